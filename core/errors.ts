@@ -1,0 +1,64 @@
+/** Every code that a `LongwatchError` can carry, with the HTTP status that it is served under. */
+export const ERROR_STATUS = {
+  invalid_request: 400,
+  invalid_json: 400,
+  too_deep: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  unknown_agent: 404,
+  unknown_approval: 404,
+  unknown_intervention: 404,
+  unknown_job: 404,
+  unknown_user: 404,
+  already_exists: 409,
+  job_not_finished: 409,
+  not_retryable: 409,
+  not_scheduled: 409,
+  request_conflict: 409,
+  too_large: 413,
+  internal_error: 500,
+  config_invalid: 500,
+  config_not_found: 500,
+  data_dir_in_use: 500,
+  data_dir_unusable: 500,
+  port_in_use: 500,
+  postgres_failed: 500,
+  temporal_failed: 500,
+  schema_too_new: 500,
+  not_running: 503,
+  database_unreachable: 503,
+  server_unreachable: 503,
+  temporal_unreachable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_STATUS;
+
+/** A failure that a person can act on: a stable `code`, and a message that says what happened and what to do. */
+export class LongwatchError extends Error {
+  override readonly name = 'LongwatchError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** The text of whatever was thrown. Users' code can throw anything, even a value that cannot be printed. */
+export function messageOf(thrown: unknown): string {
+  try {
+    if (typeof thrown !== 'object' || thrown === null) return String(thrown);
+    if (thrown instanceof AggregateError && !thrown.message) return messageOf(thrown.errors[0]);
+    return 'message' in thrown && typeof thrown.message === 'string' ? thrown.message : JSON.stringify(thrown);
+  } catch {
+    return 'an error that cannot be printed';
+  }
+}
+
+/** The `code` of a system, Postgres or gRPC error, if it has one. */
+export function codeOf(thrown: unknown): unknown {
+  return typeof thrown === 'object' && thrown !== null && 'code' in thrown ? thrown.code : undefined;
+}
