@@ -1,0 +1,49 @@
+import { join } from 'node:path';
+import { LongwatchError, messageOf } from '../../core/errors.js';
+import type { Child } from './child.js';
+import { type Cluster, clusterFolder, type PostgresKind, startOver } from './cluster.js';
+import type { StackContext } from './context.js';
+import { pgliteEngine } from './pglite.js';
+import { postgresAccount } from './postgres-account.js';
+import { findCondaPostgres, findInstalledPostgres } from './postgres-binary.js';
+import { nativeEngine } from './postgres-native.js';
+
+/** One way to run Postgres on a cluster's folder. */
+export interface Engine {
+  kind: PostgresKind;
+  initialize(this: void, draft: string): Promise<void>;
+  launch(folder: string, port: number): Child;
+}
+
+/** The best engine on this machine that can open `cluster`, or the best of all if there is no cluster yet. */
+export async function chooseEngine(context: StackContext, cluster: Cluster | undefined): Promise<Engine> {
+  if (cluster?.kind === 'pglite') return pgliteEngine(context, cluster);
+  const account = postgresAccount(join(clusterFolder(context.dataDir), 'data'));
+  const wanted = { account, major: cluster?.major };
+
+  // Builds differ in their options and extensions, so a cluster stays with the kind that made it.
+  if (cluster?.kind !== 'conda') {
+    const installed = await findInstalledPostgres(context.env, wanted);
+    if (installed) return { kind: 'installed', ...nativeEngine(context, installed.bin, account) };
+    if (cluster) throw engineMissing(context, `an installed Postgres ${cluster.major}`, 'Put its programs on PATH');
+  }
+
+  const conda = await findCondaPostgres(context, wanted).catch((error: unknown) => {
+    if (context.supervisor.stopping) throw error;
+    context.progress(`Postgres could not be installed from conda-forge: ${messageOf(error)}.`);
+  });
+  if (conda) return { kind: 'conda', ...nativeEngine(context, conda.bin, account) };
+  if (cluster) {
+    throw engineMissing(
+      context,
+      `conda-forge's Postgres ${cluster.major}`,
+      'Put micromamba on PATH and check the network',
+    );
+  }
+  return pgliteEngine(context, undefined);
+}
+
+function engineMissing({ dataDir }: StackContext, maker: string, remedy: string): LongwatchError {
+  const what = `The database in ${dataDir} was made by ${maker}, which is no longer available`;
+  return new LongwatchError('data_dir_unusable', `${what}. ${remedy}, ${startOver(dataDir)}.`);
+}

@@ -1,0 +1,56 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { LongwatchError } from '../../core/errors.js';
+import type { Child } from './child.js';
+
+const SERVERS = {
+  Temporal: { code: 'temporal_failed', variable: 'TEMPORAL_ADDRESS' },
+  Postgres: { code: 'postgres_failed', variable: 'DATABASE_URL' },
+} as const;
+export type ServerName = keyof typeof SERVERS;
+
+const PORT_TRIES = 3;
+const LINGERING_MS = 15_000;
+
+export interface Launched {
+  child: Child;
+  isReady(this: void): Promise<boolean>;
+}
+
+/** Launches a server until it answers, trying again after the failures that pass by themselves. */
+export async function startServer<T extends Launched>(name: ServerName, launch: () => Promise<T>): Promise<T> {
+  const deadline = performance.now() + LINGERING_MS;
+  for (let tries = 1; ; tries++) {
+    const launched = await launch();
+    const { child } = launched;
+    if (await child.becomesReady(launched.isReady)) return launched;
+
+    const output = child.output();
+    if (/address already in use/i.test(output)) {
+      // A port can be taken between our finding it free and the server binding it.
+      if (tries >= PORT_TRIES) throw portsTaken(name, child);
+    } else if (output.includes('pre-existing shared memory block') && performance.now() < deadline) {
+      // The backends of a Postgres that was killed take a moment to notice.
+      await delay(200);
+    } else {
+      throw serverFailed(name, `${name} did not start: it ${child.describe()}. See ${child.log}`);
+    }
+    await child.stop();
+  }
+}
+
+/** `what` is a sentence without its full stop. The remedy that always works is added to it. */
+export function serverFailed(name: ServerName, what: string, cause?: unknown): LongwatchError {
+  const { code, variable } = SERVERS[name];
+  const message = `${what}, or set ${variable} to use a server of your own.`;
+  return new LongwatchError(code, message.replace(/\s*\n\s*/g, ' '), { cause });
+}
+
+export function serverStopped(name: ServerName, child: Child, ending: string): LongwatchError {
+  const message = `${name} ${ending} while in use. See ${child.log} and start Longwatch again; the data is kept.`;
+  return new LongwatchError(SERVERS[name].code, message);
+}
+
+function portsTaken(name: ServerName, child: Child): LongwatchError {
+  const message = `${name} found its port taken ${PORT_TRIES} times in a row. See ${child.log}, free the port and start again.`;
+  return new LongwatchError('port_in_use', message);
+}

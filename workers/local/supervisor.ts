@@ -1,0 +1,46 @@
+import { mkdirSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { Child, type Command } from './child.js';
+import { readJson, writeJson } from './files.js';
+import { endProcess, ProcessIdentity } from './processes.js';
+
+/** Starts children and ends them together. Given a folder, it records them there for a successor to find. */
+export class Supervisor {
+  readonly #children: Child[] = [];
+  readonly #records: string | undefined;
+  #stopping = false;
+
+  constructor(records?: string) {
+    this.#records = records;
+  }
+
+  get stopping(): boolean {
+    return this.#stopping;
+  }
+
+  start(name: string, command: Command): Child {
+    if (this.#stopping) throw new Error(`${name} was not started, because the local stack is stopping`);
+    const child = new Child(command);
+    this.#children.push(child);
+    if (this.#records && child.identity) writeJson(join(this.#records, `${name}.json`), child.identity);
+    return child;
+  }
+
+  /** The process that was last started under this name, by us or by a predecessor. */
+  recorded(name: string): ProcessIdentity | undefined {
+    return this.#records ? readJson(join(this.#records, `${name}.json`), ProcessIdentity) : undefined;
+  }
+
+  /** Call only while holding the data folder's lock: until then, the recorded processes may have a live owner. */
+  async endOrphans(): Promise<void> {
+    if (!this.#records) return;
+    mkdirSync(this.#records, { recursive: true, mode: 0o700 });
+    const names = readdirSync(this.#records).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);
+    await Promise.all(names.flatMap((name) => this.recorded(name) ?? []).map(endProcess));
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    await Promise.all(this.#children.map((child) => child.stop()));
+  }
+}
