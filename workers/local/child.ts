@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../../core/errors.js';
 import { endProcess, identify, type ProcessIdentity } from './processes.js';
@@ -123,6 +124,6 @@ function startWatchdog(leader: number): () => Promise<void> {
 export function ownProgram(name: string, ...args: string[]): Pick<Command, 'file' | 'args'> {
   const fromSource = import.meta.url.endsWith('.ts');
   const path = fileURLToPath(new URL(`${name}.${fromSource ? 'ts' : 'js'}`, import.meta.url));
-  const loader = fromSource ? ['--import', import.meta.resolve('tsx')] : [];
+  const loader = fromSource ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : [];
   return { file: process.execPath, args: [...loader, path, ...args] };
 }

@@ -1,23 +1,36 @@
-import { type Command, ownProgram } from './child.js';
-import type { Cluster } from './cluster.js';
+import { LongwatchError } from '../../core/errors.js';
+import { ownProgram } from './child.js';
+import { type Cluster, startOver } from './cluster.js';
 import type { StackContext } from './context.js';
 import { logFile } from './data-dir.js';
 import type { Engine } from './postgres-engine.js';
 import { serverFailed } from './server.js';
 
-export function pgliteEngine({ dataDir, progress, supervisor }: StackContext, _cluster: Cluster | undefined): Engine {
-  progress('Using PGlite.');
-  const command = (...args: string[]): Command => ({
-    ...ownProgram('pglite-main', ...args),
-    env: { TZ: 'UTC' },
-    log: logFile(dataDir, 'postgres'),
-  });
+/** The Postgres inside the PGlite that we depend on. It opens only what the same major version made. */
+export const PGLITE_MAJOR = 19;
+
+export function pgliteEngine({ dataDir, progress, supervisor }: StackContext, cluster: Cluster | undefined): Engine {
+  if (cluster && cluster.major !== PGLITE_MAJOR) {
+    throw new LongwatchError(
+      'data_dir_unusable',
+      `The database in ${dataDir} was made by PGlite's Postgres ${cluster.major}, and this Longwatch has ${PGLITE_MAJOR}. ` +
+        `Go back to the Longwatch that made it, ${startOver(dataDir)}.`,
+    );
+  }
+  progress(
+    'Using PGlite, the last resort: it runs one transaction at a time, and a power cut can damage its data. ' +
+      'For real work set DATABASE_URL, or install Postgres 15 or later and use a new data folder.',
+  );
+  const run = (...args: string[]) =>
+    supervisor.start('pglite', { ...ownProgram('pglite-main', ...args), env: {}, log: logFile(dataDir, 'postgres') });
+
   return {
     kind: 'pglite',
     async initialize(draft) {
-      const child = supervisor.start('pglite', command(draft));
-      if (!(await child.succeeds())) throw serverFailed('Postgres', `PGlite ${child.describe()}. See ${child.log}`);
+      const child = run(draft);
+      if (await child.succeeds()) return;
+      throw serverFailed('Postgres', `The database could not be created: PGlite ${child.describe()}. See ${child.log}`);
     },
-    launch: (folder, port) => supervisor.start('pglite', command(folder, String(port))),
+    launch: (folder, port) => run(folder, String(port)),
   };
 }

@@ -1,0 +1,127 @@
+import type { PGlite } from '@electric-sql/pglite';
+import { decode, encode, message, type Message, Refusal } from './pglite-wire.js';
+
+const REPORTED_SETTINGS = `select name, setting from pg_settings where name in
+  ('server_version', 'server_encoding', 'client_encoding', 'DateStyle', 'TimeZone', 'integer_datetimes', 'standard_conforming_strings')`;
+
+export type Settings = [name: string, value: string][];
+
+/** PGlite's single session. Connections take turns at it, first come first served. */
+export class Backend {
+  /** Each is told of every notification, whoever caused it and whatever its channel. */
+  readonly listeners = new Set<(notification: Message) => void>();
+  readonly #database: PGlite;
+  readonly #channels = new Set<string>();
+  #queue: Promise<void> = Promise.resolve();
+  #reported: Settings = [];
+  #applied = '[]';
+  #closed = false;
+
+  private constructor(database: PGlite) {
+    this.#database = database;
+  }
+
+  static async open(database: PGlite): Promise<Backend> {
+    const backend = new Backend(database);
+    backend.#reported = await backend.#settings(REPORTED_SETTINGS);
+    return backend;
+  }
+
+  /** What a server tells each client as it connects. */
+  get reportedSettings(): Settings {
+    return this.#reported;
+  }
+
+  /** Resolves, when it is the caller's turn, with the function that ends the turn. */
+  takeTurn(): Promise<() => void> {
+    return new Promise((begin) => {
+      this.#queue = this.#queue.then(() => new Promise<void>((end) => begin(end)));
+    });
+  }
+
+  async exchange(request: Message): Promise<Message[]> {
+    if (this.#closed) throw new Refusal('57P01', 'the database is shutting down');
+    const replies = await this.#send(request);
+    for (const reply of replies) if (reply.type === 'A') for (const listener of this.listeners) listener(reply);
+    // PGlite also reports itself ready after an error in mid-exchange, where Postgres would wait for the Sync.
+    const endsExchange = request.type === 'S' || request.type === 'Q';
+    return replies.filter(({ type }) => type !== 'A' && (type !== 'Z' || endsExchange));
+  }
+
+  /** Runs SQL of our own between exchanges, and returns its rows as text. */
+  async query(sql: string): Promise<string[][]> {
+    const replies = await this.exchange(message('Q', sql));
+    const fields = replies
+      .find(({ type }) => type === 'E')
+      ?.body.toString()
+      .split('\0');
+    const field = (tag: string) => fields?.find((text) => text.startsWith(tag))?.slice(1) ?? '';
+    if (fields) throw new Refusal(field('C'), field('M'));
+    return replies.filter(({ type }) => type === 'D').map(({ body }) => columnsOf(body));
+  }
+
+  /** Undoes whatever the connection whose turn it is has not committed. */
+  async rollBack(): Promise<void> {
+    if (this.#closed) return;
+    // A Sync would commit an unfinished exchange, so ROLLBACK comes first. But after an error, only a Sync is heard.
+    for (const request of [message('Q', 'rollback'), message('S'), message('Q', 'rollback')]) await this.#send(request);
+  }
+
+  /** Gives the session one connection's settings, and no other's. */
+  async applySettings(settings: Settings): Promise<void> {
+    const wanted = JSON.stringify(settings);
+    if (wanted === this.#applied) return;
+    const changes = settings.map(([name, value]) => `select set_config(${literal(name)}, ${literal(value)}, false)`);
+    await this.query(['reset all', ...changes].join('; '));
+    this.#applied = wanted;
+  }
+
+  /** The session's settings after a connection has changed some. */
+  async captureSettings(): Promise<Settings> {
+    const settings = await this.#settings(
+      "select name, setting from pg_settings where source = 'session' and name not like 'transaction%'",
+    );
+    this.#applied = JSON.stringify(settings);
+    return settings;
+  }
+
+  /** Listens again on every channel so far, so that one connection's UNLISTEN does not deafen the others. */
+  async keepListening(): Promise<void> {
+    const listening = await this.query('select quote_ident(channel) from pg_listening_channels() channel');
+    for (const channel of listening.flat()) this.#channels.add(channel);
+    await this.query([...this.#channels].map((channel) => `listen ${channel}`).join('; '));
+  }
+
+  /** Refuses all further work, and leaves no transaction open. */
+  async close(): Promise<void> {
+    const rolledBack = this.#send(message('Q', 'rollback'));
+    this.#closed = true;
+    await rolledBack;
+  }
+
+  async #settings(sql: string): Promise<Settings> {
+    return (await this.query(sql)).map(([name = '', value = '']) => [name, value]);
+  }
+
+  async #send(request: Message): Promise<Message[]> {
+    const chunks: Buffer[] = [];
+    // The bytes are a view of PGlite's memory, which it goes on to reuse.
+    const onRawData = (bytes: Uint8Array) => void chunks.push(Buffer.from(bytes));
+    await this.#database.execProtocolRawStream(encode([request]), { onRawData, syncToFs: false });
+    return decode(Buffer.concat(chunks));
+  }
+}
+
+function literal(text: string): string {
+  return `E'${text.replace(/['\\]/g, '$&$&')}'`;
+}
+
+function columnsOf(row: Buffer): string[] {
+  const columns: string[] = [];
+  for (let at = 2; at < row.length;) {
+    const end = at + 4 + Math.max(row.readInt32BE(at), 0);
+    columns.push(row.toString('utf8', at + 4, end));
+    at = end;
+  }
+  return columns;
+}
