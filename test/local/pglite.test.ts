@@ -86,6 +86,15 @@ describe('PGlite as the local database', () => {
     assert.deepEqual(paths.flat(2), ['one', 'two', 'public']);
   });
 
+  it("lets no connection set a timeout that would end everyone's session", async () => {
+    const sql = connect({ max: 1, connection: { idle_in_transaction_session_timeout: 1 } });
+    await sql.begin(async (tx) => {
+      await tx`set local transaction_timeout = '1h'`;
+      const timeouts = [tx`show idle_in_transaction_session_timeout`.values(), tx`show transaction_timeout`.values()];
+      assert.deepEqual((await Promise.all(timeouts)).flat(2), ['0', '0']);
+    });
+  });
+
   it('carries values that span many packets', async () => {
     const text = 'é'.repeat(1_000_000);
     assert.equal((await connect()`select ${text}::text as text`)[0]?.text, text);

@@ -102,14 +102,17 @@ export class Child {
 
 /**
  * No handler of ours runs when a signal kills us, but our end of a pipe closes however we die.
- * A shell waits on the other end, and interrupts the group unless it is sent a line first.
+ * A shell waits on the other end, and ends the group unless it is sent a line first.
  */
 function startWatchdog(leader: number): () => Promise<void> {
-  const script = 'read -r line || kill -s INT -- "-$1"';
+  const script = `read -r line && exit
+    kill -s INT -- "-$1"
+    for second in 1 2 3 4 5; do sleep 1; kill -s 0 -- "-$1" || exit; done
+    kill -s KILL -- "-$1"`;
   const watchdog = spawn('/bin/sh', ['-c', script, 'longwatch-watchdog', String(leader)], {
     stdio: ['pipe', 'ignore', 'ignore'],
     cwd: '/',
-    env: {},
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
     detached: true,
   });
   const gone = new Promise((resolve) => watchdog.on('exit', resolve).on('error', resolve));

@@ -4,6 +4,10 @@ import { decode, encode, message, type Message, Refusal } from './pglite-wire.js
 const REPORTED_SETTINGS = `select name, setting from pg_settings where name in
   ('server_version', 'server_encoding', 'client_encoding', 'DateStyle', 'TimeZone', 'integer_datetimes', 'standard_conforming_strings')`;
 
+/** Each of these ends the session when it expires, and every connection would go with it. */
+const FATAL_TIMEOUTS = ['idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout'];
+const DISARM = FATAL_TIMEOUTS.map((name) => `set ${name} = 0`).join('; ');
+
 export type Settings = [name: string, value: string][];
 
 /** PGlite's single session. Connections take turns at it, first come first served. */
@@ -72,8 +76,12 @@ export class Backend {
     const wanted = JSON.stringify(settings);
     if (wanted === this.#applied) return;
     const changes = settings.map(([name, value]) => `select set_config(${literal(name)}, ${literal(value)}, false)`);
-    await this.query(['reset all', ...changes].join('; '));
+    await this.query(['reset all', ...changes, DISARM].join('; '));
     this.#applied = wanted;
+  }
+
+  async disarmTimeouts(): Promise<void> {
+    await this.query(DISARM);
   }
 
   /** The session's settings after a connection has changed some. */
@@ -106,10 +114,21 @@ export class Backend {
   async #send(request: Message): Promise<Message[]> {
     const chunks: Buffer[] = [];
     // The bytes are a view of PGlite's memory, which it goes on to reuse.
-    const onRawData = (bytes: Uint8Array) => void chunks.push(Buffer.from(bytes));
+    const onRawData = (bytes: Uint8Array) => {
+      const chunk = Buffer.from(bytes);
+      chunks.push(chunk);
+      exitIfFatal(chunk);
+    };
     await this.#database.execProtocolRawStream(encode([request]), { onRawData, syncToFs: false });
     return decode(Buffer.concat(chunks));
   }
+}
+
+/** After a fatal error PGlite spins for ever, and swallows whatever is thrown. Exiting at least gets it reported. */
+function exitIfFatal(chunk: Buffer): void {
+  if (!/^E.{4}S(FATAL|PANIC)\0/s.test(chunk.toString('latin1', 0, 12))) return;
+  console.error(chunk.toString('utf8', 5).replaceAll('\0', ' '));
+  process.exit(1);
 }
 
 function literal(text: string): string {

@@ -2,6 +2,7 @@ import type { Backend, Settings } from './pglite-backend.js';
 import { message, type Message, Refusal, stringAt } from './pglite-wire.js';
 
 const IDLE = 'I'.charCodeAt(0);
+const IN_TRANSACTION = 'T'.charCodeAt(0);
 const STATEMENT = 'S'.charCodeAt(0);
 
 let statementCount = 0;
@@ -39,7 +40,10 @@ export class Session {
 
     const replies = await this.#backend.exchange(this.#withBackendName(request));
     for (const { type, body } of replies) if (type === 'C') this.#commands.add(stringAt(body, 0).text);
-    if (replies.findLast(({ type }) => type === 'Z')?.body[0] === IDLE) await this.#finishTurn();
+    const status = replies.findLast(({ type }) => type === 'Z')?.body[0];
+    if ((status === IDLE || status === IN_TRANSACTION) && this.#commands.has('SET'))
+      await this.#backend.disarmTimeouts();
+    if (status === IDLE) await this.#finishTurn();
     return replies;
   }
 
