@@ -1,0 +1,75 @@
+import type { ReadyTool } from './config.js';
+import { messageOf } from './errors.js';
+import { digest } from './ids.js';
+import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from './json.js';
+import { LIMITS } from './limits.js';
+import { describeIssues } from './validation.js';
+import { within } from './waiting.js';
+
+type Checked = { args: JsonObject } | { problem: string };
+
+export function argsHash(tool: Pick<ReadyTool, 'name' | 'inputSchema'>, args: JsonObject): string {
+  return `v1:${digest({ tool: tool.name, inputSchema: tool.inputSchema, args })}`;
+}
+
+/** Reads the text that a model gave as arguments. An empty one means no arguments. */
+export function readInput(input: string): Checked {
+  let value: unknown;
+  try {
+    value = input.trim() ? JSON.parse(input) : {};
+  } catch (error) {
+    return { problem: `the arguments are not valid JSON (${messageOf(error)})` };
+  }
+  if (!isRecord(value)) return { problem: 'the arguments must be a JSON object' };
+  if (isDeeperThan(value, LIMITS.nesting))
+    return { problem: `the arguments are nested more than ${LIMITS.nesting} levels deep` };
+  return { args: value as JsonObject };
+}
+
+/** Runs the tool's schema, once. Its value, as stored, is what is shown, hashed and run from then on. */
+export async function parseArguments(tool: ReadyTool, input: JsonObject): Promise<Checked> {
+  try {
+    const parsed = await within(5000, () => tool.definition.input.safeParseAsync(input));
+    if (!parsed.success) return { problem: `invalid arguments: ${describeIssues(parsed.error)}` };
+    const unstorable = findUnstorable(parsed.data, 'args');
+    if (unstorable || !isRecord(parsed.data)) {
+      return {
+        problem: `${unstorable ?? 'args'} is not plain JSON once parsed, so it cannot be stored as it would run`,
+      };
+    }
+    return { args: asStored(parsed.data) as JsonObject };
+  } catch (error) {
+    return { problem: `the tool's schema threw: ${messageOf(error)}` };
+  }
+}
+
+/**
+ * Applies an approver's edit to the arguments that they saw. The schema checks the edit but may not change it: an
+ * approver who types 500 over 1000 cents must not have it multiplied by 100 again.
+ */
+export async function editArguments(
+  tool: ReadyTool,
+  call: { input: JsonObject; args: JsonObject },
+  edit: Record<string, unknown>,
+): Promise<Checked> {
+  const unstorable = findUnstorable(edit, 'args');
+  if (unstorable) return { problem: `${unstorable} is not plain JSON` };
+  const changes = Object.entries(asStored(edit) as JsonObject).filter(
+    ([key, value]) => digest(value) !== digest(call.args[key]),
+  );
+  if (changes.length === 0) return { args: call.args };
+
+  const fixed = changes.find(([key]) => !tool.editable.includes(key));
+  if (fixed) return { problem: `${fixed[0]} cannot be edited (editable: ${tool.editable.join(', ') || 'nothing'})` };
+
+  // Stored values go first, so that a generated default is not generated anew.
+  const changed = Object.fromEntries(changes);
+  const parsed = await parseArguments(tool, { ...call.args, ...call.input, ...changed });
+  if ('problem' in parsed) return parsed;
+  if (digest(parsed.args) !== digest({ ...call.args, ...changed })) {
+    return {
+      problem: `the tool's schema would turn this edit into ${JSON.stringify(parsed.args)}, which is not what you entered`,
+    };
+  }
+  return parsed;
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { duration, toMs } from './durations.js';
+
+export const budgetSchema = z.strictObject({
+  maxTurns: z.int().positive().optional(),
+  maxTokens: z.int().positive().optional(),
+  maxCostUsd: z.number().positive().optional(),
+  maxWorkTime: duration('1ms', '365d').optional(),
+});
+export type Budget = z.infer<typeof budgetSchema>;
+
+export const DEFAULT_MAX_TURNS = 50;
+
+export interface Spend {
+  turns: number;
+  tokens: number;
+  costUsd: number;
+  workMs: number;
+}
+
+/** Says which limit allows no further turn, or undefined while there is room. */
+export function spentLimit({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Budget, spend: Spend): string | undefined {
+  if (maxTurns !== undefined && spend.turns >= maxTurns) return `maxTurns is spent (${spend.turns} of ${maxTurns})`;
+  if (maxTokens !== undefined && spend.tokens >= maxTokens)
+    return `maxTokens is spent (${spend.tokens} of ${maxTokens})`;
+  if (maxCostUsd !== undefined && spend.costUsd >= maxCostUsd) {
+    return `maxCostUsd is spent (${Number(spend.costUsd.toPrecision(4))} of ${maxCostUsd})`;
+  }
+  if (maxWorkTime !== undefined && spend.workMs >= toMs(maxWorkTime)) {
+    return `maxWorkTime is spent (${spend.workMs / 1000}s of ${maxWorkTime})`;
+  }
+  return undefined;
+}
+
+/** A retried job's budget: what it had, except where the agent's config now allows more. */
+export function widerOf(job: Budget, agent: Budget): Budget {
+  const size = (limit: number | string) => (typeof limit === 'string' ? toMs(limit) : limit);
+  const limits = Object.entries(job).map(([field, own]) => {
+    const configured = agent[field as keyof Budget];
+    return [field, configured !== undefined && size(configured) > size(own) ? configured : own];
+  });
+  return Object.fromEntries(limits) as Budget;
+}

@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { budgetSchema } from './budgets.js';
+import { duration } from './durations.js';
+import { name } from './ids.js';
+import { INTERVENTION_KINDS } from './interventions.js';
+import { isRecord } from './json.js';
+import { scheduleSchema } from './schedules.js';
+
+/** An object whose error for a misspelt field lists the right ones. */
+function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? `has no field ${issue.keys.join(' or ')}; its fields are ${Object.keys(shape).join(', ')}`
+        : `must be ${what}`,
+  });
+}
+
+const fn = (what: string) => z.custom((value) => typeof value === 'function', `must be a function that ${what}`);
+const isModelObject = (value: unknown) =>
+  isRecord(value) && typeof value.doStream === 'function' && ['v3', 'v4'].includes(String(value.specificationVersion));
+
+const approval = fields(
+  { ttl: duration('1ms', '365d').optional(), editable: z.array(z.string()).optional() },
+  'true, false or { ttl, editable }',
+);
+
+const tool = fields(
+  {
+    description: z.string('must be a string that tells the model what the tool does'),
+    input: z.custom((value) => isRecord(value) && '_zod' in value, 'must be a zod 4 schema, such as z.object({})'),
+    effect: z.enum(['read', 'idempotent', 'write']).optional(),
+    approval: z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), approval.optional()).optional(),
+    irreversible: z.boolean().optional(),
+    timeout: duration('1ms', '12h').optional(),
+    run: fn('does the work'),
+    reconcile: fn('returns the result of a call that already happened').optional(),
+  },
+  'a tool from defineTool()',
+);
+
+const agent = fields(
+  {
+    model: z
+      .custom(
+        (value) => typeof value === 'string' || isModelObject(value),
+        "must be a name such as 'anthropic/<model id>', or a model from an AI SDK 6 or 7 provider",
+      )
+      .optional(),
+    modelSettings: fields(
+      {
+        maxOutputTokens: z.int().positive().optional(),
+        temperature: z.number().nonnegative().optional(),
+        providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+      },
+      'an object',
+    ).optional(),
+    modelRetries: fields(
+      { max: z.int().min(0).max(100).optional(), firstDelay: duration('1ms', '1h').optional() },
+      '{ max, firstDelay }',
+    ).optional(),
+    description: z.string().optional(),
+    instructions: z.string('must be a string that tells the model what to do'),
+    tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),
+    budget: fields(budgetSchema.shape, 'an object such as { maxTurns: 30 }').optional(),
+    onBudgetSpent: z.enum(['ask', 'stop']).optional(),
+    capabilities: z.array(z.enum(INTERVENTION_KINDS)).optional(),
+    schedule: scheduleSchema.optional(),
+    hasWork: fn('says whether there is work').optional(),
+    prompt: z.union([z.string().min(1), fn('')], 'must be a string, or a function that returns one').optional(),
+  },
+  'an agent from defineAgent()',
+);
+
+const dollars = z.number().nonnegative();
+const price = fields(
+  { input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() },
+  '{ input, output } in dollars per million tokens',
+);
+
+export const configSchema = fields(
+  {
+    name: name.optional(),
+    agents: z.record(name, agent, {
+      error: 'must be an object of agents by name, such as { support: defineAgent(…) }',
+    }),
+    prices: z.record(z.string(), price).optional(),
+    heartbeatTimeout: duration('1s', '10m').optional(),
+  },
+  'an object: export default defineConfig({ agents })',
+);

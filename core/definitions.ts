@@ -1,0 +1,116 @@
+import type { z } from 'zod';
+import type { Budget } from './budgets.js';
+import type { Duration } from './durations.js';
+import type { InterventionKind } from './interventions.js';
+import type { User } from './users.js';
+
+export type Effect = 'read' | 'idempotent' | 'write';
+
+export interface ToolContext {
+  user: User;
+  jobId: string;
+  /** The same for every run of one call, whatever the worker, attempt or run id. */
+  idempotencyKey: string;
+  /** Aborts at the tool's timeout. For a `read`, also when the job is cancelled or interrupted. */
+  signal: AbortSignal;
+}
+
+export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string = string> {
+  /** Tells the model what the tool is for. */
+  description: string;
+  /** An object schema whose parsed value is plain JSON, since that value is stored, shown and hashed. */
+  input: Input;
+  /**
+   * `read` changes nothing, and `idempotent` is safe to repeat with one `idempotencyKey`: both run again after a
+   * timeout or a lost worker. `write`, the default, never runs again unless a person says so.
+   */
+  effect?: Effect;
+  /** Whether a call waits for a person. By default a `read` does not, and everything else does. */
+  approval?:
+    | boolean
+    | {
+        /** How long a person has to answer. Expiry denies. Default `'24h'`. */
+        ttl?: Duration;
+        /** The arguments that the approver may change. Default none. */
+        editable?: Field[];
+      };
+  /** Always asks a person, whatever `approval` says. */
+  irreversible?: boolean;
+  /** How long one run may take. Default `'5m'`. */
+  timeout?: Duration;
+  /** A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. */
+  run(args: z.output<Input>, ctx: ToolContext): unknown;
+  /** Asked when a `write` timed out or lost its worker: its result if it happened, else undefined, and a person is asked. */
+  reconcile?(args: z.output<Input>, ctx: ToolContext): unknown;
+}
+
+/** A language model from an AI SDK provider. */
+export interface ModelObject {
+  readonly specificationVersion: 'v3' | 'v4';
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+export interface ModelSettings {
+  maxOutputTokens?: number;
+  temperature?: number;
+  /** The AI SDK's options by provider, such as `{ anthropic: { thinking: { type: 'adaptive' } } }`. */
+  providerOptions?: Record<string, Record<string, unknown>>;
+}
+
+export type Schedule = { every: Duration } | { cron: string };
+
+export interface Agent {
+  /** `anthropic/…`, `openai/…`, `google/…`, `ollama/…`, `compatible/…` or a model object. Default `LONGWATCH_MODEL`. */
+  model?: string | ModelObject;
+  modelSettings?: ModelSettings;
+  /** A failed model call is tried `max` more times (default 5), after a delay that doubles from `firstDelay` (`'1s'`). */
+  modelRetries?: { max?: number; firstDelay?: Duration };
+  description?: string;
+  instructions: string;
+  tools?: Record<string, Tool>;
+  /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
+  budget?: Budget;
+  /** At a spent budget, `'ask'` (the default) parks the job until someone raises it, and `'stop'` fails the job. */
+  onBudgetSpent?: 'ask' | 'stop';
+  /** The interventions that its jobs take. Default all five; `[]` means watch only, and denies every approval. */
+  capabilities?: InterventionKind[];
+  schedule?: Schedule;
+  /** Asked each time the schedule is due. When it says no, there is no job and no model call. Default yes. */
+  hasWork?(ctx: { user: User }): boolean | PromiseLike<boolean>;
+  /** The first message of a job that was started without one. */
+  prompt?: string | ((ctx: { user: User }) => string | PromiseLike<string>);
+}
+
+/** US dollars per million tokens. Cached tokens cost as much as `input` unless they have a price of their own. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
+export interface Config {
+  /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
+  name?: string;
+  agents: Record<string, Agent>;
+  /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
+  prices?: Record<string, Price>;
+  /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */
+  heartbeatTimeout?: Duration;
+}
+
+/** Infers the arguments of `run` and `reconcile` from `input`. */
+export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.output<Input> & string>): Tool<Input> {
+  return tool;
+}
+
+export function defineAgent(agent: Agent): Agent {
+  return agent;
+}
+
+/** A config is checked when a worker starts, where each error can name its whole path. */
+export function defineConfig(config: Config): Config {
+  return config;
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { budgetSchema } from './budgets.js';
+import { foreignId } from './ids.js';
+import { INTERVENTION_KINDS } from './interventions.js';
+
+export const jobStatusSchema = z.enum(['running', 'waiting', 'paused', 'completed', 'failed', 'cancelled']);
+export type JobStatus = z.infer<typeof jobStatusSchema>;
+export type EndStatus = 'completed' | 'failed' | 'cancelled';
+
+export function isFinished(status: JobStatus): status is EndStatus {
+  return status === 'completed' || status === 'failed' || status === 'cancelled';
+}
+
+const jobErrorSchema = z.object({ code: z.string(), message: z.string() });
+export type JobError = z.infer<typeof jobErrorSchema>;
+
+export const targetSchema = z.object({
+  runId: z.string().nullable().describe('Null until Temporal has started the job'),
+  attempt: z.int(),
+});
+
+export const jobSchema = z.object({
+  id: z.string(),
+  agent: z.string(),
+  user: z.string(),
+  status: jobStatusSchema,
+  target: targetSchema,
+  capabilities: z.array(z.enum(INTERVENTION_KINDS)),
+  usage: z.object({
+    turns: z.int(),
+    tokens: z.int(),
+    costUsd: z.number(),
+    workMs: z.int(),
+    estimated: z.boolean().describe('Some tokens were estimated, because the provider reported none'),
+  }),
+  budget: budgetSchema,
+  output: z.unknown(),
+  error: jobErrorSchema.nullable(),
+  createdAt: z.iso.datetime(),
+  endedAt: z.iso.datetime().nullable(),
+});
+export type Job = z.infer<typeof jobSchema>;
+
+export const newJobSchema = z.strictObject({
+  agent: foreignId,
+  prompt: z.string().regex(/\S/, 'must not be empty; leave it out instead').optional(),
+  requestId: foreignId.optional(),
+  from: z.strictObject({ job: foreignId, turn: z.int().positive().optional() }).optional(),
+});
+export type NewJob = z.infer<typeof newJobSchema>;

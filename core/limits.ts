@@ -1,0 +1,14 @@
+/** The sizes that Longwatch accepts. docs/limits.md gives each one to users. */
+export const LIMITS = {
+  bodyBytes: 4 * 1024 * 1024,
+  nesting: 64,
+  inlineSignalBytes: 64 * 1024,
+  callsPerReply: 128,
+  replyChars: 8 * 1024 * 1024,
+  resultChars: 32 * 1024 * 1024,
+  /** How much of one result the model is shown at a time. */
+  excerptChars: 24_000,
+  /** How often a `read` or `idempotent` call is started before the model is told that it did not finish. */
+  runsPerCall: 3,
+  pageSize: 200,
+} as const;

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { approvalSchema } from './approvals.js';
+import { outcomeSchema } from './interventions.js';
+import { jobSchema } from './jobs.js';
+import { resultStatusSchema } from './results.js';
+
+const stamp = { seq: z.int(), at: z.iso.datetime() };
+const call = { callId: z.string(), tool: z.string() };
+
+export const logEntrySchema = z.discriminatedUnion('type', [
+  z.object({
+    ...stamp,
+    type: z.literal('message'),
+    role: z.enum(['user', 'assistant']),
+    text: z.string(),
+    reasoning: z.string().optional(),
+    turn: z.int().optional(),
+  }),
+  z.object({ ...stamp, type: z.literal('tool_call'), ...call, args: z.unknown(), turn: z.int() }),
+  z.object({ ...stamp, type: z.literal('tool_result'), ...call, status: resultStatusSchema, text: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal('approval'),
+    approvalId: z.string(),
+    callId: z.string().nullable(),
+    ...approvalSchema.omit({ id: true, jobId: true, agent: true, target: true, createdAt: true }).shape,
+  }),
+  z.object({
+    ...stamp,
+    type: z.literal('intervention'),
+    ...outcomeSchema.shape,
+    kind: z.string().nullable(),
+    command: z.unknown(),
+    issuedBy: z.string().nullable(),
+    via: z.enum(['client', 'http', 'cli', 'temporal']),
+    receivedAt: z.iso.datetime(),
+  }),
+  z.object({ ...stamp, type: z.literal('progress'), code: z.string(), message: z.string() }),
+  z.object({ ...stamp, type: z.literal('end'), ...jobSchema.pick({ status: true, output: true, error: true }).shape }),
+]);
+
+export type LogEntry = z.infer<typeof logEntrySchema>;
+export type Via = Extract<LogEntry, { type: 'intervention' }>['via'];
+
+type Unstamped<T> = T extends unknown ? Omit<T, 'seq' | 'at'> : never;
+export type NewLogEntry = Unstamped<LogEntry>;

@@ -1,0 +1,105 @@
+// What crosses Temporal, and so what enters history: ids, counters and codes, never content.
+import type { ApprovalKind } from './approvals.js';
+import type { InterventionKind, Outcome } from './interventions.js';
+import type { EndStatus } from './jobs.js';
+
+export const INTERVENE = 'intervene';
+
+export const SEARCH_ATTRIBUTES = { agent: 'LongwatchAgent', user: 'LongwatchUser', status: 'LongwatchStatus' } as const;
+
+export interface JobInput {
+  agent: string;
+  user?: string;
+  /** Only from someone else's Schedule or workflow. Our own starts keep the prompt in Postgres. */
+  prompt?: string;
+  /** Set when the job's row exists already. */
+  attempt?: number;
+}
+
+export interface JobResult {
+  status: EndStatus;
+  code?: string;
+}
+
+/**
+ * Where interventions have left the job. Every value is absolute, never a change, so that a step that runs twice or
+ * after a lost workflow task leaves the workflow with the same picture.
+ */
+export interface Facts {
+  ending: boolean;
+  paused: boolean;
+  /** How many messages were ever injected, and the number of the last one that interrupts. */
+  messages: number;
+  lastInterrupt: number;
+  /** The ids of the pending approvals. */
+  pending: string[];
+}
+
+export type CallQuestion = Exclude<ApprovalKind, 'budget'>;
+
+export interface CallRef {
+  id: string;
+  tool: string;
+  /** What a person must be asked before it runs. */
+  ask?: CallQuestion;
+}
+
+export interface ApprovalRef {
+  id: string;
+  kind: ApprovalKind;
+  tool: string | null;
+  expiresAt: string;
+}
+
+/** A model call that failed, and when the next may go out. */
+export interface Cooldown {
+  attempt: number;
+  code: string;
+  notBefore: number;
+}
+
+/** Where the job stands. A run reads it from Postgres at its start, whether it is a first run, a retry or a continuation. */
+export interface Position {
+  agent: string;
+  user: string;
+  runId: string;
+  attempt: number;
+  capabilities: InterventionKind[];
+  heartbeatMs: number;
+  /** The namespace has our search attributes. */
+  searchable: boolean;
+  prompted: boolean;
+  /** The last transcript entry that the workflow accepted. */
+  head: string | null;
+  turns: number;
+  /** The head is a reply without calls. */
+  answered: boolean;
+  calls: CallRef[];
+  delivered: number;
+  cooldown: Cooldown | null;
+  facts: Facts;
+}
+
+export type TurnResult =
+  | { kind: 'reply'; head: string; calls: CallRef[]; answered: boolean }
+  | { kind: 'failed'; cooldown: Cooldown }
+  | { kind: 'budget_spent' }
+  /** The job is ending or was interrupted; the facts say which. */
+  | { kind: 'stopped' };
+
+/** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */
+export interface Delivery {
+  nth: number;
+  payload?: unknown;
+  unreadable?: string;
+}
+
+export type BriefOutcome = Omit<Outcome, 'detail'>;
+
+/** What a sweep did, in users. `busy` ones have a pass that is still live; for `failed` ones, `hasWork` threw or hung. */
+export interface SweepCounts {
+  started: number;
+  idle: number;
+  busy: number;
+  failed: number;
+}

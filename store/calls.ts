@@ -1,0 +1,112 @@
+import type { Effect } from '../core/definitions.js';
+import type { JsonObject } from '../core/json.js';
+import type { CallQuestion, CallRef } from '../core/protocol.js';
+import { resultOf, type CallOutput, type CallResult } from '../core/results.js';
+import { json, only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { update } from './update.js';
+
+export interface NewCall {
+  id: string;
+  tool: string;
+  effect: Effect;
+  gated: boolean;
+  /** What the model sent, and what the tool's schema made of it. Null where it did not get that far. */
+  input: JsonObject | null;
+  args: JsonObject | null;
+  argsHash: string | null;
+  result: CallResult | null;
+}
+
+export interface CallRow extends NewCall {
+  entryId: string;
+  approvedHash: string | null;
+  edited: boolean;
+  runs: number;
+  allowedRuns: number;
+  workMs: number;
+  output: CallOutput | null;
+  unsettled: boolean;
+}
+
+export async function insertCalls(sql: Sql, jobId: string, entryId: string, calls: NewCall[]): Promise<void> {
+  await Promise.all(
+    calls.map(
+      (call, position) => sql`
+        insert into longwatch.calls (id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash, result)
+        values (
+          ${call.id}, ${jobId}, ${entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
+          ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash}, ${json(sql, call.result)})`,
+    ),
+  );
+}
+
+export async function getCall(sql: Sql, id: string): Promise<CallRow> {
+  return only(await sql<CallRow[]>`select * from longwatch.calls where id = ${id}`);
+}
+
+export async function listCalls(sql: Sql, entryId: string): Promise<CallRow[]> {
+  return sql<CallRow[]>`select * from longwatch.calls where entry_id = ${entryId} order by position`;
+}
+
+/** Only the head can have calls without a result. */
+export async function listOpenCalls(sql: Sql, job: JobRow): Promise<CallRow[]> {
+  return sql<CallRow[]>`
+    select * from longwatch.calls where entry_id = ${job.head} and job_id = ${job.id} and result is null order by position`;
+}
+
+/** A call of any of a user's jobs, since a follow-up's transcript holds calls of the jobs before it. */
+export async function findUsersCall(
+  sql: Sql,
+  userId: string,
+  id: string,
+): Promise<(CallRow & { jobId: string }) | undefined> {
+  const [call] = await sql<(CallRow & { jobId: string })[]>`
+    select c.* from longwatch.calls c join longwatch.jobs j on j.id = c.job_id where c.id = ${id} and j.user_id = ${userId}`;
+  return call;
+}
+
+export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
+  return { id, tool, ask };
+}
+
+/** It was started, may have changed something, and has not come back. */
+export function isOpenIntent(call: CallRow): boolean {
+  return call.runs > 0 && call.effect !== 'read' && !call.output;
+}
+
+/** Gives a call its one result. A later one is ignored. */
+export async function settleCall(sql: Sql, job: JobRow, call: CallRow, result: CallResult): Promise<void> {
+  if (call.result) return;
+  const wasUnsettled = call.unsettled;
+  await update(sql, 'calls', call, { result, unsettled: false });
+  await appendLog(
+    sql,
+    job,
+    // The log has this call's result from when the job failed. What the retry found out is news about it.
+    wasUnsettled
+      ? { type: 'progress', code: 'outcome_settled', message: `${call.tool} (${call.id}): ${result.text}` }
+      : { type: 'tool_result', callId: call.id, tool: call.tool, status: result.status, text: result.text },
+  );
+}
+
+/** What the tool returned, if it has returned by now, else `fallback`. */
+export function knownResult(call: CallRow, fallback: CallResult): CallResult {
+  return call.output ? resultOf(call, call.output) : fallback;
+}
+
+/** Books a run's time. Calls of one reply overlap, so the job is charged for the longest only. */
+export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<void> {
+  const workMs = call.workMs + elapsedMs;
+  await sql`
+    update longwatch.jobs set work_ms = work_ms + greatest(0, ${workMs} - (
+      select max(work_ms) from longwatch.calls where entry_id = ${call.entryId}))
+    where id = ${job.id}`;
+  await update(sql, 'calls', call, { workMs });
+}
+
+/** Takes back the "may have run" that a failed job gave its open intents, so that its retry settles them first. */
+export async function reopenUnsettledCalls(sql: Sql, job: JobRow): Promise<void> {
+  await sql`update longwatch.calls set result = null where job_id = ${job.id} and unsettled`;
+}

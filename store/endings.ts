@@ -1,0 +1,62 @@
+import type { Budget } from '../core/budgets.js';
+import { stale } from '../core/interventions.js';
+import { mayHaveRun, notRun } from '../core/results.js';
+import { textOf } from '../core/transcript.js';
+import { cancelApprovals } from './approvals.js';
+import { isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
+import type { Sql } from './database.js';
+import { listUnjudged, recordVerdict } from './interventions.js';
+import type { Ending, JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { getEntry } from './transcript.js';
+import { update } from './update.js';
+
+/** Tells a job to stop. Nothing new starts from here on, and nobody is left with a question to answer. */
+export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
+  if (job.ending) return;
+  await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
+  await cancelApprovals(sql, job);
+}
+
+/** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
+export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
+  await beginEnding(sql, job, ending);
+  const { status, error } = job.ending ?? ending;
+  const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
+
+  for (const call of await listOpenCalls(sql, job)) {
+    const result = isOpenIntent(call)
+      ? mayHaveRun(`The job ${why} before its result was stored.`)
+      : notRun('skipped', `the job ${why} first.`);
+    await settleCall(sql, job, call, knownResult(call, result));
+    if (isOpenIntent(call)) await update(sql, 'calls', call, { unsettled: true });
+  }
+  for (const sent of await listUnjudged(sql, job.id)) {
+    await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
+  }
+
+  const last = status === 'completed' && job.head ? (await getEntry(sql, job.head)).message : undefined;
+  const output = last?.role === 'assistant' ? textOf(last.parts, 'text') : null;
+  await update(sql, 'jobs', job, { status, output, error, endedAt: new Date() });
+  await appendLog(sql, job, { type: 'end', status, output, error });
+}
+
+/** Makes a failed job live again, for a new run to claim. A provider's cooldown still holds. */
+export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<void> {
+  const attempt = job.attempt + 1;
+  const setback = job.setback && { ...job.setback, count: 0 };
+  // No longer a pass: a newer pass may be live, and only one can be.
+  await update(sql, 'jobs', job, {
+    status: 'running',
+    runId: null,
+    attempt,
+    setback,
+    budget,
+    isPass: false,
+    ending: null,
+    error: null,
+    endedAt: null,
+  });
+  await reopenUnsettledCalls(sql, job);
+  await appendLog(sql, job, { type: 'progress', code: 'retried', message: `Retried as attempt ${attempt}.` });
+}

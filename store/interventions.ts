@@ -1,0 +1,121 @@
+import { INTERVENTION_KINDS, isSameCommand, rejected, type Outcome, type Verdict } from '../core/interventions.js';
+import { isRecord } from '../core/json.js';
+import type { Via } from '../core/log.js';
+import { announce } from './changes.js';
+import { json, only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { appendUserMessage } from './transcript.js';
+import { update } from './update.js';
+
+export interface InterventionRow {
+  ref: string;
+  jobId: string;
+  id: string;
+  payload: unknown;
+  issuedBy: string | null;
+  via: Via;
+  receivedAt: Date;
+  signalled: boolean;
+  verdict: Verdict | null;
+}
+
+type NewIntervention = Pick<InterventionRow, 'ref' | 'id' | 'payload' | 'issuedBy' | 'via'> & { receivedAt?: Date };
+
+export async function insertIntervention(sql: Sql, job: JobRow, sent: NewIntervention): Promise<InterventionRow> {
+  return only(
+    await sql<InterventionRow[]>`
+      insert into longwatch.interventions (ref, job_id, id, payload, issued_by, via, received_at, signalled)
+      values (
+        ${sent.ref}, ${job.id}, ${sent.id}, ${json(sql, sent.payload)}, ${json(sql, sent.issuedBy)}, ${sent.via},
+        coalesce(${sent.receivedAt ?? null}, clock_timestamp()), ${sent.via === 'temporal'})
+      returning *`,
+  );
+}
+
+export async function findIntervention(sql: Sql, jobId: string, ref: string): Promise<InterventionRow | undefined> {
+  const [sent] = await sql<
+    InterventionRow[]
+  >`select * from longwatch.interventions where ref = ${ref} and job_id = ${jobId}`;
+  return sent;
+}
+
+/** The sending that speaks for an id: the one that was applied, else one still on its way, else the last refusal. */
+export async function findById(sql: Sql, jobId: string, id: string): Promise<InterventionRow | undefined> {
+  const sendings = await sql<InterventionRow[]>`
+    select * from longwatch.interventions where job_id = ${jobId} and id = ${id} order by seq`;
+  return (
+    sendings.find((sent) => sent.verdict?.outcome === 'applied') ??
+    sendings.find((sent) => !sent.verdict) ??
+    sendings.at(-1)
+  );
+}
+
+/** The refusal for a payload whose id belongs to `earlier`, unless it is that same command sent again. */
+export function refuseReuse(earlier: InterventionRow, payload: unknown): Verdict | undefined {
+  if (isSameCommand(earlier.payload, payload)) return undefined;
+  return rejected('id_reused', `the id ${earlier.id} belongs to a different command. Send this one with a new id.`);
+}
+
+export async function listUnjudged(sql: Sql, jobId: string): Promise<InterventionRow[]> {
+  return sql<
+    InterventionRow[]
+  >`select * from longwatch.interventions where job_id = ${jobId} and verdict is null order by seq`;
+}
+
+/** Commands whose sender died, or could not reach Temporal, between storing and signalling them. */
+export async function listUnsignalled(sql: Sql, taskQueue: string, limit: number): Promise<InterventionRow[]> {
+  return sql<InterventionRow[]>`
+    select i.* from longwatch.interventions i join longwatch.jobs j on j.id = i.job_id
+    where i.verdict is null and not i.signalled and i.received_at < now() - interval '1 second' and j.task_queue = ${taskQueue}
+    order by i.received_at limit ${limit}`;
+}
+
+export async function markSignalled(sql: Sql, ref: string): Promise<void> {
+  await sql`update longwatch.interventions set signalled = true where ref = ${ref}`;
+}
+
+/** Stores the verdict and its audit record. A repeat of an applied command shares that one's record. */
+export async function recordVerdict(
+  sql: Sql,
+  job: JobRow,
+  sent: InterventionRow,
+  verdict: Verdict,
+  isRepeat = false,
+): Promise<void> {
+  await sql`update longwatch.interventions set verdict = ${json(sql, verdict)} where ref = ${sent.ref}`;
+  sent.verdict = verdict;
+  if (isRepeat) return announce(sql, job.id);
+  const { id, payload, issuedBy, via, receivedAt } = sent;
+  const kind = INTERVENTION_KINDS.find((known) => isRecord(payload) && payload.kind === known) ?? null;
+  await appendLog(sql, job, {
+    type: 'intervention',
+    id,
+    kind,
+    ...verdict,
+    command: payload,
+    issuedBy,
+    via,
+    receivedAt: receivedAt.toISOString(),
+  });
+}
+
+export function outcomeOf(sent: InterventionRow): Outcome {
+  return { id: sent.id, ...(sent.verdict ?? { outcome: 'pending' }) };
+}
+
+export async function queueMessage(sql: Sql, job: JobRow, sent: InterventionRow, interrupts: boolean): Promise<void> {
+  const messages = job.messages + 1;
+  await sql`update longwatch.interventions set message_number = ${messages} where ref = ${sent.ref}`;
+  await update(sql, 'jobs', job, { messages, lastInterrupt: interrupts ? messages : job.lastInterrupt });
+}
+
+/** Moves the queued messages into the transcript. */
+export async function deliverQueued(sql: Sql, job: JobRow): Promise<void> {
+  if (job.delivered === job.messages) return;
+  const queued = await sql<{ payload: { text: string } }[]>`
+    select payload from longwatch.interventions
+    where job_id = ${job.id} and message_number > ${job.delivered} order by message_number`;
+  for (const { payload } of queued) await appendUserMessage(sql, job, payload.text);
+  await update(sql, 'jobs', job, { delivered: job.messages });
+}

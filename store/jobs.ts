@@ -1,0 +1,192 @@
+import type { AgentInfo } from '../core/agents.js';
+import type { Budget, Spend } from '../core/budgets.js';
+import type { Addressee, InterventionKind } from '../core/interventions.js';
+import type { EndStatus, Job, JobError, JobStatus } from '../core/jobs.js';
+import type { Cooldown, Facts } from '../core/protocol.js';
+import { json, only, type Sql } from './database.js';
+import { appendUserMessage } from './transcript.js';
+
+export interface Ending {
+  status: EndStatus;
+  error: JobError | null;
+}
+
+export interface JobRow extends Spend {
+  id: string;
+  seq: string;
+  agent: string;
+  userId: string;
+  taskQueue: string;
+  isPass: boolean;
+  requestHash: string | null;
+  capabilities: InterventionKind[];
+  budget: Budget;
+  status: JobStatus;
+  runId: string | null;
+  attempt: number;
+  head: string | null;
+  prompted: boolean;
+  paused: boolean;
+  messages: number;
+  delivered: number;
+  lastInterrupt: number;
+  /** The last failed model call, and how many have failed in a row. */
+  setback: (Cooldown & { count: number }) | null;
+  /** Set once the job must stop. It ends when its running writes have. */
+  ending: Ending | null;
+  logSeq: number;
+  estimated: boolean;
+  output: unknown;
+  error: JobError | null;
+  createdAt: Date;
+  endedAt: Date | null;
+}
+
+export interface JobSeed {
+  id: string;
+  agent: AgentInfo;
+  taskQueue: string;
+  userId: string;
+  isPass?: boolean;
+  request?: { id: string; hash: string };
+  /** The entry of an earlier job to carry on from. */
+  head?: string | null;
+  /** Null when the transcript needs no new message, and undefined when the agent is to write one. */
+  prompt?: string | null;
+}
+
+/** Undefined if its id or request id is taken, or if it is a pass and one is live. Call it in a transaction. */
+export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undefined> {
+  const [job] = await sql<JobRow[]>`
+    insert into longwatch.jobs
+      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, prompted)
+    values (
+      ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
+      ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
+      ${json(sql, seed.agent.budget)}, ${seed.head ?? null}, ${seed.prompt !== undefined})
+    on conflict do nothing returning *`;
+  if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
+  return job;
+}
+
+export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined> {
+  const [job] = await sql<JobRow[]>`select * from longwatch.jobs where id = ${id}`;
+  return job;
+}
+
+/**
+ * Every write to a job, or to its transcript, calls, approvals and log, is made under this lock. Functions that take a
+ * `JobRow` expect it to be held, and keep the row that they were given up to date.
+ */
+export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined> {
+  const [job] = await sql<JobRow[]>`select * from longwatch.jobs where id = ${id} for no key update`;
+  return job;
+}
+
+export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<JobRow | undefined> {
+  const [job] = await sql<
+    JobRow[]
+  >`select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`;
+  return job;
+}
+
+export async function listJobs(
+  sql: Sql,
+  userId: string,
+  { agent, status, cursor, limit }: { agent?: string; status?: string; cursor?: string; limit: number },
+): Promise<JobRow[]> {
+  return sql<JobRow[]>`
+    select * from longwatch.jobs where user_id = ${userId}
+      ${agent ? sql`and agent = ${agent}` : sql``}
+      ${status ? sql`and status = ${status}` : sql``}
+      ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+}
+
+export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<JobRow[]> {
+  return sql<JobRow[]>`
+    select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null limit ${limit}`;
+}
+
+export async function listStartedJobs(sql: Sql, taskQueue: string, afterSeq: string, limit: number): Promise<JobRow[]> {
+  return sql<JobRow[]>`
+    select * from longwatch.jobs
+    where task_queue = ${taskQueue} and ended_at is null and run_id is not null and seq > ${afterSeq}
+    order by seq limit ${limit}`;
+}
+
+/** Names the run that was started for this attempt, unless that run has named itself already. */
+export async function recordRun(sql: Sql, job: JobRow, runId: string): Promise<void> {
+  await sql`
+    update longwatch.jobs set run_id = ${runId}
+    where id = ${job.id} and attempt = ${job.attempt} and run_id is null and ended_at is null`;
+}
+
+export async function addSpend(
+  sql: Sql,
+  jobId: string,
+  spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
+): Promise<void> {
+  await sql`
+    update longwatch.jobs set
+      tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
+      work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
+    where id = ${jobId}`;
+}
+
+export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
+  const { pending } = only(
+    await sql<{ pending: string[] }[]>`
+      select coalesce(json_agg(id order by seq), '[]') as pending
+      from longwatch.approvals where job_id = ${job.id} and status = 'pending'`,
+  );
+  const { paused, messages, lastInterrupt } = job;
+  return { ending: job.ending !== null, paused, messages, lastInterrupt, pending };
+}
+
+export function isInterrupted(job: JobRow): boolean {
+  return job.lastInterrupt > job.delivered;
+}
+
+export function addresseeOf(job: JobRow): Addressee {
+  const state = job.endedAt ? `is finished (${job.status})` : job.ending && `is ending (${job.ending.status})`;
+  return {
+    over: state ? `the job ${state}.` : undefined,
+    capabilities: job.capabilities,
+    runId: job.runId,
+    attempt: job.attempt,
+  };
+}
+
+export function showJob(job: JobRow): Job {
+  const {
+    id,
+    agent,
+    status,
+    runId,
+    attempt,
+    capabilities,
+    turns,
+    tokens,
+    costUsd,
+    workMs,
+    estimated,
+    budget,
+    output,
+    error,
+  } = job;
+  return {
+    id,
+    agent,
+    user: job.userId,
+    status,
+    target: { runId, attempt },
+    capabilities,
+    usage: { turns, tokens, costUsd, workMs, estimated },
+    budget,
+    output,
+    error,
+    createdAt: job.createdAt.toISOString(),
+    endedAt: job.endedAt?.toISOString() ?? null,
+  };
+}

@@ -1,0 +1,20 @@
+import type { LogEntry, NewLogEntry } from '../core/log.js';
+import { announce } from './changes.js';
+import { json, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+
+/** The job's lock makes numbers commit in order, so a reader that resumes after one misses nothing. */
+export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {
+  await Promise.all([
+    sql`
+      with counted as (update longwatch.jobs set log_seq = log_seq + 1 where id = ${job.id} returning id, log_seq)
+      insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted`,
+    announce(sql, job.id),
+  ]);
+}
+
+export async function readLog(sql: Sql, jobId: string, after: number, limit: number): Promise<LogEntry[]> {
+  const rows = await sql<{ seq: number; at: Date; entry: NewLogEntry }[]>`
+    select seq, at, entry from longwatch.log where job_id = ${jobId} and seq > ${after}::bigint order by seq limit ${limit}`;
+  return rows.map(({ seq, at, entry }) => ({ seq, at: at.toISOString(), ...entry }));
+}

@@ -1,0 +1,45 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { isTransient, only, unreachable, type Database, type Sql } from './database.js';
+
+const FOLDER = new URL('migrations/', import.meta.url);
+const LOCK = 7_014_650_113;
+
+/** Brings the schema up to date, and returns the migrations that it applied. Any number of processes may call it at once. */
+export async function migrate(db: Database): Promise<string[]> {
+  const files = (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
+  try {
+    if ((await versionOf(db, files.length)) === files.length) return [];
+    return await db.begin(async (sql) => {
+      await sql`select pg_advisory_xact_lock(${LOCK})`;
+      const version = await versionOf(sql, files.length);
+      if (version === 0) {
+        await sql`create schema if not exists longwatch`;
+        await sql`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
+      }
+      for (const file of files.slice(version)) {
+        await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));
+        await sql`insert into longwatch.migrations (version) values (${Number.parseInt(file, 10)})`;
+      }
+      return files.slice(version);
+    });
+  } catch (cause) {
+    if (cause instanceof LongwatchError) throw cause;
+    if (isTransient(cause)) throw unreachable(db, cause);
+    const remedy = 'Nothing was changed. Use Postgres 15 or later, as a role that may create a schema.';
+    throw new LongwatchError('postgres_failed', `the schema could not be migrated (${messageOf(cause)}). ${remedy}`, {
+      cause,
+    });
+  }
+}
+
+async function versionOf(sql: Sql, known: number): Promise<number> {
+  const tables = await sql`select from pg_tables where schemaname = 'longwatch' and tablename = 'migrations'`;
+  if (tables.length === 0) return 0;
+  const { version } = only(await sql<{ version: number }[]>`select max(version) as version from longwatch.migrations`);
+  if (version <= known) return version;
+  throw new LongwatchError(
+    'schema_too_new',
+    `the database has schema version ${version}, and this Longwatch knows only up to ${known}. Upgrade Longwatch.`,
+  );
+}

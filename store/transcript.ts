@@ -1,0 +1,100 @@
+import { newId } from '../core/ids.js';
+import type { CallResult } from '../core/results.js';
+import { callsOf, textOf, type Message, type Part, type Transcript } from '../core/transcript.js';
+import { listCalls } from './calls.js';
+import { json, only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { update } from './update.js';
+
+export interface EntryRow {
+  id: string;
+  jobId: string;
+  parentId: string | null;
+  turn: number | null;
+  accepted: boolean;
+  message: Message;
+}
+
+export async function getEntry(sql: Sql, id: string): Promise<EntryRow> {
+  return only(await sql<EntryRow[]>`select * from longwatch.entries where id = ${id}`);
+}
+
+export async function appendUserMessage(sql: Sql, job: JobRow, text: string): Promise<void> {
+  const id = newId('msg');
+  const message: Message = { v: 1, role: 'user', text };
+  await sql`
+    insert into longwatch.entries (id, job_id, parent_id, accepted, message)
+    values (${id}, ${job.id}, ${job.head}, true, ${json(sql, message)})`;
+  await update(sql, 'jobs', job, { head: id });
+  await appendLog(sql, job, { type: 'message', role: 'user', text });
+}
+
+/** A reply's identity. */
+export interface ReplyKey {
+  jobId: string;
+  attempt: number;
+  parentId: string;
+}
+
+export async function findReply(sql: Sql, { jobId, attempt, parentId }: ReplyKey): Promise<string | undefined> {
+  const [reply] = await sql<{ id: string }[]>`
+    select id from longwatch.entries where job_id = ${jobId} and attempt = ${attempt} and parent_id = ${parentId}`;
+  return reply?.id;
+}
+
+/** Stores a reply as a branch that nothing shows until the workflow accepts it. */
+export async function insertReply(sql: Sql, key: ReplyKey, turn: number, parts: Part[]): Promise<string> {
+  const id = newId('msg');
+  const message: Message = { v: 1, role: 'assistant', parts };
+  await sql`
+    insert into longwatch.entries (id, job_id, parent_id, attempt, turn, accepted, message)
+    values (${id}, ${key.jobId}, ${key.parentId}, ${key.attempt}, ${turn}, false, ${json(sql, message)})`;
+  return id;
+}
+
+/** Every step is handed the workflow's head. The first to see a new reply makes it part of the transcript and the log. */
+export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Promise<void> {
+  if (head === null || head === job.head) return;
+  const [entry] = await sql<EntryRow[]>`
+    update longwatch.entries set accepted = true where id = ${head} and not accepted returning *`;
+  if (entry?.message.role !== 'assistant') return;
+  if (entry.parentId !== job.head) throw new Error(`reply ${head} does not follow the head of job ${job.id}`);
+
+  const turn = job.turns + 1;
+  await update(sql, 'jobs', job, { head, turns: turn, setback: null });
+  const { parts } = entry.message;
+  const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
+  const hasCalls = callsOf(parts).length > 0;
+  if (text || reasoning || !hasCalls)
+    await appendLog(sql, job, { type: 'message', role: 'assistant', text, reasoning, turn });
+  for (const { id: callId, tool, args, input, result } of hasCalls ? await listCalls(sql, head) : []) {
+    await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn });
+    if (result)
+      await appendLog(sql, job, { type: 'tool_result', callId, tool, status: result.status, text: result.text });
+  }
+}
+
+/** The last entry of one of a job's turns. */
+export async function findTurn(sql: Sql, jobId: string, turn: number): Promise<string | undefined> {
+  const [entry] = await sql<{ id: string }[]>`
+    select id from longwatch.entries where job_id = ${jobId} and turn = ${turn} and accepted`;
+  return entry?.id;
+}
+
+export async function loadTranscript(sql: Sql, head: string): Promise<Transcript> {
+  const rows = await sql<{ message: Message; results: Record<string, CallResult | null> | null }[]>`
+    with recursive chain as (
+      select id, parent_id, message, 0 as age from longwatch.entries where id = ${head}
+      union all
+      select e.id, e.parent_id, e.message, age + 1
+      from chain, lateral (select * from longwatch.entries where id = chain.parent_id limit 1) e
+    )
+    select message, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
+    from chain order by age desc`;
+  const results = new Map<string, CallResult>();
+  for (const [callId, result] of rows.flatMap((row) => Object.entries(row.results ?? {}))) {
+    if (result) results.set(callId, result);
+  }
+  return { messages: rows.map((row) => row.message), results };
+}

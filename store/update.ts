@@ -1,0 +1,25 @@
+import postgres from 'postgres';
+import { json, type Sql } from './database.js';
+
+const JSON_FIELDS = {
+  jobs: ['budget', 'setback', 'ending', 'output', 'error'],
+  calls: ['args', 'output', 'result'],
+  approvals: ['editedArgs', 'note', 'decidedBy'],
+};
+
+/** Writes some fields of a locked row, both in the table and in the object that stands for it. */
+export async function update<Row extends { id: string }>(
+  sql: Sql,
+  table: keyof typeof JSON_FIELDS,
+  row: Row,
+  changes: Partial<NoInfer<Row>>,
+): Promise<void> {
+  const assignments = Object.entries(changes).map(([field, value], index) => {
+    const written = JSON_FIELDS[table].includes(field)
+      ? json(sql, value)
+      : (value as string | number | boolean | Date | null);
+    return sql`${index ? sql`,` : sql``} ${sql(postgres.fromCamel(field))} = ${written}`;
+  });
+  await sql`update longwatch.${sql(table)} set ${assignments} where id = ${row.id}`;
+  Object.assign(row, changes);
+}
