@@ -1,0 +1,64 @@
+import type { ReadyTool } from '../core/config.js';
+import type { ToolContext } from '../core/definitions.js';
+import { messageOf } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import type { CallOutput } from '../core/results.js';
+import { slice } from '../core/text.js';
+import { untilAborted, within } from '../core/waiting.js';
+
+/** One call of a user's tool. */
+export interface Invocation {
+  tool: ReadyTool;
+  args: JsonObject;
+  context: Omit<ToolContext, 'signal'>;
+}
+
+/**
+ * Runs a tool. Gives undefined if it timed out or `stop` aborted: the tool may still be running then, and `onLate`
+ * gets what it returns. What it throws after the abort says nothing about its effect, and is dropped.
+ */
+export async function runTool(
+  { tool, args, context }: Invocation,
+  stop: AbortSignal,
+  onLate?: (output: CallOutput) => void,
+): Promise<CallOutput | undefined> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(new Error(`${tool.name} timed out`)), tool.timeoutMs);
+  const signal = AbortSignal.any([stop, timeout.signal]);
+  const running = (async () => tool.definition.run(args, { ...context, signal }))().then(
+    (value): CallOutput => ({ ok: true, text: textOf(value) }),
+    (error: unknown): CallOutput => ({ ok: false, text: bounded(`Error: ${messageOf(error)}`) }),
+  );
+  const finished = await untilAborted(running, signal);
+  clearTimeout(timer);
+  if (!finished) void running.then((output) => output.ok && onLate?.(output));
+  return finished?.value;
+}
+
+/** Asks the tool whether a call happened. Undefined means that nobody knows. */
+export async function reconcileTool({ tool, args, context }: Invocation): Promise<CallOutput | undefined> {
+  const limitMs = Math.max(tool.timeoutMs, 10_000);
+  const found = await within(limitMs, (signal) => tool.definition.reconcile?.(args, { ...context, signal }));
+  // A lookup's usual ways to say "not there" must never be taken for the result of a call that happened.
+  const isNothing =
+    found === undefined || found === null || found === false || (Array.isArray(found) && found.length === 0);
+  return isNothing ? undefined : { ok: true, text: textOf(found) };
+}
+
+/** Never throws: by now the effect has happened, and that is what the model must hear. */
+function textOf(value: unknown): string {
+  if (typeof value === 'string') return bounded(value);
+  try {
+    return bounded(
+      JSON.stringify(value, (_, item: unknown) => (typeof item === 'bigint' ? String(item) : item)) ?? 'null',
+    );
+  } catch (error) {
+    return `The call succeeded, but its result cannot be written as JSON (${messageOf(error)}).`;
+  }
+}
+
+function bounded(text: string): string {
+  if (text.length <= LIMITS.resultChars) return text;
+  return `${slice(text, 0, LIMITS.resultChars)}\n[Cut off: the result had ${text.length} characters, more than can be stored.]`;
+}

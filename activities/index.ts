@@ -1,0 +1,60 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { LongwatchError } from '../core/errors.js';
+import { isTransient } from '../store/database.js';
+import { expireApproval, openApproval } from './approvals.js';
+import { runCall } from './calls.js';
+import { cancelFromTemporal, judgeSignal } from './interventions.js';
+import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
+import { writePrompt } from './prompts.js';
+import type { Services } from './services.js';
+import { sweepPage } from './sweeps.js';
+import { takeTurn } from './turns.js';
+
+const all = {
+  claimJob,
+  syncJob,
+  deliverMessages,
+  finishJob,
+  writePrompt,
+  takeTurn,
+  runCall,
+  judgeSignal,
+  cancelFromTemporal,
+  openApproval,
+  expireApproval,
+  sweepPage,
+};
+
+export type Activities = {
+  [Name in keyof typeof all]: (typeof all)[Name] extends (services: Services, ...input: infer Input) => infer Result
+    ? (...input: Input) => Result
+    : never;
+};
+
+export function createActivities(services: Services): Activities {
+  const bound = Object.entries(all).map(([name, activity]) => [
+    name,
+    (input: never) => activity(services, input).catch((error: unknown) => Promise.reject(toFailure(services, error))),
+  ]);
+  return Object.fromEntries(bound) as Activities;
+}
+
+/**
+ * No error's own text goes to Temporal. It may quote content, which must stay out of history, and half a surrogate
+ * pair in it would kill the worker.
+ */
+function toFailure({ log }: Services, err: unknown): ApplicationFailure {
+  if (err instanceof ApplicationFailure) return err;
+  const { info, cancellationSignal } = Context.current();
+  const where = { job: info.workflowExecution?.workflowId, activity: info.activityType };
+  if (cancellationSignal.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
+  if (isTransient(err) || (err instanceof LongwatchError && err.code === 'temporal_unreachable')) {
+    log.warn({ err, ...where }, 'a server is away; the step will be tried again');
+    return ApplicationFailure.retryable('Postgres or Temporal is away.', 'server_unreachable');
+  }
+  log.error({ err, ...where }, 'a step failed unexpectedly');
+  return ApplicationFailure.nonRetryable(
+    "A step failed unexpectedly. The worker's log has the cause.",
+    'internal_error',
+  );
+}

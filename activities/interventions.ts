@@ -1,0 +1,148 @@
+import { spentLimit } from '../core/budgets.js';
+import { foreignId } from '../core/ids.js';
+import { APPLIED, budgetOf, idOf, rejected, screen, type Command, type Verdict } from '../core/interventions.js';
+import { isRecord } from '../core/json.js';
+import type { BriefOutcome, Delivery, Facts } from '../core/protocol.js';
+import { closeApproval, listPendingApprovals, refreshStatus } from '../store/approvals.js';
+import type { Sql } from '../store/database.js';
+import { beginEnding } from '../store/endings.js';
+import {
+  findById,
+  findIntervention,
+  insertIntervention,
+  outcomeOf,
+  queueMessage,
+  recordVerdict,
+  refuseReuse,
+  type InterventionRow,
+} from '../store/interventions.js';
+import { addresseeOf, factsOf, type JobRow } from '../store/jobs.js';
+import { update } from '../store/update.js';
+import { decide } from './decisions.js';
+import { caller, onJob } from './ownership.js';
+import { agentOf, type Services } from './services.js';
+
+/** Judges one signal, and commits its effect, its outcome and its audit record together. */
+export async function judgeSignal(
+  services: Services,
+  { head, turn, delivery }: { head: string | null; turn: number; delivery: Delivery },
+): Promise<{ outcome: BriefOutcome; facts: Facts }> {
+  const { jobId, runId } = caller();
+  const { nth, payload, unreadable } = delivery;
+  const ownRef = isRecord(payload) ? foreignId.safeParse(payload.ref).data : undefined;
+  const stored = ownRef && (await findIntervention(services.db, jobId, ownRef));
+  const ref = stored ? stored.ref : `signal_${runId}_${nth}`;
+  const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, nth);
+
+  return onJob(services, head, async (sql, job) => {
+    const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
+    const sent =
+      (await findIntervention(sql, jobId, ref)) ??
+      (await insertIntervention(sql, job, {
+        ref,
+        id: idOf(payload) ?? ref,
+        payload,
+        issuedBy,
+        via: 'temporal',
+        receivedAt,
+      }));
+    if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
+    if (!sent.verdict) await judge(services, sql, job, sent, turn);
+    const { detail: _content, ...outcome } = outcomeOf(sent);
+    return { outcome, facts: await factsOf(sql, job) };
+  });
+}
+
+/** Temporal's own cancel, which ignores capabilities. */
+export async function cancelFromTemporal(
+  services: Services,
+  { head }: { head: string | null },
+): Promise<{ facts: Facts }> {
+  const ref = `cancel_${caller().runId}`;
+  return onJob(services, head, async (sql, job) => {
+    if (!job.ending) {
+      const command = { kind: 'cancel', reason: 'Cancelled in Temporal.' } as const;
+      const sent = await insertIntervention(sql, job, {
+        ref,
+        id: ref,
+        payload: command,
+        issuedBy: null,
+        via: 'temporal',
+      });
+      await recordVerdict(sql, job, sent, await cancel(sql, job, command));
+    }
+    return { facts: await factsOf(sql, job) };
+  });
+}
+
+export async function judge(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  sent: InterventionRow,
+  turn: number,
+): Promise<void> {
+  const earlier = await findById(sql, job.id, sent.id);
+  if (earlier?.verdict?.outcome === 'applied') {
+    const refusal = refuseReuse(earlier, sent.payload);
+    return recordVerdict(sql, job, sent, refusal ?? APPLIED, !refusal);
+  }
+  const screened = screen(sent.payload, { ...addresseeOf(job), turn }, sent.via === 'temporal');
+  const verdict = 'command' in screened ? await apply(services, sql, job, screened.command, sent) : screened;
+  await recordVerdict(sql, job, sent, verdict);
+}
+
+async function apply(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  command: Command,
+  sent: InterventionRow,
+): Promise<Verdict> {
+  switch (command.kind) {
+    case 'respond_to_approval':
+      return decide(services, sql, job, { command, sent });
+    case 'cancel':
+      return cancel(sql, job, command);
+    case 'inject_message':
+      await queueMessage(sql, job, sent, command.priority === 'interrupt');
+      return APPLIED;
+    case 'pause_resume':
+      await update(sql, 'jobs', job, { paused: command.paused });
+      await refreshStatus(sql, job);
+      return APPLIED;
+    case 'update_budget':
+      if (command.maxCostUsd !== undefined && !agentOf(services, job)?.pricer) {
+        return rejected(
+          'no_price',
+          "this agent's model has no known price, so a cost cap could never trip. Add it to the config's prices.",
+        );
+      }
+      return updateBudget(sql, job, command, sent);
+  }
+}
+
+async function cancel(sql: Sql, job: JobRow, { reason }: Command<'cancel'>): Promise<Verdict> {
+  await beginEnding(sql, job, {
+    status: 'cancelled',
+    error: { code: 'cancelled', message: reason || 'No reason was given.' },
+  });
+  return APPLIED;
+}
+
+async function updateBudget(
+  sql: Sql,
+  job: JobRow,
+  command: Command<'update_budget'>,
+  sent: InterventionRow,
+): Promise<Verdict> {
+  await update(sql, 'jobs', job, { budget: { ...job.budget, ...budgetOf(command) } });
+  const asked = (await listPendingApprovals(sql, job.id)).find(({ kind }) => kind === 'budget');
+  if (!asked) return APPLIED;
+  const spent = spentLimit(job.budget, job);
+  if (spent) return { ...APPLIED, detail: `the job is still waiting: ${spent}.` };
+  if (sent.receivedAt > asked.expiresAt)
+    return { ...APPLIED, detail: 'it came after the approval expired, so the job fails. Retry it.' };
+  await closeApproval(sql, job, asked, { status: 'approved', decidedBy: sent.issuedBy });
+  return APPLIED;
+}

@@ -1,0 +1,140 @@
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import { z } from 'zod';
+import { ADMIN, foreignId } from '../core/ids.js';
+import { isFinished } from '../core/jobs.js';
+import type { Facts, JobResult, Position } from '../core/protocol.js';
+import { callsOf } from '../core/transcript.js';
+import { listPendingApprovals } from '../store/approvals.js';
+import { listOpenCalls, refOf } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { closeJob } from '../store/endings.js';
+import { deliverQueued } from '../store/interventions.js';
+import { factsOf, insertJob, lockJob, type JobRow } from '../store/jobs.js';
+import { getEntry } from '../store/transcript.js';
+import { update } from '../store/update.js';
+import { findUser } from '../store/users.js';
+import { caller, onJob, resetUnsupported } from './ownership.js';
+import type { Services } from './services.js';
+
+const inputSchema = z.object({
+  agent: foreignId,
+  user: foreignId.default(ADMIN),
+  prompt: z.string().optional(),
+  attempt: z.int().optional(),
+});
+
+/** Makes this run the job's owner, creating the row for a start from outside, and says where the job stands. */
+export async function claimJob(
+  services: Services,
+  start: { input: unknown; continuedFrom?: string },
+): Promise<Position> {
+  const { jobId, runId } = caller();
+  const input = inputSchema.safeParse(start.input).data;
+  if (!input)
+    throw refusal(
+      'invalid_request',
+      'Start a job with { "agent": "…", "user": "…", "prompt": "…" }; only agent is required.',
+    );
+
+  return services.db.begin(async (sql) => {
+    const job = (await lockJob(sql, jobId)) ?? (await createRow(services, sql, jobId, input));
+    const isUnclaimed = job.runId === null && job.attempt === (input.attempt ?? 1);
+    const mayClaim = !job.endedAt && (isUnclaimed || job.runId === start.continuedFrom);
+    if (mayClaim) await update(sql, 'jobs', job, { runId });
+    if (job.runId === runId) return positionOf(services, sql, job, runId);
+    if (input.attempt !== undefined) throw resetUnsupported();
+    throw refusal(
+      'reset_unsupported',
+      'A job with this id exists. Start with a new workflow id, or use `longwatch retry`.',
+    );
+  });
+}
+
+function refusal(code: string, message: string): ApplicationFailure {
+  return ApplicationFailure.nonRetryable(message, code);
+}
+
+async function createRow(
+  { config }: Services,
+  sql: Sql,
+  id: string,
+  input: z.infer<typeof inputSchema>,
+): Promise<JobRow> {
+  const agent = config.agents.get(input.agent)?.info;
+  if (!agent)
+    throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);
+  if (!(await findUser(sql, input.user)))
+    throw refusal('unknown_user', 'There is no such user. Add one with `longwatch users add`.');
+  const seed = {
+    id,
+    agent,
+    taskQueue: activityInfo().taskQueue,
+    userId: input.user,
+    prompt: input.prompt?.trim() ? input.prompt : undefined,
+  };
+  const job = (await insertJob(sql, seed)) ?? (await lockJob(sql, id));
+  if (!job) throw new Error(`job ${id} could be neither created nor found`);
+  return job;
+}
+
+async function positionOf(services: Services, sql: Sql, job: JobRow, runId: string): Promise<Position> {
+  const last = job.head ? await getEntry(sql, job.head) : undefined;
+  const pending = await listPendingApprovals(sql, job.id);
+  const calls = (await listOpenCalls(sql, job)).map((call) => {
+    const kind = pending.find(({ callId }) => callId === call.id)?.kind;
+    return refOf(call, kind === 'budget' ? undefined : kind);
+  });
+  const { agent, userId: user, attempt, capabilities, prompted, head, turns, delivered, setback: cooldown } = job;
+  return {
+    agent,
+    user,
+    runId,
+    attempt,
+    capabilities,
+    prompted,
+    head,
+    turns,
+    delivered,
+    cooldown,
+    calls,
+    heartbeatMs: services.config.heartbeatMs,
+    searchable: services.searchable,
+    answered: last?.jobId === job.id && last.message.role === 'assistant' && callsOf(last.message.parts).length === 0,
+    facts: await factsOf(sql, job),
+  };
+}
+
+/** Stores the workflow's head and attempt. */
+export async function syncJob(
+  services: Services,
+  { head, attempt }: { head: string | null; attempt: number },
+): Promise<{ facts: Facts }> {
+  return onJob(services, head, async (sql, job) => {
+    if (attempt > job.attempt && !job.ending) await update(sql, 'jobs', job, { attempt });
+    return { facts: await factsOf(sql, job) };
+  });
+}
+
+export async function deliverMessages(
+  services: Services,
+  { head }: { head: string | null },
+): Promise<{ head: string | null; delivered: number; facts: Facts }> {
+  return onJob(services, head, async (sql, job) => {
+    // Open calls mean that this run of the activity is late, and the workflow has gone on to another turn.
+    if (!job.endedAt && (await listOpenCalls(sql, job)).length === 0) await deliverQueued(sql, job);
+    return { head: job.head, delivered: job.delivered, facts: await factsOf(sql, job) };
+  });
+}
+
+/** Ends the job, unless it took a message that the model has yet to answer. */
+export async function finishJob(
+  services: Services,
+  { head }: { head: string | null },
+): Promise<{ result?: JobResult; facts: Facts }> {
+  return onJob(services, head, async (sql, job) => {
+    const isAnswered = job.head === head && job.delivered === job.messages && !job.paused;
+    if (!job.endedAt && (job.ending || isAnswered)) await closeJob(sql, job, { status: 'completed', error: null });
+    const result = isFinished(job.status) ? { status: job.status, code: job.error?.code } : undefined;
+    return { result, facts: await factsOf(sql, job) };
+  });
+}

@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { isTransient } from '../store/database.js';
+import { findJob, type JobRow } from '../store/jobs.js';
+import type { Services } from './services.js';
+
+/** Tells Temporal that the worker is alive, for as long as `work` takes. */
+export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
+  const context = Context.current();
+  const timer = setInterval(() => context.heartbeat(), (context.info.heartbeatTimeoutMs ?? 10_000) / 5);
+  try {
+    return await work();
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/** Runs `work` with a signal that aborts once the job's row says so. Heartbeats are too slow to carry an interrupt. */
+export async function watchingJob<T>(
+  { changes, db }: Services,
+  jobId: string,
+  mustStop: (job: JobRow) => boolean,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const [stop, finished] = [new AbortController(), new AbortController()];
+  void changes.until(jobId, finished.signal, async () => {
+    // An outage is no reason to stop; the next look will tell.
+    const job = await findJob(db, jobId).catch(() => undefined);
+    if (!job || !mustStop(job)) return undefined;
+    stop.abort();
+    return true;
+  });
+  try {
+    return await work(stop.signal);
+  } finally {
+    finished.abort();
+  }
+}
+
+/** Aborts when the worker's grace period at shutdown is over, and not for any other cancellation. */
+export function shutdownSignal(): AbortSignal {
+  const context = Context.current();
+  const shutdown = new AbortController();
+  context.cancellationSignal.addEventListener('abort', () => {
+    if (context.cancellationDetails?.workerShutdown) shutdown.abort();
+  });
+  return shutdown.signal;
+}
+
+/** Keeps trying to store something that was paid for or has happened, rather than lose it to a Postgres restart. */
+export async function persistently<T>(store: () => Promise<T>): Promise<T> {
+  const { cancellationSignal } = Context.current();
+  for (;;) {
+    try {
+      return await store();
+    } catch (error) {
+      if (!isTransient(error) || cancellationSignal.aborted) throw error;
+      await sleep(500);
+    }
+  }
+}

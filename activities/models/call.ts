@@ -1,0 +1,74 @@
+import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { ReadyAgent, ReadyTool } from '../../core/config.js';
+import { LIMITS } from '../../core/limits.js';
+import { missingVariable, type Env } from '../../core/models.js';
+import type { TokenUsage } from '../../core/prices.js';
+import type { Part, Transcript } from '../../core/transcript.js';
+import { untilAborted } from '../../core/waiting.js';
+import { failureOf, lasting, passing, shortcomingOf, type ModelFailure } from './failures.js';
+import { Reply } from './reply.js';
+import { buildRequest } from './request.js';
+import { resolveModel } from './resolve.js';
+
+const SILENCE_MS = 5 * 60_000;
+
+export interface ModelCall {
+  agent: Pick<ReadyAgent, 'model' | 'definition'>;
+  tools: ReadyTool[];
+  transcript: Transcript;
+  env: Env;
+  signal: AbortSignal;
+}
+
+/** `usage` is missing when the provider never took the request. */
+export type ModelAnswer = { usage?: TokenUsage } & ({ parts: Part[] } | { failure: ModelFailure });
+
+/** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
+export async function callModel({ agent, tools, transcript, env, signal }: ModelCall): Promise<ModelAnswer> {
+  const missing = missingVariable(agent.model, env);
+  if (missing) return { failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
+
+  const reply = new Reply();
+  const hangUp = new AbortController();
+  const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
+  let request: LanguageModelV3CallOptions | undefined;
+  let failure: ModelFailure | undefined;
+  try {
+    const model = await resolveModel(agent.model, env);
+    request = buildRequest(model.provider, agent.definition, tools, transcript);
+    const abortSignal = AbortSignal.any([signal, hangUp.signal]);
+    const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, silence), hangUp.signal);
+    failure = read ? read.value : passing('model_timeout', 'the provider was silent for 5 minutes');
+  } catch (error) {
+    failure = failureOf(error, agent.model, env, reply.hasOutput);
+  } finally {
+    clearTimeout(silence);
+    hangUp.abort();
+  }
+
+  const wasTaken = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
+  const usage = request && wasTaken ? reply.usage(request) : undefined;
+  return failure ? { failure, usage } : { parts: reply.parts, usage };
+}
+
+async function stream(
+  model: LanguageModelV3,
+  request: LanguageModelV3CallOptions,
+  reply: Reply,
+  silence: NodeJS.Timeout,
+): Promise<ModelFailure | undefined> {
+  const response = await model.doStream(request);
+  for await (const event of response.stream) {
+    silence.refresh();
+    if (event.type === 'error') throw event.error;
+    reply.add(event);
+    if (reply.chars > LIMITS.replyChars) {
+      return lasting(
+        'model_truncated',
+        'the reply grew past 8 million characters',
+        'Set modelSettings.maxOutputTokens, then retry the job.',
+      );
+    }
+  }
+  return shortcomingOf(reply);
+}

@@ -1,0 +1,94 @@
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3FinishReason,
+  LanguageModelV3StreamPart,
+  LanguageModelV3Usage,
+  SharedV3ProviderMetadata,
+} from '@ai-sdk/provider';
+import { newId } from '../../core/ids.js';
+import { asStored } from '../../core/json.js';
+import type { TokenUsage } from '../../core/prices.js';
+import type { Part, ProviderMetadata } from '../../core/transcript.js';
+
+type Prose = Extract<Part, { text: string }>;
+
+/** A reply as it streams in. */
+export class Reply {
+  readonly parts: Part[] = [];
+  chars = 0;
+  hasOutput = false;
+  /** The model began to write a call, whether or not it finished. */
+  beganCall = false;
+  finish: LanguageModelV3FinishReason | undefined;
+  #usage: LanguageModelV3Usage | undefined;
+  readonly #open = new Map<string, Prose>();
+
+  add(event: LanguageModelV3StreamPart): void {
+    if ('delta' in event) this.chars += event.delta.length;
+    if (event.type === 'finish') {
+      [this.finish, this.#usage] = [event.finishReason, event.usage];
+    } else if (event.type === 'tool-input-start') {
+      this.beganCall = true;
+    } else if (event.type === 'tool-call' && !event.providerExecuted) {
+      const { toolCallId: providerId, toolName: tool, input, providerMetadata } = event;
+      this.beganCall = true;
+      this.parts.push({
+        type: 'call',
+        callId: newId('call'),
+        providerId,
+        tool,
+        input,
+        metadata: merge(undefined, providerMetadata),
+      });
+    } else if (isProse(event)) {
+      this.#addProse(event);
+    }
+    this.hasOutput = this.chars > 0 || this.beganCall;
+  }
+
+  #addProse(event: ProseEvent): void {
+    const type = event.type.startsWith('text') ? 'text' : 'reasoning';
+    const key = `${type}:${event.id}`;
+    let part = this.#open.get(key);
+    if (!part || event.type.endsWith('start')) {
+      part = { type, text: '' };
+      this.#open.set(key, part);
+      this.parts.push(part);
+    }
+    if ('delta' in event) part.text += event.delta;
+    part.metadata = merge(part.metadata, event.providerMetadata);
+  }
+
+  /** What the provider reported. For a count that it left out, four characters to the token, so that budgets still trip. */
+  usage(request: LanguageModelV3CallOptions): TokenUsage {
+    const [input, output] = [this.#usage?.inputTokens?.total, this.#usage?.outputTokens?.total];
+    const written = Math.max(this.chars, ...this.parts.map((part) => (part.type === 'call' ? part.input.length : 0)));
+    return {
+      input: input || Math.ceil(JSON.stringify([request.prompt, request.tools]).length / 4),
+      output: output || Math.ceil(written / 4),
+      cacheRead: this.#usage?.inputTokens?.cacheRead ?? 0,
+      cacheWrite: this.#usage?.inputTokens?.cacheWrite ?? 0,
+      estimated: !input || (!output && written > 0),
+    };
+  }
+}
+
+type ProseEvent = Extract<LanguageModelV3StreamPart, { type: `${'text' | 'reasoning'}-${string}` }>;
+
+function isProse(event: LanguageModelV3StreamPart): event is ProseEvent {
+  return /^(text|reasoning)-(start|delta|end)$/.test(event.type);
+}
+
+/** A part's metadata can come in pieces: its id at the start, its signature at the end. */
+function merge(
+  known: ProviderMetadata | undefined,
+  more: SharedV3ProviderMetadata | undefined,
+): ProviderMetadata | undefined {
+  if (!more) return known;
+  const merged = { ...known };
+  for (const [provider, fields] of Object.entries(asStored(more) as ProviderMetadata)) {
+    const given = Object.entries(fields).filter(([, value]) => value !== null);
+    merged[provider] = { ...fields, ...merged[provider], ...Object.fromEntries(given) };
+  }
+  return merged;
+}

@@ -1,0 +1,34 @@
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import type { Sql } from '../store/database.js';
+import { lockJob, type JobRow } from '../store/jobs.js';
+import { acceptHead } from '../store/transcript.js';
+import type { Services } from './services.js';
+
+/** The workflow that scheduled this activity. Unlike what the workflow can see in replay, this run id changes at a reset. */
+export function caller(): { jobId: string; runId: string } {
+  const execution = activityInfo().workflowExecution;
+  if (!execution) throw new Error('this activity must be scheduled by a workflow');
+  return { jobId: execution.workflowId, runId: execution.runId };
+}
+
+export function resetUnsupported(): ApplicationFailure {
+  const message =
+    'This run does not own the job, as happens after a reset. Use `longwatch retry` to carry a failed job on.';
+  return ApplicationFailure.nonRetryable(message, 'reset_unsupported');
+}
+
+/** One transaction on the caller's job: locks it, checks that this run owns it, and accepts the workflow's head. */
+export async function onJob<T>(
+  services: Services,
+  head: string | null,
+  work: (sql: Sql, job: JobRow) => Promise<T>,
+): Promise<T> {
+  const { jobId, runId } = caller();
+  const { value } = await services.db.begin(async (sql) => {
+    const job = await lockJob(sql, jobId);
+    if (job?.runId !== runId) throw resetUnsupported();
+    if (!job.endedAt) await acceptHead(sql, job, head);
+    return { value: await work(sql, job) };
+  });
+  return value;
+}

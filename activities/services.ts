@@ -1,0 +1,32 @@
+import type { Logger } from 'pino';
+import type { ReadyAgent, ReadyConfig } from '../core/config.js';
+import type { JobError } from '../core/jobs.js';
+import type { Env } from '../core/models.js';
+import type { Changes } from '../store/changes.js';
+import type { Database } from '../store/database.js';
+import type { JobRow } from '../store/jobs.js';
+
+/** What a worker hands to every activity. */
+export interface Services {
+  db: Database;
+  changes: Changes;
+  config: ReadyConfig;
+  env: Env;
+  log: Logger;
+  searchable: boolean;
+  /** Starts the workflow of a job whose row is committed. */
+  launch(job: JobRow): Promise<void>;
+  /** When the running workflow received its nth `intervene` signal, by Temporal's clock. */
+  signalTime(workflowId: string, runId: string, nth: number): Promise<Date>;
+}
+
+export function agentOf({ config }: Services, job: JobRow): ReadyAgent | undefined {
+  return config.agents.get(job.agent);
+}
+
+export function agentGone(job: JobRow): JobError {
+  return {
+    code: 'unknown_agent',
+    message: `the worker's config has no agent ${job.agent}. Put it back, then retry the job.`,
+  };
+}

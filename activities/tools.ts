@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { argsHash, parseArguments, readInput } from '../core/arguments.js';
+import { prepareTool, type ReadyAgent, type ReadyTool } from '../core/config.js';
+import { defineTool } from '../core/definitions.js';
+import { foreignId } from '../core/ids.js';
+import { LIMITS } from '../core/limits.js';
+import { excerptOf, notRun, READ_RESULT } from '../core/results.js';
+import { shorten } from '../core/text.js';
+import type { CallPart, Transcript } from '../core/transcript.js';
+import { findUsersCall, type NewCall } from '../store/calls.js';
+import type { Services } from './services.js';
+
+const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
+
+function readResultTool({ db }: Services): ReadyTool {
+  const tool = defineTool({
+    description: 'Read on in a tool result of which you were shown an excerpt.',
+    input: readResultInput,
+    effect: 'read',
+    async run({ callId, offset }, { user }) {
+      const output = (await findUsersCall(db, user.id, callId))?.output;
+      if (!output) throw new Error(`there is no stored result for ${callId}`);
+      return excerptOf(callId, output.text, Math.min(offset, output.text.length));
+    },
+  });
+  return prepareTool(READ_RESULT, tool, READ_RESULT);
+}
+
+export function findTool(services: Services, agent: ReadyAgent | undefined, name: string): ReadyTool | undefined {
+  return name === READ_RESULT ? readResultTool(services) : agent?.tools.get(name);
+}
+
+/** The agent's tools, and the way to read on once there is something to read on in. */
+export function offeredTools(services: Services, agent: ReadyAgent, transcript: Transcript): ReadyTool[] {
+  const hasExcerpt = [...transcript.results.values()].some((result) => result.excerpt);
+  return [...agent.tools.values(), ...(hasExcerpt ? [readResultTool(services)] : [])];
+}
+
+/** Decides what a model's call is. One that cannot run gets its result here, for the model to read. */
+export async function judgeCall(tools: ReadyTool[], part: CallPart, position: number): Promise<NewCall> {
+  const tool = tools.find(({ name }) => name === part.tool);
+  const read = readInput(part.input);
+  const call = {
+    id: part.callId,
+    tool: part.tool,
+    effect: tool?.effect ?? 'read',
+    input: 'args' in read ? read.args : null,
+  };
+  const refuse = (why: string): NewCall => ({
+    ...call,
+    gated: false,
+    args: null,
+    argsHash: null,
+    result: notRun('invalid', `${why}.`),
+  });
+
+  if (position >= LIMITS.callsPerReply) return refuse(`one reply may hold at most ${LIMITS.callsPerReply} calls`);
+  if (!tool) {
+    const known = tools.map(({ name }) => name).join(', ') || 'none';
+    return refuse(`there is no tool ${JSON.stringify(shorten(part.tool, 100))}. Your tools: ${known}`);
+  }
+  const parsed = 'args' in read ? await parseArguments(tool, read.args) : read;
+  if ('problem' in parsed) return refuse(parsed.problem);
+  return { ...call, gated: tool.asks, args: parsed.args, argsHash: argsHash(tool, parsed.args), result: null };
+}

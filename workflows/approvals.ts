@@ -1,0 +1,19 @@
+import type { Question } from '../activities/approvals.js';
+import { store } from './activities.js';
+import { inOrder, waitFor, type JobState } from './state.js';
+
+/** Parks until a person answers or the deadline passes. A parked job is a timer in Temporal, and holds no worker. */
+export async function askPerson(state: JobState, question: Question): Promise<void> {
+  const { approval } = await inOrder(
+    state,
+    () => store.openApproval({ head: state.head, question }),
+    (opened) => opened.approval && state.approvals.push(opened.approval),
+  );
+  if (!approval) return;
+
+  const { id, kind, tool, expiresAt } = approval;
+  const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
+  const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
+  // Expiry queues behind the signals that have arrived, and each of those is judged by when it was received.
+  if (!inTime) await inOrder(state, () => store.expireApproval({ id, turn: state.turn }));
+}

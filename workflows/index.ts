@@ -1,0 +1,2 @@
+export { job } from './job.js';
+export { sweep } from './sweep.js';

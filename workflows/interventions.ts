@@ -1,0 +1,62 @@
+import { CancellationScope, defineSignal, setHandler } from '@temporalio/workflow';
+import { isDeeperThan } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import { INTERVENE, type Delivery } from '../core/protocol.js';
+import { store } from './activities.js';
+import { caughtUp, inOrder, mustStop, sync, waitFor, type JobState } from './state.js';
+
+const RECENT_OUTCOMES = 10;
+
+/** The handler only queues. People type these signals by hand, and a handler that throws wedges the workflow. */
+export function acceptInterventions(state: JobState, root: CancellationScope): void {
+  // Handlers start in the root scope, whose cancellation must not reach a store step.
+  const queue = (step: () => Promise<unknown>) => {
+    CancellationScope.nonCancellable(step).catch((error: unknown) => state.fault.reject(error));
+  };
+  let received = 0;
+
+  setHandler(
+    defineSignal<[unknown]>(INTERVENE),
+    (payload) => {
+      const delivery = toDelivery(++received, payload);
+      queue(() =>
+        inOrder(
+          state,
+          () => store.judgeSignal({ head: state.head, turn: state.turn, delivery }),
+          ({ outcome }) => (state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES)),
+        ),
+      );
+    },
+    {
+      description: 'Approve, deny, cancel, steer, pause or change the budget. Current Details has a payload to paste.',
+    },
+  );
+  root.cancelRequested.catch(() => queue(() => inOrder(state, () => store.cancelFromTemporal({ head: state.head }))));
+}
+
+function toDelivery(nth: number, payload: unknown): Delivery {
+  if (isDeeperThan(payload, LIMITS.nesting))
+    return { nth, unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
+  const bytes = new TextEncoder().encode(JSON.stringify(payload) ?? '').length;
+  if (bytes > LIMITS.inlineSignalBytes)
+    return { nth, unreadable: 'the signal is over 64 KiB. Send it through the Longwatch API instead.' };
+  return { nth, payload };
+}
+
+export async function waitWhilePaused(state: JobState): Promise<void> {
+  await caughtUp(state);
+  if (!state.facts.paused) return;
+  // Whoever paused wants to see the last reply, and it is in the log only once a step has stored the head.
+  await sync(state);
+  while (state.facts.paused && !mustStop(state)) await waitFor(state, () => !state.facts.paused);
+}
+
+export async function deliverMessages(state: JobState): Promise<void> {
+  while (state.facts.messages > state.delivered && !mustStop(state)) {
+    await inOrder(
+      state,
+      () => store.deliverMessages({ head: state.head }),
+      ({ head, delivered }) => Object.assign(state, { head, delivered, answered: false }),
+    );
+  }
+}

@@ -1,0 +1,94 @@
+import { condition, Trigger, workflowInfo } from '@temporalio/workflow';
+import type { ApprovalRef, BriefOutcome, Facts, JobInput, JobResult, Position } from '../core/protocol.js';
+import { store } from './activities.js';
+
+export interface JobState extends Position {
+  /** The turn under way, or the last one. */
+  turn: number;
+  approvals: ApprovalRef[];
+  recentOutcomes: BriefOutcome[];
+  result?: JobResult;
+  /** Store steps that are queued or running, and the last of them. */
+  queued: number;
+  lastStep: Promise<unknown>;
+  /** Model and tool activities in flight. */
+  busy: number;
+  /** A wait was cut short so that the job can continue as new. */
+  leaving: boolean;
+  /** Rejects when a step that nothing awaits has failed. */
+  fault: Trigger<never>;
+  onChange(): void;
+}
+
+export async function restore(input: JobInput): Promise<JobState> {
+  const position = await store.claimJob({ input, continuedFrom: workflowInfo().continuedFromExecutionRunId });
+  return {
+    ...position,
+    turn: position.turns,
+    approvals: [],
+    recentOutcomes: [],
+    queued: 0,
+    lastStep: Promise.resolve(),
+    busy: 0,
+    leaving: false,
+    fault: new Trigger<never>(),
+    onChange() {},
+  };
+}
+
+/** Runs a store step after those before it, and takes on its facts. This one queue decides what came first. */
+export function inOrder<T extends { facts: Facts }>(
+  state: JobState,
+  step: () => Promise<T>,
+  apply?: (done: T) => void,
+): Promise<T> {
+  state.queued++;
+  const done = state.lastStep.then(async () => {
+    const result = await step();
+    state.facts = result.facts;
+    apply?.(result);
+    state.approvals = state.approvals.filter(({ id }) => result.facts.pending.includes(id));
+    state.queued--;
+    state.onChange();
+    return result;
+  });
+  state.lastStep = done;
+  return done;
+}
+
+/** Until every signal that has arrived is judged. */
+export async function caughtUp(state: JobState): Promise<void> {
+  while (state.queued > 0) await condition(() => state.queued === 0);
+}
+
+export async function sync(state: JobState): Promise<void> {
+  await inOrder(state, () => store.syncJob({ head: state.head, attempt: state.attempt }));
+}
+
+export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promise<T> {
+  state.busy++;
+  try {
+    return await activity;
+  } finally {
+    state.busy--;
+  }
+}
+
+export function mustStop(state: JobState): boolean {
+  return state.facts.ending || state.leaving;
+}
+
+/** Waits for `isOver`, but not past the job's ending, nor when it is time to continue as new. False if the timer fired. */
+export async function waitFor(
+  state: JobState,
+  isOver: () => boolean,
+  timer?: { until: number; summary: string },
+): Promise<boolean> {
+  const mayLeave = () => state.busy === 0 && workflowInfo().continueAsNewSuggested;
+  const wake = () => isOver() || mustStop(state) || mayLeave();
+  const woke = timer
+    ? await condition(wake, Math.max(1, timer.until - Date.now()), { summary: timer.summary })
+    : await condition(wake).then(() => true);
+  if (!isOver() && mayLeave()) state.leaving = true;
+  return woke;
+}

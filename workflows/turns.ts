@@ -1,0 +1,72 @@
+import { CancellationScope, condition, isCancellation } from '@temporalio/workflow';
+import type { TurnResult } from '../core/protocol.js';
+import { remote } from './activities.js';
+import { askPerson } from './approvals.js';
+import { caughtUp, mustStop, sync, waitFor, whileBusy, type JobState } from './state.js';
+
+export async function writePrompt(state: JobState): Promise<void> {
+  if (state.prompted) return;
+  const head = await whileBusy(state, remote('Write the prompt', state.heartbeatMs).writePrompt());
+  if (head) state.head = head;
+  else await sync(state);
+}
+
+export async function takeTurn(state: JobState): Promise<void> {
+  if (state.cooldown) return coolDown(state, state.cooldown);
+
+  state.turn = state.turns + 1;
+  const result = await callModel(state);
+  switch (result.kind) {
+    case 'reply':
+      state.head = result.head;
+      state.calls = result.calls;
+      state.answered = result.answered;
+      state.turns++;
+      return;
+    case 'failed':
+      state.cooldown = result.cooldown;
+      return state.onChange();
+    case 'budget_spent':
+      state.turn = state.turns;
+      return askPerson(state, { kind: 'budget' });
+    case 'stopped':
+      return sync(state);
+  }
+}
+
+async function callModel(state: JobState): Promise<TurnResult> {
+  const isAbandoned = () => state.facts.ending || state.facts.lastInterrupt > state.delivered;
+  const { head, attempt } = state;
+  if (!head) throw new Error('a turn needs a message to answer');
+
+  const scope = new CancellationScope();
+  let result: TurnResult | undefined;
+  scope
+    .run(() => remote(`Turn ${state.turn}`, state.heartbeatMs).takeTurn({ head, attempt }))
+    .then(
+      (done) => (result = done),
+      (error: unknown) => isCancellation(error) || state.fault.reject(error),
+    );
+  await whileBusy(
+    state,
+    condition(() => result !== undefined || isAbandoned()),
+  );
+  if (!result) scope.cancel();
+
+  // An interrupt that arrived with the reply wins, in every replay alike. A cooldown holds either way.
+  await caughtUp(state);
+  return result && (result.kind === 'failed' || !isAbandoned()) ? result : { kind: 'stopped' };
+}
+
+/** Waits out a failed model call. The attempt rises only when the next try is about to start. */
+async function coolDown(
+  state: JobState,
+  { attempt, code, notBefore }: NonNullable<JobState['cooldown']>,
+): Promise<void> {
+  if (notBefore > Date.now())
+    await waitFor(state, () => false, { until: notBefore, summary: `Wait to try the model again (${code})` });
+  if (mustStop(state) || state.facts.paused) return;
+  state.attempt = Math.max(state.attempt, attempt + 1);
+  state.cooldown = null;
+  await sync(state);
+}
