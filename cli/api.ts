@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { findDev } from '../client/dev.js';
+import { LongwatchError, messageOf, type ErrorCode } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import { isFinished, type Job } from '../core/jobs.js';
+import type { LogEntry } from '../core/log.js';
+import { checkSize } from '../core/validation.js';
+import { tell, type Flags } from './output.js';
+
+const RECONNECT_FOR_MS = 120_000;
+
+/** The HTTP API of `LONGWATCH_URL`, or of the `dev` that is running here. */
+export class Api {
+  constructor(private readonly flags: Flags) {}
+
+  async get<T>(path: string, query: Record<string, string | undefined> = {}): Promise<T> {
+    const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    return this.#json(`${path}?${new URLSearchParams(given).toString()}`, {});
+  }
+
+  async post<T>(path: string, body: object = {}): Promise<T> {
+    checkSize(body);
+    return this.#json(path, { method: 'POST', body: JSON.stringify(body) });
+  }
+
+  /** Follows a job's log to its end, through restarts of the server. */
+  async *follow(jobId: string, after = 0): AsyncGenerator<LogEntry> {
+    let lostAt: number | undefined;
+    let hasConnected = false;
+    for (;;) {
+      try {
+        const { body } = await this.#send(`${jobPath(jobId)}/log?after=${after}`, {}, 'text/event-stream');
+        [hasConnected, lostAt] = [true, undefined];
+        for await (const event of body
+          ?.pipeThrough(new TextDecoderStream())
+          .pipeThrough(new EventSourceParserStream()) ?? []) {
+          if (event.id === undefined) continue;
+          after = Number(event.id);
+          yield JSON.parse(event.data) as LogEntry;
+        }
+        const { items } = await this.get<{ items: LogEntry[] }>(`${jobPath(jobId)}/log`, {
+          after: String(after),
+          limit: '1',
+        });
+        if (items.length === 0 && isFinished((await this.get<Job>(jobPath(jobId))).status)) return;
+      } catch (error) {
+        const isAway = !(error instanceof LongwatchError) || /^not_running$|_unreachable$/.test(error.code);
+        if (!hasConnected || !isAway || Date.now() - (lostAt ?? Date.now()) > RECONNECT_FOR_MS) throw error;
+        if (lostAt === undefined) tell('The server went away. The job is safe; waiting for the server to come back.');
+        lostAt ??= Date.now();
+        await sleep(1000);
+      }
+    }
+  }
+
+  async #json<T>(path: string, init: RequestInit): Promise<T> {
+    const response = await this.#send(path, { ...init, signal: AbortSignal.timeout(30_000) }, 'application/json');
+    return (await response.json()) as T;
+  }
+
+  async #send(path: string, init: RequestInit, accept: string): Promise<Response> {
+    const { url, token } = this.#server();
+    const headers = {
+      authorization: `Bearer ${token}`,
+      accept,
+      'content-type': 'application/json',
+      'user-agent': 'longwatch-cli',
+    };
+    const away = (why: string) =>
+      new LongwatchError(
+        'server_unreachable',
+        `${url} ${why}. Start \`longwatch dev\` or \`serve\`, or correct LONGWATCH_URL.`,
+      );
+    const response = await fetch(`${url}/api${path}`, { ...init, headers }).catch((error: unknown) => {
+      throw away(`cannot be reached (${messageOf((error instanceof Error && error.cause) || error)})`);
+    });
+    if (response.ok && response.headers.get('content-type')?.startsWith(accept)) return response;
+
+    const body: unknown = await response.json().catch(() => undefined);
+    const error = isRecord(body) && isRecord(body.error) ? body.error : {};
+    if (typeof error.code === 'string') throw new LongwatchError(error.code as ErrorCode, String(error.message));
+    throw away(`answered ${response.status}, but not as Longwatch does`);
+  }
+
+  /** Looked up for every request, since a `dev` that was restarted may be on another port. */
+  #server(): { url: string; token: string } {
+    const [url, token] = [process.env.LONGWATCH_URL?.trim(), process.env.LONGWATCH_TOKEN?.trim()];
+    if (token && !/^[!-~]+$/.test(token))
+      throw new LongwatchError('unauthorized', 'LONGWATCH_TOKEN is not a token. Copy it again.');
+    // The local admin's token is never sent to a server that was named by hand.
+    if (url && !token)
+      throw new LongwatchError('unauthorized', 'LONGWATCH_URL is set without LONGWATCH_TOKEN. Set both.');
+    if (url && token) return { url: url.replace(/(\/api)?\/*$/, ''), token };
+    const dev = findDev(this.flags.dataDir, process.env);
+    if (dev) return { url: dev.url, token: token || dev.token };
+    throw new LongwatchError(
+      'not_running',
+      'no `longwatch dev` is running here. Start one, or set LONGWATCH_URL and LONGWATCH_TOKEN.',
+    );
+  }
+}
+
+export function jobPath(id: string): string {
+  return `/jobs/${encodeURIComponent(id)}`;
+}

@@ -1,0 +1,95 @@
+import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Approval } from '../core/approvals.js';
+import type { Intervention } from '../core/interventions.js';
+import { visible } from '../core/text.js';
+import type { Api } from './api.js';
+import { describeOutcome, send } from './interventions.js';
+import { command, print, toJson, type Flags } from './output.js';
+import { viewApproval } from './views.js';
+
+type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
+type Ask = (question: string) => Promise<string>;
+
+export function isInteractive(flags: Flags): boolean {
+  return !flags.json && process.stdin.isTTY && process.stdout.isTTY;
+}
+
+/** An answer that is bound to the arguments which were shown. */
+export function answerTo(approval: Approval, decision: Answer['decision']): Answer {
+  return { kind: 'respond_to_approval', approvalId: approval.id, decision, argsHash: approval.argsHash ?? undefined };
+}
+
+/** What was typed for a field. Where the field holds text, `42` stays text. */
+export function readValue(typed: string, current: unknown): unknown {
+  if (typeof current === 'string') return typed;
+  try {
+    return JSON.parse(typed);
+  } catch {
+    return typed;
+  }
+}
+
+export function howToAnswer({ id, jobId, kind }: Pick<Approval, 'id' | 'jobId' | 'kind'>): string {
+  const yes = kind === 'budget' ? `budget ${visible(jobId)} --max-turns <n>` : `approve ${id}`;
+  return `Answer with ${command(yes)} or ${command(`deny ${id}`)}`;
+}
+
+/** Asks until the approval is answered, here or elsewhere, or is left for later. */
+export async function askAtTerminal(api: Api, approval: Approval): Promise<void> {
+  print(`\n${viewApproval(approval)}`);
+  if (approval.kind === 'budget') return print(howToAnswer(approval));
+
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const over = new AbortController();
+  terminal.on('close', () => over.abort());
+  terminal.on('SIGINT', () => {
+    terminal.close();
+    process.kill(process.pid, 'SIGINT');
+  });
+  void abortWhenAnswered(api, approval, over);
+  const ask: Ask = async (question) => (await terminal.question(question, { signal: over.signal })).trim();
+  try {
+    for (;;) {
+      const answer = await chooseAnswer(approval, ask);
+      if (!answer) return print(`Left waiting. ${howToAnswer(approval)}`);
+      const outcome = await send(api, approval.jobId, answer);
+      if (outcome.outcome === 'applied') return print(answer.decision === 'approve' ? 'Approved.\n' : 'Denied.\n');
+      print(visible(describeOutcome(outcome)));
+      if (outcome.code !== 'invalid_edit') return;
+    }
+  } catch (error) {
+    if (!over.signal.aborted) throw error;
+  } finally {
+    terminal.close();
+  }
+}
+
+async function abortWhenAnswered(api: Api, { id }: Approval, over: AbortController): Promise<void> {
+  while (!over.signal.aborted) {
+    await sleep(1000, undefined, { ref: false });
+    const current = await api.get<Approval>(`/approvals/${id}`).catch(() => undefined);
+    if (current && current.status !== 'pending') over.abort();
+  }
+}
+
+async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | undefined> {
+  const canEdit = approval.editable.length > 0;
+  const yes = approval.kind === 'unknown_outcome' ? '[a]pprove another run' : '[a]pprove';
+  for (;;) {
+    const choice = (await ask(`${yes}, [d]eny, ${canEdit ? '[e]dit, ' : ''}or [l]ater? `)).toLowerCase();
+    if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
+    if (/^(d|deny|n|no)$/.test(choice))
+      return { ...answerTo(approval, 'deny'), note: (await ask('A note for the model: ')) || undefined };
+    if (/^(l|later)$/.test(choice)) return undefined;
+    if (!canEdit || !/^(e|edit)$/.test(choice)) continue;
+
+    const args = { ...approval.args };
+    for (const field of approval.editable) {
+      const typed = await ask(`${visible(field)} [${toJson(args[field])}]: `);
+      if (typed) args[field] = readValue(typed, args[field]);
+    }
+    if (/^y(es)?$/i.test(await ask(`Approve ${approval.tool} ${toJson(args)}? [y/N] `)))
+      return { ...answerTo(approval, 'approve'), args };
+  }
+}

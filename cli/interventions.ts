@@ -1,0 +1,76 @@
+import type { Command } from 'commander';
+import type { Intervention, Outcome } from '../core/interventions.js';
+import { Api, jobPath } from './api.js';
+import { CommandFailed, number } from './flags.js';
+import { report, type Flags } from './output.js';
+
+export function send(api: Api, jobId: string, intervention: Intervention): Promise<Outcome> {
+  return api.post<Outcome>(`${jobPath(jobId)}/interventions`, intervention);
+}
+
+export function describeOutcome({ outcome, code, detail }: Outcome): string {
+  return `${outcome}${code ? ` (${code})` : ''}${detail ? `: ${detail}` : ''}`;
+}
+
+/** Exits 0 only for `applied`, and 2 for `pending`, which may still be. */
+export async function sendAndReport(
+  flags: Flags & { id?: string },
+  jobId: string,
+  intervention: Intervention,
+  done: string,
+): Promise<void> {
+  const outcome = await send(new Api(flags), jobId, { ...intervention, id: flags.id });
+  if (outcome.outcome !== 'applied')
+    throw new CommandFailed(describeOutcome(outcome), outcome, outcome.outcome === 'pending' ? 2 : 1);
+  report(flags, outcome, () => (outcome.detail ? `${done} But ${outcome.detail}` : done));
+}
+
+export function withId(command: Command): Command {
+  return command.option('--id <id>', 'an id of your own, so that sending the command again acts once');
+}
+
+export function addInterventionCommands(program: Command): void {
+  const onJob = (name: string, description: string) =>
+    withId(program.command(name).argument('<job>').description(description));
+
+  onJob('steer', 'give a live job a message')
+    .argument('<text>')
+    .option('--interrupt', "abort the model's request in flight; a running write still finishes")
+    .action((job: string, text: string, flags: Flags & { interrupt?: boolean }) =>
+      sendAndReport(
+        flags,
+        job,
+        { kind: 'inject_message', text, priority: flags.interrupt ? 'interrupt' : 'normal' },
+        'Sent.',
+      ),
+    );
+
+  onJob('pause', 'hold a job before its next step').action((job: string, flags: Flags) =>
+    sendAndReport(flags, job, { kind: 'pause_resume', paused: true }, 'Paused.'),
+  );
+
+  onJob('resume', 'let a paused job go on').action((job: string, flags: Flags) =>
+    sendAndReport(flags, job, { kind: 'pause_resume', paused: false }, 'Resumed.'),
+  );
+
+  onJob('cancel', 'end a job; a running write finishes first')
+    .option('--reason <text>')
+    .action((job: string, flags: Flags & { reason?: string }) =>
+      sendAndReport(flags, job, { kind: 'cancel', reason: flags.reason }, 'Cancelled.'),
+    );
+
+  onJob('budget', "set new totals for a job's budget")
+    .option('--max-turns <n>', 'model calls', number)
+    .option('--max-tokens <n>', 'input and output tokens', number)
+    .option('--max-cost-usd <dollars>', 'cost', number)
+    .option('--max-work-time <duration>', 'time in the model and in tools, such as 10m')
+    .action((job: string, flags: Flags & Omit<Extract<Intervention, { kind: 'update_budget' }>, 'kind'>) => {
+      const { maxTurns, maxTokens, maxCostUsd, maxWorkTime } = flags;
+      return sendAndReport(
+        flags,
+        job,
+        { kind: 'update_budget', maxTurns, maxTokens, maxCostUsd, maxWorkTime },
+        'Budget updated.',
+      );
+    });
+}

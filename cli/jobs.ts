@@ -1,0 +1,118 @@
+import type { Command } from 'commander';
+import type { Approval } from '../core/approvals.js';
+import { LongwatchError } from '../core/errors.js';
+import type { Job, NewJob } from '../core/jobs.js';
+import type { LogEntry } from '../core/log.js';
+import type { Page } from '../core/pages.js';
+import { visible } from '../core/text.js';
+import { Api, jobPath } from './api.js';
+import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
+import { CommandFailed, moreAfter, number, paged } from './flags.js';
+import { command, print, report, table, tell, toJson, type Flags } from './output.js';
+import { viewEntry, viewJob, when } from './views.js';
+
+interface RunFlags extends Flags {
+  from?: string;
+  turn?: number;
+  requestId?: string;
+  detach?: boolean;
+}
+
+export function addJobCommands(program: Command): void {
+  program
+    .command('run')
+    .description('start a job and follow it; at a terminal, answer its approvals in place')
+    .argument('<agent>')
+    .argument('[prompt]', "left out, the agent's own")
+    .option('--from <job>', "carry on from a finished job's transcript")
+    .option('--turn <n>', 'with --from: fork after this turn', number)
+    .option('--request-id <id>', 'the same id gives the same job')
+    .option('--detach', 'print the job and return at once')
+    .action(run);
+
+  paged(program.command('jobs'))
+    .description('list your jobs, newest first')
+    .option('--agent <agent>')
+    .option('--status <status>', 'running, waiting, paused, completed, failed or cancelled')
+    .action(listJobs);
+
+  program.command('show').description('show a job and its log').argument('<job>').action(show);
+
+  program
+    .command('watch')
+    .description("follow a job's log until it ends")
+    .argument('<job>')
+    .option('--after <seq>', 'start after this entry', number)
+    .action(watch);
+
+  program
+    .command('retry')
+    .description('carry a failed job on from its last committed turn')
+    .argument('<job>')
+    .action(async (id: string, flags: Flags) =>
+      reportStarted(flags, await new Api(flags).post<Job>(`${jobPath(id)}/retry`)),
+    );
+}
+
+function reportStarted(flags: Flags, job: Job): void {
+  report(flags, job, () => `${viewJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
+}
+
+async function run(agent: string, prompt: string | undefined, flags: RunFlags): Promise<void> {
+  const { from, turn, requestId } = flags;
+  if (turn !== undefined && !from)
+    throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
+  const api = new Api(flags);
+  const started = await api.post<Job>('/jobs', {
+    agent,
+    prompt,
+    requestId,
+    from: from ? { job: from, turn } : undefined,
+  } satisfies NewJob);
+  if (flags.detach) return reportStarted(flags, started);
+
+  // With --json, standard output is kept for the finished job.
+  const say = flags.json ? tell : print;
+  say(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
+  for await (const entry of api.follow(started.id)) {
+    say(viewEntry(entry));
+    if (entry.type !== 'approval' || entry.status !== 'pending') continue;
+    const approval = await api.get<Approval>(`/approvals/${entry.approvalId}`);
+    if (approval.status !== 'pending') continue;
+    if (isInteractive(flags)) await askAtTerminal(api, approval);
+    else say(howToAnswer(approval));
+  }
+  const job = await api.get<Job>(jobPath(started.id));
+  if (job.status !== 'completed')
+    throw new CommandFailed(`${job.error?.code ?? job.status}: ${job.error?.message ?? job.id}`, job);
+  if (flags.json) print(toJson(job));
+}
+
+async function listJobs(
+  flags: Flags & { agent?: string; status?: string; limit?: string; cursor?: string },
+): Promise<void> {
+  const { agent, status, limit, cursor } = flags;
+  const page = await new Api(flags).get<Page<Job>>('/jobs', { agent, status: status?.toLowerCase(), limit, cursor });
+  const rows = page.items.map((job) => [job.id, job.agent, job.status, String(job.usage.turns), when(job.createdAt)]);
+  report(flags, page, () =>
+    rows.length > 0
+      ? table(['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows) + moreAfter(page.next)
+      : `No jobs. Start one with ${command('run <agent>')}`,
+  );
+}
+
+async function show(id: string, flags: Flags): Promise<void> {
+  const api = new Api(flags);
+  const job = await api.get<Job>(jobPath(id));
+  const log: LogEntry[] = [];
+  for (let cursor: string | null = '0'; cursor !== null;) {
+    const page: Page<LogEntry> = await api.get(`${jobPath(id)}/log`, { cursor });
+    log.push(...page.items);
+    cursor = page.next;
+  }
+  report(flags, { ...job, log }, () => [viewJob(job), '', ...log.map(viewEntry)].join('\n'));
+}
+
+async function watch(id: string, flags: Flags & { after?: number }): Promise<void> {
+  for await (const entry of new Api(flags).follow(id, flags.after)) report(flags, entry, () => viewEntry(entry));
+}

@@ -1,0 +1,38 @@
+import { tell } from './output.js';
+
+type Closer = () => Promise<unknown>;
+
+export interface Lifetime {
+  /** Registers something to close at the end. The last one registered closes first. */
+  onStop(close: Closer): void;
+  /** Ends the process with an error when `ended` settles, unless it is stopping anyway. */
+  dependOn(ended: Promise<unknown>): void;
+}
+
+/** Runs a server until Ctrl-C, SIGTERM or a fault, then closes all that it opened, also if it never finished starting. */
+export async function runUntilStopped(start: (lifetime: Lifetime) => Promise<void>): Promise<void> {
+  const closers: Closer[] = [];
+  let [finish, fail] = [() => {}, (_error: unknown) => {}];
+  const over = new Promise<void>((resolve, reject) => ([finish, fail] = [resolve, reject]));
+  over.catch(() => {});
+
+  let askedAt: number | undefined;
+  let isStarting = true;
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(signal, () => {
+      // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm.
+      const isInsisting = askedAt !== undefined && Date.now() - askedAt > 500;
+      if (isStarting || isInsisting) process.exit(130);
+      if (askedAt === undefined) tell('Stopping. Running calls get 20 seconds to finish; Ctrl-C again stops at once.');
+      askedAt ??= Date.now();
+      finish();
+    });
+  }
+  try {
+    await start({ onStop: (close) => closers.unshift(close), dependOn: (ended) => void ended.then(fail, fail) });
+    isStarting = false;
+    await over;
+  } finally {
+    for (const close of closers) await close().catch(() => {});
+  }
+}

@@ -1,0 +1,94 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { VERSION } from '../client/package.js';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { visible } from '../core/text.js';
+import { loadDotEnv } from '../workers/load-config.js';
+import { addAdminCommands } from './admin.js';
+import { addApprovalCommands } from './approvals.js';
+import { CommandFailed, port } from './flags.js';
+import { init } from './init.js';
+import { addInterventionCommands } from './interventions.js';
+import { addJobCommands } from './jobs.js';
+import { print, tell, toJson } from './output.js';
+import type { ServerFlags } from './servers.js';
+
+const program = new Command('longwatch')
+  .description('Run AI agents that work unattended, wait for approval, and do what was approved once.')
+  .version(VERSION)
+  .exitOverride()
+  .configureOutput({ outputError: () => {} });
+
+// Loaded only when asked for, so that the other commands start without Temporal's SDK.
+const server = (name: 'dev' | 'worker' | 'serve') => async (flags: ServerFlags) =>
+  (await import('./servers.js'))[name](flags);
+const CONFIG = ['--config <file>', 'default longwatch.config.ts, .js or .mjs'] as const;
+const PORT = ['--port <port>', 'of the HTTP API (default 7411); 0 picks a free one', port] as const;
+
+program.commandsGroup('Run the system:');
+program.command('init').description('write an example project').argument('[folder]', 'where', '.').action(init);
+program
+  .command('dev')
+  .description('run Temporal, Postgres, a worker and the HTTP API on this machine')
+  .option(...CONFIG)
+  .option(...PORT)
+  .option('--no-worker', 'leave the worker out')
+  .action(server('dev'));
+program
+  .command('worker')
+  .description("run a config's agents")
+  .option(...CONFIG)
+  .action(server('worker'));
+program
+  .command('serve')
+  .description('run the HTTP API')
+  .option(...PORT)
+  .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .action(server('serve'));
+addAdminCommands(program);
+program.commandsGroup('Work with jobs:');
+addJobCommands(program);
+addApprovalCommands(program);
+addInterventionCommands(program);
+
+function addCommonFlags(command: Command): void {
+  if (command.commands.length > 0) return command.commands.forEach(addCommonFlags);
+  command
+    .option('--json', 'print JSON')
+    .option('--data-dir <folder>', 'the data folder of `longwatch dev` (default .longwatch)');
+  // A command that loads a config reads the .env beside it instead.
+  if (!['dev', 'worker'].includes(command.name())) command.hook('preAction', () => loadDotEnv('.'));
+}
+addCommonFlags(program);
+
+/** Reports a failure in one line, and as JSON too if that was asked for. Returns the exit code. */
+function reportFailure(error: unknown): number {
+  if (error instanceof CommanderError && (error.exitCode === 0 || error.code === 'commander.help'))
+    return error.exitCode;
+  const wantsJson = process.argv.includes('--json');
+  if (error instanceof CommandFailed) {
+    if (wantsJson) print(toJson(error.value));
+    tell(visible(error.message));
+    return error.exitCode;
+  }
+  const { code, message } = toLongwatchError(error);
+  if (wantsJson) print(toJson({ error: { code, message } }));
+  tell(visible(`${code}: ${message}`));
+  if (process.env.LONGWATCH_LOG_LEVEL === 'debug') console.error(error);
+  return 1;
+}
+
+function toLongwatchError(error: unknown): LongwatchError {
+  if (error instanceof LongwatchError) return error;
+  if (!(error instanceof CommanderError)) {
+    return new LongwatchError('internal_error', `${messageOf(error)}. Set LONGWATCH_LOG_LEVEL=debug to see where.`);
+  }
+  const what = error.message.replace(/^error: |\.$/g, '').replaceAll('\n', ' ');
+  return new LongwatchError('invalid_request', `${what}. Add --help to see the usage.`);
+}
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', () => process.exit());
+const exitCode = await program.parseAsync().then(() => 0, reportFailure);
+// A user's config may hold connections open, so the process is ended, once its output has been written.
+process.stderr.write('', () => process.stdout.write('', () => process.exit(exitCode)));

@@ -1,0 +1,54 @@
+import { styleText } from 'node:util';
+import { visible } from '../core/text.js';
+
+/** The flags that every command has. */
+export interface Flags {
+  json?: boolean;
+  dataDir?: string;
+}
+
+type Style = Parameters<typeof styleText>[0];
+
+export function paint(style: Style, text: string): string {
+  return process.stdout.isTTY && !process.env.NO_COLOR ? styleText(style, text) : text;
+}
+
+/** One line of JSON. Unseen characters become escapes, which a parser reads back as the same text. */
+export function toJson(value: unknown): string {
+  return visible(JSON.stringify(value) ?? 'null');
+}
+
+/** Someone else's text, inert, with its further lines indented so that none can pass for one of ours. */
+export function quoted(text: string, indent = '    '): string {
+  return visible(text.replaceAll('\r\n', '\n'), '\n\t').replaceAll('\n', `\n${indent}`);
+}
+
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+export function tell(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+/** A command's result: `value` for a program, or `text` for a person. */
+export function report(flags: Flags, value: unknown, text: () => string): void {
+  print(flags.json ? toJson(value) : text());
+}
+
+export function table(heading: string[], rows: string[][]): string {
+  const cells = [heading, ...rows.map((row) => row.map((cell) => visible(cell)))];
+  const widths = heading.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
+  const lines = cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+  return lines.map((line, index) => (index === 0 ? paint('dim', line) : line)).join('\n');
+}
+
+/** One of our commands, as it can be typed wherever Longwatch is installed or cloned. */
+export function command(words: string): string {
+  return paint('cyan', `npx longwatch ${words}`);
+}

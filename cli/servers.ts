@@ -1,0 +1,101 @@
+import { rename, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import type { Logger } from 'pino';
+import { openBackend } from '../client/backend.js';
+import { DATA_FOLDER, DEV_FILE, readDev, type Dev } from '../client/dev.js';
+import { createApp } from '../client/http/app.js';
+import { listen, USUAL_PORT, type HttpServer } from '../client/http/server.js';
+import type { ServerOptions } from '../client/servers.js';
+import { tokenFor } from '../client/setup.js';
+import { prepareConfig } from '../core/config.js';
+import type { Config } from '../core/definitions.js';
+import { ADMIN } from '../core/ids.js';
+import { findConfig, loadConfig, loadDotEnv } from '../workers/load-config.js';
+import { startLocalStack } from '../workers/local/stack.js';
+import { createLogger, installRuntime } from '../workers/logging.js';
+import { startWorker } from '../workers/worker.js';
+import { banner } from './banner.js';
+import { runUntilStopped, type Lifetime } from './lifetime.js';
+import { report, tell, type Flags } from './output.js';
+
+export interface ServerFlags extends Flags {
+  config?: string;
+  port?: number;
+  host?: string;
+  worker?: boolean;
+}
+
+export function dev(flags: ServerFlags): Promise<void> {
+  return runUntilStopped(async (lifetime) => {
+    // What can be wrong on the user's side is checked before anything slow starts.
+    const config = flags.worker || flags.config ? await readConfig(flags) : loadDotEnv('.');
+    const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
+    const log = createLogger(process.env, !flags.json);
+    const http = await listen('127.0.0.1', flags.port ?? USUAL_PORT).catch((error: unknown) => {
+      if (flags.port !== undefined) throw error;
+      return listen('127.0.0.1', 0);
+    });
+
+    const dataDir = resolve(flags.dataDir ?? process.env.LONGWATCH_DATA_DIR ?? DATA_FOLDER);
+    const stack = await startLocalStack({ dataDir, progress: tell });
+    lifetime.onStop(() => stack.stop());
+    lifetime.dependOn(stack.failure);
+
+    const { temporalAddress, temporalUiUrl, databaseUrl } = stack;
+    const servers = { temporalAddress, databaseUrl };
+    const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
+    if (config && flags.worker) await work(lifetime, config, servers, log);
+    await serveApi(lifetime, http, servers, log);
+
+    const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
+    await writeDev(dataDir, { pid: process.pid, ...where });
+    report(flags, where, () =>
+      banner({ ...where, dataDir, postgres: stack.postgres, agents: agents.map(({ info }) => info) }),
+    );
+  });
+}
+
+export function worker(flags: ServerFlags): Promise<void> {
+  return runUntilStopped(async (lifetime) => {
+    const config = await readConfig(flags);
+    await work(lifetime, config, { dataDir: flags.dataDir }, createLogger(process.env));
+    report(flags, { ready: true }, () => `The worker is running: ${Object.keys(config.agents).join(', ')}.`);
+  });
+}
+
+export function serve(flags: ServerFlags): Promise<void> {
+  return runUntilStopped(async (lifetime) => {
+    const http = await listen(flags.host ?? '127.0.0.1', flags.port ?? USUAL_PORT);
+    await serveApi(lifetime, http, { dataDir: flags.dataDir }, createLogger(process.env));
+    report(flags, { url: http.url }, () => `The API is at ${http.url}/api.`);
+  });
+}
+
+async function readConfig(flags: ServerFlags): Promise<Config> {
+  const file = findConfig(flags.config);
+  loadDotEnv(dirname(file));
+  return loadConfig(file);
+}
+
+async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<void> {
+  installRuntime(log);
+  // A promise that a tool forgot to await must not take every other job's calls down with it.
+  process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'));
+  const running = await startWorker(config, { ...servers, logger: log });
+  lifetime.onStop(() => running.stop());
+  lifetime.dependOn(running.done);
+}
+
+async function serveApi(lifetime: Lifetime, http: HttpServer, servers: ServerOptions, log: Logger): Promise<void> {
+  const backend = await openBackend(servers);
+  lifetime.onStop(() => backend.close());
+  lifetime.onStop(() => http.close());
+  http.serve(createApp(backend, log));
+}
+
+/** How other commands find this `dev`. It outlives the process, so that the admin's token does. */
+async function writeDev(dataDir: string, state: Dev): Promise<void> {
+  const file = join(dataDir, DEV_FILE);
+  await writeFile(`${file}.new`, JSON.stringify(state), { mode: 0o600 });
+  await rename(`${file}.new`, file);
+}

@@ -1,0 +1,25 @@
+import type { Approval } from '../core/approvals.js';
+import { LongwatchError } from '../core/errors.js';
+import { foreignId } from '../core/ids.js';
+import { approvalQuerySchema, toPage, type ApprovalQuery, type Page } from '../core/pages.js';
+import { shorten } from '../core/text.js';
+import { parseOrThrow } from '../core/validation.js';
+import * as store from '../store/approvals.js';
+import type { Caller } from './backend.js';
+
+export async function listApprovals({ backend, user }: Caller, query: ApprovalQuery = {}): Promise<Page<Approval>> {
+  const filter = parseOrThrow(approvalQuerySchema, query);
+  const rows = await store.listApprovals(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
+  return toPage(rows, filter.limit, store.showApproval);
+}
+
+export async function getApproval({ backend, user }: Caller, id: string): Promise<Approval> {
+  const [approval] = foreignId.safeParse(id).success
+    ? await store.listApprovals(backend.db, user.id, { id, limit: 1 })
+    : [];
+  if (approval) return store.showApproval(approval);
+  throw new LongwatchError(
+    'unknown_approval',
+    `you have no approval ${shorten(String(id), 100)}. \`longwatch approvals\` lists yours.`,
+  );
+}

@@ -1,0 +1,81 @@
+import { Hono, type Context, type MiddlewareHandler } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import type { Logger } from 'pino';
+import { ERROR_STATUS, LongwatchError } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
+import { tooLarge } from '../../core/validation.js';
+import { isTransient, unreachable } from '../../store/database.js';
+import { findUserByToken } from '../../store/users.js';
+import { checkTemporal, type Backend, type Caller } from '../backend.js';
+import { readJson } from './body.js';
+import { streamLog } from './live-log.js';
+import { openApiDocument } from './openapi.js';
+import { LOG_PATH, ROUTES } from './routes.js';
+
+type Bindings = { Variables: { caller: Caller } };
+export type App = Hono<Bindings>;
+
+export function createApp(backend: Backend, log: Logger): App {
+  const app: App = new Hono();
+
+  app.get('/', (c) => c.json({ name: 'longwatch', openapi: '/api/openapi.json' }));
+  app.get('/healthz', (c) => c.json({ ok: true }));
+  app.get('/readyz', async (c) => {
+    await Promise.all([backend.db`select 1`, checkTemporal(backend)]);
+    return c.json({ ok: true });
+  });
+  app.get('/api/openapi.json', (c) => c.json(openApiDocument()));
+
+  app.use('/api/*', requireToken(backend));
+  app.use('/api/*', bodyLimit({ maxSize: LIMITS.bodyBytes, onError: (c) => respond(c, tooLarge()) }));
+  app.get(LOG_PATH, (c, next) =>
+    c.req.header('accept')?.toLowerCase().includes('text/event-stream')
+      ? streamLog(c, c.var.caller, c.req.param('id'))
+      : next(),
+  );
+
+  for (const route of ROUTES) {
+    app[route.method](route.path, async (c) => {
+      const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
+      const body = route.body && (await readJson(c.req));
+      const result = await route.handle(c.var.caller, { param: (name) => c.req.param(name) ?? '', query, body });
+      const isPending = route.method === 'post' && 'outcome' in result && result.outcome === 'pending';
+      return c.json(result, isPending ? 202 : (route.status ?? 200));
+    });
+  }
+
+  app.notFound((c) =>
+    respond(c, new LongwatchError('not_found', 'there is no such route. /api/openapi.json lists them.')),
+  );
+  app.onError((err, c) => {
+    if (err instanceof LongwatchError) return respond(c, err);
+    if (isTransient(err)) return respond(c, unreachable(backend.db, err));
+    log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
+    return respond(
+      c,
+      new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause."),
+    );
+  });
+  return app;
+}
+
+function requireToken(backend: Backend): MiddlewareHandler<Bindings, string, object> {
+  return async (c, next) => {
+    const token = /^bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+    const user = token && (await findUserByToken(backend.db, token));
+    if (!user) {
+      c.header('WWW-Authenticate', 'Bearer');
+      const what = token ? 'the token is not valid' : 'the request has no token';
+      throw new LongwatchError(
+        'unauthorized',
+        `${what}. Send "Authorization: Bearer <token>"; \`longwatch users token <user>\` makes one.`,
+      );
+    }
+    c.set('caller', { backend, user, via: c.req.header('user-agent') === 'longwatch-cli' ? 'cli' : 'http' });
+    await next();
+  };
+}
+
+function respond(c: Context, { code, message }: LongwatchError): Response {
+  return c.json({ error: { code, message } }, ERROR_STATUS[code]);
+}

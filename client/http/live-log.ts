@@ -1,0 +1,31 @@
+import type { Context } from 'hono';
+import { streamSSE } from 'hono/streaming';
+import { logQuerySchema } from '../../core/pages.js';
+import { parseOrThrow } from '../../core/validation.js';
+import type { Caller } from '../backend.js';
+import { requireJob } from '../jobs.js';
+import { followLog } from '../log.js';
+
+const KEEP_ALIVE_MS = 15_000;
+
+/** The log as server-sent events. Each event's id is its `seq`, so `Last-Event-ID` resumes with no gap and no repeat. */
+export async function streamLog(c: Context, caller: Caller, jobId: string): Promise<Response> {
+  const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
+  await requireJob(caller, jobId);
+
+  return streamSSE(c, async (stream) => {
+    const gone = new AbortController();
+    stream.onAbort(() => gone.abort());
+    const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
+    try {
+      await stream.write(':\n\n');
+      for await (const entry of followLog(caller, jobId, { after, signal: gone.signal })) {
+        await stream.writeSSE({ id: String(entry.seq), data: JSON.stringify(entry) });
+      }
+    } catch {
+      // Postgres is away. Closing the stream makes the reader come back, and that request is told why.
+    } finally {
+      clearInterval(keepAlive);
+    }
+  });
+}

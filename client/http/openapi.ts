@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { VERSION } from '../package.js';
+import { ROUTES, type Route } from './routes.js';
+
+const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+
+/** Responses are described as inputs too, which leaves them open to fields that a later version adds. */
+function schemaOf(schema: z.ZodType) {
+  const { $schema: _dialect, ...described } = z.toJSONSchema(schema, { io: 'input' });
+  return described;
+}
+
+function content(schema: z.ZodType) {
+  return { 'application/json': { schema: schemaOf(schema) } };
+}
+
+function operationOf({ path, summary, query, body, response, status }: Route) {
+  const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
+    name,
+    in: 'path',
+    required: true,
+    schema: { type: 'string' },
+  }));
+  const inQuery = Object.entries((query && schemaOf(query).properties) ?? {}).map(([name, schema]) => ({
+    name,
+    in: 'query',
+    schema,
+  }));
+  return {
+    summary,
+    parameters: [...inPath, ...inQuery],
+    requestBody: body && { required: true, content: content(body) },
+    responses: {
+      [status ?? 200]: { description: 'Success', content: content(response) },
+      default: { description: 'An error, with its code and remedy', content: content(errorSchema) },
+    },
+  };
+}
+
+export function openApiDocument(): object {
+  const paths: Record<string, object> = {};
+  for (const route of ROUTES) {
+    const path = route.path.replace(/:(\w+)/g, '{$1}');
+    paths[path] = { ...paths[path], [route.method]: operationOf(route) };
+  }
+  return {
+    openapi: '3.1.0',
+    info: { title: 'Longwatch', version: VERSION },
+    security: [{ token: [] }],
+    components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+    paths,
+  };
+}

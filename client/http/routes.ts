@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { agentInfoSchema } from '../../core/agents.js';
+import { approvalSchema } from '../../core/approvals.js';
+import { interventionSchema, outcomeSchema } from '../../core/interventions.js';
+import { jobSchema, newJobSchema, type NewJob } from '../../core/jobs.js';
+import { logEntrySchema } from '../../core/log.js';
+import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../core/pages.js';
+import { callSchema } from '../../core/results.js';
+import { newUserSchema, userSchema, type NewUser } from '../../core/users.js';
+import { listAgents, triggerAgent } from '../agents.js';
+import { getApproval, listApprovals } from '../approvals.js';
+import type { Caller } from '../backend.js';
+import { getIntervention, intervene } from '../interventions.js';
+import { getCall, getJob, listJobs, retryJob, startJob } from '../jobs.js';
+import { readLog } from '../log.js';
+import { createUser } from '../users.js';
+
+interface Request {
+  param(name: string): string;
+  query: Record<string, string>;
+  /** Not yet checked: each operation checks its own input, for the library's callers too. */
+  body: unknown;
+}
+
+/** One table serves both the router and the OpenAPI document. */
+export interface Route {
+  method: 'get' | 'post';
+  path: string;
+  summary: string;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  response: z.ZodType;
+  status?: 201 | 202;
+  handle(caller: Caller, request: Request): Promise<object>;
+}
+
+export const LOG_PATH = '/api/jobs/:id/log';
+
+export const ROUTES: Route[] = [
+  {
+    method: 'post',
+    path: '/api/jobs',
+    summary: 'Start a job. The same requestId gives the same job.',
+    body: newJobSchema,
+    response: jobSchema,
+    status: 201,
+    handle: (caller, { body }) => startJob(caller, body as NewJob),
+  },
+  {
+    method: 'get',
+    path: '/api/jobs',
+    summary: 'List your jobs, newest first.',
+    query: jobQuerySchema,
+    response: pageSchema(jobSchema),
+    handle: (caller, { query }) => listJobs(caller, query),
+  },
+  {
+    method: 'get',
+    path: '/api/jobs/:id',
+    summary: 'Get a job.',
+    response: jobSchema,
+    handle: (caller, request) => getJob(caller, request.param('id')),
+  },
+  {
+    method: 'get',
+    path: LOG_PATH,
+    summary: "Read a job's log, oldest first. With Accept: text/event-stream, follow it live.",
+    query: logQuerySchema,
+    response: pageSchema(logEntrySchema),
+    handle: (caller, request) => readLog(caller, request.param('id'), request.query),
+  },
+  {
+    method: 'get',
+    path: '/api/jobs/:id/calls/:callId',
+    summary: 'Get a tool call with its whole output.',
+    response: callSchema,
+    handle: (caller, request) => getCall(caller, request.param('id'), request.param('callId')),
+  },
+  {
+    method: 'post',
+    path: '/api/jobs/:id/interventions',
+    summary: 'Send a command to a live job. A refusal is a 200 with its outcome; pending is a 202.',
+    body: interventionSchema,
+    response: outcomeSchema,
+    handle: (caller, request) => intervene(caller, request.param('id'), request.body),
+  },
+  {
+    method: 'get',
+    path: '/api/jobs/:id/interventions/:interventionId',
+    summary: "Get a command's outcome.",
+    response: outcomeSchema,
+    handle: (caller, request) => getIntervention(caller, request.param('id'), request.param('interventionId')),
+  },
+  {
+    method: 'post',
+    path: '/api/jobs/:id/retry',
+    summary: 'Carry a failed job on from its last committed turn.',
+    response: jobSchema,
+    handle: (caller, request) => retryJob(caller, request.param('id')),
+  },
+  {
+    method: 'get',
+    path: '/api/approvals',
+    summary: 'List your approvals, newest first.',
+    query: approvalQuerySchema,
+    response: pageSchema(approvalSchema),
+    handle: (caller, { query }) => listApprovals(caller, query),
+  },
+  {
+    method: 'get',
+    path: '/api/approvals/:id',
+    summary: 'Get an approval.',
+    response: approvalSchema,
+    handle: (caller, request) => getApproval(caller, request.param('id')),
+  },
+  {
+    method: 'get',
+    path: '/api/agents',
+    summary: 'List the agents that workers have published.',
+    response: pageSchema(agentInfoSchema),
+    handle: (caller) => listAgents(caller),
+  },
+  {
+    method: 'post',
+    path: '/api/agents/:id/trigger',
+    summary: "Fire an agent's schedule now. A pass starts only if there is work. Admins only.",
+    response: z.object({ triggered: z.literal(true) }),
+    status: 202,
+    handle: (caller, request) => triggerAgent(caller, request.param('id')),
+  },
+  {
+    method: 'post',
+    path: '/api/users',
+    summary: 'Add a user, and get their token. Admins only.',
+    body: newUserSchema,
+    response: userSchema.extend({ token: z.string() }),
+    status: 201,
+    handle: (caller, { body }) => createUser(caller, body as NewUser),
+  },
+];

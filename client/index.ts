@@ -1,0 +1,103 @@
+import type { AgentInfo } from '../core/agents.js';
+import type { Approval } from '../core/approvals.js';
+import { ADMIN } from '../core/ids.js';
+import type { Intervention, Outcome } from '../core/interventions.js';
+import type { Job, NewJob } from '../core/jobs.js';
+import type { LogEntry } from '../core/log.js';
+import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../core/pages.js';
+import type { Call } from '../core/results.js';
+import type { NewUser, User } from '../core/users.js';
+import { isTransient, unreachable } from '../store/database.js';
+import { getUser } from '../store/users.js';
+import { listAgents, triggerAgent } from './agents.js';
+import { getApproval, listApprovals } from './approvals.js';
+import { openBackend, type Backend, type Caller } from './backend.js';
+import { getIntervention, intervene } from './interventions.js';
+import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
+import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
+import type { ServerOptions } from './servers.js';
+import { createUser } from './users.js';
+
+export interface ClientOptions extends ServerOptions {
+  /** Whom the client acts as. Default `admin`. */
+  user?: string;
+}
+
+/** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
+export interface Client {
+  startJob(job: NewJob): Promise<Job>;
+  getJob(id: string): Promise<Job>;
+  listJobs(query?: JobQuery): Promise<Page<Job>>;
+  /** Resolves when the job has ended, however it did. */
+  waitForJob(id: string, options?: WaitOptions): Promise<Job>;
+  /** Carries a failed job on from its last committed turn. */
+  retryJob(id: string): Promise<Job>;
+  readLog(jobId: string, query?: LogQuery): Promise<Page<LogEntry>>;
+  /** The log so far, then each entry as it happens, until the job ends. */
+  followLog(jobId: string, options?: FollowOptions): AsyncIterable<LogEntry>;
+  /** A tool call with its whole output, of which the log may hold only an excerpt. */
+  getCall(jobId: string, callId: string): Promise<Call>;
+  /** A refusal is an outcome, not an error: check that it is `applied`. */
+  intervene(jobId: string, intervention: Intervention): Promise<Outcome>;
+  getIntervention(jobId: string, id: string): Promise<Outcome>;
+  listApprovals(query?: ApprovalQuery): Promise<Page<Approval>>;
+  getApproval(id: string): Promise<Approval>;
+  listAgents(): Promise<Page<AgentInfo>>;
+  triggerAgent(id: string): Promise<{ triggered: true }>;
+  createUser(user: NewUser): Promise<User & { token: string }>;
+  /** A client for another user, on the same connections. */
+  as(user: string): Client;
+  /** Closes the connections, for clients from `as` too. */
+  close(): Promise<void>;
+}
+
+/** Connects on first use. */
+export function createClient(options: ClientOptions = {}): Client {
+  let opening: Promise<Backend> | undefined;
+  const open = () =>
+    (opening ??= openBackend(options).catch((error: unknown) => {
+      opening = undefined;
+      throw error;
+    }));
+  const close = async () => (await opening?.catch(() => undefined))?.close();
+  return clientFor(options.user ?? ADMIN, open, close);
+}
+
+function clientFor(userId: string, open: () => Promise<Backend>, close: () => Promise<void>): Client {
+  const callerOn = async (backend: Backend): Promise<Caller> => ({
+    backend,
+    user: await getUser(backend.db, userId),
+    via: 'client',
+  });
+  const bind =
+    <Args extends unknown[], Result>(operation: (caller: Caller, ...args: Args) => Promise<Result>) =>
+    async (...args: Args) => {
+      const backend = await open();
+      try {
+        return await operation(await callerOn(backend), ...args);
+      } catch (error) {
+        throw isTransient(error) ? unreachable(backend.db, error) : error;
+      }
+    };
+  return {
+    startJob: bind(startJob),
+    getJob: bind(getJob),
+    listJobs: bind(listJobs),
+    waitForJob: bind(waitForJob),
+    retryJob: bind(retryJob),
+    readLog: bind(readLog),
+    async *followLog(jobId, options) {
+      yield* followLog(await callerOn(await open()), jobId, options);
+    },
+    getCall: bind(getCall),
+    intervene: bind(intervene),
+    getIntervention: bind(getIntervention),
+    listApprovals: bind(listApprovals),
+    getApproval: bind(getApproval),
+    listAgents: bind(listAgents),
+    triggerAgent: bind(triggerAgent),
+    createUser: bind(createUser),
+    as: (user) => clientFor(user, open, close),
+    close,
+  };
+}

@@ -1,0 +1,82 @@
+import { LongwatchError } from '../core/errors.js';
+import { foreignId, newId } from '../core/ids.js';
+import { idOf, screen, stale, type Outcome } from '../core/interventions.js';
+import { shorten } from '../core/text.js';
+import { checkSize } from '../core/validation.js';
+import type { Sql } from '../store/database.js';
+import {
+  findById,
+  findIntervention,
+  insertIntervention,
+  outcomeOf,
+  recordVerdict,
+  refuseReuse,
+  type InterventionRow,
+} from '../store/interventions.js';
+import { addresseeOf, lockJob, type JobRow } from '../store/jobs.js';
+import { unlessTemporalAway, type Caller } from './backend.js';
+import { findOwnJob, requireJob } from './jobs.js';
+import { signal } from './runs.js';
+
+const OUTCOME_WAIT_MS = 5000;
+
+/** Stores a command, signals it, and waits for the job's verdict. A refusal is an outcome, not an error. */
+export async function intervene(caller: Caller, jobId: string, payload: unknown): Promise<Outcome> {
+  checkSize(payload);
+  const { backend } = caller;
+  const ref = newId('cmd');
+  const id = idOf(payload) ?? ref;
+  const sent =
+    (await findOwnJob(caller, jobId)) &&
+    (await backend.db.begin(async (sql) => {
+      const job = await lockJob(sql, jobId);
+      return job && receive(sql, job, { ref, id, payload, issuedBy: caller.user.id, via: caller.via });
+    }));
+  if (!sent) return { id, ...stale('unknown_job', `the job ${shorten(String(jobId), 100)} is unknown.`) };
+  if (sent.verdict) return outcomeOf(sent);
+
+  try {
+    await signal(backend, sent);
+  } catch (error) {
+    unlessTemporalAway(error);
+    return {
+      id,
+      outcome: 'pending',
+      detail: 'Temporal cannot be reached. The command is stored, and is delivered when it is back.',
+    };
+  }
+  const judged = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
+    const current = await findIntervention(backend.db, jobId, sent.ref);
+    return current?.verdict ? current : undefined;
+  });
+  return judged
+    ? outcomeOf(judged)
+    : { id, outcome: 'pending', detail: 'no worker has answered yet. The command is stored and keeps its time.' };
+}
+
+async function receive(
+  sql: Sql,
+  job: JobRow,
+  sending: Parameters<typeof insertIntervention>[2],
+): Promise<InterventionRow> {
+  const earlier = await findById(sql, job.id, sending.id);
+  const isTaken = earlier && (!earlier.verdict || earlier.verdict.outcome === 'applied');
+  const reuse = isTaken ? refuseReuse(earlier, sending.payload) : undefined;
+  if (isTaken && !reuse) return earlier;
+
+  const sent = await insertIntervention(sql, job, sending);
+  const screened = reuse ?? screen(sending.payload, addresseeOf(job), false);
+  if (!('command' in screened)) await recordVerdict(sql, job, sent, screened);
+  return sent;
+}
+
+export async function getIntervention(caller: Caller, jobId: string, id: string): Promise<Outcome> {
+  const job = await requireJob(caller, jobId);
+  const sent = foreignId.safeParse(id).success ? await findById(caller.backend.db, job.id, id) : undefined;
+  if (!sent)
+    throw new LongwatchError(
+      'unknown_intervention',
+      `${job.id} has not received that intervention. Send it again with the same id.`,
+    );
+  return outcomeOf(sent);
+}

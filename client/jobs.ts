@@ -1,0 +1,127 @@
+import { widerOf } from '../core/budgets.js';
+import { LongwatchError } from '../core/errors.js';
+import { digest, foreignId, newId } from '../core/ids.js';
+import { newJobSchema, type Job, type NewJob } from '../core/jobs.js';
+import { jobQuerySchema, toPage, type JobQuery, type Page } from '../core/pages.js';
+import type { Call } from '../core/results.js';
+import { shorten } from '../core/text.js';
+import { callsOf } from '../core/transcript.js';
+import { checkSize, parseOrThrow } from '../core/validation.js';
+import { findAgent } from '../store/agents.js';
+import { findUsersCall, listCalls } from '../store/calls.js';
+import { reopenJob } from '../store/endings.js';
+import * as store from '../store/jobs.js';
+import { findTurn, getEntry } from '../store/transcript.js';
+import { requireAgent } from './agents.js';
+import { unlessTemporalAway, type Caller } from './backend.js';
+import { closeIfLost, launch } from './runs.js';
+
+/** Someone else's job is unknown, not forbidden: that it exists is theirs to know. */
+export async function findOwnJob({ backend, user }: Caller, id: string): Promise<store.JobRow | undefined> {
+  const job = foreignId.safeParse(id).success ? await store.findJob(backend.db, id) : undefined;
+  return job?.userId === user.id ? job : undefined;
+}
+
+export async function requireJob(caller: Caller, id: string): Promise<store.JobRow> {
+  const job = await findOwnJob(caller, id);
+  if (!job)
+    throw new LongwatchError(
+      'unknown_job',
+      `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`,
+    );
+  return job;
+}
+
+export async function getJob(caller: Caller, id: string): Promise<Job> {
+  return store.showJob(await requireJob(caller, id));
+}
+
+export async function listJobs({ backend, user }: Caller, query: JobQuery = {}): Promise<Page<Job>> {
+  const filter = parseOrThrow(jobQuerySchema, query);
+  return toPage(
+    await store.listJobs(backend.db, user.id, { ...filter, limit: filter.limit + 1 }),
+    filter.limit,
+    store.showJob,
+  );
+}
+
+export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
+  checkSize(body);
+  const { requestId, ...wanted } = parseOrThrow(newJobSchema, body);
+  const { backend, user } = caller;
+  const request = requestId === undefined ? undefined : { id: requestId, hash: digest(wanted) };
+  const findEarlier = async () => request && store.findJobByRequest(backend.db, user.id, request.id);
+
+  const job = (await findEarlier()) ?? (await createRow(caller, wanted, request)) ?? (await findEarlier());
+  if (!job) throw new Error('the job could be neither created nor found');
+  if (request && job.requestHash !== request.hash) {
+    throw new LongwatchError(
+      'request_conflict',
+      `requestId ${request.id} started ${job.id} with a different body. Use a new requestId.`,
+    );
+  }
+  if (!job.runId && !job.endedAt) await launch(backend, job).catch(unlessTemporalAway);
+  return getJob(caller, job.id);
+}
+
+async function createRow(caller: Caller, { agent, prompt, from }: NewJob, request: store.JobSeed['request']) {
+  const { info, taskQueue } = await requireAgent(caller, agent);
+  const base = from && (await baseOf(caller, from));
+  const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, head: base?.head };
+  return caller.backend.db.begin((sql) =>
+    store.insertJob(sql, { ...seed, prompt: prompt ?? (base?.awaitsReply ? null : undefined) }),
+  );
+}
+
+/** The entry that a follow-up or a fork builds on. Its calls are history: none runs again. */
+async function baseOf(
+  caller: Caller,
+  from: NonNullable<NewJob['from']>,
+): Promise<{ head: string; awaitsReply: boolean } | undefined> {
+  const { db } = caller.backend;
+  const source = await requireJob(caller, from.job);
+  const notYet = new LongwatchError(
+    'job_not_finished',
+    `${source.id} is still ${source.status}. Wait for it, or name a turn that it has finished.`,
+  );
+  if (from.turn === undefined && !source.endedAt) throw notYet;
+
+  const head = from.turn === undefined ? source.head : await findTurn(db, source.id, from.turn);
+  if (head === undefined)
+    throw new LongwatchError('invalid_request', `from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
+  if (head === null) return undefined;
+  if ((await listCalls(db, head)).some((call) => !call.result)) throw notYet;
+  const { message } = await getEntry(db, head);
+  return { head, awaitsReply: message.role === 'user' || callsOf(message.parts).length > 0 };
+}
+
+export async function retryJob(caller: Caller, id: string): Promise<Job> {
+  const { backend } = caller;
+  // A job that was terminated a moment ago may not be marked as failed yet.
+  await closeIfLost(backend, await requireJob(caller, id)).catch(unlessTemporalAway);
+  const reopened = await backend.db.begin(async (sql) => {
+    const job = await store.lockJob(sql, id);
+    if (job?.status !== 'failed') {
+      throw new LongwatchError(
+        'not_retryable',
+        `${id} is ${job?.status}, and only a failed job can be retried. Start a new job \`from\` it instead.`,
+      );
+    }
+    const agent = await findAgent(sql, job.agent);
+    await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}));
+    return job;
+  });
+  await launch(backend, reopened).catch(unlessTemporalAway);
+  return getJob(caller, id);
+}
+
+export async function getCall(caller: Caller, jobId: string, callId: string): Promise<Call> {
+  const job = await requireJob(caller, jobId);
+  const call = foreignId.safeParse(callId).success
+    ? await findUsersCall(caller.backend.db, caller.user.id, callId)
+    : undefined;
+  if (call?.jobId !== job.id)
+    throw new LongwatchError('not_found', `${job.id} has no such call. Its log has each call's id.`);
+  const { id, tool, args, runs, result, output } = call;
+  return { id, tool, args, runs, status: result?.status ?? null, output: output?.text ?? null };
+}

@@ -1,0 +1,58 @@
+import type { Job } from '../core/jobs.js';
+import { LIMITS } from '../core/limits.js';
+import type { LogEntry } from '../core/log.js';
+import { logQuerySchema, toPage, type LogQuery, type Page } from '../core/pages.js';
+import { parseOrThrow } from '../core/validation.js';
+import { showJob } from '../store/jobs.js';
+import * as store from '../store/log.js';
+import type { Caller } from './backend.js';
+import { requireJob } from './jobs.js';
+
+export async function readLog(caller: Caller, jobId: string, query: LogQuery = {}): Promise<Page<LogEntry>> {
+  const { after, cursor, limit } = parseOrThrow(logQuerySchema, query);
+  const job = await requireJob(caller, jobId);
+  return toPage(
+    await store.readLog(caller.backend.db, job.id, Number(cursor ?? after), limit + 1),
+    limit,
+    (entry) => entry,
+  );
+}
+
+export interface FollowOptions {
+  /** The `seq` of the last entry that you have. */
+  after?: number;
+  signal?: AbortSignal;
+}
+
+/** Each reader pulls from Postgres at its own pace, so a slow one holds up nobody. */
+export async function* followLog(caller: Caller, jobId: string, options: FollowOptions = {}): AsyncGenerator<LogEntry> {
+  const { db, changes } = caller.backend;
+  const { signal = new AbortController().signal } = options;
+  let { after } = parseOrThrow(logQuerySchema, { after: options.after });
+  for (;;) {
+    const entries = await changes.until(jobId, signal, async () => {
+      const job = await requireJob(caller, jobId);
+      if (job.logSeq > after) return store.readLog(db, jobId, after, LIMITS.pageSize);
+      return job.endedAt ? [] : undefined;
+    });
+    if (!entries?.length) return;
+    yield* entries;
+    after = entries.at(-1)?.seq ?? after;
+  }
+}
+
+export interface WaitOptions {
+  /** Also return when the job is waiting for an approval or is paused. */
+  orParked?: boolean;
+  signal?: AbortSignal;
+}
+
+export async function waitForJob(caller: Caller, id: string, options: WaitOptions = {}): Promise<Job> {
+  const { orParked = false, signal = new AbortController().signal } = options;
+  const found = await caller.backend.changes.until(id, signal, async () => {
+    const job = await requireJob(caller, id);
+    return job.endedAt || (orParked && job.status !== 'running') ? job : undefined;
+  });
+  if (!found) throw signal.reason;
+  return showJob(found);
+}

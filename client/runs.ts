@@ -1,0 +1,118 @@
+// Keeps a job's row and its workflow in step: the row commits first, and everything here may be done again.
+import {
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import type { JobError } from '../core/jobs.js';
+import { INTERVENE, type JobInput } from '../core/protocol.js';
+import { closeJob } from '../store/endings.js';
+import { markSignalled, type InterventionRow } from '../store/interventions.js';
+import { findJob, lockJob, recordRun, type JobRow } from '../store/jobs.js';
+import { askTemporal, type Backend } from './backend.js';
+
+export async function launch(backend: Backend, job: JobRow): Promise<void> {
+  const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
+  try {
+    const { firstExecutionRunId } = await askTemporal(backend, ({ workflow }) =>
+      workflow.start('job', {
+        workflowId: job.id,
+        taskQueue: job.taskQueue,
+        args: [input],
+        memo: { longwatchAttempt: job.attempt },
+        staticSummary: `\`${job.agent}\` for \`${job.userId}\`${job.isPass ? ', on its schedule' : ''}`,
+        workflowIdReusePolicy: job.attempt === 1 ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',
+      }),
+    );
+    await recordRun(backend.db, job, firstExecutionRunId);
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    const other = await describe(backend, job.id);
+    const startedFor = Number(other?.memo?.longwatchAttempt ?? 1);
+    if (other && startedFor === job.attempt) return recordRun(backend.db, job, other.runId);
+    if (!other || startedFor > job.attempt) return;
+    // A run from before the retry is in the way: the failed one about to close, or one that a reset made.
+    await terminate(backend, other, 'The job was retried.');
+    await launch(backend, job);
+  }
+}
+
+/** Signals a reference to a stored command. Its content stays out of history. */
+export async function signal(backend: Backend, sent: InterventionRow): Promise<void> {
+  const job = await findJob(backend.db, sent.jobId);
+  if (!job || job.endedAt) return;
+  if (!job.runId) await launch(backend, job);
+  try {
+    // Not to a run id, which continue-as-new may end at any moment. The job checks the command's own target.
+    const reference = { runId: job.runId, attempt: job.attempt, ref: sent.ref };
+    await askTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).signal(INTERVENE, reference));
+    await markSignalled(backend.db, sent.ref);
+  } catch (error) {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+    await closeIfLost(backend, job);
+  }
+}
+
+const LOSSES = {
+  TERMINATED: { code: 'terminated', message: 'the workflow was terminated in Temporal. Retry the job to carry on.' },
+  TIMED_OUT: { code: 'timed_out', message: 'the workflow timed out in Temporal. Retry the job to carry on.' },
+  RESET: {
+    code: 'reset_unsupported',
+    message: 'the workflow was reset in Temporal, which could repeat effects. Retry the job instead.',
+  },
+  MISSING: { code: 'workflow_lost', message: 'Temporal has no record of the workflow. Retry the job to carry on.' },
+  OTHER: {
+    code: 'internal_error',
+    message: "the workflow ended unexpectedly. See the worker's log, then retry the job.",
+  },
+} satisfies Record<string, JobError>;
+
+/** Records `failed` for a live job whose run ended without doing so itself. */
+export async function closeIfLost(backend: Backend, job: JobRow): Promise<void> {
+  if (!job.runId || job.endedAt) return;
+  const latest = await describe(backend, job.id);
+  const owner = latest?.runId === job.runId ? latest : await describe(backend, job.id, job.runId);
+  const wasReset = owner !== undefined && owner !== latest && owner.status.name !== 'CONTINUED_AS_NEW';
+  const status = latest?.status.name;
+  if (status === 'RUNNING' && !wasReset) return;
+  const error =
+    LOSSES[
+      wasReset ? 'RESET' : status === 'TERMINATED' || status === 'TIMED_OUT' ? status : status ? 'OTHER' : 'MISSING'
+    ];
+
+  const closed = await backend.db.begin(async (sql) => {
+    const current = await lockJob(sql, job.id);
+    if (!current || current.endedAt || current.runId !== job.runId) return false;
+    await closeJob(sql, current, { status: 'failed', error });
+    return true;
+  });
+  if (closed && latest && status === 'RUNNING') await terminate(backend, latest, `${error.code}: ${error.message}`);
+}
+
+function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError) return undefined;
+  throw error;
+}
+
+function describe(backend: Backend, id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
+  return askTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
+}
+
+async function terminate(
+  backend: Backend,
+  { workflowId, runId }: WorkflowExecutionDescription,
+  reason: string,
+): Promise<void> {
+  await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).terminate(reason)).catch(
+    ignoreNotFound,
+  );
+}
+
+/** A workflow sees only when its task began, which after an outage is long after the signal came. History has the truth. */
+export async function signalTime(backend: Backend, workflowId: string, runId: string, nth: number): Promise<Date> {
+  const { events } = await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).fetchHistory());
+  const time = events?.filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === INTERVENE)[
+    nth - 1
+  ]?.eventTime;
+  return time ? new Date(Number(time.seconds) * 1000 + Math.floor((time.nanos ?? 0) / 1e6)) : new Date();
+}

@@ -1,0 +1,23 @@
+import { defineAgent, defineConfig } from 'longwatch';
+import { openTickets } from './support/ledger.js';
+import { chooseModel } from './support/model.js';
+import { closeTicket, listCharges, refund } from './support/tools.js';
+
+export default defineConfig({
+  agents: {
+    support: defineAgent({
+      description: 'Settles support tickets, and refunds duplicate charges once a person approves.',
+      model: chooseModel(),
+      instructions: `You work at a support desk. For each open ticket, look at the customer's charges.
+Refund a charge only if it duplicates an earlier one: the same item and amount, within minutes.
+Then close the ticket with a short reply that says truthfully what was and was not done.
+Finish with a summary of one or two sentences.`,
+      tools: { listCharges, refund, closeTicket },
+      budget: { maxTurns: 20, maxTokens: 200_000 },
+      schedule: { every: '1m' },
+      // While this says no, the agent costs nothing: no job, no model call.
+      hasWork: () => openTickets().length > 0,
+      prompt: () => `Open tickets: ${JSON.stringify(openTickets())}`,
+    }),
+  },
+});

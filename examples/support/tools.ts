@@ -1,0 +1,38 @@
+import { defineTool } from 'longwatch';
+import { z } from 'zod';
+import { append, chargesOf, entries, openTickets } from './ledger.js';
+
+export const listCharges = defineTool({
+  description: "List a customer's charges, with how much of each has been refunded",
+  input: z.object({ customer: z.string() }),
+  effect: 'read',
+  run: ({ customer }) => chargesOf(customer),
+});
+
+export const refund = defineTool({
+  description: 'Refund a charge, in dollars',
+  input: z.object({ chargeId: z.string(), amount: z.number().positive(), reason: z.string() }),
+  effect: 'write',
+  approval: { ttl: '3d', editable: ['amount'] },
+  // Like many payment systems, this ledger would book the same refund twice. Longwatch never asks it to.
+  run({ chargeId, amount }, { idempotencyKey }) {
+    const charge = entries('charge').find(({ id }) => id === chargeId);
+    if (!charge) throw new Error(`there is no charge ${chargeId}`);
+    if (amount > charge.amount) throw new Error(`${chargeId} was only for $${charge.amount}`);
+    return append({ type: 'refund', chargeId, amount, key: idempotencyKey, at: new Date().toISOString() });
+  },
+  // Asked if the worker dies during `run`: the refund if it was booked, else undefined, and a person decides.
+  reconcile: (_args, { idempotencyKey }) => entries('refund').find(({ key }) => key === idempotencyKey),
+});
+
+export const closeTicket = defineTool({
+  description: 'Reply to the customer and close their ticket',
+  input: z.object({ ticketId: z.string(), reply: z.string() }),
+  effect: 'idempotent',
+  approval: false,
+  run({ ticketId, reply }) {
+    if (!entries('ticket').some(({ id }) => id === ticketId)) throw new Error(`there is no ticket ${ticketId}`);
+    if (openTickets().some(({ id }) => id === ticketId)) append({ type: 'reply', ticketId, text: reply });
+    return `${ticketId} is closed.`;
+  },
+});

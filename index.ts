@@ -1,0 +1,12 @@
+export { createClient, type Client, type ClientOptions } from './client/index.js';
+export type { AgentInfo } from './core/agents.js';
+export type { Approval } from './core/approvals.js';
+export type { Budget } from './core/budgets.js';
+export { defineAgent, defineConfig, defineTool } from './core/definitions.js';
+export type { Agent, Config, Tool, ToolContext } from './core/definitions.js';
+export { LongwatchError } from './core/errors.js';
+export type { Intervention, Outcome } from './core/interventions.js';
+export type { Job } from './core/jobs.js';
+export type { LogEntry } from './core/log.js';
+export type { User } from './core/users.js';
+export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';

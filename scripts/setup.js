@@ -1,0 +1,38 @@
+// Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work in a fresh clone.
+// It runs before any dependency is there, and may import nothing but Node's own modules.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+
+const [major, minor] = process.versions.node.split('.').map(Number);
+if (major < 20 || (major === 20 && minor < 19)) {
+  console.error(`Longwatch needs Node 20.19 or later, and this is ${process.version}. Install a newer Node.`);
+  process.exit(1);
+}
+
+function changedAt(path) {
+  if (!existsSync(path)) return 0;
+  const stats = statSync(path);
+  return Math.max(
+    stats.mtimeMs,
+    ...(stats.isDirectory() ? readdirSync(path).map((name) => changedAt(join(path, name))) : []),
+  );
+}
+
+function run(what, command, ...args) {
+  console.error(what);
+  const { status } = spawnSync(command, args, { stdio: ['ignore', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+const installed = 'node_modules/.package-lock.json';
+const isInstalled = changedAt(installed) >= changedAt('package-lock.json') && existsSync('node_modules/typescript');
+// As `prepare`, this runs inside an install, and at every `npx longwatch` in a clone.
+if (!isInstalled && !process.argv.includes('--build-only')) {
+  run('Installing dependencies…', 'npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+}
+
+const sources = [installed, 'tsconfig.json', ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include];
+if (changedAt('dist/workflow-bundle.js') < Math.max(...sources.map(changedAt))) {
+  run('Building…', process.execPath, 'scripts/build.js');
+}

@@ -1,0 +1,116 @@
+import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import type { ModelObject } from '../core/definitions.js';
+
+export type ScriptedMessage =
+  | { role: 'user'; text: string }
+  | { role: 'assistant'; text: string; calls: { id: string; tool: string; args: unknown }[] }
+  | { role: 'tool'; text: string; id: string; tool: string; isError: boolean };
+
+/** What the model was really sent. */
+export interface ScriptedRequest {
+  /** One more than the number of replies in `messages`. */
+  turn: number;
+  instructions: string;
+  messages: ScriptedMessage[];
+  tools: string[];
+  signal: AbortSignal;
+}
+
+/** A string is a reply with that text. A string as `args` is sent as it is, so that it can be broken JSON. */
+export type ScriptedReply =
+  | string
+  | {
+      text?: string;
+      calls?: { tool: string; args?: unknown; id?: string }[];
+      /** Left out, the job estimates its tokens. */
+      usage?: { input: number; output: number };
+    };
+
+/** The reply for each turn, or a function that gives it. A function that throws is a model call that failed. */
+export type Script = ScriptedReply[] | ((request: ScriptedRequest) => ScriptedReply | PromiseLike<ScriptedReply>);
+
+/**
+ * A stand-in for a model, shown everywhere as `scripted/<name>`. It keeps no state: the turn comes from the transcript,
+ * so one script serves many jobs, and carries on after a restart.
+ */
+export function scriptedModel(script: Script, name = 'script'): ModelObject {
+  return {
+    specificationVersion: 'v3',
+    provider: 'scripted',
+    modelId: name,
+    async doStream(options: LanguageModelV3CallOptions) {
+      const request = toRequest(options);
+      const reply = Array.isArray(script) ? script[request.turn - 1] : await script(request);
+      if (reply === undefined) {
+        throw Object.assign(new Error(`the script has no reply for turn ${request.turn}`), { statusCode: 400 });
+      }
+      const events = toEvents(typeof reply === 'string' ? { text: reply } : reply, request.turn);
+      const stream = new ReadableStream<LanguageModelV3StreamPart>({
+        start(controller) {
+          for (const event of events) controller.enqueue(event);
+          controller.close();
+        },
+      });
+      return { stream };
+    },
+  };
+}
+
+function toRequest({ prompt, tools = [], abortSignal }: LanguageModelV3CallOptions): ScriptedRequest {
+  const messages = prompt.flatMap(toMessages);
+  return {
+    turn: messages.filter(({ role }) => role === 'assistant').length + 1,
+    instructions: prompt.flatMap((message) => (message.role === 'system' ? [message.content] : [])).join('\n\n'),
+    messages,
+    tools: tools.map((tool) => tool.name),
+    signal: abortSignal ?? new AbortController().signal,
+  };
+}
+
+function toMessages(message: LanguageModelV3Message): ScriptedMessage[] {
+  if (message.role === 'system') return [];
+  if (message.role === 'tool') {
+    return message.content.flatMap((part) => {
+      if (part.type !== 'tool-result' || (part.output.type !== 'text' && part.output.type !== 'error-text')) return [];
+      return [
+        {
+          role: 'tool',
+          text: part.output.value,
+          id: part.toolCallId,
+          tool: part.toolName,
+          isError: part.output.type !== 'text',
+        },
+      ];
+    });
+  }
+  const text = message.content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+  if (message.role === 'user') return [{ role: 'user', text }];
+  const calls = message.content.flatMap((part) =>
+    part.type === 'tool-call' ? [{ id: part.toolCallId, tool: part.toolName, args: part.input }] : [],
+  );
+  return [{ role: 'assistant', text, calls }];
+}
+
+function toEvents(
+  { text = '', calls = [], usage }: Exclude<ScriptedReply, string>,
+  turn: number,
+): LanguageModelV3StreamPart[] {
+  const words = text.match(/\S+\s*|\s+/g) ?? [];
+  return [
+    ...words.map((delta) => ({ type: 'text-delta' as const, id: 'text', delta })),
+    ...calls.map(({ tool, args = {}, id }, index) => ({
+      type: 'tool-call' as const,
+      toolCallId: id ?? `scripted_${turn}_${index}`,
+      toolName: tool,
+      input: typeof args === 'string' ? args : JSON.stringify(args),
+    })),
+    {
+      type: 'finish',
+      finishReason: { unified: calls.length > 0 ? 'tool-calls' : 'stop', raw: undefined },
+      usage: {
+        inputTokens: { total: usage?.input, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
+        outputTokens: { total: usage?.output, text: undefined, reasoning: undefined },
+      },
+    },
+  ];
+}

@@ -1,0 +1,76 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, relative, resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import type { Config } from '../core/definitions.js';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import { decodeText } from '../core/text.js';
+import { PACKAGE_ROOT } from '../client/package.js';
+
+const NAMES = ['ts', 'mts', 'js', 'mjs'].map((extension) => `longwatch.config.${extension}`);
+
+/** `named` may be the file or its folder. */
+export function findConfig(named = '.'): string {
+  const path = resolve(named);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  const file = stats?.isDirectory() ? NAMES.map((name) => join(path, name)).find(existsSync) : stats && path;
+  if (file) return file;
+  const what = stats ? `${path} has no ${NAMES[0]}` : `${path} does not exist`;
+  throw new LongwatchError('config_not_found', `${what}. Make one with \`longwatch init\`, or name one with --config.`);
+}
+
+/** Variables that are set already win over the file's. */
+export function loadDotEnv(folder: string): void {
+  const file = join(folder, '.env');
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return;
+  try {
+    const variables = parseEnv(decodeText(readFileSync(file)).replace(/\r\n?/g, '\n'));
+    for (const [name, value] of Object.entries(variables)) process.env[name] ??= String(value);
+  } catch (cause) {
+    throw new LongwatchError('config_invalid', `${file} cannot be read (${messageOf(cause)}). Save it as UTF-8.`, {
+      cause,
+    });
+  }
+}
+
+/** Runs the config file. What it exports is checked when a worker starts. */
+export async function loadConfig(file: string): Promise<Config> {
+  const { createJiti } = await import('jiti');
+  const jiti = createJiti(import.meta.url, { alias: fallbacksFor(file), interopDefault: false });
+  const shown = relative('.', file);
+  let exported: unknown;
+  try {
+    exported = await jiti.import(file);
+  } catch (cause) {
+    const why = messageOf(cause)
+      .replace(/\s*Require stack:.*/s, '')
+      .replace(/\s+/g, ' ')
+      .trim();
+    throw new LongwatchError('config_invalid', `${shown} could not be loaded (${why}). Mend that and start again.`, {
+      cause,
+    });
+  }
+  if (isRecord(exported) && exported.default !== undefined) return exported.default as Config;
+  throw new LongwatchError(
+    'config_invalid',
+    `${shown} has no default export. End it with: export default defineConfig({ agents }).`,
+  );
+}
+
+/** A config in a folder that has not installed these gets ours, so that a clone can run a config from anywhere. */
+function fallbacksFor(file: string): Record<string, string> {
+  const ours = {
+    'longwatch/testing': join(PACKAGE_ROOT, 'dist', 'testing', 'index.js'),
+    longwatch: join(PACKAGE_ROOT, 'dist', 'index.js'),
+    zod: dirname(createRequire(import.meta.url).resolve('zod/package.json')),
+  };
+  const isMissing = ([name]: [string, string]) => {
+    try {
+      return !createRequire(file).resolve(name);
+    } catch {
+      return true;
+    }
+  };
+  return Object.fromEntries(Object.entries(ours).filter(isMissing));
+}

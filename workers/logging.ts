@@ -1,0 +1,36 @@
+import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import { pino, type Logger } from 'pino';
+import type { Env } from '../core/models.js';
+import { visible } from '../core/text.js';
+
+/** Logs go to standard error: as JSON lines, or as plain ones when a person is reading. */
+export function createLogger(env: Env, plain = process.stderr.isTTY): Logger {
+  const asked = env.LONGWATCH_LOG_LEVEL?.toLowerCase() ?? '';
+  const level = asked === 'silent' || Object.hasOwn(pino.levels.values, asked) ? asked : 'info';
+  return pino({ level, base: undefined }, { write: (line) => void process.stderr.write(plain ? toPlain(line) : line) });
+}
+
+function toPlain(line: string): string {
+  const { level, time, msg, err, ...fields } = JSON.parse(line) as {
+    level: number;
+    time: number;
+    msg: string;
+    err?: { message?: string };
+  };
+  const details = [err?.message, Object.keys(fields).length > 0 && JSON.stringify(fields)].filter(Boolean);
+  return `${visible([new Date(time).toISOString().slice(11, 19), pino.levels.labels[level], msg, ...details].join('  '))}\n`;
+}
+
+/** A job's log and our own say these better, without a stack trace. */
+const ALREADY_REPORTED =
+  /^(Workflow failed|Activity failed|Activity not found on completion|Error while recording heartbeat)/;
+
+/** For processes that are ours alone: sends the SDK's logs to `log`, and leaves signals to us. */
+export function installRuntime(log: Logger): void {
+  const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
+    const { error: err, workflowId: job } = (meta ?? {}) as { error?: unknown; workflowId?: unknown };
+    log[ALREADY_REPORTED.test(message) ? 'debug' : level === 'ERROR' ? 'error' : 'warn']({ err, job }, message);
+  });
+  const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' });
+  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+}

@@ -1,0 +1,33 @@
+import type { Logger } from 'pino';
+import { askTemporal, type Backend } from '../client/backend.js';
+import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
+
+const KEYWORD = 2;
+
+/** Registers our search attributes where we may. False if the namespace lacks them: jobs then run without. */
+export async function ensureSearchAttributes(backend: Backend, log: Logger): Promise<boolean> {
+  const { namespace } = backend.settings;
+  const names = Object.values(SEARCH_ATTRIBUTES);
+  // Using them in a query needs no operator's rights, unlike listing them.
+  const query = names.map((name) => `${name} = ''`).join(' AND ');
+  const areUsable = () =>
+    askTemporal(backend, ({ workflow }) => workflow.count(query)).then(
+      () => true,
+      () => false,
+    );
+  if (await areUsable()) return true;
+
+  const { operatorService } = backend.connection;
+  const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
+  try {
+    await askTemporal(backend, () => operatorService.addSearchAttributes({ namespace, searchAttributes }));
+    return true;
+  } catch (err) {
+    if (await areUsable()) return true;
+    log.warn(
+      { err },
+      `jobs will run without search attributes. To have them, add ${names.join(', ')} to the namespace as Keyword`,
+    );
+    return false;
+  }
+}

@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { createActivities } from '../activities/index.js';
+import { openBackend, temporalAway, type Backend } from '../client/backend.js';
+import { launch, signalTime } from '../client/runs.js';
+import type { ServerOptions } from '../client/servers.js';
+import { prepareConfig, type ReadyConfig } from '../core/config.js';
+import type { Config } from '../core/definitions.js';
+import { missingVariable, type Env } from '../core/models.js';
+import { PACKAGE_ROOT } from '../client/package.js';
+import { createLogger } from './logging.js';
+import { publish } from './publish.js';
+import { reconcile } from './reconciler.js';
+import { ensureSearchAttributes } from './search-attributes.js';
+
+export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
+
+export interface WorkerOptions extends ServerOptions {
+  /** A pino logger. Default one that writes to standard error at `LONGWATCH_LOG_LEVEL`. */
+  logger?: Logger;
+}
+
+export interface RunningWorker {
+  /** Takes no new work, gives running calls 20 seconds to finish, and closes its connections. */
+  stop(): Promise<void>;
+  /** Settles when the worker has stopped, and rejects if it did so because of a fault. */
+  done: Promise<void>;
+}
+
+/** Checks the config, migrates the database, publishes the agents and their Schedules, and starts working. */
+export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
+  const env = options.env ?? process.env;
+  const ready = prepareConfig(config, env);
+  const log = options.logger ?? createLogger(env);
+  for (const { info, model } of ready.agents.values()) {
+    const missing = missingVariable(model, env);
+    if (missing) log.warn(`missing_key: jobs of ${info.id} will fail. ${missing}`);
+  }
+
+  const backend = await openBackend(options);
+  let connection: NativeConnection | undefined;
+  const close = async () => {
+    await Promise.all([connection?.close(), backend.close()]);
+  };
+  try {
+    connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
+      throw temporalAway(backend.settings, cause);
+    });
+    await publish(backend, ready);
+    const worker = await createWorker(backend, connection, ready, { env, log });
+
+    const stopping = new AbortController();
+    const reconciling = reconcile(backend, ready.name, log, stopping.signal);
+    const done = worker.run().finally(async () => {
+      stopping.abort();
+      await reconciling;
+      await close();
+    });
+    const stop = () => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return done;
+    };
+    return { stop, done };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function createWorker(
+  backend: Backend,
+  connection: NativeConnection,
+  config: ReadyConfig,
+  { env, log }: { env: Env; log: Logger },
+): Promise<Worker> {
+  const activities = createActivities({
+    db: backend.db,
+    changes: backend.changes,
+    config,
+    env,
+    log,
+    searchable: await ensureSearchAttributes(backend, log),
+    launch: (job) => launch(backend, job),
+    signalTime: (...signal) => signalTime(backend, ...signal),
+  });
+  return Worker.create({
+    connection,
+    namespace: backend.settings.namespace,
+    taskQueue: config.name,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    activities,
+    // How long a killed worker's jobs wait before another worker is offered them.
+    stickyQueueScheduleToStartTimeout: '1s',
+    // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.
+    maxHeartbeatThrottleInterval: config.heartbeatMs / 4,
+    shutdownGraceTime: '20s',
+  });
+}
