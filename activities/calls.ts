@@ -3,6 +3,7 @@ import type { ReadyTool } from '../core/config.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallQuestion } from '../core/protocol.js';
 import { mayHaveRun, notRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
+import { untilAborted } from '../core/waiting.js';
 import { listPendingApprovals } from '../store/approvals.js';
 import { bookCallTime, getCall, isOpenIntent, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
@@ -11,7 +12,7 @@ import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
 import { reconcileTool, runTool, type Invocation } from './effects.js';
-import { persistently, shutdownSignal, watchingJob, withHeartbeats } from './liveness.js';
+import { persistently, watchingJob, withHeartbeats } from './liveness.js';
 import { caller, onJob } from './ownership.js';
 import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
@@ -28,17 +29,16 @@ type Plan = { next: CallQuestion | null } | ({ action: 'run' | 'reconcile'; call
  * the intent record, not the retry policy, decides whether the tool starts.
  */
 export async function runCall(services: Services, step: CallStep): Promise<CallQuestion | null> {
-  const shutdown = shutdownSignal();
   return withHeartbeats(async () => {
     for (let reconciled = false; ;) {
       const plan = await onJob(services, step.head, (sql, job) => planCall(services, sql, job, step.call, reconciled));
       if ('next' in plan) return plan.next;
 
       const began = Date.now();
-      const output = plan.action === 'run' ? await run(services, plan, shutdown) : await reconcile(services, plan);
+      const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
       await record(services, plan, output, { elapsedMs: Date.now() - began, owner: caller().runId });
       if (output) return null;
-      shutdown.throwIfAborted();
+      services.shutdown.throwIfAborted();
       reconciled = plan.action === 'reconcile';
     }
   });
@@ -94,11 +94,8 @@ function gaveUp(call: CallRow): CallResult {
   return isOpenIntent(call) ? mayHaveRun(what) : { status: 'error', text: `Error: the call did not finish. ${what}` };
 }
 
-async function run(
-  services: Services,
-  plan: Invocation & { call: CallRow },
-  shutdown: AbortSignal,
-): Promise<CallOutput | undefined> {
+async function run(services: Services, plan: Invocation & { call: CallRow }): Promise<CallOutput | undefined> {
+  const { shutdown } = services;
   if (plan.call.effect !== 'read') {
     return runTool(plan, shutdown, (output) => {
       record(services, plan, output, { elapsedMs: 0 }).catch((err: unknown) =>
@@ -112,11 +109,12 @@ async function run(
   );
 }
 
-async function reconcile({ log }: Services, invocation: Invocation): Promise<CallOutput | undefined> {
-  return reconcileTool(invocation).catch((err: unknown) => {
+async function reconcile({ log, shutdown }: Services, invocation: Invocation): Promise<CallOutput | undefined> {
+  const asked = reconcileTool(invocation).catch((err: unknown) => {
     log.warn({ err, job: invocation.context.jobId, tool: invocation.tool.name }, 'reconcile failed');
     return undefined;
   });
+  return (await untilAborted(asked, shutdown))?.value;
 }
 
 /**
@@ -124,13 +122,13 @@ async function reconcile({ log }: Services, invocation: Invocation): Promise<Cal
  * It becomes the model's result only if the job is still waiting for this very run.
  */
 async function record(
-  { db }: Services,
+  services: Services,
   { context }: Invocation,
   output: CallOutput | undefined,
   { elapsedMs, owner }: { elapsedMs: number; owner?: string },
 ): Promise<void> {
-  await persistently(() =>
-    db.begin(async (sql) => {
+  await persistently(services, () =>
+    services.db.begin(async (sql) => {
       const job = await lockJob(sql, context.jobId);
       if (!job) return;
       const call = await getCall(sql, context.idempotencyKey);

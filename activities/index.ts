@@ -43,11 +43,11 @@ export function createActivities(services: Services): Activities {
  * No error's own text goes to Temporal. It may quote content, which must stay out of history, and half a surrogate
  * pair in it would kill the worker.
  */
-function toFailure({ log }: Services, err: unknown): ApplicationFailure {
+function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;
-  const { info, cancellationSignal } = Context.current();
+  const { info } = Context.current();
   const where = { job: info.workflowExecution?.workflowId, activity: info.activityType };
-  if (cancellationSignal.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
+  if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
   if (isTransient(err) || (err instanceof LongwatchError && err.code === 'temporal_unreachable')) {
     log.warn({ err, ...where }, 'a server is away; the step will be tried again');
     return ApplicationFailure.retryable('Postgres or Temporal is away.', 'server_unreachable');

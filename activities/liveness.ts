@@ -37,24 +37,13 @@ export async function watchingJob<T>(
   }
 }
 
-/** Aborts when the worker's grace period at shutdown is over, and not for any other cancellation. */
-export function shutdownSignal(): AbortSignal {
-  const context = Context.current();
-  const shutdown = new AbortController();
-  context.cancellationSignal.addEventListener('abort', () => {
-    if (context.cancellationDetails?.workerShutdown) shutdown.abort();
-  });
-  return shutdown.signal;
-}
-
 /** Keeps trying to store something that was paid for or has happened, rather than lose it to a Postgres restart. */
-export async function persistently<T>(store: () => Promise<T>): Promise<T> {
-  const { cancellationSignal } = Context.current();
+export async function persistently<T>({ shutdown }: Services, store: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await store();
     } catch (error) {
-      if (!isTransient(error) || cancellationSignal.aborted) throw error;
+      if (!isTransient(error) || shutdown.aborted) throw error;
       await sleep(500);
     }
   }

@@ -14,6 +14,11 @@ export interface Services {
   env: Env;
   log: Logger;
   searchable: boolean;
+  /**
+   * Aborts when a stopping worker's grace is over. An activity's own cancellation cannot stand in for it: that also
+   * fires when the workflow is terminated, and a write must then go on, so that its result is stored.
+   */
+  shutdown: AbortSignal;
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
   /** When the running workflow received its nth `intervene` signal, by Temporal's clock. */

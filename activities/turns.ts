@@ -12,7 +12,7 @@ import { addSpend, isInterrupted, lockJob, type JobRow } from '../store/jobs.js'
 import { appendLog } from '../store/log.js';
 import { findReply, insertReply, loadTranscript, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
-import { persistently, shutdownSignal, watchingJob, withHeartbeats } from './liveness.js';
+import { persistently, watchingJob, withHeartbeats } from './liveness.js';
 import { callModel, type ModelAnswer } from './models/call.js';
 import { passing, type ModelFailure } from './models/failures.js';
 import { caller, onJob } from './ownership.js';
@@ -36,7 +36,7 @@ export async function takeTurn(
     const start = await onJob(services, head, (sql, job) => beginTurn(services, sql, job, turn));
     if ('kind' in start) return start;
 
-    const shutdown = shutdownSignal();
+    const { shutdown } = services;
     return watchingJob(
       services,
       turn.jobId,
@@ -100,7 +100,7 @@ async function askModel(services: Services, agent: ReadyAgent, turn: Turn, signa
   const parts = 'parts' in answer ? callsOf(answer.parts) : [];
   const calls = await Promise.all(parts.map((part, position) => judgeCall(tools, part, position)));
 
-  return persistently(() =>
+  return persistently(services, () =>
     services.db.begin(async (sql) => {
       const job = await lockJob(sql, turn.jobId);
       if (!job) return STOPPED;

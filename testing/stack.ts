@@ -38,7 +38,7 @@ export async function startTestStack(config: Config): Promise<TestStack> {
   const dataDir = await mkdtemp(join(tmpdir(), 'longwatch-test-'));
   let [stack, worker, client]: [LocalStack?, RunningWorker?, Client?] = [];
   const stop = async () => {
-    await Promise.allSettled([client?.close(), worker?.stop()]);
+    await Promise.allSettled([client?.close(), worker?.stop({ graceMs: 0 })]);
     await stack?.stop();
     await rm(dataDir, { recursive: true, force: true });
   };

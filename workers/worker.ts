@@ -1,13 +1,15 @@
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
+import type { Services } from '../activities/services.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
 import { prepareConfig, type ReadyConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
-import { missingVariable, type Env } from '../core/models.js';
+import { missingVariable } from '../core/models.js';
 import { PACKAGE_ROOT } from '../client/package.js';
 import { createLogger } from './logging.js';
 import { publish } from './publish.js';
@@ -22,8 +24,8 @@ export interface WorkerOptions extends ServerOptions {
 }
 
 export interface RunningWorker {
-  /** Takes no new work, gives running calls 20 seconds to finish, and closes its connections. */
-  stop(): Promise<void>;
+  /** Takes no new work, gives running calls `graceMs` (default 20 seconds) to finish, and closes its connections. */
+  stop(options?: { graceMs?: number }): Promise<void>;
   /** Settles when the worker has stopped, and rejects if it did so because of a fault. */
   done: Promise<void>;
 }
@@ -48,7 +50,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       throw temporalAway(backend.settings, cause);
     });
     await publish(backend, ready);
-    const worker = await createWorker(backend, connection, ready, { env, log });
+    const shutdown = new AbortController();
+    setMaxListeners(0, shutdown.signal);
+    const worker = await createWorker(backend, connection, ready, { env, log, shutdown: shutdown.signal });
 
     const stopping = new AbortController();
     const reconciling = reconcile(backend, ready.name, log, stopping.signal);
@@ -57,7 +61,8 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       await reconciling;
       await close();
     });
-    const stop = () => {
+    const stop = ({ graceMs = 20_000 } = {}) => {
+      setTimeout(() => shutdown.abort(), graceMs).unref();
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return done;
     };
@@ -72,7 +77,7 @@ async function createWorker(
   backend: Backend,
   connection: NativeConnection,
   config: ReadyConfig,
-  { env, log }: { env: Env; log: Logger },
+  { env, log, shutdown }: Pick<Services, 'env' | 'log' | 'shutdown'>,
 ): Promise<Worker> {
   const activities = createActivities({
     db: backend.db,
@@ -80,6 +85,7 @@ async function createWorker(
     config,
     env,
     log,
+    shutdown,
     searchable: await ensureSearchAttributes(backend, log),
     launch: (job) => launch(backend, job),
     signalTime: (...signal) => signalTime(backend, ...signal),
@@ -94,6 +100,5 @@ async function createWorker(
     stickyQueueScheduleToStartTimeout: '1s',
     // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.
     maxHeartbeatThrottleInterval: config.heartbeatMs / 4,
-    shutdownGraceTime: '20s',
   });
 }

@@ -36,7 +36,7 @@ export async function installation() {
     /** Starts a worker in this process. */
     async work(config: Config, env = {}) {
       const worker = await startWorker({ name, ...config }, { env: { ...servers.env, ...env }, logger });
-      afterTest(() => worker.stop());
+      afterTest(() => worker.stop({ graceMs: 0 }));
       return worker;
     },
     /** Serves the HTTP API from this process. */

@@ -1,0 +1,127 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { tempFolder } from '../support/cleanup.js';
+import { installation, uniqueName } from '../support/longwatch.js';
+import { spawnCli } from '../support/processes.js';
+import { tcpProxy } from '../support/proxy.js';
+import { until } from '../support/until.js';
+
+async function crashable() {
+  const lw = await installation();
+  const ledger = join(tempFolder(), 'ledger.jsonl');
+  writeFileSync(ledger, '');
+  const env = { ...lw.env, INSTALLATION: lw.name, LEDGER: ledger };
+  return {
+    ...lw,
+    async spawnWorker() {
+      const worker = spawnCli(['worker', '--json', '--config', 'test/fixtures/crash.config.ts'], { env });
+      await worker.ready();
+      return worker;
+    },
+    startCall: (tool, args = {}) => lw.start(JSON.stringify([{ tool, args }])),
+    effects: (jobId) =>
+      readFileSync(ledger, 'utf8')
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line))
+        .filter((entry) => entry.jobId === jobId),
+  };
+}
+
+describe('crashes (real processes and SIGKILL, scripted model)', () => {
+  it('repeats no write when the worker is killed between an effect and its result', async () => {
+    const lw = await crashable();
+    const worker = await lw.spawnWorker();
+    const [denied, approved, reconciled, idempotent] = await Promise.all(
+      ['write', 'write', 'reconciled', 'idempotent'].map((tool) => lw.startCall(tool, { hang: true })),
+    );
+    const thinking = await lw.start('hang in the model');
+    await until(() => [denied, approved, reconciled, idempotent, 'model'].every((id) => lw.effects(id).length === 1));
+
+    await worker.kill('SIGKILL');
+    await lw.spawnWorker();
+
+    // With nothing to ask, a person is asked. Denying runs nothing, and the model hears the note.
+    const [[toDeny], [toApprove]] = [await lw.parked(denied), await lw.parked(approved)];
+    assert.deepEqual([toDeny.kind, toApprove.kind], ['unknown_outcome', 'unknown_outcome']);
+    assert.deepEqual([lw.effects(denied).length, lw.effects(approved).length], [1, 1]);
+    await lw.answer(toDeny, 'deny', { note: 'It did go through.' });
+    assert.match((await lw.ended(denied)).output, /may have run[^]*It did go through\./);
+    assert.equal(lw.effects(denied).length, 1);
+
+    // Approving runs it once more, with the same key.
+    await lw.answer(toApprove, 'approve');
+    assert.equal((await lw.ended(approved)).output, 'paid');
+    assert.deepEqual(lw.effects(approved), Array(2).fill(lw.effects(approved)[0]));
+
+    // `reconcile` finds the result, so nobody is asked.
+    assert.equal((await lw.ended(reconciled)).output, 'found it');
+    assert.equal(lw.effects(reconciled).length, 1);
+
+    // An idempotent call just runs again, with the same key.
+    assert.equal((await lw.ended(idempotent)).output, 'paid');
+    assert.deepEqual(lw.effects(idempotent), Array(2).fill(lw.effects(idempotent)[0]));
+
+    // A lost model call is a new attempt.
+    const answered = await lw.ended(thinking);
+    assert.deepEqual([answered.output, answered.target.attempt], ['Answered.', 2]);
+  });
+
+  it('keeps a pending approval, with its id and deadline, through a killed worker, and runs it once', async () => {
+    const lw = await crashable();
+    const worker = await lw.spawnWorker();
+    const id = await lw.startCall('gated');
+    const [before] = await lw.parked(id);
+
+    await worker.kill('SIGKILL');
+    await lw.spawnWorker();
+
+    assert.deepEqual(await lw.parked(id), [before]);
+    assert.equal(Math.round((Date.parse(before.expiresAt) - Date.parse(before.createdAt)) / 60_000), 24 * 60);
+    await lw.signal(id, { ...before.target, kind: 'respond_to_approval', approvalId: before.id, decision: 'approve' });
+    assert.equal((await lw.ended(id)).output, 'paid');
+    assert.equal(lw.effects(id).length, 1);
+  });
+
+  it('starts a job, and delivers an answer, that the API stored just before it was killed', async () => {
+    const lw = await crashable();
+    const worker = await lw.spawnWorker();
+    const waiting = await lw.startCall('gated');
+    const [approval] = await lw.parked(waiting);
+    await worker.kill('SIGKILL');
+
+    const temporal = await tcpProxy(lw.env.TEMPORAL_ADDRESS);
+    const api = spawnCli(['serve', '--json', '--port', '0'], {
+      env: { ...lw.env, TEMPORAL_ADDRESS: temporal.address },
+    });
+    const [{ url }, { token }] = [await api.ready(), await lw.serve()];
+    const post = (path, body) =>
+      fetch(`${url}/api${path}`, {
+        method: 'POST',
+        headers: { authorization: `Bearer ${token}` },
+        body: JSON.stringify(body),
+      }).catch(() => {});
+    temporal.stall();
+    const commandId = uniqueName();
+    void post('/jobs', { agent: 'desk', prompt: '[{"tool":"write"}]' });
+    void post(`/jobs/${waiting}/interventions`, {
+      id: commandId,
+      kind: 'respond_to_approval',
+      approvalId: approval.id,
+      decision: 'approve',
+    });
+    const stored = await until(async () =>
+      (await lw.client.listJobs({ limit: 1 })).items.find(({ id }) => id !== waiting),
+    );
+    await until(() => lw.client.getIntervention(waiting, commandId).catch(() => false));
+    await api.kill('SIGKILL');
+
+    await assert.rejects(lw.temporal.workflow.getHandle(stored.id).describe(), { name: 'WorkflowNotFoundError' });
+    await lw.spawnWorker();
+
+    assert.deepEqual([(await lw.ended(stored.id)).output, (await lw.ended(waiting)).output], ['paid', 'paid']);
+    assert.deepEqual([lw.effects(stored.id).length, lw.effects(waiting).length], [1, 1]);
+    assert.equal((await lw.client.getIntervention(waiting, commandId)).outcome, 'applied');
+  });
+});
