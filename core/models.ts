@@ -1,13 +1,29 @@
 import type { ModelObject } from './definitions.js';
 
-/** The providers that a model's name can start with, and the variable that each needs. */
+/** The providers that a model's name can start with: the variables for key and address, and the one that must be set. */
 export const PROVIDERS = {
-  anthropic: { key: 'ANTHROPIC_API_KEY', needs: 'ANTHROPIC_API_KEY' },
-  openai: { key: 'OPENAI_API_KEY', needs: 'OPENAI_API_KEY' },
-  google: { key: 'GOOGLE_GENERATIVE_AI_API_KEY', needs: 'GOOGLE_GENERATIVE_AI_API_KEY' },
-  ollama: { key: 'OLLAMA_API_KEY', needs: undefined },
-  compatible: { key: 'OPENAI_COMPATIBLE_API_KEY', needs: 'OPENAI_COMPATIBLE_BASE_URL' },
+  anthropic: { key: 'ANTHROPIC_API_KEY', url: 'ANTHROPIC_BASE_URL', needs: 'ANTHROPIC_API_KEY' },
+  openai: { key: 'OPENAI_API_KEY', url: 'OPENAI_BASE_URL', needs: 'OPENAI_API_KEY' },
+  google: {
+    key: 'GOOGLE_GENERATIVE_AI_API_KEY',
+    url: 'GOOGLE_GENERATIVE_AI_BASE_URL',
+    needs: 'GOOGLE_GENERATIVE_AI_API_KEY',
+  },
+  ollama: { key: 'OLLAMA_API_KEY', url: 'OLLAMA_HOST', needs: undefined },
+  compatible: {
+    key: 'OPENAI_COMPATIBLE_API_KEY',
+    url: 'OPENAI_COMPATIBLE_BASE_URL',
+    needs: 'OPENAI_COMPATIBLE_BASE_URL',
+  },
 } as const;
+
+// Spelt out, because a provider that is given no address reads the variable itself, and takes a blank one for a URL.
+const USUAL_URLS = {
+  anthropic: 'https://api.anthropic.com/v1',
+  openai: 'https://api.openai.com/v1',
+  google: 'https://generativelanguage.googleapis.com/v1beta',
+  compatible: '',
+};
 
 export type ProviderName = keyof typeof PROVIDERS;
 export type Env = Record<string, string | undefined>;
@@ -16,6 +32,11 @@ export function splitModelName(model: string): { provider: ProviderName; modelId
   const [, prefix = '', modelId] = /^(\w+)\/(\S+)$/.exec(model.trim()) ?? [];
   const provider = prefix.toLowerCase();
   return modelId && Object.hasOwn(PROVIDERS, provider) ? { provider: provider as ProviderName, modelId } : undefined;
+}
+
+/** Undefined for a model object, which brings its own key and address. */
+export function providerOf(model: string | ModelObject): ProviderName | undefined {
+  return typeof model === 'string' ? splitModelName(model)?.provider : undefined;
 }
 
 /** `provider/model id`, for a name or a model object alike. */
@@ -27,8 +48,32 @@ export function modelName(model: string | ModelObject): string {
 
 /** What to tell someone whose model lacks a variable that it cannot work without. */
 export function missingVariable(model: string | ModelObject, env: Env): string | undefined {
-  const provider = typeof model === 'string' ? splitModelName(model)?.provider : undefined;
+  const provider = providerOf(model);
   const variable = provider && PROVIDERS[provider].needs;
   if (!variable || env[variable]?.trim()) return undefined;
   return `${modelName(model)} needs ${variable}, which is not set. Set it, or put it in a .env beside the config, and restart the worker.`;
+}
+
+/** Names a variable whose value no request can carry. It never quotes the value, which may be a secret. */
+export function unusableVariable(model: string | ModelObject, env: Env): string | undefined {
+  const provider = providerOf(model);
+  if (!provider) return undefined;
+  const { key, url } = PROVIDERS[provider];
+  if (/[^ -~]/.test(env[key]?.trim() ?? '')) return `${key} holds a line break or a character that no key has`;
+  const address = baseUrlOf(provider, env);
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) return `${url} is not an http:// or https:// address`;
+  const { username, password } = new URL(address);
+  return username || password ? `${url} holds a user name or password, which cannot be sent that way` : undefined;
+}
+
+export function baseUrlOf(provider: ProviderName, env: Env): string {
+  const given = env[PROVIDERS[provider].url]?.trim() ?? '';
+  return provider === 'ollama' ? ollamaUrl(given) : given || USUAL_URLS[provider];
+}
+
+/** Ollama's own variable may be a host, a port, both, or a URL. */
+function ollamaUrl(host: string): string {
+  const given = host.replace(/(\/v1)?\/*$/, '').replace(/^(?=:\d+$|$)/, '127.0.0.1');
+  if (given.includes('://')) return `${given}/v1`;
+  return `http://${given.replace(/^[^/]+/, (name) => (/:\d+$/.test(name) ? name : `${name}:11434`))}/v1`;
 }

@@ -1,7 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { ReadyAgent, ReadyTool } from '../../core/config.js';
 import { LIMITS } from '../../core/limits.js';
-import { missingVariable, type Env } from '../../core/models.js';
+import { missingVariable, unusableVariable, type Env } from '../../core/models.js';
 import type { TokenUsage } from '../../core/prices.js';
 import type { Part, Transcript } from '../../core/transcript.js';
 import { untilAborted } from '../../core/waiting.js';
@@ -27,6 +27,9 @@ export type ModelAnswer = { usage?: TokenUsage } & ({ parts: Part[] } | { failur
 export async function callModel({ agent, tools, transcript, env, signal }: ModelCall): Promise<ModelAnswer> {
   const missing = missingVariable(agent.model, env);
   if (missing) return { failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
+  const unusable = unusableVariable(agent.model, env);
+  if (unusable)
+    return { failure: lasting('model_misconfigured', unusable, 'Correct it, restart the worker, then retry the job.') };
 
   const reply = new Reply();
   const hangUp = new AbortController();
@@ -38,7 +41,7 @@ export async function callModel({ agent, tools, transcript, env, signal }: Model
     request = buildRequest(model.provider, agent.definition, tools, transcript);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
     const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, silence), hangUp.signal);
-    failure = read ? read.value : passing('model_timeout', 'the provider was silent for 5 minutes');
+    failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
   } catch (error) {
     failure = failureOf(error, agent.model, env, reply.hasOutput);
   } finally {

@@ -1,8 +1,8 @@
-import { APICallError, LoadAPIKeyError } from '@ai-sdk/provider';
+import { APICallError, InvalidResponseDataError, LoadAPIKeyError } from '@ai-sdk/provider';
 import type { ModelObject } from '../../core/definitions.js';
-import { messageOf } from '../../core/errors.js';
+import { codeOf, messageOf } from '../../core/errors.js';
 import { isRecord } from '../../core/json.js';
-import { PROVIDERS, splitModelName, type Env } from '../../core/models.js';
+import { providerOf, PROVIDERS, type Env } from '../../core/models.js';
 import { shorten } from '../../core/text.js';
 import type { Reply } from './reply.js';
 
@@ -23,14 +23,25 @@ export function lasting(code: string, what: string, remedy: string): ModelFailur
   return { code, what, remedy, retryable: false };
 }
 
+const CONTEXT_FULL =
+  /context_length_exceeded|prompt is too long|maximum context length|exceeds? (the )?(available )?context|input token count.*exceeds/i;
+
+/** Anthropic's errors inside a stream have a type and no status. */
+const STATUS_BY_TYPE = new Map([
+  ['invalid_request_error', 400],
+  ['api_error', 500],
+  ['overloaded_error', 529],
+]);
+
 /** Names the cause of an error that a provider threw or streamed. */
 export function failureOf(error: unknown, model: string | ModelObject, env: Env, midStream: boolean): ModelFailure {
-  const provider = typeof model === 'string' ? splitModelName(model)?.provider : undefined;
+  const provider = providerOf(model);
   const key = provider ? PROVIDERS[provider].key : "the model's API key";
   const detail = isRecord(error) && isRecord(error.error) ? error.error : error;
-  const said = shorten(hide(env[key]?.trim(), messageOf(detail)), 600);
+  const quote = (thrown: unknown) => shorten(hide(env[key]?.trim(), messageOf(thrown)), 600);
+  const said = quote(detail);
   const call = APICallError.isInstance(error) ? error : undefined;
-  const status = call?.statusCode ?? (isRecord(error) && typeof error.statusCode === 'number' ? error.statusCode : 0);
+  const status = statusOf(error) ?? statusOf(detail) ?? 0;
   const hints = `${said} ${call?.responseBody ?? ''} ${isRecord(detail) ? JSON.stringify([detail.code, detail.type]) : ''}`;
 
   if (LoadAPIKeyError.isInstance(error))
@@ -53,13 +64,17 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   if (status === 429 || /rate_limit_(error|exceeded)/.test(hints)) {
     return { ...passing('model_rate_limited', `the provider is limiting requests (${said})`), cooldownMs };
   }
+  if (status < 500 && CONTEXT_FULL.test(hints)) return contextFull(said);
   if (status >= 400 && status < 500 && !call?.isRetryable) {
     const remedy = "Check the model's name and settings, then retry the job.";
     return lasting('model_rejected', `the provider refused the request with ${status} (${said})`, remedy);
   }
   if (status >= 400)
     return { ...passing('model_unavailable', `the provider answered ${status} (${said})`), cooldownMs };
-  if (midStream) return brokenStream(said);
+  const cause = rootCause(error);
+  const hungUp = codeOf(cause) === 'ECONNRESET' || codeOf(cause) === 'UND_ERR_SOCKET';
+  const endedEarly = InvalidResponseDataError.isInstance(error) && said.includes('stream ended');
+  if (midStream || status === 200 || hungUp || endedEarly) return brokenStream(quote(call ? cause : detail));
   if (call && !status) {
     const what = `${URL.canParse(call.url) ? new URL(call.url).origin : 'the provider'} cannot be reached (${said})`;
     return passing('model_unreachable', what, 'Check its address and the network, then retry the job.');
@@ -67,9 +82,23 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   return passing('model_error', `the model call failed (${said})`);
 }
 
+function statusOf(error: unknown): number | undefined {
+  if (!isRecord(error)) return undefined;
+  if (typeof error.statusCode === 'number') return error.statusCode;
+  const code = Number(error.code);
+  return code >= 400 && code < 600 ? code : STATUS_BY_TYPE.get(String(error.type));
+}
+
+/** The SDK wraps a socket's error in one that says only that the response could not be processed. */
+function rootCause(error: unknown, depth = 5): unknown {
+  return depth > 0 && error instanceof Error && error.cause ? rootCause(error.cause, depth - 1) : error;
+}
+
 /** Says why a stream that ended without an error is still not a whole reply. */
-export function shortcomingOf({ finish, beganCall }: Reply): ModelFailure | undefined {
-  if (!finish || (finish.unified === 'other' && !finish.raw)) return brokenStream('it ended before the reply did');
+export function shortcomingOf({ finish, beganCall, unfinishedCalls }: Reply): ModelFailure | undefined {
+  // Only v4 models say `interrupted`.
+  if (!finish || String(finish.unified) === 'interrupted' || (finish.unified === 'other' && !finish.raw))
+    return brokenStream('it ended before the reply did');
   if (finish.unified === 'error')
     return passing('model_error', `the provider ended the reply with ${finish.raw ?? 'an error'}`);
   if (finish.unified === 'content-filter') {
@@ -79,7 +108,9 @@ export function shortcomingOf({ finish, beganCall }: Reply): ModelFailure | unde
       'Change the prompt or the model.',
     );
   }
-  if (finish.unified !== 'length') return undefined;
+  if (finish.raw === 'model_context_window_exceeded') return contextFull(finish.raw);
+  if (finish.unified !== 'length')
+    return unfinishedCalls.size > 0 ? brokenStream('it ended inside a tool call') : undefined;
   const what = `the reply hit the output limit${beganCall ? ' inside a tool call, so nothing ran' : ''}`;
   return {
     code: 'model_truncated',
@@ -87,6 +118,14 @@ export function shortcomingOf({ finish, beganCall }: Reply): ModelFailure | unde
     remedy: 'Raise modelSettings.maxOutputTokens, then retry the job.',
     retryable: beganCall,
   };
+}
+
+function contextFull(why: string): ModelFailure {
+  return lasting(
+    'model_context_full',
+    `the conversation does not fit the model's context window (${why})`,
+    'Start a new job, or choose a model with a larger window and retry this one.',
+  );
 }
 
 function brokenStream(why: string): ModelFailure {

@@ -21,6 +21,8 @@ export class Reply {
   beganCall = false;
   finish: LanguageModelV3FinishReason | undefined;
   #usage: LanguageModelV3Usage | undefined;
+  /** The ids of calls that were begun and have not come whole. */
+  readonly unfinishedCalls = new Set<string>();
   readonly #open = new Map<string, Prose>();
 
   add(event: LanguageModelV3StreamPart): void {
@@ -29,9 +31,11 @@ export class Reply {
       [this.finish, this.#usage] = [event.finishReason, event.usage];
     } else if (event.type === 'tool-input-start') {
       this.beganCall = true;
+      if (!event.providerExecuted) this.unfinishedCalls.add(event.id);
     } else if (event.type === 'tool-call' && !event.providerExecuted) {
       const { toolCallId: providerId, toolName: tool, input, providerMetadata } = event;
       this.beganCall = true;
+      this.unfinishedCalls.delete(providerId);
       this.parts.push({
         type: 'call',
         callId: newId('call'),
@@ -61,7 +65,7 @@ export class Reply {
 
   /** What the provider reported. For a count that it left out, four characters to the token, so that budgets still trip. */
   usage(request: LanguageModelV3CallOptions): TokenUsage {
-    const [input, output] = [this.#usage?.inputTokens?.total, this.#usage?.outputTokens?.total];
+    const [input, output] = [this.#usage?.inputTokens?.total, this.#usage && outputOf(this.#usage)];
     const written = Math.max(this.chars, ...this.parts.map((part) => (part.type === 'call' ? part.input.length : 0)));
     return {
       input: input || Math.ceil(JSON.stringify([request.prompt, request.tools]).length / 4),
@@ -71,6 +75,12 @@ export class Reply {
       estimated: !input || (!output && written > 0),
     };
   }
+}
+
+/** Some chat-completions servers, such as xAI's, bill reasoning but count it only in their total. */
+function outputOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): number | undefined {
+  const [input, output] = [inputTokens?.total, outputTokens?.total];
+  return input && typeof raw?.total_tokens === 'number' ? Math.max(output ?? 0, raw.total_tokens - input) : output;
 }
 
 type ProseEvent = Extract<LanguageModelV3StreamPart, { type: `${'text' | 'reasoning'}-${string}` }>;

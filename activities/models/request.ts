@@ -30,15 +30,17 @@ export function buildRequest(
   return {
     // Half a surrogate pair is kept in the store, but providers answer it with a 400.
     prompt: wellFormed([...system, ...toMessages(provider, transcript)]),
-    tools: tools.length > 0 ? tools.map(toFunction) : undefined,
+    tools: tools.length > 0 ? tools.map((tool) => toFunction(provider, tool)) : undefined,
     maxOutputTokens: modelSettings?.maxOutputTokens,
     temperature: modelSettings?.temperature,
     providerOptions,
   };
 }
 
-function toFunction({ name, definition, inputSchema }: ReadyTool): LanguageModelV3FunctionTool {
-  return { type: 'function', name, description: definition.description, inputSchema };
+function toFunction(provider: Provider, { name, definition, inputSchema }: ReadyTool): LanguageModelV3FunctionTool {
+  // Left to its default, OpenAI makes the schema strict, and the model must then fill in every optional argument.
+  const strict = provider === 'openai.responses' ? false : undefined;
+  return { type: 'function', name, description: definition.description, inputSchema, strict };
 }
 
 function toMessages(provider: Provider, { messages, results }: Transcript): LanguageModelV3Message[] {
@@ -84,6 +86,8 @@ function wireName(tool: string): string {
 
 function toContent(provider: Provider, part: Part, idOf: (call: CallPart) => string): AssistantContent {
   const providerOptions = isChatCompletions(provider) ? withGoogleSignature(part.metadata) : part.metadata;
+  // Anthropic's models write blank text before a call, and its API refuses to be sent that.
+  if (part.type === 'text' && !part.text.trim() && provider.includes('anthropic')) return [];
   if (part.type !== 'call')
     return part.text || providerOptions ? [{ type: part.type, text: part.text, providerOptions }] : [];
   const read = readInput(part.input);
