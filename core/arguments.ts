@@ -1,7 +1,7 @@
 import type { ReadyTool } from './config.js';
 import { messageOf } from './errors.js';
 import { digest } from './ids.js';
-import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from './json.js';
+import { asStored, findUnstorable, isDeeperThan, isRecord, type Json, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { describeIssues } from './validation.js';
 import { within } from './waiting.js';
@@ -55,21 +55,37 @@ export async function editArguments(
   const unstorable = findUnstorable(edit, 'args');
   if (unstorable) return { problem: `${unstorable} is not plain JSON` };
   const changes = Object.entries(asStored(edit) as JsonObject).filter(
-    ([key, value]) => digest(value) !== digest(call.args[key]),
+    ([key, value]) => digest(value) !== digest(own(call.args, key)),
   );
   if (changes.length === 0) return { args: call.args };
 
   const fixed = changes.find(([key]) => !tool.editable.includes(key));
   if (fixed) return { problem: `${fixed[0]} cannot be edited (editable: ${tool.editable.join(', ') || 'nothing'})` };
 
-  // Stored values go first, so that a generated default is not generated anew.
+  // A schema's output need not be valid input, so look for an input that gives the edited value exactly.
   const changed = Object.fromEntries(changes);
-  const parsed = await parseArguments(tool, { ...call.args, ...call.input, ...changed });
-  if ('problem' in parsed) return parsed;
-  if (digest(parsed.args) !== digest({ ...call.args, ...changed })) {
-    return {
-      problem: `the tool's schema would turn this edit into ${JSON.stringify(parsed.args)}, which is not what you entered`,
-    };
+  const wanted = digest({ ...call.args, ...changed });
+  const inputs = [overlay(call.args, call.input), call.args, call.input].map((base) => ({ ...base, ...changed }));
+  let problem = '';
+  for (const input of new Map(inputs.map((each) => [digest(each), each])).values()) {
+    const parsed = await parseArguments(tool, input);
+    if ('args' in parsed && digest(parsed.args) === wanted) return parsed;
+    problem ||=
+      'problem' in parsed
+        ? parsed.problem
+        : `the tool's schema would turn this edit into ${JSON.stringify(parsed.args)}, which is not what you entered`;
   }
-  return parsed;
+  return { problem };
+}
+
+/** The model's input over the stored value, at every depth, so that a generated default is not generated anew. */
+function overlay<T extends Json>(stored: Json | undefined, input: T): T {
+  if (Array.isArray(stored) && Array.isArray(input)) return input.map((item, at) => overlay(stored[at], item)) as T;
+  if (!isRecord(stored) || !isRecord(input)) return input;
+  const given = Object.entries(input as JsonObject).map(([key, value]) => [key, overlay(own(stored, key), value)]);
+  return { ...stored, ...Object.fromEntries(given) } as T;
+}
+
+function own(object: JsonObject, key: string): Json | undefined {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
 }

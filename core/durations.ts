@@ -5,8 +5,8 @@ import { z } from 'zod';
 export type Duration = `${number}${'ms' | 's' | 'm' | 'h' | 'd' | 'w'}` | (string & {});
 
 export function toMs(text: Duration): number {
-  // A bare number would be read as milliseconds, which is rarely what was meant.
-  const hasUnit = /[a-z]$/i.test(text);
+  // A bare number would be read as milliseconds, which is rarely what was meant, and '1M' as a minute, not a month.
+  const hasUnit = /[a-z]$/i.test(text) && !text.endsWith('M');
   return hasUnit ? Math.round(ms(text as ms.StringValue)) : Number.NaN;
 }
 

@@ -36,7 +36,10 @@ export interface Tick {
 
 const QUARTER_HOUR = 15 * 60_000;
 
-/** When the agent's one Temporal Schedule fires: at every moment at which a user in any zone could come due. */
+/**
+ * When the agent's one Temporal Schedule fires: at every moment at which a user in any zone could come due. A time that
+ * a clock change skips comes due at the change, and is served by the next tick.
+ */
 export function ticksOf(schedule: Schedule, anchor: Date): Tick[] {
   if ('every' in schedule) {
     const everyMs = toMs(schedule.every);

@@ -25,8 +25,9 @@ export function visible(text: string, keep = ''): string {
 
 /** UTF-8, or UTF-16 where a byte-order mark says so. Throws on anything else rather than change the text. */
 export function decodeText(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8', { fatal: true }).decode(
-    bytes,
-  );
+  const startsWith = (...mark: number[]) => mark.every((byte, at) => bytes[at] === byte);
+  // UTF-32's mark begins with UTF-16's.
+  const isLittleEndian = startsWith(0xff, 0xfe) && !startsWith(0xff, 0xfe, 0, 0);
+  const encoding = isLittleEndian ? 'utf-16le' : startsWith(0xfe, 0xff) ? 'utf-16be' : 'utf-8';
+  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
 }

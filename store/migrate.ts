@@ -10,7 +10,8 @@ export async function migrate(db: Database): Promise<string[]> {
   const files = (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
   try {
     if ((await versionOf(db, files.length)) === files.length) return [];
-    return await db.begin(async (sql) => {
+    // At a stricter level, whoever waited for the lock would not see what its holder had applied.
+    return await db.begin('isolation level read committed', async (sql) => {
       await sql`select pg_advisory_xact_lock(${LOCK})`;
       const version = await versionOf(sql, files.length);
       if (version === 0) {

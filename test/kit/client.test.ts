@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { createClient, LongwatchError } from '../../index.js';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+import { sharedServers } from '../support/servers.js';
+import { closedAddress } from './helpers.js';
+
+async function failureOf(options) {
+  const client = createClient({ env: {}, dataDir: tempFolder(), ...options });
+  afterTest(() => client.close());
+  const error = await client.listJobs().catch((thrown) => thrown);
+  assert.ok(error instanceof LongwatchError, String(error));
+  return `${error.code}: ${error.message}`;
+}
+
+describe('createClient without its servers', () => {
+  it('says what to set or start when none is named', async () => {
+    assert.match(await failureOf({}), /^not_running: .*is not set.*longwatch dev/);
+  });
+
+  it('names an unreachable Postgres, but not its password', async () => {
+    const { temporalAddress } = (await sharedServers()).stack;
+    const address = await closedAddress();
+
+    const failure = await failureOf({ temporalAddress, databaseUrl: `postgres://ann:hunter2@${address}/none` });
+
+    assert.match(failure, new RegExp(`^database_unreachable: Postgres at ${address}.*DATABASE_URL`));
+    assert.doesNotMatch(failure, /hunter2/);
+  });
+
+  it('names an unreachable Temporal', async () => {
+    const { databaseUrl } = (await sharedServers()).stack;
+    const temporalAddress = await closedAddress();
+
+    assert.match(
+      await failureOf({ databaseUrl, temporalAddress }),
+      new RegExp(`^temporal_unreachable: Temporal at ${temporalAddress}`),
+    );
+  });
+
+  it('shows how to write a database URL that is not one', async () => {
+    const failure = await failureOf({ temporalAddress: await closedAddress(), databaseUrl: 'my database' });
+    assert.match(failure, /^database_unreachable: .*postgres:\/\/user:password/);
+  });
+});

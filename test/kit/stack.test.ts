@@ -1,0 +1,73 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { chmodSync, readdirSync } from 'node:fs';
+import { connect } from 'node:net';
+import { z } from 'zod';
+import { defineAgent, defineConfig, defineTool } from '../../index.js';
+import { scriptedModel, startTestStack } from '../../testing/index.js';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+import { until } from '../support/until.js';
+import { closedAddress } from './helpers.js';
+
+function setEnv(name: string, value: string) {
+  const earlier = process.env[name];
+  afterTest(() => (earlier === undefined ? delete process.env[name] : (process.env[name] = earlier)));
+  process.env[name] = value;
+}
+
+function release(version: string, refunds: unknown[]) {
+  const refund = defineTool({
+    description: 'Refund a charge',
+    input: z.object({ amount: z.number() }),
+    run: ({ amount }) => (refunds.push({ version, amount }), `Refunded ${amount}.`),
+  });
+  const model = scriptedModel(({ turn, instructions, messages }) =>
+    turn === 1 ? { calls: [{ tool: 'refund', args: { amount: 20 } }] } : `${instructions}: ${messages.at(-1).text}`,
+  );
+  return defineConfig({ agents: { support: defineAgent({ model, instructions: version, tools: { refund } }) } });
+}
+
+describe('startTestStack', () => {
+  it("carries an approval over a deploy on servers of its own, whatever the shell's are, and leaves nothing behind", async () => {
+    const temp = tempFolder();
+    setEnv('DATABASE_URL', `postgres://nobody@${await closedAddress()}/none`);
+    setEnv('TEMPORAL_ADDRESS', await closedAddress());
+    setEnv('TEMPORAL_NAMESPACE', 'production');
+    setEnv('TMPDIR', temp);
+    // Postgres may run under an account of its own, which must be able to pass through the folder.
+    chmodSync(temp, 0o711);
+    const dataFolders = () => readdirSync(temp).filter((name) => name.startsWith('longwatch-test-'));
+    const refunds = [];
+    const stack = await startTestStack(release('v1', refunds));
+    afterTest(() => stack.stop());
+    const { client, databaseUrl, temporalAddress } = stack;
+
+    const { id } = await client.startJob({ agent: 'support', prompt: 'I was charged twice.' });
+    const approval = await until(async () => (await client.listApprovals({ job: id, status: 'pending' })).items[0]);
+    assert.deepEqual([approval.tool, approval.args, refunds], ['refund', { amount: 20 }, []]);
+
+    await stack.deploy(release('v2', refunds));
+    const answer = await client.intervene(id, {
+      kind: 'respond_to_approval',
+      approvalId: approval.id,
+      decision: 'approve',
+    });
+    const job = await client.waitForJob(id);
+    assert.deepEqual([answer.outcome, job.status, job.output], ['applied', 'completed', 'v2: Refunded 20.']);
+    assert.deepEqual(refunds, [{ version: 'v2', amount: 20 }]);
+
+    assert.equal(dataFolders().length, 1);
+    await stack.stop();
+    assert.deepEqual(dataFolders(), []);
+    for (const port of [new URL(databaseUrl).port, temporalAddress.split(':')[1]]) {
+      await assert.rejects(once(connect(Number(port), '127.0.0.1'), 'connect'), { code: 'ECONNREFUSED' });
+    }
+  });
+
+  it('refuses a wrong config', async () => {
+    await assert.rejects(startTestStack({ agents: { support: { model: scriptedModel([]) } } }), {
+      code: 'config_invalid',
+      message: /agents\.support\.instructions/,
+    });
+  });
+});

@@ -1,0 +1,84 @@
+import assert from 'node:assert/strict';
+import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { openDatabase } from '../../store/database.js';
+import { migrate } from '../../store/migrate.js';
+import { startLocalStack } from '../../workers/local/stack.js';
+import { afterTest } from '../support/cleanup.js';
+import { cleanEnv, sharedServers } from '../support/servers.js';
+
+const files = (await readdir(new URL('../../store/migrations/', import.meta.url))).toSorted();
+const versions = files.map((_, index) => index + 1);
+
+describe('migrations', () => {
+  let dataDir, stack, db;
+
+  // A Postgres of their own, since PGlite has only the one database and other tests are using the shared one.
+  before(async () => {
+    const env = { ...cleanEnv, TEMPORAL_ADDRESS: (await sharedServers()).stack.temporalAddress };
+    dataDir = await mkdtemp(join(tmpdir(), 'longwatch-test-'));
+    stack = await startLocalStack({ dataDir, env, preferUsualPorts: false });
+    db = openDatabase(stack.databaseUrl);
+  });
+  beforeEach(() => db`drop schema if exists longwatch cascade`);
+  after(async () => {
+    await db?.end();
+    await stack?.stop();
+    if (dataDir) await rm(dataDir, { recursive: true, force: true });
+  });
+
+  const applied = async () => [...(await db`select * from longwatch.migrations order by version`)];
+  const tables = async () =>
+    (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`).map((row) => row.tablename);
+
+  it('are numbered from 1 without gaps or repeats', () => {
+    assert.deepEqual(
+      files.map((file) => Number(/^(\d{3})_\w+\.sql$/.exec(file)?.[1])),
+      versions,
+    );
+  });
+
+  for (const isolation of ['read committed', 'serializable']) {
+    it(`are applied once when many connections migrate an empty database at once (${isolation} by default)`, async () => {
+      const url = new URL(stack.databaseUrl);
+      url.searchParams.set('default_transaction_isolation', isolation);
+      const pools = Array.from({ length: 8 }, () => openDatabase(url.href));
+      afterTest(() => Promise.all(pools.map((pool) => pool.end())));
+      await Promise.all(pools.map((pool) => pool`select 1`));
+
+      const reports = await Promise.all(pools.map(migrate));
+
+      assert.deepEqual(reports.flat(), files);
+      assert.deepEqual(
+        (await applied()).map(({ version }) => version),
+        versions,
+      );
+    });
+  }
+
+  it('apply nothing on a second run', async () => {
+    assert.deepEqual(await migrate(db), files);
+    const first = await applied();
+
+    assert.deepEqual(await migrate(db), []);
+    assert.deepEqual(await applied(), first);
+  });
+
+  it('refuse a newer schema and change nothing', async () => {
+    await migrate(db);
+    await db`insert into longwatch.migrations (version) values (${files.length + 1})`;
+    const earlier = [await applied(), await tables()];
+
+    await assert.rejects(migrate(db), { code: 'schema_too_new', message: /Upgrade Longwatch/ });
+    assert.deepEqual([await applied(), await tables()], earlier);
+  });
+
+  it('leave nothing behind when one fails part-way', async () => {
+    await db`create schema longwatch`;
+    await db`create table longwatch.approvals (mine text)`;
+
+    await assert.rejects(migrate(db), { code: 'postgres_failed', message: /already exists.*Nothing was changed/ });
+    assert.deepEqual(await tables(), ['approvals']);
+  });
+});
