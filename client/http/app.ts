@@ -1,9 +1,6 @@
 import { Hono, type Context, type MiddlewareHandler } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import type { Logger } from 'pino';
-import { ERROR_STATUS, LongwatchError } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { tooLarge } from '../../core/validation.js';
+import { codeOf, ERROR_STATUS, LongwatchError } from '../../core/errors.js';
 import { isTransient, unreachable } from '../../store/database.js';
 import { findUserByToken } from '../../store/users.js';
 import { checkTemporal, type Backend, type Caller } from '../backend.js';
@@ -11,6 +8,9 @@ import { readJson } from './body.js';
 import { streamLog } from './live-log.js';
 import { openApiDocument } from './openapi.js';
 import { LOG_PATH, ROUTES } from './routes.js';
+
+/** Postgres's code for a number that its column cannot hold. */
+const NUMBER_OUT_OF_RANGE = '22003';
 
 type Bindings = { Variables: { caller: Caller } };
 export type App = Hono<Bindings>;
@@ -27,7 +27,6 @@ export function createApp(backend: Backend, log: Logger): App {
   app.get('/api/openapi.json', (c) => c.json(openApiDocument()));
 
   app.use('/api/*', requireToken(backend));
-  app.use('/api/*', bodyLimit({ maxSize: LIMITS.bodyBytes, onError: (c) => respond(c, tooLarge()) }));
   app.get(LOG_PATH, (c, next) =>
     c.req.header('accept')?.toLowerCase().includes('text/event-stream')
       ? streamLog(c, c.var.caller, c.req.param('id'))
@@ -39,7 +38,7 @@ export function createApp(backend: Backend, log: Logger): App {
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
       const body = route.body && (await readJson(c.req));
       const result = await route.handle(c.var.caller, { param: (name) => c.req.param(name) ?? '', query, body });
-      const isPending = route.method === 'post' && 'outcome' in result && result.outcome === 'pending';
+      const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
       return c.json(result, isPending ? 202 : (route.status ?? 200));
     });
   }
@@ -50,6 +49,8 @@ export function createApp(backend: Backend, log: Logger): App {
   app.onError((err, c) => {
     if (err instanceof LongwatchError) return respond(c, err);
     if (isTransient(err)) return respond(c, unreachable(backend.db, err));
+    if (codeOf(err) === NUMBER_OUT_OF_RANGE)
+      return respond(c, new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`));
     log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
     return respond(
       c,

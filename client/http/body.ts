@@ -1,10 +1,11 @@
 import type { HonoRequest } from 'hono';
 import { LongwatchError, messageOf } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
 import { decodeText } from '../../core/text.js';
-import { checkSize } from '../../core/validation.js';
+import { checkSize, tooLarge } from '../../core/validation.js';
 
 export async function readJson(request: HonoRequest): Promise<unknown> {
-  const bytes = new Uint8Array(await request.arrayBuffer());
+  const bytes = await readBytes(request);
   let body: unknown;
   try {
     body = JSON.parse(decodeText(bytes));
@@ -16,4 +17,25 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
   }
   checkSize(body);
   return body;
+}
+
+/** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */
+async function readBytes(request: HonoRequest): Promise<Uint8Array> {
+  if (Number(request.header('content-length')) > LIMITS.bodyBytes) throw tooLarge();
+  const body: ReadableStream<Uint8Array> | null = request.raw.body;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      if (size > LIMITS.bodyBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    throw new LongwatchError('invalid_request', 'the body was cut off. Send it again.', { cause });
+  }
+  if (size <= LIMITS.bodyBytes) return Buffer.concat(chunks);
+  // Cancelling would reset the connection before the sender had read why, so the rest is thrown away as it comes.
+  body?.pipeTo(new WritableStream()).catch(() => {});
+  throw tooLarge();
 }

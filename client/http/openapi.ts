@@ -1,8 +1,12 @@
 import { z } from 'zod';
 import { VERSION } from '../package.js';
-import { ROUTES, type Route } from './routes.js';
+import { LOG_PATH, ROUTES, type Route } from './routes.js';
 
 const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+
+const EVENTS = {
+  'text/event-stream': { schema: { type: 'string', description: 'An event for each entry, with its seq as the id' } },
+};
 
 /** Responses are described as inputs too, which leaves them open to fields that a later version adds. */
 function schemaOf(schema: z.ZodType) {
@@ -14,7 +18,7 @@ function content(schema: z.ZodType) {
   return { 'application/json': { schema: schemaOf(schema) } };
 }
 
-function operationOf({ path, summary, query, body, response, status }: Route) {
+function operationOf({ path, summary, query, body, response, status, mayBePending }: Route) {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: 'path',
@@ -31,7 +35,8 @@ function operationOf({ path, summary, query, body, response, status }: Route) {
     parameters: [...inPath, ...inQuery],
     requestBody: body && { required: true, content: content(body) },
     responses: {
-      [status ?? 200]: { description: 'Success', content: content(response) },
+      [status ?? 200]: { description: 'Success', content: { ...content(response), ...(path === LOG_PATH && EVENTS) } },
+      ...(mayBePending && { 202: { description: 'Stored, and not yet judged', content: content(response) } }),
       default: { description: 'An error, with its code and remedy', content: content(errorSchema) },
     },
   };

@@ -31,6 +31,8 @@ export interface Route {
   body?: z.ZodType;
   response: z.ZodType;
   status?: 201 | 202;
+  /** Whether a `pending` outcome is served as a 202. */
+  mayBePending?: true;
   handle(caller: Caller, request: Request): Promise<object>;
 }
 
@@ -82,6 +84,7 @@ export const ROUTES: Route[] = [
     summary: 'Send a command to a live job. A refusal is a 200 with its outcome; pending is a 202.',
     body: interventionSchema,
     response: outcomeSchema,
+    mayBePending: true,
     handle: (caller, request) => intervene(caller, request.param('id'), request.body),
   },
   {

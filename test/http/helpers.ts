@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { ROUTES } from '../../client/http/routes.js';
+import { prepareConfig } from '../../core/config.js';
+import { scriptedModel } from '../../testing/index.js';
+import { publish } from '../../workers/publish.js';
+import { installation, uniqueName } from '../support/longwatch.js';
+
+/** Someone with a token. Every successful answer that they get is checked against its route's contract. */
+export function caller({ url, token }: { url: string; token?: string }) {
+  const raw = (method: string, path: string, init: RequestInit = {}) =>
+    fetch(url + path, {
+      method,
+      duplex: 'half',
+      ...init,
+      headers: { ...(token && { authorization: `Bearer ${token}` }), ...(init.headers as object) },
+    });
+
+  async function send(method: string, path: string, init?: RequestInit) {
+    const response = await raw(method, path, init);
+    const body = await response.json();
+    const route = ROUTES.find(
+      (known) =>
+        known.method === method.toLowerCase() &&
+        new RegExp(`^${known.path.replace(/:\w+/g, '[^/]+')}$`).test(path.split('?')[0]),
+    );
+    // Parsing drops fields that the contract lacks, so this also finds any that leak.
+    if (response.ok && route) assert.deepEqual(route.response.parse(body), body);
+    return { status: response.status, body, headers: response.headers };
+  }
+
+  return {
+    url,
+    token,
+    raw,
+    send,
+    get: (path: string) => send('GET', path),
+    post: (path: string, body?: unknown) => send('POST', path, { body: JSON.stringify(body) }),
+    /** Opens a job's live log. Nothing is read until the result is iterated. */
+    async follow(jobId: string, query = '', headers = {}) {
+      const response = await raw('GET', `/api/jobs/${jobId}/log${query}`, {
+        headers: { accept: 'text/event-stream', ...headers },
+      });
+      assert.deepEqual([response.status, response.headers.get('content-type')], [200, 'text/event-stream']);
+      return (async function* () {
+        const events = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+        for await (const { id, data } of events) yield { id, entry: JSON.parse(data) };
+      })();
+    },
+  };
+}
+
+/** Serves an installation's API to the admin, and to a new member who has no jobs. */
+export async function served(lw) {
+  const admin = caller(await lw.serve());
+  async function addMember() {
+    const { body } = await admin.post('/api/users', { id: uniqueName('u') });
+    return { id: body.id, ...caller({ url: admin.url, token: body.token }) };
+  }
+  return { admin, member: await addMember(), addMember };
+}
+
+/** An installation whose agent `desk` takes jobs and never runs them, which saves starting a worker. */
+export async function idleDesk() {
+  const lw = await installation();
+  const agents = { desk: { model: scriptedModel([]), instructions: 'Help.' } };
+  await publish(lw.backend, prepareConfig({ name: lw.name, agents }, {}));
+  return lw;
+}
+
+export function refusal({ status, body }) {
+  return [status, body.error?.code];
+}
+
+export async function collect(events) {
+  const all = [];
+  for await (const event of events) all.push(event);
+  return all;
+}
