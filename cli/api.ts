@@ -5,6 +5,7 @@ import { LongwatchError, messageOf, type ErrorCode } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import { isFinished, type Job } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
+import type { Page } from '../core/pages.js';
 import { checkSize } from '../core/validation.js';
 import { tell, type Flags } from './output.js';
 
@@ -17,6 +18,18 @@ export class Api {
   async get<T>(path: string, query: Record<string, string | undefined> = {}): Promise<T> {
     const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
     return this.#json(`${path}?${new URLSearchParams(given).toString()}`, {});
+  }
+
+  /** Every page of a list. */
+  async getAll<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
+    const items: T[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await this.get<Page<T>>(path, { ...query, cursor });
+      items.push(...page.items);
+      cursor = page.next ?? undefined;
+    } while (cursor);
+    return items;
   }
 
   async post<T>(path: string, body: object = {}): Promise<T> {
@@ -56,7 +69,9 @@ export class Api {
 
   async #json<T>(path: string, init: RequestInit): Promise<T> {
     const response = await this.#send(path, { ...init, signal: AbortSignal.timeout(30_000) }, 'application/json');
-    return (await response.json()) as T;
+    return (await response.json().catch((error: unknown) => {
+      throw new LongwatchError('server_unreachable', `the answer was cut off (${messageOf(error)}). Try again.`);
+    })) as T;
   }
 
   async #send(path: string, init: RequestInit, accept: string): Promise<Response> {
@@ -91,6 +106,8 @@ export class Api {
     // The local admin's token is never sent to a server that was named by hand.
     if (url && !token)
       throw new LongwatchError('unauthorized', 'LONGWATCH_URL is set without LONGWATCH_TOKEN. Set both.');
+    if (url && !/^https?:\/\/[^@]+$/i.test(url))
+      throw new LongwatchError('server_unreachable', 'LONGWATCH_URL is not valid. Write it like http://host:7411.');
     if (url && token) return { url: url.replace(/(\/api)?\/*$/, ''), token };
     const dev = findDev(this.flags.dataDir, process.env);
     if (dev) return { url: dev.url, token: token || dev.token };
@@ -102,5 +119,15 @@ export class Api {
 }
 
 export function jobPath(id: string): string {
-  return `/jobs/${encodeURIComponent(id)}`;
+  return `/jobs/${segment(id, 'job')}`;
+}
+
+export function approvalPath(id: string): string {
+  return `/approvals/${segment(id, 'approval')}`;
+}
+
+/** A URL swallows an empty or dotted segment, and would name another route. */
+function segment(id: string, kind: 'job' | 'approval'): string {
+  if (!/^\.{0,2}$/.test(id)) return encodeURIComponent(id);
+  throw new LongwatchError(`unknown_${kind}`, `"${id}" is not an id. \`longwatch ${kind}s\` lists yours.`);
 }

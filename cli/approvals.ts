@@ -3,7 +3,7 @@ import type { Approval } from '../core/approvals.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import type { Page } from '../core/pages.js';
-import { Api } from './api.js';
+import { Api, approvalPath } from './api.js';
 import { answerTo, askAtTerminal, isInteractive, readValue } from './ask.js';
 import { moreAfter, paged } from './flags.js';
 import { sendAndReport, withId } from './interventions.js';
@@ -34,7 +34,9 @@ export function addApprovalCommands(program: Command): void {
     .option('--args <json>', 'edit arguments, as a JSON object')
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
     .option('--note <text>', 'for the record')
-    .action((id: string | undefined, flags: AnswerFlags) => (id ? answer(id, 'approve', flags) : goThrough(flags)));
+    .action((id: string | undefined, flags: AnswerFlags) =>
+      id === undefined ? goThrough(flags) : answer(id, 'approve', flags),
+    );
 
   withId(program.command('deny'))
     .description('deny a call')
@@ -63,12 +65,12 @@ async function listApprovals(
 }
 
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
-  const approval = await new Api(flags).get<Approval>(`/approvals/${encodeURIComponent(id)}`);
+  const approval = await new Api(flags).get<Approval>(approvalPath(id));
   const intervention = {
     ...answerTo(approval, decision),
     note: flags.note,
     args: editOf(approval, flags),
-    ...(flags.hash && { argsHash: flags.hash }),
+    ...(flags.hash !== undefined && { argsHash: flags.hash }),
   };
   const done = `${decision === 'approve' ? 'Approved' : 'Denied'}. See what follows with ${command(`watch ${approval.jobId}`)}`;
   await sendAndReport(flags, approval.jobId, intervention, done);
@@ -101,7 +103,11 @@ async function goThrough(flags: AnswerFlags): Promise<void> {
     throw new LongwatchError('invalid_request', 'say which approval. `longwatch approvals` lists their ids.');
   }
   const api = new Api(flags);
-  const { items } = await api.get<Page<Approval>>('/approvals', { status: 'pending' });
+  const items = await api.getAll<Approval>('/approvals', { status: 'pending' });
   if (items.length === 0) print('Nothing is waiting for you.');
-  for (const approval of items.toReversed()) await askAtTerminal(api, approval);
+  for (const { id } of items.toReversed()) {
+    // While one was being read, the next may have been answered elsewhere.
+    const approval = await api.get<Approval>(approvalPath(id));
+    if (approval.status === 'pending') await askAtTerminal(api, approval);
+  }
 }

@@ -3,13 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval } from '../core/approvals.js';
 import type { Intervention } from '../core/interventions.js';
 import { visible } from '../core/text.js';
-import type { Api } from './api.js';
+import { approvalPath, type Api } from './api.js';
 import { describeOutcome, send } from './interventions.js';
 import { command, print, toJson, type Flags } from './output.js';
 import { viewApproval } from './views.js';
 
 type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
 type Ask = (question: string) => Promise<string>;
+
+let hasLeft = false;
 
 export function isInteractive(flags: Flags): boolean {
   return !flags.json && process.stdin.isTTY && process.stdout.isTTY;
@@ -31,12 +33,14 @@ export function readValue(typed: string, current: unknown): unknown {
 }
 
 export function howToAnswer({ id, jobId, kind }: Pick<Approval, 'id' | 'jobId' | 'kind'>): string {
-  const yes = kind === 'budget' ? `budget ${visible(jobId)} --max-turns <n>` : `approve ${id}`;
+  const yes =
+    kind === 'budget' ? `budget ${visible(jobId)} --max-<turns|tokens|cost-usd|work-time> <total>` : `approve ${id}`;
   return `Answer with ${command(yes)} or ${command(`deny ${id}`)}`;
 }
 
-/** Asks until the approval is answered, here or elsewhere, or is left for later. */
+/** Asks until the approval is answered, here or elsewhere, or is left for later. Ctrl-D leaves the rest for later too. */
 export async function askAtTerminal(api: Api, approval: Approval): Promise<void> {
+  if (hasLeft) return print(howToAnswer(approval));
   print(`\n${viewApproval(approval)}`);
   if (approval.kind === 'budget') return print(howToAnswer(approval));
 
@@ -59,7 +63,11 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
       if (outcome.code !== 'invalid_edit') return;
     }
   } catch (error) {
-    if (!over.signal.aborted) throw error;
+    const wasClosed = error instanceof Error && error.name === 'AbortError';
+    if (!over.signal.aborted && !wasClosed) throw error;
+    const elsewhere: unknown = over.signal.reason;
+    hasLeft = typeof elsewhere !== 'string';
+    print(typeof elsewhere === 'string' ? elsewhere : `Left waiting. ${howToAnswer(approval)}`);
   } finally {
     terminal.close();
   }
@@ -68,8 +76,10 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
 async function abortWhenAnswered(api: Api, { id }: Approval, over: AbortController): Promise<void> {
   while (!over.signal.aborted) {
     await sleep(1000, undefined, { ref: false });
-    const current = await api.get<Approval>(`/approvals/${id}`).catch(() => undefined);
-    if (current && current.status !== 'pending') over.abort();
+    const current = await api.get<Approval>(approvalPath(id)).catch(() => undefined);
+    if (!current || current.status === 'pending') continue;
+    const by = current.decidedBy ? ` by ${visible(current.decidedBy)}` : '';
+    over.abort(`No longer waiting: ${current.status}${by}.\n`);
   }
 }
 

@@ -5,7 +5,7 @@ import type { Job, NewJob } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
 import type { Page } from '../core/pages.js';
 import { visible } from '../core/text.js';
-import { Api, jobPath } from './api.js';
+import { Api, approvalPath, jobPath } from './api.js';
 import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
 import { CommandFailed, moreAfter, number, paged } from './flags.js';
 import { command, print, report, table, tell, toJson, type Flags } from './output.js';
@@ -60,14 +60,14 @@ function reportStarted(flags: Flags, job: Job): void {
 
 async function run(agent: string, prompt: string | undefined, flags: RunFlags): Promise<void> {
   const { from, turn, requestId } = flags;
-  if (turn !== undefined && !from)
+  if (turn !== undefined && from === undefined)
     throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
   const api = new Api(flags);
   const started = await api.post<Job>('/jobs', {
     agent,
     prompt,
     requestId,
-    from: from ? { job: from, turn } : undefined,
+    from: from === undefined ? undefined : { job: from, turn },
   } satisfies NewJob);
   if (flags.detach) return reportStarted(flags, started);
 
@@ -77,7 +77,7 @@ async function run(agent: string, prompt: string | undefined, flags: RunFlags): 
   for await (const entry of api.follow(started.id)) {
     say(viewEntry(entry));
     if (entry.type !== 'approval' || entry.status !== 'pending') continue;
-    const approval = await api.get<Approval>(`/approvals/${entry.approvalId}`);
+    const approval = await api.get<Approval>(approvalPath(entry.approvalId));
     if (approval.status !== 'pending') continue;
     if (isInteractive(flags)) await askAtTerminal(api, approval);
     else say(howToAnswer(approval));
@@ -104,12 +104,7 @@ async function listJobs(
 async function show(id: string, flags: Flags): Promise<void> {
   const api = new Api(flags);
   const job = await api.get<Job>(jobPath(id));
-  const log: LogEntry[] = [];
-  for (let cursor: string | null = '0'; cursor !== null;) {
-    const page: Page<LogEntry> = await api.get(`${jobPath(id)}/log`, { cursor });
-    log.push(...page.items);
-    cursor = page.next;
-  }
+  const log = await api.getAll<LogEntry>(`${jobPath(id)}/log`);
   report(flags, { ...job, log }, () => [viewJob(job), '', ...log.map(viewEntry)].join('\n'));
 }
 

@@ -46,6 +46,7 @@ program
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
   .action(server('serve'));
 addAdminCommands(program);
+program.helpCommand('help [command]', "show a command's flags");
 program.commandsGroup('Work with jobs:');
 addJobCommands(program);
 addApprovalCommands(program);

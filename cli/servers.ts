@@ -36,7 +36,7 @@ export function dev(flags: ServerFlags): Promise<void> {
       return listen('127.0.0.1', 0);
     });
 
-    const dataDir = resolve(flags.dataDir ?? process.env.LONGWATCH_DATA_DIR ?? DATA_FOLDER);
+    const dataDir = resolve(flags.dataDir || process.env.LONGWATCH_DATA_DIR || DATA_FOLDER);
     const stack = await startLocalStack({ dataDir, progress: tell });
     lifetime.onStop(() => stack.stop());
     lifetime.dependOn(stack.failure);

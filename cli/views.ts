@@ -10,7 +10,7 @@ export function when(iso: string): string {
 
 export function viewJob(job: Job): string {
   const { turns, tokens, costUsd, estimated } = job.usage;
-  const usage = `${turns} turns, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
+  const usage = `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
   return [
     `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', job.status)}`,
     paint('dim', `run ${job.target.runId ?? 'not started'}, attempt ${job.target.attempt}; ${usage}`),
@@ -25,7 +25,7 @@ export function viewApproval(approval: Approval): string {
   });
   const state = approval.status === 'pending' ? `expires ${when(approval.expiresAt)}` : approval.status;
   return [
-    `${paint('bold', approval.id)}  ${approval.agent}: ${paint('yellow', approval.reason)}`,
+    `${paint('bold', approval.id)}  ${approval.agent}: ${paint('yellow', visible(approval.reason))}`,
     ...fields,
     paint('dim', `    ${visible(approval.jobId)}, ${state}`),
   ].join('\n');

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, relative, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { parseEnv } from 'node:util';
 import type { Config } from '../core/definitions.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
@@ -26,7 +27,11 @@ export function loadDotEnv(folder: string): void {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return;
   try {
     const variables = parseEnv(decodeText(readFileSync(file)).replace(/\r\n?/g, '\n'));
-    for (const [name, value] of Object.entries(variables)) process.env[name] ??= String(value);
+    for (const [key, value] of Object.entries(variables)) {
+      // Node 20 joins a line of spaces, or an indented comment, to the front of the next name.
+      const name = /(?:^|\n)\s*(?:export\s+)?([\w.-]+)\s*$/.exec(key)?.[1];
+      if (name) process.env[name] ??= String(value);
+    }
   } catch (cause) {
     throw new LongwatchError('config_invalid', `${file} cannot be read (${messageOf(cause)}). Save it as UTF-8.`, {
       cause,
@@ -47,15 +52,31 @@ export async function loadConfig(file: string): Promise<Config> {
       .replace(/\s*Require stack:.*/s, '')
       .replace(/\s+/g, ' ')
       .trim();
-    throw new LongwatchError('config_invalid', `${shown} could not be loaded (${why}). Mend that and start again.`, {
-      cause,
-    });
+    throw new LongwatchError(
+      'config_invalid',
+      `${shown} could not be loaded (${why}${placeOf(cause)}). Mend that and start again.`,
+      {
+        cause,
+      },
+    );
   }
   if (isRecord(exported) && exported.default !== undefined) return exported.default as Config;
   throw new LongwatchError(
     'config_invalid',
     `${shown} has no default export. End it with: export default defineConfig({ agents }).`,
   );
+}
+
+/** The innermost line of the user's own code in an error's stack. */
+function placeOf(thrown: unknown): string {
+  const frames = (thrown instanceof Error && thrown.stack) || '';
+  const places = [...frames.matchAll(/^ +at (?:.*?\(|async )?((?:file:\/\/)?\/.+):(\d+):\d+\)?$/gm)];
+  for (const [, where = '', line] of places) {
+    const path = where.startsWith('file:') ? fileURLToPath(where) : where;
+    if (!path.includes('/node_modules/') && !path.startsWith(join(PACKAGE_ROOT, 'dist')))
+      return `, at ${relative('.', path)}:${line}`;
+  }
+  return '';
 }
 
 /** A config in a folder that has not installed these gets ours, so that a clone can run a config from anywhere. */

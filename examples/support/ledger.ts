@@ -45,11 +45,12 @@ export function openTickets() {
   return entries('ticket').filter((ticket) => !answered.has(ticket.id));
 }
 
+export function refundedOf(chargeId: string): number {
+  return entries('refund').reduce((sum, refund) => sum + (refund.chargeId === chargeId ? refund.amount : 0), 0);
+}
+
 export function chargesOf(customer: string) {
-  const refunds = entries('refund');
-  const refunded = (id: string) =>
-    refunds.reduce((sum, refund) => sum + (refund.chargeId === id ? refund.amount : 0), 0);
   return entries('charge')
     .filter((charge) => charge.customer === customer)
-    .map(({ id, item, amount, at }) => ({ id, item, amount, at, refunded: refunded(id) }));
+    .map(({ id, item, amount, at }) => ({ id, item, amount, at, refunded: refundedOf(id) }));
 }

@@ -1,6 +1,6 @@
 import { defineTool } from 'longwatch';
 import { z } from 'zod';
-import { append, chargesOf, entries, openTickets } from './ledger.js';
+import { append, chargesOf, entries, openTickets, refundedOf } from './ledger.js';
 
 export const listCharges = defineTool({
   description: "List a customer's charges, with how much of each has been refunded",
@@ -14,11 +14,13 @@ export const refund = defineTool({
   input: z.object({ chargeId: z.string(), amount: z.number().positive(), reason: z.string() }),
   effect: 'write',
   approval: { ttl: '3d', editable: ['amount'] },
-  // Like many payment systems, this ledger would book the same refund twice. Longwatch never asks it to.
+  // Like many payment systems, this ledger would book the same partial refund twice. Longwatch never asks it to.
   run({ chargeId, amount }, { idempotencyKey }) {
     const charge = entries('charge').find(({ id }) => id === chargeId);
     if (!charge) throw new Error(`there is no charge ${chargeId}`);
-    if (amount > charge.amount) throw new Error(`${chargeId} was only for $${charge.amount}`);
+    // Two jobs may each have been allowed to refund this charge.
+    const left = charge.amount - refundedOf(chargeId);
+    if (amount > left) throw new Error(`only $${left} of ${chargeId} is left to refund`);
     return append({ type: 'refund', chargeId, amount, key: idempotencyKey, at: new Date().toISOString() });
   },
   // Asked if the worker dies during `run`: the refund if it was booked, else undefined, and a person decides.
