@@ -25,11 +25,24 @@ function run(what, command, ...args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+// In a clone, every `npx longwatch` runs this as `prepare`. It must not rebuild under a running `npm start`.
+const isNpx = process.env.npm_command === 'exec' && process.env.npm_lifecycle_event === 'prepare';
+if (isNpx && existsSync('dist/workflow-bundle.js')) process.exit(0);
+
 const installed = 'node_modules/.package-lock.json';
 const isInstalled = changedAt(installed) >= changedAt('package-lock.json') && existsSync('node_modules/typescript');
-// As `prepare`, this runs inside an install, and at every `npx longwatch` in a clone.
-if (!isInstalled && !process.argv.includes('--build-only')) {
-  run('Installing dependencies…', 'npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+// Any other `prepare` runs inside an install.
+if (!isInstalled && (isNpx || !process.argv.includes('--build-only'))) {
+  run(
+    'Installing dependencies…',
+    'npm',
+    'ci',
+    '--prefix=.',
+    '--include=dev',
+    '--ignore-scripts',
+    '--no-audit',
+    '--no-fund',
+  );
 }
 
 const sources = [installed, 'tsconfig.json', ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include];
