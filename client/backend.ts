@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import type { Via } from '../core/log.js';
@@ -8,6 +9,9 @@ import { migrate } from '../store/migrate.js';
 import { findDatabaseUrl, findTemporalSettings, type ServerOptions, type TemporalSettings } from './servers.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
+const RETRY_DELAYS_MS = [100, 300, 600];
+/** gRPC's RESOURCE_EXHAUSTED, ABORTED and UNAVAILABLE. */
+const PASSING_CODES = new Set<number>([8, 10, 14]);
 
 /** The connections that a process shares. */
 export interface Backend {
@@ -32,7 +36,12 @@ export async function openBackend(options: ServerOptions): Promise<Backend> {
   const db = openDatabase(findDatabaseUrl(options));
   let connection: Connection;
   try {
-    connection = Connection.lazy(settings.connection);
+    connection = Connection.lazy({
+      ...settings.connection,
+      // The SDK's retries outlast a deadline, and one that is pending when the connection closes throws where nothing can catch it.
+      interceptors: [],
+      channelArgs: { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 2000 },
+    });
   } catch (cause) {
     throw temporalAway(settings, cause);
   }
@@ -56,16 +65,24 @@ export async function checkTemporal(backend: Temporal): Promise<void> {
   await askTemporal(backend, (temporal) => temporal.workflowService.describeNamespace({ namespace }));
 }
 
-/** Makes a call with a deadline. Answers that the SDK has a class for, such as "no such workflow", pass through. */
+/**
+ * Makes a call with a deadline, and again if the server was briefly away or busy, so it must be safe to repeat.
+ * Answers that the SDK has a class for, such as "no such workflow", pass through.
+ */
 export async function askTemporal<T>(
   { temporal, settings }: Temporal,
   call: (temporal: Client) => Promise<T>,
 ): Promise<T> {
-  try {
-    return await temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal));
-  } catch (error) {
-    const grpc = [error, error instanceof Error && error.cause].find(isGrpcServiceError);
-    throw grpc ? temporalAway(settings, grpc) : error;
+  const delays = [...RETRY_DELAYS_MS];
+  for (;;) {
+    try {
+      return await temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal));
+    } catch (error) {
+      const grpc = [error, error instanceof Error && error.cause].find(isGrpcServiceError);
+      if (!grpc) throw error;
+      if (!PASSING_CODES.has(grpc.code) || delays.length === 0) throw temporalAway(settings, grpc);
+      await sleep(delays.shift());
+    }
   }
 }
 

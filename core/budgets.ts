@@ -1,10 +1,14 @@
 import { z } from 'zod';
 import { duration, toMs } from './durations.js';
 
+const COUNT = 'must be a whole number of 1 or more';
+const DOLLARS = 'must be a number of dollars above 0, such as 2.5';
+const count = z.int(COUNT).positive(COUNT);
+
 export const budgetSchema = z.strictObject({
-  maxTurns: z.int().positive().optional(),
-  maxTokens: z.int().positive().optional(),
-  maxCostUsd: z.number().positive().optional(),
+  maxTurns: count.optional(),
+  maxTokens: count.optional(),
+  maxCostUsd: z.number(DOLLARS).positive(DOLLARS).optional(),
   maxWorkTime: duration('1ms', '365d').optional(),
 });
 export type Budget = z.infer<typeof budgetSchema>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { budgetSchema } from './budgets.js';
 import { digest, foreignId } from './ids.js';
-import { isRecord } from './json.js';
+import { asStored, findUnstorable, isRecord } from './json.js';
 import { describeIssues } from './validation.js';
 
 export const INTERVENTION_KINDS = [
@@ -89,7 +89,7 @@ export function idOf(payload: unknown): string | undefined {
 /** Whether two payloads ask for the same thing, whatever they were aimed at. */
 export function isSameCommand(one: unknown, other: unknown): boolean {
   const essence = (payload: unknown) => {
-    const command = interventionSchema.safeParse(payload).data ?? {};
+    const command = asStored(interventionSchema.safeParse(payload).data ?? {});
     return digest(Object.fromEntries(Object.entries(command).filter(([key]) => !(key in envelope))));
   };
   return essence(one) === essence(other);
@@ -110,6 +110,8 @@ export function screen(payload: unknown, job: Addressee, needsTarget: boolean): 
   const parsed = interventionSchema.safeParse(payload);
   if (!parsed.success) return rejected('malformed', `${describeIssues(parsed.error)}.`);
   const command = parsed.data;
+  const unstorable = findUnstorable(command, 'command');
+  if (unstorable) return rejected('malformed', `${unstorable} is not plain JSON.`);
   if (needsTarget && (command.runId === undefined || command.attempt === undefined)) {
     return rejected('malformed', "a signal needs runId and attempt. The workflow's current details have both.");
   }

@@ -12,12 +12,15 @@ function isCron(cron: string): boolean {
 }
 
 export const scheduleSchema = z
-  .strictObject({
-    every: duration('1s', '365d')
-      .refine((every) => !(toMs(every) % 1000), 'must be a whole number of seconds')
-      .optional(),
-    cron: z.string().refine(isCron, "must be a five-field cron expression such as '0 7 * * 1-5'").optional(),
-  })
+  .strictObject(
+    {
+      every: duration('1s', '365d')
+        .refine((every) => !(toMs(every) % 1000), 'must be a whole number of seconds')
+        .optional(),
+      cron: z.string().refine(isCron, "must be a five-field cron expression such as '0 7 * * 1-5'").optional(),
+    },
+    "must be { every: '15m' } or { cron: '0 7 * * 1-5' }",
+  )
   .refine(({ every, cron }) => (every === undefined) !== (cron === undefined), {
     error: "must have either every, such as '15m', or cron, such as '0 7 * * 1-5'",
   });

@@ -168,6 +168,7 @@ describe('approvals (scripted model)', () => {
       [{ decision: 'yes' }, 'malformed'],
       [{ arg: { amount: 1 } }, 'malformed'],
       [{ args: [1] }, 'malformed'],
+      [{ args: { amount: Infinity } }, 'malformed'],
       [{ approvalId: 'apr_0' }, 'unknown_approval'],
       [{ argsHash: 'v1:0' }, 'wrong_hash'],
       [{ args: { amount: -1 } }, 'invalid_edit'],

@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import assert from 'node:assert/strict';
 import { createClient, LongwatchError } from '../../index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
@@ -35,6 +37,19 @@ describe('createClient without its servers', () => {
       await failureOf({ databaseUrl, temporalAddress }),
       new RegExp(`^temporal_unreachable: Temporal at ${temporalAddress}`),
     );
+  });
+
+  it('leaves nothing behind that could throw later, when both are unreachable', async () => {
+    const servers = {
+      env: {},
+      temporalAddress: await closedAddress(),
+      databaseUrl: `postgres://u@${await closedAddress()}/none`,
+    };
+    const program = `(await import('longwatch')).createClient(${JSON.stringify(servers)}).listJobs().catch(({ code }) => console.log(code))`;
+
+    const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', program]);
+
+    assert.equal(stdout, 'database_unreachable\n');
   });
 
   it('shows how to write a database URL that is not one', async () => {
