@@ -1,5 +1,4 @@
 import { DEFAULT_TTL } from '../core/approvals.js';
-import { spentLimit } from '../core/budgets.js';
 import { toMs } from '../core/durations.js';
 import type { ApprovalRef, CallQuestion, Facts } from '../core/protocol.js';
 import {
@@ -13,7 +12,7 @@ import { getCall, settleCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
-import { factsOf, type JobRow } from '../store/jobs.js';
+import { factsOf, findSpentLimit, type JobRow } from '../store/jobs.js';
 import { INTERRUPTED, isSkipped } from './calls.js';
 import { budgetSpent, refuse } from './decisions.js';
 import { judge } from './interventions.js';
@@ -55,11 +54,12 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
 }
 
 async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
-  const spent = spentLimit(job.budget, job);
+  const spent = findSpentLimit(job);
   if (!spent) return undefined;
   const canBeRaised =
     job.capabilities.includes('update_budget') && agentOf(services, job)?.definition.onBudgetSpent !== 'stop';
-  if (canBeRaised) return { kind: 'budget', reason: `${spent}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
+  if (spent.isOwn && canBeRaised)
+    return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
   await beginEnding(sql, job, budgetSpent(job));
   return undefined;
 }

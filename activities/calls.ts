@@ -1,7 +1,8 @@
+import { planSubAgent, subJobId } from './sub-agents.js';
 import { argsHash } from '../core/arguments.js';
 import type { ReadyTool } from '../core/config.js';
 import { LIMITS } from '../core/limits.js';
-import type { CallQuestion } from '../core/protocol.js';
+import type { CallNext } from '../core/protocol.js';
 import { mayHaveRun, notRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
 import { untilAborted } from '../core/waiting.js';
 import { listPendingApprovals } from '../store/approvals.js';
@@ -20,16 +21,19 @@ import { findTool } from './tools.js';
 export interface CallStep {
   head: string;
   call: string;
+  afterChild?: boolean;
 }
 
-type Plan = { next: CallQuestion | null } | ({ action: 'run' | 'reconcile'; call: CallRow } & Invocation);
+type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile'; call: CallRow } & Invocation);
 
 /**
- * Takes a call to its result, or says what a person must be asked first. Temporal may run this any number of times:
+ * Takes a call to its result, or says what it needs first: a person, or a sub-agent. Temporal may run this any number of times:
  * the intent record, not the retry policy, decides whether the tool starts.
  */
-export async function runCall(services: Services, step: CallStep): Promise<CallQuestion | null> {
+export async function runCall(services: Services, step: CallStep): Promise<CallNext> {
   return withHeartbeats(async () => {
+    // A child workflow that was terminated has not closed its own job.
+    if (step.afterChild) await services.closeIfLost(subJobId(step.call));
     for (let reconciled = false; ;) {
       const plan = await onJob(services, step.head, (sql, job) => planCall(services, sql, job, step.call, reconciled));
       if ('next' in plan) return plan.next;
@@ -71,6 +75,8 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
   const isApproved = call.approvedHash === call.argsHash;
   if (isSkipped(job, call)) return settle(INTERRUPTED);
   if ((call.gated || tool.asks) && !isApproved) return { next: 'tool_call' };
+
+  if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
 
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
   return { action: 'run', ...invocation };

@@ -1,5 +1,4 @@
 import { argsHash, editArguments } from '../core/arguments.js';
-import { spentLimit } from '../core/budgets.js';
 import { APPLIED, rejected, type Command, type Verdict } from '../core/interventions.js';
 import { mayHaveRun, notRun, withNote, type CallResult } from '../core/results.js';
 import { closeApproval, findApproval, type ApprovalRow, type Decision } from '../store/approvals.js';
@@ -7,7 +6,7 @@ import { getCall, knownResult, settleCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import type { InterventionRow } from '../store/interventions.js';
-import type { Ending, JobRow } from '../store/jobs.js';
+import { findSpentLimit, type Ending, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
 import { agentOf, type Services } from './services.js';
 
@@ -108,6 +107,9 @@ function refusalOf({ kind, status, expiresAt }: ApprovalRow, hasApprovers: boole
 }
 
 export function budgetSpent(job: JobRow): Ending {
-  const message = `${spentLimit(job.budget, job) ?? 'the budget is spent'}. Raise the agent's budget, then retry the job.`;
-  return { status: 'failed', error: { code: 'budget_spent', message } };
+  const { limit = 'the budget is spent', isOwn = true } = findSpentLimit(job) ?? {};
+  const error = isOwn
+    ? { code: 'budget_spent', message: `${limit}. Raise the agent's budget, then retry the job.` }
+    : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job goes on when that is raised.` };
+  return { status: 'failed', error };
 }

@@ -1,4 +1,4 @@
-import { spentLimit } from '../core/budgets.js';
+import { findUnpriced } from '../core/config.js';
 import { foreignId } from '../core/ids.js';
 import { APPLIED, budgetOf, idOf, rejected, screen, type Command, type Verdict } from '../core/interventions.js';
 import { isRecord } from '../core/json.js';
@@ -16,11 +16,11 @@ import {
   refuseReuse,
   type InterventionRow,
 } from '../store/interventions.js';
-import { addresseeOf, factsOf, type JobRow } from '../store/jobs.js';
+import { addresseeOf, factsOf, findSpentLimit, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
 import { decide } from './decisions.js';
 import { caller, onJob } from './ownership.js';
-import { agentOf, type Services } from './services.js';
+import type { Services } from './services.js';
 
 /** Judges one signal, and commits its effect, its outcome and its audit record together. */
 export async function judgeSignal(
@@ -112,10 +112,10 @@ async function apply(
       await refreshStatus(sql, job);
       return APPLIED;
     case 'update_budget':
-      if (command.maxCostUsd !== undefined && !agentOf(services, job)?.pricer) {
+      if (command.maxCostUsd !== undefined && findUnpriced(services.config.agents, job.agent)) {
         return rejected(
           'no_price',
-          "this agent's model has no known price, so a cost cap could never trip. Add it to the config's prices.",
+          "a model that this job uses has no known price, so a cost cap could never trip. Add it to the config's prices.",
         );
       }
       return updateBudget(sql, job, command, sent);
@@ -139,8 +139,8 @@ async function updateBudget(
   await update(sql, 'jobs', job, { budget: { ...job.budget, ...budgetOf(command) } });
   const asked = (await listPendingApprovals(sql, job.id)).find(({ kind }) => kind === 'budget');
   if (!asked) return APPLIED;
-  const spent = spentLimit(job.budget, job);
-  if (spent) return { ...APPLIED, detail: `the job is still waiting: ${spent}.` };
+  const spent = findSpentLimit(job);
+  if (spent?.isOwn) return { ...APPLIED, detail: `the job is still waiting: ${spent.limit}.` };
   if (sent.receivedAt > asked.expiresAt)
     return { ...APPLIED, detail: 'it came after the approval expired, so the job fails. Retry it.' };
   await closeApproval(sql, job, asked, { status: 'approved', decidedBy: sent.issuedBy });

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { ADMIN, foreignId } from '../core/ids.js';
 import { isFinished } from '../core/jobs.js';
 import type { Facts, JobResult, Position } from '../core/protocol.js';
-import { callsOf } from '../core/transcript.js';
+import { isFinal } from '../core/transcript.js';
 import { listPendingApprovals } from '../store/approvals.js';
 import { listOpenCalls, refOf } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
@@ -99,7 +99,7 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     calls,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
-    answered: last?.jobId === job.id && last.message.role === 'assistant' && callsOf(last.message.parts).length === 0,
+    answered: last?.jobId === job.id && isFinal(last.message),
     facts: await factsOf(sql, job),
   };
 }

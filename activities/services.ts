@@ -21,6 +21,8 @@ export interface Services {
   shutdown: AbortSignal;
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
+  /** Records `failed` for a job whose workflow ended without doing so. */
+  closeIfLost(jobId: string): Promise<void>;
   /** When the running workflow received its nth `intervene` signal, by Temporal's clock. */
   signalTime(workflowId: string, runId: string, nth: number): Promise<Date>;
 }

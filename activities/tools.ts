@@ -4,7 +4,7 @@ import { prepareTool, type ReadyAgent, type ReadyTool } from '../core/config.js'
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
-import { excerptOf, notRun, READ_RESULT } from '../core/results.js';
+import { notRun, READ_RESULT, screenful } from '../core/results.js';
 import { shorten } from '../core/text.js';
 import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
@@ -20,7 +20,7 @@ function readResultTool({ db }: Services): ReadyTool {
     async run({ callId, offset }, { user }) {
       const output = (await findUsersCall(db, user.id, callId))?.output;
       if (!output) throw new Error(`there is no stored result for ${callId}`);
-      return excerptOf(callId, output.text, Math.min(offset, output.text.length));
+      return screenful(callId, output.text, Math.min(offset, output.text.length));
     },
   });
   return prepareTool(READ_RESULT, tool, READ_RESULT);
@@ -32,7 +32,7 @@ export function findTool(services: Services, agent: ReadyAgent | undefined, name
 
 /** The agent's tools, and the way to read on once there is something to read on in. */
 export function offeredTools(services: Services, agent: ReadyAgent, transcript: Transcript): ReadyTool[] {
-  const hasExcerpt = [...transcript.results.values()].some((result) => result.excerpt);
+  const hasExcerpt = [...transcript.results.values()].some((result) => result.excerptOf !== undefined);
   return [...agent.tools.values(), ...(hasExcerpt ? [readResultTool(services)] : [])];
 }
 

@@ -1,29 +1,38 @@
 import { activityInfo } from '@temporalio/activity';
-import { spentLimit } from '../core/budgets.js';
+import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
-import { toMs } from '../core/durations.js';
+import { LIMITS } from '../core/limits.js';
+import type { TokenUsage } from '../core/prices.js';
 import type { TurnResult } from '../core/protocol.js';
-import { callsOf } from '../core/transcript.js';
+import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
 import { untilAborted } from '../core/waiting.js';
 import { insertCalls, listCalls, refOf, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
-import { addSpend, isInterrupted, lockJob, type JobRow } from '../store/jobs.js';
-import { appendLog } from '../store/log.js';
-import { findReply, insertReply, loadTranscript, type ReplyKey } from '../store/transcript.js';
+import { findSpentLimit, isInterrupted, lockJob, type JobRow } from '../store/jobs.js';
+import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
+import { preparePrompt, type Prompt } from './context.js';
+import { deltaSender } from './deltas.js';
 import { persistently, watchingJob, withHeartbeats } from './liveness.js';
-import { callModel, type ModelAnswer } from './models/call.js';
-import { passing, type ModelFailure } from './models/failures.js';
+import { callModel } from './models/call.js';
+import { lasting, passing, type ModelFailure } from './models/failures.js';
 import { caller, onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
+import { recordFailure } from './setbacks.js';
+import { bookModelCall } from './spend.js';
 import { judgeCall, offeredTools } from './tools.js';
 
 const STOPPED: TurnResult = { kind: 'stopped' };
-const MAX_DELAY_MS = 10 * 60_000;
 
 interface Turn extends ReplyKey {
   runId: string;
+}
+
+interface Start {
+  agent: ReadyAgent;
+  /** As it was when the turn began. */
+  job: JobRow;
 }
 
 /** One model call. Its reply, its judged calls and its spend are stored in one transaction. */
@@ -44,7 +53,7 @@ export async function takeTurn(
       async (abandoned) => {
         const signal = AbortSignal.any([abandoned, shutdown]);
         // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
-        const answered = await untilAborted(askModel(services, start.agent, turn, signal), signal);
+        const answered = await untilAborted(askModel(services, start, turn, signal), signal);
         shutdown.throwIfAborted();
         return answered?.value ?? STOPPED;
       },
@@ -52,17 +61,15 @@ export async function takeTurn(
   });
 }
 
-function isAbandoned(job: JobRow, turn: Turn): boolean {
-  const hasMovedOn = job.runId !== turn.runId || job.attempt !== turn.attempt || job.head !== turn.parentId;
-  return hasMovedOn || job.ending !== null || isInterrupted(job);
+function isStillTried(job: JobRow, turn: Turn): boolean {
+  return job.runId === turn.runId && job.attempt === turn.attempt && job.ending === null;
 }
 
-async function beginTurn(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  turn: Turn,
-): Promise<TurnResult | { agent: ReadyAgent }> {
+function isAbandoned(job: JobRow, turn: Turn): boolean {
+  return !isStillTried(job, turn) || job.head !== turn.parentId || isInterrupted(job);
+}
+
+async function beginTurn(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | Start> {
   const settled = await findOutcome(sql, job, turn);
   if (settled) return settled;
 
@@ -71,9 +78,9 @@ async function beginTurn(
     await beginEnding(sql, job, { status: 'failed', error: agentGone(job) });
     return STOPPED;
   }
-  if (spentLimit(job.budget, job)) return { kind: 'budget_spent' };
+  if (findSpentLimit(job)) return { kind: 'budget_spent' };
   // Temporal runs this activity again only after losing it. Calling the model again is for the workflow to decide.
-  if (activityInfo().attempt === 1) return { agent };
+  if (activityInfo().attempt === 1) return { agent, job };
   const lost = passing('worker_lost', 'the worker or its database was lost during the model call', 'Retry the job.');
   return recordFailure(sql, job, agent, lost);
 }
@@ -82,65 +89,82 @@ async function beginTurn(
 async function findOutcome(sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | undefined> {
   if (isAbandoned(job, turn)) return STOPPED;
   if (job.setback?.attempt === turn.attempt) return { kind: 'failed', cooldown: job.setback };
-  const head = await findReply(sql, turn);
-  return head ? replied(head, await listCalls(sql, head)) : undefined;
+  const found = await findReply(sql, turn);
+  return found && replied(found.id, found.message, await listCalls(sql, found.id));
 }
 
-function replied(head: string, calls: NewCall[]): TurnResult {
+function replied(head: string, reply: Reply, calls: NewCall[]): TurnResult {
   const open = calls.filter((call) => !call.result).map((call) => refOf(call, call.gated ? 'tool_call' : undefined));
-  return { kind: 'reply', head, calls: open, answered: calls.length === 0 };
+  return { kind: 'reply', head, calls: open, answered: isFinal({ v: 1, role: 'assistant', ...reply }) };
 }
 
-async function askModel(services: Services, agent: ReadyAgent, turn: Turn, signal: AbortSignal): Promise<TurnResult> {
-  const transcript = await loadTranscript(services.db, turn.parentId);
-  const tools = offeredTools(services, agent, transcript);
-  const began = Date.now();
-  const answer = await callModel({ agent, tools, transcript, env: services.env, signal });
-  const workMs = Date.now() - began;
-  const parts = 'parts' in answer ? callsOf(answer.parts) : [];
-  const calls = await Promise.all(parts.map((part, position) => judgeCall(tools, part, position)));
+async function askModel(
+  services: Services,
+  { agent, job }: Start,
+  turn: Turn,
+  signal: AbortSignal,
+): Promise<TurnResult> {
+  const prompt = await preparePrompt(services, { agent, job, head: turn.parentId, signal });
+  const answer =
+    'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, { agent, job }, prompt, signal);
 
   return persistently(services, () =>
     services.db.begin(async (sql) => {
-      const job = await lockJob(sql, turn.jobId);
-      if (!job) return STOPPED;
-      await addSpend(sql, job.id, { workMs, ...priced(agent, answer) });
-      const settled = signal.aborted ? STOPPED : await findOutcome(sql, job, turn);
-      if (settled) return settled;
-      if ('failure' in answer) return recordFailure(sql, job, agent, answer.failure);
+      const locked = await lockJob(sql, turn.jobId);
+      if (!locked) return STOPPED;
+      await bookModelCall(sql, locked, agent, answer);
+      const settled = signal.aborted ? STOPPED : await findOutcome(sql, locked, turn);
+      // A provider's cooldown holds even when an interrupt has abandoned the call that met it.
+      const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isStillTried(locked, turn);
+      if (settled && !mustCoolDown) return settled;
 
-      const head = await insertReply(sql, turn, job.turns + 1, answer.parts);
-      await insertCalls(sql, job.id, head, calls);
-      return replied(head, calls);
+      if ('failure' in answer) {
+        // The window is smaller than we thought. The next try is fitted to two thirds of what was refused.
+        const refused = 'tokens' in prompt ? prompt.tokens : (locked.windowTokens ?? agent.windowTokens);
+        if (answer.failure.code === 'model_context_full')
+          await update(sql, 'jobs', locked, { windowTokens: Math.floor((refused * 2) / 3) });
+        return recordFailure(sql, locked, agent, answer.failure);
+      }
+      const head = await insertReply(sql, turn, locked.turns + 1, answer.reply);
+      await insertCalls(sql, locked.id, head, answer.calls);
+      return replied(head, answer.reply, answer.calls);
     }),
   );
 }
 
-function priced({ pricer }: ReadyAgent, { usage }: ModelAnswer) {
-  return usage && { tokens: usage.input + usage.output, costUsd: pricer?.(usage) ?? 0, estimated: usage.estimated };
-}
+type Answer = { usage?: TokenUsage; workMs: number } & ({ reply: Reply; calls: NewCall[] } | { failure: ModelFailure });
 
-async function recordFailure(sql: Sql, job: JobRow, agent: ReadyAgent, failure: ModelFailure): Promise<TurnResult> {
-  const { max = 5, firstDelay = '1s' } = agent.definition.modelRetries ?? {};
-  const { code, what, remedy, retryable, cooldownMs = 0 } = failure;
-  const count = (job.setback?.count ?? 0) + 1;
-  const triesAgain = retryable && count <= max;
-  const backoffMs = triesAgain
-    ? Math.min(toMs(firstDelay) * 2 ** (count - 1), Math.max(MAX_DELAY_MS, toMs(firstDelay)))
-    : 0;
-  const delayMs = Math.max(backoffMs, cooldownMs);
-  const setback = { attempt: job.attempt, code, notBefore: Date.now() + delayMs, count };
-  await update(sql, 'jobs', job, { setback });
+/** Calls the model, and judges its calls or its final answer. */
+async function answerTo(
+  services: Services,
+  { agent, job }: Start,
+  { instructions, transcript }: Prompt,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const tools = offeredTools(services, agent, transcript);
+  const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
+  const began = Date.now();
+  const answer = await callModel({
+    agent: { model: agent.model, definition: { ...agent.definition, instructions } },
+    tools,
+    transcript,
+    env: services.env,
+    signal,
+    onDelta: deltas.add,
+  });
+  const spend = { usage: answer.usage, workMs: Date.now() - began };
+  await deltas.close();
+  if ('failure' in answer) return { ...spend, failure: answer.failure };
 
-  if (triesAgain) {
-    await appendLog(sql, job, {
-      type: 'progress',
-      code,
-      message: `${what}. Trying again in ${delayMs / 1000} s (${count} of ${max}).`,
-    });
-    return { kind: 'failed', cooldown: setback };
+  const { parts } = answer;
+  const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(tools, part, position)));
+  const judged = agent.output && calls.length === 0 ? await judgeAnswer(agent.output, textOf(parts, 'text')) : {};
+  if (judged.problem && countInvalidAnswers(transcript.messages) + 1 >= LIMITS.invalidAnswers) {
+    const what = `the model's answer did not match the agent's output ${LIMITS.invalidAnswers} times (${judged.problem})`;
+    return {
+      ...spend,
+      failure: lasting('invalid_output', what, 'Loosen the schema or improve the instructions, then retry the job.'),
+    };
   }
-  const tries = count > 1 ? `, after ${count} tries` : '';
-  await beginEnding(sql, job, { status: 'failed', error: { code, message: `${what}${tries}. ${remedy}` } });
-  return STOPPED;
+  return { ...spend, reply: { parts, ...judged }, calls };
 }

@@ -5,7 +5,7 @@ import { newJobSchema, type Job, type NewJob } from '../core/jobs.js';
 import { jobQuerySchema, toPage, type JobQuery, type Page } from '../core/pages.js';
 import type { Call } from '../core/results.js';
 import { shorten } from '../core/text.js';
-import { callsOf } from '../core/transcript.js';
+import { isFinal } from '../core/transcript.js';
 import { checkSize, parseOrThrow } from '../core/validation.js';
 import { findAgent } from '../store/agents.js';
 import { findUsersCall, listCalls } from '../store/calls.js';
@@ -92,7 +92,7 @@ async function baseOf(
   if (head === null) return undefined;
   if ((await listCalls(db, head)).some((call) => !call.result)) throw notYet;
   const { message } = await getEntry(db, head);
-  return { head, awaitsReply: message.role === 'user' || callsOf(message.parts).length > 0 };
+  return { head, awaitsReply: !isFinal(message) };
 }
 
 export async function retryJob(caller: Caller, id: string): Promise<Job> {
@@ -107,6 +107,8 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
         `${id} is ${job?.status}, and only a failed job can be retried. Start a new job \`from\` it instead.`,
       );
     }
+    if (job.parentCallId)
+      throw new LongwatchError('not_retryable', `${id} is a sub-agent's job. Retry ${job.lineage[0]} instead.`);
     const agent = await findAgent(sql, job.agent);
     await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}));
     return job;

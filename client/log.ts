@@ -1,6 +1,6 @@
 import type { Job } from '../core/jobs.js';
 import { LIMITS } from '../core/limits.js';
-import type { LogEntry } from '../core/log.js';
+import type { Delta, LogEntry } from '../core/log.js';
 import { logQuerySchema, toPage, type LogQuery, type Page } from '../core/pages.js';
 import { parseOrThrow } from '../core/validation.js';
 import { showJob } from '../store/jobs.js';
@@ -21,6 +21,8 @@ export async function readLog(caller: Caller, jobId: string, query: LogQuery = {
 export interface FollowOptions {
   /** The `seq` of the last entry that you have. */
   after?: number;
+  /** Called with each piece of a reply as the model writes it. The whole message always follows in the log. */
+  onDelta?: (delta: Delta) => void;
   signal?: AbortSignal;
 }
 
@@ -29,15 +31,21 @@ export async function* followLog(caller: Caller, jobId: string, options: FollowO
   const { db, changes } = caller.backend;
   const { signal = new AbortController().signal } = options;
   let { after } = parseOrThrow(logQuerySchema, { after: options.after });
-  for (;;) {
-    const entries = await changes.until(jobId, signal, async () => {
-      const job = await requireJob(caller, jobId);
-      if (job.logSeq > after) return store.readLog(db, jobId, after, LIMITS.pageSize);
-      return job.endedAt ? [] : undefined;
-    });
-    if (!entries?.length) return;
-    yield* entries;
-    after = entries.at(-1)?.seq ?? after;
+  await requireJob(caller, jobId);
+  const stopHearing = options.onDelta && (await changes.onDelta(jobId, options.onDelta));
+  try {
+    for (;;) {
+      const entries = await changes.until(jobId, signal, async () => {
+        const job = await requireJob(caller, jobId);
+        if (job.logSeq > after) return store.readLog(db, jobId, after, LIMITS.pageSize);
+        return job.endedAt ? [] : undefined;
+      });
+      if (!entries?.length) return;
+      yield* entries;
+      after = entries.at(-1)?.seq ?? after;
+    }
+  } finally {
+    stopHearing?.();
   }
 }
 

@@ -41,6 +41,8 @@ export async function launch(backend: Backend, job: JobRow): Promise<void> {
 export async function signal(backend: Backend, sent: InterventionRow): Promise<void> {
   const job = await findJob(backend.db, sent.jobId);
   if (!job || job.endedAt) return;
+  // A sub-agent's workflow is its parent's to start. The reconciler sends the command once it has.
+  if (!job.runId && job.parentCallId) return;
   if (!job.runId) await launch(backend, job);
   try {
     // Not to a run id, which continue-as-new may end at any moment. The job checks the command's own target.

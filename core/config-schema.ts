@@ -25,12 +25,18 @@ const approval = fields(
   'true, false or { ttl, editable }',
 );
 
-const tool = fields(
+const zodSchema = z.custom(
+  (value) => isRecord(value) && '_zod' in value,
+  'must be a zod 4 schema, such as z.object({})',
+);
+const gate = z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), approval.optional()).optional();
+
+const ownTool = fields(
   {
     description: z.string('must be a string that tells the model what the tool does'),
-    input: z.custom((value) => isRecord(value) && '_zod' in value, 'must be a zod 4 schema, such as z.object({})'),
+    input: zodSchema,
     effect: z.enum(['read', 'idempotent', 'write']).optional(),
-    approval: z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), approval.optional()).optional(),
+    approval: gate,
     irreversible: z.boolean().optional(),
     timeout: duration('1ms', '12h').optional(),
     run: fn('does the work'),
@@ -38,6 +44,14 @@ const tool = fields(
   },
   'a tool from defineTool()',
 );
+
+const subAgent = fields({ agent: name, description: z.string().optional(), approval: gate }, 'a sub-agent');
+
+// A union would report a mistake in a tool as "neither of the two", without its field.
+const tool = z.unknown().superRefine((value, context) => {
+  const { error } = (isRecord(value) && 'agent' in value ? subAgent : ownTool).safeParse(value);
+  for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+});
 
 const agent = fields(
   {
@@ -49,6 +63,7 @@ const agent = fields(
       .optional(),
     modelSettings: fields(
       {
+        contextTokens: z.int().min(1000).optional(),
         maxOutputTokens: z.int().positive().optional(),
         temperature: z.number().nonnegative().optional(),
         providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
@@ -62,6 +77,7 @@ const agent = fields(
     description: z.string().optional(),
     instructions: z.string('must be a string that tells the model what to do'),
     tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),
+    output: zodSchema.optional(),
     budget: fields(budgetSchema.shape, 'an object such as { maxTurns: 30 }').optional(),
     onBudgetSpent: z.enum(['ask', 'stop']).optional(),
     capabilities: z.array(z.enum(INTERVENTION_KINDS)).optional(),

@@ -1,15 +1,16 @@
+import type { OutputSchema } from './answers.js';
 import { z } from 'zod';
 import type { AgentInfo } from './agents.js';
 import { DEFAULT_TTL } from './approvals.js';
 import { DEFAULT_MAX_TURNS } from './budgets.js';
 import { configSchema } from './config-schema.js';
-import type { Agent, Config, Effect, ModelObject, Tool } from './definitions.js';
+import type { Agent, Config, Effect, ModelObject, SubAgent, Tool } from './definitions.js';
 import { toMs } from './durations.js';
 import { LongwatchError, messageOf } from './errors.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
-import { findPricer, type Pricer } from './prices.js';
+import { findPricer, findWindow, type Pricer } from './prices.js';
 import { parseOrThrow } from './validation.js';
 
 /** A tool with every default filled in. */
@@ -22,6 +23,8 @@ export interface ReadyTool {
   editable: string[];
   ttlMs: number;
   timeoutMs: number;
+  /** The agent that answers its calls, in place of `definition.run`. */
+  subAgent?: string;
 }
 
 export interface ReadyAgent {
@@ -29,6 +32,8 @@ export interface ReadyAgent {
   definition: Agent;
   model: string | ModelObject;
   pricer: Pricer | undefined;
+  windowTokens: number;
+  output: OutputSchema | undefined;
   tools: Map<string, ReadyTool>;
 }
 
@@ -42,11 +47,15 @@ export interface ReadyConfig {
 export function prepareConfig(value: unknown, env: Env): ReadyConfig {
   parseOrThrow(configSchema, value, 'config_invalid');
   const config = value as Config;
-  return {
-    name: config.name ?? 'longwatch',
-    heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'),
-    agents: new Map(Object.entries(config.agents).map(([id, agent]) => [id, prepareAgent(id, agent, config, env)])),
-  };
+  const agents = new Map(
+    Object.entries(config.agents).map(([id, agent]) => [id, prepareAgent(id, agent, config, env)]),
+  );
+  for (const [id, { info }] of agents) {
+    const model = info.budget.maxCostUsd === undefined ? undefined : findUnpriced(agents, id);
+    const remedy = `Add prices: { '${model}': { input, output } } to the config, in dollars per million tokens.`;
+    if (model) throw wrong(`agents.${id}.budget.maxCostUsd`, `${model} has no known price. ${remedy}`);
+  }
+  return { name: config.name ?? 'longwatch', heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'), agents };
 }
 
 function wrong(path: string, problem: string): LongwatchError {
@@ -69,17 +78,12 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
 
   const named = modelName(model);
   const pricer = findPricer(named, config.prices?.[named]);
-  if (definition.budget?.maxCostUsd !== undefined && !pricer) {
-    throw wrong(
-      `${path}.budget.maxCostUsd`,
-      `${named} has no known price. Add prices: { '${named}': { input, output } } to the config, in dollars per million tokens.`,
-    );
-  }
 
   const tools = Object.entries(definition.tools ?? {}).map(([name, tool]) => {
     if (name.startsWith('longwatch_'))
       throw wrong(`${path}.tools.${name}`, 'names that start with longwatch_ are reserved. Rename it.');
-    return prepareTool(name, tool, `${path}.tools.${name}`);
+    const at = `${path}.tools.${name}`;
+    return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
   });
   const info: AgentInfo = {
     id,
@@ -97,11 +101,58 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
       inputSchema,
     })),
   };
-  return { info, definition, model, pricer, tools: new Map(tools.map((tool) => [tool.name, tool])) };
+  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named) ?? 128_000;
+  const output = definition.output && {
+    schema: definition.output,
+    jsonSchema: jsonSchemaOf(definition.output, `${path}.output`),
+  };
+  return {
+    info,
+    definition,
+    model,
+    pricer,
+    windowTokens,
+    output,
+    tools: new Map(tools.map((tool) => [tool.name, tool])),
+  };
+}
+
+const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
+
+function prepareSubAgent(
+  name: string,
+  { agent, description, approval = false }: SubAgent,
+  path: string,
+  { agents }: Config,
+): ReadyTool {
+  if (!Object.hasOwn(agents, agent))
+    throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);
+  const definition: Tool = {
+    description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
+    // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
+    input: subAgentInput.describe(`A task for the agent ${agent}`),
+    effect: 'idempotent',
+    approval,
+    run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),
+  };
+  return { ...prepareTool(name, definition, path), subAgent: agent };
+}
+
+/** A cost cap holds only if everything that spends under it has a price. */
+export function findUnpriced(agents: ReadyConfig['agents'], id: string): string | undefined {
+  const reached = new Set([id]);
+  for (const next of reached) {
+    const agent = agents.get(next);
+    if (agent && !agent.pricer) return agent.info.model;
+    for (const { subAgent } of agent?.tools.values() ?? []) if (subAgent) reached.add(subAgent);
+  }
+  return undefined;
 }
 
 export function prepareTool(name: string, definition: Tool, path: string): ReadyTool {
   const inputSchema = jsonSchemaOf(definition.input, `${path}.input`);
+  if (inputSchema.type !== 'object')
+    throw wrong(`${path}.input`, 'must describe an object. Wrap it: z.object({ value: … }).');
   const { approval, effect = 'write' } = definition;
   const { ttl = DEFAULT_TTL, editable = [] } = typeof approval === 'object' ? approval : {};
 
@@ -122,13 +173,10 @@ export function prepareTool(name: string, definition: Tool, path: string): Ready
   };
 }
 
-function jsonSchemaOf(input: z.ZodType, path: string): JsonObject {
-  let schema: JsonObject;
+function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
   try {
-    schema = asStored(z.toJSONSchema(input, { io: 'input', target: 'draft-7' })) as JsonObject;
+    return asStored(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
   } catch (error) {
     throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
   }
-  if (schema.type !== 'object') throw wrong(path, 'must describe an object. Wrap it: z.object({ value: … }).');
-  return schema;
 }

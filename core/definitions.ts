@@ -44,6 +44,12 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
   reconcile?(args: z.output<Input>, ctx: ToolContext): unknown;
 }
 
+/** Another agent of the config as a tool. It takes a `prompt`, and its answer is the result. */
+export interface SubAgent extends Partial<Pick<Tool, 'description' | 'approval'>> {
+  /** Its name in `agents`. It runs as a job of its own, for the same user, and spends its caller's budget as well as its own. */
+  agent: string;
+}
+
 /** A language model from an AI SDK provider. */
 export interface ModelObject {
   readonly specificationVersion: 'v3' | 'v4';
@@ -53,6 +59,8 @@ export interface ModelObject {
 }
 
 export interface ModelSettings {
+  /** The model's context window. Default what the price list says, else 128,000. */
+  contextTokens?: number;
   maxOutputTokens?: number;
   temperature?: number;
   /** The AI SDK's options by provider, such as `{ anthropic: { thinking: { type: 'adaptive' } } }`. */
@@ -69,7 +77,9 @@ export interface Agent {
   modelRetries?: { max?: number; firstDelay?: Duration };
   description?: string;
   instructions: string;
-  tools?: Record<string, Tool>;
+  tools?: Record<string, Tool | SubAgent>;
+  /** Makes the job's `output` a value of this schema, not text. An answer that fails it goes back to the model twice. */
+  output?: z.ZodType;
   /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
   budget?: Budget;
   /** At a spent budget, `'ask'` (the default) parks the job until someone raises it, and `'stop'` fails the job. */

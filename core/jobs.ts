@@ -23,6 +23,7 @@ export const jobSchema = z.object({
   id: z.string(),
   agent: z.string(),
   user: z.string(),
+  parent: z.string().nullable().describe('For a sub-agent, the job that called it'),
   status: jobStatusSchema,
   target: targetSchema,
   capabilities: z.array(z.enum(INTERVENTION_KINDS)),

@@ -10,5 +10,8 @@ export const LIMITS = {
   excerptChars: 24_000,
   /** How often a `read` or `idempotent` call is started before the model is told that it did not finish. */
   runsPerCall: 3,
+  /** How often a model may answer in a way that fails the agent's `output` before the job fails. */
+  invalidAnswers: 3,
+  subAgentDepth: 3,
   pageSize: 200,
 } as const;

@@ -35,7 +35,13 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     via: z.enum(['client', 'http', 'cli', 'temporal']),
     receivedAt: z.iso.datetime(),
   }),
-  z.object({ ...stamp, type: z.literal('progress'), code: z.string(), message: z.string() }),
+  z.object({
+    ...stamp,
+    type: z.literal('progress'),
+    code: z.string(),
+    message: z.string(),
+    jobId: z.string().optional().describe("With the code sub_agent, the sub-agent's job"),
+  }),
   z.object({ ...stamp, type: z.literal('end'), ...jobSchema.pick({ status: true, output: true, error: true }).shape }),
 ]);
 
@@ -44,3 +50,12 @@ export type Via = Extract<LogEntry, { type: 'intervention' }>['via'];
 
 type Unstamped<T> = T extends unknown ? Omit<T, 'seq' | 'at'> : never;
 export type NewLogEntry = Unstamped<LogEntry>;
+
+/** A piece of a reply that is being written. It is not stored, some may be missing, and the reply may yet be abandoned. */
+export interface Delta {
+  type: 'delta';
+  kind: 'text' | 'reasoning';
+  text: string;
+  turn: number;
+  attempt: number;
+}

@@ -23,16 +23,23 @@ export function findPricer(model: string, own: Price | undefined): Pricer | unde
         output * own.output) /
       1e6;
   }
+  return lookUp(model, ONE_TOKEN) ? (usage) => lookUp(model, usage)?.total_price ?? 0 : undefined;
+}
+
+/** The model's context window in tokens, if the price list knows it. */
+export function findWindow(model: string): number | undefined {
+  return lookUp(model, ONE_TOKEN)?.model.context_window;
+}
+
+const ONE_TOKEN = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 };
+
+function lookUp(model: string, { input, output, cacheRead, cacheWrite }: Omit<TokenUsage, 'estimated'>) {
   const [providerId = '', ...rest] = model.split('/');
-  const lookUp = ({ input, output, cacheRead, cacheWrite }: Omit<TokenUsage, 'estimated'>) => {
-    const usage = {
-      input_tokens: Math.max(input, cacheRead + cacheWrite),
-      output_tokens: output,
-      cache_read_tokens: cacheRead,
-      cache_write_tokens: cacheWrite,
-    };
-    return calcPrice(usage, rest.join('/'), { providerId })?.total_price;
+  const usage = {
+    input_tokens: Math.max(input, cacheRead + cacheWrite),
+    output_tokens: output,
+    cache_read_tokens: cacheRead,
+    cache_write_tokens: cacheWrite,
   };
-  const isListed = lookUp({ input: 1, output: 1, cacheRead: 0, cacheWrite: 0 }) !== undefined;
-  return isListed ? (usage) => lookUp(usage) ?? 0 : undefined;
+  return calcPrice(usage, rest.join('/'), { providerId });
 }

@@ -37,6 +37,15 @@ export interface Facts {
 
 export type CallQuestion = Exclude<ApprovalKind, 'budget'>;
 
+export interface SubJob {
+  id: string;
+  agent: string;
+  attempt: number;
+}
+
+/** What a call needs next: a person's answer, a sub-agent's job, or nothing more. */
+export type CallNext = ApprovalKind | SubJob | null;
+
 export interface CallRef {
   id: string;
   tool: string;

@@ -8,8 +8,10 @@ export const resultStatusSchema = z.enum(['ok', 'error', 'invalid', 'denied', 'e
 export interface CallResult {
   status: z.infer<typeof resultStatusSchema>;
   text: string;
-  /** The text is only the start of the output. */
-  excerpt?: true;
+  /** Set when the text is only the start of the output: the length of the whole. */
+  excerptOf?: number;
+  /** Where in the text the output begins, when a remark of ours comes first. */
+  offset?: number;
 }
 
 /** What a tool really returned or threw, whole. */
@@ -20,21 +22,42 @@ export interface CallOutput {
 
 export const READ_RESULT = 'longwatch_read_result';
 
-/** One screenful of a long text, ending with the way to read on. It always fits `LIMITS.excerptChars`. */
-export function excerptOf(callId: string, text: string, offset: number, room = LIMITS.excerptChars - 300): string {
-  const part = slice(text, offset, room);
+const FOOTER_CHARS = 220;
+
+/** Part of a long output, ending with the way to read on. */
+function excerpt(callId: string, part: string, offset: number, total: number): string {
   const end = offset + part.length;
-  const onward = `Call ${READ_RESULT} with ${JSON.stringify({ callId, offset: end })} to read on.`;
-  return `${part}\n[Excerpt: characters ${offset} to ${end} of ${text.length}. ${end < text.length ? onward : 'This is the end.'}]`;
+  const onward =
+    end < total
+      ? `Call ${READ_RESULT} with ${JSON.stringify({ callId, offset: end })} to read on.`
+      : 'This is the end.';
+  return `${part}\n[Excerpt: characters ${offset} to ${end} of ${total}. ${onward}]`;
 }
 
-export function resultOf(call: { id: string; edited: boolean; args: unknown }, output: CallOutput): CallResult {
-  const isLong = output.text.length > LIMITS.excerptChars;
-  const text = isLong ? excerptOf(call.id, output.text, 0) : output.text;
+/** As much of an output, from `offset` on, as is shown at a time. */
+export function screenful(callId: string, text: string, offset: number): string {
+  return excerpt(callId, slice(text, offset, LIMITS.excerptChars - FOOTER_CHARS), offset, text.length);
+}
+
+export function resultOf(call: { id: string; edited: boolean; args: unknown }, { ok, text }: CallOutput): CallResult {
+  const isLong = text.length > LIMITS.excerptChars;
   const edit = call.edited
     ? `[A person edited this call before approving it. It ran with ${JSON.stringify(call.args)}.]\n`
     : '';
-  return { status: output.ok ? 'ok' : 'error', text: edit + text, ...(isLong && { excerpt: true }) };
+  return {
+    status: ok ? 'ok' : 'error',
+    text: edit + (isLong ? screenful(call.id, text, 0) : text),
+    ...(isLong && { excerptOf: text.length }),
+    ...(edit && { offset: edit.length }),
+  };
+}
+
+/** A tool's result in about `chars` characters. Refusals are ours and short, and stay whole. */
+export function shrink(callId: string, result: CallResult, chars: number): CallResult {
+  const { status, text, offset = 0, excerptOf = text.length - offset } = result;
+  if ((status !== 'ok' && status !== 'error') || text.length - offset <= FOOTER_CHARS) return result;
+  const part = slice(text, offset, Math.max(0, Math.min(chars - offset, LIMITS.excerptChars) - FOOTER_CHARS));
+  return { ...result, text: text.slice(0, offset) + excerpt(callId, part, 0, excerptOf), excerptOf };
 }
 
 export function notRun(status: 'invalid' | 'denied' | 'expired' | 'skipped', why: string): CallResult {

@@ -104,7 +104,7 @@ export async function listApprovals(
     select a.*, j.agent, j.run_id, j.attempt from longwatch.approvals a join longwatch.jobs j on j.id = a.job_id
     where a.user_id = ${userId}
       ${id ? sql`and a.id = ${id}` : sql``}
-      ${job ? sql`and a.job_id = ${job}` : sql``}
+      ${job ? sql`and a.job_id = any(array(select id from longwatch.jobs where parent_call_id is not null and lineage @> array[${job}]) || ${job}::text)` : sql``}
       ${status ? sql`and a.status = ${status}` : sql``}
       ${cursor ? sql`and a.seq < ${cursor}` : sql``}
     order by a.seq desc limit ${limit}`;

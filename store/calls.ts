@@ -99,10 +99,13 @@ export function knownResult(call: CallRow, fallback: CallResult): CallResult {
 /** Books a run's time. Calls of one reply overlap, so the job is charged for the longest only. */
 export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<void> {
   const workMs = call.workMs + elapsedMs;
-  await sql`
-    update longwatch.jobs set work_ms = work_ms + greatest(0, ${workMs} - (
-      select max(work_ms) from longwatch.calls where entry_id = ${call.entryId}))
-    where id = ${job.id}`;
+  const { longest } = only(
+    await sql<
+      { longest: number }[]
+    >`select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}`,
+  );
+  if (workMs > longest)
+    await sql`update longwatch.jobs set work_ms = work_ms + ${workMs - longest} where id = any(${[...job.lineage, job.id]}::text[])`;
   await update(sql, 'calls', call, { workMs });
 }
 

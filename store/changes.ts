@@ -1,7 +1,9 @@
+import type { Delta } from '../core/log.js';
 import { EventEmitter } from 'node:events';
 import type { Database, Sql } from './database.js';
 
 const CHANNEL = 'longwatch';
+const DELTA_CHANNEL = 'longwatch_deltas';
 const POLL_MS = 500;
 
 /** Tells watchers, once the transaction commits, that a job is worth another look. */
@@ -9,12 +11,32 @@ export async function announce(sql: Sql, jobId: string): Promise<void> {
   await sql`select pg_notify(${CHANNEL}, ${jobId})`;
 }
 
-/** Waits for jobs to change. NOTIFY is only a hint over polling: PgBouncer and PGlite do not deliver it. */
+export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<void> {
+  await sql`select pg_notify(${DELTA_CHANNEL}, ${`${jobId}\n${JSON.stringify(delta)}`})`;
+}
+
+/** Waits for jobs to change. NOTIFY is only a hint over polling: PgBouncer does not deliver it. */
 export class Changes {
   readonly #hints = new EventEmitter().setMaxListeners(0);
 
-  constructor(db: Database) {
+  #deltas: Promise<unknown> | undefined;
+
+  constructor(private readonly db: Database) {
     db.listen(CHANNEL, (jobId) => this.#hints.emit(`job:${jobId}`)).catch(() => {});
+  }
+
+  /** Only a process that has had a watcher listens for deltas. Returns the way to stop. */
+  async onDelta(jobId: string, listener: (delta: Delta) => void): Promise<() => void> {
+    const hear = (json: string) => listener(JSON.parse(json) as Delta);
+    this.#hints.on(`delta:${jobId}`, hear);
+    this.#deltas ??= this.db
+      .listen(DELTA_CHANNEL, (payload) => {
+        const [id, json] = payload.split('\n');
+        this.#hints.emit(`delta:${id}`, json);
+      })
+      .catch(() => (this.#deltas = undefined));
+    await this.#deltas;
+    return () => this.#hints.off(`delta:${jobId}`, hear);
   }
 
   /** Calls `look` now and whenever the job may have changed, until it gives a value or `signal` aborts. */

@@ -1,12 +1,12 @@
 import type { Budget } from '../core/budgets.js';
 import { stale } from '../core/interventions.js';
-import { mayHaveRun, notRun } from '../core/results.js';
+import { mayHaveRun, notRun, type CallOutput } from '../core/results.js';
 import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
-import { isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
+import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
 import type { Sql } from './database.js';
 import { listUnjudged, recordVerdict } from './interventions.js';
-import type { Ending, JobRow } from './jobs.js';
+import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
@@ -16,6 +16,9 @@ export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promis
   if (job.ending) return;
   await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
   await cancelApprovals(sql, job);
+  // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
+  for (const child of ending.status === 'cancelled' ? await listLiveChildren(sql, job) : [])
+    await beginEnding(sql, child, ending);
 }
 
 /** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
@@ -24,6 +27,12 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   const { status, error } = job.ending ?? ending;
   const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
 
+  for (const child of await listLiveChildren(sql, job)) {
+    await closeJob(sql, child, {
+      status: 'failed',
+      error: { code: 'parent_ended', message: `its parent, ${job.id}, ended first. Retry that job.` },
+    });
+  }
   for (const call of await listOpenCalls(sql, job)) {
     const result = isOpenIntent(call)
       ? mayHaveRun(`The job ${why} before its result was stored.`)
@@ -36,9 +45,20 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   }
 
   const last = status === 'completed' && job.head ? (await getEntry(sql, job.head)).message : undefined;
-  const output = last?.role === 'assistant' ? textOf(last.parts, 'text') : null;
+  const output =
+    last?.role !== 'assistant' ? null : last.output === undefined ? textOf(last.parts, 'text') : last.output;
   await update(sql, 'jobs', job, { status, output, error, endedAt: new Date() });
   await appendLog(sql, job, { type: 'end', status, output, error });
+
+  // A failed sub-job may yet be carried on, which is for its parent to decide.
+  if (job.parentCallId && status !== 'failed')
+    await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
+}
+
+export function outputForParent({ status, output, error }: JobRow): CallOutput {
+  if (status === 'completed') return { ok: true, text: typeof output === 'string' ? output : JSON.stringify(output) };
+  const how = status === 'failed' ? 'failed' : 'was cancelled';
+  return { ok: false, text: `The sub-agent ${how} (${error?.message}). What it did before that has happened.` };
 }
 
 /** Makes a failed job live again, for a new run to claim. A provider's cooldown still holds. */
@@ -53,6 +73,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<
     setback,
     budget,
     isPass: false,
+    windowTokens: null,
     ending: null,
     error: null,
     endedAt: null,

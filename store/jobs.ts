@@ -1,5 +1,5 @@
 import type { AgentInfo } from '../core/agents.js';
-import type { Budget, Spend } from '../core/budgets.js';
+import { spentLimit, type Budget, type Spend } from '../core/budgets.js';
 import type { Addressee, InterventionKind } from '../core/interventions.js';
 import type { EndStatus, Job, JobError, JobStatus } from '../core/jobs.js';
 import type { Cooldown, Facts } from '../core/protocol.js';
@@ -21,6 +21,13 @@ export interface JobRow extends Spend {
   requestHash: string | null;
   capabilities: InterventionKind[];
   budget: Budget;
+  lineage: string[];
+  /** The rows of `lineage`, when the job was read by `lockJob`. */
+  ancestors?: JobRow[];
+  parentCallId: string | null;
+  parentAttempt: number | null;
+  subTurns: number;
+  windowTokens: number | null;
   status: JobStatus;
   runId: string | null;
   attempt: number;
@@ -48,6 +55,7 @@ export interface JobSeed {
   taskQueue: string;
   userId: string;
   isPass?: boolean;
+  parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
   head?: string | null;
@@ -57,13 +65,16 @@ export interface JobSeed {
 
 /** Undefined if its id or request id is taken, or if it is a pass and one is live. Call it in a transaction. */
 export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undefined> {
+  const { parent } = seed;
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
-      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, prompted)
+      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, prompted,
+       lineage, parent_call_id, parent_attempt)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
-      ${json(sql, seed.agent.budget)}, ${seed.head ?? null}, ${seed.prompt !== undefined})
+      ${json(sql, seed.agent.budget)}, ${seed.head ?? null}, ${seed.prompt !== undefined},
+      ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null})
     on conflict do nothing returning *`;
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
   return job;
@@ -76,11 +87,15 @@ export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined>
 
 /**
  * Every write to a job, or to its transcript, calls, approvals and log, is made under this lock. Functions that take a
- * `JobRow` expect it to be held, and keep the row that they were given up to date.
+ * `JobRow` expect it to be held, and keep the row that they were given up to date. A sub-agent books spend on
+ * the jobs above it, so those are locked too, always from the top down.
  */
 export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined> {
-  const [job] = await sql<JobRow[]>`select * from longwatch.jobs where id = ${id} for no key update`;
-  return job;
+  const rows = await sql<JobRow[]>`
+    select * from longwatch.jobs where id = any((select lineage || id from longwatch.jobs where id = ${id})::text[])
+    order by cardinality(lineage) for no key update`;
+  const job = rows.at(-1);
+  return job && { ...job, ancestors: rows.slice(0, -1) };
 }
 
 export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<JobRow | undefined> {
@@ -103,9 +118,18 @@ export async function listJobs(
     order by seq desc limit ${limit}`;
 }
 
+export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]> {
+  return sql<JobRow[]>`
+    select * from longwatch.jobs where parent_call_id is not null and lineage @> array[${job.id}]
+      and cardinality(lineage) = ${job.lineage.length + 1} and ended_at is null
+    for no key update`;
+}
+
+/** Without sub-agents' jobs, which their parent's workflow starts. */
 export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<JobRow[]> {
   return sql<JobRow[]>`
-    select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null limit ${limit}`;
+    select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null
+      and parent_call_id is null limit ${limit}`;
 }
 
 export async function listStartedJobs(sql: Sql, taskQueue: string, afterSeq: string, limit: number): Promise<JobRow[]> {
@@ -122,16 +146,26 @@ export async function recordRun(sql: Sql, job: JobRow, runId: string): Promise<v
     where id = ${job.id} and attempt = ${job.attempt} and run_id is null and ended_at is null`;
 }
 
+/** Charges a job, and every job above it. */
 export async function addSpend(
   sql: Sql,
-  jobId: string,
+  job: JobRow,
   spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
 ): Promise<void> {
   await sql`
     update longwatch.jobs set
       tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
       work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
-    where id = ${jobId}`;
+    where id = any(${[...job.lineage, job.id]}::text[])`;
+}
+
+/** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
+export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
+  for (const holder of [...(job.ancestors ?? []), job]) {
+    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns });
+    if (limit) return { limit, isOwn: holder === job };
+  }
+  return undefined;
 }
 
 export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
@@ -179,10 +213,11 @@ export function showJob(job: JobRow): Job {
     id,
     agent,
     user: job.userId,
+    parent: job.lineage.at(-1) ?? null,
     status,
     target: { runId, attempt },
     capabilities,
-    usage: { turns, tokens, costUsd, workMs, estimated },
+    usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, estimated },
     budget,
     output,
     error,

@@ -1,6 +1,6 @@
 import { newId } from '../core/ids.js';
 import type { CallResult } from '../core/results.js';
-import { callsOf, textOf, type Message, type Part, type Transcript } from '../core/transcript.js';
+import { callsOf, textOf, type Message, type Reply, type Summary, type Transcript } from '../core/transcript.js';
 import { listCalls } from './calls.js';
 import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
@@ -37,16 +37,19 @@ export interface ReplyKey {
   parentId: string;
 }
 
-export async function findReply(sql: Sql, { jobId, attempt, parentId }: ReplyKey): Promise<string | undefined> {
-  const [reply] = await sql<{ id: string }[]>`
-    select id from longwatch.entries where job_id = ${jobId} and attempt = ${attempt} and parent_id = ${parentId}`;
-  return reply?.id;
+export async function findReply(
+  sql: Sql,
+  { jobId, attempt, parentId }: ReplyKey,
+): Promise<{ id: string; message: Reply } | undefined> {
+  const [reply] = await sql<{ id: string; message: Reply }[]>`
+    select id, message from longwatch.entries where job_id = ${jobId} and attempt = ${attempt} and parent_id = ${parentId}`;
+  return reply;
 }
 
 /** Stores a reply as a branch that nothing shows until the workflow accepts it. */
-export async function insertReply(sql: Sql, key: ReplyKey, turn: number, parts: Part[]): Promise<string> {
+export async function insertReply(sql: Sql, key: ReplyKey, turn: number, reply: Reply): Promise<string> {
   const id = newId('msg');
-  const message: Message = { v: 1, role: 'assistant', parts };
+  const message: Message = { v: 1, role: 'assistant', ...reply };
   await sql`
     insert into longwatch.entries (id, job_id, parent_id, attempt, turn, accepted, message)
     values (${id}, ${key.jobId}, ${key.parentId}, ${key.attempt}, ${turn}, false, ${json(sql, message)})`;
@@ -63,11 +66,21 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
 
   const turn = job.turns + 1;
   await update(sql, 'jobs', job, { head, turns: turn, setback: null });
-  const { parts } = entry.message;
+  if (job.lineage.length > 0)
+    await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
+  for (const ancestor of job.ancestors ?? []) ancestor.subTurns++;
+
+  const { parts, problem } = entry.message;
   const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
   const hasCalls = callsOf(parts).length > 0;
   if (text || reasoning || !hasCalls)
     await appendLog(sql, job, { type: 'message', role: 'assistant', text, reasoning, turn });
+  if (problem)
+    await appendLog(sql, job, {
+      type: 'progress',
+      code: 'invalid_output',
+      message: `${problem}. The model is asked again.`,
+    });
   for (const { id: callId, tool, args, input, result } of hasCalls ? await listCalls(sql, head) : []) {
     await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn });
     if (result)
@@ -82,19 +95,34 @@ export async function findTurn(sql: Sql, jobId: string, turn: number): Promise<s
   return entry?.id;
 }
 
+export async function insertSummary(sql: Sql, entryId: string, summary: Summary): Promise<void> {
+  await sql`update longwatch.entries set summary = ${json(sql, summary)} where id = ${entryId} and summary is null`;
+}
+
+interface LoadedEntry {
+  id: string;
+  message: Message;
+  summary: Summary | null;
+  results: Record<string, CallResult | null> | null;
+}
+
+/** Walks back from `head` to the last summary, so that a turn costs no more in a long job than in a short one. */
 export async function loadTranscript(sql: Sql, head: string): Promise<Transcript> {
-  const rows = await sql<{ message: Message; results: Record<string, CallResult | null> | null }[]>`
+  const rows = await sql<LoadedEntry[]>`
     with recursive chain as (
-      select id, parent_id, message, 0 as age from longwatch.entries where id = ${head}
+      select id, parent_id, message, null::json as summary, 0 as age from longwatch.entries where id = ${head}
       union all
-      select e.id, e.parent_id, e.message, age + 1
+      select e.id, e.parent_id, e.message, e.summary, age + 1
       from chain, lateral (select * from longwatch.entries where id = chain.parent_id limit 1) e
+      where chain.summary is null
     )
-    select message, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
+    select id, message, summary, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
     from chain order by age desc`;
+  const summary = rows[0]?.summary ?? undefined;
+  const entries = rows.slice(summary ? 1 : 0);
   const results = new Map<string, CallResult>();
-  for (const [callId, result] of rows.flatMap((row) => Object.entries(row.results ?? {}))) {
+  for (const [callId, result] of entries.flatMap((entry) => Object.entries(entry.results ?? {}))) {
     if (result) results.set(callId, result);
   }
-  return { messages: rows.map((row) => row.message), results };
+  return { summary, messages: entries.map(({ message }) => message), entryIds: entries.map(({ id }) => id), results };
 }

@@ -1,3 +1,4 @@
+import { findJob } from '../store/jobs.js';
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { NativeConnection, Worker } from '@temporalio/worker';
@@ -5,7 +6,7 @@ import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.js';
 import type { Services } from '../activities/services.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
-import { launch, signalTime } from '../client/runs.js';
+import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
 import { prepareConfig, type ReadyConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
@@ -88,6 +89,10 @@ async function createWorker(
     shutdown,
     searchable: await ensureSearchAttributes(backend, log),
     launch: (job) => launch(backend, job),
+    closeIfLost: async (jobId) => {
+      const job = await findJob(backend.db, jobId);
+      if (job) await closeIfLost(backend, job);
+    },
     signalTime: (...signal) => signalTime(backend, ...signal),
   });
   return Worker.create({

@@ -7,7 +7,9 @@ export async function askPerson(state: JobState, question: Question): Promise<vo
   const { approval } = await inOrder(
     state,
     () => store.openApproval({ head: state.head, question }),
-    (opened) => opened.approval && state.approvals.push(opened.approval),
+    // Several sub-agents' calls can wait on one budget approval.
+    ({ approval: opened }) =>
+      opened && (state.approvals = [...state.approvals.filter(({ id }) => id !== opened.id), opened]),
   );
   if (!approval) return;
 

@@ -1,4 +1,6 @@
-import type { CallRef } from '../core/protocol.js';
+import type { CallStep } from '../activities/calls.js';
+import { runSubAgent } from './sub-agents.js';
+import type { CallNext, CallRef } from '../core/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
 import { waitWhilePaused } from './interventions.js';
@@ -12,12 +14,16 @@ export async function settleToolCalls(state: JobState): Promise<void> {
 }
 
 async function settle(state: JobState, head: string, call: CallRef): Promise<void> {
-  let question = call.ask ?? null;
+  let next: CallNext = call.ask ?? null;
   do {
-    if (question) await askPerson(state, { kind: question, call: call.id });
+    const child = typeof next === 'object' && next;
+    if (child) await whileBusy(state, runSubAgent(state, child));
+    else if (typeof next === 'string')
+      await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
     await waitWhilePaused(state);
     if (mustStop(state)) return;
     // Postgres has the decision. After a denial or an expiry this finds the call settled, and runs nothing.
-    question = await whileBusy(state, remote(call.tool, state.heartbeatMs).runCall({ head, call: call.id }));
-  } while (question);
+    const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
+    next = await whileBusy(state, remote(call.tool, state.heartbeatMs).runCall(step));
+  } while (next);
 }

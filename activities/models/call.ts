@@ -1,4 +1,4 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import type { ReadyAgent, ReadyTool } from '../../core/config.js';
 import { LIMITS } from '../../core/limits.js';
 import { missingVariable, unusableVariable, type Env } from '../../core/models.js';
@@ -18,13 +18,16 @@ export interface ModelCall {
   transcript: Transcript;
   env: Env;
   signal: AbortSignal;
+  onDelta?: OnDelta;
 }
+
+type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
 
 /** `usage` is missing when the provider never took the request. */
 export type ModelAnswer = { usage?: TokenUsage } & ({ parts: Part[] } | { failure: ModelFailure });
 
 /** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
-export async function callModel({ agent, tools, transcript, env, signal }: ModelCall): Promise<ModelAnswer> {
+export async function callModel({ agent, tools, transcript, env, signal, onDelta }: ModelCall): Promise<ModelAnswer> {
   const missing = missingVariable(agent.model, env);
   if (missing) return { failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
   const unusable = unusableVariable(agent.model, env);
@@ -34,13 +37,19 @@ export async function callModel({ agent, tools, transcript, env, signal }: Model
   const reply = new Reply();
   const hangUp = new AbortController();
   const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
+  const onEvent = (event: LanguageModelV3StreamPart) => {
+    silence.refresh();
+    if (signal.aborted) return;
+    if (event.type === 'text-delta') onDelta?.('text', event.delta);
+    if (event.type === 'reasoning-delta') onDelta?.('reasoning', event.delta);
+  };
   let request: LanguageModelV3CallOptions | undefined;
   let failure: ModelFailure | undefined;
   try {
     const model = await resolveModel(agent.model, env);
     request = buildRequest(model.provider, agent.definition, tools, transcript);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
-    const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, silence), hangUp.signal);
+    const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, onEvent), hangUp.signal);
     failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
   } catch (error) {
     failure = failureOf(error, agent.model, env, reply.hasOutput);
@@ -58,11 +67,11 @@ async function stream(
   model: LanguageModelV3,
   request: LanguageModelV3CallOptions,
   reply: Reply,
-  silence: NodeJS.Timeout,
+  onEvent: (event: LanguageModelV3StreamPart) => void,
 ): Promise<ModelFailure | undefined> {
   const response = await model.doStream(request);
   for await (const event of response.stream) {
-    silence.refresh();
+    onEvent(event);
     if (event.type === 'error') throw event.error;
     reply.add(event);
     if (reply.chars > LIMITS.replyChars) {

@@ -121,7 +121,7 @@ export function shortcomingOf({ finish, beganCall, unfinishedCalls }: Reply): Mo
 }
 
 function contextFull(why: string): ModelFailure {
-  return lasting(
+  return passing(
     'model_context_full',
     `the conversation does not fit the model's context window (${why})`,
     'Start a new job, or choose a model with a larger window and retry this one.',

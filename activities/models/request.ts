@@ -1,3 +1,5 @@
+import { correctionFor } from '../../core/answers.js';
+import { summaryText } from '../../core/context.js';
 import type {
   LanguageModelV3,
   LanguageModelV3CallOptions,
@@ -27,14 +29,28 @@ export function buildRequest(
   // Left to its default, OpenAI is sent references to items on its side, which may be gone when a parked job goes on.
   const providerOptions =
     provider === 'openai.responses' ? { ...given, openai: { store: false, ...given.openai } } : given;
+  const opening = transcript.summary ? [fromUser(summaryText(transcript.summary))] : [];
   return {
     // Half a surrogate pair is kept in the store, but providers answer it with a 400.
-    prompt: wellFormed([...system, ...toMessages(provider, transcript)]),
+    prompt: wellFormed(withCachePoints(provider, [...system, ...opening, ...toMessages(provider, transcript)])),
     tools: tools.length > 0 ? tools.map((tool) => toFunction(provider, tool)) : undefined,
     maxOutputTokens: modelSettings?.maxOutputTokens,
     temperature: modelSettings?.temperature,
     providerOptions,
   };
+}
+
+function fromUser(text: string): LanguageModelV3Message {
+  return { role: 'user', content: [{ type: 'text', text }] };
+}
+
+/** Other providers cache a repeated prefix by themselves. Anthropic caches up to a mark: the instructions, and all so far. */
+function withCachePoints(provider: Provider, prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  if (!provider.includes('anthropic')) return prompt;
+  const providerOptions = { anthropic: { cacheControl: { type: 'ephemeral' } } };
+  return prompt.map((message, index) =>
+    message.role === 'system' || index === prompt.length - 1 ? { ...message, providerOptions } : message,
+  );
 }
 
 function toFunction(provider: Provider, { name, definition, inputSchema }: ReadyTool): LanguageModelV3FunctionTool {
@@ -46,7 +62,7 @@ function toFunction(provider: Provider, { name, definition, inputSchema }: Ready
 function toMessages(provider: Provider, { messages, results }: Transcript): LanguageModelV3Message[] {
   const used = new Set<string>();
   return messages.flatMap((message): LanguageModelV3Message[] => {
-    if (message.role === 'user') return [{ role: 'user', content: [{ type: 'text', text: message.text }] }];
+    if (message.role === 'user') return [fromUser(message.text)];
 
     const calls = callsOf(message.parts);
     // Chat completions pairs a result with the reply before it. Other protocols want ids unique in the whole request.
@@ -56,6 +72,7 @@ function toMessages(provider: Provider, { messages, results }: Transcript): Lang
 
     const content = message.parts.flatMap((part) => toContent(provider, part, idOf));
     const reply: LanguageModelV3Message[] = content.length > 0 ? [{ role: 'assistant', content }] : [];
+    if (message.problem !== undefined) return [...reply, fromUser(correctionFor(message.problem))];
     if (calls.length === 0) return reply;
     const answers = calls.map((call) => ({
       type: 'tool-result' as const,

@@ -42,6 +42,10 @@ create table longwatch.jobs (
   request_hash text,
   capabilities json not null,
   budget json not null,
+  -- For a sub-agent: the jobs above it, from the top down, and the call and the attempt of its parent that it serves.
+  lineage text[] not null,
+  parent_call_id text,
+  parent_attempt integer,
 
   status text not null default 'running',
   -- The one run that may act for the job. Null until it has started.
@@ -54,10 +58,14 @@ create table longwatch.jobs (
   delivered integer not null default 0,
   last_interrupt integer not null default 0,
   setback json,
+  -- Set once the provider has said that a request was too long for the window that we assumed.
+  window_tokens integer,
   ending json,
   log_seq integer not null default 0,
 
+  -- Every other figure includes the job's sub-agents. Their turns are counted apart, since `turns` numbers its own.
   turns integer not null default 0,
+  sub_turns integer not null default 0,
   tokens double precision not null default 0,
   cost_usd double precision not null default 0,
   work_ms double precision not null default 0,
@@ -73,6 +81,7 @@ create table longwatch.jobs (
 create index on longwatch.jobs (user_id, seq);
 create index on longwatch.jobs (task_queue, seq) where ended_at is null;
 create index on longwatch.jobs (task_queue) where ended_at is null and run_id is null;
+create index on longwatch.jobs using gin (lineage) where parent_call_id is not null;
 create unique index on longwatch.jobs (agent, user_id) where is_pass and ended_at is null;
 
 create table longwatch.entries (
@@ -84,6 +93,8 @@ create table longwatch.entries (
   turn integer,
   accepted boolean not null,
   message json not null,
+  -- Stands in for this entry and all before it in later requests.
+  summary json,
   unique (job_id, attempt, parent_id)
 );
 

@@ -84,6 +84,22 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     assert.equal(lw.effects(id).length, 1);
   });
 
+  it("runs each of a sub-agent's tools once when the worker is killed while it is parked", async () => {
+    const lw = await crashable();
+    const worker = await lw.spawnWorker();
+    const id = await lw.startCall('delegate', { prompt: 'write, then ask' });
+    const [approval] = await lw.parked(id);
+    assert.equal(lw.effects(approval.jobId).length, 1);
+
+    await worker.kill('SIGKILL');
+    await lw.spawnWorker();
+    await lw.answer(approval, 'approve');
+
+    assert.equal((await lw.ended(id)).output, 'Both done.');
+    assert.equal(new Set(lw.effects(approval.jobId).map(({ key }) => key)).size, 2);
+    assert.equal(lw.effects(approval.jobId).length, 2);
+  });
+
   it('starts a job, and delivers an answer, that the API stored just before it was killed', async () => {
     const lw = await crashable();
     const worker = await lw.spawnWorker();

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { APICallError } from '@ai-sdk/provider';
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { call, desk, spyTool } from '../support/longwatch.js';
@@ -91,6 +93,27 @@ describe('interventions (scripted model)', () => {
     assert.deepEqual([pay.runs.length, (await lw.client.getJob(id)).usage.turns], [0, 1]);
   });
 
+  it('keeps a cooldown that the provider gives just as its call is interrupted', async () => {
+    const limited = new APICallError({
+      message: 'slow down',
+      url: '',
+      requestBodyValues: {},
+      statusCode: 429,
+      responseHeaders: { 'retry-after': '3600' },
+    });
+    const lw = await desk(({ signal }) => once(signal, 'abort').then(() => Promise.reject(limited)));
+    const id = await lw.start();
+    await until(() => lw.requests.length);
+
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: true });
+    await lw.client.intervene(id, { kind: 'inject_message', text: 'Stop.', priority: 'interrupt' });
+    await until(async () => (await lw.log(id, 'progress')).length);
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: false });
+
+    await until(async () => (await lw.history(id)).events.some((event) => event.timerStartedEventAttributes));
+    assert.equal(lw.requests.length, 1);
+  });
+
   it('never leaves a message applied and unread when it races the last reply', async () => {
     const replies = new Map();
     const lw = await desk(({ messages }) =>
@@ -110,7 +133,7 @@ describe('interventions (scripted model)', () => {
         const sent = await lw.client.intervene(id, { kind: 'inject_message', text: 'Wait!' });
         replies.get(`job ${n}`).open();
         const { output } = await lw.ended(id);
-        return `${(await lw.client.getIntervention(id, sent.id)).outcome}: ${output}`;
+        return [(await lw.client.getIntervention(id, sent.id)).outcome, output].join(': ');
       }),
     );
 

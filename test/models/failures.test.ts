@@ -247,7 +247,7 @@ describe('a request that is refused or never arrives (scripted server)', () => {
     await assertEach(
       ({ provider }) => refusal(400, messages[provider] ?? "This model's maximum context length is 8 tokens."),
       'model_context_full',
-      false,
+      true,
     );
 
     const events = eventsOf('anthropic', paying);

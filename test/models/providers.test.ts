@@ -37,6 +37,13 @@ describe('providers (scripted server)', () => {
       if (provider !== 'google') assert.equal(`${provider}/${requests[0].body.model}`, MODELS[provider]);
       for (const sent of ['Help.', 'Go.', 'A tool under test', 'Looking.'])
         assert.ok(JSON.stringify(requests[1].body).includes(sent), sent);
+      if (provider === 'anthropic') {
+        const { system, messages } = requests[1].body;
+        assert.deepEqual(
+          [system.at(-1).cache_control, messages.at(-1).content.at(-1).cache_control],
+          Array(2).fill({ type: 'ephemeral' }),
+        );
+      }
       assert.deepEqual(requests[1].calls, [{ id: 'same', tool: 'echo', args: { n: 7 } }]);
       assert.deepEqual(requests[1].results, [{ id: 'same', text: 'echo 7' }]);
       assert.deepEqual([job.usage.tokens, job.usage.estimated], [2200, false]);

@@ -14,8 +14,8 @@ export function uniqueName(prefix = 't') {
 }
 
 /** An installation of this test's own on the shared servers, with no worker yet. Its usual agent is `desk`. */
-export async function installation() {
-  const servers = await sharedServers();
+export async function installation(on = sharedServers) {
+  const servers = await on();
   const { client, temporal } = servers;
   const name = uniqueName();
 
@@ -75,8 +75,13 @@ export function recordingModel(script: Script) {
 }
 
 /** An installation whose agent `desk` follows a script, with a worker running in this process. */
-export async function desk(script: Script, agent: Partial<Agent> = {}, config: Partial<Config> = {}) {
-  const lw = await installation();
+export async function desk(
+  script: Script,
+  agent: Partial<Agent> = {},
+  config: Partial<Config> = {},
+  on = sharedServers,
+) {
+  const lw = await installation(on);
   const { model, requests, results } = recordingModel(script);
   const deploy = (changes: Partial<Agent> = {}) =>
     lw.work({ ...config, agents: { desk: { model, instructions: 'Help.', ...agent, ...changes }, ...config.agents } });

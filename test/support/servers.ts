@@ -17,12 +17,14 @@ export const logger = createLogger({ LONGWATCH_LOG_LEVEL: process.env.LONGWATCH_
 installRuntime(logger);
 
 let shared: ReturnType<typeof start> | undefined;
+let hasty: typeof shared;
 
-async function start() {
+async function start(temporalArgs?: string[], given = {}) {
   const dataDir = await mkdtemp(join(tmpdir(), 'longwatch-test-'));
   const stack = await startLocalStack({
     dataDir,
-    env: cleanEnv,
+    env: { ...cleanEnv, ...given },
+    temporalArgs,
     ui: false,
     preferUsualPorts: false,
     progress: console.error,
@@ -37,10 +39,17 @@ export function sharedServers() {
   return (shared ??= start());
 }
 
+/** The shared Postgres, with a second Temporal that suggests continuing as new once a history has 50 events. */
+export async function hastyServers() {
+  const { DATABASE_URL } = (await sharedServers()).env;
+  return (hasty ??= start(['--dynamic-config-value', 'limit.historyCount.suggestContinueAsNew=50'], { DATABASE_URL }));
+}
+
 export async function stopSharedServers() {
-  if (!shared) return;
-  const { dataDir, stack, backend, client } = await shared;
-  await Promise.all([client.close(), backend.close()]);
-  await stack.stop();
-  await rm(dataDir, { recursive: true, force: true });
+  for (const servers of [hasty, shared].filter(Boolean)) {
+    const { dataDir, stack, backend, client } = await servers;
+    await Promise.all([client.close(), backend.close()]);
+    await stack.stop();
+    await rm(dataDir, { recursive: true, force: true });
+  }
 }

@@ -1,0 +1,85 @@
+import { outputInstructions } from '../core/answers.js';
+import type { ReadyAgent } from '../core/config.js';
+import * as context from '../core/context.js';
+import { textOf, type Transcript } from '../core/transcript.js';
+import { lockJob, type JobRow } from '../store/jobs.js';
+import { appendLog } from '../store/log.js';
+import { insertSummary, loadTranscript } from '../store/transcript.js';
+import { persistently } from './liveness.js';
+import { callModel } from './models/call.js';
+import { passing, type ModelFailure } from './models/failures.js';
+import type { Services } from './services.js';
+import { bookModelCall } from './spend.js';
+
+/** What a turn sends to the model. */
+export interface Prompt {
+  instructions: string;
+  transcript: Transcript;
+  /** The window that it was fitted to, or its own size if that is less, in tokens. */
+  tokens: number;
+}
+
+interface Fitting {
+  agent: ReadyAgent;
+  job: JobRow;
+  head: string;
+  signal: AbortSignal;
+}
+
+/** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
+export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
+  const { agent, job, head } = fitting;
+  const { instructions: own, modelSettings } = agent.definition;
+  const instructions = agent.output ? `${own}\n\n${outputInstructions(agent.output)}` : own;
+  const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(agent.info.tools));
+  const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
+  const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
+
+  const load = async () => context.excerptResults(await loadTranscript(services.db, head), room);
+  let transcript = await load();
+  const count = context.countToSummarise(transcript, room);
+  if (count > 0) {
+    const failure = await summarise(services, fitting, { transcript, count, room });
+    if (failure) return { failure };
+    transcript = await load();
+  }
+  const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
+  return { instructions, transcript, tokens };
+}
+
+/** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */
+async function summarise(
+  services: Services,
+  { agent, job, signal }: Fitting,
+  { transcript, count, room }: { transcript: Transcript; count: number; room: number },
+): Promise<ModelFailure | undefined> {
+  const text = context.recordOf(transcript, count, room);
+  const began = Date.now();
+  const answer = await callModel({
+    agent: { model: agent.model, definition: { ...agent.definition, instructions: context.SUMMARY_INSTRUCTIONS } },
+    tools: [],
+    transcript: { messages: [{ v: 1, role: 'user', text }], results: new Map() },
+    env: services.env,
+    signal,
+  });
+  const workMs = Date.now() - began;
+  const written = 'parts' in answer ? textOf(answer.parts, 'text').trim() : '';
+
+  await persistently(services, () =>
+    services.db.begin(async (sql) => {
+      const locked = await lockJob(sql, job.id);
+      if (!locked) return;
+      await bookModelCall(sql, locked, agent, { ...answer, workMs });
+      const through = transcript.entryIds?.[count - 1];
+      if (!written || !through || signal.aborted) return;
+      await insertSummary(sql, through, context.toSummary(transcript, count, written, room));
+      await appendLog(sql, locked, {
+        type: 'progress',
+        code: 'summarised',
+        message: `The ${count} oldest messages were summarised to fit the context window.`,
+      });
+    }),
+  );
+  if ('failure' in answer) return answer.failure;
+  return written ? undefined : passing('model_error', 'the model gave no summary of the older turns', 'Retry the job.');
+}

@@ -1,0 +1,38 @@
+import type { ReadyAgent } from '../core/config.js';
+import { toMs } from '../core/durations.js';
+import type { TurnResult } from '../core/protocol.js';
+import type { Sql } from '../store/database.js';
+import { beginEnding } from '../store/endings.js';
+import type { JobRow } from '../store/jobs.js';
+import { appendLog } from '../store/log.js';
+import { update } from '../store/update.js';
+import type { ModelFailure } from './models/failures.js';
+
+const MAX_DELAY_MS = 10 * 60_000;
+
+/** Stores a failed model call, and says when to try again, or begins the job's end. */
+export async function recordFailure(
+  sql: Sql,
+  job: JobRow,
+  agent: ReadyAgent,
+  failure: ModelFailure,
+): Promise<TurnResult> {
+  const { max = 5, firstDelay = '1s' } = agent.definition.modelRetries ?? {};
+  const { code, what, remedy, retryable, cooldownMs = 0 } = failure;
+  const count = (job.setback?.count ?? 0) + 1;
+  const triesAgain = retryable && count <= max;
+  const firstMs = toMs(firstDelay);
+  const backoffMs = triesAgain ? Math.min(firstMs * 2 ** (count - 1), Math.max(MAX_DELAY_MS, firstMs)) : 0;
+  const delayMs = Math.max(backoffMs, cooldownMs);
+  const setback = { attempt: job.attempt, code, notBefore: Date.now() + delayMs, count };
+  await update(sql, 'jobs', job, { setback });
+
+  if (triesAgain) {
+    const message = `${what}. Trying again in ${delayMs / 1000} s (${count} of ${max}).`;
+    await appendLog(sql, job, { type: 'progress', code, message });
+    return { kind: 'failed', cooldown: setback };
+  }
+  const tries = count > 1 ? `, after ${count} tries` : '';
+  await beginEnding(sql, job, { status: 'failed', error: { code, message: `${what}${tries}. ${remedy}` } });
+  return { kind: 'stopped' };
+}

@@ -1,0 +1,75 @@
+import { LIMITS } from '../core/limits.js';
+import type { CallNext } from '../core/protocol.js';
+import { notRun, resultOf } from '../core/results.js';
+import { settleCall, type CallRow } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { outputForParent, reopenJob } from '../store/endings.js';
+import { findSpentLimit, insertJob, lockJob, type JobRow } from '../store/jobs.js';
+import { appendLog } from '../store/log.js';
+import { update } from '../store/update.js';
+import type { Services } from './services.js';
+
+/** One call has one sub-job, however often it is taken up again. */
+export function subJobId(callId: string): string {
+  return callId.replace(/^call_/, 'job_');
+}
+
+/** Says which child workflow to start for a call to a sub-agent, or settles the call if none is needed. */
+export async function planSubAgent(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { call, agentId }: { call: CallRow; agentId: string },
+): Promise<CallNext> {
+  const child = (await lockJob(sql, subJobId(call.id))) ?? (await createSubJob(services, sql, job, { call, agentId }));
+  if (!child) {
+    await settleCall(
+      sql,
+      job,
+      call,
+      notRun('invalid', `sub-agents may be nested only ${LIMITS.subAgentDepth} deep. Do this yourself.`),
+    );
+    return null;
+  }
+  if (child.endedAt) {
+    // It goes on where it stopped if that was for its parent's sake: a spent budget, or a failure that was since retried.
+    const isResumed = child.error?.code === 'parent_budget_spent' || child.parentAttempt !== job.attempt;
+    if (!isResumed) {
+      await settleCall(sql, job, call, resultOf(call, outputForParent(child)));
+      return null;
+    }
+    if (findSpentLimit(job)) return 'budget';
+    await reopenJob(sql, child, child.budget);
+    await update(sql, 'jobs', child, { parentAttempt: job.attempt });
+  }
+  return { id: child.id, agent: child.agent, attempt: child.attempt };
+}
+
+async function createSubJob(
+  { config }: Services,
+  sql: Sql,
+  parent: JobRow,
+  { call, agentId }: { call: CallRow; agentId: string },
+): Promise<JobRow | undefined> {
+  const info = config.agents.get(agentId)?.info;
+  const prompt = call.args?.prompt;
+  if (!info || typeof prompt !== 'string' || parent.lineage.length >= LIMITS.subAgentDepth) return undefined;
+
+  const id = subJobId(call.id);
+  const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));
+  await update(sql, 'calls', call, { runs: 1 });
+  await appendLog(sql, parent, {
+    type: 'progress',
+    code: 'sub_agent',
+    message: `${agentId} is working on it as ${id}.`,
+    jobId: id,
+  });
+  return insertJob(sql, {
+    id,
+    agent: { ...info, capabilities },
+    taskQueue: parent.taskQueue,
+    userId: parent.userId,
+    prompt,
+    parent: { job: parent, callId: call.id },
+  });
+}
