@@ -1,0 +1,92 @@
+// Adds histories of today's workflows to histories/: `SET=002 npx mocha test/replay/record.ts`.
+// Record a new set when a workflow gains commands. Never change or delete one that is committed.
+import { writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { historyToJSON } from '@temporalio/common/proto-utils';
+import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { hastyServers } from '../support/servers.js';
+import { until } from '../support/until.js';
+
+async function save(name, { history, temporal }, id, runId?: string) {
+  await until(async () => (await temporal.workflow.getHandle(id, runId).describe()).status.name !== 'RUNNING');
+  const text = historyToJSON(await history(id, runId)).replaceAll(`@${hostname()}`, '@host');
+  const bare = JSON.parse(text, (key, value) => (key === 'stackTrace' ? undefined : value));
+  if (!process.env.SET) throw new Error('name the new set with SET');
+  writeFileSync(new URL(`histories/${process.env.SET}-${name}.json`, import.meta.url), `${JSON.stringify(bare)}\n`, {
+    flag: 'wx',
+  });
+}
+
+const forever = () => new Promise(() => {});
+
+describe('recording histories (scripted model)', () => {
+  it('approvals', async () => {
+    const tools = {
+      gated: spyTool().tool,
+      brief: spyTool({ approval: { ttl: '200ms' } }).tool,
+      lost: spyTool({ approval: false, timeout: '10ms', run: forever }).tool,
+    };
+    const lw = await desk([{ calls: ['gated', 'brief', 'lost'].map((tool) => ({ tool })) }, 'Done.'], { tools });
+    const { id } = await lw.client.startJob({ agent: 'desk' });
+    await until(async () => (await lw.client.listApprovals({ job: id, status: 'expired' })).items.length);
+    const [gated, lost] = await lw.parked(id, 2);
+    await lw.signal(id, 'malformed');
+    await lw.answer(gated, 'approve');
+    await lw.answer(lost, 'deny');
+    await save('approvals', lw, id);
+  });
+
+  it('steering', async () => {
+    const replies = [() => Promise.reject(new Error('down')), forever, () => call('look'), () => 'Done.'];
+    const agent = {
+      tools: { look: spyTool({ effect: 'read' }).tool },
+      budget: { maxTurns: 1 },
+      modelRetries: { firstDelay: '500ms' },
+    };
+    const lw = await desk(() => replies.shift()(), agent);
+    const id = await lw.start();
+    await until(() => lw.requests.length === 2);
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: true });
+    await lw.client.intervene(id, { kind: 'inject_message', text: 'Stop.', priority: 'interrupt' });
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: false });
+    await lw.parked(id);
+    await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 2 });
+    await save('steering', lw, id);
+  });
+
+  it('a failure', async () => {
+    const lw = await desk([]);
+    await save('failure', lw, await lw.start());
+  });
+
+  it('a cancel with a sub-agent', async () => {
+    const script = ({ messages }) => (messages[0].text === 'Go.' ? call('ask', { prompt: 'Pay.' }) : call('pay'));
+    const lw = await desk(script, { tools: { ask: { agent: 'desk' }, pay: spyTool().tool } });
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    await lw.client.intervene(id, { kind: 'cancel' });
+    await save('cancelled-parent', lw, id);
+    await save('cancelled-child', lw, approval.jobId);
+  });
+
+  it('continuing as new', async () => {
+    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: spyTool().tool } }, {}, hastyServers);
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    await until(async () => {
+      await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 9 });
+      return (await lw.client.getJob(id)).target.runId !== approval.target.runId;
+    });
+    await lw.answer(approval, 'approve');
+    await save('continuing', lw, id, approval.target.runId);
+    await lw.ended(id);
+    await save('continued', lw, id);
+  });
+
+  it('a sweep', async () => {
+    const lw = await desk(['Done.'], { schedule: { every: '1d' } });
+    const workflowId = uniqueName();
+    await lw.temporal.workflow.execute('sweep', { workflowId, taskQueue: lw.name, args: [{ agent: 'desk' }] });
+    await save('sweep', lw, workflowId);
+  });
+});
