@@ -1,0 +1,28 @@
+import { defineConfig, defineTool } from 'longwatch';
+import { scriptedModel } from 'longwatch/testing';
+import { z } from 'zod';
+
+const read = defineTool({
+  description: 'Read a page',
+  input: z.object({ page: z.number(), of: z.number() }),
+  effect: 'read',
+  run: ({ page }) => `Page ${page}. `.padEnd(2048, 'x'),
+});
+
+const pay = defineTool({ description: 'Pay', input: z.object({}), run: () => 'paid' });
+
+/** Reads as many pages as the prompt says. It counts by its last call, since summaries take earlier turns out of sight. */
+const reader = scriptedModel(({ tools, messages }) => {
+  if (tools.length === 0) return 'A summary.';
+  const last = messages.findLast((message) => message.role === 'assistant')?.calls[0]?.args;
+  const { page, of } = read.input.safeParse(last).data ?? { page: 0, of: Number(messages[0]?.text) };
+  return page < of ? { calls: [{ tool: 'read', args: { page: page + 1, of } }] } : 'Done.';
+});
+
+export default defineConfig({
+  agents: {
+    reader: { model: reader, instructions: 'Read.', tools: { read }, budget: { maxTurns: 10_000 } },
+    payer: { model: scriptedModel(() => ({ calls: [{ tool: 'pay' }] })), instructions: 'Pay.', tools: { pay } },
+    talker: { model: 'compatible/endless', instructions: 'Talk.' },
+  },
+});

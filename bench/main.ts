@@ -1,0 +1,43 @@
+// Measures steering and long jobs on the local stack. With --check, a missed target makes it exit non-zero.
+import { timeLongJob } from './long-job.js';
+import { percentile, startDev } from './stack.js';
+import { endlessProvider, timeInterrupts, timeOutcomes } from './steering.js';
+
+let isMissed = false;
+
+function report(what: string, value: number, target: number, detail: string): void {
+  const isMet = value <= target;
+  isMissed ||= !isMet;
+  console.log(`${isMet ? 'met   ' : 'MISSED'} ${what}: ${value.toFixed(2)} (target ${target}; ${detail})`);
+}
+
+function reportLatency(what: string, samples: number[], target: number): void {
+  report(
+    `${what}, p95 in ms`,
+    percentile(samples, 0.95),
+    target,
+    `median ${percentile(samples, 0.5).toFixed(0)} of ${samples.length}`,
+  );
+}
+
+const provider = await endlessProvider();
+const dev = await startDev(provider.url);
+try {
+  // Cold code would slow the first hundred turns, and flatter the ratio.
+  await timeLongJob(dev, 200);
+  reportLatency('interrupt to closed connection', await timeInterrupts(dev, provider.events, 100), 250);
+  for (const [kind, samples] of await timeOutcomes(dev, 100)) reportLatency(`${kind} to outcome`, samples, 150);
+
+  const hundreds = await timeLongJob(dev, 2000);
+  const ratio = (hundreds.at(-1) ?? Number.NaN) / (hundreds[0] ?? Number.NaN);
+  report(
+    '2,000 turns, last hundred over first',
+    ratio,
+    1.25,
+    `ms a turn: ${hundreds.map((ms) => ms.toFixed(0)).join(' ')}`,
+  );
+} finally {
+  await dev.stop();
+  provider.close();
+}
+if (isMissed && process.argv.includes('--check')) process.exitCode = 1;
