@@ -41,6 +41,7 @@ export async function planSubAgent(
     if (findSpentLimit(job)) return 'budget';
     await reopenJob(sql, child, child.budget);
     await update(sql, 'jobs', child, { parentAttempt: job.attempt });
+    await logSubJob(sql, job, child);
   }
   return { id: child.id, agent: child.agent, attempt: child.attempt };
 }
@@ -58,12 +59,7 @@ async function createSubJob(
   const id = subJobId(call.id);
   const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));
   await update(sql, 'calls', call, { runs: 1 });
-  await appendLog(sql, parent, {
-    type: 'progress',
-    code: 'sub_agent',
-    message: `${agentId} is working on it as ${id}.`,
-    jobId: id,
-  });
+  await logSubJob(sql, parent, { id, agent: agentId });
   return insertJob(sql, {
     id,
     agent: { ...info, capabilities },
@@ -71,5 +67,14 @@ async function createSubJob(
     userId: parent.userId,
     prompt,
     parent: { job: parent, callId: call.id },
+  });
+}
+
+function logSubJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 'agent'>): Promise<void> {
+  return appendLog(sql, parent, {
+    type: 'progress',
+    code: 'sub_agent',
+    message: `${agent} is working on it as ${id}.`,
+    jobId: id,
   });
 }

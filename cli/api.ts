@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { findDev } from '../client/dev.js';
+import type { FollowOptions } from '../client/log.js';
 import { LongwatchError, messageOf, type ErrorCode } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import { isFinished, type Job } from '../core/jobs.js';
-import type { LogEntry } from '../core/log.js';
+import type { Delta, LogEntry } from '../core/log.js';
 import type { Page } from '../core/pages.js';
 import { checkSize } from '../core/validation.js';
 import { tell, type Flags } from './output.js';
@@ -38,7 +39,7 @@ export class Api {
   }
 
   /** Follows a job's log to its end, through restarts of the server. */
-  async *follow(jobId: string, after = 0): AsyncGenerator<LogEntry> {
+  async *follow(jobId: string, { after = 0, onDelta }: Omit<FollowOptions, 'signal'>): AsyncGenerator<LogEntry> {
     let lostAt: number | undefined;
     let hasConnected = false;
     for (;;) {
@@ -48,6 +49,7 @@ export class Api {
         for await (const event of body
           ?.pipeThrough(new TextDecoderStream())
           .pipeThrough(new EventSourceParserStream()) ?? []) {
+          if (event.event === 'delta') onDelta?.(JSON.parse(event.data) as Delta);
           if (event.id === undefined) continue;
           after = Number(event.id);
           yield JSON.parse(event.data) as LogEntry;

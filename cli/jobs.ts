@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
-import type { Approval } from '../core/approvals.js';
 import { LongwatchError } from '../core/errors.js';
 import type { Job, NewJob } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
 import type { Page } from '../core/pages.js';
 import { visible } from '../core/text.js';
-import { Api, approvalPath, jobPath } from './api.js';
-import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
+import { Api, jobPath } from './api.js';
 import { CommandFailed, moreAfter, number, paged } from './flags.js';
+import { followAloud } from './follow.js';
 import { command, print, report, table, tell, toJson, type Flags } from './output.js';
 import { viewEntry, viewJob, when } from './views.js';
 
@@ -71,17 +70,8 @@ async function run(agent: string, prompt: string | undefined, flags: RunFlags): 
   } satisfies NewJob);
   if (flags.detach) return reportStarted(flags, started);
 
-  // With --json, standard output is kept for the finished job.
-  const say = flags.json ? tell : print;
-  say(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
-  for await (const entry of api.follow(started.id)) {
-    say(viewEntry(entry));
-    if (entry.type !== 'approval' || entry.status !== 'pending') continue;
-    const approval = await api.get<Approval>(approvalPath(entry.approvalId));
-    if (approval.status !== 'pending') continue;
-    if (isInteractive(flags)) await askAtTerminal(api, approval);
-    else say(howToAnswer(approval));
-  }
+  (flags.json ? tell : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
+  await followAloud(api, started.id, { ...flags, asks: true });
   const job = await api.get<Job>(jobPath(started.id));
   if (job.status !== 'completed')
     throw new CommandFailed(`${job.error?.code ?? job.status}: ${job.error?.message ?? job.id}`, job);
@@ -109,5 +99,7 @@ async function show(id: string, flags: Flags): Promise<void> {
 }
 
 async function watch(id: string, flags: Flags & { after?: number }): Promise<void> {
-  for await (const entry of new Api(flags).follow(id, flags.after)) report(flags, entry, () => viewEntry(entry));
+  const api = new Api(flags);
+  if (!flags.json) return followAloud(api, id, flags);
+  for await (const entry of api.follow(id, { after: flags.after })) print(toJson(entry));
 }

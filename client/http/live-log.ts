@@ -1,5 +1,6 @@
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
+import type { Delta } from '../../core/log.js';
 import { logQuerySchema } from '../../core/pages.js';
 import { parseOrThrow } from '../../core/validation.js';
 import type { Caller } from '../backend.js';
@@ -7,6 +8,7 @@ import { requireJob } from '../jobs.js';
 import { followLog } from '../log.js';
 
 const KEEP_ALIVE_MS = 15_000;
+const MAX_UNSENT_DELTAS = 100;
 
 /** The log as server-sent events. Each event's id is its `seq`, so `Last-Event-ID` resumes with no gap and no repeat. */
 export async function streamLog(c: Context, caller: Caller, jobId: string): Promise<Response> {
@@ -17,9 +19,16 @@ export async function streamLog(c: Context, caller: Caller, jobId: string): Prom
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
+    let unsent = 0;
+    // Deltas have no id and are not waited for. A reader that falls behind loses them, and never an entry.
+    const onDelta = (delta: Delta) => {
+      if (unsent >= MAX_UNSENT_DELTAS) return;
+      unsent++;
+      void stream.writeSSE({ event: 'delta', data: JSON.stringify(delta) }).finally(() => unsent--);
+    };
     try {
       await stream.write(':\n\n');
-      for await (const entry of followLog(caller, jobId, { after, signal: gone.signal })) {
+      for await (const entry of followLog(caller, jobId, { after, onDelta, signal: gone.signal })) {
         await stream.writeSSE({ id: String(entry.seq), data: JSON.stringify(entry) });
       }
     } catch {

@@ -34,7 +34,12 @@ const WRONG: [what: string, config: unknown, path: string, remedy: RegExp][] = [
   ['an unknown provider', withAgent({ model: 'acme/big' }), `${DESK}.model`, /anthropic, openai/],
   ['a provider in place of a model', withAgent({ model: () => {} }), `${DESK}.model`, /AI SDK/],
   ['a misspelt limit', withAgent({ budget: { turns: 3 } }), `${DESK}.budget`, /maxTurns/],
-  ['a budget of no turns', withAgent({ budget: { maxTurns: 0 } }), `${DESK}.budget.maxTurns`, /whole number of 1 or more/],
+  [
+    'a budget of no turns',
+    withAgent({ budget: { maxTurns: 0 } }),
+    `${DESK}.budget.maxTurns`,
+    /whole number of 1 or more/,
+  ],
   ['a cost cap with no price', withAgent({ budget: { maxCostUsd: 2 } }), `${DESK}.budget.maxCostUsd`, /Add prices/],
   ['an unknown capability', withAgent({ capabilities: ['pause'] }), `${DESK}.capabilities.0`, /pause_resume/],
   ['an empty schedule', withAgent({ schedule: {} }), `${DESK}.schedule`, /either every.*or cron/],

@@ -1,0 +1,76 @@
+import type { Approval } from '../core/approvals.js';
+import type { Delta, LogEntry } from '../core/log.js';
+import { visible } from '../core/text.js';
+import { approvalPath, type Api } from './api.js';
+import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
+import { paint, print, tell, type Flags } from './output.js';
+import { viewEntry } from './views.js';
+
+const CLEAR_LINE = '\r\u001B[2K';
+
+interface Following extends Flags {
+  after?: number;
+  /** At a terminal, ask for approvals in place. */
+  asks?: boolean;
+}
+
+/** Shows a job's log as it happens, with its sub-agents' logs indented under it, until it ends. */
+export async function followAloud(api: Api, jobId: string, options: Following): Promise<void> {
+  // With --json, standard output is kept for the result.
+  const say = options.json ? tell : print;
+  const draft = draftLine(!options.json && process.stdout.isTTY);
+  // Jobs take turns at the terminal, so that nothing is printed into a question.
+  let lastTurn = Promise.resolve();
+
+  async function show(entry: LogEntry, depth: number): Promise<void> {
+    draft.hold();
+    say(viewEntry(entry).replace(/^/gm, '  │ '.repeat(depth)));
+    const isAsked = entry.type === 'approval' && entry.status === 'pending';
+    const approval = isAsked ? await api.get<Approval>(approvalPath(entry.approvalId)) : undefined;
+    if (approval?.status === 'pending' && options.asks && isInteractive(options)) await askAtTerminal(api, approval);
+    else if (approval?.status === 'pending') say(howToAnswer(approval));
+    draft.release();
+  }
+
+  async function follow(id: string, depth: number, from = 0): Promise<number> {
+    const children = new Map<string, Promise<number>>();
+    let after = from;
+    for await (const entry of api.follow(id, { after, onDelta: draft.add })) {
+      after = entry.seq;
+      const child = entry.type === 'progress' ? entry.jobId : undefined;
+      await (lastTurn = lastTurn.then(() => show(entry, depth)));
+      if (!child) continue;
+      // A sub-agent that is taken up again is followed on from where it ended.
+      const followed = (children.get(child) ?? Promise.resolve(0)).then((seen) => follow(child, depth + 1, seen));
+      followed.catch(() => {});
+      children.set(child, followed);
+    }
+    await Promise.all(children.values());
+    return after;
+  }
+
+  await follow(jobId, 0, options.after);
+}
+
+/** One dim line with the last words of the reply being written. The whole message replaces it. */
+function draftLine(isShown: boolean) {
+  let text = '';
+  let isHeld = false;
+  return {
+    add: (delta: Delta): void => {
+      if (!isShown || isHeld) return;
+      // Half the columns, since a character may be two wide and a line that wraps cannot be cleared.
+      text = (text + visible(delta.text.replace(/\s+/g, ' '))).slice(
+        -Math.max(10, Math.floor(process.stdout.columns / 2) - 2),
+      );
+      process.stdout.write(CLEAR_LINE + paint('dim', `… ${text.toWellFormed()}`));
+    },
+    hold(): void {
+      if (text) process.stdout.write(CLEAR_LINE);
+      [text, isHeld] = ['', true];
+    },
+    release(): void {
+      isHeld = false;
+    },
+  };
+}
