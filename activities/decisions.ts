@@ -79,7 +79,7 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
 
 /** Closes an approval as denied or expired, and tells the model, or ends the job if the question was its budget. */
 export async function refuse(sql: Sql, job: JobRow, approval: ApprovalRow, decision: Decision): Promise<void> {
-  await closeApproval(sql, job, approval, { ...decision, note: decision.note ?? null });
+  await closeApproval(sql, job, approval, decision);
   if (!approval.callId) return beginEnding(sql, job, budgetSpent(job));
   const call = await getCall(sql, approval.callId);
   const result = knownResult(call, refusalOf(approval, job.capabilities.includes('respond_to_approval')));

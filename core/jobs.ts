@@ -46,6 +46,6 @@ export const newJobSchema = z.strictObject({
   agent: foreignId,
   prompt: z.string().regex(/\S/, 'must not be empty; leave it out instead').optional(),
   requestId: foreignId.optional(),
-  from: z.strictObject({ job: foreignId, turn: z.int().positive().optional() }).optional(),
+  from: z.strictObject({ job: foreignId, turn: z.int32().positive().optional() }).optional(),
 });
 export type NewJob = z.infer<typeof newJobSchema>;

@@ -14,12 +14,14 @@ export async function update<Row extends { id: string }>(
   row: Row,
   changes: Partial<NoInfer<Row>>,
 ): Promise<void> {
-  const assignments = Object.entries(changes).map(([field, value], index) => {
+  // The object must read as the row would: a field set to undefined is null.
+  const fields = Object.entries(changes).map(([field, value]): [string, unknown] => [field, value ?? null]);
+  const assignments = fields.map(([field, value], index) => {
     const written = JSON_FIELDS[table].includes(field)
       ? json(sql, value)
       : (value as string | number | boolean | Date | null);
     return sql`${index ? sql`,` : sql``} ${sql(postgres.fromCamel(field))} = ${written}`;
   });
   await sql`update longwatch.${sql(table)} set ${assignments} where id = ${row.id}`;
-  Object.assign(row, changes);
+  Object.assign(row, Object.fromEntries(fields));
 }

@@ -43,6 +43,20 @@ describe('job commands (scripted model)', () => {
     assert.deepEqual(listed, { items: [job], next: null });
   });
 
+  it("shows a sub-agent's log under its parent's, with the way to answer its approval", async () => {
+    const script = ({ turn, messages }) =>
+      turn > 1 ? 'Done.' : messages[0].text === 'Pay.' ? PAY : call('ask', { prompt: 'Pay.' });
+    const cli = await memberShell(await desk(script, { tools: { ask: { agent: 'desk' }, pay: payTool().tool } }));
+    const running = cli.spawn('run', 'desk', 'Have it paid.');
+
+    const [, id] = await until(() => /longwatch approve (\w+)/.exec(running.output.stdout));
+    await cli.json('approve', id);
+
+    const { code, stdout } = await running.closed;
+    assert.equal(code, 0);
+    assert.match(stdout, /^\S+ call +ask[^]*^ {2}│ \S+ result +pay: done/m);
+  });
+
   it('pauses, steers, budgets, denies, resumes and cancels, and exits 1 once the job is over', async () => {
     const lw = await desk([PAY, PAY], { tools: { pay: payTool().tool } });
     const cli = await memberShell(lw);

@@ -36,15 +36,18 @@ export function caller({ url, token }: { url: string; token?: string }) {
     send,
     get: (path: string) => send('GET', path),
     post: (path: string, body?: unknown) => send('POST', path, { body: JSON.stringify(body) }),
-    /** Opens a job's live log. Nothing is read until the result is iterated. */
-    async follow(jobId: string, query = '', headers = {}) {
+    /** Opens a job's live log. Nothing is read until the result is iterated. Deltas go into `deltas`. */
+    async follow(jobId: string, query = '', headers = {}, deltas = []) {
       const response = await raw('GET', `/api/jobs/${jobId}/log${query}`, {
         headers: { accept: 'text/event-stream', ...headers },
       });
       assert.deepEqual([response.status, response.headers.get('content-type')], [200, 'text/event-stream']);
       return (async function* () {
         const events = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
-        for await (const { id, data } of events) yield { id, entry: JSON.parse(data) };
+        for await (const { id, event, data } of events) {
+          if (event === 'delta') deltas.push(JSON.parse(data));
+          else yield { id, entry: JSON.parse(data) };
+        }
       })();
     },
   };

@@ -1,6 +1,7 @@
+import { scriptedModel } from '../../testing/index.js';
 import assert from 'node:assert/strict';
 import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate } from '../support/until.js';
+import { gate, until } from '../support/until.js';
 import { collect, served } from './helpers.js';
 
 describe('the live log (scripted model)', () => {
@@ -23,6 +24,37 @@ describe('the live log (scripted model)', () => {
     assert.equal(seen.at(-1).entry.type, 'end');
     assert.deepEqual(await collect(await admin.follow(id, '?after=2')), log.slice(2));
     assert.deepEqual(await collect(await admin.follow(id, `?after=${log.length}`)), []);
+  });
+
+  it('sends the words of a reply while it is being written, and stores none of a reply that is abandoned', async () => {
+    const reading = gate();
+    const draft = `Unfinished ${'\0😀'.repeat(3000)}`;
+    const endless = new ReadableStream({
+      async start(controller) {
+        await reading.opened;
+        controller.enqueue({ type: 'reasoning-delta', id: 'r', delta: 'Hmm.' });
+        controller.enqueue({ type: 'text-delta', id: 't', delta: draft });
+      },
+    });
+    const lw = await desk([], { model: { ...scriptedModel([]), doStream: async () => ({ stream: endless }) } });
+    const { admin } = await served(lw);
+    const id = await lw.start();
+
+    const deltas = [];
+    const written = (kind) => deltas.map((delta) => (delta.kind === kind ? delta.text : '')).join('');
+    const entries = [];
+    const following = (async () => {
+      for await (const { entry } of await admin.follow(id, '', {}, deltas)) reading.open(entries.push(entry));
+    })();
+    await until(() => written('text') === draft);
+    await lw.client.intervene(id, { kind: 'cancel' });
+    await following;
+
+    assert.deepEqual([written('reasoning'), deltas[0].turn, deltas[0].attempt], ['Hmm.', 1, 1]);
+    assert.deepEqual(
+      entries.map(({ type }) => type),
+      ['message', 'intervention', 'end'],
+    );
   });
 
   it('lets the job and other readers finish while one reader is stalled', async () => {

@@ -29,7 +29,6 @@ describe('HTTP routes (scripted model)', () => {
     const taken = await member.post(`${job}/interventions`, {
       ...answer,
       id: 'a/b c',
-      note: 'Less.',
       args: { amount: 3 },
     });
     assert.deepEqual([taken.status, taken.body], [200, { id: 'a/b c', outcome: 'applied' }]);

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { APICallError } from '@ai-sdk/provider';
 import assert from 'node:assert/strict';
@@ -227,6 +228,24 @@ describe('interventions (scripted model)', () => {
     await lw.client.intervene(id, { kind: 'pause_resume', paused: false });
 
     assert.deepEqual([(await lw.ended(id)).status, pay.runs.length], ['completed', 1]);
+  });
+
+  it('applies each signal that the manual offers for pasting', async () => {
+    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: spyTool().tool } });
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    const samples = [...readFileSync('docs/steering.md', 'utf8').matchAll(/```json\n([^`]+)```/g)];
+
+    for (const [, sample] of samples)
+      await lw.signal(
+        id,
+        JSON.parse(sample.replace('<run id>', approval.target.runId).replace('<approval id>', approval.id)),
+      );
+    await lw.ended(id);
+
+    const applied = (await lw.log(id, 'intervention')).filter(({ outcome }) => outcome === 'applied');
+    assert.equal(applied.length, samples.length);
+    assert.deepEqual(new Set(applied.map(({ kind }) => kind)), new Set((await lw.client.getJob(id)).capabilities));
   });
 
   it('takes no command for a watch-only agent, from the client or by signal, and denies its approvals at once', async () => {
