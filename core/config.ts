@@ -13,6 +13,9 @@ import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
 import { parseOrThrow } from './validation.js';
 
+/** Errs on the large side: a provider's refusal corrects a guess that is too large, and nothing corrects one too small. */
+const UNKNOWN_WINDOW = 256_000;
+
 /** A tool with every default filled in. */
 export interface ReadyTool {
   name: string;
@@ -101,7 +104,7 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
       inputSchema,
     })),
   };
-  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named) ?? 128_000;
+  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named) ?? UNKNOWN_WINDOW;
   const output = definition.output && {
     schema: definition.output,
     jsonSchema: jsonSchemaOf(definition.output, `${path}.output`),

@@ -59,7 +59,7 @@ export interface ModelObject {
 }
 
 export interface ModelSettings {
-  /** The model's context window. Default what the price list says, else 128,000. */
+  /** The model's context window. Default what the price list says, else 256,000. */
   contextTokens?: number;
   maxOutputTokens?: number;
   temperature?: number;
