@@ -14,7 +14,7 @@ import { beginEnding } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
 import { factsOf, findSpentLimit, type JobRow } from '../store/jobs.js';
 import { INTERRUPTED, isSkipped } from './calls.js';
-import { budgetSpent, refuse } from './decisions.js';
+import { asksForBudget, budgetSpent, refuse } from './decisions.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
 import { agentOf, type Services } from './services.js';
@@ -56,9 +56,7 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
 async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
   const spent = findSpentLimit(job);
   if (!spent) return undefined;
-  const canBeRaised =
-    job.capabilities.includes('update_budget') && agentOf(services, job)?.definition.onBudgetSpent !== 'stop';
-  if (spent.isOwn && canBeRaised)
+  if (spent.isOwn && asksForBudget(services, job))
     return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
   await beginEnding(sql, job, budgetSpent(job));
   return undefined;

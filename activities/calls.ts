@@ -8,7 +8,7 @@ import { untilAborted } from '../core/waiting.js';
 import { listPendingApprovals } from '../store/approvals.js';
 import { bookCallTime, getCall, isOpenIntent, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
-import { isInterrupted, lockJob, type JobRow } from '../store/jobs.js';
+import { isInterrupted, isPaused, lockJob, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
@@ -76,6 +76,7 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
   if (isSkipped(job, call)) return settle(INTERRUPTED);
   if ((call.gated || tool.asks) && !isApproved) return { next: 'tool_call' };
 
+  if (isPaused(job)) return { next: 'resume' };
   if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
 
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
@@ -110,9 +111,7 @@ async function run(services: Services, plan: Invocation & { call: CallRow }): Pr
     });
   }
   const mustStop = (job: JobRow) => job.ending !== null || isSkipped(job, plan.call);
-  return watchingJob(services, plan.context.jobId, mustStop, (stop) =>
-    runTool(plan, AbortSignal.any([stop, shutdown])),
-  );
+  return watchingJob(services, plan.context.jobId, mustStop, (stop) => runTool(plan, stop));
 }
 
 async function reconcile({ log, shutdown }: Services, invocation: Invocation): Promise<CallOutput | undefined> {

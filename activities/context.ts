@@ -35,13 +35,14 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
-  const load = async () => context.excerptResults(await loadTranscript(services.db, head), room);
-  let transcript = await load();
+  const load = async (summaryId: string | null) =>
+    context.excerptResults(await loadTranscript(services.db, head, summaryId), room);
+  let transcript = await load(job.summaryId);
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {
-    const failure = await summarise(services, fitting, { transcript, count, room });
-    if (failure) return { failure };
-    transcript = await load();
+    const summarised = await summarise(services, fitting, { transcript, count, room });
+    if ('failure' in summarised) return summarised;
+    transcript = await load(summarised.id);
   }
   const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
   return { instructions, transcript, tokens };
@@ -50,9 +51,9 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */
 async function summarise(
   services: Services,
-  { agent, job, signal }: Fitting,
+  { agent, job, head, signal }: Fitting,
   { transcript, count, room }: { transcript: Transcript; count: number; room: number },
-): Promise<ModelFailure | undefined> {
+): Promise<{ id: string } | { failure: ModelFailure }> {
   const text = context.recordOf(transcript, count, room);
   const began = Date.now();
   const answer = await callModel({
@@ -65,21 +66,23 @@ async function summarise(
   const workMs = Date.now() - began;
   const written = 'parts' in answer ? textOf(answer.parts, 'text').trim() : '';
 
-  await persistently(services, () =>
+  const id = await persistently(services, () =>
     services.db.begin(async (sql) => {
       const locked = await lockJob(sql, job.id);
-      if (!locked) return;
+      if (!locked) return undefined;
       await bookModelCall(sql, locked, agent, { ...answer, workMs });
       const through = transcript.entryIds?.[count - 1];
-      if (!written || !through || signal.aborted) return;
-      await insertSummary(sql, through, context.toSummary(transcript, count, written, room));
-      await appendLog(sql, locked, {
-        type: 'progress',
-        code: 'summarised',
-        message: `The ${count} oldest messages were summarised to fit the context window.`,
-      });
+      if (!written || !through || signal.aborted || locked.head !== head) return undefined;
+      const message = `The ${count} oldest messages were summarised to fit the context window.`;
+      await appendLog(sql, locked, { type: 'progress', code: 'summarised', message });
+      return insertSummary(sql, locked, through, context.toSummary(transcript, count, written, room));
     }),
   );
-  if ('failure' in answer) return answer.failure;
-  return written ? undefined : passing('model_error', 'the model gave no summary of the older turns', 'Retry the job.');
+  if (id) return { id };
+  return {
+    failure:
+      'failure' in answer
+        ? answer.failure
+        : passing('model_error', 'the model gave no summary of the older turns', 'Retry the job.'),
+  };
 }

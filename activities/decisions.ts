@@ -113,3 +113,8 @@ export function budgetSpent(job: JobRow): Ending {
     : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job goes on when that is raised.` };
   return { status: 'failed', error };
 }
+
+/** Whether a spent budget parks the job, or fails it. */
+export function asksForBudget(services: Services, job: JobRow): boolean {
+  return job.capabilities.includes('update_budget') && agentOf(services, job)?.definition.onBudgetSpent !== 'stop';
+}

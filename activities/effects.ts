@@ -5,7 +5,7 @@ import type { JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallOutput } from '../core/results.js';
 import { slice } from '../core/text.js';
-import { untilAborted, within } from '../core/waiting.js';
+import { abortWith, untilAborted, within } from '../core/waiting.js';
 
 /** One call of a user's tool. */
 export interface Invocation {
@@ -25,13 +25,15 @@ export async function runTool(
 ): Promise<CallOutput | undefined> {
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error(`${tool.name} timed out`)), tool.timeoutMs);
-  const signal = AbortSignal.any([stop, timeout.signal]);
+  const detach = abortWith(stop, timeout);
+  const { signal } = timeout;
   const running = (async () => tool.definition.run(args, { ...context, signal }))().then(
     (value): CallOutput => ({ ok: true, text: textOf(value) }),
     (error: unknown): CallOutput => ({ ok: false, text: bounded(`Error: ${messageOf(error)}`) }),
   );
   const finished = await untilAborted(running, signal);
   clearTimeout(timer);
+  detach();
   if (!finished) void running.then((output) => output.ok && onLate?.(output));
   return finished?.value;
 }

@@ -1,6 +1,15 @@
 import { findUnpriced } from '../core/config.js';
 import { foreignId } from '../core/ids.js';
-import { APPLIED, budgetOf, idOf, rejected, screen, type Command, type Verdict } from '../core/interventions.js';
+import {
+  APPLIED,
+  budgetOf,
+  idOf,
+  rejected,
+  screen,
+  type Command,
+  type InterventionKind,
+  type Verdict,
+} from '../core/interventions.js';
 import { isRecord } from '../core/json.js';
 import type { BriefOutcome, Delivery, Facts } from '../core/protocol.js';
 import { closeApproval, listPendingApprovals, refreshStatus } from '../store/approvals.js';
@@ -10,15 +19,17 @@ import {
   findById,
   findIntervention,
   insertIntervention,
+  listUnjudged,
   outcomeOf,
   queueMessage,
   recordVerdict,
   refuseReuse,
   type InterventionRow,
 } from '../store/interventions.js';
-import { addresseeOf, factsOf, findSpentLimit, type JobRow } from '../store/jobs.js';
+import { addresseeOf, factsOf, findSpentLimit, isPaused, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
-import { decide } from './decisions.js';
+import { interruptSubAgents } from './sub-agents.js';
+import { asksForBudget, decide } from './decisions.js';
 import { caller, onJob } from './ownership.js';
 import type { Services } from './services.js';
 
@@ -46,6 +57,11 @@ export async function judgeSignal(
         via: 'temporal',
         receivedAt,
       }));
+    // A command that was stored earlier came first, even if its signal is late or was never sent.
+    for (const earlier of sent.verdict ? [] : await listUnjudged(sql, jobId)) {
+      if (earlier.ref === sent.ref) break;
+      if (earlier.receivedAt <= sent.receivedAt) await judge(services, sql, job, earlier, turn);
+    }
     if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
     if (!sent.verdict) await judge(services, sql, job, sent, turn);
     const { detail: _content, ...outcome } = outcomeOf(sent);
@@ -88,29 +104,31 @@ export async function judge(
     return recordVerdict(sql, job, sent, refusal ?? APPLIED, !refusal);
   }
   const screened = screen(sent.payload, { ...addresseeOf(job), turn }, sent.via === 'temporal');
-  const verdict = 'command' in screened ? await apply(services, sql, job, screened.command, sent) : screened;
+  const verdict =
+    'command' in screened ? await apply(services, sql, job, { command: screened.command, sent, turn }) : screened;
   await recordVerdict(sql, job, sent, verdict);
 }
 
-async function apply(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  command: Command,
-  sent: InterventionRow,
-): Promise<Verdict> {
+interface Screened<Kind = InterventionKind> {
+  command: Command<Kind>;
+  sent: InterventionRow;
+  turn: number;
+}
+
+async function apply(services: Services, sql: Sql, job: JobRow, { command, sent, turn }: Screened): Promise<Verdict> {
   switch (command.kind) {
     case 'respond_to_approval':
       return decide(services, sql, job, { command, sent });
     case 'cancel':
       return cancel(sql, job, command);
     case 'inject_message':
-      await queueMessage(sql, job, sent, command.priority === 'interrupt');
-      return APPLIED;
+      return injectMessage(services, sql, job, { command, sent, turn });
     case 'pause_resume':
       await update(sql, 'jobs', job, { paused: command.paused });
       await refreshStatus(sql, job);
-      return APPLIED;
+      return isPaused(job) === command.paused
+        ? APPLIED
+        : { ...APPLIED, detail: 'the job stays paused while its parent is.' };
     case 'update_budget':
       if (command.maxCostUsd !== undefined && findUnpriced(services.config.agents, job.agent)) {
         return rejected(
@@ -120,6 +138,25 @@ async function apply(
       }
       return updateBudget(sql, job, command, sent);
   }
+}
+
+async function injectMessage(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { command, sent, turn }: Screened<'inject_message'>,
+): Promise<Verdict> {
+  const interrupts = command.priority === 'interrupt';
+  // An interrupt takes the place of the turn in flight. Any other message needs a turn after it.
+  const turnsBefore = (interrupts ? job.turns : Math.max(job.turns, turn)) + job.subTurns;
+  if (turnsBefore >= (job.budget.maxTurns ?? Infinity) && !asksForBudget(services, job)) {
+    return rejected('budget_spent', 'the job has no turn left in which to read it. Raise maxTurns first.');
+  }
+  await queueMessage(sql, job, sent, interrupts);
+  const spared = interrupts ? await interruptSubAgents(sql, job) : [];
+  return spared.length === 0
+    ? APPLIED
+    : { ...APPLIED, detail: `it is read once ${spared.join(', ')} has ended, which has an approval pending or given.` };
 }
 
 async function cancel(sql: Sql, job: JobRow, { reason }: Command<'cancel'>): Promise<Verdict> {

@@ -2,14 +2,14 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { z } from 'zod';
 import { ADMIN, foreignId } from '../core/ids.js';
 import { isFinished } from '../core/jobs.js';
-import type { Facts, JobResult, Position } from '../core/protocol.js';
+import type { Facts, JobResult, Place, Position } from '../core/protocol.js';
 import { isFinal } from '../core/transcript.js';
-import { listPendingApprovals } from '../store/approvals.js';
+import { listPendingApprovals, refreshStatus } from '../store/approvals.js';
 import { listOpenCalls, refOf } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { closeJob } from '../store/endings.js';
 import { deliverQueued } from '../store/interventions.js';
-import { factsOf, insertJob, lockJob, type JobRow } from '../store/jobs.js';
+import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../store/jobs.js';
 import { getEntry } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { findUser } from '../store/users.js';
@@ -78,13 +78,7 @@ async function createRow(
 }
 
 async function positionOf(services: Services, sql: Sql, job: JobRow, runId: string): Promise<Position> {
-  const last = job.head ? await getEntry(sql, job.head) : undefined;
-  const pending = await listPendingApprovals(sql, job.id);
-  const calls = (await listOpenCalls(sql, job)).map((call) => {
-    const kind = pending.find(({ callId }) => callId === call.id)?.kind;
-    return refOf(call, kind === 'budget' ? undefined : kind);
-  });
-  const { agent, userId: user, attempt, capabilities, prompted, head, turns, delivered, setback: cooldown } = job;
+  const { agent, userId: user, attempt, capabilities, prompted, setback: cooldown } = job;
   return {
     agent,
     user,
@@ -92,37 +86,50 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     attempt,
     capabilities,
     prompted,
-    head,
-    turns,
-    delivered,
     cooldown,
-    calls,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
-    answered: last?.jobId === job.id && isFinal(last.message),
+    ...(await placeOf(sql, job)),
     facts: await factsOf(sql, job),
   };
 }
 
-/** Stores the workflow's head and attempt. */
+async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
+  const last = job.head ? await getEntry(sql, job.head) : undefined;
+  const pending = await listPendingApprovals(sql, job.id);
+  const calls = (await listOpenCalls(sql, job)).map((call) => {
+    const kind = pending.find(({ callId }) => callId === call.id)?.kind;
+    return refOf(call, kind === 'budget' ? undefined : kind);
+  });
+  const { head, turns, delivered } = job;
+  const asksBudget = pending.some(({ kind }) => kind === 'budget');
+  return { head, turns, delivered, calls, asksBudget, answered: last?.jobId === job.id && isFinal(last.message) };
+}
+
+/** Stores the workflow's head and attempt, and takes note of what a parent job has done. */
 export async function syncJob(
   services: Services,
   { head, attempt }: { head: string | null; attempt: number },
 ): Promise<{ facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
     if (attempt > job.attempt && !job.ending) await update(sql, 'jobs', job, { attempt });
+    if (!job.ending) await refreshStatus(sql, job);
     return { facts: await factsOf(sql, job) };
   });
 }
 
+/**
+ * Gives the job's whole place in the transcript, not just the new head. A step that committed and then lost its workflow
+ * task may have accepted a reply which the workflow, deciding again with an interrupt in view, has dropped.
+ */
 export async function deliverMessages(
   services: Services,
   { head }: { head: string | null },
-): Promise<{ head: string | null; delivered: number; facts: Facts }> {
+): Promise<Place & { facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
-    // Open calls mean that this run of the activity is late, and the workflow has gone on to another turn.
+    // A message cannot come between a call and its result.
     if (!job.endedAt && (await listOpenCalls(sql, job)).length === 0) await deliverQueued(sql, job);
-    return { head: job.head, delivered: job.delivered, facts: await factsOf(sql, job) };
+    return { ...(await placeOf(sql, job)), facts: await factsOf(sql, job) };
   });
 }
 
@@ -132,7 +139,7 @@ export async function finishJob(
   { head }: { head: string | null },
 ): Promise<{ result?: JobResult; facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
-    const isAnswered = job.head === head && job.delivered === job.messages && !job.paused;
+    const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
     if (!job.endedAt && (job.ending || isAnswered)) await closeJob(sql, job, { status: 'completed', error: null });
     const result = isFinished(job.status) ? { status: job.status, code: job.error?.code } : undefined;
     return { result, facts: await factsOf(sql, job) };

@@ -1,3 +1,4 @@
+import { abortWith } from '../core/waiting.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { isTransient } from '../store/database.js';
@@ -15,14 +16,15 @@ export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Runs `work` with a signal that aborts once the job's row says so. Heartbeats are too slow to carry an interrupt. */
+/** Runs `work` with a signal that aborts at shutdown, or once the job's row says so. Heartbeats are too slow to carry an interrupt. */
 export async function watchingJob<T>(
-  { changes, db }: Services,
+  { changes, db, shutdown }: Services,
   jobId: string,
   mustStop: (job: JobRow) => boolean,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const [stop, finished] = [new AbortController(), new AbortController()];
+  const detach = abortWith(shutdown, stop);
   void changes.until(jobId, finished.signal, async () => {
     // An outage is no reason to stop; the next look will tell.
     const job = await findJob(db, jobId).catch(() => undefined);
@@ -34,6 +36,7 @@ export async function watchingJob<T>(
     return await work(stop.signal);
   } finally {
     finished.abort();
+    detach();
   }
 }
 

@@ -1,10 +1,11 @@
+import { listApprovals } from '../store/approvals.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
 import { notRun, resultOf } from '../core/results.js';
-import { settleCall, type CallRow } from '../store/calls.js';
+import { getCall, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
-import { outputForParent, reopenJob } from '../store/endings.js';
-import { findSpentLimit, insertJob, lockJob, type JobRow } from '../store/jobs.js';
+import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
+import { findSpentLimit, insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
 import type { Services } from './services.js';
@@ -77,4 +78,20 @@ function logSubJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 
     message: `${agent} is working on it as ${id}.`,
     jobId: id,
   });
+}
+
+/** An interrupt cancels sub-agents, but like any call not one that a person approved or is being asked about. Gives those. */
+export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[]> {
+  const spared = [];
+  for (const child of await listLiveChildren(sql, job)) {
+    const isApproved = child.parentCallId !== null && (await getCall(sql, child.parentCallId)).approvedHash !== null;
+    const pending = await listApprovals(sql, job.userId, { job: child.id, status: 'pending', limit: 1 });
+    if (isApproved || pending.length > 0) spared.push(child.id);
+    else
+      await beginEnding(sql, child, {
+        status: 'cancelled',
+        error: { code: 'cancelled', message: 'A new message interrupted its parent.' },
+      });
+  }
+  return spared;
 }

@@ -9,7 +9,7 @@ import { untilAborted } from '../core/waiting.js';
 import { insertCalls, listCalls, refOf, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
-import { findSpentLimit, isInterrupted, lockJob, type JobRow } from '../store/jobs.js';
+import { findSpentLimit, isInterrupted, isPaused, lockJob, reserveTurn, type JobRow } from '../store/jobs.js';
 import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { preparePrompt, type Prompt } from './context.js';
@@ -50,8 +50,7 @@ export async function takeTurn(
       services,
       turn.jobId,
       (job) => isAbandoned(job, turn),
-      async (abandoned) => {
-        const signal = AbortSignal.any([abandoned, shutdown]);
+      async (signal) => {
         // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
         const answered = await untilAborted(askModel(services, start, turn, signal), signal);
         shutdown.throwIfAborted();
@@ -78,7 +77,9 @@ async function beginTurn(services: Services, sql: Sql, job: JobRow, turn: Turn):
     await beginEnding(sql, job, { status: 'failed', error: agentGone(job) });
     return STOPPED;
   }
+  if (isPaused(job)) return STOPPED;
   if (findSpentLimit(job)) return { kind: 'budget_spent' };
+  await reserveTurn(sql, job);
   // Temporal runs this activity again only after losing it. Calling the model again is for the workflow to decide.
   if (activityInfo().attempt === 1) return { agent, job };
   const lost = passing('worker_lost', 'the worker or its database was lost during the model call', 'Retry the job.');
@@ -125,7 +126,7 @@ async function askModel(
           await update(sql, 'jobs', locked, { windowTokens: Math.floor((refused * 2) / 3) });
         return recordFailure(sql, locked, agent, answer.failure);
       }
-      const head = await insertReply(sql, turn, locked.turns + 1, answer.reply);
+      const head = await insertReply(sql, locked, answer.reply);
       await insertCalls(sql, locked.id, head, answer.calls);
       return replied(head, answer.reply, answer.calls);
     }),

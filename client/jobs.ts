@@ -11,7 +11,7 @@ import { findAgent } from '../store/agents.js';
 import { findUsersCall, listCalls } from '../store/calls.js';
 import { reopenJob } from '../store/endings.js';
 import * as store from '../store/jobs.js';
-import { findTurn, getEntry } from '../store/transcript.js';
+import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
 import { closeIfLost, launch } from './runs.js';
@@ -67,17 +67,14 @@ export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
 async function createRow(caller: Caller, { agent, prompt, from }: NewJob, request: store.JobSeed['request']) {
   const { info, taskQueue } = await requireAgent(caller, agent);
   const base = from && (await baseOf(caller, from));
-  const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, head: base?.head };
+  const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
   return caller.backend.db.begin((sql) =>
-    store.insertJob(sql, { ...seed, prompt: prompt ?? (base?.awaitsReply ? null : undefined) }),
+    store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) }),
   );
 }
 
 /** The entry that a follow-up or a fork builds on. Its calls are history: none runs again. */
-async function baseOf(
-  caller: Caller,
-  from: NonNullable<NewJob['from']>,
-): Promise<{ head: string; awaitsReply: boolean } | undefined> {
+async function baseOf(caller: Caller, from: NonNullable<NewJob['from']>): Promise<EntryRow | undefined> {
   const { db } = caller.backend;
   const source = await requireJob(caller, from.job);
   const notYet = new LongwatchError(
@@ -91,8 +88,7 @@ async function baseOf(
     throw new LongwatchError('invalid_request', `from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
   if (head === null) return undefined;
   if ((await listCalls(db, head)).some((call) => !call.result)) throw notYet;
-  const { message } = await getEntry(db, head);
-  return { head, awaitsReply: !isFinal(message) };
+  return getEntry(db, head);
 }
 
 export async function retryJob(caller: Caller, id: string): Promise<Job> {

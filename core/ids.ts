@@ -4,7 +4,7 @@ import { z } from 'zod';
 
 export const ADMIN = 'admin';
 
-export function newId(kind: 'job' | 'msg' | 'call' | 'apr' | 'cmd'): string {
+export function newId(kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd'): string {
   return `${kind}_${randomBytes(10).toString('hex')}`;
 }
 

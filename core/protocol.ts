@@ -5,6 +5,9 @@ import type { EndStatus } from './jobs.js';
 
 export const INTERVENE = 'intervene';
 
+/** From a parent to its sub-agent, with no payload: the facts may have changed. */
+export const NUDGE = 'nudge';
+
 export const SEARCH_ATTRIBUTES = { agent: 'LongwatchAgent', user: 'LongwatchUser', status: 'LongwatchStatus' } as const;
 
 export interface JobInput {
@@ -43,8 +46,8 @@ export interface SubJob {
   attempt: number;
 }
 
-/** What a call needs next: a person's answer, a sub-agent's job, or nothing more. */
-export type CallNext = ApprovalKind | SubJob | null;
+/** What a call needs next: a person's answer, a sub-agent's job, the end of a pause, or nothing more. */
+export type CallNext = ApprovalKind | 'resume' | SubJob | null;
 
 export interface CallRef {
   id: string;
@@ -67,8 +70,22 @@ export interface Cooldown {
   notBefore: number;
 }
 
+/** Where the job is in its transcript. */
+export interface Place {
+  /** The last transcript entry that the workflow accepted. */
+  head: string | null;
+  turns: number;
+  /** The head is a reply that asks for nothing more. */
+  answered: boolean;
+  /** The head's calls that have no result. */
+  calls: CallRef[];
+  /** A budget approval is pending, and this run has yet to wait on it. */
+  asksBudget: boolean;
+  delivered: number;
+}
+
 /** Where the job stands. A run reads it from Postgres at its start, whether it is a first run, a retry or a continuation. */
-export interface Position {
+export interface Position extends Place {
   agent: string;
   user: string;
   runId: string;
@@ -78,13 +95,6 @@ export interface Position {
   /** The namespace has our search attributes. */
   searchable: boolean;
   prompted: boolean;
-  /** The last transcript entry that the workflow accepted. */
-  head: string | null;
-  turns: number;
-  /** The head is a reply without calls. */
-  answered: boolean;
-  calls: CallRef[];
-  delivered: number;
   cooldown: Cooldown | null;
   facts: Facts;
 }
@@ -93,7 +103,7 @@ export type TurnResult =
   | { kind: 'reply'; head: string; calls: CallRef[]; answered: boolean }
   | { kind: 'failed'; cooldown: Cooldown }
   | { kind: 'budget_spent' }
-  /** The job is ending or was interrupted; the facts say which. */
+  /** The job is ending, or was interrupted or paused; the facts say which. */
   | { kind: 'stopped' };
 
 /** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */

@@ -23,3 +23,11 @@ export async function within<T>(limitMs: number, work: (signal: AbortSignal) => 
     clearTimeout(timer);
   }
 }
+
+/** Makes `controller` abort when `source` does, until the returned function is called. `AbortSignal.any` has no such end, and leaks on a signal that lives long. */
+export function abortWith(source: AbortSignal, controller: AbortController): () => void {
+  const abort = () => controller.abort(source.reason);
+  if (source.aborted) abort();
+  source.addEventListener('abort', abort);
+  return () => source.removeEventListener('abort', abort);
+}

@@ -3,7 +3,7 @@ import { newId } from '../core/ids.js';
 import type { JsonObject } from '../core/json.js';
 import type { CallRow } from './calls.js';
 import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import { isPaused, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { update } from './update.js';
 
@@ -78,7 +78,7 @@ async function recordChange(sql: Sql, job: JobRow, approval: ApprovalRow): Promi
 export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
   const isWaiting =
     (await sql`select from longwatch.approvals where job_id = ${job.id} and status = 'pending' limit 1`).length > 0;
-  const status = job.paused ? 'paused' : isWaiting ? 'waiting' : 'running';
+  const status = isPaused(job) ? 'paused' : isWaiting ? 'waiting' : 'running';
   if (status !== job.status) await update(sql, 'jobs', job, { status });
 }
 

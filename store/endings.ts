@@ -17,8 +17,16 @@ export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promis
   await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
   await cancelApprovals(sql, job);
   // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
-  for (const child of ending.status === 'cancelled' ? await listLiveChildren(sql, job) : [])
-    await beginEnding(sql, child, ending);
+  for (const child of await listLiveChildren(sql, job)) await beginEnding(sql, child, endingBelow(job, ending));
+}
+
+/** A failed job may be carried on, so its sub-agents fail too, and are carried on with it. */
+function endingBelow(parent: JobRow, ending: Ending): Ending {
+  if (ending.status === 'cancelled') return ending;
+  return {
+    status: 'failed',
+    error: { code: 'parent_ended', message: `its parent, ${parent.id}, stopped. It goes on when that does.` },
+  };
 }
 
 /** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
@@ -27,12 +35,7 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   const { status, error } = job.ending ?? ending;
   const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
 
-  for (const child of await listLiveChildren(sql, job)) {
-    await closeJob(sql, child, {
-      status: 'failed',
-      error: { code: 'parent_ended', message: `its parent, ${job.id}, ended first. Retry that job.` },
-    });
-  }
+  for (const child of await listLiveChildren(sql, job)) await closeJob(sql, child, endingBelow(job, ending));
   for (const call of await listOpenCalls(sql, job)) {
     const result = isOpenIntent(call)
       ? mayHaveRun(`The job ${why} before its result was stored.`)

@@ -1,3 +1,4 @@
+import { update } from './update.js';
 import type { AgentInfo } from '../core/agents.js';
 import { spentLimit, type Budget, type Spend } from '../core/budgets.js';
 import type { Addressee, InterventionKind } from '../core/interventions.js';
@@ -27,6 +28,8 @@ export interface JobRow extends Spend {
   parentCallId: string | null;
   parentAttempt: number | null;
   subTurns: number;
+  reservedTurn: number;
+  summaryId: string | null;
   windowTokens: number | null;
   status: JobStatus;
   runId: string | null;
@@ -58,7 +61,7 @@ export interface JobSeed {
   parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
-  head?: string | null;
+  base?: { id: string; summaryId: string | null };
   /** Null when the transcript needs no new message, and undefined when the agent is to write one. */
   prompt?: string | null;
 }
@@ -68,12 +71,13 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const { parent } = seed;
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
-      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, prompted,
+      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
        lineage, parent_call_id, parent_attempt)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
-      ${json(sql, seed.agent.budget)}, ${seed.head ?? null}, ${seed.prompt !== undefined},
+      ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
+      ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null})
     on conflict do nothing returning *`;
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
@@ -159,10 +163,18 @@ export async function addSpend(
     where id = any(${[...job.lineage, job.id]}::text[])`;
 }
 
+/** A sub-agent's turn is booked above it before it is taken, or siblings side by side would each take the last one. */
+export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
+  if (job.lineage.length === 0 || job.reservedTurn > job.turns) return;
+  await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
+  await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
+}
+
 /** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
 export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
   for (const holder of [...(job.ancestors ?? []), job]) {
-    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns });
+    const reserved = holder !== job && job.reservedTurn > job.turns ? 1 : 0;
+    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns - reserved });
     if (limit) return { limit, isOwn: holder === job };
   }
   return undefined;
@@ -174,8 +186,13 @@ export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
       select coalesce(json_agg(id order by seq), '[]') as pending
       from longwatch.approvals where job_id = ${job.id} and status = 'pending'`,
   );
-  const { paused, messages, lastInterrupt } = job;
-  return { ending: job.ending !== null, paused, messages, lastInterrupt, pending };
+  const { messages, lastInterrupt } = job;
+  return { ending: job.ending !== null, paused: isPaused(job), messages, lastInterrupt, pending };
+}
+
+/** Pausing a job holds its sub-agents too. */
+export function isPaused(job: JobRow): boolean {
+  return !job.ending && [job, ...(job.ancestors ?? [])].some(({ paused }) => paused);
 }
 
 export function isInterrupted(job: JobRow): boolean {

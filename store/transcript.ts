@@ -13,6 +13,7 @@ export interface EntryRow {
   parentId: string | null;
   turn: number | null;
   accepted: boolean;
+  summaryId: string | null;
   message: Message;
 }
 
@@ -24,8 +25,8 @@ export async function appendUserMessage(sql: Sql, job: JobRow, text: string): Pr
   const id = newId('msg');
   const message: Message = { v: 1, role: 'user', text };
   await sql`
-    insert into longwatch.entries (id, job_id, parent_id, accepted, message)
-    values (${id}, ${job.id}, ${job.head}, true, ${json(sql, message)})`;
+    insert into longwatch.entries (id, job_id, parent_id, summary_id, accepted, message)
+    values (${id}, ${job.id}, ${job.head}, ${job.summaryId}, true, ${json(sql, message)})`;
   await update(sql, 'jobs', job, { head: id });
   await appendLog(sql, job, { type: 'message', role: 'user', text });
 }
@@ -47,12 +48,12 @@ export async function findReply(
 }
 
 /** Stores a reply as a branch that nothing shows until the workflow accepts it. */
-export async function insertReply(sql: Sql, key: ReplyKey, turn: number, reply: Reply): Promise<string> {
+export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<string> {
   const id = newId('msg');
   const message: Message = { v: 1, role: 'assistant', ...reply };
   await sql`
-    insert into longwatch.entries (id, job_id, parent_id, attempt, turn, accepted, message)
-    values (${id}, ${key.jobId}, ${key.parentId}, ${key.attempt}, ${turn}, false, ${json(sql, message)})`;
+    insert into longwatch.entries (id, job_id, parent_id, attempt, turn, summary_id, accepted, message)
+    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, false, ${json(sql, message)})`;
   return id;
 }
 
@@ -66,10 +67,6 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
 
   const turn = job.turns + 1;
   await update(sql, 'jobs', job, { head, turns: turn, setback: null });
-  if (job.lineage.length > 0)
-    await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
-  for (const ancestor of job.ancestors ?? []) ancestor.subTurns++;
-
   const { parts, problem } = entry.message;
   const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
   const hasCalls = callsOf(parts).length > 0;
@@ -95,34 +92,44 @@ export async function findTurn(sql: Sql, jobId: string, turn: number): Promise<s
   return entry?.id;
 }
 
-export async function insertSummary(sql: Sql, entryId: string, summary: Summary): Promise<void> {
-  await sql`update longwatch.entries set summary = ${json(sql, summary)} where id = ${entryId} and summary is null`;
+export async function insertSummary(sql: Sql, job: JobRow, throughId: string, summary: Summary): Promise<string> {
+  const id = newId('sum');
+  await sql`insert into longwatch.summaries (id, job_id, through_id, summary) values (${id}, ${job.id}, ${throughId}, ${json(sql, summary)})`;
+  await update(sql, 'jobs', job, { summaryId: id });
+  return id;
 }
 
 interface LoadedEntry {
   id: string;
   message: Message;
-  summary: Summary | null;
   results: Record<string, CallResult | null> | null;
 }
 
-/** Walks back from `head` to the last summary, so that a turn costs no more in a long job than in a short one. */
-export async function loadTranscript(sql: Sql, head: string): Promise<Transcript> {
-  const rows = await sql<LoadedEntry[]>`
+/** Walks back from `head` to the summary, so that a turn costs no more in a long job than in a short one. */
+export async function loadTranscript(sql: Sql, head: string, summaryId: string | null): Promise<Transcript> {
+  const [summarised] = summaryId
+    ? await sql<
+        { summary: Summary; throughId: string }[]
+      >`select summary, through_id from longwatch.summaries where id = ${summaryId}`
+    : [];
+  const entries = await sql<LoadedEntry[]>`
     with recursive chain as (
-      select id, parent_id, message, null::json as summary, 0 as age from longwatch.entries where id = ${head}
+      select id, parent_id, message, 0 as age from longwatch.entries where id = ${head}
       union all
-      select e.id, e.parent_id, e.message, e.summary, age + 1
+      select e.id, e.parent_id, e.message, age + 1
       from chain, lateral (select * from longwatch.entries where id = chain.parent_id limit 1) e
-      where chain.summary is null
+      where chain.parent_id is distinct from ${summarised?.throughId ?? null}
     )
-    select id, message, summary, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
+    select id, message, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
     from chain order by age desc`;
-  const summary = rows[0]?.summary ?? undefined;
-  const entries = rows.slice(summary ? 1 : 0);
   const results = new Map<string, CallResult>();
   for (const [callId, result] of entries.flatMap((entry) => Object.entries(entry.results ?? {}))) {
     if (result) results.set(callId, result);
   }
-  return { summary, messages: entries.map(({ message }) => message), entryIds: entries.map(({ id }) => id), results };
+  return {
+    summary: summarised?.summary,
+    messages: entries.map(({ message }) => message),
+    entryIds: entries.map(({ id }) => id),
+    results,
+  };
 }

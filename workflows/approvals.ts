@@ -17,5 +17,17 @@ export async function askPerson(state: JobState, question: Question): Promise<vo
   const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
   const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
   // Expiry queues behind the signals that have arrived, and each of those is judged by when it was received.
-  if (!inTime) await inOrder(state, () => store.expireApproval({ id, turn: state.turn }));
+  if (!inTime)
+    await inOrder(
+      state,
+      () => store.expireApproval({ id, turn: state.turn }),
+      () => state.commands++,
+    );
+}
+
+/** Takes up the wait on a budget approval that an earlier run opened, so that its deadline runs even in a pause. */
+export async function resumeBudgetWait(state: JobState): Promise<void> {
+  if (!state.asksBudget) return;
+  state.asksBudget = false;
+  await askPerson(state, { kind: 'budget' });
 }

@@ -4,7 +4,7 @@ import type { CallNext, CallRef } from '../core/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
 import { waitWhilePaused } from './interventions.js';
-import { mustStop, whileBusy, type JobState } from './state.js';
+import { mustStop, sync, whileBusy, type JobState } from './state.js';
 
 /** A reply's calls run side by side. Those that an ending cuts short get their result when the job closes. */
 export async function settleToolCalls(state: JobState): Promise<void> {
@@ -18,6 +18,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
   do {
     const child = typeof next === 'object' && next;
     if (child) await whileBusy(state, runSubAgent(state, child));
+    else if (next === 'resume') await sync(state);
     else if (typeof next === 'string')
       await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
     await waitWhilePaused(state);

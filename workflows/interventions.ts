@@ -1,7 +1,7 @@
-import { CancellationScope, defineSignal, setHandler } from '@temporalio/workflow';
+import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { isDeeperThan } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
-import { INTERVENE, type Delivery } from '../core/protocol.js';
+import { INTERVENE, NUDGE, type Delivery } from '../core/protocol.js';
 import { store } from './activities.js';
 import { caughtUp, inOrder, mustStop, sync, waitFor, type JobState } from './state.js';
 
@@ -23,7 +23,10 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
         inOrder(
           state,
           () => store.judgeSignal({ head: state.head, turn: state.turn, delivery }),
-          ({ outcome }) => (state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES)),
+          ({ outcome }) => {
+            state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
+            state.commands++;
+          },
         ),
       );
     },
@@ -31,6 +34,10 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
       description: 'Approve, deny, cancel, steer, pause or change the budget. Current Details has a payload to paste.',
     },
   );
+  if (workflowInfo().parent) {
+    const onNudge = () => queue(() => sync(state).then(() => state.commands++));
+    setHandler(defineSignal(NUDGE), onNudge, { description: 'For the parent job. It changes nothing by itself.' });
+  }
   root.cancelRequested.catch(() => queue(() => inOrder(state, () => store.cancelFromTemporal({ head: state.head }))));
 }
 
@@ -52,11 +59,11 @@ export async function waitWhilePaused(state: JobState): Promise<void> {
 }
 
 export async function deliverMessages(state: JobState): Promise<void> {
-  while (state.facts.messages > state.delivered && !mustStop(state)) {
+  while (state.facts.messages > state.delivered && state.calls.length === 0 && !mustStop(state)) {
     await inOrder(
       state,
       () => store.deliverMessages({ head: state.head }),
-      ({ head, delivered }) => Object.assign(state, { head, delivered, answered: false }),
+      (place) => Object.assign(state, place),
     );
   }
 }

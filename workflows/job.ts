@@ -1,3 +1,4 @@
+import { resumeBudgetWait } from './approvals.js';
 import { ApplicationFailure, CancellationScope, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../core/protocol.js';
 import { store } from './activities.js';
@@ -31,10 +32,11 @@ async function work(state: JobState): Promise<JobResult> {
   await writePrompt(state);
 
   while (!state.result) {
-    await settleToolCalls(state);
+    await Promise.all([settleToolCalls(state), resumeBudgetWait(state)]);
     await waitWhilePaused(state);
     await continueIfLong(state);
     await deliverMessages(state);
+    if (state.calls.length > 0) continue;
     if (state.answered || state.facts.ending) await finish(state);
     else if (!mustStop(state) && !state.facts.paused) await takeTurn(state);
   }

@@ -7,6 +7,8 @@ export interface JobState extends Position {
   turn: number;
   approvals: ApprovalRef[];
   recentOutcomes: BriefOutcome[];
+  /** Rises whenever a command may have changed the facts, so that sub-agents can be told. */
+  commands: number;
   result?: JobResult;
   /** Store steps that are queued or running, and the last of them. */
   queued: number;
@@ -27,6 +29,7 @@ export async function restore(input: JobInput): Promise<JobState> {
     turn: position.turns,
     approvals: [],
     recentOutcomes: [],
+    commands: 0,
     queued: 0,
     lastStep: Promise.resolve(),
     busy: 0,

@@ -1,22 +1,15 @@
-import {
-  CancellationScope,
-  ChildWorkflowFailure,
-  condition,
-  executeChild,
-  isCancellation,
-  sleep,
-} from '@temporalio/workflow';
-import type { JobInput, SubJob } from '../core/protocol.js';
+import { CancellationScope, condition, getExternalWorkflowHandle, sleep, startChild } from '@temporalio/workflow';
+import { NUDGE, type JobInput, type SubJob } from '../core/protocol.js';
 import type { JobState } from './state.js';
 
 /** Runs a sub-agent's job as a child workflow until it closes. How it came out is in Postgres, for the next step to read. */
 export async function runSubAgent(state: JobState, { id, agent, attempt }: SubJob): Promise<void> {
   const input: JobInput = { agent, user: state.user, attempt };
   const scope = new CancellationScope();
-  let isClosed = false;
-  const closed = scope
+  let told = state.commands;
+  const child = await scope
     .run(() =>
-      executeChild('job', {
+      startChild('job', {
         workflowId: id,
         args: [input],
         staticSummary: `\`${agent}\` as a sub-agent of \`${state.agent}\``,
@@ -24,14 +17,22 @@ export async function runSubAgent(state: JobState, { id, agent, attempt }: SubJo
         parentClosePolicy: 'TERMINATE',
       }),
     )
-    .then(
-      () => true,
-      (error: unknown) => error instanceof ChildWorkflowFailure || isCancellation(error),
-    )
-    .finally(() => (isClosed = true));
+    .catch(() => undefined);
+  // Its run from before a retry is still being terminated.
+  if (!child) return sleep('1s', { summary: 'Wait for the earlier run of a sub-agent to close' });
 
-  await condition(() => isClosed || state.facts.ending);
+  let isClosed = false;
+  const onClosed = () => (isClosed = true);
+  const closed = child.result().then(onClosed, onClosed);
+  for (;;) {
+    await condition(() => isClosed || state.facts.ending || state.commands !== told);
+    if (isClosed || state.facts.ending) break;
+    told = state.commands;
+    // By id alone, since the child may have continued as new. It may also have just closed.
+    await getExternalWorkflowHandle(id)
+      .signal(NUDGE)
+      .catch(() => {});
+  }
   if (!isClosed) scope.cancel();
-  // It could not start: its run from before a retry is still being terminated.
-  if (!(await closed)) await sleep('1s', { summary: 'Wait for the earlier run of a sub-agent to close' });
+  await closed;
 }

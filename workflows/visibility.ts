@@ -39,7 +39,7 @@ function statusOf({ result, facts }: JobState): JobStatus {
 function detailsOf(state: JobState, status: JobStatus): string {
   if (state.result) return `**${status}**${state.result.code ? ` (\`${state.result.code}\`)` : ''}`;
   const signal = (command: object) =>
-    `\`\`\`json\n${JSON.stringify({ runId: state.runId, attempt: state.attempt, ...command })}\n\`\`\``;
+    `\`\`\`json\n${JSON.stringify({ runId: state.runId, attempt: state.attempt, ...command }, null, 2)}\n\`\`\``;
   const lines = state.approvals.flatMap((approval) => aboutApproval(approval, signal));
   if (state.facts.paused)
     lines.push(

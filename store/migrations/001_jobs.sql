@@ -52,6 +52,7 @@ create table longwatch.jobs (
   run_id text,
   attempt integer not null default 1,
   head text,
+  summary_id text,
   prompted boolean not null,
   paused boolean not null default false,
   messages integer not null default 0,
@@ -66,6 +67,8 @@ create table longwatch.jobs (
   -- Every other figure includes the job's sub-agents. Their turns are counted apart, since `turns` numbers its own.
   turns integer not null default 0,
   sub_turns integer not null default 0,
+  -- For a sub-agent: the last turn that it has taken out of the budgets above it.
+  reserved_turn integer not null default 0,
   tokens double precision not null default 0,
   cost_usd double precision not null default 0,
   work_ms double precision not null default 0,
@@ -93,9 +96,17 @@ create table longwatch.entries (
   turn integer,
   accepted boolean not null,
   message json not null,
-  -- Stands in for this entry and all before it in later requests.
-  summary json,
+  -- The job's summary when this entry was made, which a fork from here starts with.
+  summary_id text,
   unique (job_id, attempt, parent_id)
+);
+
+-- Stands in for an entry and all before it. Entries are shared with forks, so a job names the summary that it uses.
+create table longwatch.summaries (
+  id text primary key,
+  job_id text not null references longwatch.jobs on delete cascade,
+  through_id text not null references longwatch.entries,
+  summary json not null
 );
 
 create table longwatch.calls (

@@ -46,7 +46,7 @@ describe('approvals (scripted model)', () => {
       '--name',
       'intervene',
       '--input',
-      /```json\n(.*)\n/.exec(currentDetails)[1],
+      /```json\n([^`]*)/.exec(currentDetails)[1],
     ];
     await promisify(execFile)(
       await findTemporal(),

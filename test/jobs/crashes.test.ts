@@ -14,10 +14,20 @@ async function crashable() {
   const env = { ...lw.env, INSTALLATION: lw.name, LEDGER: ledger };
   return {
     ...lw,
-    async spawnWorker() {
-      const worker = spawnCli(['worker', '--json', '--config', 'test/fixtures/crash.config.ts'], { env });
+    async spawnWorker(more = {}) {
+      const worker = spawnCli(['worker', '--json', '--config', 'test/fixtures/crash.config.ts'], {
+        env: { ...env, ...more },
+      });
       await worker.ready();
       return worker;
+    },
+    /** The job's approval, once its timer is set. A kill before that costs the test a workflow task's timeout. */
+    async atRest(id) {
+      const [approval] = await lw.parked(id);
+      await until(async () =>
+        (await lw.history(approval.jobId)).events.some((event) => event.timerStartedEventAttributes),
+      );
+      return approval;
     },
     startCall: (tool, args = {}) => lw.start(JSON.stringify([{ tool, args }])),
     effects: (jobId) =>
@@ -72,7 +82,7 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     const lw = await crashable();
     const worker = await lw.spawnWorker();
     const id = await lw.startCall('gated');
-    const [before] = await lw.parked(id);
+    const before = await lw.atRest(id);
 
     await worker.kill('SIGKILL');
     await lw.spawnWorker();
@@ -88,7 +98,7 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     const lw = await crashable();
     const worker = await lw.spawnWorker();
     const id = await lw.startCall('delegate', { prompt: 'write, then ask' });
-    const [approval] = await lw.parked(id);
+    const approval = await lw.atRest(id);
     assert.equal(lw.effects(approval.jobId).length, 1);
 
     await worker.kill('SIGKILL');
@@ -100,11 +110,57 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     assert.equal(lw.effects(approval.jobId).length, 2);
   });
 
+  it('loses and repeats nothing when a store step has committed and its workflow task is lost', async () => {
+    const lw = await crashable();
+    const worker = await lw.spawnWorker({ NODE_OPTIONS: '--import=./test/fixtures/hang-after-commit.js' });
+    const interrupt = { kind: 'inject_message', text: 'Read me.', priority: 'interrupt' };
+    const start = async (step, tool) => {
+      const input = { agent: 'desk', prompt: JSON.stringify([{ tool }]) };
+      const { workflowId } = await lw.temporal.workflow.start('job', {
+        workflowId: uniqueName(`${step}-`),
+        taskQueue: lw.name,
+        args: [input],
+      });
+      return workflowId;
+    };
+    const approveByHand = async (id) => {
+      const [{ target, id: approvalId }] = await lw.parked(id);
+      await lw.signal(id, { ...target, kind: 'respond_to_approval', approvalId, decision: 'approve' });
+    };
+    const [claiming, finishing] = [await start('claimJob', 'write'), await start('finishJob', 'write')];
+    const [opening, judging, delivering] = await Promise.all(
+      ['openApproval', 'judgeSignal', 'deliverMessages'].map((step) => start(step, 'gated')),
+    );
+    const all = [claiming, finishing, opening, judging, delivering];
+    await approveByHand(judging);
+    await lw.parked(delivering);
+    await lw.client.intervene(delivering, interrupt);
+    await approveByHand(delivering);
+    await until(() => all.every((id) => worker.output.stderr.includes(id)));
+
+    await worker.kill('SIGKILL');
+    // The task that is done again now has a signal in view that the first did not.
+    for (const id of all) await lw.signal(id, { ...(await lw.client.getJob(id)).target, ...interrupt, id: 'late' });
+    await lw.spawnWorker();
+    await approveByHand(opening);
+
+    for (const id of all) {
+      await lw.temporal.workflow.getHandle(id).result();
+      const [{ status }, { outcome }] = [await lw.client.getJob(id), await lw.client.getIntervention(id, 'late')];
+      const results = await lw.log(id, 'tool_result');
+      const messages = await lw.log(id, 'message');
+      const read = messages.filter(({ role, text }) => role === 'user' && text === 'Read me.').length;
+      const expected = { [finishing]: ['stale_target', 0], [delivering]: ['applied', 2] }[id] ?? ['applied', 1];
+      assert.deepEqual([id, status, messages.at(-1).role, outcome, read], [id, 'completed', 'assistant', ...expected]);
+      assert.deepEqual([id, lw.effects(id).length, results.length], [id, 1, 1]);
+    }
+  });
+
   it('starts a job, and delivers an answer, that the API stored just before it was killed', async () => {
     const lw = await crashable();
     const worker = await lw.spawnWorker();
     const waiting = await lw.startCall('gated');
-    const [approval] = await lw.parked(waiting);
+    const approval = await lw.atRest(waiting);
     await worker.kill('SIGKILL');
 
     const temporal = await tcpProxy(lw.env.TEMPORAL_ADDRESS);

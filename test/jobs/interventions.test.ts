@@ -1,3 +1,5 @@
+import { insertIntervention } from '../../store/interventions.js';
+import { lockJob } from '../../store/jobs.js';
 import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { APICallError } from '@ai-sdk/provider';
@@ -211,6 +213,40 @@ describe('interventions (scripted model)', () => {
     );
     assert.equal(brief(await lw.client.intervene(id, { kind: 'cancel' })), 'finished');
     assert.equal(brief(await lw.client.intervene('job_none', { kind: 'cancel' })), 'unknown_job');
+  });
+
+  it('lets a denial that was stored first win, though its signal was never sent', async () => {
+    const pay = spyTool();
+    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: pay.tool } });
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    const payload = { kind: 'respond_to_approval', approvalId: approval.id, decision: 'deny' };
+    await lw.db.begin(async (sql) =>
+      insertIntervention(sql, await lockJob(sql, id), {
+        ref: `cmd_${id}`,
+        id: 'first',
+        payload,
+        issuedBy: 'admin',
+        via: 'http',
+      }),
+    );
+
+    assert.notEqual(brief(await lw.answer(approval, 'approve')), 'applied');
+    await lw.ended(id);
+
+    assert.deepEqual([brief(await lw.client.getIntervention(id, 'first')), pay.runs.length], ['applied', 0]);
+  });
+
+  it('refuses a message that a job on its last allowed turn could never read', async () => {
+    const reply = gate();
+    const lw = await desk(() => reply.opened.then(() => 'Done.'), { budget: { maxTurns: 1 }, onBudgetSpent: 'stop' });
+    const id = await lw.start();
+    await until(() => lw.requests.length);
+
+    assert.equal(brief(await lw.client.intervene(id, { kind: 'inject_message', text: 'Wait!' })), 'budget_spent');
+    reply.open();
+
+    assert.equal((await lw.ended(id)).output, 'Done.');
   });
 
   it('holds an approved call while paused, and lets deadlines run', async () => {

@@ -1,3 +1,4 @@
+import { scriptedModel } from '../../testing/index.js';
 import assert from 'node:assert/strict';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
@@ -86,6 +87,21 @@ describe('long jobs (scripted model)', () => {
       lw.requests[2].messages,
       'a fork from before a summary sees the turns themselves',
     );
+  });
+
+  it("leaves a job's context alone when a fork of it is summarised", async () => {
+    const page = spyTool({ effect: 'read', run: () => 'x'.repeat(1500) });
+    const small = { model: scriptedModel(() => 'Short.'), instructions: '', modelSettings: { contextTokens: 2000 } };
+    const script = [...Array(5).fill(call('page')), call('pay'), 'Done.'];
+    const lw = await desk(script, { tools: { page: page.tool, pay: spyTool().tool } }, { agents: { small } });
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+
+    const fork = await lw.ended((await lw.client.startJob({ agent: 'small', from: { job: id, turn: 5 } })).id);
+    await lw.answer(approval, 'approve');
+
+    assert.equal((await lw.log(fork.id, 'progress'))[0].code, 'summarised');
+    assert.deepEqual([(await lw.ended(id)).output, lw.requests.at(-1).messages.length], ['Done.', 13]);
   });
 
   it('excerpts four results that fit the window singly but not together, and stores them whole', async () => {

@@ -134,6 +134,69 @@ describe('sub-agents (scripted model)', () => {
     assert.deepEqual([pay.runs.length, (await lw.client.getJob(lw.childId)).capabilities], [0, []]);
   });
 
+  it("is held by its parent's pause, and cancelled by its parent's interrupt", async () => {
+    const [first, second] = [gate(), gate()];
+    const pay = spyTool({ approval: false });
+    const lw = await team(({ turn }) => (turn === 1 ? first : second).opened.then(() => call('pay')), {
+      tools: { pay: pay.tool },
+    });
+    await until(() => lw.clerkRequests.length);
+
+    await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: true });
+    first.open();
+    await until(
+      async () =>
+        (await lw.log(lw.childId, 'tool_call')).length && (await lw.client.getJob(lw.childId)).status === 'paused',
+    );
+    assert.match((await lw.client.intervene(lw.childId, { kind: 'pause_resume', paused: false })).detail, /parent/);
+    assert.equal(pay.runs.length, 0);
+    await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: false });
+    await until(() => lw.clerkRequests.length === 2);
+    await lw.client.intervene(lw.id, { kind: 'inject_message', text: 'Do not pay.', priority: 'interrupt' });
+    second.open();
+
+    assert.deepEqual(
+      [(await lw.ended(lw.id)).output, (await lw.client.getJob(lw.childId)).status, pay.runs.length],
+      ['Do not pay.', 'cancelled', 1],
+    );
+  });
+
+  it('shares the last turns of a budget with its siblings, and all go on, however deep, once it is raised', async () => {
+    const leaves = { calls: [1, 2, 3, 4].map(() => ({ tool: 'again', args: { prompt: 'leaf' } })) };
+    const script = ({ turn, messages }) => {
+      if (messages[0].text === 'leaf') return 'leaf';
+      if (turn > 1)
+        return messages
+          .slice(2)
+          .map(({ text }) => text)
+          .join();
+      return messages[0].text === 'middle' ? leaves : call('again', { prompt: 'middle' });
+    };
+    const lw = await desk(
+      script,
+      { tools: { again: { agent: 'desk' } }, budget: { maxTurns: 20 } },
+      {
+        agents: {
+          top: {
+            model: recordingModel(script).model,
+            instructions: '',
+            tools: { again: { agent: 'desk' } },
+            budget: { maxTurns: 3 },
+          },
+        },
+      },
+    );
+    const { id } = await lw.client.startJob({ agent: 'top', prompt: 'top' });
+
+    assert.equal((await lw.parked(id))[0].jobId, id);
+    assert.equal((await lw.client.getJob(id)).usage.turns, 3);
+    assert.ok(lw.requests.length <= 2);
+    await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 20 });
+
+    const job = await lw.ended(id);
+    assert.deepEqual([job.output, job.usage.turns], ['leaf,leaf,leaf,leaf', 8]);
+  });
+
   it('nests three deep and no further', async () => {
     const script = ({ turn, messages }) =>
       turn === 1 ? call('again', { prompt: 'Deeper.' }) : `>${messages.at(-1).text}`;
