@@ -1,4 +1,14 @@
 import { runCleanups } from './cleanup.js';
-import { stopSharedServers } from './servers.js';
+import { startLanes, stopSharedServers } from './servers.js';
 
 export const mochaHooks = { afterEach: runCleanups, afterAll: stopSharedServers };
+
+let stopLanes: (() => Promise<void>) | undefined;
+
+export async function mochaGlobalSetup() {
+  if (this.isParallelMode()) stopLanes = await startLanes();
+}
+
+export async function mochaGlobalTeardown() {
+  await stopLanes?.();
+}

@@ -34,9 +34,25 @@ async function start(temporalArgs?: string[], given = {}) {
   return { dataDir, stack, env, backend, db: backend.db, temporal: backend.temporal, client: createClient({ env }) };
 }
 
-/** The one real Temporal and Postgres that tests share. Each test has a task queue of its own on them. */
+/**
+ * For a run of two test files at a time. They share one Temporal, but each lane has its own Postgres, because tests
+ * reuse agents' names and PGlite has only one database. Mocha's workers find them through the environment.
+ */
+export async function startLanes() {
+  const first = await start();
+  const lanes = [first, await start([], { TEMPORAL_ADDRESS: first.env.TEMPORAL_ADDRESS })];
+  process.env.TEST_LANES = JSON.stringify(
+    lanes.map(({ env: { DATABASE_URL, TEMPORAL_ADDRESS } }) => ({ DATABASE_URL, TEMPORAL_ADDRESS })),
+  );
+  return async () => {
+    for (const lane of lanes.toReversed()) await stop(lane);
+  };
+}
+
+/** The real Temporal and Postgres that tests share. Each test has a task queue of its own on them. */
 export function sharedServers() {
-  return (shared ??= start());
+  const lane = JSON.parse(process.env.TEST_LANES ?? '[]')[Number(process.env.MOCHA_WORKER_ID ?? 0) % 2];
+  return (shared ??= start([], lane));
 }
 
 /** The shared Postgres, with a second Temporal that suggests continuing as new once a history has 50 events. */
@@ -45,11 +61,15 @@ export async function hastyServers() {
   return (hasty ??= start(['--dynamic-config-value', 'limit.historyCount.suggestContinueAsNew=50'], { DATABASE_URL }));
 }
 
+async function stop({ dataDir, stack, backend, client }: Awaited<ReturnType<typeof start>>) {
+  await Promise.all([client.close(), backend.close()]);
+  await stack.stop();
+  await rm(dataDir, { recursive: true, force: true });
+}
+
+/** Stops what this process started. A lane's servers outlive its test files. */
 export async function stopSharedServers() {
-  for (const servers of [hasty, shared].filter(Boolean)) {
-    const { dataDir, stack, backend, client } = await servers;
-    await Promise.all([client.close(), backend.close()]);
-    await stack.stop();
-    await rm(dataDir, { recursive: true, force: true });
-  }
+  const started = [hasty, shared].filter(Boolean);
+  hasty = shared = undefined;
+  for (const servers of started) await stop(await servers);
 }
