@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { outputInstructions } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
 import * as context from '../core/context.js';
@@ -10,6 +11,13 @@ import { callModel } from './models/call.js';
 import { passing, type ModelFailure } from './models/failures.js';
 import type { Services } from './services.js';
 import { bookModelCall } from './spend.js';
+
+/** The transcripts of jobs that took a turn here lately. A turn that is over never changes, so none can be out of date. */
+const recent = new LRUCache<string, Transcript>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: context.sizeOfTranscript,
+  max: 500,
+});
 
 /** What a turn sends to the model. */
 export interface Prompt {
@@ -35,8 +43,12 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
-  const load = async (summaryId: string | null) =>
-    context.excerptResults(await loadTranscript(services.db, head, summaryId), room);
+  const load = async (summaryId: string | null) => {
+    const key = `${summaryId} ${job.id}`;
+    const loaded = await loadTranscript(services.db, head, summaryId, recent.get(key));
+    recent.set(key, loaded);
+    return context.excerptResults(loaded, room);
+  };
   let transcript = await load(job.summaryId);
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {

@@ -23,12 +23,13 @@ function reportLatency(what: string, samples: number[], target: number): void {
 const provider = await endlessProvider();
 const dev = await startDev(provider.url);
 try {
-  // Cold code would slow the first hundred turns, and flatter the ratio.
-  await timeLongJob(dev, 200);
+  // This also warms the code up. Cold, it would slow the long job's first hundred turns and flatter the ratio.
+  const { id } = await timeLongJob(dev, 200);
+  report('history of 200 turns, in KiB', (await dev.historyBytes(id)) / 1024, 600, '2 KB results');
   reportLatency('interrupt to closed connection', await timeInterrupts(dev, provider.events, 100), 250);
   for (const [kind, samples] of await timeOutcomes(dev, 100)) reportLatency(`${kind} to outcome`, samples, 150);
 
-  const hundreds = await timeLongJob(dev, 2000);
+  const { hundreds } = await timeLongJob(dev, 2000);
   const ratio = (hundreds.at(-1) ?? Number.NaN) / (hundreds[0] ?? Number.NaN);
   report(
     '2,000 turns, last hundred over first',

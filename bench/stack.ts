@@ -4,6 +4,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { Client, Connection } from '@temporalio/client';
 import { createClient, type Intervention, type Outcome } from 'longwatch';
 
 /** `longwatch dev` as a user runs it, in a process of its own, on a new data folder. */
@@ -29,6 +30,12 @@ export async function startDev(providerUrl: string) {
       const outcome = (await (await fetch(`${url}/api/jobs/${jobId}/interventions`, request)).json()) as Outcome;
       if (outcome.outcome !== 'applied')
         throw new Error(`${intervention.kind} was not applied: ${JSON.stringify(outcome)}`);
+    },
+    async historyBytes(jobId: string): Promise<number> {
+      const connection = await Connection.connect({ address: temporalAddress });
+      const { historySize } = await new Client({ connection }).workflow.getHandle(jobId).describe();
+      await connection.close();
+      return historySize ?? Number.NaN;
     },
     async stop(): Promise<void> {
       await client.close();

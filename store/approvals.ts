@@ -110,32 +110,10 @@ export async function listApprovals(
     order by a.seq desc limit ${limit}`;
 }
 
-function contentOf({
-  kind,
-  status,
-  reason,
-  tool,
-  args,
-  argsHash,
-  editable,
-  editedArgs,
-  note,
-  decidedBy,
-  expiresAt,
-}: ApprovalRow) {
-  return {
-    kind,
-    status,
-    reason,
-    tool,
-    args,
-    argsHash,
-    editable,
-    editedArgs,
-    note,
-    decidedBy,
-    expiresAt: expiresAt.toISOString(),
-  };
+function contentOf(approval: ApprovalRow) {
+  const { kind, status, reason, tool, args, argsHash, editable, editedArgs, note, decidedBy } = approval;
+  const expiresAt = approval.expiresAt.toISOString();
+  return { kind, status, reason, tool, args, argsHash, editable, editedArgs, note, decidedBy, expiresAt };
 }
 
 export function showApproval(approval: ListedApproval): Approval {

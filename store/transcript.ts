@@ -101,35 +101,48 @@ export async function insertSummary(sql: Sql, job: JobRow, throughId: string, su
 
 interface LoadedEntry {
   id: string;
+  parentId: string | null;
   message: Message;
   results: Record<string, CallResult | null> | null;
 }
 
-/** Walks back from `head` to the summary, so that a turn costs no more in a long job than in a short one. */
-export async function loadTranscript(sql: Sql, head: string, summaryId: string | null): Promise<Transcript> {
+/**
+ * Walks back from `head` to the summary, so that a turn costs no more in a long job than in a short one. With `known`,
+ * an earlier load under the same summary, it reads only what has been added since.
+ */
+export async function loadTranscript(
+  sql: Sql,
+  head: string,
+  summaryId: string | null,
+  known?: Transcript,
+): Promise<Transcript> {
   const [summarised] = summaryId
     ? await sql<
         { summary: Summary; throughId: string }[]
       >`select summary, through_id from longwatch.summaries where id = ${summaryId}`
     : [];
+  const knownHead = known?.entryIds?.at(-1);
+  const stops = [summarised?.throughId ?? '', knownHead ?? ''];
   const entries = await sql<LoadedEntry[]>`
     with recursive chain as (
       select id, parent_id, message, 0 as age from longwatch.entries where id = ${head}
       union all
       select e.id, e.parent_id, e.message, age + 1
       from chain, lateral (select * from longwatch.entries where id = chain.parent_id limit 1) e
-      where chain.parent_id is distinct from ${summarised?.throughId ?? null}
+      where chain.parent_id <> all(${stops}::text[])
     )
-    select id, message, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
+    select id, parent_id, message, (select json_object_agg(id, result) from longwatch.calls where entry_id = chain.id) as results
     from chain order by age desc`;
-  const results = new Map<string, CallResult>();
+
+  const before = entries[0]?.parentId === knownHead ? known : undefined;
+  const results = new Map(before?.results);
   for (const [callId, result] of entries.flatMap((entry) => Object.entries(entry.results ?? {}))) {
     if (result) results.set(callId, result);
   }
   return {
     summary: summarised?.summary,
-    messages: entries.map(({ message }) => message),
-    entryIds: entries.map(({ id }) => id),
+    messages: [...(before?.messages ?? []), ...entries.map(({ message }) => message)],
+    entryIds: [...(before?.entryIds ?? []), ...entries.map(({ id }) => id)],
     results,
   };
 }
