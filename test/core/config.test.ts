@@ -98,6 +98,25 @@ describe('prepareConfig', () => {
     assert.deepEqual([editable, ttlMs, inputSchema.required], [['amount'], 86_400_000, ['chargeId', 'amount']]);
   });
 
+  it('refuses a sub-agent that does not exist, and a cost cap over one with no price', () => {
+    const lead = {
+      model: 'openai/gpt-5',
+      instructions: '',
+      tools: { ask: { agent: 'clerk' } },
+      budget: { maxCostUsd: 1 },
+    };
+    const clerk = { model: 'ollama/unlisted', instructions: '' };
+
+    assert.throws(
+      () => prepareConfig({ agents: { lead } }, {}),
+      /agents\.lead\.tools\.ask\.agent: there is no agent clerk\. Choose from lead/,
+    );
+    assert.throws(
+      () => prepareConfig({ agents: { lead, clerk } }, {}),
+      /agents\.lead\.budget\.maxCostUsd: ollama\/unlisted has no known price/,
+    );
+  });
+
   it('fills in the defaults', () => {
     const { name, heartbeatMs, agents } = prepareConfig(withTool(), {});
     const { info, tools } = agents.get('desk');

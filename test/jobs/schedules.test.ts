@@ -17,7 +17,9 @@ async function scheduled(script, agent) {
   async function sweeps() {
     const actions = (await schedule.describe()).info.recentActions;
     return Promise.all(
-      actions.map(({ action }) => lw.temporal.workflow.getHandle(action.workflow.workflowId).result()),
+      actions.map(({ action: { workflow } }) =>
+        lw.temporal.workflow.getHandle(workflow.workflowId, workflow.firstExecutionRunId).result(),
+      ),
     );
   }
   return {

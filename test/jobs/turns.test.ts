@@ -181,7 +181,7 @@ describe('turns and tool calls (scripted model)', () => {
     const lw = await desk(
       () => (lw.requests.length === 1 ? Promise.reject(new Error('down')) : second.opened.then(() => 'Up.')),
       {
-        modelRetries: { firstDelay: '1s' },
+        modelRetries: { firstDelay: '3s' },
       },
     );
 
@@ -196,7 +196,7 @@ describe('turns and tool calls (scripted model)', () => {
       timers.map((event) => String(event.userMetadata.summary.data)),
       ['"Wait to try the model again (model_error)"'],
     );
-    assert.match((await lw.log(id, 'progress'))[0].message, /down.*Trying again in 1 s \(1 of 5\)/);
+    assert.match((await lw.log(id, 'progress'))[0].message, /down.*Trying again in 3 s \(1 of 5\)/);
   });
 
   it('keeps content out of history, and a job of 200 turns under 600 KiB of it', async function () {

@@ -69,6 +69,19 @@ describe('recording histories (scripted model)', () => {
     await save('cancelled-child', lw, approval.jobId);
   });
 
+  it('a pause with a sub-agent', async () => {
+    const script = ({ turn, messages }) =>
+      turn > 1 ? 'Done.' : messages[0].text === 'Go.' ? call('ask', { prompt: 'Pay.' }) : call('pay');
+    const lw = await desk(script, { tools: { ask: { agent: 'desk' }, pay: spyTool().tool } });
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: true });
+    await lw.answer(approval, 'approve');
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: false });
+    await save('paused-parent', lw, id);
+    await save('paused-child', lw, approval.jobId);
+  });
+
   it('continuing as new', async () => {
     const lw = await desk([call('pay'), 'Done.'], { tools: { pay: spyTool().tool } }, {}, hastyServers);
     const id = await lw.start();
