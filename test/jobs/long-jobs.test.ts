@@ -53,6 +53,27 @@ describe('long jobs (scripted model)', () => {
     );
   });
 
+  it("keeps a budget approval's deadline running when it continues as new while paused", async () => {
+    const agent = { tools: { look: spyTool({ effect: 'read' }).tool }, budget: { maxTurns: 1 } };
+    const lw = await desk([call('look'), 'Done.'], agent, {}, hastyServers);
+    const id = await lw.start();
+    const [before] = await lw.parked(id);
+
+    await until(async () => {
+      await lw.client.intervene(id, { kind: 'pause_resume', paused: true });
+      return (await lw.client.getJob(id)).target.runId !== before.target.runId;
+    });
+
+    const timer = await until(async () =>
+      (await lw.history(id)).events.find((event) => event.timerStartedEventAttributes),
+    );
+    assert.match(String(timer.userMetadata.summary.data), new RegExp(before.id));
+    assert.deepEqual(
+      [(await lw.client.getJob(id)).status, (await lw.parked(id))[0].expiresAt],
+      ['paused', before.expiresAt],
+    );
+  });
+
   it('summarises older turns in steps, so that requests fit, keep a stable prefix and keep what was asked', async () => {
     let turns = 0;
     const page = spyTool({ effect: 'read', run: ({ n }) => `page ${n} `.padEnd(1500, 'x') });
