@@ -1,6 +1,7 @@
 import { DEFAULT_TTL } from '../core/approvals.js';
 import { toMs } from '../core/durations.js';
 import type { ApprovalRef, CallQuestion, Facts } from '../core/protocol.js';
+import { findSpentLimit } from '../store/budgets.js';
 import {
   findApproval,
   insertApproval,
@@ -12,7 +13,7 @@ import { getCall, settleCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
-import { factsOf, findSpentLimit, type JobRow } from '../store/jobs.js';
+import { factsOf, type JobRow } from '../store/jobs.js';
 import { INTERRUPTED, isSkipped } from './calls.js';
 import { asksForBudget, budgetSpent, refuse } from './decisions.js';
 import { judge } from './interventions.js';

@@ -5,15 +5,16 @@ import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
 import { mayHaveRun, notRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
 import { untilAborted } from '../core/waiting.js';
+import { bookCallTime } from '../store/budgets.js';
 import { listPendingApprovals } from '../store/approvals.js';
-import { bookCallTime, getCall, isOpenIntent, settleCall, type CallRow } from '../store/calls.js';
+import { getCall, isOpenIntent, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
-import { isInterrupted, isPaused, lockJob, type JobRow } from '../store/jobs.js';
+import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
 import { reconcileTool, runTool, type Invocation } from './effects.js';
-import { persistently, watchingJob, withHeartbeats } from './liveness.js';
+import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { caller, onJob } from './ownership.js';
 import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
@@ -132,26 +133,22 @@ async function record(
   output: CallOutput | undefined,
   { elapsedMs, owner }: { elapsedMs: number; owner?: string },
 ): Promise<void> {
-  await persistently(services, () =>
-    services.db.begin(async (sql) => {
-      const job = await lockJob(sql, context.jobId);
-      if (!job) return;
-      const call = await getCall(sql, context.idempotencyKey);
-      await bookCallTime(sql, job, call, elapsedMs);
-      if (!output) return;
-      const isFirst = !call.output;
-      if (isFirst) await update(sql, 'calls', call, { output });
+  await recordOnJob(services, context.jobId, async (sql, job) => {
+    const call = await getCall(sql, context.idempotencyKey);
+    await bookCallTime(sql, job, call, elapsedMs);
+    if (!output) return;
+    const isFirst = !call.output;
+    if (isFirst) await update(sql, 'calls', call, { output });
 
-      const isAsking =
-        call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
-      if (job.runId === owner && !call.result && !isAsking)
-        return settleCall(sql, job, call, resultOf(call, call.output ?? output));
-      if (isFirst)
-        await appendLog(sql, job, {
-          type: 'progress',
-          code: 'late_result',
-          message: `${call.tool} (${call.id}) finished after all.`,
-        });
-    }),
-  );
+    const isAsking =
+      call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
+    if (job.runId === owner && !call.result && !isAsking)
+      return settleCall(sql, job, call, resultOf(call, call.output ?? output));
+    if (isFirst)
+      await appendLog(sql, job, {
+        type: 'progress',
+        code: 'late_result',
+        message: `${call.tool} (${call.id}) finished after all.`,
+      });
+  });
 }

@@ -3,16 +3,19 @@ import { outputInstructions } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
 import * as context from '../core/context.js';
 import { textOf, type Transcript } from '../core/transcript.js';
-import { lockJob, type JobRow } from '../store/jobs.js';
+import type { JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { insertSummary, loadTranscript } from '../store/transcript.js';
-import { persistently } from './liveness.js';
+import { recordOnJob } from './liveness.js';
 import { callModel } from './models/call.js';
 import { passing, type ModelFailure } from './models/failures.js';
 import type { Services } from './services.js';
 import { bookModelCall } from './spend.js';
 
-/** The transcripts of jobs that took a turn here lately. A turn that is over never changes, so none can be out of date. */
+/**
+ * The transcripts of jobs that took a turn here lately. A turn that is over does not change, except that a failed job's
+ * retry may settle a "may have run" which a fork inherited. The fork can then go on seeing the more careful answer.
+ */
 const recent = new LRUCache<string, Transcript>({
   maxSize: 32 * 1024 * 1024,
   sizeCalculation: context.sizeOfTranscript,
@@ -67,29 +70,24 @@ async function summarise(
   { transcript, count, room }: { transcript: Transcript; count: number; room: number },
 ): Promise<{ id: string } | { failure: ModelFailure }> {
   const text = context.recordOf(transcript, count, room);
-  const began = Date.now();
   const answer = await callModel({
-    agent: { model: agent.model, definition: { ...agent.definition, instructions: context.SUMMARY_INSTRUCTIONS } },
+    agent,
+    instructions: context.SUMMARY_INSTRUCTIONS,
     tools: [],
     transcript: { messages: [{ v: 1, role: 'user', text }], results: new Map() },
     env: services.env,
     signal,
   });
-  const workMs = Date.now() - began;
   const written = 'parts' in answer ? textOf(answer.parts, 'text').trim() : '';
 
-  const id = await persistently(services, () =>
-    services.db.begin(async (sql) => {
-      const locked = await lockJob(sql, job.id);
-      if (!locked) return undefined;
-      await bookModelCall(sql, locked, agent, { ...answer, workMs });
-      const through = transcript.entryIds?.[count - 1];
-      if (!written || !through || signal.aborted || locked.head !== head) return undefined;
-      const message = `The ${count} oldest messages were summarised to fit the context window.`;
-      await appendLog(sql, locked, { type: 'progress', code: 'summarised', message });
-      return insertSummary(sql, locked, through, context.toSummary(transcript, count, written, room));
-    }),
-  );
+  const id = await recordOnJob(services, job.id, async (sql, locked) => {
+    await bookModelCall(sql, locked, agent, answer);
+    const through = transcript.entryIds?.[count - 1];
+    if (!written || !through || signal.aborted || locked.head !== head) return undefined;
+    const message = `The ${count} oldest messages were summarised to fit the context window.`;
+    await appendLog(sql, locked, { type: 'progress', code: 'summarised', message });
+    return insertSummary(sql, locked, through, context.toSummary(transcript, count, written, room));
+  });
   if (id) return { id };
   return {
     failure:

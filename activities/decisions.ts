@@ -1,12 +1,13 @@
 import { argsHash, editArguments } from '../core/arguments.js';
 import { APPLIED, rejected, type Command, type Verdict } from '../core/interventions.js';
 import { mayHaveRun, notRun, withNote, type CallResult } from '../core/results.js';
+import { findSpentLimit } from '../store/budgets.js';
 import { closeApproval, findApproval, type ApprovalRow, type Decision } from '../store/approvals.js';
 import { getCall, knownResult, settleCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import type { InterventionRow } from '../store/interventions.js';
-import { findSpentLimit, type Ending, type JobRow } from '../store/jobs.js';
+import { type Ending, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
 import { agentOf, type Services } from './services.js';
 

@@ -12,6 +12,7 @@ import {
 } from '../core/interventions.js';
 import { isRecord } from '../core/json.js';
 import type { BriefOutcome, Delivery, Facts } from '../core/protocol.js';
+import { findSpentLimit } from '../store/budgets.js';
 import { closeApproval, listPendingApprovals, refreshStatus } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
@@ -26,7 +27,7 @@ import {
   refuseReuse,
   type InterventionRow,
 } from '../store/interventions.js';
-import { addresseeOf, factsOf, findSpentLimit, isPaused, type JobRow } from '../store/jobs.js';
+import { addresseeOf, factsOf, isPaused, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
 import { interruptSubAgents } from './sub-agents.js';
 import { asksForBudget, decide } from './decisions.js';

@@ -1,8 +1,8 @@
 import { abortWith } from '../core/waiting.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
-import { isTransient } from '../store/database.js';
-import { findJob, type JobRow } from '../store/jobs.js';
+import { isTransient, type Sql } from '../store/database.js';
+import { findJob, lockJob, type JobRow } from '../store/jobs.js';
 import type { Services } from './services.js';
 
 /** Tells Temporal that the worker is alive, for as long as `work` takes. */
@@ -40,11 +40,22 @@ export async function watchingJob<T>(
   }
 }
 
-/** Keeps trying to store something that was paid for or has happened, rather than lose it to a Postgres restart. */
-export async function persistently<T>({ shutdown }: Services, store: () => Promise<T>): Promise<T> {
+/**
+ * Stores something that was paid for or has happened, under the job's lock and whoever owns the job by now. It keeps
+ * trying, rather than lose that to a Postgres restart. Undefined if the job is gone.
+ */
+export async function recordOnJob<T>(
+  { db, shutdown }: Services,
+  jobId: string,
+  store: (sql: Sql, job: JobRow) => Promise<T>,
+): Promise<T | undefined> {
   for (;;) {
     try {
-      return await store();
+      const { value } = await db.begin(async (sql) => {
+        const job = await lockJob(sql, jobId);
+        return { value: job && (await store(sql, job)) };
+      });
+      return value;
     } catch (error) {
       if (!isTransient(error) || shutdown.aborted) throw error;
       await sleep(500);

@@ -1,13 +1,14 @@
 import type { ReadyAgent } from '../core/config.js';
-import type { TokenUsage } from '../core/prices.js';
+import { addSpend } from '../store/budgets.js';
 import type { Sql } from '../store/database.js';
-import { addSpend, type JobRow } from '../store/jobs.js';
+import type { JobRow } from '../store/jobs.js';
+import type { ModelSpend } from './models/call.js';
 
 export function bookModelCall(
   sql: Sql,
   job: JobRow,
   { pricer }: ReadyAgent,
-  { usage, workMs }: { usage?: TokenUsage; workMs: number },
+  { usage, workMs }: ModelSpend,
 ): Promise<void> {
   const charge = usage && {
     tokens: usage.input + usage.output,

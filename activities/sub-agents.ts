@@ -1,3 +1,4 @@
+import { findSpentLimit } from '../store/budgets.js';
 import { listApprovals } from '../store/approvals.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
@@ -5,7 +6,7 @@ import { notRun, resultOf } from '../core/results.js';
 import { getCall, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
-import { findSpentLimit, insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
+import { insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
 import type { Services } from './services.js';

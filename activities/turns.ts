@@ -2,20 +2,20 @@ import { activityInfo } from '@temporalio/activity';
 import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
 import { LIMITS } from '../core/limits.js';
-import type { TokenUsage } from '../core/prices.js';
 import type { TurnResult } from '../core/protocol.js';
 import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
 import { untilAborted } from '../core/waiting.js';
+import { findSpentLimit, reserveTurn } from '../store/budgets.js';
 import { insertCalls, listCalls, refOf, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
-import { findSpentLimit, isInterrupted, isPaused, lockJob, reserveTurn, type JobRow } from '../store/jobs.js';
+import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
 import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { preparePrompt, type Prompt } from './context.js';
 import { deltaSender } from './deltas.js';
-import { persistently, watchingJob, withHeartbeats } from './liveness.js';
-import { callModel } from './models/call.js';
+import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
+import { callModel, type ModelSpend } from './models/call.js';
 import { lasting, passing, type ModelFailure } from './models/failures.js';
 import { caller, onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
@@ -104,36 +104,32 @@ async function askModel(
   { agent, job }: Start,
   turn: Turn,
   signal: AbortSignal,
-): Promise<TurnResult> {
+): Promise<TurnResult | undefined> {
   const prompt = await preparePrompt(services, { agent, job, head: turn.parentId, signal });
   const answer =
     'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, { agent, job }, prompt, signal);
 
-  return persistently(services, () =>
-    services.db.begin(async (sql) => {
-      const locked = await lockJob(sql, turn.jobId);
-      if (!locked) return STOPPED;
-      await bookModelCall(sql, locked, agent, answer);
-      const settled = signal.aborted ? STOPPED : await findOutcome(sql, locked, turn);
-      // A provider's cooldown holds even when an interrupt has abandoned the call that met it.
-      const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isStillTried(locked, turn);
-      if (settled && !mustCoolDown) return settled;
+  return recordOnJob(services, turn.jobId, async (sql, locked) => {
+    await bookModelCall(sql, locked, agent, answer);
+    const settled = signal.aborted ? STOPPED : await findOutcome(sql, locked, turn);
+    // A provider's cooldown holds even when an interrupt has abandoned the call that met it.
+    const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isStillTried(locked, turn);
+    if (settled && !mustCoolDown) return settled;
 
-      if ('failure' in answer) {
-        // The window is smaller than we thought. The next try is fitted to two thirds of what was refused.
-        const refused = 'tokens' in prompt ? prompt.tokens : (locked.windowTokens ?? agent.windowTokens);
-        if (answer.failure.code === 'model_context_full')
-          await update(sql, 'jobs', locked, { windowTokens: Math.floor((refused * 2) / 3) });
-        return recordFailure(sql, locked, agent, answer.failure);
-      }
-      const head = await insertReply(sql, locked, answer.reply);
-      await insertCalls(sql, locked.id, head, answer.calls);
-      return replied(head, answer.reply, answer.calls);
-    }),
-  );
+    if ('failure' in answer) {
+      // The window is smaller than we thought. The next try is fitted to two thirds of what was refused.
+      const refused = 'tokens' in prompt ? prompt.tokens : (locked.windowTokens ?? agent.windowTokens);
+      if (answer.failure.code === 'model_context_full')
+        await update(sql, 'jobs', locked, { windowTokens: Math.floor((refused * 2) / 3) });
+      return recordFailure(sql, locked, agent, answer.failure);
+    }
+    const head = await insertReply(sql, locked, answer.reply);
+    await insertCalls(sql, locked.id, head, answer.calls);
+    return replied(head, answer.reply, answer.calls);
+  });
 }
 
-type Answer = { usage?: TokenUsage; workMs: number } & ({ reply: Reply; calls: NewCall[] } | { failure: ModelFailure });
+type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: ModelFailure });
 
 /** Calls the model, and judges its calls or its final answer. */
 async function answerTo(
@@ -144,18 +140,18 @@ async function answerTo(
 ): Promise<Answer> {
   const tools = offeredTools(services, agent, transcript);
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
-  const began = Date.now();
   const answer = await callModel({
-    agent: { model: agent.model, definition: { ...agent.definition, instructions } },
+    agent,
+    instructions,
     tools,
     transcript,
     env: services.env,
     signal,
     onDelta: deltas.add,
   });
-  const spend = { usage: answer.usage, workMs: Date.now() - began };
+  const spend = { usage: answer.usage, workMs: answer.workMs };
   await deltas.close();
-  if ('failure' in answer) return { ...spend, failure: answer.failure };
+  if ('failure' in answer) return answer;
 
   const { parts } = answer;
   const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(tools, part, position)));

@@ -17,7 +17,7 @@ const devSchema = z.object({
 export type Dev = z.infer<typeof devSchema>;
 
 /** The data folder that was named, else the nearest one that `dev` has used, else a new one here. */
-export function findDataDir(named: string | undefined, env: Env): string {
+function findDataDir(named: string | undefined, env: Env): string {
   const given = named || env.LONGWATCH_DATA_DIR;
   if (given) return resolve(given);
   for (let folder = process.cwd(); folder !== dirname(folder); folder = dirname(folder)) {

@@ -96,19 +96,6 @@ export function knownResult(call: CallRow, fallback: CallResult): CallResult {
   return call.output ? resultOf(call, call.output) : fallback;
 }
 
-/** Books a run's time. Calls of one reply overlap, so the job is charged for the longest only. */
-export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<void> {
-  const workMs = call.workMs + elapsedMs;
-  const { longest } = only(
-    await sql<
-      { longest: number }[]
-    >`select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}`,
-  );
-  if (workMs > longest)
-    await sql`update longwatch.jobs set work_ms = work_ms + ${workMs - longest} where id = any(${[...job.lineage, job.id]}::text[])`;
-  await update(sql, 'calls', call, { workMs });
-}
-
 /** Takes back the "may have run" that a failed job gave its open intents, so that its retry settles them first. */
 export async function reopenUnsettledCalls(sql: Sql, job: JobRow): Promise<void> {
   await sql`update longwatch.calls set result = null where job_id = ${job.id} and unsettled`;

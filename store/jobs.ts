@@ -1,6 +1,5 @@
-import { update } from './update.js';
 import type { AgentInfo } from '../core/agents.js';
-import { spentLimit, type Budget, type Spend } from '../core/budgets.js';
+import { type Budget, type Spend } from '../core/budgets.js';
 import type { Addressee, InterventionKind } from '../core/interventions.js';
 import type { EndStatus, Job, JobError, JobStatus } from '../core/jobs.js';
 import type { Cooldown, Facts } from '../core/protocol.js';
@@ -148,36 +147,6 @@ export async function recordRun(sql: Sql, job: JobRow, runId: string): Promise<v
   await sql`
     update longwatch.jobs set run_id = ${runId}
     where id = ${job.id} and attempt = ${job.attempt} and run_id is null and ended_at is null`;
-}
-
-/** Charges a job, and every job above it. */
-export async function addSpend(
-  sql: Sql,
-  job: JobRow,
-  spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
-): Promise<void> {
-  await sql`
-    update longwatch.jobs set
-      tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
-      work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
-    where id = any(${[...job.lineage, job.id]}::text[])`;
-}
-
-/** A sub-agent's turn is booked above it before it is taken, or siblings side by side would each take the last one. */
-export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
-  if (job.lineage.length === 0 || job.reservedTurn > job.turns) return;
-  await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
-  await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
-}
-
-/** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
-export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
-  for (const holder of [...(job.ancestors ?? []), job]) {
-    const reserved = holder !== job && job.reservedTurn > job.turns ? 1 : 0;
-    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns - reserved });
-    if (limit) return { limit, isOwn: holder === job };
-  }
-  return undefined;
 }
 
 export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {

@@ -14,6 +14,8 @@ const SILENCE_MS = 5 * 60_000;
 
 export interface ModelCall {
   agent: Pick<ReadyAgent, 'model' | 'definition'>;
+  /** In place of the agent's own. */
+  instructions?: string;
   tools: ReadyTool[];
   transcript: Transcript;
   env: Env;
@@ -24,16 +26,26 @@ export interface ModelCall {
 type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
 
 /** `usage` is missing when the provider never took the request. */
-export type ModelAnswer = { usage?: TokenUsage } & ({ parts: Part[] } | { failure: ModelFailure });
+export interface ModelSpend {
+  usage?: TokenUsage;
+  workMs: number;
+}
+
+export type ModelAnswer = ModelSpend & ({ parts: Part[] } | { failure: ModelFailure });
 
 /** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
-export async function callModel({ agent, tools, transcript, env, signal, onDelta }: ModelCall): Promise<ModelAnswer> {
+export async function callModel(call: ModelCall): Promise<ModelAnswer> {
+  const { agent, instructions = agent.definition.instructions, tools, transcript, env, signal, onDelta } = call;
   const missing = missingVariable(agent.model, env);
-  if (missing) return { failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
+  if (missing) return { workMs: 0, failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
   const unusable = unusableVariable(agent.model, env);
   if (unusable)
-    return { failure: lasting('model_misconfigured', unusable, 'Correct it, restart the worker, then retry the job.') };
+    return {
+      workMs: 0,
+      failure: lasting('model_misconfigured', unusable, 'Correct it, restart the worker, then retry the job.'),
+    };
 
+  const began = Date.now();
   const reply = new Reply();
   const hangUp = new AbortController();
   const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
@@ -47,7 +59,7 @@ export async function callModel({ agent, tools, transcript, env, signal, onDelta
   let failure: ModelFailure | undefined;
   try {
     const model = await resolveModel(agent.model, env);
-    request = buildRequest(model.provider, agent.definition, tools, transcript);
+    request = buildRequest(model.provider, { ...agent.definition, instructions }, tools, transcript);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
     const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, onEvent), hangUp.signal);
     failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
@@ -60,7 +72,8 @@ export async function callModel({ agent, tools, transcript, env, signal, onDelta
 
   const wasTaken = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
   const usage = request && wasTaken ? reply.usage(request) : undefined;
-  return failure ? { failure, usage } : { parts: reply.parts, usage };
+  const spend = { usage, workMs: Date.now() - began };
+  return failure ? { failure, ...spend } : { parts: reply.parts, ...spend };
 }
 
 async function stream(

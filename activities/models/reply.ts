@@ -16,7 +16,6 @@ type Prose = Extract<Part, { text: string }>;
 export class Reply {
   readonly parts: Part[] = [];
   chars = 0;
-  hasOutput = false;
   /** The model began to write a call, whether or not it finished. */
   beganCall = false;
   finish: LanguageModelV3FinishReason | undefined;
@@ -24,6 +23,10 @@ export class Reply {
   /** The ids of calls that were begun and have not come whole. */
   readonly unfinishedCalls = new Set<string>();
   readonly #open = new Map<string, Prose>();
+
+  get hasOutput(): boolean {
+    return this.chars > 0 || this.beganCall;
+  }
 
   add(event: LanguageModelV3StreamPart): void {
     if ('delta' in event) this.chars += event.delta.length;
@@ -47,7 +50,6 @@ export class Reply {
     } else if (isProse(event)) {
       this.#addProse(event);
     }
-    this.hasOutput = this.chars > 0 || this.beganCall;
   }
 
   #addProse(event: ProseEvent): void {

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sharedServers } from '../support/servers.js';
-import { assertFails, deadAddress, heldPort, shell } from './helpers.js';
+import { assertFails, shell } from './helpers.js';
+import { deadAddress, heldPort } from '../support/ports.js';
 
 describe('a failing command', () => {
   it('names a wrong command, flag or id', async () => {

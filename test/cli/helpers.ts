@@ -1,10 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { afterTest, tempFolder } from '../support/cleanup.js';
+import { tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { runCli, spawnCli } from '../support/processes.js';
 import { cleanEnv } from '../support/servers.js';
@@ -39,21 +37,6 @@ export async function assertFails(ran: ReturnType<typeof runCli>, code: string, 
   assert.match(result.stderr, new RegExp(`^${code}: [^\\n]+\\n$`));
   assert.match(result.stderr, pattern);
   assert.deepEqual([result.code, result.stdout], [1, '']);
-}
-
-export async function heldPort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const release = () => new Promise((resolve) => server.close(resolve));
-  afterTest(release);
-  return { port: (server.address() as AddressInfo).port, release };
-}
-
-/** A loopback address on which nothing listens. */
-export async function deadAddress() {
-  const { port, release } = await heldPort();
-  await release();
-  return `127.0.0.1:${port}`;
 }
 
 function liveProcesses() {

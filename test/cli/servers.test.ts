@@ -3,7 +3,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installation, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
-import { assertFails, deadAddress, shell } from './helpers.js';
+import { assertFails, shell } from './helpers.js';
+import { deadAddress } from '../support/ports.js';
 
 describe('longwatch worker and serve (scripted model)', () => {
   it('run apart, from the first token to a clean stop, and name a key that is missing', async () => {

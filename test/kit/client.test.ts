@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { createClient, LongwatchError } from '../../index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { sharedServers } from '../support/servers.js';
-import { closedAddress } from './helpers.js';
+import { deadAddress } from '../support/ports.js';
 
 async function failureOf(options) {
   const client = createClient({ env: {}, dataDir: tempFolder(), ...options });
@@ -21,7 +21,7 @@ describe('createClient without its servers', () => {
 
   it('names an unreachable Postgres, but not its password', async () => {
     const { temporalAddress } = (await sharedServers()).stack;
-    const address = await closedAddress();
+    const address = await deadAddress();
 
     const failure = await failureOf({ temporalAddress, databaseUrl: `postgres://ann:hunter2@${address}/none` });
 
@@ -31,7 +31,7 @@ describe('createClient without its servers', () => {
 
   it('names an unreachable Temporal', async () => {
     const { databaseUrl } = (await sharedServers()).stack;
-    const temporalAddress = await closedAddress();
+    const temporalAddress = await deadAddress();
 
     assert.match(
       await failureOf({ databaseUrl, temporalAddress }),
@@ -42,8 +42,8 @@ describe('createClient without its servers', () => {
   it('leaves nothing behind that could throw later, when both are unreachable', async () => {
     const servers = {
       env: {},
-      temporalAddress: await closedAddress(),
-      databaseUrl: `postgres://u@${await closedAddress()}/none`,
+      temporalAddress: await deadAddress(),
+      databaseUrl: `postgres://u@${await deadAddress()}/none`,
     };
     const program = `(await import('longwatch')).createClient(${JSON.stringify(servers)}).listJobs().catch(({ code }) => console.log(code))`;
 
@@ -53,7 +53,7 @@ describe('createClient without its servers', () => {
   });
 
   it('shows how to write a database URL that is not one', async () => {
-    const failure = await failureOf({ temporalAddress: await closedAddress(), databaseUrl: 'my database' });
+    const failure = await failureOf({ temporalAddress: await deadAddress(), databaseUrl: 'my database' });
     assert.match(failure, /^database_unreachable: .*postgres:\/\/user:password/);
   });
 });

@@ -7,7 +7,7 @@ import { defineAgent, defineConfig, defineTool } from '../../index.js';
 import { scriptedModel, startTestStack } from '../../testing/index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { until } from '../support/until.js';
-import { closedAddress } from './helpers.js';
+import { deadAddress } from '../support/ports.js';
 
 function setEnv(name: string, value: string) {
   const earlier = process.env[name];
@@ -30,8 +30,8 @@ function release(version: string, refunds: unknown[]) {
 describe('startTestStack', () => {
   it("carries an approval over a deploy on servers of its own, whatever the shell's are, and leaves nothing behind", async () => {
     const temp = tempFolder();
-    setEnv('DATABASE_URL', `postgres://nobody@${await closedAddress()}/none`);
-    setEnv('TEMPORAL_ADDRESS', await closedAddress());
+    setEnv('DATABASE_URL', `postgres://nobody@${await deadAddress()}/none`);
+    setEnv('TEMPORAL_ADDRESS', await deadAddress());
     setEnv('TEMPORAL_NAMESPACE', 'production');
     setEnv('TMPDIR', temp);
     // Postgres may run under an account of its own, which must be able to pass through the folder.

@@ -1,0 +1,47 @@
+import { spentLimit, type Spend } from '../core/budgets.js';
+import type { CallRow } from './calls.js';
+import { only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+import { update } from './update.js';
+
+/** Charges a job, and every job above it. */
+export async function addSpend(
+  sql: Sql,
+  job: JobRow,
+  spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
+): Promise<void> {
+  await sql`
+    update longwatch.jobs set
+      tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
+      work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
+    where id = any(${[...job.lineage, job.id]}::text[])`;
+}
+
+/** A sub-agent's turn is booked above it before it is taken, or siblings side by side would each take the last one. */
+export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
+  if (job.lineage.length === 0 || job.reservedTurn > job.turns) return;
+  await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
+  await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
+}
+
+/** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
+export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
+  for (const holder of [...(job.ancestors ?? []), job]) {
+    const reserved = holder !== job && job.reservedTurn > job.turns ? 1 : 0;
+    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns - reserved });
+    if (limit) return { limit, isOwn: holder === job };
+  }
+  return undefined;
+}
+
+/** Books a run's time. Calls of one reply overlap, so the job is charged for the longest only. */
+export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<void> {
+  const workMs = call.workMs + elapsedMs;
+  const { longest } = only(
+    await sql<
+      { longest: number }[]
+    >`select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}`,
+  );
+  if (workMs > longest) await addSpend(sql, job, { workMs: workMs - longest });
+  await update(sql, 'calls', call, { workMs });
+}
