@@ -18,7 +18,8 @@ import { INTERRUPTED, isSkipped } from './calls.js';
 import { asksForBudget, budgetSpent, refuse } from './decisions.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
-import { agentOf, type Services } from './services.js';
+import type { Services } from './services.js';
+import { findTool } from './tools.js';
 
 export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
 
@@ -70,7 +71,7 @@ async function aboutCall(
   { kind, call: callId }: Extract<Question, { call: string }>,
 ): Promise<NewApproval | undefined> {
   const call = await getCall(sql, callId);
-  const tool = agentOf(services, job)?.tools.get(call.tool);
+  const tool = await findTool(services, sql, job, call.tool);
   const ttlMs = tool?.ttlMs ?? toMs(DEFAULT_TTL);
   if (call.result || call.output) return undefined;
 

@@ -16,7 +16,7 @@ import { getUser } from '../store/users.js';
 import { reconcileTool, runTool, type Invocation } from './effects.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { caller, onJob } from './ownership.js';
-import { agentOf, type Services } from './services.js';
+import type { Services } from './services.js';
 import { findTool } from './tools.js';
 
 export interface CallStep {
@@ -58,7 +58,7 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
   if (call.result || job.ending || !call.args) return { next: null };
   if (call.output) return settle(resultOf(call, call.output));
 
-  const tool = findTool(services, agentOf(services, job), call.tool);
+  const tool = await findTool(services, sql, job, call.tool);
   if (!tool || argsHash(tool, call.args) !== call.argsHash) return settle(toolChanged(call, tool));
 
   const context = { user: await getUser(sql, job.userId), jobId: job.id, idempotencyKey: call.id };

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { outputInstructions } from '../core/answers.js';
-import type { ReadyAgent } from '../core/config.js';
+import { describeTool, type ReadyAgent, type ReadyTool } from '../core/config.js';
 import * as context from '../core/context.js';
 import { textOf, type Transcript } from '../core/transcript.js';
 import type { JobRow } from '../store/jobs.js';
@@ -25,6 +25,7 @@ const recent = new LRUCache<string, Transcript>({
 /** What a turn sends to the model. */
 export interface Prompt {
   instructions: string;
+  tools: ReadyTool[];
   transcript: Transcript;
   /** The window that it was fitted to, or its own size if that is less, in tokens. */
   tokens: number;
@@ -33,16 +34,17 @@ export interface Prompt {
 interface Fitting {
   agent: ReadyAgent;
   job: JobRow;
+  tools: ReadyTool[];
   head: string;
   signal: AbortSignal;
 }
 
 /** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
 export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
-  const { agent, job, head } = fitting;
+  const { agent, job, tools, head } = fitting;
   const { instructions: own, modelSettings } = agent.definition;
   const instructions = agent.output ? `${own}\n\n${outputInstructions(agent.output)}` : own;
-  const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(agent.info.tools));
+  const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
@@ -60,7 +62,7 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
     transcript = await load(summarised.id);
   }
   const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
-  return { instructions, transcript, tokens };
+  return { instructions, tools, transcript, tokens };
 }
 
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */

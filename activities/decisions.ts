@@ -10,6 +10,7 @@ import type { InterventionRow } from '../store/interventions.js';
 import { type Ending, type JobRow } from '../store/jobs.js';
 import { update } from '../store/update.js';
 import { agentOf, type Services } from './services.js';
+import { findTool } from './tools.js';
 
 export interface Answer {
   command: Command<'respond_to_approval'>;
@@ -49,7 +50,7 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
   const call = await getCall(sql, approval.callId);
   let approved = { args: call.args, argsHash: call.argsHash };
   if (command.args && call.input && call.args) {
-    const tool = agentOf(services, job)?.tools.get(call.tool);
+    const tool = await findTool(services, sql, job, call.tool);
     if (!tool || argsHash(tool, call.args) !== call.argsHash) {
       return rejected(
         'invalid_edit',

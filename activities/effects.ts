@@ -1,6 +1,6 @@
 import type { ReadyTool } from '../core/config.js';
 import type { ToolContext } from '../core/definitions.js';
-import { messageOf } from '../core/errors.js';
+import { messageOf, OutcomeUnknown } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallOutput } from '../core/results.js';
@@ -15,8 +15,8 @@ export interface Invocation {
 }
 
 /**
- * Runs a tool. Gives undefined if it timed out or `stop` aborted: the tool may still be running then, and `onLate`
- * gets what it returns. What it throws after the abort says nothing about its effect, and is dropped.
+ * Runs a tool. Gives undefined if it timed out, lost touch or `stop` aborted: the tool may still be running then, and
+ * `onLate` gets what it returns. What it throws after the abort says nothing about its effect, and is dropped.
  */
 export async function runTool(
   { tool, args, context }: Invocation,
@@ -29,12 +29,13 @@ export async function runTool(
   const { signal } = timeout;
   const running = (async () => tool.definition.run(args, { ...context, signal }))().then(
     (value): CallOutput => ({ ok: true, text: textOf(value) }),
-    (error: unknown): CallOutput => ({ ok: false, text: bounded(`Error: ${messageOf(error)}`) }),
+    (error: unknown) =>
+      error instanceof OutcomeUnknown ? undefined : { ok: false, text: bounded(`Error: ${messageOf(error)}`) },
   );
   const finished = await untilAborted(running, signal);
   clearTimeout(timer);
   detach();
-  if (!finished) void running.then((output) => output.ok && onLate?.(output));
+  if (!finished) void running.then((output) => output?.ok && onLate?.(output));
   return finished?.value;
 }
 

@@ -3,6 +3,7 @@ import { LongwatchError } from '../core/errors.js';
 import { isTransient } from '../store/database.js';
 import { expireApproval, openApproval } from './approvals.js';
 import { runCall } from './calls.js';
+import { environmentSteps } from './environments/steps.js';
 import { cancelFromTemporal, judgeSignal } from './interventions.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
 import { writePrompt } from './prompts.js';
@@ -23,6 +24,7 @@ const all = {
   openApproval,
   expireApproval,
   sweepPage,
+  ...environmentSteps,
 };
 
 export type Activities = {

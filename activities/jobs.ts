@@ -14,7 +14,7 @@ import { getEntry } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { findUser } from '../store/users.js';
 import { caller, onJob, resetUnsupported } from './ownership.js';
-import type { Services } from './services.js';
+import { agentOf, type Services } from './services.js';
 
 const inputSchema = z.object({
   agent: foreignId,
@@ -89,6 +89,7 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     cooldown,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
+    hasEnvironment: agentOf(services, job)?.environment !== undefined,
     ...(await placeOf(sql, job)),
     facts: await factsOf(sql, job),
   };

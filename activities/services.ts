@@ -1,24 +1,15 @@
-import type { Logger } from 'pino';
-import type { ReadyAgent, ReadyConfig } from '../core/config.js';
+import type { ReadyAgent } from '../core/config.js';
 import type { JobError } from '../core/jobs.js';
-import type { Env } from '../core/models.js';
-import type { Changes } from '../store/changes.js';
-import type { Database } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import type { Basics } from './basics.js';
+import type { Environments } from './environments/index.js';
+import type { McpTools } from './mcp/index.js';
 
 /** What a worker hands to every activity. */
-export interface Services {
-  db: Database;
-  changes: Changes;
-  config: ReadyConfig;
-  env: Env;
-  log: Logger;
+export interface Services extends Basics {
   searchable: boolean;
-  /**
-   * Aborts when a stopping worker's grace is over. An activity's own cancellation cannot stand in for it: that also
-   * fires when the workflow is terminated, and a write must then go on, so that its result is stored.
-   */
-  shutdown: AbortSignal;
+  mcp: McpTools;
+  environments: Environments;
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
   /** Records `failed` for a job whose workflow ended without doing so. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { argsHash, parseArguments, readInput } from '../core/arguments.js';
-import { prepareTool, type ReadyAgent, type ReadyTool } from '../core/config.js';
+import { prepareTool, type ReadyTool } from '../core/config.js';
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
@@ -8,7 +8,9 @@ import { notRun, READ_RESULT, screenful } from '../core/results.js';
 import { shorten } from '../core/text.js';
 import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
-import type { Services } from './services.js';
+import type { Sql } from '../store/database.js';
+import type { JobRow } from '../store/jobs.js';
+import { agentOf, type Services } from './services.js';
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
 
@@ -26,14 +28,31 @@ function readResultTool({ db }: Services): ReadyTool {
   return prepareTool(READ_RESULT, tool, READ_RESULT);
 }
 
-export function findTool(services: Services, agent: ReadyAgent | undefined, name: string): ReadyTool | undefined {
-  return name === READ_RESULT ? readResultTool(services) : agent?.tools.get(name);
+/** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
+export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
+  const agent = agentOf(services, job);
+  if (!agent) return [];
+  return [
+    ...agent.tools.values(),
+    ...services.environments.tools(agent),
+    ...(await services.mcp.pinned(sql, job, agent)),
+  ];
 }
 
-/** The agent's tools, and the way to read on once there is something to read on in. */
-export function offeredTools(services: Services, agent: ReadyAgent, transcript: Transcript): ReadyTool[] {
+export async function findTool(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  name: string,
+): Promise<ReadyTool | undefined> {
+  if (name === READ_RESULT) return readResultTool(services);
+  return (await toolsOf(services, sql, job)).find((tool) => tool.name === name);
+}
+
+/** The way to read on, once there is something to read on in. */
+export function readingTools(services: Services, transcript: Transcript): ReadyTool[] {
   const hasExcerpt = [...transcript.results.values()].some((result) => result.excerptOf !== undefined);
-  return [...agent.tools.values(), ...(hasExcerpt ? [readResultTool(services)] : [])];
+  return hasExcerpt ? [readResultTool(services)] : [];
 }
 
 /** Decides what a model's call is. One that cannot run gets its result here, for the model to read. */

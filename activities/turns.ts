@@ -21,7 +21,7 @@ import { caller, onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
 import { recordFailure } from './setbacks.js';
 import { bookModelCall } from './spend.js';
-import { judgeCall, offeredTools } from './tools.js';
+import { judgeCall, readingTools, toolsOf } from './tools.js';
 
 const STOPPED: TurnResult = { kind: 'stopped' };
 
@@ -105,7 +105,9 @@ async function askModel(
   turn: Turn,
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
-  const prompt = await preparePrompt(services, { agent, job, head: turn.parentId, signal });
+  await services.mcp.pin(job, agent, signal);
+  const tools = await toolsOf(services, services.db, job);
+  const prompt = await preparePrompt(services, { agent, job, tools, head: turn.parentId, signal });
   const answer =
     'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, { agent, job }, prompt, signal);
 
@@ -135,10 +137,10 @@ type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: Mode
 async function answerTo(
   services: Services,
   { agent, job }: Start,
-  { instructions, transcript }: Prompt,
+  { instructions, transcript, tools: own }: Prompt,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const tools = offeredTools(services, agent, transcript);
+  const tools = [...own, ...readingTools(services, transcript)];
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
   const answer = await callModel({
     agent,

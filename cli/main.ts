@@ -6,6 +6,7 @@ import { visible } from '../core/text.js';
 import { loadDotEnv } from '../workers/load-config.js';
 import { addAdminCommands } from './admin.js';
 import { addApprovalCommands } from './approvals.js';
+import { addFileCommands } from './files.js';
 import { CommandFailed, port } from './flags.js';
 import { init } from './init.js';
 import { addInterventionCommands } from './interventions.js';
@@ -49,6 +50,7 @@ addAdminCommands(program);
 program.helpCommand('help [command]', "show a command's flags");
 program.commandsGroup('Work with jobs:');
 addJobCommands(program);
+addFileCommands(program);
 addApprovalCommands(program);
 addInterventionCommands(program);
 

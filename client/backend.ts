@@ -30,6 +30,11 @@ export interface Caller {
   via: Via;
 }
 
+/** Turns an operation into a method of the client. */
+export type Bind = <Args extends unknown[], Result>(
+  operation: (caller: Caller, ...args: Args) => Promise<Result>,
+) => (...args: Args) => Promise<Result>;
+
 /** Connects to both servers, or says which one is away, and brings the schema up to date. */
 export async function openBackend(options: ServerOptions): Promise<Backend> {
   const settings = findTemporalSettings(options);

@@ -11,7 +11,8 @@ import { isTransient, unreachable } from '../store/database.js';
 import { getUser } from '../store/users.js';
 import { listAgents, triggerAgent } from './agents.js';
 import { getApproval, listApprovals } from './approvals.js';
-import { openBackend, type Backend, type Caller } from './backend.js';
+import { openBackend, type Backend, type Bind, type Caller } from './backend.js';
+import { fileClient, type FileClient } from './files.js';
 import { getIntervention, intervene } from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
@@ -24,7 +25,7 @@ export interface ClientOptions extends ServerOptions {
 }
 
 /** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
-export interface Client {
+export interface Client extends FileClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
@@ -69,9 +70,9 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     user: await getUser(backend.db, userId),
     via: 'client',
   });
-  const bind =
-    <Args extends unknown[], Result>(operation: (caller: Caller, ...args: Args) => Promise<Result>) =>
-    async (...args: Args) => {
+  const bind: Bind =
+    (operation) =>
+    async (...args) => {
       const backend = await open();
       try {
         return await operation(await callerOn(backend), ...args);
@@ -97,6 +98,7 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     listAgents: bind(listAgents),
     triggerAgent: bind(triggerAgent),
     createUser: bind(createUser),
+    ...fileClient(bind),
     as: (user) => clientFor(user, open, close),
     close,
   };

@@ -1,22 +1,14 @@
 import { z } from 'zod';
 import { budgetSchema } from './budgets.js';
+import { fields, fn } from './config-fields.js';
 import { duration } from './durations.js';
+import { workspaceSchema } from './environments.js';
 import { name } from './ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 import { isRecord } from './json.js';
+import { mcpServersSchema, mcpUseSchema } from './mcp.js';
 import { scheduleSchema } from './schedules.js';
 
-/** An object whose error for a misspelt field lists the right ones. */
-function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {
-  return z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === 'unrecognized_keys'
-        ? `has no field ${issue.keys.join(' or ')}; its fields are ${Object.keys(shape).join(', ')}`
-        : `must be ${what}`,
-  });
-}
-
-const fn = (what: string) => z.custom((value) => typeof value === 'function', `must be a function that ${what}`);
 const isModelObject = (value: unknown) =>
   isRecord(value) && typeof value.doStream === 'function' && ['v3', 'v4'].includes(String(value.specificationVersion));
 
@@ -77,6 +69,8 @@ const agent = fields(
     description: z.string().optional(),
     instructions: z.string('must be a string that tells the model what to do'),
     tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),
+    mcp: mcpUseSchema.optional(),
+    workspace: workspaceSchema.optional(),
     output: zodSchema.optional(),
     budget: fields(budgetSchema.shape, 'an object such as { maxTurns: 30 }').optional(),
     onBudgetSpent: z.enum(['ask', 'stop']).optional(),
@@ -100,6 +94,7 @@ export const configSchema = fields(
     agents: z.record(name, agent, {
       error: 'must be an object of agents by name, such as { support: defineAgent(…) }',
     }),
+    mcpServers: mcpServersSchema.optional(),
     prices: z.record(z.string(), price).optional(),
     heartbeatTimeout: duration('1s', '10m').optional(),
   },

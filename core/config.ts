@@ -3,12 +3,15 @@ import { z } from 'zod';
 import type { AgentInfo } from './agents.js';
 import { DEFAULT_TTL } from './approvals.js';
 import { DEFAULT_MAX_TURNS } from './budgets.js';
+import { wrong } from './config-fields.js';
 import { configSchema } from './config-schema.js';
 import type { Agent, Config, Effect, ModelObject, SubAgent, Tool } from './definitions.js';
 import { toMs } from './durations.js';
-import { LongwatchError, messageOf } from './errors.js';
+import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
+import { messageOf } from './errors.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
+import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
 import { parseOrThrow } from './validation.js';
@@ -38,12 +41,14 @@ export interface ReadyAgent {
   windowTokens: number;
   output: OutputSchema | undefined;
   tools: Map<string, ReadyTool>;
+  environment: ReadyEnvironment | undefined;
 }
 
 export interface ReadyConfig {
   name: string;
   heartbeatMs: number;
   agents: Map<string, ReadyAgent>;
+  mcp: ReadyMcp;
 }
 
 /** Checks a user's config and fills in its defaults. */
@@ -58,11 +63,12 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
     const remedy = `Add prices: { '${model}': { input, output } } to the config, in dollars per million tokens.`;
     if (model) throw wrong(`agents.${id}.budget.maxCostUsd`, `${model} has no known price. ${remedy}`);
   }
-  return { name: config.name ?? 'longwatch', heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'), agents };
-}
-
-function wrong(path: string, problem: string): LongwatchError {
-  return new LongwatchError('config_invalid', `${path}: ${problem}`);
+  return {
+    name: config.name ?? 'longwatch',
+    heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'),
+    agents,
+    mcp: prepareMcp(config, env),
+  };
 }
 
 function prepareAgent(id: string, definition: Agent, config: Config, env: Env): ReadyAgent {
@@ -96,13 +102,7 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     capabilities: definition.capabilities ?? [...INTERVENTION_KINDS],
     budget: { maxTurns: DEFAULT_MAX_TURNS, ...budgetOf(definition.budget ?? {}) },
     schedule: definition.schedule ? asStored(definition.schedule) : null,
-    tools: tools.map(({ name, definition: { description }, effect, asks, inputSchema }) => ({
-      name,
-      description,
-      effect,
-      asks,
-      inputSchema,
-    })),
+    tools: tools.map(describeTool),
   };
   const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named) ?? UNKNOWN_WINDOW;
   const output = definition.output && {
@@ -116,8 +116,13 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     pricer,
     windowTokens,
     output,
+    environment: prepareEnvironment(definition, path),
     tools: new Map(tools.map((tool) => [tool.name, tool])),
   };
+}
+
+export function describeTool({ name, definition, effect, asks, inputSchema }: ReadyTool): AgentInfo['tools'][number] {
+  return { name, description: definition.description, effect, asks, inputSchema };
 }
 
 const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });

@@ -1,7 +1,9 @@
 import type { z } from 'zod';
 import type { Budget } from './budgets.js';
 import type { Duration } from './durations.js';
+import type { Workspace } from './environments.js';
 import type { InterventionKind } from './interventions.js';
+import type { McpServer, McpUse } from './mcp.js';
 import type { User } from './users.js';
 
 export type Effect = 'read' | 'idempotent' | 'write';
@@ -78,6 +80,10 @@ export interface Agent {
   description?: string;
   instructions: string;
   tools?: Record<string, Tool | SubAgent>;
+  /** The config's MCP servers whose tools it has. */
+  mcp?: McpUse;
+  /** Gives each job a folder of its own, with tools to work in it. */
+  workspace?: Workspace;
   /** Makes the job's `output` a value of this schema, not text. An answer that fails it goes back to the model twice. */
   output?: z.ZodType;
   /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
@@ -105,6 +111,8 @@ export interface Config {
   /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
   name?: string;
   agents: Record<string, Agent>;
+  /** By name, in the shape that MCP clients share. An agent has those that its `mcp` names. */
+  mcpServers?: Record<string, McpServer>;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
   prices?: Record<string, Price>;
   /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */

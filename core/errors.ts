@@ -62,3 +62,6 @@ export function messageOf(thrown: unknown): string {
 export function codeOf(thrown: unknown): unknown {
   return typeof thrown === 'object' && thrown !== null && 'code' in thrown ? thrown.code : undefined;
 }
+
+/** Thrown by a tool of ours that lost touch with its work, which may or may not have happened. It counts as a timeout. */
+export class OutcomeUnknown extends Error {}

@@ -94,6 +94,8 @@ export interface Position extends Place {
   heartbeatMs: number;
   /** The namespace has our search attributes. */
   searchable: boolean;
+  /** The job has a working environment, which a park must suspend. */
+  hasEnvironment?: boolean;
   prompted: boolean;
   cooldown: Cooldown | null;
   facts: Facts;

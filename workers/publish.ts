@@ -1,6 +1,7 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import type { Services } from '../activities/services.js';
 import { askTemporal, type Backend } from '../client/backend.js';
-import type { ReadyConfig } from '../core/config.js';
+import { describeTool } from '../core/config.js';
 import type { Schedule } from '../core/definitions.js';
 import { digest } from '../core/ids.js';
 import { scheduleId, ticksOf } from '../core/schedules.js';
@@ -8,7 +9,13 @@ import { listAgents, publishAgent, removeAgent, type AgentRow } from '../store/a
 import { forgetDueTimes } from '../store/schedules.js';
 
 /** Makes Postgres's list of agents, and Temporal's Schedules, say what the config says. */
-export async function publish(backend: Backend, config: ReadyConfig): Promise<void> {
+export async function publish(backend: Backend, { config, mcp, environments }: Services): Promise<void> {
+  const infos = await Promise.all(
+    [...config.agents.values()].map(async (agent) => {
+      const tools = [...agent.tools.values(), ...environments.tools(agent), ...(await mcp.current(agent))];
+      return { ...agent.info, tools: tools.map(describeTool) };
+    }),
+  );
   // A Schedule is deleted before the row that tells of it, so that a crash in between leaves none forgotten.
   for (const before of await listAgents(backend.db)) {
     const now = config.agents.get(before.id)?.info;
@@ -18,7 +25,7 @@ export async function publish(backend: Backend, config: ReadyConfig): Promise<vo
     if (now && (!isOurs || digest(now.schedule) !== digest(before.info.schedule)))
       await forgetDueTimes(backend.db, before.id);
   }
-  for (const { info } of config.agents.values()) {
+  for (const info of infos) {
     const agent = await publishAgent(backend.db, config.name, info);
     if (info.schedule) await putSchedule(backend, agent, info.schedule);
   }

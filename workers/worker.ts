@@ -1,17 +1,20 @@
-import { findJob } from '../store/jobs.js';
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import type { Basics } from '../activities/basics.js';
+import { openEnvironments, type Environments } from '../activities/environments/index.js';
 import { createActivities } from '../activities/index.js';
+import { openMcp } from '../activities/mcp/index.js';
 import type { Services } from '../activities/services.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
-import { prepareConfig, type ReadyConfig } from '../core/config.js';
+import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { missingVariable } from '../core/models.js';
 import { PACKAGE_ROOT } from '../client/package.js';
+import { findJob } from '../store/jobs.js';
 import { createLogger } from './logging.js';
 import { publish } from './publish.js';
 import { reconcile } from './reconciler.js';
@@ -42,18 +45,30 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   }
 
   const backend = await openBackend(options);
-  let connection: NativeConnection | undefined;
+  const shutdown = new AbortController();
+  setMaxListeners(0, shutdown.signal);
+  const basics: Basics = {
+    db: backend.db,
+    changes: backend.changes,
+    config: ready,
+    env,
+    log,
+    shutdown: shutdown.signal,
+  };
+  const mcp = openMcp(basics);
+  let [connection, environments]: [NativeConnection?, Environments?] = [];
   const close = async () => {
+    await Promise.allSettled([mcp.close(), environments?.close()]);
     await Promise.all([connection?.close(), backend.close()]);
   };
   try {
     connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
       throw temporalAway(backend.settings, cause);
     });
-    await publish(backend, ready);
-    const shutdown = new AbortController();
-    setMaxListeners(0, shutdown.signal);
-    const worker = await createWorker(backend, connection, ready, { env, log, shutdown: shutdown.signal });
+    environments = await openEnvironments(basics);
+    const services = await servicesOn(backend, { ...basics, mcp, environments });
+    await publish(backend, services);
+    const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();
     const reconciling = reconcile(backend, ready.name, log, stopping.signal);
@@ -74,33 +89,27 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   }
 }
 
-async function createWorker(
-  backend: Backend,
-  connection: NativeConnection,
-  config: ReadyConfig,
-  { env, log, shutdown }: Pick<Services, 'env' | 'log' | 'shutdown'>,
-): Promise<Worker> {
-  const activities = createActivities({
-    db: backend.db,
-    changes: backend.changes,
-    config,
-    env,
-    log,
-    shutdown,
-    searchable: await ensureSearchAttributes(backend, log),
+async function servicesOn(backend: Backend, own: Basics & Pick<Services, 'mcp' | 'environments'>): Promise<Services> {
+  return {
+    ...own,
+    searchable: await ensureSearchAttributes(backend, own.log),
     launch: (job) => launch(backend, job),
     closeIfLost: async (jobId) => {
       const job = await findJob(backend.db, jobId);
       if (job) await closeIfLost(backend, job);
     },
     signalTime: (...signal) => signalTime(backend, ...signal),
-  });
+  };
+}
+
+function createWorker(backend: Backend, connection: NativeConnection, services: Services): Promise<Worker> {
+  const { config } = services;
   return Worker.create({
     connection,
     namespace: backend.settings.namespace,
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
-    activities,
+    activities: createActivities(services),
     // How long a killed worker's jobs wait before another worker is offered them.
     stickyQueueScheduleToStartTimeout: '1s',
     // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.

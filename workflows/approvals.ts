@@ -1,9 +1,14 @@
 import type { Question } from '../activities/approvals.js';
 import { store } from './activities.js';
+import { whileSuspended } from './environments.js';
 import { inOrder, waitFor, type JobState } from './state.js';
 
 /** Parks until a person answers or the deadline passes. A parked job is a timer in Temporal, and holds no worker. */
-export async function askPerson(state: JobState, question: Question): Promise<void> {
+export function askPerson(state: JobState, question: Question): Promise<void> {
+  return whileSuspended(state, () => park(state, question));
+}
+
+async function park(state: JobState, question: Question): Promise<boolean> {
   const { approval } = await inOrder(
     state,
     () => store.openApproval({ head: state.head, question }),
@@ -11,7 +16,7 @@ export async function askPerson(state: JobState, question: Question): Promise<vo
     ({ approval: opened }) =>
       opened && (state.approvals = [...state.approvals.filter(({ id }) => id !== opened.id), opened]),
   );
-  if (!approval) return;
+  if (!approval) return false;
 
   const { id, kind, tool, expiresAt } = approval;
   const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
@@ -23,6 +28,7 @@ export async function askPerson(state: JobState, question: Question): Promise<vo
       () => store.expireApproval({ id, turn: state.turn }),
       () => state.commands++,
     );
+  return true;
 }
 
 /** Takes up the wait on a budget approval that an earlier run opened, so that its deadline runs even in a pause. */

@@ -7,7 +7,7 @@ import { checkTemporal, type Backend, type Caller } from '../backend.js';
 import { readJson } from './body.js';
 import { streamLog } from './live-log.js';
 import { openApiDocument } from './openapi.js';
-import { LOG_PATH, ROUTES } from './routes.js';
+import { LOG_PATH, ROUTES } from './routes/index.js';
 
 /** Postgres's code for a number that its column cannot hold. */
 const NUMBER_OUT_OF_RANGE = '22003';

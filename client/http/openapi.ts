@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { VERSION } from '../package.js';
-import { LOG_PATH, ROUTES, type Route } from './routes.js';
+import { LOG_PATH, ROUTES } from './routes/index.js';
+import type { Route } from './routes/route.js';
 
 const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 

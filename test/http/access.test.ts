@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ROUTES } from '../../client/http/routes.js';
+import { ROUTES } from '../../client/http/routes/index.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { caller, refusal, served } from './helpers.js';
 

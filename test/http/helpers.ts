@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { ROUTES } from '../../client/http/routes.js';
+import { ROUTES } from '../../client/http/routes/index.js';
 import { prepareConfig } from '../../core/config.js';
 import { scriptedModel } from '../../testing/index.js';
 import { publish } from '../../workers/publish.js';

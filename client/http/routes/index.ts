@@ -1,40 +1,20 @@
 import { z } from 'zod';
-import { agentInfoSchema } from '../../core/agents.js';
-import { approvalSchema } from '../../core/approvals.js';
-import { interventionSchema, outcomeSchema } from '../../core/interventions.js';
-import { jobSchema, newJobSchema, type NewJob } from '../../core/jobs.js';
-import { logEntrySchema } from '../../core/log.js';
-import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../core/pages.js';
-import { callSchema } from '../../core/results.js';
-import { newUserSchema, userSchema, type NewUser } from '../../core/users.js';
-import { listAgents, triggerAgent } from '../agents.js';
-import { getApproval, listApprovals } from '../approvals.js';
-import type { Caller } from '../backend.js';
-import { getIntervention, intervene } from '../interventions.js';
-import { getCall, getJob, listJobs, retryJob, startJob } from '../jobs.js';
-import { readLog } from '../log.js';
-import { createUser } from '../users.js';
-
-interface Request {
-  param(name: string): string;
-  query: Record<string, string>;
-  /** Not yet checked: each operation checks its own input, for the library's callers too. */
-  body: unknown;
-}
-
-/** One table serves both the router and the OpenAPI document. */
-export interface Route {
-  method: 'get' | 'post';
-  path: string;
-  summary: string;
-  query?: z.ZodObject;
-  body?: z.ZodType;
-  response: z.ZodType;
-  status?: 201 | 202;
-  /** Whether a `pending` outcome is served as a 202. */
-  mayBePending?: true;
-  handle(caller: Caller, request: Request): Promise<object>;
-}
+import { agentInfoSchema } from '../../../core/agents.js';
+import { approvalSchema } from '../../../core/approvals.js';
+import { interventionSchema, outcomeSchema } from '../../../core/interventions.js';
+import { jobSchema, newJobSchema, type NewJob } from '../../../core/jobs.js';
+import { logEntrySchema } from '../../../core/log.js';
+import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../../core/pages.js';
+import { callSchema } from '../../../core/results.js';
+import { newUserSchema, userSchema, type NewUser } from '../../../core/users.js';
+import { listAgents, triggerAgent } from '../../agents.js';
+import { getApproval, listApprovals } from '../../approvals.js';
+import { getIntervention, intervene } from '../../interventions.js';
+import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
+import { readLog } from '../../log.js';
+import { createUser } from '../../users.js';
+import { FILE_ROUTES } from './files.js';
+import type { Route } from './route.js';
 
 export const LOG_PATH = '/api/jobs/:id/log';
 
@@ -140,4 +120,5 @@ export const ROUTES: Route[] = [
     status: 201,
     handle: (caller, { body }) => createUser(caller, body as NewUser),
   },
+  ...FILE_ROUTES,
 ];

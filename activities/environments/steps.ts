@@ -1,0 +1,2 @@
+/** Activities, each taking `(services, input)`. */
+export const environmentSteps = {};

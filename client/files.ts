@@ -1,0 +1,7 @@
+import type { Bind } from './backend.js';
+
+export type FileClient = object;
+
+export function fileClient(_bind: Bind): FileClient {
+  return {};
+}
