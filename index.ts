@@ -9,4 +9,5 @@ export type { Intervention, Outcome } from './core/interventions.js';
 export type { Job } from './core/jobs.js';
 export type { Delta, LogEntry } from './core/log.js';
 export type { User } from './core/users.js';
+export type { Rule } from './core/rules.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';

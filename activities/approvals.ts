@@ -1,91 +1,68 @@
-import { DEFAULT_TTL } from '../core/approvals.js';
-import { toMs } from '../core/durations.js';
-import type { ApprovalRef, CallQuestion, Facts } from '../core/protocol.js';
-import { findSpentLimit } from '../store/budgets.js';
-import {
-  findApproval,
-  insertApproval,
-  listPendingApprovals,
-  type ApprovalRow,
-  type NewApproval,
-} from '../store/approvals.js';
-import { getCall, settleCall } from '../store/calls.js';
+import { DEFAULT_MAX_PARKS } from '../core/approvals.js';
+import type { JobError } from '../core/jobs.js';
+import type { ApprovalRef, Facts } from '../core/protocol.js';
+import { findApproval, insertApproval, listPendingApprovals, type ApprovalRow } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
 import { factsOf, type JobRow } from '../store/jobs.js';
-import { INTERRUPTED, isSkipped } from './calls.js';
-import { asksForBudget, budgetSpent, refuse } from './decisions.js';
+import { countPark, isNewPark } from '../store/parks.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
-import type { Services } from './services.js';
-import { findTool } from './tools.js';
-
-export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
+import { isUnattended, refuse } from './refusals.js';
+import { requestFor, type Question } from './requests.js';
+import { agentOf, type Services } from './services.js';
 
 /** Opens an approval, or finds the one that is open. Gives none if the question has been settled meanwhile. */
 export async function openApproval(
   services: Services,
   { head, question }: { head: string | null; question: Question },
-): Promise<{ approval?: ApprovalRef; facts: Facts }> {
+): Promise<{ approval?: ApprovalRef; consult?: boolean; facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
     const callId = question.kind === 'budget' ? null : question.call;
     const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === callId);
     const approval = pending ?? (job.ending ? undefined : await ask(services, sql, job, question));
     const facts = await factsOf(sql, job);
     if (approval?.status !== 'pending') return { facts };
-    return {
-      approval: {
-        id: approval.id,
-        kind: approval.kind,
-        tool: approval.tool,
-        expiresAt: approval.expiresAt.toISOString(),
-      },
-      facts,
-    };
+    const { id, kind, tool, expiresAt, consulting } = approval;
+    return { approval: { id, kind, tool, expiresAt: expiresAt.toISOString() }, consult: consulting, facts };
   });
 }
 
 async function ask(services: Services, sql: Sql, job: JobRow, question: Question): Promise<ApprovalRow | undefined> {
-  const request =
-    question.kind === 'budget' ? await aboutBudget(services, sql, job) : await aboutCall(services, sql, job, question);
+  const request = await requestFor(services, sql, job, question);
   if (!request) return undefined;
-  const approval = await insertApproval(sql, job, request);
-  if (!job.capabilities.includes('respond_to_approval')) await refuse(sql, job, approval, { status: 'denied' });
+  // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
+  const isCapped = question.kind === 'tool_call' || question.kind === 'question';
+  const error = isCapped && isNewPark(job) && tooManyParks(services, job);
+  if (error) {
+    await beginEnding(sql, job, { status: 'failed', error });
+    return undefined;
+  }
+  const takesAnswers = job.capabilities.includes('respond_to_approval');
+  const approval = await insertApproval(sql, job, { ...request, consulting: takesAnswers && request.consulting });
+  if (!approval.consulting) await handToPeople(services, sql, job, approval);
   return approval;
 }
 
-async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
-  const spent = findSpentLimit(job);
-  if (!spent) return undefined;
-  if (spent.isOwn && asksForBudget(services, job))
-    return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
-  await beginEnding(sql, job, budgetSpent(job));
-  return undefined;
+/** From here on only a person can answer. Where nobody is there to, it is denied at once. */
+export async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
+  const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
+  if (isAlone) await refuse(sql, job, approval, { status: 'denied' }, 'nobody');
+  else await countPark(sql, job, approval);
 }
 
-async function aboutCall(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  { kind, call: callId }: Extract<Question, { call: string }>,
-): Promise<NewApproval | undefined> {
-  const call = await getCall(sql, callId);
-  const tool = await findTool(services, sql, job, call.tool);
-  const ttlMs = tool?.ttlMs ?? toMs(DEFAULT_TTL);
-  if (call.result || call.output) return undefined;
-
-  if (kind === 'unknown_outcome') {
-    const reason = `${call.tool} timed out or lost its worker, and may have run. Approve to run it again; deny if it should not.`;
-    return call.runs >= call.allowedRuns ? { kind, reason, ttlMs, call } : undefined;
+function tooManyParks(services: Services, job: JobRow): JobError | undefined {
+  for (const holder of [...(job.ancestors ?? []), job]) {
+    const max = agentOf(services, holder)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
+    if (holder.parks - holder.parksAtRetry < max) continue;
+    const remedy = 'See whether it is going in circles. Retry the job to allow as many again, or raise maxParks.';
+    return {
+      code: 'too_many_parks',
+      message: `${holder.agent} has stopped to ask as often as it may (${max}). ${remedy}`,
+    };
   }
-  if (call.approvedHash === call.argsHash) return undefined;
-  if (isSkipped(job, call)) {
-    await settleCall(sql, job, call, INTERRUPTED);
-    return undefined;
-  }
-  const reason = `${call.tool} ${tool?.definition.irreversible ? 'cannot be undone' : 'needs approval'}.`;
-  return { kind, reason, ttlMs, call, editable: tool?.editable };
+  return undefined;
 }
 
 /** The deadline has passed. An answer that our API stored in time still counts, even if its signal is yet to arrive. */
@@ -96,7 +73,10 @@ export async function expireApproval(
   return onJob(services, null, async (sql, job) => {
     for (const sent of await listUnjudged(sql, job.id)) await judge(services, sql, job, sent, turn);
     const approval = await findApproval(sql, job.id, id);
-    if (approval?.status === 'pending') await refuse(sql, job, approval, { status: 'expired' });
+    if (approval?.status === 'pending') {
+      await countPark(sql, job, approval);
+      await refuse(sql, job, approval, { status: 'expired' }, 'nobody');
+    }
     return { facts: await factsOf(sql, job) };
   });
 }

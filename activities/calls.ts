@@ -1,23 +1,21 @@
-import { planSubAgent, subJobId } from './sub-agents.js';
+import type { Preview } from '../core/approvals.js';
 import { argsHash } from '../core/arguments.js';
-import type { ReadyTool } from '../core/config.js';
-import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
-import { mayHaveRun, notRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
+import { resultOf, type CallOutput, type CallResult } from '../core/results.js';
 import { untilAborted } from '../core/waiting.js';
-import { bookCallTime } from '../store/budgets.js';
 import { listPendingApprovals } from '../store/approvals.js';
-import { getCall, isOpenIntent, settleCall, type CallRow } from '../store/calls.js';
+import { bookCallTime } from '../store/budgets.js';
+import { getCall, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
-import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
+import { isPaused, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
-import { getUser } from '../store/users.js';
-import { reconcileTool, runTool, type Invocation } from './effects.js';
+import { clearCall, isSkipped } from './clearance.js';
+import { previewTool, reconcileTool, runTool, type Invocation } from './effects.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { caller, onJob } from './ownership.js';
 import type { Services } from './services.js';
-import { findTool } from './tools.js';
+import { planSubAgent, subJobId } from './sub-agents.js';
 
 export interface CallStep {
   head: string;
@@ -25,7 +23,7 @@ export interface CallStep {
   afterChild?: boolean;
 }
 
-type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile'; call: CallRow } & Invocation);
+type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile' | 'preview'; call: CallRow } & Invocation);
 
 /**
  * Takes a call to its result, or says what it needs first: a person, or a sub-agent. Temporal may run this any number of times:
@@ -38,6 +36,10 @@ export async function runCall(services: Services, step: CallStep): Promise<CallN
     for (let reconciled = false; ;) {
       const plan = await onJob(services, step.head, (sql, job) => planCall(services, sql, job, step.call, reconciled));
       if ('next' in plan) return plan.next;
+      if (plan.action === 'preview') {
+        await preview(services, plan);
+        continue;
+      }
 
       const began = Date.now();
       const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
@@ -55,51 +57,40 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
     await settleCall(sql, job, call, result);
     return { next: null };
   };
-  if (call.result || job.ending || !call.args) return { next: null };
+  if (call.result || job.ending) return { next: null };
   if (call.output) return settle(resultOf(call, call.output));
+  // Once a person is being asked, their answer is awaited, even if a new rule would let the call through.
+  const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === call.id);
+  if (pending) return { next: pending.kind };
 
-  const tool = await findTool(services, sql, job, call.tool);
-  if (!tool || argsHash(tool, call.args) !== call.argsHash) return settle(toolChanged(call, tool));
-
-  const context = { user: await getUser(sql, job.userId), jobId: job.id, idempotencyKey: call.id };
-  // A deploy may have changed the effect since the call was made. The more careful of the two holds.
-  const effects = new Set([call.effect, tool.effect]);
-  const effect = effects.has('write') ? 'write' : effects.has('idempotent') ? 'idempotent' : 'read';
-  const invocation = { tool, args: call.args, context, call };
-
-  if (effect === 'write' && call.runs > 0) {
-    if (!reconciled) return { action: 'reconcile', ...invocation };
-    if (call.runs >= call.allowedRuns) return { next: 'unknown_outcome' };
-  } else if (call.runs >= LIMITS.runsPerCall) {
-    return settle(gaveUp(call));
-  }
-  const isApproved = call.approvedHash === call.argsHash;
-  if (isSkipped(job, call)) return settle(INTERRUPTED);
-  if ((call.gated || tool.asks) && !isApproved) return { next: 'tool_call' };
-
+  const cleared = await clearCall(services, sql, job, call, { reconciled });
+  if ('result' in cleared) return settle(cleared.result);
+  const { needs, tool, args, effect, user, ruling } = cleared;
+  const invocation = { tool, args, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
+  if (needs === 'reconcile' || needs === 'preview') return { action: needs, ...invocation };
+  if (needs) return { next: needs };
   if (isPaused(job)) return { next: 'resume' };
-  if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
 
+  if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
+    await appendLog(sql, job, { type: 'progress', code: 'allowed_by_rule', message: `${call.tool}: ${ruling.reason}` });
+  if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
   return { action: 'run', ...invocation };
 }
 
-export const INTERRUPTED = notRun('skipped', 'a new message interrupted this turn.');
-
-/** An interrupt drops what has not happened yet, but not what a person approved. */
-export function isSkipped(job: JobRow, call: CallRow): boolean {
-  return isInterrupted(job) && !isOpenIntent(call) && call.approvedHash === null;
-}
-
-function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {
-  const what = `the tool ${call.tool} was ${tool ? 'changed' : 'removed'} after this call was made`;
-  if (isOpenIntent(call)) return mayHaveRun(`It was started, and ${what}.`);
-  return notRun('skipped', `${what}.${tool ? ' Call it again if it is still needed.' : ''}`);
-}
-
-function gaveUp(call: CallRow): CallResult {
-  const what = `It timed out or lost its worker ${call.runs} times.`;
-  return isOpenIntent(call) ? mayHaveRun(what) : { status: 'error', text: `Error: the call did not finish. ${what}` };
+async function preview(services: Services, invocation: Invocation): Promise<void> {
+  const { context, tool } = invocation;
+  const asked = previewTool(invocation).catch((err: unknown): Preview => {
+    services.log.warn({ err, job: context.jobId, tool: tool.name }, 'a preview failed');
+    return { status: 'withheld', why: "the tool's preview failed or took too long" };
+  });
+  const made = await untilAborted(asked, services.shutdown);
+  services.shutdown.throwIfAborted();
+  await onJob(services, null, async (sql) => {
+    const call = await getCall(sql, context.idempotencyKey);
+    // A run of this activity that was given up for lost must not put the proposal's preview on an edited call.
+    if (call.argsHash === argsHash(tool, invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
+  });
 }
 
 async function run(services: Services, plan: Invocation & { call: CallRow }): Promise<CallOutput | undefined> {

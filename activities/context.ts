@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { outputInstructions } from '../core/answers.js';
-import { describeTool, type ReadyAgent, type ReadyTool } from '../core/config.js';
+import { describeTool, type ReadyTool } from '../core/config-tools.js';
+import type { ReadyAgent } from '../core/config.js';
 import * as context from '../core/context.js';
 import { textOf, type Transcript } from '../core/transcript.js';
 import type { JobRow } from '../store/jobs.js';
@@ -25,7 +26,6 @@ const recent = new LRUCache<string, Transcript>({
 /** What a turn sends to the model. */
 export interface Prompt {
   instructions: string;
-  tools: ReadyTool[];
   transcript: Transcript;
   /** The window that it was fitted to, or its own size if that is less, in tokens. */
   tokens: number;
@@ -62,7 +62,7 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
     transcript = await load(summarised.id);
   }
   const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
-  return { instructions, tools, transcript, tokens };
+  return { instructions, transcript, tokens };
 }
 
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */

@@ -1,15 +1,25 @@
+import { mayApprove, type Approver } from '../core/approvals.js';
 import { argsHash, editArguments } from '../core/arguments.js';
+import type { ReadyTool } from '../core/config-tools.js';
 import { APPLIED, rejected, type Command, type Verdict } from '../core/interventions.js';
-import { mayHaveRun, notRun, withNote, type CallResult } from '../core/results.js';
-import { findSpentLimit } from '../store/budgets.js';
-import { closeApproval, findApproval, type ApprovalRow, type Decision } from '../store/approvals.js';
-import { getCall, knownResult, settleCall } from '../store/calls.js';
+import { isRecord, type JsonObject } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import type { Ruling } from '../core/policy.js';
+import { checkAnswers, questionsOf } from '../core/questions.js';
+import { resultOf, withNote } from '../core/results.js';
+import { shorten } from '../core/text.js';
+import { closeApproval, findApproval, isTooLate, type ApprovalRow } from '../store/approvals.js';
+import { getCall, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
 import type { InterventionRow } from '../store/interventions.js';
-import { type Ending, type JobRow } from '../store/jobs.js';
+import type { JobRow } from '../store/jobs.js';
+import { countPark } from '../store/parks.js';
+import { insertStandingRule } from '../store/standing-rules.js';
 import { update } from '../store/update.js';
-import { agentOf, type Services } from './services.js';
+import { getUser } from '../store/users.js';
+import { policyOf } from './policy.js';
+import { refuse } from './refusals.js';
+import type { Services } from './services.js';
 import { findTool } from './tools.js';
 
 export interface Answer {
@@ -17,7 +27,14 @@ export interface Answer {
   sent: InterventionRow;
 }
 
-/** Applies a person's answer if it is valid. One that is not leaves the approval open. */
+/** A yes from someone who may give it, to an approval that is open. */
+interface Yes extends Answer {
+  approval: ApprovalRow;
+  call: CallRow;
+  approver: Approver;
+}
+
+/** Applies an answer if it is valid. One that is not leaves the approval open. */
 export async function decide(services: Services, sql: Sql, job: JobRow, { command, sent }: Answer): Promise<Verdict> {
   const approval = await findApproval(sql, job.id, command.approvalId);
   if (!approval)
@@ -25,20 +42,14 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       'unknown_approval',
       `this job has no approval ${command.approvalId}. List its approvals to find the id.`,
     );
-  if (approval.status === 'expired' || (approval.status === 'pending' && sent.receivedAt > approval.expiresAt)) {
-    return rejected('expired', `the approval expired at ${approval.expiresAt.toISOString()}, so it counts as denied.`);
-  }
-  if (approval.status !== 'pending') return rejected('already_decided', `the approval is already ${approval.status}.`);
-  if (command.argsHash !== undefined && command.argsHash !== approval.argsHash) {
-    return rejected(
-      'wrong_hash',
-      'argsHash is not that of the proposed call. Read the approval again before you answer.',
-    );
-  }
+  const approver = await approverOf(sql, sent);
+  const refusal = screenAnswer(approval, approver, { command, sent });
+  if (refusal) return refusal;
 
-  const signature = { note: command.note, decidedBy: sent.issuedBy };
   if (command.decision === 'deny') {
-    await refuse(sql, job, approval, { status: 'denied', ...signature });
+    const by = approver.kind === 'code' ? 'code' : 'person';
+    if (by === 'person' && approval.consulting) await countPark(sql, job, approval);
+    await refuse(sql, job, approval, { status: 'denied', note: command.note, decidedBy: sent.issuedBy }, by);
     return APPLIED;
   }
   if (!approval.callId)
@@ -46,77 +57,139 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       'budget_not_raised',
       'a spent budget is settled by raising it. Send update_budget with a new total.',
     );
+  const yes = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
+  return approval.kind === 'question' ? takeAnswers(sql, job, yes) : approveCall(services, sql, job, yes);
+}
 
-  const call = await getCall(sql, approval.callId);
-  let approved = { args: call.args, argsHash: call.argsHash };
-  if (command.args && call.input && call.args) {
-    const tool = await findTool(services, sql, job, call.tool);
-    if (!tool || argsHash(tool, call.args) !== call.argsHash) {
-      return rejected(
-        'invalid_edit',
-        `${call.tool} was changed or removed after this call was made. Deny it, and the model can ask again.`,
-      );
-    }
-    const editable = approval.editable.filter((field) => tool.editable.includes(field));
-    const edit = await editArguments({ ...tool, editable }, { input: call.input, args: call.args }, command.args);
-    if ('problem' in edit) return rejected('invalid_edit', `${edit.problem}. The approval is still open.`);
-    approved = { args: edit.args, argsHash: argsHash(tool, edit.args) };
-  }
+/** By how the command reached us. What a sender says of themselves decides nothing. */
+async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise<Approver> {
+  if (via === 'temporal') return { kind: 'operator' };
+  if (via === 'approver') return { kind: 'code' };
+  const { id, role } = await getUser(sql, issuedBy ?? '');
+  return { kind: 'user', id, role };
+}
 
-  const isEdit = approved.argsHash !== call.argsHash;
-  const allowedRuns = approval.kind === 'unknown_outcome' ? call.runs + 1 : call.allowedRuns;
-  await update(sql, 'calls', call, {
-    ...approved,
-    approvedHash: approved.argsHash,
-    edited: call.edited || isEdit,
-    allowedRuns,
-  });
+function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {
+  const { kind, status, approvers, userId: owner } = approval;
+  if (!mayApprove(approver, { owner, approvers, needsPerson: !approval.offersAlways }))
+    return rejected(
+      'not_an_approver',
+      `only ${approvers ? `the role ${approvers.join(' or ')}` : owner} may answer this approval.`,
+    );
+  if (isTooLate(approval, sent.receivedAt))
+    return rejected('expired', `the approval expired at ${approval.expiresAt.toISOString()}, so it counts as denied.`);
+  if (status !== 'pending') return rejected('already_decided', `the approval is already ${status}.`);
+  if (command.argsHash !== undefined && command.argsHash !== approval.argsHash)
+    return rejected('wrong_hash', 'argsHash is not that of what was asked. Read the approval again before you answer.');
+
+  const isYes = command.decision === 'approve';
+  if (command.answers && !(kind === 'question' && isYes))
+    return rejected('invalid_answers', 'answers go with the decision approve, and only to a question.');
+  if (command.args && kind === 'question')
+    return rejected('invalid_edit', 'a question cannot be edited. Send answers.');
+  if (command.always && !(approval.offersAlways && isYes && approver.kind !== 'code')) return NOT_ALWAYS;
+  return undefined;
+}
+
+const NOT_ALWAYS = rejected(
+  'always_not_offered',
+  'only approving a call that does not need a person each time can make a standing rule. Answer without always.',
+);
+
+async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, call }: Yes): Promise<Verdict> {
+  const checked = checkAnswers(questionsOf(approval.args), command.answers);
+  if ('problem' in checked) return rejected('invalid_answers', `${checked.problem}. The question is still open.`);
+  const { answers } = checked;
+  const output = { ok: true, text: JSON.stringify({ answers }) };
   await closeApproval(sql, job, approval, {
     status: 'approved',
-    editedArgs: isEdit ? approved.args : null,
-    ...signature,
+    answers,
+    note: command.note,
+    decidedBy: sent.issuedBy,
   });
+  await update(sql, 'calls', call, { output });
+  await settleCall(sql, job, call, withNote(resultOf(call, output), command.note));
   return APPLIED;
 }
 
-/** Closes an approval as denied or expired, and tells the model, or ends the job if the question was its budget. */
-export async function refuse(sql: Sql, job: JobRow, approval: ApprovalRow, decision: Decision): Promise<void> {
-  await closeApproval(sql, job, approval, decision);
-  if (!approval.callId) return beginEnding(sql, job, budgetSpent(job));
-  const call = await getCall(sql, approval.callId);
-  const result = knownResult(call, refusalOf(approval, job.capabilities.includes('respond_to_approval')));
-  await settleCall(sql, job, call, withNote(result, approval.note ?? undefined));
+async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes): Promise<Verdict> {
+  const { command, sent, approval, approver, call } = yes;
+  const tool = await findTool(services, sql, job, call.tool);
+  const isSameTool = tool && call.args && argsHash(tool, call.args) === call.argsHash;
+  const gone = `${call.tool} was changed or removed after this call was made`;
+  if (!isSameTool && command.args) return rejected('invalid_edit', `${gone}. Deny it, and the model can ask again.`);
+  if (!isSameTool && command.always) return NOT_ALWAYS;
+
+  const judged = isSameTool ? await judgeArguments(services, sql, job, yes, tool) : undefined;
+  if (judged && 'outcome' in judged) return judged;
+  const refusal = tool && judged && command.always && (await makeStandingRule(sql, job, yes, { tool, ...judged }));
+  if (refusal) return refusal;
+
+  const edit = judged?.argsHash === call.argsHash ? undefined : judged;
+  await update(sql, 'calls', call, {
+    // The preview was of the proposal.
+    ...(edit && { args: edit.args, argsHash: edit.argsHash, edited: true, preview: null }),
+    approvedHash: edit?.argsHash ?? call.argsHash,
+    approver,
+    allowedRuns: approval.kind === 'unknown_outcome' ? call.runs + 1 : call.allowedRuns,
+  });
+  if (approver.kind !== 'code' && approval.consulting) await countPark(sql, job, approval);
+  await closeApproval(sql, job, approval, {
+    status: 'approved',
+    editedArgs: edit?.args,
+    editedArgsHash: edit?.argsHash,
+    note: command.note,
+    decidedBy: sent.issuedBy,
+  });
+  if (!judged) return { ...APPLIED, detail: `it will not run: ${gone}.` };
+  return judged.ruling.action === 'deny' ? { ...APPLIED, detail: `it will not run: ${judged.ruling.reason}` } : APPLIED;
 }
 
-function refusalOf({ kind, status, expiresAt }: ApprovalRow, hasApprovers: boolean): CallResult {
-  const isExpired = status === 'expired';
-  if (kind === 'unknown_outcome') {
-    const answer =
-      isExpired || !hasApprovers ? 'Nobody allowed it to run again.' : 'A person chose not to run it again.';
-    return mayHaveRun(`It timed out or lost its worker. ${answer}`);
-  }
-  if (isExpired)
-    return notRun(
-      'expired',
-      `nobody answered the request for approval before it expired at ${expiresAt.toISOString()}.`,
+interface Judged {
+  args: JsonObject;
+  argsHash: string;
+  ruling: Ruling;
+}
+
+/** The arguments that are being approved, edited or not, and what policy says of them now. */
+async function judgeArguments(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { command, approval, call }: Yes,
+  tool: ReadyTool,
+): Promise<Judged | Verdict> {
+  const editable = approval.editable.filter((field) => tool.editable.includes(field));
+  const proposal = { input: call.input ?? {}, args: call.args ?? {} };
+  const edit = await editArguments({ ...tool, editable }, proposal, command.args ?? {});
+  if ('problem' in edit) return rejected('invalid_edit', `${edit.problem}. The approval is still open.`);
+
+  const hash = argsHash(tool, edit.args);
+  const ruling = policyOf(services, job, (await getUser(sql, job.userId)).role).rule(tool, edit.args);
+  if (hash !== call.argsHash && ruling.action === 'deny')
+    return rejected('denied_by_policy', `with this edit, ${ruling.reason} The approval is still open.`);
+  return { args: edit.args, argsHash: hash, ruling };
+}
+
+async function makeStandingRule(
+  sql: Sql,
+  job: JobRow,
+  { command: { always }, approval }: Yes,
+  { tool, args, ruling }: Judged & { tool: ReadyTool },
+): Promise<Verdict | undefined> {
+  if (ruling.needsPerson || ruling.action === 'deny') return NOT_ALWAYS;
+  const { properties } = tool.inputSchema;
+  const fields = Object.keys({ ...(isRecord(properties) && properties), ...args });
+  const vary = [...new Set(typeof always === 'object' ? always.vary : [])];
+  const stray = vary.find((field) => !fields.includes(field));
+  if (stray !== undefined)
+    return rejected(
+      'malformed',
+      `always.vary: ${shorten(stray, 100)} is not an argument. Choose from ${fields.join(', ')}.`,
     );
-  return notRun(
-    'denied',
-    hasApprovers
-      ? 'a person denied this call.'
-      : 'this call was denied, because it needs approval and this agent takes none.',
-  );
-}
 
-export function budgetSpent(job: JobRow): Ending {
-  const { limit = 'the budget is spent', isOwn = true } = findSpentLimit(job) ?? {};
-  const error = isOwn
-    ? { code: 'budget_spent', message: `${limit}. Raise the agent's budget, then retry the job.` }
-    : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job goes on when that is raised.` };
-  return { status: 'failed', error };
-}
-
-/** Whether a spent budget parks the job, or fails it. */
-export function asksForBudget(services: Services, job: JobRow): boolean {
-  return job.capabilities.includes('update_budget') && agentOf(services, job)?.definition.onBudgetSpent !== 'stop';
+  const call = { userId: job.userId, agent: job.agent, tool, args };
+  if (await insertStandingRule(sql, call, { vary, approvalId: approval.id })) return undefined;
+  const remedy = 'Revoke one with `longwatch rules revoke`, or answer without always.';
+  return rejected('too_many_rules', `a user may have ${LIMITS.standingRulesPerUser} standing rules. ${remedy}`);
 }

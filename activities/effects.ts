@@ -1,4 +1,5 @@
-import type { ReadyTool } from '../core/config.js';
+import type { Preview } from '../core/approvals.js';
+import type { ReadyTool } from '../core/config-tools.js';
 import type { ToolContext } from '../core/definitions.js';
 import { messageOf, OutcomeUnknown } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
@@ -47,6 +48,17 @@ export async function reconcileTool({ tool, args, context }: Invocation): Promis
   const isNothing =
     found === undefined || found === null || found === false || (Array.isArray(found) && found.length === 0);
   return isNothing ? undefined : { ok: true, text: textOf(found) };
+}
+
+/** The tool gets a copy of the arguments, so that what it describes is what is stored. */
+export async function previewTool({ tool, args, context }: Invocation): Promise<Preview> {
+  const text = await within(10_000, (signal) =>
+    tool.definition.preview?.(structuredClone(args), { ...context, signal }),
+  );
+  if (typeof text !== 'string') return { status: 'withheld', why: 'the tool withheld it' };
+  const rest = text.length - LIMITS.previewChars;
+  const shown = rest > 0 ? `${slice(text, 0, LIMITS.previewChars)}\n[Cut off: ${rest} more characters.]` : text;
+  return { status: 'shown', text: shown };
 }
 
 /** Never throws: by now the effect has happened, and that is what the model must hear. */

@@ -2,6 +2,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { LongwatchError } from '../core/errors.js';
 import { isTransient } from '../store/database.js';
 import { expireApproval, openApproval } from './approvals.js';
+import { consultApprover, endConsultation } from './approver.js';
 import { runCall } from './calls.js';
 import { environmentSteps } from './environments/steps.js';
 import { cancelFromTemporal, judgeSignal } from './interventions.js';
@@ -23,6 +24,8 @@ const all = {
   cancelFromTemporal,
   openApproval,
   expireApproval,
+  consultApprover,
+  endConsultation,
   sweepPage,
   ...environmentSteps,
 };

@@ -13,7 +13,7 @@ import {
 import { isRecord } from '../core/json.js';
 import type { BriefOutcome, Delivery, Facts } from '../core/protocol.js';
 import { findSpentLimit } from '../store/budgets.js';
-import { closeApproval, listPendingApprovals, refreshStatus } from '../store/approvals.js';
+import { closeApproval, listPendingApprovals } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import {
@@ -28,11 +28,13 @@ import {
   type InterventionRow,
 } from '../store/interventions.js';
 import { addresseeOf, factsOf, isPaused, type JobRow } from '../store/jobs.js';
+import { refreshStatus } from '../store/parks.js';
 import { update } from '../store/update.js';
-import { interruptSubAgents } from './sub-agents.js';
-import { asksForBudget, decide } from './decisions.js';
+import { decide } from './decisions.js';
 import { caller, onJob } from './ownership.js';
+import { asksForBudget } from './refusals.js';
 import type { Services } from './services.js';
+import { interruptSubAgents } from './sub-agents.js';
 
 /** Judges one signal, and commits its effect, its outcome and its audit record together. */
 export async function judgeSignal(

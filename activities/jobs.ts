@@ -4,15 +4,16 @@ import { ADMIN, foreignId } from '../core/ids.js';
 import { isFinished } from '../core/jobs.js';
 import type { Facts, JobResult, Place, Position } from '../core/protocol.js';
 import { isFinal } from '../core/transcript.js';
-import { listPendingApprovals, refreshStatus } from '../store/approvals.js';
+import { listPendingApprovals } from '../store/approvals.js';
 import { listOpenCalls, refOf } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { closeJob } from '../store/endings.js';
 import { deliverQueued } from '../store/interventions.js';
 import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../store/jobs.js';
+import { refreshStatus } from '../store/parks.js';
 import { getEntry } from '../store/transcript.js';
 import { update } from '../store/update.js';
-import { findUser } from '../store/users.js';
+import { findAccount } from '../store/users.js';
 import { caller, onJob, resetUnsupported } from './ownership.js';
 import { agentOf, type Services } from './services.js';
 
@@ -63,7 +64,7 @@ async function createRow(
   const agent = config.agents.get(input.agent)?.info;
   if (!agent)
     throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);
-  if (!(await findUser(sql, input.user)))
+  if (!(await findAccount(sql, input.user)))
     throw refusal('unknown_user', 'There is no such user. Add one with `longwatch users add`.');
   const seed = {
     id,

@@ -2,9 +2,10 @@ import type { ReadyAgent } from '../core/config.js';
 import { addSpend } from '../store/budgets.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import { addDailySpend } from '../store/usage.js';
 import type { ModelSpend } from './models/call.js';
 
-export function bookModelCall(
+export async function bookModelCall(
   sql: Sql,
   job: JobRow,
   { pricer }: ReadyAgent,
@@ -15,5 +16,5 @@ export function bookModelCall(
     costUsd: pricer?.(usage) ?? 0,
     estimated: usage.estimated,
   };
-  return addSpend(sql, job, { workMs, ...charge });
+  await Promise.all([addSpend(sql, job, { workMs, ...charge }), charge && addDailySpend(sql, job, charge)]);
 }

@@ -1,5 +1,5 @@
 import { findSpentLimit } from '../store/budgets.js';
-import { listApprovals } from '../store/approvals.js';
+import { isAsking } from '../store/approvals.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
 import { notRun, resultOf } from '../core/results.js';
@@ -86,8 +86,7 @@ export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[
   const spared = [];
   for (const child of await listLiveChildren(sql, job)) {
     const isApproved = child.parentCallId !== null && (await getCall(sql, child.parentCallId)).approvedHash !== null;
-    const pending = await listApprovals(sql, job.userId, { job: child.id, status: 'pending', limit: 1 });
-    if (isApproved || pending.length > 0) spared.push(child.id);
+    if (isApproved || (await isAsking(sql, child.id))) spared.push(child.id);
     else
       await beginEnding(sql, child, {
         status: 'cancelled',

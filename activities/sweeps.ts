@@ -7,6 +7,8 @@ import { within } from '../core/waiting.js';
 import { findAgent } from '../store/agents.js';
 import { insertJob } from '../store/jobs.js';
 import { hasLivePass, listDueUsers, setDueTime } from '../store/schedules.js';
+import { getAccount } from '../store/users.js';
+import { findObstacle } from './admission.js';
 import { withHeartbeats } from './liveness.js';
 import { caller } from './ownership.js';
 import type { Services } from './services.js';
@@ -29,7 +31,7 @@ export interface SweptPage {
 
 /** Starts a pass for each user of one page who is due and has work. */
 export async function sweepPage(services: Services, page: SweepPage): Promise<SweptPage> {
-  const counts = { started: 0, idle: 0, busy: 0, failed: 0 };
+  const counts = { started: 0, idle: 0, busy: 0, barred: 0, failed: 0 };
   const agent = services.config.agents.get(page.agent);
   const schedule = agent?.info.schedule;
   const anchor = (await findAgent(services.db, page.agent))?.anchor;
@@ -53,6 +55,7 @@ export async function sweepPage(services: Services, page: SweepPage): Promise<Sw
 async function offerPass(services: Services, { info, definition }: ReadyAgent, user: User): Promise<keyof SweepCounts> {
   const { db, config, log } = services;
   if (await hasLivePass(db, info.id, user.id)) return 'busy';
+  if (await findObstacle(services, db, await getAccount(db, user.id), [info.id])) return 'barred';
   try {
     if (definition.hasWork && !(await within(HAS_WORK_MS, () => definition.hasWork?.({ user })))) return 'idle';
   } catch (err) {

@@ -1,15 +1,17 @@
 import { z } from 'zod';
+import type { AgentInfo } from '../core/agents.js';
 import { argsHash, parseArguments, readInput } from '../core/arguments.js';
-import { prepareTool, type ReadyTool } from '../core/config.js';
+import { describeTool, prepareTool, type ReadyTool } from '../core/config-tools.js';
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
-import { notRun, READ_RESULT, screenful } from '../core/results.js';
+import { denied, notRun, READ_RESULT, screenful } from '../core/results.js';
 import { shorten } from '../core/text.js';
 import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import type { JobPolicy } from './policy.js';
 import { agentOf, type Services } from './services.js';
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
@@ -39,6 +41,16 @@ export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promis
   ];
 }
 
+/** The agents as a worker publishes them, with the tools that their environments and servers have now. */
+export function describeAgents({ config, environments, mcp }: Services): Promise<AgentInfo[]> {
+  return Promise.all(
+    [...config.agents.values()].map(async (agent) => {
+      const tools = [...agent.tools.values(), ...environments.tools(agent), ...(await mcp.current(agent))];
+      return { ...agent.info, tools: tools.map(describeTool) };
+    }),
+  );
+}
+
 export async function findTool(
   services: Services,
   sql: Sql,
@@ -55,8 +67,20 @@ export function readingTools(services: Services, transcript: Transcript): ReadyT
   return hasExcerpt ? [readResultTool(services)] : [];
 }
 
+export interface Judging {
+  /** Offered or not: the model may remember a tool from before its user lost it. */
+  tools: ReadyTool[];
+  policy: JobPolicy;
+  /** A call that needs approval may skip the step that would say so. */
+  asksAtOnce: boolean;
+}
+
 /** Decides what a model's call is. One that cannot run gets its result here, for the model to read. */
-export async function judgeCall(tools: ReadyTool[], part: CallPart, position: number): Promise<NewCall> {
+export async function judgeCall(
+  { tools, policy, asksAtOnce }: Judging,
+  part: CallPart,
+  position: number,
+): Promise<NewCall> {
   const tool = tools.find(({ name }) => name === part.tool);
   const read = readInput(part.input);
   const call = {
@@ -75,10 +99,22 @@ export async function judgeCall(tools: ReadyTool[], part: CallPart, position: nu
 
   if (position >= LIMITS.callsPerReply) return refuse(`one reply may hold at most ${LIMITS.callsPerReply} calls`);
   if (!tool) {
-    const known = tools.map(({ name }) => name).join(', ') || 'none';
+    const known =
+      tools
+        .filter((each) => policy.offers(each))
+        .map(({ name }) => name)
+        .join(', ') || 'none';
     return refuse(`there is no tool ${JSON.stringify(shorten(part.tool, 100))}. Your tools: ${known}`);
   }
+  if (!policy.offers(tool)) return { ...refuse(''), result: denied(policy.rule(tool, {})) };
   const parsed = 'args' in read ? await parseArguments(tool, read.args) : read;
   if ('problem' in parsed) return refuse(parsed.problem);
-  return { ...call, gated: tool.asks, args: parsed.args, argsHash: argsHash(tool, parsed.args), result: null };
+  const ruling = policy.rule(tool, parsed.args);
+  return {
+    ...call,
+    gated: asksAtOnce && ruling.action === 'ask' && !tool.isQuestion && !tool.definition.preview,
+    args: parsed.args,
+    argsHash: argsHash(tool, parsed.args),
+    result: ruling.action === 'deny' ? denied(ruling) : null,
+  };
 }

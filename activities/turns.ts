@@ -1,6 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
+import type { ReadyTool } from '../core/config-tools.js';
 import { LIMITS } from '../core/limits.js';
 import type { TurnResult } from '../core/protocol.js';
 import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
@@ -12,12 +13,15 @@ import { beginEnding } from '../store/endings.js';
 import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
 import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
+import { getAccount } from '../store/users.js';
+import { findObstacle } from './admission.js';
 import { preparePrompt, type Prompt } from './context.js';
 import { deltaSender } from './deltas.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { callModel, type ModelSpend } from './models/call.js';
 import { lasting, passing, type ModelFailure } from './models/failures.js';
 import { caller, onJob } from './ownership.js';
+import { policyOf, type JobPolicy } from './policy.js';
 import { agentGone, agentOf, type Services } from './services.js';
 import { recordFailure } from './setbacks.js';
 import { bookModelCall } from './spend.js';
@@ -33,6 +37,7 @@ interface Start {
   agent: ReadyAgent;
   /** As it was when the turn began. */
   job: JobRow;
+  policy: JobPolicy;
 }
 
 /** One model call. Its reply, its judged calls and its spend are stored in one transaction. */
@@ -79,9 +84,20 @@ async function beginTurn(services: Services, sql: Sql, job: JobRow, turn: Turn):
   }
   if (isPaused(job)) return STOPPED;
   if (findSpentLimit(job)) return { kind: 'budget_spent' };
+  const user = await getAccount(sql, job.userId);
+  const error = await findObstacle(
+    services,
+    sql,
+    user,
+    [job, ...(job.ancestors ?? [])].map((each) => each.agent),
+  );
+  if (error) {
+    await beginEnding(sql, job, { status: 'failed', error });
+    return STOPPED;
+  }
   await reserveTurn(sql, job);
   // Temporal runs this activity again only after losing it. Calling the model again is for the workflow to decide.
-  if (activityInfo().attempt === 1) return { agent, job };
+  if (activityInfo().attempt === 1) return { agent, job, policy: policyOf(services, job, user.role) };
   const lost = passing('worker_lost', 'the worker or its database was lost during the model call', 'Retry the job.');
   return recordFailure(sql, job, agent, lost);
 }
@@ -101,15 +117,17 @@ function replied(head: string, reply: Reply, calls: NewCall[]): TurnResult {
 
 async function askModel(
   services: Services,
-  { agent, job }: Start,
+  start: Start,
   turn: Turn,
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
+  const { agent, job, policy } = start;
   await services.mcp.pin(job, agent, signal);
   const tools = await toolsOf(services, services.db, job);
-  const prompt = await preparePrompt(services, { agent, job, tools, head: turn.parentId, signal });
+  const offered = tools.filter((tool) => policy.offers(tool));
+  const prompt = await preparePrompt(services, { agent, job, tools: offered, head: turn.parentId, signal });
   const answer =
-    'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, { agent, job }, prompt, signal);
+    'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, start, { ...prompt, tools }, signal);
 
   return recordOnJob(services, turn.jobId, async (sql, locked) => {
     await bookModelCall(sql, locked, agent, answer);
@@ -136,8 +154,8 @@ type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: Mode
 /** Calls the model, and judges its calls or its final answer. */
 async function answerTo(
   services: Services,
-  { agent, job }: Start,
-  { instructions, transcript, tools: own }: Prompt,
+  { agent, job, policy }: Start,
+  { instructions, transcript, tools: own }: Prompt & { tools: ReadyTool[] },
   signal: AbortSignal,
 ): Promise<Answer> {
   const tools = [...own, ...readingTools(services, transcript)];
@@ -145,7 +163,7 @@ async function answerTo(
   const answer = await callModel({
     agent,
     instructions,
-    tools,
+    tools: tools.filter((tool) => policy.offers(tool)),
     transcript,
     env: services.env,
     signal,
@@ -156,7 +174,9 @@ async function answerTo(
   if ('failure' in answer) return answer;
 
   const { parts } = answer;
-  const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(tools, part, position)));
+  // A park suspends an environment, which is worth a step to make sure that no standing rule spares it.
+  const judging = { tools, policy, asksAtOnce: !agent.environment };
+  const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(judging, part, position)));
   const judged = agent.output && calls.length === 0 ? await judgeAnswer(agent.output, textOf(parts, 'text')) : {};
   if (judged.problem && countInvalidAnswers(transcript.messages) + 1 >= LIMITS.invalidAnswers) {
     const what = `the model's answer did not match the agent's output ${LIMITS.invalidAnswers} times (${judged.problem})`;

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { AgentInfo } from '../core/agents.js';
 import type { Page } from '../core/pages.js';
-import type { User } from '../core/users.js';
 import { Api } from './api.js';
 import { command, report, table, type Flags } from './output.js';
 
@@ -34,30 +33,6 @@ export function addAdminCommands(program: Command): void {
     .action(async (id: string, flags: Flags) => {
       const result = await new Api(flags).post(`/agents/${encodeURIComponent(id)}/trigger`);
       report(flags, result, () => `Triggered. If there is work, a pass will show in ${command('jobs')}`);
-    });
-
-  const users = program.command('users').description('add users and make tokens');
-  users
-    .command('add')
-    .description('add a user and print their token')
-    .argument('<user>')
-    .option('--role <role>', 'admin, or any other name (default member)')
-    .option('--time-zone <zone>', 'such as Europe/Paris (default UTC)')
-    .action(async (id: string, flags: Flags & Partial<User>) => {
-      const user = await new Api(flags).post<User & { token: string }>('/users', {
-        id,
-        role: flags.role,
-        timeZone: flags.timeZone,
-      });
-      report(flags, user, () => `Added ${user.id}. Their token, shown this once:\n${user.token}`);
-    });
-  users
-    .command('token')
-    .description('make a token straight in the database, which is how a new server gets its first')
-    .argument('<user>')
-    .action(async (id: string, flags: Flags) => {
-      const token = await (await import('../client/setup.js')).tokenFor(flags, id);
-      report(flags, { id, token }, () => token);
     });
 
   program

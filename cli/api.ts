@@ -8,6 +8,7 @@ import { isFinished, type Job } from '../core/jobs.js';
 import type { Delta, LogEntry } from '../core/log.js';
 import type { Page } from '../core/pages.js';
 import { checkSize } from '../core/validation.js';
+import type { PageFlags } from './flags.js';
 import { tell, type Flags } from './output.js';
 
 const RECONNECT_FOR_MS = 120_000;
@@ -19,6 +20,15 @@ export class Api {
   async get<T>(path: string, query: Record<string, string | undefined> = {}): Promise<T> {
     const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
     return this.#json(`${path}?${new URLSearchParams(given).toString()}`, {});
+  }
+
+  /** The page of a list that the flags ask for. */
+  page<T>(
+    path: string,
+    { limit, cursor }: PageFlags,
+    query: Record<string, string | undefined> = {},
+  ): Promise<Page<T>> {
+    return this.get(path, { ...query, limit, cursor });
   }
 
   /** Every page of a list. */
@@ -36,6 +46,14 @@ export class Api {
   async post<T>(path: string, body: object = {}): Promise<T> {
     checkSize(body);
     return this.#json(path, { method: 'POST', body: JSON.stringify(body) });
+  }
+
+  patch<T>(path: string, body: object): Promise<T> {
+    return this.#json(path, { method: 'PATCH', body: JSON.stringify(body) });
+  }
+
+  delete<T>(path: string): Promise<T> {
+    return this.#json(path, { method: 'DELETE' });
   }
 
   /** Follows a job's log to its end, through restarts of the server. */
@@ -121,15 +139,15 @@ export class Api {
 }
 
 export function jobPath(id: string): string {
-  return `/jobs/${segment(id, 'job')}`;
+  return itemPath('job', id);
 }
 
 export function approvalPath(id: string): string {
-  return `/approvals/${segment(id, 'approval')}`;
+  return itemPath('approval', id);
 }
 
 /** A URL swallows an empty or dotted segment, and would name another route. */
-function segment(id: string, kind: 'job' | 'approval'): string {
-  if (!/^\.{0,2}$/.test(id)) return encodeURIComponent(id);
+export function itemPath(kind: 'job' | 'approval' | 'user' | 'token' | 'rule', id: string): string {
+  if (!/^\.{0,2}$/.test(id)) return `/${kind}s/${encodeURIComponent(id)}`;
   throw new LongwatchError(`unknown_${kind}`, `"${id}" is not an id. \`longwatch ${kind}s\` lists yours.`);
 }

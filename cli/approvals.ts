@@ -1,20 +1,22 @@
 import type { Command } from 'commander';
 import type { Approval } from '../core/approvals.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import type { Page } from '../core/pages.js';
+import { LongwatchError } from '../core/errors.js';
+import { visible } from '../core/text.js';
 import { Api, approvalPath } from './api.js';
-import { answerTo, askAtTerminal, isInteractive, readValue } from './ask.js';
-import { moreAfter, paged } from './flags.js';
+import { viewApproval } from './approval-view.js';
+import { answerTo, askAtTerminal, howToAnswer, isInteractive, readValue, type Answer } from './ask.js';
+import { jsonObject, moreAfter, paged, repeated, type PageFlags } from './flags.js';
 import { sendAndReport, withId } from './interventions.js';
 import { command, print, report, type Flags } from './output.js';
-import { viewApproval } from './views.js';
+import { answersFromWords } from './questions.js';
 
 interface AnswerFlags extends Flags {
   note?: string;
   hash?: string;
   args?: string;
   set?: string[];
+  always?: boolean;
+  vary?: string[];
 }
 
 export function addApprovalCommands(program: Command): void {
@@ -27,11 +29,10 @@ export function addApprovalCommands(program: Command): void {
   withId(program.command('approve'))
     .description('approve a call; with no id, go through what is waiting')
     .argument('[approval]')
-    .option('--set <field=value>', 'edit one argument; may be repeated', (pair: string, pairs?: string[]) => [
-      ...(pairs ?? []),
-      pair,
-    ])
+    .option('--set <field=value>', 'edit one argument; may be repeated', repeated)
     .option('--args <json>', 'edit arguments, as a JSON object')
+    .option('--always', 'and allow this agent the same call from now on')
+    .option('--vary <field>', 'with --always: an argument that may be anything; may be repeated', repeated)
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
     .option('--note <text>', 'for the record')
     .action((id: string | undefined, flags: AnswerFlags) =>
@@ -39,56 +40,74 @@ export function addApprovalCommands(program: Command): void {
     );
 
   withId(program.command('deny'))
-    .description('deny a call')
+    .description('deny a call, or decline to answer')
     .argument('<approval>')
     .option('--note <text>', 'tell the model why')
     .action((id: string, flags: AnswerFlags) => answer(id, 'deny', flags));
+
+  withId(program.command('answer'))
+    .description("answer an agent's questions; with no answers, at a terminal, one by one")
+    .argument('<approval>')
+    .argument('[answers...]', 'each as <question id>=<text, choice or its number>; repeat an id for several choices')
+    .option('--hash <argsHash>', 'answer only if these are the questions that you read')
+    .option('--note <text>', 'more for the model')
+    .action(answerQuestions);
 }
 
-async function listApprovals(
-  flags: Flags & { status: string; job?: string; limit?: string; cursor?: string },
-): Promise<void> {
-  const { job, limit, cursor } = flags;
+async function listApprovals(flags: PageFlags & { status: string; job?: string }): Promise<void> {
   const status = flags.status.toLowerCase();
-  const page = await new Api(flags).get<Page<Approval>>('/approvals', {
+  const page = await new Api(flags).page<Approval>('/approvals', flags, {
     status: status === 'all' ? undefined : status,
-    job,
-    limit,
-    cursor,
+    job: flags.job,
   });
   report(flags, page, () => {
     if (page.items.length === 0) return status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
-    const hint =
-      status === 'pending' ? `\n\nAnswer with ${command('approve <id>')} or ${command('deny <id> --note "why"')}` : '';
-    return page.items.map(viewApproval).join('\n\n') + hint + moreAfter(page.next);
+    const views = page.items.map(
+      (each) => viewApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
+    );
+    return views.join('\n\n') + moreAfter(page.next);
   });
 }
 
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
+  if (flags.vary && !flags.always)
+    throw new LongwatchError('invalid_request', '--vary widens a standing rule. Add --always.');
   const approval = await new Api(flags).get<Approval>(approvalPath(id));
-  const intervention = {
-    ...answerTo(approval, decision),
-    note: flags.note,
-    args: editOf(approval, flags),
-    ...(flags.hash !== undefined && { argsHash: flags.hash }),
-  };
-  const done = `${decision === 'approve' ? 'Approved' : 'Denied'}. See what follows with ${command(`watch ${approval.jobId}`)}`;
-  await sendAndReport(flags, approval.jobId, intervention, done);
+  if (approval.kind === 'question' && decision === 'approve')
+    throw new LongwatchError('invalid_request', `${id} is a question. Use \`longwatch answer ${id}\`.`);
+  const always = flags.always && (flags.vary ? { vary: flags.vary } : true);
+  const done =
+    decision === 'deny' ? 'Denied.' : always ? `Approved, and from now on: ${command('rules')} lists it.` : 'Approved.';
+  await respond(approval, { decision, args: editOf(approval, flags), always }, flags, done);
+}
+
+async function answerQuestions(id: string, words: string[], flags: AnswerFlags): Promise<void> {
+  const api = new Api(flags);
+  const approval = await api.get<Approval>(approvalPath(id));
+  if (approval.kind !== 'question')
+    throw new LongwatchError('invalid_request', `${id} is not a question. Use \`longwatch approve\` or \`deny\`.`);
+  const hasFlags = (flags.hash ?? flags.note) !== undefined;
+  if (words.length === 0 && approval.canAnswer && isInteractive(flags) && !hasFlags)
+    return askAtTerminal(api, approval);
+  await respond(approval, { decision: 'approve', answers: answersFromWords(approval, words) }, flags, 'Answered.');
+}
+
+async function respond(
+  approval: Approval,
+  fields: Pick<Answer, 'decision'> & Partial<Answer>,
+  flags: AnswerFlags,
+  done: string,
+): Promise<void> {
+  const shown = answerTo(approval, fields.decision);
+  const intervention = { ...shown, ...fields, note: flags.note, argsHash: flags.hash ?? shown.argsHash };
+  // An approver by role cannot see the job.
+  const next = approval.approvers ? '' : ` See what follows with ${command(`watch ${visible(approval.jobId)}`)}`;
+  await sendAndReport(flags, approval.jobId, intervention, done, next);
 }
 
 function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<string, unknown> | undefined {
   if (args === undefined && set.length === 0) return undefined;
-  let edit: unknown;
-  try {
-    edit = JSON.parse(args ?? '{}');
-  } catch (error) {
-    throw new LongwatchError(
-      'invalid_json',
-      `--args is not valid JSON (${messageOf(error)}). Write it like '{"amount": 20}'.`,
-    );
-  }
-  if (!isRecord(edit))
-    throw new LongwatchError('invalid_request', `--args must be an object. Write it like '{"amount": 20}'.`);
+  const edit = jsonObject('--args', args);
   const pairs = set.map((pair): [string, unknown] => {
     const [, field, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (field === undefined || text === undefined)
@@ -99,11 +118,14 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
 }
 
 async function goThrough(flags: AnswerFlags): Promise<void> {
-  if (!isInteractive(flags) || (flags.args ?? flags.set ?? flags.hash ?? flags.note) !== undefined) {
+  if (
+    !isInteractive(flags) ||
+    (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined
+  ) {
     throw new LongwatchError('invalid_request', 'say which approval. `longwatch approvals` lists their ids.');
   }
   const api = new Api(flags);
-  const items = await api.getAll<Approval>('/approvals', { status: 'pending' });
+  const items = (await api.getAll<Approval>('/approvals', { status: 'pending' })).filter(({ canAnswer }) => canAnswer);
   if (items.length === 0) print('Nothing is waiting for you.');
   for (const { id } of items.toReversed()) {
     // While one was being read, the next may have been answered elsewhere.

@@ -2,13 +2,15 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval } from '../core/approvals.js';
 import type { Intervention } from '../core/interventions.js';
+import { questionsOf } from '../core/questions.js';
 import { visible } from '../core/text.js';
 import { approvalPath, type Api } from './api.js';
+import { viewApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
 import { command, print, toJson, type Flags } from './output.js';
-import { viewApproval } from './views.js';
+import { answersFromTerminal } from './questions.js';
 
-type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
+export type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
 type Ask = (question: string) => Promise<string>;
 
 let hasLeft = false;
@@ -32,9 +34,11 @@ export function readValue(typed: string, current: unknown): unknown {
   }
 }
 
-export function howToAnswer({ id, jobId, kind }: Pick<Approval, 'id' | 'jobId' | 'kind'>): string {
-  const yes =
-    kind === 'budget' ? `budget ${visible(jobId)} --max-<turns|tokens|cost-usd|work-time> <total>` : `approve ${id}`;
+export function howToAnswer({ id, jobId, kind, args, canAnswer }: Approval): string {
+  if (!canAnswer) return 'It is for someone else to answer.';
+  const blanks = questionsOf(args).map((question) => `${question.id}=…`);
+  const budget = `budget ${visible(jobId)} --max-<turns|tokens|cost-usd|work-time> <total>`;
+  const yes = kind === 'budget' ? budget : kind === 'question' ? `answer ${id} ${blanks.join(' ')}` : `approve ${id}`;
   return `Answer with ${command(yes)} or ${command(`deny ${id}`)}`;
 }
 
@@ -42,7 +46,7 @@ export function howToAnswer({ id, jobId, kind }: Pick<Approval, 'id' | 'jobId' |
 export async function askAtTerminal(api: Api, approval: Approval): Promise<void> {
   if (hasLeft) return print(howToAnswer(approval));
   print(`\n${viewApproval(approval)}`);
-  if (approval.kind === 'budget') return print(howToAnswer(approval));
+  if (approval.kind === 'budget' || !approval.canAnswer) return print(howToAnswer(approval));
 
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   const over = new AbortController();
@@ -55,12 +59,15 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
   const ask: Ask = async (question) => (await terminal.question(question, { signal: over.signal })).trim();
   try {
     for (;;) {
-      const answer = await chooseAnswer(approval, ask);
+      const answer = await (approval.kind === 'question' ? chooseAnswers : chooseAnswer)(approval, ask);
       if (!answer) return print(`Left waiting. ${howToAnswer(approval)}`);
       const outcome = await send(api, approval.jobId, answer);
-      if (outcome.outcome === 'applied') return print(answer.decision === 'approve' ? 'Approved.\n' : 'Denied.\n');
+      const done = answer.decision === 'deny' ? 'Denied.' : answer.answers ? 'Answered.' : 'Approved.';
+      if (outcome.outcome === 'applied')
+        return print(`${done}${outcome.detail ? ` But ${visible(outcome.detail)}` : ''}\n`);
       print(visible(describeOutcome(outcome)));
-      if (outcome.code !== 'invalid_edit') return;
+      if (!['invalid_edit', 'denied_by_policy', 'always_not_offered', 'too_many_rules'].includes(outcome.code ?? ''))
+        return;
     }
   } catch (error) {
     const wasClosed = error instanceof Error && error.name === 'AbortError';
@@ -83,11 +90,19 @@ async function abortWhenAnswered(api: Api, { id }: Approval, over: AbortControll
   }
 }
 
+async function chooseAnswers(approval: Approval, ask: Ask): Promise<Answer | undefined> {
+  print('An empty answer leaves it for later.');
+  const answers = await answersFromTerminal(approval, ask);
+  return answers && { ...answerTo(approval, 'approve'), answers };
+}
+
 async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | undefined> {
   const canEdit = approval.editable.length > 0;
   const yes = approval.kind === 'unknown_outcome' ? '[a]pprove another run' : '[a]pprove';
   for (;;) {
-    const choice = (await ask(`${yes}, [d]eny, ${canEdit ? '[e]dit, ' : ''}or [l]ater? `)).toLowerCase();
+    const more = `${canEdit ? '[e]dit, ' : ''}${approval.offersAlways ? 'al[w]ays allow, ' : ''}`;
+    const choice = (await ask(`${yes}, [d]eny, ${more}or [l]ater? `)).toLowerCase();
+    if (approval.offersAlways && /^(w|always)$/.test(choice)) return { ...answerTo(approval, 'approve'), always: true };
     if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
     if (/^(d|deny|n|no)$/.test(choice))
       return { ...answerTo(approval, 'deny'), note: (await ask('A note for the model: ')) || undefined };

@@ -1,4 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import type { Flags } from './output.js';
 
 /** A command that ran, and whose answer is no: `value` is still its JSON output. */
 export class CommandFailed extends Error {
@@ -19,6 +22,29 @@ export function number(text: string): number {
 export function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Write a port from 0 to 65535.');
   return Number(text);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function jsonObject(flag: string, text = '{}'): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new LongwatchError(
+      'invalid_json',
+      `${flag} is not valid JSON (${messageOf(error)}). Write it like '{"amount": 20}'.`,
+    );
+  }
+  if (isRecord(value)) return value;
+  throw new LongwatchError('invalid_request', `${flag} must be an object. Write it like '{"amount": 20}'.`);
+}
+
+export interface PageFlags extends Flags {
+  limit?: string;
+  cursor?: string;
 }
 
 export function paged(command: Command): Command {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Intervention, Outcome } from '../core/interventions.js';
+import { visible } from '../core/text.js';
 import { Api, jobPath } from './api.js';
 import { CommandFailed, number } from './flags.js';
 import { report, type Flags } from './output.js';
@@ -18,11 +19,12 @@ export async function sendAndReport(
   jobId: string,
   intervention: Intervention,
   done: string,
+  next = '',
 ): Promise<void> {
   const outcome = await send(new Api(flags), jobId, { ...intervention, id: flags.id });
   if (outcome.outcome !== 'applied')
     throw new CommandFailed(describeOutcome(outcome), outcome, outcome.outcome === 'pending' ? 2 : 1);
-  report(flags, outcome, () => (outcome.detail ? `${done} But ${outcome.detail}` : done));
+  report(flags, outcome, () => (outcome.detail ? `${done} But ${visible(outcome.detail)}` : done + next));
 }
 
 export function withId(command: Command): Command {

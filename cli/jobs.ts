@@ -2,10 +2,9 @@ import type { Command } from 'commander';
 import { LongwatchError } from '../core/errors.js';
 import type { Job, NewJob } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
-import type { Page } from '../core/pages.js';
 import { visible } from '../core/text.js';
 import { Api, jobPath } from './api.js';
-import { CommandFailed, moreAfter, number, paged } from './flags.js';
+import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
 import { followAloud } from './follow.js';
 import { command, print, report, table, tell, toJson, type Flags } from './output.js';
 import { viewEntry, viewJob, when } from './views.js';
@@ -78,11 +77,9 @@ async function run(agent: string, prompt: string | undefined, flags: RunFlags): 
   if (flags.json) print(toJson(job));
 }
 
-async function listJobs(
-  flags: Flags & { agent?: string; status?: string; limit?: string; cursor?: string },
-): Promise<void> {
-  const { agent, status, limit, cursor } = flags;
-  const page = await new Api(flags).get<Page<Job>>('/jobs', { agent, status: status?.toLowerCase(), limit, cursor });
+async function listJobs(flags: PageFlags & { agent?: string; status?: string }): Promise<void> {
+  const { agent, status } = flags;
+  const page = await new Api(flags).page<Job>('/jobs', flags, { agent, status: status?.toLowerCase() });
   const rows = page.items.map((job) => [job.id, job.agent, job.status, String(job.usage.turns), when(job.createdAt)]);
   report(flags, page, () =>
     rows.length > 0

@@ -12,7 +12,9 @@ import { init } from './init.js';
 import { addInterventionCommands } from './interventions.js';
 import { addJobCommands } from './jobs.js';
 import { print, tell, toJson } from './output.js';
+import { addPolicyCommands } from './policy.js';
 import type { ServerFlags } from './servers.js';
+import { addUserCommands } from './users.js';
 
 const program = new Command('longwatch')
   .description('Run AI agents that work unattended, wait for approval, and do what was approved once.')
@@ -53,6 +55,9 @@ addJobCommands(program);
 addFileCommands(program);
 addApprovalCommands(program);
 addInterventionCommands(program);
+program.commandsGroup('Say who may do what:');
+addUserCommands(program);
+addPolicyCommands(program);
 
 function addCommonFlags(command: Command): void {
   if (command.commands.length > 0) return command.commands.forEach(addCommonFlags);

@@ -1,5 +1,7 @@
 import { styleText } from 'node:util';
-import { visible } from '../core/text.js';
+import { toJson, visible } from '../core/text.js';
+
+export { toJson };
 
 /** The flags that every command has. */
 export interface Flags {
@@ -11,11 +13,6 @@ type Style = Parameters<typeof styleText>[0];
 
 export function paint(style: Style, text: string): string {
   return process.stdout.isTTY && !process.env.NO_COLOR ? styleText(style, text) : text;
-}
-
-/** One line of JSON. Unseen characters become escapes, which a parser reads back as the same text. */
-export function toJson(value: unknown): string {
-  return visible(JSON.stringify(value) ?? 'null');
 }
 
 /** Someone else's text, inert, with its further lines indented so that none can pass for one of ours. */

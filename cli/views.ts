@@ -1,4 +1,4 @@
-import type { Approval } from '../core/approvals.js';
+import ms from 'ms';
 import type { Job } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
 import { shorten, visible } from '../core/text.js';
@@ -8,26 +8,18 @@ export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
 
+export function span(milliseconds: number): string {
+  return milliseconds < 1000 ? '0s' : ms(milliseconds);
+}
+
 export function viewJob(job: Job): string {
-  const { turns, tokens, costUsd, estimated } = job.usage;
+  const { turns, tokens, costUsd, estimated, parks, waitMs } = job.usage;
+  const waits =
+    parks > 0 ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waitMs > 0 ? `, for ${span(waitMs)}` : ''}` : '';
   const usage = `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
   return [
     `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', job.status)}`,
-    paint('dim', `run ${job.target.runId ?? 'not started'}, attempt ${job.target.attempt}; ${usage}`),
-  ].join('\n');
-}
-
-/** Never shortened: a person must see all that they approve. */
-export function viewApproval(approval: Approval): string {
-  const fields = Object.entries(approval.editedArgs ?? approval.args ?? {}).map(([name, value]) => {
-    const label = /^\w+$/.test(name) ? name : toJson(name);
-    return `    ${label}: ${toJson(value)}${approval.editable.includes(name) ? paint('dim', '  (editable)') : ''}`;
-  });
-  const state = approval.status === 'pending' ? `expires ${when(approval.expiresAt)}` : approval.status;
-  return [
-    `${paint('bold', approval.id)}  ${approval.agent}: ${paint('yellow', visible(approval.reason))}`,
-    ...fields,
-    paint('dim', `    ${visible(approval.jobId)}, ${state}`),
+    paint('dim', `run ${job.target.runId ?? 'not started'}, attempt ${job.target.attempt}; ${usage}${waits}`),
   ].join('\n');
 }
 

@@ -9,15 +9,15 @@ import type { Caller } from './backend.js';
 
 export async function listApprovals({ backend, user }: Caller, query: ApprovalQuery = {}): Promise<Page<Approval>> {
   const filter = parseOrThrow(approvalQuerySchema, query);
-  const rows = await store.listApprovals(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
-  return toPage(rows, filter.limit, store.showApproval);
+  const rows = await store.listApprovals(backend.db, user, { ...filter, limit: filter.limit + 1 });
+  return toPage(rows, filter.limit, (row) => store.showApproval(row, user));
 }
 
 export async function getApproval({ backend, user }: Caller, id: string): Promise<Approval> {
   const [approval] = foreignId.safeParse(id).success
-    ? await store.listApprovals(backend.db, user.id, { id, limit: 1 })
+    ? await store.listApprovals(backend.db, user, { id, limit: 1 })
     : [];
-  if (approval) return store.showApproval(approval);
+  if (approval) return store.showApproval(approval, user);
   throw new LongwatchError(
     'unknown_approval',
     `you have no approval ${shorten(String(id), 100)}. \`longwatch approvals\` lists yours.`,

@@ -6,7 +6,6 @@ import type { Job, NewJob } from '../core/jobs.js';
 import type { LogEntry } from '../core/log.js';
 import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../core/pages.js';
 import type { Call } from '../core/results.js';
-import type { NewUser, User } from '../core/users.js';
 import { isTransient, unreachable } from '../store/database.js';
 import { getUser } from '../store/users.js';
 import { listAgents, triggerAgent } from './agents.js';
@@ -16,8 +15,8 @@ import { fileClient, type FileClient } from './files.js';
 import { getIntervention, intervene } from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
+import { permissionClient, type PermissionClient } from './permissions.js';
 import type { ServerOptions } from './servers.js';
-import { createUser } from './users.js';
 
 export interface ClientOptions extends ServerOptions {
   /** Whom the client acts as. Default `admin`. */
@@ -25,7 +24,7 @@ export interface ClientOptions extends ServerOptions {
 }
 
 /** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
-export interface Client extends FileClient {
+export interface Client extends PermissionClient, FileClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
@@ -45,7 +44,6 @@ export interface Client extends FileClient {
   getApproval(id: string): Promise<Approval>;
   listAgents(): Promise<Page<AgentInfo>>;
   triggerAgent(id: string): Promise<{ triggered: true }>;
-  createUser(user: NewUser): Promise<User & { token: string }>;
   /** A client for another user, on the same connections. */
   as(user: string): Client;
   /** Closes the connections, for clients from `as` too. */
@@ -97,7 +95,7 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     getApproval: bind(getApproval),
     listAgents: bind(listAgents),
     triggerAgent: bind(triggerAgent),
-    createUser: bind(createUser),
+    ...permissionClient(bind),
     ...fileClient(bind),
     as: (user) => clientFor(user, open, close),
     close,

@@ -1,8 +1,10 @@
 import { LongwatchError } from '../core/errors.js';
 import { foreignId, newId } from '../core/ids.js';
 import { idOf, screen, stale, type Outcome } from '../core/interventions.js';
+import { isRecord } from '../core/json.js';
 import { shorten } from '../core/text.js';
 import { checkSize } from '../core/validation.js';
+import { listApprovals } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
 import {
   findById,
@@ -27,7 +29,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
   const ref = newId('cmd');
   const id = idOf(payload) ?? ref;
   const sent =
-    (await findOwnJob(caller, jobId)) &&
+    ((await findOwnJob(caller, jobId)) || (await isForApprover(caller, jobId, payload))) &&
     (await backend.db.begin(async (sql) => {
       const job = await lockJob(sql, jobId);
       return job && receive(sql, job, { ref, id, payload, issuedBy: caller.user.id, via: caller.via });
@@ -54,6 +56,14 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
     : { id, outcome: 'pending', detail: 'no worker has answered yet. The command is stored and keeps its time.' };
 }
 
+/** All that may be sent to someone else's job: an answer to an approval that names the sender's role. */
+async function isForApprover({ backend, user }: Caller, jobId: string, payload: unknown): Promise<boolean> {
+  const isAnswer = isRecord(payload) && payload.kind === 'respond_to_approval';
+  const id = isAnswer && foreignId.safeParse(payload.approvalId).data;
+  const [approval] = id ? await listApprovals(backend.db, user, { id, limit: 1 }) : [];
+  return approval !== undefined && approval.jobId === jobId;
+}
+
 async function receive(
   sql: Sql,
   job: JobRow,
@@ -71,8 +81,11 @@ async function receive(
 }
 
 export async function getIntervention(caller: Caller, jobId: string, id: string): Promise<Outcome> {
+  const areIds = [jobId, id].every((each) => foreignId.safeParse(each).success);
+  const sent = areIds ? await findById(caller.backend.db, jobId, id) : undefined;
+  // An approver may look up their own answer in a job that they cannot see.
+  if (sent && sent.via !== 'temporal' && sent.issuedBy === caller.user.id) return outcomeOf(sent);
   const job = await requireJob(caller, jobId);
-  const sent = foreignId.safeParse(id).success ? await findById(caller.backend.db, job.id, id) : undefined;
   if (!sent)
     throw new LongwatchError(
       'unknown_intervention',

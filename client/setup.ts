@@ -1,7 +1,8 @@
 // What an operator does with the database alone, before there is a server or a token.
 import { openDatabase, type Database } from '../store/database.js';
 import { migrate } from '../store/migrate.js';
-import { findUserByToken, getUser, issueToken } from '../store/users.js';
+import { findUserByToken, issueToken } from '../store/tokens.js';
+import { getUser } from '../store/users.js';
 import { findDatabaseUrl, type ServerOptions } from './servers.js';
 
 async function withDatabase<T>(options: ServerOptions, work: (db: Database) => Promise<T>): Promise<T> {
@@ -22,6 +23,6 @@ export function tokenFor(options: ServerOptions, userId: string, known?: string)
   return withDatabase(options, async (db) => {
     await migrate(db);
     const user = await getUser(db, userId);
-    return known && (await findUserByToken(db, known))?.id === user.id ? known : issueToken(db, user.id);
+    return known && (await findUserByToken(db, known))?.id === user.id ? known : (await issueToken(db, user.id)).token;
   });
 }

@@ -1,12 +1,41 @@
 import { LongwatchError } from '../core/errors.js';
-import { newUserSchema, type NewUser, type User } from '../core/users.js';
+import { ADMIN } from '../core/ids.js';
+import { pageQuerySchema, toPage, type Page, type PageQuery } from '../core/pages.js';
+import { findRole, roleNames } from '../core/roles.js';
+import { nextDue } from '../core/schedules.js';
+import { shorten } from '../core/text.js';
+import {
+  newUserSchema,
+  userChangesSchema,
+  type Account,
+  type NewUser,
+  type User,
+  type UserChanges,
+} from '../core/users.js';
 import { parseOrThrow } from '../core/validation.js';
-import { insertUser, issueToken } from '../store/users.js';
+import { listAgents } from '../store/agents.js';
+import type { Sql } from '../store/database.js';
+import { listPolicies } from '../store/policies.js';
+import { moveDueTime } from '../store/schedules.js';
+import { issueToken } from '../store/tokens.js';
+import { update } from '../store/update.js';
+import { getAccount, insertUser, listAccounts } from '../store/users.js';
 import type { Caller } from './backend.js';
 
-export function requireAdmin({ user }: Caller, action: string): void {
-  if (user.role !== 'admin')
-    throw new LongwatchError('forbidden', `only an admin may ${action}. Use an admin's token.`);
+export function isAdmin({ user }: Caller): boolean {
+  return user.role === ADMIN;
+}
+
+export function requireAdmin(caller: Caller, action: string): void {
+  if (!isAdmin(caller)) throw new LongwatchError('forbidden', `only an admin may ${action}. Use an admin's token.`);
+}
+
+/** Before any worker has published its config, there is nothing to check a role against. */
+export async function requireRole(sql: Sql, role: string): Promise<void> {
+  const policies = (await listPolicies(sql)).map(({ policy }) => policy);
+  if (policies.length === 0 || policies.some((policy) => findRole(policy, role))) return;
+  const known = [...new Set(policies.flatMap(roleNames))].join(', ');
+  throw new LongwatchError('unknown_role', `the config has no role ${shorten(role, 100)}. Choose from ${known}.`);
 }
 
 /** The token is shown this once. */
@@ -14,10 +43,48 @@ export async function createUser(caller: Caller, body: NewUser): Promise<User & 
   requireAdmin(caller, 'add users');
   const user = parseOrThrow(newUserSchema, body);
   return caller.backend.db.begin(async (sql) => {
-    if (await insertUser(sql, user)) return { ...user, token: await issueToken(sql, user.id) };
+    await requireRole(sql, user.role);
+    if (await insertUser(sql, user)) return { ...user, token: (await issueToken(sql, user.id)).token };
     throw new LongwatchError(
       'already_exists',
       `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`,
     );
+  });
+}
+
+export async function getUser(caller: Caller, id = caller.user.id): Promise<Account> {
+  if (id !== caller.user.id) requireAdmin(caller, 'look at other users');
+  return getAccount(caller.backend.db, id);
+}
+
+export async function listUsers(caller: Caller, query: PageQuery = {}): Promise<Page<Account>> {
+  requireAdmin(caller, 'list users');
+  const { cursor, limit } = parseOrThrow(pageQuerySchema, query);
+  const rows = await listAccounts(caller.backend.db, { cursor, limit: limit + 1 });
+  return toPage(rows, limit, ({ seq: _seq, ...account }) => account);
+}
+
+/** A new role or cap holds from the next step of the user's live jobs. */
+export async function updateUser(caller: Caller, id: string, body: UserChanges): Promise<Account> {
+  if (id !== caller.user.id) requireAdmin(caller, 'change other users');
+  const given = Object.entries(parseOrThrow(userChangesSchema, body)).filter(([, value]) => value !== undefined);
+  const changes: UserChanges = Object.fromEntries(given);
+  if (given.some(([field]) => field !== 'timeZone')) requireAdmin(caller, 'change a role or a daily budget');
+  if (id === ADMIN && (changes.role ?? ADMIN) !== ADMIN)
+    throw new LongwatchError(
+      'invalid_request',
+      'the user admin keeps its role, so that one is always left. Add another user.',
+    );
+
+  return caller.backend.db.begin(async (sql) => {
+    const account = await getAccount(sql, id);
+    const hasMoved = (changes.timeZone ?? account.timeZone) !== account.timeZone;
+    if (changes.role) await requireRole(sql, changes.role);
+    if (given.length > 0) await update(sql, 'users', account, changes);
+    for (const { id: agent, info, anchor } of hasMoved ? await listAgents(sql) : []) {
+      if (info.schedule)
+        await moveDueTime(sql, agent, id, nextDue(info.schedule, anchor, account.timeZone, new Date()));
+    }
+    return account;
   });
 }

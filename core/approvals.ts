@@ -1,32 +1,90 @@
 import { z } from 'zod';
 import { targetSchema } from './jobs.js';
+import { ruleRefSchema } from './policy.js';
+import { answersSchema } from './questions.js';
 
 export const approvalStatusSchema = z.enum(['pending', 'approved', 'denied', 'expired', 'cancelled']);
 export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 
-const approvalKindSchema = z.enum(['tool_call', 'unknown_outcome', 'budget']);
+const approvalKindSchema = z.enum(['tool_call', 'question', 'unknown_outcome', 'budget']);
 export type ApprovalKind = z.infer<typeof approvalKindSchema>;
+
+const riskSchema = z.object({
+  effect: z.enum(['read', 'idempotent', 'write']),
+  irreversible: z.boolean(),
+  rule: ruleRefSchema.nullable().describe('The rule that asked. Null where the tool itself does'),
+  overridden: ruleRefSchema.nullable().describe('A rule that would have allowed the call'),
+});
+export type Risk = z.infer<typeof riskSchema>;
+
+const previewSchema = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('shown'), text: z.string() }),
+  z.object({ status: z.literal('withheld'), why: z.string() }),
+]);
+export type Preview = z.infer<typeof previewSchema>;
+
+export const NO_PREVIEW: Preview = { status: 'withheld', why: 'the tool gives none' };
+
+const strandedSchema = z.object({
+  answers: answersSchema,
+  note: z.string().nullable(),
+  by: z.string().nullable(),
+  at: z.iso.datetime(),
+});
+export type Stranded = z.infer<typeof strandedSchema>;
 
 const args = z.record(z.string(), z.unknown()).nullable();
 
-export const approvalSchema = z.object({
-  id: z.string(),
-  jobId: z.string(),
-  agent: z.string(),
-  target: targetSchema,
+/** What the log holds of an approval. */
+export const approvalContentSchema = z.object({
   kind: approvalKindSchema,
   status: approvalStatusSchema,
   reason: z.string(),
   tool: z.string().nullable(),
-  args: args.describe('What was proposed'),
+  args: args.describe('What was proposed, or the questions'),
   argsHash: z.string().nullable(),
   editable: z.array(z.string()),
   editedArgs: args.describe('What was approved instead, after an edit'),
   note: z.string().nullable(),
   decidedBy: z.string().nullable(),
-  createdAt: z.iso.datetime(),
   expiresAt: z.iso.datetime(),
+});
+
+export const approvalSchema = z.object({
+  id: z.string(),
+  jobId: z.string(),
+  agent: z.string(),
+  user: z.string().describe('Whose job it is'),
+  target: targetSchema,
+  ...approvalContentSchema.shape,
+  editedArgsHash: z.string().nullable(),
+  risk: riskSchema.nullable(),
+  preview: previewSchema.nullable().describe('What the tool says that the proposed call would do'),
+  hiddenCharacters: z
+    .boolean()
+    .describe('The arguments or the preview hold bidirectional, invisible or control characters'),
+  approvers: z.array(z.string()).nullable().describe("The roles that answer it. Null where the job's user does"),
+  canAnswer: z.boolean().describe('It is pending, and yours to answer'),
+  offersAlways: z.boolean().describe('An answer may make a standing rule'),
+  answers: answersSchema.nullable(),
+  stranded: z.array(strandedSchema).describe('Answers to a question that came too late, and were never applied'),
+  createdAt: z.iso.datetime(),
+  decidedAt: z.iso.datetime().nullable(),
 });
 export type Approval = z.infer<typeof approvalSchema>;
 
 export const DEFAULT_TTL = '24h';
+export const DEFAULT_MAX_PARKS = 25;
+
+/** Who gave an approval: the agent's approver in code, someone who signalled through Temporal, or one of our users. */
+export type Approver = { kind: 'code' } | { kind: 'operator' } | { kind: 'user'; id: string; role: string };
+
+/** Whether someone's yes is good for a call of `owner`'s job. */
+export function mayApprove(
+  approver: Approver,
+  { owner, approvers, needsPerson }: { owner: string; approvers: string[] | null; needsPerson: boolean },
+): boolean {
+  if (approver.kind === 'operator') return true;
+  if (approver.kind === 'code') return !needsPerson && !approvers;
+  return approvers ? approvers.includes(approver.role) : approver.id === owner;
+}

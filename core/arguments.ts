@@ -1,14 +1,29 @@
-import type { ReadyTool } from './config.js';
+import type { ReadyTool } from './config-tools.js';
 import { messageOf } from './errors.js';
 import { digest } from './ids.js';
-import { asStored, findUnstorable, isDeeperThan, isRecord, type Json, type JsonObject } from './json.js';
+import {
+  asStored,
+  findRoundedInteger,
+  findUnstorable,
+  isDeeperThan,
+  isRecord,
+  type Json,
+  type JsonObject,
+} from './json.js';
 import { LIMITS } from './limits.js';
+import { shorten } from './text.js';
 import { describeIssues } from './validation.js';
 import { within } from './waiting.js';
 
 type Checked = { args: JsonObject } | { problem: string };
 
-export function argsHash(tool: Pick<ReadyTool, 'name' | 'inputSchema'>, args: JsonObject): string {
+/** What identifies a tool in a hash. */
+export interface Signature {
+  name: string;
+  inputSchema: object;
+}
+
+export function argsHash(tool: Signature, args: JsonObject): string {
   return `v1:${digest({ tool: tool.name, inputSchema: tool.inputSchema, args })}`;
 }
 
@@ -23,7 +38,13 @@ export function readInput(input: string): Checked {
   if (!isRecord(value)) return { problem: 'the arguments must be a JSON object' };
   if (isDeeperThan(value, LIMITS.nesting))
     return { problem: `the arguments are nested more than ${LIMITS.nesting} levels deep` };
+  const rounded = findRoundedInteger(input);
+  if (rounded) return { problem: tooLong(rounded) };
   return { args: value as JsonObject };
+}
+
+function tooLong(number: string): string {
+  return `the number ${shorten(number, 40)} has too many digits to be stored exactly`;
 }
 
 /** Runs the tool's schema, once. Its value, as stored, is what is shown, hashed and run from then on. */
@@ -62,6 +83,10 @@ export async function editArguments(
   const fixed = changes.find(([key]) => !tool.editable.includes(key));
   if (fixed) return { problem: `${fixed[0]} cannot be edited (editable: ${tool.editable.join(', ') || 'nothing'})` };
 
+  // An edit has been through a JSON parser already, which may have rounded such a number.
+  const unsafe = changes.find(([, value]) => hasUnsafeInteger(value));
+  if (unsafe) return { problem: tooLong(`in ${unsafe[0]}`) };
+
   // A schema's output need not be valid input, so look for an input that gives the edited value exactly.
   const changed = Object.fromEntries(changes);
   const wanted = digest({ ...call.args, ...changed });
@@ -88,4 +113,9 @@ function overlay<T extends Json>(stored: Json | undefined, input: T): T {
 
 function own(object: JsonObject, key: string): Json | undefined {
   return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+function hasUnsafeInteger(value: Json): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasUnsafeInteger);
 }

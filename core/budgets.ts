@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { fields } from './config-fields.js';
 import { duration, toMs } from './durations.js';
 
 const COUNT = 'must be a whole number of 1 or more';
@@ -12,6 +13,13 @@ export const budgetSchema = z.strictObject({
   maxWorkTime: duration('1ms', '365d').optional(),
 });
 export type Budget = z.infer<typeof budgetSchema>;
+
+/** A cap that spans jobs, for one day in UTC. */
+export const dailyBudgetSchema = fields(
+  { maxTokens: budgetSchema.shape.maxTokens, maxCostUsd: budgetSchema.shape.maxCostUsd },
+  'an object such as { maxCostUsd: 5 }',
+);
+export type DailyBudget = z.infer<typeof dailyBudgetSchema>;
 
 export const DEFAULT_MAX_TURNS = 50;
 

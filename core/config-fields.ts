@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { duration } from './durations.js';
 import { LongwatchError } from './errors.js';
+import { name } from './ids.js';
 
 /** An object whose error for a misspelt field lists the right ones. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {
@@ -12,6 +14,20 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) 
 }
 
 export const fn = (what: string) => z.custom((value) => typeof value === 'function', `must be a function that ${what}`);
+
+/** An optional field that takes true, false or an object of settings. */
+export function switchable(settings: z.ZodType) {
+  return z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), settings.optional()).optional();
+}
+
+export const ttl = duration('1ms', '365d').optional();
+
+export const approvalOption = switchable(
+  fields(
+    { ttl, editable: z.array(z.string()).optional(), approvers: z.array(name).min(1, 'must name a role').optional() },
+    'true, false or { ttl, editable, approvers }',
+  ),
+);
 
 export function wrong(path: string, problem: string): LongwatchError {
   return new LongwatchError('config_invalid', `${path}: ${problem}`);

@@ -1,43 +1,40 @@
 import { z } from 'zod';
-import { budgetSchema } from './budgets.js';
-import { fields, fn } from './config-fields.js';
+import { budgetSchema, dailyBudgetSchema } from './budgets.js';
+import { approvalOption, fields, fn, switchable, ttl } from './config-fields.js';
 import { duration } from './durations.js';
 import { workspaceSchema } from './environments.js';
 import { name } from './ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 import { isRecord } from './json.js';
 import { mcpServersSchema, mcpUseSchema } from './mcp.js';
+import { roleSchema } from './roles.js';
+import { ruleSchema } from './rules.js';
 import { scheduleSchema } from './schedules.js';
 
 const isModelObject = (value: unknown) =>
   isRecord(value) && typeof value.doStream === 'function' && ['v3', 'v4'].includes(String(value.specificationVersion));
 
-const approval = fields(
-  { ttl: duration('1ms', '365d').optional(), editable: z.array(z.string()).optional() },
-  'true, false or { ttl, editable }',
-);
-
 const zodSchema = z.custom(
   (value) => isRecord(value) && '_zod' in value,
   'must be a zod 4 schema, such as z.object({})',
 );
-const gate = z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), approval.optional()).optional();
 
 const ownTool = fields(
   {
     description: z.string('must be a string that tells the model what the tool does'),
     input: zodSchema,
     effect: z.enum(['read', 'idempotent', 'write']).optional(),
-    approval: gate,
+    approval: approvalOption,
     irreversible: z.boolean().optional(),
     timeout: duration('1ms', '12h').optional(),
     run: fn('does the work'),
+    preview: fn('says what a call would do').optional(),
     reconcile: fn('returns the result of a call that already happened').optional(),
   },
   'a tool from defineTool()',
 );
 
-const subAgent = fields({ agent: name, description: z.string().optional(), approval: gate }, 'a sub-agent');
+const subAgent = fields({ agent: name, description: z.string().optional(), approval: approvalOption }, 'a sub-agent');
 
 // A union would report a mistake in a tool as "neither of the two", without its field.
 const tool = z.unknown().superRefine((value, context) => {
@@ -69,11 +66,17 @@ const agent = fields(
     description: z.string().optional(),
     instructions: z.string('must be a string that tells the model what to do'),
     tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),
+    askUser: switchable(fields({ ttl }, 'true, false or { ttl }')),
     mcp: mcpUseSchema.optional(),
     workspace: workspaceSchema.optional(),
     output: zodSchema.optional(),
     budget: fields(budgetSchema.shape, 'an object such as { maxTurns: 30 }').optional(),
     onBudgetSpent: z.enum(['ask', 'stop']).optional(),
+    dailyBudget: dailyBudgetSchema.optional(),
+    group: name.optional(),
+    approver: fn("returns 'approve', 'deny' or undefined").optional(),
+    unattended: z.enum(['park', 'deny']).optional(),
+    maxParks: z.int().positive().optional(),
     capabilities: z.array(z.enum(INTERVENTION_KINDS)).optional(),
     schedule: scheduleSchema.optional(),
     hasWork: fn('says whether there is work').optional(),
@@ -94,6 +97,10 @@ export const configSchema = fields(
     agents: z.record(name, agent, {
       error: 'must be an object of agents by name, such as { support: defineAgent(…) }',
     }),
+    groups: z
+      .record(name, z.array(ruleSchema, 'must be a list of rules').max(1000), 'must be lists of rules by name')
+      .optional(),
+    roles: z.record(name, roleSchema, "must be roles by name, such as { member: { group: 'standard' } }").optional(),
     mcpServers: mcpServersSchema.optional(),
     prices: z.record(z.string(), price).optional(),
     heartbeatTimeout: duration('1s', '10m').optional(),

@@ -1,37 +1,23 @@
-import type { OutputSchema } from './answers.js';
-import { z } from 'zod';
 import type { AgentInfo } from './agents.js';
-import { DEFAULT_TTL } from './approvals.js';
-import { DEFAULT_MAX_TURNS } from './budgets.js';
+import type { OutputSchema } from './answers.js';
+import { DEFAULT_MAX_TURNS, type DailyBudget } from './budgets.js';
 import { wrong } from './config-fields.js';
+import { preparePolicy } from './config-policy.js';
 import { configSchema } from './config-schema.js';
-import type { Agent, Config, Effect, ModelObject, SubAgent, Tool } from './definitions.js';
+import { describeTool, jsonSchemaOf, prepareTools, type ReadyTool } from './config-tools.js';
+import type { Agent, Config, ModelObject } from './definitions.js';
 import { toMs } from './durations.js';
 import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
-import { messageOf } from './errors.js';
-import { asStored, isRecord, type JsonObject } from './json.js';
+import { asStored } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
 import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
+import type { Policy } from './roles.js';
 import { parseOrThrow } from './validation.js';
 
 /** Errs on the large side: a provider's refusal corrects a guess that is too large, and nothing corrects one too small. */
 const UNKNOWN_WINDOW = 256_000;
-
-/** A tool with every default filled in. */
-export interface ReadyTool {
-  name: string;
-  definition: Tool;
-  inputSchema: JsonObject;
-  effect: Effect;
-  asks: boolean;
-  editable: string[];
-  ttlMs: number;
-  timeoutMs: number;
-  /** The agent that answers its calls, in place of `definition.run`. */
-  subAgent?: string;
-}
 
 export interface ReadyAgent {
   info: AgentInfo;
@@ -48,6 +34,7 @@ export interface ReadyConfig {
   name: string;
   heartbeatMs: number;
   agents: Map<string, ReadyAgent>;
+  policy: Policy;
   mcp: ReadyMcp;
 }
 
@@ -58,17 +45,31 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
   const agents = new Map(
     Object.entries(config.agents).map(([id, agent]) => [id, prepareAgent(id, agent, config, env)]),
   );
-  for (const [id, { info }] of agents) {
-    const model = info.budget.maxCostUsd === undefined ? undefined : findUnpriced(agents, id);
-    const remedy = `Add prices: { '${model}': { input, output } } to the config, in dollars per million tokens.`;
-    if (model) throw wrong(`agents.${id}.budget.maxCostUsd`, `${model} has no known price. ${remedy}`);
-  }
+  checkCostCaps(config, agents);
   return {
     name: config.name ?? 'longwatch',
     heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'),
     agents,
+    policy: preparePolicy(config, [...agents.values()]),
     mcp: prepareMcp(config, env),
   };
+}
+
+function checkCostCaps({ roles = {} }: Config, agents: ReadyConfig['agents']): void {
+  for (const [id, { info }] of agents) {
+    const caps: [string, DailyBudget | null | undefined][] = [
+      [`agents.${id}.budget`, info.budget],
+      [`agents.${id}.dailyBudget`, info.dailyBudget],
+      ...Object.entries(roles).map(([role, { dailyBudget }]): (typeof caps)[number] => [
+        `roles.${role}.dailyBudget`,
+        dailyBudget,
+      ]),
+    ];
+    const [path] = caps.find(([, cap]) => cap?.maxCostUsd !== undefined) ?? [];
+    const model = path && findUnpriced(agents, id);
+    const remedy = `Add prices: { '${model}': { input, output } } to the config, in dollars per million tokens.`;
+    if (model) throw wrong(`${path}.maxCostUsd`, `${model} has no known price. ${remedy}`);
+  }
 }
 
 function prepareAgent(id: string, definition: Agent, config: Config, env: Env): ReadyAgent {
@@ -88,12 +89,7 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
   const named = modelName(model);
   const pricer = findPricer(named, config.prices?.[named]);
 
-  const tools = Object.entries(definition.tools ?? {}).map(([name, tool]) => {
-    if (name.startsWith('longwatch_'))
-      throw wrong(`${path}.tools.${name}`, 'names that start with longwatch_ are reserved. Rename it.');
-    const at = `${path}.tools.${name}`;
-    return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
-  });
+  const tools = prepareTools(definition, path, config);
   const info: AgentInfo = {
     id,
     description: definition.description ?? null,
@@ -101,6 +97,8 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     priced: pricer !== undefined,
     capabilities: definition.capabilities ?? [...INTERVENTION_KINDS],
     budget: { maxTurns: DEFAULT_MAX_TURNS, ...budgetOf(definition.budget ?? {}) },
+    dailyBudget: definition.dailyBudget ? asStored(definition.dailyBudget) : null,
+    group: definition.group ?? null,
     schedule: definition.schedule ? asStored(definition.schedule) : null,
     tools: tools.map(describeTool),
   };
@@ -121,31 +119,6 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
   };
 }
 
-export function describeTool({ name, definition, effect, asks, inputSchema }: ReadyTool): AgentInfo['tools'][number] {
-  return { name, description: definition.description, effect, asks, inputSchema };
-}
-
-const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
-
-function prepareSubAgent(
-  name: string,
-  { agent, description, approval = false }: SubAgent,
-  path: string,
-  { agents }: Config,
-): ReadyTool {
-  if (!Object.hasOwn(agents, agent))
-    throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);
-  const definition: Tool = {
-    description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
-    // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
-    input: subAgentInput.describe(`A task for the agent ${agent}`),
-    effect: 'idempotent',
-    approval,
-    run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),
-  };
-  return { ...prepareTool(name, definition, path), subAgent: agent };
-}
-
 /** A cost cap holds only if everything that spends under it has a price. */
 export function findUnpriced(agents: ReadyConfig['agents'], id: string): string | undefined {
   const reached = new Set([id]);
@@ -155,36 +128,4 @@ export function findUnpriced(agents: ReadyConfig['agents'], id: string): string 
     for (const { subAgent } of agent?.tools.values() ?? []) if (subAgent) reached.add(subAgent);
   }
   return undefined;
-}
-
-export function prepareTool(name: string, definition: Tool, path: string): ReadyTool {
-  const inputSchema = jsonSchemaOf(definition.input, `${path}.input`);
-  if (inputSchema.type !== 'object')
-    throw wrong(`${path}.input`, 'must describe an object. Wrap it: z.object({ value: … }).');
-  const { approval, effect = 'write' } = definition;
-  const { ttl = DEFAULT_TTL, editable = [] } = typeof approval === 'object' ? approval : {};
-
-  const known = isRecord(inputSchema.properties) ? Object.keys(inputSchema.properties) : undefined;
-  const stray = known && editable.find((field) => !known.includes(field));
-  if (stray) throw wrong(`${path}.approval.editable`, `${stray} is not an argument. Choose from ${known.join(', ')}.`);
-
-  const asks = definition.irreversible === true || (approval === undefined ? effect !== 'read' : approval !== false);
-  return {
-    name,
-    definition,
-    inputSchema,
-    effect,
-    asks,
-    editable,
-    ttlMs: toMs(ttl),
-    timeoutMs: toMs(definition.timeout ?? '5m'),
-  };
-}
-
-function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
-  try {
-    return asStored(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
-  } catch (error) {
-    throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
-  }
 }

@@ -1,9 +1,12 @@
 import type { z } from 'zod';
-import type { Budget } from './budgets.js';
+import type { Approval } from './approvals.js';
+import type { Budget, DailyBudget } from './budgets.js';
 import type { Duration } from './durations.js';
 import type { Workspace } from './environments.js';
 import type { InterventionKind } from './interventions.js';
 import type { McpServer, McpUse } from './mcp.js';
+import type { Role } from './roles.js';
+import type { Rule } from './rules.js';
 import type { User } from './users.js';
 
 export type Effect = 'read' | 'idempotent' | 'write';
@@ -27,7 +30,7 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
    * timeout or a lost worker. `write`, the default, never runs again unless a person says so.
    */
   effect?: Effect;
-  /** Whether a call waits for a person. By default a `read` does not, and everything else does. */
+  /** Whether a call that no rule matches waits for a person. By default a `read` does not, and everything else does. */
   approval?:
     | boolean
     | {
@@ -35,13 +38,17 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
         ttl?: Duration;
         /** The arguments that the approver may change. Default none. */
         editable?: Field[];
+        /** The roles whose users answer, in place of the job's user. */
+        approvers?: string[];
       };
-  /** Always asks a person, whatever `approval` says. */
+  /** Turns any allow into asking a person, for whom no rule or approver in code can stand in. */
   irreversible?: boolean;
   /** How long one run may take. Default `'5m'`. */
   timeout?: Duration;
   /** A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. */
   run(args: z.output<Input>, ctx: ToolContext): unknown;
+  /** What a call would do, for the person who is asked. It must change nothing. Undefined withholds it. */
+  preview?(args: z.output<Input>, ctx: ToolContext): string | undefined | PromiseLike<string | undefined>;
   /** Asked when a `write` timed out or lost its worker: its result if it happened, else undefined, and a person is asked. */
   reconcile?(args: z.output<Input>, ctx: ToolContext): unknown;
 }
@@ -71,6 +78,14 @@ export interface ModelSettings {
 
 export type Schedule = { every: Duration } | { cron: string };
 
+type Decision = 'approve' | 'deny';
+
+/** Undefined leaves the approval to a person. */
+export type ApproverAnswer =
+  | Decision
+  | { decision: Decision; note?: string; args?: Record<string, unknown> }
+  | undefined;
+
 export interface Agent {
   /** `anthropic/…`, `openai/…`, `google/…`, `ollama/…`, `compatible/…` or a model object. Default `LONGWATCH_MODEL`. */
   model?: string | ModelObject;
@@ -80,6 +95,8 @@ export interface Agent {
   description?: string;
   instructions: string;
   tools?: Record<string, Tool | SubAgent>;
+  /** Gives it the tool `ask_user`. A person has `ttl` to answer, by default `'24h'`. */
+  askUser?: boolean | { ttl?: Duration };
   /** The config's MCP servers whose tools it has. */
   mcp?: McpUse;
   /** Gives each job a folder of its own, with tools to work in it. */
@@ -90,6 +107,16 @@ export interface Agent {
   budget?: Budget;
   /** At a spent budget, `'ask'` (the default) parks the job until someone raises it, and `'stop'` fails the job. */
   onBudgetSpent?: 'ask' | 'stop';
+  /** What all its jobs together may spend in a day, for all users. */
+  dailyBudget?: DailyBudget;
+  /** The security group that it asks for. Default that of the user's role. */
+  group?: string;
+  /** Answers a call's approval before a person does, if it can within 30 seconds. */
+  approver?(approval: Approval, ctx: Omit<ToolContext, 'idempotencyKey'>): ApproverAnswer | PromiseLike<ApproverAnswer>;
+  /** With `'deny'`, what would wait for a person is denied at once. Default `'park'`. */
+  unattended?: 'park' | 'deny';
+  /** How often one job may stop to wait for a person before it fails. Default 25. */
+  maxParks?: number;
   /** The interventions that its jobs take. Default all five; `[]` means watch only, and denies every approval. */
   capabilities?: InterventionKind[];
   schedule?: Schedule;
@@ -111,6 +138,10 @@ export interface Config {
   /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
   name?: string;
   agents: Record<string, Agent>;
+  /** Security groups by name. In each, the first rule that matches a call decides it. */
+  groups?: Record<string, Rule[]>;
+  /** Once this is set, only these roles and `admin` exist. */
+  roles?: Record<string, Role>;
   /** By name, in the shape that MCP clients share. An agent has those that its `mcp` names. */
   mcpServers?: Record<string, McpServer>;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */

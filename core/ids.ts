@@ -4,7 +4,7 @@ import { z } from 'zod';
 
 export const ADMIN = 'admin';
 
-export function newId(kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd'): string {
+export function newId(kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd' | 'rule'): string {
   return `${kind}_${randomBytes(10).toString('hex')}`;
 }
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { budgetSchema } from './budgets.js';
 import { digest, foreignId } from './ids.js';
 import { asStored, findUnstorable, isRecord } from './json.js';
+import { answersSchema } from './questions.js';
 import { describeIssues } from './validation.js';
 
 export const INTERVENTION_KINDS = [
@@ -46,6 +47,10 @@ export const interventionSchema = z.discriminatedUnion(
       decision: z.enum(['approve', 'deny']),
       argsHash: z.string().optional(),
       args: z.record(z.string(), z.unknown()).optional(),
+      answers: answersSchema.optional(),
+      always: z
+        .union([z.boolean(), z.strictObject({ vary: z.array(z.string()) })], 'must be true or { vary: [argument, …] }')
+        .optional(),
       note: z.string().optional(),
     }),
   ],
@@ -67,6 +72,7 @@ export const outcomeSchema = z.object({
   code: z.string().optional(),
   primitive: z.string().optional(),
   detail: z.string().optional(),
+  stranded: z.literal(true).optional().describe('It answered a question too late, and is kept with that question'),
 });
 export type Outcome = z.infer<typeof outcomeSchema>;
 export type Verdict = Omit<Outcome, 'id'>;

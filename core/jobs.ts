@@ -32,6 +32,8 @@ export const jobSchema = z.object({
     tokens: z.int(),
     costUsd: z.number(),
     workMs: z.int(),
+    parks: z.int().describe('How often it stopped to wait for a person'),
+    waitMs: z.int().describe('The length of the waits that are over'),
     estimated: z.boolean().describe('Some tokens were estimated, because the provider reported none'),
   }),
   budget: budgetSchema,

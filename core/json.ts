@@ -47,3 +47,13 @@ export function wellFormed<T>(value: T): T {
   if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, child]) => [key.toWellFormed(), wellFormed(child)])) as T;
 }
+
+/** The first whole number in valid JSON that parsing would change, as it turns 9007199254740993 into …992. */
+export function findRoundedInteger(json: string): string | undefined {
+  if (!/\d{16}/.test(json)) return undefined;
+  for (const [token] of json.replace(/\\./g, '').matchAll(/"[^"]*"|[-\d][\d.eE+-]*/g)) {
+    const digits = /^(-?\d{16,})(\.0+)?$/.exec(token)?.[1];
+    if (digits && Number(digits).toLocaleString('en', { useGrouping: false }) !== digits) return token;
+  }
+  return undefined;
+}

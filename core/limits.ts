@@ -13,5 +13,10 @@ export const LIMITS = {
   /** How often a model may answer in a way that fails the agent's `output` before the job fails. */
   invalidAnswers: 3,
   subAgentDepth: 3,
+  previewChars: 16_000,
+  answerChars: 5000,
+  strandedPerQuestion: 10,
+  standingRulesPerUser: 200,
+  tokensPerUser: 100,
   pageSize: 200,
 } as const;

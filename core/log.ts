@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { approvalSchema } from './approvals.js';
+import { approvalContentSchema } from './approvals.js';
 import { outcomeSchema } from './interventions.js';
 import { jobSchema } from './jobs.js';
 import { resultStatusSchema } from './results.js';
@@ -23,7 +23,7 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     type: z.literal('approval'),
     approvalId: z.string(),
     callId: z.string().nullable(),
-    ...approvalSchema.omit({ id: true, jobId: true, agent: true, target: true, createdAt: true }).shape,
+    ...approvalContentSchema.shape,
   }),
   z.object({
     ...stamp,
@@ -32,7 +32,7 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     kind: z.string().nullable(),
     command: z.unknown(),
     issuedBy: z.string().nullable(),
-    via: z.enum(['client', 'http', 'cli', 'temporal']),
+    via: z.enum(['client', 'http', 'cli', 'temporal', 'approver']),
     receivedAt: z.iso.datetime(),
   }),
   z.object({

@@ -20,6 +20,21 @@ const cursor = z
   .regex(/^\d{1,15}$/, 'must be the `next` of an earlier page')
   .optional();
 
+export const pageQuerySchema = z.object({ limit: limit(50), cursor });
+export type PageQuery = z.input<typeof pageQuerySchema>;
+
+export const tokenQuerySchema = pageQuerySchema.extend({ user: foreignId.optional() });
+export type TokenQuery = z.input<typeof tokenQuerySchema>;
+
+export const usageQuerySchema = tokenQuerySchema.extend({
+  agent: foreignId.optional(),
+  since: z.iso
+    .date('must be a day such as 2026-01-31')
+    .refine((day) => day >= '1970', 'must be in 1970 or later')
+    .optional(),
+});
+export type UsageQuery = z.input<typeof usageQuerySchema>;
+
 export const jobQuerySchema = z.object({
   agent: foreignId.optional(),
   status: jobStatusSchema.optional(),

@@ -117,10 +117,14 @@ export interface Delivery {
 
 export type BriefOutcome = Omit<Outcome, 'detail'>;
 
-/** What a sweep did, in users. `busy` ones have a pass that is still live; for `failed` ones, `hasWork` threw or hung. */
+/**
+ * What a sweep did, in users. `busy` ones have a pass that is still live, `barred` ones a spent daily cap or no role,
+ * and for `failed` ones, `hasWork` threw or hung.
+ */
 export interface SweepCounts {
   started: number;
   idle: number;
   busy: number;
+  barred: number;
   failed: number;
 }

@@ -42,7 +42,7 @@ export function screenful(callId: string, text: string, offset: number): string 
 export function resultOf(call: { id: string; edited: boolean; args: unknown }, { ok, text }: CallOutput): CallResult {
   const isLong = text.length > LIMITS.excerptChars;
   const edit = call.edited
-    ? `[A person edited this call before approving it. It ran with ${JSON.stringify(call.args)}.]\n`
+    ? `[This call was edited before it was approved. It ran with ${JSON.stringify(call.args)}.]\n`
     : '';
   return {
     status: ok ? 'ok' : 'error',
@@ -62,6 +62,10 @@ export function shrink(callId: string, result: CallResult, chars: number): CallR
 
 export function notRun(status: 'invalid' | 'denied' | 'expired' | 'skipped', why: string): CallResult {
   return { status, text: `Not run: ${why}` };
+}
+
+export function denied({ reason }: { reason: string }): CallResult {
+  return notRun('denied', `it is not permitted: ${reason}`);
 }
 
 export function mayHaveRun(why: string): CallResult {

@@ -23,6 +23,17 @@ export function visible(text: string, keep = ''): string {
   );
 }
 
+/** Whether any key or value has such a character, other than a tab or a line's end. */
+export function hasUnseen(value: unknown): boolean {
+  if (typeof value === 'string') return value.replace(/\r?\n|\t/g, '').search(UNSEEN) >= 0;
+  return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasUnseen);
+}
+
+/** One line of JSON. Unseen characters become escapes, which a parser reads back as the same text. */
+export function toJson(value: unknown): string {
+  return visible(JSON.stringify(value) ?? 'null');
+}
+
 /** UTF-8, or UTF-16 where a byte-order mark says so. Throws on anything else rather than change the text. */
 export function decodeText(bytes: Uint8Array): string {
   const startsWith = (...mark: number[]) => mark.every((byte, at) => bytes[at] === byte);

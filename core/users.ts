@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { dailyBudgetSchema } from './budgets.js';
+import { fields } from './config-fields.js';
 import { name, userId } from './ids.js';
 
 function isTimeZone(timeZone: string): boolean {
@@ -12,9 +14,33 @@ function isTimeZone(timeZone: string): boolean {
 export const userSchema = z.object({ id: z.string(), role: z.string(), timeZone: z.string() });
 export type User = z.infer<typeof userSchema>;
 
+const timeZone = z.string().refine(isTimeZone, "must be an IANA time zone such as 'Europe/Paris'");
+
 export const newUserSchema = z.strictObject({
   id: userId,
   role: name.default('member'),
-  timeZone: z.string().refine(isTimeZone, "must be an IANA time zone such as 'Europe/Paris'").default('UTC'),
+  timeZone: timeZone.default('UTC'),
 });
 export type NewUser = z.input<typeof newUserSchema>;
+
+export const accountSchema = userSchema.extend({
+  dailyBudget: dailyBudgetSchema.nullable().describe("Their own, in place of their role's"),
+});
+export type Account = z.infer<typeof accountSchema>;
+
+export const userChangesSchema = fields(
+  { role: name.optional(), timeZone: timeZone.optional(), dailyBudget: dailyBudgetSchema.nullable().optional() },
+  'an object with role, timeZone or dailyBudget',
+);
+export type UserChanges = z.input<typeof userChangesSchema>;
+
+export const tokenSchema = z.object({
+  id: z.string(),
+  user: z.string(),
+  label: z.string().nullable(),
+  createdAt: z.iso.datetime(),
+});
+export type Token = z.infer<typeof tokenSchema>;
+
+export const newTokenSchema = z.strictObject({ label: z.string().max(200).optional() });
+export type NewToken = z.input<typeof newTokenSchema>;

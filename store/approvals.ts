@@ -1,16 +1,30 @@
-import type { Approval, ApprovalKind, ApprovalStatus } from '../core/approvals.js';
+import {
+  mayApprove,
+  type Approval,
+  type ApprovalKind,
+  type ApprovalStatus,
+  type Preview,
+  type Risk,
+  type Stranded,
+} from '../core/approvals.js';
 import { newId } from '../core/ids.js';
 import type { JsonObject } from '../core/json.js';
+import type { Answers } from '../core/questions.js';
+import { hasUnseen } from '../core/text.js';
+import type { User } from '../core/users.js';
 import type { CallRow } from './calls.js';
 import { json, only, type Sql } from './database.js';
-import { isPaused, type JobRow } from './jobs.js';
+import { jobAndBelow } from './families.js';
+import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { refreshStatus } from './parks.js';
 import { update } from './update.js';
 
 export interface ApprovalRow {
   id: string;
   seq: string;
   jobId: string;
+  userId: string;
   callId: string | null;
   kind: ApprovalKind;
   status: ApprovalStatus;
@@ -18,33 +32,44 @@ export interface ApprovalRow {
   tool: string | null;
   args: JsonObject | null;
   argsHash: string | null;
+  risk: Risk | null;
+  preview: Preview | null;
+  approvers: string[] | null;
+  offersAlways: boolean;
+  consulting: boolean;
   editable: string[];
   editedArgs: JsonObject | null;
+  editedArgsHash: string | null;
+  answers: Answers | null;
+  stranded: Stranded[] | null;
   note: string | null;
   decidedBy: string | null;
   createdAt: Date;
   expiresAt: Date;
+  decidedAt: Date | null;
 }
 
-export interface NewApproval {
+type Details = 'editable' | 'risk' | 'preview' | 'approvers' | 'offersAlways' | 'consulting';
+
+export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
   kind: ApprovalKind;
   reason: string;
   ttlMs: number;
   call?: CallRow;
-  editable?: string[];
 }
 
-export async function insertApproval(
-  sql: Sql,
-  job: JobRow,
-  { kind, reason, ttlMs, call, editable = [] }: NewApproval,
-): Promise<ApprovalRow> {
+export async function insertApproval(sql: Sql, job: JobRow, request: NewApproval): Promise<ApprovalRow> {
+  const { kind, reason, ttlMs, call, risk, preview } = request;
+  const { editable = [], approvers = null, offersAlways = false, consulting = false } = request;
   const approval = only(
     await sql<ApprovalRow[]>`
-      insert into longwatch.approvals (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, expires_at)
+      insert into longwatch.approvals
+        (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, risk, preview, approvers,
+         offers_always, consulting, expires_at)
       values (
         ${newId('apr')}, ${job.id}, ${job.userId}, ${call?.id ?? null}, ${kind}, ${reason}, ${call?.tool ?? null},
-        ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)},
+        ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)}, ${json(sql, risk)},
+        ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting},
         date_trunc('milliseconds', clock_timestamp()) + make_interval(secs => ${ttlMs / 1000}))
       returning *`,
   );
@@ -52,10 +77,11 @@ export async function insertApproval(
   return approval;
 }
 
-export type Decision = Pick<ApprovalRow, 'status'> & Partial<Pick<ApprovalRow, 'note' | 'decidedBy' | 'editedArgs'>>;
+export type Decision = Pick<ApprovalRow, 'status'> &
+  Partial<Pick<ApprovalRow, 'note' | 'decidedBy' | 'editedArgs' | 'editedArgsHash' | 'answers'>>;
 
 export async function closeApproval(sql: Sql, job: JobRow, approval: ApprovalRow, decision: Decision): Promise<void> {
-  await update(sql, 'approvals', approval, decision);
+  await update(sql, 'approvals', approval, { ...decision, decidedAt: new Date() });
   await recordChange(sql, job, approval);
 }
 
@@ -74,12 +100,8 @@ async function recordChange(sql: Sql, job: JobRow, approval: ApprovalRow): Promi
   });
 }
 
-/** A live job's status follows from its pause and its approvals. */
-export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
-  const isWaiting =
-    (await sql`select from longwatch.approvals where job_id = ${job.id} and status = 'pending' limit 1`).length > 0;
-  const status = isPaused(job) ? 'paused' : isWaiting ? 'waiting' : 'running';
-  if (status !== job.status) await update(sql, 'jobs', job, { status });
+export function isTooLate({ status, expiresAt }: ApprovalRow, receivedAt: Date): boolean {
+  return status === 'expired' || (status === 'pending' && receivedAt > expiresAt);
 }
 
 export async function findApproval(sql: Sql, jobId: string, id: string): Promise<ApprovalRow | undefined> {
@@ -93,20 +115,35 @@ export async function listPendingApprovals(sql: Sql, jobId: string): Promise<App
   >`select * from longwatch.approvals where job_id = ${jobId} and status = 'pending' order by seq`;
 }
 
+/** Whether the job, or one of its sub-agents, has a pending approval. */
+export async function isAsking(sql: Sql, jobId: string): Promise<boolean> {
+  const pending = await sql`
+    select from longwatch.approvals where job_id = any(${jobAndBelow(sql, jobId)}) and status = 'pending' limit 1`;
+  return pending.length > 0;
+}
+
 type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
 
+/** Those of the viewer's own jobs, and those that name the viewer's role. */
 export async function listApprovals(
   sql: Sql,
-  userId: string,
+  viewer: User,
   { id, job, status, cursor, limit }: { id?: string; job?: string; status?: string; cursor?: string; limit: number },
 ): Promise<ListedApproval[]> {
+  const page = (whose: ReturnType<typeof jobAndBelow>) => sql`
+    select * from longwatch.approvals where ${whose}
+      ${id ? sql`and id = ${id}` : sql``}
+      ${job ? sql`and job_id = any(${jobAndBelow(sql, job)})` : sql``}
+      ${status ? sql`and status = ${status}` : sql``}
+      ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+  // Two queries, since an `or` could use neither index for the order.
   return sql<ListedApproval[]>`
-    select a.*, j.agent, j.run_id, j.attempt from longwatch.approvals a join longwatch.jobs j on j.id = a.job_id
-    where a.user_id = ${userId}
-      ${id ? sql`and a.id = ${id}` : sql``}
-      ${job ? sql`and a.job_id = any(array(select id from longwatch.jobs where parent_call_id is not null and lineage @> array[${job}]) || ${job}::text)` : sql``}
-      ${status ? sql`and a.status = ${status}` : sql``}
-      ${cursor ? sql`and a.seq < ${cursor}` : sql``}
+    select a.*, j.agent, j.run_id, j.attempt from (
+      (${page(sql`user_id = ${viewer.id}`)})
+      union all
+      (${page(sql`approvers is not null and approvers @> array[${viewer.role}] and user_id <> ${viewer.id}`)})
+    ) a join longwatch.jobs j on j.id = a.job_id
     order by a.seq desc limit ${limit}`;
 }
 
@@ -116,7 +153,27 @@ function contentOf(approval: ApprovalRow) {
   return { kind, status, reason, tool, args, argsHash, editable, editedArgs, note, decidedBy, expiresAt };
 }
 
-export function showApproval(approval: ListedApproval): Approval {
-  const { id, jobId, agent, runId, attempt, createdAt } = approval;
-  return { id, jobId, agent, target: { runId, attempt }, ...contentOf(approval), createdAt: createdAt.toISOString() };
+export function showApproval(approval: ListedApproval, viewer: User): Approval {
+  const { id, jobId, agent, userId, runId, attempt, editedArgsHash, risk, preview, approvers, offersAlways, answers } =
+    approval;
+  const isTheirs = mayApprove({ kind: 'user', ...viewer }, { owner: userId, approvers, needsPerson: true });
+  return {
+    id,
+    jobId,
+    agent,
+    user: userId,
+    target: { runId, attempt },
+    ...contentOf(approval),
+    editedArgsHash,
+    risk,
+    preview,
+    hiddenCharacters: hasUnseen([approval.args, approval.editedArgs, preview]),
+    approvers,
+    canAnswer: approval.status === 'pending' && isTheirs,
+    offersAlways,
+    answers,
+    stranded: approval.stranded ?? [],
+    createdAt: approval.createdAt.toISOString(),
+    decidedAt: approval.decidedAt?.toISOString() ?? null,
+  };
 }

@@ -1,8 +1,10 @@
+import type { Approver, Preview } from '../core/approvals.js';
 import type { Effect } from '../core/definitions.js';
 import type { JsonObject } from '../core/json.js';
 import type { CallQuestion, CallRef } from '../core/protocol.js';
-import { resultOf, type CallOutput, type CallResult } from '../core/results.js';
+import { mayHaveRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
 import { json, only, type Sql } from './database.js';
+import { jobAndBelow } from './families.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { update } from './update.js';
@@ -11,6 +13,7 @@ export interface NewCall {
   id: string;
   tool: string;
   effect: Effect;
+  /** It goes to a person at once, with no step before that. */
   gated: boolean;
   /** What the model sent, and what the tool's schema made of it. Null where it did not get that far. */
   input: JsonObject | null;
@@ -22,6 +25,8 @@ export interface NewCall {
 export interface CallRow extends NewCall {
   entryId: string;
   approvedHash: string | null;
+  approver: Approver | null;
+  preview: Preview | null;
   edited: boolean;
   runs: number;
   allowedRuns: number;
@@ -67,6 +72,14 @@ export async function findUsersCall(
   return call;
 }
 
+/** The calls of one tool that were asked about and denied, in a job and its sub-agents. */
+export async function listDeniedCalls(sql: Sql, jobId: string, tool: string): Promise<CallRow[]> {
+  const calls = await sql<CallRow[]>`
+    select c.* from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
+    where a.job_id = any(${jobAndBelow(sql, jobId)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
+  return calls.filter(({ result }) => result?.status === 'denied');
+}
+
 export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
   return { id, tool, ask };
 }
@@ -74,6 +87,12 @@ export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): Cal
 /** It was started, may have changed something, and has not come back. */
 export function isOpenIntent(call: CallRow): boolean {
   return call.runs > 0 && call.effect !== 'read' && !call.output;
+}
+
+/** A refusal, unless an earlier run of the call may have had its effect: the model must then not hear "not run". */
+export function notRunAgain(call: CallRow, refusal: CallResult): CallResult {
+  if (!isOpenIntent(call) || refusal.status === 'unknown') return refusal;
+  return mayHaveRun(`It was started, and not run again: ${refusal.text.replace(/^Not run: /, '')}`);
 }
 
 /** Gives a call its one result. A later one is ignored. */

@@ -10,6 +10,7 @@ import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
+import { countUsage } from './usage.js';
 
 /** Tells a job to stop. Nothing new starts from here on, and nobody is left with a question to answer. */
 export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
@@ -51,6 +52,7 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   const output =
     last?.role !== 'assistant' ? null : last.output === undefined ? textOf(last.parts, 'text') : last.output;
   await update(sql, 'jobs', job, { status, output, error, endedAt: new Date() });
+  await countUsage(sql, job, { [status]: 1 });
   await appendLog(sql, job, { type: 'end', status, output, error });
 
   // A failed sub-job may yet be carried on, which is for its parent to decide.
@@ -77,6 +79,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<
     budget,
     isPass: false,
     windowTokens: null,
+    parksAtRetry: job.parks,
     ending: null,
     error: null,
     endedAt: null,

@@ -5,6 +5,7 @@ import { announce } from './changes.js';
 import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { keepIfStranded } from './stranded.js';
 import { appendUserMessage } from './transcript.js';
 import { update } from './update.js';
 
@@ -80,9 +81,10 @@ export async function recordVerdict(
   sql: Sql,
   job: JobRow,
   sent: InterventionRow,
-  verdict: Verdict,
+  given: Verdict,
   isRepeat = false,
 ): Promise<void> {
+  const verdict = await keepIfStranded(sql, sent, given);
   await sql`update longwatch.interventions set verdict = ${json(sql, verdict)} where ref = ${sent.ref}`;
   sent.verdict = verdict;
   if (isRepeat) return announce(sql, job.id);

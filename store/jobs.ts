@@ -5,6 +5,7 @@ import type { EndStatus, Job, JobError, JobStatus } from '../core/jobs.js';
 import type { Cooldown, Facts } from '../core/protocol.js';
 import { json, only, type Sql } from './database.js';
 import { appendUserMessage } from './transcript.js';
+import { countUsage } from './usage.js';
 
 export interface Ending {
   status: EndStatus;
@@ -43,6 +44,11 @@ export interface JobRow extends Spend {
   setback: (Cooldown & { count: number }) | null;
   /** Set once the job must stop. It ends when its running writes have. */
   ending: Ending | null;
+  parks: number;
+  parksAtRetry: number;
+  parkedFor: string | null;
+  waitMs: number;
+  waitingSince: Date | null;
   logSeq: number;
   estimated: boolean;
   output: unknown;
@@ -79,6 +85,7 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
       ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null})
     on conflict do nothing returning *`;
+  if (job) await countUsage(sql, job, { started: 1 });
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
   return job;
 }
@@ -203,7 +210,7 @@ export function showJob(job: JobRow): Job {
     status,
     target: { runId, attempt },
     capabilities,
-    usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, estimated },
+    usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, parks: job.parks, waitMs: job.waitMs, estimated },
     budget,
     output,
     error,

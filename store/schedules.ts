@@ -23,6 +23,11 @@ export async function setDueTime(sql: Sql, agent: string, userId: string, dueAt:
     on conflict (agent, user_id) do update set due_at = excluded.due_at`;
 }
 
+/** A pass that is due already stays due. */
+export async function moveDueTime(sql: Sql, agent: string, userId: string, dueAt: Date | null): Promise<void> {
+  await sql`update longwatch.due_times set due_at = ${dueAt} where agent = ${agent} and user_id = ${userId} and due_at > now()`;
+}
+
 export async function forgetDueTimes(sql: Sql, agent: string): Promise<void> {
   await sql`delete from longwatch.due_times where agent = ${agent}`;
 }

@@ -3,8 +3,9 @@ import { json, type Sql } from './database.js';
 
 const JSON_FIELDS = {
   jobs: ['budget', 'setback', 'ending', 'output', 'error'],
-  calls: ['args', 'output', 'result'],
-  approvals: ['editedArgs', 'note', 'decidedBy'],
+  calls: ['args', 'output', 'result', 'preview', 'approver'],
+  approvals: ['editedArgs', 'note', 'decidedBy', 'answers', 'stranded'],
+  users: ['dailyBudget'],
 };
 
 /** Writes some fields of a locked row, both in the table and in the object that stands for it. */

@@ -1,18 +1,28 @@
-import { randomBytes } from 'node:crypto';
 import { LongwatchError } from '../core/errors.js';
-import { digest } from '../core/ids.js';
-import type { User } from '../core/users.js';
+import { userId } from '../core/ids.js';
+import { shorten } from '../core/text.js';
+import type { Account, User } from '../core/users.js';
 import type { Sql } from './database.js';
 
-export async function findUser(sql: Sql, id: string): Promise<User | undefined> {
-  const [user] = await sql<User[]>`select id, role, time_zone from longwatch.users where id = ${id}`;
-  return user;
+export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
+  if (!userId.safeParse(id).success) return undefined;
+  const [account] = await sql<
+    Account[]
+  >`select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`;
+  return account;
 }
 
+export async function getAccount(sql: Sql, id: string): Promise<Account> {
+  const account = await findAccount(sql, id);
+  if (account) return account;
+  const message = `there is no user ${shorten(String(id), 130)}. Add one with \`longwatch users add\`.`;
+  throw new LongwatchError('unknown_user', message);
+}
+
+/** A user as tools and prompts see them. */
 export async function getUser(sql: Sql, id: string): Promise<User> {
-  const user = await findUser(sql, id);
-  if (!user) throw new LongwatchError('unknown_user', `there is no user ${id}. Add one with \`longwatch users add\`.`);
-  return user;
+  const { role, timeZone } = await getAccount(sql, id);
+  return { id, role, timeZone };
 }
 
 /** False if the id is taken. */
@@ -22,15 +32,11 @@ export async function insertUser(sql: Sql, { id, role, timeZone }: User): Promis
   return count === 1;
 }
 
-/** Only the hash is stored. A token has 256 random bits, so a fast hash is enough. */
-export async function issueToken(sql: Sql, userId: string): Promise<string> {
-  const token = `lw_${randomBytes(32).toString('base64url')}`;
-  await sql`insert into longwatch.tokens (hash, user_id) values (${digest(token)}, ${userId})`;
-  return token;
-}
-
-export async function findUserByToken(sql: Sql, token: string): Promise<User | undefined> {
-  const [user] = await sql<User[]>`
-    select id, role, time_zone from longwatch.users join longwatch.tokens on user_id = id where hash = ${digest(token)}`;
-  return user;
+export async function listAccounts(
+  sql: Sql,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<(Account & { seq: string })[]> {
+  return sql<(Account & { seq: string })[]>`
+    select seq, id, role, time_zone, daily_budget from longwatch.users ${cursor ? sql`where seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
 }

@@ -1,21 +1,17 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
-import type { Services } from '../activities/services.js';
 import { askTemporal, type Backend } from '../client/backend.js';
-import { describeTool } from '../core/config.js';
+import type { AgentInfo } from '../core/agents.js';
+import type { ReadyConfig } from '../core/config.js';
 import type { Schedule } from '../core/definitions.js';
 import { digest } from '../core/ids.js';
 import { scheduleId, ticksOf } from '../core/schedules.js';
 import { listAgents, publishAgent, removeAgent, type AgentRow } from '../store/agents.js';
+import { publishPolicy } from '../store/policies.js';
 import { forgetDueTimes } from '../store/schedules.js';
 
-/** Makes Postgres's list of agents, and Temporal's Schedules, say what the config says. */
-export async function publish(backend: Backend, { config, mcp, environments }: Services): Promise<void> {
-  const infos = await Promise.all(
-    [...config.agents.values()].map(async (agent) => {
-      const tools = [...agent.tools.values(), ...environments.tools(agent), ...(await mcp.current(agent))];
-      return { ...agent.info, tools: tools.map(describeTool) };
-    }),
-  );
+/** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
+export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {
+  await publishPolicy(backend.db, config.name, config.policy);
   // A Schedule is deleted before the row that tells of it, so that a crash in between leaves none forgotten.
   for (const before of await listAgents(backend.db)) {
     const now = config.agents.get(before.id)?.info;

@@ -7,6 +7,7 @@ import { openEnvironments, type Environments } from '../activities/environments/
 import { createActivities } from '../activities/index.js';
 import { openMcp } from '../activities/mcp/index.js';
 import type { Services } from '../activities/services.js';
+import { describeAgents } from '../activities/tools.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
@@ -67,7 +68,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     });
     environments = await openEnvironments(basics);
     const services = await servicesOn(backend, { ...basics, mcp, environments });
-    await publish(backend, services);
+    await publish(backend, ready, await describeAgents(services));
     const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();

@@ -1,7 +1,7 @@
-import type { Question } from '../activities/approvals.js';
-import { store } from './activities.js';
+import type { Question } from '../activities/requests.js';
+import { remote, store } from './activities.js';
 import { whileSuspended } from './environments.js';
-import { inOrder, waitFor, type JobState } from './state.js';
+import { inOrder, waitFor, whileBusy, type JobState } from './state.js';
 
 /** Parks until a person answers or the deadline passes. A parked job is a timer in Temporal, and holds no worker. */
 export function askPerson(state: JobState, question: Question): Promise<void> {
@@ -9,7 +9,7 @@ export function askPerson(state: JobState, question: Question): Promise<void> {
 }
 
 async function park(state: JobState, question: Question): Promise<boolean> {
-  const { approval } = await inOrder(
+  const { approval, consult } = await inOrder(
     state,
     () => store.openApproval({ head: state.head, question }),
     // Several sub-agents' calls can wait on one budget approval.
@@ -19,6 +19,7 @@ async function park(state: JobState, question: Question): Promise<boolean> {
   if (!approval) return false;
 
   const { id, kind, tool, expiresAt } = approval;
+  if (consult) consultApprover(state, id).catch((error: unknown) => state.fault.reject(error));
   const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
   const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
   // Expiry queues behind the signals that have arrived, and each of those is judged by when it was received.
@@ -29,6 +30,12 @@ async function park(state: JobState, question: Question): Promise<boolean> {
       () => state.commands++,
     );
   return true;
+}
+
+/** Runs beside the wait, so that a person or the deadline can come first. */
+async function consultApprover(state: JobState, id: string): Promise<void> {
+  await whileBusy(state, remote('Ask the approver', state.heartbeatMs).consultApprover({ id }));
+  if (state.facts.pending.includes(id)) await inOrder(state, () => store.endConsultation({ id, turn: state.turn }));
 }
 
 /** Takes up the wait on a budget approval that an earlier run opened, so that its deadline runs even in a pause. */

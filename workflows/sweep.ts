@@ -8,11 +8,11 @@ export async function sweep({ agent }: { agent: string }): Promise<SweepCounts> 
   const scheduledAt = workflowInfo()
     .typedSearchAttributes.get({ name: 'TemporalScheduledStartTime', type: 'DATETIME' })
     ?.getTime();
-  const total: SweepCounts = { started: 0, idle: 0, busy: 0, failed: 0 };
+  const total: SweepCounts = { started: 0, idle: 0, busy: 0, barred: 0, failed: 0 };
 
   for (let after: string | null = ''; after !== null;) {
     const page: SweptPage = await remote('Look for work', 10_000).sweepPage({ agent, after, scheduledAt });
-    for (const key of ['started', 'idle', 'busy', 'failed'] as const) total[key] += page.counts[key];
+    for (const key of ['started', 'idle', 'busy', 'barred', 'failed'] as const) total[key] += page.counts[key] ?? 0;
     after = page.next;
   }
   return total;

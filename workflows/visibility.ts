@@ -66,6 +66,12 @@ function aboutApproval({ id, kind, tool, expiresAt }: ApprovalRef, signal: (comm
       signal({ kind: 'update_budget', maxTurns: 100 }),
     ];
   }
+  if (kind === 'question') {
+    return [
+      `**Waiting for an answer** until ${expiresAt}. \`longwatch approvals\` shows the questions. Send the signal \`${INTERVENE}\` with:`,
+      signal({ kind: 'respond_to_approval', approvalId: id, decision: 'approve', answers: { '<question id>': '' } }),
+    ];
+  }
   const what =
     kind === 'tool_call'
       ? `Waiting for approval to call \`${tool}\``

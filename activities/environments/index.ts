@@ -1,4 +1,5 @@
-import type { ReadyAgent, ReadyTool } from '../../core/config.js';
+import type { ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
 import type { Basics } from '../basics.js';
 
 export interface Environments {

@@ -1,5 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import type { ReadyAgent, ReadyTool } from '../../core/config.js';
+import type { ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
 import { LIMITS } from '../../core/limits.js';
 import { missingVariable, unusableVariable, type Env } from '../../core/models.js';
 import type { TokenUsage } from '../../core/prices.js';

@@ -8,7 +8,7 @@ import type {
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
 import { readInput } from '../../core/arguments.js';
-import type { ReadyTool } from '../../core/config.js';
+import type { ReadyTool } from '../../core/config-tools.js';
 import type { Agent } from '../../core/definitions.js';
 import { digest } from '../../core/ids.js';
 import { wellFormed } from '../../core/json.js';

@@ -1,8 +1,10 @@
 import { Hono, type Context, type MiddlewareHandler } from 'hono';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Logger } from 'pino';
 import { codeOf, ERROR_STATUS, LongwatchError } from '../../core/errors.js';
+import { toJson } from '../../core/text.js';
 import { isTransient, unreachable } from '../../store/database.js';
-import { findUserByToken } from '../../store/users.js';
+import { findUserByToken } from '../../store/tokens.js';
 import { checkTemporal, type Backend, type Caller } from '../backend.js';
 import { readJson } from './body.js';
 import { streamLog } from './live-log.js';
@@ -12,7 +14,7 @@ import { LOG_PATH, ROUTES } from './routes/index.js';
 /** Postgres's code for a number that its column cannot hold. */
 const NUMBER_OUT_OF_RANGE = '22003';
 
-type Bindings = { Variables: { caller: Caller } };
+type Bindings = { Variables: { caller: Caller; token: string } };
 export type App = Hono<Bindings>;
 
 export function createApp(backend: Backend, log: Logger): App {
@@ -29,7 +31,7 @@ export function createApp(backend: Backend, log: Logger): App {
   app.use('/api/*', requireToken(backend));
   app.get(LOG_PATH, (c, next) =>
     c.req.header('accept')?.toLowerCase().includes('text/event-stream')
-      ? streamLog(c, c.var.caller, c.req.param('id'))
+      ? streamLog(c, c.var, c.req.param('id'))
       : next(),
   );
 
@@ -39,7 +41,7 @@ export function createApp(backend: Backend, log: Logger): App {
       const body = route.body && (await readJson(c.req));
       const result = await route.handle(c.var.caller, { param: (name) => c.req.param(name) ?? '', query, body });
       const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
-      return c.json(result, isPending ? 202 : (route.status ?? 200));
+      return inertJson(c, result, isPending ? 202 : (route.status ?? 200));
     });
   }
 
@@ -64,7 +66,7 @@ function requireToken(backend: Backend): MiddlewareHandler<Bindings, string, obj
   return async (c, next) => {
     const token = /^bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
     const user = token && (await findUserByToken(backend.db, token));
-    if (!user) {
+    if (!token || !user) {
       c.header('WWW-Authenticate', 'Bearer');
       const what = token ? 'the token is not valid' : 'the request has no token';
       throw new LongwatchError(
@@ -73,10 +75,16 @@ function requireToken(backend: Backend): MiddlewareHandler<Bindings, string, obj
       );
     }
     c.set('caller', { backend, user, via: c.req.header('user-agent') === 'longwatch-cli' ? 'cli' : 'http' });
+    c.set('token', token);
     await next();
   };
 }
 
 function respond(c: Context, { code, message }: LongwatchError): Response {
-  return c.json({ error: { code, message } }, ERROR_STATUS[code]);
+  return inertJson(c, { error: { code, message } }, ERROR_STATUS[code]);
+}
+
+/** Safe to print in a terminal as it is, and never taken for a page. */
+function inertJson(c: Context, value: object, status: ContentfulStatusCode): Response {
+  return c.body(toJson(value), status, { 'Content-Type': 'application/json', 'X-Content-Type-Options': 'nosniff' });
 }

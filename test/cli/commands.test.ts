@@ -58,7 +58,7 @@ describe('job commands (scripted model)', () => {
   });
 
   it('pauses, steers, budgets, denies, resumes and cancels, and exits 1 once the job is over', async () => {
-    const lw = await desk([PAY, PAY], { tools: { pay: payTool().tool } });
+    const lw = await desk([PAY, call('pay', { amount: 2, memo: 'less' })], { tools: { pay: payTool().tool } });
     const cli = await memberShell(lw);
     const { id } = await cli.json('run', 'desk', 'Pay.', '--detach');
     const approval = await until(async () => (await cli.json('approvals')).items[0]);

@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { z } from 'zod';
 import { argsHash, editArguments, parseArguments, readInput } from '../../core/arguments.js';
-import { prepareTool } from '../../core/config.js';
+import { prepareTool } from '../../core/config-tools.js';
 import { isRecord } from '../../core/json.js';
 import { check, jsonObject, nested } from './helpers.js';
 

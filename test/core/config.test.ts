@@ -14,7 +14,40 @@ const deskOf = (config, env = {}) => prepareConfig(config, env).agents.get('desk
 
 const DESK = 'agents.desk';
 const REFUND = `${DESK}.tools.refund`;
+const withRule = (changes = {}) => ({ ...withTool(), groups: { g: [{ tool: 'refund', action: 'deny', ...changes }] } });
+const RULE = 'groups.g.0';
 const WRONG: [what: string, config: unknown, path: string, remedy: RegExp][] = [
+  ['a rule with no action', withRule({ action: 'block' }), `${RULE}.action`, /'allow', 'ask' or 'deny'/],
+  ['a rule for a misspelt tool', withRule({ tool: ['refunds'] }), `${RULE}.tool`, /Choose from refund/],
+  ['a rule for a misspelt agent', withRule({ agent: 'Desk' }), `${RULE}.agent`, /Choose from desk/],
+  ['a rule on a misspelt argument', withRule({ when: { amont: 1 } }), `${RULE}.when`, /Choose from amount/],
+  ['a misspelt test', withRule({ when: { amount: { max: 1 } } }), `${RULE}.when.amount`, /lte/],
+  ['a condition that is undefined', withRule({ when: { amount: undefined } }), `${RULE}.when.amount`, /needs a test/],
+  ['a condition that is a list', withRule({ when: { amount: [1] } }), `${RULE}.when.amount`, /lte: 50/],
+  ['a bound that is text', withRule({ when: { amount: { lt: '5' } } }), `${RULE}.when.amount.lt`, /number/],
+  ['a path from home', withRule({ when: { amount: { path: '~/a' } } }), `${RULE}.when.amount.path`, /no ~/],
+  ['a path with braces', withRule({ when: { amount: { path: '*.{pem,key}' } } }), `${RULE}.when.amount.path`, /list/],
+  ["an agent's unknown group", withAgent({ group: 'g' }), `${DESK}.group`, /Choose from default/],
+  [
+    "a role's unknown group",
+    withAgent({}, { roles: { r: { groups: ['g'] } } }),
+    'roles.r.groups',
+    /Choose from default/,
+  ],
+  [
+    'approvers of an unknown role',
+    { ...withTool({ approval: { approvers: ['staff'] } }), roles: { r: {} } },
+    `${REFUND}.approval.approvers`,
+    /Choose from admin, r/,
+  ],
+  ['no approvers', withTool({ approval: { approvers: [] } }), `${REFUND}.approval.approvers`, /name a role/],
+  [
+    "a role's cost cap with no price",
+    withAgent({}, { roles: { r: { dailyBudget: { maxCostUsd: 1 } } } }),
+    'roles.r.dailyBudget.maxCostUsd',
+    /Add prices/,
+  ],
+  ['a second ask_user', withAgent({ askUser: true, tools: { ask_user: tool } }), `${DESK}.tools.ask_user`, /Rename/],
   ['no agents', {}, 'agents', /defineAgent/],
   ['a list of agents', { agents: [] }, 'agents', /by name/],
   ['an agent that is a string', { agents: { desk: 'x' } }, DESK, /defineAgent/],

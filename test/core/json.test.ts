@@ -1,11 +1,20 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { asStored, findUnstorable, isDeeperThan, wellFormed } from '../../core/json.js';
+import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, wellFormed } from '../../core/json.js';
 import { anyText, check, jsonObject, nested } from './helpers.js';
 
 describe('JSON values', () => {
   it('counts depth exactly', () =>
     check(fc.property(fc.nat(9), fc.nat(9), (depth, limit) => isDeeperThan(nested(depth), limit) === depth > limit)));
+
+  it('finds a whole number that parsing would change, and none inside a string', () =>
+    check(
+      fc.property(fc.bigInt(-(2n ** 56n), 2n ** 56n), anyText, (number, text) => {
+        const json = `{${JSON.stringify(`${text}9007199254740993`)}:[0.12345678901234567891,${number}]}`;
+        const isKept = JSON.stringify(JSON.parse(String(number))) === String(number);
+        assert.equal(findRoundedInteger(json), isKept ? undefined : String(number));
+      }),
+    ));
 
   it('measures a cycle and a very deep value without overflowing the stack', () => {
     const cycle = [];

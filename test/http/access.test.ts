@@ -1,7 +1,11 @@
 import assert from 'node:assert/strict';
 import { ROUTES } from '../../client/http/routes/index.js';
+import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
-import { caller, refusal, served } from './helpers.js';
+import { until } from '../support/until.js';
+import { caller, collect, idleDesk, refusal, served } from './helpers.js';
+
+const SECRET = 'for the owner only';
 
 describe('HTTP access (scripted model)', () => {
   it('refuses every route without a valid token', async () => {
@@ -31,46 +35,163 @@ describe('HTTP access (scripted model)', () => {
     assert.equal((await member.get('/api/jobs')).status, 200);
   });
 
-  it("neither shows a member another's job nor lets them steer it", async () => {
+  it("gives every route's content to its owner alone, and its settings to admins alone", async () => {
+    const lw = await desk([call('pay', { memo: SECRET }), call('pay')], {
+      tools: { pay: spyTool().tool },
+      schedule: { every: '365d' },
+      hasWork: () => false,
+    });
+    const { admin, member: owner, addMember } = await served(lw);
+    const other = await addMember();
+    const client = lw.client.as(owner.id);
+    const { id } = await client.startJob({ agent: 'desk', prompt: SECRET });
+    const pending = () => until(async () => (await client.listApprovals({ status: 'pending' })).items[0]);
+    const answer = { kind: 'respond_to_approval', decision: 'approve' };
+    const first = await pending();
+    await client.intervene(id, { ...answer, id: 'sent', approvalId: first.id, always: true });
+    const approval = await pending();
+    const { callId } = (await client.readLog(id)).items.find(({ type }) => type === 'tool_call');
+    const [rule] = (await client.listRules()).items;
+    const token = await client.createToken();
+    const [job, user] = [`/api/jobs/${id}`, `/api/users/${owner.id}`];
+    const logged = (await client.readLog(id)).items.length;
+
+    // A route, a request about the owner, and what another member, an admin and then the owner get.
+    const table = [
+      ['GET /api/jobs', '', [200, 200, 200]],
+      ['POST /api/jobs', '', [404, 404, 201], { agent: 'desk', from: { job: id, turn: 1 } }],
+      ['GET /api/jobs/:id', job, [404, 404, 200]],
+      ['GET /api/jobs/:id/log', `${job}/log`, [404, 404, 200]],
+      ['GET /api/jobs/:id/calls/:callId', `${job}/calls/${callId}`, [404, 404, 200]],
+      ['GET /api/jobs/:id/interventions/:interventionId', `${job}/interventions/sent`, [404, 404, 200]],
+      ['POST /api/jobs/:id/retry', `${job}/retry`, [404, 404, 409]],
+      ['GET /api/approvals', `/api/approvals?job=${id}`, [200, 200, 200]],
+      ['GET /api/approvals/:id', `/api/approvals/${first.id}`, [404, 404, 200]],
+      [
+        'POST /api/jobs/:id/interventions',
+        `${job}/interventions`,
+        ['unknown_job', 'unknown_job', 200],
+        { ...answer, approvalId: approval.id },
+      ],
+      ['GET /api/agents', '', [200, 200, 200]],
+      ['POST /api/agents/:id/trigger', '/api/agents/desk/trigger', [403, 202, 403]],
+      ['GET /api/me', '', [200, 200, 200]],
+      ['POST /api/users', '', [403, 201, 403], { id: uniqueName('u'), role: 'admin' }],
+      ['GET /api/users', '', [403, 200, 403]],
+      ['GET /api/users/:id', user, [403, 200, 200]],
+      ['PATCH /api/users/:id', user, [403, 200, 200], { timeZone: 'Asia/Tokyo' }],
+      ['PATCH /api/users/:id', user, [403, 200, 403], { role: 'member' }],
+      ['PATCH /api/users/:id', user, [403, 200, 403], { dailyBudget: null }],
+      ['POST /api/tokens', '', [201, 201, 201], {}],
+      ['POST /api/tokens', '', [400, 400, 400], { user: owner.id }],
+      ['GET /api/tokens', `/api/tokens?user=${owner.id}`, [403, 200, 200]],
+      ['DELETE /api/tokens/:id', `/api/tokens/${token.id}`, [404, 200, 404]],
+      ['GET /api/roles', '', [403, 200, 403]],
+      ['GET /api/groups', '', [403, 200, 403]],
+      ['POST /api/policy/explain', '', [200, 200, 200], { agent: 'desk', tool: 'pay', args: { memo: SECRET } }],
+      ['POST /api/policy/explain', '', [403, 200, 403], { agent: 'desk', tool: 'pay', role: 'admin' }],
+      ['GET /api/rules', '', [200, 200, 200]],
+      ['DELETE /api/rules/:id', `/api/rules/${rule.id}`, [404, 404, 200]],
+      ['GET /api/usage', `/api/usage?user=${owner.id}`, [403, 200, 200]],
+    ];
+    assert.deepEqual(
+      new Set(table.map(([route]) => route)),
+      new Set(ROUTES.map(({ method, path }) => `${method.toUpperCase()} ${path}`)),
+    );
+
+    for (const [index, who] of [other, admin, owner].entries()) {
+      if (who === owner)
+        assert.equal((await client.readLog(id)).items.length, logged, 'nobody else has touched the job');
+      for (const [route, path, expected, body] of table) {
+        const [method, bare] = route.split(' ');
+        const got = await who.send(method, path || bare, { body: JSON.stringify(body) });
+        assert.equal(
+          got.body.outcome === 'stale_target' ? got.body.code : got.status,
+          expected[index],
+          `${route} as #${index}`,
+        );
+        const leaked =
+          got.status < 300 && [SECRET, approval.id, rule.id].find((each) => JSON.stringify(got.body).includes(each));
+        assert.ok(who === owner || !leaked, `${route} as #${index} gave ${leaked}`);
+      }
+    }
+    assert.deepEqual((await other.get('/api/jobs')).body.items, []);
+    assert.deepEqual((await other.get('/api/usage')).body.items, []);
+    assert.equal((await other.send('GET', `${job}/log`, { headers: { accept: 'text/event-stream' } })).status, 404);
+  });
+
+  it("does not take the id of another's call, command or approval under a job of one's own", async () => {
     const lw = await desk([call('pay')], { tools: { pay: spyTool().tool } });
-    const { admin, member } = await served(lw);
+    const { member } = await served(lw);
     const id = await lw.start();
     const [approval] = await lw.parked(id);
     await lw.client.intervene(id, { id: 'hello', kind: 'inject_message', text: 'Hello.' });
     const [{ callId }] = await lw.log(id, 'tool_call');
     const own = `/api/jobs/${(await member.post('/api/jobs', { agent: 'desk', prompt: 'Go.' })).body.id}`;
-    const job = `/api/jobs/${id}`;
 
-    const paths = ['', '/log', `/calls/${callId}`, '/interventions/hello'].map((rest) => job + rest);
-    for (const path of [...paths, `/api/approvals/${approval.id}`])
-      assert.deepEqual([(await admin.get(path)).status, (await member.get(path)).status], [200, 404], path);
-    for (const answer of [
-      await member.get(`${own}/calls/${callId}`),
-      await member.get(`${own}/interventions/hello`),
-      await member.send('GET', `${job}/log`, { headers: { accept: 'text/event-stream' } }),
-      await member.post(`${job}/retry`),
-      await member.post('/api/jobs', { agent: 'desk', from: { job: id, turn: 1 } }),
-    ])
-      assert.equal(answer.status, 404);
-    assert.deepEqual((await member.get(`/api/approvals?job=${id}`)).body.items, []);
-    assert.equal((await member.get('/api/jobs')).body.items.length, 1);
-
+    for (const rest of [`/calls/${callId}`, '/interventions/hello'])
+      assert.equal((await member.get(own + rest)).status, 404);
     const approve = { kind: 'respond_to_approval', approvalId: approval.id, decision: 'approve' };
-    assert.equal((await member.post(`${job}/interventions`, approve)).body.code, 'unknown_job');
-    assert.equal((await member.post(`${job}/interventions`, { kind: 'cancel' })).body.code, 'unknown_job');
-    assert.notEqual((await member.post(`${own}/interventions`, approve)).body.outcome, 'applied');
+    assert.equal((await member.post(`${own}/interventions`, approve)).body.code, 'unknown_approval');
     assert.equal((await lw.client.getApproval(approval.id)).status, 'pending');
-    assert.equal((await lw.log(id, 'intervention')).length, 1);
   });
 
-  it('lets only admins add users and fire schedules', async () => {
-    const { admin, member } = await served(await installation());
-    const user = { id: uniqueName('u'), role: 'admin', timeZone: 'Europe/Paris' };
+  it('refuses a revoked token at once, ends its live log, and leaves the other tokens working', async () => {
+    const { member } = await served(await idleDesk());
+    const made = (await member.post('/api/tokens', { label: 'phone' })).body;
+    const phone = caller({ url: member.url, token: made.token });
+    const live = await phone.follow((await phone.post('/api/jobs', { agent: 'desk', prompt: 'Go.' })).body.id);
 
-    assert.deepEqual(refusal(await member.post('/api/users', user)), [403, 'forbidden']);
-    assert.deepEqual(refusal(await member.post('/api/agents/desk/trigger')), [403, 'forbidden']);
+    assert.ok(!(await member.delete(`/api/tokens/${made.token}`)).body.error.message.includes(made.token));
+    await member.delete(`/api/tokens/${made.id}`);
+
+    assert.deepEqual(refusal(await phone.get('/api/me')), [401, 'unauthorized']);
+    assert.equal((await collect(live)).length, 1);
+    assert.deepEqual(
+      (await member.get('/api/tokens')).body.items.map(({ label }) => label),
+      [null],
+    );
+  });
+
+  it("adds and changes users, within the config's roles", async () => {
+    const lw = await installation();
+    await lw.db`delete from longwatch.agents`;
+    const { admin, member } = await served(lw);
+    const schedule = { cron: '0 7 * * *' };
+    await lw.work({
+      agents: { desk: { model: 'ollama/x', instructions: '', schedule, hasWork: () => false } },
+      roles: { staff: {} },
+    });
+    const user = { id: uniqueName('u'), role: 'staff', timeZone: 'Europe/Paris' };
+
     const { status, body } = await admin.post('/api/users', user);
     assert.deepEqual([status, body], [201, { ...user, token: body.token }]);
     assert.deepEqual(refusal(await admin.post('/api/users', user)), [409, 'already_exists']);
+    assert.match(
+      (await admin.post('/api/users', { id: uniqueName('u') })).body.error.message,
+      /no role member. Choose from admin, staff/,
+    );
+    for (const [id, changes, code] of [
+      [member.id, { role: 'staf' }, 'unknown_role'],
+      [member.id, { timeZone: 'Paris' }, 'invalid_request'],
+      [member.id, { dailyBudget: { maxTurns: 1 } }, 'invalid_request'],
+      ['admin', { role: 'staff' }, 'invalid_request'],
+      ['%00', { role: 'staff' }, 'unknown_user'],
+    ])
+      assert.equal((await admin.patch(`/api/users/${id}`, changes)).body.error.code, code);
+    await admin.patch(`/api/users/${member.id}`, { role: 'staff', dailyBudget: { maxTokens: 5 } });
+    assert.deepEqual((await member.get('/api/me')).body, {
+      id: member.id,
+      role: 'staff',
+      timeZone: 'UTC',
+      dailyBudget: { maxTokens: 5 },
+    });
+
+    const dueHour = async () =>
+      (await lw.db`select due_at from longwatch.due_times where user_id = 'admin'`)[0]?.dueAt.getUTCHours();
+    assert.equal(await until(dueHour), 7);
+    afterTest(() => lw.client.updateUser('admin', { timeZone: 'UTC' }));
+    await admin.patch('/api/users/admin', { timeZone: 'Asia/Tokyo' });
+    assert.equal(await dueHour(), 22);
   });
 });

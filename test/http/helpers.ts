@@ -10,7 +10,7 @@ import { installation, uniqueName } from '../support/longwatch.js';
 export function caller({ url, token }: { url: string; token?: string }) {
   const raw = (method: string, path: string, init: RequestInit = {}) =>
     fetch(url + path, {
-      method,
+      method: method.toUpperCase(),
       duplex: 'half',
       ...init,
       headers: { ...(token && { authorization: `Bearer ${token}` }), ...(init.headers as object) },
@@ -36,6 +36,8 @@ export function caller({ url, token }: { url: string; token?: string }) {
     send,
     get: (path: string) => send('GET', path),
     post: (path: string, body?: unknown) => send('POST', path, { body: JSON.stringify(body) }),
+    patch: (path: string, body?: unknown) => send('PATCH', path, { body: JSON.stringify(body) }),
+    delete: (path: string) => send('DELETE', path),
     /** Opens a job's live log. Nothing is read until the result is iterated. Deltas go into `deltas`. */
     async follow(jobId: string, query = '', headers = {}, deltas = []) {
       const response = await raw('GET', `/api/jobs/${jobId}/log${query}`, {
@@ -56,8 +58,8 @@ export function caller({ url, token }: { url: string; token?: string }) {
 /** Serves an installation's API to the admin, and to a new member who has no jobs. */
 export async function served(lw) {
   const admin = caller(await lw.serve());
-  async function addMember() {
-    const { body } = await admin.post('/api/users', { id: uniqueName('u') });
+  async function addMember(role = 'member') {
+    const { body } = await admin.post('/api/users', { id: uniqueName('u'), role });
     return { id: body.id, ...caller({ url: admin.url, token: body.token }) };
   }
   return { admin, member: await addMember(), addMember };
@@ -67,7 +69,8 @@ export async function served(lw) {
 export async function idleDesk() {
   const lw = await installation();
   const agents = { desk: { model: scriptedModel([]), instructions: 'Help.' } };
-  await publish(lw.backend, prepareConfig({ name: lw.name, agents }, {}));
+  const config = prepareConfig({ name: lw.name, agents }, {});
+  await publish(lw.backend, config, [config.agents.get('desk').info]);
   return lw;
 }
 

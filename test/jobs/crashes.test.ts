@@ -46,8 +46,13 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     const [denied, approved, reconciled, idempotent] = await Promise.all(
       ['write', 'write', 'reconciled', 'idempotent'].map((tool) => lw.startCall(tool, { hang: true })),
     );
+    const consulting = await lw.startCall('gated', { hang: true });
     const thinking = await lw.start('hang in the model');
-    await until(() => [denied, approved, reconciled, idempotent, 'model'].every((id) => lw.effects(id).length === 1));
+    await until(() =>
+      [denied, approved, reconciled, idempotent, 'model', `approver of ${consulting}`].every(
+        (id) => lw.effects(id).length === 1,
+      ),
+    );
 
     await worker.kill('SIGKILL');
     await lw.spawnWorker();
@@ -72,6 +77,12 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     // An idempotent call just runs again, with the same key.
     assert.equal((await lw.ended(idempotent)).output, 'paid');
     assert.deepEqual(lw.effects(idempotent), Array(2).fill(lw.effects(idempotent)[0]));
+
+    // A lost approver leaves an ordinary park.
+    await until(async () => (await lw.client.getJob(consulting)).usage.parks === 1);
+    await lw.answer((await lw.parked(consulting))[0], 'deny');
+    assert.match((await lw.ended(consulting)).output, /a person denied/);
+    assert.deepEqual([lw.effects(consulting).length, lw.effects(`approver of ${consulting}`).length], [0, 1]);
 
     // A lost model call is a new attempt.
     const answered = await lw.ended(thinking);

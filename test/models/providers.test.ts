@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { z } from 'zod';
-import { prepareTool } from '../../core/config.js';
+import { prepareTool } from '../../core/config-tools.js';
 import { baseUrlOf } from '../../core/models.js';
 import { installation, spyTool } from '../support/longwatch.js';
 import { onTheWire, PROVIDERS } from './jobs.js';

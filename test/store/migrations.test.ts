@@ -1,9 +1,16 @@
 import assert from 'node:assert/strict';
-import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { approvalSchema } from '../../core/approvals.js';
+import { digest } from '../../core/ids.js';
+import { jobSchema } from '../../core/jobs.js';
+import { listApprovals, showApproval } from '../../store/approvals.js';
+import { getCall } from '../../store/calls.js';
 import { openDatabase } from '../../store/database.js';
+import { findJob, showJob } from '../../store/jobs.js';
 import { migrate } from '../../store/migrate.js';
+import { findUserByToken, listTokens } from '../../store/tokens.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { afterTest } from '../support/cleanup.js';
 import { cleanEnv, sharedServers } from '../support/servers.js';
@@ -63,6 +70,30 @@ describe('migrations', () => {
 
     assert.deepEqual(await migrate(db), []);
     assert.deepEqual(await applied(), first);
+  });
+
+  it("open the first schema's rows whole: a token, an approved edit and a parked call", async () => {
+    await db`create schema longwatch`;
+    await db`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
+    for (const file of [`../../store/migrations/${files[0]}`, 'rows-001.sql'])
+      await db.unsafe(await readFile(new URL(file, import.meta.url), 'utf8'));
+    await db`insert into longwatch.tokens (hash, user_id) values (${digest('lw_old')}, 'admin'), ('other', 'admin')`;
+
+    assert.deepEqual(await migrate(db), files.slice(1));
+
+    const admin = await findUserByToken(db, 'lw_old');
+    const [parked, edited] = (await listApprovals(db, admin, { limit: 5 })).map((row) =>
+      approvalSchema.parse(showApproval(row, admin)),
+    );
+    assert.deepEqual([parked.args, parked.canAnswer, parked.offersAlways], [{ memo: 'a\0b' }, true, false]);
+    assert.deepEqual([edited.editedArgs, edited.editedArgsHash], [{ amount: 2 }, 'v1:edited']);
+    assert.deepEqual((await getCall(db, 'call_1')).approver, { kind: 'operator' });
+    const job = await findJob(db, 'job_1');
+    assert.deepEqual(
+      [jobSchema.parse(showJob(job)).usage.parks, job.waitingSince.toISOString()],
+      [1, parked.createdAt],
+    );
+    assert.equal(new Set((await listTokens(db, 'admin', { limit: 5 })).map(({ id }) => id)).size, 2);
   });
 
   it('refuse a newer schema and change nothing', async () => {

@@ -6,7 +6,7 @@ export const mochaHooks = { afterEach: runCleanups, afterAll: stopSharedServers 
 let stopLanes: (() => Promise<void>) | undefined;
 
 export async function mochaGlobalSetup() {
-  if (this.isParallelMode()) stopLanes = await startLanes();
+  if (this.isParallelMode()) stopLanes = await startLanes(3);
 }
 
 export async function mochaGlobalTeardown() {

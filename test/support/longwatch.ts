@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { createApp } from '../../client/http/app.js';
 import { listen } from '../../client/http/server.js';
 import { defineTool, startWorker, type Agent, type Config, type Tool } from '../../index.js';
-import { issueToken } from '../../store/users.js';
+import { issueToken } from '../../store/tokens.js';
 import { scriptedModel, type Script, type ScriptedRequest } from '../../testing/index.js';
 import { afterTest } from './cleanup.js';
 import { logger, sharedServers } from './servers.js';
@@ -44,7 +44,7 @@ export async function installation(on = sharedServers) {
       const http = await listen('127.0.0.1', 0);
       afterTest(() => http.close());
       http.serve(createApp(servers.backend, logger));
-      return { url: http.url, token: await issueToken(servers.db, 'admin') };
+      return { url: http.url, token: (await issueToken(servers.db, 'admin')).token };
     },
     start: async (prompt = 'Go.') => (await client.startJob({ agent: 'desk', prompt })).id,
     ended: (jobId: string) => client.waitForJob(jobId, { signal: AbortSignal.timeout(50_000) }),
@@ -85,7 +85,7 @@ export async function desk(
   const { model, requests, results } = recordingModel(script);
   const deploy = (changes: Partial<Agent> = {}) =>
     lw.work({ ...config, agents: { desk: { model, instructions: 'Help.', ...agent, ...changes }, ...config.agents } });
-  return { ...lw, requests, results, deploy, worker: await deploy() };
+  return { ...lw, model, requests, results, deploy, worker: await deploy() };
 }
 
 /** A tool that keeps each of its runs. Like any tool it is a gated write, unless `definition` says otherwise. */

@@ -35,12 +35,13 @@ async function start(temporalArgs?: string[], given = {}) {
 }
 
 /**
- * For a run of two test files at a time. They share one Temporal, but each lane has its own Postgres, because tests
+ * For a run of several test files at a time. They share one Temporal, but each lane has its own Postgres, because tests
  * reuse agents' names and PGlite has only one database. Mocha's workers find them through the environment.
  */
-export async function startLanes() {
+export async function startLanes(count: number) {
   const first = await start();
-  const lanes = [first, await start([], { TEMPORAL_ADDRESS: first.env.TEMPORAL_ADDRESS })];
+  const others = Array.from({ length: count - 1 }, () => start([], { TEMPORAL_ADDRESS: first.env.TEMPORAL_ADDRESS }));
+  const lanes = [first, ...(await Promise.all(others))];
   process.env.TEST_LANES = JSON.stringify(
     lanes.map(({ env: { DATABASE_URL, TEMPORAL_ADDRESS } }) => ({ DATABASE_URL, TEMPORAL_ADDRESS })),
   );
@@ -51,7 +52,8 @@ export async function startLanes() {
 
 /** The real Temporal and Postgres that tests share. Each test has a task queue of its own on them. */
 export function sharedServers() {
-  const lane = JSON.parse(process.env.TEST_LANES ?? '[]')[Number(process.env.MOCHA_WORKER_ID ?? 0) % 2];
+  const lanes = JSON.parse(process.env.TEST_LANES ?? '[]');
+  const lane = lanes[Number(process.env.MOCHA_WORKER_ID ?? 0) % lanes.length];
   return (shared ??= start([], lane));
 }
 

@@ -6,14 +6,13 @@ import { jobSchema, newJobSchema, type NewJob } from '../../../core/jobs.js';
 import { logEntrySchema } from '../../../core/log.js';
 import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../../core/pages.js';
 import { callSchema } from '../../../core/results.js';
-import { newUserSchema, userSchema, type NewUser } from '../../../core/users.js';
 import { listAgents, triggerAgent } from '../../agents.js';
 import { getApproval, listApprovals } from '../../approvals.js';
 import { getIntervention, intervene } from '../../interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
 import { readLog } from '../../log.js';
-import { createUser } from '../../users.js';
 import { FILE_ROUTES } from './files.js';
+import { PERMISSION_ROUTES } from './permissions.js';
 import type { Route } from './route.js';
 
 export const LOG_PATH = '/api/jobs/:id/log';
@@ -84,7 +83,7 @@ export const ROUTES: Route[] = [
   {
     method: 'get',
     path: '/api/approvals',
-    summary: 'List your approvals, newest first.',
+    summary: 'List the approvals of your jobs and those that name your role, newest first.',
     query: approvalQuerySchema,
     response: pageSchema(approvalSchema),
     handle: (caller, { query }) => listApprovals(caller, query),
@@ -111,14 +110,6 @@ export const ROUTES: Route[] = [
     status: 202,
     handle: (caller, request) => triggerAgent(caller, request.param('id')),
   },
-  {
-    method: 'post',
-    path: '/api/users',
-    summary: 'Add a user, and get their token. Admins only.',
-    body: newUserSchema,
-    response: userSchema.extend({ token: z.string() }),
-    status: 201,
-    handle: (caller, { body }) => createUser(caller, body as NewUser),
-  },
+  ...PERMISSION_ROUTES,
   ...FILE_ROUTES,
 ];

@@ -1,0 +1,82 @@
+import { activityInfo } from '@temporalio/activity';
+import type { ApproverAnswer } from '../core/definitions.js';
+import { newId } from '../core/ids.js';
+import { isRecord } from '../core/json.js';
+import type { Facts } from '../core/protocol.js';
+import { checkSize } from '../core/validation.js';
+import { untilAborted, within } from '../core/waiting.js';
+import { findApproval, showApproval, type ApprovalRow } from '../store/approvals.js';
+import { insertIntervention, listUnjudged } from '../store/interventions.js';
+import { factsOf, type JobRow } from '../store/jobs.js';
+import { appendLog } from '../store/log.js';
+import { update } from '../store/update.js';
+import { getUser } from '../store/users.js';
+import { handToPeople } from './approvals.js';
+import { judge } from './interventions.js';
+import { watchingJob, withHeartbeats } from './liveness.js';
+import { onJob } from './ownership.js';
+import { agentOf, type Services } from './services.js';
+
+const APPROVER_MS = 30_000;
+
+/** Asks the agent's approver in code, and stores its answer as a command like anyone's, for the workflow to judge. */
+export async function consultApprover(services: Services, { id }: { id: string }): Promise<void> {
+  // The approver may be what killed the last worker.
+  if (activityInfo().attempt > 1) return;
+  await withHeartbeats(async () => {
+    const asked = await onJob(services, null, async (sql, job) => ({
+      job,
+      approval: await findApproval(sql, job.id, id),
+    }));
+    if (asked.approval?.status !== 'pending') return;
+    const answer = await ask(services, asked.job, asked.approval).catch((err: unknown) => {
+      services.log.warn({ err, job: asked.job.id }, 'the approver failed');
+      return 'failed' as const;
+    });
+    if (!answer) return;
+
+    await onJob(services, null, async (sql, job) => {
+      if ((await findApproval(sql, job.id, id))?.status !== 'pending') return;
+      const ref = newId('cmd');
+      const message = `The approver failed or took too long over ${id}. The worker's log has the cause.`;
+      if (answer === 'failed') await appendLog(sql, job, { type: 'progress', code: 'approver_failed', message });
+      else
+        await insertIntervention(sql, job, { ref, id: ref, payload: answer, issuedBy: '(approver)', via: 'approver' });
+    });
+  });
+}
+
+async function ask(services: Services, job: JobRow, approval: ApprovalRow): Promise<object | undefined> {
+  const user = await getUser(services.db, job.userId);
+  const shown = showApproval({ ...approval, agent: job.agent, runId: job.runId, attempt: job.attempt }, user);
+  const asking = (signal: AbortSignal) =>
+    agentOf(services, job)?.definition.approver?.(shown, { user, jobId: job.id, signal });
+  const answered = await watchingJob(
+    services,
+    job.id,
+    ({ waitingSince }) => waitingSince === null,
+    (stop) => untilAborted(within<ApproverAnswer>(APPROVER_MS, asking), stop),
+  );
+  const answer = answered?.value;
+  if (answer === undefined || answer === null) return undefined;
+  const fields = isRecord(answer) ? answer : { decision: answer };
+  const command = { ...fields, kind: 'respond_to_approval', approvalId: approval.id, argsHash: approval.argsHash };
+  checkSize(command);
+  return command;
+}
+
+/** Judges what the approver said. If that leaves the approval open, it is an ordinary park from here on. */
+export async function endConsultation(
+  services: Services,
+  { id, turn }: { id: string; turn: number },
+): Promise<{ facts: Facts }> {
+  return onJob(services, null, async (sql, job) => {
+    for (const sent of await listUnjudged(sql, job.id)) await judge(services, sql, job, sent, turn);
+    const approval = await findApproval(sql, job.id, id);
+    if (approval?.status === 'pending' && approval.consulting) {
+      await update(sql, 'approvals', approval, { consulting: false });
+      await handToPeople(services, sql, job, approval);
+    }
+    return { facts: await factsOf(sql, job) };
+  });
+}

@@ -1,0 +1,77 @@
+import { argsHash } from '../core/arguments.js';
+import type { ReadyTool } from '../core/config-tools.js';
+import type { Effect } from '../core/definitions.js';
+import type { JsonObject } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import type { Ruling } from '../core/policy.js';
+import type { CallQuestion } from '../core/protocol.js';
+import { denied, mayHaveRun, notRun, type CallResult } from '../core/results.js';
+import type { User } from '../core/users.js';
+import { isOpenIntent, notRunAgain, type CallRow } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { isInterrupted, type JobRow } from '../store/jobs.js';
+import { getUser } from '../store/users.js';
+import { earlierDenial, isApproved, policyOf } from './policy.js';
+import type { Services } from './services.js';
+import { findTool } from './tools.js';
+
+export interface Cleared {
+  /** What must happen before it runs. Null if it may run now. */
+  needs: CallQuestion | 'reconcile' | 'preview' | null;
+  tool: ReadyTool;
+  args: JsonObject;
+  effect: Effect;
+  user: User;
+  ruling: Ruling;
+}
+
+/**
+ * The one gate for a call that has no result, passed before a person is asked and again just before each run.
+ * It reads today's tool, role and rules, and changes nothing.
+ */
+export async function clearCall(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  call: CallRow,
+  { reconciled }: { reconciled: boolean },
+): Promise<Cleared | { result: CallResult }> {
+  const { args } = call;
+  const tool = await findTool(services, sql, job, call.tool);
+  if (!args || !tool || argsHash(tool, args) !== call.argsHash) return { result: toolChanged(call, tool) };
+
+  const user = await getUser(sql, job.userId);
+  const ruling = await policyOf(services, job, user.role).ruleInFull(sql, tool, args);
+  // A deploy may have changed the effect since the call was made. The more careful of the two holds.
+  const effects = new Set([call.effect, tool.effect]);
+  const effect = effects.has('write') ? 'write' : effects.has('idempotent') ? 'idempotent' : 'read';
+  const needing = (needs: Cleared['needs']): Cleared => ({ needs, tool, args, effect, user, ruling });
+  const asking = (kind: CallQuestion) => needing(tool.definition.preview && !call.preview ? 'preview' : kind);
+
+  const isStartedWrite = effect === 'write' && call.runs > 0;
+  if (isStartedWrite && !reconciled) return needing('reconcile');
+  if (ruling.action === 'deny') return { result: notRunAgain(call, denied(ruling)) };
+  if (isStartedWrite && call.runs >= call.allowedRuns) return asking('unknown_outcome');
+  if (!isStartedWrite && call.runs >= LIMITS.runsPerCall) return { result: gaveUp(call) };
+  if (isSkipped(job, call)) return { result: notRun('skipped', 'a new message interrupted this turn.') };
+  if (!tool.isQuestion && (ruling.action === 'allow' || isApproved(job, call, tool, ruling))) return needing(null);
+
+  const result = await earlierDenial(sql, job, call);
+  return result ? { result } : asking(tool.isQuestion ? 'question' : 'tool_call');
+}
+
+/** An interrupt drops what has not happened yet, but not what was approved. */
+export function isSkipped(job: JobRow, call: CallRow): boolean {
+  return isInterrupted(job) && !isOpenIntent(call) && call.approvedHash === null;
+}
+
+function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {
+  const what = `the tool ${call.tool} was ${tool ? 'changed' : 'removed'} after this call was made`;
+  if (isOpenIntent(call)) return mayHaveRun(`It was started, and ${what}.`);
+  return notRun('skipped', `${what}.${tool ? ' Call it again if it is still needed.' : ''}`);
+}
+
+function gaveUp(call: CallRow): CallResult {
+  const what = `It timed out or lost its worker ${call.runs} times.`;
+  return isOpenIntent(call) ? mayHaveRun(what) : { status: 'error', text: `Error: the call did not finish. ${what}` };
+}

@@ -1,0 +1,60 @@
+import { mayApprove } from '../core/approvals.js';
+import type { ReadyTool } from '../core/config-tools.js';
+import { digest } from '../core/ids.js';
+import type { JsonObject } from '../core/json.js';
+import { isOffered, ruleOn, type Ruling, type Subject } from '../core/policy.js';
+import { READ_RESULT, type CallResult } from '../core/results.js';
+import { listDeniedCalls, notRunAgain, type CallRow } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import type { JobRow } from '../store/jobs.js';
+import { findStandingRule } from '../store/standing-rules.js';
+import type { Services } from './services.js';
+
+/** A job's policy as it is now, for its user's role as it is now. Nothing of it is kept with the job. */
+export interface JobPolicy {
+  offers(tool: ReadyTool): boolean;
+  /** By the groups alone. */
+  rule(tool: ReadyTool, args: JsonObject): Ruling;
+  /** With the user's standing rules as well. */
+  ruleInFull(sql: Sql, tool: ReadyTool, args: JsonObject): Promise<Ruling>;
+}
+
+const OURS: Ruling = { action: 'allow', reason: '', rule: null, overridden: null, needsPerson: false, groups: [] };
+
+/** `job` must come from `lockJob`, which reads the jobs above it. */
+export function policyOf({ config }: Services, job: JobRow, role: string): JobPolicy {
+  const agents = [...(job.ancestors ?? []), job].map(({ agent: id }) => {
+    const info = config.agents.get(id)?.info;
+    // No group has this name, and a group that does not exist denies everything.
+    return { id, group: info ? info.group : `(${id})` };
+  });
+  const subject: Subject = { role, agents };
+  const rule = (tool: ReadyTool, args: JsonObject) =>
+    tool.name === READ_RESULT ? OURS : ruleOn(config.policy, subject, tool, args);
+  return {
+    offers: ({ name }) => name === READ_RESULT || isOffered(config.policy, subject, name),
+    rule,
+    async ruleInFull(sql, tool, args) {
+      const ruling = rule(tool, args);
+      if (ruling.action !== 'ask') return ruling;
+      const standing = await findStandingRule(sql, { userId: job.userId, agent: job.agent, tool, args });
+      return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
+    },
+  };
+}
+
+/** An approval counts only if whoever gave it could give it today: a deploy may have made the tool stricter. */
+export function isApproved(job: JobRow, call: CallRow, { approvers }: ReadyTool, { needsPerson }: Ruling): boolean {
+  if (call.approvedHash !== call.argsHash) return false;
+  // A worker from before approvers were recorded took only people's answers.
+  return mayApprove(call.approver ?? { kind: 'operator' }, { owner: job.userId, approvers, needsPerson });
+}
+
+/** What the model was told when this same call was denied before, in this job or one of its family. */
+export async function earlierDenial(sql: Sql, job: JobRow, call: CallRow): Promise<CallResult | undefined> {
+  // The input is compared too, since a schema that makes up an id never gives the same arguments twice.
+  const same = (await listDeniedCalls(sql, job.lineage[0] ?? job.id, call.tool)).find(
+    (earlier) => earlier.argsHash === call.argsHash || digest(earlier.input) === digest(call.input),
+  );
+  return same?.result ? notRunAgain(call, same.result) : undefined;
+}

@@ -1,0 +1,66 @@
+import { mayHaveRun, notRun, withNote, type CallResult } from '../core/results.js';
+import { closeApproval, type ApprovalRow, type Decision } from '../store/approvals.js';
+import { findSpentLimit } from '../store/budgets.js';
+import { getCall, knownResult, notRunAgain, settleCall } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { beginEnding } from '../store/endings.js';
+import type { Ending, JobRow } from '../store/jobs.js';
+import { agentOf, type Services } from './services.js';
+
+type Refuser = 'person' | 'code' | 'nobody';
+
+/** Closes an approval as denied or expired, and tells the model, or ends the job if the question was its budget. */
+export async function refuse(
+  sql: Sql,
+  job: JobRow,
+  approval: ApprovalRow,
+  decision: Decision,
+  by: Refuser,
+): Promise<void> {
+  await closeApproval(sql, job, approval, decision);
+  if (!approval.callId) return beginEnding(sql, job, budgetSpent(job));
+  const call = await getCall(sql, approval.callId);
+  const result = knownResult(call, notRunAgain(call, refusalOf(approval, by)));
+  await settleCall(sql, job, call, withNote(result, approval.note ?? undefined));
+}
+
+const DENIALS = {
+  person: 'a person denied this call.',
+  code: "this agent's automatic approver denied this call.",
+  nobody: 'this call was denied, because it needs approval and this agent waits for none.',
+};
+
+function refusalOf({ kind, status, expiresAt }: ApprovalRow, by: Refuser): CallResult {
+  if (kind === 'unknown_outcome') {
+    const answer = by === 'person' ? 'A person chose not to run it again.' : 'Nobody allowed it to run again.';
+    return mayHaveRun(`It timed out or lost its worker. ${answer}`);
+  }
+  const deadline = expiresAt.toISOString();
+  if (kind === 'question') {
+    if (status === 'expired') return { status, text: `No answer: nobody answered before it expired at ${deadline}.` };
+    const why = by === 'person' ? 'the person declined to answer.' : 'this agent waits for nobody.';
+    return { status: 'denied', text: `No answer: ${why}` };
+  }
+  if (status === 'expired')
+    return notRun(status, `nobody answered the request for approval before it expired at ${deadline}.`);
+  return notRun('denied', DENIALS[by]);
+}
+
+/** A sub-agent that parked would park its parent, so it is unattended if that is. */
+export function isUnattended(services: Services, job: JobRow): boolean {
+  return [job, ...(job.ancestors ?? [])].some((each) => agentOf(services, each)?.definition.unattended === 'deny');
+}
+
+export function budgetSpent(job: JobRow): Ending {
+  const { limit = 'the budget is spent', isOwn = true } = findSpentLimit(job) ?? {};
+  const error = isOwn
+    ? { code: 'budget_spent', message: `${limit}. Raise the agent's budget, then retry the job.` }
+    : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job goes on when that is raised.` };
+  return { status: 'failed', error };
+}
+
+/** Whether a spent budget parks the job, or fails it. */
+export function asksForBudget(services: Services, job: JobRow): boolean {
+  const choice = agentOf(services, job)?.definition.onBudgetSpent ?? (isUnattended(services, job) ? 'stop' : 'ask');
+  return job.capabilities.includes('update_budget') && choice === 'ask';
+}

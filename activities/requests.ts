@@ -1,0 +1,66 @@
+import { DEFAULT_TTL, NO_PREVIEW } from '../core/approvals.js';
+import { toMs } from '../core/durations.js';
+import type { CallQuestion } from '../core/protocol.js';
+import { questionsOf } from '../core/questions.js';
+import type { NewApproval } from '../store/approvals.js';
+import { findSpentLimit } from '../store/budgets.js';
+import { getCall, settleCall, type CallRow } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { beginEnding } from '../store/endings.js';
+import type { JobRow } from '../store/jobs.js';
+import { clearCall, type Cleared } from './clearance.js';
+import { asksForBudget, budgetSpent } from './refusals.js';
+import { agentOf, type Services } from './services.js';
+
+export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
+
+/** What a person is to be asked. Undefined if things have moved on, and the workflow should look at the call again. */
+export async function requestFor(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  question: Question,
+): Promise<NewApproval | undefined> {
+  if (question.kind === 'budget') return aboutBudget(services, sql, job);
+  const call = await getCall(sql, question.call);
+  if (call.result || call.output) return undefined;
+
+  const cleared = await clearCall(services, sql, job, call, { reconciled: true });
+  if ('result' in cleared) {
+    await settleCall(sql, job, call, cleared.result);
+    return undefined;
+  }
+  return cleared.needs === question.kind ? aboutCall(services, job, call, cleared) : undefined;
+}
+
+async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
+  const spent = findSpentLimit(job);
+  if (!spent) return undefined;
+  if (spent.isOwn && asksForBudget(services, job))
+    return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
+  await beginEnding(sql, job, budgetSpent(job));
+  return undefined;
+}
+
+function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool, ruling }: Cleared): NewApproval {
+  const { ttlMs, effect, irreversible, approvers, editable } = tool;
+  if (needs === 'question') {
+    const count = questionsOf(call.args).length;
+    return { kind: needs, reason: `It has ${count === 1 ? 'a question' : `${count} questions`} for you.`, ttlMs, call };
+  }
+  const { rule, overridden } = ruling.action === 'ask' ? ruling : { rule: null, overridden: null };
+  const shared = {
+    ttlMs,
+    call,
+    approvers,
+    risk: { effect, irreversible, rule, overridden },
+    preview: call.preview ?? NO_PREVIEW,
+  };
+  if (needs === 'unknown_outcome') {
+    const reason = `${call.tool} timed out or lost its worker, and may have run. Approve to run it again; deny if it should not.`;
+    return { kind: needs, reason, ...shared };
+  }
+  const mayAutomate = !ruling.needsPerson;
+  const consulting = mayAutomate && agentOf(services, job)?.definition.approver !== undefined;
+  return { kind: 'tool_call', reason: ruling.reason, ...shared, editable, offersAlways: mayAutomate, consulting };
+}

@@ -1,0 +1,60 @@
+import type { Approval } from '../core/approvals.js';
+import { questionsOf } from '../core/questions.js';
+import { visible } from '../core/text.js';
+import { paint, quoted, toJson } from './output.js';
+import { when } from './views.js';
+
+const EFFECTS = {
+  read: 'only reads',
+  idempotent: 'changes something, and is safe to repeat',
+  write: 'changes something',
+};
+
+/** Never shortened: a person must see all that they approve. */
+export function viewApproval(approval: Approval): string {
+  const { id, agent, user, jobId, reason, status, approvers, hiddenCharacters } = approval;
+  const state = status === 'pending' ? `expires ${when(approval.expiresAt)}` : status;
+  const lines = [
+    hiddenCharacters &&
+      paint('red', '! It holds invisible or direction-changing characters, shown here as \\u escapes.'),
+    ...(approval.kind === 'question' ? viewQuestions(approval) : viewCall(approval)),
+    approvers && remark('answered by', `the role ${approvers.join(' or ')}`),
+    paint('dim', `${visible(jobId)} for ${visible(user)}, ${state}`),
+  ];
+  const heading = `${paint('bold', id)}  ${agent}: ${paint('yellow', visible(reason))}`;
+  return [heading, ...lines.flatMap((line) => (line ? `    ${line}` : []))].join('\n');
+}
+
+/** The bar sets what we say apart from arguments, whose names are the model's to choose. */
+function remark(label: string, text: string): string {
+  return `${paint('dim', `│ ${label.padEnd(11)}`)} ${quoted(text, `    ${paint('dim', '│')}${' '.repeat(13)}`)}`;
+}
+
+function viewCall({ args, editedArgs, editable, preview, risk }: Approval): (string | null)[] {
+  const fields = Object.entries(editedArgs ?? args ?? {}).map(([name, value]) => {
+    const label = /^\w+$/.test(name) ? name : toJson(name);
+    return `${label}: ${toJson(value)}${editable.includes(name) ? paint('dim', '  (editable)') : ''}`;
+  });
+  return [
+    ...fields,
+    editedArgs && remark('proposed', toJson(args)),
+    preview && (preview.status === 'shown' ? remark('preview', preview.text) : remark('no preview', preview.why)),
+    risk && remark('risk', `${EFFECTS[risk.effect]}${risk.irreversible ? '; cannot be undone' : ''}`),
+    risk?.rule ? remark('asked by', `${risk.rule.id}: ${risk.rule.text}`) : null,
+    risk?.overridden ? remark('overrides', `${risk.overridden.id}: ${risk.overridden.text}`) : null,
+  ];
+}
+
+function viewQuestions({ args, answers, stranded }: Approval): (string | null)[] {
+  const questions = questionsOf(args).flatMap(({ id, text, choices = [], multiple }) => [
+    `${paint('bold', id)}: ${quoted(text, ' '.repeat(10))}${multiple ? paint('dim', '  (one or more)') : ''}`,
+    ...choices.map((choice, index) => `  ${index + 1}. ${visible(choice)}`),
+  ]);
+  return [
+    ...questions,
+    answers && remark('answers', toJson(answers)),
+    ...stranded.map((late) =>
+      remark('stranded', `${toJson(late.answers)}, at ${when(late.at)}: too late, and never applied`),
+    ),
+  ];
+}

@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import type { Explanation } from '../core/policy.js';
+import type { GroupInfo, RoleInfo } from '../core/roles.js';
+import type { StandingRule } from '../core/standing-rules.js';
+import { visible } from '../core/text.js';
+import { Api, itemPath } from './api.js';
+import { jsonObject, moreAfter, paged, type PageFlags } from './flags.js';
+import { command, paint, report, table, toJson, type Flags } from './output.js';
+import { describeDailyBudget } from './users.js';
+
+export function addPolicyCommands(program: Command): void {
+  const policy = program.command('policy').description('show roles and groups, or explain a call');
+  policy.command('show', { isDefault: true }).description("show the config's roles and security groups").action(show);
+  policy
+    .command('explain')
+    .description('say which rule would decide a call; nothing runs')
+    .argument('<agent>')
+    .argument('<tool>')
+    .option('--args <json>', 'the arguments, as a JSON object')
+    .option('--role <role>', 'as an admin, for this role and not for you')
+    .action(async (agent: string, tool: string, flags: Flags & { args?: string; role?: string }) => {
+      const call = { agent, tool, args: jsonObject('--args', flags.args), role: flags.role };
+      const explanation = await new Api(flags).post<Explanation>('/policy/explain', call);
+      report(flags, explanation, () => viewExplanation(explanation));
+    });
+
+  const rules = program.command('rules').description('list and revoke what you always allow');
+  paged(rules.command('list', { isDefault: true }))
+    .description('list your standing rules')
+    .action(async (flags: PageFlags) => {
+      const page = await new Api(flags).page<StandingRule>('/rules', flags);
+      const rows = page.items.map(({ id, agent, tool, args, vary }) => [
+        id,
+        agent,
+        tool,
+        vary.join(', ') || 'nothing',
+        toJson(args),
+      ]);
+      report(flags, page, () =>
+        rows.length > 0
+          ? table(['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows) + moreAfter(page.next)
+          : `No standing rules. ${command('approve <id> --always')} makes one.`,
+      );
+    });
+  rules
+    .command('revoke')
+    .description('be asked again')
+    .argument('<rule>')
+    .action(async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete(itemPath('rule', id)), () => `Revoked ${visible(id)}.`),
+    );
+}
+
+async function show(flags: Flags): Promise<void> {
+  const api = new Api(flags);
+  const [roles, groups] = await Promise.all([api.getAll<RoleInfo>('/roles'), api.getAll<GroupInfo>('/groups')]);
+  report(flags, { roles, groups }, () => {
+    if (roles.length === 0) return 'No worker has published its config yet.';
+    const isShared = new Set(roles.map(({ installation }) => installation)).size > 1;
+    const nameOf = ({ id, installation }: RoleInfo | GroupInfo) => (isShared ? `${installation}/${id}` : id);
+    const rows = roles.map((role) => [
+      nameOf(role),
+      role.group,
+      role.groups.join(', '),
+      describeDailyBudget(role.dailyBudget ?? {}),
+    ]);
+    const lists = groups.map((group) =>
+      [
+        paint('bold', nameOf(group)),
+        ...group.rules.map((rule, index) => `  #${index + 1}  ${visible(rule)}`),
+        paint('dim', `  ${group.rules.length > 0 ? 'otherwise ' : ''}each tool's own default`),
+      ].join('\n'),
+    );
+    return [table(['ROLE', 'GROUP', 'MAY ALSO USE', 'DAILY BUDGET'], rows), ...lists].join('\n\n');
+  });
+}
+
+function viewExplanation({
+  action,
+  reason,
+  rule,
+  overridden,
+  role,
+  groups,
+  offered,
+  approvers,
+  needsPerson,
+}: Explanation): string {
+  const who = approvers ? `a person with the role ${approvers.join(' or ')}` : needsPerson && 'a person, each time';
+  const lines = [
+    groups.length > 0 && `decided by  ${rule ? `${rule.id}: ${rule.text}` : "the tool's own settings"}`,
+    overridden && `overrides   ${overridden.id}: ${overridden.text}`,
+    action === 'ask' && who && `answered by ${who}`,
+    `role        ${role}`,
+    groups.length > 0 && `groups      ${groups.join(', ')}${groups.length > 1 ? ' (the strictest answer holds)' : ''}`,
+    !offered && 'The model is not told of this tool, since no call of it could pass.',
+  ];
+  return [
+    `${paint('bold', action)}: ${visible(reason)}`,
+    ...lines.flatMap((line) => (line ? `  ${visible(line)}` : [])),
+  ].join('\n');
+}

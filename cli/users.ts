@@ -1,0 +1,145 @@
+import type { Command } from 'commander';
+import type { DailyBudget } from '../core/budgets.js';
+import { LongwatchError } from '../core/errors.js';
+import { visible } from '../core/text.js';
+import type { Usage } from '../core/usage.js';
+import type { Account, Token, User, UserChanges } from '../core/users.js';
+import { Api, itemPath } from './api.js';
+import { moreAfter, number, paged, type PageFlags } from './flags.js';
+import { report, table, type Flags } from './output.js';
+import { span, when } from './views.js';
+
+export function addUserCommands(program: Command): void {
+  const users = program.command('users').description('list, add and change users');
+  paged(users.command('list', { isDefault: true }))
+    .description('list the users')
+    .action(async (flags: PageFlags) => {
+      const page = await new Api(flags).page<Account>('/users', flags);
+      report(flags, page, () => viewUsers(page.items) + moreAfter(page.next));
+    });
+  users
+    .command('me')
+    .description('show whose token you are using')
+    .action(async (flags: Flags) => {
+      const user = await new Api(flags).get<Account>('/me');
+      report(flags, user, () => viewUsers([user]));
+    });
+  users
+    .command('add')
+    .description('add a user and print their token')
+    .argument('<user>')
+    .option('--role <role>', "admin, or one of the config's roles (default member)")
+    .option('--time-zone <zone>', 'such as Europe/Paris (default UTC)')
+    .action(async (id: string, flags: Flags & Partial<User>) => {
+      const { role, timeZone } = flags;
+      const user = await new Api(flags).post<User & { token: string }>('/users', { id, role, timeZone });
+      report(flags, user, () => `Added ${user.id}. Their token, shown this once:\n${user.token}`);
+    });
+  users
+    .command('set')
+    .description("change a user's role, time zone or daily budget")
+    .argument('<user>')
+    .option('--role <role>')
+    .option('--time-zone <zone>', 'such as Europe/Paris')
+    .option('--daily-tokens <n>', "with --daily-cost-usd, their whole daily budget, in place of their role's", number)
+    .option('--daily-cost-usd <dollars>', 'likewise', number)
+    .option('--role-budget', "go back to their role's daily budget")
+    .action(setUser);
+  users
+    .command('token')
+    .description('make a token straight in the database: for a new server, or a user who has lost theirs')
+    .argument('<user>')
+    .action(async (id: string, flags: Flags) => {
+      const token = await (await import('../client/setup.js')).tokenFor(flags, id);
+      report(flags, { id, token }, () => token);
+    });
+
+  addTokenCommands(program.command('tokens').description('list, make and revoke tokens'));
+
+  paged(program.command('usage'))
+    .description("show counters by day, user and agent; an admin sees everyone's")
+    .option('--user <user>')
+    .option('--agent <agent>')
+    .option('--since <day>', 'such as 2026-01-31')
+    .action(showUsage);
+}
+
+function addTokenCommands(tokens: Command): void {
+  paged(tokens.command('list', { isDefault: true }))
+    .description('list your tokens')
+    .option('--user <user>', "as an admin, this user's")
+    .action(async (flags: PageFlags & { user?: string }) => {
+      const page = await new Api(flags).page<Token>('/tokens', flags, { user: flags.user });
+      const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, when(createdAt), label ?? '']);
+      report(flags, page, () =>
+        rows.length > 0 ? table(['TOKEN', 'USER', 'MADE', 'LABEL'], rows) + moreAfter(page.next) : 'No tokens.',
+      );
+    });
+  tokens
+    .command('add')
+    .description('make another token for yourself')
+    .option('--label <text>', 'what it is for')
+    .action(async (flags: Flags & { label?: string }) => {
+      const made = await new Api(flags).post<Token & { token: string }>('/tokens', { label: flags.label });
+      report(flags, made, () => `Made ${made.id}. The token, shown this once:\n${made.token}`);
+    });
+  tokens
+    .command('revoke')
+    .description("revoke one of your tokens or, as an admin, anyone's")
+    .argument('<id>', 'as listed, starting with tok_')
+    .action(async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete(itemPath('token', id)), () => `Revoked ${visible(id)}.`),
+    );
+}
+
+async function setUser(
+  id: string,
+  flags: Flags & Partial<User> & { dailyTokens?: number; dailyCostUsd?: number; roleBudget?: boolean },
+): Promise<void> {
+  const { role, timeZone, dailyTokens: maxTokens, dailyCostUsd: maxCostUsd, roleBudget } = flags;
+  const own = (maxTokens ?? maxCostUsd) === undefined ? undefined : { maxTokens, maxCostUsd };
+  if (own && roleBudget)
+    throw new LongwatchError('invalid_request', 'give either --role-budget or a budget of their own.');
+  if ((role ?? timeZone ?? own ?? roleBudget) === undefined)
+    throw new LongwatchError(
+      'invalid_request',
+      'say what to change, such as --role support. Add --help to see the rest.',
+    );
+  const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
+  const user = await new Api(flags).patch<Account>(itemPath('user', id), changes);
+  report(flags, user, () => viewUsers([user]));
+}
+
+export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): string {
+  return [maxTokens && `${maxTokens} tokens`, maxCostUsd && `$${maxCostUsd}`].filter(Boolean).join(', ') || 'no cap';
+}
+
+function viewUsers(users: Account[]): string {
+  const rows = users.map(({ id, role, timeZone, dailyBudget }) => [
+    id,
+    role,
+    timeZone,
+    dailyBudget ? describeDailyBudget(dailyBudget) : "the role's",
+  ]);
+  return table(['USER', 'ROLE', 'TIME ZONE', 'DAILY BUDGET'], rows);
+}
+
+async function showUsage(flags: PageFlags & { user?: string; agent?: string; since?: string }): Promise<void> {
+  const { user, agent, since } = flags;
+  const page = await new Api(flags).page<Usage>('/usage', flags, { user, agent, since });
+  const rows = page.items.map((row) =>
+    [
+      row.day,
+      row.user,
+      row.agent,
+      row.started,
+      row.failed,
+      row.tokens,
+      `$${row.costUsd.toFixed(2)}`,
+      row.parks,
+      span(row.waitMs),
+    ].map(String),
+  );
+  const heading = ['DAY (UTC)', 'USER', 'AGENT', 'JOBS', 'FAILED', 'TOKENS', 'COST', 'PARKS', 'WAITED'];
+  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreAfter(page.next) : 'Nothing has been used.'));
+}

@@ -1,0 +1,51 @@
+import type { Page, PageQuery, TokenQuery, UsageQuery } from '../core/pages.js';
+import type { CallToExplain, Explanation } from '../core/policy.js';
+import type { GroupInfo, RoleInfo } from '../core/roles.js';
+import type { StandingRule } from '../core/standing-rules.js';
+import type { Usage } from '../core/usage.js';
+import type { Account, NewToken, NewUser, Token, User, UserChanges } from '../core/users.js';
+import type { Bind } from './backend.js';
+import { explainCall, listGroups, listRoles } from './policy.js';
+import { listRules, revokeRule } from './standing-rules.js';
+import { createToken, listTokens, revokeToken } from './tokens.js';
+import { listUsage } from './usage.js';
+import { createUser, getUser, listUsers, updateUser } from './users.js';
+
+/** The part of the client that is about who may do what. */
+export interface PermissionClient {
+  createUser(user: NewUser): Promise<User & { token: string }>;
+  /** With no id, the client's own user. */
+  getUser(id?: string): Promise<Account>;
+  listUsers(query?: PageQuery): Promise<Page<Account>>;
+  updateUser(id: string, changes: UserChanges): Promise<Account>;
+  createToken(token?: NewToken): Promise<Token & { token: string }>;
+  listTokens(query?: TokenQuery): Promise<Page<Token>>;
+  revokeToken(id: string): Promise<{ revoked: true }>;
+  listRoles(): Promise<Page<RoleInfo>>;
+  listGroups(): Promise<Page<GroupInfo>>;
+  /** Which rule would decide a call. Nothing runs. */
+  explainCall(call: CallToExplain): Promise<Explanation>;
+  /** The user's standing rules, each made by an "always allow". */
+  listRules(query?: PageQuery): Promise<Page<StandingRule>>;
+  revokeRule(id: string): Promise<{ revoked: true }>;
+  /** Counters by day, user and agent. */
+  listUsage(query?: UsageQuery): Promise<Page<Usage>>;
+}
+
+export function permissionClient(bind: Bind): PermissionClient {
+  return {
+    createUser: bind(createUser),
+    getUser: bind(getUser),
+    listUsers: bind(listUsers),
+    updateUser: bind(updateUser),
+    createToken: bind(createToken),
+    listTokens: bind(listTokens),
+    revokeToken: bind(revokeToken),
+    listRoles: bind(listRoles),
+    listGroups: bind(listGroups),
+    explainCall: bind(explainCall),
+    listRules: bind(listRules),
+    revokeRule: bind(revokeRule),
+    listUsage: bind(listUsage),
+  };
+}

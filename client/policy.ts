@@ -1,0 +1,65 @@
+import { LongwatchError } from '../core/errors.js';
+import { asStored, type JsonObject } from '../core/json.js';
+import type { Page } from '../core/pages.js';
+import { explainSchema, isOffered, ruleOn, type CallToExplain, type Explanation } from '../core/policy.js';
+import { findRole, roleNames, type GroupInfo, type RoleInfo } from '../core/roles.js';
+import { describeRule } from '../core/rules.js';
+import { shorten } from '../core/text.js';
+import { checkSize, parseOrThrow } from '../core/validation.js';
+import { listPolicies } from '../store/policies.js';
+import { findStandingRule } from '../store/standing-rules.js';
+import { requireAgent } from './agents.js';
+import type { Caller } from './backend.js';
+import { requireAdmin, requireRole } from './users.js';
+
+/** Says which rule decides a call, from what workers have published. Nothing runs, not even the tool's schema. */
+export async function explainCall(caller: Caller, body: CallToExplain): Promise<Explanation> {
+  checkSize(body);
+  const { db } = caller.backend;
+  const asked = parseOrThrow(explainSchema, body);
+  if (asked.role !== undefined) {
+    requireAdmin(caller, 'explain a call for another role');
+    await requireRole(db, asked.role);
+  }
+  const { info, taskQueue } = await requireAgent(caller, asked.agent);
+  const policy = (await listPolicies(db)).find((published) => published.taskQueue === taskQueue)?.policy;
+  if (!policy) throw new LongwatchError('not_running', 'no worker has published its policy yet. Start one.');
+  const tool = info.tools.find(({ name }) => name === asked.tool);
+  if (!tool) {
+    const known = info.tools.map(({ name }) => name).join(', ') || 'none';
+    throw new LongwatchError(
+      'unknown_tool',
+      `${info.id} has no tool ${shorten(asked.tool, 100)}. Its tools: ${known}.`,
+    );
+  }
+
+  const args = asStored(asked.args) as JsonObject;
+  const subject = { role: asked.role ?? caller.user.role, agents: [info] };
+  const call = { userId: caller.user.id, agent: info.id, tool, args };
+  const standing = asked.role === undefined ? await findStandingRule(db, call) : undefined;
+  return {
+    ...ruleOn(policy, subject, tool, args, standing),
+    role: subject.role,
+    offered: isOffered(policy, subject, tool.name),
+    approvers: tool.approvers,
+  };
+}
+
+export async function listRoles(caller: Caller): Promise<Page<RoleInfo>> {
+  requireAdmin(caller, 'list roles');
+  const items = (await listPolicies(caller.backend.db)).flatMap(({ taskQueue: installation, policy }) =>
+    roleNames(policy).flatMap((id) => {
+      const role = findRole(policy, id);
+      return role ? { id, installation, ...role, dailyBudget: role.dailyBudget ?? null } : [];
+    }),
+  );
+  return { items, next: null };
+}
+
+export async function listGroups(caller: Caller): Promise<Page<GroupInfo>> {
+  requireAdmin(caller, 'list security groups');
+  const items = (await listPolicies(caller.backend.db)).flatMap(({ taskQueue: installation, policy }) =>
+    Object.entries(policy.groups).map(([id, rules]) => ({ id, installation, rules: rules.map(describeRule) })),
+  );
+  return { items, next: null };
+}

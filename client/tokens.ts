@@ -1,0 +1,37 @@
+import { LongwatchError } from '../core/errors.js';
+import { foreignId } from '../core/ids.js';
+import { LIMITS } from '../core/limits.js';
+import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../core/pages.js';
+import { shorten } from '../core/text.js';
+import { newTokenSchema, type NewToken, type Token } from '../core/users.js';
+import { parseOrThrow } from '../core/validation.js';
+import * as store from '../store/tokens.js';
+import type { Caller } from './backend.js';
+import { getUser, isAdmin } from './users.js';
+
+/** Only ever for the caller: an admin who could make another's token could read their jobs. */
+export async function createToken({ backend, user }: Caller, body: NewToken = {}): Promise<Token & { token: string }> {
+  const { label } = parseOrThrow(newTokenSchema, body);
+  const limit = LIMITS.tokensPerUser;
+  if ((await store.listTokens(backend.db, user.id, { limit })).length >= limit)
+    throw new LongwatchError(
+      'too_many_tokens',
+      `a user may have ${limit} tokens. Revoke one with \`longwatch tokens revoke\`.`,
+    );
+  return store.issueToken(backend.db, user.id, label);
+}
+
+export async function listTokens(caller: Caller, query: TokenQuery = {}): Promise<Page<Token>> {
+  const { user, cursor, limit } = parseOrThrow(tokenQuerySchema, query);
+  const { id } = await getUser(caller, user);
+  return toPage(await store.listTokens(caller.backend.db, id, { cursor, limit: limit + 1 }), limit, store.showToken);
+}
+
+export async function revokeToken(caller: Caller, id: string): Promise<{ revoked: true }> {
+  const owner = isAdmin(caller) ? undefined : caller.user.id;
+  if (foreignId.safeParse(id).success && (await store.deleteToken(caller.backend.db, id, owner)))
+    return { revoked: true };
+  // What was given may be the token itself, which must not be repeated into a log.
+  const what = String(id).startsWith('tok_') ? `you have no token ${shorten(id, 100)}` : "that is not a token's id";
+  throw new LongwatchError('unknown_token', `${what}. \`longwatch tokens\` lists the ids.`);
+}

@@ -1,0 +1,15 @@
+import { toPage, usageQuerySchema, type Page, type UsageQuery } from '../core/pages.js';
+import type { Usage } from '../core/usage.js';
+import { parseOrThrow } from '../core/validation.js';
+import * as store from '../store/usage.js';
+import type { Caller } from './backend.js';
+import { isAdmin, requireAdmin } from './users.js';
+
+/** Everyone's for an admin, and otherwise the caller's own. */
+export async function listUsage(caller: Caller, query: UsageQuery = {}): Promise<Page<Usage>> {
+  const filter = parseOrThrow(usageQuerySchema, query);
+  const user = filter.user ?? (isAdmin(caller) ? undefined : caller.user.id);
+  if (user !== caller.user.id) requireAdmin(caller, "see others' counters");
+  const rows = await store.listUsage(caller.backend.db, { ...filter, user, limit: filter.limit + 1 });
+  return toPage(rows, filter.limit, ({ seq: _seq, ...usage }) => usage);
+}

@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { fields } from './config-fields.js';
+import { isRecord, type JsonObject } from './json.js';
+import { matchPath, normalisePath } from './paths.js';
+
+type Scalar = string | number | boolean | null;
+
+export interface Tests {
+  equals?: Scalar;
+  oneOf?: Scalar[];
+  lt?: number;
+  lte?: number;
+  gt?: number;
+  gte?: number;
+  /** One pattern or several, in which `*` stays within a folder and `**` does not. */
+  path?: string | string[];
+}
+
+/** A value that the argument must equal, or tests that it must all pass. */
+export type Condition = Scalar | Tests;
+
+/** Undefined means that it cannot be evaluated. */
+export type Truth = boolean | undefined;
+
+const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()], 'must be a string, number, boolean or null');
+// Braces would be taken as they are, and a deny that was meant for either name would then deny neither.
+const isPathPattern = (value: unknown) => typeof value === 'string' && !/\{.*,.*\}/.test(value) && normalisePath(value);
+const pathPattern = z.custom<string | string[]>(
+  (value) => [value].flat().length > 0 && [value].flat().every((each) => isPathPattern(each)),
+  "must be a pattern such as '/srv/docs/**', or a list of them, with no ~, backslash, {a,b} or leading ..",
+);
+const bound = z.number().optional();
+const tests = fields(
+  {
+    equals: scalar.optional(),
+    oneOf: z.array(scalar).min(1).optional(),
+    lt: bound,
+    lte: bound,
+    gt: bound,
+    gte: bound,
+    path: pathPattern.optional(),
+  },
+  'a value, or tests such as { lte: 50 }',
+).refine((given) => Object.values(given).some((test) => test !== undefined), 'needs a test, such as { lte: 50 }');
+
+export const conditionSchema = z.preprocess(testsOf, tests);
+
+function testsOf<T>(condition: T): T | { equals: T } {
+  return typeof condition === 'object' && condition !== null ? condition : { equals: condition };
+}
+
+export function all(truths: Truth[]): Truth {
+  return truths.includes(false) ? false : truths.includes(undefined) ? undefined : true;
+}
+
+function some(truths: Truth[]): Truth {
+  return truths.includes(true) ? true : truths.includes(undefined) ? undefined : false;
+}
+
+/**
+ * Tests the argument at a dotted `field`. A rule that `restricts` is read widely and one that allows narrowly: the
+ * first matches if any item of a list does and paths in any letter case, the second only if every item does.
+ */
+export function evaluate(field: string, condition: Condition, args: JsonObject, restricts: boolean): Truth {
+  const truths = valuesAt(args, field.split('.')).map((value) => passes(testsOf(condition) as Tests, value, restricts));
+  if (truths.length === 0) return undefined;
+  return restricts ? some(truths) : all(truths);
+}
+
+function valuesAt(value: unknown, keys: string[]): unknown[] {
+  if (Array.isArray(value)) return value.length > 0 ? value.flatMap((item) => valuesAt(item, keys)) : [undefined];
+  const [key, ...rest] = keys;
+  if (key === undefined) return [value];
+  return isRecord(value) && Object.hasOwn(value, key) ? valuesAt(value[key], rest) : [undefined];
+}
+
+function passes({ equals, oneOf, lt, lte, gt, gte, path }: Tests, value: unknown, ignoreCase: boolean): Truth {
+  const compare = (limit: number | undefined, holds: (number: number, limit: number) => boolean) =>
+    limit === undefined || (typeof value === 'number' ? holds(value, limit) : undefined);
+  const matches = (pattern: string) =>
+    typeof value === 'string' ? matchPath(pattern, value, { ignoreCase }) : undefined;
+  return all([
+    equals === undefined || isEqual(value, equals),
+    oneOf === undefined || some(oneOf.map((wanted) => isEqual(value, wanted))),
+    compare(lt, (number, limit) => number < limit),
+    compare(lte, (number, limit) => number <= limit),
+    compare(gt, (number, limit) => number > limit),
+    compare(gte, (number, limit) => number >= limit),
+    path === undefined || some([path].flat().map(matches)),
+  ]);
+}
+
+/** `"5"` is neither equal to 5 nor safely different from it. */
+function isEqual(value: unknown, wanted: Scalar): Truth {
+  if (value === undefined) return undefined;
+  return value === null || wanted === null || typeof value === typeof wanted ? value === wanted : undefined;
+}
+
+const WORDS = { equals: '=', oneOf: 'in', lt: '<', lte: '<=', gt: '>', gte: '>=', path: 'matches' };
+
+export function describeCondition(field: string, condition: Condition): string {
+  return Object.entries(testsOf(condition) as Tests)
+    .filter(([, value]) => value !== undefined)
+    .map(([test, value]) => `${field} ${WORDS[test as keyof Tests]} ${JSON.stringify(value)}`)
+    .join(' and ');
+}

@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import type { AgentInfo } from './agents.js';
+import { DEFAULT_TTL } from './approvals.js';
+import { wrong } from './config-fields.js';
+import type { Agent, Config, Effect, SubAgent, Tool } from './definitions.js';
+import { toMs } from './durations.js';
+import { messageOf } from './errors.js';
+import { asStored, isRecord, type JsonObject } from './json.js';
+import { ASK_USER, askUserTool } from './questions.js';
+
+/** A tool with every default filled in. */
+export interface ReadyTool {
+  name: string;
+  definition: Tool;
+  inputSchema: JsonObject;
+  effect: Effect;
+  /** Whether a call that no rule matches waits for a person. */
+  asks: boolean;
+  irreversible: boolean;
+  approvers: string[] | null;
+  editable: string[];
+  ttlMs: number;
+  timeoutMs: number;
+  /** The agent that answers its calls, in place of `definition.run`. */
+  subAgent?: string;
+  /** A person answers its calls. */
+  isQuestion?: true;
+}
+
+/** The tools that the config itself gives an agent. */
+export function prepareTools({ tools = {}, askUser }: Agent, path: string, config: Config): ReadyTool[] {
+  const own = Object.entries(tools).map(([name, tool]) => {
+    const at = `${path}.tools.${name}`;
+    if (name.startsWith('longwatch_')) throw wrong(at, 'names that start with longwatch_ are reserved. Rename it.');
+    if (name === ASK_USER && askUser) throw wrong(at, 'askUser adds a tool of this name. Rename yours.');
+    return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
+  });
+  if (!askUser) return own;
+  return [...own, { ...prepareTool(ASK_USER, askUserTool(askUser), `${path}.askUser`), asks: false, isQuestion: true }];
+}
+
+export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
+  const { name, definition, effect, asks, irreversible, approvers, inputSchema } = tool;
+  return { name, description: definition.description, effect, asks, irreversible, approvers, inputSchema };
+}
+
+const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
+
+function prepareSubAgent(
+  name: string,
+  { agent, description, approval = false }: SubAgent,
+  path: string,
+  { agents }: Config,
+): ReadyTool {
+  if (!Object.hasOwn(agents, agent))
+    throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);
+  const definition: Tool = {
+    description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
+    // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
+    input: subAgentInput.describe(`A task for the agent ${agent}`),
+    effect: 'idempotent',
+    approval,
+    run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),
+  };
+  return { ...prepareTool(name, definition, path), subAgent: agent };
+}
+
+export function prepareTool(name: string, definition: Tool, path: string): ReadyTool {
+  const inputSchema = jsonSchemaOf(definition.input, `${path}.input`);
+  if (inputSchema.type !== 'object')
+    throw wrong(`${path}.input`, 'must describe an object. Wrap it: z.object({ value: … }).');
+  const { approval, effect = 'write', irreversible = false } = definition;
+  const { ttl = DEFAULT_TTL, editable = [], approvers = null } = typeof approval === 'object' ? approval : {};
+
+  const known = isRecord(inputSchema.properties) ? Object.keys(inputSchema.properties) : undefined;
+  const stray = known && editable.find((field) => !known.includes(field));
+  if (stray) throw wrong(`${path}.approval.editable`, `${stray} is not an argument. Choose from ${known.join(', ')}.`);
+
+  const asks = irreversible || (approval === undefined ? effect !== 'read' : approval !== false);
+  return {
+    name,
+    definition,
+    inputSchema,
+    effect,
+    asks,
+    irreversible,
+    approvers,
+    editable,
+    ttlMs: toMs(ttl),
+    timeoutMs: toMs(definition.timeout ?? '5m'),
+  };
+}
+
+export function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
+  try {
+    return asStored(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
+  } catch (error) {
+    throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
+  }
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import type { JsonObject } from './json.js';
+import { findRole, groupsFor, type Policy } from './roles.js';
+import { ACTIONS, concerns, describeRule, holds, type Action, type Rule } from './rules.js';
+
+export const ruleRefSchema = z.object({
+  id: z.string().describe("A group's name and the rule's number, such as standard#2, or the id of a standing rule"),
+  text: z.string(),
+});
+export type RuleRef = z.infer<typeof ruleRefSchema>;
+
+export const rulingSchema = z.object({
+  action: z.enum(ACTIONS),
+  reason: z.string(),
+  rule: ruleRefSchema.nullable().describe("The rule that decided. Null for the tool's own default"),
+  overridden: ruleRefSchema.nullable().describe('A rule that would have allowed the call'),
+  needsPerson: z.boolean().describe('No standing rule and no approver in code may answer'),
+  groups: z.array(z.string()).describe('The groups that the call must satisfy'),
+});
+export type Ruling = z.infer<typeof rulingSchema>;
+
+/** Who is calling. */
+export interface Subject {
+  role: string;
+  /** The job's agent and those above it, from the top down. */
+  agents: { id: string; group: string | null }[];
+}
+
+/** What policy needs to know of a tool. */
+export interface Governed {
+  name: string;
+  asks: boolean;
+  irreversible: boolean;
+  approvers: string[] | null;
+}
+
+interface Finding {
+  action: Action;
+  rule: RuleRef | null;
+  reason?: string;
+  /** The argument for which the rule could not be evaluated. */
+  unknown?: string;
+}
+
+/** Decides a call. `standing` is the user's own "always allow" that fits it, if they have one. */
+export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: JsonObject, standing?: RuleRef): Ruling {
+  const groups = groupsOf(policy, subject);
+  if (!groups) {
+    const reason = `the role ${subject.role} is not in the config.`;
+    return { action: 'deny', reason, rule: null, overridden: null, needsPerson: false, groups: [] };
+  }
+  const findings = groups.map((group) => firstMatch(policy, group, subject, tool, args));
+  // Of equally strict findings, one that could not be evaluated comes first, then one that a rule made.
+  const weight = ({ action, unknown, rule }: Finding) => ACTIONS.indexOf(action) * 3 + (unknown ? 2 : rule ? 1 : 0);
+  const found = findings.reduce((strictest, each) => (weight(each) > weight(strictest) ? each : strictest));
+  const allowing = findings.find(({ action, rule }) => action === 'allow' && rule)?.rule ?? standing ?? null;
+  const needsPerson = tool.irreversible || tool.approvers !== null || found.unknown !== undefined;
+  const ruling = (action: Action, reason: string, rule = found.rule): Ruling => ({
+    action,
+    reason,
+    rule,
+    overridden: action === 'allow' ? null : allowing,
+    needsPerson: action === 'ask' && needsPerson,
+    groups,
+  });
+
+  const doubt = found.unknown ? ` Its condition on ${found.unknown} could not be evaluated.` : '';
+  const why = (found.unknown && found.action === 'ask') || !found.reason ? doubt : `${doubt} ${found.reason}`;
+  if (found.action === 'deny') return ruling('deny', `rule ${found.rule?.id} denies this call.${why}`);
+  const asker = found.action === 'ask' && found.rule ? ` Rule ${found.rule.id} asks.${why}` : '';
+  if (tool.irreversible) return ruling('ask', `${tool.name} cannot be undone.${asker}`, asker ? found.rule : null);
+  if (found.action === 'allow')
+    return ruling('allow', found.rule ? `rule ${found.rule.id} allows this call.` : `${tool.name} needs no approval.`);
+  if (standing && !needsPerson) return ruling('allow', `the standing rule ${standing.id} allows this call.`, standing);
+  return ruling('ask', `${tool.name} needs approval.${asker}`);
+}
+
+/** False for a tool of which every call would be denied, whatever its arguments. */
+export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
+  const mayPass = (group: string) => {
+    const decisive = rulesFor(policy, group, subject, tool).find(
+      ({ rule }) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0,
+    );
+    return decisive?.rule.action !== 'deny';
+  };
+  return groupsOf(policy, subject)?.every(mayPass) ?? false;
+}
+
+function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
+  const role = findRole(policy, subject.role);
+  return (
+    role &&
+    groupsFor(
+      role,
+      subject.agents.map(({ group }) => group),
+    )
+  );
+}
+
+const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has no such group.' }];
+
+function rulesFor({ groups }: Policy, group: string, subject: Subject, tool: string): { rule: Rule; id: string }[] {
+  const agents = subject.agents.map(({ id }) => id).toReversed();
+  return ((Object.hasOwn(groups, group) && groups[group]) || DENY_ALL)
+    .map((rule, index) => ({ rule, id: `${group}#${index + 1}` }))
+    .filter(({ rule }) => concerns(rule, agents, tool));
+}
+
+function firstMatch(policy: Policy, group: string, subject: Subject, tool: Governed, args: JsonObject): Finding {
+  for (const { rule, id } of rulesFor(policy, group, subject, tool.name)) {
+    const { truth, unknown } = holds(rule, args);
+    if (truth === false) continue;
+    const action = truth || rule.action === 'deny' ? rule.action : 'ask';
+    return { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
+  }
+  return { action: tool.asks ? 'ask' : 'allow', rule: null };
+}
+
+export const explainSchema = z.strictObject({
+  agent: z.string(),
+  tool: z.string(),
+  args: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe("As an approval would show them, after the tool's schema"),
+  role: z.string().optional().describe('For admins: explain it for this role, not for you'),
+});
+export type CallToExplain = z.input<typeof explainSchema>;
+
+export const explanationSchema = rulingSchema.extend({
+  role: z.string(),
+  offered: z.boolean().describe('The model is told of the tool'),
+  approvers: z.array(z.string()).nullable(),
+});
+export type Explanation = z.infer<typeof explanationSchema>;

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { dailyBudgetSchema, type DailyBudget } from './budgets.js';
+import { fields } from './config-fields.js';
+import { ADMIN, name } from './ids.js';
+import type { Rule } from './rules.js';
+
+export const DEFAULT_GROUP = 'default';
+
+export interface Role {
+  /** The security group of its users' jobs. Default `'default'`, which has no rules unless `groups` gives it some. */
+  group?: string;
+  /** Other groups that an agent may choose for them. */
+  groups?: string[];
+  /** What each of its users may spend in a day, over all their jobs. */
+  dailyBudget?: DailyBudget;
+}
+
+export const roleSchema = fields(
+  { group: name.optional(), groups: z.array(name).optional(), dailyBudget: dailyBudgetSchema.optional() },
+  "a role such as { group: 'standard' }",
+);
+
+/** An installation's groups and roles, as workers publish them. Without `roles`, any name is a role. */
+export interface Policy {
+  groups: Record<string, Rule[]>;
+  roles: Record<string, Role> | null;
+}
+
+export type ReadyRole = Required<Omit<Role, 'dailyBudget'>> & Pick<Role, 'dailyBudget'>;
+
+/** Undefined for a role that the config does not have. Its users may do nothing. */
+export function findRole({ groups, roles }: Policy, id: string): ReadyRole | undefined {
+  if (roles && Object.hasOwn(roles, id)) {
+    const { group = DEFAULT_GROUP, groups: others = [], dailyBudget } = roles[id] ?? {};
+    return { group, groups: others, dailyBudget };
+  }
+  if (roles && id !== ADMIN) return undefined;
+  return { group: DEFAULT_GROUP, groups: Object.keys(groups).filter((group) => group !== DEFAULT_GROUP) };
+}
+
+export function roleNames({ roles }: Policy): string[] {
+  return [...new Set([ADMIN, ...Object.keys(roles ?? { member: {} })])];
+}
+
+/**
+ * The groups that a job must satisfy, given the group that each of its agents asks for, from the top down. One that the
+ * role may not use brings in the role's own. It still holds as well, or falling back from a narrow group would widen it.
+ */
+export function groupsFor(role: ReadyRole, [top, ...below]: (string | null)[]): string[] {
+  const chosen = [top ?? role.group, ...below.filter((group) => group !== null)];
+  const isUsable = (group: string) => group === role.group || role.groups.includes(group);
+  return [...new Set(chosen.flatMap((group) => (isUsable(group) ? [group] : [role.group, group])))];
+}
+
+export const roleInfoSchema = z.object({
+  id: z.string(),
+  installation: z.string(),
+  group: z.string(),
+  groups: z.array(z.string()),
+  dailyBudget: dailyBudgetSchema.nullable(),
+});
+export type RoleInfo = z.infer<typeof roleInfoSchema>;
+
+export const groupInfoSchema = z.object({ id: z.string(), installation: z.string(), rules: z.array(z.string()) });
+export type GroupInfo = z.infer<typeof groupInfoSchema>;

@@ -1,0 +1,62 @@
+import picomatch from 'picomatch';
+import { z } from 'zod';
+import { all, conditionSchema, describeCondition, evaluate, type Condition, type Truth } from './conditions.js';
+import { fields } from './config-fields.js';
+import type { JsonObject } from './json.js';
+
+export const ACTIONS = ['allow', 'ask', 'deny'] as const;
+export type Action = (typeof ACTIONS)[number];
+
+export interface Rule {
+  /** A name or a list of them, in which `*` stands for any characters. Default every agent. */
+  agent?: string | string[];
+  /** Likewise. `'*'` is every tool. */
+  tool: string | string[];
+  /** Conditions by argument, which must all hold. `'customer.country'` names a nested one. */
+  when?: Record<string, Condition>;
+  action: Action;
+  /** Shown to the person who is asked, or to the model that is denied. */
+  reason?: string;
+}
+
+const isPattern = (value: unknown) => typeof value === 'string' && /^[\w*-]{1,64}$/.test(value);
+const patterns = z.custom(
+  (value) => [value].flat().length > 0 && [value].flat().every(isPattern),
+  "must be a name, a pattern such as 'files_*', or a list of them",
+);
+
+export const ruleSchema = fields(
+  {
+    agent: patterns.optional(),
+    tool: patterns,
+    when: z
+      .record(z.string().min(1), conditionSchema, 'must be conditions by argument, such as { amount: { lte: 50 } }')
+      .optional(),
+    action: z.enum(ACTIONS, "must be 'allow', 'ask' or 'deny'"),
+    reason: z.string().max(500).optional(),
+  },
+  "a rule such as { tool: 'refund', action: 'ask' }",
+);
+
+export function matchesName(pattern: string | string[], name: string): boolean {
+  return [pattern].flat().some((each) => (each.includes('*') ? picomatch.isMatch(name, each) : each === name));
+}
+
+/** `agents` is the caller and, after it, the agents above it. What restricts an agent also restricts its sub-agents. */
+export function concerns(rule: Rule, agents: string[], tool: string): boolean {
+  const named = rule.action === 'allow' ? agents.slice(0, 1) : agents;
+  return matchesName(rule.tool, tool) && named.some((agent) => matchesName(rule.agent ?? '*', agent));
+}
+
+/** Whether a rule's conditions hold and, if that cannot be told, for which argument. */
+export function holds({ when = {}, action }: Rule, args: JsonObject): { truth: Truth; unknown?: string } {
+  const truths = Object.entries(when).map(([field, test]) => evaluate(field, test, args, action !== 'allow'));
+  const truth = all(truths);
+  return truth === undefined ? { truth, unknown: Object.keys(when)[truths.indexOf(undefined)] } : { truth };
+}
+
+export function describeRule({ agent, tool, when = {}, action }: Rule): string {
+  const list = (names: string | string[]) => [names].flat().join(', ');
+  const conditions = Object.entries(when).map(([field, test]) => describeCondition(field, test));
+  return `${action} ${list(tool)}${agent ? ` for ${list(agent)}` : ''}${conditions.length > 0 ? ` when ${conditions.join(' and ')}` : ''}`;
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { argsHash, type Signature } from './arguments.js';
+import type { JsonObject } from './json.js';
+import { shorten } from './text.js';
+
+/** A user's "always allow this": one agent, one tool with the schema that it had, and the arguments that were approved. */
+export const standingRuleSchema = z.object({
+  id: z.string(),
+  agent: z.string(),
+  tool: z.string(),
+  args: z.record(z.string(), z.unknown()).describe('What a call must have, and nothing more'),
+  vary: z.array(z.string()).describe('The arguments that may be anything'),
+  approvalId: z.string(),
+  createdAt: z.iso.datetime(),
+});
+export type StandingRule = z.infer<typeof standingRuleSchema>;
+
+export function fixedArguments(args: JsonObject, vary: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(args).filter(([field]) => !vary.includes(field)));
+}
+
+/** Equal for the calls that one standing rule covers. */
+export function standingHash(tool: Signature, args: JsonObject, vary: string[]): string {
+  return argsHash(tool, { fixed: fixedArguments(args, vary), vary: vary.toSorted() });
+}
+
+export function describeStandingRule({
+  agent,
+  tool,
+  args,
+  vary,
+}: Pick<StandingRule, 'agent' | 'tool' | 'args' | 'vary'>): string {
+  const free = vary.length > 0 ? `, and any ${vary.join(', ')}` : '';
+  return `always allow ${tool} for ${agent} with ${shorten(JSON.stringify(args), 300)}${free}`;
+}

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+
+/** What one agent did for one user in one UTC day. It has no content, so an admin may see everyone's. */
+export const usageSchema = z.object({
+  day: z.iso.date(),
+  user: z.string(),
+  agent: z.string(),
+  started: z.int(),
+  completed: z.int(),
+  failed: z.int(),
+  cancelled: z.int(),
+  tokens: z.int(),
+  costUsd: z.number(),
+  parks: z.int(),
+  waitMs: z.int(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+export type Counters = Omit<Usage, 'day' | 'user' | 'agent'>;

@@ -1,0 +1,41 @@
+import { only, type Sql } from './database.js';
+import { isPaused, type JobRow } from './jobs.js';
+import { update } from './update.js';
+import { countUsage } from './usage.js';
+
+/** A live job's status follows from its pause and its approvals. So does the time that it has waited. */
+export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
+  const { isWaiting, now } = only(
+    await sql<{ isWaiting: boolean; now: Date }[]>`
+      select clock_timestamp() as now,
+        exists(select from longwatch.approvals where job_id = ${job.id} and status = 'pending') as is_waiting`,
+  );
+  const status = isPaused(job) ? 'paused' : isWaiting ? 'waiting' : 'running';
+  const since = job.waitingSince;
+  const waitingSince = isWaiting ? (since ?? now) : null;
+  if (status !== job.status || waitingSince !== since) await update(sql, 'jobs', job, { status, waitingSince });
+  if (since && !isWaiting) await addWaiting(sql, job, { waitMs: Math.max(0, now.getTime() - since.getTime()) });
+}
+
+/** All that one reply asks is one park, and a spent budget is another. */
+function parkOf(job: JobRow, isAboutCall: boolean): string {
+  return `${isAboutCall ? 'reply' : 'budget'} ${job.head}`;
+}
+
+export function isNewPark(job: JobRow): boolean {
+  return job.parkedFor !== parkOf(job, true);
+}
+
+export async function countPark(sql: Sql, job: JobRow, { callId }: { callId: string | null }): Promise<void> {
+  const parkedFor = parkOf(job, callId !== null);
+  if (job.parkedFor === parkedFor) return;
+  await update(sql, 'jobs', job, { parkedFor });
+  await addWaiting(sql, job, { parks: 1 });
+}
+
+async function addWaiting(sql: Sql, job: JobRow, { parks = 0, waitMs = 0 }): Promise<void> {
+  await sql`
+    update longwatch.jobs set parks = parks + ${parks}, wait_ms = wait_ms + ${waitMs}
+    where id = any(${[...job.lineage, job.id]}::text[])`;
+  await countUsage(sql, job, { parks, waitMs });
+}

@@ -1,0 +1,14 @@
+import type { Policy } from '../core/roles.js';
+import { json, type Sql } from './database.js';
+
+export async function publishPolicy(sql: Sql, taskQueue: string, policy: Policy): Promise<void> {
+  await sql`
+    insert into longwatch.policies (task_queue, policy) values (${taskQueue}, ${json(sql, policy)})
+    on conflict (task_queue) do update set policy = excluded.policy`;
+}
+
+/** Those of the installations that still have an agent. */
+export async function listPolicies(sql: Sql): Promise<{ taskQueue: string; policy: Policy }[]> {
+  return sql<{ taskQueue: string; policy: Policy }[]>`
+    select * from longwatch.policies where task_queue in (select task_queue from longwatch.agents) order by task_queue`;
+}

@@ -1,0 +1,72 @@
+import type { Signature } from '../core/arguments.js';
+import { newId } from '../core/ids.js';
+import type { JsonObject } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import type { RuleRef } from '../core/policy.js';
+import { describeStandingRule, fixedArguments, standingHash, type StandingRule } from '../core/standing-rules.js';
+import { json, only, type Sql } from './database.js';
+
+type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
+
+/** A call, as far as standing rules tell calls apart. */
+export interface CallBy {
+  userId: string;
+  agent: string;
+  tool: Signature;
+  args: JsonObject;
+}
+
+/** False if the user has as many as they may. A rule that they have already is kept as it is. */
+export async function insertStandingRule(
+  sql: Sql,
+  { userId, agent, tool, args }: CallBy,
+  { vary, approvalId }: Pick<StandingRule, 'vary' | 'approvalId'>,
+): Promise<boolean> {
+  const { count } = only(
+    await sql<{ count: number }[]>`select count(*)::int from longwatch.standing_rules where user_id = ${userId}`,
+  );
+  if (count >= LIMITS.standingRulesPerUser) return false;
+  await sql`
+    insert into longwatch.standing_rules (id, user_id, agent, tool, args, vary, hash, approval_id)
+    values (
+      ${newId('rule')}, ${userId}, ${agent}, ${tool.name}, ${json(sql, fixedArguments(args, vary))}, ${json(sql, vary)},
+      ${standingHash(tool, args, vary)}, ${approvalId})
+    on conflict do nothing`;
+  return true;
+}
+
+export async function findStandingRule(sql: Sql, { userId, agent, tool, args }: CallBy): Promise<RuleRef | undefined> {
+  const rules = await sql<Pick<StandingRuleRow, 'id' | 'vary' | 'hash'>[]>`
+    select id, vary, hash from longwatch.standing_rules
+    where user_id = ${userId} and agent = ${agent} and tool = ${tool.name} order by seq`;
+  const rule = rules.find(({ hash, vary }) => hash === standingHash(tool, args, vary));
+  if (!rule) return undefined;
+  const { id, vary } = rule;
+  return { id, text: describeStandingRule({ agent, tool: tool.name, args: fixedArguments(args, vary), vary }) };
+}
+
+export async function listStandingRules(
+  sql: Sql,
+  userId: string,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<StandingRuleRow[]> {
+  return sql<StandingRuleRow[]>`
+    select * from longwatch.standing_rules where user_id = ${userId} ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+}
+
+export async function deleteStandingRule(sql: Sql, userId: string, id: string): Promise<boolean> {
+  return (await sql`delete from longwatch.standing_rules where id = ${id} and user_id = ${userId}`).count === 1;
+}
+
+export function showStandingRule({
+  id,
+  agent,
+  tool,
+  args,
+  vary,
+  approvalId,
+  createdAt,
+}: StandingRuleRow): StandingRule {
+  return { id, agent, tool, args, vary, approvalId, createdAt: createdAt.toISOString() };
+}

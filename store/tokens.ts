@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import { digest } from '../core/ids.js';
+import type { Token, User } from '../core/users.js';
+import { json, only, type Sql } from './database.js';
+
+interface TokenRow {
+  id: string;
+  seq: string;
+  userId: string;
+  label: string | null;
+  createdAt: Date;
+}
+
+/** Only the hash is stored. A token has 256 random bits, so a fast hash is enough. */
+export async function issueToken(sql: Sql, userId: string, label?: string): Promise<Token & { token: string }> {
+  const token = `lw_${randomBytes(32).toString('base64url')}`;
+  const rows = await sql<TokenRow[]>`
+    insert into longwatch.tokens (hash, user_id, label) values (${digest(token)}, ${userId}, ${json(sql, label)}) returning *`;
+  return { ...showToken(only(rows)), token };
+}
+
+export async function findUserByToken(sql: Sql, token: string): Promise<User | undefined> {
+  const [user] = await sql<User[]>`
+    select u.id, u.role, u.time_zone from longwatch.users u join longwatch.tokens t on t.user_id = u.id
+    where t.hash = ${digest(token)}`;
+  return user;
+}
+
+export async function listTokens(
+  sql: Sql,
+  userId: string,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<TokenRow[]> {
+  return sql<TokenRow[]>`
+    select * from longwatch.tokens where user_id = ${userId} ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+}
+
+/** With a `userId`, only if the token is theirs. */
+export async function deleteToken(sql: Sql, id: string, userId: string | undefined): Promise<boolean> {
+  const { count } =
+    await sql`delete from longwatch.tokens where id = ${id} ${userId ? sql`and user_id = ${userId}` : sql``}`;
+  return count === 1;
+}
+
+export function showToken({ id, userId, label, createdAt }: TokenRow): Token {
+  return { id, user: userId, label, createdAt: createdAt.toISOString() };
+}

@@ -1,0 +1,77 @@
+import type { Counters, Usage } from '../core/usage.js';
+import { only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+
+const SHARDS = 16;
+
+export type Spent = Pick<Counters, 'tokens' | 'costUsd'>;
+
+function today(sql: Sql) {
+  return sql`(now() at time zone 'UTC')::date`;
+}
+
+export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counters>): Promise<void> {
+  const {
+    started = 0,
+    completed = 0,
+    failed = 0,
+    cancelled = 0,
+    tokens = 0,
+    costUsd = 0,
+    parks = 0,
+    waitMs = 0,
+  } = counters;
+  await sql`
+    insert into longwatch.usage as u (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
+    values (
+      ${job.userId}, ${today(sql)}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
+      ${parks}, ${waitMs})
+    on conflict (user_id, day, agent) do update set
+      started = u.started + excluded.started, completed = u.completed + excluded.completed,
+      failed = u.failed + excluded.failed, cancelled = u.cancelled + excluded.cancelled,
+      tokens = u.tokens + excluded.tokens, cost_usd = u.cost_usd + excluded.cost_usd,
+      parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`;
+}
+
+/** Charges the day of the job's user, and that of its agent and each agent above it. */
+export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: Spent): Promise<void> {
+  // Sorted, so that two jobs lock the rows in one order.
+  const agents = [...new Set([job, ...(job.ancestors ?? [])].map(({ agent }) => agent))].toSorted();
+  await Promise.all([
+    countUsage(sql, job, { tokens, costUsd }),
+    sql`
+      insert into longwatch.agent_spend as s (agent, day, shard, tokens, cost_usd)
+      select agent, ${today(sql)}, ${Number(job.seq) % SHARDS}, ${tokens}, ${costUsd} from unnest(${agents}::text[]) agent
+      on conflict (agent, day, shard) do update set tokens = s.tokens + excluded.tokens, cost_usd = s.cost_usd + excluded.cost_usd`,
+  ]);
+}
+
+export async function spentToday(sql: Sql, holder: 'user' | 'agent', id: string): Promise<Spent> {
+  const rows =
+    holder === 'user' ? sql`longwatch.usage where user_id = ${id}` : sql`longwatch.agent_spend where agent = ${id}`;
+  return only(
+    await sql<Spent[]>`
+      select coalesce(sum(tokens), 0) as tokens, coalesce(sum(cost_usd), 0) as cost_usd from ${rows} and day = ${today(sql)}`,
+  );
+}
+
+export async function listUsage(
+  sql: Sql,
+  {
+    user,
+    agent,
+    since,
+    cursor,
+    limit,
+  }: { user?: string; agent?: string; since?: string; cursor?: string; limit: number },
+): Promise<(Usage & { seq: string })[]> {
+  return sql<(Usage & { seq: string })[]>`
+    select seq, to_char(day, 'YYYY-MM-DD') as day, user_id as user, agent, started, completed, failed, cancelled, tokens,
+      cost_usd, parks, wait_ms
+    from longwatch.usage u where true
+      ${user ? sql`and user_id = ${user}` : sql``}
+      ${agent ? sql`and agent = ${agent}` : sql``}
+      ${since ? sql`and u.day >= ${since}::text::date` : sql``}
+      ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+}

@@ -1,0 +1,207 @@
+import assert from 'node:assert/strict';
+import { posix } from 'node:path';
+import fc from 'fast-check';
+import { matchPath } from '../../core/paths.js';
+import { isOffered, ruleOn } from '../../core/policy.js';
+import { check } from './helpers.js';
+
+const PAY = { name: 'pay', asks: true, irreversible: false, approvers: null };
+const STANDING = { id: 'rule_1', text: 'always' };
+const subject = (role = 'member', ...groups) => ({
+  role,
+  agents: (groups.length > 0 ? groups : [null]).map((group, depth) => ({ id: ['desk', 'helper'][depth], group })),
+});
+const under = (rules, args = {}, tool = {}, standing?) =>
+  ruleOn({ groups: { default: rules }, roles: null }, subject(), { ...PAY, ...tool }, args, standing);
+
+/** Whether a condition holds, as an allow rule and as a deny rule see it. */
+function truthOf(when, args) {
+  const allow = under(
+    [
+      { tool: 'pay', when, action: 'allow' },
+      { tool: '*', action: 'deny' },
+    ],
+    args,
+  ).action;
+  const deny = under(
+    [
+      { tool: 'pay', when, action: 'deny' },
+      { tool: '*', action: 'allow' },
+    ],
+    args,
+  ).action;
+  return { 'allow deny': 'yes', 'deny allow': 'no', 'ask deny': 'unknown', 'deny deny': 'only to deny' }[
+    `${allow} ${deny}`
+  ];
+}
+
+describe('policy', () => {
+  it("takes the first rule that matches, and then the tool's own default", () => {
+    const rules = [
+      { agent: 'other', tool: '*', action: 'deny' },
+      { tool: ['x', 'p*'], when: { amount: { gt: 500 } }, action: 'deny', reason: 'Too much.' },
+      { agent: 'd*', tool: 'pay', when: { amount: { lte: 20 } }, action: 'allow' },
+      { tool: 'pay', when: { amount: { lte: 10 } }, action: 'deny' },
+    ];
+    const decided = (amount, tool?) => ((it) => [it.action, it.rule?.id])(under(rules, { amount }, tool));
+
+    assert.deepEqual(decided(501), ['deny', 'default#2']);
+    assert.deepEqual(decided(5), ['allow', 'default#3']);
+    assert.deepEqual(decided(21), ['ask', undefined]);
+    assert.deepEqual(decided(21, { asks: false }), ['allow', undefined]);
+    assert.equal(under(rules, { amount: 501 }).reason, 'rule default#2 denies this call. Too much.');
+    assert.equal(under(rules, { amount: 5 }).rule.text, 'allow pay for d* when amount <= 20');
+  });
+
+  const DOCS = { path: { path: '/srv/docs/**' } };
+  for (const [when, args, truth] of [
+    [{ n: 5 }, { n: 5 }, 'yes'],
+    [{ n: 5 }, { n: 6 }, 'no'],
+    [{ n: 5 }, { n: '5' }, 'unknown'],
+    [{ n: 5 }, { n: null }, 'no'],
+    [{ n: null }, {}, 'unknown'],
+    [{ on: false }, { on: false }, 'yes'],
+    [{ n: { oneOf: ['a', 'b'] } }, { n: 'b' }, 'yes'],
+    [{ n: { gte: 0, lt: 5 } }, { n: 0 }, 'yes'],
+    [{ n: { gte: 0, lt: 5 } }, { n: 5 }, 'no'],
+    [{ n: { lte: 5 } }, { n: null }, 'unknown'],
+    [{ n: { lte: 5 } }, { n: '1' }, 'unknown'],
+    [{ n: { lte: 5 } }, { n: [1, 9] }, 'only to deny'],
+    [{ n: { lte: 5 } }, { n: [] }, 'unknown'],
+    [{ n: { lte: 5 }, m: 1 }, { m: 2 }, 'no'],
+    [{ 'to.country': 'FR' }, { to: { country: 'FR' } }, 'yes'],
+    [{ 'to.country': 'FR' }, { to: [{ country: 'FR' }, {}] }, 'unknown'],
+    [{ 'to.length': 2 }, { to: 'FR' }, 'unknown'],
+    [{ 'constructor.name': 'Object' }, {}, 'unknown'],
+    [DOCS, { path: '/srv/docs' }, 'yes'],
+    [DOCS, { path: '//srv/./x/../docs/.hidden/a b/' }, 'yes'],
+    [DOCS, { path: '/srv/docs/../keys' }, 'no'],
+    [DOCS, { path: '/srv/docs-old/a' }, 'no'],
+    [DOCS, { path: '/SRV/Docs/a' }, 'only to deny'],
+    [DOCS, { path: ['/srv/docs/a', '/etc/b'] }, 'only to deny'],
+    ...['docs/a', '~/a', '/srv/docs/..\\a', '"/srv/docs/a"', ' /srv/docs/a', '/srv/docs/a\0', '/srv/docs/a\u2028b'].map(
+      (path) => [DOCS, { path }, 'unknown'],
+    ),
+    ...['file:///srv/docs/a', '/srv/docs/%2e%2e/a', '', 7].map((path) => [DOCS, { path }, 'unknown']),
+    [{ path: { path: 'notes/*.md' } }, { path: './notes/a.md' }, 'yes'],
+    [{ path: { path: 'notes/*.md' } }, { path: 'notes/a/b.md' }, 'no'],
+    [{ path: { path: '**' } }, { path: '.' }, 'yes'],
+    [{ path: { path: '**' } }, { path: 'a/../../b' }, 'unknown'],
+    [{ path: { path: ['/**/.env', '**/.env'] } }, { path: '.env' }, 'yes'],
+    [{ path: { path: '/caf\u00e9 (x)/[a]+/**' } }, { path: '/cafe\u0301 (x)/[a]+/b' }, 'yes'],
+  ]) {
+    it(`reads ${JSON.stringify(when)} of ${JSON.stringify(args)} as ${truth}`, () =>
+      assert.equal(truthOf(when, args), truth));
+  }
+
+  it('matches a folder by where a path ends up, however either is spelt', () => {
+    const name = fc.stringMatching(/^[ab.(){}[\]!+@$^|?,#'-]{0,3}[ab]$/);
+    const steps = fc.array(fc.oneof(name, fc.constantFrom('.', '..', '')), { maxLength: 5 });
+    return check(
+      fc.property(name, steps, fc.boolean(), (folder, rest, startsInside) => {
+        const path = `/${[...(startsInside ? [folder] : []), ...rest].join('/')}`;
+        const isInside = `${posix.resolve(path)}/`.startsWith(`/${folder}/`);
+        assert.equal(matchPath(`/${folder}/**`, path, { ignoreCase: false }), isInside);
+      }),
+      2000,
+    );
+  });
+
+  it('turns every allow of an irreversible tool into asking a person, names what it overrode, and softens no deny', () => {
+    const irreversible = { irreversible: true };
+    const asked = under([{ tool: 'pay', action: 'allow' }], {}, irreversible);
+
+    assert.deepEqual(
+      [asked.action, asked.needsPerson, asked.rule, asked.overridden.id],
+      ['ask', true, null, 'default#1'],
+    );
+    assert.deepEqual(under([], {}, irreversible, STANDING).overridden, STANDING);
+    assert.equal(under([{ tool: 'pay', action: 'deny' }], {}, irreversible).action, 'deny');
+  });
+
+  it('lets a standing rule answer only what its owner could have, and only what could be evaluated', () => {
+    assert.deepEqual(under([{ tool: 'pay', action: 'ask' }], {}, {}, STANDING).rule, STANDING);
+    assert.equal(under([{ tool: 'pay', action: 'deny' }], {}, {}, STANDING).action, 'deny');
+    assert.equal(under([], {}, { approvers: ['support'] }, STANDING).action, 'ask');
+    assert.equal(under([{ tool: 'pay', when: { n: 1 }, action: 'allow' }], {}, {}, STANDING).action, 'ask');
+  });
+
+  const groups = { default: [], wide: [{ tool: '*', action: 'allow' }], narrow: [{ tool: '*', action: 'deny' }] };
+  const roles = { member: {}, senior: { groups: ['wide'] }, owner: { group: 'wide' } };
+  for (const [role, asked, action] of [
+    ['member', ['wide'], 'ask'],
+    ['senior', ['wide'], 'allow'],
+    ['senior', [null], 'ask'],
+    ['owner', [null], 'allow'],
+    ['owner', ['narrow'], 'deny'],
+    ['admin', ['wide'], 'allow'],
+    ['admin', ['gone'], 'deny'],
+    ['senior', ['wide', null], 'allow'],
+    ['senior', [null, 'wide'], 'ask'],
+    ['admin', ['narrow', 'wide'], 'deny'],
+    ['stranger', ['wide'], 'deny'],
+    ['constructor', [null], 'deny'],
+  ]) {
+    it(`gives ${action} to the role ${role} under agents that ask for ${JSON.stringify(asked)}`, () =>
+      assert.equal(ruleOn({ groups, roles }, subject(role, ...asked), PAY, {}).action, action));
+  }
+
+  it("hands an agent's deny down to its sub-agent, and not its allow", () => {
+    const below = (action) =>
+      ruleOn(
+        { groups: { default: [{ agent: 'desk', tool: 'pay', action }] }, roles },
+        subject('member', null, null),
+        PAY,
+        {},
+      );
+    assert.deepEqual([below('deny').action, below('allow').action], ['deny', 'ask']);
+  });
+
+  const rules = fc.array(
+    fc.record(
+      {
+        tool: fc.constantFrom('pay', '*', 'other'),
+        action: fc.constantFrom('allow', 'ask', 'deny'),
+        when: fc.record({ n: fc.constantFrom(1, { gt: 1 }, { path: 'a/**' }) }),
+      },
+      { requiredKeys: ['tool', 'action'] },
+    ),
+    { maxLength: 4 },
+  );
+  const args = fc.record({ n: fc.constantFrom(1, 2, '1', 'a/b', [1, 2]) }, { requiredKeys: [] });
+  const strictness = ({ action }) => ['allow', 'ask', 'deny'].indexOf(action);
+
+  it("never falls back to more than either the role's group or the agent's would give", () => {
+    return check(
+      fc.property(rules, rules, args, (own, asked, given) => {
+        const fallen = ruleOn({ groups: { default: own, asked }, roles }, subject('member', 'asked'), PAY, given);
+        assert.equal(strictness(fallen), Math.max(strictness(under(own, given)), strictness(under(asked, given))));
+      }),
+    );
+  });
+
+  it('hides a tool only if every call of it would be denied', () => {
+    const offers = (given) => isOffered({ groups: { default: given }, roles }, subject(), 'pay');
+    const small = { tool: 'pay', when: { n: 1 } };
+    assert.equal(offers([{ ...small, action: 'deny' }]), true);
+    assert.equal(
+      offers([
+        { ...small, action: 'allow' },
+        { tool: '*', action: 'deny' },
+      ]),
+      true,
+    );
+    assert.equal(
+      offers([
+        { ...small, action: 'deny' },
+        { tool: '*', action: 'deny' },
+        { tool: '*', action: 'allow' },
+      ]),
+      false,
+    );
+    return check(
+      fc.property(rules, args, (given, call) => offers(given) || under(given, call).action === 'deny'),
+      1000,
+    );
+  });
+});
