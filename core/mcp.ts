@@ -1,20 +1,187 @@
 import { z } from 'zod';
-import type { Config } from './definitions.js';
+import { fields, wrong } from './config-fields.js';
+import type { Config, Tool } from './definitions.js';
+import { duration, toMs, type Duration } from './durations.js';
+import { name as legalName } from './ids.js';
+import { isRecord } from './json.js';
+import { prepareEndpoint, type McpEndpoint } from './mcp-endpoints.js';
+import { prefixOf } from './mcp-names.js';
 import type { Env } from './models.js';
 
-export type McpServer = Record<string, unknown>;
-export type McpUse = string[];
-export type ReadyMcp = Map<string, McpServer>;
+export type McpToolSettings = Pick<Tool, 'effect' | 'approval' | 'irreversible' | 'timeout'>;
 
-export const mcpServersSchema = z.record(z.string(), z.unknown());
-export const mcpUseSchema = z.array(z.string());
+/** Give either `command` or `url`. They, `args`, `env`, `cwd` and `headers` may hold `${VAR}` and `${VAR:-default}`. */
+export interface McpServer {
+  /** `'stdio'` or `'http'`. Default what `command` or `url` implies. */
+  type?: string;
+  command?: string;
+  args?: string[];
+  /** All that the server gets, besides `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`. */
+  env?: Record<string, string | number | boolean>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  /** A disabled server is not started, and gives no tools. */
+  disabled?: boolean;
+  /** Believes the server when it calls a tool read-only or idempotent. By default every tool is a `write`. */
+  trustHints?: boolean;
+  /** By the name that the server gives the tool. These win over its hints. */
+  tools?: Record<string, McpToolSettings>;
+  /** How long one call may take. Default `'5m'`. A number is ignored, since clients disagree on its unit. */
+  timeout?: Duration | number;
+  /** How long it may take to start or connect and list its tools. Default `'30s'`. */
+  connectTimeout?: Duration;
+  /** Another client's setting, which grants nothing here. */
+  autoApprove?: unknown;
+  /** Another client's setting, which grants nothing here. */
+  alwaysAllow?: unknown;
+}
+
+/** Servers' names, or by server either `true` for all its tools or the names that it gives those that are wanted. */
+export type McpUse = string[] | Record<string, true | string[]>;
+
+export interface ReadyMcpServer {
+  name: string;
+  path: string;
+  endpoint: McpEndpoint;
+  trustHints: boolean;
+  tools: Map<string, McpToolSettings>;
+  timeout: Duration | undefined;
+  connectMs: number;
+  /** About settings that have no effect, for the worker's log. */
+  warnings: string[];
+}
+
+export interface ReadyMcpUse {
+  server: ReadyMcpServer;
+  only: string[] | undefined;
+}
+
+/** By agent, the enabled servers that it uses. An agent with none has no entry. */
+export type ReadyMcp = Map<string, ReadyMcpUse[]>;
+
+const approval = z.preprocess(
+  (value) => (typeof value === 'boolean' ? undefined : value),
+  fields(
+    { ttl: duration('1ms', '365d').optional(), editable: z.array(z.string()).optional() },
+    'true, false or { ttl, editable }',
+  ).optional(),
+);
+
+const timeout = duration('1ms', '12h').optional();
+
+const toolSettings = fields(
+  {
+    effect: z.enum(['read', 'idempotent', 'write']).optional(),
+    approval: approval.optional(),
+    irreversible: z.boolean().optional(),
+    timeout,
+  },
+  "an object such as { effect: 'read' }",
+);
+
+const ownFields = fields(
+  {
+    type: z.string().optional(),
+    command: z.string().optional(),
+    args: z.array(z.string()).optional(),
+    env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'must be a string')).optional(),
+    cwd: z.string().optional(),
+    url: z.string().optional(),
+    headers: z.record(z.string(), z.string()).optional(),
+    disabled: z.boolean().optional(),
+    trustHints: z.boolean().optional(),
+    tools: z
+      .record(z.string(), toolSettings, {
+        error: "must be settings by tool, such as { search: { effect: 'read' } }. An agent's mcp picks tools",
+      })
+      .optional(),
+    timeout: z.preprocess((value) => (typeof value === 'number' ? undefined : value), timeout).optional(),
+    connectTimeout: duration('1ms', '10m').optional(),
+    envFile: z
+      .never("is not read. Put its variables in the .env beside the config, and pass each on: env: { KEY: '${KEY}' }")
+      .optional(),
+  },
+  'an object with a command or a url',
+);
+
+/** Other clients' keys. Any other is an error, since it may be a misspelling, or a restriction that would not hold. */
+const GRANTS = ['autoApprove', 'alwaysAllow', 'trust'];
+const IGNORED = new Set([...GRANTS, 'description', 'gallery', 'version', 'dev']);
+
+const withoutIgnored = (value: unknown) =>
+  isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !IGNORED.has(key))) : value;
+
+export const mcpServersSchema = z.record(
+  z.string().regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, 'must be 1 to 255 characters, none of them a control character'),
+  z.preprocess(withoutIgnored, ownFields),
+  { error: 'must be an object of servers by name, such as { files: { command, args } }' },
+);
+
+export const mcpUseSchema = z.union(
+  [z.array(z.string()), z.record(z.string(), z.union([z.literal(true), z.array(z.string())]))],
+  "must be servers' names, such as ['files'], or their tools, such as { files: ['read_file'], search: true }",
+);
 
 /** Checks the servers and each agent's use of them, and fills in the defaults. */
-export function prepareMcp(config: Config, _env: Env): ReadyMcp {
-  return new Map(Object.entries(config.mcpServers ?? {}));
+export function prepareMcp(config: Config, env: Env): ReadyMcp {
+  const servers = new Map(Object.entries(config.mcpServers ?? {}));
+  checkPrefixes([...servers.keys()]);
+  const enabled = new Map(
+    [...servers].flatMap(([name, server]) => (server.disabled ? [] : [[name, prepareServer(name, server, env)]])),
+  );
+
+  const ready: ReadyMcp = new Map();
+  for (const [id, { mcp = [] }] of Object.entries(config.agents)) {
+    const picks = Array.isArray(mcp) ? [...new Set(mcp)].map((name) => [name, true] as const) : Object.entries(mcp);
+    const uses = picks.flatMap(([name, only]) => {
+      const remedy = servers.size > 0 ? `Choose from ${[...servers.keys()].join(', ')}.` : 'Add it to mcpServers.';
+      if (!servers.has(name)) throw wrong(`agents.${id}.mcp`, `there is no MCP server ${name}. ${remedy}`);
+      const server = enabled.get(name);
+      return server ? [{ server, only: only === true ? undefined : only }] : [];
+    });
+    if (uses.length > 0) ready.set(id, uses);
+  }
+  return ready;
+}
+
+function checkPrefixes(names: string[]): void {
+  const owners = new Map<string, string>();
+  for (const name of names) {
+    const prefix = prefixOf(name);
+    const other = owners.get(prefix);
+    if (other !== undefined)
+      throw wrong(
+        `mcpServers.${name}`,
+        `its tools and those of ${other} would both be named ${prefix}<tool>. Rename one.`,
+      );
+    owners.set(prefix, name);
+  }
+}
+
+function prepareServer(name: string, server: McpServer, env: Env): ReadyMcpServer {
+  const path = `mcpServers.${name}`;
+  const warnings = Object.entries(server)
+    .filter(([key, value]) => GRANTS.includes(key) && (Array.isArray(value) ? value.length > 0 : value))
+    .map(
+      ([key]) => `${path}.${key} grants nothing here. To skip approval, set tools: { <tool>: { approval: false } }.`,
+    );
+  if (typeof server.timeout === 'number')
+    warnings.push(`${path}.timeout is ignored, since it has no unit. Write it like '60s'.`);
+  return {
+    name,
+    path,
+    endpoint: prepareEndpoint(server, path, env),
+    trustHints: server.trustHints ?? false,
+    tools: new Map(Object.entries(server.tools ?? {})),
+    timeout: typeof server.timeout === 'string' ? server.timeout : undefined,
+    connectMs: toMs(server.connectTimeout ?? '30s'),
+    warnings,
+  };
 }
 
 /** Whether one of the config's servers could have a tool that goes by this name here. */
-export function mayBeMcpTool(_config: Config, _name: string): boolean {
-  return false;
+export function mayBeMcpTool(config: Config, name: string): boolean {
+  const prefixes = Object.keys(config.mcpServers ?? {}).map(prefixOf);
+  return legalName.safeParse(name).success && prefixes.some((prefix) => name !== prefix && name.startsWith(prefix));
 }

@@ -1,0 +1,143 @@
+import { wrong } from './config-fields.js';
+import type { McpServer } from './mcp.js';
+import type { Env } from './models.js';
+
+export interface StdioEndpoint {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string | undefined;
+}
+
+export interface HttpEndpoint {
+  url: URL;
+  headers: Record<string, string>;
+}
+
+export type McpEndpoint = (StdioEndpoint | HttpEndpoint) & {
+  /** Takes the endpoint's secrets out of a text that the server, or the way to it, gave us. */
+  redact: (text: string) => string;
+};
+
+type Expand = (text: string, field: string) => string;
+
+const HTTP_TYPES = new Set(['http', 'streamable-http', 'streamableHttp', 'streamable_http']);
+
+/** Hiding shorter values, such as `1` and `true`, would garble every message. */
+const SHORTEST_SECRET = 6;
+
+/** How to reach a server, with its variables filled in. No error quotes a value, since any may be a secret. */
+export function prepareEndpoint(server: McpServer, path: string, env: Env): McpEndpoint {
+  const secrets: string[] = [];
+  const expand: Expand = (text, field) =>
+    text.replace(/\$\{([^{}]*)\}/g, (_, inner: string) => {
+      const value = valueOf(inner, `${path}.${field}`, env);
+      secrets.push(value);
+      return value;
+    });
+  const endpoint = isStdio(server, path) ? stdio(server, path, expand) : http(server, path, expand);
+  return { ...endpoint, redact: redactor([...secrets, ...secretsOf(endpoint)]) };
+}
+
+function isStdio(server: McpServer, path: string): boolean {
+  const { type, command, url } = server;
+  if (type === 'sse') {
+    const remedy = "Use the server's streamable HTTP address, which often ends in /mcp, with type: 'http'.";
+    throw wrong(`${path}.type`, `the old SSE transport is not supported. ${remedy}`);
+  }
+  if (type !== undefined && type !== 'stdio' && !HTTP_TYPES.has(type))
+    throw wrong(`${path}.type`, "is not a known transport. Write 'stdio' or 'http', or leave it out.");
+  if (type === undefined && (command === undefined) === (url === undefined))
+    throw wrong(path, 'needs either a command, which starts the server, or a url. Give one of the two.');
+
+  const isLocal = type === undefined ? command !== undefined : type === 'stdio';
+  const others = isLocal ? (['url', 'headers'] as const) : (['command', 'args', 'env', 'cwd'] as const);
+  const stray = others.find((field) => Object.keys(server[field] ?? {}).length > 0);
+  if (stray)
+    throw wrong(`${path}.${stray}`, `means nothing to a server over ${isLocal ? 'stdio' : 'HTTP'}. Remove it.`);
+  return isLocal;
+}
+
+function valueOf(inner: string, path: string, env: Env): string {
+  const [, variable, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inner) ?? [];
+  if (!variable || (variable === 'workspaceFolder' && !env[variable])) {
+    const remedy = 'Write the value, ${VAR}, ${VAR:-default} or ${env:VAR}.';
+    throw wrong(path, `has a \${…} that only an editor can fill in, such as an input or its folder. ${remedy}`);
+  }
+  const named = variable === 'userHome' ? 'HOME' : variable;
+  const given = Object.hasOwn(env, named) ? env[named] : undefined;
+  const value = fallback === undefined ? given : given || fallback;
+  if (value !== undefined) return value;
+  throw wrong(path, `the variable ${named} is not set. Set it, in .env for one, or write \${${named}:-default}.`);
+}
+
+function stdio({ command = '', args = [], env = {}, cwd }: McpServer, path: string, expand: Expand): StdioEndpoint {
+  const checked: Expand = (text, field) => {
+    const value = expand(text, field);
+    if (value.includes('\0')) throw wrong(`${path}.${field}`, 'has a NUL, which no process can be given. Remove it.');
+    return value;
+  };
+  const program = checked(command, 'command');
+  if (!program.trim()) throw wrong(`${path}.command`, 'is missing. Name the program that starts the server.');
+  return {
+    command: program,
+    args: args.map((arg, at) => checked(arg, `args.${at}`)),
+    env: Object.fromEntries(Object.entries(env).map(([key, value]) => [key, checked(String(value), `env.${key}`)])),
+    cwd: cwd && checked(cwd, 'cwd'),
+  };
+}
+
+function http(server: McpServer, path: string, expand: Expand): HttpEndpoint {
+  const address = expand(server.url ?? '', 'url');
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw wrong(`${path}.url`, 'is not an HTTP address. Write one such as https://example.com/mcp.');
+
+  const headers: Record<string, string> = {};
+  // fetch refuses an address with credentials, in an error that quotes them.
+  if (url.username || url.password)
+    headers.authorization = `Basic ${Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64')}`;
+  url.username = url.password = '';
+
+  for (const [key, text] of Object.entries(server.headers ?? {})) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key))
+      throw wrong(`${path}.headers`, "has a name that HTTP does not allow. Write { Authorization: 'Bearer …' }.");
+    const value = expand(text, `headers.${key}`).trim();
+    if (/[^\t -~\xa0-\xff]/.test(value))
+      throw wrong(`${path}.headers.${key}`, 'has a character that HTTP does not allow, such as a newline. Remove it.');
+    headers[key.toLowerCase()] = value;
+  }
+  return { url, headers };
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function secretsOf(endpoint: StdioEndpoint | HttpEndpoint): string[] {
+  if ('command' in endpoint) {
+    const passwords = [...endpoint.args, ...Object.values(endpoint.env)].flatMap(
+      (text) => /:\/\/[^/:@]*:([^/]+)@/.exec(text)?.[1] ?? [],
+    );
+    return [...Object.values(endpoint.env), ...passwords, ...passwords.map(decoded)];
+  }
+  const { url, headers } = endpoint;
+  const basic = Buffer.from(/^Basic (.+)/.exec(headers.authorization ?? '')?.[1] ?? '', 'base64').toString();
+  return [
+    ...Object.values(headers).flatMap((value) => [value, value.replace(/^\S+ +/, '')]),
+    ...basic.split(/:(.*)/s),
+    ...url.search.split(/[?&][^=&]*=|[?&]/).flatMap((value) => [value, decoded(value)]),
+  ];
+}
+
+function redactor(values: string[]): McpEndpoint['redact'] {
+  // Standard error is logged line by line, so each line of a key must be known by itself.
+  const secrets = [...new Set(values.flatMap((value) => value.split(/\r?\n/)))]
+    .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .toSorted((a, b) => b.length - a.length);
+  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[hidden]'), text);
+}

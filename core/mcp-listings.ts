@@ -1,0 +1,89 @@
+import type { Effect } from './definitions.js';
+import { digest } from './ids.js';
+import { isDeeperThan, isRecord, wellFormed, type JsonObject } from './json.js';
+import { shorten } from './text.js';
+
+/** docs/mcp.md gives each one to users. */
+export const MCP_LIMITS = {
+  listedTools: 1000,
+  toolsPerJob: 100,
+  nameChars: 256,
+  descriptionChars: 4000,
+  schemaChars: 64 * 1024,
+  schemaNesting: 32,
+  /** Keys and values. Google's provider throws at 10,000, as it counts them. */
+  schemaParts: 4000,
+  messageBytes: 32 * 1024 * 1024,
+} as const;
+
+export interface UsableTool {
+  /** What the server calls it. */
+  name: string;
+  description: string;
+  inputSchema: JsonObject;
+  /** What the server says of it, whether or not the config believes that. */
+  hint: Effect;
+}
+
+export type ListedTool = UsableTool | { name: string; problem: string };
+
+/** What a server offered at one time, before any of the config is applied. */
+export interface Listing {
+  hash: string;
+  tools: ListedTool[];
+}
+
+/** Judges each entry by itself, so that a bad one costs no other. The order in which they came makes no difference. */
+export function listingOf(entries: unknown[]): Listing {
+  const byName = new Map<string, ListedTool>();
+  for (const entry of entries) {
+    if (!isRecord(entry) || typeof entry.name !== 'string') continue;
+    const tool = wellFormed(readTool(entry.name, entry));
+    const twin = byName.get(tool.name);
+    const isAmbiguous = twin && digest(twin) !== digest(tool);
+    byName.set(tool.name, isAmbiguous ? { name: tool.name, problem: 'two different tools have its name' } : tool);
+  }
+  const tools = [...byName.values()].toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  return { hash: digest(tools), tools };
+}
+
+function readTool(name: string, entry: Record<string, unknown>): ListedTool {
+  const { inputSchema = {}, description, annotations, execution } = entry;
+  const unusable = (problem: string) => ({ name: shorten(name, MCP_LIMITS.nameChars), problem });
+
+  if (name.length > MCP_LIMITS.nameChars) return unusable(`its name is over ${MCP_LIMITS.nameChars} characters`);
+  if (isRecord(execution) && execution.taskSupport === 'required') return unusable('it runs only as an MCP task');
+  if (!isRecord(inputSchema) || (inputSchema.type ?? 'object') !== 'object')
+    return unusable('its schema does not describe an object');
+  const excess = findExcess(inputSchema);
+  if (excess) return unusable(excess);
+
+  const hints = isRecord(annotations) ? annotations : {};
+  return {
+    name,
+    description: shorten((typeof description === 'string' && description) || name, MCP_LIMITS.descriptionChars),
+    // A number too large for JavaScript is read as Infinity, which can be neither hashed nor stored.
+    inputSchema: JSON.parse(JSON.stringify(inputSchema)) as JsonObject,
+    hint: hints.readOnlyHint === true ? 'read' : hints.idempotentHint === true ? 'idempotent' : 'write',
+  };
+}
+
+export function findExcess(schema: object): string | undefined {
+  const { schemaNesting, schemaParts, schemaChars } = MCP_LIMITS;
+  if (isDeeperThan(schema, schemaNesting)) return `its schema is nested more than ${schemaNesting} levels deep`;
+  if (countParts(schema) > schemaParts) return `its schema has over ${schemaParts} parts`;
+  return JSON.stringify(schema).length > schemaChars ? `its schema is over ${schemaChars} characters` : undefined;
+}
+
+function countParts(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  const key = Array.isArray(value) ? 0 : 1;
+  return Object.values(value).reduce((sum: number, inner) => sum + key + countParts(inner), 1);
+}
+
+/** What became of a pinned tool, unless a call that was made for it still means the same. */
+export function findChange(pinned: UsableTool, { tools }: Listing): 'changed' | 'removed' | undefined {
+  const live = tools.find(({ name }) => name === pinned.name);
+  if (!live || 'problem' in live) return 'removed';
+  return live.hint === pinned.hint && digest(live.inputSchema) === digest(pinned.inputSchema) ? undefined : 'changed';
+}

@@ -1,0 +1,137 @@
+import { isRecord, type Json, type JsonObject } from './json.js';
+import { findExcess, MCP_LIMITS } from './mcp-listings.js';
+
+const HOLDS_SCHEMAS = new Set(
+  'items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames allOf anyOf oneOf not if then else'.split(
+    ' ',
+  ),
+);
+const HOLDS_SCHEMAS_BY_NAME = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
+const CHECKED_FORMATS = new Set<Json | undefined>(
+  'date time date-time duration uri uri-reference email hostname ipv4 ipv6 uuid'.split(' '),
+);
+
+const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
+const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+const propertiesOf = (schema: Json): JsonObject =>
+  isObject(schema) && isObject(schema.properties) ? schema.properties : {};
+
+function without(schema: JsonObject, ...keys: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(schema).filter(([key]) => !keys.includes(key)));
+}
+
+/** A copy in which each schema directly inside this one is changed. Data, such as a `default`, is left alone. */
+function mapInner(schema: JsonObject, change: (inner: JsonObject) => JsonObject): JsonObject {
+  const each = (value: Json): Json =>
+    Array.isArray(value) ? value.map(each) : isObject(value) ? change(value) : value;
+  const entries = Object.entries(schema).map(([key, value]): [string, Json] => {
+    if (HOLDS_SCHEMAS_BY_NAME.has(key) && isObject(value))
+      return [key, Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, each(inner)]))];
+    return [key, HOLDS_SCHEMAS.has(key) ? each(value) : value];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The server's schema as the SDK's validator, which reads draft 7, must be given it. */
+export function schemaToCheck(schema: JsonObject): JsonObject {
+  // With $async it would pass anything and reject a promise later, and it reports an unknown format on the console.
+  const dropped = CHECKED_FORMATS.has(schema.format) ? ['$async'] : ['$async', 'format'];
+  const rest = without(mapInner(schema, schemaToCheck), ...dropped);
+  if (!Array.isArray(rest.prefixItems)) return rest;
+  return { ...rest, items: rest.prefixItems, additionalItems: rest.items ?? true };
+}
+
+/**
+ * The server's schema, less what makes a provider refuse the whole request, with every other tool in it. Most schemas
+ * come back as they are. Throws if there is no such form.
+ */
+export function schemaToShow(root: JsonObject): JsonObject {
+  let count = 0;
+  const show = (schema: JsonObject, open: string[]): JsonObject => {
+    // References that each use the next one twice double the schema at every step.
+    if (++count > MCP_LIMITS.schemaParts) throw new Error(`its schema has over ${MCP_LIMITS.schemaParts} parts`);
+    const rest = without(schema, '$ref', '$defs', 'definitions', '$id');
+    const { $ref } = schema;
+    if (typeof $ref !== 'string') return mended(mapInner(rest, (inner) => show(inner, open)));
+    const target = resolve(root, $ref);
+    if (!open.includes($ref)) return show({ ...target, ...rest }, [...open, $ref]);
+    return show(target.type === undefined ? rest : { type: target.type, ...rest }, open);
+  };
+  const shown = asOneObject(show(root, ['#']));
+
+  const illegal = Object.keys(propertiesOf(shown)).find((key) => !/^[\w.-]{1,64}$/.test(key));
+  const problem =
+    illegal === undefined ? findExcess(shown) : `not every provider allows an argument ${JSON.stringify(illegal)}`;
+  if (problem) throw new Error(problem);
+  return shown;
+}
+
+function resolve(root: JsonObject, reference: string): JsonObject {
+  const [base, ...steps] = reference.split('/');
+  let found: Json | undefined = base === '#' ? root : undefined;
+  for (const step of steps) {
+    const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
+    found = Array.isArray(found) ? found[Number(key)] : isObject(found) ? found[key] : undefined;
+  }
+  if (found === undefined) throw new Error('its schema refers to something that is not in it');
+  return isObject(found) ? found : {};
+}
+
+function mended(schema: JsonObject): JsonObject {
+  return withKnownRequired(withPlainEnum(withItems(schema)));
+}
+
+/** A list needs one schema for all its items. */
+function withItems(schema: JsonObject): JsonObject {
+  const tuple = [...listOf(schema.prefixItems), ...listOf(schema.items)];
+  if (tuple.length > 0) {
+    const anyOf = isObject(schema.items) ? [...tuple, schema.items] : tuple;
+    return { ...without(schema, 'prefixItems', 'additionalItems'), items: { anyOf } };
+  }
+  return [schema.type].flat().includes('array') && !isObject(schema.items) ? { ...schema, items: {} } : schema;
+}
+
+/** Google takes only values of one simple type, which is the schema's. Others are told in words. */
+function withPlainEnum(schema: JsonObject): JsonObject {
+  if (schema.enum === undefined && schema.const === undefined) return schema;
+  const values = schema.enum === undefined ? [schema.const] : listOf(schema.enum);
+  const types = [schema.type ?? ['string', 'number', 'boolean']].flat();
+  const mayBeNull = schema.type === undefined || types.includes('null');
+  const rest = values.filter((value) => value !== null || !mayBeNull);
+  const isPlain = ['string', 'number', 'integer', 'boolean'].some(
+    (type) =>
+      types.includes(type) &&
+      rest.every((value) => (type === 'integer' ? Number.isInteger(value) : typeof value === type)),
+  );
+  if (isPlain && rest.length > 0) return schema;
+  const told = typeof schema.description === 'string' ? `${schema.description} ` : '';
+  return { ...without(schema, 'enum', 'const'), description: `${told}One of ${JSON.stringify(values)}.` };
+}
+
+function withKnownRequired(schema: JsonObject): JsonObject {
+  if (!Array.isArray(schema.required)) return schema;
+  const known = Object.keys(propertiesOf(schema));
+  return { ...schema, required: [...new Set(schema.required)].filter((key) => known.some((each) => each === key)) };
+}
+
+/** Anthropic and OpenAI want a plain object at the top, so the arguments of every alternative are offered together. */
+function asOneObject(schema: JsonObject): JsonObject {
+  const branches = (key: string) => listOf(schema[key]).filter(isObject).map(asOneObject);
+  const always = [...branches('allOf'), schema];
+  const all = [...branches('anyOf'), ...branches('oneOf'), ...always];
+
+  const forms = new Map<string, Map<string, Json>>();
+  for (const [key, form] of all.flatMap((branch) => Object.entries(propertiesOf(branch))))
+    forms.set(key, (forms.get(key) ?? new Map<string, Json>()).set(JSON.stringify(form), form));
+  const properties = [...forms].map(([key, each]): [string, Json] => {
+    const anyOf = [...each.values()];
+    return [key, anyOf.length > 1 ? { anyOf } : (anyOf[0] ?? {})];
+  });
+  const required = [...new Set(always.flatMap((branch) => listOf(branch.required)))];
+  return {
+    ...without(schema, 'allOf', 'anyOf', 'oneOf', 'not', 'enum', 'const'),
+    type: 'object',
+    properties: Object.fromEntries(properties),
+    ...(required.length > 0 && { required }),
+  };
+}
