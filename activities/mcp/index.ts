@@ -13,6 +13,15 @@ export interface McpTools {
   close(): Promise<void>;
 }
 
-export function openMcp(_basics: Basics): McpTools {
-  return { current: async () => [], pin: async () => {}, pinned: async () => [], close: async () => {} };
+/** The SDK is slow to load, so only a worker with an agent that uses a server loads it. */
+export function openMcp(basics: Basics): McpTools {
+  const { mcp } = basics.config;
+  const opening = mcp.size > 0 ? import('./pins.js').then(({ Pins }) => new Pins(basics)) : undefined;
+  const pinsFor = async (agent: ReadyAgent) => (mcp.has(agent.info.id) ? opening : undefined);
+  return {
+    current: async (agent) => (await pinsFor(agent))?.current(agent) ?? [],
+    pin: async (job, agent, signal) => (await pinsFor(agent))?.pin(job, agent, signal),
+    pinned: async (sql, job, agent) => (await pinsFor(agent))?.pinned(sql, job, agent) ?? [],
+    close: async () => (await opening)?.close(),
+  };
 }

@@ -1,0 +1,54 @@
+import { messageOf, OutcomeUnknown } from '../../core/errors.js';
+import { findChange, type Listing } from '../../core/mcp-listings.js';
+import { within } from '../../core/waiting.js';
+import { getCall } from '../../store/calls.js';
+import type { Database } from '../../store/database.js';
+import type { Server } from './server.js';
+import type { McpCall } from './tools.js';
+import { NotSent } from './transport.js';
+
+/**
+ * Sends a call at most once, and only if its tool is still the one that it was made for. Listing the tools first also
+ * finds a dead connection while it is still certain that the call has not run.
+ */
+export async function sendCall(
+  db: Database,
+  server: Server,
+  { tool, args, context, timeoutMs }: McpCall,
+  onChanged: (live: Listing) => Promise<void>,
+): Promise<string> {
+  const notRun = async (why: string): Promise<never> => {
+    const { runs, effect } = await getCall(db, context.idempotencyKey).catch(() => {
+      throw new OutcomeUnknown('nothing was sent this time, but earlier runs could not be looked up');
+    });
+    const what = `the MCP server ${server.config.name} ${why}`;
+    if (runs <= 1 || effect === 'read') throw new Error(`not run: ${what}`);
+    throw new Error(`an earlier try of this call may have run, so check before you repeat it. Not sent again: ${what}`);
+  };
+
+  // Once the tool's own time is up, its outcome counts as unknown. So give up sooner.
+  const reached = await within(Math.floor(timeoutMs * 0.8), () => server.reach()).catch((error: unknown) => ({
+    problem: messageOf(error),
+  }));
+  if ('problem' in reached) return notRun(`is unreachable (${reached.problem}). Try again later.`);
+
+  const change = findChange(tool, reached.listing);
+  if (change) {
+    // If this is lost, the next call finds the same change.
+    await onChanged(reached.listing).catch((err: unknown) => server.log.warn({ err }, 'a listing was not stored'));
+    const advice = change === 'changed' ? ' Read its new definition, and call it again if it is still needed.' : '';
+    return notRun(`has ${change} this tool.${advice}`);
+  }
+
+  context.signal.throwIfAborted();
+  try {
+    return await reached.connection.call(tool.name, args, context.signal);
+  } catch (error) {
+    if (error instanceof NotSent) return notRun(`did not take the call (${error.message}).`);
+    if (error instanceof OutcomeUnknown && !context.signal.aborted) {
+      const about = { job: context.jobId, tool: tool.name, stderr: reached.connection.stderr };
+      server.log.warn(about, `mcp_no_answer: ${server.config.path} did not answer a call (${error.message}).`);
+    }
+    throw error;
+  }
+}

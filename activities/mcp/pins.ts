@@ -1,0 +1,153 @@
+import { LRUCache } from 'lru-cache';
+import type { ReadyAgent, ReadyTool } from '../../core/config.js';
+import type { Listing } from '../../core/mcp-listings.js';
+import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp.js';
+import { untilAborted, within } from '../../core/waiting.js';
+import type { Sql } from '../../store/database.js';
+import { lockJob, type JobRow } from '../../store/jobs.js';
+import { appendLog } from '../../store/log.js';
+import {
+  findLastListing,
+  getListedTools,
+  insertPin,
+  listPins,
+  saveListing,
+  setNextListing,
+  takeNextListing,
+  type PinRow,
+} from '../../store/mcp.js';
+import type { Basics } from '../basics.js';
+import { sendCall } from './calls.js';
+import { Server } from './server.js';
+import { buildTools, type McpCall, type Offer } from './tools.js';
+
+/** How long a slow server is waited for, by a worker that starts and by a new job that has a listing to fall back on. */
+const PATIENCE_MS = 5000;
+
+/** Which listing of each server a job works with, and the tools that follow from those. */
+export class Pins {
+  readonly #basics: Basics;
+  readonly #servers = new Map<string, Server>();
+  /** By server, the hash that this worker stored last. */
+  readonly #saved = new Map<string, string>();
+  readonly #built = new LRUCache<string, ReadyTool[]>({ max: 200 });
+
+  constructor(basics: Basics) {
+    this.#basics = basics;
+    for (const { server } of [...basics.config.mcp.values()].flat()) this.#server(server);
+  }
+
+  async current(agent: ReadyAgent): Promise<ReadyTool[]> {
+    const { db, config, log } = this.#basics;
+    try {
+      const hashes = this.#uses(agent).map(
+        async ({ server }) =>
+          (await this.#offered(server, PATIENCE_MS)) ?? findLastListing(db, config.name, server.name),
+      );
+      return await this.#tools(db, agent, await Promise.all(hashes));
+    } catch (err) {
+      log.warn({ err, agent: agent.info.id }, "an agent's MCP tools could not be listed");
+      return [];
+    }
+  }
+
+  async pin(job: JobRow, agent: ReadyAgent, signal: AbortSignal): Promise<void> {
+    const pins = await listPins(this.#basics.db, job.id);
+    await Promise.all(this.#uses(agent).map(({ server }) => this.#pinOne(job, server, pins.get(server.name), signal)));
+  }
+
+  async pinned(sql: Sql, job: JobRow, agent: ReadyAgent): Promise<ReadyTool[]> {
+    const pins = await listPins(sql, job.id);
+    const hashes = this.#uses(agent).map(({ server }) => pins.get(server.name)?.listing ?? undefined);
+    return this.#tools(sql, agent, hashes);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#servers.values()].map((server) => server.close()));
+  }
+
+  async #pinOne(job: JobRow, server: ReadyMcpServer, pin: PinRow | undefined, signal: AbortSignal): Promise<void> {
+    const { db, config } = this.#basics;
+    const { name } = server;
+    const about = (code: string, what: string) => ({ code, message: `The MCP server ${name} ${what}.` });
+    // Only between turns: the other calls of a reply must be held against the listing that they were made for.
+    if (pin?.nextListing) {
+      const note = about('mcp_changed', 'has changed its tools, and the job goes on with the new ones');
+      return this.#record(job, signal, (sql, locked) => takeNextListing(sql, locked, name), note);
+    }
+    if (pin?.listing) return;
+
+    const last = await findLastListing(db, config.name, name);
+    const waitMs = pin ? 0 : last ? PATIENCE_MS : server.connectMs;
+    const live = (await untilAborted(this.#offered(server, waitMs), signal))?.value;
+    const listing = live ?? last ?? null;
+    if (pin && !listing) return;
+
+    const how = last ? 'with the tools that it last had' : 'without its tools until it is back';
+    const back = pin && about('mcp_back', 'is back, and the job has its tools');
+    const note = live || pin ? back : about('mcp_away', `is unreachable, so the job goes on ${how}`);
+    return this.#record(job, signal, (sql, locked) => insertPin(sql, locked, name, listing), note);
+  }
+
+  async #record(
+    job: JobRow,
+    signal: AbortSignal,
+    change: (sql: Sql, locked: JobRow) => Promise<boolean>,
+    note: { code: string; message: string } | undefined,
+  ): Promise<void> {
+    if (signal.aborted) return;
+    await this.#basics.db.begin(async (sql) => {
+      const locked = await lockJob(sql, job.id);
+      // A turn that comes late must not change the tools under the one that took its place.
+      if (!locked || locked.endedAt || locked.head !== job.head || locked.attempt !== job.attempt) return;
+      if ((await change(sql, locked)) && note) await appendLog(sql, locked, { type: 'progress', ...note });
+    });
+  }
+
+  /** The hash of what a server offers, if it says within `waitMs`. The try goes on after that, for the next to ask. */
+  async #offered(server: ReadyMcpServer, waitMs: number): Promise<string | undefined> {
+    const listing = await within(waitMs, () => this.#server(server).offer()).catch(() => undefined);
+    if (listing) await this.#save(server, listing);
+    return listing?.hash;
+  }
+
+  async #save({ name }: ReadyMcpServer, listing: Listing): Promise<void> {
+    if (this.#saved.get(name) === listing.hash) return;
+    await saveListing(this.#basics.db, this.#basics.config.name, name, listing);
+    this.#saved.set(name, listing.hash);
+  }
+
+  /** `hashes` has a place for each server that the agent uses. */
+  async #tools(sql: Sql, agent: ReadyAgent, hashes: (string | undefined)[]): Promise<ReadyTool[]> {
+    const key = [agent.info.id, ...hashes].join();
+    const cached = this.#built.get(key);
+    if (cached) return cached;
+
+    const offers: Offer[] = [];
+    for (const [at, use] of this.#uses(agent).entries()) {
+      if (hashes[at]) offers.push({ ...use, listed: await getListedTools(sql, hashes[at]) });
+    }
+    const { tools, warnings } = buildTools(agent, offers, (call) => this.#send(call));
+    for (const warning of warnings) this.#basics.log.warn(warning);
+    this.#built.set(key, tools);
+    return tools;
+  }
+
+  #send(call: McpCall): Promise<string> {
+    const { db } = this.#basics;
+    return sendCall(db, this.#server(call.server), call, async (live) => {
+      await this.#save(call.server, live);
+      await setNextListing(db, call.context.jobId, call.server.name, live.hash);
+    });
+  }
+
+  #uses(agent: ReadyAgent): ReadyMcpUse[] {
+    return this.#basics.config.mcp.get(agent.info.id) ?? [];
+  }
+
+  #server(config: ReadyMcpServer): Server {
+    const server = this.#servers.get(config.name) ?? new Server(config, this.#basics.log);
+    this.#servers.set(config.name, server);
+    return server;
+  }
+}

@@ -1,0 +1,58 @@
+import type { ListedTool, Listing } from '../core/mcp-listings.js';
+import { json, only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+
+export interface PinRow {
+  server: string;
+  listing: string | null;
+  nextListing: string | null;
+}
+
+/** Stores a listing, as the last that is known of this server. */
+export async function saveListing(sql: Sql, taskQueue: string, server: string, listing: Listing): Promise<void> {
+  await sql`
+    insert into longwatch.mcp_listings (hash, tools) values (${listing.hash}, ${json(sql, listing.tools)})
+    on conflict do nothing`;
+  await sql`
+    insert into longwatch.mcp_last_listings (task_queue, server, listing) values (${taskQueue}, ${server}, ${listing.hash})
+    on conflict (task_queue, server) do update set listing = excluded.listing`;
+}
+
+export async function getListedTools(sql: Sql, hash: string): Promise<ListedTool[]> {
+  return only(await sql<{ tools: ListedTool[] }[]>`select tools from longwatch.mcp_listings where hash = ${hash}`)
+    .tools;
+}
+
+export async function findLastListing(sql: Sql, taskQueue: string, server: string): Promise<string | undefined> {
+  const [last] = await sql<{ listing: string }[]>`
+    select listing from longwatch.mcp_last_listings where task_queue = ${taskQueue} and server = ${server}`;
+  return last?.listing;
+}
+
+export async function listPins(sql: Sql, jobId: string): Promise<Map<string, PinRow>> {
+  const pins = await sql<
+    PinRow[]
+  >`select server, listing, next_listing from longwatch.mcp_pins where job_id = ${jobId}`;
+  return new Map(pins.map((pin) => [pin.server, pin]));
+}
+
+/** False if the job has a listing of this server already, or is already known to have none. */
+export async function insertPin(sql: Sql, job: JobRow, server: string, listing: string | null): Promise<boolean> {
+  const { count } = await sql`
+    insert into longwatch.mcp_pins as pin (job_id, server, listing) values (${job.id}, ${server}, ${listing})
+    on conflict (job_id, server) do update set listing = excluded.listing
+    where pin.listing is null and excluded.listing is not null`;
+  return count > 0;
+}
+
+export async function setNextListing(sql: Sql, jobId: string, server: string, listing: string): Promise<void> {
+  await sql`update longwatch.mcp_pins set next_listing = ${listing} where job_id = ${jobId} and server = ${server}`;
+}
+
+/** False if there was no next listing to take. */
+export async function takeNextListing(sql: Sql, job: JobRow, server: string): Promise<boolean> {
+  const { count } = await sql`
+    update longwatch.mcp_pins set listing = next_listing, next_listing = null
+    where job_id = ${job.id} and server = ${server} and next_listing is not null`;
+  return count > 0;
+}
