@@ -60,7 +60,7 @@ describe('MCP servers in the config', () => {
       assert.throws(
         () => readyServer(server),
         ({ code, message }) => code === 'config_invalid' && expected.test(message) && !message.includes(TOKEN),
-        String(expected),
+        JSON.stringify(server),
       );
     }
     const x = { command: 'x' };
@@ -97,7 +97,7 @@ describe('names of MCP tools', () => {
 
   it('are legal, unreserved and distinct, even when a server lists the name that another tool was given', () => {
     const servers = fc.uniqueArray(names, { selector: prefixOf, maxLength: 5 });
-    check(
+    return check(
       fc.property(servers, fc.array(names), (serverNames, toolNames) => {
         const given = serverNames.flatMap((server) => {
           const copied = toolNames.map((tool) => mcpToolName(server, tool).slice(prefixOf(server).length));
