@@ -9,5 +9,6 @@ export type { Intervention, Outcome } from './core/interventions.js';
 export type { Job } from './core/jobs.js';
 export type { Delta, LogEntry } from './core/log.js';
 export type { User } from './core/users.js';
+export type { McpServer } from './core/mcp.js';
 export type { Rule } from './core/rules.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';

@@ -72,6 +72,6 @@ function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {
 }
 
 function gaveUp(call: CallRow): CallResult {
-  const what = `It timed out or lost its worker ${call.runs} times.`;
+  const what = `It timed out or was cut off ${call.runs} times.`;
   return isOpenIntent(call) ? mayHaveRun(what) : { status: 'error', text: `Error: the call did not finish. ${what}` };
 }

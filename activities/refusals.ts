@@ -33,7 +33,7 @@ const DENIALS = {
 function refusalOf({ kind, status, expiresAt }: ApprovalRow, by: Refuser): CallResult {
   if (kind === 'unknown_outcome') {
     const answer = by === 'person' ? 'A person chose not to run it again.' : 'Nobody allowed it to run again.';
-    return mayHaveRun(`It timed out or lost its worker. ${answer}`);
+    return mayHaveRun(`It timed out or was cut off. ${answer}`);
   }
   const deadline = expiresAt.toISOString();
   if (kind === 'question') {

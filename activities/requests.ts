@@ -57,7 +57,7 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     preview: call.preview ?? NO_PREVIEW,
   };
   if (needs === 'unknown_outcome') {
-    const reason = `${call.tool} timed out or lost its worker, and may have run. Approve to run it again; deny if it should not.`;
+    const reason = `${call.tool} timed out or was cut off, and may have run. Approve to run it again; deny if it should not.`;
     return { kind: needs, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;

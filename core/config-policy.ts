@@ -39,6 +39,13 @@ export function preparePolicy(config: Config, agents: ReadyAgent[]): Policy {
   return policy;
 }
 
+/** Names in rules that none of the published tools has. The config alone cannot tell that of an MCP server's. */
+export function findIdleNames({ groups }: Policy, agents: AgentInfo[]): string[] {
+  const tools = new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)));
+  const named = Object.values(groups).flatMap((rules) => rules.flatMap(({ tool }) => tool));
+  return [...new Set(named)].filter((name) => !name.includes('*') && !tools.has(name));
+}
+
 function checkRule(rule: Rule, path: string, config: Config, agents: ReadyAgent[]): void {
   const findStray = (patterns: string | string[], exists: (name: string) => boolean) =>
     [patterns].flat().find((pattern) => !pattern.includes('*') && !exists(pattern));

@@ -11,6 +11,7 @@ import { describeAgents } from '../activities/tools.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
+import { findIdleNames } from '../core/config-policy.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { missingVariable } from '../core/models.js';
@@ -68,7 +69,12 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     });
     environments = await openEnvironments(basics);
     const services = await servicesOn(backend, { ...basics, mcp, environments });
-    await publish(backend, ready, await describeAgents(services));
+    const agents = await describeAgents(services);
+    for (const name of findIdleNames(ready.policy, agents))
+      log.warn(
+        `unknown_tool: a rule names ${name}, which no agent has. Check its spelling, and that its MCP server is up.`,
+      );
+    await publish(backend, ready, agents);
     const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();

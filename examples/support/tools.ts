@@ -14,6 +14,11 @@ export const refund = defineTool({
   input: z.object({ chargeId: z.string(), amount: z.number().positive(), reason: z.string() }),
   effect: 'write',
   approval: { ttl: '3d', editable: ['amount'] },
+  // Shown to whoever is asked, beside the exact arguments.
+  preview({ chargeId, amount }) {
+    const charge = entries('charge').find(({ id }) => id === chargeId);
+    return charge && `Pays ${charge.customer} back $${amount} of the $${charge.amount} charged for ${charge.item}.`;
+  },
   // Like many payment systems, this ledger would book the same partial refund twice. Longwatch never asks it to.
   run({ chargeId, amount }, { idempotencyKey }) {
     const charge = entries('charge').find(({ id }) => id === chargeId);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
+import { findIdleNames } from '../../core/config-policy.js';
 import { prepareConfig } from '../../core/config.js';
 import { defineAgent, defineConfig, defineTool } from '../../core/definitions.js';
 import { scriptedModel } from '../../testing/scripted-model.js';
@@ -195,5 +196,12 @@ describe('prepareConfig', () => {
 
     assert.throws(() => deskOf(withAgent(agent)), { message: /prices: \{ 'scripted\/script'/ });
     assert.equal(deskOf(withAgent(agent, { prices })).info.priced, true);
+  });
+
+  it("takes a rule for an MCP server's tool, and knows it for idle once the tools are listed", () => {
+    const config = { ...withRule({ tool: ['refund', 'files_mve', 'x*'] }), mcpServers: { files: { command: 'x' } } };
+    const { policy, agents } = prepareConfig(config, {});
+
+    assert.deepEqual(findIdleNames(policy, [agents.get('desk').info]), ['files_mve']);
   });
 });

@@ -90,7 +90,7 @@ describe('policy', () => {
     [{ path: { path: ['/**/.env', '**/.env'] } }, { path: '.env' }, 'yes'],
     [{ path: { path: '/caf\u00e9 (x)/[a]+/**' } }, { path: '/cafe\u0301 (x)/[a]+/b' }, 'yes'],
   ]) {
-    it(`reads ${JSON.stringify(when)} of ${JSON.stringify(args)} as ${truth}`, () =>
+    it(`reads ${JSON.stringify(when)} of ${JSON.stringify(args)} as ${truth as string}`, () =>
       assert.equal(truthOf(when, args), truth));
   }
 
@@ -141,7 +141,7 @@ describe('policy', () => {
     ['admin', ['narrow', 'wide'], 'deny'],
     ['stranger', ['wide'], 'deny'],
     ['constructor', [null], 'deny'],
-  ]) {
+  ] as const) {
     it(`gives ${action} to the role ${role} under agents that ask for ${JSON.stringify(asked)}`, () =>
       assert.equal(ruleOn({ groups, roles }, subject(role, ...asked), PAY, {}).action, action));
   }

@@ -57,7 +57,7 @@ describe('HTTP access (scripted model)', () => {
     const logged = (await client.readLog(id)).items.length;
 
     // A route, a request about the owner, and what another member, an admin and then the owner get.
-    const table = [
+    const table: [string, string, unknown[], object?][] = [
       ['GET /api/jobs', '', [200, 200, 200]],
       ['POST /api/jobs', '', [404, 404, 201], { agent: 'desk', from: { job: id, turn: 1 } }],
       ['GET /api/jobs/:id', job, [404, 404, 200]],
