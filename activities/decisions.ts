@@ -93,7 +93,7 @@ function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent
 
 const NOT_ALWAYS = rejected(
   'always_not_offered',
-  'only approving a call that does not need a person each time can make a standing rule. Answer without always.',
+  'no standing rule can be made from this answer. Send it without always.',
 );
 
 async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, call }: Yes): Promise<Verdict> {
@@ -177,7 +177,9 @@ async function makeStandingRule(
   { command: { always }, approval }: Yes,
   { tool, args, ruling }: Judged & { tool: ReadyTool },
 ): Promise<Verdict | undefined> {
-  if (ruling.needsPerson || ruling.action === 'deny') return NOT_ALWAYS;
+  // An edit may have taken the call out of the hands of the rule that the person was shown.
+  if (ruling.action !== 'ask' || ruling.needsPerson || ruling.rule?.text !== approval.risk?.rule?.text)
+    return NOT_ALWAYS;
   const { properties } = tool.inputSchema;
   const fields = Object.keys({ ...(isRecord(properties) && properties), ...args });
   const vary = [...new Set(typeof always === 'object' ? always.vary : [])];
@@ -188,7 +190,7 @@ async function makeStandingRule(
       `always.vary: ${shorten(stray, 100)} is not an argument. Choose from ${fields.join(', ')}.`,
     );
 
-  const call = { userId: job.userId, agent: job.agent, tool, args };
+  const call = { userId: job.userId, agent: job.agent, tool, args, askedBy: ruling.rule?.text ?? null };
   if (await insertStandingRule(sql, call, { vary, approvalId: approval.id })) return undefined;
   const remedy = 'Revoke one with `longwatch rules revoke`, or answer without always.';
   return rejected('too_many_rules', `a user may have ${LIMITS.standingRulesPerUser} standing rules. ${remedy}`);

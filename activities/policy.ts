@@ -37,7 +37,13 @@ export function policyOf({ config }: Services, job: JobRow, role: string): JobPo
     async ruleInFull(sql, tool, args) {
       const ruling = rule(tool, args);
       if (ruling.action !== 'ask') return ruling;
-      const standing = await findStandingRule(sql, { userId: job.userId, agent: job.agent, tool, args });
+      const standing = await findStandingRule(sql, {
+        userId: job.userId,
+        agent: job.agent,
+        tool,
+        args,
+        askedBy: ruling.rule?.text ?? null,
+      });
       return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
     },
   };

@@ -10,6 +10,7 @@ export const standingRuleSchema = z.object({
   tool: z.string(),
   args: z.record(z.string(), z.unknown()).describe('What a call must have, and nothing more'),
   vary: z.array(z.string()).describe('The arguments that may be anything'),
+  askedBy: z.string().nullable().describe("The rule that it answers. Null for the tool's own default"),
   approvalId: z.string(),
   createdAt: z.iso.datetime(),
 });
@@ -19,9 +20,17 @@ export function fixedArguments(args: JsonObject, vary: string[]): JsonObject {
   return Object.fromEntries(Object.entries(args).filter(([field]) => !vary.includes(field)));
 }
 
+/** A call that would wait for a person, as far as standing rules tell such calls apart. */
+export interface AskedCall {
+  tool: Signature;
+  args: JsonObject;
+  /** A yes to the tool's default, or to one rule, is no answer to a rule that singles out riskier calls. */
+  askedBy: string | null;
+}
+
 /** Equal for the calls that one standing rule covers. */
-export function standingHash(tool: Signature, args: JsonObject, vary: string[]): string {
-  return argsHash(tool, { fixed: fixedArguments(args, vary), vary: vary.toSorted() });
+export function standingHash({ tool, args, askedBy }: AskedCall, vary: string[]): string {
+  return argsHash(tool, { fixed: fixedArguments(args, vary), vary: vary.toSorted(), askedBy });
 }
 
 export function describeStandingRule({

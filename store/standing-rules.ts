@@ -1,45 +1,48 @@
-import type { Signature } from '../core/arguments.js';
 import { newId } from '../core/ids.js';
-import type { JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import type { RuleRef } from '../core/policy.js';
-import { describeStandingRule, fixedArguments, standingHash, type StandingRule } from '../core/standing-rules.js';
+import {
+  describeStandingRule,
+  fixedArguments,
+  standingHash,
+  type AskedCall,
+  type StandingRule,
+} from '../core/standing-rules.js';
 import { json, only, type Sql } from './database.js';
 
 type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
 
-/** A call, as far as standing rules tell calls apart. */
-export interface CallBy {
+interface CallBy extends AskedCall {
   userId: string;
   agent: string;
-  tool: Signature;
-  args: JsonObject;
 }
 
 /** False if the user has as many as they may. A rule that they have already is kept as it is. */
 export async function insertStandingRule(
   sql: Sql,
-  { userId, agent, tool, args }: CallBy,
+  call: CallBy,
   { vary, approvalId }: Pick<StandingRule, 'vary' | 'approvalId'>,
 ): Promise<boolean> {
+  const { userId, agent, tool, args, askedBy } = call;
   const { count } = only(
     await sql<{ count: number }[]>`select count(*)::int from longwatch.standing_rules where user_id = ${userId}`,
   );
   if (count >= LIMITS.standingRulesPerUser) return false;
   await sql`
-    insert into longwatch.standing_rules (id, user_id, agent, tool, args, vary, hash, approval_id)
+    insert into longwatch.standing_rules (id, user_id, agent, tool, args, vary, asked_by, hash, approval_id)
     values (
       ${newId('rule')}, ${userId}, ${agent}, ${tool.name}, ${json(sql, fixedArguments(args, vary))}, ${json(sql, vary)},
-      ${standingHash(tool, args, vary)}, ${approvalId})
+      ${json(sql, askedBy)}, ${standingHash(call, vary)}, ${approvalId})
     on conflict do nothing`;
   return true;
 }
 
-export async function findStandingRule(sql: Sql, { userId, agent, tool, args }: CallBy): Promise<RuleRef | undefined> {
+export async function findStandingRule(sql: Sql, call: CallBy): Promise<RuleRef | undefined> {
+  const { userId, agent, tool, args } = call;
   const rules = await sql<Pick<StandingRuleRow, 'id' | 'vary' | 'hash'>[]>`
     select id, vary, hash from longwatch.standing_rules
     where user_id = ${userId} and agent = ${agent} and tool = ${tool.name} order by seq`;
-  const rule = rules.find(({ hash, vary }) => hash === standingHash(tool, args, vary));
+  const rule = rules.find(({ hash, vary }) => hash === standingHash(call, vary));
   if (!rule) return undefined;
   const { id, vary } = rule;
   return { id, text: describeStandingRule({ agent, tool: tool.name, args: fixedArguments(args, vary), vary }) };
@@ -59,14 +62,7 @@ export async function deleteStandingRule(sql: Sql, userId: string, id: string): 
   return (await sql`delete from longwatch.standing_rules where id = ${id} and user_id = ${userId}`).count === 1;
 }
 
-export function showStandingRule({
-  id,
-  agent,
-  tool,
-  args,
-  vary,
-  approvalId,
-  createdAt,
-}: StandingRuleRow): StandingRule {
-  return { id, agent, tool, args, vary, approvalId, createdAt: createdAt.toISOString() };
+export function showStandingRule(row: StandingRuleRow): StandingRule {
+  const { id, agent, tool, args, vary, askedBy, approvalId, createdAt } = row;
+  return { id, agent, tool, args, vary, askedBy, approvalId, createdAt: createdAt.toISOString() };
 }

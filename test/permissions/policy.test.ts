@@ -140,13 +140,14 @@ describe('policy in jobs (scripted model)', () => {
     const [paying, wipe] = [payTool(), spyTool({ irreversible: true })];
     const { person } = await obedientDesk(
       { tools: { pay: paying.tool, wipe: wipe.tool } },
-      { groups: { default: [groups.standard[0]] } },
+      { groups: { default: [groups.standard[0], { tool: 'pay', when: { amount: { gt: 100 } }, action: 'ask' }] } },
     );
     const [ann, bob] = [await person(), await person()];
     const id = await ann.start(
       pay(5),
       pay(6),
       pay(501),
+      pay(101),
       pay(7, { to: 'eve' }),
       pay(7, { to: 'eve' }),
       pay(8, { to: 'eve' }),
@@ -157,6 +158,7 @@ describe('policy in jobs (scripted model)', () => {
     assert.equal((await ann.answer(first, 'deny', { always: true })).code, 'always_not_offered');
     assert.equal((await ann.answer(first, 'approve', { always: { vary: ['amont'] } })).code, 'malformed');
     await ann.answer(first, 'approve', { always: { vary: ['amount'] } });
+    await ann.answer(await ann.parked(id), 'deny');
     await ann.answer(await ann.parked(id), 'approve', { always: true });
     await ann.answer(await ann.parked(id), 'deny');
     const last = await ann.parked(id);
@@ -169,7 +171,7 @@ describe('policy in jobs (scripted model)', () => {
 
     assert.deepEqual(
       (await ann.approvals(id)).map(({ args }) => args.amount),
-      [5, 7, 8, undefined],
+      [5, 101, 7, 8, undefined],
     );
     assert.deepEqual(
       paying.args().map(({ amount }) => amount),
