@@ -1,15 +1,54 @@
-import { z } from 'zod';
-import type { Agent } from './definitions.js';
+import { wrong } from './config-fields.js';
+import type { Agent, Tool } from './definitions.js';
+import { prepareWorkspace, workspaceToolNames, type ReadyWorkspace } from './workspace.js';
 
-export type Workspace = boolean;
-export const workspaceSchema = z.boolean();
+export { workspaceSchema, type Workspace } from './workspace.js';
 
-export interface ReadyEnvironment {
-  /** The names of the tools that it gives the agent. */
-  toolNames: string[];
+/**
+ * Where a job works. `suspend` and `restore` may each run twice, on any worker and whatever state the other left, even
+ * half-way. Both are to stop when `signal` aborts.
+ */
+export interface Environment {
+  tools: Record<string, Tool>;
+  /**
+   * Before a park and at the job's end: ends what runs in the background, and saves. Other calls of the reply may be
+   * running or about to start. It must let them finish, and is called again after each.
+   */
+  suspend(jobId: string, signal: AbortSignal): Promise<void>;
+  /** Before a run's first call, before the first call after a park, and to undo a `suspend` that did not finish. */
+  restore(jobId: string, signal: AbortSignal): Promise<void>;
 }
 
+/** The key under which an agent brings an `Environment` of its own. It is not public. */
+export const ENVIRONMENT = Symbol('environment');
+
+export type ReadyEnvironment = {
+  /** The names of the tools that it gives the agent. */
+  toolNames: string[];
+} & ({ workspace: ReadyWorkspace } | { adapter: Environment });
+
 /** Checks an agent's environment, and fills in its defaults. */
-export function prepareEnvironment(agent: Agent, _path: string): ReadyEnvironment | undefined {
-  return agent.workspace ? { toolNames: [] } : undefined;
+export function prepareEnvironment(
+  agent: Agent & { [ENVIRONMENT]?: Partial<Environment> },
+  path: string,
+): ReadyEnvironment | undefined {
+  const adapter = agent[ENVIRONMENT];
+  if (adapter && agent.workspace) throw wrong(`${path}.workspace`, 'the agent has another environment. Keep one.');
+  const workspace = prepareWorkspace(agent.workspace);
+  const ready = workspace
+    ? { workspace, toolNames: workspaceToolNames(workspace) }
+    : adapter && prepareAdapter(adapter, path);
+
+  const taken = ready?.toolNames.find((name) => Object.hasOwn(agent.tools ?? {}, name));
+  if (taken) throw wrong(`${path}.tools.${taken}`, "the agent's environment has a tool of this name. Rename yours.");
+  return ready;
+}
+
+function prepareAdapter(adapter: Partial<Environment>, path: string): ReadyEnvironment {
+  for (const step of ['restore', 'suspend'] as const) {
+    if (typeof adapter[step] !== 'function')
+      throw wrong(path, `its environment cannot ${step}, so a job that parked would lose its work. Add ${step}().`);
+  }
+  if (!adapter.tools) throw wrong(path, 'its environment has no tools. Add them.');
+  return { adapter: adapter as Environment, toolNames: Object.keys(adapter.tools) };
 }

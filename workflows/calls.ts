@@ -1,8 +1,9 @@
 import type { CallStep } from '../activities/calls.js';
 import { runSubAgent } from './sub-agents.js';
-import type { CallNext, CallRef } from '../core/protocol.js';
+import type { CallNext, CallRef, SubJob } from '../core/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
+import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
 import { mustStop, sync, whileBusy, type JobState } from './state.js';
 
@@ -17,7 +18,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
   let next: CallNext = call.ask ?? null;
   do {
     const child = typeof next === 'object' && next;
-    if (child) await whileBusy(state, runSubAgent(state, child));
+    if (child) await waitForSubAgent(state, child);
     else if (next === 'resume') await sync(state);
     else if (typeof next === 'string')
       await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
@@ -25,6 +26,16 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
     if (mustStop(state)) return;
     // Postgres has the decision. After a denial or an expiry this finds the call settled, and runs nothing.
     const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
-    next = await whileBusy(state, remote(call.tool, state.heartbeatMs).runCall(step));
+    next = await whileRestored(state, () => whileBusy(state, remote(call.tool, state.heartbeatMs).runCall(step)));
   } while (next);
+}
+
+/** A sub-agent may park for days, so its parent waits for it as for a person. */
+function waitForSubAgent(state: JobState, child: SubJob): Promise<void> {
+  if (!state.hasEnvironment) return whileBusy(state, runSubAgent(state, child));
+  const wait = async () => {
+    if (!state.facts.ending) await runSubAgent(state, child);
+    return true;
+  };
+  return whileBusy(state, whileSuspended(state, wait));
 }

@@ -3,6 +3,7 @@ import { ApplicationFailure, CancellationScope, continueAsNew, workflowInfo } fr
 import type { JobInput, JobResult } from '../core/protocol.js';
 import { store } from './activities.js';
 import { settleToolCalls } from './calls.js';
+import { suspendAtEnd } from './environments.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
 import { caughtUp, inOrder, mustStop, restore, sync, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
@@ -46,6 +47,7 @@ async function work(state: JobState): Promise<JobResult> {
 }
 
 async function finish(state: JobState): Promise<void> {
+  if (state.hasEnvironment) await suspendAtEnd(state);
   await inOrder(
     state,
     () => store.finishJob({ head: state.head }),

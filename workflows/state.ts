@@ -17,6 +17,13 @@ export interface JobState extends Position {
   busy: number;
   /** A wait was cut short so that the job can continue as new. */
   leaving: boolean;
+  environment: {
+    /** Unknown when a run starts, since the one before it may have stopped anywhere. */
+    status: 'live' | 'suspended' | 'unknown';
+    /** Parks under way. */
+    parks: number;
+    lastStep: Promise<void>;
+  };
   /** Rejects when a step that nothing awaits has failed. */
   fault: Trigger<never>;
   onChange(): void;
@@ -34,6 +41,7 @@ export async function restore(input: JobInput): Promise<JobState> {
     lastStep: Promise.resolve(),
     busy: 0,
     leaving: false,
+    environment: { status: 'unknown', parks: 0, lastStep: Promise.resolve() },
     fault: new Trigger<never>(),
     onChange() {},
   };

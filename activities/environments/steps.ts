@@ -1,2 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../core/errors.js';
+import { shorten } from '../../core/text.js';
+import { abortWith, untilAborted, within } from '../../core/waiting.js';
+import { beginEnding } from '../../store/endings.js';
+import type { JobRow } from '../../store/jobs.js';
+import { appendLog } from '../../store/log.js';
+import { watchingJob, withHeartbeats } from '../liveness.js';
+import { onJob } from '../ownership.js';
+import { agentOf, type Services } from '../services.js';
+
+const TRIES = 3;
+const FIRST_DELAY_MS = 250;
+const TRY_LIMIT_MS = 300_000;
+/** How long a try that was told to stop may take to do so, before the next step starts regardless. */
+const STOP_LIMIT_MS = 5000;
+
+type Step = 'suspend' | 'restore';
+
+/** Gives false if the job is ending: it was cancelled half-way, or this failed and has failed the job. */
+async function suspendEnvironment(services: Services): Promise<boolean> {
+  return withHeartbeats(async () => {
+    const job = await ownJob(services);
+    if (job.ending) return false;
+    const problem = await unlessEnding(services, job, 'suspend');
+    if (problem === undefined) return true;
+
+    const unrestored = await take(services, job, 'restore', services.shutdown);
+    const since = unrestored === undefined ? 'It was restored' : `Nor could it be restored (${unrestored})`;
+    await fail(services, `the job could not park, because its environment was not suspended (${problem}). ${since}.`);
+    return false;
+  });
+}
+
+/** Gives false if the job is ending. */
+async function restoreEnvironment(services: Services): Promise<boolean> {
+  return withHeartbeats(async () => {
+    const job = await ownJob(services);
+    if (job.ending) return false;
+    const problem = await unlessEnding(services, job, 'restore');
+    if (problem !== undefined) await fail(services, `the job's environment could not be restored (${problem}).`);
+    return problem === undefined;
+  });
+}
+
+/** The last suspend. The job's outcome is settled by now, so a failure is only logged. */
+async function closeEnvironment(services: Services): Promise<void> {
+  await withHeartbeats(async () => {
+    const problem = await take(services, await ownJob(services), 'suspend', services.shutdown);
+    if (problem === undefined) return;
+    const message = `The environment was not closed (${problem}). What ran in the background may be unsaved, or still run.`;
+    await onJob(services, null, (sql, job) =>
+      appendLog(sql, job, { type: 'progress', code: 'environment_failed', message }),
+    );
+  });
+}
+
+function ownJob(services: Services): Promise<JobRow> {
+  return onJob(services, null, async (_, job) => job);
+}
+
+function unlessEnding(services: Services, job: JobRow, step: Step): Promise<string | undefined> {
+  const isEnding = ({ ending }: JobRow) => ending !== null;
+  return watchingJob(services, job.id, isEnding, (stop) => take(services, job, step, stop));
+}
+
+/** Gives what went wrong, if anything did. A worker that shuts down throws, and so leaves the step to another. */
+async function take(services: Services, job: JobRow, step: Step, stop: AbortSignal): Promise<string | undefined> {
+  const environment = services.environments.of(agentOf(services, job));
+  for (let tries = 1; ; tries++) {
+    try {
+      if (environment) await tryOnce((signal) => environment[step](job.id, signal), services.config.heartbeatMs, stop);
+      return undefined;
+    } catch (err) {
+      if (!stop.aborted) services.log.warn({ err, job: job.id }, `an environment failed to ${step}`);
+      if (tries < TRIES) await sleep(FIRST_DELAY_MS * tries, undefined, { signal: stop }).catch(() => {});
+      services.shutdown.throwIfAborted();
+      if (tries === TRIES || stop.aborted) return shorten(messageOf(err), 500);
+    }
+  }
+}
+
+async function tryOnce(work: (signal: AbortSignal) => Promise<void>, waitMs: number, stop: AbortSignal): Promise<void> {
+  const limit = new AbortController();
+  const limitMs = TRY_LIMIT_MS + waitMs;
+  const timer = setTimeout(() => limit.abort(new Error(`no answer within ${limitMs / 1000} s`)), limitMs);
+  const detach = abortWith(stop, limit);
+  try {
+    const running = work(limit.signal);
+    if (await untilAborted(running, limit.signal)) return;
+    await within(STOP_LIMIT_MS, () => running).catch(() => {});
+    throw limit.signal.reason;
+  } finally {
+    clearTimeout(timer);
+    detach();
+  }
+}
+
+/** A job that is ending already keeps its reason. */
+function fail(services: Services, what: string): Promise<void> {
+  const error = { code: 'environment_failed', message: `${what} Mend the cause, then retry the job.` };
+  return onJob(services, null, (sql, job) => beginEnding(sql, job, { status: 'failed', error }));
+}
+
 /** Activities, each taking `(services, input)`. */
-export const environmentSteps = {};
+export const environmentSteps = { suspendEnvironment, restoreEnvironment, closeEnvironment };

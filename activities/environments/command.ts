@@ -1,0 +1,135 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { reasonOf } from './disk.js';
+import { endFamily, FAMILY_DESCRIPTOR, familyOf } from './processes.js';
+
+/** How to start a program in a workspace, confined or not. */
+export interface Launch {
+  /** What comes before the program and its arguments. */
+  prefix: string[];
+  /** How many processes that adds. */
+  helpers: number;
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/**
+ * Runs the command in $1, then prints $2 and the exit code: the end of the output cannot mark the end of the command,
+ * since background processes keep it open. It stays as the leader of their group. No handler of ours runs when a
+ * signal kills the worker, but standard input closes however it dies, and the subshell then ends the group.
+ */
+const LEADER = `exec ${FAMILY_DESCRIPTOR}<&0 </dev/null 2>&1
+  trap '' HUP INT TERM PIPE
+  { read -r line <&${FAMILY_DESCRIPTOR}; kill -s KILL 0; } &
+  trap : HUP INT TERM PIPE
+  if [ -x /bin/bash ]; then shell=/bin/bash; else shell=/bin/sh; fi
+  "$shell" -c "$1"
+  printf '%s%03d' "$2" "$?"
+  wait`;
+const LEADER_PROCESSES = 2;
+const CODE_DIGITS = 3;
+/** How long output is still read after the processes were killed. One that escaped could keep it open. */
+const DRAIN_MS = 250;
+
+export interface Finish {
+  output: string;
+  /** Undefined if it was ended, or could not start. */
+  exitCode?: number;
+}
+
+/** A shell command, and whatever it leaves in the background. */
+export class Command {
+  readonly finished: Promise<Finish>;
+  readonly #leader: number | undefined;
+  readonly #helpers: number;
+  readonly #closePipes: () => void;
+  #ended: Promise<void> | undefined;
+
+  constructor({ prefix, helpers, cwd, env }: Launch, text: string, maxOutputBytes: number) {
+    const mark = randomUUID();
+    const [file, ...args] = [...prefix, '/bin/sh', '-c', LEADER, 'longwatch-shell', text, mark];
+    const child = spawn(file, args, { cwd, env, detached: true });
+    const pipes = [child.stdin, child.stdout, child.stderr];
+    const output = new Output(maxOutputBytes, mark);
+    this.#leader = child.pid;
+    this.#helpers = helpers + LEADER_PROCESSES;
+    this.#closePipes = () => pipes.forEach((pipe) => pipe?.destroy());
+
+    this.finished = new Promise((resolve) => {
+      const read = (chunk: Buffer) => {
+        const finish = output.add(chunk);
+        if (finish) resolve(finish);
+      };
+      child.on('error', (error) => resolve({ output: `The shell did not start (${reasonOf(error)}).` }));
+      // Once the leader is gone its id may be reused, so the rest of its group cannot be left for later.
+      child.on('exit', () => void this.end());
+      child.on('close', () => resolve({ output: output.text() }));
+      // With no descriptors to spare, Node makes no pipes, and only reports the error.
+      for (const pipe of pipes) pipe?.on('error', () => {});
+      child.stdout?.on('data', read);
+      child.stderr?.on('data', read);
+    });
+  }
+
+  async hasBackground(): Promise<boolean> {
+    return !this.#ended && this.#leader !== undefined && (await familyOf(this.#leader)).length > this.#helpers;
+  }
+
+  /** Ends the command, if it still runs, and all that it started. */
+  end(): Promise<void> {
+    return (this.#ended ??= (async () => {
+      if (this.#leader !== undefined) await endFamily(this.#leader);
+      setTimeout(this.#closePipes, DRAIN_MS).unref();
+    })());
+  }
+}
+
+/** Keeps the start and the end of what comes before the mark. */
+class Output {
+  #head = Buffer.alloc(0);
+  readonly #tail: Buffer[] = [];
+  #tailBytes = 0;
+  #total = 0;
+  /** The last bytes, which may be the start of the mark. */
+  #held = Buffer.alloc(0);
+  #isOver = false;
+
+  constructor(
+    private readonly maxBytes: number,
+    private readonly mark: string,
+  ) {}
+
+  add(chunk: Buffer): Finish | undefined {
+    if (this.#isOver) return undefined;
+    const bytes = Buffer.concat([this.#held, chunk]);
+    // A command that lists processes prints the mark too, but not with a code after it.
+    const end = new RegExp(`${this.mark}(\\d{${CODE_DIGITS}})`).exec(bytes.toString('latin1'));
+    const sure = end?.index ?? Math.max(0, bytes.length - this.mark.length - CODE_DIGITS);
+    this.#keep(bytes.subarray(0, sure));
+    this.#held = end ? Buffer.alloc(0) : bytes.subarray(sure);
+    return end ? { output: this.text(), exitCode: Number(end[1]) } : undefined;
+  }
+
+  /** Ends the output. What comes later is dropped. */
+  text(): string {
+    if (this.#isOver) return '';
+    this.#isOver = true;
+    this.#keep(this.#held);
+    const tail = Buffer.concat(this.#tail.splice(0));
+    const cut = this.#total - this.maxBytes;
+    if (cut <= 0) return Buffer.concat([this.#head, tail]).toString();
+    const end = tail.subarray(tail.length - (this.maxBytes - this.#head.length));
+    return `${this.#head.toString()}\n[${cut} bytes of output are left out: the limit is ${this.maxBytes}.]\n${end.toString()}`;
+  }
+
+  #keep(bytes: Buffer): void {
+    const half = Math.ceil(this.maxBytes / 2);
+    const room = Math.min(bytes.length, half - this.#head.length);
+    this.#total += bytes.length;
+    if (room > 0) this.#head = Buffer.concat([this.#head, bytes.subarray(0, room)]);
+    if (room === bytes.length) return;
+    this.#tail.push(bytes.subarray(room));
+    this.#tailBytes += bytes.length - room;
+    while (this.#tailBytes - (this.#tail[0]?.length ?? 0) >= half) this.#tailBytes -= this.#tail.shift()?.length ?? 0;
+  }
+}

@@ -1,0 +1,86 @@
+import { z } from 'zod';
+import { defineTool, type Tool, type ToolContext } from '../../core/definitions.js';
+import { OutcomeUnknown } from '../../core/errors.js';
+import { pathSchema as path, ROOT } from '../../core/workspace-paths.js';
+import type { FileToolName, WorkspaceLimits } from '../../core/workspace.js';
+import { getCall } from '../../store/calls.js';
+import { lockJob } from '../../store/jobs.js';
+import { update } from '../../store/update.js';
+import type { Basics } from '../basics.js';
+import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
+import { saveRequest, untilWorkspace } from './saved.js';
+
+const text = z.string().refine((value) => value.isWellFormed(), 'must be valid Unicode');
+const encoding = z.enum(['utf8', 'base64']).optional().describe('base64 for a binary file');
+
+/** They work on the saved tree and never on a disk, so no link or process can lead them anywhere else. */
+export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: number): Record<FileToolName, Tool> {
+  const timeout = `${timeoutMs}ms`;
+  const reads = { effect: 'read', timeout } as const;
+  const changes = { effect: 'idempotent', approval: false, timeout } as const;
+
+  function reading<Args>(work: (files: Files, args: Args) => Promise<string>) {
+    return (args: Args, { jobId, signal }: ToolContext) => {
+      const isSaved = saveRequest({ mustLeave: false });
+      return untilWorkspace(basics, { jobId, signal }, async (sql, workspace) =>
+        (await isSaved(sql, workspace)) ? work({ sql, jobId, limits }, args) : undefined,
+      );
+    };
+  }
+
+  /** The change and the call's output commit together, so a call that runs twice, or late, changes nothing again. */
+  function changing<Args>(work: (files: Files, args: Args) => Promise<string>) {
+    return (args: Args, { jobId, signal, idempotencyKey }: ToolContext) => {
+      const isSaved = saveRequest({ mustLeave: false });
+      return untilWorkspace(basics, { jobId, signal }, async (sql, workspace) => {
+        // A running command may be changing the same file.
+        if (workspace.busy || !(await isSaved(sql, workspace))) return undefined;
+        await lockJob(sql, jobId);
+        const call = await getCall(sql, idempotencyKey);
+        if (call.output?.ok) return call.output.text;
+        if (call.output || call.result) throw new OutcomeUnknown('the call has had its result');
+        const done = await work({ sql, jobId, limits }, args);
+        await update(sql, 'calls', call, { output: { ok: true, text: done } });
+        return done;
+      });
+    };
+  }
+
+  return {
+    workspace_read: defineTool({
+      ...reads,
+      description: 'Read a file in your workspace, whole or some lines of it.',
+      input: z.object({
+        path,
+        fromLine: z.int().positive().optional().describe('The first line is 1'),
+        lines: z.int().positive().optional(),
+        encoding,
+      }),
+      run: reading(readFile),
+    }),
+    workspace_write: defineTool({
+      ...changes,
+      description: `Create or replace a file in your workspace, and the folders above it. At most ${limits.maxFileBytes} bytes.`,
+      input: z.object({ path, content: text, encoding, executable: z.boolean().optional() }),
+      run: changing(writeFile),
+    }),
+    workspace_edit: defineTool({
+      ...changes,
+      description: 'Replace exact text in a file in your workspace. It must occur once, unless all is true.',
+      input: z.object({ path, oldText: text.min(1), newText: text, all: z.boolean().optional() }),
+      run: changing(editFile),
+    }),
+    workspace_list: defineTool({
+      ...reads,
+      description: 'List a folder of your workspace, by default the top one.',
+      input: z.object({ path: path.default(ROOT), recursive: z.boolean().optional() }),
+      run: reading(listFolder),
+    }),
+    workspace_delete: defineTool({
+      ...changes,
+      description: 'Delete a file, a link or a folder in your workspace. A folder that is not empty needs recursive.',
+      input: z.object({ path, recursive: z.boolean().optional() }),
+      run: changing(removeEntry),
+    }),
+  };
+}

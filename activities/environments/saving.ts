@@ -1,0 +1,55 @@
+import { quotePath } from '../../core/workspace-paths.js';
+import { differences, findExcess, merge, roomFor, usageOf, type Tree } from '../../core/workspace-tree.js';
+import type { WorkspaceLimits } from '../../core/workspace.js';
+import type { Sql } from '../../store/database.js';
+import { deleteFiles, putFiles, readTree } from '../../store/workspace-files.js';
+import type { WorkspaceRow } from '../../store/workspaces.js';
+import type { Scan } from './mirror.js';
+import { tell } from './saved.js';
+
+const LISTED = 10;
+
+export interface Saved {
+  /** The saved tree, from now on. */
+  tree: Tree;
+  /** False if the changes were over a limit. Saving some could keep a move's deletion and lose its file. */
+  isAccepted: boolean;
+  /** What is on the disk only, in words. */
+  unsaved: string | undefined;
+}
+
+/** Writes what commands changed since `base`, and only that. Doing so twice changes nothing more. */
+export async function saveScan(
+  sql: Sql,
+  workspace: WorkspaceRow,
+  { base, scan, limits }: { base: Tree; scan: Scan; limits: WorkspaceLimits },
+): Promise<Saved> {
+  const { jobId } = workspace;
+  const saved = await readTree(sql, jobId);
+  const { merged, conflicts } = merge(saved, base, scan.found);
+  const excess = scan.excess ?? findExcess(usageOf(merged), roomFor(usageOf(saved), limits));
+  if (excess) {
+    const unsaved = `No change since the last save was saved, because ${excess}. The files saved before are intact.`;
+    return { tree: saved, isAccepted: false, unsaved };
+  }
+
+  const paths = differences(saved, merged);
+  const [removed, written] = [paths.filter((path) => !merged.has(path)), paths.filter((path) => merged.has(path))];
+  if (removed.length > 0) await deleteFiles(sql, jobId, removed);
+  await putFiles(
+    sql,
+    jobId,
+    written.flatMap((path) => scan.changed.get(path) ?? []),
+  );
+  if (conflicts.length > 0) {
+    const message = `A file tool and a background process both changed ${some(conflicts.map(quotePath))}. The file tool's version was kept.`;
+    await tell(sql, workspace, 'workspace_conflict', message);
+  }
+  const unsaved =
+    scan.skipped.length > 0 ? `Not saved: ${some(scan.skipped)}. Any earlier version is kept.` : undefined;
+  return { tree: merged, isAccepted: true, unsaved };
+}
+
+export function some(items: string[]): string {
+  return items.slice(0, LISTED).join(', ') + (items.length > LISTED ? ` and ${items.length - LISTED} more` : '');
+}

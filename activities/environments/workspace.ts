@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { wrong } from '../../core/config-fields.js';
+import { defineTool, type Tool } from '../../core/definitions.js';
+import type { Environment } from '../../core/environments.js';
+import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace.js';
+import type { Basics } from '../basics.js';
+import { fileTools } from './file-tools.js';
+import type { ShellSetup } from './hold.js';
+import type { LocalFolders } from './local-folders.js';
+import { findConfinement, unconfinedWarning } from './sandbox.js';
+import { saveRequest, untilWorkspace } from './saved.js';
+
+/** What a call has for loading and saving, on top of the commands that it runs or waits for. */
+const SAVING_MS = 300_000;
+
+/** The environment that we ship: files in Postgres, and a local folder for as long as a shell needs one. */
+export async function openWorkspace(
+  basics: Basics,
+  folders: LocalFolders,
+  workspace: ReadyWorkspace,
+  path: string,
+): Promise<Environment> {
+  const { shell } = workspace;
+  // A call may have to wait for another's command, and then for a lost worker's lease.
+  const waitMs = (shell?.timeoutMs ?? 0) + basics.config.heartbeatMs + SAVING_MS;
+  const tools: Record<string, Tool> = fileTools(basics, workspace, waitMs);
+  if (shell) {
+    const confinement = await confine(basics, shell, path);
+    tools[SHELL_TOOL] = shellTool(folders, { limits: workspace, shell, confinement, waitMs });
+  }
+  return {
+    tools,
+    async suspend(jobId, signal) {
+      const isMet = saveRequest({ mustLeave: true });
+      await untilWorkspace(basics, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
+    },
+    // File tools need no folder, and a command loads one on whichever worker it reaches. This only makes the workspace.
+    async restore(jobId, signal) {
+      await untilWorkspace(basics, { jobId, signal }, async () => true);
+    },
+  };
+}
+
+async function confine({ env, log }: Basics, shell: ReadyShell, path: string): Promise<ShellSetup['confinement']> {
+  const confinement = await findConfinement(env, shell);
+  if ('bwrap' in confinement) return confinement;
+  if (shell.requireConfinement) {
+    const remedy = 'Run this worker on Linux, with bubblewrap installed and user namespaces allowed.';
+    throw wrong(`${path}.shell.requireConfinement`, `${confinement.problem}. ${remedy}`);
+  }
+  log.warn(`shell_unconfined: ${path}.shell: ${unconfinedWarning(confinement)} Set requireConfinement to refuse this.`);
+  return confinement;
+}
+
+const shellInput = z.object({
+  command: z
+    .string()
+    .min(1)
+    .max(32_000)
+    .refine((command) => !command.includes('\0') && command.isWellFormed(), 'must be valid Unicode without NUL'),
+});
+
+function shellTool(folders: LocalFolders, setup: ShellSetup): Tool {
+  const { approval, timeoutMs, network } = setup.shell;
+  const tool = defineTool({
+    // It depends on the config alone, so that the model is told the same on every worker.
+    description: [
+      'Run a shell command in your workspace folder. What it leaves there is saved, and nothing else is.',
+      `It has no input, and is ended after ${timeoutMs / 1000} s.${network ? '' : ' Expect no network.'}`,
+      'Processes left in the background may be ended before your next call, and later commands may not see them:',
+      'start a server and use it in one command.',
+    ].join(' '),
+    input: shellInput,
+    effect: 'write',
+    timeout: `${setup.waitMs + timeoutMs + SAVING_MS}ms`,
+    run: ({ command }, ctx) => folders.run(setup, command, ctx),
+  });
+  return { ...tool, approval };
+}

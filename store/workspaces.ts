@@ -1,0 +1,91 @@
+import { announce } from './changes.js';
+import { json, only, type Sql } from './database.js';
+
+export interface WorkspaceRow {
+  jobId: string;
+  holder: string | null;
+  /** The holder has been silent for too long. */
+  isOverdue: boolean;
+  busy: boolean;
+  asked: number;
+  answered: number;
+  mustLeave: boolean;
+  notes: string[];
+}
+
+/** A local folder's claim on a job's workspace. */
+export interface Claim {
+  jobId: string;
+  holder: string;
+  leaseMs: number;
+}
+
+const row = (sql: Sql) => sql`
+  job_id, holder, coalesce(held_until < clock_timestamp(), false) as is_overdue, busy, asked, answered, must_leave, notes`;
+
+const leaseEnd = (sql: Sql, { leaseMs }: Claim) => sql`clock_timestamp() + ${leaseMs}::integer * interval '1 ms'`;
+
+export async function findWorkspace(sql: Sql, jobId: string): Promise<WorkspaceRow | undefined> {
+  const [found] = await sql<WorkspaceRow[]>`select ${row(sql)} from longwatch.workspaces where job_id = ${jobId}`;
+  return found;
+}
+
+/** Creates the workspace at its first use. A frozen worker loses the lock, and its connection, after `idleMs`. */
+export async function lockWorkspace(sql: Sql, jobId: string, idleMs: number): Promise<WorkspaceRow> {
+  await sql`select set_config('idle_in_transaction_session_timeout', ${String(idleMs)}, true)`;
+  const lock = () =>
+    sql<WorkspaceRow[]>`select ${row(sql)} from longwatch.workspaces where job_id = ${jobId} for no key update`;
+  const [found] = await lock();
+  if (found) return found;
+  const { count } = await sql`insert into longwatch.workspaces (job_id) values (${jobId}) on conflict do nothing`;
+  if (count > 0) await inheritFiles(sql, jobId);
+  return only(await lock());
+}
+
+/** A follow-up or a fork starts with a copy of the files of the job whose transcript it carries on. */
+async function inheritFiles(sql: Sql, jobId: string): Promise<void> {
+  await sql`
+    insert into longwatch.workspace_files (job_id, path, kind, executable, size, hash, content)
+    select ${jobId}, path, kind, executable, size, hash, content from longwatch.workspace_files
+    where job_id = (
+      select base.job_id from longwatch.entries own join longwatch.entries base on base.id = own.parent_id
+      where own.job_id = ${jobId} and base.job_id <> ${jobId} limit 1)`;
+}
+
+export async function setHolder(sql: Sql, claim: Claim): Promise<void> {
+  await sql`
+    update longwatch.workspaces set holder = ${claim.holder}, held_until = ${leaseEnd(sql, claim)}
+    where job_id = ${claim.jobId}`;
+}
+
+export async function clearHolder(sql: Sql, jobId: string): Promise<void> {
+  await sql`
+    update longwatch.workspaces set holder = null, held_until = null, busy = false, must_leave = false, answered = asked
+    where job_id = ${jobId}`;
+  await announce(sql, jobId);
+}
+
+/** Extends the lease, and records what the holder has done. It does nothing once the claim is lost. */
+export async function renewClaim(sql: Sql, claim: Claim, news: { busy?: boolean; answered?: number } = {}) {
+  await sql`
+    update longwatch.workspaces
+    set held_until = ${leaseEnd(sql, claim)}, busy = coalesce(${news.busy ?? null}, busy),
+      answered = greatest(answered, ${news.answered ?? 0})
+    where job_id = ${claim.jobId} and holder = ${claim.holder}`;
+}
+
+/** Asks the holder to save. Gives the request's number. */
+export async function askHolder(sql: Sql, jobId: string, { mustLeave }: { mustLeave: boolean }): Promise<number> {
+  const { asked } = only(
+    await sql<{ asked: number }[]>`
+      update longwatch.workspaces set asked = asked + 1, must_leave = must_leave or ${mustLeave}
+      where job_id = ${jobId} returning asked`,
+  );
+  await announce(sql, jobId);
+  return asked;
+}
+
+export async function setNotes(sql: Sql, workspace: WorkspaceRow, notes: string[]): Promise<void> {
+  await sql`update longwatch.workspaces set notes = ${json(sql, notes)} where job_id = ${workspace.jobId}`;
+  workspace.notes = notes;
+}
