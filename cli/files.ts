@@ -1,3 +1,40 @@
 import type { Command } from 'commander';
+import { visible } from '../core/text.js';
+import type { FileContent, FileInfo } from '../core/workspace-tree.js';
+import { Api, jobPath } from './api.js';
+import { print, report, table, toJson, type Flags } from './output.js';
 
-export function addFileCommands(_program: Command): void {}
+export function addFileCommands(program: Command): void {
+  program
+    .command('files')
+    .description("list the saved files of a job's workspace, or print one")
+    .argument('<job>')
+    .argument('[path]', 'the file to print; redirect the output to get its exact bytes')
+    .action((id: string, path: string | undefined, flags: Flags) =>
+      path === undefined ? list(id, flags) : show(id, path, flags),
+    );
+}
+
+async function list(id: string, flags: Flags): Promise<void> {
+  const items = await new Api(flags).getAll<FileInfo>(`${jobPath(id)}/files`);
+  const rows = items.map(({ kind, executable, size, path }) => [
+    executable ? 'executable' : kind,
+    kind === 'file' ? String(size) : '',
+    path,
+  ]);
+  report(flags, { items, next: null }, () => (rows.length > 0 ? table(['KIND', 'BYTES', 'PATH'], rows) : 'No files.'));
+}
+
+async function show(id: string, path: string, flags: Flags): Promise<void> {
+  const file = await new Api(flags).get<FileContent>(`${jobPath(id)}/files/content`, { path });
+  if (flags.json) print(toJson(file));
+  else if (process.stdout.isTTY) print(viewFile(file));
+  else process.stdout.write(Buffer.from(file.content, file.encoding));
+}
+
+/** For a terminal, which must obey nothing that an agent wrote. */
+export function viewFile({ kind, encoding, size, content }: FileContent): string {
+  if (encoding === 'base64') return `A binary ${kind} of ${size} bytes. Redirect the output to save it.`;
+  if (kind === 'link') return `A link to ${visible(content)}`;
+  return visible(content.replaceAll('\r\n', '\n').replace(/\n$/, ''), '\n\t');
+}

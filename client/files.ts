@@ -1,7 +1,41 @@
-import type { Bind } from './backend.js';
+import { LongwatchError } from '../core/errors.js';
+import type { Page } from '../core/pages.js';
+import { parseOrThrow } from '../core/validation.js';
+import { quotePath } from '../core/workspace-paths.js';
+import { asText, filePathSchema, fileQuerySchema, infoOf } from '../core/workspace-tree.js';
+import type { FileContent, FileInfo, FileQuery } from '../core/workspace-tree.js';
+import * as store from '../store/workspace-files.js';
+import type { Bind, Caller } from './backend.js';
+import { requireJob } from './jobs.js';
 
-export type FileClient = object;
+export interface FileClient {
+  /** The saved files, folders and links of a job's workspace, by path. They outlive the job. */
+  listFiles(jobId: string, query?: FileQuery): Promise<Page<FileInfo>>;
+  /** A saved file, as text if it is UTF-8 and else as base64. A link gives its target, and is not followed. */
+  readFile(jobId: string, path: string): Promise<FileContent>;
+}
 
-export function fileClient(_bind: Bind): FileClient {
-  return {};
+export function fileClient(bind: Bind): FileClient {
+  return { listFiles: bind(listFiles), readFile: bind(readFile) };
+}
+
+export async function listFiles(caller: Caller, jobId: string, query: FileQuery = {}): Promise<Page<FileInfo>> {
+  const job = await requireJob(caller, jobId);
+  const { limit, cursor } = parseOrThrow(fileQuerySchema, query);
+  const files = await store.listFiles(caller.backend.db, job.id, { after: cursor, limit: limit + 1 });
+  const items = files.slice(0, limit).map(infoOf);
+  return { items, next: files.length > limit ? (items.at(-1)?.path ?? null) : null };
+}
+
+export async function readFile(caller: Caller, jobId: string, given: string | undefined): Promise<FileContent> {
+  const job = await requireJob(caller, jobId);
+  const { path } = parseOrThrow(filePathSchema, { path: given });
+  const file = await store.findFile(caller.backend.db, job.id, path);
+  const remedy = `\`longwatch files ${job.id}\` lists its files.`;
+  if (!file) throw new LongwatchError('not_found', `${job.id} has no file ${quotePath(path)}. ${remedy}`);
+  if (file.kind === 'folder') throw new LongwatchError('invalid_request', `${quotePath(path)} is a folder. ${remedy}`);
+  const text = asText(file.content);
+  return text === undefined
+    ? { ...infoOf(file), encoding: 'base64', content: file.content.toString('base64') }
+    : { ...infoOf(file), encoding: 'utf8', content: text };
 }

@@ -1,3 +1,23 @@
+import { pageSchema } from '../../../core/pages.js';
+import { fileContentSchema, fileInfoSchema, filePathSchema, fileQuerySchema } from '../../../core/workspace-tree.js';
+import { listFiles, readFile } from '../../files.js';
 import type { Route } from './route.js';
 
-export const FILE_ROUTES: Route[] = [];
+export const FILE_ROUTES: Route[] = [
+  {
+    method: 'get',
+    path: '/api/jobs/:id/files',
+    summary: "List the saved files of a job's workspace, by path.",
+    query: fileQuerySchema,
+    response: pageSchema(fileInfoSchema),
+    handle: (caller, request) => listFiles(caller, request.param('id'), request.query),
+  },
+  {
+    method: 'get',
+    path: '/api/jobs/:id/files/content',
+    summary: 'Get the saved file at path, as text or as base64.',
+    query: filePathSchema,
+    response: fileContentSchema,
+    handle: (caller, request) => readFile(caller, request.param('id'), request.query.path),
+  },
+];
