@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, existsSync, mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { canPinFolders } from '../../activities/environments/disk.js';
+import { Mirror } from '../../activities/environments/mirror.js';
+import { listByPs } from '../../activities/environments/processes.js';
+import { listAbandoned, makeScratch, removeScratch } from '../../activities/environments/scratch.js';
+import { differences, fileOf, folderAt } from '../../core/workspace-tree.js';
+import { prepareWorkspace } from '../../core/workspace.js';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+
+const limits = prepareWorkspace(true);
+const treeOf = (...files) => new Map(files.map((file) => [file.path, file]));
+const load = (mirror, tree) => mirror.load(tree, async (paths) => paths.map((path) => tree.get(path)));
+
+/** Runs `work` without root's power to read everything. */
+async function unprivileged(work) {
+  if (process.getuid() !== 0) return work();
+  process.seteuid(65534);
+  return work().finally(() => process.seteuid(0));
+}
+
+describe("a workspace's local folder", () => {
+  it('keeps what was saved of a folder that can no longer be read, and can still be removed', async () => {
+    const temp = tempFolder();
+    chmodSync(temp, 0o777);
+    const tree = treeOf(folderAt('locked'), fileOf('locked/kept', 'file', Buffer.from('x')));
+
+    const { top, scan } = await unprivileged(async () => {
+      const scratch = await makeScratch({ TMPDIR: temp });
+      const mirror = new Mirror(scratch.files, limits);
+      await load(mirror, tree);
+      for (const folder of [join(scratch.files, 'locked'), scratch.files]) chmodSync(folder, 0);
+      return { top: scratch.top, scan: await mirror.scan() };
+    });
+    await removeScratch(top);
+
+    assert.deepEqual([differences(scan.found, tree), scan.skipped], [[], ['"locked" (permission denied)']]);
+    assert.deepEqual(readdirSync(temp), []);
+  });
+
+  it('is neither read nor written through a link that a process swaps in', async function () {
+    if (!canPinFolders) this.skip();
+    const [root, outside] = [tempFolder(), tempFolder()];
+    writeFileSync(join(outside, 'secret'), 'secret');
+    mkdirSync(join(root, 'real'));
+    writeFileSync(join(root, 'real', 'secret'), 'harmless');
+    execFileSync('ln', ['-s', outside, join(root, 'link')]);
+    const swap = `const { renameSync: mv } = require('fs'); console.log();
+      for (;;) for (const name of ['real', 'link']) { mv(name, 'd'); mv('d', name); }`;
+    const swapper = spawn(process.execPath, ['-e', swap], { cwd: root });
+    afterTest(() => (swapper.kill('SIGKILL'), once(swapper, 'close')));
+    await once(swapper.stdout, 'data');
+
+    for (let round = 0; round < 300; round++) {
+      const mirror = new Mirror(root, limits);
+      const { changed } = await mirror.scan();
+      assert.ok([...changed.values()].every(({ content }) => String(content) !== 'secret'));
+      mirror.base = treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('old')));
+      await load(mirror, treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('harmless'))));
+    }
+
+    assert.equal(String(execFileSync('cat', [join(outside, 'secret')])), 'secret');
+  });
+
+  it('counts as abandoned once its worker is dead or long silent', async () => {
+    const env = { TMPDIR: tempFolder() };
+    const [live, silent] = [await makeScratch(env), await makeScratch(env)];
+    const dead = live.top.replace(`-${process.pid}-`, `-${spawnSync('true').pid}-`);
+    const other = join(env.TMPDIR, 'other');
+    for (const folder of [dead, other]) mkdirSync(folder);
+    for (const folder of [silent.top, other]) utimesSync(folder, 0, 0);
+
+    assert.deepEqual(new Set(await listAbandoned(env)), new Set([dead, silent.top]));
+  });
+
+  it('finds its processes without /proc too', async function () {
+    if (!existsSync('/bin/ps')) this.skip();
+    assert.equal((await listByPs()).find(({ pid }) => pid === process.pid).parent, process.ppid);
+  });
+});
