@@ -15,7 +15,7 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) 
 
 export const fn = (what: string) => z.custom((value) => typeof value === 'function', `must be a function that ${what}`);
 
-/** An optional field that takes true, false or an object of settings. */
+/** True, false or an object of settings. A union would report a mistake in the object without its field. */
 export function switchable(settings: z.ZodType) {
   return z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), settings.optional()).optional();
 }

@@ -36,11 +36,18 @@ describe('HTTP access (scripted model)', () => {
   });
 
   it("gives every route's content to its owner alone, and its settings to admins alone", async () => {
-    const lw = await desk([call('pay', { memo: SECRET }), call('pay')], {
-      tools: { pay: spyTool().tool },
-      schedule: { every: '365d' },
-      hasWork: () => false,
-    });
+    const lw = await desk(
+      [
+        {
+          calls: [
+            { tool: 'pay', args: { memo: SECRET } },
+            { tool: 'workspace_write', args: { path: 'a', content: SECRET } },
+          ],
+        },
+        call('pay'),
+      ],
+      { workspace: true, tools: { pay: spyTool().tool }, schedule: { every: '365d' }, hasWork: () => false },
+    );
     const { admin, member: owner, addMember } = await served(lw);
     const other = await addMember();
     const client = lw.client.as(owner.id);
@@ -65,6 +72,8 @@ describe('HTTP access (scripted model)', () => {
       ['GET /api/jobs/:id/calls/:callId', `${job}/calls/${callId}`, [404, 404, 200]],
       ['GET /api/jobs/:id/interventions/:interventionId', `${job}/interventions/sent`, [404, 404, 200]],
       ['POST /api/jobs/:id/retry', `${job}/retry`, [404, 404, 409]],
+      ['GET /api/jobs/:id/files', `${job}/files`, [404, 404, 200]],
+      ['GET /api/jobs/:id/files/content', `${job}/files/content?path=a`, [404, 404, 200]],
       ['GET /api/approvals', `/api/approvals?job=${id}`, [200, 200, 200]],
       ['GET /api/approvals/:id', `/api/approvals/${first.id}`, [404, 404, 200]],
       [

@@ -73,11 +73,17 @@ describe('schedules (scripted model)', () => {
     await lw.ended((await until(async () => (await lw.jobs())[0])).id);
     await lw.sweeps();
 
-    assert.deepEqual(await sweepAt(new Date('2020-01-01T07:00:00Z')), { started: 0, idle: 0, busy: 0, failed: 0 });
+    assert.deepEqual(await sweepAt(new Date('2020-01-01T07:00:00Z')), {
+      started: 0,
+      idle: 0,
+      busy: 0,
+      barred: 0,
+      failed: 0,
+    });
     await lw.client.triggerAgent(lw.id);
     await lw.ended((await until(async () => ((jobs) => jobs.length === 2 && jobs[0])(await lw.jobs()))).id);
     hasWork = false;
-    assert.deepEqual(await sweepAt(), { started: 0, idle: 1, busy: 0, failed: 0 });
+    assert.deepEqual(await sweepAt(), { started: 0, idle: 1, busy: 0, barred: 0, failed: 0 });
   });
 
   it('follows the config across deploys, keeps a pause, and removes the Schedule with the agent', async () => {

@@ -1,4 +1,4 @@
-// Adds histories of today's workflows to histories/: `SET=002 npx mocha test/replay/record.ts`.
+// Adds histories of today's workflows to histories/: `SET=003 npx mocha test/replay/record.ts -g <name>`.
 // Record a new set when a workflow gains commands. Never change or delete one that is committed.
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
@@ -94,6 +94,37 @@ describe('recording histories (scripted model)', () => {
     await save('continuing', lw, id, approval.target.runId);
     await lw.ended(id);
     await save('continued', lw, id);
+  });
+
+  it('an approver in code, and a question', async () => {
+    const calls = [
+      { tool: 'pay', args: { n: 1 } },
+      { tool: 'pay' },
+      { tool: 'ask_user', args: { questions: [{ id: 'q', text: 'Well?' }] } },
+    ];
+    const tools = { pay: spyTool({ preview: () => 'Pays.' }).tool };
+    const lw = await desk([{ calls }, 'Done.'], { tools, askUser: true, approver: ({ args }) => args.n && 'approve' });
+    const id = await lw.start();
+    await until(async () => (await lw.log(id, 'tool_result')).length);
+    for (const approval of await lw.parked(id, 2)) await lw.answer(approval, 'deny');
+    await save('approver', lw, id);
+  });
+
+  it('a workspace', async () => {
+    const script = ({ turn, messages }) =>
+      turn > 1 || messages[0].text !== 'Go.'
+        ? 'Done.'
+        : {
+            calls: [
+              { tool: 'workspace_shell', args: { command: 'true' } },
+              { tool: 'workspace_list' },
+              { tool: 'ask', args: { prompt: 'Help.' } },
+            ],
+          };
+    const lw = await desk(script, { workspace: { shell: true }, tools: { ask: { agent: 'desk' } } });
+    const id = await lw.start();
+    await lw.answer((await lw.parked(id))[0], 'approve');
+    await save('workspace', lw, id);
   });
 
   it('a sweep', async () => {
