@@ -6,6 +6,7 @@ import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
 import { factsOf, type JobRow } from '../store/jobs.js';
+import { notifyOfApproval } from '../store/notifications.js';
 import { countPark, isNewPark } from '../store/parks.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
@@ -48,8 +49,9 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
 /** From here on only a person can answer. Where nobody is there to, it is denied at once. */
 export async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
-  if (isAlone) await refuse(sql, job, approval, { status: 'denied' }, 'nobody');
-  else await countPark(sql, job, approval);
+  if (isAlone) return refuse(sql, job, approval, { status: 'denied' }, 'nobody');
+  await countPark(sql, job, approval);
+  await notifyOfApproval(sql, job, approval);
 }
 
 function tooManyParks(services: Services, job: JobRow): JobError | undefined {

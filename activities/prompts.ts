@@ -37,7 +37,7 @@ async function promptOf(
   user: User,
 ): Promise<string | JobError> {
   try {
-    const text: unknown = typeof prompt === 'string' ? prompt : await within(60_000, () => prompt({ user }));
+    const text: unknown = typeof prompt === 'string' ? prompt : await within(60_000, () => prompt({ user } as never));
     if (typeof text !== 'string' || !text.trim()) throw new Error('it returned no text');
     checkSize(text);
     return text;

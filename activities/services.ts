@@ -4,11 +4,13 @@ import type { JobRow } from '../store/jobs.js';
 import type { Basics } from './basics.js';
 import type { Environments } from './environments/index.js';
 import type { McpTools } from './mcp/index.js';
+import type { Outbox } from './notifications/index.js';
 
 /** What a worker hands to every activity. */
 export interface Services extends Basics {
   searchable: boolean;
   mcp: McpTools;
+  outbox: Outbox;
   environments: Environments;
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;

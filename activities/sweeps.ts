@@ -57,7 +57,8 @@ async function offerPass(services: Services, { info, definition }: ReadyAgent, u
   if (await hasLivePass(db, info.id, user.id)) return 'busy';
   if (await findObstacle(services, db, await getAccount(db, user.id), [info.id])) return 'barred';
   try {
-    if (definition.hasWork && !(await within(HAS_WORK_MS, () => definition.hasWork?.({ user })))) return 'idle';
+    if (definition.hasWork && !(await within(HAS_WORK_MS, () => definition.hasWork?.({ user } as never))))
+      return 'idle';
   } catch (err) {
     log.error({ err, agent: info.id, user: user.id }, 'hasWork failed, so no pass was started');
     return 'failed';

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { AgentInfo } from '../core/agents.js';
 import { argsHash, parseArguments, readInput } from '../core/arguments.js';
 import { describeTool, prepareTool, type ReadyTool } from '../core/config-tools.js';
+import type { ReadyAgent } from '../core/config.js';
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
@@ -11,6 +12,7 @@ import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import { noteTools } from './notes/index.js';
 import type { JobPolicy } from './policy.js';
 import { agentOf, type Services } from './services.js';
 
@@ -30,22 +32,24 @@ function readResultTool({ db }: Services): ReadyTool {
   return prepareTool(READ_RESULT, tool, READ_RESULT);
 }
 
+/** The tools that are the same for all of an agent's jobs. */
+function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
+  const builtIn = [services.environments.tools(agent), services.outbox.tools(agent), noteTools(services, agent)];
+  return [...agent.tools.values(), ...builtIn.flat()];
+}
+
 /** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
 export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
   const agent = agentOf(services, job);
   if (!agent) return [];
-  return [
-    ...agent.tools.values(),
-    ...services.environments.tools(agent),
-    ...(await services.mcp.pinned(sql, job, agent)),
-  ];
+  return [...steadyTools(services, agent), ...(await services.mcp.pinned(sql, job, agent))];
 }
 
 /** The agents as a worker publishes them, with the tools that their environments and servers have now. */
-export function describeAgents({ config, environments, mcp }: Services): Promise<AgentInfo[]> {
+export function describeAgents(services: Services): Promise<AgentInfo[]> {
   return Promise.all(
-    [...config.agents.values()].map(async (agent) => {
-      const tools = [...agent.tools.values(), ...environments.tools(agent), ...(await mcp.current(agent))];
+    [...services.config.agents.values()].map(async (agent) => {
+      const tools = [...steadyTools(services, agent), ...(await services.mcp.current(agent))];
       return { ...agent.info, tools: tools.map(describeTool) };
     }),
   );

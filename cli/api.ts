@@ -52,6 +52,11 @@ export class Api {
     return this.#json(path, { method: 'PATCH', body: JSON.stringify(body) });
   }
 
+  put<T>(path: string, body: object): Promise<T> {
+    checkSize(body);
+    return this.#json(path, { method: 'PUT', body: JSON.stringify(body) });
+  }
+
   delete<T>(path: string): Promise<T> {
     return this.#json(path, { method: 'DELETE' });
   }
@@ -147,7 +152,10 @@ export function approvalPath(id: string): string {
 }
 
 /** A URL swallows an empty or dotted segment, and would name another route. */
-export function itemPath(kind: 'job' | 'approval' | 'user' | 'token' | 'rule', id: string): string {
+export function itemPath(
+  kind: 'job' | 'approval' | 'user' | 'token' | 'rule' | 'agent' | 'event' | 'webhook' | 'channel' | 'notification',
+  id: string,
+): string {
   if (!/^\.{0,2}$/.test(id)) return `/${kind}s/${encodeURIComponent(id)}`;
   throw new LongwatchError(`unknown_${kind}`, `"${id}" is not an id. \`longwatch ${kind}s\` lists yours.`);
 }

@@ -15,6 +15,8 @@ import { fileClient, type FileClient } from './files.js';
 import { getIntervention, intervene } from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
+import { noteClient, type NoteClient } from './notes.js';
+import { notificationClient, type NotificationClient } from './notifications.js';
 import { permissionClient, type PermissionClient } from './permissions.js';
 import type { ServerOptions } from './servers.js';
 
@@ -24,7 +26,7 @@ export interface ClientOptions extends ServerOptions {
 }
 
 /** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
-export interface Client extends PermissionClient, FileClient {
+export interface Client extends PermissionClient, FileClient, NoteClient, NotificationClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
@@ -97,6 +99,8 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     triggerAgent: bind(triggerAgent),
     ...permissionClient(bind),
     ...fileClient(bind),
+    ...noteClient(bind),
+    ...notificationClient(bind),
     as: (user) => clientFor(user, open, close),
     close,
   };

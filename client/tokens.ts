@@ -15,7 +15,7 @@ export async function createToken({ backend, user }: Caller, body: NewToken = {}
   const limit = LIMITS.tokensPerUser;
   if ((await store.listTokens(backend.db, user.id, { limit })).length >= limit)
     throw new LongwatchError(
-      'too_many_tokens',
+      'limit_reached',
       `a user may have ${limit} tokens. Revoke one with \`longwatch tokens revoke\`.`,
     );
   return store.issueToken(backend.db, user.id, label);

@@ -7,6 +7,8 @@ import { name } from './ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 import { isRecord } from './json.js';
 import { mcpServersSchema, mcpUseSchema } from './mcp.js';
+import { notesAccessSchema } from './notes.js';
+import { notificationSettingsSchema } from './notifications.js';
 import { roleSchema } from './roles.js';
 import { ruleSchema } from './rules.js';
 import { scheduleSchema } from './schedules.js';
@@ -42,6 +44,8 @@ const tool = z.unknown().superRefine((value, context) => {
   for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
 });
 
+const patterns = z.array(z.string().min(1).max(255), "must be a list such as ['issues.*']").min(1).optional();
+
 const agent = fields(
   {
     model: z
@@ -50,6 +54,7 @@ const agent = fields(
         "must be a name such as 'anthropic/<model id>', or a model from an AI SDK 6 or 7 provider",
       )
       .optional(),
+    modelOptional: z.boolean().optional(),
     modelSettings: fields(
       {
         contextTokens: z.int().min(1000).optional(),
@@ -69,6 +74,8 @@ const agent = fields(
     askUser: switchable(fields({ ttl }, 'true, false or { ttl }')),
     mcp: mcpUseSchema.optional(),
     workspace: workspaceSchema.optional(),
+    notify: z.boolean().optional(),
+    notes: notesAccessSchema.optional(),
     output: zodSchema.optional(),
     budget: fields(budgetSchema.shape, 'an object such as { maxTurns: 30 }').optional(),
     onBudgetSpent: z.enum(['ask', 'stop']).optional(),
@@ -79,6 +86,26 @@ const agent = fields(
     maxParks: z.int().positive().optional(),
     capabilities: z.array(z.enum(INTERVENTION_KINDS)).optional(),
     schedule: scheduleSchema.optional(),
+    events: fields(
+      {
+        sources: patterns,
+        types: patterns,
+        batch: z.int().min(1).max(200).optional(),
+        wake: switchable(duration('1ms', '1h')),
+      },
+      'an object such as { wake: true }',
+    ).optional(),
+    scope: z.enum(['user', 'instance']).optional(),
+    passes: fields(
+      {
+        concurrency: z.int().min(1).max(10_000).optional(),
+        maxWorkTime: duration('1ms', '365d').optional(),
+        retryDelay: duration('1ms', '6h').optional(),
+      },
+      'an object such as { concurrency: 5 }',
+    ).optional(),
+    whoHasWork: fn('gives the ids of the users who have work').optional(),
+    conclude: fn('says what to store and send').optional(),
     hasWork: fn('says whether there is work').optional(),
     prompt: z.union([z.string().min(1), fn('')], 'must be a string, or a function that returns one').optional(),
   },
@@ -102,6 +129,7 @@ export const configSchema = fields(
       .optional(),
     roles: z.record(name, roleSchema, "must be roles by name, such as { member: { group: 'standard' } }").optional(),
     mcpServers: mcpServersSchema.optional(),
+    notifications: notificationSettingsSchema.optional(),
     prices: z.record(z.string(), price).optional(),
     heartbeatTimeout: duration('1s', '10m').optional(),
   },

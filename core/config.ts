@@ -12,6 +12,7 @@ import { asStored } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
 import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
+import { prepareNotifications, type ReadyNotifications } from './notifications.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
 import type { Policy } from './roles.js';
 import { parseOrThrow } from './validation.js';
@@ -36,6 +37,7 @@ export interface ReadyConfig {
   agents: Map<string, ReadyAgent>;
   policy: Policy;
   mcp: ReadyMcp;
+  notifications: ReadyNotifications;
 }
 
 /** Checks a user's config and fills in its defaults. */
@@ -52,6 +54,7 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
     agents,
     policy: preparePolicy(config, [...agents.values()]),
     mcp: prepareMcp(config, env),
+    notifications: prepareNotifications(config, env),
   };
 }
 

@@ -3,8 +3,11 @@ import type { Approval } from './approvals.js';
 import type { Budget, DailyBudget } from './budgets.js';
 import type { Duration } from './durations.js';
 import type { Workspace } from './environments.js';
+import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './hooks.js';
 import type { InterventionKind } from './interventions.js';
 import type { McpServer, McpUse } from './mcp.js';
+import type { NotesAccess } from './notes.js';
+import type { NotificationSettings } from './notifications.js';
 import type { Role } from './roles.js';
 import type { Rule } from './rules.js';
 import type { User } from './users.js';
@@ -78,6 +81,27 @@ export interface ModelSettings {
 
 export type Schedule = { every: Duration } | { cron: string };
 
+type Awaitable<T> = T | PromiseLike<T>;
+
+export interface EventInterest {
+  /** Names in which `*` stands for any characters. Default all. */
+  sources?: string[];
+  types?: string[];
+  /** The most that one pass claims. Default 50. */
+  batch?: number;
+  /** Starts a pass once no more have come for this long; `true` is `'2s'`. By default events wait for the schedule. */
+  wake?: boolean | Duration;
+}
+
+export interface PassSettings {
+  /** How many of its passes work at once, parked ones aside. Default 10. */
+  concurrency?: number;
+  /** A pass that has worked this long fails. Default `'30m'`. */
+  maxWorkTime?: Duration;
+  /** The wait after a failed pass. It doubles with each failure in a row. Default `'30s'`. */
+  retryDelay?: Duration;
+}
+
 type Decision = 'approve' | 'deny';
 
 /** Undefined leaves the approval to a person. */
@@ -89,6 +113,8 @@ export type ApproverAnswer =
 export interface Agent {
   /** `anthropic/…`, `openai/…`, `google/…`, `ollama/…`, `compatible/…` or a model object. Default `LONGWATCH_MODEL`. */
   model?: string | ModelObject;
+  /** It may have no model. Its `prompt` must then give `{ text: null }`, and `conclude` does the work. */
+  modelOptional?: boolean;
   modelSettings?: ModelSettings;
   /** A failed model call is tried `max` more times (default 5), after a delay that doubles from `firstDelay` (`'1s'`). */
   modelRetries?: { max?: number; firstDelay?: Duration };
@@ -101,6 +127,10 @@ export interface Agent {
   mcp?: McpUse;
   /** Gives each job a folder of its own, with tools to work in it. */
   workspace?: Workspace;
+  /** Gives it the tool `notify`. */
+  notify?: boolean;
+  /** Gives it tools for its user's notes and the shared ones. */
+  notes?: NotesAccess;
   /** Makes the job's `output` a value of this schema, not text. An answer that fails it goes back to the model twice. */
   output?: z.ZodType;
   /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
@@ -120,10 +150,19 @@ export interface Agent {
   /** The interventions that its jobs take. Default all five; `[]` means watch only, and denies every approval. */
   capabilities?: InterventionKind[];
   schedule?: Schedule;
-  /** Asked each time the schedule is due. When it says no, there is no job and no model call. Default yes. */
-  hasWork?(ctx: { user: User }): boolean | PromiseLike<boolean>;
+  /** The events of its users' inboxes that it takes. It then has work only while one is waiting. */
+  events?: EventInterest;
+  /** `'user'`, the default, gives each user passes. `'instance'` gives one for all, as the user `admin`. */
+  scope?: 'user' | 'instance';
+  passes?: PassSettings;
+  /** Asked each time a pass is due. When it says no, there is no job and no model call. Default yes. */
+  hasWork?(ctx: AgentContext): Awaitable<boolean>;
+  /** In place of `hasWork`, for up to 1,000 users at a time: the ids of those who have work. */
+  whoHasWork?(ctx: { users: User[] }): Awaitable<Iterable<string>>;
   /** The first message of a job that was started without one. */
-  prompt?: string | ((ctx: { user: User }) => string | PromiseLike<string>);
+  prompt?: string | ((ctx: JobContext) => Awaitable<string | Briefing>);
+  /** Says what to store and send once the model has answered. It may be run again, so it must change nothing itself. */
+  conclude?(ctx: ConclusionContext): Awaitable<Conclusion | undefined>;
 }
 
 /** US dollars per million tokens. Cached tokens cost as much as `input` unless they have a price of their own. */
@@ -144,6 +183,7 @@ export interface Config {
   roles?: Record<string, Role>;
   /** By name, in the shape that MCP clients share. An agent has those that its `mcp` names. */
   mcpServers?: Record<string, McpServer>;
+  notifications?: NotificationSettings;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
   prices?: Record<string, Price>;
   /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */

@@ -4,7 +4,9 @@ import { z } from 'zod';
 
 export const ADMIN = 'admin';
 
-export function newId(kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd' | 'rule'): string {
+export function newId(
+  kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd' | 'rule' | 'evt' | 'hook' | 'ntf' | 'chan',
+): string {
   return `${kind}_${randomBytes(10).toString('hex')}`;
 }
 

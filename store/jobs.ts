@@ -19,6 +19,8 @@ export interface JobRow extends Spend {
   userId: string;
   taskQueue: string;
   isPass: boolean;
+  /** How many events it claimed, as a pass. */
+  eventCount: number;
   requestHash: string | null;
   capabilities: InterventionKind[];
   budget: Budget;

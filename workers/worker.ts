@@ -6,6 +6,7 @@ import type { Basics } from '../activities/basics.js';
 import { openEnvironments, type Environments } from '../activities/environments/index.js';
 import { createActivities } from '../activities/index.js';
 import { openMcp } from '../activities/mcp/index.js';
+import { openOutbox, type Outbox } from '../activities/notifications/index.js';
 import type { Services } from '../activities/services.js';
 import { describeAgents } from '../activities/tools.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
@@ -58,9 +59,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     shutdown: shutdown.signal,
   };
   const mcp = openMcp(basics);
-  let [connection, environments]: [NativeConnection?, Environments?] = [];
+  let [connection, environments, outbox]: [NativeConnection?, Environments?, Outbox?] = [];
   const close = async () => {
-    await Promise.allSettled([mcp.close(), environments?.close()]);
+    await Promise.allSettled([mcp.close(), environments?.close(), outbox?.close()]);
     await Promise.all([connection?.close(), backend.close()]);
   };
   try {
@@ -68,7 +69,8 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       throw temporalAway(backend.settings, cause);
     });
     environments = await openEnvironments(basics);
-    const services = await servicesOn(backend, { ...basics, mcp, environments });
+    outbox = await openOutbox(basics);
+    const services = await servicesOn(backend, { ...basics, mcp, environments, outbox });
     const agents = await describeAgents(services);
     for (const name of findIdleNames(ready.policy, agents))
       log.warn(
@@ -96,7 +98,10 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   }
 }
 
-async function servicesOn(backend: Backend, own: Basics & Pick<Services, 'mcp' | 'environments'>): Promise<Services> {
+async function servicesOn(
+  backend: Backend,
+  own: Basics & Pick<Services, 'mcp' | 'environments' | 'outbox'>,
+): Promise<Services> {
   return {
     ...own,
     searchable: await ensureSearchAttributes(backend, own.log),

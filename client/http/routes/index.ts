@@ -12,6 +12,8 @@ import { getIntervention, intervene } from '../../interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
 import { readLog } from '../../log.js';
 import { FILE_ROUTES } from './files.js';
+import { NOTE_ROUTES } from './notes.js';
+import { NOTIFICATION_ROUTES } from './notifications.js';
 import { PERMISSION_ROUTES } from './permissions.js';
 import type { Route } from './route.js';
 
@@ -112,4 +114,6 @@ export const ROUTES: Route[] = [
   },
   ...PERMISSION_ROUTES,
   ...FILE_ROUTES,
+  ...NOTE_ROUTES,
+  ...NOTIFICATION_ROUTES,
 ];

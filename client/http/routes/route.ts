@@ -10,7 +10,7 @@ interface Request {
 
 /** One table serves both the router and the OpenAPI document. */
 export interface Route {
-  method: 'get' | 'post' | 'patch' | 'delete';
+  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
   path: string;
   summary: string;
   query?: z.ZodObject;

@@ -1,0 +1,1 @@
+export { memoryLint } from './memory-lint.js';

@@ -1,0 +1,5 @@
+import { defineAgent, type Agent } from '../core/definitions.js';
+
+export function memoryLint(): Agent {
+  return defineAgent({ instructions: '' });
+}
