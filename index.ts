@@ -1,13 +1,15 @@
 export { createClient, type Client, type ClientOptions } from './client/index.js';
-export type { AgentInfo } from './core/agents.js';
 export type { Approval } from './core/approvals.js';
 export type { Budget } from './core/budgets.js';
 export { defineAgent, defineConfig, defineTool } from './core/definitions.js';
 export type { Agent, Config, SubAgent, Tool, ToolContext } from './core/definitions.js';
 export { LongwatchError } from './core/errors.js';
+export type { InboxEvent, NewEvent } from './core/events.js';
+export type { AgentContext, Conclusion, ConclusionContext, JobContext } from './core/hooks.js';
 export type { Intervention, Outcome } from './core/interventions.js';
 export type { Job } from './core/jobs.js';
 export type { Delta, LogEntry } from './core/log.js';
+export type { AgentStatus } from './core/settings.js';
 export type { User } from './core/users.js';
 export type { McpServer } from './core/mcp.js';
 export type { Rule } from './core/rules.js';

@@ -1,10 +1,12 @@
 import { spentLimit, type DailyBudget } from '../core/budgets.js';
+import { toMs } from '../core/durations.js';
 import type { JobError } from '../core/jobs.js';
 import { findRole, roleNames } from '../core/roles.js';
 import type { Account } from '../core/users.js';
 import type { Sql } from '../store/database.js';
+import type { JobRow } from '../store/jobs.js';
 import { spentToday } from '../store/usage.js';
-import type { Services } from './services.js';
+import { agentOf, type Services } from './services.js';
 
 /** Why no model may be called for this user now. `agents` is the one that would call it, and then those above it. */
 export async function findObstacle(
@@ -37,4 +39,13 @@ export async function findObstacle(
     if (limit) return { code: 'daily_budget_spent', message: `for the ${holder} ${id}, the daily ${limit}. ${remedy}` };
   }
   return undefined;
+}
+
+/** A pass's working time includes that of its sub-agents, and none of its waits. */
+export function passTimeout(services: Services, job: JobRow): JobError | undefined {
+  const top = job.ancestors?.[0] ?? job;
+  const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
+  if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;
+  const remedy = "Give it less at a time, or raise the agent's passes.maxWorkTime.";
+  return { code: 'pass_timeout', message: `the pass has worked for its ${limit}. ${remedy}` };
 }

@@ -41,7 +41,7 @@ export async function clearCall(
   if (!args || !tool || argsHash(tool, args) !== call.argsHash) return { result: toolChanged(call, tool) };
 
   const user = await getUser(sql, job.userId);
-  const ruling = await policyOf(services, job, user.role).ruleInFull(sql, tool, args);
+  const ruling = await (await policyOf(services, sql, job, user.role)).ruleInFull(tool, args);
   // A deploy may have changed the effect since the call was made. The more careful of the two holds.
   const effects = new Set([call.effect, tool.effect]);
   const effect = effects.has('write') ? 'write' : effects.has('idempotent') ? 'idempotent' : 'read';

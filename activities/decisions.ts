@@ -165,7 +165,8 @@ async function judgeArguments(
   if ('problem' in edit) return rejected('invalid_edit', `${edit.problem}. The approval is still open.`);
 
   const hash = argsHash(tool, edit.args);
-  const ruling = policyOf(services, job, (await getUser(sql, job.userId)).role).rule(tool, edit.args);
+  const { role } = await getUser(sql, job.userId);
+  const ruling = (await policyOf(services, sql, job, role)).rule(tool, edit.args);
   if (hash !== call.argsHash && ruling.action === 'deny')
     return rejected('denied_by_policy', `with this edit, ${ruling.reason} The approval is still open.`);
   return { args: edit.args, argsHash: hash, ruling };

@@ -4,6 +4,7 @@ import { isTransient } from '../store/database.js';
 import { expireApproval, openApproval } from './approvals.js';
 import { consultApprover, endConsultation } from './approver.js';
 import { runCall } from './calls.js';
+import { concludeJob } from './conclusions.js';
 import { environmentSteps } from './environments/steps.js';
 import { cancelFromTemporal, judgeSignal } from './interventions.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
@@ -18,6 +19,7 @@ const all = {
   deliverMessages,
   finishJob,
   writePrompt,
+  concludeJob,
   takeTurn,
   runCall,
   judgeSignal,

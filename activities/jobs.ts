@@ -90,6 +90,7 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     cooldown,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
+    concludes: agentOf(services, job)?.definition.conclude !== undefined,
     hasEnvironment: agentOf(services, job)?.environment !== undefined,
     ...(await placeOf(sql, job)),
     facts: await factsOf(sql, job),
@@ -105,7 +106,14 @@ async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
   });
   const { head, turns, delivered } = job;
   const asksBudget = pending.some(({ kind }) => kind === 'budget');
-  return { head, turns, delivered, calls, asksBudget, answered: last?.jobId === job.id && isFinal(last.message) };
+  return {
+    head,
+    turns,
+    delivered,
+    calls,
+    asksBudget,
+    answered: last?.jobId === job.id ? isFinal(last.message) : job.skipsModel,
+  };
 }
 
 /** Stores the workflow's head and attempt, and takes note of what a parent job has done. */
@@ -143,7 +151,9 @@ export async function finishJob(
   return onJob(services, head, async (sql, job) => {
     const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
     if (!job.endedAt && (job.ending || isAnswered)) await closeJob(sql, job, { status: 'completed', error: null });
-    const result = isFinished(job.status) ? { status: job.status, code: job.error?.code } : undefined;
+    const result = isFinished(job.status)
+      ? { status: job.status, code: job.error?.code, counters: job.counters ?? undefined }
+      : undefined;
     return { result, facts: await factsOf(sql, job) };
   });
 }

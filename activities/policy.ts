@@ -4,6 +4,7 @@ import { digest } from '../core/ids.js';
 import type { JsonObject } from '../core/json.js';
 import { isOffered, ruleOn, type Ruling, type Subject } from '../core/policy.js';
 import { READ_RESULT, type CallResult } from '../core/results.js';
+import { findSetGroups } from '../store/agents.js';
 import { listDeniedCalls, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
@@ -15,18 +16,20 @@ export interface JobPolicy {
   offers(tool: ReadyTool): boolean;
   /** By the groups alone. */
   rule(tool: ReadyTool, args: JsonObject): Ruling;
-  /** With the user's standing rules as well. */
-  ruleInFull(sql: Sql, tool: ReadyTool, args: JsonObject): Promise<Ruling>;
+  /** With the user's standing rules as well, read in the same transaction. */
+  ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
 }
 
 const OURS: Ruling = { action: 'allow', reason: '', rule: null, overridden: null, needsPerson: false, groups: [] };
 
 /** `job` must come from `lockJob`, which reads the jobs above it. */
-export function policyOf({ config }: Services, job: JobRow, role: string): JobPolicy {
-  const agents = [...(job.ancestors ?? []), job].map(({ agent: id }) => {
+export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
+  const ids = [...(job.ancestors ?? []), job].map(({ agent }) => agent);
+  const set = await findSetGroups(sql, ids);
+  const agents = ids.map((id) => {
     const info = config.agents.get(id)?.info;
     // No group has this name, and a group that does not exist denies everything.
-    return { id, group: info ? info.group : `(${id})` };
+    return { id, group: info ? (set.get(id) ?? info.group) : `(${id})` };
   });
   const subject: Subject = { role, agents };
   const rule = (tool: ReadyTool, args: JsonObject) =>
@@ -34,7 +37,7 @@ export function policyOf({ config }: Services, job: JobRow, role: string): JobPo
   return {
     offers: ({ name }) => name === READ_RESULT || isOffered(config.policy, subject, name),
     rule,
-    async ruleInFull(sql, tool, args) {
+    async ruleInFull(tool, args) {
       const ruling = rule(tool, args);
       if (ruling.action !== 'ask') return ruling;
       const standing = await findStandingRule(sql, {

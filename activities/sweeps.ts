@@ -1,23 +1,29 @@
 import type { ReadyAgent } from '../core/config.js';
-import { newId } from '../core/ids.js';
-import type { SweepCounts } from '../core/protocol.js';
-import { isTick, nextDue, ticksOf } from '../core/schedules.js';
+import { backoffMs } from '../core/passes.js';
+import { NO_USERS, type SweepCounts, type SweepInput } from '../core/protocol.js';
+import { isTick, ticksOf } from '../core/schedules.js';
+import { hasPasses } from '../core/settings.js';
 import type { User } from '../core/users.js';
-import { within } from '../core/waiting.js';
-import { findAgent } from '../store/agents.js';
-import { insertJob } from '../store/jobs.js';
-import { hasLivePass, listDueUsers, setDueTime } from '../store/schedules.js';
+import { untilAborted, within } from '../core/waiting.js';
+import { findAgent, type AgentRow } from '../store/agents.js';
+import type { Sql } from '../store/database.js';
+import { dueAfter, serves } from '../store/pass-states.js';
+import { claimUsers, releaseUsers, type Candidate, type Finding, type Look, type Selection } from '../store/sweeps.js';
 import { getAccount } from '../store/users.js';
 import { findObstacle } from './admission.js';
+import { agentContext } from './hooks.js';
 import { withHeartbeats } from './liveness.js';
 import { caller } from './ownership.js';
+import { createPass } from './passes.js';
 import type { Services } from './services.js';
 
-const PAGE_SIZE = 100;
 const HAS_WORK_MS = 30_000;
+const ASKED_AT_ONCE = 50;
+/** How long a sweep waits for one answer before it moves on. The answer is still acted on when it comes. */
+const PATIENCE_MS = { many: 1000, one: 8000 };
+const BARRED_MS = 10 * 60_000;
 
-export interface SweepPage {
-  agent: string;
+export interface SweepPage extends SweepInput {
   /** The last user of the page before. */
   after: string;
   /** The time that the Schedule gave this sweep. One that is no tick, or none at all, means that a person started it. */
@@ -29,45 +35,150 @@ export interface SweptPage {
   next: string | null;
 }
 
-/** Starts a pass for each user of one page who is due and has work. */
-export async function sweepPage(services: Services, page: SweepPage): Promise<SweptPage> {
-  const counts = { started: 0, idle: 0, busy: 0, barred: 0, failed: 0 };
-  const agent = services.config.agents.get(page.agent);
-  const schedule = agent?.info.schedule;
-  const anchor = (await findAgent(services.db, page.agent))?.anchor;
-  if (!agent || !schedule || !anchor) return { counts, next: null };
-
-  const isByHand = page.scheduledAt === undefined || !isTick(ticksOf(schedule, anchor), page.scheduledAt);
-  // Our clock may be behind Temporal's, and a tick that came "early" would find nobody due.
-  const now = new Date(Math.max(Date.now(), page.scheduledAt ?? 0));
-  const users = await listDueUsers(services.db, page.agent, isByHand ? null : now, page.after, PAGE_SIZE);
-  await withHeartbeats(() =>
-    Promise.all(
-      users.map(async (user) => {
-        counts[await offerPass(services, agent, user)]++;
-        await setDueTime(services.db, page.agent, user.id, nextDue(schedule, anchor, user.timeZone, now));
-      }),
-    ),
-  );
-  return { counts, next: users.length === PAGE_SIZE ? (users.at(-1)?.id ?? null) : null };
+interface Sweep {
+  services: Services;
+  id: string;
+  agent: AgentRow;
+  ready: ReadyAgent;
+  selection: Selection;
+  lookOf: (candidate: Candidate) => Look;
 }
 
-async function offerPass(services: Services, { info, definition }: ReadyAgent, user: User): Promise<keyof SweepCounts> {
-  const { db, config, log } = services;
-  if (await hasLivePass(db, info.id, user.id)) return 'busy';
-  if (await findObstacle(services, db, await getAccount(db, user.id), [info.id])) return 'barred';
-  try {
-    if (definition.hasWork && !(await within(HAS_WORK_MS, () => definition.hasWork?.({ user } as never))))
-      return 'idle';
-  } catch (err) {
-    log.error({ err, agent: info.id, user: user.id }, 'hasWork failed, so no pass was started');
-    return 'failed';
+/** Starts a pass for each user of one page who is due and has work. */
+export function sweepPage(services: Services, page: SweepPage): Promise<SweptPage> {
+  return withHeartbeats(() => sweepUsers(services, caller().runId, page));
+}
+
+export async function sweepUsers(services: Services, id: string, page: SweepPage): Promise<SweptPage> {
+  const counts = { ...NO_USERS };
+  const ready = services.config.agents.get(page.agent);
+  const agent = await findAgent(services.db, page.agent);
+  // Our clock may be behind Temporal's, and a tick that came "early" would find nobody due.
+  const now = new Date(Math.max(Date.now(), page.scheduledAt ?? 0));
+  const selection = agent && selectionOf(agent, page, now);
+  if (!ready || !agent || !selection) return { counts, next: null };
+
+  const { candidates, last } = await claimUsers(services.db, agent, selection, id);
+  const sweep: Sweep = { services, id, agent, ready, selection, lookOf: looksAt(agent, now) };
+  const isWanted = ({ userId, enabled }: Candidate) => serves(agent, userId) && (enabled || 'user' in selection);
+  const mayHaveWork = (each: Candidate) =>
+    isWanted(each) && (each.hasEvents || !agent.info.events || each.resumeJob !== null);
+  const busy = candidates.filter(({ isBusy }) => isBusy);
+  const idle = candidates.filter((each) => !each.isBusy && !mayHaveWork(each));
+  const open = candidates.filter((each) => !each.isBusy && mayHaveWork(each));
+
+  const hasWork = askerOf(sweep, open);
+  const patienceMs = 'user' in selection ? PATIENCE_MS.one : PATIENCE_MS.many;
+  await inPool(open, async (candidate) => {
+    const asked = hasWork(candidate);
+    const answer = await unlessSlow(asked, patienceMs);
+    if (answer === 'no') idle.push(candidate);
+    else if (answer) counts[await actOn(sweep, candidate, answer)]++;
+    else {
+      counts.slow++;
+      followUp(sweep, candidate, asked);
+    }
+  });
+  await releaseUsers(services.db, agent.id, id, busy.map(sweep.lookOf));
+  await releaseUsers(services.db, agent.id, id, idle.map(sweep.lookOf), { isIdle: true });
+  return { counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length }, next: last };
+}
+
+function selectionOf(
+  agent: AgentRow,
+  { user, wakes, after, scheduledAt }: SweepPage,
+  now: Date,
+): Selection | undefined {
+  const { schedule } = agent.info;
+  const isOnTick = schedule && scheduledAt !== undefined && isTick(ticksOf(schedule, agent.anchor), scheduledAt);
+  // The Schedule may not have heard yet that the agent was disabled.
+  if (wakes || isOnTick) return agent.pauseWanted ? undefined : wakes ? { wakes } : { due: now, after };
+  if (!hasPasses(agent.info)) return undefined;
+  return user === undefined ? { after } : { user };
+}
+
+/** Working out a cron's next time is slow, and most users share one. */
+function looksAt(agent: AgentRow, now: Date): Sweep['lookOf'] {
+  const known = new Map<string, Date | null>();
+  return ({ userId, dueAt, schedule, timeZone }) => {
+    const key = `${timeZone} ${JSON.stringify(schedule)}`;
+    if (!known.has(key)) known.set(key, dueAfter(agent, schedule, timeZone, now));
+    const next = serves(agent, userId) ? (known.get(key) ?? null) : null;
+    return { userId, wasDue: dueAt, nextDue: dueAt && dueAt > now ? dueAt : next };
+  };
+}
+
+type Answer = 'yes' | 'no' | 'failed';
+
+function userOf({ userId: id, role, timeZone }: Candidate): User {
+  return { id, role, timeZone };
+}
+
+function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidate: Candidate) => Promise<Answer> {
+  const { definition, info } = ready;
+  const guarded = async <T>(ask: () => T | PromiseLike<T>, user?: string) =>
+    within(HAS_WORK_MS, ask).then(
+      (value) => ({ value }),
+      (err: unknown) => services.log.error({ err, agent: info.id, user }, 'hasWork failed, so no pass was started'),
+    );
+  const askAll = async () => new Set(await definition.whoHasWork?.({ users: candidates.map(userOf) }));
+  const batch = definition.whoHasWork && candidates.length > 0 ? guarded(askAll) : undefined;
+
+  return async (candidate) => {
+    if (candidate.resumeJob || !(batch || definition.hasWork)) return 'yes';
+    const answer = batch
+      ? await batch.then((all) => all && { value: all.value.has(candidate.userId) })
+      : await guarded(() => definition.hasWork?.(agentContext(services, ready, userOf(candidate))), candidate.userId);
+    return !answer ? 'failed' : answer.value ? 'yes' : 'no';
+  };
+}
+
+async function unlessSlow<T>(work: Promise<T>, patienceMs: number): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  const tired = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), patienceMs)));
+  return Promise.race([work, tired]).finally(() => clearTimeout(timer));
+}
+
+async function inPool<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  const queue = items.values();
+  const lane = async () => {
+    for (const item of queue) await work(item);
+  };
+  await Promise.all(Array.from({ length: ASKED_AT_ONCE }, lane));
+}
+
+/** Outlives the sweep. If this worker does not, the user's lease runs out and they are looked at again. */
+function followUp(sweep: Sweep, candidate: Candidate, asked: Promise<Answer>): void {
+  const { shutdown, log } = sweep.services;
+  untilAborted(asked, shutdown)
+    .then((answer) => answer && actOn(sweep, candidate, answer.value))
+    .catch((err: unknown) =>
+      log.warn({ err, agent: sweep.agent.id, user: candidate.userId }, 'a late answer to hasWork was lost'),
+    );
+}
+
+async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promise<keyof SweepCounts> {
+  const { services, id, agent, selection } = sweep;
+  const { db } = services;
+  const { userId, failures, queuedAt, resumeJob } = candidate;
+  const release = (sql: Sql, finding?: Finding) => releaseUsers(sql, agent.id, id, [sweep.lookOf(candidate)], finding);
+
+  if (answer !== 'yes') {
+    const againMs = backoffMs(agent.info.passes.retryDelay, failures + 1);
+    await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, againMs });
+    return answer === 'no' ? 'idle' : 'failed';
   }
-  // The request id makes a second run of this activity find the pass that the first one made.
-  const request = { id: `pass:${caller().runId}`, hash: 'pass' };
-  const seed = { id: newId('job'), agent: info, taskQueue: config.name, userId: user.id, isPass: true, request };
-  const job = await db.begin((sql) => insertJob(sql, seed));
-  if (!job) return 'busy';
-  await services.launch(job);
+  if (await findObstacle(services, db, await getAccount(db, userId), [agent.id])) {
+    await release(db, { againMs: BARRED_MS });
+    return 'barred';
+  }
+  const { pass } = await db.begin(async (sql) => {
+    const isFirstInLine = queuedAt !== null || 'user' in selection;
+    const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob });
+    await release(sql, { isQueued: made === 'queued', againMs: made === 'stale' ? 0 : undefined });
+    return { pass: made };
+  });
+  if (typeof pass === 'string') return pass === 'stale' ? 'queued' : pass;
+  await services.launch(pass);
   return 'started';
 }

@@ -12,6 +12,7 @@ import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import { eventTools } from './events.js';
 import { noteTools } from './notes/index.js';
 import type { JobPolicy } from './policy.js';
 import { agentOf, type Services } from './services.js';
@@ -34,7 +35,12 @@ function readResultTool({ db }: Services): ReadyTool {
 
 /** The tools that are the same for all of an agent's jobs. */
 function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
-  const builtIn = [services.environments.tools(agent), services.outbox.tools(agent), noteTools(services, agent)];
+  const builtIn = [
+    services.environments.tools(agent),
+    services.outbox.tools(agent),
+    noteTools(services, agent),
+    eventTools(services, agent),
+  ];
   return [...agent.tools.values(), ...builtIn.flat()];
 }
 

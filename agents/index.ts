@@ -1,1 +1,2 @@
 export { memoryLint } from './memory-lint.js';
+export { triage, type TriageOptions } from './triage.js';

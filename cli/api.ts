@@ -17,6 +17,10 @@ const RECONNECT_FOR_MS = 120_000;
 export class Api {
   constructor(private readonly flags: Flags) {}
 
+  get url(): string {
+    return this.#server().url;
+  }
+
   async get<T>(path: string, query: Record<string, string | undefined> = {}): Promise<T> {
     const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
     return this.#json(`${path}?${new URLSearchParams(given).toString()}`, {});

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { DATA_FOLDER, type Dev } from '../client/dev.js';
 import type { AgentInfo } from '../core/agents.js';
-import { describeSchedule } from './admin.js';
+import { describeSchedule } from './agents.js';
 import { command, paint } from './output.js';
 
 interface Running extends Omit<Dev, 'pid'> {
@@ -22,7 +22,7 @@ export function banner({
   agents,
 }: Running): string {
   const row = (label: string, value: string) => `  ${paint('dim', label.padEnd(12))} ${value}`;
-  const isScripted = agents.some(({ model }) => model.startsWith('scripted/'));
+  const isScripted = agents.some(({ model }) => model?.startsWith('scripted/'));
   const nearby = relative('.', dataDir);
   const steps: [string, string][] = [
     ['approve', 'see what is waiting, and answer it'],
@@ -43,7 +43,9 @@ export function banner({
       postgres === 'external' ? 'DATABASE_URL' : `${databaseUrl}${postgres === 'pglite' ? ' (PGlite)' : ''}`,
     ),
     row('Data', dataDir),
-    ...agents.map((agent) => row('Agent', `${agent.id}, ${describeSchedule(agent)}, on ${agent.model}`)),
+    ...agents.map((agent) =>
+      row('Agent', `${agent.id}, ${describeSchedule(agent)}, ${agent.model ? `on ${agent.model}` : 'with no model'}`),
+    ),
     ...(agents.length === 0 ? [row('Worker', `none; start one with ${command('worker')}`)] : []),
     ...(isScripted
       ? ['', paint('yellow', 'A scripted/ model is a fixed script, not an AI. Everything else here is real.')]

@@ -4,8 +4,9 @@ import { VERSION } from '../client/package.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import { visible } from '../core/text.js';
 import { loadDotEnv } from '../workers/load-config.js';
-import { addAdminCommands } from './admin.js';
+import { addAgentCommands } from './agents.js';
 import { addApprovalCommands } from './approvals.js';
+import { addEventCommands } from './events.js';
 import { addFileCommands } from './files.js';
 import { CommandFailed, port } from './flags.js';
 import { init } from './init.js';
@@ -13,7 +14,7 @@ import { addInterventionCommands } from './interventions.js';
 import { addJobCommands } from './jobs.js';
 import { addNoteCommands } from './notes.js';
 import { addNotificationCommands } from './notifications.js';
-import { print, tell, toJson } from './output.js';
+import { print, report, tell, toJson, type Flags } from './output.js';
 import { addPolicyCommands } from './policy.js';
 import type { ServerFlags } from './servers.js';
 import { addUserCommands } from './users.js';
@@ -50,7 +51,16 @@ program
   .option(...PORT)
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
   .action(server('serve'));
-addAdminCommands(program);
+program
+  .command('migrate')
+  .description('bring the database schema up to date; workers and servers also do this as they start')
+  .action(async (flags: Flags) => {
+    const applied = await (await import('../client/setup.js')).migrateDatabase(flags);
+    report(flags, { applied }, () =>
+      applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The schema is up to date.',
+    );
+  });
+addAgentCommands(program);
 program.helpCommand('help [command]', "show a command's flags");
 program.commandsGroup('Work with jobs:');
 addJobCommands(program);
@@ -58,6 +68,7 @@ addFileCommands(program);
 addApprovalCommands(program);
 addInterventionCommands(program);
 program.commandsGroup('Work with events, notifications and notes:');
+addEventCommands(program);
 addNotificationCommands(program);
 addNoteCommands(program);
 program.commandsGroup('Say who may do what:');

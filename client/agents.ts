@@ -1,14 +1,38 @@
-import type { AgentInfo } from '../core/agents.js';
+import { toMs } from '../core/durations.js';
 import { LongwatchError } from '../core/errors.js';
 import type { Page } from '../core/pages.js';
-import { scheduleId } from '../core/schedules.js';
+import {
+  agentChangesSchema,
+  hasPasses,
+  inZone,
+  overrideSchema,
+  type AgentChanges,
+  type AgentStatus,
+  type Override,
+} from '../core/settings.js';
 import { shorten } from '../core/text.js';
+import type { User } from '../core/users.js';
+import { parseOrThrow } from '../core/validation.js';
+import { within } from '../core/waiting.js';
 import * as store from '../store/agents.js';
-import { askTemporal, type Caller } from './backend.js';
+import { oldestWaiting } from '../store/event-states.js';
+import { wakeForEvents } from '../store/events.js';
+import { listStandings, lockPassState, retimeAgent, serves, setOverride, type Standing } from '../store/pass-states.js';
+import { listPolicies } from '../store/policies.js';
+import { unlessTemporalAway, type Caller } from './backend.js';
+import { syncSchedule, withPauseFromTemporal } from './schedules.js';
 import { requireAdmin } from './users.js';
 
-export async function listAgents({ backend }: Caller): Promise<Page<AgentInfo>> {
-  return { items: (await store.listAgents(backend.db)).map(({ info }) => info), next: null };
+const TEMPORAL_PATIENCE_MS = 1000;
+
+export async function listAgents(caller: Caller): Promise<Page<AgentStatus>> {
+  return { items: await statusesOf(caller, await store.listAgents(caller.backend.db)), next: null };
+}
+
+export async function getAgent(caller: Caller, id: string): Promise<AgentStatus> {
+  const [status] = await statusesOf(caller, [await requireAgent(caller, id)]);
+  if (!status) throw new Error('an agent has no status');
+  return status;
 }
 
 export async function requireAgent({ backend }: Caller, id: string): Promise<store.AgentRow> {
@@ -22,14 +46,125 @@ export async function requireAgent({ backend }: Caller, id: string): Promise<sto
   throw new LongwatchError('unknown_agent', `there is no agent ${shorten(String(id), 100)}. ${remedy}`);
 }
 
-/** Fires the agent's Schedule now. That ignores due times, never `hasWork`. */
-export async function triggerAgent(caller: Caller, id: string): Promise<{ triggered: true }> {
-  requireAdmin(caller, 'trigger a schedule');
-  const { info, taskQueue } = await requireAgent(caller, id);
-  if (!info.schedule)
-    throw new LongwatchError('not_scheduled', `${id} has no schedule. Start a job with \`longwatch run ${id}\`.`);
-  await askTemporal(caller.backend, ({ schedule }) =>
-    schedule.getHandle(scheduleId(taskQueue, id)).trigger('BUFFER_ONE'),
+export function requirePasses({ id, info }: store.AgentRow): void {
+  if (hasPasses(info)) return;
+  throw new LongwatchError(
+    'not_scheduled',
+    `${id} has no schedule and takes no events. Start a job with \`longwatch run ${id}\`.`,
   );
-  return { triggered: true };
+}
+
+async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Promise<AgentStatus[]> {
+  // While Temporal is away, what it said last will do.
+  const agents = await Promise.all(
+    rows.map((row) => within(TEMPORAL_PATIENCE_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
+  );
+  const standings = await listStandings(backend.db, user.id);
+  return agents.map((agent) => ({
+    ...agent.info,
+    configured: { schedule: agent.configured.schedule, group: agent.configured.group },
+    enabled: !agent.paused,
+    suspension: agent.suspension,
+    mine:
+      hasPasses(agent.info) && serves(agent, user.id)
+        ? mineOf(
+            agent,
+            user,
+            standings.find((each) => each.agent === agent.id),
+          )
+        : null,
+  }));
+}
+
+function mineOf(
+  { info, paused }: store.AgentRow,
+  { timeZone }: User,
+  standing: Partial<Standing> = {},
+): AgentStatus['mine'] {
+  const {
+    enabled = true,
+    schedule = null,
+    dueAt,
+    wakeAt,
+    queuedAt,
+    checkedAt,
+    lastPass,
+    lastStatus,
+    lastStartedAt,
+  } = standing;
+  const now = new Date();
+  const times = [dueAt ?? (info.schedule && now), wakeAt, queuedAt].flatMap((time) => (time ? [time.getTime()] : []));
+  const next = enabled && !paused && times.length > 0 && new Date(Math.max(now.getTime(), Math.min(...times)));
+  return {
+    enabled,
+    schedule,
+    timeZone,
+    nextAt: next ? inZone(next, timeZone) : null,
+    checkedAt: checkedAt ? inZone(checkedAt, timeZone) : null,
+    failures: standing.failures ?? 0,
+    waitingEvents: standing.waitingEvents ?? 0,
+    lastPass:
+      lastPass && lastStatus && lastStartedAt
+        ? { id: lastPass, status: lastStatus, startedAt: inZone(lastStartedAt, timeZone) }
+        : null,
+  };
+}
+
+/** Null goes back to the config's. A setting outlasts deploys. */
+export async function updateAgent(caller: Caller, id: string, body: AgentChanges): Promise<AgentStatus> {
+  requireAdmin(caller, "change an agent's settings for everyone");
+  const { backend } = caller;
+  const { enabled, schedule, group } = parseOrThrow(agentChangesSchema, body);
+  const found = await requireAgent(caller, id);
+  if (group) await requireGroup(caller, found, group);
+
+  const changed = await backend.db.begin(async (sql) => {
+    const agent = (await store.findAgent(sql, id, { lock: true })) ?? found;
+    const settings = {
+      ...agent.settings,
+      ...(schedule !== undefined && { schedule }),
+      ...(group !== undefined && { group }),
+    };
+    await store.changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
+    if (enabled === false) requirePasses(agent);
+    if (schedule !== undefined) await retimeAgent(sql, agent);
+    return agent;
+  });
+  await syncSchedule(backend, changed).catch(unlessTemporalAway);
+  return getAgent(caller, id);
+}
+
+async function requireGroup({ backend }: Caller, agent: store.AgentRow, group: string): Promise<void> {
+  const { groups = {} } =
+    (await listPolicies(backend.db)).find(({ taskQueue }) => taskQueue === agent.taskQueue)?.policy ?? {};
+  if (Object.hasOwn(groups, group)) return;
+  throw new LongwatchError(
+    'invalid_request',
+    `group: the config has no group ${group}. Choose from ${Object.keys(groups).join(', ')}.`,
+  );
+}
+
+/** The caller's own passes. It cannot start an agent that an admin has disabled. */
+export async function overrideAgent(caller: Caller, id: string, body: Override): Promise<AgentStatus> {
+  const { backend, user } = caller;
+  const given = parseOrThrow(overrideSchema, body);
+  const agent = await requireAgent(caller, id);
+  requirePasses(agent);
+  if (agent.info.scope === 'instance')
+    throw new LongwatchError('invalid_request', `${id} runs once for everyone, so it has no settings of your own.`);
+  const usual = agent.info.schedule && 'every' in agent.info.schedule ? toMs(agent.info.schedule.every) : Infinity;
+  if (given.schedule && 'every' in given.schedule && toMs(given.schedule.every) < Math.min(usual, 60_000))
+    throw new LongwatchError(
+      'invalid_request',
+      "schedule.every: your own interval must be a minute or more, such as '15m'.",
+    );
+
+  await backend.db.begin(async (sql) => {
+    const before = await lockPassState(sql, id, user.id);
+    const { enabled = before.enabled, schedule = before.schedule } = given;
+    if (enabled === before.enabled && given.schedule === undefined) return;
+    await setOverride(sql, agent, user, { enabled, schedule });
+    if (await oldestWaiting(sql, id, user.id)) await wakeForEvents(sql, agent, [user.id]);
+  });
+  return getAgent(caller, id);
 }

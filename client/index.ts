@@ -1,4 +1,3 @@
-import type { AgentInfo } from '../core/agents.js';
 import type { Approval } from '../core/approvals.js';
 import { ADMIN } from '../core/ids.js';
 import type { Intervention, Outcome } from '../core/interventions.js';
@@ -8,7 +7,6 @@ import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../core/pages.js';
 import type { Call } from '../core/results.js';
 import { isTransient, unreachable } from '../store/database.js';
 import { getUser } from '../store/users.js';
-import { listAgents, triggerAgent } from './agents.js';
 import { getApproval, listApprovals } from './approvals.js';
 import { openBackend, type Backend, type Bind, type Caller } from './backend.js';
 import { fileClient, type FileClient } from './files.js';
@@ -17,6 +15,7 @@ import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
 import { noteClient, type NoteClient } from './notes.js';
 import { notificationClient, type NotificationClient } from './notifications.js';
+import { passClient, type PassClient } from './passes.js';
 import { permissionClient, type PermissionClient } from './permissions.js';
 import type { ServerOptions } from './servers.js';
 
@@ -26,7 +25,7 @@ export interface ClientOptions extends ServerOptions {
 }
 
 /** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
-export interface Client extends PermissionClient, FileClient, NoteClient, NotificationClient {
+export interface Client extends PassClient, PermissionClient, FileClient, NoteClient, NotificationClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
@@ -44,8 +43,6 @@ export interface Client extends PermissionClient, FileClient, NoteClient, Notifi
   getIntervention(jobId: string, id: string): Promise<Outcome>;
   listApprovals(query?: ApprovalQuery): Promise<Page<Approval>>;
   getApproval(id: string): Promise<Approval>;
-  listAgents(): Promise<Page<AgentInfo>>;
-  triggerAgent(id: string): Promise<{ triggered: true }>;
   /** A client for another user, on the same connections. */
   as(user: string): Client;
   /** Closes the connections, for clients from `as` too. */
@@ -95,8 +92,7 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     getIntervention: bind(getIntervention),
     listApprovals: bind(listApprovals),
     getApproval: bind(getApproval),
-    listAgents: bind(listAgents),
-    triggerAgent: bind(triggerAgent),
+    ...passClient(bind),
     ...permissionClient(bind),
     ...fileClient(bind),
     ...noteClient(bind),

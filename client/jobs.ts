@@ -9,12 +9,16 @@ import { isFinal } from '../core/transcript.js';
 import { checkSize, parseOrThrow } from '../core/validation.js';
 import { findAgent } from '../store/agents.js';
 import { findUsersCall, listCalls } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
 import { reopenJob } from '../store/endings.js';
+import { keptItsEvents } from '../store/event-states.js';
 import * as store from '../store/jobs.js';
+import { findLivePass, lockStarts } from '../store/sweeps.js';
 import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
 import { closeIfLost, launch } from './runs.js';
+import { requireAdmin } from './users.js';
 
 /** Someone else's job is unknown, not forbidden: that it exists is theirs to know. */
 export async function findOwnJob({ backend, user }: Caller, id: string): Promise<store.JobRow | undefined> {
@@ -66,6 +70,7 @@ export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
 
 async function createRow(caller: Caller, { agent, prompt, from }: NewJob, request: store.JobSeed['request']) {
   const { info, taskQueue } = await requireAgent(caller, agent);
+  if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which is for everyone`);
   const base = from && (await baseOf(caller, from));
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
   return caller.backend.db.begin((sql) =>
@@ -95,7 +100,9 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const { backend } = caller;
   // A job that was terminated a moment ago may not be marked as failed yet.
   await closeIfLost(backend, await requireJob(caller, id)).catch(unlessTemporalAway);
+  const { agent: agentId, isPass } = await requireJob(caller, id);
   const reopened = await backend.db.begin(async (sql) => {
+    if (isPass) await lockStarts(sql, agentId);
     const job = await store.lockJob(sql, id);
     if (job?.status !== 'failed') {
       throw new LongwatchError(
@@ -105,12 +112,25 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
     }
     if (job.parentCallId)
       throw new LongwatchError('not_retryable', `${id} is a sub-agent's job. Retry ${job.lineage[0]} instead.`);
+    if (job.isPass) await checkPassMayGoOn(sql, job);
     const agent = await findAgent(sql, job.agent);
     await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}));
     return job;
   });
   await launch(backend, reopened).catch(unlessTemporalAway);
   return getJob(caller, id);
+}
+
+async function checkPassMayGoOn(sql: Sql, job: store.JobRow): Promise<void> {
+  const live = await findLivePass(sql, job.agent, job.userId);
+  if (live)
+    throw new LongwatchError(
+      'not_retryable',
+      `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
+    );
+  if (await keptItsEvents(sql, job)) return;
+  const remedy = `A new pass takes them; \`longwatch agents trigger ${job.agent}\` starts one now.`;
+  throw new LongwatchError('not_retryable', `the events of ${job.id} went back to the inbox. ${remedy}`);
 }
 
 export async function getCall(caller: Caller, jobId: string, callId: string): Promise<Call> {

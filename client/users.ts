@@ -2,7 +2,6 @@ import { LongwatchError } from '../core/errors.js';
 import { ADMIN } from '../core/ids.js';
 import { pageQuerySchema, toPage, type Page, type PageQuery } from '../core/pages.js';
 import { findRole, roleNames } from '../core/roles.js';
-import { nextDue } from '../core/schedules.js';
 import { shorten } from '../core/text.js';
 import {
   newUserSchema,
@@ -15,8 +14,8 @@ import {
 import { parseOrThrow } from '../core/validation.js';
 import { listAgents } from '../store/agents.js';
 import type { Sql } from '../store/database.js';
+import { retimeUser, serves, wake } from '../store/pass-states.js';
 import { listPolicies } from '../store/policies.js';
-import { moveDueTime } from '../store/schedules.js';
 import { issueToken } from '../store/tokens.js';
 import { update } from '../store/update.js';
 import { getAccount, insertUser, listAccounts } from '../store/users.js';
@@ -44,11 +43,14 @@ export async function createUser(caller: Caller, body: NewUser): Promise<User & 
   const user = parseOrThrow(newUserSchema, body);
   return caller.backend.db.begin(async (sql) => {
     await requireRole(sql, user.role);
-    if (await insertUser(sql, user)) return { ...user, token: (await issueToken(sql, user.id)).token };
-    throw new LongwatchError(
-      'already_exists',
-      `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`,
-    );
+    if (!(await insertUser(sql, user))) {
+      const message = `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`;
+      throw new LongwatchError('already_exists', message);
+    }
+    // An agent that has never run for them is due now, not at its next tick.
+    for (const agent of await listAgents(sql))
+      if (agent.info.schedule && serves(agent, user.id)) await wake(sql, agent.id, [user.id]);
+    return { ...user, token: (await issueToken(sql, user.id)).token };
   });
 }
 
@@ -81,10 +83,7 @@ export async function updateUser(caller: Caller, id: string, body: UserChanges):
     const hasMoved = (changes.timeZone ?? account.timeZone) !== account.timeZone;
     if (changes.role) await requireRole(sql, changes.role);
     if (given.length > 0) await update(sql, 'users', account, changes);
-    for (const { id: agent, info, anchor } of hasMoved ? await listAgents(sql) : []) {
-      if (info.schedule)
-        await moveDueTime(sql, agent, id, nextDue(info.schedule, anchor, account.timeZone, new Date()));
-    }
+    if (hasMoved) await retimeUser(sql, await listAgents(sql), account);
     return account;
   });
 }

@@ -2,17 +2,34 @@ import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from './budgets.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 
+export const shownScheduleSchema = z
+  .union([z.object({ every: z.string() }), z.object({ cron: z.string() })])
+  .nullable();
+
 /** What workers publish about an agent, so that the API needs none of the user's code. */
 export const agentInfoSchema = z.object({
   id: z.string(),
   description: z.string().nullable(),
-  model: z.string(),
+  model: z.string().nullable(),
   priced: z.boolean().describe('The model has a known price, so cost is counted'),
   capabilities: z.array(z.enum(INTERVENTION_KINDS)),
   budget: budgetSchema,
   dailyBudget: dailyBudgetSchema.nullable(),
   group: z.string().nullable(),
-  schedule: z.union([z.object({ every: z.string() }), z.object({ cron: z.string() })]).nullable(),
+  schedule: shownScheduleSchema,
+  events: z
+    .object({
+      sources: z.array(z.string()),
+      types: z.array(z.string()),
+      batch: z.int(),
+      wakeMs: z
+        .int()
+        .nullable()
+        .describe('How long after the last event a pass starts. Null if events wait for the schedule'),
+    })
+    .nullable(),
+  scope: z.enum(['user', 'instance']),
+  passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
   tools: z.array(
     z.object({
       name: z.string(),
@@ -26,3 +43,12 @@ export const agentInfoSchema = z.object({
   ),
 });
 export type AgentInfo = z.infer<typeof agentInfoSchema>;
+
+/** Also for what an older worker published, before there were such fields. */
+export const AGENT_DEFAULTS = {
+  dailyBudget: null,
+  group: null,
+  events: null,
+  scope: 'user',
+  passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },
+} satisfies Partial<AgentInfo>;

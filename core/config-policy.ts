@@ -2,7 +2,6 @@ import { wrong } from './config-fields.js';
 import type { AgentInfo } from './agents.js';
 import type { ReadyTool } from './config-tools.js';
 import type { Config } from './definitions.js';
-import type { ReadyEnvironment } from './environments.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
 import { mayBeMcpTool } from './mcp.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
@@ -11,7 +10,7 @@ import { matchesName, type Rule } from './rules.js';
 interface ReadyAgent {
   info: AgentInfo;
   tools: Map<string, ReadyTool>;
-  environment: ReadyEnvironment | undefined;
+  builtIn: string[];
 }
 
 /** Checks that groups and roles name only what exists: a misspelt deny would otherwise deny nothing, in silence. */
@@ -55,7 +54,7 @@ function checkRule(rule: Rule, path: string, config: Config, agents: ReadyAgent[
   if (agent) throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${ids.join(', ')}.`);
 
   const own = agents.flatMap(({ tools }) => [...tools.values()]);
-  const given = agents.flatMap(({ environment }) => environment?.toolNames ?? []);
+  const given = agents.flatMap(({ builtIn }) => builtIn);
   const names = [...new Set([...own.map(({ name }) => name), ...given])];
   const tool = findStray(rule.tool, (name) => names.includes(name) || mayBeMcpTool(config, name));
   if (tool) throw wrong(`${path}.tool`, `no agent has a tool ${tool}. Choose from ${names.join(', ') || 'none'}.`);

@@ -6,6 +6,7 @@ import { workspaceSchema } from './environments.js';
 import { name } from './ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 import { isRecord } from './json.js';
+import { LIMITS } from './limits.js';
 import { mcpServersSchema, mcpUseSchema } from './mcp.js';
 import { notesAccessSchema } from './notes.js';
 import { notificationSettingsSchema } from './notifications.js';
@@ -90,7 +91,7 @@ const agent = fields(
       {
         sources: patterns,
         types: patterns,
-        batch: z.int().min(1).max(200).optional(),
+        batch: z.int().min(1).max(LIMITS.eventsPerPass).optional(),
         wake: switchable(duration('1ms', '1h')),
       },
       'an object such as { wake: true }',

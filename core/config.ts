@@ -1,4 +1,4 @@
-import type { AgentInfo } from './agents.js';
+import { AGENT_DEFAULTS, type AgentInfo } from './agents.js';
 import type { OutputSchema } from './answers.js';
 import { DEFAULT_MAX_TURNS, type DailyBudget } from './budgets.js';
 import { wrong } from './config-fields.js';
@@ -8,11 +8,13 @@ import { describeTool, jsonSchemaOf, prepareTools, type ReadyTool } from './conf
 import type { Agent, Config, ModelObject } from './definitions.js';
 import { toMs } from './durations.js';
 import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
+import { READ_EVENT } from './events.js';
 import { asStored } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
 import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
-import { prepareNotifications, type ReadyNotifications } from './notifications.js';
+import { noteToolNames } from './notes.js';
+import { NOTIFY, prepareNotifications, type ReadyNotifications } from './notifications.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
 import type { Policy } from './roles.js';
 import { parseOrThrow } from './validation.js';
@@ -23,12 +25,14 @@ const UNKNOWN_WINDOW = 256_000;
 export interface ReadyAgent {
   info: AgentInfo;
   definition: Agent;
-  model: string | ModelObject;
+  model: string | ModelObject | undefined;
   pricer: Pricer | undefined;
   windowTokens: number;
   output: OutputSchema | undefined;
   tools: Map<string, ReadyTool>;
   environment: ReadyEnvironment | undefined;
+  /** The tools that its options give it, which exist only in a worker. */
+  builtIn: string[];
 }
 
 export interface ReadyConfig {
@@ -77,8 +81,8 @@ function checkCostCaps({ roles = {} }: Config, agents: ReadyConfig['agents']): v
 
 function prepareAgent(id: string, definition: Agent, config: Config, env: Env): ReadyAgent {
   const path = `agents.${id}`;
-  const model = definition.model ?? env.LONGWATCH_MODEL;
-  if (!model)
+  const model = definition.model ?? (env.LONGWATCH_MODEL || undefined);
+  if (!model && !definition.modelOptional)
     throw wrong(`${path}.model`, "is missing. Set it, or LONGWATCH_MODEL, to a name such as 'anthropic/<model id>'.");
   if (typeof model === 'string' && !splitModelName(model)) {
     const where = definition.model ? `${path}.model` : 'LONGWATCH_MODEL';
@@ -89,8 +93,8 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     );
   }
 
-  const named = modelName(model);
-  const pricer = findPricer(named, config.prices?.[named]);
+  const named = model ? modelName(model) : null;
+  const pricer = named ? findPricer(named, config.prices?.[named]) : () => 0;
 
   const tools = prepareTools(definition, path, config);
   const info: AgentInfo = {
@@ -103,13 +107,15 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     dailyBudget: definition.dailyBudget ? asStored(definition.dailyBudget) : null,
     group: definition.group ?? null,
     schedule: definition.schedule ? asStored(definition.schedule) : null,
+    ...passesOf(definition, path),
     tools: tools.map(describeTool),
   };
-  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named) ?? UNKNOWN_WINDOW;
+  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named ?? '') ?? UNKNOWN_WINDOW;
   const output = definition.output && {
     schema: definition.output,
     jsonSchema: jsonSchemaOf(definition.output, `${path}.output`),
   };
+  const environment = prepareEnvironment(definition, path);
   return {
     info,
     definition,
@@ -117,9 +123,30 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     pricer,
     windowTokens,
     output,
-    environment: prepareEnvironment(definition, path),
+    environment,
+    builtIn: [...(environment?.toolNames ?? []), ...builtInNames(definition, path)],
     tools: new Map(tools.map((tool) => [tool.name, tool])),
   };
+}
+
+function passesOf(agent: Agent, path: string): Pick<AgentInfo, 'events' | 'scope' | 'passes'> {
+  if (agent.hasWork && agent.whoHasWork) throw wrong(`${path}.whoHasWork`, 'takes the place of hasWork. Keep one.');
+  // With no schedule, nothing else would ever start a pass.
+  const { sources = ['*'], types = ['*'], batch = 50, wake = !agent.schedule } = agent.events ?? {};
+  const wakeMs = wake === false ? null : toMs(wake === true ? '2s' : wake);
+  return {
+    events: agent.events ? { sources, types, batch, wakeMs } : null,
+    scope: agent.scope ?? AGENT_DEFAULTS.scope,
+    passes: { ...AGENT_DEFAULTS.passes, ...asStored(agent.passes ?? {}) },
+  };
+}
+
+function builtInNames(agent: Agent, path: string): string[] {
+  const names = [...(agent.events ? [READ_EVENT] : []), ...(agent.notify ? [NOTIFY] : []), ...noteToolNames(agent)];
+  const taken = names.find((name) => Object.hasOwn(agent.tools ?? {}, name));
+  if (taken)
+    throw wrong(`${path}.tools.${taken}`, "one of the agent's options adds a tool of this name. Rename yours.");
+  return names;
 }
 
 /** A cost cap holds only if everything that spends under it has a price. */
@@ -127,7 +154,7 @@ export function findUnpriced(agents: ReadyConfig['agents'], id: string): string 
   const reached = new Set([id]);
   for (const next of reached) {
     const agent = agents.get(next);
-    if (agent && !agent.pricer) return agent.info.model;
+    if (agent && !agent.pricer) return agent.info.model ?? id;
     for (const { subAgent } of agent?.tools.values() ?? []) if (subAgent) reached.add(subAgent);
   }
   return undefined;

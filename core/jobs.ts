@@ -37,6 +37,8 @@ export const jobSchema = z.object({
     estimated: z.boolean().describe('Some tokens were estimated, because the provider reported none'),
   }),
   budget: budgetSchema,
+  isPass: z.boolean().describe('A sweep started it'),
+  counters: z.record(z.string(), z.number()).nullable().describe('What it reported as it completed'),
   output: z.unknown(),
   error: jobErrorSchema.nullable(),
   createdAt: z.iso.datetime(),

@@ -18,5 +18,12 @@ export const LIMITS = {
   strandedPerQuestion: 10,
   standingRulesPerUser: 200,
   tokensPerUser: 100,
+  eventBytes: 1024 * 1024,
+  eventExcerptChars: 1500,
+  eventsPerRequest: 10_000,
+  eventsPerPass: 200,
+  webhooksPerUser: 50,
+  /** For each of a briefing's memo and a conclusion's state and output. */
+  stateBytes: 1024 * 1024,
   pageSize: 200,
 } as const;

@@ -1,7 +1,9 @@
 // What crosses Temporal, and so what enters history: ids, counters and codes, never content.
+import type { z } from 'zod';
 import type { ApprovalKind } from './approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
 import type { EndStatus } from './jobs.js';
+import type { sweepCountsSchema } from './settings.js';
 
 export const INTERVENE = 'intervene';
 
@@ -22,6 +24,7 @@ export interface JobInput {
 export interface JobResult {
   status: EndStatus;
   code?: string;
+  counters?: Record<string, number>;
 }
 
 /**
@@ -96,6 +99,8 @@ export interface Position extends Place {
   searchable: boolean;
   /** The job has a working environment, which a park must suspend. */
   hasEnvironment?: boolean;
+  /** The agent has a `conclude`, to be asked before the job completes. */
+  concludes?: boolean;
   prompted: boolean;
   cooldown: Cooldown | null;
   facts: Facts;
@@ -117,14 +122,15 @@ export interface Delivery {
 
 export type BriefOutcome = Omit<Outcome, 'detail'>;
 
-/**
- * What a sweep did, in users. `busy` ones have a pass that is still live, `barred` ones a spent daily cap or no role,
- * and for `failed` ones, `hasWork` threw or hung.
- */
-export interface SweepCounts {
-  started: number;
-  idle: number;
-  busy: number;
-  barred: number;
-  failed: number;
+export interface SweepInput {
+  agent: string;
+  /** Only this user, due or not. */
+  user?: string;
+  /** Only those who want a look between ticks. */
+  wakes?: true;
 }
+
+/** What a sweep did, in users. */
+export type SweepCounts = z.infer<typeof sweepCountsSchema>;
+
+export const NO_USERS: SweepCounts = { started: 0, queued: 0, slow: 0, busy: 0, barred: 0, failed: 0, idle: 0 };

@@ -6,6 +6,9 @@ const CHANNEL = 'longwatch';
 const DELTA_CHANNEL = 'longwatch_deltas';
 const POLL_MS = 500;
 
+/** Announced in place of a job's id when a sweep may be wanted. No job can have it, since ids hold no control character. */
+export const WAKES = '\twakes';
+
 /** Tells watchers, once the transaction commits, that a job is worth another look. */
 export async function announce(sql: Sql, jobId: string): Promise<void> {
   await sql`select pg_notify(${CHANNEL}, ${jobId})`;

@@ -5,9 +5,12 @@ import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
 import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
 import type { Sql } from './database.js';
+import { takeDraft } from './drafts.js';
+import { reclaimEvents } from './event-states.js';
 import { listUnjudged, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { applyConclusion, endPass } from './pass-endings.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
 import { countUsage } from './usage.js';
@@ -48,16 +51,31 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
     await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
   }
 
-  const last = status === 'completed' && job.head ? (await getEntry(sql, job.head)).message : undefined;
-  const output =
-    last?.role !== 'assistant' ? null : last.output === undefined ? textOf(last.parts, 'text') : last.output;
-  await update(sql, 'jobs', job, { status, output, error, endedAt: new Date() });
+  const { output, counters } = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
+  await update(sql, 'jobs', job, { status, output, counters, error, endedAt: new Date() });
+  if (job.isPass) await endPass(sql, job);
   await countUsage(sql, job, { [status]: 1 });
   await appendLog(sql, job, { type: 'end', status, output, error });
 
   // A failed sub-job may yet be carried on, which is for its parent to decide.
   if (job.parentCallId && status !== 'failed')
     await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
+}
+
+/** The model's last answer in this job, if it gave one. */
+export async function answerOf(sql: Sql, job: JobRow): Promise<unknown> {
+  const last = job.head ? await getEntry(sql, job.head) : undefined;
+  if (last?.jobId !== job.id || last.message.role !== 'assistant') return null;
+  return last.message.output === undefined ? textOf(last.message.parts, 'text') : last.message.output;
+}
+
+async function complete(sql: Sql, job: JobRow): Promise<Pick<JobRow, 'output' | 'counters'>> {
+  const { conclusion } = await takeDraft(sql, job);
+  const output = conclusion?.output === undefined ? await answerOf(sql, job) : conclusion.output;
+  return {
+    output,
+    counters: conclusion || job.eventCount > 0 ? await applyConclusion(sql, job, conclusion ?? {}) : null,
+  };
 }
 
 export function outputForParent({ status, output, error }: JobRow): CallOutput {
@@ -70,14 +88,13 @@ export function outputForParent({ status, output, error }: JobRow): CallOutput {
 export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<void> {
   const attempt = job.attempt + 1;
   const setback = job.setback && { ...job.setback, count: 0 };
-  // No longer a pass: a newer pass may be live, and only one can be.
   await update(sql, 'jobs', job, {
     status: 'running',
     runId: null,
     attempt,
     setback,
     budget,
-    isPass: false,
+    workAtRetry: job.workMs,
     windowTokens: null,
     parksAtRetry: job.parks,
     ending: null,
@@ -85,5 +102,6 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<
     endedAt: null,
   });
   await reopenUnsettledCalls(sql, job);
+  if (job.eventCount > 0) await reclaimEvents(sql, job);
   await appendLog(sql, job, { type: 'progress', code: 'retried', message: `Retried as attempt ${attempt}.` });
 }

@@ -38,6 +38,9 @@ export interface JobRow extends Spend {
   attempt: number;
   head: string | null;
   prompted: boolean;
+  skipsModel: boolean;
+  counters: Record<string, number> | null;
+  workAtRetry: number;
   paused: boolean;
   messages: number;
   delivered: number;
@@ -65,6 +68,7 @@ export interface JobSeed {
   taskQueue: string;
   userId: string;
   isPass?: boolean;
+  eventCount?: number;
   parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
@@ -79,13 +83,14 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt)
+       lineage, parent_call_id, parent_attempt, event_count)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
       ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
       ${seed.prompt !== undefined},
-      ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null})
+      ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
+      ${seed.eventCount ?? 0})
     on conflict do nothing returning *`;
   if (job) await countUsage(sql, job, { started: 1 });
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
@@ -214,6 +219,8 @@ export function showJob(job: JobRow): Job {
     capabilities,
     usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, parks: job.parks, waitMs: job.waitMs, estimated },
     budget,
+    isPass: job.isPass,
+    counters: job.counters,
     output,
     error,
     createdAt: job.createdAt.toISOString(),

@@ -2,7 +2,8 @@ import postgres from 'postgres';
 import { json, type Sql } from './database.js';
 
 const JSON_FIELDS = {
-  jobs: ['budget', 'setback', 'ending', 'output', 'error'],
+  jobs: ['budget', 'setback', 'ending', 'output', 'error', 'counters'],
+  agents: ['settings', 'suspension'],
   calls: ['args', 'output', 'result', 'preview', 'approver'],
   approvals: ['editedArgs', 'note', 'decidedBy', 'answers', 'stranded'],
   users: ['dailyBudget'],

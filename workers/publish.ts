@@ -1,65 +1,55 @@
-import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
-import { askTemporal, type Backend } from '../client/backend.js';
+import type { Backend } from '../client/backend.js';
+import { deleteSchedule, syncSchedule } from '../client/schedules.js';
 import type { AgentInfo } from '../core/agents.js';
 import type { ReadyConfig } from '../core/config.js';
-import type { Schedule } from '../core/definitions.js';
 import { digest } from '../core/ids.js';
-import { scheduleId, ticksOf } from '../core/schedules.js';
-import { listAgents, publishAgent, removeAgent, type AgentRow } from '../store/agents.js';
+import { hasPasses } from '../core/settings.js';
+import { findAgent, listAgents, markSynced, publishAgent, removeAgent, type AgentRow } from '../store/agents.js';
+import { listUsersWaiting } from '../store/event-states.js';
+import { routeUnrouted, wakeForEvents } from '../store/events.js';
+import { retimeAgent } from '../store/pass-states.js';
 import { publishPolicy } from '../store/policies.js';
-import { forgetDueTimes } from '../store/schedules.js';
 
 /** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
 export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {
-  await publishPolicy(backend.db, config.name, config.policy);
-  // A Schedule is deleted before the row that tells of it, so that a crash in between leaves none forgotten.
-  for (const before of await listAgents(backend.db)) {
-    const now = config.agents.get(before.id)?.info;
-    const isOurs = before.taskQueue === config.name;
-    if (isOurs && before.info.schedule && !now?.schedule) await deleteSchedule(backend, before);
-    if (isOurs && !now) await removeAgent(backend.db, before.id);
-    if (now && (!isOurs || digest(now.schedule) !== digest(before.info.schedule)))
-      await forgetDueTimes(backend.db, before.id);
+  const { db } = backend;
+  await publishPolicy(db, config.name, config.policy);
+  const earlier = await listAgents(db);
+  for (const agent of earlier) {
+    const isOurs = agent.taskQueue === config.name;
+    if (isOurs === config.agents.has(agent.id)) continue;
+    // It has left the config, or was another installation's. The Schedule goes first, so that a crash leaves none forgotten.
+    if (isOurs) await deleteSchedule(backend, agent);
+    await removeAgent(db, agent.id);
   }
+
+  const agents: AgentRow[] = [];
   for (const info of infos) {
-    const agent = await publishAgent(backend.db, config.name, info);
-    if (info.schedule) await putSchedule(backend, agent, info.schedule);
+    const before = earlier.find(({ id, taskQueue }) => id === info.id && taskQueue === config.name);
+    const agent = await db.begin(async (sql) => {
+      await publishAgent(sql, config.name, info);
+      const now = await findAgent(sql, info.id);
+      if (now && before && digest(now.info.schedule) !== digest(before.info.schedule)) await retimeAgent(sql, now);
+      return now;
+    });
+    if (!agent) continue;
+    agents.push(agent);
+    const mayHaveSchedule =
+      hasPasses(agent.info) || (before && (hasPasses(before.info) || before.version !== before.syncedVersion));
+    await (mayHaveSchedule ? syncSchedule(backend, agent) : markSynced(db, agent));
   }
+  await offerWaitingEvents(
+    backend,
+    agents.filter(({ info }) => info.events),
+  );
 }
 
-async function putSchedule(backend: Backend, { id, taskQueue, anchor }: AgentRow, schedule: Schedule): Promise<void> {
-  const ticks = ticksOf(schedule, anchor);
-  const when = 'every' in schedule ? `every ${schedule.every}` : `at \`${schedule.cron}\``;
-  const wanted = {
-    spec: { intervals: ticks.map(({ everyMs, offsetMs }) => ({ every: everyMs, offset: offsetMs })) },
-    action: {
-      type: 'startWorkflow',
-      workflowType: 'sweep',
-      workflowId: `sweep-${taskQueue}-${id}`,
-      taskQueue,
-      args: [{ agent: id }],
-      staticSummary: `Look for work for \`${id}\`, due ${when}`,
-    },
-    // Due times are in Postgres, so after an outage of any length the last missed tick is all that is needed.
-    policies: { overlap: 'BUFFER_ONE', catchupWindow: Math.max(10_000, ...ticks.map(({ everyMs }) => everyMs)) },
-  } satisfies Partial<ScheduleOptions>;
-
-  const name = scheduleId(taskQueue, id);
-  await askTemporal(backend, async ({ schedule: schedules }) => {
-    try {
-      await schedules.create({ scheduleId: name, ...wanted, state: { triggerImmediately: true } });
-    } catch (error) {
-      if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-      // The state stays, so a Schedule that someone paused is still paused after a deploy.
-      await schedules.getHandle(name).update(({ state }) => ({ ...wanted, state }));
-    }
-  });
-}
-
-async function deleteSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promise<void> {
-  try {
-    await askTemporal(backend, ({ schedule }) => schedule.getHandle(scheduleId(taskQueue, id)).delete());
-  } catch (error) {
-    if (!(error instanceof ScheduleNotFoundError)) throw error;
+/** Events may have come before their agent was deployed, or while it was out of the config. */
+async function offerWaitingEvents({ db }: Backend, agents: AgentRow[]): Promise<void> {
+  if (agents.length === 0) return;
+  for (let after: string | undefined = '0'; after;) {
+    const from: string = after;
+    after = await db.begin((sql) => routeUnrouted(sql, agents, from));
   }
+  for (const agent of agents) await wakeForEvents(db, agent, await listUsersWaiting(db, agent.id));
 }

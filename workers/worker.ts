@@ -22,6 +22,7 @@ import { createLogger } from './logging.js';
 import { publish } from './publish.js';
 import { reconcile } from './reconciler.js';
 import { ensureSearchAttributes } from './search-attributes.js';
+import { wakeAgents } from './waker.js';
 
 export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
 
@@ -43,7 +44,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   const ready = prepareConfig(config, env);
   const log = options.logger ?? createLogger(env);
   for (const { info, model } of ready.agents.values()) {
-    const missing = missingVariable(model, env);
+    const missing = model && missingVariable(model, env);
     if (missing) log.warn(`missing_key: jobs of ${info.id} will fail. ${missing}`);
   }
 
@@ -80,10 +81,10 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();
-    const reconciling = reconcile(backend, ready.name, log, stopping.signal);
+    const loops = [reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal));
     const done = worker.run().finally(async () => {
       stopping.abort();
-      await reconciling;
+      await Promise.all(loops);
       await close();
     });
     const stop = ({ graceMs = 20_000 } = {}) => {

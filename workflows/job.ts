@@ -1,11 +1,11 @@
-import { resumeBudgetWait } from './approvals.js';
 import { ApplicationFailure, CancellationScope, continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../core/protocol.js';
-import { store } from './activities.js';
+import { remote, store } from './activities.js';
+import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
 import { suspendAtEnd } from './environments.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
-import { caughtUp, inOrder, mustStop, restore, sync, type JobState } from './state.js';
+import { caughtUp, inOrder, mustStop, restore, sync, whileBusy, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
 
@@ -48,6 +48,8 @@ async function work(state: JobState): Promise<JobResult> {
 
 async function finish(state: JobState): Promise<void> {
   if (state.hasEnvironment) await suspendAtEnd(state);
+  if (state.concludes && !state.facts.ending)
+    await whileBusy(state, remote('Conclude', state.heartbeatMs).concludeJob({ head: state.head }));
   await inOrder(
     state,
     () => store.finishJob({ head: state.head }),

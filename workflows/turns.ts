@@ -7,7 +7,8 @@ import { caughtUp, mustStop, sync, waitFor, whileBusy, type JobState } from './s
 export async function writePrompt(state: JobState): Promise<void> {
   if (state.prompted) return;
   const head = await whileBusy(state, remote('Write the prompt', state.heartbeatMs).writePrompt());
-  if (head) state.head = head;
+  if (typeof head === 'string') state.head = head;
+  else if (head) state.answered = true;
   else await sync(state);
 }
 

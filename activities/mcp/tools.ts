@@ -37,7 +37,8 @@ export function buildTools(agent: ReadyAgent, offers: Offer[], send: Send): { to
       const name = mcpToolName(server.name, tool.name);
       try {
         if ('problem' in tool) throw new Error(tool.problem);
-        if (agent.tools.has(name) || tools.has(name)) throw new Error(`the agent has another tool named ${name}`);
+        if (agent.tools.has(name) || agent.builtIn.includes(name) || tools.has(name))
+          throw new Error(`the agent has another tool named ${name}`);
         if (tools.size < MCP_LIMITS.toolsPerJob) tools.set(name, buildTool(name, server, tool, send));
         else excess++;
       } catch (error) {

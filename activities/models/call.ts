@@ -37,9 +37,15 @@ export type ModelAnswer = ModelSpend & ({ parts: Part[] } | { failure: ModelFail
 /** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
 export async function callModel(call: ModelCall): Promise<ModelAnswer> {
   const { agent, instructions = agent.definition.instructions, tools, transcript, env, signal, onDelta } = call;
-  const missing = missingVariable(agent.model, env);
+  const chosen = agent.model;
+  if (!chosen)
+    return {
+      workMs: 0,
+      failure: lasting('no_model', 'the agent has no model to read a message', 'Give it one, then retry the job.'),
+    };
+  const missing = missingVariable(chosen, env);
   if (missing) return { workMs: 0, failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
-  const unusable = unusableVariable(agent.model, env);
+  const unusable = unusableVariable(chosen, env);
   if (unusable)
     return {
       workMs: 0,
@@ -59,13 +65,13 @@ export async function callModel(call: ModelCall): Promise<ModelAnswer> {
   let request: LanguageModelV3CallOptions | undefined;
   let failure: ModelFailure | undefined;
   try {
-    const model = await resolveModel(agent.model, env);
+    const model = await resolveModel(chosen, env);
     request = buildRequest(model.provider, { ...agent.definition, instructions }, tools, transcript);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
     const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, onEvent), hangUp.signal);
     failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
   } catch (error) {
-    failure = failureOf(error, agent.model, env, reply.hasOutput);
+    failure = failureOf(error, chosen, env, reply.hasOutput);
   } finally {
     clearTimeout(silence);
     hangUp.abort();

@@ -7,6 +7,7 @@ import { isTransient, unreachable } from '../../store/database.js';
 import { findUserByToken } from '../../store/tokens.js';
 import { checkTemporal, type Backend, type Caller } from '../backend.js';
 import { readJson } from './body.js';
+import { receiveHook } from './hooks.js';
 import { streamLog } from './live-log.js';
 import { openApiDocument } from './openapi.js';
 import { LOG_PATH, ROUTES } from './routes/index.js';
@@ -28,6 +29,8 @@ export function createApp(backend: Backend, log: Logger): App {
   });
   app.get('/api/openapi.json', (c) => c.json(openApiDocument()));
 
+  app.post('/hooks/:id', async (c) => inertJson(c, await receiveHook(backend, c.req.param('id'), c.req), 200));
+
   app.use('/api/*', requireToken(backend));
   app.get(LOG_PATH, (c, next) =>
     c.req.header('accept')?.toLowerCase().includes('text/event-stream')
@@ -38,7 +41,7 @@ export function createApp(backend: Backend, log: Logger): App {
   for (const route of ROUTES) {
     app[route.method](route.path, async (c) => {
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
-      const body = route.body && (await readJson(c.req));
+      const body = route.body && (await readJson(c.req, route.bodyIsOptional));
       const result = await route.handle(c.var.caller, { param: (name) => c.req.param(name) ?? '', query, body });
       const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
       return inertJson(c, result, isPending ? 202 : (route.status ?? 200));

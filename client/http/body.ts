@@ -4,8 +4,12 @@ import { LIMITS } from '../../core/limits.js';
 import { decodeText } from '../../core/text.js';
 import { checkSize, tooLarge } from '../../core/validation.js';
 
-export async function readJson(request: HonoRequest): Promise<unknown> {
+export async function readJson(request: HonoRequest, isOptional = false): Promise<unknown> {
   const bytes = await readBytes(request);
+  return isOptional && bytes.length === 0 ? undefined : parseJson(bytes);
+}
+
+export function parseJson(bytes: Uint8Array): unknown {
   let body: unknown;
   try {
     body = JSON.parse(decodeText(bytes));
@@ -20,7 +24,7 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
 }
 
 /** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */
-async function readBytes(request: HonoRequest): Promise<Uint8Array> {
+export async function readBytes(request: HonoRequest): Promise<Buffer> {
   if (Number(request.header('content-length')) > LIMITS.bodyBytes) throw tooLarge();
   const body: ReadableStream<Uint8Array> | null = request.raw.body;
   const chunks: Uint8Array[] = [];

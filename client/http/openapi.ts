@@ -19,7 +19,7 @@ function content(schema: z.ZodType) {
   return { 'application/json': { schema: schemaOf(schema) } };
 }
 
-function operationOf({ path, summary, query, body, response, status, mayBePending }: Route) {
+function operationOf({ path, summary, query, body, bodyIsOptional, response, status, mayBePending }: Route) {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: 'path',
@@ -34,10 +34,10 @@ function operationOf({ path, summary, query, body, response, status, mayBePendin
   return {
     summary,
     parameters: [...inPath, ...inQuery],
-    requestBody: body && { required: true, content: content(body) },
+    requestBody: body && { required: !bodyIsOptional, content: content(body) },
     responses: {
       [status ?? 200]: { description: 'Success', content: { ...content(response), ...(path === LOG_PATH && EVENTS) } },
-      ...(mayBePending && { 202: { description: 'Stored, and not yet judged', content: content(response) } }),
+      ...(mayBePending && { 202: { description: 'Under way, with no answer yet', content: content(response) } }),
       default: { description: 'An error, with its code and remedy', content: content(errorSchema) },
     },
   };

@@ -1,12 +1,9 @@
-import { z } from 'zod';
-import { agentInfoSchema } from '../../../core/agents.js';
 import { approvalSchema } from '../../../core/approvals.js';
 import { interventionSchema, outcomeSchema } from '../../../core/interventions.js';
 import { jobSchema, newJobSchema, type NewJob } from '../../../core/jobs.js';
 import { logEntrySchema } from '../../../core/log.js';
 import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../../core/pages.js';
 import { callSchema } from '../../../core/results.js';
-import { listAgents, triggerAgent } from '../../agents.js';
 import { getApproval, listApprovals } from '../../approvals.js';
 import { getIntervention, intervene } from '../../interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
@@ -14,6 +11,7 @@ import { readLog } from '../../log.js';
 import { FILE_ROUTES } from './files.js';
 import { NOTE_ROUTES } from './notes.js';
 import { NOTIFICATION_ROUTES } from './notifications.js';
+import { PASS_ROUTES } from './passes.js';
 import { PERMISSION_ROUTES } from './permissions.js';
 import type { Route } from './route.js';
 
@@ -97,21 +95,7 @@ export const ROUTES: Route[] = [
     response: approvalSchema,
     handle: (caller, request) => getApproval(caller, request.param('id')),
   },
-  {
-    method: 'get',
-    path: '/api/agents',
-    summary: 'List the agents that workers have published.',
-    response: pageSchema(agentInfoSchema),
-    handle: (caller) => listAgents(caller),
-  },
-  {
-    method: 'post',
-    path: '/api/agents/:id/trigger',
-    summary: "Fire an agent's schedule now. A pass starts only if there is work. Admins only.",
-    response: z.object({ triggered: z.literal(true) }),
-    status: 202,
-    handle: (caller, request) => triggerAgent(caller, request.param('id')),
-  },
+  ...PASS_ROUTES,
   ...PERMISSION_ROUTES,
   ...FILE_ROUTES,
   ...NOTE_ROUTES,

@@ -15,6 +15,7 @@ export interface Route {
   summary: string;
   query?: z.ZodObject;
   body?: z.ZodType;
+  bodyIsOptional?: true;
   response: z.ZodType;
   status?: 201 | 202;
   /** Whether a `pending` outcome is served as a 202. */

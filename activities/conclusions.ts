@@ -1,0 +1,54 @@
+import { conclusionSchema, type CheckedConclusion } from '../core/conclusions.js';
+import type { Agent } from '../core/definitions.js';
+import { messageOf } from '../core/errors.js';
+import type { ConclusionContext } from '../core/hooks.js';
+import type { JobError } from '../core/jobs.js';
+import { shorten } from '../core/text.js';
+import { describeIssues } from '../core/validation.js';
+import { within } from '../core/waiting.js';
+import { getDraft, saveDraft } from '../store/drafts.js';
+import { answerOf, beginEnding } from '../store/endings.js';
+import { HOOK_MS, jobContext } from './hooks.js';
+import { withHeartbeats } from './liveness.js';
+import { onJob } from './ownership.js';
+import { agentGone, agentOf, type Services } from './services.js';
+
+/** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
+export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {
+  await withHeartbeats(async () => {
+    const { job, output, memo } = await onJob(services, head, async (sql, locked) => ({
+      job: locked,
+      output: await answerOf(sql, locked),
+      memo: (await getDraft(sql, locked)).memo,
+    }));
+    if (job.ending) return;
+    const agent = agentOf(services, job);
+    const conclusion = agent
+      ? await conclude(agent.definition, {
+          ...(await jobContext(services, agent, job)),
+          output,
+          memo: structuredClone(memo),
+        })
+      : agentGone(job);
+
+    await onJob(services, null, async (sql, locked) => {
+      if (locked.ending || locked.head !== head) return;
+      if ('code' in conclusion) await beginEnding(sql, locked, { status: 'failed', error: conclusion });
+      else await saveDraft(sql, locked, { memo, conclusion });
+    });
+  });
+}
+
+async function conclude(agent: Agent, context: ConclusionContext): Promise<CheckedConclusion | JobError> {
+  const ids = new Set(context.events.map(({ id }) => id));
+  try {
+    const parsed = conclusionSchema.safeParse((await within(HOOK_MS, () => agent.conclude?.(context))) ?? {});
+    if (!parsed.success) throw new Error(describeIssues(parsed.error));
+    const stray = parsed.data.decisions?.find(({ event }) => !ids.has(event));
+    if (stray) throw new Error(`${stray.event} is not the id of an event that this job has`);
+    return parsed.data;
+  } catch (error) {
+    const message = `the agent's conclude function failed (${shorten(messageOf(error), 600)}). Mend it, then retry the job.`;
+    return { code: 'conclude_failed', message };
+  }
+}

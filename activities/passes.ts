@@ -1,0 +1,64 @@
+import { widerOf } from '../core/budgets.js';
+import { newId } from '../core/ids.js';
+import type { AgentRow } from '../store/agents.js';
+import type { Sql } from '../store/database.js';
+import { reopenJob } from '../store/endings.js';
+import { claimEvents, keptItsEvents, nextBatch } from '../store/event-states.js';
+import { insertJob, lockJob, type JobRow } from '../store/jobs.js';
+import { lockPassState } from '../store/pass-states.js';
+import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor } from '../store/sweeps.js';
+
+export interface PassRequest {
+  agent: AgentRow;
+  userId: string;
+  /** The sweep's run id. With it a second run of the sweep's activity finds the pass that the first one made. */
+  sweep: string;
+  /** Users who were waiting for room go first, unless this is a person's own "run now". */
+  isFirstInLine: boolean;
+  /** The failed pass for whose sake `hasWork` was not asked. */
+  resumeJob: string | null;
+}
+
+/** Makes a pass's row and claims its events, in the caller's transaction. The workflow is started after that commits. */
+export async function createPass(
+  sql: Sql,
+  request: PassRequest,
+): Promise<JobRow | 'busy' | 'queued' | 'idle' | 'stale'> {
+  const { agent, userId, sweep, isFirstInLine, resumeJob } = request;
+  await lockStarts(sql, agent.id);
+  const state = await lockPassState(sql, agent.id, userId);
+  if (await findLivePass(sql, agent.id, userId)) return 'busy';
+  if ((await roomFor(sql, agent)) === 0 || (!isFirstInLine && (await hasQueue(sql, agent.id)))) return 'queued';
+
+  const carried = state.resumeJob && (await carryOn(sql, agent, state.resumeJob));
+  if (carried) return carried;
+  if (resumeJob) {
+    await forgetResume(sql, agent.id, userId);
+    return 'stale';
+  }
+  const { events } = agent.info;
+  const batch = events ? await nextBatch(sql, agent.id, userId, events.batch) : [];
+  if (events && batch.length === 0) return 'idle';
+  const job = await insertJob(sql, {
+    id: newId('job'),
+    agent: agent.info,
+    taskQueue: agent.taskQueue,
+    userId,
+    isPass: true,
+    eventCount: batch.length,
+    request: { id: `pass:${sweep}`, hash: 'pass' },
+  });
+  if (!job) return 'busy';
+  if (events) await claimEvents(sql, job, batch);
+  await recordPass(sql, job);
+  return job;
+}
+
+/** Undefined if a person has seen to the pass or its events meanwhile. */
+async function carryOn(sql: Sql, { info }: AgentRow, id: string): Promise<JobRow | undefined> {
+  const job = await lockJob(sql, id);
+  if (job?.status !== 'failed' || !(await keptItsEvents(sql, job))) return undefined;
+  await reopenJob(sql, job, widerOf(job.budget, info.budget));
+  await recordPass(sql, job);
+  return job;
+}

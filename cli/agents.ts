@@ -1,0 +1,146 @@
+import type { Command } from 'commander';
+import type { AgentInfo } from '../core/agents.js';
+import { LongwatchError } from '../core/errors.js';
+import type { AgentChanges, AgentStatus, Triggered } from '../core/settings.js';
+import { visible } from '../core/text.js';
+import { Api, itemPath } from './api.js';
+import { CommandFailed } from './flags.js';
+import { command, paint, report, table, type Flags } from './output.js';
+
+interface SetFlags extends Flags {
+  mine?: boolean;
+  every?: string;
+  cron?: string;
+  group?: string;
+  reset?: boolean;
+}
+
+const MINE = ['--mine', 'only for your own passes; without it, for everyone, which takes an admin'] as const;
+
+export function describeSchedule({ schedule, events }: Pick<AgentInfo, 'schedule' | 'events'>): string {
+  const timed = schedule && ('every' in schedule ? `every ${schedule.every}` : `cron ${schedule.cron}`);
+  return [timed, events && events.wakeMs !== null && 'on events'].filter(Boolean).join(' and ') || 'on demand';
+}
+
+export function addAgentCommands(program: Command): void {
+  const agents = program.command('agents').description('list agents, change when they wake, or run one now');
+  agents.command('list', { isDefault: true }).description('list the agents, with times in your zone').action(list);
+  agents
+    .command('show')
+    .description("show an agent's settings, and where it stands with you")
+    .argument('<agent>')
+    .action(async (id: string, flags: Flags) =>
+      show(flags, await new Api(flags).get<AgentStatus>(itemPath('agent', id))),
+    );
+  agents
+    .command('set')
+    .description("change an agent's schedule or security group, at once")
+    .argument('<agent>')
+    .option('--every <duration>', 'such as 15m')
+    .option('--cron <expression>', "such as '0 7 * * 1-5', in each user's time zone")
+    .option('--group <group>', 'its security group')
+    .option('--reset', "go back to the config's or, with --mine, to everyone's")
+    .option(...MINE)
+    .action((id: string, flags: SetFlags) => change(id, flags, changesOf(flags)));
+  for (const [name, enabled] of [
+    ['enable', true],
+    ['disable', false],
+  ] as const) {
+    agents
+      .command(name)
+      .description(enabled ? 'let passes start again' : 'start no more passes; those that are live go on')
+      .argument('<agent>')
+      .option(...MINE)
+      .action((id: string, flags: SetFlags) => change(id, flags, { enabled }));
+  }
+  agents
+    .command('trigger')
+    .description('look for work now, for you or, as an admin, for everyone')
+    .argument('<agent>')
+    .option('--user <user>', 'as an admin, only for this user')
+    .action(trigger);
+}
+
+function changesOf({ every, cron, group, reset, mine }: SetFlags): AgentChanges {
+  const isSet = (every ?? cron ?? group) !== undefined;
+  if (isSet === Boolean(reset))
+    throw new LongwatchError(
+      'invalid_request',
+      "give either --reset or what to change, such as --every 15m or --cron '0 7 * * 1-5'.",
+    );
+  if (reset) return mine ? { schedule: null } : { schedule: null, group: null };
+  return { group, schedule: (every ?? cron) === undefined ? undefined : { every, cron } };
+}
+
+async function change(id: string, flags: SetFlags, changes: AgentChanges): Promise<void> {
+  show(flags, await new Api(flags).patch<AgentStatus>(itemPath('agent', id) + (flags.mine ? '/mine' : ''), changes));
+}
+
+async function trigger(id: string, flags: Flags & { user?: string }): Promise<void> {
+  const result = await new Api(flags).post<Triggered>(`${itemPath('agent', id)}/trigger`, { user: flags.user });
+  const { outcome, message, jobId, counts } = result;
+  if (['failed', 'barred', 'disabled', 'pending'].includes(outcome))
+    throw new CommandFailed(`${outcome}: ${message}`, result, outcome === 'pending' ? 2 : 1);
+  const kinds = Object.entries(counts ?? {}).filter(([, users]) => users > 0);
+  const others = kinds.length > 1 ? ` Users: ${kinds.map(([kind, users]) => `${users} ${kind}`).join(', ')}.` : '';
+  report(flags, result, () => `${message}${others}${jobId ? ` Follow yours with ${command(`watch ${jobId}`)}` : ''}`);
+}
+
+/** The server gives times in the user's zone already. */
+function local(time: string | null | undefined): string {
+  return time?.slice(0, 16).replace('T', ' ') ?? '-';
+}
+
+function stateOf({ enabled, suspension, mine }: AgentStatus): string {
+  if (!enabled) return suspension ? `suspended (${suspension.code})` : 'disabled';
+  return mine?.enabled === false ? 'disabled for you' : 'enabled';
+}
+
+function lastPassOf({ mine }: AgentStatus): string {
+  return mine?.lastPass ? `${local(mine.lastPass.startedAt)} ${mine.lastPass.status}` : '-';
+}
+
+async function list(flags: Flags): Promise<void> {
+  const page = await new Api(flags).page<AgentStatus>('/agents', {});
+  const rows = page.items.map((agent) => [
+    agent.id,
+    agent.model ?? 'none',
+    describeSchedule({ ...agent, schedule: agent.mine?.schedule ?? agent.schedule }),
+    stateOf(agent),
+    local(agent.mine?.nextAt),
+    lastPassOf(agent),
+  ]);
+  const zone = page.items.find(({ mine }) => mine)?.mine?.timeZone;
+  const heading = ['AGENT', 'MODEL', 'WAKES', 'STATE', zone ? `NEXT (${zone})` : 'NEXT', 'LAST PASS'];
+  report(flags, page, () => (rows.length > 0 ? table(heading, rows) : 'No worker has published an agent yet.'));
+}
+
+function show(flags: Flags, agent: AgentStatus): void {
+  const { id, description, model, configured, group, events, scope, tools, mine } = agent;
+  const usual = describeSchedule({ ...configured, events });
+  const wakes = describeSchedule(agent);
+  const rows: [string, string | false | null | undefined][] = [
+    ['state', stateOf(agent)],
+    ['model', model ?? 'none'],
+    [
+      'wakes',
+      `${wakes}${scope === 'instance' ? ', once for everyone' : ''}${wakes === usual ? '' : ` (the config says ${usual})`}`,
+    ],
+    ['for you', mine?.schedule && describeSchedule({ ...mine, events })],
+    ['group', `${group ?? "each role's own"}${group === configured.group ? '' : " (set in place of the config's)"}`],
+    [
+      'events',
+      events &&
+        `${events.types.join(', ')} from ${events.sources.join(', ')}; ${mine?.waitingEvents ?? 0} of yours waiting`,
+    ],
+    ['tools', tools.map(({ name }) => name).join(', ') || 'none'],
+    ['next', mine?.nextAt && `${local(mine.nextAt)} ${mine.timeZone}`],
+    [
+      'looked',
+      mine?.checkedAt && `${local(mine.checkedAt)}${mine.failures > 0 ? `; ${mine.failures} failed in a row` : ''}`,
+    ],
+    ['last pass', mine?.lastPass && `${lastPassOf(agent)}, ${mine.lastPass.id}`],
+  ];
+  const lines = rows.flatMap(([label, text]) => (text ? `  ${paint('dim', label.padEnd(10))} ${visible(text)}` : []));
+  report(flags, agent, () => [`${paint('bold', id)}  ${visible(description ?? '')}`.trimEnd(), ...lines].join('\n'));
+}

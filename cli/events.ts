@@ -1,0 +1,124 @@
+import type { Command } from 'commander';
+import type { InboxEvent, Receipt, WholeEvent } from '../core/events.js';
+import { shorten, visible } from '../core/text.js';
+import type { Webhook } from '../core/webhooks.js';
+import { Api, itemPath } from './api.js';
+import { moreAfter, paged, type PageFlags } from './flags.js';
+import { readInput } from './input.js';
+import { command, paint, quoted, report, table, toJson, type Flags } from './output.js';
+import { when } from './views.js';
+
+export function addEventCommands(program: Command): void {
+  const events = program.command('events').description('list your events, or add some');
+  paged(events.command('list', { isDefault: true }))
+    .description('list your events, newest first, with what each agent decided')
+    .option('--status <status>', 'waiting, claimed, done or set_aside')
+    .option('--agent <agent>')
+    .option('--source <source>')
+    .action(list);
+  events
+    .command('add')
+    .description('add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
+    .argument('[file]', 'default standard input')
+    .option('--source <source>', 'for events that name none')
+    .option('--type <type>', 'likewise')
+    .action(add);
+  events
+    .command('show')
+    .description('show an event with its whole payload')
+    .argument('<event>')
+    .action(async (id: string, flags: Flags) => {
+      const event = await new Api(flags).get<WholeEvent>(itemPath('event', id));
+      report(flags, event, () => viewEvent(event));
+    });
+  events
+    .command('retry')
+    .description('put an event that was set aside back into the inbox')
+    .argument('<event>')
+    .action(async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).post(`${itemPath('event', id)}/retry`), () => 'It is back in the inbox.'),
+    );
+  addWebhookCommands(program.command('webhooks').description('take signed webhooks as events'));
+}
+
+async function add(file: string | undefined, flags: Flags & { source?: string; type?: string }): Promise<void> {
+  const { readEvents } = await import('../core/event-files.js');
+  const events = readEvents(await readInput(file), { source: flags.source, type: flags.type });
+  const receipt = await new Api(flags).post<Receipt>('/events', events);
+  const { accepted, duplicates } = receipt;
+  report(
+    flags,
+    receipt,
+    () =>
+      `Added ${accepted} ${accepted === 1 ? 'event' : 'events'}.${duplicates > 0 ? ` ${duplicates} had been sent before.` : ''}`,
+  );
+}
+
+async function list(flags: PageFlags & { status?: string; agent?: string; source?: string }): Promise<void> {
+  const { status, agent, source } = flags;
+  const query = { status: status?.toLowerCase().replace(/[ -]/, '_'), agent, source };
+  const page = await new Api(flags).page<InboxEvent>('/events', flags, query);
+  const rows = page.items.map((event) => [
+    event.id,
+    when(event.receivedAt),
+    shorten(event.source, 30),
+    shorten(event.type, 40),
+    event.agents.map((each) => `${each.agent}: ${each.decision ?? each.status}`).join(', ') || 'no agent takes it',
+  ]);
+  report(flags, page, () =>
+    rows.length > 0
+      ? table(['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows) + moreAfter(page.next)
+      : `No events. Add some with ${command('events add <file>')}`,
+  );
+}
+
+function viewEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {
+  const states = agents.map(({ agent, status, decision, reason, jobId }) => {
+    return `  ${agent}: ${quoted([decision ?? status, reason].filter(Boolean).join('. '))}${jobId ? paint('dim', `  ${jobId}`) : ''}`;
+  });
+  const heading = `${paint('bold', id)}  ${visible(source)} ${visible(type)}, ${when(receivedAt)}${externalId ? `, sent as ${toJson(externalId)}` : ''}`;
+  return [heading, ...states, visible(JSON.stringify(payload, null, 2), '\n')].join('\n');
+}
+
+function addWebhookCommands(webhooks: Command): void {
+  webhooks
+    .command('list', { isDefault: true })
+    .description('list your webhooks')
+    .action(async (flags: Flags) => {
+      const api = new Api(flags);
+      const page = await api.page<Webhook>('/webhooks', {});
+      const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
+      report(flags, page, () =>
+        rows.length > 0
+          ? table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows)
+          : `No webhooks. Make one with ${command('webhooks add github')}`,
+      );
+    });
+  webhooks
+    .command('add')
+    .description('make an address and a secret for a sender')
+    .argument('<kind>', 'github, or standard for Standard Webhooks')
+    .option('--source <source>', 'the source of its events (default its kind)')
+    .option('--secret <secret>', 'for a sender that chooses the secret')
+    .action(async (kind: string, flags: Flags & { source?: string; secret?: string }) => {
+      const api = new Api(flags);
+      const hook = await api.post<Webhook & { secret: string }>('/webhooks', {
+        kind: kind.toLowerCase(),
+        source: flags.source,
+        secret: flags.secret,
+      });
+      report(
+        flags,
+        hook,
+        () =>
+          `Give the sender these. The secret is shown this once.\n  URL     ${api.url}${hook.path}\n  Secret  ${hook.secret}`,
+      );
+    });
+  webhooks
+    .command('remove')
+    .description('take no more from a sender')
+    .argument('<webhook>')
+    .action(async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete(itemPath('webhook', id)), () => 'Removed.'),
+    );
+}

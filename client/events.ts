@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { LongwatchError } from '../core/errors.js';
+import {
+  eventQuerySchema,
+  newEventSchema,
+  type EventQuery,
+  type InboxEvent,
+  type NewEvent,
+  type Receipt,
+  type WholeEvent,
+} from '../core/events.js';
+import { foreignId } from '../core/ids.js';
+import { LIMITS } from '../core/limits.js';
+import { toPage, type Page } from '../core/pages.js';
+import { shorten } from '../core/text.js';
+import { checkSize, parseOrThrow } from '../core/validation.js';
+import { findAgent } from '../store/agents.js';
+import { requeueEvent } from '../store/event-states.js';
+import * as store from '../store/events.js';
+import { wake } from '../store/pass-states.js';
+import type { Caller } from './backend.js';
+
+const listSchema = z
+  .array(newEventSchema)
+  .max(LIMITS.eventsPerRequest, `send at most ${LIMITS.eventsPerRequest} events at a time`);
+
+/** All of them or, if one is wrong, none. */
+export async function addEvents(
+  { backend, user }: Pick<Caller, 'backend'> & { user: { id: string } },
+  body: NewEvent | NewEvent[],
+): Promise<Receipt> {
+  checkSize(body);
+  const events = Array.isArray(body) ? parseOrThrow(listSchema, body) : [parseOrThrow(newEventSchema, body)];
+  return backend.db.begin((sql) => store.insertEvents(sql, user.id, events));
+}
+
+export async function listEvents({ backend, user }: Caller, query: EventQuery = {}): Promise<Page<InboxEvent>> {
+  const filter = parseOrThrow(eventQuerySchema, query);
+  const rows = await store.listEvents(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
+  return toPage(rows, filter.limit, ({ seq: _seq, ...event }) => event);
+}
+
+export async function getEvent({ backend, user }: Caller, id: string): Promise<WholeEvent> {
+  const [found] = foreignId.safeParse(id).success ? await store.listEvents(backend.db, user.id, { id, limit: 1 }) : [];
+  if (!found)
+    throw new LongwatchError(
+      'unknown_event',
+      `you have no event ${shorten(String(id), 100)}. \`longwatch events\` lists yours.`,
+    );
+  const { seq: _seq, ...event } = found;
+  return { ...event, payload: await store.getPayload(backend.db, id) };
+}
+
+/** Puts an event that was set aside back into the inbox. */
+export async function retryEvent(caller: Caller, id: string): Promise<WholeEvent> {
+  await getEvent(caller, id);
+  await caller.backend.db.begin(async (sql) => {
+    const agents = await requeueEvent(sql, id);
+    if (agents.length === 0)
+      throw new LongwatchError('not_retryable', `no agent has set ${id} aside. Send it again with a new id instead.`);
+    for (const agent of agents) if (await findAgent(sql, agent)) await wake(sql, agent, [caller.user.id]);
+  });
+  return getEvent(caller, id);
+}

@@ -1,0 +1,46 @@
+import type { EventQuery, InboxEvent, NewEvent, Receipt, WholeEvent } from '../core/events.js';
+import type { Page } from '../core/pages.js';
+import type { AgentChanges, AgentStatus, Override, Trigger, Triggered } from '../core/settings.js';
+import type { NewWebhook, Webhook } from '../core/webhooks.js';
+import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
+import type { Bind } from './backend.js';
+import { addEvents, getEvent, listEvents, retryEvent } from './events.js';
+import { triggerAgent } from './triggers.js';
+import { createWebhook, listWebhooks, removeWebhook } from './webhooks.js';
+
+/** The part of the client that is about when agents wake, and for what. */
+export interface PassClient {
+  listAgents(): Promise<Page<AgentStatus>>;
+  getAgent(id: string): Promise<AgentStatus>;
+  /** For everyone. Null goes back to the config's. */
+  updateAgent(id: string, changes: AgentChanges): Promise<AgentStatus>;
+  /** For the client's own user. */
+  overrideAgent(id: string, changes: Override): Promise<AgentStatus>;
+  /** Looks for work now, and says what came of it. */
+  triggerAgent(id: string, options?: Trigger): Promise<Triggered>;
+  addEvents(events: NewEvent | NewEvent[]): Promise<Receipt>;
+  listEvents(query?: EventQuery): Promise<Page<InboxEvent>>;
+  getEvent(id: string): Promise<WholeEvent>;
+  /** Puts an event that was set aside back into the inbox. */
+  retryEvent(id: string): Promise<WholeEvent>;
+  createWebhook(webhook: NewWebhook): Promise<Webhook & { secret: string }>;
+  listWebhooks(): Promise<Page<Webhook>>;
+  removeWebhook(id: string): Promise<{ removed: true }>;
+}
+
+export function passClient(bind: Bind): PassClient {
+  return {
+    listAgents: bind(listAgents),
+    getAgent: bind(getAgent),
+    updateAgent: bind(updateAgent),
+    overrideAgent: bind(overrideAgent),
+    triggerAgent: bind(triggerAgent),
+    addEvents: bind(addEvents),
+    listEvents: bind(listEvents),
+    getEvent: bind(getEvent),
+    retryEvent: bind(retryEvent),
+    createWebhook: bind(createWebhook),
+    listWebhooks: bind(listWebhooks),
+    removeWebhook: bind(removeWebhook),
+  };
+}

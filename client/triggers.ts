@@ -1,0 +1,79 @@
+import { ServiceError } from '@temporalio/client';
+import { ADMIN, digest } from '../core/ids.js';
+import { isFinished } from '../core/jobs.js';
+import type { SweepCounts, SweepInput } from '../core/protocol.js';
+import { triggerSchema, type Trigger, type Triggered } from '../core/settings.js';
+import { parseOrThrow } from '../core/validation.js';
+import type { AgentRow } from '../store/agents.js';
+import { listStandings } from '../store/pass-states.js';
+import { requireAgent, requirePasses } from './agents.js';
+import { askTemporal, type Backend, type Caller } from './backend.js';
+import { sweepId, withPauseFromTemporal } from './schedules.js';
+import { getUser, isAdmin, requireAdmin } from './users.js';
+
+const WAIT_MS = 10_000;
+
+/** In the order in which they speak for a sweep of many users. */
+const OUTCOMES: [keyof SweepCounts, Triggered['outcome'], string][] = [
+  ['started', 'started', 'A pass has started.'],
+  ['queued', 'queued', 'There is work. A pass starts when one of those that are running has ended.'],
+  ['slow', 'pending', 'The agent is still looking for work. A pass starts if it finds some.'],
+  ['failed', 'failed', "The agent's hasWork failed. The worker's log has the cause."],
+  ['barred', 'barred', 'There is work, but a daily cap is spent or the role is not in the config.'],
+  ['busy', 'busy', 'The last pass is still live.'],
+];
+
+const NOTHING = ['idle', 'nothing_to_do', 'Nothing to do.'] as const;
+
+/** "Run now", for the caller or, as an admin, for everyone. It ignores due times and back-off, never `hasWork`. */
+export async function triggerAgent(caller: Caller, id: string, body: Trigger = {}): Promise<Triggered> {
+  const { backend } = caller;
+  const { user: named } = parseOrThrow(triggerSchema, body);
+  const user = named === undefined && isAdmin(caller) ? undefined : (await getUser(caller, named)).id;
+  const agent = await requireAgent(caller, id);
+  requirePasses(agent);
+  const isShared = agent.info.scope === 'instance';
+  if (isShared) requireAdmin(caller, `run ${id}, which is for everyone`);
+  if (!isAdmin(caller) && (await withPauseFromTemporal(backend, agent)).paused)
+    return { outcome: 'disabled', message: 'An admin has disabled this agent.', jobId: null, counts: null };
+
+  const ownPass = async () => (await listStandings(backend.db, caller.user.id)).find((each) => each.agent === id);
+  const before = await ownPass();
+  const counts = await sweepNow(backend, agent, isShared ? ADMIN : user);
+  if (!counts)
+    return {
+      outcome: 'pending',
+      message: 'No worker has finished looking yet. Passes start where there is work.',
+      jobId: null,
+      counts: null,
+    };
+  const [, outcome, message] = OUTCOMES.find(([key]) => counts[key] > 0) ?? NOTHING;
+  const own = await ownPass();
+  const isOwn = own?.lastPass && (own.lastPass !== before?.lastPass || !isFinished(own.lastStatus));
+  return {
+    outcome,
+    message: counts.started > 1 ? `${counts.started} passes have started.` : message,
+    jobId: isOwn ? own.lastPass : null,
+    counts,
+  };
+}
+
+/** Only a worker can ask `hasWork`. Undefined if none has in time; the sweep goes on all the same. */
+async function sweepNow(backend: Backend, agent: AgentRow, user: string | undefined): Promise<SweepCounts | undefined> {
+  const handle = await askTemporal(backend, ({ workflow }) =>
+    workflow.start<(input: SweepInput) => Promise<SweepCounts>>('sweep', {
+      workflowId: sweepId(agent, user === undefined ? 'now' : `now-${digest(user).slice(0, 16)}`),
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      taskQueue: agent.taskQueue,
+      args: [{ agent: agent.id, user }],
+      staticSummary: `Look for work for \`${agent.id}\` now`,
+    }),
+  );
+  const signal = AbortSignal.timeout(WAIT_MS);
+  return backend.temporal
+    .withAbortSignal(signal, () => handle.result())
+    .catch((error: unknown) => {
+      if (signal.aborted || error instanceof ServiceError) return undefined;
+      throw error;
+    });
+}

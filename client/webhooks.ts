@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto';
+import { LongwatchError } from '../core/errors.js';
+import { foreignId } from '../core/ids.js';
+import { LIMITS } from '../core/limits.js';
+import type { Page } from '../core/pages.js';
+import { shorten } from '../core/text.js';
+import { parseOrThrow } from '../core/validation.js';
+import { newWebhookSchema, type NewWebhook, type Webhook } from '../core/webhooks.js';
+import * as store from '../store/webhooks.js';
+import type { Caller } from './backend.js';
+
+/** The secret is shown this once. */
+export async function createWebhook(
+  { backend, user }: Caller,
+  body: NewWebhook,
+): Promise<Webhook & { secret: string }> {
+  const { kind, source = kind, secret = newSecret(kind) } = parseOrThrow(newWebhookSchema, body);
+  if ((await store.listWebhooks(backend.db, user.id)).length >= LIMITS.webhooksPerUser) {
+    const message = `a user may have ${LIMITS.webhooksPerUser} webhooks. Remove one with \`longwatch webhooks remove\`.`;
+    throw new LongwatchError('limit_reached', message);
+  }
+  return {
+    ...store.showWebhook(await store.insertWebhook(backend.db, { userId: user.id, kind, source, secret })),
+    secret,
+  };
+}
+
+function newSecret(kind: Webhook['kind']): string {
+  return kind === 'standard' ? `whsec_${randomBytes(32).toString('base64')}` : randomBytes(32).toString('hex');
+}
+
+export async function listWebhooks({ backend, user }: Caller): Promise<Page<Webhook>> {
+  return { items: (await store.listWebhooks(backend.db, user.id)).map(store.showWebhook), next: null };
+}
+
+export async function removeWebhook({ backend, user }: Caller, id: string): Promise<{ removed: true }> {
+  if (foreignId.safeParse(id).success && (await store.deleteWebhook(backend.db, user.id, id))) return { removed: true };
+  throw new LongwatchError(
+    'unknown_webhook',
+    `you have no webhook ${shorten(String(id), 100)}. \`longwatch webhooks\` lists yours.`,
+  );
+}

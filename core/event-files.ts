@@ -1,0 +1,78 @@
+import { parseTree, type ParseError } from 'jsonc-parser';
+import { LongwatchError, messageOf, type ErrorCode } from './errors.js';
+import { newEventSchema, type CheckedEvent } from './events.js';
+import { isDeeperThan, isRecord } from './json.js';
+import { LIMITS } from './limits.js';
+import { describeIssues } from './validation.js';
+
+const LINE_END = /\r\n|\r|\n/;
+const EXAMPLE = '{"source": "billing", "type": "invoice.failed", "payload": {}}';
+
+interface Found {
+  value: unknown;
+  line(): number;
+}
+
+/** The events in a file of JSON or JSON Lines. `defaults` fill in what an event leaves out. */
+export function readEvents(
+  text: string,
+  defaults: Partial<Pick<CheckedEvent, 'source' | 'type'>> = {},
+): CheckedEvent[] {
+  return valuesIn(text).map((found) => {
+    const { value } = found;
+    if (isDeeperThan([value], LIMITS.nesting))
+      throw refusal(
+        'too_deep',
+        found.line(),
+        `the event is nested more than ${LIMITS.nesting - 1} levels deep. Flatten it.`,
+      );
+    const parsed = newEventSchema.safeParse(isRecord(value) ? { ...defaults, ...value } : value);
+    if (parsed.success) return parsed.data;
+    throw refusal('invalid_request', found.line(), `${describeIssues(parsed.error)}. Write an event like ${EXAMPLE}.`);
+  });
+}
+
+function refusal(code: ErrorCode, line: number, problem: string): LongwatchError {
+  return new LongwatchError(code, `line ${line}: ${problem} Nothing was added.`);
+}
+
+function parse(text: string): { value: unknown } | { problem: string } {
+  try {
+    return { value: JSON.parse(text) as unknown };
+  } catch (error) {
+    return {
+      problem: `this is not valid JSON (${messageOf(error).replace(/ in JSON at position.*/s, '')}). Correct it.`,
+    };
+  }
+}
+
+function valuesIn(text: string): Found[] {
+  const whole = parse(text);
+  if ('value' in whole) {
+    const values: unknown[] = Array.isArray(whole.value) ? whole.value : [whole.value];
+    return values.map((value, item) => ({ value, line: () => lineIn(text, item) }));
+  }
+  // Files that were joined together have a byte-order mark where each began, which `trim` takes off.
+  const lines = text
+    .split(LINE_END)
+    .flatMap((line, at) => (line.trim() ? [{ at: at + 1, ...parse(line.trim()) }] : []));
+  const isLines = !/^\s*\[/.test(text) && lines.slice(0, 2).some((line) => 'value' in line && isRecord(line.value));
+  if (lines.length > 0 && !isLines) throw refusal('invalid_json', lineIn(text), whole.problem);
+  return lines.map((line) => {
+    if ('problem' in line) throw refusal('invalid_json', line.at, line.problem);
+    return { value: line.value, line: () => line.at };
+  });
+}
+
+/** The line of one JSON document's first error or, if it has none, of its nth event. */
+function lineIn(text: string, item = 0): number {
+  const errors: ParseError[] = [];
+  try {
+    const tree = parseTree(text, errors, { disallowComments: true });
+    const { offset = 0 } = errors[0] ?? (tree?.type === 'array' ? tree.children?.[item] : tree) ?? {};
+    return text.slice(0, offset).split(LINE_END).length;
+  } catch {
+    // Too deep for this parser.
+    return 1;
+  }
+}

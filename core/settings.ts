@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { agentInfoSchema, shownScheduleSchema, type AgentInfo } from './agents.js';
+import { fields } from './config-fields.js';
+import type { Schedule } from './definitions.js';
+import { name } from './ids.js';
+import { jobStatusSchema } from './jobs.js';
+import { scheduleSchema } from './schedules.js';
+
+/** What an admin has set in place of the config's. */
+export interface Settings {
+  schedule?: Schedule | null;
+  group?: string | null;
+}
+
+const changes = {
+  enabled: z.boolean('must be true or false').optional(),
+  schedule: scheduleSchema
+    .transform((given) => given as Schedule)
+    .nullable()
+    .optional(),
+};
+
+export const agentChangesSchema = fields(
+  { ...changes, group: name.nullable().optional() },
+  'an object such as { enabled: false }',
+);
+export type AgentChanges = z.input<typeof agentChangesSchema>;
+
+export const overrideSchema = fields(changes, 'an object such as { enabled: false }');
+export type Override = z.input<typeof overrideSchema>;
+
+/** The agent as it runs now. */
+export function withSettings(info: AgentInfo, { schedule, group }: Settings): AgentInfo {
+  return { ...info, schedule: schedule ?? info.schedule, group: group ?? info.group };
+}
+
+export function hasPasses({ schedule, events }: AgentInfo): boolean {
+  return schedule !== null || events !== null;
+}
+
+export const suspensionSchema = z.object({ code: z.string(), at: z.iso.datetime() });
+export type Suspension = z.infer<typeof suspensionSchema>;
+
+const localTime = z.iso.datetime({ offset: true }).describe("With the offset of the user's time zone");
+
+export const agentStatusSchema = agentInfoSchema.extend({
+  configured: agentInfoSchema
+    .pick({ schedule: true, group: true })
+    .describe("The config's, for which a setting may stand in"),
+  enabled: z.boolean().describe('Whether passes start. It is false while its Temporal Schedule is paused'),
+  suspension: suspensionSchema.nullable().describe('Set if it was disabled because its key kept failing'),
+  mine: z
+    .object({
+      enabled: z.boolean(),
+      schedule: shownScheduleSchema.describe("Your own, in place of the agent's"),
+      timeZone: z.string(),
+      nextAt: localTime.nullable(),
+      checkedAt: localTime.nullable().describe('When it last looked for work, whether or not it found any'),
+      failures: z.int().describe('Passes, or looks for work, that have failed in a row'),
+      waitingEvents: z.int(),
+      lastPass: z.object({ id: z.string(), status: jobStatusSchema, startedAt: localTime }).nullable(),
+    })
+    .nullable()
+    .describe('Where it stands with you. Null if it runs no passes for you'),
+});
+export type AgentStatus = z.infer<typeof agentStatusSchema>;
+
+export const triggerSchema = z.strictObject({
+  user: z.string().optional().describe('For admins: only this user, not all'),
+});
+export type Trigger = z.input<typeof triggerSchema>;
+
+export const sweepCountsSchema = z.object({
+  started: z.int(),
+  queued: z.int().describe("They have work, and wait for room under the agent's concurrency"),
+  slow: z.int().describe('hasWork has yet to answer. A pass starts if it says yes'),
+  busy: z.int().describe('Their last pass is still live'),
+  barred: z.int().describe('They have work, and a spent daily cap or no role'),
+  failed: z.int().describe('hasWork threw'),
+  idle: z.int(),
+});
+
+export const triggeredSchema = z.object({
+  outcome: z.enum(['started', 'queued', 'pending', 'busy', 'barred', 'failed', 'disabled', 'nothing_to_do']),
+  message: z.string(),
+  jobId: z.string().nullable().describe('Your own pass, if one was started or is live'),
+  counts: sweepCountsSchema.nullable().describe('In users'),
+});
+export type Triggered = z.infer<typeof triggeredSchema>;
+
+/** An instant as the clocks of a time zone show it, such as 2026-03-01T07:00:00+01:00. */
+export function inZone(time: Date, timeZone: string): string {
+  const shown = time.toLocaleString('en', { timeZone, timeZoneName: 'longOffset' });
+  const [offset = '+00:00', sign = '+', hours = '0', minutes = '0'] = /([+-])(\d\d):(\d\d)/.exec(shown) ?? [];
+  const shiftMs = (Number(hours) * 60 + Number(minutes)) * (sign === '-' ? -60_000 : 60_000);
+  return new Date(time.getTime() + shiftMs).toISOString().slice(0, 19) + offset;
+}

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { foreignId } from './ids.js';
+
+const kind = z.enum(['github', 'standard'], "must be 'github' or 'standard'");
+
+export const newWebhookSchema = z
+  .strictObject({
+    kind,
+    source: foreignId.optional().describe('The source of its events. Default its kind'),
+    secret: z
+      .string()
+      .regex(/^[ -~]{16,512}$/, 'must be 16 to 512 printable ASCII characters')
+      .optional()
+      .describe('For a sender that chooses the secret. Default a new one'),
+  })
+  .refine(
+    ({ kind: given, secret }) =>
+      given !== 'standard' || !secret || z.base64().safeParse(secret.replace(/^whsec_/, '')).success,
+    {
+      path: ['secret'],
+      error: 'must be whsec_ and then base64, as the sender shows it',
+    },
+  );
+export type NewWebhook = z.input<typeof newWebhookSchema>;
+
+export const webhookSchema = z.object({
+  id: z.string(),
+  kind,
+  source: z.string(),
+  path: z.string().describe('Where on this server the sender posts'),
+  createdAt: z.iso.datetime(),
+});
+export type Webhook = z.infer<typeof webhookSchema>;

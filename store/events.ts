@@ -1,0 +1,135 @@
+import { takesEvent, type CheckedEvent, type InboxEvent, type Receipt } from '../core/events.js';
+import { excerptOf } from '../core/excerpts.js';
+import type { ClaimedEvent } from '../core/hooks.js';
+import { newId } from '../core/ids.js';
+import type { Json } from '../core/json.js';
+import { listAgents, type AgentRow } from './agents.js';
+import type { Sql } from './database.js';
+import { lockPassState, serves, wake } from './pass-states.js';
+
+interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
+  seq: string;
+  userId: string;
+  receivedAt: Date;
+}
+
+type Routable = Pick<EventRow, 'id' | 'userId' | 'source' | 'type'>;
+
+function takes(agent: AgentRow, event: Routable): boolean {
+  return agent.info.events !== null && serves(agent, event.userId) && takesEvent(agent.info.events, event);
+}
+
+/** Puts events into a user's inbox, for every agent that takes them. Call it in a transaction. */
+export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent[]): Promise<Receipt> {
+  // One sender at a time, or two lists with the same ids in another order would wait for each other.
+  await sql`select pg_advisory_xact_lock(hashtext('longwatch events'), hashtext(${userId}))`;
+  const agents = await listAgents(sql);
+  const events = given.map((event) => ({ ...event, id: newId('evt'), externalId: event.id ?? null, userId }));
+  const column = (read: (event: (typeof events)[number]) => string | null) => sql`${events.map(read)}::text[]`;
+
+  const added = await sql<Routable[]>`
+    insert into longwatch.events (id, user_id, source, type, external_id, payload, excerpt, unrouted)
+    select id, ${userId}, source, type, external_id, payload::json, excerpt::json, unrouted::boolean
+    from unnest(
+      ${column(({ id }) => id)}, ${column(({ source }) => source)}, ${column(({ type }) => type)},
+      ${column(({ externalId }) => externalId)}, ${column(({ payload }) => JSON.stringify(payload))},
+      ${column(({ payload }) => JSON.stringify(excerptOf(payload as Json)))},
+      ${column((event) => String(!agents.some((agent) => takes(agent, event))))}
+    ) with ordinality e (id, source, type, external_id, payload, excerpt, unrouted, place)
+    order by place on conflict do nothing returning id, user_id, source, type`;
+  for (const agent of agents)
+    await route(
+      sql,
+      agent,
+      added.filter((event) => takes(agent, event)),
+    );
+
+  const stored = await sql<{ id: string }[]>`
+    select coalesce(first.id, e.id) as id
+    from unnest(${column(({ id }) => id)}, ${column(({ source }) => source)}, ${column(({ externalId }) => externalId)})
+      with ordinality e (id, source, external_id, place)
+    left join lateral (select id from longwatch.events
+      where user_id = ${userId} and source = e.source and external_id = e.external_id limit 1) first on true
+    order by place`;
+  return { accepted: added.length, duplicates: events.length - added.length, ids: stored.map(({ id }) => id) };
+}
+
+async function route(sql: Sql, agent: AgentRow, events: Routable[]): Promise<void> {
+  if (events.length === 0) return;
+  await sql`
+    insert into longwatch.event_states (event_id, agent, user_id, event_seq)
+    select id, ${agent.id}, user_id, seq from longwatch.events where id = any(${events.map(({ id }) => id)}::text[])
+    on conflict do nothing`;
+  await wakeForEvents(sql, agent, [...new Set(events.map(({ userId }) => userId))]);
+}
+
+export async function wakeForEvents(sql: Sql, { id, info }: AgentRow, userIds: string[]): Promise<void> {
+  const wakeMs = info.events?.wakeMs ?? null;
+  if (wakeMs !== null) return wake(sql, id, userIds, wakeMs);
+  for (const userId of userIds) await lockPassState(sql, id, userId);
+}
+
+/** Offers the events that no agent took to those that are deployed now. Gives where the next page starts. */
+export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string): Promise<string | undefined> {
+  const events = await sql<(Routable & { seq: string })[]>`
+    select id, seq, user_id, source, type from longwatch.events where unrouted and seq > ${after} order by seq limit 5000`;
+  for (const agent of agents)
+    await route(
+      sql,
+      agent,
+      events.filter((event) => takes(agent, event)),
+    );
+  const taken = events.filter((event) => agents.some((agent) => takes(agent, event))).map(({ id }) => id);
+  await sql`update longwatch.events set unrouted = false where id = any(${taken}::text[])`;
+  return events.at(-1)?.seq;
+}
+
+export interface EventFilter {
+  id?: string;
+  status?: string;
+  agent?: string;
+  source?: string;
+  cursor?: string;
+  limit: number;
+}
+
+export async function listEvents(
+  sql: Sql,
+  userId: string,
+  filter: EventFilter,
+): Promise<(InboxEvent & { seq: string })[]> {
+  const { id, status, agent, source, cursor, limit } = filter;
+  const events = await sql<EventRow[]>`
+    select id, seq, source, type, external_id, excerpt, received_at from longwatch.events e where user_id = ${userId}
+      ${id ? sql`and id = ${id}` : sql``}
+      ${source ? sql`and source = ${source}` : sql``}
+      ${cursor ? sql`and seq < ${cursor}` : sql``}
+      ${
+        (status ?? agent)
+          ? sql`and exists (select from longwatch.event_states s where s.event_id = e.id and s.user_id = ${userId}
+              ${status ? sql`and s.status = ${status}` : sql``} ${agent ? sql`and s.agent = ${agent}` : sql``})`
+          : sql``
+      }
+    order by seq desc limit ${limit}`;
+  const states = await sql<(InboxEvent['agents'][number] & { eventId: string })[]>`
+    select event_id, agent, status, job_id, decision, reason, failures from longwatch.event_states
+    where event_id = any(${events.map((event) => event.id)}::text[]) order by agent`;
+  return events.map((event) => ({
+    ...event,
+    receivedAt: event.receivedAt.toISOString(),
+    agents: states.flatMap(({ eventId, ...state }) => (eventId === event.id ? [state] : [])),
+  }));
+}
+
+export async function getPayload(sql: Sql, id: string): Promise<unknown> {
+  return (await sql<{ payload: unknown }[]>`select payload from longwatch.events where id = ${id}`)[0]?.payload;
+}
+
+/** A pass's batch or, with `id`, one event of it. */
+export async function listClaimedEvents(sql: Sql, jobId: string, id?: string): Promise<ClaimedEvent[]> {
+  const events = await sql<(Omit<ClaimedEvent, 'receivedAt'> & { receivedAt: Date })[]>`
+    select e.id, source, type, payload, excerpt, received_at
+    from longwatch.event_states s join longwatch.events e on e.id = s.event_id
+    where s.job_id = ${jobId} and s.status = 'claimed' ${id ? sql`and e.id = ${id}` : sql``} order by e.seq`;
+  return events.map((event) => ({ ...event, receivedAt: event.receivedAt.toISOString() }));
+}

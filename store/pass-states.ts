@@ -1,0 +1,127 @@
+import type { Schedule } from '../core/definitions.js';
+import { ADMIN } from '../core/ids.js';
+import type { JobStatus } from '../core/jobs.js';
+import { nextDue } from '../core/schedules.js';
+import type { User } from '../core/users.js';
+import type { AgentRow } from './agents.js';
+import { announce, WAKES } from './changes.js';
+import { json, only, type Sql } from './database.js';
+
+export interface PassState {
+  agent: string;
+  userId: string;
+  enabled: boolean;
+  schedule: Schedule | null;
+  /** Null until the first look, which is due at once. */
+  dueAt: Date | null;
+  wakeAt: Date | null;
+  queuedAt: Date | null;
+  checkedAt: Date | null;
+  failures: number;
+  resumeJob: string | null;
+}
+
+/** All but `state`, which may be large. */
+export function stateColumns(sql: Sql) {
+  return sql`s.agent, s.user_id, s.enabled, s.schedule, s.due_at, s.wake_at, s.queued_at, s.checked_at, s.failures, s.resume_job`;
+}
+
+export function serves({ info }: AgentRow, userId: string): boolean {
+  return info.scope === 'user' || userId === ADMIN;
+}
+
+export async function lockPassState(sql: Sql, agent: string, userId: string): Promise<PassState> {
+  return only(
+    await sql<PassState[]>`
+      insert into longwatch.pass_states as s (agent, user_id) values (${agent}, ${userId})
+      on conflict (agent, user_id) do update set agent = s.agent returning ${stateColumns(sql)}`,
+  );
+}
+
+export interface Standing extends PassState {
+  lastPass: string | null;
+  lastStatus: JobStatus;
+  lastStartedAt: Date;
+  waitingEvents: number;
+}
+
+export async function listStandings(sql: Sql, userId: string): Promise<Standing[]> {
+  return sql<Standing[]>`
+    select ${stateColumns(sql)}, j.id as last_pass, j.status as last_status, j.created_at as last_started_at,
+      (select count(*)::int from longwatch.event_states e
+        where e.agent = s.agent and e.user_id = s.user_id and e.status = 'waiting') as waiting_events
+    from longwatch.pass_states s left join longwatch.jobs j on j.id = s.last_pass where s.user_id = ${userId}`;
+}
+
+export function dueAfter({ info, anchor }: AgentRow, own: Schedule | null, timeZone: string, now: Date): Date | null {
+  const schedule = own ?? info.schedule;
+  return schedule && nextDue(schedule, anchor, timeZone, now);
+}
+
+export async function setOverride(
+  sql: Sql,
+  agent: AgentRow,
+  user: User,
+  { enabled, schedule }: Pick<PassState, 'enabled' | 'schedule'>,
+): Promise<void> {
+  // A user who wants no passes has no times, so that no look for what is overdue has to step over them.
+  await sql`
+    update longwatch.pass_states set enabled = ${enabled}, schedule = ${json(sql, schedule)},
+      due_at = ${enabled ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}
+      ${enabled ? sql`` : sql`, wake_at = null, queued_at = null`}
+    where agent = ${agent.id} and user_id = ${user.id}`;
+}
+
+/** After a change of the agent's schedule. A pass that is due already stays due, while there is a schedule at all. */
+export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
+  const zones = (await sql<Pick<User, 'timeZone'>[]>`select distinct time_zone from longwatch.users`).map(
+    ({ timeZone }) => timeZone,
+  );
+  const times = zones.map((zone) => dueAfter(agent, null, zone, new Date())?.toISOString() ?? null);
+  await sql`
+    update longwatch.pass_states s set due_at = z.due_at::timestamptz
+    from longwatch.users u join unnest(${zones}::text[], ${times}::text[]) z (time_zone, due_at) using (time_zone)
+    where s.agent = ${agent.id} and s.user_id = u.id and s.schedule is null and (s.due_at > now() or z.due_at is null)`;
+}
+
+/** After a change of the user's time zone. */
+export async function retimeUser(sql: Sql, agents: AgentRow[], user: User): Promise<void> {
+  for (const { agent: id, schedule } of await listStandings(sql, user.id)) {
+    const agent = agents.find((each) => each.id === id);
+    await sql`
+      update longwatch.pass_states set due_at = ${agent ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}
+      where agent = ${id} and user_id = ${user.id} and due_at > now()`;
+  }
+}
+
+/**
+ * Asks for a look at users before the agent's next tick, once nothing more has come for `quietMs`. A steady stream puts
+ * that off ten times as long at most. It cuts no back-off short, and delays no look that was wanted for another reason.
+ */
+export async function wake(sql: Sql, agent: string, userIds: string[], quietMs = 0): Promise<void> {
+  const quiet = sql`make_interval(secs => ${quietMs / 1000})`;
+  await sql`
+    insert into longwatch.pass_states as s (agent, user_id, wake_at, burst_at)
+    select ${agent}, id, clock_timestamp() + ${quiet}, clock_timestamp() from unnest(${userIds}::text[]) id order by id
+    on conflict (agent, user_id) do update set
+      burst_at = case when s.wake_at is null then excluded.burst_at else s.burst_at end,
+      wake_at = greatest(s.not_before, case
+        when s.wake_at is null then excluded.wake_at
+        when s.burst_at is null then least(s.wake_at, excluded.wake_at)
+        else least(excluded.wake_at, s.burst_at + 10 * ${quiet}) end)
+    where s.enabled`;
+  await announce(sql, WAKES);
+}
+
+export async function loadState(sql: Sql, agent: string, userId: string): Promise<unknown> {
+  const [row] = await sql<
+    { state: unknown }[]
+  >`select state from longwatch.pass_states where agent = ${agent} and user_id = ${userId}`;
+  return row?.state ?? undefined;
+}
+
+export async function saveState(sql: Sql, agent: string, userId: string, state: unknown): Promise<void> {
+  await sql`
+    insert into longwatch.pass_states (agent, user_id, state) select id, ${userId}, ${json(sql, state)} from longwatch.agents where id = ${agent}
+    on conflict (agent, user_id) do update set state = excluded.state`;
+}

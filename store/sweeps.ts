@@ -1,0 +1,171 @@
+import { ADMIN } from '../core/ids.js';
+import type { User } from '../core/users.js';
+import { findAgent, type AgentRow } from './agents.js';
+import { only, type Sql } from './database.js';
+import { stateColumns, type PassState } from './pass-states.js';
+
+export const PAGE_SIZE = 1000;
+
+/** Longer than a page of slow answers to `hasWork` can take. */
+const LEASE_SECONDS = 90;
+
+/** Whom a sweep looks at: those who are due, everyone, one user, or those who want a look between ticks. */
+export type Selection = { due: Date; after: string } | { after: string } | { user: string } | { wakes: true };
+
+export interface Candidate extends PassState, Omit<User, 'id'> {
+  isBusy: boolean;
+  hasEvents: boolean;
+}
+
+/** How many more passes may work now. One that waits for a person, itself or through a sub-agent, takes no room. */
+export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number> {
+  const { working } = only(
+    await sql<{ working: number }[]>`
+      select count(*)::int as working from longwatch.jobs j
+      where agent = ${id} and is_pass and ended_at is null and status = 'running' and not exists (
+        select from longwatch.jobs below where below.parent_call_id is not null and below.lineage @> array[j.id]
+          and below.status in ('waiting', 'paused'))`,
+  );
+  return Math.max(0, info.passes.concurrency - working);
+}
+
+/** Ticks serve the agent's schedule. This finds the rest, and what a tick has missed by a minute, as after a pause. */
+function wanting(sql: Sql, agent: string) {
+  return sql`
+    select user_id from longwatch.pass_states where agent = ${agent} and (
+      checking_until <= now()
+      or (checking_until is null and queued_at is null and (
+        wake_at <= now() or due_at <= now() - interval '1 minute' or (schedule is not null and due_at <= now()))))`;
+}
+
+function queued(sql: Sql, agent: string) {
+  return sql`
+    select user_id from longwatch.pass_states where agent = ${agent} and queued_at is not null and checking_until is null
+    order by queued_at`;
+}
+
+export async function hasQueue(sql: Sql, agent: string): Promise<boolean> {
+  return (await sql`${queued(sql, agent)} limit 1`).length > 0;
+}
+
+export async function wantsSweep(sql: Sql, id: string): Promise<boolean> {
+  if ((await sql`${wanting(sql, id)} limit 1`).length > 0) return true;
+  const agent = (await hasQueue(sql, id)) && (await findAgent(sql, id));
+  return agent ? (await roomFor(sql, agent)) > 0 : false;
+}
+
+async function usersOf(sql: Sql, agent: AgentRow, selection: Selection, sweep: string): Promise<string[]> {
+  if ('user' in selection) return [selection.user];
+  const due = 'due' in selection ? selection.due : undefined;
+  const rows =
+    'wakes' in selection
+      ? await sql<{ userId: string }[]>`
+          (${queued(sql, agent.id)} limit ${await roomFor(sql, agent)}) union (${wanting(sql, agent.id)} limit ${PAGE_SIZE})`
+      : await sql<{ userId: string }[]>`
+          select u.id as user_id from longwatch.users u
+          left join lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = u.id limit 1) s on true
+          where u.id > ${selection.after} and s.enabled is not false
+            ${agent.info.scope === 'instance' ? sql`and u.id = ${ADMIN}` : sql``}
+            ${due ? sql`and (s.due_at is null or s.due_at <= ${due}) and s.queued_at is null and (s.checking_by is null or s.checking_by = ${sweep})` : sql``}
+          order by u.id limit ${PAGE_SIZE}`;
+  return rows.map(({ userId }) => userId);
+}
+
+/**
+ * Records that a sweep is looking at a page of users, before it asks anything: if it dies, they are looked at again.
+ * `last` is the page's last user, when there may be another page.
+ */
+export async function claimUsers(
+  sql: Sql,
+  agent: AgentRow,
+  selection: Selection,
+  sweep: string,
+): Promise<{ candidates: Candidate[]; last: string | null }> {
+  const ids = await usersOf(sql, agent, selection, sweep);
+  if (ids.length === 0) return { candidates: [], last: null };
+  // Another sweep may have taken a user since they were read, or have finished with them. A person's sweep goes ahead anyway.
+  const isStillWanted =
+    'wakes' in selection
+      ? sql`s.checking_until <= now() or (s.checking_by is null and (s.queued_at is not null or s.wake_at <= now() or s.due_at <= now()))`
+      : 'due' in selection
+        ? sql`(s.checking_by is null or s.checking_by = ${sweep}) and (s.due_at is null or s.due_at <= ${selection.due})`
+        : sql`true`;
+  await sql`
+    insert into longwatch.pass_states as s (agent, user_id, checking_by, checking_until, checked_at)
+    select ${agent.id}, id, ${sweep}, now() + make_interval(secs => ${LEASE_SECONDS}), now() from unnest(${ids}::text[]) id order by id
+    on conflict (agent, user_id) do update set checking_by = excluded.checking_by, checking_until = excluded.checking_until,
+      checked_at = excluded.checked_at, wake_at = null, burst_at = null
+    where ${isStillWanted}`;
+  // Read after the wake was cleared: a pass that is live now asks for its own next look when it ends.
+  const candidates = await sql<Candidate[]>`
+    select ${stateColumns(sql)}, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
+    from unnest(${ids}::text[]) page (id),
+      lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = page.id limit 1) s
+      cross join lateral (select role, time_zone from longwatch.users where id = s.user_id limit 1) u
+      left join lateral (select true as is_busy from longwatch.jobs
+        where agent = s.agent and user_id = s.user_id and is_pass and ended_at is null limit 1) busy on true
+      left join lateral (select true as has_events from longwatch.event_states
+        where agent = s.agent and user_id = s.user_id and status = 'waiting' limit 1) events on true
+    where s.checking_by = ${sweep} order by s.queued_at`;
+  return { candidates, last: 'after' in selection && ids.length === PAGE_SIZE ? (ids.at(-1) ?? null) : null };
+}
+
+export interface Look {
+  userId: string;
+  /** The due time that was read, and the one after it. A setting that changed it meanwhile wins. */
+  wasDue: Date | null;
+  nextDue: Date | null;
+}
+
+export interface Finding {
+  isIdle?: boolean;
+  isQueued?: boolean;
+  hasFailed?: boolean;
+  /** Look again after this long. */
+  againMs?: number;
+}
+
+/** Ends a sweep's look at users who all came out the same way. */
+export async function releaseUsers(
+  sql: Sql,
+  agent: string,
+  sweep: string,
+  looks: Look[],
+  finding: Finding = {},
+): Promise<void> {
+  if (looks.length === 0) return;
+  const { isIdle, isQueued, hasFailed, againMs } = finding;
+  const again = sql`now() + make_interval(secs => ${(againMs ?? 0) / 1000})`;
+  const times = (key: 'wasDue' | 'nextDue') => looks.map((look) => look[key]?.toISOString() ?? null);
+  await sql`
+    update longwatch.pass_states s set checking_by = null, checking_until = null,
+      due_at = case when s.enabled and s.due_at is not distinct from l.was_due::timestamptz then l.next_due::timestamptz else s.due_at end,
+      queued_at = ${isQueued ? sql`coalesce(s.queued_at, clock_timestamp())` : null}
+      ${isIdle ? sql`, failures = 0, not_before = null` : sql``}
+      ${hasFailed ? sql`, failures = s.failures + 1, not_before = ${again}` : sql``}
+      ${againMs === undefined ? sql`` : sql`, wake_at = case when s.enabled then ${again} end, burst_at = null`}
+    from unnest(${looks.map(({ userId }) => userId)}::text[], ${times('wasDue')}::text[], ${times('nextDue')}::text[]) l (user_id, was_due, next_due)
+    where s.agent = ${agent} and s.user_id = l.user_id and s.checking_by = ${sweep}`;
+}
+
+/** Until the commit, no other pass of the agent starts, so its room can be counted. */
+export async function lockStarts(sql: Sql, agent: string): Promise<void> {
+  await sql`select pg_advisory_xact_lock(hashtext('longwatch passes'), hashtext(${agent}))`;
+}
+
+export async function findLivePass(sql: Sql, agent: string, userId: string): Promise<string | undefined> {
+  const [pass] = await sql<{ id: string }[]>`
+    select id from longwatch.jobs where agent = ${agent} and user_id = ${userId} and is_pass and ended_at is null`;
+  return pass?.id;
+}
+
+export async function recordPass(
+  sql: Sql,
+  { id, agent, userId }: { id: string; agent: string; userId: string },
+): Promise<void> {
+  await sql`update longwatch.pass_states set last_pass = ${id}, resume_job = null where agent = ${agent} and user_id = ${userId}`;
+}
+
+export async function forgetResume(sql: Sql, agent: string, userId: string): Promise<void> {
+  await sql`update longwatch.pass_states set resume_job = null where agent = ${agent} and user_id = ${userId}`;
+}

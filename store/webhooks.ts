@@ -1,0 +1,37 @@
+import { newId } from '../core/ids.js';
+import type { Webhook } from '../core/webhooks.js';
+import { only, type Sql } from './database.js';
+
+export interface WebhookRow extends Pick<Webhook, 'id' | 'kind' | 'source'> {
+  seq: string;
+  userId: string;
+  secret: string;
+  createdAt: Date;
+}
+
+export async function insertWebhook(
+  sql: Sql,
+  { userId, kind, source, secret }: Pick<WebhookRow, 'userId' | 'kind' | 'source' | 'secret'>,
+): Promise<WebhookRow> {
+  return only(
+    await sql<WebhookRow[]>`
+      insert into longwatch.webhooks (id, user_id, kind, source, secret)
+      values (${newId('hook')}, ${userId}, ${kind}, ${source}, ${secret}) returning *`,
+  );
+}
+
+export async function findWebhook(sql: Sql, id: string): Promise<WebhookRow | undefined> {
+  return (await sql<WebhookRow[]>`select * from longwatch.webhooks where id = ${id}`)[0];
+}
+
+export async function listWebhooks(sql: Sql, userId: string): Promise<WebhookRow[]> {
+  return sql<WebhookRow[]>`select * from longwatch.webhooks where user_id = ${userId} order by seq desc`;
+}
+
+export async function deleteWebhook(sql: Sql, userId: string, id: string): Promise<boolean> {
+  return (await sql`delete from longwatch.webhooks where id = ${id} and user_id = ${userId}`).count === 1;
+}
+
+export function showWebhook({ id, kind, source, createdAt }: WebhookRow): Webhook {
+  return { id, kind, source, path: `/hooks/${id}`, createdAt: createdAt.toISOString() };
+}
