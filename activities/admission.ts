@@ -4,9 +4,13 @@ import type { JobError } from '../core/jobs.js';
 import { findRole, roleNames } from '../core/roles.js';
 import type { Account } from '../core/users.js';
 import type { Sql } from '../store/database.js';
+import { failHolder } from '../store/endings.js';
 import type { JobRow } from '../store/jobs.js';
 import { spentToday } from '../store/usage.js';
 import { agentOf, type Services } from './services.js';
+
+/** With `agent`, it is that agent's cap. */
+type Obstacle = JobError & { agent?: string };
 
 /** Why no model may be called for this user now. `agents` is the one that would call it, and then those above it. */
 export async function findObstacle(
@@ -14,7 +18,7 @@ export async function findObstacle(
   sql: Sql,
   user: Account,
   agents: string[],
-): Promise<JobError | undefined> {
+): Promise<Obstacle | undefined> {
   const role = findRole(config.policy, user.role);
   if (!role) {
     const remedy = `Give them one of ${roleNames(config.policy).join(', ')} with \`longwatch users set\`, then retry the job.`;
@@ -25,7 +29,7 @@ export async function findObstacle(
   }
   const caps: ['user' | 'agent', string, DailyBudget | null | undefined][] = [
     ['user', user.id, user.dailyBudget ?? role.dailyBudget],
-    ...agents.map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
+    ...agents.toReversed().map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
   ];
   const info = config.agents.get(agents[0] ?? '')?.info;
   for (const [holder, id, cap] of caps) {
@@ -36,13 +40,27 @@ export async function findObstacle(
     }
     const limit = spentLimit(cap, { ...(await spentToday(sql, holder, id)), turns: 0, workMs: 0 });
     const remedy = 'Retry the job after 00:00 UTC, or once an admin has raised the cap.';
-    if (limit) return { code: 'daily_budget_spent', message: `for the ${holder} ${id}, the daily ${limit}. ${remedy}` };
+    const agent = holder === 'agent' ? id : undefined;
+    if (limit)
+      return { agent, code: 'daily_budget_spent', message: `for the ${holder} ${id}, the daily ${limit}. ${remedy}` };
   }
   return undefined;
 }
 
+/** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
+export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
+  const family = [...(job.ancestors ?? []), job];
+  const agents = family.map(({ agent }) => agent).toReversed();
+  const obstacle: Obstacle | undefined =
+    passTimeout(services, job) ?? (await findObstacle(services, sql, user, agents));
+  if (!obstacle) return true;
+  const { agent, ...error } = obstacle;
+  await failHolder(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);
+  return false;
+}
+
 /** A pass's working time includes that of its sub-agents, and none of its waits. */
-export function passTimeout(services: Services, job: JobRow): JobError | undefined {
+function passTimeout(services: Services, job: JobRow): JobError | undefined {
   const top = job.ancestors?.[0] ?? job;
   const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
   if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;

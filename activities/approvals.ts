@@ -1,9 +1,9 @@
-import { DEFAULT_MAX_PARKS } from '../core/approvals.js';
+import { BY_NOBODY, DEFAULT_MAX_PARKS } from '../core/approvals.js';
 import type { JobError } from '../core/jobs.js';
 import type { ApprovalRef, Facts } from '../core/protocol.js';
 import { findApproval, insertApproval, listPendingApprovals, type ApprovalRow } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
+import { failHolder } from '../store/endings.js';
 import { listUnjudged } from '../store/interventions.js';
 import { factsOf, type JobRow } from '../store/jobs.js';
 import { notifyOfApproval } from '../store/notifications.js';
@@ -24,7 +24,7 @@ export async function openApproval(
     const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === callId);
     const approval = pending ?? (job.ending ? undefined : await ask(services, sql, job, question));
     const facts = await factsOf(sql, job);
-    if (approval?.status !== 'pending') return { facts };
+    if (!approval || !facts.pending.includes(approval.id)) return { facts };
     const { id, kind, tool, expiresAt, consulting } = approval;
     return { approval: { id, kind, tool, expiresAt: expiresAt.toISOString() }, consult: consulting, facts };
   });
@@ -33,13 +33,6 @@ export async function openApproval(
 async function ask(services: Services, sql: Sql, job: JobRow, question: Question): Promise<ApprovalRow | undefined> {
   const request = await requestFor(services, sql, job, question);
   if (!request) return undefined;
-  // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
-  const isCapped = question.kind === 'tool_call' || question.kind === 'question';
-  const error = isCapped && isNewPark(job) && tooManyParks(services, job);
-  if (error) {
-    await beginEnding(sql, job, { status: 'failed', error });
-    return undefined;
-  }
   const takesAnswers = job.capabilities.includes('respond_to_approval');
   const approval = await insertApproval(sql, job, { ...request, consulting: takesAnswers && request.consulting });
   if (!approval.consulting) await handToPeople(services, sql, job, approval);
@@ -49,20 +42,22 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
 /** From here on only a person can answer. Where nobody is there to, it is denied at once. */
 export async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
-  if (isAlone) return refuse(sql, job, approval, { status: 'denied' }, 'nobody');
+  if (isAlone) return refuse(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
+  // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
+  const isCapped = (approval.kind === 'tool_call' || approval.kind === 'question') && isNewPark(job);
+  const spent = isCapped && tooManyParks(services, job);
+  if (spent) return failHolder(sql, job, spent.holder, spent.error);
   await countPark(sql, job, approval);
   await notifyOfApproval(sql, job, approval);
 }
 
-function tooManyParks(services: Services, job: JobRow): JobError | undefined {
+function tooManyParks(services: Services, job: JobRow): { holder: JobRow; error: JobError } | undefined {
   for (const holder of [...(job.ancestors ?? []), job]) {
     const max = agentOf(services, holder)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
     if (holder.parks - holder.parksAtRetry < max) continue;
     const remedy = 'See whether it is going in circles. Retry the job to allow as many again, or raise maxParks.';
-    return {
-      code: 'too_many_parks',
-      message: `${holder.agent} has stopped to ask as often as it may (${max}). ${remedy}`,
-    };
+    const message = `${holder.agent} has stopped to ask as often as it may (${max}). ${remedy}`;
+    return { holder, error: { code: 'too_many_parks', message } };
   }
   return undefined;
 }

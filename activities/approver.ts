@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { BY_CODE } from '../core/approvals.js';
 import type { ApproverAnswer } from '../core/definitions.js';
 import { newId } from '../core/ids.js';
 import { isRecord } from '../core/json.js';
@@ -40,8 +41,7 @@ export async function consultApprover(services: Services, { id }: { id: string }
       const ref = newId('cmd');
       const message = `The approver failed or took too long over ${id}. The worker's log has the cause.`;
       if (answer === 'failed') await appendLog(sql, job, { type: 'progress', code: 'approver_failed', message });
-      else
-        await insertIntervention(sql, job, { ref, id: ref, payload: answer, issuedBy: '(approver)', via: 'approver' });
+      else await insertIntervention(sql, job, { ref, id: ref, payload: answer, issuedBy: BY_CODE, via: 'approver' });
     });
   });
 }

@@ -57,7 +57,9 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
     await settleCall(sql, job, call, result);
     return { next: null };
   };
-  if (call.result || job.ending) return { next: null };
+  // The ending may have come from a sub-agent, and the workflow not know of it.
+  if (job.ending) return { next: 'resume' };
+  if (call.result) return { next: null };
   if (call.output) return settle(resultOf(call, call.output));
   // Once a person is being asked, their answer is awaited, even if a new rule would let the call through.
   const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === call.id);

@@ -7,7 +7,7 @@ import type { Ruling } from '../core/policy.js';
 import type { CallQuestion } from '../core/protocol.js';
 import { denied, mayHaveRun, notRun, type CallResult } from '../core/results.js';
 import type { User } from '../core/users.js';
-import { isOpenIntent, notRunAgain, type CallRow } from '../store/calls.js';
+import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { isInterrupted, type JobRow } from '../store/jobs.js';
 import { getUser } from '../store/users.js';
@@ -41,7 +41,8 @@ export async function clearCall(
   if (!args || !tool || argsHash(tool, args) !== call.argsHash) return { result: toolChanged(call, tool) };
 
   const user = await getUser(sql, job.userId);
-  const ruling = await (await policyOf(services, sql, job, user.role)).ruleInFull(tool, args);
+  const policy = await policyOf(services, sql, job, user.role);
+  const ruling = await policy.ruleInFull(tool, args);
   // A deploy may have changed the effect since the call was made. The more careful of the two holds.
   const effects = new Set([call.effect, tool.effect]);
   const effect = effects.has('write') ? 'write' : effects.has('idempotent') ? 'idempotent' : 'read';
@@ -54,15 +55,19 @@ export async function clearCall(
   if (isStartedWrite && call.runs >= call.allowedRuns) return asking('unknown_outcome');
   if (!isStartedWrite && call.runs >= LIMITS.runsPerCall) return { result: gaveUp(call) };
   if (isSkipped(job, call)) return { result: notRun('skipped', 'a new message interrupted this turn.') };
-  if (!tool.isQuestion && (ruling.action === 'allow' || isApproved(job, call, tool, ruling))) return needing(null);
+  const asks = tool.isQuestion || policy.rule(tool, args).action === 'ask';
+  if (!asks || isApproved(job, call, tool, ruling)) return needing(null);
 
+  // A no to this very call outweighs a standing yes to calls like it.
   const result = await earlierDenial(sql, job, call);
-  return result ? { result } : asking(tool.isQuestion ? 'question' : 'tool_call');
+  if (result) return { result };
+  if (tool.isQuestion) return asking('question');
+  return ruling.action === 'allow' ? needing(null) : asking('tool_call');
 }
 
-/** An interrupt drops what has not happened yet, but not what was approved. */
+/** An interrupt drops what has not happened yet, but not what a person approved. */
 export function isSkipped(job: JobRow, call: CallRow): boolean {
-  return isInterrupted(job) && !isOpenIntent(call) && call.approvedHash === null;
+  return isInterrupted(job) && !isOpenIntent(call) && !isApprovedByPerson(call);
 }
 
 function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {

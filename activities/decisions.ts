@@ -71,7 +71,7 @@ async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise
 
 function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {
   const { kind, status, approvers, userId: owner } = approval;
-  if (!mayApprove(approver, { owner, approvers, needsPerson: !approval.offersAlways }))
+  if (!mayApprove(approver, { owner, approvers, needsPerson: !approval.consulting }))
     return rejected(
       'not_an_approver',
       `only ${approvers ? `the role ${approvers.join(' or ')}` : owner} may answer this approval.`,
@@ -191,7 +191,7 @@ async function makeStandingRule(
       `always.vary: ${shorten(stray, 100)} is not an argument. Choose from ${fields.join(', ')}.`,
     );
 
-  const call = { userId: job.userId, agent: job.agent, tool, args, askedBy: ruling.rule?.text ?? null };
+  const call = { userId: job.userId, agent: job.agent, tool, args, askedBy: ruling.asking };
   if (await insertStandingRule(sql, call, { vary, approvalId: approval.id })) return undefined;
   const remedy = 'Revoke one with `longwatch rules revoke`, or answer without always.';
   return rejected('too_many_rules', `a user may have ${LIMITS.standingRulesPerUser} standing rules. ${remedy}`);

@@ -20,7 +20,15 @@ export interface JobPolicy {
   ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
 }
 
-const OURS: Ruling = { action: 'allow', reason: '', rule: null, overridden: null, needsPerson: false, groups: [] };
+const OURS: Ruling = {
+  action: 'allow',
+  reason: '',
+  rule: null,
+  overridden: null,
+  needsPerson: false,
+  asking: [],
+  groups: [],
+};
 
 /** `job` must come from `lockJob`, which reads the jobs above it. */
 export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
@@ -39,13 +47,13 @@ export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);
-      if (ruling.action !== 'ask') return ruling;
+      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover) return ruling;
       const standing = await findStandingRule(sql, {
         userId: job.userId,
         agent: job.agent,
         tool,
         args,
-        askedBy: ruling.rule?.text ?? null,
+        askedBy: ruling.asking,
       });
       return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
     },
@@ -59,10 +67,10 @@ export function isApproved(job: JobRow, call: CallRow, { approvers }: ReadyTool,
   return mayApprove(call.approver ?? { kind: 'operator' }, { owner: job.userId, approvers, needsPerson });
 }
 
-/** What the model was told when this same call was denied before, in this job or one of its family. */
+/** What the model was told when this same call was denied before, in this job or, by a person, in one of its family. */
 export async function earlierDenial(sql: Sql, job: JobRow, call: CallRow): Promise<CallResult | undefined> {
   // The input is compared too, since a schema that makes up an id never gives the same arguments twice.
-  const same = (await listDeniedCalls(sql, job.lineage[0] ?? job.id, call.tool)).find(
+  const same = (await listDeniedCalls(sql, job, call.tool)).find(
     (earlier) => earlier.argsHash === call.argsHash || digest(earlier.input) === digest(call.input),
   );
   return same?.result ? notRunAgain(call, same.result) : undefined;

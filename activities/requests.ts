@@ -61,6 +61,14 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     return { kind: needs, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;
+  // A standing rule would let a user switch off the approver, which is the operator's check.
   const consulting = mayAutomate && agentOf(services, job)?.definition.approver !== undefined;
-  return { kind: 'tool_call', reason: ruling.reason, ...shared, editable, offersAlways: mayAutomate, consulting };
+  return {
+    kind: 'tool_call',
+    reason: ruling.reason,
+    ...shared,
+    editable,
+    offersAlways: mayAutomate && !consulting,
+    consulting,
+  };
 }

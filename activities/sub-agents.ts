@@ -3,7 +3,7 @@ import { isAsking } from '../store/approvals.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
 import { notRun, resultOf } from '../core/results.js';
-import { getCall, settleCall, type CallRow } from '../store/calls.js';
+import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
 import { insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
@@ -85,7 +85,7 @@ function logSubJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 
 export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[]> {
   const spared = [];
   for (const child of await listLiveChildren(sql, job)) {
-    const isApproved = child.parentCallId !== null && (await getCall(sql, child.parentCallId)).approvedHash !== null;
+    const isApproved = child.parentCallId !== null && isApprovedByPerson(await getCall(sql, child.parentCallId));
     if (isApproved || (await isAsking(sql, child.id))) spared.push(child.id);
     else
       await beginEnding(sql, child, {

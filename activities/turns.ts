@@ -14,7 +14,7 @@ import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
 import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { getAccount } from '../store/users.js';
-import { findObstacle, passTimeout } from './admission.js';
+import { admitTurn } from './admission.js';
 import { preparePrompt, type Prompt } from './context.js';
 import { deltaSender } from './deltas.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
@@ -85,18 +85,7 @@ async function beginTurn(services: Services, sql: Sql, job: JobRow, turn: Turn):
   if (isPaused(job)) return STOPPED;
   if (findSpentLimit(job)) return { kind: 'budget_spent' };
   const user = await getAccount(sql, job.userId);
-  const error =
-    passTimeout(services, job) ??
-    (await findObstacle(
-      services,
-      sql,
-      user,
-      [job, ...(job.ancestors ?? [])].map((each) => each.agent),
-    ));
-  if (error) {
-    await beginEnding(sql, job, { status: 'failed', error });
-    return STOPPED;
-  }
+  if (!(await admitTurn(services, sql, job, user))) return STOPPED;
   await reserveTurn(sql, job);
   // Temporal runs this activity again only after losing it. Calling the model again is for the workflow to decide.
   if (activityInfo().attempt === 1) return { agent, job, policy: await policyOf(services, sql, job, user.role) };

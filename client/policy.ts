@@ -35,9 +35,9 @@ export async function explainCall(caller: Caller, body: CallToExplain): Promise<
 
   const args = asStored(asked.args) as JsonObject;
   const subject = { role: asked.role ?? caller.user.role, agents: [info] };
-  const askedBy = ruleOn(policy, subject, tool, args).rule?.text ?? null;
+  const askedBy = ruleOn(policy, subject, tool, args).asking;
   const call = { userId: caller.user.id, agent: info.id, tool, args, askedBy };
-  const standing = asked.role === undefined ? await findStandingRule(db, call) : undefined;
+  const standing = asked.role === undefined && !info.hasApprover ? await findStandingRule(db, call) : undefined;
   return {
     ...ruleOn(policy, subject, tool, args, standing),
     role: subject.role,

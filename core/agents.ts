@@ -16,6 +16,7 @@ export const agentInfoSchema = z.object({
   budget: budgetSchema,
   dailyBudget: dailyBudgetSchema.nullable(),
   group: z.string().nullable(),
+  hasApprover: z.boolean().describe('It has an approver in code, so no standing rule counts'),
   schedule: shownScheduleSchema,
   events: z
     .object({
@@ -48,6 +49,7 @@ export type AgentInfo = z.infer<typeof agentInfoSchema>;
 export const AGENT_DEFAULTS = {
   dailyBudget: null,
   group: null,
+  hasApprover: false,
   events: null,
   scope: 'user',
   passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },

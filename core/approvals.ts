@@ -76,6 +76,10 @@ export type Approval = z.infer<typeof approvalSchema>;
 export const DEFAULT_TTL = '24h';
 export const DEFAULT_MAX_PARKS = 25;
 
+/** As `decidedBy`, where no person decided. No user's id can look like these. */
+export const BY_CODE = '(approver)';
+export const BY_NOBODY = '(unattended)';
+
 /** Who gave an approval: the agent's approver in code, someone who signalled through Temporal, or one of our users. */
 export type Approver = { kind: 'code' } | { kind: 'operator' } | { kind: 'user'; id: string; role: string };
 

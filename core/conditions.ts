@@ -14,6 +14,8 @@ export interface Tests {
   gte?: number;
   /** One pattern or several, in which `*` stays within a folder and `**` does not. */
   path?: string | string[];
+  /** What cannot be evaluated stays so, which makes a `deny` with `not` a safe way to say "only these". */
+  not?: Scalar | Omit<Tests, 'not'>;
 }
 
 /** A value that the argument must equal, or tests that it must all pass. */
@@ -30,20 +32,25 @@ const pathPattern = z.custom<string | string[]>(
   "must be a pattern such as '/srv/docs/**', or a list of them, with no ~, backslash, {a,b} or leading ..",
 );
 const bound = z.number().optional();
-const tests = fields(
-  {
-    equals: scalar.optional(),
-    oneOf: z.array(scalar).min(1).optional(),
-    lt: bound,
-    lte: bound,
-    gt: bound,
-    gte: bound,
-    path: pathPattern.optional(),
-  },
-  'a value, or tests such as { lte: 50 }',
-).refine((given) => Object.values(given).some((test) => test !== undefined), 'needs a test, such as { lte: 50 }');
+const plainTests = {
+  equals: scalar.optional(),
+  oneOf: z.array(scalar).min(1).optional(),
+  lt: bound,
+  lte: bound,
+  gt: bound,
+  gte: bound,
+  path: pathPattern.optional(),
+};
 
-export const conditionSchema = z.preprocess(testsOf, tests);
+function conditionOf(tests: z.ZodRawShape) {
+  const hasTest = (given: object) => Object.values(given).some((test) => test !== undefined);
+  return z.preprocess(
+    testsOf,
+    fields(tests, 'a value, or tests such as { lte: 50 }').refine(hasTest, 'needs a test, such as { lte: 50 }'),
+  );
+}
+
+export const conditionSchema = conditionOf({ ...plainTests, not: conditionOf(plainTests).optional() });
 
 function testsOf<T>(condition: T): T | { equals: T } {
   return typeof condition === 'object' && condition !== null ? condition : { equals: condition };
@@ -51,6 +58,10 @@ function testsOf<T>(condition: T): T | { equals: T } {
 
 export function all(truths: Truth[]): Truth {
   return truths.includes(false) ? false : truths.includes(undefined) ? undefined : true;
+}
+
+function negate(truth: Truth): Truth {
+  return truth === undefined ? undefined : !truth;
 }
 
 function some(truths: Truth[]): Truth {
@@ -67,6 +78,23 @@ export function evaluate(field: string, condition: Condition, args: JsonObject, 
   return restricts ? some(truths) : all(truths);
 }
 
+/**
+ * False for an argument that a schema with named ones does not name. A tool may take and ignore it, and the model could
+ * then satisfy a rule with one argument while the tool acts on another.
+ */
+export function isDeclared(schema: unknown, field: string): boolean {
+  if (!isRecord(schema)) return true;
+  if (schema.items) return isDeclared(schema.items, field);
+  const named = [schema, schema.anyOf, schema.oneOf]
+    .flat()
+    .flatMap((each) => (isRecord(each) && isRecord(each.properties) ? Object.entries(each.properties) : []));
+  const [key, ...rest] = field.split('.');
+  return (
+    named.length === 0 ||
+    named.some(([name, inner]) => name === key && (rest.length === 0 || isDeclared(inner, rest.join('.'))))
+  );
+}
+
 function valuesAt(value: unknown, keys: string[]): unknown[] {
   if (Array.isArray(value)) return value.length > 0 ? value.flatMap((item) => valuesAt(item, keys)) : [undefined];
   const [key, ...rest] = keys;
@@ -74,7 +102,7 @@ function valuesAt(value: unknown, keys: string[]): unknown[] {
   return isRecord(value) && Object.hasOwn(value, key) ? valuesAt(value[key], rest) : [undefined];
 }
 
-function passes({ equals, oneOf, lt, lte, gt, gte, path }: Tests, value: unknown, ignoreCase: boolean): Truth {
+function passes({ equals, oneOf, lt, lte, gt, gte, path, not }: Tests, value: unknown, ignoreCase: boolean): Truth {
   const compare = (limit: number | undefined, holds: (number: number, limit: number) => boolean) =>
     limit === undefined || (typeof value === 'number' ? holds(value, limit) : undefined);
   const matches = (pattern: string) =>
@@ -87,6 +115,7 @@ function passes({ equals, oneOf, lt, lte, gt, gte, path }: Tests, value: unknown
     compare(gt, (number, limit) => number > limit),
     compare(gte, (number, limit) => number >= limit),
     path === undefined || some([path].flat().map(matches)),
+    not === undefined || negate(passes(testsOf(not) as Tests, value, !ignoreCase)),
   ]);
 }
 
@@ -101,6 +130,10 @@ const WORDS = { equals: '=', oneOf: 'in', lt: '<', lte: '<=', gt: '>', gte: '>='
 export function describeCondition(field: string, condition: Condition): string {
   return Object.entries(testsOf(condition) as Tests)
     .filter(([, value]) => value !== undefined)
-    .map(([test, value]) => `${field} ${WORDS[test as keyof Tests]} ${JSON.stringify(value)}`)
+    .map(([test, value]) =>
+      test === 'not'
+        ? `not (${describeCondition(field, value as Condition)})`
+        : `${field} ${WORDS[test as keyof typeof WORDS]} ${JSON.stringify(value)}`,
+    )
     .join(' and ');
 }

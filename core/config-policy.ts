@@ -1,8 +1,9 @@
+import { isDeclared } from './conditions.js';
 import { wrong } from './config-fields.js';
 import type { AgentInfo } from './agents.js';
 import type { ReadyTool } from './config-tools.js';
 import type { Config } from './definitions.js';
-import { asStored, isRecord, type JsonObject } from './json.js';
+import { asStored, isRecord } from './json.js';
 import { mayBeMcpTool } from './mcp.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
 import { matchesName, type Rule } from './rules.js';
@@ -38,11 +39,37 @@ export function preparePolicy(config: Config, agents: ReadyAgent[]): Policy {
   return policy;
 }
 
-/** Names in rules that none of the published tools has. The config alone cannot tell that of an MCP server's. */
-export function findIdleNames({ groups }: Policy, agents: AgentInfo[]): string[] {
-  const tools = new Set(agents.flatMap((agent) => agent.tools.map(({ name }) => name)));
-  const named = Object.values(groups).flatMap((rules) => rules.flatMap(({ tool }) => tool));
-  return [...new Set(named)].filter((name) => !name.includes('*') && !tools.has(name));
+/** Mistakes that show only once a worker has listed the tools of MCP servers and built-in ones, or that may be meant. */
+export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
+  const tools = agents.flatMap((agent) => agent.tools);
+  const aboutRule = (rule: Rule, id: string) => {
+    const idle = [rule.tool].flat().filter((pattern) => !tools.some(({ name }) => matchesName(pattern, name)));
+    const field = findStrayField(rule, tools);
+    return [
+      ...idle.map(
+        (pattern) => `rule ${id} names ${pattern}, which no tool matches. \`longwatch agents show\` has their names.`,
+      ),
+      ...(field
+        ? [`rule ${id} tests ${field}, which is not an argument of its tools, so it can never be evaluated.`]
+        : []),
+    ];
+  };
+  const strayRoles = tools.flatMap(({ name, approvers }) =>
+    (approvers ?? [])
+      .filter((role) => !findRole(policy, role))
+      .map((role) => `${name} is approved by ${role}, which is not a role, so no user can answer for it.`),
+  );
+  const rules = Object.entries(policy.groups).flatMap(([group, all]) =>
+    all.flatMap((rule, at) => aboutRule(rule, `${group}#${at + 1}`)),
+  );
+  return [...new Set([...rules, ...strayRoles])];
+}
+
+function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputSchema: object }[]): string | undefined {
+  const matched = tools.filter(({ name }) => matchesName(tool, name));
+  return Object.keys(when).find(
+    (field) => matched.length > 0 && !matched.some(({ inputSchema }) => isDeclared(inputSchema, field)),
+  );
 }
 
 function checkRule(rule: Rule, path: string, config: Config, agents: ReadyAgent[]): void {
@@ -61,16 +88,10 @@ function checkRule(rule: Rule, path: string, config: Config, agents: ReadyAgent[
 
   // Only the arguments of the config's own tools are known before a worker runs.
   const isKnown = (pattern: string) => !pattern.includes('*') && !given.includes(pattern) && names.includes(pattern);
-  const known = own
-    .filter(({ name }) => matchesName(rule.tool, name))
-    .map(({ inputSchema }) => argumentsOf(inputSchema));
-  if (![rule.tool].flat().every(isKnown) || known.includes(undefined)) return;
-  const field = Object.keys(rule.when ?? {}).find((each) => !known.flat().includes(each.split('.')[0]));
-  if (field)
-    throw wrong(`${path}.when`, `${field} is not an argument. Choose from ${[...new Set(known.flat())].join(', ')}.`);
-}
-
-/** Undefined where the schema lets other arguments through. */
-function argumentsOf({ properties, additionalProperties }: JsonObject): string[] | undefined {
-  return isRecord(properties) && !additionalProperties ? Object.keys(properties) : undefined;
+  const field = [rule.tool].flat().every(isKnown) && findStrayField(rule, own);
+  if (!field) return;
+  const known = own.flatMap(({ name, inputSchema: { properties } }) =>
+    matchesName(rule.tool, name) && isRecord(properties) ? Object.keys(properties) : [],
+  );
+  throw wrong(`${path}.when`, `${field} is not an argument. Choose from ${[...new Set(known)].join(', ')}.`);
 }

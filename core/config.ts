@@ -106,6 +106,7 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
     budget: { maxTurns: DEFAULT_MAX_TURNS, ...budgetOf(definition.budget ?? {}) },
     dailyBudget: definition.dailyBudget ? asStored(definition.dailyBudget) : null,
     group: definition.group ?? null,
+    hasApprover: definition.approver !== undefined,
     schedule: definition.schedule ? asStored(definition.schedule) : null,
     ...passesOf(definition, path),
     tools: tools.map(describeTool),

@@ -15,6 +15,7 @@ export const rulingSchema = z.object({
   rule: ruleRefSchema.nullable().describe("The rule that decided. Null for the tool's own default"),
   overridden: ruleRefSchema.nullable().describe('A rule that would have allowed the call'),
   needsPerson: z.boolean().describe('No standing rule and no approver in code may answer'),
+  asking: z.array(z.string()).describe('Every rule that asks'),
   groups: z.array(z.string()).describe('The groups that the call must satisfy'),
 });
 export type Ruling = z.infer<typeof rulingSchema>;
@@ -29,6 +30,7 @@ export interface Subject {
 /** What policy needs to know of a tool. */
 export interface Governed {
   name: string;
+  inputSchema: object;
   asks: boolean;
   irreversible: boolean;
   approvers: string[] | null;
@@ -47,9 +49,11 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
   const groups = groupsOf(policy, subject);
   if (!groups) {
     const reason = `the role ${subject.role} is not in the config.`;
-    return { action: 'deny', reason, rule: null, overridden: null, needsPerson: false, groups: [] };
+    return { action: 'deny', reason, rule: null, overridden: null, needsPerson: false, asking: [], groups: [] };
   }
-  const findings = groups.map((group) => firstMatch(policy, group, subject, tool, args));
+  const findings = groups
+    .flatMap((group) => readingsOf(policy, group, subject, tool.name))
+    .map((rules) => firstMatch(rules, tool, args));
   // Of equally strict findings, one that could not be evaluated comes first, then one that a rule made.
   const weight = ({ action, unknown, rule }: Finding) => ACTIONS.indexOf(action) * 3 + (unknown ? 2 : rule ? 1 : 0);
   const found = findings.reduce((strictest, each) => (weight(each) > weight(strictest) ? each : strictest));
@@ -61,6 +65,7 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
     rule,
     overridden: action === 'allow' ? null : allowing,
     needsPerson: action === 'ask' && needsPerson,
+    asking: [...new Set(findings.flatMap((each) => (each.action === 'ask' && each.rule ? each.rule.text : [])))],
     groups,
   });
 
@@ -77,13 +82,9 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
 
 /** False for a tool of which every call would be denied, whatever its arguments. */
 export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
-  const mayPass = (group: string) => {
-    const decisive = rulesFor(policy, group, subject, tool).find(
-      ({ rule }) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0,
-    );
-    return decisive?.rule.action !== 'deny';
-  };
-  return groupsOf(policy, subject)?.every(mayPass) ?? false;
+  const isDecisive = ({ rule }: Numbered) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0;
+  const readings = groupsOf(policy, subject)?.flatMap((group) => readingsOf(policy, group, subject, tool));
+  return readings?.every((rules) => rules.find(isDecisive)?.rule.action !== 'deny') ?? false;
 }
 
 function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
@@ -99,16 +100,22 @@ function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
 
 const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has no such group.' }];
 
-function rulesFor({ groups }: Policy, group: string, subject: Subject, tool: string): { rule: Rule; id: string }[] {
-  const agents = subject.agents.map(({ id }) => id).toReversed();
-  return ((Object.hasOwn(groups, group) && groups[group]) || DENY_ALL)
-    .map((rule, index) => ({ rule, id: `${group}#${index + 1}` }))
-    .filter(({ rule }) => concerns(rule, agents, tool));
+interface Numbered {
+  rule: Rule;
+  id: string;
 }
 
-function firstMatch(policy: Policy, group: string, subject: Subject, tool: Governed, args: JsonObject): Finding {
-  for (const { rule, id } of rulesFor(policy, group, subject, tool.name)) {
-    const { truth, unknown } = holds(rule, args);
+/** A group's rules as they read for the agent alone, and with each agent above it. Inheriting an ask must not hide a deny. */
+function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool: string): Numbered[][] {
+  const rules = (Object.hasOwn(groups, group) && groups[group]) || DENY_ALL;
+  const numbered = rules.map((rule, index) => ({ rule, id: `${group}#${index + 1}` }));
+  const own = agents.at(-1)?.id ?? '';
+  return agents.toReversed().map(({ id }) => numbered.filter(({ rule }) => concerns(rule, [own, id], tool)));
+}
+
+function firstMatch(rules: Numbered[], tool: Governed, args: JsonObject): Finding {
+  for (const { rule, id } of rules) {
+    const { truth, unknown } = holds(rule, args, tool.inputSchema);
     if (truth === false) continue;
     const action = truth || rule.action === 'deny' ? rule.action : 'ask';
     return { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };

@@ -49,7 +49,7 @@ export interface SubJob {
   attempt: number;
 }
 
-/** What a call needs next: a person's answer, a sub-agent's job, the end of a pause, or nothing more. */
+/** What a call needs next: a person's answer, a sub-agent's job, a fresh look at the facts, or nothing more. */
 export type CallNext = ApprovalKind | 'resume' | SubJob | null;
 
 export interface CallRef {

@@ -1,6 +1,14 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { all, conditionSchema, describeCondition, evaluate, type Condition, type Truth } from './conditions.js';
+import {
+  all,
+  conditionSchema,
+  describeCondition,
+  evaluate,
+  isDeclared,
+  type Condition,
+  type Truth,
+} from './conditions.js';
 import { fields } from './config-fields.js';
 import type { JsonObject } from './json.js';
 
@@ -42,15 +50,21 @@ export function matchesName(pattern: string | string[], name: string): boolean {
   return [pattern].flat().some((each) => (each.includes('*') ? picomatch.isMatch(name, each) : each === name));
 }
 
-/** `agents` is the caller and, after it, the agents above it. What restricts an agent also restricts its sub-agents. */
+/** `agents` is the caller and, after it, an agent above it. What restricts an agent also restricts its sub-agents. */
 export function concerns(rule: Rule, agents: string[], tool: string): boolean {
   const named = rule.action === 'allow' ? agents.slice(0, 1) : agents;
   return matchesName(rule.tool, tool) && named.some((agent) => matchesName(rule.agent ?? '*', agent));
 }
 
 /** Whether a rule's conditions hold and, if that cannot be told, for which argument. */
-export function holds({ when = {}, action }: Rule, args: JsonObject): { truth: Truth; unknown?: string } {
-  const truths = Object.entries(when).map(([field, test]) => evaluate(field, test, args, action !== 'allow'));
+export function holds(
+  { when = {}, action }: Rule,
+  args: JsonObject,
+  schema: object,
+): { truth: Truth; unknown?: string } {
+  const truths = Object.entries(when).map(([field, test]) =>
+    isDeclared(schema, field) ? evaluate(field, test, args, action !== 'allow') : undefined,
+  );
   const truth = all(truths);
   return truth === undefined ? { truth, unknown: Object.keys(when)[truths.indexOf(undefined)] } : { truth };
 }

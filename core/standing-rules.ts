@@ -10,7 +10,7 @@ export const standingRuleSchema = z.object({
   tool: z.string(),
   args: z.record(z.string(), z.unknown()).describe('What a call must have, and nothing more'),
   vary: z.array(z.string()).describe('The arguments that may be anything'),
-  askedBy: z.string().nullable().describe("The rule that it answers. Null for the tool's own default"),
+  askedBy: z.array(z.string()).describe("The rules that it answers. None for the tool's own default"),
   approvalId: z.string(),
   createdAt: z.iso.datetime(),
 });
@@ -25,7 +25,7 @@ export interface AskedCall {
   tool: Signature;
   args: JsonObject;
   /** A yes to the tool's default, or to one rule, is no answer to a rule that singles out riskier calls. */
-  askedBy: string | null;
+  askedBy: string[];
 }
 
 /** Equal for the calls that one standing rule covers. */

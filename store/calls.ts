@@ -1,4 +1,4 @@
-import type { Approver, Preview } from '../core/approvals.js';
+import { BY_CODE, BY_NOBODY, type Approver, type Preview } from '../core/approvals.js';
 import type { Effect } from '../core/definitions.js';
 import type { JsonObject } from '../core/json.js';
 import type { CallQuestion, CallRef } from '../core/protocol.js';
@@ -72,12 +72,15 @@ export async function findUsersCall(
   return call;
 }
 
-/** The calls of one tool that were asked about and denied, in a job and its sub-agents. */
-export async function listDeniedCalls(sql: Sql, jobId: string, tool: string): Promise<CallRow[]> {
-  const calls = await sql<CallRow[]>`
-    select c.* from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
-    where a.job_id = any(${jobAndBelow(sql, jobId)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
-  return calls.filter(({ result }) => result?.status === 'denied');
+/** The calls of one tool that were denied: in this job by anyone, and in the rest of its family by a person. */
+export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Promise<CallRow[]> {
+  const calls = await sql<(CallRow & { jobId: string; decidedBy: string | null })[]>`
+    select c.*, a.decided_by from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
+    where a.job_id = any(${jobAndBelow(sql, job.lineage[0] ?? job.id)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
+  return calls.filter(
+    ({ result, jobId, decidedBy }) =>
+      result?.status === 'denied' && (jobId === job.id || (decidedBy !== BY_CODE && decidedBy !== BY_NOBODY)),
+  );
 }
 
 export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
@@ -87,6 +90,10 @@ export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): Cal
 /** It was started, may have changed something, and has not come back. */
 export function isOpenIntent(call: CallRow): boolean {
   return call.runs > 0 && call.effect !== 'read' && !call.output;
+}
+
+export function isApprovedByPerson(call: CallRow): boolean {
+  return call.approvedHash !== null && call.approver?.kind !== 'code';
 }
 
 /** A refusal, unless an earlier run of the call may have had its effect: the model must then not hear "not run". */

@@ -1,5 +1,6 @@
 import type { Budget } from '../core/budgets.js';
 import { stale } from '../core/interventions.js';
+import type { JobError } from '../core/jobs.js';
 import { mayHaveRun, notRun, type CallOutput } from '../core/results.js';
 import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
@@ -22,6 +23,13 @@ export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promis
   await cancelApprovals(sql, job);
   // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
   for (const child of await listLiveChildren(sql, job)) await beginEnding(sql, child, endingBelow(job, ending));
+}
+
+/** Fails the job that a limit belongs to, which is `job` or one above it, so that its retry carries them all on. */
+export async function failHolder(sql: Sql, job: JobRow, holder: JobRow, error: JobError): Promise<void> {
+  const ending: Ending = { status: 'failed', error };
+  if (holder !== job) await beginEnding(sql, job, endingBelow(holder, ending));
+  await beginEnding(sql, holder, ending);
 }
 
 /** A failed job may be carried on, so its sub-agents fail too, and are carried on with it. */

@@ -139,7 +139,7 @@ export async function releaseUsers(
   const times = (key: 'wasDue' | 'nextDue') => looks.map((look) => look[key]?.toISOString() ?? null);
   await sql`
     update longwatch.pass_states s set checking_by = null, checking_until = null,
-      due_at = case when s.enabled and s.due_at is not distinct from l.was_due::timestamptz then l.next_due::timestamptz else s.due_at end,
+      due_at = case when s.enabled and date_trunc('milliseconds', s.due_at) is not distinct from l.was_due::timestamptz then l.next_due::timestamptz else s.due_at end,
       queued_at = ${isQueued ? sql`coalesce(s.queued_at, clock_timestamp())` : null}
       ${isIdle ? sql`, failures = 0, not_before = null` : sql``}
       ${hasFailed ? sql`, failures = s.failures + 1, not_before = ${again}` : sql``}

@@ -48,8 +48,10 @@ async function inheritFiles(sql: Sql, jobId: string): Promise<void> {
     insert into longwatch.workspace_files (job_id, path, kind, executable, size, hash, content)
     select ${jobId}, path, kind, executable, size, hash, content from longwatch.workspace_files
     where job_id = (
-      select base.job_id from longwatch.entries own join longwatch.entries base on base.id = own.parent_id
-      where own.job_id = ${jobId} and base.job_id <> ${jobId} limit 1)`;
+      select base.job_id from longwatch.entries base where base.job_id <> ${jobId} and base.id in (
+        select parent_id from longwatch.entries where job_id = ${jobId}
+        union all select head from longwatch.jobs where id = ${jobId})
+      limit 1)`;
 }
 
 export async function setHolder(sql: Sql, claim: Claim): Promise<void> {

@@ -12,7 +12,7 @@ import { describeAgents } from '../activities/tools.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import type { ServerOptions } from '../client/servers.js';
-import { findIdleNames } from '../core/config-policy.js';
+import { findDoubts } from '../core/config-policy.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { missingVariable } from '../core/models.js';
@@ -73,10 +73,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     outbox = await openOutbox(basics);
     const services = await servicesOn(backend, { ...basics, mcp, environments, outbox });
     const agents = await describeAgents(services);
-    for (const name of findIdleNames(ready.policy, agents))
-      log.warn(
-        `unknown_tool: a rule names ${name}, which no agent has. Check its spelling, and that its MCP server is up.`,
-      );
+    for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish(backend, ready, agents);
     const worker = await createWorker(backend, connection, services);
 

@@ -24,7 +24,7 @@ create table longwatch.standing_rules (
   tool text not null,
   args json not null,
   vary json not null,
-  asked_by json,
+  asked_by json not null,
   hash text not null,
   approval_id text not null,
   created_at timestamptz not null default now(),

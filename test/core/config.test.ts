@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { findIdleNames } from '../../core/config-policy.js';
+import { findDoubts } from '../../core/config-policy.js';
 import { prepareConfig } from '../../core/config.js';
 import { defineAgent, defineConfig, defineTool } from '../../core/definitions.js';
 import { scriptedModel } from '../../testing/scripted-model.js';
@@ -198,10 +198,26 @@ describe('prepareConfig', () => {
     assert.equal(deskOf(withAgent(agent, { prices })).info.priced, true);
   });
 
-  it("takes a rule for an MCP server's tool, and knows it for idle once the tools are listed", () => {
-    const config = { ...withRule({ tool: ['refund', 'files_mve', 'x*'] }), mcpServers: { files: { command: 'x' } } };
-    const { policy, agents } = prepareConfig(config, {});
+  it('doubts a rule or an approver that names nothing, once all the tools are listed', () => {
+    const rules = [
+      { tool: ['refund', 'files_mve', 'my_docs_*'], action: 'deny' },
+      { tool: 'files_move', when: { paht: 'x' }, action: 'deny' },
+    ];
+    const { policy, agents } = prepareConfig(
+      { ...withTool(), groups: { g: rules }, roles: {}, mcpServers: { files: { command: 'x' } } },
+      {},
+    );
+    const { info } = agents.get('desk');
+    const move = { name: 'files_move', inputSchema: { properties: { path: {} } }, approvers: ['suport'] };
 
-    assert.deepEqual(findIdleNames(policy, [agents.get('desk').info]), ['files_mve']);
+    assert.deepEqual(
+      findDoubts(policy, [{ ...info, tools: [...info.tools, move] }]).map((doubt) => doubt.split(',')[0]),
+      [
+        'rule g#1 names files_mve',
+        'rule g#1 names my_docs_*',
+        'rule g#2 tests paht',
+        'files_move is approved by suport',
+      ],
+    );
   });
 });

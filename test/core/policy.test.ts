@@ -5,7 +5,7 @@ import { matchPath } from '../../core/paths.js';
 import { isOffered, ruleOn } from '../../core/policy.js';
 import { check } from './helpers.js';
 
-const PAY = { name: 'pay', asks: true, irreversible: false, approvers: null };
+const PAY = { name: 'pay', inputSchema: {}, asks: true, irreversible: false, approvers: null };
 const STANDING = { id: 'rule_1', text: 'always' };
 const subject = (role = 'member', ...groups) => ({
   role,
@@ -72,6 +72,11 @@ describe('policy', () => {
     [{ 'to.country': 'FR' }, { to: { country: 'FR' } }, 'yes'],
     [{ 'to.country': 'FR' }, { to: [{ country: 'FR' }, {}] }, 'unknown'],
     [{ 'to.length': 2 }, { to: 'FR' }, 'unknown'],
+    [{ n: { not: 5 } }, { n: 6 }, 'yes'],
+    [{ n: { not: { oneOf: [5] } } }, { n: 5 }, 'no'],
+    [{ path: { not: DOCS.path } }, { path: 'docs/a' }, 'unknown'],
+    [{ path: { not: DOCS.path } }, { path: ['/srv/docs/a', '/etc/b'] }, 'only to deny'],
+    [{ path: { not: DOCS.path } }, { path: '/SRV/docs/a' }, 'only to deny'],
     [{ 'constructor.name': 'Object' }, {}, 'unknown'],
     [DOCS, { path: '/srv/docs' }, 'yes'],
     [DOCS, { path: '//srv/./x/../docs/.hidden/a b/' }, 'yes'],
@@ -155,6 +160,43 @@ describe('policy', () => {
         {},
       );
     assert.deepEqual([below('deny').action, below('allow').action], ['deny', 'ask']);
+  });
+
+  it("lets no inherited ask hide a sub-agent's deny", () => {
+    const policy = {
+      groups: {
+        default: [
+          { agent: 'desk', tool: 'pay', action: 'ask' },
+          { tool: 'pay', action: 'deny' },
+        ],
+      },
+      roles,
+    };
+    const below = subject('member', null, null);
+    assert.deepEqual([ruleOn(policy, below, PAY, {}).action, isOffered(policy, below, 'pay')], ['deny', false]);
+  });
+
+  it('does not let an argument that the tool ignores satisfy a rule', () => {
+    const inputSchema = {
+      properties: { source: {}, to: { items: { properties: { name: {} } } } },
+      additionalProperties: true,
+    };
+    const allows = (field, args) =>
+      under([{ tool: '*', when: { [field]: 'ok' }, action: 'allow' }], args, { inputSchema }).action;
+    const args = { source: 'ok', path: 'ok', to: [{ name: 'ok', id: 'ok' }] };
+    assert.deepEqual(
+      ['source', 'path', 'to.name', 'to.id'].map((field) => allows(field, args)),
+      ['allow', 'ask', 'allow', 'ask'],
+    );
+  });
+
+  it('names every rule that asks, so that a standing rule answers all of them or none', () => {
+    const asking = {
+      default: [{ tool: 'pay', action: 'ask' }],
+      careful: [{ tool: 'pay', when: { n: { gt: 9 } }, action: 'ask' }],
+    };
+    const askers = (n) => ruleOn({ groups: asking, roles }, subject('member', 'careful'), PAY, { n }).asking;
+    assert.deepEqual([askers(1), askers(10)], [['ask pay'], ['ask pay', 'ask pay when n > 9']]);
   });
 
   const rules = fc.array(

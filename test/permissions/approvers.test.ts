@@ -72,6 +72,7 @@ describe('who answers an approval (scripted model)', () => {
   });
 
   it('takes the answer of an approver in code, and leaves an ordinary park when it gives none that counts', async () => {
+    const deciding = gate();
     const answers = {
       1: () => 'approve',
       2: () => ({ decision: 'deny', note: 'Never two.' }),
@@ -81,6 +82,7 @@ describe('who answers an approval (scripted model)', () => {
       6: () => true,
       7: () => ({ decision: 'approve', always: true }),
       8: forever,
+      9: () => deciding.opened.then(() => 'approve'),
     };
     const seen = [];
     async function approver(approval, { user }) {
@@ -107,11 +109,23 @@ describe('who answers an approval (scripted model)', () => {
       assert.equal((await ann.ended(id)).usage.parks, 1);
     });
     await Promise.all(parked);
+    const mixed = await ann.start(pay(4), pay(1));
+    await until(async () => (await ann.client.getJob(mixed)).usage.parks === 1);
+    assert.equal((await ann.answer(await ann.parked(mixed), 'approve', { always: true })).code, 'always_not_offered');
+    await ann.answer(await ann.parked(mixed), 'deny');
+    assert.equal((await ann.resultsOf(mixed))[1], 'done', 'what code answers is no park, even at the cap');
+
+    const interrupted = await ann.start(pay(9));
+    await until(() => seen.length === 11);
+    await ann.client.intervene(interrupted, { kind: 'inject_message', text: 'Do not pay.', priority: 'interrupt' });
+    deciding.open();
+    assert.match((await ann.resultsOf(interrupted))[0], /^Not run: a new message/);
+
     assert.deepEqual(
       seen,
-      Array.from({ length: 8 }, () => ['pay', 'pending']),
+      Array.from({ length: 11 }, () => ['pay', 'pending']),
     );
-    assert.deepEqual([paying.args().map(({ amount }) => amount), wipe.runs], [[1, 30], []]);
+    assert.deepEqual([paying.args().map(({ amount }) => amount), wipe.runs], [[1, 30, 1], []]);
   });
 
   it('denies in place of parking for an unattended agent and its sub-agents, unless the approver says yes', async () => {
@@ -130,6 +144,7 @@ describe('who answers an approval (scripted model)', () => {
           tools: { pay: paying.tool, delegate: { agent: 'clerk' } },
         },
         clerk: { ...shared, tools: { pay: paying.tool } },
+        lead: { ...shared, tools: { pay: paying.tool, delegate: { agent: 'desk' } } },
       },
     });
     const ann = await lw.person();
@@ -147,11 +162,20 @@ describe('who answers an approval (scripted model)', () => {
     for (const result of [denied, delegated]) assert.match(result, /needs approval and this agent waits for none/);
     assert.deepEqual([paying.runs.length, (await ann.ended(id)).usage.parks], [1, 0]);
     assert.equal((await ann.ended(await ann.start(...Array(5).fill(pay(2))))).error.code, 'budget_spent');
+
+    const prompt = JSON.stringify([{ tool: 'delegate', args: { prompt: JSON.stringify([pay(2)]) } }, pay(2)]);
+    const lead = await ann.client.startJob({ agent: 'lead', prompt });
+    const isAsking = ({ jobId, status }) => jobId === lead.id && status === 'pending';
+    assert.equal(
+      (await until(async () => (await ann.approvals(lead.id)).find(isAsking))).args.amount,
+      2,
+      'its parent may still ask',
+    );
   });
 
   it('counts a park for each reply that asks, keeps the time waited, and fails a job that parks too often', async () => {
     const paying = payTool();
-    const { person } = await obedientDesk({ tools: { pay: paying.tool }, maxParks: 2 });
+    const { person } = await obedientDesk({ tools: { pay: paying.tool, delegate: { agent: 'desk' } }, maxParks: 2 });
     const ann = await person();
     const id = await ann.start([pay(1), pay(2), pay(3)], pay(4), pay(5), pay(6));
     for (let answered = 0; answered < 4; answered++) await ann.answer(await ann.parked(id), 'approve');
@@ -168,6 +192,10 @@ describe('who answers an approval (scripted model)', () => {
     await ann.client.retryJob(id);
     await ann.answer(await ann.parked(id), 'approve');
     assert.deepEqual([(await ann.ended(id)).status, paying.args().at(-1).amount], ['completed', 6]);
+
+    const parent = await ann.start(pay(1), { tool: 'delegate', args: { prompt: JSON.stringify([pay(2), pay(3)]) } });
+    for (let answered = 0; answered < 2; answered++) await ann.answer(await ann.parked(parent), 'approve');
+    assert.equal((await ann.ended(parent)).error.code, 'too_many_parks');
   });
 
   it("shows the tool's preview or says that it is withheld, flags hidden characters, and parks nothing that it would round", async () => {

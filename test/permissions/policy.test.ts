@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { spyTool, uniqueName } from '../support/longwatch.js';
+import { until } from '../support/until.js';
 import { obedientDesk, pay, payTool } from './helpers.js';
 
 const groups = {
@@ -185,10 +186,21 @@ describe('policy in jobs (scripted model)', () => {
         [{ to: 'ann' }, ['amount']],
       ],
     );
-    await bob.parked(await bob.start(pay(5)));
+    const twice = await bob.start([pay(5), pay(50)], pay(50));
+    const both = await until(async () => ((all) => all.length === 2 && all)(await bob.approvals(twice)));
+    await bob.answer(
+      both.find(({ args }) => args.amount === 50),
+      'deny',
+    );
+    await bob.answer(
+      both.find(({ args }) => args.amount === 5),
+      'approve',
+      { always: { vary: ['amount'] } },
+    );
+    assert.match((await bob.resultsOf(twice))[2], /a person denied/, 'a no outweighs a standing yes');
     await ann.client.revokeRule(rules[1].id);
     await ann.parked(await ann.start(pay(5)));
-    assert.equal(paying.runs.length, 4);
+    assert.equal(paying.runs.length, 5);
   });
 
   it("stops a user's jobs, and then everyone's, at the day's cap, and shows an admin the counters", async () => {
@@ -199,7 +211,11 @@ describe('policy in jobs (scripted model)', () => {
     await lw.worker.stop();
     await lw.work({
       agents: {
-        desk: { model: lw.model, instructions: 'Help.', tools: { look: look.tool } },
+        desk: {
+          model: lw.model,
+          instructions: 'Help.',
+          tools: { look: look.tool, delegate: { agent: 'desk' }, pay: payTool().tool },
+        },
         [capped]: {
           model: lw.model,
           instructions: 'Help.',
@@ -226,6 +242,17 @@ describe('policy in jobs (scripted model)', () => {
     const calls = lw.requests.length;
     assert.match((await ask(cat)).error.message, /for the agent .* maxTokens is spent \(300 of 300\)/);
     assert.equal(lw.requests.length, calls);
+
+    // A cap that is met in a sub-agent stops the whole job, a parked sibling too, and its retry carries both on.
+    const delegate = (...replies) => ({ tool: 'delegate', args: { prompt: JSON.stringify(replies) } });
+    const dan = await lw.person();
+    const family = await dan.start([delegate(pay(1)), delegate(pay(2))]);
+    const [first] = await until(async () => ((all) => all.length === 2 && all)(await dan.approvals(family)));
+    await dan.answer(first, 'approve');
+    assert.equal((await dan.ended(family)).error.code, 'daily_budget_spent');
+    await lw.client.updateUser(dan.id, { dailyBudget: {} });
+    await dan.client.retryJob(family);
+    assert.deepEqual((await dan.resultsOf(family)).toSorted(), ['["Not run: the job stopped first."]', '["done"]']);
 
     const [{ day, ...counters }] = (await lw.client.listUsage({ user: ann.id })).items;
     const spent = { tokens: 400, costUsd: 4, parks: 0, waitMs: 0 };

@@ -1,3 +1,4 @@
+import { afterTest } from '../support/cleanup.js';
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -146,6 +147,12 @@ describe('jobs with a workspace (real Temporal and Postgres, scripted model)', (
 
     const second = await follow(await follow(id), [{ tool: 'workspace_delete', args: { path: 'bin' } }]);
     assert.deepEqual(await lw.saved(second), { 'd/a b?.txt': 'é\x1b' });
+
+    // A fork that is stopped before its first reply has no entry of its own yet.
+    afterTest(() => lw.client.updateUser('admin', { dailyBudget: null }));
+    await lw.client.updateUser('admin', { dailyBudget: { maxTokens: 1 } });
+    const fork = await lw.ended((await lw.client.startJob({ agent: 'desk', from: { job: id, turn: 1 } })).id);
+    assert.deepEqual([fork.error.code, await lw.saved(fork.id)], ['daily_budget_spent', await lw.saved(id)]);
 
     const { admin, member } = await served(lw);
     const files = `/api/jobs/${id}/files`;
