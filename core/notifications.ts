@@ -1,17 +1,70 @@
 import { z } from 'zod';
-import type { Config } from './definitions.js';
-import type { Env } from './models.js';
+import { approvalStatusSchema } from './approvals.js';
+import { channelTypeSchema, deliveryCountsSchema } from './channels.js';
+import { pageQuerySchema } from './pages.js';
 
-export const NOTIFY = 'notify';
+export {
+  NOTIFY,
+  notificationSettingsSchema,
+  prepareNotifications,
+  type NotificationSettings,
+  type ReadyNotifications,
+} from './notification-settings.js';
 
+/** docs/notifications.md gives each one to users. */
+export const NOTIFICATION_LIMITS = {
+  titleChars: 150,
+  bodyChars: 4000,
+  approversTold: 100,
+  channelsPerUser: 10,
+  testsPerHour: 30,
+} as const;
+
+/** Text that is too long is cut as it is stored, not refused. */
 export const newNotificationSchema = z.object({ title: z.string(), body: z.string().optional() });
 export type NewNotification = z.input<typeof newNotificationSchema>;
 
-export type NotificationSettings = object;
-export const notificationSettingsSchema = z.object({});
+const deliverySchema = z.object({
+  channel: z.string(),
+  type: channelTypeSchema,
+  status: z.enum(['pending', 'delivered', 'failed', 'cancelled']),
+  attempts: z.int().describe('How often a worker has begun to send it'),
+  error: z.string().nullable().describe('Why it is waiting, or was not delivered'),
+  retryAt: z.iso.datetime().nullable().describe('When its channel is tried again'),
+  endedAt: z.iso.datetime().nullable(),
+});
+export type Delivery = z.infer<typeof deliverySchema>;
 
-export type ReadyNotifications = object;
+export const notificationSchema = z.object({
+  id: z.string(),
+  kind: z.enum(['agent', 'approval', 'system', 'test']),
+  title: z.string(),
+  body: z.string(),
+  agent: z.string().nullable(),
+  jobId: z.string().nullable(),
+  approval: z.object({ id: z.string(), status: approvalStatusSchema }).nullable(),
+  link: z.string().nullable().describe("The approval's page. Null where no public URL is set"),
+  createdAt: z.iso.datetime(),
+  readAt: z.iso.datetime().nullable(),
+  deliveries: z.array(deliverySchema),
+});
+export type Notification = z.infer<typeof notificationSchema>;
 
-export function prepareNotifications(_config: Config, _env: Env): ReadyNotifications {
-  return {};
+export const notificationQuerySchema = pageQuerySchema.extend({
+  unread: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
+});
+export type NotificationQuery = z.input<typeof notificationQuerySchema>;
+
+export const notificationCountersSchema = z.object({
+  user: z.string(),
+  notifications: z.int(),
+  unread: z.int(),
+  channels: z.int(),
+  failingChannels: z.int().describe('Those whose last try failed'),
+  deliveries: deliveryCountsSchema,
+});
+export type NotificationCounters = z.infer<typeof notificationCountersSchema>;
+
+export function approvalLink(publicUrl: string | null | undefined, approvalId: string | null): string | null {
+  return publicUrl && approvalId ? `${publicUrl}/approvals/${approvalId}` : null;
 }

@@ -1,26 +1,140 @@
-import type { NewNotification } from '../core/notifications.js';
+import { ADMIN, newId } from '../core/ids.js';
+import { approvalText } from '../core/notification-texts.js';
+import { NOTIFICATION_LIMITS, type NewNotification, type Notification } from '../core/notifications.js';
+import { shorten } from '../core/text.js';
 import type { ApprovalRow } from './approvals.js';
-import type { Sql } from './database.js';
+import { announce } from './changes.js';
+import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 
-export async function notifyFromJob(
-  _sql: Sql,
-  _job: JobRow,
-  _notification: NewNotification,
-  _kind: 'agent' | 'system',
-): Promise<void> {}
-
-export async function notifyOfApproval(_sql: Sql, _job: JobRow, _approval: ApprovalRow): Promise<void> {}
-
-export async function notifyAdmins(
-  _sql: Sql,
-  _about: { taskQueue: string; agent: string },
-  _notification: NewNotification,
-): Promise<void> {}
-
-/** Gives how many there were. */
-export async function releaseHeld(_sql: Sql, _job: JobRow): Promise<number> {
-  return 0;
+interface Origin {
+  taskQueue: string;
+  kind: Notification['kind'];
+  agent?: string;
+  jobId?: string;
+  approvalId?: string;
+  call?: { id: string; topJobId: string; held: boolean };
 }
 
-export async function dropHeld(_sql: Sql, _jobId: string): Promise<void> {}
+/** What an installation's workers watch, as others watch a job's id. No such id has a control character. */
+export function outboxOf(taskQueue: string): string {
+  return `outbox\t${taskQueue}`;
+}
+
+/** Puts a notification in each user's inbox, and gives their ids. Nothing is sent until they are enqueued. */
+export async function insertNotifications(
+  sql: Sql,
+  userIds: string[],
+  { taskQueue, kind, agent, jobId, approvalId, call }: Origin,
+  { title, body = '' }: NewNotification,
+): Promise<string[]> {
+  const cut = (text: string, limit: number) => json(sql, text.length > limit ? shorten(text, limit - 1) : text);
+  const ids = userIds.map(() => newId('ntf'));
+  await sql`
+    insert into longwatch.notifications
+      (id, user_id, task_queue, kind, title, body, agent, job_id, approval_id, call_id, top_job_id, held)
+    select id, user_id, ${taskQueue}, ${kind}, ${cut(title, NOTIFICATION_LIMITS.titleChars)},
+      ${cut(body, NOTIFICATION_LIMITS.bodyChars)}, ${agent ?? null}, ${jobId ?? null}, ${approvalId ?? null},
+      ${call?.id ?? null}, ${call?.topJobId ?? null}, ${call?.held ?? false}
+    from unnest(${ids}::text[], ${userIds}::text[]) as made (id, user_id)`;
+  return ids;
+}
+
+/** Makes a delivery for each channel of their users that takes their kind, or for the one channel that is named. */
+export async function enqueue(
+  sql: Sql,
+  taskQueue: string,
+  ids: string[],
+  { to, except }: { to?: string; except?: string } = {},
+): Promise<void> {
+  const { count } = await sql`
+    insert into longwatch.deliveries (notification_id, channel_id, task_queue)
+    select n.id, c.id, n.task_queue from longwatch.notifications n join longwatch.channels c using (user_id)
+    where n.id = any(${ids}::text[]) and c.target is not null
+      ${to ? sql`and c.id = ${to}` : sql`and n.kind = any(c.kinds)`}
+      ${except ? sql`and c.id <> ${except}` : sql``}
+    order by n.seq`;
+  if (count > 0) await announce(sql, outboxOf(taskQueue));
+}
+
+async function notify(sql: Sql, userIds: string[], origin: Origin, notification: NewNotification): Promise<void> {
+  const ids = await insertNotifications(sql, userIds, origin, notification);
+  if (!origin.call?.held) await enqueue(sql, origin.taskQueue, ids);
+}
+
+function originOf({ id, taskQueue, agent }: JobRow, kind: Origin['kind']): Origin {
+  return { taskQueue, kind, agent, jobId: id };
+}
+
+async function usersWith(sql: Sql, roles: string[], limit: number | null): Promise<string[]> {
+  const users = await sql<{ id: string }[]>`
+    select id from longwatch.users where role = any(${roles}::text[]) order by seq limit ${limit}`;
+  return users.map(({ id }) => id);
+}
+
+export async function notifyFromJob(
+  sql: Sql,
+  job: JobRow,
+  notification: NewNotification,
+  kind: 'agent' | 'system',
+): Promise<void> {
+  await notify(sql, [job.userId], originOf(job, kind), notification);
+}
+
+export async function notifyOfApproval(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
+  const { id, approvers } = approval;
+  const users = approvers ? await usersWith(sql, approvers, NOTIFICATION_LIMITS.approversTold) : [job.userId];
+  const text = approvalText({ ...approval, agent: job.agent, user: job.userId });
+  await notify(sql, users, { ...originOf(job, 'approval'), approvalId: id }, text);
+}
+
+export async function notifyAdmins(
+  sql: Sql,
+  { taskQueue, agent }: { taskQueue: string; agent: string },
+  notification: NewNotification,
+): Promise<void> {
+  await notify(sql, await usersWith(sql, [ADMIN], null), { taskQueue, agent, kind: 'system' }, notification);
+}
+
+/** For a call of the tool, which may run twice, and late. The top job's lock makes the count hold. */
+export async function notifyFromCall(
+  sql: Sql,
+  job: JobRow,
+  { callId, limit }: { callId: string; limit: number },
+  notification: NewNotification,
+): Promise<'queued' | 'held' | 'limit_reached' | 'job_ended'> {
+  const top = job.ancestors?.[0] ?? job;
+  const earlier = await sql<{ callId: string; held: boolean }[]>`
+    select call_id, held from longwatch.notifications where top_job_id = ${top.id}`;
+  const same = earlier.find((each) => each.callId === callId);
+  if (same) return same.held ? 'held' : 'queued';
+  if (top.endedAt) return 'job_ended';
+  if (earlier.length >= limit) return 'limit_reached';
+
+  const call = { id: callId, topJobId: top.id, held: top.eventCount > 0 };
+  await notify(sql, [job.userId], { ...originOf(job, 'agent'), call }, notification);
+  return call.held ? 'held' : 'queued';
+}
+
+/** Gives how many there were. */
+export async function releaseHeld(sql: Sql, job: JobRow): Promise<number> {
+  const held = await sql<{ id: string }[]>`
+    select id from longwatch.notifications where top_job_id = ${job.id} and held order by seq`;
+  const ids = held.map(({ id }) => id);
+  // Each takes a new place at the top of the inbox, one by one so that they keep their order.
+  for (const id of ids)
+    await sql`update longwatch.notifications set held = false, seq = default, created_at = now() where id = ${id}`;
+  if (ids.length > 0) await enqueue(sql, job.taskQueue, ids);
+  return ids.length;
+}
+
+export async function dropHeld(sql: Sql, jobId: string): Promise<void> {
+  await sql`delete from longwatch.notifications where top_job_id = ${jobId} and held`;
+}
+
+export async function countRecentTests(sql: Sql, userId: string): Promise<number> {
+  const rows = await sql<{ count: number }[]>`
+    select count(*)::int from longwatch.notifications
+    where user_id = ${userId} and kind = 'test' and created_at > now() - interval '1 hour'`;
+  return only(rows).count;
+}

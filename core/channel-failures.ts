@@ -1,0 +1,49 @@
+import type { ChannelType } from './channels.js';
+import { codeOf, messageOf } from './errors.js';
+
+export interface Failure {
+  /** In our words alone: what the other side said, and the URL, may hold secrets. */
+  error: string;
+  /** What was refused for good, if anything was: this message, or all that is waiting for the channel. */
+  refused?: 'message' | 'channel';
+  retryAfterMs?: number;
+}
+
+const FIRST_DELAY_MS = 2000;
+const MAX_DELAY_MS = 300_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
+const SMTP_LOGIN_NEEDED = 530;
+
+/** How long a channel rests after `failures` in a row. `chance`, from 0 to 1, spreads out channels that failed together. */
+export function restMs(failures: number, { retryAfterMs = 0 }: Failure, chance: number): number {
+  const backOff = Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS) * (1 - chance / 5);
+  return Math.max(backOff, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
+}
+
+export function httpFailure(type: ChannelType, status: number, retryAfter: string | null, now: number): Failure {
+  const error = `the server answered ${status}`;
+  if (status >= 300 && status < 400) return { error: `${error}, and redirects are not followed`, refused: 'channel' };
+  if ([400, 413, 415, 422].includes(status)) return { error, refused: 'message' };
+  // From Slack and ntfy these mean revoked. Someone's own receiver also gives them while it is set up or deployed.
+  const isRevoked = type !== 'webhook' && [401, 403, 404].includes(status);
+  if (status === 410 || isRevoked) return { error, refused: 'channel' };
+  const waitMs = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? '') - now;
+  return waitMs > 0 ? { error, retryAfterMs: waitMs } : { error };
+}
+
+/** A refusal of our login or our sender is the admin's to mend, so the mail waits for that. */
+export function smtpFailure(status: number, command: unknown): Failure {
+  const error = `the mail server answered ${status}`;
+  if (status === SMTP_LOGIN_NEEDED) return { error: `${error}, and wants a login or TLS` };
+  if (status >= 500 && command === 'RCPT TO') return { error: `${error} to the address`, refused: 'channel' };
+  if (status >= 500 && command === 'DATA') return { error: `${error} to the message`, refused: 'message' };
+  if (command === 'STARTTLS') return { error: `${error} to STARTTLS` };
+  return { error: String(command).startsWith('AUTH') ? `${error} to the login` : error };
+}
+
+export function connectionFailure(thrown: unknown): Failure {
+  // The mail library gives every fault of a socket the same code.
+  if (/certificate/i.test(messageOf(thrown))) return { error: "the server's certificate is not trusted" };
+  const code = (thrown instanceof Error && codeOf(thrown.cause)) || codeOf(thrown);
+  return { error: `the connection failed${typeof code === 'string' && /^[A-Z\d_]+$/.test(code) ? ` (${code})` : ''}` };
+}

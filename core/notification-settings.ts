@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { domainPattern, emailAddress, hostPattern, parseUrl, type Allowed } from './channel-hosts.js';
+import { fields, wrong } from './config-fields.js';
+import type { Config } from './definitions.js';
+import { duration, toMs, type Duration } from './durations.js';
+import type { Env } from './models.js';
+
+export const NOTIFY = 'notify';
+
+export interface NotificationSettings {
+  /** Where people reach Longwatch, for links to approvals. Default `LONGWATCH_PUBLIC_URL`. With neither, there is no link. */
+  publicUrl?: string;
+  /** Where users other than admins may point a channel, such as `'hooks.slack.com'` or `'*.example.com'`. Default nowhere. */
+  allowedHosts?: string[];
+  /** Without it, there are no email channels. */
+  email?: {
+    from: string;
+    /** `smtp://user:password@host:587` or `smtps://…`. Default `LONGWATCH_SMTP_URL`. */
+    smtpUrl?: string;
+    /** Whether `smtp://` must use STARTTLS, or does not use it at all. Default true, except on loopback. */
+    startTls?: boolean;
+    /** The domains at which users other than admins may get email. `'*'` is any. Default none. */
+    allowedDomains?: string[];
+  };
+  /** A delivery that has waited this long fails when its channel next does. Default `'24h'`. */
+  giveUpAfter?: Duration;
+  /** How often a job and its sub-agents together may use the tool `notify`. Default 20. */
+  maxPerJob?: number;
+}
+
+export const notificationSettingsSchema = fields(
+  {
+    publicUrl: z.string().optional(),
+    allowedHosts: z.array(hostPattern, "must be a list such as ['hooks.slack.com']").optional(),
+    email: fields(
+      {
+        from: emailAddress,
+        smtpUrl: z.string().optional(),
+        startTls: z.boolean().optional(),
+        allowedDomains: z.array(domainPattern, "must be a list such as ['example.com']").optional(),
+      },
+      "an object such as { from: 'agents@example.com' }",
+    ).optional(),
+    giveUpAfter: duration('1s', '30d').optional(),
+    maxPerJob: z.int().min(1).max(200).optional(),
+  },
+  "an object such as { allowedHosts: ['hooks.slack.com'] }",
+);
+
+export interface Smtp {
+  from: string;
+  host: string;
+  port: number;
+  tls: 'implicit' | 'starttls' | 'none';
+  auth?: { user: string; pass: string };
+}
+
+/** The part that workers publish. It holds no secret. */
+export interface PublishedSettings extends Allowed {
+  publicUrl: string | null;
+}
+
+export interface ReadyNotifications {
+  published: PublishedSettings;
+  smtp: Smtp | undefined;
+  giveUpMs: number;
+  maxPerJob: number;
+}
+
+export function prepareNotifications({ notifications = {}, agents }: Config, env: Env): ReadyNotifications {
+  for (const [id, { notify, tools = {} }] of Object.entries(agents)) {
+    if (notify && Object.hasOwn(tools, NOTIFY))
+      throw wrong(`agents.${id}.tools.${NOTIFY}`, '`notify: true` adds a tool of this name. Rename yours.');
+  }
+  const { allowedHosts = [], email, giveUpAfter = '24h', maxPerJob = 20 } = notifications;
+  return {
+    published: {
+      publicUrl: preparePublicUrl(notifications, env),
+      hosts: allowedHosts,
+      emailDomains: email ? (email.allowedDomains ?? []) : null,
+    },
+    smtp: email && prepareSmtp(email, env),
+    giveUpMs: toMs(giveUpAfter),
+    maxPerJob,
+  };
+}
+
+function preparePublicUrl({ publicUrl }: NotificationSettings, env: Env): string | null {
+  const given = publicUrl || env.LONGWATCH_PUBLIC_URL;
+  if (!given) return null;
+  const href = parseUrl(given)?.href;
+  if (href && href.length <= 500 && !/[?#|]/.test(href)) return href.replace(/\/+$/, '');
+  const where = publicUrl ? 'notifications.publicUrl' : 'LONGWATCH_PUBLIC_URL';
+  throw wrong(where, 'must be a URL such as https://agents.example.com, with no user or query.');
+}
+
+function prepareSmtp({ from, smtpUrl, startTls }: NonNullable<NotificationSettings['email']>, env: Env): Smtp {
+  const given = smtpUrl || env.LONGWATCH_SMTP_URL;
+  const form = 'smtp://user:password@host:587 or smtps://…, with special characters percent-encoded';
+  if (!given) throw wrong('notifications.email.smtpUrl', `is missing. Set it, or LONGWATCH_SMTP_URL, to ${form}.`);
+  const server = parseSmtpUrl(given);
+  if (!server) throw wrong(smtpUrl ? 'notifications.email.smtpUrl' : 'LONGWATCH_SMTP_URL', `must be ${form}.`);
+
+  const { isSecure, ...rest } = server;
+  const isLoopback = ['localhost', '127.0.0.1', '::1'].includes(server.host);
+  return { from, ...rest, tls: isSecure ? 'implicit' : (startTls ?? !isLoopback) ? 'starttls' : 'none' };
+}
+
+function parseSmtpUrl(text: string) {
+  if (!/^smtps?:\/\/[^/?#]+\/?$/.test(text)) return undefined;
+  try {
+    const { protocol, hostname, port, username, password } = new URL(text);
+    const isSecure = protocol === 'smtps:';
+    const auth = username ? { user: decodeURIComponent(username), pass: decodeURIComponent(password) } : undefined;
+    return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (isSecure ? 465 : 587)), isSecure, auth };
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,29 @@
+import type { Approval } from './approvals.js';
+import type { NewNotification } from './notifications.js';
+
+type Asked = Pick<Approval, 'id' | 'kind' | 'tool' | 'agent' | 'user'> & { expiresAt: Date };
+
+/** It goes out to channels, so it holds no argument, preview, question or reason. */
+export function approvalText({ id, kind, tool, agent, user, expiresAt }: Asked): NewNotification {
+  const decide = `npx longwatch approve ${id}\nnpx longwatch deny ${id}`;
+  const [what, commands] = {
+    tool_call: [`asks to run ${tool}`, decide],
+    unknown_outcome: [`does not know whether ${tool} ran`, decide],
+    question: ['has a question', `npx longwatch answer ${id}`],
+    budget: ['has spent its budget', ''],
+  }[kind];
+  const until = `${expiresAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  return {
+    title: `${agent} ${what}`,
+    body: `A job of ${user} waits until ${until}. To read and answer:\nnpx longwatch approvals\n${commands}`.trimEnd(),
+  };
+}
+
+export function gaveUpText({ id, type }: { id: string; type: string }, error: string): NewNotification {
+  return {
+    title: `Your ${type} channel is not getting notifications`,
+    body: `Delivery to ${id} failed: ${error}. What it missed is in your inbox. To try it:\nnpx longwatch channels test ${id}`,
+  };
+}
+
+export const TEST_TEXT: NewNotification = { title: 'A test from Longwatch', body: 'This channel works.' };

@@ -1,0 +1,75 @@
+import { destinationOf } from '../core/channel-hosts.js';
+import type { Channel, Target } from '../core/channels.js';
+import { newId } from '../core/ids.js';
+import { json, type Sql } from './database.js';
+
+export const REMOVED = 'the channel was removed';
+
+export interface ChannelRow extends Omit<Channel, 'destination' | 'retryAt' | 'createdAt'> {
+  target: Target;
+  retryAt: Date | null;
+  createdAt: Date;
+}
+
+type Choices = Pick<Channel, 'label' | 'kinds'>;
+
+/** The counters of the channels whose ids a query gives, as a value inside another query. */
+export function deliveryCounts(sql: Sql, channelIds: ReturnType<typeof json>) {
+  return sql`(
+    select json_build_object(
+      'pending', count(*) filter (where status = 'pending'),
+      'delivered', count(*) filter (where status = 'delivered'),
+      'failed', count(*) filter (where status = 'failed'),
+      'cancelled', count(*) filter (where status = 'cancelled'),
+      'attempts', coalesce(sum(attempts), 0))
+    from longwatch.deliveries where channel_id in (${channelIds}))`;
+}
+
+/** Makes a user's requests take turns until the transaction ends, so that the limits on them hold. */
+export async function lockChannelsOf(sql: Sql, userId: string): Promise<void> {
+  await sql`select from longwatch.users where id = ${userId} for no key update`;
+}
+
+export async function insertChannel(sql: Sql, userId: string, target: Target, choices: Choices): Promise<string> {
+  const id = newId('chan');
+  await sql`
+    insert into longwatch.channels (id, user_id, type, label, kinds, target)
+    values (${id}, ${userId}, ${target.type}, ${json(sql, choices.label)}, ${choices.kinds}::text[], ${json(sql, target)})`;
+  return id;
+}
+
+export async function listChannels(sql: Sql, userId: string, id?: string): Promise<ChannelRow[]> {
+  return sql<ChannelRow[]>`
+    select id, type, label, kinds, target, failures, error, created_at,
+      case when retry_at > now() then retry_at end as retry_at, ${deliveryCounts(sql, sql`c.id`)} as deliveries
+    from longwatch.channels c where user_id = ${userId} and target is not null ${id ? sql`and id = ${id}` : sql``}
+    order by seq desc`;
+}
+
+export async function updateChannel(sql: Sql, id: string, { label, kinds }: Partial<Choices>): Promise<void> {
+  await sql`
+    update longwatch.channels set
+      label = ${label === undefined ? sql`label` : json(sql, label)}, kinds = coalesce(${kinds ?? null}::text[], kinds)
+    where id = ${id}`;
+}
+
+export async function endBackOff(sql: Sql, id: string): Promise<void> {
+  await sql`update longwatch.channels set retry_at = null where id = ${id}`;
+}
+
+/** Forgets its secrets, and cancels what waits for it. Call it in a transaction. */
+export async function removeChannel(sql: Sql, id: string): Promise<void> {
+  await sql`update longwatch.channels set target = null, label = null, retry_at = null where id = ${id}`;
+  await sql`
+    update longwatch.deliveries set status = 'cancelled', error = ${REMOVED}, ended_at = now()
+    where channel_id = ${id} and status = 'pending'`;
+}
+
+export function showChannel({ target, retryAt, createdAt, ...channel }: ChannelRow): Channel {
+  return {
+    ...channel,
+    destination: destinationOf(target),
+    retryAt: retryAt?.toISOString() ?? null,
+    createdAt: createdAt.toISOString(),
+  };
+}

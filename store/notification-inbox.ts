@@ -1,0 +1,97 @@
+import type { ApprovalStatus } from '../core/approvals.js';
+import type { PublishedSettings } from '../core/notification-settings.js';
+import { approvalLink, type Delivery, type Notification, type NotificationCounters } from '../core/notifications.js';
+import { deliveryCounts } from './channels.js';
+import type { Sql } from './database.js';
+
+interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId'> {
+  seq: string;
+  approvalId: string | null;
+  approvalStatus: ApprovalStatus | null;
+  settings: PublishedSettings | null;
+  createdAt: Date;
+  readAt: Date | null;
+}
+
+interface DeliveryRow extends Omit<Delivery, 'retryAt' | 'endedAt'> {
+  notificationId: string;
+  retryAt: Date | null;
+  endedAt: Date | null;
+}
+
+type Listed = NotificationRow & { deliveries: DeliveryRow[] };
+
+export async function listNotifications(
+  sql: Sql,
+  userId: string,
+  { id, unread, cursor, limit }: { id?: string; unread?: boolean; cursor?: string; limit: number },
+): Promise<Listed[]> {
+  const rows = await sql<NotificationRow[]>`
+    select n.*, a.status as approval_status, s.settings from longwatch.notifications n
+    left join longwatch.approvals a on a.id = n.approval_id
+    left join longwatch.notification_settings s using (task_queue)
+    where n.user_id = ${userId} and not n.held
+      ${id ? sql`and n.id = ${id}` : sql``}
+      ${unread ? sql`and n.read_at is null` : sql``}
+      ${cursor ? sql`and n.seq < ${cursor}` : sql``}
+    order by n.seq desc limit ${limit}`;
+  // One that waits may never have been tried itself: the reason is its channel's.
+  const deliveries = await sql<DeliveryRow[]>`
+    select d.notification_id, c.id as channel, c.type, d.status, d.attempts, d.ended_at,
+      case when d.status = 'pending' then c.error else d.error end as error,
+      case when d.status = 'pending' and c.retry_at > now() then c.retry_at end as retry_at
+    from longwatch.deliveries d join longwatch.channels c on c.id = d.channel_id
+    where d.notification_id = any(${rows.map((row) => row.id)}::text[]) order by c.seq`;
+  return rows.map((row) => ({ ...row, deliveries: deliveries.filter((each) => each.notificationId === row.id) }));
+}
+
+/** With no id, all of them. Gives how many were unread. */
+export async function markRead(sql: Sql, userId: string, id?: string): Promise<number> {
+  const { count } = await sql`
+    update longwatch.notifications set read_at = now()
+    where user_id = ${userId} and read_at is null and not held ${id ? sql`and id = ${id}` : sql``}`;
+  return count;
+}
+
+export async function listCounters(
+  sql: Sql,
+  { user, cursor, limit }: { user?: string; cursor?: string; limit: number },
+): Promise<(NotificationCounters & { seq: string })[]> {
+  return sql<(NotificationCounters & { seq: string })[]>`
+    select u.seq, u.id as "user", n.*, c.*,
+      ${deliveryCounts(sql, sql`select id from longwatch.channels where user_id = u.id`)} as deliveries
+    from (
+      select id, seq from longwatch.users where true
+        ${user ? sql`and id = ${user}` : sql``}
+        ${cursor ? sql`and seq < ${cursor}` : sql``}
+      order by seq desc limit ${limit}
+    ) u, lateral (
+      select count(*)::int as notifications, count(*) filter (where read_at is null)::int as unread
+      from longwatch.notifications where user_id = u.id and not held
+    ) n, lateral (
+      select count(*)::int as channels, count(*) filter (where failures > 0)::int as failing_channels
+      from longwatch.channels where user_id = u.id and target is not null
+    ) c
+    order by u.seq desc`;
+}
+
+export function showNotification(row: Listed): Notification {
+  const { id, kind, title, body, agent, jobId, approvalId, approvalStatus } = row;
+  return {
+    id,
+    kind,
+    title,
+    body,
+    agent,
+    jobId,
+    approval: approvalId && approvalStatus ? { id: approvalId, status: approvalStatus } : null,
+    link: approvalLink(row.settings?.publicUrl, approvalId),
+    createdAt: row.createdAt.toISOString(),
+    readAt: row.readAt?.toISOString() ?? null,
+    deliveries: row.deliveries.map(({ notificationId: _id, retryAt, endedAt, ...delivery }) => ({
+      ...delivery,
+      retryAt: retryAt?.toISOString() ?? null,
+      endedAt: endedAt?.toISOString() ?? null,
+    })),
+  };
+}

@@ -1,0 +1,15 @@
+import type { PublishedSettings } from '../core/notification-settings.js';
+import { json, type Sql } from './database.js';
+
+export async function publishSettings(sql: Sql, taskQueue: string, settings: PublishedSettings): Promise<void> {
+  await sql`
+    insert into longwatch.notification_settings (task_queue, settings) values (${taskQueue}, ${json(sql, settings)})
+    on conflict (task_queue) do update set settings = excluded.settings, published_at = excluded.published_at`;
+}
+
+/** Those of the installations that still have an agent, the last to start a worker first. */
+export async function listSettings(sql: Sql): Promise<{ taskQueue: string; settings: PublishedSettings }[]> {
+  return sql<{ taskQueue: string; settings: PublishedSettings }[]>`
+    select task_queue, settings from longwatch.notification_settings
+    where task_queue in (select task_queue from longwatch.agents) order by published_at desc`;
+}

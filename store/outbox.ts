@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import type { Failure } from '../core/channel-failures.js';
+import type { Message } from '../core/channel-formats.js';
+import type { ChannelType, Target } from '../core/channels.js';
+import { gaveUpText } from '../core/notification-texts.js';
+import { REMOVED } from './channels.js';
+import type { Sql } from './database.js';
+import { enqueue, insertNotifications } from './notifications.js';
+
+/** The right to make one try on a channel. A channel's row is always locked before its deliveries'. */
+export interface Lease {
+  token: string;
+  taskQueue: string;
+  channelId: string;
+  type: ChannelType;
+  target: Target | null;
+  failures: number;
+  userId: string;
+  role: string;
+}
+
+export type Waiting = Omit<Message, 'link'>;
+
+/** Leases channels that have something waiting, and are neither leased nor resting. */
+export async function leaseChannels(
+  sql: Sql,
+  taskQueue: string,
+  { id, limit, forMs }: { id?: string; limit: number; forMs: number },
+): Promise<Lease[]> {
+  return sql<Lease[]>`
+    with free as materialized (
+      select id from longwatch.channels
+      where id in (select channel_id from longwatch.deliveries where task_queue = ${taskQueue} and status = 'pending')
+        and coalesce(greatest(leased_until, retry_at) <= now(), true) ${id ? sql`and id = ${id}` : sql``}
+      order by failures, seq limit ${limit} for no key update skip locked)
+    update longwatch.channels c set lease = ${randomUUID()}, leased_until = now() + make_interval(secs => ${forMs / 1000})
+    from free, longwatch.users u where c.id = free.id and u.id = c.user_id
+    returning c.lease as token, ${taskQueue}::text as task_queue, c.id as channel_id, c.type, c.target, c.failures,
+      c.user_id, u.role`;
+}
+
+/** False if the lease ran out and another worker has taken it. */
+export async function release(sql: Sql, { channelId, token }: Lease): Promise<boolean> {
+  const { count } = await sql`
+    update longwatch.channels set lease = null, leased_until = null where id = ${channelId} and lease = ${token}`;
+  return count === 1;
+}
+
+function waitingFor(sql: Sql, { channelId, taskQueue }: Lease) {
+  return sql`d.channel_id = ${channelId} and d.task_queue = ${taskQueue} and d.status = 'pending'`;
+}
+
+/** Cancels what is no longer true or wanted. A job's commit may have added a delivery just as its channel was removed. */
+export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
+  const isAsking = sql`
+    select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
+      and (a.approvers is null or ${lease.role} = any(a.approvers))`;
+  await sql`
+    update longwatch.deliveries d
+    set status = 'cancelled', ended_at = now(), error = ${lease.target ? 'the approval no longer waits for you' : REMOVED}
+    from longwatch.notifications n where n.id = d.notification_id and ${waitingFor(sql, lease)}
+      ${lease.target ? sql`and n.approval_id is not null and not exists (${isAsking})` : sql``}`;
+}
+
+/**
+ * A test, else the oldest. After a failure it is the least tried, so that one message that the other side chokes on
+ * cannot hold up the rest.
+ */
+export async function findNext(sql: Sql, lease: Lease): Promise<Waiting | undefined> {
+  const [next] = await sql<Waiting[]>`
+    select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.user_id as "user", n.created_at
+    from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
+    where ${waitingFor(sql, lease)}
+    order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`;
+  return next;
+}
+
+/** False if it must not be sent after all. */
+export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<boolean> {
+  const { count } = await sql`
+    update longwatch.deliveries d set attempts = attempts + 1 where d.notification_id = ${id} and ${waitingFor(sql, lease)}
+      and exists (select from longwatch.channels where id = d.channel_id and lease = ${lease.token})`;
+  return count === 1;
+}
+
+/** It did arrive, so that is recorded even if the lease was lost or the channel removed. Call it in a transaction. */
+export async function recordDelivery(sql: Sql, lease: Lease, id: string): Promise<void> {
+  await sql`
+    update longwatch.channels set failures = 0, error = null, owner_told = false
+    where id = ${lease.channelId} and lease = ${lease.token}`;
+  await release(sql, lease);
+  await sql`
+    update longwatch.deliveries set status = 'delivered', error = null, ended_at = now()
+    where notification_id = ${id} and channel_id = ${lease.channelId} and status <> 'delivered'`;
+}
+
+/** Rests the channel, and fails what was refused or has waited too long. Call it in a transaction. */
+export async function recordFailure(
+  sql: Sql,
+  lease: Lease,
+  { id, kind }: Waiting,
+  { error, refused, restMs, giveUpMs }: Failure & { restMs: number; giveUpMs: number },
+): Promise<void> {
+  if (!(await release(sql, lease))) return;
+  await sql`
+    update longwatch.channels
+    set failures = failures + 1, error = ${error}, retry_at = now() + make_interval(secs => ${restMs / 1000})
+    where id = ${lease.channelId}`;
+  const fail = async (why: string, which: ReturnType<typeof waitingFor>) => {
+    const { count } = await sql`
+      update longwatch.deliveries d set status = 'failed', error = ${why}, ended_at = now()
+      where ${waitingFor(sql, lease)} and ${which}`;
+    return count;
+  };
+  const thisOne = sql`d.notification_id = ${id}`;
+  // Someone is waiting for a test's answer, so it gets one try, and they need no telling.
+  if (kind === 'test') await fail(error, thisOne);
+  const turnedDown = refused ? await fail(error, refused === 'channel' ? sql`true` : thisOne) : 0;
+  const overdue = sql`d.created_at < now() - make_interval(secs => ${giveUpMs / 1000})`;
+  const timedOut = await fail(`it waited too long, and then ${error}`, overdue);
+  if (turnedDown + timedOut > 0) await tellOwner(sql, lease, error);
+}
+
+/** Once until the channel works again, or two dead channels would tell each other for ever. */
+async function tellOwner(sql: Sql, { channelId, type, userId, taskQueue }: Lease, error: string): Promise<void> {
+  const { count } =
+    await sql`update longwatch.channels set owner_told = true where id = ${channelId} and not owner_told`;
+  if (count === 0) return;
+  const text = gaveUpText({ id: channelId, type }, error);
+  const ids = await insertNotifications(sql, [userId], { taskQueue, kind: 'system' }, text);
+  await enqueue(sql, taskQueue, ids, { except: channelId });
+}
