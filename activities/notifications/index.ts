@@ -1,6 +1,9 @@
 import type { ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent } from '../../core/config.js';
+import { publishSettings } from '../../store/notification-settings.js';
 import type { Basics } from '../basics.js';
+import { startDelivering } from './loop.js';
+import { notifyTool } from './tool.js';
 
 export interface Outbox {
   tools(agent: ReadyAgent): ReadyTool[];
@@ -8,6 +11,8 @@ export interface Outbox {
 }
 
 /** Publishes the config's notification settings, and delivers from the outbox until it is closed. */
-export async function openOutbox(_basics: Basics): Promise<Outbox> {
-  return { tools: () => [], close: async () => {} };
+export async function openOutbox(basics: Basics): Promise<Outbox> {
+  await publishSettings(basics.db, basics.config.name, basics.config.notifications.published);
+  const tool = notifyTool(basics);
+  return { tools: ({ definition }) => (definition.notify ? [tool] : []), close: startDelivering(basics) };
 }

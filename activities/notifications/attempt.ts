@@ -1,0 +1,34 @@
+import { restMs, type Failure } from '../../core/channel-failures.js';
+import { isAllowed } from '../../core/channel-hosts.js';
+import { approvalLink } from '../../core/notifications.js';
+import * as outbox from '../../store/outbox.js';
+import type { Basics } from '../basics.js';
+import { send } from './send.js';
+
+const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
+
+/** Tries the next delivery of a leased channel, records what came of it, and gives the lease up. */
+export async function tryChannel({ db, config, log }: Basics, lease: outbox.Lease, stop: AbortSignal): Promise<void> {
+  const { published, smtp, giveUpMs } = config.notifications;
+  const { target, channelId: channel } = lease;
+  const handBack = async () => {
+    await outbox.release(db, lease);
+  };
+  await outbox.cancelStale(db, lease);
+  const next = await outbox.findNext(db, lease);
+  if (!next || !target) return handBack();
+
+  const fail = (failure: Failure) => {
+    if (lease.failures === 0 || failure.refused) log.warn({ channel }, `a delivery failed: ${failure.error}`);
+    const rest = restMs(lease.failures + 1, failure, Math.random());
+    return db.begin((sql) => outbox.recordFailure(sql, lease, next, { ...failure, restMs: rest, giveUpMs }));
+  };
+  if (!isAllowed(published, lease.role, target)) return fail(NOT_ALLOWED);
+  if (!(await outbox.beginAttempt(db, lease, next.id))) return handBack();
+
+  const message = { ...next, link: approvalLink(published.publicUrl, next.approvalId) };
+  const failure = await send({ channel, target, smtp }, message, stop);
+  if (!failure) await db.begin((sql) => outbox.recordDelivery(sql, lease, next.id));
+  else if (stop.aborted) await handBack();
+  else await fail(failure);
+}

@@ -1,0 +1,53 @@
+import { setMaxListeners } from 'node:events';
+import { untilAborted } from '../../core/waiting.js';
+import { outboxOf } from '../../store/notifications.js';
+import { leaseChannels, type Lease } from '../../store/outbox.js';
+import type { Basics } from '../basics.js';
+import { tryChannel } from './attempt.js';
+import { SEND_LIMIT_MS } from './send.js';
+
+const LEASE_MS = 3 * SEND_LIMIT_MS;
+const CHANNELS_AT_ONCE = 200;
+const CLOSE_STEP_MS = 1000;
+
+/** Sends on every channel that has something waiting, each at its own pace. Returns the way to stop. */
+export function startDelivering(basics: Basics): () => Promise<void> {
+  const { db, changes, config, log } = basics;
+  const [closing, cutOff] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, cutOff.signal);
+  const draining = new Set<Promise<void>>();
+  const lease = (limit: number, id?: string) => leaseChannels(db, config.name, { id, limit, forMs: LEASE_MS });
+
+  async function drain(first: Lease): Promise<void> {
+    for (let held: Lease | undefined = first; held; [held] = await lease(1, first.channelId)) {
+      await tryChannel(basics, held, cutOff.signal);
+      if (closing.signal.aborted) return;
+    }
+  }
+
+  let wasFailing = false;
+  const watching = changes.until(outboxOf(config.name), closing.signal, async () => {
+    try {
+      for (const held of await lease(CHANNELS_AT_ONCE - draining.size)) {
+        const running: Promise<void> = drain(held)
+          .catch((err: unknown) => log.warn({ err, channel: held.channelId }, 'a delivery waits for its lease to end'))
+          .finally(() => draining.delete(running));
+        draining.add(running);
+      }
+      wasFailing = false;
+    } catch (err) {
+      if (!wasFailing) log.warn({ err }, 'the outbox cannot be read, and is tried again');
+      wasFailing = true;
+    }
+    return undefined;
+  });
+
+  return async () => {
+    closing.abort();
+    const finished = watching.then(() => Promise.all(draining));
+    // A send that is cut off may arrive twice, so each gets a moment to finish, and then one to hand its lease back.
+    await untilAborted(finished, AbortSignal.timeout(CLOSE_STEP_MS));
+    cutOff.abort();
+    await untilAborted(finished, AbortSignal.timeout(CLOSE_STEP_MS));
+  };
+}
