@@ -1,3 +1,71 @@
 import type { Command } from 'commander';
+import { LongwatchError } from '../core/errors.js';
+import type { Delivery, Notification, NotificationCounters } from '../core/notifications.js';
+import { visible } from '../core/text.js';
+import { Api, itemPath } from './api.js';
+import { addChannelCommands, COUNT_HEADINGS, countCells } from './channels.js';
+import { moreAfter, paged, type PageFlags } from './flags.js';
+import { paint, quoted, report, table, type Flags } from './output.js';
+import { when } from './views.js';
 
-export function addNotificationCommands(_program: Command): void {}
+export function addNotificationCommands(program: Command): void {
+  const notifications = program.command('notifications').description('read your notifications');
+  paged(notifications.command('list', { isDefault: true }))
+    .description('list your notifications, and how their deliveries stand')
+    .option('--unread', 'only those that you have not marked as read')
+    .action(list);
+  notifications
+    .command('read')
+    .description('mark a notification as read')
+    .argument('[notification]')
+    .option('--all', 'mark all of them')
+    .action(markRead);
+  paged(notifications.command('counters'))
+    .description("show counters by user; an admin sees everyone's")
+    .option('--user <user>')
+    .action(showCounters);
+
+  addChannelCommands(program.command('channels').description('choose where your notifications go'));
+}
+
+async function list(flags: PageFlags & { unread?: boolean }): Promise<void> {
+  const page = await new Api(flags).page<Notification>('/notifications', flags, { unread: flags.unread?.toString() });
+  report(flags, page, () => {
+    if (page.items.length === 0) return flags.unread ? 'Nothing is unread.' : 'No notifications.';
+    return page.items.map(viewNotification).join('\n\n') + moreAfter(page.next);
+  });
+}
+
+export function viewNotification(notification: Notification): string {
+  const { id, kind, agent, title, body, approval, link, createdAt, readAt, deliveries } = notification;
+  const what = approval ? `approval, ${approval.status}` : kind === 'agent' ? `from ${agent}` : kind;
+  const isSettled = approval !== null && approval.status !== 'pending';
+  return [
+    `${paint('bold', id)}  ${when(createdAt)}  ${visible(what)}${readAt ? '' : '  unread'}`,
+    `    ${paint('bold', visible(title))}`,
+    ...(isSettled ? [] : [body, link]).flatMap((text) => (text ? [`    ${quoted(text)}`] : [])),
+    ...deliveries.map((delivery) => paint('dim', `  ${viewDelivery(delivery)}`)),
+  ].join('\n');
+}
+
+function viewDelivery({ type, channel, status, error, retryAt }: Delivery): string {
+  return `${type} ${channel}: ${status}${error ? ` (${error})` : ''}${retryAt ? `; next try ${when(retryAt)}` : ''}`;
+}
+
+async function markRead(id: string | undefined, flags: Flags & { all?: boolean }): Promise<void> {
+  if ((id === undefined) === !flags.all)
+    throw new LongwatchError('invalid_request', "give either a notification's id or --all.");
+  const path = id === undefined ? '/notifications' : itemPath('notification', id);
+  const result = await new Api(flags).post<{ marked: number }>(`${path}/read`);
+  report(flags, result, () => `Marked ${result.marked} as read.`);
+}
+
+async function showCounters(flags: PageFlags & { user?: string }): Promise<void> {
+  const page = await new Api(flags).page<NotificationCounters>('/notifications/counters', flags, { user: flags.user });
+  const rows = page.items.map(({ user, notifications, unread, channels, failingChannels, deliveries }) => [
+    ...[user, notifications, unread, channels, failingChannels].map(String),
+    ...countCells(deliveries),
+  ]);
+  const heading = ['USER', 'NOTIFICATIONS', 'UNREAD', 'CHANNELS', 'FAILING', ...COUNT_HEADINGS];
+  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreAfter(page.next) : 'No such user.'));
+}

@@ -1,7 +1,38 @@
+import type { Channel, ChannelChanges, NewChannel } from '../core/channels.js';
+import type { Notification, NotificationCounters, NotificationQuery } from '../core/notifications.js';
+import type { Page, TokenQuery } from '../core/pages.js';
 import type { Bind } from './backend.js';
+import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from './channels.js';
+import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './notification-inbox.js';
 
-export type NotificationClient = object;
+/** The part of the client that is about a user's notifications, and where they go. */
+export interface NotificationClient {
+  listNotifications(query?: NotificationQuery): Promise<Page<Notification>>;
+  getNotification(id: string): Promise<Notification>;
+  markNotificationRead(id: string): Promise<{ marked: number }>;
+  markAllNotificationsRead(): Promise<{ marked: number }>;
+  /** By user: everyone's for an admin. */
+  listNotificationCounters(query?: TokenQuery): Promise<Page<NotificationCounters>>;
+  /** A webhook's `secret` is shown this once. */
+  addChannel(channel: NewChannel): Promise<Channel & { secret?: string }>;
+  listChannels(): Promise<Page<Channel>>;
+  updateChannel(id: string, changes: ChannelChanges): Promise<Channel>;
+  removeChannel(id: string): Promise<{ removed: true }>;
+  /** Queues a notification for this channel alone. Its delivery then says how the one try went. */
+  testChannel(id: string): Promise<Notification>;
+}
 
-export function notificationClient(_bind: Bind): NotificationClient {
-  return {};
+export function notificationClient(bind: Bind): NotificationClient {
+  return {
+    listNotifications: bind(listNotifications),
+    getNotification: bind(getNotification),
+    markNotificationRead: bind(markRead),
+    markAllNotificationsRead: bind(markAllRead),
+    listNotificationCounters: bind(listCounters),
+    addChannel: bind(addChannel),
+    listChannels: bind(listChannels),
+    updateChannel: bind(updateChannel),
+    removeChannel: bind(removeChannel),
+    testChannel: bind(testChannel),
+  };
 }

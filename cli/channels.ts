@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import type { Channel, DeliveryCounts } from '../core/channels.js';
+import { LongwatchError } from '../core/errors.js';
+import type { Notification } from '../core/notifications.js';
+import { visible } from '../core/text.js';
+import { Api, itemPath } from './api.js';
+import { CommandFailed } from './flags.js';
+import { command, report, table, type Flags } from './output.js';
+
+/** Long enough for a send that is under way, and then the test's own, to time out. */
+const TEST_WAIT_MS = 45_000;
+
+interface ChannelFlags extends Flags {
+  label?: string;
+  kinds?: string[];
+  token?: string;
+}
+
+const kindList = (text: string) => (text === 'none' ? [] : text.split(',').map((kind) => kind.trim()));
+const KINDS = ['--kinds <kinds>', 'which of agent,approval,system it gets (at first all), or none', kindList] as const;
+const LABEL = ['--label <text>', 'what it is for'] as const;
+
+export const COUNT_HEADINGS = ['PENDING', 'DELIVERED', 'FAILED', 'CANCELLED'];
+
+export function countCells({ pending, delivered, failed, cancelled }: DeliveryCounts): string[] {
+  return [pending, delivered, failed, cancelled].map(String);
+}
+
+export function addChannelCommands(channels: Command): void {
+  channels
+    .command('list', { isDefault: true })
+    .description('list your channels, with their counters')
+    .action(async (flags: Flags) => {
+      const page = await new Api(flags).page<Channel>('/channels', flags);
+      report(flags, page, () => (page.items.length > 0 ? viewChannels(page.items) : 'No channels.'));
+    });
+  channels
+    .command('add')
+    .description('add a channel')
+    .argument('<type>', 'webhook, slack, ntfy or email')
+    .argument('<destination>', "the webhook's or the topic's URL, or an email address")
+    .option(...KINDS)
+    .option(...LABEL)
+    .option('--token <token>', "ntfy's access token, for a protected topic")
+    .action(add);
+  channels
+    .command('set')
+    .description("change a channel's kinds or label")
+    .argument('<channel>')
+    .option(...KINDS)
+    .option(...LABEL)
+    .action(set);
+  channels.command('test').description('send a test now, and say how it went').argument('<channel>').action(test);
+  channels
+    .command('remove')
+    .description('remove a channel, and cancel what waits for it')
+    .argument('<channel>')
+    .action(async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete(itemPath('channel', id)), () => `Removed ${visible(id)}.`),
+    );
+}
+
+export function viewChannels(channels: Channel[]): string {
+  const rows = channels.map(({ id, type, destination, kinds, deliveries, label }) => [
+    id,
+    type,
+    destination,
+    kinds.join(',') || 'none',
+    ...countCells(deliveries),
+    label ?? '',
+  ]);
+  const troubles = channels.flatMap(({ id, error }) => (error ? [`The last try on ${id} failed: ${error}.`] : []));
+  return [table(['CHANNEL', 'TYPE', 'DESTINATION', 'KINDS', ...COUNT_HEADINGS, 'LABEL'], rows), ...troubles].join('\n');
+}
+
+async function add(type: string, destination: string, flags: ChannelFlags): Promise<void> {
+  const { label, kinds, token } = flags;
+  const body = { type, [type === 'email' ? 'address' : 'url']: destination, label, kinds, token };
+  const made = await new Api(flags).post<Channel & { secret?: string }>('/channels', body);
+  const secret = made.secret ? `\nIts signing secret, shown this once:\n${made.secret}` : '';
+  report(flags, made, () => `Added ${made.id}. Try it with ${command(`channels test ${made.id}`)}${secret}`);
+}
+
+async function set(id: string, flags: ChannelFlags): Promise<void> {
+  const { label, kinds } = flags;
+  if ((label ?? kinds) === undefined)
+    throw new LongwatchError('invalid_request', 'say what to change, with --kinds or --label.');
+  const channel = await new Api(flags).patch<Channel>(itemPath('channel', id), { label, kinds });
+  report(flags, channel, () => viewChannels([channel]));
+}
+
+async function test(id: string, flags: Flags): Promise<void> {
+  const api = new Api(flags);
+  const deadline = Date.now() + TEST_WAIT_MS;
+  let sent = await api.post<Notification>(`${itemPath('channel', id)}/test`);
+  while (sent.deliveries[0]?.status === 'pending' && Date.now() < deadline) {
+    await sleep(200);
+    sent = await api.get<Notification>(itemPath('notification', sent.id));
+  }
+  const { status, error = 'the channel was removed' } = sent.deliveries[0] ?? {};
+  if (status === 'delivered') return report(flags, sent, () => 'Delivered.');
+  if (status === 'pending') throw new CommandFailed('The test is still queued. See that a worker is running.', sent);
+  throw new CommandFailed(`The test was not delivered: ${error}.`, sent);
+}

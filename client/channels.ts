@@ -1,0 +1,103 @@
+import { randomBytes } from 'node:crypto';
+import { destinationOf, isAllowed } from '../core/channel-hosts.js';
+import {
+  channelChangesSchema,
+  newChannelSchema,
+  type Channel,
+  type ChannelChanges,
+  type NewChannel,
+  type Target,
+} from '../core/channels.js';
+import { LongwatchError } from '../core/errors.js';
+import { TEST_TEXT } from '../core/notification-texts.js';
+import { NOTIFICATION_LIMITS, type Notification } from '../core/notifications.js';
+import type { Page } from '../core/pages.js';
+import type { User } from '../core/users.js';
+import { parseOrThrow } from '../core/validation.js';
+import * as store from '../store/channels.js';
+import { only, type Sql } from '../store/database.js';
+import { listSettings } from '../store/notification-settings.js';
+import { countRecentTests, enqueue, insertNotifications } from '../store/notifications.js';
+import type { Caller } from './backend.js';
+import { getNotification } from './notification-inbox.js';
+
+/** Gives an installation that lets the user send there. Each checks its own config again as it sends. */
+async function requireAllowed(sql: Sql, { role }: User, target: Target): Promise<string> {
+  const installations = await listSettings(sql);
+  const willing = installations.find(({ settings }) => isAllowed(settings, role, target));
+  if (willing) return willing.taskQueue;
+  if (installations.length === 0)
+    throw new LongwatchError('not_running', 'no worker has said yet where channels may point. Start one first.');
+
+  const isEmail = target.type === 'email';
+  const lists = installations.map(({ settings }) => (isEmail ? settings.emailDomains : settings.hosts));
+  if (lists.every((list) => list === null))
+    throw new LongwatchError('invalid_request', 'email is not set up. Ask an admin to set notifications.email.');
+  const known = [...new Set(lists.flatMap((list) => list ?? []))].join(', ') || 'none';
+  const setting = isEmail ? 'notifications.email.allowedDomains' : 'notifications.allowedHosts';
+  const message = `${destinationOf(target)} is not allowed. Ask an admin to add it to ${setting}, which has ${known}.`;
+  throw new LongwatchError('host_not_allowed', message);
+}
+
+async function ownChannel(sql: Sql, user: User, id: string): Promise<store.ChannelRow> {
+  // What was given may be the channel's URL, which must not be repeated into a log.
+  const isId = /^chan_\w{1,64}$/.test(id);
+  const [channel] = isId ? await store.listChannels(sql, user.id, id) : [];
+  if (channel) return channel;
+  const what = isId ? `you have no channel ${id}` : "that is not a channel's id";
+  throw new LongwatchError('unknown_channel', `${what}. \`longwatch channels\` lists yours.`);
+}
+
+/** A webhook's `secret` is shown this once. */
+export async function addChannel({ backend, user }: Caller, body: NewChannel): Promise<Channel & { secret?: string }> {
+  const { label = null, kinds, ...given } = parseOrThrow(newChannelSchema, body);
+  const target: Target =
+    given.type === 'webhook' ? { ...given, secret: `whsec_${randomBytes(32).toString('base64')}` } : given;
+  return backend.db.begin(async (sql) => {
+    await requireAllowed(sql, user, target);
+    await store.lockChannelsOf(sql, user.id);
+    const limit = NOTIFICATION_LIMITS.channelsPerUser;
+    if ((await store.listChannels(sql, user.id)).length >= limit)
+      throw new LongwatchError(
+        'limit_reached',
+        `a user may have ${limit} channels. Remove one with \`longwatch channels remove\`.`,
+      );
+    const id = await store.insertChannel(sql, user.id, target, { label, kinds });
+    const channel = store.showChannel(await ownChannel(sql, user, id));
+    return target.type === 'webhook' ? { ...channel, secret: target.secret } : channel;
+  });
+}
+
+export async function listChannels({ backend, user }: Caller): Promise<Page<Channel>> {
+  return { items: (await store.listChannels(backend.db, user.id)).map(store.showChannel), next: null };
+}
+
+export async function updateChannel({ backend, user }: Caller, id: string, body: ChannelChanges): Promise<Channel> {
+  const changes = parseOrThrow(channelChangesSchema, body);
+  await ownChannel(backend.db, user, id);
+  await store.updateChannel(backend.db, id, changes);
+  return store.showChannel(await ownChannel(backend.db, user, id));
+}
+
+export async function removeChannel({ backend, user }: Caller, id: string): Promise<{ removed: true }> {
+  await ownChannel(backend.db, user, id);
+  await backend.db.begin((sql) => store.removeChannel(sql, id));
+  return { removed: true };
+}
+
+/** It goes through the outbox like any other, since only workers can send. */
+export async function testChannel(caller: Caller, id: string): Promise<Notification> {
+  const { backend, user } = caller;
+  const made = await backend.db.begin(async (sql) => {
+    const taskQueue = await requireAllowed(sql, user, (await ownChannel(sql, user, id)).target);
+    await store.lockChannelsOf(sql, user.id);
+    const limit = NOTIFICATION_LIMITS.testsPerHour;
+    if ((await countRecentTests(sql, user.id)) >= limit)
+      throw new LongwatchError('limit_reached', `a user may send ${limit} tests in an hour. Try again later.`);
+    await store.endBackOff(sql, id);
+    const ids = await insertNotifications(sql, [user.id], { taskQueue, kind: 'test' }, TEST_TEXT);
+    await enqueue(sql, taskQueue, ids, { to: id });
+    return only(ids);
+  });
+  return getNotification(caller, made);
+}
