@@ -2,7 +2,7 @@ import { rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { openBackend } from '../client/backend.js';
-import { DATA_FOLDER, DEV_FILE, readDev, type Dev } from '../client/dev.js';
+import { DATA_FOLDER, DEV_FILE, findDev, readDev, type Dev } from '../client/dev.js';
 import { createApp } from '../client/http/app.js';
 import { listen, USUAL_PORT, type HttpServer } from '../client/http/server.js';
 import type { ServerOptions } from '../client/servers.js';
@@ -44,7 +44,7 @@ export function dev(flags: ServerFlags): Promise<void> {
     const { temporalAddress, temporalUiUrl, databaseUrl } = stack;
     const servers = { temporalAddress, databaseUrl };
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
-    if (config && flags.worker) await work(lifetime, config, servers, log);
+    if (config && flags.worker) await work(lifetime, config, { ...servers, env: linkingTo(http.url) }, log);
     await serveApi(lifetime, http, servers, log);
 
     const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
@@ -58,7 +58,8 @@ export function dev(flags: ServerFlags): Promise<void> {
 export function worker(flags: ServerFlags): Promise<void> {
   return runUntilStopped(async (lifetime) => {
     const config = await readConfig(flags);
-    await work(lifetime, config, { dataDir: flags.dataDir }, createLogger(process.env));
+    const env = linkingTo(process.env.DATABASE_URL ? undefined : findDev(flags.dataDir, process.env)?.url);
+    await work(lifetime, config, { dataDir: flags.dataDir, env }, createLogger(process.env));
     report(flags, { ready: true }, () => `The worker is running: ${Object.keys(config.agents).join(', ')}.`);
   });
 }
@@ -69,6 +70,11 @@ export function serve(flags: ServerFlags): Promise<void> {
     await serveApi(lifetime, http, { dataDir: flags.dataDir }, createLogger(process.env));
     report(flags, { url: http.url }, () => `The API is at ${http.url}/api.`);
   });
+}
+
+/** Under `dev`, links in notifications lead to its own server unless a public URL is set. */
+function linkingTo(url: string | undefined): NodeJS.ProcessEnv {
+  return { ...process.env, LONGWATCH_PUBLIC_URL: process.env.LONGWATCH_PUBLIC_URL || url };
 }
 
 async function readConfig(flags: ServerFlags): Promise<Config> {
