@@ -1,7 +1,8 @@
-// Measures steering and long jobs on the local stack. With --check, a missed target makes it exit non-zero.
+// Measures steering, long jobs and sweeps on the local stack. With --check, a missed target makes it exit non-zero.
 import { timeLongJob } from './long-job.js';
 import { percentile, startDev } from './stack.js';
 import { endlessProvider, timeInterrupts, timeOutcomes } from './steering.js';
+import { timeIdleSweep } from './sweeps.js';
 
 let isMissed = false;
 
@@ -37,6 +38,10 @@ try {
     1.25,
     `ms a turn: ${hundreds.map((ms) => ms.toFixed(0)).join(' ')}`,
   );
+
+  const [few, many] = [await timeIdleSweep(dev, 1000), await timeIdleSweep(dev, 10_000)];
+  report('a sweep of 10,000 idle users, in s', many / 1000, 10, 'median of 5');
+  report('that sweep over one of 1,000', many / few, 12, `${many.toFixed(0)} ms over ${few.toFixed(0)} ms`);
 } finally {
   await dev.stop();
   provider.close();

@@ -15,11 +15,12 @@ export async function startDev(providerUrl: string) {
   const dev = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
   const [line] = (await once(createInterface(dev.stdout), 'line')) as [string];
   const { url, token, databaseUrl, temporalAddress } = JSON.parse(line) as Record<string, string | undefined>;
-  if (!url) throw new Error(`longwatch dev did not start: ${line}`);
+  if (!url || !databaseUrl) throw new Error(`longwatch dev did not start: ${line}`);
   const client = createClient({ databaseUrl, temporalAddress, env: {} });
 
   return {
     client,
+    databaseUrl,
     /** Over HTTP, and it must be applied. */
     async intervene(jobId: string, intervention: Intervention): Promise<void> {
       const request = {
