@@ -23,7 +23,12 @@ export default defineConfig({
   agents: {
     reader: { model: reader, instructions: 'Read.', tools: { read }, budget: { maxTurns: 10_000 } },
     payer: { model: scriptedModel(() => ({ calls: [{ tool: 'pay' }] })), instructions: 'Pay.', tools: { pay } },
-    sleeper: { model: scriptedModel([]), instructions: 'Sleep.', schedule: { cron: '0 7 29 2 *' }, hasWork: () => false },
+    sleeper: {
+      model: scriptedModel([]),
+      instructions: 'Sleep.',
+      schedule: { cron: '0 7 29 2 *' },
+      hasWork: () => false,
+    },
     talker: { model: 'compatible/endless', instructions: 'Talk.' },
   },
 });

@@ -17,7 +17,8 @@ export async function timeIdleSweep({ client, databaseUrl }: Dev, users: number)
       samples.push(outcome === 'pending' ? Infinity : performance.now() - began);
       if (counts && counts.idle !== users) throw new Error(`not everyone was idle: ${JSON.stringify(counts)}`);
     }
-    if ((await sql`select from longwatch.jobs where agent = 'sleeper'`).length > 0) throw new Error('an idle sweep made a job');
+    if ((await sql`select from longwatch.jobs where agent = 'sleeper'`).length > 0)
+      throw new Error('an idle sweep made a job');
     return percentile(samples, 0.5);
   } finally {
     await sql.end();

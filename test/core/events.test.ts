@@ -30,11 +30,26 @@ describe('event files', () => {
     ['a broken line', `${LINE_A}\n\n{"source": \n${LINE_B}`, 'invalid_json', /^line 3: /],
     ['a broken first line', `{oops\n${LINE_B}`, 'invalid_json', /^line 1: /],
     ['a missing field', `${LINE_A}\r\n{"source": "s"}`, 'invalid_request', /^line 2: type: must be a string such as/],
-    ['a misspelt field', `${LINE_A}\n{"source": "s", "type": "t", "data": 1}`, 'invalid_request', /^line 2: has no field data/],
+    [
+      'a misspelt field',
+      `${LINE_A}\n{"source": "s", "type": "t", "data": 1}`,
+      'invalid_request',
+      /^line 2: has no field data/,
+    ],
     ['a wrong item of a list', `[\n${LINE_A},\n\n5\n]`, 'invalid_request', /^line 4: must be an object/],
     ['a missing comma', `[\n${LINE_A}\n${LINE_B}\n]`, 'invalid_json', /^line 3: /],
-    ['an id that would be rounded', '{"source": "s", "type": "t", "id": 9007199254740993}', 'invalid_request', /^line 1: id/],
-    ['a payload over 1 MiB', `\n${JSON.stringify({ ...A, payload: 'é'.repeat(600_000) })}`, 'invalid_request', /^line 2: .*1 MiB/],
+    [
+      'an id that would be rounded',
+      '{"source": "s", "type": "t", "id": 9007199254740993}',
+      'invalid_request',
+      /^line 1: id/,
+    ],
+    [
+      'a payload over 1 MiB',
+      `\n${JSON.stringify({ ...A, payload: 'é'.repeat(600_000) })}`,
+      'invalid_request',
+      /^line 2: .*1 MiB/,
+    ],
     ['deep nesting', `${LINE_A}\n${JSON.stringify({ ...A, payload: nested(70) })}`, 'too_deep', /^line 2: /],
     ['endless brackets', '['.repeat(200_000), 'invalid_json', /^line 1: /],
   ] as const) {
@@ -75,7 +90,9 @@ describe('events', () => {
 
   it('keeps what an event says, though it comes after much that says nothing', () => {
     const filler = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`field_${n}`, 'x'.repeat(50)]));
-    const excerpt = JSON.parse(excerptOf({ repository: filler, issue: { ...filler, body: 'y'.repeat(9000), title: 'Down' }, action: 'opened' }));
+    const excerpt = JSON.parse(
+      excerptOf({ repository: filler, issue: { ...filler, body: 'y'.repeat(9000), title: 'Down' }, action: 'opened' }),
+    );
 
     assert.deepEqual([excerpt.action, excerpt.issue.title, excerpt.issue.body.slice(0, 3)], ['opened', 'Down', 'yyy']);
   });
@@ -86,16 +103,34 @@ describe('passes', () => {
     const next = (code, failures) => [afterFailure(code, false, failures), afterFailure(code, true, failures)];
 
     assert.deepEqual(next('model_unreachable', 99), ['start_over', 'carry_on']);
-    assert.deepEqual([next('model_rejected', 10), next('model_rejected', 11)], [['start_over', 'carry_on'], ['start_over', 'leave']]);
+    assert.deepEqual(
+      [next('model_rejected', 10), next('model_rejected', 11)],
+      [
+        ['start_over', 'carry_on'],
+        ['start_over', 'leave'],
+      ],
+    );
     assert.deepEqual(next('terminated', 1), ['start_over', 'leave']);
-    assert.deepEqual([next('budget_spent', 3), next('budget_spent', 4)], [['start_over', 'leave'], ['leave', 'leave']]);
-    assert.deepEqual([1, 2, 5000].map((failures) => backoffMs('30s', failures)), [30_000, 60_000, 21_600_000]);
+    assert.deepEqual(
+      [next('budget_spent', 3), next('budget_spent', 4)],
+      [
+        ['start_over', 'leave'],
+        ['leave', 'leave'],
+      ],
+    );
+    assert.deepEqual(
+      [1, 2, 5000].map((failures) => backoffMs('30s', failures)),
+      [30_000, 60_000, 21_600_000],
+    );
   });
 
   it('writes a time as a zone shows it, and as the same instant', () => {
     assert.equal(inZone(new Date('2026-07-01T12:00:00Z'), 'America/New_York'), '2026-07-01T08:00:00-04:00');
     const seconds = fc.integer({ min: 1.5e9, max: 2.5e9 });
     const zone = fc.constantFrom('UTC', ...Intl.supportedValuesOf('timeZone'));
-    return check(fc.property(seconds, zone, (at, name) => Date.parse(inZone(new Date(at * 1000), name)) === at * 1000), 100);
+    return check(
+      fc.property(seconds, zone, (at, name) => Date.parse(inZone(new Date(at * 1000), name)) === at * 1000),
+      100,
+    );
   });
 });

@@ -19,12 +19,19 @@ describe("GitHub's webhooks (scripted model)", () => {
     const post = ({ event, payload }, n) => {
       const body = JSON.stringify(payload);
       const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;
-      const headers = { 'x-github-event': event, 'x-github-delivery': `delivery-${n}`, 'x-hub-signature-256': signature };
+      const headers = {
+        'x-github-event': event,
+        'x-github-delivery': `delivery-${n}`,
+        'x-hub-signature-256': signature,
+      };
       return caller({ url }).send('POST', path, { body, headers });
     };
-    const postAll = async () => (await Promise.all(webhooks.map(post))).reduce((sum, { body }) => sum + body.accepted, 0);
+    const postAll = async () =>
+      (await Promise.all(webhooks.map(post))).reduce((sum, { body }) => sum + body.accepted, 0);
     const spawnWorker = (more = {}) =>
-      spawnCli(['worker', '--config', 'test/fixtures/triage.config.ts'], { env: { ...lw.env, INSTALLATION: lw.name, ...more } });
+      spawnCli(['worker', '--config', 'test/fixtures/triage.config.ts'], {
+        env: { ...lw.env, INSTALLATION: lw.name, ...more },
+      });
     afterTest(() => lw.temporal.schedule.getHandle(`${lw.name}/triage`).delete());
 
     assert.deepEqual([webhooks.length, await postAll()], [137, 137]);
@@ -38,10 +45,19 @@ describe("GitHub's webhooks (scripted model)", () => {
     await until(async () => (await inbox({ status: 'done' })).length === 137);
 
     const events = await inbox();
-    assert.deepEqual(events.map(({ agents }) => agents.map(({ reason }) => reason)), events.map(({ type }) => [type]));
+    assert.deepEqual(
+      events.map(({ agents }) => agents.map(({ reason }) => reason)),
+      events.map(({ type }) => [type]),
+    );
     const passes = (await lw.client.listJobs()).items;
-    assert.deepEqual(passes.flatMap(({ error }) => error?.code ?? []), ['worker_lost']);
-    assert.equal(passes.reduce((sum, { counters }) => sum + (counters?.decided ?? 0), 0), 137);
+    assert.deepEqual(
+      passes.flatMap(({ error }) => error?.code ?? []),
+      ['worker_lost'],
+    );
+    assert.equal(
+      passes.reduce((sum, { counters }) => sum + (counters?.decided ?? 0), 0),
+      137,
+    );
     const notified = (await lw.client.listNotifications({ limit: 200 })).items.map(({ title }) => title);
     const urgent = events.filter(({ type }) => type.startsWith('issues.')).map(({ id }) => id);
     assert.ok(urgent.length > 0);
@@ -52,7 +68,9 @@ describe("GitHub's webhooks (scripted model)", () => {
     const lost = readLines('github-webhooks/events.jsonl').flatMap(({ event, payload }) => {
       const excerpt = excerptOf(payload);
       const wanted = [payload.action, (payload.issue ?? payload.pull_request)?.title, payload.repository?.name];
-      return wanted.filter((text) => text && !excerpt.includes(JSON.stringify(text.slice(0, 20)).slice(1, -1))).map((text) => `${event}: ${text}`);
+      return wanted
+        .filter((text) => text && !excerpt.includes(JSON.stringify(text.slice(0, 20)).slice(1, -1)))
+        .map((text) => `${event}: ${text}`);
     });
 
     assert.deepEqual(lost, []);

@@ -18,13 +18,21 @@ describe('the ways into the inbox', () => {
     const refused = await member.post('/api/events', [odd, { source: 'mail' }]);
     assert.deepEqual([refusal(refused), await inboxOf(member)], [[400, 'invalid_request'], []]);
     assert.match(refused.body.error.message, /^1\.type: /);
-    const receipts = await Promise.all([odd, [odd, { ...odd, payload: 'other' }], odd].map((body) => member.post('/api/events', body)));
+    const receipts = await Promise.all(
+      [odd, [odd, { ...odd, payload: 'other' }], odd].map((body) => member.post('/api/events', body)),
+    );
     assert.equal(new Set(receipts.flatMap(({ body }) => body.ids)).size, 1);
-    assert.deepEqual(receipts.map(({ body }) => body.accepted).toSorted((a, b) => a - b), [0, 0, 1]);
+    assert.deepEqual(
+      receipts.map(({ body }) => body.accepted).toSorted((a, b) => a - b),
+      [0, 0, 1],
+    );
     assert.deepEqual((await member.get(`/api/events/${receipts[0].body.ids[0]}`)).body.payload, odd.payload);
 
     const nameless = { source: 'mail', type: 'x', payload: 1 };
-    assert.equal((await member.post('/api/events', [{ ...odd, source: 'other' }, nameless, nameless])).body.accepted, 3);
+    assert.equal(
+      (await member.post('/api/events', [{ ...odd, source: 'other' }, nameless, nameless])).body.accepted,
+      3,
+    );
     assert.equal((await (await addMember()).post('/api/events', odd)).body.accepted, 1);
     assert.deepEqual(refusal(await member.post('/api/events', Array(10_001).fill(nameless))), [400, 'invalid_request']);
   });
@@ -43,11 +51,21 @@ describe('the ways into the inbox', () => {
     for (const signature of ['', sign(json, 'other'), sign(`${json} `), sign(json).slice(0, -1), 'é'.repeat(71)])
       assert.deepEqual(refusal(await send('forged', json, signature)), [401, 'unauthorized']);
     assert.deepEqual(refusal(await send('broken', '{')), [400, 'invalid_json']);
-    const sent = [await send('d1', json), await send('d1', json), await send('d2', new URLSearchParams({ payload: json }).toString())];
+    const sent = [
+      await send('d1', json),
+      await send('d1', json),
+      await send('d2', new URLSearchParams({ payload: json }).toString()),
+    ];
 
-    assert.deepEqual(sent.map(({ body }) => body.accepted), [1, 0, 1]);
+    assert.deepEqual(
+      sent.map(({ body }) => body.accepted),
+      [1, 0, 1],
+    );
     const event = (externalId) => ['github', 'issues.opened', externalId, JSON.stringify(JSON.parse(json))];
-    assert.deepEqual((await inboxOf(member)).map(({ source, type, externalId, excerpt }) => [source, type, externalId, excerpt]), ['d1', 'd2'].map(event));
+    assert.deepEqual(
+      (await inboxOf(member)).map(({ source, type, externalId, excerpt }) => [source, type, externalId, excerpt]),
+      ['d1', 'd2'].map(event),
+    );
     assert.ok(!JSON.stringify((await member.get('/api/webhooks')).body).includes(secret));
     await member.delete(`/api/webhooks/${id}`);
     assert.deepEqual(refusal(await send('d3', json)), [404, 'unknown_webhook']);
@@ -61,15 +79,25 @@ describe('the ways into the inbox', () => {
     function send(id, { ageMs = 0, signedId = id } = {}) {
       const at = new Date(Date.now() - ageMs);
       const signature = `v1,b2xk v1a,other ${new Webhook(secret).sign(signedId, at, body)}`;
-      const headers = { 'webhook-id': id, 'webhook-timestamp': String(Math.floor(at.getTime() / 1000)), 'webhook-signature': signature };
+      const headers = {
+        'webhook-id': id,
+        'webhook-timestamp': String(Math.floor(at.getTime() / 1000)),
+        'webhook-signature': signature,
+      };
       return caller({ url: member.url }).send('POST', path, { body, headers });
     }
 
     for (const wrong of [{ ageMs: 400_000 }, { ageMs: -400_000 }, { signedId: 'other' }])
       assert.deepEqual(refusal(await send('m0', wrong)), [401, 'unauthorized']);
     assert.deepEqual([(await send('m1')).body.accepted, (await send('m1', { ageMs: 60_000 })).body.accepted], [1, 0]);
-    assert.deepEqual((await inboxOf(member)).map(({ source, type }) => [source, type]), [['billing', 'invoice.failed']]);
-    assert.deepEqual(refusal(await member.post('/api/webhooks', { kind: 'standard', secret: 'not base64, but long' })), [400, 'invalid_request']);
+    assert.deepEqual(
+      (await inboxOf(member)).map(({ source, type }) => [source, type]),
+      [['billing', 'invoice.failed']],
+    );
+    assert.deepEqual(
+      refusal(await member.post('/api/webhooks', { kind: 'standard', secret: 'not base64, but long' })),
+      [400, 'invalid_request'],
+    );
   });
 
   it('adds a file, changes a schedule and runs a pass from the command line (scripted model)', async () => {
