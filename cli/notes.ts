@@ -1,3 +1,153 @@
+import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
+import { LongwatchError } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../core/notes.js';
+import { visible } from '../core/text.js';
+import { Api } from './api.js';
+import { moreAfter, number, paged, type PageFlags } from './flags.js';
+import { writeFolder } from './notes-export.js';
+import { readFolder, readText, toText, type Skipped } from './notes-import.js';
+import { paint, print, report, table, toJson } from './output.js';
+import { when } from './views.js';
 
-export function addNoteCommands(_program: Command): void {}
+interface NoteFlags extends PageFlags {
+  shared?: boolean;
+  private?: boolean;
+  folder?: string;
+  deleted?: boolean;
+  at?: string;
+  expect?: number;
+  purge?: boolean;
+  into?: string;
+  force?: boolean;
+}
+
+const EXPECT = ['--expect <version>', 'refuse unless the note is at this version; 0 if it is new', number] as const;
+
+export function addNoteCommands(program: Command): void {
+  const notes = program.command('notes').description('read, write, search, import and export notes');
+  const add = (usage: string, description: string, isDefault = false) =>
+    notes.command(usage, { isDefault }).description(description).option('--shared', 'the shared notes, not your own');
+
+  paged(add('list', 'list notes by path', true))
+    .option('--folder <folder>', 'only those in it')
+    .option('--deleted', 'the deleted ones, which can be restored')
+    .action(list);
+  add('search <words...>', 'search your notes and the shared ones')
+    .option('--private', 'only your own')
+    .option('--limit <n>', 'how many, up to 50 (default 10)')
+    .action(search);
+  add('show <path>', 'print a note').option('--at <version>', 'an earlier version').action(show);
+  add('write <path> [file]', 'create or replace a note, from a file or standard input')
+    .option(...EXPECT)
+    .action(write);
+  add('delete <path>', 'delete a note')
+    .option(...EXPECT)
+    .option('--purge', 'erase its history too, for good')
+    .action(remove);
+  paged(add('history <path>', "list a note's versions")).action(history);
+  add('restore <path>', 'bring back an earlier version')
+    .argument('<version>', 'as its history lists it', number)
+    .option(...EXPECT)
+    .action(restore);
+  add('import <folder>', "write a folder's Markdown files as notes: all of them or none")
+    .option('--into <folder>', 'a folder of the notes to put them in')
+    .action(importFolder);
+  add('export <folder>', 'write the notes as files')
+    .option('--force', 'overwrite files that differ')
+    .action(exportFolder);
+}
+
+function scopeOf({ shared }: NoteFlags): NoteScope {
+  return shared ? 'shared' : 'private';
+}
+
+async function list(flags: NoteFlags): Promise<void> {
+  const query = { scope: scopeOf(flags), folder: flags.folder, deleted: flags.deleted?.toString() };
+  const page = await new Api(flags).page<NoteInfo>('/notes', flags, query);
+  const rows = page.items.map((note) => [note.path, ...cellsOf(note)]);
+  const more = moreAfter(page.next && visible(JSON.stringify(page.next)));
+  report(flags, page, () => (rows.length > 0 ? table(['PATH', ...HEADING], rows) + more : 'No notes.'));
+}
+
+async function history(path: string, flags: NoteFlags): Promise<void> {
+  const page = await new Api(flags).page<NoteInfo>('/notes/history', flags, { path, scope: scopeOf(flags) });
+  const rows = page.items.map((note) => [...cellsOf(note), note.author.jobId ?? '']);
+  report(flags, page, () => table([...HEADING, 'JOB'], rows) + moreAfter(page.next));
+}
+
+const HEADING = ['VERSION', 'BYTES', 'WRITTEN', 'BY'];
+
+function cellsOf({ version, deleted, bytes, writtenAt, author: { user, agent } }: NoteInfo): string[] {
+  return [String(version), deleted ? 'deleted' : String(bytes), when(writtenAt), agent ? `${agent} for ${user}` : user];
+}
+
+async function search(words: string[], flags: NoteFlags): Promise<void> {
+  const scope = flags.shared === flags.private ? undefined : scopeOf(flags);
+  const page = await new Api(flags).page<NoteHit>('/notes/search', flags, { query: words.join(' '), scope });
+  const hits = page.items.map((hit) => `${visible(hit.path)} ${paint('dim', hit.scope)}\n    ${visible(hit.snippet)}`);
+  report(flags, page, () => hits.join('\n') || 'No note matches.');
+}
+
+async function show(path: string, flags: NoteFlags): Promise<void> {
+  const note = await new Api(flags).get<Note>('/notes/content', { path, scope: scopeOf(flags), version: flags.at });
+  if (flags.json) print(toJson(note));
+  else if (process.stdout.isTTY) print(visible(note.text.replace(/\n$/, ''), '\n\t'));
+  else process.stdout.write(note.text);
+}
+
+async function write(path: string, file: string | undefined, flags: NoteFlags): Promise<void> {
+  const text = file && file !== '-' ? await readText(file) : await readStandardInput();
+  const body = { path, text, scope: scopeOf(flags), expectedVersion: flags.expect };
+  reportChange(flags, await new Api(flags).put('/notes/content', body));
+}
+
+/** With nothing piped in, a script that forgot its file would empty the note. */
+async function readStandardInput(): Promise<string> {
+  const text = process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input');
+  if (text) return text;
+  throw new LongwatchError('invalid_request', 'there is no text to write. Name a file, or pipe the text in.');
+}
+
+async function remove(path: string, flags: NoteFlags): Promise<void> {
+  const query = new URLSearchParams({ path, scope: scopeOf(flags), purge: String(flags.purge ?? false) });
+  if (flags.expect !== undefined) query.set('expectedVersion', String(flags.expect));
+  reportChange(flags, await new Api(flags).delete(`/notes/content?${query.toString()}`));
+}
+
+async function restore(path: string, version: number, flags: NoteFlags): Promise<void> {
+  const body = { path, version, scope: scopeOf(flags), expectedVersion: flags.expect };
+  reportChange(flags, await new Api(flags).post('/notes/restore', body));
+}
+
+function reportChange(flags: NoteFlags, note: NoteInfo): void {
+  const path = visible(note.path);
+  report(flags, note, () => (note.deleted ? `Deleted ${path}.` : `${path} is at version ${note.version}.`));
+}
+
+async function importFolder(folder: string, flags: NoteFlags): Promise<void> {
+  const { notes, skipped } = await readFolder(folder, flags.into);
+  const body = { scope: scopeOf(flags), notes };
+  if (Buffer.byteLength(JSON.stringify(body)) > LIMITS.bodyBytes) {
+    const remedy = 'Import its folders one at a time, each with --into.';
+    throw new LongwatchError('too_large', `${folder} has over 4 MiB of notes, so nothing was imported. ${remedy}`);
+  }
+  const imported = await new Api(flags).post<Imported>('/notes/import', body);
+  const { created, updated, unchanged } = imported;
+  report(flags, { ...imported, skipped }, () =>
+    [`${created} created, ${updated} updated, ${unchanged} unchanged.`, ...viewSkipped(skipped)].join('\n'),
+  );
+}
+
+function viewSkipped(skipped: Skipped[]): string[] {
+  const lines = skipped.slice(0, 20).map(({ path, why }) => `Skipped ${visible(path)}: ${why}.`);
+  const rest = skipped.length - lines.length;
+  return rest > 0 ? [...lines, `Skipped ${rest} more, which --json lists.`] : lines;
+}
+
+async function exportFolder(folder: string, flags: NoteFlags): Promise<void> {
+  const notes = await new Api(flags).getAll<Note>('/notes/export', { scope: scopeOf(flags), limit: '200' });
+  const exported = await writeFolder(folder, notes, flags);
+  report(flags, exported, () => `${exported.written} written, ${exported.unchanged} unchanged.`);
+}

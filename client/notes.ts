@@ -1,7 +1,131 @@
-import type { Bind } from './backend.js';
+import { LongwatchError } from '../core/errors.js';
+import { keyOf } from '../core/note-paths.js';
+import * as requests from '../core/note-requests.js';
+import type {
+  ExportQuery,
+  HistoryQuery,
+  NoteDeletion,
+  NoteImport,
+  NoteQuery,
+  NoteRef,
+  NoteRestore,
+  NoteSearch,
+  NoteWrite,
+} from '../core/note-requests.js';
+import { unknownNote, type Imported, type Note, type NoteHit, type NoteInfo, type NoteScope } from '../core/notes.js';
+import type { Page } from '../core/pages.js';
+import { parseOrThrow } from '../core/validation.js';
+import { quotePath } from '../core/workspace-paths.js';
+import * as changes from '../store/note-changes.js';
+import * as store from '../store/notes.js';
+import type { Bind, Caller } from './backend.js';
+import { requireAdmin } from './users.js';
 
-export type NoteClient = object;
+/** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
+export interface NoteClient {
+  /** By path, without their text. */
+  listNotes(query?: NoteQuery): Promise<Page<NoteInfo>>;
+  /** The best matches, by default of both scopes. */
+  searchNotes(search: NoteSearch): Promise<Page<NoteHit>>;
+  readNote(note: NoteRef): Promise<Note>;
+  /** Without `expectedVersion`, it replaces whatever is there. The same text again makes no new version. */
+  writeNote(note: NoteWrite): Promise<NoteInfo>;
+  deleteNote(note: NoteDeletion): Promise<NoteInfo>;
+  /** Newest first. A deleted note has them too. */
+  listNoteVersions(query: HistoryQuery): Promise<Page<NoteInfo>>;
+  /** Writes an earlier version's text as a new version. */
+  restoreNote(note: NoteRestore): Promise<NoteInfo>;
+  /** Writes all of them or none, and deletes nothing. */
+  importNotes(notes: NoteImport): Promise<Imported>;
+  /** By path, with their text. */
+  exportNotes(query?: ExportQuery): Promise<Page<Note>>;
+}
 
-export function noteClient(_bind: Bind): NoteClient {
-  return {};
+export function noteClient(bind: Bind): NoteClient {
+  return {
+    listNotes: bind(listNotes),
+    searchNotes: bind(searchNotes),
+    readNote: bind(readNote),
+    writeNote: bind(writeNote),
+    deleteNote: bind(deleteNote),
+    listNoteVersions: bind(listNoteVersions),
+    restoreNote: bind(restoreNote),
+    importNotes: bind(importNotes),
+    exportNotes: bind(exportNotes),
+  };
+}
+
+export async function listNotes({ backend, user }: Caller, query: NoteQuery = {}): Promise<Page<NoteInfo>> {
+  const { scope, ...range } = parseOrThrow(requests.noteQuerySchema, query);
+  return store.listNotes(backend.db, store.ownerOf(user.id, scope), range);
+}
+
+export async function exportNotes({ backend, user }: Caller, query: ExportQuery = {}): Promise<Page<Note>> {
+  const { scope, ...range } = parseOrThrow(requests.exportQuerySchema, query);
+  return store.readNotes(backend.db, store.ownerOf(user.id, scope), range);
+}
+
+export async function searchNotes({ backend, user }: Caller, given: NoteSearch): Promise<Page<NoteHit>> {
+  const search = parseOrThrow(requests.noteSearchSchema, given);
+  return { items: await store.searchNotes(backend.db, user.id, search), next: null };
+}
+
+export async function readNote({ backend, user }: Caller, given: NoteRef): Promise<Note> {
+  const { scope, path, version } = parseOrThrow(requests.noteRefSchema, given);
+  return store.getNote(backend.db, store.ownerOf(user.id, scope), path, version);
+}
+
+export async function listNoteVersions({ backend, user }: Caller, query: HistoryQuery): Promise<Page<NoteInfo>> {
+  const { scope, path, cursor, limit } = parseOrThrow(requests.historyQuerySchema, query);
+  const found = await store.listVersions(backend.db, store.ownerOf(user.id, scope), path, { cursor, limit: limit + 1 });
+  if (found.length === 0 && !cursor) throw unknownNote(scope, path);
+  const items = found.slice(0, limit);
+  return { items, next: found.length > limit ? String(items.at(-1)?.version) : null };
+}
+
+export async function writeNote(caller: Caller, given: NoteWrite): Promise<NoteInfo> {
+  const { scope, ...change } = parseOrThrow(requests.noteWriteSchema, given);
+  return edit(caller, scope, (editing) => changes.changeNote(editing, change));
+}
+
+export async function deleteNote(caller: Caller, given: NoteDeletion): Promise<NoteInfo> {
+  const { scope, path, expectedVersion, purge } = parseOrThrow(requests.noteDeletionSchema, given);
+  return edit(caller, scope, (editing) =>
+    purge
+      ? changes.purgeNote(editing, path, expectedVersion)
+      : changes.changeNote(editing, { path, text: null, expectedVersion }),
+  );
+}
+
+export async function restoreNote(caller: Caller, given: NoteRestore): Promise<NoteInfo> {
+  const { scope, path, version, expectedVersion } = parseOrThrow(requests.noteRestoreSchema, given);
+  return edit(caller, scope, async (editing) => {
+    const earlier = await store.getNote(editing.sql, editing.owner, path, version);
+    return changes.changeNote(editing, { path: earlier.path, text: earlier.text, expectedVersion });
+  });
+}
+
+export async function importNotes(caller: Caller, given: NoteImport): Promise<Imported> {
+  const { scope, notes } = parseOrThrow(requests.noteImportSchema, given);
+  const seen = new Map<string, string>();
+  for (const { path } of notes) {
+    const twin = seen.get(keyOf(path));
+    if (twin) {
+      const message = `${quotePath(twin)} and ${quotePath(path)} would be one note, so nothing was imported. Rename one.`;
+      throw new LongwatchError('invalid_request', message);
+    }
+    seen.set(keyOf(path), path);
+  }
+  return edit(caller, scope, (editing) => changes.importNotes(editing, notes));
+}
+
+/** Everyone's agents read the shared notes, and no policy judges a direct change, so that is for admins. */
+async function edit<T>(caller: Caller, scope: NoteScope, work: (editing: changes.Editing) => Promise<T>): Promise<T> {
+  if (scope === 'shared') requireAdmin(caller, 'change shared notes directly');
+  const { id } = caller.user;
+  const author = { user: id, agent: null, jobId: null };
+  const { value } = await caller.backend.db.begin(async (sql) => ({
+    value: await work(await changes.lockNotes(sql, store.ownerOf(id, scope), author)),
+  }));
+  return value;
 }

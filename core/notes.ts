@@ -1,17 +1,91 @@
 import { z } from 'zod';
 import type { Agent } from './definitions.js';
+import { LongwatchError } from './errors.js';
+import { notePathSchema } from './note-paths.js';
+import { quotePath } from './workspace-paths.js';
 
 export type NotesAccess = 'read' | 'write';
 export const notesAccessSchema = z.enum(['read', 'write']);
 
 export type NoteScope = 'private' | 'shared';
+export const noteScopeSchema = z.enum(['private', 'shared']);
 
-/** One user's view of the notes. It can change nothing. */
+/** A scope's limits hold for each user's private notes, and for the shared ones. */
+export const NOTE_LIMITS = {
+  noteBytes: 256 * 1024,
+  scopeBytes: 16 * 1024 * 1024,
+  scopeNotes: 5000,
+  scopeDeletedNotes: 1000,
+  versions: 100,
+  hits: 50,
+} as const;
+
+const authorSchema = z.object({
+  user: z.string(),
+  agent: z.string().nullable().describe('Null if the user wrote it themselves'),
+  jobId: z.string().nullable(),
+});
+export type NoteAuthor = z.infer<typeof authorSchema>;
+
+export const noteInfoSchema = z.object({
+  scope: noteScopeSchema,
+  path: z.string(),
+  version: z.int(),
+  deleted: z.boolean().describe('Whether this version is a deletion'),
+  bytes: z.int(),
+  author: authorSchema,
+  writtenAt: z.iso.datetime(),
+});
+export type NoteInfo = z.infer<typeof noteInfoSchema>;
+
+export const noteSchema = noteInfoSchema.extend({ text: z.string() });
+export type Note = z.infer<typeof noteSchema>;
+
+export const noteHitSchema = noteInfoSchema.extend({ snippet: z.string() });
+export type NoteHit = z.infer<typeof noteHitSchema>;
+
+export const importedSchema = z.object({ created: z.int(), updated: z.int(), unchanged: z.int() });
+export type Imported = z.infer<typeof importedSchema>;
+
+/** One user's view of the notes. It can change nothing. `scope` defaults to `'private'`. */
 export interface NotesReader {
-  /** `scope` defaults to `'private'`. */
-  read(path: string, scope?: NoteScope): Promise<{ text: string } | undefined>;
+  /** Finds a path in any letter case, with or without `.md`. */
+  read(path: string, scope?: NoteScope): Promise<Note | undefined>;
+  /** Every note, by path, fetched a few at a time. */
+  all(scope?: NoteScope): AsyncIterable<Note>;
+  /** The ten best matches. With no `scope`, of both. */
+  search(query: string, scope?: NoteScope): Promise<NoteHit[]>;
+  /** One cheap query. `revision` rises with every change. */
+  status(scope?: NoteScope): Promise<{ count: number; revision: number }>;
 }
 
-export function noteToolNames(_agent: Agent): string[] {
-  return [];
+const READ_TOOLS = ['notes_search', 'notes_list', 'notes_read'] as const;
+const WRITE_TOOLS = ['notes_write', 'notes_edit', 'notes_delete', 'notes_change_shared'] as const;
+export type NoteToolName = (typeof READ_TOOLS | typeof WRITE_TOOLS)[number];
+
+export function noteToolNames({ notes }: Agent): NoteToolName[] {
+  if (!notes) return [];
+  return notes === 'write' ? [...READ_TOOLS, ...WRITE_TOOLS] : [...READ_TOOLS];
 }
+
+/** Text as it is stored: no byte-order mark, LF for every line's end, and U+FFFD for what a text file cannot hold. */
+export function cleanText(text: string): string {
+  return text
+    .toWellFormed()
+    .replace(/^\ufeff+/, '')
+    .replace(/\r\n?/g, '\n')
+    .replaceAll('\0', '\ufffd');
+}
+
+export function noteTooLarge(path: string): LongwatchError {
+  const limit = `${NOTE_LIMITS.noteBytes / 1024} KiB`;
+  return new LongwatchError('too_large', `${quotePath(path)} is over ${limit}. Split it into several notes.`);
+}
+
+export function unknownNote(scope: NoteScope, path: string): LongwatchError {
+  const message = `there is no ${scope} note ${quotePath(path)}. List or search the notes to find its path.`;
+  return new LongwatchError('unknown_note', message);
+}
+
+export const noteFileSchema = z.strictObject({ path: notePathSchema, text: z.string() });
+export type NoteFile = z.infer<typeof noteFileSchema>;

@@ -1,12 +1,42 @@
-import type { ReadyTool } from '../../core/config-tools.js';
+import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent } from '../../core/config.js';
-import type { NotesReader } from '../../core/notes.js';
+import { notePathSchema } from '../../core/note-paths.js';
+import { noteToolNames, type NotesReader } from '../../core/notes.js';
+import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes.js';
 import type { Basics } from '../basics.js';
+import { readingTools } from './reading-tools.js';
+import { writingTools } from './writing-tools.js';
 
-export function noteTools(_basics: Basics, _agent: ReadyAgent): ReadyTool[] {
-  return [];
+/** Small, so that whoever works through all the notes lets heartbeats through in between. */
+const NOTES_AT_A_TIME = 25;
+
+/** A job's tools are asked for at every step, and making their JSON Schemas is slow. */
+const prepared = new WeakMap<ReadyAgent, ReadyTool[]>();
+
+export function noteTools({ db }: Basics, agent: ReadyAgent): ReadyTool[] {
+  const known = prepared.get(agent);
+  if (known) return known;
+  const all = { ...readingTools(db), ...writingTools(db) };
+  const tools = noteToolNames(agent.definition).map((name) => prepareTool(name, all[name], name));
+  prepared.set(agent, tools);
+  return tools;
 }
 
-export function notesFor(_basics: Basics, _userId: string): NotesReader {
-  return { read: async () => undefined };
+export function notesFor({ db }: Basics, userId: string): NotesReader {
+  return {
+    async read(given, scope = 'private') {
+      const path = notePathSchema.safeParse(given).data;
+      return path ? findNote(db, ownerOf(userId, scope), path) : undefined;
+    },
+    async *all(scope = 'private') {
+      let cursor: string | undefined;
+      do {
+        const page = await readNotes(db, ownerOf(userId, scope), { cursor, limit: NOTES_AT_A_TIME });
+        yield* page.items;
+        cursor = page.next ?? undefined;
+      } while (cursor);
+    },
+    search: (query, scope) => searchNotes(db, userId, { query, scope, limit: 10 }),
+    status: (scope = 'private') => noteStatus(db, ownerOf(userId, scope)),
+  };
 }

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { defineTool } from '../../core/definitions.js';
+import { noteFolderSchema, notePathSchema as path } from '../../core/note-paths.js';
+import { noteScopeSchema } from '../../core/notes.js';
+import type { Database } from '../../store/database.js';
+import { getNote, listNotes, ownerOf, searchNotes } from '../../store/notes.js';
+
+const scope = noteScopeSchema.default('private').describe("Your user's own notes, or those that all users share");
+
+export function readingTools(db: Database) {
+  return {
+    notes_search: defineTool({
+      description: "Search your user's private notes and the shared ones by keywords. Gives the ten best matches.",
+      input: z.object({ query: z.string(), scope: noteScopeSchema.optional().describe('Default both') }),
+      effect: 'read',
+      async run(search, { user }) {
+        const hits = await searchNotes(db, user.id, { ...search, limit: 10 });
+        return hits.length > 0
+          ? hits.map(({ scope, path, snippet }) => ({ scope, path, snippet }))
+          : 'No note matches.';
+      },
+    }),
+    notes_list: defineTool({
+      description: 'List the paths of notes, 200 at a time.',
+      input: z.object({
+        scope,
+        folder: noteFolderSchema.optional(),
+        cursor: path.optional().describe('The `next` of the last list'),
+      }),
+      effect: 'read',
+      async run({ scope, ...range }, { user }) {
+        const { items, next } = await listNotes(db, ownerOf(user.id, scope), { ...range, limit: 200 });
+        return { paths: items.map((note) => note.path), next };
+      },
+    }),
+    notes_read: defineTool({
+      description: 'Read a note. The first line of the result is not part of it, and gives its version and author.',
+      input: z.object({ path, scope }),
+      effect: 'read',
+      async run(args, { user }) {
+        const { path, version, author, writtenAt, text } = await getNote(db, ownerOf(user.id, args.scope), args.path);
+        const by = author.agent ? `the agent ${author.agent} for ${author.user}` : author.user;
+        return `[${path}, version ${version}, written by ${by} at ${writtenAt}]\n${text}`;
+      },
+    }),
+  };
+}

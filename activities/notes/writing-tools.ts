@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { defineTool, type ToolContext } from '../../core/definitions.js';
+import { LongwatchError, OutcomeUnknown } from '../../core/errors.js';
+import { notePathSchema as path } from '../../core/note-paths.js';
+import { cleanText, type NoteScope } from '../../core/notes.js';
+import { getCall } from '../../store/calls.js';
+import type { Database } from '../../store/database.js';
+import { lockJob } from '../../store/jobs.js';
+import { changeNote, lockNotes, planChange, type Editing, type NoteChange } from '../../store/note-changes.js';
+import { getNote, ownerOf } from '../../store/notes.js';
+import { update } from '../../store/update.js';
+
+const text = z.string().describe('The whole note, in Markdown. Link to another with [[its path]]');
+const versionRead = z.int32().positive().describe('The version that you read');
+const expectedVersion = z.int32().nonnegative().default(0).describe('The version that you read, or 0 for a new note');
+const DIFF_MS = 1000;
+
+/** None can overwrite what its model has not seen: each names the version, or the text, that it replaces. */
+export function writingTools(db: Database) {
+  const unasked = { effect: 'idempotent', approval: false } as const;
+
+  /** The change and the call's output commit together, so a call that runs twice, or late, changes nothing again. */
+  function changing<Args>(
+    scope: NoteScope,
+    toChange: (args: Args, editing: Editing) => NoteChange | Promise<NoteChange>,
+  ) {
+    return (args: Args, { user, jobId, idempotencyKey }: ToolContext) =>
+      db.begin(async (sql) => {
+        const job = await lockJob(sql, jobId);
+        const call = await getCall(sql, idempotencyKey);
+        if (call.output?.ok) return call.output.text;
+        if (!job || call.output || call.result) throw new OutcomeUnknown('the call has had its result');
+        const editing = await lockNotes(sql, ownerOf(user.id, scope), { user: user.id, agent: job.agent, jobId });
+        const note = await changeNote(editing, await toChange(args, editing));
+        const done = note.deleted ? `Deleted ${note.path}.` : `${note.path} is now at version ${note.version}.`;
+        await update(sql, 'calls', call, { output: { ok: true, text: done } });
+        return done;
+      });
+  }
+
+  return {
+    notes_write: defineTool({
+      ...unasked,
+      description: "Create or replace one of your user's private notes. To replace one, read it first.",
+      input: z.object({ path, text, expectedVersion }),
+      run: changing('private', (change: NoteChange) => change),
+    }),
+    notes_edit: defineTool({
+      ...unasked,
+      description: "Replace exact text in one of your user's private notes. It must occur once.",
+      input: z.object({ path, oldText: z.string().min(1), newText: z.string() }),
+      run: changing('private', replaceOnce),
+    }),
+    notes_delete: defineTool({
+      ...unasked,
+      description: "Delete one of your user's private notes. Read it first.",
+      input: z.object({ path, expectedVersion: versionRead }),
+      run: changing('private', (args: Omit<NoteChange, 'text'>) => ({ ...args, text: null })),
+    }),
+    notes_change_shared: defineTool({
+      description:
+        'Create, replace or delete a note that all users read. Say where each fact comes from, and keep personal matters out.',
+      input: z.object({
+        path,
+        text: text.nullable().describe('The whole note, or null to delete it'),
+        expectedVersion,
+      }),
+      effect: 'idempotent',
+      approval: { editable: ['text'] },
+      run: changing('shared', (change: NoteChange) => change),
+      preview: (change, { user }) => previewChange(db, ownerOf(user.id, 'shared'), change),
+    }),
+  };
+}
+
+async function replaceOnce(
+  { path, oldText, newText }: { path: string; oldText: string; newText: string },
+  { sql, owner }: Editing,
+): Promise<NoteChange> {
+  const { text } = await getNote(sql, owner, path);
+  const old = cleanText(oldText);
+  const at = text.indexOf(old);
+  if (at < 0) throw new Error(`oldText is not in ${path}. Read the note again.`);
+  if (text.lastIndexOf(old) !== at) throw new Error(`oldText is in ${path} more than once. Give more of the text.`);
+  return { path, text: text.slice(0, at) + newText + text.slice(at + old.length) };
+}
+
+async function previewChange(db: Database, owner: string, change: NoteChange): Promise<string> {
+  try {
+    const { before, after } = await planChange(db, owner, change);
+    if (before === after) return `Leaves the shared note ${change.path} as it is.`;
+    const verb = before === null ? 'Creates' : after === null ? 'Deletes' : 'Changes';
+    return `${verb} the shared note ${change.path}.\n${await diff(before ?? '', after ?? '')}`;
+  } catch (error) {
+    if (error instanceof LongwatchError) return `This call would fail: ${error.message}`;
+    throw error;
+  }
+}
+
+async function diff(before: string, after: string): Promise<string> {
+  const { structuredPatch } = await import('diff');
+  const patch = structuredPatch('', '', before, after, '', '', { context: 3, timeout: DIFF_MS });
+  if (!patch) return `Too much differs to show line by line. The new text:\n${after}`;
+  return patch.hunks
+    .flatMap((hunk) => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines])
+    .join('\n');
+}

@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import type { Dirent } from 'node:fs';
+import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { keyOf, notePathSchema } from '../core/note-paths.js';
+import type { NoteFile } from '../core/notes.js';
+import { parseOrThrow } from '../core/validation.js';
+import { readText } from './notes-import.js';
+
+interface Target {
+  file: string;
+  text: string;
+  state: 'new' | 'same' | 'differs';
+}
+
+/** Writes notes as files. Every file is looked at before any is written, and none is deleted. */
+export async function writeFolder(
+  root: string,
+  notes: NoteFile[],
+  { force = false } = {},
+): Promise<{ written: number; unchanged: number }> {
+  try {
+    const listings = new Map<string, Dirent[]>();
+    const targets: Target[] = [];
+    for (const note of notes) targets.push(await findTarget(root, note, listings));
+
+    const differing = targets.filter(({ state }) => state === 'differs').map(({ file }) => file);
+    if (differing.length > 0 && !force) {
+      const files =
+        differing.slice(0, 5).join(', ') + (differing.length > 5 ? ` and ${differing.length - 5} more` : '');
+      const message = `nothing was written, since other text is in ${files}. Add --force to overwrite it.`;
+      throw new LongwatchError('already_exists', message);
+    }
+    const changed = targets.filter(({ state }) => state !== 'same');
+    for (const target of changed) await write(target);
+    return { written: changed.length, unchanged: targets.length - changed.length };
+  } catch (cause) {
+    if (cause instanceof LongwatchError) throw cause;
+    const message = `${root} cannot be written to (${messageOf(cause)}). Choose another folder.`;
+    throw new LongwatchError('invalid_request', message, { cause });
+  }
+}
+
+/** A name is matched as a note's is, so a file that spells it another way gets no twin. */
+async function findTarget(root: string, { path, text }: NoteFile, listings: Map<string, Dirent[]>): Promise<Target> {
+  const names = parseOrThrow(notePathSchema, path).split('/');
+  let file = root;
+  for (const [depth, name] of names.entries()) {
+    const entries = listings.get(file) ?? (await list(file));
+    listings.set(file, entries);
+    const key = keyOf(name);
+    const entry = entries.find((each) => each.name === name) ?? entries.find((each) => keyOf(each.name) === key);
+    if (!entry) return { file: join(file, ...names.slice(depth)), text, state: 'new' };
+    file = join(file, entry.name);
+    if (depth === names.length - 1 ? !entry.isFile() : !entry.isDirectory()) {
+      const what = entry.isSymbolicLink() ? 'is a link, which is never followed' : `is in the way of ${path}`;
+      throw new LongwatchError('already_exists', `nothing was written, since ${file} ${what}. Move it.`);
+    }
+  }
+  return { file, text, state: (await readText(file).catch(() => undefined)) === text ? 'same' : 'differs' };
+}
+
+function list(folder: string): Promise<Dirent[]> {
+  return readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
+    if (codeOf(error) === 'ENOENT') return [];
+    throw error;
+  });
+}
+
+async function write({ file, text, state }: Target): Promise<void> {
+  await mkdir(dirname(file), { recursive: true });
+  if (state === 'new') return writeFile(file, text, { flag: 'wx' });
+  // Writing in place would also change a file elsewhere that is a hard link to this one.
+  const draft = join(dirname(file), `.${randomUUID()}`);
+  await writeFile(draft, text, { flag: 'wx' });
+  await rename(draft, file);
+}

@@ -1,0 +1,81 @@
+import { isUtf8 } from 'node:buffer';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { MARKDOWN, notePathSchema } from '../core/note-paths.js';
+import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../core/notes.js';
+import { decodeText } from '../core/text.js';
+import { describeIssues } from '../core/validation.js';
+
+export interface Skipped {
+  path: string;
+  why: 'hidden' | 'a link' | 'not Markdown';
+}
+
+/** The Markdown files of a folder and those below it, as notes under `into`. No link is followed. */
+export async function readFolder(root: string, into = ''): Promise<{ notes: NoteFile[]; skipped: Skipped[] }> {
+  const notes: NoteFile[] = [];
+  const skipped: Skipped[] = [];
+
+  async function walk(folder: string): Promise<void> {
+    const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(cannotRead(join(root, folder)));
+    for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+      const path = folder + entry.name;
+      if (entry.name.startsWith('.')) skipped.push({ path, why: 'hidden' });
+      else if (entry.isSymbolicLink()) skipped.push({ path, why: 'a link' });
+      else if (entry.isDirectory()) await walk(`${path}/`);
+      else if (!entry.isFile() || !MARKDOWN.test(path)) skipped.push({ path, why: 'not Markdown' });
+      else notes.push(await readNoteFile(join(root, path), `${into}/${path}`));
+    }
+  }
+
+  await walk('');
+  return { notes, skipped };
+}
+
+async function readNoteFile(file: string, given: string): Promise<NoteFile> {
+  const path = notePathSchema.safeParse(given);
+  if (path.success) return { path: path.data, text: await readText(file) };
+  throw new LongwatchError('invalid_request', `${file}: a note's path ${describeIssues(path.error)}. Rename it.`);
+}
+
+export async function readText(file: string): Promise<string> {
+  // UTF-16 with CRLF can take four times the bytes of what is stored, and its mark two more.
+  if ((await stat(file).catch(cannotRead(file))).size > 4 * NOTE_LIMITS.noteBytes + 2) throw noteTooLarge(file);
+  return toText(await readFile(file).catch(cannotRead(file)), file);
+}
+
+export function toText(bytes: Buffer, name: string): string {
+  const badLine = (line: number, what: string) =>
+    new LongwatchError('unreadable_file', `${name}, line ${line}: ${what}. Save it as UTF-8 and try again.`);
+  let text: string;
+  try {
+    text = decodeText(bytes);
+  } catch {
+    throw badLine(firstUndecodableLine(bytes), 'this is neither UTF-8 nor UTF-16');
+  }
+  // UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
+  if (text.includes('\0')) throw badLine(lineAt(text, text.indexOf('\0')), 'there is a NUL, which text does not have');
+  return cleanText(text);
+}
+
+function firstUndecodableLine(bytes: Buffer): number {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
+  if (encoding) {
+    const text = new TextDecoder(encoding).decode(bytes);
+    return lineAt(text, Math.max(0, text.indexOf('\ufffd')));
+  }
+  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
+  return lines.findIndex((line) => !isUtf8(Buffer.from(line, 'latin1'))) + 1;
+}
+
+function lineAt(text: string, index: number): number {
+  return text.slice(0, index).split(/\r\n?|\n/).length;
+}
+
+function cannotRead(path: string) {
+  return (cause: unknown): never => {
+    const message = `${path} cannot be read (${messageOf(cause)}). Check its name and permissions.`;
+    throw new LongwatchError('unreadable_file', message, { cause });
+  };
+}

@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { namesOf } from './workspace-paths.js';
+
+const PATH_BYTES = 512;
+const NAME_BYTES = 255;
+
+export const MARKDOWN = /\.(md|markdown)$/i;
+
+/** What a path is found by: the same in any letter case and Unicode form. */
+export function keyOf(path: string): string {
+  // The lower case of a sigma depends on what follows it.
+  return path.toLowerCase().replaceAll('ς', 'σ').normalize('NFC');
+}
+
+function tidy(path: string): string {
+  return namesOf(path.normalize('NFC')).join('/');
+}
+
+/** Every note must be able to leave as a file, and come back as the same note. */
+function problemWith(path: string): string | undefined {
+  const names = path.split('/');
+  if (/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\\]/u.test(path)) return 'must have no backslash or control character';
+  if (names.some((name) => name.startsWith('.'))) return 'must have no name that is empty or starts with a dot';
+  if (names.slice(0, -1).some((name) => MARKDOWN.test(name))) return 'must have no folder whose name ends in .md';
+  if (Buffer.byteLength(path) > PATH_BYTES || names.some((name) => Buffer.byteLength(name) > NAME_BYTES))
+    return `must be at most ${PATH_BYTES} bytes, and ${NAME_BYTES} for each name`;
+  return undefined;
+}
+
+function checked(spell: (given: string) => string) {
+  return z.string().transform((given, context) => {
+    const path = spell(given);
+    const message = problemWith(path);
+    if (message) context.addIssue({ code: 'custom', message });
+    return path;
+  });
+}
+
+/** Gives a path its `.md`, so that policy, the approver and the store all see the same. */
+export const notePathSchema = checked((given) => `${tidy(given).replace(MARKDOWN, '')}.md`).describe(
+  'Such as projects/plan.md. Letter case does not matter',
+);
+
+export const noteFolderSchema = checked(tidy).describe('Only the notes in this folder and below it');

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { noteFolderSchema, notePathSchema as path } from './note-paths.js';
+import { NOTE_LIMITS, noteFileSchema, noteScopeSchema } from './notes.js';
+import { pageQuerySchema } from './pages.js';
+
+const scope = noteScopeSchema.default('private');
+const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false').default(false);
+const version = z.int32().positive();
+const expectedVersion = z.int32().nonnegative().describe('Refuse unless the note is at this version; 0 if it is new');
+const inQuery = (number: z.ZodType<number, number>) => z.coerce.number<number>().pipe(number).optional();
+
+export const exportQuerySchema = pageQuerySchema.extend({
+  scope,
+  folder: noteFolderSchema.optional(),
+  cursor: path.optional(),
+});
+export type ExportQuery = z.input<typeof exportQuerySchema>;
+
+export const noteQuerySchema = exportQuerySchema.extend({ deleted: flag.describe('List the deleted notes instead') });
+export type NoteQuery = z.input<typeof noteQuerySchema>;
+
+export const noteSearchSchema = z.object({
+  query: z.string().default(''),
+  scope: noteScopeSchema.optional().describe('Default both'),
+  limit: z.coerce.number<number>().int().min(1).max(NOTE_LIMITS.hits).default(10),
+});
+export type NoteSearch = z.input<typeof noteSearchSchema>;
+
+export const noteRefSchema = z.object({ path, scope, version: inQuery(version) });
+export type NoteRef = z.input<typeof noteRefSchema>;
+
+export const historyQuerySchema = pageQuerySchema.extend({ path, scope });
+export type HistoryQuery = z.input<typeof historyQuerySchema>;
+
+export const noteWriteSchema = noteFileSchema.extend({ scope, expectedVersion: expectedVersion.optional() });
+export type NoteWrite = z.input<typeof noteWriteSchema>;
+
+export const noteDeletionSchema = z.strictObject({
+  path,
+  scope,
+  expectedVersion: inQuery(expectedVersion),
+  purge: flag.describe('Erase its earlier versions too'),
+});
+export type NoteDeletion = z.input<typeof noteDeletionSchema>;
+
+export const noteRestoreSchema = z.strictObject({ path, scope, version, expectedVersion: expectedVersion.optional() });
+export type NoteRestore = z.input<typeof noteRestoreSchema>;
+
+export const noteImportSchema = z.strictObject({ scope, notes: z.array(noteFileSchema).max(NOTE_LIMITS.scopeNotes) });
+export type NoteImport = z.input<typeof noteImportSchema>;

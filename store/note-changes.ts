@@ -1,0 +1,138 @@
+import { LongwatchError } from '../core/errors.js';
+import { keyOf } from '../core/note-paths.js';
+import { indexOf } from '../core/note-search.js';
+import {
+  cleanText,
+  NOTE_LIMITS,
+  noteTooLarge,
+  unknownNote,
+  type Imported,
+  type NoteAuthor,
+  type NoteFile,
+  type NoteInfo,
+} from '../core/notes.js';
+import { quotePath } from '../core/workspace-paths.js';
+import { json, only, type Sql } from './database.js';
+import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
+
+/** A transaction that holds the lock on one owner's notes. */
+export interface Editing {
+  sql: Sql;
+  owner: string;
+  author: NoteAuthor;
+}
+
+export interface NoteChange {
+  path: string;
+  /** Null deletes the note. */
+  text: string | null;
+  expectedVersion?: number;
+}
+
+/** `sql` must be a transaction. A job's lock, if one is needed, comes before this one. */
+export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<Editing> {
+  await sql`
+    insert into longwatch.note_owners (id, user_id) values (${owner}, nullif(${owner}, ''))
+    on conflict (id) do update set revision = note_owners.revision`;
+  return { sql, owner, author };
+}
+
+/** The text before and after a change. It throws what making the change would, and changes nothing. */
+export async function planChange(
+  sql: Sql,
+  owner: string,
+  { path, text, expectedVersion }: NoteChange,
+): Promise<{ before: string | null; after: string | null }> {
+  const note = await findNote(sql, owner, path);
+  if (!note && text === null) throw unknownNote(scopeOf(owner), path);
+  if (expectedVersion !== undefined && expectedVersion !== (note?.version ?? 0)) {
+    const is = note ? `is at version ${note.version}` : 'does not exist';
+    const expected = expectedVersion === 0 ? 'a new note' : `version ${expectedVersion}`;
+    const remedy = note ? 'Read it, and make the change to that version.' : 'To create it, expect version 0.';
+    throw new LongwatchError('version_conflict', `${quotePath(path)} ${is}, and ${expected} was expected. ${remedy}`);
+  }
+  return { before: note?.text ?? null, after: text === null ? null : storable({ path, text }) };
+}
+
+/** The same text again makes no new version. */
+export async function changeNote(editing: Editing, change: NoteChange): Promise<NoteInfo> {
+  const { sql, owner } = editing;
+  const { before, after } = await planChange(sql, owner, change);
+  if (before !== after) {
+    await addVersion(editing, change.path, after);
+    if (after === null) await forgetOldDeletions(editing);
+    await recount(editing);
+  }
+  return only(await listVersions(sql, owner, change.path, { limit: 1 }));
+}
+
+/** Erases all but the deletion itself, which stays so that no version number is used twice. */
+export async function purgeNote(editing: Editing, path: string, expectedVersion?: number): Promise<NoteInfo> {
+  const { sql, owner } = editing;
+  const [latest] = await listVersions(sql, owner, path, { limit: 1 });
+  const deletion = latest?.deleted ? latest : await changeNote(editing, { path, text: null, expectedVersion });
+  await sql`
+    delete from longwatch.note_versions v using longwatch.notes n
+    where v.note_id = n.id and n.owner = ${owner} and n.key = ${keyOf(path)} and v.version < n.version`;
+  return deletion;
+}
+
+export async function importNotes(editing: Editing, files: NoteFile[]): Promise<Imported> {
+  const { items } = await readNotes(editing.sql, editing.owner, { limit: NOTE_LIMITS.scopeNotes });
+  const stored = new Map(items.map(({ path, text }) => [keyOf(path), text]));
+  const changed = files
+    .map((file) => ({ path: file.path, text: storable(file), before: stored.get(keyOf(file.path)) }))
+    .filter(({ text, before }) => text !== before);
+  for (const { path, text } of changed) await addVersion(editing, path, text);
+  if (changed.length > 0) await recount(editing);
+  const created = changed.filter(({ before }) => before === undefined).length;
+  return { created, updated: changed.length - created, unchanged: files.length - changed.length };
+}
+
+function storable({ path, text }: NoteFile): string {
+  const clean = cleanText(text);
+  if (Buffer.byteLength(clean) > NOTE_LIMITS.noteBytes) throw noteTooLarge(path);
+  return clean;
+}
+
+/** A note keeps the spelling of its path until it is deleted. */
+async function addVersion({ sql, owner, author }: Editing, path: string, text: string | null): Promise<void> {
+  await sql`
+    with note as (
+      insert into longwatch.notes (owner, key, path, version, deleted, bytes, words)
+      values (
+        ${owner}, ${keyOf(path)}, ${path}, 1, ${text === null}, ${Buffer.byteLength(text ?? '')},
+        ${text === null ? '' : indexOf(path, text)}::text::tsvector)
+      on conflict (owner, key) do update set
+        path = case when notes.deleted then excluded.path else notes.path end,
+        version = notes.version + 1, deleted = excluded.deleted, bytes = excluded.bytes, words = excluded.words
+      returning id, version
+    ), forgotten as (
+      delete from longwatch.note_versions v using note
+      where v.note_id = note.id and v.version <= note.version - ${NOTE_LIMITS.versions}
+    )
+    insert into longwatch.note_versions (note_id, version, text, author)
+    select id, version, ${text}, ${json(sql, author)} from note`;
+}
+
+async function forgetOldDeletions({ sql, owner }: Editing): Promise<void> {
+  await sql`
+    delete from longwatch.notes where id in (
+      select n.id from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
+      where n.owner = ${owner} and n.deleted order by v.written_at desc offset ${NOTE_LIMITS.scopeDeletedNotes})`;
+}
+
+/** Over a limit it throws, which undoes the transaction. */
+async function recount({ sql, owner }: Editing): Promise<void> {
+  const { count, bytes } = only(
+    await sql<{ count: number; bytes: number }[]>`
+      update longwatch.note_owners set revision = revision + 1, (count, bytes) = (
+        select count(*), coalesce(sum(bytes), 0) from longwatch.notes where owner = ${owner} and not deleted)
+      where id = ${owner} returning count, bytes`,
+  );
+  const { scopeNotes, scopeBytes } = NOTE_LIMITS;
+  if (count <= scopeNotes && bytes <= scopeBytes) return;
+  const limit = count > scopeNotes ? `${scopeNotes} notes` : `${scopeBytes / 1024 / 1024} MiB`;
+  const message = `the ${scopeOf(owner)} notes would come to more than ${limit}, so nothing was changed. Delete some.`;
+  throw new LongwatchError('limit_reached', message);
+}

@@ -1,0 +1,135 @@
+import { LongwatchError } from '../core/errors.js';
+import { keyOf } from '../core/note-paths.js';
+import { queryWords, snippetOf, toTsQuery } from '../core/note-search.js';
+import { unknownNote, type Note, type NoteAuthor, type NoteHit, type NoteInfo, type NoteScope } from '../core/notes.js';
+import type { Page } from '../core/pages.js';
+import { quotePath } from '../core/workspace-paths.js';
+import type { Sql } from './database.js';
+
+/** A user's id is never empty. */
+const EVERYONE = '';
+
+export function ownerOf(userId: string, scope: NoteScope): string {
+  return scope === 'shared' ? EVERYONE : userId;
+}
+
+export function scopeOf(owner: string): NoteScope {
+  return owner === EVERYONE ? 'shared' : 'private';
+}
+
+interface InfoRow {
+  owner: string;
+  path: string;
+  version: number;
+  deleted: boolean;
+  bytes: number;
+  author: NoteAuthor;
+  writtenAt: Date;
+}
+type NoteRow = InfoRow & { text: string };
+
+function infoColumns(sql: Sql) {
+  return sql`
+    n.owner, n.path, v.version, v.text is null as deleted, coalesce(octet_length(v.text), 0) as bytes, v.author, v.written_at`;
+}
+
+function showInfo({ owner, path, version, deleted, bytes, author, writtenAt }: InfoRow): NoteInfo {
+  return { scope: scopeOf(owner), path, version, deleted, bytes, author, writtenAt: writtenAt.toISOString() };
+}
+
+function showNote(row: NoteRow): Note {
+  return { ...showInfo(row), text: row.text };
+}
+
+/** The latest version, or the one named. Undefined if that is a deletion. */
+export async function findNote(sql: Sql, owner: string, path: string, version?: number): Promise<Note | undefined> {
+  const [row] = await sql<NoteRow[]>`
+    select ${infoColumns(sql)}, v.text from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id
+    where n.owner = ${owner} and n.key = ${keyOf(path)} and v.version = ${version ?? sql`n.version`} and v.text is not null`;
+  return row && showNote(row);
+}
+
+export async function getNote(sql: Sql, owner: string, path: string, version?: number): Promise<Note> {
+  const note = await findNote(sql, owner, path, version);
+  if (note) return note;
+  if (version === undefined) throw unknownNote(scopeOf(owner), path);
+  const message = `${quotePath(path)} has no text at version ${version}. Its history lists the versions that are kept.`;
+  throw new LongwatchError('unknown_note', message);
+}
+
+interface Range {
+  folder?: string;
+  cursor?: string;
+  limit: number;
+}
+
+function inRange(sql: Sql, owner: string, { folder, cursor, limit, deleted = false }: Range & { deleted?: boolean }) {
+  return sql`
+    from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
+    where n.owner = ${owner} and n.deleted = ${deleted} and n.key > ${keyOf(cursor ?? '')}
+      and starts_with(n.key, ${folder ? `${keyOf(folder)}/` : ''})
+    order by n.key limit ${limit + 1}`;
+}
+
+function pageByPath<T extends NoteInfo>(found: T[], limit: number): Page<T> {
+  const items = found.slice(0, limit);
+  return { items, next: found.length > limit ? (items.at(-1)?.path ?? null) : null };
+}
+
+export async function listNotes(
+  sql: Sql,
+  owner: string,
+  range: Range & { deleted?: boolean },
+): Promise<Page<NoteInfo>> {
+  const rows = await sql<InfoRow[]>`select ${infoColumns(sql)} ${inRange(sql, owner, range)}`;
+  return pageByPath(rows.map(showInfo), range.limit);
+}
+
+export async function readNotes(sql: Sql, owner: string, range: Range): Promise<Page<Note>> {
+  const rows = await sql<NoteRow[]>`select ${infoColumns(sql)}, v.text ${inRange(sql, owner, range)}`;
+  return pageByPath(rows.map(showNote), range.limit);
+}
+
+/** Newest first. */
+export async function listVersions(
+  sql: Sql,
+  owner: string,
+  path: string,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<NoteInfo[]> {
+  const rows = await sql<InfoRow[]>`
+    select ${infoColumns(sql)} from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id
+    where n.owner = ${owner} and n.key = ${keyOf(path)} ${cursor ? sql`and v.version < ${cursor}::bigint` : sql``}
+    order by v.version desc limit ${limit}`;
+  return rows.map(showInfo);
+}
+
+export async function noteStatus(sql: Sql, owner: string): Promise<{ count: number; revision: number }> {
+  const [row] = await sql<{ count: number; revision: number }[]>`
+    select count, revision from longwatch.note_owners where id = ${owner}`;
+  return row ?? { count: 0, revision: 0 };
+}
+
+/** Notes with all the words come first. Within each group, a word counts for less the more notes have it. */
+export async function searchNotes(
+  sql: Sql,
+  userId: string,
+  { query, scope, limit }: { query: string; scope?: NoteScope; limit: number },
+): Promise<NoteHit[]> {
+  const words = queryWords(query);
+  if (words.length === 0) return [];
+  const owners = scope ? [ownerOf(userId, scope)] : [userId, EVERYONE];
+  const rows = await sql<NoteRow[]>`
+    with matches as (
+      select n.id, n.key, ts_rank(n.words, word::tsquery, 1) / sqrt(count(*) over (partition by word)) as score
+      from unnest(${words.map(toTsQuery)}::text[]) word join longwatch.notes n on n.words @@ word::tsquery
+      where n.owner = any(${owners}::text[])
+    ), best as (
+      select id, count(*) = ${words.length} as has_all, sum(score) as score from matches
+      group by id, key order by has_all desc, score desc, key, id limit ${limit}
+    )
+    select ${infoColumns(sql)}, v.text
+    from best join longwatch.notes n using (id) join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
+    order by best.has_all desc, best.score desc, n.key, n.id`;
+  return rows.map((row) => ({ ...showInfo(row), snippet: snippetOf(row.text, words) }));
+}
