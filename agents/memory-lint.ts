@@ -1,5 +1,53 @@
+import { z } from 'zod';
+import { fields } from '../core/config-fields.js';
 import { defineAgent, type Agent } from '../core/definitions.js';
+import { noteScopeSchema, type NoteScope } from '../core/notes.js';
+import { parseOrThrow } from '../core/validation.js';
+import { answerSchema, instructionsFor } from './lint/answer.js';
+import { brief } from './lint/briefing.js';
+import { hasWork } from './lint/state.js';
 
-export function memoryLint(): Agent {
-  return defineAgent({ instructions: '' });
+export type { Finding, LintReport } from './lint/findings.js';
+
+const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
+
+export interface MemoryLintOptions extends Pick<Agent, (typeof SETTINGS)[number]> {
+  /** `'private'`, the default, lints each user's notes for them. `'shared'` lints the shared ones for `admin`. */
+  scope?: NoteScope;
+  /** How much of the notes the model is given in one pass, from 12,000 to 200,000. Default 80,000. */
+  charsPerPass?: number;
+}
+
+const optionsSchema = fields(
+  {
+    scope: noteScopeSchema.default('private'),
+    charsPerPass: z.int().min(12_000).max(200_000).default(80_000),
+    // These are checked with the rest of the config.
+    ...Object.fromEntries(SETTINGS.map((name) => [name, z.unknown().optional()])),
+  },
+  'an object of options',
+);
+
+/** Looks for faults in notes, by default on Monday mornings. It has no tools, so it can change nothing. */
+export function memoryLint(options: MemoryLintOptions = {}): Agent {
+  const { scope, charsPerPass } = parseOrThrow(
+    z.object({ memoryLint: optionsSchema }),
+    { memoryLint: options },
+    'config_invalid',
+  ).memoryLint;
+  const { scope: _scope, charsPerPass: _chars, schedule = { cron: '0 6 * * 1' }, ...settings } = options;
+  return defineAgent({
+    ...settings,
+    description: `Finds dead links, duplicates, contradictions and expired facts in ${scope} notes.`,
+    instructions: instructionsFor(scope),
+    modelOptional: true,
+    scope: scope === 'shared' ? 'instance' : 'user',
+    schedule,
+    onBudgetSpent: 'stop',
+    output: answerSchema(scope),
+    hasWork: (ctx) => hasWork(ctx, scope),
+    prompt: (ctx) => brief(ctx, scope, charsPerPass),
+    // The Markdown and YAML parsers load only once a pass needs them.
+    conclude: async (ctx) => (await import('./lint/conclusion.js')).conclude(ctx, scope),
+  });
 }

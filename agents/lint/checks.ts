@@ -1,0 +1,52 @@
+import { keyOf } from '../../core/note-paths.js';
+import { mark, toDetail, type Finding, type FindingKind } from './findings.js';
+import { Links, type Destination } from './links.js';
+import { anchorKey, INDEX_NAMES, type Outline } from './markdown.js';
+
+/** Notes that are read without following a link. */
+const ENTRANCES = [...INDEX_NAMES, 'preferences.md'];
+const RELATED = 5;
+
+/** All that can be found with no model. */
+export function checkNotes(notes: Outline[]): Finding[] {
+  const findings = new Map<string, Finding>();
+  function report(kind: FindingKind, { path }: Outline, about: string, more: Partial<Finding> = {}): void {
+    const id = mark(kind, keyOf(path), about);
+    if (!findings.has(id)) findings.set(id, { id, kind, path, line: null, related: [], detail: null, ...more });
+  }
+
+  const links = new Links(notes);
+  // By the list, since thousands of ambiguous links may share one of thousands of notes.
+  const reached = new Map<Outline[], Set<Outline>>();
+  for (const note of notes) {
+    for (const link of note.links) {
+      const destination = links.follow(note, link);
+      if (!destination) continue;
+      reached.set(destination.notes, (reached.get(destination.notes) ?? new Set<Outline>()).add(note));
+      const kind = faultOf(note, destination);
+      if (!kind) continue;
+      const related = destination.notes.slice(0, RELATED).map(({ path }) => path);
+      report(kind, note, keyOf(link.target), { line: link.line, related, detail: toDetail(link.target) });
+    }
+  }
+  const linked = new Set([...reached].flatMap(([to, from]) => to.filter((note) => from.size > 1 || !from.has(note))));
+
+  const originals = new Map<string, Outline>();
+  for (const note of notes) {
+    if (note.badLine) report('bad_front_matter', note, '', { line: note.badLine });
+    if (!linked.has(note) && !ENTRANCES.includes(keyOf(note.path))) report('orphan', note, '');
+    if (!note.bodyMark) continue;
+    const original = originals.get(note.bodyMark);
+    if (original) report('duplicate', note, '', { related: [original.path] });
+    else originals.set(note.bodyMark, note);
+  }
+  return [...findings.values()];
+}
+
+function faultOf(from: Outline, { notes: [note, another], anchor }: Destination): FindingKind | undefined {
+  if (!note) return from.isIndex ? 'dead_index_entry' : 'dead_link';
+  if (another) return 'ambiguous_link';
+  const key = anchorKey(anchor);
+  // A browser takes #top to the start of any page.
+  return key === '' || key === 'top' || note.anchors.has(key) ? undefined : 'dead_anchor';
+}

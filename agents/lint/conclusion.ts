@@ -1,0 +1,101 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { Conclusion, ConclusionContext } from '../../core/hooks.js';
+import type { NoteScope } from '../../core/notes.js';
+import { answerSchema } from './answer.js';
+import { memoSchema } from './briefing.js';
+import { checkNotes } from './checks.js';
+import { toNotification, type Finding, type LintReport } from './findings.js';
+import { acceptFindings, lastDays, mergeJudgements } from './judgements.js';
+import { outlineOf, type Outline } from './markdown.js';
+import { partsOf, type Part } from './parts.js';
+import { isDue, loadLintState, todayFor, type Judgement, type LintState } from './state.js';
+
+/** With the limits on notes, these keep the state under 1 MiB. */
+const MOST_IN_CODE = 5000;
+const MOST_JUDGEMENTS = 500;
+
+/** It reads the notes again, so that what it reports is true of them now, whatever changed while the model worked. */
+export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promise<Conclusion> {
+  // Read first: a change that the reading below misses then still counts as work.
+  const { revision } = await ctx.notes.status(scope);
+  const earlier = await loadLintState(ctx);
+  const outlines: Outline[] = [];
+  const parts: Part[] = [];
+  for await (const note of ctx.notes.all(scope)) {
+    outlines.push(outlineOf(note));
+    if (ctx.hasModel || earlier.judgements.length > 0) parts.push(...partsOf(note));
+    // A large note can take a second, and the worker has heartbeats to send.
+    await breathe();
+  }
+
+  const told = new Set([...earlier.told, ...earlier.judgements.map(({ id }) => id)]);
+  const found = checkNotes(outlines);
+  // Those already told come first, or one that was pushed off the list would be news when it came back.
+  const inCode = found.toSorted((a, b) => Number(told.has(b.id)) - Number(told.has(a.id))).slice(0, MOST_IN_CODE);
+
+  const review = takeAnswer(ctx, scope, earlier, parts);
+  const placed = place(review.judgements, parts);
+  const findings = [...inCode, ...placed.flatMap(({ judgement, finding }) => (judgement.isOpen ? [finding] : []))]
+    .map((finding) => ({
+      ...finding,
+      detail: scope === 'shared' ? null : finding.detail,
+      isNew: !told.has(finding.id),
+    }))
+    .toSorted((a, b) => a.path.localeCompare(b.path, 'en') || (a.line ?? 0) - (b.line ?? 0));
+  const fresh = findings.filter(({ isNew }) => isNew);
+
+  const today = todayFor(ctx);
+  const current = parts.filter(({ id }) => !isDue(review.reviewed[id], today));
+  const reviewed = Object.fromEntries(current.map(({ id }) => [id, review.reviewed[id] ?? null]));
+  const waiting = ctx.hasModel ? parts.filter(({ id }) => !(id in reviewed)) : outlines;
+  const unreviewed = new Set(waiting.map(({ path }) => path)).size;
+
+  const notes = outlines.length;
+  const output: LintReport = { scope, notes, findings, omitted: found.length - inCode.length, unreviewed };
+  const state: LintState = {
+    revision,
+    told: inCode.map(({ id }) => id),
+    judgements: placed.map(({ judgement }) => judgement),
+    reviewed,
+    hasUnreviewed: unreviewed > 0,
+    cursor: review.cursor,
+  };
+  return {
+    output,
+    state,
+    notifications: fresh.length > 0 ? [toNotification(scope, fresh, ctx.jobId)] : [],
+    counters: { notes, findings: findings.length, newFindings: fresh.length, discarded: review.discarded, unreviewed },
+  };
+}
+
+function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState, parts: Part[]) {
+  const memo = memoSchema.safeParse(ctx.memo).data;
+  const answer = answerSchema(scope).safeParse(ctx.output).data;
+  if (!memo || !answer) return { ...earlier, discarded: 0 };
+  const accepted = acceptFindings(memo, answer);
+  return {
+    judgements: mergeJudgements(earlier.judgements, accepted, memo),
+    reviewed: { ...earlier.reviewed, ...lastDays(memo, answer, parts) },
+    cursor: memo.cursor,
+    discarded: answer.findings.length - accepted.length,
+  };
+}
+
+/** Finds each judgement's lines where they are now. One whose line was changed or removed is over. */
+function place(judgements: Judgement[], parts: Part[]): { judgement: Judgement; finding: Finding }[] {
+  const wanted = new Set(judgements.flatMap(({ lines }) => lines));
+  const places = new Map<string, { path: string; line: number }>();
+  for (const { path, lines } of parts)
+    for (const { mark, number } of lines)
+      if (wanted.has(mark) && !places.has(mark)) places.set(mark, { path, line: number });
+
+  return judgements
+    .flatMap((judgement) => {
+      const { id, kind, lines, detail } = judgement;
+      const [first, ...others] = lines.flatMap((line) => places.get(line) ?? []);
+      if (!first || others.length < lines.length - 1) return [];
+      return [{ judgement, finding: { id, kind, ...first, related: others.map(({ path }) => path), detail } }];
+    })
+    .toSorted((a, b) => Number(a.judgement.isOpen) - Number(b.judgement.isOpen))
+    .slice(-MOST_JUDGEMENTS);
+}

@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { keyOf, notePathSchema } from '../../core/note-paths.js';
+import type { Answer, Place } from './answer.js';
+import type { Memo } from './briefing.js';
+import { mark, toDetail } from './findings.js';
+import type { Part } from './parts.js';
+import type { Judgement } from './state.js';
+
+const day = z.iso.date();
+
+/** The part and the line that the model means, if it was given them. */
+function locate({ parts }: Memo, { path, line }: Place): { part: Memo['parts'][number]; line: string }[] {
+  const key = keyOf(notePathSchema.safeParse(path).data ?? '');
+  return parts.flatMap((part) => {
+    const found = part.lines[line];
+    return found && keyOf(part.path) === key ? [{ part, line: found }] : [];
+  });
+}
+
+/** The model's findings, less any that name a note or a line that it was not given. */
+export function acceptFindings(memo: Memo, { findings }: Answer): Judgement[] {
+  return findings.flatMap((finding) => {
+    const { kind, other } = finding;
+    if (kind === 'contradiction' && !other) return [];
+    const places = kind === 'contradiction' && other ? [finding, other] : [finding];
+    const lines = places.flatMap((place) => locate(memo, place)[0]?.line ?? []);
+    if (lines.length < places.length) return [];
+    const detail = 'reason' in finding ? toDetail(finding.reason) : null;
+    return [{ id: mark(kind, ...lines.toSorted()), kind, lines, detail, isOpen: true }];
+  });
+}
+
+/** An earlier finding closes if the model saw all of it again, had it under review, and did not report it. */
+export function mergeJudgements(earlier: Judgement[], accepted: Judgement[], { parts }: Memo): Judgement[] {
+  const linesOf = (some: Memo['parts']) => new Set(some.flatMap(({ lines }) => Object.values(lines)));
+  const [seen, reviewed] = [linesOf(parts), linesOf(parts.filter(({ isReviewed }) => isReviewed))];
+  const kept = earlier.map((judgement) => {
+    const { lines, isOpen } = judgement;
+    const wasJudged = lines.every((line) => seen.has(line)) && lines.some((line) => reviewed.has(line));
+    return { ...judgement, isOpen: isOpen && !wasJudged };
+  });
+  return [...new Map([...kept, ...accepted].map((judgement) => [judgement.id, judgement])).values()];
+}
+
+/** For each part under review, the first date still to come that the model gave or that is written in it. */
+export function lastDays(memo: Memo, { upcoming }: Answer, current: Part[]): Record<string, string | null> {
+  const dates = new Map(
+    memo.parts.filter(({ isReviewed }) => isReviewed).map(({ id }): [string, string[]] => [id, []]),
+  );
+  for (const fact of upcoming) for (const { part } of locate(memo, fact)) dates.get(part.id)?.push(fact.lastDay);
+  for (const { id, lines } of current)
+    dates.get(id)?.push(...lines.flatMap(({ text }) => text.match(/(?<!\d)\d{4}-\d\d-\d\d(?!\d)/g) ?? []));
+  const isAhead = (date: string) => date >= memo.today && day.safeParse(date).success;
+  return Object.fromEntries([...dates].map(([id, found]) => [id, found.filter(isAhead).toSorted()[0] ?? null]));
+}

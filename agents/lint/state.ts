@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { AgentContext } from '../../core/hooks.js';
+import type { NoteScope } from '../../core/notes.js';
+
+export const PRIVATE_KINDS = ['contradiction', 'expired_fact'] as const;
+export const SHARED_KINDS = [...PRIVATE_KINDS, 'personal_matter', 'unattributed_fact'] as const;
+
+const judgementSchema = z.object({
+  id: z.string(),
+  kind: z.enum(SHARED_KINDS),
+  /** The marks of its line, and for a contradiction of the other. */
+  lines: z.array(z.string()),
+  detail: z.string().nullable(),
+  /** False once the model has read it again and let it pass. It is kept so that a change of mind is not news. */
+  isOpen: z.boolean(),
+});
+export type Judgement = z.infer<typeof judgementSchema>;
+
+const stateSchema = z.object({
+  /** Of the notes, when they were last checked. */
+  revision: z.number(),
+  /** The ids of the open findings that were made in code. */
+  told: z.array(z.string()),
+  judgements: z.array(judgementSchema),
+  /** By the mark of each part that the model has read: the last day on which that reading holds, if there is one. */
+  reviewed: z.record(z.string(), z.string().nullable()),
+  hasUnreviewed: z.boolean(),
+  /** The place of the last part that the model was given. */
+  cursor: z.string(),
+});
+export type LintState = z.infer<typeof stateSchema>;
+
+const FIRST: LintState = { revision: 0, told: [], judgements: [], reviewed: {}, hasUnreviewed: true, cursor: '' };
+
+export async function loadLintState(ctx: AgentContext): Promise<LintState> {
+  return stateSchema.safeParse(await ctx.loadState()).data ?? FIRST;
+}
+
+/** Such as 2026-01-31, where the user is. */
+export function todayFor({ user }: AgentContext): string {
+  return new Intl.DateTimeFormat('sv', { timeZone: user.timeZone, dateStyle: 'short' }).format(Date.now());
+}
+
+export function isDue(lastDay: string | null | undefined, today: string): boolean {
+  return lastDay === undefined || (lastDay !== null && lastDay < today);
+}
+
+export async function hasWork(ctx: AgentContext, scope: NoteScope): Promise<boolean> {
+  const { count, revision } = await ctx.notes.status(scope);
+  if (count === 0) return false;
+  const state = await loadLintState(ctx);
+  if (revision !== state.revision) return true;
+  if (!ctx.hasModel) return false;
+  const today = todayFor(ctx);
+  return state.hasUnreviewed || Object.values(state.reviewed).some((lastDay) => isDue(lastDay, today));
+}
