@@ -1,5 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { Conclusion, ConclusionContext } from '../../core/hooks.js';
+import { LIMITS } from '../../core/limits.js';
 import type { NoteScope } from '../../core/notes.js';
 import { answerSchema } from './answer.js';
 import { memoSchema } from './briefing.js';
@@ -35,14 +36,16 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
 
   const review = takeAnswer(ctx, scope, earlier, parts);
   const placed = place(review.judgements, parts);
-  const findings = [...inCode, ...placed.flatMap(({ judgement, finding }) => (judgement.isOpen ? [finding] : []))]
-    .map((finding) => ({
+  const judged = placed.flatMap(({ judgement, finding }) => (judgement.isOpen ? [finding] : []));
+  const findings = fitting(
+    [...judged, ...inCode].map((finding) => ({
       ...finding,
       detail: scope === 'shared' ? null : finding.detail,
       isNew: !told.has(finding.id),
-    }))
-    .toSorted((a, b) => a.path.localeCompare(b.path, 'en') || (a.line ?? 0) - (b.line ?? 0));
+    })),
+  ).toSorted((a, b) => a.path.localeCompare(b.path, 'en') || (a.line ?? 0) - (b.line ?? 0));
   const fresh = findings.filter(({ isNew }) => isNew);
+  for (const { id } of fresh) told.add(id);
 
   const today = todayFor(ctx);
   const current = parts.filter(({ id }) => !isDue(review.reviewed[id], today));
@@ -51,10 +54,11 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
   const unreviewed = new Set(waiting.map(({ path }) => path)).size;
 
   const notes = outlines.length;
-  const output: LintReport = { scope, notes, findings, omitted: found.length - inCode.length, unreviewed };
+  const omitted = found.length + judged.length - findings.length;
+  const output: LintReport = { scope, notes, findings, omitted, unreviewed };
   const state: LintState = {
     revision,
-    told: inCode.map(({ id }) => id),
+    told: inCode.map(({ id }) => id).filter((id) => told.has(id)),
     judgements: placed.map(({ judgement }) => judgement),
     reviewed,
     hasUnreviewed: unreviewed > 0,
@@ -66,6 +70,12 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
     notifications: fresh.length > 0 ? [toNotification(scope, fresh, ctx.jobId)] : [],
     counters: { notes, findings: findings.length, newFindings: fresh.length, discarded: review.discarded, unreviewed },
   };
+}
+
+/** As many as a job's output can hold. */
+function fitting<T>(findings: T[]): T[] {
+  let room = LIMITS.stateBytes - 1024;
+  return findings.filter((finding) => (room -= Buffer.byteLength(JSON.stringify(finding)) + 1) >= 0);
 }
 
 function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState, parts: Part[]) {

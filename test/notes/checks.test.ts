@@ -84,7 +84,16 @@ describe('the checks that need no model', () => {
   });
 
   it('gives findings and parts the same ids when blank lines move them', () => {
-    const piece = fc.constantFrom(...'[]()#`\n -:%\\<>', '[[a]]', '[[b#c]]', '](', '---\n', 'a: ', 'b.md', '\ud800');
+    const piece = fc.constantFrom(
+      ...'[]()#`\n -:%\\<>'.split(''),
+      '[[a]]',
+      '[[b#c]]',
+      '](',
+      '---\n',
+      'a: ',
+      'b.md',
+      '\ud800',
+    );
     const ids = (text: string) => [...check({ 'a.md': text }), ...partsOf({ path: 'a.md', text })].map(({ id }) => id);
     const holds = (text: string) => assert.deepEqual(ids(`\n\n${text}\n\n`), ids(`${text}\n`));
     fc.assert(fc.property(fc.string({ unit: piece, maxLength: 30 }), holds), { seed: 7, numRuns: 300 });

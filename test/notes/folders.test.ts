@@ -97,19 +97,22 @@ describe('notes in a folder', () => {
   });
 
   it('imports, searches and exports from the command line, and imports nothing of a folder with a bad file', async () => {
-    const { run, json, cwd } = await memberShell(await installation());
+    const shell = await memberShell(await installation());
     const bad = folderOf({ 'a.md': 'Fine.', 'z.md': Buffer.from([0xe9]) });
     const good = folderOf({ 'trips/Zoë.md': 'To \x1b[31mKyoto.\n', 'photo.png': '' });
 
     const [, imported] = await Promise.all([
-      assertFails(run('notes', 'import', bad), 'unreadable_file', /z\.md, line 1/),
-      run('notes', 'import', good),
+      assertFails(shell.run('notes', 'import', bad), 'unreadable_file', /z\.md, line 1/),
+      shell.run('notes', 'import', good),
     ]);
-    const [found, exported] = await Promise.all([run('notes', 'search', 'zoe'), json('notes', 'export', 'out')]);
+    const [found, exported] = await Promise.all([
+      shell.run('notes', 'search', 'zoe'),
+      shell.json('notes', 'export', 'out'),
+    ]);
 
     assert.equal(imported.stdout, '1 created, 0 updated, 0 unchanged.\nSkipped photo.png: not Markdown.\n');
     assert.equal(found.stdout, 'trips/Zoë.md private\n    To \\u001b[31mKyoto.\n');
     assert.deepEqual(exported, { written: 1, unchanged: 0 });
-    assert.equal(read(cwd, 'out/trips/Zoë.md'), read(good, 'trips/Zoë.md'));
+    assert.equal(read(shell.cwd, 'out/trips/Zoë.md'), read(good, 'trips/Zoë.md'));
   });
 });

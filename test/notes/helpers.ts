@@ -1,5 +1,6 @@
 import { notesFor } from '../../activities/notes/index.js';
 import { memoryLint } from '../../agents/index.js';
+import { conclusionSchema } from '../../core/conclusions.js';
 import { uniqueName } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 
@@ -43,6 +44,7 @@ export function linter(user, options = {}) {
       const given = text === null || (typeof answer === 'function' ? await answer(text) : answer);
       const output = text === null ? null : agent.output.parse({ findings: [], ...given });
       const conclusion = await agent.conclude({ ...lint.context(), output, memo: stored(memo) });
+      conclusionSchema.parse(conclusion);
       lint.state = stored(conclusion.state);
       return { ...conclusion, text, memo, findings: conclusion.output.findings };
     },

@@ -134,12 +134,15 @@ describe('memory-lint (scripted model)', () => {
     assert.equal(await lint.hasWork(), false);
   });
 
-  it('lists a bounded number of findings, and counts the rest', async () => {
-    const lint = linter(await writer({ index: Array.from({ length: 5003 }, (_, n) => `[[n${n}]]`).join(' ') }));
+  it("lists as many findings as a job's output holds, and counts the rest", async () => {
+    const text = Array.from({ length: 3000 }, (_, n) => `[[n${n}]]`).join(' ');
+    const lint = linter(await writer({ [`${'é'.repeat(120)}/${'é'.repeat(120)}`]: text }));
     const { output, notifications } = await lint.pass();
 
-    assert.deepEqual([output.findings.length, output.omitted], [5000, 3]);
-    assert.match(notifications[0].body, /^(.+\n){10}\nAnd 4990 more/);
+    assert.ok(output.findings.length > 1500);
+    assert.equal(output.findings.length + output.omitted, 3001);
+    assert.match(notifications[0].body, /^(.+\n){10}\nAnd \d+ more/);
+    assert.deepEqual((await lint.pass()).notifications, []);
   });
 
   it('quotes neither a shared note nor the model, and reads no private note for it', async () => {
@@ -180,27 +183,36 @@ describe('memory-lint (scripted model)', () => {
 
   it('runs as a pass with no tools, with a model for a user and with none for the instance', async () => {
     afterTest(clearSharedNotes);
-    const [lw, ada] = [await installation(), await writer(OFFICES)];
+    const lw = await installation();
+    // A new Schedule sweeps at once, and would find work for the users of earlier tests.
+    await lw.db`delete from longwatch.note_owners`;
+    const ada = await writer(OFFICES);
     const { model, requests } = recordingModel([JSON.stringify({ findings: [CLASH] })]);
-    await lw.client.writeNote({ scope: 'shared', path: 'index', text: '[[gone]]' });
+    const share = (text: string) => lw.client.writeNote({ scope: 'shared', path: 'index', text });
+    await share('[[gone]]');
     await lw.work({ agents: { lint: memoryLint({ model }), 'shared-lint': memoryLint({ scope: 'shared' }) } });
 
-    async function run(agent: string, user: string) {
-      const trigger = async () => (await lw.client.triggerAgent(agent, { user })).outcome;
-      assert.equal(await trigger(), 'started');
-      const client = lw.client.as(user);
-      const job = await client.waitForJob(await until(async () => (await client.listJobs({ agent })).items[0]?.id));
-      assert.deepEqual([job.error, await trigger()], [null, 'nothing_to_do']);
-      return brief(job.output.findings);
+    async function firstPass(agent: string, client) {
+      const id = await until(async () => (await client.listJobs({ agent })).items[0]?.id);
+      const { output } = await client.waitForJob(id);
+      assert.equal((await client.triggerAgent(agent)).outcome, 'nothing_to_do');
+      return brief(output.findings);
     }
 
-    assert.deepEqual(await Promise.all([run('lint', ada.id), run('shared-lint', 'admin')]), [
+    assert.deepEqual(await Promise.all([firstPass('lint', ada), firstPass('shared-lint', lw.client)]), [
       ['a.md:1 contradiction'],
       ['index.md:1 dead_index_entry'],
     ]);
     assert.deepEqual(
       requests.map(({ tools }) => tools),
       [[]],
+    );
+
+    await share('[[gone]]\n[[lost]]');
+    const { output } = await lw.ended((await lw.client.triggerAgent('shared-lint')).jobId);
+    assert.deepEqual(
+      output.findings.map(({ isNew }) => isNew),
+      [false, true],
     );
   });
 });

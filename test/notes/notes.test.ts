@@ -8,7 +8,10 @@ import { clearSharedNotes, toFiles, writer } from './helpers.js';
 
 const paths = ({ items }) => items.map(({ path }) => path);
 const anyText = fc.string({
-  unit: fc.oneof(fc.string({ unit: 'binary', maxLength: 1 }), fc.constantFrom(..."\0\r\n '\\:*&|!()é字%_", '\ud800')),
+  unit: fc.oneof(
+    fc.string({ unit: 'binary', maxLength: 1 }),
+    fc.constantFrom(..."\0\r\n '\\:*&|!()é字%_".split(''), '\ud800'),
+  ),
   maxLength: 40,
 });
 
