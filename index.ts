@@ -12,5 +12,7 @@ export type { Delta, LogEntry } from './core/log.js';
 export type { AgentStatus } from './core/settings.js';
 export type { User } from './core/users.js';
 export type { McpServer } from './core/mcp.js';
+export type { Note } from './core/notes.js';
+export type { Notification } from './core/notifications.js';
 export type { Rule } from './core/rules.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';

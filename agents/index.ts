@@ -1,2 +1,2 @@
-export { memoryLint } from './memory-lint.js';
+export { memoryLint, type LintReport, type MemoryLintOptions } from './memory-lint.js';
 export { triage, type TriageOptions } from './triage.js';

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { ROUTES } from '../../client/http/routes/index.js';
+import { receiver } from '../notifications/receivers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
@@ -36,6 +37,7 @@ describe('HTTP access (scripted model)', () => {
   });
 
   it("gives every route's content to its owner alone, and its settings to admins alone", async () => {
+    const hook = await receiver();
     const lw = await desk(
       [
         {
@@ -47,6 +49,7 @@ describe('HTTP access (scripted model)', () => {
         call('pay'),
       ],
       { workspace: true, tools: { pay: spyTool().tool }, schedule: { every: '365d' }, hasWork: () => false },
+      { notifications: { allowedHosts: [hook.url] } },
     );
     const { admin, member: owner, addMember } = await served(lw);
     const other = await addMember();
@@ -60,6 +63,12 @@ describe('HTTP access (scripted model)', () => {
     const { callId } = (await client.readLog(id)).items.find(({ type }) => type === 'tool_call');
     const [rule] = (await client.listRules()).items;
     const token = await client.createToken();
+    await client.writeNote({ path: 'diary', text: SECRET });
+    afterTest(() => lw.db`delete from longwatch.channels`);
+    const channel = `/api/channels/${(await client.addChannel({ type: 'webhook', url: hook.url, label: SECRET })).id}`;
+    const notice = `/api/notifications/${(await client.listNotifications()).items[0].id}`;
+    const event = `/api/events/${(await client.addEvents({ source: 's', type: 't', payload: SECRET })).ids[0]}`;
+    const webhook = await client.createWebhook({ kind: 'github', source: SECRET });
     const [job, user] = [`/api/jobs/${id}`, `/api/users/${owner.id}`];
     const logged = (await client.readLog(id)).items.length;
 
@@ -83,7 +92,37 @@ describe('HTTP access (scripted model)', () => {
         { ...answer, approvalId: approval.id },
       ],
       ['GET /api/agents', '', [200, 200, 200]],
-      ['POST /api/agents/:id/trigger', '/api/agents/desk/trigger', [403, 202, 403]],
+      ['POST /api/agents/:id/trigger', '/api/agents/desk/trigger', [200, 200, 200]],
+      ['POST /api/agents/:id/trigger', '/api/agents/desk/trigger', [403, 200, 200], { user: owner.id }],
+      ['GET /api/agents/:id', '/api/agents/desk', [200, 200, 200]],
+      ['PATCH /api/agents/:id', '/api/agents/desk', [403, 200, 403], { group: null }],
+      ['PATCH /api/agents/:id/mine', '/api/agents/desk/mine', [200, 200, 200], { enabled: true }],
+      ['POST /api/events', '', [200, 200, 200], { source: 's', type: 't' }],
+      ['GET /api/events', '', [200, 200, 200]],
+      ['GET /api/events/:id', event, [404, 404, 200]],
+      ['POST /api/events/:id/retry', `${event}/retry`, [404, 404, 409]],
+      ['POST /api/webhooks', '', [201, 201, 201], { kind: 'standard' }],
+      ['GET /api/webhooks', '', [200, 200, 200]],
+      ['DELETE /api/webhooks/:id', `/api/webhooks/${webhook.id}`, [404, 404, 200]],
+      ['GET /api/notifications', '', [200, 200, 200]],
+      ['GET /api/notifications/counters', `/api/notifications/counters?user=${owner.id}`, [403, 200, 200]],
+      ['GET /api/notifications/:id', notice, [404, 404, 200]],
+      ['POST /api/notifications/:id/read', `${notice}/read`, [404, 404, 200]],
+      ['POST /api/notifications/read', '', [200, 200, 200]],
+      ['POST /api/channels', '', [201, 201, 201], { type: 'webhook', url: hook.url }],
+      ['GET /api/channels', '', [200, 200, 200]],
+      ['PATCH /api/channels/:id', channel, [404, 404, 200], { kinds: [] }],
+      ['POST /api/channels/:id/test', `${channel}/test`, [404, 404, 202]],
+      ['DELETE /api/channels/:id', channel, [404, 404, 200]],
+      ['GET /api/notes', '', [200, 200, 200]],
+      ['GET /api/notes/search', '/api/notes/search?query=owner', [200, 200, 200]],
+      ['GET /api/notes/export', '', [200, 200, 200]],
+      ['GET /api/notes/content', '/api/notes/content?path=diary', [404, 404, 200]],
+      ['GET /api/notes/history', '/api/notes/history?path=diary', [404, 404, 200]],
+      ['POST /api/notes/restore', '', [404, 404, 200], { path: 'diary', version: 1 }],
+      ['DELETE /api/notes/content', '/api/notes/content?path=diary', [404, 404, 200]],
+      ['PUT /api/notes/content', '', [403, 409, 403], { scope: 'shared', path: 'none', text: '', expectedVersion: 1 }],
+      ['POST /api/notes/import', '', [403, 200, 403], { scope: 'shared', notes: [] }],
       ['GET /api/me', '', [200, 200, 200]],
       ['POST /api/users', '', [403, 201, 403], { id: uniqueName('u'), role: 'admin' }],
       ['GET /api/users', '', [403, 200, 403]],
@@ -197,7 +236,7 @@ describe('HTTP access (scripted model)', () => {
     });
 
     const dueHour = async () =>
-      (await lw.db`select due_at from longwatch.due_times where user_id = 'admin'`)[0]?.dueAt.getUTCHours();
+      (await lw.db`select due_at from longwatch.pass_states where user_id = 'admin'`)[0]?.dueAt?.getUTCHours();
     assert.equal(await until(dueHour), 7);
     afterTest(() => lw.client.updateUser('admin', { timeZone: 'UTC' }));
     await admin.patch('/api/users/admin', { timeZone: 'Asia/Tokyo' });

@@ -49,7 +49,7 @@ async function sweeper(agent, users = []) {
     }
     return total;
   }
-  const finish = async (jobs = started.splice(0)) => {
+  const finish = async (jobs = started.splice(0)): Promise<string[]> => {
     for (const { id } of jobs)
       await lw.db.begin(async (sql) => closeJob(sql, await lockJob(sql, id), { status: 'completed', error: null }));
     return jobs.map(({ userId }) => userId);
@@ -88,7 +88,7 @@ describe('sweeps', () => {
 
   it('gives each user one catch-up pass after eleven hours, a few at a time and in turn', async () => {
     const lw = await sweeper({ schedule: { every: '15m' }, passes: { concurrency: 3 } }, people(7));
-    const served = [];
+    const served: string[] = [];
     await lw.db`insert into longwatch.pass_states (agent, user_id, due_at) select 'desk', id, now() - interval '11 hours' from longwatch.users`;
 
     // The missed tick and a look for what is overdue both fire.

@@ -127,6 +127,16 @@ describe('recording histories (scripted model)', () => {
     await save('workspace', lw, id);
   });
 
+  it('a conclusion, with and without the model', async () => {
+    const texts = ['Go.', null];
+    const lw = await desk(['Done.'], {
+      prompt: () => ({ text: texts.shift() }),
+      conclude: () => ({ counters: { n: 1 } }),
+    });
+    for (const name of ['concluded', 'modelless'])
+      await save(name, lw, (await lw.client.startJob({ agent: 'desk' })).id);
+  });
+
   it('a sweep', async () => {
     const lw = await desk(['Done.'], { schedule: { every: '1d' } });
     const workflowId = uniqueName();
