@@ -2,7 +2,6 @@ import type { Approval } from '../core/approvals.js';
 import { LongwatchError } from '../core/errors.js';
 import { checkAnswers, questionsOf, type Answers, type Question } from '../core/questions.js';
 import { visible } from '../core/text.js';
-import { print } from './output.js';
 
 /** A choice may be given by its number, unless some choice is itself that number. */
 function readChoice({ choices = [] }: Question, typed: string): string {
@@ -34,8 +33,8 @@ export async function answersFromTerminal(
   const answers: Answers = {};
   for (const question of questionsOf(approval.args)) {
     const hint = question.multiple ? ' (numbers, with spaces between)' : question.choices ? ' (a number)' : '';
-    for (;;) {
-      const typed = await ask(`${question.id}${hint}: `);
+    for (let problem = ''; ;) {
+      const typed = await ask(`${problem}${question.id}${hint}: `);
       if (!typed) return undefined;
       const items = question.multiple && /^[\d\s,]+$/.test(typed) ? typed.split(/[\s,]+/) : [typed];
       const checked = checkAnswers([question], { [question.id]: items.map((item) => readChoice(question, item)) });
@@ -43,7 +42,7 @@ export async function answersFromTerminal(
         Object.assign(answers, checked.answers);
         break;
       }
-      print(visible(`${checked.problem}.`));
+      problem = `${visible(checked.problem)}.\n`;
     }
   }
   return answers;

@@ -62,7 +62,12 @@ describe('permission commands (scripted model)', () => {
 
   it('asks each question at a terminal until its answer fits', async () => {
     const typed = ['Because.', 'lots', '3, 2'];
-    const answers = await answersFromTerminal({ args: { questions: QUESTIONS } }, async () => typed.shift());
+    const prompts = [];
+    const answers = await answersFromTerminal(
+      { args: { questions: QUESTIONS } },
+      async (prompt) => (prompts.push(prompt), typed.shift()),
+    );
+    assert.match(prompts[2], /^size must be from/);
 
     assert.deepEqual(answers, { why: 'Because.', size: ['2', 'more'] });
   });

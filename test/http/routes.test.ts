@@ -71,8 +71,8 @@ describe('HTTP routes (scripted model)', () => {
 
     const { items } = (await admin.get('/api/agents')).body;
     assert.deepEqual(items.find(({ id }) => id === nightly).schedule, { cron: '0 0 29 2 *' });
-    assert.equal((await admin.post(`/api/agents/${nightly}/trigger`)).status, 202);
-    await until(() => looks > 0);
+    const { status, body } = await admin.post(`/api/agents/${nightly}/trigger`, { user: 'admin' });
+    assert.deepEqual([status, body.outcome, looks > 0], [200, 'nothing_to_do', true]);
     assert.deepEqual(refusal(await admin.post('/api/agents/desk/trigger')), [409, 'not_scheduled']);
   });
 

@@ -206,6 +206,9 @@ describe('events (scripted model)', () => {
     const [write, notify, own, other] = later.slice(2).map(({ text }) => text);
     for (const refused of [write, notify]) assert.match(refused, /^Not run: there is no tool/);
     assert.deepEqual([JSON.parse(own), other], [payload, 'Error: this job has no event with that id']);
-    assert.deepEqual([(await lw.client.readNote('preferences.md')).text, await titlesOf(lw.client)], ['Mine.', []]);
+    assert.deepEqual(
+      [(await lw.client.readNote({ path: 'preferences.md' })).text, await titlesOf(lw.client)],
+      ['Mine.', []],
+    );
   });
 });
