@@ -23,6 +23,16 @@ export function viewJob(job: Job): string {
   ].join('\n');
 }
 
+/** What the log does not show: counters, and an output that is not the model's text. */
+export function viewResults({ counters, output }: Job): string[] {
+  const counts = Object.entries(counters ?? {}).map(([name, count]) => `${name} ${count}`);
+  const isData = typeof output === 'object' && output !== null;
+  return [
+    ...(counts.length > 0 ? ['', paint('dim', counts.join(', '))] : []),
+    ...(isData ? ['', visible(JSON.stringify(output, null, 2), '\n')] : []),
+  ];
+}
+
 export function viewEntry(entry: LogEntry): string {
   const [label, text] = describe(entry);
   return `${paint('dim', entry.at.slice(11, 19))} ${paint('bold', label.padEnd(9))} ${quoted(text, ' '.repeat(19))}`;

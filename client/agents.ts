@@ -112,7 +112,7 @@ function mineOf(
 
 /** Null goes back to the config's. A setting outlasts deploys. */
 export async function updateAgent(caller: Caller, id: string, body: AgentChanges): Promise<AgentStatus> {
-  requireAdmin(caller, "change an agent's settings for everyone");
+  requireAdmin(caller, "change an agent's settings for everyone (with --mine, you may change your own)");
   const { backend } = caller;
   const { enabled, schedule, group } = parseOrThrow(agentChangesSchema, body);
   const found = await requireAgent(caller, id);

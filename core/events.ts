@@ -7,7 +7,7 @@ import { pageQuerySchema } from './pages.js';
 
 export const READ_EVENT = 'read_event';
 
-const label = (example: string) => z.string(`must be a string such as '${example}'`).pipe(foreignId);
+const label = (example: string) => z.string(`must be a string such as '${example}'`).trim().pipe(foreignId);
 
 export const newEventSchema = fields(
   {

@@ -62,6 +62,6 @@ export function toNotification(scope: NoteScope, fresh: Finding[], jobId: string
   const rest = fresh.length > LISTED ? `And ${fresh.length - LISTED} more. ` : '';
   return {
     title: `${fresh.length} new finding${fresh.length === 1 ? '' : 's'} in ${scope === 'shared' ? 'the shared' : 'your'} notes`,
-    body: `${lines.join('\n')}\n\n${rest}\`longwatch show ${jobId} --json\` lists all that are open.`,
+    body: `${lines.join('\n')}\n\n${rest}\`longwatch show ${jobId}\` lists all that are open.`,
   };
 }

@@ -23,7 +23,7 @@ describe('event files', () => {
       assert.deepEqual(readEvents(text), [A, B]);
     assert.deepEqual(readEvents(JSON.stringify(A, null, 2)), [A]);
     assert.deepEqual([readEvents(''), readEvents(' \n'), readEvents('[]')], [[], [], []]);
-    assert.deepEqual(readEvents('{"type": "b", "id": 7}', { source: 'billing', type: 'a' }), [{ ...B, id: '7' }]);
+    assert.deepEqual(readEvents('{"type": " b ", "id": 7}', { source: 'billing', type: 'a' }), [{ ...B, id: '7' }]);
   });
 
   for (const [what, text, code, message] of [

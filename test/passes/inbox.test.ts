@@ -118,7 +118,8 @@ describe('the ways into the inbox', () => {
     assert.match(set.stdout, /wakes +cron 0 7 29 2 \* \(the config says every 1w\)[^]*next +\d+-02-29 07:00 UTC/);
 
     assert.equal((await cli.run('events', 'add', 'événements.jsonl')).stdout, 'Added 2 events.\n');
-    await lw.ended((await cli.json('agents', 'trigger', 'desk')).jobId);
+    const { id } = await lw.ended((await cli.json('agents', 'trigger', 'desk')).jobId);
+    assert.match((await cli.run('show', id)).stdout, /^events 2, decided 2, notified 0$/m);
     assert.equal((await cli.run('events')).stdout.match(/ test +tick +desk: done$/gm).length, 2);
   });
 });
