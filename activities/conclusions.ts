@@ -5,10 +5,10 @@ import type { ConclusionContext } from '../core/hooks.js';
 import type { JobError } from '../core/jobs.js';
 import { shorten } from '../core/text.js';
 import { describeIssues } from '../core/validation.js';
-import { within } from '../core/waiting.js';
 import { getDraft, saveDraft } from '../store/drafts.js';
 import { answerOf, beginEnding } from '../store/endings.js';
-import { HOOK_MS, jobContext } from './hooks.js';
+import type { JobRow } from '../store/jobs.js';
+import { countHookTry, jobContext, runHook } from './hooks.js';
 import { withHeartbeats } from './liveness.js';
 import { onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
@@ -16,15 +16,14 @@ import { agentGone, agentOf, type Services } from './services.js';
 /** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
 export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {
   await withHeartbeats(async () => {
-    const { job, output, memo } = await onJob(services, head, async (sql, locked) => ({
-      job: locked,
-      output: await answerOf(sql, locked),
-      memo: (await getDraft(sql, locked)).memo,
-    }));
+    const { job, output, memo } = await onJob(services, head, async (sql, locked) => {
+      await countHookTry(sql, locked);
+      return { job: locked, output: await answerOf(sql, locked), memo: (await getDraft(sql, locked)).memo };
+    });
     if (job.ending) return;
     const agent = agentOf(services, job);
     const conclusion = agent
-      ? await conclude(agent.definition, {
+      ? await conclude(agent.definition, job, {
           ...(await jobContext(services, agent, job)),
           output,
           memo: structuredClone(memo),
@@ -32,6 +31,7 @@ export async function concludeJob(services: Services, { head }: { head: string |
       : agentGone(job);
 
     await onJob(services, null, async (sql, locked) => {
+      await countHookTry(sql, locked, { isOver: true });
       if (locked.ending || locked.head !== head) return;
       if ('code' in conclusion) await beginEnding(sql, locked, { status: 'failed', error: conclusion });
       else await saveDraft(sql, locked, { memo, conclusion });
@@ -39,10 +39,10 @@ export async function concludeJob(services: Services, { head }: { head: string |
   });
 }
 
-async function conclude(agent: Agent, context: ConclusionContext): Promise<CheckedConclusion | JobError> {
+async function conclude(agent: Agent, job: JobRow, context: ConclusionContext): Promise<CheckedConclusion | JobError> {
   const ids = new Set(context.events.map(({ id }) => id));
   try {
-    const parsed = conclusionSchema.safeParse((await within(HOOK_MS, () => agent.conclude?.(context))) ?? {});
+    const parsed = conclusionSchema.safeParse((await runHook(job, () => agent.conclude?.(context))) ?? {});
     if (!parsed.success) throw new Error(describeIssues(parsed.error));
     const stray = parsed.data.decisions?.find(({ event }) => !ids.has(event));
     if (stray) throw new Error(`${stray.event} is not the id of an event that this job has`);

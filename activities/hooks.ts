@@ -1,15 +1,29 @@
 import type { ReadyAgent } from '../core/config.js';
 import type { AgentContext, JobContext } from '../core/hooks.js';
 import type { User } from '../core/users.js';
+import { within } from '../core/waiting.js';
+import type { Sql } from '../store/database.js';
 import { listClaimedEvents } from '../store/events.js';
 import type { JobRow } from '../store/jobs.js';
 import { loadState } from '../store/pass-states.js';
+import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
 import type { Basics } from './basics.js';
 import { notesFor } from './notes/index.js';
 
-/** How long an agent's `prompt` or `conclude` may take. */
-export const HOOK_MS = 60_000;
+const HOOK_MS = 60_000;
+const HOOK_TRIES = 3;
+
+/** Call it before a hook runs, with `isOver` once its result is in hand. */
+export async function countHookTry(sql: Sql, job: JobRow, { isOver = false } = {}): Promise<void> {
+  await update(sql, 'jobs', job, { hookTries: isOver ? 0 : job.hookTries + 1 });
+}
+
+/** Runs an agent's `prompt` or `conclude`. One that blocks or kills its worker is not handed from worker to worker for ever. */
+export async function runHook<T>(job: JobRow, hook: () => T | PromiseLike<T>): Promise<T> {
+  if (job.hookTries > HOOK_TRIES) throw new Error(`it blocked or lost its worker ${HOOK_TRIES} times`);
+  return within(HOOK_MS, hook);
+}
 
 export function agentContext(basics: Basics, { info, model }: ReadyAgent, user: User): AgentContext {
   return {

@@ -5,13 +5,12 @@ import type { Briefing, JobContext } from '../core/hooks.js';
 import type { JobError } from '../core/jobs.js';
 import { shorten } from '../core/text.js';
 import { checkSize, describeIssues } from '../core/validation.js';
-import { within } from '../core/waiting.js';
 import { saveDraft } from '../store/drafts.js';
 import { beginEnding } from '../store/endings.js';
 import type { JobRow } from '../store/jobs.js';
 import { appendUserMessage } from '../store/transcript.js';
 import { update } from '../store/update.js';
-import { HOOK_MS, jobContext } from './hooks.js';
+import { countHookTry, jobContext, runHook } from './hooks.js';
 import { withHeartbeats } from './liveness.js';
 import { onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
@@ -22,14 +21,18 @@ type Prompted = string | { skipsModel: true } | null;
 /** Writes the first message of a job that was started without one. */
 export async function writePrompt(services: Services): Promise<Prompted> {
   return withHeartbeats(async () => {
-    const before = await onJob(services, null, async (_, job) => job);
+    const before = await onJob(services, null, async (sql, job) => {
+      if (!job.prompted) await countHookTry(sql, job);
+      return job;
+    });
     if (before.prompted) return promptedOf(before);
     const agent = agentOf(services, before);
     const briefing = agent
-      ? await brief(agent.definition, await jobContext(services, agent, before))
+      ? await brief(agent.definition, before, await jobContext(services, agent, before))
       : agentGone(before);
 
     return onJob(services, null, async (sql, job) => {
+      await countHookTry(sql, job, { isOver: true });
       if ('code' in briefing) await beginEnding(sql, job, { status: 'failed', error: briefing });
       else if (!job.prompted && !job.ending) {
         if (briefing.text !== null) await appendUserMessage(sql, job, briefing.text);
@@ -54,9 +57,9 @@ function plainPrompt({ events }: JobContext): string {
   return `Deal with these events, as your instructions say. Each line is one, with its payload or an excerpt. ${warning}\n\n${lines.join('\n')}`;
 }
 
-async function brief({ prompt = plainPrompt }: Agent, context: JobContext): Promise<Briefing | JobError> {
+async function brief({ prompt = plainPrompt }: Agent, job: JobRow, context: JobContext): Promise<Briefing | JobError> {
   try {
-    const given: unknown = typeof prompt === 'string' ? prompt : await within(HOOK_MS, () => prompt(context));
+    const given: unknown = typeof prompt === 'string' ? prompt : await runHook(job, () => prompt(context));
     if (!given || (typeof given === 'string' && !given.trim())) throw new Error('it returned no text');
     const parsed = briefingSchema.safeParse(typeof given === 'string' ? { text: given } : given);
     if (!parsed.success) throw new Error(describeIssues(parsed.error));

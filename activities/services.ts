@@ -1,5 +1,6 @@
 import type { ReadyAgent } from '../core/config.js';
 import type { JobError } from '../core/jobs.js';
+import type { AgentRow } from '../store/agents.js';
 import type { JobRow } from '../store/jobs.js';
 import type { Basics } from './basics.js';
 import type { Environments } from './environments/index.js';
@@ -14,6 +15,8 @@ export interface Services extends Basics {
   environments: Environments;
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
+  /** Asks Temporal, where someone may have resumed the agent's Schedule. */
+  isPaused(agent: AgentRow): Promise<boolean>;
   /** Records `failed` for a job whose workflow ended without doing so. */
   closeIfLost(jobId: string): Promise<void>;
   /** When the running workflow received its nth `intervene` signal, by Temporal's clock. */

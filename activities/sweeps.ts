@@ -55,7 +55,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   const agent = await findAgent(services.db, page.agent);
   // Our clock may be behind Temporal's, and a tick that came "early" would find nobody due.
   const now = new Date(Math.max(Date.now(), page.scheduledAt ?? 0));
-  const selection = agent && selectionOf(agent, page, now);
+  const selection = agent && (await selectionOf(services, agent, page, now));
   if (!ready || !agent || !selection) return { counts, next: null };
 
   const { candidates, last } = await claimUsers(services.db, agent, selection, id);
@@ -84,17 +84,21 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   return { counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length }, next: last };
 }
 
-function selectionOf(
+async function selectionOf(
+  services: Services,
   agent: AgentRow,
-  { user, wakes, after, scheduledAt }: SweepPage,
+  page: SweepPage,
   now: Date,
-): Selection | undefined {
+): Promise<Selection | undefined> {
+  const { user, wakes, due, after, scheduledAt } = page;
   const { schedule } = agent.info;
-  const isOnTick = schedule && scheduledAt !== undefined && isTick(ticksOf(schedule, agent.anchor), scheduledAt);
-  // The Schedule may not have heard yet that the agent was disabled.
-  if (wakes || isOnTick) return agent.pauseWanted ? undefined : wakes ? { wakes } : { due: now, after };
   if (!hasPasses(agent.info)) return undefined;
-  return user === undefined ? { after } : { user };
+  const ticks = page.ticks ?? (schedule ? ticksOf(schedule, agent.anchor) : []);
+  const isByHand = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
+  if (isByHand) return user === undefined ? { after } : { user };
+  // A tick may have waited for a worker since before the agent was disabled.
+  if (agent.paused && (await services.isPaused(agent))) return undefined;
+  return wakes ? { wakes } : schedule ? { due: now, after } : undefined;
 }
 
 /** Working out a cron's next time is slow, and most users share one. */
@@ -168,7 +172,12 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
     await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, againMs });
     return answer === 'no' ? 'idle' : 'failed';
   }
-  if (await findObstacle(services, db, await getAccount(db, userId), [agent.id])) {
+  const obstacle = await findObstacle(services, db, await getAccount(db, userId), [agent.id]);
+  if (obstacle) {
+    services.log.warn(
+      { agent: agent.id, user: userId },
+      `${obstacle.code}: no pass was started, since ${obstacle.message}`,
+    );
     await release(db, { againMs: BARRED_MS });
     return 'barred';
   }

@@ -15,7 +15,7 @@ import type { User } from '../core/users.js';
 import { parseOrThrow } from '../core/validation.js';
 import { within } from '../core/waiting.js';
 import * as store from '../store/agents.js';
-import { oldestWaiting } from '../store/event-states.js';
+import { findWaiting } from '../store/event-states.js';
 import { wakeForEvents } from '../store/events.js';
 import { listStandings, lockPassState, retimeAgent, serves, setOverride, type Standing } from '../store/pass-states.js';
 import { listPolicies } from '../store/policies.js';
@@ -164,7 +164,7 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
     const { enabled = before.enabled, schedule = before.schedule } = given;
     if (enabled === before.enabled && given.schedule === undefined) return;
     await setOverride(sql, agent, user, { enabled, schedule });
-    if (await oldestWaiting(sql, id, user.id)) await wakeForEvents(sql, agent, [user.id]);
+    if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
   });
   return getAgent(caller, id);
 }

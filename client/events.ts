@@ -15,7 +15,7 @@ import { toPage, type Page } from '../core/pages.js';
 import { shorten } from '../core/text.js';
 import { checkSize, parseOrThrow } from '../core/validation.js';
 import { findAgent } from '../store/agents.js';
-import { requeueEvent } from '../store/event-states.js';
+import { findResumingPass, requeueEvent } from '../store/event-states.js';
 import * as store from '../store/events.js';
 import { wake } from '../store/pass-states.js';
 import type { Caller } from './backend.js';
@@ -55,6 +55,12 @@ export async function getEvent({ backend, user }: Caller, id: string): Promise<W
 export async function retryEvent(caller: Caller, id: string): Promise<WholeEvent> {
   await getEvent(caller, id);
   await caller.backend.db.begin(async (sql) => {
+    const pass = await findResumingPass(sql, id);
+    if (pass)
+      throw new LongwatchError(
+        'not_retryable',
+        `${pass} has acted on ${id}, and is to be carried on. Wait for it, or retry that job.`,
+      );
     const agents = await requeueEvent(sql, id);
     if (agents.length === 0)
       throw new LongwatchError('not_retryable', `no agent has set ${id} aside. Send it again with a new id instead.`);

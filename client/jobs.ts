@@ -14,6 +14,7 @@ import { reopenJob } from '../store/endings.js';
 import { keptItsEvents } from '../store/event-states.js';
 import * as store from '../store/jobs.js';
 import { findLivePass, lockStarts } from '../store/sweeps.js';
+import { listStandings } from '../store/pass-states.js';
 import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
@@ -128,9 +129,12 @@ async function checkPassMayGoOn(sql: Sql, job: store.JobRow): Promise<void> {
       'not_retryable',
       `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
     );
+  const resuming = (await listStandings(sql, job.userId)).find(({ agent }) => agent === job.agent)?.resumeJob ?? job.id;
+  if (resuming !== job.id)
+    throw new LongwatchError('not_retryable', `another pass, ${resuming}, is to be carried on first. Retry that one.`);
   if (await keptItsEvents(sql, job)) return;
-  const remedy = `A new pass takes them; \`longwatch agents trigger ${job.agent}\` starts one now.`;
-  throw new LongwatchError('not_retryable', `the events of ${job.id} went back to the inbox. ${remedy}`);
+  const remedy = 'New passes take those; `longwatch events --status set_aside` lists any others.';
+  throw new LongwatchError('not_retryable', `events of ${job.id} went back to the inbox. ${remedy}`);
 }
 
 export async function getCall(caller: Caller, jobId: string, callId: string): Promise<Call> {

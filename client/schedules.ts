@@ -33,7 +33,7 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       workflowType: 'sweep',
       workflowId: sweepId(agent),
       taskQueue,
-      args: [{ agent: id } satisfies SweepInput],
+      args: [{ agent: id, ticks } satisfies SweepInput],
       staticSummary: `Look for work for \`${id}\`, due ${when}`,
     },
     // Due times are in Postgres, so after an outage of any length the last missed tick is all that is needed.
@@ -46,13 +46,10 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       : '';
 
   const name = scheduleId(taskQueue, id);
-  await askTemporal(backend, async ({ schedule: schedules }) => {
+  const hadTimes = await askTemporal(backend, async ({ schedule: schedules }) => {
     try {
-      await schedules.create({
-        scheduleId: name,
-        ...wanted,
-        state: { paused, note, triggerImmediately: !paused && schedule !== null },
-      });
+      await schedules.create({ scheduleId: name, ...wanted, state: { paused, note } });
+      return false;
     } catch (error) {
       if (!(error instanceof ScheduleAlreadyRunning)) throw error;
       const handle = schedules.getHandle(name);
@@ -60,9 +57,26 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       // Unless we were asked to change it, the state stays: a Schedule that someone paused is still paused after a deploy.
       const state = pauseWanted === null ? before.state : { ...before.state, paused: pauseWanted, note };
       await handle.update(() => ({ ...wanted, state }));
-      if (schedule && !before.spec.intervals?.length && !state.paused) await handle.trigger('BUFFER_ONE');
+      return Boolean(before.spec.intervals?.length);
     }
   });
+  // Whoever it has never run for is due now. An agent may also have been disabled before its first sweep reached them.
+  if (schedule && !paused && (!hadTimes || pauseWanted === false || agent.syncedVersion === 0))
+    await startSweep(backend, agent, 'due');
+}
+
+/** Does nothing if one of this kind is running. */
+export async function startSweep(backend: Backend, agent: AgentRow, kind: 'due' | 'wakes'): Promise<void> {
+  const { id, taskQueue } = agent;
+  await askTemporal(backend, ({ workflow }) =>
+    workflow.start('sweep', {
+      workflowId: sweepId(agent, kind),
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      taskQueue,
+      args: [{ agent: id, [kind]: true } satisfies SweepInput],
+      staticSummary: `Look for work for \`${id}\` between its ticks`,
+    }),
+  );
 }
 
 function ignoreMissing(error: unknown): undefined {

@@ -19,7 +19,7 @@ const OUTCOMES: [keyof SweepCounts, Triggered['outcome'], string][] = [
   ['queued', 'queued', 'There is work. A pass starts when one of those that are running has ended.'],
   ['slow', 'pending', 'The agent is still looking for work. A pass starts if it finds some.'],
   ['failed', 'failed', "The agent's hasWork failed. The worker's log has the cause."],
-  ['barred', 'barred', 'There is work, but a daily cap is spent or the role is not in the config.'],
+  ['barred', 'barred', "There is work, but a daily cap or the user's role bars it. The worker's log has the cause."],
   ['busy', 'busy', 'The last pass is still live.'],
 ];
 
@@ -34,7 +34,8 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   requirePasses(agent);
   const isShared = agent.info.scope === 'instance';
   if (isShared) requireAdmin(caller, `run ${id}, which is for everyone`);
-  if (!isAdmin(caller) && (await withPauseFromTemporal(backend, agent)).paused)
+  const { paused } = await withPauseFromTemporal(backend, agent);
+  if (paused && !isAdmin(caller))
     return { outcome: 'disabled', message: 'An admin has disabled this agent.', jobId: null, counts: null };
 
   const ownPass = async () => (await listStandings(backend.db, caller.user.id)).find((each) => each.agent === id);
@@ -48,11 +49,13 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
       counts: null,
     };
   const [, outcome, message] = OUTCOMES.find(([key]) => counts[key] > 0) ?? NOTHING;
+  const rest =
+    paused && counts.queued > 0 ? ` The ${counts.queued} that found no room wait until the agent is enabled.` : '';
   const own = await ownPass();
   const isOwn = own?.lastPass && (own.lastPass !== before?.lastPass || !isFinished(own.lastStatus));
   return {
     outcome,
-    message: counts.started > 1 ? `${counts.started} passes have started.` : message,
+    message: (counts.started > 1 ? `${counts.started} passes have started.` : message) + rest,
     jobId: isOwn ? own.lastPass : null,
     counts,
   };

@@ -82,17 +82,29 @@ export function evaluate(field: string, condition: Condition, args: JsonObject, 
  * False for an argument that a schema with named ones does not name. A tool may take and ignore it, and the model could
  * then satisfy a rule with one argument while the tool acts on another.
  */
-export function isDeclared(schema: unknown, field: string): boolean {
-  if (!isRecord(schema)) return true;
-  if (schema.items) return isDeclared(schema.items, field);
-  const named = [schema, schema.anyOf, schema.oneOf]
-    .flat()
-    .flatMap((each) => (isRecord(each) && isRecord(each.properties) ? Object.entries(each.properties) : []));
+export function isDeclared(root: unknown, field: string, schema = root): boolean {
+  const shapes = shapesOf(root, schema, new Set());
+  if (shapes.includes(undefined)) return false;
+  const named = shapes.flatMap((shape) => (isRecord(shape?.properties) ? Object.entries(shape.properties) : []));
   const [key, ...rest] = field.split('.');
   return (
     named.length === 0 ||
-    named.some(([name, inner]) => name === key && (rest.length === 0 || isDeclared(inner, rest.join('.'))))
+    named.some(([name, inner]) => name === key && (rest.length === 0 || isDeclared(root, rest.join('.'), inner)))
   );
+}
+
+/** Every schema that a value, or an item of it, may have to fit. Undefined stands for a reference that leads nowhere. */
+function shapesOf(root: unknown, schema: unknown, seen: Set<unknown>): (Record<string, unknown> | undefined)[] {
+  if (!isRecord(schema) || seen.has(schema)) return [];
+  seen.add(schema);
+  const { $ref, anyOf, oneOf, allOf, items, prefixItems } = schema;
+  const [start, ...steps] = typeof $ref === 'string' ? $ref.split('/') : [];
+  const target = start === '#' ? steps.reduce((at, step) => (isRecord(at) ? at[step] : undefined), root) : undefined;
+  if ($ref !== undefined && !isRecord(target)) return [undefined];
+  return [
+    schema,
+    ...[target, anyOf, oneOf, allOf, items, prefixItems].flat().flatMap((inner) => shapesOf(root, inner, seen)),
+  ];
 }
 
 function valuesAt(value: unknown, keys: string[]): unknown[] {

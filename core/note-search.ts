@@ -3,6 +3,9 @@ import { slice } from './text.js';
 const WORD_CHARS = 64;
 const QUERY_WORDS = 32;
 const SNIPPET_CHARS = 200;
+/** A snippet is looked for on the server's one thread, for each of up to 50 matches. */
+const SCANNED_CHARS = 32_000;
+const MOST_HITS = 200;
 /** Postgres keeps no later position, and a word's further occurrences add next to nothing to its rank. */
 const LAST_POSITION = 16_383;
 const OCCURRENCES = 16;
@@ -58,7 +61,8 @@ export function toTsQuery(word: string): string {
 export function snippetOf(text: string, words: string[]): string {
   const flat = text.replace(/\s+/g, ' ').trim();
   const hits: { at: number; word: string }[] = [];
-  for (const match of flat.matchAll(WORD)) {
+  for (const match of flat.slice(0, SCANNED_CHARS).matchAll(WORD)) {
+    if (hits.length >= MOST_HITS) break;
     const found = fold(match[0]);
     const word = words.find((each) => (isPrefix(each) ? found.startsWith(each) : found === each));
     if (word) hits.push({ at: match.index, word });

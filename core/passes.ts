@@ -17,6 +17,8 @@ const OUTSIDE_CODES = [
   'unknown_agent',
   'workflow_lost',
 ];
+/** Nearly always the provider's or the worker's trouble, but one event can cause them every time. */
+const OUTAGE_CODES = ['model_unavailable', 'model_stream_broken', 'model_timeout', 'worker_lost'];
 /** The pass used up what it was given. Another may well do the same, and cost as much. */
 const SPENT_CODES = [
   'budget_spent',
@@ -27,8 +29,16 @@ const SPENT_CODES = [
   'model_truncated',
 ];
 
-export function isKeyFailure(code: string): boolean {
-  return KEY_CODES.includes(code);
+/** Failures in a row after which a user is told that their passes are not getting through. */
+export const FAILURES_TO_TELL = 5;
+
+/** A 403 may be about one user's content, so it counts against the key only once for each user. */
+export function isKeyFailure(code: string, isFirstInRow: boolean): boolean {
+  return KEY_CODES.includes(code) || (code === 'model_forbidden' && isFirstInRow);
+}
+
+export function isOutage(code: string): boolean {
+  return OUTAGE_CODES.includes(code);
 }
 
 /** False for a failure that no event can have caused. */
@@ -47,10 +57,20 @@ export function backoffMs(firstDelay: Duration, failures: number): number {
 export function afterFailure(code: string, hasActed: boolean, failures: number): 'start_over' | 'carry_on' | 'leave' {
   const isSpent = SPENT_CODES.includes(code);
   if (!hasActed) return isSpent && failures > 3 ? 'leave' : 'start_over';
-  return isSpent || STOPPED_CODES.includes(code) || (mayBeAnEvent(code) && failures > 10) ? 'leave' : 'carry_on';
+  return isSpent || STOPPED_CODES.includes(code) || (mayBeAnEvent(code) && !isOutage(code) && failures > 10)
+    ? 'leave'
+    : 'carry_on';
 }
 
-/** An event that fails alone may only have met an outage. It is to blame once other passes have got through. */
-export function isHopeless(loneFailures: number, othersSucceeded: boolean): boolean {
-  return loneFailures >= (othersSucceeded ? 3 : 10);
+/**
+ * An event that fails alone is to blame once other passes have got through. Where the failure looks like an outage,
+ * one must have done so since the event's last try, and no number of failures is enough without that.
+ */
+export function isHopeless(
+  code: string,
+  loneFailures: number,
+  succeededSince: { first: boolean; last: boolean },
+): boolean {
+  if (isOutage(code)) return loneFailures >= 3 && succeededSince.last;
+  return loneFailures >= (succeededSince.first ? 3 : 10);
 }

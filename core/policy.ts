@@ -51,9 +51,13 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
     const reason = `the role ${subject.role} is not in the config.`;
     return { action: 'deny', reason, rule: null, overridden: null, needsPerson: false, asking: [], groups: [] };
   }
-  const findings = groups
-    .flatMap((group) => readingsOf(policy, group, subject, tool.name))
-    .map((rules) => firstMatch(rules, tool, args));
+  const byDefault: Finding = { action: tool.asks ? 'ask' : 'allow', rule: null };
+  const findings = groups.flatMap((group) => {
+    const [own = byDefault, ...inherited] = readingsOf(policy, group, subject, tool.name).map((rules) =>
+      firstMatch(rules, tool, args),
+    );
+    return [own, ...inherited.filter((each) => each !== undefined)];
+  });
   // Of equally strict findings, one that could not be evaluated comes first, then one that a rule made.
   const weight = ({ action, unknown, rule }: Finding) => ACTIONS.indexOf(action) * 3 + (unknown ? 2 : rule ? 1 : 0);
   const found = findings.reduce((strictest, each) => (weight(each) > weight(strictest) ? each : strictest));
@@ -82,9 +86,13 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
 
 /** False for a tool of which every call would be denied, whatever its arguments. */
 export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
-  const isDecisive = ({ rule }: Numbered) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0;
-  const readings = groupsOf(policy, subject)?.flatMap((group) => readingsOf(policy, group, subject, tool));
-  return readings?.every((rules) => rules.find(isDecisive)?.rule.action !== 'deny') ?? false;
+  const mayPass = (rules: Numbered[]) => {
+    const decisive = rules.find(
+      ({ rule, isMute }) => isMute || rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0,
+    );
+    return decisive?.rule.action !== 'deny' || decisive.isMute;
+  };
+  return groupsOf(policy, subject)?.every((group) => readingsOf(policy, group, subject, tool).every(mayPass)) ?? false;
 }
 
 function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
@@ -103,24 +111,34 @@ const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has n
 interface Numbered {
   rule: Rule;
   id: string;
+  /** It has no say here: reached first, it only shows that no later rule restricts the call. */
+  isMute: boolean;
 }
 
-/** A group's rules as they read for the agent alone, and with each agent above it. Inheriting an ask must not hide a deny. */
+/**
+ * A group's rules as they read for the agent, and then for each agent above it. Of those, only an `ask` or a `deny` that
+ * singles that agent out is handed down, and it holds wherever it stands in the list.
+ */
 function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool: string): Numbered[][] {
   const rules = (Object.hasOwn(groups, group) && groups[group]) || DENY_ALL;
-  const numbered = rules.map((rule, index) => ({ rule, id: `${group}#${index + 1}` }));
   const own = agents.at(-1)?.id ?? '';
-  return agents.toReversed().map(({ id }) => numbered.filter(({ rule }) => concerns(rule, [own, id], tool)));
+  return [...new Set(agents.map(({ id }) => id).toReversed())].map((agent) =>
+    rules.flatMap((rule, index) => {
+      const isMute = agent !== own && (rule.action === 'allow' || concerns(rule, own, tool));
+      return concerns(rule, agent, tool) ? { rule, id: `${group}#${index + 1}`, isMute } : [];
+    }),
+  );
 }
 
-function firstMatch(rules: Numbered[], tool: Governed, args: JsonObject): Finding {
-  for (const { rule, id } of rules) {
+/** Undefined where no rule has a say. */
+function firstMatch(rules: Numbered[], tool: Governed, args: JsonObject): Finding | undefined {
+  for (const { rule, id, isMute } of rules) {
     const { truth, unknown } = holds(rule, args, tool.inputSchema);
-    if (truth === false) continue;
+    if (truth === false || (isMute && !truth)) continue;
     const action = truth || rule.action === 'deny' ? rule.action : 'ask';
-    return { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
+    return isMute ? undefined : { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
   }
-  return { action: tool.asks ? 'ask' : 'allow', rule: null };
+  return undefined;
 }
 
 export const explainSchema = z.strictObject({

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import type { ApprovalKind } from './approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
 import type { EndStatus } from './jobs.js';
+import type { Tick } from './schedules.js';
 import type { sweepCountsSchema } from './settings.js';
 
 export const INTERVENE = 'intervene';
@@ -128,6 +129,10 @@ export interface SweepInput {
   user?: string;
   /** Only those who want a look between ticks. */
   wakes?: true;
+  /** Only those who are due, though this is no tick. */
+  due?: true;
+  /** When the Schedule that started this sweep was to fire, which a deploy may have changed since. */
+  ticks?: Tick[];
 }
 
 /** What a sweep did, in users. */

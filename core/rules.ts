@@ -50,10 +50,8 @@ export function matchesName(pattern: string | string[], name: string): boolean {
   return [pattern].flat().some((each) => (each.includes('*') ? picomatch.isMatch(name, each) : each === name));
 }
 
-/** `agents` is the caller and, after it, an agent above it. What restricts an agent also restricts its sub-agents. */
-export function concerns(rule: Rule, agents: string[], tool: string): boolean {
-  const named = rule.action === 'allow' ? agents.slice(0, 1) : agents;
-  return matchesName(rule.tool, tool) && named.some((agent) => matchesName(rule.agent ?? '*', agent));
+export function concerns(rule: Rule, agent: string, tool: string): boolean {
+  return matchesName(rule.tool, tool) && matchesName(rule.agent ?? '*', agent);
 }
 
 /** Whether a rule's conditions hold and, if that cannot be told, for which argument. */

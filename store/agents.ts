@@ -45,12 +45,11 @@ export async function listAgents(sql: Sql): Promise<AgentRow[]> {
   return (await sql<AgentRow[]>`select * from longwatch.agents order by id`).map(toAgent);
 }
 
+export type WatchedAgent = Pick<AgentRow, 'id' | 'paused'> & { isSynced: boolean };
+
 /** Without their descriptions, since this is read twice a second. */
-export async function listAgentsToWatch(
-  sql: Sql,
-  taskQueue: string,
-): Promise<{ id: string; isSynced: boolean; paused: boolean }[]> {
-  return sql<{ id: string; isSynced: boolean; paused: boolean }[]>`
+export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<WatchedAgent[]> {
+  return sql<WatchedAgent[]>`
     select id, version = synced_version as is_synced, paused from longwatch.agents a where task_queue = ${taskQueue}
       and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
 }

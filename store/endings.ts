@@ -12,6 +12,7 @@ import { listUnjudged, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { applyConclusion, endPass } from './pass-endings.js';
+import { judgeKey } from './suspensions.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
 import { countUsage } from './usage.js';
@@ -59,6 +60,7 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
     await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
   }
 
+  if (job.isPass) await judgeKey(sql, job, { status, error });
   const { output, counters } = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
   await update(sql, 'jobs', job, { status, output, counters, error, endedAt: new Date() });
   if (job.isPass) await endPass(sql, job);
@@ -102,6 +104,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<
     attempt,
     setback,
     budget,
+    hookTries: 0,
     workAtRetry: job.workMs,
     windowTokens: null,
     parksAtRetry: job.parks,

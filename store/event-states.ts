@@ -1,7 +1,7 @@
 // How events pass through an agent's hands. The pass state of the agent and the user is locked for all of it.
 import type { CheckedConclusion } from '../core/conclusions.js';
 import { isHopeless } from '../core/passes.js';
-import { json, type Sql } from './database.js';
+import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 
 /** Untried events come first, oldest first. Those that have failed come after, in ever smaller batches of their own. */
@@ -59,32 +59,57 @@ export async function moveClaimed(
 }
 
 /** Counts a failure against the events that a pass still holds, and lets them go. True if that set one aside. */
-export async function blameClaimed(sql: Sql, job: JobRow, reason: string): Promise<boolean> {
-  const [event] = await sql<{ loneFailures: number; firstFailedAt: Date }[]>`
-    update longwatch.event_states set failures = failures + 1, lone_failures = lone_failures + ${job.eventCount === 1 ? 1 : 0},
-      batch_limit = ${Math.ceil(job.eventCount / 2)}, first_failed_at = coalesce(first_failed_at, now())
-    where ${claimedBy(sql, job)} returning lone_failures, first_failed_at`;
-  const mayBeHopeless = event && job.eventCount === 1 && isHopeless(event.loneFailures, true);
-  const successes = mayBeHopeless
-    ? await sql`select from longwatch.pass_states where agent = ${job.agent} and succeeded_at >= ${event.firstFailedAt} limit 1`
-    : undefined;
-  const isSetAside = successes !== undefined && isHopeless(event?.loneFailures ?? 0, successes.length > 0);
+export async function blameClaimed(sql: Sql, job: JobRow, code: string, reason: string): Promise<boolean> {
+  const isAlone = job.eventCount === 1;
+  const succeededSince = (column: string) =>
+    sql`exists (select from longwatch.pass_states where agent = ${job.agent} and succeeded_at >= e.${sql(column)})`;
+  const [lone] = isAlone
+    ? await sql<{ loneFailures: number; first: boolean; last: boolean }[]>`
+        select lone_failures, ${succeededSince('first_failed_at')} as first, ${succeededSince('last_failed_at')} as last
+        from longwatch.event_states e where ${claimedBy(sql, job)}`
+    : [];
+  await sql`
+    update longwatch.event_states set failures = failures + 1, lone_failures = lone_failures + ${isAlone ? 1 : 0},
+      batch_limit = ${Math.ceil(job.eventCount / 2)}, first_failed_at = coalesce(first_failed_at, now()), last_failed_at = now()
+    where ${claimedBy(sql, job)}`;
+  const isSetAside = lone !== undefined && isHopeless(code, lone.loneFailures + 1, lone);
   await moveClaimed(sql, job, isSetAside ? 'set_aside' : 'waiting', reason);
   return isSetAside;
 }
 
-/** When the oldest of the waiting events came. */
-export async function oldestWaiting(sql: Sql, agent: string, userId: string): Promise<Date | undefined> {
-  const [event] = await sql<{ receivedAt: Date }[]>`
-    select received_at from longwatch.events where user_id = ${userId} and seq = (
-      select min(event_seq) from longwatch.event_states where agent = ${agent} and user_id = ${userId} and status = 'waiting')`;
-  return event?.receivedAt;
+export interface Waiting {
+  /** Some came before `since`, and some after it. */
+  hasOlder: boolean;
+  hasNewer: boolean;
+  /** Some of the older ones have been in no failed pass. */
+  hasUntried: boolean;
+}
+
+export async function findWaiting(sql: Sql, agent: string, userId: string, since: Date): Promise<Waiting> {
+  const some = (condition: ReturnType<typeof claimedBy>) => sql`
+    exists (select from longwatch.event_states s join longwatch.events e on e.id = s.event_id
+      where s.agent = ${agent} and s.user_id = ${userId} and s.status = 'waiting' and ${condition})`;
+  const isOlder = sql`date_trunc('milliseconds', e.received_at) <= ${since}`;
+  return only(
+    await sql<Waiting[]>`
+      select ${some(isOlder)} as has_older, ${some(sql`not (${isOlder})`)} as has_newer,
+        ${some(sql`${isOlder} and s.failures = 0`)} as has_untried`,
+  );
+}
+
+/** The pass that is to be carried on with this event, if there is one. */
+export async function findResumingPass(sql: Sql, eventId: string): Promise<string | undefined> {
+  const [state] = await sql<{ jobId: string }[]>`
+    select e.job_id from longwatch.event_states e join longwatch.pass_states s using (agent, user_id)
+    where e.event_id = ${eventId} and e.status = 'set_aside' and s.resume_job = e.job_id`;
+  return state?.jobId;
 }
 
 /** Gives an event that was set aside a fresh start, alone. Gives the agents that had set it aside. */
 export async function requeueEvent(sql: Sql, id: string): Promise<string[]> {
   const states = await sql<{ agent: string }[]>`
-    update longwatch.event_states set status = 'waiting', failures = 0, lone_failures = 0, batch_limit = 1, first_failed_at = null
+    update longwatch.event_states set status = 'waiting', failures = 0, lone_failures = 0, batch_limit = 1, first_failed_at = null,
+      last_failed_at = null
     where event_id = ${id} and status = 'set_aside' returning agent`;
   return states.map(({ agent }) => agent);
 }

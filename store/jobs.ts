@@ -41,6 +41,7 @@ export interface JobRow extends Spend {
   skipsModel: boolean;
   counters: Record<string, number> | null;
   workAtRetry: number;
+  hookTries: number;
   paused: boolean;
   messages: number;
   delivered: number;

@@ -1,22 +1,20 @@
 // The part of a job's closing commit that concerns its conclusion, its events and its agent's next pass.
 import type { CheckedConclusion } from '../core/conclusions.js';
-import { afterFailure, backoffMs, isKeyFailure, KEY_FAILURES, mayBeAnEvent } from '../core/passes.js';
+import { afterFailure, backoffMs, FAILURES_TO_TELL, isOutage, mayBeAnEvent } from '../core/passes.js';
 import { NOTIFY } from '../core/notifications.js';
-import { changeAgent, findAgent, type AgentRow } from './agents.js';
+import { findAgent } from './agents.js';
 import { announce, WAKES } from './changes.js';
 import type { CallRow } from './calls.js';
 import type { Sql } from './database.js';
-import { blameClaimed, decideEvents, moveClaimed, oldestWaiting } from './event-states.js';
+import { blameClaimed, decideEvents, findWaiting, moveClaimed } from './event-states.js';
+import { wakeForEvents } from './events.js';
 import { jobAndBelow } from './families.js';
 import type { JobRow } from './jobs.js';
-import { dropHeld, notifyAdmins, notifyFromJob, releaseHeld } from './notifications.js';
-import { lockPassState, saveState, wake } from './pass-states.js';
-import { update } from './update.js';
+import { dropHeld, notifyFromJob, releaseHeld } from './notifications.js';
+import { lockPassState, saveState } from './pass-states.js';
 
 interface Pass {
   job: JobRow;
-  /** Undefined once it has left the config. */
-  agent: AgentRow | undefined;
   /** How many had failed in a row before this one. */
   failures: number;
 }
@@ -26,6 +24,7 @@ interface Next {
   failures: number;
   retry?: boolean;
   resumeJob?: string;
+  isEventsFault?: boolean;
 }
 
 /** Stores and sends what a completed job concluded. Gives its counters. */
@@ -47,32 +46,42 @@ export async function endPass(sql: Sql, job: JobRow): Promise<void> {
   const agent = await findAgent(sql, job.agent);
   const failures = agent ? (await lockPassState(sql, job.agent, job.userId)).failures : 0;
   const ending = job.status === 'completed' ? completed : job.status === 'failed' ? failed : cancelled;
-  const next = await ending(sql, { job, agent, failures });
+  const next = await ending(sql, { job, failures });
   if (!agent) return;
 
-  const oldest = agent.info.events ? await oldestWaiting(sql, job.agent, job.userId) : undefined;
-  const wakeMs = agent.info.events?.wakeMs ?? null;
+  const { events, passes } = agent.info;
+  const waiting = events ? await findWaiting(sql, job.agent, job.userId, job.createdAt) : undefined;
+  // Events that the failure is put down to wait out the back-off. Others need not, whether they are here or yet to come.
+  const isHeld = next.failures > 0 && !next.isEventsFault;
+  const delayMs =
+    isHeld || (next.failures > 0 && !waiting?.hasUntried) ? backoffMs(passes.retryDelay, next.failures) : 0;
   // A cancel is not undone at once. Events that came during the pass are no backlog: they wait as any others do.
-  const isBacklog = oldest !== undefined && oldest <= job.createdAt && job.status !== 'cancelled';
-  const delayMs = next.failures > 0 ? backoffMs(agent.info.passes.retryDelay, next.failures) : 0;
+  const isWanted = next.retry === true || (waiting?.hasOlder === true && job.status !== 'cancelled');
   const at = sql`clock_timestamp() + make_interval(secs => ${delayMs / 1000})`;
   await sql`
     update longwatch.pass_states set failures = ${next.failures}, resume_job = ${next.resumeJob ?? null},
-      not_before = ${delayMs > 0 ? at : null}, wake_at = case when enabled and ${next.retry === true || isBacklog} then ${at} end, burst_at = null
+      not_before = ${isHeld ? at : null}, wake_at = case when enabled and ${isWanted} then ${at} end, burst_at = null
     where agent = ${job.agent} and user_id = ${job.userId}`;
-  if (oldest && wakeMs !== null && job.status !== 'cancelled') await wake(sql, job.agent, [job.userId], wakeMs);
+  if (waiting?.hasNewer) await wakeForEvents(sql, agent, [job.userId]);
   await announce(sql, WAKES);
 }
 
-async function completed(sql: Sql, { job, agent, failures }: Pass): Promise<Next> {
-  const decided = job.counters?.decided ?? 0;
+async function completed(sql: Sql, { job, failures }: Pass): Promise<Next> {
+  const { decided = 0, notified = 0 } = job.counters ?? {};
   const isFruitless = job.eventCount > 0 && decided === 0;
   if (!isFruitless)
     await sql`update longwatch.pass_states set succeeded_at = clock_timestamp() where agent = ${job.agent} and user_id = ${job.userId}`;
-  if (agent?.keyFailures && !job.skipsModel)
-    await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent}`;
-  if (decided < job.eventCount) await blame(sql, job, 'The pass came to no decision on it.');
-  return { failures: isFruitless ? failures + 1 : 0 };
+  if (decided >= job.eventCount) return { failures: 0 };
+
+  // What it did may have been for the very events that it left, and a new pass would do it again.
+  if ((isFruitless && notified > 0) || (await startedEffects(sql, job)).length > 0) {
+    await moveClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
+    const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
+    await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
+    return { failures: 0 };
+  }
+  await blame(sql, job, 'undecided', 'The pass came to no decision on it.');
+  return { failures: isFruitless ? failures + 1 : 0, isEventsFault: true };
 }
 
 async function cancelled(sql: Sql, { job }: Pass): Promise<Next> {
@@ -87,7 +96,7 @@ async function cancelled(sql: Sql, { job }: Pass): Promise<Next> {
   return { failures: 0 };
 }
 
-async function failed(sql: Sql, { job, agent, failures: before }: Pass): Promise<Next> {
+async function failed(sql: Sql, { job, failures: before }: Pass): Promise<Next> {
   const [code, failures] = [job.error?.code ?? 'internal_error', before + 1];
   const acted = await hasActed(sql, job);
   const next = afterFailure(code, acted, failures);
@@ -98,34 +107,38 @@ async function failed(sql: Sql, { job, agent, failures: before }: Pass): Promise
     if (next === 'leave') await notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
   } else if (job.eventCount > 0) {
     await dropHeld(sql, job.id);
-    if (mayBeAnEvent(code)) await blame(sql, job, `The pass failed (${code}).`);
+    if (mayBeAnEvent(code)) await blame(sql, job, code, `The pass failed (${code}).`);
     else await moveClaimed(sql, job, 'waiting', `The pass failed (${code}).`);
   }
-  if (agent && isKeyFailure(code)) await countKeyFailure(sql, job.agent, code);
-  return { failures, retry: next !== 'leave', resumeJob: next === 'carry_on' ? job.id : undefined };
+  if (
+    failures === FAILURES_TO_TELL &&
+    next !== 'leave' &&
+    (job.eventCount === 0 || !mayBeAnEvent(code) || isOutage(code))
+  ) {
+    const body = `${failures} in a row have failed, the last with ${code}. They are still being tried. \`longwatch show ${job.id}\` has the cause.`;
+    await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
+  }
+  const isEventsFault = !acted && job.eventCount > 0 && mayBeAnEvent(code) && !isOutage(code);
+  return { failures, retry: next !== 'leave', resumeJob: next === 'carry_on' ? job.id : undefined, isEventsFault };
 }
 
-async function blame(sql: Sql, job: JobRow, reason: string): Promise<void> {
-  if (!(await blameClaimed(sql, job, reason))) return;
-  const body = `Every pass that had it failed. ${reason} \`longwatch events --status set_aside\` shows it, and \`longwatch events retry\` puts it back.`;
+const SEE_SET_ASIDE = '`longwatch events --status set_aside` lists them, and `longwatch events retry` puts one back.';
+
+async function blame(sql: Sql, job: JobRow, code: string, reason: string): Promise<void> {
+  if (!(await blameClaimed(sql, job, code, reason))) return;
+  const body = `Every pass that had it failed. ${reason} ${SEE_SET_ASIDE}`;
   await notifyFromJob(sql, job, { title: `${job.agent} has set an event aside`, body }, 'system');
 }
 
-/** Whether it, or a sub-agent, started anything that a new pass would do a second time. A held notification has not gone out. */
-async function hasActed(sql: Sql, job: JobRow): Promise<boolean> {
-  const calls = await sql<Pick<CallRow, 'tool' | 'effect'>[]>`
+/** The calls that it and its sub-agents started, and that a new pass would make a second time. */
+function startedEffects(sql: Sql, job: JobRow): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
+  return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
     select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, job.id)}) and runs > 0 and effect <> 'read'
-      and not exists (select from longwatch.jobs where id = 'job_' || substr(c.id, 6))`;
-  return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
+      and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
 }
 
-async function countKeyFailure(sql: Sql, id: string, code: string): Promise<void> {
-  const agent = await findAgent(sql, id, { lock: true });
-  if (!agent || agent.paused) return;
-  await update(sql, 'agents', agent, { keyFailures: agent.keyFailures + 1 });
-  if (agent.keyFailures < KEY_FAILURES) return;
-  await changeAgent(sql, agent, { pauseWanted: true, suspension: { code, at: new Date().toISOString() } });
-  const what = `${KEY_FAILURES} passes in a row failed with ${code} on ${agent.info.model}.`;
-  const body = `${what} Mend the key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
-  await notifyAdmins(sql, { taskQueue: agent.taskQueue, agent: id }, { title: `${id} is suspended`, body });
+/** For a pass that did not complete, whose held notifications have therefore not gone out. */
+async function hasActed(sql: Sql, job: JobRow): Promise<boolean> {
+  const calls = await startedEffects(sql, job);
+  return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
 }

@@ -81,7 +81,7 @@ export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
   await sql`
     update longwatch.pass_states s set due_at = z.due_at::timestamptz
     from longwatch.users u join unnest(${zones}::text[], ${times}::text[]) z (time_zone, due_at) using (time_zone)
-    where s.agent = ${agent.id} and s.user_id = u.id and s.schedule is null and (s.due_at > now() or z.due_at is null)`;
+    where s.agent = ${agent.id} and s.user_id = u.id and s.enabled and s.schedule is null and (s.due_at > now() or s.checking_by is not null or z.due_at is null)`;
 }
 
 /** After a change of the user's time zone. */
@@ -90,7 +90,7 @@ export async function retimeUser(sql: Sql, agents: AgentRow[], user: User): Prom
     const agent = agents.find((each) => each.id === id);
     await sql`
       update longwatch.pass_states set due_at = ${agent ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}
-      where agent = ${id} and user_id = ${user.id} and due_at > now()`;
+      where agent = ${id} and user_id = ${user.id} and enabled and (due_at > now() or checking_by is not null)`;
   }
 }
 

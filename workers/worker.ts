@@ -11,6 +11,7 @@ import type { Services } from '../activities/services.js';
 import { describeAgents } from '../activities/tools.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
+import { withPauseFromTemporal } from '../client/schedules.js';
 import type { ServerOptions } from '../client/servers.js';
 import { findDoubts } from '../core/config-policy.js';
 import { prepareConfig } from '../core/config.js';
@@ -104,6 +105,7 @@ async function servicesOn(
     ...own,
     searchable: await ensureSearchAttributes(backend, own.log),
     launch: (job) => launch(backend, job),
+    isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused,
     closeIfLost: async (jobId) => {
       const job = await findJob(backend.db, jobId);
       if (job) await closeIfLost(backend, job);

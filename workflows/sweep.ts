@@ -4,14 +4,14 @@ import { NO_USERS, type SweepCounts, type SweepInput } from '../core/protocol.js
 import { remote } from './activities.js';
 
 /** What an agent's Schedule starts: pages through its users, and starts a pass for each who is due and has work. */
-export async function sweep({ agent, user, wakes }: SweepInput): Promise<SweepCounts> {
+export async function sweep(input: SweepInput): Promise<SweepCounts> {
   const scheduledAt = workflowInfo()
     .typedSearchAttributes.get({ name: 'TemporalScheduledStartTime', type: 'DATETIME' })
     ?.getTime();
   const total = { ...NO_USERS };
 
   for (let after: string | null = ''; after !== null;) {
-    const page: SweptPage = await remote('Look for work', 10_000).sweepPage({ agent, user, wakes, after, scheduledAt });
+    const page: SweptPage = await remote('Look for work', 10_000).sweepPage({ ...input, after, scheduledAt });
     for (const key of Object.keys(total) as (keyof SweepCounts)[]) total[key] += page.counts[key] ?? 0;
     after = page.next;
   }

@@ -46,13 +46,19 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
 
   if (LoadAPIKeyError.isInstance(error))
     return lasting('missing_key', said, 'Set it and restart the worker, then retry the job.');
-  if (status === 401 || status === 403 || /API_KEY_INVALID|authentication_error/.test(hints)) {
+  if (status === 401 || /API_KEY_INVALID|authentication_error/.test(hints)) {
     return lasting(
       'model_unauthorized',
       `the provider refused the key (${said})`,
       `Check ${key}, restart the worker, then retry the job.`,
     );
   }
+  if (status === 403)
+    return lasting(
+      'model_forbidden',
+      `the provider refused the key or this request (${said})`,
+      `Check what ${key} may do, then retry the job.`,
+    );
   if (status === 402 || /insufficient_quota|credit balance is too low/.test(hints)) {
     return lasting(
       'model_quota',

@@ -31,7 +31,10 @@ export async function brief(ctx: AgentContext, scope: NoteScope, charsPerPass: n
   const { reviewed, cursor } = await loadLintState(ctx);
   const today = todayFor(ctx);
   const parts: Part[] = [];
-  for await (const note of ctx.notes.all(scope)) parts.push(...partsOf(note));
+  for await (const note of ctx.notes.all(scope)) {
+    parts.push(...partsOf(note));
+    await breathe();
+  }
 
   // Each pass goes on from where the last one stopped, so notes that change all the time cannot keep others waiting.
   const due = parts.filter(({ id }) => isDue(reviewed[id], today)).toSorted((a, b) => (a.place < b.place ? -1 : 1));

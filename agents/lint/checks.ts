@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from 'node:timers/promises';
 import { keyOf } from '../../core/note-paths.js';
 import { mark, toDetail, type Finding, type FindingKind } from './findings.js';
 import { Links, type Destination } from './links.js';
@@ -8,7 +9,7 @@ const ENTRANCES = [...INDEX_NAMES, 'preferences.md'];
 const RELATED = 5;
 
 /** All that can be found with no model. */
-export function checkNotes(notes: Outline[]): Finding[] {
+export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   function report(kind: FindingKind, { path }: Outline, about: string, more: Partial<Finding> = {}): void {
     const id = mark(kind, keyOf(path), about);
@@ -19,6 +20,8 @@ export function checkNotes(notes: Outline[]): Finding[] {
   // By the list, since thousands of ambiguous links may share one of thousands of notes.
   const reached = new Map<Outline[], Set<Outline>>();
   for (const note of notes) {
+    // The worker has heartbeats to send.
+    await breathe();
     for (const link of note.links) {
       const destination = links.follow(note, link);
       if (!destination) continue;

@@ -30,7 +30,7 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
   }
 
   const told = new Set([...earlier.told, ...earlier.judgements.map(({ id }) => id)]);
-  const found = checkNotes(outlines);
+  const found = await checkNotes(outlines);
   // Those already told come first, or one that was pushed off the list would be news when it came back.
   const inCode = found.toSorted((a, b) => Number(told.has(b.id)) - Number(told.has(a.id))).slice(0, MOST_IN_CODE);
 

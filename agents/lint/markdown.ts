@@ -27,6 +27,9 @@ export interface Outline {
 
 export const INDEX_NAMES = ['index.md', 'readme.md', 'memory.md'];
 
+/** As many as there can be notes, so that an index may list them all. */
+const MOST_LINKS = 5000;
+
 const WIKI_LINK = /!?\[\[([^[\]\n]+)\]\](?!\()/;
 const WIKI_LINK_HERE = new RegExp(WIKI_LINK, 'y');
 
@@ -63,13 +66,23 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
   const plain = body.normalize('NFC').toLowerCase().replace(/\s+/g, ' ').trim();
   return {
     path,
-    links: [...inFrontMatter, ...blocks.flatMap((block) => linksIn(block, env))],
+    links: firstOfEach([...inFrontMatter, ...blocks.flatMap((block) => linksIn(block, env))]),
     anchors: anchorsIn(blocks),
     aliases,
     isIndex: isIndex || INDEX_NAMES.includes(path.toLowerCase().split('/').at(-1) ?? ''),
     badLine,
     bodyMark: plain ? mark(plain) : null,
   };
+}
+
+/** A link that is written again leads to the same place. */
+function firstOfEach(links: Link[]): Link[] {
+  const first = new Map<string, Link>();
+  for (const link of links) {
+    const key = JSON.stringify([link.isWiki, link.target, link.definedAs]);
+    if (!first.has(key) && first.size < MOST_LINKS) first.set(key, link);
+  }
+  return [...first.values()];
 }
 
 function wikiLink(inside: string, line: number, { references }: Env): Link {

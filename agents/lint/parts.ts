@@ -23,8 +23,11 @@ export interface Part {
 export function partsOf({ path, text }: NoteFile): Part[] {
   const key = keyOf(path);
   const groups: Pick<Part, 'lines' | 'chars'>[] = [];
+  // Each line costs far more memory than a few characters do.
+  let linesLeft = 50 + text.length / 10;
   for (const [index, line] of text.split('\n').entries()) {
     if (!line.trim()) continue;
+    if (linesLeft-- <= 0) break;
     const lineMark = mark(key, line.trim());
     for (const piece of piecesOf(line.trimEnd())) {
       const chars = piece.length + LINE_OVERHEAD;

@@ -3,6 +3,8 @@ alter table longwatch.jobs
   -- The agent's prompt found nothing for the model.
   add column skips_model boolean not null default false,
   add column counters json,
+  -- How often its `prompt` or `conclude` has been started without coming back.
+  add column hook_tries integer not null default 0,
   -- A pass's limit on working time counts from its last retry.
   add column work_at_retry double precision not null default 0;
 
@@ -90,6 +92,7 @@ create table longwatch.event_states (
   lone_failures integer not null default 0,
   batch_limit integer,
   first_failed_at timestamptz,
+  last_failed_at timestamptz,
   primary key (event_id, agent)
 );
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { readEvents } from '../../core/event-files.js';
 import { takesEvent } from '../../core/events.js';
 import { excerptOf } from '../../core/excerpts.js';
-import { afterFailure, backoffMs } from '../../core/passes.js';
+import { afterFailure, backoffMs, isHopeless } from '../../core/passes.js';
 import { inZone } from '../../core/settings.js';
 import { anyText, check, nested } from './helpers.js';
 
@@ -122,6 +122,16 @@ describe('passes', () => {
       [1, 2, 5000].map((failures) => backoffMs('30s', failures)),
       [30_000, 60_000, 21_600_000],
     );
+  });
+
+  it('blames no event for an outage of any length, unless others got through between its tries', () => {
+    assert.equal(isHopeless('model_unavailable', 500, { first: true, last: false }), false);
+    assert.equal(isHopeless('model_unavailable', 3, { first: true, last: true }), true);
+    assert.deepEqual(
+      [9, 10].map((failures) => isHopeless('model_error', failures, { first: false, last: false })),
+      [false, true],
+    );
+    assert.equal(afterFailure('model_unavailable', true, 500), 'carry_on');
   });
 
   it('writes a time as a zone shows it, and as the same instant', () => {

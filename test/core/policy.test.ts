@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { posix } from 'node:path';
 import fc from 'fast-check';
+import { isDeclared } from '../../core/conditions.js';
 import { matchPath } from '../../core/paths.js';
 import { isOffered, ruleOn } from '../../core/policy.js';
 import { check } from './helpers.js';
@@ -174,6 +175,41 @@ describe('policy', () => {
     };
     const below = subject('member', null, null);
     assert.deepEqual([ruleOn(policy, below, PAY, {}).action, isOffered(policy, below, 'pay')], ['deny', false]);
+  });
+
+  it("lets no allow of a sub-agent's own hide its parent's deny, though it does an everyone's", () => {
+    const below = (deny) =>
+      ruleOn(
+        {
+          groups: {
+            default: [
+              { agent: 'helper', tool: 'pay', action: 'allow' },
+              { ...deny, tool: 'pay', action: 'deny' },
+            ],
+          },
+          roles,
+        },
+        subject('member', null, null),
+        PAY,
+        {},
+      ).action;
+    assert.deepEqual([below({ agent: 'desk' }), below({})], ['deny', 'allow']);
+  });
+
+  it('finds what a schema declares through references, alternatives and lists', () => {
+    const options = { properties: { file: {}, again: { $ref: '#/$defs/options' } } };
+    for (const to of [
+      { $ref: '#/$defs/options' },
+      { allOf: [options] },
+      { anyOf: [{ items: options }, { type: 'null' }] },
+    ]) {
+      const schema = { properties: { to }, $defs: { options } };
+      assert.deepEqual(
+        ['to.file', 'to.again.file', 'to.path'].map((field) => isDeclared(schema, field)),
+        [true, true, false],
+      );
+    }
+    assert.equal(isDeclared({ properties: { to: { $ref: 'other.json' } } }, 'to.path'), false);
   });
 
   it('does not let an argument that the tool ignores satisfy a rule', () => {

@@ -6,7 +6,8 @@ import { partsOf } from '../../agents/lint/parts.js';
 import { brief, toFiles } from './helpers.js';
 
 const check = (notes: Record<string, string>) => checkNotes(toFiles(notes).map(outlineOf));
-const faults = (notes: Record<string, string>) => brief(check(notes).filter(({ kind }) => kind !== 'orphan'));
+const faults = async (notes: Record<string, string>) =>
+  brief((await check(notes)).filter(({ kind }) => kind !== 'orphan'));
 
 describe('the checks that need no model', () => {
   const target = {
@@ -34,13 +35,13 @@ describe('the checks that need no model', () => {
     '---\nsee: [[My Café]]\n---',
     'A[^1]\n\n[^1]: [[bistro]]',
   ])
-    it(`follows ${JSON.stringify(link)}`, () => {
+    it(`follows ${JSON.stringify(link)}`, async () => {
       const linked = { ...target, 'index.md': '[[a]] [[docs]]', 'sub/a.md': link };
-      assert.deepEqual(check(linked), []);
-      assert.equal(faults({ 'sub/a.md': link }).filter((fault) => fault.endsWith('dead_link')).length, 1);
+      assert.deepEqual(await check(linked), []);
+      assert.equal((await faults({ 'sub/a.md': link })).filter((fault) => fault.endsWith('dead_link')).length, 1);
     });
 
-  it('takes nothing in code, in a comment or outside the notes for a link', () => {
+  it('takes nothing in code, in a comment or outside the notes for a link', async () => {
     const text = [
       '`[[a]]` ``[b](b.md) ` `` <code>[[c]]</code> \\[[d]] <!-- [[e]] -->',
       '````md\n```\n[[f]]\n```\n````',
@@ -51,11 +52,11 @@ describe('the checks that need no model', () => {
       '[^1]: Word',
       '[[1]](https://example.com) [^1]',
     ];
-    assert.deepEqual(faults({ 'a1.md': text.join('\n\n'), 'sub/b1.md': '' }), []);
+    assert.deepEqual(await faults({ 'a1.md': text.join('\n\n'), 'sub/b1.md': '' }), []);
   });
 
-  it('names each kind of fault, with its line', () => {
-    const findings = check({
+  it('names each kind of fault, with its line', async () => {
+    const findings = await check({
       'index.md': '- [[a]]\n- [[gone]]\n- [[copy]] [[bad]]',
       'a.md': '---\ntags: x\n---\n\n> `one\n> two` [x](nowhere.md)\n\n[[todo]] [[x/todo#No]]\n[[Node.js]] [[Node.js]]',
       'x/todo.md': 'Buy  milk.',
@@ -78,12 +79,17 @@ describe('the checks that need no model', () => {
     assert.deepEqual([findings[2].related, findings[5].related], [['x/todo.md', 'y/todo.md'], ['x/todo.md']]);
   });
 
-  it('outlives front matter that is nested thousands deep', () => {
-    for (const nest of ['[', '- ', '? '])
-      assert.deepEqual(faults({ 'a.md': `---\na: \n  ${nest.repeat(5000)}\n---` }), ['a.md:2 bad_front_matter']);
+  it('follows a link once however often a note has it, and keeps few lines of a note that is all line ends', () => {
+    const note = { path: 'a.md', text: '[[a]]\n'.repeat(3000) };
+    assert.deepEqual([outlineOf(note).links.length, partsOf(note).flatMap(({ lines }) => lines).length], [1, 1850]);
   });
 
-  it('gives findings and parts the same ids when blank lines move them', () => {
+  it('outlives front matter that is nested thousands deep', async () => {
+    for (const nest of ['[', '- ', '? '])
+      assert.deepEqual(await faults({ 'a.md': `---\na: \n  ${nest.repeat(5000)}\n---` }), ['a.md:2 bad_front_matter']);
+  });
+
+  it('gives findings and parts the same ids when blank lines move them', async () => {
     const piece = fc.constantFrom(
       ...'[]()#`\n -:%\\<>'.split(''),
       '[[a]]',
@@ -94,8 +100,9 @@ describe('the checks that need no model', () => {
       'b.md',
       '\ud800',
     );
-    const ids = (text: string) => [...check({ 'a.md': text }), ...partsOf({ path: 'a.md', text })].map(({ id }) => id);
-    const holds = (text: string) => assert.deepEqual(ids(`\n\n${text}\n\n`), ids(`${text}\n`));
-    fc.assert(fc.property(fc.string({ unit: piece, maxLength: 30 }), holds), { seed: 7, numRuns: 300 });
+    const ids = async (text: string) =>
+      [...(await check({ 'a.md': text })), ...partsOf({ path: 'a.md', text })].map(({ id }) => id);
+    const holds = async (text: string) => assert.deepEqual(await ids(`\n\n${text}\n\n`), await ids(`${text}\n`));
+    await fc.assert(fc.asyncProperty(fc.string({ unit: piece, maxLength: 30 }), holds), { seed: 7, numRuns: 300 });
   });
 });

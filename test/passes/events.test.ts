@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { APICallError } from '@ai-sdk/provider';
 import { triage } from '../../agents/index.js';
 import { call, spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
@@ -177,6 +178,71 @@ describe('events (scripted model)', () => {
     const { jobId } = await until(async () => (await lw.client.listApprovals({ status: 'pending' })).items[0]);
     await lw.client.intervene(jobId, { kind: 'cancel' });
     assert.deepEqual([(await lw.settled())[2].status, send.runs.length], ['set_aside', 1]);
+  });
+
+  it('repeats nothing for an event that a pass acted on and left undecided, or is to be carried on with', async () => {
+    const send = spyTool({ approval: false });
+    const script = (request) =>
+      request.turn === 1 ? call('send') : numbersIn(request)[0] === 1 ? Promise.reject(new Error('down')) : 'Done.';
+    const agent = {
+      events: { wake: '1ms' },
+      passes: { retryDelay: '1h' },
+      tools: { send: send.tool },
+      conclude: () => ({ decisions: [] }),
+    };
+    const lw = await passing(script, agent);
+
+    await lw.client.addEvents(numbered(1));
+    assert.match((await lw.settled())[0].reason, /acted, but came to no decision/);
+    await lw.client.addEvents(numbered(1, 1));
+    await assert.rejects(lw.client.retryEvent((await lw.settled())[1].id), {
+      code: 'not_retryable',
+      message: /is to be carried on/,
+    });
+
+    assert.deepEqual([send.runs.length, await titlesOf(lw.client)], [2, ['desk has set events aside']]);
+  });
+
+  it("keeps no new event waiting for a failing one's back-off or behind a cancel, and suspends nobody for one user's 403", async () => {
+    const forbidden = new APICallError({
+      message: 'flagged',
+      url: 'http://provider',
+      requestBodyValues: {},
+      statusCode: 403,
+    });
+    const script = (request) =>
+      numbersIn(request)[0] === 0
+        ? Promise.reject(forbidden)
+        : numbersIn(request).join() === '2'
+          ? call('gated')
+          : 'Done.';
+    const lw = await passing(script, {
+      events: { wake: '1ms' },
+      passes: { retryDelay: '1h' },
+      tools: { gated: spyTool().tool },
+    });
+    await lw.client.addEvents(numbered(1));
+    for (const count of [1, 2, 3]) {
+      await lw.endedPasses(count);
+      if (count < 3) await lw.client.triggerAgent('desk');
+    }
+    assert.equal((await lw.client.getAgent('desk')).enabled, true);
+
+    await lw.client.addEvents(numbered(1, 1));
+    assert.deepEqual(
+      (await lw.settled()).map(({ status }) => status),
+      ['set_aside', 'done'],
+    );
+
+    await lw.client.addEvents(numbered(1, 2));
+    const { jobId } = await until(async () => (await lw.client.listApprovals({ status: 'pending' })).items[0]);
+    await lw.client.addEvents(numbered(1, 3));
+    await until(async () => (await lw.client.getAgent('desk')).mine.nextAt === null);
+    await lw.client.intervene(jobId, { kind: 'cancel' });
+    assert.deepEqual(
+      (await lw.settled()).slice(2).map(({ status }) => status),
+      ['done', 'done'],
+    );
   });
 
   it("gives triage no tool that could obey an event's order to rewrite the user's notes", async () => {

@@ -178,6 +178,17 @@ describe('passes (scripted model)', () => {
     assert.ok(payloads.length > 5 && !payloads.some((each) => Buffer.from(each.slice(8), 'base64').includes('secret')));
   });
 
+  it('fails a job whose prompt keeps losing its worker, in place of trying for ever', async () => {
+    let asked = 0;
+    const lw = await passing([], { prompt: () => (asked++, 'Go.') });
+    await lw.worker.stop();
+    const { id } = await lw.client.startJob({ agent: 'desk' });
+    await lw.db`update longwatch.jobs set hook_tries = 3 where id = ${id}`;
+    await lw.deploy();
+
+    assert.deepEqual([(await lw.ended(id)).error.code, asked], ['prompt_failed', 0]);
+  });
+
   it('suspends an agent whose key is refused, tells the admin once, and loses no event', async () => {
     let isRevoked = true;
     const refusal = new APICallError({ message: 'no', url: 'http://provider', requestBodyValues: {}, statusCode: 401 });

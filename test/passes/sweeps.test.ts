@@ -37,6 +37,7 @@ async function sweeper(agent, users = []) {
     config,
     log: logger,
     shutdown: stop.signal,
+    isPaused: async ({ paused }) => paused,
     launch: async (job) => void started.push(job),
   };
   let sweeps = 0;
@@ -169,6 +170,23 @@ describe('sweeps', () => {
     assert.deepEqual([await lw.tick(0), await lw.sweep({ wakes: true })], [{}, {}]);
     await lw.db`update longwatch.pass_states set checking_until = now() where checking_by = 'dead'`;
     assert.deepEqual(await lw.sweep({ wakes: true }), { started: 1 });
+  });
+
+  it('holds a tick that waited through a change of settings to the settings, and keeps a change made while it looks', async () => {
+    const asked = gate();
+    const lw = await sweeper({ schedule: { every: '1w' }, hasWork: () => asked.opened.then(() => false) });
+    afterTest(() => lw.temporal.schedule.getHandle(`${lw.name}/desk`).delete());
+    const looking = lw.tick(0);
+    await until(async () => (await lw.client.getAgent('desk')).mine.checkedAt);
+    await lw.client.updateAgent('desk', { schedule: { every: '1h' } });
+    asked.open();
+    await looking;
+    assert.ok(Date.parse((await lw.client.getAgent('desk')).mine.nextAt) <= Date.now() + 60 * MINUTE);
+
+    const old = { scheduledAt: 7000, ticks: [{ everyMs: 7000, offsetMs: 0 }] };
+    assert.deepEqual(await lw.sweep(old), {}, "an old schedule's tick is not a person's trigger");
+    await lw.client.updateAgent('desk', { enabled: false });
+    assert.deepEqual([await lw.tick(120 * MINUTE), await lw.sweep()], [{}, { idle: 1 }]);
   });
 
   it('runs an agent of the instance once, as admin, and starts no pass for a user whose daily cap is spent', async () => {

@@ -1,0 +1,27 @@
+import { isKeyFailure, KEY_FAILURES } from '../core/passes.js';
+import { changeAgent, findAgent } from './agents.js';
+import type { Sql } from './database.js';
+import type { Ending, JobRow } from './jobs.js';
+import { notifyAdmins } from './notifications.js';
+import { listStandings } from './pass-states.js';
+import { update } from './update.js';
+
+/** Counts an ending pass for or against its agent's key. It comes first in that commit: an agent is locked before its pass states. */
+export async function judgeKey(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {
+  if (status === 'completed' && !job.skipsModel)
+    await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;
+  if (status !== 'failed' || !error || !isKeyFailure(error.code, true)) return;
+  const failures = (await listStandings(sql, job.userId)).find(({ agent }) => agent === job.agent)?.failures;
+  if (isKeyFailure(error.code, !failures)) await countKeyFailure(sql, job.agent, error.code);
+}
+
+async function countKeyFailure(sql: Sql, id: string, code: string): Promise<void> {
+  const agent = await findAgent(sql, id, { lock: true });
+  if (!agent || agent.paused) return;
+  await update(sql, 'agents', agent, { keyFailures: agent.keyFailures + 1 });
+  if (agent.keyFailures < KEY_FAILURES) return;
+  await changeAgent(sql, agent, { pauseWanted: true, suspension: { code, at: new Date().toISOString() } });
+  const what = `${KEY_FAILURES} passes in a row failed with ${code} on ${agent.info.model}.`;
+  const body = `${what} Mend the key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
+  await notifyAdmins(sql, { taskQueue: agent.taskQueue, agent: id }, { title: `${id} is suspended`, body });
+}
