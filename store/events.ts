@@ -114,10 +114,12 @@ export async function listEvents(
   const states = await sql<(InboxEvent['agents'][number] & { eventId: string })[]>`
     select event_id, agent, status, job_id, decision, reason, failures from longwatch.event_states
     where event_id = any(${events.map((event) => event.id)}::text[]) order by agent`;
+  const byEvent = new Map(events.map((event): [string, InboxEvent['agents']] => [event.id, []]));
+  for (const { eventId, ...state } of states) byEvent.get(eventId)?.push(state);
   return events.map((event) => ({
     ...event,
     receivedAt: event.receivedAt.toISOString(),
-    agents: states.flatMap(({ eventId, ...state }) => (eventId === event.id ? [state] : [])),
+    agents: byEvent.get(event.id) ?? [],
   }));
 }
 
