@@ -8,11 +8,17 @@ import { listUnjudged } from '../store/interventions.js';
 import { factsOf, type JobRow } from '../store/jobs.js';
 import { notifyOfApproval } from '../store/notifications.js';
 import { countPark, isNewPark } from '../store/parks.js';
+import { update } from '../store/update.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
 import { isUnattended, refuse } from './refusals.js';
 import { requestFor, type Question } from './requests.js';
 import { agentOf, type Services } from './services.js';
+
+export interface ApprovalStep {
+  id: string;
+  turn: number;
+}
 
 /** Opens an approval, or finds the one that is open. Gives none if the question has been settled meanwhile. */
 export async function openApproval(
@@ -40,7 +46,7 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
 }
 
 /** From here on only a person can answer. Where nobody is there to, it is denied at once. */
-export async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
+async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
   if (isAlone) return refuse(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
   // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
@@ -63,17 +69,32 @@ function tooManyParks(services: Services, job: JobRow): { holder: JobRow; error:
 }
 
 /** The deadline has passed. An answer that our API stored in time still counts, even if its signal is yet to arrive. */
-export async function expireApproval(
+export function expireApproval(services: Services, step: ApprovalStep): Promise<{ facts: Facts }> {
+  return ifStillPending(services, step, async (sql, job, approval) => {
+    await countPark(sql, job, approval);
+    await refuse(sql, job, approval, { status: 'expired' }, 'nobody');
+  });
+}
+
+/** Judges what the approver in code said. If that leaves the approval open, it is an ordinary park from here on. */
+export function endConsultation(services: Services, step: ApprovalStep): Promise<{ facts: Facts }> {
+  return ifStillPending(services, step, async (sql, job, approval) => {
+    if (!approval.consulting) return;
+    await update(sql, 'approvals', approval, { consulting: false });
+    await handToPeople(services, sql, job, approval);
+  });
+}
+
+/** Commands that are stored have their say first. */
+function ifStillPending(
   services: Services,
-  { id, turn }: { id: string; turn: number },
+  { id, turn }: ApprovalStep,
+  act: (sql: Sql, job: JobRow, approval: ApprovalRow) => Promise<void>,
 ): Promise<{ facts: Facts }> {
   return onJob(services, null, async (sql, job) => {
     for (const sent of await listUnjudged(sql, job.id)) await judge(services, sql, job, sent, turn);
     const approval = await findApproval(sql, job.id, id);
-    if (approval?.status === 'pending') {
-      await countPark(sql, job, approval);
-      await refuse(sql, job, approval, { status: 'expired' }, 'nobody');
-    }
+    if (approval?.status === 'pending') await act(sql, job, approval);
     return { facts: await factsOf(sql, job) };
   });
 }

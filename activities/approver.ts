@@ -3,17 +3,13 @@ import { BY_CODE } from '../core/approvals.js';
 import type { ApproverAnswer } from '../core/definitions.js';
 import { newId } from '../core/ids.js';
 import { isRecord } from '../core/json.js';
-import type { Facts } from '../core/protocol.js';
 import { checkSize } from '../core/validation.js';
 import { untilAborted, within } from '../core/waiting.js';
 import { findApproval, showApproval, type ApprovalRow } from '../store/approvals.js';
-import { insertIntervention, listUnjudged } from '../store/interventions.js';
-import { factsOf, type JobRow } from '../store/jobs.js';
+import { insertIntervention } from '../store/interventions.js';
+import type { JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
-import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
-import { handToPeople } from './approvals.js';
-import { judge } from './interventions.js';
 import { watchingJob, withHeartbeats } from './liveness.js';
 import { onJob } from './ownership.js';
 import { agentOf, type Services } from './services.js';
@@ -63,20 +59,4 @@ async function ask(services: Services, job: JobRow, approval: ApprovalRow): Prom
   const command = { ...fields, kind: 'respond_to_approval', approvalId: approval.id, argsHash: approval.argsHash };
   checkSize(command);
   return command;
-}
-
-/** Judges what the approver said. If that leaves the approval open, it is an ordinary park from here on. */
-export async function endConsultation(
-  services: Services,
-  { id, turn }: { id: string; turn: number },
-): Promise<{ facts: Facts }> {
-  return onJob(services, null, async (sql, job) => {
-    for (const sent of await listUnjudged(sql, job.id)) await judge(services, sql, job, sent, turn);
-    const approval = await findApproval(sql, job.id, id);
-    if (approval?.status === 'pending' && approval.consulting) {
-      await update(sql, 'approvals', approval, { consulting: false });
-      await handToPeople(services, sql, job, approval);
-    }
-    return { facts: await factsOf(sql, job) };
-  });
 }

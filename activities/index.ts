@@ -1,8 +1,8 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { LongwatchError } from '../core/errors.js';
 import { isTransient } from '../store/database.js';
-import { expireApproval, openApproval } from './approvals.js';
-import { consultApprover, endConsultation } from './approver.js';
+import { endConsultation, expireApproval, openApproval } from './approvals.js';
+import { consultApprover } from './approver.js';
 import { runCall } from './calls.js';
 import { concludeJob } from './conclusions.js';
 import { environmentSteps } from './environments/steps.js';

@@ -31,11 +31,14 @@ export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number>
 
 /** Ticks serve the agent's schedule. This finds the rest, and what a tick has missed by a minute, as after a pause. */
 function wanting(sql: Sql, agent: string) {
+  const users = sql`select user_id from longwatch.pass_states where agent = ${agent}`;
+  const isFree = sql`checking_until is null and queued_at is null`;
+  // A branch for each index, since this is asked twice a second.
   return sql`
-    select user_id from longwatch.pass_states where agent = ${agent} and (
-      checking_until <= now()
-      or (checking_until is null and queued_at is null and (
-        wake_at <= now() or due_at <= now() - interval '1 minute' or (schedule is not null and due_at <= now()))))`;
+    ${users} and checking_until <= now()
+    union all ${users} and wake_at <= now() and ${isFree}
+    union all ${users} and due_at <= now() - interval '1 minute' and ${isFree}
+    union all ${users} and schedule is not null and due_at <= now() and ${isFree}`;
 }
 
 function queued(sql: Sql, agent: string) {
@@ -136,16 +139,20 @@ export async function releaseUsers(
   if (looks.length === 0) return;
   const { isIdle, isQueued, hasFailed, againMs } = finding;
   const again = sql`now() + make_interval(secs => ${(againMs ?? 0) / 1000})`;
-  const times = (key: 'wasDue' | 'nextDue') => looks.map((look) => look[key]?.toISOString() ?? null);
+  // Looked up by key: as a join, a table with no statistics yet made this take the square of the page's size.
+  const times = JSON.stringify(
+    Object.fromEntries(looks.map(({ userId, wasDue, nextDue }) => [userId, [wasDue, nextDue]])),
+  );
+  const time = (at: 0 | 1) => sql`((select ${times}::text::jsonb) -> s.user_id ->> ${at}::integer)::timestamptz`;
   await sql`
     update longwatch.pass_states s set checking_by = null, checking_until = null,
-      due_at = case when s.enabled and date_trunc('milliseconds', s.due_at) is not distinct from l.was_due::timestamptz then l.next_due::timestamptz else s.due_at end,
+      due_at = case when s.enabled and date_trunc('milliseconds', s.due_at) is not distinct from ${time(0)}
+        then ${time(1)} else s.due_at end,
       queued_at = ${isQueued ? sql`coalesce(s.queued_at, clock_timestamp())` : null}
       ${isIdle ? sql`, failures = 0, not_before = null` : sql``}
       ${hasFailed ? sql`, failures = s.failures + 1, not_before = ${again}` : sql``}
       ${againMs === undefined ? sql`` : sql`, wake_at = case when s.enabled then ${again} end, burst_at = null`}
-    from unnest(${looks.map(({ userId }) => userId)}::text[], ${times('wasDue')}::text[], ${times('nextDue')}::text[]) l (user_id, was_due, next_due)
-    where s.agent = ${agent} and s.user_id = l.user_id and s.checking_by = ${sweep}`;
+    where s.agent = ${agent} and s.user_id = any(${looks.map(({ userId }) => userId)}::text[]) and s.checking_by = ${sweep}`;
 }
 
 /** Until the commit, no other pass of the agent starts, so its room can be counted. */

@@ -58,6 +58,7 @@ async function checkTypes(project: string) {
   writeFileSync(
     join(project, 'mine.mts'),
     `import { createClient, defineTool, type Job } from 'longwatch';
+    import { memoryLint, triage } from 'longwatch/agents';
     import { scriptedModel } from 'longwatch/testing';
     import { z } from 'zod';
     const input = z.object({ amount: z.number() });
@@ -65,7 +66,8 @@ async function checkTypes(project: string) {
     defineTool({ description: 'Wrong type', input, run: ({ amount }) => amount.toUpperCase() });
     defineTool({ description: 'Wrong name', input, run: (args) => args.total });
     const job: Job = await createClient().startJob({ agent: 'support' });
-    scriptedModel([job.id]);`,
+    triage({ model: scriptedModel([job.id]) });
+    memoryLint({ scope: 'shared' });`,
   );
   const compilerOptions = { module: 'preserve', target: 'es2023', types: ['node'], strict: true, skipLibCheck: true };
   writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
@@ -73,7 +75,7 @@ async function checkTypes(project: string) {
   const tsc = join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc');
   const errors = await run(project, tsc, '--noEmit', '--pretty', 'false').catch((error) => error.stdout);
 
-  assert.deepEqual(errors.match(/^\S+\(\d+/gm), ['mine.mts(6', 'mine.mts(7'], errors);
+  assert.deepEqual(errors.match(/^\S+\(\d+/gm), ['mine.mts(7', 'mine.mts(8'], errors);
   assert.match(errors, /'toUpperCase' does not exist on type 'number'/);
 }
 
@@ -90,6 +92,8 @@ describe('the installed package (scripted model)', function () {
 
     await runMainJob(project);
     await checkTypes(project);
+    const script = "console.log(Object.keys(await import('longwatch/agents')).join())";
+    assert.equal(await run(project, process.execPath, '--input-type=module', '-e', script), 'memoryLint,triage\n');
   });
 
   it('builds itself when installed from a git URL, and runs the main job', async () => {
