@@ -97,7 +97,8 @@ async function selectionOf(
   const isByHand = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
   if (isByHand) return user === undefined ? { after } : { user };
   // A tick may have waited for a worker since before the agent was disabled.
-  if (agent.paused && (await services.isPaused(agent))) return undefined;
+  const mayBePaused = agent.paused || (!wakes && after === '');
+  if (mayBePaused && (await services.isPaused(agent))) return undefined;
   return wakes ? { wakes } : schedule ? { due: now, after } : undefined;
 }
 

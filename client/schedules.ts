@@ -46,10 +46,10 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       : '';
 
   const name = scheduleId(taskQueue, id);
-  const hadTimes = await askTemporal(backend, async ({ schedule: schedules }) => {
+  const { hadTimes, isPaused } = await askTemporal(backend, async ({ schedule: schedules }) => {
     try {
       await schedules.create({ scheduleId: name, ...wanted, state: { paused, note } });
-      return false;
+      return { hadTimes: false, isPaused: paused };
     } catch (error) {
       if (!(error instanceof ScheduleAlreadyRunning)) throw error;
       const handle = schedules.getHandle(name);
@@ -57,11 +57,11 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       // Unless we were asked to change it, the state stays: a Schedule that someone paused is still paused after a deploy.
       const state = pauseWanted === null ? before.state : { ...before.state, paused: pauseWanted, note };
       await handle.update(() => ({ ...wanted, state }));
-      return Boolean(before.spec.intervals?.length);
+      return { hadTimes: Boolean(before.spec.intervals?.length), isPaused: state.paused };
     }
   });
   // Whoever it has never run for is due now. An agent may also have been disabled before its first sweep reached them.
-  if (schedule && !paused && (!hadTimes || pauseWanted === false || agent.syncedVersion === 0))
+  if (schedule && !isPaused && (!hadTimes || pauseWanted === false || agent.syncedVersion === 0))
     await startSweep(backend, agent, 'due');
 }
 

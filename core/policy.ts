@@ -87,10 +87,8 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
 /** False for a tool of which every call would be denied, whatever its arguments. */
 export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
   const mayPass = (rules: Numbered[]) => {
-    const decisive = rules.find(
-      ({ rule, isMute }) => isMute || rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0,
-    );
-    return decisive?.rule.action !== 'deny' || decisive.isMute;
+    const decisive = rules.find(({ rule }) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0);
+    return decisive?.rule.action !== 'deny';
   };
   return groupsOf(policy, subject)?.every((group) => readingsOf(policy, group, subject, tool).every(mayPass)) ?? false;
 }
@@ -111,21 +109,22 @@ const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has n
 interface Numbered {
   rule: Rule;
   id: string;
-  /** It has no say here: reached first, it only shows that no later rule restricts the call. */
+  /** An `allow` for an agent above. It is not handed down, but nor is what stands after it. */
   isMute: boolean;
 }
 
 /**
  * A group's rules as they read for the agent, and then for each agent above it. Of those, only an `ask` or a `deny` that
- * singles that agent out is handed down, and it holds wherever it stands in the list.
+ * singles that agent out is handed down, and no rule for the sub-agent comes before it.
  */
 function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool: string): Numbered[][] {
   const rules = (Object.hasOwn(groups, group) && groups[group]) || DENY_ALL;
   const own = agents.at(-1)?.id ?? '';
   return [...new Set(agents.map(({ id }) => id).toReversed())].map((agent) =>
     rules.flatMap((rule, index) => {
-      const isMute = agent !== own && (rule.action === 'allow' || concerns(rule, own, tool));
-      return concerns(rule, agent, tool) ? { rule, id: `${group}#${index + 1}`, isMute } : [];
+      const isMute = agent !== own && rule.action === 'allow';
+      const isReadAlready = agent !== own && !isMute && concerns(rule, own, tool);
+      return concerns(rule, agent, tool) && !isReadAlready ? { rule, id: `${group}#${index + 1}`, isMute } : [];
     }),
   );
 }

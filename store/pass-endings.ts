@@ -6,7 +6,7 @@ import { findAgent } from './agents.js';
 import { announce, WAKES } from './changes.js';
 import type { CallRow } from './calls.js';
 import type { Sql } from './database.js';
-import { blameClaimed, decideEvents, findWaiting, moveClaimed } from './event-states.js';
+import { blameClaimed, decideEvents, findWaiting, keptItsEvents, moveClaimed } from './event-states.js';
 import { wakeForEvents } from './events.js';
 import { jobAndBelow } from './families.js';
 import type { JobRow } from './jobs.js';
@@ -53,8 +53,9 @@ export async function endPass(sql: Sql, job: JobRow): Promise<void> {
   const waiting = events ? await findWaiting(sql, job.agent, job.userId, job.createdAt) : undefined;
   // Events that the failure is put down to wait out the back-off. Others need not, whether they are here or yet to come.
   const isHeld = next.failures > 0 && !next.isEventsFault;
-  const delayMs =
-    isHeld || (next.failures > 0 && !waiting?.hasUntried) ? backoffMs(passes.retryDelay, next.failures) : 0;
+  // When batch after batch fails, it is not the events, and the backlog should not be spent on finding that out.
+  const mayGoOn = !isHeld && waiting?.hasUntried === true && next.failures <= 2;
+  const delayMs = next.failures > 0 && !mayGoOn ? backoffMs(passes.retryDelay, next.failures) : 0;
   // A cancel is not undone at once. Events that came during the pass are no backlog: they wait as any others do.
   const isWanted = next.retry === true || (waiting?.hasOlder === true && job.status !== 'cancelled');
   const at = sql`clock_timestamp() + make_interval(secs => ${delayMs / 1000})`;
@@ -69,7 +70,8 @@ export async function endPass(sql: Sql, job: JobRow): Promise<void> {
 async function completed(sql: Sql, { job, failures }: Pass): Promise<Next> {
   const { decided = 0, notified = 0 } = job.counters ?? {};
   const isFruitless = job.eventCount > 0 && decided === 0;
-  if (!isFruitless)
+  // One that called no model says nothing of whether the provider is up.
+  if (!isFruitless && !job.skipsModel)
     await sql`update longwatch.pass_states set succeeded_at = clock_timestamp() where agent = ${job.agent} and user_id = ${job.userId}`;
   if (decided >= job.eventCount) return { failures: 0 };
 
@@ -106,16 +108,14 @@ async function failed(sql: Sql, { job, failures: before }: Pass): Promise<Next> 
     const body = `It failed (${code}) after it had acted, so it is not started over. ${then}`;
     if (next === 'leave') await notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
   } else if (job.eventCount > 0) {
-    await dropHeld(sql, job.id);
-    if (mayBeAnEvent(code)) await blame(sql, job, code, `The pass failed (${code}).`);
-    else await moveClaimed(sql, job, 'waiting', `The pass failed (${code}).`);
+    const reason = `The pass failed (${code}).`;
+    if (mayBeAnEvent(code)) await blame(sql, job, code, reason);
+    else await moveClaimed(sql, job, 'waiting', reason);
+    // With its one event set aside the pass can still be retried, and must then send what it held.
+    if (!(await keptItsEvents(sql, job))) await dropHeld(sql, job.id);
   }
-  if (
-    failures === FAILURES_TO_TELL &&
-    next !== 'leave' &&
-    (job.eventCount === 0 || !mayBeAnEvent(code) || isOutage(code))
-  ) {
-    const body = `${failures} in a row have failed, the last with ${code}. They are still being tried. \`longwatch show ${job.id}\` has the cause.`;
+  if (failures === FAILURES_TO_TELL && !(acted && next === 'leave')) {
+    const body = `${failures} in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
     await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
   }
   const isEventsFault = !acted && job.eventCount > 0 && mayBeAnEvent(code) && !isOutage(code);

@@ -29,6 +29,19 @@ export function createApp(backend: Backend, log: Logger): App {
   });
   app.get('/api/openapi.json', (c) => c.json(openApiDocument()));
 
+  // Where a notification's link leads. It needs no token, so it looks nothing up.
+  app.get('/approvals/:id{apr_[0-9a-f]+}', (c) => {
+    const id = c.req.param('id');
+    const ways = [
+      'approvals    # read it',
+      `approve ${id}`,
+      `deny ${id} --note "why"`,
+      `answer ${id}    # for a question`,
+    ];
+    return c.text(
+      `To answer this approval, with your token:\n\n${ways.map((way) => `  npx longwatch ${way}\n`).join('')}\nIt is also at /api/approvals/${id}.\n`,
+    );
+  });
   app.post('/hooks/:id', async (c) => inertJson(c, await receiveHook(backend, c.req.param('id'), c.req), 200));
 
   app.use('/api/*', requireToken(backend));

@@ -196,6 +196,17 @@ describe('policy', () => {
     assert.deepEqual([below({ agent: 'desk' }), below({})], ['deny', 'allow']);
   });
 
+  it("lets no rule for everyone stand between a sub-agent and its parent's deny", () => {
+    const rules = [
+      { agent: 'helper', tool: 'pay', action: 'allow' },
+      { tool: 'pay', when: { n: { gt: 500 } }, action: 'deny' },
+      { agent: 'desk', tool: 'pay', action: 'deny' },
+    ];
+    const below = (n) =>
+      ruleOn({ groups: { default: rules }, roles }, subject('member', null, null), PAY, { n }).action;
+    assert.deepEqual([below(10), below(900)], ['deny', 'deny']);
+  });
+
   it('finds what a schema declares through references, alternatives and lists', () => {
     const options = { properties: { file: {}, again: { $ref: '#/$defs/options' } } };
     for (const to of [

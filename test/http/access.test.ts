@@ -22,6 +22,13 @@ describe('HTTP access (scripted model)', () => {
     }
   });
 
+  it("serves a notification's link without a token, and repeats nothing but an id", async () => {
+    const nobody = caller({ url: (await (await installation()).serve()).url });
+
+    assert.match(await (await nobody.raw('GET', '/approvals/apr_0a')).text(), /longwatch approve apr_0a\n/);
+    assert.equal((await nobody.raw('GET', '/approvals/apr_0a%3Cb%3E')).status, 404);
+  });
+
   it('stores no token, and nothing that would pass for one', async () => {
     const lw = await installation();
     const { member } = await served(lw);

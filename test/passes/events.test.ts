@@ -138,7 +138,7 @@ describe('events (scripted model)', () => {
         ['10', 'The pass came to no decision on it.'],
       ],
     );
-    assert.deepEqual((await titlesOf(lw.client)).toSorted(), [
+    assert.deepEqual((await titlesOf(lw.client)).filter((title) => !title.endsWith('keep failing')).toSorted(), [
       'desk has set an event aside',
       'desk has set an event aside',
       't0',
@@ -243,6 +243,37 @@ describe('events (scripted model)', () => {
       (await lw.settled()).slice(2).map(({ status }) => status),
       ['done', 'done'],
     );
+  });
+
+  it('spends no backlog on a fault that fails every batch, and takes a pass without the model as no sign of health', async () => {
+    const prompt = ({ user, events }) => ({ text: user.id === 'ann' ? null : JSON.stringify(events) });
+    const agent = { events: { wake: '1ms', batch: 1 }, passes: { retryDelay: '1h' }, prompt };
+    const lw = await passing(() => Promise.reject(new Error('down')), agent, { users: ['ann'] });
+    await lw.client.addEvents(numbered(9));
+
+    await until(async () => Date.parse((await lw.client.getAgent('desk')).mine.nextAt) > Date.now() + 60_000);
+    assert.equal((await lw.passes()).length, 3);
+    await lw.client.as('ann').addEvents(numbered(1));
+    await lw.settled('ann');
+    assert.equal((await lw.db`select from longwatch.pass_states where succeeded_at is not null`).length, 0);
+  });
+
+  it('tells a user whose passes keep failing, and sends what a pass held when a person carries it on', async () => {
+    let isDown = true;
+    const script = ({ turn }) =>
+      turn === 1 ? call('notify', { title: 'held' }) : isDown ? Promise.reject(new Error('down')) : 'Done.';
+    const lw = await passing(script, { events: { wake: '1ms' }, passes: { retryDelay: '1h' }, notify: true });
+    await lw.client.addEvents(numbered(1));
+    await lw.endedPasses(1);
+    await lw.db`update longwatch.event_states set lone_failures = 9`;
+    await lw.db`update longwatch.pass_states set failures = 4`;
+    await lw.client.triggerAgent('desk');
+    const [{ jobId }] = await lw.settled();
+
+    isDown = false;
+    await lw.ended((await lw.client.retryJob(jobId)).id);
+
+    assert.deepEqual(await titlesOf(lw.client), ['desk has set an event aside', 'Passes of desk keep failing', 'held']);
   });
 
   it("gives triage no tool that could obey an event's order to rewrite the user's notes", async () => {

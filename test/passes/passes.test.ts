@@ -178,6 +178,17 @@ describe('passes (scripted model)', () => {
     assert.ok(payloads.length > 5 && !payloads.some((each) => Buffer.from(each.slice(8), 'base64').includes('secret')));
   });
 
+  it('starts nothing when a deploy gives a schedule to an agent that was paused in Temporal', async () => {
+    const lw = await passing(['Done.'], { events: { wake: '1h' } });
+    await lw.client.addEvents(numbered(1));
+    await lw.schedule.pause();
+    await lw.worker.stop();
+    await lw.deploy({ schedule: WEEKLY });
+
+    const due = { workflowId: `${lw.name}-due`, taskQueue: lw.name, args: [{ agent: 'desk', due: true }] };
+    assert.deepEqual([(await lw.temporal.workflow.execute('sweep', due)).started, await lw.passes()], [0, []]);
+  });
+
   it('fails a job whose prompt keeps losing its worker, in place of trying for ever', async () => {
     let asked = 0;
     const lw = await passing([], { prompt: () => (asked++, 'Go.') });
