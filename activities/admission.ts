@@ -12,7 +12,7 @@ import { agentOf, type Services } from './services.js';
 /** With `agent`, it is that agent's cap. */
 type Obstacle = JobError & { agent?: string };
 
-/** Why no model may be called for this user now. `agents` is the one that would call it, and then those above it. */
+/** Why no model may be called for this user now. `agents` runs from the top job's down to the one that would call it. */
 export async function findObstacle(
   { config }: Services,
   sql: Sql,
@@ -29,9 +29,9 @@ export async function findObstacle(
   }
   const caps: ['user' | 'agent', string, DailyBudget | null | undefined][] = [
     ['user', user.id, user.dailyBudget ?? role.dailyBudget],
-    ...agents.toReversed().map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
+    ...agents.map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
   ];
-  const info = config.agents.get(agents[0] ?? '')?.info;
+  const info = config.agents.get(agents.at(-1) ?? '')?.info;
   for (const [holder, id, cap] of caps) {
     if (!cap) continue;
     if (cap.maxCostUsd !== undefined && !info?.priced) {
@@ -50,7 +50,7 @@ export async function findObstacle(
 /** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
   const family = [...(job.ancestors ?? []), job];
-  const agents = family.map(({ agent }) => agent).toReversed();
+  const agents = family.map(({ agent }) => agent);
   const obstacle: Obstacle | undefined =
     passTimeout(services, job) ?? (await findObstacle(services, sql, user, agents));
   if (!obstacle) return true;

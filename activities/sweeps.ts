@@ -71,7 +71,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   const patienceMs = 'user' in selection ? PATIENCE_MS.one : PATIENCE_MS.many;
   await inPool(open, async (candidate) => {
     const asked = hasWork(candidate);
-    const answer = await unlessSlow(asked, patienceMs);
+    const answer = await within(patienceMs, () => asked).catch(() => undefined);
     if (answer === 'no') idle.push(candidate);
     else if (answer) counts[await actOn(sweep, candidate, answer)]++;
     else {
@@ -136,12 +136,6 @@ function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidat
       : await guarded(() => definition.hasWork?.(agentContext(services, ready, userOf(candidate))), candidate.userId);
     return !answer ? 'failed' : answer.value ? 'yes' : 'no';
   };
-}
-
-async function unlessSlow<T>(work: Promise<T>, patienceMs: number): Promise<T | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  const tired = new Promise<undefined>((resolve) => (timer = setTimeout(() => resolve(undefined), patienceMs)));
-  return Promise.race([work, tired]).finally(() => clearTimeout(timer));
 }
 
 async function inPool<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {

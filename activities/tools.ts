@@ -33,15 +33,20 @@ function readResultTool({ db }: Services): ReadyTool {
   return prepareTool(READ_RESULT, tool, READ_RESULT);
 }
 
+/** A job's tools are asked for at every step, and making their JSON Schemas is slow. Each worker has agents of its own. */
+const steady = new WeakMap<ReadyAgent, ReadyTool[]>();
+
 /** The tools that are the same for all of an agent's jobs. */
 function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
-  const builtIn = [
-    services.environments.tools(agent),
-    services.outbox.tools(agent),
-    noteTools(services, agent),
-    eventTools(services, agent),
+  const tools = steady.get(agent) ?? [
+    ...agent.tools.values(),
+    ...services.environments.tools(agent),
+    ...services.outbox.tools(agent),
+    ...noteTools(services, agent),
+    ...eventTools(services, agent),
   ];
-  return [...agent.tools.values(), ...builtIn.flat()];
+  steady.set(agent, tools);
+  return tools;
 }
 
 /** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */

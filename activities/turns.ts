@@ -118,7 +118,9 @@ async function askModel(
   const offered = tools.filter((tool) => policy.offers(tool));
   const prompt = await preparePrompt(services, { agent, job, tools: offered, head: turn.parentId, signal });
   const answer =
-    'failure' in prompt ? { ...prompt, workMs: 0 } : await answerTo(services, start, { ...prompt, tools }, signal);
+    'failure' in prompt
+      ? { ...prompt, workMs: 0 }
+      : await answerTo(services, start, { ...prompt, tools, offered }, signal);
 
   return recordOnJob(services, turn.jobId, async (sql, locked) => {
     await bookModelCall(sql, locked, agent, answer);
@@ -146,15 +148,15 @@ type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: Mode
 async function answerTo(
   services: Services,
   { agent, job, policy }: Start,
-  { instructions, transcript, tools: own }: Prompt & { tools: ReadyTool[] },
+  { instructions, transcript, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const tools = [...own, ...readingTools(services, transcript)];
+  const reading = readingTools(services, transcript);
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
   const answer = await callModel({
     agent,
     instructions,
-    tools: tools.filter((tool) => policy.offers(tool)),
+    tools: [...offered, ...reading],
     transcript,
     env: services.env,
     signal,
@@ -166,7 +168,7 @@ async function answerTo(
 
   const { parts } = answer;
   // A park suspends an environment, which is worth a step to make sure that no standing rule spares it.
-  const judging = { tools, policy, asksAtOnce: !agent.environment };
+  const judging = { tools: [...tools, ...reading], policy, asksAtOnce: !agent.environment };
   const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(judging, part, position)));
   const judged = agent.output && calls.length === 0 ? await judgeAnswer(agent.output, textOf(parts, 'text')) : {};
   if (judged.problem && countInvalidAnswers(transcript.messages) + 1 >= LIMITS.invalidAnswers) {

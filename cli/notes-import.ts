@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../core/errors.js';
@@ -6,6 +5,7 @@ import { MARKDOWN, notePathSchema } from '../core/note-paths.js';
 import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../core/notes.js';
 import { decodeText } from '../core/text.js';
 import { describeIssues } from '../core/validation.js';
+import { firstUndecodableLine, lineAt } from './input.js';
 
 export interface Skipped {
   path: string;
@@ -57,20 +57,6 @@ export function toText(bytes: Buffer, name: string): string {
   // UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
   if (text.includes('\0')) throw badLine(lineAt(text, text.indexOf('\0')), 'there is a NUL, which text does not have');
   return cleanText(text);
-}
-
-function firstUndecodableLine(bytes: Buffer): number {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
-  if (encoding) {
-    const text = new TextDecoder(encoding).decode(bytes);
-    return lineAt(text, Math.max(0, text.indexOf('\ufffd')));
-  }
-  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
-  return lines.findIndex((line) => !isUtf8(Buffer.from(line, 'latin1'))) + 1;
-}
-
-function lineAt(text: string, index: number): number {
-  return text.slice(0, index).split(/\r\n?|\n/).length;
 }
 
 function cannotRead(path: string) {

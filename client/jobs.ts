@@ -14,7 +14,7 @@ import { reopenJob } from '../store/endings.js';
 import { keptItsEvents } from '../store/event-states.js';
 import * as store from '../store/jobs.js';
 import { findLivePass, lockStarts } from '../store/sweeps.js';
-import { listStandings } from '../store/pass-states.js';
+import { findStanding } from '../store/pass-states.js';
 import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
@@ -129,7 +129,7 @@ async function checkPassMayGoOn(sql: Sql, job: store.JobRow): Promise<void> {
       'not_retryable',
       `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
     );
-  const resuming = (await listStandings(sql, job.userId)).find(({ agent }) => agent === job.agent)?.resumeJob ?? job.id;
+  const resuming = (await findStanding(sql, job.agent, job.userId))?.resumeJob ?? job.id;
   if (resuming !== job.id)
     throw new LongwatchError('not_retryable', `another pass, ${resuming}, is to be carried on first. Retry that one.`);
   if (await keptItsEvents(sql, job)) return;

@@ -5,7 +5,7 @@ import type { SweepCounts, SweepInput } from '../core/protocol.js';
 import { triggerSchema, type Trigger, type Triggered } from '../core/settings.js';
 import { parseOrThrow } from '../core/validation.js';
 import type { AgentRow } from '../store/agents.js';
-import { listStandings } from '../store/pass-states.js';
+import { findStanding } from '../store/pass-states.js';
 import { requireAgent, requirePasses } from './agents.js';
 import { askTemporal, type Backend, type Caller } from './backend.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
@@ -38,7 +38,7 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   if (paused && !isAdmin(caller))
     return { outcome: 'disabled', message: 'An admin has disabled this agent.', jobId: null, counts: null };
 
-  const ownPass = async () => (await listStandings(backend.db, caller.user.id)).find((each) => each.agent === id);
+  const ownPass = () => findStanding(backend.db, id, caller.user.id);
   const before = await ownPass();
   const counts = await sweepNow(backend, agent, isShared ? ADMIN : user);
   if (!counts)

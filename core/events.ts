@@ -33,7 +33,6 @@ export const receiptSchema = z.object({
 export type Receipt = z.infer<typeof receiptSchema>;
 
 export const eventStatusSchema = z.enum(['waiting', 'claimed', 'done', 'set_aside']);
-export type EventStatus = z.infer<typeof eventStatusSchema>;
 
 export const eventSchema = z.object({
   id: z.string(),

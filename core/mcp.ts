@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { approvalOption, fields, wrong } from './config-fields.js';
 import type { Config, Tool } from './definitions.js';
 import { duration, toMs, type Duration } from './durations.js';
-import { name as legalName } from './ids.js';
+import { foreignId, name as legalName } from './ids.js';
 import { isRecord } from './json.js';
 import { prepareEndpoint, type McpEndpoint } from './mcp-endpoints.js';
 import { prefixOf } from './mcp-names.js';
@@ -104,11 +104,9 @@ const IGNORED = new Set([...GRANTS, 'description', 'gallery', 'version', 'dev'])
 const withoutIgnored = (value: unknown) =>
   isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !IGNORED.has(key))) : value;
 
-export const mcpServersSchema = z.record(
-  z.string().regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, 'must be 1 to 255 characters, none of them a control character'),
-  z.preprocess(withoutIgnored, ownFields),
-  { error: 'must be an object of servers by name, such as { files: { command, args } }' },
-);
+export const mcpServersSchema = z.record(foreignId, z.preprocess(withoutIgnored, ownFields), {
+  error: 'must be an object of servers by name, such as { files: { command, args } }',
+});
 
 export const mcpUseSchema = z.union(
   [z.array(z.string()), z.record(z.string(), z.union([z.literal(true), z.array(z.string())]))],

@@ -45,12 +45,17 @@ export interface Standing extends PassState {
   waitingEvents: number;
 }
 
-export async function listStandings(sql: Sql, userId: string): Promise<Standing[]> {
+export async function listStandings(sql: Sql, userId: string, agent?: string): Promise<Standing[]> {
   return sql<Standing[]>`
     select ${stateColumns(sql)}, j.id as last_pass, j.status as last_status, j.created_at as last_started_at,
       (select count(*)::int from longwatch.event_states e
         where e.agent = s.agent and e.user_id = s.user_id and e.status = 'waiting') as waiting_events
-    from longwatch.pass_states s left join longwatch.jobs j on j.id = s.last_pass where s.user_id = ${userId}`;
+    from longwatch.pass_states s left join longwatch.jobs j on j.id = s.last_pass
+    where s.user_id = ${userId} ${agent ? sql`and s.agent = ${agent}` : sql``}`;
+}
+
+export async function findStanding(sql: Sql, agent: string, userId: string): Promise<Standing | undefined> {
+  return (await listStandings(sql, userId, agent))[0];
 }
 
 export function dueAfter({ info, anchor }: AgentRow, own: Schedule | null, timeZone: string, now: Date): Date | null {

@@ -3,7 +3,7 @@ import { changeAgent, findAgent } from './agents.js';
 import type { Sql } from './database.js';
 import type { Ending, JobRow } from './jobs.js';
 import { notifyAdmins } from './notifications.js';
-import { listStandings } from './pass-states.js';
+import { findStanding } from './pass-states.js';
 import { update } from './update.js';
 
 /** Counts an ending pass for or against its agent's key. It comes first in that commit: an agent is locked before its pass states. */
@@ -11,7 +11,7 @@ export async function judgeKey(sql: Sql, job: JobRow, { status, error }: Ending)
   if (status === 'completed' && !job.skipsModel)
     await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;
   if (status !== 'failed' || !error || !isKeyFailure(error.code, true)) return;
-  const failures = (await listStandings(sql, job.userId)).find(({ agent }) => agent === job.agent)?.failures;
+  const failures = (await findStanding(sql, job.agent, job.userId))?.failures;
   if (isKeyFailure(error.code, !failures)) await countKeyFailure(sql, job.agent, error.code);
 }
 

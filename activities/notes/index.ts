@@ -10,16 +10,9 @@ import { writingTools } from './writing-tools.js';
 /** Small, so that whoever works through all the notes lets heartbeats through in between. */
 const NOTES_AT_A_TIME = 25;
 
-/** A job's tools are asked for at every step, and making their JSON Schemas is slow. */
-const prepared = new WeakMap<ReadyAgent, ReadyTool[]>();
-
 export function noteTools({ db }: Basics, agent: ReadyAgent): ReadyTool[] {
-  const known = prepared.get(agent);
-  if (known) return known;
   const all = { ...readingTools(db), ...writingTools(db) };
-  const tools = noteToolNames(agent.definition).map((name) => prepareTool(name, all[name], name));
-  prepared.set(agent, tools);
-  return tools;
+  return noteToolNames(agent.definition).map((name) => prepareTool(name, all[name], name));
 }
 
 export function notesFor({ db }: Basics, userId: string): NotesReader {
