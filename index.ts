@@ -16,3 +16,5 @@ export type { Note } from './core/notes.js';
 export type { Notification } from './core/notifications.js';
 export type { Rule } from './core/rules.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';
+export { definePlaybook, type Playbook } from './core/investigations/definitions.js';
+export type { Receipt, Report } from './core/investigations/receipts.js';
