@@ -9,6 +9,7 @@ export const shownScheduleSchema = z
 /** What workers publish about an agent, so that the API needs none of the user's code. */
 export const agentInfoSchema = z.object({
   id: z.string(),
+  kind: z.enum(['agent', 'playbook']).describe("A playbook's jobs are investigations"),
   description: z.string().nullable(),
   model: z.string().nullable(),
   priced: z.boolean().describe('The model has a known price, so cost is counted'),
@@ -47,6 +48,7 @@ export type AgentInfo = z.infer<typeof agentInfoSchema>;
 
 /** Also for what an older worker published, before there were such fields. */
 export const AGENT_DEFAULTS = {
+  kind: 'agent',
   dailyBudget: null,
   group: null,
   hasApprover: false,

@@ -60,11 +60,11 @@ export function all(truths: Truth[]): Truth {
   return truths.includes(false) ? false : truths.includes(undefined) ? undefined : true;
 }
 
-function negate(truth: Truth): Truth {
+export function negate(truth: Truth): Truth {
   return truth === undefined ? undefined : !truth;
 }
 
-function some(truths: Truth[]): Truth {
+export function some(truths: Truth[]): Truth {
   return truths.includes(true) ? true : truths.includes(undefined) ? undefined : false;
 }
 

@@ -20,6 +20,13 @@ export function switchable(settings: z.ZodType) {
   return z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), settings.optional()).optional();
 }
 
+/** Checks a value by the schema that fits it. A union would report a mistake as "none of these", without its field. */
+export function either(choose: (value: unknown) => z.ZodType): z.ZodType {
+  return z.unknown().superRefine((value, context) => {
+    for (const issue of choose(value).safeParse(value).error?.issues ?? []) context.addIssue({ ...issue });
+  });
+}
+
 export const ttl = duration('1ms', '365d').optional();
 
 export const approvalOption = switchable(

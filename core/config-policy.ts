@@ -1,8 +1,8 @@
 import { isDeclared } from './conditions.js';
 import { wrong } from './config-fields.js';
 import type { AgentInfo } from './agents.js';
-import type { ReadyTool } from './config-tools.js';
-import type { Config } from './definitions.js';
+import { toolPath, type ReadyTool } from './config-tools.js';
+import type { AgentsConfig } from './definitions.js';
 import { asStored, isRecord } from './json.js';
 import { mayBeMcpTool } from './mcp.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
@@ -12,10 +12,11 @@ interface ReadyAgent {
   info: AgentInfo;
   tools: Map<string, ReadyTool>;
   builtIn: string[];
+  review?: ReadyTool;
 }
 
 /** Checks that groups and roles name only what exists: a misspelt deny would otherwise deny nothing, in silence. */
-export function preparePolicy(config: Config, agents: ReadyAgent[]): Policy {
+export function preparePolicy(config: AgentsConfig, agents: ReadyAgent[]): Policy {
   const policy: Policy = asStored({ groups: { [DEFAULT_GROUP]: [], ...config.groups }, roles: config.roles ?? null });
   const checkGroup = (path: string, group: string | null | undefined) => {
     if (group && !Object.hasOwn(policy.groups, group))
@@ -25,14 +26,15 @@ export function preparePolicy(config: Config, agents: ReadyAgent[]): Policy {
     checkGroup(`roles.${id}.group`, role.group);
     for (const group of role.groups ?? []) checkGroup(`roles.${id}.groups`, group);
   }
-  for (const { info, tools } of agents) {
+  const checkApprovers = (path: string, tool: ReadyTool | undefined) => {
+    const stray = tool?.approvers?.find((role) => !findRole(policy, role));
+    if (stray)
+      throw wrong(`${path}.approvers`, `there is no role ${stray}. Choose from ${roleNames(policy).join(', ')}.`);
+  };
+  for (const { info, tools, review } of agents) {
     checkGroup(`agents.${info.id}.group`, info.group);
-    for (const { name, approvers } of tools.values()) {
-      const stray = approvers?.find((role) => !findRole(policy, role));
-      const remedy = `Choose from ${roleNames(policy).join(', ')}.`;
-      if (stray)
-        throw wrong(`agents.${info.id}.tools.${name}.approval.approvers`, `there is no role ${stray}. ${remedy}`);
-    }
+    for (const tool of tools.values()) checkApprovers(`${toolPath(info, tool.name)}.approval`, tool);
+    checkApprovers(`agents.${info.id}.review`, review);
   }
   for (const [group, rules] of Object.entries(policy.groups))
     rules.forEach((rule, index) => checkRule(rule, `groups.${group}.${index}`, config, agents));
@@ -72,7 +74,7 @@ function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputS
   );
 }
 
-function checkRule(rule: Rule, path: string, config: Config, agents: ReadyAgent[]): void {
+function checkRule(rule: Rule, path: string, config: AgentsConfig, agents: ReadyAgent[]): void {
   const findStray = (patterns: string | string[], exists: (name: string) => boolean) =>
     [patterns].flat().find((pattern) => !pattern.includes('*') && !exists(pattern));
 

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from './budgets.js';
-import { approvalOption, fields, fn, switchable, ttl } from './config-fields.js';
+import { approvalOption, either, fields, fn, switchable, ttl } from './config-fields.js';
 import { duration } from './durations.js';
 import { workspaceSchema } from './environments.js';
 import { name } from './ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
+import { isPlaybook, SHARED_FIELDS } from './investigations/definitions.js';
+import { playbookSchema } from './investigations/schema.js';
 import { isRecord } from './json.js';
 import { LIMITS } from './limits.js';
 import { mcpServersSchema, mcpUseSchema } from './mcp.js';
@@ -39,11 +41,7 @@ const ownTool = fields(
 
 const subAgent = fields({ agent: name, description: z.string().optional(), approval: approvalOption }, 'a sub-agent');
 
-// A union would report a mistake in a tool as "neither of the two", without its field.
-const tool = z.unknown().superRefine((value, context) => {
-  const { error } = (isRecord(value) && 'agent' in value ? subAgent : ownTool).safeParse(value);
-  for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-});
+const tool = either((value) => (isRecord(value) && 'agent' in value ? subAgent : ownTool));
 
 const patterns = z.array(z.string().min(1).max(255), "must be a list such as ['issues.*']").min(1).optional();
 
@@ -113,6 +111,12 @@ const agent = fields(
   'an agent from defineAgent()',
 );
 
+const playbook = playbookSchema(
+  Object.fromEntries(SHARED_FIELDS.map((field) => [field, agent.shape[field]])),
+  tool,
+  zodSchema,
+);
+
 const dollars = z.number().nonnegative();
 const price = fields(
   { input: dollars, output: dollars, cacheRead: dollars.optional(), cacheWrite: dollars.optional() },
@@ -122,9 +126,13 @@ const price = fields(
 export const configSchema = fields(
   {
     name: name.optional(),
-    agents: z.record(name, agent, {
-      error: 'must be an object of agents by name, such as { support: defineAgent(…) }',
-    }),
+    agents: z.record(
+      name,
+      either((value) => (isRecord(value) && isPlaybook(value) ? playbook : agent)),
+      {
+        error: 'must be an object of agents by name, such as { support: defineAgent(…) }',
+      },
+    ),
     groups: z
       .record(name, z.array(ruleSchema, 'must be a list of rules').max(1000), 'must be lists of rules by name')
       .optional(),

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { AgentInfo } from './agents.js';
 import { DEFAULT_TTL } from './approvals.js';
 import { wrong } from './config-fields.js';
-import type { Agent, Config, Effect, SubAgent, Tool } from './definitions.js';
+import type { Agent, AgentsConfig, Effect, SubAgent, Tool } from './definitions.js';
 import { toMs } from './durations.js';
 import { messageOf } from './errors.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
@@ -28,15 +28,27 @@ export interface ReadyTool {
 }
 
 /** The tools that the config itself gives an agent. */
-export function prepareTools({ tools = {}, askUser }: Agent, path: string, config: Config): ReadyTool[] {
+export function prepareTools(
+  { tools = {}, askUser }: Agent,
+  owner: Pick<AgentInfo, 'id' | 'kind'>,
+  config: AgentsConfig,
+): ReadyTool[] {
   const own = Object.entries(tools).map(([name, tool]) => {
-    const at = `${path}.tools.${name}`;
+    const at = toolPath(owner, name);
     if (name.startsWith('longwatch_')) throw wrong(at, 'names that start with longwatch_ are reserved. Rename it.');
     if (name === ASK_USER && askUser) throw wrong(at, 'askUser adds a tool of this name. Rename yours.');
     return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
   });
   if (!askUser) return own;
-  return [...own, { ...prepareTool(ASK_USER, askUserTool(askUser), `${path}.askUser`), asks: false, isQuestion: true }];
+  return [
+    ...own,
+    { ...prepareTool(ASK_USER, askUserTool(askUser), `agents.${owner.id}.askUser`), asks: false, isQuestion: true },
+  ];
+}
+
+/** Where in the config a tool is written. */
+export function toolPath({ id, kind }: Pick<AgentInfo, 'id' | 'kind'>, name: string): string {
+  return kind === 'playbook' ? `agents.${id}.actions.${name}.tool` : `agents.${id}.tools.${name}`;
 }
 
 export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
@@ -50,7 +62,7 @@ function prepareSubAgent(
   name: string,
   { agent, description, approval = false }: SubAgent,
   path: string,
-  { agents }: Config,
+  { agents }: AgentsConfig,
 ): ReadyTool {
   if (!Object.hasOwn(agents, agent))
     throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);

@@ -5,13 +5,16 @@ import { wrong } from './config-fields.js';
 import { preparePolicy } from './config-policy.js';
 import { configSchema } from './config-schema.js';
 import { describeTool, jsonSchemaOf, prepareTools, type ReadyTool } from './config-tools.js';
-import type { Agent, Config, ModelObject } from './definitions.js';
+import type { Agent, AgentsConfig, Config, ModelObject } from './definitions.js';
 import { toMs } from './durations.js';
 import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
 import { READ_EVENT } from './events.js';
 import { asStored } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
 import { prepareMcp, type ReadyMcp } from './mcp.js';
+import { asAgent, reviewTool } from './investigations/agents.js';
+import { isPlaybook, type Playbook } from './investigations/definitions.js';
+import { preparePlaybook, type ReadyPlaybook } from './investigations/playbooks.js';
 import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { noteToolNames } from './notes.js';
 import { NOTIFY, prepareNotifications, type ReadyNotifications } from './notifications.js';
@@ -33,6 +36,9 @@ export interface ReadyAgent {
   environment: ReadyEnvironment | undefined;
   /** The tools that its options give it, which exist only in a worker. */
   builtIn: string[];
+  playbook?: ReadyPlaybook;
+  /** With a playbook: the tool that its reviews are calls of. */
+  review?: ReadyTool;
 }
 
 export interface ReadyConfig {
@@ -47,9 +53,16 @@ export interface ReadyConfig {
 /** Checks a user's config and fills in its defaults. */
 export function prepareConfig(value: unknown, env: Env): ReadyConfig {
   parseOrThrow(configSchema, value, 'config_invalid');
-  const config = value as Config;
+  const written = Object.entries((value as Config).agents);
+  const config: AgentsConfig = {
+    ...(value as Config),
+    agents: Object.fromEntries(written.map(([id, each]) => [id, isPlaybook(each) ? asAgent(each) : each])),
+  };
   const agents = new Map(
-    Object.entries(config.agents).map(([id, agent]) => [id, prepareAgent(id, agent, config, env)]),
+    written.map(([id, each]) => [
+      id,
+      isPlaybook(each) ? prepareInvestigator(id, each, config) : prepareAgent(id, each, config, env),
+    ]),
   );
   checkCostCaps(config, agents);
   return {
@@ -79,7 +92,21 @@ function checkCostCaps({ roles = {} }: Config, agents: ReadyConfig['agents']): v
   }
 }
 
-function prepareAgent(id: string, definition: Agent, config: Config, env: Env): ReadyAgent {
+/** It has no model, whatever `LONGWATCH_MODEL` says, and no turns but those of its sub-agents. */
+function prepareInvestigator(id: string, definition: Playbook, config: AgentsConfig): ReadyAgent {
+  const playbook = preparePlaybook(definition, `agents.${id}`);
+  const agent = prepareAgent(id, asAgent(definition), config, {}, 'playbook');
+  const info: AgentInfo = { ...agent.info, budget: budgetOf(definition.budget ?? {}) };
+  return { ...agent, info, playbook, review: reviewTool(definition) };
+}
+
+function prepareAgent(
+  id: string,
+  definition: Agent,
+  config: AgentsConfig,
+  env: Env,
+  kind: AgentInfo['kind'] = 'agent',
+): ReadyAgent {
   const path = `agents.${id}`;
   const model = definition.model ?? (env.LONGWATCH_MODEL || undefined);
   if (!model && !definition.modelOptional)
@@ -96,9 +123,10 @@ function prepareAgent(id: string, definition: Agent, config: Config, env: Env): 
   const named = model ? modelName(model) : null;
   const pricer = named ? findPricer(named, config.prices?.[named]) : () => 0;
 
-  const tools = prepareTools(definition, path, config);
+  const tools = prepareTools(definition, { id, kind }, config);
   const info: AgentInfo = {
     id,
+    kind,
     description: definition.description ?? null,
     model: named,
     priced: pricer !== undefined,

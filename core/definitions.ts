@@ -5,6 +5,7 @@ import type { Duration } from './durations.js';
 import type { Workspace } from './environments.js';
 import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './hooks.js';
 import type { InterventionKind } from './interventions.js';
+import type { Playbook } from './investigations/definitions.js';
 import type { McpServer, McpUse } from './mcp.js';
 import type { NotesAccess } from './notes.js';
 import type { NotificationSettings } from './notifications.js';
@@ -176,7 +177,7 @@ export interface Price {
 export interface Config {
   /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
   name?: string;
-  agents: Record<string, Agent>;
+  agents: Record<string, Agent | Playbook>;
   /** Security groups by name. In each, the first rule that matches a call decides it. */
   groups?: Record<string, Rule[]>;
   /** Once this is set, only these roles and `admin` exist. */
@@ -189,6 +190,9 @@ export interface Config {
   /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */
   heartbeatTimeout?: Duration;
 }
+
+/** A config with each playbook as the agent that runs it. */
+export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, Agent> };
 
 /** Infers the arguments of `run` and `reconcile` from `input`. */
 export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.output<Input> & string>): Tool<Input> {

@@ -25,5 +25,11 @@ export const LIMITS = {
   webhooksPerUser: 50,
   /** For each of a briefing's memo and a conclusion's state and output. */
   stateBytes: 1024 * 1024,
+  /** For each of a playbook's facts, hypotheses, signs, actions and rules. */
+  playbookParts: 100,
+  /** The most that its limits on cycles, transitions and schedules may be set to. */
+  investigationSteps: 500,
+  subjectChars: 500,
+  factBytes: 16 * 1024,
   pageSize: 200,
 } as const;

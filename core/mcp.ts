@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { approvalOption, fields, wrong } from './config-fields.js';
-import type { Config, Tool } from './definitions.js';
+import type { AgentsConfig, Tool } from './definitions.js';
 import { duration, toMs, type Duration } from './durations.js';
 import { foreignId, name as legalName } from './ids.js';
 import { isRecord } from './json.js';
@@ -114,7 +114,7 @@ export const mcpUseSchema = z.union(
 );
 
 /** Checks the servers and each agent's use of them, and fills in the defaults. */
-export function prepareMcp(config: Config, env: Env): ReadyMcp {
+export function prepareMcp(config: AgentsConfig, env: Env): ReadyMcp {
   const servers = new Map(Object.entries(config.mcpServers ?? {}));
   checkPrefixes([...servers.keys()]);
   const enabled = new Map(
@@ -171,7 +171,7 @@ function prepareServer(name: string, server: McpServer, env: Env): ReadyMcpServe
 }
 
 /** Whether one of the config's servers could have a tool that goes by this name here. */
-export function mayBeMcpTool(config: Config, name: string): boolean {
+export function mayBeMcpTool(config: AgentsConfig, name: string): boolean {
   const prefixes = Object.keys(config.mcpServers ?? {}).map(prefixOf);
   return legalName.safeParse(name).success && prefixes.some((prefix) => name !== prefix && name.startsWith(prefix));
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { domainPattern, emailAddress, hostPattern, parseUrl, type Allowed } from './channel-hosts.js';
 import { fields, wrong } from './config-fields.js';
-import type { Config } from './definitions.js';
+import type { AgentsConfig } from './definitions.js';
 import { duration, toMs, type Duration } from './durations.js';
 import type { Env } from './models.js';
 
@@ -67,7 +67,7 @@ export interface ReadyNotifications {
   maxPerJob: number;
 }
 
-export function prepareNotifications({ notifications = {}, agents }: Config, env: Env): ReadyNotifications {
+export function prepareNotifications({ notifications = {}, agents }: AgentsConfig, env: Env): ReadyNotifications {
   for (const [id, { notify, tools = {} }] of Object.entries(agents)) {
     if (notify && Object.hasOwn(tools, NOTIFY))
       throw wrong(`agents.${id}.tools.${NOTIFY}`, '`notify: true` adds a tool of this name. Rename yours.');

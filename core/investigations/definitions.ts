@@ -93,7 +93,7 @@ export interface Action<Facts extends Schemas = Schemas> {
   risk?: number;
   /** From 0 to 1: its worth where no likelihood says what it would teach. Default 0.5. */
   gain?: number;
-  /** Why it would be run. Default that of `mends`, or else the first of `verifies`. */
+  /** Why it would be run. Default that of `mends`, or else the one that it `verifies`. */
   hypothesis?: string;
   /** The hypotheses that its outcome confirms or rejects. */
   verifies?: string[];

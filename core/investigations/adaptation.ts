@@ -1,0 +1,124 @@
+// What follows from an outcome.
+import { toMs } from '../durations.js';
+import { findOverBudget, findProbeBar, type Situation } from './authority.js';
+import { judge } from './criteria.js';
+import type { Adaptation, Directive } from './definitions.js';
+import { argsOf } from './planning.js';
+import type { ReadyAction } from './playbooks.js';
+import type { Verification } from './receipts.js';
+import { actionOf, replanning, reviewing, stopped, type Case, type Move, type Result } from './state.js';
+import { isProvisional } from './verification.js';
+
+export interface Judged {
+  issued: Case;
+  action: ReadyAction;
+  call: Result['call'];
+  verification: Verification;
+}
+
+export function adapt(before: Situation, judged: Judged): Move {
+  const { playbook, state } = before;
+  const { maxTransitions } = playbook.limits;
+  if (state.transitions >= maxTransitions)
+    return stopped(state, 'adaptation_limit', `it has adapted to ${maxTransitions} outcomes, which is maxTransitions`);
+
+  const situation = { ...before, state: { ...state, transitions: state.transitions + 1 } };
+  const at = playbook.adapt.findIndex((rule) => matches(situation, rule, judged));
+  const directive = playbook.adapt[at] ?? defaultFor(judged);
+  return { ...follow(situation, directive, judged), directive: { do: directive.do, rule: at < 0 ? null : at + 1 } };
+}
+
+function matches({ assessment }: Situation, rule: Adaptation, { action, call, verification }: Judged): boolean {
+  const { on, of = action.name, stage, when } = rule;
+  // Or "on success, complete" would end it before the probe had run.
+  if (stage ? stage !== verification.stage : isProvisional(action, verification)) return false;
+  if (rule.do === 'verify_actively' && (!action.active || (verification.stage === 'passive' && call === 'refused')))
+    return false;
+  // A no from a person or from policy is not something to wait out.
+  if (rule.do === 'retry' && call === 'refused') return false;
+  const holds = !when || judge(when, assessment).truth === true;
+  return [on].flat().includes(verification.outcome) && [of].flat().includes(action.name) && holds;
+}
+
+function defaultFor({ action, verification }: Judged): Directive {
+  if (isProvisional(action, verification)) return { do: 'verify_actively' };
+  return { do: verification.outcome === 'needs_review' ? 'ask_person' : 'replan' };
+}
+
+function follow(situation: Situation, directive: Directive, judged: Judged): Move {
+  const { state } = situation;
+  const { action, outcome, stage, why } = judged.verification;
+  const cause = `${action} came out ${outcome}`;
+  switch (directive.do) {
+    case 'complete':
+      return stopped(state, 'objective_complete', cause);
+    case 'halt':
+      return stopped(state, 'halted_by_rule', cause);
+    case 'replan':
+      return replanning(state, cause);
+    case 'ask_person':
+      return reviewing(state, {
+        action,
+        reason: directive.reason ?? `${cause} (${why}). Approve to go on.`,
+        waives: false,
+      });
+    case 'schedule':
+      return schedule(situation, directive.action, 0, cause);
+    case 'verify_actively':
+      return probe(situation, judged.issued, toMs(judged.action.active?.wait ?? '0s'));
+    case 'retry':
+      // When it is the probe that was held up, running the action again would repeat its effect.
+      return stage === 'active' && outcome === 'blocked'
+        ? probe(situation, judged.issued, toMs(directive.wait))
+        : schedule(situation, action, toMs(directive.wait), cause);
+  }
+}
+
+/** It is authorised when its turn comes, under the policy and the suppressions of that time. */
+function schedule({ playbook, state }: Situation, action: string, waitMs: number, cause: string): Move {
+  const { maxSchedules } = playbook.limits;
+  actionOf(playbook, action);
+  if (state.scheduled.filter((name) => name === action).length >= maxSchedules)
+    return stopped(state, 'adaptation_limit', `${action} was scheduled ${maxSchedules} times, which is maxSchedules`);
+  const agenda = [{ action, isWaived: false }, ...state.agenda.filter((each) => each.action !== action)];
+  return replanning(
+    { ...state, agenda, scheduled: [...state.scheduled, action] },
+    `${cause}, so ${action} is next`,
+    waitMs,
+  );
+}
+
+export function probe(situation: Situation, issued: Case, waitMs: number): Move {
+  const { playbook, state } = situation;
+  const { maxSchedules } = playbook.limits;
+  const { active } = actionOf(playbook, issued.action);
+  if (!active) return replanning(state, `${issued.action} no longer has a probe`);
+  if (issued.probes >= maxSchedules)
+    return stopped(
+      state,
+      'adaptation_limit',
+      `${issued.action} was probed ${maxSchedules} times, which is maxSchedules`,
+    );
+
+  const action = actionOf(playbook, active.probe);
+  const bar = findProbeBar(situation, action) ?? findOverBudget(situation, action.cost);
+  if (bar) {
+    const runs = state.runs.map((run) =>
+      run.action === issued.action ? { ...run, outcome: 'blocked' as const } : run,
+    );
+    const why = `${issued.action} cannot be verified without ${action.name}`;
+    const move =
+      bar.reason === 'over_budget' ? stopped({ ...state, runs }, 'budget', why) : replanning({ ...state, runs }, why);
+    return { ...move, passedOver: [{ action: action.name, ...bar }] };
+  }
+  return {
+    state: {
+      ...state,
+      phase: 'awaiting_active_evidence',
+      case: { ...issued, probe: action.name, probes: issued.probes + 1 },
+      spent: state.spent + action.cost,
+    },
+    command: { type: 'collect_active_evidence', action: action.name, args: argsOf(situation, action), waitMs },
+    why: `to verify ${issued.action}`,
+  };
+}

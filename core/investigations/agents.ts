@@ -1,0 +1,42 @@
+// To schedules, policy and approvals, a playbook is an agent whose tools are its actions.
+import { z } from 'zod';
+import { prepareTool, type ReadyTool } from '../config-tools.js';
+import { defineTool, type Agent } from '../definitions.js';
+import { SHARED_FIELDS, type Playbook } from './definitions.js';
+
+export const REVIEW = 'longwatch_review';
+
+export function asAgent(playbook: Playbook): Agent {
+  const shared = Object.fromEntries(SHARED_FIELDS.map((field) => [field, playbook[field]])) as Partial<Agent>;
+  const tools = Object.fromEntries(Object.entries(playbook.actions).map(([name, { tool }]) => [name, tool]));
+  const spends = playbook.budget !== undefined || Object.values(tools).some((tool) => 'agent' in tool);
+  // An investigation has one subject, and each event may name another.
+  const batch = playbook.events?.batch ?? (typeof playbook.subject === 'function' ? 1 : undefined);
+  return {
+    ...shared,
+    ...(playbook.events && { events: { ...playbook.events, batch } }),
+    instructions: '',
+    modelOptional: true,
+    tools,
+    capabilities: playbook.capabilities ?? [
+      'cancel',
+      'pause_resume',
+      ...(spends ? ['update_budget' as const] : []),
+      'respond_to_approval',
+    ],
+  };
+}
+
+const reviewInput = z.object({ subject: z.string(), action: z.string(), reason: z.string(), believed: z.string() });
+
+/** A review is a call that a person answers, so that it has a call's deadline, hash and single result. */
+export function reviewTool({ review = {} }: Playbook): ReadyTool {
+  const tool = defineTool({
+    description: 'Ask a person whether the investigation may go on.',
+    input: reviewInput,
+    effect: 'read',
+    approval: review,
+    run: () => Promise.reject(new Error('a person answers a review')),
+  });
+  return prepareTool(REVIEW, tool, REVIEW);
+}

@@ -1,0 +1,108 @@
+// Whether an action may run. Planned actions, adaptive ones and probes all pass through here.
+import type { Assessment } from './beliefs.js';
+import { describeCriterion, judge } from './criteria.js';
+import { isSuppressed } from './experience.js';
+import { ONE, sum } from './fixed-point.js';
+import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
+import type { Exclusion } from './receipts.js';
+import { actionOf, runOf, type State, type World } from './state.js';
+
+export interface Situation {
+  playbook: ReadyPlaybook;
+  state: State;
+  world: World;
+  assessment: Assessment;
+}
+
+export type Bar = Omit<Exclusion, 'action'>;
+
+/** An action with the prerequisites that are not done, in the order in which they run. */
+export interface Path {
+  first: ReadyAction;
+  /** With their probes, so that nothing is started which could not be verified. */
+  cost: number;
+  risk: number;
+}
+
+export function isBar(value: object): value is Bar {
+  return 'reason' in value;
+}
+
+/** What only a review can lift. */
+export function findWaivable({ playbook, world }: Situation, { name, risk, learns }: ReadyAction): Bar | undefined {
+  const { memory, limits } = playbook;
+  if (risk > limits.maxRisk)
+    return { reason: 'over_risk', detail: `its risk of ${risk / ONE} is over the ceiling of ${limits.maxRisk / ONE}` };
+  if (memory && learns && isSuppressed(world.experience.get(name), memory, world.now))
+    return { reason: 'suppressed_by_experience', detail: 'it has been of no use for this subject, time after time' };
+  return undefined;
+}
+
+/** What stands in the way of an action itself. With `isPartial`, a prerequisite may yet show what it requires. */
+export function findBar(
+  situation: Situation,
+  action: ReadyAction,
+  { isWaived = false, isPartial = false } = {},
+): Bar | undefined {
+  const { state, world, assessment } = situation;
+  const { name, requires, mends } = action;
+  if (world.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
+  if (world.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
+  if (runOf(state, name)?.mayHaveRun)
+    return { reason: 'may_have_run', detail: 'its last call may have had its effect' };
+  if (mends && assessment.standing(mends) !== 'confirmed')
+    return { reason: 'requirement_unmet', detail: `it mends ${mends}, which is ${assessment.standing(mends)}` };
+  if (requires && !(judge(requires, { ...assessment, isPartial }).truth ?? isPartial))
+    return { reason: 'requirement_unmet', detail: `it requires ${describeCriterion(requires)}` };
+  return isWaived ? undefined : findWaivable(situation, action);
+}
+
+export function findUnmotivated({ assessment }: Situation, { hypothesis }: ReadyAction): Bar | undefined {
+  const standing = hypothesis && assessment.standing(hypothesis);
+  if (!standing || standing === 'open' || standing === 'confirmed') return undefined;
+  return { reason: 'hypothesis_not_open', detail: `${hypothesis} is ${standing}` };
+}
+
+export function findOverBudget({ playbook, state }: Situation, cost: number): Bar | undefined {
+  const left = playbook.limits.maxCost - state.spent;
+  return cost > left ? { reason: 'over_budget', detail: `it costs ${cost}, and ${left} is left` } : undefined;
+}
+
+/** A waiver is for the action alone, never for its prerequisites. */
+export function findPath(situation: Situation, action: ReadyAction, isWaived = false): Path | Bar {
+  const { playbook, state } = situation;
+  const isPending = (name: string) => !runOf(state, name)?.isDone;
+  const steps = new Set<ReadyAction>();
+  const visit = (step: ReadyAction) => {
+    if (steps.has(step)) return;
+    for (const name of step.after.filter(isPending)) visit(actionOf(playbook, name));
+    steps.add(step);
+  };
+  visit(action);
+
+  const own = findBar(situation, action, { isWaived, isPartial: steps.size > 1 });
+  if (own) return own;
+  for (const step of [...steps].slice(0, -1)) {
+    const outcome = runOf(state, step.name)?.outcome;
+    const why = outcome
+      ? `its outcome was ${outcome}`
+      : findBar(situation, step, { isPartial: step.after.some(isPending) })?.detail;
+    if (why) return { reason: 'prerequisite_unavailable', detail: `it comes after ${step.name}, and ${why}` };
+  }
+  const [first = action] = steps;
+  const costs = [...steps].map(({ cost, active }) => cost + (active ? actionOf(playbook, active.probe).cost : 0));
+  return { first, cost: sum(costs), risk: Math.max(...[...steps].map(({ risk }) => risk)) };
+}
+
+/** For an action that adaptation asks for. It meets all that a planned one does, but may have run before. */
+export function authorise(situation: Situation, action: ReadyAction, isWaived: boolean): Path | Bar {
+  const path = findUnmotivated(situation, action) ?? findPath(situation, action, isWaived);
+  return isBar(path) ? path : (findOverBudget(situation, path.cost) ?? path);
+}
+
+/** A probe runs at once or not at all, so its prerequisites must be done already. */
+export function findProbeBar(situation: Situation, probe: ReadyAction): Bar | undefined {
+  const pending = probe.after.find((name) => !runOf(situation.state, name)?.isDone);
+  if (pending) return { reason: 'prerequisite_unavailable', detail: `it comes after ${pending}, which is not done` };
+  return findBar(situation, probe);
+}

@@ -1,0 +1,113 @@
+import { all, negate, some, type Truth } from '../conditions.js';
+import { isRecord } from '../json.js';
+import type { Baseline, Criterion, FactTest, Scalar } from './definitions.js';
+import type { Evidence } from './knowledge.js';
+import type { Standing } from './receipts.js';
+
+/** What a criterion is judged on. */
+export interface View {
+  facts: Map<string, Evidence>;
+  baseline?: Map<string, Evidence>;
+  standing?(hypothesis: string): Standing | undefined;
+  /** A fact that was not observed may yet be, so `exists` does not know either. */
+  isPartial?: boolean;
+}
+
+export interface Finding {
+  truth: Truth;
+  /** The evidence, of `facts`, that makes it so. */
+  cites: Evidence[];
+}
+
+export const COMPARISONS = ['equals', 'contains', 'lt', 'lte', 'gt', 'gte'] as const;
+
+export function judge(criterion: Criterion, view: View): Finding {
+  if ('not' in criterion) {
+    const { truth, cites } = judge(criterion.not, view);
+    return { truth: negate(truth), cites };
+  }
+  if ('hypothesis' in criterion) {
+    const standing = view.standing?.(criterion.hypothesis);
+    return { truth: standing === criterion.is || (standing === 'mended' && criterion.is === 'confirmed'), cites: [] };
+  }
+  if ('fact' in criterion) return judgeFact(criterion, view);
+
+  const parts = ('all' in criterion ? criterion.all : criterion.any).map((part) => judge(part, view));
+  const truth = ('all' in criterion ? all : some)(parts.map((part) => part.truth));
+  return { truth, cites: [...new Set(parts.flatMap((part) => (part.truth === truth ? part.cites : [])))] };
+}
+
+function judgeFact(test: FactTest, { facts, baseline, isPartial }: View): Finding {
+  const evidence = facts.get(factOf(test.fact));
+  if (!evidence && isPartial) return { truth: undefined, cites: [] };
+  const value = valueAt(facts, test.fact);
+  const truths = COMPARISONS.flatMap((comparison) => {
+    const operand = test[comparison];
+    if (operand === undefined) return [];
+    const other = typeof operand === 'object' ? valueAt(baseline, operand.baseline) : operand;
+    return [evidence && other !== undefined ? compare(comparison, value, other) : undefined];
+  });
+  if (test.exists !== undefined) truths.push((value !== undefined && value !== null) === test.exists);
+  return { truth: all(truths), cites: evidence ? [evidence] : [] };
+}
+
+/** What was observed to be absent, or of another type, passes no comparison. */
+function compare(comparison: (typeof COMPARISONS)[number], value: unknown, other: unknown): boolean {
+  if (comparison === 'equals') return JSON.stringify(value) === JSON.stringify(other);
+  if (comparison === 'contains')
+    return Array.isArray(value)
+      ? value.includes(other)
+      : typeof value === 'string' && typeof other === 'string' && value.includes(other);
+  if (typeof value !== 'number' || typeof other !== 'number') return false;
+  return { lt: value < other, lte: value <= other, gt: value > other, gte: value >= other }[comparison];
+}
+
+export function factOf(path: string): string {
+  return path.split('.')[0] ?? path;
+}
+
+function valueAt(facts: Map<string, Evidence> | undefined, path: string): unknown {
+  const step = (value: unknown, key: string): unknown =>
+    (isRecord(value) || Array.isArray(value)) && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  return path
+    .split('.')
+    .slice(1)
+    .reduce(step, facts?.get(factOf(path))?.value);
+}
+
+export type Leaf = Exclude<Criterion, { all: unknown } | { any: unknown } | { not: unknown }>;
+
+export function leavesOf(criterion: Criterion | undefined): Leaf[] {
+  if (!criterion) return [];
+  if ('not' in criterion) return leavesOf(criterion.not);
+  if ('all' in criterion) return criterion.all.flatMap(leavesOf);
+  return 'any' in criterion ? criterion.any.flatMap(leavesOf) : [criterion];
+}
+
+export function factsRead(criterion: Criterion | undefined): string[] {
+  return leavesOf(criterion).flatMap((leaf) => ('fact' in leaf ? factOf(leaf.fact) : []));
+}
+
+const SYMBOLS = { equals: '=', contains: 'contains', lt: '<', lte: '<=', gt: '>', gte: '>=' };
+
+export function describeCriterion(criterion: Criterion, isInner = false): string {
+  if ('not' in criterion) return `not (${describeCriterion(criterion.not)})`;
+  if ('hypothesis' in criterion) return `${criterion.hypothesis} is ${criterion.is}`;
+  const parts =
+    'fact' in criterion
+      ? describeTests(criterion)
+      : ('all' in criterion ? criterion.all : criterion.any).map((part) => describeCriterion(part, true));
+  const text = parts.join('any' in criterion ? ' or ' : ' and ');
+  return isInner && parts.length > 1 ? `(${text})` : text;
+}
+
+function describeTests(test: FactTest): string[] {
+  const show = (operand: Scalar | Baseline) =>
+    typeof operand === 'object' ? `${operand.baseline} before` : JSON.stringify(operand);
+  return [
+    ...(test.exists === undefined ? [] : [`${test.fact} ${test.exists ? 'exists' : 'is absent'}`]),
+    ...COMPARISONS.flatMap((name) =>
+      test[name] === undefined ? [] : `${test.fact} ${SYMBOLS[name]} ${show(test[name])}`,
+    ),
+  ];
+}

@@ -1,0 +1,171 @@
+// The decision loop. It executes nothing and reads no clock: a state and an input give the next state, a command for its
+// host, and a receipt.
+import { adapt, probe } from './adaptation.js';
+import { findBar, findProbeBar, type Situation } from './authority.js';
+import { assess } from './beliefs.js';
+import { InvestigationError } from './errors.js';
+import { ONE } from './fixed-point.js';
+import { expire, observe, type Observation } from './knowledge.js';
+import { chooseNext } from './planning.js';
+import type { ReadyPlaybook } from './playbooks.js';
+import type { Phase } from './receipts.js';
+import { actionOf, checkRestored, replanning, reviewing, runOf, stopped } from './state.js';
+import type { Case, Input, Move, Result, Run, State, Transition, World } from './state.js';
+import { conclude, isProvisional, verify, wasUseful } from './verification.js';
+
+const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
+
+export function advance(playbook: ReadyPlaybook, state: State, input: Input, world: World): Transition {
+  if (!(playbook.limits.maxCycles >= 1))
+    throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
+  // Whatever is wrong with a state, it can be cancelled.
+  if (input.type !== 'cancel') checkRestored(playbook, state);
+  if (!phasesFor(input).includes(state.phase))
+    throw new InvestigationError(
+      'invalid_transition',
+      `an investigation that is ${state.phase} takes no ${input.type}`,
+    );
+
+  const host = { playbook, world };
+  const written = (move: Move) => withReceipt(playbook, state, move);
+  switch (input.type) {
+    case 'plan':
+      return reasonAndPlan(host, state, input.observations ?? [], written);
+    case 'result':
+      return written(takeResult(host, state, input));
+    case 'review':
+      return written(takeReview(state, input.isApproved));
+    case 'withdrawn':
+      return written(takeBack(host, state));
+    case 'cancel':
+      return written(stopped(state, 'cancelled', 'the job was cancelled'));
+  }
+}
+
+function phasesFor(input: Input): Phase[] {
+  if (input.type === 'result') return [`awaiting_${input.stage}_evidence`];
+  const phases = { plan: ['ready'], review: ['awaiting_review'], withdrawn: WAITING, cancel: ['ready', ...WAITING] };
+  return phases[input.type] as Phase[];
+}
+
+type Host = Pick<Situation, 'playbook' | 'world'>;
+
+function situationOf(host: Host, state: State): Situation {
+  return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
+}
+
+function reasonAndPlan(
+  host: Host,
+  before: State,
+  given: Observation[],
+  written: (move: Move) => Transition,
+): Transition {
+  const state = { ...before, knowledge: expire(observe(before.knowledge, before.subject, given), host.world.now) };
+  try {
+    return written(chooseNext(situationOf(host, state)));
+  } catch (error) {
+    if (!(error instanceof InvestigationError)) throw error;
+    throw new InvestigationError(error.code, error.message, written(replanning(state, error.message)));
+  }
+}
+
+function caseOf(state: State): Case {
+  if (!state.case) throw new InvestigationError('no_action_issued', 'no action was issued');
+  return state.case;
+}
+
+function takeResult(host: Host, state: State, result: Result): Move {
+  const issued = caseOf(state);
+  const action = actionOf(host.playbook, issued.action);
+  const observed = observe(state.knowledge, state.subject, result.call === 'ok' ? result.observations : []);
+  const fresh = observed.evidence.slice(state.knowledge.evidence.length);
+  const baseline = observed.evidence.filter(({ id }) => issued.baseline.includes(id));
+  const verification = verify(action, result, fresh, baseline);
+
+  const isPassive = result.stage === 'passive';
+  const outcome = isProvisional(action, verification) ? 'unknown' : verification.outcome;
+  const useful = wasUseful(action, outcome);
+  const earlier = runOf(state, action.name);
+  const evidence = fresh.map(({ id }) => id);
+  const run: Run = {
+    action: action.name,
+    outcome,
+    isDone: earlier?.isDone === true || useful === true || (outcome === 'false_positive' && action.verifies.length > 0),
+    mayHaveRun: isPassive ? result.call === 'unknown' : earlier?.mayHaveRun === true,
+    evidence: isPassive ? evidence : (earlier?.evidence ?? []),
+  };
+  const next: State = {
+    ...state,
+    knowledge: conclude(observed, issued, outcome),
+    runs: [...state.runs.filter((each) => each !== earlier), run],
+    agenda: state.agenda.filter((each) => each.action !== action.name),
+  };
+  const judged = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
+  const move = adapt(situationOf(host, next), { issued: judged, action, call: result.call, verification });
+
+  const teaches =
+    useful !== undefined && move.directive?.do !== 'verify_actively' && !isProvisional(action, verification);
+  return { ...move, verification, ...(teaches && { lesson: { action: action.name, wasUseful: useful } }) };
+}
+
+/** A yes lets it go on. It confirms nothing: only verification does. */
+function takeReview(state: State, isApproved: boolean): Move {
+  if (!isApproved) return stopped(state, 'review_refused', 'the review was denied, or expired');
+  const { action, waives } = state.review ?? {};
+  const agenda = state.agenda.map((each) => (waives && each.action === action ? { ...each, isWaived: true } : each));
+  const runs = state.runs.map((run) =>
+    !waives && run.action === action && run.outcome === 'needs_review' ? { ...run, isDone: true } : run,
+  );
+  return replanning({ ...state, agenda, runs }, 'the review was approved');
+}
+
+/** What never began costs nothing, but it has used its cycle, so this cannot go on for ever. */
+function takeBack(host: Host, state: State): Move {
+  const { playbook } = host;
+  if (state.review) {
+    if (state.transitions < playbook.limits.maxTransitions)
+      return reviewing({ ...state, transitions: state.transitions + 1 }, state.review);
+    return stopped(state, 'adaptation_limit', 'its review was dropped again, and maxTransitions is reached');
+  }
+  const issued = caseOf(state);
+  if (!issued.probe)
+    return replanning({ ...state, spent: state.spent - issued.cost }, `${issued.action} was dropped before it began`);
+  return probe(situationOf(host, { ...state, spent: state.spent - actionOf(playbook, issued.probe).cost }), issued, 0);
+}
+
+/**
+ * Throws unless what was issued may still begin. Time passes between a command and its call, in a pause or a wait for
+ * approval. What a person has approved may rest on evidence that has expired meanwhile.
+ */
+export function checkIssued(playbook: ReadyPlaybook, state: State, world: World, isApproved: boolean): void {
+  checkRestored(playbook, state);
+  const { action, probe: probing, revision, isWaived } = caseOf(state);
+  if (!probing && !isApproved && expire(state.knowledge, world.now).revision !== revision)
+    throw new InvestigationError('plan_stale', 'evidence that it was planned on has expired');
+
+  const situation = situationOf({ playbook, world }, state);
+  const issued = actionOf(playbook, probing ?? action);
+  const pending = issued.after.find((name) => !runOf(state, name)?.isDone);
+  const bar = probing ? findProbeBar(situation, issued) : findBar(situation, issued, { isWaived });
+  const why = bar?.detail ?? (pending && `it now comes after ${pending}`);
+  if (why) throw new InvestigationError('action_ineligible', why);
+}
+
+function withReceipt(playbook: ReadyPlaybook, before: State, { state: moved, lesson, ...rest }: Move): Transition {
+  const state = { ...moved, steps: before.steps + 1 };
+  const { evidence, expired, revision } = state.knowledge;
+  const receipt = {
+    step: state.steps,
+    from: before.phase,
+    to: state.phase,
+    revision,
+    evidence: evidence
+      .slice(before.knowledge.evidence.length)
+      .map(({ id, fact, value, source, reliability }) => ({ id, fact, value, source, reliability: reliability / ONE })),
+    expired: expired.slice(before.knowledge.expired.length),
+    beliefs: [...assess(playbook, state.knowledge).beliefs.values()],
+    ...rest,
+    spent: state.spent,
+  };
+  return { state, command: rest.command, receipt, ...(lesson && { lesson }) };
+}

@@ -1,0 +1,101 @@
+// A misspelt name would make a criterion silently never hold, so each is checked when the config is.
+import { wrong } from '../config-fields.js';
+import { COMPARISONS, factOf, leavesOf } from './criteria.js';
+import type { Action, Criterion, Playbook, Verdicts } from './definitions.js';
+import { VERDICTS } from './verification.js';
+
+interface Place {
+  /** The facts that it can see. Default all. */
+  facts?: string[];
+  standings: 'none' | 'verdicts' | 'all';
+  hasBaseline?: boolean;
+}
+
+export function checkReferences(playbook: Playbook, path: string): void {
+  const { hypotheses, signs = {}, actions, adapt = [], objective, suppress } = playbook;
+  const check = checker(playbook, path);
+  for (const [name, { when }] of Object.entries(hypotheses))
+    check.criterion(`hypotheses.${name}.when`, when, { standings: 'verdicts' });
+  for (const [name, { when, likelihood }] of Object.entries(signs)) {
+    check.criterion(`signs.${name}.when`, when, { standings: 'none' });
+    check.names(`signs.${name}.likelihood`, 'hypotheses', Object.keys(likelihood));
+  }
+  for (const [name, action] of Object.entries(actions)) checkAction(playbook, path, name, action);
+  for (const [at, rule] of adapt.entries()) {
+    check.names(`adapt.${at}.of`, 'actions', rule.of);
+    check.names(`adapt.${at}.action`, 'actions', rule.do === 'schedule' ? rule.action : undefined);
+    check.criterion(`adapt.${at}.when`, rule.when, { standings: 'all' });
+  }
+  check.criterion('objective', objective, { standings: 'all' });
+  if (Array.isArray(suppress)) check.names('suppress', 'actions', suppress);
+  checkOrder(playbook, path);
+}
+
+function checkAction(playbook: Playbook, path: string, name: string, action: Action): void {
+  const { reveals = [], verifies = [], passive, active } = action;
+  const check = checker(playbook, `${path}.actions.${name}`);
+  const fault = (field: string, problem: string) => wrong(`${path}.actions.${name}.${field}`, problem);
+  check.names('reveals', 'facts', reveals);
+  check.names('after', 'actions', action.after);
+  for (const field of ['hypothesis', 'verifies', 'mends'] as const) check.names(field, 'hypotheses', action[field]);
+  check.criterion('requires', action.requires, { standings: 'all' });
+  check.names('active.probe', 'actions', active?.probe);
+
+  const probe = active && playbook.actions[active.probe];
+  if (probe && !('agent' in probe.tool) && probe.tool.effect !== 'read')
+    throw fault('active.probe', `${active.probe} may run several times, so its tool must have effect: 'read'.`);
+  for (const verdict of Object.keys(VERDICTS) as (keyof Verdicts)[]) {
+    check.criterion(`passive.${verdict}`, passive?.[verdict], { facts: reveals, standings: 'none' });
+    const seen = { facts: probe?.reveals ?? [], standings: 'none', hasBaseline: true } as const;
+    check.criterion(`active.${verdict}`, active?.[verdict], seen);
+  }
+  if ((verifies.length > 0 || action.mends) && !passive && !active)
+    throw fault(action.mends ? 'mends' : 'verifies', 'only verification settles a hypothesis. Add passive or active.');
+  if (action.mends && verifies.includes(action.mends))
+    throw fault('mends', 'a remedy waits until its hypothesis is confirmed, so another action must verify that.');
+
+  const groups = verifies.flatMap((hypothesis) => playbook.hypotheses[hypothesis]?.rivals ?? []);
+  if ((active ?? passive)?.success && new Set(groups).size < groups.length)
+    throw fault('verifies', 'its success would confirm rivals together. Give each an action of its own.');
+}
+
+function checkOrder({ actions }: Playbook, path: string): void {
+  const ordered = new Set<string>();
+  const visit = (name: string, trail: string[]) => {
+    if (trail.includes(name))
+      throw wrong(`${path}.actions.${name}.after`, `it would wait for itself: ${[...trail, name].join(' after ')}.`);
+    if (!ordered.has(name)) for (const next of actions[name]?.after ?? []) visit(next, [...trail, name]);
+    ordered.add(name);
+  };
+  for (const name of Object.keys(actions)) visit(name, []);
+}
+
+function checker(playbook: Playbook, path: string) {
+  function names(field: string, kind: 'facts' | 'hypotheses' | 'actions', given: string | string[] = []): void {
+    const stray = [given].flat().find((name) => !Object.hasOwn(playbook[kind], name));
+    const known = Object.keys(playbook[kind]).join(', ') || 'none';
+    if (stray !== undefined)
+      throw wrong(`${path}.${field}`, `${stray} is not one of the playbook's ${kind}: ${known}.`);
+  }
+
+  function criterion(field: string, given: Criterion | undefined, { facts, standings, hasBaseline }: Place): void {
+    const fault = (problem: string) => wrong(`${path}.${field}`, problem);
+    for (const leaf of leavesOf(given)) {
+      if ('hypothesis' in leaf) {
+        names(field, 'hypotheses', leaf.hypothesis);
+        if (standings === 'none') throw fault('it is judged on evidence alone, so it cannot test a hypothesis.');
+        if (standings === 'verdicts' && !['confirmed', 'rejected', 'mended'].includes(leaf.is))
+          throw fault('here a hypothesis can be tested only for being confirmed, rejected or mended.');
+        continue;
+      }
+      const baselines = COMPARISONS.flatMap((key) => (typeof leaf[key] === 'object' ? leaf[key].baseline : []));
+      names(field, 'facts', [leaf.fact, ...baselines].map(factOf));
+      if (baselines.length > 0 && !hasBaseline) throw fault('only an active verification has a baseline.');
+      if (facts && !facts.includes(factOf(leaf.fact)))
+        throw fault(
+          `it sees only what the ${hasBaseline ? 'probe' : 'action'} reveals. Add ${factOf(leaf.fact)} to that.`,
+        );
+    }
+  }
+  return { names, criterion };
+}

@@ -1,0 +1,41 @@
+import { assess } from './beliefs.js';
+import { latestOf, valuesOf } from './knowledge.js';
+import type { ReadyPlaybook } from './playbooks.js';
+import type { Report, Stop } from './receipts.js';
+import type { State } from './state.js';
+
+/** It calls the playbook's `summarize`, and so may throw. */
+export function reportOn(playbook: ReadyPlaybook, state: State, stop: Stop): Report {
+  const { subject, knowledge, runs, spent } = state;
+  const hypotheses = [...assess(playbook, knowledge).beliefs.values()].map(({ hypothesis, standing, confidence }) => ({
+    hypothesis,
+    description: playbook.hypotheses.get(hypothesis)?.description ?? '',
+    standing,
+    confidence,
+  }));
+  const facts = valuesOf(latestOf(knowledge.evidence));
+  const actions = Object.fromEntries(runs.map(({ action, outcome }) => [action, outcome]));
+  const found = { subject, stop, hypotheses, facts, actions, spent };
+  const summary: unknown = playbook.definition.summarize?.(structuredClone(found)) ?? summarize(found);
+  if (typeof summary !== 'string' || !summary.trim()) throw new Error('it must give a text, and not a promise');
+  return { summary, ...found };
+}
+
+function summarize({ stop, hypotheses }: Omit<Report, 'summary'>): string {
+  const lines = hypotheses.flatMap(({ description, standing, confidence }) => {
+    if (standing === 'open') return `Not settled, at ${percent(confidence)}: ${description}`;
+    return standing === 'confirmed'
+      ? `Confirmed: ${description}`
+      : standing === 'mended'
+        ? `Mended: ${description}`
+        : [];
+  });
+  const ending = stop === 'objective_complete' ? [] : [`It halted: ${stop}.`];
+  return [...(lines.length > 0 ? lines : ['Nothing was confirmed.']), ...ending].join('\n');
+}
+
+/** Never rounded to a certainty that it is not. */
+export function percent(confidence: number): string {
+  const whole = Math.round(confidence * 100);
+  return whole === 0 && confidence > 0 ? '<1%' : whole === 100 && confidence < 1 ? '>99%' : `${whole}%`;
+}

@@ -1,0 +1,168 @@
+import { InvestigationError } from './errors.js';
+import type { Experience, Lesson } from './experience.js';
+import { NO_KNOWLEDGE, type Knowledge, type Observation } from './knowledge.js';
+import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
+import type { ActionOutcome, Command, Phase, Receipt, Stop } from './receipts.js';
+
+/** An action that has been issued and whose outcome is not final. */
+export interface Case {
+  subject: string;
+  action: string;
+  /** What its outcome may confirm or reject, and mark as mended. */
+  claims: string[];
+  mends: string | null;
+  /** The knowledge that it was planned on. */
+  revision: number;
+  cost: number;
+  /** A review let it pass the risk ceiling, or experience. */
+  isWaived: boolean;
+  /** What was known when it was planned, and what it showed itself. */
+  baseline: string[];
+  /** The probe that is out, and how many have been. */
+  probe: string | null;
+  probes: number;
+}
+
+export interface Run {
+  action: string;
+  outcome: ActionOutcome;
+  /** It counts as a prerequisite. Once it does, it always will. */
+  isDone: boolean;
+  mayHaveRun: boolean;
+  evidence: string[];
+}
+
+/** Plain JSON. `v` is the format's version: a change adds one, and every earlier one stays readable. */
+export interface State {
+  v: 1;
+  subject: string;
+  phase: Phase;
+  stop: Stop | null;
+  steps: number;
+  knowledge: Knowledge;
+  /** The last of each action. */
+  runs: Run[];
+  case: Case | null;
+  /** What adaptation has asked for, the latest first. */
+  agenda: { action: string; isWaived: boolean }[];
+  /** An action's name for each time that adaptation has asked for it. */
+  scheduled: string[];
+  review: { action: string; reason: string; waives: boolean } | null;
+  cycles: number;
+  transitions: number;
+  spent: number;
+}
+
+/** What came of an action's or a probe's call. */
+export interface Result {
+  type: 'result';
+  stage: 'passive' | 'active';
+  /** `unknown` means that it may have run. */
+  call: 'ok' | 'failed' | 'refused' | 'unknown';
+  observations: Observation[];
+}
+
+export type Input =
+  | { type: 'plan'; observations?: Observation[] }
+  | Result
+  | { type: 'review'; isApproved: boolean }
+  /** What the last command asked for was dropped before it began. */
+  | { type: 'withdrawn' }
+  | { type: 'cancel' };
+
+/** All that the machine may know besides its state and its input. It is as of now, and never kept. */
+export interface World {
+  now: number;
+  /** Actions of which policy would deny every call. */
+  denied: string[];
+  suppressed: string[];
+  experience: Map<string, Experience>;
+}
+
+export interface Transition {
+  state: State;
+  command: Command;
+  receipt: Receipt;
+  /** For the experience that outlives the investigation. */
+  lesson?: Lesson;
+}
+
+/** A transition before its receipt is written. */
+export type Move = Omit<Transition, 'receipt'> &
+  Pick<Receipt, 'why' | 'verification' | 'directive' | 'ranking' | 'passedOver'>;
+
+export function begin(subject: string): State {
+  return {
+    v: 1,
+    subject,
+    phase: 'ready',
+    stop: null,
+    steps: 0,
+    knowledge: NO_KNOWLEDGE,
+    runs: [],
+    case: null,
+    agenda: [],
+    scheduled: [],
+    review: null,
+    cycles: 0,
+    transitions: 0,
+    spent: 0,
+  };
+}
+
+export function runOf({ runs }: State, action: string): Run | undefined {
+  return runs.find((run) => run.action === action);
+}
+
+export function actionOf({ actions }: ReadyPlaybook, name: string): ReadyAction {
+  const action = actions.get(name);
+  if (!action) throw new InvestigationError('action_unregistered', `the playbook has no action ${name}`);
+  return action;
+}
+
+export function stopped(state: State, stop: Stop, why: string): Move {
+  const isComplete = stop === 'objective_complete';
+  return {
+    state: { ...state, phase: isComplete ? 'completed' : 'halted', stop, case: null, review: null, agenda: [] },
+    command: isComplete ? { type: 'complete' } : { type: 'halt', stop },
+    why,
+  };
+}
+
+export function replanning(state: State, why: string, waitMs = 0): Move {
+  return { state: { ...state, phase: 'ready', case: null, review: null }, command: { type: 'replan', waitMs }, why };
+}
+
+export function reviewing(state: State, review: NonNullable<State['review']>): Move {
+  return {
+    state: { ...state, phase: 'awaiting_review', case: null, review },
+    command: { type: 'await_review', action: review.action, reason: review.reason },
+    why: review.reason,
+  };
+}
+
+/** A stored state may be older than the playbook, or not be what it claims. */
+export function checkRestored(playbook: ReadyPlaybook, state: State): void {
+  const { phase, subject, case: issued } = state;
+  const isForeign = (each: { subject: string }) => each.subject !== subject;
+  if ((issued && isForeign(issued)) || state.knowledge.evidence.some(isForeign))
+    throw new InvestigationError('foreign_case', 'the stored state holds a case or evidence of another subject');
+
+  const awaited = {
+    awaiting_passive_evidence: issued?.action,
+    awaiting_active_evidence: issued?.probe,
+    awaiting_review: state.review?.action,
+  };
+  if (phase in awaited && !awaited[phase as keyof typeof awaited])
+    throw new InvestigationError('no_action_issued', `the stored state is ${phase}, but no action was issued`);
+  if (!issued) return;
+
+  const { verifies, mends } = actionOf(playbook, issued.action);
+  if (issued.probe) actionOf(playbook, issued.probe);
+  const excess = issued.claims.find((claim) => !verifies.includes(claim)) ?? (issued.mends !== mends && issued.mends);
+  if (excess)
+    throw new InvestigationError(
+      'case_overclaims',
+      `${issued.action} was issued for ${excess}, which it no longer may settle`,
+    );
+}

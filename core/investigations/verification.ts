@@ -1,0 +1,72 @@
+import { describeCriterion, judge, type View } from './criteria.js';
+import type { Verdicts } from './definitions.js';
+import { latestOf, settle, type Evidence, type Knowledge } from './knowledge.js';
+import type { ReadyAction } from './playbooks.js';
+import type { ActionOutcome, Verification } from './receipts.js';
+import type { Case, Result } from './state.js';
+
+export const VERDICTS = {
+  blocked: 'blocked',
+  needsReview: 'needs_review',
+  success: 'success',
+  falsePositive: 'false_positive',
+  confirmedNegative: 'confirmed_negative',
+} satisfies Record<keyof Verdicts, ActionOutcome>;
+
+const CALLS = {
+  failed: ['blocked', 'the call failed'],
+  refused: ['blocked', 'the call was not allowed'],
+  unknown: ['unknown', 'the call may or may not have run'],
+} as const;
+
+/** Judges only `fresh`, the evidence that this very call brought. All else that is known is at most its baseline. */
+export function verify(
+  action: ReadyAction,
+  { stage, call }: Result,
+  fresh: Evidence[],
+  baseline: Evidence[],
+): Verification {
+  const verdict = (outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification => ({
+    action: action.name,
+    stage,
+    outcome,
+    cites: cites.map(({ id }) => id),
+    why,
+  });
+  if (call !== 'ok') return verdict(CALLS[call][0], CALLS[call][1]);
+
+  const verdicts = action[stage];
+  if (!verdicts && action.active) return verdict('unknown', 'only its probe can tell');
+  if (!verdicts)
+    return fresh.length > 0 || action.reveals.length === 0
+      ? verdict('success', 'it ran', fresh)
+      : verdict('unknown', 'it showed nothing');
+
+  const view: View = { facts: latestOf(fresh), baseline: latestOf(baseline) };
+  for (const [name, outcome] of Object.entries(VERDICTS)) {
+    const criterion = verdicts[name as keyof Verdicts];
+    const found = criterion && judge(criterion, view);
+    if (!criterion || !found?.truth) continue;
+    if (stage === 'active' && found.cites.length === 0) return verdict('unknown', 'the probe showed nothing new');
+    return verdict(outcome, describeCriterion(criterion), found.cites);
+  }
+  return verdict('unknown', 'none of its verdicts holds');
+}
+
+/** The outcome of an action that has a probe is not final until the probe has had its say. */
+export function isProvisional({ active }: ReadyAction, { stage, outcome }: Verification): boolean {
+  return active !== undefined && stage === 'passive' && (outcome === 'success' || outcome === 'unknown');
+}
+
+/** The one place where a hypothesis is confirmed, rejected or mended. */
+export function conclude(knowledge: Knowledge, { claims, mends }: Case, outcome: ActionOutcome): Knowledge {
+  if (outcome === 'success') return settle(settle(knowledge, claims, 'confirmed'), mends ? [mends] : [], 'mended');
+  const isNegative = outcome === 'false_positive' || outcome === 'confirmed_negative';
+  return isNegative ? settle(knowledge, claims, 'rejected') : knowledge;
+}
+
+/** Ruling a hypothesis out is useful. Being blocked says nothing of the action. */
+export function wasUseful({ verifies }: ReadyAction, outcome: ActionOutcome): boolean | undefined {
+  if (outcome === 'blocked' || outcome === 'needs_review') return undefined;
+  return outcome === 'success' || (outcome === 'confirmed_negative' && verifies.length > 0);
+}
