@@ -60,7 +60,7 @@ export async function admitTurn(services: Services, sql: Sql, job: JobRow, user:
 }
 
 /** A pass's working time includes that of its sub-agents, and none of its waits. */
-function passTimeout(services: Services, job: JobRow): JobError | undefined {
+export function passTimeout(services: Services, job: JobRow): JobError | undefined {
   const top = job.ancestors?.[0] ?? job;
   const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
   if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;

@@ -50,7 +50,7 @@ async function handToPeople(services: Services, sql: Sql, job: JobRow, approval:
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
   if (isAlone) return refuse(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
   // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
-  const isCapped = (approval.kind === 'tool_call' || approval.kind === 'question') && isNewPark(job);
+  const isCapped = approval.kind !== 'budget' && approval.kind !== 'unknown_outcome' && isNewPark(job);
   const spent = isCapped && tooManyParks(services, job);
   if (spent) return failHolder(sql, job, spent.holder, spent.error);
   await countPark(sql, job, approval);

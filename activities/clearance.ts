@@ -1,6 +1,7 @@
 import { argsHash } from '../core/arguments.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import type { Effect } from '../core/definitions.js';
+import { REVIEW } from '../core/investigations/agents.js';
 import type { JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import type { Ruling } from '../core/policy.js';
@@ -11,8 +12,9 @@ import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallRow } from '../
 import type { Sql } from '../store/database.js';
 import { isInterrupted, type JobRow } from '../store/jobs.js';
 import { getUser } from '../store/users.js';
+import { findObjection } from './investigations/world.js';
 import { earlierDenial, isApproved, policyOf } from './policy.js';
-import type { Services } from './services.js';
+import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
 
 export interface Cleared {
@@ -52,6 +54,11 @@ export async function clearCall(
   const isStartedWrite = effect === 'write' && call.runs > 0;
   if (isStartedWrite && !reconciled) return needing('reconcile');
   if (ruling.action === 'deny') return { result: notRunAgain(call, denied(ruling)) };
+  if (tool.name === REVIEW) return needing('review');
+  const agent = agentOf(services, job);
+  const objection =
+    agent?.playbook && (await findObjection({ sql, job, agent, playbook: agent.playbook, user, policy }, call));
+  if (objection) return { result: objection };
   if (isStartedWrite && call.runs >= call.allowedRuns) return asking('unknown_outcome');
   if (!isStartedWrite && call.runs >= LIMITS.runsPerCall) return { result: gaveUp(call) };
   if (isSkipped(job, call)) return { result: notRun('skipped', 'a new message interrupted this turn.') };

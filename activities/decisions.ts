@@ -58,6 +58,7 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       'a spent budget is settled by raising it. Send update_budget with a new total.',
     );
   const yes = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
+  if (approval.kind === 'review') return passReview(sql, job, yes);
   return approval.kind === 'question' ? takeAnswers(sql, job, yes) : approveCall(services, sql, job, yes);
 }
 
@@ -87,6 +88,8 @@ function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent
     return rejected('invalid_answers', 'answers go with the decision approve, and only to a question.');
   if (command.args && kind === 'question')
     return rejected('invalid_edit', 'a question cannot be edited. Send answers.');
+  if (command.args && kind === 'review')
+    return rejected('invalid_edit', 'a review cannot be edited. Approve or deny it.');
   if (command.always && !(approval.offersAlways && isYes && approver.kind !== 'code')) return NOT_ALWAYS;
   return undefined;
 }
@@ -109,6 +112,12 @@ async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, cal
   });
   await update(sql, 'calls', call, { output });
   await settleCall(sql, job, call, withNote(resultOf(call, output), command.note));
+  return APPLIED;
+}
+
+async function passReview(sql: Sql, job: JobRow, { command: { note }, sent, approval, call }: Yes): Promise<Verdict> {
+  await closeApproval(sql, job, approval, { status: 'approved', note, decidedBy: sent.issuedBy });
+  await settleCall(sql, job, call, withNote({ status: 'ok', text: 'Approved.' }, note));
   return APPLIED;
 }
 

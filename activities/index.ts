@@ -7,6 +7,8 @@ import { runCall } from './calls.js';
 import { concludeJob } from './conclusions.js';
 import { environmentSteps } from './environments/steps.js';
 import { cancelFromTemporal, judgeSignal } from './interventions.js';
+import { openInvestigation } from './investigations/opening.js';
+import { stepInvestigation } from './investigations/steps.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
 import { writePrompt } from './prompts.js';
 import type { Services } from './services.js';
@@ -28,6 +30,8 @@ const all = {
   expireApproval,
   consultApprover,
   endConsultation,
+  openInvestigation,
+  stepInvestigation,
   sweepPage,
   ...environmentSteps,
 };

@@ -91,13 +91,14 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
     concludes: agentOf(services, job)?.definition.conclude !== undefined,
+    investigates: job.kind === 'investigation',
     hasEnvironment: agentOf(services, job)?.environment !== undefined,
     ...(await placeOf(sql, job)),
     facts: await factsOf(sql, job),
   };
 }
 
-async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
+export async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
   const last = job.head ? await getEntry(sql, job.head) : undefined;
   const pending = await listPendingApprovals(sql, job.id);
   const calls = (await listOpenCalls(sql, job)).map((call) => {

@@ -1,3 +1,4 @@
+import { jobKindOf } from '../core/agents.js';
 import { widerOf } from '../core/budgets.js';
 import { newId } from '../core/ids.js';
 import type { AgentRow } from '../store/agents.js';
@@ -54,10 +55,10 @@ export async function createPass(
   return job;
 }
 
-/** Undefined if a person has seen to the pass or its events meanwhile. */
+/** Undefined if a person has seen to the pass or its events meanwhile, or the agent has become a playbook. */
 async function carryOn(sql: Sql, { info }: AgentRow, id: string): Promise<JobRow | undefined> {
   const job = await lockJob(sql, id);
-  if (job?.status !== 'failed' || !(await keptItsEvents(sql, job))) return undefined;
+  if (job?.status !== 'failed' || job.kind !== jobKindOf(info) || !(await keptItsEvents(sql, job))) return undefined;
   await reopenJob(sql, job, widerOf(job.budget, info.budget));
   await recordPass(sql, job);
   return job;

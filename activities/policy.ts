@@ -1,6 +1,7 @@
 import { mayApprove } from '../core/approvals.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import { digest } from '../core/ids.js';
+import { REVIEW } from '../core/investigations/agents.js';
 import type { JsonObject } from '../core/json.js';
 import { isOffered, ruleOn, type Ruling, type Subject } from '../core/policy.js';
 import { READ_RESULT, type CallResult } from '../core/results.js';
@@ -19,6 +20,8 @@ export interface JobPolicy {
   /** With the user's standing rules as well, read in the same transaction. */
   ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
 }
+
+const OUR_TOOLS = [READ_RESULT, REVIEW];
 
 const OURS: Ruling = {
   action: 'allow',
@@ -41,9 +44,9 @@ export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role
   });
   const subject: Subject = { role, agents };
   const rule = (tool: ReadyTool, args: JsonObject) =>
-    tool.name === READ_RESULT ? OURS : ruleOn(config.policy, subject, tool, args);
+    OUR_TOOLS.includes(tool.name) ? OURS : ruleOn(config.policy, subject, tool, args);
   return {
-    offers: ({ name }) => name === READ_RESULT || isOffered(config.policy, subject, name),
+    offers: ({ name }) => OUR_TOOLS.includes(name) || isOffered(config.policy, subject, name),
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);

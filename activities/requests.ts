@@ -48,6 +48,7 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     const count = questionsOf(call.args).length;
     return { kind: needs, reason: `It has ${count === 1 ? 'a question' : `${count} questions`} for you.`, ttlMs, call };
   }
+  if (needs === 'review') return { kind: needs, reason: 'Its investigation needs a review.', ttlMs, call, approvers };
   const { rule, overridden } = ruling.action === 'ask' ? ruling : { rule: null, overridden: null };
   const shared = {
     ttlMs,

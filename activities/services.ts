@@ -1,3 +1,4 @@
+import { jobKindOf } from '../core/agents.js';
 import type { ReadyAgent } from '../core/config.js';
 import type { JobError } from '../core/jobs.js';
 import type { AgentRow } from '../store/agents.js';
@@ -23,13 +24,15 @@ export interface Services extends Basics {
   signalTime(workflowId: string, runId: string, nth: number): Promise<Date>;
 }
 
+/** An agent that has become a playbook, or the reverse, is not the one that the job was started for. */
 export function agentOf({ config }: Services, job: JobRow): ReadyAgent | undefined {
-  return config.agents.get(job.agent);
+  const agent = config.agents.get(job.agent);
+  return agent && jobKindOf(agent.info) === job.kind ? agent : undefined;
 }
 
 export function agentGone(job: JobRow): JobError {
   return {
     code: 'unknown_agent',
-    message: `the worker's config has no agent ${job.agent}. Put it back, then retry the job.`,
+    message: `the worker's config has no ${job.kind === 'job' ? 'agent' : 'playbook'} ${job.agent}. Put it back, then retry the job.`,
   };
 }

@@ -45,7 +45,7 @@ export async function planSubAgent(
     await update(sql, 'jobs', child, { parentAttempt: job.attempt });
     await logSubJob(sql, job, child);
   }
-  return { id: child.id, agent: child.agent, attempt: child.attempt };
+  return { id: child.id, agent: child.agent, attempt: child.attempt, kind: child.kind };
 }
 
 async function createSubJob(

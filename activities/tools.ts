@@ -5,6 +5,7 @@ import { describeTool, prepareTool, type ReadyTool } from '../core/config-tools.
 import type { ReadyAgent } from '../core/config.js';
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
+import { REVIEW } from '../core/investigations/agents.js';
 import { LIMITS } from '../core/limits.js';
 import { denied, notRun, READ_RESULT, screenful } from '../core/results.js';
 import { shorten } from '../core/text.js';
@@ -73,6 +74,7 @@ export async function findTool(
   name: string,
 ): Promise<ReadyTool | undefined> {
   if (name === READ_RESULT) return readResultTool(services);
+  if (name === REVIEW) return agentOf(services, job)?.review;
   return (await toolsOf(services, sql, job)).find((tool) => tool.name === name);
 }
 

@@ -105,7 +105,7 @@ async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | unde
     if (approval.offersAlways && /^(w|always)$/.test(choice)) return { ...answerTo(approval, 'approve'), always: true };
     if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
     if (/^(d|deny|n|no)$/.test(choice))
-      return { ...answerTo(approval, 'deny'), note: (await ask('A note for the model: ')) || undefined };
+      return { ...answerTo(approval, 'deny'), note: (await ask('A note, if you like: ')) || undefined };
     if (/^(l|later)$/.test(choice)) return undefined;
     if (!canEdit || !/^(e|edit)$/.test(choice)) continue;
 

@@ -1,3 +1,4 @@
+import ms from 'ms';
 import { styleText } from 'node:util';
 import { toJson, visible } from '../core/text.js';
 
@@ -48,4 +49,8 @@ export function table(heading: string[], rows: string[][]): string {
 /** One of our commands, as it can be typed wherever Longwatch is installed or cloned. */
 export function command(words: string): string {
   return paint('cyan', `npx longwatch ${words}`);
+}
+
+export function span(milliseconds: number): string {
+  return milliseconds < 1000 ? '0s' : ms(milliseconds);
 }

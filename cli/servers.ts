@@ -43,6 +43,8 @@ export function dev(flags: ServerFlags): Promise<void> {
 
     const { temporalAddress, temporalUiUrl, databaseUrl } = stack;
     const servers = { temporalAddress, databaseUrl };
+    // For a config that has the Postgres doctor look at this very database.
+    process.env.LONGWATCH_DATABASE_URL = databaseUrl;
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
     if (config && flags.worker) await work(lifetime, config, { ...servers, env: linkingTo(http.url) }, log);
     await serveApi(lifetime, http, servers, log);
@@ -58,7 +60,9 @@ export function dev(flags: ServerFlags): Promise<void> {
 export function worker(flags: ServerFlags): Promise<void> {
   return runUntilStopped(async (lifetime) => {
     const config = await readConfig(flags);
-    const env = linkingTo(process.env.DATABASE_URL ? undefined : findDev(flags.dataDir, process.env)?.url);
+    const running = process.env.DATABASE_URL ? undefined : findDev(flags.dataDir, process.env);
+    process.env.LONGWATCH_DATABASE_URL = process.env.DATABASE_URL || running?.databaseUrl || '';
+    const env = linkingTo(running?.url);
     await work(lifetime, config, { dataDir: flags.dataDir, env }, createLogger(process.env));
     report(flags, { ready: true }, () => `The worker is running: ${Object.keys(config.agents).join(', ')}.`);
   });

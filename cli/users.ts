@@ -6,8 +6,8 @@ import type { Usage } from '../core/usage.js';
 import type { Account, Token, User, UserChanges } from '../core/users.js';
 import { Api, itemPath } from './api.js';
 import { moreAfter, number, paged, type PageFlags } from './flags.js';
-import { report, table, type Flags } from './output.js';
-import { span, when } from './views.js';
+import { report, table, span, type Flags } from './output.js';
+import { when } from './views.js';
 
 export function addUserCommands(program: Command): void {
   const users = program.command('users').description('list, add and change users');

@@ -1,15 +1,12 @@
-import ms from 'ms';
 import type { Job } from '../core/jobs.js';
+import { isRecord } from '../core/json.js';
 import type { LogEntry } from '../core/log.js';
 import { shorten, visible } from '../core/text.js';
-import { paint, quoted, toJson } from './output.js';
+import { paint, quoted, span, toJson } from './output.js';
+import { describeStep } from './steps.js';
 
 export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
-}
-
-export function span(milliseconds: number): string {
-  return milliseconds < 1000 ? '0s' : ms(milliseconds);
 }
 
 export function viewJob(job: Job): string {
@@ -23,10 +20,11 @@ export function viewJob(job: Job): string {
   ].join('\n');
 }
 
-/** What the log does not show: counters, and an output that is not the model's text. */
-export function viewResults({ counters, output }: Job): string[] {
+/** What the log does not show: counters, and an output that is neither the model's text nor a report. */
+export function viewResults({ kind, counters, output }: Job): string[] {
   const counts = Object.entries(counters ?? {}).map(([name, count]) => `${name} ${count}`);
-  const isData = typeof output === 'object' && output !== null;
+  const isReport = kind === 'investigation' && isRecord(output) && 'stop' in output && 'summary' in output;
+  const isData = typeof output === 'object' && output !== null && !isReport;
   return [
     ...(counts.length > 0 ? ['', paint('dim', counts.join(', '))] : []),
     ...(isData ? ['', visible(JSON.stringify(output, null, 2), '\n')] : []),
@@ -63,6 +61,8 @@ function describe(entry: LogEntry): [string, string] {
         `${entry.kind ?? 'signal'} ${from}: ${entry.outcome}${entry.detail ? ` (${entry.detail})` : ''}`,
       ];
     }
+    case 'step':
+      return [`step ${entry.step}`, describeStep(entry)];
     case 'progress':
       return ['note', `${entry.code}: ${entry.message}`];
     case 'end':

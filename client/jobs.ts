@@ -72,6 +72,8 @@ export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
 async function createRow(caller: Caller, { agent, prompt, from }: NewJob, request: store.JobSeed['request']) {
   const { info, taskQueue } = await requireAgent(caller, agent);
   if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which is for everyone`);
+  if (from && info.kind === 'playbook')
+    throw new LongwatchError('invalid_request', `${agent} is a playbook, and reads no transcript. Leave out from.`);
   const base = from && (await baseOf(caller, from));
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
   return caller.backend.db.begin((sql) =>

@@ -15,7 +15,7 @@ export async function launch(backend: Backend, job: JobRow): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
   try {
     const { firstExecutionRunId } = await askTemporal(backend, ({ workflow }) =>
-      workflow.start('job', {
+      workflow.start(job.kind, {
         workflowId: job.id,
         taskQueue: job.taskQueue,
         args: [input],

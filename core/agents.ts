@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from './budgets.js';
 import { INTERVENTION_KINDS } from './interventions.js';
+import type { JobKind } from './jobs.js';
 
 export const shownScheduleSchema = z
   .union([z.object({ every: z.string() }), z.object({ cron: z.string() })])
@@ -56,3 +57,7 @@ export const AGENT_DEFAULTS = {
   scope: 'user',
   passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },
 } satisfies Partial<AgentInfo>;
+
+export function jobKindOf({ kind }: AgentInfo): JobKind {
+  return kind === 'playbook' ? 'investigation' : 'job';
+}

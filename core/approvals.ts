@@ -6,7 +6,7 @@ import { answersSchema } from './questions.js';
 export const approvalStatusSchema = z.enum(['pending', 'approved', 'denied', 'expired', 'cancelled']);
 export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 
-const approvalKindSchema = z.enum(['tool_call', 'question', 'unknown_outcome', 'budget']);
+const approvalKindSchema = z.enum(['tool_call', 'question', 'unknown_outcome', 'budget', 'review']);
 export type ApprovalKind = z.infer<typeof approvalKindSchema>;
 
 const riskSchema = z.object({
@@ -41,7 +41,7 @@ export const approvalContentSchema = z.object({
   status: approvalStatusSchema,
   reason: z.string(),
   tool: z.string().nullable(),
-  args: args.describe('What was proposed, or the questions'),
+  args: args.describe('What was proposed, the questions, or what is to be reviewed'),
   argsHash: z.string().nullable(),
   editable: z.array(z.string()),
   editedArgs: args.describe('What was approved instead, after an edit'),

@@ -6,6 +6,7 @@ import type { Agent, AgentsConfig, Effect, SubAgent, Tool } from './definitions.
 import { toMs } from './durations.js';
 import { messageOf } from './errors.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
+import { LIMITS } from './limits.js';
 import { ASK_USER, askUserTool } from './questions.js';
 
 /** A tool with every default filled in. */
@@ -58,6 +59,14 @@ export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
 
 const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
 
+const subjectInput = z.object({
+  prompt: z
+    .string()
+    .regex(/\S/)
+    .max(LIMITS.subjectChars)
+    .describe('What to investigate: its name or id, and nothing else'),
+});
+
 function prepareSubAgent(
   name: string,
   { agent, description, approval = false }: SubAgent,
@@ -69,7 +78,7 @@ function prepareSubAgent(
   const definition: Tool = {
     description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
     // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
-    input: subAgentInput.describe(`A task for the agent ${agent}`),
+    input: (agents[agent]?.promptIsSubject ? subjectInput : subAgentInput).describe(`A task for the agent ${agent}`),
     effect: 'idempotent',
     approval,
     run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),

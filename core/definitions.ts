@@ -192,7 +192,7 @@ export interface Config {
 }
 
 /** A config with each playbook as the agent that runs it. */
-export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, Agent> };
+export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, Agent & { promptIsSubject?: boolean }> };
 
 /** Infers the arguments of `run` and `reconcile` from `input`. */
 export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.output<Input> & string>): Tool<Input> {

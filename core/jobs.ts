@@ -11,6 +11,9 @@ export function isFinished(status: JobStatus): status is EndStatus {
   return status === 'completed' || status === 'failed' || status === 'cancelled';
 }
 
+const jobKindSchema = z.enum(['job', 'investigation']);
+export type JobKind = z.infer<typeof jobKindSchema>;
+
 const jobErrorSchema = z.object({ code: z.string(), message: z.string() });
 export type JobError = z.infer<typeof jobErrorSchema>;
 
@@ -21,6 +24,7 @@ export const targetSchema = z.object({
 
 export const jobSchema = z.object({
   id: z.string(),
+  kind: jobKindSchema.describe("Its workflow's type. A playbook's jobs are investigations"),
   agent: z.string(),
   user: z.string(),
   parent: z.string().nullable().describe('For a sub-agent, the job that called it'),

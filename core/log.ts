@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { approvalContentSchema } from './approvals.js';
 import { outcomeSchema } from './interventions.js';
+import { receiptSchema } from './investigations/receipts.js';
 import { jobSchema } from './jobs.js';
 import { resultStatusSchema } from './results.js';
 
@@ -42,6 +43,7 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     message: z.string(),
     jobId: z.string().optional().describe("With the code sub_agent, the sub-agent's job"),
   }),
+  z.object({ ...stamp, type: z.literal('step'), ...receiptSchema.shape }),
   z.object({ ...stamp, type: z.literal('end'), ...jobSchema.pick({ status: true, output: true, error: true }).shape }),
 ]);
 

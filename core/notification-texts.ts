@@ -10,6 +10,7 @@ export function approvalText({ id, kind, tool, agent, user, expiresAt }: Asked):
     tool_call: [`asks to run ${tool}`, decide],
     unknown_outcome: [`does not know whether ${tool} ran`, decide],
     question: ['has a question', `npx longwatch answer ${id}`],
+    review: ['asks for a review', decide],
     budget: ['has spent its budget', ''],
   }[kind];
   const until = `${expiresAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`;

@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import type { ApprovalKind } from './approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
-import type { EndStatus } from './jobs.js';
+import type { EndStatus, JobKind } from './jobs.js';
 import type { Tick } from './schedules.js';
 import type { sweepCountsSchema } from './settings.js';
 
@@ -48,6 +48,7 @@ export interface SubJob {
   id: string;
   agent: string;
   attempt: number;
+  kind?: JobKind;
 }
 
 /** What a call needs next: a person's answer, a sub-agent's job, a fresh look at the facts, or nothing more. */
@@ -102,6 +103,8 @@ export interface Position extends Place {
   hasEnvironment?: boolean;
   /** The agent has a `conclude`, to be asked before the job completes. */
   concludes?: boolean;
+  /** A playbook decides its calls. */
+  investigates?: boolean;
   prompted: boolean;
   cooldown: Cooldown | null;
   facts: Facts;
@@ -113,6 +116,14 @@ export type TurnResult =
   | { kind: 'budget_spent' }
   /** The job is ending, or was interrupted or paused; the facts say which. */
   | { kind: 'stopped' };
+
+/** Where a step has left an investigation. With no call to settle and no answer, it waits, or needs more budget. */
+export interface StepResult {
+  place: Place;
+  facts: Facts;
+  waitMs?: number;
+  isBudgetSpent?: boolean;
+}
 
 /** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */
 export interface Delivery {

@@ -33,6 +33,7 @@ export interface CallRow extends NewCall {
   workMs: number;
   output: CallOutput | null;
   unsettled: boolean;
+  settledAt: Date | null;
 }
 
 export async function insertCalls(sql: Sql, jobId: string, entryId: string, calls: NewCall[]): Promise<void> {
@@ -106,7 +107,7 @@ export function notRunAgain(call: CallRow, refusal: CallResult): CallResult {
 export async function settleCall(sql: Sql, job: JobRow, call: CallRow, result: CallResult): Promise<void> {
   if (call.result) return;
   const wasUnsettled = call.unsettled;
-  await update(sql, 'calls', call, { result, unsettled: false });
+  await update(sql, 'calls', call, { result, unsettled: false, settledAt: new Date() });
   await appendLog(
     sql,
     job,

@@ -1,7 +1,7 @@
-import type { AgentInfo } from '../core/agents.js';
+import { jobKindOf, type AgentInfo } from '../core/agents.js';
 import { type Budget, type Spend } from '../core/budgets.js';
 import type { Addressee, InterventionKind } from '../core/interventions.js';
-import type { EndStatus, Job, JobError, JobStatus } from '../core/jobs.js';
+import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../core/jobs.js';
 import type { Cooldown, Facts } from '../core/protocol.js';
 import { json, only, type Sql } from './database.js';
 import { appendUserMessage } from './transcript.js';
@@ -15,6 +15,7 @@ export interface Ending {
 export interface JobRow extends Spend {
   id: string;
   seq: string;
+  kind: JobKind;
   agent: string;
   userId: string;
   taskQueue: string;
@@ -84,14 +85,14 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, event_count)
+       lineage, parent_call_id, parent_attempt, event_count, kind)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
       ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
       ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
-      ${seed.eventCount ?? 0})
+      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)})
     on conflict do nothing returning *`;
   if (job) await countUsage(sql, job, { started: 1 });
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
@@ -212,6 +213,7 @@ export function showJob(job: JobRow): Job {
   } = job;
   return {
     id,
+    kind: job.kind,
     agent,
     user: job.userId,
     parent: job.lineage.at(-1) ?? null,

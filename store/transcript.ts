@@ -1,7 +1,7 @@
 import { newId } from '../core/ids.js';
 import type { CallResult } from '../core/results.js';
 import { callsOf, textOf, type Message, type Reply, type Summary, type Transcript } from '../core/transcript.js';
-import { listCalls } from './calls.js';
+import { listCalls, type NewCall } from './calls.js';
 import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
@@ -21,13 +21,18 @@ export async function getEntry(sql: Sql, id: string): Promise<EntryRow> {
   return only(await sql<EntryRow[]>`select * from longwatch.entries where id = ${id}`);
 }
 
-export async function appendUserMessage(sql: Sql, job: JobRow, text: string): Promise<void> {
+/** For an entry that is no model's reply, and so has no workflow to accept it. */
+export async function appendEntry(sql: Sql, job: JobRow, message: Message): Promise<string> {
   const id = newId('msg');
-  const message: Message = { v: 1, role: 'user', text };
   await sql`
     insert into longwatch.entries (id, job_id, parent_id, summary_id, accepted, message)
     values (${id}, ${job.id}, ${job.head}, ${job.summaryId}, true, ${json(sql, message)})`;
   await update(sql, 'jobs', job, { head: id });
+  return id;
+}
+
+export async function appendUserMessage(sql: Sql, job: JobRow, text: string): Promise<void> {
+  await appendEntry(sql, job, { v: 1, role: 'user', text });
   await appendLog(sql, job, { type: 'message', role: 'user', text });
 }
 
@@ -78,7 +83,11 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
       code: 'invalid_output',
       message: `${problem}. The model is asked again.`,
     });
-  for (const { id: callId, tool, args, input, result } of hasCalls ? await listCalls(sql, head) : []) {
+  if (hasCalls) await logCalls(sql, job, await listCalls(sql, head), turn);
+}
+
+export async function logCalls(sql: Sql, job: JobRow, calls: NewCall[], turn: number): Promise<void> {
+  for (const { id: callId, tool, args, input, result } of calls) {
     await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn });
     if (result)
       await appendLog(sql, job, { type: 'tool_result', callId, tool, status: result.status, text: result.text });

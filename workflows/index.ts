@@ -1,2 +1,2 @@
-export { job } from './job.js';
+export { investigation, job } from './job.js';
 export { sweep } from './sweep.js';

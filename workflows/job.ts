@@ -1,11 +1,11 @@
-import { ApplicationFailure, CancellationScope, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../core/protocol.js';
-import { remote, store } from './activities.js';
 import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
-import { suspendAtEnd } from './environments.js';
+import { continueIfLong, finish } from './endings.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
-import { caughtUp, inOrder, mustStop, restore, sync, whileBusy, type JobState } from './state.js';
+import { investigate } from './investigations.js';
+import { caughtUp, mustStop, restore, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
 
@@ -17,7 +17,7 @@ export async function job(input: JobInput): Promise<JobResult> {
     showInTemporal(state);
     acceptInterventions(state, root);
 
-    const result = await Promise.race([work(state), state.fault]);
+    const result = await Promise.race([state.investigates ? investigate(state) : work(state), state.fault]);
     if (result.status === 'failed') {
       throw ApplicationFailure.nonRetryable(
         '`longwatch show` has the cause, and `longwatch retry` carries the job on.',
@@ -27,6 +27,11 @@ export async function job(input: JobInput): Promise<JobResult> {
     if (result.status === 'cancelled' && root.consideredCancelled) await root.cancelRequested;
     return result;
   });
+}
+
+/** A playbook's job, under a type of its own. Whoever starts a job from outside may use either type for either kind. */
+export function investigation(input: JobInput): Promise<JobResult> {
+  return job(input);
 }
 
 async function work(state: JobState): Promise<JobResult> {
@@ -44,24 +49,4 @@ async function work(state: JobState): Promise<JobResult> {
   // Signals that came too late are still owed their refusal.
   await caughtUp(state);
   return state.result;
-}
-
-async function finish(state: JobState): Promise<void> {
-  if (state.hasEnvironment) await suspendAtEnd(state);
-  if (state.concludes && !state.facts.ending)
-    await whileBusy(state, remote('Conclude', state.heartbeatMs).concludeJob({ head: state.head }));
-  await inOrder(
-    state,
-    () => store.finishJob({ head: state.head }),
-    ({ result }) => (state.result = result),
-  );
-}
-
-/** Everything that the next run needs is in Postgres, once the head is. */
-async function continueIfLong(state: JobState): Promise<void> {
-  if (state.facts.ending || !(state.leaving || workflowInfo().continueAsNewSuggested)) return;
-  await sync(state);
-  await caughtUp(state);
-  if (!state.facts.ending)
-    await continueAsNew<typeof job>({ agent: state.agent, user: state.user, attempt: state.attempt });
 }

@@ -3,13 +3,13 @@ import { NUDGE, type JobInput, type SubJob } from '../core/protocol.js';
 import type { JobState } from './state.js';
 
 /** Runs a sub-agent's job as a child workflow until it closes. How it came out is in Postgres, for the next step to read. */
-export async function runSubAgent(state: JobState, { id, agent, attempt }: SubJob): Promise<void> {
+export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 'job' }: SubJob): Promise<void> {
   const input: JobInput = { agent, user: state.user, attempt };
   const scope = new CancellationScope();
   let told = state.commands;
   const child = await scope
     .run(() =>
-      startChild('job', {
+      startChild(kind, {
         workflowId: id,
         args: [input],
         staticSummary: `\`${agent}\` as a sub-agent of \`${state.agent}\``,

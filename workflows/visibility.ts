@@ -72,10 +72,11 @@ function aboutApproval({ id, kind, tool, expiresAt }: ApprovalRef, signal: (comm
       signal({ kind: 'respond_to_approval', approvalId: id, decision: 'approve', answers: { '<question id>': '' } }),
     ];
   }
-  const what =
-    kind === 'tool_call'
-      ? `Waiting for approval to call \`${tool}\``
-      : `\`${tool}\` may have run; waiting to hear whether to run it again`;
+  const what = {
+    tool_call: `Waiting for approval to call \`${tool}\``,
+    unknown_outcome: `\`${tool}\` may have run; waiting to hear whether to run it again`,
+    review: 'Waiting for a review',
+  }[kind];
   return [
     `**${what}** until ${expiresAt}. \`longwatch approvals\` shows the arguments. Send the signal \`${INTERVENE}\` with this, or with \`"deny"\`:`,
     signal({ kind: 'respond_to_approval', approvalId: id, decision: 'approve' }),

@@ -1,12 +1,12 @@
 // To schedules, policy and approvals, a playbook is an agent whose tools are its actions.
 import { z } from 'zod';
 import { prepareTool, type ReadyTool } from '../config-tools.js';
-import { defineTool, type Agent } from '../definitions.js';
+import { defineTool, type Agent, type AgentsConfig } from '../definitions.js';
 import { SHARED_FIELDS, type Playbook } from './definitions.js';
 
 export const REVIEW = 'longwatch_review';
 
-export function asAgent(playbook: Playbook): Agent {
+export function asAgent(playbook: Playbook): AgentsConfig['agents'][string] {
   const shared = Object.fromEntries(SHARED_FIELDS.map((field) => [field, playbook[field]])) as Partial<Agent>;
   const tools = Object.fromEntries(Object.entries(playbook.actions).map(([name, { tool }]) => [name, tool]));
   const spends = playbook.budget !== undefined || Object.values(tools).some((tool) => 'agent' in tool);
@@ -17,6 +17,7 @@ export function asAgent(playbook: Playbook): Agent {
     ...(playbook.events && { events: { ...playbook.events, batch } }),
     instructions: '',
     modelOptional: true,
+    promptIsSubject: playbook.subject === undefined,
     tools,
     capabilities: playbook.capabilities ?? [
       'cancel',

@@ -1,9 +1,10 @@
-// Adds histories of today's workflows to histories/: `SET=003 npx mocha test/replay/record.ts -g <name>`.
+// Adds histories of today's workflows to histories/: `SET=004 npx mocha test/replay/record.ts -g <name>`.
 // Record a new set when a workflow gains commands. Never change or delete one that is committed.
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { historyToJSON } from '@temporalio/common/proto-utils';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { fullDisk } from '../investigations/disk.js';
+import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { until } from '../support/until.js';
 
@@ -135,6 +136,31 @@ describe('recording histories (scripted model)', () => {
     });
     for (const name of ['concluded', 'modelless'])
       await save(name, lw, (await lw.client.startJob({ agent: 'desk' })).id);
+  });
+
+  it('an investigation', async () => {
+    const lw = await installation();
+    const adapt = [
+      { on: 'blocked', do: 'retry', wait: '200ms' },
+      { on: 'success', of: 'checkLogs', do: 'ask_person' },
+    ];
+    const host = fullDisk({ adapt, budget: { maxWorkTime: '1ms' }, conclude: () => ({}) });
+    host.failOnce('usage');
+    const model = recordingModel([call('ask', { prompt: 'web-1' }), 'Done.']).model;
+    await lw.work({
+      agents: { disk: host.playbook, desk: { model, instructions: '', tools: { ask: { agent: 'disk' } } } },
+    });
+    const id = await lw.start();
+    const [budget] = await lw.parked(id);
+    await lw.client.intervene(budget.jobId, { kind: 'update_budget', maxWorkTime: '1h' });
+    for (const _ of ['review', 'remedy']) await lw.answer((await lw.parked(id))[0], 'approve');
+    await save('investigation', lw, budget.jobId);
+    await save('investigator', lw, id);
+
+    const cancelled = (await lw.client.startJob({ agent: 'disk' })).id;
+    await lw.parked(cancelled);
+    await lw.client.intervene(cancelled, { kind: 'cancel' });
+    await save('investigation-cancelled', lw, cancelled);
   });
 
   it('a sweep', async () => {

@@ -1,0 +1,76 @@
+// Between the machine and a job's calls: a command becomes a call, and the call's result becomes an input.
+import { newId } from '../../core/ids.js';
+import { REVIEW } from '../../core/investigations/agents.js';
+import { assess } from '../../core/investigations/beliefs.js';
+import { observationsOf } from '../../core/investigations/observations.js';
+import type { Command } from '../../core/investigations/receipts.js';
+import { percent } from '../../core/investigations/reports.js';
+import type { Input, Result, State } from '../../core/investigations/state.js';
+import type { CallPart } from '../../core/transcript.js';
+import { insertCalls, type CallRow } from '../../store/calls.js';
+import { recordIssued } from '../../store/investigations.js';
+import { appendLog } from '../../store/log.js';
+import { appendEntry, logCalls } from '../../store/transcript.js';
+import { judgeCall } from '../tools.js';
+import type { Host } from './world.js';
+
+type Calling = Extract<Command, { action: string }>;
+
+export async function issue(host: Host, state: State, command: Calling): Promise<void> {
+  const { sql, job, agent, policy } = host;
+  const [tool, args] =
+    command.type === 'await_review'
+      ? [
+          REVIEW,
+          { subject: state.subject, action: command.action, reason: command.reason, believed: believed(host, state) },
+        ]
+      : [command.action, command.args];
+  const callId = newId('call');
+  const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };
+  const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
+  const call = await judgeCall({ tools, policy, asksAtOnce: false }, part, 0);
+  const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
+  await insertCalls(sql, job.id, entryId, [call]);
+  await logCalls(sql, job, [call], state.cycles);
+  await recordIssued(sql, job, callId);
+}
+
+function believed({ playbook }: Host, { knowledge }: State): string {
+  const held = [...assess(playbook, knowledge).beliefs.values()].filter(({ confidence }) => confidence > 0);
+  return held
+    .sort((a, b) => b.confidence - a.confidence)
+    .map(
+      ({ hypothesis, standing, confidence }) => `${hypothesis} ${standing === 'open' ? percent(confidence) : standing}`,
+    )
+    .join(', ');
+}
+
+const CALLS = {
+  error: 'failed',
+  invalid: 'failed',
+  denied: 'refused',
+  expired: 'refused',
+  unknown: 'unknown',
+} as const;
+
+/** Undefined while the call has no result. */
+export async function inputFrom({ sql, job, playbook }: Host, state: State, call: CallRow): Promise<Input | undefined> {
+  const status = call.result?.status;
+  if (!status) return undefined;
+  if (status === 'skipped') return { type: 'withdrawn' };
+  if (call.tool === REVIEW) return { type: 'review', isApproved: status === 'ok' };
+
+  const stage = state.phase === 'awaiting_active_evidence' ? 'active' : 'passive';
+  const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
+  if (status !== 'ok') return result(CALLS[status]);
+  const action = playbook.actions.get(call.tool);
+  const observations = action
+    ? observationsOf(playbook, action, call.output?.text ?? '', (call.settledAt ?? new Date()).getTime())
+    : [];
+  if (Array.isArray(observations)) return { ...result('ok'), observations };
+
+  const message = `the result of ${call.tool} is not evidence: ${observations.problem}.`;
+  await appendLog(sql, job, { type: 'progress', code: 'invalid_evidence', message });
+  // What has had its effect must not be retried as if it had failed.
+  return result(call.effect === 'read' ? 'failed' : 'unknown');
+}

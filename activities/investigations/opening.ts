@@ -1,0 +1,82 @@
+import { messageOf } from '../../core/errors.js';
+import type { OpeningContext } from '../../core/investigations/definitions.js';
+import type { Observation } from '../../core/investigations/knowledge.js';
+import { givenObservations } from '../../core/investigations/observations.js';
+import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
+import { subjectSchema } from '../../core/investigations/schema.js';
+import { begin } from '../../core/investigations/state.js';
+import type { JobError } from '../../core/jobs.js';
+import { LIMITS } from '../../core/limits.js';
+import { shorten } from '../../core/text.js';
+import { describeIssues } from '../../core/validation.js';
+import { beginEnding } from '../../store/endings.js';
+import { findInvestigation, insertInvestigation } from '../../store/investigations.js';
+import type { JobRow } from '../../store/jobs.js';
+import { appendUserMessage, getEntry } from '../../store/transcript.js';
+import { update } from '../../store/update.js';
+import { countHookTry, jobContext, runHook } from '../hooks.js';
+import { withHeartbeats } from '../liveness.js';
+import { onJob } from '../ownership.js';
+import { agentGone, agentOf, type Services } from '../services.js';
+
+interface Opening {
+  subject: string;
+  given: Observation[];
+}
+
+/** Asks the playbook for the subject and for what is known at the start. */
+export async function openInvestigation(services: Services): Promise<void> {
+  await withHeartbeats(async () => {
+    const before = await onJob(services, null, async (sql, job) => {
+      if (job.ending || (await findInvestigation(sql, job.id))) return undefined;
+      await countHookTry(sql, job);
+      return job;
+    });
+    if (!before) return;
+    const opening = await ask(services, before);
+
+    await onJob(services, null, async (sql, job) => {
+      await countHookTry(sql, job, { isOver: true });
+      if (job.ending || (await findInvestigation(sql, job.id))) return;
+      if ('code' in opening) return beginEnding(sql, job, { status: 'failed', error: opening });
+      // An agent can be asked about an investigation, with `from`, and a transcript must begin with a person's words.
+      if (!job.head) await appendUserMessage(sql, job, `Investigate ${opening.subject}.`);
+      await update(sql, 'jobs', job, { prompted: true });
+      await insertInvestigation(sql, job, begin(opening.subject), opening.given);
+    });
+  });
+}
+
+async function ask(services: Services, job: JobRow): Promise<Opening | JobError> {
+  const agent = agentOf(services, job);
+  if (!agent?.playbook) return agentGone(job);
+  const first = job.head ? (await getEntry(services.db, job.head)).message : undefined;
+  const prompt = first?.role === 'user' ? first.text : null;
+  if (agent.playbook.definition.subject === undefined && (prompt?.trim().length ?? 0) > LIMITS.subjectChars) {
+    const remedy = `Start another job that names it in at most ${LIMITS.subjectChars} characters.`;
+    return { code: 'invalid_subject', message: `the prompt of ${job.agent} is the subject to investigate. ${remedy}` };
+  }
+  return open(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
+}
+
+async function open(playbook: ReadyPlaybook, job: JobRow, context: OpeningContext): Promise<Opening | JobError> {
+  const { definition } = playbook;
+  const { subject = context.prompt?.trim() ?? job.agent } = definition;
+  let field = 'subject';
+  try {
+    const named = subjectSchema.safeParse(
+      typeof subject === 'string' ? subject : await runHook(job, () => subject(context)),
+    );
+    if (!named.success) throw new Error(`what it gives ${describeIssues(named.error)}`);
+    field = 'given';
+    const given = (await runHook(job, () => definition.given?.(context))) ?? {};
+    return { subject: named.data, given: givenObservations(playbook, given, Date.now()) };
+  } catch (error) {
+    return playbookFailed(field, error);
+  }
+}
+
+export function playbookFailed(field: string, error: unknown): JobError {
+  const what = `the playbook's ${field} function failed (${shorten(messageOf(error), 600)})`;
+  return { code: 'playbook_failed', message: `${what}. Mend it, then retry the job.` };
+}

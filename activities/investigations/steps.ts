@@ -1,0 +1,125 @@
+import { spentLimit } from '../../core/budgets.js';
+import { InvestigationError } from '../../core/investigations/errors.js';
+import { advance } from '../../core/investigations/machine.js';
+import type { Report, Stop } from '../../core/investigations/receipts.js';
+import { reportOn } from '../../core/investigations/reports.js';
+import type { Input, State } from '../../core/investigations/state.js';
+import type { JobError } from '../../core/jobs.js';
+import type { Json } from '../../core/json.js';
+import type { StepResult } from '../../core/protocol.js';
+import { getCall } from '../../store/calls.js';
+import type { Sql } from '../../store/database.js';
+import { beginEnding, failHolder } from '../../store/endings.js';
+import { recordLesson } from '../../store/experience.js';
+import { findInvestigation, recordTransition, type InvestigationRow } from '../../store/investigations.js';
+import { factsOf, isPaused, type JobRow } from '../../store/jobs.js';
+import { appendLog } from '../../store/log.js';
+import { appendEntry } from '../../store/transcript.js';
+import { getUser } from '../../store/users.js';
+import { passTimeout } from '../admission.js';
+import { placeOf } from '../jobs.js';
+import { onJob } from '../ownership.js';
+import { policyOf } from '../policy.js';
+import { agentGone, agentOf, type Services } from '../services.js';
+import { inputFrom, issue } from './calls.js';
+import { playbookFailed } from './opening.js';
+import { worldOf, type Host } from './world.js';
+
+type Hold = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
+
+/**
+ * Moves the investigation on to its next call, wait or end, in one transaction. It gives where the job then stands, not
+ * what changed, so a second run of it finds the call that the first one made, and makes no other.
+ */
+export function stepInvestigation(services: Services): Promise<StepResult> {
+  return onJob(services, null, async (sql, job) => {
+    const isOver = job.endedAt !== null || (await placeOf(sql, job)).answered;
+    const hold = isOver ? undefined : await step(services, sql, job);
+    return { ...hold, place: await placeOf(sql, job), facts: await factsOf(sql, job) };
+  });
+}
+
+async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
+  const agent = agentOf(services, job);
+  if (!agent?.playbook) return fail({ sql, job }, agentGone(job));
+  let row = await findInvestigation(sql, job.id);
+  if (!row) return;
+  const user = await getUser(sql, job.userId);
+  const policy = await policyOf(services, sql, job, user.role);
+  const host: Host = { sql, job, agent, playbook: agent.playbook, user, policy };
+  if (job.ending?.status === 'cancelled' && !row.state.stop) await feed(host, row.state, { type: 'cancel' });
+
+  while (row && !job.ending && !isPaused(job)) {
+    const { state, command, callId, notBefore, given }: InvestigationRow = row;
+    if (state.stop) return report(host, state, state.stop);
+    if (callId) {
+      const input = await inputFrom(host, state, await getCall(sql, callId));
+      row = input && (await feed(host, state, input));
+      continue;
+    }
+    const waitMs = (notBefore?.getTime() ?? 0) - Date.now();
+    if (waitMs > 0) return { waitMs };
+    if (!command || !('action' in command)) {
+      row = await feed(host, state, { type: 'plan', observations: given ?? [] });
+      continue;
+    }
+    const timeout = passTimeout(services, job);
+    if (timeout) return failHolder(sql, job, job.ancestors?.[0] ?? job, timeout);
+    return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
+  }
+}
+
+/** An action is no turn and takes no tokens. A sub-agent's are counted as it takes them. */
+function isOutOfTime(job: JobRow): boolean {
+  return [job, ...(job.ancestors ?? [])].some((each) => spentLimit({ maxWorkTime: each.budget.maxWorkTime }, each));
+}
+
+/** Undefined if the job has failed instead. */
+async function feed(host: Host, state: State, input: Input): Promise<InvestigationRow | undefined> {
+  const { sql, job, playbook } = host;
+  const world =
+    input.type === 'cancel'
+      ? { now: Date.now(), denied: [], suppressed: [], experience: new Map() }
+      : await worldOf(host, state.subject);
+  if ('code' in world) return fail(host, world);
+  const { now } = world;
+  try {
+    const transition = advance(playbook, state, input, world);
+    const { lesson } = transition;
+    if (lesson && playbook.memory)
+      await recordLesson(sql, job, { subject: state.subject, memory: playbook.memory, lesson, now });
+    return await recordTransition(sql, job, transition, now);
+  } catch (error) {
+    if (!(error instanceof InvestigationError)) throw error;
+    if (error.committed) await recordTransition(sql, job, error.committed, now);
+    const remedy =
+      error.code === 'planning_failed'
+        ? 'Mend it, then retry the job.'
+        : 'Put the playbook back as it was and retry the job, or start a new one.';
+    return fail(host, { code: error.code, message: `${error.message}. ${remedy}` });
+  }
+}
+
+async function fail({ sql, job }: Pick<Host, 'sql' | 'job'>, error: JobError): Promise<undefined> {
+  await beginEnding(sql, job, { status: 'failed', error });
+  return undefined;
+}
+
+/** The report is the job's final answer, so it ends, and is concluded, as any job is. */
+async function report(host: Host, state: State, stop: Stop): Promise<void> {
+  const { sql, job, playbook } = host;
+  let output: Report;
+  try {
+    output = reportOn(playbook, state, stop);
+  } catch (error) {
+    return fail(host, playbookFailed('summarize', error));
+  }
+  const text = output.summary;
+  await appendEntry(sql, job, {
+    v: 1,
+    role: 'assistant',
+    parts: [{ type: 'text', text }],
+    output: output as object as Json,
+  });
+  await appendLog(sql, job, { type: 'message', role: 'assistant', text });
+}

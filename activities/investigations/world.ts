@@ -1,0 +1,63 @@
+import type { ReadyAgent } from '../../core/config.js';
+import { InvestigationError } from '../../core/investigations/errors.js';
+import { checkIssued } from '../../core/investigations/machine.js';
+import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
+import type { World } from '../../core/investigations/state.js';
+import type { JobError } from '../../core/jobs.js';
+import { notRun, type CallResult } from '../../core/results.js';
+import type { User } from '../../core/users.js';
+import { isApprovedByPerson, notRunAgain, type CallRow } from '../../store/calls.js';
+import type { Sql } from '../../store/database.js';
+import { loadExperience } from '../../store/experience.js';
+import { findInvestigation } from '../../store/investigations.js';
+import type { JobRow } from '../../store/jobs.js';
+import type { JobPolicy } from '../policy.js';
+import { playbookFailed } from './opening.js';
+
+/** An investigation's job, under its lock, with today's playbook and policy. */
+export interface Host {
+  sql: Sql;
+  job: JobRow;
+  agent: ReadyAgent;
+  playbook: ReadyPlaybook;
+  user: User;
+  policy: JobPolicy;
+}
+
+export async function worldOf(host: Host, subject: string): Promise<World | JobError> {
+  const { sql, job, agent, playbook, user, policy } = host;
+  const now = Date.now();
+  const experience = await loadExperience(sql, job, subject);
+  const denied = [...agent.tools.values()].flatMap((tool) => (policy.offers(tool) ? [] : tool.name));
+  const { suppress = [] } = playbook.definition;
+  try {
+    const given: unknown = Array.isArray(suppress)
+      ? suppress
+      : suppress({ subject, user: { ...user }, now: new Date(now) });
+    if (given instanceof Promise) given.catch(() => {});
+    if (!Array.isArray(given)) throw new Error('it must give a list of names, and not a promise');
+    const suppressed = given.map(String);
+    // A misspelt name would suppress nothing.
+    const stray = suppressed.find((name) => !playbook.actions.has(name));
+    if (stray !== undefined) throw new Error(`the playbook has no action ${stray}`);
+    return { now, denied, suppressed, experience };
+  } catch (error) {
+    return playbookFailed('suppress', error);
+  }
+}
+
+/** The result for an action's call that may no longer begin. The next step plans again, and gives the reason. */
+export async function findObjection(host: Host, call: CallRow): Promise<CallResult | undefined> {
+  const skipped = (why: string) => notRunAgain(call, notRun('skipped', why));
+  const state = (await findInvestigation(host.sql, host.job.id))?.state;
+  if (!state) return skipped('the investigation has no state.');
+  const world = await worldOf(host, state.subject);
+  if ('code' in world) return skipped(world.message);
+  try {
+    checkIssued(host.playbook, state, world, isApprovedByPerson(call) || call.runs > 0);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof InvestigationError)) throw error;
+    return skipped(`${error.message}.`);
+  }
+}

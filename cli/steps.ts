@@ -1,0 +1,71 @@
+import type { Belief, Receipt } from '../core/investigations/receipts.js';
+import { percent } from '../core/investigations/reports.js';
+import { shorten, toJson } from '../core/text.js';
+import { span } from './output.js';
+
+const LABEL_WIDTH = 12;
+
+/** One step of an investigation: what it saw, what it then believed, what it chose, and what it passed over. */
+export function describeStep(receipt: Receipt): string {
+  const { evidence, expired, beliefs, verification, passedOver = [] } = receipt;
+  const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
+  // A plan follows each result at once, and shows the same beliefs.
+  const showsBeliefs = receipt.command.type !== 'replan';
+  const sections: [string, string[]][] = [
+    ['saw', evidence.map(({ id, fact, value }) => `${id} ${fact} = ${shorten(toJson(value), 120)}`)],
+    ['expired', expired.length > 0 ? [expired.join(', ')] : []],
+    [verification?.stage ?? '', verification ? [`${verification.outcome}: ${verification.why}${cites}`] : []],
+    ['believed', showsBeliefs ? describeBeliefs(beliefs) : []],
+    [
+      'passed over',
+      grouped(passedOver.map(({ action, detail }) => [action, detail])).map(([why, names]) => `${names}: ${why}`),
+    ],
+  ];
+  const lines = sections.flatMap(([label, items]) =>
+    items.map((item, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${item}`),
+  );
+  return [describeDecision(receipt), ...lines].join('\n');
+}
+
+function describeDecision({ command, why, directive }: Receipt): string {
+  const rule = directive?.rule ? ` (rule ${directive.rule})` : '';
+  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${span(command.waitMs)}` : '';
+  switch (command.type) {
+    case 'execute':
+      return `chose ${command.action}: ${why}`;
+    case 'collect_active_evidence':
+      return `probes with ${command.action}${wait} ${why}${rule}`;
+    case 'replan':
+      return `${why}; plans again${wait}${rule}`;
+    case 'await_review':
+      return `asks for a review${rule}: ${why}`;
+    case 'complete':
+      return `completes${rule}: ${why}`;
+    case 'halt':
+      return `halts (${command.stop})${rule}: ${why}`;
+    default:
+      // From a newer server.
+      return why;
+  }
+}
+
+function describeBeliefs(beliefs: Belief[]): string[] {
+  const open = beliefs.filter(({ standing }) => standing === 'open').sort((a, b) => b.confidence - a.confidence);
+  const others = beliefs.filter(({ standing }) => standing !== 'open' && standing !== 'dormant');
+  return [
+    ...open.map(({ hypothesis, confidence, signs }) => {
+      const grounds = signs.map(({ sign, seen }) => (seen ? sign : `no ${sign}`)).join(', ');
+      return `${percent(confidence).padStart(4)} ${hypothesis}${grounds && `, from ${grounds}`}`;
+    }),
+    ...grouped(others.map(({ hypothesis, standing }) => [hypothesis, standing])).map(
+      ([how, names]) => `${how}: ${names}`,
+    ),
+  ];
+}
+
+/** The names that share each text, joined. */
+function grouped(pairs: [name: string, text: string][]): [string, string][] {
+  const names = new Map<string, string>();
+  for (const [name, text] of pairs) names.set(text, names.has(text) ? `${names.get(text)}, ${name}` : name);
+  return [...names];
+}

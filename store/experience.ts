@@ -1,0 +1,33 @@
+import { digest } from '../core/ids.js';
+import { learn, type Experience, type Lesson, type Memory } from '../core/investigations/experience.js';
+import { only, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+
+/** Each user has their own, since the same name may be another thing to each. */
+function about(sql: Sql, job: JobRow, subject: string) {
+  return sql`agent = ${job.agent} and user_id = ${job.userId} and subject_hash = ${digest(subject.toWellFormed())}`;
+}
+
+export async function loadExperience(sql: Sql, job: JobRow, subject: string): Promise<Map<string, Experience>> {
+  const rows = await sql<{ action: string; strikes: number; at: Date }[]>`
+    select action, strikes, at from longwatch.experience where ${about(sql, job, subject)}`;
+  return new Map(rows.map(({ action, strikes, at }) => [action, { strikes, at: at.getTime() }]));
+}
+
+export async function recordLesson(
+  sql: Sql,
+  job: JobRow,
+  { subject, memory, lesson, now }: { subject: string; memory: Memory; lesson: Lesson; now: number },
+): Promise<void> {
+  const which = sql`${about(sql, job, subject)} and action = ${lesson.action}`;
+  if (lesson.wasUseful) return void (await sql`delete from longwatch.experience where ${which}`);
+  // The update that changes nothing takes the row's lock: another investigation of the subject may be learning too.
+  const { strikes, at } = only(
+    await sql<{ strikes: number; at: Date }[]>`
+      insert into longwatch.experience (agent, user_id, subject_hash, action, strikes, at)
+      values (${job.agent}, ${job.userId}, ${digest(subject.toWellFormed())}, ${lesson.action}, 0, ${new Date(now)})
+      on conflict (agent, user_id, subject_hash, action) do update set at = experience.at returning strikes, at`,
+  );
+  const learnt = learn({ strikes, at: at.getTime() }, memory, lesson, now);
+  await sql`update longwatch.experience set strikes = ${learnt.strikes}, at = ${new Date(learnt.at)} where ${which}`;
+}

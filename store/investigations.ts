@@ -1,0 +1,44 @@
+import type { Observation } from '../core/investigations/knowledge.js';
+import type { Command } from '../core/investigations/receipts.js';
+import type { State, Transition } from '../core/investigations/state.js';
+import { json, type Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+
+export interface InvestigationRow {
+  state: State;
+  given: Observation[] | null;
+  command: Command | null;
+  callId: string | null;
+  notBefore: Date | null;
+}
+
+export async function findInvestigation(sql: Sql, jobId: string): Promise<InvestigationRow | undefined> {
+  const [row] = await sql<InvestigationRow[]>`select * from longwatch.investigations where job_id = ${jobId}`;
+  return row;
+}
+
+export async function insertInvestigation(sql: Sql, job: JobRow, state: State, given: Observation[]): Promise<void> {
+  await sql`
+    insert into longwatch.investigations (job_id, state, given) values (${job.id}, ${json(sql, state)}, ${json(sql, given)})`;
+}
+
+/** The state and its receipt commit together, so the log has each receipt once. */
+export async function recordTransition(
+  sql: Sql,
+  job: JobRow,
+  { state, command, receipt }: Transition,
+  now: number,
+): Promise<InvestigationRow> {
+  const notBefore = 'waitMs' in command && command.waitMs > 0 ? new Date(now + command.waitMs) : null;
+  await sql`
+    update longwatch.investigations
+    set state = ${json(sql, state)}, given = null, command = ${json(sql, command)}, call_id = null, not_before = ${notBefore}
+    where job_id = ${job.id}`;
+  await appendLog(sql, job, { type: 'step', ...receipt });
+  return { state, given: null, command, callId: null, notBefore };
+}
+
+export async function recordIssued(sql: Sql, job: JobRow, callId: string): Promise<void> {
+  await sql`update longwatch.investigations set call_id = ${callId} where job_id = ${job.id}`;
+}

@@ -1,0 +1,31 @@
+import type { JobResult } from '../core/protocol.js';
+import { remote, store } from './activities.js';
+import { askPerson, resumeBudgetWait } from './approvals.js';
+import { settleToolCalls } from './calls.js';
+import { continueIfLong, finish } from './endings.js';
+import { waitWhilePaused } from './interventions.js';
+import { caughtUp, inOrder, waitFor, whileBusy, type JobState } from './state.js';
+
+/** Evidence is content, so the state machine runs in a store step, and the workflow sees only what to wait for. */
+export async function investigate(state: JobState): Promise<JobResult> {
+  await whileBusy(state, remote('Open the investigation', state.heartbeatMs).openInvestigation());
+
+  while (!state.result) {
+    const { place, facts, waitMs, isBudgetSpent } = await inOrder(
+      state,
+      () => store.stepInvestigation(),
+      (done) => Object.assign(state, done.place),
+    );
+    if (place.answered || facts.ending) await finish(state);
+    else if (waitMs)
+      await waitFor(state, () => false, { until: Date.now() + waitMs, summary: 'Wait for the next step' });
+    else if (isBudgetSpent && !place.asksBudget) await askPerson(state, { kind: 'budget' });
+    else await Promise.all([settleToolCalls(state), resumeBudgetWait(state)]);
+
+    if (state.result) break;
+    await waitWhilePaused(state);
+    await continueIfLong(state);
+  }
+  await caughtUp(state);
+  return state.result;
+}
