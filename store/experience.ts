@@ -20,7 +20,10 @@ export async function recordLesson(
   { subject, memory, lesson, now }: { subject: string; memory: Memory; lesson: Lesson; now: number },
 ): Promise<void> {
   const which = sql`${about(sql, job, subject)} and action = ${lesson.action}`;
-  if (lesson.wasUseful) return void (await sql`delete from longwatch.experience where ${which}`);
+  if (lesson.wasUseful) {
+    await sql`delete from longwatch.experience where ${which}`;
+    return;
+  }
   // The update that changes nothing takes the row's lock: another investigation of the subject may be learning too.
   const { strikes, at } = only(
     await sql<{ strikes: number; at: Date }[]>`

@@ -2,7 +2,7 @@ import { installation } from '../support/longwatch.js';
 import { fullDisk } from './disk.js';
 
 /** An installation whose playbook `disk` looks at a full disk, with a worker running in this process. */
-export async function investigator(changes = {}, config = {}, on = undefined) {
+export async function investigator(changes = {}, config = {}, on?) {
   const lw = await installation(on);
   const host = fullDisk(changes);
   const deploy = (playbook = host.playbook) => lw.work({ ...config, agents: { disk: playbook, ...config.agents } });
