@@ -82,6 +82,7 @@ function placeOf(thrown: unknown): string {
 /** A config in a folder that has not installed these gets ours, so that a clone can run a config from anywhere. */
 function fallbacksFor(file: string): Record<string, string> {
   const ours = {
+    'longwatch/agents': join(PACKAGE_ROOT, 'dist', 'agents', 'index.js'),
     'longwatch/testing': join(PACKAGE_ROOT, 'dist', 'testing', 'index.js'),
     longwatch: join(PACKAGE_ROOT, 'dist', 'index.js'),
     zod: dirname(createRequire(import.meta.url).resolve('zod/package.json')),
