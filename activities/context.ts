@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { outputInstructions } from '../core/answers.js';
 import { describeTool, type ReadyTool } from '../core/config-tools.js';
 import type { ReadyAgent } from '../core/config.js';
 import * as context from '../core/context.js';
+import { instructionsFor } from '../core/releases/instructions.js';
+import { render } from '../core/releases/templates.js';
 import { textOf, type Transcript } from '../core/transcript.js';
 import type { JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
@@ -10,6 +11,7 @@ import { insertSummary, loadTranscript } from '../store/transcript.js';
 import { recordOnJob } from './liveness.js';
 import { callModel } from './models/call.js';
 import { passing, type ModelFailure } from './models/failures.js';
+import { loadRelease } from './releases.js';
 import type { Services } from './services.js';
 import { bookModelCall } from './spend.js';
 
@@ -42,8 +44,8 @@ interface Fitting {
 /** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
 export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
   const { agent, job, tools, head } = fitting;
-  const { instructions: own, modelSettings } = agent.definition;
-  const instructions = agent.output ? `${own}\n\n${outputInstructions(agent.output)}` : own;
+  const { modelSettings } = agent.definition;
+  const instructions = instructionsFor(agent, await loadRelease(services.db, agent, job.releaseId));
   const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
@@ -74,7 +76,7 @@ async function summarise(
   const text = context.recordOf(transcript, count, room);
   const answer = await callModel({
     agent,
-    instructions: context.SUMMARY_INSTRUCTIONS,
+    instructions: render([await loadRelease(services.db, agent, job.releaseId), agent.release], 'summary'),
     tools: [],
     transcript: { messages: [{ v: 1, role: 'user', text }], results: new Map() },
     env: services.env,

@@ -1,5 +1,6 @@
 import type { ReadyAgent } from '../core/config.js';
 import type { AgentContext, JobContext } from '../core/hooks.js';
+import { render } from '../core/releases/templates.js';
 import type { User } from '../core/users.js';
 import { within } from '../core/waiting.js';
 import type { Sql } from '../store/database.js';
@@ -10,6 +11,7 @@ import { update } from '../store/update.js';
 import { getUser } from '../store/users.js';
 import type { Basics } from './basics.js';
 import { notesFor } from './notes/index.js';
+import { loadRelease } from './releases.js';
 
 const HOOK_MS = 60_000;
 const HOOK_TRIES = 3;
@@ -36,5 +38,11 @@ export function agentContext(basics: Basics, { info, model }: ReadyAgent, user: 
 
 export async function jobContext(basics: Basics, agent: ReadyAgent, job: JobRow): Promise<JobContext> {
   const events = job.eventCount > 0 ? await listClaimedEvents(basics.db, job.id) : [];
-  return { ...agentContext(basics, agent, await getUser(basics.db, job.userId)), jobId: job.id, events };
+  const releases = [await loadRelease(basics.db, agent, job.releaseId), agent.release];
+  return {
+    ...agentContext(basics, agent, await getUser(basics.db, job.userId)),
+    jobId: job.id,
+    events,
+    render: (template, values) => render(releases, template, values),
+  };
 }

@@ -7,15 +7,18 @@ import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { REVIEW } from '../core/investigations/agents.js';
 import { LIMITS } from '../core/limits.js';
+import { skillTools } from '../core/releases/skill-tool.js';
 import { denied, notRun, READ_RESULT, screenful } from '../core/results.js';
 import { shorten } from '../core/text.js';
 import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import { caseTools } from './cases/tools.js';
 import { eventTools } from './events.js';
 import { noteTools } from './notes/index.js';
 import type { JobPolicy } from './policy.js';
+import { loadRelease } from './releases.js';
 import { agentOf, type Services } from './services.js';
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
@@ -38,13 +41,14 @@ function readResultTool({ db }: Services): ReadyTool {
 const steady = new WeakMap<ReadyAgent, ReadyTool[]>();
 
 /** The tools that are the same for all of an agent's jobs. */
-function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
+export function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
   const tools = steady.get(agent) ?? [
     ...agent.tools.values(),
     ...services.environments.tools(agent),
     ...services.outbox.tools(agent),
     ...noteTools(services, agent),
     ...eventTools(services, agent),
+    ...caseTools(services, agent),
   ];
   steady.set(agent, tools);
   return tools;
@@ -54,14 +58,19 @@ function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
 export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
   const agent = agentOf(services, job);
   if (!agent) return [];
-  return [...steadyTools(services, agent), ...(await services.mcp.pinned(sql, job, agent))];
+  const skills = skillTools(await loadRelease(sql, agent, job.releaseId));
+  return [...steadyTools(services, agent), ...skills, ...(await services.mcp.pinned(sql, job, agent))];
 }
 
 /** The agents as a worker publishes them, with the tools that their environments and servers have now. */
 export function describeAgents(services: Services): Promise<AgentInfo[]> {
   return Promise.all(
     [...services.config.agents.values()].map(async (agent) => {
-      const tools = [...steadyTools(services, agent), ...(await services.mcp.current(agent))];
+      const tools = [
+        ...steadyTools(services, agent),
+        ...skillTools(agent.release),
+        ...(await services.mcp.current(agent)),
+      ];
       return { ...agent.info, tools: tools.map(describeTool) };
     }),
   );

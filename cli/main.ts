@@ -6,6 +6,8 @@ import { visible } from '../core/text.js';
 import { loadDotEnv } from '../workers/load-config.js';
 import { addAgentCommands } from './agents.js';
 import { addApprovalCommands } from './approvals.js';
+import { addCaseCommands } from './cases.js';
+import { addCheckCommands } from './checks.js';
 import { addEventCommands } from './events.js';
 import { addFileCommands } from './files.js';
 import { CommandFailed, port } from './flags.js';
@@ -14,8 +16,10 @@ import { addInterventionCommands } from './interventions.js';
 import { addJobCommands } from './jobs.js';
 import { addNoteCommands } from './notes.js';
 import { addNotificationCommands } from './notifications.js';
+import { addOrientationCommands } from './orientation.js';
 import { print, report, tell, toJson, type Flags } from './output.js';
 import { addPolicyCommands } from './policy.js';
+import { addReleaseCommands } from './releases.js';
 import type { ServerFlags } from './servers.js';
 import { addUserCommands } from './users.js';
 
@@ -71,6 +75,11 @@ program.commandsGroup('Work with events, notifications and notes:');
 addEventCommands(program);
 addNotificationCommands(program);
 addNoteCommands(program);
+program.commandsGroup('Keep agents in repair:');
+addReleaseCommands(program);
+addCheckCommands(program);
+addCaseCommands(program);
+addOrientationCommands(program);
 program.commandsGroup('Say who may do what:');
 addUserCommands(program);
 addPolicyCommands(program);
@@ -81,7 +90,7 @@ function addCommonFlags(command: Command): void {
     .option('--json', 'print JSON')
     .option('--data-dir <folder>', 'the data folder of `longwatch dev` (default .longwatch)');
   // A command that loads a config reads the .env beside it instead.
-  if (!['dev', 'worker'].includes(command.name())) command.hook('preAction', () => loadDotEnv('.'));
+  if (!['dev', 'worker', 'eval'].includes(command.name())) command.hook('preAction', () => loadDotEnv('.'));
 }
 addCommonFlags(program);
 

@@ -9,14 +9,17 @@ import { isTransient, unreachable } from '../store/database.js';
 import { getUser } from '../store/users.js';
 import { getApproval, listApprovals } from './approvals.js';
 import { openBackend, type Backend, type Bind, type Caller } from './backend.js';
+import { caseClient, type CaseClient } from './cases.js';
 import { fileClient, type FileClient } from './files.js';
 import { getIntervention, intervene } from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
 import { noteClient, type NoteClient } from './notes.js';
 import { notificationClient, type NotificationClient } from './notifications.js';
+import { orientationClient, type OrientationClient } from './orientation.js';
 import { passClient, type PassClient } from './passes.js';
 import { permissionClient, type PermissionClient } from './permissions.js';
+import { releaseClient, type ReleaseClient } from './releases.js';
 import type { ServerOptions } from './servers.js';
 
 export interface ClientOptions extends ServerOptions {
@@ -25,7 +28,16 @@ export interface ClientOptions extends ServerOptions {
 }
 
 /** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
-export interface Client extends PassClient, PermissionClient, FileClient, NoteClient, NotificationClient {
+export interface Client
+  extends
+    PassClient,
+    PermissionClient,
+    FileClient,
+    NoteClient,
+    NotificationClient,
+    ReleaseClient,
+    OrientationClient,
+    CaseClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
@@ -97,6 +109,9 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     ...fileClient(bind),
     ...noteClient(bind),
     ...notificationClient(bind),
+    ...releaseClient(bind),
+    ...orientationClient(bind),
+    ...caseClient(bind),
     as: (user) => clientFor(user, open, close),
     close,
   };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from './budgets.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 import type { JobKind } from './jobs.js';
+import { maintenanceInfoSchema } from './maintenance.js';
 
 export const shownScheduleSchema = z
   .union([z.object({ every: z.string() }), z.object({ cron: z.string() })])
@@ -33,6 +34,8 @@ export const agentInfoSchema = z.object({
     .nullable(),
   scope: z.enum(['user', 'instance']),
   passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
+  maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
+  maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
   tools: z.array(
     z.object({
       name: z.string(),
@@ -54,6 +57,8 @@ export const AGENT_DEFAULTS = {
   group: null,
   hasApprover: false,
   events: null,
+  maintenance: null,
+  maintains: null,
   scope: 'user',
   passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },
 } satisfies Partial<AgentInfo>;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from './budgets.js';
+import { checksField } from './checks/definitions.js';
 import { approvalOption, either, fields, fn, switchable, ttl } from './config-fields.js';
 import { duration } from './durations.js';
 import { workspaceSchema } from './environments.js';
@@ -9,9 +10,11 @@ import { isPlaybook, SHARED_FIELDS } from './investigations/definitions.js';
 import { playbookSchema } from './investigations/schema.js';
 import { isRecord } from './json.js';
 import { LIMITS } from './limits.js';
+import { maintainsField, maintenanceField } from './maintenance.js';
 import { mcpServersSchema, mcpUseSchema } from './mcp.js';
 import { notesAccessSchema } from './notes.js';
 import { notificationSettingsSchema } from './notifications.js';
+import { releaseFields } from './releases/config.js';
 import { roleSchema } from './roles.js';
 import { ruleSchema } from './rules.js';
 import { scheduleSchema } from './schedules.js';
@@ -69,6 +72,10 @@ const agent = fields(
     ).optional(),
     description: z.string().optional(),
     instructions: z.string('must be a string that tells the model what to do'),
+    ...releaseFields,
+    checks: checksField,
+    maintenance: maintenanceField,
+    maintains: maintainsField,
     tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),
     askUser: switchable(fields({ ttl }, 'true, false or { ttl }')),
     mcp: mcpUseSchema.optional(),

@@ -1,6 +1,8 @@
 import { AGENT_DEFAULTS, type AgentInfo } from './agents.js';
 import type { OutputSchema } from './answers.js';
 import { DEFAULT_MAX_TURNS, type DailyBudget } from './budgets.js';
+import { caseToolNames } from './cases.js';
+import { prepareChecks, type ReadyChecks } from './checks/definitions.js';
 import { wrong } from './config-fields.js';
 import { preparePolicy } from './config-policy.js';
 import { configSchema } from './config-schema.js';
@@ -11,6 +13,7 @@ import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
 import { READ_EVENT } from './events.js';
 import { asStored } from './json.js';
 import { budgetOf, INTERVENTION_KINDS } from './interventions.js';
+import { maintenanceInfo } from './maintenance.js';
 import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { asAgent, reviewTool } from './investigations/agents.js';
 import { isPlaybook, type Playbook } from './investigations/definitions.js';
@@ -19,6 +22,9 @@ import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { noteToolNames } from './notes.js';
 import { NOTIFY, prepareNotifications, type ReadyNotifications } from './notifications.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
+import { configuredRelease } from './releases/config.js';
+import type { Release } from './releases/releases.js';
+import { LOAD_SKILL } from './releases/skills.js';
 import type { Policy } from './roles.js';
 import { parseOrThrow } from './validation.js';
 
@@ -36,6 +42,9 @@ export interface ReadyAgent {
   environment: ReadyEnvironment | undefined;
   /** The tools that its options give it, which exist only in a worker. */
   builtIn: string[];
+  /** The config's own. A job has the one that it pinned. */
+  release: Release;
+  checks: ReadyChecks | undefined;
   playbook?: ReadyPlaybook;
   /** With a playbook: the tool that its reviews are calls of. */
   review?: ReadyTool;
@@ -137,6 +146,10 @@ function prepareAgent(
     hasApprover: definition.approver !== undefined,
     schedule: definition.schedule ? asStored(definition.schedule) : null,
     ...passesOf(definition, path),
+    maintenance: maintenanceInfo(definition.maintenance),
+    maintains: definition.maintains
+      ? (definition.maintains.agents ?? Object.keys(config.agents).filter((each) => config.agents[each]?.maintenance))
+      : null,
     tools: tools.map(describeTool),
   };
   const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named ?? '') ?? UNKNOWN_WINDOW;
@@ -145,15 +158,19 @@ function prepareAgent(
     jsonSchema: jsonSchemaOf(definition.output, `${path}.output`),
   };
   const environment = prepareEnvironment(definition, path);
+  const release = configuredRelease(definition, path);
+  const builtIn = [...(environment?.toolNames ?? []), ...builtInNames(definition, info, release)];
   return {
     info,
+    release,
+    checks: prepareChecks(definition, `${path}.checks`, { tools: [...tools.map(({ name }) => name), ...builtIn], env }),
     definition,
     model,
     pricer,
     windowTokens,
     output,
     environment,
-    builtIn: [...(environment?.toolNames ?? []), ...builtInNames(definition, path)],
+    builtIn,
     tools: new Map(tools.map((tool) => [tool.name, tool])),
   };
 }
@@ -170,11 +187,17 @@ function passesOf(agent: Agent, path: string): Pick<AgentInfo, 'events' | 'scope
   };
 }
 
-function builtInNames(agent: Agent, path: string): string[] {
-  const names = [...(agent.events ? [READ_EVENT] : []), ...(agent.notify ? [NOTIFY] : []), ...noteToolNames(agent)];
+function builtInNames(agent: Agent, { id, maintenance }: AgentInfo, { skills }: Release): string[] {
+  const names = [
+    ...(agent.events ? [READ_EVENT] : []),
+    ...(agent.notify ? [NOTIFY] : []),
+    ...noteToolNames(agent),
+    ...(skills.size > 0 || maintenance ? [LOAD_SKILL] : []),
+    ...(maintenance ? caseToolNames(maintenance) : []),
+  ];
   const taken = names.find((name) => Object.hasOwn(agent.tools ?? {}, name));
   if (taken)
-    throw wrong(`${path}.tools.${taken}`, "one of the agent's options adds a tool of this name. Rename yours.");
+    throw wrong(`agents.${id}.tools.${taken}`, "one of the agent's options adds a tool of this name. Rename yours.");
   return names;
 }
 

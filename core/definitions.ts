@@ -1,14 +1,17 @@
 import type { z } from 'zod';
 import type { Approval } from './approvals.js';
 import type { Budget, DailyBudget } from './budgets.js';
+import type { Checks } from './checks/definitions.js';
 import type { Duration } from './durations.js';
 import type { Workspace } from './environments.js';
 import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './hooks.js';
 import type { InterventionKind } from './interventions.js';
 import type { Playbook } from './investigations/definitions.js';
+import type { Maintains, MaintenanceSettings } from './maintenance.js';
 import type { McpServer, McpUse } from './mcp.js';
 import type { NotesAccess } from './notes.js';
 import type { NotificationSettings } from './notifications.js';
+import type { Skills } from './releases/config.js';
 import type { Role } from './roles.js';
 import type { Rule } from './rules.js';
 import type { User } from './users.js';
@@ -120,7 +123,20 @@ export interface Agent {
   /** A failed model call is tried `max` more times (default 5), after a delay that doubles from `firstDelay` (`'1s'`). */
   modelRetries?: { max?: number; firstDelay?: Duration };
   description?: string;
-  instructions: string;
+  /** The system prompt. Leave it out only with `release`. */
+  instructions?: string;
+  /** Texts with `{{placeholders}}`, for `ctx.render`. `start`, `events` and `summary` replace built-in ones. */
+  templates?: Record<string, string>;
+  /** Folders with a `SKILL.md`, from the config's own. They are listed in the prompt, and read on demand. */
+  skills?: Skills;
+  /** In place of those three: a folder as `longwatch releases export` writes one. */
+  release?: string;
+  /** What a change to its words must pass, in `longwatch eval` and in maintenance. */
+  checks?: Checks;
+  /** Opts it in: its faults open cases, which a `maintainer()` in the config tries to repair. */
+  maintenance?: boolean | MaintenanceSettings;
+  /** Makes its jobs maintenance attempts. `maintainer()` sets it. */
+  maintains?: Maintains;
   tools?: Record<string, Tool | SubAgent>;
   /** Gives it the tool `ask_user`. A person has `ttl` to answer, by default `'24h'`. */
   askUser?: boolean | { ttl?: Duration };

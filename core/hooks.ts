@@ -26,6 +26,8 @@ export interface JobContext extends AgentContext {
   jobId: string;
   /** The batch that the pass has claimed, oldest first. Empty in any other job. */
   events: ClaimedEvent[];
+  /** One of the templates of the job's release, with these values for its placeholders. */
+  render(template: string, values?: Record<string, unknown>): string;
 }
 
 export interface Briefing {

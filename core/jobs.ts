@@ -41,6 +41,7 @@ export const jobSchema = z.object({
     estimated: z.boolean().describe('Some tokens were estimated, because the provider reported none'),
   }),
   budget: budgetSchema,
+  release: z.string().nullable().describe('Whose instructions, templates and skills it has'),
   isPass: z.boolean().describe('A sweep started it'),
   counters: z.record(z.string(), z.number()).nullable().describe('What it reported as it completed'),
   output: z.unknown(),

@@ -11,6 +11,7 @@ import { reclaimEvents } from './event-states.js';
 import { listUnjudged, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { observeJob } from './observer.js';
 import { applyConclusion, endPass } from './pass-endings.js';
 import { judgeKey } from './suspensions.js';
 import { getEntry } from './transcript.js';
@@ -63,6 +64,7 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   if (job.isPass) await judgeKey(sql, job, { status, error });
   const { output, counters } = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
   await update(sql, 'jobs', job, { status, output, counters, error, endedAt: new Date() });
+  if (job.isObserved) await observeJob(sql, job);
   if (job.isPass) await endPass(sql, job);
   await countUsage(sql, job, { [status]: 1 });
   await appendLog(sql, job, { type: 'end', status, output, error });

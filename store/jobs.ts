@@ -20,6 +20,10 @@ export interface JobRow extends Spend {
   userId: string;
   taskQueue: string;
   isPass: boolean;
+  /** Null for an investigation, and for a job from before releases. */
+  releaseId: string | null;
+  /** Its agent has `maintenance`. */
+  isObserved: boolean;
   /** How many events it claimed, as a pass. */
   eventCount: number;
   requestHash: string | null;
@@ -85,14 +89,15 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, event_count, kind)
+       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, release_id)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
       ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
       ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
-      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)})
+      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)}, ${seed.agent.maintenance !== null},
+      (select release_id from longwatch.release_heads where agent = ${seed.agent.id} and ${seed.agent.kind === 'agent'}))
     on conflict do nothing returning *`;
   if (job) await countUsage(sql, job, { started: 1 });
   if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
@@ -222,6 +227,7 @@ export function showJob(job: JobRow): Job {
     capabilities,
     usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, parks: job.parks, waitMs: job.waitMs, estimated },
     budget,
+    release: job.releaseId,
     isPass: job.isPass,
     counters: job.counters,
     output,

@@ -8,6 +8,7 @@ import { LongwatchError, messageOf } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import { decodeText } from '../core/text.js';
 import { PACKAGE_ROOT } from '../client/package.js';
+import { readFolders } from './release-files.js';
 
 const NAMES = ['ts', 'mts', 'js', 'mjs'].map((extension) => `longwatch.config.${extension}`);
 
@@ -39,7 +40,7 @@ export function loadDotEnv(folder: string): void {
   }
 }
 
-/** Runs the config file. What it exports is checked when a worker starts. */
+/** Runs the config file, and reads the folders that it names. What it exports is checked when a worker starts. */
 export async function loadConfig(file: string): Promise<Config> {
   const { createJiti } = await import('jiti');
   const jiti = createJiti(import.meta.url, { alias: fallbacksFor(file), interopDefault: false });
@@ -60,7 +61,8 @@ export async function loadConfig(file: string): Promise<Config> {
       },
     );
   }
-  if (isRecord(exported) && exported.default !== undefined) return exported.default as Config;
+  if (isRecord(exported) && exported.default !== undefined)
+    return readFolders(exported.default as Config, dirname(file));
   throw new LongwatchError(
     'config_invalid',
     `${shown} has no default export. End it with: export default defineConfig({ agents }).`,

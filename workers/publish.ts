@@ -5,6 +5,7 @@ import type { ReadyConfig } from '../core/config.js';
 import { digest } from '../core/ids.js';
 import { hasPasses } from '../core/settings.js';
 import { findAgent, listAgents, markSynced, publishAgent, removeAgent, type AgentRow } from '../store/agents.js';
+import { deployRelease } from '../store/deploys.js';
 import { listUsersWaiting } from '../store/event-states.js';
 import { routeUnrouted, wakeForEvents } from '../store/events.js';
 import { retimeAgent } from '../store/pass-states.js';
@@ -28,6 +29,8 @@ export async function publish(backend: Backend, config: ReadyConfig, infos: Agen
     const before = earlier.find(({ id, taskQueue }) => id === info.id && taskQueue === config.name);
     const agent = await db.begin(async (sql) => {
       await publishAgent(sql, config.name, info);
+      const release = info.kind === 'agent' && config.agents.get(info.id)?.release;
+      if (release) await deployRelease(sql, { taskQueue: config.name, agent: info.id }, release);
       const now = await findAgent(sql, info.id);
       if (now && before && digest(now.info.schedule) !== digest(before.info.schedule)) await retimeAgent(sql, now);
       return now;

@@ -22,6 +22,7 @@ import { findJob } from '../store/jobs.js';
 import { createLogger } from './logging.js';
 import { publish } from './publish.js';
 import { reconcile } from './reconciler.js';
+import { readFolders } from './release-files.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 import { wakeAgents } from './waker.js';
 
@@ -42,7 +43,7 @@ export interface RunningWorker {
 /** Checks the config, migrates the database, publishes the agents and their Schedules, and starts working. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
   const env = options.env ?? process.env;
-  const ready = prepareConfig(config, env);
+  const ready = prepareConfig(readFolders(config, '.'), env);
   const log = options.logger ?? createLogger(env);
   for (const { info, model } of ready.agents.values()) {
     const missing = model && missingVariable(model, env);

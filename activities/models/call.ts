@@ -36,7 +36,7 @@ export type ModelAnswer = ModelSpend & ({ parts: Part[] } | { failure: ModelFail
 
 /** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
 export async function callModel(call: ModelCall): Promise<ModelAnswer> {
-  const { agent, instructions = agent.definition.instructions, tools, transcript, env, signal, onDelta } = call;
+  const { agent, instructions = agent.definition.instructions ?? '', tools, transcript, env, signal, onDelta } = call;
   const chosen = agent.model;
   if (!chosen)
     return {

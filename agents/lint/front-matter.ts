@@ -1,5 +1,5 @@
-import { Lexer, parseDocument, Parser, visit } from 'yaml';
-import { LIMITS } from '../../core/limits.js';
+import { parseDocument, visit } from 'yaml';
+import { isYamlTooDeep } from '../../core/yaml.js';
 
 export interface FrontMatter {
   /** The rest of the note, with the front matter's lines left empty so that the others keep their numbers. */
@@ -25,7 +25,7 @@ export function readFrontMatter(text: string): FrontMatter {
 
   const body = whole.replace(/[^\n]/g, '') + text.slice(whole.length);
   const lineAt = (offset: number) => (opening + source.slice(0, offset)).split('\n').length;
-  if (isTooDeep(source)) return { ...none, body, badLine: lineAt(0) };
+  if (isYamlTooDeep(source)) return { ...none, body, badLine: lineAt(0) };
   const document = parseDocument(source, { schema: 'failsafe', prettyErrors: false });
   const [error] = document.errors;
   if (error) return { ...none, body, badLine: lineAt(Math.min(error.pos[0], source.length - 1)) };
@@ -48,14 +48,4 @@ export function readFrontMatter(text: string): FrontMatter {
     },
   });
   return { body, aliases: aliases.map((alias) => alias.trim()), isIndex: document.get('type') === 'index', values };
-}
-
-/** Building a document recurses, and V8 ends the process if the stack runs out while it compiles a regular expression. */
-function isTooDeep(source: string): boolean {
-  const parser = new Parser();
-  for (const lexeme of new Lexer().lex(source)) {
-    Array.from(parser.next(lexeme));
-    if (parser.stack.length > LIMITS.nesting) return true;
-  }
-  return false;
 }

@@ -8,11 +8,14 @@ import { getApproval, listApprovals } from '../../approvals.js';
 import { getIntervention, intervene } from '../../interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
 import { readLog } from '../../log.js';
+import { CASE_ROUTES } from './cases.js';
 import { FILE_ROUTES } from './files.js';
 import { NOTE_ROUTES } from './notes.js';
 import { NOTIFICATION_ROUTES } from './notifications.js';
+import { ORIENTATION_ROUTES } from './orientation.js';
 import { PASS_ROUTES } from './passes.js';
 import { PERMISSION_ROUTES } from './permissions.js';
+import { RELEASE_ROUTES } from './releases.js';
 import type { Route } from './route.js';
 
 export const LOG_PATH = '/api/jobs/:id/log';
@@ -99,5 +102,8 @@ export const ROUTES: Route[] = [
   ...PERMISSION_ROUTES,
   ...FILE_ROUTES,
   ...NOTE_ROUTES,
+  ...RELEASE_ROUTES,
+  ...ORIENTATION_ROUTES,
+  ...CASE_ROUTES,
   ...NOTIFICATION_ROUTES,
 ];

@@ -1,0 +1,20 @@
+import { LRUCache } from 'lru-cache';
+import type { ReadyAgent } from '../core/config.js';
+import { parseRelease, type Release } from '../core/releases/releases.js';
+import type { Sql } from '../store/database.js';
+import { findRelease } from '../store/releases.js';
+
+/** A release is named by its content, so what is kept here is never out of date. */
+const parsed = new LRUCache<string, Release>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: ({ files }) => JSON.stringify(files).length,
+});
+
+/** With no id, as for a job from before releases, the config's own. */
+export async function loadRelease(sql: Sql, agent: ReadyAgent, id: string | null): Promise<Release> {
+  if (id === null || id === agent.release.id) return agent.release;
+  const release = parsed.get(id) ?? parseRelease((await findRelease(sql, agent.info.id, id))?.files ?? {});
+  if ('problem' in release) throw new Error(`the stored release ${id} cannot be read: ${release.problem}`);
+  parsed.set(id, release);
+  return release;
+}

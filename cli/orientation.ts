@@ -1,0 +1,3 @@
+import type { Command } from 'commander';
+
+export function addOrientationCommands(_program: Command): void {}

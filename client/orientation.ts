@@ -1,0 +1,7 @@
+import type { Bind } from './backend.js';
+
+export interface OrientationClient {}
+
+export function orientationClient(_bind: Bind): OrientationClient {
+  return {};
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { either, wrong } from '../config-fields.js';
+import type { Agent } from '../definitions.js';
+import { name } from '../ids.js';
+import { INSTRUCTIONS_FILE, parseRelease, templateFile, type Release, type ReleaseFiles } from './releases.js';
+import { placeholdersOf } from './templates.js';
+
+/** A folder, several, or each skill's files by its name. A folder is a skill's, or holds skills' folders. */
+export type Skills = string | string[] | Record<string, Record<string, string>>;
+
+const folder = z.string().min(1);
+
+export const releaseFields = {
+  release: folder.optional(),
+  templates: z.record(name, z.string().regex(/\S/, 'must not be empty'), 'must be texts by name').optional(),
+  skills: either((value) =>
+    typeof value === 'string'
+      ? folder
+      : Array.isArray(value)
+        ? z.array(folder)
+        : z.record(
+            z.string(),
+            z.record(z.string(), z.string()),
+            "must be a folder such as './skills', or a list of them",
+          ),
+  ).optional(),
+};
+
+/** The release that a config gives an agent. A worker has read the folders that it names by now. */
+export function configuredRelease(
+  { instructions = '', prompt, templates, skills = {}, release }: Agent,
+  path: string,
+): Release {
+  if (release !== undefined || typeof skills === 'string' || Array.isArray(skills))
+    throw new Error(`the folders of ${path} have not been read`);
+  const files: ReleaseFiles = { [INSTRUCTIONS_FILE]: instructions };
+  for (const [template, text] of Object.entries({ ...(typeof prompt === 'string' && { start: prompt }), ...templates }))
+    files[templateFile(template)] = text;
+  for (const [skill, own] of Object.entries(skills))
+    for (const [file, text] of Object.entries(own)) files[`skills/${skill}/${file}`] = text;
+
+  const parsed = parseRelease(files);
+  if ('problem' in parsed) throw wrong(path, `${parsed.problem}. Mend that and start again.`);
+  const events = parsed.templates.get('events');
+  if (events !== undefined && placeholdersOf('events', events).join() !== 'events')
+    throw wrong(`${path}.templates.events`, 'must have {{events}}, where the events go, and no other placeholder.');
+  return parsed;
+}

@@ -1,0 +1,63 @@
+// Releases as the API shows them.
+import { z } from 'zod';
+import { scoresSchema } from '../checks/scores.js';
+import { foreignId } from '../ids.js';
+
+const tallySchema = z.object({
+  jobs: z.int(),
+  failed: z.int(),
+  troubled: z.int().describe('Jobs that failed, or had a tool error, a denial, an edit, a correction or a report'),
+});
+export type Tally = z.infer<typeof tallySchema>;
+
+export const probationSchema = z.object({
+  status: z.enum(['watching', 'passed', 'failed', 'superseded']),
+  parent: tallySchema.describe("Its parent's last jobs"),
+  allowed: tallySchema.describe('How many jobs it is watched for, and how many of them may go so'),
+  seen: tallySchema,
+});
+export type Probation = z.infer<typeof probationSchema>;
+
+export const activationSchema = z.object({
+  epoch: z.int(),
+  release: z.string(),
+  previous: z.string().nullable(),
+  cause: z.enum(['deploy', 'maintenance', 'rollback', 'probation', 'person']),
+  actor: z.string().nullable().describe('Who approved it, or did it'),
+  jobId: z.string().nullable().describe('The maintenance attempt'),
+  note: z.string().nullable(),
+  scores: scoresSchema.nullable(),
+  probation: probationSchema.nullable(),
+  at: z.iso.datetime(),
+});
+export type Activation = z.infer<typeof activationSchema>;
+
+export const releaseSchema = z.object({
+  id: z.string(),
+  agent: z.string(),
+  origin: z.enum(['config', 'maintenance']),
+  parent: z.string().nullable().describe('The release that a self-made one was made from'),
+  isActive: z.boolean(),
+  isConfigured: z.boolean().describe('The config of the last deploy has this text'),
+  epoch: z.int().describe("The agent's, now. Name it to activate or roll back"),
+  activation: activationSchema.nullable().describe('Its latest'),
+  createdAt: z.iso.datetime(),
+});
+export type ReleaseInfo = z.infer<typeof releaseSchema>;
+
+export const wholeReleaseSchema = releaseSchema.extend({ files: z.record(z.string(), z.string()) });
+export type WholeRelease = z.infer<typeof wholeReleaseSchema>;
+
+export const diffQuerySchema = z.object({
+  from: foreignId.optional().describe('Default the release that was active before it'),
+});
+export type DiffQuery = z.input<typeof diffQuerySchema>;
+
+export const diffSchema = z.object({ from: z.string().nullable(), to: z.string(), diff: z.string() });
+export type ReleaseDiff = z.infer<typeof diffSchema>;
+
+export const switchSchema = z.strictObject({
+  epoch: z.int32().describe('The epoch that you saw. If it has moved on, nothing changes'),
+  note: z.string().max(2000).optional(),
+});
+export type Switch = z.infer<typeof switchSchema>;

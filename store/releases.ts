@@ -1,0 +1,136 @@
+import type { Activation, Probation } from '../core/releases/contracts.js';
+import type { Release, ReleaseFiles } from '../core/releases/releases.js';
+import { json, only, type Sql } from './database.js';
+
+export interface ReleaseRow {
+  agent: string;
+  id: string;
+  seq: string;
+  origin: 'config' | 'maintenance';
+  parentId: string | null;
+  createdAt: Date;
+}
+
+export interface HeadRow {
+  agent: string;
+  releaseId: string;
+  epoch: number;
+  configId: string;
+}
+
+export interface ActivationRow extends Omit<Activation, 'release' | 'previous' | 'at'> {
+  agent: string;
+  releaseId: string;
+  previousId: string | null;
+  at: Date;
+}
+
+export async function insertRelease(
+  sql: Sql,
+  agent: string,
+  { id, files }: Release,
+  made?: { parentId: string; jobId: string },
+): Promise<void> {
+  await sql`
+    insert into longwatch.releases (agent, id, files, origin, parent_id, job_id)
+    values (${agent}, ${id}, ${json(sql, files)}, ${made ? 'maintenance' : 'config'}, ${made?.parentId ?? null}, ${made?.jobId ?? null})
+    on conflict do nothing`;
+}
+
+export async function findRelease(
+  sql: Sql,
+  agent: string,
+  id: string,
+): Promise<(ReleaseRow & { files: ReleaseFiles }) | undefined> {
+  const [release] = await sql<(ReleaseRow & { files: ReleaseFiles })[]>`
+    select * from longwatch.releases where agent = ${agent} and id = ${id}`;
+  return release;
+}
+
+export async function listReleases(
+  sql: Sql,
+  agent: string,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<ReleaseRow[]> {
+  return sql<ReleaseRow[]>`
+    select agent, id, seq, origin, parent_id, created_at from longwatch.releases
+    where agent = ${agent} ${cursor ? sql`and seq < ${cursor}` : sql``} order by seq desc limit ${limit}`;
+}
+
+/** Its lock comes after a job's and an agent's, and before a case's. */
+export async function findHead(sql: Sql, agent: string, { lock = false } = {}): Promise<HeadRow | undefined> {
+  const [head] = await sql<HeadRow[]>`
+    select * from longwatch.release_heads where agent = ${agent} ${lock ? sql`for update` : sql``}`;
+  return head;
+}
+
+/** An agent's first head is at epoch 0, which its first activation ends in the same transaction. */
+export async function lockOrCreateHead(sql: Sql, agent: string, configId: string): Promise<HeadRow> {
+  return only(
+    await sql<HeadRow[]>`
+      insert into longwatch.release_heads as h (agent, release_id, epoch, config_id) values (${agent}, ${configId}, 0, ${configId})
+      on conflict (agent) do update set epoch = h.epoch returning *`,
+  );
+}
+
+export async function setConfigured(sql: Sql, { agent }: HeadRow, configId: string): Promise<void> {
+  await sql`update longwatch.release_heads set config_id = ${configId} where agent = ${agent}`;
+}
+
+export type NewActivation = Pick<ActivationRow, 'releaseId' | 'cause'> &
+  Partial<Pick<ActivationRow, 'actor' | 'jobId' | 'note' | 'scores' | 'probation'>>;
+
+/** For a head that is locked, and whose epoch the caller has compared with the one that it expects. */
+export async function activate(sql: Sql, head: HeadRow, change: NewActivation): Promise<ActivationRow> {
+  const { agent, epoch } = head;
+  const last = await findActivation(sql, agent, { epoch });
+  if (last?.probation?.status === 'watching')
+    await saveProbation(sql, last, { ...last.probation, status: 'superseded' });
+  await sql`update longwatch.release_heads set release_id = ${change.releaseId}, epoch = ${epoch + 1} where agent = ${agent}`;
+  return only(
+    await sql<ActivationRow[]>`
+      insert into longwatch.activations (agent, epoch, release_id, previous_id, cause, actor, job_id, note, scores, probation)
+      values (
+        ${agent}, ${epoch + 1}, ${change.releaseId}, ${epoch > 0 ? head.releaseId : null}, ${change.cause},
+        ${json(sql, change.actor)}, ${change.jobId ?? null}, ${json(sql, change.note)}, ${json(sql, change.scores)},
+        ${json(sql, change.probation)})
+      returning *`,
+  );
+}
+
+export async function saveProbation(sql: Sql, { agent, epoch }: ActivationRow, probation: Probation): Promise<void> {
+  await sql`update longwatch.activations set probation = ${json(sql, probation)} where agent = ${agent} and epoch = ${epoch}`;
+}
+
+interface ActivationFilter {
+  epoch?: number;
+  releaseId?: string;
+  jobId?: string;
+  cursor?: string;
+  limit?: number;
+}
+
+export async function listActivations(sql: Sql, agent: string, filter: ActivationFilter): Promise<ActivationRow[]> {
+  const { epoch, releaseId, jobId, cursor, limit = null } = filter;
+  return sql<ActivationRow[]>`
+    select * from longwatch.activations where agent = ${agent}
+      ${epoch === undefined ? sql`` : sql`and epoch = ${epoch}`}
+      ${releaseId ? sql`and release_id = ${releaseId}` : sql``}
+      ${jobId ? sql`and job_id = ${jobId}` : sql``}
+      ${cursor ? sql`and epoch < ${cursor}::bigint` : sql``}
+    order by epoch desc limit ${limit}`;
+}
+
+/** The latest that fits. */
+export async function findActivation(
+  sql: Sql,
+  agent: string,
+  filter: ActivationFilter,
+): Promise<ActivationRow | undefined> {
+  return (await listActivations(sql, agent, { ...filter, limit: 1 }))[0];
+}
+
+export function showActivation(row: ActivationRow): Activation {
+  const { epoch, releaseId: release, previousId: previous, cause, actor, jobId, note, scores, probation } = row;
+  return { epoch, release, previous, cause, actor, jobId, note, scores, probation, at: row.at.toISOString() };
+}
