@@ -1,2 +1,3 @@
 export { memoryLint, type LintReport, type MemoryLintOptions } from './memory-lint.js';
+export { postgresDoctor, type DoctorThresholds, type PostgresDoctorOptions } from './postgres-doctor.js';
 export { triage, type TriageOptions } from './triage.js';

@@ -1,4 +1,5 @@
 import { defineAgent, defineConfig } from 'longwatch';
+import { postgresDoctor } from 'longwatch/agents';
 import { openTickets } from './support/ledger.js';
 import { chooseModel } from './support/model.js';
 import { closeTicket, listCharges, refund } from './support/tools.js';
@@ -19,5 +20,7 @@ Finish with a summary of one or two sentences.`,
       hasWork: () => openTickets().length > 0,
       prompt: () => `Open tickets: ${JSON.stringify(openTickets())}`,
     }),
+    // `longwatch run doctor` examines Longwatch's own database. Give it the URL of yours.
+    doctor: postgresDoctor({ url: () => process.env.LONGWATCH_DATABASE_URL }),
   },
 });

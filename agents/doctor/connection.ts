@@ -1,0 +1,120 @@
+import postgres from 'postgres';
+import { messageOf } from '../../core/errors.js';
+import { shorten, visible } from '../../core/text.js';
+
+export const APPLICATION = 'longwatch-doctor';
+
+export type Url = string | (() => string | undefined | PromiseLike<string | undefined>);
+
+export interface Patient {
+  url: Url;
+  /** In milliseconds. */
+  timeout: number;
+}
+
+/** One short-lived connection. */
+export interface Visit {
+  /** Outside any transaction, and with no timeouts. */
+  sql: postgres.Sql;
+  transaction<T>(mode: 'read only' | 'read write', work: (sql: postgres.ISql) => Promise<T>): Promise<T>;
+  /** Text from the server as one short line without passwords. */
+  excerpt(text: string): string;
+}
+
+export class VisitFailed extends Error {
+  constructor(
+    message: string,
+    /** The server turned the doctor away for lack of connections. */
+    readonly isFull = false,
+  ) {
+    super(message);
+  }
+}
+
+export const URL_FORM = 'postgres://user:password@host:5432/database, with any @, / or ? in a part percent-encoded';
+
+/** An @ after the host means that a password was not encoded, and parts of it would be taken for the host's name. */
+export function isUrl(text: unknown): text is string {
+  return typeof text === 'string' && /^postgres(ql)?:\/\/[^/?]*([/?][^@]*)?$/.test(text);
+}
+
+/** Throws only `VisitFailed`, whose message is safe to show. */
+export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const sql = await open(patient);
+  const hangUp = () => void sql.end({ timeout: 0 });
+  const excerpt = (text: string) => excerptOf(text, sql.options.pass);
+
+  async function transaction<R>(mode: string, inside: (sql: postgres.ISql) => Promise<R>): Promise<R> {
+    // A server that has frozen enforces no timeout of its own.
+    const deadline = setTimeout(hangUp, patient.timeout * 3);
+    const limit = String(patient.timeout);
+    const done = sql.begin(mode, async (tx) => {
+      await tx`select pg_catalog.set_config('search_path', 'pg_catalog', true),
+        pg_catalog.set_config('application_name', ${APPLICATION}, true),
+        pg_catalog.set_config('statement_timeout', ${limit}, true), pg_catalog.set_config('lock_timeout', ${limit}, true)`;
+      return { value: await inside(tx) };
+    });
+    return (await done.finally(() => clearTimeout(deadline))).value;
+  }
+
+  signal?.addEventListener('abort', hangUp);
+  try {
+    signal?.throwIfAborted();
+    return await work({ sql, transaction, excerpt });
+  } catch (error) {
+    throw new VisitFailed(excerpt(messageOf(error)), isFull(error));
+  } finally {
+    signal?.removeEventListener('abort', hangUp);
+    await sql.end({ timeout: 1 });
+  }
+}
+
+/** The host, port and database. It connects to nothing. */
+export async function addressOf(patient: Patient): Promise<string> {
+  const sql = await open(patient).catch(() => undefined);
+  if (!sql) return '(no address)';
+  await sql.end();
+  const { host, port, database } = sql.options;
+  return visible(`${host.map((name, at) => `${name}:${port[at]}`).join(',')}/${database}`);
+}
+
+// What the user's function or the URL's parser throws may quote the URL, so neither is passed on.
+async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
+  let text: string | undefined;
+  try {
+    text = typeof url === 'string' ? url : await url();
+  } catch {
+    throw new VisitFailed('the function in the option url threw an error');
+  }
+  if (!text) throw new VisitFailed('the function in the option url gave no URL');
+  if (!isUrl(text)) throw new VisitFailed(`the URL is not of the form ${URL_FORM}`);
+  try {
+    return postgres(text, {
+      max: 1,
+      prepare: false,
+      fetch_types: false,
+      connect_timeout: timeout / 1000,
+      backoff: () => 0.2,
+      onnotice: () => {},
+      transform: { column: { from: postgres.toCamel } },
+      connection: { application_name: APPLICATION },
+    });
+  } catch {
+    throw new VisitFailed('the URL has a setting that is not valid, or names a file that cannot be read');
+  }
+}
+
+function isFull(error: unknown): boolean {
+  // A limit on the doctor's own role has the same code, and says nothing of the server.
+  const isRefusal = error instanceof postgres.PostgresError && error.code === '53300';
+  return isRefusal && error.routine !== 'InitializeSessionUserId';
+}
+
+function excerptOf(text: string, password: unknown): string {
+  const line = (typeof password === 'string' && password ? text.replaceAll(password, '***') : text)
+    .replace(/(\bpassword\s*=?\s*)e?'(?:[^']|'')*'?/gi, "$1'***'")
+    .replace(/(\bpassword=)[^\s']+/gi, '$1***')
+    .replace(/(:\/\/[^\s:/@]*:)[^\s@]+@/g, '$1***@')
+    .replace(/\s+/g, ' ');
+  return shorten(visible(line.trim()), 200);
+}

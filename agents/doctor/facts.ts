@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import type { Fault } from './fault.js';
+import { accessSchema, vitalsSchema } from './first-look.js';
+import { surveySchema } from './survey.js';
+import { treatmentSchema } from './treatment.js';
+
+export type Facts = Record<string, unknown>;
+
+/** A later look has a fact of its own, so that the report still holds what was diagnosed. */
+export function factNames({ topic }: Pick<Fault, 'topic'>) {
+  return { diagnosis: topic, treatment: `${topic}_remedy`, later: `${topic}_later` };
+}
+
+const refusedSchema = z.array(z.string());
+
+export function factSchemas(faults: Fault[]): Record<string, z.ZodType> {
+  const schemas: Record<string, z.ZodType> = { access: accessSchema, vitals: vitalsSchema, refused: refusedSchema };
+  for (const fault of faults) {
+    const { diagnosis, treatment, later } = factNames(fault);
+    schemas[diagnosis] = surveySchema;
+    if (fault.remedy) Object.assign(schemas, { [treatment]: treatmentSchema, [later]: surveySchema });
+  }
+  return schemas;
+}
+
+export function factsOf(fault: Pick<Fault, 'topic'>, facts: Facts) {
+  const { diagnosis, treatment, later } = factNames(fault);
+  return {
+    diagnosis: surveySchema.safeParse(facts[diagnosis]).data,
+    treatment: treatmentSchema.safeParse(facts[treatment]).data,
+    later: surveySchema.safeParse(facts[later]).data,
+  };
+}
+
+export const accessOf = (facts: Facts) => accessSchema.safeParse(facts.access).data;
+export const refusedOf = (facts: Facts) => refusedSchema.safeParse(facts.refused).data ?? [];

@@ -1,0 +1,78 @@
+import type postgres from 'postgres';
+import { z } from 'zod';
+import type { Fault, Remedy } from '../fault.js';
+import { nameOf, readTables, whyUncounted, type Table } from '../tables.js';
+import { counted } from '../words.js';
+
+const targetSchema = z.object({ oid: z.int(), table: z.string() });
+type Target = z.infer<typeof targetSchema>;
+
+async function find(sql: postgres.ISql, { oid }: Target): Promise<Table | undefined> {
+  return (await readTables(sql, sql`s.relid = ${oid}::bigint::oid`))[0];
+}
+
+function describeTable(table: Table): string {
+  return `${nameOf(table)} has ${counted(table.deadRows, 'dead row')} and ${counted(table.liveRows, 'live row')}`;
+}
+
+const remedy: Remedy<Target> = {
+  name: 'vacuum_table',
+  description: 'Vacuums and analyses each bloated table. Reads and writes go on meanwhile. The space becomes reusable, but the file does not shrink.',
+  target: targetSchema,
+  risk: 0.2,
+  timeout: '6h',
+  ifItFails: 'An old transaction, a prepared one, a replication slot or a standby may still need those rows.',
+
+  async describe(targets, { sql }) {
+    const lines = [];
+    for (const target of targets) {
+      const now = await find(sql, target);
+      lines.push(now?.table === target.table ? describeTable(now) : `${nameOf(target)} has gone or been renamed`);
+    }
+    return lines;
+  },
+
+  async apply(target, { sql, transaction }, { timeout }) {
+    const name = nameOf(target);
+    const before = await transaction('read only', (tx) => find(tx, target));
+    if (!before) return { result: 'gone', text: `${name} had been dropped` };
+    if (before.table !== target.table) return { result: 'changed', text: `${name} had been renamed, and was left alone` };
+
+    // VACUUM takes no oid and runs in no transaction. The name is the server's own quoting, read just now.
+    // Truncating the file would take an exclusive lock.
+    await sql`select pg_catalog.set_config('lock_timeout', ${String(timeout)}, false), pg_catalog.set_config('statement_timeout', '0', false)`;
+    try {
+      await sql.unsafe(`vacuum (analyze, truncate false) ${before.table}`);
+    } finally {
+      await sql.unsafe('reset lock_timeout; reset statement_timeout');
+    }
+
+    // Without the right to vacuum a table, Postgres only warns.
+    const after = await transaction('read only', (tx) => find(tx, target));
+    if (after && after.vacuums > before.vacuums) return { result: 'done', text: `vacuumed ${name}` };
+    return { result: 'failed', text: `Postgres skipped ${name}: the doctor's role must own it, or have pg_maintain` };
+  },
+};
+
+export const deadRowBloat: Fault = {
+  name: 'dead_row_bloat',
+  topic: 'bloat',
+  title: 'dead-row bloat',
+  description: 'A table is bloated with dead rows',
+  prior: 0.1,
+  sign: { name: 'tables_have_dead_rows', vital: 'tablesWithDeadRows', from: 1, otherwise: 0.15 },
+  remedy,
+
+  async examine({ sql, settings: { thresholds } }) {
+    const [server] = await sql<{ isStandby: boolean }[]>`select pg_is_in_recovery() as is_standby`;
+    if (server?.isStandby) return { found: [], unchecked: 'a standby does not count dead rows; examine its primary' };
+    const tables = await readTables(
+      sql,
+      sql`s.n_dead_tup >= ${thresholds.deadRows}::bigint and s.n_dead_tup >= ${thresholds.deadShare}::float8 * (s.n_dead_tup + s.n_live_tup)`,
+    );
+    const found = tables
+      .toSorted((a, b) => b.deadRows - a.deadRows)
+      .map((each) => ({ key: `bloat ${each.oid}`, text: describeTable(each), targets: [targetSchema.parse(each)] }));
+    return { found, unchecked: await whyUncounted(sql) };
+  },
+};

@@ -1,0 +1,69 @@
+import { visible } from '../../../core/text.js';
+import { APPLICATION } from '../connection.js';
+import type { Fault, Finding } from '../fault.js';
+import { readSessions, usableConnections, whyHidden, type Session } from '../sessions.js';
+import { signalling } from '../signals.js';
+import { span } from '../words.js';
+
+const KEY = 'connections';
+const MOST_CLOSED = 100;
+/** The remedy aims this far under the threshold, so that the next client does not bring the fault back. */
+const MARGIN = 0.8;
+
+const remedy = signalling({
+  name: 'close_idle_connections',
+  description: 'Closes the connections that have been idle longest. None is in a transaction, but each loses its settings and temporary tables, and its client must connect again.',
+  risk: 0.4,
+  send: 'pg_terminate_backend',
+  since: 'stateChange',
+  stillHolds: (sql) => sql`a.state = 'idle'`,
+  ifItFails: "Make the clients' pools smaller, or raise max_connections.",
+});
+
+export const connectionExhaustion: Fault = {
+  name: 'connection_exhaustion',
+  topic: 'connections',
+  title: 'connection exhaustion',
+  description: 'The server is running out of connections',
+  prior: 0.05,
+  sign: { name: 'half_the_connections_are_used', vital: 'connectionShare', from: 0.5, otherwise: 0.15 },
+  remedy,
+
+  async examine(examination) {
+    const { sql, settings, excerpt } = examination;
+    const { connectionShare, idleConnection } = settings.thresholds;
+    const clients = (await readSessions(examination)).filter((each) => each.isClient && each.application !== APPLICATION);
+    const [server] = await sql<{ usable: number; holders: number[] }[]>`
+      select ${usableConnections(sql)} as usable,
+        to_json(array(select distinct pid from pg_locks where locktype = 'advisory')) as holders`;
+    if (!server || clients.length / server.usable < connectionShare) return { found: [] };
+
+    // A session that holds an advisory lock or listens is idle on purpose.
+    const targets = clients
+      .filter(({ state, stateMs, isMaintenance }) => state === 'idle' && stateMs >= idleConnection && !isMaintenance)
+      .filter(({ pid, query }) => !server.holders.includes(pid) && !/^\s*listen\b/i.test(query ?? ''))
+      .sort((a, b) => b.stateMs - a.stateMs)
+      .slice(0, Math.min(MOST_CLOSED, clients.length - Math.floor(server.usable * connectionShare * MARGIN)))
+      .map((session) => remedy.aimAt(session));
+    const text = `${clients.length} of ${server.usable} connections are in use, ${biggestUser(clients, excerpt)}`;
+    if (targets.length > 0) return { found: [{ key: KEY, text, targets }] };
+    const why = whyHidden(clients) ?? `none that is safe to close has been idle for ${span(idleConnection)}`;
+    return { found: [{ key: KEY, text, targets, advice: `No remedy is offered: ${why}. ${remedy.ifItFails}` }] };
+  },
+};
+
+/** Being turned away is itself the finding. */
+export function turnedAway(error: string): Finding {
+  const advice = 'Close some clients. A superuser, or a role with pg_use_reserved_connections, may still get in.';
+  return { key: KEY, text: `the server refused the doctor's own connection: ${error}`, targets: [], advice };
+}
+
+function biggestUser(clients: Session[], excerpt: (text: string) => string): string {
+  const counts = new Map<string, number>();
+  for (const { user, application } of clients) {
+    const who = `user ${JSON.stringify(user)}${application ? ` with ${JSON.stringify(excerpt(application))}` : ''}`;
+    counts.set(who, (counts.get(who) ?? 0) + 1);
+  }
+  const [who, count] = [...counts].reduce((most, each) => (each[1] > most[1] ? each : most));
+  return visible(`${count} of them by ${who}`);
+}

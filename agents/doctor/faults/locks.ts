@@ -1,0 +1,80 @@
+import type { Examination, Fault, Finding } from '../fault.js';
+import { describeSession, isHidden, keyOf, readSessions, type Session } from '../sessions.js';
+import { signalling } from '../signals.js';
+import { counted, span } from '../words.js';
+
+/** What `pg_blocking_pids` gives for a prepared transaction, which has no session. */
+const PREPARED = 0;
+
+interface Wait {
+  pid: number;
+  ms: number;
+  blockers: number[];
+}
+
+const remedy = signalling({
+  name: 'end_blocker',
+  description: 'Ends the session at the root of each lock pile-up. Its transaction is rolled back.',
+  risk: 0.6,
+  send: 'pg_terminate_backend',
+  since: 'xactStart',
+  stillHolds: (sql) => sql`exists (select from pg_locks l where not l.granted and a.pid = any (pg_blocking_pids(l.pid)))`,
+});
+
+export const lockPileup: Fault = {
+  name: 'lock_pileup',
+  topic: 'locks',
+  title: 'lock pile-up',
+  description: 'Sessions are piled up behind a lock',
+  prior: 0.1,
+  sign: { name: 'sessions_wait_for_locks', vital: 'waitingForLocks', from: 1, otherwise: 0.1 },
+  mayPass: true,
+  remedy,
+
+  async examine(examination) {
+    const { sql, settings } = examination;
+    const waits = await sql<Wait[]>`
+      select pid, to_json(pg_blocking_pids(pid)) as blockers,
+        coalesce(extract(epoch from clock_timestamp() - waitstart) * 1000, 0)::float8 as ms
+      from pg_locks where not granted and pid is not null`;
+    const sessions = new Map((await readSessions(examination)).map((session) => [session.pid, session]));
+    // A concurrent index build waits for older transactions by design, and holds nobody up by that.
+    const stuck = waits.filter(({ pid }) => !sessions.get(pid)?.isMaintenance);
+    const { lockWait, lockWaiters } = settings.thresholds;
+    const found = [...byRoot(stuck, waits)]
+      .filter(([, behind]) => behind.length >= lockWaiters && longest(behind) >= lockWait)
+      .sort(([, a], [, b]) => b.length - a.length)
+      .flatMap(([root, behind]) => finding(root, sessions.get(root), behind, examination) ?? []);
+    return { found, suspects: stuck.length };
+  },
+};
+
+const longest = (waits: Wait[]) => Math.max(...waits.map(({ ms }) => ms));
+
+/** A root blocks others and waits for nobody. A cycle has none: Postgres breaks deadlocks itself. */
+function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
+  const blockers = new Map(waits.map((wait) => [wait.pid, wait.blockers]));
+  const roots = new Map<number, Wait[]>();
+  for (const wait of stuck) {
+    const ahead = new Set(wait.blockers);
+    for (const pid of ahead) {
+      const further = blockers.get(pid);
+      if (further) for (const next of further) ahead.add(next);
+      else roots.set(pid, [...(roots.get(pid) ?? []), wait]);
+    }
+  }
+  return roots;
+}
+
+function finding(pid: number, root: Session | undefined, behind: Wait[], examination: Examination): Finding | undefined {
+  const waiting = `${counted(behind.length, 'session')} waiting for up to ${span(longest(behind))}`;
+  if (pid === PREPARED) {
+    const advice = 'Find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.';
+    return { key: 'prepared transaction', text: `${waiting} behind a prepared transaction`, targets: [], advice };
+  }
+  if (!root) return undefined;
+  const seen = { key: keyOf(root), text: `${waiting} behind ${describeSession(root, examination)}`, targets: [] };
+  if (root.isMaintenance) return { ...seen, advice: 'That is maintenance, so the doctor leaves it alone. Wait, or end it yourself.' };
+  if (isHidden(root)) return { ...seen, advice: 'The doctor cannot see into that session, so it does not offer to end it.' };
+  return { ...seen, targets: [remedy.aimAt(root)] };
+}

@@ -1,0 +1,78 @@
+import type postgres from 'postgres';
+import { z } from 'zod';
+import type { Fault, Remedy } from '../fault.js';
+import { size, span } from '../words.js';
+
+const targetSchema = z.object({ slot: z.string(), restartLsn: z.string().nullable(), confirmedLsn: z.string().nullable() });
+type Target = z.infer<typeof targetSchema>;
+
+interface Slot extends Target {
+  type: string;
+  bytes: number;
+  isLost: boolean;
+  idleMs: number | null;
+}
+
+/** Columns that Postgres 15 lacks are read through JSON. A standby's synchronised slots are never active. */
+function unusedSlots(sql: postgres.ISql) {
+  return sql<Slot[]>`
+    select slot_name as slot, slot_type as type, restart_lsn::text, confirmed_flush_lsn::text as confirmed_lsn,
+      coalesce(wal_status = 'lost', false) as is_lost,
+      coalesce(case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_lsn() end - restart_lsn, 0)::float8 as bytes,
+      (extract(epoch from now() - (to_jsonb(s) ->> 'inactive_since')::timestamptz) * 1000)::float8 as idle_ms
+    from pg_replication_slots s
+    where not active and not temporary and not (pg_is_in_recovery() and coalesce((to_jsonb(s) ->> 'synced')::boolean, false))
+    order by bytes desc, slot_name`;
+}
+
+function describeSlot({ slot, type, bytes, isLost, idleMs }: Slot): string {
+  const unused = idleMs === null ? 'is not in use' : `has been unused for ${span(idleMs)}`;
+  return `${type} slot ${slot} ${unused}, and ${isLost ? 'has lost the WAL that it needs' : `holds back ${size(bytes)} of WAL`}`;
+}
+
+const remedy: Remedy<Target> = {
+  name: 'drop_slot',
+  description: 'Drops each abandoned replication slot. A standby or subscriber that still needs one may have to be rebuilt.',
+  target: targetSchema,
+  risk: 0.8,
+
+  async describe(targets, { sql }) {
+    const slots = await unusedSlots(sql);
+    return targets.map(({ slot, restartLsn, confirmedLsn }) => {
+      const same = slots.find((each) => each.slot === slot && each.restartLsn === restartLsn && each.confirmedLsn === confirmedLsn);
+      return same ? describeSlot(same) : `slot ${slot} has gone or been used, and will be left alone`;
+    });
+  },
+
+  async apply({ slot, restartLsn, confirmedLsn }, { transaction }) {
+    const [row] = await transaction(
+      'read write',
+      (sql) => sql<{ dropped: boolean }[]>`
+        select case when not active and restart_lsn::text is not distinct from ${restartLsn}::text
+            and confirmed_flush_lsn::text is not distinct from ${confirmedLsn}::text
+          then pg_drop_replication_slot(slot_name)::text is not null else false end as dropped
+        from pg_replication_slots where slot_name::text = ${slot}`,
+    );
+    if (!row) return { result: 'gone', text: `slot ${slot} had already gone` };
+    if (!row.dropped) return { result: 'changed', text: `slot ${slot} was no longer as it was found, and was left alone` };
+    return { result: 'done', text: `dropped slot ${slot}` };
+  },
+};
+
+export const abandonedSlot: Fault = {
+  name: 'abandoned_slot',
+  topic: 'slots',
+  title: 'abandoned replication slot',
+  description: 'A replication slot that nobody reads is holding back WAL',
+  prior: 0.05,
+  sign: { name: 'slots_are_inactive', vital: 'inactiveSlots', from: 1, otherwise: 0.05 },
+  mayPass: true,
+  remedy,
+
+  async examine({ sql, settings: { thresholds } }) {
+    const found = (await unusedSlots(sql))
+      .filter(({ bytes, isLost, idleMs }) => isLost || bytes >= thresholds.slotBytes || (idleMs ?? 0) >= thresholds.slotIdle)
+      .map((each) => ({ key: `slot ${each.slot}`, text: describeSlot(each), targets: [targetSchema.parse(each)] }));
+    return { found };
+  },
+};

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { visit, VisitFailed } from './connection.js';
+import type { Settings } from './options.js';
+import { isClient, usableConnections } from './sessions.js';
+
+export const accessSchema = z.object({ status: z.enum(['open', 'full', 'failed']), error: z.string().optional() });
+export type Access = z.infer<typeof accessSchema>;
+
+export const vitalsSchema = z.object({
+  waitingForLocks: z.int(),
+  idleInTransaction: z.int(),
+  activeOverASecond: z.int(),
+  connectionShare: z.number(),
+  inactiveSlots: z.int(),
+  tablesWithDeadRows: z.int(),
+  tablesMostlyScanned: z.int(),
+});
+export type Vitals = z.infer<typeof vitalsSchema>;
+
+/** One query of rough counts. It proves nothing, and says where to look first. */
+export async function firstLook(settings: Settings, signal?: AbortSignal): Promise<{ access: Access; vitals?: Vitals }> {
+  const { deadRows, scanRows } = settings.thresholds;
+  try {
+    const [vitals] = await visit(
+      settings,
+      ({ transaction }) =>
+        transaction(
+          'read only',
+          (sql) => sql<Vitals[]>`
+            select sessions.*, tables.*,
+              (select count(*)::int from pg_locks where not granted) as waiting_for_locks,
+              (select count(*)::int from pg_replication_slots where not active) as inactive_slots
+            from (
+              select count(*) filter (where state like 'idle in transaction%')::int as idle_in_transaction,
+                count(*) filter (where state = 'active' and query_start < now() - interval '1s')::int as active_over_a_second,
+                round(count(*)::numeric / ${usableConnections(sql)}, 2)::float8 as connection_share
+              from pg_stat_activity a where ${isClient(sql)} and pid <> pg_backend_pid()
+            ) sessions, (
+              select count(*) filter (where n_dead_tup >= ${deadRows}::bigint)::int as tables_with_dead_rows,
+                count(*) filter (where seq_tup_read / nullif(seq_scan, 0) >= ${scanRows}::bigint)::int as tables_mostly_scanned
+              from pg_stat_user_tables
+            ) tables`,
+        ),
+      signal,
+    );
+    return { access: { status: 'open' }, vitals };
+  } catch (error) {
+    if (!(error instanceof VisitFailed)) throw error;
+    return { access: { status: error.isFull ? 'full' : 'failed', error: error.message } };
+  }
+}

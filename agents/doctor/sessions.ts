@@ -1,0 +1,100 @@
+import type postgres from 'postgres';
+import { visible } from '../../core/text.js';
+import { APPLICATION } from './connection.js';
+import type { Examination } from './fault.js';
+import { counted, span } from './words.js';
+
+const MAINTENANCE_PROGRAMS = [APPLICATION, 'pg_dump', 'pg_dumpall', 'pg_restore', 'pg_basebackup', 'pg_repack', 'pg_amcheck', 'vacuumdb', 'reindexdb', 'clusterdb'];
+const MAINTENANCE_STATEMENT = /^(vacuum|analy[sz]e|reindex|cluster|checkpoint|create\s+(unique\s+)?index)\b/i;
+const LEADING_COMMENTS = /^(\s|--.*\n|\/\*[^]*?\*\/)*/;
+
+interface Row {
+  pid: number;
+  user: string | null;
+  database: string | null;
+  application: string | null;
+  backendType: string | null;
+  isClient: boolean;
+  state: string | null;
+  query: string | null;
+  waitsForLock: boolean;
+  backendStart: string | null;
+  xactStart: string | null;
+  queryStart: string | null;
+  stateChange: string | null;
+  queryMs: number;
+  stateMs: number;
+}
+
+export interface Session extends Row {
+  /** Its work is expected to take long, and is not the doctor's to end. */
+  isMaintenance: boolean;
+}
+
+/** To the microsecond, which a `Date` would lose. */
+export function stamp(sql: postgres.ISql, column: 'backend_start' | 'xact_start' | 'query_start' | 'state_change') {
+  return sql`to_char(a.${sql(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
+}
+
+/** Without rights the type of another user's session is hidden, but not that it has a user and a database. */
+export function isClient(sql: postgres.ISql) {
+  return sql`coalesce(a.backend_type = 'client backend', a.usesysid is not null and a.datid is not null)`;
+}
+
+export function usableConnections(sql: postgres.ISql) {
+  return sql`(current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
+    - coalesce(current_setting('reserved_connections', true)::int, 0))`;
+}
+
+/** Every process of the server but the one that asks. */
+export async function readSessions({ sql, settings }: Examination): Promise<Session[]> {
+  const rows = await sql<Row[]>`
+    select pid, usename as "user", datname as database, application_name as application, backend_type, state, query,
+      ${isClient(sql)} as is_client, coalesce(wait_event_type = 'Lock', false) as waits_for_lock,
+      ${stamp(sql, 'backend_start')} as backend_start, ${stamp(sql, 'xact_start')} as xact_start,
+      ${stamp(sql, 'query_start')} as query_start, ${stamp(sql, 'state_change')} as state_change,
+      coalesce(extract(epoch from clock_timestamp() - query_start) * 1000, 0)::float8 as query_ms,
+      coalesce(extract(epoch from clock_timestamp() - state_change) * 1000, 0)::float8 as state_ms
+    from pg_stat_activity a where pid <> pg_backend_pid() order by pid`;
+  const programs = new Set([...MAINTENANCE_PROGRAMS, ...settings.maintenance]);
+  return rows.map((row) => ({
+    ...row,
+    isMaintenance:
+      !row.isClient ||
+      programs.has(row.application ?? '') ||
+      (row.state === 'active' && MAINTENANCE_STATEMENT.test((row.query ?? '').replace(LEADING_COMMENTS, ''))),
+  }));
+}
+
+export function isHidden({ backendStart, state }: Session): boolean {
+  return backendStart === null || state === 'disabled';
+}
+
+export function whyHidden(sessions: Session[]): string | undefined {
+  const hidden = sessions.filter((session) => !session.isMaintenance && isHidden(session));
+  if (hidden.length === 0) return undefined;
+  const lacksRights = hidden.some(({ backendStart }) => backendStart === null);
+  const remedy = lacksRights ? "grant pg_monitor to the doctor's role" : 'turn track_activities on';
+  return `it cannot see into ${counted(hidden.length, 'session')}; ${remedy}`;
+}
+
+/** One transaction has one key, whichever fault it shows up in. */
+export function keyOf({ pid, xactStart, backendStart }: Session): string {
+  return `session ${pid} ${xactStart ?? backendStart}`;
+}
+
+export function describeSession(session: Session, { excerpt }: Pick<Examination, 'excerpt'>): string {
+  const { pid, user, database, application, backendType, state, query } = session;
+  const who = [
+    !session.isClient && backendType,
+    user && `user ${JSON.stringify(user)}`,
+    database && `database ${JSON.stringify(database)}`,
+    application && `application ${JSON.stringify(excerpt(application))}`,
+  ];
+  const name = visible(`session ${pid} (${who.filter(Boolean).join(', ')})`);
+  if (isHidden(session) || !state) return name;
+  const isActive = state === 'active';
+  const time = span(isActive ? session.queryMs : session.stateMs);
+  const statement = query ? `, ${isActive ? 'running' : 'after'} ${JSON.stringify(excerpt(query))}` : '';
+  return `${name}, ${state} for ${time}${statement}`;
+}

@@ -1,0 +1,73 @@
+// The remedies that end a session or cancel its query.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type postgres from 'postgres';
+import { z } from 'zod';
+import type { Attempt, Remedy } from './fault.js';
+import { describeSession, readSessions, stamp, type Session } from './sessions.js';
+
+const SETTLE_MS = 5000;
+
+const targetSchema = z.object({
+  pid: z.int(),
+  backendStart: z.string(),
+  since: z.string().nullable().describe('When the transaction, query or idle spell began'),
+});
+type Target = z.infer<typeof targetSchema>;
+
+const COLUMNS = { xactStart: 'xact_start', queryStart: 'query_start', stateChange: 'state_change' } as const;
+
+interface Signal extends Pick<Remedy, 'name' | 'description' | 'risk' | 'ifItFails'> {
+  send: 'pg_terminate_backend' | 'pg_cancel_backend';
+  /** The time that tells this spell of the session from a later one. */
+  since: keyof typeof COLUMNS;
+  /** What must still be true of the session `a`. */
+  stillHolds(sql: postgres.ISql): postgres.Fragment;
+}
+
+export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Session): Target } {
+  const isSession = (sql: postgres.ISql, { pid, backendStart }: Target) =>
+    sql`a.pid = ${pid} and ${stamp(sql, 'backend_start')} = ${backendStart}`;
+  const isSame = (sql: postgres.ISql, { since }: Target) =>
+    sql`${stamp(sql, COLUMNS[signal.since])} is not distinct from ${since}::text and ${signal.stillHolds(sql)}`;
+
+  return {
+    ...signal,
+    target: targetSchema,
+    aimAt: (session) => ({ pid: session.pid, backendStart: session.backendStart ?? '', since: session[signal.since] }),
+
+    async describe(targets, examination) {
+      const sessions = await readSessions(examination);
+      return targets.map(({ pid, backendStart, since }) => {
+        const session = sessions.find((each) => each.pid === pid && each.backendStart === backendStart);
+        if (!session) return `session ${pid} has gone`;
+        if (session[signal.since] !== since) return `session ${pid} has moved on, and will be left alone`;
+        return describeSession(session, examination);
+      });
+    },
+
+    async apply(target, { transaction }): Promise<Attempt> {
+      // Only CASE fixes the order of evaluation: in a WHERE clause the signal could be sent before the test.
+      const [row] = await transaction(
+        'read write',
+        (sql) => sql<{ sent: boolean | null }[]>`
+          select case when ${isSame(sql, target)} then ${sql(signal.send)}(a.pid) end as sent
+          from pg_stat_activity a where a.pid = ${target.pid} and (a.backend_start is null or ${isSession(sql, target)})`,
+      );
+      const name = `session ${target.pid}`;
+      if (!row || row.sent === false) return { result: 'gone', text: `${name} had already gone` };
+      if (!row.sent) return { result: 'changed', text: `${name} was no longer as it was found, and was left alone` };
+      const did = signal.send === 'pg_cancel_backend' ? 'cancelled the query of' : 'ended';
+      return { result: 'done', text: `${did} ${name}` };
+    },
+
+    async settle(targets, { transaction }) {
+      const deadline = Date.now() + SETTLE_MS;
+      const lingers = (target: Target) =>
+        transaction('read only', async (sql) => {
+          const same = signal.send === 'pg_cancel_backend' ? isSame(sql, target) : sql`true`;
+          return (await sql`select from pg_stat_activity a where ${isSession(sql, target)} and ${same}`).length > 0;
+        });
+      for (const target of targets) while (Date.now() < deadline && (await lingers(target))) await sleep(25);
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import type { Report } from '../../core/investigations/receipts.js';
+import { accessOf, factsOf } from './facts.js';
+import type { Fault } from './fault.js';
+import type { Survey } from './survey.js';
+import type { Treatment } from './treatment.js';
+
+type Outcome = Omit<Report, 'summary'>;
+
+export function standingOf(fault: Fault, report: Outcome) {
+  return report.hypotheses.find(({ hypothesis }) => hypothesis === fault.name)?.standing;
+}
+
+export function isFound(fault: Fault, report: Outcome): boolean {
+  const standing = standingOf(fault, report);
+  return standing === 'confirmed' || standing === 'mended';
+}
+
+/** Its remedy was denied, by a person or a rule, or nobody answered. */
+export function wasRefused(fault: Fault, report: Outcome): boolean {
+  return !!fault.remedy && report.actions[fault.remedy.name] === 'blocked' && !factsOf(fault, report.facts).treatment;
+}
+
+/** The first line stands alone, as a notification's title. */
+export function summarize(faults: Fault[], report: Outcome): string {
+  const access = accessOf(report.facts);
+  if (access?.status === 'failed') return `Could not examine ${report.subject}: ${access.error}.`;
+  const found = faults.filter((fault) => isFound(fault, report));
+  const gaps = listGaps(faults, report);
+  if (found.length === 0 && gaps.length === 0) {
+    return `${report.subject} is healthy.\nChecked for: ${faults.map(({ title }) => title).join(', ')}.`;
+  }
+  const names = found.map((fault) => `${fault.title}${standingOf(fault, report) === 'mended' ? ' (mended)' : ''}`);
+  const headline = found.length > 0 ? `Found at ${report.subject}: ${names.join(', ')}.` : `Could not check everything at ${report.subject}.`;
+  return [headline, ...found.flatMap((fault) => tell(fault, report)), ...gaps].join('\n');
+}
+
+function listGaps(faults: Fault[], report: Outcome): string[] {
+  const notRun = accessOf(report.facts)?.error ?? 'the check was not run to its end';
+  const byReason = new Map<string, string[]>();
+  for (const fault of faults) {
+    const isSettled = isFound(fault, report) || standingOf(fault, report) === 'rejected';
+    const reason = factsOf(fault, report.facts).diagnosis?.unchecked ?? (isSettled ? undefined : notRun);
+    if (reason) byReason.set(reason, [...(byReason.get(reason) ?? []), fault.title]);
+  }
+  return [...byReason].map(([reason, titles]) => `Not checked in full for ${titles.join(', ')}: ${reason}.`);
+}
+
+function tell(fault: Fault, report: Outcome): string[] {
+  const { diagnosis } = factsOf(fault, report.facts);
+  const lines = [...(diagnosis ? listFindings(diagnosis) : []), ...tellRemedy(fault, report)];
+  return [`${fault.description}:`, ...lines.map((line) => `  ${line}`)];
+}
+
+function listFindings({ found, count }: Survey): string[] {
+  const lines = found.flatMap(({ text, advice }) => [`- ${text}`, ...(advice ? [`  ${advice}`] : [])]);
+  return count > found.length ? [...lines, `- and ${count - found.length} more`] : lines;
+}
+
+function tellRemedy(fault: Fault, report: Outcome): string[] {
+  const { diagnosis, treatment, later } = factsOf(fault, report.facts);
+  const isMended = standingOf(fault, report) === 'mended';
+  if (wasRefused(fault, report)) return ['The remedy was not approved, or gave no result.'];
+  if (!treatment) {
+    if (isMended) return ['A later look found it gone, so it needed no remedy of its own.'];
+    if (later?.looked && later.treatable === 0) return ['It was not offered a remedy apart from the pile-up.'];
+    return diagnosis?.treatable ? ['The remedy was not run.'] : [];
+  }
+  const did = `Remedy: ${listAttempts(treatment)}.`;
+  if (isMended) return [did, 'A later look found the fault gone.'];
+  if (treatment.done === 0) return [did];
+  if (!later?.looked) return [did, `Its effect could not be checked${later ? `: ${later.unchecked}` : ''}.`];
+  const hint = fault.remedy?.ifItFails;
+  return [did, 'A later look still found:', ...later.found.map(({ text }) => `- ${text}`), ...(hint ? [hint] : [])];
+}
+
+function listAttempts({ attempts, done, targets }: Treatment): string {
+  const texts = attempts.map(({ result, text }) => (result === 'failed' ? `failed: ${text}` : text));
+  return `${texts.join('; ')}${targets > attempts.length ? ` (${done} of ${targets} done in all)` : ''}`;
+}

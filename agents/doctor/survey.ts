@@ -1,0 +1,56 @@
+// A look for one fault, as evidence.
+import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
+import { visit, VisitFailed, type Visit } from './connection.js';
+import { findingSchema, type Fault, type Finding, type Sighting } from './fault.js';
+import { turnedAway } from './faults/connections.js';
+import type { Settings } from './options.js';
+
+const MOST_FINDINGS = 10;
+/** Under the 16 KiB that a fact may have. */
+const MOST_BYTES = 14_000;
+
+export const surveySchema = z.object({
+  looked: z.boolean(),
+  count: z.int(),
+  suspects: z.int(),
+  treatable: z.int().describe('How many of the listed findings have targets'),
+  found: z.array(findingSchema).describe('The worst of them'),
+  unchecked: z.string().nullable(),
+});
+export type Survey = z.infer<typeof surveySchema>;
+
+export const sparingSchema = z.object({
+  refused: z.array(z.string()).optional().describe('Findings whose remedy was refused earlier'),
+  only: z.array(z.string()).optional().describe('The only findings to offer a remedy for'),
+});
+type Sparing = z.infer<typeof sparingSchema>;
+
+const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
+
+/** A failure is evidence too: it says what was not checked. */
+export async function survey(fault: Fault, settings: Settings, sparing: Sparing = {}, signal?: AbortSignal): Promise<Survey> {
+  try {
+    return await visit(settings, (open) => surveyDuring(open, fault, settings, sparing), signal);
+  } catch (error) {
+    const isProof = error instanceof VisitFailed && error.isFull && fault.name === 'connection_exhaustion';
+    if (isProof) return toSurvey({ found: [turnedAway(error.message)] }, sparing);
+    return { ...toSurvey({ found: [], unchecked: messageOf(error) }, sparing), looked: false };
+  }
+}
+
+export async function surveyDuring({ transaction, excerpt }: Visit, fault: Fault, settings: Settings, sparing: Sparing = {}) {
+  return toSurvey(await transaction('read only', (sql) => fault.examine({ sql, settings, excerpt })), sparing);
+}
+
+function toSurvey({ found, suspects = found.length, unchecked }: Sighting, sparing: Sparing): Survey {
+  const listed = found.slice(0, MOST_FINDINGS).map((finding) => spare(finding, sparing));
+  while (Buffer.byteLength(JSON.stringify(listed)) > MOST_BYTES) listed.pop();
+  const treatable = listed.filter(({ targets }) => targets.length > 0).length;
+  return { looked: true, count: found.length, suspects, treatable, found: listed, unchecked: unchecked ?? null };
+}
+
+function spare(finding: Finding, { refused, only }: Sparing): Finding {
+  if (finding.targets.length > 0 && refused?.includes(finding.key)) return { ...finding, targets: [], advice: REFUSED };
+  return only && !only.includes(finding.key) ? { ...finding, targets: [] } : finding;
+}

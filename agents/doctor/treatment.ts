@@ -1,0 +1,60 @@
+// A remedy, as a tool.
+import { z } from 'zod';
+import { defineTool, type Tool } from '../../core/definitions.js';
+import { messageOf } from '../../core/errors.js';
+import { addressOf, visit, type Visit } from './connection.js';
+import { attemptSchema, type Attempt, type Remedy } from './fault.js';
+import type { Settings } from './options.js';
+
+const MOST_ATTEMPTS = 10;
+
+export const treatmentSchema = z.object({
+  targets: z.int(),
+  done: z.int(),
+  attempts: z.array(attemptSchema).describe('The first few, those that did nothing first'),
+});
+export type Treatment = z.infer<typeof treatmentSchema>;
+
+export function remedyTool(remedy: Remedy, fact: string, settings: Settings): Tool {
+  return defineTool({
+    description: remedy.description,
+    input: z.object({ targets: z.array(remedy.target).min(1) }),
+    effect: 'idempotent',
+    // No rule, standing approval or approver in code can then stand in for a person.
+    irreversible: true,
+    approval: settings.approval,
+    timeout: remedy.timeout ?? '10m',
+
+    async preview({ targets }, { signal }) {
+      const lines = await visit(
+        settings,
+        ({ transaction, excerpt }) => transaction('read only', (sql) => remedy.describe(targets, { sql, excerpt, settings })),
+        signal,
+      ).catch((error: unknown) => [`the targets could not be looked at just now: ${messageOf(error)}`]);
+      return [remedy.description, `At ${await addressOf(settings)}:`, ...lines.map((line) => `- ${line}`)].join('\n');
+    },
+
+    async run({ targets }, { signal }) {
+      const attempts = await visit(settings, (open) => treat(remedy, targets, open, settings), signal).catch(
+        (error: unknown): Attempt[] => [{ result: 'failed', text: messageOf(error) }],
+      );
+      const done = attempts.filter(({ result }) => result === 'done');
+      const listed = [...attempts.filter(({ result }) => result !== 'done'), ...done].slice(0, MOST_ATTEMPTS);
+      return { [fact]: { targets: targets.length, done: done.length, attempts: listed } satisfies Treatment };
+    },
+  });
+}
+
+async function treat(remedy: Remedy, targets: unknown[], open: Visit, settings: Settings): Promise<Attempt[]> {
+  // Connects first, so that a server that is down costs one timeout, not one for each target.
+  await open.transaction('read only', async () => {});
+  const attempts: Attempt[] = [];
+  for (const target of targets) {
+    const failed = (error: unknown): Attempt => ({ result: 'failed', text: open.excerpt(messageOf(error)) });
+    attempts.push(await remedy.apply(target, open, settings).catch(failed));
+  }
+  const treated = targets.filter((_, at) => attempts[at]?.result === 'done');
+  // What was done must be reported even if the wait fails. The probe that follows judges the effect.
+  await remedy.settle?.(treated, open).catch(() => {});
+  return attempts;
+}

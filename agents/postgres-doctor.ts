@@ -1,0 +1,51 @@
+import { definePlaybook, type Playbook, type Sign } from '../core/investigations/definitions.js';
+import { actionsFor } from './doctor/actions.js';
+import { addressOf } from './doctor/connection.js';
+import { factSchemas } from './doctor/facts.js';
+import type { Fault } from './doctor/fault.js';
+import { deadRowBloat } from './doctor/faults/bloat.js';
+import { connectionExhaustion } from './doctor/faults/connections.js';
+import { idleTransaction } from './doctor/faults/idle.js';
+import { missingIndex } from './doctor/faults/indexes.js';
+import { lockPileup } from './doctor/faults/locks.js';
+import { runawayQuery } from './doctor/faults/runaway.js';
+import { abandonedSlot } from './doctor/faults/slots.js';
+import { readOptions, type PostgresDoctorOptions } from './doctor/options.js';
+import { summarize } from './doctor/summary.js';
+import { conclude, given, hasWork } from './doctor/watch.js';
+
+export type { DoctorThresholds, PostgresDoctorOptions } from './doctor/options.js';
+
+/** In the order of mending: what stops others first, and a vacuum after whatever would hold it back. */
+const FAULTS = [lockPileup, idleTransaction, runawayQuery, connectionExhaustion, abandonedSlot, deadRowBloat, missingIndex];
+
+/** Finds what ails a Postgres server, without a model, and mends what a person approves. */
+export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
+  const { settings, passed } = readOptions(options);
+  const faults = FAULTS.filter(({ name }) => !settings.skip.includes(name));
+  const playbook = definePlaybook({
+    description: 'Finds what ails a Postgres server, and mends it once a person approves.',
+    // It shows other people's queries.
+    scope: 'instance',
+    ...passed,
+    subject: async () => `Postgres ${await addressOf(settings)}`,
+    facts: factSchemas(faults),
+    hypotheses: Object.fromEntries(faults.map(({ name, description, prior }) => [name, { description, prior }])),
+    signs: Object.fromEntries(faults.map((fault) => [fault.sign.name, signOf(fault)])),
+    actions: actionsFor(faults, settings),
+    summarize: (report) => summarize(faults, report),
+  });
+  if (!passed.schedule && !passed.events) return playbook;
+
+  return {
+    ...playbook,
+    // An event is reason enough to look, and a no would leave it in the inbox.
+    ...(!passed.events && { hasWork: (ctx) => hasWork(ctx, faults, settings) }),
+    given: (ctx) => given(ctx, settings),
+    conclude: (ctx) => conclude(ctx, faults, settings),
+  };
+}
+
+function signOf({ name, sign: { vital, from, otherwise } }: Fault): Sign {
+  return { when: { fact: `vitals.${vital}`, gte: from }, likelihood: { [name]: 0.95 }, otherwise };
+}
