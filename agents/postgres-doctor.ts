@@ -17,7 +17,15 @@ import { conclude, given, hasWork } from './doctor/watch.js';
 export type { DoctorThresholds, PostgresDoctorOptions } from './doctor/options.js';
 
 /** In the order of mending: what stops others first, and a vacuum after whatever would hold it back. */
-const FAULTS = [lockPileup, idleTransaction, runawayQuery, connectionExhaustion, abandonedSlot, deadRowBloat, missingIndex];
+const FAULTS = [
+  lockPileup,
+  idleTransaction,
+  runawayQuery,
+  connectionExhaustion,
+  abandonedSlot,
+  deadRowBloat,
+  missingIndex,
+];
 
 /** Finds what ails a Postgres server, without a model, and mends what a person approves. */
 export function postgresDoctor(options: PostgresDoctorOptions): Playbook {

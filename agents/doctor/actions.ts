@@ -24,7 +24,10 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
         run: (_args, { signal }) => firstLook(settings, signal),
       }),
       reveals: ['access', 'vitals'],
-      passive: { success: { fact: 'access.status', equals: 'open' }, blocked: { not: { fact: 'access.status', equals: 'open' } } },
+      passive: {
+        success: { fact: 'access.status', equals: 'open' },
+        blocked: { not: { fact: 'access.status', equals: 'open' } },
+      },
       learns: false,
     },
   };
@@ -75,7 +78,12 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
   const { diagnosis, treatment, later } = factNames(fault);
   const verify = `verify_${fault.topic}`;
   const isTreatable = (fact: string): Criterion => ({ fact: `${fact}.treatable`, gt: 0 });
-  const cleared = { all: [{ fact: `${later}.looked`, equals: true }, { fact: `${later}.count`, equals: 0 }] };
+  const cleared = {
+    all: [
+      { fact: `${later}.looked`, equals: true },
+      { fact: `${later}.count`, equals: 0 },
+    ],
+  };
   const remains = { fact: `${later}.count`, gt: 0 };
   const action: Action = {
     tool: remedyTool(remedy, treatment, settings),
@@ -95,7 +103,10 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
   const piledUp: Criterion = { hypothesis: lockPileup.name, is: 'confirmed' };
   return {
     ...actions,
-    [remedy.name]: { ...action, requires: { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] } },
+    [remedy.name]: {
+      ...action,
+      requires: { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] },
+    },
     [`revisit_${fault.topic}`]: {
       ...probe(fault, later, settings),
       args: (facts) => ({ only: besideRoots(fault, facts) }),

@@ -16,9 +16,9 @@ export interface Patient {
 export interface Visit {
   /** Outside any transaction, and with no timeouts. */
   sql: postgres.Sql;
-  transaction<T>(mode: 'read only' | 'read write', work: (sql: postgres.ISql) => Promise<T>): Promise<T>;
+  transaction<T>(this: void, mode: 'read only' | 'read write', work: (sql: postgres.ISql) => Promise<T>): Promise<T>;
   /** Text from the server as one short line without passwords. */
-  excerpt(text: string): string;
+  excerpt(this: void, text: string): string;
 }
 
 export class VisitFailed extends Error {

@@ -18,7 +18,10 @@ export const vitalsSchema = z.object({
 export type Vitals = z.infer<typeof vitalsSchema>;
 
 /** One query of rough counts. It proves nothing, and says where to look first. */
-export async function firstLook(settings: Settings, signal?: AbortSignal): Promise<{ access: Access; vitals?: Vitals }> {
+export async function firstLook(
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<{ access: Access; vitals?: Vitals }> {
   const { deadRows, scanRows } = settings.thresholds;
   try {
     const [vitals] = await visit(

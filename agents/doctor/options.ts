@@ -84,7 +84,10 @@ const optionsSchema = fields(
   {
     // These are checked with the rest of the config.
     ...Object.fromEntries(PASSED.map((field) => [field, z.unknown().optional()])),
-    url: z.custom<Url>((url) => typeof url === 'function' || isUrl(url), `must be ${URL_FORM}, or a function that gives one`),
+    url: z.custom<Url>(
+      (url) => typeof url === 'function' || isUrl(url),
+      `must be ${URL_FORM}, or a function that gives one`,
+    ),
     thresholds: fields(
       {
         lockWait: millis('5s'),

@@ -4,7 +4,18 @@ import { APPLICATION } from './connection.js';
 import type { Examination } from './fault.js';
 import { counted, span } from './words.js';
 
-const MAINTENANCE_PROGRAMS = [APPLICATION, 'pg_dump', 'pg_dumpall', 'pg_restore', 'pg_basebackup', 'pg_repack', 'pg_amcheck', 'vacuumdb', 'reindexdb', 'clusterdb'];
+const MAINTENANCE_PROGRAMS = [
+  APPLICATION,
+  'pg_dump',
+  'pg_dumpall',
+  'pg_restore',
+  'pg_basebackup',
+  'pg_repack',
+  'pg_amcheck',
+  'vacuumdb',
+  'reindexdb',
+  'clusterdb',
+];
 const MAINTENANCE_STATEMENT = /^(vacuum|analy[sz]e|reindex|cluster|checkpoint|create\s+(unique\s+)?index)\b/i;
 const LEADING_COMMENTS = /^(\s|--.*\n|\/\*[^]*?\*\/)*/;
 

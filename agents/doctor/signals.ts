@@ -50,7 +50,7 @@ export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Se
       const [row] = await transaction(
         'read write',
         (sql) => sql<{ sent: boolean | null }[]>`
-          select case when ${isSame(sql, target)} then ${sql(signal.send)}(a.pid) end as sent
+          select case when ${isSession(sql, target)} and ${isSame(sql, target)} then ${sql(signal.send)}(a.pid) end as sent
           from pg_stat_activity a where a.pid = ${target.pid} and (a.backend_start is null or ${isSession(sql, target)})`,
       );
       const name = `session ${target.pid}`;

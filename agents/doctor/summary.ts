@@ -30,7 +30,10 @@ export function summarize(faults: Fault[], report: Outcome): string {
     return `${report.subject} is healthy.\nChecked for: ${faults.map(({ title }) => title).join(', ')}.`;
   }
   const names = found.map((fault) => `${fault.title}${standingOf(fault, report) === 'mended' ? ' (mended)' : ''}`);
-  const headline = found.length > 0 ? `Found at ${report.subject}: ${names.join(', ')}.` : `Could not check everything at ${report.subject}.`;
+  const headline =
+    found.length > 0
+      ? `Found at ${report.subject}: ${names.join(', ')}.`
+      : `Could not check everything at ${report.subject}.`;
   return [headline, ...found.flatMap((fault) => tell(fault, report)), ...gaps].join('\n');
 }
 

@@ -29,7 +29,12 @@ type Sparing = z.infer<typeof sparingSchema>;
 const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
 
 /** A failure is evidence too: it says what was not checked. */
-export async function survey(fault: Fault, settings: Settings, sparing: Sparing = {}, signal?: AbortSignal): Promise<Survey> {
+export async function survey(
+  fault: Fault,
+  settings: Settings,
+  sparing: Sparing = {},
+  signal?: AbortSignal,
+): Promise<Survey> {
   try {
     return await visit(settings, (open) => surveyDuring(open, fault, settings, sparing), signal);
   } catch (error) {
@@ -39,7 +44,12 @@ export async function survey(fault: Fault, settings: Settings, sparing: Sparing 
   }
 }
 
-export async function surveyDuring({ transaction, excerpt }: Visit, fault: Fault, settings: Settings, sparing: Sparing = {}) {
+export async function surveyDuring(
+  { transaction, excerpt }: Visit,
+  fault: Fault,
+  settings: Settings,
+  sparing: Sparing = {},
+) {
   return toSurvey(await transaction('read only', (sql) => fault.examine({ sql, settings, excerpt })), sparing);
 }
 

@@ -28,7 +28,8 @@ export function remedyTool(remedy: Remedy, fact: string, settings: Settings): To
     async preview({ targets }, { signal }) {
       const lines = await visit(
         settings,
-        ({ transaction, excerpt }) => transaction('read only', (sql) => remedy.describe(targets, { sql, excerpt, settings })),
+        ({ transaction, excerpt }) =>
+          transaction('read only', (sql) => remedy.describe(targets, { sql, excerpt, settings })),
         signal,
       ).catch((error: unknown) => [`the targets could not be looked at just now: ${messageOf(error)}`]);
       return [remedy.description, `At ${await addressOf(settings)}:`, ...lines.map((line) => `- ${line}`)].join('\n');

@@ -18,7 +18,8 @@ const stateSchema = z.object({ told: timesSchema, refused: timesSchema });
 
 async function recall(ctx: AgentContext, { remindAfter }: Settings) {
   const { told, refused } = stateSchema.safeParse(await ctx.loadState()).data ?? { told: {}, refused: {} };
-  const recent = (times: Record<string, number>) => new Map(Object.entries(times).filter(([, at]) => Date.now() - at < remindAfter));
+  const recent = (times: Record<string, number>) =>
+    new Map(Object.entries(times).filter(([, at]) => Date.now() - at < remindAfter));
   return { outstanding: Object.keys(told), told: recent(told), refused: recent(refused) };
 }
 
@@ -33,7 +34,8 @@ export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Sett
   const news = await visit(settings, async (open) => {
     await open.transaction('read only', async () => {});
     const keys = [];
-    for (const fault of faults) keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
+    for (const fault of faults)
+      keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
     return keys;
   }).catch((error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed']);
   return news.some((key) => !told.has(key)) || outstanding.some((key) => !news.includes(key));

@@ -93,7 +93,10 @@ describe('the installed package (scripted model)', function () {
     await runMainJob(project);
     await checkTypes(project);
     const script = "console.log(Object.keys(await import('longwatch/agents')).join())";
-    assert.equal(await run(project, process.execPath, '--input-type=module', '-e', script), 'memoryLint,postgresDoctor,triage\n');
+    assert.equal(
+      await run(project, process.execPath, '--input-type=module', '-e', script),
+      'memoryLint,postgresDoctor,triage\n',
+    );
   });
 
   it('builds itself when installed from a git URL, and runs the main job', async () => {

@@ -17,7 +17,8 @@ function describeTable(table: Table): string {
 
 const remedy: Remedy<Target> = {
   name: 'vacuum_table',
-  description: 'Vacuums and analyses each bloated table. Reads and writes go on meanwhile. The space becomes reusable, but the file does not shrink.',
+  description:
+    'Vacuums and analyses each bloated table. Reads and writes go on meanwhile. The space becomes reusable, but the file does not shrink.',
   target: targetSchema,
   risk: 0.2,
   timeout: '6h',
@@ -36,7 +37,8 @@ const remedy: Remedy<Target> = {
     const name = nameOf(target);
     const before = await transaction('read only', (tx) => find(tx, target));
     if (!before) return { result: 'gone', text: `${name} had been dropped` };
-    if (before.table !== target.table) return { result: 'changed', text: `${name} had been renamed, and was left alone` };
+    if (before.table !== target.table)
+      return { result: 'changed', text: `${name} had been renamed, and was left alone` };
 
     // VACUUM takes no oid and runs in no transaction. The name is the server's own quoting, read just now.
     // Truncating the file would take an exclusive lock.

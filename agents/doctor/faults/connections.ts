@@ -12,7 +12,8 @@ const MARGIN = 0.8;
 
 const remedy = signalling({
   name: 'close_idle_connections',
-  description: 'Closes the connections that have been idle longest. None is in a transaction, but each loses its settings and temporary tables, and its client must connect again.',
+  description:
+    'Closes the connections that have been idle longest. None is in a transaction, but each loses its settings and temporary tables, and its client must connect again.',
   risk: 0.4,
   send: 'pg_terminate_backend',
   since: 'stateChange',
@@ -32,7 +33,9 @@ export const connectionExhaustion: Fault = {
   async examine(examination) {
     const { sql, settings, excerpt } = examination;
     const { connectionShare, idleConnection } = settings.thresholds;
-    const clients = (await readSessions(examination)).filter((each) => each.isClient && each.application !== APPLICATION);
+    const clients = (await readSessions(examination)).filter(
+      (each) => each.isClient && each.application !== APPLICATION,
+    );
     const [server] = await sql<{ usable: number; holders: number[] }[]>`
       select ${usableConnections(sql)} as usable,
         to_json(array(select distinct pid from pg_locks where locktype = 'advisory')) as holders`;

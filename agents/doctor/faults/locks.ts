@@ -18,7 +18,8 @@ const remedy = signalling({
   risk: 0.6,
   send: 'pg_terminate_backend',
   since: 'xactStart',
-  stillHolds: (sql) => sql`exists (select from pg_locks l where not l.granted and a.pid = any (pg_blocking_pids(l.pid)))`,
+  stillHolds: (sql) =>
+    sql`exists (select from pg_locks l where not l.granted and a.pid = any (pg_blocking_pids(l.pid)))`,
 });
 
 export const lockPileup: Fault = {
@@ -66,7 +67,12 @@ function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
   return roots;
 }
 
-function finding(pid: number, root: Session | undefined, behind: Wait[], examination: Examination): Finding | undefined {
+function finding(
+  pid: number,
+  root: Session | undefined,
+  behind: Wait[],
+  examination: Examination,
+): Finding | undefined {
   const waiting = `${counted(behind.length, 'session')} waiting for up to ${span(longest(behind))}`;
   if (pid === PREPARED) {
     const advice = 'Find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.';
@@ -74,7 +80,9 @@ function finding(pid: number, root: Session | undefined, behind: Wait[], examina
   }
   if (!root) return undefined;
   const seen = { key: keyOf(root), text: `${waiting} behind ${describeSession(root, examination)}`, targets: [] };
-  if (root.isMaintenance) return { ...seen, advice: 'That is maintenance, so the doctor leaves it alone. Wait, or end it yourself.' };
-  if (isHidden(root)) return { ...seen, advice: 'The doctor cannot see into that session, so it does not offer to end it.' };
+  if (root.isMaintenance)
+    return { ...seen, advice: 'That is maintenance, so the doctor leaves it alone. Wait, or end it yourself.' };
+  if (isHidden(root))
+    return { ...seen, advice: 'The doctor cannot see into that session, so it does not offer to end it.' };
   return { ...seen, targets: [remedy.aimAt(root)] };
 }

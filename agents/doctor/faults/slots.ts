@@ -3,7 +3,11 @@ import { z } from 'zod';
 import type { Fault, Remedy } from '../fault.js';
 import { size, span } from '../words.js';
 
-const targetSchema = z.object({ slot: z.string(), restartLsn: z.string().nullable(), confirmedLsn: z.string().nullable() });
+const targetSchema = z.object({
+  slot: z.string(),
+  restartLsn: z.string().nullable(),
+  confirmedLsn: z.string().nullable(),
+});
 type Target = z.infer<typeof targetSchema>;
 
 interface Slot extends Target {
@@ -32,14 +36,17 @@ function describeSlot({ slot, type, bytes, isLost, idleMs }: Slot): string {
 
 const remedy: Remedy<Target> = {
   name: 'drop_slot',
-  description: 'Drops each abandoned replication slot. A standby or subscriber that still needs one may have to be rebuilt.',
+  description:
+    'Drops each abandoned replication slot. A standby or subscriber that still needs one may have to be rebuilt.',
   target: targetSchema,
   risk: 0.8,
 
   async describe(targets, { sql }) {
     const slots = await unusedSlots(sql);
     return targets.map(({ slot, restartLsn, confirmedLsn }) => {
-      const same = slots.find((each) => each.slot === slot && each.restartLsn === restartLsn && each.confirmedLsn === confirmedLsn);
+      const same = slots.find(
+        (each) => each.slot === slot && each.restartLsn === restartLsn && each.confirmedLsn === confirmedLsn,
+      );
       return same ? describeSlot(same) : `slot ${slot} has gone or been used, and will be left alone`;
     });
   },
@@ -54,7 +61,8 @@ const remedy: Remedy<Target> = {
         from pg_replication_slots where slot_name::text = ${slot}`,
     );
     if (!row) return { result: 'gone', text: `slot ${slot} had already gone` };
-    if (!row.dropped) return { result: 'changed', text: `slot ${slot} was no longer as it was found, and was left alone` };
+    if (!row.dropped)
+      return { result: 'changed', text: `slot ${slot} was no longer as it was found, and was left alone` };
     return { result: 'done', text: `dropped slot ${slot}` };
   },
 };
@@ -71,7 +79,9 @@ export const abandonedSlot: Fault = {
 
   async examine({ sql, settings: { thresholds } }) {
     const found = (await unusedSlots(sql))
-      .filter(({ bytes, isLost, idleMs }) => isLost || bytes >= thresholds.slotBytes || (idleMs ?? 0) >= thresholds.slotIdle)
+      .filter(
+        ({ bytes, isLost, idleMs }) => isLost || bytes >= thresholds.slotBytes || (idleMs ?? 0) >= thresholds.slotIdle,
+      )
       .map((each) => ({ key: `slot ${each.slot}`, text: describeSlot(each), targets: [targetSchema.parse(each)] }));
     return { found };
   },

@@ -1,0 +1,245 @@
+import assert from 'node:assert/strict';
+import { postgresDoctor } from '../../agents/index.js';
+import { startWorker } from '../../index.js';
+import { installation } from '../support/longwatch.js';
+import { deadAddress } from '../support/ports.js';
+import { logger } from '../support/servers.js';
+import { until } from '../support/until.js';
+import { ODD_TABLE, USABLE, usePatient } from './patient.js';
+
+const QUICK = { lockWait: '1ms', idleConnection: '1ms', slotBytes: 50_000 };
+const STRICT = { ...QUICK, idleTransaction: '1ms', runawayQuery: '1ms' };
+
+describe('postgresDoctor', () => {
+  const patient = usePatient();
+  let lw: Awaited<ReturnType<typeof installation>>;
+  let worker: Awaited<ReturnType<typeof startWorker>>;
+  let otherUrl: string;
+
+  before(async () => {
+    lw = await installation();
+    const { url } = patient;
+    const agents = {
+      doctor: postgresDoctor({ url, thresholds: STRICT }),
+      usual: postgresDoctor({ url }),
+      locks: postgresDoctor({ url, thresholds: QUICK }),
+      other: postgresDoctor({ url: () => otherUrl, thresholds: STRICT, timeout: '1s' }),
+    };
+    worker = await startWorker({ name: lw.name, agents }, { env: lw.env, logger });
+  });
+
+  after(() => worker?.stop({ graceMs: 0 }));
+
+  const start = async (agent = 'doctor', prompt?: string) => (await lw.client.startJob({ agent, prompt })).id;
+
+  /** Answers every approval alike, and gives the report with what was asked. */
+  async function finish(jobId: string, decision = 'approve') {
+    const asked = [];
+    const job = await until(async () => {
+      const [approval] = (await lw.client.listApprovals({ job: jobId, status: 'pending' })).items;
+      if (approval && !asked.some(({ id }) => id === approval.id)) {
+        asked.push(approval);
+        await lw.answer(approval, decision);
+      }
+      const now = await lw.client.getJob(jobId);
+      return ['completed', 'failed'].includes(now.status) && now;
+    });
+    assert.equal(job.status, 'completed', JSON.stringify(job.error));
+    const open = job.output.hypotheses.filter(({ standing }) => standing !== 'rejected');
+    const standings = Object.fromEntries(open.map(({ hypothesis, standing }) => [hypothesis, standing]));
+    return { ...job.output, standings, asked, tools: asked.map(({ tool }) => tool) };
+  }
+  const examine = async (agent?: string, decision?: string) => finish(await start(agent), decision);
+
+  it('says that a healthy server is healthy, and keeps its password to itself', async () => {
+    await patient.idleTransaction();
+    const jobId = await start('usual');
+
+    const { standings, summary, stop } = await finish(jobId);
+
+    assert.deepEqual(standings, {});
+    assert.equal(stop, 'objective_complete');
+    assert.match(summary, /^Postgres 127.0.0.1:\d+\/postgres is healthy/);
+    const everything = JSON.stringify([await lw.log(jobId), await lw.client.getJob(jobId)]);
+    assert.equal(everything.includes(new URL(patient.url()).password), false);
+  });
+
+  it('names the root of a lock pile-up, and ends only that', async () => {
+    const { root, waiters } = await patient.pileUp();
+
+    const { standings, summary, asked } = await examine('locks');
+
+    assert.deepEqual(standings, { lock_pileup: 'mended' });
+    assert.match(summary, new RegExp(`2 sessions waiting .* behind session ${root.pid} .*update accounts`));
+    assert.match(asked[0].preview.text, new RegExp(`rolled back[^]*session ${root.pid} `));
+    assert.deepEqual(await Promise.all(waiters.map(({ ended }) => ended)), ['ok', 'ok']);
+  });
+
+  it('asks once about an idle transaction that is the root of a pile-up', async () => {
+    await patient.pileUp();
+
+    const { standings, tools } = await examine();
+
+    assert.deepEqual(standings, { lock_pileup: 'mended', idle_transaction: 'mended' });
+    assert.deepEqual(tools, ['end_blocker']);
+  });
+
+  it('does nothing that is denied, and does not ask for it under another name', async () => {
+    const { root } = await patient.pileUp();
+    const other = await patient.session();
+    await other.run('begin');
+
+    const { standings, asked, summary } = await examine('doctor', 'deny');
+
+    assert.deepEqual(standings, { lock_pileup: 'confirmed', idle_transaction: 'confirmed' });
+    assert.deepEqual(
+      asked.map(({ args }) => args.targets.map(({ pid }) => pid)),
+      [[root.pid], [other.pid]],
+    );
+    assert.match(summary, /not approved/);
+    for (const { pid } of [root, other]) assert.equal((await patient.activity(pid)).state, 'idle in transaction');
+  });
+
+  it('leaves a session alone that moved on while the approval waited', async () => {
+    const idle = await patient.idleTransaction();
+    const jobId = await start();
+    await lw.parked(jobId);
+    await idle.run('commit; begin');
+
+    const { standings, summary } = await finish(jobId);
+
+    assert.deepEqual(standings, { idle_transaction: 'confirmed' });
+    assert.match(summary, /no longer as it was found, and was left alone/);
+    assert.ok(await patient.activity(idle.pid));
+  });
+
+  it('diagnoses five faults at once before it asks, and mends the four that it can', async () => {
+    await patient.bloat(ODD_TABLE);
+    await patient.scan('orders');
+    await patient.abandonSlot('old_standby');
+    const idle = await patient.idleTransaction();
+    const runaway = await patient.runaway();
+    const jobId = await start();
+    await lw.parked(jobId);
+    const before = JSON.stringify(await lw.log(jobId));
+
+    const { standings, tools, summary } = await finish(jobId);
+
+    for (const found of ['dead rows', 'sequential scans', 'slot old_standby', 'pg_sleep'])
+      assert.ok(before.includes(found), found);
+    assert.deepEqual(standings, {
+      idle_transaction: 'mended',
+      runaway_query: 'mended',
+      abandoned_slot: 'mended',
+      dead_row_bloat: 'mended',
+      missing_index: 'confirmed',
+    });
+    assert.deepEqual(tools, ['end_idle_transaction', 'cancel_query', 'drop_slot', 'vacuum_table']);
+    assert.match(summary, /table public.orders has had 60 sequential scans[^]*CREATE INDEX CONCURRENTLY/);
+    assert.ok(summary.includes(`table public.${ODD_TABLE} has 11,000 dead rows`));
+    assert.equal(await patient.activity(idle.pid), undefined);
+    assert.equal(await runaway.ended, '57014');
+    assert.ok(await patient.activity(runaway.pid));
+    assert.deepEqual(await patient.slots(), []);
+    assert.deepEqual([...(await patient.admin()`select relname from pg_stat_user_tables where n_dead_tup > 10`)], []);
+  });
+
+  it('does not call a table mended when the vacuum could not remove its dead rows', async () => {
+    await (await patient.session()).run('begin isolation level repeatable read; select from accounts');
+    await patient.bloat('orders');
+
+    const { standings, summary } = await examine('usual');
+
+    assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
+    assert.match(summary, /vacuumed table public.orders[^]*still found[^]*An old transaction/);
+  });
+
+  it('closes idle connections when they run out, and no more than it needs to', async () => {
+    await patient.crowd(USABLE - 1, patient.urlOf('nobody'));
+    await patient.admin()`listen so_that_this_one_is_spared`;
+
+    const { standings, summary } = await examine();
+
+    assert.deepEqual(standings, { connection_exhaustion: 'mended' });
+    assert.match(summary, /15 of 15 connections are in use, 14 of them by user "nobody" with "leaky"/);
+    assert.equal(await patient.clients(), 10);
+  });
+
+  it('takes being turned away for exhaustion, and says what it could not check', async () => {
+    await patient.crowd(USABLE - 1);
+    otherUrl = patient.urlOf('watcher');
+
+    const { standings, summary } = await examine('other');
+
+    assert.equal(standings.connection_exhaustion, 'confirmed');
+    assert.match(summary, /refused the doctor's own connection[^]*Not checked in full for lock pile-up/);
+  });
+
+  it("is not sure of health when it cannot see others' sessions, or reach the server", async () => {
+    await patient.idleTransaction();
+    otherUrl = patient.urlOf('nobody');
+    const blind = await examine('other');
+    otherUrl = `postgres://me:s3cret@${await deadAddress()}/shop`;
+    const absent = await examine('other');
+
+    assert.deepEqual(blind.standings, { idle_transaction: 'open', runaway_query: 'open' });
+    assert.match(blind.summary, /^Could not check everything[^]*grant pg_monitor/);
+    assert.match(absent.summary, /^Could not examine Postgres 127.0.0.1:\d+\/shop: .*ECONNREFUSED/);
+  });
+
+  it('takes a lock wait that passes for a false positive', async () => {
+    const { root } = await patient.pileUp();
+    const own = await installation();
+    const url = async () => {
+      const seen = jobId ? JSON.stringify(await own.log(jobId)) : '';
+      if (seen.includes('confirm_locks')) await root.run('rollback');
+      return patient.url();
+    };
+    let jobId: string;
+    await own.work({ agents: { brief: postgresDoctor({ url, thresholds: QUICK }) } });
+    jobId = (await own.client.startJob({ agent: 'brief' })).id;
+
+    const { actions, summary } = await finish(jobId);
+
+    assert.equal(actions.check_locks, 'false_positive');
+    assert.match(summary, /is healthy/);
+  });
+
+  it('on a schedule costs nothing while all is well, and repeats neither news nor a refused request', async () => {
+    const own = await installation();
+    const agent = `watch-${own.name}`;
+    const skip = ['lock_pileup', 'runaway_query', 'connection_exhaustion', 'abandoned_slot', 'dead_row_bloat'] as const;
+    const watch = postgresDoctor({ url: patient.url, thresholds: STRICT, skip: [...skip], schedule: { every: '1d' } });
+    await own.work({ agents: { [agent]: watch } });
+    const tick = () =>
+      until(async () => {
+        const triggered = await own.client.triggerAgent(agent);
+        return triggered.outcome !== 'busy' && triggered;
+      });
+    const titles = async () => {
+      const { items } = await own.client.listNotifications();
+      const mine = items.filter((each) => each.agent === agent && each.kind === 'agent');
+      return mine.map(({ title }) => title.replace(/Postgres \S+\w/, 'it')).toReversed();
+    };
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+
+    const idle = await patient.idleTransaction();
+    assert.deepEqual((await finish((await tick()).jobId, 'deny')).tools, ['end_idle_transaction']);
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+
+    await patient.scan('orders');
+    assert.deepEqual((await finish((await tick()).jobId)).tools, []);
+    const byHand = await own.client.startJob({ agent, prompt: 'Ask me again.' });
+    assert.deepEqual((await finish(byHand.id, 'deny')).tools, ['end_idle_transaction']);
+
+    await idle.run('rollback');
+    await patient.admin()`drop table orders`;
+    await finish((await tick()).jobId);
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+    assert.deepEqual(await titles(), [
+      'Found at it: idle transaction.',
+      'Found at it: idle transaction, missing index.',
+      'it is healthy.',
+    ]);
+  });
+});
