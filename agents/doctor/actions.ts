@@ -33,7 +33,7 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
   };
   for (const [at, fault] of faults.entries()) {
     Object.assign(actions, diagnose(fault, settings));
-    // Steep enough to outweigh any difference in risk, and too small to come before a check.
+    // Steep enough to outweigh any difference in risk, and below the 0.013 that the dullest check scores.
     const gain = 0.01 / 4 ** at;
     if (fault.remedy) Object.assign(actions, mend(fault, fault.remedy, gain, faults.includes(lockPileup), settings));
   }

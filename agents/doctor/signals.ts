@@ -4,6 +4,7 @@ import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Attempt, Remedy } from './fault.js';
 import { describeSession, readSessions, stamp, type Session } from './sessions.js';
+import { counted } from './words.js';
 
 const SETTLE_MS = 5000;
 
@@ -37,11 +38,16 @@ export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Se
 
     async describe(targets, examination) {
       const sessions = await readSessions(examination);
+      const blocks = await examination.sql<{ pid: number; waiters: number }[]>`
+        select blocker as pid, count(distinct l.pid)::int as waiters
+        from pg_locks l, unnest(pg_blocking_pids(l.pid)) blocker where not l.granted group by blocker`;
       return targets.map(({ pid, backendStart, since }) => {
         const session = sessions.find((each) => each.pid === pid && each.backendStart === backendStart);
         if (!session) return `session ${pid} has gone`;
         if (session[signal.since] !== since) return `session ${pid} has moved on, and will be left alone`;
-        return describeSession(session, examination);
+        const waiters = blocks.find((each) => each.pid === pid)?.waiters;
+        const line = describeSession(session, examination);
+        return waiters ? `${line}; it directly blocks ${counted(waiters, 'session')}` : line;
       });
     },
 

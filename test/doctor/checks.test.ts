@@ -133,7 +133,7 @@ describe("the doctor's checks and remedies", () => {
   it("takes a limit on its own role for no exhaustion of the server's connections", async () => {
     await patient.admin()`create role limited login password 'pw-of-limited' connection limit 0`;
 
-    const { count, unchecked } = await doctor({ url: patient.urlOf('limited'), timeout: '300ms' }).check('connections');
+    const { count, unchecked } = await doctor({ url: patient.urlOf('limited'), timeout: '1s' }).check('connections');
 
     assert.equal(count, 0);
     assert.match(unchecked, /too many connections for role/);

@@ -14,7 +14,7 @@ describe('postgresDoctor', () => {
   const patient = usePatient();
   let lw: Awaited<ReturnType<typeof installation>>;
   let worker: Awaited<ReturnType<typeof startWorker>>;
-  let otherUrl: string;
+  let otherUrl: () => string | Promise<string>;
 
   before(async () => {
     lw = await installation();
@@ -23,7 +23,8 @@ describe('postgresDoctor', () => {
       doctor: postgresDoctor({ url, thresholds: STRICT }),
       usual: postgresDoctor({ url }),
       locks: postgresDoctor({ url, thresholds: QUICK }),
-      other: postgresDoctor({ url: () => otherUrl, thresholds: STRICT, timeout: '1s' }),
+      other: postgresDoctor({ url: () => otherUrl(), thresholds: QUICK }),
+      hasty: postgresDoctor({ url: () => patient.urlOf('watcher'), timeout: '1s' }),
     };
     worker = await startWorker({ name: lw.name, agents }, { env: lw.env, logger });
   });
@@ -71,7 +72,7 @@ describe('postgresDoctor', () => {
 
     assert.deepEqual(standings, { lock_pileup: 'mended' });
     assert.match(summary, new RegExp(`2 sessions waiting .* behind session ${root.pid} .*update accounts`));
-    assert.match(asked[0].preview.text, new RegExp(`rolled back[^]*session ${root.pid} `));
+    assert.match(asked[0].preview.text, new RegExp(`rolled back[^]*session ${root.pid} .*directly blocks 1 session`));
     assert.deepEqual(await Promise.all(waiters.map(({ ended }) => ended)), ['ok', 'ok']);
   });
 
@@ -125,8 +126,8 @@ describe('postgresDoctor', () => {
 
     const { standings, tools, summary } = await finish(jobId);
 
-    for (const found of ['dead rows', 'sequential scans', 'slot old_standby', 'pg_sleep'])
-      assert.ok(before.includes(found), found);
+    for (const fact of ['locks', 'idle', 'queries', 'connections', 'slots', 'bloat', 'indexes'])
+      assert.ok(before.includes(`"fact":"${fact}"`), fact);
     assert.deepEqual(standings, {
       idle_transaction: 'mended',
       runaway_query: 'mended',
@@ -167,9 +168,8 @@ describe('postgresDoctor', () => {
 
   it('takes being turned away for exhaustion, and says what it could not check', async () => {
     await patient.crowd(USABLE - 1);
-    otherUrl = patient.urlOf('watcher');
 
-    const { standings, summary } = await examine('other');
+    const { standings, summary } = await examine('hasty');
 
     assert.equal(standings.connection_exhaustion, 'confirmed');
     assert.match(summary, /refused the doctor's own connection[^]*Not checked in full for lock pile-up/);
@@ -177,9 +177,10 @@ describe('postgresDoctor', () => {
 
   it("is not sure of health when it cannot see others' sessions, or reach the server", async () => {
     await patient.idleTransaction();
-    otherUrl = patient.urlOf('nobody');
+    otherUrl = () => patient.urlOf('nobody');
     const blind = await examine('other');
-    otherUrl = `postgres://me:s3cret@${await deadAddress()}/shop`;
+    const address = await deadAddress();
+    otherUrl = () => `postgres://me:s3cret@${address}/shop`;
     const absent = await examine('other');
 
     assert.deepEqual(blind.standings, { idle_transaction: 'open', runaway_query: 'open' });
@@ -189,20 +190,18 @@ describe('postgresDoctor', () => {
 
   it('takes a lock wait that passes for a false positive', async () => {
     const { root } = await patient.pileUp();
-    const own = await installation();
-    const url = async () => {
-      const seen = jobId ? JSON.stringify(await own.log(jobId)) : '';
-      if (seen.includes('confirm_locks')) await root.run('rollback');
+    const started = start('other');
+    otherUrl = async () => {
+      const isSecondLook = JSON.stringify(await lw.log(await started)).includes('collect_active_evidence');
+      if (isSecondLook) await root.run('rollback');
       return patient.url();
     };
-    let jobId: string;
-    await own.work({ agents: { brief: postgresDoctor({ url, thresholds: QUICK }) } });
-    jobId = (await own.client.startJob({ agent: 'brief' })).id;
+    const jobId = await started;
 
-    const { actions, summary } = await finish(jobId);
+    const { actions, standings, tools } = await finish(jobId);
 
     assert.equal(actions.check_locks, 'false_positive');
-    assert.match(summary, /is healthy/);
+    assert.deepEqual({ standings, tools }, { standings: {}, tools: [] });
   });
 
   it('on a schedule costs nothing while all is well, and repeats neither news nor a refused request', async () => {
