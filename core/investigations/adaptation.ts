@@ -1,8 +1,10 @@
 // What follows from an outcome.
 import { toMs } from '../durations.js';
 import { findOverBudget, findProbeBar, type Situation } from './authority.js';
+import { assess } from './beliefs.js';
 import { judge } from './criteria.js';
 import type { Adaptation, Directive } from './definitions.js';
+import { expire } from './knowledge.js';
 import { argsOf } from './planning.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Verification } from './receipts.js';
@@ -23,19 +25,29 @@ export function adapt(before: Situation, judged: Judged): Move {
     return stopped(state, 'adaptation_limit', `it has adapted to ${maxTransitions} outcomes, which is maxTransitions`);
 
   const situation = { ...before, state: { ...state, transitions: state.transitions + 1 } };
-  const at = playbook.adapt.findIndex((rule) => matches(situation, rule, judged));
+  const knowledge = expire(state.knowledge, before.world.now);
+  const current = knowledge === state.knowledge ? situation : { ...situation, assessment: assess(playbook, knowledge) };
+  const at = playbook.adapt.findIndex((rule) => matches(current, rule, judged));
   const directive = playbook.adapt[at] ?? defaultFor(judged);
-  return { ...follow(situation, directive, judged), directive: { do: directive.do, rule: at < 0 ? null : at + 1 } };
+  const move = follow(situation, directive, judged);
+  return {
+    ...move,
+    // A probe still sees the facts that its action was planned on, however long an approval took.
+    state: move.state.case ? move.state : { ...move.state, knowledge },
+    directive: { do: directive.do, rule: at < 0 ? null : at + 1 },
+  };
 }
 
 function matches({ assessment }: Situation, rule: Adaptation, { action, call, verification }: Judged): boolean {
   const { on, of = action.name, stage, when } = rule;
   // Or "on success, complete" would end it before the probe had run.
   if (stage ? stage !== verification.stage : isProvisional(action, verification)) return false;
-  if (rule.do === 'verify_actively' && (!action.active || (verification.stage === 'passive' && call === 'refused')))
-    return false;
+  if (rule.do === 'verify_actively' && !action.active) return false;
+  const schedulesItself = rule.do === 'schedule' && rule.action === action.name;
+  // Or "on success, schedule the report" would follow the report with another.
+  if (schedulesItself && !rule.of) return false;
   // A no from a person or from policy is not something to wait out.
-  if (rule.do === 'retry' && call === 'refused') return false;
+  if (call === 'refused' && (schedulesItself || rule.do === 'retry' || rule.do === 'verify_actively')) return false;
   const holds = !when || judge(when, assessment).truth === true;
   return [on].flat().includes(verification.outcome) && [of].flat().includes(action.name) && holds;
 }
@@ -65,10 +77,10 @@ function follow(situation: Situation, directive: Directive, judged: Judged): Mov
     case 'schedule':
       return schedule(situation, directive.action, 0, cause);
     case 'verify_actively':
-      return probe(situation, judged.issued, toMs(judged.action.active?.wait ?? '0s'));
+      return probe(situation, judged.issued);
     case 'retry':
       // When it is the probe that was held up, running the action again would repeat its effect.
-      return stage === 'active' && outcome === 'blocked'
+      return stage === 'active' && (outcome === 'blocked' || judged.call !== 'ok')
         ? probe(situation, judged.issued, toMs(directive.wait))
         : schedule(situation, action, toMs(directive.wait), cause);
   }
@@ -80,7 +92,9 @@ function schedule({ playbook, state }: Situation, action: string, waitMs: number
   actionOf(playbook, action);
   if (state.scheduled.filter((name) => name === action).length >= maxSchedules)
     return stopped(state, 'adaptation_limit', `${action} was scheduled ${maxSchedules} times, which is maxSchedules`);
-  const agenda = [{ action, isWaived: false }, ...state.agenda.filter((each) => each.action !== action)];
+  // A review allows what is next, so a waiver lapses when something else is put before it.
+  const names = new Set([action, ...state.agenda.map((each) => each.action)]);
+  const agenda = [...names].map((name) => ({ action: name, isWaived: false }));
   return replanning(
     { ...state, agenda, scheduled: [...state.scheduled, action] },
     `${cause}, so ${action} is next`,
@@ -88,7 +102,7 @@ function schedule({ playbook, state }: Situation, action: string, waitMs: number
   );
 }
 
-export function probe(situation: Situation, issued: Case, waitMs: number): Move {
+export function probe(situation: Situation, issued: Case, retryMs?: number): Move {
   const { playbook, state } = situation;
   const { maxSchedules } = playbook.limits;
   const { active } = actionOf(playbook, issued.action);
@@ -101,7 +115,7 @@ export function probe(situation: Situation, issued: Case, waitMs: number): Move 
     );
 
   const action = actionOf(playbook, active.probe);
-  const bar = findProbeBar(situation, action) ?? findOverBudget(situation, action.cost);
+  const bar = findProbeBar(situation, action, issued.action) ?? findOverBudget(situation, action.cost);
   if (bar) {
     const runs = state.runs.map((run) =>
       run.action === issued.action ? { ...run, outcome: 'blocked' as const } : run,
@@ -111,11 +125,12 @@ export function probe(situation: Situation, issued: Case, waitMs: number): Move 
       bar.reason === 'over_budget' ? stopped({ ...state, runs }, 'budget', why) : replanning({ ...state, runs }, why);
     return { ...move, passedOver: [{ action: action.name, ...bar }] };
   }
+  const waitMs = retryMs ?? toMs(active.wait ?? '0s');
   return {
     state: {
       ...state,
       phase: 'awaiting_active_evidence',
-      case: { ...issued, probe: action.name, probes: issued.probes + 1 },
+      case: { ...issued, cost: action.cost, probe: action.name, probes: issued.probes + 1 },
       spent: state.spent + action.cost,
     },
     command: { type: 'collect_active_evidence', action: action.name, args: argsOf(situation, action), waitMs },

@@ -19,7 +19,7 @@ export type Bar = Omit<Exclusion, 'action'>;
 /** An action with the prerequisites that are not done, in the order in which they run. */
 export interface Path {
   first: ReadyAction;
-  /** With their probes, so that nothing is started which could not be verified. */
+  /** With their probes. */
   cost: number;
   risk: number;
 }
@@ -38,16 +38,31 @@ export function findWaivable({ playbook, world }: Situation, { name, risk, learn
   return undefined;
 }
 
+function findForbidden({ world }: Situation, { name }: ReadyAction): Bar | undefined {
+  if (world.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
+  if (world.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
+  return undefined;
+}
+
+/** Nothing is started which could not be verified. What a probe requires, the action itself may yet show. */
+export function findUnverifiable(situation: Situation, { name, active }: ReadyAction): Bar | undefined {
+  const probe = active && actionOf(situation.playbook, active.probe);
+  const bar = probe && (findForbidden(situation, probe) ?? findWaivable(situation, probe));
+  return (
+    bar && { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${bar.detail}` }
+  );
+}
+
 /** What stands in the way of an action itself. With `isPartial`, a prerequisite may yet show what it requires. */
 export function findBar(
   situation: Situation,
   action: ReadyAction,
   { isWaived = false, isPartial = false } = {},
 ): Bar | undefined {
-  const { state, world, assessment } = situation;
+  const { state, assessment } = situation;
   const { name, requires, mends } = action;
-  if (world.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
-  if (world.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
+  const forbidden = findForbidden(situation, action);
+  if (forbidden) return forbidden;
   if (runOf(state, name)?.mayHaveRun)
     return { reason: 'may_have_run', detail: 'its last call may have had its effect' };
   if (mends && assessment.standing(mends) !== 'confirmed')
@@ -71,22 +86,26 @@ export function findOverBudget({ playbook, state }: Situation, cost: number): Ba
 /** A waiver is for the action alone, never for its prerequisites. */
 export function findPath(situation: Situation, action: ReadyAction, isWaived = false): Path | Bar {
   const { playbook, state } = situation;
-  const isPending = (name: string) => !runOf(state, name)?.isDone;
+  const done = new Set(state.runs.flatMap(({ action: name, isDone }) => (isDone ? name : [])));
+  const isPending = (name: string) => !done.has(name);
   const steps = new Set<ReadyAction>();
+  const met = new Set(done);
   const visit = (step: ReadyAction) => {
-    if (steps.has(step)) return;
-    for (const name of step.after.filter(isPending)) visit(actionOf(playbook, name));
+    met.add(step.name);
+    for (const name of step.after) if (!met.has(name)) visit(actionOf(playbook, name));
     steps.add(step);
   };
   visit(action);
 
-  const own = findBar(situation, action, { isWaived, isPartial: steps.size > 1 });
+  const own =
+    findBar(situation, action, { isWaived, isPartial: steps.size > 1 }) ?? findUnverifiable(situation, action);
   if (own) return own;
   for (const step of [...steps].slice(0, -1)) {
     const outcome = runOf(state, step.name)?.outcome;
     const why = outcome
       ? `its outcome was ${outcome}`
-      : findBar(situation, step, { isPartial: step.after.some(isPending) })?.detail;
+      : (findBar(situation, step, { isPartial: step.after.some(isPending) }) ?? findUnverifiable(situation, step))
+          ?.detail;
     if (why) return { reason: 'prerequisite_unavailable', detail: `it comes after ${step.name}, and ${why}` };
   }
   const [first = action] = steps;
@@ -100,9 +119,9 @@ export function authorise(situation: Situation, action: ReadyAction, isWaived: b
   return isBar(path) ? path : (findOverBudget(situation, path.cost) ?? path);
 }
 
-/** A probe runs at once or not at all, so its prerequisites must be done already. */
-export function findProbeBar(situation: Situation, probe: ReadyAction): Bar | undefined {
-  const pending = probe.after.find((name) => !runOf(situation.state, name)?.isDone);
+/** A probe runs at once or not at all, so its prerequisites must be done already, or be the action that it verifies. */
+export function findProbeBar(situation: Situation, probe: ReadyAction, verified: string): Bar | undefined {
+  const pending = probe.after.find((name) => name !== verified && !runOf(situation.state, name)?.isDone);
   if (pending) return { reason: 'prerequisite_unavailable', detail: `it comes after ${pending}, which is not done` };
   return findBar(situation, probe);
 }

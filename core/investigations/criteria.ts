@@ -1,6 +1,8 @@
+import canonicalize from 'canonicalize';
 import { all, negate, some, type Truth } from '../conditions.js';
 import { isRecord } from '../json.js';
 import type { Baseline, Criterion, FactTest, Scalar } from './definitions.js';
+import { ONE } from './fixed-point.js';
 import type { Evidence } from './knowledge.js';
 import type { Standing } from './receipts.js';
 
@@ -17,29 +19,35 @@ export interface Finding {
   truth: Truth;
   /** The evidence, of `facts`, that makes it so. */
   cites: Evidence[];
+  reliability: number;
 }
 
 export const COMPARISONS = ['equals', 'contains', 'lt', 'lte', 'gt', 'gte'] as const;
 
 export function judge(criterion: Criterion, view: View): Finding {
   if ('not' in criterion) {
-    const { truth, cites } = judge(criterion.not, view);
-    return { truth: negate(truth), cites };
+    const found = judge(criterion.not, view);
+    return { ...found, truth: negate(found.truth) };
   }
   if ('hypothesis' in criterion) {
     const standing = view.standing?.(criterion.hypothesis);
-    return { truth: standing === criterion.is || (standing === 'mended' && criterion.is === 'confirmed'), cites: [] };
+    const truth = standing === criterion.is || (standing === 'mended' && criterion.is === 'confirmed');
+    return { truth, cites: [], reliability: ONE };
   }
   if ('fact' in criterion) return judgeFact(criterion, view);
 
   const parts = ('all' in criterion ? criterion.all : criterion.any).map((part) => judge(part, view));
   const truth = ('all' in criterion ? all : some)(parts.map((part) => part.truth));
-  return { truth, cites: [...new Set(parts.flatMap((part) => (part.truth === truth ? part.cites : [])))] };
+  const deciding = parts.filter((part) => part.truth === truth);
+  // Where one part is enough, a less reliable one that agrees must not weaken it.
+  const isOneEnough = truth === 'any' in criterion;
+  const reliability = (isOneEnough ? Math.max : Math.min)(...deciding.map((part) => part.reliability));
+  return { truth, cites: [...new Set(deciding.flatMap((part) => part.cites))], reliability };
 }
 
 function judgeFact(test: FactTest, { facts, baseline, isPartial }: View): Finding {
   const evidence = facts.get(factOf(test.fact));
-  if (!evidence && isPartial) return { truth: undefined, cites: [] };
+  if (!evidence && isPartial) return { truth: undefined, cites: [], reliability: ONE };
   const value = valueAt(facts, test.fact);
   const truths = COMPARISONS.flatMap((comparison) => {
     const operand = test[comparison];
@@ -48,15 +56,17 @@ function judgeFact(test: FactTest, { facts, baseline, isPartial }: View): Findin
     return [evidence && other !== undefined ? compare(comparison, value, other) : undefined];
   });
   if (test.exists !== undefined) truths.push((value !== undefined && value !== null) === test.exists);
-  return { truth: all(truths), cites: evidence ? [evidence] : [] };
+  return { truth: all(truths), cites: evidence ? [evidence] : [], reliability: evidence?.reliability ?? ONE };
 }
 
 /** What was observed to be absent, or of another type, passes no comparison. */
 function compare(comparison: (typeof COMPARISONS)[number], value: unknown, other: unknown): boolean {
-  if (comparison === 'equals') return JSON.stringify(value) === JSON.stringify(other);
+  const isSame = (each: unknown) =>
+    typeof other === 'object' ? canonicalize(each) === canonicalize(other) : each === other;
+  if (comparison === 'equals') return isSame(value);
   if (comparison === 'contains')
     return Array.isArray(value)
-      ? value.includes(other)
+      ? value.some(isSame)
       : typeof value === 'string' && typeof other === 'string' && value.includes(other);
   if (typeof value !== 'number' || typeof other !== 'number') return false;
   return { lt: value < other, lte: value <= other, gt: value > other, gte: value >= other }[comparison];

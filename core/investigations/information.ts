@@ -1,10 +1,12 @@
 import { chanceOfSign, type Assessment, type Question } from './beliefs.js';
-import { factsRead } from './criteria.js';
 import { entropy, ONE, sum, times } from './fixed-point.js';
-import type { ReadyAction } from './playbooks.js';
+import type { ReadyAction, ReadySign } from './playbooks.js';
 
 /** More signs than this, of one action on one question, are not foreseen. They count once they are seen. */
 const MAX_SIGNS = 6;
+
+/** Each sign doubles the chances to work out, so a large playbook has fewer signs foreseen, to stay under this many. */
+const MAX_CHANCES = 60_000;
 
 /** What an action could show about one question. */
 export interface Forecast {
@@ -13,35 +15,80 @@ export interface Forecast {
   confirms: number[];
   /** For each thing that it might show short of confirming: its chance under each of the question's answers. */
   outcomes: number[][];
+  /** The mutual information of the answer and what the action shows, in millionths of a bit. */
+  bits: number;
 }
 
-/** Undefined if it has no bearing on the question. Verification is taken to come to a verdict. */
-export function forecast(action: ReadyAction, question: Question, { unread, facts }: Assessment): Forecast | undefined {
-  const signs = unread
-    .filter(({ when, likelihood }) => {
-      const needed = factsRead(when).filter((fact) => !facts.has(fact));
-      const isShown = needed.length > 0 && needed.every((fact) => action.reveals.includes(fact));
-      return isShown && question.hypotheses.some((name) => likelihood.has(name));
-    })
-    .slice(0, MAX_SIGNS);
-  const confirms = question.hypotheses.flatMap((name, at) => (action.verifies.includes(name) ? at : []));
-  if (signs.length === 0 && confirms.length === 0) return undefined;
+/** For each question on which the action has a bearing. */
+export type Forecaster = (action: ReadyAction) => Map<Question, Forecast>;
 
-  let outcomes = [question.chances.map((_, at): number => (confirms.includes(at) ? 0 : ONE))];
+export function forecaster({ questions, unread, facts }: Assessment, actionCount: number): Forecaster {
+  const answers = sum(questions.map(({ chances }) => chances.length));
+  let maxSigns = MAX_SIGNS;
+  while (maxSigns > 1 && (actionCount * answers) << maxSigns > MAX_CHANCES) maxSigns--;
+  const bearings = questions.map((question) => ({ question, signs: mostTellingFirst(unread, question) }));
+
+  return (action) => {
+    const reveals = new Set(action.reveals);
+    const verifies = new Set(action.verifies);
+    const shown = new Set(unread.filter((sign) => sign.facts.every((fact) => reveals.has(fact) || facts.has(fact))));
+    const forecasts = new Map<Question, Forecast>();
+    for (const { question, signs: all } of bearings) {
+      const signs: ReadySign[] = [];
+      for (const sign of all) if (shown.has(sign) && signs.push(sign) === maxSigns) break;
+      const tested = question.hypotheses.map((name) => verifies.has(name));
+      if (signs.length > 0 || tested.includes(true)) forecasts.set(question, forecast(action, question, signs, tested));
+    }
+    return forecasts;
+  };
+}
+
+function mostTellingFirst(signs: ReadySign[], { hypotheses, chances }: Question): ReadySign[] {
+  const spreads = signs.flatMap((sign) => {
+    if (!hypotheses.some((name) => sign.likelihood.has(name))) return [];
+    const seen = chances.map((_, at) => chanceOfSign(sign, hypotheses[at], ONE));
+    const mean = weighted(seen, chances);
+    return {
+      sign,
+      spread: weighted(
+        seen.map((chance) => Math.abs(chance - mean)),
+        chances,
+      ),
+    };
+  });
+  return spreads.sort((a, b) => b.spread - a.spread || (a.sign.name < b.sign.name ? -1 : 1)).map(({ sign }) => sign);
+}
+
+/** Verification is taken to come to a verdict. */
+function forecast(
+  action: ReadyAction,
+  { hypotheses, chances }: Question,
+  signs: ReadySign[],
+  tested: boolean[],
+): Forecast {
+  const ifTested = chances.map((_, at): number => (tested[at] ? ONE : 0));
+  const noise = chances.map(() => 0);
+  let outcomes = [ifTested.map((chance) => ONE - chance)];
   for (const sign of signs) {
-    const seen = question.chances.map((_, at) => chanceOfSign(sign, question.hypotheses[at], action.reliability));
-    outcomes = outcomes.flatMap((outcome) => [
-      outcome.map((chance, at) => times(chance, seen[at] ?? 0)),
-      outcome.map((chance, at) => times(chance, ONE - (seen[at] ?? 0))),
-    ]);
+    const seen = chances.map((_, at) => chanceOfSign(sign, hypotheses[at], action.reliability));
+    // Signs are independent once the answer is given, so their entropies add.
+    for (const [at, chance] of seen.entries())
+      if (!tested[at]) noise[at] = (noise[at] ?? 0) + entropy([chance, ONE - chance]);
+    outcomes = [
+      ...outcomes.map((outcome) => outcome.map((chance, at) => times(chance, seen[at] ?? 0))),
+      ...outcomes.map((outcome) => outcome.map((chance, at) => times(chance, ONE - (seen[at] ?? 0)))),
+    ];
   }
-  return { signs: signs.map(({ name }) => name), confirms, outcomes };
+  const shown = [ifTested, ...outcomes].map((outcome) => weighted(outcome, chances));
+  const bits = Math.max(0, entropy(shown) - weighted(noise, chances));
+
+  // An action that can only reject leaves what it does not reject still to be confirmed.
+  const canConfirm = (action.active ?? action.passive)?.success !== undefined;
+  const confirms = canConfirm ? [...tested.keys()].filter((at) => tested[at]) : [];
+  if (!canConfirm && tested.includes(true)) outcomes.push(ifTested);
+  return { signs: signs.map(({ name }) => name), confirms, outcomes, bits };
 }
 
-/** The mutual information of the answer and what the action shows, in millionths of a bit. */
-export function expectedGain({ chances }: Question, { confirms, outcomes }: Forecast): number {
-  const confirmed = sum(confirms.map((at) => chances[at] ?? 0));
-  const shown = outcomes.map((outcome) => sum(outcome.map((chance, at) => times(chance, chances[at] ?? 0))));
-  const noise = chances.map((chance, at) => times(chance, entropy(outcomes.map((outcome) => outcome[at] ?? 0))));
-  return Math.max(0, entropy([confirmed, ...shown]) - sum(noise));
+function weighted(values: number[], chances: number[]): number {
+  return values.reduce((total, value, at) => total + times(value, chances[at] ?? 0), 0);
 }

@@ -1,3 +1,4 @@
+import canonicalize from 'canonicalize';
 import type { Json } from '../json.js';
 
 export interface Observation {
@@ -31,11 +32,12 @@ export const NO_KNOWLEDGE: Knowledge = { revision: 0, evidence: [], expired: [],
 
 /** An observation that is handed in again is not new evidence. */
 export function observe(knowledge: Knowledge, subject: string, observations: Observation[]): Knowledge {
-  const keyOf = ({ fact, value, source, observedAt }: Observation) => JSON.stringify([fact, value, source, observedAt]);
-  const seen = new Set(knowledge.evidence.map(keyOf));
+  const keyOf = ({ fact, value, source, observedAt }: Observation) => canonicalize([fact, value, source, observedAt]);
+  const times = new Set(observations.map(({ observedAt }) => observedAt));
+  const seen = new Set(knowledge.evidence.filter(({ observedAt }) => times.has(observedAt)).map(keyOf));
   const evidence = [...knowledge.evidence];
   for (const observation of observations) {
-    if (!seen.has(keyOf(observation))) evidence.push({ id: `e${evidence.length + 1}`, subject, ...observation });
+    if (!seen.has(keyOf(observation))) evidence.push({ ...observation, id: `e${evidence.length + 1}`, subject });
     seen.add(keyOf(observation));
   }
   return evidence.length === knowledge.evidence.length
@@ -70,7 +72,8 @@ export function latestOf(evidence: Evidence[]): Map<string, Evidence> {
 
 /** When a fact's latest evidence has expired, the fact is unknown. What that superseded does not come back. */
 export function factsIn({ evidence, expired }: Knowledge): Map<string, Evidence> {
-  return new Map([...latestOf(evidence)].filter(([, { id }]) => !expired.includes(id)));
+  const gone = new Set(expired);
+  return new Map([...latestOf(evidence)].filter(([, { id }]) => !gone.has(id)));
 }
 
 /** A copy, for the playbook's own functions. */

@@ -1,7 +1,7 @@
 // The decision loop. It executes nothing and reads no clock: a state and an input give the next state, a command for its
 // host, and a receipt.
 import { adapt, probe } from './adaptation.js';
-import { findBar, findProbeBar, type Situation } from './authority.js';
+import { findBar, findProbeBar, findUnverifiable, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
 import { InvestigationError } from './errors.js';
 import { ONE } from './fixed-point.js';
@@ -16,10 +16,12 @@ import { conclude, isProvisional, verify, wasUseful } from './verification.js';
 const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
 
 export function advance(playbook: ReadyPlaybook, state: State, input: Input, world: World): Transition {
-  if (!(playbook.limits.maxCycles >= 1))
-    throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
-  // Whatever is wrong with a state, it can be cancelled.
-  if (input.type !== 'cancel') checkRestored(playbook, state);
+  // Whatever is wrong with a playbook or a state, it can be cancelled.
+  if (input.type !== 'cancel') {
+    if (!(playbook.limits.maxCycles >= 1))
+      throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
+    checkRestored(playbook, state);
+  }
   if (!phasesFor(input).includes(state.phase))
     throw new InvestigationError(
       'invalid_transition',
@@ -32,7 +34,7 @@ export function advance(playbook: ReadyPlaybook, state: State, input: Input, wor
     case 'plan':
       return reasonAndPlan(host, state, input.observations ?? [], written);
     case 'result':
-      return written(takeResult(host, state, input));
+      return takeResult(host, state, input, written);
     case 'review':
       return written(takeReview(state, input.isApproved));
     case 'withdrawn':
@@ -48,24 +50,25 @@ function phasesFor(input: Input): Phase[] {
   return phases[input.type] as Phase[];
 }
 
+type Writer = (move: Move) => Transition;
 type Host = Pick<Situation, 'playbook' | 'world'>;
 
 function situationOf(host: Host, state: State): Situation {
   return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
 }
 
-function reasonAndPlan(
-  host: Host,
-  before: State,
-  given: Observation[],
-  written: (move: Move) => Transition,
-): Transition {
+function reasonAndPlan(host: Host, before: State, given: Observation[], written: Writer): Transition {
   const state = { ...before, knowledge: expire(observe(before.knowledge, before.subject, given), host.world.now) };
+  return committing(state, written, () => chooseNext(situationOf(host, state)));
+}
+
+/** What has been learnt in `reasoned` stands, even if deciding what follows from it fails. */
+function committing(reasoned: State, written: Writer, decide: () => Move): Transition {
   try {
-    return written(chooseNext(situationOf(host, state)));
+    return written(decide());
   } catch (error) {
     if (!(error instanceof InvestigationError)) throw error;
-    throw new InvestigationError(error.code, error.message, written(replanning(state, error.message)));
+    throw new InvestigationError(error.code, error.message, written(replanning(reasoned, error.message)));
   }
 }
 
@@ -74,12 +77,13 @@ function caseOf(state: State): Case {
   return state.case;
 }
 
-function takeResult(host: Host, state: State, result: Result): Move {
+function takeResult(host: Host, state: State, result: Result, written: Writer): Transition {
   const issued = caseOf(state);
   const action = actionOf(host.playbook, issued.action);
   const observed = observe(state.knowledge, state.subject, result.call === 'ok' ? result.observations : []);
   const fresh = observed.evidence.slice(state.knowledge.evidence.length);
-  const baseline = observed.evidence.filter(({ id }) => issued.baseline.includes(id));
+  const known = new Set(issued.baseline);
+  const baseline = observed.evidence.filter(({ id }) => known.has(id));
   const verification = verify(action, result, fresh, baseline);
 
   const isPassive = result.stage === 'passive';
@@ -91,21 +95,27 @@ function takeResult(host: Host, state: State, result: Result): Move {
     action: action.name,
     outcome,
     isDone: earlier?.isDone === true || useful === true || (outcome === 'false_positive' && action.verifies.length > 0),
-    mayHaveRun: isPassive ? result.call === 'unknown' : earlier?.mayHaveRun === true,
-    evidence: isPassive ? evidence : (earlier?.evidence ?? []),
+    mayHaveRun: isPassive ? result.call === 'unknown' && !action.isRead : earlier?.mayHaveRun === true,
+    showed: isPassive ? fresh.map(({ fact }) => fact) : (earlier?.showed ?? []),
   };
   const next: State = {
     ...state,
     knowledge: conclude(observed, issued, outcome),
     runs: [...state.runs.filter((each) => each !== earlier), run],
     agenda: state.agenda.filter((each) => each.action !== action.name),
+    spent: state.spent - (result.call === 'refused' ? issued.cost : 0),
   };
   const judged = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
-  const move = adapt(situationOf(host, next), { issued: judged, action, call: result.call, verification });
-
-  const teaches =
-    useful !== undefined && move.directive?.do !== 'verify_actively' && !isProvisional(action, verification);
-  return { ...move, verification, ...(teaches && { lesson: { action: action.name, wasUseful: useful } }) };
+  // A call that was lost says nothing of the action, and one that is still being verified has not said it yet.
+  const lessonOf = ({ state: moved }: Move) =>
+    useful !== undefined && result.call === 'ok' && !moved.case && !isProvisional(action, verification)
+      ? { lesson: { action: action.name, wasUseful: useful } }
+      : {};
+  return committing(
+    next,
+    (move) => written({ ...move, verification, ...lessonOf(move) }),
+    () => adapt(situationOf(host, next), { issued: judged, action, call: result.call, verification }),
+  );
 }
 
 /** A yes lets it go on. It confirms nothing: only verification does. */
@@ -128,9 +138,9 @@ function takeBack(host: Host, state: State): Move {
     return stopped(state, 'adaptation_limit', 'its review was dropped again, and maxTransitions is reached');
   }
   const issued = caseOf(state);
-  if (!issued.probe)
-    return replanning({ ...state, spent: state.spent - issued.cost }, `${issued.action} was dropped before it began`);
-  return probe(situationOf(host, { ...state, spent: state.spent - actionOf(playbook, issued.probe).cost }), issued, 0);
+  const refunded = { ...state, spent: state.spent - issued.cost };
+  if (!issued.probe) return replanning(refunded, `${issued.action} was dropped before it began`);
+  return probe(situationOf(host, refunded), issued);
 }
 
 /**
@@ -145,8 +155,10 @@ export function checkIssued(playbook: ReadyPlaybook, state: State, world: World,
 
   const situation = situationOf({ playbook, world }, state);
   const issued = actionOf(playbook, probing ?? action);
-  const pending = issued.after.find((name) => !runOf(state, name)?.isDone);
-  const bar = probing ? findProbeBar(situation, issued) : findBar(situation, issued, { isWaived });
+  const pending = probing ? undefined : issued.after.find((name) => !runOf(state, name)?.isDone);
+  const bar = probing
+    ? findProbeBar(situation, issued, action)
+    : (findBar(situation, issued, { isWaived }) ?? findUnverifiable(situation, issued));
   const why = bar?.detail ?? (pending && `it now comes after ${pending}`);
   if (why) throw new InvestigationError('action_ineligible', why);
 }

@@ -2,12 +2,12 @@ import { findOverBudget, findPath, findUnmotivated, isBar, type Bar, type Path, 
 import type { Question } from './beliefs.js';
 import { factsRead } from './criteria.js';
 import { ONE, sum, times, toMillionths } from './fixed-point.js';
-import { expectedGain, forecast, type Forecast } from './information.js';
+import { forecaster, type Forecast, type Forecaster } from './information.js';
 import { latestOf } from './knowledge.js';
 import { lookAhead } from './lookahead.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Exclusion, Ranked } from './receipts.js';
-import { runOf } from './state.js';
+import { runOf, type Run } from './state.js';
 
 const DEFAULT_GAIN = ONE / 2;
 
@@ -15,10 +15,18 @@ const DEFAULT_GAIN = ONE / 2;
 const LEAST_GAIN = 100;
 
 export interface Plan {
-  /** The best action, and what must run first for it. Undefined if none is eligible. */
-  choice?: { goal: string; first: ReadyAction; why: string };
+  /** The best action, or what must run first for it. Undefined if none is eligible. */
+  choice?: { first: ReadyAction; why: string };
   ranking: Ranked[];
+  /** A reason for every action, in case it is not the one that runs. */
   passedOver: Exclusion[];
+}
+
+/** What is worked out once for all the actions. */
+interface Outlook {
+  wanted: Set<string>;
+  expired: Set<string>;
+  forecast: Forecaster;
 }
 
 interface Candidate {
@@ -28,47 +36,65 @@ interface Candidate {
   ranked: Ranked;
 }
 
-/** Ties go to the action whose name sorts first, so the order in which a playbook is written decides nothing. */
 export function plan(situation: Situation): Plan {
-  const wanted = wantedFacts(situation);
+  const { candidates, excluded } = survey(situation, wantedFacts(situation));
+  const ordered = withLookahead(candidates);
+  const [best] = ordered;
+  if (!best) return { ranking: [], passedOver: excluded };
+  const { first } = best.path;
+  const outranked = ordered.map(({ action, ranked }): Exclusion => ({
+    action: action.name,
+    reason: 'outranked',
+    detail: action === best.action ? `it waits for ${first.name}` : worthOf(ranked),
+  }));
+  const worth = worthOf(best.ranked);
+  return {
+    choice: { first, why: first === best.action ? worth : `${best.action.name} comes after it, with ${worth}` },
+    ranking: ordered.map(({ ranked }) => ranked),
+    passedOver: [...outranked, ...excluded],
+  };
+}
+
+/** For when the choice is not the planner's. `bar` is the reason of those that could have run. */
+export function passOver(situation: Situation, bar: Bar): Exclusion[] {
+  const { candidates, excluded } = survey(situation, wantedFacts(situation));
+  return [...candidates.map(({ action }) => ({ action: action.name, ...bar })), ...excluded];
+}
+
+/** The first step of the best way to learn one of these facts, if that step is a `read`. */
+export function findReader(situation: Situation, facts: string[]): ReadyAction | undefined {
+  const readers = [...situation.playbook.actions.values()].filter(({ reveals }) =>
+    reveals.some((fact) => facts.includes(fact)),
+  );
+  if (readers.length === 0) return undefined;
+  return survey(situation, new Set(facts), readers).candidates.find(({ path }) => path.first.isRead)?.path.first;
+}
+
+/** Ties go to the action whose name sorts first, so the order in which a playbook is written decides nothing. */
+function survey(situation: Situation, wanted: Set<string>, actions = [...situation.playbook.actions.values()]) {
+  const { playbook, state, assessment } = situation;
+  const expired = new Set([...latestOf(state.knowledge.evidence).keys()].filter((fact) => !assessment.facts.has(fact)));
+  const outlook = { wanted, expired, forecast: forecaster(assessment, playbook.actions.size) };
   const candidates: Candidate[] = [];
   const excluded: Exclusion[] = [];
-  for (const action of situation.playbook.actions.values()) {
-    const judged = consider(situation, action, wanted);
+  for (const action of actions) {
+    const judged = consider(situation, action, outlook);
     if (isBar(judged)) excluded.push({ action: action.name, ...judged });
     else candidates.push(judged);
   }
   candidates.sort((a, b) => b.ranked.score - a.ranked.score || (a.action.name < b.action.name ? -1 : 1));
-
-  const ordered = withLookahead(candidates);
-  const [best, ...others] = ordered;
-  if (!best) return { ranking: [], passedOver: excluded };
-  const outranked = others.map(({ ranked }): Exclusion => ({
-    action: ranked.action,
-    reason: 'outranked',
-    detail: worthOf(ranked),
-  }));
-  return {
-    choice: { goal: best.action.name, first: best.path.first, why: worthOf(best.ranked) },
-    ranking: ordered.map(({ ranked }) => ranked),
-    passedOver: [...outranked, ...excluded].filter(({ action }) => action !== best.path.first.name),
-  };
+  return { candidates, excluded };
 }
 
-function consider(situation: Situation, action: ReadyAction, wanted: Set<string>): Candidate | Bar {
-  const { state, assessment } = situation;
-  const run = runOf(state, action.name);
-  if (run && !isOutOfDate(situation, action))
+function consider(situation: Situation, action: ReadyAction, { wanted, expired, forecast }: Outlook): Candidate | Bar {
+  const run = runOf(situation.state, action.name);
+  if (run && !isOutOfDate(action, run, expired))
     return { reason: 'already_run', detail: `its outcome was ${run.outcome}` };
   const path = findUnmotivated(situation, action) ?? findPath(situation, action);
   if (isBar(path)) return path;
 
-  const forecasts = new Map<Question, Forecast>();
-  for (const question of assessment.questions) {
-    const foreseen = forecast(action, question, assessment);
-    if (foreseen) forecasts.set(question, foreseen);
-  }
-  const bits = sum([...forecasts].map(([question, foreseen]) => expectedGain(question, foreseen)));
+  const forecasts = forecast(action);
+  const bits = sum([...forecasts.values()].map((foreseen) => foreseen.bits));
   const isInformative = bits >= LEAST_GAIN || [...forecasts.values()].some(({ confirms }) => confirms.length > 0);
   const isWanted = action.reveals.some((fact) => wanted.has(fact));
   if (!isInformative && (action.gain === 0 || !(isWanted || (!run && action.standsAlone))))
@@ -97,24 +123,35 @@ function declaredGain({ playbook, assessment }: Situation, { gain = DEFAULT_GAIN
 }
 
 /** A `read` may be planned again when something that it showed has expired. */
-function isOutOfDate({ state }: Situation, { name, isRead }: ReadyAction): boolean {
-  const { evidence, expired } = state.knowledge;
-  const own = runOf(state, name)?.evidence ?? [];
-  return isRead && [...latestOf(evidence).values()].some(({ id }) => own.includes(id) && expired.includes(id));
+function isOutOfDate({ isRead }: ReadyAction, { showed }: Run, expired: Set<string>): boolean {
+  return isRead && showed.some((fact) => expired.has(fact));
 }
 
-/** Unknown facts that could raise a hypothesis, meet the objective, or let an action run. */
+/** Unknown facts that could raise a hypothesis, meet the objective, let an action run, or go to make up a sign. */
 function wantedFacts(situation: Situation): Set<string> {
   const { playbook, state, assessment } = situation;
+  const isUnknown = (fact: string) => !assessment.facts.has(fact);
+  const actions = [...playbook.actions.values()];
   const dormant = [...playbook.hypotheses.values()].filter(({ name }) => assessment.standing(name) === 'dormant');
-  const waiting = [...playbook.actions.values()].filter(
+  const waiting = actions.filter(
     (action) =>
-      !runOf(state, action.name) &&
+      (runOf(state, action.name)?.showed.some((fact) => action.isRead && isUnknown(fact)) ?? true) &&
       !findUnmotivated(situation, action) &&
       (!action.mends || assessment.standing(action.mends) === 'confirmed'),
   );
-  const criteria = [playbook.objective, ...dormant.map(({ when }) => when), ...waiting.map(({ requires }) => requires)];
-  return new Set(criteria.flatMap(factsRead).filter((fact) => !assessment.facts.has(fact)));
+  // No forecast covers a sign that takes several actions to read.
+  const revealed = actions.map(({ reveals }) => new Set(reveals));
+  const scattered = assessment.unread.filter(({ facts, likelihood }) => {
+    const needed = facts.filter(isUnknown);
+    const isOpen = [...likelihood.keys()].some((name) => assessment.standing(name) === 'open');
+    return isOpen && !revealed.some((reveals) => needed.every((fact) => reveals.has(fact)));
+  });
+  const criteria = [
+    playbook.objective,
+    ...[...dormant, ...scattered].map(({ when }) => when),
+    ...waiting.map(({ requires }) => requires),
+  ];
+  return new Set(criteria.flatMap(factsRead).filter(isUnknown));
 }
 
 /** The best score says which question to work on. Where its end can be foreseen, the cheapest way there comes first. */

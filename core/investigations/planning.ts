@@ -3,58 +3,81 @@ import { messageOf } from '../errors.js';
 import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { shorten } from '../text.js';
-import { authorise, findWaivable, isBar, type Situation } from './authority.js';
+import { authorise, findWaivable, isBar, type Bar, type Situation } from './authority.js';
 import { describeCriterion, factsRead, judge } from './criteria.js';
 import { InvestigationError } from './errors.js';
 import { valuesOf } from './knowledge.js';
-import { plan } from './planner.js';
+import { findReader, passOver, plan } from './planner.js';
 import type { ReadyAction } from './playbooks.js';
-import type { Exclusion } from './receipts.js';
+import type { Exclusion, Stop } from './receipts.js';
 import { actionOf, reviewing, stopped, type Move } from './state.js';
 
 /** What adaptation asked for comes first, then the objective, then the planner's choice. */
-export function chooseNext(situation: Situation): Move {
+export function chooseNext(situation: Situation, refusals: Exclusion[] = []): Move {
   const { playbook, state } = situation;
   const [asked, ...agenda] = state.agenda;
-  if (!asked) return choosePlanned(situation);
+  if (!asked) return choosePlanned(situation, refusals);
 
   const action = actionOf(playbook, asked.action);
   const path = authorise(situation, action, true);
-  if (isBar(path)) {
-    const move = chooseNext({ ...situation, state: { ...state, agenda } });
-    const refusal: Exclusion = { action: action.name, ...path, detail: `a rule asked for it, but ${path.detail}` };
-    return { ...move, passedOver: [refusal, ...(move.passedOver ?? []).filter((each) => each.action !== action.name)] };
+  const first = isBar(path) ? (findReader(situation, factsAwaited(situation, action, path)) ?? path) : path.first;
+  if (isBar(first)) {
+    const refusal: Exclusion = { action: action.name, ...first, detail: `a rule asked for it, but ${first.detail}` };
+    return chooseNext({ ...situation, state: { ...state, agenda } }, [...refusals, refusal]);
   }
-  if (path.first !== action)
-    return issue(situation, path.first, `${action.name}, which a rule asked for, comes after it`);
-  const waivable = findWaivable(situation, action);
-  if (!waivable) return issue(situation, action, 'a rule asked for it');
-  if (asked.isWaived) return issue(situation, action, 'a rule asked for it, and a review allowed it', true);
-  const reason = `A rule asks for ${action.name}, but ${waivable.detail}. Approve to run it this once.`;
-  return reviewing(state, { action: action.name, reason, waives: true });
+  const move = chooseAsked(situation, action, first, asked.isWaived);
+  const waiting: Exclusion = { action: action.name, reason: 'outranked', detail: `it waits for ${first.name}` };
+  const others = passOver(situation, { reason: 'outranked', detail: `a rule asked for ${action.name}` });
+  return explained(move, [...(move.passedOver ?? []), ...refusals, waiting, ...others]);
 }
 
-function choosePlanned(situation: Situation): Move {
+function chooseAsked(situation: Situation, action: ReadyAction, first: ReadyAction, isWaived: boolean): Move {
+  if (first !== action) return issue(situation, first, `${action.name}, which a rule asked for, comes after it`);
+  const waivable = findWaivable(situation, action);
+  if (!waivable) return issue(situation, action, 'a rule asked for it');
+  if (isWaived) return issue(situation, action, 'a rule asked for it, and a review allowed it', true);
+  const reason = `A rule asks for ${action.name}, but ${waivable.detail}. Approve to run it this once.`;
+  return findLimit(situation, action) ?? reviewing(situation.state, { action: action.name, reason, waives: true });
+}
+
+/** Evidence may expire while a retry or a review is waited for. That calls for another look, and is no refusal. */
+function factsAwaited({ playbook, assessment }: Situation, action: ReadyAction, { reason }: Bar): string[] {
+  const { name = '', when } = playbook.hypotheses.get(action.hypothesis ?? '') ?? {};
+  const isDormant = reason === 'hypothesis_not_open' && assessment.standing(name) === 'dormant';
+  const criterion = reason === 'requirement_unmet' ? action.requires : isDormant ? when : undefined;
+  if (!criterion || judge(criterion, { ...assessment, isPartial: true }).truth !== undefined) return [];
+  return factsRead(criterion).filter((fact) => !assessment.facts.has(fact));
+}
+
+/** Every action but the one that the command names gets one reason: the first that is given for it. */
+function explained(move: Move, reasons: Exclusion[]): Move {
+  const met = new Set('action' in move.command ? [move.command.action] : []);
+  return { ...move, passedOver: reasons.filter(({ action }) => !met.has(action) && met.add(action)) };
+}
+
+function choosePlanned(situation: Situation, refusals: Exclusion[]): Move {
   const { playbook, state, assessment } = situation;
   const { objective } = playbook;
-  if (objective && judge(objective, assessment).truth)
-    return stopped(state, 'objective_complete', `the objective holds: ${describeCriterion(objective)}`);
-
-  const { choice, ...reasons } = plan(situation);
-  if (choice) {
-    const { goal, first, why } = choice;
-    return {
-      ...issue(situation, first, first.name === goal ? why : `${goal} comes after it, with ${why}`),
-      ...reasons,
-    };
+  if (objective && judge(objective, assessment).truth) {
+    const others = passOver(situation, { reason: 'nothing_to_learn', detail: 'the objective holds' });
+    const move = stopped(state, 'objective_complete', `the objective holds: ${describeCriterion(objective)}`);
+    return explained(move, [...refusals, ...others]);
   }
-  if (reasons.passedOver.some(({ reason }) => reason === 'over_budget'))
-    return { ...stopped(state, 'budget', 'what is left to do costs more than is left of maxCost'), ...reasons };
-  const unsettled = objective ? 'the objective is not met' : describeUnsettled(situation);
-  const move = unsettled
+
+  const { choice, ranking, passedOver } = plan(situation);
+  const reasons = [...refusals, ...passedOver];
+  const move = choice ? issue(situation, choice.first, choice.why) : finish(situation, reasons);
+  return explained({ ...move, ranking }, [...(move.passedOver ?? []), ...reasons]);
+}
+
+function finish(situation: Situation, reasons: Exclusion[]): Move {
+  const { playbook, state } = situation;
+  if (reasons.some(({ reason }) => reason === 'over_budget'))
+    return stopped(state, 'budget', 'what is left to do costs more than is left of maxCost');
+  const unsettled = playbook.objective ? 'the objective is not met' : describeUnsettled(situation);
+  return unsettled
     ? stopped(state, 'no_eligible_action', `no action is eligible, and ${unsettled}`)
     : stopped(state, 'objective_complete', 'every hypothesis is settled, and nothing is left to do');
-  return { ...move, ...reasons };
 }
 
 /** A hypothesis that is dormant only because an action failed to show its facts has not been ruled out. */
@@ -68,11 +91,23 @@ function describeUnsettled({ playbook, assessment }: Situation): string | undefi
   return unsettled.length > 0 ? `these are not settled: ${unsettled.map(({ name }) => name).join(', ')}` : undefined;
 }
 
+/** An action is not begun unless its outcome, and its probe's, could still be adapted to. */
+function findLimit({ playbook, state }: Situation, { name, active }: ReadyAction): Move | undefined {
+  const { maxCycles, maxTransitions } = playbook.limits;
+  const reached = (stop: Stop, detail: string): Move => ({
+    ...stopped(state, stop, `${name} would be next, but ${detail}`),
+    passedOver: [{ action: name, reason: 'over_limit', detail }],
+  });
+  if (state.cycles >= maxCycles) return reached('cycle_limit', `maxCycles is ${maxCycles}`);
+  if (state.transitions + (active ? 2 : 1) > maxTransitions)
+    return reached('adaptation_limit', `maxTransitions is ${maxTransitions}`);
+  return undefined;
+}
+
 function issue(situation: Situation, action: ReadyAction, why: string, isWaived = false): Move {
-  const { playbook, state, assessment } = situation;
-  const { maxCycles } = playbook.limits;
-  if (state.cycles >= maxCycles)
-    return stopped(state, 'cycle_limit', `${action.name} would be next, but maxCycles is ${maxCycles}`);
+  const { state, assessment } = situation;
+  const limited = findLimit(situation, action);
+  if (limited) return limited;
 
   const { name, cost, mends, verifies } = action;
   const issued = {

@@ -4,7 +4,7 @@ import { factsRead } from './criteria.js';
 import type { Action, Adaptation, Criterion, Playbook, PlaybookLimits } from './definitions.js';
 import type { Memory } from './experience.js';
 import { ONE, sum, toMillionths } from './fixed-point.js';
-import { checkReferences } from './references.js';
+import { checkReferences, prerequisitesOf } from './references.js';
 
 // In all of these, what the author wrote as a fraction is in millionths.
 
@@ -19,6 +19,7 @@ export interface ReadyHypothesis {
 export interface ReadySign {
   name: string;
   when: Criterion;
+  facts: string[];
   likelihood: Map<string, number>;
   otherwise: number;
 }
@@ -66,6 +67,7 @@ export function preparePlaybook(definition: Playbook, path: string): ReadyPlaybo
     signs: Object.entries(signs).map(([name, { when, likelihood, otherwise }]) => ({
       name,
       when,
+      facts: [...new Set(factsRead(when))],
       likelihood: new Map(Object.entries(likelihood).map(([hypothesis, chance]) => [hypothesis, toMillionths(chance)])),
       otherwise: toMillionths(otherwise),
     })),
@@ -96,19 +98,7 @@ function prepareRivalries({ hypotheses }: Playbook, path: string): ReadyHypothes
 }
 
 function prepareAction(playbook: Playbook, name: string, definition: Action): ReadyAction {
-  const {
-    tool,
-    reveals = [],
-    verifies = [],
-    after = [],
-    cost = 1,
-    gain,
-    ttl,
-    requires,
-    passive,
-    active,
-    mends,
-  } = definition;
+  const { tool, reveals = [], verifies = [], cost = 1, gain, ttl, requires, passive, active, mends } = definition;
   const isRead = !('agent' in tool) && tool.effect === 'read';
   const isForSigns = Object.values(playbook.signs ?? {}).some(({ when }) =>
     factsRead(when).some((fact) => reveals.includes(fact)),
@@ -124,7 +114,7 @@ function prepareAction(playbook: Playbook, name: string, definition: Action): Re
     reliability: toMillionths(definition.reliability ?? 1),
     ttlMs: ttl === undefined ? null : toMs(ttl),
     requires,
-    after,
+    after: prerequisitesOf(playbook, name).toSorted(),
     cost,
     risk: toMillionths(definition.risk ?? (isRead || 'agent' in tool ? 0 : 0.5)),
     gain: gain === undefined ? undefined : toMillionths(gain),

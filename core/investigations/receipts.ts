@@ -67,6 +67,7 @@ const exclusionSchema = z.object({
     'suppressed_by_experience',
     'over_risk',
     'over_budget',
+    'over_limit',
     'requirement_unmet',
     'prerequisite_unavailable',
     'hypothesis_not_open',

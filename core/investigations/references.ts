@@ -2,7 +2,7 @@
 import { wrong } from '../config-fields.js';
 import { COMPARISONS, factOf, leavesOf } from './criteria.js';
 import type { Action, Criterion, Playbook, Verdicts } from './definitions.js';
-import { VERDICTS } from './verification.js';
+import { canSettle, VERDICTS } from './verification.js';
 
 interface Place {
   /** The facts that it can see. Default all. */
@@ -49,8 +49,18 @@ function checkAction(playbook: Playbook, path: string, name: string, action: Act
     const seen = { facts: probe?.reveals ?? [], standings: 'none', hasBaseline: true } as const;
     check.criterion(`active.${verdict}`, active?.[verdict], seen);
   }
-  if ((verifies.length > 0 || action.mends) && !passive && !active)
-    throw fault(action.mends ? 'mends' : 'verifies', 'only verification settles a hypothesis. Add passive or active.');
+  if (active && !canSettle(active))
+    throw fault('active', 'its probe could tell nothing. Add success, falsePositive or confirmedNegative.');
+  if (verifies.length > 0 && !canSettle(active ?? passive))
+    throw fault(
+      'verifies',
+      'only verification settles a hypothesis. Add passive or active, with success or confirmedNegative.',
+    );
+  if (action.mends && !(active ?? passive)?.success)
+    throw fault(
+      'mends',
+      `only a verified success mends a hypothesis. Add ${active ? 'active' : 'passive or active'}.success.`,
+    );
   if (action.mends && verifies.includes(action.mends))
     throw fault('mends', 'a remedy waits until its hypothesis is confirmed, so another action must verify that.');
 
@@ -59,15 +69,22 @@ function checkAction(playbook: Playbook, path: string, name: string, action: Act
     throw fault('verifies', 'its success would confirm rivals together. Give each an action of its own.');
 }
 
-function checkOrder({ actions }: Playbook, path: string): void {
+/** A probe runs at once or not at all, so what it comes after must be done before the action that it verifies. */
+export function prerequisitesOf({ actions }: Playbook, name: string): string[] {
+  const { after = [], active } = actions[name] ?? {};
+  const probes = (active && actions[active.probe]?.after) ?? [];
+  return [...new Set([...after, ...probes.filter((each) => each !== name)])];
+}
+
+function checkOrder(playbook: Playbook, path: string): void {
   const ordered = new Set<string>();
   const visit = (name: string, trail: string[]) => {
     if (trail.includes(name))
       throw wrong(`${path}.actions.${name}.after`, `it would wait for itself: ${[...trail, name].join(' after ')}.`);
-    if (!ordered.has(name)) for (const next of actions[name]?.after ?? []) visit(next, [...trail, name]);
+    if (!ordered.has(name)) for (const next of prerequisitesOf(playbook, name)) visit(next, [...trail, name]);
     ordered.add(name);
   };
-  for (const name of Object.keys(actions)) visit(name, []);
+  for (const name of Object.keys(playbook.actions)) visit(name, []);
 }
 
 function checker(playbook: Playbook, path: string) {

@@ -17,6 +17,7 @@ export function reportOn(playbook: ReadyPlaybook, state: State, stop: Stop): Rep
   const actions = Object.fromEntries(runs.map(({ action, outcome }) => [action, outcome]));
   const found = { subject, stop, hypotheses, facts, actions, spent };
   const summary: unknown = playbook.definition.summarize?.(structuredClone(found)) ?? summarize(found);
+  if (summary instanceof Promise) summary.catch(() => {});
   if (typeof summary !== 'string' || !summary.trim()) throw new Error('it must give a text, and not a promise');
   return { summary, ...found };
 }

@@ -13,6 +13,7 @@ export interface Case {
   mends: string | null;
   /** The knowledge that it was planned on. */
   revision: number;
+  /** What was charged for the call that is out, be it the action's or the probe's. */
   cost: number;
   /** A review let it pass the risk ceiling, or experience. */
   isWaived: boolean;
@@ -29,7 +30,8 @@ export interface Run {
   /** It counts as a prerequisite. Once it does, it always will. */
   isDone: boolean;
   mayHaveRun: boolean;
-  evidence: string[];
+  /** The facts that it showed. */
+  showed: string[];
 }
 
 /** Plain JSON. `v` is the format's version: a change adds one, and every earlier one stays readable. */
@@ -157,8 +159,12 @@ export function checkRestored(playbook: ReadyPlaybook, state: State): void {
     throw new InvestigationError('no_action_issued', `the stored state is ${phase}, but no action was issued`);
   if (!issued) return;
 
-  const { verifies, mends } = actionOf(playbook, issued.action);
-  if (issued.probe) actionOf(playbook, issued.probe);
+  const { verifies, mends, active } = actionOf(playbook, issued.action);
+  if (issued.probe && actionOf(playbook, issued.probe).name !== active?.probe)
+    throw new InvestigationError(
+      'case_overclaims',
+      `${issued.probe} is out, but is no longer the probe of ${issued.action}`,
+    );
   const excess = issued.claims.find((claim) => !verifies.includes(claim)) ?? (issued.mends !== mends && issued.mends);
   if (excess)
     throw new InvestigationError(

@@ -1,6 +1,6 @@
 import { describeCriterion, judge, type View } from './criteria.js';
 import type { Verdicts } from './definitions.js';
-import { latestOf, settle, type Evidence, type Knowledge } from './knowledge.js';
+import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
 import type { ActionOutcome, Verification } from './receipts.js';
 import type { Case, Result } from './state.js';
@@ -36,21 +36,24 @@ export function verify(
   if (call !== 'ok') return verdict(CALLS[call][0], CALLS[call][1]);
 
   const verdicts = action[stage];
-  if (!verdicts && action.active) return verdict('unknown', 'only its probe can tell');
-  if (!verdicts)
-    return fresh.length > 0 || action.reveals.length === 0
-      ? verdict('success', 'it ran', fresh)
-      : verdict('unknown', 'it showed nothing');
-
   const view: View = { facts: latestOf(fresh), baseline: latestOf(baseline) };
   for (const [name, outcome] of Object.entries(VERDICTS)) {
-    const criterion = verdicts[name as keyof Verdicts];
+    const criterion = verdicts?.[name as keyof Verdicts];
     const found = criterion && judge(criterion, view);
     if (!criterion || !found?.truth) continue;
     if (stage === 'active' && found.cites.length === 0) return verdict('unknown', 'the probe showed nothing new');
     return verdict(outcome, describeCriterion(criterion), found.cites);
   }
-  return verdict('unknown', 'none of its verdicts holds');
+  if (canSettle(verdicts) || stage === 'active') return verdict('unknown', 'none of its verdicts holds');
+  if (action.active) return verdict('unknown', 'only its probe can tell');
+  return fresh.length > 0 || action.reveals.length === 0
+    ? verdict('success', 'it ran', fresh)
+    : verdict('unknown', 'it showed nothing');
+}
+
+/** False if they only say when the action was held up. */
+export function canSettle({ success, falsePositive, confirmedNegative }: Verdicts = {}): boolean {
+  return (success ?? falsePositive ?? confirmedNegative) !== undefined;
 }
 
 /** The outcome of an action that has a probe is not final until the probe has had its say. */
@@ -61,8 +64,10 @@ export function isProvisional({ active }: ReadyAction, { stage, outcome }: Verif
 /** The one place where a hypothesis is confirmed, rejected or mended. */
 export function conclude(knowledge: Knowledge, { claims, mends }: Case, outcome: ActionOutcome): Knowledge {
   if (outcome === 'success') return settle(settle(knowledge, claims, 'confirmed'), mends ? [mends] : [], 'mended');
-  const isNegative = outcome === 'false_positive' || outcome === 'confirmed_negative';
-  return isNegative ? settle(knowledge, claims, 'rejected') : knowledge;
+  if (outcome !== 'false_positive' && outcome !== 'confirmed_negative') return knowledge;
+  // A rule may probe again after a success, to see whether the remedy lasted.
+  const relapsed = mends && verdictOn(knowledge, mends) === 'mended' ? [mends] : [];
+  return settle(settle(knowledge, claims, 'rejected'), relapsed, 'confirmed');
 }
 
 /** Ruling a hypothesis out is useful. Being blocked says nothing of the action. */
