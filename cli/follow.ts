@@ -4,7 +4,7 @@ import { visible } from '../core/text.js';
 import { approvalPath, type Api } from './api.js';
 import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
 import { paint, print, tell, type Flags } from './output.js';
-import { viewEntry } from './views.js';
+import { logViewer } from './views.js';
 
 const CLEAR_LINE = '\r\u001B[2K';
 
@@ -22,9 +22,9 @@ export async function followAloud(api: Api, jobId: string, options: Following): 
   // Jobs take turns at the terminal, so that nothing is printed into a question.
   let lastTurn = Promise.resolve();
 
-  async function show(entry: LogEntry, depth: number): Promise<void> {
+  async function show(entry: LogEntry, text: string, depth: number): Promise<void> {
     draft.hold();
-    say(viewEntry(entry).replace(/^/gm, '  │ '.repeat(depth)));
+    say(text.replace(/^/gm, '  │ '.repeat(depth)));
     const isAsked = entry.type === 'approval' && entry.status === 'pending';
     const approval = isAsked ? await api.get<Approval>(approvalPath(entry.approvalId)) : undefined;
     if (approval?.status === 'pending' && options.asks && isInteractive(options)) await askAtTerminal(api, approval);
@@ -34,11 +34,12 @@ export async function followAloud(api: Api, jobId: string, options: Following): 
 
   async function follow(id: string, depth: number, from = 0): Promise<number> {
     const children = new Map<string, Promise<number>>();
+    const view = logViewer();
     let after = from;
     for await (const entry of api.follow(id, { after, onDelta: draft.add })) {
       after = entry.seq;
       const child = entry.type === 'progress' ? entry.jobId : undefined;
-      await (lastTurn = lastTurn.then(() => show(entry, depth)));
+      await (lastTurn = lastTurn.then(() => show(entry, view(entry), depth)));
       if (!child) continue;
       // A sub-agent that is taken up again is followed on from where it ended.
       const followed = (children.get(child) ?? Promise.resolve(0)).then((seen) => follow(child, depth + 1, seen));

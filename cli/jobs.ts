@@ -7,7 +7,7 @@ import { Api, jobPath } from './api.js';
 import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
 import { followAloud } from './follow.js';
 import { command, print, report, table, tell, toJson, type Flags } from './output.js';
-import { viewEntry, viewJob, viewResults, when } from './views.js';
+import { logViewer, viewJob, viewResults, when } from './views.js';
 
 interface RunFlags extends Flags {
   from?: string;
@@ -92,7 +92,7 @@ async function show(id: string, flags: Flags): Promise<void> {
   const api = new Api(flags);
   const job = await api.get<Job>(jobPath(id));
   const log = await api.getAll<LogEntry>(`${jobPath(id)}/log`);
-  report(flags, { ...job, log }, () => [viewJob(job), '', ...log.map(viewEntry), ...viewResults(job)].join('\n'));
+  report(flags, { ...job, log }, () => [viewJob(job), '', ...log.map(logViewer()), ...viewResults(job)].join('\n'));
 }
 
 async function watch(id: string, flags: Flags & { after?: number }): Promise<void> {

@@ -5,21 +5,37 @@ import { span } from './output.js';
 
 const LABEL_WIDTH = 12;
 
-/** One step of an investigation: what it saw, what it then believed, what it chose, and what it passed over. */
-export function describeStep(receipt: Receipt): string {
-  const { evidence, expired, beliefs, verification, passedOver = [] } = receipt;
+/**
+ * For the steps of one investigation, in order: what each saw, what it then believed, what it chose, and what it passed
+ * over. A reason that has not changed since it was given is not spelt out again.
+ */
+export function stepDescriber(): (receipt: Receipt) => string {
+  const given = new Map<string, string>();
+  return (receipt) => {
+    const { passedOver = [] } = receipt;
+    const reasons = passedOver.map(({ action, detail }): [string, string] => [
+      action,
+      given.get(action) === detail ? 'as before' : detail,
+    ]);
+    for (const { action, detail } of passedOver) given.set(action, detail);
+    return describeStep(
+      receipt,
+      grouped(reasons).map(([why, names]) => `${names}: ${why}`),
+    );
+  };
+}
+
+function describeStep(receipt: Receipt, passedOver: string[]): string {
+  const { evidence, expired, beliefs, verification } = receipt;
   const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
   // A plan follows each result at once, and shows the same beliefs.
-  const showsBeliefs = receipt.command.type !== 'replan';
+  const showsBeliefs = receipt.command.type !== 'replan' && receipt.command.type !== 'collect_active_evidence';
   const sections: [string, string[]][] = [
     ['saw', evidence.map(({ id, fact, value }) => `${id} ${fact} = ${shorten(toJson(value), 120)}`)],
     ['expired', expired.length > 0 ? [expired.join(', ')] : []],
     [verification?.stage ?? '', verification ? [`${verification.outcome}: ${verification.why}${cites}`] : []],
     ['believed', showsBeliefs ? describeBeliefs(beliefs) : []],
-    [
-      'passed over',
-      grouped(passedOver.map(({ action, detail }) => [action, detail])).map(([why, names]) => `${names}: ${why}`),
-    ],
+    ['passed over', passedOver],
   ];
   const lines = sections.flatMap(([label, items]) =>
     items.map((item, at) => `${(at === 0 ? label : '').padEnd(LABEL_WIDTH)}${item}`),

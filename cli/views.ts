@@ -3,7 +3,7 @@ import { isRecord } from '../core/json.js';
 import type { LogEntry } from '../core/log.js';
 import { shorten, visible } from '../core/text.js';
 import { paint, quoted, span, toJson } from './output.js';
-import { describeStep } from './steps.js';
+import { stepDescriber } from './steps.js';
 
 export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
@@ -31,9 +31,13 @@ export function viewResults({ kind, counters, output }: Job): string[] {
   ];
 }
 
-export function viewEntry(entry: LogEntry): string {
-  const [label, text] = describe(entry);
-  return `${paint('dim', entry.at.slice(11, 19))} ${paint('bold', label.padEnd(9))} ${quoted(text, ' '.repeat(19))}`;
+/** For the entries of one job's log, in order. */
+export function logViewer(): (entry: LogEntry) => string {
+  const describeStep = stepDescriber();
+  return (entry) => {
+    const [label, text] = entry.type === 'step' ? [`step ${entry.step}`, describeStep(entry)] : describe(entry);
+    return `${paint('dim', entry.at.slice(11, 19))} ${paint('bold', label.padEnd(9))} ${quoted(text, ' '.repeat(19))}`;
+  };
 }
 
 function describe(entry: LogEntry): [string, string] {
@@ -61,8 +65,6 @@ function describe(entry: LogEntry): [string, string] {
         `${entry.kind ?? 'signal'} ${from}: ${entry.outcome}${entry.detail ? ` (${entry.detail})` : ''}`,
       ];
     }
-    case 'step':
-      return [`step ${entry.step}`, describeStep(entry)];
     case 'progress':
       return ['note', `${entry.code}: ${entry.message}`];
     case 'end':

@@ -57,7 +57,7 @@ export interface Sign {
   otherwise: number;
 }
 
-/** The first that holds, in this order, is the outcome. If none does, it is `unknown`. */
+/** The first that holds, in this order, is the outcome. If none does it is `unknown`, unless all that it has are guards. */
 export interface Verdicts {
   blocked?: Criterion;
   needsReview?: Criterion;

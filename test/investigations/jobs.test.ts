@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { viewEntry } from '../../cli/views.js';
+import { logViewer } from '../../cli/views.js';
 import { logEntrySchema } from '../../core/log.js';
 import { call, recordingModel, uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
@@ -25,12 +25,13 @@ describe('investigations as jobs', () => {
     assert.equal((await lw.temporal.workflow.getHandle(id).describe()).type, 'investigation');
     const log = await lw.log(id);
     for (const entry of log) logEntrySchema.parse(entry);
-    const shown = log.map(viewEntry).join('\n');
+    const shown = log.map(logViewer()).join('\n');
     // 0.4 × 0.9 against 0.5 × 0.1 and 0.1 × 0.1.
     assert.match(
       shown,
       /chose checkLogs: [^]*believed +86% logs, from growth\n +12% dumps\n +passed over checkDumps: /,
     );
+    assert.match(shown, /chose rotate: [^]*passed over usage: as before\n +checkLogs: its outcome was success/);
     assert.match(shown, /active +success: used < used before \(e4\)/);
 
     const payloads = JSON.stringify(await lw.history(id), (_, value) =>
