@@ -18,3 +18,5 @@ export type { Rule } from './core/rules.js';
 export { startWorker, type RunningWorker, type WorkerOptions } from './workers/worker.js';
 export { definePlaybook, type Playbook } from './core/investigations/definitions.js';
 export type { Receipt, Report } from './core/investigations/receipts.js';
+export type { AttemptResult } from './core/attempts/verdicts.js';
+export type { Activation, ReleaseInfo } from './core/releases/contracts.js';

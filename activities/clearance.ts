@@ -1,4 +1,5 @@
 import { argsHash } from '../core/arguments.js';
+import { ATTEMPT_TOOLS } from '../core/attempts/config.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import type { Effect } from '../core/definitions.js';
 import { REVIEW } from '../core/investigations/agents.js';
@@ -12,7 +13,8 @@ import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallRow } from '../
 import type { Sql } from '../store/database.js';
 import { isInterrupted, type JobRow } from '../store/jobs.js';
 import { getUser } from '../store/users.js';
-import { findObjection } from './investigations/world.js';
+import { findObjection, type Host } from './investigations/world.js';
+import { screenActivation } from './maintenance/activation.js';
 import { earlierDenial, isApproved, policyOf } from './policy.js';
 import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
@@ -55,9 +57,7 @@ export async function clearCall(
   if (isStartedWrite && !reconciled) return needing('reconcile');
   if (ruling.action === 'deny') return { result: notRunAgain(call, denied(ruling)) };
   if (tool.name === REVIEW) return needing('review');
-  const agent = agentOf(services, job);
-  const objection =
-    agent?.playbook && (await findObjection({ sql, job, agent, playbook: agent.playbook, user, policy }, call));
+  const objection = await objectionTo(services, { sql, job, user, policy }, call);
   if (objection) return { result: objection };
   if (isStartedWrite && call.runs >= call.allowedRuns) return asking('unknown_outcome');
   if (!isStartedWrite && call.runs >= LIMITS.runsPerCall) return { result: gaveUp(call) };
@@ -70,6 +70,18 @@ export async function clearCall(
   if (result) return { result };
   if (tool.isQuestion) return asking('question');
   return ruling.action === 'allow' ? needing(null) : asking('tool_call');
+}
+
+/** What an investigation or a maintenance attempt has against one of its own calls. */
+async function objectionTo(
+  services: Services,
+  on: Omit<Host, 'agent' | 'playbook'>,
+  call: CallRow,
+): Promise<CallResult | undefined> {
+  const agent = agentOf(services, on.job);
+  if (agent?.playbook) return findObjection({ ...on, agent, playbook: agent.playbook }, call);
+  const isActivation = agent?.info.maintains && call.tool === ATTEMPT_TOOLS.activate;
+  return isActivation ? screenActivation(services, on.sql, on.job, call) : undefined;
 }
 
 /** An interrupt drops what has not happened yet, but not what a person approved. */

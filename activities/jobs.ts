@@ -71,7 +71,7 @@ async function createRow(
     agent,
     taskQueue: activityInfo().taskQueue,
     userId: input.user,
-    prompt: input.prompt?.trim() ? input.prompt : undefined,
+    prompt: input.prompt?.trim() && !agent.maintains ? input.prompt : undefined,
   };
   const job = (await insertJob(sql, seed)) ?? (await lockJob(sql, id));
   if (!job) throw new Error(`job ${id} could be neither created nor found`);

@@ -12,6 +12,7 @@ import { appendUserMessage } from '../store/transcript.js';
 import { update } from '../store/update.js';
 import { countHookTry, jobContext, runHook } from './hooks.js';
 import { withHeartbeats } from './liveness.js';
+import { openAttempt } from './maintenance/opening.js';
 import { onJob } from './ownership.js';
 import { agentGone, agentOf, type Services } from './services.js';
 
@@ -27,9 +28,11 @@ export async function writePrompt(services: Services): Promise<Prompted> {
     });
     if (before.prompted) return promptedOf(before);
     const agent = agentOf(services, before);
-    const briefing = agent
-      ? await brief(agent.definition, before, await jobContext(services, agent, before))
-      : agentGone(before);
+    const briefing = !agent
+      ? agentGone(before)
+      : before.isAttempt
+        ? await openAttempt(services, agent)
+        : await brief(agent.definition, before, await jobContext(services, agent, before));
 
     return onJob(services, null, async (sql, job) => {
       await countHookTry(sql, job, { isOver: true });

@@ -6,6 +6,7 @@ import { hasPasses } from '../core/settings.js';
 import type { User } from '../core/users.js';
 import { untilAborted, within } from '../core/waiting.js';
 import { findAgent, type AgentRow } from '../store/agents.js';
+import { usersWithReadyCases } from '../store/cases.js';
 import type { Sql } from '../store/database.js';
 import { dueAfter, serves } from '../store/pass-states.js';
 import { claimUsers, releaseUsers, type Candidate, type Finding, type Look, type Selection } from '../store/sweeps.js';
@@ -126,8 +127,18 @@ function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidat
       (value) => ({ value }),
       (err: unknown) => services.log.error({ err, agent: info.id, user }, 'hasWork failed, so no pass was started'),
     );
-  const askAll = async () => new Set(await definition.whoHasWork?.({ users: candidates.map(userOf) }));
-  const batch = definition.whoHasWork && candidates.length > 0 ? guarded(askAll) : undefined;
+  const users = candidates.map(userOf);
+  const askAll = async () =>
+    new Set(
+      await (info.maintains
+        ? usersWithReadyCases(
+            services.db,
+            info.maintains,
+            users.map(({ id }) => id),
+          )
+        : definition.whoHasWork?.({ users })),
+    );
+  const batch = (definition.whoHasWork || info.maintains) && candidates.length > 0 ? guarded(askAll) : undefined;
 
   return async (candidate) => {
     if (candidate.resumeJob || !(batch || definition.hasWork)) return 'yes';

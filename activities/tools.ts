@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { AgentInfo } from '../core/agents.js';
 import { argsHash, parseArguments, readInput } from '../core/arguments.js';
 import { describeTool, prepareTool, type ReadyTool } from '../core/config-tools.js';
-import type { ReadyAgent } from '../core/config.js';
 import { defineTool } from '../core/definitions.js';
 import { foreignId } from '../core/ids.js';
 import { REVIEW } from '../core/investigations/agents.js';
@@ -14,12 +13,11 @@ import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
-import { caseTools } from './cases/tools.js';
-import { eventTools } from './events.js';
-import { noteTools } from './notes/index.js';
+import { attemptTools } from './maintenance/tools.js';
 import type { JobPolicy } from './policy.js';
 import { loadRelease } from './releases.js';
 import { agentOf, type Services } from './services.js';
+import { steadyTools } from './steady-tools.js';
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
 
@@ -37,29 +35,17 @@ function readResultTool({ db }: Services): ReadyTool {
   return prepareTool(READ_RESULT, tool, READ_RESULT);
 }
 
-/** A job's tools are asked for at every step, and making their JSON Schemas is slow. Each worker has agents of its own. */
-const steady = new WeakMap<ReadyAgent, ReadyTool[]>();
-
-/** The tools that are the same for all of an agent's jobs. */
-export function steadyTools(services: Services, agent: ReadyAgent): ReadyTool[] {
-  const tools = steady.get(agent) ?? [
-    ...agent.tools.values(),
-    ...services.environments.tools(agent),
-    ...services.outbox.tools(agent),
-    ...noteTools(services, agent),
-    ...eventTools(services, agent),
-    ...caseTools(services, agent),
-  ];
-  steady.set(agent, tools);
-  return tools;
-}
-
 /** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
 export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
   const agent = agentOf(services, job);
   if (!agent) return [];
   const skills = skillTools(await loadRelease(sql, agent, job.releaseId));
-  return [...steadyTools(services, agent), ...skills, ...(await services.mcp.pinned(sql, job, agent))];
+  return [
+    ...steadyTools(services, agent),
+    ...skills,
+    ...(await attemptTools(services, sql, agent, job)),
+    ...(await services.mcp.pinned(sql, job, agent)),
+  ];
 }
 
 /** The agents as a worker publishes them, with the tools that their environments and servers have now. */
@@ -69,6 +55,7 @@ export function describeAgents(services: Services): Promise<AgentInfo[]> {
       const tools = [
         ...steadyTools(services, agent),
         ...skillTools(agent.release),
+        ...(await attemptTools(services, services.db, agent)),
         ...(await services.mcp.current(agent)),
       ];
       return { ...agent.info, tools: tools.map(describeTool) };

@@ -6,7 +6,7 @@ import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../core/notes
 import { visible } from '../core/text.js';
 import { Api } from './api.js';
 import { moreAfter, number, paged, type PageFlags } from './flags.js';
-import { writeFolder } from './notes-export.js';
+import { writeFolder } from './export.js';
 import { readFolder, readText, toText, type Skipped } from './notes-import.js';
 import { paint, print, report, table, toJson } from './output.js';
 import { when } from './views.js';

@@ -1,3 +1,129 @@
 import type { Command } from 'commander';
+import type { Activation, Probation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../core/releases/contracts.js';
+import { visible } from '../core/text.js';
+import { Api } from './api.js';
+import { writeFolder } from './export.js';
+import { moreAfter, number, paged, type PageFlags } from './flags.js';
+import { command, paint, quoted, report, table, type Flags } from './output.js';
+import { when } from './views.js';
 
-export function addReleaseCommands(_program: Command): void {}
+interface SwitchFlags extends Flags {
+  epoch?: number;
+  note?: string;
+}
+
+const agentPath = (agent: string) => `/agents/${encodeURIComponent(agent)}`;
+const releasePath = (agent: string, id = 'active') => `${agentPath(agent)}/releases/${encodeURIComponent(id)}`;
+
+export function addReleaseCommands(program: Command): void {
+  const releases = program.command('releases').description("list, compare, roll back and export an agent's words");
+  const add = (usage: string, description: string, isDefault = false) =>
+    releases.command(usage, { isDefault }).description(description);
+  const switching = (usage: string, description: string) =>
+    add(usage, description)
+      .option('--epoch <epoch>', 'refuse unless the agent is still at this one', number)
+      .option('--note <text>', 'why, for the history');
+
+  paged(add('list <agent>', "list an agent's releases", true)).action(list);
+  paged(add('history <agent>', 'list who or what activated each')).action(history);
+  add('show <agent> [release]', "print a release's files; by default the active one's").action(show);
+  add('diff <agent> [release]', 'show what a release changed')
+    .option('--from <release>', 'default the one that it replaced')
+    .action(diff);
+  switching('rollback <agent>', 'go back to the release that the active one replaced').action(
+    (agent: string, flags: SwitchFlags) => switchTo(agent, `${agentPath(agent)}/rollback`, flags),
+  );
+  switching('activate <agent> <release>', 'make an earlier release the active one again').action(
+    (agent: string, id: string, flags: SwitchFlags) => switchTo(agent, `${releasePath(agent, id)}/activate`, flags),
+  );
+  add('export <agent> <folder>', 'write a release as files, for your repository')
+    .option('--release <release>', 'default the active one')
+    .option('--force', 'overwrite files that differ')
+    .action(exportRelease);
+}
+
+async function list(agent: string, flags: PageFlags): Promise<void> {
+  const page = await new Api(flags).page<ReleaseInfo>(`${agentPath(agent)}/releases`, flags, {});
+  const rows = page.items.map(({ id, origin, isActive, isConfigured, epoch, activation, createdAt }) => [
+    id,
+    origin === 'config' ? 'config' : 'self-made',
+    [isActive && `active (epoch ${epoch})`, isConfigured && 'in the config'].filter(Boolean).join(', '),
+    describeProbation(activation?.probation),
+    when(createdAt),
+  ]);
+  report(flags, page, () => table(['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows) + moreAfter(page.next));
+}
+
+function describeProbation(probation: Probation | null | undefined): string {
+  if (!probation) return '';
+  const { status, seen, allowed } = probation;
+  return `${status}: ${seen.jobs} of ${allowed.jobs} jobs, ${seen.troubled} troubled`;
+}
+
+async function history(agent: string, flags: PageFlags): Promise<void> {
+  const page = await new Api(flags).page<Activation>(`${agentPath(agent)}/activations`, flags, {});
+  const rows = page.items.map(({ epoch, release, cause, actor, at, note }) => [
+    String(epoch),
+    release,
+    actor ? `${cause}, by ${actor}` : cause,
+    when(at),
+    note ?? '',
+  ]);
+  report(flags, page, () => table(['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows) + moreAfter(page.next));
+}
+
+async function show(agent: string, id: string | undefined, flags: Flags): Promise<void> {
+  const release = await new Api(flags).get<WholeRelease>(releasePath(agent, id));
+  const files = Object.entries(release.files).map(
+    ([path, text]) => `${paint('bold', visible(path))}\n    ${quoted(text.trimEnd())}`,
+  );
+  report(flags, release, () =>
+    [`${release.id} of ${release.agent}${release.isActive ? ', active' : ''}`, ...files].join('\n\n'),
+  );
+}
+
+async function diff(agent: string, id: string | undefined, flags: Flags & { from?: string }): Promise<void> {
+  const found = await new Api(flags).get<ReleaseDiff>(`${releasePath(agent, id)}/diff`, { from: flags.from });
+  const colour = (line: string) =>
+    line.startsWith('+') ? paint('green', line) : line.startsWith('-') ? paint('red', line) : line;
+  report(flags, found, () => visible(found.diff, '\n\t').split('\n').map(colour).join('\n') || 'They are the same.');
+}
+
+async function switchTo(agent: string, path: string, flags: SwitchFlags): Promise<void> {
+  const api = new Api(flags);
+  const epoch = flags.epoch ?? (await api.get<WholeRelease>(releasePath(agent))).epoch;
+  const done = await api.post<Activation>(path, { epoch, note: flags.note });
+  report(
+    flags,
+    done,
+    () => `${done.release} is active in place of ${done.previous}. Jobs that have started keep theirs.`,
+  );
+}
+
+async function exportRelease(
+  agent: string,
+  folder: string,
+  flags: Flags & { release?: string; force?: boolean },
+): Promise<void> {
+  // Loaded only when asked for, so that the other commands start without a YAML parser.
+  const [{ readRelease }, { configuredRelease }] = await Promise.all([
+    import('../workers/release-files.js'),
+    import('../core/releases/config.js'),
+  ]);
+  const { id, files } = await new Api(flags).get<WholeRelease>(releasePath(agent, flags.release));
+  const written = await writeFolder(
+    folder,
+    Object.entries(files).map(([path, text]) => ({ path, text })),
+    flags,
+  );
+  const extra = Object.keys(configuredRelease(readRelease(folder), folder).files).filter(
+    (path) => !Object.hasOwn(files, path),
+  );
+  report(flags, { release: id, folder, ...written, extra }, () =>
+    [
+      `Wrote ${id} to ${visible(folder)}. To deploy from there, replace the agent's instructions, templates and skills with`,
+      `release: '<that folder, from the config>'. Then ${command('eval')} checks it.`,
+      ...(extra.length > 0 ? [`These are not in the release, and were left: ${visible(extra.join(', '))}`] : []),
+    ].join('\n'),
+  );
+}

@@ -74,6 +74,11 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
   if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which is for everyone`);
   if (from && info.kind === 'playbook')
     throw new LongwatchError('invalid_request', `${agent} is a playbook, and reads no transcript. Leave out from.`);
+  if (info.maintains && (from || prompt !== undefined))
+    throw new LongwatchError(
+      'invalid_request',
+      `${agent} works from cases. Start it with no prompt, or select a case.`,
+    );
   const base = from && (await baseOf(caller, from));
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
   return caller.backend.db.begin((sql) =>
@@ -115,6 +120,11 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
     }
     if (job.parentCallId)
       throw new LongwatchError('not_retryable', `${id} is a sub-agent's job. Retry ${job.lineage[0]} instead.`);
+    if (job.isAttempt)
+      throw new LongwatchError(
+        'not_retryable',
+        `${id} is a maintenance attempt, and has its verdict. For another, select its case.`,
+      );
     if (job.isPass) await checkPassMayGoOn(sql, job);
     const agent = await findAgent(sql, job.agent);
     await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}));

@@ -43,6 +43,7 @@ export const agentInfoSchema = z.object({
       effect: z.enum(['read', 'idempotent', 'write']),
       asks: z.boolean().describe('When no rule says otherwise'),
       irreversible: z.boolean(),
+      insists: z.string().optional().describe('Why it asks whatever would allow it'),
       approvers: z.array(z.string()).nullable(),
       inputSchema: z.record(z.string(), z.unknown()),
     }),

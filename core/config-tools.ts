@@ -18,6 +18,8 @@ export interface ReadyTool {
   /** Whether a call that no rule matches waits for a person. */
   asks: boolean;
   irreversible: boolean;
+  /** Why it asks a person whatever would allow it, as an irreversible tool does. */
+  insists?: string;
   approvers: string[] | null;
   editable: string[];
   ttlMs: number;
@@ -53,8 +55,17 @@ export function toolPath({ id, kind }: Pick<AgentInfo, 'id' | 'kind'>, name: str
 }
 
 export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
-  const { name, definition, effect, asks, irreversible, approvers, inputSchema } = tool;
-  return { name, description: definition.description, effect, asks, irreversible, approvers, inputSchema };
+  const { name, definition, effect, asks, irreversible, insists, approvers, inputSchema } = tool;
+  return {
+    name,
+    description: definition.description,
+    effect,
+    asks,
+    irreversible,
+    ...(insists && { insists }),
+    approvers,
+    inputSchema,
+  };
 }
 
 const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });

@@ -1,5 +1,6 @@
 import { AGENT_DEFAULTS, type AgentInfo } from './agents.js';
 import type { OutputSchema } from './answers.js';
+import { ATTEMPT_TOOLS, checkMaintenance } from './attempts/config.js';
 import { DEFAULT_MAX_TURNS, type DailyBudget } from './budgets.js';
 import { caseToolNames } from './cases.js';
 import { prepareChecks, type ReadyChecks } from './checks/definitions.js';
@@ -73,6 +74,7 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
       isPlaybook(each) ? prepareInvestigator(id, each, config) : prepareAgent(id, each, config, env),
     ]),
   );
+  checkMaintenance(agents);
   checkCostCaps(config, agents);
   return {
     name: config.name ?? 'longwatch',
@@ -187,13 +189,14 @@ function passesOf(agent: Agent, path: string): Pick<AgentInfo, 'events' | 'scope
   };
 }
 
-function builtInNames(agent: Agent, { id, maintenance }: AgentInfo, { skills }: Release): string[] {
+function builtInNames(agent: Agent, { id, maintenance, maintains }: AgentInfo, { skills }: Release): string[] {
   const names = [
     ...(agent.events ? [READ_EVENT] : []),
     ...(agent.notify ? [NOTIFY] : []),
     ...noteToolNames(agent),
     ...(skills.size > 0 || maintenance ? [LOAD_SKILL] : []),
     ...(maintenance ? caseToolNames(maintenance) : []),
+    ...(maintains ? Object.values(ATTEMPT_TOOLS) : []),
   ];
   const taken = names.find((name) => Object.hasOwn(agent.tools ?? {}, name));
   if (taken)
@@ -208,6 +211,7 @@ export function findUnpriced(agents: ReadyConfig['agents'], id: string): string 
     const agent = agents.get(next);
     if (agent && !agent.pricer) return agent.info.model ?? id;
     for (const { subAgent } of agent?.tools.values() ?? []) if (subAgent) reached.add(subAgent);
+    for (const maintained of agent?.info.maintains ?? []) reached.add(maintained);
   }
   return undefined;
 }

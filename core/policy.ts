@@ -33,6 +33,7 @@ export interface Governed {
   inputSchema: object;
   asks: boolean;
   irreversible: boolean;
+  insists?: string;
   approvers: string[] | null;
 }
 
@@ -62,7 +63,8 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
   const weight = ({ action, unknown, rule }: Finding) => ACTIONS.indexOf(action) * 3 + (unknown ? 2 : rule ? 1 : 0);
   const found = findings.reduce((strictest, each) => (weight(each) > weight(strictest) ? each : strictest));
   const allowing = findings.find(({ action, rule }) => action === 'allow' && rule)?.rule ?? standing ?? null;
-  const needsPerson = tool.irreversible || tool.approvers !== null || found.unknown !== undefined;
+  const insists = tool.irreversible ? `${tool.name} cannot be undone.` : tool.insists;
+  const needsPerson = insists !== undefined || tool.approvers !== null || found.unknown !== undefined;
   const ruling = (action: Action, reason: string, rule = found.rule): Ruling => ({
     action,
     reason,
@@ -77,7 +79,7 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
   const why = (found.unknown && found.action === 'ask') || !found.reason ? doubt : `${doubt} ${found.reason}`;
   if (found.action === 'deny') return ruling('deny', `rule ${found.rule?.id} denies this call.${why}`);
   const asker = found.action === 'ask' && found.rule ? ` Rule ${found.rule.id} asks.${why}` : '';
-  if (tool.irreversible) return ruling('ask', `${tool.name} cannot be undone.${asker}`, asker ? found.rule : null);
+  if (insists) return ruling('ask', `${insists}${asker}`, asker ? found.rule : null);
   if (found.action === 'allow')
     return ruling('allow', found.rule ? `rule ${found.rule.id} allows this call.` : `${tool.name} needs no approval.`);
   if (standing && !needsPerson) return ruling('allow', `the standing rule ${standing.id} allows this call.`, standing);

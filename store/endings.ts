@@ -4,6 +4,7 @@ import type { JobError } from '../core/jobs.js';
 import { mayHaveRun, notRun, type CallOutput } from '../core/results.js';
 import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
+import { closeAttempt } from './attempts.js';
 import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
 import type { Sql } from './database.js';
 import { takeDraft } from './drafts.js';
@@ -13,6 +14,8 @@ import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
 import { observeJob } from './observer.js';
 import { applyConclusion, endPass } from './pass-endings.js';
+import { lockWatch, recordOutcome } from './probation.js';
+import { findHead } from './releases.js';
 import { judgeKey } from './suspensions.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
@@ -62,9 +65,12 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   }
 
   if (job.isPass) await judgeKey(sql, job, { status, error });
-  const { output, counters } = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
+  // Locks are taken in one order: an agent, its release head, cases, and then pass states.
+  if (job.isObserved) await observe(sql, { ...job, status, error });
+  const verdict = job.isAttempt ? await closeAttempt(sql, job, { status, error }) : undefined;
+  const concluded = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
+  const { output, counters } = { ...concluded, ...(verdict && { output: verdict }) };
   await update(sql, 'jobs', job, { status, output, counters, error, endedAt: new Date() });
-  if (job.isObserved) await observeJob(sql, job);
   if (job.isPass) await endPass(sql, job);
   await countUsage(sql, job, { [status]: 1 });
   await appendLog(sql, job, { type: 'end', status, output, error });
@@ -72,6 +78,11 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   // A failed sub-job may yet be carried on, which is for its parent to decide.
   if (job.parentCallId && status !== 'failed')
     await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
+}
+
+async function observe(sql: Sql, job: JobRow): Promise<void> {
+  const watch = await lockWatch(sql, job);
+  await recordOutcome(sql, job, await observeJob(sql, job), watch);
 }
 
 /** The model's last answer in this job, if it gave one. */
@@ -100,7 +111,12 @@ export function outputForParent({ status, output, error }: JobRow): CallOutput {
 export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<void> {
   const attempt = job.attempt + 1;
   const setback = job.setback && { ...job.setback, count: 0 };
+  // Its words may be what it failed by, and have been mended since.
+  const releaseId = job.kind === 'job' ? ((await findHead(sql, job.agent))?.releaseId ?? null) : null;
+  const change =
+    job.releaseId && releaseId !== job.releaseId ? `, with the release ${releaseId} in place of ${job.releaseId}` : '';
   await update(sql, 'jobs', job, {
+    releaseId,
     status: 'running',
     runId: null,
     attempt,
@@ -116,5 +132,5 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget): Promise<
   });
   await reopenUnsettledCalls(sql, job);
   if (job.eventCount > 0) await reclaimEvents(sql, job);
-  await appendLog(sql, job, { type: 'progress', code: 'retried', message: `Retried as attempt ${attempt}.` });
+  await appendLog(sql, job, { type: 'progress', code: 'retried', message: `Retried as attempt ${attempt}${change}.` });
 }

@@ -24,6 +24,8 @@ export interface JobRow extends Spend {
   releaseId: string | null;
   /** Its agent has `maintenance`. */
   isObserved: boolean;
+  /** Its agent is a maintainer. */
+  isAttempt: boolean;
   /** How many events it claimed, as a pass. */
   eventCount: number;
   requestHash: string | null;
@@ -89,14 +91,14 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, release_id)
+       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, is_attempt, release_id)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
       ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
       ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
-      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)}, ${seed.agent.maintenance !== null},
+      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)}, ${seed.agent.maintenance !== null}, ${seed.agent.maintains !== null},
       (select release_id from longwatch.release_heads where agent = ${seed.agent.id} and ${seed.agent.kind === 'agent'}))
     on conflict do nothing returning *`;
   if (job) await countUsage(sql, job, { started: 1 });

@@ -139,6 +139,8 @@ function startedEffects(sql: Sql, job: JobRow): Promise<Pick<CallRow, 'tool' | '
 
 /** For a pass that did not complete, whose held notifications have therefore not gone out. */
 async function hasActed(sql: Sql, job: JobRow): Promise<boolean> {
+  // Its verdict is final, and what it leaves undone goes back to its case.
+  if (job.isAttempt) return false;
   const calls = await startedEffects(sql, job);
   return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
 }

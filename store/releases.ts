@@ -130,6 +130,12 @@ export async function findActivation(
   return (await listActivations(sql, agent, { ...filter, limit: 1 }))[0];
 }
 
+/** What was active before a release came in. Going back to a release is no coming in, so two rollbacks go back two. */
+export async function findReplaced(sql: Sql, agent: string, releaseId: string): Promise<string | undefined> {
+  const activations = await listActivations(sql, agent, { releaseId });
+  return activations.find(({ cause }) => cause === 'deploy' || cause === 'maintenance')?.previousId ?? undefined;
+}
+
 export function showActivation(row: ActivationRow): Activation {
   const { epoch, releaseId: release, previousId: previous, cause, actor, jobId, note, scores, probation } = row;
   return { epoch, release, previous, cause, actor, jobId, note, scores, probation, at: row.at.toISOString() };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { defineTool, type ToolContext } from '../../core/definitions.js';
+import { diffTexts } from '../../core/diffs.js';
 import { LongwatchError, OutcomeUnknown } from '../../core/errors.js';
 import { notePathSchema as path } from '../../core/note-paths.js';
 import { cleanText, type NoteScope } from '../../core/notes.js';
@@ -13,7 +14,6 @@ import { update } from '../../store/update.js';
 const text = z.string().describe('The whole note, in Markdown. Link to another with [[its path]]');
 const versionRead = z.int32().positive().describe('The version that you read');
 const expectedVersion = z.int32().nonnegative().default(0).describe('The version that you read, or 0 for a new note');
-const DIFF_MS = 1000;
 
 /** None can overwrite what its model has not seen: each names the version, or the text, that it replaces. */
 export function writingTools(db: Database) {
@@ -90,18 +90,9 @@ async function previewChange(db: Database, owner: string, change: NoteChange): P
     const { before, after } = await planChange(db, owner, change);
     if (before === after) return `Leaves the shared note ${change.path} as it is.`;
     const verb = before === null ? 'Creates' : after === null ? 'Deletes' : 'Changes';
-    return `${verb} the shared note ${change.path}.\n${await diff(before ?? '', after ?? '')}`;
+    return `${verb} the shared note ${change.path}.\n${await diffTexts(before ?? '', after ?? '')}`;
   } catch (error) {
     if (error instanceof LongwatchError) return `This call would fail: ${error.message}`;
     throw error;
   }
-}
-
-async function diff(before: string, after: string): Promise<string> {
-  const { structuredPatch } = await import('diff');
-  const patch = structuredPatch('', '', before, after, '', '', { context: 3, timeout: DIFF_MS });
-  if (!patch) return `Too much differs to show line by line. The new text:\n${after}`;
-  return patch.hunks
-    .flatMap((hunk) => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines])
-    .join('\n');
 }

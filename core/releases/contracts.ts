@@ -49,7 +49,7 @@ export const wholeReleaseSchema = releaseSchema.extend({ files: z.record(z.strin
 export type WholeRelease = z.infer<typeof wholeReleaseSchema>;
 
 export const diffQuerySchema = z.object({
-  from: foreignId.optional().describe('Default the release that was active before it'),
+  from: foreignId.optional().describe('Default the release that it replaced'),
 });
 export type DiffQuery = z.input<typeof diffQuerySchema>;
 

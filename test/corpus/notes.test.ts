@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFolder } from '../../cli/notes-export.js';
+import { writeFolder } from '../../cli/export.js';
 import { readFolder } from '../../cli/notes-import.js';
 import { brief, linter, writer } from '../notes/helpers.js';
 import { tempFolder } from '../support/cleanup.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { writeFolder } from '../../cli/notes-export.js';
+import { writeFolder } from '../../cli/export.js';
 import { readFolder } from '../../cli/notes-import.js';
 import { notePathSchema } from '../../core/note-paths.js';
 import { cleanText } from '../../core/notes.js';

@@ -3,9 +3,8 @@ import type { Dirent } from 'node:fs';
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
-import { keyOf, notePathSchema } from '../core/note-paths.js';
+import { keyOf } from '../core/note-paths.js';
 import type { NoteFile } from '../core/notes.js';
-import { parseOrThrow } from '../core/validation.js';
 import { readText } from './notes-import.js';
 
 interface Target {
@@ -14,7 +13,7 @@ interface Target {
   state: 'new' | 'same' | 'differs';
 }
 
-/** Writes notes as files. Every file is looked at before any is written, and none is deleted. */
+/** Writes notes, or a release, as files. Every file is looked at before any is written, and none is deleted. */
 export async function writeFolder(
   root: string,
   notes: NoteFile[],
@@ -44,7 +43,13 @@ export async function writeFolder(
 
 /** A name is matched as a note's is, so a file that spells it another way gets no twin. */
 async function findTarget(root: string, { path, text }: NoteFile, listings: Map<string, Dirent[]>): Promise<Target> {
-  const names = parseOrThrow(notePathSchema, path).split('/');
+  const names = path.split('/');
+  // The server names the files, and is not trusted with the rest of the disk.
+  if (names.some((name) => /^\.|^$|[\\\0]/.test(name)))
+    throw new LongwatchError(
+      'invalid_request',
+      `nothing was written, since ${path} is no path for a file. Check the server.`,
+    );
   let file = root;
   for (const [depth, name] of names.entries()) {
     const entries = listings.get(file) ?? (await list(file));

@@ -1,0 +1,143 @@
+import { z } from 'zod';
+import { candidateOf } from '../../core/attempts/candidates.js';
+import { ATTEMPT_TOOLS, isUnasked } from '../../core/attempts/config.js';
+import { describeScores } from '../../core/checks/descriptions.js';
+import { isImprovement, type Scores } from '../../core/checks/scores.js';
+import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
+import { defineTool } from '../../core/definitions.js';
+import { diffFiles } from '../../core/diffs.js';
+import type { Duration } from '../../core/durations.js';
+import { ADMIN } from '../../core/ids.js';
+import { LIMITS } from '../../core/limits.js';
+import { beginProbation, PARENT_JOBS } from '../../core/releases/probation.js';
+import type { Release } from '../../core/releases/releases.js';
+import { notRun, type CallResult } from '../../core/results.js';
+import { getCall, type CallRow } from '../../store/calls.js';
+import { findHeldCase } from '../../store/cases.js';
+import type { Sql } from '../../store/database.js';
+import type { JobRow } from '../../store/jobs.js';
+import { notifyAdmins } from '../../store/notifications.js';
+import { tallyOf } from '../../store/probation.js';
+import { activate, findActivation, findHead, insertRelease, type HeadRow } from '../../store/releases.js';
+import type { Services } from '../services.js';
+import { attemptOf, NO_ATTEMPT, onAttempt, type Attempt } from './attempts.js';
+
+const input = z.object({
+  release: z.string().describe(`The id that ${ATTEMPT_TOOLS.check} gave`),
+  summary: z.string().max(1000).describe('What was wrong and what you changed, for the person who approves'),
+});
+
+/** Whether anyone but the one user whose evidence it was made from could be served by the release. */
+export function needsAdmin(target: ReadyAgent | undefined, job: Pick<JobRow, 'userId'>): boolean {
+  return !target || !isUnasked(target.definition) || job.userId !== ADMIN;
+}
+
+export function activationTool(
+  services: Services,
+  { asks, ttl, timeout }: { asks: boolean; ttl?: Duration; timeout: Duration },
+): ReadyTool {
+  const tool = defineTool({
+    description: 'Ask for a candidate that has passed its checks to become the active release.',
+    input,
+    effect: 'idempotent',
+    approval: asks && { ttl, approvers: [ADMIN] },
+    timeout,
+    preview: ({ release }, { jobId }) =>
+      onAttempt(services, jobId, async (attempt) => {
+        const passed = await qualify(attempt, release);
+        return 'problem' in passed ? undefined : passed.preview;
+      }),
+    run: (args, { jobId, idempotencyKey }) =>
+      onAttempt(services, jobId, (attempt) => activateCandidate(attempt, args, idempotencyKey)),
+  });
+  const ready = prepareTool(ATTEMPT_TOOLS.activate, tool, ATTEMPT_TOOLS.activate);
+  return asks
+    ? { ...ready, insists: 'A release changes what the agent is told from now on, so an admin must approve it.' }
+    : ready;
+}
+
+interface Qualified {
+  candidate: Release;
+  scores: Scores;
+  head: HeadRow;
+  preview: string;
+}
+
+/** All that activation needs, but the approval. It is asked before a person is, and again in the commit that activates. */
+async function qualify(
+  { sql, job, row, target, base }: Attempt,
+  id: string,
+  lock = false,
+): Promise<Qualified | { problem: string }> {
+  const checked = row.checked.find(({ releaseId }) => releaseId === id);
+  if (checked?.outcome.status !== 'scored')
+    return { problem: 'this attempt has no scores for that release. Run the checks first.' };
+  const { scores } = checked.outcome;
+  if (!isImprovement(scores)) return { problem: 'that candidate did not pass its checks.' };
+  if (checked.digest !== target.checks?.digest) return { problem: 'the checks have changed since. Run them again.' };
+  const candidate = candidateOf(base, checked.changes);
+  if ('problem' in candidate) return candidate;
+
+  const head = await findHead(sql, row.agent, { lock });
+  if (head?.epoch !== row.baseEpoch)
+    return {
+      problem: `epoch_conflict: the attempt began at epoch ${row.baseEpoch}, and someone has since activated ${head?.releaseId}. Stop here.`,
+    };
+  if (!(await findHeldCase(sql, job.id, { lock }))) return { problem: 'its case was abandoned.' };
+  const preview = `${row.agent}: ${base.id} to ${id}\n\n${describeScores(scores)}\n\n${await diffFiles(base.files, candidate.files)}`;
+  if (preview.length > LIMITS.previewChars)
+    return { problem: 'its scores and diff are too long to be shown whole. Change less.' };
+  return { candidate, scores, head, preview };
+}
+
+/** Nobody is asked about a candidate that could not be activated, nor without its diff. */
+export async function screenActivation(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  call: CallRow,
+): Promise<CallResult | undefined> {
+  const attempt = await attemptOf(services, sql, job);
+  if (!attempt) return notRun('invalid', `${NO_ATTEMPT}.`);
+  const own = await findActivation(sql, attempt.row.agent, { jobId: job.id });
+  // Its first run committed, and then lost its worker.
+  if (own) return call.runs > 0 ? undefined : notRun('invalid', `this attempt has activated ${own.releaseId} already.`);
+  const passed = await qualify(attempt, input.parse(call.args).release);
+  if ('problem' in passed) return notRun('invalid', passed.problem);
+  return call.preview?.status === 'withheld' ? notRun('skipped', 'its diff could not be shown. Ask again.') : undefined;
+}
+
+async function activateCandidate(
+  attempt: Attempt,
+  { release, summary }: z.output<typeof input>,
+  callId: string,
+): Promise<string> {
+  const { sql, job, row, target, base } = attempt;
+  const done = `${release} is now the active release of ${row.agent}, on probation. Your work is done.`;
+  if ((await findActivation(sql, row.agent, { jobId: job.id }))?.releaseId === release) return done;
+  const passed = await qualify(attempt, release, true);
+  if ('problem' in passed) throw new Error(passed.problem);
+
+  const { approver } = await getCall(sql, callId);
+  const terms = target.info.maintenance?.probation;
+  await insertRelease(sql, row.agent, passed.candidate, { parentId: base.id, jobId: job.id });
+  await activate(sql, passed.head, {
+    releaseId: release,
+    cause: 'maintenance',
+    actor: approver && (approver.kind === 'user' ? approver.id : `(${approver.kind})`),
+    jobId: job.id,
+    note: summary,
+    scores: passed.scores,
+    probation: terms && beginProbation(await tallyOf(sql, row.agent, base.id, PARENT_JOBS), terms),
+  });
+  if (!approver) {
+    const body = `${release} passed its checks, and is active. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;
+    await notifyAdmins(
+      sql,
+      { taskQueue: job.taskQueue, agent: row.agent },
+      { title: `${row.agent} has repaired itself`, body },
+    );
+  }
+  return done;
+}

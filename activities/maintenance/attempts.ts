@@ -1,0 +1,41 @@
+import type { ReadyAgent } from '../../core/config.js';
+import type { Release } from '../../core/releases/releases.js';
+import { findAttempt, type AttemptRow } from '../../store/attempts.js';
+import type { Sql } from '../../store/database.js';
+import { lockJob, type JobRow } from '../../store/jobs.js';
+import { loadRelease } from '../releases.js';
+import type { Services } from '../services.js';
+
+/** A locked maintenance job, with what it works on. */
+export interface Attempt {
+  sql: Sql;
+  job: JobRow;
+  row: AttemptRow;
+  target: ReadyAgent;
+  base: Release;
+}
+
+export async function attemptOf({ config }: Services, sql: Sql, job: JobRow): Promise<Attempt | undefined> {
+  const row = await findAttempt(sql, job.id);
+  const target = row && config.agents.get(row.agent);
+  if (!row || !target?.info.maintenance) return undefined;
+  return { sql, job, row, target, base: await loadRelease(sql, target, row.baseId) };
+}
+
+export const NO_ATTEMPT = 'this job has no case, or its agent is no longer maintained';
+
+/** One transaction of a tool. A run that comes late, after the verdict, changes nothing. */
+export async function onAttempt<T>(
+  services: Services,
+  jobId: string,
+  work: (attempt: Attempt) => Promise<T>,
+): Promise<T> {
+  const { value } = await services.db.begin(async (sql) => {
+    const job = await lockJob(sql, jobId);
+    if (!job || job.ending) throw new Error('the job is ending');
+    const attempt = await attemptOf(services, sql, job);
+    if (!attempt) throw new Error(NO_ATTEMPT);
+    return { value: await work(attempt) };
+  });
+  return value;
+}

@@ -1,0 +1,114 @@
+import { z } from 'zod';
+import { ATTEMPT_LIMITS, candidateOf } from '../../core/attempts/candidates.js';
+import { ATTEMPT_TOOLS } from '../../core/attempts/config.js';
+import type { CheckOutcome } from '../../core/attempts/verdicts.js';
+import { spentLimit } from '../../core/budgets.js';
+import { describeScores } from '../../core/checks/descriptions.js';
+import { isImprovement } from '../../core/checks/scores.js';
+import type { Trial } from '../../core/checks/trials.js';
+import { defineTool, type Tool } from '../../core/definitions.js';
+import { diffFiles } from '../../core/diffs.js';
+import { loadTrials, saveAttempt, saveTrial, type Checked } from '../../store/attempts.js';
+import { findRelease } from '../../store/releases.js';
+import { getAccount } from '../../store/users.js';
+import { findObstacle } from '../admission.js';
+import { compareReleases, type Comparing, type Comparison } from '../checks/compare.js';
+import { recordOnJob } from '../liveness.js';
+import type { Services } from '../services.js';
+import { bookModelCall } from '../spend.js';
+import { steadyTools } from '../steady-tools.js';
+import { onAttempt, type Attempt } from './attempts.js';
+
+export function checkTool(services: Services): Tool {
+  return defineTool({
+    description: `Run the checks on your candidate and on the active release. Call it by itself, after your writes have come back. You may check ${ATTEMPT_LIMITS.candidates} candidates.`,
+    input: z.object({}),
+    effect: 'idempotent',
+    approval: false,
+    async run(_args, { jobId, signal }) {
+      const { entry, ...sides } = await onAttempt(services, jobId, begin);
+      const { agent } = sides;
+      const comparison = await compareReleases({
+        ...sides,
+        tools: [...steadyTools(services, agent), ...(await services.mcp.current(agent))],
+        env: services.env,
+        signal: AbortSignal.any([signal, services.shutdown]),
+        known: await loadTrials<Trial>(services.db, jobId),
+        onTrial: (key, trial) => saveTrial(services.db, jobId, key, trial),
+        onSpend: (spend) => charge(services, jobId, agent, spend),
+      });
+      signal.throwIfAborted();
+      const outcome: CheckOutcome =
+        comparison.status === 'scored' ? { status: 'scored', scores: comparison.scores } : comparison;
+      await onAttempt(services, jobId, (attempt) => record(attempt, { ...entry, outcome }));
+      return describe(comparison, entry.releaseId);
+    },
+  });
+}
+
+/** A candidate is on record before its first trial, so that one which is cut short still counts. */
+async function begin(attempt: Attempt) {
+  const { sql, row, target, base } = attempt;
+  const { changes } = row.workspace;
+  const candidate = candidateOf(base, changes);
+  if ('problem' in candidate) throw new Error(`the candidate cannot be checked: ${candidate.problem}`);
+  if (!target.checks) throw new Error(`${row.agent} no longer has checks`);
+  if (await findRelease(sql, row.agent, candidate.id))
+    throw new Error('this very text was active before, and was replaced. Write another');
+  if ((await diffFiles(base.files, candidate.files)).length > ATTEMPT_LIMITS.diffChars)
+    throw new Error(
+      `its diff is over ${ATTEMPT_LIMITS.diffChars} characters, too much for a person to approve. Change less`,
+    );
+
+  const earlier = row.checked.find(({ releaseId }) => releaseId === candidate.id);
+  if (!earlier && row.checked.length >= ATTEMPT_LIMITS.candidates)
+    throw new Error(`you have checked ${ATTEMPT_LIMITS.candidates} candidates, which is all that one attempt may`);
+  const entry: Checked = {
+    releaseId: candidate.id,
+    changes,
+    digest: target.checks.digest,
+    outcome: { status: 'aborted' },
+  };
+  if (!earlier) await record(attempt, entry);
+  return { entry, agent: target, current: base, candidate };
+}
+
+function record({ sql, row }: Attempt, entry: Checked): Promise<void> {
+  return saveAttempt(sql, {
+    ...row,
+    checked: [...row.checked.filter(({ releaseId }) => releaseId !== entry.releaseId), entry],
+  });
+}
+
+/** Trials spend the maintenance job's budget and its owner's daily cap. Their time is booked with the call's. */
+function charge(
+  services: Services,
+  jobId: string,
+  target: Comparing['agent'],
+  spend: Parameters<Comparing['onSpend']>[0],
+): Promise<boolean> {
+  return recordOnJob(services, jobId, async (sql, job) => {
+    await bookModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });
+    const { maxTokens, maxCostUsd } = job.budget;
+    const tokens = job.tokens + (spend.usage ? spend.usage.input + spend.usage.output : 0);
+    if (job.ending || spentLimit({ maxTokens, maxCostUsd }, { ...job, tokens, costUsd: job.costUsd + spend.costUsd }))
+      return false;
+    return !(await findObstacle(services, sql, await getAccount(sql, job.userId), [job.agent]));
+  });
+}
+
+function describe(comparison: Comparison, releaseId: string): string {
+  if (comparison.status !== 'scored') {
+    const why =
+      comparison.status === 'provider_outage' ? `the provider failed (${comparison.code})` : comparison.status;
+    return `The checks did not finish: ${why}. That says nothing about the candidate. Stop here.`;
+  }
+  const { scores, failures } = comparison;
+  return [
+    isImprovement(scores)
+      ? `The candidate ${releaseId} passed. To ask for its activation, call ${ATTEMPT_TOOLS.activate}.`
+      : `The candidate ${releaseId} did not pass: it must do better in all, and worse in no case.`,
+    describeScores(scores),
+    ...failures.map((failure) => JSON.stringify(failure)),
+  ].join('\n');
+}

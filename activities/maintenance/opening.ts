@@ -1,0 +1,55 @@
+import { briefingOf } from '../../core/attempts/briefing.js';
+import { describeVisibleCases } from '../../core/checks/descriptions.js';
+import type { ReadyAgent } from '../../core/config.js';
+import type { Briefing } from '../../core/hooks.js';
+import { findAttempt, saveAttempt } from '../../store/attempts.js';
+import { claimCase, resolveEvidence } from '../../store/cases.js';
+import { findHead } from '../../store/releases.js';
+import { onJob } from '../ownership.js';
+import { loadRelease } from '../releases.js';
+import type { Services } from '../services.js';
+import { steadyTools } from '../steady-tools.js';
+
+const SKIP: Briefing = { text: null };
+
+/** Takes the owner's first ready case, and resolves its evidence. Without that, or without checks, no model is called. */
+export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
+  return onJob(services, null, async (sql, job) => {
+    const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);
+    const target = held && services.config.agents.get(held.agent);
+    const head = target && (await findHead(sql, held.agent));
+    if (!held || !target || !head) return SKIP;
+
+    const { found, missing } = await resolveEvidence(sql, held);
+    const lacking = [
+      ...(found.length > 0 ? [] : missing.length > 0 ? missing : ['any evidence']),
+      ...(target.checks ? [] : [`checks for ${held.agent}, without which no release is activated`]),
+    ];
+    const attempt = (await findAttempt(sql, job.id)) ?? {
+      jobId: job.id,
+      caseId: held.id,
+      agent: held.agent,
+      baseId: head.releaseId,
+      baseEpoch: head.epoch,
+      workspace: { changes: {}, calls: [] },
+      checked: [],
+    };
+    await saveAttempt(sql, { ...attempt, missing: lacking.length > 0 ? lacking : null });
+    if (lacking.length > 0 || !target.checks) return SKIP;
+
+    const text = briefingOf({
+      agent: held.agent,
+      cause: held.cause,
+      evidence: found,
+      missing,
+      base: await loadRelease(sql, target, attempt.baseId),
+      configured: target.release,
+      tools: steadyTools(services, target).map(({ name, definition }) => ({
+        name,
+        description: definition.description,
+      })),
+      checks: describeVisibleCases(target.checks),
+    });
+    return { text };
+  });
+}

@@ -1,0 +1,40 @@
+import { ATTEMPT_TOOLS } from '../../core/attempts/config.js';
+import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
+import { findAttempt } from '../../store/attempts.js';
+import type { Sql } from '../../store/database.js';
+import type { JobRow } from '../../store/jobs.js';
+import type { Services } from '../services.js';
+import { activationTool, needsAdmin } from './activation.js';
+import { checkTool } from './checking.js';
+import { readTool, writeTool } from './workspace.js';
+
+/** A maintainer's tools. Their limits, and who approves, depend on the agent that `job` repairs. */
+export async function attemptTools(
+  services: Services,
+  sql: Sql,
+  maintainer: ReadyAgent,
+  job?: JobRow,
+): Promise<ReadyTool[]> {
+  const { maintains } = maintainer.definition;
+  if (!maintains) return [];
+  const attempt = job && (await findAttempt(sql, job.id));
+  const target = attempt && services.config.agents.get(attempt.agent);
+  const { toolTimeout: timeout = '30s' } = maintains;
+  const { approval } = typeof target?.definition.maintenance === 'object' ? target.definition.maintenance : {};
+  const { read, write, check } = ATTEMPT_TOOLS;
+  return [
+    prepareTool(read, { ...readTool(services), timeout }, read),
+    prepareTool(write, { ...writeTool(services), timeout }, write),
+    prepareTool(
+      check,
+      { ...checkTool(services), timeout: target?.checks ? `${target.checks.timeoutMs}ms` : timeout },
+      check,
+    ),
+    activationTool(services, {
+      asks: !job || needsAdmin(target, job),
+      ttl: typeof approval === 'object' ? approval.ttl : undefined,
+      timeout,
+    }),
+  ];
+}

@@ -1,0 +1,26 @@
+import { ATTEMPT_TOOLS } from '../core/attempts/config.js';
+import { defineAgent, type Agent } from '../core/definitions.js';
+import type { Maintains } from '../core/maintenance.js';
+
+const { write, check, activate } = ATTEMPT_TOOLS;
+
+const INSTRUCTIONS = `You repair another AI agent by changing its words: its instructions, templates and skills. You are given one case, with its evidence.
+Write a candidate with ${write}. Then call ${check}, which compares it with the active release, also on cases that you cannot see. If it passes, call ${activate}.
+If it does not pass, improve it or stop. Changing nothing is a good result when you are not sure. End with a sentence or two on what you found.`;
+
+type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'schedule' | 'passes' | 'budget' | 'dailyBudget' | 'group';
+
+export interface MaintainerOptions extends Pick<Agent, Passed>, Maintains {}
+
+/** Makes one attempt at a time on each user's ready cases. While there is none, it costs nothing. */
+export function maintainer({ agents, toolTimeout, ...options }: MaintainerOptions = {}): Agent {
+  return defineAgent({
+    description: "Repairs other agents' instructions, through checks and an admin's approval.",
+    ...options,
+    instructions: INSTRUCTIONS,
+    maintains: { agents, toolTimeout },
+    schedule: options.schedule ?? { every: '15m' },
+    budget: { ...options.budget, maxTurns: options.budget?.maxTurns ?? 10 },
+    onBudgetSpent: 'stop',
+  });
+}

@@ -1,0 +1,57 @@
+import { parseRelease, problemWithPath, templateFile, type Release, type ReleaseFiles } from '../releases/releases.js';
+import { MAINTENANCE_SKILL } from '../releases/skills.js';
+import { BUILT_IN_TEMPLATES, placeholdersOf } from '../releases/templates.js';
+
+export const ATTEMPT_LIMITS = {
+  /** Each look at the hidden cases' scores tells a little about them. */
+  candidates: 3,
+  /** What is written, in all. An approver must be able to read the whole diff. */
+  workspaceChars: 256 * 1024,
+  diffChars: 12_000,
+  evidenceChars: 24_000,
+} as const;
+
+/** What differs from the base release, by path. Null removes a file. */
+export type Changes = Record<string, string | null>;
+
+export function applyChanges(base: Release, changes: Changes): ReleaseFiles {
+  const files = Object.entries({ ...base.files, ...changes });
+  return Object.fromEntries(files.filter((file): file is [string, string] => file[1] !== null));
+}
+
+/** The templates that a release may have, as they read where it has none of its own. */
+export function fallbackTemplates(configured: Release): ReleaseFiles {
+  return Object.fromEntries(
+    [...BUILT_IN_TEMPLATES, ...configured.templates].map(([name, text]) => [templateFile(name), text]),
+  );
+}
+
+/** Why maintenance may not write this. `configured` is the config's release, whose templates are the ones that code fills in. */
+export function problemWithChange(configured: Release, path: string, text: string | null): string | undefined {
+  const problem = problemWithPath(path);
+  if (problem) return `${problem}. A release has nothing else: no tool, rule, budget or check`;
+  if (path.toLowerCase().startsWith(`skills/${MAINTENANCE_SKILL}/`))
+    return 'the maintenance skill is for people to change';
+  if (text === null) return undefined;
+  if (!text.trim() || text.includes('\0') || !text.isWellFormed())
+    return 'a file must have text, and no NUL or half a surrogate pair';
+  if (!path.startsWith('templates/')) return undefined;
+
+  const fallbacks = fallbackTemplates(configured);
+  const fallback = fallbacks[path];
+  if (fallback === undefined)
+    return `nothing would use ${path}. The templates are ${Object.keys(fallbacks).join(', ')}`;
+  const name = path.slice('templates/'.length, -'.md'.length);
+  const wanted = placeholdersOf(name, fallback);
+  const isKept = placeholdersOf(name, text).join() === wanted.join();
+  return isKept
+    ? undefined
+    : `its placeholders must stay as they are: ${wanted.map((each) => `{{${each}}}`).join(', ') || 'none'}`;
+}
+
+export function candidateOf(base: Release, changes: Changes): Release | { problem: string } {
+  const candidate = parseRelease(applyChanges(base, changes));
+  return 'id' in candidate && candidate.id === base.id
+    ? { problem: 'it is the same as the active release' }
+    : candidate;
+}

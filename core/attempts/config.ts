@@ -1,0 +1,40 @@
+import { wrong } from '../config-fields.js';
+import type { ReadyAgent } from '../config.js';
+
+export const ATTEMPT_TOOLS = {
+  read: 'read_candidate',
+  write: 'write_candidate',
+  check: 'run_checks',
+  activate: 'activate_release',
+} as const;
+
+/** What the agents of a config say of each other's maintenance. */
+export function checkMaintenance(agents: Map<string, ReadyAgent>): void {
+  const subAgents = [...agents.values()].flatMap(({ tools }) =>
+    [...tools.values()].flatMap(({ subAgent }) => subAgent ?? []),
+  );
+  for (const [id, { info, definition }] of agents) {
+    const fault = (field: string, problem: string) => wrong(`agents.${id}.${field}`, problem);
+    if (isUnasked(definition) && (info.scope !== 'instance' || subAgents.includes(id)))
+      throw fault(
+        'maintenance.approval',
+        "it may serve several users, so an admin must approve its releases. Only an agent with scope: 'instance' that is no sub-agent can do without.",
+      );
+    if (!info.maintains) continue;
+
+    const own = (['maintenance', 'prompt', 'conclude', 'hasWork', 'whoHasWork', 'events'] as const).find(
+      (field) => definition[field],
+    );
+    if (own) throw fault(own, 'a maintainer takes its work from cases, and cannot have this. Remove it.');
+    if (subAgents.includes(id))
+      throw fault('maintains', 'a maintainer cannot be a sub-agent. Remove the tool that names it.');
+    if (info.maintains.length === 0) throw fault('maintains', 'no agent has opted in. Add maintenance: true to one.');
+    const stray = info.maintains.find((each) => !agents.get(each)?.info.maintenance);
+    if (stray)
+      throw fault('maintains.agents', `${stray} is not an agent that has opted in. Give it maintenance: true.`);
+  }
+}
+
+export function isUnasked({ maintenance }: ReadyAgent['definition']): boolean {
+  return typeof maintenance === 'object' && maintenance.approval === false;
+}

@@ -1,0 +1,94 @@
+// A maintenance attempt's verdict is read from what it committed. Nothing that its model said is looked at.
+import { isImprovement, type Scores } from '../checks/scores.js';
+import type { EndStatus } from '../jobs.js';
+
+export type Verdict =
+  | 'activated'
+  | 'no_change'
+  | 'needs_evidence'
+  | 'candidate_failed'
+  | 'provider_outage'
+  | 'budget_spent'
+  | 'cancelled'
+  | 'interrupted';
+
+/** A maintenance job's `output`, however the job ended. */
+export interface AttemptResult {
+  verdict: Verdict;
+  why: string;
+  agent: string | null;
+  case: string | null;
+  /** The one that it activated. */
+  release?: string;
+  missing?: string[];
+  scores?: Scores;
+}
+
+export type CheckOutcome =
+  | { status: 'scored'; scores: Scores }
+  | { status: 'provider_outage'; code: string }
+  | { status: 'budget_spent' | 'aborted' };
+
+export interface Records {
+  status: EndStatus;
+  code: string | undefined;
+  /** By this very job. */
+  activated: { release: string; scores: Scores | null } | undefined;
+  missing: string[] | null;
+  /** For each candidate, in order. */
+  checks: CheckOutcome[];
+  /** Someone else has activated a release since the attempt began. */
+  isOvertaken: boolean;
+}
+
+const BUDGET_CODES = ['budget_spent', 'daily_budget_spent', 'pass_timeout'];
+/** The provider answered, and it was the request or the reply that was at fault. */
+const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_context_full', 'model_rejected'];
+
+type Found = Omit<AttemptResult, 'agent' | 'case'> & { isWorthRepeating?: true };
+
+export function verdictOf({ status, code = '', activated, missing, checks, isOvertaken }: Records): Found {
+  if (activated)
+    return {
+      verdict: 'activated',
+      why: `${activated.release} is active`,
+      release: activated.release,
+      scores: activated.scores ?? undefined,
+    };
+  if (missing) return needs(missing);
+  if (status === 'cancelled') return { verdict: 'cancelled', why: 'the job was cancelled' };
+  if (status === 'failed') {
+    if (BUDGET_CODES.includes(code)) return { verdict: 'budget_spent', why: `the job stopped with ${code}` };
+    const isOutage = code === 'missing_key' || (code.startsWith('model_') && !ANSWERED_CODES.includes(code));
+    return {
+      verdict: isOutage ? 'provider_outage' : 'interrupted',
+      why: `the job failed with ${code}`,
+      isWorthRepeating: true,
+    };
+  }
+
+  const last = checks.findLast((each) => each.status === 'scored' && isImprovement(each.scores)) ?? checks.at(-1);
+  if (!last) return { verdict: 'no_change', why: 'no candidate was checked' };
+  if (last.status === 'provider_outage')
+    return { verdict: 'provider_outage', why: `the checks could not be run (${last.code})`, isWorthRepeating: true };
+  if (last.status === 'budget_spent') return { verdict: 'budget_spent', why: 'the budget ran out during the checks' };
+  if (last.status !== 'scored')
+    return { verdict: 'interrupted', why: 'the checks did not finish in time', isWorthRepeating: true };
+
+  const { scores } = last;
+  if (isImprovement(scores))
+    return isOvertaken
+      ? { verdict: 'no_change', why: 'someone else activated a release first', scores, isWorthRepeating: true }
+      : { verdict: 'no_change', why: 'a candidate passed its checks, but was not approved and activated', scores };
+  if (scores.regressions === 0 && [...scores.cases, scores.hidden].every(({ current, of }) => current === of))
+    return { ...needs(['a check that the active release fails']), scores };
+  const why =
+    scores.regressions > 0
+      ? `the candidate did worse in ${scores.regressions} of the checks`
+      : 'the candidate did no better';
+  return { verdict: 'candidate_failed', why, scores };
+}
+
+function needs(missing: string[]): Found {
+  return { verdict: 'needs_evidence', why: `it lacks ${missing.join('; ')}`, missing };
+}

@@ -1,0 +1,24 @@
+import type { MaintenanceInfo } from '../maintenance.js';
+import type { Probation, Tally } from './contracts.js';
+
+/** How many of its parent's last jobs a release is compared with. */
+export const PARENT_JOBS = 50;
+
+/** It may have as many bad jobs as its parent would in as many, and `tolerance` more. A parent with no record had none. */
+export function beginProbation(parent: Tally, { jobs, tolerance }: MaintenanceInfo['probation']): Probation {
+  const allow = (bad: number) => Math.round((bad * jobs) / Math.max(1, parent.jobs)) + tolerance;
+  const allowed = { jobs, failed: allow(parent.failed), troubled: allow(parent.troubled) };
+  return { status: 'watching', parent, allowed, seen: { jobs: 0, failed: 0, troubled: 0 } };
+}
+
+/** It fails as soon as it is over, since no later job could bring it back. */
+export function judgeProbation(probation: Probation, seen: Tally): Probation {
+  const { allowed } = probation;
+  const isWorse = seen.failed > allowed.failed || seen.troubled > allowed.troubled;
+  return { ...probation, seen, status: isWorse ? 'failed' : seen.jobs >= allowed.jobs ? 'passed' : 'watching' };
+}
+
+export function describeFailure({ seen, parent }: Probation): string {
+  const of = ({ jobs, troubled, failed }: Tally) => `${troubled} of ${jobs} had trouble and ${failed} failed`;
+  return `Of its first jobs, ${of(seen)}. Of its parent's last, ${of(parent)}.`;
+}

@@ -1,0 +1,87 @@
+import type { Changes } from '../core/attempts/candidates.js';
+import { verdictOf, type AttemptResult, type CheckOutcome } from '../core/attempts/verdicts.js';
+import { releaseCase } from './cases.js';
+import { json, only, type Sql } from './database.js';
+import type { Ending, JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { findActivation, findHead } from './releases.js';
+
+/** How often one case may cost tokens, to no end that is anyone's fault, before it waits for new evidence or a person. */
+const MAX_REPEATS = 3;
+
+export interface Checked {
+  releaseId: string;
+  changes: Changes;
+  /** Of the checks as they were then. */
+  digest: string;
+  outcome: CheckOutcome;
+}
+
+export interface AttemptRow {
+  jobId: string;
+  caseId: string;
+  agent: string;
+  baseId: string;
+  baseEpoch: number;
+  missing: string[] | null;
+  workspace: { changes: Changes; calls: string[] };
+  checked: Checked[];
+}
+
+export async function findAttempt(sql: Sql, jobId: string): Promise<AttemptRow | undefined> {
+  const [attempt] = await sql<AttemptRow[]>`select * from longwatch.attempts where job_id = ${jobId}`;
+  return attempt;
+}
+
+/** Under the job's lock. What it began from never changes. */
+export async function saveAttempt(sql: Sql, attempt: AttemptRow): Promise<void> {
+  const { jobId, caseId, agent, baseId, baseEpoch, missing, workspace, checked } = attempt;
+  await sql`
+    insert into longwatch.attempts (job_id, case_id, agent, base_id, base_epoch, missing, workspace, checked)
+    values (${jobId}, ${caseId}, ${agent}, ${baseId}, ${baseEpoch}, ${json(sql, missing)}, ${json(sql, workspace)}, ${json(sql, checked)})
+    on conflict (job_id) do update set missing = excluded.missing, workspace = excluded.workspace, checked = excluded.checked`;
+}
+
+export async function loadTrials<Trial>(sql: Sql, jobId: string): Promise<Map<string, Trial>> {
+  const rows = await sql<
+    { key: string; trial: Trial }[]
+  >`select key, trial from longwatch.trials where job_id = ${jobId}`;
+  return new Map(rows.map(({ key, trial }) => [key, trial]));
+}
+
+export async function saveTrial(sql: Sql, jobId: string, key: string, trial: unknown): Promise<void> {
+  await sql`insert into longwatch.trials (job_id, key, trial) values (${jobId}, ${key}, ${json(sql, trial)}) on conflict do nothing`;
+}
+
+/** In the commit that closes a maintenance job: gives the verdict, and hands the case back. */
+export async function closeAttempt(sql: Sql, job: JobRow, { status, error }: Ending): Promise<AttemptResult> {
+  const attempt = await findAttempt(sql, job.id);
+  const own = attempt && (await findActivation(sql, attempt.agent, { jobId: job.id }));
+  const { isWorthRepeating, ...found } = verdictOf({
+    status,
+    code: error?.code,
+    activated: own && { release: own.releaseId, scores: own.scores },
+    missing: attempt?.missing ?? null,
+    checks: attempt?.checked.map(({ outcome }) => outcome) ?? [],
+    isOvertaken: attempt !== undefined && (await findHead(sql, attempt.agent))?.epoch !== attempt.baseEpoch,
+  });
+  const { verdict, missing } = found;
+  const why = attempt || status !== 'completed' ? found.why : 'no case is ready';
+  await appendLog(sql, job, { type: 'progress', code: 'verdict', message: `${verdict}: ${why}.` });
+  if (!attempt) return { verdict, why, agent: null, case: null };
+
+  await sql`update longwatch.attempts set verdict = ${verdict} where job_id = ${job.id}`;
+  await sql`delete from longwatch.trials where job_id = ${job.id}`;
+  const isRepeated =
+    isWorthRepeating && (job.tokens === 0 || (await countPaid(sql, attempt.caseId)) % MAX_REPEATS !== 0);
+  const next = own ? 'resolved' : missing ? { missing } : isRepeated ? 'ready' : 'wait';
+  await releaseCase(sql, job.id, next, `${verdict}: ${why}`);
+  return { ...found, agent: attempt.agent, case: attempt.caseId };
+}
+
+async function countPaid(sql: Sql, caseId: string): Promise<number> {
+  const rows = await sql<{ count: number }[]>`
+    select count(*)::int from longwatch.attempts a join longwatch.jobs j on j.id = a.job_id
+    where a.case_id = ${caseId} and j.tokens > 0`;
+  return only(rows).count;
+}
