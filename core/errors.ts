@@ -54,16 +54,21 @@ export const ERROR_STATUS = {
 
 export type ErrorCode = keyof typeof ERROR_STATUS;
 
+export type ErrorDetails = Record<string, string | number | boolean | null>;
+
 /** A failure that a person can act on: a stable `code`, and a message that says what happened and what to do. */
 export class LongwatchError extends Error {
   override readonly name = 'LongwatchError';
+  /** For some codes, what the message says, as fields that a program can read. */
+  declare readonly details?: ErrorDetails;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { details?: ErrorDetails },
   ) {
     super(message, options);
+    if (options?.details) this.details = options.details;
   }
 }
 

@@ -1,0 +1,68 @@
+// Who may touch a scope, and what they may read of it.
+import { LongwatchError } from '../core/errors.js';
+import { ADMIN } from '../core/ids.js';
+import type { GivenScope, OrientationScope, OrientationStamp } from '../core/orientation.js';
+import { shorten } from '../core/text.js';
+import type { User } from '../core/users.js';
+import { findAgent } from './agents.js';
+import type { Sql } from './database.js';
+import { findJob, type JobRow } from './jobs.js';
+import { getAccount } from './users.js';
+
+/** A user, or a job acting for its user. A job never has an admin's powers. */
+export type OrientationActor = User | { job: Pick<JobRow, 'id' | 'agent' | 'userId'> };
+
+/**
+ * - `owner` reads every revision, and adopts.
+ * - `guest`, an admin in another user's scope, reads and adopts only what they wrote themselves.
+ * - `served`, a user in a whole agent's scope, reads what they wrote and what was delivered, and adopts nothing.
+ */
+export type Access = 'owner' | 'guest' | 'served';
+
+export function stampOf(actor: OrientationActor): OrientationStamp {
+  return 'job' in actor ? { user: actor.job.userId, jobId: actor.job.id } : { user: actor.id, jobId: null };
+}
+
+export async function findAccess(
+  sql: Sql,
+  scope: OrientationScope,
+  actor: OrientationActor,
+): Promise<Access | undefined> {
+  if ('job' in actor) {
+    const { id, agent, userId } = actor.job;
+    if (scope.kind === 'job') return scope.job === id ? 'owner' : undefined;
+    return scope.kind === 'user' && scope.agent === agent && scope.user === userId ? 'owner' : undefined;
+  }
+  if (scope.kind === 'job') return (await findJob(sql, scope.job))?.userId === actor.id ? 'owner' : undefined;
+  if (scope.kind === 'agent') return actor.role === ADMIN ? 'owner' : 'served';
+  if (scope.user === actor.id) return 'owner';
+  return actor.role === ADMIN ? 'guest' : undefined;
+}
+
+/** Fills in the user, and refuses a scope that is not there or not the actor's to touch. */
+export async function requireScope(
+  sql: Sql,
+  given: GivenScope,
+  actor: OrientationActor,
+): Promise<{ scope: OrientationScope; access: Access }> {
+  const scope = given.kind === 'user' ? { ...given, user: given.user ?? stampOf(actor).user } : given;
+  const access = await findAccess(sql, scope, actor);
+  if (!access) throw refusal(scope, actor);
+  if (scope.kind !== 'job' && !(await findAgent(sql, scope.agent))) {
+    const message = `there is no agent ${shorten(scope.agent, 100)}. \`longwatch agents\` lists them.`;
+    throw new LongwatchError('unknown_agent', message);
+  }
+  if (scope.kind === 'user' && access === 'guest') await getAccount(sql, scope.user);
+  return { scope, access };
+}
+
+/** The same whether or not the job or the user exists. */
+function refusal(scope: OrientationScope, actor: OrientationActor): LongwatchError {
+  if ('job' in actor) {
+    const message = 'a job may orient only itself, or its own agent for its own user. Choose one of those scopes.';
+    return new LongwatchError('forbidden', message);
+  }
+  return scope.kind === 'job'
+    ? new LongwatchError('unknown_job', `you have no job ${shorten(scope.job, 100)}. \`longwatch jobs\` lists yours.`)
+    : new LongwatchError('forbidden', "only an admin may touch another user's orientation. Leave out the user.");
+}

@@ -1,0 +1,106 @@
+// Reads revisions as one reader may see them.
+import { LongwatchError } from '../core/errors.js';
+import { foreignId } from '../core/ids.js';
+import type { AdoptionReceipt, Orientation, OrientationScope } from '../core/orientation.js';
+import { toPage, type Page } from '../core/pages.js';
+import { shorten } from '../core/text.js';
+import type { Sql } from './database.js';
+import { findAccess, stampOf, type Access, type OrientationActor } from './orientation-access.js';
+
+export interface AdoptionRow {
+  revisionId: string;
+  parentId: string | null;
+  position: number;
+  delivery: AdoptionReceipt['delivery'];
+  actorUser: string;
+  actorJob: string | null;
+  operationId: string;
+  adoptedAt: Date;
+}
+
+type RevisionRow = Pick<Orientation, 'id' | 'scope' | 'text' | 'mode' | 'placement'> & {
+  seq: string;
+  sources: string[];
+  writtenAgainst: string | null;
+  authorUser: string;
+  authorJob: string | null;
+  stagedAt: Date;
+} & (AdoptionRow | { revisionId: null });
+
+interface Reader {
+  user: string;
+  access: Access;
+}
+
+export function scopeKey(scope: OrientationScope): string {
+  if (scope.kind === 'job') return JSON.stringify(['job', scope.job]);
+  return JSON.stringify(scope.kind === 'user' ? ['user', scope.agent, scope.user] : ['agent', scope.agent]);
+}
+
+function readableBy(sql: Sql, { user, access }: Reader) {
+  return sql`
+    select o.id, o.seq, o.scope, o.text, o.mode, o.placement, o.sources, o.parent_id as written_against,
+      o.author_user, o.author_job, o.staged_at, a.*
+    from longwatch.orientations o left join longwatch.orientation_adoptions a on a.revision_id = o.id
+    where (${access === 'owner'} or o.author_user = ${user} or (${access === 'served'} and a.delivery = 'next_turn'))`;
+}
+
+function show(row: RevisionRow, reader: Reader): Orientation {
+  const seesWho = reader.access === 'owner' || row.authorUser === reader.user;
+  const stamp = (user: string, jobId: string | null) =>
+    seesWho ? { user, jobId: user === reader.user ? jobId : null } : null;
+  const { id, scope, text, mode, placement } = row;
+  return {
+    id,
+    scope,
+    text,
+    mode,
+    placement,
+    author: stamp(row.authorUser, row.authorJob),
+    sources: seesWho ? row.sources : null,
+    parent: row.writtenAgainst,
+    stagedAt: row.stagedAt.toISOString(),
+    adoption:
+      row.revisionId === null
+        ? null
+        : {
+            parent: row.parentId,
+            position: row.position,
+            delivery: row.delivery,
+            adoptedAt: row.adoptedAt.toISOString(),
+            actor: stamp(row.actorUser, row.actorJob),
+          },
+  };
+}
+
+/** One that the actor may not read is unknown, not forbidden. */
+export async function requireRevision(
+  sql: Sql,
+  id: string,
+  actor: OrientationActor,
+): Promise<{ revision: Orientation; access: Access }> {
+  const [found] = foreignId.safeParse(id).success
+    ? await sql<{ scope: OrientationScope }[]>`select scope from longwatch.orientations where id = ${id}`
+    : [];
+  const access = found && (await findAccess(sql, found.scope, actor));
+  if (access) {
+    const reader = { user: stampOf(actor).user, access };
+    const [row] = await sql<RevisionRow[]>`${readableBy(sql, reader)} and o.id = ${id}`;
+    if (row) return { revision: show(row, reader), access };
+  }
+  const message = `you have no orientation revision ${shorten(String(id), 100)}. \`longwatch orientation list\` lists a scope's.`;
+  throw new LongwatchError('unknown_orientation', message);
+}
+
+/** The last staged first. */
+export async function listRevisions(
+  sql: Sql,
+  scope: OrientationScope,
+  reader: Reader,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<Page<Orientation>> {
+  const rows = await sql<RevisionRow[]>`
+    ${readableBy(sql, reader)} and o.scope_key = ${scopeKey(scope)} ${cursor ? sql`and o.seq < ${cursor}` : sql``}
+    order by o.seq desc limit ${limit + 1}`;
+  return toPage(rows, limit, (row) => show(row, reader));
+}

@@ -1,0 +1,212 @@
+// What changes something here must run in a transaction. It checks its input and the actor's permission itself, and
+// refuses before it writes, so the transaction stays usable.
+import { LongwatchError } from '../core/errors.js';
+import { newId } from '../core/ids.js';
+import {
+  adoptionSchema,
+  describeScope,
+  isWithdrawal,
+  newOrientationSchema,
+  ORIENTATION_LIMITS,
+  type Adoption,
+  type AdoptionReceipt,
+  type LiveOrientation,
+  type NewOrientation,
+  type Orientation,
+  type OrientationHead,
+  type OrientationScope,
+  type OrientationStamp,
+} from '../core/orientation.js';
+import { parseOrThrow } from '../core/validation.js';
+import { findAgent } from './agents.js';
+import { json, only, type Sql } from './database.js';
+import { findJob, type JobRow } from './jobs.js';
+import { requireScope, stampOf, type OrientationActor } from './orientation-access.js';
+import { requireRevision, scopeKey, type AdoptionRow } from './orientation-revisions.js';
+
+export type { OrientationActor };
+
+/** Both are null until something has been adopted. It checks no permission. */
+export async function findOrientationHead(sql: Sql, scope: OrientationScope): Promise<OrientationHead> {
+  const [found] = await sql<OrientationHead[]>`
+    select head_id as head, live_id as live from longwatch.orientation_heads where scope_key = ${scopeKey(scope)}`;
+  return found ?? { head: null, live: null };
+}
+
+/** What the job's next model call is sent, widest scope first. */
+export async function listLiveOrientation(
+  sql: Sql,
+  { id, agent, userId }: Pick<JobRow, 'id' | 'agent' | 'userId'>,
+): Promise<LiveOrientation[]> {
+  const keys = [
+    scopeKey({ kind: 'agent', agent }),
+    scopeKey({ kind: 'user', agent, user: userId }),
+    scopeKey({ kind: 'job', job: id }),
+  ];
+  return sql<LiveOrientation[]>`
+    select o.id, o.scope, o.text, o.mode, o.placement, o.author_job is not null as is_by_job
+    from longwatch.orientation_heads h join longwatch.orientations o on o.id = h.live_id
+    where h.scope_key = any(${keys}::text[]) order by array_position(${keys}::text[], h.scope_key)`;
+}
+
+/** Advisory, since there may be no row to lock yet. */
+async function lock(sql: Sql, what: 'author' | 'operation' | 'scope', key: string): Promise<void> {
+  await sql`select pg_advisory_xact_lock(hashtext(${`longwatch orientation ${what}`}), hashtext(${key}))`;
+}
+
+export async function stageOrientation(
+  sql: Sql,
+  given: NewOrientation,
+  author: OrientationActor,
+): Promise<Orientation> {
+  const wanted = parseOrThrow(newOrientationSchema, given);
+  const { scope } = await requireScope(sql, wanted.scope, author);
+  if (wanted.parent) await requireInChain(sql, scope, wanted.parent);
+  const parent = wanted.parent === undefined ? (await findOrientationHead(sql, scope)).head : wanted.parent;
+  const stamp = stampOf(author);
+  await requireRoom(sql, stamp);
+
+  const id = newId('ori');
+  await sql`
+    insert into longwatch.orientations
+      (id, scope_key, scope, job_id, text, mode, placement, sources, parent_id, author_user, author_job)
+    values (
+      ${id}, ${scopeKey(scope)}, ${json(sql, scope)}, ${scope.kind === 'job' ? scope.job : null}, ${json(sql, wanted.text)},
+      ${wanted.mode}, ${wanted.placement}, ${json(sql, wanted.sources)}, ${parent}, ${stamp.user}, ${stamp.jobId})`;
+  return (await requireRevision(sql, id, author)).revision;
+}
+
+async function requireInChain(sql: Sql, scope: OrientationScope, id: string): Promise<void> {
+  const { count } = await sql`
+    select from longwatch.orientations o join longwatch.orientation_adoptions a on a.revision_id = o.id
+    where o.id = ${id} and o.scope_key = ${scopeKey(scope)}`;
+  if (count > 0) return;
+  const message = `parent: ${id} was never adopted in ${describeScope(scope)}. Leave it out to build on the head.`;
+  throw new LongwatchError('unknown_orientation', message);
+}
+
+/** A user's jobs are counted apart, so that they cannot use up the user's own room. */
+async function requireRoom(sql: Sql, { user, jobId }: OrientationStamp): Promise<void> {
+  await lock(sql, 'author', JSON.stringify([user, jobId === null]));
+  const staged = await sql<{ id: string }[]>`
+    select id from longwatch.orientations o where author_user = ${user} and (author_job is null) = ${jobId === null}
+      and not exists (select from longwatch.orientation_adoptions where revision_id = o.id)
+    order by seq`;
+  if (staged.length < ORIENTATION_LIMITS.stagedPerUser) return;
+  const remedy = `Adopt one, or drop the oldest with \`longwatch orientation discard ${staged[0]?.id}\`.`;
+  throw new LongwatchError('limit_reached', `${staged.length} revisions are staged and not adopted. ${remedy}`);
+}
+
+/** Deletes a revision that was never adopted. */
+export async function discardOrientation(sql: Sql, id: string, actor: OrientationActor): Promise<Orientation> {
+  const revision = await lockRevision(sql, id, actor);
+  if (revision.adoption) {
+    const message = `${id} was adopted, so it stays in the history. Withdraw it with \`longwatch orientation clear\`.`;
+    throw new LongwatchError('invalid_request', message);
+  }
+  await sql`delete from longwatch.orientations where id = ${id}`;
+  return revision;
+}
+
+/** It is read again under its scope's lock, since it may have been adopted or discarded meanwhile. */
+async function lockRevision(sql: Sql, id: string, actor: OrientationActor): Promise<Orientation> {
+  await lock(sql, 'scope', scopeKey((await requireRevision(sql, id, actor)).revision.scope));
+  return (await requireRevision(sql, id, actor)).revision;
+}
+
+export async function adoptOrientation(sql: Sql, given: Adoption, actor: OrientationActor): Promise<AdoptionReceipt> {
+  const adoption = parseOrThrow(adoptionSchema, given);
+  const stamp = stampOf(actor);
+  // A retry that overtakes the first try waits here, and then finds its receipt rather than a moved head.
+  await lock(sql, 'operation', JSON.stringify([stamp.user, stamp.jobId, adoption.operationId]));
+  const earlier = await findReceipt(sql, stamp, adoption.operationId);
+  if (earlier) return repeated(earlier, adoption);
+
+  const { revision: wanted, access } = await requireRevision(sql, adoption.revision, actor);
+  if (access === 'served') {
+    const message = `only an admin may adopt a revision for all of an agent's users. Ask one to adopt ${wanted.id}.`;
+    throw new LongwatchError('forbidden', message);
+  }
+  const revision = await lockRevision(sql, wanted.id, actor);
+  const { head, live } = await findOrientationHead(sql, revision.scope);
+  if (head !== adoption.expectedParent) throw conflict(revision, adoption.expectedParent, head);
+  if (revision.adoption)
+    throw new LongwatchError('already_exists', `${revision.id} has been adopted before. Stage its text again.`);
+  const isDelivered = adoption.delivery === 'next_turn';
+  if (isDelivered) await requireDeliverable(sql, revision.scope);
+
+  const delivered = isWithdrawal(revision) ? null : revision.id;
+  const rows = await sql<AdoptionRow[]>`
+    with moved as (
+      insert into longwatch.orientation_heads as h (scope_key, head_id, position, live_id)
+      values (${scopeKey(revision.scope)}, ${revision.id}, 1, ${isDelivered ? delivered : live})
+      on conflict (scope_key) do update set head_id = excluded.head_id, position = h.position + 1, live_id = excluded.live_id
+      returning position)
+    insert into longwatch.orientation_adoptions
+      (revision_id, parent_id, position, delivery, actor_user, actor_job, operation_id)
+    values (
+      ${revision.id}, ${head}, (select position from moved), ${adoption.delivery}, ${stamp.user}, ${stamp.jobId},
+      ${adoption.operationId})
+    returning *`;
+  return toReceipt(only(rows), revision.scope);
+}
+
+async function findReceipt(
+  sql: Sql,
+  { user, jobId }: OrientationStamp,
+  operationId: string,
+): Promise<AdoptionReceipt | undefined> {
+  const [row] = await sql<(AdoptionRow & { scope: OrientationScope })[]>`
+    select a.*, o.scope from longwatch.orientation_adoptions a join longwatch.orientations o on o.id = a.revision_id
+    where actor_user = ${user} and operation_id = ${operationId} and actor_job is not distinct from ${jobId}`;
+  return row && toReceipt(row, row.scope);
+}
+
+function toReceipt(row: AdoptionRow, scope: OrientationScope): AdoptionReceipt {
+  return {
+    operationId: row.operationId,
+    revision: row.revisionId,
+    scope,
+    parent: row.parentId,
+    position: row.position,
+    delivery: row.delivery,
+    actor: { user: row.actorUser, jobId: row.actorJob },
+    adoptedAt: row.adoptedAt.toISOString(),
+  };
+}
+
+function repeated(earlier: AdoptionReceipt, { revision, expectedParent, delivery }: Adoption): AdoptionReceipt {
+  if (earlier.revision === revision && earlier.parent === expectedParent && earlier.delivery === delivery)
+    return earlier;
+  const message = `operationId ${earlier.operationId} adopted ${earlier.revision} with a different body. Use a new operationId.`;
+  throw new LongwatchError('request_conflict', message);
+}
+
+function conflict({ id, scope }: Orientation, expectedParent: string | null, head: string | null): LongwatchError {
+  const what = `the orientation of ${describeScope(scope)} is at ${head ?? 'no revision'}, and you expected ${expectedParent ?? 'none'}`;
+  const remedy = `See what has changed, then adopt again with ${head ?? 'none'} as the expected parent.`;
+  return new LongwatchError('orientation_conflict', `${what}, so ${id} was not adopted. ${remedy}`, {
+    details: { revision: id, expectedParent, head },
+  });
+}
+
+async function requireDeliverable(sql: Sql, scope: OrientationScope): Promise<void> {
+  const why = scope.kind === 'job' ? await whyNotToJob(sql, scope.job) : await whyNotToAgent(sql, scope.agent);
+  if (!why) return;
+  const remedy = 'Choose another scope, or adopt it as stored only.';
+  throw new LongwatchError('undeliverable', `${why}, so no model would be sent this orientation. ${remedy}`);
+}
+
+async function whyNotToJob(sql: Sql, id: string): Promise<string | undefined> {
+  const job = await findJob(sql, id);
+  if (!job || job.endedAt) return `${id} is finished`;
+  if (job.ending) return `${id} is ending`;
+  return job.kind === 'investigation' ? `${id} is an investigation` : whyNotToAgent(sql, job.agent);
+}
+
+async function whyNotToAgent(sql: Sql, id: string): Promise<string | undefined> {
+  const agent = await findAgent(sql, id);
+  if (!agent) return `${id} is no longer in the config`;
+  if (agent.info.kind === 'playbook') return `${id} is a playbook`;
+  return agent.info.model === null ? `${id} has no model` : undefined;
+}
