@@ -28,6 +28,8 @@ const SPENT_CODES = [
   'model_refused',
   'model_truncated',
 ];
+/** A parent's doing, the key's or ours. */
+const OTHERS_CODES = ['parent_ended', 'parent_budget_spent', 'model_forbidden', 'internal_error'];
 
 /** Failures in a row after which a user is told that their passes are not getting through. */
 export const FAILURES_TO_TELL = 5;
@@ -44,6 +46,11 @@ export function isOutage(code: string): boolean {
 /** False for a failure that no event can have caused. */
 export function mayBeAnEvent(code: string): boolean {
   return ![...KEY_CODES, ...STOPPED_CODES, ...OUTSIDE_CODES].includes(code);
+}
+
+/** Whether an agent's own conduct may be why its job failed. */
+export function isOwnFault(code: string): boolean {
+  return mayBeAnEvent(code) && !isOutage(code) && !OTHERS_CODES.includes(code);
 }
 
 export function backoffMs(firstDelay: Duration, failures: number): number {

@@ -1,7 +1,124 @@
+// Finds what went wrong in a job, in code and from its records.
+import { BY_NOBODY } from '../core/approvals.js';
+import type { Reference } from '../core/cases-contracts.js';
+import { CASE_TOOLS, type CaseKind } from '../core/cases.js';
+import type { JobError } from '../core/jobs.js';
+import { isOwnFault } from '../core/passes.js';
+import { findAgent } from './agents.js';
+import type { ApprovalRow } from './approvals.js';
+import type { CallRow } from './calls.js';
+import { lockCases, thresholdOf } from './case-rows.js';
+import { countSightings, listSightings } from './case-sightings.js';
 import type { Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 
+interface Sign {
+  kind: CaseKind;
+  key: string;
+  /** In our words only. What people, tools and models said is in the evidence. */
+  cause: string;
+  evidence: Reference;
+}
+
 /** For a locked job of an agent with `maintenance`, as it closes: opens cases from what went wrong in it. */
-export async function observeJob(_sql: Sql, _job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
-  return { hasFailed: false, isTroubled: false };
+export async function observeJob(sql: Sql, job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
+  const failures = failuresOf(job);
+  const signs = [...(await signsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
+  const counted = await listSightings(sql, job.id);
+  const ids = new Set(counted.map(({ id }) => id));
+  await count(
+    sql,
+    job,
+    signs.filter((sign) => !ids.has(idOf(sign))),
+  );
+  const isTroubled = signs.length > 0 || counted.some(({ kind }) => kind !== 'regression');
+  return { hasFailed: failures.length > 0, isTroubled };
+}
+
+/** A job that fails the same way after each retry is one occurrence. */
+function idOf({ kind, key, evidence }: Sign): string {
+  return `${kind} ${kind === 'failed_job' ? key : evidence.ref}`;
+}
+
+async function count(sql: Sql, { id: jobId, agent, userId }: JobRow, signs: Sign[]): Promise<void> {
+  if (signs.length === 0) return;
+  const threshold = await thresholdOf(sql, agent);
+  await lockCases(sql, userId);
+  const faults = new Map(signs.map(({ kind, key, cause }) => [`${kind} ${key}`, { agent, userId, kind, key, cause }]));
+  for (const fault of faults.values()) {
+    const alike = signs.filter(({ kind, key }) => kind === fault.kind && key === fault.key);
+    const sightings = alike.map((sign) => ({ jobId, id: idOf(sign), refs: [sign.evidence] }));
+    await countSightings(sql, fault, sightings, threshold);
+  }
+}
+
+function failuresOf({ id, status, error }: JobRow): Sign[] {
+  if (status !== 'failed' || !error || !isOwnFault(error.code)) return [];
+  const cause = `Jobs fail with ${error.code}.`;
+  return [{ kind: 'failed_job', key: error.code, cause, evidence: { kind: 'job', ref: id } }];
+}
+
+async function corrections(sql: Sql, job: JobRow): Promise<Sign[]> {
+  const messages = await sql<{ ref: string }[]>`
+    select ref from longwatch.interventions where job_id = ${job.id} and message_number is not null order by seq`;
+  const cause = 'People correct its jobs while they run.';
+  return messages.map(({ ref }) => ({ kind: 'correction', key: '', cause, evidence: { kind: 'intervention', ref } }));
+}
+
+type SeenCall = Pick<CallRow, 'id' | 'tool' | 'argsHash' | 'result'> & { subJobError: JobError | null };
+type SeenApproval = Pick<ApprovalRow, 'id' | 'callId' | 'kind' | 'status' | 'decidedBy'> & { isEdited: boolean };
+
+async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
+  // The match on the text only spares loading results that are certainly fine.
+  const rows = await sql<SeenCall[]>`
+    select c.id, c.tool, c.args_hash, c.result, sub.error as sub_job_error
+    from longwatch.calls c join longwatch.entries e on e.id = c.entry_id
+      left join longwatch.jobs sub on sub.id = 'job_' || substr(c.id, 6) and sub.parent_call_id = c.id
+    where c.job_id = ${job.id} and e.accepted and (c.edited or c.result::text not like '{"status":"ok"%')
+    order by e.turn, c.position`;
+  // A refused report is no fault to open another case for.
+  const calls = rows.filter(({ tool }) => !CASE_TOOLS.includes(tool));
+  if (calls.length === 0) return [];
+  const approvals = await sql<SeenApproval[]>`
+    select id, call_id, kind, status, decided_by, edited_args is not null as is_edited
+    from longwatch.approvals where job_id = ${job.id} order by seq`;
+  const tools = (await findAgent(sql, job.agent))?.info.tools.map(({ name }) => name) ?? [];
+
+  const denials = new Map(approvals.filter(({ status }) => status === 'denied').map((each) => [each.callId, each]));
+  // A call that repeats a denied one has no approval of its own, only the same result.
+  const excused = new Set(calls.filter(({ id }) => isNoVerdict(denials.get(id))).map(({ result }) => result?.text));
+
+  return calls.flatMap((call) => {
+    const { id, tool, result } = call;
+    const sign = (kind: CaseKind, cause: string, approval?: SeenApproval): Sign => {
+      const evidence: Reference = approval ? { kind: 'approval', ref: approval.id } : { kind: 'call', ref: id };
+      return { kind, key: tool, cause, evidence };
+    };
+    const signs = approvals
+      .filter(({ callId, isEdited }) => callId === id && isEdited)
+      .map((edit) => sign('edit', `Calls of ${tool} are edited before they are approved.`, edit));
+    if (result?.status === 'denied' && !excused.has(result.text))
+      signs.push(sign('denial', `Calls of ${tool} are denied.`, denials.get(id)));
+    if (result?.status === 'error' && !isExcused(call.subJobError))
+      signs.push(sign('tool_error', `Calls of ${tool} end in an error.`));
+    if (result?.status === 'invalid') {
+      // A model can make up any number of names, so they share one case.
+      const isReal = call.argsHash !== null || tools.includes(tool);
+      signs.push(
+        isReal
+          ? sign('invalid_call', `Calls of ${tool} are invalid.`)
+          : { ...sign('invalid_call', 'It calls tools that it does not have.'), key: '' },
+      );
+    }
+    return signs;
+  });
+}
+
+/** Nobody was there to ask, or a person passed on a question. Neither says that the call was wrong. */
+function isNoVerdict(denial: SeenApproval | undefined): boolean {
+  return denial?.decidedBy === BY_NOBODY || denial?.kind === 'question';
+}
+
+function isExcused(subJobError: JobError | null): boolean {
+  return subJobError !== null && (subJobError.code === 'cancelled' || !isOwnFault(subJobError.code));
 }

@@ -1,0 +1,58 @@
+// Who did what to a case, when and why.
+import type { CaseRecord } from '../core/cases-contracts.js';
+import { CASE_LIMITS } from '../core/cases.js';
+import type { CaseRow } from './case-rows.js';
+import { json, only, type Sql } from './database.js';
+
+export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason'> {
+  caseId: string | null;
+  /** A user's id, or a word in brackets, which no user's id can look like. */
+  actor: string;
+  until: Date | null;
+  requestId: string | null;
+  requestHash: string | null;
+  at: Date;
+}
+
+export type NewRecord = Pick<RecordRow, 'type' | 'actor'> &
+  Partial<Pick<RecordRow, 'jobId' | 'reason' | 'until' | 'requestId' | 'requestHash'>>;
+
+/** Without an `id`, it is about an agent's whole frontier. */
+export async function addRecord(
+  sql: Sql,
+  about: Pick<CaseRow, 'agent' | 'userId'> & { id?: string },
+  { type, actor, jobId = null, reason, until = null, requestId = null, requestHash = null }: NewRecord,
+): Promise<RecordRow> {
+  return only(
+    await sql<RecordRow[]>`
+      insert into longwatch.case_records (agent, user_id, case_id, type, actor, job_id, reason, until, request_id, request_hash)
+      values (
+        ${about.agent}, ${about.userId}, ${about.id ?? null}, ${type}, ${actor}, ${jobId}, ${json(sql, reason)}, ${until},
+        ${requestId}, ${requestHash})
+      returning *`,
+  );
+}
+
+export async function findRecordByRequest(sql: Sql, userId: string, requestId: string): Promise<RecordRow | undefined> {
+  const [record] = await sql<RecordRow[]>`
+    select * from longwatch.case_records where user_id = ${userId} and request_id = ${requestId}`;
+  return record;
+}
+
+/** The latest, oldest first. */
+export async function listHistory(sql: Sql, caseId: string): Promise<CaseRecord[]> {
+  const records = await sql<RecordRow[]>`
+    select * from longwatch.case_records where case_id = ${caseId} order by seq desc limit ${CASE_LIMITS.history}`;
+  return records.map(showRecord).toReversed();
+}
+
+export async function findLastQuiet(sql: Sql, userId: string, agent?: string): Promise<CaseRecord | null> {
+  const [record] = await sql<RecordRow[]>`
+    select * from longwatch.case_records where user_id = ${userId} and case_id is null ${agent ? sql`and agent = ${agent}` : sql``}
+    order by seq desc limit 1`;
+  return record ? showRecord(record) : null;
+}
+
+export function showRecord({ type, agent, actor, jobId, reason, until, at }: RecordRow): CaseRecord {
+  return { type, agent, by: actor, jobId, reason, until: until?.toISOString() ?? null, at: at.toISOString() };
+}

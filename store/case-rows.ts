@@ -1,0 +1,111 @@
+import type { Case, CaseQuery } from '../core/cases-contracts.js';
+import { WEIGHTS, type CaseKind } from '../core/cases.js';
+import { maintenanceInfo } from '../core/maintenance.js';
+import { findAgent } from './agents.js';
+import { json, type Sql } from './database.js';
+
+export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' | 'readiness' | 'missing' | 'heldBy'> {
+  seq: string;
+  userId: string;
+  kind: CaseKind;
+  provenance: Case['provenance']['source'];
+  reportedIn: string | null;
+  occurrences: number;
+  jobs: number;
+  score: number;
+  readyFrom: number;
+  selectedAt: Date | null;
+  deferredUntil: Date | null;
+  createdAt: Date;
+  lastSeenAt: Date;
+  closedAt: Date | null;
+}
+
+/**
+ * Taken after a job, an agent and a release head, and before a pass state. It covers all of a user's cases, so those
+ * that one job touches need no order among themselves, and a case that does not exist yet is opened once.
+ */
+export async function lockCases(sql: Sql, userId: string): Promise<void> {
+  await sql`select pg_advisory_xact_lock(hashtext('longwatch.cases'), hashtext(${userId}))`;
+}
+
+/** Writes the changes, both in the table and in `row`, which must have been read under `lockCases`. */
+export async function changeCase(sql: Sql, row: CaseRow, changes: Partial<CaseRow>): Promise<void> {
+  Object.assign(row, changes);
+  await sql`
+    update longwatch.cases set status = ${row.status}, readiness = ${row.readiness}, missing = ${json(sql, row.missing)},
+      occurrences = ${row.occurrences}, jobs = ${row.jobs}, score = ${row.score}, ready_from = ${row.readyFrom},
+      selected_at = ${row.selectedAt}, held_by = ${row.heldBy}, deferred_until = ${row.deferredUntil},
+      last_seen_at = ${row.lastSeenAt}, closed_at = ${row.closedAt}
+    where id = ${row.id}`;
+}
+
+/** The default, for an agent that has left the config or opted out since. */
+export async function thresholdOf(sql: Sql, agent: string): Promise<number> {
+  return ((await findAgent(sql, agent))?.info.maintenance ?? maintenanceInfo(true))?.threshold ?? 1;
+}
+
+export async function findCase(sql: Sql, userId: string, id: string): Promise<CaseRow | undefined> {
+  const [row] = await sql<CaseRow[]>`select * from longwatch.cases where id = ${id} and user_id = ${userId}`;
+  return row;
+}
+
+export async function listCases(
+  sql: Sql,
+  userId: string,
+  { agent, kind, status, readiness, cursor, limit }: CaseQuery & { limit: number },
+): Promise<CaseRow[]> {
+  return sql<CaseRow[]>`
+    select * from longwatch.cases where user_id = ${userId}
+      ${agent ? sql`and agent = ${agent}` : sql``}
+      ${kind ? sql`and kind = ${kind}` : sql``}
+      ${status ? sql`and status = ${status}` : sql``}
+      ${readiness ? sql`and readiness = ${readiness}` : sql``}
+      ${cursor ? sql`and seq < ${cursor}` : sql``}
+    order by seq desc limit ${limit}`;
+}
+
+/** A maintainer may take it. */
+export function isClaimable(sql: Sql) {
+  return sql`(readiness = 'ready' and status in ('open', 'selected'))`;
+}
+
+/** The last to be selected comes first. */
+export function byRank(sql: Sql) {
+  return sql`
+    case when status = 'selected' then selected_at end desc nulls last, ${isClaimable(sql)} desc,
+    status = 'deferred', score desc, last_seen_at desc, seq`;
+}
+
+/** A user's live cases, in the order in which they would be taken. */
+export async function listFrontier(
+  sql: Sql,
+  userId: string,
+  { agent, limit }: { agent?: string; limit: number },
+): Promise<{ items: Case[]; total: number }> {
+  const rows = await sql<(CaseRow & { total: number })[]>`
+    select *, count(*) over ()::int as total from longwatch.cases
+    where user_id = ${userId} and closed_at is null ${agent ? sql`and agent = ${agent}` : sql``}
+    order by ${byRank(sql)} limit ${limit}`;
+  return { items: rows.map(showCase), total: rows[0]?.total ?? 0 };
+}
+
+export function showCase(row: CaseRow): Case {
+  const { id, agent, kind, cause, score, occurrences, jobs, readiness, missing, status } = row;
+  return {
+    id,
+    agent,
+    user: row.userId,
+    kind,
+    cause,
+    impact: { score, weight: WEIGHTS[kind], occurrences, jobs, lastSeenAt: row.lastSeenAt.toISOString() },
+    readiness,
+    missing,
+    status,
+    provenance: { source: row.provenance, jobId: row.reportedIn },
+    heldBy: status === 'in_progress' ? row.heldBy : null,
+    deferredUntil: row.deferredUntil?.toISOString() ?? null,
+    createdAt: row.createdAt.toISOString(),
+    closedAt: row.closedAt?.toISOString() ?? null,
+  };
+}
