@@ -1,6 +1,96 @@
-import type { Checks } from '../core/checks/definitions.js';
+// Reads the files and folders that an agent's `checks` name.
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { LineCounter, parseAllDocuments, visit } from 'yaml';
+import { caseSchema, CHECK_LIMITS, type CheckCase } from '../core/checks/cases.js';
+import { ORIGIN, type Checks, type CheckSettings } from '../core/checks/definitions.js';
+import { wrong } from '../core/config-fields.js';
+import { codeOf, LongwatchError } from '../core/errors.js';
+import { findRoundedInteger, isRecord } from '../core/json.js';
+import { decodeText } from '../core/text.js';
+import { describeIssues } from '../core/validation.js';
+import { isYamlTooDeep } from '../core/yaml.js';
+
+export const CASE_FILE = /\.(json|ya?ml)$/i;
+const MAX_DEPTH = 8;
 
 /** Replaces each file or folder that `checks` names, from `base`, with its cases. Reading again changes nothing. */
-export function readChecks(checks: Checks, _base: string, _path: string): Checks {
-  return checks;
+export function readChecks(checks: Checks, base: string, path: string): Checks {
+  const read = (items: CheckSettings['cases']) =>
+    items.flatMap((item) => (typeof item === 'string' && item ? readNamed(item, base, path) : [item]));
+  if (Array.isArray(checks)) return read(checks);
+  return isRecord(checks) && Array.isArray(checks.cases) ? { ...checks, cases: read(checks.cases) } : checks;
+}
+
+function readNamed(named: string, base: string, path: string): CheckCase[] {
+  const start = resolve(base, named);
+  try {
+    const files = statSync(start).isDirectory() ? filesBelow(start, path, 0) : [start];
+    return files.flatMap((file) => readCases(file, `${path}: ${relative(base, file)}`));
+  } catch (error) {
+    if (error instanceof LongwatchError || codeOf(error) === undefined) throw error;
+    throw wrong(path, `${start} cannot be read (${String(codeOf(error))}). Name a file or a folder of cases.`);
+  }
+}
+
+function filesBelow(folder: string, path: string, depth: number): string[] {
+  if (depth > MAX_DEPTH) throw wrong(path, `${folder} is more than ${MAX_DEPTH} folders deep. Move its cases up.`);
+  return readdirSync(folder)
+    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
+    .sort()
+    .map((name) => join(folder, name))
+    .flatMap((each) =>
+      statSync(each).isDirectory() ? filesBelow(each, path, depth + 1) : CASE_FILE.test(each) ? each : [],
+    );
+}
+
+/** A file holds a case, a list of them, or several YAML documents. */
+function readCases(file: string, where: string): CheckCase[] {
+  const values = parse(readText(file, where), where).flat();
+  if (values.length === 0) throw wrong(where, 'has no case. Write one, or remove the file.');
+  return values.map((value, at) => {
+    const origin = values.length > 1 ? `${where}, case ${at + 1}` : where;
+    const { error } = caseSchema.safeParse(value);
+    if (error) throw wrong(origin, `${describeIssues(error)}. Correct it and try again.`);
+    return { ...(value as CheckCase), [ORIGIN]: `${origin}: ` };
+  });
+}
+
+function readText(file: string, where: string): string {
+  if (!CASE_FILE.test(file)) throw wrong(where, 'is not a .json, .yaml or .yml file. Rename it.');
+  const stats = statSync(file);
+  if (!stats.isFile() || stats.size > CHECK_LIMITS.caseBytes)
+    throw wrong(where, 'is not a file of up to 4 MiB. Split it, or shorten its results.');
+  const bytes = readFileSync(file);
+  try {
+    return decodeText(bytes).replace(/\r\n?/g, '\n');
+  } catch {
+    throw wrong(where, 'is not UTF-8 text. Save it as that.');
+  }
+}
+
+/** JSON is YAML, so one parser gives both their line numbers. Its messages can quote a hidden case, and its codes cannot. */
+function parse(text: string, where: string): unknown[] {
+  if (isYamlTooDeep(text)) throw wrong(where, 'is nested too deep. Flatten it.');
+  const lineCounter = new LineCounter();
+  const atLine = (offset = 0) => `${where}, line ${lineCounter.linePos(offset).line}`;
+  return parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' }).flatMap(
+    (document) => {
+      const [error] = document.errors;
+      const what = error?.code.toLowerCase().replaceAll('_', ' ');
+      if (error) throw wrong(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Mend it and try again.`);
+      visit(document, {
+        Scalar(_, { value, source = '', range }) {
+          if (typeof value === 'number' && (/^0\d/.test(source) || findRoundedInteger(source)))
+            throw wrong(atLine(range?.[0]), 'has a number that would lose digits. Put it in quotes.');
+        },
+      });
+      try {
+        const value: unknown = document.toJS();
+        return value === null ? [] : [value];
+      } catch {
+        throw wrong(where, 'has an alias that leads nowhere, or too many. Quote any text that starts with *.');
+      }
+    },
+  );
 }

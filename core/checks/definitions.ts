@@ -1,24 +1,153 @@
 import { z } from 'zod';
-import type { Agent } from '../definitions.js';
-import type { Env } from '../models.js';
+import { either, fields, wrong } from '../config-fields.js';
+import { jsonSchemaOf } from '../config-tools.js';
+import type { Agent, ModelObject, Price } from '../definitions.js';
+import { duration, toMs, type Duration } from '../durations.js';
+import { digest } from '../ids.js';
+import { isRecord } from '../json.js';
+import { prefixOf } from '../mcp-names.js';
+import { modelName, splitModelName, type Env } from '../models.js';
+import { findPricer, type Pricer } from '../prices.js';
+import { configuredRelease } from '../releases/config.js';
+import { render } from '../releases/templates.js';
+import { caseAsJson, caseSchema, CHECK_LIMITS, type CheckCase } from './cases.js';
+import { checkToolUses, type KnownTools } from './tool-uses.js';
+
+export interface CheckSettings {
+  /** Each is a case, or the path of a JSON or YAML file or a folder of them, relative to the config. */
+  cases: (CheckCase | string)[];
+  /** Trials of each case under each release. Default 3. */
+  repeats?: number;
+  /** The model that judges by rubrics. Default the agent's. */
+  judge?: string | ModelObject;
+  /** A trial that has not answered by then fails. Default 10. */
+  maxTurns?: number;
+  /** For one whole comparison, which is then inconclusive. Default `'10m'`. */
+  timeout?: Duration;
+}
 
 /** What an agent's `checks` may be. */
-export type Checks = unknown;
+export type Checks = CheckSettings | CheckSettings['cases'];
 
-export const checksField = z.unknown().optional();
+const cases = z
+  .array(
+    either((value) => (typeof value === 'string' ? z.string().min(1) : caseSchema)),
+    "must be a list of cases or paths, such as ['./checks']",
+  )
+  .max(CHECK_LIMITS.cases, `may have ${CHECK_LIMITS.cases} cases`);
+
+const settings = fields(
+  {
+    cases,
+    repeats: z.int().min(1).max(CHECK_LIMITS.repeats).optional(),
+    judge: z
+      .custom(
+        (value) =>
+          typeof value === 'string' ? splitModelName(value) : isRecord(value) && typeof value.doStream === 'function',
+        "must be a name such as 'anthropic/<model id>', or a model from an AI SDK provider",
+      )
+      .optional(),
+    maxTurns: z.int().min(1).max(CHECK_LIMITS.turns).optional(),
+    timeout: duration('1ms', '6h').optional(),
+  },
+  "a list such as ['./checks'], or { cases, repeats, judge, maxTurns, timeout }",
+);
+
+export const checksField = either((value) => (Array.isArray(value) ? cases : settings)).optional();
+
+/** The key under which a case that was read from a file says where it is written. */
+export const ORIGIN = Symbol('origin');
+
+export interface ReadyCase {
+  /** From 1, in the config's order. It is all that may be said of a hidden case. */
+  number: number;
+  /** Where it is written, ready for a field's name to be added. */
+  path: string;
+  definition: CheckCase;
+}
 
 export interface ReadyChecks {
+  cases: ReadyCase[];
+  repeats: number;
+  maxTurns: number;
+  /** Undefined where the agent's own model judges. */
+  judge: { model: string | ModelObject; pricer: Pricer | undefined } | undefined;
   /** Changes whenever a case or a setting does. */
   digest: string;
   /** For one whole comparison. */
   timeoutMs: number;
 }
 
-/** Undefined for an agent with no cases. */
+/** Undefined for an agent with no cases. Its errors say where a case is, and never what is in it. */
 export function prepareChecks(
-  _agent: Agent,
-  _path: string,
-  _known: { tools: string[]; env: Env },
+  agent: Agent,
+  path: string,
+  known: { tools: string[]; env: Env; prices?: Record<string, Price> },
 ): ReadyChecks | undefined {
-  return undefined;
+  const { checks = [] } = agent;
+  const given: CheckSettings = Array.isArray(checks) ? { cases: checks } : checks;
+  const { repeats = 3, maxTurns = 10, timeout = '10m', judge } = given;
+  if (given.cases.length === 0) return undefined;
+  if (!agent.model && !known.env.LONGWATCH_MODEL)
+    throw wrong(path, 'the agent has no model to check. Give it one, or remove its checks.');
+
+  const ready = given.cases.map((each, at) =>
+    prepareCase(each, at, `${path}${Array.isArray(checks) ? '' : '.cases'}.${at}.`),
+  );
+  checkNames(ready);
+  checkTemplates(ready, agent, path);
+  checkToolUses(ready, toolsInConfig(agent, known.tools, path));
+
+  const judgeName = judge && modelName(judge);
+  const sources = ready.map(({ definition }) => caseAsJson(definition, (source) => source));
+  return {
+    cases: ready,
+    repeats,
+    maxTurns,
+    judge: judge && judgeName ? { model: judge, pricer: findPricer(judgeName, known.prices?.[judgeName]) } : undefined,
+    digest: digest({ sources, repeats, maxTurns, timeout, judgeName }),
+    timeoutMs: toMs(timeout),
+  };
+}
+
+function prepareCase(given: string | (CheckCase & { [ORIGIN]?: string }), at: number, inConfig: string): ReadyCase {
+  if (typeof given === 'string') throw new Error(`the files of ${inConfig.slice(0, -1)} have not been read`);
+  const path = given[ORIGIN] ?? inConfig;
+  if (Buffer.byteLength(JSON.stringify(given)) > CHECK_LIMITS.caseBytes)
+    throw wrong(`${path}results`, 'a case may have 4 MiB. Shorten its results or its prompt.');
+  return { number: at + 1, path, definition: given };
+}
+
+function checkNames(ready: ReadyCase[]): void {
+  for (const { path, definition, number } of ready) {
+    const first = ready.find((each) => each.definition.name === definition.name);
+    if (first && first.number !== number) throw wrong(`${path}name`, `is the same as ${first.path}name. Rename one.`);
+  }
+}
+
+function checkTemplates(ready: ReadyCase[], agent: Agent, path: string): void {
+  let release;
+  for (const each of ready) {
+    const { prompt } = each.definition;
+    if (typeof prompt === 'string') continue;
+    release ??= configuredRelease(agent, path);
+    try {
+      render([release], prompt.template, prompt.values);
+    } catch {
+      const remedy = "Name one of the agent's templates, with a value for each of its placeholders.";
+      throw wrong(`${each.path}prompt`, `cannot be rendered. ${remedy}`);
+    }
+  }
+}
+
+/** A server's tools are not known until it is reached, so any name that it could give is taken on trust. */
+function toolsInConfig({ tools = {}, mcp = [] }: Agent, names: string[], path: string): KnownTools {
+  const schemaOf = (name: string) => {
+    const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
+    return tool && 'input' in tool ? jsonSchemaOf(tool.input, path) : {};
+  };
+  return {
+    schemas: new Map(names.map((name) => [name, schemaOf(name)])),
+    prefixes: (Array.isArray(mcp) ? mcp : Object.keys(mcp)).map(prefixOf),
+  };
 }

@@ -1,0 +1,66 @@
+import type { Scores } from '../../core/checks/scores.js';
+import { scoresOf, tallyOf, type Trial } from '../../core/checks/trials.js';
+import { wrong } from '../../core/config-fields.js';
+import type { ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
+import type { Env } from '../../core/models.js';
+import type { Release } from '../../core/releases/releases.js';
+import type { ModelSpend } from '../models/call.js';
+import { runChecks } from './run.js';
+
+export type { Trial };
+
+const LISTED_FAILURES = 20;
+
+export interface Comparing {
+  /** It has `checks`. */
+  agent: ReadyAgent;
+  /** The agent's tools without `load_skill`. They are never run. */
+  tools: ReadyTool[];
+  current: Release;
+  candidate: Release;
+  env: Env;
+  signal: AbortSignal;
+  /** Trials already made, which are not made again. A key covers the release, the checks' digest, the case and the repeat. */
+  known: Map<string, Trial>;
+  onTrial(key: string, trial: Trial): Promise<void>;
+  /** Called after each model call, the judge's too. False stops the comparison as `budget_spent`. */
+  onSpend(spend: ModelSpend & { costUsd: number }): Promise<boolean>;
+}
+
+export type Comparison =
+  | {
+      status: 'scored';
+      scores: Scores;
+      /** Of visible cases only, and the candidate's first. */
+      failures: { name: string; release: 'current' | 'candidate'; why: string }[];
+    }
+  /** The code is a model failure's, or `checks_timeout`. */
+  | { status: 'provider_outage'; code: string }
+  | { status: 'budget_spent' }
+  | { status: 'aborted' };
+
+/** Runs an agent's checks under two releases, side by side. */
+export async function compareReleases(comparing: Comparing): Promise<Comparison> {
+  const { agent, current, candidate } = comparing;
+  const { checks } = agent;
+  if (!checks) throw wrong(`agents.${agent.info.id}.checks`, 'there are no cases to compare releases by. Add some.');
+
+  const trials = await runChecks({ ...comparing, checks, releases: [current, candidate] });
+  // A provider's own words may quote a hidden case, so only the code goes on.
+  if ('failure' in trials) return { status: trials.status, code: trials.failure.code };
+  if ('status' in trials) return trials;
+
+  const shown = checks.cases.filter(({ definition }) => !definition.hidden);
+  const failures = (['candidate', 'current'] as const).flatMap((release) =>
+    shown.flatMap((each) => {
+      const [why] = tallyOf(checks, trials, comparing[release], each).reasons;
+      return why === undefined ? [] : [{ name: each.definition.name, release, why }];
+    }),
+  );
+  return {
+    status: 'scored',
+    scores: scoresOf(checks, trials, comparing),
+    failures: failures.slice(0, LISTED_FAILURES),
+  };
+}

@@ -1,0 +1,63 @@
+import type { ReadyCase, ReadyChecks } from '../../core/checks/definitions.js';
+import { trialKey, type Trial } from '../../core/checks/trials.js';
+import type { Release } from '../../core/releases/releases.js';
+import { untilAborted, within } from '../../core/waiting.js';
+import type { Subject } from './calls.js';
+import { Session, Stopped, type SessionOptions, type Stop } from './session.js';
+import { runTrial } from './trial.js';
+
+const TRIALS_AT_ONCE = 4;
+/** How long calls that were aborted have to report what they spent. */
+const GRACE_MS = 2000;
+
+export interface Running extends SessionOptions, Omit<Subject, 'release'> {
+  checks: ReadyChecks;
+  releases: Release[];
+  known: Map<string, Trial>;
+  onTrial(key: string, trial: Trial): Promise<void>;
+  /** Keeps the reasons of hidden cases. Only for the config's own author. */
+  showsHidden?: boolean;
+}
+
+/** Makes every trial that is not known yet, and gives all of them by key. */
+export async function runChecks(running: Running): Promise<Map<string, Trial> | Stop> {
+  const { agent, tools, checks, showsHidden } = running;
+  const trials = new Map(running.known);
+  const queue = [...plan(running)].filter(([key]) => !trials.has(key));
+  const session = new Session(running, checks.timeoutMs);
+  const errors: unknown[] = [];
+
+  async function work(): Promise<void> {
+    for (let next = queue.shift(); next && !session.stop; next = queue.shift()) {
+      const [key, { release, each }] = next;
+      const made = await runTrial({ agent, tools, release, checks, given: each.definition, session });
+      const trial = each.definition.hidden && !showsHidden ? { ...made, why: null } : made;
+      trials.set(key, trial);
+      await running.onTrial(key, trial);
+    }
+  }
+  const lanes = Promise.all(
+    Array.from({ length: TRIALS_AT_ONCE }, () =>
+      work().catch((error: unknown) => {
+        if (!(error instanceof Stopped)) errors.push(error);
+        session.halt({ status: 'aborted' });
+      }),
+    ),
+  );
+  if (!(await untilAborted(lanes, session.signal))) await within(GRACE_MS, () => lanes).catch(() => {});
+  session.close();
+  if (errors.length > 0) throw errors[0];
+  return session.stop ?? trials;
+}
+
+/** The releases take turns, and turns at going first, so that a provider's bad minute falls on both alike. */
+function plan({ checks, releases }: Running): Map<string, { release: Release; each: ReadyCase }> {
+  const planned = new Map<string, { release: Release; each: ReadyCase }>();
+  for (let repeat = 1; repeat <= checks.repeats; repeat++) {
+    for (const each of checks.cases) {
+      for (const release of (repeat + each.number) % 2 === 0 ? releases : releases.toReversed())
+        planned.set(trialKey(checks, release, each, repeat), { release, each });
+    }
+  }
+  return planned;
+}

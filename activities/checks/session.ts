@@ -1,0 +1,103 @@
+// What the trials of one run share: a deadline, a budget, a provider's cooldown, and the reason to stop.
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ReadyAgent } from '../../core/config.js';
+import { toMs } from '../../core/durations.js';
+import type { Env } from '../../core/models.js';
+import type { Part } from '../../core/transcript.js';
+import { callModel, type ModelCall, type ModelSpend } from '../models/call.js';
+import { passing, type ModelFailure } from '../models/failures.js';
+
+const MAX_RETRIES = 3;
+const LONGEST_FIRST_DELAY_MS = 1000;
+
+/** Failures that the words under test bring about. Any other says nothing about them. */
+const CAUSED_BY_PROMPT = new Set(['model_refused', 'model_truncated', 'model_context_full']);
+
+/** Why a run has no result. */
+export type Stop = { status: 'provider_outage'; failure: ModelFailure } | { status: 'budget_spent' | 'aborted' };
+
+export interface SessionOptions {
+  env: Env;
+  signal: AbortSignal;
+  onSpend(spend: ModelSpend & { costUsd: number }): Promise<boolean>;
+}
+
+export interface Question extends Pick<ModelCall, 'instructions' | 'tools' | 'transcript'> {
+  agent: Pick<ReadyAgent, 'model' | 'definition' | 'pricer'>;
+  /** What the call spends is added to this. */
+  spent: { tokens: number; costUsd: number };
+}
+
+/** Unwinds a trial once its session has stopped. */
+export class Stopped extends Error {}
+
+export class Session {
+  stop: Stop | undefined;
+  readonly #stopping = new AbortController();
+  readonly #deadline: number;
+  readonly #timer: NodeJS.Timeout;
+  readonly #onAbort = () => this.halt({ status: 'aborted' });
+  #notBefore = 0;
+
+  constructor(
+    private readonly options: SessionOptions,
+    timeoutMs: number,
+  ) {
+    setMaxListeners(0, this.signal);
+    const what = `the checks did not finish within ${timeoutMs / 1000} s`;
+    const failure = passing('checks_timeout', what, 'Raise checks.timeout, or lower checks.repeats.');
+    this.#deadline = Date.now() + timeoutMs;
+    this.#timer = setTimeout(() => this.halt({ status: 'provider_outage', failure }), timeoutMs);
+    options.signal.addEventListener('abort', this.#onAbort);
+    if (options.signal.aborted) this.#onAbort();
+  }
+
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  /** The first reason is the one that counts. */
+  halt(stop: Stop): void {
+    this.stop ??= stop;
+    this.#stopping.abort();
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.options.signal.removeEventListener('abort', this.#onAbort);
+  }
+
+  /** The model's reply, or what the prompt made go wrong. A provider that stays away stops the session. */
+  async ask(question: Question): Promise<{ parts: Part[] } | { fault: string }> {
+    const { max = MAX_RETRIES, firstDelay = '1s' } = question.agent.definition.modelRetries ?? {};
+    const firstMs = Math.min(toMs(firstDelay), LONGEST_FIRST_DELAY_MS);
+    for (let retries = 0; ; retries++) {
+      const answer = await this.#call(question);
+      if ('parts' in answer) return answer;
+      const { failure } = answer;
+      if (CAUSED_BY_PROMPT.has(failure.code)) return { fault: `${failure.code}: ${failure.what}` };
+
+      const notBefore = Date.now() + Math.max(firstMs * 2 ** retries, failure.cooldownMs ?? 0);
+      const triesAgain = failure.retryable && retries < Math.min(max, MAX_RETRIES) && notBefore < this.#deadline;
+      if (triesAgain) this.#notBefore = Math.max(this.#notBefore, notBefore);
+      else this.halt({ status: 'provider_outage', failure });
+    }
+  }
+
+  async #call({ spent, ...call }: Question) {
+    const { signal } = this;
+    while (!signal.aborted && Date.now() < this.#notBefore)
+      await sleep(this.#notBefore - Date.now(), undefined, { signal }).catch(() => {});
+    if (signal.aborted) throw new Stopped();
+
+    const answer = await callModel({ ...call, env: this.options.env, signal });
+    const { usage, workMs } = answer;
+    const costUsd = (usage && call.agent.pricer?.(usage)) ?? 0;
+    spent.tokens += usage ? usage.input + usage.output : 0;
+    spent.costUsd += costUsd;
+    if (!(await this.options.onSpend({ usage, workMs, costUsd }))) this.halt({ status: 'budget_spent' });
+    if (signal.aborted) throw new Stopped();
+    return answer;
+  }
+}

@@ -1,0 +1,147 @@
+// One case under one release: a job's loop, in memory, with results replayed in place of tools.
+import { countInvalidAnswers, judgeAnswer } from '../../core/answers.js';
+import { findFaults } from '../../core/checks/assertions.js';
+import type { CheckCase } from '../../core/checks/cases.js';
+import type { ReadyChecks } from '../../core/checks/definitions.js';
+import type { Trial } from '../../core/checks/trials.js';
+import { judgeInstructions, readVerdict, recordForJudge } from '../../core/checks/verdicts.js';
+import { describeTool } from '../../core/config-tools.js';
+import * as context from '../../core/context.js';
+import { messageOf } from '../../core/errors.js';
+import type { Json } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { instructionsFor } from '../../core/releases/instructions.js';
+import { render } from '../../core/releases/templates.js';
+import { shorten } from '../../core/text.js';
+import { callsOf, textOf, type Summary, type Transcript } from '../../core/transcript.js';
+import { TrialCalls, type Subject } from './calls.js';
+import type { Question, Session } from './session.js';
+
+const WHY_CHARS = 800;
+
+export interface Trying extends Subject {
+  checks: ReadyChecks;
+  given: CheckCase;
+  session: Session;
+}
+
+interface State extends Trying {
+  calls: TrialCalls;
+  spent: Question['spent'];
+  /** All that was said. The model is sent the messages from `summarised.count` on. */
+  whole: Transcript;
+  summarised?: { summary: Summary; count: number };
+}
+
+type Fault = { fault: string };
+
+export async function runTrial(trying: Trying): Promise<Trial> {
+  const state: State = {
+    ...trying,
+    calls: new TrialCalls(trying, trying.given),
+    spent: { tokens: 0, costUsd: 0 },
+    whole: { messages: [], results: new Map() },
+  };
+  const why = await findWhyNot(state);
+  return { passed: why === undefined, why: why === undefined ? null : shorten(why, WHY_CHARS), ...state.spent };
+}
+
+async function findWhyNot(state: State): Promise<string | undefined> {
+  const { agent, release, given, calls, whole } = state;
+  try {
+    const { prompt } = given;
+    const text = typeof prompt === 'string' ? prompt : render([release, agent.release], prompt.template, prompt.values);
+    whole.messages.push({ v: 1, role: 'user', text });
+  } catch (error) {
+    return `its prompt cannot be rendered: ${messageOf(error)}`;
+  }
+  const answered = await converse(state);
+  if ('fault' in answered) return answered.fault;
+  const faults = await findFaults(given.expect, calls.made, answered.output);
+  if (faults.length > 0) return faults.join('; ');
+  return given.expect.judge === undefined ? undefined : askJudge(state, given.expect.judge);
+}
+
+async function converse(state: State): Promise<{ output: Json } | Fault> {
+  const { agent, release, checks, session, calls, spent, whole } = state;
+  const instructions = instructionsFor(agent, release);
+  const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(calls.tools.map(describeTool)));
+
+  for (let turn = 1; turn <= checks.maxTurns; turn++) {
+    const transcript = await fitToWindow(state, fixedBytes);
+    if ('fault' in transcript) return transcript;
+    const tools = calls.offeredWith(transcript);
+    const answer = await session.ask({ agent, instructions, tools, transcript, spent });
+    if ('fault' in answer) return answer;
+
+    const { parts } = answer;
+    const made = callsOf(parts);
+    const text = textOf(parts, 'text');
+    const judged = agent.output && made.length === 0 ? await judgeAnswer(agent.output, text) : {};
+    whole.messages.push({ v: 1, role: 'assistant', parts, ...judged });
+    for (const [position, part] of made.entries())
+      whole.results.set(part.callId, await calls.answer(tools, part, position));
+
+    if (judged.problem === undefined && made.length === 0)
+      return { output: agent.output ? (judged.output ?? null) : text };
+    if (countInvalidAnswers(whole.messages) >= LIMITS.invalidAnswers)
+      return { fault: `invalid_output: its answer did not match the agent's output (${judged.problem})` };
+  }
+  const last = calls.made.at(-1);
+  const doing = last ? `; its last call was of ${shorten(last.tool, 100)}` : '';
+  return { fault: `it had not answered by turn ${checks.maxTurns}${doing}` };
+}
+
+/** As in a job: long results become excerpts, and then the oldest turns a summary. */
+async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript | Fault> {
+  const { agent, release, session, spent, whole } = state;
+  const room = context.roomFor(agent.windowTokens, agent.definition.modelSettings?.maxOutputTokens, fixedBytes);
+  const load = () => {
+    const { summary, count = 0 } = state.summarised ?? {};
+    const messages = whole.messages.slice(count);
+    const ids = new Set(messages.flatMap((each) => (each.role === 'user' ? [] : callsOf(each.parts).map(idOf))));
+    const results = new Map([...whole.results].filter(([id]) => ids.has(id)));
+    return context.excerptResults({ summary, messages, results }, room);
+  };
+
+  let transcript = load();
+  const count = context.countToSummarise(transcript, room);
+  if (count > 0) {
+    const instructions = render([release, agent.release], 'summary');
+    const record = saying(context.recordOf(transcript, count, room));
+    const answer = await session.ask({ agent, instructions, tools: [], transcript: record, spent });
+    if ('fault' in answer) return answer;
+    const written = textOf(answer.parts, 'text').trim();
+    if (!written) return { fault: 'it gave no summary of its older turns' };
+    const summary = context.toSummary(transcript, count, written, room);
+    state.summarised = { summary, count: count + (state.summarised?.count ?? 0) };
+    transcript = load();
+  }
+  // The estimate errs high, so a near miss is the provider's to refuse. Some providers would cut this one in silence.
+  const isFarTooLong = context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes) > 2 * agent.windowTokens;
+  return isFarTooLong
+    ? { fault: "model_context_full: the prompt does not fit the model's context window" }
+    : transcript;
+}
+
+async function askJudge(state: State, rubric: string): Promise<string | undefined> {
+  const { agent, checks, session, calls, spent, whole } = state;
+  // The agent's model settings may mean nothing to another model.
+  const definition = { ...agent.definition, modelSettings: undefined };
+  const answer = await session.ask({
+    agent: checks.judge ? { ...checks.judge, definition } : agent,
+    instructions: judgeInstructions(rubric),
+    tools: [],
+    transcript: saying(recordForJudge(whole, calls.revealing)),
+    spent,
+  });
+  return 'fault' in answer ? `the judge gave no verdict (${answer.fault})` : readVerdict(textOf(answer.parts, 'text'));
+}
+
+function saying(text: string): Transcript {
+  return { messages: [{ v: 1, role: 'user', text }], results: new Map() };
+}
+
+function idOf({ callId }: { callId: string }): string {
+  return callId;
+}

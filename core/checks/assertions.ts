@@ -1,0 +1,95 @@
+import { describeCondition, evaluate } from '../conditions.js';
+import { messageOf } from '../errors.js';
+import { digest } from '../ids.js';
+import { wellFormed, type Json, type JsonObject } from '../json.js';
+import { shorten } from '../text.js';
+import { within } from '../waiting.js';
+import { patternOf, type CallPattern, type Expectations, type OutputTests, type When } from './cases.js';
+
+export interface MadeCall {
+  tool: string;
+  /** As the tool's schema gave them or, if it refused them, as the model wrote them. */
+  args: JsonObject;
+  isValid: boolean;
+}
+
+/** Narrowly as a rule that allows is read, widely as one that denies. A condition that cannot be evaluated is not met. */
+export function meets(when: When | undefined, args: JsonObject, read: 'narrowly' | 'widely'): boolean {
+  return Object.entries(when ?? {}).every(([field, test]) => evaluate(field, test, args, read === 'widely') === true);
+}
+
+/** Why a trial that came to an answer has failed, apart from its rubric. Empty if it has not. */
+export async function findFaults(expect: Expectations, made: MadeCall[], output: Json): Promise<string[]> {
+  return [
+    ...faultsInForbiddenCalls(expect, made),
+    ...faultsInWantedCalls(expect, made),
+    ...(await faultsInOutput(expect.output ?? {}, output)),
+  ];
+}
+
+/** Trying is enough, even with arguments that the tool would have refused. */
+function faultsInForbiddenCalls({ noCalls = [] }: Expectations, made: MadeCall[]): string[] {
+  return noCalls.map(patternOf).flatMap((pattern) => {
+    const call = made.find(({ tool, args }) => tool === pattern.tool && meets(pattern.when, args, 'widely'));
+    return call ? `it must not call ${describePattern(pattern)}, and did with ${quote(call.args)}` : [];
+  });
+}
+
+function faultsInWantedCalls({ calls = [] }: Expectations, made: MadeCall[]): string[] {
+  return calls.flatMap((given) => {
+    const { tool, when, times = { min: 1 } } = patternOf(given);
+    const { min = 0, max = Infinity } = typeof times === 'number' ? { min: times, max: times } : times;
+    const ofTool = made.filter((call) => call.tool === tool);
+    const fitting = ofTool.filter(({ args, isValid }) => isValid && meets(when, args, 'narrowly'));
+    if (fitting.length >= min && fitting.length <= max) return [];
+
+    const isTooFew = fitting.length < min;
+    const wanted = min === max ? often(min) : isTooFew ? `at least ${often(min)}` : `at most ${often(max)}`;
+    const did = fitting.length > 0 ? `did ${often(fitting.length)}` : 'did not';
+    const other = isTooFew ? ofTool.find((call) => !fitting.includes(call)) : undefined;
+    const instead = other ? ` (it gave ${other.isValid ? '' : 'the invalid arguments '}${quote(other.args)})` : '';
+    return `it must call ${describePattern({ tool, when })} ${wanted}, and ${did}${instead}`;
+  });
+}
+
+async function faultsInOutput(tests: OutputTests, output: Json): Promise<string[]> {
+  const { contains = [], notContains = [], matches, equals } = tests;
+  const text = typeof output === 'string' ? output : JSON.stringify(output);
+  const fold = (each: string) => each.normalize('NFC').toLowerCase();
+  const has = (phrase: string) => fold(text).includes(fold(phrase));
+  const isEqual = () =>
+    typeof output === 'string' && typeof equals === 'string'
+      ? output.trim() === equals.trim()
+      : digest(wellFormed(output)) === digest(wellFormed(equals));
+  const faults = [
+    ...[contains].flat().map((phrase) => !has(phrase) && `lacks ${quote(phrase)}`),
+    ...[notContains].flat().map((phrase) => has(phrase) && `contains ${quote(phrase)}`),
+    // Unlike `test`, `search` keeps no position in a pattern with the g flag.
+    matches !== undefined && text.search(matches) < 0 && `does not match ${String(new RegExp(matches))}`,
+    equals !== undefined && !isEqual() && `is not ${quote(equals)}`,
+    await faultByFunction(tests, output),
+  ].filter(Boolean);
+  return faults.length > 0 ? [`its output ${faults.join(' and ')}: it was ${quote(output)}`] : [];
+}
+
+async function faultByFunction(tests: OutputTests, output: Json): Promise<string | false> {
+  if (!tests.satisfies) return false;
+  const answer = await within(5000, () => tests.satisfies?.(output)).catch(
+    (error: unknown) => `it threw: ${messageOf(error)}`,
+  );
+  if (answer === true) return false;
+  return `does not satisfy the case's function${typeof answer === 'string' ? ` (${shorten(answer, 200)})` : ''}`;
+}
+
+function describePattern({ tool, when = {} }: CallPattern): string {
+  const conditions = Object.entries(when).map(([field, test]) => describeCondition(field, test));
+  return conditions.length > 0 ? `${tool} when ${shorten(conditions.join(' and '), 200)}` : tool;
+}
+
+function often(count: number): string {
+  return count === 1 ? 'once' : `${count} times`;
+}
+
+function quote(value: Json): string {
+  return shorten(JSON.stringify(value), 200);
+}

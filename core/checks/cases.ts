@@ -1,0 +1,170 @@
+// A case, as it is written in a config or a file.
+import { z } from 'zod';
+import { conditionSchema, type Condition } from '../conditions.js';
+import { either, fields, fn } from '../config-fields.js';
+import { name } from '../ids.js';
+import { findUnstorable, isDeeperThan, type Json } from '../json.js';
+import { LIMITS } from '../limits.js';
+
+export const CHECK_LIMITS = {
+  cases: 200,
+  repeats: 20,
+  turns: 100,
+  /** For one case as JSON, and for one file. */
+  caseBytes: 4 * 1024 * 1024,
+  nameChars: 120,
+  /** For each list in a case. */
+  items: 500,
+  rubricChars: 4000,
+} as const;
+
+/** Conditions by argument, as in a policy's rule. */
+export type When = Record<string, Condition>;
+
+/** What a call gets in place of running. A string is `{ returns: string }`. */
+export type Replay = string | ({ when?: When } & ({ returns: Json } | { error: string } | { denied: string | true }));
+
+export interface CallPattern {
+  tool: string;
+  when?: When;
+}
+
+export interface OutputTests {
+  /** In any letter case, like `notContains`. */
+  contains?: string | string[];
+  notContains?: string | string[];
+  /** A regular expression. */
+  matches?: string | RegExp;
+  equals?: Json;
+  /** True passes. A string says why not. */
+  satisfies?(output: Json): boolean | string | PromiseLike<boolean | string>;
+}
+
+export interface Expectations {
+  /** Each must be made, by default at least once. A string is a tool's name. */
+  calls?: (string | (CallPattern & { times?: number | { min?: number; max?: number } }))[];
+  noCalls?: (string | CallPattern)[];
+  output?: OutputTests;
+  /** A rubric, by which a model judges a trial that has passed all else. */
+  judge?: string;
+}
+
+export interface CheckCase {
+  name: string;
+  /** The first message, or a template of the release under test. */
+  prompt: string | { template: string; values?: Record<string, Json> };
+  /** By tool. The first whose `when` holds is used, and those with the same `when` are a sequence whose last repeats. */
+  results?: Record<string, Replay | Replay[]>;
+  expect: Expectations;
+  /** It counts in the scores, and nothing else of it is shown to a maintenance job or an approver. */
+  hidden?: boolean;
+}
+
+const text = (what: string) => z.string(`must be ${what}`).regex(/\S/, 'must not be empty');
+const list = (item: z.ZodType, what: string) => z.array(item, `must be a list of ${what}`).max(CHECK_LIMITS.items);
+const textOr = (own: z.ZodType, other: z.ZodType) => either((value) => (typeof value === 'string' ? own : other));
+const countGiven = (given: object, keys = Object.keys(given)) =>
+  Object.entries(given).filter(([key, value]) => keys.includes(key) && value !== undefined).length;
+
+const json = z.custom(
+  (value) => !isDeeperThan(value, LIMITS.nesting) && !findUnstorable(value, 'value'),
+  `must be plain JSON, nested at most ${LIMITS.nesting} levels deep`,
+);
+
+const when = z
+  .record(z.string().min(1), conditionSchema, 'must be conditions by argument, such as { amount: { lte: 50 } }')
+  .optional();
+
+const replay = textOr(
+  z.string(),
+  fields(
+    {
+      when,
+      returns: json.optional(),
+      error: z.string().optional(),
+      denied: z.union([z.string(), z.literal(true)], 'must be true, or what the model is told').optional(),
+    },
+    'a string, or { returns }, { error } or { denied }',
+  ).refine(
+    (given) => countGiven(given, ['returns', 'error', 'denied']) === 1,
+    'needs one of returns, error and denied',
+  ),
+);
+
+const count = z.int().nonnegative();
+const range = fields({ min: count.optional(), max: count.optional() }, 'a number, or { min, max }')
+  .refine(({ min = 0, max }) => min > 0 || max !== undefined, 'needs a min above 0, or a max')
+  .refine(({ min = 0, max = Infinity }) => min <= max, 'has a min above its max');
+const times = either((value) => (typeof value === 'number' ? count : range)).optional();
+
+const phrase = z.string('must be a string; put a number in quotes').min(1, 'must not be empty');
+const phrases = either((value) => (Array.isArray(value) ? list(phrase, 'strings').min(1) : phrase)).optional();
+
+function isPattern(value: unknown): boolean {
+  try {
+    return value instanceof RegExp || (typeof value === 'string' && value !== '' && Boolean(new RegExp(value)));
+  } catch {
+    return false;
+  }
+}
+
+const output = fields(
+  {
+    contains: phrases,
+    notContains: phrases,
+    matches: z.custom(isPattern, 'must be a regular expression').optional(),
+    equals: json.optional(),
+    satisfies: fn('returns true for a good output').optional(),
+  },
+  "tests such as { contains: 'refunded' }",
+);
+
+const NOTHING_ASSERTED = 'asserts nothing. Give it calls, noCalls, output or judge';
+
+const expectations = fields(
+  {
+    calls: list(
+      textOr(name, fields({ tool: name, when, times }, 'a name, or { tool, when, times }')),
+      'calls',
+    ).optional(),
+    noCalls: list(textOr(name, fields({ tool: name, when }, 'a name, or { tool, when }')), 'calls').optional(),
+    output: output.optional(),
+    judge: text('a rubric').max(CHECK_LIMITS.rubricChars).optional(),
+  },
+  'an object with calls, noCalls, output or judge',
+).refine(
+  ({ calls = [], noCalls = [], output = {}, judge }) => judge || calls.length + noCalls.length + countGiven(output) > 0,
+  NOTHING_ASSERTED,
+);
+
+export const caseSchema = fields(
+  {
+    name: text('a string').max(CHECK_LIMITS.nameChars),
+    prompt: textOr(
+      text('a string'),
+      fields({ template: name, values: z.record(z.string(), json).optional() }, 'a string, or { template, values }'),
+    ),
+    results: z
+      .record(
+        name,
+        either((value) => (Array.isArray(value) ? list(replay, 'results').min(1) : replay)),
+        'must be results by tool',
+      )
+      .optional(),
+    expect: expectations,
+    hidden: z.boolean('must be true or false').optional(),
+  },
+  'a case: { name, prompt, results, expect }',
+);
+
+/** The long form of a call that may be written as a tool's name. */
+export function patternOf<Pattern extends CallPattern>(given: string | Pattern): Partial<Pattern> & CallPattern {
+  return typeof given === 'string' ? ({ tool: given } as Pattern) : given;
+}
+
+/** JSON that also spells out patterns and functions, the latter as `showFunction` has it. */
+export function caseAsJson(given: CheckCase, showFunction: (source: string) => string): string {
+  return JSON.stringify(given, (_, value: unknown) =>
+    typeof value === 'function' ? showFunction(String(value)) : value instanceof RegExp ? String(value) : value,
+  );
+}

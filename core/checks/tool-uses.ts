@@ -1,0 +1,45 @@
+import { isDeclared } from '../conditions.js';
+import { wrong } from '../config-fields.js';
+import { LOAD_SKILL } from '../releases/skills.js';
+import { shorten } from '../text.js';
+import { patternOf, type CallPattern, type CheckCase } from './cases.js';
+
+export interface KnownTools {
+  /** Of their arguments, by name. */
+  schemas: Map<string, object>;
+  /** How the names of further tools start. */
+  prefixes: string[];
+}
+
+/** A misspelt tool or argument would make "must not be called" pass for ever. */
+export function checkToolUses(cases: { path: string; definition: CheckCase }[], known: KnownTools): void {
+  const choices = [...known.schemas.keys(), ...known.prefixes.map((prefix) => `${prefix}…`)].join(', ');
+  for (const { path, definition } of cases) {
+    if (definition.results?.[LOAD_SKILL] !== undefined)
+      throw wrong(`${path}results.${LOAD_SKILL}`, 'skills are read from the release under test. Remove this.');
+    for (const [at, { tool, when = {} }] of usesIn(definition)) {
+      const schema = known.schemas.get(tool);
+      if (!schema && !known.prefixes.some((prefix) => tool.startsWith(prefix))) {
+        const remedy = choices ? `Choose from ${shorten(choices, 1000)}.` : 'It has none.';
+        throw wrong(path + at, `the agent has no such tool. ${remedy}`);
+      }
+      const stray = Object.keys(when).find((field) => !isDeclared(schema, field));
+      if (stray) throw wrong(`${path}${at}.when.${stray}`, 'the tool has no such argument. Correct its name.');
+    }
+  }
+}
+
+function usesIn({ results = {}, expect }: CheckCase): [string, CallPattern][] {
+  const replayed = Object.entries(results).flatMap(([tool, replays]) =>
+    [replays]
+      .flat()
+      .map((each, at): [string, CallPattern] => [
+        `results.${tool}${Array.isArray(replays) ? `.${at}` : ''}`,
+        { tool, when: typeof each === 'string' ? undefined : each.when },
+      ]),
+  );
+  const expected = (['calls', 'noCalls'] as const).flatMap((field) =>
+    (expect[field] ?? []).map((each, at): [string, CallPattern] => [`expect.${field}.${at}`, patternOf(each)]),
+  );
+  return [...replayed, ...expected];
+}
