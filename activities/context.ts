@@ -2,11 +2,13 @@ import { LRUCache } from 'lru-cache';
 import { describeTool, type ReadyTool } from '../core/config-tools.js';
 import type { ReadyAgent } from '../core/config.js';
 import * as context from '../core/context.js';
+import { orient } from '../core/orientation-prompt.js';
 import { instructionsFor } from '../core/releases/instructions.js';
 import { render } from '../core/releases/templates.js';
 import { textOf, type Transcript } from '../core/transcript.js';
 import type { JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
+import { listLiveOrientation } from '../store/orientation.js';
 import { insertSummary, loadTranscript } from '../store/transcript.js';
 import { recordOnJob } from './liveness.js';
 import { callModel } from './models/call.js';
@@ -29,6 +31,10 @@ const recent = new LRUCache<string, Transcript>({
 export interface Prompt {
   instructions: string;
   transcript: Transcript;
+  /** Orientation that follows the latest message, or empty. It is sent, and is no part of the transcript. */
+  closing: string;
+  /** The revisions that it holds. */
+  orientation: string[];
   /** The window that it was fitted to, or its own size if that is less, in tokens. */
   tokens: number;
 }
@@ -45,8 +51,10 @@ interface Fitting {
 export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
   const { agent, job, tools, head } = fitting;
   const { modelSettings } = agent.definition;
-  const instructions = instructionsFor(agent, await loadRelease(services.db, agent, job.releaseId));
-  const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
+  const release = await loadRelease(services.db, agent, job.releaseId);
+  const live = await listLiveOrientation(services.db, job);
+  const { instructions, closing } = orient(instructionsFor(agent, release), live);
+  const fixedBytes = context.bytesOf(instructions + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
@@ -64,7 +72,7 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
     transcript = await load(summarised.id);
   }
   const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
-  return { instructions, transcript, tokens };
+  return { instructions, transcript, closing, orientation: live.map(({ id }) => id), tokens };
 }
 
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */

@@ -3,6 +3,7 @@ import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import { LIMITS } from '../core/limits.js';
+import { closedWith } from '../core/orientation-prompt.js';
 import type { TurnResult } from '../core/protocol.js';
 import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
 import { untilAborted } from '../core/waiting.js';
@@ -148,7 +149,7 @@ type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: Mode
 async function answerTo(
   services: Services,
   { agent, job, policy }: Start,
-  { instructions, transcript, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
+  { instructions, transcript, closing, orientation, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
   const reading = readingTools(services, transcript);
@@ -157,7 +158,7 @@ async function answerTo(
     agent,
     instructions,
     tools: [...offered, ...reading],
-    transcript,
+    transcript: closedWith(transcript, closing),
     env: services.env,
     signal,
     onDelta: deltas.add,
@@ -178,5 +179,5 @@ async function answerTo(
       failure: lasting('invalid_output', what, 'Loosen the schema or improve the instructions, then retry the job.'),
     };
   }
-  return { ...spend, reply: { parts, ...judged }, calls };
+  return { ...spend, reply: { parts, ...judged, ...(orientation.length > 0 && { orientation }) }, calls };
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { findDev } from '../client/dev.js';
 import type { FollowOptions } from '../client/log.js';
-import { LongwatchError, messageOf, type ErrorCode } from '../core/errors.js';
+import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import { isFinished, type Job } from '../core/jobs.js';
 import type { Delta, LogEntry } from '../core/log.js';
@@ -123,7 +123,9 @@ export class Api {
 
     const body: unknown = await response.json().catch(() => undefined);
     const error = isRecord(body) && isRecord(body.error) ? body.error : {};
-    if (typeof error.code === 'string') throw new LongwatchError(error.code as ErrorCode, String(error.message));
+    const details = isRecord(error.details) ? (error.details as ErrorDetails) : undefined;
+    if (typeof error.code === 'string')
+      throw new LongwatchError(error.code as ErrorCode, String(error.message), { details });
     throw away(`answered ${response.status}, but not as Longwatch does`);
   }
 

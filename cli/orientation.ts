@@ -1,3 +1,211 @@
-import type { Command } from 'commander';
+import { randomUUID } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
+import { Option, type Command } from 'commander';
+import { LongwatchError } from '../core/errors.js';
+import {
+  describeScope,
+  isWithdrawal,
+  ORIENTATION_MODES,
+  ORIENTATION_PLACEMENTS,
+  type Adoption,
+  type AdoptionReceipt,
+  type GivenScope,
+  type NewOrientation,
+  type Orientation,
+  type OrientationHead,
+  type OrientationPage,
+} from '../core/orientation.js';
+import { shorten, visible } from '../core/text.js';
+import { Api } from './api.js';
+import { moreAfter, paged, repeated, type PageFlags } from './flags.js';
+import { toText } from './notes-import.js';
+import { command, paint, quoted, report, table } from './output.js';
+import { when } from './views.js';
 
-export function addOrientationCommands(_program: Command): void {}
+interface OrientationFlags extends PageFlags, Pick<NewOrientation, 'mode' | 'placement'> {
+  everyone?: boolean;
+  user?: string;
+  job?: boolean;
+  source?: string[];
+  parent?: string;
+  operationId?: string;
+  storedOnly?: boolean;
+}
+
+const REVISION_ID = /^ori_[0-9a-f]{20}$/;
+const JOB_ID = /^job_[0-9a-f]{20}$/;
+
+export function addOrientationCommands(program: Command): void {
+  const orientation = program.command('orientation').description("add steering text beside an agent's instructions");
+  const scoped = (name: string, description: string) =>
+    orientation
+      .command(name)
+      .description(description)
+      .argument('<target>', 'a job, or an agent: by default, its work for you')
+      .addOption(new Option('--everyone', 'the agent for all its users').conflicts(['user', 'job']))
+      .addOption(new Option('--user <user>', 'the agent for another user (admins only)').conflicts('job'))
+      .option('--job', 'the target is a job, though its id does not look like one');
+  const writing = (name: string, description: string) =>
+    scoped(name, description)
+      .argument('[text]', 'left out, it is read from standard input')
+      .addOption(new Option('--mode <mode>', 'what it is for (default situate)').choices(ORIENTATION_MODES))
+      .addOption(new Option('--placement <where>', '(default after_instructions)').choices(ORIENTATION_PLACEMENTS))
+      .option('--source <source>', 'what it is based on; may be repeated', repeated);
+
+  writing('set', 'stage a text and adopt it, in one step').action(
+    async (target: string, text: string | undefined, flags: OrientationFlags) => set(target, await textOf(text), flags),
+  );
+  scoped('clear', "withdraw a scope's orientation").action((target: string, flags: OrientationFlags) =>
+    set(target, '', flags),
+  );
+  scoped('show', "print a scope's live revision, or the revision with this id").action(show);
+  paged(scoped('list', "list a scope's revisions, newest first")).action(list);
+  writing('stage', 'store a revision without adopting it').action(stage);
+  orientation
+    .command('adopt <revision>')
+    .description("make a staged revision its scope's head")
+    .option('--parent <revision>', "the head that you expect, or none (default the revision's own parent)")
+    .option('--operation-id <id>', 'the same id gives the first receipt again')
+    .option('--stored-only', 'record it, and leave what models are sent as it is')
+    .action(adopt);
+  orientation.command('discard <revision>').description('delete a revision that was never adopted').action(discard);
+}
+
+function scopeOf(target: string, { everyone, user, job }: OrientationFlags): GivenScope {
+  if (everyone) return { kind: 'agent', agent: target };
+  const isJob = job ?? (user === undefined && JOB_ID.test(target));
+  return isJob ? { kind: 'job', job: target } : { kind: 'user', agent: target, user };
+}
+
+function revisionPath(id: string): string {
+  if (REVISION_ID.test(id)) return `/orientations/${id}`;
+  const message = `"${shorten(id, 100)}" is not a revision's id. \`longwatch orientation list\` lists a scope's.`;
+  throw new LongwatchError('unknown_orientation', message);
+}
+
+/** A script whose variable or pipe is empty must not withdraw the orientation. */
+async function textOf(given: string | undefined): Promise<string> {
+  const text = given ?? (process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input').trimEnd());
+  if (!isWithdrawal({ text })) return text;
+  const remedy = 'Give it or pipe it in, or withdraw with `longwatch orientation clear`.';
+  throw new LongwatchError('invalid_request', `there is no text. ${remedy}`);
+}
+
+function postRevision(target: string, text: string, flags: OrientationFlags): Promise<Orientation> {
+  const { mode, placement, source: sources } = flags;
+  const body = { scope: scopeOf(target, flags), text, mode, placement, sources };
+  return new Api(flags).post('/orientations', body satisfies NewOrientation);
+}
+
+function postAdoption({ id, parent }: Orientation, flags: OrientationFlags): Promise<AdoptionReceipt> {
+  return new Api(flags).post('/orientations/adopt', {
+    revision: id,
+    expectedParent: flags.parent === 'none' ? null : (flags.parent ?? parent),
+    operationId: flags.operationId ?? randomUUID(),
+    delivery: flags.storedOnly ? 'stored_only' : 'next_turn',
+  } satisfies Adoption);
+}
+
+async function stage(target: string, text: string | undefined, flags: OrientationFlags): Promise<void> {
+  const revision = await postRevision(target, await textOf(text), flags);
+  const where = visible(describeScope(revision.scope));
+  const next = command(`orientation adopt ${revision.id}`);
+  report(flags, revision, () => `Staged ${revision.id} in ${where}. Nothing changes until ${next}`);
+}
+
+async function adopt(id: string, flags: OrientationFlags): Promise<void> {
+  const revision = await new Api(flags).get<Orientation>(revisionPath(id));
+  reportAdoption(flags, revision, await postAdoption(revision, flags));
+}
+
+async function set(target: string, text: string, flags: OrientationFlags): Promise<void> {
+  const revision = await postRevision(target, text, flags);
+  const receipt = await postAdoption(revision, flags).catch(async (error: unknown) => {
+    // A refused step leaves nothing staged. If this fails too, the refusal is still what the user needs to hear.
+    await new Api(flags).delete(revisionPath(revision.id)).catch(() => {});
+    if (!(error instanceof LongwatchError)) throw error;
+    throw inOneStep(error);
+  });
+  reportAdoption(flags, revision, receipt);
+}
+
+/** The server's remedies speak of a staged revision, and that is gone. */
+function inOneStep(error: LongwatchError): LongwatchError {
+  const { code, details } = error;
+  if (code === 'forbidden') {
+    const remedy = 'Propose a text with `longwatch orientation stage`, or leave out --everyone.';
+    return new LongwatchError(code, `only an admin may orient an agent for all its users. ${remedy}`);
+  }
+  if (code !== 'orientation_conflict') return error;
+  const what = `${details?.head} was adopted meanwhile, after ${details?.expectedParent ?? 'none'}`;
+  return new LongwatchError(code, `${what}. Read it with \`longwatch orientation show\`, then try again.`, { details });
+}
+
+function reportAdoption(flags: OrientationFlags, revision: Orientation, receipt: AdoptionReceipt): void {
+  const delivered = isWithdrawal(revision)
+    ? 'Its orientation is withdrawn from the next model call on.'
+    : 'It applies from the next model call.';
+  const effect = receipt.delivery === 'stored_only' ? 'It is stored only: models are sent what they were.' : delivered;
+  report(flags, receipt, () => `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}`);
+}
+
+async function discard(id: string, flags: OrientationFlags): Promise<void> {
+  const revision = await new Api(flags).delete<Orientation>(revisionPath(id));
+  report(flags, revision, () => `Discarded ${revision.id}.`);
+}
+
+async function show(target: string, flags: OrientationFlags): Promise<void> {
+  const api = new Api(flags);
+  let id = target;
+  if (!REVISION_ID.test(target)) {
+    const { scope, live } = await api.get<OrientationPage>('/orientations', { ...scopeOf(target, flags), limit: '1' });
+    if (!live) return report(flags, null, () => `No orientation is live in ${visible(describeScope(scope))}.`);
+    id = live;
+  }
+  const revision = await api.get<Orientation>(revisionPath(id));
+  report(flags, revision, () => viewRevision(revision));
+}
+
+function viewRevision(revision: Orientation): string {
+  const { id, scope, mode, placement, parent, sources, stagedAt, adoption, text } = revision;
+  const how = adoption?.delivery === 'stored_only' ? ', stored only' : '';
+  const adopted = adoption ? `adopted ${when(adoption.adoptedAt)}${how}` : 'not adopted';
+  const by = revision.author ? ` by ${visible(authorOf(revision))}` : '';
+  return [
+    `${paint('bold', id)}  ${visible(describeScope(scope))}  ${mode}, ${placement}`,
+    paint('dim', `staged ${when(stagedAt)}${by}${parent ? ` on ${parent}` : ''}; ${adopted}`),
+    ...(sources ?? []).map((source) => paint('dim', `source: ${visible(source)}`)),
+    '',
+    isWithdrawal(revision) ? 'It withdraws the orientation.' : `    ${quoted(text)}`,
+  ].join('\n');
+}
+
+function authorOf({ author }: Orientation): string {
+  return author?.jobId ? `${author.jobId} for ${author.user}` : (author?.user ?? '');
+}
+
+function stateOf({ id, adoption }: Orientation, { head, live }: OrientationHead): string {
+  if (!adoption) return 'staged';
+  if (id === live) return 'live';
+  if (adoption.delivery === 'stored_only') return 'stored only';
+  return id === head ? 'adopted' : 'replaced';
+}
+
+async function list(target: string, flags: OrientationFlags): Promise<void> {
+  const { limit, cursor } = flags;
+  const page = await new Api(flags).get<OrientationPage>('/orientations', { ...scopeOf(target, flags), limit, cursor });
+  const rows = page.items.map((revision) => [
+    revision.id,
+    stateOf(revision, page),
+    revision.mode,
+    when(revision.stagedAt),
+    authorOf(revision),
+    isWithdrawal(revision) ? '(withdrawal)' : shorten(revision.text.replace(/\s+/g, ' '), 50),
+  ]);
+  const heading = `${visible(describeScope(page.scope))}: head ${page.head ?? 'none'}, live ${page.live ?? 'none'}`;
+  report(flags, page, () =>
+    rows.length > 0
+      ? `${heading}\n${table(['REVISION', 'STATE', 'MODE', 'STAGED', 'BY', 'TEXT'], rows)}${moreAfter(page.next)}`
+      : heading,
+  );
+}

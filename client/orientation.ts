@@ -1,7 +1,61 @@
-import type { Bind } from './backend.js';
+import {
+  scopedPageSchema,
+  type Adoption,
+  type AdoptionReceipt,
+  type NewOrientation,
+  type Orientation,
+  type OrientationPage,
+  type OrientationQuery,
+} from '../core/orientation.js';
+import { parseOrThrow } from '../core/validation.js';
+import { requireScope } from '../store/orientation-access.js';
+import { listRevisions, requireRevision } from '../store/orientation-revisions.js';
+import * as store from '../store/orientation.js';
+import type { Bind, Caller } from './backend.js';
 
-export interface OrientationClient {}
+/** Steering text that models are sent beside their instructions: for a whole agent, for one user of it, or for one job. */
+export interface OrientationClient {
+  /** Stores a revision, and changes nothing else. */
+  stageOrientation(revision: NewOrientation): Promise<Orientation>;
+  /** Makes a staged revision its scope's head. Safe to repeat: the same `operationId` gives the first receipt. */
+  adoptOrientation(adoption: Adoption): Promise<AdoptionReceipt>;
+  getOrientation(id: string): Promise<Orientation>;
+  /** A scope's head and live revision, and those of its revisions that you may read, newest first. */
+  listOrientations(query: OrientationQuery): Promise<OrientationPage>;
+  /** Deletes a revision that was never adopted. */
+  discardOrientation(id: string): Promise<Orientation>;
+}
 
-export function orientationClient(_bind: Bind): OrientationClient {
-  return {};
+export function orientationClient(bind: Bind): OrientationClient {
+  return {
+    stageOrientation: bind(stageOrientation),
+    adoptOrientation: bind(adoptOrientation),
+    getOrientation: bind(getOrientation),
+    listOrientations: bind(listOrientations),
+    discardOrientation: bind(discardOrientation),
+  };
+}
+
+export async function stageOrientation({ backend, user }: Caller, revision: NewOrientation): Promise<Orientation> {
+  return backend.db.begin((sql) => store.stageOrientation(sql, revision, user));
+}
+
+export async function adoptOrientation({ backend, user }: Caller, adoption: Adoption): Promise<AdoptionReceipt> {
+  return backend.db.begin((sql) => store.adoptOrientation(sql, adoption, user));
+}
+
+export async function discardOrientation({ backend, user }: Caller, id: string): Promise<Orientation> {
+  return backend.db.begin((sql) => store.discardOrientation(sql, id, user));
+}
+
+export async function getOrientation({ backend, user }: Caller, id: string): Promise<Orientation> {
+  return (await requireRevision(backend.db, id, user)).revision;
+}
+
+export async function listOrientations({ backend, user }: Caller, query: OrientationQuery): Promise<OrientationPage> {
+  const { limit, cursor, ...given } = parseOrThrow(scopedPageSchema, query);
+  const { scope, access } = await requireScope(backend.db, given, user);
+  // The head is read first, so that it never names a revision newer than the list.
+  const head = await store.findOrientationHead(backend.db, scope);
+  return { scope, ...head, ...(await listRevisions(backend.db, scope, { user: user.id, access }, { limit, cursor })) };
 }

@@ -7,6 +7,7 @@ import { resultStatusSchema } from './results.js';
 
 const stamp = { seq: z.int(), at: z.iso.datetime() };
 const call = { callId: z.string(), tool: z.string() };
+const orientation = z.array(z.string()).optional().describe('The revisions that this turn saw, widest scope first');
 
 export const logEntrySchema = z.discriminatedUnion('type', [
   z.object({
@@ -16,8 +17,9 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     text: z.string(),
     reasoning: z.string().optional(),
     turn: z.int().optional(),
+    orientation,
   }),
-  z.object({ ...stamp, type: z.literal('tool_call'), ...call, args: z.unknown(), turn: z.int() }),
+  z.object({ ...stamp, type: z.literal('tool_call'), ...call, args: z.unknown(), turn: z.int(), orientation }),
   z.object({ ...stamp, type: z.literal('tool_result'), ...call, status: resultStatusSchema, text: z.string() }),
   z.object({
     ...stamp,

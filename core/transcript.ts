@@ -18,6 +18,8 @@ export interface Reply {
   /** For an agent with an `output` schema, a reply without calls has one of these: its value, or what is wrong with it. */
   output?: Json;
   problem?: string;
+  /** The revisions that the model had been sent, if any. */
+  orientation?: string[];
 }
 
 /** Stands in for an entry and all before it. `asks` are people's messages, in their own words. */

@@ -182,10 +182,16 @@ function repeated(earlier: AdoptionReceipt, { revision, expectedParent, delivery
   throw new LongwatchError('request_conflict', message);
 }
 
-function conflict({ id, scope }: Orientation, expectedParent: string | null, head: string | null): LongwatchError {
+function conflict(
+  { id, scope, adoption }: Orientation,
+  expectedParent: string | null,
+  head: string | null,
+): LongwatchError {
   const what = `the orientation of ${describeScope(scope)} is at ${head ?? 'no revision'}, and you expected ${expectedParent ?? 'none'}`;
-  const remedy = `See what has changed, then adopt again with ${head ?? 'none'} as the expected parent.`;
-  return new LongwatchError('orientation_conflict', `${what}, so ${id} was not adopted. ${remedy}`, {
+  const remedy = adoption
+    ? `${id} has been adopted before; to bring it back, stage its text again.`
+    : `See what has changed, then adopt ${id} with ${head ?? 'none'} as the expected parent.`;
+  return new LongwatchError('orientation_conflict', `${what}, so nothing changed. ${remedy}`, {
     details: { revision: id, expectedParent, head },
   });
 }

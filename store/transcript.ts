@@ -65,30 +65,44 @@ export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<
 /** Every step is handed the workflow's head. The first to see a new reply makes it part of the transcript and the log. */
 export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Promise<void> {
   if (head === null || head === job.head) return;
-  const [entry] = await sql<EntryRow[]>`
-    update longwatch.entries set accepted = true where id = ${head} and not accepted returning *`;
+  const [entry] = await sql<(EntryRow & { seenBefore: string[] })[]>`
+    update longwatch.entries set accepted = true where id = ${head} and not accepted
+    returning *, (select seen_orientation from longwatch.jobs where id = ${job.id}) as seen_before`;
   if (entry?.message.role !== 'assistant') return;
   if (entry.parentId !== job.head) throw new Error(`reply ${head} does not follow the head of job ${job.id}`);
 
   const turn = job.turns + 1;
   await update(sql, 'jobs', job, { head, turns: turn, setback: null });
-  const { parts, problem } = entry.message;
+  const { parts, problem, orientation } = entry.message;
+  if (String(orientation ?? []) !== String(entry.seenBefore)) await noteOrientation(sql, job, orientation ?? []);
   const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
   const hasCalls = callsOf(parts).length > 0;
   if (text || reasoning || !hasCalls)
-    await appendLog(sql, job, { type: 'message', role: 'assistant', text, reasoning, turn });
+    await appendLog(sql, job, { type: 'message', role: 'assistant', text, reasoning, turn, orientation });
   if (problem)
     await appendLog(sql, job, {
       type: 'progress',
       code: 'invalid_output',
       message: `${problem}. The model is asked again.`,
     });
-  if (hasCalls) await logCalls(sql, job, await listCalls(sql, head), turn);
+  if (hasCalls) await logCalls(sql, job, await listCalls(sql, head), turn, orientation);
 }
 
-export async function logCalls(sql: Sql, job: JobRow, calls: NewCall[], turn: number): Promise<void> {
+async function noteOrientation(sql: Sql, job: JobRow, seen: string[]): Promise<void> {
+  await sql`update longwatch.jobs set seen_orientation = ${seen}::text[] where id = ${job.id}`;
+  const message = `From turn ${job.turns}, the model sees ${seen.join(', ') || 'no orientation'}.`;
+  await appendLog(sql, job, { type: 'progress', code: 'orientation', message });
+}
+
+export async function logCalls(
+  sql: Sql,
+  job: JobRow,
+  calls: NewCall[],
+  turn: number,
+  orientation?: string[],
+): Promise<void> {
   for (const { id: callId, tool, args, input, result } of calls) {
-    await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn });
+    await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn, orientation });
     if (result)
       await appendLog(sql, job, { type: 'tool_result', callId, tool, status: result.status, text: result.text });
   }

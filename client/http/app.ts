@@ -96,8 +96,8 @@ function requireToken(backend: Backend): MiddlewareHandler<Bindings, string, obj
   };
 }
 
-function respond(c: Context, { code, message }: LongwatchError): Response {
-  return inertJson(c, { error: { code, message } }, ERROR_STATUS[code]);
+function respond(c: Context, { code, message, details }: LongwatchError): Response {
+  return inertJson(c, { error: { code, message, details } }, ERROR_STATUS[code]);
 }
 
 /** Safe to print in a terminal as it is, and never taken for a page. */

@@ -3,7 +3,9 @@ import { VERSION } from '../package.js';
 import { LOG_PATH, ROUTES } from './routes/index.js';
 import type { Route } from './routes/route.js';
 
-const errorSchema = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+const errorSchema = z.object({
+  error: z.object({ code: z.string(), message: z.string(), details: z.record(z.string(), z.unknown()).optional() }),
+});
 
 const EVENTS = {
   'text/event-stream': { schema: { type: 'string', description: 'An event for each entry, with its seq as the id' } },

@@ -40,3 +40,6 @@ create table longwatch.orientation_heads (
   -- What models are sent. It stays behind the head after a stored-only adoption, and is null after a withdrawal.
   live_id text references longwatch.orientations on delete cascade
 );
+
+-- The revisions that the job's last turn saw, so that its log can say when they change.
+alter table longwatch.jobs add column seen_orientation text[] not null default '{}';

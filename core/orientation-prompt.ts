@@ -1,0 +1,40 @@
+// How live revisions are put to a model.
+import type { LiveOrientation } from './orientation.js';
+import type { Transcript } from './transcript.js';
+
+const APPLIES_TO = { agent: 'all your work', user: 'your work for this user', job: 'this job' };
+
+const PURPOSE = {
+  form: 'sets out an approach',
+  situate: 'describes the present situation',
+  elaborate: 'adds detail',
+  repair: 'corrects something that went wrong',
+};
+
+function frame({ scope, mode, text, isByJob }: LiveOrientation): string {
+  const origin = isByJob ? 'An agent wrote this orientation' : 'A person wrote this orientation';
+  return [
+    `<orientation scope="${scope.kind}" mode="${mode}">`,
+    `${origin} for ${APPLIES_TO[scope.kind]}. It ${PURPOSE[mode]}. It adds to your instructions, which still hold, and needs no reply.`,
+    '',
+    // Otherwise a text could close its frame and open one that claims a wider scope.
+    text.replace(/<(?=[\s/]*orientation)/gi, '&lt;'),
+    '</orientation>',
+  ].join('\n');
+}
+
+/** The system prompt, and the text that is to follow the latest message. Each placement keeps the order of `live`. */
+export function orient(instructions: string, live: LiveOrientation[]): { instructions: string; closing: string } {
+  const at = (placement: LiveOrientation['placement']) =>
+    live.filter((each) => each.placement === placement).map(frame);
+  return {
+    instructions: [...at('before_instructions'), instructions, ...at('after_instructions')].join('\n\n'),
+    closing: at('end_of_request').join('\n\n'),
+  };
+}
+
+/** As a user's message, since not every provider takes a system message after the first. */
+export function closedWith(transcript: Transcript, closing: string): Transcript {
+  if (!closing) return transcript;
+  return { ...transcript, messages: [...transcript.messages, { v: 1, role: 'user', text: closing }] };
+}
