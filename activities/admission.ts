@@ -12,7 +12,7 @@ import { agentOf, type Services } from './services.js';
 /** With `agent`, it is that agent's cap. */
 type Obstacle = JobError & { agent?: string };
 
-/** Why no model may be called for this user now. `agents` runs from the top job's down to the one that would call it. */
+/** Why no model may be called for this user now; no cap holds back a playbook that calls none. `agents` runs from the top job's down to the one that would call it. */
 export async function findObstacle(
   { config }: Services,
   sql: Sql,
@@ -31,7 +31,8 @@ export async function findObstacle(
     ['user', user.id, user.dailyBudget ?? role.dailyBudget],
     ...agents.map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
   ];
-  const info = config.agents.get(agents.at(-1) ?? '')?.info;
+  const { info, playbook, tools } = config.agents.get(agents.at(-1) ?? '') ?? {};
+  if (playbook && ![...(tools?.values() ?? [])].some(({ subAgent }) => subAgent)) return undefined;
   for (const [holder, id, cap] of caps) {
     if (!cap) continue;
     if (cap.maxCostUsd !== undefined && !info?.priced) {

@@ -34,7 +34,7 @@ export async function concludeJob(services: Services, { head }: { head: string |
       await countHookTry(sql, locked, { isOver: true });
       if (locked.ending || locked.head !== head) return;
       if ('code' in conclusion) await beginEnding(sql, locked, { status: 'failed', error: conclusion });
-      else await saveDraft(sql, locked, { memo, conclusion });
+      else await saveDraft(sql, locked, { ...(await getDraft(sql, locked)), conclusion });
     });
   });
 }

@@ -1,14 +1,16 @@
 import { findSpentLimit } from '../store/budgets.js';
 import { isAsking } from '../store/approvals.js';
+import { ADMIN } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
-import { notRun, resultOf } from '../core/results.js';
-import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../store/calls.js';
+import { denied, notRun, resultOf } from '../core/results.js';
+import { getCall, isApprovedByPerson, notRunAgain, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
 import { insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
+import { getUser } from '../store/users.js';
 import type { Services } from './services.js';
 
 /** One call has one sub-job, however often it is taken up again. */
@@ -23,6 +25,12 @@ export async function planSubAgent(
   job: JobRow,
   { call, agentId }: { call: CallRow; agentId: string },
 ): Promise<CallNext> {
+  const isForAdmins = services.config.agents.get(agentId)?.info.scope === 'instance';
+  if (isForAdmins && (await getUser(sql, job.userId)).role !== ADMIN) {
+    const reason = `only an admin may run ${agentId}, which is for everyone.`;
+    await settleCall(sql, job, call, notRunAgain(call, denied({ reason })));
+    return null;
+  }
   const child = (await lockJob(sql, subJobId(call.id))) ?? (await createSubJob(services, sql, job, { call, agentId }));
   if (!child) {
     await settleCall(

@@ -84,6 +84,21 @@ export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Prom
   );
 }
 
+/** The calls that a job and its sub-agents started, and that a new job would make a second time. */
+export function startedEffects(sql: Sql, jobId: string): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
+  return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
+    select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, jobId)}) and runs > 0 and effect <> 'read'
+      and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
+}
+
+/** The tools of which a call has failed in this job. */
+export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> {
+  const calls = await sql<
+    Pick<CallRow, 'tool' | 'result'>[]
+  >`select tool, result from longwatch.calls where job_id = ${job.id}`;
+  return calls.flatMap(({ tool, result }) => (result?.status === 'error' || result?.status === 'invalid' ? tool : []));
+}
+
 export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
   return { id, tool, ask };
 }

@@ -80,11 +80,12 @@ export async function answerOf(sql: Sql, job: JobRow): Promise<unknown> {
 }
 
 async function complete(sql: Sql, job: JobRow): Promise<Pick<JobRow, 'output' | 'counters'>> {
-  const { conclusion } = await takeDraft(sql, job);
+  const { conclusion, isUndecided } = await takeDraft(sql, job);
+  const decisions = conclusion?.decisions ?? (isUndecided && []);
   const output = conclusion?.output === undefined ? await answerOf(sql, job) : conclusion.output;
   return {
     output,
-    counters: conclusion || job.eventCount > 0 ? await applyConclusion(sql, job, conclusion ?? {}) : null,
+    counters: conclusion || job.eventCount > 0 ? await applyConclusion(sql, job, { ...conclusion, decisions }) : null,
   };
 }
 

@@ -4,11 +4,10 @@ import { afterFailure, backoffMs, FAILURES_TO_TELL, isOutage, mayBeAnEvent } fro
 import { NOTIFY } from '../core/notifications.js';
 import { findAgent } from './agents.js';
 import { announce, WAKES } from './changes.js';
-import type { CallRow } from './calls.js';
+import { startedEffects } from './calls.js';
 import type { Sql } from './database.js';
 import { blameClaimed, decideEvents, findWaiting, keptItsEvents, moveClaimed } from './event-states.js';
 import { wakeForEvents } from './events.js';
-import { jobAndBelow } from './families.js';
 import type { JobRow } from './jobs.js';
 import { dropHeld, notifyFromJob, releaseHeld } from './notifications.js';
 import { lockPassState, saveState } from './pass-states.js';
@@ -76,7 +75,7 @@ async function completed(sql: Sql, { job, failures }: Pass): Promise<Next> {
   if (decided >= job.eventCount) return { failures: 0 };
 
   // What it did may have been for the very events that it left, and a new pass would do it again.
-  if ((isFruitless && notified > 0) || (await startedEffects(sql, job)).length > 0) {
+  if ((isFruitless && notified > 0) || (await startedEffects(sql, job.id)).length > 0) {
     await moveClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
     const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
     await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
@@ -130,15 +129,8 @@ async function blame(sql: Sql, job: JobRow, code: string, reason: string): Promi
   await notifyFromJob(sql, job, { title: `${job.agent} has set an event aside`, body }, 'system');
 }
 
-/** The calls that it and its sub-agents started, and that a new pass would make a second time. */
-function startedEffects(sql: Sql, job: JobRow): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
-  return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
-    select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, job.id)}) and runs > 0 and effect <> 'read'
-      and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
-}
-
 /** For a pass that did not complete, whose held notifications have therefore not gone out. */
 async function hasActed(sql: Sql, job: JobRow): Promise<boolean> {
-  const calls = await startedEffects(sql, job);
+  const calls = await startedEffects(sql, job.id);
   return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
 }

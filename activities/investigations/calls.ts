@@ -7,10 +7,12 @@ import type { Command } from '../../core/investigations/receipts.js';
 import { percent } from '../../core/investigations/reports.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
 import type { CallPart } from '../../core/transcript.js';
-import { insertCalls, type CallRow } from '../../store/calls.js';
+import { insertCalls, startedEffects, type CallRow } from '../../store/calls.js';
 import { recordIssued } from '../../store/investigations.js';
+import { findJob } from '../../store/jobs.js';
 import { appendLog } from '../../store/log.js';
 import { appendEntry, logCalls } from '../../store/transcript.js';
+import { subJobId } from '../sub-agents.js';
 import { judgeCall } from '../tools.js';
 import type { Host } from './world.js';
 
@@ -62,7 +64,10 @@ export async function inputFrom({ sql, job, playbook }: Host, state: State, call
 
   const stage = state.phase === 'awaiting_active_evidence' ? 'active' : 'passive';
   const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
-  if (status !== 'ok') return result(CALLS[status]);
+  // A sub-agent that stopped part-way may have acted, and one that a person cancelled is not to be started again.
+  const child = status === 'error' ? await findJob(sql, subJobId(call.id)) : undefined;
+  if (child && (await startedEffects(sql, child.id)).length > 0) return result('unknown');
+  if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : CALLS[status]);
   const action = playbook.actions.get(call.tool);
   const observations = action
     ? observationsOf(playbook, action, call.output?.text ?? '', (call.settledAt ?? new Date()).getTime())

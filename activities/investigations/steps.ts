@@ -7,8 +7,9 @@ import type { Input, State } from '../../core/investigations/state.js';
 import type { JobError } from '../../core/jobs.js';
 import type { Json } from '../../core/json.js';
 import type { StepResult } from '../../core/protocol.js';
-import { getCall } from '../../store/calls.js';
+import { getCall, listFailedTools } from '../../store/calls.js';
 import type { Sql } from '../../store/database.js';
+import { saveDraft } from '../../store/drafts.js';
 import { beginEnding, failHolder } from '../../store/endings.js';
 import { recordLesson } from '../../store/experience.js';
 import { findInvestigation, recordTransition, type InvestigationRow } from '../../store/investigations.js';
@@ -63,6 +64,8 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
       row = await feed(host, state, { type: 'plan', observations: given ?? [] });
       continue;
     }
+    // What has been done is verified, however long it took.
+    if (command.type === 'collect_active_evidence') return issue(host, state, command);
     const timeout = passTimeout(services, job);
     if (timeout) return failHolder(sql, job, job.ancestors?.[0] ?? job, timeout);
     return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
@@ -113,6 +116,10 @@ async function report(host: Host, state: State, stop: Stop): Promise<void> {
     output = reportOn(playbook, state, stop);
   } catch (error) {
     return fail(host, playbookFailed('summarize', error));
+  }
+  if (job.eventCount > 0 && stop === 'no_eligible_action') {
+    const failed = await listFailedTools(sql, job);
+    if (failed.some((action) => output.actions[action] === 'blocked')) await saveDraft(sql, job, { isUndecided: true });
   }
   const text = output.summary;
   await appendEntry(sql, job, {

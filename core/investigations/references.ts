@@ -35,6 +35,12 @@ function checkAction(playbook: Playbook, path: string, name: string, action: Act
   const { reveals = [], verifies = [], passive, active } = action;
   const check = checker(playbook, `${path}.actions.${name}`);
   const fault = (field: string, problem: string) => wrong(`${path}.actions.${name}.${field}`, problem);
+  const { approval } = action.tool;
+  if (reveals.length > 0 && typeof approval === 'object' && approval.editable?.length)
+    throw fault(
+      'tool.approval.editable',
+      'an edited call could give evidence of another subject. Remove it, or reveals.',
+    );
   check.names('reveals', 'facts', reveals);
   check.names('after', 'actions', action.after);
   for (const field of ['hypothesis', 'verifies', 'mends'] as const) check.names(field, 'hypotheses', action[field]);

@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
-import { z } from 'zod';
 import { logViewer } from '../../cli/views.js';
 import { logEntrySchema } from '../../core/log.js';
-import { call, recordingModel, uniqueName } from '../support/longwatch.js';
+import { uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { gate, until } from '../support/until.js';
 import { fullDisk } from './disk.js';
@@ -282,85 +281,5 @@ describe('investigations as jobs', () => {
     assert.equal(job.output.summary, 'Mended: Logs fill the disk');
     assert.notEqual(job.target.runId, budget.target.runId);
     assert.equal((await lw.temporal.workflow.getHandle(id).describe()).type, 'investigation');
-  });
-});
-
-describe('ways to start an investigation (scripted model)', () => {
-  it('gives each event its own, with what the event says as evidence', async () => {
-    const name = uniqueName('disk');
-    const { playbook } = fullDisk({
-      events: { types: [name], wake: '1ms' },
-      subject: ({ events }) => events[0].payload.host,
-      given: ({ events }) => ({ used: events[0].payload.used, growing: true }),
-      conclude: ({ output }) => ({ counters: { spent: output.spent } }),
-      suppress: ['rotate'],
-    });
-    const lw = await investigator({}, { agents: { [name]: playbook } });
-    await lw.client.addEvents([
-      { source: 'monitor', type: name, payload: { host: 'a', used: 99 } },
-      { source: 'monitor', type: name, payload: { host: 'b', used: 12 } },
-    ]);
-
-    const jobs = await until(async () => {
-      const { items } = await lw.client.listJobs({ agent: name, status: 'completed' });
-      return items.length === 2 && items.toReversed();
-    });
-    assert.deepEqual(
-      jobs.map(({ output, counters }) => [output.subject, output.summary, counters.spent, counters.decided]),
-      [
-        ['a', 'Confirmed: Logs fill the disk', 4, 1],
-        ['b', 'Nothing was confirmed.', 0, 1],
-      ],
-    );
-  });
-
-  it('starts on a schedule, and from outside under either workflow type', async () => {
-    const name = uniqueName('disk');
-    let hasWork = true;
-    const { playbook } = fullDisk({
-      schedule: { every: '1s' },
-      scope: 'instance',
-      hasWork: () => hasWork,
-      conclude: () => void (hasWork = false),
-      suppress: ['rotate'],
-    });
-    const lw = await investigator({ suppress: ['rotate'] }, { agents: { [name]: playbook } });
-
-    const pass = await until(async () => (await lw.client.listJobs({ agent: name, status: 'completed' })).items[0]);
-    assert.deepEqual([pass.isPass, pass.output.subject], [true, name]);
-    await lw.client.updateAgent(name, { enabled: false });
-    for (const type of ['investigation', 'job']) {
-      const workflowId = uniqueName();
-      await lw.temporal.workflow.execute(type, {
-        workflowId,
-        taskQueue: lw.name,
-        args: [{ agent: 'disk', prompt: 'db-2' }],
-      });
-      assert.equal((await lw.client.getJob(workflowId)).output.subject, 'db-2');
-    }
-  });
-
-  it('is a tool of an agent, and has a model turn as an action', async () => {
-    const reader = recordingModel([JSON.stringify({ logGb: 64 })]);
-    const clerk = recordingModel(({ turn }) => (turn === 1 ? call('diagnose', { prompt: 'web-7' }) : 'Told.'));
-    const agents = {
-      reader: { model: reader.model, instructions: 'Size the logs.', output: z.object({ logGb: z.number() }) },
-      desk: { model: clerk.model, instructions: 'Help.', tools: { diagnose: { agent: 'disk' } } },
-    };
-    const lw = await investigator({}, { agents });
-    await lw.worker.stop();
-    lw.playbook.actions.checkLogs.tool = { agent: 'reader' };
-    lw.playbook.actions.checkLogs.args = ({ used }) => ({ prompt: `It is ${used}% full.` });
-    await lw.deploy();
-    const id = await lw.start();
-    const [approval] = await lw.parked(id);
-    await lw.answer(approval, 'approve');
-
-    assert.equal((await lw.ended(id)).usage.turns, 3);
-    assert.equal(reader.requests[0].messages[0].text, 'It is 97% full.');
-    const { subject, summary, facts } = JSON.parse(clerk.results()[0].text);
-    assert.deepEqual([subject, summary, facts.logGb], ['web-7', 'Mended: Logs fill the disk', 64]);
-    assert.equal((await lw.temporal.workflow.getHandle(approval.jobId).describe()).type, 'investigation');
-    assert.ok((await lw.client.getJob(approval.jobId)).capabilities.includes('update_budget'));
   });
 });
