@@ -20,3 +20,5 @@ export { definePlaybook, type Playbook } from './core/investigations/definitions
 export type { Receipt, Report } from './core/investigations/receipts.js';
 export type { AttemptResult } from './core/attempts/verdicts.js';
 export type { Activation, ReleaseInfo } from './core/releases/contracts.js';
+export type { CheckCase } from './core/checks/cases.js';
+export type { AdoptionReceipt, Orientation } from './core/orientation.js';

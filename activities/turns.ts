@@ -3,7 +3,6 @@ import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
 import type { ReadyAgent } from '../core/config.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import { LIMITS } from '../core/limits.js';
-import { closedWith } from '../core/orientation-prompt.js';
 import type { TurnResult } from '../core/protocol.js';
 import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
 import { untilAborted } from '../core/waiting.js';
@@ -158,7 +157,8 @@ async function answerTo(
     agent,
     instructions,
     tools: [...offered, ...reading],
-    transcript: closedWith(transcript, closing),
+    transcript,
+    closing,
     env: services.env,
     signal,
     onDelta: deltas.add,

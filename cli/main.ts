@@ -104,8 +104,8 @@ function reportFailure(error: unknown): number {
     tell(visible(error.message));
     return error.exitCode;
   }
-  const { code, message } = toLongwatchError(error);
-  if (wantsJson) print(toJson({ error: { code, message } }));
+  const { code, message, details } = toLongwatchError(error);
+  if (wantsJson) print(toJson({ error: { code, message, details } }));
   tell(visible(`${code}: ${message}`));
   if (process.env.LONGWATCH_LOG_LEVEL === 'debug') console.error(error);
   return 1;

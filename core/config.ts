@@ -165,7 +165,11 @@ function prepareAgent(
   return {
     info,
     release,
-    checks: prepareChecks(definition, `${path}.checks`, { tools: [...tools.map(({ name }) => name), ...builtIn], env }),
+    checks: prepareChecks(definition, `${path}.checks`, {
+      tools: [...tools.map(({ name }) => name), ...builtIn],
+      env,
+      prices: config.prices,
+    }),
     definition,
     model,
     pricer,

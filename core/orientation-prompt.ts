@@ -1,6 +1,5 @@
 // How live revisions are put to a model.
 import type { LiveOrientation } from './orientation.js';
-import type { Transcript } from './transcript.js';
 
 const APPLIES_TO = { agent: 'all your work', user: 'your work for this user', job: 'this job' };
 
@@ -31,10 +30,4 @@ export function orient(instructions: string, live: LiveOrientation[]): { instruc
     instructions: [...at('before_instructions'), instructions, ...at('after_instructions')].join('\n\n'),
     closing: at('end_of_request').join('\n\n'),
   };
-}
-
-/** As a user's message, since not every provider takes a system message after the first. */
-export function closedWith(transcript: Transcript, closing: string): Transcript {
-  if (!closing) return transcript;
-  return { ...transcript, messages: [...transcript.messages, { v: 1, role: 'user', text: closing }] };
 }

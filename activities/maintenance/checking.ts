@@ -81,13 +81,13 @@ function record({ sql, row }: Attempt, entry: Checked): Promise<void> {
 }
 
 /** Trials spend the maintenance job's budget and its owner's daily cap. Their time is booked with the call's. */
-function charge(
+async function charge(
   services: Services,
   jobId: string,
   target: Comparing['agent'],
   spend: Parameters<Comparing['onSpend']>[0],
 ): Promise<boolean> {
-  return recordOnJob(services, jobId, async (sql, job) => {
+  const mayGoOn = await recordOnJob(services, jobId, async (sql, job) => {
     await bookModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });
     const { maxTokens, maxCostUsd } = job.budget;
     const tokens = job.tokens + (spend.usage ? spend.usage.input + spend.usage.output : 0);
@@ -95,6 +95,7 @@ function charge(
       return false;
     return !(await findObstacle(services, sql, await getAccount(sql, job.userId), [job.agent]));
   });
+  return mayGoOn ?? false;
 }
 
 function describe(comparison: Comparison, releaseId: string): string {

@@ -19,6 +19,8 @@ export interface ModelCall {
   instructions?: string;
   tools: ReadyTool[];
   transcript: Transcript;
+  /** Follows the transcript, in this request alone. */
+  closing?: string;
   env: Env;
   signal: AbortSignal;
   onDelta?: OnDelta;
@@ -66,7 +68,7 @@ export async function callModel(call: ModelCall): Promise<ModelAnswer> {
   let failure: ModelFailure | undefined;
   try {
     const model = await resolveModel(chosen, env);
-    request = buildRequest(model.provider, { ...agent.definition, instructions }, tools, transcript);
+    request = buildRequest(model.provider, { ...agent.definition, instructions }, tools, transcript, call.closing);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
     const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, onEvent), hangUp.signal);
     failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');

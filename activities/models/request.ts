@@ -23,6 +23,7 @@ export function buildRequest(
   { instructions, modelSettings }: Pick<Agent, 'instructions' | 'modelSettings'>,
   tools: ReadyTool[],
   transcript: Transcript,
+  closing = '',
 ): LanguageModelV3CallOptions {
   const system: LanguageModelV3Message[] = instructions ? [{ role: 'system', content: instructions }] : [];
   const given = (modelSettings?.providerOptions ?? {}) as SharedV3ProviderOptions;
@@ -30,9 +31,11 @@ export function buildRequest(
   const providerOptions =
     provider === 'openai.responses' ? { ...given, openai: { store: false, ...given.openai } } : given;
   const opening = transcript.summary ? [fromUser(summaryText(transcript.summary))] : [];
+  const lasting = withCachePoints(provider, [...system, ...opening, ...toMessages(provider, transcript)]);
   return {
     // Half a surrogate pair is kept in the store, but providers answer it with a 400.
-    prompt: wellFormed(withCachePoints(provider, [...system, ...opening, ...toMessages(provider, transcript)])),
+    // The closing text is a user's message, since not every provider takes a second system one.
+    prompt: wellFormed(closing ? [...lasting, fromUser(closing)] : lasting),
     tools: tools.length > 0 ? tools.map((tool) => toFunction(provider, tool)) : undefined,
     maxOutputTokens: modelSettings?.maxOutputTokens,
     temperature: modelSettings?.temperature,
