@@ -1,3 +1,152 @@
 import type { Command } from 'commander';
+import type { Case, CaseDecision, CaseRecord, Decided, Frontier, WholeCase } from '../core/cases-contracts.js';
+import { LongwatchError } from '../core/errors.js';
+import { shorten, visible } from '../core/text.js';
+import { Api } from './api.js';
+import { moreAfter, paged, type PageFlags } from './flags.js';
+import { command, paint, quoted, report, table, type Flags } from './output.js';
+import { when } from './views.js';
 
-export function addCaseCommands(_program: Command): void {}
+interface ListFlags extends PageFlags {
+  all?: boolean;
+  agent?: string;
+  kind?: string;
+  status?: string;
+  readiness?: string;
+}
+
+interface DecisionFlags extends Flags {
+  reason?: string;
+  id?: string;
+}
+
+interface SelectFlags extends DecisionFlags {
+  adopt?: string;
+  expect?: string;
+}
+
+export function addCaseCommands(program: Command): void {
+  const cases = program.command('cases').description('see what keeps going wrong for your agents, and decide on it');
+  paged(cases.command('list', { isDefault: true }))
+    .description('list your frontier: live cases, in the order in which they would be repaired')
+    .option('--agent <agent>')
+    .option('--all', 'closed ones too, newest first. The filters below imply it')
+    .option('--status <status>', 'open, deferred, selected, in_progress, resolved or cancelled')
+    .option('--readiness <readiness>', 'gathering, ready or needs_evidence')
+    .option('--kind <kind>', 'such as denial, tool_error or report')
+    .action(list);
+  cases.command('show').description('show a case with its evidence and history').argument('<case>').action(show);
+
+  const deciding = (usage: string, description: string) =>
+    cases
+      .command(usage)
+      .description(description)
+      .option('--reason <text>', 'why, for the record')
+      .option('--id <id>', 'sent again with the same id, it acts once');
+  deciding('select <case>', 'have a case repaired first')
+    .option('--adopt <revision>', 'a staged orientation to adopt with it')
+    .option('--expect <revision>', "with --adopt: the scope's head as you saw it, or none (default none)")
+    .action(select);
+  deciding('defer <case> <until>', 'set a case aside for a duration such as 2d, or until an ISO 8601 time').action(
+    (id: string, until: string, flags: DecisionFlags) => decide(flags, { decision: 'defer', case: id, until }),
+  );
+  deciding('abandon <case>', 'cancel a case, and any attempt to repair it').action((id: string, flags: DecisionFlags) =>
+    decide(flags, { decision: 'abandon', case: id }),
+  );
+  deciding('quiet <agent>', "leave all of an agent's cases alone until they get new evidence").action(
+    (agent: string, flags: DecisionFlags) => decide(flags, { decision: 'quiet', agent }),
+  );
+}
+
+async function list(flags: ListFlags): Promise<void> {
+  const api = new Api(flags);
+  const { all, agent, kind, status, readiness, cursor, limit } = flags;
+  if (all || kind || status || readiness || cursor) {
+    const page = await api.page<Case>('/cases', flags, { agent, kind, status, readiness });
+    return report(flags, page, () =>
+      page.items.length > 0 ? viewCases(page.items) + moreAfter(page.next) : 'No cases.',
+    );
+  }
+  const frontier = await api.get<Frontier>('/frontier', { agent, limit });
+  const rest = frontier.total - frontier.items.length;
+  report(flags, frontier, () =>
+    frontier.total > 0
+      ? viewCases(frontier.items) +
+        (rest > 0 ? `\nAnd ${rest} more: raise --limit, or page through them with --all.` : '')
+      : `No live cases. For closed ones: ${command('cases --all')}`,
+  );
+}
+
+async function show(id: string, flags: Flags): Promise<void> {
+  // A URL swallows an empty or dotted segment, and would name another route.
+  if (/^\.{0,2}$/.test(id))
+    throw new LongwatchError('unknown_case', `"${id}" is not an id. \`longwatch cases\` lists yours.`);
+  const found = await new Api(flags).get<WholeCase>(`/cases/${encodeURIComponent(id)}`);
+  report(flags, found, () => viewCase(found));
+}
+
+function select(id: string, flags: SelectFlags): Promise<void> {
+  const { adopt, expect = 'none' } = flags;
+  if (adopt === undefined && flags.expect !== undefined)
+    throw new LongwatchError('invalid_request', '--expect goes with --adopt. Name the revision to adopt.');
+  const expectedParent = expect === 'none' ? null : expect;
+  const orientation = adopt === undefined ? undefined : { revision: adopt, expectedParent };
+  return decide(flags, { decision: 'select', case: id, orientation });
+}
+
+async function decide(flags: DecisionFlags, decision: CaseDecision): Promise<void> {
+  const { reason, id } = flags;
+  const decided = await new Api(flags).post<Decided>('/frontier/decisions', { ...decision, reason, id });
+  report(flags, decided, () =>
+    decided.case
+      ? `${decided.case.id} is ${happening(decided.record)}.`
+      : `Quiet. None of your cases for ${decided.record.agent} is ready until it gets new evidence or is selected.`,
+  );
+}
+
+function happening({ type, until, orientation }: CaseRecord): string {
+  const deadline = type === 'deferred' && until ? ` until ${when(until)}` : '';
+  return `${type}${deadline}${orientation ? `, with ${orientation.revision} adopted` : ''}`;
+}
+
+function stateOf({ status, readiness, deferredUntil, closedAt }: Case): string {
+  if (deferredUntil) return `deferred until ${when(deferredUntil)}`;
+  return closedAt || status !== 'open' ? status : readiness;
+}
+
+function seen({ impact: { occurrences, jobs } }: Case): string {
+  return `${occurrences}× in ${jobs} ${jobs === 1 ? 'job' : 'jobs'}`;
+}
+
+function viewCases(cases: Case[]): string {
+  const rows = cases.map((each) => {
+    const cause = shorten(each.cause.replace(/\s+/g, ' '), 70);
+    return [each.id, each.agent, stateOf(each), String(each.impact.score), seen(each), cause];
+  });
+  return table(['CASE', 'AGENT', 'STATE', 'IMPACT', 'SEEN', 'CAUSE'], rows);
+}
+
+function viewCase(found: WholeCase): string {
+  const { id, agent, kind, cause, impact, missing, provenance, heldBy } = found;
+  const source = `from ${provenance.source}${provenance.jobId ? ` in ${provenance.jobId}` : ''}`;
+  const evidence = found.evidence.flatMap(({ ref, at, text }) => [
+    `  ${visible(ref)}  ${paint('dim', when(at))}`,
+    `    ${text === null ? 'Not found among your jobs.' : quoted(text)}`,
+  ]);
+  const history = found.history.map((record) => {
+    const by = `by ${record.by}${record.jobId ? ` in ${record.jobId}` : ''}`;
+    return `  ${paint('dim', when(record.at))}  ${happening(record)} ${by}${record.reason ? `: ${quoted(record.reason)}` : ''}`;
+  });
+  return [
+    `${paint('bold', id)}  ${kind} of ${agent}  ${paint('bold', stateOf(found))}${heldBy ? ` in ${heldBy}` : ''}`,
+    paint('dim', `impact ${impact.score}; seen ${seen(found)}, last at ${when(impact.lastSeenAt)}; ${source}`),
+    `    ${quoted(cause)}`,
+    ...(missing.length > 0 ? [`Missing: ${visible(missing.join(', '))}`] : []),
+    '',
+    'Evidence',
+    ...evidence,
+    '',
+    'History',
+    ...history,
+  ].join('\n');
+}

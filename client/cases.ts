@@ -1,7 +1,75 @@
-import type { Bind } from './backend.js';
+import {
+  caseQuerySchema,
+  decisionSchema,
+  frontierQuerySchema,
+  type Case,
+  type CaseDecision,
+  type CaseQuery,
+  type Decided,
+  type Frontier,
+  type FrontierQuery,
+  type WholeCase,
+} from '../core/cases-contracts.js';
+import { newId } from '../core/ids.js';
+import { toPage, type Page } from '../core/pages.js';
+import { checkSize, parseOrThrow } from '../core/validation.js';
+import { decide, type Decider } from '../store/case-decisions.js';
+import { listEvidence } from '../store/case-evidence.js';
+import { findLastQuiet, listHistory } from '../store/case-records.js';
+import * as store from '../store/case-rows.js';
+import { adoptOrientation } from '../store/orientation.js';
+import { unlessTemporalAway, type Bind, type Caller } from './backend.js';
+import { signal } from './runs.js';
 
-export interface CaseClient {}
+export interface CaseClient {
+  /** Your cases, closed ones too, newest first. */
+  listCases(query?: CaseQuery): Promise<Page<Case>>;
+  getCase(id: string): Promise<WholeCase>;
+  /** Your live cases, in the order in which they would be repaired. */
+  getFrontier(query?: FrontierQuery): Promise<Frontier>;
+  /** Selects, defers or abandons a case, or chooses quiet for an agent. */
+  decideFrontier(decision: CaseDecision): Promise<Decided>;
+}
 
-export function caseClient(_bind: Bind): CaseClient {
-  return {};
+export function caseClient(bind: Bind): CaseClient {
+  return {
+    listCases: bind(listCases),
+    getCase: bind(getCase),
+    getFrontier: bind(getFrontier),
+    decideFrontier: bind(decideFrontier),
+  };
+}
+
+export async function listCases({ backend, user }: Caller, query: CaseQuery = {}): Promise<Page<Case>> {
+  const filter = parseOrThrow(caseQuerySchema, query);
+  const rows = await store.listCases(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
+  return toPage(rows, filter.limit, store.showCase);
+}
+
+export async function getCase({ backend: { db }, user }: Caller, id: string): Promise<WholeCase> {
+  const row = await store.requireCase(db, { userId: user.id }, id);
+  return { ...store.showCase(row), evidence: await listEvidence(db, row), history: await listHistory(db, row.id) };
+}
+
+export async function getFrontier({ backend: { db }, user }: Caller, query: FrontierQuery = {}): Promise<Frontier> {
+  const filter = parseOrThrow(frontierQuerySchema, query);
+  return {
+    ...(await store.listFrontier(db, user.id, filter)),
+    lastQuiet: await findLastQuiet(db, user.id, filter.agent),
+  };
+}
+
+export async function decideFrontier({ backend, user, via }: Caller, body: CaseDecision): Promise<Decided> {
+  checkSize(body);
+  const decision = parseOrThrow(decisionSchema, body);
+  const adoption = decision.decision === 'select' ? decision.orientation : undefined;
+  const decider: Decider = {
+    userId: user.id,
+    via,
+    // A repeat of the decision is caught before it adopts, so the operation needs no id of the sender's.
+    adopt: adoption && ((sql) => adoptOrientation(sql, { ...adoption, operationId: newId('cmd') }, user)),
+  };
+  const { decided, cancel } = await decide(backend.db, decider, decision);
+  if (cancel) await signal(backend, cancel).catch(unlessTemporalAway);
+  return decided;
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CASE_LIMITS, WEIGHTS, type CaseKind } from './cases.js';
 import { duration } from './durations.js';
 import { foreignId } from './ids.js';
+import { adoptionReceiptSchema, adoptionSchema } from './orientation.js';
 import { pageQuerySchema } from './pages.js';
 
 const kindSchema = z.enum(Object.keys(WEIGHTS) as CaseKind[]);
@@ -63,6 +64,7 @@ const recordSchema = z.object({
   jobId: z.string().nullable(),
   reason: z.string().nullable(),
   until: z.iso.datetime().nullable(),
+  orientation: adoptionReceiptSchema.nullable().describe('What was adopted with a selection'),
   at: z.iso.datetime(),
 });
 export type CaseRecord = z.infer<typeof recordSchema>;
@@ -106,7 +108,15 @@ const common = {
 export const decisionSchema = z.discriminatedUnion(
   'decision',
   [
-    z.strictObject({ decision: z.literal('select'), case: foreignId, ...common }),
+    z.strictObject({
+      decision: z.literal('select'),
+      case: foreignId,
+      orientation: adoptionSchema
+        .omit({ operationId: true })
+        .optional()
+        .describe('A staged revision to adopt. If that is refused, so is the decision'),
+      ...common,
+    }),
     z.strictObject({ decision: z.literal('defer'), case: foreignId, until: deadlineSchema, ...common }),
     z.strictObject({ decision: z.literal('abandon'), case: foreignId, ...common }),
     z.strictObject({ decision: z.literal('quiet'), agent: foreignId, ...common }),

@@ -4,7 +4,7 @@ import { CASE_LIMITS } from '../core/cases.js';
 import type { CaseRow } from './case-rows.js';
 import { json, only, type Sql } from './database.js';
 
-export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason'> {
+export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason' | 'orientation'> {
   caseId: string | null;
   /** A user's id, or a word in brackets, which no user's id can look like. */
   actor: string;
@@ -15,20 +15,21 @@ export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' |
 }
 
 export type NewRecord = Pick<RecordRow, 'type' | 'actor'> &
-  Partial<Pick<RecordRow, 'jobId' | 'reason' | 'until' | 'requestId' | 'requestHash'>>;
+  Partial<Pick<RecordRow, 'jobId' | 'reason' | 'until' | 'orientation' | 'requestId' | 'requestHash'>>;
 
 /** Without an `id`, it is about an agent's whole frontier. */
 export async function addRecord(
   sql: Sql,
   about: Pick<CaseRow, 'agent' | 'userId'> & { id?: string },
-  { type, actor, jobId = null, reason, until = null, requestId = null, requestHash = null }: NewRecord,
+  { type, actor, jobId = null, reason, until = null, orientation, requestId = null, requestHash = null }: NewRecord,
 ): Promise<RecordRow> {
   return only(
     await sql<RecordRow[]>`
-      insert into longwatch.case_records (agent, user_id, case_id, type, actor, job_id, reason, until, request_id, request_hash)
+      insert into longwatch.case_records
+        (agent, user_id, case_id, type, actor, job_id, reason, until, orientation, request_id, request_hash)
       values (
         ${about.agent}, ${about.userId}, ${about.id ?? null}, ${type}, ${actor}, ${jobId}, ${json(sql, reason)}, ${until},
-        ${requestId}, ${requestHash})
+        ${json(sql, orientation)}, ${requestId}, ${requestHash})
       returning *`,
   );
 }
@@ -53,6 +54,15 @@ export async function findLastQuiet(sql: Sql, userId: string, agent?: string): P
   return record ? showRecord(record) : null;
 }
 
-export function showRecord({ type, agent, actor, jobId, reason, until, at }: RecordRow): CaseRecord {
-  return { type, agent, by: actor, jobId, reason, until: until?.toISOString() ?? null, at: at.toISOString() };
+export function showRecord({ type, agent, actor, jobId, reason, until, orientation, at }: RecordRow): CaseRecord {
+  return {
+    type,
+    agent,
+    by: actor,
+    jobId,
+    reason,
+    until: until?.toISOString() ?? null,
+    orientation,
+    at: at.toISOString(),
+  };
 }

@@ -1,6 +1,9 @@
 import type { Case, CaseQuery } from '../core/cases-contracts.js';
-import { WEIGHTS, type CaseKind } from '../core/cases.js';
+import { LIST_FRONTIER, WEIGHTS, type CaseKind } from '../core/cases.js';
+import { LongwatchError } from '../core/errors.js';
+import { foreignId } from '../core/ids.js';
 import { maintenanceInfo } from '../core/maintenance.js';
+import { shorten } from '../core/text.js';
 import { findAgent } from './agents.js';
 import { json, type Sql } from './database.js';
 
@@ -45,9 +48,14 @@ export async function thresholdOf(sql: Sql, agent: string): Promise<number> {
   return ((await findAgent(sql, agent))?.info.maintenance ?? maintenanceInfo(true))?.threshold ?? 1;
 }
 
-export async function findCase(sql: Sql, userId: string, id: string): Promise<CaseRow | undefined> {
-  const [row] = await sql<CaseRow[]>`select * from longwatch.cases where id = ${id} and user_id = ${userId}`;
-  return row;
+/** Another user's case is as unknown as one that does not exist. With `agent`, so is another agent's. */
+export async function requireCase(sql: Sql, owner: { userId: string; agent?: string }, id: string): Promise<CaseRow> {
+  const [row] = foreignId.safeParse(id).success
+    ? await sql<CaseRow[]>`select * from longwatch.cases where id = ${id} and user_id = ${owner.userId}`
+    : [];
+  if (row && row.agent === (owner.agent ?? row.agent)) return row;
+  const remedy = owner.agent ? `${LIST_FRONTIER} lists yours.` : '`longwatch cases` lists yours.';
+  throw new LongwatchError('unknown_case', `you have no case ${shorten(String(id), 100)}. ${remedy}`);
 }
 
 export async function listCases(

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Backend } from '../client/backend.js';
 import { closeIfLost, launch, signal } from '../client/runs.js';
+import { listDueDeferrals, returnDeferred } from '../store/case-deferrals.js';
 import { listUnsignalled } from '../store/interventions.js';
 import { listStartedJobs, listUnstartedJobs } from '../store/jobs.js';
 
@@ -10,7 +11,8 @@ const BATCH = 50;
 
 /**
  * Finishes what a crash left half done: starts rows that lack a workflow, signals commands that were only stored, and
- * closes jobs whose workflow is gone. Live jobs are checked a batch a round, in turn. Every worker may run one.
+ * closes jobs whose workflow is gone. Live jobs are checked a batch a round, in turn. It also brings back
+ * deferred cases. Every worker may run one.
  */
 export async function reconcile(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
   let after = '0';
@@ -22,6 +24,7 @@ export async function reconcile(backend: Backend, taskQueue: string, log: Logger
     try {
       await each(await listUnstartedJobs(backend.db, taskQueue, BATCH), launch);
       await each(await listUnsignalled(backend.db, taskQueue, BATCH), signal);
+      await each(await listDueDeferrals(backend.db, taskQueue, BATCH), ({ db }, due) => returnDeferred(db, due));
       const started = await listStartedJobs(backend.db, taskQueue, after, BATCH);
       await each(started, closeIfLost);
       after = started[BATCH - 1]?.seq ?? '0';

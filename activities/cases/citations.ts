@@ -1,0 +1,17 @@
+import type { Reference } from '../../core/cases-contracts.js';
+import { digest } from '../../core/ids.js';
+import { callsOf } from '../../core/transcript.js';
+import type { Sql } from '../../store/database.js';
+import type { JobRow } from '../../store/jobs.js';
+import { loadTranscript } from '../../store/transcript.js';
+
+/** A model knows its calls by the ids on the wire, which are not ours. Any other id is kept as it was cited. */
+export async function toReferences(sql: Sql, job: JobRow, ids: string[]): Promise<Reference[]> {
+  if (ids.length === 0 || !job.head) return [];
+  const { messages } = await loadTranscript(sql, job.head, job.summaryId);
+  const calls = messages.flatMap((message) => (message.role === 'assistant' ? callsOf(message.parts) : []));
+  return ids.map((id) => {
+    const call = calls.find(({ providerId, callId }) => id === providerId || id === digest(callId).slice(0, 9));
+    return { kind: !call && id.startsWith('job_') ? 'job' : 'call', ref: call?.callId ?? id };
+  });
+}

@@ -1,0 +1,154 @@
+// Select, defer, abandon and quiet. Each commits with its record, or not at all.
+import type { CheckedDecision, Decided } from '../core/cases-contracts.js';
+import { CASE_LIMITS } from '../core/cases.js';
+import { toMs } from '../core/durations.js';
+import { LongwatchError } from '../core/errors.js';
+import { digest, newId } from '../core/ids.js';
+import { wellFormed } from '../core/json.js';
+import type { Via } from '../core/log.js';
+import type { AdoptionReceipt } from '../core/orientation.js';
+import { shorten } from '../core/text.js';
+import { findAgent } from './agents.js';
+import { wakeMaintainers } from './case-deferrals.js';
+import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './case-records.js';
+import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './case-rows.js';
+import type { Database, Sql } from './database.js';
+import { insertIntervention, type InterventionRow } from './interventions.js';
+import { lockJob, type JobRow } from './jobs.js';
+
+export interface Decider {
+  userId: string;
+  /** Set when an agent decides, which it may for its own cases only. */
+  job?: JobRow;
+  via: Via;
+  /** Adopts the orientation that goes with a selection. */
+  adopt?(sql: Sql): Promise<AdoptionReceipt>;
+}
+
+interface Outcome {
+  record: RecordRow;
+  row?: CaseRow;
+  /** Stored for the maintenance job that held an abandoned case. The reconciler signals it if nobody else does. */
+  cancel?: InterventionRow;
+}
+
+type Stamp = Omit<NewRecord, 'type'>;
+
+export async function decide(
+  db: Database,
+  decider: Decider,
+  decision: CheckedDecision,
+): Promise<{ decided: Decided; cancel?: InterventionRow }> {
+  for (;;) {
+    const outcome = await db.begin((sql) => tryToDecide(sql, decider, decision));
+    if (!outcome) continue;
+    const { record, row, cancel } = outcome;
+    return { decided: { record: showRecord(record), case: row ? showCase(row) : null }, cancel };
+  }
+}
+
+/** Undefined if the case changed hands before it was locked. */
+async function tryToDecide(sql: Sql, decider: Decider, decision: CheckedDecision): Promise<Outcome | undefined> {
+  const { userId, job } = decider;
+  const read = (id: string) => requireCase(sql, { userId, agent: job?.agent }, id);
+  // A job is locked before a case, so who holds it is read first, and checked below.
+  const heldBy = decision.decision === 'abandon' ? (await read(decision.case)).heldBy : null;
+  const holder = heldBy ? await lockJob(sql, heldBy) : undefined;
+  await lockCases(sql, userId);
+
+  const stamp = stampOf(decider, decision);
+  const earlier = stamp.requestId ? await findRecordByRequest(sql, userId, stamp.requestId) : undefined;
+  if (earlier && earlier.requestHash !== stamp.requestHash) {
+    const message = `the id ${decision.id} belongs to a different decision. Send this one with a new id.`;
+    throw new LongwatchError('request_conflict', message);
+  }
+  if (earlier) return { record: earlier, row: earlier.caseId ? await read(earlier.caseId) : undefined };
+  if (decision.decision === 'quiet') return { record: await quiet(sql, { agent: decision.agent, userId }, stamp) };
+
+  const row = await read(decision.case);
+  requireAllowed(row, decision.decision);
+  if (decision.decision === 'select') return { row, record: await select(sql, row, stamp, decider) };
+  if (decision.decision === 'defer') return { row, record: await defer(sql, row, stamp, decision.until) };
+  if (row.heldBy !== heldBy) return undefined;
+  await changeCase(sql, row, { status: 'cancelled', deferredUntil: null, closedAt: new Date() });
+  const record = await addRecord(sql, row, { type: 'abandoned', ...stamp });
+  return { row, record, cancel: holder && (await cancelHolder(sql, holder, record, decider.via)) };
+}
+
+function stampOf({ userId, job }: Decider, decision: CheckedDecision): Stamp {
+  const actor = job ? '(agent)' : userId;
+  return {
+    actor,
+    jobId: job?.id,
+    reason: decision.reason,
+    // With the actor, so that an id which a person chose cannot stand in the way of a call's.
+    requestId: decision.id && `${actor} ${decision.id}`,
+    requestHash: digest(wellFormed(decision)),
+  };
+}
+
+function requireAllowed({ id, status, heldBy, closedAt }: CaseRow, decision: 'select' | 'defer' | 'abandon'): void {
+  if (closedAt) {
+    const message = `${id} is ${status}, and takes no more decisions. If the fault comes back, a new case opens.`;
+    throw new LongwatchError('decision_refused', message);
+  }
+  if (status === 'in_progress' && decision !== 'abandon')
+    throw new LongwatchError('decision_refused', `${heldBy} is working on ${id}. Wait for it, or abandon the case.`);
+}
+
+async function select(sql: Sql, row: CaseRow, stamp: Stamp, decider: Decider): Promise<RecordRow> {
+  const orientation = await decider.adopt?.(sql);
+  const record = await addRecord(sql, row, { type: 'selected', ...stamp, orientation });
+  const selectedAt = record.at;
+  await changeCase(sql, row, { status: 'selected', readiness: 'ready', missing: [], selectedAt, deferredUntil: null });
+  await wakeMaintainers(sql, row);
+  return record;
+}
+
+async function defer(sql: Sql, row: CaseRow, stamp: Stamp, deadline: string): Promise<RecordRow> {
+  const now = Date.now();
+  const until = new Date(deadline.includes(':') ? deadline : now + toMs(deadline));
+  if (!(until.getTime() > now && until.getTime() <= now + toMs(CASE_LIMITS.deferral))) {
+    const message = `until: must be in the next ${CASE_LIMITS.deferral}. Correct it, or abandon the case.`;
+    throw new LongwatchError('invalid_request', message);
+  }
+  await changeCase(sql, row, { status: 'deferred', deferredUntil: until, selectedAt: null });
+  return addRecord(sql, row, { type: 'deferred', ...stamp, until });
+}
+
+async function cancelHolder(sql: Sql, job: JobRow, record: RecordRow, via: Via): Promise<InterventionRow | undefined> {
+  if (job.ending) return undefined;
+  const ref = newId('cmd');
+  const reason = `Its case, ${record.caseId}, was abandoned${record.reason ? `: ${record.reason}` : '.'}`;
+  return insertIntervention(sql, job, {
+    ref,
+    id: ref,
+    payload: { kind: 'cancel', reason },
+    issuedBy: record.actor,
+    via,
+  });
+}
+
+/** An attempt that is under way goes on, but its case is not ready when it is given back. */
+async function quiet(sql: Sql, about: Pick<CaseRow, 'agent' | 'userId'>, stamp: Stamp): Promise<RecordRow> {
+  const live = await sql<CaseRow[]>`
+    select * from longwatch.cases where user_id = ${about.userId} and agent = ${about.agent} and closed_at is null order by seq`;
+  if (live.length === 0) await requireMaintained(sql, about.agent);
+  for (const row of live.filter(({ readiness }) => readiness === 'ready')) {
+    const status = row.status === 'selected' ? 'open' : row.status;
+    await changeCase(sql, row, { status, readiness: 'gathering', readyFrom: row.occurrences + 1, selectedAt: null });
+    await addRecord(sql, row, { type: 'quieted', ...stamp, requestId: null });
+  }
+  return addRecord(sql, about, { type: 'quieted', ...stamp });
+}
+
+async function requireMaintained(sql: Sql, id: string): Promise<void> {
+  const agent = await findAgent(sql, id);
+  if (!agent)
+    throw new LongwatchError(
+      'unknown_agent',
+      `there is no agent ${shorten(id, 100)}. \`longwatch agents\` lists them.`,
+    );
+  if (!agent.info.maintenance)
+    throw new LongwatchError('decision_refused', `${id} has no frontier. Set \`maintenance: true\` in its definition.`);
+}

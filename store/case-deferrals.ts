@@ -1,0 +1,37 @@
+// A deferral's deadline is a column, so it holds however long every process is down.
+import { hasPasses } from '../core/settings.js';
+import { listAgents } from './agents.js';
+import { addRecord } from './case-records.js';
+import { changeCase, lockCases, type CaseRow } from './case-rows.js';
+import type { Database, Sql } from './database.js';
+import { serves, wake } from './pass-states.js';
+
+type Due = Pick<CaseRow, 'id' | 'userId'>;
+
+/** With those of agents that have left every config, which are no worker's in particular. */
+export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: number): Promise<Due[]> {
+  return sql<Due[]>`
+    select c.id, c.user_id from longwatch.cases c left join longwatch.agents a on a.id = c.agent
+    where c.status = 'deferred' and c.deferred_until <= now() and coalesce(a.task_queue, ${taskQueue}) = ${taskQueue}
+    order by c.deferred_until limit ${limit}`;
+}
+
+export async function returnDeferred(db: Database, { id, userId }: Due): Promise<void> {
+  await db.begin(async (sql) => {
+    await lockCases(sql, userId);
+    // Another worker may have brought it back, or someone decided anew.
+    const [row] = await sql<CaseRow[]>`
+      select * from longwatch.cases where id = ${id} and status = 'deferred' and deferred_until <= now()`;
+    if (!row) return;
+    await addRecord(sql, row, { type: 'returned', actor: '(timer)', until: row.deferredUntil });
+    await changeCase(sql, row, { status: 'open', deferredUntil: null });
+    await wakeMaintainers(sql, row);
+  });
+}
+
+export async function wakeMaintainers(sql: Sql, { agent, userId }: CaseRow): Promise<void> {
+  for (const each of await listAgents(sql)) {
+    if (each.info.maintains?.includes(agent) && hasPasses(each.info) && serves(each, userId))
+      await wake(sql, each.id, [userId]);
+  }
+}
