@@ -20,16 +20,9 @@ export async function openWorkspace(
   workspace: ReadyWorkspace,
   path: string,
 ): Promise<Environment> {
-  const { shell } = workspace;
-  // A call may have to wait for another's command, and then for a lost worker's lease.
-  const waitMs = (shell?.timeoutMs ?? 0) + basics.config.heartbeatMs + SAVING_MS;
-  const tools: Record<string, Tool> = fileTools(basics, workspace, waitMs);
-  if (shell) {
-    const confinement = await confine(basics, shell, path);
-    tools[SHELL_TOOL] = shellTool(folders, { limits: workspace, shell, confinement, waitMs });
-  }
+  const confinement = workspace.shell && (await confine(basics, workspace.shell, path));
   return {
-    tools,
+    tools: workspaceTools(basics, folders, workspace, confinement),
     async suspend(jobId, signal) {
       const isMet = saveRequest({ mustLeave: true });
       await untilWorkspace(basics, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
@@ -39,6 +32,21 @@ export async function openWorkspace(
       await untilWorkspace(basics, { jobId, signal }, async () => true);
     },
   };
+}
+
+/** Making them touches nothing, so a check can have their definitions. */
+export function workspaceTools(
+  basics: Basics,
+  folders: LocalFolders,
+  workspace: ReadyWorkspace,
+  confinement: ShellSetup['confinement'] | undefined,
+): Record<string, Tool> {
+  const { shell } = workspace;
+  // A call may have to wait for another's command, and then for a lost worker's lease.
+  const waitMs = (shell?.timeoutMs ?? 0) + basics.config.heartbeatMs + SAVING_MS;
+  const tools: Record<string, Tool> = fileTools(basics, workspace, waitMs);
+  if (shell && confinement) tools[SHELL_TOOL] = shellTool(folders, { limits: workspace, shell, confinement, waitMs });
+  return tools;
 }
 
 async function confine({ env, log }: Basics, shell: ReadyShell, path: string): Promise<ShellSetup['confinement']> {
