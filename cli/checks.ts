@@ -1,3 +1,84 @@
-import type { Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
+import { CHECK_LIMITS } from '../core/checks/cases.js';
+import { describeScores } from '../core/checks/descriptions.js';
+import { visible } from '../core/text.js';
+import type { AgentResult, CaseResult, EvalOptions } from '../workers/eval.js';
+import { saveCase } from './checks-save.js';
+import { CommandFailed, repeated } from './flags.js';
+import { paint, print, toJson, type Flags } from './output.js';
 
-export function addCheckCommands(_program: Command): void {}
+/** The exit code when nothing failed, but not everything could be tried. */
+const INCONCLUSIVE = 2;
+
+export function addCheckCommands(program: Command): void {
+  program
+    .command('eval')
+    .description("run a config's checks here, with no server and no real tool")
+    .argument('[agent...]', 'left out, all that have checks')
+    .option('--config <file>', 'default longwatch.config.ts, .js or .mjs')
+    .option('--case <text>', 'only the cases with this in their name; may be repeated', repeated)
+    .option('--repeats <n>', "trials of each case, in place of the config's", repeats)
+    .option('--against <folder>', "run an exported release beside the config's, and compare them")
+    .option('--show-hidden', 'print the names of hidden cases, and why they failed')
+    .action(runEval);
+
+  program
+    .command('checks')
+    .description("make cases for an agent's checks")
+    .command('save')
+    .description('write a finished job as a case, to edit')
+    .argument('<job>')
+    .argument('[file]', 'a new .yaml or .json file (default checks/<job>.yaml)')
+    .option('--name <name>', "the case's name (default the job's id)")
+    .option('--visible', "let every user's maintenance jobs read it")
+    .action(saveCase);
+}
+
+function repeats(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= CHECK_LIMITS.repeats) return Number(text);
+  throw new InvalidArgumentError(`Write a whole number from 1 to ${CHECK_LIMITS.repeats}.`);
+}
+
+async function runEval(names: string[], flags: Flags & EvalOptions): Promise<void> {
+  // Loaded only when asked for, so that the other commands start without the model providers.
+  const { evaluate } = await import('../workers/eval.js');
+  const agents: AgentResult[] = [];
+  for await (const result of evaluate(names, flags)) {
+    agents.push(result);
+    if (!flags.json) print(viewAgent(result));
+  }
+
+  const cases = agents.flatMap((result) => ('cases' in result ? result.cases : []));
+  const failed = cases.filter(({ passed, of }) => passed < of);
+  const [error] = agents.flatMap((result) => ('error' in result ? result.error : []));
+  if (failed.length > 0) {
+    const more = failed.some(({ name }) => name === null) ? ' Add --show-hidden to see why a hidden one did.' : '';
+    const message = `checks_failed: ${failed.length} of ${cases.length} cases failed. Mend the agent or the cases.${more}`;
+    throw new CommandFailed(message, { status: 'failed', agents });
+  }
+  if (error)
+    throw new CommandFailed(`${error.code}: ${error.message}`, { status: 'inconclusive', agents }, INCONCLUSIVE);
+  print(flags.json ? toJson({ status: 'passed', agents }) : `${cases.length} of ${cases.length} cases passed.`);
+}
+
+function viewAgent(result: AgentResult): string {
+  const { agent, model, release, tokens, costUsd } = result;
+  const spent = `${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
+  const heading = `${paint('bold', agent)} ${paint('dim', visible(`(${model}, ${release}, ${spent})`))}`;
+  if ('error' in result) return `${heading}\n  inconclusive: ${visible(result.error.code)}`;
+  const { cases, against } = result;
+  const comparison = against
+    ? [`From the config to the folder (${against.release}):`, ...describeScores(against.scores).split('\n')]
+    : [];
+  return [heading, ...[...cases.flatMap(viewCase), ...comparison].map((line) => `  ${line}`)].join('\n');
+}
+
+function viewCase({ number, name, passed, of, reasons, against }: CaseResult): string[] {
+  const mark = passed === of ? paint('green', 'pass') : paint('red', 'FAIL');
+  const counts = `${passed}/${of}${against ? `  folder ${against.passed}/${of}` : ''}`;
+  const whys = [...reasons.slice(0, 3), ...(against?.reasons.slice(0, 3).map((why) => `folder: ${why}`) ?? [])];
+  return [
+    `${mark}  ${counts}  ${name === null ? `(case ${number}, hidden)` : visible(name)}`,
+    ...whys.map((why) => `      ${visible(why)}`),
+  ];
+}

@@ -1,0 +1,66 @@
+// An agent's tools as a worker offers them, in a process that has no database.
+import type { Logger } from 'pino';
+import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent, ReadyConfig } from '../../core/config.js';
+import { LongwatchError } from '../../core/errors.js';
+import type { Env } from '../../core/models.js';
+import type { Basics } from '../basics.js';
+import { LocalFolders } from '../environments/local-folders.js';
+import { workspaceTools } from '../environments/workspace.js';
+import { notifyTool } from '../notifications/tool.js';
+import type { Services } from '../services.js';
+import { steadyTools } from '../tools.js';
+
+interface Surroundings {
+  config: ReadyConfig;
+  env: Env;
+  log: Logger;
+}
+
+function refuse(): never {
+  throw new Error('nothing may be run or stored in a check');
+}
+
+/** Tools only keep their services for when they run, so these can be ones that refuse every use. */
+const ABSENT = new Proxy(refuse, { get: refuse }) as never;
+
+/** Without `load_skill`, which is the release's. MCP servers are asked for their lists, and then let go. */
+export async function offeredTools(surroundings: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
+  const basics: Basics = { ...surroundings, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
+  const known: Partial<Services> = {
+    ...basics,
+    environments: { tools: (each) => environmentTools(basics, each), of: refuse, close: refuse },
+    outbox: { tools: ({ definition }) => (definition.notify ? [notifyTool(basics)] : []), close: refuse },
+  };
+  return [...steadyTools(known as Services, agent), ...(await mcpTools(surroundings, agent))];
+}
+
+function environmentTools(basics: Basics, { environment, info }: ReadyAgent): ReadyTool[] {
+  if (!environment) return [];
+  const tools =
+    'adapter' in environment
+      ? environment.adapter.tools
+      : workspaceTools(basics, new LocalFolders(basics), environment.workspace, ABSENT);
+  return Object.entries(tools).map(([name, tool]) => prepareTool(name, tool, `agents.${info.id}.workspace.${name}`));
+}
+
+async function mcpTools({ config, log }: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
+  const uses = config.mcp.get(agent.info.id) ?? [];
+  if (uses.length === 0) return [];
+  const [{ Server }, { buildTools }] = await Promise.all([import('../mcp/server.js'), import('../mcp/tools.js')]);
+  const reached = await Promise.all(
+    uses.map(async (use) => {
+      // Its own warning says that jobs go on without it, and a check does not.
+      const server = new Server(use.server, log.child({}, { level: 'silent' }));
+      return { use, answer: await server.reach().finally(() => server.close()) };
+    }),
+  );
+  const offers = reached.map(({ use, answer }) => {
+    if ('listing' in answer) return { ...use, listed: answer.listing.tools };
+    const message = `${use.server.path} cannot be reached (${answer.problem}), and the checks need its list of tools.`;
+    throw new LongwatchError('server_unreachable', `${message} Mend that and try again.`);
+  });
+  const { tools, warnings } = buildTools(agent, offers, refuse);
+  for (const warning of warnings) log.warn(warning);
+  return tools;
+}

@@ -1,0 +1,151 @@
+// Runs a config's checks in this process, with neither Temporal nor Postgres.
+import { dirname, resolve } from 'node:path';
+import { offeredTools } from '../activities/checks/offered.js';
+import { runChecks } from '../activities/checks/run.js';
+import type { ModelFailure } from '../activities/models/failures.js';
+import type { ReadyChecks } from '../core/checks/definitions.js';
+import type { Scores } from '../core/checks/scores.js';
+import { checkToolUses } from '../core/checks/tool-uses.js';
+import { scoresOf, tallyOf, type Tally } from '../core/checks/trials.js';
+import { prepareConfig, type ReadyAgent, type ReadyConfig } from '../core/config.js';
+import { LongwatchError, messageOf } from '../core/errors.js';
+import { configuredRelease } from '../core/releases/config.js';
+import type { Release } from '../core/releases/releases.js';
+import { LOAD_SKILL } from '../core/releases/skills.js';
+import { findConfig, loadConfig, loadDotEnv } from './load-config.js';
+import { createLogger } from './logging.js';
+import { readRelease } from './release-files.js';
+
+export interface EvalOptions {
+  config?: string;
+  repeats?: number;
+  /** Parts of names, in any letter case. */
+  case?: string[];
+  /** The folder of a release, to run beside the config's. */
+  against?: string;
+  showHidden?: boolean;
+}
+
+export interface CaseResult extends Tally {
+  /** Its place among the agent's cases, from 1. */
+  number: number;
+  /** Null for a hidden case. */
+  name: string | null;
+  of: number;
+  /** Under the folder's release. */
+  against?: Tally;
+}
+
+export type AgentResult = {
+  agent: string;
+  model: string | null;
+  release: string;
+  tokens: number;
+  costUsd: number;
+} & (
+  | { status: 'passed' | 'failed'; cases: CaseResult[]; against?: { release: string; scores: Scores } }
+  | { status: 'inconclusive'; error: { code: string; message: string } }
+);
+
+/** One agent after another. Without names, all that have checks. */
+export async function* evaluate(names: string[], options: EvalOptions): AsyncGenerator<AgentResult> {
+  const file = findConfig(options.config);
+  loadDotEnv(dirname(file));
+  const config = prepareConfig(await loadConfig(file), process.env);
+  const chosen = choose(config, names, options);
+  if (options.against !== undefined && chosen.length > 1)
+    throw new LongwatchError('invalid_request', "--against takes one agent's release. Name the agent.");
+  for (const { agent, checks } of chosen) yield await evaluateAgent(config, agent, checks, options);
+}
+
+function choose({ agents }: ReadyConfig, names: string[], options: EvalOptions) {
+  const checked = [...agents.values()].flatMap((agent) => (agent.checks ? { agent, checks: agent.checks } : []));
+  for (const name of names) {
+    const all = [...agents.keys()].join(', ');
+    if (!agents.has(name)) throw new LongwatchError('unknown_agent', `there is no agent ${name}. Choose from ${all}.`);
+    if (!agents.get(name)?.checks) throw noChecks(`${name} has no checks`);
+  }
+  if (checked.length === 0) throw noChecks('no agent has checks');
+
+  const parts = options.case?.map((part) => part.toLowerCase()) ?? [''];
+  const chosen = checked.flatMap(({ agent, checks }) => {
+    const cases = checks.cases.filter(({ definition }) =>
+      parts.some((part) => definition.name.toLowerCase().includes(part)),
+    );
+    const isChosen = cases.length > 0 && (names.length === 0 || names.includes(agent.info.id));
+    return isChosen ? { agent, checks: { ...checks, cases, repeats: options.repeats ?? checks.repeats } } : [];
+  });
+  if (chosen.length > 0) return chosen;
+  throw new LongwatchError('invalid_request', "no case's name has what --case gives. Leave it out to run them all.");
+}
+
+function noChecks(what: string): LongwatchError {
+  return new LongwatchError('invalid_request', `${what}. Give an agent some, such as checks: ['./checks'].`);
+}
+
+async function evaluateAgent(
+  config: ReadyConfig,
+  agent: ReadyAgent,
+  checks: ReadyChecks,
+  { against, showHidden = false }: EvalOptions,
+): Promise<AgentResult> {
+  const { env } = process;
+  const other = against === undefined ? undefined : releaseIn(against, agent);
+  const tools = await offeredTools({ config, env, log: createLogger(env, true) }, agent);
+  const schemas = new Map<string, object>(tools.map(({ name, inputSchema }) => [name, inputSchema]));
+  if (agent.builtIn.includes(LOAD_SKILL)) schemas.set(LOAD_SKILL, {});
+  checkToolUses(checks.cases, { schemas, prefixes: [] });
+
+  const head = { agent: agent.info.id, model: agent.info.model, release: agent.release.id, tokens: 0, costUsd: 0 };
+  const trials = await runChecks({
+    agent,
+    tools,
+    checks,
+    env,
+    releases: other ? [agent.release, other] : [agent.release],
+    showsHidden: showHidden,
+    signal: new AbortController().signal,
+    known: new Map(),
+    onTrial: async () => {},
+    async onSpend({ usage, costUsd }) {
+      head.tokens += usage ? usage.input + usage.output : 0;
+      head.costUsd += costUsd;
+      return true;
+    },
+  });
+  if ('failure' in trials) {
+    const mayQuote = showHidden || !checks.cases.some(({ definition }) => definition.hidden);
+    return { ...head, status: 'inconclusive', error: errorOf(trials.failure, mayQuote) };
+  }
+  if ('status' in trials) throw new Error(`the checks stopped as ${trials.status}`);
+
+  const cases = checks.cases.map((each) => ({
+    number: each.number,
+    name: each.definition.hidden && !showHidden ? null : each.definition.name,
+    ...tallyOf(checks, trials, agent.release, each),
+    of: checks.repeats,
+    against: other && tallyOf(checks, trials, other, each),
+  }));
+  const scores = other && scoresOf(checks, trials, { current: agent.release, candidate: other });
+  const status = cases.every(({ passed, of }) => passed === of) ? 'passed' : 'failed';
+  return { ...head, status, cases, against: other && scores && { release: other.id, scores } };
+}
+
+function releaseIn(folder: string, { definition }: ReadyAgent): Release {
+  try {
+    return configuredRelease({ ...definition, ...readRelease(resolve(folder)) }, '--against');
+  } catch (error) {
+    if (error instanceof LongwatchError) throw error;
+    throw new LongwatchError('invalid_request', `--against: ${messageOf(error)}. Name an exported release's folder.`);
+  }
+}
+
+/** Failures that are told in our own words. The others quote the provider, which may quote a prompt. */
+const OURS = new Set(['checks_timeout', 'missing_key', 'model_misconfigured', 'model_timeout', 'model_unreachable']);
+
+function errorOf({ code, what, remedy }: ModelFailure, mayQuote: boolean) {
+  const said = mayQuote || OURS.has(code) ? what : 'the model call failed (--show-hidden shows what the provider said)';
+  // A model's failures are worded for a job.
+  const next = code === 'checks_timeout' ? remedy : 'Run the checks again once that is mended.';
+  return { code, message: `${said.replace(/,? and restart the worker$/, '')}. ${next}` };
+}
