@@ -5,7 +5,7 @@ import { visible } from '../core/text.js';
 import type { AgentResult, CaseResult, EvalOptions } from '../workers/eval.js';
 import { saveCase } from './checks-save.js';
 import { CommandFailed, repeated } from './flags.js';
-import { paint, print, toJson, type Flags } from './output.js';
+import { paint, print, tell, toJson, type Flags } from './output.js';
 
 /** The exit code when nothing failed, but not everything could be tried. */
 const INCONCLUSIVE = 2;
@@ -39,11 +39,11 @@ function repeats(text: string): number {
   throw new InvalidArgumentError(`Write a whole number from 1 to ${CHECK_LIMITS.repeats}.`);
 }
 
-async function runEval(names: string[], flags: Flags & EvalOptions): Promise<void> {
+async function runEval(names: string[], flags: Flags & Omit<EvalOptions, 'warn'>): Promise<void> {
   // Loaded only when asked for, so that the other commands start without the model providers.
   const { evaluate } = await import('../workers/eval.js');
   const agents: AgentResult[] = [];
-  for await (const result of evaluate(names, flags)) {
+  for await (const result of evaluate(names, { ...flags, warn: (message) => tell(visible(message)) })) {
     agents.push(result);
     if (!flags.json) print(viewAgent(result));
   }

@@ -13,7 +13,6 @@ import { configuredRelease } from '../core/releases/config.js';
 import type { Release } from '../core/releases/releases.js';
 import { LOAD_SKILL } from '../core/releases/skills.js';
 import { findConfig, loadConfig, loadDotEnv } from './load-config.js';
-import { createLogger } from './logging.js';
 import { readRelease } from './release-files.js';
 
 export interface EvalOptions {
@@ -24,6 +23,7 @@ export interface EvalOptions {
   /** The folder of a release, to run beside the config's. */
   against?: string;
   showHidden?: boolean;
+  warn: (message: string) => void;
 }
 
 export interface CaseResult extends Tally {
@@ -87,11 +87,11 @@ async function evaluateAgent(
   config: ReadyConfig,
   agent: ReadyAgent,
   checks: ReadyChecks,
-  { against, showHidden = false }: EvalOptions,
+  { against, showHidden = false, warn }: EvalOptions,
 ): Promise<AgentResult> {
   const { env } = process;
   const other = against === undefined ? undefined : releaseIn(against, agent);
-  const tools = await offeredTools({ config, env, log: createLogger(env, true) }, agent);
+  const tools = await offeredTools({ config, env, warn }, agent);
   const schemas = new Map<string, object>(tools.map(({ name, inputSchema }) => [name, inputSchema]));
   if (agent.builtIn.includes(LOAD_SKILL)) schemas.set(LOAD_SKILL, {});
   checkToolUses(checks.cases, { schemas, prefixes: [] });

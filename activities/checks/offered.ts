@@ -1,5 +1,5 @@
 // An agent's tools as a worker offers them, in a process that has no database.
-import type { Logger } from 'pino';
+import { pino } from 'pino';
 import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/config.js';
 import { LongwatchError } from '../../core/errors.js';
@@ -14,7 +14,7 @@ import { steadyTools } from '../tools.js';
 interface Surroundings {
   config: ReadyConfig;
   env: Env;
-  log: Logger;
+  warn: (message: string) => void;
 }
 
 function refuse(): never {
@@ -24,9 +24,13 @@ function refuse(): never {
 /** Tools only keep their services for when they run, so these can be ones that refuse every use. */
 const ABSENT = new Proxy(refuse, { get: refuse }) as never;
 
+/** What a worker logs is about jobs: that they go on without a server, say, which a check does not. */
+const SILENT = pino({ enabled: false });
+
 /** Without `load_skill`, which is the release's. MCP servers are asked for their lists, and then let go. */
 export async function offeredTools(surroundings: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
-  const basics: Basics = { ...surroundings, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
+  const { config, env } = surroundings;
+  const basics: Basics = { config, env, log: SILENT, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
   const known: Partial<Services> = {
     ...basics,
     environments: { tools: (each) => environmentTools(basics, each), of: refuse, close: refuse },
@@ -44,14 +48,13 @@ function environmentTools(basics: Basics, { environment, info }: ReadyAgent): Re
   return Object.entries(tools).map(([name, tool]) => prepareTool(name, tool, `agents.${info.id}.workspace.${name}`));
 }
 
-async function mcpTools({ config, log }: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
+async function mcpTools({ config, warn }: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
   const uses = config.mcp.get(agent.info.id) ?? [];
   if (uses.length === 0) return [];
   const [{ Server }, { buildTools }] = await Promise.all([import('../mcp/server.js'), import('../mcp/tools.js')]);
   const reached = await Promise.all(
     uses.map(async (use) => {
-      // Its own warning says that jobs go on without it, and a check does not.
-      const server = new Server(use.server, log.child({}, { level: 'silent' }));
+      const server = new Server(use.server, SILENT);
       return { use, answer: await server.reach().finally(() => server.close()) };
     }),
   );
@@ -61,6 +64,6 @@ async function mcpTools({ config, log }: Surroundings, agent: ReadyAgent): Promi
     throw new LongwatchError('server_unreachable', `${message} Mend that and try again.`);
   });
   const { tools, warnings } = buildTools(agent, offers, refuse);
-  for (const warning of warnings) log.warn(warning);
+  for (const warning of warnings) warn(warning);
   return tools;
 }
