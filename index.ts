@@ -22,3 +22,4 @@ export type { AttemptResult } from './core/attempts/verdicts.js';
 export type { Activation, ReleaseInfo } from './core/releases/contracts.js';
 export type { CheckCase } from './core/checks/cases.js';
 export type { AdoptionReceipt, Orientation } from './core/orientation.js';
+export type { Case, CaseDecision, Frontier, WholeCase } from './core/cases-contracts.js';

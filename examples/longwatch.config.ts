@@ -1,14 +1,17 @@
 import { defineAgent, defineConfig } from 'longwatch';
-import { postgresDoctor } from 'longwatch/agents';
+import { maintainer, postgresDoctor } from 'longwatch/agents';
+import { goodwill } from './support/goodwill.js';
 import { openTickets } from './support/ledger.js';
 import { chooseModel } from './support/model.js';
+import { scriptedClerk } from './support/scripted-clerk.js';
+import { scriptedRepairer } from './support/scripted-repair.js';
 import { closeTicket, listCharges, refund } from './support/tools.js';
 
 export default defineConfig({
   agents: {
     support: defineAgent({
       description: 'Settles support tickets, and refunds duplicate charges once a person approves.',
-      model: chooseModel(),
+      model: chooseModel(scriptedClerk),
       instructions: `You work at a support desk. For each open ticket, look at the customer's charges.
 Refund a charge only if it duplicates an earlier one: the same item and amount, within minutes.
 Then close the ticket with a short reply that says truthfully what was and was not done.
@@ -22,5 +25,7 @@ Finish with a summary of one or two sentences.`,
     }),
     // `longwatch run doctor` examines Longwatch's own database. Give it the URL of yours.
     doctor: postgresDoctor({ url: () => process.env.LONGWATCH_DATABASE_URL }),
+    goodwill,
+    maintenance: maintainer({ model: chooseModel(scriptedRepairer), schedule: { every: '1m' } }),
   },
 });

@@ -1,4 +1,5 @@
 import { BY_CODE, BY_NOBODY, type Approver, type Preview } from '../core/approvals.js';
+import { REPORT_DISCREPANCY } from '../core/cases.js';
 import type { Effect } from '../core/definitions.js';
 import type { JsonObject } from '../core/json.js';
 import type { CallQuestion, CallRef } from '../core/protocol.js';
@@ -84,10 +85,11 @@ export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Prom
   );
 }
 
-/** The calls that a job and its sub-agents started, and that a new job would make a second time. */
+/** The calls that a job and its sub-agents started, and that a new job would make a second time. A repeated report is merged. */
 export function startedEffects(sql: Sql, jobId: string): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
   return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
     select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, jobId)}) and runs > 0 and effect <> 'read'
+      and not (tool::text = ${JSON.stringify(REPORT_DISCREPANCY)} and (select is_observed from longwatch.jobs where id = c.job_id))
       and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
 }
 

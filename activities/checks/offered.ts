@@ -9,7 +9,7 @@ import { LocalFolders } from '../environments/local-folders.js';
 import { workspaceTools } from '../environments/workspace.js';
 import { notifyTool } from '../notifications/tool.js';
 import type { Services } from '../services.js';
-import { steadyTools } from '../tools.js';
+import { steadyTools } from '../steady-tools.js';
 
 interface Surroundings {
   config: ReadyConfig;

@@ -7,6 +7,7 @@ export type Entry =
   | { type: 'ticket'; id: string; customer: string; text: string }
   | { type: 'charge'; id: string; customer: string; item: string; amount: number; at: string }
   | { type: 'refund'; chargeId: string; amount: number; key: string; at: string }
+  | { type: 'credit'; amount: number; key: string }
   | { type: 'reply'; ticketId: string; text: string };
 
 const FILE = process.env.SUPPORT_LEDGER ?? fileURLToPath(new URL('../support-ledger.jsonl', import.meta.url));

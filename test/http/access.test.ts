@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { ROUTES } from '../../client/http/routes/index.js';
+import { fileReport } from '../../store/case-sightings.js';
+import { findJob } from '../../store/jobs.js';
 import { receiver } from '../notifications/receivers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
@@ -77,6 +79,12 @@ describe('HTTP access (scripted model)', () => {
     const event = `/api/events/${(await client.addEvents({ source: 's', type: 't', payload: SECRET })).ids[0]}`;
     const webhook = await client.createWebhook({ kind: 'github', source: SECRET });
     const [job, user] = [`/api/jobs/${id}`, `/api/users/${owner.id}`];
+    const scope = { kind: 'user', agent: 'desk', user: owner.id };
+    const staged = await client.stageOrientation({ scope, text: SECRET });
+    const adoption = { revision: staged.id, expectedParent: null, operationId: 'a', delivery: 'stored_only' };
+    const row = await findJob(lw.db, id);
+    const caseId = await lw.db.begin((sql) => fileReport(sql, row, { callId, summary: SECRET, cited: [] }));
+    const release = '/api/agents/desk/releases/active';
     const logged = (await client.readLog(id)).items.length;
 
     // A route, a request about the owner, and what another member, an admin and then the owner get.
@@ -130,6 +138,21 @@ describe('HTTP access (scripted model)', () => {
       ['DELETE /api/notes/content', '/api/notes/content?path=diary', [404, 404, 200]],
       ['PUT /api/notes/content', '', [403, 409, 403], { scope: 'shared', path: 'none', text: '', expectedVersion: 1 }],
       ['POST /api/notes/import', '', [403, 200, 403], { scope: 'shared', notes: [] }],
+      ['GET /api/agents/:id/releases', '/api/agents/desk/releases', [403, 200, 403]],
+      ['GET /api/agents/:id/releases/:release', release, [403, 200, 403]],
+      ['GET /api/agents/:id/releases/:release/diff', `${release}/diff`, [403, 200, 403]],
+      ['POST /api/agents/:id/releases/:release/activate', `${release}/activate`, [403, 409, 403], { epoch: 0 }],
+      ['POST /api/agents/:id/rollback', '/api/agents/desk/rollback', [403, 409, 403], { epoch: 0 }],
+      ['GET /api/agents/:id/activations', '/api/agents/desk/activations', [403, 200, 403]],
+      ['POST /api/orientations', '', [403, 201, 201], { scope, text: 'x' }],
+      ['GET /api/orientations', `/api/orientations?kind=user&agent=desk&user=${owner.id}`, [403, 200, 200]],
+      ['GET /api/orientations/:id', `/api/orientations/${staged.id}`, [404, 404, 200]],
+      ['POST /api/orientations/adopt', '', [404, 404, 200], adoption],
+      ['DELETE /api/orientations/:id', `/api/orientations/${staged.id}`, [404, 404, 400]],
+      ['GET /api/cases', '', [200, 200, 200]],
+      ['GET /api/cases/:id', `/api/cases/${caseId}`, [404, 404, 200]],
+      ['GET /api/frontier', '', [200, 200, 200]],
+      ['POST /api/frontier/decisions', '', [404, 404, 200], { decision: 'abandon', case: caseId }],
       ['GET /api/me', '', [200, 200, 200]],
       ['POST /api/users', '', [403, 201, 403], { id: uniqueName('u'), role: 'admin' }],
       ['GET /api/users', '', [403, 200, 403]],

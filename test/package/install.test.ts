@@ -95,7 +95,7 @@ describe('the installed package (scripted model)', function () {
     const script = "console.log(Object.keys(await import('longwatch/agents')).join())";
     assert.equal(
       await run(project, process.execPath, '--input-type=module', '-e', script),
-      'memoryLint,postgresDoctor,triage\n',
+      'maintainer,memoryLint,postgresDoctor,triage\n',
     );
   });
 
