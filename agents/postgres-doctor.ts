@@ -1,6 +1,7 @@
 import { definePlaybook, type Playbook, type Sign } from '../core/investigations/definitions.js';
+import { isRecord } from '../core/json.js';
 import { actionsFor } from './doctor/actions.js';
-import { addressOf } from './doctor/connection.js';
+import { addressOf, subjectAt } from './doctor/connection.js';
 import { factSchemas } from './doctor/facts.js';
 import type { Fault } from './doctor/fault.js';
 import { deadRowBloat } from './doctor/faults/bloat.js';
@@ -27,6 +28,9 @@ const FAULTS = [
   missingIndex,
 ];
 
+/** The 6 hours that a vacuum may take, and room for all else. */
+const MAX_WORK_TIME = '8h';
+
 /** Finds what ails a Postgres server, without a model, and mends what a person approves. */
 export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
   const { settings, passed } = readOptions(options);
@@ -36,7 +40,7 @@ export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
     // It shows other people's queries.
     scope: 'instance',
     ...passed,
-    subject: async () => `Postgres ${await addressOf(settings)}`,
+    subject: async () => subjectAt(await addressOf(settings)),
     facts: factSchemas(faults),
     hypotheses: Object.fromEntries(faults.map(({ name, description, prior }) => [name, { description, prior }])),
     signs: Object.fromEntries(faults.map((fault) => [fault.sign.name, signOf(fault)])),
@@ -47,11 +51,17 @@ export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
 
   return {
     ...playbook,
+    passes: withWorkTime(passed.passes),
     // An event is reason enough to look, and a no would leave it in the inbox.
     ...(!passed.events && { hasWork: (ctx) => hasWork(ctx, faults, settings) }),
     given: (ctx) => given(ctx, settings),
     conclude: (ctx) => conclude(ctx, faults, settings),
   };
+}
+
+function withWorkTime(passes: Playbook['passes'] = {}): Playbook['passes'] {
+  // Anything else is left for the config's check to refuse.
+  return isRecord(passes as unknown) ? { ...passes, maxWorkTime: passes.maxWorkTime ?? MAX_WORK_TIME } : passes;
 }
 
 function signOf({ name, sign: { vital, from, otherwise } }: Fault): Sign {

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { defineTool } from '../../core/definitions.js';
 import type { Action, Criterion } from '../../core/investigations/definitions.js';
+import { addressOfSubject } from './connection.js';
 import { factNames, factsOf, refusedOf, type Facts } from './facts.js';
 import type { Fault, Remedy } from './fault.js';
 import { lockPileup } from './faults/locks.js';
 import { firstLook } from './first-look.js';
 import type { Settings } from './options.js';
-import { sparingSchema, survey } from './survey.js';
+import { sparingSchema, survey, type Sparing } from './survey.js';
 import { remedyTool } from './treatment.js';
 
 const LONGEST_WAIT_MS = 10_000;
@@ -19,10 +20,11 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
     first_look: {
       tool: defineTool({
         description: 'Takes rough counts of sessions, locks, slots and tables',
-        input: z.object({}),
+        input: z.object({ address: z.string() }),
         effect: 'read',
-        run: (_args, { signal }) => firstLook(settings, signal),
+        run: ({ address }, { signal }) => firstLook({ ...settings, address }, signal),
       }),
+      args: addressed(() => ({})),
       reveals: ['access', 'vitals'],
       passive: {
         success: { fact: 'access.status', equals: 'open' },
@@ -40,15 +42,27 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
   return actions;
 }
 
-function probe(fault: Fault, fact: string, settings: Settings): Action {
+/** A job stays with the database that it began on, and an approval is for that one alone. */
+function addressed(args: (facts: Facts) => object): Action['args'] {
+  return (facts, subject) => ({ address: addressOfSubject(subject), ...args(facts) });
+}
+
+const pause = ({ thresholds }: Settings) => `${Math.min(thresholds.lockWait, LONGEST_WAIT_MS)}ms`;
+
+function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Facts) => Sparing): Action {
   return {
     tool: defineTool({
       description: `Checks whether this is so: ${fault.description}`,
-      input: sparingSchema,
+      input: sparingSchema.extend({ address: z.string() }),
       effect: 'read',
-      run: async (sparing, { signal }) => ({ [fact]: await survey(fault, settings, sparing, signal) }),
+      run: async ({ address, ...sparing }, { signal }) => ({
+        [fact]: await survey(fault, { ...settings, address }, sparing, signal),
+      }),
     }),
-    args: (facts) => (refusedOf(facts).length > 0 ? { refused: refusedOf(facts) } : {}),
+    args: addressed((facts) => ({
+      ...(refusedOf(facts).length > 0 && { refused: refusedOf(facts) }),
+      ...args?.(facts),
+    })),
     reveals: [fact],
     learns: false,
   };
@@ -69,7 +83,7 @@ function diagnose(fault: Fault, settings: Settings): Actions {
   if (!fault.mayPass) return { [`check_${fault.topic}`]: check };
 
   const again = `confirm_${fault.topic}`;
-  const wait = `${Math.min(settings.thresholds.lockWait, LONGEST_WAIT_MS)}ms`;
+  const wait = pause(settings);
   const active = { probe: again, wait, blocked, success: { not: none('count') }, falsePositive: none('count') };
   return { [`check_${fault.topic}`]: { ...check, active }, [again]: look };
 }
@@ -81,22 +95,31 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
   const cleared = {
     all: [
       { fact: `${later}.looked`, equals: true },
-      { fact: `${later}.count`, equals: 0 },
+      // A wait starts afresh when its lock changes hands, so a pile-up that goes on may be no finding yet.
+      { fact: `${later}.suspects`, equals: 0 },
     ],
   };
   const remains = { fact: `${later}.count`, gt: 0 };
   const action: Action = {
     tool: remedyTool(remedy, treatment, settings),
-    args: (facts) => ({ targets: offered(fault, facts).flatMap(({ targets }) => targets) }),
+    args: addressed((facts) => ({ targets: offered(fault, facts).flatMap(({ targets }) => targets) })),
     reveals: [treatment],
     requires: isTreatable(diagnosis),
     mends: fault.name,
     risk: remedy.risk,
     gain,
     passive: { blocked: { fact: `${treatment}.done`, equals: 0 }, success: { fact: `${treatment}.done`, gt: 0 } },
-    active: { probe: verify, success: cleared, confirmedNegative: remains },
+    active: {
+      probe: verify,
+      ...(fault.mayReturn && { wait: pause(settings) }),
+      success: cleared,
+      confirmedNegative: remains,
+    },
+    // A remedy that mends all its targets still comes out negative while others remain, and a person judges each one.
+    learns: false,
   };
-  const actions = { [remedy.name]: action, [verify]: probe(fault, later, settings) };
+  const check = probe(fault, later, settings, (facts) => ({ treated: treatedKeys(fault, facts) }));
+  const actions = { [remedy.name]: action, [verify]: check };
   if (!fault.mayBlock || !watchesLocks) return actions;
 
   // A pile-up's root is asked about once, as that. What is left of this fault afterwards takes another look.
@@ -108,8 +131,7 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
       requires: { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] },
     },
     [`revisit_${fault.topic}`]: {
-      ...probe(fault, later, settings),
-      args: (facts) => ({ only: besideRoots(fault, facts) }),
+      ...probe(fault, later, settings, (facts) => ({ only: besideRoots(fault, facts) })),
       requires: piledUp,
       mends: fault.name,
       gain,
@@ -121,6 +143,12 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
 function offered(fault: Fault, facts: Facts) {
   const { diagnosis, later } = factsOf(fault, facts);
   return (later ?? diagnosis)?.found ?? [];
+}
+
+function treatedKeys(fault: Fault, facts: Facts): string[] {
+  const treated = factsOf(fault, facts).treatment?.treated ?? [];
+  const keys = offered(fault, facts).flatMap(({ key, targets }) => targets.map(() => key));
+  return [...new Set(keys.filter((_, at) => treated.includes(at)))];
 }
 
 function besideRoots(fault: Fault, facts: Facts): string[] {

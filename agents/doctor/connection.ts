@@ -10,6 +10,8 @@ export interface Patient {
   url: Url;
   /** In milliseconds. */
   timeout: number;
+  /** The only address that may be visited, whatever `url` gives by now. */
+  address?: string;
 }
 
 /** One short-lived connection. */
@@ -41,6 +43,12 @@ export function isUrl(text: unknown): text is string {
 /** Throws only `VisitFailed`, whose message is safe to show. */
 export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise<T>, signal?: AbortSignal): Promise<T> {
   const sql = await open(patient);
+  if (patient.address !== undefined && patient.address !== addressIn(sql)) {
+    await sql.end();
+    throw new VisitFailed(
+      `the option url now points to ${addressIn(sql)}, not ${patient.address}, so nothing was done`,
+    );
+  }
   const hangUp = () => void sql.end({ timeout: 0 });
   const excerpt = (text: string) => excerptOf(text, sql.options.pass);
 
@@ -69,13 +77,23 @@ export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise
   }
 }
 
+export const NO_ADDRESS = '(no address)';
+const SUBJECT = 'Postgres ';
+
+export const subjectAt = (address: string) => `${SUBJECT}${address}`;
+export const addressOfSubject = (subject: string) => subject.slice(SUBJECT.length);
+
 /** The host, port and database. It connects to nothing. */
 export async function addressOf(patient: Patient): Promise<string> {
   const sql = await open(patient).catch(() => undefined);
-  if (!sql) return '(no address)';
+  if (!sql) return NO_ADDRESS;
   await sql.end();
-  const { host, port, database } = sql.options;
-  return visible(`${host.map((name, at) => `${name}:${port[at]}`).join(',')}/${database}`);
+  return addressIn(sql);
+}
+
+function addressIn({ options: { host, port, database, connection } }: postgres.Sql): string {
+  // The driver lets a `database` in the URL's query override its path.
+  return visible(`${host.map((name, at) => `${name}:${port[at]}`).join(',')}/${connection.database ?? database}`);
 }
 
 // What the user's function or the URL's parser throws may quote the URL, so neither is passed on.
@@ -104,10 +122,12 @@ async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
   }
 }
 
+/** Where Postgres enforces a role's limit and a database's. They have the same code, and say nothing of the server. */
+const NARROWER_LIMITS = new Set(['InitializeSessionUserId', 'CheckMyDatabase']);
+
 function isFull(error: unknown): boolean {
-  // A limit on the doctor's own role has the same code, and says nothing of the server.
   const isRefusal = error instanceof postgres.PostgresError && error.code === '53300';
-  return isRefusal && error.routine !== 'InitializeSessionUserId';
+  return isRefusal && !NARROWER_LIMITS.has(error.routine);
 }
 
 function excerptOf(text: string, password: unknown): string {

@@ -45,7 +45,7 @@ export interface Remedy<Target = unknown> {
   apply(target: Target, visit: Visit, settings: Settings): Promise<Attempt>;
   /** Waits a little, for an effect that is not immediate. */
   settle?(targets: Target[], visit: Visit): Promise<void>;
-  /** What to try if it ran and the fault remains. */
+  /** What to try if something that it treated is still found. */
   ifItFails?: string;
 }
 
@@ -60,6 +60,8 @@ export interface Fault {
   sign: { name: string; vital: keyof Vitals; from: number; otherwise: number };
   /** It may pass by itself, so it is confirmed only by a second look. */
   mayPass?: boolean;
+  /** Clients may bring it straight back, so its remedy is judged only after a wait. */
+  mayReturn?: boolean;
   /** Its session may also be the root of a pile-up. */
   mayBlock?: boolean;
   examine(this: void, examination: Examination): Promise<Sighting>;

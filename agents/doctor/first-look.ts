@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { visit, VisitFailed } from './connection.js';
+import { visit, VisitFailed, type Visit } from './connection.js';
 import type { Settings } from './options.js';
 import { isClient, usableConnections } from './sessions.js';
 
@@ -18,35 +18,34 @@ export const vitalsSchema = z.object({
 export type Vitals = z.infer<typeof vitalsSchema>;
 
 /** One query of rough counts. It proves nothing, and says where to look first. */
+export async function readVitals({ transaction }: Visit, settings: Settings): Promise<Vitals | undefined> {
+  const { deadRows, scanRows } = settings.thresholds;
+  const [vitals] = await transaction(
+    'read only',
+    (sql) => sql<Vitals[]>`
+      select sessions.*, tables.*,
+        (select count(*)::int from pg_locks where not granted) as waiting_for_locks,
+        (select count(*)::int from pg_replication_slots where not active) as inactive_slots
+      from (
+        select count(*) filter (where state like 'idle in transaction%')::int as idle_in_transaction,
+          count(*) filter (where state = 'active' and query_start < now() - interval '1s')::int as active_over_a_second,
+          round(count(*)::numeric / ${usableConnections(sql)}, 2)::float8 as connection_share
+        from pg_stat_activity a where ${isClient(sql)} and pid <> pg_backend_pid()
+      ) sessions, (
+        select count(*) filter (where n_dead_tup >= ${deadRows}::bigint)::int as tables_with_dead_rows,
+          count(*) filter (where seq_tup_read / nullif(seq_scan, 0) >= ${scanRows}::bigint)::int as tables_mostly_scanned
+        from pg_stat_user_tables
+      ) tables`,
+  );
+  return vitals;
+}
+
 export async function firstLook(
   settings: Settings,
   signal?: AbortSignal,
 ): Promise<{ access: Access; vitals?: Vitals }> {
-  const { deadRows, scanRows } = settings.thresholds;
   try {
-    const [vitals] = await visit(
-      settings,
-      ({ transaction }) =>
-        transaction(
-          'read only',
-          (sql) => sql<Vitals[]>`
-            select sessions.*, tables.*,
-              (select count(*)::int from pg_locks where not granted) as waiting_for_locks,
-              (select count(*)::int from pg_replication_slots where not active) as inactive_slots
-            from (
-              select count(*) filter (where state like 'idle in transaction%')::int as idle_in_transaction,
-                count(*) filter (where state = 'active' and query_start < now() - interval '1s')::int as active_over_a_second,
-                round(count(*)::numeric / ${usableConnections(sql)}, 2)::float8 as connection_share
-              from pg_stat_activity a where ${isClient(sql)} and pid <> pg_backend_pid()
-            ) sessions, (
-              select count(*) filter (where n_dead_tup >= ${deadRows}::bigint)::int as tables_with_dead_rows,
-                count(*) filter (where seq_tup_read / nullif(seq_scan, 0) >= ${scanRows}::bigint)::int as tables_mostly_scanned
-              from pg_stat_user_tables
-            ) tables`,
-        ),
-      signal,
-    );
-    return { access: { status: 'open' }, vitals };
+    return { access: { status: 'open' }, vitals: await visit(settings, (open) => readVitals(open, settings), signal) };
   } catch (error) {
     if (!(error instanceof VisitFailed)) throw error;
     return { access: { status: error.isFull ? 'full' : 'failed', error: error.message } };

@@ -4,7 +4,7 @@ import { duration, toMs, type Duration } from '../../core/durations.js';
 import { name } from '../../core/ids.js';
 import type { Playbook } from '../../core/investigations/definitions.js';
 import { parseOrThrow } from '../../core/validation.js';
-import { isUrl, URL_FORM, type Url } from './connection.js';
+import { isUrl, URL_FORM, type Patient, type Url } from './connection.js';
 
 const FAULT_NAMES = [
   'lock_pileup',
@@ -29,7 +29,6 @@ const PASSED = [
   'suppress',
   'limits',
   'review',
-  'experience',
   'capabilities',
 ] as const;
 
@@ -121,7 +120,7 @@ const optionsSchema = fields(
 );
 
 /** Every duration is in milliseconds. */
-export type Settings = z.output<typeof optionsSchema>;
+export type Settings = z.output<typeof optionsSchema> & Pick<Patient, 'address'>;
 
 export function readOptions(options: PostgresDoctorOptions) {
   const schema = z.object({ postgresDoctor: optionsSchema });

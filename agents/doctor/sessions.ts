@@ -43,7 +43,10 @@ export interface Session extends Row {
 }
 
 /** To the microsecond, which a `Date` would lose. */
-export function stamp(sql: postgres.ISql, column: 'backend_start' | 'xact_start' | 'query_start' | 'state_change') {
+export function stamp(
+  sql: postgres.ISql,
+  column: 'backend_start' | 'xact_start' | 'query_start' | 'state_change' | 'waitstart',
+) {
   return sql`to_char(a.${sql(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
 }
 

@@ -3,6 +3,7 @@ import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import type { Survey } from './survey.js';
 import type { Treatment } from './treatment.js';
+import { counted } from './words.js';
 
 type Outcome = Omit<Report, 'summary'>;
 
@@ -66,14 +67,32 @@ function tellRemedy(fault: Fault, report: Outcome): string[] {
   if (!treatment) {
     if (isMended) return ['A later look found it gone, so it needed no remedy of its own.'];
     if (later?.looked && later.treatable === 0) return ['It was not offered a remedy apart from the pile-up.'];
-    return diagnosis?.treatable ? ['The remedy was not run.'] : [];
+    if (!diagnosis?.treatable) return [];
+    return [`The remedy was not run: ${later?.unchecked ?? 'a limit, a policy or suppress stood in its way'}.`];
   }
   const did = `Remedy: ${listAttempts(treatment)}.`;
   if (isMended) return [did, 'A later look found the fault gone.'];
   if (treatment.done === 0) return [did];
   if (!later?.looked) return [did, `Its effect could not be checked${later ? `: ${later.unchecked}` : ''}.`];
+  return [did, ...tellRest(fault, later)];
+}
+
+function tellRest(fault: Fault, { found, count, suspects, uncured }: Survey): string[] {
+  if (count === 0) return [`It may not be over: a later look found ${counted(suspects, 'session')} still waiting.`];
+  const lines = found.map(({ text }) => `- ${text}`);
+  const others = withRest(lines.slice(uncured), count - uncured);
+  if (uncured === 0) return ['What it treated was mended, but a later look found others:', ...others];
   const hint = fault.remedy?.ifItFails;
-  return [did, 'A later look still found:', ...later.found.map(({ text }) => `- ${text}`), ...(hint ? [hint] : [])];
+  return [
+    'A later look still found:',
+    ...withRest(lines.slice(0, uncured), uncured),
+    ...(hint ? [hint] : []),
+    ...(count > uncured ? ['It also found others, which were not treated:', ...others] : []),
+  ];
+}
+
+function withRest(lines: string[], count: number): string[] {
+  return count > lines.length ? [...lines, `- and ${count - lines.length} more`] : lines;
 }
 
 function listAttempts({ attempts, done, targets }: Treatment): string {

@@ -15,7 +15,8 @@ export const surveySchema = z.object({
   count: z.int(),
   suspects: z.int(),
   treatable: z.int().describe('How many of the listed findings have targets'),
-  found: z.array(findingSchema).describe('The worst of them'),
+  found: z.array(findingSchema).describe('The worst of them, after any that a remedy has treated'),
+  uncured: z.int().describe('How many of them a remedy has treated'),
   unchecked: z.string().nullable(),
 });
 export type Survey = z.infer<typeof surveySchema>;
@@ -23,8 +24,9 @@ export type Survey = z.infer<typeof surveySchema>;
 export const sparingSchema = z.object({
   refused: z.array(z.string()).optional().describe('Findings whose remedy was refused earlier'),
   only: z.array(z.string()).optional().describe('The only findings to offer a remedy for'),
+  treated: z.array(z.string()).optional().describe('Findings that a remedy has just acted on'),
 });
-type Sparing = z.infer<typeof sparingSchema>;
+export type Sparing = z.infer<typeof sparingSchema>;
 
 const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
 
@@ -54,10 +56,19 @@ export async function surveyDuring(
 }
 
 function toSurvey({ found, suspects = found.length, unchecked }: Sighting, sparing: Sparing): Survey {
-  const listed = found.slice(0, MOST_FINDINGS).map((finding) => spare(finding, sparing));
+  const uncured = found.filter(({ key }) => sparing.treated?.includes(key));
+  const listed = [...new Set([...uncured, ...found])].slice(0, MOST_FINDINGS).map((finding) => spare(finding, sparing));
   while (Buffer.byteLength(JSON.stringify(listed)) > MOST_BYTES) listed.pop();
   const treatable = listed.filter(({ targets }) => targets.length > 0).length;
-  return { looked: true, count: found.length, suspects, treatable, found: listed, unchecked: unchecked ?? null };
+  return {
+    looked: true,
+    count: found.length,
+    suspects,
+    treatable,
+    found: listed,
+    uncured: uncured.length,
+    unchecked: unchecked ?? null,
+  };
 }
 
 function spare(finding: Finding, { refused, only }: Sparing): Finding {

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
-import { addressOf, visit, type Visit } from './connection.js';
+import { visit, type Visit } from './connection.js';
 import { attemptSchema, type Attempt, type Remedy } from './fault.js';
 import type { Settings } from './options.js';
 
@@ -11,6 +11,7 @@ const MOST_ATTEMPTS = 10;
 export const treatmentSchema = z.object({
   targets: z.int(),
   done: z.int(),
+  treated: z.array(z.int()).describe('The positions of the targets that were done'),
   attempts: z.array(attemptSchema).describe('The first few, those that did nothing first'),
 });
 export type Treatment = z.infer<typeof treatmentSchema>;
@@ -18,30 +19,33 @@ export type Treatment = z.infer<typeof treatmentSchema>;
 export function remedyTool(remedy: Remedy, fact: string, settings: Settings): Tool {
   return defineTool({
     description: remedy.description,
-    input: z.object({ targets: z.array(remedy.target).min(1) }),
+    input: z.object({ address: z.string(), targets: z.array(remedy.target).min(1) }),
     effect: 'idempotent',
     // No rule, standing approval or approver in code can then stand in for a person.
     irreversible: true,
     approval: settings.approval,
     timeout: remedy.timeout ?? '10m',
 
-    async preview({ targets }, { signal }) {
+    async preview({ address, targets }, { signal }) {
       const lines = await visit(
-        settings,
+        { ...settings, address },
         ({ transaction, excerpt }) =>
           transaction('read only', (sql) => remedy.describe(targets, { sql, excerpt, settings })),
         signal,
       ).catch((error: unknown) => [`the targets could not be looked at just now: ${messageOf(error)}`]);
-      return [remedy.description, `At ${await addressOf(settings)}:`, ...lines.map((line) => `- ${line}`)].join('\n');
+      return [remedy.description, `At ${address}:`, ...lines.map((line) => `- ${line}`)].join('\n');
     },
 
-    async run({ targets }, { signal }) {
-      const attempts = await visit(settings, (open) => treat(remedy, targets, open, settings), signal).catch(
-        (error: unknown): Attempt[] => [{ result: 'failed', text: messageOf(error) }],
-      );
+    async run({ address, targets }, { signal }) {
+      const attempts = await visit(
+        { ...settings, address },
+        (open) => treat(remedy, targets, open, settings),
+        signal,
+      ).catch((error: unknown): Attempt[] => [{ result: 'failed', text: messageOf(error) }]);
       const done = attempts.filter(({ result }) => result === 'done');
       const listed = [...attempts.filter(({ result }) => result !== 'done'), ...done].slice(0, MOST_ATTEMPTS);
-      return { [fact]: { targets: targets.length, done: done.length, attempts: listed } satisfies Treatment };
+      const treated = attempts.flatMap(({ result }, at) => (result === 'done' ? at : []));
+      return { [fact]: { targets: targets.length, done: done.length, treated, attempts: listed } satisfies Treatment };
     },
   });
 }

@@ -3,53 +3,101 @@ import { z } from 'zod';
 import type { AgentContext, Conclusion, ConclusionContext } from '../../core/hooks.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
 import type { Report } from '../../core/investigations/receipts.js';
-import { visit, VisitFailed } from './connection.js';
+import { addressOf, addressOfSubject, NO_ADDRESS, visit, VisitFailed } from './connection.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
+import { readVitals } from './first-look.js';
 import type { Settings } from './options.js';
 import { isFound, standingOf, wasRefused } from './summary.js';
 import { surveyDuring, type Survey } from './survey.js';
 
 /** They become a fact, which has a size limit. */
 const MOST_REFUSALS = 200;
+/** Well within the minute that `conclude` has. */
+const LAST_LOOK_MS = 20_000;
 
 const timesSchema = z.record(z.string(), z.number()).default({});
-const stateSchema = z.object({ told: timesSchema, refused: timesSchema });
+const keysSchema = z.array(z.string()).default([]);
+const stateSchema = z.object({
+  address: z.string().default(NO_ADDRESS),
+  told: timesSchema,
+  refused: timesSchema,
+  barred: keysSchema.describe('The checks that the last job could not run'),
+  unseen: keysSchema.describe('What those would have found'),
+});
 
-async function recall(ctx: AgentContext, { remindAfter }: Settings) {
-  const { told, refused } = stateSchema.safeParse(await ctx.loadState()).data ?? { told: {}, refused: {} };
+/** What is remembered of one database says nothing of another. */
+async function recall(ctx: AgentContext, { remindAfter }: Settings, current: string) {
+  const stored = stateSchema.safeParse(await ctx.loadState()).data;
+  const address = current === NO_ADDRESS ? stored?.address : current;
+  const isSame = stored && (stored.address === address || stored.address === NO_ADDRESS);
+  const { told, refused, barred, unseen } = isSame ? stored : stateSchema.parse({});
   const recent = (times: Record<string, number>) =>
     new Map(Object.entries(times).filter(([, at]) => Date.now() - at < remindAfter));
-  return { outstanding: Object.keys(told), told: recent(told), refused: recent(refused) };
+  return {
+    address: address ?? NO_ADDRESS,
+    outstanding: Object.keys(told),
+    told: recent(told),
+    refused: recent(refused),
+    barred,
+    unseen,
+  };
 }
 
-function newsOf({ name }: Fault, survey: Survey | undefined): string[] {
-  const found = survey?.found.map(({ key }) => `${name}: ${key}`) ?? [];
-  return survey?.unchecked === null ? found : [...found, `${name}: unchecked`];
+const uncheckedKey = ({ name }: Fault) => `${name}: unchecked`;
+
+function newsOf(fault: Fault, survey: Survey | undefined): string[] {
+  const found = survey?.found.map(({ key }) => `${fault.name}: ${key}`) ?? [];
+  return survey?.unchecked === null ? found : [...found, uncheckedKey(fault)];
+}
+
+/** It begins as a job does, so that it fails where a job would. */
+function look(faults: Fault[], settings: Settings, signal?: AbortSignal): Promise<string[]> {
+  return visit(
+    settings,
+    async (open) => {
+      await readVitals(open, settings);
+      const keys = [];
+      for (const fault of faults)
+        keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
+      return keys;
+    },
+    signal,
+  ).catch((error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed']);
 }
 
 /** Whether there is something to tell, or something that was told has ended. It takes one connection. */
 export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Settings): Promise<boolean> {
-  const { told, outstanding } = await recall(ctx, settings);
-  const news = await visit(settings, async (open) => {
-    await open.transaction('read only', async () => {});
-    const keys = [];
-    for (const fault of faults)
-      keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
-    return keys;
-  }).catch((error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed']);
+  const { told, outstanding, barred, unseen } = await recall(ctx, settings, await addressOf(settings));
+  const news = [...(await look(faults, settings)).filter((key) => !unseen.includes(key)), ...barred];
   return news.some((key) => !told.has(key)) || outstanding.some((key) => !news.includes(key));
+}
+
+/**
+ * Policy, limits and `suppress` bind a job but not `hasWork`, which would otherwise start one job after another for what
+ * none of them may see.
+ */
+async function blindSpots(report: Report, faults: Fault[], settings: Settings) {
+  const access = accessOf(report.facts);
+  const unrun = faults.filter((fault) => !factsOf(fault, report.facts).diagnosis);
+  if (unrun.length === 0 || (access && access.status !== 'open')) return { barred: [], unseen: [] };
+  const address = addressOfSubject(report.subject);
+  const keys = await look(unrun, { ...settings, address }, AbortSignal.timeout(LAST_LOOK_MS));
+  // An outage is news to a job that may take its first look.
+  const unseen = access ? keys.filter((key) => key !== 'full' && key !== 'failed') : keys;
+  return { barred: unrun.map(uncheckedKey), unseen };
 }
 
 /** A job with a prompt was started by a person, who is asked afresh. */
 export async function given(ctx: OpeningContext, settings: Settings) {
-  const refused = ctx.prompt === null ? [...(await recall(ctx, settings)).refused.keys()] : [];
+  if (ctx.prompt !== null) return {};
+  const refused = [...(await recall(ctx, settings, await addressOf(settings))).refused.keys()];
   return refused.length > 0 ? { refused } : {};
 }
 
 export async function conclude(ctx: ConclusionContext, faults: Fault[], settings: Settings): Promise<Conclusion> {
   const report = ctx.output as Report;
-  const { told, refused, outstanding } = await recall(ctx, settings);
+  const { address, told, refused, outstanding } = await recall(ctx, settings, addressOfSubject(report.subject));
   const now = Date.now();
   const { seen, remaining } = newsIn(report, faults);
   for (const fault of faults.filter((each) => wasRefused(each, report))) {
@@ -64,6 +112,8 @@ export async function conclude(ctx: ConclusionContext, faults: Fault[], settings
   return {
     notifications: isNews ? [{ title, body: body.join('\n') }] : [],
     state: {
+      address,
+      ...(await blindSpots(report, faults, settings)),
       told: Object.fromEntries(remaining.map((key) => [key, told.get(key) ?? now])),
       refused: Object.fromEntries([...refused].slice(-MOST_REFUSALS)),
     },
@@ -71,8 +121,8 @@ export async function conclude(ctx: ConclusionContext, faults: Fault[], settings
 }
 
 function newsIn(report: Report, faults: Fault[]): { seen: string[]; remaining: string[] } {
-  const status = accessOf(report.facts)?.status ?? 'failed';
-  if (status !== 'open') return { seen: [status], remaining: [status] };
+  const status = accessOf(report.facts)?.status;
+  if (status && status !== 'open') return { seen: [status], remaining: [status] };
   const each = faults.map((fault) => {
     if (standingOf(fault, report) === 'rejected') return { seen: [], remaining: [] };
     const { diagnosis, later } = factsOf(fault, report.facts);

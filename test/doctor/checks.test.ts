@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { postgresDoctor, type PostgresDoctorOptions } from '../../agents/index.js';
+import { addressOf } from '../../agents/doctor/connection.js';
 import { afterTest } from '../support/cleanup.js';
 import { deadAddress } from '../support/ports.js';
 import { ODD_TABLE, USABLE, usePatient } from './patient.js';
@@ -18,7 +19,10 @@ describe("the doctor's checks and remedies", () => {
   function doctor(options: Partial<PostgresDoctorOptions> = {}) {
     const { actions } = postgresDoctor({ url: patient.url, thresholds: AT_ONCE, ...options });
     const ctx = { signal: new AbortController().signal };
-    const run = async (name: string, args = {}) => Object.values(await actions[name].tool.run(args, ctx))[0];
+    async function run(name: string, args = {}) {
+      const address = await addressOf({ url: options.url ?? patient.url, timeout: 1000 });
+      return Object.values(await actions[name].tool.run({ address, ...args }, ctx))[0];
+    }
     return {
       run,
       check: (topic: string) => run(`check_${topic}`),
@@ -70,6 +74,48 @@ describe("the doctor's checks and remedies", () => {
 
     assert.deepEqual(results(await doctor().mend('end_blocker', seen)), ['changed']);
     assert.equal((await patient.activity(root.pid)).state, 'idle in transaction');
+  });
+
+  it('takes a standby that waits for its leader for no pile-up, even while the leader works', async () => {
+    const leader = await patient.session();
+    await leader.run('select pg_advisory_lock(1)');
+    await (await patient.session()).start('select pg_advisory_lock(1)', 'Lock');
+
+    assert.equal((await doctor().check('locks')).suspects, 0);
+    assert.equal((await doctor({ url: patient.urlOf('nobody') }).check('locks')).suspects, 0);
+    await leader.run('begin; update accounts set balance = 1');
+    assert.equal((await doctor().check('locks')).suspects, 0);
+
+    const writer = await (await patient.session()).start('update accounts set balance = 2', 'Lock');
+    const seen = await doctor().check('locks');
+    await patient.admin()`select pg_cancel_backend(${writer.pid})`;
+    await writer.ended;
+    assert.deepEqual(results(await doctor().mend('end_blocker', seen)), ['changed']);
+  });
+
+  it("ends a transaction that holds an advisory lock, and a session whose lock holds up others' rows", async () => {
+    const [inTransaction, holder, first, second] = await patient.crowd(4);
+    await inTransaction.run('begin; select pg_advisory_xact_lock(1)');
+    await first.start('select pg_advisory_xact_lock(1)', 'Lock');
+    await holder.run('select pg_advisory_lock(2)');
+    await (await patient.idleTransaction()).start('select pg_advisory_lock(2)', 'Lock');
+    await second.start('update accounts set balance = 2', 'Lock');
+
+    const { attempts } = await doctor().mend('end_blocker', await doctor().check('locks'));
+
+    assert.deepEqual(
+      attempts.map(({ text }) => text),
+      [holder, inTransaction].map(({ pid }) => `ended session ${pid}`),
+    );
+  });
+
+  it('looks at no other database than that of its job', async () => {
+    const address = await addressOf({ url: patient.url, timeout: 1000 });
+    const { run } = doctor({ url: `${patient.url()}&database=template1` });
+
+    assert.match((await run('first_look', { address })).error, /now points to \S+template1/);
+    for (const probe of ['check_bloat', 'confirm_locks', 'revisit_idle', 'verify_bloat'])
+      assert.equal((await run(probe, { address })).looked, false, probe);
   });
 
   it('cancels neither a later query of the session, nor a later session with its pid', async () => {
@@ -139,6 +185,18 @@ describe("the doctor's checks and remedies", () => {
     assert.match(unchecked, /too many connections for role/);
   });
 
+  it("takes a database's own limit for no exhaustion of the server's connections", async () => {
+    await patient.admin()`alter database postgres connection limit 0`;
+    afterTest(() => patient.admin()`alter database postgres connection limit -1`);
+    const { run, check } = doctor({ url: patient.urlOf('watcher'), timeout: '1s' });
+
+    const { count, unchecked } = await check('connections');
+
+    assert.equal(count, 0);
+    assert.match(unchecked, /too many connections for database/);
+    assert.equal((await run('first_look')).status, 'failed');
+  });
+
   it('finds no missing index where the queries use one', async () => {
     await patient.scan('orders', { isIndexed: true });
     await patient.scan(ODD_TABLE);
@@ -197,6 +255,20 @@ describe("the doctor's options", () => {
       assert.throws(() => postgresDoctor(options), { code: 'config_invalid', message });
   });
 
+  it('give a pass the time that a vacuum may take, unless they set their own', () => {
+    const passesOf = (passes?: object) => postgresDoctor({ url, schedule: { every: '5m' }, passes }).passes;
+
+    assert.deepEqual(passesOf(), { maxWorkTime: '8h' });
+    assert.deepEqual(passesOf({ retryDelay: '1m' }), { retryDelay: '1m', maxWorkTime: '8h' });
+    assert.deepEqual(passesOf({ maxWorkTime: '1h' }), { maxWorkTime: '1h' });
+  });
+
+  it('judge a remedy only after a wait, where clients may bring the fault straight back', () => {
+    const { actions } = postgresDoctor({ url });
+
+    for (const name of ['end_blocker', 'close_idle_connections']) assert.equal(actions[name].active.wait, '5000ms');
+  });
+
   it('keep it for admins, and have every remedy ask a person', () => {
     const approval = { ttl: '1h', approvers: ['dba'] };
     const { scope, actions, hypotheses } = postgresDoctor({ url, approval, skip: ['abandoned_slot'] });
@@ -206,5 +278,6 @@ describe("the doctor's options", () => {
     assert.equal('abandoned_slot' in hypotheses, false);
     assert.equal(remedies.length, 5);
     for (const { tool } of remedies) assert.deepEqual([tool.irreversible, tool.approval], [true, approval]);
+    for (const [name, { learns }] of Object.entries(actions)) assert.equal(learns, false, name);
   });
 });

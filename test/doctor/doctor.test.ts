@@ -8,6 +8,16 @@ import { until } from '../support/until.js';
 import { ODD_TABLE, USABLE, usePatient } from './patient.js';
 
 const QUICK = { lockWait: '1ms', idleConnection: '1ms', slotBytes: 50_000 };
+const FAULTS = [
+  'lock_pileup',
+  'idle_transaction',
+  'runaway_query',
+  'connection_exhaustion',
+  'abandoned_slot',
+  'dead_row_bloat',
+  'missing_index',
+] as const;
+const allBut = (...kept: string[]) => FAULTS.filter((name) => !kept.includes(name));
 const STRICT = { ...QUICK, idleTransaction: '1ms', runawayQuery: '1ms' };
 
 describe('postgresDoctor', () => {
@@ -23,7 +33,10 @@ describe('postgresDoctor', () => {
       doctor: postgresDoctor({ url, thresholds: STRICT }),
       usual: postgresDoctor({ url }),
       locks: postgresDoctor({ url, thresholds: QUICK }),
+      passing: postgresDoctor({ url: () => otherUrl(), thresholds: QUICK, skip: allBut('lock_pileup') }),
       other: postgresDoctor({ url: () => otherUrl(), thresholds: QUICK }),
+      queue: postgresDoctor({ url, thresholds: { ...QUICK, lockWaiters: 2 }, skip: allBut('lock_pileup') }),
+      tables: postgresDoctor({ url: () => otherUrl(), thresholds: { deadRows: 10 }, skip: allBut('dead_row_bloat') }),
       hasty: postgresDoctor({ url: () => patient.urlOf('watcher'), timeout: '1s' }),
     };
     worker = await startWorker({ name: lw.name, agents }, { env: lw.env, logger });
@@ -52,6 +65,12 @@ describe('postgresDoctor', () => {
   }
   const examine = async (agent?: string, decision?: string) => finish(await start(agent), decision);
 
+  const trigger = (own: typeof lw, agent: string) =>
+    until(async () => {
+      const triggered = await own.client.triggerAgent(agent);
+      return triggered.outcome !== 'busy' && triggered;
+    });
+
   it('says that a healthy server is healthy, and keeps its password to itself', async () => {
     await patient.idleTransaction();
     const jobId = await start('usual');
@@ -74,6 +93,18 @@ describe('postgresDoctor', () => {
     assert.match(summary, new RegExp(`2 sessions waiting .* behind session ${root.pid} .*update accounts`));
     assert.match(asked[0].preview.text, new RegExp(`rolled back[^]*session ${root.pid} .*directly blocks 1 session`));
     assert.deepEqual(await Promise.all(waiters.map(({ ended }) => ended)), ['ok', 'ok']);
+  });
+
+  it('does not call a pile-up mended when its lock has only changed hands', async () => {
+    await patient.idleTransaction();
+    const [next, last] = await patient.crowd(2);
+    await next.start('begin; update accounts set balance = 2 where id = 1', 'Lock');
+    await last.start('update accounts set balance = 3 where id = 1', 'Lock');
+
+    const { standings, summary } = await examine('queue');
+
+    assert.deepEqual(standings, { lock_pileup: 'confirmed' });
+    assert.match(summary, /It may not be over: a later look found 1 session still waiting/);
   });
 
   it('asks once about an idle transaction that is the root of a pile-up', async () => {
@@ -148,11 +179,38 @@ describe('postgresDoctor', () => {
   it('does not call a table mended when the vacuum could not remove its dead rows', async () => {
     await (await patient.session()).run('begin isolation level repeatable read; select from accounts');
     await patient.bloat('orders');
+    otherUrl = patient.url;
 
-    const { standings, summary } = await examine('usual');
+    const { standings, summary } = await examine('tables');
 
     assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
     assert.match(summary, /vacuumed table public.orders[^]*still found[^]*An old transaction/);
+  });
+
+  it('says that the tables it vacuumed were mended when others remain', async () => {
+    for (let at = 0; at < 11; at++)
+      await patient.admin().unsafe(`create table t${at} as select generate_series(1, ${100 - at}); delete from t${at}`);
+    await patient.admin()`select pg_stat_force_next_flush()`;
+    otherUrl = patient.url;
+
+    const { standings, summary } = await examine('tables');
+
+    assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
+    assert.match(summary, /What it treated was mended, but a later look found others:\s+- table public.t10 [^\n]*$/);
+  });
+
+  it('does nothing if the URL has moved to another database while the approval waited', async () => {
+    await patient.bloat('orders');
+    otherUrl = patient.url;
+    const jobId = await start('tables');
+    await lw.parked(jobId);
+    otherUrl = () => patient.url().replace('/postgres?', '/template1?');
+
+    const { standings, summary, asked } = await finish(jobId);
+
+    assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
+    assert.match(asked[0].args.address, /^127.0.0.1:\d+\/postgres$/);
+    assert.match(summary, /Remedy: failed: the option url now points to \S+template1, .* so nothing was done/);
   });
 
   it('closes idle connections when they run out, and no more than it needs to', async () => {
@@ -190,7 +248,7 @@ describe('postgresDoctor', () => {
 
   it('takes a lock wait that passes for a false positive', async () => {
     const { root } = await patient.pileUp();
-    const started = start('other');
+    const started = start('passing');
     otherUrl = async () => {
       const isSecondLook = JSON.stringify(await lw.log(await started)).includes('collect_active_evidence');
       if (isSecondLook) await root.run('rollback');
@@ -207,14 +265,10 @@ describe('postgresDoctor', () => {
   it('on a schedule costs nothing while all is well, and repeats neither news nor a refused request', async () => {
     const own = await installation();
     const agent = `watch-${own.name}`;
-    const skip = ['lock_pileup', 'runaway_query', 'connection_exhaustion', 'abandoned_slot', 'dead_row_bloat'] as const;
-    const watch = postgresDoctor({ url: patient.url, thresholds: STRICT, skip: [...skip], schedule: { every: '1d' } });
+    const skip = allBut('idle_transaction', 'missing_index');
+    const watch = postgresDoctor({ url: patient.url, thresholds: STRICT, skip, schedule: { every: '1d' } });
     await own.work({ agents: { [agent]: watch } });
-    const tick = () =>
-      until(async () => {
-        const triggered = await own.client.triggerAgent(agent);
-        return triggered.outcome !== 'busy' && triggered;
-      });
+    const tick = () => trigger(own, agent);
     const titles = async () => {
       const { items } = await own.client.listNotifications();
       const mine = items.filter((each) => each.agent === agent && each.kind === 'agent');
@@ -240,5 +294,27 @@ describe('postgresDoctor', () => {
       'Found at it: idle transaction, missing index.',
       'it is healthy.',
     ]);
+  });
+
+  it('on a schedule starts one job for a finding that jobs may not check, and still sees what is new', async () => {
+    const own = await installation();
+    const agent = `barred-${own.name}`;
+    let suppress = ['check_indexes'];
+    const skip = allBut('missing_index');
+    const watch = postgresDoctor({ url: patient.url, skip, suppress: () => suppress, schedule: { every: '1d' } });
+    await own.work({ agents: { [agent]: watch } });
+    const tick = () => trigger(own, agent);
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+
+    await patient.scan('orders');
+    assert.match((await finish((await tick()).jobId)).summary, /^Could not check everything/);
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+
+    suppress = ['first_look'];
+    await patient.scan('items');
+    assert.match((await finish((await tick()).jobId)).summary, /^Could not check everything/);
+    assert.equal((await tick()).outcome, 'nothing_to_do');
+    await patient.admin()`drop table orders, items`;
+    assert.equal((await tick()).outcome, 'nothing_to_do');
   });
 });

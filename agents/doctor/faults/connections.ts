@@ -28,6 +28,7 @@ export const connectionExhaustion: Fault = {
   description: 'The server is running out of connections',
   prior: 0.05,
   sign: { name: 'half_the_connections_are_used', vital: 'connectionShare', from: 0.5, otherwise: 0.15 },
+  mayReturn: true,
   remedy,
 
   async examine(examination) {

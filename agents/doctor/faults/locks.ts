@@ -1,5 +1,5 @@
 import type { Examination, Fault, Finding } from '../fault.js';
-import { describeSession, isHidden, keyOf, readSessions, type Session } from '../sessions.js';
+import { describeSession, isHidden, keyOf, readSessions, stamp, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
 import { counted, span } from '../words.js';
 
@@ -10,6 +10,8 @@ interface Wait {
   pid: number;
   ms: number;
   blockers: number[];
+  isAdvisory: boolean;
+  since: string | null;
 }
 
 const remedy = signalling({
@@ -18,8 +20,14 @@ const remedy = signalling({
   risk: 0.6,
   send: 'pg_terminate_backend',
   since: 'xactStart',
-  stillHolds: (sql) =>
-    sql`exists (select from pg_locks l where not l.granted and a.pid = any (pg_blocking_pids(l.pid)))`,
+  // Someone is behind it, and not only as `isElection` allows.
+  stillHolds: (sql) => sql`exists (
+    with recursive behind (pid, counts) as (
+      select a.pid, false
+      union
+      select l.pid, l.locktype <> 'advisory' or l.waitstart >= a.xact_start
+      from behind, pg_locks l where not l.granted and behind.pid = any (pg_blocking_pids(l.pid))
+    ) select from behind where counts)`,
 });
 
 export const lockPileup: Fault = {
@@ -30,27 +38,45 @@ export const lockPileup: Fault = {
   prior: 0.1,
   sign: { name: 'sessions_wait_for_locks', vital: 'waitingForLocks', from: 1, otherwise: 0.1 },
   mayPass: true,
+  mayReturn: true,
   remedy,
 
   async examine(examination) {
     const { sql, settings } = examination;
     const waits = await sql<Wait[]>`
-      select pid, to_json(pg_blocking_pids(pid)) as blockers,
+      select pid, to_json(pg_blocking_pids(pid)) as blockers, locktype = 'advisory' as is_advisory,
+        ${stamp(sql, 'waitstart')} as since,
         coalesce(extract(epoch from clock_timestamp() - waitstart) * 1000, 0)::float8 as ms
-      from pg_locks where not granted and pid is not null`;
+      from pg_locks a where not granted and pid is not null`;
+    // Every transaction holds such a lock, which shows even where its session is hidden.
+    const open = await sql<{ pid: number }[]>`select pid from pg_locks where locktype = 'virtualxid' and granted`;
+    const inTransaction = new Set(open.map(({ pid }) => pid));
     const sessions = new Map((await readSessions(examination)).map((session) => [session.pid, session]));
     // A concurrent index build waits for older transactions by design, and holds nobody up by that.
     const stuck = waits.filter(({ pid }) => !sessions.get(pid)?.isMaintenance);
     const { lockWait, lockWaiters } = settings.thresholds;
-    const found = [...byRoot(stuck, waits)]
+    const queues = [...byRoot(stuck, waits)].filter(
+      ([root, behind]) => !isElection(sessions.get(root), inTransaction.has(root), behind),
+    );
+    const found = queues
       .filter(([, behind]) => behind.length >= lockWaiters && longest(behind) >= lockWait)
       .sort(([, a], [, b]) => b.length - a.length)
       .flatMap(([root, behind]) => finding(root, sessions.get(root), behind, examination) ?? []);
-    return { found, suspects: stuck.length };
+    return { found, suspects: new Set(queues.flatMap(([, behind]) => behind)).size };
   },
 };
 
 const longest = (waits: Wait[]) => Math.max(...waits.map(({ ms }) => ms));
+
+/**
+ * Waiting for a session's advisory lock is how a standby waits for its leader. Postgres does not say whether a lock is a
+ * session's, but it must be if its holder is in no transaction, or in one that began after the wait did.
+ */
+function isElection(root: Session | undefined, isInTransaction: boolean, behind: Wait[]): boolean {
+  if (!root) return false;
+  const isEarlier = (since: string | null) => since !== null && root.xactStart !== null && since < root.xactStart;
+  return behind.every(({ isAdvisory, since }) => isAdvisory && (!isInTransaction || isEarlier(since)));
+}
 
 /** A root blocks others and waits for nobody. A cycle has none: Postgres breaks deadlocks itself. */
 function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
