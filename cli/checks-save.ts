@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { stringify } from 'yaml';
+import { isDeepStrictEqual } from 'node:util';
+import { parseDocument, stringify } from 'yaml';
 import type { AgentInfo } from '../core/agents.js';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../core/checks/cases.js';
 import { caseFromJob, type JobRecord } from '../core/checks/from-job.js';
@@ -67,9 +68,7 @@ async function readJob(api: Api, id: string): Promise<JobRecord> {
 
 function writeNew(file: string, drafted: CheckCase): void {
   const json = `${JSON.stringify(drafted, null, 2)}\n`;
-  const text = /\.json$/i.test(file)
-    ? json
-    : HEADER + stringify(drafted, { lineWidth: 0, aliasDuplicateObjects: false });
+  const text = /\.json$/i.test(file) ? json : HEADER + asYaml(json);
   if (Math.max(Buffer.byteLength(text), Buffer.byteLength(json)) > CHECK_LIMITS.caseBytes)
     throw new LongwatchError('too_large', "the job's results come to over 4 MiB, a case's limit. Save a shorter job.");
   const cannot = (error: unknown) =>
@@ -85,4 +84,12 @@ function writeNew(file: string, drafted: CheckCase): void {
     if (codeOf(error) !== 'EEXIST') throw cannot(error);
     throw new LongwatchError('already_exists', `${file} exists, and was left as it is. Name another file.`);
   }
+}
+
+/** The library does not give back every text that it wrote, such as some with lines of spaces. JSON is YAML too. */
+export function asYaml(json: string): string {
+  const value: unknown = JSON.parse(json);
+  const yaml = stringify(value, { lineWidth: 0, doubleQuotedAsJSON: true });
+  const read = parseDocument(yaml);
+  return read.errors.length === 0 && isDeepStrictEqual(read.toJS(), value) ? yaml : json;
 }

@@ -1,7 +1,7 @@
 // Reads the files and folders that an agent's `checks` name.
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { LineCounter, parseAllDocuments, visit } from 'yaml';
+import { LineCounter, parseAllDocuments, visit, type ErrorCode } from 'yaml';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../core/checks/cases.js';
 import { ORIGIN, type Checks, type CheckSettings } from '../core/checks/definitions.js';
 import { wrong } from '../core/config-fields.js';
@@ -13,6 +13,13 @@ import { isYamlTooDeep } from '../core/yaml.js';
 
 export const CASE_FILE = /\.(json|ya?ml)$/i;
 const MAX_DEPTH = 8;
+
+const PROBLEMS: Partial<Record<ErrorCode, string>> = {
+  TAG_RESOLVE_FAILED: 'it has a comment, or a word without quotes',
+  BLOCK_AS_IMPLICIT_KEY: 'a text with a colon needs quotes',
+  MULTILINE_IMPLICIT_KEY: 'a key lacks its colon, or the plain space after it',
+  BAD_SCALAR_START: 'a text that starts with this sign needs quotes',
+};
 
 /** Replaces each file or folder that `checks` names, from `base`, with its cases. Reading again changes nothing. */
 export function readChecks(checks: Checks, base: string, path: string): Checks {
@@ -46,7 +53,7 @@ function filesBelow(folder: string, path: string, depth: number): string[] {
 
 /** A file holds a case, a list of them, or several YAML documents. */
 function readCases(file: string, where: string): CheckCase[] {
-  const values = parse(readText(file, where), where).flat();
+  const values = parse(readText(file, where), where, /\.json$/i.test(file) ? 'json' : 'core').flat();
   if (values.length === 0) throw wrong(where, 'has no case. Write one, or remove the file.');
   return values.map((value, at) => {
     const origin = values.length > 1 ? `${where}, case ${at + 1}` : where;
@@ -70,14 +77,14 @@ function readText(file: string, where: string): string {
 }
 
 /** JSON is YAML, so one parser gives both their line numbers. Its messages can quote a hidden case, and its codes cannot. */
-function parse(text: string, where: string): unknown[] {
+function parse(text: string, where: string, schema: 'json' | 'core'): unknown[] {
   if (isYamlTooDeep(text)) throw wrong(where, 'is nested too deep. Flatten it.');
   const lineCounter = new LineCounter();
   const atLine = (offset = 0) => `${where}, line ${lineCounter.linePos(offset).line}`;
-  return parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' }).flatMap(
+  return parseAllDocuments(text, { lineCounter, schema, prettyErrors: false, merge: true, logLevel: 'error' }).flatMap(
     (document) => {
       const [error] = document.errors;
-      const what = error?.code.toLowerCase().replaceAll('_', ' ');
+      const what = error && (PROBLEMS[error.code] ?? error.code.toLowerCase().replaceAll('_', ' '));
       if (error) throw wrong(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Mend it and try again.`);
       visit(document, {
         Scalar(_, { value, source = '', range }) {

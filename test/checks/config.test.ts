@@ -83,7 +83,7 @@ describe('files of cases', () => {
     });
     assert.deepEqual(
       cases.map(({ definition }) => definition.name + definition.prompt),
-      [...'abcd'].map((name) => `${name}one\ntwo\n`),
+      ['a', 'b', 'c', 'd'].map((name) => `${name}one\ntwo\n`),
     );
   });
 
@@ -96,6 +96,7 @@ describe('files of cases', () => {
     assertInvalid(() => read({ 'a.yaml': 'name: SECRET\nprompt: b' }), /a\.yaml: expect: must be/);
     assertInvalid(() => read({ 'a.yaml': 'prompt: *SECRET' }), /a\.yaml/);
     assertInvalid(() => read({ 'a.yaml': 'id: 007' }), /line 1: has a number that would lose digits/);
+    assertInvalid(() => read({ 'a.json': '{\n"amount": NaN}' }), /line 2: .*without quotes/);
     assertInvalid(() => read({ 'a.json': '' }), /has no case/);
     assertInvalid(() => read({ 'a.json': '['.repeat(1e4) }), /too deep/);
     assertInvalid(() => read({}, 'missing'), /missing cannot be read \(ENOENT\)/);
