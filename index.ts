@@ -23,3 +23,4 @@ export type { Activation, ReleaseInfo } from './core/releases/contracts.js';
 export type { CheckCase } from './core/checks/cases.js';
 export type { AdoptionReceipt, Orientation } from './core/orientation.js';
 export type { Case, CaseDecision, Frontier, WholeCase } from './core/cases-contracts.js';
+export type { Checks } from './core/checks/definitions.js';

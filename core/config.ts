@@ -215,7 +215,11 @@ export function findUnpriced(agents: ReadyConfig['agents'], id: string): string 
     const agent = agents.get(next);
     if (agent && !agent.pricer) return agent.info.model ?? id;
     for (const { subAgent } of agent?.tools.values() ?? []) if (subAgent) reached.add(subAgent);
-    for (const maintained of agent?.info.maintains ?? []) reached.add(maintained);
+    for (const maintained of agent?.info.maintains ?? []) {
+      const judge = agents.get(maintained)?.checks?.judge;
+      if (judge && !judge.pricer) return modelName(judge.model);
+      reached.add(maintained);
+    }
   }
   return undefined;
 }

@@ -100,8 +100,7 @@ async function charge(
 
 function describe(comparison: Comparison, releaseId: string): string {
   if (comparison.status !== 'scored') {
-    const why =
-      comparison.status === 'provider_outage' ? `the provider failed (${comparison.code})` : comparison.status;
+    const why = comparison.status === 'provider_outage' ? comparison.code : comparison.status;
     return `The checks did not finish: ${why}. That says nothing about the candidate. Stop here.`;
   }
   const { scores, failures } = comparison;

@@ -9,6 +9,9 @@ import { activationTool, needsAdmin } from './activation.js';
 import { checkTool } from './checking.js';
 import { readTool, writeTool } from './workspace.js';
 
+/** A comparison ends itself at its timeout, and must then have time to say so. */
+const GRACE_MS = 30_000;
+
 /** A maintainer's tools. Their limits, and who approves, depend on the agent that `job` repairs. */
 export async function attemptTools(
   services: Services,
@@ -28,7 +31,7 @@ export async function attemptTools(
     prepareTool(write, { ...writeTool(services), timeout }, write),
     prepareTool(
       check,
-      { ...checkTool(services), timeout: target?.checks ? `${target.checks.timeoutMs}ms` : timeout },
+      { ...checkTool(services), timeout: target?.checks ? `${target.checks.timeoutMs + GRACE_MS}ms` : timeout },
       check,
     ),
     activationTool(services, {

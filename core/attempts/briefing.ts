@@ -10,7 +10,7 @@ const INSTRUCTIONS_CHARS = 20_000;
 /** For an agent whose release has no `maintenance` skill of its own. */
 const BUILT_IN_SKILL = `1. Read the evidence, and work out which words led the agent wrong, or which were missing.
 2. Make the smallest change that would prevent it. State the general rule, in the style of the text around it. Keep all else.
-3. Write no name, id, amount or quotation from the evidence or the checks into the release: it serves other users too, and hidden checks will show whether the rule is general.
+3. Write nothing private into the release, and no name, id or quotation from the evidence or the checks: it serves other users too, and hidden checks will show whether the rule is general.
 4. If better words cannot help, because a tool is broken or a person simply chose otherwise, change nothing and say so.`;
 
 export interface Brief {

@@ -69,7 +69,7 @@ export function verdictOf({ status, code = '', activated, missing, checks, isOve
 
   const last = checks.findLast((each) => each.status === 'scored' && isImprovement(each.scores)) ?? checks.at(-1);
   if (!last) return { verdict: 'no_change', why: 'no candidate was checked' };
-  if (last.status === 'provider_outage')
+  if (last.status === 'provider_outage' && last.code !== 'checks_timeout')
     return { verdict: 'provider_outage', why: `the checks could not be run (${last.code})`, isWorthRepeating: true };
   if (last.status === 'budget_spent') return { verdict: 'budget_spent', why: 'the budget ran out during the checks' };
   if (last.status !== 'scored')
