@@ -1,14 +1,10 @@
-import { z } from 'zod';
 import type { AgentInfo } from '../core/agents.js';
-import { argsHash, parseArguments, readInput } from '../core/arguments.js';
-import { describeTool, prepareTool, type ReadyTool } from '../core/config-tools.js';
-import { defineTool } from '../core/definitions.js';
-import { foreignId } from '../core/ids.js';
+import { argsHash } from '../core/arguments.js';
+import { readCall, readResultTool } from '../core/calls.js';
+import { describeTool, type ReadyTool } from '../core/config-tools.js';
 import { REVIEW } from '../core/investigations/agents.js';
-import { LIMITS } from '../core/limits.js';
 import { skillTools } from '../core/releases/skill-tool.js';
-import { denied, notRun, READ_RESULT, screenful } from '../core/results.js';
-import { shorten } from '../core/text.js';
+import { denied, notRun, READ_RESULT } from '../core/results.js';
 import type { CallPart, Transcript } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
@@ -19,20 +15,8 @@ import { loadRelease } from './releases.js';
 import { agentOf, type Services } from './services.js';
 import { steadyTools } from './steady-tools.js';
 
-const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
-
-function readResultTool({ db }: Services): ReadyTool {
-  const tool = defineTool({
-    description: 'Read on in a tool result of which you were shown an excerpt.',
-    input: readResultInput,
-    effect: 'read',
-    async run({ callId, offset }, { user }) {
-      const output = (await findUsersCall(db, user.id, callId))?.output;
-      if (!output) throw new Error(`there is no stored result for ${callId}`);
-      return screenful(callId, output.text, Math.min(offset, output.text.length));
-    },
-  });
-  return prepareTool(READ_RESULT, tool, READ_RESULT);
+function storedResults({ db }: Services): ReadyTool {
+  return readResultTool(async (callId, { user }) => (await findUsersCall(db, user.id, callId))?.output?.text);
 }
 
 /** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
@@ -69,7 +53,7 @@ export async function findTool(
   job: JobRow,
   name: string,
 ): Promise<ReadyTool | undefined> {
-  if (name === READ_RESULT) return readResultTool(services);
+  if (name === READ_RESULT) return storedResults(services);
   if (name === REVIEW) return agentOf(services, job)?.review;
   return (await toolsOf(services, sql, job)).find((tool) => tool.name === name);
 }
@@ -77,7 +61,7 @@ export async function findTool(
 /** The way to read on, once there is something to read on in. */
 export function readingTools(services: Services, transcript: Transcript): ReadyTool[] {
   const hasExcerpt = [...transcript.results.values()].some((result) => result.excerptOf !== undefined);
-  return hasExcerpt ? [readResultTool(services)] : [];
+  return hasExcerpt ? [storedResults(services)] : [];
 }
 
 export interface Judging {
@@ -94,34 +78,19 @@ export async function judgeCall(
   part: CallPart,
   position: number,
 ): Promise<NewCall> {
-  const tool = tools.find(({ name }) => name === part.tool);
-  const read = readInput(part.input);
-  const call = {
-    id: part.callId,
-    tool: part.tool,
-    effect: tool?.effect ?? 'read',
-    input: 'args' in read ? read.args : null,
-  };
-  const refuse = (why: string): NewCall => ({
-    ...call,
-    gated: false,
-    args: null,
-    argsHash: null,
-    result: notRun('invalid', `${why}.`),
-  });
-
-  if (position >= LIMITS.callsPerReply) return refuse(`one reply may hold at most ${LIMITS.callsPerReply} calls`);
-  if (!tool) {
-    const known =
-      tools
-        .filter((each) => policy.offers(each))
-        .map(({ name }) => name)
-        .join(', ') || 'none';
-    return refuse(`there is no tool ${JSON.stringify(shorten(part.tool, 100))}. Your tools: ${known}`);
+  const named = tools.find(({ name }) => name === part.tool);
+  const parsed = await readCall(
+    tools.filter((each) => policy.offers(each)),
+    part,
+    position,
+  );
+  const call = { id: part.callId, tool: part.tool, effect: named?.effect ?? 'read', input: parsed.input };
+  if ('problem' in parsed) {
+    const isWithheld = named && !policy.offers(named);
+    const result = isWithheld ? denied(policy.rule(named, {})) : notRun('invalid', `${parsed.problem}.`);
+    return { ...call, gated: false, args: null, argsHash: null, result };
   }
-  if (!policy.offers(tool)) return { ...refuse(''), result: denied(policy.rule(tool, {})) };
-  const parsed = 'args' in read ? await parseArguments(tool, read.args) : read;
-  if ('problem' in parsed) return refuse(parsed.problem);
+  const { tool } = parsed;
   const ruling = policy.rule(tool, parsed.args);
   return {
     ...call,

@@ -93,6 +93,7 @@ describe('the frontier (scripted model)', () => {
     const { record } = await client.decideFrontier({ decision: 'defer', case: soon, until: '50ms' });
     await until(() => new Date() > new Date(record.until));
     assert.deepEqual(await usersWithReadyCases(lw.db, [agent], [user]), []);
+    await lw.client.updateAgent(mender, { enabled: true });
     // Its schedule has nothing due, so only a wake gets this user looked at.
     await lw.db`
       insert into longwatch.pass_states (agent, user_id, due_at) values (${mender}, ${user}, now() + interval '1 day')
@@ -100,11 +101,8 @@ describe('the frontier (scripted model)', () => {
 
     await work();
 
-    const looked = () =>
-      lw.db`select checked_at from longwatch.pass_states where agent = ${mender} and user_id = ${user}`;
-    await until(async () => (await looked())[0].checkedAt);
-    assert.deepEqual(types(await client.getCase(soon)), ['opened', 'deferred', 'returned']);
-    assert.deepEqual(await usersWithReadyCases(lw.db, [agent], [user]), [user]);
+    await until(async () => types(await client.getCase(soon)).includes('claimed'));
+    assert.deepEqual(types(await client.getCase(soon)).slice(0, 4), ['opened', 'deferred', 'returned', 'claimed']);
     assert.equal((await client.getCase(late)).status, 'deferred');
   });
 

@@ -15,7 +15,7 @@ function followPrompt({ messages, turn }) {
   return reply;
 }
 
-/** An agent that has opted in, its maintainer, and a new user. Only with `worker` do their jobs run. */
+/** An agent that has opted in, its maintainer, and a new user. Only with `worker` do their jobs run. The maintainer is disabled. */
 export async function maintained({ worker = true, agent: more = {}, maintainer = {}, config: rest = {} } = {}) {
   const lw = await installation();
   const [agent, mender, user] = [uniqueName('a'), uniqueName('m'), uniqueName('u')];
@@ -31,7 +31,6 @@ export async function maintained({ worker = true, agent: more = {}, maintainer =
       instructions: 'Mend.',
       maintains: {},
       schedule: { every: '365d' },
-      hasWork: () => false,
       ...maintainer,
     },
   };
@@ -39,6 +38,7 @@ export async function maintained({ worker = true, agent: more = {}, maintainer =
   const work = () => lw.work({ agents, ...rest });
   const infos = [...config.agents.values()].map(({ info }) => info);
   await (worker ? work() : publish(lw.backend, config, infos));
+  await lw.client.updateAgent(mender, { enabled: false });
   const { token } = await lw.client.createUser({ id: user });
   const client = lw.client.as(user);
 

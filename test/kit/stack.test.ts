@@ -53,7 +53,8 @@ describe('startTestStack', () => {
       decision: 'approve',
     });
     const job = await client.waitForJob(id);
-    assert.deepEqual([answer.outcome, job.status, job.output], ['applied', 'completed', 'v2: Refunded 20.']);
+    // The job keeps its release's instructions, and runs the new tool.
+    assert.deepEqual([answer.outcome, job.status, job.output], ['applied', 'completed', 'v1: Refunded 20.']);
     assert.deepEqual(refunds, [{ version: 'v2', amount: 20 }]);
 
     assert.equal(dataFolders().length, 1);

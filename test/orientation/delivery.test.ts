@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { viewEntry } from '../../cli/views.js';
+import { logViewer } from '../../cli/views.js';
 import { MODELS, envFor, scriptedProvider } from '../models/wire.js';
 import { call, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
@@ -85,7 +85,7 @@ describe('delivering orientation (scripted model)', () => {
     );
     assert.deepEqual(
       log
-        .map(viewEntry)
+        .map(logViewer())
         .join('\n')
         .match(/From turn .*/g),
       [

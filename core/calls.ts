@@ -1,0 +1,44 @@
+// What a job and a check's trial both make of a model's call.
+import { z } from 'zod';
+import { parseArguments, readInput } from './arguments.js';
+import { prepareTool, type ReadyTool } from './config-tools.js';
+import { defineTool, type ToolContext } from './definitions.js';
+import { foreignId } from './ids.js';
+import type { JsonObject } from './json.js';
+import { LIMITS } from './limits.js';
+import { READ_RESULT, screenful } from './results.js';
+import { shorten } from './text.js';
+import type { CallPart } from './transcript.js';
+
+/** `input` is what the model sent, if that was an object, and `args` what the tool's schema made of it. */
+export type ReadCall = { input: JsonObject | null } & ({ tool: ReadyTool; args: JsonObject } | { problem: string });
+
+export async function readCall(offered: ReadyTool[], part: CallPart, position: number): Promise<ReadCall> {
+  const tool = offered.find(({ name }) => name === part.tool);
+  const read = readInput(part.input);
+  const input = 'args' in read ? read.args : null;
+  if (position >= LIMITS.callsPerReply)
+    return { input, problem: `one reply may hold at most ${LIMITS.callsPerReply} calls` };
+  if (!tool) {
+    const known = offered.map(({ name }) => name).join(', ') || 'none';
+    return { input, problem: `there is no tool ${JSON.stringify(shorten(part.tool, 100))}. Your tools: ${known}` };
+  }
+  return { input, tool, ...('args' in read ? await parseArguments(tool, read.args) : read) };
+}
+
+const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
+
+/** The way to read on in a long result. `find` gives a call's whole output. */
+export function readResultTool(find: (callId: string, ctx: ToolContext) => Promise<string | undefined>): ReadyTool {
+  const tool = defineTool({
+    description: 'Read on in a tool result of which you were shown an excerpt.',
+    input: readResultInput,
+    effect: 'read',
+    async run({ callId, offset }, ctx) {
+      const text = await find(callId, ctx);
+      if (text === undefined) throw new Error(`there is no stored result for ${callId}`);
+      return screenful(callId, text, Math.min(offset, text.length));
+    },
+  });
+  return prepareTool(READ_RESULT, tool, READ_RESULT);
+}
