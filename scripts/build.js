@@ -11,6 +11,7 @@ if (process.argv.includes('--clean')) rmSync('dist', { recursive: true, force: t
 execFileSync(process.execPath, [join(typescript, 'bin', 'tsc')], { stdio: ['ignore', 2, 2] });
 cpSync('store/migrations', 'dist/store/migrations', { recursive: true });
 chmodSync('dist/cli/main.js', 0o755);
+await import('./build-console.js');
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('dist/workflows/index.js'),

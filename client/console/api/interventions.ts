@@ -1,0 +1,35 @@
+import { useRef } from 'react';
+import type { Intervention, Outcome } from '../../../core/interventions.js';
+import { useAction, useApi } from './hooks.js';
+import { api, newRequestId, path } from './requests.js';
+
+/** Sends commands to a job, and follows a `pending` one until a worker has answered. */
+export function useIntervention(jobId: string, onApplied?: () => void) {
+  // A command that got no answer keeps its id, so that sending it again acts once.
+  const unanswered = useRef<{ body: string; id: string }>(undefined);
+  const action = useAction(
+    async (command: Intervention) => {
+      const body = JSON.stringify(command);
+      const id = unanswered.current?.body === body ? unanswered.current.id : newRequestId();
+      unanswered.current = { body, id };
+      const answer = await api.post<Outcome>(path`/jobs/${jobId}/interventions`, { ...command, id });
+      unanswered.current = undefined;
+      return answer;
+    },
+    ({ outcome }) => (outcome === 'applied' || outcome === 'pending') && onApplied?.(),
+  );
+  const sent = action.data;
+  const later = useApi<Outcome>(path`/jobs/${jobId}/interventions/${sent?.id ?? ''}`, {
+    enabled: sent?.outcome === 'pending',
+    every: 1000,
+  });
+  const outcome = sent?.outcome === 'pending' ? (later.data ?? sent) : sent;
+  return {
+    send: action.mutate,
+    reset: action.reset,
+    isSending: action.isPending,
+    command: action.variables,
+    error: action.error,
+    outcome,
+  };
+}

@@ -1,0 +1,11 @@
+import { createContext, useContext } from 'react';
+import type { User } from '../../../core/users.js';
+
+export const SessionContext = createContext<User | null>(null);
+
+/** Whoever is signed in. Pages are shown only when someone is. */
+export function useMe(): User & { isAdmin: boolean } {
+  const user = useContext(SessionContext);
+  if (!user) throw new Error('nobody is signed in');
+  return { ...user, isAdmin: user.role === 'admin' };
+}

@@ -1,0 +1,16 @@
+import type { Approval } from '../../../core/approvals.js';
+import { useApi } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { ApprovalCard } from './card.js';
+import { useSteadyList } from './pending.js';
+
+/** Renders nothing until something has been pending. */
+export function Approvals({ pending }: { pending: Approval[] }) {
+  return useSteadyList(pending).map((each) => <Followed key={each.approval.id} {...each} />);
+}
+
+/** Once it has left the list of pending ones, it is read by itself, to say what became of it. */
+function Followed({ approval, isPending }: { approval: Approval; isPending: boolean }) {
+  const later = useApi<Approval>(path`/approvals/${approval.id}`, { enabled: !isPending, every: false });
+  return <ApprovalCard approval={(!isPending && later.data) || approval} />;
+}

@@ -1,0 +1,125 @@
+import { Clock } from 'lucide-react';
+import { useId, useLayoutEffect, useRef, type KeyboardEvent } from 'react';
+import { Link } from 'wouter';
+import type { Approval } from '../../../core/approvals.js';
+import { useIntervention } from '../api/interventions.js';
+import { path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { exactTime, span, Time, useClock } from '../ui/time.js';
+import { Answering, type Answer } from './answering.js';
+import { Decision, Request } from './request.js';
+import { isTyping } from './keys.js';
+import './inbox.css';
+
+function titleOf({ kind, agent, tool }: Approval): string {
+  const titles: Record<string, string | undefined> = {
+    tool_call: `asks to run ${tool}`,
+    question: 'has a question',
+    unknown_outcome: `does not know whether ${tool} ran`,
+    budget: 'has spent its budget',
+    review: 'asks for a review',
+  };
+  return `${agent} ${titles[kind] ?? 'waits for you'}`;
+}
+
+export function ApprovalCard({ approval }: { approval: Approval }) {
+  const { id, jobId, kind, status, argsHash, user, canAnswer, approvers, expiresAt, createdAt } = approval;
+  const heading = useId();
+  const card = useRef<HTMLElement>(null);
+  const isMine = useMe().id === user;
+  const isPending = status === 'pending';
+  const { send, outcome, error, isSending } = useIntervention(jobId, () =>
+    card.current?.focus({ preventScroll: true }),
+  );
+  // The hash binds the answer to the arguments that are on the screen.
+  const answer = (given: Answer) =>
+    send(
+      'kind' in given
+        ? given
+        : { kind: 'respond_to_approval', approvalId: id, argsHash: argsHash ?? undefined, ...given },
+    );
+
+  // An answered card keeps its height, or the next one's buttons would move up to where these were.
+  const height = useRef(0);
+  useLayoutEffect(() => {
+    if (!card.current) return;
+    if (isPending) height.current = card.current.offsetHeight;
+    else if (card.current.nextElementSibling) card.current.style.minHeight = `${height.current}px`;
+  });
+
+  // A key only leads to a control. Nothing is answered without Enter.
+  function onKeyDown(event: KeyboardEvent) {
+    const control =
+      !isTyping(event) &&
+      /^[ade]$/.test(event.key) &&
+      card.current?.querySelector<HTMLElement>(`[data-key="${event.key}"]`);
+    if (!control) return;
+    event.preventDefault();
+    if (event.key === 'a') control.focus();
+    else control.click();
+  }
+
+  return (
+    <article ref={card} className="card stack approval" aria-labelledby={heading} tabIndex={-1} onKeyDown={onKeyDown}>
+      <header className="stack tight">
+        <div className="row apart">
+          <h3 id={heading}>
+            <Text>{titleOf(approval)}</Text>
+          </h3>
+          {isPending ? <TimeLeft until={expiresAt} /> : <Status>{status}</Status>}
+        </div>
+        <p className="muted">
+          {kind !== 'question' && kind !== 'review' && (
+            <>
+              <Message>{approval.reason}</Message>{' '}
+            </>
+          )}
+          Asked <Time at={createdAt} />, in{' '}
+          {isMine ? (
+            <Link href={path`/jobs/${jobId}`}>your job</Link>
+          ) : (
+            <>
+              a job of <Text>{user}</Text>
+            </>
+          )}
+          .
+        </p>
+      </header>
+      {approval.hiddenCharacters && (
+        <Notice tone="bad" title="It holds invisible or direction-changing characters.">
+          They are shown here as \u escapes.
+        </Notice>
+      )}
+      <Request approval={approval} />
+      {isPending && canAnswer && (
+        <Answering approval={approval} isBusy={isSending || outcome?.outcome === 'pending'} onAnswer={answer} />
+      )}
+      {isPending && !canAnswer && (
+        <Notice tone="neutral">
+          It is for {approvers ? `the role ${approvers.join(' or ')}` : <Text>{user}</Text>} to answer.
+        </Notice>
+      )}
+      <Failure error={error} />
+      {(outcome?.outcome !== 'applied' || outcome.detail) && <OutcomeNotice outcome={outcome} />}
+      {!isPending && <Decision approval={approval} />}
+    </article>
+  );
+}
+
+const SOON_MS = 3_600_000;
+
+function TimeLeft({ until }: { until: string }) {
+  const left = (now: number) => Date.parse(until) - now;
+  const text = useClock((now) => (left(now) > 0 ? `${span(left(now), 2)} left` : 'Expiring'));
+  const isSoon = useClock((now) => left(now) < SOON_MS);
+  return (
+    <Badge tone={isSoon ? 'warn' : 'neutral'}>
+      <Clock />
+      <time className="number" dateTime={until} title={`It counts as denied at ${exactTime(until)}`}>
+        {text}
+      </time>
+    </Badge>
+  );
+}

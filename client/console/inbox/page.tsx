@@ -1,0 +1,56 @@
+import { CircleCheck } from 'lucide-react';
+import type { Approval } from '../../../core/approvals.js';
+import { LIVE_MS, useApi } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Page, Section } from '../ui/layout.js';
+import { Empty, Loaded, Notice } from '../ui/states.js';
+import { Approvals } from './approvals.js';
+import { ApprovalCard } from './card.js';
+import { useApprovalKeys } from './keys.js';
+import { Notifications } from './notifications.js';
+import { usePending } from './pending.js';
+
+const KEYS = (
+  <p className="keys muted small">
+    <kbd>J</kbd> <kbd>K</kbd> move <kbd>A</kbd> <kbd>Enter</kbd> approve <kbd>E</kbd> edit <kbd>D</kbd> deny
+  </p>
+);
+
+export function InboxPage() {
+  const pending = usePending();
+  useApprovalKeys();
+  return (
+    <Page title="Inbox" narrow>
+      <Section title="Waiting for you" actions={pending.data?.items[0] && KEYS}>
+        <Loaded read={pending}>
+          {({ items, next }) => (
+            <>
+              {next && <Notice tone="info">More are waiting than these. They appear as you answer.</Notice>}
+              <div className="stack waiting">
+                <Approvals pending={items} />
+              </div>
+              {items.length === 0 && (
+                <Empty icon={CircleCheck} title="Nothing is waiting for you">
+                  When an agent needs an approval or an answer, it appears here.
+                </Empty>
+              )}
+            </>
+          )}
+        </Loaded>
+      </Section>
+      <Notifications />
+    </Page>
+  );
+}
+
+/** Where a notification's link leads. */
+export function ApprovalPage({ id }: { id: string }) {
+  const approval = useApi<Approval>(path`/approvals/${id}`, { every: LIVE_MS });
+  useApprovalKeys();
+  return (
+    <Page title="Approval" back={{ href: '/', label: 'Inbox' }} narrow>
+      <h2 className="unseen-label">The request</h2>
+      <Loaded read={approval}>{(found) => <ApprovalCard approval={found} />}</Loaded>
+    </Page>
+  );
+}

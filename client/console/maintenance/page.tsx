@@ -1,0 +1,5 @@
+import { Page } from '../ui/layout.js';
+
+export default function MaintenancePages() {
+  return <Page title="Maintenance">{null}</Page>;
+}

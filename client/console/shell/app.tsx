@@ -1,0 +1,83 @@
+import { useQuery } from '@tanstack/react-query';
+import { Compass } from 'lucide-react';
+import { lazy, Suspense } from 'react';
+import { Route, Switch, useLocation } from 'wouter';
+import type { User } from '../../../core/users.js';
+import { LIVE_MS, ME } from '../api/hooks.js';
+import { api, ApiError } from '../api/requests.js';
+import { SessionContext } from '../api/session.js';
+import { ApprovalPage, InboxPage } from '../inbox/page.js';
+import { Page } from '../ui/layout.js';
+import { Empty, Loaded, Loading } from '../ui/states.js';
+import { Boundary } from './boundary.js';
+import { Frame } from './frame.js';
+import { SignIn } from './sign-in.js';
+
+const SECTIONS = {
+  jobs: lazy(() => import('../jobs/page.js')),
+  agents: lazy(() => import('../agents/page.js')),
+  maintenance: lazy(() => import('../maintenance/page.js')),
+  notes: lazy(() => import('../notes/page.js')),
+  events: lazy(() => import('../events/page.js')),
+  settings: lazy(() => import('../settings/page.js')),
+};
+
+function findMe(): Promise<User | null> {
+  return api.get<User>('/me').catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 401) return null;
+    throw error;
+  });
+}
+
+export function App() {
+  const [location] = useLocation();
+  const me = useQuery({
+    queryKey: ME,
+    queryFn: findMe,
+    refetchInterval: ({ state }) => (state.error ? LIVE_MS : false),
+  });
+  if (location === '/signin' || me.data === null) return <SignIn />;
+  if (!me.data)
+    return (
+      <main className="page narrow">
+        <Loaded read={me}>{() => null}</Loaded>
+      </main>
+    );
+
+  return (
+    <SessionContext value={me.data}>
+      <Frame key={me.data.id}>
+        <Boundary at={location}>
+          <Suspense
+            fallback={
+              <div className="page">
+                <Loading />
+              </div>
+            }
+          >
+            <Pages />
+          </Suspense>
+        </Boundary>
+      </Frame>
+    </SessionContext>
+  );
+}
+
+function Pages() {
+  return (
+    <Switch>
+      <Route path="/" component={InboxPage} />
+      <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
+      {Object.entries(SECTIONS).map(([name, Section]) => (
+        <Route key={name} path={`/${name}/*?`}>
+          <Section />
+        </Route>
+      ))}
+      <Route>
+        <Page title="Not found" narrow>
+          <Empty icon={Compass} title="There is no such page" />
+        </Page>
+      </Route>
+    </Switch>
+  );
+}

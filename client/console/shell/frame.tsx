@@ -1,0 +1,89 @@
+import { Bot, Inbox, ListChecks, NotebookText, Radio, Settings, WifiOff, Wrench } from 'lucide-react';
+import { useEffect, useRef, type ReactNode } from 'react';
+import { Link, useLocation } from 'wouter';
+import { useIsAway } from '../api/connection.js';
+import { useMe } from '../api/session.js';
+import { usePending } from '../inbox/pending.js';
+import { Text } from '../ui/text.js';
+import icon from './icon.svg';
+import './frame.css';
+
+const LINKS = [
+  ['/', 'Inbox', Inbox],
+  ['/jobs', 'Jobs', ListChecks],
+  ['/agents', 'Agents', Bot],
+  ['/maintenance', 'Maintenance', Wrench],
+  ['/events', 'Events', Radio],
+  ['/notes', 'Notes', NotebookText],
+] as const;
+
+export function Brand() {
+  return (
+    <span className="brand">
+      <img src={icon} alt="" width={26} height={26} />
+      Longwatch
+    </span>
+  );
+}
+
+export function Frame({ children }: { children: ReactNode }) {
+  const [location] = useLocation();
+  const me = useMe();
+  const isAway = useIsAway();
+  const waiting = usePending().data?.items.filter(({ canAnswer }) => canAnswer).length ?? 0;
+  const section = `/${location.split('/')[1] ?? ''}`.replace('/approvals', '/');
+  const current = (href: string) => (href === section ? 'page' : undefined);
+
+  // A link within the console loads no page, so the browser does neither of these by itself.
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(location);
+  useEffect(() => {
+    if (shown.current === location) return;
+    shown.current = location;
+    scrollTo(0, 0);
+    if (!document.activeElement?.closest('.tabs')) main.current?.focus({ preventScroll: true });
+  }, [location]);
+
+  return (
+    <div className="frame">
+      <a href="#main" className="button skip">
+        Skip to the page
+      </a>
+      <header className="side">
+        <Brand />
+        <nav aria-label="Sections">
+          {LINKS.map(([href, label, Icon]) => (
+            <Link key={href} href={href} aria-current={current(href)}>
+              <Icon />
+              <span>{label}</span>
+              {href === '/' && waiting > 0 && (
+                <span className="count">
+                  {waiting}
+                  <span className="unseen-label"> waiting</span>
+                </span>
+              )}
+            </Link>
+          ))}
+        </nav>
+        <Link href="/settings" className="me" aria-current={current('/settings')}>
+          <Settings />
+          <span>Settings</span>
+          <span className="who small">
+            <Text>{me.id}</Text>
+          </span>
+        </Link>
+      </header>
+      <main id="main" ref={main} tabIndex={-1}>
+        {children}
+      </main>
+      <div role="status">
+        {isAway && (
+          <p className="away tone-warn">
+            <WifiOff />
+            Reconnecting. What you see may be out of date.
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,68 @@
+import { useMutation } from '@tanstack/react-query';
+import { useEffect, useState } from 'react';
+import { useLocation } from 'wouter';
+import type { User } from '../../../core/users.js';
+import { ME, queries } from '../api/hooks.js';
+import { api } from '../api/requests.js';
+import { Button, Field, Form } from '../ui/controls.js';
+import { Failure } from '../ui/states.js';
+import { Brand } from './frame.js';
+
+/** A link's code is in the fragment, which no server or proxy logs. It leaves the address bar as soon as it is read. */
+function takeCode(): string | undefined {
+  const code = location.pathname === '/signin' && location.hash.slice(1);
+  if (code) history.replaceState(null, '', '/signin');
+  return code || undefined;
+}
+
+/** It stands in for whatever page was asked for, which then opens. */
+export function SignIn() {
+  const [at, go] = useLocation();
+  const [token, setToken] = useState('');
+  const { mutate, error, isPending } = useMutation({
+    mutationFn: (proof: { token: string } | { code: string }) => api.post<User>('/session', proof),
+    onSuccess(user) {
+      queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+      queries.setQueryData(ME, user);
+      if (at === '/signin') go('/', { replace: true });
+    },
+  });
+  useEffect(() => {
+    document.title = 'Sign in · Longwatch';
+    const redeem = () => {
+      const code = takeCode();
+      if (code) mutate({ code });
+    };
+    redeem();
+    addEventListener('hashchange', redeem);
+    return () => removeEventListener('hashchange', redeem);
+  }, [mutate]);
+
+  return (
+    <main className="sign-in">
+      <Brand />
+      <Form className="card stack" onSubmit={() => mutate({ token: token.trim() })}>
+        <h1>Sign in</h1>
+        <Failure error={error} />
+        <Field label="Your token">
+          {(props) => (
+            <input
+              {...props}
+              type="password"
+              autoComplete="current-password"
+              required
+              value={token}
+              onChange={(event) => setToken(event.target.value)}
+            />
+          )}
+        </Field>
+        <Button type="submit" look="primary" disabled={isPending}>
+          Sign in
+        </Button>
+      </Form>
+      <p className="muted small">
+        Or open a one-time link: <code>npx longwatch console</code> prints one.
+      </p>
+    </main>
+  );
+}

@@ -1,0 +1,84 @@
+import { useEffect, useId, useRef, type ComponentProps, type ReactNode } from 'react';
+
+interface ButtonProps extends ComponentProps<'button'> {
+  look?: 'primary' | 'danger' | 'quiet';
+}
+
+/** A disabled one keeps the focus, so that the keyboard does not lose its place while a request is out. */
+export function Button({ look, disabled, onClick, ...props }: ButtonProps) {
+  return (
+    <button
+      type="button"
+      className={`button ${look ?? ''}`}
+      aria-disabled={disabled}
+      onClick={(event) => (disabled ? event.preventDefault() : onClick?.(event))}
+      {...props}
+    />
+  );
+}
+
+export function Form({ onSubmit, ...props }: Omit<ComponentProps<'form'>, 'onSubmit'> & { onSubmit: () => void }) {
+  return (
+    <form
+      className="stack"
+      {...props}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    />
+  );
+}
+
+interface FieldProps {
+  label: ReactNode;
+  hint?: ReactNode;
+  /** Spread what it is given onto the input. */
+  children: (props: { id: string; 'aria-describedby': string | undefined }) => ReactNode;
+}
+
+export function Field({ label, hint, children }: FieldProps) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {children({ id, 'aria-describedby': hint ? `${id}-hint` : undefined })}
+      {hint && (
+        <p id={`${id}-hint`} className="muted small">
+          {hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+/** A checkbox, or with `type="radio"` one of several. */
+export function Choice({ children, ...props }: ComponentProps<'input'>) {
+  return (
+    <label className="choice">
+      <input type="checkbox" {...props} />
+      <span>{children}</span>
+    </label>
+  );
+}
+
+/** Open for as long as it is rendered. Escape closes it. */
+export function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
+  const ref = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useEffect(() => {
+    const opener = document.activeElement;
+    if (!ref.current?.open) ref.current?.showModal();
+    return () => {
+      if (opener instanceof HTMLElement) opener.focus();
+    };
+  }, []);
+  return (
+    <dialog ref={ref} aria-labelledby={id} onClose={onClose}>
+      <div className="stack">
+        <h2 id={id}>{title}</h2>
+        {children}
+      </div>
+    </dialog>
+  );
+}

@@ -1,0 +1,141 @@
+import { CircleAlert, CircleCheck, Info, TriangleAlert, type LucideIcon } from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Outcome } from '../../../core/interventions.js';
+import { ApiError } from '../api/requests.js';
+import { Button } from './controls.js';
+import { Message } from './text.js';
+
+export type Tone = 'neutral' | 'good' | 'warn' | 'bad' | 'info';
+
+export function Badge({ tone = 'neutral', children }: { tone?: Tone; children: ReactNode }) {
+  return <span className={`badge tone-${tone}`}>{children}</span>;
+}
+
+const STATUS_TONES = new Map<string, Tone>([
+  ['running', 'info'],
+  ['waiting', 'warn'],
+  ['pending', 'warn'],
+  ['completed', 'good'],
+  ['approved', 'good'],
+  ['failed', 'bad'],
+  ['denied', 'bad'],
+]);
+
+/** One of the API's words, such as `needs_evidence`, as a label. */
+export function labelOf(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1).replaceAll('_', ' ');
+}
+
+/** A job's or an approval's. */
+export function Status({ children }: { children: string }) {
+  return <Badge tone={STATUS_TONES.get(children)}>{labelOf(children)}</Badge>;
+}
+
+const ICONS = { neutral: Info, info: Info, good: CircleCheck, warn: TriangleAlert, bad: CircleAlert };
+
+interface NoticeProps {
+  tone: Tone;
+  title?: string;
+  /** Makes a screen reader say it as it appears. */
+  role?: 'alert' | 'status';
+  children?: ReactNode;
+}
+
+export function Notice({ tone, title, role, children }: NoticeProps) {
+  const Icon = ICONS[tone];
+  return (
+    <div className={`notice tone-${tone}`} role={role}>
+      <Icon />
+      <div>
+        {title && <strong>{title} </strong>}
+        {children}
+      </div>
+    </div>
+  );
+}
+
+export function Failure({ error }: { error: Error | null }) {
+  if (!error) return null;
+  return (
+    <Notice tone="bad" role="alert">
+      <Message>{error.message}</Message> {error instanceof ApiError && <code className="muted">{error.code}</code>}
+    </Notice>
+  );
+}
+
+const OUTCOMES: Record<string, [Tone, string, string?] | undefined> = {
+  applied: ['good', 'Applied.'],
+  pending: ['info', 'Sent.', 'No worker has answered yet. It is stored, and may still be applied.'],
+  stale_target: ['warn', 'The job had moved on, so nothing changed.'],
+  capability_not_supported: ['neutral', 'This agent does not take that.'],
+  rejected: ['bad', 'Rejected.'],
+};
+
+/** What became of a command to a job. */
+export function OutcomeNotice({ outcome }: { outcome: Outcome | undefined }) {
+  if (!outcome) return null;
+  const [tone, title, usual] = OUTCOMES[outcome.outcome] ?? ['neutral', `${labelOf(outcome.outcome)}.`];
+  return (
+    <Notice tone={tone} title={title} role="status">
+      <Message>{usual ?? outcome.detail ?? ''}</Message>
+    </Notice>
+  );
+}
+
+export function Empty({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <Icon />
+      <strong>{title}</strong>
+      {children && <p className="muted">{children}</p>}
+    </div>
+  );
+}
+
+export function Loading() {
+  return (
+    <div className="loading stack" role="status" aria-label="Loading">
+      <div />
+      <div />
+    </div>
+  );
+}
+
+interface Read<T> {
+  data: T | undefined;
+  error: Error | null;
+  refetch: () => unknown;
+}
+
+/** What was read stays on the screen while the server is away. A refusal replaces it. */
+export function Loaded<T>({ read, children }: { read: Read<T>; children: (data: T) => ReactNode }) {
+  const { data, error } = read;
+  const isRefused = error instanceof ApiError && error.status >= 400 && error.status < 500;
+  if (data !== undefined && !isRefused) return children(data);
+  if (!error) return <Loading />;
+  return (
+    <div className="stack">
+      <Failure error={error} />
+      {!isRefused && (
+        <div>
+          <Button onClick={() => read.refetch()}>Try again</Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function More({
+  pages,
+}: {
+  pages: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown };
+}) {
+  if (!pages.hasNextPage) return null;
+  return (
+    <div>
+      <Button disabled={pages.isFetchingNextPage} onClick={() => pages.fetchNextPage()}>
+        Show more
+      </Button>
+    </div>
+  );
+}
