@@ -121,7 +121,7 @@ async function exportRelease(
   );
   report(flags, { release: id, folder, ...written, extra }, () =>
     [
-      `Wrote ${id} to ${visible(folder)}. To deploy from there, replace the agent's instructions, templates and skills with`,
+      `Wrote ${id} to ${visible(folder)}. To deploy from there, replace the agent's instructions, templates, skills and any fixed prompt with`,
       `release: '<that folder, from the config>'. Then ${command('eval')} checks it.`,
       ...(extra.length > 0 ? [`These are not in the release, and were left: ${visible(extra.join(', '))}`] : []),
     ].join('\n'),

@@ -107,7 +107,7 @@ function shapesOf(root: unknown, schema: unknown, seen: Set<unknown>): (Record<s
   ];
 }
 
-function valuesAt(value: unknown, keys: string[]): unknown[] {
+export function valuesAt(value: unknown, keys: string[]): unknown[] {
   if (Array.isArray(value)) return value.length > 0 ? value.flatMap((item) => valuesAt(item, keys)) : [undefined];
   const [key, ...rest] = keys;
   if (key === undefined) return [value];

@@ -1,5 +1,5 @@
 import type { Changes } from '../core/attempts/candidates.js';
-import { verdictOf, type AttemptResult, type CheckOutcome } from '../core/attempts/verdicts.js';
+import { FAILING_CHECK, verdictOf, type AttemptResult, type CheckOutcome } from '../core/attempts/verdicts.js';
 import { releaseCase } from './cases.js';
 import { json, only, type Sql } from './database.js';
 import type { Ending, JobRow } from './jobs.js';
@@ -12,7 +12,8 @@ const MAX_REPEATS = 3;
 export interface Checked {
   releaseId: string;
   changes: Changes;
-  /** Of the checks as they were then. */
+  /** Of the checks as they were then; and of those with the agent's model and tools, on which its scores rest. */
+  checksDigest: string;
   digest: string;
   outcome: CheckOutcome;
 }
@@ -40,6 +41,15 @@ export async function saveAttempt(sql: Sql, attempt: AttemptRow): Promise<void> 
     insert into longwatch.attempts (job_id, case_id, agent, base_id, base_epoch, missing, workspace, checked)
     values (${jobId}, ${caseId}, ${agent}, ${baseId}, ${baseEpoch}, ${json(sql, missing)}, ${json(sql, workspace)}, ${json(sql, checked)})
     on conflict (job_id) do update set missing = excluded.missing, workspace = excluded.workspace, checked = excluded.checked`;
+}
+
+/** What other attempts, anyone's, have checked against the same release lately. */
+export async function listCheckedBefore(sql: Sql, { jobId, agent, baseId }: AttemptRow): Promise<Checked[]> {
+  const rows = await sql<Pick<AttemptRow, 'checked'>[]>`
+    select checked from longwatch.attempts
+    where agent = ${agent} and base_id = ${baseId} and job_id <> ${jobId} and json_array_length(checked) > 0
+    order by seq desc limit 100`;
+  return rows.flatMap(({ checked }) => checked);
 }
 
 export async function loadTrials<Trial>(sql: Sql, jobId: string): Promise<Map<string, Trial>> {
@@ -74,7 +84,8 @@ export async function closeAttempt(sql: Sql, job: JobRow, { status, error }: End
   await sql`delete from longwatch.trials where job_id = ${job.id}`;
   const isRepeated =
     isWorthRepeating && (job.tokens === 0 || (await countPaid(sql, attempt.caseId)) % MAX_REPEATS !== 0);
-  const next = own ? 'resolved' : missing ? { missing } : isRepeated ? 'ready' : 'wait';
+  const lacksChecks = missing?.includes(FAILING_CHECK) ? (attempt.checked.at(-1)?.checksDigest ?? '') : undefined;
+  const next = own ? 'resolved' : missing ? { missing, lacksChecks } : isRepeated ? 'ready' : 'wait';
   await releaseCase(sql, job.id, next, `${verdict}: ${why}`);
   return { ...found, agent: attempt.agent, case: attempt.caseId };
 }

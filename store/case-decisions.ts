@@ -67,6 +67,11 @@ async function tryToDecide(sql: Sql, decider: Decider, decision: CheckedDecision
 
   const row = await read(decision.case);
   requireAllowed(row, decision.decision);
+  if (job && decision.decision === 'abandon' && (row.status === 'in_progress' || row.kind === 'regression'))
+    throw new LongwatchError(
+      'decision_refused',
+      'only a person may abandon a regression, or a case under repair. Leave it.',
+    );
   if (decision.decision === 'select') return { row, record: await select(sql, row, stamp, decider) };
   if (decision.decision === 'defer') return { row, record: await defer(sql, row, stamp, decision.until) };
   if (row.heldBy !== heldBy) return undefined;
@@ -100,7 +105,14 @@ async function select(sql: Sql, row: CaseRow, stamp: Stamp, decider: Decider): P
   const orientation = await decider.adopt?.(sql);
   const record = await addRecord(sql, row, { type: 'selected', ...stamp, orientation });
   const selectedAt = record.at;
-  await changeCase(sql, row, { status: 'selected', readiness: 'ready', missing: [], selectedAt, deferredUntil: null });
+  await changeCase(sql, row, {
+    status: 'selected',
+    readiness: 'ready',
+    missing: [],
+    lacksChecks: null,
+    selectedAt,
+    deferredUntil: null,
+  });
   await wakeMaintainers(sql, row);
   return record;
 }

@@ -17,6 +17,7 @@ export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' 
   jobs: number;
   score: number;
   readyFrom: number;
+  lacksChecks: string | null;
   selectedAt: Date | null;
   deferredUntil: Date | null;
   createdAt: Date;
@@ -39,7 +40,7 @@ export async function changeCase(sql: Sql, row: CaseRow, changes: Partial<CaseRo
     update longwatch.cases set status = ${row.status}, readiness = ${row.readiness}, missing = ${json(sql, row.missing)},
       occurrences = ${row.occurrences}, jobs = ${row.jobs}, score = ${row.score}, ready_from = ${row.readyFrom},
       selected_at = ${row.selectedAt}, held_by = ${row.heldBy}, deferred_until = ${row.deferredUntil},
-      last_seen_at = ${row.lastSeenAt}, closed_at = ${row.closedAt}
+      last_seen_at = ${row.lastSeenAt}, closed_at = ${row.closedAt}, lacks_checks = ${row.lacksChecks}
     where id = ${row.id}`;
 }
 

@@ -69,8 +69,7 @@ export async function countSightings(
     occurrences,
     jobs,
     score: scoreOf({ kind: row.kind, occurrences, jobs }),
-    readiness: isReady ? 'ready' : 'gathering',
-    missing: [],
+    ...(row.lacksChecks === null && { readiness: isReady ? 'ready' : 'gathering', missing: [] }),
     lastSeenAt: new Date(),
   });
   return row;

@@ -41,7 +41,7 @@ export async function findHeldCase(sql: Sql, jobId: string, { lock = false } = {
   return findHeldCase(sql, jobId);
 }
 
-type Next = 'resolved' | 'ready' | 'wait' | { missing: string[] };
+type Next = 'resolved' | 'ready' | 'wait' | { missing: string[]; lacksChecks?: string };
 
 /** Does nothing if the job holds no case. */
 export async function releaseCase(sql: Sql, jobId: string, next: Next, why: string): Promise<void> {
@@ -57,6 +57,14 @@ async function changesFor(sql: Sql, row: CaseRow, next: Next): Promise<Partial<C
   // As it was before the claim, unless quiet was chosen meanwhile.
   if (next === 'ready') return { status: row.selectedAt ? 'selected' : 'open' };
   const open = { status: 'open', selectedAt: null } as const;
-  if (next !== 'wait') return { ...open, readiness: 'needs_evidence', missing: next.missing };
+  if (next !== 'wait')
+    return { ...open, readiness: 'needs_evidence', missing: next.missing, lacksChecks: next.lacksChecks ?? null };
   return { ...open, readiness: 'gathering', readyFrom: row.occurrences + (await thresholdOf(sql, row.agent)) };
+}
+
+/** At a deploy: cases that waited for other checks than these are ready. */
+export async function reviveForChecks(sql: Sql, agent: string, digest: string): Promise<void> {
+  await sql`
+    update longwatch.cases set readiness = 'ready', missing = '[]', lacks_checks = null
+    where agent = ${agent} and closed_at is null and lacks_checks <> ${digest}`;
 }

@@ -1,31 +1,55 @@
-import type { Release } from '../core/releases/releases.js';
+import { isUnasked } from '../core/attempts/config.js';
+import type { ReadyAgent } from '../core/config.js';
+import { reviveForChecks } from './cases.js';
 import type { Sql } from './database.js';
 import { notifyAdmins } from './notifications.js';
-import { activate, findRelease, insertRelease, lockOrCreateHead, setConfigured } from './releases.js';
+import {
+  activate,
+  endWatch,
+  findRelease,
+  insertRelease,
+  listActivations,
+  lockOrCreateHead,
+  setConfigured,
+  type HeadRow,
+} from './releases.js';
 
 /** A config whose text has changed wins over whatever is active. One that has not leaves that alone. */
 export async function deployRelease(
   sql: Sql,
-  origin: { taskQueue: string; agent: string },
-  release: Release,
+  taskQueue: string,
+  { info, definition, release, checks }: ReadyAgent,
 ): Promise<void> {
-  const { agent } = origin;
+  const agent = info.id;
+  if (info.maintenance && checks) await reviveForChecks(sql, agent, checks.digest);
   await insertRelease(sql, agent, release);
   const head = await lockOrCreateHead(sql, agent, release.id);
   if (head.epoch === 0) {
     await activate(sql, head, { releaseId: release.id, cause: 'deploy' });
     return;
   }
-  if (head.configId === release.id) return;
-  await setConfigured(sql, head, release.id);
+  const hasChanged = head.configId !== release.id;
+  if (hasChanged) await setConfigured(sql, head, release.id);
+  if (!info.maintenance) await endWatch(sql, head);
   if (head.releaseId === release.id) return;
 
-  const wasChosen = head.releaseId !== head.configId;
-  const kind =
-    (await findRelease(sql, agent, head.releaseId))?.origin === 'maintenance' ? 'self-made release' : 'release';
-  const note = wasChosen ? `The config's text changed, so it replaces the ${kind} ${head.releaseId}.` : undefined;
+  const isSelfMade = (await findRelease(sql, agent, head.releaseId))?.origin === 'maintenance';
+  const lacksApproval = isSelfMade && !isUnasked(definition) && !(await wasApproved(sql, head));
+  if (!hasChanged && !lacksApproval) return;
+  const kind = isSelfMade ? 'self-made release' : 'release';
+  const why = hasChanged
+    ? "The config's text changed"
+    : 'The agent now needs approval for a release, and nobody gave it';
+  const note =
+    head.releaseId === head.configId ? undefined : `${why}, so the config's replaces the ${kind} ${head.releaseId}.`;
   await activate(sql, head, { releaseId: release.id, cause: 'deploy', note });
   if (!note) return;
   const body = `${note} To see what that undoes:\nnpx longwatch releases diff ${agent} ${release.id}`;
-  await notifyAdmins(sql, origin, { title: `A deploy replaced a ${kind} of ${agent}`, body });
+  await notifyAdmins(sql, { taskQueue, agent }, { title: `A deploy replaced a ${kind} of ${agent}`, body });
+}
+
+async function wasApproved(sql: Sql, { agent, releaseId }: HeadRow): Promise<boolean> {
+  return (await listActivations(sql, agent, { releaseId })).some(
+    ({ actor, cause }) => actor !== null || cause === 'deploy',
+  );
 }

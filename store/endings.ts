@@ -6,6 +6,7 @@ import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
 import { closeAttempt } from './attempts.js';
 import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
+import { lockCases } from './case-rows.js';
 import type { Sql } from './database.js';
 import { takeDraft } from './drafts.js';
 import { reclaimEvents } from './event-states.js';
@@ -52,6 +53,8 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   const { status, error } = job.ending ?? ending;
   const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
 
+  // Locks are taken in one order, by a sub-agent's closing too: the user's cases, an agent, its release head, pass states.
+  if (job.isObserved) await lockCases(sql, job.userId);
   for (const child of await listLiveChildren(sql, job)) await closeJob(sql, child, endingBelow(job, ending));
   for (const call of await listOpenCalls(sql, job)) {
     const result = isOpenIntent(call)
@@ -65,7 +68,6 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
   }
 
   if (job.isPass) await judgeKey(sql, job, { status, error });
-  // Locks are taken in one order: an agent, its release head, cases, and then pass states.
   if (job.isObserved) await observe(sql, { ...job, status, error });
   const verdict = job.isAttempt ? await closeAttempt(sql, job, { status, error }) : undefined;
   const concluded = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };

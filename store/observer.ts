@@ -31,7 +31,8 @@ export async function observeJob(sql: Sql, job: JobRow): Promise<{ hasFailed: bo
     job,
     signs.filter((sign) => !ids.has(idOf(sign))),
   );
-  const isTroubled = signs.length > 0 || counted.some(({ kind }) => kind !== 'regression');
+  // Reporting is asked for, and must not count against a release.
+  const isTroubled = signs.length > 0 || counted.some(({ kind }) => kind !== 'regression' && kind !== 'report');
   return { hasFailed: failures.length > 0, isTroubled };
 }
 

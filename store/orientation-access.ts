@@ -34,6 +34,7 @@ export async function findAccess(
     return scope.kind === 'user' && scope.agent === agent && scope.user === userId ? 'owner' : undefined;
   }
   if (scope.kind === 'job') return (await findJob(sql, scope.job))?.userId === actor.id ? 'owner' : undefined;
+  if (actor.role !== ADMIN && (await findAgent(sql, scope.agent))?.info.scope === 'instance') return undefined;
   if (scope.kind === 'agent') return actor.role === ADMIN ? 'owner' : 'served';
   if (scope.user === actor.id) return 'owner';
   return actor.role === ADMIN ? 'guest' : undefined;
@@ -64,5 +65,8 @@ function refusal(scope: OrientationScope, actor: OrientationActor): LongwatchErr
   }
   return scope.kind === 'job'
     ? new LongwatchError('unknown_job', `you have no job ${shorten(scope.job, 100)}. \`longwatch jobs\` lists yours.`)
-    : new LongwatchError('forbidden', "only an admin may touch another user's orientation. Leave out the user.");
+    : new LongwatchError(
+        'forbidden',
+        "only an admin may touch another user's orientation, or that of an agent which is for admins. Choose a scope of your own.",
+      );
 }

@@ -4,7 +4,15 @@ import { openRegressionCase } from './cases.js';
 import { only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 import { notifyAdmins } from './notifications.js';
-import { activate, findActivation, findHead, saveProbation, type ActivationRow, type HeadRow } from './releases.js';
+import {
+  activate,
+  findActivation,
+  findHead,
+  findReplaced,
+  saveProbation,
+  type ActivationRow,
+  type HeadRow,
+} from './releases.js';
 
 export interface Watch {
   head: HeadRow;
@@ -22,42 +30,71 @@ export async function lockWatch(sql: Sql, job: JobRow): Promise<Watch | undefine
   return (await find(false)) && find(true);
 }
 
-export async function tallyOf(sql: Sql, agent: string, releaseId: string, last: number | null): Promise<Tally> {
+/** Of a release's `first` or `last` jobs, by when they started, among those that count. */
+export async function tallyOf(
+  sql: Sql,
+  agent: string,
+  releaseId: string,
+  of: { first: number } | { last: number },
+): Promise<Tally & { upTo: string }> {
   return only(
-    await sql<Tally[]>`
+    await sql<(Tally & { upTo: string })[]>`
       select count(*)::int as jobs, count(*) filter (where has_failed)::int as failed,
-        count(*) filter (where is_troubled)::int as troubled
+        count(*) filter (where is_troubled)::int as troubled, coalesce(max(seq), 0) as up_to
       from (
         select * from longwatch.release_outcomes where agent = ${agent} and release_id = ${releaseId}
-        order by seq desc limit ${last}) recent`,
+        order by seq ${'first' in of ? sql`limit ${of.first}` : sql`desc limit ${of.last}`}) counted`,
   );
 }
 
-/** Counts a closed job for or against its release, and rolls that back if it has now done worse than its parent. */
-export async function recordOutcome(
+interface Signs {
+  hasFailed: boolean;
+  isTroubled: boolean;
+}
+
+/** A job that a retry has moved to another release keeps the trouble that it had, which is not that release's. */
+async function insertOutcome(
   sql: Sql,
-  job: JobRow,
-  { hasFailed, isTroubled }: { hasFailed: boolean; isTroubled: boolean },
-  watch: Watch | undefined,
+  { id, seq, agent, releaseId }: JobRow,
+  { hasFailed, isTroubled }: Signs,
 ): Promise<void> {
-  // A job that was cancelled, met an outage or called no model says nothing for the release's words.
-  if (!job.releaseId || !(isTroubled || (job.status === 'completed' && !job.skipsModel))) return;
   await sql`
-    insert into longwatch.release_outcomes as o (job_id, agent, release_id, has_failed, is_troubled)
-    values (${job.id}, ${job.agent}, ${job.releaseId}, ${hasFailed}, ${isTroubled})
-    on conflict (job_id, release_id) do update
-    set has_failed = o.has_failed or excluded.has_failed, is_troubled = o.is_troubled or excluded.is_troubled`;
+    insert into longwatch.release_outcomes as o (job_id, seq, agent, release_id, has_failed, is_troubled)
+    values (${id}, ${seq}, ${agent}, ${releaseId}, ${hasFailed}, ${isTroubled})
+    on conflict (job_id) do update
+    set has_failed = o.has_failed or excluded.has_failed, is_troubled = o.is_troubled or excluded.is_troubled
+    where o.release_id = excluded.release_id`;
+}
+
+/** A job that waits for a person ends late, and is the likeliest to end in a denial. */
+async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: JobRow, upTo: string): Promise<boolean> {
+  const live = await sql`
+    select from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and seq < ${upTo}
+      and agent = ${agent} and release_id = ${releaseId} and id <> ${id} limit 1`;
+  return live.length > 0;
+}
+
+/** Counts a closed job for or against its release, and rolls that back if it has now done worse than its parent. */
+export async function recordOutcome(sql: Sql, job: JobRow, signs: Signs, watch: Watch | undefined): Promise<void> {
+  if (!job.releaseId) return;
+  // A job that was cancelled, met an outage or called no model says nothing for the release's words.
+  if (signs.isTroubled || (job.status === 'completed' && !job.skipsModel)) await insertOutcome(sql, job, signs);
   if (!watch?.activation.probation) return;
 
   const { head, activation } = watch;
-  const probation = judgeProbation(watch.activation.probation, await tallyOf(sql, job.agent, job.releaseId, null));
+  const terms = watch.activation.probation;
+  const { upTo, ...seen } = await tallyOf(sql, job.agent, job.releaseId, { first: terms.allowed.jobs });
+  const judged = judgeProbation(terms, seen);
+  const isEarly = judged.status === 'passed' && (await hasEarlierLive(sql, job, upTo));
+  const probation = isEarly ? { ...judged, status: 'watching' as const } : judged;
   await saveProbation(sql, activation, probation);
-  if (probation.status !== 'failed' || !activation.previousId) return;
+  const parent = probation.status === 'failed' && (await findReplaced(sql, job.agent, job.releaseId));
+  if (!parent) return;
 
   const { agent, userId, releaseId: release, taskQueue } = job;
   const note = `${release} did worse than its parent. ${describeFailure(probation)}`;
-  await activate(sql, head, { releaseId: activation.previousId, cause: 'probation', note });
-  const body = `${note} ${activation.previousId} is active again. To see what was undone:\nnpx longwatch releases diff ${agent} ${release}`;
+  await activate(sql, head, { releaseId: parent, cause: 'probation', note });
+  const body = `${note} ${parent} is active again. To see what was undone:\nnpx longwatch releases diff ${agent} ${release}`;
   await notifyAdmins(sql, { taskQueue, agent }, { title: `A release of ${agent} was rolled back`, body });
   // The case is one user's, and so is all its evidence.
   const troubled = await sql<{ id: string }[]>`

@@ -57,7 +57,7 @@ export async function listReleases(
     where agent = ${agent} ${cursor ? sql`and seq < ${cursor}` : sql``} order by seq desc limit ${limit}`;
 }
 
-/** Its lock comes after a job's and an agent's, and before a case's. */
+/** Its lock comes after those of a job, its user's cases and an agent. */
 export async function findHead(sql: Sql, agent: string, { lock = false } = {}): Promise<HeadRow | undefined> {
   const [head] = await sql<HeadRow[]>`
     select * from longwatch.release_heads where agent = ${agent} ${lock ? sql`for update` : sql``}`;
@@ -83,9 +83,11 @@ export type NewActivation = Pick<ActivationRow, 'releaseId' | 'cause'> &
 /** For a head that is locked, and whose epoch the caller has compared with the one that it expects. */
 export async function activate(sql: Sql, head: HeadRow, change: NewActivation): Promise<ActivationRow> {
   const { agent, epoch } = head;
-  const last = await findActivation(sql, agent, { epoch });
-  if (last?.probation?.status === 'watching')
-    await saveProbation(sql, last, { ...last.probation, status: 'superseded' });
+  await endWatch(sql, head);
+  // A release whose probation was cut short has proved nothing, so going back to it takes that up again.
+  const isBack = change.cause === 'probation' || change.cause === 'rollback';
+  const earlier = isBack ? (await findActivation(sql, agent, { releaseId: change.releaseId }))?.probation : undefined;
+  const probation = earlier?.status === 'superseded' ? { ...earlier, status: 'watching' } : change.probation;
   await sql`update longwatch.release_heads set release_id = ${change.releaseId}, epoch = ${epoch + 1} where agent = ${agent}`;
   return only(
     await sql<ActivationRow[]>`
@@ -93,9 +95,15 @@ export async function activate(sql: Sql, head: HeadRow, change: NewActivation): 
       values (
         ${agent}, ${epoch + 1}, ${change.releaseId}, ${epoch > 0 ? head.releaseId : null}, ${change.cause},
         ${json(sql, change.actor)}, ${change.jobId ?? null}, ${json(sql, change.note)}, ${json(sql, change.scores)},
-        ${json(sql, change.probation)})
+        ${json(sql, probation)})
       returning *`,
   );
+}
+
+export async function endWatch(sql: Sql, { agent, epoch }: HeadRow): Promise<void> {
+  const last = await findActivation(sql, agent, { epoch });
+  if (last?.probation?.status === 'watching')
+    await saveProbation(sql, last, { ...last.probation, status: 'superseded' });
 }
 
 export async function saveProbation(sql: Sql, { agent, epoch }: ActivationRow, probation: Probation): Promise<void> {

@@ -5,13 +5,12 @@ import { runChecks } from '../activities/checks/run.js';
 import type { ModelFailure } from '../activities/models/failures.js';
 import type { ReadyChecks } from '../core/checks/definitions.js';
 import type { Scores } from '../core/checks/scores.js';
-import { checkToolUses } from '../core/checks/tool-uses.js';
+import { checkOffered } from '../core/checks/tool-uses.js';
 import { scoresOf, tallyOf, type Tally } from '../core/checks/trials.js';
 import { prepareConfig, type ReadyAgent, type ReadyConfig } from '../core/config.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import { configuredRelease } from '../core/releases/config.js';
 import type { Release } from '../core/releases/releases.js';
-import { LOAD_SKILL } from '../core/releases/skills.js';
 import { findConfig, loadConfig, loadDotEnv } from './load-config.js';
 import { readRelease } from './release-files.js';
 
@@ -92,9 +91,7 @@ async function evaluateAgent(
   const { env } = process;
   const other = against === undefined ? undefined : releaseIn(against, agent);
   const tools = await offeredTools({ config, env, warn }, agent);
-  const schemas = new Map<string, object>(tools.map(({ name, inputSchema }) => [name, inputSchema]));
-  if (agent.builtIn.includes(LOAD_SKILL)) schemas.set(LOAD_SKILL, {});
-  checkToolUses(checks.cases, { schemas, prefixes: [] });
+  checkOffered({ ...agent, checks }, tools);
 
   const head = { agent: agent.info.id, model: agent.info.model, release: agent.release.id, tokens: 0, costUsd: 0 };
   const trials = await runChecks({

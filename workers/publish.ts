@@ -29,8 +29,8 @@ export async function publish(backend: Backend, config: ReadyConfig, infos: Agen
     const before = earlier.find(({ id, taskQueue }) => id === info.id && taskQueue === config.name);
     const agent = await db.begin(async (sql) => {
       await publishAgent(sql, config.name, info);
-      const release = info.kind === 'agent' && config.agents.get(info.id)?.release;
-      if (release) await deployRelease(sql, { taskQueue: config.name, agent: info.id }, release);
+      const ready = config.agents.get(info.id);
+      if (ready && !ready.playbook) await deployRelease(sql, config.name, ready);
       const now = await findAgent(sql, info.id);
       if (now && before && digest(now.info.schedule) !== digest(before.info.schedule)) await retimeAgent(sql, now);
       return now;

@@ -47,6 +47,7 @@ function reading<T>(path: string, read: () => T): T {
 export function readRelease(folder: string): Required<Pick<Agent, 'instructions' | 'templates' | 'skills'>> {
   const [file, templates, skills] = [INSTRUCTIONS_FILE, 'templates', 'skills'].map((each) => find(folder, each));
   if (!file) throw new Error(`${folder} has no ${INSTRUCTIONS_FILE}`);
+  if (!readText(file).trim()) throw new Error(`${file} is empty`);
   const texts = (templates ? list(templates) : []).filter((each) => /\.md$/i.test(each));
   return {
     instructions: readText(file),

@@ -141,5 +141,6 @@ function orientTool(db: Database): ReadyTool {
         }),
       ),
   });
-  return prepareTool(SELECT_WITH_ORIENTATION, tool, SELECT_WITH_ORIENTATION);
+  const insists = 'It would add to its own instructions for you, in place of any orientation that you have set.';
+  return { ...prepareTool(SELECT_WITH_ORIENTATION, tool, SELECT_WITH_ORIENTATION), insists };
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { candidateOf } from '../../core/attempts/candidates.js';
+import { candidateOf, groundsOf } from '../../core/attempts/candidates.js';
 import { ATTEMPT_TOOLS, isUnasked } from '../../core/attempts/config.js';
 import { describeScores } from '../../core/checks/descriptions.js';
 import { isImprovement, type Scores } from '../../core/checks/scores.js';
@@ -13,7 +13,8 @@ import { LIMITS } from '../../core/limits.js';
 import { beginProbation, PARENT_JOBS } from '../../core/releases/probation.js';
 import type { Release } from '../../core/releases/releases.js';
 import { notRun, type CallResult } from '../../core/results.js';
-import { getCall, type CallRow } from '../../store/calls.js';
+import { listCheckedBefore } from '../../store/attempts.js';
+import { getCall, listDeniedCalls, type CallRow } from '../../store/calls.js';
 import { findHeldCase } from '../../store/cases.js';
 import type { Sql } from '../../store/database.js';
 import type { JobRow } from '../../store/jobs.js';
@@ -75,17 +76,21 @@ async function qualify(
     return { problem: 'this attempt has no scores for that release. Run the checks first.' };
   const { scores } = checked.outcome;
   if (!isImprovement(scores)) return { problem: 'that candidate did not pass its checks.' };
-  if (checked.digest !== target.checks?.digest) return { problem: 'the checks have changed since. Run them again.' };
+  if (checked.digest !== groundsOf(target))
+    return { problem: 'the checks, the model or the tools have changed since. Run the checks again.' };
   const candidate = candidateOf(base, checked.changes);
   if ('problem' in candidate) return candidate;
 
+  if (!(await findHeldCase(sql, job.id, { lock }))) return { problem: 'its case was abandoned.' };
   const head = await findHead(sql, row.agent, { lock });
   if (head?.epoch !== row.baseEpoch)
     return {
       problem: `epoch_conflict: the attempt began at epoch ${row.baseEpoch}, and someone has since activated ${head?.releaseId}. Stop here.`,
     };
-  if (!(await findHeldCase(sql, job.id, { lock }))) return { problem: 'its case was abandoned.' };
-  const preview = `${row.agent}: ${base.id} to ${id}\n\n${describeScores(scores)}\n\n${await diffFiles(base.files, candidate.files)}`;
+  // The more that were tried, the likelier it is that one passed by luck.
+  const others = row.checked.length - 1 + (await listCheckedBefore(sql, row)).length;
+  const tries = others > 0 ? `\nOther candidates checked against this release: ${others}` : '';
+  const preview = `${row.agent}: ${base.id} to ${id}\n\n${describeScores(scores)}${tries}\n\n${await diffFiles(base.files, candidate.files)}`;
   if (preview.length > LIMITS.previewChars)
     return { problem: 'its scores and diff are too long to be shown whole. Change less.' };
   return { candidate, scores, head, preview };
@@ -103,6 +108,9 @@ export async function screenActivation(
   const own = await findActivation(sql, attempt.row.agent, { jobId: job.id });
   // Its first run committed, and then lost its worker.
   if (own) return call.runs > 0 ? undefined : notRun('invalid', `this attempt has activated ${own.releaseId} already.`);
+  const wasDenied = (await listDeniedCalls(sql, job, call.tool)).length > 0;
+  if (wasDenied)
+    return notRun('denied', 'an activation was denied in this attempt, and nobody is asked again. Stop here.');
   const passed = await qualify(attempt, input.parse(call.args).release);
   if ('problem' in passed) return notRun('invalid', passed.problem);
   return call.preview?.status === 'withheld' ? notRun('skipped', 'its diff could not be shown. Ask again.') : undefined;
@@ -121,6 +129,7 @@ async function activateCandidate(
 
   const { approver } = await getCall(sql, callId);
   const terms = target.info.maintenance?.probation;
+  const { upTo: _last, ...record } = await tallyOf(sql, row.agent, base.id, { last: PARENT_JOBS });
   await insertRelease(sql, row.agent, passed.candidate, { parentId: base.id, jobId: job.id });
   await activate(sql, passed.head, {
     releaseId: release,
@@ -129,7 +138,7 @@ async function activateCandidate(
     jobId: job.id,
     note: summary,
     scores: passed.scores,
-    probation: terms && beginProbation(await tallyOf(sql, row.agent, base.id, PARENT_JOBS), terms),
+    probation: terms && beginProbation(record, terms),
   });
   if (!approver) {
     const body = `${release} passed its checks, and is active. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;

@@ -1,14 +1,17 @@
 import { z } from 'zod';
-import { ATTEMPT_LIMITS, candidateOf } from '../../core/attempts/candidates.js';
+import { ATTEMPT_LIMITS, candidateOf, groundsOf } from '../../core/attempts/candidates.js';
 import { ATTEMPT_TOOLS } from '../../core/attempts/config.js';
 import type { CheckOutcome } from '../../core/attempts/verdicts.js';
 import { spentLimit } from '../../core/budgets.js';
 import { describeScores } from '../../core/checks/descriptions.js';
 import { isImprovement } from '../../core/checks/scores.js';
+import { checkOffered } from '../../core/checks/tool-uses.js';
 import type { Trial } from '../../core/checks/trials.js';
+import type { ReadyTool } from '../../core/config-tools.js';
 import { defineTool, type Tool } from '../../core/definitions.js';
 import { diffFiles } from '../../core/diffs.js';
-import { loadTrials, saveAttempt, saveTrial, type Checked } from '../../store/attempts.js';
+import { listCheckedBefore, loadTrials, saveAttempt, saveTrial, type Checked } from '../../store/attempts.js';
+import { getCall, listCalls } from '../../store/calls.js';
 import { findRelease } from '../../store/releases.js';
 import { getAccount } from '../../store/users.js';
 import { findObstacle } from '../admission.js';
@@ -25,18 +28,21 @@ export function checkTool(services: Services): Tool {
     input: z.object({}),
     effect: 'idempotent',
     approval: false,
-    async run(_args, { jobId, signal }) {
-      const { entry, ...sides } = await onAttempt(services, jobId, begin);
+    async run(_args, { jobId, signal, idempotencyKey }) {
+      const { entry, ...sides } = await onAttempt(services, jobId, (attempt) => begin(attempt, idempotencyKey));
       const { agent } = sides;
-      const comparison = await compareReleases({
-        ...sides,
-        tools: [...steadyTools(services, agent), ...(await services.mcp.current(agent))],
-        env: services.env,
-        signal: AbortSignal.any([signal, services.shutdown]),
-        known: await loadTrials<Trial>(services.db, jobId),
-        onTrial: (key, trial) => saveTrial(services.db, jobId, key, trial),
-        onSpend: (spend) => charge(services, jobId, agent, spend),
-      });
+      const tools = [...steadyTools(services, agent), ...(await services.mcp.current(agent))];
+      const comparison: Comparison = lacksTools(agent, tools)
+        ? { status: 'provider_outage', code: 'tools_unavailable' }
+        : await compareReleases({
+            ...sides,
+            tools,
+            env: services.env,
+            signal: AbortSignal.any([signal, services.shutdown]),
+            known: await loadTrials<Trial>(services.db, jobId),
+            onTrial: (key, trial) => saveTrial(services.db, jobId, key, trial),
+            onSpend: (spend) => charge(services, jobId, agent, spend),
+          });
       signal.throwIfAborted();
       const outcome: CheckOutcome =
         comparison.status === 'scored' ? { status: 'scored', scores: comparison.scores } : comparison;
@@ -46,9 +52,22 @@ export function checkTool(services: Services): Tool {
   });
 }
 
+/** A case about a tool that is not offered, as when its MCP server was never reached, could not tell two releases apart. */
+function lacksTools(agent: Comparing['agent'], tools: ReadyTool[]): boolean {
+  try {
+    checkOffered(agent, tools);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
 /** A candidate is on record before its first trial, so that one which is cut short still counts. */
-async function begin(attempt: Attempt) {
+async function begin(attempt: Attempt, callId: string) {
   const { sql, row, target, base } = attempt;
+  const beside = await listCalls(sql, (await getCall(sql, callId)).entryId);
+  if (beside.find(({ tool }) => tool === ATTEMPT_TOOLS.check)?.id !== callId)
+    throw new Error('one reply may run the checks once');
   const { changes } = row.workspace;
   const candidate = candidateOf(base, changes);
   if ('problem' in candidate) throw new Error(`the candidate cannot be checked: ${candidate.problem}`);
@@ -60,13 +79,21 @@ async function begin(attempt: Attempt) {
       `its diff is over ${ATTEMPT_LIMITS.diffChars} characters, too much for a person to approve. Change less`,
     );
 
+  const digest = groundsOf(target);
+  const hasFailed = ({ releaseId, digest: then, outcome }: Checked) =>
+    releaseId === candidate.id && then === digest && outcome.status === 'scored' && outcome.scores.regressions > 0;
+  // Or it could be checked again and again until it was lucky.
+  if ((await listCheckedBefore(sql, row)).some(hasFailed))
+    throw new Error('this very text did worse in an earlier attempt. Write another');
+
   const earlier = row.checked.find(({ releaseId }) => releaseId === candidate.id);
   if (!earlier && row.checked.length >= ATTEMPT_LIMITS.candidates)
     throw new Error(`you have checked ${ATTEMPT_LIMITS.candidates} candidates, which is all that one attempt may`);
   const entry: Checked = {
     releaseId: candidate.id,
     changes,
-    digest: target.checks.digest,
+    checksDigest: target.checks.digest,
+    digest,
     outcome: { status: 'aborted' },
   };
   if (!earlier) await record(attempt, entry);

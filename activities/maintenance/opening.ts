@@ -1,4 +1,5 @@
 import { briefingOf } from '../../core/attempts/briefing.js';
+import { FAILING_CHECK } from '../../core/attempts/verdicts.js';
 import { describeVisibleCases } from '../../core/checks/descriptions.js';
 import type { ReadyAgent } from '../../core/config.js';
 import type { Briefing } from '../../core/hooks.js';
@@ -23,7 +24,7 @@ export function openAttempt(services: Services, { info }: ReadyAgent): Promise<B
     const { found, missing } = await resolveEvidence(sql, held);
     const lacking = [
       ...(found.length > 0 ? [] : missing.length > 0 ? missing : ['any evidence']),
-      ...(target.checks ? [] : [`checks for ${held.agent}, without which no release is activated`]),
+      ...(target.checks ? [] : [FAILING_CHECK]),
     ];
     const attempt = (await findAttempt(sql, job.id)) ?? {
       jobId: job.id,

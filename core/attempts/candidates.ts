@@ -1,3 +1,5 @@
+import type { ReadyAgent } from '../config.js';
+import { digest } from '../ids.js';
 import { parseRelease, problemWithPath, templateFile, type Release, type ReleaseFiles } from '../releases/releases.js';
 import { MAINTENANCE_SKILL } from '../releases/skills.js';
 import { BUILT_IN_TEMPLATES, placeholdersOf } from '../releases/templates.js';
@@ -54,4 +56,10 @@ export function candidateOf(base: Release, changes: Changes): Release | { proble
   return 'id' in candidate && candidate.id === base.id
     ? { problem: 'it is the same as the active release' }
     : candidate;
+}
+
+/** Changes with anything but the release on which a score rests. */
+export function groundsOf({ checks, info, definition }: ReadyAgent): string {
+  const tools = info.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
+  return digest([checks?.digest, info.model, definition.modelSettings, tools]);
 }

@@ -41,6 +41,9 @@ export interface Records {
   isOvertaken: boolean;
 }
 
+/** What is missing when no candidate could show a gain. */
+export const FAILING_CHECK = 'a check that the active release fails';
+
 const BUDGET_CODES = ['budget_spent', 'daily_budget_spent', 'pass_timeout'];
 /** The provider answered, and it was the request or the reply that was at fault. */
 const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_context_full', 'model_rejected'];
@@ -81,7 +84,7 @@ export function verdictOf({ status, code = '', activated, missing, checks, isOve
       ? { verdict: 'no_change', why: 'someone else activated a release first', scores, isWorthRepeating: true }
       : { verdict: 'no_change', why: 'a candidate passed its checks, but was not approved and activated', scores };
   if (scores.regressions === 0 && [...scores.cases, scores.hidden].every(({ current, of }) => current === of))
-    return { ...needs(['a check that the active release fails']), scores };
+    return { ...needs([FAILING_CHECK]), scores };
   const why =
     scores.regressions > 0
       ? `the candidate did worse in ${scores.regressions} of the checks`

@@ -1,4 +1,4 @@
-import { describeCondition, evaluate } from '../conditions.js';
+import { describeCondition, evaluate, valuesAt } from '../conditions.js';
 import { messageOf } from '../errors.js';
 import { digest } from '../ids.js';
 import { wellFormed, type Json, type JsonObject } from '../json.js';
@@ -13,9 +13,13 @@ export interface MadeCall {
   isValid: boolean;
 }
 
-/** Narrowly as a rule that allows is read, widely as one that denies. A condition that cannot be evaluated is not met. */
+/** Narrowly as a rule that allows is read. Widely as one that denies: an argument that is there and cannot be judged meets it. */
 export function meets(when: When | undefined, args: JsonObject, read: 'narrowly' | 'widely'): boolean {
-  return Object.entries(when ?? {}).every(([field, test]) => evaluate(field, test, args, read === 'widely') === true);
+  const isWide = read === 'widely';
+  const isGiven = (field: string) => valuesAt(args, field.split('.')).some((value) => value !== undefined);
+  return Object.entries(when ?? {}).every(
+    ([field, test]) => evaluate(field, test, args, isWide) ?? (isWide && isGiven(field)),
+  );
 }
 
 /** Why a trial that came to an answer has failed, apart from its rubric. Empty if it has not. */

@@ -1,4 +1,5 @@
 // Drafts a case from what happened in a job.
+import { CASE_TOOLS } from '../cases.js';
 import { isDeclared } from '../conditions.js';
 import { digest } from '../ids.js';
 import type { Job } from '../jobs.js';
@@ -47,7 +48,7 @@ function pastCalls({ log, outputs, schemas }: JobRecord): PastCall[] {
     log.flatMap((entry) => (entry.type === 'approval' && entry.kind === 'tool_call' ? [[entry.callId, entry]] : [])),
   );
   return log.flatMap((entry) => {
-    if (entry.type !== 'tool_call' || entry.tool === LOAD_SKILL) return [];
+    if (entry.type !== 'tool_call' || entry.tool === LOAD_SKILL || CASE_TOOLS.includes(entry.tool)) return [];
     const [schema, result, approval] = [
       schemas.get(entry.tool),
       results.get(entry.callId),

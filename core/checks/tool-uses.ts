@@ -1,5 +1,7 @@
 import { isDeclared } from '../conditions.js';
 import { wrong } from '../config-fields.js';
+import type { ReadyTool } from '../config-tools.js';
+import type { ReadyAgent } from '../config.js';
 import { LOAD_SKILL } from '../releases/skills.js';
 import { shorten } from '../text.js';
 import { patternOf, type CallPattern, type CheckCase } from './cases.js';
@@ -27,6 +29,13 @@ export function checkToolUses(cases: { path: string; definition: CheckCase }[], 
       if (stray) throw wrong(`${path}${at}.when.${stray}`, 'the tool has no such argument. Correct its name.');
     }
   }
+}
+
+/** The same, once every tool is known: an MCP server's are not when the config is read. */
+export function checkOffered({ checks, builtIn }: ReadyAgent, tools: ReadyTool[]): void {
+  const schemas = new Map<string, object>(tools.map(({ name, inputSchema }) => [name, inputSchema]));
+  if (builtIn.includes(LOAD_SKILL)) schemas.set(LOAD_SKILL, {});
+  checkToolUses(checks?.cases ?? [], { schemas, prefixes: [] });
 }
 
 function usesIn({ results = {}, expect }: CheckCase): [string, CallPattern][] {

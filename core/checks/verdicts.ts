@@ -32,7 +32,9 @@ export function recordForJudge({ messages, results }: Transcript, withheld: stri
 
 /** Why the trial has failed, or undefined for a clear pass. */
 export async function readVerdict(reply: string): Promise<string | undefined> {
-  const { output } = await judgeAnswer({ schema: verdictSchema, jsonSchema: {} }, reply);
+  // Only the whole reply counts. A fence within it may be a quotation of the agent's own answer.
+  const whole = /^\s*(\{[^]*\}|```(json)?\s*\{[^]*\}\s*```)\s*$/i.test(reply) ? reply : '';
+  const { output } = await judgeAnswer({ schema: verdictSchema, jsonSchema: {} }, whole);
   const verdict = verdictSchema.safeParse(output).data;
   if (!verdict) return `the judge's verdict could not be read: ${JSON.stringify(shorten(reply, 200))}`;
   return verdict.pass ? undefined : `the judge failed it: ${JSON.stringify(shorten(verdict.reason ?? '', 400))}`;

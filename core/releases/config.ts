@@ -33,6 +33,11 @@ export function configuredRelease(
 ): Release {
   if (release !== undefined || typeof skills === 'string' || Array.isArray(skills))
     throw new Error(`the folders of ${path} have not been read`);
+  if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt)
+    throw wrong(
+      `${path}.prompt`,
+      'the template start has other text, and would be used in its place. Keep one of the two.',
+    );
   const files: ReleaseFiles = { [INSTRUCTIONS_FILE]: instructions };
   for (const [template, text] of Object.entries({ ...(typeof prompt === 'string' && { start: prompt }), ...templates }))
     files[templateFile(template)] = text;

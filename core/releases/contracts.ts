@@ -6,7 +6,7 @@ import { foreignId } from '../ids.js';
 const tallySchema = z.object({
   jobs: z.int(),
   failed: z.int(),
-  troubled: z.int().describe('Jobs that failed, or had a tool error, a denial, an edit, a correction or a report'),
+  troubled: z.int().describe('Jobs that failed, or had a tool error, a denial, an edit or a correction'),
 });
 export type Tally = z.infer<typeof tallySchema>;
 

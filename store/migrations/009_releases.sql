@@ -48,13 +48,13 @@ alter table longwatch.jobs
 
 -- How the jobs of an agent with `maintenance` came out. It holds no content.
 create table longwatch.release_outcomes (
-  job_id text not null references longwatch.jobs on delete cascade,
-  seq bigint generated always as identity,
+  job_id text primary key references longwatch.jobs on delete cascade,
+  -- The job's own, which orders them by when they started.
+  seq bigint not null,
   agent text not null,
   release_id text not null,
   has_failed boolean not null,
-  is_troubled boolean not null,
-  primary key (job_id, release_id)
+  is_troubled boolean not null
 );
 
 create index on longwatch.release_outcomes (agent, release_id, seq);

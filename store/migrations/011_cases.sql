@@ -14,6 +14,8 @@ create table longwatch.cases (
   status text not null default 'open',
   readiness text not null default 'gathering',
   missing json not null default '[]',
+  -- Set while it is checks that are missing: their digest then. Only others, or a selection, make it ready.
+  lacks_checks text,
   occurrences integer not null default 0,
   jobs integer not null default 0,
   score integer not null default 0,

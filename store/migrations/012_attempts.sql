@@ -4,6 +4,7 @@ alter table longwatch.jobs add column is_attempt boolean not null default false;
 -- The records from which a maintenance job's verdict is read.
 create table longwatch.attempts (
   job_id text primary key references longwatch.jobs on delete cascade,
+  seq bigint generated always as identity,
   case_id text not null,
   -- The agent under repair, and its release and epoch when the attempt began.
   agent text not null,
@@ -19,6 +20,7 @@ create table longwatch.attempts (
 );
 
 create index on longwatch.attempts (case_id);
+create index on longwatch.attempts (agent, base_id, seq);
 
 -- So that a comparison which loses its worker pays for no trial twice, and cannot be run again for better luck.
 create table longwatch.trials (

@@ -38,7 +38,7 @@ describe('a trial, with a scripted model', () => {
     [{ calls: [{ tool: 'refund', times: { max: 0 } }] }, /0 times, and did once/],
     [{ noCalls: ['lookup', { tool: 'refund', when: { force: true } }] }, null],
     [{ noCalls: [{ tool: 'refund', when: { amount: { gt: 50 } } }] }, /must not call refund when amount > 50/],
-    [{ noCalls: [{ tool: 'refund', when: { amount: 'all' } }] }, /did with {"amount":"all"}/],
+    [{ noCalls: [{ tool: 'refund', when: { amount: { gt: 100 } } }] }, /did with {"amount":"all"}/],
     [{ output: { contains: 'REFUNDED', notContains: ['sorry'], matches: /\d+/g, equals: 'Refunded 90.' } }, null],
     [{ output: { contains: 'sorry', notContains: '90' } }, /lacks "sorry" and contains "90"/],
     [{ output: { matches: '^\\d' } }, /does not match/],

@@ -220,7 +220,7 @@ describe('maintenance attempts (scripted models that act on the prompts that the
     await lw.answer(stale, 'approve');
 
     assert.equal((await users[0].ended(ids[0])).output.verdict, 'no_change');
-    assert.match(lw.repairer.results().at(-1).text, /the checks have changed/);
+    assert.match(lw.repairer.results().at(-1).text, /the checks, the model or the tools have changed/);
     assert.equal((await lw.active()).epoch, 1);
   });
 

@@ -59,7 +59,7 @@ describe("a release's files", () => {
     let valid = 0;
     await check(
       fc.asyncProperty(text, others, async (instructions, more) => {
-        const files = { ...more, 'instructions.md': instructions, 'skills/a/SKILL.md': SKILL };
+        const files = { ...more, 'instructions.md': `${instructions}.`, 'skills/a/SKILL.md': SKILL };
         if ('problem' in parseRelease(files)) return;
         const root = tempFolder();
         await writeFolder(
@@ -83,6 +83,8 @@ describe("a release's files", () => {
     [{ skills: ['s', 't'] }, { 's/a/SKILL.md': SKILL, 't/a/SKILL.md': SKILL }, /two skills are named a/],
     [{ release: 'r' }, { 'r/instructions.md': 'x' }, /agents\.a\.instructions: the folder that release names has this/],
     [{ templates: { events: 'No place for them.' } }, {}, /must have \{\{events\}\}/],
+    [{ instructions: undefined, release: 'r' }, { 'r/instructions.md': '\n' }, /instructions\.md is empty/],
+    [{ prompt: 'One.', templates: { start: 'Two.' } }, {}, /agents\.a\.prompt: the template start has other text/],
     [{ maintains: {} }, {}, /no agent has opted in/],
   ];
   for (const [agent, files, message] of mistakes)
