@@ -5,6 +5,7 @@ import { describeSchedule } from './agents.js';
 import { command, paint } from './output.js';
 
 interface Running extends Omit<Dev, 'pid'> {
+  consoleUrl: string;
   dataDir: string;
   postgres: string;
   agents: AgentInfo[];
@@ -13,6 +14,7 @@ interface Running extends Omit<Dev, 'pid'> {
 /** What `dev` prints once it is ready. */
 export function banner({
   url,
+  consoleUrl,
   token,
   temporalAddress,
   temporalUiUrl,
@@ -25,6 +27,7 @@ export function banner({
   const isScripted = agents.some(({ model }) => model?.startsWith('scripted/'));
   const nearby = relative('.', dataDir);
   const steps: [string, string][] = [
+    ['console', 'print a new link to the console; each signs you in once'],
     ['approve', 'see what is waiting, and answer it'],
     ['jobs', 'list jobs; `show <job>` tells what one did'],
     [`run ${agents[0]?.id ?? '<agent>'}`, 'start a job and follow it'],
@@ -34,6 +37,7 @@ export function banner({
     '',
     paint('bold', 'Longwatch is running.'),
     '',
+    row('Console', consoleUrl),
     row('API', `${url}/api`),
     row('Admin token', token),
     row('Temporal UI', temporalUiUrl ?? 'wherever your Temporal has it'),

@@ -8,6 +8,7 @@ import { addAgentCommands } from './agents.js';
 import { addApprovalCommands } from './approvals.js';
 import { addCaseCommands } from './cases.js';
 import { addCheckCommands } from './checks.js';
+import { addConsoleCommand } from './console.js';
 import { addEventCommands } from './events.js';
 import { addFileCommands } from './files.js';
 import { CommandFailed, port } from './flags.js';
@@ -34,14 +35,19 @@ const server = (name: 'dev' | 'worker' | 'serve') => async (flags: ServerFlags) 
   (await import('./servers.js'))[name](flags);
 const CONFIG = ['--config <file>', 'default longwatch.config.ts, .js or .mjs'] as const;
 const PORT = ['--port <port>', 'of the HTTP API (default 7411); 0 picks a free one', port] as const;
+const ALLOW_HOST = [
+  '--allow-host <names...>',
+  'more host names to answer to, as LONGWATCH_ALLOWED_HOSTS gives',
+] as const;
 
 program.commandsGroup('Run the system:');
 program.command('init').description('write an example project').argument('[folder]', 'where', '.').action(init);
 program
   .command('dev')
-  .description('run Temporal, Postgres, a worker and the HTTP API on this machine')
+  .description('run Temporal, Postgres, a worker, the HTTP API and the console on this machine')
   .option(...CONFIG)
   .option(...PORT)
+  .option(...ALLOW_HOST)
   .option('--no-worker', 'leave the worker out')
   .action(server('dev'));
 program
@@ -51,10 +57,12 @@ program
   .action(server('worker'));
 program
   .command('serve')
-  .description('run the HTTP API')
+  .description('run the HTTP API and the console')
   .option(...PORT)
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .option(...ALLOW_HOST)
   .action(server('serve'));
+addConsoleCommand(program);
 program
   .command('migrate')
   .description('bring the database schema up to date; workers and servers also do this as they start')

@@ -5,8 +5,9 @@ import { openBackend } from '../client/backend.js';
 import { DATA_FOLDER, DEV_FILE, findDev, readDev, type Dev } from '../client/dev.js';
 import { createApp } from '../client/http/app.js';
 import { listen, USUAL_PORT, type HttpServer } from '../client/http/server.js';
+import { readSite, type Site } from '../client/http/site.js';
 import type { ServerOptions } from '../client/servers.js';
-import { tokenFor } from '../client/setup.js';
+import { bannerLinkFor, tokenFor } from '../client/setup.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { ADMIN } from '../core/ids.js';
@@ -22,6 +23,7 @@ export interface ServerFlags extends Flags {
   config?: string;
   port?: number;
   host?: string;
+  allowHost?: string[];
   worker?: boolean;
 }
 
@@ -30,6 +32,8 @@ export function dev(flags: ServerFlags): Promise<void> {
     // What can be wrong on the user's side is checked before anything slow starts.
     const config = flags.worker || flags.config ? await readConfig(flags) : loadDotEnv('.');
     const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
+    const LONGWATCH_PUBLIC_URL = config?.notifications?.publicUrl || process.env.LONGWATCH_PUBLIC_URL;
+    const site = readSite({ ...process.env, LONGWATCH_PUBLIC_URL }, flags.allowHost);
     const log = createLogger(process.env, !flags.json);
     const http = await listen('127.0.0.1', flags.port ?? USUAL_PORT).catch((error: unknown) => {
       if (flags.port !== undefined) throw error;
@@ -47,12 +51,17 @@ export function dev(flags: ServerFlags): Promise<void> {
     process.env.LONGWATCH_DATABASE_URL = databaseUrl;
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
     if (config && flags.worker) await work(lifetime, config, { ...servers, env: linkingTo(http.url) }, log);
-    await serveApi(lifetime, http, servers, log);
+    await serveApi(lifetime, http, {
+      servers,
+      site: { ...site, temporalUiUrl: site.temporalUiUrl ?? temporalUiUrl },
+      log,
+    });
+    const { url: consoleUrl } = await bannerLinkFor(servers, token, site.publicUrl ?? http.url);
 
     const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
     await writeDev(dataDir, { pid: process.pid, ...where });
-    report(flags, where, () =>
-      banner({ ...where, dataDir, postgres: stack.postgres, agents: agents.map(({ info }) => info) }),
+    report(flags, { ...where, consoleUrl }, () =>
+      banner({ ...where, consoleUrl, dataDir, postgres: stack.postgres, agents: agents.map(({ info }) => info) }),
     );
   });
 }
@@ -70,9 +79,16 @@ export function worker(flags: ServerFlags): Promise<void> {
 
 export function serve(flags: ServerFlags): Promise<void> {
   return runUntilStopped(async (lifetime) => {
+    const site = readSite(process.env, flags.allowHost);
+    // A `dev` that happens to run here says nothing of a Temporal that was named by hand.
+    if (!process.env.TEMPORAL_ADDRESS) site.temporalUiUrl ??= findDev(flags.dataDir, process.env)?.temporalUiUrl;
     const http = await listen(flags.host ?? '127.0.0.1', flags.port ?? USUAL_PORT);
-    await serveApi(lifetime, http, { dataDir: flags.dataDir }, createLogger(process.env));
-    report(flags, { url: http.url }, () => `The API is at ${http.url}/api.`);
+    await serveApi(lifetime, http, { servers: { dataDir: flags.dataDir }, site, log: createLogger(process.env) });
+    report(
+      flags,
+      { url: http.url },
+      () => `The API is at ${http.url}/api. The console is at ${site.publicUrl ?? http.url}.`,
+    );
   });
 }
 
@@ -96,11 +112,15 @@ async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, 
   lifetime.dependOn(running.done);
 }
 
-async function serveApi(lifetime: Lifetime, http: HttpServer, servers: ServerOptions, log: Logger): Promise<void> {
+async function serveApi(
+  lifetime: Lifetime,
+  http: HttpServer,
+  { servers, site, log }: { servers: ServerOptions; site: Site; log: Logger },
+): Promise<void> {
   const backend = await openBackend(servers);
   lifetime.onStop(() => backend.close());
   lifetime.onStop(() => http.close());
-  http.serve(createApp(backend, log));
+  http.serve(createApp(backend, log, site));
 }
 
 /** How other commands find this `dev`. It outlives the process, so that the admin's token does. */

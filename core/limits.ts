@@ -18,6 +18,8 @@ export const LIMITS = {
   strandedPerQuestion: 10,
   standingRulesPerUser: 200,
   tokensPerUser: 100,
+  sessionsPerUser: 20,
+  signInLinksPerUser: 10,
   eventBytes: 1024 * 1024,
   eventExcerptChars: 1500,
   eventsPerRequest: 10_000,

@@ -35,7 +35,7 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     kind: z.string().nullable(),
     command: z.unknown(),
     issuedBy: z.string().nullable(),
-    via: z.enum(['client', 'http', 'cli', 'temporal', 'approver']),
+    via: z.enum(['client', 'http', 'cli', 'console', 'temporal', 'approver']),
     receivedAt: z.iso.datetime(),
   }),
   z.object({

@@ -19,11 +19,14 @@ export async function issueToken(sql: Sql, userId: string, label?: string): Prom
   return { ...showToken(only(rows)), token };
 }
 
-export async function findUserByToken(sql: Sql, token: string): Promise<User | undefined> {
-  const [user] = await sql<User[]>`
-    select u.id, u.role, u.time_zone from longwatch.users u join longwatch.tokens t on t.user_id = u.id
-    where t.hash = ${digest(token)}`;
-  return user;
+/** A user, and the token by which they are known. */
+export type Holder = User & { tokenId: string };
+
+export async function findTokenHolder(sql: Sql, token: string): Promise<Holder | undefined> {
+  const [holder] = await sql<Holder[]>`
+    select u.id, u.role, u.time_zone, t.id as token_id
+    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)}`;
+  return holder;
 }
 
 export async function listTokens(

@@ -4,21 +4,16 @@ import type { Delta } from '../../core/log.js';
 import { logQuerySchema } from '../../core/pages.js';
 import { toJson } from '../../core/text.js';
 import { parseOrThrow } from '../../core/validation.js';
-import { findUserByToken } from '../../store/tokens.js';
-import type { Caller } from '../backend.js';
 import { requireJob } from '../jobs.js';
 import { followLog } from '../log.js';
+import type { Authenticated } from './authentication.js';
 
 const KEEP_ALIVE_MS = 15_000;
 const TOKEN_CHECK_MS = 1000;
 const MAX_UNSENT_DELTAS = 100;
 
 /** The log as server-sent events. Each event's id is its `seq`, so `Last-Event-ID` resumes with no gap and no repeat. */
-export async function streamLog(
-  c: Context,
-  { caller, token }: { caller: Caller; token: string },
-  jobId: string,
-): Promise<Response> {
+export async function streamLog(c: Context, { caller, isStillValid }: Authenticated, jobId: string): Promise<Response> {
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
@@ -26,7 +21,7 @@ export async function streamLog(
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
-    const checkToken = async () => (await findUserByToken(caller.backend.db, token)) ?? gone.abort();
+    const checkToken = async () => (await isStillValid()) || gone.abort();
     const checking = setInterval(() => void checkToken().catch(() => gone.abort()), TOKEN_CHECK_MS);
     let unsent = 0;
     // Deltas have no id and are not waited for. A reader that falls behind loses them, and never an entry.

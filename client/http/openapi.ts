@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { VERSION } from '../package.js';
+import { SESSION_CONTRACTS, SESSION_PATH } from './routes/console.js';
 import { LOG_PATH, ROUTES } from './routes/index.js';
-import type { Route } from './routes/route.js';
+import type { Contract } from './routes/route.js';
 
 const errorSchema = z.object({
   error: z.object({ code: z.string(), message: z.string(), details: z.record(z.string(), z.unknown()).optional() }),
@@ -21,7 +22,7 @@ function content(schema: z.ZodType) {
   return { 'application/json': { schema: schemaOf(schema) } };
 }
 
-function operationOf({ path, summary, query, body, bodyIsOptional, response, status, mayBePending }: Route) {
+function operationOf({ path, summary, query, body, bodyIsOptional, response, status, mayBePending }: Contract) {
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: 'path',
@@ -35,6 +36,7 @@ function operationOf({ path, summary, query, body, bodyIsOptional, response, sta
   }));
   return {
     summary,
+    ...(path === SESSION_PATH && { security: [] }),
     parameters: [...inPath, ...inQuery],
     requestBody: body && { required: !bodyIsOptional, content: content(body) },
     responses: {
@@ -47,7 +49,7 @@ function operationOf({ path, summary, query, body, bodyIsOptional, response, sta
 
 export function openApiDocument(): object {
   const paths: Record<string, object> = {};
-  for (const route of ROUTES) {
+  for (const route of [...ROUTES, ...SESSION_CONTRACTS]) {
     const path = route.path.replace(/:(\w+)/g, '{$1}');
     paths[path] = { ...paths[path], [route.method]: operationOf(route) };
   }

@@ -10,7 +10,7 @@ import { getCall } from '../../store/calls.js';
 import { openDatabase } from '../../store/database.js';
 import { findJob, showJob } from '../../store/jobs.js';
 import { migrate } from '../../store/migrate.js';
-import { findUserByToken, listTokens } from '../../store/tokens.js';
+import { findTokenHolder, listTokens } from '../../store/tokens.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { afterTest } from '../support/cleanup.js';
 import { cleanEnv, sharedServers } from '../support/servers.js';
@@ -81,7 +81,7 @@ describe('migrations', () => {
 
     assert.deepEqual(await migrate(db), files.slice(1));
 
-    const admin = await findUserByToken(db, 'lw_old');
+    const admin = await findTokenHolder(db, 'lw_old');
     const [parked, edited] = (await listApprovals(db, admin, { limit: 5 })).map((row) =>
       approvalSchema.parse(showApproval(row, admin)),
     );

@@ -1,7 +1,7 @@
-import { runCleanups } from './cleanup.js';
+import { addChecks, runCleanups } from './cleanup.js';
 import { startLanes, stopSharedServers } from './servers.js';
 
-export const mochaHooks = { afterEach: runCleanups, afterAll: stopSharedServers };
+export const mochaHooks = { beforeEach: addChecks, afterEach: runCleanups, afterAll: stopSharedServers };
 
 let stopLanes: (() => Promise<void>) | undefined;
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { createApp } from '../../client/http/app.js';
 import { listen } from '../../client/http/server.js';
+import type { Site } from '../../client/http/site.js';
 import { defineTool, startWorker, type Agent, type Config, type Tool } from '../../index.js';
 import { issueToken } from '../../store/tokens.js';
 import { scriptedModel, type Script, type ScriptedRequest } from '../../testing/index.js';
@@ -40,10 +41,10 @@ export async function installation(on = sharedServers) {
       return worker;
     },
     /** Serves the HTTP API from this process. */
-    async serve() {
+    async serve(site?: Site) {
       const http = await listen('127.0.0.1', 0);
       afterTest(() => http.close());
-      http.serve(createApp(servers.backend, logger));
+      http.serve(createApp(servers.backend, logger, site));
       return { url: http.url, token: (await issueToken(servers.db, 'admin')).token };
     },
     start: async (prompt = 'Go.') => (await client.startJob({ agent: 'desk', prompt })).id,

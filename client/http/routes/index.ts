@@ -9,6 +9,7 @@ import { getIntervention, intervene } from '../../interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from '../../jobs.js';
 import { readLog } from '../../log.js';
 import { CASE_ROUTES } from './cases.js';
+import { CONSOLE_ROUTES } from './console.js';
 import { FILE_ROUTES } from './files.js';
 import { NOTE_ROUTES } from './notes.js';
 import { NOTIFICATION_ROUTES } from './notifications.js';
@@ -98,6 +99,7 @@ export const ROUTES: Route[] = [
     response: approvalSchema,
     handle: (caller, request) => getApproval(caller, request.param('id')),
   },
+  ...CONSOLE_ROUTES,
   ...PASS_ROUTES,
   ...PERMISSION_ROUTES,
   ...FILE_ROUTES,

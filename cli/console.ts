@@ -1,0 +1,15 @@
+import type { Command } from 'commander';
+import { LINK_SECONDS, type SignInLink } from '../core/sessions.js';
+import { Api } from './api.js';
+import { report, tell, type Flags } from './output.js';
+
+export function addConsoleCommand(program: Command): void {
+  program
+    .command('console')
+    .description('print a link that signs you in to the console')
+    .action(async (flags: Flags) => {
+      const link = await new Api(flags).post<SignInLink>('/session/links');
+      report(flags, link, () => link.url);
+      if (!flags.json) tell(`It signs you in once, within ${LINK_SECONDS / 60} minutes.`);
+    });
+}

@@ -1,0 +1,64 @@
+// Keeps other sites' pages out. A browser says who made a request, in headers that a page cannot set.
+import type { HonoRequest, MiddlewareHandler } from 'hono';
+import { LongwatchError } from '../../core/errors.js';
+import { shorten } from '../../core/text.js';
+import { isPage } from './console.js';
+import { answersTo, type Site } from './site.js';
+
+export function refuseStrangers(site: Site): MiddlewareHandler {
+  return async ({ req }, next) => {
+    const host = hostOf(req);
+    if (!answersTo(site, host))
+      throw new LongwatchError(
+        'foreign_host',
+        `this server does not answer to ${shorten(host, 100)}. If that name is yours, set LONGWATCH_PUBLIC_URL, or add it to LONGWATCH_ALLOWED_HOSTS.`,
+      );
+    if (isFromElsewhere(site, req) && !isVisit(req))
+      throw new LongwatchError(
+        'cross_origin',
+        "a page of another origin made this request. Use the console, or call the API from a server. Behind a proxy, set LONGWATCH_PUBLIC_URL to the console's address.",
+      );
+    await next();
+  };
+}
+
+/** For what a cookie would authorise. `refuseStrangers` has checked what these headers say; one must also be there. */
+export function requireSameOrigin(req: HonoRequest): void {
+  if (req.header('sec-fetch-site') === 'same-origin' || req.header('origin')) return;
+  throw new LongwatchError(
+    'cross_origin',
+    'nothing shows that the console made this request. Send its Origin header, or use "Authorization: Bearer <token>".',
+  );
+}
+
+export function hostOf(req: HonoRequest): string {
+  return req.header('host') ?? new URL(req.url).host;
+}
+
+/** Where the caller's browser finds the console. */
+export function baseOf({ publicUrl }: Site, req: HonoRequest): string {
+  const origin = req.header('origin');
+  return publicUrl ?? (origin && origin !== 'null' ? origin : `http://${hostOf(req)}`);
+}
+
+function isFromElsewhere(site: Site, req: HonoRequest): boolean {
+  const [relation, origin] = [req.header('sec-fetch-site'), req.header('origin')];
+  if (relation && relation !== 'same-origin' && relation !== 'none') return true;
+  // Under `no-referrer`, some browsers withhold even the page's own origin.
+  if (!origin || (origin === 'null' && relation === 'same-origin')) return false;
+  return !ownOrigins(site, hostOf(req).toLowerCase()).includes(origin);
+}
+
+/** A proxy may end TLS and may rewrite Host, so only the public URL settles the scheme. */
+function ownOrigins({ publicUrl }: Site, host: string): string[] {
+  const known = publicUrl ? new URL(publicUrl) : undefined;
+  if (known?.host === host) return [known.origin];
+  const direct = ['http', 'https'].map((scheme) => new URL(`${scheme}://${host}`).origin);
+  return known ? [known.origin, ...direct] : direct;
+}
+
+/** Such as a notification's link. A page holds no data until it asks for some itself. */
+function isVisit(req: HonoRequest): boolean {
+  const isTopLevel = req.header('sec-fetch-mode') === 'navigate' && req.header('sec-fetch-dest') === 'document';
+  return req.method === 'GET' && isTopLevel && isPage(req.path);
+}

@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { serverInfoSchema, signInLinkSchema, signInSchema, type ServerInfo } from '../../../core/sessions.js';
+import { userSchema } from '../../../core/users.js';
+import { VERSION } from '../../package.js';
+import { createSignInLink } from '../../sessions.js';
+import type { Contract, Route } from './route.js';
+
+export const SESSION_PATH = '/api/session';
+
+/** These have no caller, and set the cookie, so the app handles them itself. */
+export const SESSION_CONTRACTS: Contract[] = [
+  {
+    method: 'post',
+    path: SESSION_PATH,
+    summary: "Sign in with a token or a link's code, and get a session's cookie. Needs the server's own Origin.",
+    body: signInSchema,
+    response: userSchema,
+  },
+  {
+    method: 'delete',
+    path: SESSION_PATH,
+    summary: "End the cookie's session. Needs the server's own Origin.",
+    response: z.object({ signedOut: z.literal(true) }),
+  },
+];
+
+export const CONSOLE_ROUTES: Route[] = [
+  {
+    method: 'post',
+    path: '/api/session/links',
+    summary: 'Make a link that signs you in to the console, once.',
+    response: signInLinkSchema,
+    status: 201,
+    handle: ({ backend }, { tokenId, base }) => createSignInLink(backend.db, { tokenId, base }),
+  },
+  {
+    method: 'get',
+    path: '/api/server',
+    summary: "Get this server's version, and where its Temporal UI is.",
+    response: serverInfoSchema,
+    handle: async ({ backend }, { site }): Promise<ServerInfo> => ({
+      version: VERSION,
+      temporal: { uiUrl: site.temporalUiUrl ?? null, namespace: backend.settings.namespace },
+    }),
+  },
+];

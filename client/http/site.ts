@@ -1,0 +1,51 @@
+import { isIP } from 'node:net';
+import { LongwatchError } from '../../core/errors.js';
+import type { Env } from '../../core/models.js';
+
+/** How people reach this server, and what it links to. */
+export interface Site {
+  /** With no slash at its end. */
+  publicUrl?: string;
+  /** Names that it answers to, besides loopback names, addresses and the public URL's. */
+  allowedHosts?: string[];
+  temporalUiUrl?: string | null;
+}
+
+export function readSite(env: Env, moreHosts: string[] = []): Site {
+  const hosts = [env.LONGWATCH_ALLOWED_HOSTS ?? '', ...moreHosts].flatMap((list) => list.split(/[\s,]+/));
+  return {
+    publicUrl: readUrl(env, 'LONGWATCH_PUBLIC_URL'),
+    allowedHosts: hosts.filter(Boolean).map(readHost),
+    temporalUiUrl: readUrl(env, 'LONGWATCH_TEMPORAL_UI_URL'),
+  };
+}
+
+function readUrl(env: Env, variable: string): string | undefined {
+  const given = env[variable]?.trim();
+  if (!given) return undefined;
+  const url = URL.canParse(given) ? new URL(given) : undefined;
+  if (url && /^https?:$/.test(url.protocol)) return url.origin + url.pathname.replace(/\/+$/, '');
+  throw new LongwatchError('config_invalid', `${variable}: must be a URL. Write it like https://host.example.com.`);
+}
+
+function readHost(given: string): string {
+  const name = /[/*]/.test(given) ? undefined : hostnameOf(given);
+  if (name) return name;
+  throw new LongwatchError(
+    'config_invalid',
+    `"${given}" is not a host name. Give --allow-host and LONGWATCH_ALLOWED_HOSTS whole names, like agents.example.com.`,
+  );
+}
+
+function hostnameOf(host: string): string | undefined {
+  if (/[@/\\?#]/.test(host) || !URL.canParse(`http://${host}`)) return undefined;
+  return new URL(`http://${host}`).hostname.replace(/\.$/, '');
+}
+
+/** Whoever owns a name can point it at this server, and so share its origin. An address cannot be pointed elsewhere. */
+export function answersTo({ publicUrl, allowedHosts = [] }: Site, host: string): boolean {
+  const name = hostnameOf(host);
+  if (!name) return false;
+  if (/(^|\.)localhost$/.test(name) || isIP(name.replace(/^\[|\]$/g, ''))) return true;
+  return allowedHosts.includes(name) || (publicUrl !== undefined && name === hostnameOf(new URL(publicUrl).host));
+}

@@ -1,0 +1,67 @@
+import { randomBytes } from 'node:crypto';
+import { digest } from '../core/ids.js';
+import { LIMITS } from '../core/limits.js';
+import type { Sql } from './database.js';
+import type { Holder } from './tokens.js';
+
+type Kind = 'session' | 'link';
+
+const MOST: Record<Kind, number> = { session: LIMITS.sessionsPerUser, link: LIMITS.signInLinksPerUser };
+
+function newSecret(): string {
+  return randomBytes(32).toString('base64url');
+}
+
+/** Gives nothing if the token has been revoked meanwhile. */
+export async function issueSecret(
+  sql: Sql,
+  kind: Kind,
+  tokenId: string,
+  seconds: number,
+): Promise<{ secret: string; expiresAt: Date } | undefined> {
+  const secret = newSecret();
+  const [row] = await sql<{ expiresAt: Date }[]>`
+    insert into longwatch.sessions (hash, kind, token_id, expires_at)
+    select ${digest(secret)}, ${kind}, id, now() + make_interval(secs => ${seconds})
+    from longwatch.tokens where id = ${tokenId} for key share
+    returning expires_at`;
+  await trim(sql, kind, tokenId);
+  return row && { secret, expiresAt: row.expiresAt };
+}
+
+/** The link's row becomes the session's, under a new secret, so only one of several who race can have it. */
+export async function redeemLink(sql: Sql, code: string, seconds: number): Promise<string | undefined> {
+  const secret = newSecret();
+  const [row] = await sql<{ tokenId: string }[]>`
+    update longwatch.sessions
+    set hash = ${digest(secret)}, kind = 'session', created_at = clock_timestamp(),
+      expires_at = now() + make_interval(secs => ${seconds})
+    where hash = ${digest(code)} and kind = 'link' and expires_at > now()
+    returning token_id`;
+  if (row) await trim(sql, 'session', row.tokenId);
+  return row && secret;
+}
+
+/** The oldest make room: refusing would lock out someone who has only lost their cookies. */
+async function trim(sql: Sql, kind: Kind, tokenId: string): Promise<void> {
+  await sql`
+    delete from longwatch.sessions where hash in (
+      select hash from (
+        select s.hash, s.expires_at, row_number() over (order by s.expires_at > now() desc, s.created_at desc) as place
+        from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id
+        where s.kind = ${kind} and t.user_id = (select user_id from longwatch.tokens where id = ${tokenId})
+      ) ranked
+      where place > ${MOST[kind]} or expires_at <= now())`;
+}
+
+export async function findSessionHolder(sql: Sql, secret: string): Promise<Holder | undefined> {
+  const [holder] = await sql<Holder[]>`
+    select u.id, u.role, u.time_zone, s.token_id
+    from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
+    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now()`;
+  return holder;
+}
+
+export async function deleteSession(sql: Sql, secret: string): Promise<void> {
+  await sql`delete from longwatch.sessions where hash = ${digest(secret)} and kind = 'session'`;
+}
