@@ -74,7 +74,7 @@ describe("a release's files", () => {
     assert.ok(valid > 20);
   });
 
-  const mistakes = [
+  const mistakes: [object, object, RegExp][] = [
     [{ skills: 'nowhere' }, {}, /agents\.a\.skills: .*nowhere/],
     [{ skills: 's' }, { 's/a/notes.md': 'x' }, /s\/a has no SKILL\.md/],
     [{ skills: 's' }, { 's/a/SKILL.md': 'No front matter.' }, /skills\/a\/SKILL\.md must begin with front matter/],
@@ -106,7 +106,7 @@ describe("a release's files", () => {
 describe('probation and verdicts', () => {
   it("never fails a release that does no worse than its parent's rate, and always one that does worse than it may", () => {
     const count = fc.integer({ min: 0, max: 50 });
-    check(
+    return check(
       fc.property(
         count,
         count,
