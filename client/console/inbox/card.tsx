@@ -101,7 +101,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           It is for {approvers ? `the role ${approvers.join(' or ')}` : <Text>{user}</Text>} to answer.
         </Notice>
       )}
-      <Failure error={error} />
+      {isPending && <Failure error={error} />}
       {(outcome?.outcome !== 'applied' || outcome.detail) && <OutcomeNotice outcome={outcome} />}
       {!isPending && <Decision approval={approval} />}
     </article>

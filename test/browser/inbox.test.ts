@@ -1,0 +1,199 @@
+import assert from 'node:assert/strict';
+import { z } from 'zod';
+import { fullDisk } from '../investigations/disk.js';
+import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { until } from '../support/until.js';
+import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+
+/** Each job makes the call that its prompt names, and answers with the result. The inbox is a new user's, so it is empty. */
+async function inbox(agent = {}, { config = {}, ...visit } = {}) {
+  const refund = spyTool({
+    input: z.object({
+      chargeId: z.string(),
+      amount: z.number().positive().max(500).describe('In dollars'),
+      method: z.enum(['card', 'credit']).default('card'),
+      reason: z.string().default('Team plan was charged twice'),
+    }),
+    approval: { ttl: '3d', editable: ['amount', 'method', 'reason'] },
+    preview: ({ amount }) => `Pays acct_1 back $${amount} of the $49 charged for Team plan.`,
+  });
+  const script = ({ turn, messages }) => (turn === 1 ? call(...JSON.parse(messages[0].text)) : messages.at(-1).text);
+  const lw = await desk(script, { tools: { refund: refund.tool }, askUser: true, notify: true, ...agent }, config);
+  const user = (await lw.client.createUser({ id: uniqueName('member-') })).id;
+  const client = lw.client.as(user);
+  const ask = async (tool, args) => {
+    const { id } = await client.startJob({ agent: 'desk', prompt: JSON.stringify([tool, args]) });
+    await client.waitForJob(id, { orParked: true });
+    return id;
+  };
+  const output = async (id) => (await client.waitForJob(id)).output;
+  return { lw, client, refund, ask, output, ...(await signedIn(lw, { user, ...visit })) };
+}
+
+const button = (within, name) => within.getByRole('button', { name, exact: true });
+
+describe('the inbox (a real browser, scripted model)', () => {
+  it('shows a refund as it arrives, and runs it once with the amount as edited', async () => {
+    const { page, ask, refund, output } = await inbox();
+    await page.getByText('Nothing is waiting for you').waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'inbox-empty');
+
+    await ask('notify', { title: 'Two tickets were closed overnight', body: 'Neither needed a refund.' });
+    const id = await ask('refund', { chargeId: 'ch_102', amount: 49 });
+    const card = page.getByRole('article', { name: 'desk asks to run refund' });
+    for (const text of [
+      'refund needs approval.',
+      'Pays acct_1 back $49',
+      '"ch_102"',
+      'Changes something',
+      '2 d 23 h left',
+    ])
+      await card.getByText(text).waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'inbox');
+
+    await button(card, 'Edit').click();
+    await card.getByLabel('amount').fill('0');
+    await button(card, 'Approve as edited').click();
+    await card.getByText('Rejected.').waitFor();
+    await card.getByLabel('amount').fill('20.5');
+    await card.getByLabel('method').selectOption('credit');
+    await assertAccessible(page);
+    await shoot(page, 'inbox-edit');
+    await button(card, 'Approve as edited').dblclick();
+
+    await card.getByText(/Approved as edited by member-/).waitFor();
+    await card.getByText('(proposed: 49)').waitFor();
+    await output(id);
+    assert.deepEqual(refund.args(), [
+      { chargeId: 'ch_102', amount: 20.5, method: 'credit', reason: 'Team plan was charged twice' },
+    ]);
+    await shoot(page, 'inbox-answered');
+    await button(page, 'Mark as read').click();
+    await button(page, 'Mark all as read').waitFor({ state: 'detached' });
+  });
+
+  it('is answered from the keyboard alone, and no answer moves the next approval', async () => {
+    const { page, ask, refund, output } = await inbox();
+    const ids = [await ask('refund', { chargeId: 'a', amount: 1 }), await ask('refund', { chargeId: 'b', amount: 2 })];
+    const [first, second] = [0, 1].map((at) => page.getByRole('article').nth(at));
+    await second.waitFor();
+    const place = () => second.evaluate((card) => card.offsetTop);
+    const before = await place();
+
+    for (const key of ['j', 'a', 'Enter']) await page.keyboard.press(key);
+    await first.getByText(/^Approved by/).waitFor();
+    assert.equal(await place(), before);
+    for (const key of ['j', 'd']) await page.keyboard.press(key);
+    await page.keyboard.type('Ask accounting, and keep a record.');
+    await page.keyboard.press('Enter');
+
+    assert.match(await output(ids[1]), /a person denied this call\.\nTheir note: Ask accounting, and keep a record\.$/);
+    await output(ids[0]);
+    assert.deepEqual(
+      refund.args().map(({ chargeId }) => chargeId),
+      ['a'],
+    );
+  });
+
+  it("answers questions on a phone, from a notification's link", async () => {
+    const { page, ask, client, output } = await inbox({}, { viewport: PHONE });
+    const questions = [
+      { id: 'plan', text: 'Which plan should the customer keep?', choices: ['Team', 'Solo'] },
+      { id: 'tell', text: 'Who should be told?', choices: ['Billing', 'Sales', 'Support'], multiple: true },
+      { id: 'why', text: 'What should the reply say?' },
+    ];
+    const id = await ask('ask_user', { questions });
+    await page.goto(`/approvals/${(await client.listNotifications()).items[0].approval.id}`);
+    await page.getByRole('radio', { name: 'Solo' }).check();
+    for (const name of ['Support', 'Billing']) await page.getByRole('checkbox', { name }).check();
+    await page.getByLabel('What should the reply say?').fill('That we are sorry.');
+    await assertAccessible(page);
+    await shoot(page, 'question');
+    await button(page, 'Answer').click();
+
+    assert.deepEqual(JSON.parse(await output(id)).answers, {
+      plan: 'Solo',
+      tell: ['Billing', 'Support'],
+      why: 'That we are sorry.',
+    });
+    await page.getByText(/^Answered by/).waitFor();
+    await page.goto('/approvals/apr_0');
+    await page.getByRole('alert').getByText('unknown_approval').waitFor();
+  });
+
+  it('shows markup as text and hidden characters as escapes, and sends back an untouched text as it was', async () => {
+    const { page, ask, refund, output } = await inbox();
+    const reason = '<img src="/x" onerror="document.title=1"><b>bold</b>\r\npay\u202egnp.exe';
+    const id = await ask('refund', { chargeId: 'ch_1', amount: 5, reason });
+    const card = page.getByRole('article');
+    await card.getByText('It holds invisible or direction-changing characters.').waitFor();
+
+    assert.deepEqual(await card.locator('mark').allTextContents(), ['\\u202e']);
+    assert.equal(await card.locator('img, b').count(), 0);
+    await assertAccessible(page);
+    await shoot(page, 'inbox-hidden');
+    await button(card, 'Edit').click();
+    await card.getByLabel('amount').fill('4');
+    await page.keyboard.press('Enter');
+    await output(id);
+    assert.equal(refund.args()[0].reason, reason);
+  });
+
+  it('raises a spent budget, passes a review, and says what became of one that was answered elsewhere', async () => {
+    const adapt = [{ on: 'success', of: 'checkLogs', do: 'ask_person', reason: 'Are these logs still needed?' }];
+    const config = { agents: { disk: fullDisk({ adapt, suppress: ['rotate'] }).playbook } };
+    const { page, ask, client, output } = await inbox({ budget: { maxTurns: 1 } }, { config });
+    const id = await ask('refund', { chargeId: 'a', amount: 1 });
+    const reviewed = (await client.startJob({ agent: 'disk', prompt: 'web-1' })).id;
+    await page.getByRole('article', { name: 'desk asks to run refund' }).waitFor();
+    const [approval] = (await client.listApprovals({ job: id })).items;
+    await client.intervene(id, {
+      kind: 'respond_to_approval',
+      approvalId: approval.id,
+      decision: 'deny',
+      note: 'Not today.',
+    });
+    await page.getByText(/^Denied by .* Not today\.$/).waitFor();
+
+    const budget = page.getByRole('article', { name: 'desk has spent its budget' });
+    await budget.getByLabel('Turns').fill('5');
+    await page.getByText('Are these logs still needed?').waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'inbox-kinds');
+    await button(budget, 'Raise and go on').click();
+    await button(page, 'Let it go on').click();
+
+    assert.match(await output(id), /denied/);
+    assert.equal((await output(reviewed)).stop, 'objective_complete');
+  });
+
+  it('says that it is reconnecting, keeps what it shows, and acts once on an answer whose reply was lost', async () => {
+    const { page, ask, client, refund, output } = await inbox();
+    const id = await ask('refund', { chargeId: 'a', amount: 1 });
+    await button(page, 'Approve').waitFor();
+    // Requests that change something arrive, but no reply comes back.
+    await page.route('**/api/**', async (route) => {
+      if (route.request().method() === 'POST') await route.fetch();
+      await route.abort();
+    });
+    await page.getByText('Reconnecting.').waitFor();
+    await button(page, 'Approve').click();
+    await page.getByRole('alert').getByText('may or may not have been done').waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'inbox-reconnecting');
+    const again = page.waitForEvent('requestfailed', (request) => request.method() === 'POST');
+    await button(page, 'Approve').click();
+    await again;
+    await page.unrouteAll({ behavior: 'ignoreErrors' });
+
+    await page.getByText(/^Approved by/).waitFor();
+    await until(
+      async () => (await page.getByText('Reconnecting.').count()) + (await page.getByRole('alert').count()) === 0,
+    );
+    await output(id);
+    const sent = (await client.readLog(id)).items.filter(({ type }) => type === 'intervention');
+    assert.deepEqual([refund.runs.length, new Set(sent.map((each) => each.id)).size], [1, 1]);
+  });
+});
