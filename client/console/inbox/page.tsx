@@ -12,7 +12,18 @@ import { usePending } from './pending.js';
 
 const KEYS = (
   <p className="keys muted small">
-    <kbd>J</kbd> <kbd>K</kbd> move <kbd>A</kbd> <kbd>Enter</kbd> approve <kbd>E</kbd> edit <kbd>D</kbd> deny
+    <span>
+      <kbd>J</kbd> <kbd>K</kbd> move
+    </span>
+    <span>
+      <kbd>A</kbd> <kbd>Enter</kbd> approve
+    </span>
+    <span>
+      <kbd>E</kbd> edit
+    </span>
+    <span>
+      <kbd>D</kbd> deny
+    </span>
   </p>
 );
 

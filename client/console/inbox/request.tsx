@@ -1,7 +1,7 @@
 // What an approval asks, and what became of it. Nothing here is shortened: a person must see all that they approve.
 import type { Approval } from '../../../core/approvals.js';
 import { Facts } from '../ui/layout.js';
-import { Badge, Notice, type Tone } from '../ui/states.js';
+import { Badge, labelOf, Notice, type Tone } from '../ui/states.js';
 import { Block, Diff, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
 import { questionsIn } from './questions.js';
@@ -27,7 +27,7 @@ export function Request({ approval }: { approval: Approval }) {
     return (
       <Facts>
         {Object.entries(args ?? {}).map(([name, value]) => [
-          name,
+          labelOf(name),
           <Text key={name} exact>
             {String(value)}
           </Text>,

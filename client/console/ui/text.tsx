@@ -49,14 +49,12 @@ export function Diff({ children }: { children: string }) {
   );
 }
 
+/** Any other first word may be a name, whose case matters. */
+const OPENING_WORD = /^(the|there|this|that|its?|an?|no|nothing|only|your?|invalid|with|rule)(?= )/;
+
 /** One of the API's messages, which begin in lower case and have `commands` in them. */
 export function Message({ children }: { children: string }) {
-  const sentence = /^[a-z]+ /.test(children)
-    ? children.replace(
-        /^(the|there|this|that|it|its|an?|no|only|you|your|nothing)\b/,
-        (word) => word.charAt(0).toUpperCase() + word.slice(1),
-      )
-    : children;
+  const sentence = children.replace(OPENING_WORD, (word) => word.charAt(0).toUpperCase() + word.slice(1));
   return (
     <span className="text">
       {sentence
