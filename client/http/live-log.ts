@@ -17,7 +17,7 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
-  return streamSSE(c, async (stream) => {
+  const response = streamSSE(c, async (stream) => {
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
@@ -42,4 +42,8 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
       clearInterval(checking);
     }
   });
+  // Hono's `no-cache` would let a transcript be stored. The second header keeps nginx from holding events back.
+  response.headers.set('Cache-Control', 'no-store');
+  response.headers.set('X-Accel-Buffering', 'no');
+  return response;
 }

@@ -46,13 +46,13 @@ function isFromElsewhere(site: Site, req: HonoRequest): boolean {
   if (relation && relation !== 'same-origin' && relation !== 'none') return true;
   // Under `no-referrer`, some browsers withhold even the page's own origin.
   if (!origin || (origin === 'null' && relation === 'same-origin')) return false;
-  return !ownOrigins(site, hostOf(req).toLowerCase()).includes(origin);
+  return !ownOrigins(site, hostOf(req)).includes(origin);
 }
 
 /** A proxy may end TLS and may rewrite Host, so only the public URL settles the scheme. */
 function ownOrigins({ publicUrl }: Site, host: string): string[] {
   const known = publicUrl ? new URL(publicUrl) : undefined;
-  if (known?.host === host) return [known.origin];
+  if (known && new URL(`${known.protocol}//${host}`).host === known.host) return [known.origin];
   const direct = ['http', 'https'].map((scheme) => new URL(`${scheme}://${host}`).origin);
   return known ? [known.origin, ...direct] : direct;
 }

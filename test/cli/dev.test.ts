@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { caller, session } from '../http/helpers.js';
 import { until } from '../support/until.js';
 import { assertFails, familyOf, refundsIn, shell, survivorsOf } from './helpers.js';
 
@@ -11,7 +12,24 @@ describe('longwatch init and dev (scripted model)', () => {
     await here.json('init');
     const first = here.spawn('dev', '--json', '--port', '0');
     const where = await first.ready();
-    assert.deepEqual(Object.keys(where), ['url', 'token', 'temporalAddress', 'temporalUiUrl', 'databaseUrl']);
+    assert.deepEqual(Object.keys(where), [
+      'url',
+      'token',
+      'temporalAddress',
+      'temporalUiUrl',
+      'databaseUrl',
+      'consoleUrl',
+    ]);
+    for (const link of [where.consoleUrl, (await here.run('console')).stdout.trim()]) {
+      const [address, code] = link.split('#');
+      assert.equal(address, `${where.url}/signin`);
+      const { body } = await (await session(where.url, { code })).get('/api/server');
+      assert.equal(body.temporal.uiUrl, where.temporalUiUrl);
+    }
+    const beside = here.spawn('serve', '--json', '--port', '0');
+    const told = await caller({ url: (await beside.ready()).url, token: where.token }).get('/api/server');
+    assert.equal(told.body.temporal.uiUrl, where.temporalUiUrl);
+    await beside.kill('SIGINT');
     assert.match(first.output.stderr, /scripted/);
     const parked = await until(async () => (await here.json('approvals')).items[0], 90_000);
     assert.deepEqual([parked.tool, parked.args.amount, refundsIn(here.cwd)], ['refund', 49, []]);

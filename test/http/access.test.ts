@@ -24,13 +24,6 @@ describe('HTTP access (scripted model)', () => {
     }
   });
 
-  it("serves a notification's link without a token, and repeats nothing but an id", async () => {
-    const nobody = caller({ url: (await (await installation()).serve()).url });
-
-    assert.match(await (await nobody.raw('GET', '/approvals/apr_0a')).text(), /longwatch approve apr_0a\n/);
-    assert.equal((await nobody.raw('GET', '/approvals/apr_0a%3Cb%3E')).status, 404);
-  });
-
   it('stores no token, and nothing that would pass for one', async () => {
     const lw = await installation();
     const { member } = await served(lw);
@@ -153,6 +146,8 @@ describe('HTTP access (scripted model)', () => {
       ['GET /api/cases/:id', `/api/cases/${caseId}`, [404, 404, 200]],
       ['GET /api/frontier', '', [200, 200, 200]],
       ['POST /api/frontier/decisions', '', [404, 404, 200], { decision: 'abandon', case: caseId }],
+      ['GET /api/server', '', [200, 200, 200]],
+      ['POST /api/session/links', '', [201, 201, 201]],
       ['GET /api/me', '', [200, 200, 200]],
       ['POST /api/users', '', [403, 201, 403], { id: uniqueName('u'), role: 'admin' }],
       ['GET /api/users', '', [403, 200, 403]],

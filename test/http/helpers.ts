@@ -7,13 +7,13 @@ import { publish } from '../../workers/publish.js';
 import { installation, uniqueName } from '../support/longwatch.js';
 
 /** Someone with a token. Every successful answer that they get is checked against its route's contract. */
-export function caller({ url, token }: { url: string; token?: string }) {
+export function caller({ url, token, always }: { url: string; token?: string; always?: object }) {
   const raw = (method: string, path: string, init: RequestInit = {}) =>
     fetch(url + path, {
       method: method.toUpperCase(),
       duplex: 'half',
       ...init,
-      headers: { ...(token && { authorization: `Bearer ${token}` }), ...(init.headers as object) },
+      headers: { ...always, ...(token && { authorization: `Bearer ${token}` }), ...(init.headers as object) },
     });
 
   async function send(method: string, path: string, init?: RequestInit) {
@@ -53,6 +53,17 @@ export function caller({ url, token }: { url: string; token?: string }) {
       })();
     },
   };
+}
+
+export function signIn(url: string, proof: unknown) {
+  return caller({ url, always: { origin: url } }).post('/api/session', proof);
+}
+
+/** Someone with a session's cookie, who asks as the console does. */
+export async function session(url: string, proof: object) {
+  const { status, headers } = await signIn(url, proof);
+  assert.equal(status, 200);
+  return caller({ url, always: { origin: url, cookie: headers.get('set-cookie').split(';')[0] } });
 }
 
 /** Serves an installation's API to the admin, and to a new member who has no jobs. */

@@ -36,12 +36,19 @@ async function install(spec: string) {
   return project;
 }
 
+async function checkConsole(link: string) {
+  const files = (await (await fetch(link)).text()).match(/\/assets\/[^"]+/g) ?? [];
+  assert.ok(files.some((file) => file.endsWith('.js')) && files.some((file) => file.endsWith('.css')));
+  for (const file of files) assert.equal((await fetch(new URL(file, link), { method: 'HEAD' })).status, 200, file);
+}
+
 async function runMainJob(project: string) {
   const bin = join(project, 'node_modules', '.bin', 'longwatch');
   const dev = spawn(bin, ['dev', '--json', '--port', '0'], { cwd: project, env, stdio: ['ignore', 'pipe', 'inherit'] });
   const closed = once(dev, 'close');
   afterTest(() => (dev.kill(), closed));
-  await Promise.race([once(dev.stdout, 'data'), closed]);
+  const [ready] = await Promise.race([once(dev.stdout, 'data'), closed]);
+  await checkConsole(JSON.parse(String(ready)).consoleUrl);
 
   const pending = async () => JSON.parse(await run(project, bin, 'approvals', '--json')).items[0];
   const approval = await until(pending, 90_000);
