@@ -1,26 +1,23 @@
-import type { Context, MiddlewareHandler } from 'hono';
+import type { MiddlewareHandler } from 'hono';
 import { LongwatchError } from '../../core/errors.js';
 import type { User } from '../../core/users.js';
 import { deleteSession, findSessionHolder } from '../../store/sessions.js';
 import { findTokenHolder, type Holder } from '../../store/tokens.js';
-import type { Backend, Caller } from '../backend.js';
+import type { Backend } from '../backend.js';
 import { signIn } from '../sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
+import type { Authenticated, Exchange } from './exchange.js';
 import { requireSameOrigin } from './origins.js';
 import type { Site } from './site.js';
-
-export interface Authenticated {
-  caller: Caller;
-  /** The token that was sent, or that the session stands for. */
-  tokenId: string;
-  isStillValid: () => Promise<boolean>;
-}
 
 const SEND_ONE = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
 
 /** A bearer token wins over a cookie. Another kind of Authorization may be a proxy's, and is passed over. */
-export function authenticate(backend: Backend, site: Site): MiddlewareHandler<{ Variables: Authenticated }> {
+export function authenticate(
+  backend: Backend,
+  site: Site,
+): MiddlewareHandler<{ Variables: Authenticated }, string, object> {
   return async (c, next) => {
     const token = /^bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
     const secret = token ? undefined : readSessionCookie(c, site);
@@ -46,7 +43,7 @@ export function authenticate(backend: Backend, site: Site): MiddlewareHandler<{ 
   };
 }
 
-export async function openSession(c: Context, { db }: Backend, site: Site): Promise<User> {
+export async function openSession(c: Exchange, { db }: Backend, site: Site): Promise<User> {
   requireSameOrigin(c.req);
   const { user, secret } = await signIn(db, await readJson(c.req));
   const replaced = readSessionCookie(c, site);
@@ -56,7 +53,7 @@ export async function openSession(c: Context, { db }: Backend, site: Site): Prom
 }
 
 /** It succeeds for a session that has already ended, so that the cookie can always be got rid of. */
-export async function closeSession(c: Context, { db }: Backend, site: Site): Promise<{ signedOut: true }> {
+export async function closeSession(c: Exchange, { db }: Backend, site: Site): Promise<{ signedOut: true }> {
   requireSameOrigin(c.req);
   const secret = readSessionCookie(c, site);
   if (secret) await deleteSession(db, secret);

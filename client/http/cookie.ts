@@ -1,7 +1,7 @@
-import type { Context } from 'hono';
 import { getCookie, setCookie } from 'hono/cookie';
 import { digest } from '../../core/ids.js';
 import { SESSION_SECONDS } from '../../core/sessions.js';
+import type { Exchange } from './exchange.js';
 import { hostOf } from './origins.js';
 import type { Site } from './site.js';
 
@@ -10,16 +10,16 @@ function isHttps(url: string | undefined): boolean {
 }
 
 /** Browsers do not keep cookies apart by port, so the name does. The prefix stops a sibling domain from setting it. */
-function nameOf(c: Context, { publicUrl }: Site): string {
+function nameOf(c: Exchange, { publicUrl }: Site): string {
   return `${isHttps(publicUrl) ? '__Host-' : ''}longwatch_${digest(publicUrl ?? hostOf(c.req)).slice(0, 12)}`;
 }
 
-export function readSessionCookie(c: Context, site: Site): string | undefined {
+export function readSessionCookie(c: Exchange, site: Site): string | undefined {
   return getCookie(c, nameOf(c, site)) || undefined;
 }
 
 /** With no secret, removes it. */
-export function writeSessionCookie(c: Context, site: Site, secret?: string): void {
+export function writeSessionCookie(c: Exchange, site: Site, secret?: string): void {
   setCookie(c, nameOf(c, site), secret ?? '', {
     httpOnly: true,
     sameSite: 'Strict',

@@ -6,7 +6,7 @@ import { toJson } from '../../core/text.js';
 import { parseOrThrow } from '../../core/validation.js';
 import { requireJob } from '../jobs.js';
 import { followLog } from '../log.js';
-import type { Authenticated } from './authentication.js';
+import type { Authenticated } from './exchange.js';
 
 const KEEP_ALIVE_MS = 15_000;
 const TOKEN_CHECK_MS = 1000;

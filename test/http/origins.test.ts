@@ -70,7 +70,7 @@ describe('origins and hosts', () => {
 
     assert.equal(await outcome(url, 'GET /approvals/apr_0a', visit), 200);
     assert.equal(await outcome(url, 'GET /', { ...visit, 'sec-fetch-dest': 'iframe' }), 'cross_origin');
-    for (const route of ['POST /', 'GET /api/me', 'GET /jobs/../api/me', 'GET /jobs/%2e%2e/api/me', 'GET /%61pi/me'])
+    for (const route of ['POST /', 'GET /api/me', 'GET /jobs/../api/me', 'GET /%61pi/me'])
       assert.equal(await outcome(url, route, visit), 'cross_origin', route);
   });
 

@@ -1,0 +1,12 @@
+import type { Context } from 'hono';
+import type { Caller } from '../backend.js';
+
+/** What the API's routes know of a request, once its token or cookie has been checked. */
+export interface Authenticated {
+  caller: Caller;
+  /** The token that was sent, or that the session stands for. */
+  tokenId: string;
+  isStillValid: () => Promise<boolean>;
+}
+
+export type Exchange = Context<{ Variables: Authenticated }, string, object>;
