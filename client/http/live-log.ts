@@ -6,7 +6,7 @@ import { toJson } from '../../core/text.js';
 import { parseOrThrow } from '../../core/validation.js';
 import { requireJob } from '../jobs.js';
 import { followLog } from '../log.js';
-import type { Authenticated } from './authentication.js';
+import type { Authenticated } from './exchange.js';
 
 const KEEP_ALIVE_MS = 15_000;
 const TOKEN_CHECK_MS = 1000;
@@ -17,7 +17,7 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
-  return streamSSE(c, async (stream) => {
+  const response = streamSSE(c, async (stream) => {
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
@@ -42,4 +42,8 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
       clearInterval(checking);
     }
   });
+  // Hono's `no-cache` would let a transcript be stored. The second header keeps nginx from holding events back.
+  response.headers.set('Cache-Control', 'no-store');
+  response.headers.set('X-Accel-Buffering', 'no');
+  return response;
 }
