@@ -1,0 +1,81 @@
+import { ListChecks } from 'lucide-react';
+import { Link } from 'wouter';
+import type { Job } from '../../../core/jobs.js';
+import { isRecord } from '../../../core/json.js';
+import { shorten } from '../../../core/text.js';
+import { LIVE_MS, usePages } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { compact, counted, dollars } from '../ui/numbers.js';
+import { Empty, Loaded, More, Status } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import './list.css';
+
+export function JobList({ agent, status }: { agent?: string; status?: string }) {
+  const jobs = usePages<Job>('/jobs', { query: { agent, status }, every: LIVE_MS });
+  return (
+    <Loaded read={jobs}>
+      {(items) =>
+        items.length === 0 ? (
+          <Empty icon={ListChecks} title={status ? `No ${status} jobs` : 'No jobs yet'}>
+            {!status && 'When an agent works for you, its job appears here.'}
+          </Empty>
+        ) : (
+          <div className="stack">
+            <ul className="card list" aria-label="Jobs">
+              {items.map((job) => (
+                <JobRow key={job.id} job={job} />
+              ))}
+            </ul>
+            <More pages={jobs} />
+          </div>
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function sortOf({ kind, parent, isPass }: Job): string {
+  return parent ? 'Sub-agent' : kind === 'investigation' ? 'Investigation' : isPass ? 'Pass' : 'Job';
+}
+
+function gistOf({ error, output, counters }: Job): string {
+  if (error) return error.message;
+  if (typeof output === 'string' && output) return output;
+  if (isRecord(output) && typeof output.summary === 'string') return output.summary;
+  return Object.entries(counters ?? {})
+    .map(([name, count]) => `${name} ${count}`)
+    .join(', ');
+}
+
+function JobRow({ job }: { job: Job }) {
+  const { turns, tokens, costUsd } = job.usage;
+  const spent = [
+    turns > 0 && counted(turns, 'turn'),
+    costUsd > 0 ? dollars(costUsd) : tokens > 0 && `${compact(tokens)} tokens`,
+  ];
+  const gist = shorten(gistOf(job), 200).replace(/\s+/g, ' ');
+  return (
+    <li className="jobs-row">
+      <div>
+        <div className="row">
+          <Link href={path`/jobs/${job.id}`} className="row-link">
+            <Text>{job.agent}</Text>
+            <span className="unseen-label"> {job.id}</span>
+          </Link>
+          {sortOf(job) !== 'Job' && <span className="muted small">{sortOf(job)}</span>}
+        </div>
+        <p className="jobs-line muted small">
+          <Text>{gist || job.id}</Text>
+        </p>
+      </div>
+      <span className="jobs-spent muted small number">{spent.filter(Boolean).join(' · ')}</span>
+      <span className="jobs-when muted small number">
+        <Time at={job.createdAt} />
+      </span>
+      <span className="jobs-status">
+        <Status>{job.status}</Status>
+      </span>
+    </li>
+  );
+}
