@@ -1,5 +1,65 @@
+import { Route, Switch, useSearchParams } from 'wouter';
+import type { JobStatus } from '../../../core/jobs.js';
 import { Page } from '../ui/layout.js';
+import { labelOf } from '../ui/states.js';
+import { JobPage } from './job.js';
+import { JobList } from './list.js';
+import { useAgents } from './reads.js';
 
-export default function JobsPages() {
-  return <Page title="Jobs">{null}</Page>;
+const STATUSES: JobStatus[] = ['running', 'waiting', 'paused', 'completed', 'failed', 'cancelled'];
+
+export default function Jobs() {
+  return (
+    <Switch>
+      <Route path="/jobs/:id">{({ id }) => <JobPage key={id} id={decoded(id)} />}</Route>
+      <Route component={ListPage} />
+    </Switch>
+  );
+}
+
+/** The router leaves reserved characters escaped, and the id of a job that Temporal started has colons. */
+function decoded(id: string): string {
+  try {
+    return decodeURIComponent(id);
+  } catch {
+    return id;
+  }
+}
+
+function ListPage() {
+  const [search, setSearch] = useSearchParams();
+  const agent = search.get('agent') || undefined;
+  const status = STATUSES.find((known) => known === search.get('status'));
+  const agents = new Set([...useAgents().map(({ id }) => id), ...(agent ? [agent] : [])]);
+
+  function filter(name: string, value: string) {
+    const next = new URLSearchParams(search);
+    if (value) next.set(name, value);
+    else next.delete(name);
+    setSearch(next);
+  }
+
+  const filters = (
+    <div className="row jobs-filters">
+      <select aria-label="Agent" value={agent ?? ''} onChange={({ target }) => filter('agent', target.value)}>
+        <option value="">All agents</option>
+        {[...agents].map((id) => (
+          <option key={id}>{id}</option>
+        ))}
+      </select>
+      <select aria-label="Status" value={status ?? ''} onChange={({ target }) => filter('status', target.value)}>
+        <option value="">Any status</option>
+        {STATUSES.map((each) => (
+          <option key={each} value={each}>
+            {labelOf(each)}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+  return (
+    <Page title="Jobs" actions={filters}>
+      <JobList agent={agent} status={status} />
+    </Page>
+  );
 }

@@ -1,0 +1,164 @@
+import { ExternalLink } from 'lucide-react';
+import toMs from 'ms';
+import { useMemo, useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Job } from '../../../core/jobs.js';
+import type { LogEntry } from '../../../core/log.js';
+import type { Orientation } from '../../../core/orientation.js';
+import { shorten } from '../../../core/text.js';
+import { useApi } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Button, Dialog } from '../ui/controls.js';
+import { Facts, Meter, Section } from '../ui/layout.js';
+import { compact, counted, dollars } from '../ui/numbers.js';
+import { Loaded } from '../ui/states.js';
+import { Block, Text } from '../ui/text.js';
+import { span, Time } from '../ui/time.js';
+import { turnOf } from './draft.js';
+import { Files } from './files.js';
+import { JobLink } from './job-link.js';
+
+/** Each is a request every few seconds. The transcript has them all. */
+const MOST_SUB_AGENTS = 6;
+
+export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
+  const subAgents = useMemo(
+    () => [...new Set(entries?.flatMap((entry) => (entry.type === 'progress' && entry.jobId) || []))],
+    [entries],
+  );
+  const latest = entries?.findLast((entry) => turnOf(entry) !== undefined);
+  return (
+    <div className="jobs-aside">
+      <Budget job={job} />
+      {subAgents.length > 0 && (
+        <Section title="Sub-agents">
+          <ul className="jobs-plain small">
+            {subAgents.slice(-MOST_SUB_AGENTS).map((id) => (
+              <li key={id}>
+                <JobLink id={id} />
+              </li>
+            ))}
+            {subAgents.length > MOST_SUB_AGENTS && (
+              <li className="muted">And {subAgents.length - MOST_SUB_AGENTS} earlier, in the transcript</li>
+            )}
+          </ul>
+        </Section>
+      )}
+      <Files job={job} />
+      <Details job={job} orientation={(latest && 'orientation' in latest && latest.orientation) || []} />
+    </div>
+  );
+}
+
+function Budget({ job: { usage, budget, kind } }: { job: Job }) {
+  const limits: [string, number, number | undefined, (amount: number) => string][] = [
+    ['Turns', usage.turns, budget.maxTurns, (turns) => turns.toLocaleString()],
+    [usage.estimated ? 'Tokens, estimated' : 'Tokens', usage.tokens, budget.maxTokens, compact],
+    ['Cost', usage.costUsd, budget.maxCostUsd, dollars],
+    [
+      'Working time',
+      usage.workMs,
+      budget.maxWorkTime ? toMs(budget.maxWorkTime as toMs.StringValue) : undefined,
+      (ms) => (ms > 0 && ms < 1000 ? '<1 s' : span(ms, 2)),
+    ],
+  ];
+  // An investigation takes no turns of its own, and a model with no price costs nothing that is known.
+  const shown = limits.filter(
+    ([name, used, max]) => used > 0 || name === 'Working time' || (max !== undefined && kind !== 'investigation'),
+  );
+  return (
+    <Section title="Budget">
+      {shown.map(([name, used, max, format]) => (
+        <div key={name} className="stack tight small">
+          <p className="jobs-pair">
+            <span className="muted">{name}</span>
+            <span className="number">
+              {format(used)}
+              {max !== undefined && <span className="muted"> of {format(max)}</span>}
+            </span>
+          </p>
+          {max !== undefined && (
+            <Meter label={name} value={used} max={max} tone={used >= max ? 'bad' : used >= max * 0.8 ? 'warn' : undefined} />
+          )}
+        </div>
+      ))}
+    </Section>
+  );
+}
+
+function Details({ job, orientation }: { job: Job; orientation: string[] }) {
+  const { id, agent, release, target, usage, counters, endedAt } = job;
+  const [isReading, setIsReading] = useState(false);
+  const temporal = useApi<{ temporal: { uiUrl: string | null; namespace: string } }>('/server', { every: false }).data
+    ?.temporal;
+  return (
+    <Section title="Details">
+      <div className="small">
+        <Facts>
+          {[
+            [
+              'Agent',
+              <Link key="agent" href={path`/agents/${agent}`}>
+                <Text>{agent}</Text>
+              </Link>,
+            ],
+            ['Called by', job.parent && <JobLink id={job.parent} />],
+            ['Ended', endedAt && <Time at={endedAt} />],
+            ['Attempt', target.attempt],
+            ['Waited', usage.parks > 0 && `${counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`],
+            ['Release', release && <code title={release}>{shorten(release, 18)}</code>],
+            [
+              'Orientation',
+              orientation.length > 0 && (
+                <button type="button" className="jobs-link" onClick={() => setIsReading(true)}>
+                  {counted(orientation.length, 'revision')}
+                </button>
+              ),
+            ],
+            ...Object.entries(counters ?? {}).map(([name, count]): [ReactNode, number] => [
+              <Text key={name}>{name}</Text>,
+              count,
+            ]),
+          ]}
+        </Facts>
+      </div>
+      {temporal?.uiUrl && target.runId && (
+        <a
+          className="row small"
+          href={`${temporal.uiUrl.replace(/\/+$/, '')}${path`/namespaces/${temporal.namespace}/workflows/${id}/${target.runId}/history`}`}
+          target="_blank"
+          rel="noreferrer"
+        >
+          Open in Temporal UI <ExternalLink />
+        </a>
+      )}
+      {isReading && (
+        <Dialog title="What its latest turn saw" onClose={() => setIsReading(false)}>
+          {orientation.map((revision) => (
+            <Revision key={revision} id={revision} />
+          ))}
+          <div>
+            <Button onClick={() => setIsReading(false)}>Close</Button>
+          </div>
+        </Dialog>
+      )}
+    </Section>
+  );
+}
+
+const SCOPES: Record<string, string | undefined> = { agent: 'For everyone', user: 'For you', job: 'For this job' };
+
+function Revision({ id }: { id: string }) {
+  return (
+    <Loaded read={useApi<Orientation>(path`/orientations/${id}`, { every: false })}>
+      {({ scope, text }) => (
+        <div className="stack tight">
+          <p className="caption">
+            {SCOPES[scope.kind]} · {id}
+          </p>
+          <Block>{text}</Block>
+        </div>
+      )}
+    </Loaded>
+  );
+}

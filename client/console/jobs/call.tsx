@@ -1,0 +1,63 @@
+import type { Call } from '../../../core/results.js';
+import { useApi } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Button } from '../ui/controls.js';
+import { Badge, labelOf, Loaded, type Tone } from '../ui/states.js';
+import { Block, Text } from '../ui/text.js';
+import { Fold, useOpened } from './fold.js';
+import type { Entry } from './rows.js';
+import { inBrief, Value } from './value.js';
+
+const TONES: Record<string, Tone | undefined> = { error: 'bad', invalid: 'bad', denied: 'warn', unknown: 'warn' };
+
+interface CallProps {
+  jobId: string;
+  call: Entry<'tool_call'>;
+  result?: Entry<'tool_result'>;
+}
+
+export function CallRow({ jobId, call, result }: CallProps) {
+  const line = (
+    <>
+      <span className="jobs-line">
+        <strong>
+          <Text exact>{call.tool}</Text>
+        </strong>{' '}
+        <span className="muted small">
+          <Text exact>{inBrief(call.args)}</Text>
+        </span>
+      </span>
+      {!result && <Badge tone="info">No result yet</Badge>}
+      {result && result.status !== 'ok' && <Badge tone={TONES[result.status]}>{labelOf(result.status)}</Badge>}
+    </>
+  );
+  return (
+    <Fold id={call.callId} line={line}>
+      <div className="stack tight">
+        <p className="caption">Arguments</p>
+        <Value>{call.args}</Value>
+      </div>
+      {result && <Result jobId={jobId} result={result} />}
+    </Fold>
+  );
+}
+
+function Result({ jobId, result: { callId, text } }: { jobId: string; result: Entry<'tool_result'> }) {
+  const [isWhole, toggle] = useOpened(`${callId} whole`);
+  const whole = useApi<Call>(path`/jobs/${jobId}/calls/${callId}`, { enabled: isWhole, every: false });
+  // The log tells an excerpt only by the line that the model is given.
+  const isExcerpt = text.includes('\n[Excerpt: characters ');
+  return (
+    <div className="stack tight">
+      <div className="row apart">
+        <p className="caption">{isWhole ? 'The whole output' : isExcerpt ? 'The start of the result' : 'Result'}</p>
+        {isExcerpt && (
+          <Button look="quiet" onClick={toggle}>
+            {isWhole ? 'Show only the start' : 'Show the whole output'}
+          </Button>
+        )}
+      </div>
+      {isWhole ? <Loaded read={whole}>{({ output }) => <Block>{output ?? text}</Block>}</Loaded> : <Block>{text}</Block>}
+    </div>
+  );
+}

@@ -1,0 +1,31 @@
+// The reply that is being written, from deltas, until it is accepted or abandoned.
+import { isRecord } from '../../../core/json.js';
+import type { Delta, LogEntry } from '../../../core/log.js';
+
+export interface Draft {
+  turn: number;
+  attempt: number;
+  text: string;
+  reasoning: string;
+}
+
+export function extended(draft: Draft | undefined, { turn, attempt, kind, text }: Delta): Draft | undefined {
+  if ((kind !== 'text' && kind !== 'reasoning') || (draft && attempt < draft.attempt)) return draft;
+  const base = draft?.turn === turn && draft.attempt === attempt ? draft : { turn, attempt, text: '', reasoning: '' };
+  return { ...base, [kind]: base[kind] + text };
+}
+
+export function turnOf(entry: LogEntry): number | undefined {
+  return entry.type === 'message' || entry.type === 'tool_call' ? entry.turn : undefined;
+}
+
+export function endsDraft(entry: LogEntry, draft: Draft): boolean {
+  if (entry.type === 'intervention') {
+    const interrupts = entry.kind === 'cancel' || (isRecord(entry.command) && entry.command.priority === 'interrupt');
+    return interrupts && entry.outcome === 'applied';
+  }
+  const turn = turnOf(entry);
+  if (turn !== undefined) return turn >= draft.turn;
+  // A person's message starts the turn over, and a note is how a failed model call is told.
+  return entry.type === 'message' || entry.type === 'progress' || entry.type === 'end';
+}

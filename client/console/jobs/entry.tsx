@@ -1,0 +1,133 @@
+import { Bot, Flag, Footprints, GitFork, Hand, Info, ShieldQuestion, User, Workflow, Wrench } from 'lucide-react';
+import type { LucideIcon } from 'lucide-react';
+import { memo, type ReactNode } from 'react';
+import { labelOf, Status } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { exactTime } from '../ui/time.js';
+import { CallRow } from './call.js';
+import type { Draft } from './draft.js';
+import { Fold } from './fold.js';
+import { ApprovalRow, InterventionRow } from './happenings.js';
+import { decisionOf, StepReasons } from './investigation/step.js';
+import { JobLink } from './job-link.js';
+import { Markdown } from './markdown.js';
+import type { Row } from './rows.js';
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+
+interface EntryProps extends Row {
+  jobId: string;
+  onFork?: (turn: number) => void;
+}
+
+export const EntryRow = memo(function EntryRow(props: EntryProps) {
+  const { entry, turn, onFork } = props;
+  const [Icon, label, body] = partsOf(props);
+  const isPersons = entry.type === 'message' && entry.role === 'user';
+  return (
+    <div className={isPersons ? 'jobs-entry jobs-persons' : 'jobs-entry'}>
+      <Icon role="img" aria-label={label} />
+      {body}
+      <div className="jobs-margin muted number">
+        <time dateTime={entry.at} onPointerEnter={({ currentTarget }) => (currentTarget.title = exactTime(entry.at))}>
+          {turn ? `Turn ${turn}` : entry.type === 'tool_call' ? '' : CLOCK.format(new Date(entry.at))}
+        </time>
+        {turn && onFork && (
+          <button type="button" title={`Fork after turn ${turn}`} onClick={() => onFork(turn)}>
+            <GitFork />
+          </button>
+        )}
+      </div>
+    </div>
+  );
+});
+
+function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, ReactNode] {
+  const key = String(entry.seq);
+  switch (entry.type) {
+    case 'message':
+      return entry.role === 'user'
+        ? [User, 'Message', <Text key={key}>{entry.text}</Text>]
+        : [Bot, 'Reply', <Reply key={key} turn={entry.turn} text={entry.text} reasoning={entry.reasoning} />];
+    case 'tool_call': {
+      const result = closing?.type === 'tool_result' ? closing : undefined;
+      return [Wrench, 'Call', <CallRow key={key} jobId={jobId} call={entry} result={result} />];
+    }
+    case 'tool_result':
+      return [Wrench, 'Result', <Note key={key}>{`${entry.tool}: ${entry.text}`}</Note>];
+    case 'approval': {
+      const approval = closing?.type === 'approval' ? closing : entry;
+      return [ShieldQuestion, 'Approval', <ApprovalRow key={key} approval={approval} />];
+    }
+    case 'intervention':
+      return [Hand, 'Intervention', <InterventionRow key={key} entry={entry} />];
+    case 'progress':
+      if (!entry.jobId) return [Info, 'Note', <Note key={key}>{entry.message}</Note>];
+      return [
+        Workflow,
+        'Sub-agent',
+        <p key={key} className="row small jobs-said">
+          Handed to <JobLink id={entry.jobId} />
+        </p>,
+      ];
+    case 'step': {
+      const line = (
+        <span className="jobs-line small">
+          <span className="muted">Step {entry.step}</span> <Text>{decisionOf(entry)}</Text>
+        </span>
+      );
+      return [
+        Footprints,
+        'Step',
+        <Fold key={key} id={key} line={line}>
+          <StepReasons step={entry} />
+        </Fold>,
+      ];
+    }
+    case 'end':
+      return [
+        Flag,
+        'End',
+        <div key={key}>
+          <Status>{entry.status}</Status>
+          {entry.error && <Note>{entry.error.message}</Note>}
+        </div>,
+      ];
+    default:
+      // From a newer server.
+      return [Info, 'Note', <Note key={key}>{labelOf((entry as { type: string }).type)}</Note>];
+  }
+}
+
+function Note({ children }: { children: string }) {
+  return (
+    <p className="muted small jobs-note">
+      <Message>{children}</Message>
+    </p>
+  );
+}
+
+function Reply({ turn, text, reasoning }: { turn?: number; text: string; reasoning?: string }) {
+  return (
+    <div>
+      {reasoning && (
+        <Fold id={`reasoning ${turn}`} line={<span className="muted small">Reasoning</span>}>
+          <p className="muted small">
+            <Text>{reasoning}</Text>
+          </p>
+        </Fold>
+      )}
+      {text ? <Markdown>{text}</Markdown> : !reasoning && <Note>An empty reply.</Note>}
+    </div>
+  );
+}
+
+export function DraftRow({ draft }: { draft: Draft }) {
+  return (
+    <div className="jobs-entry">
+      <Bot role="img" aria-label="Reply" />
+      <Reply turn={draft.turn} text={draft.text} reasoning={draft.reasoning} />
+      <div className="jobs-margin jobs-writing">Writing</div>
+    </div>
+  );
+}

@@ -1,0 +1,74 @@
+import { useEffect, useState } from 'react';
+import type { Job } from '../../../core/jobs.js';
+import type { FileContent, FileInfo } from '../../../core/workspace-tree.js';
+import { queries, useApi, usePages } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Button, Dialog } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Loaded, More } from '../ui/states.js';
+import { Block, Text } from '../ui/text.js';
+import { slice, visible } from '../../../core/text.js';
+
+const MOST_CHARS = 200_000;
+
+function sizeOf(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 1e6 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+export function Files({ job }: { job: Job }) {
+  const route = path`/jobs/${job.id}/files`;
+  const pages = usePages<FileInfo>(route, { query: { limit: 30 } });
+  const [shown, setShown] = useState<FileInfo>();
+  useEffect(() => {
+    void queries.invalidateQueries({ queryKey: [route] }, { cancelRefetch: false });
+  }, [route, job.endedAt]);
+
+  const files = pages.data?.filter(({ kind }) => kind !== 'folder') ?? [];
+  if (files.length === 0 && !pages.hasNextPage) return null;
+  return (
+    <Section title="Files">
+      <ul className="jobs-plain small">
+        {files.map((file) => (
+          <li key={file.path} className="jobs-pair">
+            <button type="button" className="jobs-link" onClick={() => setShown(file)}>
+              <Text exact>{file.path}</Text>
+            </button>
+            <span className="muted number">{file.kind === 'link' ? 'Link' : sizeOf(file.size)}</span>
+          </li>
+        ))}
+      </ul>
+      <More pages={pages} />
+      {shown && <FileDialog route={`${route}/content`} file={shown} onClose={() => setShown(undefined)} />}
+    </Section>
+  );
+}
+
+function FileDialog({ route, file, onClose }: { route: string; file: FileInfo; onClose: () => void }) {
+  const read = useApi<FileContent>(route, { query: { path: file.path }, every: false });
+  return (
+    <Dialog title={visible(file.path)} onClose={onClose}>
+      <Loaded read={read}>
+        {({ encoding, content, kind, size }) => (
+          <>
+            {kind === 'link' && <p className="muted">It is a link to:</p>}
+            {encoding === 'utf8' && (
+              <div className="jobs-document" role="group" aria-label="Content" tabIndex={0}>
+                <Block>{slice(content, 0, MOST_CHARS)}</Block>
+              </div>
+            )}
+            {(encoding !== 'utf8' || content.length > MOST_CHARS) && (
+              <p className="muted">
+                {encoding === 'utf8' ? 'This is its start.' : 'It is not text.'} <code>longwatch files</code> gets all{' '}
+                {sizeOf(size)} of it.
+              </p>
+            )}
+          </>
+        )}
+      </Loaded>
+      <div>
+        <Button onClick={onClose}>Close</Button>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,101 @@
+// The rows of a transcript that tell what people decided and did.
+import { isRecord } from '../../../core/json.js';
+import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import type { Entry } from './rows.js';
+import { inBrief } from './value.js';
+
+export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
+  const { kind, tool, status, reason, decidedBy, editedArgs, note } = approval;
+  const titles: Record<string, string | undefined> = {
+    tool_call: `Asked to run ${tool}`,
+    question: 'Asked a question',
+    unknown_outcome: `Asked whether to run ${tool} again`,
+    budget: 'Asked for more budget',
+    review: 'Asked for a review',
+  };
+  return (
+    <div className="small">
+      <p className="row jobs-said">
+        <Text>{titles[kind] ?? 'Asked for an approval'}</Text>
+        <Status>{status}</Status>
+        {decidedBy && (
+          <span className="muted">
+            by <Text>{decidedBy}</Text>
+          </span>
+        )}
+      </p>
+      <div className="muted">
+        {kind !== 'tool_call' && kind !== 'question' && <Message>{reason}</Message>}
+        {editedArgs && (
+          <p>
+            Edited to <Text exact>{JSON.stringify(editedArgs)}</Text>
+          </p>
+        )}
+        {note && (
+          <p>
+            <Text>{note}</Text>
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+const OUTCOMES: Record<string, [Tone, string] | undefined> = {
+  applied: ['good', 'Applied'],
+  pending: ['info', 'Pending'],
+  stale_target: ['warn', 'The job had moved on'],
+  capability_not_supported: ['neutral', 'Not taken by this agent'],
+  rejected: ['bad', 'Rejected'],
+};
+
+const WAYS: Record<string, string | undefined> = { cli: ' from the CLI', temporal: ' through Temporal' };
+const LIMITS = { maxTurns: 'turns', maxTokens: 'tokens', maxCostUsd: 'dollars', maxWorkTime: 'of work' };
+
+/** A refused command may be anything at all. */
+function describe({ kind, command }: Entry<'intervention'>): [what: string, words?: unknown] {
+  const given = isRecord(command) ? command : {};
+  switch (kind) {
+    case 'inject_message':
+      return [given.priority === 'interrupt' ? 'Interrupt' : 'Message', given.text];
+    case 'pause_resume':
+      return [given.paused === false ? 'Resume' : 'Pause'];
+    case 'cancel':
+      return ['Cancel', given.reason];
+    case 'update_budget': {
+      const limits = Object.entries(LIMITS).filter(([name]) => name in given);
+      return ['New budget', limits.map(([name, unit]) => `${inBrief(given[name])} ${unit}`).join(', ')];
+    }
+    case 'respond_to_approval':
+      return [given.decision === 'deny' ? 'Denial' : given.answers ? 'Answer' : 'Approval'];
+    default:
+      return [labelOf(kind ?? 'command')];
+  }
+}
+
+export function InterventionRow({ entry }: { entry: Entry<'intervention'> }) {
+  const { outcome, detail, issuedBy, via, kind } = entry;
+  const [what, words] = describe(entry);
+  const [tone, label] = OUTCOMES[outcome] ?? ['neutral', labelOf(outcome)];
+  // It follows whole, where the model read it.
+  const isRepeated = kind === 'inject_message' && outcome === 'applied';
+  return (
+    <div className="small">
+      <p className="row jobs-said">
+        <Text>{`${what}${issuedBy ? ` by ${issuedBy}` : ''}${WAYS[via] ?? ''}`}</Text>
+        <Badge tone={tone}>{label}</Badge>
+      </p>
+      {typeof words === 'string' && (
+        <p className={isRepeated ? 'muted jobs-line' : 'muted'}>
+          <Text>{isRepeated ? inBrief(words) : words}</Text>
+        </p>
+      )}
+      {detail && (
+        <p className="muted">
+          <Message>{detail}</Message>
+        </p>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,64 @@
+import type { ReactNode } from 'react';
+import type { Receipt } from '../../../../core/investigations/receipts.js';
+import { shorten } from '../../../../core/text.js';
+import { Facts } from '../../ui/layout.js';
+import { labelOf } from '../../ui/states.js';
+import { Message, Text } from '../../ui/text.js';
+import { span } from '../../ui/time.js';
+
+export function decisionOf({ command, verification }: Receipt): string {
+  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${span(command.waitMs)}` : '';
+  switch (command.type) {
+    case 'execute':
+      return `Chose ${command.action}`;
+    case 'collect_active_evidence':
+      return `Probes with ${command.action}${wait}`;
+    case 'replan':
+      return verification ? `Weighed the result of ${verification.action}` : `Plans again${wait}`;
+    case 'await_review':
+      return `Asked for a review of ${command.action}`;
+    case 'complete':
+      return 'Completed';
+    case 'halt':
+      return `Halted: ${labelOf(command.stop).toLowerCase()}`;
+    default:
+      // From a newer server.
+      return 'Went on';
+  }
+}
+
+function lines(pairs: [name: string, text: string][]): ReactNode {
+  if (pairs.length === 0) return null;
+  return (
+    <ul className="jobs-plain">
+      {pairs.map(([name, text], at) => (
+        <li key={at}>
+          <strong>
+            <Text>{name}</Text>
+          </strong>{' '}
+          <Text>{text}</Text>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function StepReasons({ step }: { step: Receipt }) {
+  const { evidence, expired, verification, directive, why, passedOver = [] } = step;
+  const byReason = new Map<string, string[]>();
+  for (const { action, detail } of passedOver) byReason.set(detail, [...(byReason.get(detail) ?? []), action]);
+  const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
+  return (
+    <div className="small jobs-reasons">
+      <Facts>
+        {[
+          ['Saw', lines(evidence.map(({ id, fact, value }) => [fact, `= ${shorten(JSON.stringify(value) ?? '', 400)} (${id})`]))],
+          ['Expired', expired.length > 0 && <Text>{expired.join(', ')}</Text>],
+          ['Verdict', verification && lines([[`${labelOf(verification.outcome)}:`, verification.why + cites]])],
+          ['Why', <Message key="why">{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>],
+          ['Passed over', lines([...byReason].map(([detail, actions]) => [`${actions.join(', ')}:`, detail]))],
+        ]}
+      </Facts>
+    </div>
+  );
+}

@@ -1,0 +1,124 @@
+import { CornerDownRight, RotateCcw } from 'lucide-react';
+import { useCallback, useState } from 'react';
+import type { Job } from '../../../core/jobs.js';
+import { isRecord } from '../../../core/json.js';
+import { useAction } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Approvals } from '../inbox/approvals.js';
+import { usePending } from '../inbox/pending.js';
+import { Button } from '../ui/controls.js';
+import { Page, Section } from '../ui/layout.js';
+import { Failure, Loaded, Loading, Notice, Status } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { Aside } from './aside.js';
+import { Composer } from './composer.js';
+import { useControls } from './controls.js';
+import { ForkDialog, type Fork } from './fork.js';
+import { Investigation } from './investigation/investigation.js';
+import { sortOf } from './list.js';
+import { useLog } from './log.js';
+import { isLive, useAgents, useJob } from './reads.js';
+import { Transcript } from './transcript.js';
+import { Value } from './value.js';
+import './job.css';
+
+const BACK = { href: '/jobs', label: 'Jobs' };
+
+export function JobPage({ id }: { id: string }) {
+  const read = useJob(id);
+  if (read.data) return <Loaded read={read}>{(job) => <JobView job={job} />}</Loaded>;
+  return (
+    <Page title="Job" back={BACK}>
+      <Loaded read={read}>{() => null}</Loaded>
+    </Page>
+  );
+}
+
+function JobView({ job }: { job: Job }) {
+  const { entries, draft, error } = useLog(job);
+  const pending = usePending(job.id).data?.items ?? [];
+  const controls = useControls(job);
+  const retry = useAction(() => api.post<Job>(path`/jobs/${job.id}/retry`));
+  const [fork, setFork] = useState<Fork>();
+  const forkAfter = useCallback((turn: number) => setFork({ turn }), []);
+
+  const agent = useAgents().find(({ id }) => id === job.agent);
+  const isInvestigation = job.kind === 'investigation';
+  const forks = agent !== undefined && !agent.maintains && !isInvestigation;
+  const isReport = isInvestigation && isRecord(job.output) && 'summary' in job.output;
+
+  const actions = (
+    <>
+      {controls.buttons}
+      {job.status === 'failed' && !job.parent && !agent?.maintains && (
+        <Button look="primary" disabled={retry.isPending} onClick={() => retry.mutate()}>
+          <RotateCcw />
+          Retry
+        </Button>
+      )}
+      {forks && !isLive(job) && (
+        <Button onClick={() => setFork({})}>
+          <CornerDownRight />
+          Follow up
+        </Button>
+      )}
+    </>
+  );
+  const about = (
+    <>
+      {sortOf(job)}{' '}
+      <code>
+        <Text>{job.id}</Text>
+      </code>
+      , started <Time at={job.createdAt} />
+    </>
+  );
+  return (
+    <Page
+      title={job.agent}
+      badge={<Status>{job.status}</Status>}
+      about={about}
+      actions={actions}
+      back={job.parent ? { href: path`/jobs/${job.parent}`, label: 'The job that called it' } : BACK}
+    >
+      <div className="jobs-layout">
+        <div className="stack jobs-main">
+          {controls.below}
+          <Failure error={retry.error} />
+          <Ending job={job} />
+          <h2 className="unseen-label">Approvals</h2>
+          <Approvals pending={pending} />
+          {isInvestigation && entries && <Investigation job={job} entries={entries} />}
+          {job.output !== null && job.output !== undefined && typeof job.output !== 'string' && !isReport && (
+            <Section title="Output" card>
+              <Value>{job.output}</Value>
+            </Section>
+          )}
+          {entries ? (
+            <div className="card jobs-transcript">
+              <Transcript jobId={job.id} entries={entries} draft={draft} onFork={forks ? forkAfter : undefined} />
+              <Composer job={job} onFollowUp={forks ? (prompt) => setFork({ prompt }) : undefined} />
+            </div>
+          ) : error ? (
+            <Failure error={error} />
+          ) : (
+            <Loading />
+          )}
+        </div>
+        <Aside job={job} entries={entries} />
+      </div>
+      {fork && <ForkDialog job={job} {...fork} onClose={() => setFork(undefined)} />}
+    </Page>
+  );
+}
+
+function Ending({ job: { status, error } }: { job: Job }) {
+  if (!error || (status !== 'failed' && status !== 'cancelled')) return null;
+  const isFailed = status === 'failed';
+  return (
+    <Notice tone={isFailed ? 'bad' : 'neutral'} title={isFailed ? 'It failed.' : 'It was cancelled.'}>
+      <Message>{error.message}</Message> {isFailed && <code className="muted">{error.code}</code>}
+    </Notice>
+  );
+}

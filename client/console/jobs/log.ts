@@ -1,0 +1,129 @@
+import { useEffect, useState, useSyncExternalStore } from 'react';
+import type { Job } from '../../../core/jobs.js';
+import type { Delta, LogEntry } from '../../../core/log.js';
+import type { Page } from '../../../core/pages.js';
+import { api, path, urlOf } from '../api/requests.js';
+import { endsDraft, extended, turnOf, type Draft } from './draft.js';
+import { isLive, refreshJob } from './reads.js';
+
+const BATCH_MS = 80;
+const AGAIN_MS = 1000;
+/** A finished job's log can still grow, by a late result or a verdict. */
+const FINISHED_MS = 10_000;
+const CHANGES_STATUS = new Set(['approval', 'intervention', 'end']);
+
+export interface Log {
+  /** Undefined until all that there was has been read. */
+  entries?: LogEntry[];
+  draft?: Draft;
+  error: Error | null;
+}
+
+/** A browser has six connections to a server, so only a live job in a tab that can be seen holds one. */
+export function useLog(job: Job): Log {
+  const [log, setLog] = useState<Log>({ error: null });
+  const [reader] = useState(() => new LogReader(job.id, setLog));
+  const isSeen = useSyncExternalStore(onVisibilityChange, () => document.visibilityState === 'visible');
+  const streams = isLive(job);
+  useEffect(() => {
+    if (!isSeen) return undefined;
+    const stop = new AbortController();
+    void reader.follow(streams, stop.signal);
+    return () => stop.abort();
+  }, [reader, isSeen, streams, job.endedAt]);
+  return log;
+}
+
+function onVisibilityChange(listener: () => void): () => void {
+  document.addEventListener('visibilitychange', listener);
+  return () => document.removeEventListener('visibilitychange', listener);
+}
+
+class LogReader {
+  #entries: LogEntry[] = [];
+  #shown: LogEntry[] | undefined;
+  #draft: Draft | undefined;
+  #turns = 0;
+  #batch: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(
+    private readonly jobId: string,
+    private readonly onChange: (log: Log) => void,
+  ) {}
+
+  get #route(): string {
+    return path`/jobs/${this.jobId}/log`;
+  }
+
+  get #after(): number {
+    return this.#entries.at(-1)?.seq ?? 0;
+  }
+
+  /** Pages come first each time, because they say where the end is and why a request failed, and a stream does not. */
+  async follow(streams: boolean, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      let waitMs = streams ? AGAIN_MS : FINISHED_MS;
+      try {
+        await this.#catchUp(signal);
+        if (streams && !signal.aborted) await this.#stream(signal);
+      } catch (error) {
+        if (!this.#shown) this.onChange({ error: error as Error });
+        waitMs = AGAIN_MS;
+      }
+      await new Promise((resolve) => setTimeout(resolve, waitMs));
+    }
+  }
+
+  async #catchUp(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      const { items, next } = await api.get<Page<LogEntry>>(this.#route, { after: this.#after });
+      for (const entry of items) this.#add(entry);
+      if (next === null) return this.#publish();
+    }
+  }
+
+  #stream(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const source = new EventSource(urlOf(this.#route, { after: this.#after }));
+      source.addEventListener('message', ({ data }: MessageEvent<string>) => {
+        const entry = JSON.parse(data) as LogEntry;
+        this.#add(entry);
+        if (CHANGES_STATUS.has(entry.type)) refreshJob(this.jobId);
+        this.#publishSoon();
+      });
+      source.addEventListener('delta', ({ data }: MessageEvent<string>) => {
+        const delta = JSON.parse(data) as Delta;
+        if (delta.turn > this.#turns) this.#draft = extended(this.#draft, delta);
+        this.#publishSoon();
+      });
+      const close = () => {
+        source.close();
+        signal.removeEventListener('abort', close);
+        // Deltas are not sent again, so it would go on with a hole in it.
+        this.#draft = undefined;
+        this.#publishSoon();
+        resolve();
+      };
+      source.addEventListener('error', close);
+      signal.addEventListener('abort', close);
+    });
+  }
+
+  #add(entry: LogEntry): void {
+    if (entry.seq <= this.#after) return;
+    this.#entries.push(entry);
+    this.#turns = turnOf(entry) ?? this.#turns;
+    if (this.#draft && endsDraft(entry, this.#draft)) this.#draft = undefined;
+  }
+
+  #publishSoon(): void {
+    this.#batch ??= setTimeout(() => this.#publish(), BATCH_MS);
+  }
+
+  #publish(): void {
+    clearTimeout(this.#batch);
+    this.#batch = undefined;
+    if (this.#shown?.length !== this.#entries.length) this.#shown = [...this.#entries];
+    this.onChange({ entries: this.#shown, draft: this.#draft, error: null });
+  }
+}

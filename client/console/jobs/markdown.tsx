@@ -1,0 +1,105 @@
+// A model's Markdown. It loads nothing, and hides neither a character nor where a link leads.
+import { Component, memo, type ReactNode } from 'react';
+import ReactMarkdown, { type Components } from 'react-markdown';
+import remarkGfm from 'remark-gfm';
+import { hasUnseen } from '../../../core/text.js';
+import { Text } from '../ui/text.js';
+
+/** Parsing more would hold the page up. */
+const MOST_CHARS = 30_000;
+const PROTOCOLS = new Set(['http:', 'https:', 'mailto:']);
+
+interface Node {
+  type: string;
+  value?: string;
+  tagName?: string;
+  properties?: object;
+  children?: Node[];
+}
+
+/** Hands raw HTML and unseen characters to `Text`. It follows parsing, since an entity can stand for such a character. */
+function spellOut(parent: Node): void {
+  parent.children = parent.children?.map((node) => {
+    if (node.children) spellOut(node);
+    if (node.type !== 'raw' && !hasUnseen(node.value)) return node;
+    return { type: 'element', tagName: 'span', properties: {}, children: [{ type: 'text', value: node.value }] };
+  });
+}
+
+function Address({ href = '', children }: { href?: string; children?: ReactNode }) {
+  if (/^#user-content-fn/.test(href)) return children;
+  const url = URL.canParse(href) ? new URL(href) : undefined;
+  // What comes before an @ can pass for the host.
+  const isFollowed = url && PROTOCOLS.has(url.protocol) && !url.username && !url.password;
+  const address = isFollowed ? (
+    <a href={url.href} target="_blank" rel="noopener noreferrer" referrerPolicy="no-referrer">
+      {url.href}
+    </a>
+  ) : (
+    <Text exact>{href}</Text>
+  );
+  return children === href ? (
+    address
+  ) : (
+    <>
+      {children} <span className="muted">({address})</span>
+    </>
+  );
+}
+
+function Heading({ children }: { children?: ReactNode }) {
+  return (
+    <p>
+      <strong>{children}</strong>
+    </p>
+  );
+}
+
+const COMPONENTS: Components = {
+  ...Object.fromEntries(['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((tag) => [tag, Heading])),
+  a: Address,
+  img: ({ src = '', alt }) => (
+    <span className="muted">
+      <Text exact>{`[Image${alt ? `: ${alt}` : ''}] (${src})`}</Text>
+    </span>
+  ),
+  input: ({ checked }) => <code>{checked ? '[x]' : '[ ]'}</code>,
+  pre: ({ children }) => <pre className="block text">{children}</pre>,
+  span: ({ children }) => <Text>{typeof children === 'string' ? children : ''}</Text>,
+  table: ({ children }) => (
+    <div className="jobs-table" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
+};
+
+/** Text that is nested too deeply to parse is shown as it is. */
+class OrPlain extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
+  override state = { failed: false };
+
+  static getDerivedStateFromError() {
+    return { failed: true };
+  }
+
+  override render() {
+    const { text, children } = this.props;
+    return this.state.failed || text.length > MOST_CHARS ? <Text>{text}</Text> : children;
+  }
+}
+
+export const Markdown = memo(function Markdown({ children }: { children: string }) {
+  return (
+    <div className="jobs-markdown">
+      <OrPlain text={children}>
+        <ReactMarkdown
+          remarkPlugins={[remarkGfm]}
+          rehypePlugins={[() => spellOut]}
+          components={COMPONENTS}
+          urlTransform={(url) => url}
+        >
+          {children}
+        </ReactMarkdown>
+      </OrPlain>
+    </div>
+  );
+});

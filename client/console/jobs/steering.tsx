@@ -1,0 +1,38 @@
+import type { Intervention } from '../../../core/interventions.js';
+import type { Job } from '../../../core/jobs.js';
+import type { useIntervention } from '../api/interventions.js';
+import { Button } from '../ui/controls.js';
+import { Failure, OutcomeNotice } from '../ui/states.js';
+import { isLive } from './reads.js';
+
+export type Target = Job['target'];
+export type Sender = ReturnType<typeof useIntervention>;
+
+export function takes(job: Job, kind: Intervention['kind']): boolean {
+  return isLive(job) && job.capabilities.includes(kind);
+}
+
+export function aimed(command: Intervention, { runId, attempt }: Target): Intervention {
+  return { ...command, runId: runId ?? undefined, attempt };
+}
+
+export function isStale({ outcome }: Sender): boolean {
+  return outcome?.outcome === 'stale_target';
+}
+
+/** Sending again has a button of its own, so that a second click on the first one cannot do it. */
+export function Result({ job, sender, onAgain }: { job: Job; sender: Sender; onAgain: () => void }) {
+  const { error, outcome } = sender;
+  return (
+    <>
+      <Failure error={error} />
+      <OutcomeNotice outcome={outcome} />
+      {isStale(sender) && isLive(job) && outcome?.code !== 'finished' && (
+        <div className="row">
+          <Button onClick={onAgain}>Send again</Button>
+          <span className="muted small">To the job as it is now, on attempt {job.target.attempt}.</span>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,129 @@
+import { useVirtualizer } from '@tanstack/react-virtual';
+import { ArrowDownToLine, ArrowUpToLine } from 'lucide-react';
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import type { LogEntry } from '../../../core/log.js';
+import { Button } from '../ui/controls.js';
+import type { Draft } from './draft.js';
+import { DraftRow, EntryRow } from './entry.js';
+import { Opened } from './fold.js';
+import { rowsOf } from './rows.js';
+import './transcript.css';
+
+const ROW_PX = 40;
+const NEAR_PX = 8;
+
+interface TranscriptProps {
+  jobId: string;
+  entries: LogEntry[];
+  draft?: Draft;
+  onFork?: (turn: number) => void;
+}
+
+function isAtEnd({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolean {
+  return scrollHeight - scrollTop - clientHeight <= NEAR_PX;
+}
+
+export function Transcript({ jobId, entries, draft, onFork }: TranscriptProps) {
+  const rows = useMemo(() => rowsOf(entries), [entries]);
+  const count = rows.length + (draft ? 1 : 0);
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => ROW_PX,
+    overscan: 8,
+    paddingStart: 10,
+    paddingEnd: 10,
+  });
+  const items = list.getVirtualItems();
+  const height = list.getTotalSize();
+
+  const follows = useRef(true);
+  const lastTop = useRef(0);
+  const [keys, setKeys] = useState(new Set<string>());
+  const toggle = useCallback((key: string) => {
+    // What is opened stays where it is, even if that leaves the end.
+    follows.current = false;
+    setKeys((before) => new Set(before.has(key) ? [...before].filter((each) => each !== key) : [...before, key]));
+  }, []);
+  const opened = useMemo(() => ({ keys, toggle }), [keys, toggle]);
+
+  useLayoutEffect(() => {
+    if (scroller.current && isAtEnd(scroller.current)) follows.current = true;
+  }, [keys]);
+  useLayoutEffect(() => {
+    if (follows.current) jump('end');
+  }, [height, count, draft]);
+
+  function jump(to: 'start' | 'end') {
+    const box = scroller.current;
+    if (!box) return;
+    follows.current = to === 'end';
+    box.scrollTop = to === 'end' ? box.scrollHeight : 0;
+    lastTop.current = box.scrollTop;
+  }
+
+  // Only moving up stops the following. The end also moves away by itself, as rows arrive and are measured.
+  function onScroll(box: HTMLElement) {
+    if (box.scrollTop < lastTop.current) follows.current = box.scrollHeight - box.scrollTop - box.clientHeight < 2;
+    else if (isAtEnd(box)) follows.current = true;
+    lastTop.current = box.scrollTop;
+  }
+
+  const overflows = height > (list.scrollRect?.height ?? 0) + NEAR_PX;
+  return (
+    <>
+      <div className="row apart jobs-heading">
+        <h2>Transcript</h2>
+        {overflows && (
+          <div className="row small">
+            <Button look="quiet" onClick={() => jump('start')}>
+              <ArrowUpToLine />
+              Start
+            </Button>
+            <Button look="quiet" onClick={() => jump('end')}>
+              <ArrowDownToLine />
+              Latest
+            </Button>
+          </div>
+        )}
+      </div>
+      <div
+        ref={scroller}
+        className="jobs-scroller"
+        role="region"
+        aria-label="Transcript"
+        tabIndex={0}
+        onScroll={({ currentTarget }) => onScroll(currentTarget)}
+        onKeyDown={(event) => {
+          if (event.key !== 'Home' && event.key !== 'End') return;
+          event.preventDefault();
+          event.currentTarget.focus();
+          jump(event.key === 'End' ? 'end' : 'start');
+        }}
+      >
+        {count === 0 && <p className="muted jobs-entry-none">Nothing has happened yet.</p>}
+        <div style={{ height }}>
+          <Opened value={opened}>
+            <ol style={{ transform: `translateY(${items[0]?.start ?? 0}px)` }}>
+              {items.map(({ index }) => {
+                const row = rows[index];
+                return (
+                  <li
+                    key={index}
+                    ref={list.measureElement}
+                    data-index={index}
+                    aria-posinset={index + 1}
+                    aria-setsize={count}
+                  >
+                    {row ? <EntryRow {...row} jobId={jobId} onFork={onFork} /> : draft && <DraftRow draft={draft} />}
+                  </li>
+                );
+              })}
+            </ol>
+          </Opened>
+        </div>
+      </div>
+    </>
+  );
+}

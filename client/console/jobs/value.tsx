@@ -1,0 +1,35 @@
+import { isRecord } from '../../../core/json.js';
+import { shorten } from '../../../core/text.js';
+import { Facts } from '../ui/layout.js';
+import { Block, jsonText, Text } from '../ui/text.js';
+
+/** Arguments or an output: an object by its fields, and anything else as it is. */
+export function Value({ children: value }: { children: unknown }) {
+  if (!isRecord(value) || Object.keys(value).length === 0)
+    return <Block>{typeof value === 'string' ? value : jsonText(value)}</Block>;
+  return (
+    <div className="block mono">
+      <Facts>
+        {Object.entries(value).map(([name, field]) => [
+          <Text key="name" exact>
+            {name}
+          </Text>,
+          <Text key="value" exact>
+            {jsonText(field)}
+          </Text>,
+        ])}
+      </Facts>
+    </div>
+  );
+}
+
+export function inBrief(value: unknown): string {
+  const text = isRecord(value)
+    ? Object.entries(value)
+        .map(([name, field]) => `${name}: ${JSON.stringify(field)}`)
+        .join(', ')
+    : typeof value === 'string'
+      ? value
+      : (JSON.stringify(value) ?? '');
+  return shorten(text, 160).replace(/[\n\t]+/g, ' ');
+}
