@@ -1,5 +1,97 @@
-import { Page } from '../ui/layout.js';
+import { Bot } from 'lucide-react';
+import { useEffect } from 'react';
+import { Redirect, useRoute } from 'wouter';
+import { LIVE_MS } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { JobList } from '../jobs/list.js';
+import { Page, Section, Tabs } from '../ui/layout.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { About } from './about.js';
+import { Passes, State, Suspension } from './passes.js';
+import { useAgents, type AgentProps } from './reading.js';
+import { Settings } from './settings.js';
+import { StartJob } from './start.js';
+import { UsageCharts } from './usage.js';
+import './agents.css';
 
 export default function AgentsPages() {
-  return <Page title="Agents">{null}</Page>;
+  const id = useRoute('/agents/:id')[1]?.id;
+  const agents = useAgents(LIVE_MS);
+  const isShown = agents.data !== undefined;
+  useEffect(() => {
+    if (id && isShown) document.querySelector('.tabs [aria-current]')?.scrollIntoView({ block: 'nearest' });
+  }, [id, isShown]);
+  return (
+    <Page title="Agents">
+      <Loaded read={agents}>
+        {({ items }) => {
+          const agent = items.find((each) => each.id === id);
+          if (!items[0])
+            return (
+              <Empty icon={Bot} title="No agents yet">
+                A worker publishes the agents of its config when it starts.
+              </Empty>
+            );
+          if (id === undefined) return <Redirect to={path`/agents/${items[0].id}`} replace />;
+          return (
+            <>
+              <Tabs
+                label="Agents"
+                current={path`/agents/${id}`}
+                tabs={items.map((each) => ({ href: path`/agents/${each.id}`, label: each.id }))}
+              />
+              {agent ? (
+                <Agent key={id} agent={agent} />
+              ) : (
+                <Empty icon={Bot} title="There is no such agent">
+                  It may have left the config.
+                </Empty>
+              )}
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Agent({ agent }: AgentProps) {
+  const { isAdmin } = useMe();
+  const mayRun = isAdmin || agent.scope !== 'instance';
+  return (
+    <>
+      <header className="stack tight">
+        <div className="row">
+          <h2 className="agents-name">
+            <Text>{agent.id}</Text>
+          </h2>
+          <State agent={agent} />
+        </div>
+        {agent.description && (
+          <p className="muted">
+            <Text>{agent.description}</Text>
+          </p>
+        )}
+      </header>
+      <Suspension agent={agent} />
+      <div className="columns agents-columns">
+        <div className="stack">
+          {mayRun && <StartJob agent={agent} />}
+          <Passes agent={agent} mayRun={mayRun} />
+          <Settings agent={agent} />
+        </div>
+        <About agent={agent} />
+      </div>
+      {mayRun && (
+        <>
+          <UsageCharts agent={agent} />
+          <Section title="Your jobs">
+            <JobList agent={agent.id} />
+          </Section>
+        </>
+      )}
+    </>
+  );
 }

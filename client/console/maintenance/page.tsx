@@ -1,5 +1,111 @@
-import { Page } from '../ui/layout.js';
+import { Bot, Compass } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Redirect, Route, Switch, useLocation, useSearchParams } from 'wouter';
+import type { AgentStatus } from '../../../core/settings.js';
+import { useAgents } from '../agents/reading.js';
+import { useMe } from '../api/session.js';
+import { Page, Tabs } from '../ui/layout.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { CasePage } from './case.js';
+import { AllCases, FrontierList } from './cases.js';
+import { Orientations } from './orientation.js';
+import { ReleasePage } from './release.js';
+import { Releases } from './releases.js';
+import './maintenance.css';
 
 export default function MaintenancePages() {
-  return <Page title="Maintenance">{null}</Page>;
+  const { isAdmin } = useMe();
+  return (
+    <Switch>
+      <Route path="/maintenance/cases/:id">{({ id }) => <CasePage key={id} id={id} />}</Route>
+      {isAdmin && (
+        <Route path="/maintenance/releases/:agent/:id">
+          {({ agent, id }) => <ReleasePage key={`${agent} ${id}`} agent={agent} id={id} />}
+        </Route>
+      )}
+      <Route>
+        <Overview />
+      </Route>
+    </Switch>
+  );
+}
+
+function Overview() {
+  const { isAdmin } = useMe();
+  const [location] = useLocation();
+  const tabs = [
+    { href: '/maintenance', label: 'Frontier' },
+    { href: '/maintenance/cases', label: 'Cases' },
+    ...(isAdmin ? [{ href: '/maintenance/releases', label: 'Releases' }] : []),
+    { href: '/maintenance/orientation', label: 'Orientation' },
+  ];
+  return (
+    <Page title="Maintenance">
+      <Tabs label="Maintenance" current={location.split('/', 3).join('/')} tabs={tabs} />
+      <Switch>
+        <Route path="/maintenance" component={FrontierList} />
+        <Route path="/maintenance/cases" component={AllCases} />
+        <Route path="/maintenance/releases">
+          {isAdmin ? (
+            <ForAgent tab="releases" about="An agent's instructions, templates and skills, as they have been.">
+              {({ id }) => <Releases key={id} agent={id} />}
+            </ForAgent>
+          ) : (
+            <Redirect to="/maintenance" replace />
+          )}
+        </Route>
+        <Route path="/maintenance/orientation">
+          <ForAgent
+            tab="orientation"
+            about="Steering text that a model is sent beside its instructions, with no deploy."
+          >
+            {({ id }) => <Orientations key={id} agent={id} />}
+          </ForAgent>
+        </Route>
+        <Route>
+          <Empty icon={Compass} title="There is no such page" />
+        </Route>
+      </Switch>
+    </Page>
+  );
+}
+
+interface ForAgentProps {
+  tab: 'releases' | 'orientation';
+  about: string;
+  children: (agent: AgentStatus) => ReactNode;
+}
+
+/** A playbook has neither releases nor orientation, and only a model can be oriented. */
+function ForAgent({ tab, about, children }: ForAgentProps) {
+  // As a query, and not in the path: a new path would take the focus from the list while the keyboard moves through it.
+  const [query, setQuery] = useSearchParams();
+  const id = query.get('agent') ?? undefined;
+  return (
+    <Loaded read={useAgents()}>
+      {({ items }) => {
+        const agents = items.filter(({ kind, model }) => kind !== 'playbook' && (tab === 'releases' || model));
+        const usual = agents.find(({ maintenance }) => maintenance) ?? agents[0];
+        if (!usual) return <Empty icon={Bot} title={`No agent has ${tab}`} />;
+        const agent = id === undefined ? usual : agents.find((each) => each.id === id);
+        return (
+          <>
+            <div className="row apart">
+              <p className="muted">{about}</p>
+              <label className="maintenance-filter">
+                Agent
+                <select value={agent?.id ?? ''} onChange={({ target }) => setQuery({ agent: target.value })}>
+                  {!agent && <option value="">Choose one</option>}
+                  {agents.map((each) => (
+                    <option key={each.id}>{each.id}</option>
+                  ))}
+                </select>
+              </label>
+            </div>
+            {agent ? children(agent) : <Empty icon={Bot} title={`There is no such agent with ${tab}`} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
 }

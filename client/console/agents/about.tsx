@@ -1,0 +1,86 @@
+import { Link } from 'wouter';
+import type { Budget } from '../../../core/budgets.js';
+import { path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Facts, Section } from '../ui/layout.js';
+import { compact, counted, dollars } from '../ui/numbers.js';
+import { Badge } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import type { AgentProps } from './reading.js';
+
+const TOOLS_SHOWN = 6;
+
+function limitsOf({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Budget): string {
+  return [
+    maxTurns && counted(maxTurns, 'turn'),
+    maxTokens && `${compact(maxTokens)} tokens`,
+    maxCostUsd && dollars(maxCostUsd),
+    maxWorkTime && `${maxWorkTime} of work`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function About({ agent }: AgentProps) {
+  const { isAdmin } = useMe();
+  const { id, kind, model, budget, dailyBudget, events, maintains, maintenance, tools } = agent;
+  const isPlaybook = kind === 'playbook';
+  return (
+    <Section title="About" card>
+      <Facts>
+        {[
+          ['Kind', isPlaybook && 'Playbook'],
+          ['Model', model ? <Text>{model}</Text> : 'None'],
+          ['Budget for a job', limitsOf(budget)],
+          ['Daily cap', dailyBudget && limitsOf(dailyBudget)],
+          ['Events', events && <Text>{`${events.types.join(', ')} from ${events.sources.join(', ')}`}</Text>],
+          ['Repairs', maintains && <Text>{maintains.join(', ') || 'No agent'}</Text>],
+          ['Approver', agent.hasApprover && 'In code'],
+          [
+            'Maintenance',
+            !isPlaybook && (
+              <span className="agents-links">
+                {maintenance && <Link href="/maintenance">Cases</Link>}
+                {isAdmin && <Link href={path`/maintenance/releases?agent=${id}`}>Releases</Link>}
+                {model && <Link href={path`/maintenance/orientation?agent=${id}`}>Orientation</Link>}
+              </span>
+            ),
+          ],
+          ['Tools', tools.length === 0 && 'None'],
+        ]}
+      </Facts>
+      {tools.length > 0 && <Tools tools={tools.slice(0, TOOLS_SHOWN)} label="Tools" />}
+      {tools.length > TOOLS_SHOWN && (
+        <details>
+          <summary>{counted(tools.length - TOOLS_SHOWN, 'more tool')}</summary>
+          <Tools tools={tools.slice(TOOLS_SHOWN)} label="More tools" />
+        </details>
+      )}
+    </Section>
+  );
+}
+
+function Tools({ tools, label }: { tools: AgentProps['agent']['tools']; label: string }) {
+  return (
+    <ul className="agents-tools" aria-label={label}>
+      {tools.map(({ name, description, effect, asks, insists, irreversible, approvers }) => (
+        <li key={name}>
+          <div className="row">
+            <code>
+              <Text>{name}</Text>
+            </code>
+            {asks || insists ? (
+              <Badge tone="warn">{approvers ? `Asks ${approvers.join(' or ')}` : 'Asks first'}</Badge>
+            ) : (
+              <Badge>{effect === 'read' ? 'Only reads' : 'Does not ask'}</Badge>
+            )}
+            {irreversible && <Badge tone="bad">Cannot be undone</Badge>}
+          </div>
+          <p className="muted small" title={description}>
+            <Text>{description}</Text>
+          </p>
+        </li>
+      ))}
+    </ul>
+  );
+}

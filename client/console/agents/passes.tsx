@@ -1,0 +1,160 @@
+import { Play } from 'lucide-react';
+import { useState } from 'react';
+import { Link } from 'wouter';
+import type { AgentStatus, Triggered } from '../../../core/settings.js';
+import { useAction } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Button } from '../ui/controls.js';
+import { Facts, Section } from '../ui/layout.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { exactTime, Time, useClock } from '../ui/time.js';
+import { Confirm } from './confirm.js';
+import type { AgentProps } from './reading.js';
+import { describeSchedule } from './schedule.js';
+
+export function hasPasses({ schedule, events }: AgentStatus): boolean {
+  return schedule !== null || events !== null;
+}
+
+export function State({ agent: { enabled, suspension, mine } }: AgentProps) {
+  if (!enabled) return suspension ? <Badge tone="bad">Suspended</Badge> : <Badge tone="warn">Disabled</Badge>;
+  return mine?.enabled === false && <Badge>Off for you</Badge>;
+}
+
+export function Suspension({ agent: { enabled, suspension } }: AgentProps) {
+  const { isAdmin } = useMe();
+  if (enabled || !suspension) return null;
+  return (
+    <Notice tone="bad" title="No passes start.">
+      It was suspended <Time at={suspension.at} />, when its passes kept failing on the provider's key or credit (
+      <code>{suspension.code}</code>). {isAdmin ? 'Mend that, then enable it.' : 'The admins have been notified.'}
+    </Notice>
+  );
+}
+
+export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
+  const { id, mine, events, scope } = agent;
+  const me = useMe();
+  const [isAsking, setAsking] = useState(false);
+  const run = useAction(
+    (user: string | undefined) => api.post<Triggered>(path`/agents/${id}/trigger`, { user }),
+    () => setAsking(false),
+  );
+  if (!hasPasses(agent)) return null;
+
+  const isShared = scope === 'instance';
+  const schedule = mine?.schedule ?? agent.schedule;
+  const wakes = [schedule && describeSchedule(schedule), events && events.wakeMs !== null && 'on events'];
+  const ask = () => {
+    run.reset();
+    setAsking(true);
+  };
+  const actions = mayRun && (
+    <>
+      {me.isAdmin && !isShared && (
+        <Button look="quiet" disabled={run.isPending} onClick={ask}>
+          Run for everyone
+        </Button>
+      )}
+      <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
+        <Play />
+        Run now
+      </Button>
+    </>
+  );
+  return (
+    <Section title="Passes" actions={actions} card>
+      <Facts>
+        {[
+          [
+            'Wakes',
+            <Text key="wakes">{wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'}</Text>,
+          ],
+          ['Runs', isShared && 'Once for everyone. Only admins may start it.'],
+          ['Next', mine && <Next key="next" agent={agent} />],
+          [
+            'Last pass',
+            mine?.lastPass ? (
+              <span className="row">
+                <Link href={path`/jobs/${mine.lastPass.id}`}>
+                  <Time at={mine.lastPass.startedAt} />
+                </Link>
+                <Status>{mine.lastPass.status}</Status>
+              </span>
+            ) : (
+              mine && 'None yet'
+            ),
+          ],
+          ['Looked for work', mine?.checkedAt && <Time at={mine.checkedAt} />],
+          ['Failures', mine && mine.failures > 0 && `${mine.failures} in a row`],
+          [
+            'Waiting',
+            mine && mine.waitingEvents > 0 && <Link href="/events">{counted(mine.waitingEvents, 'event')}</Link>,
+          ],
+        ]}
+      </Facts>
+      {run.isPending && <Notice tone="neutral">Looking for work…</Notice>}
+      {run.data && <Ran {...run.data} />}
+      {isAsking ? (
+        <Confirm
+          title={`Run ${id} for everyone?`}
+          label="Run for everyone"
+          isBusy={run.isPending}
+          error={run.error}
+          onSubmit={() => run.mutate(undefined)}
+          onClose={() => setAsking(false)}
+        >
+          <p>It looks for work now, and starts a pass wherever it finds some.</p>
+        </Confirm>
+      ) : (
+        <Failure error={run.error} />
+      )}
+    </Section>
+  );
+}
+
+function Next({ agent: { enabled, mine, events } }: AgentProps) {
+  const at = mine?.nextAt;
+  const isDue = useClock((now) => Date.parse(at ?? '') <= now + 2000);
+  if (!enabled) return 'Not until it is enabled';
+  if (!mine?.enabled) return 'Not while your passes are off';
+  if (!at) return events ? 'When an event comes' : 'None is due';
+  if (isDue) return 'Due now';
+  return (
+    <>
+      <Time at={at} /> <span className="muted">· {exactTime(at)}</span>
+    </>
+  );
+}
+
+const TONES: Record<string, Tone | undefined> = {
+  started: 'good',
+  queued: 'info',
+  pending: 'info',
+  barred: 'warn',
+  disabled: 'warn',
+  failed: 'bad',
+};
+
+const COUNTS = [
+  ['started', 'started'],
+  ['queued', 'waiting for room'],
+  ['slow', 'still looking'],
+  ['busy', 'with a live pass'],
+  ['barred', 'barred'],
+  ['failed', 'failed'],
+  ['idle', 'with nothing to do'],
+] as const;
+
+function Ran({ outcome, message, jobId, counts }: Triggered) {
+  const users = COUNTS.flatMap(([name, words]) => (counts?.[name] ? `${counts[name]} ${words}` : []));
+  return (
+    <Notice tone={TONES[outcome] ?? 'neutral'} role="status">
+      <Message>{message}</Message> {users.length > 1 && `Users: ${users.join(', ')}. `}
+      {jobId && <Link href={path`/jobs/${jobId}`}>Open your pass</Link>}
+    </Notice>
+  );
+}

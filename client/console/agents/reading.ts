@@ -1,0 +1,11 @@
+import type { Page } from '../../../core/pages.js';
+import type { AgentStatus } from '../../../core/settings.js';
+import { useApi } from '../api/hooks.js';
+
+export function useAgents(every?: number) {
+  return useApi<Page<AgentStatus>>('/agents', { every });
+}
+
+export interface AgentProps {
+  agent: AgentStatus;
+}

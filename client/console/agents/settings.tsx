@@ -1,0 +1,219 @@
+import { useState, type ReactNode } from 'react';
+import type { Page } from '../../../core/pages.js';
+import type { GroupInfo } from '../../../core/roles.js';
+import type { AgentChanges, AgentStatus } from '../../../core/settings.js';
+import { useAction, useApi } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Button, Field } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Failure, Loaded } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Confirm } from './confirm.js';
+import { hasPasses } from './passes.js';
+import type { AgentProps } from './reading.js';
+import { describeSchedule, useScheduleFields, type Schedule } from './schedule.js';
+
+type DialogProps = AgentProps & { onClose: () => void };
+
+const NO_GROUP = "Each role's own";
+const shown = (schedule: Schedule | null) => (schedule ? describeSchedule(schedule) : 'None');
+
+function useChange({ id }: AgentStatus, whose: 'mine' | 'everyone', onDone?: () => void) {
+  const route = whose === 'mine' ? path`/agents/${id}/mine` : path`/agents/${id}`;
+  return useAction((changes: AgentChanges) => api.patch<AgentStatus>(route, changes), onDone);
+}
+
+export function Settings({ agent }: AgentProps) {
+  const { isAdmin } = useMe();
+  const { enabled, schedule, group, configured } = agent;
+  const [open, setOpen] = useState<'enable' | 'disable' | 'schedule' | 'group' | 'mine'>();
+  const own = useChange(agent, 'mine');
+  const mine = agent.scope === 'instance' ? null : agent.mine;
+  if (!isAdmin && !mine) return null;
+
+  const dialog = { agent, onClose: () => setOpen(undefined) };
+  const change = (what: string, opens: typeof open) => (
+    <Button look="quiet" aria-label={`Change ${what}`} onClick={() => setOpen(opens)}>
+      Change
+    </Button>
+  );
+  return (
+    <Section title="Settings" card>
+      {mine && (
+        <Group title="For you">
+          <Setting name="Passes" value={mine.enabled ? 'On' : 'Off'}>
+            <Button look="quiet" disabled={own.isPending} onClick={() => own.mutate({ enabled: !mine.enabled })}>
+              {mine.enabled ? 'Turn off' : 'Turn on'}
+            </Button>
+          </Setting>
+          <Setting name="Schedule" value={mine.schedule ? shown(mine.schedule) : "Same as everyone's"}>
+            {change('your schedule', 'mine')}
+          </Setting>
+          <Failure error={own.error} />
+        </Group>
+      )}
+      {isAdmin && (
+        <Group title="For everyone">
+          {hasPasses(agent) && (
+            <Setting name="Passes" value={enabled ? 'Enabled' : agent.suspension ? 'Suspended' : 'Disabled'}>
+              <Button look="quiet" onClick={() => setOpen(enabled ? 'disable' : 'enable')}>
+                {enabled ? 'Disable' : 'Enable'}
+              </Button>
+            </Setting>
+          )}
+          <Setting name="Schedule" value={shown(schedule)} configured={shown(configured.schedule)}>
+            {change("everyone's schedule", 'schedule')}
+          </Setting>
+          <Setting name="Group" value={group ?? NO_GROUP} configured={configured.group ?? NO_GROUP}>
+            {change('the group', 'group')}
+          </Setting>
+        </Group>
+      )}
+      {(open === 'enable' || open === 'disable') && <Enabling {...dialog} enabled={open === 'enable'} />}
+      {open === 'schedule' && <SharedSchedule {...dialog} />}
+      {open === 'mine' && <OwnSchedule {...dialog} />}
+      {open === 'group' && <SecurityGroup {...dialog} />}
+    </Section>
+  );
+}
+
+function Group({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <div role="group" aria-label={title}>
+      <h3 className="muted small">{title}</h3>
+      {children}
+    </div>
+  );
+}
+
+interface SettingProps {
+  name: string;
+  value: string;
+  configured?: string;
+  children: ReactNode;
+}
+
+function Setting({ name, value, configured = value, children }: SettingProps) {
+  return (
+    <div className="agents-setting">
+      <span className="muted">{name}</span>
+      <div>
+        <Text>{value}</Text>
+        {configured !== value && (
+          <p className="muted small">
+            <Text>{`The config's: ${configured}`}</Text>
+          </p>
+        )}
+      </div>
+      {children}
+    </div>
+  );
+}
+
+function Enabling({ agent, enabled, onClose }: DialogProps & { enabled: boolean }) {
+  const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
+  const label = enabled ? 'Enable' : 'Disable';
+  return (
+    <Confirm
+      {...{ label, error, onClose }}
+      title={`${label} ${agent.id} for everyone?`}
+      look={enabled ? 'primary' : 'danger'}
+      isBusy={isPending}
+      onSubmit={() => mutate({ enabled })}
+    >
+      <p>
+        {enabled
+          ? 'Its passes start again, at once for those who are due.'
+          : 'No new pass starts. Live ones go on, and people can still start jobs.'}
+      </p>
+    </Confirm>
+  );
+}
+
+function SharedSchedule({ agent, onClose }: DialogProps) {
+  const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
+  const { schedule, fields } = useScheduleFields(agent.schedule, {
+    every: 'Such as 15m, 2h or 1d.',
+    cron: "Five fields, such as 0 7 * * 1-5, in each user's time zone.",
+  });
+  const isSet = JSON.stringify(agent.schedule) !== JSON.stringify(agent.configured.schedule);
+  return (
+    <Confirm
+      {...{ error, onClose }}
+      title={`Everyone's schedule for ${agent.id}`}
+      label="Save"
+      isBusy={isPending}
+      onSubmit={() => mutate({ schedule })}
+      other={
+        isSet && (
+          <Button look="quiet" disabled={isPending} onClick={() => mutate({ schedule: null })}>
+            Use the config's
+          </Button>
+        )
+      }
+    >
+      <p className="muted">It takes effect at once, and outlasts deploys.</p>
+      {fields}
+    </Confirm>
+  );
+}
+
+function OwnSchedule({ agent, onClose }: DialogProps) {
+  const { mutate, isPending, error } = useChange(agent, 'mine', onClose);
+  const { schedule, fields } = useScheduleFields(agent.mine?.schedule ?? agent.schedule, {
+    every: 'A minute or more, such as 15m, 2h or 1d.',
+    cron: `Five fields, such as 0 7 * * 1-5, in your time zone (${agent.mine?.timeZone}).`,
+  });
+  return (
+    <Confirm
+      {...{ error, onClose }}
+      title={`Your schedule for ${agent.id}`}
+      label="Save"
+      isBusy={isPending}
+      onSubmit={() => mutate({ schedule })}
+      other={
+        agent.mine?.schedule && (
+          <Button look="quiet" disabled={isPending} onClick={() => mutate({ schedule: null })}>
+            Use everyone's
+          </Button>
+        )
+      }
+    >
+      {fields}
+    </Confirm>
+  );
+}
+
+function SecurityGroup({ agent, onClose }: DialogProps) {
+  const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
+  const groups = useApi<Page<GroupInfo>>('/groups');
+  const configured = agent.configured.group;
+  const [group, setGroup] = useState(agent.group === configured ? '' : (agent.group ?? ''));
+  return (
+    <Confirm
+      {...{ error, onClose }}
+      title={`The security group of ${agent.id}`}
+      label="Save"
+      isBusy={isPending}
+      onSubmit={() => mutate({ group: group || null })}
+    >
+      <Loaded read={groups}>
+        {({ items }) => (
+          <Field label="Group" hint="Its rules decide which calls run, ask or are denied, for everyone and at once.">
+            {(props) => (
+              <select {...props} value={group} onChange={({ target }) => setGroup(target.value)}>
+                <option value="">The config's: {configured ?? NO_GROUP}</option>
+                {[...new Set(items.map(({ id }) => id))]
+                  .filter((id) => id !== configured)
+                  .map((id) => (
+                    <option key={id}>{id}</option>
+                  ))}
+              </select>
+            )}
+          </Field>
+        )}
+      </Loaded>
+    </Confirm>
+  );
+}

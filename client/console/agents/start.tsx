@@ -1,0 +1,59 @@
+import { useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { Job } from '../../../core/jobs.js';
+import { useAction } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Button, Field, Form } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Failure } from '../ui/states.js';
+import type { AgentProps } from './reading.js';
+import { useRequestId } from './request-id.js';
+
+export function StartJob({ agent }: AgentProps) {
+  const [, navigate] = useLocation();
+  const [text, setText] = useState('');
+  const idFor = useRequestId();
+  const start = useAction(() => {
+    const body = { agent: agent.id, prompt: text.trim() || undefined };
+    return api.post<Job>('/jobs', { ...body, requestId: idFor(body) });
+  });
+  // A callback given here is dropped if the person has gone to another page meanwhile.
+  const submit = () => start.mutate(undefined, { onSuccess: ({ id }) => navigate(path`/jobs/${id}`) });
+  const isPlaybook = agent.kind === 'playbook';
+  return (
+    <Section title={isPlaybook ? 'Start an investigation' : 'Start a job'} card>
+      <Form onSubmit={submit}>
+        {agent.maintains ? (
+          <p className="muted">
+            It takes no prompt, but the first ready case on <Link href="/maintenance">your frontier</Link>.
+          </p>
+        ) : isPlaybook ? (
+          <Field label="Subject" hint="What to investigate. Leave it empty for the playbook's own.">
+            {(props) => (
+              <input {...props} maxLength={500} value={text} onChange={({ target }) => setText(target.value)} />
+            )}
+          </Field>
+        ) : (
+          <Field label="Prompt">
+            {(props) => (
+              <textarea
+                {...props}
+                rows={3}
+                placeholder="Leave it empty for the agent's usual work"
+                value={text}
+                onChange={({ target }) => setText(target.value)}
+                onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && submit()}
+              />
+            )}
+          </Field>
+        )}
+        <Failure error={start.error} />
+        <div>
+          <Button type="submit" look="primary" disabled={start.isPending}>
+            Start
+          </Button>
+        </div>
+      </Form>
+    </Section>
+  );
+}

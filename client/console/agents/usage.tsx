@@ -1,0 +1,100 @@
+import { useQuery } from '@tanstack/react-query';
+import { ChartColumn } from 'lucide-react';
+import { useState } from 'react';
+import type { Page } from '../../../core/pages.js';
+import type { Usage } from '../../../core/usage.js';
+import { api } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Section } from '../ui/layout.js';
+import { compact, counted, dollars } from '../ui/numbers.js';
+import { Empty, Loaded, Notice } from '../ui/states.js';
+import { DayChart } from './chart.js';
+import type { AgentProps } from './reading.js';
+
+const DAYS = 30;
+const DAY_MS = 86_400_000;
+/** There is a row for each user and day, so a large installation has too many to add up in a browser. */
+const MOST_PAGES = 50;
+
+async function readUsage(agent: string, user: string | undefined) {
+  const now = Date.now();
+  const days = Array.from({ length: DAYS }, (_, at) =>
+    new Date(now - (DAYS - 1 - at) * DAY_MS).toISOString().slice(0, 10),
+  );
+  const rows: Usage[] = [];
+  let cursor: string | null = '';
+  for (let read = 0; cursor !== null && read < MOST_PAGES; read++) {
+    const page: Page<Usage> = await api.get('/usage', { agent, user, since: days[0], limit: 200, cursor });
+    rows.push(...page.items);
+    cursor = page.next;
+  }
+  return { days, rows, isPartial: cursor !== null };
+}
+
+export function UsageCharts({ agent }: AgentProps) {
+  const me = useMe();
+  const [whose, setWhose] = useState(me.isAdmin ? 'everyone' : 'mine');
+  const user = whose === 'mine' ? me.id : undefined;
+  const usage = useQuery({
+    queryKey: ['/usage', agent.id, user],
+    queryFn: () => readUsage(agent.id, user),
+    refetchInterval: 30_000,
+  });
+  const choice = me.isAdmin ? (
+    <select aria-label="Whose usage" value={whose} onChange={({ target }) => setWhose(target.value)}>
+      <option value="everyone">Everyone's jobs</option>
+      <option value="mine">Your jobs</option>
+    </select>
+  ) : (
+    <span className="muted">Your jobs</span>
+  );
+  return (
+    <Section title={`Last ${DAYS} days`} actions={choice}>
+      <Loaded read={usage}>
+        {({ days, rows, isPartial }) => {
+          if (rows.length === 0) return <Empty icon={ChartColumn} title="Nothing has run in this time" />;
+          const byDay = (name: 'costUsd' | 'tokens' | 'completed' | 'failed' | 'cancelled') =>
+            days.map((day) => rows.reduce((sum, row) => (row.day === day ? sum + row[name] : sum), 0));
+          return (
+            <>
+              {isPartial && <Notice tone="warn">There is too much to add up here, so earlier days fall short.</Notice>}
+              <div className="columns">
+                {agent.priced ? (
+                  <DayChart
+                    title="Spend"
+                    days={days}
+                    series={[{ name: 'Cost', colour: 'var(--series-3)', values: byDay('costUsd') }]}
+                    format={dollars}
+                    formatTotal={dollars}
+                  />
+                ) : (
+                  <DayChart
+                    title="Spend"
+                    note={agent.model ? 'The model has no known price' : 'It has no model'}
+                    days={days}
+                    series={[{ name: 'Tokens', colour: 'var(--series-3)', values: byDay('tokens') }]}
+                    format={compact}
+                    formatTotal={(total) => `${compact(total)} tokens`}
+                    isWhole
+                  />
+                )}
+                <DayChart
+                  title="Outcomes"
+                  days={days}
+                  series={[
+                    { name: 'Completed', colour: 'var(--series-1)', values: byDay('completed') },
+                    { name: 'Cancelled', colour: 'var(--series-8)', values: byDay('cancelled') },
+                    { name: 'Failed', colour: 'var(--series-7)', values: byDay('failed') },
+                  ]}
+                  format={compact}
+                  formatTotal={(total) => counted(total, 'job')}
+                  isWhole
+                />
+              </div>
+            </>
+          );
+        }}
+      </Loaded>
+    </Section>
+  );
+}

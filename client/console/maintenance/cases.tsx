@@ -1,0 +1,144 @@
+import { CircleCheck, Wrench } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Case, Frontier } from '../../../core/cases-contracts.js';
+import { shorten } from '../../../core/text.js';
+import { useAgents } from '../agents/reading.js';
+import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Button } from '../ui/controls.js';
+import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
+import { seen, Standing } from './words.js';
+
+export function FrontierList() {
+  const frontier = useApi<Frontier>('/frontier', { query: { limit: 200 }, every: LIVE_MS });
+  // Kept here, so that a dialog can still say why it was refused when its case has left the frontier.
+  const [deciding, setDeciding] = useState<Deciding>();
+  const [isQuieting, setQuieting] = useState(false);
+  return (
+    <Loaded read={frontier}>
+      {({ items, total, lastQuiet }) => (
+        <div className="stack">
+          {items.length === 0 ? (
+            <NoCases title="Nothing needs repair" />
+          ) : (
+            <>
+              <div className="row apart">
+                <p className="muted">Your live cases, in the order in which a maintainer takes them.</p>
+                <Button onClick={() => setQuieting(true)}>Quiet an agent</Button>
+              </div>
+              <ol className="card list" aria-label="Frontier">
+                {items.map((each, at) => (
+                  <CaseRow key={each.id} of={each} rank={at + 1}>
+                    <DecisionButtons of={each} look="quiet" onChoose={setDeciding} />
+                  </CaseRow>
+                ))}
+              </ol>
+            </>
+          )}
+          {total > items.length && (
+            <Notice tone="info">
+              These are the first {items.length} of {total}.
+            </Notice>
+          )}
+          {lastQuiet && items.length > 0 && (
+            <p className="muted small">
+              Quiet was last chosen for <Text>{lastQuiet.agent}</Text>, <Time at={lastQuiet.at} />
+              <Text>{lastQuiet.reason ? `: ${lastQuiet.reason}` : '.'}</Text>
+            </p>
+          )}
+          {deciding && <DecisionDialog {...deciding} onClose={() => setDeciding(undefined)} />}
+          {isQuieting && (
+            <Quiet agents={[...new Set(items.map(({ agent }) => agent))]} onClose={() => setQuieting(false)} />
+          )}
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+const STATUSES = ['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled'];
+
+export function AllCases() {
+  const [status, setStatus] = useState('');
+  const cases = usePages<Case>('/cases', { query: { status } });
+  return (
+    <div className="stack">
+      <div className="row apart">
+        <p className="muted">Your cases, closed ones too, newest first. Nobody else sees them.</p>
+        <label className="maintenance-filter">
+          Status
+          <select value={status} onChange={({ target }) => setStatus(target.value)}>
+            <option value="">Any</option>
+            {STATUSES.map((each) => (
+              <option key={each} value={each}>
+                {each === 'cancelled' ? 'Abandoned' : labelOf(each)}
+              </option>
+            ))}
+          </select>
+        </label>
+      </div>
+      <Loaded read={cases}>
+        {(items) => {
+          if (items.length === 0)
+            return status ? <Empty icon={Wrench} title="No case has that status" /> : <NoCases title="No cases yet" />;
+          return (
+            <ul className="card list" aria-label="Cases">
+              {items.map((each) => (
+                <CaseRow key={each.id} of={each} />
+              ))}
+            </ul>
+          );
+        }}
+      </Loaded>
+      <More pages={cases} />
+    </div>
+  );
+}
+
+function NoCases({ title }: { title: string }) {
+  const watched = useAgents().data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : [])) ?? [];
+  return (
+    <Empty icon={watched.length > 0 ? CircleCheck : Wrench} title={title}>
+      {watched.length > 0 && (
+        <Text>{`A case opens when something goes wrong in your jobs of ${watched.join(', ')}. `}</Text>
+      )}
+      An agent opts in with <code>maintenance: true</code> in its definition, and a <code>maintainer()</code> in the
+      config repairs it.
+    </Empty>
+  );
+}
+
+function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: ReactNode }) {
+  return (
+    <li className="maintenance-row">
+      {rank && (
+        <span className="maintenance-rank muted number" aria-hidden>
+          {rank}
+        </span>
+      )}
+      <div className="stack tight">
+        <div className="row">
+          <Link href={path`/maintenance/cases/${of.id}`} className="row-link">
+            <Text>{shorten(of.cause, 200)}</Text>
+          </Link>
+          <Standing of={of} />
+        </div>
+        <p className="muted small">
+          <Text>{of.agent}</Text> · {labelOf(of.kind)} · Seen {seen(of)}, last <Time at={of.impact.lastSeenAt} /> ·
+          Impact {of.impact.score}
+          {of.deferredUntil && (
+            <>
+              {' '}
+              · Back <Time at={of.deferredUntil} />
+            </>
+          )}
+        </p>
+      </div>
+      {children && <div className="row maintenance-actions">{children}</div>}
+    </li>
+  );
+}

@@ -1,0 +1,215 @@
+import { useState } from 'react';
+import type { Case, CaseDecision, Decided } from '../../../core/cases-contracts.js';
+import { CASE_LIMITS } from '../../../core/cases.js';
+import { shorten } from '../../../core/text.js';
+import { Confirm } from '../agents/confirm.js';
+import { useRequestId } from '../agents/request-id.js';
+import { useAction } from '../api/hooks.js';
+import { api } from '../api/requests.js';
+import { Button, Choice, Field } from '../ui/controls.js';
+import { Text } from '../ui/text.js';
+import { OrientationText, Overtaken, useRevising } from './revising.js';
+
+export interface Deciding {
+  decision: 'select' | 'defer' | 'abandon';
+  of: Case;
+}
+
+type DialogProps = { of: Case; onClose: () => void };
+
+export function DecisionButtons({
+  of,
+  look,
+  onChoose,
+}: {
+  of: Case;
+  look?: 'quiet';
+  onChoose: (deciding: Deciding) => void;
+}) {
+  if (of.closedAt) return null;
+  return (
+    <>
+      {of.status !== 'in_progress' && (
+        <>
+          <Button look={look ? undefined : 'primary'} onClick={() => onChoose({ decision: 'select', of })}>
+            Select
+          </Button>
+          <Button look={look} onClick={() => onChoose({ decision: 'defer', of })}>
+            Defer
+          </Button>
+        </>
+      )}
+      <Button look={look} onClick={() => onChoose({ decision: 'abandon', of })}>
+        Abandon
+      </Button>
+    </>
+  );
+}
+
+export function DecisionDialog({ decision, ...props }: Deciding & DialogProps) {
+  const Shown = { select: Select, defer: Defer, abandon: Abandon }[decision];
+  return <Shown {...props} />;
+}
+
+/** Sends a decision with the reason that is typed into `reasonField`. */
+function useDeciding() {
+  const [reason, setReason] = useState('');
+  const idFor = useRequestId();
+  function decide(decision: CaseDecision): Promise<Decided> {
+    const body = { ...decision, reason: reason.trim() || undefined };
+    return api.post<Decided>('/frontier/decisions', { ...body, id: idFor(body) });
+  }
+  const reasonField = (
+    <Field label="Reason (optional)">
+      {(props) => (
+        <input
+          {...props}
+          maxLength={CASE_LIMITS.textChars}
+          value={reason}
+          onChange={({ target }) => setReason(target.value)}
+        />
+      )}
+    </Field>
+  );
+  return { decide, reasonField };
+}
+
+function Cause({ of, children }: { of: Case; children: string }) {
+  return (
+    <div className="stack tight">
+      <p>
+        <Text>{shorten(of.cause, 200)}</Text>
+      </p>
+      <p className="muted">{children}</p>
+    </div>
+  );
+}
+
+function Select({ of, onClose }: DialogProps) {
+  const { decide, reasonField } = useDeciding();
+  const [isOrienting, setOrienting] = useState(false);
+  const [text, setText] = useState('');
+  const revising = useRevising({ kind: 'user', agent: of.agent });
+  const { mutate, isPending, error } = useAction(() => {
+    const decision = { decision: 'select', case: of.id } as const;
+    if (!isOrienting) return decide(decision);
+    return revising.revise({ text, mode: 'repair' }, (orientation) => decide({ ...decision, orientation }));
+  }, onClose);
+  return (
+    <Confirm
+      title="Select this case"
+      label="Select"
+      isBusy={isPending || (isOrienting && !revising.isReady)}
+      error={revising.isOvertaken(error) ? null : error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      <Cause of={of}>It goes first on your frontier, and the agent's maintainers wake.</Cause>
+      {reasonField}
+      <Choice checked={isOrienting} onChange={({ target }) => setOrienting(target.checked)}>
+        Also orient the agent for my jobs
+      </Choice>
+      {isOrienting && (
+        <OrientationText
+          value={text}
+          onChange={setText}
+          hint={revising.live ? `It replaces yours: “${shorten(revising.live.text, 200)}”` : undefined}
+        />
+      )}
+      {revising.isOvertaken(error) && <Overtaken live={revising.live} />}
+    </Confirm>
+  );
+}
+
+const DEFERRALS = [
+  ['1h', 'An hour'],
+  ['1d', 'A day'],
+  ['7d', 'A week'],
+  ['30d', '30 days'],
+  ['', 'Until a set time'],
+] as const;
+
+function Defer({ of, onClose }: DialogProps) {
+  const { decide, reasonField } = useDeciding();
+  const [length, setLength] = useState('1d');
+  const [time, setTime] = useState('');
+  const { mutate, isPending, error } = useAction(
+    async () => decide({ decision: 'defer', case: of.id, until: length || new Date(time).toISOString() }),
+    onClose,
+  );
+  return (
+    <Confirm title="Defer this case" label="Defer" isBusy={isPending} error={error} onSubmit={mutate} onClose={onClose}>
+      <Cause of={of}>It is set aside, and comes back by itself.</Cause>
+      <Field label="For how long">
+        {(props) => (
+          <select {...props} value={length} onChange={({ target }) => setLength(target.value)}>
+            {DEFERRALS.map(([value, label]) => (
+              <option key={value} value={value}>
+                {label}
+              </option>
+            ))}
+          </select>
+        )}
+      </Field>
+      {!length && (
+        <Field label="Comes back at" hint="Within a year from now.">
+          {(props) => (
+            <input
+              {...props}
+              type="datetime-local"
+              required
+              value={time}
+              onChange={({ target }) => setTime(target.value)}
+            />
+          )}
+        </Field>
+      )}
+      {reasonField}
+    </Confirm>
+  );
+}
+
+function Abandon({ of, onClose }: DialogProps) {
+  const { decide, reasonField } = useDeciding();
+  const { mutate, isPending, error } = useAction(() => decide({ decision: 'abandon', case: of.id }), onClose);
+  return (
+    <Confirm
+      title="Abandon this case?"
+      label="Abandon"
+      look="danger"
+      isBusy={isPending}
+      error={error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      <Cause of={of}>
+        It is closed for good, and any attempt at it is cancelled. If the fault comes back, a new case opens.
+      </Cause>
+      {reasonField}
+    </Confirm>
+  );
+}
+
+export function Quiet({ agents, onClose }: { agents: string[]; onClose: () => void }) {
+  const { decide, reasonField } = useDeciding();
+  const [choices] = useState(agents);
+  const [agent, setAgent] = useState(choices[0] ?? '');
+  const { mutate, isPending, error } = useAction(() => decide({ decision: 'quiet', agent }), onClose);
+  return (
+    <Confirm title="Quiet an agent" label="Quiet" isBusy={isPending} error={error} onSubmit={mutate} onClose={onClose}>
+      <p className="muted">
+        None of its cases is ready until it gets new evidence or you select it. An attempt under way goes on.
+      </p>
+      <Field label="Agent">
+        {(props) => (
+          <select {...props} value={agent} onChange={({ target }) => setAgent(target.value)}>
+            {choices.map((id) => (
+              <option key={id}>{id}</option>
+            ))}
+          </select>
+        )}
+      </Field>
+      {reasonField}
+    </Confirm>
+  );
+}

@@ -1,0 +1,107 @@
+import { useState } from 'react';
+import type { AdoptionReceipt, Orientation } from '../../../core/orientation.js';
+import { Confirm } from '../agents/confirm.js';
+import { useAction } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Field } from '../ui/controls.js';
+import { Block } from '../ui/text.js';
+import { OrientationText, Overtaken, useRevising, type Scope } from './revising.js';
+
+type DialogProps = { scope: Scope; onClose: () => void };
+
+const MODES = [
+  ['situate', 'Situate: what is so at present'],
+  ['form', 'Form: an approach to take'],
+  ['elaborate', 'Elaborate: more on the instructions'],
+  ['repair', 'Repair: a mistake to stop making'],
+] as const;
+
+/** A revision can be adopted only once, so its id serves as the operation's. */
+function adopt(adoption: { revision: string; expectedParent: string | null }): Promise<AdoptionReceipt> {
+  return api.post('/orientations/adopt', { ...adoption, operationId: `console_${adoption.revision}` });
+}
+
+const whose = ({ kind }: Scope) => (kind === 'agent' ? "everyone's jobs" : 'your jobs');
+const WHEN = 'It applies from the next model call, in running jobs too.';
+
+export function SetOrientation({ scope, onClose }: DialogProps) {
+  const { revise, live, isReady, isOvertaken } = useRevising(scope);
+  const [first] = useState(live);
+  const [text, setText] = useState(first?.text ?? '');
+  const [mode, setMode] = useState(first?.mode ?? 'situate');
+  const { mutate, isPending, error } = useAction(
+    () => revise({ text, mode, placement: first?.placement }, adopt),
+    onClose,
+  );
+  return (
+    <Confirm
+      title={`Orient ${scope.agent} for ${whose(scope)}`}
+      label="Save"
+      isBusy={isPending || !isReady}
+      error={isOvertaken(error) ? null : error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      <OrientationText value={text} onChange={setText} hint={WHEN} />
+      <Field label="What it is for">
+        {(props) => (
+          <select {...props} value={mode} onChange={({ target }) => setMode(target.value as typeof mode)}>
+            {MODES.map(([value, label]) => (
+              <option key={value} value={value}>
+                {label}
+              </option>
+            ))}
+          </select>
+        )}
+      </Field>
+      {isOvertaken(error) && <Overtaken live={live} />}
+    </Confirm>
+  );
+}
+
+/** Adopts a staged revision or, given none, clears the scope. */
+export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: Orientation }) {
+  const { revise, adoptStaged, live, isReady, isOvertaken } = useRevising(scope);
+  const { mutate, isPending, error } = useAction(
+    () => (revision ? adoptStaged(revision.id, adopt) : revise({ text: '' }, adopt)),
+    onClose,
+  );
+  const text = revision?.text.trim();
+  return (
+    <Confirm
+      title={`${text ? 'Adopt this' : 'Clear the'} orientation for ${whose(scope)}?`}
+      label={text ? 'Adopt' : 'Clear'}
+      look={text ? 'primary' : 'danger'}
+      isBusy={isPending || !isReady}
+      error={isOvertaken(error) ? null : error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      {text && <Block>{text}</Block>}
+      <p>
+        {text
+          ? `${live ? 'It replaces the live one. ' : ''}${WHEN}`
+          : 'Models are no longer sent it. It stays in the history.'}
+      </p>
+      {isOvertaken(error) && <Overtaken live={live} />}
+    </Confirm>
+  );
+}
+
+export function Discard({ revision, onClose }: DialogProps & { revision: Orientation }) {
+  const { mutate, isPending, error } = useAction(() => api.delete(path`/orientations/${revision.id}`), onClose);
+  return (
+    <Confirm
+      title="Discard this revision?"
+      label="Discard"
+      look="danger"
+      isBusy={isPending}
+      error={error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      {revision.text.trim() && <Block>{revision.text}</Block>}
+      <p>It was never adopted, and is deleted for good.</p>
+    </Confirm>
+  );
+}

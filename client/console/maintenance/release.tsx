@@ -1,0 +1,89 @@
+import { Link } from 'wouter';
+import type { Activation, WholeRelease } from '../../../core/releases/contracts.js';
+import { useApi, usePages } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Page, Section } from '../ui/layout.js';
+import { Loaded, More } from '../ui/states.js';
+import { Block, Diff, Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { Activations, originOf, ReleaseBadges } from './releases.js';
+import { CheckScores, ProbationCard } from './scores.js';
+import { SwitchButton, useDiff } from './switching.js';
+
+export function ReleasePage({ agent, id }: { agent: string; id: string }) {
+  const read = useApi<WholeRelease>(path`/agents/${agent}/releases/${id}`);
+  const release = read.data;
+  return (
+    <Page
+      title={`Release of ${agent}`}
+      back={{ href: path`/maintenance/releases?agent=${agent}`, label: 'Releases' }}
+      badge={release && <ReleaseBadges of={release} />}
+      actions={release && <SwitchButton release={release} />}
+      about={
+        release && (
+          <>
+            <code className="text">{release.id}</code> · {originOf(release)} · <Time at={release.createdAt} />
+          </>
+        )
+      }
+    >
+      <Loaded read={read}>{(found) => <Details release={found} />}</Loaded>
+    </Page>
+  );
+}
+
+function Details({ release: { agent, id, files, activation } }: { release: WholeRelease }) {
+  const diff = useDiff(agent, id);
+  const activations = usePages<Activation>(path`/agents/${agent}/activations`, { query: { limit: 200 } });
+  const own = activations.data?.filter(({ release }) => release === id) ?? [];
+  // Only the activation that a repair made has scores, and the release may have been activated again since.
+  const repair = [activation, ...own].find((each) => each?.scores);
+  return (
+    <>
+      <Loaded read={diff}>
+        {({ from, diff: text }) =>
+          from && (
+            <Section
+              title="What changed"
+              actions={
+                <span className="muted small">
+                  From{' '}
+                  <Link className="mono text" href={path`/maintenance/releases/${agent}/${from}`}>
+                    {from}
+                  </Link>
+                </span>
+              }
+              card
+            >
+              <Diff>{text.trimEnd()}</Diff>
+            </Section>
+          )
+        }
+      </Loaded>
+      {repair?.scores && (
+        <div className="columns">
+          <CheckScores scores={repair.scores} />
+          {repair.probation && <ProbationCard probation={repair.probation} />}
+        </div>
+      )}
+      <Section title="Files">
+        <ul className="card list" aria-label="Files">
+          {Object.entries(files).map(([name, text]) => (
+            <li key={name}>
+              <details className="maintenance-file" open={name === 'instructions.md'}>
+                <summary className="mono">
+                  <Text>{name}</Text>
+                </summary>
+                <Block>{text}</Block>
+              </details>
+            </li>
+          ))}
+        </ul>
+      </Section>
+      <Section title="Activations">
+        <Loaded read={activations}>{() => own.length > 0 && <Activations agent={agent} items={own} />}</Loaded>
+        <More pages={activations} />
+      </Section>
+    </>
+  );
+}

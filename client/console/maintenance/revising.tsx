@@ -1,0 +1,84 @@
+// Changing a scope's orientation: a revision is staged, then adopted against the head that the person saw.
+import { useState } from 'react';
+import type { NewOrientation, Orientation, OrientationPage } from '../../../core/orientation.js';
+import { useApi } from '../api/hooks.js';
+import { api, ApiError, path } from '../api/requests.js';
+import { Field } from '../ui/controls.js';
+import { Notice } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+
+export type Scope = { kind: 'agent' | 'user'; agent: string };
+
+const MOST_CHARS = 8000;
+
+export function useHead(scope: Scope) {
+  const head = useApi<OrientationPage>('/orientations', { query: { ...scope, limit: 1 } });
+  const id = head.data?.live;
+  const live = useApi<Orientation>(path`/orientations/${id ?? ''}`, { enabled: Boolean(id), every: false });
+  return { head, live };
+}
+
+function isOvertaken(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.code === 'orientation_conflict';
+}
+
+type Adopt<T> = (adoption: { revision: string; expectedParent: string | null }) => Promise<T>;
+
+export function useRevising(scope: Scope) {
+  const { head, live } = useHead(scope);
+  const [seen, setSeen] = useState<string | null>();
+  if (seen === undefined && head.data) setSeen(head.data.head);
+
+  async function adoptStaged<T>(revision: string, adopt: Adopt<T>): Promise<T> {
+    try {
+      return await adopt({ revision, expectedParent: seen ?? null });
+    } catch (error) {
+      // The person is now shown what came first, so a second try may replace it.
+      if (isOvertaken(error) && typeof error.details?.head === 'string') setSeen(error.details.head);
+      throw error;
+    }
+  }
+
+  async function revise<T>(revision: Omit<NewOrientation, 'scope'>, adopt: Adopt<T>): Promise<T> {
+    const { id } = await api.post<Orientation>('/orientations', { ...revision, scope, parent: seen });
+    return adoptStaged(id, adopt).catch(async (error: unknown) => {
+      // Nothing is left staged. The server keeps one that was adopted after all.
+      await api.delete(path`/orientations/${id}`).catch(() => undefined);
+      throw error;
+    });
+  }
+
+  return { revise, adoptStaged, isOvertaken, isReady: seen !== undefined, live: live.data };
+}
+
+export function Overtaken({ live }: { live: Orientation | undefined }) {
+  return (
+    <Notice tone="warn" role="alert" title="The orientation was changed meanwhile, so nothing was done.">
+      <Text>{live ? `It now says: “${live.text}”` : 'There is now none.'}</Text> Try again to replace that.
+    </Notice>
+  );
+}
+
+interface TextProps {
+  value: string;
+  hint: string | undefined;
+  onChange: (text: string) => void;
+}
+
+export function OrientationText({ value, hint, onChange }: TextProps) {
+  return (
+    <Field label="Orientation" hint={hint && <Text>{hint}</Text>}>
+      {(props) => (
+        <textarea
+          {...props}
+          rows={4}
+          required
+          maxLength={MOST_CHARS}
+          value={value}
+          // Blank text would withdraw the orientation.
+          onChange={({ target }) => onChange(target.value.trim() ? target.value : '')}
+        />
+      )}
+    </Field>
+  );
+}

@@ -1,0 +1,98 @@
+import type { Scores } from '../../../core/checks/scores.js';
+import type { Probation } from '../../../core/releases/contracts.js';
+import { Meter, Section } from '../ui/layout.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, labelOf, type Tone } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import '../agents/table.css';
+
+type Trials = Pick<Scores['hidden'], 'current' | 'candidate' | 'of'>;
+
+export function totalsOf({ cases, hidden }: Scores): Trials {
+  const total = (field: keyof Trials) => cases.reduce((sum, row) => sum + row[field], hidden[field]);
+  return { current: total('current'), candidate: total('candidate'), of: total('of') };
+}
+
+export function CheckScores({ scores }: { scores: Scores }) {
+  const { cases, hidden } = scores;
+  return (
+    <Section title="Check scores" card>
+      <table className="agents-table number" aria-label="Check scores">
+        <thead>
+          <tr>
+            <th scope="col">Trials passed</th>
+            <th scope="col">Parent</th>
+            <th scope="col">This release</th>
+          </tr>
+        </thead>
+        <tbody>
+          {cases.map((each) => (
+            <ScoreRow key={each.name} {...each} />
+          ))}
+          {hidden.cases > 0 && <ScoreRow {...hidden} name={counted(hidden.cases, 'hidden check')} />}
+        </tbody>
+        <tfoot>
+          <ScoreRow {...totalsOf(scores)} name="In all" />
+        </tfoot>
+      </table>
+    </Section>
+  );
+}
+
+function ScoreRow({ name, current, candidate, of }: Trials & { name: string }) {
+  return (
+    <tr>
+      <th scope="row">
+        <Text>{name}</Text>
+      </th>
+      <td>
+        {current} of {of}
+      </td>
+      <td>
+        {candidate > current && <Badge tone="good">Better</Badge>}
+        {candidate < current && <Badge tone="bad">Worse</Badge>} {candidate} of {of}
+      </td>
+    </tr>
+  );
+}
+
+const PROBATIONS: Record<string, [Tone, string] | undefined> = {
+  watching: ['warn', 'It is rolled back at once if it has more than is allowed.'],
+  passed: ['good', 'It did no worse than is allowed.'],
+  failed: ['bad', 'It had more than is allowed, and was rolled back.'],
+  superseded: ['neutral', 'Another release was activated before the end.'],
+};
+
+export function ProbationCard({ probation: { status, parent, allowed, seen } }: { probation: Probation }) {
+  const [tone, words = ''] = PROBATIONS[status] ?? ['neutral'];
+  return (
+    <Section title="Probation" actions={<Badge tone={tone}>{labelOf(status)}</Badge>} card>
+      <Meter label="Jobs watched" value={seen.jobs} max={allowed.jobs} />
+      <p className="muted small">
+        {seen.jobs} of {counted(allowed.jobs, 'job')} watched. {words}
+      </p>
+      <table className="agents-table number" aria-label="Probation">
+        <thead>
+          <tr>
+            <th scope="col">Jobs</th>
+            <th scope="col">Parent</th>
+            <th scope="col">Allowed</th>
+            <th scope="col">Seen</th>
+          </tr>
+        </thead>
+        <tbody>
+          {(['failed', 'troubled'] as const).map((name) => (
+            <tr key={name}>
+              <th scope="row">{name === 'failed' ? 'Failed' : 'With trouble'}</th>
+              <td>
+                {parent[name]} of {parent.jobs}
+              </td>
+              <td>{allowed[name]}</td>
+              <td>{seen[name]}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Section>
+  );
+}

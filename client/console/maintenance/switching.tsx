@@ -1,0 +1,81 @@
+// Making another release the active one.
+import { Undo2 } from 'lucide-react';
+import { useState } from 'react';
+import type { Activation, ReleaseDiff, ReleaseInfo } from '../../../core/releases/contracts.js';
+import { Confirm } from '../agents/confirm.js';
+import { useAction, useApi } from '../api/hooks.js';
+import { api, ApiError, path } from '../api/requests.js';
+import { Button, Field } from '../ui/controls.js';
+import { Loaded, Notice } from '../ui/states.js';
+import { Diff } from '../ui/text.js';
+
+/** From the release that it replaced, unless another is named. */
+export function useDiff(agent: string, id: string, from?: string) {
+  return useApi<ReleaseDiff>(path`/agents/${agent}/releases/${id}/diff`, { query: { from } });
+}
+
+interface Switch {
+  /** As it was on the screen, with its epoch. Later reads must not change what is being agreed to. */
+  release: ReleaseInfo;
+  to: string;
+}
+
+/** Rolls the active release back, or activates any other. */
+export function SwitchButton({ release }: { release: ReleaseInfo }) {
+  const [chosen, setChosen] = useState<Switch>();
+  const replaced = useDiff(release.agent, release.id).data?.from;
+  const to = release.isActive ? replaced : release.id;
+  return (
+    <>
+      {to && (
+        <Button onClick={() => setChosen({ release, to })}>
+          {release.isActive && <Undo2 />}
+          {release.isActive ? 'Roll back' : 'Activate'}
+        </Button>
+      )}
+      {chosen && <SwitchDialog {...chosen} onClose={() => setChosen(undefined)} />}
+    </>
+  );
+}
+
+function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: Switch & { onClose: () => void }) {
+  const [note, setNote] = useState('');
+  const diff = useDiff(agent, to, isActive ? id : 'active');
+  const route = isActive ? path`/agents/${agent}/rollback` : path`/agents/${agent}/releases/${id}/activate`;
+  const { mutate, isPending, error } = useAction(
+    () => api.post<Activation>(route, { epoch, note: note.trim() || undefined }),
+    onClose,
+  );
+  const isOvertaken = error instanceof ApiError && error.code === 'epoch_conflict';
+  const label = isActive ? 'Roll back' : 'Activate';
+  return (
+    <Confirm
+      title={isActive ? `Roll back ${agent}?` : `Activate this release of ${agent}?`}
+      label={isOvertaken ? undefined : label}
+      isBusy={isPending || !diff.data || !diff.isFetchedAfterMount}
+      error={isOvertaken ? null : error}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      {isOvertaken ? (
+        <Notice tone="warn" role="alert" title="Nothing was changed.">
+          A release was activated while you were looking, by a person, a deploy, a repair or probation. Look at which is
+          active now, then decide again.
+        </Notice>
+      ) : (
+        <div className="stack maintenance-switch">
+          <p>
+            Everyone's new jobs get <code className="text">{to}</code>. Live jobs keep the release that they have. This
+            is what changes:
+          </p>
+          <Loaded read={diff}>{(found) => <Diff>{found.diff.trimEnd()}</Diff>}</Loaded>
+          <Field label="Note (optional)">
+            {(props) => (
+              <input {...props} maxLength={2000} value={note} onChange={({ target }) => setNote(target.value)} />
+            )}
+          </Field>
+        </div>
+      )}
+    </Confirm>
+  );
+}

@@ -1,0 +1,24 @@
+import type { Case } from '../../../core/cases-contracts.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, labelOf, type Tone } from '../ui/states.js';
+
+const STANDINGS: Record<string, [Tone, string] | undefined> = {
+  gathering: ['neutral', 'Gathering evidence'],
+  ready: ['warn', 'Ready'],
+  needs_evidence: ['neutral', 'Needs evidence'],
+  selected: ['info', 'Selected'],
+  in_progress: ['info', 'In progress'],
+  resolved: ['good', 'Resolved'],
+  cancelled: ['neutral', 'Abandoned'],
+};
+
+/** Readiness matters only while a case is open. */
+export function Standing({ of: { status, readiness } }: { of: Case }) {
+  const word = status === 'open' ? readiness : status;
+  const [tone, label] = STANDINGS[word] ?? ['neutral', labelOf(word)];
+  return <Badge tone={tone}>{label}</Badge>;
+}
+
+export function seen({ impact: { occurrences, jobs } }: Case): string {
+  return occurrences === 1 ? 'once' : `${occurrences} times in ${counted(jobs, 'job')}`;
+}
