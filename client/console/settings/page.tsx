@@ -1,5 +1,36 @@
-import { Page } from '../ui/layout.js';
+import { Redirect, useLocation } from 'wouter';
+import { useMe } from '../api/session.js';
+import { Page, Tabs } from '../ui/layout.js';
+import { Account } from './account.js';
+import { Channels } from './channels.js';
+import { Roles } from './roles.js';
+import { StandingRules } from './standing-rules.js';
+import { Tokens } from './tokens.js';
+import { Users } from './users.js';
+import './settings.css';
+
+const EVERYONES = [
+  { href: '/settings', label: 'Account', Tab: Account },
+  { href: '/settings/channels', label: 'Channels', Tab: Channels },
+  { href: '/settings/tokens', label: 'Tokens', Tab: Tokens },
+  { href: '/settings/rules', label: 'Standing rules', Tab: StandingRules },
+];
+const ADMINS = [
+  { href: '/settings/users', label: 'Users', Tab: Users },
+  { href: '/settings/roles', label: 'Roles', Tab: Roles },
+];
 
 export default function SettingsPages() {
-  return <Page title="Settings">{null}</Page>;
+  const [location] = useLocation();
+  const tabs = useMe().isAdmin ? [...EVERYONES, ...ADMINS] : EVERYONES;
+  const current = tabs.find(({ href }) => href === location);
+  if (!current) return <Redirect to="/settings" replace />;
+  return (
+    <Page title="Settings" narrow>
+      <div className="settings-tabs">
+        <Tabs label="Settings" current={current.href} tabs={tabs} />
+      </div>
+      <current.Tab />
+    </Page>
+  );
 }

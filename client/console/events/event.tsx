@@ -1,0 +1,52 @@
+import { useState } from 'react';
+import type { WholeEvent } from '../../../core/events.js';
+import { LIVE_MS, useApi } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Confirm } from '../settings/confirm.js';
+import { Facts, Page, Section } from '../ui/layout.js';
+import { Loaded } from '../ui/states.js';
+import { Block, jsonText, Text } from '../ui/text.js';
+import { exactTime } from '../ui/time.js';
+import { Standings } from './standings.js';
+
+export function EventPage({ id }: { id: string }) {
+  // A payload can be a mebibyte, so it is read often only while something is about to happen to it.
+  const [isLive, setIsLive] = useState(false);
+  const event = useApi<WholeEvent>(path`/events/${id}`, { every: isLive ? LIVE_MS : undefined });
+  const has = (status: string) => event.data?.agents.some((each) => each.status === status) ?? false;
+  if (isLive !== (has('waiting') || has('claimed'))) setIsLive(!isLive);
+
+  const putBack = has('set_aside') && (
+    <Confirm verb="Put back" question="Put this event back?" isMild act={() => api.post(path`/events/${id}/retry`)}>
+      A new pass will take it, and may repeat what an earlier one did.
+    </Confirm>
+  );
+  return (
+    <Page title={event.data?.type ?? 'Event'} back={{ href: '/events', label: 'Events' }} narrow>
+      <Loaded read={event}>
+        {({ source, receivedAt, externalId, agents, payload }) => (
+          <>
+            <Facts>
+              {[
+                ['Source', <Text key="source">{source}</Text>],
+                ['Received', exactTime(receivedAt)],
+                ["Sender's id", externalId && <Text exact>{externalId}</Text>],
+                ['Id', <Text key="id">{id}</Text>],
+              ]}
+            </Facts>
+            <Section title="What became of it" card actions={putBack}>
+              <Standings agents={agents} />
+            </Section>
+            <Section title="Payload" card>
+              {payload === null ? (
+                <p className="muted">It has none.</p>
+              ) : (
+                <Block>{typeof payload === 'string' ? payload : jsonText(payload)}</Block>
+              )}
+            </Section>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

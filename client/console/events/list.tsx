@@ -1,0 +1,84 @@
+import { Radio } from 'lucide-react';
+import { Link, useSearchParams } from 'wouter';
+import type { InboxEvent } from '../../../core/events.js';
+import { LIVE_MS, usePages } from '../api/hooks.js';
+import { path } from '../api/requests.js';
+import { Section } from '../ui/layout.js';
+import { Empty, labelOf, Loaded, More } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { gistOf } from './gist.js';
+import { Standings } from './standings.js';
+
+const STATUSES = ['waiting', 'claimed', 'done', 'set_aside'];
+
+export function EventList() {
+  const [search, setSearch] = useSearchParams();
+  const status = STATUSES.find((each) => each === search.get('status'));
+  const pages = usePages<InboxEvent>('/events', { query: { status, limit: 30 }, every: LIVE_MS });
+  const filter = (
+    <select
+      className="events-filter"
+      aria-label="Status"
+      value={status ?? ''}
+      onChange={({ target }) => setSearch(target.value ? { status: target.value } : {}, { replace: true })}
+    >
+      <option value="">Any status</option>
+      {STATUSES.map((each) => (
+        <option key={each} value={each}>
+          {labelOf(each)}
+        </option>
+      ))}
+    </select>
+  );
+  return (
+    <Section title="Newest first" actions={filter}>
+      <Loaded read={pages}>
+        {(events) =>
+          events.length > 0 ? (
+            <ul className="card list">
+              {events.map((event) => (
+                <Row key={event.id} event={event} />
+              ))}
+            </ul>
+          ) : status ? (
+            <Empty icon={Radio} title={`No event is ${labelOf(status).toLowerCase()}`} />
+          ) : (
+            <Empty icon={Radio} title="No events yet">
+              An event is something from outside for your agents to look at.{' '}
+              <Link href="/events/webhooks">Add a webhook</Link>, or send some with <code>longwatch events add</code>.
+            </Empty>
+          )
+        }
+      </Loaded>
+      <More pages={pages} />
+    </Section>
+  );
+}
+
+function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { event: InboxEvent }) {
+  const gist = gistOf(excerpt);
+  return (
+    <li className="stack tight">
+      <div className="events-head">
+        <p>
+          <Link href={path`/events/${id}`} className="row-link">
+            <Text>{type}</Text>
+          </Link>{' '}
+          <span className="muted small">
+            from <Text>{source}</Text>
+          </span>
+        </p>
+        <span className="muted small">
+          <Time at={receivedAt} />
+        </span>
+      </div>
+      {gist && (
+        <p className="events-gist">
+          <Text>{gist}</Text>
+        </p>
+      )}
+      <Standings agents={agents} isBrief />
+    </li>
+  );
+}

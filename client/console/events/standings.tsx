@@ -1,0 +1,40 @@
+import { Link } from 'wouter';
+import type { InboxEvent } from '../../../core/events.js';
+import { shorten } from '../../../core/text.js';
+import { path } from '../api/requests.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, labelOf, type Tone } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+
+const TONES = new Map<string, Tone>([
+  ['waiting', 'warn'],
+  ['claimed', 'info'],
+  ['set_aside', 'bad'],
+  ['notify', 'good'],
+]);
+
+/** Where each agent that takes an event stands with it. */
+export function Standings({ agents, isBrief }: { agents: InboxEvent['agents']; isBrief?: boolean }) {
+  if (agents.length === 0) return <p className="muted small">No agent takes it. It is kept for one that will.</p>;
+  return agents.map(({ agent, status, decision, reason, jobId, failures }) => {
+    const word = (status === 'done' && decision) || status;
+    const tries = failures > 0 && status !== 'done' ? `Failed ${counted(failures, 'time')}.` : '';
+    return (
+      <div key={agent} className="events-standing">
+        <Badge tone={TONES.get(word)}>
+          <Text>{shorten(labelOf(word), 24)}</Text>
+        </Badge>
+        <p className={isBrief ? 'events-reason muted small' : undefined}>
+          <Text>{[tries, reason].filter(Boolean).join(' ')}</Text>
+        </p>
+        {jobId ? (
+          <Link href={path`/jobs/${jobId}`} className="small">
+            Pass of {agent}
+          </Link>
+        ) : (
+          <span className="muted small">{agent}</span>
+        )}
+      </div>
+    );
+  });
+}

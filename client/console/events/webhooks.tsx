@@ -1,0 +1,120 @@
+import { Webhook as WebhookIcon } from 'lucide-react';
+import { useState } from 'react';
+import type { Page } from '../../../core/pages.js';
+import type { Webhook } from '../../../core/webhooks.js';
+import { useAction, useApi } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Confirm } from '../settings/confirm.js';
+import { FormDialog, Input } from '../settings/form-dialog.js';
+import { Copyable, ShownOnce } from '../settings/secret.js';
+import { Button, Field } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Badge, Empty, Loaded } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+
+const KINDS = new Map([
+  ['github', 'GitHub'],
+  ['standard', 'Standard Webhooks'],
+]);
+
+const addressOf = (webhook: Webhook) => location.origin + webhook.path;
+
+export function Webhooks() {
+  const webhooks = useApi<Page<Webhook>>('/webhooks');
+  const [isAdding, setIsAdding] = useState(false);
+  return (
+    <Section title="Your webhooks" actions={<Button onClick={() => setIsAdding(true)}>Add a webhook</Button>}>
+      <Loaded read={webhooks}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty icon={WebhookIcon} title="No webhooks">
+              A webhook is a URL and a secret to give a sender, such as GitHub. What it posts there becomes your events.
+            </Empty>
+          ) : (
+            <ul className="card list">
+              {items.map((webhook) => (
+                <Row key={webhook.id} webhook={webhook} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      {isAdding && <AddWebhook onClose={() => setIsAdding(false)} />}
+    </Section>
+  );
+}
+
+function Row({ webhook }: { webhook: Webhook }) {
+  const { id, kind, source, createdAt } = webhook;
+  return (
+    <li className="events-head">
+      <div className="stack tight">
+        <div className="row">
+          <strong>
+            <Text>{source}</Text>
+          </strong>
+          <Badge>{KINDS.get(kind) ?? kind}</Badge>
+          <span className="muted small">
+            Added <Time at={createdAt} />
+          </span>
+        </div>
+        <code className="muted">
+          <Text>{addressOf(webhook)}</Text>
+        </code>
+      </div>
+      <Confirm
+        verb="Remove"
+        of={source}
+        look="quiet"
+        question="Remove this webhook?"
+        act={() => api.delete(path`/webhooks/${id}`)}
+      >
+        What <Text>{source}</Text> posts to it will be refused. The events that it has sent are kept.
+      </Confirm>
+    </li>
+  );
+}
+
+function AddWebhook({ onClose }: { onClose: () => void }) {
+  const [kind, setKind] = useState('github');
+  const [source, setSource] = useState('');
+  const [secret, setSecret] = useState('');
+  const add = useAction(() =>
+    api.post<Webhook & { secret: string }>('/webhooks', {
+      kind,
+      source: source.trim() || undefined,
+      secret: secret.trim() || undefined,
+    }),
+  );
+  if (add.data)
+    return (
+      <ShownOnce title="Give these to the sender" onClose={onClose}>
+        <Copyable label="URL" value={addressOf(add.data)} hint="The sender must be able to reach this host." />
+        <Copyable label="Secret" value={add.data.secret} hint="Copy it now. It is shown only this once." />
+      </ShownOnce>
+    );
+  return (
+    <FormDialog title="Add a webhook" verb="Add" action={add} onClose={onClose}>
+      <Field label="Kind">
+        {(props) => (
+          <select {...props} value={kind} onChange={({ target }) => setKind(target.value)}>
+            {[...KINDS].map(([each, name]) => (
+              <option key={each} value={each}>
+                {name}
+              </option>
+            ))}
+          </select>
+        )}
+      </Field>
+      <Input
+        label="Source"
+        hint="The name that its events get."
+        placeholder={kind}
+        value={source}
+        onChange={setSource}
+      />
+      <Input label="Secret" hint="Only if the sender chooses its own." value={secret} onChange={setSecret} />
+    </FormDialog>
+  );
+}

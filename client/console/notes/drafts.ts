@@ -1,0 +1,37 @@
+import { useState } from 'react';
+import type { NoteScope } from '../../../core/notes.js';
+import { useMe } from '../api/session.js';
+
+export interface Draft {
+  path: string;
+  text: string;
+  /** The version that it began from, which is 0 for a new note, and that version's text. */
+  base: { version: number; text: string };
+}
+
+/** They outlast a visit to another page, and signing in again. They are never stored, so signing out ends them. */
+const drafts = new Map<string, Draft>();
+
+export function isChanged({ text, base }: Draft): boolean {
+  return text !== base.text;
+}
+
+export function forgetDrafts(): void {
+  drafts.clear();
+}
+
+addEventListener('beforeunload', (event) => {
+  if ([...drafts.values()].some(isChanged)) event.preventDefault();
+});
+
+/** With no `path`, that of a new note. */
+export function useDraft(scope: NoteScope, path?: string) {
+  const key = JSON.stringify([useMe().id, scope, path]);
+  const [draft, setDraft] = useState(drafts.get(key));
+  const keep = (next: Draft | undefined) => {
+    if (next && isChanged(next)) drafts.set(key, next);
+    else drafts.delete(key);
+    setDraft(next);
+  };
+  return [draft, keep] as const;
+}

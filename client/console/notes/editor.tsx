@@ -1,0 +1,152 @@
+import { useEffect, useRef, useState } from 'react';
+import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
+import { useAction } from '../api/hooks.js';
+import { api, ApiError } from '../api/requests.js';
+import { Confirm } from '../settings/confirm.js';
+import { Input } from '../settings/form-dialog.js';
+import { Button, Dialog, Field, Form } from '../ui/controls.js';
+import { Failure, Notice } from '../ui/states.js';
+import { Block, Diff } from '../ui/text.js';
+import { changesBetween } from './changes.js';
+import { isChanged, type Draft } from './drafts.js';
+import { Author } from './versions.js';
+
+interface EditorProps {
+  scope: NoteScope;
+  draft: Draft;
+  onChange: (draft: Draft) => void;
+  /** With the note, if it was saved. */
+  onEnd: (saved?: NoteInfo) => void;
+}
+
+const hasCode = (error: unknown, code: string) => error instanceof ApiError && error.code === code;
+
+export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
+  const { path, text, base } = draft;
+  const isNew = base.version === 0;
+  // What was there when a save was refused: null if the note had been deleted.
+  const [theirs, setTheirs] = useState<Note | null>();
+  const expectedVersion = theirs === undefined ? base.version : (theirs?.version ?? 0);
+  const save = useAction(
+    async () => {
+      try {
+        return await api.put<NoteInfo>('/notes/content', { scope, path, text, expectedVersion });
+      } catch (error) {
+        if (!hasCode(error, 'version_conflict')) throw error;
+        const now = await api.get<Note>('/notes/content', { scope, path }).catch((cause: unknown) => {
+          if (hasCode(cause, 'unknown_note')) return null;
+          throw cause;
+        });
+        // An earlier save may have got through without its answer.
+        if (now?.text === text) return now;
+        setTheirs(now);
+        return undefined;
+      }
+    },
+    (saved) => saved && onEnd(saved),
+  );
+
+  const [isAsking, setIsAsking] = useState(false);
+  const submit = () => (scope === 'shared' ? setIsAsking(true) : save.mutate());
+  const conflict = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (theirs !== undefined) conflict.current?.scrollIntoView({ block: 'nearest' });
+  }, [theirs]);
+
+  return (
+    <div className="card stack">
+      <Form id="notes-editor" onSubmit={() => theirs === undefined && submit()}>
+        {isNew && (
+          <Input
+            label="Path"
+            placeholder="projects/plan.md"
+            required
+            autoFocus
+            value={path}
+            onChange={(value) => {
+              setTheirs(undefined);
+              onChange({ ...draft, path: value });
+            }}
+          />
+        )}
+        <Field label="Text">
+          {(props) => (
+            <textarea
+              {...props}
+              className="notes-editor"
+              autoFocus={!isNew}
+              readOnly={save.isPending}
+              value={text}
+              onChange={({ target }) => onChange({ ...draft, text: target.value })}
+            />
+          )}
+        </Field>
+      </Form>
+      <Failure error={save.error} />
+      <div className="row">
+        <Button type="submit" form="notes-editor" look="primary" disabled={save.isPending || theirs !== undefined}>
+          Save
+        </Button>
+        {isChanged(draft) ? (
+          <Confirm verb="Discard" question="Discard what you typed?" act={async () => onEnd()}>
+            It has not been saved.
+          </Confirm>
+        ) : (
+          <Button onClick={() => onEnd()}>Cancel</Button>
+        )}
+      </div>
+      {theirs !== undefined && (
+        <div ref={conflict} className="stack">
+          <Conflict base={base} theirs={theirs} />
+          <div>
+            <Button disabled={save.isPending} onClick={submit}>
+              {theirs ? `Save mine over version ${theirs.version}` : 'Save it anew'}
+            </Button>
+          </div>
+        </div>
+      )}
+      {isAsking && (
+        <Dialog title="Save it for everyone?" onClose={() => setIsAsking(false)}>
+          <p>Everyone can read a shared note, and their agents go by it.</p>
+          <div className="row">
+            <Button onClick={() => setIsAsking(false)}>Cancel</Button>
+            <Button
+              look="primary"
+              onClick={() => {
+                setIsAsking(false);
+                save.mutate();
+              }}
+            >
+              Save
+            </Button>
+          </div>
+        </Dialog>
+      )}
+    </div>
+  );
+}
+
+function Conflict({ base, theirs }: { base: Draft['base']; theirs: Note | null }) {
+  if (!theirs)
+    return (
+      <Notice tone="warn" role="alert" title="Not saved.">
+        The note was deleted while you were editing. Your text is still above.
+      </Notice>
+    );
+  const changes = base.version > 0 && changesBetween(base.text, theirs.text);
+  return (
+    <>
+      <Notice tone="warn" role="alert" title="Not saved.">
+        {base.version === 0 ? (
+          'There is a note at that path already, with the text below. Choose another path, or replace it.'
+        ) : (
+          <>
+            While you were editing, version {theirs.version} was written by <Author author={theirs.author} />. Your text
+            is still above: take into it what you want to keep of theirs.
+          </>
+        )}
+      </Notice>
+      {changes ? <Diff>{changes}</Diff> : <Block>{theirs.text}</Block>}
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import { Fragment } from 'react';
+import type { Note } from '../../../core/notes.js';
+import { Block, Text } from '../ui/text.js';
+import { FindingText } from './findings.js';
+import type { Finding } from './lint.js';
+
+/** A note can have a hundred thousand, which is too many for an element each. */
+const MOST_NUMBERED = 5000;
+
+/** A note's text as it is stored, with each finding under its line. */
+export function Lines({ note: { scope, text }, findings }: { note: Note; findings: Finding[] }) {
+  const lines = text.replace(/\n$/, '').split('\n');
+  if (!text) return <p className="card muted">It is empty.</p>;
+  if (lines.length > MOST_NUMBERED) return <Block>{text}</Block>;
+  const flagged = new Set(findings.map(({ line }) => line));
+  return (
+    <section className="card notes-text" aria-label="Text">
+      {lines.map((line, at) => (
+        <Fragment key={at}>
+          <div className={flagged.has(at + 1) ? 'notes-line mono notes-flagged' : 'notes-line mono'} data-line={at + 1}>
+            <Text>{line || '\n'}</Text>
+          </div>
+          {flagged.has(at + 1) &&
+            findings
+              .filter((finding) => finding.line === at + 1)
+              .map((finding, nth) => (
+                <p key={nth} className="notes-remark notes-flagged small">
+                  <FindingText scope={scope} finding={finding} />
+                </p>
+              ))}
+        </Fragment>
+      ))}
+    </section>
+  );
+}

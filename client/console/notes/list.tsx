@@ -1,0 +1,137 @@
+import { NotebookText, SearchX, Trash2 } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { NoteHit, NoteInfo, NoteScope } from '../../../core/notes.js';
+import type { Page } from '../../../core/pages.js';
+import { useApi, usePages } from '../api/hooks.js';
+import { Choice } from '../ui/controls.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, Empty, Loaded, More } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { listHref, noteHref, useQueryString } from './addresses.js';
+import { byPath, type Lint } from './lint.js';
+
+const MOST_HITS = 50;
+const TYPING_MS = 250;
+
+interface ListProps {
+  scope: NoteScope;
+  lint: Lint | undefined;
+}
+
+export function NoteList({ scope, lint }: ListProps) {
+  const [, go] = useLocation();
+  const query = useQueryString();
+  const words = query.get('q') ?? '';
+  const deleted = query.has('deleted');
+  const home = listHref(scope);
+  // What is being typed, until it has reached the address.
+  const [typed, setTyped] = useState<string>();
+  useEffect(() => {
+    if (typed === undefined) return undefined;
+    const timer = setTimeout(() => {
+      go(typed ? `${home}?${new URLSearchParams({ q: typed }).toString()}` : home, { replace: true });
+      setTyped(undefined);
+    }, TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [typed, home, go]);
+
+  return (
+    <div className="stack">
+      <div className="notes-tools">
+        <input
+          type="search"
+          aria-label="Search"
+          placeholder={scope === 'shared' ? 'Search the shared notes' : 'Search your notes'}
+          value={typed ?? words}
+          onChange={({ target }) => setTyped(target.value)}
+        />
+        <Choice checked={deleted} onChange={() => go(deleted ? home : `${home}?deleted`, { replace: true })}>
+          Deleted
+        </Choice>
+      </div>
+      {words.trim() ? <Hits {...{ scope, lint, words }} /> : <Listing {...{ scope, lint, deleted }} />}
+    </div>
+  );
+}
+
+function Hits({ scope, lint, words }: ListProps & { words: string }) {
+  const hits = useApi<Page<NoteHit>>('/notes/search', { query: { scope, query: words, limit: MOST_HITS } });
+  return (
+    <Loaded read={hits}>
+      {({ items }) => (
+        <>
+          <p className="unseen-label" role="status">
+            {counted(items.length, 'note')} found
+          </p>
+          {items.length === 0 ? (
+            <Empty icon={SearchX} title="No note has those words" />
+          ) : (
+            <Rows notes={items} lint={lint} />
+          )}
+          {items.length === MOST_HITS && <p className="muted">These are the {MOST_HITS} best matches.</p>}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Listing({ scope, lint, deleted }: ListProps & { deleted: boolean }) {
+  const pages = usePages<NoteInfo>('/notes', { query: { scope, deleted, limit: 100 } });
+  const empty = deleted ? (
+    <Empty icon={Trash2} title="No deleted notes" />
+  ) : scope === 'shared' ? (
+    <Empty icon={NotebookText} title="No shared notes">
+      Everyone and their agents can read them. Admins write them.
+    </Empty>
+  ) : (
+    <Empty icon={NotebookText} title="No notes yet">
+      Notes are the memory that you and your agents share. Nobody else sees yours. Write one, or bring a folder with{' '}
+      <code>longwatch notes import</code>.
+    </Empty>
+  );
+  return (
+    <>
+      <Loaded read={pages}>{(notes) => (notes.length === 0 ? empty : <Rows notes={notes} lint={lint} />)}</Loaded>
+      <More pages={pages} />
+    </>
+  );
+}
+
+function Rows({ notes, lint }: { notes: (NoteInfo & { snippet?: string })[]; lint: Lint | undefined }) {
+  const findings = byPath(lint?.findings);
+  return (
+    <ul className="card list">
+      {notes.map((note) => {
+        const { path, snippet, deleted, author, writtenAt } = note;
+        const name = path.lastIndexOf('/') + 1;
+        const count = deleted ? 0 : (findings.get(path)?.length ?? 0);
+        return (
+          <li key={path} className="stack tight">
+            <div className="notes-row">
+              <div className="row">
+                <Link href={noteHref(note)} className="row-link">
+                  <span className="notes-folder">
+                    <Text>{path.slice(0, name)}</Text>
+                  </span>
+                  <Text>{path.slice(name)}</Text>
+                </Link>
+                {count > 0 && <Badge tone="warn">{counted(count, 'finding')}</Badge>}
+              </div>
+              <span className="muted small">
+                {deleted ? 'Deleted ' : author.agent && `${author.agent}, `}
+                <Time at={writtenAt} />
+              </span>
+            </div>
+            {snippet && (
+              <p className="muted small">
+                <Text>{snippet.replace(/\s+/g, ' ')}</Text>
+              </p>
+            )}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

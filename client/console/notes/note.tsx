@@ -1,0 +1,158 @@
+import { Link, useLocation } from 'wouter';
+import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
+import { useApi, usePages } from '../api/hooks.js';
+import { api } from '../api/requests.js';
+import { Confirm } from '../settings/confirm.js';
+import { Button } from '../ui/controls.js';
+import { Page, Section } from '../ui/layout.js';
+import { counted } from '../ui/numbers.js';
+import { Badge, Loaded, More, Notice } from '../ui/states.js';
+import { Time } from '../ui/time.js';
+import { listHref, noteHref } from './addresses.js';
+import { useDraft } from './drafts.js';
+import { Editor } from './editor.js';
+import { FindingList } from './findings.js';
+import { Lines } from './lines.js';
+import { hasChangedSince, type Lint } from './lint.js';
+import { Author, Versions } from './versions.js';
+
+const backTo = (scope: NoteScope) => ({ href: listHref(scope), label: scope === 'shared' ? 'Shared notes' : 'Notes' });
+
+export function NewNotePage({ scope }: { scope: NoteScope }) {
+  const [, go] = useLocation();
+  const [draft = { path: '', text: '', base: { version: 0, text: '' } }, keep] = useDraft(scope);
+  const end = (saved?: NoteInfo) => {
+    keep(undefined);
+    go(saved ? noteHref(saved) : listHref(scope), { replace: true });
+  };
+  return (
+    <Page title={scope === 'shared' ? 'New shared note' : 'New note'} back={backTo(scope)} narrow>
+      <Editor scope={scope} draft={draft} onChange={keep} onEnd={end} />
+    </Page>
+  );
+}
+
+interface NoteProps {
+  scope: NoteScope;
+  path: string;
+  /** By default the last that has text. */
+  version: number | undefined;
+  mayChange: boolean;
+  lint: Lint | undefined;
+}
+
+export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
+  const [draft, keep] = useDraft(scope, path);
+  const history = usePages<NoteInfo>('/notes/history', { query: { scope, path, limit: 10 } });
+  const latest = history.data?.[0];
+  const shown = version ?? history.data?.find(({ deleted }) => !deleted)?.version;
+  const content = useApi<Note>('/notes/content', {
+    query: { scope, path, version: shown },
+    enabled: shown !== undefined,
+    every: false,
+  });
+  const note = content.data;
+  const isCurrent = shown === latest?.version;
+  const findings = (isCurrent && lint?.findings.filter((each) => each.path === latest?.path)) || [];
+  const isStale = lint && latest && hasChangedSince(lint, latest);
+
+  const actions =
+    mayChange &&
+    !draft &&
+    note &&
+    latest &&
+    (isCurrent ? (
+      <Change note={note} onEdit={() => keep({ ...note, base: note })} />
+    ) : (
+      <Restore {...{ note, latest }} />
+    ));
+  const about = note && (
+    <>
+      Version {note.version}, written by <Author author={note.author} /> <Time at={note.writtenAt} />.
+      {!mayChange && ' Only admins change shared notes.'}
+    </>
+  );
+  return (
+    <Page
+      title={latest?.path ?? path}
+      badge={scope === 'shared' && <Badge>Shared</Badge>}
+      about={!draft && about}
+      actions={actions}
+      back={backTo(scope)}
+      narrow
+    >
+      {lint && findings.length > 0 && (
+        <Section title={counted(findings.length, 'finding')} card>
+          <FindingList scope={scope} findings={findings} />
+          <p className="muted small">
+            The <Link href="/notes/findings">lint</Link> ran <Time at={lint.at} />.
+            {isStale && ' The note has changed since, so these may be mended or on other lines.'}
+          </p>
+        </Section>
+      )}
+      {/* Outside `Loaded`, so that nothing that happens to the note takes away what is being typed. */}
+      {draft ? (
+        <Editor scope={scope} draft={draft} onChange={keep} onEnd={() => keep(undefined)} />
+      ) : (
+        <Loaded read={history}>
+          {(versions) => (
+            <>
+              {latest && !isCurrent && <NotCurrent latest={latest} hasText={shown !== undefined} />}
+              {shown !== undefined && (
+                <Loaded read={content}>{(found) => <Lines note={found} findings={isStale ? [] : findings} />}</Loaded>
+              )}
+              <Section title="Versions">
+                <Versions versions={versions} shown={shown} />
+                <More pages={history} />
+              </Section>
+            </>
+          )}
+        </Loaded>
+      )}
+    </Page>
+  );
+}
+
+function NotCurrent({ latest, hasText }: { latest: NoteInfo; hasText: boolean }) {
+  if (!latest.deleted)
+    return (
+      <Notice tone="info" title="This is an earlier version.">
+        <Link href={noteHref(latest)}>See the latest</Link>
+      </Notice>
+    );
+  return (
+    <Notice tone="warn" role="status" title="This note is deleted.">
+      {hasText ? 'Below is what it said.' : 'Its history was erased, so it cannot be restored.'}
+    </Notice>
+  );
+}
+
+function Change({ note: { scope, path, version }, onEdit }: { note: Note; onEdit: () => void }) {
+  return (
+    <>
+      <Button onClick={onEdit}>Edit</Button>
+      <Confirm
+        verb="Delete"
+        look="danger"
+        question="Delete this note?"
+        act={() => api.delete('/notes/content', { scope, path, expectedVersion: version })}
+      >
+        {scope === 'shared' ? "Nobody's agents will find it any more." : 'Your agents will no longer find it.'} It can
+        be restored from the deleted notes.
+      </Confirm>
+    </>
+  );
+}
+
+function Restore({ note: { scope, path, version }, latest }: { note: Note; latest: NoteInfo }) {
+  const [, go] = useLocation();
+  async function restore() {
+    const expectedVersion = latest.deleted ? 0 : latest.version;
+    go(noteHref(await api.post<NoteInfo>('/notes/restore', { scope, path, version, expectedVersion })));
+  }
+  return (
+    <Confirm verb="Restore" question={`Restore version ${version}?`} isMild act={restore}>
+      Its text becomes the latest version{scope === 'shared' && ', for everyone'}. The other versions are kept.
+    </Confirm>
+  );
+}

@@ -1,0 +1,134 @@
+import { useMutation } from '@tanstack/react-query';
+import { useState } from 'react';
+import type { Account as UserAccount } from '../../../core/users.js';
+import { useAction, useApi } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { forgetDrafts } from '../notes/drafts.js';
+import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
+import { Button, Choice, Field, Form } from '../ui/controls.js';
+import { Facts, Section } from '../ui/layout.js';
+import { Failure, labelOf } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { capOf } from './caps.js';
+import { Copyable, ShownOnce } from './secret.js';
+
+export function Account() {
+  const me = useMe();
+  const ownCap = useApi<UserAccount>('/me').data?.dailyBudget;
+  // Loading the page anew leaves nothing of the user in its memory.
+  const signOut = useMutation({
+    mutationFn: () => api.delete('/session'),
+    onSuccess() {
+      forgetDrafts();
+      location.replace('/');
+    },
+  });
+  return (
+    <>
+      <Section
+        title="You"
+        card
+        actions={
+          <Button disabled={signOut.isPending} onClick={() => signOut.mutate()}>
+            Sign out
+          </Button>
+        }
+      >
+        <Failure error={signOut.error} />
+        <Facts>
+          {[
+            ['User', <Text key="id">{me.id}</Text>],
+            ['Role', <Text key="role">{me.role}</Text>],
+            ['Your own cap', ownCap && capOf(ownCap)],
+          ]}
+        </Facts>
+        <TimeZone />
+      </Section>
+      <Appearance />
+      <OtherDevice />
+    </>
+  );
+}
+
+function TimeZone() {
+  const { id, timeZone } = useMe();
+  const [chosen, setChosen] = useState(timeZone);
+  const save = useAction(() => api.patch<UserAccount>(path`/users/${id}`, { timeZone: chosen }));
+  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zones = [...new Set([timeZone, here, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
+  return (
+    <Form onSubmit={() => save.mutate()}>
+      <Field label="Time zone" hint="Your agents' schedules go by it.">
+        {(props) => (
+          <div className="settings-copy settings-zone">
+            <select {...props} value={chosen} onChange={({ target }) => setChosen(target.value)}>
+              {zones.map((zone) => (
+                <option key={zone} value={zone}>
+                  {zone.replaceAll('_', ' ')}
+                </option>
+              ))}
+            </select>
+            <Button type="submit" aria-live="polite" disabled={save.isPending || chosen === timeZone}>
+              {save.data?.timeZone === chosen ? 'Saved' : 'Save'}
+            </Button>
+          </div>
+        )}
+      </Field>
+      <Failure error={save.error} />
+    </Form>
+  );
+}
+
+function Appearance() {
+  const [chosen, setChosen] = useState(savedTheme);
+  return (
+    <Section title="Appearance" card>
+      <div className="row settings-choices" role="radiogroup" aria-label="Appearance">
+        {THEMES.map((theme) => (
+          <Choice
+            key={theme}
+            type="radio"
+            name="theme"
+            checked={theme === chosen}
+            onChange={() => {
+              applyTheme(theme);
+              setChosen(theme);
+            }}
+          >
+            {theme === 'system' ? 'Like this device' : labelOf(theme)}
+          </Choice>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function OtherDevice() {
+  const link = useAction(() => api.post<{ url: string; expiresAt: string }>('/session/links'));
+  return (
+    <Section title="Another device" card>
+      <p className="muted">A one-time link signs you in on a phone or another browser, with no token to type.</p>
+      <Failure error={link.error} />
+      <div>
+        <Button disabled={link.isPending} onClick={() => link.mutate()}>
+          Make a link
+        </Button>
+      </div>
+      {link.data && (
+        <ShownOnce title="Open this on the other device" onClose={link.reset}>
+          <Copyable
+            label="Link"
+            value={link.data.url}
+            hint={
+              <>
+                Whoever opens it first is signed in as you. It expires <Time at={link.data.expiresAt} />.
+              </>
+            }
+          />
+        </ShownOnce>
+      )}
+    </Section>
+  );
+}

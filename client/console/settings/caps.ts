@@ -1,0 +1,8 @@
+import type { DailyBudget } from '../../../core/budgets.js';
+import { compact, dollars } from '../ui/numbers.js';
+
+export function capOf(budget: DailyBudget | null | undefined): string {
+  const { maxCostUsd, maxTokens } = budget ?? {};
+  const limits = [maxCostUsd && dollars(maxCostUsd), maxTokens && `${compact(maxTokens)} tokens`].filter(Boolean);
+  return limits.length > 0 ? `${limits.join(' or ')} a day` : 'No daily cap';
+}

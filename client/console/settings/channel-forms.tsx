@@ -1,0 +1,119 @@
+import { useState } from 'react';
+import type { Channel, ChannelType } from '../../../core/channels.js';
+import { useAction } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Choice, Field } from '../ui/controls.js';
+import { FormDialog, Input } from './form-dialog.js';
+import { Copyable, ShownOnce } from './secret.js';
+
+const TYPES = {
+  ntfy: { name: 'ntfy', field: "Topic's URL", example: 'https://ntfy.sh/your-topic' },
+  slack: { name: 'Slack', field: "Incoming webhook's URL", example: 'https://hooks.slack.com/services/…' },
+  email: { name: 'Email', field: 'Address', example: 'you@example.com' },
+  webhook: { name: 'Webhook', field: 'URL', example: 'https://example.com/hooks/longwatch' },
+} satisfies Record<ChannelType, object>;
+
+const KINDS = new Map([
+  ['approval', 'Approvals and questions'],
+  ['agent', 'What agents tell you'],
+  ['system', 'Notices from Longwatch'],
+]);
+
+export function typeName(type: string): string {
+  return Object.hasOwn(TYPES, type) ? TYPES[type as ChannelType].name : type;
+}
+
+export function kindsInWords(kinds: string[]): string {
+  if (kinds.length === 0) return 'Gets nothing';
+  if ([...KINDS.keys()].every((kind) => kinds.includes(kind))) return 'Gets everything';
+  return kinds.map((kind) => KINDS.get(kind) ?? kind).join(' · ');
+}
+
+function Kinds({ kinds, onChange }: { kinds: string[]; onChange: (kinds: string[]) => void }) {
+  return (
+    <fieldset>
+      <legend className="small">
+        <strong>It gets</strong>
+      </legend>
+      {[...KINDS].map(([kind, words]) => (
+        <Choice
+          key={kind}
+          checked={kinds.includes(kind)}
+          onChange={({ target }) => onChange(target.checked ? [...kinds, kind] : kinds.filter((each) => each !== kind))}
+        >
+          {words}
+        </Choice>
+      ))}
+    </fieldset>
+  );
+}
+
+export function AddChannel({ onClose }: { onClose: () => void }) {
+  const [type, setType] = useState<ChannelType>('ntfy');
+  const [destination, setDestination] = useState('');
+  const [token, setToken] = useState('');
+  const [label, setLabel] = useState('');
+  const [kinds, setKinds] = useState([...KINDS.keys()]);
+  const add = useAction(
+    () =>
+      api.post<Channel & { secret?: string }>('/channels', {
+        type,
+        [type === 'email' ? 'address' : 'url']: destination.trim(),
+        token: (type === 'ntfy' && token.trim()) || undefined,
+        label: label.trim() || undefined,
+        kinds,
+      }),
+    ({ secret }) => secret ?? onClose(),
+  );
+  if (add.data?.secret)
+    return (
+      <ShownOnce title="The channel is added" onClose={onClose}>
+        <Copyable
+          label="Secret"
+          value={add.data.secret}
+          hint="The receiver checks each signature with it. It is shown only this once."
+        />
+      </ShownOnce>
+    );
+  return (
+    <FormDialog title="Add a channel" verb="Add" action={add} onClose={onClose}>
+      <Field label="Type">
+        {(props) => (
+          <select {...props} value={type} onChange={({ target }) => setType(target.value as ChannelType)}>
+            {Object.entries(TYPES).map(([each, { name }]) => (
+              <option key={each} value={each}>
+                {name}
+              </option>
+            ))}
+          </select>
+        )}
+      </Field>
+      <Input
+        label={TYPES[type].field}
+        type={type === 'email' ? 'email' : 'url'}
+        placeholder={TYPES[type].example}
+        required
+        value={destination}
+        onChange={setDestination}
+      />
+      {type === 'ntfy' && <Input label="Access token, if the topic is protected" value={token} onChange={setToken} />}
+      <Input label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
+      <Kinds kinds={kinds} onChange={setKinds} />
+    </FormDialog>
+  );
+}
+
+export function EditChannel({ channel, onClose }: { channel: Channel; onClose: () => void }) {
+  const [label, setLabel] = useState(channel.label ?? '');
+  const [kinds, setKinds] = useState<string[]>(channel.kinds);
+  const save = useAction(
+    () => api.patch(path`/channels/${channel.id}`, { label: label.trim() || null, kinds }),
+    onClose,
+  );
+  return (
+    <FormDialog title="Edit the channel" verb="Save" action={save} onClose={onClose}>
+      <Input label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
+      <Kinds kinds={kinds} onChange={setKinds} />
+    </FormDialog>
+  );
+}

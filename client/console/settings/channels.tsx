@@ -1,0 +1,138 @@
+import { BellRing } from 'lucide-react';
+import { useState } from 'react';
+import type { Channel } from '../../../core/channels.js';
+import type { Notification } from '../../../core/notifications.js';
+import type { Page } from '../../../core/pages.js';
+import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Button } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms.js';
+import { Confirm } from './confirm.js';
+
+export function Channels() {
+  const channels = useApi<Page<Channel>>('/channels', { every: LIVE_MS });
+  const [isAdding, setIsAdding] = useState(false);
+  return (
+    <Section title="Where notifications go" actions={<Button onClick={() => setIsAdding(true)}>Add a channel</Button>}>
+      <Loaded read={channels}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty icon={BellRing} title="No channels">
+              Notifications are only in your inbox here. Add ntfy, Slack, email or a webhook to get them elsewhere too.
+            </Empty>
+          ) : (
+            <ul className="card list">
+              {items.map((channel) => (
+                <Row key={channel.id} channel={channel} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      {isAdding && <AddChannel onClose={() => setIsAdding(false)} />}
+    </Section>
+  );
+}
+
+function Health({ channel: { failures, kinds, deliveries } }: { channel: Channel }) {
+  if (failures > 0) return <Badge tone="bad">Failing</Badge>;
+  if (kinds.length === 0) return <Badge>Muted</Badge>;
+  return deliveries.delivered > 0 ? <Badge tone="good">Working</Badge> : <Badge>Nothing delivered yet</Badge>;
+}
+
+function Row({ channel }: { channel: Channel }) {
+  const { id, type, label, destination, kinds, error, retryAt, deliveries } = channel;
+  const [isEditing, setIsEditing] = useState(false);
+  const test = useTest(id);
+  const name = label || typeName(type);
+  const counts = Object.entries({
+    delivered: deliveries.delivered,
+    waiting: deliveries.pending,
+    failed: deliveries.failed,
+  })
+    .filter(([, count]) => count > 0)
+    .map(([what, count]) => `${count.toLocaleString()} ${what}`);
+  return (
+    <li className="stack">
+      <div className="row apart">
+        <div className="stack tight">
+          <div className="row">
+            <strong>
+              <Text>{name}</Text>
+            </strong>
+            <Health channel={channel} />
+          </div>
+          <p className="muted small">
+            <Text>{[label && typeName(type), destination, ...counts].filter(Boolean).join(' · ')}</Text>
+            <br />
+            {kindsInWords(kinds)}
+          </p>
+        </div>
+        <div className="row">
+          <Button aria-label={`Test ${name}`} disabled={test.isOut} onClick={test.send}>
+            Test
+          </Button>
+          <Button look="quiet" aria-label={`Edit ${name}`} onClick={() => setIsEditing(true)}>
+            Edit
+          </Button>
+          <Confirm
+            verb="Remove"
+            of={name}
+            look="quiet"
+            question="Remove this channel?"
+            act={() => api.delete(path`/channels/${id}`)}
+          >
+            Nothing more goes to <Text>{destination}</Text>, and what is waiting for it is cancelled.
+          </Confirm>
+        </div>
+      </div>
+      <Failure error={test.error} />
+      {test.isOut ? (
+        <Notice tone="info" role="status">
+          Waiting for a worker to send the test.
+        </Notice>
+      ) : test.delivery && test.delivery.status !== 'delivered' ? (
+        <Notice tone="bad" role="status" title="The test was not delivered.">
+          <Message>{test.delivery.error ?? ''}</Message>
+        </Notice>
+      ) : error ? (
+        <Notice tone="bad" title="The last try failed.">
+          <Message>{error}</Message>{' '}
+          {retryAt && deliveries.pending > 0 && (
+            <span className="muted">
+              Next try: <Time at={retryAt} />.
+            </span>
+          )}
+        </Notice>
+      ) : (
+        test.delivery && <Notice tone="good" role="status" title="The test was delivered." />
+      )}
+      {isEditing && <EditChannel channel={channel} onClose={() => setIsEditing(false)} />}
+    </li>
+  );
+}
+
+/** A test is only queued, so its notification is followed until a worker has tried it. */
+function useTest(channel: string) {
+  const [isFollowed, setIsFollowed] = useState(false);
+  const action = useAction(
+    () => api.post<Notification>(path`/channels/${channel}/test`),
+    () => setIsFollowed(true),
+  );
+  const later = useApi<Notification>(path`/notifications/${action.data?.id ?? ''}`, {
+    enabled: isFollowed && action.isSuccess,
+    every: 500,
+  });
+  const delivery = (later.data ?? action.data)?.deliveries[0];
+  if (isFollowed && delivery && delivery.status !== 'pending') setIsFollowed(false);
+  return {
+    send: () => action.mutate(),
+    error: action.error,
+    isOut: action.isPending || delivery?.status === 'pending',
+    delivery,
+  };
+}

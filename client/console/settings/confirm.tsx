@@ -1,0 +1,51 @@
+import { useState, type ReactNode } from 'react';
+import { useAction } from '../api/hooks.js';
+import { Button, Dialog } from '../ui/controls.js';
+import { Failure } from '../ui/states.js';
+
+interface ConfirmProps {
+  /** The words on both buttons, such as Revoke. */
+  verb: string;
+  /** Tells one row's button from the next for a screen reader. */
+  of?: string;
+  question: string;
+  look?: 'quiet' | 'danger';
+  /** For what destroys nothing. */
+  isMild?: boolean;
+  act: () => Promise<unknown>;
+  /** What would follow. */
+  children: ReactNode;
+}
+
+/** A button that asks before it acts. */
+export function Confirm({ verb, of, question, look, isMild, act, children }: ConfirmProps) {
+  // It does what it asked about, though the page may have been read again since.
+  const [asked, setAsked] = useState<{ act: ConfirmProps['act'] }>();
+  const action = useAction(
+    async () => asked?.act(),
+    () => setAsked(undefined),
+  );
+  const close = () => {
+    setAsked(undefined);
+    action.reset();
+  };
+  return (
+    <>
+      <Button look={look} aria-label={of && `${verb} ${of}`} onClick={() => setAsked({ act })}>
+        {verb}
+      </Button>
+      {asked && (
+        <Dialog title={question} onClose={close}>
+          <p>{children}</p>
+          <Failure error={action.error} />
+          <div className="row">
+            <Button onClick={close}>Cancel</Button>
+            <Button look={isMild ? 'primary' : 'danger'} disabled={action.isPending} onClick={() => action.mutate()}>
+              {verb}
+            </Button>
+          </div>
+        </Dialog>
+      )}
+    </>
+  );
+}

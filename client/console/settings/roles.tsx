@@ -1,0 +1,89 @@
+import { Shield } from 'lucide-react';
+import type { Page } from '../../../core/pages.js';
+import type { GroupInfo, RoleInfo } from '../../../core/roles.js';
+import { useApi } from '../api/hooks.js';
+import { Section } from '../ui/layout.js';
+import { Badge, Empty, labelOf, Loaded, type Tone } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { capOf } from './caps.js';
+
+const TONES = new Map<string, Tone>([
+  ['allow', 'good'],
+  ['ask', 'warn'],
+  ['deny', 'bad'],
+]);
+
+export function Roles() {
+  const roles = useApi<Page<RoleInfo>>('/roles');
+  const groups = useApi<Page<GroupInfo>>('/groups');
+  const areSeveral = new Set(roles.data?.items.map(({ installation }) => installation)).size > 1;
+  const nameOf = ({ id, installation }: RoleInfo | GroupInfo) => (areSeveral ? `${id} (${installation})` : id);
+  return (
+    <>
+      <Section title="Roles">
+        <p className="muted">Roles and groups are in the config. To change one, edit it there and deploy.</p>
+        <Loaded read={roles}>
+          {({ items }) =>
+            items.length === 0 ? (
+              <Empty icon={Shield} title="No worker has published its config yet" />
+            ) : (
+              <ul className="card list">
+                {items.map((role) => (
+                  <li key={nameOf(role)}>
+                    <div className="row apart">
+                      <h3>{nameOf(role)}</h3>
+                      <span className="muted small">{capOf(role.dailyBudget)}</span>
+                    </div>
+                    <p className="muted small">
+                      Its jobs are under the group {role.group}
+                      {role.groups.length > 0 && `, and an agent may choose ${role.groups.join(' or ')}`}.
+                    </p>
+                  </li>
+                ))}
+              </ul>
+            )
+          }
+        </Loaded>
+      </Section>
+      {groups.data?.items.length !== 0 && (
+        <Section title="Groups">
+          <p className="muted">
+            The first rule that matches a call decides. If none does, the tool's own default does.
+          </p>
+          <Loaded read={groups}>
+            {({ items }) => (
+              <ul className="card list">
+                {items.map((group) => (
+                  <li key={nameOf(group)} className="stack tight">
+                    <h3>{nameOf(group)}</h3>
+                    <Rules rules={group.rules} />
+                  </li>
+                ))}
+              </ul>
+            )}
+          </Loaded>
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Rules({ rules }: { rules: string[] }) {
+  if (rules.length === 0) return <p className="muted small">No rules.</p>;
+  return (
+    <ol className="settings-rules">
+      {rules.map((rule, at) => {
+        const [action = '', ...rest] = rule.split(' ');
+        return (
+          <li key={at}>
+            <span className="muted small number">{at + 1}</span>
+            <Badge tone={TONES.get(action)}>{labelOf(action)}</Badge>
+            <code>
+              <Text exact>{rest.join(' ')}</Text>
+            </code>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}

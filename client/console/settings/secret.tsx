@@ -1,0 +1,46 @@
+import { Check, Copy } from 'lucide-react';
+import { useRef, useState, type ReactNode } from 'react';
+import { Button, Dialog, Field } from '../ui/controls.js';
+import './settings.css';
+
+export function Copyable({ label, hint, value }: { label: string; hint?: ReactNode; value: string }) {
+  const input = useRef<HTMLInputElement>(null);
+  const [state, setState] = useState<'Copied' | 'Selected'>();
+  async function copy() {
+    input.current?.focus();
+    input.current?.select();
+    try {
+      await navigator.clipboard.writeText(value);
+      setState('Copied');
+    } catch {
+      // Without HTTPS there is no `navigator.clipboard`.
+      setState(document.execCommand('copy') ? 'Copied' : 'Selected');
+    }
+  }
+  return (
+    <Field label={label} hint={hint}>
+      {(props) => (
+        <div className="settings-copy">
+          <input {...props} ref={input} className="mono" readOnly value={value} onFocus={(e) => e.target.select()} />
+          <Button aria-live="polite" onClick={() => void copy()}>
+            {state === 'Copied' ? <Check /> : <Copy />}
+            {state ?? 'Copy'}
+          </Button>
+        </div>
+      )}
+    </Field>
+  );
+}
+
+export function ShownOnce({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
+  return (
+    <Dialog title={title} onClose={onClose}>
+      {children}
+      <div>
+        <Button look="primary" onClick={onClose}>
+          Done
+        </Button>
+      </div>
+    </Dialog>
+  );
+}

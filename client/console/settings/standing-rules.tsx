@@ -1,0 +1,81 @@
+import { ShieldCheck } from 'lucide-react';
+import { Link } from 'wouter';
+import type { StandingRule } from '../../../core/standing-rules.js';
+import { usePages } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Facts, Section } from '../ui/layout.js';
+import { Empty, Loaded, More } from '../ui/states.js';
+import { jsonText, Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { Confirm } from './confirm.js';
+
+export function StandingRules() {
+  const pages = usePages<StandingRule>('/rules');
+  return (
+    <Section title="What you always allow">
+      <Loaded read={pages}>
+        {(rules) =>
+          rules.length === 0 ? (
+            <Empty icon={ShieldCheck} title="No standing rules">
+              When you approve a call and choose to always allow it, the rule appears here.
+            </Empty>
+          ) : (
+            <ul className="card list">
+              {rules.map((rule) => (
+                <Row key={rule.id} rule={rule} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      <More pages={pages} />
+    </Section>
+  );
+}
+
+function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: { rule: StandingRule }) {
+  const fixed = Object.entries(args);
+  const free = new Intl.ListFormat('en').format(vary);
+  const terms = [
+    vary.length > 0 && `with any ${free}`,
+    fixed.length > 0 && `when its ${free && 'other '}arguments are:`,
+  ].filter(Boolean);
+  return (
+    <li className="stack tight">
+      <div className="settings-line">
+        <p>
+          <strong>
+            <Text>{`${agent} may run ${tool}`}</Text>
+          </strong>{' '}
+          <Text exact>{['without asking', ...terms].join(', ')}</Text>
+        </p>
+        <Confirm
+          verb="Revoke"
+          of={`${tool} for ${agent}`}
+          look="quiet"
+          question="Revoke this rule?"
+          act={() => api.delete(path`/rules/${id}`)}
+        >
+          <Text>{`${agent} will ask you again before it runs ${tool} like this.`}</Text>
+        </Confirm>
+      </div>
+      {fixed.length > 0 && (
+        <div className="block mono">
+          <Facts>
+            {fixed.map(([name, value]) => [
+              <Text key="name" exact>
+                {name}
+              </Text>,
+              <Text key="value" exact>
+                {jsonText(value)}
+              </Text>,
+            ])}
+          </Facts>
+        </div>
+      )}
+      <p className="muted small">
+        Made <Time at={createdAt} />, with <Link href={path`/approvals/${approvalId}`}>this approval</Link>
+      </p>
+    </li>
+  );
+}

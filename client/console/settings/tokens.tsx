@@ -1,0 +1,74 @@
+import { KeyRound } from 'lucide-react';
+import { useState } from 'react';
+import type { Token } from '../../../core/users.js';
+import { useAction, usePages } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { Button } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Empty, Loaded, More } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { Time } from '../ui/time.js';
+import { Confirm } from './confirm.js';
+import { FormDialog, Input } from './form-dialog.js';
+import { Copyable, ShownOnce } from './secret.js';
+
+export function Tokens() {
+  const pages = usePages<Token>('/tokens');
+  const [isMaking, setIsMaking] = useState(false);
+  return (
+    <Section title="Your tokens" actions={<Button onClick={() => setIsMaking(true)}>Make a token</Button>}>
+      <p className="muted">With one, the command line or a program can do all that you can.</p>
+      <Loaded read={pages}>
+        {(tokens) =>
+          tokens.length === 0 ? (
+            <Empty icon={KeyRound} title="No tokens" />
+          ) : (
+            <ul className="card list">
+              {tokens.map(({ id, label, createdAt }) => (
+                <li key={id} className="settings-line">
+                  <div>
+                    <strong>
+                      <Text>{label || 'No label'}</Text>
+                    </strong>
+                    <p className="muted small">
+                      Made <Time at={createdAt} /> · <Text>{id}</Text>
+                    </p>
+                  </div>
+                  <Confirm
+                    verb="Revoke"
+                    of={label || id}
+                    look="quiet"
+                    question="Revoke this token?"
+                    act={() => api.delete(path`/tokens/${id}`)}
+                  >
+                    Whatever uses <Text>{label ? `“${label}”` : id}</Text> stops working at once, and any browser that
+                    signed in with it is signed out.
+                    {tokens.length === 1 && <strong> It is your only token.</strong>}
+                  </Confirm>
+                </li>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      <More pages={pages} />
+      {isMaking && <MakeToken onClose={() => setIsMaking(false)} />}
+    </Section>
+  );
+}
+
+function MakeToken({ onClose }: { onClose: () => void }) {
+  const [label, setLabel] = useState('');
+  const make = useAction(() => api.post<{ token: string }>('/tokens', { label: label.trim() || undefined }));
+  if (make.data)
+    return (
+      <ShownOnce title="Your new token" onClose={onClose}>
+        <Copyable label="Token" value={make.data.token} hint="Copy it now. It is shown only this once." />
+      </ShownOnce>
+    );
+  return (
+    <FormDialog title="Make a token" verb="Make" action={make} onClose={onClose}>
+      <Input label="Label" hint="What will use it." maxLength={200} value={label} onChange={setLabel} />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,120 @@
+import { useState } from 'react';
+import type { Page } from '../../../core/pages.js';
+import type { RoleInfo } from '../../../core/roles.js';
+import type { Account } from '../../../core/users.js';
+import { useAction, useApi, usePages } from '../api/hooks.js';
+import { api, path } from '../api/requests.js';
+import { useMe } from '../api/session.js';
+import { Button, Field } from '../ui/controls.js';
+import { Section } from '../ui/layout.js';
+import { Badge, Loaded, More, Notice } from '../ui/states.js';
+import { Text } from '../ui/text.js';
+import { capOf } from './caps.js';
+import { FormDialog, Input } from './form-dialog.js';
+import { Copyable, ShownOnce } from './secret.js';
+
+export function Users() {
+  const pages = usePages<Account>('/users');
+  const roles = useApi<Page<RoleInfo>>('/roles').data?.items ?? [];
+  const [isAdding, setIsAdding] = useState(false);
+  const [edited, setEdited] = useState<Account>();
+  // Where the config lists no roles any name is one, so those in use are offered too.
+  const names = [...new Set([...roles.map(({ id }) => id), ...(pages.data ?? []).map(({ role }) => role)])];
+  const capFor = ({ role, dailyBudget }: Account) =>
+    dailyBudget ? `${capOf(dailyBudget)} (their own)` : capOf(roles.find(({ id }) => id === role)?.dailyBudget);
+  return (
+    <Section title="Users" actions={<Button onClick={() => setIsAdding(true)}>Add a user</Button>}>
+      <Loaded read={pages}>
+        {(users) => (
+          <ul className="card list">
+            {users.map((user) => (
+              <li key={user.id} className="settings-line">
+                <div>
+                  <div className="row">
+                    <strong>
+                      <Text>{user.id}</Text>
+                    </strong>
+                    <Badge tone={user.role === 'admin' ? 'info' : 'neutral'}>{user.role}</Badge>
+                  </div>
+                  <p className="muted small">
+                    {capFor(user)} · {user.timeZone}
+                  </p>
+                </div>
+                <Button look="quiet" aria-label={`Edit ${user.id}`} onClick={() => setEdited(user)}>
+                  Edit
+                </Button>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+      <More pages={pages} />
+      {isAdding && <AddUser roles={names} onClose={() => setIsAdding(false)} />}
+      {edited && <EditUser user={edited} roles={names} onClose={() => setEdited(undefined)} />}
+    </Section>
+  );
+}
+
+function Role({ roles, value, onChange }: { roles: string[]; value: string; onChange: (role: string) => void }) {
+  return (
+    <Field label="Role">
+      {(props) => (
+        <select {...props} required value={value} onChange={({ target }) => onChange(target.value)}>
+          {!value && <option value="">Choose one</option>}
+          {roles.map((role) => (
+            <option key={role}>{role}</option>
+          ))}
+        </select>
+      )}
+    </Field>
+  );
+}
+
+function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
+  const [id, setId] = useState('');
+  const [role, setRole] = useState(roles.includes('member') ? 'member' : '');
+  const add = useAction(() => api.post<{ id: string; token: string }>('/users', { id: id.trim(), role }));
+  if (add.data)
+    return (
+      <ShownOnce title={`${add.data.id} is added`} onClose={onClose}>
+        <Copyable label="Token" value={add.data.token} hint="They sign in with it. It is shown only this once." />
+      </ShownOnce>
+    );
+  return (
+    <FormDialog title="Add a user" verb="Add" action={add} onClose={onClose}>
+      <Input label="User id" hint="It cannot be changed later." required value={id} onChange={setId} />
+      <Role roles={roles} value={role} onChange={setRole} />
+    </FormDialog>
+  );
+}
+
+function EditUser({ user, roles, onClose }: { user: Account; roles: string[]; onClose: () => void }) {
+  const isMe = useMe().id === user.id;
+  const before = {
+    cost: String(user.dailyBudget?.maxCostUsd ?? ''),
+    tokens: String(user.dailyBudget?.maxTokens ?? ''),
+  };
+  const [role, setRole] = useState(user.role);
+  const [cost, setCost] = useState(before.cost);
+  const [tokens, setTokens] = useState(before.tokens);
+  const cap = { maxCostUsd: cost ? Number(cost) : undefined, maxTokens: tokens ? Number(tokens) : undefined };
+  const changes = {
+    ...(role !== user.role && { role }),
+    ...((cost !== before.cost || tokens !== before.tokens) && { dailyBudget: cost || tokens ? cap : null }),
+  };
+  const save = useAction(() => api.patch(path`/users/${user.id}`, changes), onClose);
+  return (
+    <FormDialog title={`Edit ${user.id}`} verb="Save" action={save} onClose={onClose}>
+      {user.id !== 'admin' && <Role roles={roles} value={role} onChange={setRole} />}
+      {isMe && role !== 'admin' && <Notice tone="warn">You will no longer be an admin, and cannot undo this.</Notice>}
+      <div className="columns settings-pair">
+        <Input label="Dollars a day" type="number" min={0} step="any" value={cost} onChange={setCost} />
+        <Input label="Tokens a day" type="number" min={1} value={tokens} onChange={setTokens} />
+      </div>
+      <p className="muted small">
+        A cap here takes the place of the role's. With both empty, the role's holds. Changes also reach the jobs that
+        are running.
+      </p>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,94 @@
+import assert from 'node:assert/strict';
+import { createHmac } from 'node:crypto';
+import { triage } from '../../agents/index.js';
+import { passing } from '../passes/helpers.js';
+import { installation, spyTool, uniqueName } from '../support/longwatch.js';
+import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+
+const MARKUP =
+  '<img src="/missing.png" onerror="window.ran = true"><script>window.ran = true</script><a href="/x">x</a>';
+const TRIAGE = triage({ events: { wake: '100ms' }, passes: { retryDelay: '100ms' } });
+const ALLOW = { groups: { default: [{ tool: 'act', action: 'allow' }] } };
+
+const decide = (decision: string, reason: string) => JSON.stringify({ decisions: [{ event: 1, decision, reason }] });
+
+describe('events in the console (scripted model)', () => {
+  it("shows triage's decision as it comes, and markup as text", async () => {
+    const lw = await passing([decide('notify', `It is <b>urgent</b>. ${MARKUP}`)], TRIAGE);
+    const { page } = await signedIn(lw, { path: '/events' });
+    const assertInert = async () => {
+      assert.equal(await page.locator('main :is(img, script, b, a[href="/x"])').count(), 0);
+      assert.equal(await page.evaluate('window.ran'), undefined);
+    };
+    await page.getByText('No events yet').waitFor();
+    const payload = { title: MARKUP, body: `${'word '.repeat(400)}the very end\u202e` };
+    await lw.client.addEvents({ source: '<b>desk</b>', type: 'ticket.opened', payload });
+
+    const row = page.getByRole('listitem').filter({ hasText: 'ticket.opened' });
+    await row.getByText('Notify', { exact: true }).waitFor();
+    await row.getByText('It is <b>urgent</b>.').waitFor();
+    await assertInert();
+    await assertAccessible(page);
+
+    await row.getByRole('link', { name: 'ticket.opened' }).click();
+    await page.getByText('the very end\\u202e').waitFor();
+    await assertInert();
+    await shoot(page, 'events-event');
+    await page.setViewportSize(PHONE);
+    await assertAccessible(page);
+
+    await page.goBack();
+    await row.getByRole('link', { name: 'Pass of desk' }).click();
+    await page.waitForURL(`**/jobs/${(await lw.events())[0].jobId}`);
+  });
+
+  it('filters by status, and puts back an event that was set aside', async () => {
+    let isMended = false;
+    const script = ({ turn }) =>
+      turn === 1 && !isMended ? { calls: [{ tool: 'act', args: {} }] } : decide('ignore', 'Routine.');
+    const { tool } = spyTool();
+    const conclude = (ctx) => (isMended ? TRIAGE.conclude(ctx) : { decisions: [] });
+    const lw = await passing(script, { ...TRIAGE, tools: { act: tool }, conclude }, { config: ALLOW });
+    await lw.client.addEvents({ source: 'ci', type: 'build.failed' });
+    assert.equal((await lw.settled())[0].status, 'set_aside');
+
+    const { page } = await signedIn(lw, { path: '/events' });
+    await page.getByLabel('Status').selectOption('Done');
+    await page.getByText('No event is done').waitFor();
+    await page.getByLabel('Status').selectOption('Set aside');
+    await page.getByRole('link', { name: 'build.failed' }).click();
+    isMended = true;
+    await page.getByRole('button', { name: 'Put back' }).click();
+    await shoot(page, 'events-put-back');
+    await page.getByRole('dialog').getByRole('button', { name: 'Put back' }).click();
+    await page.getByText('Routine.').waitFor();
+    assert.equal((await lw.events())[0].decision, 'ignore');
+  });
+
+  it('adds a webhook whose secret works and is shown once, and removes it', async () => {
+    const lw = await installation();
+    const { id: user } = await lw.client.createUser({ id: uniqueName('u') });
+    const { page } = await signedIn(lw, { user, path: '/events/webhooks' });
+    await page.getByRole('button', { name: 'Add a webhook' }).click();
+    await page.getByLabel('Source').fill('repo');
+    await page.getByRole('button', { name: 'Add', exact: true }).click();
+    const url = await page.getByLabel('URL').inputValue();
+    const secret = await page.getByLabel('Secret').inputValue();
+    await shoot(page, 'events-secret');
+    await assertAccessible(page);
+    await page.getByRole('button', { name: 'Done' }).click();
+    await page.getByText(url).waitFor();
+    assert.ok(!(await page.content()).includes(secret));
+    await shoot(page, 'events-webhooks');
+    await assertAccessible(page);
+
+    const signature = `sha256=${createHmac('sha256', secret).update('{}').digest('hex')}`;
+    const headers = { 'X-Hub-Signature-256': signature, 'X-GitHub-Event': 'push', 'X-GitHub-Delivery': '1' };
+    assert.ok((await fetch(url, { method: 'POST', headers, body: '{}' })).ok);
+    assert.equal((await lw.client.as(user).listEvents()).items[0].source, 'repo');
+
+    await page.getByRole('button', { name: 'Remove repo' }).click();
+    await page.getByRole('dialog').getByRole('button', { name: 'Remove' }).click();
+    await page.getByText('No webhooks').waitFor();
+  });
+});
