@@ -7,7 +7,7 @@ import { answerSchema, instructionsFor } from './lint/answer.js';
 import { brief } from './lint/briefing.js';
 import { hasWork } from './lint/state.js';
 
-export type { Finding, LintReport } from './lint/findings.js';
+export type { Finding, LintReport } from '../core/findings.js';
 
 const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
 

@@ -1,6 +1,7 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { keyOf } from '../../core/note-paths.js';
-import { mark, toDetail, type Finding, type FindingKind } from './findings.js';
+import type { Finding, FindingKind } from '../../core/findings.js';
+import { mark, toDetail } from './findings.js';
 import { Links, type Destination } from './links.js';
 import { anchorKey, INDEX_NAMES, type Outline } from './markdown.js';
 

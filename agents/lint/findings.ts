@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import type { Finding, FindingKind } from '../../core/findings.js';
 import type { NoteScope } from '../../core/notes.js';
 import type { NewNotification } from '../../core/notifications.js';
 import { shorten, visible } from '../../core/text.js';
 
-const LABELS = {
+const LABELS: Record<FindingKind, string> = {
   dead_link: 'dead link',
   dead_anchor: 'link to a missing heading or block',
   dead_index_entry: 'dead index entry',
@@ -16,31 +17,6 @@ const LABELS = {
   personal_matter: 'personal matter',
   unattributed_fact: 'unattributed fact',
 };
-export type FindingKind = keyof typeof LABELS;
-
-export interface Finding {
-  /** The same for as long as the fault is, wherever in its note it moves. */
-  id: string;
-  kind: FindingKind;
-  path: string;
-  line: number | null;
-  /** The other notes that it concerns. */
-  related: string[];
-  /** A link's target, or the model's reason. Always null for a shared note. */
-  detail: string | null;
-}
-
-/** The `output` of a lint job. */
-export interface LintReport {
-  scope: NoteScope;
-  notes: number;
-  /** All that are open, by path and line. */
-  findings: (Finding & { isNew: boolean })[];
-  /** How many more there are than can be listed. */
-  omitted: number;
-  /** How many notes the model has yet to read, in whole or in part. */
-  unreviewed: number;
-}
 
 /** Short, since the state holds thousands. */
 export function mark(...parts: string[]): string {

@@ -11,7 +11,7 @@ import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, Time, useClock } from '../ui/time.js';
-import { Confirm } from './confirm.js';
+import { Confirm } from '../ui/confirm.js';
 import type { AgentProps } from './reading.js';
 import { describeSchedule } from './schedule.js';
 

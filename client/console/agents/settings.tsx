@@ -9,7 +9,7 @@ import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Failure, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import { Confirm } from './confirm.js';
+import { Confirm } from '../ui/confirm.js';
 import { hasPasses } from './passes.js';
 import type { AgentProps } from './reading.js';
 import { describeSchedule, useScheduleFields, type Schedule } from './schedule.js';

@@ -78,7 +78,12 @@ function Budget({ job: { usage, budget, kind } }: { job: Job }) {
             </span>
           </p>
           {max !== undefined && (
-            <Meter label={name} value={used} max={max} tone={used >= max ? 'bad' : used >= max * 0.8 ? 'warn' : undefined} />
+            <Meter
+              label={name}
+              value={used}
+              max={max}
+              tone={used >= max ? 'bad' : used >= max * 0.8 ? 'warn' : undefined}
+            />
           )}
         </div>
       ))}
@@ -105,7 +110,11 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
             ['Called by', job.parent && <JobLink id={job.parent} />],
             ['Ended', endedAt && <Time at={endedAt} />],
             ['Attempt', target.attempt],
-            ['Waited', usage.parks > 0 && `${counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`],
+            [
+              'Waited',
+              usage.parks > 0 &&
+                `${counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`,
+            ],
             ['Release', release && <code title={release}>{shorten(release, 18)}</code>],
             [
               'Orientation',

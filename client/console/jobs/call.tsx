@@ -57,7 +57,11 @@ function Result({ jobId, result: { callId, text } }: { jobId: string; result: En
           </Button>
         )}
       </div>
-      {isWhole ? <Loaded read={whole}>{({ output }) => <Block>{output ?? text}</Block>}</Loaded> : <Block>{text}</Block>}
+      {isWhole ? (
+        <Loaded read={whole}>{({ output }) => <Block>{output ?? text}</Block>}</Loaded>
+      ) : (
+        <Block>{text}</Block>
+      )}
     </div>
   );
 }

@@ -32,7 +32,10 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
   const buttons = (
     <>
       {takes(job, 'pause_resume') && (
-        <Button disabled={sender.isSending} onClick={() => send({ kind: 'pause_resume', paused: !isPaused }, job.target)}>
+        <Button
+          disabled={sender.isSending}
+          onClick={() => send({ kind: 'pause_resume', paused: !isPaused }, job.target)}
+        >
           {isPaused ? <Play /> : <Pause />}
           {isPaused ? 'Resume' : 'Pause'}
         </Button>

@@ -27,7 +27,7 @@ function spellOut(parent: Node): void {
 }
 
 function Address({ href = '', children }: { href?: string; children?: ReactNode }) {
-  if (/^#user-content-fn/.test(href)) return children;
+  if (href.startsWith('#user-content-fn')) return children;
   const url = URL.canParse(href) ? new URL(href) : undefined;
   // What comes before an @ can pass for the host.
   const isFollowed = url && PROTOCOLS.has(url.protocol) && !url.username && !url.password;

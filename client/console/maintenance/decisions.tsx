@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { Case, CaseDecision, Decided } from '../../../core/cases-contracts.js';
 import { CASE_LIMITS } from '../../../core/cases.js';
 import { shorten } from '../../../core/text.js';
-import { Confirm } from '../agents/confirm.js';
+import { Confirm } from '../ui/confirm.js';
 import { useRequestId } from '../agents/request-id.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/requests.js';

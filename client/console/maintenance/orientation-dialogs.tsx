@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../../core/orientation.js';
-import { Confirm } from '../agents/confirm.js';
+import { Confirm } from '../ui/confirm.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Field } from '../ui/controls.js';

@@ -2,7 +2,7 @@
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { Activation, ReleaseDiff, ReleaseInfo } from '../../../core/releases/contracts.js';
-import { Confirm } from '../agents/confirm.js';
+import { Confirm } from '../ui/confirm.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, ApiError, path } from '../api/requests.js';
 import { Button, Field } from '../ui/controls.js';

@@ -1,7 +1,7 @@
 import { CircleCheck, ScanSearch } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { FindingKind } from '../../../agents/lint/findings.js';
+import type { FindingKind } from '../../../core/findings.js';
 import type { NoteScope } from '../../../core/notes.js';
 import type { Triggered } from '../../../core/settings.js';
 import { useAction } from '../api/hooks.js';

@@ -1,5 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
-import type { LintReport } from '../../../agents/lint/findings.js';
+import type { LintReport } from '../../../core/findings.js';
 import type { Job } from '../../../core/jobs.js';
 import type { NoteInfo, NoteScope } from '../../../core/notes.js';
 import type { Page } from '../../../core/pages.js';

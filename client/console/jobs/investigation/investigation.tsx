@@ -44,7 +44,14 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
   const descriptions = new Map(described?.map(({ hypothesis, description }) => [hypothesis, description]));
   return (
     <Section title="Confidence by step" card actions={<Key />}>
-      <Chart series={series} first={first.step} last={last.step} chosen={step.step} description={title} onChoose={choose} />
+      <Chart
+        series={series}
+        first={first.step}
+        last={last.step}
+        chosen={step.step}
+        description={title}
+        onChoose={choose}
+      />
       <Legend series={series} step={step.step} descriptions={descriptions} />
       <History series={series} />
       <div className="stack jobs-step" role="group" aria-label="The chosen step">

@@ -39,7 +39,8 @@ export function seriesOf(steps: Receipt[]): Series[] {
 /** The first point, and each at which something changed. */
 export function changesOf({ points }: Series): Point[] {
   return points.filter(
-    ({ standing, confidence }, at) => standing !== points[at - 1]?.standing || confidence !== points[at - 1]?.confidence,
+    ({ standing, confidence }, at) =>
+      standing !== points[at - 1]?.standing || confidence !== points[at - 1]?.confidence,
   );
 }
 

@@ -52,7 +52,12 @@ export function StepReasons({ step }: { step: Receipt }) {
     <div className="small jobs-reasons">
       <Facts>
         {[
-          ['Saw', lines(evidence.map(({ id, fact, value }) => [fact, `= ${shorten(JSON.stringify(value) ?? '', 400)} (${id})`]))],
+          [
+            'Saw',
+            lines(
+              evidence.map(({ id, fact, value }) => [fact, `= ${shorten(JSON.stringify(value) ?? '', 400)} (${id})`]),
+            ),
+          ],
           ['Expired', expired.length > 0 && <Text>{expired.join(', ')}</Text>],
           ['Verdict', verification && lines([[`${labelOf(verification.outcome)}:`, verification.why + cites]])],
           ['Why', <Message key="why">{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>],

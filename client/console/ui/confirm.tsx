@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { Button, Dialog, Form } from '../ui/controls.js';
-import { Failure } from '../ui/states.js';
+import { Button, Dialog, Form } from './controls.js';
+import { Failure } from './states.js';
 
 interface ConfirmProps {
   title: string;

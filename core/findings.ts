@@ -1,0 +1,38 @@
+import type { NoteScope } from './notes.js';
+
+export type FindingKind =
+  | 'dead_link'
+  | 'dead_anchor'
+  | 'dead_index_entry'
+  | 'ambiguous_link'
+  | 'orphan'
+  | 'duplicate'
+  | 'bad_front_matter'
+  | 'contradiction'
+  | 'expired_fact'
+  | 'personal_matter'
+  | 'unattributed_fact';
+
+export interface Finding {
+  /** The same for as long as the fault is, wherever in its note it moves. */
+  id: string;
+  kind: FindingKind;
+  path: string;
+  line: number | null;
+  /** The other notes that it concerns. */
+  related: string[];
+  /** A link's target, or the model's reason. Always null for a shared note. */
+  detail: string | null;
+}
+
+/** The `output` of a lint job. */
+export interface LintReport {
+  scope: NoteScope;
+  notes: number;
+  /** All that are open, by path and line. */
+  findings: (Finding & { isNew: boolean })[];
+  /** How many more there are than can be listed. */
+  omitted: number;
+  /** How many notes the model has yet to read, in whole or in part. */
+  unreviewed: number;
+}
