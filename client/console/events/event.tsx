@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { WholeEvent } from '../../../core/events.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
-import { Confirm } from '../settings/confirm.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
 import { Facts, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
 import { Block, jsonText, Text } from '../ui/text.js';
@@ -17,9 +17,14 @@ export function EventPage({ id }: { id: string }) {
   if (isLive !== (has('waiting') || has('claimed'))) setIsLive(!isLive);
 
   const putBack = has('set_aside') && (
-    <Confirm verb="Put back" question="Put this event back?" isMild act={() => api.post(path`/events/${id}/retry`)}>
+    <ConfirmButton
+      verb="Put back"
+      question="Put this event back?"
+      isMild
+      act={() => api.post(path`/events/${id}/retry`)}
+    >
       A new pass will take it, and may repeat what an earlier one did.
-    </Confirm>
+    </ConfirmButton>
   );
   return (
     <Page title={event.data?.type ?? 'Event'} back={{ href: '/events', label: 'Events' }} narrow>

@@ -4,8 +4,8 @@ import type { Page } from '../../../core/pages.js';
 import type { Webhook } from '../../../core/webhooks.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
-import { Confirm } from '../settings/confirm.js';
-import { FormDialog, Input } from '../settings/form-dialog.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
+import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from '../settings/secret.js';
 import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -63,7 +63,7 @@ function Row({ webhook }: { webhook: Webhook }) {
           <Text>{addressOf(webhook)}</Text>
         </code>
       </div>
-      <Confirm
+      <ConfirmButton
         verb="Remove"
         of={source}
         look="quiet"
@@ -71,7 +71,7 @@ function Row({ webhook }: { webhook: Webhook }) {
         act={() => api.delete(path`/webhooks/${id}`)}
       >
         What <Text>{source}</Text> posts to it will be refused. The events that it has sent are kept.
-      </Confirm>
+      </ConfirmButton>
     </li>
   );
 }

@@ -2,9 +2,10 @@ import { useEffect, useRef, useState } from 'react';
 import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
 import { useAction } from '../api/hooks.js';
 import { api, ApiError } from '../api/requests.js';
-import { Confirm } from '../settings/confirm.js';
-import { Input } from '../settings/form-dialog.js';
-import { Button, Dialog, Field, Form } from '../ui/controls.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
+import { Confirm } from '../ui/confirm.js';
+import { Button, Field, Form } from '../ui/controls.js';
+import { Input } from '../ui/form-dialog.js';
 import { Failure, Notice } from '../ui/states.js';
 import { Block, Diff } from '../ui/text.js';
 import { changesBetween } from './changes.js';
@@ -88,9 +89,9 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
           Save
         </Button>
         {isChanged(draft) ? (
-          <Confirm verb="Discard" question="Discard what you typed?" act={async () => onEnd()}>
+          <ConfirmButton verb="Discard" question="Discard what you typed?" act={async () => onEnd()}>
             It has not been saved.
-          </Confirm>
+          </ConfirmButton>
         ) : (
           <Button onClick={() => onEnd()}>Cancel</Button>
         )}
@@ -106,21 +107,19 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
         </div>
       )}
       {isAsking && (
-        <Dialog title="Save it for everyone?" onClose={() => setIsAsking(false)}>
+        <Confirm
+          title="Save it for everyone?"
+          label="Save"
+          isBusy={false}
+          error={null}
+          onSubmit={() => {
+            setIsAsking(false);
+            save.mutate();
+          }}
+          onClose={() => setIsAsking(false)}
+        >
           <p>Everyone can read a shared note, and their agents go by it.</p>
-          <div className="row">
-            <Button onClick={() => setIsAsking(false)}>Cancel</Button>
-            <Button
-              look="primary"
-              onClick={() => {
-                setIsAsking(false);
-                save.mutate();
-              }}
-            >
-              Save
-            </Button>
-          </div>
-        </Dialog>
+        </Confirm>
       )}
     </div>
   );

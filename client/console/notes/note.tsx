@@ -2,7 +2,7 @@ import { Link, useLocation } from 'wouter';
 import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { api } from '../api/requests.js';
-import { Confirm } from '../settings/confirm.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
@@ -131,7 +131,7 @@ function Change({ note: { scope, path, version }, onEdit }: { note: Note; onEdit
   return (
     <>
       <Button onClick={onEdit}>Edit</Button>
-      <Confirm
+      <ConfirmButton
         verb="Delete"
         look="danger"
         question="Delete this note?"
@@ -139,7 +139,7 @@ function Change({ note: { scope, path, version }, onEdit }: { note: Note; onEdit
       >
         {scope === 'shared' ? "Nobody's agents will find it any more." : 'Your agents will no longer find it.'} It can
         be restored from the deleted notes.
-      </Confirm>
+      </ConfirmButton>
     </>
   );
 }
@@ -151,8 +151,8 @@ function Restore({ note: { scope, path, version }, latest }: { note: Note; lates
     go(noteHref(await api.post<NoteInfo>('/notes/restore', { scope, path, version, expectedVersion })));
   }
   return (
-    <Confirm verb="Restore" question={`Restore version ${version}?`} isMild act={restore}>
+    <ConfirmButton verb="Restore" question={`Restore version ${version}?`} isMild act={restore}>
       Its text becomes the latest version{scope === 'shared' && ', for everyone'}. The other versions are kept.
-    </Confirm>
+    </ConfirmButton>
   );
 }

@@ -3,7 +3,7 @@ import type { Channel, ChannelType } from '../../../core/channels.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Choice, Field } from '../ui/controls.js';
-import { FormDialog, Input } from './form-dialog.js';
+import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from './secret.js';
 
 const TYPES = {

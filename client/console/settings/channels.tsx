@@ -11,7 +11,7 @@ import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms.js';
-import { Confirm } from './confirm.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function Channels() {
   const channels = useApi<Page<Channel>>('/channels', { every: LIVE_MS });
@@ -79,7 +79,7 @@ function Row({ channel }: { channel: Channel }) {
           <Button look="quiet" aria-label={`Edit ${name}`} onClick={() => setIsEditing(true)}>
             Edit
           </Button>
-          <Confirm
+          <ConfirmButton
             verb="Remove"
             of={name}
             look="quiet"
@@ -87,7 +87,7 @@ function Row({ channel }: { channel: Channel }) {
             act={() => api.delete(path`/channels/${id}`)}
           >
             Nothing more goes to <Text>{destination}</Text>, and what is waiting for it is cancelled.
-          </Confirm>
+          </ConfirmButton>
         </div>
       </div>
       <Failure error={test.error} />

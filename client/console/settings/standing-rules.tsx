@@ -7,7 +7,7 @@ import { Facts, Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { jsonText, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Confirm } from './confirm.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function StandingRules() {
   const pages = usePages<StandingRule>('/rules');
@@ -49,7 +49,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
           </strong>{' '}
           <Text exact>{['without asking', ...terms].join(', ')}</Text>
         </p>
-        <Confirm
+        <ConfirmButton
           verb="Revoke"
           of={`${tool} for ${agent}`}
           look="quiet"
@@ -57,7 +57,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
           act={() => api.delete(path`/rules/${id}`)}
         >
           <Text>{`${agent} will ask you again before it runs ${tool} like this.`}</Text>
-        </Confirm>
+        </ConfirmButton>
       </div>
       {fixed.length > 0 && (
         <div className="block mono">

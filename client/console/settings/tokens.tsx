@@ -8,8 +8,8 @@ import { Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Confirm } from './confirm.js';
-import { FormDialog, Input } from './form-dialog.js';
+import { ConfirmButton } from '../ui/confirm-button.js';
+import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from './secret.js';
 
 export function Tokens() {
@@ -34,7 +34,7 @@ export function Tokens() {
                       Made <Time at={createdAt} /> · <Text>{id}</Text>
                     </p>
                   </div>
-                  <Confirm
+                  <ConfirmButton
                     verb="Revoke"
                     of={label || id}
                     look="quiet"
@@ -44,7 +44,7 @@ export function Tokens() {
                     Whatever uses <Text>{label ? `“${label}”` : id}</Text> stops working at once, and any browser that
                     signed in with it is signed out.
                     {tokens.length === 1 && <strong> It is your only token.</strong>}
-                  </Confirm>
+                  </ConfirmButton>
                 </li>
               ))}
             </ul>

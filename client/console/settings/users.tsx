@@ -10,7 +10,7 @@ import { Section } from '../ui/layout.js';
 import { Badge, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
-import { FormDialog, Input } from './form-dialog.js';
+import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from './secret.js';
 
 export function Users() {

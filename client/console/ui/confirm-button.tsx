@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { useAction } from '../api/hooks.js';
-import { Button, Dialog } from '../ui/controls.js';
-import { Failure } from '../ui/states.js';
+import { Confirm } from './confirm.js';
+import { Button } from './controls.js';
 
 interface ConfirmProps {
   /** The words on both buttons, such as Revoke. */
@@ -18,7 +18,7 @@ interface ConfirmProps {
 }
 
 /** A button that asks before it acts. */
-export function Confirm({ verb, of, question, look, isMild, act, children }: ConfirmProps) {
+export function ConfirmButton({ verb, of, question, look, isMild, act, children }: ConfirmProps) {
   // It does what it asked about, though the page may have been read again since.
   const [asked, setAsked] = useState<{ act: ConfirmProps['act'] }>();
   const action = useAction(
@@ -35,16 +35,17 @@ export function Confirm({ verb, of, question, look, isMild, act, children }: Con
         {verb}
       </Button>
       {asked && (
-        <Dialog title={question} onClose={close}>
+        <Confirm
+          title={question}
+          label={verb}
+          look={isMild ? 'primary' : 'danger'}
+          isBusy={action.isPending}
+          error={action.error}
+          onSubmit={() => action.mutate()}
+          onClose={close}
+        >
           <p>{children}</p>
-          <Failure error={action.error} />
-          <div className="row">
-            <Button onClick={close}>Cancel</Button>
-            <Button look={isMild ? 'primary' : 'danger'} disabled={action.isPending} onClick={() => action.mutate()}>
-              {verb}
-            </Button>
-          </div>
-        </Dialog>
+        </Confirm>
       )}
     </>
   );

@@ -1,6 +1,6 @@
 import type { ComponentProps, ReactNode } from 'react';
-import { Button, Dialog, Field, Form } from '../ui/controls.js';
-import { Failure } from '../ui/states.js';
+import { Confirm } from './confirm.js';
+import { Field } from './controls.js';
 
 interface FormDialogProps {
   title: string;
@@ -12,18 +12,16 @@ interface FormDialogProps {
 
 export function FormDialog({ title, verb, action, onClose, children }: FormDialogProps) {
   return (
-    <Dialog title={title} onClose={onClose}>
-      <Form onSubmit={() => action.mutate()}>
-        {children}
-        <Failure error={action.error} />
-        <div className="row">
-          <Button type="submit" look="primary" disabled={action.isPending}>
-            {verb}
-          </Button>
-          <Button onClick={onClose}>Cancel</Button>
-        </div>
-      </Form>
-    </Dialog>
+    <Confirm
+      title={title}
+      label={verb}
+      isBusy={action.isPending}
+      error={action.error}
+      onSubmit={() => action.mutate()}
+      onClose={onClose}
+    >
+      {children}
+    </Confirm>
   );
 }
 
