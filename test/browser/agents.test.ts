@@ -66,7 +66,7 @@ async function agents({ desk = {}, others = {}, ...visit } = {}) {
   return { lw, waiting, key, requests, ...(await signedIn(lw, { path: '/agents/desk', ...visit })) };
 }
 
-/** A finished job on each of the 29 days before today, and more on weekdays. */
+/** Counters for each of the 29 days before today, with 8 failed jobs and 2 cancelled among them. */
 function pastUsage(db, user) {
   return db`
     insert into longwatch.usage (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
@@ -181,8 +181,8 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await page.reload();
     await page.getByText('Nothing has run in this time').waitFor();
     assert.deepEqual(await page.getByRole('main').getByRole('button').allTextContents(), [
-      'Start',
       'Run now',
+      'Start',
       'Turn off',
       'Change',
     ]);
@@ -225,6 +225,7 @@ describe("an agent's tab (a real browser, scripted model)", () => {
       await lw.client.as(user).addEvents([{ source: 'helpdesk', type: 'ticket.opened', payload: {} }]);
     await page.getByText('model_unauthorized').waitFor();
     await page.getByRole('link', { name: '1 event' }).waitFor();
+    assert.equal(await fact(page, 'Events').textContent(), 'Any type from any source');
     await assertAccessible(page);
     await shoot(page, 'agent-suspended');
 

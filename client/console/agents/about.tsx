@@ -21,6 +21,10 @@ function limitsOf({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Budget): str
     .join(', ');
 }
 
+function anyOf(patterns: string[], all: string): string {
+  return patterns.includes('*') ? all : patterns.join(', ');
+}
+
 export function About({ agent }: AgentProps) {
   const { isAdmin } = useMe();
   const { id, kind, model, budget, dailyBudget, events, maintains, maintenance, tools } = agent;
@@ -33,7 +37,10 @@ export function About({ agent }: AgentProps) {
           ['Model', model ? <Text>{model}</Text> : 'None'],
           ['Budget for a job', limitsOf(budget)],
           ['Daily cap', dailyBudget && limitsOf(dailyBudget)],
-          ['Events', events && <Text>{`${events.types.join(', ')} from ${events.sources.join(', ')}`}</Text>],
+          [
+            'Events',
+            events && <Text>{`${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}</Text>,
+          ],
           ['Repairs', maintains && <Text>{maintains.join(', ') || 'No agent'}</Text>],
           ['Approver', agent.hasApprover && 'In code'],
           [

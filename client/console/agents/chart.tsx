@@ -36,7 +36,7 @@ export function DayChart({ title, note, days, series, format, formatTotal, isWho
   const on = (at: number, some = series) => sum(some.map(({ values }) => values[at] ?? 0));
   const totals = days.map((_, at) => on(at));
   const most = Math.max(...totals);
-  const top = 2 * roundUp(Math.max(most / 2, isWhole ? 1 : 0.0001));
+  const top = 2 * roundUp(Math.max(most / 2, isWhole || most === 0 ? 1 : 0.0001));
   const total = formatTotal(sum(totals));
   const peak = most > 0 ? `, and most on ${dayName(days[totals.indexOf(most)])}, with ${formatTotal(most)}` : '';
   const describe = (at: number) => series.map(({ name, values }) => `${name} ${format(values[at] ?? 0)}`).join(', ');

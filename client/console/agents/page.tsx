@@ -77,20 +77,18 @@ function Agent({ agent }: AgentProps) {
       </header>
       <Suspension agent={agent} />
       <div className="columns agents-columns">
-        <div className="stack">
-          {mayRun && <StartJob agent={agent} />}
-          <Passes agent={agent} mayRun={mayRun} />
-          <Settings agent={agent} />
-        </div>
+        <Passes agent={agent} mayRun={mayRun} />
+        {mayRun && <StartJob agent={agent} />}
+      </div>
+      {mayRun && <UsageCharts agent={agent} />}
+      <div className="columns agents-columns uneven">
+        <Settings agent={agent} />
         <About agent={agent} />
       </div>
       {mayRun && (
-        <>
-          <UsageCharts agent={agent} />
-          <Section title="Your jobs">
-            <JobList agent={agent.id} />
-          </Section>
-        </>
+        <Section title="Your jobs">
+          <JobList agent={agent.id} />
+        </Section>
       )}
     </>
   );

@@ -10,10 +10,12 @@ import { Facts, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime, Time, useClock } from '../ui/time.js';
+import { exactTime, shortTime, span, Time, useClock } from '../ui/time.js';
 import { Confirm } from '../ui/confirm.js';
 import type { AgentProps } from './reading.js';
 import { describeSchedule } from './schedule.js';
+
+const HOUR_MS = 3_600_000;
 
 export function hasPasses({ schedule, events }: AgentStatus): boolean {
   return schedule !== null || events !== null;
@@ -52,21 +54,8 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
     run.reset();
     setAsking(true);
   };
-  const actions = mayRun && (
-    <>
-      {me.isAdmin && !isShared && (
-        <Button look="quiet" disabled={run.isPending} onClick={ask}>
-          Run for everyone
-        </Button>
-      )}
-      <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
-        <Play />
-        Run now
-      </Button>
-    </>
-  );
   return (
-    <Section title="Passes" actions={actions} card>
+    <Section title="Passes" card>
       <Facts>
         {[
           [
@@ -96,6 +85,19 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
           ],
         ]}
       </Facts>
+      {mayRun && (
+        <div className="row">
+          <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
+            <Play />
+            Run now
+          </Button>
+          {me.isAdmin && !isShared && (
+            <Button look="quiet" disabled={run.isPending} onClick={ask}>
+              Run for everyone
+            </Button>
+          )}
+        </div>
+      )}
       {run.isPending && <Notice tone="neutral">Looking for work…</Notice>}
       {run.data && <Ran {...run.data} />}
       {isAsking ? (
@@ -118,15 +120,21 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
 
 function Next({ agent: { enabled, mine, events } }: AgentProps) {
   const at = mine?.nextAt;
-  const isDue = useClock((now) => Date.parse(at ?? '') <= now + 2000);
+  const wait = useClock((now) => {
+    const ms = Date.parse(at ?? '') - now;
+    return ms > 2000 && span(ms, ms < HOUR_MS ? 1 : 2);
+  });
   if (!enabled) return 'Not until it is enabled';
   if (!mine?.enabled) return 'Not while your passes are off';
   if (!at) return events ? 'When an event comes' : 'None is due';
-  if (isDue) return 'Due now';
+  if (!wait) return 'Due now';
   return (
-    <>
-      <Time at={at} /> <span className="muted">· {exactTime(at)}</span>
-    </>
+    <span className="row agents-when">
+      In {wait}
+      <time className="muted" dateTime={at} title={exactTime(at)}>
+        {shortTime(at)}
+      </time>
+    </span>
   );
 }
 

@@ -32,6 +32,16 @@ export function exactTime(iso: string): string {
   return new Date(iso).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 }
 
+/** Such as `Dec 26, 3:15 PM`. */
+export function shortTime(iso: string): string {
+  return new Date(iso).toLocaleString(undefined, {
+    month: 'short',
+    day: 'numeric',
+    hour: 'numeric',
+    minute: '2-digit',
+  });
+}
+
 /** How long ago, or how long from now. */
 export function Time({ at }: { at: string }) {
   const text = useClock((now) => {
