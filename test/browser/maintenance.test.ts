@@ -132,7 +132,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     await shoot(page, 'release-conflict', { fullPage: false });
     await confirm(page, 'Close');
 
-    await page.getByText('epoch 4').waitFor();
+    await page.getByText('On probation').waitFor({ state: 'detached' });
     await button(page, 'Roll back').click();
     await dialog.getByLabel('Note').fill('It refuses fair refunds.');
     await confirm(page, 'Roll back');
@@ -148,6 +148,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     assert.equal((await lw.active()).id, release);
     await page.getByRole('link', { name: 'Releases', exact: true }).click();
     await page.getByRole('list', { name: 'Activations' }).getByText('It refuses fair refunds.').waitFor();
+    await page.getByText('Passed 6 of 6 trials, up from 4').waitFor();
     await shoot(page, 'releases-history');
   });
 

@@ -47,12 +47,8 @@ function Details({ of }: { of: WholeCase }) {
               </Link>,
             ],
             ['Kind', labelOf(kind)],
-            [
-              'Seen',
-              <span key="seen">
-                {labelOf(seen(of))}, last <Time at={impact.lastSeenAt} />
-              </span>,
-            ],
+            ['Seen', labelOf(seen(of))],
+            ['Last seen', <Time key="last" at={impact.lastSeenAt} />],
             ['Impact', impact.score],
             ['Comes back', deferredUntil && exactTime(deferredUntil)],
             ['Held by', heldBy && !closedAt && <Link href={path`/jobs/${heldBy}`}>A maintenance job</Link>],

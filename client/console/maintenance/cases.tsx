@@ -9,7 +9,7 @@ import { path } from '../api/requests.js';
 import { Button } from '../ui/controls.js';
 import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import { Time } from '../ui/time.js';
+import { exactTime, shortTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
 import { seen, Standing } from './words.js';
 
@@ -103,11 +103,14 @@ function NoCases({ title }: { title: string }) {
   const watched = useAgents().data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : [])) ?? [];
   return (
     <Empty icon={watched.length > 0 ? CircleCheck : Wrench} title={title}>
-      {watched.length > 0 && (
-        <Text>{`A case opens when something goes wrong in your jobs of ${watched.join(', ')}. `}</Text>
+      {watched.length > 0 ? (
+        <Text>{`A case opens when something goes wrong in your jobs of ${watched.join(', ')}.`}</Text>
+      ) : (
+        <>
+          An agent opts in with <code>maintenance: true</code> in its definition, and a <code>maintainer()</code> in the
+          config repairs it.
+        </>
       )}
-      An agent opts in with <code>maintenance: true</code> in its definition, and a <code>maintainer()</code> in the
-      config repairs it.
     </Empty>
   );
 }
@@ -128,12 +131,15 @@ function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: R
           <Standing of={of} />
         </div>
         <p className="muted small">
-          <Text>{of.agent}</Text> · {labelOf(of.kind)} · Seen {seen(of)}, last <Time at={of.impact.lastSeenAt} /> ·
-          Impact {of.impact.score}
+          <Text>{of.agent}</Text> · {labelOf(of.kind)} · Seen {seen(of)} · <Time at={of.impact.lastSeenAt} /> · Impact{' '}
+          {of.impact.score}
           {of.deferredUntil && (
             <>
               {' '}
-              · Back <Time at={of.deferredUntil} />
+              · Back on{' '}
+              <time dateTime={of.deferredUntil} title={exactTime(of.deferredUntil)}>
+                {shortTime(of.deferredUntil)}
+              </time>
             </>
           )}
         </p>

@@ -27,12 +27,14 @@ export function DecisionButtons({
   onChoose: (deciding: Deciding) => void;
 }) {
   if (of.closedAt) return null;
+  const isSelected = of.status === 'selected';
+  const selectLook = look ? undefined : 'primary';
   return (
     <>
       {of.status !== 'in_progress' && (
         <>
-          <Button look={look ? undefined : 'primary'} onClick={() => onChoose({ decision: 'select', of })}>
-            Select
+          <Button look={isSelected ? look : selectLook} onClick={() => onChoose({ decision: 'select', of })}>
+            {isSelected ? 'Select again' : 'Select'}
           </Button>
           <Button look={look} onClick={() => onChoose({ decision: 'defer', of })}>
             Defer

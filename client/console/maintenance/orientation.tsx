@@ -34,7 +34,9 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
           Clear
         </Button>
       )}
-      <Button onClick={() => setOpen({ dialog: 'set' })}>{head.data.live ? 'Change' : 'Set'}</Button>
+      <Button disabled={live.isLoading} onClick={() => setOpen({ dialog: 'set' })}>
+        {head.data.live ? 'Change' : 'Set'}
+      </Button>
     </>
   );
   return (

@@ -6,7 +6,7 @@ import { Page, Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
 import { Block, Diff, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Activations, originOf, ReleaseBadges } from './releases.js';
+import { Activations, originOf, ReleaseBadges, repairOf } from './releases.js';
 import { CheckScores, ProbationCard } from './scores.js';
 import { SwitchButton, useDiff } from './switching.js';
 
@@ -32,12 +32,12 @@ export function ReleasePage({ agent, id }: { agent: string; id: string }) {
   );
 }
 
-function Details({ release: { agent, id, files, activation } }: { release: WholeRelease }) {
+function Details({ release }: { release: WholeRelease }) {
+  const { agent, id, files } = release;
   const diff = useDiff(agent, id);
   const activations = usePages<Activation>(path`/agents/${agent}/activations`, { query: { limit: 200 } });
-  const own = activations.data?.filter(({ release }) => release === id) ?? [];
-  // Only the activation that a repair made has scores, and the release may have been activated again since.
-  const repair = [activation, ...own].find((each) => each?.scores);
+  const own = activations.data?.filter((each) => each.release === id) ?? [];
+  const repair = repairOf(release, own);
   return (
     <>
       <Loaded read={diff}>
@@ -81,7 +81,7 @@ function Details({ release: { agent, id, files, activation } }: { release: Whole
         </ul>
       </Section>
       <Section title="Activations">
-        <Loaded read={activations}>{() => own.length > 0 && <Activations agent={agent} items={own} />}</Loaded>
+        <Loaded read={activations}>{() => own.length > 0 && <Activations items={own} />}</Loaded>
         <More pages={activations} />
       </Section>
     </>

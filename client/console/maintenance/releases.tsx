@@ -1,5 +1,6 @@
 import { Link } from 'wouter';
 import type { Activation, ReleaseInfo } from '../../../core/releases/contracts.js';
+import { shorten } from '../../../core/text.js';
 import { usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Section } from '../ui/layout.js';
@@ -20,7 +21,7 @@ export function Releases({ agent }: { agent: string }) {
           <Section title="Releases" actions={active && <SwitchButton release={active} />}>
             <ul className="card list" aria-label="Releases">
               {items.map((each) => (
-                <ReleaseRow key={each.id} of={each} />
+                <ReleaseRow key={each.id} of={each} repair={repairOf(each, activations.data)} />
               ))}
             </ul>
             <More pages={releases} />
@@ -33,6 +34,11 @@ export function Releases({ agent }: { agent: string }) {
       )}
     </Loaded>
   );
+}
+
+/** Only the activation that a repair made has scores, and the release may have been activated again since. */
+export function repairOf({ id, activation }: ReleaseInfo, activations: Activation[] = []): Activation | undefined {
+  return [activation ?? [], activations].flat().find(({ release, scores }) => release === id && scores);
 }
 
 export function originOf({ origin }: ReleaseInfo): string {
@@ -51,8 +57,8 @@ export function ReleaseBadges({ of: { isActive, isConfigured, activation } }: { 
   );
 }
 
-function ReleaseRow({ of }: { of: ReleaseInfo }) {
-  const totals = of.activation?.scores && totalsOf(of.activation.scores);
+function ReleaseRow({ of, repair }: { of: ReleaseInfo; repair: Activation | undefined }) {
+  const totals = repair?.scores && totalsOf(repair.scores);
   return (
     <li className="stack tight">
       <div className="row">
@@ -61,6 +67,11 @@ function ReleaseRow({ of }: { of: ReleaseInfo }) {
         </Link>
         <ReleaseBadges of={of} />
       </div>
+      {repair?.note && (
+        <p>
+          <Text>{shorten(repair.note, 200)}</Text>
+        </p>
+      )}
       <p className="muted small">
         {originOf(of)} · <Time at={of.createdAt} />
         {totals && ` · Passed ${totals.candidate} of ${totals.of} trials, up from ${totals.current}`}
@@ -81,7 +92,8 @@ function describe({ cause, actor }: Activation): string {
   return causes[cause] ?? labelOf(cause);
 }
 
-export function Activations({ agent, items }: { agent: string; items: Activation[] }) {
+/** Given the agent, each links to its release. */
+export function Activations({ agent, items }: { agent?: string; items: Activation[] }) {
   return (
     <div className="card">
       <ol className="maintenance-timeline" aria-label="Activations">
@@ -92,11 +104,16 @@ export function Activations({ agent, items }: { agent: string; items: Activation
                 <Text>{describe(each)}</Text>
               </strong>
               <span className="muted small">
-                <Time at={each.at} /> · epoch {each.epoch} ·{' '}
-                <Link className="mono text" href={path`/maintenance/releases/${agent}/${each.release}`}>
+                <Time at={each.at} /> · epoch {each.epoch}
+              </span>
+              {agent && (
+                <Link
+                  className="mono text small maintenance-release"
+                  href={path`/maintenance/releases/${agent}/${each.release}`}
+                >
                   {each.release}
                 </Link>
-              </span>
+              )}
             </div>
             {each.note && (
               <p>

@@ -57,9 +57,9 @@ function ScoreRow({ name, current, candidate, of }: Trials & { name: string }) {
 }
 
 const PROBATIONS: Record<string, [Tone, string] | undefined> = {
-  watching: ['warn', 'It is rolled back at once if it has more than is allowed.'],
+  watching: ['warn', 'If too many go wrong, it is rolled back at once.'],
   passed: ['good', 'It did no worse than is allowed.'],
-  failed: ['bad', 'It had more than is allowed, and was rolled back.'],
+  failed: ['bad', 'Too many went wrong, so it was rolled back.'],
   superseded: ['neutral', 'Another release was activated before the end.'],
 };
 
@@ -87,7 +87,7 @@ export function ProbationCard({ probation: { status, parent, allowed, seen } }: 
               <td>
                 {parent[name]} of {parent.jobs}
               </td>
-              <td>{allowed[name]}</td>
+              <td>{allowed[name] < allowed.jobs ? allowed[name] : 'Any'}</td>
               <td>{seen[name]}</td>
             </tr>
           ))}

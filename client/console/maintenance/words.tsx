@@ -20,5 +20,7 @@ export function Standing({ of: { status, readiness } }: { of: Case }) {
 }
 
 export function seen({ impact: { occurrences, jobs } }: Case): string {
-  return occurrences === 1 ? 'once' : `${occurrences} times in ${counted(jobs, 'job')}`;
+  return occurrences === 1
+    ? 'once'
+    : `${occurrences === 2 ? 'twice' : `${occurrences} times`} in ${counted(jobs, 'job')}`;
 }
