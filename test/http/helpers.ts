@@ -68,6 +68,8 @@ export async function session(url: string, proof: object) {
 
 /** Serves an installation's API to the admin, and to a new member who has no jobs. */
 export async function served(lw) {
+  // Roles are checked against the published configs, and those of other tests may have no `member`.
+  if ((await lw.db`select from longwatch.policies where task_queue = ${lw.name}`).length === 0) await publishDesk(lw);
   const admin = caller(await lw.serve());
   async function addMember(role = 'member') {
     const { body } = await admin.post('/api/users', { id: uniqueName('u'), role });
@@ -79,10 +81,14 @@ export async function served(lw) {
 /** An installation whose agent `desk` takes jobs and never runs them, which saves starting a worker. */
 export async function idleDesk() {
   const lw = await installation();
+  await publishDesk(lw);
+  return lw;
+}
+
+async function publishDesk(lw) {
   const agents = { desk: { model: scriptedModel([]), instructions: 'Help.' } };
   const config = prepareConfig({ name: lw.name, agents }, {});
   await publish(lw.backend, config, [config.agents.get('desk').info]);
-  return lw;
 }
 
 export function refusal({ status, body }) {
