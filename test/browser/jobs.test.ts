@@ -89,6 +89,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await page.getByText('It was cancelled.').waitFor();
     await transcriptOf(page).getByText('Cancel by admin').waitFor();
     assert.equal(await page.getByRole('button', { name: /^(Pause|Budget|Cancel|Send)$/ }).count(), 0);
+    await assertAccessible(page);
     await shoot(page, 'job-cancelled');
     assert.deepEqual(
       (await lw.log(id, 'intervention')).map(({ kind, outcome, via }) => `${kind} ${outcome} ${via}`),
@@ -149,6 +150,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await page.getByText('It failed.').waitFor();
     await assertAccessible(page);
     await shoot(page, 'job-failed');
+    assert.equal(await button(page, 'Latest').count(), 0);
 
     isDown = false;
     await button(page, 'Retry').click();
@@ -166,6 +168,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await shoot(page, 'job-fork', { fullPage: false });
     await button(page, 'Start the job').click();
     await transcriptOf(page).getByText('Gave credit instead.').waitFor();
+    await button(page, 'Follow up').waitFor();
     await shoot(page, 'job-forked');
     assert.notEqual(new URL(page.url()).pathname, `/jobs/${id}`);
     assert.deepEqual(

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { call, desk, recordingModel, spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
-import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { assertAccessible, DESKTOP, PHONE, shoot, signedIn } from './helpers.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });
 const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
@@ -60,7 +60,8 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     await transcript.getByText('Completed').waitFor();
 
     assert.deepEqual(await kindsOf(page), ['Message', 'Intervention', 'Message', 'Reply', 'End']);
-    assert.match(await rowsOf(page).nth(1).innerText(), /^Interrupt by admin\s+Applied\s+Check for fraud first\./);
+    assert.match(await rowsOf(page).nth(1).innerText(), /^Interrupt by admin\s+Applied/);
+    assert.equal(await transcript.getByText('Check for fraud first.').count(), 1);
     assert.match(requests[0].messages.at(-1).text, /Check for fraud first\./);
   });
 
@@ -94,6 +95,7 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     second.open();
     await button(page, 'Follow up').waitFor();
     await transcriptOf(page).getByRole('cell', { name: 'ch_102' }).waitFor();
+    await callOf('ch_101').getByText('"plan":"Team"').waitFor();
     await shoot(page, 'job');
     await page.emulateMedia({ colorScheme: 'dark' });
     await shoot(page, 'job-dark');
@@ -111,6 +113,7 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     await transcriptOf(page).getByRole('link', { name: 'clerk' }).click();
     await page.getByRole('heading', { name: 'clerk' }).waitFor();
     await transcriptOf(page).getByText('It is not fraud.').waitFor();
+    await assertAccessible(page);
     await shoot(page, 'job-sub-agent');
     assert.equal(await page.getByRole('link', { name: 'The job that called it' }).getAttribute('href'), `/jobs/${id}`);
   });
@@ -136,6 +139,7 @@ describe("a job's transcript (a real browser, scripted model)", () => {
       ['https://elsewhere.invalid/pay', 'https://elsewhere.invalid/pay', 'noopener noreferrer'],
     ]);
     await assertAccessible(page);
+    await transcript.getByRole('button', { name: /^read/ }).click();
     await shoot(page, 'job-markup');
 
     await page.goto('/jobs');
@@ -189,9 +193,14 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     await button(page, 'Start').click();
     await assertInSight('Look at every ticket.');
 
+    await button(page, 'Latest').click();
+    await assertInSight('Completed');
+    await page.setViewportSize({ ...DESKTOP, height: 600 });
+    await assertInSight('Completed');
+
     await transcript.hover();
-    await page.mouse.wheel(0, 80_000);
-    await until(async () => Number(await rowsOf(page).first().getAttribute('data-index')) > 1000);
+    await page.mouse.wheel(0, -80_000);
+    await until(async () => Number(await rowsOf(page).first().getAttribute('data-index')) < 3000);
     await page.setViewportSize(PHONE);
     await transcript.press('End');
     await assertInSight('Completed');

@@ -113,7 +113,7 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
             [
               'Waited',
               usage.parks > 0 &&
-                `${counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`,
+                `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`,
             ],
             ['Release', release && <code title={release}>{shorten(release, 18)}</code>],
             [

@@ -1,3 +1,4 @@
+import { CornerDownRight } from 'lucide-react';
 import type { Call } from '../../../core/results.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
@@ -31,8 +32,14 @@ export function CallRow({ jobId, call, result }: CallProps) {
       {result && result.status !== 'ok' && <Badge tone={TONES[result.status]}>{labelOf(result.status)}</Badge>}
     </>
   );
+  const gist = result?.text && (
+    <p className="jobs-line jobs-gist muted small">
+      <CornerDownRight />
+      <Text>{inBrief(result.text)}</Text>
+    </p>
+  );
   return (
-    <Fold id={call.callId} line={line}>
+    <Fold id={call.callId} line={line} gist={gist}>
       <div className="stack tight">
         <p className="caption">Arguments</p>
         <Value>{call.args}</Value>

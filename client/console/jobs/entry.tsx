@@ -28,7 +28,7 @@ export const EntryRow = memo(function EntryRow(props: EntryProps) {
     <div className={isPersons ? 'jobs-entry jobs-persons' : 'jobs-entry'}>
       <Icon role="img" aria-label={label} />
       {body}
-      <div className="jobs-margin muted number">
+      <div className={`jobs-margin muted number${turn ? ' jobs-turn' : ''}`}>
         <time dateTime={entry.at} onPointerEnter={({ currentTarget }) => (currentTarget.title = exactTime(entry.at))}>
           {turn ? `Turn ${turn}` : entry.type === 'tool_call' ? '' : CLOCK.format(new Date(entry.at))}
         </time>
@@ -60,7 +60,7 @@ function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, Re
       return [ShieldQuestion, 'Approval', <ApprovalRow key={key} approval={approval} />];
     }
     case 'intervention':
-      return [Hand, 'Intervention', <InterventionRow key={key} entry={entry} />];
+      return [Hand, 'Intervention', <InterventionRow key={key} entry={entry} isDelivered={closing !== undefined} />];
     case 'progress':
       if (!entry.jobId) return [Info, 'Note', <Note key={key}>{entry.message}</Note>];
       return [

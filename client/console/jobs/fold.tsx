@@ -9,7 +9,15 @@ export function useOpened(key: string): [boolean, () => void] {
   return [keys.has(key), () => toggle(key)];
 }
 
-export function Fold({ id, line, children }: { id: string; line: ReactNode; children: ReactNode }) {
+interface FoldProps {
+  id: string;
+  line: ReactNode;
+  /** Stands for the children while they are folded away. */
+  gist?: ReactNode;
+  children: ReactNode;
+}
+
+export function Fold({ id, line, gist, children }: FoldProps) {
   const [isOpen, toggle] = useOpened(id);
   return (
     <div>
@@ -17,7 +25,7 @@ export function Fold({ id, line, children }: { id: string; line: ReactNode; chil
         {line}
         <ChevronRight />
       </button>
-      {isOpen && <div className="stack jobs-opened">{children}</div>}
+      {isOpen ? <div className="stack jobs-opened">{children}</div> : gist}
     </div>
   );
 }

@@ -3,6 +3,7 @@ import { isRecord } from '../../../core/json.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
+import { detailOf } from './steering.js';
 import { inBrief } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
@@ -74,8 +75,9 @@ function describe({ kind, command }: Entry<'intervention'>): [what: string, word
   }
 }
 
-export function InterventionRow({ entry }: { entry: Entry<'intervention'> }) {
-  const { outcome, detail, issuedBy, via, kind } = entry;
+export function InterventionRow({ entry, isDelivered }: { entry: Entry<'intervention'>; isDelivered: boolean }) {
+  const { outcome, issuedBy, via, kind } = entry;
+  const detail = detailOf(entry);
   const [what, words] = describe(entry);
   const [tone, label] = OUTCOMES[outcome] ?? ['neutral', labelOf(outcome)];
   // It follows whole, where the model read it.
@@ -86,7 +88,7 @@ export function InterventionRow({ entry }: { entry: Entry<'intervention'> }) {
         <Text>{`${what}${issuedBy ? ` by ${issuedBy}` : ''}${WAYS[via] ?? ''}`}</Text>
         <Badge tone={tone}>{label}</Badge>
       </p>
-      {typeof words === 'string' && (
+      {typeof words === 'string' && !isDelivered && (
         <p className={isRepeated ? 'muted jobs-line' : 'muted'}>
           <Text>{isRepeated ? inBrief(words) : words}</Text>
         </p>

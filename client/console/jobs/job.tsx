@@ -97,7 +97,13 @@ function JobView({ job }: { job: Job }) {
           )}
           {entries ? (
             <div className="card jobs-transcript">
-              <Transcript jobId={job.id} entries={entries} draft={draft} onFork={forks ? forkAfter : undefined} />
+              <Transcript
+                jobId={job.id}
+                entries={entries}
+                draft={draft}
+                hasTurns={!isInvestigation}
+                onFork={forks ? forkAfter : undefined}
+              />
               <Composer job={job} onFollowUp={forks ? (prompt) => setFork({ prompt }) : undefined} />
             </div>
           ) : error ? (

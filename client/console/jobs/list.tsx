@@ -7,7 +7,7 @@ import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Empty, Loaded, More, Status } from '../ui/states.js';
-import { Text } from '../ui/text.js';
+import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import './list.css';
 
@@ -65,9 +65,7 @@ function JobRow({ job }: { job: Job }) {
           </Link>
           {sortOf(job) !== 'Job' && <span className="muted small">{sortOf(job)}</span>}
         </div>
-        <p className="jobs-line muted small">
-          <Text>{gist || job.id}</Text>
-        </p>
+        <p className="jobs-line muted small">{job.error ? <Message>{gist}</Message> : <Text>{gist || job.id}</Text>}</p>
       </div>
       <span className="jobs-spent muted small number">{spent.filter(Boolean).join(' · ')}</span>
       <span className="jobs-when muted small number">

@@ -78,6 +78,7 @@ class LogReader {
     while (!signal.aborted) {
       const { items, next } = await api.get<Page<LogEntry>>(this.#route, { after: this.#after });
       for (const entry of items) this.#add(entry);
+      if (items.some(({ type }) => CHANGES_STATUS.has(type))) refreshJob(this.jobId);
       if (next === null) return this.#publish();
     }
   }

@@ -1,3 +1,4 @@
+import { isRecord } from '../../../core/json.js';
 import type { LogEntry } from '../../../core/log.js';
 import { turnOf } from './draft.js';
 
@@ -5,14 +6,19 @@ export type Entry<Type extends LogEntry['type']> = Extract<LogEntry, { type: Typ
 
 export interface Row {
   entry: LogEntry;
-  /** A call's result, or an approval as it closed. */
+  /** A call's result, an approval as it closed, or a person's message if the very next row has it. */
   closing?: LogEntry;
   /** The turn that begins here. */
   turn?: number;
 }
 
+function delivers(entry: LogEntry, sent: LogEntry): boolean {
+  if (entry.type !== 'message' || entry.role !== 'user' || sent.type !== 'intervention') return false;
+  return sent.outcome === 'applied' && isRecord(sent.command) && sent.command.text === entry.text;
+}
+
 /** What closes something is shown with what it closes. */
-export function rowsOf(entries: LogEntry[]): Row[] {
+export function rowsOf(entries: LogEntry[], hasTurns: boolean): Row[] {
   const rows: Row[] = [];
   const open = new Map<string, Row>();
   let lastTurn = 0;
@@ -23,7 +29,9 @@ export function rowsOf(entries: LogEntry[]): Row[] {
       opened.closing = entry;
       continue;
     }
-    const turn = turnOf(entry) ?? 0;
+    const before = rows.at(-1);
+    if (before && delivers(entry, before.entry)) before.closing = entry;
+    const turn = (hasTurns && turnOf(entry)) || 0;
     const row = { entry, turn: turn > lastTurn ? turn : undefined };
     lastTurn = Math.max(lastTurn, turn);
     rows.push(row);

@@ -1,4 +1,4 @@
-import type { Intervention } from '../../../core/interventions.js';
+import type { Intervention, Outcome } from '../../../core/interventions.js';
 import type { Job } from '../../../core/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
 import { Button } from '../ui/controls.js';
@@ -20,13 +20,20 @@ export function isStale({ outcome }: Sender): boolean {
   return outcome?.outcome === 'stale_target';
 }
 
+/** The API names two run ids, which tell a person nothing. */
+export function detailOf({ code, detail }: Pick<Outcome, 'code' | 'detail'>): string | undefined {
+  return code === 'run_superseded' ? 'This was meant for an earlier run of the job.' : detail;
+}
+
 /** Sending again has a button of its own, so that a second click on the first one cannot do it. */
 export function Result({ job, sender, onAgain }: { job: Job; sender: Sender; onAgain: () => void }) {
   const { error, outcome } = sender;
+  // The page says how the job ended, and the transcript keeps what was applied.
+  if (outcome?.outcome === 'applied' && !isLive(job)) return null;
   return (
     <>
       <Failure error={error} />
-      <OutcomeNotice outcome={outcome} />
+      <OutcomeNotice outcome={outcome && { ...outcome, detail: detailOf(outcome) }} />
       {isStale(sender) && isLive(job) && outcome?.code !== 'finished' && (
         <div className="row">
           <Button onClick={onAgain}>Send again</Button>

@@ -16,6 +16,8 @@ interface TranscriptProps {
   jobId: string;
   entries: LogEntry[];
   draft?: Draft;
+  /** An investigation goes by steps instead. */
+  hasTurns: boolean;
   onFork?: (turn: number) => void;
 }
 
@@ -23,8 +25,8 @@ function isAtEnd({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolea
   return scrollHeight - scrollTop - clientHeight <= NEAR_PX;
 }
 
-export function Transcript({ jobId, entries, draft, onFork }: TranscriptProps) {
-  const rows = useMemo(() => rowsOf(entries), [entries]);
+export function Transcript({ jobId, entries, draft, hasTurns, onFork }: TranscriptProps) {
+  const rows = useMemo(() => rowsOf(entries, hasTurns), [entries, hasTurns]);
   const count = rows.length + (draft ? 1 : 0);
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
@@ -55,6 +57,19 @@ export function Transcript({ jobId, entries, draft, onFork }: TranscriptProps) {
     if (follows.current) jump('end');
   }, [height, count, draft]);
 
+  // The box also changes size with the window, and when the composer comes or goes.
+  const [overflows, setOverflows] = useState(false);
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    if (!box) return undefined;
+    const observer = new ResizeObserver(() => {
+      setOverflows(box.scrollHeight > box.clientHeight + NEAR_PX);
+      if (follows.current) jump('end');
+    });
+    for (const each of [box, box.lastElementChild]) if (each) observer.observe(each);
+    return () => observer.disconnect();
+  }, []);
+
   function jump(to: 'start' | 'end') {
     const box = scroller.current;
     if (!box) return;
@@ -70,7 +85,6 @@ export function Transcript({ jobId, entries, draft, onFork }: TranscriptProps) {
     lastTop.current = box.scrollTop;
   }
 
-  const overflows = height > (list.scrollRect?.height ?? 0) + NEAR_PX;
   return (
     <>
       <div className="row apart jobs-heading">

@@ -3,7 +3,7 @@ import { Shape, strokeOf, Verdict } from './marks.js';
 import { changesOf, isConfirmed, type Series } from './series.js';
 
 const HEIGHT = 230;
-const EDGE = { top: 12, right: 14, bottom: 32, left: 50 };
+const EDGE = { top: 16, right: 16, bottom: 32, left: 58 };
 const TICK_PX = 30;
 
 interface ChartProps {
