@@ -38,11 +38,10 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     const { model, requests, write } = dictatedModel(() => answer.opened.then(() => 'No sign of fraud.'));
     const lw = await desk([], { model });
     const id = await lw.start('Settle ticket 4411.');
-    const { page } = await signedIn(lw);
-    const listening = page.waitForResponse((response) => response.request().resourceType() === 'eventsource');
-    await page.goto(`/jobs/${id}`);
-    await listening;
+    const { page } = await signedIn(lw, { path: `/jobs/${id}` });
     const transcript = transcriptOf(page);
+    // What is written before the page listens is lost to it.
+    await until(() => write(' ').then(() => transcript.getByText('Writing').isVisible()));
     await write('The customer was charged twice, ');
     await transcript.getByText('The customer was charged twice,').waitFor();
     await write('so I will refund');
@@ -96,6 +95,7 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     await button(page, 'Follow up').waitFor();
     await transcriptOf(page).getByRole('cell', { name: 'ch_102' }).waitFor();
     await callOf('ch_101').getByText('"plan":"Team"').waitFor();
+    await rowsOf(page).filter({ hasText: 'Handed to' }).getByText('Completed').waitFor();
     await shoot(page, 'job');
     await page.emulateMedia({ colorScheme: 'dark' });
     await shoot(page, 'job-dark');
