@@ -17,7 +17,13 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
+  // Before the answer, so that a reader who has it misses no delta that is written afterwards.
+  let onDelta: ((delta: Delta) => void) | undefined;
+  const stopHearing = await caller.backend.changes.onDelta(jobId, (delta) => onDelta?.(delta));
+
   const response = streamSSE(c, async (stream) => {
+    // Nobody reads or closes the body of a HEAD.
+    if (c.req.method === 'HEAD') return stopHearing();
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
@@ -25,19 +31,20 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
     const checking = setInterval(() => void checkToken().catch(() => gone.abort()), TOKEN_CHECK_MS);
     let unsent = 0;
     // Deltas have no id and are not waited for. A reader that falls behind loses them, and never an entry.
-    const onDelta = (delta: Delta) => {
+    onDelta = (delta) => {
       if (unsent >= MAX_UNSENT_DELTAS) return;
       unsent++;
       void stream.writeSSE({ event: 'delta', data: toJson(delta) }).finally(() => unsent--);
     };
     try {
       await stream.write(':\n\n');
-      for await (const entry of followLog(caller, jobId, { after, onDelta, signal: gone.signal })) {
+      for await (const entry of followLog(caller, jobId, { after, signal: gone.signal })) {
         await stream.writeSSE({ id: String(entry.seq), data: toJson(entry) });
       }
     } catch {
       // Postgres is away. Closing the stream makes the reader come back, and that request is told why.
     } finally {
+      stopHearing();
       clearInterval(keepAlive);
       clearInterval(checking);
     }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
+import { issueToken } from '../../store/tokens.js';
 import { fullDisk } from '../investigations/disk.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
@@ -78,7 +79,7 @@ describe('the inbox (a real browser, scripted model)', () => {
     const { page, ask, refund, output } = await inbox();
     const ids = [await ask('refund', { chargeId: 'a', amount: 1 }), await ask('refund', { chargeId: 'b', amount: 2 })];
     const [first, second] = [0, 1].map((at) => page.getByRole('article').nth(at));
-    await second.waitFor();
+    await button(second, 'Approve').click({ trial: true });
     const place = () => second.evaluate((card) => card.offsetTop);
     const before = await place();
 
@@ -95,6 +96,99 @@ describe('the inbox (a real browser, scripted model)', () => {
       refund.args().map(({ chargeId }) => chargeId),
       ['a'],
     );
+  });
+
+  it('takes no answer from a click that was meant for something else, a held key or the wheel', async () => {
+    const { page, ask, refund, output } = await inbox();
+    await page.getByText('Nothing is waiting for you').waitFor();
+    await page.evaluate(`new MutationObserver((_, observer) => {
+      const approve = document.querySelector('[data-key="a"]');
+      if (approve) observer.disconnect(), approve.click();
+    }).observe(document.body, { childList: true, subtree: true })`);
+    const id = await ask('refund', { chargeId: 'a', amount: 49 });
+
+    await button(page, 'Approve').click({ trial: true });
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await button(page, 'Edit').focus();
+    await page.keyboard.down('Enter');
+    await page.getByLabel('amount').hover();
+    await page.keyboard.down('Enter');
+    await page.keyboard.up('Enter');
+    await page.mouse.wheel(0, -120);
+    await page.getByLabel('method').selectOption('credit');
+    await button(page, 'Approve as edited').click();
+
+    await output(id);
+    assert.deepEqual(
+      refund.args().map(({ amount, method }) => [amount, method]),
+      [[49, 'credit']],
+    );
+  });
+
+  it('keeps the next approval in its place when one that is being edited is answered elsewhere', async () => {
+    const { page, ask, client } = await inbox();
+    const id = await ask('refund', { chargeId: 'a', amount: 1 });
+    await ask('refund', { chargeId: 'b', amount: 2 });
+    const [first, second] = [0, 1].map((at) => page.getByRole('article').nth(at));
+    await button(first, 'Edit').click();
+    await first.getByLabel('amount').click();
+    const place = () => second.evaluate((card) => card.offsetTop);
+    const before = await place();
+
+    const [approval] = (await client.listApprovals({ job: id })).items;
+    await client.intervene(id, { kind: 'respond_to_approval', approvalId: approval.id, decision: 'deny' });
+    await first.getByText(/^Denied by/).waitFor();
+    assert.equal(await place(), before);
+  });
+
+  it('runs each type of argument as it was edited', async () => {
+    const ship = spyTool({
+      input: z.object({
+        cents: z
+          .number()
+          .max(500)
+          .transform((dollars) => dollars * 100),
+        code: z.string(),
+        memo: z.string(),
+        urgent: z.boolean(),
+        wrap: z.enum(['', 'gift']),
+        to: z.object({ zip: z.string(), floor: z.number().optional() }),
+        count: z.number().int().optional(),
+        absent: z.string().optional(),
+      }),
+      approval: { editable: ['cents', 'code', 'memo', 'urgent', 'wrap', 'to', 'count', 'absent'] },
+    });
+    const { page, ask, output } = await inbox({ tools: { ship: ship.tool } });
+    const id = await ask('ship', { cents: 49, code: '1', memo: 'x', urgent: true, wrap: 'gift', to: { zip: '1' } });
+    await button(page, 'Edit').click();
+    const field = (name) => page.getByLabel(name, { exact: true });
+    for (const [name, text] of Object.entries({ code: '007', memo: '', count: '0', to: '{ zip' }))
+      await field(name).fill(text);
+    await field('urgent').selectOption({ label: 'false' });
+    await field('wrap').selectOption({ label: '""' });
+    await button(page, 'Approve as edited').click();
+    await page.getByRole('alert').getByText('to must be JSON').waitFor();
+    await field('to').fill('{ "zip": "02134", "floor": 2 }');
+    await button(page, 'Approve as edited').click();
+
+    await output(id);
+    assert.deepEqual(ship.args(), [
+      { cents: 4900, code: '007', memo: '', urgent: false, wrap: '', to: { zip: '02134', floor: 2 }, count: 0 },
+    ]);
+  });
+
+  it("shows nothing of one user's once another has signed in from a second tab", async () => {
+    const { lw, page, context, url, ask } = await inbox();
+    await ask('refund', { chargeId: 'ch_private', amount: 1 });
+    await page.getByText('ch_private').waitFor();
+
+    const next = (await lw.client.createUser({ id: uniqueName('next-') })).id;
+    const { token } = await issueToken(lw.db, next);
+    await context.request.post('/api/session', { data: { token }, headers: { origin: url } });
+    await page.getByRole('link', { name: next }).waitFor();
+    await page.getByText('Nothing is waiting for you').waitFor();
+    assert.equal(await page.getByText('ch_private').count(), 0);
   });
 
   it("answers questions on a phone, from a notification's link", async () => {

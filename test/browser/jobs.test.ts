@@ -38,6 +38,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
 
     await page.getByLabel('Status').selectOption('failed');
     await shows(1);
+    await rows.getByText(/^Error: /).waitFor();
     await page.getByLabel('Agent', { exact: true }).selectOption('desk');
     await page.getByText('No failed jobs').waitFor();
     assert.equal(new URL(page.url()).search, '?status=failed&agent=desk');
@@ -133,6 +134,44 @@ describe('jobs in the console (a real browser, scripted model)', () => {
       [1, 'stale_target'],
       [2, 'applied'],
     ]);
+  });
+
+  it('says that a command was rejected, and follows one that no worker has answered until one does', async () => {
+    const lw = await desk([call('refund', { amount: 49 })], { tools: { refund: spyTool().tool } });
+    const id = await lw.start();
+    await lw.parked(id);
+    const { page } = await signedIn(lw, { path: `/jobs/${id}` });
+    const dialog = page.getByRole('dialog');
+    await button(page, 'Budget').click();
+    await dialog.getByLabel('Working time').fill('a while');
+    await button(dialog, 'Change it').click();
+    await dialog.getByRole('status').getByText('Rejected.').waitFor();
+    assert.equal(await dialog.getByLabel('Working time').inputValue(), 'a while');
+    await shoot(page, 'job-rejected', { fullPage: false });
+    await button(dialog, 'Cancel').click();
+
+    await lw.worker.stop();
+    await button(page, 'Pause').click();
+    await page.getByRole('status').getByText('No worker has answered yet.').waitFor();
+    await lw.deploy();
+    await page.getByRole('status').getByText('Applied.').waitFor();
+    await button(page, 'Resume').waitFor();
+  });
+
+  it('follows a finished job up in one new job, which knows what was said', async () => {
+    const lw = await desk(({ messages }) => `Heard ${messages.length}.`);
+    const id = await lw.start('Settle ticket 4411.');
+    const { page } = await signedIn(lw, { path: `/jobs/${id}` });
+    await button(page, 'Follow up').click();
+    await page.getByLabel('Prompt').fill('Now tell the customer.');
+    await button(page, 'Start the job').dblclick();
+    await transcriptOf(page).getByText('Heard 3.').waitFor();
+
+    assert.deepEqual(
+      lw.requests.at(-1).messages.map(({ text }) => text),
+      ['Settle ticket 4411.', 'Heard 1.', 'Now tell the customer.'],
+    );
+    assert.equal((await lw.db`select from longwatch.jobs where task_queue = ${lw.name}`).length, 2);
   });
 
   it('retries a failed job, links to it in Temporal UI, and forks it after a turn', async () => {

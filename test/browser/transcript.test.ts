@@ -38,10 +38,11 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     const { model, requests, write } = dictatedModel(() => answer.opened.then(() => 'No sign of fraud.'));
     const lw = await desk([], { model });
     const id = await lw.start('Settle ticket 4411.');
-    const { page } = await signedIn(lw, { path: `/jobs/${id}` });
+    const { page } = await signedIn(lw);
+    const listening = page.waitForResponse((response) => response.request().resourceType() === 'eventsource');
+    await page.goto(`/jobs/${id}`);
+    await listening;
     const transcript = transcriptOf(page);
-    // What is written before the page listens is lost to it.
-    await until(() => write(' ').then(() => transcript.getByText('Writing').isVisible()));
     await write('The customer was charged twice, ');
     await transcript.getByText('The customer was charged twice,').waitFor();
     await write('so I will refund');

@@ -22,6 +22,11 @@ export const queries: QueryClient = new QueryClient({
   },
 });
 
+/** For when the user changes. */
+export function forgetReads(): void {
+  queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+}
+
 interface Reading {
   query?: Query;
   /** Milliseconds between reads. False for what never changes. */

@@ -14,64 +14,55 @@ const LIMITS = [
   ['maxWorkTime', 'Working time, such as 30m'],
 ] as const;
 
-interface BudgetFormProps {
-  budget: Budget;
-  /** Whether to offer the limits that the job does not have yet. */
-  showsAll?: boolean;
-  label: string;
-  isBusy: boolean;
-  onSubmit: (totals: Budget) => void;
-  children?: ReactNode;
-}
-
-/** New totals for a job's limits. Only those that were changed are sent. */
-export function BudgetForm({ budget, showsAll, label, isBusy, onSubmit, children }: BudgetFormProps) {
+/** New totals for a job's limits: only those that were changed. `showsAll` offers the limits that it does not have yet. */
+export function useBudgetFields(budget: Budget, { showsAll = false } = {}) {
   const [typed, setTyped] = useState<Partial<Record<keyof Budget, string>>>({});
   const changed = LIMITS.flatMap(([name]) => {
     const text = typed[name]?.trim();
     return text && text !== String(budget[name]) ? [[name, name === 'maxWorkTime' ? text : Number(text)]] : [];
   });
+  const fields = (
+    <div className="columns limits">
+      {LIMITS.filter(([name]) => showsAll || budget[name] !== undefined).map(([name, title]) => (
+        <Field key={name} label={title}>
+          {(props) => (
+            <input
+              {...props}
+              {...(name !== 'maxWorkTime' && { type: 'number', min: 0, step: name === 'maxCostUsd' ? 'any' : 1 })}
+              placeholder="No limit"
+              required={budget[name] !== undefined}
+              value={typed[name] ?? budget[name] ?? ''}
+              onChange={({ target }) => setTyped({ ...typed, [name]: target.value })}
+            />
+          )}
+        </Field>
+      ))}
+    </div>
+  );
+  return { fields, totals: Object.fromEntries(changed) as Budget, isChanged: changed.length > 0 };
+}
+
+type RaiseProps = AnswerProps & { children: ReactNode };
+
+export function RaiseBudget(props: RaiseProps) {
   return (
-    <Form onSubmit={() => onSubmit(Object.fromEntries(changed) as Budget)}>
-      <div className="columns limits">
-        {LIMITS.filter(([name]) => showsAll || budget[name] !== undefined).map(([name, title]) => (
-          <Field key={name} label={title}>
-            {(props) => (
-              <input
-                {...props}
-                {...(name !== 'maxWorkTime' && { type: 'number', min: 0, step: name === 'maxCostUsd' ? 'any' : 1 })}
-                placeholder="No limit"
-                required={budget[name] !== undefined}
-                value={typed[name] ?? budget[name] ?? ''}
-                onChange={({ target }) => setTyped({ ...typed, [name]: target.value })}
-              />
-            )}
-          </Field>
-        ))}
-      </div>
+    <Loaded read={useApi<Job>(path`/jobs/${props.approval.jobId}`)}>
+      {({ budget }) => <RaiseForm {...props} budget={budget} />}
+    </Loaded>
+  );
+}
+
+function RaiseForm({ budget, isBusy, onAnswer, children }: RaiseProps & { budget: Budget }) {
+  const { fields, totals, isChanged } = useBudgetFields(budget);
+  return (
+    <Form onSubmit={() => onAnswer({ kind: 'update_budget', ...totals })}>
+      {fields}
       <div className="row answers">
-        <Button type="submit" look="primary" data-key="a" disabled={isBusy || changed.length === 0}>
-          {label}
+        <Button type="submit" look="primary" data-key="a" disabled={isBusy || !isChanged}>
+          Raise and go on
         </Button>
         {children}
       </div>
     </Form>
-  );
-}
-
-export function RaiseBudget({ approval, isBusy, onAnswer, children }: AnswerProps & { children: ReactNode }) {
-  return (
-    <Loaded read={useApi<Job>(path`/jobs/${approval.jobId}`)}>
-      {({ budget }) => (
-        <BudgetForm
-          budget={budget}
-          label="Raise and go on"
-          isBusy={isBusy}
-          onSubmit={(totals) => onAnswer({ kind: 'update_budget', ...totals })}
-        >
-          {children}
-        </BudgetForm>
-      )}
-    </Loaded>
   );
 }

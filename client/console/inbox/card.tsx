@@ -1,5 +1,5 @@
 import { Clock } from 'lucide-react';
-import { useId, useLayoutEffect, useRef, type KeyboardEvent } from 'react';
+import { useEffect, useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from 'react';
 import { Link } from 'wouter';
 import type { Approval } from '../../../core/approvals.js';
 import { useIntervention } from '../api/interventions.js';
@@ -24,13 +24,16 @@ function titleOf({ kind, agent, tool }: Approval): string {
   return `${agent} ${titles[kind] ?? 'waits for you'}`;
 }
 
+/** A card that has just appeared takes no answer: the click was meant for what was there before. */
+const ARRIVAL_MS = 600;
+
 export function ApprovalCard({ approval }: { approval: Approval }) {
   const { id, jobId, kind, status, argsHash, user, canAnswer, approvers, expiresAt, createdAt } = approval;
   const heading = useId();
   const card = useRef<HTMLElement>(null);
   const isMine = useMe().id === user;
   const isPending = status === 'pending';
-  const { send, outcome, error, isSending } = useIntervention(jobId, () =>
+  const { send, command, outcome, error, isSending } = useIntervention(jobId, () =>
     card.current?.focus({ preventScroll: true }),
   );
   // The hash binds the answer to the arguments that are on the screen.
@@ -44,10 +47,25 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   // An answered card keeps its height, or the next one's buttons would move up to where these were.
   const height = useRef(0);
   useLayoutEffect(() => {
-    if (!card.current) return;
-    if (isPending) height.current = card.current.offsetHeight;
-    else if (card.current.nextElementSibling) card.current.style.minHeight = `${height.current}px`;
-  });
+    const element = card.current;
+    if (!element) return undefined;
+    if (!isPending) {
+      if (element.nextElementSibling) element.style.minHeight = `${height.current}px`;
+      return undefined;
+    }
+    const observer = new ResizeObserver(() => (height.current = element.offsetHeight));
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, [isPending]);
+
+  const [isNew, setIsNew] = useState(true);
+  useEffect(() => {
+    const timer = setTimeout(() => setIsNew(false), ARRIVAL_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  // It is still shown as pending until it has been read again.
+  const isAnswered = command?.kind === 'respond_to_approval' && outcome?.outcome === 'applied';
+  const isBusy = isNew || isSending || isAnswered || outcome?.outcome === 'pending';
 
   // A key only leads to a control. Nothing is answered without Enter.
   function onKeyDown(event: KeyboardEvent) {
@@ -93,9 +111,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         </Notice>
       )}
       <Request approval={approval} />
-      {isPending && canAnswer && (
-        <Answering approval={approval} isBusy={isSending || outcome?.outcome === 'pending'} onAnswer={answer} />
-      )}
+      {isPending && canAnswer && <Answering approval={approval} isBusy={isBusy} onAnswer={answer} />}
       {isPending && !canAnswer && (
         <Notice tone="neutral">
           It is for {approvers ? `the role ${approvers.join(' or ')}` : <Text>{user}</Text>} to answer.

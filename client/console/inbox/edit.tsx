@@ -85,7 +85,7 @@ function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...p
           {initial === '' && <option value="">Not set</option>}
           {choices.map((choice) => (
             <option key={JSON.stringify(choice)} value={JSON.stringify(choice)}>
-              {String(choice)}
+              {choices.every((each) => each && typeof each === 'string') ? String(choice) : JSON.stringify(choice)}
             </option>
           ))}
         </select>

@@ -31,7 +31,12 @@ export function fieldOf(inputSchema: unknown, name: string, value: unknown): Fie
     return { ...described, kind: 'choice', initial: json, choices };
   if (type === 'number' || type === 'integer') {
     const [min, max] = [schema.minimum, schema.maximum].map((bound) => (typeof bound === 'number' ? bound : undefined));
-    return { ...described, kind: 'number', initial: json, isWhole: schema.type === 'integer', min, max };
+    const isWhole = schema.type === 'integer';
+    // A transformed value may break its input's rules, and the browser would then submit none of the form.
+    const fits =
+      typeof value !== 'number' ||
+      (value >= (min ?? value) && value <= (max ?? value) && (!isWhole || Number.isInteger(value)));
+    return { ...described, kind: 'number', initial: json, ...(fits && { isWhole, min, max }) };
   }
   if (type !== 'string') return { ...described, kind: 'json', initial: JSON.stringify(value, null, 2) ?? '' };
   const initial = typeof value === 'string' ? value : '';

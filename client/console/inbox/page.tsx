@@ -36,10 +36,10 @@ export function InboxPage() {
         <Loaded read={pending}>
           {({ items, next }) => (
             <>
-              {next && <Notice tone="info">More are waiting than these. They appear as you answer.</Notice>}
               <div className="stack waiting">
                 <Approvals pending={items} />
               </div>
+              {next && <Notice tone="info">More are waiting than these. They appear as you answer.</Notice>}
               {items.length === 0 && (
                 <Empty icon={CircleCheck} title="Nothing is waiting for you">
                   When an agent needs an approval or an answer, it appears here.

@@ -1,10 +1,12 @@
 import { Gauge, Pause, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import type { Budget } from '../../../core/budgets.js';
 import type { Intervention } from '../../../core/interventions.js';
 import type { Job } from '../../../core/jobs.js';
 import { useIntervention } from '../api/interventions.js';
-import { BudgetForm } from '../inbox/budget.js';
-import { Button, Dialog, Field, Form } from '../ui/controls.js';
+import { useBudgetFields } from '../inbox/budget.js';
+import { Confirm } from '../ui/confirm.js';
+import { Button, Field } from '../ui/controls.js';
 import { aimed, isStale, Result, takes, type Target } from './steering.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
@@ -59,45 +61,62 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
   if (!asking) return { buttons, below: result };
 
   const { about, seen } = asking;
-  const back = (
-    <Button look="quiet" onClick={close}>
-      Back
-    </Button>
-  );
-  const below = (
-    <Dialog title={about === 'budget' ? 'Change the budget' : 'Cancel this job?'} onClose={close}>
-      {about === 'budget' ? (
-        <>
-          <p className="muted">These are new totals. They hold from the next turn.</p>
-          {/* After an edit, what was refused is no longer what would be sent again. */}
-          <div onChange={() => isStale(sender) && sender.reset()}>
-            <BudgetForm
-              budget={seen.budget}
-              showsAll
-              label="Change it"
-              isBusy={isBusy}
-              onSubmit={(totals) => send({ kind: 'update_budget', ...totals }, seen.target)}
-            >
-              {back}
-            </BudgetForm>
-          </div>
-        </>
-      ) : (
-        <Form onSubmit={() => isBusy || send(cancel, seen.target)}>
-          <p className="muted">Its approvals and sub-agents are cancelled too. Writes that are running will finish.</p>
-          <Field label="Reason" hint="Optional. It is kept with the job.">
-            {(props) => <input {...props} value={reason} onChange={({ target }) => setReason(target.value)} />}
-          </Field>
-          <div className="row answers">
-            <Button type="submit" look="danger" disabled={isBusy}>
-              Cancel the job
-            </Button>
-            {back}
-          </div>
-        </Form>
-      )}
-      {result}
-    </Dialog>
-  );
+  const below =
+    about === 'budget' ? (
+      <BudgetDialog
+        isBusy={isBusy}
+        onClose={close}
+        budget={seen.budget}
+        // After an edit, what was refused is no longer what would be sent again.
+        onEdit={() => isStale(sender) && sender.reset()}
+        onSubmit={(totals) => send({ kind: 'update_budget', ...totals }, seen.target)}
+      >
+        {result}
+      </BudgetDialog>
+    ) : (
+      <Confirm
+        isBusy={isBusy}
+        error={null}
+        onClose={close}
+        title="Cancel this job?"
+        label="Cancel the job"
+        back="Back"
+        look="danger"
+        onSubmit={() => send(cancel, seen.target)}
+      >
+        <p className="muted">Its approvals and sub-agents are cancelled too. Writes that are running will finish.</p>
+        <Field label="Reason" hint="Optional. It is kept with the job.">
+          {(props) => <input {...props} value={reason} onChange={({ target }) => setReason(target.value)} />}
+        </Field>
+        {result}
+      </Confirm>
+    );
   return { buttons, below };
+}
+
+interface BudgetDialogProps {
+  budget: Budget;
+  isBusy: boolean;
+  onEdit: () => void;
+  onSubmit: (totals: Budget) => void;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+function BudgetDialog({ budget, isBusy, onEdit, onSubmit, onClose, children }: BudgetDialogProps) {
+  const { fields, totals, isChanged } = useBudgetFields(budget, { showsAll: true });
+  return (
+    <Confirm
+      title="Change the budget"
+      label="Change it"
+      isBusy={isBusy || !isChanged}
+      error={null}
+      onSubmit={() => onSubmit(totals)}
+      onClose={onClose}
+    >
+      <p className="muted">These are new totals. They hold from the next turn.</p>
+      <div onChange={onEdit}>{fields}</div>
+      {children}
+    </Confirm>
+  );
 }

@@ -3,8 +3,8 @@ import { useLocation } from 'wouter';
 import type { Job, NewJob } from '../../../core/jobs.js';
 import { useAction } from '../api/hooks.js';
 import { api, newRequestId, path } from '../api/requests.js';
-import { Button, Dialog, Field, Form } from '../ui/controls.js';
-import { Failure } from '../ui/states.js';
+import { Confirm } from '../ui/confirm.js';
+import { Field } from '../ui/controls.js';
 
 /** With no turn, it is a follow-up. */
 export interface Fork {
@@ -22,31 +22,27 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
   );
   const body = { agent: job.agent, prompt: text.trim() ? text : undefined, requestId, from: { job: job.id, turn } };
   return (
-    <Dialog title={turn ? `Fork after turn ${turn}` : 'Follow up'} onClose={onClose}>
-      <Form onSubmit={() => start.mutate(body)}>
-        <p className="muted">
-          A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. No call runs again.
-        </p>
-        <Field label="Prompt" hint="Optional.">
-          {(props) => (
-            <textarea
-              {...props}
-              rows={3}
-              value={text}
-              onChange={({ target }) => setTyped({ text: target.value, requestId: newRequestId() })}
-            />
-          )}
-        </Field>
-        <Failure error={start.error} />
-        <div className="row answers">
-          <Button type="submit" look="primary" disabled={start.isPending}>
-            Start the job
-          </Button>
-          <Button look="quiet" onClick={onClose}>
-            Back
-          </Button>
-        </div>
-      </Form>
-    </Dialog>
+    <Confirm
+      title={turn ? `Fork after turn ${turn}` : 'Follow up'}
+      label="Start the job"
+      isBusy={start.isPending}
+      error={start.error}
+      onSubmit={() => start.mutate(body)}
+      onClose={onClose}
+    >
+      <p className="muted">
+        A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. No call runs again.
+      </p>
+      <Field label="Prompt" hint="Optional.">
+        {(props) => (
+          <textarea
+            {...props}
+            rows={3}
+            value={text}
+            onChange={({ target }) => setTyped({ text: target.value, requestId: newRequestId() })}
+          />
+        )}
+      </Field>
+    </Confirm>
   );
 }

@@ -39,8 +39,9 @@ export function sortOf({ kind, parent, isPass }: Job): string {
   return parent ? 'Sub-agent' : kind === 'investigation' ? 'Investigation' : isPass ? 'Pass' : 'Job';
 }
 
-function gistOf({ error, output, counters }: Job): string {
-  if (error) return error.message;
+function gistOf({ status, error, output, counters }: Job): string {
+  // A message may begin with a name, whose case matters.
+  if (error) return `${status === 'cancelled' ? 'Reason' : 'Error'}: ${error.message}`;
   if (typeof output === 'string' && output) return output;
   if (isRecord(output) && typeof output.summary === 'string') return output.summary;
   return Object.entries(counters ?? {})

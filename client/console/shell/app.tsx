@@ -3,7 +3,7 @@ import { Compass } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import type { User } from '../../../core/users.js';
-import { LIVE_MS, ME } from '../api/hooks.js';
+import { forgetReads, LIVE_MS, ME, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/requests.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
@@ -22,11 +22,15 @@ const SECTIONS = {
   settings: lazy(() => import('../settings/page.js')),
 };
 
-function findMe(): Promise<User | null> {
-  return api.get<User>('/me').catch((error: unknown) => {
+/** Tabs share the cookie, so another tab can change whose this one is. */
+async function findMe(): Promise<User | null> {
+  const user = await api.get<User>('/me').catch((error: unknown) => {
     if (error instanceof ApiError && error.status === 401) return null;
     throw error;
   });
+  const before = queries.getQueryData<User | null>(ME);
+  if (before !== undefined && before?.id !== user?.id) forgetReads();
+  return user;
 }
 
 export function App() {
@@ -34,7 +38,7 @@ export function App() {
   const me = useQuery({
     queryKey: ME,
     queryFn: findMe,
-    refetchInterval: ({ state }) => (state.error ? LIVE_MS : false),
+    refetchInterval: ({ state }) => state.data !== null && LIVE_MS,
   });
   if (location === '/signin' || me.data === null) return <SignIn />;
   if (!me.data)

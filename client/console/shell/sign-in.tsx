@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { User } from '../../../core/users.js';
-import { ME, queries } from '../api/hooks.js';
+import { forgetReads, ME, queries } from '../api/hooks.js';
 import { api } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
@@ -21,8 +21,10 @@ export function SignIn() {
   const [token, setToken] = useState('');
   const { mutate, error, isPending } = useMutation({
     mutationFn: (proof: { token: string } | { code: string }) => api.post<User>('/session', proof),
-    onSuccess(user) {
-      queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+    async onSuccess(user) {
+      // A read that began before the cookie came would say that nobody is signed in.
+      await queries.cancelQueries({ queryKey: ME });
+      forgetReads();
       queries.setQueryData(ME, user);
       if (at === '/signin') go('/', { replace: true });
     },

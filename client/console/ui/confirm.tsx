@@ -6,6 +6,8 @@ interface ConfirmProps {
   title: string;
   /** The button's. Without it there is nothing left to do but close. */
   label: string | undefined;
+  /** In place of Cancel, where that would be taken for the change itself. */
+  back?: string;
   look?: 'primary' | 'danger';
   isBusy: boolean;
   error: Error | null;
@@ -18,7 +20,7 @@ interface ConfirmProps {
 
 /** A dialog that makes one change, and stays open to say why if that is refused. */
 export function Confirm(props: ConfirmProps) {
-  const { title, label, look = 'primary', isBusy, error, onSubmit, onClose, other, children } = props;
+  const { title, label, back = 'Cancel', look = 'primary', isBusy, error, onSubmit, onClose, other, children } = props;
   return (
     <Dialog title={title} onClose={onClose}>
       <Form onSubmit={() => label && !isBusy && onSubmit()}>
@@ -27,7 +29,7 @@ export function Confirm(props: ConfirmProps) {
         <div className="row apart">
           <div className="row">{other}</div>
           <div className="row">
-            <Button onClick={onClose}>{label ? 'Cancel' : 'Close'}</Button>
+            <Button onClick={onClose}>{label ? back : 'Close'}</Button>
             {label && (
               <Button type="submit" look={look} disabled={isBusy}>
                 {label}

@@ -4,14 +4,18 @@ interface ButtonProps extends ComponentProps<'button'> {
   look?: 'primary' | 'danger' | 'quiet';
 }
 
-/** A disabled one keeps the focus, so that the keyboard does not lose its place while a request is out. */
+/**
+ * A disabled one keeps the focus, so that the keyboard does not lose its place while a request is out.
+ * One that decides something ignores the second half of a double click, which lands on whatever the first half brought there.
+ */
 export function Button({ look, disabled, onClick, ...props }: ButtonProps) {
+  const decides = look === 'primary' || look === 'danger';
   return (
     <button
       type="button"
       className={`button ${look ?? ''}`}
       aria-disabled={disabled}
-      onClick={(event) => (disabled ? event.preventDefault() : onClick?.(event))}
+      onClick={(event) => (disabled || (decides && event.detail > 1) ? event.preventDefault() : onClick?.(event))}
       {...props}
     />
   );
@@ -22,6 +26,13 @@ export function Form({ onSubmit, ...props }: Omit<ComponentProps<'form'>, 'onSub
     <form
       className="stack"
       {...props}
+      // The Enter that opened a form must not, by being held, submit it too.
+      onKeyDown={(event) => {
+        if (event.key === 'Enter' && event.repeat && !(event.target instanceof HTMLTextAreaElement))
+          event.preventDefault();
+      }}
+      // Chromium steps a focused number when the page is scrolled with the pointer over it.
+      onWheel={({ target }) => target instanceof HTMLInputElement && target.type === 'number' && target.blur()}
       onSubmit={(event) => {
         event.preventDefault();
         onSubmit();
