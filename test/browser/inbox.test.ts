@@ -142,6 +142,25 @@ describe('the inbox (a real browser, scripted model)', () => {
     assert.equal(await place(), before);
   });
 
+  it('holds an edit as it was sent until a worker has answered', async () => {
+    const { lw, page, ask, refund, output } = await inbox();
+    const id = await ask('refund', { chargeId: 'a', amount: 49 });
+    await lw.worker.stop();
+    await button(page, 'Edit').click();
+    await page.getByLabel('amount').fill('20');
+    await button(page, 'Approve as edited').click();
+    await page.getByText('No worker has answered yet.').waitFor();
+    assert.deepEqual(
+      [await page.getByLabel('amount').isEditable(), await button(page, 'Back').isEnabled()],
+      [false, false],
+    );
+
+    await lw.deploy();
+    await page.getByText(/^Approved as edited by/).waitFor();
+    await output(id);
+    assert.equal(refund.args()[0].amount, 20);
+  });
+
   it('runs each type of argument as it was edited', async () => {
     const ship = spyTool({
       input: z.object({

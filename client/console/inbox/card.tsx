@@ -65,7 +65,9 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   }, []);
   // It is still shown as pending until it has been read again.
   const isAnswered = command?.kind === 'respond_to_approval' && outcome?.outcome === 'applied';
-  const isBusy = isNew || isSending || isAnswered || outcome?.outcome === 'pending';
+  // While an answer waits for a worker, the form must go on showing what was sent.
+  const isSent = outcome?.outcome === 'pending';
+  const isBusy = isNew || isSending || isAnswered || isSent;
 
   // A key only leads to a control. Nothing is answered without Enter.
   function onKeyDown(event: KeyboardEvent) {
@@ -111,7 +113,11 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         </Notice>
       )}
       <Request approval={approval} />
-      {isPending && canAnswer && <Answering approval={approval} isBusy={isBusy} onAnswer={answer} />}
+      {isPending && canAnswer && (
+        <fieldset disabled={isSent}>
+          <Answering approval={approval} isBusy={isBusy} onAnswer={answer} />
+        </fieldset>
+      )}
       {isPending && !canAnswer && (
         <Notice tone="neutral">
           It is for {approvers ? `the role ${approvers.join(' or ')}` : <Text>{user}</Text>} to answer.
