@@ -9,6 +9,8 @@ import { addApprovalCommands } from './approvals.js';
 import { addCaseCommands } from './cases.js';
 import { addCheckCommands } from './checks.js';
 import { addConsoleCommand } from './console.js';
+import { addDataCommands } from './data.js';
+import { addDoctorCommand } from './doctor.js';
 import { addEventCommands } from './events.js';
 import { addFileCommands } from './files.js';
 import { CommandFailed, port } from './flags.js';
@@ -72,6 +74,8 @@ program
       applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The schema is up to date.',
     );
   });
+addDoctorCommand(program);
+addDataCommands(program);
 addAgentCommands(program);
 program.helpCommand('help [command]', "show a command's flags");
 program.commandsGroup('Work with jobs:');

@@ -20,6 +20,7 @@ import { missingVariable } from '../core/models.js';
 import { PACKAGE_ROOT } from '../client/package.js';
 import { findJob } from '../store/jobs.js';
 import { createLogger } from './logging.js';
+import { keepPruning } from './pruner.js';
 import { publish } from './publish.js';
 import { reconcile } from './reconciler.js';
 import { readFolders } from './release-files.js';
@@ -80,7 +81,10 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();
-    const loops = [reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal));
+    const loops = [
+      ...[reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal)),
+      keepPruning(backend, ready, log, stopping.signal),
+    ];
     const done = worker.run().finally(async () => {
       stopping.abort();
       await Promise.all(loops);
