@@ -3,15 +3,24 @@ import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import type { Via } from '../core/log.js';
 import type { User } from '../core/users.js';
-import { Changes } from '../store/changes.js';
-import { openDatabase, type Database } from '../store/database.js';
+import { Changes, hears } from '../store/changes.js';
+import { findRoute, openDatabase, type Database } from '../store/database.js';
 import { migrate } from '../store/migrate.js';
-import { findDatabaseUrl, findTemporalSettings, type ServerOptions, type TemporalSettings } from './servers.js';
+import {
+  findDatabaseUrl,
+  findListenUrl,
+  findPoolSize,
+  findTemporalSettings,
+  type ServerOptions,
+  type TemporalSettings,
+} from './servers.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
 const RETRY_DELAYS_MS = [100, 300, 600];
 /** gRPC's RESOURCE_EXHAUSTED, ABORTED and UNAVAILABLE. */
 const PASSING_CODES = new Set<number>([8, 10, 14]);
+/** PERMISSION_DENIED and UNAUTHENTICATED. */
+const REFUSED_CODES = new Set<number>([7, 16]);
 
 /** The connections that a process shares. */
 export interface Backend {
@@ -38,7 +47,9 @@ export type Bind = <Args extends unknown[], Result>(
 /** Connects to both servers, or says which one is away, and brings the schema up to date. */
 export async function openBackend(options: ServerOptions): Promise<Backend> {
   const settings = findTemporalSettings(options);
-  const db = openDatabase(findDatabaseUrl(options));
+  const db = openDatabase(findDatabaseUrl(options), { poolSize: findPoolSize(options) });
+  const listenUrl = findListenUrl(options);
+  const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   let connection: Connection;
   try {
     connection = Connection.lazy({
@@ -52,15 +63,25 @@ export async function openBackend(options: ServerOptions): Promise<Backend> {
   }
   const temporal = new Client({ connection, namespace: settings.namespace });
   const close = async () => {
-    await Promise.all([db.end({ timeout: 2 }), connection.close()]);
+    await Promise.all([db.end({ timeout: 2 }), listener?.end({ timeout: 2 }), connection.close()]);
   };
   try {
     await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
+    return { db, changes: await openChanges(db, listener), connection, temporal, settings, close };
   } catch (error) {
     await close();
     throw error;
   }
-  return { db, changes: new Changes(db), connection, temporal, settings, close };
+}
+
+async function openChanges(db: Database, listener: Database | undefined): Promise<Changes> {
+  // Through a pooler, LISTEN would stay behind on a server connection, and its notifications go to whoever has that next.
+  if (!listener) return new Changes((await findRoute(db)) === 'pooler' ? undefined : db);
+  if (await hears(listener, db)) return new Changes(listener);
+  throw new LongwatchError(
+    'config_invalid',
+    'LONGWATCH_LISTEN_URL gets no notifications from DATABASE_URL. Point it at the same database, past any pooler, or unset it.',
+  );
 }
 
 type Temporal = Pick<Backend, 'temporal' | 'settings'>;
@@ -92,9 +113,18 @@ export async function askTemporal<T>(
 }
 
 export function temporalAway({ connection, namespace }: TemporalSettings, cause: unknown): LongwatchError {
-  const why = messageOf(cause).replace(/\s*Resolution note:.*/s, '');
-  const message = `Temporal at ${connection.address}, namespace ${namespace}, cannot be used (${why}). Start it, or correct the TEMPORAL_* variables.`;
+  const why = messageOf(cause)
+    .replace(/\s*Resolution note:.*/s, '')
+    .replace(/\s+/g, ' ');
+  const message = `Temporal at ${connection.address}, namespace ${namespace}, cannot be used (${why}). ${remedyFor(cause)}`;
   return new LongwatchError('temporal_unreachable', message, { cause });
+}
+
+function remedyFor(cause: unknown): string {
+  const code = isGrpcServiceError(cause) ? Number(cause.code) : undefined;
+  if (code && REFUSED_CODES.has(code)) return 'Check TEMPORAL_API_KEY, and that it may use TEMPORAL_NAMESPACE.';
+  if (/certificate|\b(SSL|TLS)\b/.test(messageOf(cause))) return 'Check the TEMPORAL_TLS_* variables.';
+  return 'Start it, or correct the TEMPORAL_* variables.';
 }
 
 /** For a step that the reconciler will make up for: Temporal being away delays it, and loses nothing. */

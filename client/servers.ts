@@ -1,4 +1,4 @@
-import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
+import { loadClientConfigProfile, toClientOptions, type ClientConnectConfig } from '@temporalio/envconfig';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import type { Env } from '../core/models.js';
 import { findDev } from './dev.js';
@@ -25,21 +25,44 @@ export function findDatabaseUrl({ databaseUrl, dataDir, env = process.env }: Ser
   return url.trim();
 }
 
+export function findPoolSize({ env = process.env }: ServerOptions): number | undefined {
+  const given = env.LONGWATCH_POOL_SIZE?.trim();
+  if (!given) return undefined;
+  if (/^[1-9]\d{0,2}$/.test(given)) return Number(given);
+  throw new LongwatchError('config_invalid', 'LONGWATCH_POOL_SIZE: must be a whole number from 1 to 999. Correct it.');
+}
+
+export function findListenUrl({ env = process.env }: ServerOptions): string | undefined {
+  return env.LONGWATCH_LISTEN_URL?.trim() || undefined;
+}
+
 export function findTemporalSettings({ temporalAddress, dataDir, env = process.env }: ServerOptions): TemporalSettings {
   const { namespace = 'default', connectionOptions } = readTemporalEnv(env);
   const address = temporalAddress || connectionOptions.address || findDev(dataDir, env)?.temporalAddress;
   if (!address) throw notSet('TEMPORAL_ADDRESS');
-  return { namespace, connection: { ...connectionOptions, address } };
+  // A gateway that serves many namespaces routes by this header. The worker's connection sends it unasked, the client's not.
+  const metadata = { 'temporal-namespace': namespace, ...connectionOptions.metadata };
+  return { namespace, connection: { ...connectionOptions, address, metadata } };
 }
 
 /** A profile file counts only when one is named: the `temporal` CLI's default may point at production. */
 function readTemporalEnv(env: Env): ClientConnectConfig {
-  const set = Object.entries(env).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  // A secret that was read from a file often ends in a newline, which no header may hold.
+  const set = Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()] as const] : []));
+  const variables = Object.fromEntries(set);
   try {
-    return loadClientConnectConfig({
-      overrideEnvVars: Object.fromEntries(set),
+    // The SDK takes any other word, even "True", for false, and would then send the key in the clear.
+    if (variables.TEMPORAL_TLS) variables.TEMPORAL_TLS = variables.TEMPORAL_TLS.toLowerCase();
+    if (!/^(true|false|1|0)$/.test(variables.TEMPORAL_TLS ?? 'true'))
+      throw new Error('TEMPORAL_TLS must be true or false');
+    const profile = loadClientConfigProfile({
+      overrideEnvVars: variables,
       disableFile: !env.TEMPORAL_PROFILE && !env.TEMPORAL_CONFIG_FILE,
     });
+    // The SDK drops half a pair in silence.
+    if (!profile.tls?.clientCert !== !profile.tls?.clientKey)
+      throw new Error('a client certificate needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH');
+    return toClientOptions(profile);
   } catch (cause) {
     throw new LongwatchError(
       'config_invalid',

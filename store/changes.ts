@@ -1,10 +1,12 @@
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
 import type { Delta } from '../core/log.js';
-import { EventEmitter } from 'node:events';
-import type { Database, Sql } from './database.js';
+import { unreachable, type Database, type Sql } from './database.js';
 
 const CHANNEL = 'longwatch';
 const DELTA_CHANNEL = 'longwatch_deltas';
 const POLL_MS = 500;
+const ECHO_MS = 5000;
 
 /** Announced in place of a job's id when a sweep may be wanted. No job can have it, since ids hold no control character. */
 export const WAKES = '\twakes';
@@ -18,14 +20,39 @@ export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<
   await sql`select pg_notify(${DELTA_CHANNEL}, ${`${jobId}\n${JSON.stringify(delta)}`})`;
 }
 
+/** Whether what is announced through `db` reaches `listener`. It does not through a pooler, or from another database. */
+export async function hears(listener: Database, db: Database): Promise<boolean> {
+  const [echo, channel] = [new EventEmitter(), `longwatch_${randomUUID()}`];
+  const listening = await listener
+    .listen(channel, () => echo.emit('heard'))
+    .catch((cause: unknown) => {
+      throw unreachable(listener, cause);
+    });
+  const heard = once(echo, 'heard', { signal: AbortSignal.timeout(ECHO_MS) }).then(
+    () => true,
+    () => false,
+  );
+  try {
+    await db.notify(channel, '');
+    return await heard;
+  } finally {
+    await listening.unlisten();
+  }
+}
+
 /** Waits for jobs to change. NOTIFY is only a hint over polling: PgBouncer does not deliver it. */
 export class Changes {
   readonly #hints = new EventEmitter().setMaxListeners(0);
 
   #deltas: Promise<unknown> | undefined;
 
-  constructor(private readonly db: Database) {
-    db.listen(CHANNEL, (jobId) => this.#hints.emit(`job:${jobId}`)).catch(() => {});
+  /** With nowhere to listen, it only polls, and has no deltas. */
+  constructor(private readonly db: Database | undefined) {
+    db?.listen(CHANNEL, (jobId) => this.#hints.emit(`job:${jobId}`)).catch(() => {});
+  }
+
+  get isListening(): boolean {
+    return this.db !== undefined;
   }
 
   /** Only a process that has had a watcher listens for deltas. Returns the way to stop. */
@@ -33,7 +60,7 @@ export class Changes {
     const hear = (json: string) => listener(JSON.parse(json) as Delta);
     this.#hints.on(`delta:${jobId}`, hear);
     this.#deltas ??= this.db
-      .listen(DELTA_CHANNEL, (payload) => {
+      ?.listen(DELTA_CHANNEL, (payload) => {
         const [id, json] = payload.split('\n');
         this.#hints.emit(`delta:${id}`, json);
       })

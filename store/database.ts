@@ -1,42 +1,100 @@
 import postgres from 'postgres';
 import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { badUrl, readParameters } from './database-url.js';
+import { limitTransactions } from './transactions.js';
 
 export type Database = postgres.Sql;
 /** The pool or a transaction. */
 export type Sql = postgres.ISql;
 
-export function openDatabase(url: string): Database {
-  if (!/^postgres(ql)?:\/\//.test(url)) throw badUrl();
+export interface DatabaseOptions {
+  poolSize?: number;
+  /** How long a transaction may say nothing before it loses its connection and its locks. */
+  silenceMs?: number;
+  /** Where the URL came from, for errors. */
+  variable?: string;
+}
+
+/** Each gives way to the URL's parameter of the same name. Times are in seconds. */
+const DEFAULTS = { connect_timeout: 5, keep_alive: 15, query_timeout: 120 };
+/** What is safe through any pooler. PgBouncer 1.18 keeps no prepared statement, and loses track of a pipeline. */
+const POOLED = { prepare: false, max_pipeline: 1 };
+const DIRECT = { prepare: true, max_pipeline: 100 };
+const TLS_FAILURE = /CERT|^UNABLE_TO_|^ERR_(TLS|SSL|OSSL)_|^SSL_NOT_SUPPORTED$/;
+
+const pools = new WeakMap<Database, { variable: string; adapt(route: Route): void }>();
+
+/** Connects at the first query, and takes the server for a pooler until `findRoute` has said otherwise. */
+export function openDatabase(url: string, options: DatabaseOptions = {}): Database {
+  const { poolSize, silenceMs = 20_000, variable = 'DATABASE_URL' } = options;
+  const parameters = readParameters(url, variable);
+  const unlessGiven = (settings: object) =>
+    Object.fromEntries(Object.entries(settings).filter(([name]) => !parameters.has(name)));
+  let db: Database;
   try {
-    return postgres(url, {
+    db = postgres(url, {
+      ...unlessGiven({ ...DEFAULTS, ...POOLED }),
+      max: poolSize,
       transform: { column: { from: postgres.toCamel } },
       onnotice: () => {},
-      connect_timeout: 5,
       backoff: () => 0.2,
       connection: { application_name: 'longwatch' },
     });
-  } catch {
-    throw badUrl();
+  } catch (cause) {
+    throw badUrl(variable, cause);
   }
+  const liftLimits = limitTransactions(db, silenceMs);
+  const adapt = (route: Route) => {
+    if (route !== 'pooler') Object.assign(db.options, unlessGiven(DIRECT));
+    // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
+    if (route === 'pglite') liftLimits();
+  };
+  pools.set(db, { variable, adapt });
+  return db;
 }
 
-function badUrl(): LongwatchError {
-  return new LongwatchError(
-    'database_unreachable',
-    'DATABASE_URL is not valid. Write postgres://user:password@host:5432/database.',
-  );
+export type Route = 'direct' | 'pooler' | 'pglite';
+
+/** Connects, or says why it cannot, and suits the pool to what answered. A pooler gives itself away by making up a process id. */
+export async function findRoute(db: Database): Promise<Route> {
+  const rows = await db<{ pid: number }[]>`select pg_backend_pid() as pid`.catch((cause: unknown) => {
+    throw unreachable(db, cause);
+  });
+  const route = rows.state.pid === 0 ? 'pglite' : rows.state.pid === only(rows).pid ? 'direct' : 'pooler';
+  pools.get(db)?.adapt(route);
+  return route;
+}
+
+/** For work that may rightly take long, on a pool that nothing else is using yet. */
+export async function withoutQueryTimeout<T>({ options }: Database, work: () => Promise<T>): Promise<T> {
+  const usual = options.query_timeout;
+  options.query_timeout = 0;
+  try {
+    return await work();
+  } finally {
+    options.query_timeout = usual;
+  }
 }
 
 export function unreachable(sql: Database, cause: unknown): LongwatchError {
   const where = `${sql.options.host[0]}:${sql.options.port[0]}`;
-  const message = `Postgres at ${where} cannot be used (${messageOf(cause)}). Start it, or correct DATABASE_URL.`;
+  const variable = pools.get(sql)?.variable ?? 'DATABASE_URL';
+  const remedy = TLS_FAILURE.test(String(codeOf(cause)))
+    ? `In ${variable}, check sslmode, that sslrootcert names the server's CA, and that the host is one in its certificate.`
+    : `Start it, or correct ${variable}.`;
+  const message = `Postgres at ${where} cannot be used (${messageOf(cause).trim()}). ${remedy}`;
   return new LongwatchError('database_unreachable', message, { cause });
 }
 
 /** Whether the same query may succeed later: a lost connection, a restart, a deadlock, a full disk, a failover. */
 export function isTransient(error: unknown): boolean {
   const code = String(codeOf(error));
-  if (error instanceof postgres.PostgresError) return /^(08|28|40|53|55|57|58|25006|25P03|3D000)/.test(code);
+  if (error instanceof postgres.PostgresError) {
+    // A newer process has added a column since the statement was prepared. The driver prepares it afresh next time.
+    if (code === '0A000') return error.routine === 'RevalidateCachedQuery';
+    return /^(08|28|40|53|55|57|58|25006|25P03|3D000)/.test(code);
+  }
+  if (TLS_FAILURE.test(code)) return true;
   return /^(CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|TLS_|E[A-Z_]+$)/.test(code) && !code.startsWith('ERR_');
 }
 

@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { isTransient, only, unreachable, type Database, type Sql } from './database.js';
+import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { findRoute, isTransient, only, unreachable, withoutQueryTimeout, type Database, type Sql } from './database.js';
+import { LOCK_NOT_AVAILABLE } from './transactions.js';
 
 const FOLDER = new URL('migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
@@ -8,30 +9,42 @@ const LOCK = 7_014_650_113;
 /** Brings the schema up to date, and returns the migrations that it applied. Any number of processes may call it at once. */
 export async function migrate(db: Database): Promise<string[]> {
   const files = (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
+  await findRoute(db);
   try {
     if ((await versionOf(db, files.length)) === files.length) return [];
     // At a stricter level, whoever waited for the lock would not see what its holder had applied.
-    return await db.begin('isolation level read committed', async (sql) => {
-      await sql`select pg_advisory_xact_lock(${LOCK})`;
-      const version = await versionOf(sql, files.length);
-      if (version === 0) {
-        await sql`create schema if not exists longwatch`;
-        await sql`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
-      }
-      for (const file of files.slice(version)) {
-        await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));
-        await sql`insert into longwatch.migrations (version) values (${Number.parseInt(file, 10)})`;
-      }
-      return files.slice(version);
-    });
+    return await withoutQueryTimeout(db, () => db.begin('isolation level read committed', (sql) => apply(sql, files)));
   } catch (cause) {
     if (cause instanceof LongwatchError) throw cause;
+    if (codeOf(cause) === LOCK_NOT_AVAILABLE) {
+      const message = 'the schema could not be migrated, because another session holds a lock on one of its tables.';
+      throw new LongwatchError('postgres_failed', `${message} Nothing was changed. Try again.`, { cause });
+    }
     if (isTransient(cause)) throw unreachable(db, cause);
     const remedy = 'Nothing was changed. Use Postgres 15 or later, as a role that may create a schema.';
     throw new LongwatchError('postgres_failed', `the schema could not be migrated (${messageOf(cause)}). ${remedy}`, {
       cause,
     });
   }
+}
+
+/** No statement here has a parameter, which would have it described first, out of reach of the idle timeout. */
+async function apply(sql: Sql, files: string[]): Promise<string[]> {
+  // Another process's migration may take any time. The wait for a table stays limited, since all its users queue behind us.
+  const { wait } = only(await sql<{ wait: string }[]>`select current_setting('lock_timeout') as wait`);
+  await sql.unsafe(
+    `set local lock_timeout = 0; select pg_advisory_xact_lock(${LOCK}); set local lock_timeout = '${wait}'`,
+  );
+  const version = await versionOf(sql, files.length);
+  if (version === 0) {
+    await sql`create schema if not exists longwatch`;
+    await sql`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
+  }
+  for (const file of files.slice(version)) {
+    await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));
+    await sql.unsafe(`insert into longwatch.migrations (version) values (${Number.parseInt(file, 10)})`);
+  }
+  return files.slice(version);
 }
 
 async function versionOf(sql: Sql, known: number): Promise<number> {

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { askTemporal, type Backend } from '../client/backend.js';
+import { messageOf } from '../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
 
 const KEYWORD = 2;
@@ -24,8 +25,10 @@ export async function ensureSearchAttributes(backend: Backend, log: Logger): Pro
     return true;
   } catch (err) {
     if (await areUsable()) return true;
+    // Not our own error, whose remedy is for a Temporal that cannot be used at all.
+    const reason = messageOf((err instanceof Error && err.cause) || err);
     log.warn(
-      { err },
+      { reason },
       `jobs will run without search attributes. To have them, add ${names.join(', ')} to the namespace as Keyword`,
     );
     return false;

@@ -1,0 +1,155 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { openBackend } from '../../client/backend.js';
+import { createClient } from '../../client/index.js';
+import { openDatabase } from '../../store/database.js';
+import { accepts } from '../../workers/local/ports.js';
+import { postgresAccount } from '../../workers/local/postgres-account.js';
+import { startLocalStack } from '../../workers/local/stack.js';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+import { uniqueName } from '../support/longwatch.js';
+import { deadAddress } from '../support/ports.js';
+import { cleanEnv, sharedServers } from '../support/servers.js';
+import { until } from '../support/until.js';
+
+function skip(context: Mocha.Context, why: string): never {
+  if (process.env.TEST_NO_SKIPS) throw new Error(why);
+  console.error(`Skipped: ${why}`);
+  return context.skip();
+}
+
+/** A program's path. Without it, the test or suite is skipped. */
+export function need(context: Mocha.Context, program: string) {
+  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin'];
+  return (
+    folders.map((folder) => join(folder, program)).find(existsSync) ??
+    skip(context, `${program} is not installed. Install it to run these tests.`)
+  );
+}
+
+/** Gives the suite a Postgres server of its own. PGlite has no TLS, second database or concurrent transactions. */
+export function ownPostgres() {
+  let dataDir, stack, admin;
+  before(async function () {
+    const { TEMPORAL_ADDRESS } = (await sharedServers()).env;
+    dataDir = mkdtempSync(join(tmpdir(), 'longwatch-test-'));
+    stack = await startLocalStack({ dataDir, env: { ...cleanEnv, TEMPORAL_ADDRESS }, preferUsualPorts: false });
+    if (stack.postgres === 'pglite') skip(this, 'only PGlite is here. Install Postgres to run these tests.');
+    admin = openDatabase(stack.databaseUrl);
+  });
+  after(async () => {
+    await admin?.end();
+    await stack?.stop();
+    if (dataDir) rmSync(dataDir, { recursive: true, force: true });
+  });
+  return {
+    dataFolder: () => join(dataDir, 'postgres', 'data'),
+    async emptyDatabase() {
+      const name = uniqueName();
+      await admin`create database ${admin(name)}`;
+      return changed(stack.databaseUrl, { pathname: name });
+    },
+  };
+}
+
+export const changed = (url: string, parts: Partial<URL>) => Object.assign(new URL(url), parts).href;
+
+export function pool(...args: Parameters<typeof openDatabase>) {
+  const db = openDatabase(...args);
+  afterTest(() => db.end({ timeout: 0 }));
+  return db;
+}
+
+/** For `installation` and `desk`: the shared servers, but for what these variables say. */
+export const serversAt = (variables: object) => async () => {
+  const shared = await sharedServers();
+  const env = { ...shared.env, ...variables };
+  const backend = await openBackend({ env });
+  const client = createClient({ env });
+  afterTest(() => Promise.all([client.close(), backend.close()]));
+  return { ...shared, env, backend, db: backend.db, temporal: backend.temporal, client };
+};
+
+/** PgBouncer in transaction mode, with few server connections, which it hands out in turn. Gives the URL through it. */
+export async function pgbouncer(program: string, url: string) {
+  const { hostname, port, username, password } = new URL(url);
+  const address = await deadAddress();
+  const listenPort = Number(address.split(':')[1]);
+  const folder = tempFolder();
+  const account = postgresAccount(folder);
+  const settings = `[databases]
+* = host=${hostname} port=${port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${listenPort}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users.txt
+pool_mode = transaction
+default_pool_size = 4
+server_round_robin = 1
+`;
+  writeFileSync(join(folder, 'pgbouncer.ini'), settings);
+  writeFileSync(join(folder, 'users.txt'), `"${username}" "${password}"\n`);
+  if (account) chmodSync(folder, 0o755);
+  const child = spawn(program, ['pgbouncer.ini'], { cwd: folder, ...account, stdio: ['ignore', 'ignore', 'pipe'] });
+  let log = '';
+  child.stderr.on('data', (text) => (log += text));
+  const closed = once(child, 'close');
+  afterTest(() => (child.kill('SIGKILL'), closed));
+  await until(() => {
+    if (child.exitCode !== null) throw new Error(`PgBouncer did not start: ${log}`);
+    return accepts(listenPort);
+  });
+  return changed(url, { host: address });
+}
+
+/** A way to Postgres on which the connections that are open can stop carrying its answers. */
+export async function unreliableLink(url: string) {
+  const { hostname, port } = new URL(url);
+  const links = [];
+  const server = createServer((near) => {
+    const far = connect(Number(port), hostname);
+    for (const socket of [near, far]) socket.on('error', () => {});
+    links.push({ near, far });
+    near.pipe(far).pipe(near);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  afterTest(() => (links.forEach(({ near, far }) => (near.destroy(), far.destroy())), server.close()));
+  return {
+    url: changed(url, { port: String(server.address().port) }),
+    deafen: () => links.forEach(({ far }) => far.unpipe()),
+  };
+}
+
+/** Makes, in `folder`, a CA with a certificate for a server at localhost and one for a client, and an unrelated CA. */
+function makeCertificates(openssl: string, folder: string) {
+  const run = (command: string) => execFileSync(openssl, command.split(' '), { cwd: folder, stdio: 'pipe' });
+  writeFileSync(
+    join(folder, 'x.cnf'),
+    `[req]\ndistinguished_name=dn\n[dn]\n[ca]\nbasicConstraints=critical,CA:true\n[leaf]\nsubjectAltName=DNS:localhost\n`,
+  );
+  const request = (name) => `req -config x.cnf -newkey rsa:2048 -nodes -subj /CN=${name} -keyout ${name}.key`;
+  for (const name of ['ca', 'stranger']) run(`${request(name)} -x509 -sha256 -days 2 -extensions ca -out ${name}.crt`);
+  for (const [serial, name] of ['server', 'client'].entries()) {
+    run(`${request(name)} -out ${name}.csr`);
+    const signer = `-CA ca.crt -CAkey ca.key -set_serial ${serial + 1}`;
+    run(`x509 -req -in ${name}.csr ${signer} -sha256 -days 2 -extfile x.cnf -extensions leaf -out ${name}.crt`);
+  }
+}
+
+/** Gives the suite its certificates, as a way to name their files. */
+export function ownCertificates() {
+  let folder;
+  before(function () {
+    const openssl = need(this, 'openssl');
+    folder = mkdtempSync(join(tmpdir(), 'longwatch-test-'));
+    makeCertificates(openssl, folder);
+  });
+  after(() => folder && rmSync(folder, { recursive: true, force: true }));
+  return (name: string) => join(folder, name);
+}
