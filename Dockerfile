@@ -20,6 +20,6 @@ ENV NODE_ENV=production
 WORKDIR /app
 # The image's user "node", by number so that Kubernetes can tell that it is not root.
 USER 1000:1000
-EXPOSE 7400
+EXPOSE 7411
 ENTRYPOINT ["longwatch"]
 CMD ["worker"]

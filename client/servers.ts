@@ -40,7 +40,7 @@ export function findTemporalSettings({ temporalAddress, dataDir, env = process.e
   const { namespace = 'default', connectionOptions } = readTemporalEnv(env);
   const address = temporalAddress || connectionOptions.address || findDev(dataDir, env)?.temporalAddress;
   if (!address) throw notSet('TEMPORAL_ADDRESS');
-  // A gateway that serves many namespaces routes by this header. The worker's connection sends it unasked, the client's not.
+  // A gateway that serves many namespaces routes by this header, which the worker's first call would otherwise lack.
   const metadata = { 'temporal-namespace': namespace, ...connectionOptions.metadata };
   return { namespace, connection: { ...connectionOptions, address, metadata } };
 }
