@@ -7,6 +7,7 @@ import { LIMITS } from '../core/limits.js';
 import type { CallOutput } from '../core/results.js';
 import { slice } from '../core/text.js';
 import { abortWith, untilAborted, within } from '../core/waiting.js';
+import { observeToolCall } from './telemetry/index.js';
 
 /** One call of a user's tool. */
 export interface Invocation {
@@ -19,7 +20,15 @@ export interface Invocation {
  * Runs a tool. Gives undefined if it timed out, lost touch or `stop` aborted: the tool may still be running then, and
  * `onLate` gets what it returns. What it throws after the abort says nothing about its effect, and is dropped.
  */
-export async function runTool(
+export function runTool(
+  invocation: Invocation,
+  stop: AbortSignal,
+  onLate?: (output: CallOutput) => void,
+): Promise<CallOutput | undefined> {
+  return observeToolCall(invocation, () => invoke(invocation, stop, onLate));
+}
+
+async function invoke(
   { tool, args, context }: Invocation,
   stop: AbortSignal,
   onLate?: (output: CallOutput) => void,

@@ -10,16 +10,27 @@ import { cancelFromTemporal, judgeSignal } from './interventions.js';
 import { openInvestigation } from './investigations/opening.js';
 import { stepInvestigation } from './investigations/steps.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
+import { caller } from './ownership.js';
 import { writePrompt } from './prompts.js';
 import type { Services } from './services.js';
 import { sweepPage } from './sweeps.js';
+import { observeJobEnd } from './telemetry/index.js';
 import { takeTurn } from './turns.js';
+
+const finishAndObserve: typeof finishJob = async (services, step) => {
+  const finished = await finishJob(services, step);
+  if (finished.result)
+    await observeJobEnd(services.db, caller().jobId).catch((err: unknown) =>
+      services.log.warn({ err }, "a job's end is missing from traces and metrics"),
+    );
+  return finished;
+};
 
 const all = {
   claimJob,
   syncJob,
   deliverMessages,
-  finishJob,
+  finishJob: finishAndObserve,
   writePrompt,
   concludeJob,
   takeTurn,

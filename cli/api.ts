@@ -12,9 +12,13 @@ import type { PageFlags } from './flags.js';
 import { tell, type Flags } from './output.js';
 
 const RECONNECT_FOR_MS = 120_000;
+const ANSWER_WITHIN_MS = 30_000;
+const MOST_WAITS = 30;
 
 /** The HTTP API of `LONGWATCH_URL`, or of the `dev` that is running here. */
 export class Api {
+  #hasWaited = false;
+
   constructor(private readonly flags: Flags) {}
 
   get url(): string {
@@ -97,13 +101,29 @@ export class Api {
   }
 
   async #json<T>(path: string, init: RequestInit): Promise<T> {
-    const response = await this.#send(path, { ...init, signal: AbortSignal.timeout(30_000) }, 'application/json');
+    const response = await this.#send(path, init, 'application/json');
     return (await response.json().catch((error: unknown) => {
       throw new LongwatchError('server_unreachable', `the answer was cut off (${messageOf(error)}). Try again.`);
     })) as T;
   }
 
+  /** A request that met a rate limit did nothing, so it is safe to send again. */
   async #send(path: string, init: RequestInit, accept: string): Promise<Response> {
+    for (let waits = 0; ; waits++) {
+      const signal = accept === 'application/json' ? AbortSignal.timeout(ANSWER_WITHIN_MS) : undefined;
+      try {
+        return await this.#sendOnce(path, { ...init, signal }, accept);
+      } catch (error) {
+        const { code, details } = error instanceof LongwatchError ? error : { code: undefined, details: undefined };
+        if (code !== 'rate_limited' || details?.limit === 'address' || waits === MOST_WAITS) throw error;
+        if (!this.#hasWaited) tell("The server's rate limit was reached. Waiting, and going on.");
+        this.#hasWaited = true;
+        await sleep(1000 * Math.min(Number(details?.retryAfterSeconds) || 1, 60));
+      }
+    }
+  }
+
+  async #sendOnce(path: string, init: RequestInit, accept: string): Promise<Response> {
     const { url, token } = this.#server();
     const headers = {
       authorization: `Bearer ${token}`,

@@ -1,3 +1,79 @@
 import type { Command } from 'commander';
+import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
+import { redactorFor } from '../core/redaction.js';
+import { visible } from '../core/text.js';
+import { within } from '../core/waiting.js';
+import {
+  examine,
+  failure,
+  hasFailed,
+  ok,
+  PATIENCE_MS,
+  skipped,
+  type Finding,
+  type Verdict,
+} from '../workers/doctor/findings.js';
+import { Api } from './api.js';
+import { CommandFailed } from './flags.js';
+import { paint, print, report, type Flags } from './output.js';
 
-export function addDoctorCommand(_program: Command): void {}
+const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim' } as const;
+
+export function addDoctorCommand(program: Command): void {
+  program
+    .command('doctor')
+    .description('check the config, Postgres, Temporal, the workers and the API; it changes nothing')
+    .option('--config <file>', 'default longwatch.config.ts, .js or .mjs, if there is one')
+    .action(doctor);
+}
+
+async function doctor(flags: Flags & { config?: string }): Promise<void> {
+  const { examineProject, examineServers } = await import('../workers/doctor/index.js');
+  const project = await examineProject(flags);
+  const rest = await Promise.all([
+    examineServers({ dataDir: flags.dataDir }, project.config?.name),
+    examine('api', () => checkApi(new Api(flags))),
+  ]);
+  const { text } = redactorFor(process.env);
+  const findings = [...project.findings, ...rest.flat()].map((finding) => ({
+    ...finding,
+    message: text(finding.message),
+    remedy: finding.remedy && text(finding.remedy),
+  }));
+
+  const result = { ok: !hasFailed(findings), findings };
+  const shown = findings.map(show).join('\n');
+  if (result.ok) return report(flags, result, () => shown);
+  if (!flags.json) print(shown);
+  const failed = new Set(findings.filter(({ status }) => status === 'failure').map(({ check }) => check));
+  throw new CommandFailed(`These checks failed: ${[...failed].join(', ')}.`, result);
+}
+
+async function checkApi(api: Api): Promise<Verdict> {
+  let url: string;
+  try {
+    url = api.url;
+  } catch (error) {
+    if (codeOf(error) !== 'not_running') throw error;
+    return skipped('no `longwatch dev` runs here, and LONGWATCH_URL is not set.');
+  }
+  const ask = async (signal: AbortSignal) => {
+    const body: unknown = await (await fetch(`${url}/readyz`, { signal })).json();
+    if (isRecord(body) && isRecord(body.error))
+      return failure('api_not_ready', `${url} says: ${messageOf(body.error)}`, 'Mend that where the server runs.');
+    await api.get('/me');
+    return ok(`${url} is ready, and takes the token`);
+  };
+  return within(PATIENCE_MS, ask).catch((error: unknown) => {
+    if (error instanceof LongwatchError) throw error;
+    const why = messageOf((error instanceof Error && error.cause) || error);
+    const remedy = 'Start `longwatch dev` or `serve`, or correct LONGWATCH_URL.';
+    return failure('server_unreachable', `${url} does not answer as Longwatch does (${why}).`, remedy);
+  });
+}
+
+function show({ check, status, code, message, remedy }: Finding): string {
+  const start = `${paint(COLOURS[status], status.padEnd(8))} ${check.padEnd(18)}`;
+  return `${start}${visible(code ? `${code}: ${message}` : message)}${remedy ? `\n${' '.repeat(27)}${visible(remedy)}` : ''}`;
+}

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { toMs } from '../core/durations.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import { isRecord } from '../core/json.js';
 import type { Flags } from './output.js';
@@ -22,6 +23,14 @@ export function number(text: string): number {
 export function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Write a port from 0 to 65535.');
   return Number(text);
+}
+
+/** In milliseconds. */
+export function grace(text: string): number {
+  const length = text ? toMs(text) : Number.NaN;
+  if (!(length >= 0 && length <= toMs('1d')))
+    throw new InvalidArgumentError('Write a time from 0s to 1d, such as 45s.');
+  return length;
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

@@ -1,6 +1,7 @@
 import { tell } from './output.js';
 
-type Closer = () => Promise<unknown>;
+/** `graceMs` is what is left of the grace, which all closers share. */
+type Closer = (graceMs: number) => Promise<unknown>;
 
 export interface Lifetime {
   /** Registers something to close at the end. The last one registered closes first. */
@@ -10,7 +11,10 @@ export interface Lifetime {
 }
 
 /** Runs a server until Ctrl-C, SIGTERM or a fault, then closes all that it opened, also if it never finished starting. */
-export async function runUntilStopped(start: (lifetime: Lifetime) => Promise<void>): Promise<void> {
+export async function runUntilStopped(
+  { grace = 20_000 }: { grace?: number },
+  start: (lifetime: Lifetime) => Promise<void>,
+): Promise<void> {
   const closers: Closer[] = [];
   let [finish, fail] = [() => {}, (_error: unknown) => {}];
   const over = new Promise<void>((resolve, reject) => ([finish, fail] = [resolve, reject]));
@@ -23,7 +27,8 @@ export async function runUntilStopped(start: (lifetime: Lifetime) => Promise<voi
       // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm.
       const isInsisting = askedAt !== undefined && Date.now() - askedAt > 500;
       if (isStarting || isInsisting) process.exit(130);
-      if (askedAt === undefined) tell('Stopping. Running calls get 20 seconds to finish; Ctrl-C again stops at once.');
+      if (askedAt === undefined)
+        tell(`Stopping. Running calls get ${grace / 1000} seconds to finish; Ctrl-C again stops at once.`);
       askedAt ??= Date.now();
       finish();
     });
@@ -33,6 +38,7 @@ export async function runUntilStopped(start: (lifetime: Lifetime) => Promise<voi
     isStarting = false;
     await over;
   } finally {
-    for (const close of closers) await close().catch(() => {});
+    const deadline = performance.now() + grace;
+    for (const close of closers) await close(Math.max(0, deadline - performance.now())).catch(() => {});
   }
 }

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
+import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../client/package.js';
 import { LongwatchError, messageOf } from '../core/errors.js';
+import { redactorFor } from '../core/redaction.js';
 import { visible } from '../core/text.js';
 import { loadDotEnv } from '../workers/load-config.js';
 import { addAgentCommands } from './agents.js';
@@ -13,7 +15,7 @@ import { addDataCommands } from './data.js';
 import { addDoctorCommand } from './doctor.js';
 import { addEventCommands } from './events.js';
 import { addFileCommands } from './files.js';
-import { CommandFailed, port } from './flags.js';
+import { CommandFailed, grace, port } from './flags.js';
 import { init } from './init.js';
 import { addInterventionCommands } from './interventions.js';
 import { addJobCommands } from './jobs.js';
@@ -41,6 +43,8 @@ const ALLOW_HOST = [
   '--allow-host <names...>',
   'more host names to answer to, as LONGWATCH_ALLOWED_HOSTS gives',
 ] as const;
+const GRACE = ['--grace <time>', 'how long running calls and requests get at a stop (default 20s)', grace] as const;
+const HOST = ['--host <host>', 'the address to listen on (default 127.0.0.1)'] as const;
 
 program.commandsGroup('Run the system:');
 program.command('init').description('write an example project').argument('[folder]', 'where', '.').action(init);
@@ -51,18 +55,23 @@ program
   .option(...PORT)
   .option(...ALLOW_HOST)
   .option('--no-worker', 'leave the worker out')
+  .option(...GRACE)
   .action(server('dev'));
 program
   .command('worker')
   .description("run a config's agents")
   .option(...CONFIG)
+  .option('--port <port>', 'serve /healthz, /readyz and /metrics there; 0 picks a free one', port)
+  .option(...HOST)
+  .option(...GRACE)
   .action(server('worker'));
 program
   .command('serve')
   .description('run the HTTP API and the console')
   .option(...PORT)
-  .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .option(...HOST)
   .option(...ALLOW_HOST)
+  .option(...GRACE)
   .action(server('serve'));
 addConsoleCommand(program);
 program
@@ -102,7 +111,7 @@ function addCommonFlags(command: Command): void {
     .option('--json', 'print JSON')
     .option('--data-dir <folder>', 'the data folder of `longwatch dev` (default .longwatch)');
   // A command that loads a config reads the .env beside it instead.
-  if (!['dev', 'worker', 'eval'].includes(command.name())) command.hook('preAction', () => loadDotEnv('.'));
+  if (!['dev', 'worker', 'eval', 'doctor'].includes(command.name())) command.hook('preAction', () => loadDotEnv('.'));
 }
 addCommonFlags(program);
 
@@ -119,14 +128,15 @@ function reportFailure(error: unknown): number {
   const { code, message, details } = toLongwatchError(error);
   if (wantsJson) print(toJson({ error: { code, message, details } }));
   tell(visible(`${code}: ${message}`));
-  if (process.env.LONGWATCH_LOG_LEVEL === 'debug') console.error(error);
+  if (process.env.LONGWATCH_LOG_LEVEL === 'debug') tell(redactorFor(process.env).text(inspect(error)));
   return 1;
 }
 
 function toLongwatchError(error: unknown): LongwatchError {
   if (error instanceof LongwatchError) return error;
   if (!(error instanceof CommanderError)) {
-    return new LongwatchError('internal_error', `${messageOf(error)}. Set LONGWATCH_LOG_LEVEL=debug to see where.`);
+    const what = redactorFor(process.env).text(messageOf(error));
+    return new LongwatchError('internal_error', `${what}. Set LONGWATCH_LOG_LEVEL=debug to see where.`);
   }
   const what = error.message.replace(/^error: |\.$/g, '').replaceAll('\n', ' ');
   return new LongwatchError('invalid_request', `${what}. Add --help to see the usage.`);

@@ -1,20 +1,24 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Logger } from 'pino';
-import { openBackend } from '../client/backend.js';
+import { openBackend, type Backend } from '../client/backend.js';
 import { DATA_FOLDER, DEV_FILE, findDev, readDev, type Dev } from '../client/dev.js';
 import { createApp } from '../client/http/app.js';
+import { createWorkerApp, type MetricsSource } from '../client/http/operators.js';
 import { listen, USUAL_PORT, type HttpServer } from '../client/http/server.js';
 import { readSite, type Site } from '../client/http/site.js';
 import type { ServerOptions } from '../client/servers.js';
 import { bannerLinkFor, tokenFor } from '../client/setup.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
+import { LongwatchError } from '../core/errors.js';
 import { ADMIN } from '../core/ids.js';
 import { findConfig, loadConfig, loadDotEnv } from '../workers/load-config.js';
 import { startLocalStack } from '../workers/local/stack.js';
 import { createLogger, installRuntime } from '../workers/logging.js';
-import { startWorker } from '../workers/worker.js';
+import { measureWork } from '../workers/metrics.js';
+import { startTracing } from '../workers/tracing.js';
+import { openWorker } from '../workers/worker.js';
 import { banner } from './banner.js';
 import { runUntilStopped, type Lifetime } from './lifetime.js';
 import { report, tell, type Flags } from './output.js';
@@ -25,16 +29,19 @@ export interface ServerFlags extends Flags {
   host?: string;
   allowHost?: string[];
   worker?: boolean;
+  grace?: number;
 }
 
 export function dev(flags: ServerFlags): Promise<void> {
-  return runUntilStopped(async (lifetime) => {
+  return runUntilStopped(flags, async (lifetime) => {
     // What can be wrong on the user's side is checked before anything slow starts.
     const config = flags.worker || flags.config ? await readConfig(flags) : loadDotEnv('.');
     const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
     const LONGWATCH_PUBLIC_URL = config?.notifications?.publicUrl || process.env.LONGWATCH_PUBLIC_URL;
     const site = readSite({ ...process.env, LONGWATCH_PUBLIC_URL }, flags.allowHost);
     const log = createLogger(process.env, !flags.json);
+    if (flags.worker) await exportTraces(lifetime, log);
+    const metrics = flags.worker ? [measureWork()] : [];
     const http = await listen('127.0.0.1', flags.port ?? USUAL_PORT).catch((error: unknown) => {
       if (flags.port !== undefined) throw error;
       return listen('127.0.0.1', 0);
@@ -55,6 +62,7 @@ export function dev(flags: ServerFlags): Promise<void> {
       servers,
       site: { ...site, temporalUiUrl: site.temporalUiUrl ?? temporalUiUrl },
       log,
+      metrics,
     });
     const { url: consoleUrl } = await bannerLinkFor(servers, token, site.publicUrl ?? http.url);
 
@@ -67,18 +75,39 @@ export function dev(flags: ServerFlags): Promise<void> {
 }
 
 export function worker(flags: ServerFlags): Promise<void> {
-  return runUntilStopped(async (lifetime) => {
+  return runUntilStopped(flags, async (lifetime) => {
+    if (flags.host !== undefined && flags.port === undefined)
+      throw new LongwatchError('invalid_request', '--host says where --port listens. Add --port, or leave both out.');
     const config = await readConfig(flags);
+    const log = createLogger(process.env);
+    const probes = flags.port !== undefined && {
+      site: readSite(process.env),
+      http: await listen(flags.host ?? '127.0.0.1', flags.port),
+      metrics: measureWork(),
+    };
+    if (probes) lifetime.onStop(() => probes.http.close());
+    await exportTraces(lifetime, log);
+
     const running = process.env.DATABASE_URL ? undefined : findDev(flags.dataDir, process.env);
     process.env.LONGWATCH_DATABASE_URL = process.env.DATABASE_URL || running?.databaseUrl || '';
     const env = linkingTo(running?.url);
-    await work(lifetime, config, { dataDir: flags.dataDir, env }, createLogger(process.env));
-    report(flags, { ready: true }, () => `The worker is running: ${Object.keys(config.agents).join(', ')}.`);
+    const backend = await work(lifetime, config, { dataDir: flags.dataDir, env }, log);
+    if (probes) {
+      probes.http.serve(createWorkerApp(backend, probes.site, probes.metrics));
+      lifetime.onStop(async () => probes.http.drain());
+    }
+    const url = probes ? probes.http.url : undefined;
+    const where = url ? ` Its health and metrics are at ${url}.` : '';
+    report(
+      flags,
+      { ready: true, url },
+      () => `The worker is running: ${Object.keys(config.agents).join(', ')}.${where}`,
+    );
   });
 }
 
 export function serve(flags: ServerFlags): Promise<void> {
-  return runUntilStopped(async (lifetime) => {
+  return runUntilStopped(flags, async (lifetime) => {
     const site = readSite(process.env, flags.allowHost);
     // A `dev` that happens to run here says nothing of a Temporal that was named by hand.
     if (!process.env.TEMPORAL_ADDRESS) site.temporalUiUrl ??= findDev(flags.dataDir, process.env)?.temporalUiUrl;
@@ -103,24 +132,30 @@ async function readConfig(flags: ServerFlags): Promise<Config> {
   return loadConfig(file);
 }
 
-async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<void> {
+async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
+  const flush = await startTracing(log);
+  if (flush) lifetime.onStop(flush);
+}
+
+async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<Backend> {
   installRuntime(log);
   // A promise that a tool forgot to await must not take every other job's calls down with it.
   process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'));
-  const running = await startWorker(config, { ...servers, logger: log });
-  lifetime.onStop(() => running.stop());
+  const running = await openWorker(config, { ...servers, logger: log });
+  lifetime.onStop((graceMs) => running.stop({ graceMs }));
   lifetime.dependOn(running.done);
+  return running.backend;
 }
 
 async function serveApi(
   lifetime: Lifetime,
   http: HttpServer,
-  { servers, site, log }: { servers: ServerOptions; site: Site; log: Logger },
+  { servers, site, log, metrics }: { servers: ServerOptions; site: Site; log: Logger; metrics?: MetricsSource[] },
 ): Promise<void> {
   const backend = await openBackend(servers);
   lifetime.onStop(() => backend.close());
-  lifetime.onStop(() => http.close());
-  http.serve(createApp(backend, log, site));
+  lifetime.onStop((graceMs) => http.close(graceMs));
+  http.serve(createApp(backend, log, site, metrics));
 }
 
 /** How other commands find this `dev`. It outlives the process, so that the admin's token does. */

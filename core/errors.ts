@@ -39,6 +39,7 @@ export const ERROR_STATUS = {
   undeliverable: 409,
   decision_refused: 409,
   too_large: 413,
+  rate_limited: 429,
   internal_error: 500,
   config_invalid: 500,
   config_not_found: 500,

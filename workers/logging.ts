@@ -1,17 +1,23 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { pino, type Logger } from 'pino';
 import type { Env } from '../core/models.js';
+import { redactorFor } from '../core/redaction.js';
 import { visible } from '../core/text.js';
 
-/** Logs go to standard error: as JSON lines, or as plain ones when a person is reading. */
+/** Logs go to standard error: as JSON lines, or as plain ones when a person is reading. Secrets are hidden. */
 export function createLogger(env: Env, plain = process.stderr.isTTY): Logger {
   const asked = env.LONGWATCH_LOG_LEVEL?.toLowerCase() ?? '';
   const level = asked === 'silent' || Object.hasOwn(pino.levels.values, asked) ? asked : 'info';
-  return pino({ level, base: undefined }, { write: (line) => void process.stderr.write(plain ? toPlain(line) : line) });
+  const write = (line: string) => {
+    // The environment is read each time, since a .env or the local stack may add to it later.
+    const entry = redactorFor(env).value(JSON.parse(line));
+    process.stderr.write(plain ? toPlain(entry) : `${JSON.stringify(entry)}\n`);
+  };
+  return pino({ level, base: undefined }, { write });
 }
 
-function toPlain(line: string): string {
-  const { level, time, msg, err, ...fields } = JSON.parse(line) as {
+function toPlain(entry: unknown): string {
+  const { level, time, msg, err, ...fields } = entry as {
     level: number;
     time: number;
     msg: string;

@@ -43,6 +43,15 @@ export interface RunningWorker {
 
 /** Checks the config, migrates the database, publishes the agents and their Schedules, and starts working. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
+  const { backend: _backend, ...running } = await openWorker(config, options);
+  return running;
+}
+
+/** As `startWorker`, and with the worker's connections, for its readiness. */
+export async function openWorker(
+  config: Config,
+  options: WorkerOptions,
+): Promise<RunningWorker & { backend: Backend }> {
   const env = options.env ?? process.env;
   const ready = prepareConfig(readFolders(config, '.'), env);
   const log = options.logger ?? createLogger(env);
@@ -95,7 +104,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return done;
     };
-    return { stop, done };
+    return { stop, done, backend };
   } catch (error) {
     await close();
     throw error;

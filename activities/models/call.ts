@@ -6,6 +6,7 @@ import { missingVariable, unusableVariable, type Env } from '../../core/models.j
 import type { TokenUsage } from '../../core/prices.js';
 import type { Part, Transcript } from '../../core/transcript.js';
 import { untilAborted } from '../../core/waiting.js';
+import { observeModelCall } from '../telemetry/index.js';
 import { failureOf, lasting, passing, shortcomingOf, type ModelFailure } from './failures.js';
 import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
@@ -14,7 +15,7 @@ import { resolveModel } from './resolve.js';
 const SILENCE_MS = 5 * 60_000;
 
 export interface ModelCall {
-  agent: Pick<ReadyAgent, 'model' | 'definition'>;
+  agent: Pick<ReadyAgent, 'model' | 'definition'> & Partial<Pick<ReadyAgent, 'info' | 'pricer'>>;
   /** In place of the agent's own. */
   instructions?: string;
   tools: ReadyTool[];
@@ -37,7 +38,11 @@ export interface ModelSpend {
 export type ModelAnswer = ModelSpend & ({ parts: Part[] } | { failure: ModelFailure });
 
 /** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
-export async function callModel(call: ModelCall): Promise<ModelAnswer> {
+export function callModel(call: ModelCall): Promise<ModelAnswer> {
+  return observeModelCall(call, () => ask(call));
+}
+
+async function ask(call: ModelCall): Promise<ModelAnswer> {
   const { agent, instructions = agent.definition.instructions ?? '', tools, transcript, env, signal, onDelta } = call;
   const chosen = agent.model;
   if (!chosen)

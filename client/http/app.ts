@@ -1,19 +1,21 @@
 import { Hono, type Context } from 'hono';
-import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Logger } from 'pino';
-import { codeOf, ERROR_STATUS, LongwatchError } from '../../core/errors.js';
-import { toJson } from '../../core/text.js';
+import { codeOf, LongwatchError } from '../../core/errors.js';
 import { isTransient, unreachable } from '../../store/database.js';
-import { checkTemporal, type Backend } from '../backend.js';
-import { authenticate, closeSession, openSession } from './authentication.js';
+import type { Backend } from '../backend.js';
+import { inertJson, respond } from './answers.js';
+import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
 import { readJson } from './body.js';
 import { serveConsole } from './console.js';
 import type { Authenticated } from './exchange.js';
 import { protectiveHeaders } from './headers.js';
 import { receiveHook } from './hooks.js';
 import { streamLog } from './live-log.js';
+import { apiMetrics } from './metrics.js';
 import { openApiDocument } from './openapi.js';
+import { onlyOperators, operatorRoutes, type MetricsSource } from './operators.js';
 import { baseOf, refuseStrangers } from './origins.js';
+import { RateLimits } from './rate-limits.js';
 import { SESSION_PATH } from './routes/console.js';
 import { LOG_PATH, ROUTES } from './routes/index.js';
 import type { Site } from './site.js';
@@ -23,30 +25,28 @@ const NUMBER_OUT_OF_RANGE = '22003';
 
 export type App = Hono<{ Variables: Authenticated }>;
 
-export function createApp(backend: Backend, log: Logger, site: Site = {}): App {
+export function createApp(backend: Backend, log: Logger, site: Site = {}, moreMetrics: MetricsSource[] = []): App {
   const app: App = new Hono();
+  const limits = new RateLimits(site.rateLimit);
+  const metrics = apiMetrics(backend.db);
 
-  app.use(protectiveHeaders);
-  // A load balancer's probe may use any name.
-  app.get('/healthz', (c) => c.json({ ok: true }));
-  app.get('/readyz', async (c) => {
-    await Promise.all([backend.db`select 1`, checkTemporal(backend)]);
-    return c.json({ ok: true });
-  });
+  app.use(metrics.countRequests, protectiveHeaders);
+  app.route('/', operatorRoutes(backend, onlyOperators(backend, site), [metrics.read, ...moreMetrics]));
 
   app.use(refuseStrangers(site));
   app.get('*', serveConsole());
   app.get('/api/openapi.json', (c) => c.json(openApiDocument()));
-  app.post(SESSION_PATH, async (c) => inertJson(c, await openSession(c, backend, site), 200));
+  app.post(SESSION_PATH, async (c) => inertJson(c, await openSession(c, backend, site, limits), 200));
   app.delete(SESSION_PATH, async (c) => inertJson(c, await closeSession(c, backend, site), 200));
-  app.post('/hooks/:id', async (c) => inertJson(c, await receiveHook(backend, c.req.param('id'), c.req), 200));
+  app.post('/hooks/:id', async (c) => inertJson(c, await receiveHook(backend, c.req.param('id'), c.req, limits), 200));
 
-  app.use('/api/*', authenticate(backend, site));
-  app.get(LOG_PATH, (c, next) =>
-    c.req.header('accept')?.toLowerCase().includes('text/event-stream')
-      ? streamLog(c, c.var, c.req.param('id'))
-      : next(),
-  );
+  app.use('/api/*', authenticate(backend, site, limits));
+  app.get(LOG_PATH, (c, next) => {
+    // Nothing reads the body of a HEAD, so its stream would never end.
+    if (c.req.method !== 'GET' || !c.req.header('accept')?.toLowerCase().includes('text/event-stream')) return next();
+    limits.holdLiveLog(c, c.var.caller.user.id);
+    return streamLog(c, c.var, c.req.param('id'));
+  });
 
   for (const route of ROUTES) {
     app[route.method](route.path, async (c) => {
@@ -64,7 +64,7 @@ export function createApp(backend: Backend, log: Logger, site: Site = {}): App {
     respond(c, new LongwatchError('not_found', 'there is no such route. /api/openapi.json lists them.')),
   );
   app.onError((err, c) => {
-    if (err instanceof LongwatchError) return respond(c, err);
+    if (err instanceof LongwatchError) return respond(c, hadWrongCredentials(c, err) ? limits.refuse(c, err) : err);
     if (isTransient(err)) return respond(c, unreachable(backend.db, err));
     if (codeOf(err) === NUMBER_OUT_OF_RANGE)
       return respond(c, new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`));
@@ -77,11 +77,9 @@ export function createApp(backend: Backend, log: Logger, site: Site = {}): App {
   return app;
 }
 
-function respond(c: Context, { code, message, details }: LongwatchError): Response {
-  return inertJson(c, { error: { code, message, details } }, ERROR_STATUS[code]);
-}
-
-/** Safe to print in a terminal as it is, and never taken for a page. */
-function inertJson(c: Context, value: object, status: ContentfulStatusCode): Response {
-  return c.body(toJson(value), status, { 'Content-Type': 'application/json' });
+/** A browser with no session, or one that has ended, is always told so: that is how the console knows to ask for a token. */
+function hadWrongCredentials({ req }: Context, { code }: LongwatchError): boolean {
+  if (req.path.startsWith('/hooks/')) return code === 'unauthorized' || code === 'unknown_webhook';
+  const isSignIn = req.method === 'POST' && req.path === SESSION_PATH;
+  return code === 'unauthorized' && (isSignIn || bearerOf(req) !== undefined);
 }

@@ -1,5 +1,6 @@
-import type { MiddlewareHandler } from 'hono';
+import type { HonoRequest, MiddlewareHandler } from 'hono';
 import { LongwatchError } from '../../core/errors.js';
+import { isRecord } from '../../core/json.js';
 import type { User } from '../../core/users.js';
 import { deleteSession, findSessionHolder } from '../../store/sessions.js';
 import { findTokenHolder, type Holder } from '../../store/tokens.js';
@@ -9,17 +10,23 @@ import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
 import type { Authenticated, Exchange } from './exchange.js';
 import { requireSameOrigin } from './origins.js';
+import type { RateLimits } from './rate-limits.js';
 import type { Site } from './site.js';
 
 const SEND_ONE = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
+
+export function bearerOf(req: HonoRequest): string | undefined {
+  return /^bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1];
+}
 
 /** A bearer token wins over a cookie. Another kind of Authorization may be a proxy's, and is passed over. */
 export function authenticate(
   backend: Backend,
   site: Site,
+  limits: RateLimits,
 ): MiddlewareHandler<{ Variables: Authenticated }, string, object> {
   return async (c, next) => {
-    const token = /^bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+    const token = bearerOf(c.req);
     const secret = token ? undefined : readSessionCookie(c, site);
     if (secret && c.req.method !== 'GET' && c.req.method !== 'HEAD') requireSameOrigin(c.req);
     const find = async (): Promise<Holder | undefined> => {
@@ -35,6 +42,7 @@ export function authenticate(
       throw new LongwatchError('unauthorized', `${what}. ${SEND_ONE}`);
     }
     const { tokenId, ...user } = holder;
+    limits.admit('user', user.id);
     const program = c.req.header('user-agent') === 'longwatch-cli' ? 'cli' : 'http';
     c.set('caller', { backend, user, via: secret ? 'console' : program });
     c.set('tokenId', tokenId);
@@ -43,9 +51,13 @@ export function authenticate(
   };
 }
 
-export async function openSession(c: Exchange, { db }: Backend, site: Site): Promise<User> {
+export async function openSession(c: Exchange, { db }: Backend, site: Site, limits: RateLimits): Promise<User> {
   requireSameOrigin(c.req);
-  const { user, secret } = await signIn(db, await readJson(c.req));
+  const proof = await readJson(c.req);
+  // A link works once, and its user was charged for making it.
+  const holder = isRecord(proof) && typeof proof.token === 'string' && (await findTokenHolder(db, proof.token.trim()));
+  if (holder) limits.admit('user', holder.id);
+  const { user, secret } = await signIn(db, proof);
   const replaced = readSessionCookie(c, site);
   if (replaced) await deleteSession(db, replaced);
   writeSessionCookie(c, site, secret);

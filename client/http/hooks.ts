@@ -8,13 +8,19 @@ import { findWebhook, type WebhookRow } from '../../store/webhooks.js';
 import type { Backend } from '../backend.js';
 import { addEvents } from '../events.js';
 import { parseJson, readBytes } from './body.js';
+import type { RateLimits } from './rate-limits.js';
 
 const TOLERANCE_SECONDS = 300;
 
 type Read = (hook: WebhookRow, request: HonoRequest, body: Buffer) => Omit<NewEvent, 'source'>;
 
 /** Makes a signed request an event of the webhook's owner. The signature is checked on the bytes, before they are parsed. */
-export async function receiveHook(backend: Backend, id: string, request: HonoRequest): Promise<Receipt> {
+export async function receiveHook(
+  backend: Backend,
+  id: string,
+  request: HonoRequest,
+  limits: RateLimits,
+): Promise<Receipt> {
   const body = await readBytes(request);
   const hook = foreignId.safeParse(id).success ? await findWebhook(backend.db, id) : undefined;
   if (!hook)
@@ -23,6 +29,7 @@ export async function receiveHook(backend: Backend, id: string, request: HonoReq
       'there is no webhook at this address. `longwatch webhooks` lists yours.',
     );
   const event = (hook.kind === 'github' ? readGitHub : readStandard)(hook, request, body);
+  limits.admit('webhook', id);
   return addEvents({ backend, user: { id: hook.userId } }, { ...event, source: hook.source });
 }
 

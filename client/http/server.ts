@@ -1,29 +1,49 @@
-import { once } from 'node:events';
+import { once, type EventEmitter } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
+import type { Hono } from 'hono';
 import { codeOf, LongwatchError, messageOf } from '../../core/errors.js';
-import type { App } from './app.js';
+import { within } from '../../core/waiting.js';
+
+type App = Pick<Hono, 'fetch'>;
 
 export const USUAL_PORT = 7411;
 
 export interface HttpServer {
   url: string;
-  /** Until this is called, requests get a 503. */
+  /** Until this is called, and from `drain` on, all but /healthz gets a 503. */
   serve(app: App): void;
-  close(): Promise<void>;
+  /** Takes no new request, and keeps the port, so that probes are told. */
+  drain(): void;
+  /** Drains, and gives running requests `graceMs` (default a second) to finish. */
+  close(graceMs?: number): Promise<void>;
 }
 
 /** Takes the port at once, so that a clash is reported before anything slow has started. */
 export async function listen(host: string, port: number): Promise<HttpServer> {
   let app: App | undefined;
-  const starting = () =>
-    Response.json(
-      { error: { code: 'not_running', message: 'the server is starting. Try again shortly.' } },
-      { status: 503 },
-    );
-  // The adapter would replace the global Request and Response, under the feet of users' tools in `dev`.
-  const respond = getRequestListener((request) => app?.fetch(request) ?? starting(), { overrideGlobalObjects: false });
+  let isDraining = false;
+  const running = new Set<Promise<unknown>>();
+
+  async function answer(request: Request, bindings: object): Promise<Response> {
+    if (app && !isDraining) return app.fetch(request, bindings);
+    const headers = { Connection: 'close' };
+    if (new URL(request.url).pathname === '/healthz') return Response.json({ ok: true }, { headers });
+    const message = `the server is ${isDraining ? 'stopping' : 'starting'}. Nothing was done. Try again shortly.`;
+    return Response.json({ error: { code: 'not_running', message } }, { status: 503, headers });
+  }
+
+  const respond = getRequestListener(
+    (request, bindings) => {
+      const answered = answer(request, bindings);
+      const sent = untilSent(answered, bindings.outgoing).finally(() => running.delete(sent));
+      running.add(sent);
+      return answered;
+    },
+    // The adapter would replace the global Request and Response, under the feet of users' tools in `dev`.
+    { overrideGlobalObjects: false },
+  );
   const server = createServer((request, response) => void respond(request, response));
   try {
     await once(server.listen(port, host), 'listening');
@@ -38,11 +58,20 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     serve: (ready) => void (app = ready),
-    async close() {
-      // Live logs never end by themselves; their readers resume elsewhere.
-      const cutOff = setTimeout(() => server.closeAllConnections(), 1000);
-      await new Promise((resolve) => server.close(resolve));
-      clearTimeout(cutOff);
+    drain: () => void (isDraining = true),
+    async close(graceMs = 1000) {
+      isDraining = true;
+      await within(graceMs, () => Promise.all(running)).catch(() => {});
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
     },
   };
+}
+
+/** A live log never ends by itself, and its reader resumes elsewhere, so it is not waited for. */
+async function untilSent(answered: Promise<Response>, outgoing: EventEmitter): Promise<void> {
+  const closed = new Promise((resolve) => outgoing.once('close', resolve));
+  const response = await answered.catch(() => undefined);
+  if (!response?.headers.get('content-type')?.startsWith('text/event-stream')) await closed;
 }

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { LongwatchError } from '../../core/errors.js';
 import type { Env } from '../../core/models.js';
+import { readRateLimit } from '../../core/rates.js';
 
 /** How people reach this server, and what it links to. */
 export interface Site {
@@ -9,6 +10,10 @@ export interface Site {
   /** Names that it answers to, besides loopback names, addresses and the public URL's. */
   allowedHosts?: string[];
   temporalUiUrl?: string | null;
+  /** Requests a second for each user and webhook. Without it, nothing is limited. */
+  rateLimit?: number;
+  /** Opens /metrics, and nothing else. */
+  metricsToken?: string;
 }
 
 export function readSite(env: Env, moreHosts: string[] = []): Site {
@@ -17,7 +22,18 @@ export function readSite(env: Env, moreHosts: string[] = []): Site {
     publicUrl: readUrl(env, 'LONGWATCH_PUBLIC_URL'),
     allowedHosts: hosts.filter(Boolean).map(readHost),
     temporalUiUrl: readUrl(env, 'LONGWATCH_TEMPORAL_UI_URL'),
+    rateLimit: readRateLimit(env),
+    metricsToken: readMetricsToken(env),
   };
+}
+
+function readMetricsToken(env: Env): string | undefined {
+  const given = env.LONGWATCH_METRICS_TOKEN?.trim() || undefined;
+  if (!given || /^[!-~]{16,}$/.test(given)) return given;
+  throw new LongwatchError(
+    'config_invalid',
+    'LONGWATCH_METRICS_TOKEN: must be 16 or more ASCII characters with no space. Make one with `openssl rand -hex 32`.',
+  );
 }
 
 function readUrl(env: Env, variable: string): string | undefined {

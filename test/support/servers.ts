@@ -9,7 +9,7 @@ import { createLogger, installRuntime } from '../../workers/logging.js';
 /** This process's environment, less whatever would aim a test at someone's real servers or models. */
 export const cleanEnv = Object.fromEntries(
   Object.entries(process.env).filter(
-    ([name]) => !/^(DATABASE_URL$|(TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/.test(name),
+    ([name]) => !/^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/.test(name),
   ),
 );
 

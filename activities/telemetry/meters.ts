@@ -1,0 +1,23 @@
+import type { EndStatus } from '../../core/jobs.js';
+import type { TokenUsage } from '../../core/prices.js';
+
+/** Hears of this process's work. No field holds a user's id or anything that a user, a model or a tool wrote. */
+export interface Meters {
+  modelCall(call: {
+    agent: string;
+    model: string;
+    outcome: string;
+    seconds: number;
+    usage?: TokenUsage;
+    costUsd?: number;
+  }): void;
+  toolCall(call: { tool: string; outcome: string; seconds: number }): void;
+  jobEnd(job: { agent: string; status: EndStatus }): void;
+}
+
+/** Unset unless the process serves metrics. */
+export let meters: Meters | undefined;
+
+export function setMeters(given: Meters): void {
+  meters = given;
+}

@@ -1,0 +1,66 @@
+// A job's trace and its own span have ids that follow from the job's id, so every worker finds them with nothing passed on.
+import { createHash, randomBytes } from 'node:crypto';
+import {
+  context,
+  ProxyTracerProvider,
+  ROOT_CONTEXT,
+  SpanStatusCode,
+  trace,
+  TraceFlags,
+  type Context,
+  type Span,
+  type SpanContext,
+  type SpanOptions,
+  type Tracer,
+} from '@opentelemetry/api';
+
+const SCOPE = 'longwatch';
+
+/** Undefined while the process has no tracer provider. */
+export function findTracer(): Tracer | undefined {
+  const provider = trace.getTracerProvider();
+  return provider instanceof ProxyTracerProvider ? provider.getDelegateTracer(SCOPE) : provider.getTracer(SCOPE);
+}
+
+export function idsOf(jobId: string): SpanContext {
+  const hash = createHash('sha256').update(jobId).digest('hex');
+  return { traceId: hash.slice(0, 32), spanId: hash.slice(32, 48), traceFlags: TraceFlags.SAMPLED, isRemote: true };
+}
+
+export function under(jobId: string | undefined): Context {
+  return jobId === undefined ? context.active() : trace.setSpanContext(context.active(), idsOf(jobId));
+}
+
+let choosesIds = false;
+let wanted: SpanContext | undefined;
+
+/** For a provider of our own. OpenTelemetry has no other way to give a span the id that its children already name. */
+export function chooseIds(): { generateTraceId(): string; generateSpanId(): string } {
+  choosesIds = true;
+  return {
+    generateTraceId: () => wanted?.traceId ?? randomBytes(16).toString('hex'),
+    generateSpanId: () => wanted?.spanId ?? randomBytes(8).toString('hex'),
+  };
+}
+
+/** With a host's provider, the span stands beside the job's calls, under a parent that is never sent. */
+export function startRoot(tracer: Tracer, jobId: string, name: string, options: SpanOptions): Span {
+  if (!choosesIds) return tracer.startSpan(name, options, under(jobId));
+  wanted = idsOf(jobId);
+  try {
+    return tracer.startSpan(name, options, ROOT_CONTEXT);
+  } finally {
+    wanted = undefined;
+  }
+}
+
+export function capturesContent(): boolean {
+  const asked = process.env.OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT ?? '';
+  return /^(true|span_only|span_and_event)$/i.test(asked.trim());
+}
+
+/** An error's text may quote content, and so counts as content. */
+export function markFailed(span: Span, type: string, text?: string): void {
+  span.setAttribute('error.type', type);
+  span.setStatus({ code: SpanStatusCode.ERROR, message: capturesContent() ? text : undefined });
+}

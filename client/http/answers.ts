@@ -1,0 +1,14 @@
+import type { Context } from 'hono';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { ERROR_STATUS, type LongwatchError } from '../../core/errors.js';
+import { toJson } from '../../core/text.js';
+
+export function respond(c: Context, { code, message, details }: LongwatchError): Response {
+  if (code === 'rate_limited') c.header('Retry-After', String(details?.retryAfterSeconds));
+  return inertJson(c, { error: { code, message, details } }, ERROR_STATUS[code]);
+}
+
+/** Safe to print in a terminal as it is, and never taken for a page. */
+export function inertJson(c: Context, value: object, status: ContentfulStatusCode): Response {
+  return c.body(toJson(value), status, { 'Content-Type': 'application/json' });
+}

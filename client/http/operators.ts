@@ -1,0 +1,61 @@
+// The routes for probes and scrapers, which the API and a worker's port share.
+import { Hono, type Context, type MiddlewareHandler } from 'hono';
+import { Registry } from 'prom-client';
+import { LongwatchError } from '../../core/errors.js';
+import { ADMIN, digest } from '../../core/ids.js';
+import { unreachable } from '../../store/database.js';
+import { findTokenHolder } from '../../store/tokens.js';
+import type { Backend } from '../backend.js';
+import { readinessOf } from '../readiness.js';
+import { respond } from './answers.js';
+import { bearerOf } from './authentication.js';
+import { protectiveHeaders } from './headers.js';
+import { refuseStrangers } from './origins.js';
+import type { Site } from './site.js';
+
+/** Gives metrics in Prometheus's text format. */
+export type MetricsSource = () => Promise<string>;
+
+/** A load balancer or a scraper may use any name, so these come before the check of hosts. */
+export function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sources: MetricsSource[]): Hono {
+  const checkReadiness = readinessOf(backend);
+  return new Hono()
+    .get('/healthz', (c) => c.json({ ok: true }))
+    .get('/readyz', async (c) => {
+      await checkReadiness();
+      return c.json({ ok: true });
+    })
+    .get('/metrics', guard, async (c) => {
+      const texts = await Promise.all(sources.map((read) => read()));
+      return c.body(texts.join('\n'), 200, { 'Content-Type': Registry.PROMETHEUS_CONTENT_TYPE });
+    });
+}
+
+/** The metrics token is tried first, and so works while Postgres is away. */
+export function onlyOperators({ db }: Backend, { metricsToken }: Site): MiddlewareHandler {
+  return async (c, next) => {
+    const token = bearerOf(c.req);
+    if (token && metricsToken && digest(token) === digest(metricsToken)) return next();
+    const holder = token && (await findTokenHolder(db, token));
+    if (holder && holder.role === ADMIN) return next();
+    throw refusal(c, Boolean(holder));
+  };
+}
+
+function refusal(c: Context, isKnown: boolean): LongwatchError {
+  if (!isKnown) c.header('WWW-Authenticate', 'Bearer');
+  return new LongwatchError(
+    isKnown ? 'forbidden' : 'unauthorized',
+    `metrics are for operators. Send "Authorization: Bearer <token>" with LONGWATCH_METRICS_TOKEN or an admin's token.`,
+  );
+}
+
+/** What `longwatch worker --port` serves. That port is opened for operators alone, so it asks for no token unless one is set. */
+export function createWorkerApp(backend: Backend, site: Site, metrics: MetricsSource): Hono {
+  const guard = site.metricsToken ? onlyOperators(backend, site) : refuseStrangers(site);
+  return new Hono()
+    .use(protectiveHeaders)
+    .route('/', operatorRoutes(backend, guard, [metrics]))
+    .notFound((c) => respond(c, new LongwatchError('not_found', 'a worker serves /healthz, /readyz and /metrics.')))
+    .onError((error, c) => respond(c, error instanceof LongwatchError ? error : unreachable(backend.db, error)));
+}

@@ -1,0 +1,65 @@
+import { finished } from 'node:stream';
+import type { HttpBindings } from '@hono/node-server';
+import type { Context } from 'hono';
+import { LongwatchError } from '../../core/errors.js';
+import { Buckets } from '../../core/rates.js';
+
+const LIVE_LOGS_PER_USER = 100;
+
+/**
+ * A user or a webhook is charged only once a request has proved to be theirs, and an address only for a request that
+ * has failed to. So nothing that a stranger sends can use up what a valid token needs.
+ */
+export class RateLimits {
+  readonly #buckets?: Record<'user' | 'webhook' | 'address', Buckets>;
+  readonly #liveLogs = new Map<string, number>();
+
+  constructor(private readonly perSecond: number | undefined) {
+    if (!perSecond) return;
+    const address = new Buckets(Math.ceil(perSecond / 100));
+    this.#buckets = { user: new Buckets(perSecond), webhook: new Buckets(perSecond), address };
+  }
+
+  admit(kind: 'user' | 'webhook', id: string): void {
+    const wait = this.#buckets?.[kind].take(id);
+    if (!wait) return;
+    const remedy = `Nothing was done. Send it again in ${wait} s, or raise LONGWATCH_RATE_LIMIT on the server.`;
+    throw limited(kind, `this ${kind} is over the limit of ${this.perSecond} requests a second. ${remedy}`, wait);
+  }
+
+  /** The answer to credentials that were wrong: `refusal`, unless their address has sent too many such. */
+  refuse(c: Context, refusal: LongwatchError): LongwatchError {
+    const wait = this.#buckets?.address.take(bindingsOf(c).incoming.socket.remoteAddress ?? '');
+    if (!wait) return refusal;
+    return limited(
+      'address',
+      `too many requests from this address have failed to authenticate, and ${refusal.message}`,
+      wait,
+    );
+  }
+
+  /** Counts a live log for as long as its response is open. */
+  holdLiveLog(c: Context, userId: string): void {
+    if (!this.#buckets) return;
+    const open = () => this.#liveLogs.get(userId) ?? 0;
+    if (open() >= LIVE_LOGS_PER_USER)
+      throw limited(
+        'live_logs',
+        `you have ${LIVE_LOGS_PER_USER} live logs open. Close one, or read the log in pages.`,
+        5,
+      );
+    this.#liveLogs.set(userId, open() + 1);
+    finished(bindingsOf(c).outgoing, () => {
+      if (open() > 1) this.#liveLogs.set(userId, open() - 1);
+      else this.#liveLogs.delete(userId);
+    });
+  }
+}
+
+function bindingsOf(c: Context): HttpBindings {
+  return c.env as HttpBindings;
+}
+
+function limited(limit: string, message: string, retryAfterSeconds: number): LongwatchError {
+  return new LongwatchError('rate_limited', message, { details: { limit, retryAfterSeconds } });
+}

@@ -1,0 +1,21 @@
+import { LongwatchError } from '../core/errors.js';
+import { within } from '../core/waiting.js';
+import { unreachable } from '../store/database.js';
+import { checkTemporal, temporalAway, type Backend } from './backend.js';
+
+export const PROBE_MS = 3000;
+
+/** Gives a check that throws unless both servers answer in time. Callers that overlap share one, since anyone may ask. */
+export function readinessOf(backend: Backend): () => Promise<unknown> {
+  let running: Promise<unknown> | undefined;
+  const probe = () =>
+    Promise.all([
+      within(PROBE_MS, () => backend.db`select 1`).catch((cause: unknown) => {
+        throw unreachable(backend.db, cause);
+      }),
+      within(PROBE_MS, () => checkTemporal(backend)).catch((cause: unknown) => {
+        throw cause instanceof LongwatchError ? cause : temporalAway(backend.settings, cause);
+      }),
+    ]);
+  return () => (running ??= probe().finally(() => (running = undefined)));
+}

@@ -1,0 +1,40 @@
+import { LRUCache } from 'lru-cache';
+import { LongwatchError } from './errors.js';
+import type { Env } from './models.js';
+
+const USUAL_RATE = 200;
+const BURST_SECONDS = 10;
+const MOST_KEYS = 50_000;
+
+/** Requests a second, or undefined for no limit. */
+export function readRateLimit(env: Env): number | undefined {
+  const given = env.LONGWATCH_RATE_LIMIT?.trim().toLowerCase() || String(USUAL_RATE);
+  if (given === 'off') return undefined;
+  if (/^[1-9]\d{0,5}$/.test(given)) return Number(given);
+  throw new LongwatchError(
+    'config_invalid',
+    'LONGWATCH_RATE_LIMIT: must be requests a second, from 1 to 999999, or off. Write it like 200.',
+  );
+}
+
+/** A token bucket for each key, which holds ten seconds' worth. The key that was seen longest ago is forgotten first. */
+export class Buckets {
+  readonly #levels: LRUCache<string, { left: number; at: number }>;
+
+  constructor(
+    private readonly perSecond: number,
+    mostKeys = MOST_KEYS,
+  ) {
+    this.#levels = new LRUCache({ max: mostKeys });
+  }
+
+  /** Gives 0 if the key may go on, and otherwise the whole seconds until it may. A refusal costs it nothing. */
+  take(key: string, now = performance.now()): number {
+    const full = this.perSecond * BURST_SECONDS;
+    const last = this.#levels.get(key);
+    const left = last ? Math.min(full, last.left + ((now - last.at) * this.perSecond) / 1000) : full;
+    if (left < 1) return Math.ceil((1 - left) / this.perSecond);
+    this.#levels.set(key, { left: left - 1, at: now });
+    return 0;
+  }
+}

@@ -1,0 +1,85 @@
+// What operators ask of the database. Nothing here writes, and what reads our tables reads only their live rows.
+import { readdir } from 'node:fs/promises';
+import { only, type Sql } from './database.js';
+
+export type Backlog = Record<
+  'running' | 'waiting' | 'paused' | 'approvals' | 'oldestApprovalSeconds' | 'events' | 'deliveries',
+  number
+>;
+
+export async function readBacklog(sql: Sql): Promise<Backlog> {
+  return only(
+    await sql<Backlog[]>`
+      select * from
+        (select count(*) filter (where status = 'running')::int as running,
+           count(*) filter (where status = 'waiting')::int as waiting,
+           count(*) filter (where status = 'paused')::int as paused
+         from longwatch.jobs where ended_at is null) j,
+        (select count(*)::int as approvals,
+           coalesce(extract(epoch from now() - min(created_at)), 0)::float8 as oldest_approval_seconds
+         from longwatch.approvals where status = 'pending') a,
+        (select count(*)::int as events from longwatch.event_states where status = 'waiting') e,
+        (select count(*)::int as deliveries from longwatch.deliveries where status = 'pending') d`,
+  );
+}
+
+export interface ServerFacts {
+  major: number;
+  isPglite: boolean;
+  fsync: string;
+  synchronousCommit: string;
+  isReadOnly: boolean;
+  now: Date;
+}
+
+export async function readServerFacts(sql: Sql): Promise<ServerFacts> {
+  return only(
+    await sql<ServerFacts[]>`
+      select current_setting('server_version_num')::int / 10000 as major, version() ~* 'wasm|emscripten' as is_pglite,
+        current_setting('fsync') as fsync, current_setting('synchronous_commit') as synchronous_commit,
+        current_setting('transaction_read_only') = 'on' as is_read_only, clock_timestamp() as now`,
+  );
+}
+
+/** The database's schema version, and the one that this build would bring it to. */
+export async function readSchemaVersions(sql: Sql): Promise<{ found: number; known: number }> {
+  const known = (await readdir(new URL('migrations/', import.meta.url))).filter((file) => file.endsWith('.sql')).length;
+  const tables = await sql`select from pg_tables where schemaname = 'longwatch' and tablename = 'migrations'`;
+  if (tables.length === 0) return { found: 0, known };
+  return { ...only(await sql<{ found: number }[]>`select max(version) as found from longwatch.migrations`), known };
+}
+
+export interface StuckJobs {
+  why: 'unstarted' | 'silent' | 'overdue';
+  count: number;
+  /** The oldest few. */
+  ids: string[];
+}
+
+/** A job that waits for a person, or for a sub-agent, is not stuck. */
+export async function findStuckJobs(sql: Sql): Promise<StuckJobs[]> {
+  return sql<StuckJobs[]>`
+    select why, count(*)::int as count, (array_agg(id order by seq))[1:5] as ids from (
+      select id, seq, case
+        when run_id is null and parent_call_id is null and quiet > interval '1 minute' then 'unstarted'
+        when status = 'running' and quiet > interval '30 minutes' and not exists (
+          select from longwatch.jobs c where c.parent_call_id is not null and c.lineage @> array[j.id] and c.ended_at is null
+        ) then 'silent'
+        when exists (
+          select from longwatch.approvals a
+          where a.job_id = j.id and a.status = 'pending' and a.expires_at < now() - interval '5 minutes'
+        ) then 'overdue' end as why
+      from longwatch.jobs j, lateral (
+        select now() - coalesce((select at from longwatch.log where job_id = j.id order by seq desc limit 1), j.created_at) as quiet
+      ) q
+      where ended_at is null
+    ) live where why is not null group by why order by why`;
+}
+
+/** When the job was last retried, if ever. JSON's operators refuse some of what a log holds, so this matches text. */
+export async function findLastRetry(sql: Sql, jobId: string): Promise<Date | undefined> {
+  const [entry] = await sql<{ at: Date }[]>`
+    select at from longwatch.log where job_id = ${jobId} and entry::text like '{"type":"progress","code":"retried"%'
+    order by seq desc limit 1`;
+  return entry?.at;
+}

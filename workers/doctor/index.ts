@@ -1,0 +1,14 @@
+import type { ServerOptions } from '../../client/servers.js';
+import type { Finding } from './findings.js';
+import { examinePostgres } from './postgres.js';
+import { examineTemporal } from './temporal.js';
+
+export { examineProject } from './project.js';
+
+/** It only reads: no migration is applied, and no search attribute or Schedule is made. */
+export async function examineServers(options: ServerOptions, taskQueue: string | undefined): Promise<Finding[]> {
+  const postgres = examinePostgres(options);
+  const published = postgres.then(({ agents }) => agents);
+  const temporal = await examineTemporal(options, taskQueue, published);
+  return [...(await postgres).findings, ...temporal];
+}

@@ -1,0 +1,120 @@
+import { randomUUID } from 'node:crypto';
+import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
+import { within } from '../../core/waiting.js';
+import { listAgents, type AgentRow } from '../../store/agents.js';
+import { openDatabase, unreachable, type Database } from '../../store/database.js';
+import { findStuckJobs, readSchemaVersions, readServerFacts, type ServerFacts } from '../../store/health.js';
+import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
+
+const OLDEST_MAJOR = 15;
+const MOST_SKEW_MS = 2000;
+
+/** It also gives the published agents, if they could be read. */
+export async function examinePostgres(options: ServerOptions): Promise<{ findings: Finding[]; agents?: AgentRow[] }> {
+  let db: Database | undefined;
+  let facts: ServerFacts | undefined;
+  let agents: AgentRow[] | undefined;
+  const findings = await examine('postgres', async () => {
+    const opened = (db = openDatabase(findDatabaseUrl(options)));
+    facts = await within(PATIENCE_MS, () => readServerFacts(opened)).catch((cause: unknown) => {
+      throw unreachable(opened, cause);
+    });
+    return judgeServer(facts);
+  });
+
+  if (db && facts) {
+    const [sql, known] = [db, facts];
+    const check = async (name: string, look: () => Verdict | Promise<Verdict | Verdict[]>) =>
+      findings.push(...(await examine(name, () => within<Verdict | Verdict[]>(PATIENCE_MS, look))));
+    await check('durability', () => judgeDurability(known));
+    await check('clock', () => checkClock(sql));
+    await check('notify', () => checkNotify(sql));
+    await check('schema', async () => {
+      const versions = await readSchemaVersions(sql);
+      if (versions.found === versions.known) agents = await listAgents(sql);
+      return judgeSchema(versions);
+    });
+    await check('jobs', () => (agents ? checkJobs(sql) : skipped('this needs the current schema.')));
+  }
+  await db?.end({ timeout: 0 });
+  return { findings, agents };
+}
+
+export function judgeServer({ major, isPglite, isReadOnly }: ServerFacts): Verdict {
+  if (major < OLDEST_MAJOR)
+    return failure('postgres_too_old', `this is Postgres ${major}.`, `Use Postgres ${OLDEST_MAJOR} or later.`);
+  if (isReadOnly)
+    return failure('postgres_read_only', 'the database takes no writes.', 'Point DATABASE_URL at the primary.');
+  return ok(`${isPglite ? 'PGlite, as ' : ''}Postgres ${major}`);
+}
+
+export function judgeDurability({ fsync, synchronousCommit, isPglite }: ServerFacts): Verdict {
+  const off = [fsync === 'off' && 'fsync', synchronousCommit === 'off' && 'synchronous_commit'].filter(Boolean);
+  if (off.length === 0) return ok('commits are flushed to disk');
+  const what = `with ${off.join(' and ')} off, a crash can lose the record that a write began, and the write can run twice.`;
+  return isPglite
+    ? warning('not_durable', what, 'Use a Postgres server for anything that matters.')
+    : failure('not_durable', what, `Set ${off.join(' and ')} to on.`);
+}
+
+async function checkClock(db: Database): Promise<Verdict> {
+  const before = Date.now();
+  const { now } = await readServerFacts(db);
+  return judgeClock(now.getTime(), before, Date.now());
+}
+
+/** The server read its clock at some time between `before` and `after`, so a slow answer is no skew. */
+export function judgeClock(theirs: number, before: number, after: number): Verdict {
+  const skew = Math.max(theirs - after, before - theirs);
+  if (skew <= MOST_SKEW_MS) return ok("Postgres's clock agrees with this machine's");
+  const what = `Postgres's clock is ${Math.round(skew / 1000)} s ${theirs > after ? 'ahead of' : 'behind'} this machine's, so expiries and schedules are off by as much.`;
+  return warning('clock_skew', what, 'Keep the time by NTP on every machine.');
+}
+
+async function checkNotify(db: Database): Promise<Verdict> {
+  const channel = `longwatch_doctor_${randomUUID().slice(0, 8)}`;
+  const roundTrip = () =>
+    new Promise((resolve, reject) => {
+      db.listen(channel, resolve)
+        .then(() => db`select pg_notify(${channel}, '')`)
+        .catch(reject);
+    });
+  return within(PATIENCE_MS / 2, roundTrip).then(
+    () => ok('NOTIFY is delivered'),
+    () =>
+      warning(
+        'notify_undelivered',
+        'NOTIFY is not delivered, as behind a pooler in transaction mode. Changes are seen by polling, and replies do not stream.',
+        'To have both, connect directly or through a pool in session mode.',
+      ),
+  );
+}
+
+function judgeSchema({ found, known }: { found: number; known: number }): Verdict {
+  if (found === known) return ok(`version ${found}`);
+  const what = `the database has schema version ${found}, and this Longwatch has ${known}.`;
+  return found > known
+    ? failure('schema_too_new', what, 'Upgrade Longwatch.')
+    : warning('schema_behind', what, 'Run `longwatch migrate`, or start a worker.');
+}
+
+const STUCK = {
+  unstarted: [
+    'with no workflow after a minute',
+    'Start a worker, which starts them, and see that it reaches Temporal.',
+  ],
+  silent: [
+    'running, with nothing logged for 30 minutes',
+    'See what each waits for with `longwatch show <job>`. A slow tool or a cooldown needs nothing; otherwise check the workers.',
+  ],
+  overdue: ['waiting for an approval that should have expired', 'Start a worker for their agents.'],
+} as const;
+
+async function checkJobs(db: Database): Promise<Verdict | Verdict[]> {
+  const stuck = (await findStuckJobs(db)).map(({ why, count, ids }) => {
+    const [what, remedy] = STUCK[why];
+    const more = count > ids.length ? ` and ${count - ids.length} more` : '';
+    return warning(`jobs_${why}`, `${what}: ${ids.join(', ')}${more}.`, remedy);
+  });
+  return stuck.length > 0 ? stuck : ok('none looks stuck');
+}

@@ -1,0 +1,53 @@
+import { dirname, relative } from 'node:path';
+import { findDev } from '../../client/dev.js';
+import { prepareConfig, type ReadyConfig } from '../../core/config.js';
+import { codeOf } from '../../core/errors.js';
+import { missingVariable, unusableVariable } from '../../core/models.js';
+import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
+import { readTracing } from '../tracing.js';
+import { examine, failure, ok, skipped, type Finding, type Verdict } from './findings.js';
+
+export function judgeNode(version: string): Verdict {
+  const [major = 0, minor = 0] = version.split('.').map(Number);
+  if (major > 20 || (major === 20 && minor >= 19)) return ok(`Node ${version}`);
+  return failure('node_too_old', `this is Node ${version}.`, 'Install Node 20.19 or later.');
+}
+
+/** Loads the config and its .env as a worker would. A machine that only serves the API has none. */
+export async function examineProject(given: {
+  config?: string;
+  dataDir?: string;
+}): Promise<{ findings: Finding[]; config?: ReadyConfig }> {
+  const { env } = process;
+  let config: ReadyConfig | undefined;
+  const loaded = await examine('config', async () => {
+    let file: string;
+    try {
+      file = findConfig(given.config);
+    } catch (error) {
+      loadDotEnv('.');
+      if (given.config !== undefined || codeOf(error) !== 'config_not_found') throw error;
+      return skipped('there is no config here; --config names one.');
+    }
+    loadDotEnv(dirname(file));
+    const written = await loadConfig(file);
+    env.LONGWATCH_DATABASE_URL = env.DATABASE_URL || findDev(given.dataDir, env)?.databaseUrl || '';
+    config = prepareConfig(written, env);
+    readTracing(env);
+    return ok(`${relative('.', file)} has ${[...config.agents.keys()].join(', ')}`);
+  });
+  const node = await examine('node', () => judgeNode(process.versions.node));
+  const keys = await examine('keys', () => (config ? judgeKeys(config) : skipped('this needs the config.')));
+  return { findings: [...node, ...loaded, ...keys], config };
+}
+
+function judgeKeys({ agents }: ReadyConfig): Verdict | Verdict[] {
+  const problems = [...agents.values()].flatMap(({ info, model }) => {
+    const missing = model && missingVariable(model, process.env);
+    const [what, remedy = ''] = missing?.split(/(?<=\.) /) ?? [];
+    if (what) return [failure('missing_key', `${info.id}: ${what}`, remedy)];
+    const unusable = model && unusableVariable(model, process.env);
+    return unusable ? [failure('model_misconfigured', `${info.id}: ${unusable}.`, 'Correct it.')] : [];
+  });
+  return problems.length > 0 ? problems : ok('no model lacks a variable; no provider was asked');
+}

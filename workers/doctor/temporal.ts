@@ -1,0 +1,108 @@
+import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
+import { askTemporal, checkTemporal, temporalAway, type Backend } from '../../client/backend.js';
+import { findTemporalSettings, type ServerOptions } from '../../client/servers.js';
+import { codeOf, LongwatchError } from '../../core/errors.js';
+import { SEARCH_ATTRIBUTES } from '../../core/protocol.js';
+import { scheduleId } from '../../core/schedules.js';
+import { hasPasses } from '../../core/settings.js';
+import type { AgentRow } from '../../store/agents.js';
+import { examine, failure, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
+
+type Temporal = Pick<Backend, 'temporal' | 'settings'>;
+
+const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
+const WORKFLOW_TASKS = 1;
+/** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
+const POLLED_WITHIN_SECONDS = 90;
+
+/** Temporal is asked at once, and `published` awaited later, so that two servers which are away cost one wait. */
+export async function examineTemporal(
+  options: ServerOptions,
+  taskQueue: string | undefined,
+  published: Promise<AgentRow[] | undefined>,
+): Promise<Finding[]> {
+  let connection: Connection | undefined;
+  let reached: Temporal | undefined;
+  const findings = await examine('temporal', async () => {
+    const settings = findTemporalSettings(options);
+    const where = `${settings.connection.address}, namespace ${settings.namespace}`;
+    try {
+      connection = Connection.lazy({ ...settings.connection, interceptors: [] });
+      const server = { temporal: new Client({ connection, namespace: settings.namespace }), settings };
+      await checkTemporal(server);
+      reached = server;
+      return ok(where);
+    } catch (error) {
+      if (grpcCodeOf(error) !== NOT_FOUND)
+        throw error instanceof LongwatchError ? error : temporalAway(settings, error);
+      return failure('namespace_missing', `Temporal has no ${where}.`, 'Create it, or correct TEMPORAL_NAMESPACE.');
+    }
+  });
+
+  if (reached) {
+    const [server, agents] = [reached, await published];
+    const ours = agents?.filter((agent) => !taskQueue || agent.taskQueue === taskQueue);
+    const queues = taskQueue ? [taskQueue] : [...new Set(ours?.map((agent) => agent.taskQueue))];
+    const more = await Promise.all([
+      examine('search_attributes', () => checkSearchAttributes(server)),
+      examine('workers', () =>
+        queues.length > 0
+          ? Promise.all(queues.map((queue) => checkPollers(server, queue)))
+          : skipped('neither a config nor the database names a task queue.'),
+      ),
+      examine('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
+    ]);
+    findings.push(...more.flat());
+  }
+  await connection?.close();
+  return findings;
+}
+
+function grpcCodeOf(error: unknown): unknown {
+  return error instanceof Error ? codeOf(error.cause) : undefined;
+}
+
+async function checkSearchAttributes(server: Temporal): Promise<Verdict> {
+  const names = Object.values(SEARCH_ATTRIBUTES);
+  try {
+    await askTemporal(server, ({ workflow }) => workflow.count(names.map((name) => `${name} = ''`).join(' AND ')));
+    return ok(names.join(', '));
+  } catch (error) {
+    if (grpcCodeOf(error) !== INVALID_ARGUMENT) throw error;
+    return warning(
+      'search_attributes_missing',
+      "jobs run, but Temporal's UI cannot filter them.",
+      `Add ${names.join(', ')} to the namespace as Keyword. A worker does so as it starts, where it may.`,
+    );
+  }
+}
+
+async function checkPollers(server: Temporal, name: string): Promise<Verdict> {
+  const request = { namespace: server.settings.namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASKS };
+  const { pollers } = await askTemporal(server, ({ workflowService }) => workflowService.describeTaskQueue(request));
+  const since = Date.now() / 1000 - POLLED_WITHIN_SECONDS;
+  const { length } = pollers.filter(({ lastAccessTime }) => Number(lastAccessTime?.seconds) >= since);
+  if (length > 0) return ok(`${length} polled the task queue ${name} in the last ${POLLED_WITHIN_SECONDS} s`);
+  return failure('no_worker', `no worker polls the task queue ${name}.`, 'Start `longwatch worker` with its config.');
+}
+
+async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<Verdict | Verdict[]> {
+  const scheduled = agents.filter(({ info }) => hasPasses(info));
+  const problems = (await Promise.all(scheduled.map((agent) => checkSchedule(server, agent)))).flat();
+  return problems.length > 0 ? problems : ok(`${scheduled.length} wanted, and none is missing or paused`);
+}
+
+async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: AgentRow): Promise<Verdict[]> {
+  try {
+    const name = scheduleId(taskQueue, id);
+    const { state } = await askTemporal(server, ({ schedule }) => schedule.getHandle(name).describe());
+    const enable = `\`longwatch agents enable ${id}\``;
+    if (!state.paused) return [];
+    return suspension
+      ? [warning('agent_suspended', `${id} kept failing with ${suspension.code}.`, `Mend that, then run ${enable}.`)]
+      : [warning('schedule_paused', `${id} starts no passes.`, `If that is not meant, run ${enable}.`)];
+  } catch (error) {
+    if (!(error instanceof ScheduleNotFoundError)) throw error;
+    return [failure('schedule_missing', `${id} has no Schedule, and starts no passes.`, 'Restart a worker.')];
+  }
+}
