@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
 import { findRoute, isTransient, only, unreachable, withoutQueryTimeout, type Database, type Sql } from './database.js';
-import { LOCK_NOT_AVAILABLE } from './transactions.js';
+import { LOCK_NOT_AVAILABLE } from './silence.js';
 
 const FOLDER = new URL('migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
