@@ -16,7 +16,7 @@ import type { JobRow } from '../store/jobs.js';
 import { countPark } from '../store/parks.js';
 import { insertStandingRule } from '../store/standing-rules.js';
 import { update } from '../store/update.js';
-import { getUser } from '../store/users.js';
+import { findAccount, getUser } from '../store/users.js';
 import { policyOf } from './policy.js';
 import { refuse } from './refusals.js';
 import type { Services } from './services.js';
@@ -43,6 +43,7 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       `this job has no approval ${command.approvalId}. List its approvals to find the id.`,
     );
   const approver = await approverOf(sql, sent);
+  if (!approver) return rejected('not_an_approver', 'whoever sent this answer has been deleted since.');
   const refusal = screenAnswer(approval, approver, { command, sent });
   if (refusal) return refusal;
 
@@ -63,11 +64,11 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
 }
 
 /** By how the command reached us. What a sender says of themselves decides nothing. */
-async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise<Approver> {
+async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise<Approver | undefined> {
   if (via === 'temporal') return { kind: 'operator' };
   if (via === 'approver') return { kind: 'code' };
-  const { id, role } = await getUser(sql, issuedBy ?? '');
-  return { kind: 'user', id, role };
+  const user = await findAccount(sql, issuedBy ?? '');
+  return user && { kind: 'user', id: user.id, role: user.role };
 }
 
 function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {

@@ -9,6 +9,7 @@ import { findSetGroups } from '../store/agents.js';
 import { listDeniedCalls, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
+import { isRestored } from '../store/restores.js';
 import { findStandingRule } from '../store/standing-rules.js';
 import type { Services } from './services.js';
 
@@ -43,14 +44,16 @@ export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role
     return { id, group: info ? (set.get(id) ?? info.group) : `(${id})` };
   });
   const subject: Subject = { role, agents };
-  const rule = (tool: ReadyTool, args: JsonObject) =>
-    OUR_TOOLS.includes(tool.name) ? OURS : ruleOn(config.policy, subject, tool, args);
+  const rule = (tool: ReadyTool, args: JsonObject) => {
+    const ruling = OUR_TOOLS.includes(tool.name) ? OURS : ruleOn(config.policy, subject, tool, args);
+    return mayRepeat(job, tool) ? afterRestore(ruling) : ruling;
+  };
   return {
     offers: ({ name }) => OUR_TOOLS.includes(name) || isOffered(config.policy, subject, name),
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);
-      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover) return ruling;
+      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeat(job, tool)) return ruling;
       const standing = await findStandingRule(sql, {
         userId: job.userId,
         agent: job.agent,
@@ -61,6 +64,17 @@ export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role
       return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
     },
   };
+}
+
+/** A sub-agent's own calls are asked about, so the call that starts it need not be. */
+function mayRepeat(job: JobRow, { effect, subAgent }: ReadyTool): boolean {
+  return effect !== 'read' && !subAgent && isRestored(job);
+}
+
+function afterRestore(ruling: Ruling): Ruling {
+  if (ruling.action === 'deny') return ruling;
+  const reason = 'The database was restored from a backup, and this job may have made this call already. Check before you approve.';
+  return { ...ruling, action: 'ask', needsPerson: true, reason };
 }
 
 /** An approval counts only if whoever gave it could give it today: a deploy may have made the tool stricter. */

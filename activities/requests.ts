@@ -8,6 +8,7 @@ import { getCall, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding } from '../store/endings.js';
 import type { JobRow } from '../store/jobs.js';
+import { isRestored } from '../store/restores.js';
 import { clearCall, type Cleared } from './clearance.js';
 import { asksForBudget, budgetSpent } from './refusals.js';
 import { agentOf, type Services } from './services.js';
@@ -58,7 +59,8 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     preview: call.preview ?? NO_PREVIEW,
   };
   if (needs === 'unknown_outcome') {
-    const reason = `${call.tool} timed out or was cut off, and may have run. Approve to run it again; deny if it should not.`;
+    const why = isRestored(job) ? 'was cut off, or was open when a restored backup was taken' : 'timed out or was cut off';
+    const reason = `${call.tool} ${why}, and may have run. Approve to run it again; deny if it should not.`;
     return { kind: needs, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;

@@ -1,3 +1,43 @@
 import type { Command } from 'commander';
+import { LongwatchError } from '../core/errors.js';
+import { retentionAge } from '../core/retention.js';
+import { visible } from '../core/text.js';
+import { report, table, type Flags } from './output.js';
 
-export function addDataCommands(_program: Command): void {}
+export function addDataCommands(program: Command): void {
+  program
+    .command('prune')
+    .description('delete old jobs, events and notifications that nothing needs any more')
+    .requiredOption('--older-than <duration>', 'such as 90d')
+    .option('--installation <name>', "only those of the config with this name (default all the database's)")
+    .option('--dry-run', 'count them, and delete nothing')
+    .action(prune);
+  program
+    .command('restored')
+    .description('after restoring a backup and before starting workers: keep jobs from repeating what they did since')
+    .action(restored);
+}
+
+async function prune(flags: Flags & { olderThan: string; installation?: string; dryRun?: boolean }): Promise<void> {
+  const { olderThan, installation: taskQueue, dryRun = false } = flags;
+  const problem = retentionAge.safeParse(olderThan).error?.issues[0]?.message;
+  if (problem) throw new LongwatchError('invalid_request', `--older-than ${problem}.`);
+  const pruned = await (await import('../client/setup.js')).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
+  const { jobs, events, notifications, sessions, mcpListings } = pruned;
+  const counts = { jobs, events, notifications, 'expired sessions': sessions, 'unused MCP listings': mcpListings };
+  const rows = Object.entries(counts).map(([kind, count]) => [kind, String(count)]);
+  report(flags, { dryRun, ...pruned }, () => table(['KIND', dryRun ? 'WOULD BE DELETED' : 'DELETED'], rows));
+}
+
+async function restored(flags: Flags): Promise<void> {
+  const found = await (await import('../client/restores.js')).settleRestore(flags);
+  const { jobs, calls, waitingEvents, forgottenJobs } = found;
+  report(flags, found, () =>
+    [
+      `Live jobs: ${jobs}. They go on when a worker starts, and ask a person before each write.`,
+      `Their open calls, which now count as started: ${calls}.`,
+      `Waiting events: ${waitingEvents}. New passes take them, even if they were handled after the backup.`,
+      ...forgottenJobs.map((id) => `Stopped ${visible(id)}, which began after the backup and is forgotten.`),
+    ].join('\n'),
+  );
+}

@@ -1,16 +1,18 @@
+import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { DailyBudget } from '../core/budgets.js';
 import { LongwatchError } from '../core/errors.js';
 import { visible } from '../core/text.js';
 import type { Usage } from '../core/usage.js';
-import type { Account, Token, User, UserChanges } from '../core/users.js';
+import type { Account, Deletion, Token, User, UserChanges } from '../core/users.js';
 import { Api, itemPath } from './api.js';
-import { moreAfter, number, paged, type PageFlags } from './flags.js';
+import { isInteractive } from './ask.js';
+import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
 import { report, table, span, type Flags } from './output.js';
 import { when } from './views.js';
 
 export function addUserCommands(program: Command): void {
-  const users = program.command('users').description('list, add and change users');
+  const users = program.command('users').description('list, add, change and delete users');
   paged(users.command('list', { isDefault: true }))
     .description('list the users')
     .action(async (flags: PageFlags) => {
@@ -45,6 +47,12 @@ export function addUserCommands(program: Command): void {
     .option('--daily-cost-usd <dollars>', 'likewise', number)
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
+  users
+    .command('delete')
+    .description('cancel the jobs of a user, and delete them with all their data')
+    .argument('<user>')
+    .option('--yes', 'do not ask first')
+    .action(deleteUser);
   users
     .command('token')
     .description('make a token straight in the database: for a new server, or a user who has lost theirs')
@@ -108,6 +116,22 @@ async function setUser(
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
   const user = await new Api(flags).patch<Account>(itemPath('user', id), changes);
   report(flags, user, () => viewUsers([user]));
+}
+
+async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
+  const [api, path] = [new Api(flags), itemPath('user', id)];
+  if (!flags.yes) {
+    if (!isInteractive(flags))
+      throw new LongwatchError('invalid_request', 'deleting a user cannot be undone. Add --yes to go ahead.');
+    await api.get(path);
+    const terminal = createInterface({ input: process.stdin, output: process.stdout });
+    const typed = await terminal.question(`Delete ${visible(id)} and all their data, for good? [y/N] `).catch(() => '');
+    terminal.close();
+    if (!/^y(es)?$/i.test(typed.trim())) throw new CommandFailed('Nothing was deleted.', null);
+  }
+  const deletion = await api.delete<Deletion>(path);
+  if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);
+  report(flags, deletion, () => `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
 }
 
 export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): string {

@@ -15,6 +15,7 @@ import { keptItsEvents } from '../store/event-states.js';
 import * as store from '../store/jobs.js';
 import { findLivePass, lockStarts } from '../store/sweeps.js';
 import { findStanding } from '../store/pass-states.js';
+import { holdBase, recordBase } from '../store/retention-jobs.js';
 import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
@@ -29,12 +30,12 @@ export async function findOwnJob({ backend, user }: Caller, id: string): Promise
 
 export async function requireJob(caller: Caller, id: string): Promise<store.JobRow> {
   const job = await findOwnJob(caller, id);
-  if (!job)
-    throw new LongwatchError(
-      'unknown_job',
-      `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`,
-    );
+  if (!job) throw unknownJob(id);
   return job;
+}
+
+function unknownJob(id: string): LongwatchError {
+  return new LongwatchError('unknown_job', `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`);
 }
 
 export async function getJob(caller: Caller, id: string): Promise<Job> {
@@ -79,11 +80,15 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
       'invalid_request',
       `${agent} works from cases. Start it with no prompt, or select a case.`,
     );
-  const base = from && (await baseOf(caller, from));
+  // The job may be pruned while it is being read.
+  const base = from && (await baseOf(caller, from).finally(() => requireJob(caller, from.job)));
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
-  return caller.backend.db.begin((sql) =>
-    store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) }),
-  );
+  return caller.backend.db.begin(async (sql) => {
+    if (base && !(await holdBase(sql, base.jobId))) throw unknownJob(base.jobId);
+    const job = await store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) });
+    if (job && base) await recordBase(sql, job.id, base.jobId);
+    return job;
+  });
 }
 
 /** The entry that a follow-up or a fork builds on. Its calls are history: none runs again. */
@@ -112,10 +117,11 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const reopened = await backend.db.begin(async (sql) => {
     if (isPass) await lockStarts(sql, agentId);
     const job = await store.lockJob(sql, id);
-    if (job?.status !== 'failed') {
+    if (!job) throw unknownJob(id);
+    if (job.status !== 'failed') {
       throw new LongwatchError(
         'not_retryable',
-        `${id} is ${job?.status}, and only a failed job can be retried. Start a new job \`from\` it instead.`,
+        `${id} is ${job.status}, and only a failed job can be retried. Start a new job \`from\` it instead.`,
       );
     }
     if (job.parentCallId)

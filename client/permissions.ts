@@ -3,8 +3,9 @@ import type { CallToExplain, Explanation } from '../core/policy.js';
 import type { GroupInfo, RoleInfo } from '../core/roles.js';
 import type { StandingRule } from '../core/standing-rules.js';
 import type { Usage } from '../core/usage.js';
-import type { Account, NewToken, NewUser, Token, User, UserChanges } from '../core/users.js';
+import type { Account, Deletion, NewToken, NewUser, Token, User, UserChanges } from '../core/users.js';
 import type { Bind } from './backend.js';
+import { deleteUser } from './erasure.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';
@@ -18,6 +19,8 @@ export interface PermissionClient {
   getUser(id?: string): Promise<Account>;
   listUsers(query?: PageQuery): Promise<Page<Account>>;
   updateUser(id: string, changes: UserChanges): Promise<Account>;
+  /** Deletes a user with all their data. If it is `pending`, a worker finishes it. */
+  deleteUser(id: string): Promise<Deletion>;
   createToken(token?: NewToken): Promise<Token & { token: string }>;
   listTokens(query?: TokenQuery): Promise<Page<Token>>;
   revokeToken(id: string): Promise<{ revoked: true }>;
@@ -38,6 +41,7 @@ export function permissionClient(bind: Bind): PermissionClient {
     getUser: bind(getUser),
     listUsers: bind(listUsers),
     updateUser: bind(updateUser),
+    deleteUser: bind(deleteUser),
     createToken: bind(createToken),
     listTokens: bind(listTokens),
     revokeToken: bind(revokeToken),

@@ -10,6 +10,7 @@ import { closeJob } from '../store/endings.js';
 import { markSignalled, type InterventionRow } from '../store/interventions.js';
 import { findJob, lockJob, recordRun, type JobRow } from '../store/jobs.js';
 import { askTemporal, type Backend } from './backend.js';
+import { ignoreNotFound, terminate } from './histories.js';
 
 export async function launch(backend: Backend, job: JobRow): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
@@ -91,23 +92,8 @@ export async function closeIfLost(backend: Backend, job: JobRow): Promise<void> 
   if (closed && latest && status === 'RUNNING') await terminate(backend, latest, `${error.code}: ${error.message}`);
 }
 
-function ignoreNotFound(error: unknown): undefined {
-  if (error instanceof WorkflowNotFoundError) return undefined;
-  throw error;
-}
-
 function describe(backend: Backend, id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
   return askTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
-}
-
-async function terminate(
-  backend: Backend,
-  { workflowId, runId }: WorkflowExecutionDescription,
-  reason: string,
-): Promise<void> {
-  await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).terminate(reason)).catch(
-    ignoreNotFound,
-  );
 }
 
 /** A workflow sees only when its task began, which after an outage is long after the signal came. History has the truth. */

@@ -1,7 +1,11 @@
 // What an operator does with the database alone, before there is a server or a token.
+import type { Duration } from '../core/durations.js';
+import { LongwatchError } from '../core/errors.js';
 import { BANNER_LINK_SECONDS, type SignInLink } from '../core/sessions.js';
 import { openDatabase, type Database } from '../store/database.js';
 import { migrate } from '../store/migrate.js';
+import { listTaskQueues } from '../store/restores.js';
+import { prune, type Pruned, type PruneOptions } from '../store/retention.js';
 import { findTokenHolder, issueToken } from '../store/tokens.js';
 import { getUser } from '../store/users.js';
 import { findDatabaseUrl, type ServerOptions } from './servers.js';
@@ -18,6 +22,16 @@ async function withDatabase<T>(options: ServerOptions, work: (db: Database) => P
 
 export function migrateDatabase(options: ServerOptions): Promise<string[]> {
   return withDatabase(options, migrate);
+}
+
+export function pruneDatabase(options: ServerOptions, age: Duration, pruning: PruneOptions): Promise<Pruned> {
+  return withDatabase(options, async (db) => {
+    await migrate(db);
+    const names = await listTaskQueues(db);
+    if (pruning.taskQueue !== undefined && !names.includes(pruning.taskQueue))
+      throw new LongwatchError('not_found', `no installation has that name. Choose from: ${names.join(', ')}.`);
+    return prune(db, { jobs: age, events: age, notifications: age }, pruning);
+  });
 }
 
 /** A token for the user: `known` if that is still theirs, else a new one. */

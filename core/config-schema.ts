@@ -15,6 +15,7 @@ import { mcpServersSchema, mcpUseSchema } from './mcp.js';
 import { notesAccessSchema } from './notes.js';
 import { notificationSettingsSchema } from './notifications.js';
 import { releaseFields } from './releases/config.js';
+import { retentionSchema } from './retention.js';
 import { roleSchema } from './roles.js';
 import { ruleSchema } from './rules.js';
 import { scheduleSchema } from './schedules.js';
@@ -146,6 +147,7 @@ export const configSchema = fields(
     roles: z.record(name, roleSchema, "must be roles by name, such as { member: { group: 'standard' } }").optional(),
     mcpServers: mcpServersSchema.optional(),
     notifications: notificationSettingsSchema.optional(),
+    retention: retentionSchema.optional(),
     prices: z.record(z.string(), price).optional(),
     heartbeatTimeout: duration('1s', '10m').optional(),
   },

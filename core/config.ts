@@ -26,6 +26,7 @@ import { findPricer, findWindow, type Pricer } from './prices.js';
 import { configuredRelease } from './releases/config.js';
 import type { Release } from './releases/releases.js';
 import { LOAD_SKILL } from './releases/skills.js';
+import type { Retention } from './retention.js';
 import type { Policy } from './roles.js';
 import { parseOrThrow } from './validation.js';
 
@@ -58,6 +59,7 @@ export interface ReadyConfig {
   policy: Policy;
   mcp: ReadyMcp;
   notifications: ReadyNotifications;
+  retention: Retention | undefined;
 }
 
 /** Checks a user's config and fills in its defaults. */
@@ -83,6 +85,7 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
     policy: preparePolicy(config, [...agents.values()]),
     mcp: prepareMcp(config, env),
     notifications: prepareNotifications(config, env),
+    retention: config.retention,
   };
 }
 

@@ -12,6 +12,7 @@ import type { McpServer, McpUse } from './mcp.js';
 import type { NotesAccess } from './notes.js';
 import type { NotificationSettings } from './notifications.js';
 import type { Skills } from './releases/config.js';
+import type { Retention } from './retention.js';
 import type { Role } from './roles.js';
 import type { Rule } from './rules.js';
 import type { User } from './users.js';
@@ -201,6 +202,8 @@ export interface Config {
   /** By name, in the shape that MCP clients share. An agent has those that its `mcp` names. */
   mcpServers?: Record<string, McpServer>;
   notifications?: NotificationSettings;
+  /** How long ended jobs, settled events and notifications are kept. Default for ever. */
+  retention?: Retention;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
   prices?: Record<string, Price>;
   /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */

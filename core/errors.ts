@@ -36,6 +36,7 @@ export const ERROR_STATUS = {
   version_conflict: 409,
   epoch_conflict: 409,
   orientation_conflict: 409,
+  restore_unfinished: 409,
   undeliverable: 409,
   decision_refused: 409,
   too_large: 413,

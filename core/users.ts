@@ -34,6 +34,12 @@ export const userChangesSchema = fields(
 );
 export type UserChanges = z.input<typeof userChangesSchema>;
 
+export const deletionSchema = z.object({
+  outcome: z.enum(['deleted', 'pending']),
+  detail: z.string().optional().describe('What it waits for, or what could not be deleted'),
+});
+export type Deletion = z.infer<typeof deletionSchema>;
+
 export const tokenSchema = z.object({
   id: z.string(),
   user: z.string(),

@@ -12,7 +12,11 @@ export interface PinRow {
 export async function saveListing(sql: Sql, taskQueue: string, server: string, listing: Listing): Promise<void> {
   await sql`
     insert into longwatch.mcp_listings (hash, tools) values (${listing.hash}, ${json(sql, listing.tools)})
-    on conflict do nothing`;
+    on conflict (hash) do update set seen_at = now()`;
+  // A job that is starting may have just read the one that this replaces.
+  await sql`
+    update longwatch.mcp_listings set seen_at = now()
+    where hash = (select listing from longwatch.mcp_last_listings where task_queue = ${taskQueue} and server = ${server})`;
   await sql`
     insert into longwatch.mcp_last_listings (task_queue, server, listing) values (${taskQueue}, ${server}, ${listing.hash})
     on conflict (task_queue, server) do update set listing = excluded.listing`;

@@ -68,7 +68,8 @@ function originOf({ id, taskQueue, agent }: JobRow, kind: Origin['kind']): Origi
 
 async function usersWith(sql: Sql, roles: string[], limit: number | null): Promise<string[]> {
   const users = await sql<{ id: string }[]>`
-    select id from longwatch.users where role = any(${roles}::text[]) order by seq limit ${limit}`;
+    select id from longwatch.users where role = any(${roles}::text[]) and not is_leaving
+    order by seq limit ${limit} for key share`;
   return users.map(({ id }) => id);
 }
 

@@ -1,10 +1,46 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Backend } from '../client/backend.js';
+import { erase } from '../client/erasure.js';
 import type { ReadyConfig } from '../core/config.js';
+import { listLeaving } from '../store/erasure.js';
+import { prune } from '../store/retention.js';
 
+const ERASE_EVERY_MS = 5000;
+const PRUNE_EVERY_MS = 3_600_000;
+
+/** Applies the config's retention, and finishes deleting the users who are leaving. Every worker may run one. */
 export async function keepPruning(
-  _backend: Backend,
-  _config: ReadyConfig,
-  _log: Logger,
-  _stop: AbortSignal,
-): Promise<void> {}
+  backend: Backend,
+  { name, retention }: ReadyConfig,
+  log: Logger,
+  stop: AbortSignal,
+): Promise<void> {
+  async function repeat(everyMs: number, what: string, round: () => Promise<void>): Promise<void> {
+    for (let wasFailing = false; !stop.aborted;) {
+      try {
+        await round();
+        wasFailing = false;
+      } catch (err) {
+        if (!wasFailing) log.warn({ err }, `${what} failed, and is tried again`);
+        wasFailing = true;
+      }
+      await sleep(everyMs, undefined, { signal: stop }).catch(() => {});
+    }
+  }
+
+  await Promise.all([
+    repeat(ERASE_EVERY_MS, 'deleting a user', async () => {
+      for (const id of await listLeaving(backend.db)) {
+        if (stop.aborted) return;
+        const { outcome, detail } = await erase(backend, id, stop);
+        if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');
+      }
+    }),
+    retention &&
+      repeat(PRUNE_EVERY_MS, 'pruning', async () => {
+        const pruned = await prune(backend.db, retention, { taskQueue: name, signal: stop });
+        if (Object.values(pruned).some(Boolean)) log.info({ pruned }, 'old data was deleted');
+      }),
+  ]);
+}

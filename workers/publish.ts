@@ -10,10 +10,12 @@ import { listUsersWaiting } from '../store/event-states.js';
 import { routeUnrouted, wakeForEvents } from '../store/events.js';
 import { retimeAgent } from '../store/pass-states.js';
 import { publishPolicy } from '../store/policies.js';
+import { refuseIfJustRestored } from '../store/restores.js';
 
 /** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
 export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {
   const { db } = backend;
+  await refuseIfJustRestored(db);
   await publishPolicy(db, config.name, config.policy);
   const earlier = await listAgents(db);
   for (const agent of earlier) {

@@ -29,8 +29,8 @@ const PATIENCE_MS = 5000;
 export class Pins {
   readonly #basics: Basics;
   readonly #servers = new Map<string, Server>();
-  /** By server, the hash that this worker stored last. */
-  readonly #saved = new Map<string, string>();
+  /** By server, the hash that this worker stored last. It is stored again each hour, since one unseen for a day may be pruned. */
+  readonly #saved = new LRUCache<string, string>({ max: 1000, ttl: 3_600_000 });
   readonly #built = new LRUCache<string, ReadyTool[]>({ max: 200 });
 
   constructor(basics: Basics) {

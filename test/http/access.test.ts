@@ -155,6 +155,7 @@ describe('HTTP access (scripted model)', () => {
       ['PATCH /api/users/:id', user, [403, 200, 200], { timeZone: 'Asia/Tokyo' }],
       ['PATCH /api/users/:id', user, [403, 200, 403], { role: 'member' }],
       ['PATCH /api/users/:id', user, [403, 200, 403], { dailyBudget: null }],
+      ['DELETE /api/users/:id', `/api/users/${(await addMember()).id}`, [403, 200, 403]],
       ['POST /api/tokens', '', [201, 201, 201], {}],
       ['POST /api/tokens', '', [400, 400, 400], { user: owner.id }],
       ['GET /api/tokens', `/api/tokens?user=${owner.id}`, [403, 200, 200]],

@@ -6,6 +6,7 @@ import { standingRuleSchema } from '../../../core/standing-rules.js';
 import { usageSchema } from '../../../core/usage.js';
 import {
   accountSchema,
+  deletionSchema,
   newTokenSchema,
   newUserSchema,
   tokenSchema,
@@ -15,6 +16,7 @@ import {
   type NewUser,
   type UserChanges,
 } from '../../../core/users.js';
+import { deleteUser } from '../../erasure.js';
 import { explainCall, listGroups, listRoles } from '../../policy.js';
 import { listRules, revokeRule } from '../../standing-rules.js';
 import { createToken, listTokens, revokeToken } from '../../tokens.js';
@@ -63,6 +65,14 @@ export const PERMISSION_ROUTES: Route[] = [
     body: userChangesSchema,
     response: accountSchema,
     handle: (caller, request) => updateUser(caller, request.param('id'), request.body as UserChanges),
+  },
+  {
+    method: 'delete',
+    path: '/api/users/:id',
+    summary: 'Delete a user with all their data. Admins only.',
+    response: deletionSchema,
+    mayBePending: true,
+    handle: (caller, request) => deleteUser(caller, request.param('id')),
   },
   {
     method: 'post',

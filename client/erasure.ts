@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LongwatchError } from '../core/errors.js';
+import { ADMIN } from '../core/ids.js';
+import type { Deletion } from '../core/users.js';
+import * as store from '../store/erasure.js';
+import { getAccount } from '../store/users.js';
+import { askTemporal, unlessTemporalAway, type Backend, type Caller } from './backend.js';
+import { deleteHistories, ignoreNotFound } from './histories.js';
+import { closeIfLost } from './runs.js';
+import { requireAdmin } from './users.js';
+
+const WAIT_MS = 5000;
+const GOES_ON = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';
+
+export async function deleteUser(caller: Caller, id: string): Promise<Deletion> {
+  requireAdmin(caller, 'delete users');
+  if (id === ADMIN)
+    throw new LongwatchError('invalid_request', 'the user admin stays, so that one is always left. Name another user.');
+  const { backend } = caller;
+  await getAccount(backend.db, id);
+  await store.markLeaving(backend.db, id);
+  const patience = AbortSignal.timeout(WAIT_MS);
+  for (;;) {
+    const deletion = await erase(backend, id, patience);
+    if (deletion.outcome === 'pending') await sleep(500, undefined, { signal: patience }).catch(() => {});
+    if (deletion.outcome === 'deleted' || patience.aborted) return deletion;
+  }
+}
+
+/** Takes the deletion of a user who is marked as leaving as far as it can go now. Anyone may, at any time. */
+export async function erase(backend: Backend, id: string, stop: AbortSignal): Promise<Deletion> {
+  const { db } = backend;
+  const pending = (why: string): Deletion => ({ outcome: 'pending', detail: `${why} ${GOES_ON}` });
+  let areHistoriesKept = false;
+  try {
+    const [writing] = await endJobs(backend, id);
+    if (writing) return pending(`a write of ${writing} has started, and a worker has yet to see it to its end.`);
+    do {
+      const jobs = await store.listNewestJobs(db, id);
+      if (jobs.some(({ endedAt }) => !endedAt)) return pending('a job of theirs has yet to end.');
+      const ids = jobs.map((job) => job.id);
+      if (ids.length > 0) {
+        // Histories first: only the rows say which they are.
+        if (!(await deleteHistories(backend, ids))) areHistoriesKept = true;
+        await store.deleteJobs(db, ids);
+      } else if (!(await store.deleteSomeRows(db, id)) && (await store.deleteAccount(db, id))) {
+        const detail = "Temporal refused to delete their workflows' histories, which stay for the namespace's retention.";
+        return { outcome: 'deleted', ...(areHistoriesKept && { detail }) };
+      }
+    } while (!stop.aborted);
+    return pending('there is more to delete.');
+  } catch (error) {
+    unlessTemporalAway(error);
+    return pending("Temporal cannot be reached, and has their workflows' histories.");
+  }
+}
+
+/** Gives the jobs that must be left to end by themselves. All are stopped before Temporal, which may be away, is asked anything. */
+async function endJobs(backend: Backend, userId: string): Promise<string[]> {
+  const writing = [];
+  for (const id of await store.listLiveTopJobs(backend.db, userId)) {
+    const job = await store.endUnlessWriting(backend.db, id);
+    if (job) writing.push(job);
+  }
+  for (const job of writing) {
+    await askTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).cancel()).catch(ignoreNotFound);
+    await closeIfLost(backend, job);
+  }
+  return writing.map(({ id }) => id);
+}

@@ -1,0 +1,67 @@
+// Temporal's side of deleting a user, and of a restore.
+import { isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import { askTemporal, type Backend } from './backend.js';
+
+const NOT_FOUND = 5;
+/** gRPC's PERMISSION_DENIED and UNIMPLEMENTED. */
+const REFUSALS = new Set<number>([7, 12]);
+
+interface Run {
+  workflowId: string;
+  /** Default the latest. */
+  runId?: string;
+}
+
+/** From Temporal's index of workflows, which may be a moment behind. */
+export async function listRuns(backend: Backend, query: string): Promise<Run[]> {
+  const { namespace } = backend.settings;
+  const runs: Run[] = [];
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const page = await askTemporal(backend, ({ workflowService }) =>
+      workflowService.listWorkflowExecutions({ namespace, query, nextPageToken }),
+    );
+    for (const { execution } of page.executions)
+      if (execution?.workflowId && execution.runId) runs.push({ workflowId: execution.workflowId, runId: execution.runId });
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+  return runs;
+}
+
+export function oneOf(field: string, values: string[]): string {
+  return `${field} IN (${values.map((value) => JSON.stringify(value)).join(', ')})`;
+}
+
+export function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError || grpcCodeOf(error) === NOT_FOUND) return undefined;
+  throw error;
+}
+
+function grpcCodeOf(error: unknown): number | undefined {
+  return [error, error instanceof Error && error.cause].find(isGrpcServiceError)?.code;
+}
+
+export async function terminate(backend: Backend, { workflowId, runId }: Run, reason: string): Promise<void> {
+  await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).terminate(reason)).catch(
+    ignoreNotFound,
+  );
+}
+
+/** Ends these jobs' workflows, and asks Temporal to delete every run of them. False if we may not. */
+export async function deleteHistories(backend: Backend, jobIds: string[]): Promise<boolean> {
+  const { namespace } = backend.settings;
+  const latest = jobIds.map((workflowId): Run => ({ workflowId }));
+  const remove = (workflowExecution: Run) =>
+    askTemporal(backend, ({ workflowService }) =>
+      workflowService.deleteWorkflowExecution({ namespace, workflowExecution }),
+    ).catch(ignoreNotFound);
+  try {
+    await Promise.all(latest.map((run) => terminate(backend, run, 'Its user was deleted.')));
+    const listed = await listRuns(backend, oneOf('WorkflowId', jobIds));
+    for (const runs of [latest, listed]) await Promise.all(runs.map(remove));
+    return true;
+  } catch (error) {
+    if (REFUSALS.has(grpcCodeOf(error) ?? 0)) return false;
+    throw error;
+  }
+}

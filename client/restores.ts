@@ -1,0 +1,47 @@
+import * as store from '../store/restores.js';
+import { openBackend, type Backend } from './backend.js';
+import { listRuns, oneOf, terminate } from './histories.js';
+import type { ServerOptions } from './servers.js';
+
+const REASON = 'The database was restored from a backup.';
+
+export interface Restored {
+  /** Live jobs, which go on when a worker starts. */
+  jobs: number;
+  /** Their open calls that may have run. */
+  calls: number;
+  waitingEvents: number;
+  /** Workflows that were running for jobs which the backup does not have. */
+  forgottenJobs: string[];
+}
+
+/** Makes a restored database safe for workers, whether Temporal is empty, behind it or ahead of it. It may be run again. */
+export async function settleRestore(options: ServerOptions): Promise<Restored> {
+  const backend = await openBackend(options);
+  try {
+    const { db } = backend;
+    await store.beginRestore(db);
+    const running = await terminatening(backend);
+    const live = await store.listLiveJobs(db);
+    let calls = 0;
+    for (const id of live) {
+      await terminate(backend, { workflowId: id }, REASON);
+      calls += await store.fenceLiveJob(db, id);
+    }
+    await store.fenceFailedJobs(db);
+    await store.finishRestore(db);
+    const forgottenJobs = await store.listUnknownJobs(db, running);
+    return { jobs: live.length, calls, waitingEvents: await store.countWaitingEvents(db), forgottenJobs };
+  } finally {
+    await backend.close();
+  }
+}
+
+async function terminatening(backend: Backend): Promise<string[]> {
+  const queues = await store.listTaskQueues(backend.db);
+  if (queues.length === 0) return [];
+  const isJob = oneOf('WorkflowType', ['job', 'investigation']);
+  const runs = await listRuns(backend, `ExecutionStatus = "Running" AND ${isJob} AND ${oneOf('TaskQueue', queues)}`);
+  for (const run of runs) await terminate(backend, run, REASON);
+  return runs.map(({ workflowId }) => workflowId);
+}

@@ -1,0 +1,91 @@
+// The steps of deleting a user. Each commits by itself, and may be done again.
+import type { Database, Sql } from './database.js';
+import { beginEnding, closeJob } from './endings.js';
+import { jobAndBelow } from './families.js';
+import { lockJob, type Ending, type JobRow } from './jobs.js';
+
+const JOBS_PER_BATCH = 20;
+const ROWS_PER_BATCH = 1000;
+
+const ENDING: Ending = { status: 'cancelled', error: { code: 'cancelled', message: 'Its user is being deleted.' } };
+
+/** From this commit on the user cannot sign in, and a trigger cancels any job of theirs as it comes to life. */
+export async function markLeaving(db: Database, id: string): Promise<void> {
+  await db.begin(async (sql) => {
+    // Unlike the update, this waits for every job that is being added.
+    await sql`select from longwatch.users where id = ${id} for update`;
+    await sql`update longwatch.users set is_leaving = true where id = ${id}`;
+    await sql`delete from longwatch.tokens where user_id = ${id}`;
+    await sql`delete from longwatch.webhooks where user_id = ${id}`;
+  });
+  await db`
+    insert into longwatch.pass_states (agent, user_id, enabled)
+    select a.id, u.id, false from longwatch.agents a, longwatch.users u where u.id = ${id} order by a.id for key share
+    on conflict (agent, user_id) do update set enabled = false, due_at = null, wake_at = null, queued_at = null`;
+}
+
+export async function listLeaving(sql: Sql): Promise<string[]> {
+  return (await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`).map(({ id }) => id);
+}
+
+/** Someone else may have finished the deletion meanwhile, and the id have gone to a new user. */
+function ifLeaving(sql: Sql, userId: string) {
+  return sql`(select id from longwatch.users where id = ${userId} and is_leaving)`;
+}
+
+export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[]> {
+  const jobs = await sql<{ id: string }[]>`
+    select id from longwatch.jobs where user_id = ${ifLeaving(sql, userId)} and ended_at is null and parent_call_id is null`;
+  return jobs.map(({ id }) => id);
+}
+
+/** Closes a job. If a write of its family may be running, it only stops anything new, and gives the job. */
+export async function endUnlessWriting(db: Database, id: string): Promise<JobRow | undefined> {
+  const { writing } = await db.begin(async (sql) => {
+    const job = await lockJob(sql, id);
+    if (!job || job.endedAt) return {};
+    const running = await sql`
+      select from longwatch.calls c where job_id = any(${jobAndBelow(sql, id)})
+        and runs > 0 and effect <> 'read' and output is null and result is null
+        and not exists (select from longwatch.approvals where call_id = c.id and status = 'pending')
+        and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
+    await (running.length > 0 ? beginEnding : closeJob)(sql, job, ENDING);
+    return { writing: running.length > 0 ? job : undefined };
+  });
+  return writing;
+}
+
+/** Newest first, which puts a fork before its base. */
+export function listNewestJobs(sql: Sql, userId: string): Promise<Pick<JobRow, 'id' | 'endedAt'>[]> {
+  return sql<Pick<JobRow, 'id' | 'endedAt'>[]>`
+    select id, ended_at from longwatch.jobs where user_id = ${ifLeaving(sql, userId)} order by seq desc limit ${JOBS_PER_BATCH}`;
+}
+
+export async function deleteJobs(sql: Sql, ids: string[]): Promise<void> {
+  await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
+}
+
+/** Deletes some of what a user may have very many of. False if none was left. */
+export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean> {
+  for (const table of ['events', 'notifications']) {
+    const { count } = await sql`
+      delete from longwatch.${sql(table)}
+      where id = any(array(select id from longwatch.${sql(table)} where user_id = ${ifLeaving(sql, userId)} limit ${ROWS_PER_BATCH}))`;
+    if (count > 0) return true;
+  }
+  return false;
+}
+
+/** All else that is theirs goes with the user's row. False if they have a job again. */
+export function deleteAccount(db: Database, id: string): Promise<boolean> {
+  return db.begin('isolation level read committed', async (sql) => {
+    if ((await sql`select from longwatch.users where id = ${id} and is_leaving for update`).length === 0) return true;
+    if ((await listNewestJobs(sql, id)).length > 0) return false;
+    await sql`delete from longwatch.orientations where scope_key::jsonb ->> 2 = ${id}`;
+    await sql`
+      delete from longwatch.orientations o where author_user = ${id}
+        and not exists (select from longwatch.orientation_adoptions where revision_id = o.id)`;
+    await sql`delete from longwatch.users where id = ${id}`;
+    return true;
+  });
+}

@@ -1,0 +1,90 @@
+import type { Fragment } from 'postgres';
+import { toMs } from '../core/durations.js';
+import type { Retention } from '../core/retention.js';
+import { only, type Database } from './database.js';
+import { pruneJobs, type Pruning } from './retention-jobs.js';
+
+const ROWS_PER_BATCH = 500;
+
+export type Pruned = Record<keyof Retention | 'sessions' | 'mcpListings', number>;
+
+export interface PruneOptions extends Omit<Pruning, 'before'> {
+  /** It stops after the batch that is under way. */
+  signal?: AbortSignal;
+}
+
+/** Deletes what is older than `retention` and needed no more, a short transaction at a time. Any number may run at once. */
+export async function prune(db: Database, retention: Retention, options: PruneOptions = {}): Promise<Pruned> {
+  const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, sessions: 0, mcpListings: 0 };
+  const { now } = only(await db<{ now: Date }[]>`select now()`);
+  // Notifications come before their jobs, so that a dry run counts them as a real one does.
+  const steps = [
+    ['notifications', retention.notifications, pruneNotifications],
+    ['jobs', retention.jobs, pruneJobs],
+    ['events', retention.events, pruneEvents],
+    ['sessions', '0s', pruneSessions],
+    ['mcpListings', '1d', pruneListings],
+  ] as const;
+  for (const [kind, age, step] of steps) {
+    if (!age) continue;
+    for await (const count of step(db, { ...options, before: new Date(now.getTime() - toMs(age)) })) {
+      pruned[kind] += count;
+      if (options.signal?.aborted) return pruned;
+    }
+  }
+  return pruned;
+}
+
+/** An event is one row for all the agents that took it, so an installation deletes only those that no other has had. */
+function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
+  const states = db`select from longwatch.event_states s left join longwatch.agents a on a.id = s.agent where s.event_id = t.id`;
+  const isOurs = taskQueue
+    ? db`exists (${states} and a.task_queue = ${taskQueue}) and not exists (${states} and a.task_queue <> ${taskQueue})`
+    : db`true`;
+  const where = db`received_at < ${before} and not unrouted and not exists (${states} and s.status <> 'done') and ${isOurs}`;
+  return inBatches(db, { table: 'events', key: 'seq', where, dryRun });
+}
+
+/** A live job's own are how it counts what it has sent, and knows a call that it has made before. */
+function pruneNotifications(db: Database, { before, taskQueue, dryRun }: Pruning) {
+  const where = db`
+    created_at < ${before} and not held ${taskQueue ? db`and task_queue = ${taskQueue}` : db``}
+    and not exists (select from longwatch.deliveries where notification_id = t.id and status = 'pending')
+    and not exists (select from longwatch.jobs where id in (t.job_id, t.top_job_id) and ended_at is null)`;
+  return inBatches(db, { table: 'notifications', key: 'seq', where, dryRun });
+}
+
+function pruneSessions(db: Database, { before, dryRun }: Pruning) {
+  return inBatches(db, { table: 'sessions', key: 'hash', where: db`expires_at < ${before}`, dryRun });
+}
+
+function pruneListings(db: Database, { before, dryRun }: Pruning) {
+  const where = db`
+    seen_at < ${before} and not exists (select from longwatch.mcp_last_listings where listing = t.hash)
+    and not exists (select from longwatch.mcp_pins where listing = t.hash)
+    and not exists (select from longwatch.mcp_pins where next_listing = t.hash)`;
+  return inBatches(db, { table: 'mcp_listings', key: 'hash', where, dryRun });
+}
+
+interface Rows {
+  table: string;
+  /** A unique column with an index. */
+  key: string;
+  /** About the row `t`. */
+  where: Fragment;
+  dryRun: boolean | undefined;
+}
+
+async function* inBatches(db: Database, { table, key, where, dryRun }: Rows): AsyncGenerator<number> {
+  for (let after: string | undefined; ;) {
+    const rows = await db<{ key: string }[]>`
+      with batch as materialized (
+        select ${db(key)} as key from longwatch.${db(table)} t where ${where} ${after ? db`and ${db(key)} > ${after}` : db``}
+        order by 1 limit ${ROWS_PER_BATCH} ${dryRun ? db`` : db`for update of t skip locked`})
+      ${dryRun ? db`` : db`, gone as (delete from longwatch.${db(table)} where ${db(key)} = any(array(select key from batch)))`}
+      select key from batch order by key`;
+    yield rows.length;
+    if (rows.length < ROWS_PER_BATCH) return;
+    after = rows.at(-1)?.key;
+  }
+}

@@ -1,0 +1,184 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { openBackend } from '../../client/backend.js';
+import { listRuns } from '../../client/histories.js';
+import { settleRestore } from '../../client/restores.js';
+import { scheduleId } from '../../core/schedules.js';
+import { createClient, startWorker } from '../../index.js';
+import { scriptedModel } from '../../testing/index.js';
+import { startLocalStack } from '../../workers/local/stack.js';
+import { refundsIn, shell } from '../cli/helpers.js';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+import { call, spyTool, uniqueName } from '../support/longwatch.js';
+import { cleanEnv, logger, sharedServers } from '../support/servers.js';
+import { until } from '../support/until.js';
+
+const run = promisify(execFile);
+
+/** The prompt lists the tools to call, one a turn. What follows `delegate` is for a sub-agent. */
+const model = scriptedModel(({ turn, messages }) => {
+  const [first, ...rest] = messages[0].text.split(' ');
+  if (first === 'delegate') return turn === 1 ? call(first, { prompt: rest.join(' ') }) : 'Done.';
+  const tool = [first, ...rest][turn - 1];
+  return tool ? call(tool) : 'Done.';
+});
+
+/** An installation with a database of its own, and the commands of the manual to dump and restore it. */
+async function production() {
+  const shared = await sharedServers();
+  const name = uniqueName();
+  const [{ setting: bin }] = await shared.db`select setting from pg_config where name = 'BINDIR'`;
+  const dump = join(tempFolder(), 'longwatch.dump');
+  const pay = spyTool();
+  const mail = spyTool({ approval: false });
+  const book = spyTool({ reconcile: (_, { idempotencyKey }) => keysOf(book).includes(idempotencyKey) && 'found it' });
+  const tools = { pay: pay.tool, mail: mail.tool, book: book.tool, delegate: { agent: 'desk' } };
+  const desk = { model, instructions: 'Help.', tools, schedule: { every: '365d' }, hasWork: () => false };
+
+  async function site(TEMPORAL_ADDRESS = shared.env.TEMPORAL_ADDRESS) {
+    const database = uniqueName('db');
+    await shared.db`create database ${shared.db(database)}`;
+    afterTest(() => shared.db`drop database ${shared.db(database)} with (force)`);
+    const DATABASE_URL = Object.assign(new URL(shared.env.DATABASE_URL), { pathname: database }).href;
+    const env = { ...cleanEnv, DATABASE_URL, TEMPORAL_ADDRESS };
+    const client = createClient({ env });
+    afterTest(() => client.close());
+    const asked = (job) => until(async () => (await client.listApprovals({ job, status: 'pending' })).items[0]);
+    return {
+      env,
+      client,
+      asked,
+      async work() {
+        const worker = await startWorker({ name, agents: { desk } }, { env, logger });
+        afterTest(() => worker.stop({ graceMs: 0 }));
+        return worker;
+      },
+      async park(prompt: string) {
+        const { id } = await client.startJob({ agent: 'desk', prompt });
+        return (await asked(id), id);
+      },
+      async answer(job: string, decision: 'approve' | 'deny') {
+        const { id: approvalId, jobId } = await asked(job);
+        const { outcome } = await client.intervene(jobId, { kind: 'respond_to_approval', approvalId, decision });
+        assert.equal(outcome, 'applied');
+      },
+      ended: async (job: string) => (await client.waitForJob(job)).status,
+      backUp: () => run(join(bin, 'pg_dump'), ['--format=custom', '--schema=longwatch', `--file=${dump}`, DATABASE_URL]),
+      restore: () => run(join(bin, 'pg_restore'), ['--single-transaction', '--no-owner', `--dbname=${DATABASE_URL}`, dump]),
+    };
+  }
+  return { name, site, pay, mail, book, shared };
+}
+
+const keysOf = (spy) => spy.runs.map(({ ctx }) => ctx.idempotencyKey);
+
+describe('backup and restore (scripted model)', function () {
+  this.timeout(180_000);
+
+  it('onto an empty Temporal: repeats no write, asks about each, and makes the Schedules again', async () => {
+    const { name, site, pay, mail, book } = await production();
+    const before = await site();
+    const worker = await before.work();
+    const [paid, booked, waiting] = await Promise.all(['pay mail', 'book', 'pay'].map(before.park));
+    const old = await before.asked(paid);
+    await before.backUp();
+    for (const job of [paid, booked]) await before.answer(job, 'approve').then(() => before.ended(job));
+    await worker.stop();
+
+    const env = { ...cleanEnv, DATABASE_URL: before.env.DATABASE_URL };
+    const empty = await startLocalStack({ dataDir: tempFolder(), env, ui: false, preferUsualPorts: false });
+    afterTest(empty.stop);
+    const after = await site(empty.temporalAddress);
+    await after.restore();
+    await assert.rejects(after.work(), { code: 'restore_unfinished', message: /longwatch restored/ });
+    assert.deepEqual(await shell(after.env).json('restored'), { jobs: 3, calls: 3, waitingEvents: 0, forgottenJobs: [] });
+    assert.equal((await after.client.getApproval(old.id)).status, 'cancelled');
+    await after.work();
+
+    assert.equal(await after.ended(booked), 'completed');
+    const unknown = await after.asked(paid);
+    assert.deepEqual([unknown.kind, unknown.tool], ['unknown_outcome', 'pay']);
+    assert.match(unknown.reason, /restored backup.*may have run/);
+    await after.answer(paid, 'deny');
+    // The backup knows nothing of this call, and its tool asks nobody.
+    const next = await after.asked(paid);
+    assert.deepEqual([next.tool, next.offersAlways], ['mail', false]);
+    assert.match(next.reason, /may have made this call already/);
+    await after.answer(paid, 'deny');
+    await after.answer(waiting, 'approve');
+    assert.deepEqual([await after.ended(paid), await after.ended(waiting)], ['completed', 'completed']);
+    assert.deepEqual(
+      [pay, mail, book].map(({ runs }) => runs.map(({ ctx }) => ctx.jobId)),
+      [[paid, waiting], [paid], [booked]],
+    );
+    const backend = await openBackend({ env: after.env });
+    afterTest(() => backend.close());
+    assert.equal((await backend.temporal.schedule.getHandle(scheduleId(name, 'desk')).describe()).state.paused, false);
+    assert.equal(await after.ended((await after.client.startJob({ agent: 'desk', prompt: 'mail' })).id), 'completed');
+  });
+
+  it('beside a Temporal that is ahead: takes over from live and closed runs, and stops forgotten ones', async () => {
+    const { site, pay, mail, shared } = await production();
+    const before = await site();
+    const worker = await before.work();
+    const [closed, live, parent, failed] = await Promise.all(['pay', 'pay pay', 'delegate pay mail', 'pay mail'].map(before.park));
+    await shared.temporal.workflow.getHandle(failed).terminate();
+    assert.equal(await before.ended(failed), 'failed');
+    await before.backUp();
+    await before.client.retryJob(failed);
+    for (const job of [closed, live, parent]) await before.answer(job, 'approve');
+    await Promise.all([before.ended(closed), before.ended(parent), before.ended(failed), before.asked(live)]);
+    const forgotten = await before.park('pay');
+    await worker.stop();
+    await until(async () => (await listRuns(shared.backend, `WorkflowId = "${forgotten}"`)).length > 0);
+    assert.deepEqual([pay.runs.length, mail.runs.length], [3, 2]);
+
+    const after = await site();
+    await after.restore();
+    assert.deepEqual((await settleRestore({ env: after.env })).forgottenJobs, [forgotten]);
+    assert.equal((await settleRestore({ env: after.env })).jobs, 4);
+    await after.work();
+    await after.client.retryJob(failed);
+
+    assert.equal((await shared.temporal.workflow.getHandle(forgotten).describe()).status.name, 'TERMINATED');
+    for (const job of [closed, live, parent]) {
+      assert.equal((await after.asked(job)).kind, 'unknown_outcome');
+      await after.answer(job, 'deny');
+    }
+    for (const job of [live, parent, failed]) {
+      assert.match((await after.asked(job)).reason, /restored from a backup/);
+      await after.answer(job, job === live ? 'approve' : 'deny');
+    }
+    for (const job of [closed, live, parent, failed]) assert.equal(await after.ended(job), 'completed');
+    assert.deepEqual([pay.runs.length, mail.runs.length], [4, 2]);
+  });
+
+  it("of dev's data folder: a refund that was paid after the copy is not paid again", async () => {
+    const here = shell();
+    const [data, copy] = [join(here.cwd, '.longwatch'), join(tempFolder(), 'copy')];
+    async function during<T>(flags: string[], work: () => Promise<T>) {
+      const dev = here.spawn('dev', '--json', '--port', '0', ...flags);
+      await dev.ready();
+      const result = await work();
+      await dev.kill('SIGINT');
+      return result;
+    }
+    const hasEnded = (id) => until(async () => (await here.json('show', id)).status === 'completed', 90_000);
+    await here.json('init');
+    const parked = await during([], () => until(async () => (await here.json('approvals')).items[0], 90_000));
+    await run('cp', ['-Rp', data, copy]);
+    await during([], () => here.json('approve', parked.id).then(() => until(() => refundsIn(here.cwd).length > 0)));
+    const paid = refundsIn(here.cwd);
+
+    await rm(data, { recursive: true });
+    await run('cp', ['-Rp', copy, data]);
+    assert.equal((await during(['--no-worker'], () => here.json('restored'))).calls, 1);
+    await during([], () => hasEnded(parked.jobId));
+
+    assert.deepEqual([paid.length, refundsIn(here.cwd)], [1, paid]);
+  });
+});
+
