@@ -8,8 +8,8 @@ import { until } from './until.js';
 export const CLI = join(PACKAGE_ROOT, 'dist', 'cli', 'main.js');
 
 /** Starts the built CLI as a child process, which is killed after the test if it still runs. */
-export function spawnCli(args: string[], options: { env: NodeJS.ProcessEnv; cwd?: string }) {
-  const child = spawn(process.execPath, [CLI, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+export function spawnCli(args: string[], options: { env: NodeJS.ProcessEnv; cwd?: string }, cli = CLI) {
+  const child = spawn(process.execPath, [cli, ...args], { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));

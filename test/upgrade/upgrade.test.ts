@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { PACKAGE_ROOT } from '../../client/package.js';
+import { isRecord } from '../../core/json.js';
+import { tempFolder } from '../support/cleanup.js';
+import { until } from '../support/until.js';
+import { api, project } from './project.js';
+import { buildOf, RELEASES, requireCommit } from './releases.js';
+
+/** `now`, less the fields that `then` did not have. A release may add fields, and may change none. */
+function asKnownTo(then: unknown, now: unknown) {
+  if (Array.isArray(then) && Array.isArray(now)) return now.map((item, index) => asKnownTo(then[index], item));
+  if (!isRecord(then) || !isRecord(now)) return now;
+  return Object.fromEntries(Object.keys(then).map((key) => [key, asKnownTo(then[key], now[key])]));
+}
+
+const migrationsOf = (folder: string) => readdirSync(join(folder, 'store', 'migrations')).length;
+
+async function parkJobs(ann: ReturnType<typeof api>) {
+  const event = { source: 'billing', type: 'invoice.failed', payload: { amount: 49 } };
+  const events = ['in_1', 'in_2'].map((id) => ({ ...event, id }));
+  await ann.post('/events', events);
+  const [finished, write, paused, question, lead, budget] = await Promise.all(
+    ['payer', 'payer', 'payer', 'asker', 'lead', 'thrifty'].map(ann.start),
+  );
+  const find = (matches) => until(async () => (await ann.get('/jobs')).items.find(matches)?.id);
+  const child = await find((job) => job.parent === lead);
+  const pass = await find((job) => job.isPass);
+
+  await ann.approve(await ann.parked(finished));
+  await ann.ended(finished);
+  // Approved by the old build, and held before it could run.
+  const held = await ann.parked(paused);
+  await ann.intervene(paused, { kind: 'pause_resume', paused: true });
+  await ann.approve(held);
+
+  const approvals = await Promise.all([write, child, pass, question, budget].map(ann.parked));
+  assert.deepEqual(
+    approvals.map(({ kind }) => kind),
+    ['tool_call', 'tool_call', 'tool_call', 'question', 'budget'],
+  );
+  return { jobs: { finished, write, paused, question, lead, child, budget, pass }, approvals, events };
+}
+
+describe('an upgrade (scripted model)', function () {
+  this.timeout(900_000);
+
+  for (const { name, commit } of RELEASES) {
+    it(`carries on what the build of ${commit.slice(0, 7)} (${name}) parked, and runs each call once`, async () => {
+      const [earlier, folder] = [await buildOf(commit), project()];
+      const old = await folder.dev(earlier, 'old');
+      const { token } = await api(old.url, old.token).post('/users', { id: 'ann', timeZone: 'Asia/Tokyo' });
+      let ann = api(old.url, token);
+      await ann.send('PUT', '/notes/note', { path: 'plan.md', text: '# Plan\r\nPay Zoë.\n' });
+      const { jobs, approvals, events } = await parkJobs(ann);
+      const ids: string[] = Object.values(jobs);
+      const paths = ['/me', '/tokens', '/events', '/approvals', '/notes/note?path=plan.md'].concat(
+        ids.flatMap((id) => [`/jobs/${id}`, `/jobs/${id}/log`]),
+      );
+      const read = async () =>
+        Object.fromEntries(await Promise.all(paths.map(async (path) => [path, await ann.get(path)])));
+      const before = await read();
+      await old.stop();
+      const paidBefore = folder.ledger();
+
+      const today = await folder.dev(PACKAGE_ROOT, 'new');
+      ann = api(today.url, token);
+      assert.equal((await api(today.url, old.token).get('/me')).id, 'admin');
+      assert.deepEqual(asKnownTo(before, await read()), before);
+      assert.deepEqual(folder.ledger(), paidBefore);
+
+      const [write, child, pass, question, budget] = approvals;
+      for (const approval of [write, child, pass]) await ann.approve(approval);
+      await ann.approve(question, { answers: { colour: 'Blue' } });
+      await ann.intervene(budget.jobId, { kind: 'update_budget', maxTurns: 5 });
+      await ann.intervene(jobs.paused, { kind: 'pause_resume', paused: false });
+
+      for (const [shape, id] of Object.entries(jobs)) {
+        const { status, output } = await ann.ended(id);
+        const answer = shape === 'question' ? '{"answers":{"colour":"Blue"}}' : 'paid second';
+        assert.deepEqual({ shape, status, output }, { shape, status: 'completed', output: answer });
+
+        const [stored, log] = [before[`/jobs/${id}/log`].items, (await ann.get(`/jobs/${id}/log`)).items];
+        assert.deepEqual(asKnownTo(stored, log.slice(0, stored.length)), stored);
+        assert.deepEqual(
+          log.map(({ seq }) => seq),
+          log.map((_, index) => index + 1),
+        );
+        // Only the job whose budget was spent had yet to ask for its second payment.
+        const payments = (shape === 'budget' ? log : stored).filter(
+          ({ type, args }) => type === 'tool_call' && args.nonce,
+        );
+        const builds = { finished: ['old', 'old'], question: ['old'], lead: ['old'] }[shape] ?? ['old', 'new'];
+        assert.deepEqual(
+          folder.ledger().filter(({ jobId }) => jobId === id),
+          builds.map((build, index) => ({ build, jobId: id, args: payments[index].args })),
+        );
+      }
+      assert.ok(folder.ledger().every(({ jobId }) => ids.includes(jobId)));
+
+      // The inbox still knows what it has taken, and the schedule still starts passes.
+      assert.equal((await ann.get('/events?status=done')).items.length, 2);
+      const { accepted, duplicates } = await ann.post('/events', [...events, { ...events[0], id: 'in_3' }]);
+      assert.deepEqual([accepted, duplicates], [1, 2]);
+      await until(async () => (await ann.get('/jobs?agent=biller&status=waiting')).items[0]);
+
+      if (migrationsOf(earlier) < migrationsOf(PACKAGE_ROOT)) {
+        const servers = { DATABASE_URL: today.databaseUrl, TEMPORAL_ADDRESS: today.temporalAddress };
+        const downgrade = await folder.spawn(earlier, 'old', ['worker'], servers).closed;
+        assert.equal(downgrade.code, 1);
+        assert.match(downgrade.stderr, new RegExp(`schema_too_new: .* version ${migrationsOf(PACKAGE_ROOT)},`));
+      }
+    });
+  }
+
+  it('fetches a release that a shallow clone lacks, or says what to do', async () => {
+    const [origin, clone] = [tempFolder(), tempFolder()];
+    const settings = ['user.name=Test', 'user.email=test@example.com', 'commit.gpgsign=false'];
+    const git = (cwd: string, ...args: string[]) =>
+      execFileSync('git', [...settings.flatMap((setting) => ['-c', setting]), ...args], { cwd, stdio: 'pipe' })
+        .toString()
+        .trim();
+    git(origin, 'init');
+    for (const message of ['first', 'second']) git(origin, 'commit', '--allow-empty', '-m', message);
+    git(clone, 'clone', '--depth=1', pathToFileURL(origin).href, '.');
+    const first = git(origin, 'rev-parse', 'HEAD~');
+
+    assert.throws(() => git(clone, 'cat-file', '-t', first));
+    await requireCommit(clone, first);
+    assert.equal(git(clone, 'cat-file', '-t', first), 'commit');
+    await assert.rejects(requireCommit(clone, '1'.repeat(40)), /could not be fetched[^]*git fetch --unshallow/);
+  });
+});
