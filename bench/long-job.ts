@@ -1,7 +1,8 @@
+import { report } from './report.js';
 import type { Dev } from './stack.js';
 
 /** The mean milliseconds of a turn, in each hundred turns of one job. Model and tool take no time, so all of it is ours. */
-export async function timeLongJob({ client }: Dev, turns: number): Promise<{ id: string; hundreds: number[] }> {
+async function timeLongJob({ client }: Dev, turns: number): Promise<number[]> {
   const { id } = await client.startJob({ agent: 'reader', prompt: String(turns + 1) });
   // Waiting on the job itself would read its row at every log entry, and slow what is being measured.
   while (!(await client.getJob(id)).endedAt) await new Promise((resolve) => setTimeout(resolve, 1000));
@@ -11,5 +12,19 @@ export async function timeLongJob({ client }: Dev, turns: number): Promise<{ id:
   const calledAt: number[] = [];
   for await (const entry of client.followLog(id)) if (entry.type === 'tool_call') calledAt.push(Date.parse(entry.at));
   const at = (turn: number) => calledAt[turn] ?? Number.NaN;
-  return { id, hundreds: Array.from({ length: turns / 100 }, (_, n) => (at((n + 1) * 100) - at(n * 100)) / 100) };
+  return Array.from({ length: turns / 100 }, (_, n) => (at((n + 1) * 100) - at(n * 100)) / 100);
+}
+
+export async function benchLongJob(dev: Dev): Promise<void> {
+  await dev.startWorker();
+  // Cold code would slow the long job's first hundred turns, and flatter the ratio.
+  await timeLongJob(dev, 200);
+  const hundreds = await timeLongJob(dev, 2000);
+  const ratio = (hundreds.at(-1) ?? Number.NaN) / (hundreds[0] ?? Number.NaN);
+  report(
+    '2,000 turns, last hundred over first',
+    ratio,
+    1.25,
+    `ms a turn: ${hundreds.map((ms) => ms.toFixed(0)).join(' ')}`,
+  );
 }

@@ -1,5 +1,5 @@
-import { defineConfig, defineTool } from 'longwatch';
-import { scriptedModel } from 'longwatch/testing';
+import { defineConfig, defineTool } from '../dist/index.js';
+import { scriptedModel } from '../dist/testing/index.js';
 import { z } from 'zod';
 
 const read = defineTool({
@@ -9,7 +9,7 @@ const read = defineTool({
   run: ({ page }) => `Page ${page}. `.padEnd(2048, 'x'),
 });
 
-const pay = defineTool({ description: 'Pay', input: z.object({}), run: () => 'paid' });
+const pay = defineTool({ description: 'Pay', input: z.object({}), run: () => Date.now() });
 
 /** Reads as many pages as the prompt says. It counts by its last call, since summaries take earlier turns out of sight. */
 const reader = scriptedModel(({ tools, messages }) => {
@@ -19,10 +19,16 @@ const reader = scriptedModel(({ tools, messages }) => {
   return page < of ? { calls: [{ tool: 'read', args: { page: page + 1, of } }] } : 'Done.';
 });
 
+/** Pays, and answers with what the tool said. */
+const payer = scriptedModel(({ messages }) => {
+  const last = messages.at(-1);
+  return last?.role === 'tool' ? last.text : { calls: [{ tool: 'pay' }] };
+});
+
 export default defineConfig({
   agents: {
     reader: { model: reader, instructions: 'Read.', tools: { read }, budget: { maxTurns: 10_000 } },
-    payer: { model: scriptedModel(() => ({ calls: [{ tool: 'pay' }] })), instructions: 'Pay.', tools: { pay } },
+    payer: { model: payer, instructions: 'Pay.', tools: { pay } },
     sleeper: {
       model: scriptedModel([]),
       instructions: 'Sleep.',

@@ -2,11 +2,12 @@ import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Intervention } from 'longwatch';
+import type { Intervention } from '../dist/index.js';
+import { reportLatency } from './report.js';
 import type { Dev } from './stack.js';
 
 /** A scripted chat-completions server that streams until its client hangs up. */
-export async function endlessProvider() {
+async function endlessProvider() {
   const events = new EventEmitter();
   const server = createServer((request, response) => {
     request.resume();
@@ -23,7 +24,7 @@ export async function endlessProvider() {
 }
 
 /** Milliseconds from sending an interrupt until the provider sees its connection close. */
-export async function timeInterrupts(dev: Dev, provider: EventEmitter, count: number): Promise<number[]> {
+async function timeInterrupts(dev: Dev, provider: EventEmitter, count: number): Promise<number[]> {
   let opened = once(provider, 'opened');
   const { id } = await dev.client.startJob({ agent: 'talker', prompt: 'Go.' });
   const samples = [];
@@ -41,7 +42,7 @@ export async function timeInterrupts(dev: Dev, provider: EventEmitter, count: nu
 }
 
 /** Milliseconds from sending an intervention until its outcome comes back, by kind, each on a new parked job. */
-export async function timeOutcomes(dev: Dev, jobs: number): Promise<Map<string, number[]>> {
+async function timeOutcomes(dev: Dev, jobs: number): Promise<Map<string, number[]>> {
   const samples = new Map<string, number[]>();
   for (let n = 0; n < jobs; n++) {
     const { id } = await dev.client.startJob({ agent: 'payer', prompt: 'Go.' });
@@ -61,4 +62,15 @@ export async function timeOutcomes(dev: Dev, jobs: number): Promise<Map<string, 
     }
   }
   return samples;
+}
+
+export async function benchSteering(dev: Dev): Promise<void> {
+  const provider = await endlessProvider();
+  try {
+    await dev.startWorker({ OPENAI_COMPATIBLE_BASE_URL: provider.url });
+    reportLatency('interrupt to closed connection', await timeInterrupts(dev, provider.events, 100), 250);
+    for (const [kind, samples] of await timeOutcomes(dev, 100)) reportLatency(`${kind} to outcome`, samples, 150);
+  } finally {
+    provider.close();
+  }
 }
