@@ -5,12 +5,12 @@ import { counted } from './contender.js';
 import { competeOnTemporal } from './temporal.js';
 
 // The floor runs on Longwatch's release of the SDK, not on the older one that `@temporalio/ai-sdk` needs.
-const root = new URL('../../', import.meta.url);
-const modules = [fileURLToPath(new URL('node_modules', root))];
+const ours = createRequire(new URL('../../', import.meta.url));
+const alias = { '@temporalio/workflow$': ours.resolve('@temporalio/workflow') };
 
-await competeOnTemporal(createRequire(root)('@temporalio/worker') as typeof Sdk, {
+await competeOnTemporal(ours('@temporalio/worker') as typeof Sdk, {
   taskQueue: 'floor',
   workflowsPath: fileURLToPath(new URL('floor-workflow.ts', import.meta.url)),
-  bundlerOptions: { webpackConfigHook: (config) => ({ ...config, resolve: { ...config.resolve, modules } }) },
+  bundlerOptions: { webpackConfigHook: (config) => ({ ...config, resolve: { ...config.resolve, alias: Object.assign(alias, config.resolve?.alias) } }) },
   activities: { model: async () => {}, tool: counted(async () => {}) },
 });
