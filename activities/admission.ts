@@ -7,6 +7,7 @@ import type { Sql } from '../store/database.js';
 import { failHolder } from '../store/endings.js';
 import type { JobRow } from '../store/jobs.js';
 import { spentToday } from '../store/usage.js';
+import { agentsOf } from './policy.js';
 import { agentOf, type Services } from './services.js';
 
 /** With `agent`, it is that agent's cap. */
@@ -51,9 +52,8 @@ export async function findObstacle(
 /** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
   const family = [...(job.ancestors ?? []), job];
-  const agents = family.map(({ agent }) => agent);
   const obstacle: Obstacle | undefined =
-    passTimeout(services, job) ?? (await findObstacle(services, sql, user, agents));
+    passTimeout(services, job) ?? (await findObstacle(services, sql, user, agentsOf(job)));
   if (!obstacle) return true;
   const { agent, ...error } = obstacle;
   await failHolder(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);

@@ -1,3 +1,4 @@
+import { activityInfo } from '@temporalio/activity';
 import type { Preview } from '../core/approvals.js';
 import { argsHash } from '../core/arguments.js';
 import type { CallNext } from '../core/protocol.js';
@@ -14,6 +15,7 @@ import { clearCall, isSkipped } from './clearance.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './effects.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { caller, onJob } from './ownership.js';
+import { turnedAway, withSeat, type TakeSeat } from './seats.js';
 import type { Services } from './services.js';
 import { planSubAgent, subJobId } from './sub-agents.js';
 
@@ -30,29 +32,38 @@ type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile' | 'preview'; cal
  * the intent record, not the retry policy, decides whether the tool starts.
  */
 export async function runCall(services: Services, step: CallStep): Promise<CallNext> {
-  return withHeartbeats(async () => {
-    // A child workflow that was terminated has not closed its own job.
-    if (step.afterChild) await services.closeIfLost(subJobId(step.call));
-    for (let reconciled = false; ;) {
-      const plan = await onJob(services, step.head, (sql, job) => planCall(services, sql, job, step.call, reconciled));
-      if ('next' in plan) return plan.next;
-      if (plan.action === 'preview') {
-        await preview(services, plan);
-        continue;
-      }
-
-      const began = Date.now();
-      const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
-      await record(services, plan, output, { elapsedMs: Date.now() - began, owner: caller().runId });
-      if (output) return null;
-      services.shutdown.throwIfAborted();
-      reconciled = plan.action === 'reconcile';
-    }
-  });
+  return withHeartbeats(() => withSeat(services, (takeSeat) => advance(services, step, takeSeat)));
 }
 
-async function planCall(services: Services, sql: Sql, job: JobRow, callId: string, reconciled: boolean): Promise<Plan> {
-  const call = await getCall(sql, callId);
+async function advance(services: Services, step: CallStep, takeSeat: TakeSeat): Promise<CallNext> {
+  // A child workflow that was terminated has not closed its own job.
+  if (step.afterChild) await services.closeIfLost(subJobId(step.call));
+  for (let reconciled = false; ;) {
+    const plan = await onJob(services, step.head, (sql, job) =>
+      planCall(services, sql, job, { callId: step.call, reconciled, takeSeat }),
+    );
+    if ('next' in plan) return plan.next;
+    if (plan.action === 'preview') {
+      await preview(services, plan);
+      continue;
+    }
+
+    const began = Date.now();
+    const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
+    await record(services, plan, output, { elapsedMs: Date.now() - began, owner: caller().runId });
+    if (output) return null;
+    services.shutdown.throwIfAborted();
+    reconciled = plan.action === 'reconcile';
+  }
+}
+
+async function planCall(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { callId, reconciled, takeSeat }: { callId: string; reconciled: boolean; takeSeat: TakeSeat },
+): Promise<Plan> {
+  const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
   const settle = async (result: CallResult): Promise<Plan> => {
     await settleCall(sql, job, call, result);
     return { next: null };
@@ -62,16 +73,20 @@ async function planCall(services: Services, sql: Sql, job: JobRow, callId: strin
   if (call.result) return { next: null };
   if (call.output) return settle(resultOf(call, call.output));
   // Once a person is being asked, their answer is awaited, even if a new rule would let the call through.
-  const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === call.id);
+  const pending = approvals.find((approval) => approval.callId === call.id);
   if (pending) return { next: pending.kind };
 
   const cleared = await clearCall(services, sql, job, call, { reconciled });
   if ('result' in cleared) return settle(cleared.result);
   const { needs, tool, args, effect, user, ruling } = cleared;
+  // A deploy may have made it a slow tool since. The workflow's next try is an ordinary activity.
+  const { isLocal } = activityInfo();
+  if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
   const invocation = { tool, args, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
   if (needs === 'reconcile' || needs === 'preview') return { action: needs, ...invocation };
   if (needs) return { next: needs };
   if (isPaused(job)) return { next: 'resume' };
+  if (!isLocal && !takeSeat(job.userId)) throw turnedAway();
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
     await appendLog(sql, job, { type: 'progress', code: 'allowed_by_rule', message: `${call.tool}: ${ruling.reason}` });
@@ -128,15 +143,14 @@ async function record(
 ): Promise<void> {
   await recordOnJob(services, context.jobId, async (sql, job) => {
     const call = await getCall(sql, context.idempotencyKey);
-    await bookCallTime(sql, job, call, elapsedMs);
-    if (!output) return;
-    const isFirst = !call.output;
-    if (isFirst) await update(sql, 'calls', call, { output });
-
+    const isFirst = output && !call.output;
+    const changes = { workMs: await bookCallTime(sql, job, call, elapsedMs), ...(isFirst && { output }) };
     const isAsking =
       call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
-    if (job.runId === owner && !call.result && !isAsking)
-      return settleCall(sql, job, call, resultOf(call, call.output ?? output));
+    if (output && job.runId === owner && !call.result && !isAsking)
+      return settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
+
+    await update(sql, 'calls', call, changes);
     if (isFirst)
       await appendLog(sql, job, {
         type: 'progress',

@@ -9,13 +9,14 @@ import type { Ruling } from '../core/policy.js';
 import type { CallQuestion } from '../core/protocol.js';
 import { denied, mayHaveRun, notRun, type CallResult } from '../core/results.js';
 import type { User } from '../core/users.js';
+import { findSetGroups } from '../store/agents.js';
 import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { isInterrupted, type JobRow } from '../store/jobs.js';
 import { getUser } from '../store/users.js';
 import { findObjection, type Host } from './investigations/world.js';
 import { screenActivation } from './maintenance/activation.js';
-import { earlierDenial, isApproved, policyOf } from './policy.js';
+import { agentsOf, earlierDenial, isApproved, policyUnder } from './policy.js';
 import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
 
@@ -44,8 +45,8 @@ export async function clearCall(
   const tool = await findTool(services, sql, job, call.tool);
   if (!args || !tool || argsHash(tool, args) !== call.argsHash) return { result: toolChanged(call, tool) };
 
-  const user = await getUser(sql, job.userId);
-  const policy = await policyOf(services, sql, job, user.role);
+  const [user, groups] = await Promise.all([getUser(sql, job.userId), findSetGroups(sql, agentsOf(job))]);
+  const policy = policyUnder(services, sql, job, user.role, groups);
   const ruling = await policy.ruleInFull(tool, args);
   // A deploy may have changed the effect since the call was made. The more careful of the two holds.
   const effects = new Set([call.effect, tool.effect]);

@@ -51,25 +51,28 @@ interface Fitting {
 export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
   const { agent, job, tools, head } = fitting;
   const { modelSettings } = agent.definition;
-  const release = await loadRelease(services.db, agent, job.releaseId);
-  const live = await listLiveOrientation(services.db, job);
+  const load = async (summaryId: string | null) => {
+    const key = `${summaryId} ${job.id}`;
+    const loaded = await loadTranscript(services.db, head, summaryId, recent.get(key));
+    recent.set(key, loaded);
+    return loaded;
+  };
+  const [release, live, stored] = await Promise.all([
+    loadRelease(services.db, agent, job.releaseId),
+    listLiveOrientation(services.db, job),
+    load(job.summaryId),
+  ]);
   const { instructions, closing } = orient(instructionsFor(agent, release), live);
   const fixedBytes = context.bytesOf(instructions + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
-  const load = async (summaryId: string | null) => {
-    const key = `${summaryId} ${job.id}`;
-    const loaded = await loadTranscript(services.db, head, summaryId, recent.get(key));
-    recent.set(key, loaded);
-    return context.excerptResults(loaded, room);
-  };
-  let transcript = await load(job.summaryId);
+  let transcript = context.excerptResults(stored, room);
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {
     const summarised = await summarise(services, fitting, { transcript, count, room });
     if ('failure' in summarised) return summarised;
-    transcript = await load(summarised.id);
+    transcript = context.excerptResults(await load(summarised.id), room);
   }
   const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
   return { instructions, transcript, closing, orientation: live.map(({ id }) => id), tokens };

@@ -3,7 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { isTransient, type Sql } from '../store/database.js';
 import { findJob, lockJob, type JobRow } from '../store/jobs.js';
+import { transact } from '../store/transactions.js';
 import type { Services } from './services.js';
+
+/** The row was read a moment ago, so work that ends this soon is not worth another look. */
+const WATCH_AFTER_MS = 20;
 
 /** Tells Temporal that the worker is alive, for as long as `work` takes. */
 export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
@@ -23,19 +27,25 @@ export async function watchingJob<T>(
   mustStop: (job: JobRow) => boolean,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const [stop, finished] = [new AbortController(), new AbortController()];
+  const stop = new AbortController();
   const detach = abortWith(shutdown, stop);
-  void changes.until(jobId, finished.signal, async () => {
+  const look = async () => {
     // An outage is no reason to stop; the next look will tell.
     const job = await findJob(db, jobId).catch(() => undefined);
     if (!job || !mustStop(job)) return undefined;
     stop.abort();
     return true;
-  });
+  };
+  let watching: AbortController | undefined;
+  const timer = setTimeout(
+    () => void changes.until(jobId, (watching = new AbortController()).signal, look),
+    WATCH_AFTER_MS,
+  );
   try {
     return await work(stop.signal);
   } finally {
-    finished.abort();
+    clearTimeout(timer);
+    watching?.abort();
     detach();
   }
 }
@@ -51,11 +61,10 @@ export async function recordOnJob<T>(
 ): Promise<T | undefined> {
   for (;;) {
     try {
-      const { value } = await db.begin(async (sql) => {
+      return await transact(db, async (sql) => {
         const job = await lockJob(sql, jobId);
-        return { value: job && (await store(sql, job)) };
+        return job && store(sql, job);
       });
-      return value;
     } catch (error) {
       if (!isTransient(error) || shutdown.aborted) throw error;
       await sleep(500);

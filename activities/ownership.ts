@@ -1,6 +1,7 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import type { Sql } from '../store/database.js';
 import { lockJob, type JobRow } from '../store/jobs.js';
+import { transact } from '../store/transactions.js';
 import { acceptHead } from '../store/transcript.js';
 import type { Services } from './services.js';
 
@@ -24,11 +25,10 @@ export async function onJob<T>(
   work: (sql: Sql, job: JobRow) => Promise<T>,
 ): Promise<T> {
   const { jobId, runId } = caller();
-  const { value } = await services.db.begin(async (sql) => {
+  return transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);
     if (job?.runId !== runId) throw resetUnsupported();
     if (!job.endedAt) await acceptHead(sql, job, head);
-    return { value: await work(sql, job) };
+    return work(sql, job);
   });
-  return value;
 }

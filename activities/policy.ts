@@ -5,6 +5,7 @@ import { REVIEW } from '../core/investigations/agents.js';
 import type { JsonObject } from '../core/json.js';
 import { isOffered, ruleOn, type Ruling, type Subject } from '../core/policy.js';
 import { READ_RESULT, type CallResult } from '../core/results.js';
+import type { Settings } from '../core/settings.js';
 import { findSetGroups } from '../store/agents.js';
 import { listDeniedCalls, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
@@ -34,10 +35,24 @@ const OURS: Ruling = {
 };
 
 /** `job` must come from `lockJob`, which reads the jobs above it. */
-export async function policyOf({ config }: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
-  const ids = [...(job.ancestors ?? []), job].map(({ agent }) => agent);
-  const set = await findSetGroups(sql, ids);
-  const agents = ids.map((id) => {
+export async function policyOf(services: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
+  return policyUnder(services, sql, job, role, await findSetGroups(sql, agentsOf(job)));
+}
+
+/** From the top job's down to its own. */
+export function agentsOf(job: JobRow): string[] {
+  return [...(job.ancestors ?? []), job].map(({ agent }) => agent);
+}
+
+/** `set` has the groups that an admin has given the job's agents. */
+export function policyUnder(
+  { config }: Services,
+  sql: Sql,
+  job: JobRow,
+  role: string,
+  set: Map<string, Settings['group']>,
+): JobPolicy {
+  const agents = agentsOf(job).map((id) => {
     const info = config.agents.get(id)?.info;
     // No group has this name, and a group that does not exist denies everything.
     return { id, group: info ? (set.get(id) ?? info.group) : `(${id})` };

@@ -1,6 +1,7 @@
 import { jobKindOf } from '../core/agents.js';
 import type { ReadyAgent } from '../core/config.js';
 import type { JobError } from '../core/jobs.js';
+import type { Seats } from '../core/seats.js';
 import type { AgentRow } from '../store/agents.js';
 import type { JobRow } from '../store/jobs.js';
 import type { Basics } from './basics.js';
@@ -11,6 +12,7 @@ import type { Outbox } from './notifications/index.js';
 /** What a worker hands to every activity. */
 export interface Services extends Basics {
   searchable: boolean;
+  seats: Seats;
   mcp: McpTools;
   outbox: Outbox;
   environments: Environments;

@@ -16,5 +16,6 @@ export async function bookModelCall(
     costUsd: pricer?.(usage) ?? 0,
     estimated: usage.estimated,
   };
-  await Promise.all([addSpend(sql, job, { workMs, ...charge }), charge && addDailySpend(sql, job, charge)]);
+  await addSpend(sql, job, { workMs, ...charge });
+  if (charge) await addDailySpend(sql, job, charge);
 }

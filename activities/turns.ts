@@ -1,44 +1,34 @@
-import { activityInfo } from '@temporalio/activity';
 import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
-import type { ReadyAgent } from '../core/config.js';
 import type { ReadyTool } from '../core/config-tools.js';
 import { LIMITS } from '../core/limits.js';
 import type { TurnResult } from '../core/protocol.js';
-import { callsOf, isFinal, textOf, type Reply } from '../core/transcript.js';
+import { callsOf, textOf, type Reply } from '../core/transcript.js';
 import { untilAborted } from '../core/waiting.js';
-import { findSpentLimit, reserveTurn } from '../store/budgets.js';
-import { insertCalls, listCalls, refOf, type NewCall } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
-import { isInterrupted, isPaused, type JobRow } from '../store/jobs.js';
-import { findReply, insertReply, type ReplyKey } from '../store/transcript.js';
+import { insertCalls, type NewCall } from '../store/calls.js';
+import { insertReply } from '../store/transcript.js';
 import { update } from '../store/update.js';
-import { getAccount } from '../store/users.js';
-import { admitTurn } from './admission.js';
 import { preparePrompt, type Prompt } from './context.js';
 import { deltaSender } from './deltas.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { callModel, type ModelSpend } from './models/call.js';
-import { lasting, passing, type ModelFailure } from './models/failures.js';
-import { caller, onJob } from './ownership.js';
-import { policyOf, type JobPolicy } from './policy.js';
-import { agentGone, agentOf, type Services } from './services.js';
+import { lasting, type ModelFailure } from './models/failures.js';
+import { withinModelLimit } from './models/limits.js';
+import { caller } from './ownership.js';
+import { withSeat, type TakeSeat } from './seats.js';
+import type { Services } from './services.js';
 import { recordFailure } from './setbacks.js';
 import { bookModelCall } from './spend.js';
 import { judgeCall, readingTools, toolsOf } from './tools.js';
-
-const STOPPED: TurnResult = { kind: 'stopped' };
-
-interface Turn extends ReplyKey {
-  runId: string;
-}
-
-interface Start {
-  agent: ReadyAgent;
-  /** As it was when the turn began. */
-  job: JobRow;
-  policy: JobPolicy;
-}
+import {
+  beginTurn,
+  findOutcome,
+  isAbandoned,
+  isStillTried,
+  replied,
+  STOPPED,
+  type Start,
+  type Turn,
+} from './turn-starts.js';
 
 /** One model call. Its reply, its judged calls and its spend are stored in one transaction. */
 export async function takeTurn(
@@ -46,64 +36,26 @@ export async function takeTurn(
   { head, attempt }: { head: string; attempt: number },
 ): Promise<TurnResult> {
   const turn: Turn = { ...caller(), attempt, parentId: head };
-  return withHeartbeats(async () => {
-    const start = await onJob(services, head, (sql, job) => beginTurn(services, sql, job, turn));
-    if ('kind' in start) return start;
-
-    const { shutdown } = services;
-    return watchingJob(
-      services,
-      turn.jobId,
-      (job) => isAbandoned(job, turn),
-      async (signal) => {
-        // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
-        const answered = await untilAborted(askModel(services, start, turn, signal), signal);
-        shutdown.throwIfAborted();
-        return answered?.value ?? STOPPED;
-      },
-    );
-  });
+  return withHeartbeats(() => withSeat(services, (takeSeat) => take(services, turn, takeSeat)));
 }
 
-function isStillTried(job: JobRow, turn: Turn): boolean {
-  return job.runId === turn.runId && job.attempt === turn.attempt && job.ending === null;
-}
+async function take(services: Services, turn: Turn, takeSeat: TakeSeat): Promise<TurnResult> {
+  const start = await beginTurn(services, turn, takeSeat);
+  if ('kind' in start) return start;
 
-function isAbandoned(job: JobRow, turn: Turn): boolean {
-  return !isStillTried(job, turn) || job.head !== turn.parentId || isInterrupted(job);
-}
-
-async function beginTurn(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | Start> {
-  const settled = await findOutcome(sql, job, turn);
-  if (settled) return settled;
-
-  const agent = agentOf(services, job);
-  if (!agent) {
-    await beginEnding(sql, job, { status: 'failed', error: agentGone(job) });
-    return STOPPED;
-  }
-  if (isPaused(job)) return STOPPED;
-  if (findSpentLimit(job)) return { kind: 'budget_spent' };
-  const user = await getAccount(sql, job.userId);
-  if (!(await admitTurn(services, sql, job, user))) return STOPPED;
-  await reserveTurn(sql, job);
-  // Temporal runs this activity again only after losing it. Calling the model again is for the workflow to decide.
-  if (activityInfo().attempt === 1) return { agent, job, policy: await policyOf(services, sql, job, user.role) };
-  const lost = passing('worker_lost', 'the worker or its database was lost during the model call', 'Retry the job.');
-  return recordFailure(sql, job, agent, lost);
-}
-
-/** How the turn came out, if another run of this activity or an intervention has decided that already. */
-async function findOutcome(sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | undefined> {
-  if (isAbandoned(job, turn)) return STOPPED;
-  if (job.setback?.attempt === turn.attempt) return { kind: 'failed', cooldown: job.setback };
-  const found = await findReply(sql, turn);
-  return found && replied(found.id, found.message, await listCalls(sql, found.id));
-}
-
-function replied(head: string, reply: Reply, calls: NewCall[]): TurnResult {
-  const open = calls.filter((call) => !call.result).map((call) => refOf(call, call.gated ? 'tool_call' : undefined));
-  return { kind: 'reply', head, calls: open, answered: isFinal({ v: 1, role: 'assistant', ...reply }) };
+  return watchingJob(
+    services,
+    turn.jobId,
+    (job) => isAbandoned(job, turn),
+    async (signal) => {
+      const asking = { model: start.agent.info.model, userId: start.job.userId, signal };
+      const asked = withinModelLimit(services, asking, () => askModel(services, start, turn, signal));
+      // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
+      const answered = await untilAborted(asked, signal);
+      services.shutdown.throwIfAborted();
+      return answered?.value ?? STOPPED;
+    },
+  );
 }
 
 async function askModel(
@@ -138,7 +90,7 @@ async function askModel(
     }
     const head = await insertReply(sql, locked, answer.reply);
     await insertCalls(sql, locked.id, head, answer.calls);
-    return replied(head, answer.reply, answer.calls);
+    return replied(head, answer.reply, answer.calls, tools);
   });
 }
 

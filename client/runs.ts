@@ -4,6 +4,7 @@ import {
   WorkflowNotFoundError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
+import { digest } from '../core/ids.js';
 import type { JobError } from '../core/jobs.js';
 import { INTERVENE, type JobInput } from '../core/protocol.js';
 import { closeJob } from '../store/endings.js';
@@ -19,6 +20,8 @@ export async function launch(backend: Backend, job: JobRow): Promise<void> {
         workflowId: job.id,
         taskQueue: job.taskQueue,
         args: [input],
+        // Where the namespace has fairness turned on, it shares the task queue's backlog among users.
+        priority: { fairnessKey: digest(job.userId).slice(0, 16) },
         memo: { longwatchAttempt: job.attempt },
         staticSummary: `\`${job.agent}\` for \`${job.userId}\`${job.isPass ? ', on its schedule' : ''}`,
         workflowIdReusePolicy: job.attempt === 1 ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',

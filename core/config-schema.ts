@@ -35,6 +35,7 @@ const ownTool = fields(
     approval: approvalOption,
     irreversible: z.boolean().optional(),
     timeout: duration('1ms', '12h').optional(),
+    local: z.boolean().optional(),
     run: fn('does the work'),
     preview: fn('says what a call would do').optional(),
     reconcile: fn('returns the result of a call that already happened').optional(),
@@ -147,6 +148,13 @@ export const configSchema = fields(
     mcpServers: mcpServersSchema.optional(),
     notifications: notificationSettingsSchema.optional(),
     prices: z.record(z.string(), price).optional(),
+    concurrency: fields(
+      {
+        worker: z.int().min(4).max(10_000).optional(),
+        models: z.record(z.string(), z.int().min(1).max(10_000)).optional(),
+      },
+      "an object such as { models: { 'ollama/qwen3': 2 } }",
+    ).optional(),
     heartbeatTimeout: duration('1s', '10m').optional(),
   },
   'an object: export default defineConfig({ agents })',

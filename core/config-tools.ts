@@ -9,6 +9,9 @@ import { asStored, isRecord, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { ASK_USER, askUserTool } from './questions.js';
 
+/** All of a call's tries must fit in one workflow task, which has 10 seconds. */
+const LOCAL_TIMEOUT = '2s';
+
 /** A tool with every default filled in. */
 export interface ReadyTool {
   name: string;
@@ -108,6 +111,10 @@ export function prepareTool(name: string, definition: Tool, path: string): Ready
   const stray = known && editable.find((field) => !known.includes(field));
   if (stray) throw wrong(`${path}.approval.editable`, `${stray} is not an argument. Choose from ${known.join(', ')}.`);
 
+  const timeoutMs = toMs(definition.timeout ?? (definition.local ? LOCAL_TIMEOUT : '5m'));
+  if (definition.local && (effect !== 'read' || timeoutMs > toMs(LOCAL_TIMEOUT)))
+    throw wrong(`${path}.local`, `only a read with a timeout of up to ${LOCAL_TIMEOUT} can be local. Remove it.`);
+
   const asks = irreversible || (approval === undefined ? effect !== 'read' : approval !== false);
   return {
     name,
@@ -119,7 +126,7 @@ export function prepareTool(name: string, definition: Tool, path: string): Ready
     approvers,
     editable,
     ttlMs: toMs(ttl),
-    timeoutMs: toMs(definition.timeout ?? '5m'),
+    timeoutMs,
   };
 }
 

@@ -23,6 +23,7 @@ import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { noteToolNames } from './notes.js';
 import { NOTIFY, prepareNotifications, type ReadyNotifications } from './notifications.js';
 import { findPricer, findWindow, type Pricer } from './prices.js';
+import type { Concurrency } from './seats.js';
 import { configuredRelease } from './releases/config.js';
 import type { Release } from './releases/releases.js';
 import { LOAD_SKILL } from './releases/skills.js';
@@ -54,6 +55,7 @@ export interface ReadyAgent {
 export interface ReadyConfig {
   name: string;
   heartbeatMs: number;
+  concurrency: Concurrency;
   agents: Map<string, ReadyAgent>;
   policy: Policy;
   mcp: ReadyMcp;
@@ -78,6 +80,10 @@ export function prepareConfig(value: unknown, env: Env): ReadyConfig {
   checkCostCaps(config, agents);
   return {
     name: config.name ?? 'longwatch',
+    concurrency: {
+      worker: config.concurrency?.worker ?? 100,
+      models: new Map(Object.entries(config.concurrency?.models ?? {})),
+    },
     heartbeatMs: toMs(config.heartbeatTimeout ?? '10s'),
     agents,
     policy: preparePolicy(config, [...agents.values()]),

@@ -29,6 +29,7 @@ export function roomFor(windowTokens: number, maxOutputTokens: number | undefine
 export function excerptResults(transcript: Transcript, room: number): Transcript {
   const results = new Map(transcript.results);
   for (const message of transcript.messages) {
+    if (sizeOf(message, results) <= room * SHARE.reply) continue;
     const own = resultsOf(message, results).toSorted(([, a], [, b]) => a.text.length - b.text.length);
     let left = room * SHARE.reply;
     own.forEach(([callId, result], index) => {
@@ -50,14 +51,13 @@ function resultsOf(message: Message, results: Transcript['results']): [string, C
 }
 
 function sizeOf(message: Message, results: Transcript['results']): number {
-  const own =
-    message.role === 'user'
-      ? [message.text]
-      : message.parts.map((part) => (part.type === 'call' ? part.input : part.text));
-  return [...own, ...resultsOf(message, results).map(([, { text }]) => text)].reduce(
-    (sum, text) => sum + bytesOf(text),
-    0,
-  );
+  if (message.role === 'user') return bytesOf(message.text);
+  let size = 0;
+  for (const part of message.parts) {
+    const result = part.type === 'call' && results.get(part.callId);
+    size += bytesOf(part.type === 'call' ? part.input : part.text) + (result ? bytesOf(result.text) : 0);
+  }
+  return size;
 }
 
 export function sizeOfTranscript({ messages, results, summary }: Transcript): number {

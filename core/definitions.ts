@@ -50,8 +50,10 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
       };
   /** Turns any allow into asking a person, for whom no rule or approver in code can stand in. */
   irreversible?: boolean;
-  /** How long one run may take. Default `'5m'`. */
+  /** How long one run may take. Default `'5m'`, or for a `local` tool `'2s'`, which is also its most. */
   timeout?: Duration;
+  /** For a quick `read`: runs it as a local activity, which saves a round trip to Temporal but holds up signals meanwhile. */
+  local?: boolean;
   /** A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. */
   run(args: z.output<Input>, ctx: ToolContext): unknown;
   /** What a call would do, for the person who is asked. It must change nothing. Undefined withholds it. */
@@ -203,6 +205,12 @@ export interface Config {
   notifications?: NotificationSettings;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
   prices?: Record<string, Price>;
+  concurrency?: {
+    /** Model and tool calls at once on each worker. Default 100. */
+    worker?: number;
+    /** Calls at once over all workers, by model name such as `'ollama/qwen3'`. Default no limit. */
+    models?: Record<string, number>;
+  };
   /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */
   heartbeatTimeout?: Duration;
 }

@@ -5,7 +5,21 @@ import { z } from 'zod';
 export const ADMIN = 'admin';
 
 export function newId(
-  kind: 'job' | 'msg' | 'sum' | 'call' | 'apr' | 'cmd' | 'rule' | 'evt' | 'hook' | 'ntf' | 'chan' | 'ori' | 'case',
+  kind:
+    | 'job'
+    | 'msg'
+    | 'sum'
+    | 'call'
+    | 'apr'
+    | 'cmd'
+    | 'rule'
+    | 'evt'
+    | 'hook'
+    | 'ntf'
+    | 'chan'
+    | 'ori'
+    | 'case'
+    | 'tkt',
 ): string {
   return `${kind}_${randomBytes(10).toString('hex')}`;
 }

@@ -40,12 +40,20 @@ export function findUnstorable(value: unknown, path: string): string | undefined
   return undefined;
 }
 
-/** A copy in which half surrogate pairs, in values and keys alike, are the replacement character. */
+/** With half surrogate pairs, in values and keys alike, as the replacement character. What has none is not copied. */
 export function wellFormed<T>(value: T): T {
+  if (!hasHalfPair(value)) return value;
   if (typeof value === 'string') return value.toWellFormed() as T;
   if (Array.isArray(value)) return value.map(wellFormed) as T;
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key.toWellFormed(), wellFormed(child)])) as T;
+  const entries = Object.entries(value as object);
+  return Object.fromEntries(entries.map(([key, child]) => [key.toWellFormed(), wellFormed(child)])) as T;
+}
+
+function hasHalfPair(value: unknown): boolean {
+  if (typeof value === 'string') return !value.isWellFormed();
+  if (Array.isArray(value)) return value.some(hasHalfPair);
+  if (isRecord(value)) for (const key in value) if (!key.isWellFormed() || hasHalfPair(value[key])) return true;
+  return false;
 }
 
 /** The first whole number in valid JSON that parsing would change, as it turns 9007199254740993 into …992. */

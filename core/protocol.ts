@@ -59,6 +59,8 @@ export interface CallRef {
   tool: string;
   /** What a person must be asked before it runs. */
   ask?: CallQuestion;
+  /** Its first try is a local activity. */
+  local?: true;
 }
 
 export interface ApprovalRef {

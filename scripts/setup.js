@@ -29,23 +29,22 @@ function run(what, command, ...args) {
 const isNpx = process.env.npm_command === 'exec' && process.env.npm_lifecycle_event === 'prepare';
 if (isNpx && existsSync('dist/workflow-bundle.js')) process.exit(0);
 
-const installed = 'node_modules/.package-lock.json';
-const isInstalled = changedAt(installed) >= changedAt('package-lock.json') && existsSync('node_modules/typescript');
-// Any other `prepare` runs inside an install.
-if (!isInstalled && (isNpx || !process.argv.includes('--build-only'))) {
-  run(
-    'Installing dependencies…',
-    'npm',
-    'ci',
-    '--prefix=.',
-    '--include=dev',
-    '--ignore-scripts',
-    '--no-audit',
-    '--no-fund',
-  );
+function isInstalled(folder, somePackage) {
+  const modules = join(folder, 'node_modules');
+  const isCurrent = changedAt(join(modules, '.package-lock.json')) >= changedAt(join(folder, 'package-lock.json'));
+  return isCurrent && existsSync(join(modules, somePackage));
 }
 
-const sources = [installed, 'tsconfig.json', ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include];
+function install(what, folder) {
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
+  run(`Installing ${what}…`, 'npm', 'ci', `--prefix=${folder}`, ...flags);
+}
+
+// Any other `prepare` runs inside an install.
+if (!isInstalled('.', 'typescript') && (isNpx || !process.argv.includes('--build-only'))) install('dependencies', '.');
+if (process.argv.includes('--peers') && !isInstalled('bench', 'ai')) install("the benchmark's peers", 'bench');
+
+const sources = ['node_modules/.package-lock.json', 'tsconfig.json', ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include];
 if (changedAt('dist/workflow-bundle.js') < Math.max(...sources.map(changedAt))) {
   run('Building…', process.execPath, 'scripts/build.js');
 }

@@ -1,7 +1,8 @@
 import { spentLimit, type Spend } from '../core/budgets.js';
 import type { CallRow } from './calls.js';
-import { only, type Sql } from './database.js';
+import type { Sql } from './database.js';
 import type { JobRow } from './jobs.js';
+import { write } from './transactions.js';
 import { update } from './update.js';
 
 /** Charges a job, and every job above it. */
@@ -10,11 +11,14 @@ export async function addSpend(
   job: JobRow,
   spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
 ): Promise<void> {
-  await sql`
+  await write(
+    sql,
+    sql`
     update longwatch.jobs set
       tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
       work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
-    where id = any(${[...job.lineage, job.id]}::text[])`;
+    where id = any(${[...job.lineage, job.id]}::text[])`,
+  );
 }
 
 /** A sub-agent's turn is booked above it before it is taken, or siblings side by side would each take the last one. */
@@ -34,14 +38,15 @@ export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } |
   return undefined;
 }
 
-/** Books a run's time. Calls of one reply overlap, so the job is charged for the longest only. */
-export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<void> {
+/** Books a run's time, and gives the call's new total. A reply's calls overlap, so the job is charged for the longest only. */
+export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<number> {
   const workMs = call.workMs + elapsedMs;
-  const { longest } = only(
-    await sql<
-      { longest: number }[]
-    >`select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}`,
+  await write(
+    sql,
+    sql`
+    update longwatch.jobs set work_ms = work_ms + ${workMs} - longest
+    from (select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}) calls
+    where id = any(${[...job.lineage, job.id]}::text[]) and ${workMs} > longest`,
   );
-  if (workMs > longest) await addSpend(sql, job, { workMs: workMs - longest });
-  await update(sql, 'calls', call, { workMs });
+  return workMs;
 }

@@ -8,6 +8,7 @@ import { json, only, type Sql } from './database.js';
 import { jobAndBelow } from './families.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { write } from './transactions.js';
 import { update } from './update.js';
 
 export interface NewCall {
@@ -38,13 +39,16 @@ export interface CallRow extends NewCall {
 }
 
 export async function insertCalls(sql: Sql, jobId: string, entryId: string, calls: NewCall[]): Promise<void> {
-  await Promise.all(
-    calls.map(
-      (call, position) => sql`
+  await write(
+    sql,
+    Promise.all(
+      calls.map(
+        (call, position) => sql`
         insert into longwatch.calls (id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash, result)
         values (
           ${call.id}, ${jobId}, ${entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
           ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash}, ${json(sql, call.result)})`,
+      ),
     ),
   );
 }
@@ -120,11 +124,17 @@ export function notRunAgain(call: CallRow, refusal: CallResult): CallResult {
   return mayHaveRun(`It was started, and not run again: ${refusal.text.replace(/^Not run: /, '')}`);
 }
 
-/** Gives a call its one result. A later one is ignored. */
-export async function settleCall(sql: Sql, job: JobRow, call: CallRow, result: CallResult): Promise<void> {
+/** Gives a call its one result, and with it stores `more`. A later result is ignored. */
+export async function settleCall(
+  sql: Sql,
+  job: JobRow,
+  call: CallRow,
+  result: CallResult,
+  more?: Partial<CallRow>,
+): Promise<void> {
   if (call.result) return;
   const wasUnsettled = call.unsettled;
-  await update(sql, 'calls', call, { result, unsettled: false, settledAt: new Date() });
+  await update(sql, 'calls', call, { ...more, result, unsettled: false, settledAt: new Date() });
   await appendLog(
     sql,
     job,

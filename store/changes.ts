@@ -11,7 +11,12 @@ export const WAKES = '\twakes';
 
 /** Tells watchers, once the transaction commits, that a job is worth another look. */
 export async function announce(sql: Sql, jobId: string): Promise<void> {
-  await sql`select pg_notify(${CHANNEL}, ${jobId})`;
+  await sql`select ${announcement(sql, jobId)}`;
+}
+
+/** The same, as a part of another statement. */
+export function announcement(sql: Sql, jobId: string) {
+  return sql`pg_notify(${CHANNEL}, ${jobId})`;
 }
 
 export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<void> {

@@ -49,6 +49,7 @@ export interface JobRow extends Spend {
   counters: Record<string, number> | null;
   workAtRetry: number;
   hookTries: number;
+  turnedAway: string | null;
   paused: boolean;
   messages: number;
   delivered: number;

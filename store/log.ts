@@ -1,16 +1,18 @@
 import type { LogEntry, NewLogEntry } from '../core/log.js';
-import { announce } from './changes.js';
+import { announcement } from './changes.js';
 import { json, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
+import { write } from './transactions.js';
 
 /** The job's lock makes numbers commit in order, so a reader that resumes after one misses nothing. */
 export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {
-  await Promise.all([
+  await write(
+    sql,
     sql`
       with counted as (update longwatch.jobs set log_seq = log_seq + 1 where id = ${job.id} returning id, log_seq)
-      insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted`,
-    announce(sql, job.id),
-  ]);
+      insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted
+      returning ${announcement(sql, job.id)}`,
+  );
 }
 
 export async function readLog(sql: Sql, jobId: string, after: number, limit: number): Promise<LogEntry[]> {

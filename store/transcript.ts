@@ -5,6 +5,7 @@ import { listCalls, type NewCall } from './calls.js';
 import { json, only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
+import { write } from './transactions.js';
 import { update } from './update.js';
 
 export interface EntryRow {
@@ -56,18 +57,24 @@ export async function findReply(
 export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<string> {
   const id = newId('msg');
   const message: Message = { v: 1, role: 'assistant', ...reply };
-  await sql`
+  await write(
+    sql,
+    sql`
     insert into longwatch.entries (id, job_id, parent_id, attempt, turn, summary_id, accepted, message)
-    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, false, ${json(sql, message)})`;
+    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, false, ${json(sql, message)})`,
+  );
   return id;
 }
 
 /** Every step is handed the workflow's head. The first to see a new reply makes it part of the transcript and the log. */
 export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Promise<void> {
   if (head === null || head === job.head) return;
-  const [entry] = await sql<(EntryRow & { seenBefore: string[] })[]>`
+  const [[entry], calls] = await Promise.all([
+    sql<(EntryRow & { seenBefore: string[] })[]>`
     update longwatch.entries set accepted = true where id = ${head} and not accepted
-    returning *, (select seen_orientation from longwatch.jobs where id = ${job.id}) as seen_before`;
+    returning *, (select seen_orientation from longwatch.jobs where id = ${job.id}) as seen_before`,
+    listCalls(sql, head),
+  ]);
   if (entry?.message.role !== 'assistant') return;
   if (entry.parentId !== job.head) throw new Error(`reply ${head} does not follow the head of job ${job.id}`);
 
@@ -85,7 +92,7 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
       code: 'invalid_output',
       message: `${problem}. The model is asked again.`,
     });
-  if (hasCalls) await logCalls(sql, job, await listCalls(sql, head), turn, orientation);
+  if (hasCalls) await logCalls(sql, job, calls, turn, orientation);
 }
 
 async function noteOrientation(sql: Sql, job: JobRow, seen: string[]): Promise<void> {

@@ -1,5 +1,6 @@
 import postgres from 'postgres';
 import { json, type Sql } from './database.js';
+import { write } from './transactions.js';
 
 const JSON_FIELDS = {
   jobs: ['budget', 'setback', 'ending', 'output', 'error', 'counters'],
@@ -24,6 +25,6 @@ export async function update<Row extends { id: string }>(
       : (value as string | number | boolean | Date | null);
     return sql`${index ? sql`,` : sql``} ${sql(postgres.fromCamel(field))} = ${written}`;
   });
-  await sql`update longwatch.${sql(table)} set ${assignments} where id = ${row.id}`;
+  await write(sql, sql`update longwatch.${sql(table)} set ${assignments} where id = ${row.id}`);
   Object.assign(row, Object.fromEntries(fields));
 }

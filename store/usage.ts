@@ -1,6 +1,7 @@
 import type { Counters, Usage } from '../core/usage.js';
 import { only, type Sql } from './database.js';
 import type { JobRow } from './jobs.js';
+import { write } from './transactions.js';
 
 const SHARDS = 16;
 
@@ -21,7 +22,9 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
     parks = 0,
     waitMs = 0,
   } = counters;
-  await sql`
+  await write(
+    sql,
+    sql`
     insert into longwatch.usage as u (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
     values (
       ${job.userId}, ${today(sql)}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
@@ -30,20 +33,22 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
       started = u.started + excluded.started, completed = u.completed + excluded.completed,
       failed = u.failed + excluded.failed, cancelled = u.cancelled + excluded.cancelled,
       tokens = u.tokens + excluded.tokens, cost_usd = u.cost_usd + excluded.cost_usd,
-      parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`;
+      parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`,
+  );
 }
 
 /** Charges the day of the job's user, and that of its agent and each agent above it. */
 export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: Spent): Promise<void> {
   // Sorted, so that two jobs lock the rows in one order.
   const agents = [...new Set([job, ...(job.ancestors ?? [])].map(({ agent }) => agent))].toSorted();
-  await Promise.all([
-    countUsage(sql, job, { tokens, costUsd }),
+  await countUsage(sql, job, { tokens, costUsd });
+  await write(
+    sql,
     sql`
       insert into longwatch.agent_spend as s (agent, day, shard, tokens, cost_usd)
       select agent, ${today(sql)}, ${Number(job.seq) % SHARDS}, ${tokens}, ${costUsd} from unnest(${agents}::text[]) agent
       on conflict (agent, day, shard) do update set tokens = s.tokens + excluded.tokens, cost_usd = s.cost_usd + excluded.cost_usd`,
-  ]);
+  );
 }
 
 export async function spentToday(sql: Sql, holder: 'user' | 'agent', id: string): Promise<Spent> {

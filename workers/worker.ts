@@ -17,6 +17,7 @@ import { findDoubts } from '../core/config-policy.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { missingVariable } from '../core/models.js';
+import { Seats } from '../core/seats.js';
 import { PACKAGE_ROOT } from '../client/package.js';
 import { findJob } from '../store/jobs.js';
 import { createLogger } from './logging.js';
@@ -50,6 +51,9 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
     const missing = model && missingVariable(model, env);
     if (missing) log.warn(`missing_key: jobs of ${info.id} will fail. ${missing}`);
   }
+  for (const model of ready.concurrency.models.keys())
+    if (![...ready.agents.values()].some(({ info }) => info.model === model))
+      log.warn(`concurrency.models names ${model}, which no agent uses. \`longwatch agents\` shows their models.`);
 
   const backend = await openBackend(options);
   const shutdown = new AbortController();
@@ -109,6 +113,7 @@ async function servicesOn(
   return {
     ...own,
     searchable: await ensureSearchAttributes(backend, own.log),
+    seats: new Seats(own.config.concurrency),
     launch: (job) => launch(backend, job),
     isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused,
     closeIfLost: async (jobId) => {
@@ -127,6 +132,9 @@ function createWorker(backend: Backend, connection: NativeConnection, services: 
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
     activities: createActivities(services),
+    maxConcurrentActivityTaskExecutions: config.concurrency.worker,
+    // The SDK's default grows with the machine's memory, and parked jobs would fill it. One that was dropped is replayed.
+    maxCachedWorkflows: Math.max(500, 2 * config.concurrency.worker),
     // How long a killed worker's jobs wait before another worker is offered them.
     stickyQueueScheduleToStartTimeout: '1s',
     // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.

@@ -1,7 +1,7 @@
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
 
-/** Short steps that touch only the store. They wait out a Postgres outage of any length. */
+/** Short steps that touch only the store, or run a `local` tool. They wait out a Postgres outage of any length. */
 export const store = proxyLocalActivities<Activities>({
   startToCloseTimeout: '30s',
   retry: { initialInterval: '200ms', maximumInterval: '20s' },

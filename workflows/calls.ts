@@ -1,7 +1,8 @@
+import { patched } from '@temporalio/workflow';
 import type { CallStep } from '../activities/calls.js';
 import { runSubAgent } from './sub-agents.js';
 import type { CallNext, CallRef, SubJob } from '../core/protocol.js';
-import { remote } from './activities.js';
+import { remote, store } from './activities.js';
 import { askPerson } from './approvals.js';
 import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
@@ -16,6 +17,7 @@ export async function settleToolCalls(state: JobState): Promise<void> {
 
 async function settle(state: JobState, head: string, call: CallRef): Promise<void> {
   let next: CallNext = call.ask ?? null;
+  let isLocal = call.local && !next && patched('local-calls');
   do {
     const child = typeof next === 'object' && next;
     if (child) await waitForSubAgent(state, child);
@@ -26,7 +28,9 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
     if (mustStop(state)) return;
     // Postgres has the decision. After a denial or an expiry this finds the call settled, and runs nothing.
     const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
-    next = await whileRestored(state, () => whileBusy(state, remote(call.tool, state.heartbeatMs).runCall(step)));
+    const runner = isLocal ? store : remote(call.tool, state.heartbeatMs);
+    isLocal = false;
+    next = await whileRestored(state, () => whileBusy(state, runner.runCall(step)));
   } while (next);
 }
 

@@ -53,11 +53,13 @@ export class Pins {
   }
 
   async pin(job: JobRow, agent: ReadyAgent, signal: AbortSignal): Promise<void> {
+    if (this.#uses(agent).length === 0) return;
     const pins = await listPins(this.#basics.db, job.id);
     await Promise.all(this.#uses(agent).map(({ server }) => this.#pinOne(job, server, pins.get(server.name), signal)));
   }
 
   async pinned(sql: Sql, job: JobRow, agent: ReadyAgent): Promise<ReadyTool[]> {
+    if (this.#uses(agent).length === 0) return [];
     const pins = await listPins(sql, job.id);
     const hashes = this.#uses(agent).map(({ server }) => pins.get(server.name)?.listing ?? undefined);
     return this.#tools(sql, agent, hashes);

@@ -11,6 +11,11 @@ const alias = { '@temporalio/workflow$': ours.resolve('@temporalio/workflow') };
 await competeOnTemporal(ours('@temporalio/worker') as typeof Sdk, {
   taskQueue: 'floor',
   workflowsPath: fileURLToPath(new URL('floor-workflow.ts', import.meta.url)),
-  bundlerOptions: { webpackConfigHook: (config) => ({ ...config, resolve: { ...config.resolve, alias: Object.assign(alias, config.resolve?.alias) } }) },
+  bundlerOptions: {
+    webpackConfigHook: (config) => ({
+      ...config,
+      resolve: { ...config.resolve, alias: Object.assign(alias, config.resolve?.alias) },
+    }),
+  },
   activities: { model: async () => {}, tool: counted(async () => {}) },
 });

@@ -13,7 +13,7 @@ const read = defineTool({
   description: DESCRIPTION,
   input: z.object({ page: z.number() }),
   effect: 'read',
-  ...(local && { local }),
+  local,
   run: counted(({ page }) => readPage(page)),
 });
 

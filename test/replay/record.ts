@@ -1,4 +1,4 @@
-// Adds histories of today's workflows to histories/: `SET=004 npx mocha test/replay/record.ts -g <name>`.
+// Adds histories of today's workflows to histories/: `SET=005 npx mocha test/replay/record.ts -g <name>`.
 // Record a new set when a workflow gains commands. Never change or delete one that is committed.
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
@@ -161,6 +161,16 @@ describe('recording histories (scripted model)', () => {
     await lw.parked(cancelled);
     await lw.client.intervene(cancelled, { kind: 'cancel' });
     await save('investigation-cancelled', lw, cancelled);
+  });
+
+  it('local tools', async () => {
+    const [look, gated] = [{}, { approval: true, preview: () => 'Looks.' }].map(
+      (more) => spyTool({ effect: 'read', local: true, ...more }).tool,
+    );
+    const lw = await desk([{ calls: [{ tool: 'look' }, { tool: 'gated' }] }, 'Done.'], { tools: { look, gated } });
+    const id = await lw.start();
+    await lw.answer((await lw.parked(id))[0], 'approve');
+    await save('local-tools', lw, id);
   });
 
   it('a sweep', async () => {

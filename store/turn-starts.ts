@@ -1,0 +1,27 @@
+import type { Settings } from '../core/settings.js';
+import type { Account } from '../core/users.js';
+import type { Sql } from './database.js';
+import type { JobRow } from './jobs.js';
+
+export interface TurnStart {
+  job: JobRow;
+  user: Account;
+  /** As `findSetGroups` gives them. */
+  groups: Map<string, Settings['group']>;
+  /** Its head has a reply already, in this attempt. */
+  isReplied: boolean;
+}
+
+type Row = JobRow & Omit<Account, 'id'> & { settings: Settings | null; isReplied: boolean };
+
+/** All that decides whether a job may take a turn, as of one instant and with no lock. Not for a sub-agent's job. */
+export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
+  const [row] = await sql<Row[]>`
+    select j.*, u.role, u.time_zone, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
+      exists (select from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head) as is_replied
+    from longwatch.jobs j join longwatch.users u on u.id = j.user_id where j.id = ${jobId} and j.parent_call_id is null`;
+  if (!row) return undefined;
+  const { role, timeZone, dailyBudget, settings, isReplied, ...job } = row;
+  const user = { id: job.userId, role, timeZone, dailyBudget };
+  return { job, user, groups: new Map([[job.agent, settings?.group]]), isReplied };
+}

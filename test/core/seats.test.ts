@@ -1,0 +1,49 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { Seats } from '../../core/seats.js';
+
+function fill(seats, user, model?) {
+  const taken = [];
+  for (let leave; (leave = seats.take(user, model));) taken.push(leave);
+  return taken;
+}
+
+describe("a worker's seats", () => {
+  it('go three quarters to one user alone, and three quarters of the rest to the next', () => {
+    const seats = new Seats({ worker: 100, models: new Map() });
+    assert.deepEqual(
+      ['a', 'b', 'c', 'd'].map((user) => fill(seats, user).length),
+      [75, 19, 5, 1],
+    );
+  });
+
+  it("let one user reach a model's limit, and keep its line from filling the worker", () => {
+    const seats = new Seats({ worker: 100, models: new Map([['slow', 12]]) });
+    const lined = Array.from({ length: 200 }, (_, n) => fill(seats, `user${n}`, 'slow').length);
+    assert.ok(lined[0] >= 12);
+    assert.equal(
+      lined.reduce((sum, each) => sum + each),
+      41,
+    );
+    assert.ok(seats.take('user199', 'other'));
+  });
+
+  it('end up level among users who all want more, whoever came first and whichever calls end', () => {
+    const ends = fc.array(fc.nat(), { minLength: 600, maxLength: 600 });
+    fc.assert(
+      fc.property(fc.integer({ min: 2, max: 6 }), fc.integer({ min: 20, max: 100 }), ends, (count, worker, picks) => {
+        const seats = new Seats({ worker, models: new Map() });
+        const held = Array.from({ length: count }, (_, user) => fill(seats, `user${user}`));
+        for (const [at, pick] of picks.entries()) {
+          // The first user, who has the most, always asks first.
+          held[(pick + at) % count].pop()?.();
+          for (const [user, own] of held.entries()) own.push(...fill(seats, `user${user}`));
+          assert.ok(held.flat().length <= worker);
+        }
+        for (const own of held)
+          assert.ok(own.length >= worker / count / 2 - 1, String(held.map((each) => each.length)));
+      }),
+      { seed: 9, numRuns: 40 },
+    );
+  });
+});
