@@ -44,7 +44,11 @@ function install(what, folder) {
 if (!isInstalled('.', 'typescript') && (isNpx || !process.argv.includes('--build-only'))) install('dependencies', '.');
 if (process.argv.includes('--peers') && !isInstalled('bench', 'ai')) install("the benchmark's peers", 'bench');
 
-const sources = ['node_modules/.package-lock.json', 'tsconfig.json', ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include];
+const sources = [
+  'node_modules/.package-lock.json',
+  'tsconfig.json',
+  ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include,
+];
 if (changedAt('dist/workflow-bundle.js') < Math.max(...sources.map(changedAt))) {
   run('Building…', process.execPath, 'scripts/build.js');
 }

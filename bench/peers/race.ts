@@ -33,7 +33,7 @@ async function enter(dev: Dev, name: Name, number: number) {
     name,
     samples: { short: [] as number[], long: [] as number[], crowd: [] as number[], history: 0, stored: 0 },
     run: (order: Order) => (child.send(order), reply()),
-    async bytes(): Promise<number> {
+    bytes: async (): Promise<number> => {
       const [row] = await sql<{ bytes: number }[]>`
         select coalesce(sum(pg_total_relation_size(relid)), 0)::float8 as bytes from pg_stat_user_tables`;
       return row?.bytes ?? Number.NaN;
