@@ -20,7 +20,7 @@ export async function startDev() {
 
   async function start(command: string[], more: NodeJS.ProcessEnv = {}) {
     const args = ['dist/cli/main.js', ...command, '--json', '--data-dir', dataDir];
-    const env = { PATH: process.env.PATH, HOME: process.env.HOME, ...more };
+    const env = { PATH: process.env.PATH, HOME: process.env.HOME, LONGWATCH_LOG_LEVEL: 'error', ...more };
     const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
     children.push(child);
     for await (const line of createInterface(child.stdout)) return { line, pid: child.pid };
