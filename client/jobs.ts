@@ -15,7 +15,7 @@ import { keptItsEvents } from '../store/event-states.js';
 import * as store from '../store/jobs.js';
 import { findLivePass, lockStarts } from '../store/sweeps.js';
 import { findStanding } from '../store/pass-states.js';
-import { holdBase, recordBase } from '../store/retention-jobs.js';
+import { holdBase } from '../store/retention-jobs.js';
 import { findTurn, getEntry, type EntryRow } from '../store/transcript.js';
 import { requireAgent } from './agents.js';
 import { unlessTemporalAway, type Caller } from './backend.js';
@@ -85,9 +85,7 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
   return caller.backend.db.begin(async (sql) => {
     if (base && !(await holdBase(sql, base.jobId))) throw unknownJob(base.jobId);
-    const job = await store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) });
-    if (job && base) await recordBase(sql, job.id, base.jobId);
-    return job;
+    return store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) });
   });
 }
 

@@ -21,7 +21,7 @@ export async function settleRestore(options: ServerOptions): Promise<Restored> {
   try {
     const { db } = backend;
     await store.beginRestore(db);
-    const running = await terminatening(backend);
+    const running = await terminateRunning(backend);
     const live = await store.listLiveJobs(db);
     let calls = 0;
     for (const id of live) {
@@ -37,7 +37,7 @@ export async function settleRestore(options: ServerOptions): Promise<Restored> {
   }
 }
 
-async function terminatening(backend: Backend): Promise<string[]> {
+async function terminateRunning(backend: Backend): Promise<string[]> {
   const queues = await store.listTaskQueues(backend.db);
   if (queues.length === 0) return [];
   const isJob = oneOf('WorkflowType', ['job', 'investigation']);

@@ -26,6 +26,8 @@ export interface JobRow extends Spend {
   isObserved: boolean;
   /** Its agent is a maintainer. */
   isAttempt: boolean;
+  /** It could go on when a backup was taken, and that backup was restored. */
+  isRestored: boolean;
   /** How many events it claimed, as a pass. */
   eventCount: number;
   requestHash: string | null;
@@ -81,7 +83,7 @@ export interface JobSeed {
   parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
-  base?: { id: string; summaryId: string | null };
+  base?: { id: string; jobId: string; summaryId: string | null };
   /** Null when the transcript needs no new message, and undefined when the agent is to write one. */
   prompt?: string | null;
 }
@@ -92,7 +94,7 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
   const [job] = await sql<JobRow[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, is_attempt, release_id)
+       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, is_attempt, base_job, release_id)
     values (
       ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
       ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
@@ -100,6 +102,7 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
       ${seed.prompt !== undefined},
       ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
       ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)}, ${seed.agent.maintenance !== null}, ${seed.agent.maintains !== null},
+      ${seed.base?.jobId ?? null},
       (select release_id from longwatch.release_heads where agent = ${seed.agent.id} and ${seed.agent.kind === 'agent'}))
     on conflict do nothing returning *`;
   if (job) await countUsage(sql, job, { started: 1 });

@@ -33,7 +33,7 @@ export async function finishRestore(sql: Sql): Promise<void> {
 
 /** Whether the job, or one above it, may have done more than its rows say. `job` must come from `lockJob`. */
 export function isRestored(job: JobRow): boolean {
-  return [job, ...(job.ancestors ?? [])].some((each) => 'isRestored' in each && each.isRestored === true);
+  return [job, ...(job.ancestors ?? [])].some((each) => each.isRestored);
 }
 
 export async function listTaskQueues(sql: Sql): Promise<string[]> {
@@ -78,8 +78,7 @@ export function fenceLiveJob(db: Database, id: string): Promise<number> {
       if (calls.some((call) => call.id === approval.callId))
         await closeApproval(sql, job, approval, { status: 'cancelled', note: 'The database was restored from a backup.' });
     }
-    await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1 });
-    await sql`update longwatch.jobs set is_restored = true where id = ${id}`;
+    await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1, isRestored: true });
     // Their signals went to the run that is over.
     await sql`update longwatch.interventions set signalled = false where job_id = ${id} and verdict is null`;
     return calls.length;

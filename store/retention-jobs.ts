@@ -109,7 +109,3 @@ async function listEvidence(sql: Sql, userIds: string[]): Promise<string[]> {
 export async function holdBase(sql: Sql, baseJob: string): Promise<boolean> {
   return (await sql`select from longwatch.jobs where id = ${baseJob} for key share`).length > 0;
 }
-
-export async function recordBase(sql: Sql, jobId: string, baseJob: string): Promise<void> {
-  await sql`update longwatch.jobs set base_job = ${baseJob} where id = ${jobId}`;
-}

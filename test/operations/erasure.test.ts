@@ -76,6 +76,8 @@ async function fill(lw, hookUrl: string) {
   await db`insert into longwatch.attempts (job_id, case_id, agent, base_id, base_epoch, workspace, checked)
     values (${first}, ${caseId}, 'desk', '', 1, ${text}, '[]')`;
   await db`insert into longwatch.release_outcomes values (${first}, 1, 'desk', '', false, false)`;
+  await db`insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
+    values (${marker}, ${marker}, ${user}, 0, false, now())`;
   await db`insert into longwatch.mcp_pins (job_id, server) values (${first}, ${marker})`;
 
   const ids = await db`select id from longwatch.tokens where user_id = ${user}
