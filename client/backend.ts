@@ -104,12 +104,20 @@ export async function askTemporal<T>(
     try {
       return await temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal));
     } catch (error) {
-      const grpc = [error, error instanceof Error && error.cause].find(isGrpcServiceError);
+      const grpc = grpcErrorOf(error);
       if (!grpc) throw error;
       if (!PASSING_CODES.has(grpc.code) || delays.length === 0) throw temporalAway(settings, grpc);
       await sleep(delays.shift());
     }
   }
+}
+
+function grpcErrorOf(error: unknown) {
+  return [error, error instanceof Error && error.cause].find(isGrpcServiceError);
+}
+
+export function grpcCodeOf(error: unknown): number | undefined {
+  return grpcErrorOf(error)?.code;
 }
 
 export function temporalAway({ connection, namespace }: TemporalSettings, cause: unknown): LongwatchError {
@@ -121,7 +129,7 @@ export function temporalAway({ connection, namespace }: TemporalSettings, cause:
 }
 
 function remedyFor(cause: unknown): string {
-  const code = isGrpcServiceError(cause) ? Number(cause.code) : undefined;
+  const code = grpcCodeOf(cause);
   if (code && REFUSED_CODES.has(code)) return 'Check TEMPORAL_API_KEY, and that it may use TEMPORAL_NAMESPACE.';
   if (/certificate|\b(SSL|TLS)\b/.test(messageOf(cause))) return 'Check the TEMPORAL_TLS_* variables.';
   return 'Start it, or correct the TEMPORAL_* variables.';

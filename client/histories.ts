@@ -1,6 +1,6 @@
 // Temporal's side of deleting a user, and of a restore.
-import { isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
-import { askTemporal, type Backend } from './backend.js';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { askTemporal, grpcCodeOf, type Backend } from './backend.js';
 
 const NOT_FOUND = 5;
 /** gRPC's PERMISSION_DENIED and UNIMPLEMENTED. */
@@ -35,10 +35,6 @@ export function oneOf(field: string, values: string[]): string {
 export function ignoreNotFound(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError || grpcCodeOf(error) === NOT_FOUND) return undefined;
   throw error;
-}
-
-function grpcCodeOf(error: unknown): number | undefined {
-  return [error, error instanceof Error && error.cause].find(isGrpcServiceError)?.code;
 }
 
 export async function terminate(backend: Backend, { workflowId, runId }: Run, reason: string): Promise<void> {

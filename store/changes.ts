@@ -6,7 +6,6 @@ import { unreachable, type Database, type Sql } from './database.js';
 const CHANNEL = 'longwatch';
 const DELTA_CHANNEL = 'longwatch_deltas';
 const POLL_MS = 500;
-const ECHO_MS = 5000;
 
 /** Announced in place of a job's id when a sweep may be wanted. No job can have it, since ids hold no control character. */
 export const WAKES = '\twakes';
@@ -26,14 +25,14 @@ export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<
 }
 
 /** Whether what is announced through `db` reaches `listener`. It does not through a pooler, or from another database. */
-export async function hears(listener: Database, db: Database): Promise<boolean> {
+export async function hears(listener: Database, db: Database, withinMs = 5000): Promise<boolean> {
   const [echo, channel] = [new EventEmitter(), `longwatch_${randomUUID()}`];
   const listening = await listener
     .listen(channel, () => echo.emit('heard'))
     .catch((cause: unknown) => {
       throw unreachable(listener, cause);
     });
-  const heard = once(echo, 'heard', { signal: AbortSignal.timeout(ECHO_MS) }).then(
+  const heard = once(echo, 'heard', { signal: AbortSignal.timeout(withinMs) }).then(
     () => true,
     () => false,
   );

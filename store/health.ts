@@ -1,5 +1,4 @@
 // What operators ask of the database. Nothing here writes, and what reads our tables reads only their live rows.
-import { readdir } from 'node:fs/promises';
 import { only, type Sql } from './database.js';
 
 export type Backlog = Record<
@@ -39,14 +38,6 @@ export async function readServerFacts(sql: Sql): Promise<ServerFacts> {
         current_setting('fsync') as fsync, current_setting('synchronous_commit') as synchronous_commit,
         current_setting('transaction_read_only') = 'on' as is_read_only, clock_timestamp() as now`,
   );
-}
-
-/** The database's schema version, and the one that this build would bring it to. */
-export async function readSchemaVersions(sql: Sql): Promise<{ found: number; known: number }> {
-  const known = (await readdir(new URL('migrations/', import.meta.url))).filter((file) => file.endsWith('.sql')).length;
-  const tables = await sql`select from pg_tables where schemaname = 'longwatch' and tablename = 'migrations'`;
-  if (tables.length === 0) return { found: 0, known };
-  return { ...only(await sql<{ found: number }[]>`select max(version) as found from longwatch.migrations`), known };
 }
 
 export interface StuckJobs {

@@ -8,7 +8,7 @@ const LOCK = 7_014_650_113;
 
 /** Brings the schema up to date, and returns the migrations that it applied. Any number of processes may call it at once. */
 export async function migrate(db: Database): Promise<string[]> {
-  const files = (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
+  const files = await listMigrations();
   await findRoute(db);
   try {
     if ((await versionOf(db, files.length)) === files.length) return [];
@@ -47,10 +47,23 @@ async function apply(sql: Sql, files: string[]): Promise<string[]> {
   return files.slice(version);
 }
 
-async function versionOf(sql: Sql, known: number): Promise<number> {
+async function listMigrations(): Promise<string[]> {
+  return (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
+}
+
+/** The database's schema version, and the one that this build would bring it to. */
+export async function readSchemaVersions(sql: Sql): Promise<{ found: number; known: number }> {
+  return { found: await readVersion(sql), known: (await listMigrations()).length };
+}
+
+async function readVersion(sql: Sql): Promise<number> {
   const tables = await sql`select from pg_tables where schemaname = 'longwatch' and tablename = 'migrations'`;
   if (tables.length === 0) return 0;
-  const { version } = only(await sql<{ version: number }[]>`select max(version) as version from longwatch.migrations`);
+  return only(await sql<{ version: number }[]>`select max(version) as version from longwatch.migrations`).version;
+}
+
+async function versionOf(sql: Sql, known: number): Promise<number> {
+  const version = await readVersion(sql);
   if (version <= known) return version;
   throw new LongwatchError(
     'schema_too_new',

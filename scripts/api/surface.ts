@@ -92,7 +92,7 @@ function messagesOf({ nodes, checker }: Source, writer: TypeWriter): string[] {
 function plainRoutes({ nodes }: Source): string {
   const routes = nodes.filter(is.isCallExpression).flatMap(({ expression, arguments: [path] }) => {
     if (!path || !is.isStringLiteral(path) || !path.text.startsWith('/')) return [];
-    const method = /^app\.(get|post|put|patch|delete)$/.exec(expression.getText())?.[1];
+    const method = /(?:^app|^new Hono\(\)[^]*)\.(get|post|put|patch|delete)$/.exec(expression.getText())?.[1];
     return method ? [`${method.toUpperCase()} ${path.text}`] : [];
   });
   return sorted(routes).join('\n');

@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs';
 import { findRoute } from '../../store/database.js';
 import { migrate } from '../../store/migrate.js';
 import { scriptedModel } from '../../testing/index.js';
+import { examinePostgres } from '../../workers/doctor/postgres.js';
 import { collect, served } from '../http/helpers.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
@@ -84,6 +85,14 @@ describe('PgBouncer in transaction mode (scripted model)', () => {
     for await (const _ of lw.client.followLog(id, { onDelta })) reading.open();
 
     assert.deepEqual(heard, ['So']);
+  });
+
+  it('has the doctor say whether notifications arrive', async () => {
+    const notify = async (LONGWATCH_LISTEN_URL) => {
+      const { findings } = await examinePostgres({ env: { DATABASE_URL: pooled, LONGWATCH_LISTEN_URL } });
+      return findings.find(({ check }) => check === 'notify').status;
+    };
+    assert.deepEqual(await Promise.all(['', direct, pooled].map(notify)), ['warning', 'ok', 'failure']);
   });
 
   it('refuses a URL for listening that hears nothing, and a pool size that is none', async () => {

@@ -1,9 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
+import { findDatabaseUrl, findListenUrl, type ServerOptions } from '../../client/servers.js';
 import { within } from '../../core/waiting.js';
 import { listAgents, type AgentRow } from '../../store/agents.js';
-import { openDatabase, unreachable, type Database } from '../../store/database.js';
-import { findStuckJobs, readSchemaVersions, readServerFacts, type ServerFacts } from '../../store/health.js';
+import { hears } from '../../store/changes.js';
+import { findRoute, openDatabase, unreachable, type Database } from '../../store/database.js';
+import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/health.js';
+import { readSchemaVersions } from '../../store/migrate.js';
 import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
 
 const OLDEST_MAJOR = 15;
@@ -28,7 +29,7 @@ export async function examinePostgres(options: ServerOptions): Promise<{ finding
       findings.push(...(await examine(name, () => within<Verdict | Verdict[]>(PATIENCE_MS, look))));
     await check('durability', () => judgeDurability(known));
     await check('clock', () => checkClock(sql));
-    await check('notify', () => checkNotify(sql));
+    await check('notify', () => checkNotify(sql, findListenUrl(options)));
     await check('schema', async () => {
       const versions = await readSchemaVersions(sql);
       if (versions.found === versions.known) agents = await listAgents(sql);
@@ -71,22 +72,20 @@ export function judgeClock(theirs: number, before: number, after: number): Verdi
   return warning('clock_skew', what, 'Keep the time by NTP on every machine.');
 }
 
-async function checkNotify(db: Database): Promise<Verdict> {
-  const channel = `longwatch_doctor_${randomUUID().slice(0, 8)}`;
-  const roundTrip = () =>
-    new Promise((resolve, reject) => {
-      db.listen(channel, resolve)
-        .then(() => db`select pg_notify(${channel}, '')`)
-        .catch(reject);
-    });
-  return within(PATIENCE_MS / 2, roundTrip).then(
-    () => ok('NOTIFY is delivered'),
-    () =>
-      warning(
-        'notify_undelivered',
-        'NOTIFY is not delivered, as behind a pooler in transaction mode. Changes are seen by polling, and replies do not stream.',
-        'To have both, connect directly or through a pool in session mode.',
-      ),
+async function checkNotify(db: Database, listenUrl: string | undefined): Promise<Verdict> {
+  const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
+  try {
+    const mayListen = listener !== undefined || (await findRoute(db)) !== 'pooler';
+    if (mayListen && (await hears(listener ?? db, db, PATIENCE_MS / 2))) return ok('NOTIFY is delivered');
+  } finally {
+    await listener?.end({ timeout: 0 });
+  }
+  return (listener ? failure : warning)(
+    'notify_undelivered',
+    listener
+      ? 'LONGWATCH_LISTEN_URL gets no notifications, so no worker or server will start.'
+      : 'NOTIFY is not delivered, as behind a pooler. Changes are seen by polling, and replies do not stream.',
+    'Point LONGWATCH_LISTEN_URL at the same database, past any pooler.',
   );
 }
 

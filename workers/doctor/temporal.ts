@@ -1,7 +1,7 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
-import { askTemporal, checkTemporal, temporalAway, type Backend } from '../../client/backend.js';
+import { askTemporal, checkTemporal, grpcCodeOf, temporalAway, type Backend } from '../../client/backend.js';
 import { findTemporalSettings, type ServerOptions } from '../../client/servers.js';
-import { codeOf, LongwatchError } from '../../core/errors.js';
+import { LongwatchError } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/protocol.js';
 import { scheduleId } from '../../core/schedules.js';
 import { hasPasses } from '../../core/settings.js';
@@ -56,10 +56,6 @@ export async function examineTemporal(
   }
   await connection?.close();
   return findings;
-}
-
-function grpcCodeOf(error: unknown): unknown {
-  return error instanceof Error ? codeOf(error.cause) : undefined;
 }
 
 async function checkSearchAttributes(server: Temporal): Promise<Verdict> {

@@ -1,0 +1,85 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import MarkdownIt from 'markdown-it';
+import { PACKAGE_ROOT } from '../../client/package.js';
+import { tempFolder } from '../support/cleanup.js';
+
+const read = (file: string) => readFileSync(join(PACKAGE_ROOT, file), 'utf8');
+const files = ['README.md', ...readdirSync(join(PACKAGE_ROOT, 'docs')).map((name) => `docs/${name}`)];
+const pages = new Map(
+  files.filter((file) => file.endsWith('.md')).map((file) => [file, new MarkdownIt().parse(read(file), {})]),
+);
+const manual = [...pages.keys()].map(read).join('\n');
+
+const linksOf = (file: string) =>
+  pages
+    .get(file)
+    .flatMap(({ children }) => children ?? [])
+    .flatMap((token) => token.attrGet('href') ?? token.attrGet('src') ?? []);
+
+const anchorsOf = (file: string) =>
+  pages
+    .get(file)
+    .filter((_, at, tokens) => tokens[at - 1]?.type === 'heading_open')
+    .map(({ content }) => content.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+
+/** Compiles samples in a project that has the built package installed, and what `reader/` says that a reader has. */
+function compile(samples: Record<string, string>) {
+  const folder = tempFolder();
+  cpSync(new URL('reader', import.meta.url), folder, { recursive: true });
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(PACKAGE_ROOT, join(folder, 'node_modules', 'longwatch'));
+  for (const name of ['zod', '@ai-sdk', '@types', 'standardwebhooks'])
+    symlinkSync(join(PACKAGE_ROOT, 'node_modules', name), join(folder, 'node_modules', name));
+  const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], skipLibCheck: true, noEmit: true };
+  const project = { ...samples, 'package.json': '{"type":"module"}', 'tsconfig.json': JSON.stringify({ compilerOptions }) };
+  for (const [name, text] of Object.entries(project)) writeFileSync(join(folder, name), text);
+  const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), { cwd: folder, encoding: 'utf8' });
+  return { status, stdout };
+}
+
+describe('the manual', () => {
+  it('has TypeScript samples that all compile', () => {
+    const samples = [...pages].flatMap(([file, tokens]) =>
+      tokens
+        .filter(({ type, info }) => type === 'fence' && info === 'ts')
+        .map(({ map, content }) => [`${file.replace('/', '-')}-line-${map[0] + 1}.ts`, content]),
+    );
+    assert.ok(samples.length > 25);
+    assert.deepEqual(compile(Object.fromEntries(samples)), { status: 0, stdout: '' });
+  });
+
+  it('would be told of a sample with a field that does not exist', () => {
+    assert.match(compile({ 'wrong.ts': "defineAgent({ instructions: '', toolz: {} });" }).stdout, /wrong\.ts.*toolz/);
+  });
+
+  it('has no link that leads nowhere, and no page that the README leaves out', () => {
+    const dead = [...pages.keys()].flatMap((file) =>
+      linksOf(file).flatMap((link) => {
+        const [path, anchor] = link.split('#');
+        const target = path ? join(dirname(file), path) : file;
+        const leads = existsSync(join(PACKAGE_ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+        return leads || link.startsWith('https://') ? [] : `${file}: ${link}`;
+      }),
+    );
+    assert.deepEqual(dead, []);
+    assert.deepEqual(
+      files.slice(1).filter((file) => !linksOf('README.md').includes(file)),
+      [],
+    );
+  });
+
+  it('names every error code, variable and flag', () => {
+    const names = [
+      ...read('api/errors.txt').match(/^[a-z_]+/gm),
+      ...read('api/config.txt').match(/LONGWATCH_\w+/g),
+      ...read('api/cli.txt').match(/--[a-z-]+/g),
+    ];
+    assert.deepEqual(
+      [...new Set(names)].filter((name) => !new RegExp(`${name}(?![\\w-])`).test(manual)),
+      [],
+    );
+  });
+});

@@ -1,0 +1,4 @@
+import type { Config } from 'longwatch';
+
+declare const config: Config;
+export default config;
