@@ -68,7 +68,8 @@ export function policyUnder(
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);
-      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeat(job, tool)) return ruling;
+      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeat(job, tool))
+        return ruling;
       const standing = await findStandingRule(sql, {
         userId: job.userId,
         agent: job.agent,
@@ -88,7 +89,8 @@ function mayRepeat(job: JobRow, { effect, subAgent }: ReadyTool): boolean {
 
 function afterRestore(ruling: Ruling): Ruling {
   if (ruling.action === 'deny') return ruling;
-  const reason = 'The database was restored from a backup, and this job may have made this call already. Check before you approve.';
+  const reason =
+    'The database was restored from a backup, and this job may have made this call already. Check before you approve.';
   return { ...ruling, action: 'ask', needsPerson: true, reason };
 }
 

@@ -59,7 +59,9 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     preview: call.preview ?? NO_PREVIEW,
   };
   if (needs === 'unknown_outcome') {
-    const why = isRestored(job) ? 'was cut off, or was open when a restored backup was taken' : 'timed out or was cut off';
+    const why = isRestored(job)
+      ? 'was cut off, or was open when a restored backup was taken'
+      : 'timed out or was cut off';
     const reason = `${call.tool} ${why}, and may have run. Approve to run it again; deny if it should not.`;
     return { kind: needs, reason, ...shared };
   }

@@ -141,7 +141,8 @@ export class People {
     if (twice) await post();
     for (;;) {
       await this.#wait(2000);
-      const [{ status, reason = null } = {}] = (await this.#api.get<InboxEvent>(user, `/events/${ids[0]}`)).agents;
+      const [state] = (await this.#api.get<InboxEvent>(user, `/events/${ids[0]}`)).agents;
+      const { status, reason = null } = state ?? {};
       if (status === 'done' || status === 'set_aside')
         return this.#ledger.write({ type: 'event_ended', event: name, status, reason });
     }

@@ -50,7 +50,10 @@ export class Service {
   async #relaunch(): Promise<Child | undefined> {
     await sleep(Math.max(this.downMs, 500));
     this.downMs = 0;
-    return this.#launch().catch((error: unknown) => void this.#note(`did not start: ${messageOf(error)}`));
+    return this.#launch().catch((error: unknown) => {
+      this.#note(`did not start: ${messageOf(error)}`);
+      return undefined;
+    });
   }
 
   #note(how: string): void {

@@ -44,7 +44,8 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
         if (!(await deleteHistories(backend, ids))) areHistoriesKept = true;
         await store.deleteJobs(db, ids);
       } else if (!(await store.deleteSomeRows(db, id)) && (await store.deleteAccount(db, id))) {
-        const detail = "Temporal refused to delete their workflows' histories, which stay for the namespace's retention.";
+        const detail =
+          "Temporal refused to delete their workflows' histories, which stay for the namespace's retention.";
         return { outcome: 'deleted', ...(areHistoriesKept && { detail }) };
       }
     } while (!stop.aborted);

@@ -22,7 +22,8 @@ export async function listRuns(backend: Backend, query: string): Promise<Run[]> 
       workflowService.listWorkflowExecutions({ namespace, query, nextPageToken }),
     );
     for (const { execution } of page.executions)
-      if (execution?.workflowId && execution.runId) runs.push({ workflowId: execution.workflowId, runId: execution.runId });
+      if (execution?.workflowId && execution.runId)
+        runs.push({ workflowId: execution.workflowId, runId: execution.runId });
     nextPageToken = page.nextPageToken;
   } while (nextPageToken?.length);
   return runs;

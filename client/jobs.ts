@@ -35,7 +35,10 @@ export async function requireJob(caller: Caller, id: string): Promise<store.JobR
 }
 
 function unknownJob(id: string): LongwatchError {
-  return new LongwatchError('unknown_job', `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`);
+  return new LongwatchError(
+    'unknown_job',
+    `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`,
+  );
 }
 
 export async function getJob(caller: Caller, id: string): Promise<Job> {

@@ -25,7 +25,9 @@ export async function markLeaving(db: Database, id: string): Promise<void> {
 }
 
 export async function listLeaving(sql: Sql): Promise<string[]> {
-  return (await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`).map(({ id }) => id);
+  return (await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`).map(
+    ({ id }) => id,
+  );
 }
 
 /** Someone else may have finished the deletion meanwhile, and the id have gone to a new user. */

@@ -76,7 +76,10 @@ export function fenceLiveJob(db: Database, id: string): Promise<number> {
     await appendLog(sql, job, { type: 'progress', code: 'restored', message: NOTE });
     for (const approval of await listPendingApprovals(sql, id)) {
       if (calls.some((call) => call.id === approval.callId))
-        await closeApproval(sql, job, approval, { status: 'cancelled', note: 'The database was restored from a backup.' });
+        await closeApproval(sql, job, approval, {
+          status: 'cancelled',
+          note: 'The database was restored from a backup.',
+        });
     }
     await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1, isRestored: true });
     // Their signals went to the run that is over.

@@ -15,7 +15,12 @@ export function literalCodes(source: Source): string[] {
 function isCode(source: Source, node: Node): boolean {
   const { parent } = node;
   const isChoice = is.isBinaryExpression(parent) && ['??', '||'].includes(parent.operatorToken.getText());
-  if (isChoice || is.isConditionalExpression(parent) || is.isParenthesizedExpression(parent) || is.isAsExpression(parent))
+  if (
+    isChoice ||
+    is.isConditionalExpression(parent) ||
+    is.isParenthesizedExpression(parent) ||
+    is.isAsExpression(parent)
+  )
     return isCode(source, parent);
   if (is.isVariableDeclaration(parent)) return parent.name.getText() === 'code';
   if (is.isPropertyAssignment(parent)) {

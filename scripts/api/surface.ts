@@ -72,7 +72,9 @@ function listTypes(source: Source, searchAttributes: string[]) {
 
 function variablesOf({ nodes }: Source): string {
   const words = nodes.flatMap((node) => (is.isIdentifier(node) || is.isStringLiteral(node) ? [node.text] : []));
-  return sorted(words.filter((word) => /^LONGWATCH_[A-Z\d_]+$/.test(word)).map((word) => `variable ${word}`)).join('\n');
+  return sorted(words.filter((word) => /^LONGWATCH_[A-Z\d_]+$/.test(word)).map((word) => `variable ${word}`)).join(
+    '\n',
+  );
 }
 
 /** Signals, queries and updates, and what the handler of a query gives. */

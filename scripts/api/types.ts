@@ -31,7 +31,8 @@ export class TypeWriter {
   export(exported: Symbol): string {
     const symbol = this.resolve(exported);
     const name = symbol.flags & SymbolFlags.Type ? this.nameOf(symbol) : exported.name;
-    if (!(symbol.flags & SymbolFlags.Value)) return `type ${exported.name}${name === exported.name ? '' : ` = ${name}`}`;
+    if (!(symbol.flags & SymbolFlags.Value))
+      return `type ${exported.name}${name === exported.name ? '' : ` = ${name}`}`;
     const type = this.source.checker.getTypeOfSymbol(symbol);
     const makers = type.getConstructSignatures().map((signature) => `new ${this.signature(signature)}`);
     return makers.length > 0
@@ -88,8 +89,17 @@ export class TypeWriter {
     const { checker } = this.source;
     if (type.isErrorType()) throw new Error('A public type does not compile. Run `npm run typecheck`.');
     if (type.isUnionType()) return union(this.alternatives(type));
-    if (type.isIntersectionType()) return type.getTypes().map((each) => this.operand(each)).toSorted().join(' & ');
-    if (type.isTupleType()) return `[${checker.getTypeArguments(type).map((each) => this.write(each)).join(', ')}]`;
+    if (type.isIntersectionType())
+      return type
+        .getTypes()
+        .map((each) => this.operand(each))
+        .toSorted()
+        .join(' & ');
+    if (type.isTupleType())
+      return `[${checker
+        .getTypeArguments(type)
+        .map((each) => this.write(each))
+        .join(', ')}]`;
     if (type.isIndexType()) return `keyof ${this.write(type.getTarget())}`;
     if (!type.isObjectType() || (type.objectFlags & ObjectFlags.Reference && checker.isArrayType(type))) {
       return type.isObjectType()

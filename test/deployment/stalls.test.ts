@@ -94,7 +94,7 @@ describe('a Postgres connection that goes silent', () => {
 
   it("is not mistaken for a migration that waits long for another's", async () => {
     const hasty = pool(changed(direct, { search: 'query_timeout=2' }), HASTY);
-    let migrating;
+    let migrating: Promise<string[]>;
     await db.begin(async (sql) => {
       await sql`select pg_advisory_xact_lock(7014650113)`;
       migrating = migrate(hasty);

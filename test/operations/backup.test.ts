@@ -66,8 +66,10 @@ async function production() {
         assert.equal(outcome, 'applied');
       },
       ended: async (job: string) => (await client.waitForJob(job)).status,
-      backUp: () => run(join(bin, 'pg_dump'), ['--format=custom', '--schema=longwatch', `--file=${dump}`, DATABASE_URL]),
-      restore: () => run(join(bin, 'pg_restore'), ['--single-transaction', '--no-owner', `--dbname=${DATABASE_URL}`, dump]),
+      backUp: () =>
+        run(join(bin, 'pg_dump'), ['--format=custom', '--schema=longwatch', `--file=${dump}`, DATABASE_URL]),
+      restore: () =>
+        run(join(bin, 'pg_restore'), ['--single-transaction', '--no-owner', `--dbname=${DATABASE_URL}`, dump]),
     };
   }
   return { name, site, pay, mail, book, shared };
@@ -82,7 +84,7 @@ describe('backup and restore (scripted model)', function () {
     const { name, site, pay, mail, book } = await production();
     const before = await site();
     const worker = await before.work();
-    const [paid, booked, waiting] = await Promise.all(['pay mail', 'book', 'pay'].map(before.park));
+    const [paid, booked, waiting] = await Promise.all(['pay mail', 'book', 'pay'].map((prompt) => before.park(prompt)));
     const old = await before.asked(paid);
     await before.backUp();
     for (const job of [paid, booked]) await before.answer(job, 'approve').then(() => before.ended(job));
@@ -94,7 +96,12 @@ describe('backup and restore (scripted model)', function () {
     const after = await site(empty.temporalAddress);
     await after.restore();
     await assert.rejects(after.work(), { code: 'restore_unfinished', message: /longwatch restored/ });
-    assert.deepEqual(await shell(after.env).json('restored'), { jobs: 3, calls: 3, waitingEvents: 0, forgottenJobs: [] });
+    assert.deepEqual(await shell(after.env).json('restored'), {
+      jobs: 3,
+      calls: 3,
+      waitingEvents: 0,
+      forgottenJobs: [],
+    });
     assert.equal((await after.client.getApproval(old.id)).status, 'cancelled');
     await after.work();
 
@@ -124,7 +131,9 @@ describe('backup and restore (scripted model)', function () {
     const { site, pay, mail, shared } = await production();
     const before = await site();
     const worker = await before.work();
-    const [closed, live, parent, failed] = await Promise.all(['pay', 'pay pay', 'delegate pay mail', 'pay mail'].map(before.park));
+    const [closed, live, parent, failed] = await Promise.all(
+      ['pay', 'pay pay', 'delegate pay mail', 'pay mail'].map((prompt) => before.park(prompt)),
+    );
     await shared.temporal.workflow.getHandle(failed).terminate();
     assert.equal(await before.ended(failed), 'failed');
     await before.backUp();
@@ -181,4 +190,3 @@ describe('backup and restore (scripted model)', function () {
     assert.deepEqual([paid.length, refundsIn(here.cwd)], [1, paid]);
   });
 });
-

@@ -49,7 +49,13 @@ async function fill(lw, hookUrl: string) {
   await client.addChannel({ type: 'webhook', url: hookUrl, label: marker });
   const { id: first } = await client.startJob({ agent: 'desk', prompt: marker });
   const approvalId = (await asked(first)).id;
-  await client.intervene(first, { kind: 'respond_to_approval', approvalId, decision: 'approve', always: true, note: marker });
+  await client.intervene(first, {
+    kind: 'respond_to_approval',
+    approvalId,
+    decision: 'approve',
+    always: true,
+    note: marker,
+  });
   await client.waitForJob(first);
   const { id: live } = await client.startJob({ agent: 'desk', prompt: `Delegate ${marker}`, from: { job: first } });
   const { jobId: child } = await asked(live);
@@ -59,7 +65,12 @@ async function fill(lw, hookUrl: string) {
   await client.addEvents({ source: lw.name, type: 't', payload: marker });
   await client.createWebhook({ kind: 'github', source: marker });
   const staged = await lw.client.stageOrientation({ scope: { kind: 'user', agent: 'desk', user }, text: marker });
-  await lw.client.adoptOrientation({ revision: staged.id, expectedParent: null, operationId: marker, delivery: 'stored_only' });
+  await lw.client.adoptOrientation({
+    revision: staged.id,
+    expectedParent: null,
+    operationId: marker,
+    delivery: 'stored_only',
+  });
   await client.stageOrientation({ scope: { kind: 'agent', agent: 'desk' }, text: marker });
   await client.stageOrientation({ scope: { kind: 'job', job: live }, text: marker });
   const row = await findJob(db, first);
@@ -94,7 +105,12 @@ describe('deleting a user (scripted model)', () => {
       const { role, text } = messages.at(-1);
       if (role === 'tool') return 'Done.';
       if (text.startsWith('Delegate')) return call('delegate', { prompt: `Sub ${text}` });
-      return { calls: [{ tool: 'pay', args: { text } }, { tool: 'workspace_write', args: { path: 'a', content: text } }] };
+      return {
+        calls: [
+          { tool: 'pay', args: { text } },
+          { tool: 'workspace_write', args: { path: 'a', content: text } },
+        ],
+      };
     };
     const tools = { pay: spyTool().tool, delegate: { agent: 'desk' } };
     const agent = { tools, workspace: true, events: { wake: false } };
@@ -113,7 +129,12 @@ describe('deleting a user (scripted model)', () => {
     assert.deepEqual(await search(lw.db, leaver.words), {});
     assert.deepEqual(await search(lw.db, stayer.words), theirs);
     for (const id of leaver.jobs)
-      await until(() => lw.history(id).then(() => false, ({ message, cause }) => /not found/i.test(message + cause?.message)));
+      await until(() =>
+        lw.history(id).then(
+          () => false,
+          ({ message, cause }) => /not found/i.test(message + cause?.message),
+        ),
+      );
     await lw.deploy();
     const { id: approvalId, jobId } = await stayer.asked(stayer.live);
     await stayer.client.intervene(jobId, { kind: 'respond_to_approval', approvalId, decision: 'approve' });
@@ -164,10 +185,19 @@ describe('deleting a user (scripted model)', () => {
   it("keeps what they adopted for everyone, and does not fail another's job that they had answered", async () => {
     const pay = spyTool({ approval: { approvers: ['admin'] } });
     const agent = uniqueName('desk');
-    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: pay.tool } }, { agents: { [agent]: { model: 'ollama/x', instructions: '' } } });
+    const lw = await desk(
+      [call('pay'), 'Done.'],
+      { tools: { pay: pay.tool } },
+      { agents: { [agent]: { model: 'ollama/x', instructions: '' } } },
+    );
     const { id, client } = await newUser(lw);
     const staged = await client.stageOrientation({ scope: { kind: 'agent', agent }, text: 'Be brief.' });
-    await client.adoptOrientation({ revision: staged.id, expectedParent: null, operationId: 'a', delivery: 'next_turn' });
+    await client.adoptOrientation({
+      revision: staged.id,
+      expectedParent: null,
+      operationId: 'a',
+      delivery: 'next_turn',
+    });
     const job = await lw.start();
     const [approval] = await lw.parked(job);
     await lw.worker.stop();

@@ -146,7 +146,7 @@ describe('retention (scripted model)', () => {
     await ageJobs(lw);
 
     assert.equal((await pruneAll(lw)).notifications, 0);
-    assert.deepEqual((await jobsOf(lw)).toSorted(), ids.slice(0, 8).toSorted());
+    assert.deepEqual(new Set(await jobsOf(lw)), new Set(ids.slice(0, 8)));
 
     await db`update longwatch.calls set unsettled = false where job_id = ${unknown}`;
     await db`delete from longwatch.pass_states where user_id = ${user}`;
@@ -183,10 +183,18 @@ describe('retention (scripted model)', () => {
     assert.equal((await pruneAll(lw)).events, 600);
 
     const left = async (query) => (await query.values()).flat().toSorted();
-    assert.deepEqual(await left(db`select external_id from longwatch.events where user_id = ${user}`), ['recent', 'set_aside', 'waiting']);
-    assert.deepEqual(await left(db`select hash from longwatch.mcp_listings where hash like ${`${source}%`}`), [`${source}last`]);
+    assert.deepEqual(await left(db`select external_id from longwatch.events where user_id = ${user}`), [
+      'recent',
+      'set_aside',
+      'waiting',
+    ]);
+    assert.deepEqual(await left(db`select hash from longwatch.mcp_listings where hash like ${`${source}%`}`), [
+      `${source}last`,
+    ]);
     assert.deepEqual(
-      await left(db`select expires_at > now() from longwatch.sessions s join longwatch.tokens t on t.id = token_id where user_id = ${user}`),
+      await left(
+        db`select expires_at > now() from longwatch.sessions s join longwatch.tokens t on t.id = token_id where user_id = ${user}`,
+      ),
       [true],
     );
     assert.equal((await client.addEvents({ id: 'done0', source, type: 't' })).accepted, 1);
@@ -212,7 +220,8 @@ describe('retention (scripted model)', () => {
       const [jobs, entries] = [[], []];
       await db.begin(async (sql) => {
         for (const { kind, pick, entries: count, summarises, age } of forest) {
-          const base = kind === 'fork' && entries.length > 0 ? await getEntry(sql, entries[pick % entries.length]) : undefined;
+          const base =
+            kind === 'fork' && entries.length > 0 ? await getEntry(sql, entries[pick % entries.length]) : undefined;
           const above = kind === 'child' ? jobs[pick % jobs.length]?.row : undefined;
           const parent = above && { job: above, callId: newId('call') };
           const seed = { id: newId('job'), agent: info, taskQueue: name, userId: 'admin', base, parent, prompt: null };
@@ -221,7 +230,13 @@ describe('retention (scripted model)', () => {
           for (let made = 0; made < count; made++) {
             const before = row.head;
             entries.push(await appendEntry(sql, row, { v: 1, role: 'user', text: `${row.id} ${made}` }));
-            const stored = { id: newId('call'), tool: 't', effect: 'read', gated: false, result: { status: 'ok', text: row.head } };
+            const stored = {
+              id: newId('call'),
+              tool: 't',
+              effect: 'read',
+              gated: false,
+              result: { status: 'ok', text: row.head },
+            };
             await insertCalls(sql, row.id, row.head, [stored as never]);
             if (summarises && before && made === 1) await insertSummary(sql, row, before, { text: row.id } as never);
           }
@@ -231,10 +246,13 @@ describe('retention (scripted model)', () => {
         }
       });
       const kept = new Set(jobs.filter(({ age }) => age !== 'old'));
-      for (const { top, base } of kept) for (const job of jobs) if (job.top === top || job.row.id === base) kept.add(job);
+      for (const { top, base } of kept)
+        for (const job of jobs) if (job.top === top || job.row.id === base) kept.add(job);
       const load = () =>
         Promise.all(
-          [...kept].flatMap(({ row }) => (row.head ? [row.summaryId, null].map((id) => loadTranscript(db, row.head, id)) : [])),
+          [...kept].flatMap(({ row }) =>
+            row.head ? [row.summaryId, null].map((id) => loadTranscript(db, row.head, id)) : [],
+          ),
         );
       const whole = await load();
 

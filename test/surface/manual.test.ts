@@ -23,7 +23,12 @@ const anchorsOf = (file: string) =>
   pages
     .get(file)
     .filter((_, at, tokens) => tokens[at - 1]?.type === 'heading_open')
-    .map(({ content }) => content.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    .map(({ content }) =>
+      content
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
 
 /** Compiles samples in a project that has the built package installed, and what `reader/` says that a reader has. */
 function compile(samples: Record<string, string>) {
@@ -34,9 +39,16 @@ function compile(samples: Record<string, string>) {
   for (const name of ['zod', '@ai-sdk', '@types', 'standardwebhooks'])
     symlinkSync(join(PACKAGE_ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], skipLibCheck: true, noEmit: true };
-  const project = { ...samples, 'package.json': '{"type":"module"}', 'tsconfig.json': JSON.stringify({ compilerOptions }) };
+  const project = {
+    ...samples,
+    'package.json': '{"type":"module"}',
+    'tsconfig.json': JSON.stringify({ compilerOptions }),
+  };
   for (const [name, text] of Object.entries(project)) writeFileSync(join(folder, name), text);
-  const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), { cwd: folder, encoding: 'utf8' });
+  const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), {
+    cwd: folder,
+    encoding: 'utf8',
+  });
   return { status, stdout };
 }
 
