@@ -175,7 +175,6 @@ describe('backup and restore (scripted model)', function () {
       await dev.kill('SIGINT');
       return result;
     }
-    const hasEnded = (id) => until(async () => (await here.json('show', id)).status === 'completed', 90_000);
     await here.json('init');
     const parked = await during([], () => until(async () => (await here.json('approvals')).items[0], 90_000));
     await run('cp', ['-Rp', data, copy]);
@@ -185,7 +184,14 @@ describe('backup and restore (scripted model)', function () {
     await rm(data, { recursive: true });
     await run('cp', ['-Rp', copy, data]);
     assert.equal((await during(['--no-worker'], () => here.json('restored'))).calls, 1);
-    await during([], () => hasEnded(parked.jobId));
+    await during([], async () => {
+      // The refund is found by `reconcile`. The reply to the customer is a later write, so it now asks.
+      const isReply = ({ tool }) => tool === 'closeTicket';
+      await until(async () => {
+        for (const { id } of (await here.json('approvals')).items.filter(isReply)) await here.json('approve', id);
+        return (await here.json('show', parked.jobId)).status === 'completed';
+      }, 90_000);
+    });
 
     assert.deepEqual([paid.length, refundsIn(here.cwd)], [1, paid]);
   });

@@ -75,7 +75,7 @@ async function fill(lw, hookUrl: string) {
   await client.stageOrientation({ scope: { kind: 'job', job: live }, text: marker });
   const row = await findJob(db, first);
   const caseId = await db.begin((sql) => fileReport(sql, row, { callId: 'call_x', summary: marker, cited: [] }));
-  await client.decideCase({ decision: 'abandon', case: caseId, reason: marker });
+  await client.decideFrontier({ decision: 'abandon', case: caseId, reason: marker });
   await insertSummary(db, row, row.head, { text: marker } as never);
 
   // What only a playbook, a maintainer or an MCP server would write.

@@ -24,7 +24,8 @@ function rulesBrokenBy(changes = {}) {
     end: ended,
     ...changes,
   };
-  return judge(Object.values(parts).flat()).map(({ rule }) => rule);
+  // As from a file, each line is an object of its own.
+  return judge(JSON.parse(JSON.stringify(Object.values(parts).flat()))).map(({ rule }) => rule);
 }
 
 const BREACHES = {

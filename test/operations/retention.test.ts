@@ -7,7 +7,7 @@ import { insertCalls } from '../../store/calls.js';
 import { fileReport } from '../../store/case-sightings.js';
 import { findJob, insertJob } from '../../store/jobs.js';
 import { saveListing } from '../../store/mcp.js';
-import { holdBase, recordBase } from '../../store/retention-jobs.js';
+import { holdBase } from '../../store/retention-jobs.js';
 import { prune } from '../../store/retention.js';
 import { appendEntry, getEntry, insertSummary, loadTranscript } from '../../store/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
@@ -226,7 +226,6 @@ describe('retention (scripted model)', () => {
           const parent = above && { job: above, callId: newId('call') };
           const seed = { id: newId('job'), agent: info, taskQueue: name, userId: 'admin', base, parent, prompt: null };
           const row = await insertJob(sql, seed);
-          if (base) await recordBase(sql, row.id, base.jobId);
           for (let made = 0; made < count; made++) {
             const before = row.head;
             entries.push(await appendEntry(sql, row, { v: 1, role: 'user', text: `${row.id} ${made}` }));
@@ -235,6 +234,9 @@ describe('retention (scripted model)', () => {
               tool: 't',
               effect: 'read',
               gated: false,
+              input: {},
+              args: {},
+              argsHash: null,
               result: { status: 'ok', text: row.head },
             };
             await insertCalls(sql, row.id, row.head, [stored as never]);

@@ -17,5 +17,5 @@ declare global {
   const instructions: string, secret: string, rawBody: string;
   const headers: Record<string, string>;
   const tickets: typeof Yours.tickets;
-  const fraud: { isClear(user: string, args: object): Promise<boolean> };
+  const fraud: { isClear(user: string, args: unknown): Promise<boolean> };
 }
