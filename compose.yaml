@@ -9,7 +9,7 @@ x-longwatch: &longwatch
   cap_drop: [ALL]
   restart: unless-stopped
   # Longer than --grace, or Docker kills the calls that are draining.
-  stop_grace_period: 30s
+  stop_grace_period: 35s
   environment:
     DATABASE_URL: postgres://longwatch:${POSTGRES_PASSWORD:?set it to the output of openssl rand -hex 24}@postgres:5432/longwatch
     TEMPORAL_ADDRESS: temporal:7233
@@ -56,10 +56,19 @@ services:
 
   # Temporal's development server: one process on SQLite, with no authentication.
   temporal:
-    image: temporalio/temporal:1.7.3
+    image: temporalio/temporal:1.7.0
     restart: unless-stopped
     stop_grace_period: 30s
-    command: [server, start-dev, --ip, 0.0.0.0, --db-filename, /home/temporal/temporal.db]
+    command:
+      - server
+      - start-dev
+      - --ip=0.0.0.0
+      - --db-filename=/home/temporal/temporal.db
+      - --sqlite-pragma=journal_mode=WAL
+      - --dynamic-config-value=system.enableActivityEagerExecution=true
+      - --dynamic-config-value=history.transferProcessorMaxPollRPS=1000
+      - --dynamic-config-value=matching.numTaskqueueReadPartitions=1
+      - --dynamic-config-value=matching.numTaskqueueWritePartitions=1
     volumes: ['temporal:/home/temporal']
     ports: ['127.0.0.1:8233:8233']
     healthcheck:

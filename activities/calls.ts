@@ -86,7 +86,10 @@ async function planCall(
   if (needs === 'reconcile' || needs === 'preview') return { action: needs, ...invocation };
   if (needs) return { next: needs };
   if (isPaused(job)) return { next: 'resume' };
-  if (!isLocal && !takeSeat(job.userId)) throw turnedAway();
+  if (!takeSeat(job.userId)) {
+    if (isLocal) return { next: 'resume' };
+    throw turnedAway();
+  }
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
     await appendLog(sql, job, { type: 'progress', code: 'allowed_by_rule', message: `${call.tool}: ${ruling.reason}` });

@@ -61,6 +61,8 @@ async function createRow(
   id: string,
   input: z.infer<typeof inputSchema>,
 ): Promise<JobRow> {
+  // Only we pass an attempt, and only for a row. This is a reset of a job that has been pruned or deleted.
+  if (input.attempt !== undefined) throw resetUnsupported();
   const agent = config.agents.get(input.agent)?.info;
   if (!agent)
     throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);

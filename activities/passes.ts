@@ -7,6 +7,7 @@ import { reopenJob } from '../store/endings.js';
 import { claimEvents, keptItsEvents, nextBatch } from '../store/event-states.js';
 import { insertJob, lockJob, type JobRow } from '../store/jobs.js';
 import { lockPassState } from '../store/pass-states.js';
+import { fenceNewPass } from '../store/restores.js';
 import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor } from '../store/sweeps.js';
 
 export interface PassRequest {
@@ -51,6 +52,7 @@ export async function createPass(
   });
   if (!job) return 'busy';
   if (events) await claimEvents(sql, job, batch);
+  await fenceNewPass(sql, job);
   await recordPass(sql, job);
   return job;
 }

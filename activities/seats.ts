@@ -10,8 +10,11 @@ export type TakeSeat = (user: string, model?: string | null) => boolean;
 /** Runs a step that may take one seat, and frees that at its end. */
 export async function withSeat<T>({ seats }: Services, step: (takeSeat: TakeSeat) => Promise<T>): Promise<T> {
   let leave: (() => void) | undefined;
+  const { isLocal } = activityInfo();
   try {
-    return await step((user, model) => (leave ??= seats.take(user, model)) !== undefined);
+    return await step(
+      (user, model) => (leave ??= isLocal ? seats.takeLocal(user) : seats.take(user, model)) !== undefined,
+    );
   } finally {
     leave?.();
   }

@@ -13,6 +13,8 @@ import type { Outbox } from './notifications/index.js';
 export interface Services extends Basics {
   searchable: boolean;
   seats: Seats;
+  /** Aborts when the worker stops taking work, a grace before `shutdown`. */
+  draining: AbortSignal;
   mcp: McpTools;
   outbox: Outbox;
   environments: Environments;

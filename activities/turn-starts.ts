@@ -42,11 +42,21 @@ export async function beginTurn(services: Services, turn: Turn, takeSeat: TakeSe
   const start = await onJob(services, turn.parentId, async (sql, job) => {
     const judged = await judgeStart(services, sql, job, turn);
     if ('kind' in judged || isSeated(judged)) return judged;
-    await update(sql, 'jobs', job, { turnedAway: nameOfTry(activityInfo().attempt) });
+    await markTurnedAway(sql, job);
     return undefined;
   });
   if (!start) throw turnedAway();
   return start;
+}
+
+/** For a turn that has not called its model. Its next try is then no loss. */
+export async function handBack(services: Services, turn: Turn): Promise<never> {
+  await onJob(services, turn.parentId, markTurnedAway);
+  throw turnedAway();
+}
+
+async function markTurnedAway(sql: Sql, job: JobRow): Promise<void> {
+  await update(sql, 'jobs', job, { turnedAway: nameOfTry(activityInfo().attempt) });
 }
 
 /** Nearly every turn begins with nothing to store, and so needs one read and no lock. Any doubt is for `judgeStart`. */

@@ -3,7 +3,7 @@ import type { ReadyTool } from '../core/config-tools.js';
 import { LIMITS } from '../core/limits.js';
 import type { TurnResult } from '../core/protocol.js';
 import { callsOf, textOf, type Reply } from '../core/transcript.js';
-import { untilAborted } from '../core/waiting.js';
+import { abortWith, untilAborted } from '../core/waiting.js';
 import { insertCalls, type NewCall } from '../store/calls.js';
 import { insertReply } from '../store/transcript.js';
 import { update } from '../store/update.js';
@@ -22,6 +22,7 @@ import { judgeCall, readingTools, toolsOf } from './tools.js';
 import {
   beginTurn,
   findOutcome,
+  handBack,
   isAbandoned,
   isStillTried,
   replied,
@@ -48,14 +49,34 @@ async function take(services: Services, turn: Turn, takeSeat: TakeSeat): Promise
     turn.jobId,
     (job) => isAbandoned(job, turn),
     async (signal) => {
-      const asking = { model: start.agent.info.model, userId: start.job.userId, signal };
-      const asked = withinModelLimit(services, asking, () => askModel(services, start, turn, signal));
+      const asked = askInTurn(services, { start, turn, takeSeat }, signal);
       // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
       const answered = await untilAborted(asked, signal);
       services.shutdown.throwIfAborted();
       return answered?.value ?? STOPPED;
     },
   );
+}
+
+/** Waits in the model's line, if it has one. */
+async function askInTurn(
+  services: Services,
+  { start, turn, takeSeat }: { start: Start; turn: Turn; takeSeat: TakeSeat },
+  signal: AbortSignal,
+): Promise<TurnResult | undefined> {
+  const { model } = start.agent.info;
+  const limit = services.config.concurrency.models.get(model ?? '');
+  if (!limit) return askModel(services, start, turn, signal);
+
+  const waiting = new AbortController();
+  const detachers = [signal, services.draining].map((source) => abortWith(source, waiting));
+  const asking = { model, limit, userId: start.job.userId, signal: waiting.signal };
+  const called = await withinModelLimit(services, asking, async () => {
+    // The job may have been paused meanwhile, or a cap reached.
+    const now = await beginTurn(services, turn, takeSeat);
+    return { result: 'kind' in now ? now : await askModel(services, now, turn, signal) };
+  }).finally(() => detachers.forEach((detach) => detach()));
+  return called || signal.aborted ? called?.result : handBack(services, turn);
 }
 
 async function askModel(

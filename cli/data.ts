@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { LongwatchError } from '../core/errors.js';
 import { retentionAge } from '../core/retention.js';
 import { visible } from '../core/text.js';
+import { confirm, requireTerminal } from './confirm.js';
 import { report, table, type Flags } from './output.js';
 
 export function addDataCommands(program: Command): void {
@@ -15,6 +16,7 @@ export function addDataCommands(program: Command): void {
   program
     .command('restored')
     .description('after restoring a backup and before starting workers: keep jobs from repeating what they did since')
+    .option('--yes', 'do not ask first')
     .action(restored);
 }
 
@@ -29,14 +31,20 @@ async function prune(flags: Flags & { olderThan: string; installation?: string; 
   report(flags, { dryRun, ...pruned }, () => table(['KIND', dryRun ? 'WOULD BE DELETED' : 'DELETED'], rows));
 }
 
-async function restored(flags: Flags): Promise<void> {
+async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
+  if (!flags.yes) {
+    requireTerminal(flags, "this ends every running job's workflow, and is only for after a restore.");
+    const { connection, namespace } = (await import('../client/servers.js')).findTemporalSettings(flags);
+    const where = `${visible(connection.address)}, in the namespace ${visible(namespace)}`;
+    await confirm(`End the workflows of this database's installations at ${where}?`, 'Nothing was changed.');
+  }
   const found = await (await import('../client/restores.js')).settleRestore(flags);
   const { jobs, calls, waitingEvents, forgottenJobs } = found;
   report(flags, found, () =>
     [
       `Live jobs: ${jobs}. They go on when a worker starts, and ask a person before each write.`,
       `Their open calls, which now count as started: ${calls}.`,
-      `Waiting events: ${waitingEvents}. New passes take them, even if they were handled after the backup.`,
+      `Waiting events: ${waitingEvents}. Passes for them, and those that were due, also ask before each write.`,
       ...forgottenJobs.map((id) => `Stopped ${visible(id)}, which began after the backup and is forgotten.`),
     ].join('\n'),
   );

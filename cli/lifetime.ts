@@ -1,3 +1,4 @@
+import { GRACE_MS } from '../core/waiting.js';
 import { tell } from './output.js';
 
 /** `graceMs` is what is left of the grace, which all closers share. */
@@ -12,7 +13,7 @@ export interface Lifetime {
 
 /** Runs a server until Ctrl-C, SIGTERM or a fault, then closes all that it opened, also if it never finished starting. */
 export async function runUntilStopped(
-  { grace = 20_000 }: { grace?: number },
+  { grace = GRACE_MS }: { grace?: number },
   start: (lifetime: Lifetime) => Promise<void>,
 ): Promise<void> {
   const closers: Closer[] = [];

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { DailyBudget } from '../core/budgets.js';
 import { LongwatchError } from '../core/errors.js';
@@ -6,7 +5,7 @@ import { visible } from '../core/text.js';
 import type { Usage } from '../core/usage.js';
 import type { Account, Deletion, Token, User, UserChanges } from '../core/users.js';
 import { Api, itemPath } from './api.js';
-import { isInteractive } from './ask.js';
+import { confirm, requireTerminal } from './confirm.js';
 import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
 import { report, table, span, type Flags } from './output.js';
 import { when } from './views.js';
@@ -121,13 +120,9 @@ async function setUser(
 async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
   const [api, path] = [new Api(flags), itemPath('user', id)];
   if (!flags.yes) {
-    if (!isInteractive(flags))
-      throw new LongwatchError('invalid_request', 'deleting a user cannot be undone. Add --yes to go ahead.');
+    requireTerminal(flags, 'deleting a user cannot be undone.');
     await api.get(path);
-    const terminal = createInterface({ input: process.stdin, output: process.stdout });
-    const typed = await terminal.question(`Delete ${visible(id)} and all their data, for good? [y/N] `).catch(() => '');
-    terminal.close();
-    if (!/^y(es)?$/i.test(typed.trim())) throw new CommandFailed('Nothing was deleted.', null);
+    await confirm(`Delete ${visible(id)} and all their data, for good?`, 'Nothing was deleted.');
   }
   const deletion = await api.delete<Deletion>(path);
   if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);

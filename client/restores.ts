@@ -29,6 +29,7 @@ export async function settleRestore(options: ServerOptions): Promise<Restored> {
       calls += await store.fenceLiveJob(db, id);
     }
     await store.fenceFailedJobs(db);
+    await store.fenceDuePasses(db);
     await store.finishRestore(db);
     const forgottenJobs = await store.listUnknownJobs(db, running);
     return { jobs: live.length, calls, waitingEvents: await store.countWaitingEvents(db), forgottenJobs };

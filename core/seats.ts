@@ -1,6 +1,9 @@
 /** A user may hold up to this many times the seats that are still free. */
 const GREED = 3;
 
+/** Half of the SDK's local activity slots. The rest are for the store steps that answer signals. */
+const LOCAL_SEATS = 50;
+
 export interface Concurrency {
   worker: number;
   models: Map<string, number>;
@@ -27,20 +30,29 @@ class Room {
 /** Shares a worker's room for model and tool calls among users. */
 export class Seats {
   readonly #worker: Room;
+  readonly #local = new Room(LOCAL_SEATS);
   readonly #models: Map<string, Room>;
 
   constructor({ worker, models }: Concurrency) {
     this.#worker = new Room(worker);
     // Those who wait in a limited model's line sit here too, and must leave most of the worker to other work.
-    const roomFor = (limit: number) => new Room(Math.ceil(limit + limit / GREED + worker / 4));
+    const roomFor = (limit: number) => new Room(Math.ceil(limit + limit / GREED + worker / 4 / models.size));
     this.#models = new Map([...models].map(([model, limit]) => [model, roomFor(limit)]));
   }
 
   /** Gives the way to leave the seat, or undefined if the user has their share. */
   take(user: string, model?: string | null): (() => void) | undefined {
-    const rooms = [this.#worker, this.#models.get(model ?? '') ?? []].flat();
-    if (!rooms.every((room) => room.admits(user))) return undefined;
-    for (const room of rooms) room.count(user, 1);
-    return () => rooms.forEach((room) => room.count(user, -1));
+    return sit(user, [this.#worker, this.#models.get(model ?? '') ?? []].flat());
   }
+
+  /** As `take`, for a tool that runs as a local activity. */
+  takeLocal(user: string): (() => void) | undefined {
+    return sit(user, [this.#local]);
+  }
+}
+
+function sit(user: string, rooms: Room[]): (() => void) | undefined {
+  if (!rooms.every((room) => room.admits(user))) return undefined;
+  for (const room of rooms) room.count(user, 1);
+  return () => rooms.forEach((room) => room.count(user, -1));
 }

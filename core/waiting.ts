@@ -1,3 +1,6 @@
+/** How long running calls get to finish when a process is stopped. */
+export const GRACE_MS = 20_000;
+
 /** Settles as `work` does, or with undefined once `signal` aborts. Work that ignores the signal is left running. */
 export async function untilAborted<T>(work: PromiseLike<T>, signal: AbortSignal): Promise<{ value: T } | undefined> {
   let stop = () => {};

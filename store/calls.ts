@@ -89,12 +89,17 @@ export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Prom
   );
 }
 
+/** Whether the job `sub` is the sub-agent of the call `c`. */
+export function isSubAgentOfCall(sql: Sql) {
+  return sql`sub.parent_call_id = c.id and sub.id = 'job_' || substr(c.id, 6)`;
+}
+
 /** The calls that a job and its sub-agents started, and that a new job would make a second time. A repeated report is merged. */
 export function startedEffects(sql: Sql, jobId: string): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
   return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
     select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, jobId)}) and runs > 0 and effect <> 'read'
       and not (tool::text = ${JSON.stringify(REPORT_DISCREPANCY)} and (select is_observed from longwatch.jobs where id = c.job_id))
-      and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
+      and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;
 }
 
 /** The tools of which a call has failed in this job. */

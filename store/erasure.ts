@@ -1,4 +1,5 @@
 // The steps of deleting a user. Each commits by itself, and may be done again.
+import { isSubAgentOfCall } from './calls.js';
 import type { Database, Sql } from './database.js';
 import { beginEnding, closeJob } from './endings.js';
 import { jobAndBelow } from './families.js';
@@ -50,7 +51,7 @@ export async function endUnlessWriting(db: Database, id: string): Promise<JobRow
       select from longwatch.calls c where job_id = any(${jobAndBelow(sql, id)})
         and runs > 0 and effect <> 'read' and output is null and result is null
         and not exists (select from longwatch.approvals where call_id = c.id and status = 'pending')
-        and not exists (select from longwatch.jobs where parent_call_id = c.id and id = 'job_' || substr(c.id, 6))`;
+        and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;
     await (running.length > 0 ? beginEnding : closeJob)(sql, job, ENDING);
     return { writing: running.length > 0 ? job : undefined };
   });

@@ -5,6 +5,7 @@ import { LOCK_NOT_AVAILABLE } from './silence.js';
 
 const FOLDER = new URL('migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
+const DEADLOCK = '40P01';
 
 /** Brings the schema up to date, and returns the migrations that it applied. Any number of processes may call it at once. */
 export async function migrate(db: Database): Promise<string[]> {
@@ -16,7 +17,7 @@ export async function migrate(db: Database): Promise<string[]> {
     return await withoutQueryTimeout(db, () => db.begin('isolation level read committed', (sql) => apply(sql, files)));
   } catch (cause) {
     if (cause instanceof LongwatchError) throw cause;
-    if (codeOf(cause) === LOCK_NOT_AVAILABLE) {
+    if ([LOCK_NOT_AVAILABLE, DEADLOCK].some((code) => codeOf(cause) === code)) {
       const message = 'the schema could not be migrated, because another session holds a lock on one of its tables.';
       throw new LongwatchError('postgres_failed', `${message} Nothing was changed. Try again.`, { cause });
     }
@@ -39,6 +40,9 @@ async function apply(sql: Sql, files: string[]): Promise<string[]> {
   if (version === 0) {
     await sql`create schema if not exists longwatch`;
     await sql`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
+  } else if (version < files.length) {
+    // Running workers lock a job before anything of it. In any other order, we would deadlock with them.
+    await sql`lock table longwatch.jobs in access exclusive mode`;
   }
   for (const file of files.slice(version)) {
     await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));

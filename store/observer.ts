@@ -6,7 +6,7 @@ import type { JobError } from '../core/jobs.js';
 import { isOwnFault } from '../core/passes.js';
 import { findAgent } from './agents.js';
 import type { ApprovalRow } from './approvals.js';
-import type { CallRow } from './calls.js';
+import { isSubAgentOfCall, type CallRow } from './calls.js';
 import { lockCases, thresholdOf } from './case-rows.js';
 import { countSightings, listSightings } from './case-sightings.js';
 import type { Sql } from './database.js';
@@ -74,7 +74,7 @@ async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
   const rows = await sql<SeenCall[]>`
     select c.id, c.tool, c.args_hash, c.result, sub.error as sub_job_error
     from longwatch.calls c join longwatch.entries e on e.id = c.entry_id
-      left join longwatch.jobs sub on sub.id = 'job_' || substr(c.id, 6) and sub.parent_call_id = c.id
+      left join longwatch.jobs sub on ${isSubAgentOfCall(sql)}
     where c.job_id = ${job.id} and e.accepted and (c.edited or c.result::text not like '{"status":"ok"%')
     order by e.turn, c.position`;
   // A refused report is no fault to open another case for.

@@ -9,13 +9,13 @@ import { update } from './update.js';
 const NOTE =
   'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';
 
-function jobsOid(sql: Sql) {
-  return sql`'longwatch.jobs'::regclass::oid::bigint`;
+function oids(sql: Sql) {
+  return sql`(to_regclass('longwatch.jobs')::oid::bigint, to_regclass('longwatch.origin_mark')::oid::bigint)`;
 }
 
 /** It notices a restored dump, but not a copy of the server's files. */
 export async function refuseIfJustRestored(sql: Sql): Promise<void> {
-  if ((await sql`select from longwatch.origin where jobs_oid = ${jobsOid(sql)}`).length > 0) return;
+  if ((await sql`select from longwatch.origin where (jobs_oid, mark_oid) = ${oids(sql)}`).length > 0) return;
   throw new LongwatchError(
     'restore_unfinished',
     'the database was restored from a dump, and its jobs could repeat what they have done since. Run `longwatch restored` first.',
@@ -27,8 +27,13 @@ export async function beginRestore(sql: Sql): Promise<void> {
   await sql`update longwatch.origin set jobs_oid = 0`;
 }
 
-export async function finishRestore(sql: Sql): Promise<void> {
-  await sql`update longwatch.origin set jobs_oid = ${jobsOid(sql)}`;
+export async function finishRestore(db: Database): Promise<void> {
+  await db.begin(async (sql) => {
+    // Two restores into fresh servers hand out the same oids. Neither would give the mark one as late as this.
+    await sql`drop sequence longwatch.origin_mark`;
+    await sql`create sequence longwatch.origin_mark`;
+    await sql`update longwatch.origin set (jobs_oid, mark_oid) = ${oids(sql)}`;
+  });
 }
 
 /** Whether the job, or one above it, may have done more than its rows say. `job` must come from `lockJob`. */
@@ -63,6 +68,29 @@ export async function countWaitingEvents(sql: Sql): Promise<number> {
 export async function fenceFailedJobs(sql: Sql): Promise<void> {
   await sql`update longwatch.calls set runs = greatest(runs, allowed_runs) where unsettled`;
   await sql`update longwatch.jobs set is_restored = true where status = 'failed' and not is_restored`;
+}
+
+/** A pass that the backup shows as due may have run since. So may one for the events that it shows as waiting. */
+export async function fenceDuePasses(sql: Sql): Promise<void> {
+  await sql`
+    insert into longwatch.pass_states (agent, user_id, restored_at)
+    select a.id, u.id, now() from longwatch.agents a cross join longwatch.users u
+      left join longwatch.pass_states s on s.agent = a.id and s.user_id = u.id
+    where least(s.due_at, s.wake_at, s.queued_at) <= now() or s.due_at is null and a.info ->> 'schedule' is not null
+    union select agent, user_id, now() from longwatch.event_states where status = 'waiting'
+    on conflict (agent, user_id) do update set restored_at = excluded.restored_at`;
+}
+
+/** For a new pass that has claimed its events. The fence is lifted once none from before the restore is left waiting. */
+export async function fenceNewPass(sql: Sql, job: JobRow): Promise<void> {
+  const fenced = await sql`
+    update longwatch.pass_states p set restored_at = (
+      select p.restored_at from longwatch.event_states s join longwatch.events e on e.id = s.event_id
+      where s.agent = p.agent and s.user_id = p.user_id and s.status = 'waiting' and e.received_at <= p.restored_at limit 1)
+    where agent = ${job.agent} and user_id = ${job.userId} and restored_at is not null`;
+  if (fenced.count === 0) return;
+  await appendLog(sql, job, { type: 'progress', code: 'restored', message: NOTE });
+  await update(sql, 'jobs', job, { isRestored: true });
 }
 
 /** Counts a live job's open calls as started, and leaves it for a new run to claim. Gives how many calls those were. */

@@ -35,11 +35,15 @@ export async function prune(db: Database, retention: Retention, options: PruneOp
   return pruned;
 }
 
-/** An event is one row for all the agents that took it, so an installation deletes only those that no other has had. */
+/**
+ * An event is one row for all the agents that took it, so an installation deletes only those that no other has had. One
+ * that no agent took is an installation's only if the database has no other.
+ */
 function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
   const states = db`select from longwatch.event_states s left join longwatch.agents a on a.id = s.agent where s.event_id = t.id`;
   const isOurs = taskQueue
-    ? db`exists (${states} and a.task_queue = ${taskQueue}) and not exists (${states} and a.task_queue <> ${taskQueue})`
+    ? db`not exists (${states} and a.task_queue <> ${taskQueue}) and (exists (${states} and a.task_queue = ${taskQueue})
+        or not exists (select from longwatch.agents where task_queue <> ${taskQueue}))`
     : db`true`;
   const where = db`received_at < ${before} and not unrouted and not exists (${states} and s.status <> 'done') and ${isOurs}`;
   return inBatches(db, { table: 'events', key: 'seq', where, dryRun });

@@ -58,7 +58,7 @@ export async function findSessionHolder(sql: Sql, secret: string): Promise<Holde
   const [holder] = await sql<Holder[]>`
     select u.id, u.role, u.time_zone, s.token_id
     from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
-    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now()`;
+    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving`;
   return holder;
 }
 

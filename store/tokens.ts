@@ -25,7 +25,7 @@ export type Holder = User & { tokenId: string };
 export async function findTokenHolder(sql: Sql, token: string): Promise<Holder | undefined> {
   const [holder] = await sql<Holder[]>`
     select u.id, u.role, u.time_zone, t.id as token_id
-    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)}`;
+    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and not u.is_leaving`;
   return holder;
 }
 

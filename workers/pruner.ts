@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Backend } from '../client/backend.js';
 import { erase } from '../client/erasure.js';
 import type { ReadyConfig } from '../core/config.js';
+import { warningOnce, type Round } from '../core/rounds.js';
 import { listLeaving } from '../store/erasure.js';
 import { prune } from '../store/retention.js';
 
@@ -16,24 +17,19 @@ export async function keepPruning(
   log: Logger,
   stop: AbortSignal,
 ): Promise<void> {
-  async function repeat(everyMs: number, what: string, round: () => Promise<void>): Promise<void> {
-    for (let wasFailing = false; !stop.aborted;) {
-      try {
-        await round();
-        wasFailing = false;
-      } catch (err) {
-        if (!wasFailing) log.warn({ err }, `${what} failed, and is tried again`);
-        wasFailing = true;
-      }
+  async function repeat(everyMs: number, what: string, round: Round): Promise<void> {
+    const attempt = warningOnce((err) => log.warn({ err }, `${what} failed, and is tried again`));
+    while (!stop.aborted) {
+      await attempt(round);
       await sleep(everyMs, undefined, { signal: stop }).catch(() => {});
     }
   }
 
   await Promise.all([
-    repeat(ERASE_EVERY_MS, 'deleting a user', async () => {
+    repeat(ERASE_EVERY_MS, 'deleting a user', async (note) => {
       for (const id of await listLeaving(backend.db)) {
         if (stop.aborted) return;
-        const { outcome, detail } = await erase(backend, id, stop);
+        const { outcome, detail } = (await erase(backend, id, stop).catch(note)) ?? {};
         if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');
       }
     }),

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Backend } from '../client/backend.js';
 import { closeIfLost, launch, signal } from '../client/runs.js';
+import { warningOnce } from '../core/rounds.js';
 import { listDueDeferrals, returnDeferred } from '../store/case-deferrals.js';
 import { listUnsignalled } from '../store/interventions.js';
 import { listStartedJobs, listUnstartedJobs } from '../store/jobs.js';
@@ -16,24 +17,18 @@ const BATCH = 50;
  */
 export async function reconcile(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
   let after = '0';
-  let wasFailing = false;
+  const attempt = warningOnce((err) => log.warn({ err }, 'the reconciler could not finish a round, and keeps trying'));
   while (!stop.aborted) {
-    const failures: unknown[] = [];
-    const each = <T>(rows: T[], mend: (backend: Backend, row: T) => Promise<void>) =>
-      Promise.all(rows.map((row) => mend(backend, row).catch((error: unknown) => failures.push(error))));
-    try {
+    await attempt(async (note) => {
+      const each = <T>(rows: T[], mend: (backend: Backend, row: T) => Promise<void>) =>
+        Promise.all(rows.map((row) => mend(backend, row).catch(note)));
       await each(await listUnstartedJobs(backend.db, taskQueue, BATCH), launch);
       await each(await listUnsignalled(backend.db, taskQueue, BATCH), signal);
       await each(await listDueDeferrals(backend.db, taskQueue, BATCH), ({ db }, due) => returnDeferred(db, due));
       const started = await listStartedJobs(backend.db, taskQueue, after, BATCH);
       await each(started, closeIfLost);
       after = started[BATCH - 1]?.seq ?? '0';
-    } catch (error) {
-      failures.push(error);
-    }
-    if (failures.length > 0 && !wasFailing)
-      log.warn({ err: failures[0] }, 'the reconciler could not finish a round, and keeps trying');
-    wasFailing = failures.length > 0;
+    });
     await sleep(ROUND_MS, undefined, { signal: stop }).catch(() => {});
   }
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Backend } from '../client/backend.js';
 import { startSweep, syncSchedule, withPauseFromTemporal } from '../client/schedules.js';
+import { warningOnce } from '../core/rounds.js';
 import { hasPasses } from '../core/settings.js';
 import { findAgent, listAgentsToWatch, type WatchedAgent } from '../store/agents.js';
 import { WAKES } from '../store/changes.js';
@@ -16,7 +17,9 @@ const PAUSED_MS = 2000;
  */
 export async function wakeAgents(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
   const restUntil = new Map<string, number>();
-  let wasFailing = false;
+  const attempt = warningOnce((err) => {
+    if (!stop.aborted) log.warn({ err }, 'an agent could not be woken; this is tried again');
+  });
 
   async function attend({ id, isSynced, paused }: WatchedAgent): Promise<void> {
     const isResting = paused && Date.now() < (restUntil.get(id) ?? 0);
@@ -30,13 +33,9 @@ export async function wakeAgents(backend: Backend, taskQueue: string, log: Logge
   }
 
   await backend.changes.until(WAKES, stop, async () => {
-    const failures: unknown[] = [];
-    const noteFailure = (error: unknown) => void failures.push(error);
-    const agents = await listAgentsToWatch(backend.db, taskQueue).catch(noteFailure);
-    for (const agent of agents ?? []) await attend(agent).catch(noteFailure);
-    if (failures.length > 0 && !wasFailing && !stop.aborted)
-      log.warn({ err: failures[0] }, 'an agent could not be woken; this is tried again');
-    wasFailing = failures.length > 0;
+    await attempt(async (note) => {
+      for (const agent of await listAgentsToWatch(backend.db, taskQueue)) await attend(agent).catch(note);
+    });
     // Each event of a burst is a hint.
     await sleep(BREATH_MS);
     return undefined;

@@ -18,6 +18,7 @@ import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { missingVariable } from '../core/models.js';
 import { Seats } from '../core/seats.js';
+import { GRACE_MS } from '../core/waiting.js';
 import { PACKAGE_ROOT } from '../client/package.js';
 import { findJob } from '../store/jobs.js';
 import { createLogger } from './logging.js';
@@ -65,8 +66,8 @@ export async function openWorker(
       log.warn(`concurrency.models names ${model}, which no agent uses. \`longwatch agents\` shows their models.`);
 
   const backend = await openBackend(options);
-  const shutdown = new AbortController();
-  setMaxListeners(0, shutdown.signal);
+  const [draining, shutdown] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, draining.signal, shutdown.signal);
   const basics: Basics = {
     db: backend.db,
     changes: backend.changes,
@@ -87,7 +88,7 @@ export async function openWorker(
     });
     environments = await openEnvironments(basics);
     outbox = await openOutbox(basics);
-    const services = await servicesOn(backend, { ...basics, mcp, environments, outbox });
+    const services = await servicesOn(backend, { ...basics, mcp, environments, outbox, draining: draining.signal });
     const agents = await describeAgents(services);
     for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish(backend, ready, agents);
@@ -103,9 +104,10 @@ export async function openWorker(
       await Promise.all(loops);
       await close();
     });
-    const stop = ({ graceMs = 20_000 } = {}) => {
+    const stop = ({ graceMs = GRACE_MS } = {}) => {
       setTimeout(() => shutdown.abort(), graceMs).unref();
       if (worker.getState() === 'RUNNING') worker.shutdown();
+      draining.abort();
       return done;
     };
     return { stop, done, backend };
@@ -117,7 +119,7 @@ export async function openWorker(
 
 async function servicesOn(
   backend: Backend,
-  own: Basics & Pick<Services, 'mcp' | 'environments' | 'outbox'>,
+  own: Basics & Pick<Services, 'mcp' | 'environments' | 'outbox' | 'draining'>,
 ): Promise<Services> {
   return {
     ...own,

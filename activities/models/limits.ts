@@ -4,6 +4,7 @@ import type { Basics } from '../basics.js';
 
 interface Asking {
   model: string | null;
+  limit: number;
   userId: string;
   signal: AbortSignal;
 }
@@ -11,12 +12,9 @@ interface Asking {
 /** Runs `call` when the model has room for it, counting every worker's calls. Undefined if `signal` aborts first. */
 export async function withinModelLimit<T>(
   { db, changes, config, log }: Basics,
-  { model, userId, signal }: Asking,
+  { model, limit, userId, signal }: Asking,
   call: () => Promise<T>,
 ): Promise<T | undefined> {
-  const limit = config.concurrency.models.get(model ?? '');
-  if (!limit) return call();
-
   const ticket = { id: newId('tkt'), line: `${config.name} ${model}`, limit, userId, leaseMs: config.heartbeatMs };
   let isCalled = false;
   // An outage only delays the call: the next renewal joins the line again.

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { warningOnce } from '../../core/rounds.js';
 import { untilAborted } from '../../core/waiting.js';
 import { outboxOf } from '../../store/notifications.js';
 import { leaseChannels, type Lease } from '../../store/outbox.js';
@@ -25,20 +26,16 @@ export function startDelivering(basics: Basics): () => Promise<void> {
     }
   }
 
-  let wasFailing = false;
+  const attempt = warningOnce((err) => log.warn({ err }, 'the outbox cannot be read, and is tried again'));
   const watching = changes.until(outboxOf(config.name), closing.signal, async () => {
-    try {
+    await attempt(async () => {
       for (const held of await lease(CHANNELS_AT_ONCE - draining.size)) {
         const running: Promise<void> = drain(held)
           .catch((err: unknown) => log.warn({ err, channel: held.channelId }, 'a delivery waits for its lease to end'))
           .finally(() => draining.delete(running));
         draining.add(running);
       }
-      wasFailing = false;
-    } catch (err) {
-      if (!wasFailing) log.warn({ err }, 'the outbox cannot be read, and is tried again');
-      wasFailing = true;
-    }
+    });
     return undefined;
   });
 

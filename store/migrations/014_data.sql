@@ -56,6 +56,11 @@ end $$;
 create trigger cancel_if_user_is_leaving before insert or update of ended_at on longwatch.jobs
   for each row when (new.ended_at is null) execute function longwatch.cancel_if_user_is_leaving();
 
--- A table gets a new oid when it is restored from a dump, and this copy of the old one does not.
-create table longwatch.origin (jobs_oid bigint not null);
-insert into longwatch.origin values ('longwatch.jobs'::regclass::oid::bigint);
+-- When a restored backup showed a pass as due, or events as waiting.
+alter table longwatch.pass_states add column restored_at timestamptz;
+
+-- A relation gets a new oid when it is restored from a dump, and these copies of the old ones do not.
+create sequence longwatch.origin_mark;
+create table longwatch.origin (jobs_oid bigint not null, mark_oid bigint not null);
+insert into longwatch.origin
+values ('longwatch.jobs'::regclass::oid::bigint, 'longwatch.origin_mark'::regclass::oid::bigint);

@@ -28,6 +28,13 @@ describe("a worker's seats", () => {
     assert.ok(seats.take('user199', 'other'));
   });
 
+  it('keep the lines of many models from filling the worker together', () => {
+    const models = new Map(['a', 'b', 'c', 'd', 'e'].map((model) => [model, 3]));
+    const seats = new Seats({ worker: 100, models });
+    for (const model of models.keys()) for (let n = 0; n < 100; n++) fill(seats, `user${n}`, model);
+    assert.ok(fill(seats, 'other').length >= 40);
+  });
+
   it('end up level among users who all want more, whoever came first and whichever calls end', () => {
     const ends = fc.array(fc.nat(), { minLength: 600, maxLength: 600 });
     fc.assert(

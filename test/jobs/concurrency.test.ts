@@ -59,6 +59,37 @@ describe('concurrency (scripted model)', () => {
     assert.equal(lw.requests.length, 1);
   });
 
+  async function withFullLine() {
+    const lw = await desk(['Done.'], {}, ONE_AT_ONCE);
+    await lw.db`
+      insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
+      values (${lw.name}, ${`${lw.name} scripted/script`}, 'admin', 0, true, now() + interval '1 hour')`;
+    const id = await lw.start();
+    await until(async () => (await tickets(lw)).length === 2);
+    return { lw, id, free: () => lw.db`update longwatch.model_tickets set expires_at = now() where id = ${lw.name}` };
+  }
+
+  it('hands a turn that is only in the line to the next worker, without waiting out the grace or failing', async () => {
+    const { lw, id, free } = await withFullLine();
+    await lw.worker.stop({ graceMs: 3_600_000 });
+    await free();
+    await lw.deploy();
+
+    const { status, target } = await lw.ended(id);
+    assert.deepEqual([status, target.attempt, await lw.log(id, 'progress')], ['completed', 1, []]);
+  });
+
+  it('does not call the model for a job that was paused in the line', async () => {
+    const { lw, id, free } = await withFullLine();
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: true });
+    await free();
+    await until(async () => (await tickets(lw)).length === 0);
+    assert.equal(lw.requests.length, 0);
+
+    await lw.client.intervene(id, { kind: 'pause_resume', paused: false });
+    assert.deepEqual([(await lw.ended(id)).status, lw.requests.length], ['completed', 1]);
+  });
+
   for (const where of ['model', 'tool'])
     it(`finishes another user's job while a busy one's calls of a ${where} hang, and then all of those, once each`, async () => {
       const { open, opened } = gate();

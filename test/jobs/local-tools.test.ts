@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { prepareConfig } from '../../core/config.js';
+import { gate } from '../support/until.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 
 async function activitiesOf(lw, id) {
@@ -24,6 +25,25 @@ describe('local tools (scripted model)', () => {
     const recorded = payloads.map(({ data }) => Buffer.from(data).toString()).join();
     assert.match(recorded, /runCall/);
     assert.doesNotMatch(recorded, /private/);
+  });
+
+  it("run as ordinary activities once their user has their share of the worker's local ones", async () => {
+    const { open, opened } = gate();
+    const run = () => (look.runs.length === 40 && open(), opened.then(() => 'seen'));
+    const look = spyTool({ effect: 'read', local: true, run });
+    const calls = Array.from({ length: 20 }, () => ({ tool: 'look' }));
+    const both = gate();
+    const script = async ({ turn }) => {
+      if (turn > 1) return 'Done.';
+      if (lw.requests.length === 2) both.open();
+      return both.opened.then(() => ({ calls }));
+    };
+    const lw = await desk(script, { tools: { look: look.tool } });
+    const ids = [await lw.start(), await lw.start()];
+
+    for (const id of ids) assert.equal((await lw.ended(id)).status, 'completed');
+    const activities = (await Promise.all(ids.map((id) => activitiesOf(lw, id)))).flat();
+    assert.deepEqual([look.runs.length, activities.filter((name) => name === 'runCall').length], [40, 2]);
   });
 
   it('wait for approval and time out like any other', async () => {

@@ -93,6 +93,19 @@ describe('recovery (scripted model)', () => {
     assert.deepEqual([await lw.client.getJob(job.id), pay.runs.length], [job, 1]);
   });
 
+  it('does not run a job afresh when its workflow is reset after its rows were pruned', async () => {
+    const pay = spyTool({ approval: false });
+    const lw = await desk([call('pay'), 'Done.'], { tools: { pay: pay.tool } });
+    const { id } = await lw.ended(await lw.start());
+    await lw.temporal.workflow.getHandle(id).result();
+    await lw.db`delete from longwatch.jobs where id = ${id}`;
+
+    const run = lw.temporal.workflow.getHandle(id, await reset(lw, id, 'first'));
+
+    await assert.rejects(run.result(), ({ cause }) => cause.type === 'reset_unsupported');
+    assert.equal(pay.runs.length, 1);
+  });
+
   it('retries a failed job from its last committed turn, once, and refuses any other', async () => {
     let isDown = true;
     const pay = spyTool({ approval: false });

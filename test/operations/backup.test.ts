@@ -8,6 +8,7 @@ import { listRuns } from '../../client/histories.js';
 import { settleRestore } from '../../client/restores.js';
 import { scheduleId } from '../../core/schedules.js';
 import { createClient, startWorker } from '../../index.js';
+import { openDatabase } from '../../store/database.js';
 import { scriptedModel } from '../../testing/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { refundsIn, shell } from '../cli/helpers.js';
@@ -27,7 +28,7 @@ const model = scriptedModel(({ turn, messages }) => {
 });
 
 /** An installation with a database of its own, and the commands of the manual to dump and restore it. */
-async function production() {
+async function production(agent = {}) {
   const shared = await sharedServers();
   const name = uniqueName();
   const [{ setting: bin }] = await shared.db`select setting from pg_config where name = 'BINDIR'`;
@@ -36,7 +37,7 @@ async function production() {
   const mail = spyTool({ approval: false });
   const book = spyTool({ reconcile: (_, { idempotencyKey }) => keysOf(book).includes(idempotencyKey) && 'found it' });
   const tools = { pay: pay.tool, mail: mail.tool, book: book.tool, delegate: { agent: 'desk' } };
-  const desk = { model, instructions: 'Help.', tools, schedule: { every: '365d' }, hasWork: () => false };
+  const desk = { model, instructions: 'Help.', tools, schedule: { every: '365d' }, hasWork: () => false, ...agent };
 
   async function site(TEMPORAL_ADDRESS = shared.env.TEMPORAL_ADDRESS) {
     const database = uniqueName('db');
@@ -96,7 +97,8 @@ describe('backup and restore (scripted model)', function () {
     const after = await site(empty.temporalAddress);
     await after.restore();
     await assert.rejects(after.work(), { code: 'restore_unfinished', message: /longwatch restored/ });
-    assert.deepEqual(await shell(after.env).json('restored'), {
+    assert.match((await shell(after.env).run('restored')).stderr, /invalid_request.*--yes/);
+    assert.deepEqual(await shell(after.env).json('restored', '--yes'), {
       jobs: 3,
       calls: 3,
       waitingEvents: 0,
@@ -165,6 +167,47 @@ describe('backup and restore (scripted model)', function () {
     assert.deepEqual([pay.runs.length, mail.runs.length], [4, 2]);
   });
 
+  it('has a person approve the writes of each pass for an event that may have been handled, and of no later one', async () => {
+    const conclude = () => ({ decisions: [] });
+    const passes = { events: { wake: '1ms', batch: 1 }, conclude, hasWork: undefined, prompt: () => 'mail' };
+    const { site, mail } = await production({ ...passes, model: scriptedModel([call('mail'), 'Done.']) });
+    const before = await site();
+    await (await before.work()).stop();
+    const event = (id) => ({ id, source: 'billing', type: 'invoice', payload: {} });
+    await before.client.addEvents(['a', 'b'].map(event));
+    await before.backUp();
+
+    const after = await site();
+    await after.restore();
+    assert.equal((await settleRestore({ env: after.env })).waitingEvents, 2);
+    await after.work();
+    for (const _ of ['a', 'b']) {
+      const { jobId, reason } = await after.asked(undefined);
+      assert.match(reason, /restored from a backup/);
+      await after.answer(jobId, 'deny');
+      await after.ended(jobId);
+    }
+    assert.equal(mail.runs.length, 0);
+    await after.client.addEvents([event('c')]);
+    await until(() => mail.runs.length === 1);
+  });
+
+  it('notices a second restore, even if the jobs table gets the oid that the first gave it', async () => {
+    const { site } = await production();
+    const [first, second, third] = [await site(), await site(), await site()];
+    await (await first.work()).stop();
+    await first.backUp().then(second.restore);
+    await settleRestore({ env: second.env });
+    await second.backUp().then(third.restore);
+
+    // What a fresh server does: every oid is as it was just after the restore before.
+    const db = openDatabase(third.env.DATABASE_URL);
+    afterTest(() => db.end());
+    await db`update longwatch.origin set jobs_oid = 'longwatch.jobs'::regclass::oid::bigint,
+      mark_oid = mark_oid - jobs_oid + 'longwatch.jobs'::regclass::oid::bigint`;
+    await assert.rejects(third.work(), { code: 'restore_unfinished' });
+  });
+
   it("of dev's data folder: a refund that was paid after the copy is not paid again", async () => {
     const here = shell();
     const [data, copy] = [join(here.cwd, '.longwatch'), join(tempFolder(), 'copy')];
@@ -183,7 +226,7 @@ describe('backup and restore (scripted model)', function () {
 
     await rm(data, { recursive: true });
     await run('cp', ['-Rp', copy, data]);
-    assert.equal((await during(['--no-worker'], () => here.json('restored'))).calls, 1);
+    assert.equal((await during(['--no-worker'], () => here.json('restored', '--yes'))).calls, 1);
     await during([], async () => {
       // The refund is found by `reconcile`. The reply to the customer is a later write, so it now asks.
       const isReply = ({ tool }) => tool === 'closeTicket';

@@ -14,6 +14,7 @@ import { findTokenHolder, listTokens } from '../../store/tokens.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { afterTest } from '../support/cleanup.js';
 import { cleanEnv, sharedServers } from '../support/servers.js';
+import { until } from '../support/until.js';
 
 const files = (await readdir(new URL('../../store/migrations/', import.meta.url))).toSorted();
 const versions = files.map((_, index) => index + 1);
@@ -94,6 +95,25 @@ describe('migrations', () => {
       [1, parked.createdAt],
     );
     assert.equal(new Set((await listTokens(db, 'admin', { limit: 5 })).map(({ id }) => id)).size, 2);
+  });
+
+  it('wait for a transaction that holds a job, and do not deadlock when it goes on to write the transcript', async function () {
+    // PGlite runs one transaction at a time.
+    if (/emscripten|wasm/.test((await db`select version()`)[0].version)) this.skip();
+    await db`create schema longwatch`;
+    await db`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
+    for (const file of files.slice(0, 13))
+      await db.unsafe(await readFile(new URL(`../../store/migrations/${file}`, import.meta.url), 'utf8'));
+    await db`insert into longwatch.migrations (version) select generate_series(1, 13)`;
+
+    let migrating;
+    await db.begin(async (sql) => {
+      await sql`select from longwatch.jobs for no key update`;
+      migrating = migrate(db);
+      await until(async () => (await sql`select from pg_locks where not granted`).length > 0);
+      await sql`delete from longwatch.entries`;
+    });
+    assert.deepEqual(await migrating, files.slice(13));
   });
 
   it('refuse a newer schema and change nothing', async () => {
