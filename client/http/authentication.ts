@@ -15,7 +15,7 @@ import type { Site } from './site.js';
 
 const SEND_ONE = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
 
-export function bearerOf(req: HonoRequest): string | undefined {
+export function bearerOf(req: Pick<HonoRequest, 'header'>): string | undefined {
   return /^bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1];
 }
 

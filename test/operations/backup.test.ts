@@ -168,8 +168,7 @@ describe('backup and restore (scripted model)', function () {
   });
 
   it('has a person approve the writes of each pass for an event that may have been handled, and of no later one', async () => {
-    const conclude = () => ({ decisions: [] });
-    const passes = { events: { wake: '1ms', batch: 1 }, conclude, hasWork: undefined, prompt: () => 'mail' };
+    const passes = { events: { wake: '1ms', batch: 1 }, hasWork: undefined, prompt: () => 'mail' };
     const { site, mail } = await production({ ...passes, model: scriptedModel([call('mail'), 'Done.']) });
     const before = await site();
     await (await before.work()).stop();

@@ -106,12 +106,12 @@ describe('migrations', () => {
       await db.unsafe(await readFile(new URL(`../../store/migrations/${file}`, import.meta.url), 'utf8'));
     await db`insert into longwatch.migrations (version) select generate_series(1, 13)`;
 
-    let migrating;
-    await db.begin(async (sql) => {
+    const { migrating } = await db.begin(async (sql) => {
       await sql`select from longwatch.jobs for no key update`;
-      migrating = migrate(db);
+      const started = migrate(db);
       await until(async () => (await sql`select from pg_locks where not granted`).length > 0);
       await sql`delete from longwatch.entries`;
+      return { migrating: started };
     });
     assert.deepEqual(await migrating, files.slice(13));
   });
