@@ -59,7 +59,7 @@ async function route(sql: Sql, agent: AgentRow, events: Routable[]): Promise<voi
   await sql`
     insert into longwatch.event_states (event_id, agent, user_id, event_seq)
     select id, ${agent.id}, user_id, seq from longwatch.events where id = any(${events.map(({ id }) => id)}::text[])
-    on conflict do nothing`;
+    for key share on conflict do nothing`;
   await wakeForEvents(sql, agent, [...new Set(events.map(({ userId }) => userId))]);
 }
 

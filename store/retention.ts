@@ -13,7 +13,10 @@ export interface PruneOptions extends Omit<Pruning, 'before'> {
   signal?: AbortSignal;
 }
 
-/** Deletes what is older than `retention` and needed no more, a short transaction at a time. Any number may run at once. */
+/**
+ * Deletes what is older than `retention` and needed no more, a short transaction at a time. Any number may run at once.
+ * A kind that fails holds up no other, and the first error is thrown at the end.
+ */
 export async function prune(db: Database, retention: Retention, options: PruneOptions = {}): Promise<Pruned> {
   const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, sessions: 0, mcpListings: 0 };
   const { now } = only(await db<{ now: Date }[]>`select now()`);
@@ -25,13 +28,19 @@ export async function prune(db: Database, retention: Retention, options: PruneOp
     ['sessions', '0s', pruneSessions],
     ['mcpListings', '1d', pruneListings],
   ] as const;
+  const errors: unknown[] = [];
   for (const [kind, age, step] of steps) {
     if (!age) continue;
-    for await (const count of step(db, { ...options, before: new Date(now.getTime() - toMs(age)) })) {
-      pruned[kind] += count;
-      if (options.signal?.aborted) return pruned;
+    try {
+      for await (const count of step(db, { ...options, before: new Date(now.getTime() - toMs(age)) })) {
+        pruned[kind] += count;
+        if (options.signal?.aborted) return pruned;
+      }
+    } catch (error) {
+      errors.push(error);
     }
   }
+  if (errors.length > 0) throw errors[0];
   return pruned;
 }
 
@@ -45,7 +54,7 @@ function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
     ? db`not exists (${states} and a.task_queue <> ${taskQueue}) and (exists (${states} and a.task_queue = ${taskQueue})
         or not exists (select from longwatch.agents where task_queue <> ${taskQueue}))`
     : db`true`;
-  const where = db`received_at < ${before} and not unrouted and not exists (${states} and s.status <> 'done') and ${isOurs}`;
+  const where = db`received_at < ${before} and not exists (${states} and s.status <> 'done') and ${isOurs}`;
   return inBatches(db, { table: 'events', key: 'seq', where, dryRun });
 }
 

@@ -5,14 +5,17 @@ import { newId } from '../../core/ids.js';
 import { findAgent } from '../../store/agents.js';
 import { insertCalls } from '../../store/calls.js';
 import { fileReport } from '../../store/case-sightings.js';
+import { openDatabase } from '../../store/database.js';
+import { insertEvents } from '../../store/events.js';
 import { findJob, insertJob } from '../../store/jobs.js';
 import { saveListing } from '../../store/mcp.js';
+import { migrate } from '../../store/migrate.js';
 import { holdBase } from '../../store/retention-jobs.js';
 import { prune } from '../../store/retention.js';
 import { appendEntry, getEntry, insertSummary, loadTranscript } from '../../store/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 
 const ALL = { jobs: '90d', events: '90d', notifications: '90d' };
@@ -198,6 +201,30 @@ describe('retention (scripted model)', () => {
       [true],
     );
     assert.equal((await client.addEvents({ id: 'done0', source, type: 't' })).accepted, 1);
+  });
+
+  it('deletes an old event that no agent took, unless another installation might yet, and though jobs fail to go', async function () {
+    const shared = await installation();
+    if ((await shared.db`select version()`)[0].version.match(/wasm|emscripten/i)) this.skip();
+    const name = uniqueName('pruned');
+    await shared.db`create database ${shared.db(name)}`;
+    const db = openDatabase(Object.assign(new URL(shared.env.DATABASE_URL), { pathname: name }).href);
+    afterTest(() => db.end());
+    await migrate(db);
+    const addOld = async () => {
+      await db.begin((sql) => insertEvents(sql, 'admin', [{ source: 's', type: 't', payload: {} }]));
+      await db`update longwatch.events set received_at = now() - interval '91 days'`;
+    };
+
+    await addOld();
+    assert.equal((await prune(db, ALL, { taskQueue: 'ours' })).events, 1);
+
+    await addOld();
+    await db`insert into longwatch.agents (id, task_queue, info) values ('other', 'theirs', '{}')`;
+    assert.equal((await prune(db, ALL, { taskQueue: 'ours' })).events, 0);
+    await db`alter table longwatch.jobs rename parent_call_id to broken`;
+    await assert.rejects(prune(db, ALL), /parent_call_id/);
+    assert.equal((await db`select from longwatch.events`).length, 0);
   });
 
   it("leaves every kept job's transcript whole in a random forest, and keeps no more than that takes", async () => {
