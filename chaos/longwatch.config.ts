@@ -59,7 +59,9 @@ function witness(messages: ScriptedMessage[]): void {
   for (const call of messages.findLast((message) => message.role === 'assistant')?.calls ?? []) {
     const told = messages.findLast((message) => message.role === 'tool' && message.id === call.id);
     if (told?.role !== 'tool' || call.tool === 'look' || call.tool === 'delegate') continue;
-    const result = told.isError ? (told.text.startsWith('Not run') ? 'not_run' : 'unknown') : 'done';
+    // An unknown outcome is not flagged as an error, lest a model take it for a failure and call again.
+    const isUnknown = told.isError || told.text.startsWith('Outcome unknown');
+    const result = told.text.startsWith('Not run') ? 'not_run' : isUnknown ? 'unknown' : 'done';
     ledger.write({ type: 'told', op: input.parse(call.args).op, result });
   }
 }

@@ -31,6 +31,12 @@ import { wakeAgents } from './waker.js';
 
 export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
 
+/**
+ * The SDK takes five seconds in workflow code for a deadlock, and Node dies of the interruption. Our workflows run none of
+ * the user's code, so there it means a stalled machine. The SDK reads this option and does not declare it.
+ */
+export const STALL_TOLERANCE = { isolateExecutionTimeout: '2m' };
+
 export interface WorkerOptions extends ServerOptions {
   /** A pino logger. Default one that writes to standard error at `LONGWATCH_LOG_LEVEL`. */
   logger?: Logger;
@@ -138,6 +144,7 @@ async function servicesOn(
 function createWorker(backend: Backend, connection: NativeConnection, services: Services): Promise<Worker> {
   const { config } = services;
   return Worker.create({
+    ...STALL_TOLERANCE,
     connection,
     namespace: backend.settings.namespace,
     taskQueue: config.name,
