@@ -21,7 +21,8 @@ export async function startDev() {
   async function start(command: string[], more: NodeJS.ProcessEnv = {}) {
     const args = ['dist/cli/main.js', ...command, '--json', '--data-dir', dataDir];
     const env = { PATH: process.env.PATH, HOME: process.env.HOME, LONGWATCH_LOG_LEVEL: 'error', ...more };
-    const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
+    const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+    createInterface(child.stderr).on('line', (line) => line.startsWith('Stopping.') || console.error(line));
     children.push(child);
     for await (const line of createInterface(child.stdout)) return { line, pid: child.pid };
     throw new Error(`longwatch ${command[0]} did not start`);

@@ -20,6 +20,7 @@ import { measureWork } from '../workers/metrics.js';
 import { startTracing } from '../workers/tracing.js';
 import { openWorker } from '../workers/worker.js';
 import { banner } from './banner.js';
+import { keepHeapsSmall } from './heap.js';
 import { runUntilStopped, type Lifetime } from './lifetime.js';
 import { report, tell, type Flags } from './output.js';
 
@@ -138,6 +139,7 @@ async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
 }
 
 async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<Backend> {
+  keepHeapsSmall();
   installRuntime(log);
   // A promise that a tool forgot to await must not take every other job's calls down with it.
   process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'));

@@ -152,7 +152,7 @@ function createWorker(backend: Backend, connection: NativeConnection, services: 
     activities: createActivities(services),
     maxConcurrentActivityTaskExecutions: config.concurrency.worker,
     // The SDK's default grows with the machine's memory, and parked jobs would fill it. One that was dropped is replayed.
-    maxCachedWorkflows: Math.max(500, 2 * config.concurrency.worker),
+    maxCachedWorkflows: Math.max(250, 2 * config.concurrency.worker),
     // How long a killed worker's jobs wait before another worker is offered them.
     stickyQueueScheduleToStartTimeout: '1s',
     // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.
