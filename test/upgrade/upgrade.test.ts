@@ -54,10 +54,10 @@ describe('an upgrade (scripted model)', function () {
       const old = await folder.dev(earlier, 'old');
       const { token } = await api(old.url, old.token).post('/users', { id: 'ann', timeZone: 'Asia/Tokyo' });
       let ann = api(old.url, token);
-      await ann.send('PUT', '/notes/note', { path: 'plan.md', text: '# Plan\r\nPay Zoë.\n' });
+      await ann.send('PUT', '/notes/content', { path: 'plan.md', text: '# Plan\r\nPay Zoë.\n' });
       const { jobs, approvals, events } = await parkJobs(ann);
       const ids: string[] = Object.values(jobs);
-      const paths = ['/me', '/tokens', '/events', '/approvals', '/notes/note?path=plan.md'].concat(
+      const paths = ['/me', '/tokens', '/events', '/approvals', '/notes/content?path=plan.md'].concat(
         ids.flatMap((id) => [`/jobs/${id}`, `/jobs/${id}/log`]),
       );
       const read = async () =>
