@@ -30,6 +30,7 @@ describe('events in the console (scripted model)', () => {
     await assertInert();
     await assertAccessible(page);
 
+    await shoot(page, 'events-list');
     await row.getByRole('link', { name: 'ticket.opened' }).click();
     await page.getByText('the very end\\u202e').waitFor();
     await assertInert();

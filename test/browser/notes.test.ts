@@ -34,6 +34,7 @@ describe('notes in the console (scripted model)', () => {
     await page.getByRole('link', { name: 'Yours' }).click();
     await page.getByRole('listitem').filter({ hasText: 'projects/plan.md' }).getByText('2 findings').waitFor();
     await assertAccessible(page);
+    await shoot(page, 'notes-list');
     await page.getByRole('link', { name: 'plan.md' }).click();
     const text = page.getByRole('region', { name: 'Text' });
     await text.getByText(MARKUP).waitFor();
