@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
+import { Client, Connection, isGrpcServiceError, type ScheduleDescription } from '@temporalio/client';
 import { LongwatchError, messageOf } from '../core/errors.js';
 import type { Via } from '../core/log.js';
+import { SharedReads } from '../core/shared-reads.js';
 import type { User } from '../core/users.js';
 import { Changes, hears } from '../store/changes.js';
 import { findRoute, openDatabase, type Database } from '../store/database.js';
@@ -17,8 +18,11 @@ import {
 
 const TEMPORAL_DEADLINE_MS = 5000;
 const RETRY_DELAYS_MS = [100, 300, 600];
-/** gRPC's RESOURCE_EXHAUSTED, ABORTED and UNAVAILABLE. */
-const PASSING_CODES = new Set<number>([8, 10, 14]);
+/** gRPC's RESOURCE_EXHAUSTED: a rate limit, or a workflow that has a query waiting already. */
+const BUSY = 8;
+const BUSY_DELAYS_MS = [25, 50, 100, 200, 400, 400, 800, 800, 800, 800];
+/** ABORTED and UNAVAILABLE. */
+const PASSING_CODES = new Set<number>([10, 14]);
 /** PERMISSION_DENIED and UNAUTHENTICATED. */
 const REFUSED_CODES = new Set<number>([7, 16]);
 
@@ -29,6 +33,7 @@ export interface Backend {
   connection: Connection;
   temporal: Client;
   settings: TemporalSettings;
+  scheduleReads: SharedReads<ScheduleDescription | undefined>;
   close(): Promise<void>;
 }
 
@@ -67,7 +72,8 @@ export async function openBackend(options: ServerOptions): Promise<Backend> {
   };
   try {
     await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
-    return { db, changes: await openChanges(db, listener), connection, temporal, settings, close };
+    const changes = await openChanges(db, listener);
+    return { db, changes, connection, temporal, settings, scheduleReads: new SharedReads(), close };
   } catch (error) {
     await close();
     throw error;
@@ -100,14 +106,17 @@ export async function askTemporal<T>(
   call: (temporal: Client) => Promise<T>,
 ): Promise<T> {
   const delays = [...RETRY_DELAYS_MS];
+  // Spread, so that those who were turned away together do not come back together.
+  const busyDelays = BUSY_DELAYS_MS.map((ms) => ms * (0.5 + Math.random()));
   for (;;) {
     try {
       return await temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal));
     } catch (error) {
       const grpc = grpcErrorOf(error);
       if (!grpc) throw error;
-      if (!PASSING_CODES.has(grpc.code) || delays.length === 0) throw temporalAway(settings, grpc);
-      await sleep(delays.shift());
+      const left = grpc.code === BUSY ? busyDelays : PASSING_CODES.has(grpc.code) ? delays : [];
+      if (left.length === 0) throw temporalAway(settings, grpc);
+      await sleep(left.shift());
     }
   }
 }
@@ -130,6 +139,7 @@ export function temporalAway({ connection, namespace }: TemporalSettings, cause:
 
 function remedyFor(cause: unknown): string {
   const code = grpcCodeOf(cause);
+  if (code === BUSY) return 'It is busy or at a limit. Try again shortly; if this lasts, give it more capacity.';
   if (code && REFUSED_CODES.has(code)) return 'Check TEMPORAL_API_KEY, and that it may use TEMPORAL_NAMESPACE.';
   if (/certificate|\b(SSL|TLS)\b/.test(messageOf(cause))) return 'Check the TEMPORAL_TLS_* variables.';
   return 'Start it, or correct the TEMPORAL_* variables.';

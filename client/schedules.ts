@@ -1,5 +1,10 @@
 // Keeps an agent's row and its Temporal Schedule in step. Postgres has the times, and Temporal whether it is paused.
-import { ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleOptions } from '@temporalio/client';
+import {
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  type ScheduleDescription,
+  type ScheduleOptions,
+} from '@temporalio/client';
 import type { SweepInput } from '../core/protocol.js';
 import { scheduleId, ticksOf } from '../core/schedules.js';
 import { hasPasses } from '../core/settings.js';
@@ -90,13 +95,17 @@ export async function deleteSchedule(backend: Backend, { id, taskQueue }: AgentR
   );
 }
 
+/** Temporal answers by a query, and turns away all but one of those that come while the Schedule is at work. */
+function describeSchedule(backend: Backend, name: string): Promise<ScheduleDescription | undefined> {
+  return backend.scheduleReads.read(name, () =>
+    askTemporal(backend, ({ schedule }) => schedule.getHandle(name).describe()).catch(ignoreMissing),
+  );
+}
+
 /** Gives the agent with what Temporal says of its pause, where someone may have changed it by hand. */
 export async function withPauseFromTemporal(backend: Backend, agent: AgentRow): Promise<AgentRow> {
   if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
-  const name = scheduleId(agent.taskQueue, agent.id);
-  const described = await askTemporal(backend, ({ schedule }) => schedule.getHandle(name).describe()).catch(
-    ignoreMissing,
-  );
+  const described = await describeSchedule(backend, scheduleId(agent.taskQueue, agent.id));
   // A Schedule that someone deleted stops everything too, but only until a worker starts and makes it anew.
   if (!described) return { ...agent, paused: true };
   if (described.state.paused === agent.paused) return agent;

@@ -4,8 +4,6 @@ import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { openBackend } from '../../client/backend.js';
-import { createClient } from '../../client/index.js';
 import { openDatabase } from '../../store/database.js';
 import { accepts } from '../../workers/local/ports.js';
 import { postgresAccount } from '../../workers/local/postgres-account.js';
@@ -13,7 +11,7 @@ import { startLocalStack } from '../../workers/local/stack.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
-import { cleanEnv, sharedServers } from '../support/servers.js';
+import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
 
 function skip(context: Mocha.Context, why: string): never {
@@ -67,11 +65,9 @@ export function pool(...args: Parameters<typeof openDatabase>) {
 /** For `installation` and `desk`: the shared servers, but for what these variables say. */
 export const serversAt = (variables: object) => async () => {
   const shared = await sharedServers();
-  const env = { ...shared.env, ...variables };
-  const backend = await openBackend({ env });
-  const client = createClient({ env });
-  afterTest(() => Promise.all([client.close(), backend.close()]));
-  return { ...shared, env, backend, db: backend.db, temporal: backend.temporal, client };
+  const own = await connectTo({ ...shared.env, ...variables });
+  afterTest(own.disconnect);
+  return { ...shared, ...own };
 };
 
 /** PgBouncer in transaction mode, with few server connections, which it hands out in turn. Gives the URL through it. */

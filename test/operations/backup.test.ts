@@ -3,7 +3,6 @@ import { execFile } from 'node:child_process';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { openBackend } from '../../client/backend.js';
 import { listRuns } from '../../client/histories.js';
 import { settleRestore } from '../../client/restores.js';
 import { scheduleId } from '../../core/schedules.js';
@@ -14,7 +13,7 @@ import { startLocalStack } from '../../workers/local/stack.js';
 import { refundsIn, shell } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
-import { cleanEnv, logger, sharedServers } from '../support/servers.js';
+import { cleanEnv, connectTo, logger, sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
 
 const run = promisify(execFile);
@@ -123,9 +122,9 @@ describe('backup and restore (scripted model)', function () {
       [pay, mail, book].map(({ runs }) => runs.map(({ ctx }) => ctx.jobId)),
       [[paid, waiting], [paid], [booked]],
     );
-    const backend = await openBackend({ env: after.env });
-    afterTest(() => backend.close());
-    assert.equal((await backend.temporal.schedule.getHandle(scheduleId(name, 'desk')).describe()).state.paused, false);
+    const { temporal, disconnect } = await connectTo(after.env);
+    afterTest(disconnect);
+    assert.equal((await temporal.schedule.getHandle(scheduleId(name, 'desk')).describe()).state.paused, false);
     assert.equal(await after.ended((await after.client.startJob({ agent: 'desk', prompt: 'mail' })).id), 'completed');
   });
 

@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Client, Connection, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { openBackend } from '../../client/backend.js';
 import { createClient } from '../../client/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
@@ -16,8 +17,29 @@ export const cleanEnv = Object.fromEntries(
 export const logger = createLogger({ LONGWATCH_LOG_LEVEL: process.env.LONGWATCH_LOG_LEVEL ?? 'silent' }, true);
 installRuntime(logger);
 
+const RESOURCE_EXHAUSTED = 8;
+
 let shared: ReturnType<typeof start> | undefined;
 let hasty: typeof shared;
+
+/** What a test reaches the servers through. `temporal` is for its own calls, and waits its turn when Temporal is busy. */
+export async function connectTo(env: NodeJS.ProcessEnv) {
+  const backend = await openBackend({ env });
+  const client = createClient({ env });
+  const whileBusy = makeGrpcRetryInterceptor({
+    retryableDecider: (attempt, { code }) => code === RESOURCE_EXHAUSTED && attempt < 200,
+    delayFunction: () => 20 + Math.random() * 80,
+  });
+  const connection = Connection.lazy({ ...backend.settings.connection, interceptors: [whileBusy] });
+  return {
+    env,
+    backend,
+    db: backend.db,
+    client,
+    temporal: new Client({ connection, namespace: backend.settings.namespace }),
+    disconnect: () => Promise.all([client.close(), backend.close(), connection.close()]),
+  };
+}
 
 async function start(temporalArgs?: string[], given = {}) {
   const dataDir = await mkdtemp(join(tmpdir(), 'longwatch-test-'));
@@ -30,8 +52,7 @@ async function start(temporalArgs?: string[], given = {}) {
     progress: console.error,
   });
   const env = { ...cleanEnv, DATABASE_URL: stack.databaseUrl, TEMPORAL_ADDRESS: stack.temporalAddress };
-  const backend = await openBackend({ env });
-  return { dataDir, stack, env, backend, db: backend.db, temporal: backend.temporal, client: createClient({ env }) };
+  return { dataDir, stack, ...(await connectTo(env)) };
 }
 
 /**
@@ -63,8 +84,8 @@ export async function hastyServers() {
   return (hasty ??= start(['--dynamic-config-value', 'limit.historyCount.suggestContinueAsNew=50'], { DATABASE_URL }));
 }
 
-async function stop({ dataDir, stack, backend, client }: Awaited<ReturnType<typeof start>>) {
-  await Promise.all([client.close(), backend.close()]);
+async function stop({ dataDir, stack, disconnect }: Awaited<ReturnType<typeof start>>) {
+  await disconnect();
   await stack.stop();
   await rm(dataDir, { recursive: true, force: true });
 }
