@@ -4,9 +4,13 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
+// The same versions as `engines` in package.json.
 const [major, minor] = process.versions.node.split('.').map(Number);
-if (major < 20 || (major === 20 && minor < 19)) {
-  console.error(`Longwatch needs Node 20.19 or later, and this is ${process.version}. Install a newer Node.`);
+const oldestMinor = { 20: 19, 22: 13, 23: 5 };
+if (!(major >= 24 || minor >= oldestMinor[major])) {
+  console.error(
+    `Longwatch needs Node 20 from 20.19, Node 22 from 22.13, or 23.5 and later, and this is Node ${process.versions.node}. Install the current LTS release.`,
+  );
   process.exit(1);
 }
 
