@@ -76,7 +76,7 @@ program
 addConsoleCommand(program);
 program
   .command('migrate')
-  .description('bring the database schema up to date; workers and servers also do this as they start')
+  .description('bring the database schema up to date; workers also do this as they start')
   .action(async (flags: Flags) => {
     const applied = await (await import('../client/setup.js')).migrateDatabase(flags);
     report(flags, { applied }, () =>

@@ -8,7 +8,7 @@ import { createWorkerApp, type MetricsSource } from '../client/http/operators.js
 import { listen, USUAL_PORT, type HttpServer } from '../client/http/server.js';
 import { readSite, type Site } from '../client/http/site.js';
 import type { ServerOptions } from '../client/servers.js';
-import { bannerLinkFor, tokenFor } from '../client/setup.js';
+import { bannerLinkFor, migrateDatabase, tokenFor } from '../client/setup.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { LongwatchError } from '../core/errors.js';
@@ -57,6 +57,7 @@ export function dev(flags: ServerFlags): Promise<void> {
     const servers = { temporalAddress, databaseUrl };
     // For a config that has the Postgres doctor look at this very database.
     process.env.LONGWATCH_DATABASE_URL = databaseUrl;
+    await migrateDatabase(servers);
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
     if (config && flags.worker) await work(lifetime, config, { ...servers, env: linkingTo(http.url) }, log);
     await serveApi(lifetime, http, {

@@ -6,7 +6,7 @@ import { SharedReads } from '../core/shared-reads.js';
 import type { User } from '../core/users.js';
 import { Changes, hears } from '../store/changes.js';
 import { findRoute, openDatabase, type Database } from '../store/database.js';
-import { migrate } from '../store/migrate.js';
+import { migrateCompatibly } from '../store/migrate.js';
 import {
   findDatabaseUrl,
   findListenUrl,
@@ -49,8 +49,8 @@ export type Bind = <Args extends unknown[], Result>(
   operation: (caller: Caller, ...args: Args) => Promise<Result>,
 ) => (...args: Args) => Promise<Result>;
 
-/** Connects to both servers, or says which one is away, and brings the schema up to date. */
-export async function openBackend(options: ServerOptions): Promise<Backend> {
+/** Connects to both servers, or says which one is away, and brings the schema up to date with `migrate`. */
+export async function openBackend(options: ServerOptions, migrate = migrateCompatibly): Promise<Backend> {
   const settings = findTemporalSettings(options);
   const db = openDatabase(findDatabaseUrl(options), { poolSize: findPoolSize(options) });
   const listenUrl = findListenUrl(options);

@@ -1,3 +1,4 @@
+import { migrate } from '../store/migrate.js';
 import * as store from '../store/restores.js';
 import { openBackend, type Backend } from './backend.js';
 import { listRuns, oneOf, terminate } from './histories.js';
@@ -17,7 +18,7 @@ export interface Restored {
 
 /** Makes a restored database safe for workers, whether Temporal is empty, behind it or ahead of it. It may be run again. */
 export async function settleRestore(options: ServerOptions): Promise<Restored> {
-  const backend = await openBackend(options);
+  const backend = await openBackend(options, migrate);
   try {
     const { db } = backend;
     await store.beginRestore(db);

@@ -3,7 +3,7 @@ import type { Duration } from '../core/durations.js';
 import { LongwatchError } from '../core/errors.js';
 import { BANNER_LINK_SECONDS, type SignInLink } from '../core/sessions.js';
 import { openDatabase, type Database } from '../store/database.js';
-import { migrate } from '../store/migrate.js';
+import { migrate, migrateCompatibly } from '../store/migrate.js';
 import { listTaskQueues } from '../store/restores.js';
 import { prune, type Pruned, type PruneOptions } from '../store/retention.js';
 import { findTokenHolder, issueToken } from '../store/tokens.js';
@@ -26,7 +26,7 @@ export function migrateDatabase(options: ServerOptions): Promise<string[]> {
 
 export function pruneDatabase(options: ServerOptions, age: Duration, pruning: PruneOptions): Promise<Pruned> {
   return withDatabase(options, async (db) => {
-    await migrate(db);
+    await migrateCompatibly(db);
     const names = await listTaskQueues(db);
     if (pruning.taskQueue !== undefined && !names.includes(pruning.taskQueue))
       throw new LongwatchError('not_found', `no installation has that name. Choose from: ${names.join(', ')}.`);
@@ -37,7 +37,7 @@ export function pruneDatabase(options: ServerOptions, age: Duration, pruning: Pr
 /** A token for the user: `known` if that is still theirs, else a new one. */
 export function tokenFor(options: ServerOptions, userId: string, known?: string): Promise<string> {
   return withDatabase(options, async (db) => {
-    await migrate(db);
+    await migrateCompatibly(db);
     const user = await getUser(db, userId);
     return known && (await findTokenHolder(db, known))?.id === user.id ? known : (await issueToken(db, user.id)).token;
   });

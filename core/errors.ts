@@ -51,6 +51,7 @@ export const ERROR_STATUS = {
   postgres_failed: 500,
   temporal_failed: 500,
   schema_too_new: 500,
+  schema_behind: 503,
   not_running: 503,
   database_unreachable: 503,
   server_unreachable: 503,

@@ -7,14 +7,40 @@ const FOLDER = new URL('migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
 const DEADLOCK = '40P01';
 
-/** Brings the schema up to date, and returns the migrations that it applied. Any number of processes may call it at once. */
-export async function migrate(db: Database): Promise<string[]> {
+interface SchemaVersions {
+  /** The last migration that the database has. */
+  found: number;
+  /** The last one of those that was not additive. A build that does not know it cannot use the database. */
+  required: number;
+}
+
+/**
+ * Brings the schema up to date, even if older builds can then no longer use it, and returns the migrations that it
+ * applied. Any number of processes may call it at once.
+ */
+export function migrate(db: Database): Promise<string[]> {
+  return applyPending(db, { mayBreak: true });
+}
+
+/** As `migrate`, for a process that may be newer than the workers. It refuses a change that would lock them out. */
+export function migrateCompatibly(db: Database): Promise<string[]> {
+  return applyPending(db, { mayBreak: false });
+}
+
+async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): Promise<string[]> {
   const files = await listMigrations();
   await findRoute(db);
   try {
-    if ((await versionOf(db, files.length)) === files.length) return [];
+    if (isCurrent(await readVersions(db), files.length)) return [];
     // At a stricter level, whoever waited for the lock would not see what its holder had applied.
-    return await withoutQueryTimeout(db, () => db.begin('isolation level read committed', (sql) => apply(sql, files)));
+    return await withoutQueryTimeout(db, () =>
+      db.begin('isolation level read committed', async (sql) => {
+        await lockMigrations(sql);
+        const pending = pendingOf(files, await readVersions(sql), mayBreak);
+        await apply(sql, pending, { isEmpty: pending.length === files.length });
+        return pending;
+      }),
+    );
   } catch (cause) {
     if (cause instanceof LongwatchError) throw cause;
     if ([LOCK_NOT_AVAILABLE, DEADLOCK].some((code) => codeOf(cause) === code)) {
@@ -29,48 +55,75 @@ export async function migrate(db: Database): Promise<string[]> {
   }
 }
 
-/** No statement here has a parameter, which would have it described first, out of reach of the idle timeout. */
-async function apply(sql: Sql, files: string[]): Promise<string[]> {
+/** Whether a build with `known` migrations can use the database as it is. */
+export function isCurrent({ found, required }: SchemaVersions, known: number): boolean {
+  return required <= known && known <= found;
+}
+
+function pendingOf(files: string[], { found, required }: SchemaVersions, mayBreak: boolean): string[] {
+  if (required > files.length)
+    throw new LongwatchError(
+      'schema_too_new',
+      `the database has schema version ${found}, and this Longwatch knows only up to ${files.length}. Upgrade Longwatch.`,
+    );
+  const pending = files.slice(found);
+  const breaking = pending.find((file) => !isAdditive(file));
+  if (breaking && found > 0 && !mayBreak)
+    throw new LongwatchError(
+      'schema_behind',
+      `this Longwatch needs the migration ${breaking}, after which older workers cannot start. Upgrade the workers first, or run \`longwatch migrate\`.`,
+    );
+  return pending;
+}
+
+// No statement in the migration's transaction has a parameter, which would have it described first, out of reach of the
+// idle timeout.
+
+async function lockMigrations(sql: Sql): Promise<void> {
   // Another process's migration may take any time. The wait for a table stays limited, since all its users queue behind us.
   const { wait } = only(await sql<{ wait: string }[]>`select current_setting('lock_timeout') as wait`);
   await sql.unsafe(
     `set local lock_timeout = 0; select pg_advisory_xact_lock(${LOCK}); set local lock_timeout = '${wait}'`,
   );
-  const version = await versionOf(sql, files.length);
-  if (version === 0) {
-    await sql`create schema if not exists longwatch`;
-    await sql`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
-  } else if (version < files.length) {
-    // Running workers lock a job before anything of it. In any other order, we would deadlock with them.
-    await sql`lock table longwatch.jobs in access exclusive mode`;
-  }
-  for (const file of files.slice(version)) {
+}
+
+async function apply(sql: Sql, files: string[], { isEmpty }: { isEmpty: boolean }): Promise<void> {
+  if (files.length === 0) return;
+  if (isEmpty) await sql`create schema if not exists longwatch`;
+  // Running workers lock a job before anything of it. In any other order, we would deadlock with them.
+  else await sql`lock table longwatch.jobs in access exclusive mode`;
+  for (const file of files) {
+    // Every build refuses a version in `migrations` that it does not know, so additive ones are recorded apart.
+    const table = isAdditive(file) ? 'longwatch.additive_migrations' : 'longwatch.migrations';
     await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));
-    await sql.unsafe(`insert into longwatch.migrations (version) values (${Number.parseInt(file, 10)})`);
+    await sql.unsafe(`
+      create table if not exists ${table} (version integer primary key, applied_at timestamptz not null default now());
+      insert into ${table} (version) values (${Number.parseInt(file, 10)})`);
   }
-  return files.slice(version);
+}
+
+/** An additive migration changes nothing that older builds rely on, so they go on using the database. */
+function isAdditive(file: string): boolean {
+  return file.endsWith('.additive.sql');
 }
 
 async function listMigrations(): Promise<string[]> {
   return (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
 }
 
-/** The database's schema version, and the one that this build would bring it to. */
-export async function readSchemaVersions(sql: Sql): Promise<{ found: number; known: number }> {
-  return { found: await readVersion(sql), known: (await listMigrations()).length };
+/** The database's versions, and as `known` the one that this build would bring it to. */
+export async function readSchemaVersions(sql: Sql): Promise<SchemaVersions & { known: number }> {
+  return { ...(await readVersions(sql)), known: (await listMigrations()).length };
 }
 
-async function readVersion(sql: Sql): Promise<number> {
-  const tables = await sql`select from pg_tables where schemaname = 'longwatch' and tablename = 'migrations'`;
-  if (tables.length === 0) return 0;
-  return only(await sql<{ version: number }[]>`select max(version) as version from longwatch.migrations`).version;
-}
-
-async function versionOf(sql: Sql, known: number): Promise<number> {
-  const version = await readVersion(sql);
-  if (version <= known) return version;
-  throw new LongwatchError(
-    'schema_too_new',
-    `the database has schema version ${version}, and this Longwatch knows only up to ${known}. Upgrade Longwatch.`,
-  );
+async function readVersions(sql: Sql): Promise<SchemaVersions> {
+  const tables = await sql<{ tablename: string }[]>`select tablename from pg_tables where schemaname = 'longwatch'`;
+  const lastIn = async (table: string) =>
+    tables.some(({ tablename }) => tablename === table)
+      ? only(await sql<{ last: number }[]>`select coalesce(max(version), 0) as last from longwatch.${sql(table)}`).last
+      : 0;
+  // In this order, a migration that commits between the two reads cannot hide its breaking part behind an additive one.
+  const additive = await lastIn('additive_migrations');
+  const required = await lastIn('migrations');
+  return { found: Math.max(additive, required), required };
 }

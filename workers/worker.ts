@@ -21,6 +21,7 @@ import { Seats } from '../core/seats.js';
 import { GRACE_MS } from '../core/waiting.js';
 import { PACKAGE_ROOT } from '../client/package.js';
 import { findJob } from '../store/jobs.js';
+import { migrate } from '../store/migrate.js';
 import { createLogger } from './logging.js';
 import { keepPruning } from './pruner.js';
 import { publish } from './publish.js';
@@ -71,7 +72,7 @@ export async function openWorker(
     if (![...ready.agents.values()].some(({ info }) => info.model === model))
       log.warn(`concurrency.models names ${model}, which no agent uses. \`longwatch agents\` shows their models.`);
 
-  const backend = await openBackend(options);
+  const backend = await openBackend(options, migrate);
   const [draining, shutdown] = [new AbortController(), new AbortController()];
   setMaxListeners(0, draining.signal, shutdown.signal);
   const basics: Basics = {

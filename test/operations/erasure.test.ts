@@ -14,8 +14,8 @@ import { tcpProxy } from '../support/proxy.js';
 import { gate, until } from '../support/until.js';
 
 /** The tables that hold nothing of any one user's. */
-const SHARED = `activations agent_spend agents mcp_last_listings mcp_listings migrations notification_settings origin
-  policies release_heads releases`.split(/\s+/);
+const SHARED = `activations additive_migrations agent_spend agents mcp_last_listings mcp_listings migrations
+  notification_settings origin policies release_heads releases`.split(/\s+/);
 
 async function tablesOf(db): Promise<string[]> {
   return (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`.values()).flat();

@@ -36,13 +36,17 @@ describe('migrations', () => {
     if (dataDir) await rm(dataDir, { recursive: true, force: true });
   });
 
-  const applied = async () => [...(await db`select * from longwatch.migrations order by version`)];
   const tables = async () =>
     (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`).map((row) => row.tablename);
+  async function applied() {
+    const records = (await tables()).filter((table) => table.endsWith('migrations'));
+    const rows = await Promise.all(records.map((table) => db`select * from longwatch.${db(table)}`));
+    return rows.flat().toSorted((a, b) => a.version - b.version);
+  }
 
   it('are numbered from 1 without gaps or repeats', () => {
     assert.deepEqual(
-      files.map((file) => Number(/^(\d{3})_\w+\.sql$/.exec(file)?.[1])),
+      files.map((file) => Number(/^(\d{3})_\w+(\.additive)?\.sql$/.exec(file)?.[1])),
       versions,
     );
   });

@@ -4,7 +4,7 @@ import { listAgents, type AgentRow } from '../../store/agents.js';
 import { hears } from '../../store/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/health.js';
-import { readSchemaVersions } from '../../store/migrate.js';
+import { isCurrent, readSchemaVersions } from '../../store/migrate.js';
 import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
 
 const OLDEST_MAJOR = 15;
@@ -32,7 +32,7 @@ export async function examinePostgres(options: ServerOptions): Promise<{ finding
     await check('notify', () => checkNotify(sql, findListenUrl(options)));
     await check('schema', async () => {
       const versions = await readSchemaVersions(sql);
-      if (versions.found === versions.known) agents = await listAgents(sql);
+      if (isCurrent(versions, versions.known)) agents = await listAgents(sql);
       return judgeSchema(versions);
     });
     await check('jobs', () => (agents ? checkJobs(sql) : skipped('this needs the current schema.')));
@@ -89,9 +89,11 @@ async function checkNotify(db: Database, listenUrl: string | undefined): Promise
   );
 }
 
-function judgeSchema({ found, known }: { found: number; known: number }): Verdict {
+function judgeSchema({ found, required, known }: { found: number; required: number; known: number }): Verdict {
   if (found === known) return ok(`version ${found}`);
   const what = `the database has schema version ${found}, and this Longwatch has ${known}.`;
+  if (isCurrent({ found, required }, known))
+    return ok(`version ${found}, which only adds to this Longwatch's ${known}`);
   return found > known
     ? failure('schema_too_new', what, 'Upgrade Longwatch.')
     : warning('schema_behind', what, 'Run `longwatch migrate`, or start a worker.');
