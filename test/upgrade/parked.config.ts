@@ -1,9 +1,12 @@
 // A user's program, written against the first release. Every later one must run it as it is.
 import { randomUUID } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
-import { defineAgent, defineConfig, defineTool } from 'longwatch';
+import { appendFileSync, existsSync } from 'node:fs';
+import * as longwatch from 'longwatch';
 import { scriptedModel } from 'longwatch/testing';
 import { z } from 'zod';
+
+const { defineAgent, defineConfig, defineTool } = longwatch;
+const { BUILD } = process.env;
 
 const paying = (approval: boolean) =>
   defineTool({
@@ -11,7 +14,7 @@ const paying = (approval: boolean) =>
     input: z.object({ to: z.string(), nonce: z.string() }),
     approval,
     run(args, { jobId }) {
-      appendFileSync('ledger.jsonl', `${JSON.stringify({ build: process.env.BUILD, jobId, args })}\n`);
+      appendFileSync('ledger.jsonl', `${JSON.stringify({ build: BUILD, jobId, args })}\n`);
       return `paid ${args.to}`;
     },
   });
@@ -33,6 +36,35 @@ const agent = (step: () => { calls: { tool: string; args: unknown }[] }, more = 
 const gated = () => pay('pay', 'second');
 const questions = [{ id: 'colour', text: 'Which colour?', choices: ['Red', 'Blue'] }];
 
+/** Looks at a full disk, asks before it rotates the logs, and looks again. */
+function diskPlaybook() {
+  const input = z.object({ host: z.string() });
+  const args = (_facts, host) => ({ host });
+  const usage = () => ({ used: existsSync('rotations.txt') ? 40 : 97 });
+  const rotate = ({ host }) => (appendFileSync('rotations.txt', `${BUILD} ${host}\n`), 'rotated');
+  const isFull = { fact: 'used', gt: 90 };
+  const hasRoom = { fact: 'used', lte: 90 };
+  return longwatch.definePlaybook({
+    facts: { used: z.number() },
+    hypotheses: { logs: { description: 'Logs fill the disk', prior: 0.5 } },
+    actions: {
+      usage: {
+        tool: defineTool({ description: 'Measures the disk', input, effect: 'read', run: usage }),
+        args,
+        reveals: ['used'],
+        verifies: ['logs'],
+        passive: { success: isFull, confirmedNegative: hasRoom },
+      },
+      rotate: {
+        tool: defineTool({ description: 'Rotates the logs', input, run: rotate }),
+        args,
+        mends: 'logs',
+        active: { probe: 'usage', success: hasRoom, confirmedNegative: isFull },
+      },
+    },
+  });
+}
+
 export default defineConfig({
   agents: {
     payer: agent(gated),
@@ -42,5 +74,18 @@ export default defineConfig({
     }),
     thrifty: agent(() => pay('tip', 'second'), { budget: { maxTurns: 1 } }),
     biller: agent(gated, { schedule: { every: '1s' }, events: { sources: ['billing'], wake: false } }),
+    reader: defineAgent({
+      instructions: 'Repeat the events.',
+      model: scriptedModel(({ messages }) => messages[0].text),
+      events: { sources: ['shop'], wake: false },
+      schedule: { every: '365d' },
+    }),
+    // The upgrade also deploys new instructions for this one.
+    writer: defineAgent({
+      instructions: `Written for the ${BUILD} build.`,
+      model: scriptedModel(({ turn, instructions }) => (turn === 1 ? { calls: [{ tool: 'publish' }] } : instructions)),
+      tools: { publish: defineTool({ description: 'Publishes', input: z.object({}), run: () => 'published' }) },
+    }),
+    ...('definePlaybook' in longwatch && { disk: diskPlaybook() }),
   },
 });

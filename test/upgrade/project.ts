@@ -21,8 +21,11 @@ export function project() {
     return spawnCli(args, { cwd, env: { ...cleanEnv, BUILD, ...env } }, join(folder, 'dist', 'cli', 'main.js'));
   }
 
+  const read = (file: string) => readFileSync(join(cwd, file), 'utf8');
+
   return {
     spawn,
+    read,
     /** Runs a build's `longwatch dev`. Its tools sign the ledger with `name`. */
     async dev(folder: string, name: string) {
       const dev = spawn(folder, name, ['dev', '--port', '0', '--json']);
@@ -32,7 +35,7 @@ export function project() {
       return { ...(await dev.ready()), stop };
     },
     ledger: () =>
-      readFileSync(join(cwd, 'ledger.jsonl'), 'utf8')
+      read('ledger.jsonl')
         .trim()
         .split('\n')
         .map((line) => JSON.parse(line)),
@@ -58,8 +61,12 @@ export function api(url: string, token: string) {
   }
 
   return {
+    url,
     send,
     get,
+    /** The answers, by path. */
+    getAll: async (paths: string[]) =>
+      Object.fromEntries(await Promise.all(paths.map(async (path) => [path, await get(path)]))),
     post,
     intervene,
     start: async (agent: string) => (await post('/jobs', { agent, prompt: 'Go.', requestId: crypto.randomUUID() })).id,

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../client/package.js';
 
-/** The builds that today's must take over from. Add each release, and remove none. */
+/** The builds that today's must take over from. Add each release, and remove none. `lacks` names entries of `FEATURES`. */
 export const RELEASES = [
-  { name: 'schema 7', commit: 'a4859352233519ced06c8e4aed34c6f730309ea2' },
-  { name: 'format version 1', commit: '954ae6268c83a0e7c18dc6c92afc0f0bde1fdbe1' },
+  { name: 'schema 7', commit: 'a4859352233519ced06c8e4aed34c6f730309ea2', lacks: ['releases', 'investigations'] },
+  { name: 'format version 1', commit: '954ae6268c83a0e7c18dc6c92afc0f0bde1fdbe1', lacks: [] },
 ];
 
 const run = (cwd: string, command: string, ...args: string[]) =>

@@ -7,6 +7,7 @@ import { PACKAGE_ROOT } from '../../client/package.js';
 import { isRecord } from '../../core/json.js';
 import { tempFolder } from '../support/cleanup.js';
 import { until } from '../support/until.js';
+import { FEATURES } from './features.js';
 import { api, project } from './project.js';
 import { buildOf, RELEASES, requireCommit } from './releases.js';
 
@@ -17,7 +18,9 @@ function asKnownTo(then: unknown, now: unknown) {
   return Object.fromEntries(Object.keys(then).map((key) => [key, asKnownTo(then[key], now[key])]));
 }
 
-const migrationsOf = (folder: string) => readdirSync(join(folder, 'store', 'migrations')).length;
+/** Counts the migrations that lock an older build out. One that only adds does not. */
+const migrationsOf = (folder: string) =>
+  readdirSync(join(folder, 'store', 'migrations')).filter((file) => !file.endsWith('.additive.sql')).length;
 
 async function parkJobs(ann: ReturnType<typeof api>) {
   const event = { source: 'billing', type: 'invoice.failed', payload: { amount: 49 } };
@@ -48,28 +51,32 @@ async function parkJobs(ann: ReturnType<typeof api>) {
 describe('an upgrade (scripted model)', function () {
   this.timeout(900_000);
 
-  for (const { name, commit } of RELEASES) {
+  for (const { name, commit, lacks } of RELEASES) {
     it(`carries on what the build of ${commit.slice(0, 7)} (${name}) parked, and runs each call once`, async () => {
       const [earlier, folder] = [await buildOf(commit), project()];
       const old = await folder.dev(earlier, 'old');
       const { token } = await api(old.url, old.token).post('/users', { id: 'ann', timeZone: 'Asia/Tokyo' });
       let ann = api(old.url, token);
-      await ann.send('PUT', '/notes/content', { path: 'plan.md', text: '# Plan\r\nPay Zoë.\n' });
       const { jobs, approvals, events } = await parkJobs(ann);
       const ids: string[] = Object.values(jobs);
-      const paths = ['/me', '/tokens', '/events', '/approvals', '/notes/content?path=plan.md'].concat(
+      const paths = ['/me', '/tokens', '/events', '/approvals'].concat(
         ids.flatMap((id) => [`/jobs/${id}`, `/jobs/${id}/log`]),
       );
-      const read = async () =>
-        Object.fromEntries(await Promise.all(paths.map(async (path) => [path, await ann.get(path)])));
-      const before = await read();
+      let admin = api(old.url, old.token);
+      const kept = [];
+      for (const [feature, store] of Object.entries(FEATURES))
+        if (!lacks.includes(feature)) kept.push(await store(admin, folder));
+      const adminPaths = kept.flatMap((feature) => feature.paths);
+      const [before, adminBefore] = [await ann.getAll(paths), await admin.getAll(adminPaths)];
       await old.stop();
       const paidBefore = folder.ledger();
 
       const today = await folder.dev(PACKAGE_ROOT, 'new');
       ann = api(today.url, token);
-      assert.equal((await api(today.url, old.token).get('/me')).id, 'admin');
-      assert.deepEqual(asKnownTo(before, await read()), before);
+      admin = api(today.url, old.token);
+      assert.equal((await admin.get('/me')).id, 'admin');
+      assert.deepEqual(asKnownTo(before, await ann.getAll(paths)), before);
+      assert.deepEqual(asKnownTo(adminBefore, await admin.getAll(adminPaths)), adminBefore);
       assert.deepEqual(folder.ledger(), paidBefore);
 
       const [write, child, pass, question, budget] = approvals;
@@ -107,11 +114,17 @@ describe('an upgrade (scripted model)', function () {
       assert.deepEqual([accepted, duplicates], [1, 2]);
       await until(async () => (await ann.get('/jobs?agent=biller&status=waiting')).items[0]);
 
+      for (const feature of kept) await feature.use(admin);
+
+      const servers = { DATABASE_URL: today.databaseUrl, TEMPORAL_ADDRESS: today.temporalAddress };
+      const downgrade = folder.spawn(earlier, 'old', ['worker', '--json'], servers);
       if (migrationsOf(earlier) < migrationsOf(PACKAGE_ROOT)) {
-        const servers = { DATABASE_URL: today.databaseUrl, TEMPORAL_ADDRESS: today.temporalAddress };
-        const downgrade = await folder.spawn(earlier, 'old', ['worker'], servers).closed;
-        assert.equal(downgrade.code, 1);
-        assert.match(downgrade.stderr, new RegExp(`schema_too_new: .* version ${migrationsOf(PACKAGE_ROOT)},`));
+        const { code, stderr } = await downgrade.closed;
+        assert.equal(code, 1);
+        assert.match(stderr, new RegExp(`schema_too_new: .* version ${migrationsOf(PACKAGE_ROOT)},`));
+      } else {
+        await downgrade.ready();
+        assert.equal((await downgrade.kill('SIGTERM')).code, 0);
       }
     });
   }
