@@ -1,15 +1,17 @@
-import { Cron } from 'croner';
 import { z } from 'zod';
+import { findCronProblem, openCron } from './cron.js';
 import type { Schedule } from './definitions.js';
 import { duration, toMs } from './durations.js';
 
-function isCron(cron: string): boolean {
-  try {
-    return /^\s*(@\w+|\S+(\s+\S+){4})\s*$/.test(cron) && new Cron(cron, { timezone: 'UTC' }).nextRun() !== null;
-  } catch {
-    return false;
-  }
-}
+const MAX_CRON_CHARS = 1000;
+
+const cronSchema = z
+  .string()
+  .max(MAX_CRON_CHARS, { error: `must be at most ${MAX_CRON_CHARS} characters`, abort: true })
+  .superRefine((expression, ctx) => {
+    const problem = findCronProblem(expression);
+    if (problem) ctx.addIssue(problem);
+  });
 
 export const scheduleSchema = z
   .strictObject(
@@ -17,7 +19,7 @@ export const scheduleSchema = z
       every: duration('1s', '365d')
         .refine((every) => !(toMs(every) % 1000), 'must be a whole number of seconds')
         .optional(),
-      cron: z.string().refine(isCron, "must be a five-field cron expression such as '0 7 * * 1-5'").optional(),
+      cron: cronSchema.optional(),
     },
     "must be { every: '15m' } or { cron: '0 7 * * 1-5' }",
   )
@@ -27,7 +29,7 @@ export const scheduleSchema = z
 
 /** The first due time after `now`. Intervals count from `anchor`, so a late pass does not delay the next. */
 export function nextDue(schedule: Schedule, anchor: Date, timeZone: string, now: Date): Date | null {
-  if ('cron' in schedule) return new Cron(schedule.cron, { timezone: timeZone }).nextRun(now);
+  if ('cron' in schedule) return openCron(schedule.cron, timeZone).nextRun(now);
   const every = toMs(schedule.every);
   return new Date(anchor.getTime() + (Math.floor((now.getTime() - anchor.getTime()) / every) + 1) * every);
 }
@@ -49,7 +51,7 @@ export function ticksOf(schedule: Schedule, anchor: Date): Tick[] {
     return [{ everyMs, offsetMs: anchor.getTime() % everyMs }];
   }
   // Zones differ by whole quarter hours, so only the minute within the quarter matters. Sixty runs cover every minute.
-  const runs = new Cron(schedule.cron, { timezone: 'UTC' }).nextRuns(60, new Date(0));
+  const runs = openCron(schedule.cron, 'UTC').nextRuns(60, new Date(0));
   const offsets = new Set(runs.map((run) => run.getTime() % QUARTER_HOUR));
   return [...offsets].toSorted((a, b) => a - b).map((offsetMs) => ({ everyMs: QUARTER_HOUR, offsetMs }));
 }

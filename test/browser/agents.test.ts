@@ -140,7 +140,7 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await dialog.getByLabel('Cron expression').fill('0 25 * * *');
     await button(dialog, 'Save').click();
 
-    await dialog.getByRole('alert').getByText('five-field cron expression').waitFor();
+    await dialog.getByRole('alert').getByText("the hour '25' is not valid").waitFor();
     assert.equal(await dialog.getByLabel('Cron expression').inputValue(), '0 25 * * *');
     assert.deepEqual((await lw.client.getAgent('desk')).schedule, { every: '6h' });
     await assertAccessible(page);
