@@ -6,12 +6,7 @@ import { missingVariable, unusableVariable } from '../../core/models.js';
 import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
 import { readTracing } from '../tracing.js';
 import { examine, failure, ok, skipped, type Finding, type Verdict } from './findings.js';
-
-export function judgeNode(version: string): Verdict {
-  const [major = 0, minor = 0] = version.split('.').map(Number);
-  if (major > 20 || (major === 20 && minor >= 19)) return ok(`Node ${version}`);
-  return failure('node_too_old', `this is Node ${version}.`, 'Install Node 20.19 or later.');
-}
+import { checkNode } from './node.js';
 
 /** Loads the config and its .env as a worker would. A machine that only serves the API has none. */
 export async function examineProject(given: {
@@ -36,7 +31,7 @@ export async function examineProject(given: {
     readTracing(env);
     return ok(`${relative('.', file)} has ${[...config.agents.keys()].join(', ')}`);
   });
-  const node = await examine('node', () => judgeNode(process.versions.node));
+  const node = await examine('node', () => checkNode(process.versions.node));
   const keys = await examine('keys', () => (config ? judgeKeys(config) : skipped('this needs the config.')));
   return { findings: [...node, ...loaded, ...keys], config };
 }
