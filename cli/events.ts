@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { InboxEvent, Receipt, WholeEvent } from '../core/events.js';
 import { shorten, visible } from '../core/text.js';
+import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../core/webhook-refusals.js';
 import type { Webhook } from '../core/webhooks.js';
 import { Api, itemPath } from './api.js';
 import { moreAfter, paged, type PageFlags } from './flags.js';
@@ -80,17 +81,33 @@ function viewEvent({ id, source, type, externalId, receivedAt, agents, payload }
   return [heading, ...states, visible(JSON.stringify(payload, null, 2), '\n')].join('\n');
 }
 
+/** An older server lists no refusals. */
+function viewRefusals({ id, refusals = [] }: Partial<Webhook>): string[] {
+  if (refusals.length === 0) return [];
+  const causes = groupByCause(refusals).map(({ code, message, remedy, verified, deliveries }) =>
+    [
+      `${code}: ${message}`,
+      ...(verified ? [] : [UNVERIFIED_NOTE]),
+      remedy,
+      ...deliveries.map(({ at, deliveryId }) => `  ${when(at)}  ${deliveryId ?? '(no id)'}`),
+    ]
+      .map((line) => `  ${visible(line)}`)
+      .join('\n'),
+  );
+  return [`${paint('yellow', `${id} refused ${countRefusals(refusals)}:`)}\n${causes.join('\n\n')}`];
+}
+
 function addWebhookCommands(webhooks: Command): void {
   webhooks
     .command('list', { isDefault: true })
-    .description('list your webhooks')
+    .description('list your webhooks, and the deliveries that they refused')
     .action(async (flags: Flags) => {
       const api = new Api(flags);
       const page = await api.page<Webhook>('/webhooks', {});
       const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
       report(flags, page, () =>
         rows.length > 0
-          ? table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows)
+          ? [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(viewRefusals)].join('\n\n')
           : `No webhooks. Make one with ${command('webhooks add github')}`,
       );
     });

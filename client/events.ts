@@ -18,6 +18,7 @@ import { findAgent } from '../store/agents.js';
 import { findResumingPass, requeueEvent } from '../store/event-states.js';
 import * as store from '../store/events.js';
 import { wake } from '../store/pass-states.js';
+import { clearRefusals } from '../store/webhook-refusals.js';
 import type { Caller } from './backend.js';
 
 const listSchema = z
@@ -31,7 +32,11 @@ export async function addEvents(
 ): Promise<Receipt> {
   checkSize(body);
   const events = Array.isArray(body) ? parseOrThrow(listSchema, body) : [parseOrThrow(newEventSchema, body)];
-  return backend.db.begin((sql) => store.insertEvents(sql, user.id, events));
+  return backend.db.begin(async (sql) => {
+    const receipt = await store.insertEvents(sql, user.id, events);
+    await clearRefusals(sql, user.id, events);
+    return receipt;
+  });
 }
 
 export async function listEvents({ backend, user }: Caller, query: EventQuery = {}): Promise<Page<InboxEvent>> {

@@ -5,7 +5,9 @@ import { LIMITS } from '../core/limits.js';
 import type { Page } from '../core/pages.js';
 import { shorten } from '../core/text.js';
 import { parseOrThrow } from '../core/validation.js';
+import { remedyFor } from '../core/webhook-refusals.js';
 import { newWebhookSchema, type NewWebhook, type Webhook } from '../core/webhooks.js';
+import { listRefusals } from '../store/webhook-refusals.js';
 import * as store from '../store/webhooks.js';
 import type { Caller } from './backend.js';
 
@@ -21,6 +23,7 @@ export async function createWebhook(
   }
   return {
     ...store.showWebhook(await store.insertWebhook(backend.db, { userId: user.id, kind, source, secret })),
+    refusals: [],
     secret,
   };
 }
@@ -30,7 +33,20 @@ function newSecret(kind: Webhook['kind']): string {
 }
 
 export async function listWebhooks({ backend, user }: Caller): Promise<Page<Webhook>> {
-  return { items: (await store.listWebhooks(backend.db, user.id)).map(store.showWebhook), next: null };
+  const hooks = await store.listWebhooks(backend.db, user.id);
+  const ids = hooks.map(({ id }) => id);
+  const refused = await listRefusals(backend.db, ids);
+  const items = hooks.map((hook) => ({
+    ...store.showWebhook(hook),
+    refusals: refused
+      .filter(({ webhookId }) => webhookId === hook.id)
+      .map(({ webhookId: _id, at, ...refusal }) => ({
+        at: at.toISOString(),
+        ...refusal,
+        remedy: remedyFor(hook, refusal),
+      })),
+  }));
+  return { items, next: null };
 }
 
 export async function removeWebhook({ backend, user }: Caller, id: string): Promise<{ removed: true }> {

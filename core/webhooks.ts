@@ -23,11 +23,24 @@ export const newWebhookSchema = z
   );
 export type NewWebhook = z.input<typeof newWebhookSchema>;
 
+const refusalSchema = z.object({
+  at: z.iso.datetime(),
+  deliveryId: z.string().nullable().describe("The sender's id for the delivery"),
+  verified: z.boolean().describe('Its signature was right. If not, anyone who knows the URL may have sent it'),
+  code: z.string(),
+  message: z.string(),
+  remedy: z.string().describe('How to get the delivery again'),
+});
+export type Refusal = z.infer<typeof refusalSchema>;
+
 export const webhookSchema = z.object({
   id: z.string(),
   kind,
   source: z.string(),
   path: z.string().describe('Where on this server the sender posts'),
   createdAt: z.iso.datetime(),
+  refusals: z
+    .array(refusalSchema)
+    .describe('The latest deliveries that it refused and that have not arrived since, newest first'),
 });
 export type Webhook = z.infer<typeof webhookSchema>;

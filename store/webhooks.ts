@@ -32,6 +32,6 @@ export async function deleteWebhook(sql: Sql, userId: string, id: string): Promi
   return (await sql`delete from longwatch.webhooks where id = ${id} and user_id = ${userId}`).count === 1;
 }
 
-export function showWebhook({ id, kind, source, createdAt }: WebhookRow): Webhook {
+export function showWebhook({ id, kind, source, createdAt }: WebhookRow): Omit<Webhook, 'refusals'> {
   return { id, kind, source, path: `/hooks/${id}`, createdAt: createdAt.toISOString() };
 }

@@ -9,6 +9,7 @@ import { readJson } from './body.js';
 import { serveConsole } from './console.js';
 import type { Authenticated } from './exchange.js';
 import { protectiveHeaders } from './headers.js';
+import { traceRefusals } from './hook-refusals.js';
 import { receiveHook } from './hooks.js';
 import { streamLog } from './live-log.js';
 import { apiMetrics } from './metrics.js';
@@ -33,6 +34,7 @@ export function createApp(backend: Backend, log: Logger, site: Site = {}, moreMe
   app.use(metrics.countRequests, protectiveHeaders);
   app.route('/', operatorRoutes(backend, onlyOperators(backend, site), [metrics.read, ...moreMetrics]));
 
+  app.on(['POST', 'PUT'], '/hooks/:id/*', traceRefusals(backend.db, log));
   app.use(refuseStrangers(site));
   app.get('*', serveConsole());
   app.get('/api/openapi.json', (c) => c.json(openApiDocument()));

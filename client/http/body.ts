@@ -23,22 +23,31 @@ export function parseJson(bytes: Uint8Array): unknown {
   return body;
 }
 
-/** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */
 export async function readBytes(request: HonoRequest): Promise<Buffer> {
-  if (Number(request.header('content-length')) > LIMITS.bodyBytes) throw tooLarge();
-  const body: ReadableStream<Uint8Array> | null = request.raw.body;
   const chunks: Uint8Array[] = [];
+  await readChunks(request, LIMITS.bodyBytes, (chunk) => chunks.push(chunk));
+  return Buffer.concat(chunks);
+}
+
+/** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */
+export async function readChunks(
+  request: HonoRequest,
+  mostBytes: number,
+  take: (chunk: Uint8Array) => void,
+): Promise<void> {
+  if (Number(request.header('content-length')) > mostBytes) throw tooLarge();
+  const body: ReadableStream<Uint8Array> | null = request.raw.body;
   let size = 0;
   try {
     for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
       size += chunk.length;
-      if (size > LIMITS.bodyBytes) break;
-      chunks.push(chunk);
+      if (size > mostBytes) break;
+      take(chunk);
     }
   } catch (cause) {
     throw new LongwatchError('invalid_request', 'the body was cut off. Send it again.', { cause });
   }
-  if (size <= LIMITS.bodyBytes) return Buffer.concat(chunks);
+  if (size <= mostBytes) return;
   // Cancelling would reset the connection before the sender had read why, so the rest is thrown away as it comes.
   body?.pipeTo(new WritableStream()).catch(() => {});
   throw tooLarge();

@@ -1,18 +1,41 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac, timingSafeEqual, type Hmac } from 'node:crypto';
 import type { HonoRequest } from 'hono';
 import { LongwatchError } from '../../core/errors.js';
 import type { NewEvent, Receipt } from '../../core/events.js';
 import { foreignId } from '../../core/ids.js';
 import { isRecord } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { tooLarge } from '../../core/validation.js';
 import { findWebhook, type WebhookRow } from '../../store/webhooks.js';
 import type { Backend } from '../backend.js';
 import { addEvents } from '../events.js';
-import { parseJson, readBytes } from './body.js';
+import { parseJson, readChunks } from './body.js';
 import type { RateLimits } from './rate-limits.js';
 
 const TOLERANCE_SECONDS = 300;
+/** The most that GitHub sends. A body that is too large to take is still read this far, to learn who sent it. */
+const MOST_VERIFIED_BYTES = 25 * 1024 * 1024;
 
-type Read = (hook: WebhookRow, request: HonoRequest, body: Buffer) => Omit<NewEvent, 'source'>;
+/** How one kind of webhook is signed and read. */
+interface Format {
+  /** The HMAC, ready to be given the body. */
+  startHmac(secret: string, request: HonoRequest): Hmac;
+  checkSignature(hmac: Hmac, request: HonoRequest): void;
+  readEvent(request: HonoRequest, body: Buffer): Omit<NewEvent, 'source'>;
+}
+
+const verifiedRequests = new WeakSet<HonoRequest>();
+
+/** Whether `receiveHook` found the request's signature to be right. */
+export function isVerified(request: HonoRequest): boolean {
+  return verifiedRequests.has(request);
+}
+
+/** Null unless it looks like an id, because it is shown to the owner and may be a stranger's text. */
+export function deliveryIdOf(request: HonoRequest): string | null {
+  const id = request.header('X-GitHub-Delivery') || standardHeader(request, 'id') || '';
+  return (isVerified(request) ? foreignId.safeParse(id).success : /^[\w.-]{1,64}$/.test(id)) ? id : null;
+}
 
 /** Makes a signed request an event of the webhook's owner. The signature is checked on the bytes, before they are parsed. */
 export async function receiveHook(
@@ -21,28 +44,56 @@ export async function receiveHook(
   request: HonoRequest,
   limits: RateLimits,
 ): Promise<Receipt> {
-  const body = await readBytes(request);
   const hook = foreignId.safeParse(id).success ? await findWebhook(backend.db, id) : undefined;
   if (!hook)
     throw new LongwatchError(
       'unknown_webhook',
       'there is no webhook at this address. `longwatch webhooks` lists yours.',
     );
-  const event = (hook.kind === 'github' ? readGitHub : readStandard)(hook, request, body);
+  const event = FORMATS[hook.kind].readEvent(request, await readVerifiedBody(hook, request));
   limits.admit('webhook', id);
+  if (Buffer.byteLength(JSON.stringify(event.payload)) > LIMITS.eventBytes)
+    throw new LongwatchError('invalid_request', 'payload: must be at most 1 MiB. Send less.', {
+      details: { limit: 'payload' },
+    });
   return addEvents({ backend, user: { id: hook.userId } }, { ...event, source: hook.source });
 }
 
-function header(request: HonoRequest, ...names: string[]): string {
-  const value = names.map((name) => request.header(name)).find(Boolean);
-  if (value) return value;
-  throw new LongwatchError(
-    'unauthorized',
-    `the request has no ${names[0]} header. Give the sender the webhook's secret.`,
-  );
+async function readVerifiedBody({ kind, secret }: WebhookRow, request: HonoRequest): Promise<Buffer> {
+  const format = FORMATS[kind];
+  const hmac = format.startHmac(secret, request);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  await readChunks(request, MOST_VERIFIED_BYTES, (chunk) => {
+    hmac.update(chunk);
+    size += chunk.length;
+    if (size <= LIMITS.bodyBytes) chunks.push(chunk);
+  });
+  try {
+    format.checkSignature(hmac, request);
+    verifiedRequests.add(request);
+  } catch (error) {
+    // A body that is too large is refused as that, whatever its signature.
+    if (size <= LIMITS.bodyBytes) throw error;
+  }
+  if (size > LIMITS.bodyBytes) throw tooLarge();
+  return Buffer.concat(chunks);
 }
 
-function checkSignature(given: string[], wanted: string): void {
+function required(name: string, value: string | undefined): string {
+  if (value) return value;
+  throw new LongwatchError('unauthorized', `the request has no ${name} header. Give the sender the webhook's secret.`);
+}
+
+function standardHeader(request: HonoRequest, name: string): string | undefined {
+  return request.header(`webhook-${name}`) || request.header(`svix-${name}`);
+}
+
+const githubField = (request: HonoRequest, name: string) => required(name, request.header(name));
+const standardField = (request: HonoRequest, name: string) =>
+  required(`webhook-${name}`, standardHeader(request, name));
+
+function requireMatch(given: string[], wanted: string): void {
   const expected = Buffer.from(wanted);
   if (
     given
@@ -56,28 +107,41 @@ function checkSignature(given: string[], wanted: string): void {
   );
 }
 
-const readGitHub: Read = ({ secret }, request, body) => {
-  const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;
-  checkSignature([header(request, 'X-Hub-Signature-256').toLowerCase()], signature);
-  // A form is GitHub's default. Some senders call plain JSON one too.
-  const form =
-    body.subarray(0, 8).toString() === 'payload=' ? new URLSearchParams(body.toString()).get('payload') : null;
-  const payload = parseJson(form === null ? body : Buffer.from(form));
-  const action = isRecord(payload) && typeof payload.action === 'string' ? `.${payload.action}` : '';
-  return { id: header(request, 'X-GitHub-Delivery'), type: header(request, 'X-GitHub-Event') + action, payload };
-};
-
-const readStandard: Read = ({ secret }, request, body) => {
-  const field = (name: string) => header(request, `webhook-${name}`, `svix-${name}`);
-  const [id, timestamp] = [field('id'), field('timestamp')];
-  const key = Buffer.from(secret.replace(/^whsec_/, ''), 'base64');
-  const signature = createHmac('sha256', key).update(`${id}.${timestamp}.`).update(body).digest('base64');
-  checkSignature(field('signature').split(' '), `v1,${signature}`);
-  if (!(Math.abs(Date.now() / 1000 - Number(timestamp)) <= TOLERANCE_SECONDS))
-    throw new LongwatchError(
-      'unauthorized',
-      'webhook-timestamp is more than five minutes from now. Check both clocks, and sign it again.',
-    );
-  const payload = parseJson(body);
-  return { id, type: foreignId.safeParse(isRecord(payload) && payload.type).data ?? 'event', payload };
+const FORMATS: Record<WebhookRow['kind'], Format> = {
+  github: {
+    startHmac: (secret) => createHmac('sha256', secret),
+    checkSignature(hmac, request) {
+      requireMatch([githubField(request, 'X-Hub-Signature-256').toLowerCase()], `sha256=${hmac.digest('hex')}`);
+    },
+    readEvent(request, body) {
+      // A form is GitHub's default. Some senders call plain JSON one too.
+      const form =
+        body.subarray(0, 8).toString() === 'payload=' ? new URLSearchParams(body.toString()).get('payload') : null;
+      const payload = parseJson(form === null ? body : Buffer.from(form));
+      const action = isRecord(payload) && typeof payload.action === 'string' ? `.${payload.action}` : '';
+      const id = githubField(request, 'X-GitHub-Delivery');
+      return { id, type: githubField(request, 'X-GitHub-Event') + action, payload };
+    },
+  },
+  standard: {
+    startHmac(secret, request) {
+      const key = Buffer.from(secret.replace(/^whsec_/, ''), 'base64');
+      const [id = '', timestamp = ''] = ['id', 'timestamp'].map((name) => standardHeader(request, name));
+      return createHmac('sha256', key).update(`${id}.${timestamp}.`);
+    },
+    checkSignature(hmac, request) {
+      for (const name of ['id', 'timestamp']) standardField(request, name);
+      requireMatch(standardField(request, 'signature').split(' '), `v1,${hmac.digest('base64')}`);
+    },
+    readEvent(request, body) {
+      if (!(Math.abs(Date.now() / 1000 - Number(standardField(request, 'timestamp'))) <= TOLERANCE_SECONDS))
+        throw new LongwatchError(
+          'unauthorized',
+          'webhook-timestamp is more than five minutes from now. Check both clocks, and sign it again.',
+        );
+      const payload = parseJson(body);
+      const type = foreignId.safeParse(isRecord(payload) && payload.type).data ?? 'event';
+      return { id: standardField(request, 'id'), type, payload };
+    },
+  },
 };

@@ -92,4 +92,30 @@ describe('events in the console (scripted model)', () => {
     await page.getByRole('dialog').getByRole('button', { name: 'Remove' }).click();
     await page.getByText('No webhooks').waitFor();
   });
+
+  it('shows the deliveries that a webhook refused, as text, until they arrive', async () => {
+    const lw = await installation();
+    const { id: user } = await lw.client.createUser({ id: uniqueName('u') });
+    const hook = await lw.client.as(user).createWebhook({ kind: 'github' });
+    const { page } = await signedIn(lw, { user, path: '/events/webhooks' });
+    function deliver(id: string, body: string, secret = hook.secret) {
+      const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;
+      const headers = { 'X-Hub-Signature-256': signature, 'X-GitHub-Event': 'push', 'X-GitHub-Delivery': id };
+      return fetch(new URL(hook.path, page.url()), { method: 'POST', headers, body });
+    }
+
+    await deliver('72d3162e-cc78-11e3-81ab-4c9367dc0958', JSON.stringify('x'.repeat(2_000_000)));
+    await deliver('<b>id</b>', MARKUP);
+    await deliver('d3', '{}', 'an old secret');
+
+    await page.getByText('Refused 3 deliveries').waitFor();
+    for (const text of ['limit of 1 MiB', '72d3162e', '<b>id</b>', 'may not be from your sender', 'press Redeliver'])
+      await page.getByText(text).waitFor();
+    assert.equal(await page.locator('main :is(img, script, b)').count(), 0);
+    await assertAccessible(page);
+    await shoot(page, 'events-refusals');
+
+    await deliver('d3', '{}');
+    await page.getByText('Refused 2 deliveries').waitFor();
+  });
 });

@@ -12,6 +12,7 @@ import { Section } from '../ui/layout.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
+import { Refusals } from './refusals.js';
 
 const KINDS = new Map([
   ['github', 'GitHub'],
@@ -72,6 +73,7 @@ function Row({ webhook }: { webhook: Webhook }) {
       >
         What <Text>{source}</Text> posts to it will be refused. The events that it has sent are kept.
       </ConfirmButton>
+      <Refusals refusals={webhook.refusals} />
     </li>
   );
 }
