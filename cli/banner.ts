@@ -9,6 +9,8 @@ interface Running extends Omit<Dev, 'pid'> {
   dataDir: string;
   postgres: string;
   agents: AgentInfo[];
+  /** How many warnings the agents' skills gave as they loaded. */
+  skillWarnings: number;
 }
 
 /** What `dev` prints once it is ready. */
@@ -22,6 +24,7 @@ export function banner({
   dataDir,
   postgres,
   agents,
+  skillWarnings,
 }: Running): string {
   const row = (label: string, value: string) => `  ${paint('dim', label.padEnd(12))} ${value}`;
   const isScripted = agents.some(({ model }) => model?.startsWith('scripted/'));
@@ -51,6 +54,15 @@ export function banner({
       row('Agent', `${agent.id}, ${describeSchedule(agent)}, ${agent.model ? `on ${agent.model}` : 'with no model'}`),
     ),
     ...(agents.length === 0 ? [row('Worker', `none; start one with ${command('worker')}`)] : []),
+    ...(skillWarnings > 0
+      ? [
+          '',
+          paint(
+            'yellow',
+            `Some skills did not load as they are. ${command('doctor')} lists the warnings (${skillWarnings}).`,
+          ),
+        ]
+      : []),
     ...(isScripted
       ? ['', paint('yellow', 'A scripted/ model is a fixed script, not an AI. Everything else here is real.')]
       : []),

@@ -13,6 +13,7 @@ import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
 import { LongwatchError } from '../core/errors.js';
 import { ADMIN } from '../core/ids.js';
+import { skillWarnings } from '../core/releases/config.js';
 import { findConfig, loadConfig, loadDotEnv } from '../workers/load-config.js';
 import { startLocalStack } from '../workers/local/stack.js';
 import { createLogger, installRuntime } from '../workers/logging.js';
@@ -71,7 +72,14 @@ export function dev(flags: ServerFlags): Promise<void> {
     const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
     await writeDev(dataDir, { pid: process.pid, ...where });
     report(flags, { ...where, consoleUrl }, () =>
-      banner({ ...where, consoleUrl, dataDir, postgres: stack.postgres, agents: agents.map(({ info }) => info) }),
+      banner({
+        ...where,
+        consoleUrl,
+        dataDir,
+        postgres: stack.postgres,
+        agents: agents.map(({ info }) => info),
+        skillWarnings: agents.flatMap(skillWarnings).length,
+      }),
     );
   });
 }

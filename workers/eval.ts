@@ -130,7 +130,7 @@ async function evaluateAgent(
 
 function releaseIn(folder: string, { definition }: ReadyAgent): Release {
   try {
-    return configuredRelease({ ...definition, ...readRelease(resolve(folder)) }, '--against');
+    return configuredRelease({ ...definition, ...readRelease(resolve(folder), definition.prompt) }, '--against');
   } catch (error) {
     if (error instanceof LongwatchError) throw error;
     throw new LongwatchError('invalid_request', `--against: ${messageOf(error)}. Name an exported release's folder.`);

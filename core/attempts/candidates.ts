@@ -53,9 +53,13 @@ export function problemWithChange(configured: Release, path: string, text: strin
 
 export function candidateOf(base: Release, changes: Changes): Release | { problem: string } {
   const candidate = parseRelease(applyChanges(base, changes));
-  return 'id' in candidate && candidate.id === base.id
-    ? { problem: 'it is the same as the active release' }
-    : candidate;
+  if ('problem' in candidate) return candidate;
+  if (candidate.id === base.id) return { problem: 'it is the same as the active release' };
+  // A skill that someone brought loads with a warning. A maintainer can write a proper description, so it must.
+  const [warning] = [...candidate.skills.values()].flatMap(({ name, description, warnings }) =>
+    description === base.skills.get(name)?.description ? [] : warnings,
+  );
+  return warning ? { problem: `${warning.message} ${warning.remedy}`.replace(/\.$/, '') } : candidate;
 }
 
 /** Changes with anything but the release on which a score rests. */

@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { either, wrong } from '../config-fields.js';
 import type { Agent } from '../definitions.js';
 import { name } from '../ids.js';
+import type { Warning } from '../warnings.js';
 import { INSTRUCTIONS_FILE, parseRelease, templateFile, type Release, type ReleaseFiles } from './releases.js';
 import { placeholdersOf } from './templates.js';
 
-/** A folder, several, or each skill's files by its name. A folder is a skill's, or holds skills' folders. */
+/** A folder, several, or each skill's files by its name. A folder is a skill's, or has skills' folders below it. */
 export type Skills = string | string[] | Record<string, Record<string, string>>;
 
 const folder = z.string().min(1);
@@ -26,11 +27,19 @@ export const releaseFields = {
   ).optional(),
 };
 
+/** Reading an agent's folders leaves its warnings under this key. It is a symbol because it is no field of the config. */
+export const FOLDER_WARNINGS = Symbol('folder warnings');
+
+export type LoadedAgent = Agent & { [FOLDER_WARNINGS]?: Warning[] };
+
+/** All that was left out of the config's skills, or changed in them, as they loaded. */
+export function skillWarnings({ definition, release }: { definition: LoadedAgent; release: Release }): Warning[] {
+  return [...(definition[FOLDER_WARNINGS] ?? []), ...[...release.skills.values()].flatMap(({ warnings }) => warnings)];
+}
+
 /** The release that a config gives an agent. A worker has read the folders that it names by now. */
-export function configuredRelease(
-  { instructions = '', prompt, templates, skills = {}, release }: Agent,
-  path: string,
-): Release {
+export function configuredRelease(agent: Agent, path: string): Release {
+  const { prompt, templates, skills = {}, release } = agent;
   if (release !== undefined || typeof skills === 'string' || Array.isArray(skills))
     throw new Error(`the folders of ${path} have not been read`);
   if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt)
@@ -38,9 +47,7 @@ export function configuredRelease(
       `${path}.prompt`,
       'the template start has other text, and would be used in its place. Keep one of the two.',
     );
-  const files: ReleaseFiles = { [INSTRUCTIONS_FILE]: instructions };
-  for (const [template, text] of Object.entries({ ...(typeof prompt === 'string' && { start: prompt }), ...templates }))
-    files[templateFile(template)] = text;
+  const files = promptFiles(agent);
   for (const [skill, own] of Object.entries(skills))
     for (const [file, text] of Object.entries(own)) files[`skills/${skill}/${file}`] = text;
 
@@ -50,4 +57,12 @@ export function configuredRelease(
   if (events !== undefined && placeholdersOf('events', events).join() !== 'events')
     throw wrong(`${path}.templates.events`, 'must have {{events}}, where the events go, and no other placeholder.');
   return parsed;
+}
+
+/** The files of an agent's release, other than its skills. */
+export function promptFiles({ instructions = '', prompt, templates }: Agent): ReleaseFiles {
+  const files: ReleaseFiles = { [INSTRUCTIONS_FILE]: instructions };
+  for (const [template, text] of Object.entries({ ...(typeof prompt === 'string' && { start: prompt }), ...templates }))
+    files[templateFile(template)] = text;
+  return files;
 }

@@ -1,6 +1,7 @@
 // A release is an agent's words, as files. It has no place for a tool, a rule, a budget or a check.
 import { digest, name } from '../ids.js';
 import { shorten } from '../text.js';
+import { DiskNames } from './disk-names.js';
 import { readSkill, SKILL_FILE, type Skill } from './skills.js';
 
 export const INSTRUCTIONS_FILE = 'instructions.md';
@@ -33,7 +34,7 @@ export function problemWithPath(path: string): string | undefined {
   const isName = (text: string) => name.safeParse(text).success;
   const isPlain = (part: string) => /^[^.\\\p{Cc}\p{Cs}][^\\\p{Cc}\p{Cs}]*$/u.test(part);
   const isTemplate = top === 'templates' && rest.length === 0 && first.endsWith('.md') && isName(first.slice(0, -3));
-  const isOfSkill = top === 'skills' && /^[\w][\w-]{0,63}$/.test(first) && rest.length > 0 && rest.every(isPlain);
+  const isOfSkill = top === 'skills' && rest.length > 0 && [first, ...rest].every(isPlain);
   if (Buffer.byteLength(path) > RELEASE_LIMITS.pathBytes) return `a path may have ${RELEASE_LIMITS.pathBytes} bytes`;
   if (path === INSTRUCTIONS_FILE || isTemplate || isOfSkill) return undefined;
   return `${JSON.stringify(shorten(path, 200))} is not ${INSTRUCTIONS_FILE}, templates/<name>.md or skills/<name>/<file>`;
@@ -70,17 +71,6 @@ function problemWithWhole(files: ReleaseFiles, paths: string[]): string | undefi
   if (Buffer.byteLength(Object.values(files).join('')) > RELEASE_LIMITS.bytes)
     return 'a release may have 4 MiB of text';
 
-  // On macOS, names that differ only in case or Unicode form are one file or folder.
-  const spellings = new Map<string, string>();
-  for (const path of paths) {
-    const parts = path.split('/');
-    for (const depth of parts.keys()) {
-      const spelt = parts.slice(0, depth + 1).join('/') + (depth < parts.length - 1 ? '/' : '');
-      const key = spelt.replace(/\/$/, '').normalize('NFC').toLowerCase();
-      if ((spellings.get(key) ?? spelt) !== spelt)
-        return `${spelt} and ${spellings.get(key)} would be one name on a disk`;
-      spellings.set(key, spelt);
-    }
-  }
-  return undefined;
+  const names = new DiskNames();
+  return paths.map((path) => names.add(path)).find(Boolean);
 }

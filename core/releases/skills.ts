@@ -1,7 +1,8 @@
-import { parseDocument } from 'yaml';
+import { findFrontMatter } from '../front-matter.js';
 import { digest } from '../ids.js';
-import { isRecord } from '../json.js';
-import { isYamlTooDeep } from '../yaml.js';
+import { shorten } from '../text.js';
+import type { Warning } from '../warnings.js';
+import { openingOf, readDescription } from './skill-description.js';
 
 export const SKILL_FILE = 'SKILL.md';
 export const LOAD_SKILL = 'load_skill';
@@ -10,7 +11,6 @@ export const LOAD_SKILL = 'load_skill';
 export const MAINTENANCE_SKILL = 'maintenance';
 
 const DESCRIPTION_CHARS = 1024;
-const FRONT_MATTER_CHARS = 16_384;
 
 export interface Skill {
   name: string;
@@ -21,27 +21,50 @@ export interface Skill {
   files: Map<string, string>;
   /** Of all its files. */
   digest: string;
+  /** Says so if `description` is not exactly what the author wrote. */
+  warnings: Warning[];
 }
 
 export function readSkill(name: string, files: Map<string, string>): Skill | { problem: string } {
   const text = files.get(SKILL_FILE);
   if (text === undefined) return { problem: 'is missing' };
-  const [whole, source = ''] = /^\s*---[ \t]*\r?\n([^]*?)^---[ \t]*$/my.exec(text.slice(0, FRONT_MATTER_CHARS)) ?? [];
-  if (!whole) return { problem: 'must begin with front matter, between two lines of ---, that has a description' };
+  const frontMatter = findFrontMatter(text);
+  const body = text.slice(frontMatter?.end).trim();
+  const written = readDescription(frontMatter?.source ?? '');
+  const description = oneLine(written.text) || oneLine(openingOf(body));
+  if (!description) return { problem: 'has no description and no text' };
 
-  const description = descriptionIn(source)?.replace(/\s+/g, ' ').trim();
-  if (!description) return { problem: 'needs a description in its front matter, which says when to use the skill' };
-  if (description.length > DESCRIPTION_CHARS)
-    return { problem: `has a description of over ${DESCRIPTION_CHARS} characters` };
-  return { name, description, body: text.slice(whole.length).trim(), files, digest: digest([...files]).slice(0, 32) };
+  const warnings: Warning[] = [];
+  if (!written.text.trim())
+    warnings.push({
+      code: 'skill_description_missing',
+      message: `The skill ${name} has no description, so the prompt lists it with its first paragraph.`,
+      remedy: `Begin its ${SKILL_FILE} with front matter, between two lines of ---, that has a description.`,
+    });
+  else if (description.length > DESCRIPTION_CHARS)
+    warnings.push({
+      code: 'skill_description_shortened',
+      message: `The description of the skill ${name} has ${description.length} characters, and the prompt shows the first ${DESCRIPTION_CHARS}.`,
+      remedy: 'Shorten it, or put what matters first.',
+    });
+  else if (written.isEndUncertain)
+    warnings.push({
+      code: 'skill_description_shortened',
+      message: `The description of the skill ${name} is not valid YAML, and was read up to "${description.slice(-40).toWellFormed()}".`,
+      remedy: 'Write `description: >`, and indent every line of it.',
+    });
+  return {
+    name,
+    description: shorten(description, DESCRIPTION_CHARS),
+    body,
+    files,
+    digest: digest([...files]).slice(0, 32),
+    warnings,
+  };
 }
 
-/** Many a description has a colon and no quotes, which is not YAML. Its one line is then taken as it is. */
-function descriptionIn(source: string): string | undefined {
-  const document = isYamlTooDeep(source) ? undefined : parseDocument(source, { schema: 'failsafe' });
-  if (!document || document.errors.length > 0) return /^description:[ \t]+([^|>\s].*)$/m.exec(source)?.[1];
-  const value: unknown = isRecord(document.contents) ? document.get('description') : undefined;
-  return typeof value === 'string' ? value : undefined;
+function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
 }
 
 /** Those that an agent's own jobs are told of. */

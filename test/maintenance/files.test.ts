@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { writeFolder } from '../../cli/export.js';
 import { verdictOf } from '../../core/attempts/verdicts.js';
@@ -10,17 +8,9 @@ import { parseRelease, releaseId } from '../../core/releases/releases.js';
 import { readFolders } from '../../workers/release-files.js';
 import { check } from '../core/helpers.js';
 import { tempFolder } from '../support/cleanup.js';
+import { folderWith } from '../support/folders.js';
 
 const SKILL = '---\nname: a\ndescription: Use when: it is due\n---\nBody.\n';
-
-function folderWith(files) {
-  const root = tempFolder();
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), content);
-  }
-  return root;
-}
 
 function releaseOf(agent, root) {
   return prepareConfig(readFolders({ agents: { a: { model: 'ollama/x', ...agent } } }, root), {}).agents.get('a')
@@ -76,11 +66,6 @@ describe("a release's files", () => {
 
   const mistakes: [object, object, RegExp][] = [
     [{ skills: 'nowhere' }, {}, /agents\.a\.skills: .*nowhere/],
-    [{ skills: 's' }, { 's/a/notes.md': 'x' }, /s\/a has no SKILL\.md/],
-    [{ skills: 's' }, { 's/a/SKILL.md': 'No front matter.' }, /skills\/a\/SKILL\.md must begin with front matter/],
-    [{ skills: 's' }, { 's/a/SKILL.md': `---\nname: ${'['.repeat(5000)}\n---\n` }, /needs a description/],
-    [{ skills: 's' }, { 's/a/SKILL.md': Buffer.from([0xe9]) }, /is not a file of UTF-8/],
-    [{ skills: ['s', 't'] }, { 's/a/SKILL.md': SKILL, 't/a/SKILL.md': SKILL }, /two skills are named a/],
     [{ release: 'r' }, { 'r/instructions.md': 'x' }, /agents\.a\.instructions: the folder that release names has this/],
     [{ templates: { events: 'No place for them.' } }, {}, /must have \{\{events\}\}/],
     [{ instructions: undefined, release: 'r' }, { 'r/instructions.md': '\n' }, /instructions\.md is empty/],
@@ -94,13 +79,6 @@ describe("a release's files", () => {
         message,
       });
     });
-
-  it('are refused, and not followed for ever, where a link makes a loop', () => {
-    const root = folderWith({ 's/a/SKILL.md': SKILL });
-    symlinkSync(join(root, 's/a'), join(root, 's/a/again'));
-
-    assert.throws(() => releaseOf({ instructions: '', skills: 's' }, root), { code: 'config_invalid' });
-  });
 });
 
 describe('probation and verdicts', () => {
