@@ -1,7 +1,7 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../core/errors.js';
-import { MARKDOWN, notePathSchema } from '../core/note-paths.js';
+import { keyOf, MARKDOWN, notePathSchema } from '../core/note-paths.js';
 import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../core/notes.js';
 import { decodeText } from '../core/text.js';
 import { describeIssues } from '../core/validation.js';
@@ -12,10 +12,33 @@ export interface Skipped {
   why: 'hidden' | 'a link' | 'not Markdown';
 }
 
+export interface Folder {
+  notes: NoteFile[];
+  skipped: Skipped[];
+  /** Why each Markdown file or subfolder that could not be read is not among the notes. */
+  failures: LongwatchError[];
+}
+
 /** The Markdown files of a folder and those below it, as notes under `into`. No link is followed. */
-export async function readFolder(root: string, into = ''): Promise<{ notes: NoteFile[]; skipped: Skipped[] }> {
-  const notes: NoteFile[] = [];
+export async function readFolder(root: string, into = ''): Promise<Folder> {
+  const notes = new Map<string, NoteFile>();
   const skipped: Skipped[] = [];
+  const failures: LongwatchError[] = [];
+
+  function keepFailure(error: unknown): void {
+    if (!(error instanceof LongwatchError)) throw error;
+    failures.push(error);
+  }
+
+  async function add(path: string): Promise<void> {
+    const file = join(root, path);
+    const note = await readNoteFile(file, `${into}/${path}`);
+    if (Buffer.byteLength(note.text) > NOTE_LIMITS.noteBytes) throw noteTooLarge(file);
+    const twin = notes.get(keyOf(note.path));
+    if (twin)
+      throw new LongwatchError('invalid_request', `${file} would be the same note as ${twin.path}. Rename one.`);
+    notes.set(keyOf(note.path), note);
+  }
 
   async function walk(folder: string): Promise<void> {
     const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(cannotRead(join(root, folder)));
@@ -23,14 +46,14 @@ export async function readFolder(root: string, into = ''): Promise<{ notes: Note
       const path = folder + entry.name;
       if (entry.name.startsWith('.')) skipped.push({ path, why: 'hidden' });
       else if (entry.isSymbolicLink()) skipped.push({ path, why: 'a link' });
-      else if (entry.isDirectory()) await walk(`${path}/`);
+      else if (entry.isDirectory()) await walk(`${path}/`).catch(keepFailure);
       else if (!entry.isFile() || !MARKDOWN.test(path)) skipped.push({ path, why: 'not Markdown' });
-      else notes.push(await readNoteFile(join(root, path), `${into}/${path}`));
+      else await add(path).catch(keepFailure);
     }
   }
 
   await walk('');
-  return { notes, skipped };
+  return { notes: [...notes.values()], skipped, failures };
 }
 
 async function readNoteFile(file: string, given: string): Promise<NoteFile> {

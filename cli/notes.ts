@@ -126,22 +126,30 @@ function reportChange(flags: NoteFlags, note: NoteInfo): void {
   report(flags, note, () => (note.deleted ? `Deleted ${path}.` : `${path} is at version ${note.version}.`));
 }
 
+const LISTED_FILES = 20;
+
 async function importFolder(folder: string, flags: NoteFlags): Promise<void> {
-  const { notes, skipped } = await readFolder(folder, flags.into);
+  const { notes, skipped, failures } = await readFolder(folder, flags.into);
   const body = { scope: scopeOf(flags), notes };
   if (Buffer.byteLength(JSON.stringify(body)) > LIMITS.bodyBytes) {
     const remedy = 'Import its folders one at a time, each with --into.';
     throw new LongwatchError('too_large', `${folder} has over 4 MiB of notes, so nothing was imported. ${remedy}`);
   }
   const imported = await new Api(flags).post<Imported>('/notes/import', body);
-  const { created, updated, unchanged } = imported;
-  report(flags, { ...imported, skipped }, () =>
-    [`${created} created, ${updated} updated, ${unchanged} unchanged.`, ...viewSkipped(skipped)].join('\n'),
-  );
+  const counts = `${imported.created} created, ${imported.updated} updated, ${imported.unchanged} unchanged.`;
+  if (failures[0]) {
+    const causes = failures
+      .slice(0, LISTED_FILES)
+      .map(({ message }) => message)
+      .join(' ');
+    const outcome = `Files left out: ${failures.length}. The rest was imported: ${counts}`;
+    throw new LongwatchError(failures[0].code, `${causes} ${outcome}`);
+  }
+  report(flags, { ...imported, skipped }, () => [counts, ...viewSkipped(skipped)].join('\n'));
 }
 
 function viewSkipped(skipped: Skipped[]): string[] {
-  const lines = skipped.slice(0, 20).map(({ path, why }) => `Skipped ${visible(path)}: ${why}.`);
+  const lines = skipped.slice(0, LISTED_FILES).map(({ path, why }) => `Skipped ${visible(path)}: ${why}.`);
   const rest = skipped.length - lines.length;
   return rest > 0 ? [...lines, `Skipped ${rest} more, which --json lists.`] : lines;
 }

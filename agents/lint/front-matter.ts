@@ -1,5 +1,5 @@
-import { parseDocument, visit } from 'yaml';
-import { isYamlTooDeep } from '../../core/yaml.js';
+import { visit, type Document } from 'yaml';
+import { findFrontMatter, FRONT_MATTER_CHARS, parseYaml, splitFields, type Field } from '../../core/front-matter.js';
 
 export interface FrontMatter {
   /** The rest of the note, with the front matter's lines left empty so that the others keep their numbers. */
@@ -12,24 +12,49 @@ export interface FrontMatter {
   badLine?: number;
 }
 
-/** The parser takes long over much more, and no note's properties come near it. */
-const MOST_CHARS = 16_384;
+type Properties = Pick<FrontMatter, 'aliases' | 'isIndex' | 'values'>;
+type LineAt = (offset: number) => number;
+
+const ALIAS_FIELDS = ['alias', 'aliases'];
 
 export function readFrontMatter(text: string): FrontMatter {
-  const none = { body: text, aliases: [], isIndex: false, values: [] };
-  const [whole, opening = '', source = ''] =
-    /^(\s*---[ \t]*\n)((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/.exec(text) ?? [];
+  const block = findFrontMatter(text);
   // Without a field first, it is prose between two rules.
-  const first = source.split('\n').find((line) => !/^\s*(#|$)/.test(line)) ?? '';
-  if (!whole || whole.length > MOST_CHARS || !/^[^:]+:(\s|$)/.test(first)) return none;
+  const first = block?.source.split('\n').find((line) => !/^\s*(#|$)/.test(line)) ?? '';
+  if (!block || block.end > FRONT_MATTER_CHARS || !/^[^:]+:(\s|$)/.test(first))
+    return { body: text, aliases: [], isIndex: false, values: [] };
 
-  const body = whole.replace(/[^\n]/g, '') + text.slice(whole.length);
-  const lineAt = (offset: number) => (opening + source.slice(0, offset)).split('\n').length;
-  if (isYamlTooDeep(source)) return { ...none, body, badLine: lineAt(0) };
-  const document = parseDocument(source, { schema: 'failsafe', prettyErrors: false });
-  const [error] = document.errors;
-  if (error) return { ...none, body, badLine: lineAt(Math.min(error.pos[0], source.length - 1)) };
+  const { source, start, end } = block;
+  const body = text.slice(0, end).replace(/[^\n]/g, '') + text.slice(end);
+  const lineAt: LineAt = (offset) => text.slice(0, start + offset).split('\n').length;
+  const whole = parseYaml(source);
+  if ('document' in whole) return { body, ...propertiesIn(whole.document, source, lineAt) };
 
+  // The error is one finding. Losing the aliases and links with it would add false dead links and orphans.
+  const fields = splitFields(source).map((field) => readField(field, (offset) => lineAt(field.offset + offset)));
+  return {
+    body,
+    aliases: fields.flatMap(({ aliases }) => aliases),
+    isIndex: fields.some(({ isIndex }) => isIndex),
+    values: fields.flatMap(({ values }) => values),
+    badLine: lineAt(whole.errorAt),
+  };
+}
+
+/** A field that is not valid YAML by itself is taken as it was typed. */
+function readField({ name, source, value }: Field, lineAt: LineAt): Properties {
+  const parsed = parseYaml(source);
+  if ('document' in parsed) return propertiesIn(parsed.document, source, lineAt);
+  const names = ALIAS_FIELDS.includes(name) ? value.split(/,|\n\s*- /) : name === 'title' ? [value] : [];
+  const firstLine = lineAt(0);
+  return {
+    aliases: names.map((alias) => alias.trim().replace(/^["'[]+|["'\]]+$/g, '')).filter(Boolean),
+    isIndex: false,
+    values: value.split('\n').map((text, at) => ({ text, line: firstLine + at })),
+  };
+}
+
+function propertiesIn(document: Document, source: string, lineAt: LineAt): Properties {
   const values: FrontMatter['values'] = [];
   const aliases: string[] = [];
   visit(document, {
@@ -39,7 +64,7 @@ export function readFrontMatter(text: string): FrontMatter {
       const pair = above[2];
       const field = pair && 'key' in pair ? String(pair.key) : '';
       if (field === 'title') aliases.push(value);
-      if (field === 'alias' || field === 'aliases') aliases.push(...(role === 'value' ? value.split(',') : [value]));
+      if (ALIAS_FIELDS.includes(field)) aliases.push(...(role === 'value' ? value.split(',') : [value]));
     },
     Seq(_role, { range }) {
       // Unquoted, a wiki link is a list in a list to YAML.
@@ -47,5 +72,5 @@ export function readFrontMatter(text: string): FrontMatter {
       if (written.startsWith('[[')) values.push({ text: written, line: lineAt(range?.[0] ?? 0) });
     },
   });
-  return { body, aliases: aliases.map((alias) => alias.trim()), isIndex: document.get('type') === 'index', values };
+  return { aliases: aliases.map((alias) => alias.trim()), isIndex: document.get('type') === 'index', values };
 }

@@ -10,16 +10,20 @@ export interface Destination {
 }
 
 const URL_START = /^([a-z][a-z\d+.-]*:|\/\/|www\.)/i;
-const ANY_EXTENSION = /\.[a-z][a-z\d]*$/i;
-/** A wiki link such as `[[Node.js]]` may well mean a note, so only these are taken for attachments. */
-const ATTACHMENT =
-  /\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|canvas|csv|txt|zip|docx?|xlsx?)$/i;
+/** Any file's extension, but not the end of `Release 1.2`, `Dr. Who` or `St.Louis`. */
+const EXTENSION = /\.(\d?[a-z][a-z\d]*|\d?[A-Z][A-Z\d]*)$/;
+/** In a wiki link, `Node.js` is far more likely a note about it than a script. */
+const LIBRARY_NAME = /^[A-Z]\w*\.js$/;
+/** A path that says where it starts. Any other may also be a note's name, or the end of its path. */
+const EXPLICIT_PATH = /^\.{0,2}\//;
 
 /** Finds where the links among one scope's notes lead. */
 export class Links {
   readonly #byPath = new Map<string, Outline>();
   readonly #byEnding = new Map<string, Outline[]>();
   readonly #byAlias = new Map<string, Outline[]>();
+  /** By a folder and the end of a path that fits several notes, what a link from that folder may mean. */
+  readonly #nearest = new Map<string, Outline[]>();
   readonly #folders = new Set(['.']);
 
   constructor(notes: Outline[]) {
@@ -42,19 +46,31 @@ export class Links {
       if (defined?.notes.length) return { notes: defined.notes, anchor };
       if (URL_START.test(definedAs)) return undefined;
     }
-    const notes = name === '' ? [from] : /^\.{0,2}\//.test(name) ? this.#at(pathFrom(from, name)) : this.#named(name);
-    return notes.length === 0 && (ATTACHMENT.test(name) || name.includes('://')) ? undefined : { notes, anchor };
+    if (name === '') return { notes: [from], anchor };
+    const byPath = EXPLICIT_PATH.test(name) ? this.#at(pathFrom(from, name)) : this.#named(from, name);
+    const notes = byPath.length > 0 ? byPath : (this.#byAlias.get(keyOf(name)) ?? []);
+    const isOther = (isAttachment(name) && !LIBRARY_NAME.test(name)) || name.includes('://');
+    return notes.length === 0 && isOther ? undefined : { notes, anchor };
   }
 
+  /** From the note's own folder, as in any Markdown. Failing that by name, as Obsidian does. */
   #followUrl(from: Outline, url: string): Destination | undefined {
     if (URL_START.test(url)) return undefined;
     const [address, fragment] = split(url);
-    const [name, anchor] = [decode(address.replace(/\?.*/, '')), decode(fragment)];
+    // A question mark starts a query, unless it is part of the file's name.
+    const [name, anchor] = [
+      decode(/^[^=]*\.md$/i.test(address) ? address : address.replace(/\?.*/, '')),
+      decode(fragment),
+    ];
     if (name === '') return { notes: [from], anchor };
     const path = pathFrom(from, name);
     const notes = this.#at(path);
-    const isOther = this.#folders.has(keyOf(path)) || (ANY_EXTENSION.test(name) && !MARKDOWN.test(name));
-    return notes.length === 0 && isOther ? undefined : { notes, anchor };
+    if (notes.length > 0) return { notes, anchor };
+    if (this.#folders.has(keyOf(path))) return undefined;
+    const named = EXPLICIT_PATH.test(name) ? [] : this.#named(from, name);
+    return named.length === 0 && (isAttachment(name) || this.#folders.has(keyOf(name)))
+      ? undefined
+      : { notes: named, anchor };
   }
 
   #at(path: string): Outline[] {
@@ -64,15 +80,29 @@ export class Links {
     return note ? [note] : [];
   }
 
-  /** A whole path wins over the end of a longer one, and both over an alias. */
-  #named(name: string): Outline[] {
+  /** A whole path wins over the end of a longer one. */
+  #named(from: Outline, name: string): Outline[] {
     for (const key of keysFor(name)) {
       const whole = this.#byPath.get(key);
       const notes = whole ? [whole] : this.#byEnding.get(key);
-      if (notes) return notes;
+      if (notes) return notes.length > 1 ? this.#nearestTo(posix.dirname(keyOf(from.path)), key, notes) : notes;
     }
-    return this.#byAlias.get(keyOf(name)) ?? [];
+    return [];
   }
+
+  /** Of several notes that fit, Obsidian prefers those in the linking note's folder, and then those below it. */
+  #nearestTo(folder: string, ending: string, notes: Outline[]): Outline[] {
+    const beside = this.#byPath.get(`${folder}/${ending}`);
+    if (beside) return [beside];
+    const key = `${folder}\n${ending}`;
+    const below = this.#nearest.get(key) ?? notes.filter(({ path }) => keyOf(path).startsWith(`${folder}/`));
+    this.#nearest.set(key, below);
+    return below.length > 0 ? below : notes;
+  }
+}
+
+function isAttachment(name: string): boolean {
+  return EXTENSION.test(name) && !MARKDOWN.test(name);
 }
 
 /** The note itself, else the index of a folder of that name. */

@@ -1,4 +1,5 @@
 import MarkdownIt, { type Env, type StateInline, type Token } from 'markdown-it';
+import { MARKDOWN } from '../../core/note-paths.js';
 import { fold } from '../../core/note-search.js';
 import { readFrontMatter } from './front-matter.js';
 import { mark } from './findings.js';
@@ -112,6 +113,8 @@ function linksIn({ type, content, children, map }: Token, env: Env): Link[] {
     else if (isInCode) continue;
     else if (token.type === 'wiki_link') links.push(wikiLink(token.content, line, env));
     else if (token.type === 'link_open') add(token.attrGet('href'));
+    else if (token.type === 'image' && MARKDOWN.test(String(token.attrGet('src')).replace(/#.*/, '')))
+      add(token.attrGet('src'));
     else if (token.type === 'html_inline') for (const { value } of attributesIn(token.content, 'href')) add(value);
   }
   return links;

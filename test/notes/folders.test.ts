@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { linkSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { writeFolder } from '../../cli/export.js';
 import { readFolder } from '../../cli/notes-import.js';
@@ -8,17 +8,10 @@ import { notePathSchema } from '../../core/note-paths.js';
 import { cleanText } from '../../core/notes.js';
 import { assertFails, memberShell } from '../cli/helpers.js';
 import { tempFolder } from '../support/cleanup.js';
+import { folderWith } from '../support/folders.js';
 import { installation } from '../support/longwatch.js';
 import { toFiles } from './helpers.js';
 
-function folderOf(files: Record<string, string | Buffer>) {
-  const root = tempFolder();
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), content);
-  }
-  return root;
-}
 const read = (...path: string[]) => readFileSync(join(...path), 'utf8');
 
 describe('notes in a folder', () => {
@@ -26,7 +19,7 @@ describe('notes in a folder', () => {
     const text = '# Café\n\nZoë 🙂\n';
     const utf16 = () => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
     for (const saved of [`\ufeff${text}`, text.replaceAll('\n', '\r'), utf16(), utf16().swap16()])
-      assert.deepEqual((await readFolder(folderOf({ 'Cafe\u0301.MD': saved }))).notes, [{ path: 'Café.md', text }]);
+      assert.deepEqual((await readFolder(folderWith({ 'Cafe\u0301.MD': saved }))).notes, [{ path: 'Café.md', text }]);
   });
 
   it('names the file and the line that is not text', async () => {
@@ -36,14 +29,27 @@ describe('notes in a folder', () => {
       [Buffer.from('One', 'utf16le'), 1],
     ] as const) {
       const message = new RegExp(`sub/bad.md, line ${line}: `);
-      await assert.rejects(readFolder(folderOf({ 'sub/bad.md': content })), { code: 'unreadable_file', message });
+      const [failure] = (await readFolder(folderWith({ 'sub/bad.md': content }))).failures;
+      assert.equal(failure.code, 'unreadable_file');
+      assert.match(failure.message, message);
     }
     await assert.rejects(readFolder(join(tempFolder(), 'none')), { code: 'unreadable_file' });
   });
 
+  it('loses only the file that is too large, has a bad name or repeats a path', async () => {
+    const files = { 'a.md': 'A', 'a.markdown': 'B', 'big.md': 'x'.repeat(300_000), 'b\tc.md': 'C', 'z.md': 'Z' };
+    const { notes, failures } = await readFolder(folderWith(files));
+
+    assert.deepEqual(notes, toFiles({ 'a.md': 'B', 'z.md': 'Z' }));
+    assert.deepEqual(
+      failures.map(({ code }) => code),
+      ['invalid_request', 'invalid_request', 'too_large'],
+    );
+  });
+
   it('skips what is hidden, not Markdown or a link, and says so', async () => {
-    const outside = folderOf({ 'secret.md': '' });
-    const root = folderOf({ '.obsidian/a.md': '', 'a.png': '', 'b/c.markdown': 'C' });
+    const outside = folderWith({ 'secret.md': '' });
+    const root = folderWith({ '.obsidian/a.md': '', 'a.png': '', 'b/c.markdown': 'C' });
     symlinkSync(outside, join(root, 'folder'));
     symlinkSync(join(outside, 'secret.md'), join(root, 'file.md'));
 
@@ -57,7 +63,7 @@ describe('notes in a folder', () => {
   });
 
   it('writes nothing if a file differs, unless forced, and leaves one that is only saved another way', async () => {
-    const root = folderOf({ 'b.md': 'Mine.', 'CAFE\u0301.md': '\ufeffSame.\r\n' });
+    const root = folderWith({ 'b.md': 'Mine.', 'CAFE\u0301.md': '\ufeffSame.\r\n' });
     const notes = toFiles({ 'a.md': 'A', 'b.md': 'B', 'café.md': 'Same.\n' });
 
     await assert.rejects(writeFolder(root, notes), { code: 'already_exists', message: /b\.md.*--force/ });
@@ -67,7 +73,7 @@ describe('notes in a folder', () => {
   });
 
   it('cannot write outside the folder, even when forced', async () => {
-    const outside = folderOf({ 'a.md': 'Mine.' });
+    const outside = folderWith({ 'a.md': 'Mine.' });
     const root = join(outside, 'root');
     mkdirSync(root);
     symlinkSync(outside, join(root, 'up'));
@@ -91,18 +97,22 @@ describe('notes in a folder', () => {
       fc.pre(path !== undefined);
       const [root, notes] = [tempFolder(), [{ path, text: cleanText(text) }]];
       await writeFolder(root, notes);
-      assert.deepEqual(await readFolder(root), { notes, skipped: [] });
+      assert.deepEqual(await readFolder(root), { notes, skipped: [], failures: [] });
     };
     await fc.assert(fc.asyncProperty(name, fc.string({ unit: 'binary' }), holds), { seed: 7, numRuns: 50 });
   });
 
-  it('imports, searches and exports from the command line, and imports nothing of a folder with a bad file', async () => {
+  it('imports, searches and exports from the command line, and names a bad file after importing the rest', async () => {
     const shell = await memberShell(await installation());
-    const bad = folderOf({ 'a.md': 'Fine.', 'z.md': Buffer.from([0xe9]) });
-    const good = folderOf({ 'trips/Zoë.md': 'To \x1b[31mKyoto.\n', 'photo.png': '' });
+    const bad = folderWith({ 'a.md': 'Fine.', 'z.md': Buffer.from([0xe9]) });
+    const good = folderWith({ 'trips/Zoë.md': 'To \x1b[31mKyoto.\n', 'photo.png': '' });
 
     const [, imported] = await Promise.all([
-      assertFails(shell.run('notes', 'import', bad), 'unreadable_file', /z\.md, line 1/),
+      assertFails(
+        shell.run('notes', 'import', bad),
+        'unreadable_file',
+        /z\.md, line 1.*The rest was imported: 1 created/,
+      ),
       shell.run('notes', 'import', good),
     ]);
     const [found, exported] = await Promise.all([
@@ -112,7 +122,7 @@ describe('notes in a folder', () => {
 
     assert.equal(imported.stdout, '1 created, 0 updated, 0 unchanged.\nSkipped photo.png: not Markdown.\n');
     assert.equal(found.stdout, 'trips/Zoë.md private\n    To \\u001b[31mKyoto.\n');
-    assert.deepEqual(exported, { written: 1, unchanged: 0 });
+    assert.deepEqual(exported, { written: 2, unchanged: 0 });
     assert.equal(read(shell.cwd, 'out/trips/Zoë.md'), read(good, 'trips/Zoë.md'));
   });
 });
