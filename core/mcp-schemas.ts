@@ -1,27 +1,35 @@
 import { isRecord, type Json, type JsonObject } from './json.js';
 import { findExcess, MCP_LIMITS } from './mcp-listings.js';
+import { findReferenced } from './mcp-references.js';
 
 const HOLDS_SCHEMAS = new Set(
   'items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames allOf anyOf oneOf not if then else'.split(
     ' ',
   ),
 );
-const HOLDS_SCHEMAS_BY_NAME = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
+const HOLDS_SCHEMAS_BY_NAME = new Set([
+  'properties',
+  'patternProperties',
+  'dependentSchemas',
+  'dependencies',
+  '$defs',
+  'definitions',
+]);
 const CHECKED_FORMATS = new Set<Json | undefined>(
   'date time date-time duration uri uri-reference email hostname ipv4 ipv6 uuid'.split(' '),
 );
 
-const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
-const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
-const propertiesOf = (schema: Json): JsonObject =>
+export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+export const propertiesOf = (schema: Json): JsonObject =>
   isObject(schema) && isObject(schema.properties) ? schema.properties : {};
 
-function without(schema: JsonObject, ...keys: string[]): JsonObject {
+export function without(schema: JsonObject, ...keys: string[]): JsonObject {
   return Object.fromEntries(Object.entries(schema).filter(([key]) => !keys.includes(key)));
 }
 
 /** A copy in which each schema directly inside this one is changed. Data, such as a `default`, is left alone. */
-function mapInner(schema: JsonObject, change: (inner: JsonObject) => JsonObject): JsonObject {
+export function mapInner(schema: JsonObject, change: (inner: JsonObject) => JsonObject): JsonObject {
   const each = (value: Json): Json =>
     Array.isArray(value) ? value.map(each) : isObject(value) ? change(value) : value;
   const entries = Object.entries(schema).map(([key, value]): [string, Json] => {
@@ -32,17 +40,24 @@ function mapInner(schema: JsonObject, change: (inner: JsonObject) => JsonObject)
   return Object.fromEntries(entries);
 }
 
-/** The server's schema as the SDK's validator, which reads draft 7, must be given it. */
-export function schemaToCheck(schema: JsonObject): JsonObject {
+/**
+ * A standard schema as the SDK's validator, which reads draft 7, must be given it. `isPartial` says that some of its
+ * rules were dropped. A rule that counts on a branch failing could then refuse valid arguments, so it is loosened.
+ */
+export function schemaToCheck(schema: JsonObject, isPartial: boolean): JsonObject {
   // With $async it would pass anything and reject a promise later, and it reports an unknown format on the console.
-  const dropped = CHECKED_FORMATS.has(schema.format) ? ['$async'] : ['$async', 'format'];
-  const rest = without(mapInner(schema, schemaToCheck), ...dropped);
+  const dropped = ['$async', '$anchor', ...(CHECKED_FORMATS.has(schema.format) ? [] : ['format'])];
+  // In floating point, 19.99 is no multiple of 0.01.
+  if (!Number.isInteger(schema.multipleOf)) dropped.push('multipleOf');
+  if (isPartial) dropped.push('oneOf', 'not', 'if', 'then', 'else');
+  const inner = mapInner(schema, (each) => schemaToCheck(each, isPartial));
+  const rest = without(isPartial && inner.oneOf ? { anyOf: inner.oneOf, ...inner } : inner, ...dropped);
   if (!Array.isArray(rest.prefixItems)) return rest;
   return { ...rest, items: rest.prefixItems, additionalItems: rest.items ?? true };
 }
 
 /**
- * The server's schema, less what makes a provider refuse the whole request, with every other tool in it. Most schemas
+ * A standard schema, less what makes a provider refuse the whole request, with every other tool in it. Most schemas
  * come back as they are. Throws if there is no such form.
  */
 export function schemaToShow(root: JsonObject): JsonObject {
@@ -50,31 +65,18 @@ export function schemaToShow(root: JsonObject): JsonObject {
   const show = (schema: JsonObject, open: string[]): JsonObject => {
     // References that each use the next one twice double the schema at every step.
     if (++count > MCP_LIMITS.schemaParts) throw new Error(`its schema has over ${MCP_LIMITS.schemaParts} parts`);
-    const rest = without(schema, '$ref', '$defs', 'definitions', '$id');
+    const rest = without(schema, '$ref', '$defs');
     const { $ref } = schema;
     if (typeof $ref !== 'string') return mended(mapInner(rest, (inner) => show(inner, open)));
-    const target = resolve(root, $ref);
+    const found = findReferenced(root, $ref);
+    const target = isObject(found) ? found : {};
     if (!open.includes($ref)) return show({ ...target, ...rest }, [...open, $ref]);
     return show(target.type === undefined ? rest : { type: target.type, ...rest }, open);
   };
   const shown = asOneObject(show(root, ['#']));
-
-  const illegal = Object.keys(propertiesOf(shown)).find((key) => !/^[\w.-]{1,64}$/.test(key));
-  const problem =
-    illegal === undefined ? findExcess(shown) : `not every provider allows an argument ${JSON.stringify(illegal)}`;
+  const problem = findExcess(shown);
   if (problem) throw new Error(problem);
   return shown;
-}
-
-function resolve(root: JsonObject, reference: string): JsonObject {
-  const [base, ...steps] = reference.split('/');
-  let found: Json | undefined = base === '#' ? root : undefined;
-  for (const step of steps) {
-    const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
-    found = Array.isArray(found) ? found[Number(key)] : isObject(found) ? found[key] : undefined;
-  }
-  if (found === undefined) throw new Error('its schema refers to something that is not in it');
-  return isObject(found) ? found : {};
 }
 
 function mended(schema: JsonObject): JsonObject {

@@ -4,6 +4,7 @@ import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/config.js';
 import { LongwatchError } from '../../core/errors.js';
 import type { Env } from '../../core/models.js';
+import { warningText } from '../../core/warnings.js';
 import type { Basics } from '../basics.js';
 import { LocalFolders } from '../environments/local-folders.js';
 import { workspaceTools } from '../environments/workspace.js';
@@ -64,6 +65,6 @@ async function mcpTools({ config, warn }: Surroundings, agent: ReadyAgent): Prom
     throw new LongwatchError('server_unreachable', `${message} Mend that and try again.`);
   });
   const { tools, warnings } = buildTools(agent, offers, refuse);
-  for (const warning of warnings) warn(warning);
+  for (const warning of warnings) warn(warningText(warning));
   return tools;
 }

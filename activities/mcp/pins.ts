@@ -4,6 +4,7 @@ import type { ReadyAgent } from '../../core/config.js';
 import type { Listing } from '../../core/mcp-listings.js';
 import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp.js';
 import { untilAborted, within } from '../../core/waiting.js';
+import type { Warning } from '../../core/warnings.js';
 import type { Sql } from '../../store/database.js';
 import { lockJob, type JobRow } from '../../store/jobs.js';
 import { appendLog } from '../../store/log.js';
@@ -18,12 +19,24 @@ import {
   type PinRow,
 } from '../../store/mcp.js';
 import type { Basics } from '../basics.js';
+import { reportWarnings } from '../warnings.js';
 import { sendCall } from './calls.js';
 import { Server } from './server.js';
-import { buildTools, type McpCall, type Offer } from './tools.js';
+import { buildTools, type BuiltTools, type McpCall, type Offer } from './tools.js';
 
 /** How long a slow server is waited for, by a worker that starts and by a new job that has a listing to fall back on. */
 const PATIENCE_MS = 5000;
+
+/** A job's log names this many tools that are left out, and counts the rest. */
+const LOGGED_TOOLS = 20;
+
+type Note = Pick<Warning, 'code' | 'message'>;
+
+/** A change to one of a job's pins. `apply` gives false if it was made already. */
+interface PinChange {
+  apply: (sql: Sql, locked: JobRow) => Promise<boolean>;
+  note: Note | undefined;
+}
 
 /** Which listing of each server a job works with, and the tools that follow from those. */
 export class Pins {
@@ -31,7 +44,8 @@ export class Pins {
   readonly #servers = new Map<string, Server>();
   /** By server, the hash that this worker stored last. It is stored again each hour, since one unseen for a day may be pruned. */
   readonly #saved = new LRUCache<string, string>({ max: 1000, ttl: 3_600_000 });
-  readonly #built = new LRUCache<string, ReadyTool[]>({ max: 200 });
+  readonly #built = new LRUCache<string, BuiltTools>({ max: 200 });
+  readonly #reported = new WeakSet<BuiltTools>();
 
   constructor(basics: Basics) {
     this.#basics = basics;
@@ -45,7 +59,9 @@ export class Pins {
         async ({ server }) =>
           (await this.#offered(server, PATIENCE_MS)) ?? findLastListing(db, config.name, server.name),
       );
-      return await this.#tools(db, agent, await Promise.all(hashes));
+      const built = await this.#tools(db, agent, await Promise.all(hashes));
+      await this.#report(agent, built);
+      return built.tools;
     } catch (err) {
       log.warn({ err, agent: agent.info.id }, "an agent's MCP tools could not be listed");
       return [];
@@ -55,56 +71,74 @@ export class Pins {
   async pin(job: JobRow, agent: ReadyAgent, signal: AbortSignal): Promise<void> {
     if (this.#uses(agent).length === 0) return;
     const pins = await listPins(this.#basics.db, job.id);
-    await Promise.all(this.#uses(agent).map(({ server }) => this.#pinOne(job, server, pins.get(server.name), signal)));
+    const planned = this.#uses(agent).map(({ server }) => this.#plan(job, server, pins.get(server.name), signal));
+    const changes = (await Promise.all(planned)).filter((change) => change !== undefined);
+    if (changes.length === 0 || signal.aborted) return;
+    const built = await this.#basics.db.begin((sql) => this.#record(sql, job, agent, changes));
+    if (built) await this.#report(agent, built);
   }
 
   async pinned(sql: Sql, job: JobRow, agent: ReadyAgent): Promise<ReadyTool[]> {
-    if (this.#uses(agent).length === 0) return [];
-    const pins = await listPins(sql, job.id);
-    const hashes = this.#uses(agent).map(({ server }) => pins.get(server.name)?.listing ?? undefined);
-    return this.#tools(sql, agent, hashes);
+    return this.#uses(agent).length === 0 ? [] : (await this.#pinned(sql, job, agent)).tools;
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#servers.values()].map((server) => server.close()));
   }
 
-  async #pinOne(job: JobRow, server: ReadyMcpServer, pin: PinRow | undefined, signal: AbortSignal): Promise<void> {
+  async #pinned(sql: Sql, job: JobRow, agent: ReadyAgent): Promise<BuiltTools> {
+    const pins = await listPins(sql, job.id);
+    const hashes = this.#uses(agent).map(({ server }) => pins.get(server.name)?.listing ?? undefined);
+    return this.#tools(sql, agent, hashes);
+  }
+
+  async #plan(
+    job: JobRow,
+    server: ReadyMcpServer,
+    pin: PinRow | undefined,
+    signal: AbortSignal,
+  ): Promise<PinChange | undefined> {
     const { db, config } = this.#basics;
     const { name } = server;
     const about = (code: string, what: string) => ({ code, message: `The MCP server ${name} ${what}.` });
     // Only between turns: the other calls of a reply must be held against the listing that they were made for.
     if (pin?.nextListing) {
       const note = about('mcp_changed', 'has changed its tools, and the job goes on with the new ones');
-      return this.#record(job, signal, (sql, locked) => takeNextListing(sql, locked, name), note);
+      return { apply: (sql, locked) => takeNextListing(sql, locked, name), note };
     }
-    if (pin?.listing) return;
+    if (pin?.listing) return undefined;
 
     const last = await findLastListing(db, config.name, name);
     const waitMs = pin ? 0 : last ? PATIENCE_MS : server.connectMs;
     const live = (await untilAborted(this.#offered(server, waitMs), signal))?.value;
     const listing = live ?? last ?? null;
-    if (pin && !listing) return;
+    if (pin && !listing) return undefined;
 
     const how = last ? 'with the tools that it last had' : 'without its tools until it is back';
     const back = pin && about('mcp_back', 'is back, and the job has its tools');
     const note = live || pin ? back : about('mcp_away', `is unreachable, so the job goes on ${how}`);
-    return this.#record(job, signal, (sql, locked) => insertPin(sql, locked, name, listing), note);
+    return { apply: (sql, locked) => insertPin(sql, locked, name, listing), note };
   }
 
-  async #record(
-    job: JobRow,
-    signal: AbortSignal,
-    change: (sql: Sql, locked: JobRow) => Promise<boolean>,
-    note: { code: string; message: string } | undefined,
-  ): Promise<void> {
-    if (signal.aborted) return;
-    await this.#basics.db.begin(async (sql) => {
-      const locked = await lockJob(sql, job.id);
-      // A turn that comes late must not change the tools under the one that took its place.
-      if (!locked || locked.endedAt || locked.head !== job.head || locked.attempt !== job.attempt) return;
-      if ((await change(sql, locked)) && note) await appendLog(sql, locked, { type: 'progress', ...note });
-    });
+  /** Makes the changes, and says in the job's log what they were and which tools the job now lacks. */
+  async #record(sql: Sql, job: JobRow, agent: ReadyAgent, changes: PinChange[]): Promise<BuiltTools | undefined> {
+    const locked = await lockJob(sql, job.id);
+    // A turn that comes late must not change the tools under the one that took its place.
+    if (!locked || locked.endedAt || locked.head !== job.head || locked.attempt !== job.attempt) return undefined;
+
+    const before = await this.#pinned(sql, locked, agent);
+    const notes: Note[] = [];
+    for (const { apply, note } of changes) if ((await apply(sql, locked)) && note) notes.push(note);
+    const after = await this.#pinned(sql, locked, agent);
+    for (const note of [...notes, ...newlyLeftOut(before, after)])
+      await appendLog(sql, locked, { type: 'progress', ...note });
+    return after;
+  }
+
+  async #report(agent: ReadyAgent, built: BuiltTools): Promise<void> {
+    if (this.#reported.has(built)) return;
+    this.#reported.add(built);
+    await reportWarnings(this.#basics, agent.info.id, 'MCP tools', built.warnings);
   }
 
   /** The hash of what a server offers, if it says within `waitMs`. The try goes on after that, for the next to ask. */
@@ -121,7 +155,7 @@ export class Pins {
   }
 
   /** `hashes` has a place for each server that the agent uses. */
-  async #tools(sql: Sql, agent: ReadyAgent, hashes: (string | undefined)[]): Promise<ReadyTool[]> {
+  async #tools(sql: Sql, agent: ReadyAgent, hashes: (string | undefined)[]): Promise<BuiltTools> {
     const key = [agent.info.id, ...hashes].join();
     const cached = this.#built.get(key);
     if (cached) return cached;
@@ -130,10 +164,9 @@ export class Pins {
     for (const [at, use] of this.#uses(agent).entries()) {
       if (hashes[at]) offers.push({ ...use, listed: await getListedTools(sql, hashes[at]) });
     }
-    const { tools, warnings } = buildTools(agent, offers, (call) => this.#send(call));
-    for (const warning of warnings) this.#basics.log.warn(warning);
-    this.#built.set(key, tools);
-    return tools;
+    const built = buildTools(agent, offers, (call) => this.#send(call));
+    this.#built.set(key, built);
+    return built;
   }
 
   #send(call: McpCall): Promise<string> {
@@ -153,4 +186,14 @@ export class Pins {
     this.#servers.set(config.name, server);
     return server;
   }
+}
+
+function newlyLeftOut(before: BuiltTools, after: BuiltTools): Note[] {
+  const known = new Set(before.warnings.map(({ message }) => message));
+  const notes = after.warnings
+    .filter(({ code, message }) => code === 'mcp_tool_left_out' && !known.has(message))
+    .map(({ code, message }) => ({ code, message }));
+  if (notes.length <= LOGGED_TOOLS) return notes;
+  const message = 'More tools are left out. `longwatch doctor` lists them all.';
+  return [...notes.slice(0, LOGGED_TOOLS), { code: 'mcp_tool_left_out', message }];
 }

@@ -5,11 +5,14 @@ import type { ReadyAgent } from '../../core/config.js';
 import type { Tool, ToolContext } from '../../core/definitions.js';
 import { messageOf } from '../../core/errors.js';
 import { isRecord, type JsonObject } from '../../core/json.js';
+import { renameKeys, withAllowedNames, type Aliases } from '../../core/mcp-arguments.js';
+import { toStandardSchema } from '../../core/mcp-dialects.js';
 import { MCP_LIMITS, type ListedTool, type UsableTool } from '../../core/mcp-listings.js';
 import { mcpToolName } from '../../core/mcp-names.js';
 import { schemaToCheck, schemaToShow } from '../../core/mcp-schemas.js';
 import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp.js';
 import { shorten } from '../../core/text.js';
+import { listSome, type Warning } from '../../core/warnings.js';
 
 export interface McpCall {
   server: ReadyMcpServer;
@@ -25,12 +28,17 @@ export interface Offer extends ReadyMcpUse {
   listed: ListedTool[];
 }
 
+export interface BuiltTools {
+  tools: ReadyTool[];
+  warnings: Warning[];
+}
+
 /** Applies the config to what an agent's servers listed. A tool that cannot be used is left out, with a warning. */
-export function buildTools(agent: ReadyAgent, offers: Offer[], send: Send): { tools: ReadyTool[]; warnings: string[] } {
+export function buildTools(agent: ReadyAgent, offers: Offer[], send: Send): BuiltTools {
   const path = `agents.${agent.info.id}.mcp`;
   const tools = new Map<string, ReadyTool>();
   const warnings = offers.flatMap((offer) => findStrays(offer, path));
-  let excess = 0;
+  const excess: string[] = [];
 
   for (const { server, only, listed } of offers) {
     for (const tool of listed.filter(({ name }) => only?.includes(name) ?? true)) {
@@ -39,36 +47,75 @@ export function buildTools(agent: ReadyAgent, offers: Offer[], send: Send): { to
         if ('problem' in tool) throw new Error(tool.problem);
         if (agent.tools.has(name) || agent.builtIn.includes(name) || tools.has(name))
           throw new Error(`the agent has another tool named ${name}`);
-        if (tools.size < MCP_LIMITS.toolsPerJob) tools.set(name, buildTool(name, server, tool, send));
-        else excess++;
+        if (tools.size >= MCP_LIMITS.toolsPerJob) {
+          excess.push(name);
+          continue;
+        }
+        const { ready, unchecked } = buildTool(name, server, tool, send);
+        tools.set(name, ready);
+        warnings.push(...warnOfChanges(server, tool, unchecked));
       } catch (error) {
-        const why = shorten(messageOf(error), 400);
-        warnings.push(`mcp_tool_left_out: ${path} goes without ${JSON.stringify(tool.name)} of ${server.name}: ${why}`);
+        warnings.push({
+          code: 'mcp_tool_left_out',
+          message: `The tool ${label(server, tool)} is left out: ${shorten(messageOf(error), 400).replace(/\.$/, '')}.`,
+          remedy: `Correct that, or name only the other tools in ${path}.`,
+        });
       }
     }
   }
-  if (excess > 0) {
-    const remedy = 'Pick those that it needs: mcp: { <server>: [<tool>, …] }.';
-    warnings.push(
-      `mcp_tool_left_out: ${path} has ${excess} tools over the limit of ${MCP_LIMITS.toolsPerJob}. ${remedy}`,
-    );
-  }
+  if (excess.length > 0)
+    warnings.push({
+      code: 'mcp_tool_left_out',
+      message: `${path} has ${excess.length} tools over the limit of ${MCP_LIMITS.toolsPerJob}, which are left out: ${listSome(excess)}.`,
+      remedy: 'Pick those that it needs: mcp: { <server>: [<tool>, …] }.',
+    });
   return { tools: [...tools.values()], warnings };
 }
 
-function findStrays({ server, only = [], listed }: Offer, path: string): string[] {
+function label(server: ReadyMcpServer, tool: ListedTool): string {
+  return `${JSON.stringify(tool.name)} of ${server.name}`;
+}
+
+function warnOfChanges(server: ReadyMcpServer, tool: UsableTool, unchecked: string[]): Warning[] {
+  const warnings: Warning[] = [];
+  if (unchecked.length > 0)
+    warnings.push({
+      code: 'mcp_schema_unchecked',
+      message: `The tool ${label(server, tool)} is offered, but these parts of its schema cannot be read: ${listSome(unchecked)}.`,
+      remedy: 'Nothing needs doing if the server checks its own arguments.',
+    });
+  if (tool.description.length >= MCP_LIMITS.descriptionChars && tool.description.endsWith('…'))
+    warnings.push({
+      code: 'mcp_description_shortened',
+      message: `The model sees only the first ${MCP_LIMITS.descriptionChars} characters of the description of ${label(server, tool)}.`,
+      remedy: "If the rest matters, put it in the agent's instructions.",
+    });
+  return warnings;
+}
+
+function findStrays({ server, only = [], listed }: Offer, path: string): Warning[] {
   const names = listed.map(({ name }) => name);
   const remedy = `Choose from ${shorten(names.join(', '), 1000) || 'none'}.`;
   const strays = (where: string, wanted: string[]) =>
     wanted
       .filter((name) => !names.includes(name))
-      .map((name) => `mcp_unknown_tool: ${where} names ${name}, which ${server.name} does not have. ${remedy}`);
+      .map((name) => ({
+        code: 'mcp_unknown_tool',
+        message: `${where} names ${name}, which ${server.name} does not have.`,
+        remedy,
+      }));
   return [...strays(`${server.path}.tools`, [...server.tools.keys()]), ...strays(path, only)];
 }
 
-function buildTool(name: string, server: ReadyMcpServer, tool: UsableTool, send: Send): ReadyTool {
-  const input = inputOf(tool.inputSchema);
-  const inputSchema = schemaToShow(tool.inputSchema);
+function buildTool(
+  name: string,
+  server: ReadyMcpServer,
+  tool: UsableTool,
+  send: Send,
+): { ready: ReadyTool; unchecked: string[] } {
+  const { schema, unchecked } = toStandardSchema(tool.inputSchema);
+  const { schema: inputSchema, aliases } = withAllowedNames(schemaToShow(schema));
+  const input = inputOf(schemaToCheck(schema, unchecked.length > 0), aliases);
   const settings = server.tools.get(tool.name);
   const definition: Tool = {
     ...settings,
@@ -76,21 +123,26 @@ function buildTool(name: string, server: ReadyMcpServer, tool: UsableTool, send:
     input,
     effect: settings?.effect ?? (server.trustHints ? tool.hint : 'write'),
     timeout: settings?.timeout ?? server.timeout,
-    run: (args, context) => send({ server, tool, args: args as JsonObject, context, timeoutMs: ready.timeoutMs }),
+    run: (args, context) =>
+      send({ server, tool, args: renameKeys(args as JsonObject, aliases), context, timeoutMs: ready.timeoutMs }),
   };
   // prepareTool checks `editable` against the fields of a zod object.
   const fields = Object.keys(isRecord(inputSchema.properties) ? inputSchema.properties : {});
   const outline = z.object(Object.fromEntries(fields.map((field) => [field, z.unknown()])));
   const ready = prepareTool(name, { ...definition, input: outline }, `${server.path}.tools.${tool.name}`);
-  return { ...ready, definition, inputSchema };
+  return { ready: { ...ready, definition, inputSchema }, unchecked };
 }
 
 /** Checks a value and leaves it as it is. Defaults are for the server to fill in. */
-function inputOf(schema: JsonObject): z.ZodType {
-  // A validator of its own, since one that is shared takes two schemas with one $id for the same.
-  const validate = new AjvJsonSchemaValidator().getValidator(schemaToCheck(schema));
+function inputOf(schema: JsonObject, aliases: Aliases): z.ZodType {
+  // A validator of its own, since one that is shared keeps every schema that it has compiled.
+  const validate = new AjvJsonSchemaValidator().getValidator(schema);
   return z.unknown().superRefine((value, context) => {
-    const { valid, errorMessage } = validate(value);
+    // Rules and approvers see an argument under its alias, so it must not get past them under the server's name.
+    for (const [alias, name] of aliases)
+      if (isRecord(value) && Object.hasOwn(value, name))
+        context.addIssue({ code: 'custom', message: `write ${alias} in place of ${name}` });
+    const { valid, errorMessage } = validate(isRecord(value) ? renameKeys(value as JsonObject, aliases) : value);
     if (!valid) context.addIssue({ code: 'custom', message: errorMessage.replace(/(?<=^|, )data\b/g, 'args') });
   });
 }

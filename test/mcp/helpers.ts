@@ -3,8 +3,11 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { Server } from '../../activities/mcp/server.js';
+import { buildTools } from '../../activities/mcp/tools.js';
 import { PACKAGE_ROOT } from '../../client/package.js';
 import { prepareConfig } from '../../core/config.js';
+import { listingOf } from '../../core/mcp-listings.js';
+import { warningText } from '../../core/warnings.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 
 export const TOKEN = 'tok-5ecret-value';
@@ -18,6 +21,17 @@ export const listed = (name: string, more = {}) => ({ name, inputSchema: { type:
 export function configWith(mcpServers, agent = {}) {
   const desk = { model: 'ollama/any', instructions: 'Help.', mcp: Object.keys(mcpServers), ...agent };
   return { mcpServers, agents: { desk } };
+}
+
+export const taking = (name, properties, more = {}) =>
+  listed(name, { inputSchema: { type: 'object', properties, ...more } });
+
+/** The tools that the agent gets from a server `s` that lists these entries. */
+export function build(entries, server = {}, agent = {}) {
+  const config = prepareConfig(configWith({ s: { command: 'x', ...server } }, agent), {});
+  const offers = [{ ...config.mcp.get('desk')[0], listed: listingOf(entries).tools }];
+  const { tools, warnings } = buildTools(config.agents.get('desk'), offers, async () => '');
+  return { tools, warnings: warnings.map(warningText), names: tools.map(({ name }) => name) };
 }
 
 export function readyServer(server, env = {}) {

@@ -2,11 +2,13 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { prepareConfig } from '../../core/config.js';
+import { examineLeftOut } from '../../workers/doctor/left-out.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
 import { until } from '../support/until.js';
-import { isRunning, listed, realServer, stub } from './helpers.js';
+import { configWith, isRunning, listed, realServer, stub, taking } from './helpers.js';
 
 /** Each job's prompt is its script. */
 const asPrompted = ({ messages, turn }) => JSON.parse(messages[0].text)[turn - 1] ?? 'Done.';
@@ -179,5 +181,50 @@ describe('jobs with MCP tools (scripted model)', () => {
     await lw.ended(changed);
     assert.deepEqual(lw.offered(), ['s_added', 's_hint', 's_same', 's_schema']);
     assert.deepEqual([lw.texts()[3], await lw.progress(changed)], ['schema done', ['mcp_changed']]);
+  });
+
+  it("runs tools whose schemas are in other dialects, and sends arguments under the server's names", async () => {
+    const properties = {
+      url: { type: 'string', pattern: String.raw`^https\:\/\/` },
+      note: { nullable: true },
+      'page[size]': { type: 'number', minimum: 0, exclusiveMinimum: true },
+    };
+    const server = stub([taking('pay', properties)]);
+    const lw = await mcpDesk({ s: { ...server.config, tools: { pay: { effect: 'read' } } } });
+    const id = await lw.run(call('s_pay', { url: 'https://example.com', note: null, page_size: 1 }));
+    await lw.ended(id);
+
+    assert.deepEqual(server.ledger('call')[0].args, { url: 'https://example.com', note: null, 'page[size]': 1 });
+    assert.deepEqual(await lw.progress(id), []);
+  });
+
+  it("names a tool that is left out once in each job's log, once to the admins, and in the doctor's findings", async () => {
+    const mcpServers = {
+      s: stub([listed('good'), listed('text', { inputSchema: { type: 'string' } })]).config,
+      other: stub([listed('good')]).config,
+    };
+    const lw = await mcpDesk(mcpServers, { unattended: 'deny' });
+    for (const id of [await lw.run(call('s_good')), await lw.run()]) {
+      await lw.ended(id);
+      const entries = await lw.log(id, 'progress');
+      assert.deepEqual(
+        entries.map(({ code, message }) => `${code}: ${message}`),
+        ['mcp_tool_left_out: The tool "text" of s is left out: its schema does not describe an object.'],
+      );
+    }
+    await lw.deploy();
+
+    const told =
+      await lw.db`select body from longwatch.notifications where task_queue = ${lw.name} and user_id = 'admin'`;
+    assert.equal(told.length, 1);
+    assert.match(told[0].body, /^mcp_tool_left_out: The tool "text" of s/);
+    const findings = await examineLeftOut(
+      { env: lw.env },
+      prepareConfig({ name: lw.name, ...configWith(mcpServers) }, {}),
+    );
+    assert.deepEqual(
+      findings.map(({ check, status, code }) => [check, status, code]),
+      [['mcp', 'warning', 'mcp_tool_left_out']],
+    );
   });
 });

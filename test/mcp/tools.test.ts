@@ -1,22 +1,11 @@
 import assert from 'node:assert/strict';
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { z } from 'zod';
-import { buildTools } from '../../activities/mcp/tools.js';
 import { parseArguments } from '../../core/arguments.js';
-import { prepareConfig } from '../../core/config.js';
 import { listingOf } from '../../core/mcp-listings.js';
 import { textOfResult } from '../../core/mcp-results.js';
 import { nested } from '../core/helpers.js';
-import { configWith, listed } from './helpers.js';
-
-function build(entries, server = {}, agent = {}) {
-  const config = prepareConfig(configWith({ s: { command: 'x', ...server } }, agent), {});
-  const offers = [{ ...config.mcp.get('desk')[0], listed: listingOf(entries).tools }];
-  const { tools, warnings } = buildTools(config.agents.get('desk'), offers, async () => '');
-  return { tools, warnings, names: tools.map(({ name }) => name) };
-}
-
-const taking = (name, properties, more = {}) => listed(name, { inputSchema: { type: 'object', properties, ...more } });
+import { build, listed, taking } from './helpers.js';
 
 describe("a server's tools", () => {
   const hinted = [
@@ -60,17 +49,14 @@ describe("a server's tools", () => {
     const bad = [
       listed('text', { inputSchema: { type: 'string' } }),
       listed('task', { execution: { taskSupport: 'required' } }),
-      taking('type', { a: { type: 'text' } }),
-      taking('pattern', { a: { type: 'string', pattern: '(' } }),
-      taking('dangling', { a: { $ref: '#/nowhere' } }),
-      taking('key', { 'a[]': {} }),
       taking('deep', { a: { default: nested(40) } }),
       taking('long', { a: { description: 'x'.repeat(70_000) } }),
       taking('wide', { a: { enum: Array.from({ length: 11_000 }, (_, at) => at) } }),
       taking('doubling', { a: { $ref: '#/$defs/0' } }, { $defs }),
     ];
     const { tools, names, warnings } = build([...bad, null, listed('good', { description: '\ud83d'.repeat(9000) })]);
-    assert.deepEqual([names, warnings.length], [['s_good'], bad.length]);
+    assert.deepEqual([names, warnings.length], [['s_good'], bad.length + 1]);
+    assert.match(warnings.join('\n'), /mcp_description_shortened: .*"good" of s/);
     assert.equal(tools[0].definition.description, `${'\ufffd'.repeat(4000)}…`);
   });
 

@@ -1,0 +1,64 @@
+// The skills and MCP tools that did not load as they are.
+import type { Offer } from '../../activities/mcp/tools.js';
+import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
+import type { ReadyConfig } from '../../core/config.js';
+import { skillWarnings } from '../../core/releases/config.js';
+import { within } from '../../core/waiting.js';
+import type { Warning } from '../../core/warnings.js';
+import { openDatabase } from '../../store/database.js';
+import { findLastListing, getListedTools } from '../../store/mcp.js';
+import { examine, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
+
+/** A config with no skills or no MCP servers gets no finding about them. */
+export async function examineLeftOut(options: ServerOptions, config: ReadyConfig | undefined): Promise<Finding[]> {
+  if (!config) return [];
+  const skills = await examine('skills', () => checkSkills(config));
+  return config.mcp.size > 0 ? [...skills, ...(await examine('mcp', () => checkMcpTools(options, config)))] : skills;
+}
+
+function verdictsOf(agent: string, warnings: Warning[], summary: string): Verdict[] {
+  if (warnings.length === 0) return [ok(`${agent} has ${summary}`)];
+  return warnings.map(({ code, message, remedy }) => warning(code, `${agent}: ${message}`, remedy));
+}
+
+function checkSkills({ agents }: ReadyConfig): Verdict[] {
+  return [...agents].flatMap(([id, agent]) => {
+    const [{ size }, warnings] = [agent.release.skills, skillWarnings(agent)];
+    return size + warnings.length > 0 ? verdictsOf(id, warnings, `${size} skill${size === 1 ? '' : 's'}`) : [];
+  });
+}
+
+/** It starts no server, and reads what each one last listed to a worker. */
+async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promise<Verdict[]> {
+  const offers = await readOffers(options, config).catch(() => undefined);
+  if (!offers) return [skipped('this needs Postgres, with the current schema.')];
+  // The MCP SDK is slow to load.
+  const { buildTools } = await import('../../activities/mcp/tools.js');
+  return [...config.agents].flatMap(([id, agent]) => {
+    const listed = offers.get(id) ?? [];
+    const unlisted = (config.mcp.get(id) ?? []).filter(({ server }) => !listed.some((each) => each.server === server));
+    const { tools, warnings } = buildTools(agent, listed, () => Promise.reject(new Error('the doctor calls no tool')));
+    return [
+      ...unlisted.map(({ server }) => skipped(`${id}: no worker has listed the tools of ${server.name} yet.`)),
+      ...(listed.length > 0
+        ? verdictsOf(id, warnings, `${tools.length} MCP tool${tools.length === 1 ? '' : 's'}`)
+        : []),
+    ];
+  });
+}
+
+async function readOffers(options: ServerOptions, config: ReadyConfig): Promise<Map<string, Offer[]>> {
+  const db = openDatabase(findDatabaseUrl(options));
+  return within(PATIENCE_MS, async () => {
+    const byAgent = new Map<string, Offer[]>();
+    for (const [id, uses] of config.mcp) {
+      const offers: Offer[] = [];
+      for (const use of uses) {
+        const hash = await findLastListing(db, config.name, use.server.name);
+        if (hash) offers.push({ ...use, listed: await getListedTools(db, hash) });
+      }
+      byAgent.set(id, offers);
+    }
+    return byAgent;
+  }).finally(() => db.end({ timeout: 0 }));
+}
