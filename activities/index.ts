@@ -1,6 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { LongwatchError } from '../core/errors.js';
-import { isTransient } from '../store/database.js';
 import { endConsultation, expireApproval, openApproval } from './approvals.js';
 import { consultApprover } from './approver.js';
 import { runCall } from './calls.js';
@@ -10,8 +9,10 @@ import { cancelFromTemporal, judgeSignal } from './interventions.js';
 import { openInvestigation } from './investigations/opening.js';
 import { stepInvestigation } from './investigations/steps.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
+import { withHeartbeats } from './liveness.js';
 import { caller } from './ownership.js';
 import { writePrompt } from './prompts.js';
+import { isOutage, withBriefRetries } from './retries.js';
 import type { Services } from './services.js';
 import { sweepPage } from './sweeps.js';
 import { observeJobEnd } from './telemetry/index.js';
@@ -56,9 +57,26 @@ export type Activities = {
 export function createActivities(services: Services): Activities {
   const bound = Object.entries(all).map(([name, activity]) => [
     name,
-    (input: never) => activity(services, input).catch((error: unknown) => Promise.reject(toFailure(services, error))),
+    (input: never) => runStep(services, () => activity(services, input)),
   ]);
   return Object.fromEntries(bound) as Activities;
+}
+
+async function runStep(services: Services, step: () => Promise<unknown>): Promise<unknown> {
+  const wait = (ms: number, err: unknown) => {
+    services.log.warn({ err, ...whereNow() }, 'a step failed; it will be tried again');
+    return withHeartbeats(() => sleep(ms, undefined, { signal: services.shutdown }));
+  };
+  try {
+    return await withBriefRetries(step, wait);
+  } catch (error) {
+    throw toFailure(services, error);
+  }
+}
+
+function whereNow() {
+  const { info } = Context.current();
+  return { job: info.workflowExecution?.workflowId, activity: info.activityType };
 }
 
 /**
@@ -67,11 +85,13 @@ export function createActivities(services: Services): Activities {
  */
 function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;
-  const { info } = Context.current();
-  const where = { job: info.workflowExecution?.workflowId, activity: info.activityType };
+  const where = whereNow();
   if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
-  if (isTransient(err) || (err instanceof LongwatchError && err.code === 'temporal_unreachable')) {
-    log.warn({ err, ...where }, 'a server is away; the step will be tried again');
+  if (isOutage(err)) {
+    log.warn(
+      { err, ...where },
+      'a server is away, or this machine is short of something; the step will be tried again',
+    );
     return ApplicationFailure.retryable('Postgres or Temporal is away.', 'server_unreachable');
   }
   log.error({ err, ...where }, 'a step failed unexpectedly');

@@ -1,9 +1,10 @@
 import { abortWith } from '../core/waiting.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
-import { isTransient, type Sql } from '../store/database.js';
+import type { Sql } from '../store/database.js';
 import { findJob, lockJob, type JobRow } from '../store/jobs.js';
 import { transact } from '../store/transactions.js';
+import { isOutage, withBriefRetries } from './retries.js';
 import type { Services } from './services.js';
 
 /** The row was read a moment ago, so work that ends this soon is not worth another look. */
@@ -59,14 +60,16 @@ export async function recordOnJob<T>(
   jobId: string,
   store: (sql: Sql, job: JobRow) => Promise<T>,
 ): Promise<T | undefined> {
+  const record = () =>
+    transact(db, async (sql) => {
+      const job = await lockJob(sql, jobId);
+      return job && store(sql, job);
+    });
   for (;;) {
     try {
-      return await transact(db, async (sql) => {
-        const job = await lockJob(sql, jobId);
-        return job && store(sql, job);
-      });
+      return await withBriefRetries(record);
     } catch (error) {
-      if (!isTransient(error) || shutdown.aborted) throw error;
+      if (!isOutage(error) || shutdown.aborted) throw error;
       await sleep(500);
     }
   }

@@ -86,16 +86,26 @@ export function unreachable(sql: Database, cause: unknown): LongwatchError {
   return new LongwatchError('database_unreachable', message, { cause });
 }
 
-/** Whether the same query may succeed later: a lost connection, a restart, a deadlock, a full disk, a failover. */
+/**
+ * SQLSTATEs of an outage, by prefix: a lost connection, a refused password, a deadlock, a full disk, too little memory or too
+ * many connections, a lock that was not had, a restart or a cancel, an I/O error, a standby, a database that is being restored.
+ */
+const SERVER_OUTAGE = /^(08|28|40|53[0-3]|55006|55P03|57|580|25006|25P03|3D000)/;
+const DRIVER_OUTAGE = /^(CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|CANCEL_UNANSWERED|PROTOCOL_ERROR|TLS_|SASL_|AUTH)/;
+const NETWORK_OUTAGE = /^E(CONN|HOST|NET|AI_|NOTFOUND$|NOTCONN$|TIMEDOUT$|PIPE$|ADDRNOTAVAIL$)/;
+
+/** Whether Postgres is away or busy, so that the same query may succeed later. */
 export function isTransient(error: unknown): boolean {
   const code = String(codeOf(error));
   if (error instanceof postgres.PostgresError) {
     // A newer process has added a column since the statement was prepared. The driver prepares it afresh next time.
     if (code === '0A000') return error.routine === 'RevalidateCachedQuery';
-    return /^(08|28|40|53|55|57|58|25006|25P03|3D000)/.test(code);
+    // At these levels the session was refused or ended, whatever code a pooler or proxy gives it.
+    return ['FATAL', 'PANIC'].includes(error.severity) || SERVER_OUTAGE.test(code);
   }
-  if (TLS_FAILURE.test(code)) return true;
-  return /^(CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|TLS_|E[A-Z_]+$)/.test(code) && !code.startsWith('ERR_');
+  // ENOENT from `connect` is a socket file that is gone while Postgres restarts. From anything else it is a missing file.
+  if (error instanceof Error && 'syscall' in error && error.syscall === 'connect') return true;
+  return [TLS_FAILURE, DRIVER_OUTAGE, NETWORK_OUTAGE].some((pattern) => pattern.test(code));
 }
 
 /** A value for a `json` column. */
