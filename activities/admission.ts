@@ -51,7 +51,7 @@ export async function findObstacle(
 
 /** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
-  const family = [...(job.ancestors ?? []), job];
+  const family = [...job.ancestors, job];
   const obstacle: Obstacle | undefined =
     passTimeout(services, job) ?? (await findObstacle(services, sql, user, agentsOf(job)));
   if (!obstacle) return true;
@@ -62,7 +62,7 @@ export async function admitTurn(services: Services, sql: Sql, job: JobRow, user:
 
 /** A pass's working time includes that of its sub-agents, and none of its waits. */
 export function passTimeout(services: Services, job: JobRow): JobError | undefined {
-  const top = job.ancestors?.[0] ?? job;
+  const top = job.ancestors[0] ?? job;
   const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
   if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;
   const remedy = "Give it less at a time, or raise the agent's passes.maxWorkTime.";

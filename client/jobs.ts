@@ -12,6 +12,7 @@ import { findUsersCall, listCalls } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { reopenJob } from '../store/endings.js';
 import { keptItsEvents } from '../store/event-states.js';
+import { listQueued } from '../store/interventions.js';
 import * as store from '../store/jobs.js';
 import { findLivePass, lockStarts } from '../store/sweeps.js';
 import { findStanding } from '../store/pass-states.js';
@@ -84,16 +85,29 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
       `${agent} works from cases. Start it with no prompt, or select a case.`,
     );
   // The job may be pruned while it is being read.
-  const base = from && (await baseOf(caller, from).finally(() => requireJob(caller, from.job)));
-  const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base };
+  const { base, unread } = from ? await inherit(caller, from).finally(() => requireJob(caller, from.job)) : NOTHING;
+  const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base, unread };
+  const awaitsReply = base && (unread.length > 0 || !isFinal(base.message));
   return caller.backend.db.begin(async (sql) => {
     if (base && !(await holdBase(sql, base.jobId))) throw unknownJob(base.jobId);
-    return store.insertJob(sql, { ...seed, prompt: prompt ?? (base && !isFinal(base.message) ? null : undefined) });
+    return store.insertJob(sql, { ...seed, prompt: prompt ?? (awaitsReply ? null : undefined) });
   });
 }
 
-/** The entry that a follow-up or a fork builds on. Its calls are history: none runs again. */
-async function baseOf(caller: Caller, from: NonNullable<NewJob['from']>): Promise<EntryRow | undefined> {
+/** What a follow-up or a fork starts with. */
+interface Inheritance {
+  /** The entry that it builds on. Its calls are history: none runs again. */
+  base?: EntryRow;
+  /**
+   * Messages that the source took, and ended before reading. They are copied, and stay queued in the source, since its
+   * retry may have calls to settle before it can read them.
+   */
+  unread: string[];
+}
+
+const NOTHING: Inheritance = { unread: [] };
+
+async function inherit(caller: Caller, from: NonNullable<NewJob['from']>): Promise<Inheritance> {
   const { db } = caller.backend;
   const source = await requireJob(caller, from.job);
   const notYet = new LongwatchError(
@@ -102,12 +116,14 @@ async function baseOf(caller: Caller, from: NonNullable<NewJob['from']>): Promis
   );
   if (from.turn === undefined && !source.endedAt) throw notYet;
 
-  const head = from.turn === undefined ? source.head : await findTurn(db, source.id, from.turn);
-  if (head === undefined)
+  const forkedAt = from.turn === undefined ? null : await findTurn(db, source.id, from.turn);
+  if (forkedAt === undefined)
     throw new LongwatchError('invalid_request', `from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
-  if (head === null) return undefined;
-  if ((await listCalls(db, head)).some((call) => !call.result)) throw notYet;
-  return getEntry(db, head);
+  // No turn answered the messages that came after the last one, so a fork from there takes them too.
+  const takesAll = forkedAt === null || (source.endedAt !== null && source.messages > 0 && from.turn === source.turns);
+  const head = takesAll ? source.head : forkedAt;
+  if (head && (await listCalls(db, head)).some((call) => !call.result)) throw notYet;
+  return { base: head ? await getEntry(db, head) : undefined, unread: takesAll ? await listQueued(db, source) : [] };
 }
 
 export async function retryJob(caller: Caller, id: string): Promise<Job> {

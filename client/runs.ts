@@ -9,11 +9,11 @@ import type { JobError } from '../core/jobs.js';
 import { INTERVENE, type JobInput } from '../core/protocol.js';
 import { closeJob } from '../store/endings.js';
 import { markSignalled, type InterventionRow } from '../store/interventions.js';
-import { findJob, lockJob, recordRun, type JobRow } from '../store/jobs.js';
+import { findJob, lockJob, recordRun, type StoredJob } from '../store/jobs.js';
 import { askTemporal, type Backend } from './backend.js';
 import { ignoreNotFound, terminate } from './histories.js';
 
-export async function launch(backend: Backend, job: JobRow): Promise<void> {
+export async function launch(backend: Backend, job: StoredJob): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
   try {
     const { firstExecutionRunId } = await askTemporal(backend, ({ workflow }) =>
@@ -74,7 +74,7 @@ const LOSSES = {
 } satisfies Record<string, JobError>;
 
 /** Records `failed` for a live job whose run ended without doing so itself. */
-export async function closeIfLost(backend: Backend, job: JobRow): Promise<void> {
+export async function closeIfLost(backend: Backend, job: StoredJob): Promise<void> {
   if (!job.runId || job.endedAt) return;
   const latest = await describe(backend, job.id);
   const owner = latest?.runId === job.runId ? latest : await describe(backend, job.id, job.runId);

@@ -30,7 +30,7 @@ export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
 
 /** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
 export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
-  for (const holder of [...(job.ancestors ?? []), job]) {
+  for (const holder of [...job.ancestors, job]) {
     const reserved = holder !== job && job.reservedTurn > job.turns ? 1 : 0;
     const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns - reserved });
     if (limit) return { limit, isOwn: holder === job };

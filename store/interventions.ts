@@ -112,12 +112,18 @@ export async function queueMessage(sql: Sql, job: JobRow, sent: InterventionRow,
   await update(sql, 'jobs', job, { messages, lastInterrupt: interrupts ? messages : job.lastInterrupt });
 }
 
-/** Moves the queued messages into the transcript. */
-export async function deliverQueued(sql: Sql, job: JobRow): Promise<void> {
-  if (job.delivered === job.messages) return;
+/** The messages that a job has taken, and that are not in its transcript yet. Oldest first. */
+export async function listQueued(sql: Sql, job: JobRow): Promise<string[]> {
+  if (job.delivered === job.messages) return [];
   const queued = await sql<{ payload: { text: string } }[]>`
     select payload from longwatch.interventions
     where job_id = ${job.id} and message_number > ${job.delivered} order by message_number`;
-  for (const { payload } of queued) await appendUserMessage(sql, job, payload.text);
+  return queued.map(({ payload }) => payload.text);
+}
+
+/** Moves the queued messages into the transcript. */
+export async function deliverQueued(sql: Sql, job: JobRow): Promise<void> {
+  if (job.delivered === job.messages) return;
+  for (const text of await listQueued(sql, job)) await appendUserMessage(sql, job, text);
   await update(sql, 'jobs', job, { delivered: job.messages });
 }

@@ -34,8 +34,8 @@ export interface JobRow extends Spend {
   capabilities: InterventionKind[];
   budget: Budget;
   lineage: string[];
-  /** The rows of `lineage`, when the job was read by `lockJob`. */
-  ancestors?: JobRow[];
+  /** The rows of `lineage`, from the top down. Their budgets, pauses and policies bind this job too. */
+  ancestors: JobRow[];
   parentCallId: string | null;
   parentAttempt: number | null;
   subTurns: number;
@@ -73,6 +73,13 @@ export interface JobRow extends Spend {
   endedAt: Date | null;
 }
 
+/** A job as the table has it. It can be shown and started, but without its ancestors it says nothing of what the job may do. */
+export type StoredJob = Omit<JobRow, 'ancestors'>;
+
+function below(parent: JobRow | undefined, job: StoredJob): JobRow {
+  return { ...job, ancestors: parent ? [...parent.ancestors, parent] : [] };
+}
+
 export interface JobSeed {
   id: string;
   agent: AgentInfo;
@@ -84,6 +91,8 @@ export interface JobSeed {
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
   base?: { id: string; jobId: string; summaryId: string | null };
+  /** Messages that the earlier job took and did not read. They come before the prompt. */
+  unread?: string[];
   /** Null when the transcript needs no new message, and undefined when the agent is to write one. */
   prompt?: string | null;
 }
@@ -91,7 +100,7 @@ export interface JobSeed {
 /** Undefined if its id or request id is taken, or if it is a pass and one is live. Call it in a transaction. */
 export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undefined> {
   const { parent } = seed;
-  const [job] = await sql<JobRow[]>`
+  const [row] = await sql<StoredJob[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
        lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, is_attempt, base_job, release_id)
@@ -105,14 +114,23 @@ export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undef
       ${seed.base?.jobId ?? null},
       (select release_id from longwatch.release_heads where agent = ${seed.agent.id} and ${seed.agent.kind === 'agent'}))
     on conflict do nothing returning *`;
-  if (job) await countUsage(sql, job, { started: 1 });
-  if (job && seed.prompt) await appendUserMessage(sql, job, seed.prompt);
+  if (!row) return undefined;
+  const job = below(parent?.job, row);
+  await countUsage(sql, job, { started: 1 });
+  for (const text of seed.unread ?? []) await appendUserMessage(sql, job, text);
+  if (seed.prompt) await appendUserMessage(sql, job, seed.prompt);
   return job;
 }
 
 export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined> {
-  const [job] = await sql<JobRow[]>`select * from longwatch.jobs where id = ${id}`;
-  return job;
+  return readWithAncestors(sql, id, { lock: false });
+}
+
+async function readWithAncestors(sql: Sql, id: string, { lock }: { lock: boolean }): Promise<JobRow | undefined> {
+  const rows = await sql<StoredJob[]>`
+    select * from longwatch.jobs where id = any((select lineage || id from longwatch.jobs where id = ${id})::text[])
+    order by cardinality(lineage) ${lock ? sql`for no key update` : sql``}`;
+  return rows.reduce<JobRow | undefined>(below, undefined);
 }
 
 /**
@@ -121,16 +139,12 @@ export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined>
  * the jobs above it, so those are locked too, always from the top down.
  */
 export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined> {
-  const rows = await sql<JobRow[]>`
-    select * from longwatch.jobs where id = any((select lineage || id from longwatch.jobs where id = ${id})::text[])
-    order by cardinality(lineage) for no key update`;
-  const job = rows.at(-1);
-  return job && { ...job, ancestors: rows.slice(0, -1) };
+  return readWithAncestors(sql, id, { lock: true });
 }
 
-export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<JobRow | undefined> {
+export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<StoredJob | undefined> {
   const [job] = await sql<
-    JobRow[]
+    StoredJob[]
   >`select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`;
   return job;
 }
@@ -139,8 +153,8 @@ export async function listJobs(
   sql: Sql,
   userId: string,
   { agent, status, cursor, limit }: { agent?: string; status?: string; cursor?: string; limit: number },
-): Promise<JobRow[]> {
-  return sql<JobRow[]>`
+): Promise<StoredJob[]> {
+  return sql<StoredJob[]>`
     select * from longwatch.jobs where user_id = ${userId}
       ${agent ? sql`and agent = ${agent}` : sql``}
       ${status ? sql`and status = ${status}` : sql``}
@@ -149,28 +163,34 @@ export async function listJobs(
 }
 
 export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]> {
-  return sql<JobRow[]>`
+  const rows = await sql<StoredJob[]>`
     select * from longwatch.jobs where parent_call_id is not null and lineage @> array[${job.id}]
       and cardinality(lineage) = ${job.lineage.length + 1} and ended_at is null
     for no key update`;
+  return rows.map((child) => below(job, child));
 }
 
 /** Without sub-agents' jobs, which their parent's workflow starts. */
-export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<JobRow[]> {
-  return sql<JobRow[]>`
+export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<StoredJob[]> {
+  return sql<StoredJob[]>`
     select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null
       and parent_call_id is null limit ${limit}`;
 }
 
-export async function listStartedJobs(sql: Sql, taskQueue: string, afterSeq: string, limit: number): Promise<JobRow[]> {
-  return sql<JobRow[]>`
+export async function listStartedJobs(
+  sql: Sql,
+  taskQueue: string,
+  afterSeq: string,
+  limit: number,
+): Promise<StoredJob[]> {
+  return sql<StoredJob[]>`
     select * from longwatch.jobs
     where task_queue = ${taskQueue} and ended_at is null and run_id is not null and seq > ${afterSeq}
     order by seq limit ${limit}`;
 }
 
 /** Names the run that was started for this attempt, unless that run has named itself already. */
-export async function recordRun(sql: Sql, job: JobRow, runId: string): Promise<void> {
+export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promise<void> {
   await sql`
     update longwatch.jobs set run_id = ${runId}
     where id = ${job.id} and attempt = ${job.attempt} and run_id is null and ended_at is null`;
@@ -188,7 +208,7 @@ export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
 
 /** Pausing a job holds its sub-agents too. */
 export function isPaused(job: JobRow): boolean {
-  return !job.ending && [job, ...(job.ancestors ?? [])].some(({ paused }) => paused);
+  return !job.ending && [job, ...job.ancestors].some(({ paused }) => paused);
 }
 
 export function isInterrupted(job: JobRow): boolean {
@@ -205,7 +225,7 @@ export function addresseeOf(job: JobRow): Addressee {
   };
 }
 
-export function showJob(job: JobRow): Job {
+export function showJob(job: StoredJob): Job {
   const {
     id,
     agent,

@@ -36,9 +36,9 @@ export async function finishRestore(db: Database): Promise<void> {
   });
 }
 
-/** Whether the job, or one above it, may have done more than its rows say. `job` must come from `lockJob`. */
+/** Whether the job, or one above it, may have done more than its rows say. */
 export function isRestored(job: JobRow): boolean {
-  return [job, ...(job.ancestors ?? [])].some((each) => each.isRestored);
+  return [job, ...job.ancestors].some((each) => each.isRestored);
 }
 
 export async function listTaskQueues(sql: Sql): Promise<string[]> {

@@ -1,7 +1,7 @@
 import type { Settings } from '../core/settings.js';
 import type { Account } from '../core/users.js';
 import type { Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import type { JobRow, StoredJob } from './jobs.js';
 
 export interface TurnStart {
   job: JobRow;
@@ -12,7 +12,7 @@ export interface TurnStart {
   isReplied: boolean;
 }
 
-type Row = JobRow & Omit<Account, 'id'> & { settings: Settings | null; isReplied: boolean };
+type Row = StoredJob & Omit<Account, 'id'> & { settings: Settings | null; isReplied: boolean };
 
 /** All that decides whether a job may take a turn, as of one instant and with no lock. Not for a sub-agent's job. */
 export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
@@ -23,5 +23,5 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
   if (!row) return undefined;
   const { role, timeZone, dailyBudget, settings, isReplied, ...job } = row;
   const user = { id: job.userId, role, timeZone, dailyBudget };
-  return { job, user, groups: new Map([[job.agent, settings?.group]]), isReplied };
+  return { job: { ...job, ancestors: [] }, user, groups: new Map([[job.agent, settings?.group]]), isReplied };
 }

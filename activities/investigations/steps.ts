@@ -67,14 +67,14 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
     // What has been done is verified, however long it took.
     if (command.type === 'collect_active_evidence') return issue(host, state, command);
     const timeout = passTimeout(services, job);
-    if (timeout) return failHolder(sql, job, job.ancestors?.[0] ?? job, timeout);
+    if (timeout) return failHolder(sql, job, job.ancestors[0] ?? job, timeout);
     return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
   }
 }
 
 /** An action is no turn and takes no tokens. A sub-agent's are counted as it takes them. */
 function isOutOfTime(job: JobRow): boolean {
-  return [job, ...(job.ancestors ?? [])].some((each) => spentLimit({ maxWorkTime: each.budget.maxWorkTime }, each));
+  return [job, ...job.ancestors].some((each) => spentLimit({ maxWorkTime: each.budget.maxWorkTime }, each));
 }
 
 /** Undefined if the job has failed instead. */
