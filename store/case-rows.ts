@@ -26,7 +26,7 @@ export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' 
 }
 
 /**
- * Taken after a job, an agent and a release head, and before a pass state. It covers all of a user's cases, so those
+ * Taken after a job, and before an agent, a release head and a pass state. It covers all of a user's cases, so those
  * that one job touches need no order among themselves, and a case that does not exist yet is opened once.
  */
 export async function lockCases(sql: Sql, userId: string): Promise<void> {
@@ -36,11 +36,15 @@ export async function lockCases(sql: Sql, userId: string): Promise<void> {
 /** Writes the changes, both in the table and in `row`, which must have been read under `lockCases`. */
 export async function changeCase(sql: Sql, row: CaseRow, changes: Partial<CaseRow>): Promise<void> {
   Object.assign(row, changes);
+  // A deploy changes these three without that lock, so what was read of them must not be written back unasked.
+  const readiness =
+    changes.readiness || changes.missing || changes.lacksChecks !== undefined
+      ? sql`, readiness = ${row.readiness}, missing = ${json(sql, row.missing)}, lacks_checks = ${row.lacksChecks}`
+      : sql``;
   await sql`
-    update longwatch.cases set status = ${row.status}, readiness = ${row.readiness}, missing = ${json(sql, row.missing)},
-      occurrences = ${row.occurrences}, jobs = ${row.jobs}, score = ${row.score}, ready_from = ${row.readyFrom},
-      selected_at = ${row.selectedAt}, held_by = ${row.heldBy}, deferred_until = ${row.deferredUntil},
-      last_seen_at = ${row.lastSeenAt}, closed_at = ${row.closedAt}, lacks_checks = ${row.lacksChecks}
+    update longwatch.cases set status = ${row.status}, occurrences = ${row.occurrences}, jobs = ${row.jobs},
+      score = ${row.score}, ready_from = ${row.readyFrom}, selected_at = ${row.selectedAt}, held_by = ${row.heldBy},
+      deferred_until = ${row.deferredUntil}, last_seen_at = ${row.lastSeenAt}, closed_at = ${row.closedAt} ${readiness}
     where id = ${row.id}`;
 }
 

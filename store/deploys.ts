@@ -21,9 +21,10 @@ export async function deployRelease(
   { info, definition, release, checks }: ReadyAgent,
 ): Promise<void> {
   const agent = info.id;
-  if (info.maintenance && checks) await reviveForChecks(sql, agent, checks.digest);
   await insertRelease(sql, agent, release);
   const head = await lockOrCreateHead(sql, agent, release.id);
+  // After the head is locked, as in a job that is closing. The other way round, the two could deadlock.
+  if (info.maintenance && checks) await reviveForChecks(sql, agent, checks.digest);
   if (head.epoch === 0) {
     await activate(sql, head, { releaseId: release.id, cause: 'deploy' });
     return;
