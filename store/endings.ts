@@ -4,31 +4,31 @@ import type { JobError } from '../core/jobs.js';
 import { mayHaveRun, notRun, type CallOutput } from '../core/results.js';
 import { textOf } from '../core/transcript.js';
 import { cancelApprovals } from './approvals.js';
-import { closeAttempt } from './attempts.js';
 import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
 import { lockCases } from './case-rows.js';
+import { attemptPart, keyPart, observerPart, passPart } from './closing-features.js';
+import { runClosingPart, type ClosingPart } from './closing-parts.js';
 import type { Sql } from './database.js';
 import { takeDraft } from './drafts.js';
 import { reclaimEvents } from './event-states.js';
 import { listUnjudged, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
-import { observeJob } from './observer.js';
-import { applyConclusion, endPass } from './pass-endings.js';
-import { lockWatch, recordOutcome } from './probation.js';
+import { applyConclusion } from './pass-endings.js';
 import { findHead } from './releases.js';
-import { judgeKey } from './suspensions.js';
 import { getEntry } from './transcript.js';
 import { update } from './update.js';
-import { countUsage } from './usage.js';
+import { countingUsageLast, countUsage } from './usage.js';
 
 /** Tells a job to stop. Nothing new starts from here on, and nobody is left with a question to answer. */
 export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
   if (job.ending) return;
-  await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
-  await cancelApprovals(sql, job);
-  // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
-  for (const child of await listLiveChildren(sql, job)) await beginEnding(sql, child, endingBelow(job, ending));
+  await countingUsageLast(sql, async () => {
+    await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
+    await cancelApprovals(sql, job);
+    // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
+    for (const child of await listLiveChildren(sql, job)) await beginEnding(sql, child, endingBelow(job, ending));
+  });
 }
 
 /** Fails the job that a limit belongs to, which is `job` or one above it, so that its retry carries them all on. */
@@ -47,15 +47,47 @@ function endingBelow(parent: JobRow, ending: Ending): Ending {
   };
 }
 
-/** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
-export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
-  await beginEnding(sql, job, ending);
-  const { status, error } = job.ending ?? ending;
-  const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
+/**
+ * Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome.
+ * Locks are taken in one order: jobs, the user's cases, the agent, release heads, the pass state, usage.
+ */
+export function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
+  return countingUsageLast(sql, () => close(sql, job, ending));
+}
 
-  // Locks are taken in one order, by a sub-agent's closing too: the user's cases, an agent, its release head, pass states.
-  if (job.isObserved) await lockCases(sql, job.userId);
-  for (const child of await listLiveChildren(sql, job)) await closeJob(sql, child, endingBelow(job, ending));
+async function close(sql: Sql, job: JobRow, wanted: Ending): Promise<void> {
+  await beginEnding(sql, job, wanted);
+  const ending = job.ending ?? wanted;
+  const children = await listLiveChildren(sql, job);
+  // A sub-agent may open cases though its parent does not.
+  if (job.isObserved || job.isAttempt || children.length > 0) await lockCases(sql, job.userId);
+  if (job.isPass) await runClosingPart(sql, job, keyPart(job, ending));
+  for (const child of children) await close(sql, child, endingBelow(job, wanted));
+  await settleOpenCalls(sql, job, ending);
+
+  if (job.isObserved) await runClosingPart(sql, job, observerPart({ ...job, ...ending }));
+  const verdict = job.isAttempt ? await runClosingPart(sql, job, attemptPart(job, ending)) : undefined;
+  const concluded =
+    ending.status === 'completed'
+      ? await runClosingPart(sql, job, conclusionPart(job))
+      : { output: null, counters: null };
+  const { status, error } = concluded ? ending : UNCONCLUDED;
+  const output = verdict ?? concluded?.output ?? null;
+  await update(sql, 'jobs', job, { status, output, counters: concluded?.counters, error, endedAt: new Date() });
+  if (job.isPass) await runClosingPart(sql, job, passPart(job));
+
+  for (const sent of await listUnjudged(sql, job.id)) {
+    await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
+  }
+  await countUsage(sql, job, { [status]: 1 });
+  await appendLog(sql, job, { type: 'end', status, output, error });
+  // A failed sub-job may yet be carried on, which is for its parent to decide.
+  if (job.parentCallId && status !== 'failed')
+    await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
+}
+
+async function settleOpenCalls(sql: Sql, job: JobRow, { status }: Ending): Promise<void> {
+  const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
   for (const call of await listOpenCalls(sql, job)) {
     const result = isOpenIntent(call)
       ? mayHaveRun(`The job ${why} before its result was stored.`)
@@ -63,28 +95,19 @@ export async function closeJob(sql: Sql, job: JobRow, ending: Ending): Promise<v
     await settleCall(sql, job, call, knownResult(call, result));
     if (isOpenIntent(call)) await update(sql, 'calls', call, { unsettled: true });
   }
-  for (const sent of await listUnjudged(sql, job.id)) {
-    await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
-  }
-
-  if (job.isPass) await judgeKey(sql, job, { status, error });
-  if (job.isObserved) await observe(sql, { ...job, status, error });
-  const verdict = job.isAttempt ? await closeAttempt(sql, job, { status, error }) : undefined;
-  const concluded = status === 'completed' ? await complete(sql, job) : { output: null, counters: null };
-  const { output, counters } = { ...concluded, ...(verdict && { output: verdict }) };
-  await update(sql, 'jobs', job, { status, output, counters, error, endedAt: new Date() });
-  if (job.isPass) await endPass(sql, job);
-  await countUsage(sql, job, { [status]: 1 });
-  await appendLog(sql, job, { type: 'end', status, output, error });
-
-  // A failed sub-job may yet be carried on, which is for its parent to decide.
-  if (job.parentCallId && status !== 'failed')
-    await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
 }
 
-async function observe(sql: Sql, job: JobRow): Promise<void> {
-  const watch = await lockWatch(sql, job);
-  await recordOutcome(sql, job, await observeJob(sql, job), watch);
+/** A job whose decisions, state and notifications were not stored must not be reported as completed. */
+const UNCONCLUDED: Ending = {
+  status: 'failed',
+  error: {
+    code: 'internal_error',
+    message: "the job's conclusion could not be stored. Its log has the cause. Mend that, then retry the job.",
+  },
+};
+
+function conclusionPart(job: JobRow): ClosingPart<Pick<JobRow, 'output' | 'counters'>> {
+  return { what: 'store a conclusion', run: (sql) => complete(sql, job) };
 }
 
 /** The model's last answer in this job, if it gave one. */

@@ -1,3 +1,4 @@
+import type postgres from 'postgres';
 import type { Database, Sql } from './database.js';
 
 /** By transaction, what became of each write that nobody waited for: undefined, or its error. */
@@ -29,4 +30,10 @@ export async function write(sql: Sql, statement: Promise<unknown>): Promise<void
         (error: unknown) => error,
       ),
     );
+}
+
+/** Runs `work` inside the transaction `sql`. If it fails, only its own writes are undone, and the transaction can go on. */
+export async function savepoint<T>(sql: Sql, work: (sql: Sql) => Promise<T>): Promise<T> {
+  const { value } = await (sql as postgres.TransactionSql).savepoint(async (inner) => ({ value: await work(inner) }));
+  return value;
 }

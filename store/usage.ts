@@ -11,7 +11,27 @@ function today(sql: Sql) {
   return sql`(now() at time zone 'UTC')::date`;
 }
 
+interface Count {
+  job: JobRow;
+  counters: Partial<Counters>;
+}
+
+/** By transaction, the counts that `countingUsageLast` is holding back. */
+const heldBack = new WeakMap<Sql, Count[]>();
+
+/** Writes what `work` counts only when that is done, and in the order of agents, so that usage rows are the last locks taken. */
+export async function countingUsageLast(sql: Sql, work: () => Promise<void>): Promise<void> {
+  if (heldBack.has(sql)) return work();
+  const counts: Count[] = [];
+  heldBack.set(sql, counts);
+  await work().finally(() => heldBack.delete(sql));
+  for (const agent of new Set(counts.map(({ job }) => job.agent).toSorted()))
+    for (const { job, counters } of counts) if (job.agent === agent) await countUsage(sql, job, counters);
+}
+
 export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counters>): Promise<void> {
+  const held = heldBack.get(sql);
+  if (held) return void held.push({ job, counters });
   const {
     started = 0,
     completed = 0,
@@ -40,7 +60,7 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
 /** Charges the day of the job's user, and that of its agent and each agent above it. */
 export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: Spent): Promise<void> {
   // Sorted, so that two jobs lock the rows in one order.
-  const agents = [...new Set([job, ...(job.ancestors ?? [])].map(({ agent }) => agent))].toSorted();
+  const agents = [...new Set([job, ...job.ancestors].map(({ agent }) => agent))].toSorted();
   await countUsage(sql, job, { tokens, costUsd });
   await write(
     sql,
