@@ -1,8 +1,8 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Preview } from '../core/approvals.js';
-import { argsHash } from '../core/arguments.js';
+import { digest } from '../core/ids.js';
 import type { CallNext } from '../core/protocol.js';
-import { resultOf, type CallOutput, type CallResult } from '../core/results.js';
+import { resultOf, type CallOutput } from '../core/results.js';
 import { untilAborted } from '../core/waiting.js';
 import { listPendingApprovals } from '../store/approvals.js';
 import { bookCallTime } from '../store/budgets.js';
@@ -18,6 +18,7 @@ import { caller, onJob } from './ownership.js';
 import { turnedAway, withSeat, type TakeSeat } from './seats.js';
 import type { Services } from './services.js';
 import { planSubAgent, subJobId } from './sub-agents.js';
+import { settleRefused } from './withdrawals.js';
 
 export interface CallStep {
   head: string;
@@ -64,20 +65,19 @@ async function planCall(
   { callId, reconciled, takeSeat }: { callId: string; reconciled: boolean; takeSeat: TakeSeat },
 ): Promise<Plan> {
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
-  const settle = async (result: CallResult): Promise<Plan> => {
-    await settleCall(sql, job, call, result);
-    return { next: null };
-  };
   // The ending may have come from a sub-agent, and the workflow not know of it.
   if (job.ending) return { next: 'resume' };
+  if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
   if (call.result) return { next: null };
-  if (call.output) return settle(resultOf(call, call.output));
   // Once a person is being asked, their answer is awaited, even if a new rule would let the call through.
   const pending = approvals.find((approval) => approval.callId === call.id);
   if (pending) return { next: pending.kind };
 
   const cleared = await clearCall(services, sql, job, call, { reconciled });
-  if ('result' in cleared) return settle(cleared.result);
+  if ('result' in cleared) {
+    await settleRefused(sql, job, call, cleared.result);
+    return { next: null };
+  }
   const { needs, tool, args, effect, user, ruling } = cleared;
   // A deploy may have made it a slow tool since. The workflow's next try is an ordinary activity.
   const { isLocal } = activityInfo();
@@ -109,7 +109,7 @@ async function preview(services: Services, invocation: Invocation): Promise<void
   await onJob(services, null, async (sql) => {
     const call = await getCall(sql, context.idempotencyKey);
     // A run of this activity that was given up for lost must not put the proposal's preview on an edited call.
-    if (call.argsHash === argsHash(tool, invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
+    if (digest(call.args) === digest(invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
   });
 }
 

@@ -13,11 +13,13 @@ import { findSetGroups } from '../store/agents.js';
 import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { isInterrupted, type JobRow } from '../store/jobs.js';
+import { matchesAnyWording } from '../store/tool-schemas.js';
 import { getUser } from '../store/users.js';
 import { findObjection, type Host } from './investigations/world.js';
 import { screenActivation } from './maintenance/activation.js';
 import { agentsOf, earlierDenial, isApproved, policyUnder } from './policy.js';
 import { agentOf, type Services } from './services.js';
+import { findSubAgentRefusal } from './sub-agents.js';
 import { findTool } from './tools.js';
 
 export interface Cleared {
@@ -43,7 +45,7 @@ export async function clearCall(
 ): Promise<Cleared | { result: CallResult }> {
   const { args } = call;
   const tool = await findTool(services, sql, job, call.tool);
-  if (!args || !tool || argsHash(tool, args) !== call.argsHash) return { result: toolChanged(call, tool) };
+  if (!args || !tool || !(await isMadeFor(sql, call, tool))) return { result: toolChanged(call, tool) };
 
   const [user, groups] = await Promise.all([getUser(sql, job.userId), findSetGroups(sql, agentsOf(job))]);
   const policy = policyUnder(services, sql, job, user.role, groups);
@@ -58,6 +60,8 @@ export async function clearCall(
   if (isStartedWrite && !reconciled) return needing('reconcile');
   if (ruling.action === 'deny') return { result: notRunAgain(call, denied(ruling)) };
   if (tool.name === REVIEW) return needing('review');
+  const refusal = tool.subAgent && findSubAgentRefusal(services, job, user, tool.subAgent);
+  if (refusal) return { result: notRunAgain(call, refusal) };
   const objection = await objectionTo(services, { sql, job, user, policy }, call);
   if (objection) return { result: objection };
   if (isStartedWrite && call.runs >= call.allowedRuns) return asking('unknown_outcome');
@@ -71,6 +75,11 @@ export async function clearCall(
   if (result) return { result };
   if (tool.isQuestion) return asking('question');
   return ruling.action === 'allow' ? needing(null) : asking('tool_call');
+}
+
+/** Whether the call's hash is that of its stored arguments and this tool, whose schema may have been reworded since. */
+export async function isMadeFor(sql: Sql, { args, argsHash: hash }: CallRow, tool: ReadyTool): Promise<boolean> {
+  return args !== null && matchesAnyWording(sql, tool, (worded) => argsHash(worded, args) === hash);
 }
 
 /** What an investigation or a maintenance attempt has against one of its own calls. */
@@ -90,7 +99,7 @@ export function isSkipped(job: JobRow, call: CallRow): boolean {
   return isInterrupted(job) && !isOpenIntent(call) && !isApprovedByPerson(call);
 }
 
-function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {
+export function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {
   const what = `the tool ${call.tool} was ${tool ? 'changed' : 'removed'} after this call was made`;
   if (isOpenIntent(call)) return mayHaveRun(`It was started, and ${what}.`);
   return notRun('skipped', `${what}.${tool ? ' Call it again if it is still needed.' : ''}`);

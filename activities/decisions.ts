@@ -1,6 +1,7 @@
-import { mayApprove, type Approver } from '../core/approvals.js';
+import { isWithdrawn, mayApprove, type Approver } from '../core/approvals.js';
 import { argsHash, editArguments } from '../core/arguments.js';
 import type { ReadyTool } from '../core/config-tools.js';
+import { digest } from '../core/ids.js';
 import { APPLIED, rejected, type Command, type Verdict } from '../core/interventions.js';
 import { isRecord, type JsonObject } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
@@ -17,10 +18,12 @@ import { countPark } from '../store/parks.js';
 import { insertStandingRule } from '../store/standing-rules.js';
 import { update } from '../store/update.js';
 import { findAccount, getUser } from '../store/users.js';
+import { clearCall } from './clearance.js';
 import { policyOf } from './policy.js';
 import { refuse } from './refusals.js';
-import type { Services } from './services.js';
+import { agentOf, type Services } from './services.js';
 import { findTool } from './tools.js';
+import { findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
 
 export interface Answer {
   command: Command<'respond_to_approval'>;
@@ -58,9 +61,25 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       'budget_not_raised',
       'a spent budget is settled by raising it. Send update_budget with a new total.',
     );
+  if (approval.kind !== 'question' && !agentOf(services, job)) {
+    const remedy = 'Put it back and answer again, or cancel the job. The approval is still open.';
+    return rejected('unknown_agent', `the worker's config has no ${job.agent}, so nothing would run. ${remedy}`);
+  }
+  const withdrawal = await findWithdrawal(services, sql, job, approval);
+  if (withdrawal) return refuseAndWithdraw(sql, job, withdrawal);
+
   const yes = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
   if (approval.kind === 'review') return passReview(sql, job, yes);
   return approval.kind === 'question' ? takeAnswers(sql, job, yes) : approveCall(services, sql, job, yes);
+}
+
+async function refuseAndWithdraw(sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<Verdict> {
+  await withdraw(sql, job, withdrawal);
+  return withdrawn(withdrawal.approval);
+}
+
+function withdrawn({ note }: ApprovalRow): Verdict {
+  return rejected('withdrawn', `the approval was withdrawn. ${note}`);
 }
 
 /** By how the command reached us. What a sender says of themselves decides nothing. */
@@ -80,6 +99,7 @@ function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent
     );
   if (isTooLate(approval, sent.receivedAt))
     return rejected('expired', `the approval expired at ${approval.expiresAt.toISOString()}, so it counts as denied.`);
+  if (isWithdrawn(approval)) return withdrawn(approval);
   if (status !== 'pending') return rejected('already_decided', `the approval is already ${status}.`);
   if (command.argsHash !== undefined && command.argsHash !== approval.argsHash)
     return rejected('wrong_hash', 'argsHash is not that of what was asked. Read the approval again before you answer.');
@@ -125,24 +145,24 @@ async function passReview(sql: Sql, job: JobRow, { command: { note }, sent, appr
 async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes): Promise<Verdict> {
   const { command, sent, approval, approver, call } = yes;
   const tool = await findTool(services, sql, job, call.tool);
-  const isSameTool = tool && call.args && argsHash(tool, call.args) === call.argsHash;
-  const gone = `${call.tool} was changed or removed after this call was made`;
-  if (!isSameTool && command.args) return rejected('invalid_edit', `${gone}. Deny it, and the model can ask again.`);
-  if (!isSameTool && command.always) return NOT_ALWAYS;
-
-  const judged = isSameTool ? await judgeArguments(services, sql, job, yes, tool) : undefined;
+  // Only a call whose late result has come in gets here without its tool, and that is not run again.
+  const judged = tool && (await judgeArguments(services, sql, job, yes, tool));
   if (judged && 'outcome' in judged) return judged;
-  const refusal = tool && judged && command.always && (await makeStandingRule(sql, job, yes, { tool, ...judged }));
-  if (refusal) return refusal;
 
-  const edit = judged?.argsHash === call.argsHash ? undefined : judged;
-  await update(sql, 'calls', call, {
+  const edit = judged?.isEdited ? judged : undefined;
+  const changes = {
     // The preview was of the proposal.
     ...(edit && { args: edit.args, argsHash: edit.argsHash, edited: true, preview: null }),
     approvedHash: edit?.argsHash ?? call.argsHash,
     approver,
     allowedRuns: approval.kind === 'unknown_outcome' ? call.runs + 1 : call.allowedRuns,
-  });
+  };
+  const cleared = !call.output && (await clearCall(services, sql, job, { ...call, ...changes }, { reconciled: true }));
+  if (cleared && 'result' in cleared) return refuseAndWithdraw(sql, job, { approval, call, result: cleared.result });
+  const refusal = tool && judged && command.always && (await makeStandingRule(sql, job, yes, { tool, ...judged }));
+  if (refusal) return refusal;
+
+  await update(sql, 'calls', call, changes);
   if (approver.kind !== 'code' && approval.consulting) await countPark(sql, job, approval);
   await closeApproval(sql, job, approval, {
     status: 'approved',
@@ -151,13 +171,13 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes):
     note: command.note,
     decidedBy: sent.issuedBy,
   });
-  if (!judged) return { ...APPLIED, detail: `it will not run: ${gone}.` };
-  return judged.ruling.action === 'deny' ? { ...APPLIED, detail: `it will not run: ${judged.ruling.reason}` } : APPLIED;
+  return APPLIED;
 }
 
 interface Judged {
   args: JsonObject;
   argsHash: string;
+  isEdited: boolean;
   ruling: Ruling;
 }
 
@@ -174,12 +194,12 @@ async function judgeArguments(
   const edit = await editArguments({ ...tool, editable }, proposal, command.args ?? {});
   if ('problem' in edit) return rejected('invalid_edit', `${edit.problem}. The approval is still open.`);
 
-  const hash = argsHash(tool, edit.args);
+  const isEdited = digest(edit.args) !== digest(proposal.args);
   const { role } = await getUser(sql, job.userId);
   const ruling = (await policyOf(services, sql, job, role)).rule(tool, edit.args);
-  if (hash !== call.argsHash && ruling.action === 'deny')
+  if (isEdited && ruling.action === 'deny')
     return rejected('denied_by_policy', `with this edit, ${ruling.reason} The approval is still open.`);
-  return { args: edit.args, argsHash: hash, ruling };
+  return { args: edit.args, argsHash: argsHash(tool, edit.args), isEdited, ruling };
 }
 
 async function makeStandingRule(

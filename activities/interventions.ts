@@ -1,3 +1,4 @@
+import { RECHECK } from '../core/approvals.js';
 import { findUnpriced } from '../core/config.js';
 import { foreignId } from '../core/ids.js';
 import {
@@ -35,6 +36,7 @@ import { caller, onJob } from './ownership.js';
 import { asksForBudget } from './refusals.js';
 import type { Services } from './services.js';
 import { interruptSubAgents } from './sub-agents.js';
+import { findWithdrawals, withdraw } from './withdrawals.js';
 
 /** Judges one signal, and commits its effect, its outcome and its audit record together. */
 export async function judgeSignal(
@@ -43,6 +45,7 @@ export async function judgeSignal(
 ): Promise<{ outcome: BriefOutcome; facts: Facts }> {
   const { jobId, runId } = caller();
   const { nth, payload, unreadable } = delivery;
+  if (isRecord(payload) && payload.kind === RECHECK) return recheck(services, head);
   const ownRef = isRecord(payload) ? foreignId.safeParse(payload.ref).data : undefined;
   const stored = ownRef && (await findIntervention(services.db, jobId, ownRef));
   const ref = stored ? stored.ref : `signal_${runId}_${nth}`;
@@ -69,6 +72,15 @@ export async function judgeSignal(
     if (!sent.verdict) await judge(services, sql, job, sent, turn);
     const { detail: _content, ...outcome } = outcomeOf(sent);
     return { outcome, facts: await factsOf(sql, job) };
+  });
+}
+
+/** A worker's request after a deploy. It is no one's command, so only what it withdraws is in the job's log. */
+function recheck(services: Services, head: string | null): Promise<{ outcome: BriefOutcome; facts: Facts }> {
+  return onJob(services, head, async (sql, job) => {
+    for (const withdrawal of job.ending ? [] : await findWithdrawals(services, sql, job))
+      await withdraw(sql, job, withdrawal);
+    return { outcome: { id: RECHECK, outcome: 'applied' }, facts: await factsOf(sql, job) };
   });
 }
 

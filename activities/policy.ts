@@ -105,7 +105,7 @@ export function isApproved(job: JobRow, call: CallRow, { approvers }: ReadyTool,
 export async function earlierDenial(sql: Sql, job: JobRow, call: CallRow): Promise<CallResult | undefined> {
   // The input is compared too, since a schema that makes up an id never gives the same arguments twice.
   const same = (await listDeniedCalls(sql, job, call.tool)).find(
-    (earlier) => earlier.argsHash === call.argsHash || digest(earlier.input) === digest(call.input),
+    (earlier) => digest(earlier.args) === digest(call.args) || digest(earlier.input) === digest(call.input),
   );
   return same?.result ? notRunAgain(call, same.result) : undefined;
 }

@@ -3,19 +3,32 @@ import { isAsking } from '../store/approvals.js';
 import { ADMIN } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
 import type { CallNext } from '../core/protocol.js';
-import { denied, notRun, resultOf } from '../core/results.js';
-import { getCall, isApprovedByPerson, notRunAgain, settleCall, type CallRow } from '../store/calls.js';
+import { denied, notRun, resultOf, type CallResult } from '../core/results.js';
+import type { User } from '../core/users.js';
+import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
 import { insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
 import { appendLog } from '../store/log.js';
 import { update } from '../store/update.js';
-import { getUser } from '../store/users.js';
 import type { Services } from './services.js';
 
 /** One call has one sub-job, however often it is taken up again. */
 export function subJobId(callId: string): string {
   return callId.replace(/^call_/, 'job_');
+}
+
+/** Why this job may not start the agent, if it may not. */
+export function findSubAgentRefusal(
+  { config }: Services,
+  job: JobRow,
+  user: User,
+  agentId: string,
+): CallResult | undefined {
+  if (config.agents.get(agentId)?.info.scope === 'instance' && user.role !== ADMIN)
+    return denied({ reason: `only an admin may run ${agentId}, which is for everyone.` });
+  if (job.lineage.length < LIMITS.subAgentDepth) return undefined;
+  return notRun('invalid', `sub-agents may be nested only ${LIMITS.subAgentDepth} deep. Do this yourself.`);
 }
 
 /** Says which child workflow to start for a call to a sub-agent, or settles the call if none is needed. */
@@ -25,20 +38,9 @@ export async function planSubAgent(
   job: JobRow,
   { call, agentId }: { call: CallRow; agentId: string },
 ): Promise<CallNext> {
-  const isForAdmins = services.config.agents.get(agentId)?.info.scope === 'instance';
-  if (isForAdmins && (await getUser(sql, job.userId)).role !== ADMIN) {
-    const reason = `only an admin may run ${agentId}, which is for everyone.`;
-    await settleCall(sql, job, call, notRunAgain(call, denied({ reason })));
-    return null;
-  }
   const child = (await lockJob(sql, subJobId(call.id))) ?? (await createSubJob(services, sql, job, { call, agentId }));
   if (!child) {
-    await settleCall(
-      sql,
-      job,
-      call,
-      notRun('invalid', `sub-agents may be nested only ${LIMITS.subAgentDepth} deep. Do this yourself.`),
-    );
+    await settleCall(sql, job, call, notRun('invalid', `the agent ${agentId} could not be started.`));
     return null;
   }
   if (child.endedAt) {
@@ -64,7 +66,7 @@ async function createSubJob(
 ): Promise<JobRow | undefined> {
   const info = config.agents.get(agentId)?.info;
   const prompt = call.args?.prompt;
-  if (!info || typeof prompt !== 'string' || parent.lineage.length >= LIMITS.subAgentDepth) return undefined;
+  if (!info || typeof prompt !== 'string') return undefined;
 
   const id = subJobId(call.id);
   const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));

@@ -1,10 +1,11 @@
+import { isWithdrawn } from '../core/approvals.js';
 import { LongwatchError } from '../core/errors.js';
 import { foreignId, newId } from '../core/ids.js';
-import { idOf, screen, stale, type Outcome } from '../core/interventions.js';
+import { idOf, screen, stale, type Outcome, type Verdict } from '../core/interventions.js';
 import { isRecord } from '../core/json.js';
 import { shorten } from '../core/text.js';
 import { checkSize } from '../core/validation.js';
-import { listApprovals } from '../store/approvals.js';
+import { findApproval, listApprovals } from '../store/approvals.js';
 import type { Sql } from '../store/database.js';
 import {
   findById,
@@ -58,8 +59,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
 
 /** All that may be sent to someone else's job: an answer to an approval that names the sender's role. */
 async function isForApprover({ backend, user }: Caller, jobId: string, payload: unknown): Promise<boolean> {
-  const isAnswer = isRecord(payload) && payload.kind === 'respond_to_approval';
-  const id = isAnswer && foreignId.safeParse(payload.approvalId).data;
+  const id = approvalIdOf(payload);
   const [approval] = id ? await listApprovals(backend.db, user, { id, limit: 1 }) : [];
   return approval !== undefined && approval.jobId === jobId;
 }
@@ -76,8 +76,21 @@ async function receive(
 
   const sent = await insertIntervention(sql, job, sending);
   const screened = reuse ?? screen(sending.payload, addresseeOf(job), false);
-  if (!('command' in screened)) await recordVerdict(sql, job, sent, screened);
+  if (!('command' in screened)) await recordVerdict(sql, job, sent, await withWithdrawal(sql, sent, screened));
   return sent;
+}
+
+/** A job goes on once its approval is withdrawn, so a late answer often finds it finished. Its sender should hear why. */
+async function withWithdrawal(sql: Sql, { jobId, payload }: InterventionRow, verdict: Verdict): Promise<Verdict> {
+  const id = verdict.outcome === 'stale_target' && approvalIdOf(payload);
+  const approval = id && (await findApproval(sql, jobId, id));
+  if (!approval || !isWithdrawn(approval)) return verdict;
+  return { ...verdict, detail: `${verdict.detail} The approval was withdrawn. ${approval.note}` };
+}
+
+function approvalIdOf(payload: unknown): string | undefined {
+  const isAnswer = isRecord(payload) && payload.kind === 'respond_to_approval';
+  return isAnswer ? foreignId.safeParse(payload.approvalId).data : undefined;
 }
 
 export async function getIntervention(caller: Caller, jobId: string, id: string): Promise<Outcome> {

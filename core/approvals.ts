@@ -79,6 +79,15 @@ export const DEFAULT_MAX_PARKS = 25;
 /** As `decidedBy`, where no person decided. No user's id can look like these. */
 export const BY_CODE = '(approver)';
 export const BY_NOBODY = '(unattended)';
+/** With the status `cancelled`: the approval was withdrawn, and its `note` says why. */
+export const BY_LONGWATCH = '(longwatch)';
+
+/** The `kind` of the signal by which a worker asks a job to check its approvals against the config. */
+export const RECHECK = 'recheck_approvals';
+
+export function isWithdrawn({ status, decidedBy }: Pick<Approval, 'status' | 'decidedBy'>): boolean {
+  return status === 'cancelled' && decidedBy === BY_LONGWATCH;
+}
 
 /** Who gave an approval: the agent's approver in code, someone who signalled through Temporal, or one of our users. */
 export type Approver = { kind: 'code' } | { kind: 'operator' } | { kind: 'user'; id: string; role: string };

@@ -20,7 +20,7 @@ type Checked = { args: JsonObject } | { problem: string };
 /** What identifies a tool in a hash. */
 export interface Signature {
   name: string;
-  inputSchema: object;
+  inputSchema: Record<string, unknown>;
 }
 
 export function argsHash(tool: Signature, args: JsonObject): string {

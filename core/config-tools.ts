@@ -8,6 +8,7 @@ import { messageOf } from './errors.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { ASK_USER, askUserTool } from './questions.js';
+import { SUB_AGENT_TASK } from './schema-wording.js';
 
 /** All of a call's tries must fit in one workflow task, which has 10 seconds. */
 const LOCAL_TIMEOUT = '2s';
@@ -92,7 +93,7 @@ function prepareSubAgent(
   const definition: Tool = {
     description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
     // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
-    input: (agents[agent]?.promptIsSubject ? subjectInput : subAgentInput).describe(`A task for the agent ${agent}`),
+    input: (agents[agent]?.promptIsSubject ? subjectInput : subAgentInput).describe(SUB_AGENT_TASK + agent),
     effect: 'idempotent',
     approval,
     run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),

@@ -1,6 +1,7 @@
 import type { Effect } from './definitions.js';
 import { digest } from './ids.js';
 import { isDeeperThan, isRecord, wellFormed, type JsonObject } from './json.js';
+import { isSameButForWording } from './schema-wording.js';
 import { shorten } from './text.js';
 
 /** docs/mcp.md gives each one to users. */
@@ -85,5 +86,5 @@ function countParts(value: unknown): number {
 export function findChange(pinned: UsableTool, { tools }: Listing): 'changed' | 'removed' | undefined {
   const live = tools.find(({ name }) => name === pinned.name);
   if (!live || 'problem' in live) return 'removed';
-  return live.hint === pinned.hint && digest(live.inputSchema) === digest(pinned.inputSchema) ? undefined : 'changed';
+  return live.hint === pinned.hint && isSameButForWording(pinned.inputSchema, live.inputSchema) ? undefined : 'changed';
 }

@@ -20,6 +20,13 @@ export function approvalText({ id, kind, tool, agent, user, expiresAt }: Asked):
   };
 }
 
+export function approvedCallDroppedText({ id, tool, agent }: Pick<Asked, 'id' | 'tool' | 'agent'>): NewNotification {
+  return {
+    title: `${agent} did not run ${tool}, which you approved`,
+    body: `Its tool or its permissions changed before it could start. The approval ${id} has the reason:\nnpx longwatch approvals --status all`,
+  };
+}
+
 export function gaveUpText({ id, type }: { id: string; type: string }, error: string): NewNotification {
   return {
     title: `Your ${type} channel is not getting notifications`,

@@ -37,6 +37,7 @@ export interface ApprovalRow {
   approvers: string[] | null;
   offersAlways: boolean;
   consulting: boolean;
+  reportedUnanswerable: boolean;
   editable: string[];
   editedArgs: JsonObject | null;
   editedArgsHash: string | null;
@@ -113,6 +114,24 @@ export async function listPendingApprovals(sql: Sql, jobId: string): Promise<App
   return sql<
     ApprovalRow[]
   >`select * from longwatch.approvals where job_id = ${jobId} and status = 'pending' order by seq`;
+}
+
+/** Those that are pending, and those that were approved for a call that has yet to start. */
+export async function listApprovalsOfOpenCalls(sql: Sql, job: JobRow): Promise<ApprovalRow[]> {
+  return sql<ApprovalRow[]>`
+    select distinct on (c.position) a.* from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
+    where a.job_id = ${job.id} and c.result is null and (a.status = 'pending' or (a.status = 'approved' and c.runs = 0))
+    order by c.position, a.seq desc`;
+}
+
+/** The ids of the jobs that wait for an answer, or that may hold an approved call in a pause. */
+export async function listJobsWithApprovals(sql: Sql, taskQueue: string): Promise<string[]> {
+  const jobs = await sql<{ id: string }[]>`
+    select id from longwatch.jobs j
+    where task_queue = ${taskQueue} and ended_at is null and status in ('waiting', 'paused')
+      and exists (select from longwatch.approvals where job_id = j.id and call_id is not null)
+    order by seq`;
+  return jobs.map(({ id }) => id);
 }
 
 /** Whether the job, or one of its sub-agents, has a pending approval. */

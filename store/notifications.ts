@@ -89,6 +89,12 @@ export async function notifyOfApproval(sql: Sql, job: JobRow, approval: Approval
   await notify(sql, users, { ...originOf(job, 'approval'), approvalId: id }, text);
 }
 
+/** A system notification about a job, which need not be theirs. A user who has been deleted gets none. */
+export async function notifyUser(sql: Sql, userId: string, job: JobRow, notification: NewNotification): Promise<void> {
+  const found = await sql`select from longwatch.users where id = ${userId} and not is_leaving for key share`;
+  if (found.length > 0) await notify(sql, [userId], originOf(job, 'system'), notification);
+}
+
 export async function notifyAdmins(
   sql: Sql,
   { taskQueue, agent }: { taskQueue: string; agent: string },

@@ -1,4 +1,4 @@
-import { newId } from '../core/ids.js';
+import { digest, newId } from '../core/ids.js';
 import { LIMITS } from '../core/limits.js';
 import type { RuleRef } from '../core/policy.js';
 import {
@@ -9,6 +9,7 @@ import {
   type StandingRule,
 } from '../core/standing-rules.js';
 import { json, only, type Sql } from './database.js';
+import { matchesAnyWording, saveToolSchemas } from './tool-schemas.js';
 
 type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
 
@@ -28,6 +29,8 @@ export async function insertStandingRule(
     await sql<{ count: number }[]>`select count(*)::int from longwatch.standing_rules where user_id = ${userId}`,
   );
   if (count >= LIMITS.standingRulesPerUser) return false;
+  // An MCP server may have given the tool this schema since the workers started.
+  await saveToolSchemas(sql, [tool]);
   await sql`
     insert into longwatch.standing_rules (id, user_id, agent, tool, args, vary, asked_by, hash, approval_id)
     values (
@@ -39,13 +42,17 @@ export async function insertStandingRule(
 
 export async function findStandingRule(sql: Sql, call: CallBy): Promise<RuleRef | undefined> {
   const { userId, agent, tool, args } = call;
-  const rules = await sql<Pick<StandingRuleRow, 'id' | 'vary' | 'hash'>[]>`
-    select id, vary, hash from longwatch.standing_rules
+  const rules = await sql<Pick<StandingRuleRow, 'id' | 'args' | 'vary' | 'hash'>[]>`
+    select id, args, vary, hash from longwatch.standing_rules
     where user_id = ${userId} and agent = ${agent} and tool = ${tool.name} order by seq`;
-  const rule = rules.find(({ hash, vary }) => hash === standingHash(call, vary));
-  if (!rule) return undefined;
-  const { id, vary } = rule;
-  return { id, text: describeStandingRule({ agent, tool: tool.name, args: fixedArguments(args, vary), vary }) };
+  for (const { id, vary, hash, ...rule } of rules) {
+    const fixed = fixedArguments(args, vary);
+    const isMatch =
+      digest(rule.args) === digest(fixed) &&
+      (await matchesAnyWording(sql, tool, (worded) => standingHash({ ...call, tool: worded }, vary) === hash));
+    if (isMatch) return { id, text: describeStandingRule({ agent, tool: tool.name, args: fixed, vary }) };
+  }
+  return undefined;
 }
 
 export async function listStandingRules(

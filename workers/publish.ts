@@ -11,6 +11,7 @@ import { routeUnrouted, wakeForEvents } from '../store/events.js';
 import { retimeAgent } from '../store/pass-states.js';
 import { publishPolicy } from '../store/policies.js';
 import { refuseIfJustRestored } from '../store/restores.js';
+import { saveToolSchemas } from '../store/tool-schemas.js';
 
 /** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
 export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {
@@ -18,6 +19,11 @@ export async function publish(backend: Backend, config: ReadyConfig, infos: Agen
   await refuseIfJustRestored(db);
   await publishPolicy(db, config.name, config.policy);
   const earlier = await listAgents(db);
+  // The published schemas too, before they are replaced: the build that published them may not have saved them.
+  await saveToolSchemas(db, [
+    ...[...earlier.map(({ info }) => info), ...infos].flatMap(({ tools }) => tools),
+    ...[...config.agents.values()].flatMap(({ review }) => review ?? []),
+  ]);
   for (const agent of earlier) {
     const isOurs = agent.taskQueue === config.name;
     if (isOurs === config.agents.has(agent.id)) continue;

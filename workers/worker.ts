@@ -25,6 +25,7 @@ import { migrate } from '../store/migrate.js';
 import { createLogger } from './logging.js';
 import { keepPruning } from './pruner.js';
 import { publish } from './publish.js';
+import { recheckApprovals } from './recheck.js';
 import { reconcile } from './reconciler.js';
 import { readFolders } from './release-files.js';
 import { ensureSearchAttributes } from './search-attributes.js';
@@ -104,6 +105,7 @@ export async function openWorker(
     const stopping = new AbortController();
     const loops = [
       ...[reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal)),
+      recheckApprovals(backend, services, stopping.signal),
       keepPruning(backend, ready, log, stopping.signal),
     ];
     const done = worker.run().finally(async () => {

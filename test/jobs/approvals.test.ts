@@ -215,7 +215,7 @@ describe('approvals (scripted model)', () => {
     });
     assert.equal(
       (await lw.answer(approvals[0], 'approve', { args: { amount: 1 } })).code,
-      'invalid_edit',
+      'withdrawn',
       'an edit must not rebind it',
     );
     for (const approval of approvals) await lw.answer(approval, 'approve');

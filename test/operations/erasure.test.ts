@@ -15,7 +15,7 @@ import { gate, until } from '../support/until.js';
 
 /** The tables that hold nothing of any one user's. */
 const SHARED = `activations additive_migrations agent_spend agents mcp_last_listings mcp_listings migrations
-  notification_settings origin policies release_heads releases`.split(/\s+/);
+  notification_settings origin policies release_heads releases tool_schemas`.split(/\s+/);
 
 async function tablesOf(db): Promise<string[]> {
   return (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`.values()).flat();

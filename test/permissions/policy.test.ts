@@ -92,7 +92,7 @@ describe('policy in jobs (scripted model)', () => {
     const approvals = await Promise.all(people.map((each, n) => each.parked(ids[n])));
 
     await lw.client.updateUser(people[0].id, { role: 'intern' });
-    assert.match((await people[0].answer(approvals[0], 'approve')).detail, /will not run: rule reader#1/);
+    assert.match((await people[0].answer(approvals[0], 'approve')).detail, /withdrawn. Not run: .*rule reader#1/);
     assert.match((await people[0].resultsOf(ids[0]))[0], /^Not run: it is not permitted/);
 
     // One is approved in time, and loses the tool only while the job is paused.

@@ -1,6 +1,5 @@
 // What an admin stores with an earlier build, feature by feature, and how they go on using it with today's.
 import assert from 'node:assert/strict';
-import { randomUUID } from 'node:crypto';
 import { Webhook } from 'standardwebhooks';
 import { receiver } from '../notifications/receivers.js';
 import { until } from '../support/until.js';
@@ -88,7 +87,7 @@ const releases: Feature = async (old) => {
 };
 
 const investigations: Feature = async (old, folder) => {
-  const { id } = await old.post('/jobs', { agent: 'disk', prompt: 'web-1', requestId: randomUUID() });
+  const id = await old.start('disk', 'web-1');
   const approval = await old.parked(id);
   assert.equal(approval.tool, 'rotate');
   return {
@@ -101,6 +100,31 @@ const investigations: Feature = async (old, folder) => {
       const log = (await today.get(`/jobs/${id}/log`)).items;
       const calls = log.filter(({ type }) => type === 'tool_call').map(({ tool }) => tool);
       assert.deepEqual(calls, ['usage', 'rotate', 'usage']);
+    },
+  };
+};
+
+const standingRules: Feature = async (old) => {
+  const first = await old.start('mailer', 'mail');
+  await old.approve(await old.parked(first), { always: true });
+  await old.ended(first);
+  return {
+    paths: ['/rules'],
+    async use(today) {
+      assert.equal((await today.ended(await today.start('mailer', 'mail'))).output, 'mailed');
+    },
+  };
+};
+
+const changedTools: Feature = async (old) => {
+  const { id, jobId } = await old.parked(await old.start('mailer', 'fax'));
+  return {
+    paths: [],
+    async use(today) {
+      assert.match((await today.ended(jobId)).output, /^Not run: the tool fax was changed/);
+      const { status, note } = await today.get(`/approvals/${id}`);
+      assert.equal(status, 'cancelled');
+      assert.match(note, /the tool fax was changed/);
     },
   };
 };
@@ -127,4 +151,4 @@ const channels: Feature = async (old) => {
   };
 };
 
-export const FEATURES = { notes, eventsAndWebhooks, releases, investigations, channels };
+export const FEATURES = { notes, eventsAndWebhooks, releases, investigations, standingRules, changedTools, channels };

@@ -8,10 +8,13 @@ import { z } from 'zod';
 const { defineAgent, defineConfig, defineTool } = longwatch;
 const { BUILD } = process.env;
 
+// The deploy that brings the upgrade also rewords the schemas, and changes one.
+const worded = (schema) => schema.describe(`As the ${BUILD} build puts it`);
+
 const paying = (approval: boolean) =>
   defineTool({
     description: 'Pays someone',
-    input: z.object({ to: z.string(), nonce: z.string() }),
+    input: worded(z.object({ to: worded(z.string()), nonce: z.string() })),
     approval,
     run(args, { jobId }) {
       appendFileSync('ledger.jsonl', `${JSON.stringify({ build: BUILD, jobId, args })}\n`);
@@ -38,7 +41,7 @@ const questions = [{ id: 'colour', text: 'Which colour?', choices: ['Red', 'Blue
 
 /** Looks at a full disk, asks before it rotates the logs, and looks again. */
 function diskPlaybook() {
-  const input = z.object({ host: z.string() });
+  const input = z.object({ host: BUILD === 'old' ? z.string() : worded(z.string()) });
   const args = (_facts, host) => ({ host });
   const usage = () => ({ used: existsSync('rotations.txt') ? 40 : 97 });
   const rotate = ({ host }) => (appendFileSync('rotations.txt', `${BUILD} ${host}\n`), 'rotated');
@@ -85,6 +88,20 @@ export default defineConfig({
       instructions: `Written for the ${BUILD} build.`,
       model: scriptedModel(({ turn, instructions }) => (turn === 1 ? { calls: [{ tool: 'publish' }] } : instructions)),
       tools: { publish: defineTool({ description: 'Publishes', input: z.object({}), run: () => 'published' }) },
+    }),
+    mailer: defineAgent({
+      instructions: 'Do as the prompt says.',
+      model: scriptedModel(({ turn, messages }) =>
+        turn === 1 ? { calls: [{ tool: messages[0].text, args: { to: 'Zoë' } }] } : messages.at(-1).text,
+      ),
+      tools: {
+        mail: defineTool({ description: 'Mails', input: z.object({ to: worded(z.string()) }), run: () => 'mailed' }),
+        fax: defineTool({
+          description: 'Faxes',
+          input: z.object({ to: z.string().max(BUILD === 'old' ? 10 : 20) }),
+          run: () => 'faxed',
+        }),
+      },
     }),
     ...('definePlaybook' in longwatch && { disk: diskPlaybook() }),
   },

@@ -69,7 +69,8 @@ export function api(url: string, token: string) {
       Object.fromEntries(await Promise.all(paths.map(async (path) => [path, await get(path)]))),
     post,
     intervene,
-    start: async (agent: string) => (await post('/jobs', { agent, prompt: 'Go.', requestId: crypto.randomUUID() })).id,
+    start: async (agent: string, prompt = 'Go.') =>
+      (await post('/jobs', { agent, prompt, requestId: crypto.randomUUID() })).id,
     parked: (job: string) => until(async () => (await get(`/approvals?status=pending&job=${job}`)).items[0]),
     approve: ({ jobId, id, argsHash }, more = {}) =>
       intervene(jobId, {

@@ -27,7 +27,7 @@ async function parkJobs(ann: ReturnType<typeof api>) {
   const events = ['in_1', 'in_2'].map((id) => ({ ...event, id }));
   await ann.post('/events', events);
   const [finished, write, paused, question, lead, budget] = await Promise.all(
-    ['payer', 'payer', 'payer', 'asker', 'lead', 'thrifty'].map(ann.start),
+    ['payer', 'payer', 'payer', 'asker', 'lead', 'thrifty'].map((agent) => ann.start(agent)),
   );
   const find = (matches) => until(async () => (await ann.get('/jobs')).items.find(matches)?.id);
   const child = await find((job) => job.parent === lead);

@@ -1,0 +1,99 @@
+// An approval is withdrawn when saying yes to it could no longer run its call.
+import { BY_LONGWATCH } from '../core/approvals.js';
+import type { ReadyTool } from '../core/config-tools.js';
+import { digest } from '../core/ids.js';
+import { approvedCallDroppedText } from '../core/notification-texts.js';
+import { denied, notRun, type CallResult } from '../core/results.js';
+import { closeApproval, listApprovalsOfOpenCalls, type ApprovalRow } from '../store/approvals.js';
+import { getCall, isApprovedByPerson, notRunAgain, settleCall, type CallRow } from '../store/calls.js';
+import type { Sql } from '../store/database.js';
+import { isPaused, type JobRow } from '../store/jobs.js';
+import { setNextListing } from '../store/mcp.js';
+import { notifyUser } from '../store/notifications.js';
+import { getUser } from '../store/users.js';
+import { isMadeFor, toolChanged } from './clearance.js';
+import { findMcpChange, type McpChange } from './mcp/changes.js';
+import { policyOf } from './policy.js';
+import { agentOf, type Services } from './services.js';
+import { findTool } from './tools.js';
+
+export interface Withdrawal {
+  approval: ApprovalRow;
+  call: CallRow;
+  /** What the model is told. Without one the call stays open, and a new approval is opened for it. */
+  result?: CallResult;
+  mcp?: McpChange;
+}
+
+/** The job's approvals that today's config has made pointless. It changes nothing. */
+export async function findWithdrawals(services: Services, sql: Sql, job: JobRow): Promise<Withdrawal[]> {
+  const found: Withdrawal[] = [];
+  for (const approval of await listApprovalsOfOpenCalls(sql, job)) {
+    // Outside a pause, an approved call is already on its way to the gate.
+    const isWaiting = approval.status === 'pending' || isPaused(job);
+    const withdrawal = isWaiting && (await findWithdrawal(services, sql, job, approval));
+    if (withdrawal) found.push(withdrawal);
+  }
+  return found;
+}
+
+export async function findWithdrawal(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  approval: ApprovalRow,
+): Promise<Withdrawal | undefined> {
+  const agent = agentOf(services, job);
+  // An agent that is out of the config may be put back, and an answer to a question needs no tool.
+  if (!agent || !approval.callId || approval.kind === 'question') return undefined;
+  const call = await getCall(sql, approval.callId);
+  if (call.output || !call.args) return undefined;
+
+  const tool = await findTool(services, sql, job, call.tool);
+  if (!tool || !(await isMadeFor(sql, call, tool))) return { approval, call, result: toolChanged(call, tool) };
+  const mcp = await findMcpChange(services, sql, job, { agent, tool: tool.name });
+  if (mcp) return { approval, call, mcp, result: notRunAgain(call, serverChanged(mcp)) };
+
+  const policy = await policyOf(services, sql, job, (await getUser(sql, job.userId)).role);
+  const ruling = await policy.ruleInFull(tool, call.args);
+  const isPending = approval.status === 'pending';
+  if (ruling.action === 'deny') {
+    const mayPassEdited = isPending && approval.editable.length > 0 && policy.offers(tool);
+    return mayPassEdited ? undefined : { approval, call, result: notRunAgain(call, denied(ruling)) };
+  }
+  // A call that would now run unasked keeps its approval: once a person is being asked, their answer is awaited.
+  const asksAgain = ruling.action === 'ask' || approval.kind !== 'tool_call';
+  return isPending && asksAgain && hasOtherTerms(approval, tool) ? { approval, call } : undefined;
+}
+
+function serverChanged({ server, change }: McpChange): CallResult {
+  const advice = change === 'changed' ? ' Read its new definition, and call it again if it is still needed.' : '';
+  return notRun('skipped', `the MCP server ${server} has ${change} this tool.${advice}`);
+}
+
+function hasOtherTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boolean {
+  if (digest(approvers?.toSorted() ?? null) !== digest(tool.approvers?.toSorted() ?? null)) return true;
+  return risk !== null && (risk.effect !== tool.effect || risk.irreversible !== tool.irreversible);
+}
+
+const ASKED_AGAIN =
+  'A deploy changed who approves this call, or its risk, so a new approval takes the place of this one.';
+
+/** Closes the approval with the reason as its note. Whoever had approved it already is told. */
+export async function withdraw(sql: Sql, job: JobRow, { approval, call, result, mcp }: Withdrawal): Promise<void> {
+  const why = result?.text ?? ASKED_AGAIN;
+  const wasApproved = approval.status === 'approved';
+  const note = wasApproved ? `${why} (${approval.decidedBy ?? 'An operator'} had approved it.)` : why;
+  await closeApproval(sql, job, approval, { status: 'cancelled', decidedBy: BY_LONGWATCH, note });
+  if (result) await settleCall(sql, job, call, result);
+  if (mcp) await setNextListing(sql, job.id, mcp.server, mcp.listing);
+  if (wasApproved && call.approver?.kind === 'user')
+    await notifyUser(sql, call.approver.id, job, approvedCallDroppedText({ ...approval, agent: job.agent }));
+}
+
+/** Settles a call that the gate has refused. If a person had approved it, the approval must not go on saying so. */
+export async function settleRefused(sql: Sql, job: JobRow, call: CallRow, result: CallResult): Promise<void> {
+  const approvals = isApprovedByPerson(call) ? await listApprovalsOfOpenCalls(sql, job) : [];
+  const approval = approvals.findLast(({ callId }) => callId === call.id);
+  await (approval ? withdraw(sql, job, { approval, call, result }) : settleCall(sql, job, call, result));
+}

@@ -1,0 +1,28 @@
+import type { Signature } from '../core/arguments.js';
+import { digest } from '../core/ids.js';
+import { isSameButForWording } from '../core/schema-wording.js';
+import { json, type Sql } from './database.js';
+
+/** Keeps the schemas, so that a hash made with one can still be checked after a deploy has reworded it. */
+export async function saveToolSchemas(sql: Sql, tools: Signature[]): Promise<void> {
+  const distinct = new Map(tools.map((tool) => [digest([tool.name, tool.inputSchema]), tool]));
+  await Promise.all(
+    [...distinct.values()].map(
+      ({ name, inputSchema }) => sql`
+        insert into longwatch.tool_schemas (tool, hash, input_schema)
+        values (${name}, ${digest(inputSchema)}, ${json(sql, inputSchema)}) on conflict do nothing`,
+    ),
+  );
+}
+
+/** Whether `matches` holds for the tool as it is now, or as it was with other wording in its schema. */
+export async function matchesAnyWording(
+  sql: Sql,
+  tool: Signature,
+  matches: (tool: Signature) => boolean,
+): Promise<boolean> {
+  if (matches(tool)) return true;
+  const earlier = await sql<Signature[]>`
+    select tool as name, input_schema from longwatch.tool_schemas where tool = ${tool.name}`;
+  return earlier.some((each) => matches(each) && isSameButForWording(each.inputSchema, tool.inputSchema));
+}
