@@ -15,7 +15,7 @@ import { gate, until } from '../support/until.js';
 
 /** The tables that hold nothing of any one user's. */
 const SHARED = `activations additive_migrations agent_spend agents mcp_last_listings mcp_listings migrations
-  notification_settings origin policies release_heads releases tool_schemas`.split(/\s+/);
+  notification_settings origin policies published_configs release_heads releases tool_schemas workers`.split(/\s+/);
 
 async function tablesOf(db): Promise<string[]> {
   return (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`.values()).flat();
@@ -63,7 +63,9 @@ async function fill(lw, hookUrl: string) {
   await issueSecret(db, 'session', (await client.createToken({ label: marker })).id, 60);
   await client.writeNote({ path: 'diary', text: marker });
   await client.addEvents({ source: lw.name, type: 't', payload: marker });
-  await client.createWebhook({ kind: 'github', source: marker });
+  const webhook = await client.createWebhook({ kind: 'github', source: marker });
+  await db`insert into longwatch.webhook_refusals (webhook_id, is_verified, code, message, refused_at)
+    values (${webhook.id}, true, 'invalid_json', ${marker}, now())`;
   const staged = await lw.client.stageOrientation({ scope: { kind: 'user', agent: 'desk', user }, text: marker });
   await lw.client.adoptOrientation({
     revision: staged.id,
