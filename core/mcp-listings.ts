@@ -38,8 +38,10 @@ export interface Listing {
 export function listingOf(entries: unknown[]): Listing {
   const byName = new Map<string, ListedTool>();
   for (const entry of entries) {
-    if (!isRecord(entry) || typeof entry.name !== 'string') continue;
-    const tool = wellFormed(readTool(entry.name, entry));
+    if (!isRecord(entry)) continue;
+    const tool = wellFormed(
+      typeof entry.name === 'string' ? readTool(entry.name, entry) : { name: '', problem: 'it has no name' },
+    );
     const twin = byName.get(tool.name);
     const isAmbiguous = twin && digest(twin) !== digest(tool);
     byName.set(tool.name, isAmbiguous ? { name: tool.name, problem: 'two different tools have its name' } : tool);
@@ -49,12 +51,13 @@ export function listingOf(entries: unknown[]): Listing {
 }
 
 function readTool(name: string, entry: Record<string, unknown>): ListedTool {
-  const { inputSchema = {}, description, annotations, execution } = entry;
+  const { description, annotations, execution } = entry;
+  const inputSchema = entry.inputSchema ?? {};
   const unusable = (problem: string) => ({ name: shorten(name, MCP_LIMITS.nameChars), problem });
 
   if (name.length > MCP_LIMITS.nameChars) return unusable(`its name is over ${MCP_LIMITS.nameChars} characters`);
   if (isRecord(execution) && execution.taskSupport === 'required') return unusable('it runs only as an MCP task');
-  if (!isRecord(inputSchema) || (inputSchema.type ?? 'object') !== 'object')
+  if (!isRecord(inputSchema) || ![inputSchema.type ?? 'object'].flat().some(isObjectType))
     return unusable('its schema does not describe an object');
   const excess = findExcess(inputSchema);
   if (excess) return unusable(excess);
@@ -67,6 +70,10 @@ function readTool(name: string, entry: Record<string, unknown>): ListedTool {
     inputSchema: JSON.parse(JSON.stringify(inputSchema)) as JsonObject,
     hint: hints.readOnlyHint === true ? 'read' : hints.idempotentHint === true ? 'idempotent' : 'write',
   };
+}
+
+function isObjectType(type: unknown): boolean {
+  return typeof type === 'string' && type.toLowerCase() === 'object';
 }
 
 export function findExcess(schema: object): string | undefined {

@@ -9,6 +9,7 @@ import { openMcp } from '../activities/mcp/index.js';
 import { openOutbox, type Outbox } from '../activities/notifications/index.js';
 import type { Services } from '../activities/services.js';
 import { describeAgents } from '../activities/tools.js';
+import { reportSkillWarnings } from '../activities/warnings.js';
 import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import { withPauseFromTemporal } from '../client/schedules.js';
@@ -100,6 +101,7 @@ export async function openWorker(
     const agents = await describeAgents(services);
     for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish(backend, ready, agents);
+    await reportSkillWarnings(basics);
     const worker = await createWorker(backend, connection, services);
 
     const stopping = new AbortController();

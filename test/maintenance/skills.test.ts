@@ -11,6 +11,7 @@ import { examineLeftOut } from '../../workers/doctor/left-out.js';
 import { readFolders } from '../../workers/release-files.js';
 import { check } from '../core/helpers.js';
 import { folderWith } from '../support/folders.js';
+import { call, desk } from '../support/longwatch.js';
 
 const skill = (description = 'When it is due') => `---\ndescription: ${description}\n---\nBody.\n`;
 const KIB = 1024;
@@ -120,7 +121,10 @@ describe('a folder of skills', () => {
     [{ 'o\nd/SKILL.md': skill() }, /^skill_left_out: .* a control character/s],
     [{ 'odd.md': skill() }, /^skill_left_out: odd\.md .* not a folder/],
     [{ 'odd.skill': 'PK' }, /^skill_left_out: odd\.skill /],
-    [{ 'z/font.ttf': Buffer.from([0, 0xff]) }, /^skill_files_left_out: The skill z .* font\.ttf \(it is not UTF-8 text\)/],
+    [
+      { 'z/font.ttf': Buffer.from([0, 0xff]) },
+      /^skill_files_left_out: The skill z .* font\.ttf \(it is not UTF-8 text\)/,
+    ],
     [{ 'z/data.csv': 'x'.repeat(4097 * KIB) }, /^skill_files_left_out: .* data\.csv \(it is over 4 MiB\)/],
     [{ [`z/${'d/'.repeat(10)}a.md`]: 'x' }, /^skill_files_left_out: .* 8 folders deep/],
     [{ [`z/${'n'.repeat(250)}`]: 'x' }, /^skill_files_left_out: .* over 255 bytes/],
@@ -214,5 +218,17 @@ describe('warnings about skills (scripted model)', () => {
       findings.map(({ status, code }) => `${status} ${code}`),
       ['warning skill_left_out', 'warning skill_description_shortened'],
     );
+  });
+
+  it('reach the admins once, however often a worker starts, and the skill works', async () => {
+    const lw = await desk([call('load_skill', { name: 'edit' }), 'Done.'], { skills: folderWith(files) });
+    await lw.deploy();
+    await lw.ended(await lw.start());
+
+    assert.equal(lw.results()[0].text, 'Body.');
+    const told =
+      await lw.db`select body from longwatch.notifications where task_queue = ${lw.name} and user_id = 'admin'`;
+    assert.equal(told.length, 1);
+    assert.match(told[0].body, /^skill_left_out: .*\nskill_description_shortened: /);
   });
 });

@@ -81,6 +81,14 @@ describe('the schemas that MCP servers write', () => {
     });
   });
 
+  it('may be null, or spell the type of the arguments another way', async () => {
+    const schemas = [null, { type: 'OBJECT' }, { type: ['object', 'null'] }];
+    const { tools, warnings } = build(schemas.map((inputSchema, at) => ({ name: `t${at}`, inputSchema })));
+
+    assert.deepEqual([tools.length, warnings], [3, []]);
+    for (const tool of tools) assert.ok(tool.inputSchema.type === 'object' && (await accepts(tool, {})));
+  });
+
   it('keep arguments and defaults that are named like keywords', () => {
     const entry = taking('t', { id: { type: 'string' }, nullable: { default: { id: 1, pattern: '(' } }, required: {} });
 

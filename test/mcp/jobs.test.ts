@@ -150,13 +150,13 @@ describe('jobs with MCP tools (scripted model)', () => {
 
     await lw.worker.stop();
     assert.ok(!fake.pids().some(isRunning));
+    await lw.deploy();
     fake.list([
       listed('added'),
       listed('same', { description: 'Reworded' }),
       listed('hint', { annotations: { readOnlyHint: true } }),
       listed('schema', { inputSchema: { type: 'object', properties: { n: { type: 'number' } } } }),
     ]);
-    await lw.deploy();
 
     await lw.answer(ofKept, 'approve');
     await lw.ended(kept);
@@ -173,7 +173,7 @@ describe('jobs with MCP tools (scripted model)', () => {
     const [again] = await lw.parked(changed);
     assert.deepEqual(fake.calls(), ['same']);
     assert.deepEqual(
-      lw.texts().map((text) => /not run: .* has (\w+) this tool/.exec(text)?.[1]),
+      lw.texts().map((text) => /not run: .* has (\w+) this tool/i.exec(text)?.[1]),
       ['changed', 'changed', 'removed'],
     );
 

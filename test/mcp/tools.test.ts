@@ -48,6 +48,7 @@ describe("a server's tools", () => {
     const $defs = Object.fromEntries(Array.from({ length: 25 }, (_, at) => [at, at < 24 ? twice(at) : {}]));
     const bad = [
       listed('text', { inputSchema: { type: 'string' } }),
+      { description: 'It has no name' },
       listed('task', { execution: { taskSupport: 'required' } }),
       taking('deep', { a: { default: nested(40) } }),
       taking('long', { a: { description: 'x'.repeat(70_000) } }),
