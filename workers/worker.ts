@@ -14,6 +14,7 @@ import { openBackend, temporalAway, type Backend } from '../client/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/runs.js';
 import { withPauseFromTemporal } from '../client/schedules.js';
 import type { ServerOptions } from '../client/servers.js';
+import type { ConfigLoader } from '../core/config-fingerprints.js';
 import { findDoubts } from '../core/config-policy.js';
 import { prepareConfig } from '../core/config.js';
 import type { Config } from '../core/definitions.js';
@@ -24,6 +25,7 @@ import { PACKAGE_ROOT } from '../client/package.js';
 import { findJob } from '../store/jobs.js';
 import { migrate } from '../store/migrate.js';
 import { createLogger } from './logging.js';
+import { keepReporting, registerWorker } from './presence.js';
 import { keepPruning } from './pruner.js';
 import { publish } from './publish.js';
 import { recheckApprovals } from './recheck.js';
@@ -54,7 +56,7 @@ export interface RunningWorker {
 
 /** Checks the config, migrates the database, publishes the agents and their Schedules, and starts working. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
-  const { backend: _backend, ...running } = await openWorker(config, options);
+  const { backend: _backend, ...running } = await openWorker(config, options, 'program');
   return running;
 }
 
@@ -62,6 +64,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
 export async function openWorker(
   config: Config,
   options: WorkerOptions,
+  loader: ConfigLoader = 'command',
 ): Promise<RunningWorker & { backend: Backend }> {
   const env = options.env ?? process.env;
   const ready = prepareConfig(readFolders(config, '.'), env);
@@ -102,12 +105,14 @@ export async function openWorker(
     for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish(backend, ready, agents);
     await reportSkillWarnings(basics);
-    const worker = await createWorker(backend, connection, services);
+    const report = await registerWorker(backend.db, ready, loader);
+    const worker = await createWorker(backend, connection, services, report.id);
 
     const stopping = new AbortController();
     const loops = [
       ...[reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal)),
       recheckApprovals(backend, services, stopping.signal),
+      keepReporting(backend.db, report, log, stopping.signal),
       keepPruning(backend, ready, log, stopping.signal),
     ];
     const done = worker.run().finally(async () => {
@@ -146,11 +151,17 @@ async function servicesOn(
   };
 }
 
-function createWorker(backend: Backend, connection: NativeConnection, services: Services): Promise<Worker> {
+function createWorker(
+  backend: Backend,
+  connection: NativeConnection,
+  services: Services,
+  identity: string,
+): Promise<Worker> {
   const { config } = services;
   return Worker.create({
     ...STALL_TOLERANCE,
     connection,
+    identity,
     namespace: backend.settings.namespace,
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },

@@ -12,7 +12,10 @@ const lowest = NODE_VERSIONS.split('||').map((range) => semver.minVersion(range)
 /** Both sides of each edge of the range, and the major versions around it. */
 const versions = [
   ...lowest.flatMap(({ major, minor }) => [`${major}.${minor - 1}.9`, `${major}.${minor}.0`]),
-  ...['18.20.0', '21.7.3', '22.0.0', '24.0.0'],
+  '18.20.0',
+  '21.7.3',
+  '22.0.0',
+  '24.0.0',
 ];
 const admitted = versions.filter((version) => semver.satisfies(version, NODE_VERSIONS));
 

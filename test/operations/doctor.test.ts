@@ -8,7 +8,6 @@ import { openDatabase } from '../../store/database.js';
 import { scriptedModel } from '../../testing/index.js';
 import { examineServers } from '../../workers/doctor/index.js';
 import { judgeClock, judgeServer } from '../../workers/doctor/postgres.js';
-import { judgeNode } from '../../workers/doctor/project.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, installation, spyTool, uniqueName } from '../support/longwatch.js';
@@ -145,10 +144,6 @@ describe('longwatch doctor (scripted model)', () => {
   });
 
   it('judges versions and clocks', () => {
-    assert.deepEqual(
-      ['18.20.0', '20.18.9', '20.19.0', '22.1.0'].map((version) => judgeNode(version).status),
-      ['failure', 'failure', 'ok', 'ok'],
-    );
     assert.deepEqual(
       [{ major: 14 }, { major: 15 }, { major: 17, isReadOnly: true }].map((facts) => judgeServer(facts).code),
       ['postgres_too_old', null, 'postgres_read_only'],

@@ -1,25 +1,26 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
 import { askTemporal, checkTemporal, grpcCodeOf, temporalAway, type Backend } from '../../client/backend.js';
 import { findTemporalSettings, type ServerOptions } from '../../client/servers.js';
+import type { ReadyConfig } from '../../core/config.js';
 import { LongwatchError } from '../../core/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/protocol.js';
 import { scheduleId } from '../../core/schedules.js';
 import { hasPasses } from '../../core/settings.js';
 import type { AgentRow } from '../../store/agents.js';
 import { examine, failure, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
+import { diagnoseConfigOnDisk, diagnoseWorkers, POLLED_WITHIN_SECONDS, readDeployment } from './workers.js';
 
 type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 
 const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
 const WORKFLOW_TASKS = 1;
-/** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
-const POLLED_WITHIN_SECONDS = 90;
 
 /** Temporal is asked at once, and `published` awaited later, so that two servers which are away cost one wait. */
 export async function examineTemporal(
   options: ServerOptions,
   taskQueue: string | undefined,
   published: Promise<AgentRow[] | undefined>,
+  onDisk?: ReadyConfig,
 ): Promise<Finding[]> {
   let connection: Connection | undefined;
   let reached: Temporal | undefined;
@@ -43,11 +44,18 @@ export async function examineTemporal(
     const [server, agents] = [reached, await published];
     const ours = agents?.filter((agent) => !taskQueue || agent.taskQueue === taskQueue);
     const queues = taskQueue ? [taskQueue] : [...new Set(ours?.map((agent) => agent.taskQueue))];
+    const checkQueue = async (queue: string) => {
+      const deployment = agents && (await readDeployment(options, queue));
+      return [
+        ...diagnoseWorkers(queue, await listPollers(server, queue), deployment),
+        ...(onDisk && deployment ? diagnoseConfigOnDisk(onDisk, deployment) : []),
+      ];
+    };
     const more = await Promise.all([
       examine('search_attributes', () => checkSearchAttributes(server)),
-      examine('workers', () =>
+      examine('workers', async () =>
         queues.length > 0
-          ? Promise.all(queues.map((queue) => checkPollers(server, queue)))
+          ? (await Promise.all(queues.map(checkQueue))).flat()
           : skipped('neither a config nor the database names a task queue.'),
       ),
       examine('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
@@ -73,13 +81,12 @@ async function checkSearchAttributes(server: Temporal): Promise<Verdict> {
   }
 }
 
-async function checkPollers(server: Temporal, name: string): Promise<Verdict> {
+async function listPollers(server: Temporal, name: string): Promise<string[]> {
   const request = { namespace: server.settings.namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASKS };
   const { pollers } = await askTemporal(server, ({ workflowService }) => workflowService.describeTaskQueue(request));
   const since = Date.now() / 1000 - POLLED_WITHIN_SECONDS;
-  const { length } = pollers.filter(({ lastAccessTime }) => Number(lastAccessTime?.seconds) >= since);
-  if (length > 0) return ok(`${length} polled the task queue ${name} in the last ${POLLED_WITHIN_SECONDS} s`);
-  return failure('no_worker', `no worker polls the task queue ${name}.`, 'Start `longwatch worker` with its config.');
+  const recent = pollers.filter(({ lastAccessTime }) => Number(lastAccessTime?.seconds) >= since);
+  return recent.map(({ identity }) => identity ?? '');
 }
 
 async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<Verdict | Verdict[]> {

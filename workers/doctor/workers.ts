@@ -1,0 +1,89 @@
+// Compares the published config with those of the running workers, and with the one on disk.
+import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
+import { findDifferences, fingerprintConfig } from '../../core/config-fingerprints.js';
+import type { ReadyConfig } from '../../core/config.js';
+import { within } from '../../core/waiting.js';
+import { openDatabase } from '../../store/database.js';
+import { findPublishedConfig, listWorkers, type PublishedConfig, type WorkerRow } from '../../store/workers.js';
+import { failure, ok, PATIENCE_MS, warning, type Verdict } from './findings.js';
+
+/** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
+export const POLLED_WITHIN_SECONDS = 90;
+const MOST_NAMED = 5;
+
+export interface Deployment {
+  workers: WorkerRow[];
+  published?: PublishedConfig;
+}
+
+export async function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
+  const db = openDatabase(findDatabaseUrl(options));
+  try {
+    return await within(PATIENCE_MS, async () => ({
+      workers: await listWorkers(db, taskQueue),
+      published: await findPublishedConfig(db, taskQueue),
+    }));
+  } finally {
+    await db.end({ timeout: 0 });
+  }
+}
+
+/** `pollers` has the identities that polled Temporal lately. `deployment` is undefined if Postgres could not be read. */
+export function diagnoseWorkers(queue: string, pollers: string[], deployment: Deployment | undefined): Verdict[] {
+  const rowOf = (id: string) => deployment?.workers.find((worker) => worker.id === id);
+  const polling = pollers.filter((id) => rowOf(id)?.status !== 'stopped');
+  if (polling.length === 0)
+    return [
+      failure('no_worker', `no worker polls the task queue ${queue}.`, 'Start `longwatch worker` with its config.'),
+    ];
+  const polled = `${polling.length} polled the task queue ${queue} in the last ${POLLED_WITHIN_SECONDS} s`;
+  if (!deployment) return [ok(`${polled}; their configs were not compared, which needs the current schema`)];
+
+  const problems = compareLiveWorkers(deployment);
+  const unknown = polling.filter((id) => !rowOf(id));
+  if (unknown.length > 0)
+    problems.push(
+      warning(
+        'worker_config_unknown',
+        `${listSome(unknown)} polled the task queue ${queue} and reported no config, so it may run another than the published one.`,
+        `Upgrade or stop it: it has an earlier Longwatch or another database. A stopped one is listed for ${POLLED_WITHIN_SECONDS} s.`,
+      ),
+    );
+  if (problems.length > 0) return problems;
+  const { length } = deployment.workers.filter(({ status }) => status === 'live');
+  if (length > 0) return [ok(`${polled}; ${length} running, with the published config`)];
+  const what = `${listSome(polling)} polled the task queue ${queue}, but has stopped reporting to Postgres.`;
+  return [warning('worker_silent', what, 'Look at its log, and start it again if it has crashed.')];
+}
+
+function compareLiveWorkers({ workers, published }: Deployment): Verdict[] {
+  const live = workers.filter(({ status }) => status === 'live');
+  if (!published || live.length === 0) return [];
+  if (published.isOverwritten) {
+    const what = `a worker of an earlier Longwatch or of another installation has published over the config of ${listSome(live.map(({ id }) => id))}.`;
+    return [failure('worker_config_differs', what, 'Stop that worker, then restart one that has the right config.')];
+  }
+  return live.flatMap(({ id, fingerprint }) => {
+    const differences = findDifferences(fingerprint, published.fingerprint);
+    if (differences.length === 0) return [];
+    return failure(
+      'worker_config_differs',
+      `the worker ${id} runs another config than the published one. They differ in ${listSome(differences)}.`,
+      'Restart every worker with the right config. The last one to start publishes its own.',
+    );
+  });
+}
+
+/** Nothing if the config on disk is the published one. */
+export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deployment): Verdict[] {
+  if (!published || published.isOverwritten) return [];
+  const differences = findDifferences(fingerprintConfig(config, 'command'), published.fingerprint);
+  if (differences.length === 0) return [];
+  const what = `this config is not the published one. They differ in ${listSome(differences)}.`;
+  return [warning('config_unpublished', what, 'If this is the one to run, restart the workers with it.')];
+}
+
+function listSome(names: string[]): string {
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
+  return names.slice(0, MOST_NAMED).join(', ') + more;
+}
