@@ -49,7 +49,7 @@ export async function judgeSignal(
   const ownRef = isRecord(payload) ? foreignId.safeParse(payload.ref).data : undefined;
   const stored = ownRef && (await findIntervention(services.db, jobId, ownRef));
   const ref = stored ? stored.ref : `signal_${runId}_${nth}`;
-  const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, nth);
+  const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, delivery);
 
   return onJob(services, head, async (sql, job) => {
     const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;

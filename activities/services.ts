@@ -1,6 +1,7 @@
 import { jobKindOf } from '../core/agents.js';
 import type { ReadyAgent } from '../core/config.js';
 import type { JobError } from '../core/jobs.js';
+import type { SignalPosition } from '../core/protocol.js';
 import type { Seats } from '../core/seats.js';
 import type { AgentRow } from '../store/agents.js';
 import type { JobRow } from '../store/jobs.js';
@@ -24,8 +25,8 @@ export interface Services extends Basics {
   isPaused(agent: AgentRow): Promise<boolean>;
   /** Records `failed` for a job whose workflow ended without doing so. */
   closeIfLost(jobId: string): Promise<void>;
-  /** When the running workflow received its nth `intervene` signal, by Temporal's clock. */
-  signalTime(workflowId: string, runId: string, nth: number): Promise<Date>;
+  /** When the running workflow received an `intervene` signal, by Temporal's clock. */
+  signalTime(workflowId: string, runId: string, position: SignalPosition): Promise<Date>;
 }
 
 /** An agent that has become a playbook, or the reverse, is not the one that the job was started for. */

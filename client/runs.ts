@@ -6,7 +6,7 @@ import {
 } from '@temporalio/client';
 import { digest } from '../core/ids.js';
 import type { JobError } from '../core/jobs.js';
-import { INTERVENE, type JobInput } from '../core/protocol.js';
+import { INTERVENE, type JobInput, type SignalPosition } from '../core/protocol.js';
 import { closeJob } from '../store/endings.js';
 import { markSignalled, type InterventionRow } from '../store/interventions.js';
 import { findJob, lockJob, recordRun, type StoredJob } from '../store/jobs.js';
@@ -99,11 +99,32 @@ function describe(backend: Backend, id: string, runId?: string): Promise<Workflo
   return askTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
 }
 
-/** A workflow sees only when its task began, which after an outage is long after the signal came. History has the truth. */
-export async function signalTime(backend: Backend, workflowId: string, runId: string, nth: number): Promise<Date> {
-  const { events } = await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).fetchHistory());
-  const time = events?.filter((event) => event.workflowExecutionSignaledEventAttributes?.signalName === INTERVENE)[
-    nth - 1
-  ]?.eventTime;
-  return time ? new Date(Number(time.seconds) * 1000 + Math.floor((time.nanos ?? 0) / 1e6)) : new Date();
+/**
+ * A workflow sees only when its task began, which after an outage is long after the signal came. History has the truth,
+ * and is read from its end, where the signal is.
+ */
+export async function signalTime(
+  backend: Backend,
+  workflowId: string,
+  runId: string,
+  { nth, seen }: SignalPosition,
+): Promise<Date> {
+  const request = { namespace: backend.settings.namespace, execution: { workflowId, runId }, maximumPageSize: 20 };
+  let later = seen.signals - nth;
+  let nextPageToken: Uint8Array | undefined;
+  do {
+    const page = await askTemporal(backend, ({ workflowService }) =>
+      workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken }),
+    );
+    const signals = (page.history?.events ?? []).filter(
+      (event) =>
+        event.workflowExecutionSignaledEventAttributes?.signalName === INTERVENE &&
+        Number(event.eventId) <= seen.events,
+    );
+    const time = signals[later]?.eventTime;
+    if (time) return new Date(Number(time.seconds) * 1000 + Math.floor((time.nanos ?? 0) / 1e6));
+    later -= signals.length;
+    nextPageToken = page.nextPageToken;
+  } while (nextPageToken?.length);
+  return new Date();
 }

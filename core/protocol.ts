@@ -128,8 +128,14 @@ export interface StepResult {
 }
 
 /** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */
-export interface Delivery {
+/** Where an `intervene` signal is in its run's history. */
+export interface SignalPosition {
   nth: number;
+  /** The workflow had seen this many such signals when its history had this many events. */
+  seen: { signals: number; events: number };
+}
+
+export interface Delivery extends SignalPosition {
   payload?: unknown;
   unreadable?: string;
 }

@@ -18,11 +18,13 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
   setHandler(
     defineSignal<[unknown]>(INTERVENE),
     (payload) => {
-      const delivery = toDelivery(++received, payload);
+      const sent = toDelivery(++received, payload);
+      // Read when the step starts, by which time every signal of the same workflow task has been counted.
+      const seen = () => ({ signals: received, events: workflowInfo().historyLength });
       queue(() =>
         inOrder(
           state,
-          () => store.judgeSignal({ head: state.head, turn: state.turn, delivery }),
+          () => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
           ({ outcome }) => {
             state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
             state.commands++;
@@ -41,7 +43,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
   root.cancelRequested.catch(() => queue(() => inOrder(state, () => store.cancelFromTemporal({ head: state.head }))));
 }
 
-function toDelivery(nth: number, payload: unknown): Delivery {
+function toDelivery(nth: number, payload: unknown): Omit<Delivery, 'seen'> {
   if (isDeeperThan(payload, LIMITS.nesting))
     return { nth, unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
   const bytes = new TextEncoder().encode(JSON.stringify(payload) ?? '').length;

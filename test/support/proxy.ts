@@ -32,5 +32,7 @@ export async function tcpProxy(target: string) {
     cut,
     restore: () => (isDown = false),
     refused: () => refused,
+    /** Carried so far, both ways, by the connections that are open. */
+    bytes: () => [...sockets].reduce((sum, socket) => sum + socket.bytesRead, 0),
   };
 }
