@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from './json.js';
 import { toJavaScriptPattern } from './mcp-patterns.js';
 import { findReferenced } from './mcp-references.js';
-import { isObject, listOf, mapInner, propertiesOf, without } from './mcp-schemas.js';
+import { isObject, listOf, mapInner, propertiesOf, without } from './json-schema.js';
 import { shorten } from './text.js';
 
 export interface StandardSchema {

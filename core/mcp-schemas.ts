@@ -1,44 +1,11 @@
-import { isRecord, type Json, type JsonObject } from './json.js';
+import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from './json-schema.js';
+import type { Json, JsonObject } from './json.js';
 import { findExcess, MCP_LIMITS } from './mcp-listings.js';
 import { findReferenced } from './mcp-references.js';
 
-const HOLDS_SCHEMAS = new Set(
-  'items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames allOf anyOf oneOf not if then else'.split(
-    ' ',
-  ),
-);
-const HOLDS_SCHEMAS_BY_NAME = new Set([
-  'properties',
-  'patternProperties',
-  'dependentSchemas',
-  'dependencies',
-  '$defs',
-  'definitions',
-]);
 const CHECKED_FORMATS = new Set<Json | undefined>(
   'date time date-time duration uri uri-reference email hostname ipv4 ipv6 uuid'.split(' '),
 );
-
-export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
-export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
-export const propertiesOf = (schema: Json): JsonObject =>
-  isObject(schema) && isObject(schema.properties) ? schema.properties : {};
-
-export function without(schema: JsonObject, ...keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(schema).filter(([key]) => !keys.includes(key)));
-}
-
-/** A copy in which each schema directly inside this one is changed. Data, such as a `default`, is left alone. */
-export function mapInner(schema: JsonObject, change: (inner: JsonObject) => JsonObject): JsonObject {
-  const each = (value: Json): Json =>
-    Array.isArray(value) ? value.map(each) : isObject(value) ? change(value) : value;
-  const entries = Object.entries(schema).map(([key, value]): [string, Json] => {
-    if (HOLDS_SCHEMAS_BY_NAME.has(key) && isObject(value))
-      return [key, Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, each(inner)]))];
-    return [key, HOLDS_SCHEMAS.has(key) ? each(value) : value];
-  });
-  return Object.fromEntries(entries);
-}
 
 /**
  * A standard schema as the SDK's validator, which reads draft 7, must be given it. `isPartial` says that some of its
@@ -106,8 +73,7 @@ function withPlainEnum(schema: JsonObject): JsonObject {
       rest.every((value) => (type === 'integer' ? Number.isInteger(value) : typeof value === type)),
   );
   if (isPlain && rest.length > 0) return schema;
-  const told = typeof schema.description === 'string' ? `${schema.description} ` : '';
-  return { ...without(schema, 'enum', 'const'), description: `${told}One of ${JSON.stringify(values)}.` };
+  return withRemark(without(schema, 'enum', 'const'), `One of ${JSON.stringify(values)}.`);
 }
 
 function withKnownRequired(schema: JsonObject): JsonObject {
