@@ -12,6 +12,7 @@ import { listLiveOrientation } from '../store/orientation.js';
 import { insertSummary, loadTranscript } from '../store/transcript.js';
 import { recordOnJob } from './liveness.js';
 import { callModel } from './models/call.js';
+import { findContextWindow, refuseIfItWouldBeCut } from './models/context-window.js';
 import { passing, type ModelFailure } from './models/failures.js';
 import { loadRelease } from './releases.js';
 import type { Services } from './services.js';
@@ -48,8 +49,11 @@ interface Fitting {
 }
 
 /** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
-export async function preparePrompt(services: Services, fitting: Fitting): Promise<Prompt | { failure: ModelFailure }> {
-  const { agent, job, tools, head } = fitting;
+export async function preparePrompt(
+  services: Services,
+  fitting: Fitting,
+): Promise<Prompt | { failure: ModelFailure; tokens: number }> {
+  const { agent, job, tools, head, signal } = fitting;
   const { modelSettings } = agent.definition;
   const load = async (summaryId: string | null) => {
     const key = `${summaryId} ${job.id}`;
@@ -57,24 +61,28 @@ export async function preparePrompt(services: Services, fitting: Fitting): Promi
     recent.set(key, loaded);
     return loaded;
   };
-  const [release, live, stored] = await Promise.all([
+  const [release, live, stored, window] = await Promise.all([
     loadRelease(services.db, agent, job.releaseId),
     listLiveOrientation(services.db, job),
     load(job.summaryId),
+    findContextWindow(agent, services.env, signal),
   ]);
   const { instructions, closing } = orient(instructionsFor(agent, release), live);
   const fixedBytes = context.bytesOf(instructions + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
-  const windowTokens = Math.min(agent.windowTokens, job.windowTokens ?? Infinity);
+  const windowTokens = Math.min(window.tokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
   let transcript = context.excerptResults(stored, room);
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {
     const summarised = await summarise(services, fitting, { transcript, count, room });
-    if ('failure' in summarised) return summarised;
+    if ('failure' in summarised) return { ...summarised, tokens: windowTokens };
     transcript = context.excerptResults(await load(summarised.id), room);
   }
-  const tokens = Math.min(windowTokens, context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes));
+  const bytes = context.sizeOfTranscript(transcript) + fixedBytes;
+  const tokens = Math.min(windowTokens, context.tokensOf(bytes));
+  const failure = refuseIfItWouldBeCut(window, bytes);
+  if (failure) return { failure, tokens };
   return { instructions, transcript, closing, orientation: live.map(({ id }) => id), tokens };
 }
 

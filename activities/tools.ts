@@ -5,7 +5,7 @@ import { describeTool, type ReadyTool } from '../core/config-tools.js';
 import { REVIEW } from '../core/investigations/agents.js';
 import { skillTools } from '../core/releases/skill-tool.js';
 import { denied, notRun, READ_RESULT } from '../core/results.js';
-import type { CallPart, Transcript } from '../core/transcript.js';
+import type { CallPart } from '../core/transcript.js';
 import { findUsersCall, type NewCall } from '../store/calls.js';
 import type { Sql } from '../store/database.js';
 import type { JobRow } from '../store/jobs.js';
@@ -15,8 +15,15 @@ import { loadRelease } from './releases.js';
 import { agentOf, type Services } from './services.js';
 import { steadyTools } from './steady-tools.js';
 
-function storedResults({ db }: Services): ReadyTool {
-  return readResultTool(async (callId, { user }) => (await findUsersCall(db, user.id, callId))?.output?.text);
+/** Nearly every turn asks for it, and making its JSON Schema is slow. */
+const resultReaders = new WeakMap<Sql, ReadyTool>();
+
+export function resultReader({ db }: Services): ReadyTool {
+  const reader =
+    resultReaders.get(db) ??
+    readResultTool(async (callId, { user }) => (await findUsersCall(db, user.id, callId))?.output?.text);
+  resultReaders.set(db, reader);
+  return reader;
 }
 
 /** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
@@ -53,15 +60,9 @@ export async function findTool(
   job: JobRow,
   name: string,
 ): Promise<ReadyTool | undefined> {
-  if (name === READ_RESULT) return storedResults(services);
+  if (name === READ_RESULT) return resultReader(services);
   if (name === REVIEW) return agentOf(services, job)?.review;
   return (await toolsOf(services, sql, job)).find((tool) => tool.name === name);
-}
-
-/** The way to read on, once there is something to read on in. */
-export function readingTools(services: Services, transcript: Transcript): ReadyTool[] {
-  const hasExcerpt = [...transcript.results.values()].some((result) => result.excerptOf !== undefined);
-  return hasExcerpt ? [storedResults(services)] : [];
 }
 
 export interface Judging {

@@ -1,8 +1,9 @@
-import { countInvalidAnswers, judgeAnswer } from '../core/answers.js';
+import { checkReply, giveUpOn } from '../core/answers.js';
+import { needsResultReader } from '../core/calls.js';
 import type { ReadyTool } from '../core/config-tools.js';
-import { LIMITS } from '../core/limits.js';
+import { smallerWindow } from '../core/context.js';
 import type { TurnResult } from '../core/protocol.js';
-import { callsOf, textOf, type Reply } from '../core/transcript.js';
+import { callsOf, type Reply } from '../core/transcript.js';
 import { abortWith, untilAborted } from '../core/waiting.js';
 import { insertCalls, type NewCall } from '../store/calls.js';
 import { insertReply } from '../store/transcript.js';
@@ -11,14 +12,14 @@ import { preparePrompt, type Prompt } from './context.js';
 import { deltaSender } from './deltas.js';
 import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
 import { callModel, type ModelSpend } from './models/call.js';
-import { lasting, type ModelFailure } from './models/failures.js';
+import { permanentFailure, type ModelFailure } from './models/failures.js';
 import { withinModelLimit } from './models/limits.js';
 import { caller } from './ownership.js';
 import { withSeat, type TakeSeat } from './seats.js';
 import type { Services } from './services.js';
 import { recordFailure } from './setbacks.js';
 import { bookModelCall } from './spend.js';
-import { judgeCall, readingTools, toolsOf } from './tools.js';
+import { judgeCall, resultReader, toolsOf } from './tools.js';
 import {
   beginTurn,
   findOutcome,
@@ -92,7 +93,7 @@ async function askModel(
   const prompt = await preparePrompt(services, { agent, job, tools: offered, head: turn.parentId, signal });
   const answer =
     'failure' in prompt
-      ? { ...prompt, workMs: 0 }
+      ? { failure: prompt.failure, workMs: 0 }
       : await answerTo(services, start, { ...prompt, tools, offered }, signal);
 
   return recordOnJob(services, turn.jobId, async (sql, locked) => {
@@ -103,10 +104,8 @@ async function askModel(
     if (settled && !mustCoolDown) return settled;
 
     if ('failure' in answer) {
-      // The window is smaller than we thought. The next try is fitted to two thirds of what was refused.
-      const refused = 'tokens' in prompt ? prompt.tokens : (locked.windowTokens ?? agent.windowTokens);
       if (answer.failure.code === 'model_context_full')
-        await update(sql, 'jobs', locked, { windowTokens: Math.floor((refused * 2) / 3) });
+        await update(sql, 'jobs', locked, { windowTokens: smallerWindow(prompt.tokens, answer.failure.windowTokens) });
       return recordFailure(sql, locked, agent, answer.failure);
     }
     const head = await insertReply(sql, locked, answer.reply);
@@ -124,7 +123,7 @@ async function answerTo(
   { instructions, transcript, closing, orientation, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
-  const reading = readingTools(services, transcript);
+  const reading = needsResultReader(offered, transcript) ? [resultReader(services)] : [];
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
   const answer = await callModel({
     agent,
@@ -140,17 +139,14 @@ async function answerTo(
   await deltas.close();
   if ('failure' in answer) return answer;
 
-  const { parts } = answer;
+  const { parts, request } = answer;
   // A park suspends an environment, which is worth a step to make sure that no standing rule spares it.
   const judging = { tools: [...tools, ...reading], policy, asksAtOnce: !agent.environment };
   const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(judging, part, position)));
-  const judged = agent.output && calls.length === 0 ? await judgeAnswer(agent.output, textOf(parts, 'text')) : {};
-  if (judged.problem && countInvalidAnswers(transcript.messages) + 1 >= LIMITS.invalidAnswers) {
-    const what = `the model's answer did not match the agent's output ${LIMITS.invalidAnswers} times (${judged.problem})`;
-    return {
-      ...spend,
-      failure: lasting('invalid_output', what, 'Loosen the schema or improve the instructions, then retry the job.'),
-    };
-  }
-  return { ...spend, reply: { parts, ...judged, ...(orientation.length > 0 && { orientation }) }, calls };
+  const { messages } = transcript;
+  const names = [...offered, ...reading].map(({ name }) => name);
+  const checked = await checkReply(parts, { output: agent.output, tools: names, messages });
+  const error = giveUpOn(checked, messages);
+  if (error) return { ...spend, failure: permanentFailure(error.code, error.what, error.fix) };
+  return { ...spend, reply: { parts, request, ...checked, ...(orientation.length > 0 && { orientation }) }, calls };
 }

@@ -1,8 +1,9 @@
 import type { z } from 'zod';
 import { messageOf } from './errors.js';
-import { asStored, findUnstorable, isDeeperThan, type Json, type JsonObject } from './json.js';
+import { asStored, findUnstorable, isDeeperThan, isRecord, type Json, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
-import type { Message, Reply } from './transcript.js';
+import { isCallAsText } from './text-calls.js';
+import { callsOf, textOf, type Message, type Part, type Reply } from './transcript.js';
 import { describeIssues } from './validation.js';
 import { within } from './waiting.js';
 
@@ -16,13 +17,40 @@ export function outputInstructions({ jsonSchema }: OutputSchema): string {
   return `Your final reply must be one JSON value, and nothing else, that matches this JSON Schema:\n${JSON.stringify(jsonSchema)}`;
 }
 
+export type CheckedReply = Pick<Reply, 'output' | 'problem' | 'problemCode'>;
+
+interface Asked {
+  output: OutputSchema | undefined;
+  /** The names of the tools that the model was offered. */
+  tools: string[];
+  messages: Message[];
+}
+
+/** Whether a reply without calls is the agent's answer. It gives the answer's typed value, or what is wrong. */
+export async function checkReply(parts: Part[], { output, tools, messages }: Asked): Promise<CheckedReply> {
+  if (callsOf(parts).length > 0) return {};
+  const text = textOf(parts, 'text');
+  const parsed = output ? await judgeAnswer(output, text) : {};
+  const called = repliesSinceUser(messages).flatMap((reply) => callsOf(reply.parts).map(({ tool }) => tool));
+  if (!isCallAsText(text, { offered: tools, called })) return parsed;
+  const isAskedFor = output && parsed.output !== undefined && hasDeclaredKeys(output, JSON.parse(jsonIn(text)));
+  return isAskedFor
+    ? parsed
+    : { problem: 'the model wrote a tool call as text, so nothing ran', problemCode: 'call_as_text' };
+}
+
+/** An agent's output may be meant to look like a call, as a plan does. A schema that takes any object is no sign of that. */
+function hasDeclaredKeys({ jsonSchema }: OutputSchema, value: unknown): boolean {
+  const declared = JSON.stringify(jsonSchema);
+  return [value]
+    .flat()
+    .every((item) => isRecord(item) && Object.keys(item).every((key) => declared.includes(`"${key}":`)));
+}
+
 /** Reads a final reply as the agent's typed output, or says what is wrong with it. */
 export async function judgeAnswer({ schema }: OutputSchema, text: string): Promise<Pick<Reply, 'output' | 'problem'>> {
-  const bare = text.trim();
-  const isFenced = !/^[[{"]/.test(bare) && bare.indexOf('```') < bare.lastIndexOf('```');
-  const json = isFenced ? bare.slice(bare.indexOf('```') + 3, bare.lastIndexOf('```')).replace(/^json/i, '') : bare;
   try {
-    const value: unknown = JSON.parse(json);
+    const value: unknown = JSON.parse(jsonIn(text));
     if (isDeeperThan(value, LIMITS.nesting)) return { problem: `it is nested more than ${LIMITS.nesting} levels deep` };
     const parsed = await within(5000, () => schema.safeParseAsync(value));
     if (!parsed.success) return { problem: describeIssues(parsed.error) };
@@ -35,12 +63,48 @@ export async function judgeAnswer({ schema }: OutputSchema, text: string): Promi
   }
 }
 
-export function correctionFor(problem: string): string {
-  return `That is not a valid final reply (${problem}). Reply again with only JSON that matches the schema.`;
+function jsonIn(text: string): string {
+  const bare = text.trim();
+  const isFenced = !/^[[{"]/.test(bare) && bare.indexOf('```') < bare.lastIndexOf('```');
+  return isFenced ? bare.slice(bare.indexOf('```') + 3, bare.lastIndexOf('```')).replace(/^json/i, '') : bare;
 }
 
-/** How many invalid answers the model has given since it was last told anything new. */
-export function countInvalidAnswers(messages: Message[]): number {
+export function correctionFor({ problem, problemCode }: CheckedReply): string {
+  return problemCode === 'call_as_text'
+    ? 'You wrote a tool call as text, so nothing ran. To use a tool, call it through the tool-calling interface. If you meant to answer, answer without writing out a call.'
+    : `That is not a valid final reply (${problem}). Reply again with only JSON that matches the schema.`;
+}
+
+/** The error that ends a job, if this reply is one invalid answer too many. */
+export function giveUpOn(
+  { problem, problemCode }: CheckedReply,
+  earlier: Message[],
+): { code: string; what: string; fix: string } | undefined {
+  if (problem === undefined) return undefined;
+  const replies = repliesSinceUser(earlier);
+  // A proper call shows that the model can make one, so only the replies since the last are held against it.
+  const counted = problemCode
+    ? replies.slice(replies.findLastIndex((reply) => callsOf(reply.parts).length > 0) + 1)
+    : replies;
+  const count = counted.filter((reply) => reply.problem !== undefined && reply.problemCode === problemCode).length + 1;
+  if (count < LIMITS.invalidAnswers) return undefined;
+  return problemCode
+    ? {
+        code: problemCode,
+        what: `the model wrote a tool call as text ${count} times, and none of that was run`,
+        fix: CALL_AS_TEXT_FIX,
+      }
+    : {
+        code: 'invalid_output',
+        what: `the model's answer did not match the agent's output ${count} times (${problem})`,
+        fix: 'Loosen the schema or improve the instructions',
+      };
+}
+
+export const CALL_AS_TEXT_FIX = "Choose a model that can call tools, or turn on its server's parser for tool calls";
+
+/** The model's replies since it was last told anything new. */
+export function repliesSinceUser(messages: Message[]): Reply[] {
   const since = messages.slice(messages.findLastIndex((message) => message.role === 'user') + 1);
-  return since.filter((message) => message.role === 'assistant' && message.problem !== undefined).length;
+  return since.filter((message) => message.role === 'assistant');
 }

@@ -8,7 +8,7 @@ import type { JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { READ_RESULT, screenful } from './results.js';
 import { shorten } from './text.js';
-import type { CallPart } from './transcript.js';
+import type { CallPart, Transcript } from './transcript.js';
 
 /** `input` is what the model sent, if that was an object, and `args` what the tool's schema made of it. */
 export type ReadCall = { input: JsonObject | null } & ({ tool: ReadyTool; args: JsonObject } | { problem: string });
@@ -27,6 +27,14 @@ export async function readCall(offered: ReadyTool[], part: CallPart, position: n
 }
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
+
+/**
+ * A job with tools is offered the reader from its first request. To add it with the first excerpt would change the list
+ * of tools, which invalidates the provider's prompt cache and the model's earlier reasoning.
+ */
+export function needsResultReader(offered: ReadyTool[], { results }: Transcript): boolean {
+  return offered.length > 0 || [...results.values()].some(({ excerptOf }) => excerptOf !== undefined);
+}
 
 /** The way to read on in a long result. `find` gives a call's whole output. */
 export function readResultTool(find: (callId: string, ctx: ToolContext) => Promise<string | undefined>): ReadyTool {

@@ -7,7 +7,7 @@ import { prepareChecks, type ReadyChecks } from './checks/definitions.js';
 import { wrong } from './config-fields.js';
 import { preparePolicy } from './config-policy.js';
 import { configSchema } from './config-schema.js';
-import { describeTool, jsonSchemaOf, prepareTools, type ReadyTool } from './config-tools.js';
+import { describeTool, jsonSchemaOf, prepareTools, toolPath, type ReadyTool } from './config-tools.js';
 import type { Agent, AgentsConfig, Config, ModelObject } from './definitions.js';
 import { toMs } from './durations.js';
 import { prepareEnvironment, type ReadyEnvironment } from './environments.js';
@@ -19,10 +19,11 @@ import { prepareMcp, type ReadyMcp } from './mcp.js';
 import { asAgent, reviewTool } from './investigations/agents.js';
 import { isPlaybook, type Playbook } from './investigations/definitions.js';
 import { preparePlaybook, type ReadyPlaybook } from './investigations/playbooks.js';
-import { modelName, PROVIDERS, splitModelName, type Env } from './models.js';
+import { propertiesOf } from './json-schema.js';
+import { findRefusedArgument, modelName, PROVIDERS, splitModelName, type Env } from './models.js';
 import { noteToolNames } from './notes.js';
 import { NOTIFY, prepareNotifications, type ReadyNotifications } from './notifications.js';
-import { findPricer, findWindow, type Pricer } from './prices.js';
+import { findPricer, findWindow, listedName, type Pricer } from './prices.js';
 import type { Concurrency } from './seats.js';
 import { configuredRelease } from './releases/config.js';
 import type { Release } from './releases/releases.js';
@@ -141,9 +142,11 @@ function prepareAgent(
   }
 
   const named = model ? modelName(model) : null;
-  const pricer = named ? findPricer(named, config.prices?.[named]) : () => 0;
+  const listed = model ? listedName(model, env) : '';
+  const pricer = named ? findPricer(listed, config.prices?.[named]) : () => 0;
 
   const tools = prepareTools(definition, { id, kind }, config);
+  if (named) checkArgumentNames(named, tools, { id, kind });
   const info: AgentInfo = {
     id,
     kind,
@@ -163,7 +166,7 @@ function prepareAgent(
       : null,
     tools: tools.map(describeTool),
   };
-  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(named ?? '') ?? UNKNOWN_WINDOW;
+  const windowTokens = definition.modelSettings?.contextTokens ?? findWindow(listed) ?? UNKNOWN_WINDOW;
   const output = definition.output && {
     schema: definition.output,
     jsonSchema: jsonSchemaOf(definition.output, `${path}.output`),
@@ -188,6 +191,13 @@ function prepareAgent(
     builtIn,
     tools: new Map(tools.map((tool) => [tool.name, tool])),
   };
+}
+
+function checkArgumentNames(model: string, tools: ReadyTool[], owner: Pick<AgentInfo, 'id' | 'kind'>): void {
+  for (const { name, inputSchema } of tools) {
+    const problem = findRefusedArgument(model, Object.keys(propertiesOf(inputSchema)));
+    if (problem) throw wrong(`${toolPath(owner, name)}.input`, problem);
+  }
 }
 
 function passesOf(agent: Agent, path: string): Pick<AgentInfo, 'events' | 'scope' | 'passes'> {

@@ -25,6 +25,11 @@ export function roomFor(windowTokens: number, maxOutputTokens: number | undefine
   return Math.max(2000, Math.floor((windowTokens - forReply) * BYTES_PER_TOKEN - fixedBytes));
 }
 
+/** The window for the next try, after a provider has refused a request as too long. It may have named its limit. */
+export function smallerWindow(refusedTokens: number, namedLimit = Infinity): number {
+  return Math.min(Math.floor((refusedTokens * 2) / 3), namedLimit);
+}
+
 /** Excerpts the results of each reply that has too much of them, the longest first. No reply's share depends on another's. */
 export function excerptResults(transcript: Transcript, room: number): Transcript {
   const results = new Map(transcript.results);

@@ -66,6 +66,13 @@ export function unusableVariable(model: string | ModelObject, env: Env): string 
   return username || password ? `${url} holds a user name or password, which cannot be sent that way` : undefined;
 }
 
+/** What to tell someone whose tool has an argument that the model's provider refuses, with every request that offers it. */
+export function findRefusedArgument(model: string, argumentNames: string[]): string | undefined {
+  const refused = /claude/i.test(model) ? argumentNames.find((name) => !/^[\w.-]{1,64}$/.test(name)) : undefined;
+  if (refused === undefined) return undefined;
+  return `${model} takes no argument named ${JSON.stringify(refused)}. Rename it, with up to 64 letters, digits, _, . and -.`;
+}
+
 export function baseUrlOf(provider: ProviderName, env: Env): string {
   const given = env[PROVIDERS[provider].url]?.trim() ?? '';
   return provider === 'ollama' ? ollamaUrl(given) : given || USUAL_URLS[provider];

@@ -25,6 +25,7 @@ const SPENT_CODES = [
   'pass_timeout',
   'too_many_parks',
   'invalid_output',
+  'call_as_text',
   'model_refused',
   'model_truncated',
 ];

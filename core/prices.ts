@@ -1,5 +1,6 @@
-import { calcPrice } from '@pydantic/genai-prices';
-import type { Price } from './definitions.js';
+import { calcPrice, findProvider } from '@pydantic/genai-prices';
+import type { ModelObject, Price } from './definitions.js';
+import { baseUrlOf, modelName, providerOf, type Env } from './models.js';
 
 export interface TokenUsage {
   /** All input tokens, the cached ones included. */
@@ -12,6 +13,20 @@ export interface TokenUsage {
 }
 
 export type Pricer = (usage: TokenUsage) => number;
+
+/** A model's name in the price list. For `compatible/…`, the list knows the provider by its address. */
+export function listedName(model: string | ModelObject, env: Env): string {
+  const name = modelName(model);
+  const providerApiUrl = providerOf(model) === 'compatible' && baseUrlOf('compatible', env);
+  const provider = providerApiUrl && findProvider({ providerApiUrl });
+  return provider ? name.replace('compatible', provider.id) : name;
+}
+
+/** Whether the price list knows the model, and whether it says that the provider is retiring it. */
+export function findListing(model: string): { isDeprecated: boolean } | undefined {
+  const found = lookUp(model, ONE_TOKEN);
+  return found ? { isDeprecated: found.model.deprecated === true } : undefined;
+}
 
 /** What a model charges: the config's price if it has one, else the price list's, else undefined. */
 export function findPricer(model: string, own: Price | undefined): Pricer | undefined {

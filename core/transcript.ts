@@ -5,8 +5,24 @@ import type { CallResult } from './results.js';
 export type ProviderMetadata = Record<string, JsonObject>;
 
 export type Part =
-  | { type: 'text' | 'reasoning'; text: string; metadata?: ProviderMetadata }
+  | { type: 'text'; text: string; metadata?: ProviderMetadata }
+  | {
+      type: 'reasoning';
+      text: string;
+      metadata?: ProviderMetadata;
+      /** If it came in tags, at the start of the text part that follows: that start, as it was written. */
+      tagged?: string;
+      fields?: ReasoningFields;
+    }
   | { type: 'call'; callId: string; providerId: string; tool: string; input: string; metadata?: ProviderMetadata };
+
+/** Where a chat-completions server put a reply's reasoning. */
+export interface ReasoningFields {
+  /** The fields that held its text. */
+  names: string[];
+  /** OpenRouter's `reasoning_details`. */
+  details?: JsonObject[];
+}
 
 export type CallPart = Extract<Part, { type: 'call' }>;
 
@@ -15,11 +31,22 @@ export type Message = { v: 1; role: 'user'; text: string } | ({ v: 1; role: 'ass
 
 export interface Reply {
   parts: Part[];
-  /** For an agent with an `output` schema, a reply without calls has one of these: its value, or what is wrong with it. */
+  /** For an agent with an `output` schema, the value of a valid answer. */
   output?: Json;
+  /** Why a reply without calls is no answer. The model is told, and asked again. */
   problem?: string;
+  /** Set unless the problem is that the answer does not match the agent's `output`. */
+  problemCode?: 'call_as_text';
   /** The revisions that the model had been sent, if any. */
   orientation?: string[];
+  request?: RequestRecord;
+}
+
+/** What later requests must know of the one that a reply answered, to send back only reasoning that is still valid. */
+export interface RequestRecord {
+  hash?: string;
+  /** It went without the reasoning of earlier replies. */
+  droppedReasoning?: true;
 }
 
 /** Stands in for an entry and all before it. `asks` are people's messages, in their own words. */

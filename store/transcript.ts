@@ -80,7 +80,7 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
 
   const turn = job.turns + 1;
   await update(sql, 'jobs', job, { head, turns: turn, setback: null });
-  const { parts, problem, orientation } = entry.message;
+  const { parts, problem, problemCode, orientation } = entry.message;
   if (String(orientation ?? []) !== String(entry.seenBefore)) await noteOrientation(sql, job, orientation ?? []);
   const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
   const hasCalls = callsOf(parts).length > 0;
@@ -89,7 +89,7 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
   if (problem)
     await appendLog(sql, job, {
       type: 'progress',
-      code: 'invalid_output',
+      code: problemCode ?? 'invalid_output',
       message: `${problem}. The model is asked again.`,
     });
   if (hasCalls) await logCalls(sql, job, calls, turn, orientation);

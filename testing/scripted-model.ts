@@ -1,5 +1,6 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import type { ModelObject } from '../core/definitions.js';
+import { READ_RESULT } from '../core/results.js';
 
 export type ScriptedMessage =
   | { role: 'user'; text: string }
@@ -12,6 +13,7 @@ export interface ScriptedRequest {
   turn: number;
   instructions: string;
   messages: ScriptedMessage[];
+  /** `longwatch_read_result` is listed only once a result has been excerpted, since a script has no use for it before. */
   tools: string[];
   signal: AbortSignal;
 }
@@ -58,11 +60,12 @@ export function scriptedModel(script: Script, name = 'script'): ModelObject {
 
 function toRequest({ prompt, tools = [], abortSignal }: LanguageModelV3CallOptions): ScriptedRequest {
   const messages = prompt.flatMap(toMessages);
+  const hasExcerpt = messages.some(({ role, text }) => role === 'tool' && text.includes(READ_RESULT));
   return {
     turn: messages.filter(({ role }) => role === 'assistant').length + 1,
     instructions: prompt.flatMap((message) => (message.role === 'system' ? [message.content] : [])).join('\n\n'),
     messages,
-    tools: tools.map((tool) => tool.name),
+    tools: tools.map((tool) => tool.name).filter((name) => name !== READ_RESULT || hasExcerpt),
     signal: abortSignal ?? new AbortController().signal,
   };
 }

@@ -1,5 +1,5 @@
 // A trial's tools. The agent's own are only ever described and parsed for: nothing here calls their `run`.
-import { readCall, readResultTool } from '../../core/calls.js';
+import { needsResultReader, readCall, readResultTool } from '../../core/calls.js';
 import type { MadeCall } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import { replayer } from '../../core/checks/replays.js';
@@ -37,9 +37,9 @@ export class TrialCalls {
     this.#replay = replayer(given);
   }
 
-  /** With the way to read on, once there is an excerpt. */
-  offeredWith({ results }: Transcript): ReadyTool[] {
-    if (![...results.values()].some(({ excerptOf }) => excerptOf !== undefined)) return this.tools;
+  /** With the way to read on in a long result, as in a job. */
+  offeredWith(transcript: Transcript): ReadyTool[] {
+    if (!needsResultReader(this.tools, transcript)) return this.tools;
     return [...this.tools, (this.#reader ??= readResultTool(async (callId) => this.#outputs.get(callId)))];
   }
 

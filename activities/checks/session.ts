@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReadyAgent } from '../../core/config.js';
 import { toMs } from '../../core/durations.js';
 import type { Env } from '../../core/models.js';
-import type { Part } from '../../core/transcript.js';
+import type { Reply } from '../../core/transcript.js';
 import { callModel, type ModelCall, type ModelSpend } from '../models/call.js';
 import { passing, type ModelFailure } from '../models/failures.js';
 
@@ -57,6 +57,10 @@ export class Session {
     return this.#stopping.signal;
   }
 
+  get env(): Env {
+    return this.options.env;
+  }
+
   /** The first reason is the one that counts. */
   halt(stop: Stop): void {
     this.stop ??= stop;
@@ -69,7 +73,7 @@ export class Session {
   }
 
   /** The model's reply, or what the prompt made go wrong. A provider that stays away stops the session. */
-  async ask(question: Question): Promise<{ parts: Part[] } | { fault: string }> {
+  async ask(question: Question): Promise<Pick<Reply, 'parts' | 'request'> | { fault: string }> {
     const { max = MAX_RETRIES, firstDelay = '1s' } = question.agent.definition.modelRetries ?? {};
     const firstMs = Math.min(toMs(firstDelay), LONGEST_FIRST_DELAY_MS);
     for (let retries = 0; ; retries++) {
@@ -81,6 +85,7 @@ export class Session {
       const notBefore = Date.now() + Math.max(firstMs * 2 ** retries, failure.cooldownMs ?? 0);
       const triesAgain = failure.retryable && retries < Math.min(max, MAX_RETRIES) && notBefore < this.#deadline;
       if (triesAgain) this.#notBefore = Math.max(this.#notBefore, notBefore);
+      else if (failure.code === 'model_empty') return { fault: `${failure.code}: ${failure.what}` };
       else this.halt({ status: 'provider_outage', failure });
     }
   }

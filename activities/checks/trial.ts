@@ -1,5 +1,5 @@
 // One case under one release: a job's loop, in memory, with results replayed in place of tools.
-import { countInvalidAnswers, judgeAnswer } from '../../core/answers.js';
+import { checkReply, giveUpOn } from '../../core/answers.js';
 import { findFaults } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
@@ -9,11 +9,11 @@ import { describeTool } from '../../core/config-tools.js';
 import * as context from '../../core/context.js';
 import { messageOf } from '../../core/errors.js';
 import type { Json } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
 import { instructionsFor } from '../../core/releases/instructions.js';
 import { render } from '../../core/releases/templates.js';
 import { shorten } from '../../core/text.js';
 import { callsOf, textOf, type Summary, type Transcript } from '../../core/transcript.js';
+import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { TrialCalls, type Subject } from './calls.js';
 import type { Question, Session } from './session.js';
 
@@ -74,18 +74,19 @@ async function converse(state: State): Promise<{ output: Json } | Fault> {
     const answer = await session.ask({ agent, instructions, tools, transcript, spent });
     if ('fault' in answer) return answer;
 
-    const { parts } = answer;
+    const { parts, request } = answer;
     const made = callsOf(parts);
     const text = textOf(parts, 'text');
-    const judged = agent.output && made.length === 0 ? await judgeAnswer(agent.output, text) : {};
-    whole.messages.push({ v: 1, role: 'assistant', parts, ...judged });
+    const { messages } = whole;
+    const checked = await checkReply(parts, { output: agent.output, tools: tools.map(({ name }) => name), messages });
+    const error = giveUpOn(checked, messages);
+    if (error) return { fault: `${error.code}: ${error.what}` };
+    messages.push({ v: 1, role: 'assistant', parts, request, ...checked });
     for (const [position, part] of made.entries())
       whole.results.set(part.callId, await calls.answer(tools, part, position));
 
-    if (judged.problem === undefined && made.length === 0)
-      return { output: agent.output ? (judged.output ?? null) : text };
-    if (countInvalidAnswers(whole.messages) >= LIMITS.invalidAnswers)
-      return { fault: `invalid_output: its answer did not match the agent's output (${judged.problem})` };
+    if (checked.problem === undefined && made.length === 0)
+      return { output: agent.output ? (checked.output ?? null) : text };
   }
   const last = calls.made.at(-1);
   const doing = last ? `; its last call was of ${shorten(last.tool, 100)}` : '';
@@ -95,7 +96,8 @@ async function converse(state: State): Promise<{ output: Json } | Fault> {
 /** As in a job: long results become excerpts, and then the oldest turns a summary. */
 async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript | Fault> {
   const { agent, release, session, spent, whole } = state;
-  const room = context.roomFor(agent.windowTokens, agent.definition.modelSettings?.maxOutputTokens, fixedBytes);
+  const window = await findContextWindow(agent, session.env, session.signal);
+  const room = context.roomFor(window.tokens, agent.definition.modelSettings?.maxOutputTokens, fixedBytes);
   const load = () => {
     const { summary, count = 0 } = state.summarised ?? {};
     const messages = whole.messages.slice(count);
@@ -117,9 +119,10 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
     state.summarised = { summary, count: count + (state.summarised?.count ?? 0) };
     transcript = load();
   }
+  const bytes = context.sizeOfTranscript(transcript) + fixedBytes;
   // The estimate errs high, so a near miss is the provider's to refuse. Some providers would cut this one in silence.
-  const isFarTooLong = context.tokensOf(context.sizeOfTranscript(transcript) + fixedBytes) > 2 * agent.windowTokens;
-  return isFarTooLong
+  const isFarTooLong = context.tokensOf(bytes) > 2 * window.tokens;
+  return isFarTooLong || refuseIfItWouldBeCut(window, bytes)
     ? { fault: "model_context_full: the prompt does not fit the model's context window" }
     : transcript;
 }

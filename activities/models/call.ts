@@ -1,16 +1,22 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import type { ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent } from '../../core/config.js';
+import type { ModelObject } from '../../core/definitions.js';
 import { LIMITS } from '../../core/limits.js';
 import { missingVariable, unusableVariable, type Env } from '../../core/models.js';
 import type { TokenUsage } from '../../core/prices.js';
-import type { Part, Transcript } from '../../core/transcript.js';
+import type { Part, RequestRecord, Transcript } from '../../core/transcript.js';
 import { untilAborted } from '../../core/waiting.js';
 import { observeModelCall } from '../telemetry/index.js';
-import { failureOf, lasting, passing, shortcomingOf, type ModelFailure } from './failures.js';
+import { dialectOf, type Workaround } from './dialects.js';
+import { findBadEnding, findEmptyReply, findLostCall } from './endings.js';
+import { passing, permanentFailure, type ModelFailure } from './failures.js';
+import { failureOf } from './provider-errors.js';
 import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
-import { resolveModel } from './resolve.js';
+import { resolveModel, type StreamingModel } from './resolve.js';
+import { ThinkTagSplitter } from './think-tags.js';
+import { withWorkarounds } from './workarounds.js';
 
 const SILENCE_MS = 5 * 60_000;
 
@@ -35,48 +41,70 @@ export interface ModelSpend {
   workMs: number;
 }
 
-export type ModelAnswer = ModelSpend & ({ parts: Part[] } | { failure: ModelFailure });
+export type ModelAnswer = ModelSpend & ({ parts: Part[]; request?: RequestRecord } | { failure: ModelFailure });
 
-/** One streamed request, with no retry of its own. A failure is a value, because the workflow decides what follows. */
+/**
+ * Asks for one reply. A request is sent again only if the server refuses its form and there is another form to try.
+ * A failure is a value, because the workflow decides what follows.
+ */
 export function callModel(call: ModelCall): Promise<ModelAnswer> {
   return observeModelCall(call, () => ask(call));
 }
 
 async function ask(call: ModelCall): Promise<ModelAnswer> {
-  const { agent, instructions = agent.definition.instructions ?? '', tools, transcript, env, signal, onDelta } = call;
-  const chosen = agent.model;
-  if (!chosen)
-    return {
-      workMs: 0,
-      failure: lasting('no_model', 'the agent has no model to read a message', 'Give it one, then retry the job.'),
-    };
-  const missing = missingVariable(chosen, env);
-  if (missing) return { workMs: 0, failure: lasting('missing_key', missing.slice(0, -1), 'Then retry the job.') };
-  const unusable = unusableVariable(chosen, env);
-  if (unusable)
-    return {
-      workMs: 0,
-      failure: lasting('model_misconfigured', unusable, 'Correct it, restart the worker, then retry the job.'),
-    };
+  const { agent, env } = call;
+  const { model } = agent;
+  const refuse = (...why: Parameters<typeof permanentFailure>) => ({ workMs: 0, failure: permanentFailure(...why) });
+  if (!model) return refuse('no_model', 'the agent has no model to read a message', 'Give it one');
+  const [missing, fix = ''] =
+    missingVariable(model, env)
+      ?.slice(0, -1)
+      .split(/\. (?=Set)/) ?? [];
+  if (missing) return refuse('missing_key', missing, fix);
+  const unusable = unusableVariable(model, env);
+  if (unusable) return refuse('model_misconfigured', unusable, 'Correct it and restart the worker');
+  return withWorkarounds(model, env, (workarounds) => send(call, model, workarounds));
+}
 
+async function send(call: ModelCall, chosen: string | ModelObject, workarounds: Workaround[]): Promise<ModelAnswer> {
+  const {
+    agent,
+    instructions = agent.definition.instructions ?? '',
+    tools,
+    transcript,
+    closing = '',
+    env,
+    signal,
+  } = call;
   const began = Date.now();
   const reply = new Reply();
   const hangUp = new AbortController();
   const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
+  const showDelta = call.onDelta && deltasTo(call.onDelta);
   const onEvent = (event: LanguageModelV3StreamPart) => {
     silence.refresh();
-    if (signal.aborted) return;
-    if (event.type === 'text-delta') onDelta?.('text', event.delta);
-    if (event.type === 'reasoning-delta') onDelta?.('reasoning', event.delta);
+    if (!signal.aborted) showDelta?.(event);
   };
-  let request: LanguageModelV3CallOptions | undefined;
+  let request: ReturnType<typeof buildRequest> | undefined;
+  let parts: Part[] = [];
   let failure: ModelFailure | undefined;
   try {
     const model = await resolveModel(chosen, env);
-    request = buildRequest(model.provider, { ...agent.definition, instructions }, tools, transcript, call.closing);
+    const { modelSettings } = agent.definition;
+    request = buildRequest(model, { instructions, modelSettings, tools, transcript, closing }, workarounds);
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
-    const read = await untilAborted(stream(model, { ...request, abortSignal }, reply, onEvent), hangUp.signal);
-    failure = read ? read.value : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
+    const read = await untilAborted(stream(model, { ...request.options, abortSignal }, reply, onEvent), hangUp.signal);
+    parts = reply.toParts();
+    failure = read
+      ? (read.value ??
+        findBadEnding(reply, dialectOf(model)) ??
+        findLostCall(
+          reply,
+          parts,
+          tools.map(({ name }) => name),
+        ) ??
+        findEmptyReply(parts, transcript))
+      : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
   } catch (error) {
     failure = failureOf(error, chosen, env, reply.hasOutput);
   } finally {
@@ -85,13 +113,22 @@ async function ask(call: ModelCall): Promise<ModelAnswer> {
   }
 
   const wasTaken = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
-  const usage = request && wasTaken ? reply.usage(request) : undefined;
+  const usage = request && wasTaken ? reply.usage(request.options) : undefined;
   const spend = { usage, workMs: Date.now() - began };
-  return failure ? { failure, ...spend } : { parts: reply.parts, ...spend };
+  return failure ? { failure, ...spend } : { parts, request: request?.record, ...spend };
+}
+
+function deltasTo(onDelta: OnDelta): (event: LanguageModelV3StreamPart) => void {
+  const tags = new ThinkTagSplitter();
+  return (event) => {
+    if (event.type === 'reasoning-delta') onDelta('reasoning', event.delta);
+    if (event.type !== 'text-delta') return;
+    for (const { kind, text } of tags.push(event.delta)) if (kind !== 'markup') onDelta(kind, text);
+  };
 }
 
 async function stream(
-  model: LanguageModelV3,
+  model: StreamingModel,
   request: LanguageModelV3CallOptions,
   reply: Reply,
   onEvent: (event: LanguageModelV3StreamPart) => void,
@@ -101,13 +138,12 @@ async function stream(
     onEvent(event);
     if (event.type === 'error') throw event.error;
     reply.add(event);
-    if (reply.chars > LIMITS.replyChars) {
-      return lasting(
+    if (reply.chars > LIMITS.replyChars)
+      return permanentFailure(
         'model_truncated',
         'the reply grew past 8 million characters',
-        'Set modelSettings.maxOutputTokens, then retry the job.',
+        'Set modelSettings.maxOutputTokens',
       );
-    }
   }
-  return shortcomingOf(reply);
+  return undefined;
 }

@@ -9,20 +9,30 @@ import { newId } from '../../core/ids.js';
 import { asStored } from '../../core/json.js';
 import type { TokenUsage } from '../../core/prices.js';
 import type { Part, ProviderMetadata } from '../../core/transcript.js';
+import { ReasoningFieldReader } from './chat-reasoning.js';
+import { separateTaggedReasoning } from './think-tags.js';
 
 type Prose = Extract<Part, { text: string }>;
 
 /** A reply as it streams in. */
 export class Reply {
-  readonly parts: Part[] = [];
+  readonly #parts: Part[] = [];
+  readonly #reasoningFields = new ReasoningFieldReader();
   chars = 0;
   /** The model began to write a call, whether or not it finished. */
   beganCall = false;
+  /** It called a tool that the provider runs itself. */
+  callsProviderTool = false;
   finish: LanguageModelV3FinishReason | undefined;
   #usage: LanguageModelV3Usage | undefined;
   /** The ids of calls that were begun and have not come whole. */
   readonly unfinishedCalls = new Set<string>();
   readonly #open = new Map<string, Prose>();
+
+  /** The reply as it is stored, once it has ended. */
+  toParts(): Part[] {
+    return separateTaggedReasoning(this.#reasoningFields.noteOn(this.#parts));
+  }
 
   get hasOutput(): boolean {
     return this.chars > 0 || this.beganCall;
@@ -30,6 +40,7 @@ export class Reply {
 
   add(event: LanguageModelV3StreamPart): void {
     if ('delta' in event) this.chars += event.delta.length;
+    if (event.type === 'tool-call' && event.providerExecuted) this.callsProviderTool = true;
     if (event.type === 'finish') {
       [this.finish, this.#usage] = [event.finishReason, event.usage];
     } else if (event.type === 'tool-input-start') {
@@ -39,7 +50,7 @@ export class Reply {
       const { toolCallId: providerId, toolName: tool, input, providerMetadata } = event;
       this.beganCall = true;
       this.unfinishedCalls.delete(providerId);
-      this.parts.push({
+      this.#parts.push({
         type: 'call',
         callId: newId('call'),
         providerId,
@@ -47,6 +58,8 @@ export class Reply {
         input,
         metadata: merge(undefined, providerMetadata),
       });
+    } else if (event.type === 'raw') {
+      this.#reasoningFields.add(event.rawValue);
     } else if (isProse(event)) {
       this.#addProse(event);
     }
@@ -57,9 +70,9 @@ export class Reply {
     const key = `${type}:${event.id}`;
     let part = this.#open.get(key);
     if (!part || event.type.endsWith('start')) {
-      part = { type, text: '' };
+      part = { type, text: '' } as Prose;
       this.#open.set(key, part);
-      this.parts.push(part);
+      this.#parts.push(part);
     }
     if ('delta' in event) part.text += event.delta;
     part.metadata = merge(part.metadata, event.providerMetadata);
@@ -68,7 +81,7 @@ export class Reply {
   /** What the provider reported. For a count that it left out, four characters to the token, so that budgets still trip. */
   usage(request: LanguageModelV3CallOptions): TokenUsage {
     const [input, output] = [this.#usage?.inputTokens?.total, this.#usage && outputOf(this.#usage)];
-    const written = Math.max(this.chars, ...this.parts.map((part) => (part.type === 'call' ? part.input.length : 0)));
+    const written = Math.max(this.chars, ...this.#parts.map((part) => (part.type === 'call' ? part.input.length : 0)));
     return {
       input: input || Math.ceil(JSON.stringify([request.prompt, request.tools]).length / 4),
       output: output || Math.ceil(written / 4),

@@ -2,9 +2,11 @@ import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { ModelObject } from '../../core/definitions.js';
 import { baseUrlOf, PROVIDERS, splitModelName, type Env } from '../../core/models.js';
 
+export type StreamingModel = Pick<LanguageModelV3, 'provider' | 'modelId' | 'doStream'>;
+
 /** Providers are loaded on first use: most installations need one of them. */
-export async function resolveModel(model: string | ModelObject, env: Env): Promise<LanguageModelV3> {
-  // As far as we use it, v4 differs only in one more finish reason, which `shortcomingOf` knows.
+export async function resolveModel(model: string | ModelObject, env: Env): Promise<StreamingModel> {
+  // As far as we use it, v4 differs only in one more finish reason, which `findBadEnding` knows.
   if (typeof model !== 'string') return model as LanguageModelV3;
 
   const named = splitModelName(model);
@@ -21,8 +23,8 @@ export async function resolveModel(model: string | ModelObject, env: Env): Promi
     return createOpenAI(settings)(modelId);
   }
   if (provider === 'google') {
-    const { createGoogleGenerativeAI } = await import('@ai-sdk/google');
-    return createGoogleGenerativeAI(settings)(modelId);
+    const { geminiModel } = await import('./gemini.js');
+    return geminiModel(settings, modelId);
   }
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
   return createOpenAICompatible({ ...settings, name: provider, includeUsage: true }).chatModel(modelId);

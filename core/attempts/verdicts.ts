@@ -46,7 +46,7 @@ export const FAILING_CHECK = 'a check that the active release fails';
 
 const BUDGET_CODES = ['budget_spent', 'daily_budget_spent', 'pass_timeout'];
 /** The provider answered, and it was the request or the reply that was at fault. */
-const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_context_full', 'model_rejected'];
+const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_empty', 'model_context_full', 'model_rejected'];
 
 type Found = Omit<AttemptResult, 'agent' | 'case'> & { isWorthRepeating?: true };
 

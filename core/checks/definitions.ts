@@ -7,7 +7,7 @@ import { digest } from '../ids.js';
 import { isRecord } from '../json.js';
 import { prefixOf } from '../mcp-names.js';
 import { modelName, splitModelName, type Env } from '../models.js';
-import { findPricer, type Pricer } from '../prices.js';
+import { findPricer, listedName, type Pricer } from '../prices.js';
 import { configuredRelease } from '../releases/config.js';
 import { render } from '../releases/templates.js';
 import { caseAsJson, caseSchema, CHECK_LIMITS, type CheckCase } from './cases.js';
@@ -104,7 +104,10 @@ export function prepareChecks(
     cases: ready,
     repeats,
     maxTurns,
-    judge: judge && judgeName ? { model: judge, pricer: findPricer(judgeName, known.prices?.[judgeName]) } : undefined,
+    judge:
+      judge && judgeName
+        ? { model: judge, pricer: findPricer(listedName(judge, known.env), known.prices?.[judgeName]) }
+        : undefined,
     digest: digest({ sources, repeats, maxTurns, timeout, judgeName }),
     timeoutMs: toMs(timeout),
   };

@@ -1,12 +1,17 @@
+/** The model to use with each provider's key. Providers retire models: `longwatch doctor --models` tries yours. */
+export const DEFAULT_MODELS = {
+  ANTHROPIC_API_KEY: 'anthropic/claude-sonnet-5-5',
+  OPENAI_API_KEY: 'openai/gpt-6-luna',
+  GOOGLE_GENERATIVE_AI_API_KEY: 'google/gemini-3.8-flash',
+};
+
 let hasSaid = false;
 
 /** A real model if there is one to be had. Only this example falls back to a script; delete that for an agent of your own. */
 export function chooseModel<Script>(script: Script) {
   const { env } = process;
   if (env.LONGWATCH_MODEL) return env.LONGWATCH_MODEL;
-  if (env.ANTHROPIC_API_KEY) return 'anthropic/claude-sonnet-4-5';
-  if (env.OPENAI_API_KEY) return 'openai/gpt-5-mini';
-  if (env.GOOGLE_GENERATIVE_AI_API_KEY) return 'google/gemini-2.5-flash';
+  for (const [key, model] of Object.entries(DEFAULT_MODELS)) if (env[key]?.trim()) return model;
 
   if (!hasSaid)
     console.error(

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { createAnthropic } from '@ai-sdk/anthropic';
+import { calcPrice } from '@pydantic/genai-prices';
 import { z } from 'zod';
 import { prepareTool } from '../../core/config-tools.js';
 import { baseUrlOf } from '../../core/models.js';
@@ -13,14 +14,12 @@ const echoes = (...ns) => ({ calls: ns.map((n) => ({ id: 'same', tool: 'echo', a
 describe('providers (scripted server)', () => {
   it("streams a tool call and its answer from each provider, with that provider's key, and books the spend", async () => {
     const bearer = (path) => ({ path, header: 'authorization', prefix: 'Bearer ' });
-    // Dollars per million tokens, in and out.
     const expected = {
-      anthropic: { path: '/v1/messages', header: 'x-api-key', price: [3, 15] },
-      openai: { ...bearer('/v1/responses'), price: [1.25, 10] },
+      anthropic: { path: '/v1/messages', header: 'x-api-key' },
+      openai: { ...bearer('/v1/responses') },
       google: {
-        path: '/v1beta/models/gemini-3-pro-preview:streamGenerateContent?alt=sse',
+        path: '/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse',
         header: 'x-goog-api-key',
-        price: [2, 12],
       },
       ollama: bearer('/v1/chat/completions'),
       compatible: bearer('/v1/chat/completions'),
@@ -28,7 +27,7 @@ describe('providers (scripted server)', () => {
     const lw = await onTheWire([{ text: 'Looking.', ...echoes(7) }, { text: 'It is 7 é.' }], { echo });
 
     await lw.runEach(({ provider, job, requests, echo: spy }) => {
-      const { path, header, prefix = '', price = [0, 0] } = expected[provider];
+      const { path, header, prefix = '' } = expected[provider];
       assert.deepEqual([job.status, job.output, spy.args()], ['completed', 'It is 7 é.', [{ n: 7 }]]);
       assert.deepEqual(
         requests.map((request) => [request.path, request.headers[header]]),
@@ -47,7 +46,12 @@ describe('providers (scripted server)', () => {
       assert.deepEqual(requests[1].calls, [{ id: 'same', tool: 'echo', args: { n: 7 } }]);
       assert.deepEqual(requests[1].results, [{ id: 'same', text: 'echo 7' }]);
       assert.deepEqual([job.usage.tokens, job.usage.estimated], [2200, false]);
-      assert.equal(job.usage.costUsd.toFixed(6), ((2000 * price[0] + 200 * price[1]) / 1e6).toFixed(6));
+      // Asked of the list itself, since its prices change on set dates.
+      const price = calcPrice({ input_tokens: 2000, output_tokens: 200 }, MODELS[provider].split('/')[1], {
+        providerId: provider,
+      });
+      assert.equal(Boolean(price), provider !== 'ollama' && provider !== 'compatible');
+      assert.equal(job.usage.costUsd.toFixed(6), (price?.total_price ?? 0).toFixed(6));
     }, PROVIDERS);
   });
 
@@ -99,7 +103,7 @@ describe('providers (scripted server)', () => {
     await lw.runEach(({ job, requests }) => {
       assert.deepEqual([job.status, job.usage.estimated, requests.length], ['failed', true, 1]);
       assert.match(job.error.code, /budget/);
-      assert.ok(job.usage.tokens > 100 && job.usage.tokens < 300, `${job.usage.tokens} tokens`);
+      assert.ok(job.usage.tokens > 100 && job.usage.tokens < 400, `${job.usage.tokens} tokens`);
     });
   });
 
@@ -209,7 +213,7 @@ describe('model objects (scripted)', () => {
         finish('stop'),
       ],
     );
-    const v3 = createAnthropic({ apiKey: KEY, baseURL: server.env.ANTHROPIC_BASE_URL })('claude-sonnet-4-5');
+    const v3 = createAnthropic({ apiKey: KEY, baseURL: server.env.ANTHROPIC_BASE_URL })('claude-sonnet-5-5');
     const agent = (model) => ({ model, instructions: 'Help.', tools: { echo: spyTool(echo).tool } });
     await lw.work({ agents: { v4: agent(v4), v3: agent(v3) }, prices: { 'acme/one': { input: 1000, output: 4000 } } });
 
@@ -221,7 +225,7 @@ describe('model objects (scripted)', () => {
       jobs.map((job) => [job.output, job.usage.tokens, job.usage.costUsd.toFixed(3)]),
       [
         ['One.', 70, '0.100'],
-        ['One.', 2200, '0.009'],
+        ['One.', 2200, '0.006'],
       ],
     );
     assert.deepEqual(v4.prompts[1].at(-1).content, [

@@ -4,6 +4,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { callModel } from '../../activities/models/call.js';
+import { DEFAULT_MODELS } from '../../examples/support/model.js';
 import { afterTest } from '../support/cleanup.js';
 
 export const KEY = 'scripted-key-0123456789';
@@ -17,6 +18,10 @@ export interface WireReply {
   /** Stops inside the last call's arguments: by a socket reset, a clean end, or the output limit. */
   cut?: 'reset' | 'end' | 'limit';
   usage?: typeof USAGE | null;
+  /** The provider's own word for why the reply ended. */
+  finish?: string;
+  /** For chat completions: deltas that come before the text. */
+  deltas?: object[];
 }
 
 const halves = (text: string) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
@@ -29,7 +34,7 @@ function argumentEvents(args: string, cut: WireReply['cut'], toEvent: (piece: st
   return cut === 'limit' ? [first] : [first, MID_ARGUMENTS, second];
 }
 
-function anthropicEvents({ text, calls = [], signature, cut, usage = USAGE }: WireReply) {
+function anthropicEvents({ text, calls = [], signature, cut, usage = USAGE, finish }: WireReply) {
   let index = -1;
   const start = (content_block) => ({ type: 'content_block_start', index: ++index, content_block });
   const delta = (change) => ({ type: 'content_block_delta', index, delta: change });
@@ -59,14 +64,14 @@ function anthropicEvents({ text, calls = [], signature, cut, usage = USAGE }: Wi
     ]),
     {
       type: 'message_delta',
-      delta: { stop_reason: cut === 'limit' ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn' },
+      delta: { stop_reason: finish ?? (cut === 'limit' ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn') },
       usage: { output_tokens: usage?.output ?? 0 },
     },
     { type: 'message_stop' },
   ];
 }
 
-function responsesEvents({ text, calls = [], signature, cut, usage = USAGE }: WireReply) {
+function responsesEvents({ text, calls = [], signature, cut, usage = USAGE, finish }: WireReply) {
   let output_index = -1;
   const added = (item) => ({ type: 'response.output_item.added', output_index: ++output_index, item });
   const done = (item) => ({ type: 'response.output_item.done', output_index, item });
@@ -96,9 +101,9 @@ function responsesEvents({ text, calls = [], signature, cut, usage = USAGE }: Wi
       ];
     }),
     {
-      type: cut === 'limit' ? 'response.incomplete' : 'response.completed',
+      type: finish || cut === 'limit' ? 'response.incomplete' : 'response.completed',
       response: {
-        incomplete_details: cut === 'limit' ? { reason: 'max_output_tokens' } : null,
+        incomplete_details: finish || cut === 'limit' ? { reason: finish ?? 'max_output_tokens' } : null,
         usage: usage ? { input_tokens: usage.input, output_tokens: usage.output } : undefined,
       },
     },
@@ -106,7 +111,7 @@ function responsesEvents({ text, calls = [], signature, cut, usage = USAGE }: Wi
 }
 
 /** Google sends a call whole, with its arguments as an object, so a cut falls inside an event. */
-function googleEvents({ text, calls = [], signature, cut, usage = USAGE }: WireReply) {
+function googleEvents({ text, calls = [], signature, cut, usage = USAGE, finish }: WireReply) {
   const event = (part, more = {}) => ({ candidates: [{ content: { role: 'model', parts: [part] }, ...more }] });
   const callEvents = calls.map(({ id, tool, args }) =>
     event({ functionCall: { id, name: tool, args: args ? JSON.parse(args) : undefined }, thoughtSignature: signature }),
@@ -115,23 +120,24 @@ function googleEvents({ text, calls = [], signature, cut, usage = USAGE }: WireR
     ...(text ? halves(text).map((half) => event({ text: half })) : []),
     ...(cut === 'limit' ? [] : [MID_ARGUMENTS, ...callEvents]),
     {
-      ...event({ text: '' }, { finishReason: cut === 'limit' ? 'MAX_TOKENS' : 'STOP' }),
+      ...event({ text: '' }, { finishReason: finish ?? (cut === 'limit' ? 'MAX_TOKENS' : 'STOP') }),
       usageMetadata: usage ? { promptTokenCount: usage.input, candidatesTokenCount: usage.output } : undefined,
     },
   ];
 }
 
-function chatEvents({ text, calls = [], signature, cut, usage = USAGE }: WireReply) {
+function chatEvents({ deltas = [], text, calls = [], signature, cut, usage = USAGE, finish }: WireReply) {
   const event = (delta, finish_reason = null) => ({ choices: [{ index: 0, delta, finish_reason }] });
   const extra_content = signature && { google: { thought_signature: signature } };
   return [
     event({ role: 'assistant' }),
+    ...deltas.map((delta) => event(delta)),
     ...(text ? halves(text).map((content) => event({ content })) : []),
     ...calls.flatMap(({ id, tool, args }, index) => [
       event({ tool_calls: [{ index, id, type: 'function', function: { name: tool, arguments: '' }, extra_content }] }),
       ...argumentEvents(args, cut, (half) => event({ tool_calls: [{ index, function: { arguments: half } }] })),
     ]),
-    event({}, cut === 'limit' ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop'),
+    event({}, finish ?? (cut === 'limit' ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop')),
     ...(usage ? [{ choices: [], usage: { prompt_tokens: usage.input, completion_tokens: usage.output } }] : []),
   ];
 }
@@ -188,9 +194,9 @@ const FORMAT_OF = { anthropic: 'anthropic', openai: 'responses', google: 'google
 
 /** A model for each provider. The price list knows the first three. */
 export const MODELS = {
-  anthropic: 'anthropic/claude-sonnet-4-5',
-  openai: 'openai/gpt-5',
-  google: 'google/gemini-3-pro-preview',
+  anthropic: DEFAULT_MODELS.ANTHROPIC_API_KEY,
+  openai: DEFAULT_MODELS.OPENAI_API_KEY,
+  google: DEFAULT_MODELS.GOOGLE_GENERATIVE_AI_API_KEY,
   ollama: 'ollama/scripted:8b',
   compatible: 'compatible/acme/scripted',
 };
@@ -215,6 +221,7 @@ type Answer =
   | WireReply
   | { events: object[]; cut?: 'reset' | 'end' }
   | { status: number; error: object; headers?: Record<string, string> }
+  | { status: number; body: unknown }
   | 'hang up';
 
 const frame = (event) => `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`;
@@ -227,7 +234,7 @@ function send(response: ServerResponse, format: string, answer: Answer) {
   if (answer === 'hang up') return response.socket.resetAndDestroy();
   if ('status' in answer) {
     response.writeHead(answer.status, { 'content-type': 'application/json', ...answer.headers });
-    return response.end(JSON.stringify({ type: 'error', error: answer.error }));
+    return response.end(JSON.stringify('body' in answer ? answer.body : { type: 'error', error: answer.error }));
   }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   const events = 'events' in answer ? answer.events : FORMATS[format].events(answer);
@@ -244,16 +251,26 @@ function send(response: ServerResponse, format: string, answer: Answer) {
   return answer.cut === 'end' ? response.end(sent) : response.write(sent, () => response.socket.resetAndDestroy());
 }
 
-/** Answers each provider's requests from a list, whose last answer repeats, or from a function. */
-export async function scriptedProvider(script: Answer[] | ((request) => Answer)) {
+const roomyOllama = { ps: () => ({ models: [{ name: 'scripted:8b', context_length: 256_000 }] }) };
+
+/**
+ * Answers each provider's requests from a list, whose last answer repeats, or from a function. `ollama` has the routes
+ * of Ollama's own API.
+ */
+export async function scriptedProvider(script: Answer[] | ((request) => Answer), ollama: object = roomyOllama) {
   const requests = [];
   const requestsTo = (provider: string) => requests.filter((request) => request.provider === provider);
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     const { url: path, headers } = incoming;
+    const route = /^\/ollama\/api\/(\w+)/.exec(path)?.[1];
+    if (route) {
+      const answer = ollama[route]?.(incoming.method === 'POST' ? await json(incoming) : undefined);
+      return response.writeHead(answer ? 200 : 404).end(JSON.stringify(answer));
+    }
     const [at, provider, body] = [Date.now(), path.split('/')[1], await json(incoming)];
     const format = FORMAT_OF[provider];
     const n = requestsTo(provider).length;
-    const request = { at, n, provider, path, headers, body, ...FORMATS[format].read(body) };
+    const request = { at, n, provider, format, path, headers, body, ...FORMATS[format].read(body) };
     requests.push(request);
     send(response, format, Array.isArray(script) ? (script[n] ?? script.at(-1)) : script(request));
   }
@@ -267,12 +284,13 @@ export async function scriptedProvider(script: Answer[] | ((request) => Answer))
 }
 
 /** One model call, outside any job. */
-export function ask(model, env, { messages = [], tools = [], modelSettings = {} } = {}) {
+export function ask(model, env, { messages = [], results = new Map(), tools = [], modelSettings = {}, ...more } = {}) {
   return callModel({
     agent: { model, definition: { instructions: 'Help.', modelSettings } },
     tools,
-    transcript: { messages: [{ v: 1, role: 'user', text: 'Go.' }, ...messages], results: new Map() },
+    transcript: { messages: [{ v: 1, role: 'user', text: 'Go.' }, ...messages], results },
     env,
+    ...more,
     signal: AbortSignal.timeout(20_000),
   });
 }

@@ -1,0 +1,77 @@
+// What differs between model servers, as far as a model's provider and id tell.
+import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
+
+/** Changes to a request that some servers need. A server's refusal can ask for one: see `wordings.ts`. */
+const WORKAROUNDS = [
+  // Put a reply between a tool's result and a user's message.
+  'reply_after_results',
+  // Send `reasoning_content` with every earlier reply, if only an empty one.
+  'always_reasoning_content',
+  // Send no reasoning in the fields of a chat-completions message.
+  'no_reasoning_fields',
+  // Leave out all reasoning so far. This one holds for one conversation, and the others for the server.
+  'drop_reasoning',
+] as const;
+
+export type Workaround = (typeof WORKAROUNDS)[number];
+
+export function isWorkaround(name: unknown): name is Workaround {
+  return WORKAROUNDS.some((each) => each === name);
+}
+
+export interface Dialect {
+  format: 'anthropic' | 'responses' | 'gemini' | 'chat' | 'other';
+  /** Which JSON Schemas it takes for a tool. */
+  schemas: 'standard' | 'gemini';
+  /** Its reasoning is valid only while everything that came before it is unchanged. */
+  bindsReasoning: boolean;
+  /** The ids that it takes for a tool call. */
+  callId: RegExp;
+  /** Marks a message as the end of a prefix to cache. Other providers cache by themselves. */
+  cachePoint: SharedV3ProviderOptions | undefined;
+  /** Those that it is known to need before it has refused anything. */
+  workarounds: Workaround[];
+}
+
+const CLAUDE = /claude/i;
+const CLAUDE_3_OR_4 = /claude-(\w+-)?[34]\b/i;
+const MISTRAL = /mistral|mixtral|ministral|magistral|codestral|devstral|pixtral/i;
+/** Bedrock refuses a cache point for a model that has no prompt cache. */
+const CACHES_ON_BEDROCK = /claude(?!-(v\d|instant|3-(haiku|sonnet|opus|5-sonnet)))|amazon\.nova/i;
+
+export function dialectOf({ provider, modelId }: Pick<LanguageModelV3, 'provider' | 'modelId'>): Dialect {
+  const format = formatOf(provider);
+  const isMistral = MISTRAL.test(`${provider} ${modelId}`);
+  return {
+    format,
+    schemas: format === 'gemini' || /gemini/i.test(modelId) ? 'gemini' : 'standard',
+    bindsReasoning: CLAUDE.test(modelId) && !CLAUDE_3_OR_4.test(modelId),
+    callId: isMistral ? /^[a-zA-Z0-9]{9}$/ : format === 'chat' ? /./ : /^[\w-]{1,64}$/,
+    cachePoint: cachePointOf(provider, modelId),
+    workarounds: isMistral ? ['reply_after_results'] : [],
+  };
+}
+
+function formatOf(provider: string): Dialect['format'] {
+  if (provider.endsWith('.responses')) return 'responses';
+  if (/^google\.(generative-ai|vertex\.chat)/.test(provider)) return 'gemini';
+  if (provider.includes('anthropic')) return 'anthropic';
+  return provider.endsWith('.chat') ? 'chat' : 'other';
+}
+
+function cachePointOf(provider: string, modelId: string): Dialect['cachePoint'] {
+  if (provider === 'amazon-bedrock')
+    return CACHES_ON_BEDROCK.test(modelId) ? { bedrock: { cachePoint: { type: 'default' } } } : undefined;
+  return provider.includes('anthropic') || CLAUDE.test(modelId)
+    ? { anthropic: { cacheControl: { type: 'ephemeral' } } }
+    : undefined;
+}
+
+/** The user's options over our defaults. */
+export function providerOptionsFor(provider: string, given: SharedV3ProviderOptions): SharedV3ProviderOptions {
+  if (formatOf(provider) !== 'responses') return given;
+  // By default, the Responses API is sent references to items on its side, which may be gone when a parked job goes on.
+  // Azure's model reads the options under `azure`, and those under `openai` only if there are none.
+  const name = provider.startsWith('azure') && given.azure ? 'azure' : 'openai';
+  return { ...given, [name]: { store: false, ...given[name] } };
+}

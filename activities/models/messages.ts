@@ -1,0 +1,99 @@
+// A stored transcript as the AI SDK's messages.
+import type { LanguageModelV3Message } from '@ai-sdk/provider';
+import { correctionFor } from '../../core/answers.js';
+import { readInput } from '../../core/arguments.js';
+import { digest } from '../../core/ids.js';
+import { mayHaveRun, type CallResult } from '../../core/results.js';
+import { callsOf, type CallPart, type Part, type ProviderMetadata, type Transcript } from '../../core/transcript.js';
+import { reasoningFieldWriter } from './chat-reasoning.js';
+import type { Dialect, Workaround } from './dialects.js';
+import { restoreTaggedReasoning } from './think-tags.js';
+
+type AssistantContent = Extract<LanguageModelV3Message, { role: 'assistant' }>['content'];
+
+export function fromUser(text: string): LanguageModelV3Message {
+  return { role: 'user', content: [{ type: 'text', text }] };
+}
+
+export function toMessages(
+  dialect: Dialect,
+  { messages, results }: Transcript,
+  workarounds: ReadonlySet<Workaround>,
+): LanguageModelV3Message[] {
+  const isChat = dialect.format === 'chat';
+  const reasoningFields = isChat ? reasoningFieldWriter(messages, workarounds) : undefined;
+  const usedIds = new Set<string>();
+  return messages.flatMap((message): LanguageModelV3Message[] => {
+    if (message.role === 'user') return [fromUser(message.text)];
+
+    const parts = restoreTaggedReasoning(message.parts);
+    const calls = callsOf(parts);
+    // Chat completions pairs a result with the reply before it. Other protocols want ids unique in the whole request.
+    if (isChat) usedIds.clear();
+    const ids = new Map(calls.map((call) => [call, wireId(dialect, call, usedIds)]));
+    const idOf = (call: CallPart) => ids.get(call) ?? call.callId;
+
+    const content = parts.flatMap((part) => toContent(dialect, part, idOf));
+    // Providers write a reply that is blank or has only reasoning, and refuse to be sent one.
+    const isEmpty = parts.every((part) => part.type === 'reasoning' || isBlankText(part));
+    const reply = isEmpty ? [] : [{ role: 'assistant' as const, content, providerOptions: reasoningFields?.(parts) }];
+    if (message.problem !== undefined) return [...reply, fromUser(correctionFor(message))];
+    if (calls.length === 0) return reply;
+    const answers = calls.map((call) => ({
+      type: 'tool-result' as const,
+      toolCallId: idOf(call),
+      toolName: wireName(call.tool),
+      output: toOutput(results.get(call.callId)),
+    }));
+    return [...reply, { role: 'tool', content: answers }];
+  });
+}
+
+/** For a server that takes no user's message straight after a tool's result. */
+export function withRepliesAfterResults(prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
+  const reply: LanguageModelV3Message = { role: 'assistant', content: [{ type: 'text', text: 'I have the results.' }] };
+  return prompt.flatMap((message, index) =>
+    message.role === 'user' && prompt[index - 1]?.role === 'tool' ? [reply, message] : [message],
+  );
+}
+
+function isBlankText(part: Part): boolean {
+  return part.type === 'text' && !part.text.trim();
+}
+
+/** The provider's own id where it can serve, else nine letters and digits, which every provider accepts. */
+function wireId(dialect: Dialect, { providerId, callId }: CallPart, used: Set<string>): string {
+  const id = dialect.callId.test(providerId) && !used.has(providerId) ? providerId : digest(callId).slice(0, 9);
+  used.add(id);
+  return id;
+}
+
+/** A model can invent a tool name that its own provider refuses to be sent. */
+function wireName(tool: string): string {
+  return tool.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
+}
+
+function toContent({ format }: Dialect, part: Part, idOf: (call: CallPart) => string): AssistantContent {
+  const providerOptions = format === 'chat' ? withGoogleSignature(part.metadata) : part.metadata;
+  // Anthropic's models write blank text before a call, and its API refuses to be sent that.
+  if (isBlankText(part) && format === 'anthropic') return [];
+  if (part.type !== 'call')
+    return part.text || providerOptions ? [{ type: part.type, text: part.text, providerOptions }] : [];
+  const read = readInput(part.input);
+  const input = 'args' in read ? read.args : {};
+  return [{ type: 'tool-call', toolCallId: idOf(part), toolName: wireName(part.tool), input, providerOptions }];
+}
+
+/** The chat-completions provider files a thought signature under its own name, but looks for it under `google`. */
+function withGoogleSignature(metadata: ProviderMetadata | undefined): ProviderMetadata | undefined {
+  const signed = Object.values(metadata ?? {}).find((fields) => 'thoughtSignature' in fields);
+  return signed ? { google: signed, ...metadata } : metadata;
+}
+
+function toOutput(result: CallResult | undefined) {
+  // Missing only in a fork of a failed job, while that job's retry is finding out what became of the call.
+  const { status, text } = result ?? mayHaveRun('Its result is not in yet.');
+  return status === 'ok' || status === 'unknown'
+    ? { type: 'text' as const, value: text }
+    : { type: 'error-text' as const, value: text };
+}

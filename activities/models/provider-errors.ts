@@ -1,0 +1,180 @@
+// Names the cause of an error that a provider threw or streamed.
+import { APICallError, InvalidResponseDataError, LoadAPIKeyError, TypeValidationError } from '@ai-sdk/provider';
+import type { ModelObject } from '../../core/definitions.js';
+import { codeOf, messageOf } from '../../core/errors.js';
+import { isRecord } from '../../core/json.js';
+import { modelName, providerOf, PROVIDERS, type Env } from '../../core/models.js';
+import { shorten } from '../../core/text.js';
+import { isWorkaround } from './dialects.js';
+import {
+  brokenStream,
+  contextFull,
+  passing,
+  permanentFailure,
+  retryableFailure,
+  type ModelFailure,
+} from './failures.js';
+import { interpret, type Meaning } from './wordings.js';
+
+/** How much of an error is searched for known words. */
+const SEARCHED_CHARS = 4000;
+
+/** Anthropic's errors inside a stream have a type and no status. */
+const STATUS_BY_TYPE = new Map([
+  ['invalid_request_error', 400],
+  ['not_found_error', 404],
+  ['api_error', 500],
+  ['overloaded_error', 529],
+]);
+
+const FIXES: Partial<Record<Meaning, string>> = {
+  no_tools: "Set the agent's model to one that can call tools",
+  tool_parser_off: 'Start the server with --enable-auto-tool-choice and a --tool-call-parser',
+  bad_temperature: 'Remove modelSettings.temperature',
+  bad_output_limit: 'Lower or remove modelSettings.maxOutputTokens',
+  bad_schema: 'Simplify the input schema of the tool that it names',
+  always_reasoning_content: "Pass a model object from the provider's own AI SDK package",
+  no_reasoning_fields: "Pass a model object from the provider's own AI SDK package",
+};
+
+export function failureOf(error: unknown, model: string | ModelObject, env: Env, midStream: boolean): ModelFailure {
+  const provider = providerOf(model);
+  const key = provider ? PROVIDERS[provider].key : "the model's API key";
+  const quote = (text: string) => shorten(hide(env[key]?.trim(), text), 600);
+  const call = APICallError.isInstance(error) ? error : undefined;
+  const body = bodyOf(error);
+  const detail = isRecord(body) && isRecord(body.error) ? body.error : body;
+  const message = messageIn(body) || messageOf(error);
+  const said = quote(message);
+  const status = statusOf(error) ?? statusOf(detail) ?? 0;
+  const codes = isRecord(detail) ? JSON.stringify([detail.code, detail.type].map(String)) : '';
+  const { means, limit } = interpret(`${message} ${codes} ${call?.responseBody ?? ''}`.slice(0, SEARCHED_CHARS));
+
+  if (LoadAPIKeyError.isInstance(error)) return permanentFailure('missing_key', said, 'Set it and restart the worker');
+  if (status === 402 || means === 'out_of_credit') {
+    const what = `the provider's account is out of credit, or at its spending limit (${said})`;
+    return permanentFailure('model_quota', what, 'Add credit or raise the limit');
+  }
+  if (status === 401 || means === 'bad_key')
+    return permanentFailure(
+      'model_unauthorized',
+      `the provider refused the key (${said})`,
+      `Check ${key} and restart the worker`,
+    );
+  if (status === 403) {
+    const what = `the provider refused the key or this request (${said})`;
+    return permanentFailure('model_forbidden', what, `Check what ${key} may do`);
+  }
+  if (means === 'over_minute_limit') {
+    const what = `the request is larger than the provider's limit of tokens for a minute (${said})`;
+    const fix = 'Raise that limit, or lower modelSettings.contextTokens and modelSettings.maxOutputTokens';
+    return { ...retryableFailure('model_context_full', what, fix), windowTokens: limit };
+  }
+  const cooldownMs = call && cooldownOf(call);
+  if (status === 429 || means === 'rate_limited')
+    return { ...passing('model_rate_limited', `the provider is limiting requests (${said})`), cooldownMs };
+  if (status === 413 || means === 'too_long') return { ...contextFull(said), windowTokens: limit };
+  if (means === 'bad_tool_call')
+    return retryableFailure(
+      'model_error',
+      `the model wrote a call that the provider cannot read (${said})`,
+      'Choose a model that is better at calling tools',
+    );
+
+  // Some servers answer 500 when their chat template refuses a request.
+  const workaround = isWorkaround(means) ? means : undefined;
+  if (status >= 400 && status < 500 && !call?.isRetryable)
+    return { ...rejection(model, status, said, means), workaround };
+  if (status >= 400)
+    return { ...passing('model_unavailable', `the provider answered ${status} (${said})`), cooldownMs, workaround };
+  const cause = rootCause(error);
+  const hungUp = codeOf(cause) === 'ECONNRESET' || codeOf(cause) === 'UND_ERR_SOCKET';
+  const endedEarly = InvalidResponseDataError.isInstance(error) && said.includes('stream ended');
+  if (midStream || status === 200 || hungUp || endedEarly) return brokenStream(call ? quote(messageOf(cause)) : said);
+  if (call && !status) {
+    const what = `${URL.canParse(call.url) ? new URL(call.url).origin : 'the provider'} cannot be reached (${said})`;
+    return retryableFailure(
+      'model_unreachable',
+      what,
+      `Check ${provider ? PROVIDERS[provider].url : 'its address'} and the network`,
+    );
+  }
+  return { ...passing('model_error', `the model call failed (${said})`), workaround };
+}
+
+function rejection(
+  model: string | ModelObject,
+  status: number,
+  said: string,
+  means: Meaning | undefined,
+): ModelFailure {
+  const fix = means && FIXES[means];
+  const refused = `the provider refused the request with ${status} (${said})`;
+  if (fix || (status !== 404 && status !== 410 && means !== 'no_such_model'))
+    return permanentFailure('model_rejected', refused, fix ?? "Check the agent's model and modelSettings");
+
+  const provider = providerOf(model);
+  const choose = "Set the agent's model, or LONGWATCH_MODEL, to one that the provider lists";
+  const pull = provider === 'ollama' ? `, or fetch this one with \`ollama pull\`` : '';
+  const what = `${modelName(model)} was not found, and may be retired: ${refused}`;
+  // A bare 404 can also be about the address.
+  const address = provider && means !== 'no_such_model' ? `, or correct ${PROVIDERS[provider].url}` : '';
+  const format =
+    address && provider === 'openai'
+      ? ' (a server without the Responses API needs compatible/ in place of openai/)'
+      : '';
+  return { ...permanentFailure('model_rejected', what, choose + pull + address + format), isUnknownModel: true };
+}
+
+/** What the server sent. The AI SDK reads only the shape that each provider documents. */
+function bodyOf(error: unknown): unknown {
+  if (TypeValidationError.isInstance(error) && isRecord(error.value)) {
+    const { value } = error;
+    if (value.error || value.object === 'error') return value;
+  }
+  if (!APICallError.isInstance(error) || !error.responseBody) return error;
+  try {
+    return [JSON.parse(error.responseBody) as unknown].flat()[0];
+  } catch {
+    return error.responseBody.trimStart().startsWith('<') ? error : error.responseBody;
+  }
+}
+
+function messageIn(body: unknown, depth = 0): string {
+  if (typeof body === 'string') return body.trim();
+  if (!isRecord(body) || depth > 3) return body ? messageOf(body) : '';
+  // OpenRouter passes on the error of the provider behind it.
+  const behind = isRecord(body.metadata) && typeof body.metadata.raw === 'string' ? `: ${body.metadata.raw}` : '';
+  const inner =
+    [body.error, body.message, body.detail].find((field) => isRecord(field)) ??
+    (body.message || body.error || body.detail);
+  return (inner ? messageIn(inner, depth + 1) : messageOf(body)) + behind;
+}
+
+function statusOf(error: unknown): number | undefined {
+  if (!isRecord(error)) return undefined;
+  if (typeof error.statusCode === 'number') return error.statusCode;
+  const code = Number(error.code);
+  return code >= 400 && code < 600 ? code : STATUS_BY_TYPE.get(String(error.type));
+}
+
+/** The SDK wraps a socket's error in one that says only that the response could not be processed. */
+function rootCause(error: unknown, depth = 5): unknown {
+  return depth > 0 && error instanceof Error && error.cause ? rootCause(error.cause, depth - 1) : error;
+}
+
+/** Some servers quote the key that they refuse. */
+function hide(secret: string | undefined, text: string): string {
+  return secret && secret.length >= 8 ? text.replaceAll(secret, '[key]') : text;
+}
+
+function cooldownOf({ responseHeaders = {}, responseBody = '' }: APICallError): number | undefined {
+  const retryAfter = responseHeaders['retry-after'] ?? '';
+  const asked = [
+    Number(responseHeaders['retry-after-ms']),
+    Number.isNaN(Number(retryAfter)) ? Date.parse(retryAfter) - Date.now() : Number(retryAfter) * 1000,
+    // Google says it in the body.
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1]) * 1000,
+  ].filter((ms) => ms > 0);
+  return asked.length > 0 ? Math.min(Math.ceil(Math.max(...asked)), 24 * 3_600_000) : undefined;
+}

@@ -1,0 +1,117 @@
+// Reasoning that a model writes into its text, as in `<think>Two charges.</think>Refund one.`
+// Only tags that open a reply count. The AI SDK's `extractReasoningMiddleware` takes a tag anywhere, and so would cut
+// an answer that quotes one.
+import type { Part } from '../../core/transcript.js';
+
+/** Of Qwen and DeepSeek R1, Amazon Nova, Gemma and Magistral. */
+const TAGS = [
+  ['<think>', '</think>'],
+  ['<thinking>', '</thinking>'],
+  ['<thought>', '</thought>'],
+  ['[THINK]', '[/THINK]'],
+] as const;
+
+/** `markup` is a tag, with the white space around it. */
+export interface Piece {
+  kind: 'text' | 'reasoning' | 'markup';
+  text: string;
+}
+
+/** Splits a reply's text as it streams in. The pieces, joined, are the text. */
+export class ThinkTagSplitter {
+  /** What may yet turn out to be the start of a tag. */
+  #held = '';
+  #closingTag: string | undefined;
+  #sawTag = false;
+  #isAnswering = false;
+
+  push(delta: string): Piece[] {
+    this.#held += delta;
+    const pieces: Piece[] = [];
+    for (let piece = this.#next(); piece; piece = this.#next()) pieces.push(piece);
+    return pieces;
+  }
+
+  end(): Piece[] {
+    return this.#held ? [this.#take(this.#closingTag ? 'reasoning' : 'text', this.#held.length)] : [];
+  }
+
+  #next(): Piece | undefined {
+    if (!this.#held) return undefined;
+    if (this.#isAnswering) return this.#take('text', this.#held.length);
+    return this.#closingTag ? this.#nextInsideTag(this.#closingTag) : this.#nextBeforeAnswer();
+  }
+
+  #nextBeforeAnswer(): Piece | undefined {
+    const rest = this.#held.trimStart();
+    const spaces = this.#held.length - rest.length;
+    if (spaces > 0 && this.#sawTag) return this.#take('markup', spaces);
+    const [opening, closing] = TAGS.find(([tag]) => rest.startsWith(tag)) ?? [];
+    if (opening) {
+      [this.#closingTag, this.#sawTag] = [closing, true];
+      return this.#take('markup', spaces + opening.length);
+    }
+    // A reply of endless white space is not held, since all of it would be searched again with each delta.
+    if (spaces < 100 && TAGS.some(([tag]) => tag.startsWith(rest))) return undefined;
+    this.#isAnswering = true;
+    return this.#next();
+  }
+
+  #nextInsideTag(closing: string): Piece | undefined {
+    const at = this.#held.indexOf(closing);
+    if (at === 0) {
+      this.#closingTag = undefined;
+      return this.#take('markup', closing.length);
+    }
+    const lastStart = this.#held.lastIndexOf(closing.charAt(0));
+    const mayClose = lastStart >= 0 && closing.startsWith(this.#held.slice(lastStart));
+    const length = at > 0 ? at : mayClose ? lastStart : this.#held.length;
+    return length > 0 ? this.#take('reasoning', length) : undefined;
+  }
+
+  #take(kind: Piece['kind'], length: number): Piece {
+    const text = this.#held.slice(0, length);
+    this.#held = this.#held.slice(length);
+    return { kind, text };
+  }
+}
+
+/** Makes a reasoning part of what the reply's first text has in tags. That part keeps the tags, to send back. */
+export function separateTaggedReasoning(parts: Part[]): Part[] {
+  const first = parts.find((part) => part.type === 'text' && part.text.trim());
+  if (first?.type !== 'text') return parts;
+  const splitter = new ThinkTagSplitter();
+  const split = [...splitter.push(first.text), ...splitter.end()];
+  const pieces = split.some(({ kind }) => kind === 'markup') ? split : splitAtClosingTag(first.text);
+  if (!pieces) return parts;
+
+  const joined = (wanted: Piece['kind']) => pieces.map(({ kind, text }) => (kind === wanted ? text : '')).join('');
+  const answer = joined('text');
+  const tagged = first.text.slice(0, first.text.length - answer.length);
+  const reasoning: Part = { type: 'reasoning', text: joined('reasoning').trim(), tagged };
+  return parts.flatMap((part) => (part === first ? [reasoning, { ...first, text: answer }] : [part]));
+}
+
+/** Some chat templates put `<think>` at the end of the prompt, so that the reply has only the closing tag. */
+function splitAtClosingTag(text: string): Piece[] | undefined {
+  const match = /<\/think>\s*/.exec(text);
+  if (!match) return undefined;
+  const before = text.slice(0, match.index);
+  const isQuoted = /^\s*[[{"`]|<think>/.test(before) || /[ `'"(]/.test(before.slice(-1));
+  if (isQuoted) return undefined;
+  return [
+    { kind: 'reasoning', text: before },
+    { kind: 'text', text: text.slice(match.index + match[0].length) },
+  ];
+}
+
+/** The reverse of `separateTaggedReasoning`: the parts as the model wrote them. */
+export function restoreTaggedReasoning(parts: Part[]): Part[] {
+  return parts.flatMap((part, index) => {
+    if (part.type === 'reasoning' && part.tagged !== undefined) return [];
+    const before = parts[index - 1];
+    return part.type === 'text' && before?.type === 'reasoning' && before.tagged !== undefined
+      ? [{ ...part, text: before.tagged + part.text }]
+      : [part];
+  });
+}

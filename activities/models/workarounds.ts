@@ -1,0 +1,32 @@
+// A model's name does not always tell what its server needs. The server's refusal does, and costs nothing.
+import type { ModelObject } from '../../core/definitions.js';
+import { baseUrlOf, providerOf, type Env } from '../../core/models.js';
+import type { Workaround } from './dialects.js';
+import type { ModelFailure } from './failures.js';
+
+/** What each model's server has needed so far. A new process finds out again. */
+const learned = new Map<string | ModelObject, Workaround[]>();
+
+/** Sends a request, and again with each workaround that a refusal asks for and that has not been tried. */
+export async function withWorkarounds<Answer extends { workMs: number; usage?: unknown; failure?: ModelFailure }>(
+  model: string | ModelObject,
+  env: Env,
+  send: (workarounds: Workaround[]) => Promise<Answer>,
+): Promise<Answer> {
+  const provider = providerOf(model);
+  const key = provider && typeof model === 'string' ? `${baseUrlOf(provider, env)} ${model}` : model;
+  let workarounds = learned.get(key) ?? [];
+  const tried = new Set(workarounds);
+  for (;;) {
+    const answer = await send(workarounds);
+    const lasting = workarounds.filter((each) => each !== 'drop_reasoning');
+    if (!answer.failure && lasting.length > 0) learned.set(key, lasting);
+
+    const wanted = answer.failure?.workaround;
+    if (!wanted || tried.has(wanted) || answer.usage) return answer;
+    tried.add(wanted);
+    // A gateway may have moved the model to a server that wants the opposite.
+    const opposite = wanted === 'always_reasoning_content' ? 'no_reasoning_fields' : undefined;
+    workarounds = [...workarounds.filter((each) => each !== opposite), wanted];
+  }
+}
