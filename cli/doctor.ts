@@ -16,7 +16,7 @@ import {
 } from '../workers/doctor/findings.js';
 import { Api } from './api.js';
 import { CommandFailed } from './flags.js';
-import { paint, print, report, type Flags } from './output.js';
+import { paint, print, report, tell, type Flags } from './output.js';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim' } as const;
 
@@ -25,13 +25,17 @@ export function addDoctorCommand(program: Command): void {
     .command('doctor')
     .description('check the config, Postgres, Temporal, the workers and the API; it changes nothing')
     .option('--config <file>', 'default longwatch.config.ts, .js or .mjs, if there is one')
+    .option('--models', 'also try each model with a few small real calls, which its provider bills')
     .action(doctor);
 }
 
-async function doctor(flags: Flags & { config?: string }): Promise<void> {
-  const { examineProject, examineServers } = await import('../workers/doctor/index.js');
+async function doctor(flags: Flags & { config?: string; models?: boolean }): Promise<void> {
+  const { examineLeftOut, examineModels, examineProject, examineServers } = await import('../workers/doctor/index.js');
   const project = await examineProject(flags);
+  if (flags.models && !flags.json) tell('Calling the models, which can take a minute…');
   const rest = await Promise.all([
+    examineModels(project.config, flags.models === true),
+    examineLeftOut({ dataDir: flags.dataDir }, project.config),
     examineServers({ dataDir: flags.dataDir }, project.config?.name),
     examine('api', () => checkApi(new Api(flags))),
   ]);

@@ -3,6 +3,8 @@ import type { Finding } from './findings.js';
 import { examinePostgres } from './postgres.js';
 import { examineTemporal } from './temporal.js';
 
+export { examineLeftOut } from './left-out.js';
+export { examineModels } from './models.js';
 export { examineProject } from './project.js';
 
 /** It only reads: no migration is applied, and no search attribute or Schedule is made. */

@@ -44,5 +44,5 @@ function judgeKeys({ agents }: ReadyConfig): Verdict | Verdict[] {
     const unusable = model && unusableVariable(model, process.env);
     return unusable ? [failure('model_misconfigured', `${info.id}: ${unusable}.`, 'Correct it.')] : [];
   });
-  return problems.length > 0 ? problems : ok('no model lacks a variable; no provider was asked');
+  return problems.length > 0 ? problems : ok('no model lacks a variable');
 }

@@ -1,0 +1,160 @@
+// A few small real calls that take a model through what a job needs of it. None of the user's tools is run.
+import { randomInt } from 'node:crypto';
+import { z } from 'zod';
+import { callModel } from '../../activities/models/call.js';
+import type { ModelFailure } from '../../activities/models/failures.js';
+import { CALL_AS_TEXT_FIX, checkReply, outputInstructions } from '../../core/answers.js';
+import { jsonSchemaOf, prepareTool, type ReadyTool } from '../../core/config-tools.js';
+import type { ReadyAgent } from '../../core/config.js';
+import { defineTool } from '../../core/definitions.js';
+import { LIMITS } from '../../core/limits.js';
+import type { TokenUsage } from '../../core/prices.js';
+import type { CallResult } from '../../core/results.js';
+import { shorten } from '../../core/text.js';
+import { callsOf, textOf, type Message, type Reply } from '../../core/transcript.js';
+import { failure, ok, skipped, warning, type Verdict } from './findings.js';
+
+const CALL_TIMEOUT_MS = 120_000;
+const INSTRUCTIONS = 'This is a test of the connection. Do what is asked, in as few words as you can.';
+
+/** A model with one set of `modelSettings`, and what the agents that use it that way need. */
+export interface ModelUse extends Pick<ReadyAgent, 'definition' | 'pricer' | 'windowTokens'> {
+  model: NonNullable<ReadyAgent['model']>;
+  tools: ReadyTool[];
+  needsTypedAnswers: boolean;
+}
+
+const lookUp = defineTool({
+  description: 'Look up the code',
+  input: z.object({ reason: z.string().optional() }),
+  effect: 'read',
+  run: () => '',
+});
+const LOOK_UP = prepareTool('look_up_code', lookUp, 'look_up_code');
+const sumSchema = z.object({ sum: z.number() });
+const SUM = { schema: sumSchema, jsonSchema: jsonSchemaOf(sumSchema, 'output') };
+
+type Answer = ({ v: 1; role: 'assistant' } & Reply) | { failed: Verdict };
+
+const fromUser = (text: string): Message => ({ v: 1, role: 'user', text });
+const quote = ({ parts }: Reply) => JSON.stringify(shorten(textOf(parts, 'text').trim(), 200));
+
+export class ModelProbe {
+  /** Of each call that the provider took. */
+  readonly usages: TokenUsage[] = [];
+  readonly #results = new Map<string, CallResult>();
+  /** The provider failed in a way that says nothing about the request, so further calls would fail alike. */
+  #isUnusable = false;
+
+  constructor(private readonly use: ModelUse) {}
+
+  /** The verdict on each step, by the step's name. */
+  async run(): Promise<[step: string, Verdict][]> {
+    const question = fromUser(`Call ${LOOK_UP.name} once, then tell me the code.`);
+    const code = String(randomInt(10_000, 100_000));
+    const call = await this.#ask([question]);
+    const calls = 'failed' in call ? [] : callsOf(call.parts);
+    const steps: [string, Verdict][] = [['a tool call', await checkCall(call)]];
+    if ('failed' in call && this.#isUnusable) return steps;
+
+    if ('failed' in call || calls.length === 0) {
+      steps.push(['a result, a second turn and a message after a result', skipped('these need a tool call.')]);
+    } else {
+      for (const { callId } of calls) this.#results.set(callId, { status: 'ok', text: `The code is ${code}.` });
+      const read = await this.#ask([question, call]);
+      steps.push(["the call's result", checkRepeats(read, code, "a tool's result")]);
+      steps.push(['a second turn with the reasoning sent back', await this.#checkSecondTurn([question, call], read)]);
+      const interjected = await this.#ask([
+        question,
+        call,
+        fromUser('Never mind the code. Reply with the word pineapple.'),
+      ]);
+      steps.push(['a message after a result', checkRepeats(interjected, 'pineapple', 'that message')]);
+    }
+    steps.push(['a typed answer', await this.#checkTypedAnswer()]);
+    if (this.use.tools.length > 0) steps.push(["the schemas of the config's tools", await this.#checkSchemas()]);
+    return steps;
+  }
+
+  async #checkSecondTurn(earlier: Message[], read: Answer): Promise<Verdict> {
+    if ('failed' in read) return skipped('this needs an answer to the result.');
+    for (const { callId } of callsOf(read.parts)) this.#results.set(callId, { status: 'ok', text: 'As before.' });
+    const messages = [...earlier, read, fromUser('Say the code again.')];
+    const answer = await this.#ask(messages);
+    if ('failed' in answer) return answer.failed;
+    const replies = [...messages, answer].filter((message) => message.role === 'assistant');
+    if (replies.some(({ request }) => request?.droppedReasoning)) {
+      const what = 'the server refused its own reasoning, so each turn goes on without the reasoning before it.';
+      return warning(
+        'reasoning_dropped',
+        what,
+        'Reach the provider directly, or through a gateway that leaves requests as they are.',
+      );
+    }
+    const hasReasoned = replies
+      .slice(0, -1)
+      .some(({ parts }) => parts.some((part) => part.type === 'reasoning' || part.metadata));
+    return ok(hasReasoned ? 'works' : 'works; the model sent no reasoning');
+  }
+
+  /** With as many tries as a job gives it. */
+  async #checkTypedAnswer(): Promise<Verdict> {
+    const messages = [fromUser('What is 2 + 3?')];
+    for (let tries = 1; ; tries++) {
+      const answer = await this.#ask(messages, [], `${INSTRUCTIONS}\n\n${outputInstructions(SUM)}`);
+      if ('failed' in answer) return answer.failed;
+      const checked = await checkReply(answer.parts, { output: SUM, tools: [], messages });
+      if (checked.output !== undefined) return ok(tries === 1 ? 'works' : `works, at try ${tries}`);
+      messages.push({ ...answer, ...checked });
+      if (tries < LIMITS.invalidAnswers) continue;
+      const verdict = this.use.needsTypedAnswers ? failure : warning;
+      const what = `the model gave no valid JSON in ${tries} tries. It last said ${quote(answer)}.`;
+      return verdict('invalid_output', what, 'Choose another model for agents that have an `output`.');
+    }
+  }
+
+  async #checkSchemas(): Promise<Verdict> {
+    const answer = await this.#ask([fromUser('Call no tool. Reply with the word ready.')], this.use.tools);
+    return 'failed' in answer ? answer.failed : ok('work');
+  }
+
+  async #ask(messages: Message[], tools = [LOOK_UP], instructions = INSTRUCTIONS): Promise<Answer> {
+    if (this.#isUnusable) return { failed: skipped('the provider has failed.') };
+    const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    const transcript = { messages, results: this.#results };
+    const answer = await callModel({ agent: this.use, instructions, tools, transcript, env: process.env, signal });
+    if (answer.usage && !signal.aborted) this.usages.push(answer.usage);
+    if ('parts' in answer) return { v: 1, role: 'assistant', parts: answer.parts, request: answer.request };
+
+    this.#isUnusable = signal.aborted || isAboutProvider(answer.failure);
+    const { code, what, fix = 'Try again when the provider is well' } = answer.failure;
+    const late = `the model did not answer within ${CALL_TIMEOUT_MS / 1000} s.`;
+    return {
+      failed: signal.aborted
+        ? failure('model_timeout', late, 'Check its server, and try again.')
+        : failure(code, `${what}.`, `${fix}.`),
+    };
+  }
+}
+
+const PROVIDER_CODES = ['missing_key', 'model_unauthorized', 'model_forbidden', 'model_quota', 'model_unreachable'];
+
+function isAboutProvider({ code, isUnknownModel }: ModelFailure): boolean {
+  return PROVIDER_CODES.includes(code) || isUnknownModel === true;
+}
+
+async function checkCall(answer: Answer): Promise<Verdict> {
+  if ('failed' in answer) return answer.failed;
+  if (callsOf(answer.parts).some(({ tool }) => tool === LOOK_UP.name)) return ok('works');
+  const { problemCode } = await checkReply(answer.parts, { output: undefined, tools: [LOOK_UP.name], messages: [] });
+  const what = problemCode ? 'the model wrote the call as text' : 'the model did not call the tool, and said';
+  return failure(problemCode ?? 'no_tool_call', `${what}: ${quote(answer)}.`, `${CALL_AS_TEXT_FIX}.`);
+}
+
+/** That the server took a request does not show that the model was given all of it. */
+function checkRepeats(answer: Answer, expected: string, source: string): Verdict {
+  if ('failed' in answer) return answer.failed;
+  if (textOf(answer.parts, 'text').toLowerCase().includes(expected)) return ok('works');
+  const what = `the server took the request, but the reply does not show that the model read ${source}: ${quote(answer)}.`;
+  return warning('model_inattentive', what, "Check the server's chat template, or choose another model.");
+}

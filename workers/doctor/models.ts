@@ -1,0 +1,98 @@
+import { findContextWindow } from '../../activities/models/context-window.js';
+import type { ReadyConfig } from '../../core/config.js';
+import { digest } from '../../core/ids.js';
+import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/models.js';
+import { findListing, listedName } from '../../core/prices.js';
+import { examine, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
+import { ModelProbe, type ModelUse } from './model-probes.js';
+
+/** Below this, instructions and tools leave little room for the work. */
+const SMALL_WINDOW = 8192;
+
+/** Checks each model's id against the price list. With `makeCalls` it also calls the model, which costs money. */
+export async function examineModels(config: ReadyConfig | undefined, makeCalls: boolean): Promise<Finding[]> {
+  if (!config) return makeCalls ? examine('models', () => skipped('this needs the config.')) : [];
+  const uses = listUses(config);
+  const real = uses.filter(({ model }) => typeof model === 'string' || model.provider !== 'scripted');
+  if (real.length === 0)
+    return makeCalls ? examine('models', () => skipped('the config has no model that is not scripted.')) : [];
+
+  const distinct = new Map(real.map((use) => [modelName(use.model), use]));
+  const findings = await examine('models', () => [...distinct.values()].map(checkListing));
+  // One at a time: a local server may have room for only one model, and a new key has low rate limits.
+  for (const use of makeCalls ? real : []) {
+    const hasVariants = real.some((other) => other !== use && modelName(other.model) === modelName(use.model));
+    const label = modelName(use.model) + (hasVariants ? ` (${use.agents.join(', ')})` : '');
+    findings.push(...(await examine('models', () => probe(use, label))));
+  }
+  return findings;
+}
+
+/** Agents that have the same model and settings share one trial of it. */
+function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] {
+  const uses: (ModelUse & { agents: string[] })[] = [];
+  const settingsOf = ({ definition }: ModelUse) => digest(definition.modelSettings ?? {});
+  function add(use: ModelUse, agent: string): void {
+    const same = uses.find((each) => each.model === use.model && settingsOf(each) === settingsOf(use));
+    if (!same) return void uses.push({ ...use, agents: [agent] });
+    same.agents.push(agent);
+    same.needsTypedAnswers ||= use.needsTypedAnswers;
+    same.tools.push(...use.tools.filter(({ name }) => !same.tools.some((tool) => tool.name === name)));
+  }
+  for (const [id, { model, definition, pricer, windowTokens, tools, output, checks }] of agents) {
+    const needsTypedAnswers = output !== undefined;
+    if (model) add({ model, definition, pricer, windowTokens, tools: [...tools.values()], needsTypedAnswers }, id);
+    if (checks?.judge)
+      add({ ...checks.judge, definition: {}, windowTokens, tools: [], needsTypedAnswers: true }, `the judge of ${id}`);
+  }
+  return uses;
+}
+
+function checkListing({ model, pricer }: ModelUse): Verdict {
+  const name = modelName(model);
+  const listing = findListing(listedName(model, process.env));
+  if (listing?.isDeprecated)
+    return warning('model_deprecated', `the price list says that ${name} is being retired.`, 'Choose a current model.');
+  if (pricer) return ok(`${name} has a price in ${listing ? 'the price list' : 'the config'}`);
+  return warning(
+    'model_unlisted',
+    `the price list does not know ${name}. Its id may be misspelt, retired, new or your own, and its cost counts as 0.`,
+    `Try it with \`longwatch doctor --models\`. If it is right, add prices: { '${name}': { input, output } } to the config.`,
+  );
+}
+
+async function probe(use: ModelUse, label: string): Promise<Verdict | Verdict[]> {
+  if (missingVariable(use.model, process.env) ?? unusableVariable(use.model, process.env))
+    return skipped(`${label} was not called: see the keys above.`);
+  const trial = new ModelProbe(use);
+  const steps = await trial.run();
+  if (trial.usages.length > 0 && providerOf(use.model) === 'ollama')
+    steps.push(['the context window', await checkOllamaWindow(use)]);
+  return [
+    ...steps.map(([step, verdict]) => ({ ...verdict, message: `${label}, ${step}: ${verdict.message}` })),
+    ok(`${label}, cost: ${describeCost(trial, use)}`),
+  ];
+}
+
+async function checkOllamaWindow(use: ModelUse): Promise<Verdict> {
+  const { tokens } = await findContextWindow({ ...use, definition: {} }, process.env, AbortSignal.timeout(60_000));
+  const configured = use.definition.modelSettings?.contextTokens ?? 0;
+  const remedy = 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH';
+  if (configured > tokens) {
+    const what = `Ollama runs it with ${tokens} tokens, and would cut requests of the ${configured} that the config allows.`;
+    return warning('context_window_small', what, `${remedy}, or remove modelSettings.contextTokens.`);
+  }
+  return tokens < SMALL_WINDOW
+    ? warning('context_window_small', `Ollama runs it with only ${tokens} tokens.`, `${remedy}, such as 64000.`)
+    : ok(`${tokens} tokens`);
+}
+
+function describeCost({ usages }: ModelProbe, { pricer }: ModelUse): string {
+  if (usages.length === 0) return 'nothing, since no call was answered';
+  const tokens = usages.reduce((sum, { input, output }) => sum + input + output, 0);
+  const about = usages.some(({ estimated }) => estimated) ? 'about ' : '';
+  const used = `${about}${tokens} tokens in ${usages.length} ${usages.length === 1 ? 'call' : 'calls'}`;
+  if (!pricer) return `${used}, at a price that is not known`;
+  const dollars = usages.reduce((sum, usage) => sum + pricer(usage), 0);
+  return `${about}$${dollars.toLocaleString('en', { maximumSignificantDigits: 3 })}, for ${used}`;
+}
