@@ -1,11 +1,14 @@
 import { Check, Pencil } from 'lucide-react';
-import { useEffect, useRef, useState } from 'react';
+import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
 import type { Approval } from '../../../core/approvals.js';
 import type { Intervention } from '../../../core/interventions.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
+import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
-import { EditForm } from './edit.js';
+import { EditForm, useAgentOf } from './edit.js';
+import { hasDraft } from './keys.js';
 import { QuestionForm } from './questions.js';
+import { typing } from './typing.js';
 
 type Response = Extract<Intervention, { kind: 'respond_to_approval' }>;
 
@@ -41,6 +44,27 @@ export function Answering(props: AnswerProps) {
     left.current = mode;
   }, [mode]);
 
+  // The approval can be answered elsewhere, or expire, while the person is typing here.
+  const root = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const element = root.current;
+    return () => {
+      if (element && (hasDraft(element) || element.contains(document.activeElement))) typing.turnShortcutsOff();
+    };
+  }, []);
+
+  // Only a click puts the focus in a field. E or Enter may be the start of a text, which must not become an argument.
+  const agent = useAgentOf(approval);
+  const [focusesField, setFocusesField] = useState(false);
+  const editForm = useRef<HTMLDivElement>(null);
+  function edit({ detail }: MouseEvent) {
+    setFocusesField(detail > 0 && agent.isFetched);
+    setMode('e');
+  }
+  useLayoutEffect(() => {
+    if (mode === 'e' && !focusesField) editForm.current?.focus();
+  }, [mode, focusesField]);
+
   const back = () => setMode(undefined);
   const deny = (
     <Button look="danger" data-key="d" disabled={isBusy} onClick={() => setMode('d')}>
@@ -48,8 +72,20 @@ export function Answering(props: AnswerProps) {
     </Button>
   );
   return (
-    <div className="answering" onKeyDown={({ key }) => key === 'Escape' && back()}>
-      {mode === 'e' && <EditForm {...props} onBack={back} />}
+    <div
+      ref={root}
+      className="answering"
+      onKeyDown={({ key, nativeEvent }) => key === 'Escape' && !nativeEvent.isComposing && back()}
+    >
+      {mode === 'e' && (
+        <div ref={editForm} data-form="e" role="group" aria-label="Edit" tabIndex={-1}>
+          {agent.isFetched ? (
+            <EditForm {...props} agent={agent.data} autoFocus={focusesField} onBack={back} />
+          ) : (
+            <Loading />
+          )}
+        </div>
+      )}
       {mode === 'd' && <DenyForm {...props} label={no} onBack={back} />}
       <div ref={buttons} hidden={mode !== undefined}>
         {kind === 'question' ? (
@@ -69,7 +105,7 @@ export function Answering(props: AnswerProps) {
                 {YES[kind] ?? 'Approve'}
               </Button>
               {editable.length > 0 && (
-                <Button data-key="e" disabled={isBusy} onClick={() => setMode('e')}>
+                <Button data-key="e" disabled={isBusy} onClick={edit}>
                   <Pencil />
                   Edit
                 </Button>
@@ -91,7 +127,7 @@ export function Answering(props: AnswerProps) {
 function DenyForm({ isBusy, onAnswer, label, onBack }: AnswerProps & { label: string; onBack: () => void }) {
   const [note, setNote] = useState('');
   return (
-    <Form onSubmit={() => onAnswer({ decision: 'deny', note: note.trim() || undefined })}>
+    <Form data-form="d" onSubmit={() => onAnswer({ decision: 'deny', note: note.trim() || undefined })}>
       <Field label="Note" hint="Optional. The agent reads it.">
         {(props) => <input {...props} autoFocus value={note} onChange={({ target }) => setNote(target.value)} />}
       </Field>

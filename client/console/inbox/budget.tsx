@@ -6,6 +6,7 @@ import { path } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Loaded } from '../ui/states.js';
 import type { AnswerProps } from './answering.js';
+import { NumberInput } from './number-input.js';
 
 const LIMITS = [
   ['maxTurns', 'Turns'],
@@ -25,16 +26,26 @@ export function useBudgetFields(budget: Budget, { showsAll = false } = {}) {
     <div className="columns limits">
       {LIMITS.filter(([name]) => showsAll || budget[name] !== undefined).map(([name, title]) => (
         <Field key={name} label={title}>
-          {(props) => (
-            <input
-              {...props}
-              {...(name !== 'maxWorkTime' && { type: 'number', min: 0, step: name === 'maxCostUsd' ? 'any' : 1 })}
-              placeholder="No limit"
-              required={budget[name] !== undefined}
-              value={typed[name] ?? budget[name] ?? ''}
-              onChange={({ target }) => setTyped({ ...typed, [name]: target.value })}
-            />
-          )}
+          {(props) => {
+            const initial = String(budget[name] ?? '');
+            const input = {
+              ...props,
+              placeholder: 'No limit',
+              required: initial !== '',
+              value: typed[name] ?? initial,
+            };
+            const set = (value: string) => setTyped({ ...typed, [name]: value });
+            if (name === 'maxWorkTime') return <input {...input} onChange={({ target }) => set(target.value)} />;
+            return (
+              <NumberInput
+                {...input}
+                initial={initial}
+                min={0}
+                step={name === 'maxCostUsd' ? 'any' : 1}
+                onChange={set}
+              />
+            );
+          }}
         </Field>
       ))}
     </div>
@@ -53,9 +64,11 @@ export function RaiseBudget(props: RaiseProps) {
 }
 
 function RaiseForm({ budget, isBusy, onAnswer, children }: RaiseProps & { budget: Budget }) {
-  const { fields, totals, isChanged } = useBudgetFields(budget);
+  // Once the person is in the form, a change made elsewhere does not replace its numbers.
+  const [held, setHeld] = useState<Budget>();
+  const { fields, totals, isChanged } = useBudgetFields(held ?? budget);
   return (
-    <Form onSubmit={() => onAnswer({ kind: 'update_budget', ...totals })}>
+    <Form onFocus={() => setHeld(held ?? budget)} onSubmit={() => onAnswer({ kind: 'update_budget', ...totals })}>
       {fields}
       <div className="row answers">
         <Button type="submit" look="primary" data-key="a" disabled={isBusy || !isChanged}>

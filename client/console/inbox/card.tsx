@@ -1,5 +1,5 @@
 import { Clock } from 'lucide-react';
-import { useEffect, useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from 'react';
+import { useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import type { Approval } from '../../../core/approvals.js';
 import { useIntervention } from '../api/interventions.js';
@@ -10,7 +10,6 @@ import { Message, Text } from '../ui/text.js';
 import { exactTime, span, Time, useClock } from '../ui/time.js';
 import { Answering, type Answer } from './answering.js';
 import { Decision, Request } from './request.js';
-import { isTyping } from './keys.js';
 import './inbox.css';
 
 function titleOf({ kind, agent, tool }: Approval): string {
@@ -33,16 +32,21 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   const card = useRef<HTMLElement>(null);
   const isMine = useMe().id === user;
   const isPending = status === 'pending';
-  const { send, command, outcome, error, isSending } = useIntervention(jobId, () =>
-    card.current?.focus({ preventScroll: true }),
-  );
-  // The hash binds the answer to the arguments that are on the screen.
-  const answer = (given: Answer) =>
+  const { send, command, outcome, error } = useIntervention(jobId);
+  // Set within the event that sends, so that the very next key finds the form closed to changes.
+  const [isSending, setIsSending] = useState(false);
+  function answer(given: Answer) {
+    // The focus moves now. By the time the server replies, the person may be typing somewhere else.
+    card.current?.focus({ preventScroll: true });
+    setIsSending(true);
+    // The hash binds the answer to the arguments that are on the screen.
     send(
       'kind' in given
         ? given
         : { kind: 'respond_to_approval', approvalId: id, argsHash: argsHash ?? undefined, ...given },
+      { onSettled: () => setIsSending(false) },
     );
+  }
 
   // An answered card keeps its height, or the next one's buttons would move up to where these were.
   const height = useRef(0);
@@ -65,24 +69,11 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   }, []);
   // It is still shown as pending until it has been read again.
   const isAnswered = command?.kind === 'respond_to_approval' && outcome?.outcome === 'applied';
-  // While an answer waits for a worker, the form must go on showing what was sent.
-  const isSent = outcome?.outcome === 'pending';
-  const isBusy = isNew || isSending || isAnswered || isSent;
-
-  // A key only leads to a control. Nothing is answered without Enter.
-  function onKeyDown(event: KeyboardEvent) {
-    const control =
-      !isTyping(event) &&
-      /^[ade]$/.test(event.key) &&
-      card.current?.querySelector<HTMLElement>(`[data-key="${event.key}"]`);
-    if (!control) return;
-    event.preventDefault();
-    if (event.key === 'a') control.focus();
-    else control.click();
-  }
+  // Until a worker has answered, the form must go on showing what was sent.
+  const isSent = isSending || isAnswered || outcome?.outcome === 'pending';
 
   return (
-    <article ref={card} className="card stack approval" aria-labelledby={heading} tabIndex={-1} onKeyDown={onKeyDown}>
+    <article ref={card} className="card stack approval" aria-labelledby={heading} tabIndex={-1}>
       <header className="stack tight">
         <div className="row apart">
           <h3 id={heading}>
@@ -115,7 +106,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
       <Request approval={approval} />
       {isPending && canAnswer && (
         <fieldset disabled={isSent}>
-          <Answering approval={approval} isBusy={isBusy} onAnswer={answer} />
+          <Answering approval={approval} isBusy={isNew || isSent} onAnswer={answer} />
         </fieldset>
       )}
       {isPending && !canAnswer && (

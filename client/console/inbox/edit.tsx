@@ -1,22 +1,35 @@
 import { useState, type ChangeEvent } from 'react';
+import type { Approval } from '../../../core/approvals.js';
 import type { AgentStatus } from '../../../core/settings.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';
-import { Loading, Notice } from '../ui/states.js';
+import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import type { AnswerProps } from './answering.js';
 import { editsOf, fieldOf, type FieldSpec } from './fields.js';
+import { NumberInput } from './number-input.js';
 
-export function EditForm({ approval, isBusy, onAnswer, onBack }: AnswerProps & { onBack: () => void }) {
-  const agent = useApi<AgentStatus>(path`/agents/${approval.agent}`, { every: false });
+/** The agent has its tools' schemas. It is read as the card appears, so that the form is ready when it is opened. */
+export function useAgentOf({ agent, editable }: Approval) {
+  return useApi<AgentStatus>(path`/agents/${agent}`, { every: false, enabled: editable.length > 0 });
+}
+
+interface EditFormProps extends AnswerProps {
+  agent: AgentStatus | undefined;
+  autoFocus: boolean;
+  onBack: () => void;
+}
+
+export function EditForm({ approval, agent, autoFocus, isBusy, onAnswer, onBack }: EditFormProps) {
   const [typed, setTyped] = useState(new Map<string, string>());
   const [problem, setProblem] = useState<string>();
-  if (agent.isPending) return <Loading />;
-
-  const schema = agent.data?.tools.find(({ name }) => name === approval.tool)?.inputSchema;
-  const proposed = new Map(Object.entries(approval.args ?? {}));
-  const fields = approval.editable.map((name) => fieldOf(schema, name, proposed.get(name)));
+  // The fields stay as they were when the form opened, even if a deploy changes the schema.
+  const [fields] = useState(() => {
+    const schema = agent?.tools.find(({ name }) => name === approval.tool)?.inputSchema;
+    const proposed = new Map(Object.entries(approval.args ?? {}));
+    return approval.editable.map((name) => fieldOf(schema, name, proposed.get(name)));
+  });
   function submit() {
     const edits = editsOf(fields, typed);
     setProblem('problem' in edits ? edits.problem : undefined);
@@ -34,9 +47,9 @@ export function EditForm({ approval, isBusy, onAnswer, onBack }: AnswerProps & {
             <Input
               {...props}
               field={field}
-              autoFocus={at === 0}
+              autoFocus={autoFocus && at === 0}
               value={typed.get(field.name) ?? field.initial}
-              onChange={({ target }) => setTyped(new Map(typed).set(field.name, target.value))}
+              onChange={(value) => setTyped(new Map(typed).set(field.name, value))}
             />
           )}
         </Field>
@@ -53,6 +66,14 @@ export function EditForm({ approval, isBusy, onAnswer, onBack }: AnswerProps & {
         <Button look="quiet" onClick={onBack}>
           Back
         </Button>
+        <span className="keys muted small">
+          <span>
+            <kbd>Tab</kbd> next field
+          </span>
+          <span>
+            <kbd>Ctrl</kbd> <kbd>Enter</kbd> approve
+          </span>
+        </span>
       </div>
     </Form>
   );
@@ -62,16 +83,21 @@ interface InputProps {
   field: FieldSpec;
   value: string;
   autoFocus: boolean;
-  onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement>) => void;
+  onChange: (value: string) => void;
 }
 
-function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...props }: InputProps) {
+function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...rest }: InputProps) {
+  const props = {
+    ...rest,
+    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement>) =>
+      rest.onChange(target.value),
+  };
   switch (kind) {
     case 'number':
       return (
-        <input
-          {...props}
-          type="number"
+        <NumberInput
+          {...rest}
+          initial={initial}
           step={isWhole ? 1 : 'any'}
           min={min}
           max={max}

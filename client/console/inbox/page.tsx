@@ -6,7 +6,7 @@ import { Page, Section } from '../ui/layout.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { Approvals } from './approvals.js';
 import { ApprovalCard } from './card.js';
-import { useApprovalKeys } from './keys.js';
+import { InputGuard } from './input-guard.js';
 import { Notifications } from './notifications.js';
 import { usePending } from './pending.js';
 
@@ -29,9 +29,9 @@ const KEYS = (
 
 export function InboxPage() {
   const pending = usePending();
-  useApprovalKeys();
   return (
     <Page title="Inbox" narrow>
+      <InputGuard canMove />
       <Section title="Waiting for you" actions={pending.data?.items[0] && KEYS}>
         <Loaded read={pending}>
           {({ items, next }) => (
@@ -57,9 +57,9 @@ export function InboxPage() {
 /** Where a notification's link leads. */
 export function ApprovalPage({ id }: { id: string }) {
   const approval = useApi<Approval>(path`/approvals/${id}`, { every: LIVE_MS });
-  useApprovalKeys();
   return (
     <Page title="Approval" back={{ href: '/', label: 'Inbox' }} narrow>
+      <InputGuard canMove />
       <h2 className="unseen-label">The request</h2>
       <Loaded read={approval}>{(found) => <ApprovalCard approval={found} />}</Loaded>
     </Page>

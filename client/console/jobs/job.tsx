@@ -5,6 +5,7 @@ import { isRecord } from '../../../core/json.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Approvals } from '../inbox/approvals.js';
+import { InputGuard } from '../inbox/input-guard.js';
 import { usePending } from '../inbox/pending.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
@@ -88,6 +89,7 @@ function JobView({ job }: { job: Job }) {
           <Failure error={retry.error} />
           <Ending job={job} />
           <h2 className="unseen-label">Approvals</h2>
+          <InputGuard />
           <Approvals pending={pending} />
           {isInvestigation && entries && <Investigation job={job} entries={entries} />}
           {job.output !== null && job.output !== undefined && typeof job.output !== 'string' && !isReport && (
