@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval } from '../core/approvals.js';
 import type { Intervention } from '../core/interventions.js';
@@ -9,9 +8,9 @@ import { viewApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
 import { command, print, toJson, type Flags } from './output.js';
 import { answersFromTerminal } from './questions.js';
+import { openTerminal, type Ask } from './terminal.js';
 
 export type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
-type Ask = (question: string) => Promise<string>;
 
 let hasLeft = false;
 
@@ -48,15 +47,9 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
   print(`\n${viewApproval(approval)}`);
   if (approval.kind === 'budget' || !approval.canAnswer) return print(howToAnswer(approval));
 
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
   const over = new AbortController();
-  terminal.on('close', () => over.abort());
-  terminal.on('SIGINT', () => {
-    terminal.close();
-    process.kill(process.pid, 'SIGINT');
-  });
+  const { ask, close } = openTerminal(over);
   void abortWhenAnswered(api, approval, over);
-  const ask: Ask = async (question) => (await terminal.question(question, { signal: over.signal })).trim();
   try {
     for (;;) {
       const answer = await (approval.kind === 'question' ? chooseAnswers : chooseAnswer)(approval, ask);
@@ -76,7 +69,7 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
     hasLeft = typeof elsewhere !== 'string';
     print(typeof elsewhere === 'string' ? elsewhere : `Left waiting. ${howToAnswer(approval)}`);
   } finally {
-    terminal.close();
+    close();
   }
 }
 
@@ -105,13 +98,16 @@ async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | unde
     if (approval.offersAlways && /^(w|always)$/.test(choice)) return { ...answerTo(approval, 'approve'), always: true };
     if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
     if (/^(d|deny|n|no)$/.test(choice))
-      return { ...answerTo(approval, 'deny'), note: (await ask('A note, if you like: ')) || undefined };
+      return {
+        ...answerTo(approval, 'deny'),
+        note: (await ask('A note, if you like: ', { atOnce: true })) || undefined,
+      };
     if (/^(l|later)$/.test(choice)) return undefined;
     if (!canEdit || !/^(e|edit)$/.test(choice)) continue;
 
     const args = { ...approval.args };
     for (const field of approval.editable) {
-      const typed = await ask(`${visible(field)} [${toJson(args[field])}]: `);
+      const typed = await ask(`${visible(field)} [${toJson(args[field])}]: `, { atOnce: true });
       if (typed) args[field] = readValue(typed, args[field]);
     }
     if (/^y(es)?$/i.test(await ask(`Approve ${approval.tool} ${toJson(args)}? [y/N] `)))

@@ -1,0 +1,56 @@
+// Prompts at a terminal. Only what is typed after a prompt has appeared can answer it.
+import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { print } from './output.js';
+
+/** Typing that goes on with a shorter pause than this was meant for whatever came before the prompt. */
+const PAUSE_MS = 1000;
+/** Lines that arrive closer together than this were pasted. */
+const PASTE_MS = 50;
+
+export interface AskOptions {
+  /** Shows the prompt without waiting for a pause. For a prompt whose answer cannot approve anything. */
+  atOnce?: boolean;
+}
+
+export type Ask = (question: string, options?: AskOptions) => Promise<string>;
+
+/** `ask` rejects with an `AbortError` once `over` is aborted, which Ctrl-D and `close` also do. */
+export function openTerminal(over = new AbortController()): { ask: Ask; close: () => void } {
+  const { signal } = over;
+  const terminal = createInterface({ input: process.stdin, output: process.stdout, prompt: '' });
+  let inputs = 0;
+  const onInput = () => inputs++;
+  let lines: string[] = [];
+  process.stdin.on('data', onInput);
+  terminal.on('line', (line) => lines.push(line));
+  terminal.on('close', () => {
+    process.stdin.off('data', onInput);
+    over.abort();
+  });
+  terminal.on('SIGINT', () => {
+    terminal.close();
+    process.kill(process.pid, 'SIGINT');
+  });
+
+  /** Waits until nothing has been typed for `ms`. Returns the lines that no prompt took, an unfinished one included. */
+  async function readUntilPause(ms: number): Promise<string[]> {
+    for (let seen = -1; seen !== inputs;) {
+      seen = inputs;
+      await sleep(ms, undefined, { signal });
+    }
+    if (terminal.line) terminal.write('\r');
+    const read = lines;
+    lines = [];
+    return read;
+  }
+
+  const ask: Ask = async (question, { atOnce = false } = {}) => {
+    const early = atOnce ? [] : await readUntilPause(PAUSE_MS);
+    if (early.some((line) => line.trim())) print('Ignored what was typed before this prompt.');
+    const first = await terminal.question(question, { signal });
+    // A paste is one answer, however many lines it has.
+    return [first, ...(await readUntilPause(PASTE_MS))].join('\n').trim();
+  };
+  return { ask, close: () => terminal.close() };
+}

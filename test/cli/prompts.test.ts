@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { z } from 'zod';
+import { afterTest, tempFolder } from '../support/cleanup.js';
+import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { CLI } from '../support/processes.js';
+import { cleanEnv } from '../support/servers.js';
+
+const REFUND = ['refund', { amount: 49 }];
+const QUESTIONS = ['ask_user', { questions: ['why', 'who'].map((id) => ({ id, text: `${id}?` })) }];
+const CHOICE = '[l]ater? ';
+const NOTE = 'A note, if you like: ';
+
+/** Runs `longwatch approve` in a pseudo-terminal from `script`, with an approval waiting for each call. */
+async function approving(...calls) {
+  const refund = spyTool({ input: z.object({ amount: z.number() }), approval: { editable: ['amount'] } });
+  const script = ({ turn, messages }) => (turn === 1 ? call(...JSON.parse(messages[0].text)) : 'Done.');
+  const lw = await desk(script, { tools: { refund: refund.tool }, askUser: true });
+  const { url } = await lw.serve();
+  const user = await lw.client.createUser({ id: uniqueName('u') });
+  const client = lw.client.as(user.id);
+  for (const each of calls) {
+    const { id } = await client.startJob({ agent: 'desk', prompt: JSON.stringify(each) });
+    await client.waitForJob(id, { orParked: true });
+  }
+
+  const env = { ...cleanEnv, LONGWATCH_URL: url, LONGWATCH_TOKEN: user.token, NODE: process.execPath, CLI };
+  const child = spawn('script', ['-qec', 'exec "$NODE" "$CLI" approve', '/dev/null'], { env, cwd: tempFolder() });
+  const closed = once(child, 'close');
+  afterTest(() => (child.kill('SIGKILL'), closed));
+  let unread = '';
+  child.stdout.setEncoding('utf8').on('data', (text) => (unread += text));
+  const approvals = async () => (await client.listApprovals()).items.toReversed();
+  return {
+    client,
+    approvals,
+    closed,
+    type: (keys: string) => child.stdin.write(keys),
+    /** Waits for `text`, after whatever was last waited for. */
+    see: async (text: string) => {
+      while (!unread.includes(text) && child.stdout.readable) await Promise.race([once(child.stdout, 'data'), closed]);
+      assert.ok(unread.includes(text), `"${text}" is not in: ${unread}`);
+      unread = unread.slice(unread.indexOf(text) + text.length);
+    },
+    statuses: async () => (await approvals()).map(({ status }) => status),
+  };
+}
+
+// The `script` of macOS takes other arguments, and no input from a pipe.
+(process.platform === 'linux' ? describe : describe.skip)('prompts at a terminal (scripted model)', () => {
+  it('takes no answer that was typed before the approval was shown', async () => {
+    const { type, see, closed, statuses } = await approving(REFUND, REFUND);
+    type('y\ry');
+    await see(CHOICE);
+    type('\r');
+    await see(CHOICE);
+    type('l\r');
+    await see('Left waiting.');
+    await see(CHOICE);
+    type('a\r');
+    await closed;
+    assert.deepEqual(await statuses(), ['pending', 'approved']);
+  });
+
+  it('keeps a pasted note whole, and answers nothing with lines that are typed after it', async () => {
+    const { type, see, closed, approvals, statuses } = await approving(REFUND, REFUND, QUESTIONS);
+    for (const [note, more] of [
+      ['Was it paid before?\ryes\ra', 'yes\r'],
+      ['No.\r', 'Ask accounting.\rThey know.\r'],
+    ]) {
+      await see(CHOICE);
+      type('d\r');
+      await see(NOTE);
+      type(note);
+      await see('Denied.');
+      type(more);
+    }
+    await see('Ignored what was typed');
+    await see('why: ');
+    type('\u0004');
+    await closed;
+    assert.deepEqual(await statuses(), ['denied', 'denied', 'pending']);
+    assert.equal((await approvals())[0].note, 'Was it paid before?\nyes\na');
+  });
+
+  it('approves nothing with pasted lines, whichever of them is a yes', async () => {
+    const { type, see, closed, approvals } = await approving(REFUND);
+    await see(CHOICE);
+    for (const pasted of ['yes\rbut only half\r', 'a\nb', 'Paid before?\r\ny\r\n', 'e\r1\ry\r']) {
+      type(pasted);
+      await see(CHOICE);
+    }
+    type('e\r');
+    await see('amount [49]: ');
+    type('20\r');
+    await see('[y/N] ');
+    type('y\r');
+    await closed;
+    assert.deepEqual((await approvals())[0].editedArgs, { amount: 20 });
+  });
+
+  it('does not answer the next approval with a note for one that was answered elsewhere', async () => {
+    const { client, type, see, closed, approvals } = await approving(REFUND, QUESTIONS);
+    await see(CHOICE);
+    type('d\r');
+    await see(NOTE);
+    type('This is ');
+    const [{ id, jobId }] = await approvals();
+    await client.intervene(jobId, { kind: 'respond_to_approval', approvalId: id, decision: 'deny' });
+    await see('No longer waiting');
+    type('a duplicate\r');
+    await see('why: ');
+    type('One.\rTwo.\r');
+    await see('who: ');
+    type('Ada\r');
+    await closed;
+    assert.deepEqual((await approvals())[1].answers, { why: 'One.\nTwo.', who: 'Ada' });
+  });
+});
