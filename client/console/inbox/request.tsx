@@ -117,7 +117,7 @@ export function Decision({ approval }: { approval: Approval }) {
     approved: ['good', `${yes}${by}.`],
     denied: ['neutral', `Denied${by}.`],
     expired: ['warn', `Nobody answered by ${exactTime(expiresAt)}, so it counts as denied.`],
-    cancelled: ['neutral', 'Its job ended before anyone answered.'],
+    cancelled: ['neutral', decidedBy === '(longwatch)' ? 'Withdrawn.' : 'Its job ended before anyone answered.'],
   };
   const [tone, text] = decisions[status] ?? ['neutral', status];
   return (
