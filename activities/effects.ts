@@ -7,6 +7,7 @@ import { LIMITS } from '../core/limits.js';
 import type { CallOutput } from '../core/results.js';
 import { slice } from '../core/text.js';
 import { abortWith, untilAborted, within } from '../core/waiting.js';
+import { finalValue } from './generators.js';
 import { observeToolCall } from './telemetry/index.js';
 
 /** One call of a user's tool. */
@@ -37,7 +38,7 @@ async function invoke(
   const timer = setTimeout(() => timeout.abort(new Error(`${tool.name} timed out`)), tool.timeoutMs);
   const detach = abortWith(stop, timeout);
   const { signal } = timeout;
-  const running = (async () => tool.definition.run(args, { ...context, signal }))().then(
+  const running = (async () => finalValue(tool.definition.run(args, { ...context, signal }), signal))().then(
     (value): CallOutput => ({ ok: true, text: textOf(value) }),
     (error: unknown) =>
       error instanceof OutcomeUnknown ? undefined : { ok: false, text: bounded(`Error: ${messageOf(error)}`) },
@@ -52,7 +53,9 @@ async function invoke(
 /** Asks the tool whether a call happened. Undefined means that nobody knows. */
 export async function reconcileTool({ tool, args, context }: Invocation): Promise<CallOutput | undefined> {
   const limitMs = Math.max(tool.timeoutMs, 10_000);
-  const found = await within(limitMs, (signal) => tool.definition.reconcile?.(args, { ...context, signal }));
+  const found = await within(limitMs, (signal) =>
+    finalValue(tool.definition.reconcile?.(args, { ...context, signal }), signal),
+  );
   // A lookup's usual ways to say "not there" must never be taken for the result of a call that happened.
   const isNothing =
     found === undefined || found === null || found === false || (Array.isArray(found) && found.length === 0);
@@ -62,7 +65,7 @@ export async function reconcileTool({ tool, args, context }: Invocation): Promis
 /** The tool gets a copy of the arguments, so that what it describes is what is stored. */
 export async function previewTool({ tool, args, context }: Invocation): Promise<Preview> {
   const text = await within(10_000, (signal) =>
-    tool.definition.preview?.(structuredClone(args), { ...context, signal }),
+    finalValue(tool.definition.preview?.(structuredClone(args), { ...context, signal }), signal),
   );
   if (typeof text !== 'string') return { status: 'withheld', why: 'the tool withheld it' };
   const rest = text.length - LIMITS.previewChars;

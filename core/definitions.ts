@@ -55,10 +55,16 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
   timeout?: Duration;
   /** For a quick `read`: runs it as a local activity, which saves a round trip to Temporal but holds up signals meanwhile. */
   local?: boolean;
-  /** A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. */
+  /**
+   * A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. A generator or an
+   * async iterable is run to its end, and its last value is the result. That goes for `preview` and `reconcile` too.
+   */
   run(args: z.output<Input>, ctx: ToolContext): unknown;
   /** What a call would do, for the person who is asked. It must change nothing. Undefined withholds it. */
-  preview?(args: z.output<Input>, ctx: ToolContext): string | undefined | PromiseLike<string | undefined>;
+  preview?(
+    args: z.output<Input>,
+    ctx: ToolContext,
+  ): Awaitable<string | undefined | AsyncIterable<string | undefined> | Generator<string | undefined>>;
   /** Asked when a `write` timed out or lost its worker: its result if it happened, else undefined, and a person is asked. */
   reconcile?(args: z.output<Input>, ctx: ToolContext): unknown;
 }

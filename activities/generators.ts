@@ -1,0 +1,39 @@
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
+import { isRecord } from '../core/json.js';
+
+/**
+ * What a tool's function came to. A generator or an async iterable is run to its end, and gives what it returned, or else
+ * its last value. A stream of bytes gives its whole text. Once `signal` aborts, it is closed at its next value, and this throws.
+ */
+export async function finalValue(returned: unknown, signal: AbortSignal): Promise<unknown> {
+  const source: unknown = await returned;
+  const iterator = iteratorOf(source);
+  if (!iterator) return source;
+
+  const isText = source instanceof Readable && !source.readableObjectMode;
+  const chunks: Uint8Array[] = [];
+  let last: unknown;
+  for (;;) {
+    const step = await iterator.next();
+    const value: unknown = await step.value;
+    if (step.done) return value === undefined ? (chunks.length > 0 ? Buffer.concat(chunks).toString() : last) : value;
+    if (value instanceof Uint8Array) chunks.push(value);
+    else if (isText) chunks.push(Buffer.from(String(value)));
+    else last = value;
+
+    // A generator that never waits would otherwise keep its own timeout from firing.
+    await setImmediate();
+    if (signal.aborted) await iterator.return?.();
+    signal.throwIfAborted();
+  }
+}
+
+/** Lists, sets and strings are iterable too, but they are results as they stand. */
+function iteratorOf(value: unknown): Iterator<unknown> | AsyncIterator<unknown> | undefined {
+  // So is a page from an API client such as OpenAI's, whose iterator would fetch every other page.
+  if (!isRecord(value) || typeof value.hasNextPage === 'function') return undefined;
+  if (Symbol.asyncIterator in value) return (value as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+  const isGenerator = Symbol.iterator in value && typeof value.throw === 'function';
+  return isGenerator ? (value as Iterable<unknown>)[Symbol.iterator]() : undefined;
+}
