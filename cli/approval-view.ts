@@ -1,4 +1,4 @@
-import type { Approval } from '../core/approvals.js';
+import { isWithdrawn, type Approval } from '../core/approvals.js';
 import { questionsOf } from '../core/questions.js';
 import { visible } from '../core/text.js';
 import { paint, quoted, toJson } from './output.js';
@@ -19,6 +19,7 @@ export function viewApproval(approval: Approval): string {
       paint('red', '! It holds invisible or direction-changing characters, shown here as \\u escapes.'),
     ...(approval.kind === 'question' ? viewQuestions(approval) : viewCall(approval)),
     approvers && remark('answered by', `the role ${approvers.join(' or ')}`),
+    isWithdrawn(approval) && remark('withdrawn', approval.note ?? ''),
     paint('dim', `${visible(jobId)} for ${visible(user)}, ${state}`),
   ];
   const heading = `${paint('bold', id)}  ${agent}: ${paint('yellow', visible(reason))}`;
