@@ -8,6 +8,7 @@ import { listUnjudged } from '../store/interventions.js';
 import { factsOf, type JobRow } from '../store/jobs.js';
 import { notifyOfApproval } from '../store/notifications.js';
 import { countPark, isNewPark } from '../store/parks.js';
+import { reportIfUnanswerable } from '../store/unanswerable.js';
 import { update } from '../store/update.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
@@ -55,10 +56,11 @@ async function handToPeople(services: Services, sql: Sql, job: JobRow, approval:
   if (spent) return failHolder(sql, job, spent.holder, spent.error);
   await countPark(sql, job, approval);
   await notifyOfApproval(sql, job, approval);
+  await reportIfUnanswerable(sql, job, approval);
 }
 
 function tooManyParks(services: Services, job: JobRow): { holder: JobRow; error: JobError } | undefined {
-  for (const holder of [...(job.ancestors ?? []), job]) {
+  for (const holder of [...job.ancestors, job]) {
     const max = agentOf(services, holder)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
     if (holder.parks - holder.parksAtRetry < max) continue;
     const remedy = 'See whether it is going in circles. Retry the job to allow as many again, or raise maxParks.';

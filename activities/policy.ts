@@ -42,7 +42,7 @@ export async function policyOf(services: Services, sql: Sql, job: JobRow, role: 
 
 /** From the top job's down to its own. */
 export function agentsOf(job: JobRow): string[] {
-  return [...(job.ancestors ?? []), job].map(({ agent }) => agent);
+  return [...job.ancestors, job].map(({ agent }) => agent);
 }
 
 /** `set` has the groups that an admin has given the job's agents. */

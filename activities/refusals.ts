@@ -48,7 +48,7 @@ function refusalOf({ kind, status, expiresAt }: ApprovalRow, by: Refuser): CallR
 
 /** A sub-agent that parked would park its parent, so it is unattended if that is. */
 export function isUnattended(services: Services, job: JobRow): boolean {
-  return [job, ...(job.ancestors ?? [])].some((each) => agentOf(services, each)?.definition.unattended === 'deny');
+  return [job, ...job.ancestors].some((each) => agentOf(services, each)?.definition.unattended === 'deny');
 }
 
 export function budgetSpent(job: JobRow): Ending {

@@ -3,6 +3,7 @@ import { wrong } from './config-fields.js';
 import type { AgentInfo } from './agents.js';
 import { toolPath, type ReadyTool } from './config-tools.js';
 import type { AgentsConfig } from './definitions.js';
+import type { ReadyEnvironment } from './environments.js';
 import { asStored, isRecord } from './json.js';
 import { mayBeMcpTool } from './mcp.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
@@ -13,6 +14,7 @@ interface ReadyAgent {
   tools: Map<string, ReadyTool>;
   builtIn: string[];
   review?: ReadyTool;
+  environment: ReadyEnvironment | undefined;
 }
 
 /** Checks that groups and roles name only what exists: a misspelt deny would otherwise deny nothing, in silence. */
@@ -26,15 +28,21 @@ export function preparePolicy(config: AgentsConfig, agents: ReadyAgent[]): Polic
     checkGroup(`roles.${id}.group`, role.group);
     for (const group of role.groups ?? []) checkGroup(`roles.${id}.groups`, group);
   }
-  const checkApprovers = (path: string, tool: ReadyTool | undefined) => {
-    const stray = tool?.approvers?.find((role) => !findRole(policy, role));
+  const checkApprovers = (path: string, approval: boolean | { approvers?: string[] | null } | undefined) => {
+    const stray = typeof approval === 'object' && approval.approvers?.find((role) => !findRole(policy, role));
     if (stray)
       throw wrong(`${path}.approvers`, `there is no role ${stray}. Choose from ${roleNames(policy).join(', ')}.`);
   };
-  for (const { info, tools, review } of agents) {
+  for (const { info, tools, review, environment } of agents) {
     checkGroup(`agents.${info.id}.group`, info.group);
     for (const tool of tools.values()) checkApprovers(`${toolPath(info, tool.name)}.approval`, tool);
     checkApprovers(`agents.${info.id}.review`, review);
+    if (environment && 'workspace' in environment)
+      checkApprovers(`agents.${info.id}.workspace.shell.approval`, environment.workspace.shell?.approval);
+  }
+  for (const [id, { tools = {}, disabled }] of Object.entries(config.mcpServers ?? {})) {
+    for (const [name, { approval }] of disabled ? [] : Object.entries(tools))
+      checkApprovers(`mcpServers.${id}.tools.${name}.approval`, approval);
   }
   for (const [group, rules] of Object.entries(policy.groups))
     rules.forEach((rule, index) => checkRule(rule, `groups.${group}.${index}`, config, agents));
@@ -56,15 +64,10 @@ export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
         : []),
     ];
   };
-  const strayRoles = tools.flatMap(({ name, approvers }) =>
-    (approvers ?? [])
-      .filter((role) => !findRole(policy, role))
-      .map((role) => `${name} is approved by ${role}, which is not a role, so no user can answer for it.`),
-  );
   const rules = Object.entries(policy.groups).flatMap(([group, all]) =>
     all.flatMap((rule, at) => aboutRule(rule, `${group}#${at + 1}`)),
   );
-  return [...new Set([...rules, ...strayRoles])];
+  return [...new Set(rules)];
 }
 
 function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputSchema: object }[]): string | undefined {

@@ -13,10 +13,27 @@ export function approvalText({ id, kind, tool, agent, user, expiresAt }: Asked):
     review: ['asks for a review', decide],
     budget: ['has spent its budget', ''],
   }[kind];
-  const until = `${expiresAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  const until = toMinute(expiresAt);
   return {
     title: `${agent} ${what}`,
     body: `A job of ${user} waits until ${until}. To read and answer:\nnpx longwatch approvals\n${commands}`.trimEnd(),
+  };
+}
+
+function toMinute(time: Date): string {
+  return `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function noApproverText(asked: Asked & { approvers: string[] }): NewNotification {
+  const { id, kind, tool, agent, user, approvers, expiresAt } = asked;
+  const what = kind === 'review' ? 'a review' : `a call of ${tool}`;
+  return {
+    title: `Nobody can answer an approval of ${agent}`,
+    body: [
+      `A job of ${user} waits for ${what} (${id}) until ${toMinute(expiresAt)}, but no user has the role ${approvers.join(' or ')}.`,
+      'If that is misspelt, correct `approvers` in the config and deploy. Otherwise give someone the role:',
+      `npx longwatch users set <user> --role ${approvers[0]}`,
+    ].join('\n'),
   };
 }
 

@@ -110,7 +110,7 @@ export async function notifyFromCall(
   { callId, limit }: { callId: string; limit: number },
   notification: NewNotification,
 ): Promise<'queued' | 'held' | 'limit_reached' | 'job_ended'> {
-  const top = job.ancestors?.[0] ?? job;
+  const top = job.ancestors[0] ?? job;
   const earlier = await sql<{ callId: string; held: boolean }[]>`
     select call_id, held from longwatch.notifications where top_job_id = ${top.id}`;
   const same = earlier.find((each) => each.callId === callId);

@@ -6,6 +6,7 @@ import { warningOnce } from '../core/rounds.js';
 import { listDueDeferrals, returnDeferred } from '../store/case-deferrals.js';
 import { listUnsignalled } from '../store/interventions.js';
 import { listStartedJobs, listUnstartedJobs } from '../store/jobs.js';
+import { listUnanswerable, reportUnanswerable } from '../store/unanswerable.js';
 
 const ROUND_MS = 2000;
 const BATCH = 50;
@@ -13,7 +14,7 @@ const BATCH = 50;
 /**
  * Finishes what a crash left half done: starts rows that lack a workflow, signals commands that were only stored, and
  * closes jobs whose workflow is gone. Live jobs are checked a batch a round, in turn. It also brings back
- * deferred cases. Every worker may run one.
+ * deferred cases, and reports approvals that nobody is left to answer. Every worker may run one.
  */
 export async function reconcile(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
   let after = '0';
@@ -25,6 +26,7 @@ export async function reconcile(backend: Backend, taskQueue: string, log: Logger
       await each(await listUnstartedJobs(backend.db, taskQueue, BATCH), launch);
       await each(await listUnsignalled(backend.db, taskQueue, BATCH), signal);
       await each(await listDueDeferrals(backend.db, taskQueue, BATCH), ({ db }, due) => returnDeferred(db, due));
+      await each(await listUnanswerable(backend.db, taskQueue, BATCH), ({ db }, one) => reportUnanswerable(db, one));
       const started = await listStartedJobs(backend.db, taskQueue, after, BATCH);
       await each(started, closeIfLost);
       after = started[BATCH - 1]?.seq ?? '0';

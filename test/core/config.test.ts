@@ -198,7 +198,7 @@ describe('prepareConfig', () => {
     assert.equal(deskOf(withAgent(agent, { prices })).info.priced, true);
   });
 
-  it('doubts a rule or an approver that names nothing, once all the tools are listed', () => {
+  it('doubts a rule that names nothing, once all the tools are listed', () => {
     const rules = [
       { tool: ['refund', 'files_mve', 'my_docs_*'], action: 'deny' },
       { tool: 'files_move', when: { paht: 'x' }, action: 'deny' },
@@ -208,16 +208,11 @@ describe('prepareConfig', () => {
       {},
     );
     const { info } = agents.get('desk');
-    const move = { name: 'files_move', inputSchema: { properties: { path: {} } }, approvers: ['suport'] };
+    const move = { name: 'files_move', inputSchema: { properties: { path: {} } } };
 
     assert.deepEqual(
       findDoubts(policy, [{ ...info, tools: [...info.tools, move] }]).map((doubt) => doubt.split(',')[0]),
-      [
-        'rule g#1 names files_mve',
-        'rule g#1 names my_docs_*',
-        'rule g#2 tests paht',
-        'files_move is approved by suport',
-      ],
+      ['rule g#1 names files_mve', 'rule g#1 names my_docs_*', 'rule g#2 tests paht'],
     );
   });
 });

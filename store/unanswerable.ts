@@ -1,0 +1,40 @@
+// An approval that names roles which no user has would wait out its deadline with nobody told.
+import { noApproverText } from '../core/notification-texts.js';
+import { findApproval, type ApprovalRow } from './approvals.js';
+import type { Database, Sql } from './database.js';
+import { lockJob, type JobRow } from './jobs.js';
+import { appendLog } from './log.js';
+import { notifyAdmins } from './notifications.js';
+import { update } from './update.js';
+
+type Unanswerable = Pick<ApprovalRow, 'id' | 'jobId'>;
+
+/** Tells the admins and the job's log, once, if no user could answer. */
+export async function reportIfUnanswerable(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
+  const { approvers } = approval;
+  if (!approvers || approval.reportedUnanswerable) return;
+  const able = await sql`select from longwatch.users where role = any(${approvers}::text[]) and not is_leaving limit 1`;
+  if (able.length > 0) return;
+
+  await update(sql, 'approvals', approval, { reportedUnanswerable: true });
+  const message = `Nobody can answer ${approval.id}: no user has the role ${approvers.join(' or ')}. The admins have been told.`;
+  await appendLog(sql, job, { type: 'progress', code: 'no_approver', message });
+  await notifyAdmins(sql, job, noApproverText({ ...approval, approvers, agent: job.agent, user: job.userId }));
+}
+
+/** Those that have lost their last approver since they were opened, to a change of role or a deletion. */
+export async function listUnanswerable(sql: Sql, taskQueue: string, limit: number): Promise<Unanswerable[]> {
+  return sql<Unanswerable[]>`
+    select a.id, a.job_id from longwatch.approvals a join longwatch.jobs j on j.id = a.job_id
+    where a.status = 'pending' and a.approvers is not null and not a.reported_unanswerable and j.task_queue = ${taskQueue}
+      and not a.approvers && array(select distinct role from longwatch.users where not is_leaving)
+    order by a.seq limit ${limit}`;
+}
+
+export async function reportUnanswerable(db: Database, { id, jobId }: Unanswerable): Promise<void> {
+  await db.begin(async (sql) => {
+    const job = await lockJob(sql, jobId);
+    const approval = await findApproval(sql, jobId, id);
+    if (job && approval?.status === 'pending') await reportIfUnanswerable(sql, job, approval);
+  });
+}
