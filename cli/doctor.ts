@@ -36,7 +36,7 @@ async function doctor(flags: Flags & { config?: string; models?: boolean }): Pro
   const rest = await Promise.all([
     examineModels(project.config, flags.models === true),
     examineLeftOut({ dataDir: flags.dataDir }, project.config),
-    examineServers({ dataDir: flags.dataDir }, project.config?.name),
+    examineServers({ dataDir: flags.dataDir }, project.config?.name, project.config),
     examine('api', () => checkApi(new Api(flags))),
   ]);
   const { text } = redactorFor(process.env);

@@ -1,4 +1,5 @@
 import type { ServerOptions } from '../../client/servers.js';
+import type { ReadyConfig } from '../../core/config.js';
 import type { Finding } from './findings.js';
 import { examinePostgres } from './postgres.js';
 import { examineTemporal } from './temporal.js';
@@ -8,9 +9,13 @@ export { examineModels } from './models.js';
 export { examineProject } from './project.js';
 
 /** It only reads: no migration is applied, and no search attribute or Schedule is made. */
-export async function examineServers(options: ServerOptions, taskQueue: string | undefined): Promise<Finding[]> {
+export async function examineServers(
+  options: ServerOptions,
+  taskQueue: string | undefined,
+  onDisk?: ReadyConfig,
+): Promise<Finding[]> {
   const postgres = examinePostgres(options);
   const published = postgres.then(({ agents }) => agents);
-  const temporal = await examineTemporal(options, taskQueue, published);
+  const temporal = await examineTemporal(options, taskQueue, published, onDisk);
   return [...(await postgres).findings, ...temporal];
 }
