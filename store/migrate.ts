@@ -7,11 +7,13 @@ const FOLDER = new URL('migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
 const DEADLOCK = '40P01';
 
-interface SchemaVersions {
-  /** The last migration that the database has. */
+/** How the database's schema compares with this build's. */
+export interface SchemaStatus {
+  /** With `usable` the database may be ahead, but only by additive migrations. */
+  state: 'usable' | 'behind' | 'too_new';
+  /** The last migration that the database has, and that this build has. With `too_new`, the last breaking ones. */
   found: number;
-  /** The last one of those that was not additive. A build that does not know it cannot use the database. */
-  required: number;
+  known: number;
 }
 
 /**
@@ -31,12 +33,12 @@ async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): 
   const files = await listMigrations();
   await findRoute(db);
   try {
-    if (isCurrent(await readVersions(db), files.length)) return [];
+    if ((await readStatus(db, files)).state === 'usable') return [];
     // At a stricter level, whoever waited for the lock would not see what its holder had applied.
     return await withoutQueryTimeout(db, () =>
       db.begin('isolation level read committed', async (sql) => {
         await lockMigrations(sql);
-        const pending = pendingOf(files, await readVersions(sql), mayBreak);
+        const pending = pendingOf(files, await readStatus(sql, files), mayBreak);
         await apply(sql, pending, { isEmpty: pending.length === files.length });
         return pending;
       }),
@@ -55,16 +57,11 @@ async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): 
   }
 }
 
-/** Whether a build with `known` migrations can use the database as it is. */
-export function isCurrent({ found, required }: SchemaVersions, known: number): boolean {
-  return required <= known && known <= found;
-}
-
-function pendingOf(files: string[], { found, required }: SchemaVersions, mayBreak: boolean): string[] {
-  if (required > files.length)
+function pendingOf(files: string[], { state, found, known }: SchemaStatus, mayBreak: boolean): string[] {
+  if (state === 'too_new')
     throw new LongwatchError(
       'schema_too_new',
-      `the database has schema version ${found}, and this Longwatch knows only up to ${files.length}. Upgrade Longwatch.`,
+      `the database has schema version ${found}, and this Longwatch knows only up to ${known}. Upgrade Longwatch.`,
     );
   const pending = files.slice(found);
   const breaking = pending.find((file) => !isAdditive(file));
@@ -111,12 +108,11 @@ async function listMigrations(): Promise<string[]> {
   return (await readdir(FOLDER)).filter((file) => file.endsWith('.sql')).toSorted();
 }
 
-/** The database's versions, and as `known` the one that this build would bring it to. */
-export async function readSchemaVersions(sql: Sql): Promise<SchemaVersions & { known: number }> {
-  return { ...(await readVersions(sql)), known: (await listMigrations()).length };
+export async function readSchemaStatus(sql: Sql): Promise<SchemaStatus> {
+  return readStatus(sql, await listMigrations());
 }
 
-async function readVersions(sql: Sql): Promise<SchemaVersions> {
+async function readStatus(sql: Sql, files: string[]): Promise<SchemaStatus> {
   const tables = await sql<{ tablename: string }[]>`select tablename from pg_tables where schemaname = 'longwatch'`;
   const lastIn = async (table: string) =>
     tables.some(({ tablename }) => tablename === table)
@@ -124,6 +120,9 @@ async function readVersions(sql: Sql): Promise<SchemaVersions> {
       : 0;
   // In this order, a migration that commits between the two reads cannot hide its breaking part behind an additive one.
   const additive = await lastIn('additive_migrations');
-  const required = await lastIn('migrations');
-  return { found: Math.max(additive, required), required };
+  const breaking = await lastIn('migrations');
+  const knownBreaking = files.findLastIndex((file) => !isAdditive(file)) + 1;
+  if (breaking > knownBreaking) return { state: 'too_new', found: breaking, known: knownBreaking };
+  const found = Math.max(additive, breaking);
+  return { state: found < files.length ? 'behind' : 'usable', found, known: files.length };
 }

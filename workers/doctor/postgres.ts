@@ -4,7 +4,7 @@ import { listAgents, type AgentRow } from '../../store/agents.js';
 import { hears } from '../../store/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/health.js';
-import { isCurrent, readSchemaVersions } from '../../store/migrate.js';
+import { readSchemaStatus, type SchemaStatus } from '../../store/migrate.js';
 import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
 
 const OLDEST_MAJOR = 15;
@@ -31,9 +31,9 @@ export async function examinePostgres(options: ServerOptions): Promise<{ finding
     await check('clock', () => checkClock(sql));
     await check('notify', () => checkNotify(sql, findListenUrl(options)));
     await check('schema', async () => {
-      const versions = await readSchemaVersions(sql);
-      if (isCurrent(versions, versions.known)) agents = await listAgents(sql);
-      return judgeSchema(versions);
+      const status = await readSchemaStatus(sql);
+      if (status.state === 'usable') agents = await listAgents(sql);
+      return judgeSchema(status);
     });
     await check('jobs', () => (agents ? checkJobs(sql) : skipped('this needs the current schema.')));
   }
@@ -89,12 +89,11 @@ async function checkNotify(db: Database, listenUrl: string | undefined): Promise
   );
 }
 
-function judgeSchema({ found, required, known }: { found: number; required: number; known: number }): Verdict {
-  if (found === known) return ok(`version ${found}`);
+function judgeSchema({ state, found, known }: SchemaStatus): Verdict {
+  if (state === 'usable')
+    return ok(found === known ? `version ${found}` : `version ${found}, which only adds to this Longwatch's ${known}`);
   const what = `the database has schema version ${found}, and this Longwatch has ${known}.`;
-  if (isCurrent({ found, required }, known))
-    return ok(`version ${found}, which only adds to this Longwatch's ${known}`);
-  return found > known
+  return state === 'too_new'
     ? failure('schema_too_new', what, 'Upgrade Longwatch.')
     : warning('schema_behind', what, 'Run `longwatch migrate`, or start a worker.');
 }
