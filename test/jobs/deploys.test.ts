@@ -103,6 +103,17 @@ describe('a deploy that changes a tool (scripted model)', () => {
     assert.deepEqual(paying.runs, []);
   });
 
+  it('closes an approval when the old worker stops only after the new one has started', async () => {
+    const { ann, paying, worker, deploy, history } = await office();
+    const id = await ann.start(pay(1));
+    const approval = await ann.parked(id);
+    await deploy({ tools: { pay: { ...paying.tool, input: changed } } });
+    // The old worker has the workflow cached, so it is offered the first signal.
+    await until(async () => (await history(id)).events.some((event) => event.workflowExecutionSignaledEventAttributes));
+    await worker.stop();
+    assert.match((await closed(ann, approval)).note, /was changed/);
+  });
+
   it('refuses a late answer from the client, over HTTP and by signal', async () => {
     const [refund, other] = [spyTool({ input: plain }), spyTool()];
     const calls = [pay(1), { tool: 'other' }];
