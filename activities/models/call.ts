@@ -54,7 +54,10 @@ export function callModel(call: ModelCall): Promise<ModelAnswer> {
 async function ask(call: ModelCall): Promise<ModelAnswer> {
   const { agent, env } = call;
   const { model } = agent;
-  const refuse = (...why: Parameters<typeof permanentFailure>) => ({ workMs: 0, failure: permanentFailure(...why) });
+  const refuse = (code: string, what: string, fix: string) => ({
+    workMs: 0,
+    failure: permanentFailure(code, what, fix),
+  });
   if (!model) return refuse('no_model', 'the agent has no model to read a message', 'Give it one');
   const [missing, fix = ''] =
     missingVariable(model, env)
