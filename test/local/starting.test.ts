@@ -68,6 +68,21 @@ describe('starting the local stack', () => {
     );
   });
 
+  it('starts two stacks at once that both want the same ports', async () => {
+    const port = await anyFreePort();
+    const start = () => sandbox.start(sandbox.folder(), NO_POSTGRES);
+    // Each has found the port free before either Temporal binds it, as two processes would.
+    const { value: choose } = Object.getOwnPropertyDescriptor(Ports.prototype, 'choose');
+    let chosen = 0;
+    Ports.prototype.choose = function (name) {
+      return name === 'temporal' && ++chosen <= 2 ? Promise.resolve(port) : choose.call(this, name);
+    };
+
+    const stacks = await Promise.all([start(), start()]).finally(() => (Ports.prototype.choose = choose));
+
+    assert.notEqual(stacks[0].temporalAddress, stacks[1].temporalAddress);
+  });
+
   it("moves to a free port when last time's is taken", async () => {
     const dataDir = sandbox.folder();
     const taken = await anyFreePort();

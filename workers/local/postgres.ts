@@ -22,6 +22,7 @@ export async function startPostgres(context: StackContext): Promise<LocalPostgre
     const url = databaseUrl(cluster, port);
     return {
       url,
+      port,
       kind: cluster.kind,
       child: engine.launch(cluster.folder, port),
       isReady: async () => (await accepts(port)) && answers(url),

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { LongwatchError } from '../../core/errors.js';
 import type { Child } from './child.js';
+import { accepts } from './ports.js';
 
 const SERVERS = {
   Temporal: { code: 'temporal_failed', variable: 'TEMPORAL_ADDRESS' },
@@ -13,6 +14,7 @@ const LINGERING_MS = 15_000;
 
 export interface Launched {
   child: Child;
+  port: number;
   isReady(this: void): Promise<boolean>;
 }
 
@@ -24,17 +26,17 @@ export async function startServer<T extends Launched>(name: ServerName, launch: 
     const { child } = launched;
     if (await child.becomesReady(launched.isReady)) return launched;
 
-    const output = child.output();
-    if (/address already in use/i.test(output)) {
-      // A port can be taken between our finding it free and the server binding it.
+    const [output, ending] = [child.output(), child.describe()];
+    await child.stop();
+    // A port can be taken between our finding it free and the server binding it. Temporal may then crash without saying why.
+    if (/address already in use/i.test(output) || (await accepts(launched.port))) {
       if (tries >= PORT_TRIES) throw portsTaken(name, child);
     } else if (output.includes('pre-existing shared memory block') && performance.now() < deadline) {
       // The backends of a Postgres that was killed take a moment to notice.
       await delay(200);
     } else {
-      throw serverFailed(name, `${name} did not start: it ${child.describe()}. See ${child.log}`);
+      throw serverFailed(name, `${name} did not start: it ${ending}. See ${child.log}`);
     }
-    await child.stop();
   }
 }
 

@@ -59,6 +59,7 @@ export async function startTemporal(context: StackContext, ui: boolean, extraArg
     ].flat();
     return {
       address,
+      port,
       uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : null,
       child: supervisor.start('temporal', { file, args, env, log: logFile(dataDir, 'temporal') }),
       // Another Temporal may have won the race for the port. The HTTP port opens only if ours did.
