@@ -12,6 +12,11 @@ export interface Destination {
 const URL_START = /^([a-z][a-z\d+.-]*:|\/\/|www\.)/i;
 /** Any file's extension, but not the end of `Release 1.2`, `Dr. Who` or `St.Louis`. */
 const EXTENSION = /\.(\d?[a-z][a-z\d]*|\d?[A-Z][A-Z\d]*)$/;
+/** These are files in any letter case. */
+const KNOWN_EXTENSION =
+  /\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|webm|mov|csv|txt|zip|docx?|xlsx?|canvas|excalidraw|drawio|ipynb|jsonl|geojson|parquet|sqlite3?|pages|numbers|sketch|blend)$/i;
+/** In a wiki link, `proj.ideas` is far more likely a note in a hierarchy than a file. */
+const LONG_ENDING = /\.\w{5,}$/;
 /** In a wiki link, `Node.js` is far more likely a note about it than a script. */
 const LIBRARY_NAME = /^[A-Z]\w*\.js$/;
 /** A path that says where it starts. Any other may also be a note's name, or the end of its path. */
@@ -38,7 +43,7 @@ export class Links {
   }
 
   /** Undefined for a link to something other than a note, such as a web page, an image or a folder. */
-  follow(from: Outline, { target, isWiki, definedAs }: Link): Destination | undefined {
+  follow(from: Outline, { target, isWiki, isEmbed, definedAs }: Link): Destination | undefined {
     if (!isWiki) return this.#followUrl(from, target);
     const [name, anchor] = split(target);
     if (definedAs !== undefined) {
@@ -49,7 +54,7 @@ export class Links {
     if (name === '') return { notes: [from], anchor };
     const byPath = EXPLICIT_PATH.test(name) ? this.#at(pathFrom(from, name)) : this.#named(from, name);
     const notes = byPath.length > 0 ? byPath : (this.#byAlias.get(keyOf(name)) ?? []);
-    const isOther = (isAttachment(name) && !LIBRARY_NAME.test(name)) || name.includes('://');
+    const isOther = (isAttachment(name) && (isEmbed || !looksLikeNote(name))) || name.includes('://');
     return notes.length === 0 && isOther ? undefined : { notes, anchor };
   }
 
@@ -102,7 +107,11 @@ export class Links {
 }
 
 function isAttachment(name: string): boolean {
-  return EXTENSION.test(name) && !MARKDOWN.test(name);
+  return KNOWN_EXTENSION.test(name) || (EXTENSION.test(name) && !MARKDOWN.test(name));
+}
+
+function looksLikeNote(name: string): boolean {
+  return LIBRARY_NAME.test(name) || (LONG_ENDING.test(name) && !KNOWN_EXTENSION.test(name));
 }
 
 /** The note itself, else the index of a folder of that name. */

@@ -8,6 +8,8 @@ export interface Link {
   /** As written, with its `#heading` and without its label. */
   target: string;
   isWiki: boolean;
+  /** A wiki link that starts with `!`. */
+  isEmbed?: boolean;
   /** Where a reference definition says that a wiki link leads. */
   definedAs?: string;
   line: number;
@@ -31,7 +33,7 @@ export const INDEX_NAMES = ['index.md', 'readme.md', 'memory.md'];
 /** As many as there can be notes, so that an index may list them all. */
 const MOST_LINKS = 5000;
 
-const WIKI_LINK = /!?\[\[([^[\]\n]+)\]\](?!\()/;
+const WIKI_LINK = /!?\[\[[^[\]\n]+\]\](?!\()/;
 const WIKI_LINK_HERE = new RegExp(WIKI_LINK, 'y');
 
 // A table would cut `[[note|label]]` in two, and read as a paragraph it gives the same links.
@@ -44,9 +46,9 @@ function readWikiLink(state: StateInline, isLookingAhead: boolean): boolean {
   if (isLookingAhead || !'[!<'.includes(state.src.charAt(state.pos))) return false;
   state.push('position', '', 0).meta = { offset: state.pos };
   WIKI_LINK_HERE.lastIndex = state.pos;
-  const [whole, inside] = WIKI_LINK_HERE.exec(state.src) ?? [];
-  if (!whole || !inside || state.pos + whole.length > state.posMax) return false;
-  state.push('wiki_link', '', 0).content = inside;
+  const [whole] = WIKI_LINK_HERE.exec(state.src) ?? [];
+  if (!whole || state.pos + whole.length > state.posMax) return false;
+  state.push('wiki_link', '', 0).content = whole;
   state.pos += whole.length;
   return true;
 }
@@ -62,7 +64,7 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
   // A footnote would otherwise pass for a reference definition.
   const blocks = parser.parse(body.replace(/^( {0,3})\[\^/gm, '$1\\[^'), env);
   const inFrontMatter = values.flatMap(({ text, line }) =>
-    [...text.matchAll(new RegExp(WIKI_LINK, 'g'))].map(([, inside = '']) => wikiLink(inside, line, env)),
+    [...text.matchAll(new RegExp(WIKI_LINK, 'g'))].map(([whole]) => wikiLink(whole, line, env)),
   );
   const plain = body.normalize('NFC').toLowerCase().replace(/\s+/g, ' ').trim();
   return {
@@ -80,15 +82,17 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
 function firstOfEach(links: Link[]): Link[] {
   const first = new Map<string, Link>();
   for (const link of links) {
-    const key = JSON.stringify([link.isWiki, link.target, link.definedAs]);
+    const key = JSON.stringify([link.isWiki, link.isEmbed, link.target, link.definedAs]);
     if (!first.has(key) && first.size < MOST_LINKS) first.set(key, link);
   }
   return [...first.values()];
 }
 
-function wikiLink(inside: string, line: number, { references }: Env): Link {
+function wikiLink(whole: string, line: number, { references }: Env): Link {
+  const isEmbed = whole.startsWith('!');
+  const inside = whole.slice(isEmbed ? 3 : 2, -2);
   const definedAs = references?.[parser.utils.normalizeReference(inside)]?.href;
-  return { target: inside.replace(/\\?\|.*/, '').trim(), isWiki: true, definedAs, line };
+  return { target: inside.replace(/\\?\|.*/, '').trim(), isWiki: true, isEmbed, definedAs, line };
 }
 
 function linksIn({ type, content, children, map }: Token, env: Env): Link[] {

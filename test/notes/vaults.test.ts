@@ -8,14 +8,28 @@ const findings = async (notes: Record<string, string>) => brief(await checkNotes
 describe('the lint on an Obsidian vault', () => {
   it('takes a link to any kind of attachment for no dead note', async () => {
     const files =
-      'Books.base#By author,Sketch.excalidraw,a.epub,b.flac,c.3gp,d.7z,IMG_1.HEIC,src/run.py,main.js,a.pdf#page=2';
+      'Books.base#By author,Sketch.excalidraw,a.epub,b.flac,c.3gp,d.7z,IMG_1.HEIC,src/run.py,main.js,a.pdf#page=2,scan.Pdf,a.gltf,a.ipynb';
     const links = files.split(',').map((file) => `![[${file}]] [[${file}|label]] [label](${encodeURI(file)})`);
 
     assert.deepEqual(await findings({ 'index.md': links.join('\n') }), []);
   });
 
+  it('takes an embed or a Markdown link for an attachment, however long its extension', async () => {
+    assert.deepEqual(await findings({ 'index.md': '![[Talk.keynote]] [slides](Talk.keynote) [scan](a.Pdf)' }), []);
+  });
+
   it('still finds a dead note whose name has a dot', async () => {
-    for (const name of ['Release 1.2', 'Dr. Who', 'St.Louis', '2031.06.30', 'Node.js', 'gone.md'])
+    const names = [
+      'Release 1.2',
+      'Dr. Who',
+      'St.Louis',
+      '2031.06.30',
+      'Node.js',
+      'gone.md',
+      'proj.ideas',
+      'a.b.design',
+    ];
+    for (const name of names)
       assert.deepEqual(await findings({ 'index.md': `[[${name}]]` }), ['index.md:1 dead_index_entry'], name);
   });
 
