@@ -13,12 +13,18 @@ export function readDescription(frontMatter: string): Description {
   const text = 'document' in whole ? textOf(whole.document, 'description') : undefined;
   if (text !== undefined) return { text };
 
-  const field = splitFields(frontMatter).find(({ name }) => name.toLowerCase() === 'description');
+  const field = splitFields(tidy(frontMatter)).find(({ name }) => name.toLowerCase() === 'description');
   if (!field) return { text: '' };
   const alone = parseYaml(field.source);
   const hasUnindentedLine = /\n(?!- )[^\s#]/.test(field.value);
   const parsed = 'document' in alone && !hasUnindentedLine ? textOf(alone.document, field.name) : undefined;
   return parsed === undefined ? { text: asTyped(field.value), isEndUncertain: hasUnindentedLine } : { text: parsed };
+}
+
+/** Without the indent of its first line, and with a space after `description:`. */
+function tidy(frontMatter: string): string {
+  const indent = /^[ \t]*/.exec(frontMatter)?.[0] ?? '';
+  return frontMatter.replace(new RegExp(`^${indent}`, 'gm'), '').replace(/^description:(?=\S)/im, '$& ');
 }
 
 function textOf(document: Document, field: string): string | undefined {
@@ -32,8 +38,13 @@ function textOf(document: Document, field: string): string | undefined {
 
 /** Without comment lines, a leading `>` or `|`, and quotes around the whole. */
 function asTyped(value: string): string {
-  const text = value.replace(/^#.*/gm, '').trim();
-  return text.replace(/^[|>][+-]?(?=\s)/, '').replace(/^(["'])([^]*)\1$/, '$2');
+  const text = value
+    .replace(/^#.*/gm, '')
+    .trim()
+    .replace(/^[|>][+-]?(?=\s)/, '');
+  // In `"Fix" or "repair"`, the first quote and the last are not a pair.
+  const closesEarly = /^(["'])[^"']*\S\1[\s,]/.test(text);
+  return closesEarly ? text : text.replace(/^(["'])([^]*)\1$/, '$2');
 }
 
 /** Stands in for a missing description: the first paragraph of prose, or else the first line. */
