@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { memoryLint, postgresDoctor, triage } from '../../agents/index.js';
 import { findDifferences, fingerprintConfig, type ConfigLoader } from '../../core/config-fingerprints.js';
@@ -38,6 +39,26 @@ describe("a config's fingerprint", () => {
     });
 
     assert.deepEqual(fingerprint({ agents: agents() }), fingerprint({ agents: agents() }));
+  });
+
+  it('is the same when a schema makes a new id or takes the time for a default', () => {
+    const withDefaults = (now: Date) => {
+      const input = z.object({
+        id: z.string().default(() => randomUUID()),
+        since: z.string().default(() => now.toISOString()),
+        at: z.number().default(() => now.getTime()),
+      });
+      return fingerprint({ tool: { input } });
+    };
+
+    assert.deepEqual(findDifferences(withDefaults(new Date('2031-01-01')), withDefaults(new Date('2031-01-02'))), []);
+  });
+
+  it('tells one fixed default from another', () => {
+    const withDefault = (amount: number) =>
+      fingerprint({ tool: { input: z.object({ amount: z.number().default(amount) }) } });
+
+    assert.deepEqual(findDifferences(withDefault(1), withDefault(2)), ['agents.desk.tools']);
   });
 
   it('does not depend on secrets, on the size of a worker, or on the order of fields', () => {
