@@ -1,10 +1,9 @@
 // A fingerprint tells two configs apart, and says where they differ, without holding any of their content.
 import { z } from 'zod';
 import type { ReadyAgent, ReadyConfig } from './config.js';
+import { dropGeneratedDefault } from './generated-defaults.js';
 import { digest } from './ids.js';
 import { isRecord } from './json.js';
-
-const DATE_OR_TIMESTAMP = /\d{4}-\d\d-\d\d|\d{10}/;
 
 /** `command` is `longwatch worker`, `dev` or `doctor`, and `program` is a call of `startWorker`. */
 export type ConfigLoader = 'command' | 'program';
@@ -86,22 +85,4 @@ function describeSchema(schema: z.ZodType): unknown {
   } catch {
     return 'schema';
   }
-}
-
-/** A default such as `() => randomUUID()` or `() => Date.now()` is different in each worker that has the same config. */
-function dropGeneratedDefault({
-  zodSchema: {
-    _zod: { def },
-  },
-  jsonSchema,
-}: {
-  zodSchema: z.core.$ZodTypes;
-  jsonSchema: z.core.JSONSchema.BaseSchema;
-}): void {
-  if (def.type !== 'default' && def.type !== 'prefault') return;
-  // Zod does not say whether a default is a function, but calls it at each read. Two reads of a clock can be equal.
-  const [first, second] = [JSON.stringify(def.defaultValue), JSON.stringify(def.defaultValue)];
-  if (first === second && !DATE_OR_TIMESTAMP.test(first)) return;
-  delete jsonSchema.default;
-  delete jsonSchema._prefault;
 }

@@ -5,6 +5,7 @@ import { wrong } from './config-fields.js';
 import type { Agent, AgentsConfig, Effect, SubAgent, Tool } from './definitions.js';
 import { toMs } from './durations.js';
 import { messageOf } from './errors.js';
+import { dropGeneratedDefault } from './generated-defaults.js';
 import { asStored, isRecord, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { ASK_USER, askUserTool } from './questions.js';
@@ -133,7 +134,9 @@ export function prepareTool(name: string, definition: Tool, path: string): Ready
 
 export function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
   try {
-    return asStored(z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })) as JsonObject;
+    return asStored(
+      z.toJSONSchema(schema, { io: 'input', target: 'draft-7', override: dropGeneratedDefault }),
+    ) as JsonObject;
   } catch (error) {
     throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
   }

@@ -51,7 +51,7 @@ describe("a config's fingerprint", () => {
       return fingerprint({ tool: { input } });
     };
 
-    assert.deepEqual(findDifferences(withDefaults(new Date('2031-01-01')), withDefaults(new Date('2031-01-02'))), []);
+    assert.deepEqual(findDifferences(withDefaults(new Date(Date.now() - 5)), withDefaults(new Date())), []);
   });
 
   it('tells one fixed default from another', () => {
