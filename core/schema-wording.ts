@@ -79,16 +79,22 @@ function simplify(schema: Schema, root: Schema, steps = { left: MAX_STEPS }): Sc
   const { $ref, allOf, anyOf, required, ...rest } = own;
   const target = typeof $ref === 'string' ? resolve(root, $ref) : undefined;
   const [referred] = partsOf([target]);
+  const reference =
+    $ref === undefined ? undefined : (referred ?? { $ref, $defs: digest([root.definitions, root.$defs]) });
   const forms = [
     rest,
     Array.isArray(required) && required.length > 0 && { required: required.map(String).toSorted() },
-    $ref !== undefined && (referred ?? { $ref, $defs: digest([root.definitions, root.$defs]) }),
+    // Draft 3 marks the property itself.
+    required === true && { required },
+    reference,
     allOf !== undefined && (asOneSchema(partsOf(allOf)) ?? { allOf }),
     anyOf !== undefined && (asTypeList(partsOf(anyOf)) ?? { anyOf }),
   ];
   const entries = forms.flatMap((form) => (form ? Object.entries(form) : []));
   const merged = Object.fromEntries(entries);
-  return Object.keys(merged).length === entries.length ? merged : own;
+  if (Object.keys(merged).length === entries.length) return merged;
+  // Two forms have the same keyword, so they stay apart. What a reference leads to must still be compared.
+  return reference ? { ...own, $ref: target ?? reference } : own;
 }
 
 function resolve(root: Schema, reference: string): unknown {

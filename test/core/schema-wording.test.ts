@@ -67,6 +67,18 @@ describe('isSameButForWording', () => {
       }),
     ));
 
+  it("sees a change behind a reference that repeats a keyword, and in draft 3's required", () => {
+    const referring = (maxLength) => ({
+      properties: { to: { $ref: '#/$defs/name', type: 'string' } },
+      $defs: { name: { type: 'string', maxLength } },
+    });
+    const marked = (required) => ({ properties: { to: { type: 'string', required } } });
+
+    assert.equal(isSameButForWording(referring(3), referring(3)), true);
+    assert.equal(isSameButForWording(referring(3), referring(4)), false);
+    assert.equal(isSameButForWording(marked(true), marked(false)), false);
+  });
+
   it('does not take an argument or a value for wording', () => {
     const text = z.string();
     const bag = z.record(text, text);
