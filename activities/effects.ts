@@ -7,7 +7,7 @@ import { LIMITS } from '../core/limits.js';
 import type { CallOutput } from '../core/results.js';
 import { slice } from '../core/text.js';
 import { abortWith, untilAborted, within } from '../core/waiting.js';
-import { finalValue } from './generators.js';
+import { finalValue, returnedValue } from './generators.js';
 import { observeToolCall } from './telemetry/index.js';
 
 /** One call of a user's tool. */
@@ -53,8 +53,9 @@ async function invoke(
 /** Asks the tool whether a call happened. Undefined means that nobody knows. */
 export async function reconcileTool({ tool, args, context }: Invocation): Promise<CallOutput | undefined> {
   const limitMs = Math.max(tool.timeoutMs, 10_000);
+  // What a generator yields may be only its progress, which proves nothing.
   const found = await within(limitMs, (signal) =>
-    finalValue(tool.definition.reconcile?.(args, { ...context, signal }), signal),
+    returnedValue(tool.definition.reconcile?.(args, { ...context, signal }), signal),
   );
   // A lookup's usual ways to say "not there" must never be taken for the result of a call that happened.
   const isNothing =

@@ -4,23 +4,40 @@ import { isRecord } from '../core/json.js';
 
 /**
  * What a tool's function came to. A generator or an async iterable is run to its end, and gives what it returned, or else
- * its last value. A stream of bytes gives its whole text. Once `signal` aborts, it is closed at its next value, and this throws.
+ * its last value. A stream of bytes gives its whole text.
  */
 export async function finalValue(returned: unknown, signal: AbortSignal): Promise<unknown> {
+  const source: unknown = await returned;
+  const isText = source instanceof Readable && !source.readableObjectMode;
+  const chunks: Uint8Array[] = [];
+  let last: unknown;
+  const result = await returnedValue(source, signal, (value) => {
+    if (value instanceof Uint8Array) chunks.push(value);
+    else if (isText) chunks.push(Buffer.from(String(value)));
+    else last = value;
+  });
+  if (result !== undefined) return result;
+  return chunks.length > 0 ? Buffer.concat(chunks).toString() : last;
+}
+
+/**
+ * As `finalValue`, but what a generator yields goes to `onYield`, and is never its result. Once `signal` aborts, it is
+ * closed at its next value, and this throws.
+ */
+export async function returnedValue(
+  returned: unknown,
+  signal: AbortSignal,
+  onYield?: (value: unknown) => void,
+): Promise<unknown> {
   const source: unknown = await returned;
   const iterator = iteratorOf(source);
   if (!iterator) return source;
 
-  const isText = source instanceof Readable && !source.readableObjectMode;
-  const chunks: Uint8Array[] = [];
-  let last: unknown;
   for (;;) {
     const step = await iterator.next();
     const value: unknown = await step.value;
-    if (step.done) return value === undefined ? (chunks.length > 0 ? Buffer.concat(chunks).toString() : last) : value;
-    if (value instanceof Uint8Array) chunks.push(value);
-    else if (isText) chunks.push(Buffer.from(String(value)));
-    else last = value;
+    if (step.done) return value;
+    onYield?.(value);
 
     // A generator that never waits would otherwise keep its own timeout from firing.
     await setImmediate();

@@ -97,11 +97,26 @@ describe('tools that are generators', () => {
     assert.deepEqual(await until(() => late[0]), { ok: true, text: 'paid' });
   });
 
+  it('asks a person about a write whose reconcile only reported progress (scripted model)', async () => {
+    const reconcile = () => yielding({ status: 'searching' });
+    const pay = { ...described, approval: false, timeout: '50ms', run: () => gate().opened, reconcile };
+    const lw = await desk([call('pay'), 'Paid.'], { tools: { pay } });
+    const id = await lw.start();
+    const asked = await Promise.race([lw.parked(id), lw.ended(id)]);
+    assert.equal(asked[0]?.kind, 'unknown_outcome');
+  });
+
   it('does not take a reconcile that finds nothing for proof that the call happened', async () => {
     const reconcile = (...values) => reconcileTool(invocationOf({ reconcile: () => yielding(...values) }));
     assert.equal(await reconcile(), undefined);
     assert.equal(await reconcile('looking', null), undefined);
-    assert.deepEqual(await reconcile('looking', 'found'), { ok: true, text: 'found' });
+    assert.equal(await reconcile('looking'), undefined);
+    assert.equal(await reconcile(Buffer.from('looking')), undefined);
+    async function* finding() {
+      yield 'looking';
+      return 'found';
+    }
+    assert.deepEqual(await reconcileTool(invocationOf({ reconcile: finding })), { ok: true, text: 'found' });
     assert.equal((await previewTool(invocationOf({ preview: () => yielding() }))).status, 'withheld');
   });
 });
