@@ -1,15 +1,20 @@
 // What becomes of an error that a step did not expect: wait it out, try again a few times, or fail.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, LongwatchError } from '../core/errors.js';
+import { isRecord } from '../core/json.js';
 import { isTransient } from '../store/database.js';
 
 const DELAYS_MS = [500, 2500];
 /** The worker's machine is out of open files, processes, memory or disk. */
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOSPC']);
+/** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is there, and will never take this request. */
+const LASTING_GRPC_CODES = new Set<unknown>([3, 6, 11, 12]);
 
 /** A step waits out an outage, however long it lasts. */
 export function isOutage(error: unknown): boolean {
-  if (error instanceof LongwatchError) return ['temporal_unreachable', 'database_unreachable'].includes(error.code);
+  if (error instanceof LongwatchError && error.code === 'temporal_unreachable')
+    return !(isRecord(error.cause) && LASTING_GRPC_CODES.has(error.cause.code));
+  if (error instanceof LongwatchError) return error.code === 'database_unreachable';
   return isTransient(error) || SHORTAGES.has(String(codeOf(error)));
 }
 

@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { isOutage } from '../../activities/retries.js';
+import { askTemporal, checkTemporal } from '../../client/backend.js';
 import { isTransient, openDatabase } from '../../store/database.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { failWrites } from '../support/faults.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
+import { sharedServers } from '../support/servers.js';
 
 const errorOf = (work: PromiseLike<unknown>) => Promise.resolve(work).then(assert.fail, (error) => error);
 
@@ -15,6 +19,15 @@ describe('telling an outage from a fault', () => {
     for (const path of [join(folder, 'missing'), folder, join(folder, 'x'.repeat(300))])
       assert.equal(isTransient(await errorOf(readFile(path))), false, path);
     assert.equal(isTransient(Object.assign(new Error('denied'), { code: 'EACCES', syscall: 'open' })), false);
+  });
+
+  it('waits for a Temporal that is away, and not for one that finds the request invalid', async () => {
+    const { backend } = await sharedServers();
+    const connection = Connection.lazy({ address: await deadAddress(), interceptors: [] });
+    afterTest(() => connection.close());
+    const away = await errorOf(checkTemporal({ ...backend, temporal: new Client({ connection }) }));
+    const invalid = await errorOf(askTemporal(backend, ({ workflow }) => workflow.count('not a query')));
+    assert.deepEqual([isOutage(away), isOutage(invalid)], [true, false]);
   });
 
   it('takes a closed port, and a socket file that is missing, for a server that is away', async () => {
