@@ -149,8 +149,11 @@ export class Pins {
   }
 
   async #save({ name }: ReadyMcpServer, listing: Listing): Promise<void> {
-    if (this.#saved.get(name) === listing.hash) return;
-    await saveListing(this.#basics.db, this.#basics.config.name, name, listing);
+    const { db, config } = this.#basics;
+    // Another worker may have stored another one since, and approvals are checked against the last.
+    const isSaved = this.#saved.get(name) === listing.hash;
+    if (isSaved && (await findLastListing(db, config.name, name)) === listing.hash) return;
+    await saveListing(db, config.name, name, listing);
     this.#saved.set(name, listing.hash);
   }
 
