@@ -10,6 +10,7 @@ import { notifyOfApproval } from '../store/notifications.js';
 import { countPark, isNewPark } from '../store/parks.js';
 import { reportIfUnanswerable } from '../store/unanswerable.js';
 import { update } from '../store/update.js';
+import { configDigest } from './config-digest.js';
 import { judge } from './interventions.js';
 import { onJob } from './ownership.js';
 import { isUnattended, refuse } from './refusals.js';
@@ -41,7 +42,11 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
   const request = await requestFor(services, sql, job, question);
   if (!request) return undefined;
   const takesAnswers = job.capabilities.includes('respond_to_approval');
-  const approval = await insertApproval(sql, job, { ...request, consulting: takesAnswers && request.consulting });
+  const approval = await insertApproval(sql, job, {
+    ...request,
+    consulting: takesAnswers && request.consulting,
+    configDigest: configDigest(services),
+  });
   if (!approval.consulting) await handToPeople(services, sql, job, approval);
   return approval;
 }

@@ -21,9 +21,9 @@ import { findAccount, getUser } from '../store/users.js';
 import { clearCall } from './clearance.js';
 import { policyOf } from './policy.js';
 import { refuse } from './refusals.js';
-import { agentOf, type Services } from './services.js';
+import type { Services } from './services.js';
 import { findTool } from './tools.js';
-import { findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
+import { findMissingAgent, findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
 
 export interface Answer {
   command: Command<'respond_to_approval'>;
@@ -61,9 +61,10 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
       'budget_not_raised',
       'a spent budget is settled by raising it. Send update_budget with a new total.',
     );
-  if (approval.kind !== 'question' && !agentOf(services, job)) {
+  const missing = approval.kind !== 'question' && findMissingAgent(services, job);
+  if (missing) {
     const remedy = 'Put it back and answer again, or cancel the job. The approval is still open.';
-    return rejected('unknown_agent', `the worker's config has no ${job.agent}, so nothing would run. ${remedy}`);
+    return rejected('unknown_agent', `the worker's config has no ${missing}, so nothing would run. ${remedy}`);
   }
   const withdrawal = await findWithdrawal(services, sql, job, approval);
   if (withdrawal) return refuseAndWithdraw(sql, job, withdrawal);

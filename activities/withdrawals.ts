@@ -45,7 +45,7 @@ export async function findWithdrawal(
 ): Promise<Withdrawal | undefined> {
   const agent = agentOf(services, job);
   // An agent that is out of the config may be put back, and an answer to a question needs no tool.
-  if (!agent || !approval.callId || approval.kind === 'question') return undefined;
+  if (!agent || findMissingAgent(services, job) || !approval.callId || approval.kind === 'question') return undefined;
   const call = await getCall(sql, approval.callId);
   if (call.output || !call.args) return undefined;
 
@@ -64,6 +64,11 @@ export async function findWithdrawal(
   // A call that would now run unasked keeps its approval: once a person is being asked, their answer is awaited.
   const asksAgain = ruling.action === 'ask' || approval.kind !== 'tool_call';
   return isPending && asksAgain && hasOtherTerms(approval, tool) ? { approval, call } : undefined;
+}
+
+/** The job's agent or one above it, if the config lacks it. None of the job's calls can run until it is back. */
+export function findMissingAgent(services: Services, job: JobRow): string | undefined {
+  return [...job.ancestors, job].find((each) => !agentOf(services, each))?.agent;
 }
 
 function serverChanged({ server, change }: McpChange): CallResult {

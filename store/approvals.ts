@@ -38,6 +38,8 @@ export interface ApprovalRow {
   offersAlways: boolean;
   consulting: boolean;
   reportedUnanswerable: boolean;
+  /** Of the config under which it was opened or last checked. */
+  configDigest: string | null;
   editable: string[];
   editedArgs: JsonObject | null;
   editedArgsHash: string | null;
@@ -50,7 +52,7 @@ export interface ApprovalRow {
   decidedAt: Date | null;
 }
 
-type Details = 'editable' | 'risk' | 'preview' | 'approvers' | 'offersAlways' | 'consulting';
+type Details = 'editable' | 'risk' | 'preview' | 'approvers' | 'offersAlways' | 'consulting' | 'configDigest';
 
 export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
   kind: ApprovalKind;
@@ -60,17 +62,17 @@ export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
 }
 
 export async function insertApproval(sql: Sql, job: JobRow, request: NewApproval): Promise<ApprovalRow> {
-  const { kind, reason, ttlMs, call, risk, preview } = request;
+  const { kind, reason, ttlMs, call, risk, preview, configDigest = null } = request;
   const { editable = [], approvers = null, offersAlways = false, consulting = false } = request;
   const approval = only(
     await sql<ApprovalRow[]>`
       insert into longwatch.approvals
         (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, risk, preview, approvers,
-         offers_always, consulting, expires_at)
+         offers_always, consulting, config_digest, expires_at)
       values (
         ${newId('apr')}, ${job.id}, ${job.userId}, ${call?.id ?? null}, ${kind}, ${reason}, ${call?.tool ?? null},
         ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)}, ${json(sql, risk)},
-        ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting},
+        ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting}, ${configDigest},
         date_trunc('milliseconds', clock_timestamp()) + make_interval(secs => ${ttlMs / 1000}))
       returning *`,
   );
@@ -124,14 +126,29 @@ export async function listApprovalsOfOpenCalls(sql: Sql, job: JobRow): Promise<A
     order by c.position, a.seq desc`;
 }
 
-/** The ids of the jobs that wait for an answer, or that may hold an approved call in a pause. */
-export async function listJobsWithApprovals(sql: Sql, taskQueue: string): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`
-    select id from longwatch.jobs j
-    where task_queue = ${taskQueue} and ended_at is null and status in ('waiting', 'paused')
-      and exists (select from longwatch.approvals where job_id = j.id and call_id is not null)
-    order by seq`;
-  return jobs.map(({ id }) => id);
+export interface Unchecked {
+  jobId: string;
+  ids: string[];
+}
+
+/**
+ * By job, the ids of the approvals that this config may withdraw: those of waiting or paused jobs that have not been checked
+ * against it, or whose job has an earlier listing of an MCP server than the last one seen.
+ */
+export async function listUncheckedApprovals(sql: Sql, taskQueue: string, configDigest: string): Promise<Unchecked[]> {
+  return sql<Unchecked[]>`
+    select a.job_id, array_agg(a.id) as ids
+    from longwatch.jobs j join longwatch.approvals a on a.job_id = j.id join longwatch.calls c on c.id = a.call_id
+    where j.task_queue = ${taskQueue} and j.ended_at is null and j.status in ('waiting', 'paused') and c.result is null
+      and (a.config_digest is distinct from ${configDigest} or exists (
+        select from longwatch.mcp_pins pin join longwatch.mcp_last_listings seen using (server)
+        where pin.job_id = j.id and seen.task_queue = ${taskQueue} and pin.listing <> seen.listing))
+    group by a.job_id, j.seq order by j.seq`;
+}
+
+/** One at a time: the job is not locked, and a step of it may lock them in any order. */
+export async function markChecked(sql: Sql, ids: string[], configDigest: string): Promise<void> {
+  for (const id of ids) await sql`update longwatch.approvals set config_digest = ${configDigest} where id = ${id}`;
 }
 
 /** Whether the job, or one of its sub-agents, has a pending approval. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { configDigest } from '../activities/config-digest.js';
 import type { Services } from '../activities/services.js';
 import { findWithdrawals } from '../activities/withdrawals.js';
 import { askTemporal, type Backend } from '../client/backend.js';
@@ -6,7 +7,7 @@ import { ignoreNotFound } from '../client/histories.js';
 import { RECHECK } from '../core/approvals.js';
 import { INTERVENE } from '../core/protocol.js';
 import { warningOnce } from '../core/rounds.js';
-import { listJobsWithApprovals } from '../store/approvals.js';
+import { listUncheckedApprovals, markChecked, type Unchecked } from '../store/approvals.js';
 import { lockJob } from '../store/jobs.js';
 
 const FIRST_WAIT_MS = 1000;
@@ -20,20 +21,25 @@ const LONGEST_WAIT_MS = 600_000;
 export async function recheckApprovals(backend: Backend, services: Services, stop: AbortSignal): Promise<void> {
   const { db, config, log } = services;
   const attempt = warningOnce((err) => log.warn({ err }, 'parked approvals could not be checked against the config'));
-  const signalIfStale = async (id: string) => {
-    const job = await lockJob(db, id);
-    if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) return false;
-    await askTemporal(backend, ({ workflow }) => workflow.getHandle(id).signal(INTERVENE, { kind: RECHECK })).catch(
+  const digest = configDigest(services);
+  /** Gives true once the job has nothing to withdraw. */
+  const check = async ({ jobId, ids }: Unchecked) => {
+    const job = await lockJob(db, jobId);
+    if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) {
+      await markChecked(db, ids, digest);
+      return true;
+    }
+    await askTemporal(backend, ({ workflow }) => workflow.getHandle(jobId).signal(INTERVENE, { kind: RECHECK })).catch(
       ignoreNotFound,
     );
-    return true;
+    return false;
   };
 
-  let left: Set<string> | undefined;
+  let left: Set<Unchecked> | undefined;
   for (let waitMs = FIRST_WAIT_MS; !stop.aborted; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
     await attempt(async (note) => {
-      left ??= new Set(await listJobsWithApprovals(db, config.name));
-      for (const id of left) if (!stop.aborted && (await signalIfStale(id).catch(note)) === false) left.delete(id);
+      left ??= new Set(await listUncheckedApprovals(db, config.name, digest));
+      for (const each of left) if (!stop.aborted && (await check(each).catch(note)) === true) left.delete(each);
     });
     if (left?.size === 0) return;
     await sleep(waitMs, undefined, { signal: stop }).catch(() => {});

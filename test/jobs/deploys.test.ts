@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { caller } from '../http/helpers.js';
 import { obedientDesk, pay, payTool } from '../permissions/helpers.js';
@@ -83,6 +84,43 @@ describe('a deploy that rewords a tool (scripted model)', () => {
     await redeploy({ input: reworded });
     await ann.answer(second, 'approve');
     assert.match((await ann.resultsOf(id))[2], /denied[^]*Never/);
+  });
+});
+
+describe('a restart with the same config (scripted model)', () => {
+  it('keeps approvals and standing rules of a tool whose defaults are generated', async () => {
+    const input = plain.extend({
+      ref: z.string().default(randomUUID),
+      nested: z.object({ key: z.string().prefault(randomUUID).describe('A key') }).optional(),
+      at: z.string().default(() => new Date().toISOString()),
+    });
+    const { ann, paying, redeploy } = await office({ input });
+    const id = await ann.start(pay(1));
+    const approval = await ann.parked(id);
+    await redeploy({});
+    assert.equal((await ann.answer(approval, 'approve', { always: { vary: ['ref', 'at'] } })).outcome, 'applied');
+    await ann.ended(id);
+    assert.deepEqual(paying.args(), [approval.args]);
+
+    await redeploy({});
+    assert.deepEqual(await ann.run(pay(1)), ['done']);
+    await redeploy({ input: input.extend({ to: z.string().default('bob') }) });
+    await ann.parked(await ann.start(pay(1, { to: 'ann' })));
+  });
+
+  it('looks only at the approvals that were not opened or checked under this config', async () => {
+    const { ann, redeploy, db } = await office();
+    const ids = [await ann.start(pay(1)), await ann.start(pay(2))];
+    const [known, older] = await Promise.all(ids.map(ann.parked));
+    // Either would be withdrawn if it were looked at. An earlier release records no config.
+    await db`update longwatch.approvals set approvers = '{admin}' where job_id = any(${ids}::text[])`;
+    await db`update longwatch.approvals set config_digest = null where id = ${older.id}`;
+    await redeploy({});
+    await closed(ann, older);
+    assert.equal((await ann.client.getApproval(known.id)).status, 'pending');
+
+    await redeploy({ input: reworded });
+    await closed(ann, known);
   });
 });
 
@@ -249,6 +287,27 @@ describe('a deploy that changes a tool (scripted model)', () => {
     await redeploy({});
     await ann.answer(approval, 'approve');
     assert.deepEqual(await ann.resultsOf(id), ['done']);
+  });
+
+  it("keeps a sub-agent's approval while its parent's agent is out of the config", async () => {
+    const paying = payTool();
+    const payer = { model: recordingModel([call('pay', { amount: 1 }), 'Paid.']).model, instructions: 'Pay.' };
+    const agents = { payer: { ...payer, tools: { pay: paying.tool } } };
+    const lw = await desk(
+      [call('ask', { prompt: 'Go.' }), 'Done.'],
+      { tools: { ask: { agent: 'payer' } } },
+      { agents },
+    );
+    const id = await lw.start();
+    const [approval] = await lw.parked(id);
+    await lw.worker.stop();
+    const without = await lw.work({ agents });
+    assert.equal((await lw.answer(approval, 'approve')).code, 'unknown_agent');
+
+    await without.stop();
+    await lw.deploy();
+    await lw.answer(approval, 'approve');
+    assert.deepEqual([(await lw.ended(id)).output, paying.runs.length], ['Done.', 1]);
   });
 });
 

@@ -1,0 +1,22 @@
+import { fingerprintConfig } from '../core/config-fingerprints.js';
+import { describeTool } from '../core/config-tools.js';
+import type { ReadyConfig } from '../core/config.js';
+import { digest } from '../core/ids.js';
+import type { Services } from './services.js';
+import { steadyTools } from './steady-tools.js';
+
+const digests = new WeakMap<ReadyConfig, string>();
+
+/** Changes with anything in the config that can withdraw an approval, and not with the code of its functions. */
+export function configDigest(services: Services): string {
+  const { config } = services;
+  const known = digests.get(config);
+  if (known) return known;
+
+  const parts = Object.entries(fingerprintConfig(config, 'program').parts).map(([path, { data }]) => [path, data]);
+  // The fingerprint does not see the tools that Longwatch or an environment gives an agent.
+  const tools = [...config.agents.values()].map((agent) => steadyTools(services, agent).map(describeTool));
+  const made = digest([parts, tools]);
+  digests.set(config, made);
+  return made;
+}
