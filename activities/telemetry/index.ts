@@ -54,6 +54,8 @@ export function observeModelCall(call: ModelCall, ask: () => Promise<ModelAnswer
       'gen_ai.usage.output_tokens': usage?.output,
       'gen_ai.usage.cache_read.input_tokens': usage?.cacheRead,
       'gen_ai.usage.cache_write.input_tokens': usage?.cacheWrite,
+      // The conventions' earlier name for it, which dashboards may still read.
+      'gen_ai.usage.cache_creation.input_tokens': usage?.cacheWrite,
       'longwatch.cost_usd': costUsd,
     });
     if ('failure' in answer) markFailed(span, outcome, cut(answer.failure.what));

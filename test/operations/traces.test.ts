@@ -71,7 +71,7 @@ describe('traces (scripted model)', () => {
       'gen_ai.usage.output_tokens': 10,
       'gen_ai.usage.cache_read.input_tokens': 0,
       'gen_ai.usage.cache_write.input_tokens': 0,
-      'gen_ai.usage.cache_write.input_tokens': 0,
+      'gen_ai.usage.cache_creation.input_tokens': 0,
       'longwatch.cost_usd': 1,
     });
     assert.equal(tool.attributes['gen_ai.tool.name'], 'gated');
