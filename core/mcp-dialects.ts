@@ -36,7 +36,14 @@ export function toStandardSchema(root: JsonObject): StandardSchema {
   }
 
   function translate(given: JsonObject): JsonObject {
-    const steps = [withRequiredList, withExclusiveBounds, withValidValues, withStandardTypes, withPatterns];
+    const steps = [
+      withRequiredList,
+      withExclusiveBounds,
+      withValidValues,
+      withPropertySchemas,
+      withStandardTypes,
+      withPatterns,
+    ];
     const own = steps.reduce((schema, step) => step(schema, drop), without(given, '$defs', 'definitions', '$id', 'id'));
     return withoutBareNullable(withLocalReference(mapInner(own, translate)));
   }
@@ -97,6 +104,17 @@ function withValidValues(schema: JsonObject, drop: Drop): JsonObject {
     return [];
   });
   return Object.fromEntries(entries);
+}
+
+/** A property whose schema is `null`, or is no schema at all, takes any value. */
+function withPropertySchemas(schema: JsonObject, drop: Drop): JsonObject {
+  if (!isObject(schema.properties)) return schema;
+  const entries = Object.entries(schema.properties).map(([name, inner]): [string, Json] => {
+    if (isSchema(inner)) return [name, inner];
+    if (!['null', '[]'].includes(JSON.stringify(inner))) drop(`properties.${name}`, inner);
+    return [name, {}];
+  });
+  return { ...schema, properties: Object.fromEntries(entries) };
 }
 
 const TYPE_NAMES = {

@@ -43,6 +43,7 @@ describe('the schemas that MCP servers write', () => {
     'a definition that nothing uses': [{ type: 'number' }, 1, '', { $defs: { unused: { $ref: '#/nowhere' } } }],
     "a language's own type names": [{ type: 'list', items: { type: ['int', 'STRING'] } }, [1, ''], [0.5]],
     'fields that are not set': [{ type: 'object', properties: [], required: null, enum: [], format: null }, {}, 1],
+    'a property whose schema is null': [{ type: 'object', properties: { b: null }, required: ['b'] }, { b: 1 }, {}],
     'a number in quotes': [{ type: 'string', maxLength: '2' }, 'ab', 'abc'],
     'a step of a cent': [{ type: 'number', multipleOf: 0.01 }, 19.99, '1'],
   };
@@ -61,6 +62,7 @@ describe('the schemas that MCP servers write', () => {
     'such a pattern for keys': [{ patternProperties: { '(?i)^x': {} }, additionalProperties: false }, { X: 1 }],
     'a reference to nothing': [{ $ref: '#/$defs/Missing' }, { b: 1 }],
     'a reference to another file': [{ $ref: 'common.json#/Money' }, 1],
+    'a word in place of a schema': [{ properties: { b: 'string' } }, { b: '' }],
     'an unknown type': [{ type: 'file' }, 'a.txt'],
   };
   for (const [name, [schema, good]] of Object.entries(unreadable))
