@@ -13,7 +13,7 @@ import { insertSummary, loadTranscript } from '../store/transcript.js';
 import { recordOnJob } from './liveness.js';
 import { callModel } from './models/call.js';
 import { findContextWindow, refuseIfItWouldBeCut } from './models/context-window.js';
-import { passing, type ModelFailure } from './models/failures.js';
+import { transientFailure, type ModelFailure } from './models/failures.js';
 import { loadRelease } from './releases.js';
 import type { Services } from './services.js';
 import { bookModelCall } from './spend.js';
@@ -74,6 +74,7 @@ export async function preparePrompt(
 
   let transcript = context.excerptResults(stored, room);
   const count = context.countToSummarise(transcript, room);
+  if (count > 0 && window.outage) return { failure: window.outage, tokens: windowTokens };
   if (count > 0) {
     const summarised = await summarise(services, fitting, { transcript, count, room });
     if ('failure' in summarised) return { ...summarised, tokens: windowTokens };
@@ -116,6 +117,6 @@ async function summarise(
     failure:
       'failure' in answer
         ? answer.failure
-        : passing('model_error', 'the model gave no summary of the older turns', 'Retry the job.'),
+        : transientFailure('model_error', 'the model gave no summary of the older turns', 'Retry the job.'),
   };
 }

@@ -13,7 +13,7 @@ import { readTurnStart } from '../store/turn-starts.js';
 import { update } from '../store/update.js';
 import { getAccount } from '../store/users.js';
 import { admitTurn, findObstacle, passTimeout } from './admission.js';
-import { passing } from './models/failures.js';
+import { transientFailure } from './models/failures.js';
 import { onJob } from './ownership.js';
 import { policyOf, policyUnder, type JobPolicy } from './policy.js';
 import { turnedAway, type TakeSeat } from './seats.js';
@@ -88,7 +88,11 @@ async function judgeStart(services: Services, sql: Sql, job: JobRow, turn: Turn)
   await reserveTurn(sql, job);
   if (!wasLost(job)) return { agent, job, policy: await policyOf(services, sql, job, user.role) };
   // Calling the model again is for the workflow to decide.
-  const lost = passing('worker_lost', 'the worker or its database was lost during the model call', 'Retry the job.');
+  const lost = transientFailure(
+    'worker_lost',
+    'the worker or its database was lost during the model call',
+    'Retry the job.',
+  );
   return recordFailure(sql, job, agent, lost);
 }
 

@@ -31,9 +31,10 @@ export async function checkReply(parts: Part[], { output, tools, messages }: Ask
   if (callsOf(parts).length > 0) return {};
   const text = textOf(parts, 'text');
   const parsed = output ? await judgeAnswer(output, text) : {};
-  const called = repliesSinceUser(messages).flatMap((reply) => callsOf(reply.parts).map(({ tool }) => tool));
-  if (!isCallAsText(text, { offered: tools, called })) return parsed;
-  const isAskedFor = output && parsed.output !== undefined && hasDeclaredKeys(output, JSON.parse(jsonIn(text)));
+  const made = repliesSinceUser(messages).flatMap((reply) => callsOf(reply.parts));
+  const isValidOutput = parsed.output !== undefined;
+  if (!isCallAsText(text, { offered: tools, made, isValidOutput })) return parsed;
+  const isAskedFor = output && isValidOutput && hasDeclaredKeys(output, JSON.parse(jsonIn(text)));
   return isAskedFor
     ? parsed
     : { problem: 'the model wrote a tool call as text, so nothing ran', problemCode: 'call_as_text' };

@@ -20,11 +20,15 @@ export async function readCall(offered: ReadyTool[], part: CallPart, position: n
   if (position >= LIMITS.callsPerReply)
     return { input, problem: `one reply may hold at most ${LIMITS.callsPerReply} calls` };
   if (!tool) {
-    const known = offered.map(({ name }) => name).join(', ') || 'none';
+    const names = offered.map(({ name }) => name);
+    const known = names.filter((name) => name !== READ_RESULT).join(', ') || 'none';
     return { input, problem: `there is no tool ${JSON.stringify(shorten(part.tool, 100))}. Your tools: ${known}` };
   }
   return { input, tool, ...('args' in read ? await parseArguments(tool, read.args) : read) };
 }
+
+/** The most that OpenAI and several other providers take in one request. */
+const MOST_TOOLS = 128;
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
 
@@ -33,7 +37,8 @@ const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegativ
  * of tools, which invalidates the provider's prompt cache and the model's earlier reasoning.
  */
 export function needsResultReader(offered: ReadyTool[], { results }: Transcript): boolean {
-  return offered.length > 0 || [...results.values()].some(({ excerptOf }) => excerptOf !== undefined);
+  const hasRoom = offered.length > 0 && offered.length !== MOST_TOOLS;
+  return hasRoom || [...results.values()].some(({ excerptOf }) => excerptOf !== undefined);
 }
 
 /** The way to read on in a long result. `find` gives a call's whole output. */

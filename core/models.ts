@@ -47,11 +47,14 @@ export function modelName(model: string | ModelObject): string {
 }
 
 /** What to tell someone whose model lacks a variable that it cannot work without. */
-export function missingVariable(model: string | ModelObject, env: Env): string | undefined {
+export function missingVariable(model: string | ModelObject, env: Env): { what: string; fix: string } | undefined {
   const provider = providerOf(model);
   const variable = provider && PROVIDERS[provider].needs;
   if (!variable || env[variable]?.trim()) return undefined;
-  return `${modelName(model)} needs ${variable}, which is not set. Set it, or put it in a .env beside the config, and restart the worker.`;
+  return {
+    what: `${modelName(model)} needs ${variable}, which is not set`,
+    fix: 'Set it, or put it in a .env beside the config, and restart the worker',
+  };
 }
 
 /** Names a variable whose value no request can carry. It never quotes the value, which may be a secret. */
@@ -68,7 +71,9 @@ export function unusableVariable(model: string | ModelObject, env: Env): string 
 
 /** What to tell someone whose tool has an argument that the model's provider refuses, with every request that offers it. */
 export function findRefusedArgument(model: string, argumentNames: string[]): string | undefined {
-  const refused = /claude/i.test(model) ? argumentNames.find((name) => !/^[\w.-]{1,64}$/.test(name)) : undefined;
+  // Open models are named after Claude too, as in `ollama/qwen3-claude-distilled`.
+  const isClaude = /^(?!ollama\/).*[/.]claude-/i.test(model);
+  const refused = isClaude ? argumentNames.find((name) => !/^[\w.-]{1,64}$/.test(name)) : undefined;
   if (refused === undefined) return undefined;
   return `${model} takes no argument named ${JSON.stringify(refused)}. Rename it, with up to 64 letters, digits, _, . and -.`;
 }

@@ -22,10 +22,10 @@ export function listedName(model: string | ModelObject, env: Env): string {
   return provider ? name.replace('compatible', provider.id) : name;
 }
 
-/** Whether the price list knows the model, and whether it says that the provider is retiring it. */
-export function findListing(model: string): { isDeprecated: boolean } | undefined {
+/** The model's entry in the price list, if it has one: its id there, and whether the provider is retiring it. */
+export function findListing(model: string): { id: string; isDeprecated: boolean } | undefined {
   const found = lookUp(model, ONE_TOKEN);
-  return found ? { isDeprecated: found.model.deprecated === true } : undefined;
+  return found ? { id: found.model.id, isDeprecated: found.model.deprecated === true } : undefined;
 }
 
 /** What a model charges: the config's price if it has one, else the price list's, else undefined. */

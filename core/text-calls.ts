@@ -1,67 +1,83 @@
 // Recognises a tool call that a model wrote as text, because it or its server did not use the protocol's form.
 // Such text is never run: it is only kept from passing as an answer.
-import { isRecord } from './json.js';
+import { isDeeperThan } from './json.js';
+import { LIMITS } from './limits.js';
+import {
+  isNameOf,
+  readBrokenJsonCall,
+  readCodeCall,
+  readJsonCalls,
+  readNameBefore,
+  readTagCall,
+  type WrittenCall,
+} from './text-call-forms.js';
+import type { CallPart } from './transcript.js';
 
-/** How open models' chat templates begin a call. */
+/** How open models' chat templates begin a call, such as `<tool_call>`, `[TOOL_CALLS]` and `<|python_tag|>`. */
 const CALL_MARKUP =
-  /<(?:\w+:)?(?:tool_calls?|toolcall|tools>\s*\{|tool_use|function_calls?|invoke name=|function=)|\[TOOL_(?:CALLS|REQUEST)\]|<[|｜](?:python_tag|tool[_▁]calls?|DSML)|\bto=functions\./i;
+  /<(?:\w+:)?(?:tool_calls?|toolcall|tools>\s*\{|tool_use|(?:start_)?function_calls?|invoke name=|function=)|\[TOOL_(?:CALLS|REQUEST)\]|<[|｜](?:python_tag|tool[_▁]calls?|DSML)|\bto=functions\./i;
 
-const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'function_name', 'action', 'recipient_name'];
-const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'params', 'input', 'tool_input', 'action_input'];
-const WRAPPER_KEYS = ['tool_calls', 'tool_call', 'function_call', 'functionCall', 'function', 'tool_uses'];
-const OTHER_KEYS = ['id', 'type'];
+/** Words with which a model says that it is about to act. */
+const ANNOUNCEMENT = /\b(I['’]ll|I will|I['’]m going to|I am going to|I need to|let me|calling)\b/i;
 
-interface Tools {
+/** How much of the text on each side of a JSON object is looked at. */
+const NEARBY_CHARS = 200;
+
+/** Text that is longer, or nested too deeply, is known as a call only by how it starts. */
+const PARSED_CHARS = 1_000_000;
+
+interface Known {
+  /** The names of the tools that the model has. */
   offered: string[];
-  /** Those that have been called properly. A reply may quote such a call as it reports on it. */
-  called: string[];
+  /** The calls that it has made properly. A reply may quote one as it reports on it. */
+  made?: Pick<CallPart, 'tool' | 'input'>[];
+  /** The reply is a valid typed answer, so only a call with both a name and arguments counts. */
+  isValidOutput?: boolean;
 }
 
-/** Whether a reply without real calls is, or ends with, a call of one of the tools. */
-export function isCallAsText(reply: string, { offered, called }: Tools): boolean {
+/** Whether a reply without real calls is a call of one of the tools, begins or ends with one, or announces one. */
+export function isCallAsText(reply: string, { offered, made = [], isValidOutput = false }: Known): boolean {
   if (offered.length === 0) return false;
+  const isOffered = ({ name, args }: WrittenCall) =>
+    (args !== undefined || !isValidOutput) && offered.some((tool) => isNameOf(tool, name));
   const text = reply.trim();
   const whole = withoutFence(text);
   // In valid JSON, anything else that looks like a call is quoted.
   const json = parse(whole);
-  if (json !== undefined) return isJsonCall(json, offered);
-  if (isCall(whole, offered) || beginsAsJsonCall(whole, offered) || hasCallMarkup(text, offered)) return true;
+  if (json !== undefined) return readJsonCalls(json).some(isOffered);
+  if (readCodeCall(whole).some(isOffered) || hasCallMarkup(whole, offered)) return true;
 
-  const uncalled = offered.filter((name) => !called.includes(name));
-  return endingsOf(text).some((ending) => isCall(ending, uncalled));
+  const isNew = (call: WrittenCall) => isOffered(call) && !made.some((each) => isQuoteOf(each, call));
+  const ending = lastBlockOf(text);
+  if (readCodeCall(ending).some(isNew) || readTagCall(whole).some(isNew)) return true;
+  for (const [start, end] of jsonObjectsIn(text)) {
+    const before = text.slice(Math.max(0, start - NEARBY_CHARS), start);
+    const after = text.slice(end, end + NEARBY_CHARS);
+    const opensReply = start < NEARBY_CHARS && hasNoWords(before);
+    const closesReply = text.length - end < NEARBY_CHARS && hasNoWords(after);
+    const isAnnounced = ANNOUNCEMENT.test(before) && hasNoWords(after.split('\n', 1).join());
+    if (!opensReply && !closesReply && !isAnnounced) continue;
+
+    const object = text.slice(start, end);
+    const value = parse(object);
+    const calls = value === undefined ? readBrokenJsonCall(object) : readJsonCalls(value);
+    const named = [...calls.filter(({ args }) => args !== undefined), ...readNameBefore(before, object)];
+    if (named.some(opensReply ? isOffered : isNew)) return true;
+  }
+  return false;
 }
 
-function isCall(text: string, tools: string[]): boolean {
-  const asInCode = /^\[?(?:print\()?(?:\w+\.)?([\w-]+)\([^]*\)\]?;?$/.exec(text)?.[1];
-  return asInCode ? tools.includes(asInCode) : isJsonCall(parse(text), tools);
+/** The written arguments have no word that those of the real call lack. */
+function isQuoteOf({ tool, input }: Pick<CallPart, 'tool' | 'input'>, { name, args = '' }: WrittenCall): boolean {
+  if (!isNameOf(tool, name)) return false;
+  const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const known = new Set(wordsOf(input));
+  return wordsOf(args).every((word) => known.has(word));
 }
 
-/** For JSON that is broken, or is followed by more calls or by words. */
-function beginsAsJsonCall(text: string, tools: string[]): boolean {
-  const start = /^\[?\s*\{\s*(?:"type":\s*"\w+",\s*)?["'](?:name|tool)["']:\s*["']([\w-]+)["'],\s*["'](\w+)["']/;
-  const [, name = '', nextKey = ''] = start.exec(text) ?? [];
-  return tools.includes(name) && ARGUMENT_KEYS.includes(nextKey);
-}
-
-function isJsonCall(value: unknown, tools: string[], depth = 0): boolean {
-  if (depth > 4) return false;
-  if (Array.isArray(value)) return value.some((item) => isJsonCall(item, tools, depth + 1));
-  if (!isRecord(value)) return false;
-  if (WRAPPER_KEYS.some((key) => isJsonCall(value[key], tools, depth + 1))) return true;
-
-  const namesTool = (key: string) => {
-    const name = value[key];
-    return typeof name === 'string' && tools.includes(name.replace(/^functions\./, ''));
-  };
-  const nameKey = NAME_KEYS.find(namesTool);
-  if (!nameKey) return false;
-  const others = Object.keys(value).filter((key) => key !== nameKey && !OTHER_KEYS.includes(key));
-  return others.some((key) => ARGUMENT_KEYS.includes(key)) || (others.length === 0 && nameKey !== 'action');
-}
-
-/** Markup in a sentence or in a code block is only mentioned, unless the block is the whole reply. */
+/** Markup in a sentence or in a code block is only mentioned. */
 function hasCallMarkup(text: string, tools: string[]): boolean {
-  const prose = withoutFence(text).replace(/```[^]*?```|`[^`\n]*`/g, '');
+  const prose = text.replace(/```[^]*?```|`[^`\n]*`/g, '');
   const found = CALL_MARKUP.exec(prose);
   if (!found) return false;
   const following = prose.slice(found.index, found.index + 300);
@@ -69,21 +85,43 @@ function hasCallMarkup(text: string, tools: string[]): boolean {
   return found.index === 0 || prose[found.index - 1] === '\n' || hasCallAfter;
 }
 
-/** What may be a call after some words of introduction: a last code block, the last line, or JSON from its first brace. */
-function endingsOf(text: string): string[] {
+/** Where each outermost `{"…}` starts and ends. One that is never closed runs to the end of the text. */
+function* jsonObjectsIn(text: string): Generator<[start: number, end: number]> {
+  const opening = /\{\s{0,40}["']/g;
+  for (let found = opening.exec(text); found; found = opening.exec(text)) {
+    let [at, depth, isInString] = [found.index, 0, false];
+    do {
+      const char = text[at++];
+      if (char === '"') isInString = !isInString;
+      else if (isInString && char === '\\') at++;
+      else if (!isInString && char === '{') depth++;
+      else if (!isInString && char === '}') depth--;
+    } while (depth > 0 && at < text.length);
+    yield [found.index, at];
+    opening.lastIndex = at;
+  }
+}
+
+/** Only punctuation, tags and the marks of a code block. */
+function hasNoWords(text: string): boolean {
+  return !/[\p{L}\p{N}]/u.test(text.replace(/```\w*|<[^<>]*>/g, ''));
+}
+
+/** The code block that ends the text, or else its last line. */
+function lastBlockOf(text: string): string {
   const fence = text.endsWith('```') ? text.lastIndexOf('```', text.length - 6) : -1;
-  if (fence >= 0) return [withoutFence(text.slice(fence))];
-  return [text.slice(text.lastIndexOf('\n') + 1).trim(), text.slice(Math.max(0, text.search(/[[{]/)))];
+  return fence >= 0 ? withoutFence(text.slice(fence)) : text.slice(text.lastIndexOf('\n') + 1).trim();
 }
 
 function withoutFence(text: string): string {
-  const inside = /^```(?:\w*\n|json)?([^]*)```$/.exec(text)?.[1];
+  const inside = /^```(?:\w*\r?\n|json)?([^]*)```$/.exec(text)?.[1];
   return inside === undefined || inside.includes('\n```') ? text : inside.trim();
 }
 
 function parse(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = text.length > PARSED_CHARS ? undefined : JSON.parse(text);
+    return isDeeperThan(value, LIMITS.nesting) ? undefined : value;
   } catch {
     return undefined;
   }

@@ -71,7 +71,7 @@ export async function openWorker(
   const log = options.logger ?? createLogger(env);
   for (const { info, model } of ready.agents.values()) {
     const missing = model && missingVariable(model, env);
-    if (missing) log.warn(`missing_key: jobs of ${info.id} will fail. ${missing}`);
+    if (missing) log.warn(`missing_key: jobs of ${info.id} will fail. ${missing.what}. ${missing.fix}.`);
   }
   for (const model of ready.concurrency.models.keys())
     if (![...ready.agents.values()].some(({ info }) => info.model === model))

@@ -6,7 +6,7 @@ import { toMs } from '../../core/durations.js';
 import type { Env } from '../../core/models.js';
 import type { Reply } from '../../core/transcript.js';
 import { callModel, type ModelCall, type ModelSpend } from '../models/call.js';
-import { passing, type ModelFailure } from '../models/failures.js';
+import { transientFailure, type ModelFailure } from '../models/failures.js';
 
 const MAX_RETRIES = 3;
 const LONGEST_FIRST_DELAY_MS = 1000;
@@ -46,7 +46,7 @@ export class Session {
   ) {
     setMaxListeners(0, this.signal);
     const what = `the checks did not finish within ${timeoutMs / 1000} s`;
-    const failure = passing('checks_timeout', what, 'Raise checks.timeout, or lower checks.repeats.');
+    const failure = transientFailure('checks_timeout', what, 'Raise checks.timeout, or lower checks.repeats.');
     this.#deadline = Date.now() + timeoutMs;
     this.#timer = setTimeout(() => this.halt({ status: 'provider_outage', failure }), timeoutMs);
     options.signal.addEventListener('abort', this.#onAbort);

@@ -15,7 +15,7 @@ import { shorten } from '../../core/text.js';
 import { callsOf, textOf, type Summary, type Transcript } from '../../core/transcript.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { TrialCalls, type Subject } from './calls.js';
-import type { Question, Session } from './session.js';
+import { Stopped, type Question, type Session } from './session.js';
 
 const WHY_CHARS = 800;
 
@@ -106,6 +106,10 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
     return context.excerptResults({ summary, messages, results }, room);
   };
 
+  if (window.outage && context.sizeOfTranscript(whole) > room) {
+    session.halt({ status: 'provider_outage', failure: window.outage });
+    throw new Stopped();
+  }
   let transcript = load();
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {

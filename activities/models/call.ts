@@ -8,9 +8,9 @@ import type { TokenUsage } from '../../core/prices.js';
 import type { Part, RequestRecord, Transcript } from '../../core/transcript.js';
 import { untilAborted } from '../../core/waiting.js';
 import { observeModelCall } from '../telemetry/index.js';
-import { dialectOf, type Workaround } from './dialects.js';
+import type { Workaround } from './dialects.js';
 import { findBadEnding, findEmptyReply, findLostCall } from './endings.js';
-import { passing, permanentFailure, type ModelFailure } from './failures.js';
+import { transientFailure, permanentFailure, type ModelFailure } from './failures.js';
 import { failureOf } from './provider-errors.js';
 import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
@@ -59,11 +59,8 @@ async function ask(call: ModelCall): Promise<ModelAnswer> {
     failure: permanentFailure(code, what, fix),
   });
   if (!model) return refuse('no_model', 'the agent has no model to read a message', 'Give it one');
-  const [missing, fix = ''] =
-    missingVariable(model, env)
-      ?.slice(0, -1)
-      .split(/\. (?=Set)/) ?? [];
-  if (missing) return refuse('missing_key', missing, fix);
+  const missing = missingVariable(model, env);
+  if (missing) return refuse('missing_key', missing.what, missing.fix);
   const unusable = unusableVariable(model, env);
   if (unusable) return refuse('model_misconfigured', unusable, 'Correct it and restart the worker');
   return withWorkarounds(model, env, (workarounds) => send(call, model, workarounds));
@@ -98,16 +95,13 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
     const abortSignal = AbortSignal.any([signal, hangUp.signal]);
     const read = await untilAborted(stream(model, { ...request.options, abortSignal }, reply, onEvent), hangUp.signal);
     parts = reply.toParts();
+    const names = tools.map(({ name }) => name);
     failure = read
       ? (read.value ??
-        findBadEnding(reply, dialectOf(model)) ??
-        findLostCall(
-          reply,
-          parts,
-          tools.map(({ name }) => name),
-        ) ??
-        findEmptyReply(parts, transcript))
-      : passing('model_timeout', 'the provider sent no part of a reply for 5 minutes');
+        findBadEnding(reply) ??
+        findLostCall(reply, parts, names) ??
+        findEmptyReply(parts, transcript, names))
+      : transientFailure('model_timeout', 'the provider sent no part of a reply for 5 minutes');
   } catch (error) {
     failure = failureOf(error, chosen, env, reply.hasOutput);
   } finally {

@@ -35,7 +35,8 @@ export class ReasoningFieldReader {
     // A signature ends its block.
     const continues = last && last.type === detail.type && last.index === detail.index && !last.signature;
     if (!field || !continues) return void this.#details.push(detail);
-    const whole = [last[field], detail[field]].filter((piece) => typeof piece === 'string').join('');
+    const pieceOf = (each: JsonObject) => (typeof each[field] === 'string' ? each[field] : '');
+    const whole = pieceOf(last) + pieceOf(detail);
     const given = Object.entries(detail).filter(([, value]) => value !== null && value !== '');
     Object.assign(last, Object.fromEntries(given), { [field]: whole });
   }

@@ -1,15 +1,22 @@
 import type { ReadyAgent } from '../../core/config.js';
 import { splitModelName, type Env } from '../../core/models.js';
-import { permanentFailure, type ModelFailure } from './failures.js';
+import { permanentFailure, retryableFailure, type ModelFailure } from './failures.js';
 import { askOllamaForWindow } from './ollama.js';
 
 /** What English text has. Requests are fitted with a more careful figure, which would refuse prompts that do fit. */
 const USUAL_BYTES_PER_TOKEN = 4;
 
+/** Ollama's smallest default. */
+const ASSUMED_TOKENS = 4096;
+
 export interface ContextWindow {
   tokens: number;
   /** The server cuts a longer request instead of refusing it. */
   cutsSilently: boolean;
+  /** The server did not say, so `tokens` is the least that it is likely to have. */
+  isAssumed?: boolean;
+  /** Why the server could not be asked. A request that does not fit as it is must wait until it can be. */
+  outage?: ModelFailure;
 }
 
 /** The agent's setting if it has one, else what the server or the price list says. */
@@ -20,17 +27,32 @@ export async function findContextWindow(
 ): Promise<ContextWindow> {
   const named = typeof model === 'string' ? splitModelName(model) : undefined;
   if (named?.provider !== 'ollama') return { tokens: windowTokens, cutsSilently: false };
-  const tokens = definition.modelSettings?.contextTokens ?? (await askOllamaForWindow(named.modelId, env, signal));
-  return { tokens, cutsSilently: true };
+  const configured = definition.modelSettings?.contextTokens;
+  if (configured) return { tokens: configured, cutsSilently: true };
+
+  const answer = await askOllamaForWindow(named.modelId, env, signal);
+  if (answer.kind === 'window') return { tokens: answer.tokens, cutsSilently: true };
+  // The model call that follows says what is wrong.
+  if (answer.kind === 'no_model') return { tokens: windowTokens, cutsSilently: false };
+  const assumed = { tokens: ASSUMED_TOKENS, cutsSilently: true, isAssumed: true };
+  if (answer.kind === 'not_said') return assumed;
+  const what = `Ollama could not be asked for its context window (${answer.why})`;
+  return { ...assumed, outage: retryableFailure('model_unreachable', what, 'Check OLLAMA_HOST, and that Ollama runs') };
 }
 
 /** Refuses, in the server's place, a request that is still too long after it has been shortened. */
-export function refuseIfItWouldBeCut({ tokens, cutsSilently }: ContextWindow, bytes: number): ModelFailure | undefined {
+export function refuseIfItWouldBeCut(window: ContextWindow, bytes: number): ModelFailure | undefined {
   const needed = Math.ceil(bytes / USUAL_BYTES_PER_TOKEN);
-  if (!cutsSilently || needed <= tokens) return undefined;
-  return permanentFailure(
-    'model_context_full',
-    `the request has about ${needed} tokens, and Ollama would cut it to its context window of ${tokens}`,
-    'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, and raise modelSettings.contextTokens if you have set it',
-  );
+  if (!window.cutsSilently || needed <= window.tokens) return undefined;
+  if (window.outage) return window.outage;
+  const [what, fix] = window.isAssumed
+    ? [
+        `Ollama does not say its context window, which may be only ${window.tokens}`,
+        'Set modelSettings.contextTokens to the window that it runs with',
+      ]
+    : [
+        `Ollama would cut it to its context window of ${window.tokens}`,
+        'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, and raise modelSettings.contextTokens if you have set it',
+      ];
+  return permanentFailure('model_context_full', `the request has about ${needed} tokens, and ${what}`, fix);
 }

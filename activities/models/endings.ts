@@ -3,43 +3,42 @@ import type { LanguageModelV3FinishReason } from '@ai-sdk/provider';
 import { repliesSinceUser } from '../../core/answers.js';
 import { isCallAsText } from '../../core/text-calls.js';
 import { callsOf, textOf, type Part, type Transcript } from '../../core/transcript.js';
-import type { Dialect } from './dialects.js';
 import {
   brokenStream,
   contextFull,
-  passing,
+  transientFailure,
   permanentFailure,
   retryableFailure,
   type ModelFailure,
 } from './failures.js';
 import type { Reply } from './reply.js';
+import { hasUnclosedTag } from './think-tags.js';
 import { FINISH_REASONS } from './wordings.js';
 
 type Ending = keyof typeof FINISH_REASONS;
 
 /** Says why a stream that ended without an error is still not a whole reply. */
-export function findBadEnding(
-  { finish, beganCall, unfinishedCalls }: Reply,
-  dialect: Dialect,
-): ModelFailure | undefined {
+export function findBadEnding({ finish, badReason, beganCall, unfinishedCalls }: Reply): ModelFailure | undefined {
   // Only v4 models say `interrupted`.
   if (!finish || String(finish.unified) === 'interrupted' || (finish.unified === 'other' && !finish.raw))
     return brokenStream('it ended before the reply did');
 
-  switch (endingOf(finish, dialect)) {
+  const isOverruled = badReason !== undefined && endingOf(finish) === 'good';
+  const reason = isOverruled ? { unified: 'other' as const, raw: badReason } : finish;
+  switch (endingOf(reason)) {
     case 'unfinished':
-      return passing(
+      return transientFailure(
         'model_error',
-        `the provider ended the reply with ${finish.raw ?? 'an error'}, so none of it was used`,
+        `the provider ended the reply with ${reason.raw ?? 'an error'}, so none of it was used`,
       );
     case 'filtered':
       return permanentFailure(
         'model_refused',
-        `the model refused to answer (${finish.raw ?? 'content filter'})`,
+        `the model refused to answer (${reason.raw ?? 'content filter'})`,
         'Change the prompt or the model',
       );
     case 'contextFull':
-      return contextFull(finish.raw ?? '');
+      return contextFull(reason.raw ?? '');
     case 'outputLimit': {
       const what = `the reply hit the output limit${beganCall ? ' inside a tool call, so nothing ran' : ''}`;
       return {
@@ -56,28 +55,34 @@ export function findBadEnding(
 export function findLostCall(reply: Reply, parts: Part[], tools: string[]): ModelFailure | undefined {
   if (reply.finish?.unified !== 'tool-calls' || callsOf(parts).length > 0 || reply.callsProviderTool) return undefined;
   // If the call is in the text, the model is told so, which helps more than the same request again.
-  if (isCallAsText(textOf(parts, 'text'), { offered: tools, called: [] })) return undefined;
+  if (isCallAsText(textOf(parts, 'text'), { offered: tools })) return undefined;
   const what = 'the provider said that the model called a tool, and sent no call';
   return retryableFailure('model_error', what, "Check the server's parser for tool calls");
 }
 
-function endingOf({ unified, raw = '' }: LanguageModelV3FinishReason, { format }: Dialect): Ending {
+function endingOf({ unified, raw = '' }: LanguageModelV3FinishReason): Ending {
   const listed = (ending: Ending) => FINISH_REASONS[ending].includes(raw.toLowerCase());
   if (listed('contextFull')) return 'contextFull';
   if (unified === 'length' || listed('outputLimit')) return 'outputLimit';
   if (unified === 'content-filter' || listed('filtered')) return 'filtered';
   if (unified === 'other') return listed('good') ? 'good' : 'unfinished';
-  // The Responses API gives a reason only for an incomplete reply, which the AI SDK overlooks if the reply has a call.
-  const isIncomplete =
-    listed('unfinished') || (format === 'responses' && raw !== '' && raw !== 'completed' && !listed('good'));
-  return (unified === 'stop' || unified === 'tool-calls') && !isIncomplete ? 'good' : 'unfinished';
+  return (unified === 'stop' || unified === 'tool-calls') && !listed('unfinished') ? 'good' : 'unfinished';
 }
 
 /** An empty reply is no answer, unless it follows the results of the model's own calls, which may have done all the work. */
-export function findEmptyReply(parts: Part[], { messages, results }: Transcript): ModelFailure | undefined {
+export function findEmptyReply(
+  parts: Part[],
+  { messages, results }: Transcript,
+  tools: string[],
+): ModelFailure | undefined {
   if (callsOf(parts).length > 0 || textOf(parts, 'text').trim()) return undefined;
-  const lastCalls = callsOf(repliesSinceUser(messages).at(-1)?.parts ?? []);
-  if (lastCalls.some(({ callId }) => results.get(callId)?.status !== 'invalid')) return undefined;
+  const replies = repliesSinceUser(messages);
+  const statuses = callsOf(replies.at(-1)?.parts ?? []).map(({ callId }) => results.get(callId)?.status);
+  const mayHaveDoneWork = statuses.some((status) => status !== 'invalid' && status !== 'error');
+  const made = replies.flatMap((reply) => callsOf(reply.parts));
+  // Its answer or its next call may be caught in its reasoning.
+  const hadMoreToSay = hasUnclosedTag(parts) || isCallAsText(textOf(parts, 'reasoning'), { offered: tools, made });
+  if (mayHaveDoneWork && !hadMoreToSay) return undefined;
   const what = textOf(parts, 'reasoning').trim() ? 'the reply had reasoning and no answer' : 'the reply was empty';
   return retryableFailure(
     'model_empty',

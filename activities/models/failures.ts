@@ -16,15 +16,21 @@ export interface ModelFailure {
   workaround?: Workaround;
 }
 
-export function passing(code: string, what: string, remedy = 'Retry the job when the provider is well.'): ModelFailure {
+/** One that is expected to go away by itself, such as an outage. */
+export function transientFailure(
+  code: string,
+  what: string,
+  remedy = 'Retry the job when the provider is well.',
+): ModelFailure {
   return { code, what, remedy, retryable: true };
 }
 
+/** One that needs a change, so no try follows. */
 export function permanentFailure(code: string, what: string, fix: string): ModelFailure {
   return { code, what, fix, remedy: `${fix}, then retry the job.`, retryable: false };
 }
 
-/** One that may pass, with what to change if it does not. */
+/** One that is tried again, with what to change if it keeps happening. */
 export function retryableFailure(code: string, what: string, fix: string): ModelFailure {
   return { ...permanentFailure(code, what, fix), retryable: true };
 }
@@ -38,5 +44,5 @@ export function contextFull(why: string): ModelFailure {
 }
 
 export function brokenStream(why: string): ModelFailure {
-  return passing('model_stream_broken', `the reply's stream broke off (${why}), so none of it was used`);
+  return transientFailure('model_stream_broken', `the reply's stream broke off (${why}), so none of it was used`);
 }

@@ -1,9 +1,9 @@
 // Ollama runs a model with a context window of the server's choosing, and cuts a longer prompt without saying so.
 import { z } from 'zod';
+import { messageOf } from '../../core/errors.js';
 import { baseUrlOf, type Env } from '../../core/models.js';
+import { shorten } from '../../core/text.js';
 
-/** Its smallest default. */
-const ASSUMED_TOKENS = 4096;
 const ASK_TIMEOUT_MS = 10_000;
 const LOAD_TIMEOUT_MS = 5 * 60_000;
 
@@ -19,21 +19,38 @@ const detailsSchema = z.object({
   model_info: z.record(z.string(), z.unknown()).nullish(),
 });
 
-/** The window that the model runs with, in tokens. It is asked for each time, since a restart of Ollama can change it. */
-export async function askOllamaForWindow(modelId: string, env: Env, signal: AbortSignal): Promise<number> {
+export type OllamaAnswer =
+  | { kind: 'window'; tokens: number }
+  /** Ollama has no such model. */
+  | { kind: 'no_model' }
+  /** It answered without a window, as an old version does, or a proxy that passes on only `/v1`. */
+  | { kind: 'not_said' }
+  | { kind: 'failed'; why: string };
+
+/** The window that the model runs with. It is asked for each time, since a restart of Ollama can change it. */
+export async function askOllamaForWindow(modelId: string, env: Env, signal: AbortSignal): Promise<OllamaAnswer> {
   const root = baseUrlOf('ollama', env).replace(/\/v1$/, '');
   const key = env.OLLAMA_API_KEY?.trim();
+  let withoutWindow: OllamaAnswer = { kind: 'not_said' };
 
-  /** Undefined for any failure. If Ollama is away or lacks the model, the model call that follows says so. */
+  /** Undefined for any failure, which it notes in `withoutWindow`. */
   async function ask(path: string, body?: object, timeoutMs = ASK_TIMEOUT_MS): Promise<unknown> {
-    return fetch(`${root}/api/${path}`, {
-      method: body ? 'POST' : 'GET',
-      body: body && JSON.stringify(body),
-      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
-      signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]),
-    })
-      .then(async (response) => (response.ok ? response.json() : response.body?.cancel()))
-      .catch(() => undefined);
+    try {
+      const response = await fetch(`${root}/api/${path}`, {
+        method: body ? 'POST' : 'GET',
+        body: body && JSON.stringify(body),
+        headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+        signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]),
+      });
+      if (response.ok) return await response.json();
+      const said = shorten(await response.text(), 300);
+      if (response.status >= 500) withoutWindow = { kind: 'failed', why: `it answered ${response.status}: ${said}` };
+      if (response.status === 404 && /model .*not found/.test(said)) withoutWindow = { kind: 'no_model' };
+    } catch (error) {
+      // What answers with a page in place of JSON is there, and will not say next time either.
+      if (!(error instanceof SyntaxError)) withoutWindow = { kind: 'failed', why: messageOf(error) };
+    }
+    return undefined;
   }
   const windowIfLoaded = async () =>
     runningSchema
@@ -41,20 +58,21 @@ export async function askOllamaForWindow(modelId: string, env: Env, signal: Abor
       .data?.models.find(({ name, model = name }) => model && withTag(model) === withTag(modelId))?.context_length;
 
   const running = await windowIfLoaded();
-  if (running) return running;
+  if (running) return { kind: 'window', tokens: running };
   const details = detailsSchema.safeParse(await ask('show', { model: modelId })).data;
-  if (!details) return ASSUMED_TOKENS;
+  if (!details) return withoutWindow;
 
   const trained = Object.entries(details.model_info ?? {}).find(([name]) => /^[^.]+\.context_length$/.test(name))?.[1];
   const longest = typeof trained === 'number' && trained > 0 ? trained : undefined;
   const isCloud = details.remote_host !== undefined || /[:-]cloud$/.test(modelId) || root === 'https://ollama.com';
-  if (isCloud && longest) return longest;
+  if (isCloud && longest) return { kind: 'window', tokens: longest };
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(details.parameters)?.[1]);
-  if (configured) return Math.min(configured, longest ?? Infinity);
+  if (configured) return { kind: 'window', tokens: Math.min(configured, longest ?? Infinity) };
 
   // The server's own setting shows only on a loaded model. A request with no prompt loads it, as the model call would.
   await ask('generate', { model: modelId, stream: false }, LOAD_TIMEOUT_MS);
-  return (await windowIfLoaded()) || Math.min(ASSUMED_TOKENS, longest ?? Infinity);
+  const tokens = await windowIfLoaded();
+  return tokens ? { kind: 'window', tokens } : withoutWindow;
 }
 
 function withTag(name: string): string {

@@ -9,7 +9,7 @@ import { isWorkaround } from './dialects.js';
 import {
   brokenStream,
   contextFull,
-  passing,
+  transientFailure,
   permanentFailure,
   retryableFailure,
   type ModelFailure,
@@ -48,7 +48,8 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   const said = quote(message);
   const status = statusOf(error) ?? statusOf(detail) ?? 0;
   const codes = isRecord(detail) ? JSON.stringify([detail.code, detail.type].map(String)) : '';
-  const { means, limit } = interpret(`${message} ${codes} ${call?.responseBody ?? ''}`.slice(0, SEARCHED_CHARS));
+  const sent = call && body !== call ? JSON.stringify(body) : '';
+  const { means, limit } = interpret(`${message} ${codes} ${sent}`.slice(0, SEARCHED_CHARS));
 
   if (LoadAPIKeyError.isInstance(error)) return permanentFailure('missing_key', said, 'Set it and restart the worker');
   if (status === 402 || means === 'out_of_credit') {
@@ -72,7 +73,7 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   }
   const cooldownMs = call && cooldownOf(call);
   if (status === 429 || means === 'rate_limited')
-    return { ...passing('model_rate_limited', `the provider is limiting requests (${said})`), cooldownMs };
+    return { ...transientFailure('model_rate_limited', `the provider is limiting requests (${said})`), cooldownMs };
   if (status === 413 || means === 'too_long') return { ...contextFull(said), windowTokens: limit };
   if (means === 'bad_tool_call')
     return retryableFailure(
@@ -86,7 +87,11 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   if (status >= 400 && status < 500 && !call?.isRetryable)
     return { ...rejection(model, status, said, means), workaround };
   if (status >= 400)
-    return { ...passing('model_unavailable', `the provider answered ${status} (${said})`), cooldownMs, workaround };
+    return {
+      ...transientFailure('model_unavailable', `the provider answered ${status} (${said})`),
+      cooldownMs,
+      workaround,
+    };
   const cause = rootCause(error);
   const hungUp = codeOf(cause) === 'ECONNRESET' || codeOf(cause) === 'UND_ERR_SOCKET';
   const endedEarly = InvalidResponseDataError.isInstance(error) && said.includes('stream ended');
@@ -99,7 +104,7 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
       `Check ${provider ? PROVIDERS[provider].url : 'its address'} and the network`,
     );
   }
-  return { ...passing('model_error', `the model call failed (${said})`), workaround };
+  return { ...transientFailure('model_error', `the model call failed (${said})`), workaround };
 }
 
 function rejection(
@@ -134,7 +139,9 @@ function bodyOf(error: unknown): unknown {
   }
   if (!APICallError.isInstance(error) || !error.responseBody) return error;
   try {
-    return [JSON.parse(error.responseBody) as unknown].flat()[0];
+    // A server that validates with Pydantic repeats the refused part of the request as `input`. Those are not its words.
+    const withoutEcho = (key: string, value: unknown) => (key === 'input' ? undefined : value);
+    return [JSON.parse(error.responseBody, withoutEcho) as unknown].flat()[0];
   } catch {
     return error.responseBody.trimStart().startsWith('<') ? error : error.responseBody;
   }

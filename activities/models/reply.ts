@@ -10,6 +10,7 @@ import { asStored } from '../../core/json.js';
 import type { TokenUsage } from '../../core/prices.js';
 import type { Part, ProviderMetadata } from '../../core/transcript.js';
 import { ReasoningFieldReader } from './chat-reasoning.js';
+import { findBadReason } from './raw-endings.js';
 import { separateTaggedReasoning } from './think-tags.js';
 
 type Prose = Extract<Part, { text: string }>;
@@ -24,6 +25,8 @@ export class Reply {
   /** It called a tool that the provider runs itself. */
   callsProviderTool = false;
   finish: LanguageModelV3FinishReason | undefined;
+  /** The first reason in the raw stream why the reply is not whole. */
+  badReason: string | undefined;
   #usage: LanguageModelV3Usage | undefined;
   /** The ids of calls that were begun and have not come whole. */
   readonly unfinishedCalls = new Set<string>();
@@ -60,6 +63,7 @@ export class Reply {
       });
     } else if (event.type === 'raw') {
       this.#reasoningFields.add(event.rawValue);
+      this.badReason ??= findBadReason(event.rawValue);
     } else if (isProse(event)) {
       this.#addProse(event);
     }

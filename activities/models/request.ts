@@ -56,7 +56,7 @@ export function buildRequest(
       model.provider,
       (modelSettings?.providerOptions ?? {}) as SharedV3ProviderOptions,
     ),
-    includeRawChunks: dialect.format === 'chat' || undefined,
+    includeRawChunks: dialect.format === 'chat' || dialect.format === 'responses' || undefined,
   };
   return { options, record: binding || isStale ? record : undefined };
 }

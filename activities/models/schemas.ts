@@ -4,8 +4,8 @@ import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from '.
 import type { Json, JsonObject } from '../../core/json.js';
 import type { Dialect } from './dialects.js';
 
-/** Unicode escapes, lookaround and named groups: OpenAI compiles a pattern, and not as JavaScript does. */
-const JAVASCRIPT_ONLY = /\\[pPu]\{|\(\?[=!<]/;
+/** Unicode escapes, lookaround, named groups and `[^]`: OpenAI compiles a pattern, and not as JavaScript does. */
+const JAVASCRIPT_ONLY = /\\[pPu]\{|\(\?[=!<]|\[\^\]/;
 
 const converted = { standard: new WeakMap<JsonObject, JsonObject>(), gemini: new WeakMap<JsonObject, JsonObject>() };
 
@@ -37,7 +37,7 @@ function toDraft2020(root: JsonObject): JsonObject {
 
   function convert(schema: JsonObject): JsonObject {
     const inner = mapInner(without(schema, '$schema', '$id', 'id', 'definitions'), convert);
-    const result = withPortablePattern(withPrefixItems(inner));
+    const result = withPortableKeys(withPortablePattern(withPrefixItems(inner)));
     return typeof schema.$ref === 'string' ? { ...result, $ref: define(schema.$ref) } : result;
   }
 
@@ -62,6 +62,13 @@ function withPortablePattern(schema: JsonObject): JsonObject {
   if (typeof schema.pattern !== 'string' || !JAVASCRIPT_ONLY.test(schema.pattern)) return schema;
   const rest = without(schema, 'pattern');
   return schema.format ? rest : withRemark(rest, `Must match /${schema.pattern}/.`);
+}
+
+function withPortableKeys(schema: JsonObject): JsonObject {
+  const { patternProperties: byPattern } = schema;
+  if (!isObject(byPattern) || !Object.keys(byPattern).some((pattern) => JAVASCRIPT_ONLY.test(pattern))) return schema;
+  const remark = `Its values, by the pattern of their keys: ${JSON.stringify(byPattern)}.`;
+  return withRemark(without(schema, 'patternProperties', 'additionalProperties'), remark);
 }
 
 function anyOf(schemas: Json[]): JsonObject {

@@ -63,9 +63,10 @@ export class ThinkTagSplitter {
       this.#closingTag = undefined;
       return this.#take('markup', closing.length);
     }
-    const lastStart = this.#held.lastIndexOf(closing.charAt(0));
-    const mayClose = lastStart >= 0 && closing.startsWith(this.#held.slice(lastStart));
-    const length = at > 0 ? at : mayClose ? lastStart : this.#held.length;
+    if (at > 0) return this.#take('reasoning', at);
+    const tail = this.#held.slice(-closing.length);
+    const maybeTag = tail.slice(Math.max(0, tail.lastIndexOf(closing.charAt(0))));
+    const length = this.#held.length - (closing.startsWith(maybeTag) ? maybeTag.length : 0);
     return length > 0 ? this.#take('reasoning', length) : undefined;
   }
 
@@ -96,13 +97,41 @@ export function separateTaggedReasoning(parts: Part[]): Part[] {
 function splitAtClosingTag(text: string): Piece[] | undefined {
   const match = /<\/think>\s*/.exec(text);
   if (!match) return undefined;
-  const before = text.slice(0, match.index);
-  const isQuoted = /^\s*[[{"`]|<think>/.test(before) || /[ `'"(]/.test(before.slice(-1));
-  if (isQuoted) return undefined;
+  const [before, after] = [text.slice(0, match.index), text.slice(match.index + match[0].length)];
+  if (isQuotedTag(before, after)) return undefined;
   return [
     { kind: 'reasoning', text: before },
-    { kind: 'text', text: text.slice(match.index + match[0].length) },
+    { kind: 'text', text: after },
   ];
+}
+
+/** Whether a lone `</think>` between these texts is part of an answer, as in `End it with </think>.` */
+function isQuotedTag(before: string, after: string): boolean {
+  const isInside = (mark: string, text: string) => text.split(mark).length % 2 === 0;
+  if (before.includes('<think>') || isInside('```', before)) return true;
+  if (/^[[{]/.test(after) && isJson(after)) return false;
+  const line = before.slice(before.lastIndexOf('\n') + 1);
+  // Reasoning ends with a line, with a sentence, or with a word that touches the tag.
+  const endsThought = !line.trim() || /([.!?。！？]["'”)]? ?|[\p{L}\p{N}])$/u.test(line.slice(-4));
+  return !endsThought || isInside('"', line) || isInside('`', line);
+}
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether the reply ended inside a think tag. */
+export function hasUnclosedTag(parts: Part[]): boolean {
+  const tagged = parts
+    .map((part) => (part.type === 'reasoning' ? (part.tagged ?? '') : ''))
+    .join('')
+    .trimEnd();
+  return tagged !== '' && !TAGS.some(([, closing]) => tagged.endsWith(closing));
 }
 
 /** The reverse of `separateTaggedReasoning`: the parts as the model wrote them. */

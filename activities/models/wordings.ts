@@ -22,7 +22,10 @@ export type Meaning =
 
 interface Wording {
   means: Meaning;
-  /** Searched for in the error's message and codes. A group named `limit` is a number of tokens. */
+  /**
+   * Searched for in the error's message and codes. A group named `limit` is a number of tokens. If there is one named
+   * `requested`, the wording counts only when that is over the limit.
+   */
   pattern: RegExp;
   servers: string;
   source: string;
@@ -36,12 +39,19 @@ const rows = (means: Meaning, ...list: Row[]): Wording[] =>
 /** The first that matches counts. */
 // oxfmt-ignore
 export const WORDINGS: Wording[] = [
-  // First, since these errors quote what the model wrote.
+  // These two come first, since such errors quote what the model wrote, which may have any of the words below.
   ...rows('bad_tool_call',
     [/tool_use_failed/, 'Groq', 'groq/groq-typescript#28'],
+    [/error parsing tool call/, 'Ollama', 'ollama/ollama#12884'],
+  ),
+  ...rows('no_reasoning_fields',
+    [/reasoning(_content|_details)?' is unsupported/i, 'Groq, Cerebras', 'janhq/jan#8136, Kilo-Org/kilocode#10375'],
+    [/extra_forbidden.{0,200}reasoning|reasoning.{0,200}extra inputs are not permitted/i, 'Mistral', 'charmbracelet/crush#1590'],
+    [/extra inputs are not permitted, field: 'messages\[\d+\]\.reasoning/i, 'Fireworks', 'QwenLM/qwen-code#11657'],
   ),
   ...rows('bad_key',
     [/API_KEY_INVALID/, 'Gemini', 'google-gemini/gemini-cli#25198'],
+    [/incorrect API key provided/i, 'xAI', 'continuedev/continue#10778'],
     [/authentication_error/, 'Anthropic', 'platform.claude.com/docs/en/api/errors'],
   ),
   // DashScope gives a limit that passes the code that OpenAI has for no credit.
@@ -55,31 +65,37 @@ export const WORDINGS: Wording[] = [
     [/billing.(hard.limit|not.active)|account is not active/i, 'OpenAI', BIFROST],
     [/credit balance is too low/i, 'Anthropic', BIFROST],
     [/reached your [\w ]{0,30}usage limits|enforced_spend_limit_reached|billing_error/i, 'Anthropic', 'platform.claude.com/docs/en/api/rate-limits'],
-    [/(reached|exceeded|hit) [\w ]{0,30}spend(ing)? (cap|limit)|spend(ing)? (cap|limit) [\w ]{0,20}(reached|exceeded)/i, 'Gemini, xAI', 'continuedev/continue#10373'],
+    [/(reached|exceeded|hit) [\w '’$€,.]{0,40}spend(ing)? (cap|limit)|spend(ing)? (cap|limit) [\w ]{0,20}(reached|exceeded)/i, 'Gemini, xAI', 'continuedev/continue#10373'],
     [/credits are depleted|out of credits/i, 'Gemini, xAI', 'dyad-sh/dyad#3626, Wei-Shaw/sub2api#4069'],
     [/have any credits/i, 'xAI', 'continuedev/continue#12670'],
     [/insufficient[ _](account )?(balance|credit|funds)|"1113"/i, 'Z.ai, Kimi, DeepSeek, MiniMax', 'zai-org/GLM-5#49'],
     [/exceeded_current_quota_error|Arrearage|free tier of the model has been exhausted/, 'Kimi, DashScope', 'forum.moonshot.ai/t/429-insufficient-balance/244, tencentmusic/supersonic#1572, APIParkLab/APIPark#394'],
     [/blocked_api_access|key limit exceeded/i, 'Groq, OpenRouter', BIFROST],
+    [/balance is insufficient/i, 'SiliconFlow', 'its error 30001'],
+    [/budget has been exceeded|budget_exceeded/i, 'LiteLLM', 'BerriAI/litellm#14144'],
     [/credit limit exceeded/i, 'Together', 'expectedparrot/edsl#2098'],
   ),
   ...rows('over_minute_limit',
     [/request too large for .{0,200}?\bLimit:? (?<limit>[\d,]+)/i, 'OpenAI, Groq', 'DrShushen/climb#13, elizaOS/eliza#4040'],
     [/request too large for /i, 'OpenAI, Groq', 'DrShushen/climb#13'],
+    [/tokens per min.{0,20}: Limit (?<limit>\d+), Used \d+, Requested ~?(?<requested>\d+)/i, 'Groq', 'danielmiessler/Fabric#364'],
   ),
   ...rows('too_long',
     [/maximum (context|prompt|model|allowed input) length (is|of) \(?(?<limit>[\d,]+)/i, 'OpenAI, xAI, vLLM, DeepSeek, OpenRouter', PI],
     [/context length (is|of) only (?<limit>[\d,]+)/i, 'vLLM, LM Studio', 'lmstudio-ai/lmstudio-bug-tracker#546'],
     [/prompt is too long: [\d,]+ tokens > (?<limit>[\d,]+)/i, 'Anthropic', BIFROST],
     [/maximum number of tokens allowed \((?<limit>\d+)/i, 'Gemini', BIFROST],
+    [/input token count is \d+ but model only supports up to (?<limit>\d+)/i, 'Vertex AI', 'google-gemini/gemini-cli#19727'],
+    [/too many tokens: .{0,60}cannot exceed (?<limit>\d+)/i, 'Cohere', 'cohere-ai/sandbox-topically#4'],
     [/context (size|length) \((?<limit>\d+)/i, 'llama.cpp, Together, SGLang', PI],
     [/(model token limit:|prompt token count of \d+ exceeds the limit of|range of input length should be \[1,) (?<limit>\d+)/i, 'Kimi, Copilot, DashScope', PI],
     [/context_length_exceeded|exceed_context_size|ContextWindowExceeded|request_too_large/, 'OpenAI, llama.cpp, LiteLLM, Anthropic', PI],
     [/(prompt|input) (is )?too long|prompt exceeds max length/i, 'Anthropic, Bedrock, Ollama, Z.ai', PI],
     [/maximum (context|prompt) length|configured context size|input token count.{0,30}exceeds/i, 'Mistral, xAI, Gemini', PI],
-    [/(exceed(s|ed)?|(greater|longer|larger) than) [\w' ]{0,25}context|context window exceeds/i, 'OpenAI, LM Studio, Ollama, MiniMax', PI],
+    [/(exceed(s|ed)?|(greater|longer|larger) than|too (long|large) for) [\w' ]{0,25}context (length|window|size|limit)/i, 'OpenAI, LM Studio, Ollama', PI],
+    [/context (length|window|size) (has been )?exceed/i, 'llama.cpp, MiniMax', 'ggml-org/llama.cpp#19774'],
     [/reduce the length of the (messages|input|prompt)/i, 'Groq, Cerebras, vLLM', PI],
-    [/`inputs` (tokens \+|must have less than)|exceeds the maximum allowed length/i, 'TGI, SGLang', 'huggingface/chat-ui#1149, sgl-project/sglang#4048'],
+    [/`inputs` (tokens \+|must have less than)|exceeds (the )?maximum allowed (length|token)/i, 'TGI, SGLang', 'huggingface/chat-ui#1149, sgl-project/sglang#4048'],
   ),
   ...rows('rate_limited',
     [/rate_limit_(error|exceeded)/, 'Anthropic, OpenAI', 'platform.claude.com/docs/en/api/errors, continuedev/continue#11472'],
@@ -94,10 +110,6 @@ export const WORDINGS: Wording[] = [
   ),
   ...rows('always_reasoning_content',
     [/reasoning_content.{0,40}(must be passed back|is missing)|missing .?reasoning_content/i, 'DeepSeek, Kimi', 'anomalyco/opencode#24135, continuedev/continue#11711'],
-  ),
-  ...rows('no_reasoning_fields',
-    [/reasoning(_content|_details)?' is unsupported/i, 'Groq, Cerebras', 'janhq/jan#8136, Kilo-Org/kilocode#10375'],
-    [/extra_forbidden.{0,200}reasoning|reasoning.{0,200}extra inputs are not permitted/i, 'Mistral', 'charmbracelet/crush#1590'],
   ),
   ...rows('tool_parser_off',
     [/--enable-auto-tool-choice/, 'vLLM', 'langchain4j/langchain4j#3475'],
@@ -123,19 +135,24 @@ export const WORDINGS: Wording[] = [
 
 /** What an error's words mean, and the limit in tokens that they name. */
 export function interpret(words: string): { means?: Meaning; limit?: number } {
-  const wording = WORDINGS.find(({ pattern }) => pattern.test(words));
-  const limit = Number(wording?.pattern.exec(words)?.groups?.limit?.replaceAll(',', ''));
-  return { means: wording?.means, limit: limit || undefined };
+  for (const { means, pattern } of WORDINGS) {
+    const match = pattern.exec(words);
+    if (!match) continue;
+    const limit = Number(match.groups?.limit?.replaceAll(',', '')) || undefined;
+    if (Number(match.groups?.requested ?? Infinity) > (limit ?? 0)) return { means, limit };
+  }
+  return {};
 }
 
 /**
  * Finish reasons that the AI SDK does not know, or reads as a good end when they are none. In lower case.
  * Source: BerriAI/litellm, litellm/litellm_core_utils/core_helpers.py; openai/openai-dotnet#267 for Together's `eos`.
  */
+// oxfmt-ignore
 export const FINISH_REASONS = {
-  good: ['stop', 'eos', 'eos_token', 'stop_sequence', 'end_turn', 'complete', 'tool_calls', 'tool_call', 'tool_use'],
-  outputLimit: ['max_tokens'],
+  good: ['stop', 'end', 'eos', 'eos_token', 'stop_sequence', 'end_turn', 'complete', 'tool_calls', 'tool_call', 'tool_use', 'function_call'],
+  outputLimit: ['length', 'max_tokens', 'max_output_tokens'],
   contextFull: ['model_context_window_exceeded', 'model_length'],
-  filtered: ['sensitive', 'refusal', 'content_filtered', 'guardrail_intervened'],
-  unfinished: ['pause_turn'],
+  filtered: ['content_filter', 'content_filtered', 'sensitive', 'refusal', 'guardrail_intervened', 'safety', 'recitation', 'prohibited_content'],
+  unfinished: ['pause_turn', 'abort', 'error', 'insufficient_system_resource', 'malformed_function_call', 'malformed_response', 'unexpected_tool_call', 'other'],
 };

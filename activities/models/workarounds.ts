@@ -7,20 +7,27 @@ import type { ModelFailure } from './failures.js';
 /** What each model's server has needed so far. A new process finds out again. */
 const learned = new Map<string | ModelObject, Workaround[]>();
 
+function keyOf(model: string | ModelObject, env: Env): string | ModelObject {
+  const provider = providerOf(model);
+  return provider && typeof model === 'string' ? `${baseUrlOf(provider, env)} ${model}` : model;
+}
+
+export function learnedWorkarounds(model: string | ModelObject, env: Env): Workaround[] {
+  return learned.get(keyOf(model, env)) ?? [];
+}
+
 /** Sends a request, and again with each workaround that a refusal asks for and that has not been tried. */
 export async function withWorkarounds<Answer extends { workMs: number; usage?: unknown; failure?: ModelFailure }>(
   model: string | ModelObject,
   env: Env,
   send: (workarounds: Workaround[]) => Promise<Answer>,
 ): Promise<Answer> {
-  const provider = providerOf(model);
-  const key = provider && typeof model === 'string' ? `${baseUrlOf(provider, env)} ${model}` : model;
-  let workarounds = learned.get(key) ?? [];
+  let workarounds = learnedWorkarounds(model, env);
   const tried = new Set(workarounds);
   for (;;) {
     const answer = await send(workarounds);
     const lasting = workarounds.filter((each) => each !== 'drop_reasoning');
-    if (!answer.failure && lasting.length > 0) learned.set(key, lasting);
+    if (!answer.failure && lasting.length > 0) learned.set(keyOf(model, env), lasting);
 
     const wanted = answer.failure?.workaround;
     if (!wanted || tried.has(wanted) || answer.usage) return answer;

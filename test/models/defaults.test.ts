@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAmazonBedrock } from '@ai-sdk/amazon-bedrock';
 import { createAzure } from '@ai-sdk/azure';
-import { askOllamaForWindow } from '../../activities/models/ollama.js';
+import { findContextWindow } from '../../activities/models/context-window.js';
 import { PACKAGE_ROOT } from '../../client/package.js';
 import { prepareTool } from '../../core/config-tools.js';
 import { prepareConfig } from '../../core/config.js';
@@ -24,7 +24,8 @@ describe('the default models', () => {
     );
 
     assert.deepEqual(new Set(named), new Set(defaults.map((model) => model.split('/')[1])));
-    for (const model of defaults) assert.deepEqual(findListing(model), { isDeprecated: false });
+    for (const model of defaults)
+      assert.deepEqual(findListing(model), { id: model.split('/')[1], isDeprecated: false });
   });
 
   it('have a price and a window under compatible/, where the price list knows the address', () => {
@@ -48,8 +49,11 @@ describe("Ollama's context window (scripted server)", () => {
   const details =
     (more = {}) =>
     () => ({ model_info: { 'qwen3.context_length': 40_960 }, ...more });
-  const windowWith = async (routes, model = 'qwen3') =>
-    askOllamaForWindow(model, (await scriptedProvider([], routes)).env, AbortSignal.timeout(20_000));
+  async function windowWith(routes, model = 'qwen3') {
+    const { env } = await scriptedProvider([], routes);
+    const agent = { model: `ollama/${model}`, definition: {} };
+    return (await findContextWindow(agent, env, AbortSignal.timeout(20_000))).tokens;
+  }
 
   it('is what the model runs with, not what it was trained for', async () => {
     let isLoaded = false;
@@ -69,6 +73,29 @@ describe("Ollama's context window (scripted server)", () => {
     assert.deepEqual([await windowWith({}), await windowWith({ show: details() })], [4096, 4096]);
   });
 
+  it('does not make a prompt too long while Ollama is away or lacks the model', async () => {
+    const lw = await installation();
+    const missing = { status: 404, body: { error: "model 'qwen3' not found" } };
+    let routes;
+    const server = await scriptedProvider(() => (routes.show === missing ? missing : { text: 'Done.' }), {
+      ps: () => routes.ps.shift(),
+      show: () => routes.show,
+    });
+    const agent = { model: 'ollama/qwen3', instructions: 'Help.', modelRetries: { max: 1, firstDelay: '1ms' } };
+    await lw.work({ agents: { desk: agent } }, server.env);
+    const run = async () => lw.ended(await lw.start('word '.repeat(5000)));
+    const down = { status: 503, body: {} };
+
+    routes = { ps: [down, loaded(64_000)], show: down };
+    assert.deepEqual([(await run()).output, server.requests.length], ['Done.', 1]);
+    routes = { ps: [], show: missing };
+    assert.match((await run()).error.message, /ollama pull/);
+    routes = { ps: [] };
+    assert.match((await run()).error.message, /does not say.*Set modelSettings\.contextTokens/);
+    await server.close();
+    assert.equal((await run()).error.code, 'model_unreachable');
+  });
+
   it('is kept to by a job, which fails rather than send a prompt that would be cut', async () => {
     const lw = await installation();
     const script = (request) => (request.n === 0 ? wireCall(request, 'look') : { text: 'Done.' });
@@ -82,6 +109,21 @@ describe("Ollama's context window (scripted server)", () => {
     const { error } = await lw.ended(await lw.start('word '.repeat(5000)));
     assert.deepEqual([error.code, server.requests.length], ['model_context_full', 2]);
     assert.match(error.message, /window of 4096.*OLLAMA_CONTEXT_LENGTH/);
+  });
+});
+
+describe('the tools of a request (scripted server)', () => {
+  it('have the reader of long results from the start, unless it would be the 129th', async () => {
+    for (const [own, sent] of [
+      [1, 2],
+      [128, 128],
+    ]) {
+      const tools = Object.fromEntries(Array.from({ length: own }, (_, n) => [`t${n}`, spyTool().tool]));
+      const [lw, server] = [await installation(), await scriptedProvider([{ text: 'Done.' }])];
+      await lw.work({ agents: { desk: { model: MODELS.compatible, instructions: 'Help.', tools } } }, server.env);
+      await lw.ended(await lw.start());
+      assert.equal(server.requests[0].body.tools.length, sent);
+    }
   });
 });
 

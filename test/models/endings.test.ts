@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { prepareTool } from '../../core/config-tools.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { onTheWire } from './jobs.js';
-import { ask, MODELS, scriptedProvider } from './wire.js';
+import { ask, eventsOf, MODELS, scriptedProvider } from './wire.js';
 
 const quickly = { modelRetries: { max: 1, firstDelay: '1ms' } };
 const calls = [{ id: 'c1', tool: 'pay', args: '{}' }];
@@ -37,9 +38,60 @@ describe('how a reply ended (scripted server)', () => {
   }
 
   it('takes the other words that servers have for a good end', async () => {
-    for (const finish of ['eos', 'eos_token', 'stop_sequence', 'end_turn', 'STOP'])
+    for (const finish of ['end', 'eos', 'eos_token', 'stop_sequence', 'end_turn', 'STOP'])
       assert.equal(await failureAfter('compatible', { text: 'Done.', finish }), undefined);
     assert.equal(await failureAfter('compatible', { calls, finish: 'stop' }), undefined);
+  });
+
+  it('sees a bad ending that the stream follows or disguises with a good one', async () => {
+    const text = 'I have refun';
+    const stop = (more = {}) => ({ choices: [{ index: 0, delta: {}, finish_reason: 'stop', ...more }] });
+    const endingWith = (type, status) => [
+      ...eventsOf('openai', { text }).slice(0, -1),
+      { type, response: { status, usage: { input_tokens: 1, output_tokens: 1 } } },
+    ];
+    for (const [provider, events, code] of [
+      ['compatible', [...eventsOf('compatible', { text, finish: 'abort' }), stop()], 'model_error'],
+      ['compatible', [...eventsOf('compatible', { text, finish: 'length' }), stop()], 'model_truncated'],
+      [
+        'compatible',
+        [...eventsOf('compatible', { text }), stop({ native_finish_reason: 'MALFORMED_FUNCTION_CALL' })],
+        'model_error',
+      ],
+      ['compatible', [...eventsOf('compatible', { text }), stop({ native_finish_reason: 'completed' })], undefined],
+      ['openai', endingWith('response.incomplete', 'incomplete'), 'model_error'],
+      ['openai', endingWith('response.completed', 'cancelled'), 'model_error'],
+      ['openai', endingWith('response.completed', 'completed'), undefined],
+    ])
+      assert.equal((await failureAfter(provider, { events }))?.code, code, JSON.stringify(events.at(-1)));
+  });
+
+  it('does not take silence for an answer after a call that failed, or when the reasoning has more to do', async () => {
+    const tools = [prepareTool('pay', spyTool().tool, 'pay')];
+    const messages = [
+      {
+        v: 1,
+        role: 'assistant',
+        parts: [{ type: 'call', callId: 'c', providerId: 'c', tool: 'pay', input: '{"n":1}' }],
+      },
+    ];
+    const thinking = (reasoning_content) => ({ deltas: [{ reasoning_content }] });
+    for (const [status, reply, code] of [
+      ['ok', thinking('It is paid.'), undefined],
+      ['ok', { text: '<think>It is paid.</think>\n' }, undefined],
+      ['denied', {}, undefined],
+      ['error', {}, 'model_empty'],
+      ['ok', { text: '<think>It is paid, so the answer is yes.' }, 'model_empty'],
+      ['ok', thinking('One more.\n<tool_call>{"name":"pay","arguments":{"n":2}}</tool_call>'), 'model_empty'],
+    ]) {
+      const { env } = await scriptedProvider([reply]);
+      const results = new Map([['c', { status, text: 'Said.' }]]);
+      assert.equal(
+        (await ask(MODELS.compatible, env, { tools, messages, results })).failure?.code,
+        code,
+        JSON.stringify(reply),
+      );
+    }
   });
 
   it('does not take the words before a call that the server lost for the answer', async () => {

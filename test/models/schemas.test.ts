@@ -39,6 +39,8 @@ const LEAVES = [
   [z.email(), 'a@example.com'],
   [z.emoji(), '😀'],
   [z.string().regex(/^\p{L}+$/u), 'é'],
+  [z.string().regex(/^[^]+$/), 'a\nb'],
+  [z.looseRecord(z.string().regex(/^\p{L}+$/u), z.number()), { é: 1 }],
   [z.iso.datetime(), '2026-01-01T00:00:00Z'],
   [z.number().positive().default(1), 2],
   [z.object({ a: z.string() }).meta({ id: 'A name/with ~ signs' }).describe('Named'), { a: 'b' }],
@@ -102,6 +104,15 @@ describe("a tool's schema (scripted server with each provider's rules)", () => {
     assert.deepEqual(inputSchema.properties.at.items, [{ type: 'string' }, { type: 'number' }]);
   });
 
+  it('has no pattern that only JavaScript reads, also for keys', () => {
+    const input = z.object({ a: z.string().regex(/[^]/), b: z.looseRecord(z.string().regex(/\p{L}/u), z.number()) });
+
+    const { a, b } = schemaFor({ schemas: 'standard' }, toolOf(input).inputSchema).properties;
+
+    assert.deepEqual([a.pattern, b.patternProperties], [undefined, undefined]);
+    assert.match(b.description, /p\{L\}.*number/);
+  });
+
   it('is refused as the config loads if it has an argument whose name the provider refuses', () => {
     const tools = { act: spyTool({ input: z.object({ 'first name': z.string() }) }).tool };
     const load = (model) => prepareConfig({ agents: { desk: { model, instructions: 'Help.', tools } } }, {});
@@ -110,6 +121,7 @@ describe("a tool's schema (scripted server with each provider's rules)", () => {
       code: 'config_invalid',
       message: /tools\.act\.input.*"first name"\. Rename/,
     });
-    assert.equal(load(MODELS.openai).agents.size, 1);
+    for (const model of [MODELS.openai, 'ollama/qwen3-claude-distilled', 'compatible/qwen3-claude-distilled'])
+      assert.equal(load(model).agents.size, 1);
   });
 });

@@ -4,7 +4,7 @@ import { isCallAsText } from '../../core/text-calls.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 
 const CALL = '{"name": "restock", "arguments": {"sku": "A-1"}}';
-const tools = { offered: ['restock', 'look'], called: ['look'] };
+const tools = { offered: ['restock', 'look'], made: [{ tool: 'look', input: '{"id":1}' }] };
 
 describe('a call that is written as text', () => {
   it('is recognised in the forms that models write', () => {
@@ -32,6 +32,27 @@ describe('a call that is written as text', () => {
       '[TOOL_CALLS]restock{"sku": "A-1"}',
       `<|python_tag|>${CALL}`,
       '<｜tool▁calls▁begin｜>restock',
+      `\`\`\`json\n${CALL}\n\`\`\`\nLet me know if you need more.`,
+      `\`\`\`json\r\n${CALL}\r\n\`\`\``,
+      `\`\`\`json\n${CALL}`,
+      `I will call it:\n${CALL}\nPlease wait.`,
+      `Now [1]: ${CALL}.`,
+      `\`${CALL}\``,
+      `<json>${CALL}</json>`,
+      `functools[${CALL}]`,
+      '{"arguments": {"sku": "A-1"}, "name": "restock"}\nDone.',
+      'That was the first. Now the next:\n{"name": "look", "arguments": {"id": 2}}',
+      'Thought: It is low.\nAction: restock\nAction Input: {"sku": "A-1"}',
+      'restock {"sku": "A-1"}',
+      '{"restock": {"sku": "A-1"}}',
+      '<restock><sku>A-1</sku></restock>',
+      '{"name": "Restock", "arguments": {}}',
+      '{"name": "default_api.restock", "arguments": {}}',
+      '{"toolName": "restock", "input": {}}',
+      '{"thought": "It is low.", "action": {"name": "restock", "args": {}}}',
+      '<start_function_call>call:restock{sku:A-1}<end_function_call>',
+      `{"name": "restock", "arguments": {"note": "${'x'.repeat(2_000_000)}"}}`,
+      `{"name": "restock", "arguments": ${'['.repeat(100_000)}${']'.repeat(100_000)}}`,
       '[restock(sku="A-1")]',
       '```tool_code\nprint(default_api.restock(sku="A-1"))\n```',
     ];
@@ -51,14 +72,22 @@ describe('a call that is written as text', () => {
       JSON.stringify({ quote: `<tool_call>${CALL}</tool_call>` }),
       `The log has ${CALL} in line 3, which is odd.`,
       'Qwen wraps a call of restock in `<tool_call>` tags = XML.',
-      'I ran this:\n```json\n{"name": "look", "arguments": {}}\n```',
+      'I ran this:\n```json\n{"name": "look", "arguments": {"id": 1}}\n```',
+      'I ran this:\nlook(id=1)',
+      'Use this:\n```python\nre.look(r"\\d+", line)\n```',
+      'look(s) for A-1 found nothing (0 rows)',
+      'I can use these:\nlook(id)\nrestock(sku, quantity)',
+      '[{"name": "restock"}, {"name": "look"}]',
+      'The stock is now:\n{"sku": "A-1", "count": 3}',
+      'The result of look:\n{"id": 2}',
+      '['.repeat(2_000_000),
       `It looks like this:\n\`\`\`\n<tool_call>${CALL}</tool_call>\n\`\`\`\nNothing else is needed.`,
     ];
     assert.deepEqual(
       answers.filter((text) => isCallAsText(text, tools)),
       [],
     );
-    assert.equal(isCallAsText(CALL, { offered: [], called: [] }), false);
+    assert.equal(isCallAsText(CALL, { offered: [] }), false);
   });
 });
 
@@ -94,5 +123,12 @@ describe('a job whose model writes a call as text (scripted model)', () => {
     const lw = await desk([CALL], { tools: { restock: spyTool().tool }, output });
 
     assert.deepEqual((await lw.ended(await lw.start())).output, JSON.parse(CALL));
+  });
+
+  it('takes a valid typed answer that only names a tool', async () => {
+    const output = z.record(z.string(), z.string());
+    const lw = await desk(['{"tool": "restock"}'], { tools: { restock: spyTool().tool }, output });
+
+    assert.deepEqual((await lw.ended(await lw.start())).output, { tool: 'restock' });
   });
 });

@@ -22,6 +22,10 @@ describe('reasoning in think tags', () => {
       ['<thinking>Hm.</thinking>Yes.', 'Hm.', 'Yes.'],
       ['[THINK]Hm.[/THINK]Yes.', 'Hm.', 'Yes.'],
       ['Hm.\n</think>\n\nYes.', 'Hm.', 'Yes.'],
+      ['Hm</think>Yes.', 'Hm', 'Yes.'],
+      ['Two charges. </think>{"verdict":"refund"}', 'Two charges.', '{"verdict":"refund"}'],
+      ['"Refund" is asked.\n</think>\nYes.', '"Refund" is asked.', 'Yes.'],
+      ['They said "refund"</think>{"a":1}', 'They said "refund"', '{"a":1}'],
       ['<think>Never closed', 'Never closed', ''],
       ['<think>Hm.</think>Write <think>so</think>.', 'Hm.', 'Write <think>so</think>.'],
     ])
@@ -34,6 +38,10 @@ describe('reasoning in think tags', () => {
       'Models write <think> first.',
       'End it with </think>.',
       '{"a":"b</think>"}',
+      'It drops all up to **</think>** and keeps the rest.',
+      'Look for “</think>” in it.',
+      'Your log ends with:\n```\ndone\n</think>\n```\nso the template is wrong.',
+      'It is {"q":"abc</think>def"} now.',
       '<thin ice>',
       '[1]',
     ])

@@ -265,7 +265,7 @@ export async function scriptedProvider(script: Answer[] | ((request) => Answer),
     const route = /^\/ollama\/api\/(\w+)/.exec(path)?.[1];
     if (route) {
       const answer = ollama[route]?.(incoming.method === 'POST' ? await json(incoming) : undefined);
-      return response.writeHead(answer ? 200 : 404).end(JSON.stringify(answer));
+      return response.writeHead(answer?.status ?? (answer ? 200 : 404)).end(JSON.stringify(answer?.body ?? answer));
     }
     const [at, provider, body] = [Date.now(), path.split('/')[1], await json(incoming)];
     const format = FORMAT_OF[provider];

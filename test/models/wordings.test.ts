@@ -49,6 +49,17 @@ describe("a server's own words for a refusal (scripted server)", () => {
         }),
       ],
       [422, { error: 'Input validation error: `inputs` must have less than 4096 tokens. Given: 5000' }],
+      [500, 'Context size has been exceeded.'],
+      [400, 'Context length exceeded'],
+      [400, 'The request is too long for the context window'],
+      [400, 'Input length 5000 exceeds maximum allowed token size 4096'],
+      [400, 'Unable to submit request because the input token count is 9000 but model only supports up to 8192.', 8192],
+      [400, 'too many tokens: total number of tokens in the prompt cannot exceed 2048 - received 6354.', 2048],
+      [
+        429,
+        'Rate limit reached on tokens per minute (TPM): Limit 6000, Used 0, Requested 9400. Please try again.',
+        6000,
+      ],
       [413, { message: 'failed to parse request' }],
       [
         429,
@@ -82,6 +93,9 @@ describe("a server's own words for a refusal (scripted server)", () => {
       [400, nested('Blocked.', { code: 'blocked_api_access' })],
       [400, 'Billing hard limit has been reached'],
       [500, 'insufficient balance (1008)'],
+      [400, "You've reached your organization's $100 spending limit"],
+      [400, 'Budget has been exceeded! Current cost: 10.1, Max budget: 10.0'],
+      [403, { code: 30_001, message: 'Sorry, your account balance is insufficient' }],
     ]));
 
   it('does not take a limit that passes for either of those', () =>
@@ -103,6 +117,23 @@ describe("a server's own words for a refusal (scripted server)", () => {
         'This request would exceed the rate limit of 40,000 input tokens per minute. Please reduce the prompt length.',
       ],
     ]));
+
+  it('knows a wrong key that comes with a 400', () =>
+    assertAll('model_unauthorized', [[400, { error: 'Incorrect API key provided: xa***.' }]]));
+
+  it('does not go by words that an error only quotes, or that are about something else', async () => {
+    const echo = { type: 'string_type', loc: ['body'], msg: 'Not valid', input: { content: 'Insufficient funds.' } };
+    const failures = await failuresOf([
+      [500, `error parsing tool call: raw='{"reason":"insufficient funds"', err=unexpected end of JSON input`],
+      [422, { message: { detail: [echo] } }],
+      [503, 'Deadline exceeded while waiting for context'],
+    ]);
+
+    assert.deepEqual(
+      failures.map(({ code }) => code),
+      ['model_error', 'model_rejected', 'model_unavailable'],
+    );
+  });
 
   it('keeps the text of an error in any shape, also inside a stream', async () => {
     const bodies = [

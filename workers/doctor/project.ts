@@ -39,8 +39,7 @@ export async function examineProject(given: {
 function judgeKeys({ agents }: ReadyConfig): Verdict | Verdict[] {
   const problems = [...agents.values()].flatMap(({ info, model }) => {
     const missing = model && missingVariable(model, process.env);
-    const [what, remedy = ''] = missing?.split(/(?<=\.) /) ?? [];
-    if (what) return [failure('missing_key', `${info.id}: ${what}`, remedy)];
+    if (missing) return [failure('missing_key', `${info.id}: ${missing.what}.`, `${missing.fix}.`)];
     const unusable = model && unusableVariable(model, process.env);
     return unusable ? [failure('model_misconfigured', `${info.id}: ${unusable}.`, 'Correct it.')] : [];
   });
