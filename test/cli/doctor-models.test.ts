@@ -15,14 +15,15 @@ function obedient(request) {
   return request.results.length > 0 ? { text: request.results[0].text } : wireCall(request, 'look_up_code');
 }
 
-/** Each agent has a tool that fails the command if it runs. */
+/** Each agent has a tool that fails the command if it runs. An agent's `tools` is the name of that tool's argument. */
 function projectWith(env, agents) {
   const here = shell(env);
   writeFileSync(
     join(here.cwd, 'longwatch.config.mjs'),
     `import { z } from ${JSON.stringify(join(PACKAGE_ROOT, 'node_modules/zod/index.js'))};
-    const tools = { pay: { description: 'Pays', input: z.object({ at: z.tuple([z.number()]) }), run: () => process.exit(9) } };
-    const agents = Object.entries(${JSON.stringify(agents)}).map(([id, agent]) => [id, { instructions: 'PRIVATE', tools, ...agent }]);
+    const toolsOf = (argument = 'at') =>
+      ({ pay: { description: 'Pays', input: z.object({ [argument]: z.tuple([z.number()]) }), run: () => process.exit(9) } });
+    const agents = Object.entries(${JSON.stringify(agents)}).map(([id, agent]) => [id, { instructions: 'PRIVATE', ...agent, tools: toolsOf(agent.tools) }]);
     export default { agents: Object.fromEntries(agents) };`,
   );
   return async (...flags: string[]) => {
@@ -71,7 +72,7 @@ describe("longwatch doctor and the config's models (scripted server)", () => {
         'a second turn with the reasoning sent back: works',
         'a message after a result: works',
         'a typed answer: works',
-        "the schemas of the config's tools: work",
+        "the schemas of a0's tools: work",
         'cost: $0.018, for 6600 tokens in 6 calls',
       ],
     );
@@ -80,6 +81,40 @@ describe("longwatch doctor and the config's models (scripted server)", () => {
       [['context_window_small', true]],
     );
     assert.doesNotMatch(JSON.stringify(server.requests), /PRIVATE/);
+  });
+
+  it('says that something works only if it saw it work', async () => {
+    const server = await scriptedProvider((request) => {
+      const [{ model }, sent] = [request.body, JSON.stringify(request.body)];
+      if (sent.includes('"refused"')) return { status: 400, error: { message: 'Invalid schema for function pay' } };
+      if (model === 'garbled' && sent.includes('Call look'))
+        return request.calls.length > 0
+          ? { text: 'No.' }
+          : { calls: [{ id: 'c', tool: 'look_up_code', args: '{"reason":1}' }] };
+      if (model !== 'forgetful') return obedient(request);
+      if (sent.includes('"reasoning"'))
+        return { status: 400, error: { message: "property 'reasoning' is unsupported" } };
+      return { deltas: [{ reasoning: 'Hm.' }], ...obedient(request) };
+    }, {});
+    const doctor = projectWith(server.env, {
+      first: { model: MODELS.openai },
+      second: { model: MODELS.openai, tools: 'refused' },
+      garbled: { model: 'compatible/garbled' },
+      forgetful: { model: 'compatible/forgetful' },
+      local: { model: 'ollama/qwen3' },
+    });
+
+    const said = (await doctor('--models')).map(({ status, message }) => `${status} ${message}`).join('\n');
+
+    for (const expected of [
+      /^ok openai.*first's tools: work$/m,
+      /^failure openai.*second's tools: .*Invalid schema/m,
+      /^ok openai.*sent back: works; the model sent no reasoning$/m,
+      /^failure compatible\/garbled, a tool call: the model's call could not be run/m,
+      /^ok compatible\/forgetful.*sent back: works without it/m,
+      /^warning ollama.*window: Ollama does not say/m,
+    ])
+      assert.match(said, expected);
   });
 
   it('names the step that fails and what mends it, and stops calling a model that is not there', async () => {

@@ -3,7 +3,9 @@ import { randomInt } from 'node:crypto';
 import { z } from 'zod';
 import { callModel } from '../../activities/models/call.js';
 import type { ModelFailure } from '../../activities/models/failures.js';
+import { learnedWorkarounds } from '../../activities/models/workarounds.js';
 import { CALL_AS_TEXT_FIX, checkReply, outputInstructions } from '../../core/answers.js';
+import { readCall } from '../../core/calls.js';
 import { jsonSchemaOf, prepareTool, type ReadyTool } from '../../core/config-tools.js';
 import type { ReadyAgent } from '../../core/config.js';
 import { defineTool } from '../../core/definitions.js';
@@ -11,7 +13,7 @@ import { LIMITS } from '../../core/limits.js';
 import type { TokenUsage } from '../../core/prices.js';
 import type { CallResult } from '../../core/results.js';
 import { shorten } from '../../core/text.js';
-import { callsOf, textOf, type Message, type Reply } from '../../core/transcript.js';
+import { callsOf, textOf, type Message, type Part, type Reply } from '../../core/transcript.js';
 import { failure, ok, skipped, warning, type Verdict } from './findings.js';
 
 const CALL_TIMEOUT_MS = 120_000;
@@ -20,7 +22,8 @@ const INSTRUCTIONS = 'This is a test of the connection. Do what is asked, in as 
 /** A model with one set of `modelSettings`, and what the agents that use it that way need. */
 export interface ModelUse extends Pick<ReadyAgent, 'definition' | 'pricer' | 'windowTokens'> {
   model: NonNullable<ReadyAgent['model']>;
-  tools: ReadyTool[];
+  /** Each agent's tools, as one request would offer them. Lists that are the same are here once. */
+  toolLists: { agent: string; tools: ReadyTool[] }[];
   needsTypedAnswers: boolean;
 }
 
@@ -72,7 +75,8 @@ export class ModelProbe {
       steps.push(['a message after a result', checkRepeats(interjected, 'pineapple', 'that message')]);
     }
     steps.push(['a typed answer', await this.#checkTypedAnswer()]);
-    if (this.use.tools.length > 0) steps.push(["the schemas of the config's tools", await this.#checkSchemas()]);
+    for (const { agent, tools } of this.use.toolLists)
+      steps.push([`the schemas of ${agent}'s tools`, await this.#checkSchemas(tools)]);
     return steps;
   }
 
@@ -91,9 +95,9 @@ export class ModelProbe {
         'Reach the provider directly, or through a gateway that leaves requests as they are.',
       );
     }
-    const hasReasoned = replies
-      .slice(0, -1)
-      .some(({ parts }) => parts.some((part) => part.type === 'reasoning' || part.metadata));
+    if (learnedWorkarounds(this.use.model, process.env).includes('no_reasoning_fields'))
+      return ok('works without it; the server takes no reasoning back');
+    const hasReasoned = replies.slice(0, -1).some(({ parts }) => parts.some(holdsReasoning));
     return ok(hasReasoned ? 'works' : 'works; the model sent no reasoning');
   }
 
@@ -113,8 +117,8 @@ export class ModelProbe {
     }
   }
 
-  async #checkSchemas(): Promise<Verdict> {
-    const answer = await this.#ask([fromUser('Call no tool. Reply with the word ready.')], this.use.tools);
+  async #checkSchemas(tools: ReadyTool[]): Promise<Verdict> {
+    const answer = await this.#ask([fromUser('Call no tool. Reply with the word ready.')], tools);
     return 'failed' in answer ? answer.failed : ok('work');
   }
 
@@ -143,9 +147,20 @@ function isAboutProvider({ code, isUnknownModel }: ModelFailure): boolean {
   return PROVIDER_CODES.includes(code) || isUnknownModel === true;
 }
 
+/** Gemini's reasoning is a signature on a text or a call. */
+function holdsReasoning(part: Part): boolean {
+  if (part.type === 'reasoning') return Boolean(part.text || part.metadata || part.fields?.details);
+  return Object.values(part.metadata ?? {}).some((fields) => fields.thoughtSignature);
+}
+
 async function checkCall(answer: Answer): Promise<Verdict> {
   if ('failed' in answer) return answer.failed;
-  if (callsOf(answer.parts).some(({ tool }) => tool === LOOK_UP.name)) return ok('works');
+  const [call] = callsOf(answer.parts);
+  if (call) {
+    const read = await readCall([LOOK_UP], call, 0);
+    if (!('problem' in read)) return ok('works');
+    return failure('no_tool_call', `the model's call could not be run: ${read.problem}.`, `${CALL_AS_TEXT_FIX}.`);
+  }
   const { problemCode } = await checkReply(answer.parts, { output: undefined, tools: [LOOK_UP.name], messages: [] });
   const what = problemCode ? 'the model wrote the call as text' : 'the model did not call the tool, and said';
   return failure(problemCode ?? 'no_tool_call', `${what}: ${quote(answer)}.`, `${CALL_AS_TEXT_FIX}.`);

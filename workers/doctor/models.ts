@@ -1,4 +1,5 @@
 import { findContextWindow } from '../../activities/models/context-window.js';
+import { describeTool, type ReadyTool } from '../../core/config-tools.js';
 import type { ReadyConfig } from '../../core/config.js';
 import { digest } from '../../core/ids.js';
 import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/models.js';
@@ -32,18 +33,24 @@ export async function examineModels(config: ReadyConfig | undefined, makeCalls: 
 function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] {
   const uses: (ModelUse & { agents: string[] })[] = [];
   const settingsOf = ({ definition }: ModelUse) => digest(definition.modelSettings ?? {});
+  const digestOfTools = ({ tools }: { tools: ReadyTool[] }) => digest(tools.map(describeTool));
   function add(use: ModelUse, agent: string): void {
     const same = uses.find((each) => each.model === use.model && settingsOf(each) === settingsOf(use));
     if (!same) return void uses.push({ ...use, agents: [agent] });
     same.agents.push(agent);
     same.needsTypedAnswers ||= use.needsTypedAnswers;
-    same.tools.push(...use.tools.filter(({ name }) => !same.tools.some((tool) => tool.name === name)));
+    const known = same.toolLists.map(digestOfTools);
+    same.toolLists.push(...use.toolLists.filter((list) => !known.includes(digestOfTools(list))));
   }
   for (const [id, { model, definition, pricer, windowTokens, tools, output, checks }] of agents) {
     const needsTypedAnswers = output !== undefined;
-    if (model) add({ model, definition, pricer, windowTokens, tools: [...tools.values()], needsTypedAnswers }, id);
+    const toolLists = tools.size > 0 ? [{ agent: id, tools: [...tools.values()] }] : [];
+    if (model) add({ model, definition, pricer, windowTokens, toolLists, needsTypedAnswers }, id);
     if (checks?.judge)
-      add({ ...checks.judge, definition: {}, windowTokens, tools: [], needsTypedAnswers: true }, `the judge of ${id}`);
+      add(
+        { ...checks.judge, definition: {}, windowTokens, toolLists: [], needsTypedAnswers: true },
+        `the judge of ${id}`,
+      );
   }
   return uses;
 }
@@ -53,7 +60,10 @@ function checkListing({ model, pricer }: ModelUse): Verdict {
   const listing = findListing(listedName(model, process.env));
   if (listing?.isDeprecated)
     return warning('model_deprecated', `the price list says that ${name} is being retired.`, 'Choose a current model.');
-  if (pricer) return ok(`${name} has a price in ${listing ? 'the price list' : 'the config'}`);
+  // The list matches ids by their start, and keeps retired models, so it cannot say that a model exists.
+  const unproven = 'only --models shows that its provider serves it';
+  if (listing) return ok(`the price list takes ${name} for ${listing.id}; ${unproven}`);
+  if (pricer) return ok(`${name} has a price in the config; ${unproven}`);
   return warning(
     'model_unlisted',
     `the price list does not know ${name}. Its id may be misspelt, retired, new or your own, and its cost counts as 0.`,
@@ -75,8 +85,17 @@ async function probe(use: ModelUse, label: string): Promise<Verdict | Verdict[]>
 }
 
 async function checkOllamaWindow(use: ModelUse): Promise<Verdict> {
-  const { tokens } = await findContextWindow({ ...use, definition: {} }, process.env, AbortSignal.timeout(60_000));
+  const { tokens, isAssumed } = await findContextWindow(
+    { ...use, definition: {} },
+    process.env,
+    AbortSignal.timeout(60_000),
+  );
   const configured = use.definition.modelSettings?.contextTokens ?? 0;
+  if (isAssumed && configured) return skipped(`Ollama does not say it, so the config's ${configured} tokens are used.`);
+  if (isAssumed) {
+    const what = `Ollama does not say it, so requests are kept to ${tokens} tokens.`;
+    return warning('context_window_small', what, 'Set modelSettings.contextTokens to the window that it runs with.');
+  }
   const remedy = 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH';
   if (configured > tokens) {
     const what = `Ollama runs it with ${tokens} tokens, and would cut requests of the ${configured} that the config allows.`;
