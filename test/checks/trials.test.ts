@@ -141,7 +141,8 @@ describe('a trial, with a scripted model', () => {
         {},
         { judge: scriptedModel([verdict]) },
       );
-      assert.match(why, verdict.includes('rude') ? /failed it: "rude"/ : /could not be read/);
+      const expected = verdict ? /could not be read/ : /gave no verdict \(model_empty/;
+      assert.match(why, verdict.includes('rude') ? /failed it: "rude"/ : expected);
     }
   });
 });

@@ -55,7 +55,7 @@ describe('longwatch doctor (scripted model)', () => {
       LONGWATCH_URL: `http://${mute}/PRIVATE`,
       LONGWATCH_TOKEN: 'lw_PRIVATE_token',
     });
-    const agents = { desk: { model: 'anthropic/any', instructions: 'Help.' } };
+    const agents = { desk: { model: 'anthropic/claude-sonnet-5-5', instructions: 'Help.' } };
     writeFileSync(join(operator.cwd, 'longwatch.config.mjs'), `export default ${JSON.stringify({ agents })}`);
 
     const { code, stdout, stderr } = await operator.run('doctor', '--json');
