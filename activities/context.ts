@@ -74,7 +74,8 @@ export async function preparePrompt(
 
   let transcript = context.excerptResults(stored, room);
   const count = context.countToSummarise(transcript, room);
-  if (count > 0 && window.outage) return { failure: window.outage, tokens: windowTokens };
+  const mustShorten = count > 0 || context.sizeOfTranscript(transcript) < context.sizeOfTranscript(stored);
+  if (window.outage && mustShorten) return { failure: window.outage, tokens: windowTokens };
   if (count > 0) {
     const summarised = await summarise(services, fitting, { transcript, count, room });
     if ('failure' in summarised) return { ...summarised, tokens: windowTokens };

@@ -13,7 +13,7 @@ export interface ContextWindow {
   tokens: number;
   /** The server cuts a longer request instead of refusing it. */
   cutsSilently: boolean;
-  /** The server did not say, so `tokens` is the least that it is likely to have. */
+  /** The server did not say, so `tokens` is a guess. */
   isAssumed?: boolean;
   /** Why the server could not be asked. A request that does not fit as it is must wait until it can be. */
   outage?: ModelFailure;
@@ -33,11 +33,14 @@ export async function findContextWindow(
   const answer = await askOllamaForWindow(named.modelId, env, signal);
   if (answer.kind === 'window') return { tokens: answer.tokens, cutsSilently: true };
   // The model call that follows says what is wrong.
-  if (answer.kind === 'no_model') return { tokens: windowTokens, cutsSilently: false };
+  if (answer.kind === 'no_model') return { tokens: windowTokens, cutsSilently: false, isAssumed: true };
   const assumed = { tokens: ASSUMED_TOKENS, cutsSilently: true, isAssumed: true };
   if (answer.kind === 'not_said') return assumed;
   const what = `Ollama could not be asked for its context window (${answer.why})`;
-  return { ...assumed, outage: retryableFailure('model_unreachable', what, 'Check OLLAMA_HOST, and that Ollama runs') };
+  return {
+    ...assumed,
+    outage: retryableFailure('model_unreachable', what, 'Check that Ollama runs, and OLLAMA_HOST and OLLAMA_API_KEY'),
+  };
 }
 
 /** Refuses, in the server's place, a request that is still too long after it has been shortened. */

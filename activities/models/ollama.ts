@@ -44,7 +44,8 @@ export async function askOllamaForWindow(modelId: string, env: Env, signal: Abor
       });
       if (response.ok) return await response.json();
       const said = shorten(await response.text(), 300);
-      if (response.status >= 500) withoutWindow = { kind: 'failed', why: `it answered ${response.status}: ${said}` };
+      if (response.status >= 500 || response.status === 401 || response.status === 429)
+        withoutWindow = { kind: 'failed', why: `it answered ${response.status}: ${said}` };
       if (response.status === 404 && /model .*not found/.test(said)) withoutWindow = { kind: 'no_model' };
     } catch (error) {
       // What answers with a page in place of JSON is there, and will not say next time either.

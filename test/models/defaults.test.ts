@@ -96,6 +96,19 @@ describe("Ollama's context window (scripted server)", () => {
     assert.equal((await run()).error.code, 'model_unreachable');
   });
 
+  it('does not cut a result to a guess while Ollama is away', async () => {
+    const lw = await installation();
+    const answers = [loaded(64_000), { status: 503, body: {} }, loaded(64_000)];
+    const script = (request) => (request.n === 0 ? wireCall(request, 'look') : { text: 'Done.' });
+    const server = await scriptedProvider(script, { ps: () => answers.shift() });
+    const tools = { look: spyTool({ effect: 'read', run: () => 'x'.repeat(10_000) }).tool };
+    const agent = { model: 'ollama/qwen3', instructions: 'Help.', tools, modelRetries: { firstDelay: '1ms' } };
+    await lw.work({ agents: { desk: agent } }, server.env);
+
+    assert.equal((await lw.ended(await lw.start())).output, 'Done.');
+    assert.equal(server.requests[1].results[0].text.length, 10_000);
+  });
+
   it('is kept to by a job, which fails rather than send a prompt that would be cut', async () => {
     const lw = await installation();
     const script = (request) => (request.n === 0 ? wireCall(request, 'look') : { text: 'Done.' });

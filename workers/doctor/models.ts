@@ -19,7 +19,7 @@ export async function examineModels(config: ReadyConfig | undefined, makeCalls: 
     return makeCalls ? examine('models', () => skipped('the config has no model that is not scripted.')) : [];
 
   const distinct = new Map(real.map((use) => [modelName(use.model), use]));
-  const findings = await examine('models', () => [...distinct.values()].map(checkListing));
+  const findings = await examine('models', () => [...distinct.values()].map((use) => checkListing(use, makeCalls)));
   // One at a time: a local server may have room for only one model, and a new key has low rate limits.
   for (const use of makeCalls ? real : []) {
     const hasVariants = real.some((other) => other !== use && modelName(other.model) === modelName(use.model));
@@ -55,15 +55,15 @@ function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] 
   return uses;
 }
 
-function checkListing({ model, pricer }: ModelUse): Verdict {
+function checkListing({ model, pricer }: ModelUse, isCalled: boolean): Verdict {
   const name = modelName(model);
   const listing = findListing(listedName(model, process.env));
   if (listing?.isDeprecated)
     return warning('model_deprecated', `the price list says that ${name} is being retired.`, 'Choose a current model.');
   // The list matches ids by their start, and keeps retired models, so it cannot say that a model exists.
-  const unproven = 'only --models shows that its provider serves it';
-  if (listing) return ok(`the price list takes ${name} for ${listing.id}; ${unproven}`);
-  if (pricer) return ok(`${name} has a price in the config; ${unproven}`);
+  const hint = isCalled ? '' : '; --models shows whether its provider serves it';
+  const alias = listing && !name.endsWith(`/${listing.id}`) ? `, as ${listing.id}` : '';
+  if (pricer) return ok(`${name} ${listing ? `is in the price list${alias}` : 'has a price in the config'}${hint}`);
   return warning(
     'model_unlisted',
     `the price list does not know ${name}. Its id may be misspelt, retired, new or your own, and its cost counts as 0.`,
@@ -85,15 +85,16 @@ async function probe(use: ModelUse, label: string): Promise<Verdict | Verdict[]>
 }
 
 async function checkOllamaWindow(use: ModelUse): Promise<Verdict> {
-  const { tokens, isAssumed } = await findContextWindow(
+  const { tokens, isAssumed, outage } = await findContextWindow(
     { ...use, definition: {} },
     process.env,
     AbortSignal.timeout(60_000),
   );
   const configured = use.definition.modelSettings?.contextTokens ?? 0;
+  if (outage) return warning(outage.code, `${outage.what}.`, `${outage.fix}.`);
   if (isAssumed && configured) return skipped(`Ollama does not say it, so the config's ${configured} tokens are used.`);
   if (isAssumed) {
-    const what = `Ollama does not say it, so requests are kept to ${tokens} tokens.`;
+    const what = `Ollama does not say it, so ${tokens} tokens are assumed.`;
     return warning('context_window_small', what, 'Set modelSettings.contextTokens to the window that it runs with.');
   }
   const remedy = 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH';
