@@ -4,8 +4,12 @@ import { isRecord } from './json.js';
 export interface WrittenCall {
   /** As the model spelt it. */
   name: string;
-  /** Undefined in a short form, such as `{"name": "restock"}`, which may also be plain data. */
-  args?: string;
+  args: string;
+  /**
+   * `json` has a name and arguments, and `code` is as in a program. The other two may be plain data: `label` is a value
+   * under a name, as `{"restock": {…}}` is, and `name` has nothing else, as in `{"name": "restock"}`.
+   */
+  form: 'json' | 'code' | 'label' | 'name';
 }
 
 const NAME_KEYS = ['name', 'tool', 'tool_name', 'toolName', 'function', 'function_name', 'action', 'recipient_name'];
@@ -23,44 +27,45 @@ export function readJsonCalls(value: unknown, depth = 0): WrittenCall[] {
 
   const argumentKey = ARGUMENT_KEYS.find((key) => key in value);
   const names = NAME_KEYS.map((key) => value[key]).filter((name) => typeof name === 'string');
-  if (argumentKey) return names.map((name) => ({ name, args: JSON.stringify(value[argumentKey]) }));
+  if (argumentKey) return names.map((name) => ({ name, args: JSON.stringify(value[argumentKey]), form: 'json' }));
 
   const [key, ...more] = Object.keys(value).filter((each) => !OTHER_KEYS.includes(each));
   if (key === undefined || more.length > 0 || depth > 0) return [];
-  // Such as `{"restock": {"sku": "A-1"}}`.
-  if (isRecord(value[key])) return [{ name: key }];
-  return key === 'action' ? [] : names.map((name) => ({ name }));
+  if (isRecord(value[key])) return [{ name: key, args: JSON.stringify(value[key]), form: 'label' }];
+  return key === 'action' ? [] : names.map((name) => ({ name, args: '', form: 'name' }));
 }
 
 /** The start of a call whose JSON is broken or cut off: `{"name": "restock", "arguments": {"sku"`. */
 export function readBrokenJsonCall(text: string): WrittenCall[] {
   const start = /^\{\s*(?:"type":\s*"\w+",\s*)?["'](?:name|tool)["']:\s*["']([\w.-]+)["'],\s*["'](\w+)["']/.exec(text);
   const [matched = '', name = '', nextKey = ''] = start ?? [];
-  return ARGUMENT_KEYS.includes(nextKey) ? [{ name, args: text.slice(matched.length) }] : [];
+  return ARGUMENT_KEYS.includes(nextKey) ? [{ name, args: text.slice(matched.length), form: 'json' }] : [];
 }
 
 /** The name that stands before a call's arguments: `restock {…}`, or `Action: restock` and then `Action Input: {…}`. */
 export function readNameBefore(before: string, args: string): WrittenCall[] {
-  const name = /(?:^|\n)(?:action: ?)?([\w.-]+)(?:\s*\naction input:)?$/i.exec(before.trimEnd())?.[1];
-  return name ? [{ name, args }] : [];
+  const [, name, input] = /(?:^|\n)(?:action: ?)?([\w.-]+)(\s*\naction input:)?$/i.exec(before.trimEnd()) ?? [];
+  return name ? [{ name, args, form: input ? 'json' : 'label' }] : [];
 }
 
 /** Such as `restock(sku="A-1")`, `[restock()]` or `print(default_api.restock(sku="A-1"))`, but not `restock(sku)`. */
 export function readCodeCall(text: string): WrittenCall[] {
   const [, name, args = ''] = /^\[?(?:print\()?([\w.-]+)\(([^]*)\)\]?;?$/.exec(text) ?? [];
   const hasValues = /^\s*(?:\)?$|\w+\s*[=:]|["'{\d])/.test(args);
-  return name && hasValues ? [{ name, args }] : [];
+  // As in `fetch(url).then(show)`, or in several statements.
+  const goesOn = /\)(?:\.\w+\(|;\n)/.test(args);
+  return name && hasValues && !goesOn ? [{ name, args, form: 'code' }] : [];
 }
 
 /** Such as `<restock><sku>A-1</sku></restock>`, at the end of the text. */
 export function readTagCall(text: string): WrittenCall[] {
-  const name = /<\/([\w-]+)>$/.exec(text.slice(-100))?.[1];
+  const name = /<\/[\w-]+>\s*<\/([\w-]+)>$/.exec(text.slice(-200))?.[1];
   const start = name ? `\n${text}`.lastIndexOf(`\n<${name}>`) : -1;
-  return name && start >= 0 ? [{ name, args: text.slice(start).replaceAll(name, '') }] : [];
+  return name && start >= 0 ? [{ name, args: text.slice(start), form: 'label' }] : [];
 }
 
-/** Models change a name's case and separators, and some put their own namespace before it. */
-export function isNameOf(tool: string, written: string): boolean {
-  const plain = (name: string) => name.toLowerCase().replace(/[_-]/g, '');
-  return plain(tool) === plain(written.replace(/^(functions|default_api)\./, ''));
+/** Some models put a namespace before a tool's name. In JSON, they also change its case and its separators. */
+export function isCallOf(tool: string, { name, form }: WrittenCall): boolean {
+  const plain = (text: string) => (form === 'json' ? text.toLowerCase().replace(/[_-]/g, '') : text);
+  return plain(tool) === plain(name.replace(/^(functions|default_api)\./, ''));
 }

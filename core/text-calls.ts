@@ -1,9 +1,10 @@
 // Recognises a tool call that a model wrote as text, because it or its server did not use the protocol's form.
 // Such text is never run: it is only kept from passing as an answer.
+import { digest } from './ids.js';
 import { isDeeperThan } from './json.js';
 import { LIMITS } from './limits.js';
 import {
-  isNameOf,
+  isCallOf,
   readBrokenJsonCall,
   readCodeCall,
   readJsonCalls,
@@ -18,7 +19,8 @@ const CALL_MARKUP =
   /<(?:\w+:)?(?:tool_calls?|toolcall|tools>\s*\{|tool_use|(?:start_)?function_calls?|invoke name=|function=)|\[TOOL_(?:CALLS|REQUEST)\]|<[|｜](?:python_tag|tool[_▁]calls?|DSML)|\bto=functions\./i;
 
 /** Words with which a model says that it is about to act. */
-const ANNOUNCEMENT = /\b(I['’]ll|I will|I['’]m going to|I am going to|I need to|let me|calling)\b/i;
+const ANNOUNCEMENT =
+  /\b(I['’]ll|I will|I['’]m going to|I am going to|I need to|let me|calling)\b(?! (not|explain|show|describe|know))/i;
 
 /** How much of the text on each side of a JSON object is looked at. */
 const NEARBY_CHARS = 200;
@@ -38,8 +40,11 @@ interface Known {
 /** Whether a reply without real calls is a call of one of the tools, begins or ends with one, or announces one. */
 export function isCallAsText(reply: string, { offered, made = [], isValidOutput = false }: Known): boolean {
   if (offered.length === 0) return false;
-  const isOffered = ({ name, args }: WrittenCall) =>
-    (args !== undefined || !isValidOutput) && offered.some((tool) => isNameOf(tool, name));
+  const isOffered = (call: WrittenCall) =>
+    offered.some((tool) => isCallOf(tool, call)) &&
+    (call.form === 'json' || !isValidOutput) &&
+    // After a call, a value under the tool's name is more likely its result.
+    !(call.form === 'label' && made.some(({ tool }) => isCallOf(tool, call)));
   const text = reply.trim();
   const whole = withoutFence(text);
   // In valid JSON, anything else that looks like a call is quoted.
@@ -49,30 +54,32 @@ export function isCallAsText(reply: string, { offered, made = [], isValidOutput 
 
   const isNew = (call: WrittenCall) => isOffered(call) && !made.some((each) => isQuoteOf(each, call));
   const ending = lastBlockOf(text);
-  if (readCodeCall(ending).some(isNew) || readTagCall(whole).some(isNew)) return true;
+  if (readCodeCall(ending).some(isNew) || readTagCall(whole).some(isOffered)) return true;
   for (const [start, end] of jsonObjectsIn(text)) {
     const before = text.slice(Math.max(0, start - NEARBY_CHARS), start);
     const after = text.slice(end, end + NEARBY_CHARS);
     const opensReply = start < NEARBY_CHARS && hasNoWords(before);
     const closesReply = text.length - end < NEARBY_CHARS && hasNoWords(after);
-    const isAnnounced = ANNOUNCEMENT.test(before) && hasNoWords(after.split('\n', 1).join());
+    // A question after it asks for leave to make the call.
+    const isAnnounced = ANNOUNCEMENT.test(before) && hasNoWords(after.split('\n', 1).join()) && !after.includes('?');
     if (!opensReply && !closesReply && !isAnnounced) continue;
 
     const object = text.slice(start, end);
     const value = parse(object);
     const calls = value === undefined ? readBrokenJsonCall(object) : readJsonCalls(value);
-    const named = [...calls.filter(({ args }) => args !== undefined), ...readNameBefore(before, object)];
-    if (named.some(opensReply ? isOffered : isNew)) return true;
+    const named = [...calls.filter(({ form }) => form === 'json'), ...readNameBefore(before, object)];
+    if (named.some(opensReply || isAnnounced ? isOffered : isNew)) return true;
   }
   return false;
 }
 
-/** The written arguments have no word that those of the real call lack. */
-function isQuoteOf({ tool, input }: Pick<CallPart, 'tool' | 'input'>, { name, args = '' }: WrittenCall): boolean {
-  if (!isNameOf(tool, name)) return false;
+function isQuoteOf({ tool, input }: Pick<CallPart, 'tool' | 'input'>, call: WrittenCall): boolean {
+  if (!isCallOf(tool, call)) return false;
+  if (call.form === 'json') return digest(parse(call.args) ?? null) === digest(parse(input) ?? {});
+  // Code is not parsed: it is enough that it has no word which the real arguments lack.
   const wordsOf = (text: string) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
   const known = new Set(wordsOf(input));
-  return wordsOf(args).every((word) => known.has(word));
+  return wordsOf(call.args).every((word) => known.has(word));
 }
 
 /** Markup in a sentence or in a code block is only mentioned. */

@@ -111,9 +111,8 @@ function isQuotedTag(before: string, after: string): boolean {
   if (before.includes('<think>') || isInside('```', before)) return true;
   if (/^[[{]/.test(after) && isJson(after)) return false;
   const line = before.slice(before.lastIndexOf('\n') + 1);
-  // Reasoning ends with a line, with a sentence, or with a word that touches the tag.
-  const endsThought = !line.trim() || /([.!?。！？]["'”)]? ?|[\p{L}\p{N}])$/u.test(line.slice(-4));
-  return !endsThought || isInside('"', line) || isInside('`', line);
+  const isInSentence = /[^\s.!?。！？] $/.test(line.slice(-2)) || /^[,.;)”’']/.test(after);
+  return isInSentence || isInside('`', line) || isInside('**', line) || (isInside('"', line) && /["{[]"|"$/.test(line));
 }
 
 function isJson(text: string): boolean {

@@ -26,6 +26,10 @@ describe('reasoning in think tags', () => {
       ['Two charges. </think>{"verdict":"refund"}', 'Two charges.', '{"verdict":"refund"}'],
       ['"Refund" is asked.\n</think>\nYes.', '"Refund" is asked.', 'Yes.'],
       ['They said "refund"</think>{"a":1}', 'They said "refund"', '{"a":1}'],
+      ['It is **42**</think>42.', 'It is **42**', '42.'],
+      ['It is (2+3)</think>\n\n5.', 'It is (2+3)', '5.'],
+      ['So:</think>Yes.', 'So:', 'Yes.'],
+      ['It is 27" wide.</think>Yes.', 'It is 27" wide.', 'Yes.'],
       ['<think>Never closed', 'Never closed', ''],
       ['<think>Hm.</think>Write <think>so</think>.', 'Hm.', 'Write <think>so</think>.'],
     ])
@@ -42,6 +46,8 @@ describe('reasoning in think tags', () => {
       'Look for “</think>” in it.',
       'Your log ends with:\n```\ndone\n</think>\n```\nso the template is wrong.',
       'It is {"q":"abc</think>def"} now.',
+      'Tags seen: <b>,</think>,<i>.',
+      'Look for "</think>" in it.',
       '<thin ice>',
       '[1]',
     ])

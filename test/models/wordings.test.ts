@@ -51,6 +51,7 @@ describe("a server's own words for a refusal (scripted server)", () => {
       [422, { error: 'Input validation error: `inputs` must have less than 4096 tokens. Given: 5000' }],
       [500, 'Context size has been exceeded.'],
       [400, 'Context length exceeded'],
+      [400, 'Input exceeds the model context'],
       [400, 'The request is too long for the context window'],
       [400, 'Input length 5000 exceeds maximum allowed token size 4096'],
       [400, 'Unable to submit request because the input token count is 9000 but model only supports up to 8192.', 8192],
@@ -175,6 +176,7 @@ describe("a server's own words for a refusal (scripted server)", () => {
   it('names the setting that a server refuses', async () => {
     const cases = [
       [400, '`temperature` is deprecated for this model.', /modelSettings\.temperature/],
+      [400, 'max_tokens exceeds maximum allowed tokens (8192)', /modelSettings\.maxOutputTokens/],
       [400, 'max_tokens is too large: 32000.', /modelSettings\.maxOutputTokens/],
       [400, 'library/llama3:latest does not support tools', /one that can call tools/],
       [400, '"auto" tool choice requires --enable-auto-tool-choice', /--tool-call-parser/],
