@@ -1,19 +1,24 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { CLI } from '../support/processes.js';
 import { cleanEnv } from '../support/servers.js';
+import { until } from '../support/until.js';
 
 const REFUND = ['refund', { amount: 49 }];
 const QUESTIONS = ['ask_user', { questions: ['why', 'who'].map((id) => ({ id, text: `${id}?` })) }];
 const CHOICE = '[l]ater? ';
 const NOTE = 'A note, if you like: ';
+// A prompt starts its line. The list of questions above it has the same words, indented.
+const WHY = '\nwhy: ';
+const WHO = '\nwho: ';
 
 /** Runs `longwatch approve` in a pseudo-terminal from `script`, with an approval waiting for each call. */
-async function approving(...calls) {
+async function approving(TERM, ...calls) {
   const refund = spyTool({ input: z.object({ amount: z.number() }), approval: { editable: ['amount'] } });
   const script = ({ turn, messages }) => (turn === 1 ? call(...JSON.parse(messages[0].text)) : 'Done.');
   const lw = await desk(script, { tools: { refund: refund.tool }, askUser: true });
@@ -25,12 +30,14 @@ async function approving(...calls) {
     await client.waitForJob(id, { orParked: true });
   }
 
-  const env = { ...cleanEnv, LONGWATCH_URL: url, LONGWATCH_TOKEN: user.token, NODE: process.execPath, CLI };
+  const env = { ...cleanEnv, TERM, LONGWATCH_URL: url, LONGWATCH_TOKEN: user.token, NODE: process.execPath, CLI };
   const child = spawn('script', ['-qec', 'exec "$NODE" "$CLI" approve', '/dev/null'], { env, cwd: tempFolder() });
   const closed = once(child, 'close');
   afterTest(() => (child.kill('SIGKILL'), closed));
-  let unread = '';
-  child.stdout.setEncoding('utf8').on('data', (text) => (unread += text));
+  let output = '';
+  child.stdout.setEncoding('utf8').on('data', (text) => (output += text));
+  let read = 0;
+  const unread = () => stripVTControlCharacters(output).slice(read);
   const approvals = async () => (await client.listApprovals()).items.toReversed();
   return {
     client,
@@ -39,9 +46,8 @@ async function approving(...calls) {
     type: (keys: string) => child.stdin.write(keys),
     /** Waits for `text`, after whatever was last waited for. */
     see: async (text: string) => {
-      while (!unread.includes(text) && child.stdout.readable) await Promise.race([once(child.stdout, 'data'), closed]);
-      assert.ok(unread.includes(text), `"${text}" is not in: ${unread}`);
-      unread = unread.slice(unread.indexOf(text) + text.length);
+      await until(() => unread().includes(text)).catch(() => assert.fail(`"${text}" did not come next in:\n${output}`));
+      read += unread().indexOf(text) + text.length;
     },
     statuses: async () => (await approvals()).map(({ status }) => status),
   };
@@ -49,22 +55,24 @@ async function approving(...calls) {
 
 // The `script` of macOS takes other arguments, and no input from a pipe.
 (process.platform === 'linux' ? describe : describe.skip)('prompts at a terminal (scripted model)', () => {
-  it('takes no answer that was typed before the approval was shown', async () => {
-    const { type, see, closed, statuses } = await approving(REFUND, REFUND);
-    type('y\ry');
-    await see(CHOICE);
-    type('\r');
-    await see(CHOICE);
-    type('l\r');
-    await see('Left waiting.');
-    await see(CHOICE);
-    type('a\r');
-    await closed;
-    assert.deepEqual(await statuses(), ['pending', 'approved']);
-  });
+  // A dumb terminal, such as the shell inside Emacs, gets no colours and no cursor movement.
+  for (const term of ['xterm', 'dumb'])
+    it(`takes no answer that was typed before the approval was shown, with TERM=${term}`, async () => {
+      const { type, see, closed, statuses } = await approving(term, REFUND, REFUND);
+      type('y\ry');
+      await see(CHOICE);
+      type('\r');
+      await see(CHOICE);
+      type('l\r');
+      await see('Left waiting.');
+      await see(CHOICE);
+      type('a\r');
+      await closed;
+      assert.deepEqual(await statuses(), ['pending', 'approved']);
+    });
 
   it('keeps a pasted note whole, and answers nothing with lines that are typed after it', async () => {
-    const { type, see, closed, approvals, statuses } = await approving(REFUND, REFUND, QUESTIONS);
+    const { type, see, closed, approvals, statuses } = await approving('xterm', REFUND, REFUND, QUESTIONS);
     for (const [note, more] of [
       ['Was it paid before?\ryes\ra', 'yes\r'],
       ['No.\r', 'Ask accounting.\rThey know.\r'],
@@ -77,7 +85,7 @@ async function approving(...calls) {
       type(more);
     }
     await see('Ignored what was typed');
-    await see('why: ');
+    await see(WHY);
     type('\u0004');
     await closed;
     assert.deepEqual(await statuses(), ['denied', 'denied', 'pending']);
@@ -85,7 +93,7 @@ async function approving(...calls) {
   });
 
   it('approves nothing with pasted lines, whichever of them is a yes', async () => {
-    const { type, see, closed, approvals } = await approving(REFUND);
+    const { type, see, closed, approvals } = await approving('xterm', REFUND);
     await see(CHOICE);
     for (const pasted of ['yes\rbut only half\r', 'a\nb', 'Paid before?\r\ny\r\n', 'e\r1\ry\r']) {
       type(pasted);
@@ -101,7 +109,7 @@ async function approving(...calls) {
   });
 
   it('does not answer the next approval with a note for one that was answered elsewhere', async () => {
-    const { client, type, see, closed, approvals } = await approving(REFUND, QUESTIONS);
+    const { client, type, see, closed, approvals } = await approving('xterm', REFUND, QUESTIONS);
     await see(CHOICE);
     type('d\r');
     await see(NOTE);
@@ -110,9 +118,9 @@ async function approving(...calls) {
     await client.intervene(jobId, { kind: 'respond_to_approval', approvalId: id, decision: 'deny' });
     await see('No longer waiting');
     type('a duplicate\r');
-    await see('why: ');
+    await see(WHY);
     type('One.\rTwo.\r');
-    await see('who: ');
+    await see(WHO);
     type('Ada\r');
     await closed;
     assert.deepEqual((await approvals())[1].answers, { why: 'One.\nTwo.', who: 'Ada' });

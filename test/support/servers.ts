@@ -7,11 +7,15 @@ import { createClient } from '../../client/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { createLogger, installRuntime } from '../../workers/logging.js';
 
-/** This process's environment, less whatever would aim a test at someone's real servers or models. */
+const REAL_SERVICES = /^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/;
+const TERMINAL_SETTINGS = /^(CI|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|NODE_DISABLE_COLORS)$/;
+
+/**
+ * This process's environment, less whatever would aim a test at someone's real servers or models,
+ * or make a command print differently from one machine to the next.
+ */
 export const cleanEnv = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/.test(name),
-  ),
+  Object.entries(process.env).filter(([name]) => !REAL_SERVICES.test(name) && !TERMINAL_SETTINGS.test(name)),
 );
 
 export const logger = createLogger({ LONGWATCH_LOG_LEVEL: process.env.LONGWATCH_LOG_LEVEL ?? 'silent' }, true);
