@@ -6,6 +6,7 @@ import { tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { runCli, spawnCli } from '../support/processes.js';
 import { cleanEnv } from '../support/servers.js';
+import { until } from '../support/until.js';
 
 /** The CLI as typed in one folder, with these variables set. */
 export function shell(variables = {}, cwd = tempFolder()) {
@@ -20,6 +21,18 @@ export function shell(variables = {}, cwd = tempFolder()) {
       const { code, stdout, stderr } = await run(...args, '--json');
       assert.equal(code, 0, stderr);
       return JSON.parse(stdout);
+    },
+    /**
+     * Sends an intervention, again with the same id while it is pending (exit code 2), and expects it to be applied.
+     * Use it after a kill: Temporal takes ten seconds to give up on a task that the dead worker held.
+     */
+    async applied(...args: string[]) {
+      const id = uniqueName('cmd');
+      const { code, stderr } = await until(async () => {
+        const result = await run(...args, '--id', id);
+        return result.code !== 2 && result;
+      });
+      assert.equal(code, 0, stderr);
     },
   };
 }

@@ -52,9 +52,8 @@ describe('replicas of worker and serve (scripted model)', () => {
     const { id } = await ask(first, 'jobs', { agent: 'desk', prompt: 'Pay.' });
     const approval = await until(async () => (await ask(second, 'approvals?status=pending')).items[0]);
     await Promise.all([workers[0].kill(), apis[0].kill()]);
-    const approved = await shell({ LONGWATCH_URL: second.url, LONGWATCH_TOKEN: token }).run('approve', approval.id);
+    await shell({ LONGWATCH_URL: second.url, LONGWATCH_TOKEN: token }).applied('approve', approval.id);
 
-    assert.equal(approved.code, 0, approved.stderr);
     const job = await until(async () => ((now) => now.endedAt && now)(await ask(second, `jobs/${id}`)));
     assert.equal(job.output, 'Paid.');
     const ends = await Promise.all([workers[1].kill('SIGTERM'), apis[1].kill('SIGTERM')]);
