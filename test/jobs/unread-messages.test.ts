@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Agent } from '../../index.js';
+import { beforeWrites } from '../support/faults.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 
@@ -42,6 +43,22 @@ const ENDINGS: Record<string, { code: string; agent?: Partial<Agent>; reply?: Er
     async end(lw) {
       await lw.answer(lw.approval, 'approve');
       await lw.answer((await lw.parked(lw.id))[0], 'deny');
+    },
+  },
+  'let its request for more budget expire': {
+    code: 'budget_spent',
+    agent: { budget: { maxTurns: 1 } },
+    async end(lw) {
+      // A request for budget waits a day, and no setting changes that. A trigger makes this job's request due at once.
+      const requests = { on: 'insert on longwatch.approvals', when: `new.job_id = '${lw.id}'` };
+      await beforeWrites(lw.db, requests, `new.expires_at := date_trunc('milliseconds', clock_timestamp())`);
+      await lw.answer(lw.approval, 'approve');
+      await lw.ended(lw.id);
+      const { items } = await lw.client.listApprovals({ job: lw.id, status: 'expired' });
+      assert.deepEqual(
+        items.map(({ kind }) => kind),
+        ['budget'],
+      );
     },
   },
 };
