@@ -49,7 +49,7 @@ describe('longwatch init and dev (scripted model)', () => {
     const rival = await here.json('run', 'support', '--detach');
     const repeat = await until(async () => (await here.json('approvals', '--job', rival.id)).items[0]);
 
-    await here.applied('approve', parked.id, '--set', 'amount=20', '--hash', parked.argsHash);
+    await here.intervene('approve', parked.id, '--set', 'amount=20', '--hash', parked.argsHash);
     assert.match((await here.run('watch', parked.jobId)).stdout, /refunded \$20[^]*completed/);
     await here.json('approve', repeat.id);
     assert.match((await here.run('watch', rival.id)).stdout, /only \$29 of ch_102 is left/);

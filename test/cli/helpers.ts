@@ -23,16 +23,18 @@ export function shell(variables = {}, cwd = tempFolder()) {
       return JSON.parse(stdout);
     },
     /**
-     * Sends an intervention, again with the same id while it is pending (exit code 2), and expects it to be applied.
-     * Use it after a kill: Temporal takes ten seconds to give up on a task that the dead worker held.
+     * Runs a command such as `approve` or `resume`, and asserts that the job applied it.
+     * While the outcome is `pending` (exit code 2), it sends the command again with the same id.
+     * Use it after killing a worker: Temporal waits ten seconds before it retries that worker's task.
      */
-    async applied(...args: string[]) {
+    async intervene(...args: string[]) {
       const id = uniqueName('cmd');
-      const { code, stderr } = await until(async () => {
-        const result = await run(...args, '--id', id);
+      const { code, stdout, stderr } = await until(async () => {
+        const result = await run(...args, '--id', id, '--json');
         return result.code !== 2 && result;
       });
       assert.equal(code, 0, stderr);
+      assert.equal(JSON.parse(stdout).outcome, 'applied');
     },
   };
 }

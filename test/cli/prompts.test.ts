@@ -13,7 +13,7 @@ const REFUND = ['refund', { amount: 49 }];
 const QUESTIONS = ['ask_user', { questions: ['why', 'who'].map((id) => ({ id, text: `${id}?` })) }];
 const CHOICE = '[l]ater? ';
 const NOTE = 'A note, if you like: ';
-// A prompt starts its line. The list of questions above it has the same words, indented.
+// The newline matches only the prompt. The list of questions above it also has "why: ", but indented.
 const WHY = '\nwhy: ';
 const WHO = '\nwho: ';
 
@@ -36,8 +36,8 @@ async function approving(TERM, ...calls) {
   afterTest(() => (child.kill('SIGKILL'), closed));
   let output = '';
   child.stdout.setEncoding('utf8').on('data', (text) => (output += text));
-  let read = 0;
-  const unread = () => stripVTControlCharacters(output).slice(read);
+  let charsSeen = 0;
+  const unread = () => stripVTControlCharacters(output).slice(charsSeen);
   const approvals = async () => (await client.listApprovals()).items.toReversed();
   return {
     client,
@@ -47,7 +47,7 @@ async function approving(TERM, ...calls) {
     /** Waits for `text`, after whatever was last waited for. */
     see: async (text: string) => {
       await until(() => unread().includes(text)).catch(() => assert.fail(`"${text}" did not come next in:\n${output}`));
-      read += unread().indexOf(text) + text.length;
+      charsSeen += unread().indexOf(text) + text.length;
     },
     statuses: async () => (await approvals()).map(({ status }) => status),
   };
@@ -55,7 +55,7 @@ async function approving(TERM, ...calls) {
 
 // The `script` of macOS takes other arguments, and no input from a pipe.
 (process.platform === 'linux' ? describe : describe.skip)('prompts at a terminal (scripted model)', () => {
-  // A dumb terminal, such as the shell inside Emacs, gets no colours and no cursor movement.
+  // TERM=dumb is a terminal without colours, such as the shell inside Emacs.
   for (const term of ['xterm', 'dumb'])
     it(`takes no answer that was typed before the approval was shown, with TERM=${term}`, async () => {
       const { type, see, closed, statuses } = await approving(term, REFUND, REFUND);

@@ -43,7 +43,7 @@ describe("the example's refund (scripted server with each provider's rules)", ()
       await first.kill('SIGKILL');
       assert.deepEqual(refundsIn(here.cwd), []);
       await here.spawn('dev', '--json', '--port', '0').ready();
-      await here.applied('resume', jobId);
+      await here.intervene('resume', jobId);
 
       assert.match((await here.run('watch', jobId)).stdout, /Both tickets are closed[^]*completed/);
       assert.deepEqual([refundsIn(here.cwd), server.refusals], [[['ch_102', 20]], []]);

@@ -52,7 +52,7 @@ describe('replicas of worker and serve (scripted model)', () => {
     const { id } = await ask(first, 'jobs', { agent: 'desk', prompt: 'Pay.' });
     const approval = await until(async () => (await ask(second, 'approvals?status=pending')).items[0]);
     await Promise.all([workers[0].kill(), apis[0].kill()]);
-    await shell({ LONGWATCH_URL: second.url, LONGWATCH_TOKEN: token }).applied('approve', approval.id);
+    await shell({ LONGWATCH_URL: second.url, LONGWATCH_TOKEN: token }).intervene('approve', approval.id);
 
     const job = await until(async () => ((now) => now.endedAt && now)(await ask(second, `jobs/${id}`)));
     assert.equal(job.output, 'Paid.');

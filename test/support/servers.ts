@@ -11,8 +11,8 @@ const REAL_SERVICES = /^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI
 const TERMINAL_SETTINGS = /^(CI|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|NODE_DISABLE_COLORS)$/;
 
 /**
- * This process's environment, less whatever would aim a test at someone's real servers or models,
- * or make a command print differently from one machine to the next.
+ * The environment for commands that tests start. It leaves out the variables that point to real servers or models,
+ * and those that turn colours on or off, so that a command prints the same on every machine.
  */
 export const cleanEnv = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !REAL_SERVICES.test(name) && !TERMINAL_SETTINGS.test(name)),
