@@ -1,4 +1,4 @@
-# Longwatch on one machine. docs/deploying.md says how to start it.
+# Longwatch on one machine. docs/operate/deploying.md says how to start it.
 name: longwatch
 
 x-longwatch: &longwatch

@@ -1,4 +1,4 @@
-/** The sizes that Longwatch accepts. docs/limits.md gives each one to users. */
+/** The sizes that Longwatch accepts. docs/reference/limits.md gives each one to users. */
 export const LIMITS = {
   bodyBytes: 4 * 1024 * 1024,
   nesting: 64,

@@ -4,7 +4,7 @@ import { isDeeperThan, isRecord, wellFormed, type JsonObject } from './json.js';
 import { isSameButForWording } from './schema-wording.js';
 import { shorten } from './text.js';
 
-/** docs/mcp.md gives each one to users. */
+/** docs/guides/mcp.md gives each one to users. */
 export const MCP_LIMITS = {
   listedTools: 1000,
   toolsPerJob: 100,

@@ -11,7 +11,7 @@ export {
   type ReadyNotifications,
 } from './notification-settings.js';
 
-/** docs/notifications.md gives each one to users. */
+/** docs/guides/notifications.md gives each one to users. */
 export const NOTIFICATION_LIMITS = {
   titleChars: 150,
   bodyChars: 4000,

@@ -10,7 +10,8 @@ import { listRoutes, type OpenApi } from './routes.js';
 import { withSource, type Source } from './source.js';
 import { TypeWriter } from './types.js';
 
-const HEADER = '# Written by `npm run api`. A line that changes or goes may break a user: see docs/upgrading.md.';
+const HEADER =
+  '# Written by `npm run api`. A line that changes or goes may break a user: see docs/operate/upgrading.md.';
 
 /** The public surface of the package whose source is at `folder`, as the text of each file of api/. */
 export async function listSurface(folder: string): Promise<Record<string, string>> {

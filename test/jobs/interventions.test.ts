@@ -270,7 +270,7 @@ describe('interventions (scripted model)', () => {
     const lw = await desk([call('pay'), 'Done.'], { tools: { pay: spyTool().tool } });
     const id = await lw.start();
     const [approval] = await lw.parked(id);
-    const samples = [...readFileSync('docs/steering.md', 'utf8').matchAll(/```json\n([^`]+)```/g)];
+    const samples = [...readFileSync('docs/guides/steering.md', 'utf8').matchAll(/```json\n([^`]+)```/g)];
 
     for (const [, sample] of samples)
       await lw.signal(
