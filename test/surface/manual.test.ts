@@ -1,13 +1,18 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { PACKAGE_ROOT } from '../../client/package.js';
 import { tempFolder } from '../support/cleanup.js';
 
 const read = (file: string) => readFileSync(join(PACKAGE_ROOT, file), 'utf8');
-const files = ['README.md', ...readdirSync(join(PACKAGE_ROOT, 'docs')).map((name) => `docs/${name}`)];
+const files = [
+  'README.md',
+  ...readdirSync(join(PACKAGE_ROOT, 'docs'), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(PACKAGE_ROOT, join(entry.parentPath, entry.name))),
+];
 const pages = new Map(
   files.filter((file) => file.endsWith('.md')).map((file) => [file, new MarkdownIt().parse(read(file), {})]),
 );
@@ -18,6 +23,11 @@ const linksOf = (file: string) =>
     .get(file)
     .flatMap(({ children }) => children ?? [])
     .flatMap((token) => token.attrGet('href') ?? token.attrGet('src') ?? []);
+
+function resolveLink(file: string, link: string) {
+  const [path, anchor] = link.split('#');
+  return { target: path ? join(dirname(file), path) : file, anchor };
+}
 
 const anchorsOf = (file: string) =>
   pages
@@ -57,7 +67,7 @@ describe('the manual', () => {
     const samples = [...pages].flatMap(([file, tokens]) =>
       tokens
         .filter(({ type, info }) => type === 'fence' && info === 'ts')
-        .map(({ map, content }) => [`${file.replace('/', '-')}-line-${map[0] + 1}.ts`, content]),
+        .map(({ map, content }) => [`${file.replaceAll('/', '-')}-line-${map[0] + 1}.ts`, content]),
     );
     assert.ok(samples.length > 25);
     assert.deepEqual(compile(Object.fromEntries(samples)), { status: 0, stdout: '' });
@@ -67,18 +77,24 @@ describe('the manual', () => {
     assert.match(compile({ 'wrong.ts': "defineAgent({ instructions: '', toolz: {} });" }).stdout, /wrong\.ts.*toolz/);
   });
 
-  it('has no link that leads nowhere, and no page that the README leaves out', () => {
+  it('has no link to a missing file or heading', () => {
     const dead = [...pages.keys()].flatMap((file) =>
       linksOf(file).flatMap((link) => {
-        const [path, anchor] = link.split('#');
-        const target = path ? join(dirname(file), path) : file;
+        const { target, anchor } = resolveLink(file, link);
         const leads = existsSync(join(PACKAGE_ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
         return leads || link.startsWith('https://') ? [] : `${file}: ${link}`;
       }),
     );
     assert.deepEqual(dead, []);
+  });
+
+  it('has no page or image that cannot be reached by links from the README', () => {
+    const reached = new Set(['README.md']);
+    for (const file of reached) {
+      if (pages.has(file)) for (const link of linksOf(file)) reached.add(resolveLink(file, link).target);
+    }
     assert.deepEqual(
-      files.slice(1).filter((file) => !linksOf('README.md').includes(file)),
+      files.filter((file) => !reached.has(file)),
       [],
     );
   });
