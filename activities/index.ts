@@ -1,22 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { endConsultation, expireApproval, openApproval } from './approvals.js';
-import { consultApprover } from './approver.js';
-import { runCall } from './calls.js';
-import { concludeJob } from './conclusions.js';
-import { environmentSteps } from './environments/steps.js';
-import { cancelFromTemporal, judgeSignal } from './interventions.js';
+import { endConsultation, expireApproval, openApproval } from './kernel/approvals/approvals.js';
+import { consultApprover } from './kernel/approvals/approver.js';
+import { runCall } from './kernel/calls/calls.js';
+import { concludeJob } from './kernel/jobs/conclusions.js';
+import { environmentSteps } from './kernel/jobs/environments.js';
+import { cancelFromTemporal, judgeSignal } from './kernel/jobs/interventions.js';
 import { openInvestigation } from './investigations/opening.js';
 import { stepInvestigation } from './investigations/steps.js';
-import { claimJob, deliverMessages, finishJob, syncJob } from './jobs.js';
-import { withHeartbeats } from './liveness.js';
-import { caller } from './ownership.js';
-import { writePrompt } from './prompts.js';
-import { isOutage, withBriefRetries } from './retries.js';
-import type { Services } from './services.js';
-import { sweepPage } from './sweeps.js';
-import { observeJobEnd } from './telemetry/index.js';
-import { takeTurn } from './turns.js';
+import { claimJob, deliverMessages, finishJob, syncJob } from './kernel/jobs/jobs.js';
+import { withHeartbeats } from './kernel/base/liveness.js';
+import { caller } from './kernel/base/ownership.js';
+import { writePrompt } from './kernel/jobs/first-message.js';
+import { isOutage, withBriefRetries } from './kernel/base/retries.js';
+import type { Services } from './kernel/base/services.js';
+import { sweepPage } from './passes/sweeps.js';
+import { observeJobEnd } from './kernel/telemetry/index.js';
+import { takeTurn } from './kernel/turns/turns.js';
 
 const finishAndObserve: typeof finishJob = async (services, step) => {
   const finished = await finishJob(services, step);

@@ -1,6 +1,6 @@
-import { ATTEMPT_TOOLS } from '../core/attempts/config.js';
-import { defineAgent, type Agent } from '../core/definitions.js';
-import type { Maintains } from '../core/maintenance.js';
+import { ATTEMPT_TOOLS } from '../core/maintenance/attempts/config.js';
+import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
+import type { Maintains } from '../core/maintenance/config.js';
 
 const { write, check, activate } = ATTEMPT_TOOLS;
 

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { fields } from '../core/config-fields.js';
-import { defineAgent, type Agent } from '../core/definitions.js';
-import { noteScopeSchema, type NoteScope } from '../core/notes.js';
-import { parseOrThrow } from '../core/validation.js';
+import { fields } from '../core/kernel/agents/config-fields.js';
+import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
+import { noteScopeSchema, type NoteScope } from '../core/notes/notes.js';
+import { parseOrThrow } from '../core/kernel/base/validation.js';
 import { answerSchema, instructionsFor } from './lint/answer.js';
 import { brief } from './lint/briefing.js';
 import { hasWork } from './lint/state.js';
 
-export type { Finding, LintReport } from '../core/findings.js';
+export type { Finding, LintReport } from '../core/notes/findings.js';
 
 const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
 

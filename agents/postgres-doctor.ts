@@ -1,5 +1,5 @@
 import { definePlaybook, type Playbook, type Sign } from '../core/investigations/definitions.js';
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../core/kernel/base/json.js';
 import { actionsFor } from './doctor/actions.js';
 import { addressOf, subjectAt } from './doctor/connection.js';
 import { factSchemas } from './doctor/facts.js';

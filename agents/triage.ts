@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { defineAgent, type Agent } from '../core/definitions.js';
-import type { Briefing, Conclusion, ConclusionContext, JobContext } from '../core/hooks.js';
-import { shorten } from '../core/text.js';
+import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
+import type { Briefing, Conclusion, ConclusionContext, JobContext } from '../core/kernel/agents/contexts.js';
+import { shorten } from '../core/kernel/base/text.js';
 
 const PREFERENCES_CHARS = 8000;
 

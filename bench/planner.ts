@@ -2,7 +2,7 @@
 import { ONE } from '../core/investigations/fixed-point.js';
 import { advance } from '../core/investigations/machine.js';
 import { begin, type State, type World } from '../core/investigations/state.js';
-import { LIMITS } from '../core/limits.js';
+import { LIMITS } from '../core/kernel/base/limits.js';
 import { densePlaybook, FAMILIES, modelsOf, playbookOf, type Model } from './planner-models.js';
 import { after, declaredCost, greedyCost, optimalCost, stepsOf } from './planner-policies.js';
 

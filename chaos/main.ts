@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import postgres from 'postgres';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../core/kernel/base/errors.js';
 import { Api } from './api.js';
 import { Installation } from './installation.js';
 import { judge } from './judge.js';

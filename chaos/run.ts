@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../core/kernel/base/errors.js';
 import type { Api } from './api.js';
 import { inflict, type Scene } from './faults.js';
 import { awaitingSchedule } from './judge.js';

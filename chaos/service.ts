@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../core/kernel/base/errors.js';
 import type { Child } from '../workers/local/child.js';
 import { hasProcfs, isRunning } from '../workers/local/processes.js';
 import type { Ledger } from './ledger.js';

@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
-import { DATA_FOLDER, type Dev } from '../client/dev.js';
-import type { AgentInfo } from '../core/agents.js';
-import { describeSchedule } from './agents.js';
-import { command, paint } from './output.js';
+import { DATA_FOLDER, type Dev } from '../client/kernel/base/dev.js';
+import type { AgentInfo } from '../core/kernel/agents/info.js';
+import { describeSchedule } from './passes/agents.js';
+import { command, paint } from './kernel/base/output.js';
 
 interface Running extends Omit<Dev, 'pid'> {
   consoleUrl: string;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { appendFile, cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { PACKAGE_ROOT } from '../client/package.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { command, report, type Flags } from './output.js';
+import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
+import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
+import { command, report, type Flags } from './kernel/base/output.js';
 
 const EXAMPLES = join(PACKAGE_ROOT, 'examples');
 const IGNORED = ['node_modules/', '.longwatch/', '.env', 'support-ledger.jsonl'];

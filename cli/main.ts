@@ -1,32 +1,32 @@
 #!/usr/bin/env node
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
-import { VERSION } from '../client/package.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { redactorFor } from '../core/redaction.js';
-import { visible } from '../core/text.js';
+import { VERSION } from '../client/kernel/base/package.js';
+import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
+import { redactorFor } from '../core/kernel/base/redaction.js';
+import { visible } from '../core/kernel/base/text.js';
 import { loadDotEnv } from '../workers/load-config.js';
-import { addAgentCommands } from './agents.js';
-import { addApprovalCommands } from './approvals.js';
-import { addCaseCommands } from './cases.js';
-import { addCheckCommands } from './checks.js';
-import { addConsoleCommand } from './console.js';
-import { addDataCommands } from './data.js';
-import { addDoctorCommand } from './doctor.js';
-import { addEventCommands } from './events.js';
-import { addFileCommands } from './files.js';
-import { CommandFailed, grace, port } from './flags.js';
+import { addAgentCommands } from './passes/agents.js';
+import { addApprovalCommands } from './kernel/jobs/approvals.js';
+import { addCaseCommands } from './maintenance/cases.js';
+import { addCheckCommands } from './checks/checks.js';
+import { addConsoleCommand } from './kernel/access/console.js';
+import { addDataCommands } from './data/data.js';
+import { addDoctorCommand } from './operations/doctor.js';
+import { addEventCommands } from './events/events.js';
+import { addFileCommands } from './workspace/files.js';
+import { CommandFailed, grace, port } from './kernel/base/flags.js';
 import { init } from './init.js';
-import { addInterventionCommands } from './interventions.js';
-import { addJobCommands } from './jobs.js';
-import { addNoteCommands } from './notes.js';
-import { addNotificationCommands } from './notifications.js';
-import { addOrientationCommands } from './orientation.js';
-import { print, report, tell, toJson, type Flags } from './output.js';
-import { addPolicyCommands } from './policy.js';
-import { addReleaseCommands } from './releases.js';
+import { addInterventionCommands } from './kernel/jobs/interventions.js';
+import { addJobCommands } from './kernel/jobs/jobs.js';
+import { addNoteCommands } from './notes/notes.js';
+import { addNotificationCommands } from './notifications/notifications.js';
+import { addOrientationCommands } from './orientation/orientation.js';
+import { print, report, tell, toJson, type Flags } from './kernel/base/output.js';
+import { addPolicyCommands } from './kernel/access/policy.js';
+import { addReleaseCommands } from './releases/releases.js';
 import type { ServerFlags } from './servers.js';
-import { addUserCommands } from './users.js';
+import { addUserCommands } from './kernel/access/users.js';
 
 const program = new Command('longwatch')
   .description('Run AI agents that work unattended, wait for approval, and do what was approved once.')

@@ -1,15 +1,15 @@
 // What an operator does with the database alone, before there is a server or a token.
-import type { Duration } from '../core/durations.js';
-import { LongwatchError } from '../core/errors.js';
-import { BANNER_LINK_SECONDS, type SignInLink } from '../core/sessions.js';
-import { openDatabase, type Database } from '../store/database.js';
-import { migrate, migrateCompatibly } from '../store/migrate.js';
-import { listTaskQueues } from '../store/restores.js';
-import { prune, type Pruned, type PruneOptions } from '../store/retention.js';
-import { findTokenHolder, issueToken } from '../store/tokens.js';
-import { getUser } from '../store/users.js';
-import { findDatabaseUrl, type ServerOptions } from './servers.js';
-import { createSignInLink } from './sessions.js';
+import type { Duration } from '../core/kernel/base/durations.js';
+import { LongwatchError } from '../core/kernel/base/errors.js';
+import { BANNER_LINK_SECONDS, type SignInLink } from '../core/kernel/access/sessions.js';
+import { openDatabase, type Database } from '../store/kernel/base/database.js';
+import { migrate, migrateCompatibly } from '../store/kernel/base/migrate.js';
+import { listTaskQueues } from '../store/data/restores.js';
+import { prune, type Pruned, type PruneOptions } from '../store/data/retention.js';
+import { findTokenHolder, issueToken } from '../store/kernel/access/tokens.js';
+import { getUser } from '../store/kernel/access/users.js';
+import { findDatabaseUrl, type ServerOptions } from './kernel/base/servers.js';
+import { createSignInLink } from './kernel/access/sessions.js';
 
 async function withDatabase<T>(options: ServerOptions, work: (db: Database) => Promise<T>): Promise<T> {
   const db = openDatabase(findDatabaseUrl(options));

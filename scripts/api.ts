@@ -1,7 +1,7 @@
 // Writes the listing of the public surface into api/.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../client/package.js';
+import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
 import { listSurface } from './api/surface.js';
 
 mkdirSync(join(PACKAGE_ROOT, 'api'), { recursive: true });

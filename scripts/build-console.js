@@ -7,11 +7,11 @@ const DECODER = 'decode-named-character-reference';
 
 await build({
   configFile: false,
-  root: 'client/console',
+  root: 'console',
   logLevel: 'error',
   resolve: { alias: { [DECODER]: createRequire(import.meta.url).resolve(DECODER) } },
   build: {
-    outDir: '../../dist/console',
+    outDir: '../dist/console',
     emptyOutDir: true,
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },

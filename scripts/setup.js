@@ -51,6 +51,7 @@ if (process.argv.includes('--peers') && !isInstalled('bench', 'ai')) install("th
 const sources = [
   'node_modules/.package-lock.json',
   'tsconfig.json',
+  'console',
   ...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include,
 ];
 if (changedAt('dist/workflow-bundle.js') < Math.max(...sources.map(changedAt))) {

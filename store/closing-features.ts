@@ -1,14 +1,14 @@
 // What each feature does in the commit that closes a job.
-import type { AttemptResult } from '../core/attempts/verdicts.js';
-import { closeAttempt } from './attempts.js';
-import { releaseCase } from './cases.js';
-import type { ClosingPart } from './closing-parts.js';
-import { moveClaimed } from './event-states.js';
-import type { Ending, JobRow } from './jobs.js';
-import { observeJob } from './observer.js';
-import { endPass } from './pass-endings.js';
-import { lockWatch, recordOutcome } from './probation.js';
-import { judgeKey } from './suspensions.js';
+import type { AttemptResult } from '../core/maintenance/attempts/verdicts.js';
+import { closeAttempt } from './maintenance/attempts.js';
+import { releaseCase } from './maintenance/cases/claims.js';
+import type { ClosingPart } from './kernel/jobs/closing-parts.js';
+import { moveClaimed } from './events/states.js';
+import type { Ending, JobRow } from './kernel/jobs/jobs.js';
+import { observeJob } from './maintenance/observer.js';
+import { endPass } from './passes/endings.js';
+import { lockWatch, recordOutcome } from './maintenance/probation.js';
+import { judgeKey } from './passes/api-key-failures.js';
 
 export function keyPart(job: JobRow, ending: Ending): ClosingPart<void> {
   return { what: 'count failures of the API key', run: (sql) => judgeKey(sql, job, ending) };

@@ -1,6 +1,6 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import type { ModelObject } from '../core/definitions.js';
-import { READ_RESULT } from '../core/results.js';
+import type { ModelObject } from '../core/kernel/agents/definitions.js';
+import { READ_RESULT } from '../core/kernel/calls/results.js';
 
 export type ScriptedMessage =
   | { role: 'user'; text: string }

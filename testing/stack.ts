@@ -2,10 +2,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient, type Client } from '../client/index.js';
-import { prepareConfig } from '../core/config.js';
-import type { Config } from '../core/definitions.js';
+import { prepareConfig } from '../core/kernel/agents/config.js';
+import type { Config } from '../core/kernel/agents/definitions.js';
 import { startLocalStack, type LocalStack } from '../workers/local/stack.js';
-import { createLogger, installRuntime } from '../workers/logging.js';
+import { createLogger, installRuntime } from '../workers/kernel/logging.js';
 import { startWorker, type RunningWorker } from '../workers/worker.js';
 
 export interface TestStack {

@@ -3,12 +3,12 @@ import { createRequire } from 'node:module';
 import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseEnv } from 'node:util';
-import type { Config } from '../core/definitions.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import { decodeText } from '../core/text.js';
-import { PACKAGE_ROOT } from '../client/package.js';
-import { readFolders } from './release-files.js';
+import type { Config } from '../core/kernel/agents/definitions.js';
+import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
+import { isRecord } from '../core/kernel/base/json.js';
+import { decodeText } from '../core/kernel/base/text.js';
+import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
+import { readFolders } from './releases/files.js';
 
 const NAMES = ['ts', 'mts', 'js', 'mjs'].map((extension) => `longwatch.config.${extension}`);
 

@@ -1,2 +1,2 @@
-export { investigation, job } from './job.js';
-export { sweep } from './sweep.js';
+export { investigation, job } from './kernel/job.js';
+export { sweep } from './passes/sweep.js';

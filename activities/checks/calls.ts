@@ -1,18 +1,18 @@
 // A trial's tools. The agent's own are only ever described and parsed for: nothing here calls their `run`.
-import { needsResultReader, readCall, readResultTool } from '../../core/calls.js';
+import { needsResultReader, readCall, readResultTool } from '../../core/kernel/calls/calls.js';
 import type { MadeCall } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import { replayer } from '../../core/checks/replays.js';
-import type { ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { ToolContext } from '../../core/definitions.js';
-import { messageOf } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { ToolContext } from '../../core/kernel/agents/definitions.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
+import type { JsonObject } from '../../core/kernel/base/json.js';
 import type { Release } from '../../core/releases/releases.js';
 import { skillTools } from '../../core/releases/skill-tool.js';
 import { LOAD_SKILL } from '../../core/releases/skills.js';
-import { notRun, resultOf, type CallOutput, type CallResult } from '../../core/results.js';
-import type { CallPart, Transcript } from '../../core/transcript.js';
+import { notRun, resultOf, type CallOutput, type CallResult } from '../../core/kernel/calls/results.js';
+import type { CallPart, Transcript } from '../../core/kernel/turns/transcript.js';
 
 export interface Subject {
   agent: ReadyAgent;

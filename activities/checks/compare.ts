@@ -1,11 +1,11 @@
 import type { Scores } from '../../core/checks/scores.js';
 import { scoresOf, tallyOf, type Trial } from '../../core/checks/trials.js';
-import { wrong } from '../../core/config-fields.js';
-import type { ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Env } from '../../core/models.js';
+import { wrong } from '../../core/kernel/agents/config-fields.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Env } from '../../core/kernel/turns/models.js';
 import type { Release } from '../../core/releases/releases.js';
-import type { ModelSpend } from '../models/call.js';
+import type { ModelSpend } from '../kernel/models/call.js';
 import { runChecks } from './run.js';
 
 export type { Trial };

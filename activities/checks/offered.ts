@@ -1,16 +1,16 @@
 // An agent's tools as a worker offers them, in a process that has no database.
 import { pino } from 'pino';
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent, ReadyConfig } from '../../core/config.js';
-import { LongwatchError } from '../../core/errors.js';
-import type { Env } from '../../core/models.js';
-import { warningText } from '../../core/warnings.js';
-import type { Basics } from '../basics.js';
-import { LocalFolders } from '../environments/local-folders.js';
-import { workspaceTools } from '../environments/workspace.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Env } from '../../core/kernel/turns/models.js';
+import { warningText } from '../../core/kernel/base/warnings.js';
+import type { Basics } from '../kernel/base/basics.js';
+import { LocalFolders } from '../workspace/local-folders.js';
+import { workspaceTools } from '../workspace/workspace.js';
 import { notifyTool } from '../notifications/tool.js';
-import type { Services } from '../services.js';
-import { steadyTools } from '../steady-tools.js';
+import type { Services } from '../kernel/base/services.js';
+import { steadyTools } from '../kernel/calls/steady-tools.js';
 
 interface Surroundings {
   config: ReadyConfig;

@@ -1,7 +1,7 @@
 import type { ReadyCase, ReadyChecks } from '../../core/checks/definitions.js';
 import { trialKey, type Trial } from '../../core/checks/trials.js';
 import type { Release } from '../../core/releases/releases.js';
-import { untilAborted, within } from '../../core/waiting.js';
+import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import type { Subject } from './calls.js';
 import { Session, Stopped, type SessionOptions, type Stop } from './session.js';
 import { runTrial } from './trial.js';

@@ -1,12 +1,12 @@
 // What the trials of one run share: a deadline, a budget, a provider's cooldown, and the reason to stop.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ReadyAgent } from '../../core/config.js';
-import { toMs } from '../../core/durations.js';
-import type { Env } from '../../core/models.js';
-import type { Reply } from '../../core/transcript.js';
-import { callModel, type ModelCall, type ModelSpend } from '../models/call.js';
-import { transientFailure, type ModelFailure } from '../models/failures.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { toMs } from '../../core/kernel/base/durations.js';
+import type { Env } from '../../core/kernel/turns/models.js';
+import type { Reply } from '../../core/kernel/turns/transcript.js';
+import { callModel, type ModelCall, type ModelSpend } from '../kernel/models/call.js';
+import { transientFailure, type ModelFailure } from '../kernel/models/failures.js';
 
 const MAX_RETRIES = 3;
 const LONGEST_FIRST_DELAY_MS = 1000;

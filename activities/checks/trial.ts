@@ -1,19 +1,19 @@
 // One case under one release: a job's loop, in memory, with results replayed in place of tools.
-import { checkReply, giveUpOn } from '../../core/answers.js';
+import { checkReply, giveUpOn } from '../../core/kernel/turns/answers.js';
 import { findFaults } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
 import type { Trial } from '../../core/checks/trials.js';
 import { judgeInstructions, readVerdict, recordForJudge } from '../../core/checks/verdicts.js';
-import { describeTool } from '../../core/config-tools.js';
-import * as context from '../../core/context.js';
-import { messageOf } from '../../core/errors.js';
-import type { Json } from '../../core/json.js';
+import { describeTool } from '../../core/kernel/agents/config-tools.js';
+import * as context from '../../core/kernel/turns/context-window.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
+import type { Json } from '../../core/kernel/base/json.js';
 import { instructionsFor } from '../../core/releases/instructions.js';
 import { render } from '../../core/releases/templates.js';
-import { shorten } from '../../core/text.js';
-import { callsOf, textOf, type Summary, type Transcript } from '../../core/transcript.js';
-import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { callsOf, textOf, type Summary, type Transcript } from '../../core/kernel/turns/transcript.js';
+import { findContextWindow, refuseIfItWouldBeCut } from '../kernel/models/context-window.js';
 import { TrialCalls, type Subject } from './calls.js';
 import { Stopped, type Question, type Session } from './session.js';
 

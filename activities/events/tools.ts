@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { prepareTool, type ReadyTool } from '../core/config-tools.js';
-import type { ReadyAgent } from '../core/config.js';
-import { defineTool } from '../core/definitions.js';
-import { READ_EVENT } from '../core/events.js';
-import { foreignId } from '../core/ids.js';
-import { listClaimedEvents } from '../store/events.js';
-import type { Basics } from './basics.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { defineTool } from '../../core/kernel/agents/definitions.js';
+import { READ_EVENT } from '../../core/events/events.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import { listClaimedEvents } from '../../store/events/events.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 export function eventTools({ db }: Basics, { info }: ReadyAgent): ReadyTool[] {
   if (!info.events) return [];

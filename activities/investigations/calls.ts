@@ -1,19 +1,19 @@
 // Between the machine and a job's calls: a command becomes a call, and the call's result becomes an input.
-import { newId } from '../../core/ids.js';
+import { newId } from '../../core/kernel/base/ids.js';
 import { REVIEW } from '../../core/investigations/agents.js';
 import { assess } from '../../core/investigations/beliefs.js';
 import { observationsOf } from '../../core/investigations/observations.js';
 import type { Command } from '../../core/investigations/receipts.js';
 import { percent } from '../../core/investigations/reports.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
-import type { CallPart } from '../../core/transcript.js';
-import { insertCalls, startedEffects, type CallRow } from '../../store/calls.js';
-import { recordIssued } from '../../store/investigations.js';
-import { findJob } from '../../store/jobs.js';
-import { appendLog } from '../../store/log.js';
-import { appendEntry, logCalls } from '../../store/transcript.js';
-import { subJobId } from '../sub-agents.js';
-import { judgeCall } from '../tools.js';
+import type { CallPart } from '../../core/kernel/turns/transcript.js';
+import { insertCalls, startedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
+import { recordIssued } from '../../store/investigations/investigations.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../store/kernel/jobs/log.js';
+import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
+import { subJobId } from '../kernel/calls/sub-agents.js';
+import { judgeCall } from '../kernel/calls/tools.js';
 import type { Host } from './world.js';
 
 type Calling = Extract<Command, { action: string }>;

@@ -1,23 +1,23 @@
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
 import type { Observation } from '../../core/investigations/knowledge.js';
 import { givenObservations } from '../../core/investigations/observations.js';
 import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
 import { subjectSchema } from '../../core/investigations/schema.js';
 import { begin } from '../../core/investigations/state.js';
-import type { JobError } from '../../core/jobs.js';
-import { LIMITS } from '../../core/limits.js';
-import { shorten } from '../../core/text.js';
-import { describeIssues } from '../../core/validation.js';
-import { beginEnding } from '../../store/endings.js';
-import { findInvestigation, insertInvestigation } from '../../store/investigations.js';
-import type { JobRow } from '../../store/jobs.js';
-import { appendUserMessage, getEntry } from '../../store/transcript.js';
-import { update } from '../../store/update.js';
-import { countHookTry, jobContext, runHook } from '../hooks.js';
-import { withHeartbeats } from '../liveness.js';
-import { onJob } from '../ownership.js';
-import { agentGone, agentOf, type Services } from '../services.js';
+import type { JobError } from '../../core/kernel/jobs/jobs.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { describeIssues } from '../../core/kernel/base/validation.js';
+import { beginEnding } from '../../store/kernel/jobs/endings.js';
+import { findInvestigation, insertInvestigation } from '../../store/investigations/investigations.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import { appendUserMessage, getEntry } from '../../store/kernel/turns/transcript.js';
+import { update } from '../../store/kernel/base/update.js';
+import { countHookTry, jobContext, runHook } from '../kernel/agents/contexts.js';
+import { withHeartbeats } from '../kernel/base/liveness.js';
+import { onJob } from '../kernel/base/ownership.js';
+import { agentGone, agentOf, type Services } from '../kernel/base/services.js';
 
 interface Opening {
   subject: string;

@@ -1,27 +1,31 @@
-import { spentLimit } from '../../core/budgets.js';
+import { spentLimit } from '../../core/kernel/jobs/budgets.js';
 import { InvestigationError } from '../../core/investigations/errors.js';
 import { advance } from '../../core/investigations/machine.js';
 import type { Report, Stop } from '../../core/investigations/receipts.js';
 import { reportOn } from '../../core/investigations/reports.js';
 import type { Input, State } from '../../core/investigations/state.js';
-import type { JobError } from '../../core/jobs.js';
-import type { Json } from '../../core/json.js';
-import type { StepResult } from '../../core/protocol.js';
-import { getCall, listFailedTools } from '../../store/calls.js';
-import type { Sql } from '../../store/database.js';
-import { saveDraft } from '../../store/drafts.js';
-import { beginEnding, failHolder } from '../../store/endings.js';
-import { recordLesson } from '../../store/experience.js';
-import { findInvestigation, recordTransition, type InvestigationRow } from '../../store/investigations.js';
-import { factsOf, isPaused, type JobRow } from '../../store/jobs.js';
-import { appendLog } from '../../store/log.js';
-import { appendEntry } from '../../store/transcript.js';
-import { getUser } from '../../store/users.js';
-import { passTimeout } from '../admission.js';
-import { placeOf } from '../jobs.js';
-import { onJob } from '../ownership.js';
-import { policyOf } from '../policy.js';
-import { agentGone, agentOf, type Services } from '../services.js';
+import type { JobError } from '../../core/kernel/jobs/jobs.js';
+import type { Json } from '../../core/kernel/base/json.js';
+import type { StepResult } from '../../core/kernel/jobs/protocol.js';
+import { getCall, listFailedTools } from '../../store/kernel/calls/calls.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { saveDraft } from '../../store/kernel/jobs/drafts.js';
+import { beginEnding, failHolder } from '../../store/kernel/jobs/endings.js';
+import { recordLesson } from '../../store/investigations/experience.js';
+import {
+  findInvestigation,
+  recordTransition,
+  type InvestigationRow,
+} from '../../store/investigations/investigations.js';
+import { factsOf, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../store/kernel/jobs/log.js';
+import { appendEntry } from '../../store/kernel/turns/transcript.js';
+import { getUser } from '../../store/kernel/access/users.js';
+import { passTimeout } from '../kernel/turns/admission.js';
+import { placeOf } from '../kernel/jobs/jobs.js';
+import { onJob } from '../kernel/base/ownership.js';
+import { policyOf } from '../kernel/access/policy.js';
+import { agentGone, agentOf, type Services } from '../kernel/base/services.js';
 import { inputFrom, issue } from './calls.js';
 import { playbookFailed } from './opening.js';
 import { worldOf, type Host } from './world.js';

@@ -1,10 +1,10 @@
-import type { ReadyAgent } from '../../core/config.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Release } from '../../core/releases/releases.js';
-import { findAttempt, type AttemptRow } from '../../store/attempts.js';
-import type { Sql } from '../../store/database.js';
-import { lockJob, type JobRow } from '../../store/jobs.js';
-import { loadRelease } from '../releases.js';
-import type { Services } from '../services.js';
+import { findAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { loadRelease } from '../releases/load.js';
+import type { Services } from '../kernel/base/services.js';
 
 /** A locked maintenance job, with what it works on. */
 export interface Attempt {

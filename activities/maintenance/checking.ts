@@ -1,25 +1,31 @@
 import { z } from 'zod';
-import { ATTEMPT_LIMITS, candidateOf, groundsOf } from '../../core/attempts/candidates.js';
-import { ATTEMPT_TOOLS } from '../../core/attempts/config.js';
-import type { CheckOutcome } from '../../core/attempts/verdicts.js';
-import { spentLimit } from '../../core/budgets.js';
+import { ATTEMPT_LIMITS, candidateOf, groundsOf } from '../../core/maintenance/attempts/candidates.js';
+import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
+import type { CheckOutcome } from '../../core/maintenance/attempts/verdicts.js';
+import { spentLimit } from '../../core/kernel/jobs/budgets.js';
 import { describeScores } from '../../core/checks/descriptions.js';
 import { isImprovement } from '../../core/checks/scores.js';
 import { checkOffered } from '../../core/checks/tool-uses.js';
 import type { Trial } from '../../core/checks/trials.js';
-import type { ReadyTool } from '../../core/config-tools.js';
-import { defineTool, type Tool } from '../../core/definitions.js';
-import { diffFiles } from '../../core/diffs.js';
-import { listCheckedBefore, loadTrials, saveAttempt, saveTrial, type Checked } from '../../store/attempts.js';
-import { getCall, listCalls } from '../../store/calls.js';
-import { findRelease } from '../../store/releases.js';
-import { getAccount } from '../../store/users.js';
-import { findObstacle } from '../admission.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
+import { diffFiles } from '../../core/kernel/base/diffs.js';
+import {
+  listCheckedBefore,
+  loadTrials,
+  saveAttempt,
+  saveTrial,
+  type Checked,
+} from '../../store/maintenance/attempts.js';
+import { getCall, listCalls } from '../../store/kernel/calls/calls.js';
+import { findRelease } from '../../store/releases/releases.js';
+import { getAccount } from '../../store/kernel/access/users.js';
+import { findObstacle } from '../kernel/turns/admission.js';
 import { compareReleases, type Comparing, type Comparison } from '../checks/compare.js';
-import { recordOnJob } from '../liveness.js';
-import type { Services } from '../services.js';
-import { bookModelCall } from '../spend.js';
-import { steadyTools } from '../steady-tools.js';
+import { recordOnJob } from '../kernel/base/liveness.js';
+import type { Services } from '../kernel/base/services.js';
+import { bookModelCall } from '../kernel/turns/spend.js';
+import { steadyTools } from '../kernel/calls/steady-tools.js';
 import { onAttempt, type Attempt } from './attempts.js';
 
 export function checkTool(services: Services): Tool {

@@ -1,15 +1,15 @@
-import { briefingOf } from '../../core/attempts/briefing.js';
-import { FAILING_CHECK } from '../../core/attempts/verdicts.js';
+import { briefingOf } from '../../core/maintenance/attempts/briefing.js';
+import { FAILING_CHECK } from '../../core/maintenance/attempts/verdicts.js';
 import { describeVisibleCases } from '../../core/checks/descriptions.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Briefing } from '../../core/hooks.js';
-import { findAttempt, saveAttempt } from '../../store/attempts.js';
-import { claimCase, resolveEvidence } from '../../store/cases.js';
-import { findHead } from '../../store/releases.js';
-import { onJob } from '../ownership.js';
-import { loadRelease } from '../releases.js';
-import type { Services } from '../services.js';
-import { steadyTools } from '../steady-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Briefing } from '../../core/kernel/agents/contexts.js';
+import { findAttempt, saveAttempt } from '../../store/maintenance/attempts.js';
+import { claimCase, resolveEvidence } from '../../store/maintenance/cases/claims.js';
+import { findHead } from '../../store/releases/releases.js';
+import { onJob } from '../kernel/base/ownership.js';
+import { loadRelease } from '../releases/load.js';
+import type { Services } from '../kernel/base/services.js';
+import { steadyTools } from '../kernel/calls/steady-tools.js';
 
 const SKIP: Briefing = { text: null };
 

@@ -1,10 +1,10 @@
-import { ATTEMPT_TOOLS } from '../../core/attempts/config.js';
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import { findAttempt } from '../../store/attempts.js';
-import type { Sql } from '../../store/database.js';
-import type { JobRow } from '../../store/jobs.js';
-import type { Services } from '../services.js';
+import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { findAttempt } from '../../store/maintenance/attempts.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import type { Services } from '../kernel/base/services.js';
 import { activationTool, needsAdmin } from './activation.js';
 import { checkTool } from './checking.js';
 import { readTool, writeTool } from './workspace.js';

@@ -1,9 +1,14 @@
 import { z } from 'zod';
-import { applyChanges, ATTEMPT_LIMITS, fallbackTemplates, problemWithChange } from '../../core/attempts/candidates.js';
-import { defineTool, type Tool } from '../../core/definitions.js';
-import { shorten } from '../../core/text.js';
-import { saveAttempt } from '../../store/attempts.js';
-import type { Services } from '../services.js';
+import {
+  applyChanges,
+  ATTEMPT_LIMITS,
+  fallbackTemplates,
+  problemWithChange,
+} from '../../core/maintenance/attempts/candidates.js';
+import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { saveAttempt } from '../../store/maintenance/attempts.js';
+import type { Services } from '../kernel/base/services.js';
 import { onAttempt, type Attempt } from './attempts.js';
 
 const path = z.string().describe('instructions.md, templates/<name>.md or skills/<name>/<file>');

@@ -1,8 +1,8 @@
-import { messageOf, OutcomeUnknown } from '../../core/errors.js';
-import { findChange, type Listing } from '../../core/mcp-listings.js';
-import { within } from '../../core/waiting.js';
-import { getCall } from '../../store/calls.js';
-import type { Database } from '../../store/database.js';
+import { messageOf, OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { findChange, type Listing } from '../../core/mcp/listings.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import type { Database } from '../../store/kernel/base/database.js';
 import type { Server } from './server.js';
 import type { McpCall } from './tools.js';
 import { NotSent } from './transport.js';

@@ -1,10 +1,10 @@
-import type { ReadyAgent } from '../../core/config.js';
-import { findChange } from '../../core/mcp-listings.js';
-import { mcpToolName } from '../../core/mcp-names.js';
-import type { Sql } from '../../store/database.js';
-import type { JobRow } from '../../store/jobs.js';
-import { findLastListing, getListedTools, listPins } from '../../store/mcp.js';
-import type { Basics } from '../basics.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { findChange } from '../../core/mcp/listings.js';
+import { mcpToolName } from '../../core/mcp/names.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import { findLastListing, getListedTools, listPins } from '../../store/mcp/listings.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 export interface McpChange {
   server: string;

@@ -6,12 +6,12 @@ import {
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import type { Logger } from 'pino';
-import { messageOf, OutcomeUnknown } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
-import type { McpEndpoint } from '../../core/mcp-endpoints.js';
-import { listingOf, MCP_LIMITS, type Listing } from '../../core/mcp-listings.js';
-import { textOfResult } from '../../core/mcp-results.js';
-import { shorten } from '../../core/text.js';
+import { messageOf, OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import type { JsonObject } from '../../core/kernel/base/json.js';
+import type { McpEndpoint } from '../../core/mcp/endpoints.js';
+import { listingOf, MCP_LIMITS, type Listing } from '../../core/mcp/listings.js';
+import { textOfResult } from '../../core/mcp/results.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { HttpTransport } from './http.js';
 import { StdioTransport } from './stdio.js';
 import { NotSent, type ServerTransport } from './transport.js';

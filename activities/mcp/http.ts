@@ -7,10 +7,10 @@ import {
   type JSONRPCRequest,
   type RequestId,
 } from '@modelcontextprotocol/sdk/types.js';
-import { codeOf } from '../../core/errors.js';
-import type { HttpEndpoint } from '../../core/mcp-endpoints.js';
-import { MCP_LIMITS } from '../../core/mcp-listings.js';
-import { within } from '../../core/waiting.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import type { HttpEndpoint } from '../../core/mcp/endpoints.js';
+import { MCP_LIMITS } from '../../core/mcp/listings.js';
+import { within } from '../../core/kernel/base/timeouts.js';
 import { NotSent, type ServerTransport } from './transport.js';
 
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;

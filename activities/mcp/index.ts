@@ -1,8 +1,8 @@
-import type { ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Sql } from '../../store/database.js';
-import type { JobRow } from '../../store/jobs.js';
-import type { Basics } from '../basics.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 export interface McpTools {
   /** What the agent's servers offer now, for a worker to publish as it starts. Never throws. */

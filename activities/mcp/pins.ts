@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import type { ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Listing } from '../../core/mcp-listings.js';
-import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp.js';
-import { untilAborted, within } from '../../core/waiting.js';
-import type { Warning } from '../../core/warnings.js';
-import type { Sql } from '../../store/database.js';
-import { lockJob, type JobRow } from '../../store/jobs.js';
-import { appendLog } from '../../store/log.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Listing } from '../../core/mcp/listings.js';
+import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp/config.js';
+import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
+import type { Warning } from '../../core/kernel/base/warnings.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../store/kernel/jobs/log.js';
 import {
   findLastListing,
   getListedTools,
@@ -17,9 +17,9 @@ import {
   setNextListing,
   takeNextListing,
   type PinRow,
-} from '../../store/mcp.js';
-import type { Basics } from '../basics.js';
-import { reportWarnings } from '../warnings.js';
+} from '../../store/mcp/listings.js';
+import type { Basics } from '../kernel/base/basics.js';
+import { reportWarnings } from '../notifications/warnings.js';
 import { sendCall } from './calls.js';
 import { Server } from './server.js';
 import { buildTools, type BuiltTools, type McpCall, type Offer } from './tools.js';

@@ -1,8 +1,8 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { getDefaultEnvironment } from '@modelcontextprotocol/sdk/client/stdio.js';
 import type { Logger } from 'pino';
-import type { StdioEndpoint } from '../../core/mcp-endpoints.js';
-import { within } from '../../core/waiting.js';
+import type { StdioEndpoint } from '../../core/mcp/endpoints.js';
+import { within } from '../../core/kernel/base/timeouts.js';
 
 const GRACE_MS = 1000;
 

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import type { Listing } from '../../core/mcp-listings.js';
-import type { ReadyMcpServer } from '../../core/mcp.js';
-import { within } from '../../core/waiting.js';
+import type { Listing } from '../../core/mcp/listings.js';
+import type { ReadyMcpServer } from '../../core/mcp/config.js';
+import { within } from '../../core/kernel/base/timeouts.js';
 import { Connection } from './connection.js';
 
 /** A server need not say when its tools change, so a listing is not given to new jobs for longer than this. */

@@ -3,10 +3,10 @@ import type { Readable } from 'node:stream';
 import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import type { Logger } from 'pino';
-import { codeOf } from '../../core/errors.js';
-import type { McpEndpoint, StdioEndpoint } from '../../core/mcp-endpoints.js';
-import { MCP_LIMITS } from '../../core/mcp-listings.js';
-import { shorten } from '../../core/text.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import type { McpEndpoint, StdioEndpoint } from '../../core/mcp/endpoints.js';
+import { MCP_LIMITS } from '../../core/mcp/listings.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { startProcess, type ServerProcess } from './processes.js';
 import { NotSent, type ServerTransport } from './transport.js';
 

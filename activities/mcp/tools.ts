@@ -1,18 +1,18 @@
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { z } from 'zod';
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Tool, ToolContext } from '../../core/definitions.js';
-import { messageOf } from '../../core/errors.js';
-import { isRecord, type JsonObject } from '../../core/json.js';
-import { renameKeys, withAllowedNames, type Aliases } from '../../core/mcp-arguments.js';
-import { toStandardSchema } from '../../core/mcp-dialects.js';
-import { MCP_LIMITS, type ListedTool, type UsableTool } from '../../core/mcp-listings.js';
-import { mcpToolName } from '../../core/mcp-names.js';
-import { schemaToCheck, schemaToShow } from '../../core/mcp-schemas.js';
-import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp.js';
-import { shorten } from '../../core/text.js';
-import { listSome, type Warning } from '../../core/warnings.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Tool, ToolContext } from '../../core/kernel/agents/definitions.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
+import { isRecord, type JsonObject } from '../../core/kernel/base/json.js';
+import { renameKeys, withAllowedNames, type Aliases } from '../../core/mcp/arguments.js';
+import { toStandardSchema } from '../../core/mcp/dialects.js';
+import { MCP_LIMITS, type ListedTool, type UsableTool } from '../../core/mcp/listings.js';
+import { mcpToolName } from '../../core/mcp/names.js';
+import { schemaToCheck, schemaToShow } from '../../core/mcp/schemas.js';
+import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp/config.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { listSome, type Warning } from '../../core/kernel/base/warnings.js';
 
 export interface McpCall {
   server: ReadyMcpServer;

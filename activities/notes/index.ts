@@ -1,9 +1,9 @@
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import { notePathSchema } from '../../core/note-paths.js';
-import { noteToolNames, type NotesReader } from '../../core/notes.js';
-import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes.js';
-import type { Basics } from '../basics.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { notePathSchema } from '../../core/notes/paths.js';
+import { noteToolNames, type NotesReader } from '../../core/notes/notes.js';
+import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes/notes.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { defineTool } from '../../core/definitions.js';
-import { noteFolderSchema, notePathSchema as path } from '../../core/note-paths.js';
-import { noteScopeSchema } from '../../core/notes.js';
-import type { Database } from '../../store/database.js';
-import { getNote, listNotes, ownerOf, searchNotes } from '../../store/notes.js';
+import { defineTool } from '../../core/kernel/agents/definitions.js';
+import { noteFolderSchema, notePathSchema as path } from '../../core/notes/paths.js';
+import { noteScopeSchema } from '../../core/notes/notes.js';
+import type { Database } from '../../store/kernel/base/database.js';
+import { getNote, listNotes, ownerOf, searchNotes } from '../../store/notes/notes.js';
 
 const scope = noteScopeSchema.default('private').describe("Your user's own notes, or those that all users share");
 

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { defineTool, type ToolContext } from '../../core/definitions.js';
-import { diffTexts } from '../../core/diffs.js';
-import { LongwatchError, OutcomeUnknown } from '../../core/errors.js';
-import { notePathSchema as path } from '../../core/note-paths.js';
-import { cleanText, type NoteScope } from '../../core/notes.js';
-import { getCall } from '../../store/calls.js';
-import type { Database } from '../../store/database.js';
-import { lockJob } from '../../store/jobs.js';
-import { changeNote, lockNotes, planChange, type Editing, type NoteChange } from '../../store/note-changes.js';
-import { getNote, ownerOf } from '../../store/notes.js';
-import { update } from '../../store/update.js';
+import { defineTool, type ToolContext } from '../../core/kernel/agents/definitions.js';
+import { diffTexts } from '../../core/kernel/base/diffs.js';
+import { LongwatchError, OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { notePathSchema as path } from '../../core/notes/paths.js';
+import { cleanText, type NoteScope } from '../../core/notes/notes.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import type { Database } from '../../store/kernel/base/database.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { changeNote, lockNotes, planChange, type Editing, type NoteChange } from '../../store/notes/changes.js';
+import { getNote, ownerOf } from '../../store/notes/notes.js';
+import { update } from '../../store/kernel/base/update.js';
 
 const text = z.string().describe('The whole note, in Markdown. Link to another with [[its path]]');
 const versionRead = z.int32().positive().describe('The version that you read');

@@ -1,8 +1,8 @@
-import { restMs, type Failure } from '../../core/channel-failures.js';
-import { isAllowed } from '../../core/channel-hosts.js';
-import { approvalLink } from '../../core/notifications.js';
-import * as outbox from '../../store/outbox.js';
-import type { Basics } from '../basics.js';
+import { restMs, type Failure } from '../../core/notifications/channel-failures.js';
+import { isAllowed } from '../../core/notifications/channel-hosts.js';
+import { approvalLink } from '../../core/notifications/notifications.js';
+import * as outbox from '../../store/notifications/outbox.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { send } from './send.js';
 
 const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };

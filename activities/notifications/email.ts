@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { smtpFailure, type Failure } from '../../core/channel-failures.js';
-import { emailContent, type Message } from '../../core/channel-formats.js';
-import { isRecord } from '../../core/json.js';
-import type { Smtp } from '../../core/notification-settings.js';
+import { smtpFailure, type Failure } from '../../core/notifications/channel-failures.js';
+import { emailContent, type Message } from '../../core/notifications/channel-formats.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import type { Smtp } from '../../core/notifications/settings.js';
 
 export async function sendEmail(
   { from, host, port, tls, auth }: Smtp,

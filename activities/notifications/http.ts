@@ -1,7 +1,7 @@
-import { httpFailure, type Failure } from '../../core/channel-failures.js';
-import { ntfyBody, slackBody, webhookBody, type Message } from '../../core/channel-formats.js';
-import { splitTopic } from '../../core/channel-hosts.js';
-import type { Target } from '../../core/channels.js';
+import { httpFailure, type Failure } from '../../core/notifications/channel-failures.js';
+import { ntfyBody, slackBody, webhookBody, type Message } from '../../core/notifications/channel-formats.js';
+import { splitTopic } from '../../core/notifications/channel-hosts.js';
+import type { Target } from '../../core/notifications/channels.js';
 
 type HttpTarget = Exclude<Target, { type: 'email' }>;
 

@@ -1,7 +1,7 @@
-import type { ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import { publishSettings } from '../../store/notification-settings.js';
-import type { Basics } from '../basics.js';
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { publishSettings } from '../../store/notifications/settings.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { startDelivering } from './loop.js';
 import { notifyTool } from './tool.js';
 

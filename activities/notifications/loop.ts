@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { warningOnce } from '../../core/rounds.js';
-import { untilAborted } from '../../core/waiting.js';
-import { outboxOf } from '../../store/notifications.js';
-import { leaseChannels, type Lease } from '../../store/outbox.js';
-import type { Basics } from '../basics.js';
+import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { untilAborted } from '../../core/kernel/base/timeouts.js';
+import { outboxOf } from '../../store/notifications/notifications.js';
+import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { tryChannel } from './attempt.js';
 import { SEND_LIMIT_MS } from './send.js';
 

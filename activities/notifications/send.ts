@@ -1,8 +1,8 @@
-import { connectionFailure, type Failure } from '../../core/channel-failures.js';
-import type { Message } from '../../core/channel-formats.js';
-import type { Target } from '../../core/channels.js';
-import type { Smtp } from '../../core/notification-settings.js';
-import { abortWith, untilAborted } from '../../core/waiting.js';
+import { connectionFailure, type Failure } from '../../core/notifications/channel-failures.js';
+import type { Message } from '../../core/notifications/channel-formats.js';
+import type { Target } from '../../core/notifications/channels.js';
+import type { Smtp } from '../../core/notifications/settings.js';
+import { abortWith, untilAborted } from '../../core/kernel/base/timeouts.js';
 import { sendEmail } from './email.js';
 import { post } from './http.js';
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import { defineTool } from '../../core/definitions.js';
-import { OutcomeUnknown } from '../../core/errors.js';
-import { NOTIFICATION_LIMITS, NOTIFY } from '../../core/notifications.js';
-import { isTransient } from '../../store/database.js';
-import { lockJob } from '../../store/jobs.js';
-import { notifyFromCall } from '../../store/notifications.js';
-import type { Basics } from '../basics.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import { defineTool } from '../../core/kernel/agents/definitions.js';
+import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { NOTIFICATION_LIMITS, NOTIFY } from '../../core/notifications/notifications.js';
+import { isTransient } from '../../store/kernel/base/database.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { notifyFromCall } from '../../store/notifications/notifications.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 const { titleChars, bodyChars } = NOTIFICATION_LIMITS;
 

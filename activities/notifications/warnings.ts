@@ -1,7 +1,7 @@
-import { skillWarnings } from '../core/releases/config.js';
-import { warningText, type Warning } from '../core/warnings.js';
-import { notifyOfWarnings } from '../store/warnings.js';
-import type { Basics } from './basics.js';
+import { skillWarnings } from '../../core/releases/config.js';
+import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
+import { notifyOfWarnings } from '../../store/notifications/warnings.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 /** Writes warnings to the worker's log and notifies the admins. It never throws: a warning must not stop any work. */
 export async function reportWarnings(

@@ -1,14 +1,14 @@
-import { jobKindOf } from '../core/agents.js';
-import { widerOf } from '../core/budgets.js';
-import { newId } from '../core/ids.js';
-import type { AgentRow } from '../store/agents.js';
-import type { Sql } from '../store/database.js';
-import { reopenJob } from '../store/endings.js';
-import { claimEvents, keptItsEvents, nextBatch } from '../store/event-states.js';
-import { insertJob, lockJob, type JobRow } from '../store/jobs.js';
-import { lockPassState } from '../store/pass-states.js';
-import { fenceNewPass } from '../store/restores.js';
-import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor } from '../store/sweeps.js';
+import { jobKindOf } from '../../core/kernel/agents/info.js';
+import { widerOf } from '../../core/kernel/jobs/budgets.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { reopenJob } from '../../store/kernel/jobs/endings.js';
+import { claimEvents, keptItsEvents, nextBatch } from '../../store/events/states.js';
+import { insertJob, lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { lockPassState } from '../../store/passes/states.js';
+import { fenceNewPass } from '../../store/data/restores.js';
+import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor } from '../../store/passes/sweeps.js';
 
 export interface PassRequest {
   agent: AgentRow;

@@ -1,22 +1,29 @@
-import type { ReadyAgent } from '../core/config.js';
-import { backoffMs } from '../core/passes.js';
-import { NO_USERS, type SweepCounts, type SweepInput } from '../core/protocol.js';
-import { isTick, ticksOf } from '../core/schedules.js';
-import { hasPasses } from '../core/settings.js';
-import type { User } from '../core/users.js';
-import { untilAborted, within } from '../core/waiting.js';
-import { findAgent, type AgentRow } from '../store/agents.js';
-import { usersWithReadyCases } from '../store/cases.js';
-import type { Sql } from '../store/database.js';
-import { dueAfter, serves } from '../store/pass-states.js';
-import { claimUsers, releaseUsers, type Candidate, type Finding, type Look, type Selection } from '../store/sweeps.js';
-import { getAccount } from '../store/users.js';
-import { findObstacle } from './admission.js';
-import { agentContext } from './hooks.js';
-import { withHeartbeats } from './liveness.js';
-import { caller } from './ownership.js';
-import { createPass } from './passes.js';
-import type { Services } from './services.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { backoffMs } from '../../core/passes/failures.js';
+import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { isTick, ticksOf } from '../../core/passes/schedules.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import type { User } from '../../core/kernel/access/users.js';
+import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
+import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
+import { usersWithReadyCases } from '../../store/maintenance/cases/claims.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { dueAfter, serves } from '../../store/passes/states.js';
+import {
+  claimUsers,
+  releaseUsers,
+  type Candidate,
+  type Finding,
+  type Look,
+  type Selection,
+} from '../../store/passes/sweeps.js';
+import { getAccount } from '../../store/kernel/access/users.js';
+import { findObstacle } from '../kernel/turns/admission.js';
+import { agentContext } from '../kernel/agents/contexts.js';
+import { withHeartbeats } from '../kernel/base/liveness.js';
+import { caller } from '../kernel/base/ownership.js';
+import { createPass } from './create.js';
+import type { Services } from '../kernel/base/services.js';
 
 const HAS_WORK_MS = 30_000;
 const ASKED_AT_ONCE = 50;

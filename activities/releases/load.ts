@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { ReadyAgent } from '../core/config.js';
-import { parseRelease, type Release } from '../core/releases/releases.js';
-import type { Sql } from '../store/database.js';
-import { findRelease } from '../store/releases.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { parseRelease, type Release } from '../../core/releases/releases.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { findRelease } from '../../store/releases/releases.js';
 
 /** A release is named by its content, so what is kept here is never out of date. */
 const parsed = new LRUCache<string, Release>({

@@ -1,9 +1,9 @@
 // The worker's own access to a folder in which an agent's processes may be running, and swapping folders for links.
 import { constants, existsSync } from 'node:fs';
 import { mkdir, open, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
-import { codeOf, messageOf } from '../../core/errors.js';
-import { namesOf } from '../../core/workspace-paths.js';
-import type { FileInfo, SavedFile } from '../../core/workspace-tree.js';
+import { codeOf, messageOf } from '../../core/kernel/base/errors.js';
+import { namesOf } from '../../core/workspace/paths.js';
+import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
 
 /** Node has no `openat`, and this stands in for it. Where it is missing no shell is confined, so a race gains nothing. */
 export const canPinFolders = process.platform === 'linux' && existsSync('/proc/self/fd');

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { defineTool, type Tool, type ToolContext } from '../../core/definitions.js';
-import { OutcomeUnknown } from '../../core/errors.js';
-import { pathSchema as path, ROOT } from '../../core/workspace-paths.js';
-import type { FileToolName, WorkspaceLimits } from '../../core/workspace.js';
-import { getCall } from '../../store/calls.js';
-import { lockJob } from '../../store/jobs.js';
-import { update } from '../../store/update.js';
-import type { Basics } from '../basics.js';
+import { defineTool, type Tool, type ToolContext } from '../../core/kernel/agents/definitions.js';
+import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { pathSchema as path, ROOT } from '../../core/workspace/paths.js';
+import type { FileToolName, WorkspaceLimits } from '../../core/workspace/config.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { update } from '../../store/kernel/base/update.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
 import { saveRequest, untilWorkspace } from './saved.js';
 

@@ -1,10 +1,10 @@
 // What the file tools do to a saved tree, under its lock. What they throw is for the model to read.
-import { ancestorsOf, parentOf, quotePath, ROOT } from '../../core/workspace-paths.js';
-import { asText, fileOf, findExcess, folderAt, isSame, roomFor } from '../../core/workspace-tree.js';
-import type { FileInfo, SavedFile } from '../../core/workspace-tree.js';
-import type { WorkspaceLimits } from '../../core/workspace.js';
-import type { Sql } from '../../store/database.js';
-import { deleteFiles, findFile, findInfos, listFiles, measureFiles, putFiles } from '../../store/workspace-files.js';
+import { ancestorsOf, parentOf, quotePath, ROOT } from '../../core/workspace/paths.js';
+import { asText, fileOf, findExcess, folderAt, isSame, roomFor } from '../../core/workspace/tree.js';
+import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
+import type { WorkspaceLimits } from '../../core/workspace/config.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { deleteFiles, findFile, findInfos, listFiles, measureFiles, putFiles } from '../../store/workspace/files.js';
 
 export interface Files {
   sql: Sql;

@@ -1,16 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import type { ToolContext } from '../../core/definitions.js';
-import { OutcomeUnknown } from '../../core/errors.js';
-import { untilAborted } from '../../core/waiting.js';
-import type { ReadyShell, WorkspaceLimits } from '../../core/workspace.js';
-import { getCall } from '../../store/calls.js';
-import { announce } from '../../store/changes.js';
-import { isTransient, type Sql } from '../../store/database.js';
-import { findJob } from '../../store/jobs.js';
-import { readFiles } from '../../store/workspace-files.js';
-import { askHolder, clearHolder, findWorkspace, renewClaim, setHolder, setNotes } from '../../store/workspaces.js';
-import type { Claim, WorkspaceRow } from '../../store/workspaces.js';
-import type { Basics } from '../basics.js';
+import type { ToolContext } from '../../core/kernel/agents/definitions.js';
+import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { untilAborted } from '../../core/kernel/base/timeouts.js';
+import type { ReadyShell, WorkspaceLimits } from '../../core/workspace/config.js';
+import { getCall } from '../../store/kernel/calls/calls.js';
+import { announce } from '../../store/kernel/base/changes.js';
+import { isTransient, type Sql } from '../../store/kernel/base/database.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
+import { readFiles } from '../../store/workspace/files.js';
+import {
+  askHolder,
+  clearHolder,
+  findWorkspace,
+  renewClaim,
+  setHolder,
+  setNotes,
+} from '../../store/workspace/workspaces.js';
+import type { Claim, WorkspaceRow } from '../../store/workspace/workspaces.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { Command, type Finish } from './command.js';
 import { reasonOf } from './disk.js';
 import { Mirror } from './mirror.js';

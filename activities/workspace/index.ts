@@ -1,7 +1,7 @@
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import type { Environment } from '../../core/environments.js';
-import type { Basics } from '../basics.js';
+import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Environment } from '../../core/kernel/agents/environments.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { LocalFolders } from './local-folders.js';
 import { openWorkspace } from './workspace.js';
 

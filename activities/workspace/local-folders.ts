@@ -1,5 +1,5 @@
-import type { ToolContext } from '../../core/definitions.js';
-import type { Basics } from '../basics.js';
+import type { ToolContext } from '../../core/kernel/agents/definitions.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { Hold, HoldLost, type ShellSetup } from './hold.js';
 import { listAbandoned, removeScratch } from './scratch.js';
 

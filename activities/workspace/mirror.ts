@@ -1,11 +1,11 @@
 import type { Stats } from 'node:fs';
 import { chmod, lstat, mkdir, readdir, readlink } from 'node:fs/promises';
-import { codeOf } from '../../core/errors.js';
-import { childOf, MAX_PATH_BYTES, parentOf, pathSchema, quotePath, ROOT } from '../../core/workspace-paths.js';
-import { asText, differences, fileOf, findExcess, folderAt, infoOf, isSame } from '../../core/workspace-tree.js';
-import { roomFor, usageOf, type SavedFile, type Tree, type Usage } from '../../core/workspace-tree.js';
-import type { WorkspaceLimits } from '../../core/workspace.js';
-import { inBatches } from '../../store/workspace-files.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import { childOf, MAX_PATH_BYTES, parentOf, pathSchema, quotePath, ROOT } from '../../core/workspace/paths.js';
+import { asText, differences, fileOf, findExcess, folderAt, infoOf, isSame } from '../../core/workspace/tree.js';
+import { roomFor, usageOf, type SavedFile, type Tree, type Usage } from '../../core/workspace/tree.js';
+import type { WorkspaceLimits } from '../../core/workspace/config.js';
+import { inBatches } from '../../store/workspace/files.js';
 import { createOnDisk, inFolder, readFromDisk, reasonOf, removeFromDisk } from './disk.js';
 
 /** A file changed this recently may change again without its times showing it. */

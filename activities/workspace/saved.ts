@@ -1,10 +1,16 @@
 // How workers take turns on a saved workspace. They talk only through its row, so any of them may die at any point.
-import { shorten } from '../../core/text.js';
-import { isTransient, type Sql } from '../../store/database.js';
-import { lockJob } from '../../store/jobs.js';
-import { appendLog } from '../../store/log.js';
-import { askHolder, clearHolder, lockWorkspace, setNotes, type WorkspaceRow } from '../../store/workspaces.js';
-import type { Basics } from '../basics.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { isTransient, type Sql } from '../../store/kernel/base/database.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../store/kernel/jobs/log.js';
+import {
+  askHolder,
+  clearHolder,
+  lockWorkspace,
+  setNotes,
+  type WorkspaceRow,
+} from '../../store/workspace/workspaces.js';
+import type { Basics } from '../kernel/base/basics.js';
 
 const MAX_NOTES = 20;
 

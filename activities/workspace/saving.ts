@@ -1,9 +1,9 @@
-import { quotePath } from '../../core/workspace-paths.js';
-import { differences, findExcess, merge, roomFor, usageOf, type Tree } from '../../core/workspace-tree.js';
-import type { WorkspaceLimits } from '../../core/workspace.js';
-import type { Sql } from '../../store/database.js';
-import { deleteFiles, putFiles, readTree } from '../../store/workspace-files.js';
-import type { WorkspaceRow } from '../../store/workspaces.js';
+import { quotePath } from '../../core/workspace/paths.js';
+import { differences, findExcess, merge, roomFor, usageOf, type Tree } from '../../core/workspace/tree.js';
+import type { WorkspaceLimits } from '../../core/workspace/config.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import { deleteFiles, putFiles, readTree } from '../../store/workspace/files.js';
+import type { WorkspaceRow } from '../../store/workspace/workspaces.js';
 import type { Scan } from './mirror.js';
 import { tell } from './saved.js';
 

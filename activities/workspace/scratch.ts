@@ -4,9 +4,9 @@ import { lstat, mkdir, mkdtemp, readdir, rename, utimes } from 'node:fs/promises
 import { hostname, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf } from '../../core/errors.js';
-import { digest } from '../../core/ids.js';
-import type { Env } from '../../core/models.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import type { Env } from '../../core/kernel/turns/models.js';
 
 export interface Scratch {
   top: string;

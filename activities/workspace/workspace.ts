@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { wrong } from '../../core/config-fields.js';
-import { defineTool, type Tool } from '../../core/definitions.js';
-import type { Environment } from '../../core/environments.js';
-import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace.js';
-import type { Basics } from '../basics.js';
+import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
+import type { Environment } from '../../core/kernel/agents/environments.js';
+import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
+import type { Basics } from '../kernel/base/basics.js';
 import { fileTools } from './file-tools.js';
 import type { ShellSetup } from './hold.js';
 import type { LocalFolders } from './local-folders.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineTool } from '../../core/definitions.js';
+import { defineTool } from '../../core/kernel/agents/definitions.js';
 import type { Action, Criterion } from '../../core/investigations/definitions.js';
 import { addressOfSubject } from './connection.js';
 import { factNames, factsOf, refusedOf, type Facts } from './facts.js';

@@ -1,6 +1,6 @@
 import postgres from 'postgres';
-import { messageOf } from '../../core/errors.js';
-import { shorten, visible } from '../../core/text.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
 
 export const APPLICATION = 'longwatch-doctor';
 

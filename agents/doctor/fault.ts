@@ -1,7 +1,7 @@
 // What the doctor knows of each fault: how to look for it, and how to mend it.
 import type postgres from 'postgres';
 import { z } from 'zod';
-import type { Duration } from '../../core/durations.js';
+import type { Duration } from '../../core/kernel/base/durations.js';
 import type { Visit } from './connection.js';
 import type { Vitals } from './first-look.js';
 import type { FaultName, Settings } from './options.js';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { fields } from '../../core/config-fields.js';
-import { duration, toMs, type Duration } from '../../core/durations.js';
-import { name } from '../../core/ids.js';
+import { fields } from '../../core/kernel/agents/config-fields.js';
+import { duration, toMs, type Duration } from '../../core/kernel/base/durations.js';
+import { name } from '../../core/kernel/base/ids.js';
 import type { Playbook } from '../../core/investigations/definitions.js';
-import { parseOrThrow } from '../../core/validation.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { isUrl, URL_FORM, type Patient, type Url } from './connection.js';
 
 const FAULT_NAMES = [

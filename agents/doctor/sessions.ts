@@ -1,5 +1,5 @@
 import type postgres from 'postgres';
-import { visible } from '../../core/text.js';
+import { visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
 import type { Examination } from './fault.js';
 import { counted, span } from './words.js';

@@ -1,6 +1,6 @@
 // A look for one fault, as evidence.
 import { z } from 'zod';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
 import { visit, VisitFailed, type Visit } from './connection.js';
 import { findingSchema, type Fault, type Finding, type Sighting } from './fault.js';
 import { turnedAway } from './faults/connections.js';

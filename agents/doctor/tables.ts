@@ -1,5 +1,5 @@
 import type postgres from 'postgres';
-import { visible } from '../../core/text.js';
+import { visible } from '../../core/kernel/base/text.js';
 
 export interface Table {
   oid: number;

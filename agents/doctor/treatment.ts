@@ -1,7 +1,7 @@
 // A remedy, as a tool.
 import { z } from 'zod';
-import { defineTool, type Tool } from '../../core/definitions.js';
-import { messageOf } from '../../core/errors.js';
+import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
 import { visit, type Visit } from './connection.js';
 import { attemptSchema, type Attempt, type Remedy } from './fault.js';
 import type { Settings } from './options.js';

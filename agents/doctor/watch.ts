@@ -1,6 +1,6 @@
 // What a doctor that runs by itself remembers, so that it repeats neither news nor a refused request.
 import { z } from 'zod';
-import type { AgentContext, Conclusion, ConclusionContext } from '../../core/hooks.js';
+import type { AgentContext, Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
 import type { Report } from '../../core/investigations/receipts.js';
 import { addressOf, addressOfSubject, NO_ADDRESS, visit, VisitFailed } from './connection.js';

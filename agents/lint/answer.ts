@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { NoteScope } from '../../core/notes.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 import { PRIVATE_KINDS, SHARED_KINDS } from './state.js';
 
 const place = z.object({ path: z.string(), line: z.int() });

@@ -1,8 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { z } from 'zod';
-import type { AgentContext, Briefing } from '../../core/hooks.js';
-import { wordsOf } from '../../core/note-search.js';
-import type { NoteScope } from '../../core/notes.js';
+import type { AgentContext, Briefing } from '../../core/kernel/agents/contexts.js';
+import { wordsOf } from '../../core/notes/search.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 import { partsOf, showPart, type Part } from './parts.js';
 import { isDue, loadLintState, todayFor } from './state.js';
 

@@ -1,6 +1,6 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { keyOf } from '../../core/note-paths.js';
-import type { Finding, FindingKind } from '../../core/findings.js';
+import { keyOf } from '../../core/notes/paths.js';
+import type { Finding, FindingKind } from '../../core/notes/findings.js';
 import { mark, toDetail } from './findings.js';
 import { Links, type Destination } from './links.js';
 import { anchorKey, INDEX_NAMES, type Outline } from './markdown.js';

@@ -1,11 +1,11 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import type { Conclusion, ConclusionContext } from '../../core/hooks.js';
-import { LIMITS } from '../../core/limits.js';
-import type { NoteScope } from '../../core/notes.js';
+import type { Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 import { answerSchema } from './answer.js';
 import { memoSchema } from './briefing.js';
 import { checkNotes } from './checks.js';
-import type { Finding, LintReport } from '../../core/findings.js';
+import type { Finding, LintReport } from '../../core/notes/findings.js';
 import { toNotification } from './findings.js';
 import { acceptFindings, lastDays, mergeJudgements } from './judgements.js';
 import { outlineOf, type Outline } from './markdown.js';

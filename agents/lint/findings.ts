@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { Finding, FindingKind } from '../../core/findings.js';
-import type { NoteScope } from '../../core/notes.js';
-import type { NewNotification } from '../../core/notifications.js';
-import { shorten, visible } from '../../core/text.js';
+import type { Finding, FindingKind } from '../../core/notes/findings.js';
+import type { NoteScope } from '../../core/notes/notes.js';
+import type { NewNotification } from '../../core/notifications/notifications.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
 
 const LABELS: Record<FindingKind, string> = {
   dead_link: 'dead link',

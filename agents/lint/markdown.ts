@@ -1,6 +1,6 @@
 import MarkdownIt, { type Env, type StateInline, type Token } from 'markdown-it';
-import { MARKDOWN } from '../../core/note-paths.js';
-import { fold } from '../../core/note-search.js';
+import { MARKDOWN } from '../../core/notes/paths.js';
+import { fold } from '../../core/notes/search.js';
 import { readFrontMatter } from './front-matter.js';
 import { mark } from './findings.js';
 

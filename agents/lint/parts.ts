@@ -1,6 +1,6 @@
-import { keyOf } from '../../core/note-paths.js';
-import type { NoteFile } from '../../core/notes.js';
-import { slice } from '../../core/text.js';
+import { keyOf } from '../../core/notes/paths.js';
+import type { NoteFile } from '../../core/notes/notes.js';
+import { slice } from '../../core/kernel/base/text.js';
 import { mark } from './findings.js';
 
 const PART_CHARS = 8000;

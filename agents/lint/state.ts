@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { AgentContext } from '../../core/hooks.js';
-import type { NoteScope } from '../../core/notes.js';
+import type { AgentContext } from '../../core/kernel/agents/contexts.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 
 export const PRIVATE_KINDS = ['contradiction', 'expired_fact'] as const;
 export const SHARED_KINDS = [...PRIVATE_KINDS, 'personal_matter', 'unattributed_fact'] as const;

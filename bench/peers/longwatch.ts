@@ -2,7 +2,7 @@ import { Client, Connection } from '@temporalio/client';
 import { z } from 'zod';
 import { createClient, defineTool, startWorker } from '../../dist/index.js';
 import { scriptedModel } from '../../dist/testing/index.js';
-import { createLogger, installRuntime } from '../../dist/workers/logging.js';
+import { createLogger, installRuntime } from '../../dist/workers/kernel/logging.js';
 import { compete, counted, servers } from './contender.js';
 import { ANSWER, DESCRIPTION, INSTRUCTIONS, nextPage, readPage } from './script.js';
 

@@ -1,11 +1,11 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { CHECK_LIMITS } from '../core/checks/cases.js';
-import { describeScores } from '../core/checks/descriptions.js';
-import { visible } from '../core/text.js';
-import type { AgentResult, CaseResult, EvalOptions } from '../workers/eval.js';
-import { saveCase } from './checks-save.js';
-import { CommandFailed, repeated } from './flags.js';
-import { paint, print, tell, toJson, type Flags } from './output.js';
+import { CHECK_LIMITS } from '../../core/checks/cases.js';
+import { describeScores } from '../../core/checks/descriptions.js';
+import { visible } from '../../core/kernel/base/text.js';
+import type { AgentResult, CaseResult, EvalOptions } from '../../workers/checks/eval.js';
+import { saveCase } from './save.js';
+import { CommandFailed, repeated } from '../kernel/base/flags.js';
+import { paint, print, tell, toJson, type Flags } from '../kernel/base/output.js';
 
 /** The exit code when nothing failed, but not everything could be tried. */
 const INCONCLUSIVE = 2;
@@ -41,7 +41,7 @@ function repeats(text: string): number {
 
 async function runEval(names: string[], flags: Flags & Omit<EvalOptions, 'warn'>): Promise<void> {
   // Loaded only when asked for, so that the other commands start without the model providers.
-  const { evaluate } = await import('../workers/eval.js');
+  const { evaluate } = await import('../../workers/checks/eval.js');
   const agents: AgentResult[] = [];
   for await (const result of evaluate(names, { ...flags, warn: (message) => tell(visible(message)) })) {
     agents.push(result);

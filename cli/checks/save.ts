@@ -2,18 +2,18 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseDocument, stringify } from 'yaml';
-import type { AgentInfo } from '../core/agents.js';
-import { caseSchema, CHECK_LIMITS, type CheckCase } from '../core/checks/cases.js';
-import { caseFromJob, type JobRecord } from '../core/checks/from-job.js';
-import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
-import { isFinished, type Job } from '../core/jobs.js';
-import type { LogEntry } from '../core/log.js';
-import type { Call } from '../core/results.js';
-import { shorten, visible } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import { CASE_FILE } from '../workers/check-files.js';
-import { Api, itemPath, jobPath } from './api.js';
-import { command, report, type Flags } from './output.js';
+import type { AgentInfo } from '../../core/kernel/agents/info.js';
+import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
+import { caseFromJob, type JobRecord } from '../../core/checks/from-job.js';
+import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { isFinished, type Job } from '../../core/kernel/jobs/jobs.js';
+import type { LogEntry } from '../../core/kernel/jobs/log.js';
+import type { Call } from '../../core/kernel/calls/results.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { CASE_FILE } from '../../workers/checks/files.js';
+import { Api, itemPath, jobPath } from '../kernel/base/api.js';
+import { command, report, type Flags } from '../kernel/base/output.js';
 
 const HEADER = `# Drafted from a job. Edit expect until it says what should happen, which may not be what did.
 # It holds that job's content. Unless it is hidden, every user's maintenance jobs may read it.

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../core/errors.js';
-import { retentionAge } from '../core/retention.js';
-import { visible } from '../core/text.js';
-import { confirm, requireTerminal } from './confirm.js';
-import { report, table, type Flags } from './output.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { retentionAge } from '../../core/data/retention.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { confirm, requireTerminal } from '../kernel/base/confirm.js';
+import { report, table, type Flags } from '../kernel/base/output.js';
 
 export function addDataCommands(program: Command): void {
   program
@@ -24,7 +24,7 @@ async function prune(flags: Flags & { olderThan: string; installation?: string; 
   const { olderThan, installation: taskQueue, dryRun = false } = flags;
   const problem = retentionAge.safeParse(olderThan).error?.issues[0]?.message;
   if (problem) throw new LongwatchError('invalid_request', `--older-than ${problem}.`);
-  const pruned = await (await import('../client/setup.js')).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
+  const pruned = await (await import('../../client/setup.js')).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
   const { jobs, events, notifications, sessions, mcpListings } = pruned;
   const counts = { jobs, events, notifications, 'expired sessions': sessions, 'unused MCP listings': mcpListings };
   const rows = Object.entries(counts).map(([kind, count]) => [kind, String(count)]);
@@ -34,11 +34,11 @@ async function prune(flags: Flags & { olderThan: string; installation?: string; 
 async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
   if (!flags.yes) {
     requireTerminal(flags, "this ends every running job's workflow, and is only for after a restore.");
-    const { connection, namespace } = (await import('../client/servers.js')).findTemporalSettings(flags);
+    const { connection, namespace } = (await import('../../client/kernel/base/servers.js')).findTemporalSettings(flags);
     const where = `${visible(connection.address)}, in the namespace ${visible(namespace)}`;
     await confirm(`End the workflows of this database's installations at ${where}?`, 'Nothing was changed.');
   }
-  const found = await (await import('../client/restores.js')).settleRestore(flags);
+  const found = await (await import('../../client/data/restores.js')).settleRestore(flags);
   const { jobs, calls, waitingEvents, forgottenJobs } = found;
   report(flags, found, () =>
     [

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { InboxEvent, Receipt, WholeEvent } from '../core/events.js';
-import { shorten, visible } from '../core/text.js';
-import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../core/webhook-refusals.js';
-import type { Webhook } from '../core/webhooks.js';
-import { Api, itemPath } from './api.js';
-import { moreAfter, paged, type PageFlags } from './flags.js';
-import { readInput } from './input.js';
-import { command, paint, quoted, report, table, toJson, type Flags } from './output.js';
-import { when } from './views.js';
+import type { InboxEvent, Receipt, WholeEvent } from '../../core/events/events.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../core/events/webhook-refusals.js';
+import type { Webhook } from '../../core/events/webhooks.js';
+import { Api, itemPath } from '../kernel/base/api.js';
+import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { readInput } from '../kernel/base/input.js';
+import { command, paint, quoted, report, table, toJson, type Flags } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 export function addEventCommands(program: Command): void {
   const events = program.command('events').description('list your events, or add some');
@@ -43,7 +43,7 @@ export function addEventCommands(program: Command): void {
 }
 
 async function add(file: string | undefined, flags: Flags & { source?: string; type?: string }): Promise<void> {
-  const { readEvents } = await import('../core/event-files.js');
+  const { readEvents } = await import('../../core/events/files.js');
   const events = readEvents(await readInput(file), { source: flags.source, type: flags.type });
   const receipt = await new Api(flags).post<Receipt>('/events', events);
   const { accepted, duplicates } = receipt;

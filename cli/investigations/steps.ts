@@ -1,7 +1,7 @@
-import type { Belief, Receipt } from '../core/investigations/receipts.js';
-import { percent } from '../core/investigations/reports.js';
-import { shorten, toJson } from '../core/text.js';
-import { span } from './output.js';
+import type { Belief, Receipt } from '../../core/investigations/receipts.js';
+import { percent } from '../../core/investigations/reports.js';
+import { shorten, toJson } from '../../core/kernel/base/text.js';
+import { span } from '../kernel/base/output.js';
 
 const LABEL_WIDTH = 12;
 

@@ -1,11 +1,18 @@
 import type { Command } from 'commander';
-import type { Case, CaseDecision, CaseRecord, Decided, Frontier, WholeCase } from '../core/cases-contracts.js';
-import { LongwatchError } from '../core/errors.js';
-import { shorten, visible } from '../core/text.js';
-import { Api } from './api.js';
-import { moreAfter, paged, type PageFlags } from './flags.js';
-import { command, paint, quoted, report, table, type Flags } from './output.js';
-import { when } from './views.js';
+import type {
+  Case,
+  CaseDecision,
+  CaseRecord,
+  Decided,
+  Frontier,
+  WholeCase,
+} from '../../core/maintenance/cases/contracts.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { Api } from '../kernel/base/api.js';
+import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 interface ListFlags extends PageFlags {
   all?: boolean;

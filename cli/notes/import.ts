@@ -1,11 +1,11 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { keyOf, MARKDOWN, notePathSchema } from '../core/note-paths.js';
-import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../core/notes.js';
-import { decodeText } from '../core/text.js';
-import { describeIssues } from '../core/validation.js';
-import { firstUndecodableLine, lineAt } from './input.js';
+import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { keyOf, MARKDOWN, notePathSchema } from '../../core/notes/paths.js';
+import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../../core/notes/notes.js';
+import { decodeText } from '../../core/kernel/base/text.js';
+import { describeIssues } from '../../core/kernel/base/validation.js';
+import { firstUndecodableLine, lineAt } from '../kernel/base/input.js';
 
 export interface Skipped {
   path: string;

@@ -1,15 +1,15 @@
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { LongwatchError } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../core/notes.js';
-import { visible } from '../core/text.js';
-import { Api } from './api.js';
-import { moreAfter, number, paged, type PageFlags } from './flags.js';
-import { writeFolder } from './export.js';
-import { readFolder, readText, toText, type Skipped } from './notes-import.js';
-import { paint, print, report, table, toJson } from './output.js';
-import { when } from './views.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../../core/notes/notes.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { Api } from '../kernel/base/api.js';
+import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { writeFolder } from '../kernel/base/write-folder.js';
+import { readFolder, readText, toText, type Skipped } from './import.js';
+import { paint, print, report, table, toJson } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 interface NoteFlags extends PageFlags {
   shared?: boolean;

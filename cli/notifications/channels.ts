@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Channel, DeliveryCounts } from '../core/channels.js';
-import { LongwatchError } from '../core/errors.js';
-import type { Notification } from '../core/notifications.js';
-import { visible } from '../core/text.js';
-import { Api, itemPath } from './api.js';
-import { CommandFailed } from './flags.js';
-import { command, report, table, type Flags } from './output.js';
+import type { Channel, DeliveryCounts } from '../../core/notifications/channels.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Notification } from '../../core/notifications/notifications.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { Api, itemPath } from '../kernel/base/api.js';
+import { CommandFailed } from '../kernel/base/flags.js';
+import { command, report, table, type Flags } from '../kernel/base/output.js';
 
 /** Long enough for a send that is under way, and then the test's own, to time out. */
 const TEST_WAIT_MS = 45_000;

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../core/errors.js';
-import type { Delivery, Notification, NotificationCounters } from '../core/notifications.js';
-import { visible } from '../core/text.js';
-import { Api, itemPath } from './api.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Delivery, Notification, NotificationCounters } from '../../core/notifications/notifications.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { Api, itemPath } from '../kernel/base/api.js';
 import { addChannelCommands, COUNT_HEADINGS, countCells } from './channels.js';
-import { moreAfter, paged, type PageFlags } from './flags.js';
-import { paint, quoted, report, table, type Flags } from './output.js';
-import { when } from './views.js';
+import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 export function addNotificationCommands(program: Command): void {
   const notifications = program.command('notifications').description('read your notifications');

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import { redactorFor } from '../core/redaction.js';
-import { visible } from '../core/text.js';
-import { within } from '../core/waiting.js';
+import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import { redactorFor } from '../../core/kernel/base/redaction.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { within } from '../../core/kernel/base/timeouts.js';
 import {
   examine,
   failure,
@@ -13,10 +13,10 @@ import {
   skipped,
   type Finding,
   type Verdict,
-} from '../workers/doctor/findings.js';
-import { Api } from './api.js';
-import { CommandFailed } from './flags.js';
-import { paint, print, report, tell, type Flags } from './output.js';
+} from '../../workers/operations/findings.js';
+import { Api } from '../kernel/base/api.js';
+import { CommandFailed } from '../kernel/base/flags.js';
+import { paint, print, report, tell, type Flags } from '../kernel/base/output.js';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim' } as const;
 
@@ -30,7 +30,8 @@ export function addDoctorCommand(program: Command): void {
 }
 
 async function doctor(flags: Flags & { config?: string; models?: boolean }): Promise<void> {
-  const { examineLeftOut, examineModels, examineProject, examineServers } = await import('../workers/doctor/index.js');
+  const { examineLeftOut, examineModels, examineProject, examineServers } =
+    await import('../../workers/operations/index.js');
   const project = await examineProject(flags);
   if (flags.models && !flags.json) tell('Calling the models, which can take a minute…');
   const rest = await Promise.all([

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { Option, type Command } from 'commander';
-import { LongwatchError } from '../core/errors.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
 import {
   describeScope,
   isWithdrawal,
@@ -14,13 +14,13 @@ import {
   type Orientation,
   type OrientationHead,
   type OrientationPage,
-} from '../core/orientation.js';
-import { shorten, visible } from '../core/text.js';
-import { Api } from './api.js';
-import { moreAfter, paged, repeated, type PageFlags } from './flags.js';
-import { toText } from './notes-import.js';
-import { command, paint, quoted, report, table } from './output.js';
-import { when } from './views.js';
+} from '../../core/orientation/orientation.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { Api } from '../kernel/base/api.js';
+import { moreAfter, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
+import { toText } from '../notes/import.js';
+import { command, paint, quoted, report, table } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 interface OrientationFlags extends PageFlags, Pick<NewOrientation, 'mode' | 'placement'> {
   everyone?: boolean;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { AgentInfo } from '../core/agents.js';
-import { LongwatchError } from '../core/errors.js';
-import type { AgentChanges, AgentStatus, Triggered } from '../core/settings.js';
-import { visible } from '../core/text.js';
-import { Api, itemPath } from './api.js';
-import { CommandFailed } from './flags.js';
-import { command, paint, report, table, type Flags } from './output.js';
+import type { AgentInfo } from '../../core/kernel/agents/info.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { AgentChanges, AgentStatus, Triggered } from '../../core/passes/settings.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { Api, itemPath } from '../kernel/base/api.js';
+import { CommandFailed } from '../kernel/base/flags.js';
+import { command, paint, report, table, type Flags } from '../kernel/base/output.js';
 
 interface SetFlags extends Flags {
   mine?: boolean;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Activation, Probation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../core/releases/contracts.js';
-import { visible } from '../core/text.js';
-import { Api } from './api.js';
-import { writeFolder } from './export.js';
-import { moreAfter, number, paged, type PageFlags } from './flags.js';
-import { command, paint, quoted, report, table, type Flags } from './output.js';
-import { when } from './views.js';
+import type { Activation, Probation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../../core/releases/contracts.js';
+import { visible } from '../../core/kernel/base/text.js';
+import { Api } from '../kernel/base/api.js';
+import { writeFolder } from '../kernel/base/write-folder.js';
+import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { when } from '../kernel/jobs/views.js';
 
 interface SwitchFlags extends Flags {
   epoch?: number;
@@ -107,8 +107,8 @@ async function exportRelease(
 ): Promise<void> {
   // Loaded only when asked for, so that the other commands start without a YAML parser.
   const [{ readRelease }, { configuredRelease }] = await Promise.all([
-    import('../workers/release-files.js'),
-    import('../core/releases/config.js'),
+    import('../../workers/releases/files.js'),
+    import('../../core/releases/config.js'),
   ]);
   const { id, files } = await new Api(flags).get<WholeRelease>(releasePath(agent, flags.release));
   const written = await writeFolder(

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { visible } from '../core/text.js';
-import type { FileContent, FileInfo } from '../core/workspace-tree.js';
-import { Api, jobPath } from './api.js';
-import { print, report, table, toJson, type Flags } from './output.js';
+import { visible } from '../../core/kernel/base/text.js';
+import type { FileContent, FileInfo } from '../../core/workspace/tree.js';
+import { Api, jobPath } from '../kernel/base/api.js';
+import { print, report, table, toJson, type Flags } from '../kernel/base/output.js';
 
 export function addFileCommands(program: Command): void {
   program

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LongwatchError } from '../core/errors.js';
-import { ADMIN } from '../core/ids.js';
-import type { Deletion } from '../core/users.js';
-import * as store from '../store/erasure.js';
-import { getAccount } from '../store/users.js';
-import { askTemporal, unlessTemporalAway, type Backend, type Caller } from './backend.js';
-import { deleteHistories, ignoreNotFound } from './histories.js';
-import { closeIfLost } from './runs.js';
-import { requireAdmin } from './users.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import type { Deletion } from '../../core/kernel/access/users.js';
+import * as store from '../../store/data/erasure.js';
+import { getAccount } from '../../store/kernel/access/users.js';
+import { askTemporal, unlessTemporalAway, type Backend, type Caller } from '../kernel/base/backend.js';
+import { deleteHistories, ignoreNotFound } from '../kernel/jobs/histories.js';
+import { closeIfLost } from '../kernel/jobs/runs.js';
+import { requireAdmin } from '../kernel/access/users.js';
 
 const WAIT_MS = 5000;
 const GOES_ON = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';

@@ -1,8 +1,8 @@
-import { migrate } from '../store/migrate.js';
-import * as store from '../store/restores.js';
-import { openBackend, type Backend } from './backend.js';
-import { listRuns, oneOf, terminate } from './histories.js';
-import type { ServerOptions } from './servers.js';
+import { migrate } from '../../store/kernel/base/migrate.js';
+import * as store from '../../store/data/restores.js';
+import { openBackend, type Backend } from '../kernel/base/backend.js';
+import { listRuns, oneOf, terminate } from '../kernel/jobs/histories.js';
+import type { ServerOptions } from '../kernel/base/servers.js';
 
 const REASON = 'The database was restored from a backup.';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { LongwatchError } from '../core/errors.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
 import {
   eventQuerySchema,
   newEventSchema,
@@ -8,18 +8,18 @@ import {
   type NewEvent,
   type Receipt,
   type WholeEvent,
-} from '../core/events.js';
-import { foreignId } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import { toPage, type Page } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import { checkSize, parseOrThrow } from '../core/validation.js';
-import { findAgent } from '../store/agents.js';
-import { findResumingPass, requeueEvent } from '../store/event-states.js';
-import * as store from '../store/events.js';
-import { wake } from '../store/pass-states.js';
-import { clearRefusals } from '../store/webhook-refusals.js';
-import type { Caller } from './backend.js';
+} from '../../core/events/events.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import { toPage, type Page } from '../../core/kernel/base/pages.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { checkSize, parseOrThrow } from '../../core/kernel/base/validation.js';
+import { findAgent } from '../../store/kernel/agents/agents.js';
+import { findResumingPass, requeueEvent } from '../../store/events/states.js';
+import * as store from '../../store/events/events.js';
+import { wake } from '../../store/passes/states.js';
+import { clearRefusals } from '../../store/events/webhook-refusals.js';
+import type { Caller } from '../kernel/base/backend.js';
 
 const listSchema = z
   .array(newEventSchema)

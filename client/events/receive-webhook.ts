@@ -1,16 +1,16 @@
 import { createHmac, timingSafeEqual, type Hmac } from 'node:crypto';
 import type { HonoRequest } from 'hono';
-import { LongwatchError } from '../../core/errors.js';
-import type { NewEvent, Receipt } from '../../core/events.js';
-import { foreignId } from '../../core/ids.js';
-import { isRecord } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
-import { tooLarge } from '../../core/validation.js';
-import { findWebhook, type WebhookRow } from '../../store/webhooks.js';
-import type { Backend } from '../backend.js';
-import { addEvents } from '../events.js';
-import { parseJson, readChunks } from './body.js';
-import type { RateLimits } from './rate-limits.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { NewEvent, Receipt } from '../../core/events/events.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import { tooLarge } from '../../core/kernel/base/validation.js';
+import { findWebhook, type WebhookRow } from '../../store/events/webhooks.js';
+import type { Backend } from '../kernel/base/backend.js';
+import { addEvents } from './events.js';
+import { parseJson, readChunks } from '../kernel/http/body.js';
+import type { RateLimits } from '../kernel/http/rate-limits.js';
 
 const TOLERANCE_SECONDS = 300;
 /** The most that GitHub sends. A body that is too large to take is still read this far, to learn who sent it. */

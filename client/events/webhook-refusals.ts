@@ -1,13 +1,13 @@
 // Leaves a trace of each delivery that a webhook refuses, since its sender may never try again.
 import type { MiddlewareHandler } from 'hono';
 import type { Logger } from 'pino';
-import { LongwatchError } from '../../core/errors.js';
-import { Buckets } from '../../core/rates.js';
-import { shorten, visible } from '../../core/text.js';
-import { REFUSAL_LIMITS } from '../../core/webhook-refusals.js';
-import { isTransient, type Database } from '../../store/database.js';
-import { recordRefusal, type RefusalRow } from '../../store/webhook-refusals.js';
-import { deliveryIdOf, isVerified } from './hooks.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { Buckets } from '../../core/kernel/access/rate-limits.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { REFUSAL_LIMITS } from '../../core/events/webhook-refusals.js';
+import { isTransient, type Database } from '../../store/kernel/base/database.js';
+import { recordRefusal, type RefusalRow } from '../../store/events/webhook-refusals.js';
+import { deliveryIdOf, isVerified } from './receive-webhook.js';
 
 const WEBHOOK_ID = /^hook_[0-9a-f]{20}$/;
 const MESSAGE_CHARS = 400;

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import type { Page } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import { remedyFor } from '../core/webhook-refusals.js';
-import { newWebhookSchema, type NewWebhook, type Webhook } from '../core/webhooks.js';
-import { listRefusals } from '../store/webhook-refusals.js';
-import * as store from '../store/webhooks.js';
-import type { Caller } from './backend.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { remedyFor } from '../../core/events/webhook-refusals.js';
+import { newWebhookSchema, type NewWebhook, type Webhook } from '../../core/events/webhooks.js';
+import { listRefusals } from '../../store/events/webhook-refusals.js';
+import * as store from '../../store/events/webhooks.js';
+import type { Caller } from '../kernel/base/backend.js';
 
 /** The secret is shown this once. */
 export async function createWebhook(

@@ -9,17 +9,17 @@ import {
   type Frontier,
   type FrontierQuery,
   type WholeCase,
-} from '../core/cases-contracts.js';
-import { newId } from '../core/ids.js';
-import { toPage, type Page } from '../core/pages.js';
-import { checkSize, parseOrThrow } from '../core/validation.js';
-import { decide, type Decider } from '../store/case-decisions.js';
-import { listEvidence } from '../store/case-evidence.js';
-import { findLastQuiet, listHistory } from '../store/case-records.js';
-import * as store from '../store/case-rows.js';
-import { adoptOrientation } from '../store/orientation.js';
-import { unlessTemporalAway, type Bind, type Caller } from './backend.js';
-import { signal } from './runs.js';
+} from '../../core/maintenance/cases/contracts.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import { toPage, type Page } from '../../core/kernel/base/pages.js';
+import { checkSize, parseOrThrow } from '../../core/kernel/base/validation.js';
+import { decide, type Decider } from '../../store/maintenance/cases/decisions.js';
+import { listEvidence } from '../../store/maintenance/cases/evidence.js';
+import { findLastQuiet, listHistory } from '../../store/maintenance/cases/records.js';
+import * as store from '../../store/maintenance/cases/rows.js';
+import { adoptOrientation } from '../../store/orientation/orientation.js';
+import { unlessTemporalAway, type Bind, type Caller } from '../kernel/base/backend.js';
+import { signal } from '../kernel/jobs/runs.js';
 
 export interface CaseClient {
   /** Your cases, closed ones too, newest first. */

@@ -1,16 +1,16 @@
 import {
   caseQuerySchema,
-  caseSchema,
+  caseContract,
   decidedSchema,
   decisionSchema,
   frontierQuerySchema,
   frontierSchema,
   wholeCaseSchema,
   type CaseDecision,
-} from '../../../core/cases-contracts.js';
-import { pageSchema } from '../../../core/pages.js';
-import { decideFrontier, getCase, getFrontier, listCases } from '../../cases.js';
-import type { Route } from './route.js';
+} from '../../core/maintenance/cases/contracts.js';
+import { pageSchema } from '../../core/kernel/base/pages.js';
+import { decideFrontier, getCase, getFrontier, listCases } from './cases.js';
+import type { Route } from '../kernel/http/route.js';
 
 export const CASE_ROUTES: Route[] = [
   {
@@ -18,7 +18,7 @@ export const CASE_ROUTES: Route[] = [
     path: '/api/cases',
     summary: 'List your cases, closed ones too, newest first.',
     query: caseQuerySchema,
-    response: pageSchema(caseSchema),
+    response: pageSchema(caseContract),
     handle: (caller, { query }) => listCases(caller, query),
   },
   {

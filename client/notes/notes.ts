@@ -1,6 +1,6 @@
-import { LongwatchError } from '../core/errors.js';
-import { keyOf } from '../core/note-paths.js';
-import * as requests from '../core/note-requests.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { keyOf } from '../../core/notes/paths.js';
+import * as requests from '../../core/notes/requests.js';
 import type {
   ExportQuery,
   HistoryQuery,
@@ -11,15 +11,22 @@ import type {
   NoteRestore,
   NoteSearch,
   NoteWrite,
-} from '../core/note-requests.js';
-import { unknownNote, type Imported, type Note, type NoteHit, type NoteInfo, type NoteScope } from '../core/notes.js';
-import type { Page } from '../core/pages.js';
-import { parseOrThrow } from '../core/validation.js';
-import { quotePath } from '../core/workspace-paths.js';
-import * as changes from '../store/note-changes.js';
-import * as store from '../store/notes.js';
-import type { Bind, Caller } from './backend.js';
-import { requireAdmin } from './users.js';
+} from '../../core/notes/requests.js';
+import {
+  unknownNote,
+  type Imported,
+  type Note,
+  type NoteHit,
+  type NoteInfo,
+  type NoteScope,
+} from '../../core/notes/notes.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { quotePath } from '../../core/workspace/paths.js';
+import * as changes from '../../store/notes/changes.js';
+import * as store from '../../store/notes/notes.js';
+import type { Bind, Caller } from '../kernel/base/backend.js';
+import { requireAdmin } from '../kernel/access/users.js';
 
 /** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
 export interface NoteClient {

@@ -1,8 +1,8 @@
-import * as requests from '../../../core/note-requests.js';
-import { importedSchema, noteHitSchema, noteInfoSchema, noteSchema } from '../../../core/notes.js';
-import { pageSchema } from '../../../core/pages.js';
-import * as notes from '../../notes.js';
-import type { Route } from './route.js';
+import * as requests from '../../core/notes/requests.js';
+import { importedSchema, noteHitSchema, noteInfoSchema, noteSchema } from '../../core/notes/notes.js';
+import { pageSchema } from '../../core/kernel/base/pages.js';
+import * as notes from './notes.js';
+import type { Route } from '../kernel/http/route.js';
 
 export const NOTE_ROUTES: Route[] = [
   {

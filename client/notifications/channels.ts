@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { destinationOf, isAllowed } from '../core/channel-hosts.js';
+import { destinationOf, isAllowed } from '../../core/notifications/channel-hosts.js';
 import {
   channelChangesSchema,
   newChannelSchema,
@@ -7,19 +7,19 @@ import {
   type ChannelChanges,
   type NewChannel,
   type Target,
-} from '../core/channels.js';
-import { LongwatchError } from '../core/errors.js';
-import { TEST_TEXT } from '../core/notification-texts.js';
-import { NOTIFICATION_LIMITS, type Notification } from '../core/notifications.js';
-import type { Page } from '../core/pages.js';
-import type { User } from '../core/users.js';
-import { parseOrThrow } from '../core/validation.js';
-import * as store from '../store/channels.js';
-import { only, type Sql } from '../store/database.js';
-import { listSettings } from '../store/notification-settings.js';
-import { countRecentTests, enqueue, insertNotifications } from '../store/notifications.js';
-import type { Caller } from './backend.js';
-import { getNotification } from './notification-inbox.js';
+} from '../../core/notifications/channels.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { TEST_TEXT } from '../../core/notifications/texts.js';
+import { NOTIFICATION_LIMITS, type Notification } from '../../core/notifications/notifications.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { User } from '../../core/kernel/access/users.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import * as store from '../../store/notifications/channels.js';
+import { only, type Sql } from '../../store/kernel/base/database.js';
+import { listSettings } from '../../store/notifications/settings.js';
+import { countRecentTests, enqueue, insertNotifications } from '../../store/notifications/notifications.js';
+import type { Caller } from '../kernel/base/backend.js';
+import { getNotification } from './inbox.js';
 
 /** Gives an installation that lets the user send there. Each checks its own config again as it sends. */
 async function requireAllowed(sql: Sql, { role }: User, target: Target): Promise<string> {

@@ -1,9 +1,9 @@
-import type { Channel, ChannelChanges, NewChannel } from '../core/channels.js';
-import type { Notification, NotificationCounters, NotificationQuery } from '../core/notifications.js';
-import type { Page, TokenQuery } from '../core/pages.js';
-import type { Bind } from './backend.js';
+import type { Channel, ChannelChanges, NewChannel } from '../../core/notifications/channels.js';
+import type { Notification, NotificationCounters, NotificationQuery } from '../../core/notifications/notifications.js';
+import type { Page, TokenQuery } from '../../core/kernel/base/pages.js';
+import type { Bind } from '../kernel/base/backend.js';
 import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from './channels.js';
-import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './notification-inbox.js';
+import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './inbox.js';
 
 /** The part of the client that is about a user's notifications, and where they go. */
 export interface NotificationClient {

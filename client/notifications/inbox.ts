@@ -1,17 +1,17 @@
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
 import {
   notificationQuerySchema,
   type Notification,
   type NotificationCounters,
   type NotificationQuery,
-} from '../core/notifications.js';
-import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import * as store from '../store/notification-inbox.js';
-import type { Caller } from './backend.js';
-import { isAdmin, requireAdmin } from './users.js';
+} from '../../core/notifications/notifications.js';
+import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../../core/kernel/base/pages.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import * as store from '../../store/notifications/inbox.js';
+import type { Caller } from '../kernel/base/backend.js';
+import { isAdmin, requireAdmin } from '../kernel/access/users.js';
 
 export async function listNotifications(
   { backend, user }: Caller,

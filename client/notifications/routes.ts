@@ -5,16 +5,16 @@ import {
   newChannelSchema,
   type ChannelChanges,
   type NewChannel,
-} from '../../../core/channels.js';
+} from '../../core/notifications/channels.js';
 import {
   notificationCountersSchema,
   notificationQuerySchema,
   notificationSchema,
-} from '../../../core/notifications.js';
-import { pageSchema, tokenQuerySchema } from '../../../core/pages.js';
-import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from '../../channels.js';
-import { getNotification, listCounters, listNotifications, markAllRead, markRead } from '../../notification-inbox.js';
-import type { Route } from './route.js';
+} from '../../core/notifications/notifications.js';
+import { pageSchema, tokenQuerySchema } from '../../core/kernel/base/pages.js';
+import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from './channels.js';
+import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './inbox.js';
+import type { Route } from '../kernel/http/route.js';
 
 const marked = z.object({ marked: z.int().describe('How many were unread') });
 

@@ -1,10 +1,10 @@
 import type { MiddlewareHandler } from 'hono';
 import { routePath } from 'hono/route';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { within } from '../../core/waiting.js';
-import type { Database } from '../../store/database.js';
-import { readBacklog, type Backlog } from '../../store/health.js';
-import { PROBE_MS } from '../readiness.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import type { Database } from '../../store/kernel/base/database.js';
+import { readBacklog, type Backlog } from '../../store/operations/health.js';
+import { PROBE_MS } from '../kernel/base/readiness.js';
 
 const FRESH_MS = 10_000;
 const METHODS = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE']);

@@ -1,17 +1,17 @@
 // The routes for probes and scrapers, which the API and a worker's port share.
 import { Hono, type Context, type MiddlewareHandler } from 'hono';
 import { Registry } from 'prom-client';
-import { LongwatchError } from '../../core/errors.js';
-import { ADMIN, digest } from '../../core/ids.js';
-import { unreachable } from '../../store/database.js';
-import { findTokenHolder } from '../../store/tokens.js';
-import type { Backend } from '../backend.js';
-import { readinessOf } from '../readiness.js';
-import { respond } from './answers.js';
-import { bearerOf } from './authentication.js';
-import { protectiveHeaders } from './headers.js';
-import { refuseStrangers } from './origins.js';
-import type { Site } from './site.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { ADMIN, digest } from '../../core/kernel/base/ids.js';
+import { unreachable } from '../../store/kernel/base/database.js';
+import { findTokenHolder } from '../../store/kernel/access/tokens.js';
+import type { Backend } from '../kernel/base/backend.js';
+import { readinessOf } from '../kernel/base/readiness.js';
+import { respond } from '../kernel/http/answers.js';
+import { bearerOf } from '../kernel/http/authentication.js';
+import { protectiveHeaders } from '../kernel/http/headers.js';
+import { refuseStrangers } from '../kernel/http/origins.js';
+import type { Site } from '../kernel/http/site.js';
 
 /** Gives metrics in Prometheus's text format. */
 export type MetricsSource = () => Promise<string>;

@@ -6,12 +6,12 @@ import {
   type Orientation,
   type OrientationPage,
   type OrientationQuery,
-} from '../core/orientation.js';
-import { parseOrThrow } from '../core/validation.js';
-import { requireScope } from '../store/orientation-access.js';
-import { listRevisions, requireRevision } from '../store/orientation-revisions.js';
-import * as store from '../store/orientation.js';
-import type { Bind, Caller } from './backend.js';
+} from '../../core/orientation/orientation.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { requireScope } from '../../store/orientation/access.js';
+import { listRevisions, requireRevision } from '../../store/orientation/revisions.js';
+import * as store from '../../store/orientation/orientation.js';
+import type { Bind, Caller } from '../kernel/base/backend.js';
 
 /** Steering text that models are sent beside their instructions: for a whole agent, for one user of it, or for one job. */
 export interface OrientationClient {

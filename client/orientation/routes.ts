@@ -1,6 +1,6 @@
-import * as contracts from '../../../core/orientation.js';
-import * as orientation from '../../orientation.js';
-import type { Route } from './route.js';
+import * as contracts from '../../core/orientation/orientation.js';
+import * as orientation from './orientation.js';
+import type { Route } from '../kernel/http/route.js';
 
 export const ORIENTATION_ROUTES: Route[] = [
   {

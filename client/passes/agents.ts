@@ -1,6 +1,6 @@
-import { toMs } from '../core/durations.js';
-import { LongwatchError } from '../core/errors.js';
-import type { Page } from '../core/pages.js';
+import { toMs } from '../../core/kernel/base/durations.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import {
   agentChangesSchema,
   hasPasses,
@@ -9,19 +9,26 @@ import {
   type AgentChanges,
   type AgentStatus,
   type Override,
-} from '../core/settings.js';
-import { shorten } from '../core/text.js';
-import type { User } from '../core/users.js';
-import { parseOrThrow } from '../core/validation.js';
-import { within } from '../core/waiting.js';
-import * as store from '../store/agents.js';
-import { findWaiting } from '../store/event-states.js';
-import { wakeForEvents } from '../store/events.js';
-import { listStandings, lockPassState, retimeAgent, serves, setOverride, type Standing } from '../store/pass-states.js';
-import { listPolicies } from '../store/policies.js';
-import { unlessTemporalAway, type Caller } from './backend.js';
+} from '../../core/passes/settings.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import type { User } from '../../core/kernel/access/users.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import * as store from '../../store/kernel/agents/agents.js';
+import { findWaiting } from '../../store/events/states.js';
+import { wakeForEvents } from '../../store/events/events.js';
+import {
+  listStandings,
+  lockPassState,
+  retimeAgent,
+  serves,
+  setOverride,
+  type Standing,
+} from '../../store/passes/states.js';
+import { listPolicies } from '../../store/kernel/access/policies.js';
+import { unlessTemporalAway, type Caller } from '../kernel/base/backend.js';
 import { syncSchedule, withPauseFromTemporal } from './schedules.js';
-import { requireAdmin } from './users.js';
+import { requireAdmin } from '../kernel/access/users.js';
 
 const TEMPORAL_PATIENCE_MS = 1000;
 

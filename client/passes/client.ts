@@ -1,12 +1,12 @@
-import type { EventQuery, InboxEvent, NewEvent, Receipt, WholeEvent } from '../core/events.js';
-import type { Page } from '../core/pages.js';
-import type { AgentChanges, AgentStatus, Override, Trigger, Triggered } from '../core/settings.js';
-import type { NewWebhook, Webhook } from '../core/webhooks.js';
+import type { EventQuery, InboxEvent, NewEvent, Receipt, WholeEvent } from '../../core/events/events.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { AgentChanges, AgentStatus, Override, Trigger, Triggered } from '../../core/passes/settings.js';
+import type { NewWebhook, Webhook } from '../../core/events/webhooks.js';
 import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
-import type { Bind } from './backend.js';
-import { addEvents, getEvent, listEvents, retryEvent } from './events.js';
+import type { Bind } from '../kernel/base/backend.js';
+import { addEvents, getEvent, listEvents, retryEvent } from '../events/events.js';
 import { triggerAgent } from './triggers.js';
-import { createWebhook, listWebhooks, removeWebhook } from './webhooks.js';
+import { createWebhook, listWebhooks, removeWebhook } from '../events/webhooks.js';
 
 /** The part of the client that is about when agents wake, and for what. */
 export interface PassClient {

@@ -6,8 +6,8 @@ import {
   receiptSchema,
   wholeEventSchema,
   type NewEvent,
-} from '../../../core/events.js';
-import { pageSchema } from '../../../core/pages.js';
+} from '../../core/events/events.js';
+import { pageSchema } from '../../core/kernel/base/pages.js';
 import {
   agentChangesSchema,
   agentStatusSchema,
@@ -17,13 +17,13 @@ import {
   type AgentChanges,
   type Override,
   type Trigger,
-} from '../../../core/settings.js';
-import { newWebhookSchema, webhookSchema, type NewWebhook } from '../../../core/webhooks.js';
-import { getAgent, listAgents, overrideAgent, updateAgent } from '../../agents.js';
-import { addEvents, getEvent, listEvents, retryEvent } from '../../events.js';
-import { triggerAgent } from '../../triggers.js';
-import { createWebhook, listWebhooks, removeWebhook } from '../../webhooks.js';
-import type { Route } from './route.js';
+} from '../../core/passes/settings.js';
+import { newWebhookSchema, webhookSchema, type NewWebhook } from '../../core/events/webhooks.js';
+import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
+import { addEvents, getEvent, listEvents, retryEvent } from '../events/events.js';
+import { triggerAgent } from './triggers.js';
+import { createWebhook, listWebhooks, removeWebhook } from '../events/webhooks.js';
+import type { Route } from '../kernel/http/route.js';
 
 export const PASS_ROUTES: Route[] = [
   {

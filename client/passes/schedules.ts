@@ -5,11 +5,11 @@ import {
   type ScheduleDescription,
   type ScheduleOptions,
 } from '@temporalio/client';
-import type { SweepInput } from '../core/protocol.js';
-import { scheduleId, ticksOf } from '../core/schedules.js';
-import { hasPasses } from '../core/settings.js';
-import { findAgent, markSynced, setPaused, type AgentRow } from '../store/agents.js';
-import { askTemporal, type Backend } from './backend.js';
+import type { SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import { findAgent, markSynced, setPaused, type AgentRow } from '../../store/kernel/agents/agents.js';
+import { askTemporal, type Backend } from '../kernel/base/backend.js';
 
 export function sweepId({ taskQueue, id }: AgentRow, kind?: string): string {
   return ['sweep', taskQueue, id, kind].filter(Boolean).join('-');

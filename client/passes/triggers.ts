@@ -1,15 +1,15 @@
 import { ServiceError } from '@temporalio/client';
-import { ADMIN, digest } from '../core/ids.js';
-import { isFinished } from '../core/jobs.js';
-import type { SweepCounts, SweepInput } from '../core/protocol.js';
-import { triggerSchema, type Trigger, type Triggered } from '../core/settings.js';
-import { parseOrThrow } from '../core/validation.js';
-import type { AgentRow } from '../store/agents.js';
-import { findStanding } from '../store/pass-states.js';
+import { ADMIN, digest } from '../../core/kernel/base/ids.js';
+import { isFinished } from '../../core/kernel/jobs/jobs.js';
+import type { SweepCounts, SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { triggerSchema, type Trigger, type Triggered } from '../../core/passes/settings.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import { findStanding } from '../../store/passes/states.js';
 import { requireAgent, requirePasses } from './agents.js';
-import { askTemporal, type Backend, type Caller } from './backend.js';
+import { askTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
-import { getUser, isAdmin, requireAdmin } from './users.js';
+import { getUser, isAdmin, requireAdmin } from '../kernel/access/users.js';
 
 const WAIT_MS = 10_000;
 

@@ -1,8 +1,8 @@
-import { diffFiles } from '../core/diffs.js';
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { pageQuerySchema, toPage, type Page, type PageQuery } from '../core/pages.js';
-import { diffQuerySchema, switchSchema } from '../core/releases/contracts.js';
+import { diffFiles } from '../../core/kernel/base/diffs.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../core/kernel/base/pages.js';
+import { diffQuerySchema, switchSchema } from '../../core/releases/contracts.js';
 import type {
   Activation,
   DiffQuery,
@@ -10,14 +10,14 @@ import type {
   ReleaseInfo,
   Switch,
   WholeRelease,
-} from '../core/releases/contracts.js';
-import { shorten } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import type { Sql } from '../store/database.js';
-import * as store from '../store/releases.js';
-import { requireAgent } from './agents.js';
-import type { Bind, Caller } from './backend.js';
-import { requireAdmin } from './users.js';
+} from '../../core/releases/contracts.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+import * as store from '../../store/releases/releases.js';
+import { requireAgent } from '../passes/agents.js';
+import type { Bind, Caller } from '../kernel/base/backend.js';
+import { requireAdmin } from '../kernel/access/users.js';
 
 /** For admins. In place of a release's id, `active` names the one that new jobs get. */
 export interface ReleaseClient {

@@ -1,12 +1,12 @@
-import { LongwatchError } from '../core/errors.js';
-import type { Page } from '../core/pages.js';
-import { parseOrThrow } from '../core/validation.js';
-import { quotePath } from '../core/workspace-paths.js';
-import { asText, filePathSchema, fileQuerySchema, infoOf } from '../core/workspace-tree.js';
-import type { FileContent, FileInfo, FileQuery } from '../core/workspace-tree.js';
-import * as store from '../store/workspace-files.js';
-import type { Bind, Caller } from './backend.js';
-import { requireJob } from './jobs.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { quotePath } from '../../core/workspace/paths.js';
+import { asText, filePathSchema, fileQuerySchema, infoOf } from '../../core/workspace/tree.js';
+import type { FileContent, FileInfo, FileQuery } from '../../core/workspace/tree.js';
+import * as store from '../../store/workspace/files.js';
+import type { Bind, Caller } from '../kernel/base/backend.js';
+import { requireJob } from '../kernel/jobs/jobs.js';
 
 export interface FileClient {
   /** The saved files, folders and links of a job's workspace, by path. They outlive the job. */

@@ -1,7 +1,7 @@
-import { pageSchema } from '../../../core/pages.js';
-import { fileContentSchema, fileInfoSchema, filePathSchema, fileQuerySchema } from '../../../core/workspace-tree.js';
-import { listFiles, readFile } from '../../files.js';
-import type { Route } from './route.js';
+import { pageSchema } from '../../core/kernel/base/pages.js';
+import { fileContentSchema, fileInfoSchema, filePathSchema, fileQuerySchema } from '../../core/workspace/tree.js';
+import { listFiles, readFile } from './files.js';
+import type { Route } from '../kernel/http/route.js';
 
 export const FILE_ROUTES: Route[] = [
   {

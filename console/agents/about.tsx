@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { Budget } from '../../../core/budgets.js';
+import type { Budget } from '../../core/kernel/jobs/budgets.js';
 import { path } from '../api/requests.js';
 import { useMe } from '../api/session.js';
 import { Facts, Section } from '../ui/layout.js';

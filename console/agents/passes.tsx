@@ -1,7 +1,7 @@
 import { Play } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { AgentStatus, Triggered } from '../../../core/settings.js';
+import type { AgentStatus, Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

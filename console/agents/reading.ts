@@ -1,5 +1,5 @@
-import type { Page } from '../../../core/pages.js';
-import type { AgentStatus } from '../../../core/settings.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
 
 export function useAgents(every?: number) {

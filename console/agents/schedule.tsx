@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { AgentStatus } from '../../../core/settings.js';
+import type { AgentStatus } from '../../core/passes/settings.js';
 import { Choice, Field } from '../ui/controls.js';
 
 export type Schedule = NonNullable<AgentStatus['schedule']>;

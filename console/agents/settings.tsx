@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
-import type { Page } from '../../../core/pages.js';
-import type { GroupInfo } from '../../../core/roles.js';
-import type { AgentChanges, AgentStatus } from '../../../core/settings.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { GroupInfo } from '../../core/kernel/access/roles.js';
+import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { Job } from '../../../core/jobs.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';

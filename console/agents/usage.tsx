@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import { ChartColumn } from 'lucide-react';
 import { useState } from 'react';
-import type { Page } from '../../../core/pages.js';
-import type { Usage } from '../../../core/usage.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { Usage } from '../../core/kernel/jobs/usage.js';
 import { api } from '../api/requests.js';
 import { useMe } from '../api/session.js';
 import { Section } from '../ui/layout.js';

@@ -1,5 +1,5 @@
 import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query';
-import type { Page } from '../../../core/pages.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { api, ApiError, type Query } from './requests.js';
 
 /** How often what is live is read again, while the tab can be seen. */

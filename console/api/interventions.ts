@@ -1,5 +1,5 @@
 import { useRef } from 'react';
-import type { Intervention, Outcome } from '../../../core/interventions.js';
+import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
 import { useAction, useApi } from './hooks.js';
 import { api, newRequestId, path } from './requests.js';
 

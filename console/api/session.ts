@@ -1,5 +1,5 @@
 import { createContext, useContext } from 'react';
-import type { User } from '../../../core/users.js';
+import type { User } from '../../core/kernel/access/users.js';
 
 export const SessionContext = createContext<User | null>(null);
 

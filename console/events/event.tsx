@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { WholeEvent } from '../../../core/events.js';
+import type { WholeEvent } from '../../core/events/events.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { ConfirmButton } from '../ui/confirm-button.js';

@@ -1,4 +1,4 @@
-import { shorten } from '../../../core/text.js';
+import { shorten } from '../../core/kernel/base/text.js';
 
 const TELLING = ['title', 'subject', 'summary', 'message', 'text', 'description', 'body', 'full_name', 'name'];
 

@@ -1,6 +1,6 @@
 import { Radio } from 'lucide-react';
 import { Link, useSearchParams } from 'wouter';
-import type { InboxEvent } from '../../../core/events.js';
+import type { InboxEvent } from '../../core/events/events.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Section } from '../ui/layout.js';

@@ -1,5 +1,5 @@
-import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../../core/webhook-refusals.js';
-import type { Refusal } from '../../../core/webhooks.js';
+import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../core/events/webhook-refusals.js';
+import type { Refusal } from '../../core/events/webhooks.js';
 import { Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';

@@ -1,6 +1,6 @@
 import { Link } from 'wouter';
-import type { InboxEvent } from '../../../core/events.js';
-import { shorten } from '../../../core/text.js';
+import type { InboxEvent } from '../../core/events/events.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { path } from '../api/requests.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';

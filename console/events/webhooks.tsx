@@ -1,7 +1,7 @@
 import { Webhook as WebhookIcon } from 'lucide-react';
 import { useState } from 'react';
-import type { Page } from '../../../core/pages.js';
-import type { Webhook } from '../../../core/webhooks.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { Webhook } from '../../core/events/webhooks.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { ConfirmButton } from '../ui/confirm-button.js';

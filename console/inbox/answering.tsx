@@ -1,7 +1,7 @@
 import { Check, Pencil } from 'lucide-react';
 import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
-import type { Approval } from '../../../core/approvals.js';
-import type { Intervention } from '../../../core/interventions.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
+import type { Intervention } from '../../core/kernel/jobs/interventions.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
 import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';

@@ -1,4 +1,4 @@
-import type { Approval } from '../../../core/approvals.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { ApprovalCard } from './card.js';

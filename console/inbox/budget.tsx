@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
-import type { Budget } from '../../../core/budgets.js';
-import type { Job } from '../../../core/jobs.js';
+import type { Budget } from '../../core/kernel/jobs/budgets.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';

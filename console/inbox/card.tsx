@@ -1,7 +1,7 @@
 import { Clock } from 'lucide-react';
 import { useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
-import type { Approval } from '../../../core/approvals.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useIntervention } from '../api/interventions.js';
 import { path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

@@ -1,6 +1,6 @@
 import { useState, type ChangeEvent } from 'react';
-import type { Approval } from '../../../core/approvals.js';
-import type { AgentStatus } from '../../../core/settings.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
+import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';

@@ -1,5 +1,5 @@
 // From a tool's JSON Schema to the fields of a form, and from what was typed back to values.
-import { isRecord } from '../../../core/json.js';
+import { isRecord } from '../../core/kernel/base/json.js';
 
 export interface FieldSpec {
   name: string;

@@ -1,6 +1,6 @@
 import { Bell } from 'lucide-react';
 import { Link } from 'wouter';
-import type { Notification } from '../../../core/notifications.js';
+import type { Notification } from '../../core/notifications/notifications.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Button } from '../ui/controls.js';

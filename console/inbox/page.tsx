@@ -1,5 +1,5 @@
 import { CircleCheck } from 'lucide-react';
-import type { Approval } from '../../../core/approvals.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Page, Section } from '../ui/layout.js';

@@ -1,6 +1,6 @@
 import { useState } from 'react';
-import type { Approval } from '../../../core/approvals.js';
-import type { Page } from '../../../core/pages.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 
 const MOST = 200;

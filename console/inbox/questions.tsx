@@ -1,7 +1,7 @@
 import { useId, useState, type ReactNode } from 'react';
-import type { Approval } from '../../../core/approvals.js';
-import { LIMITS } from '../../../core/limits.js';
-import type { Question } from '../../../core/questions.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import type { Question } from '../../core/kernel/calls/questions.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
 import type { AnswerProps } from './answering.js';

@@ -1,5 +1,5 @@
 // What an approval asks, and what became of it. Nothing here is shortened: a person must see all that they approve.
-import type { Approval } from '../../../core/approvals.js';
+import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { Facts } from '../ui/layout.js';
 import { Badge, labelOf, Notice, type Tone } from '../ui/states.js';
 import { Block, Diff, jsonText, Text } from '../ui/text.js';

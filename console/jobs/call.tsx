@@ -1,5 +1,5 @@
 import { CornerDownRight } from 'lucide-react';
-import type { Call } from '../../../core/results.js';
+import type { Call } from '../../core/kernel/calls/results.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Button } from '../ui/controls.js';

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'react';
-import type { Job } from '../../../core/jobs.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { Button, Form } from '../ui/controls.js';
 import { aimed, isStale, Result, takes, type Target } from './steering.js';

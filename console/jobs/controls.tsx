@@ -1,8 +1,8 @@
 import { Gauge, Pause, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { Budget } from '../../../core/budgets.js';
-import type { Intervention } from '../../../core/interventions.js';
-import type { Job } from '../../../core/jobs.js';
+import type { Budget } from '../../core/kernel/jobs/budgets.js';
+import type { Intervention } from '../../core/kernel/jobs/interventions.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
 import { Confirm } from '../ui/confirm.js';

@@ -1,6 +1,6 @@
 // The reply that is being written, from deltas, until it is accepted or abandoned.
-import { isRecord } from '../../../core/json.js';
-import type { Delta, LogEntry } from '../../../core/log.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
 
 export interface Draft {
   turn: number;

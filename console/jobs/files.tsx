@@ -1,13 +1,13 @@
 import { useEffect, useState } from 'react';
-import type { Job } from '../../../core/jobs.js';
-import type { FileContent, FileInfo } from '../../../core/workspace-tree.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import type { FileContent, FileInfo } from '../../core/workspace/tree.js';
 import { queries, useApi, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Button, Dialog } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
-import { slice, visible } from '../../../core/text.js';
+import { slice, visible } from '../../core/kernel/base/text.js';
 
 const MOST_CHARS = 200_000;
 

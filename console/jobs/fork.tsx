@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import type { Job, NewJob } from '../../../core/jobs.js';
+import type { Job, NewJob } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
 import { api, newRequestId, path } from '../api/requests.js';
 import { Confirm } from '../ui/confirm.js';

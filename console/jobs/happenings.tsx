@@ -1,5 +1,5 @@
 // The rows of a transcript that tell what people decided and did.
-import { isRecord } from '../../../core/json.js';
+import { isRecord } from '../../core/kernel/base/json.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';

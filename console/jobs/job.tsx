@@ -1,7 +1,7 @@
 import { CornerDownRight, RotateCcw } from 'lucide-react';
 import { useCallback, useState } from 'react';
-import type { Job } from '../../../core/jobs.js';
-import { isRecord } from '../../../core/json.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import { isRecord } from '../../core/kernel/base/json.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Approvals } from '../inbox/approvals.js';

@@ -1,8 +1,8 @@
 import { ListChecks } from 'lucide-react';
 import { Link } from 'wouter';
-import type { Job } from '../../../core/jobs.js';
-import { isRecord } from '../../../core/json.js';
-import { shorten } from '../../../core/text.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { compact, counted, dollars } from '../ui/numbers.js';

@@ -1,7 +1,7 @@
 import { useEffect, useState, useSyncExternalStore } from 'react';
-import type { Job } from '../../../core/jobs.js';
-import type { Delta, LogEntry } from '../../../core/log.js';
-import type { Page } from '../../../core/pages.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { api, path, urlOf } from '../api/requests.js';
 import { endsDraft, extended, turnOf, type Draft } from './draft.js';
 import { isLive, refreshJob } from './reads.js';

@@ -2,7 +2,7 @@
 import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { hasUnseen } from '../../../core/text.js';
+import { hasUnseen } from '../../core/kernel/base/text.js';
 import { Text } from '../ui/text.js';
 
 /** Parsing more would hold the page up. */

@@ -1,5 +1,5 @@
 import { Route, Switch, useSearchParams } from 'wouter';
-import type { JobStatus } from '../../../core/jobs.js';
+import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
 import { Page } from '../ui/layout.js';
 import { labelOf } from '../ui/states.js';
 import { JobPage } from './job.js';

@@ -1,5 +1,5 @@
-import type { Job } from '../../../core/jobs.js';
-import type { Page } from '../../../core/pages.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, queries, useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 

@@ -1,5 +1,5 @@
-import { isRecord } from '../../../core/json.js';
-import type { LogEntry } from '../../../core/log.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { turnOf } from './draft.js';
 
 export type Entry<Type extends LogEntry['type']> = Extract<LogEntry, { type: Type }>;

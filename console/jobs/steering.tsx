@@ -1,5 +1,5 @@
-import type { Intervention, Outcome } from '../../../core/interventions.js';
-import type { Job } from '../../../core/jobs.js';
+import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
 import { Button } from '../ui/controls.js';
 import { Failure, OutcomeNotice } from '../ui/states.js';

@@ -1,7 +1,7 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDownToLine, ArrowUpToLine } from 'lucide-react';
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
-import type { LogEntry } from '../../../core/log.js';
+import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { Button } from '../ui/controls.js';
 import type { Draft } from './draft.js';
 import { DraftRow, EntryRow } from './entry.js';

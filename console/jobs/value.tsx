@@ -1,5 +1,5 @@
-import { isRecord } from '../../../core/json.js';
-import { shorten } from '../../../core/text.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { Facts } from '../ui/layout.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 

@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { CaseRecord, Evidence, WholeCase } from '../../../core/cases-contracts.js';
+import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Facts, Page, Section } from '../ui/layout.js';

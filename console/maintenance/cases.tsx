@@ -1,8 +1,8 @@
 import { CircleCheck, Wrench } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Case, Frontier } from '../../../core/cases-contracts.js';
-import { shorten } from '../../../core/text.js';
+import type { Case, Frontier } from '../../core/maintenance/cases/contracts.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { useAgents } from '../agents/reading.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';

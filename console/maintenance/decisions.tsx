@@ -1,7 +1,7 @@
 import { useState } from 'react';
-import type { Case, CaseDecision, Decided } from '../../../core/cases-contracts.js';
-import { CASE_LIMITS } from '../../../core/cases.js';
-import { shorten } from '../../../core/text.js';
+import type { Case, CaseDecision, Decided } from '../../core/maintenance/cases/contracts.js';
+import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { Confirm } from '../ui/confirm.js';
 import { useRequestId } from '../agents/request-id.js';
 import { useAction } from '../api/hooks.js';

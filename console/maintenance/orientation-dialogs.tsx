@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { AdoptionReceipt, Orientation } from '../../../core/orientation.js';
+import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';

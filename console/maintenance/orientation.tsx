@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Orientation, OrientationHead } from '../../../core/orientation.js';
+import type { Orientation, OrientationHead } from '../../core/orientation/orientation.js';
 import { usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';

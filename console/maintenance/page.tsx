@@ -1,7 +1,7 @@
 import { Bot, Compass } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Redirect, Route, Switch, useLocation, useSearchParams } from 'wouter';
-import type { AgentStatus } from '../../../core/settings.js';
+import type { AgentStatus } from '../../core/passes/settings.js';
 import { useAgents } from '../agents/reading.js';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';

@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { Activation, WholeRelease } from '../../../core/releases/contracts.js';
+import type { Activation, WholeRelease } from '../../core/releases/contracts.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Page, Section } from '../ui/layout.js';

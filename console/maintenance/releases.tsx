@@ -1,6 +1,6 @@
 import { Link } from 'wouter';
-import type { Activation, ReleaseInfo } from '../../../core/releases/contracts.js';
-import { shorten } from '../../../core/text.js';
+import type { Activation, ReleaseInfo } from '../../core/releases/contracts.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { usePages } from '../api/hooks.js';
 import { path } from '../api/requests.js';
 import { Section } from '../ui/layout.js';

@@ -1,6 +1,6 @@
 // Changing a scope's orientation: a revision is staged, then adopted against the head that the person saw.
 import { useState } from 'react';
-import type { NewOrientation, Orientation, OrientationPage } from '../../../core/orientation.js';
+import type { NewOrientation, Orientation, OrientationPage } from '../../core/orientation/orientation.js';
 import { useApi } from '../api/hooks.js';
 import { api, ApiError, path } from '../api/requests.js';
 import { Field } from '../ui/controls.js';

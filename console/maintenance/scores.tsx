@@ -1,5 +1,5 @@
-import type { Scores } from '../../../core/checks/scores.js';
-import type { Probation } from '../../../core/releases/contracts.js';
+import type { Scores } from '../../core/checks/scores.js';
+import type { Probation } from '../../core/releases/contracts.js';
 import { Meter, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';

@@ -1,7 +1,7 @@
 // Making another release the active one.
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
-import type { Activation, ReleaseDiff, ReleaseInfo } from '../../../core/releases/contracts.js';
+import type { Activation, ReleaseDiff, ReleaseInfo } from '../../core/releases/contracts.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, ApiError, path } from '../api/requests.js';

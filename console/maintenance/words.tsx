@@ -1,4 +1,4 @@
-import type { Case } from '../../../core/cases-contracts.js';
+import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 

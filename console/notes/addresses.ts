@@ -1,5 +1,5 @@
 import { useSearch } from 'wouter/use-browser-location';
-import type { NoteScope } from '../../../core/notes.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 
 export function listHref(scope: NoteScope): string {
   return scope === 'shared' ? '/notes/shared' : '/notes';

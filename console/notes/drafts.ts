@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { NoteScope } from '../../../core/notes.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 import { useMe } from '../api/session.js';
 
 export interface Draft {

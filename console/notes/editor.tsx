@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'react';
-import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
+import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useAction } from '../api/hooks.js';
 import { api, ApiError } from '../api/requests.js';
 import { ConfirmButton } from '../ui/confirm-button.js';

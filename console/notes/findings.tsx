@@ -1,9 +1,9 @@
 import { CircleCheck, ScanSearch } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { FindingKind } from '../../../core/findings.js';
-import type { NoteScope } from '../../../core/notes.js';
-import type { Triggered } from '../../../core/settings.js';
+import type { FindingKind } from '../../core/notes/findings.js';
+import type { NoteScope } from '../../core/notes/notes.js';
+import type { Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

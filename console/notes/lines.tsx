@@ -1,5 +1,5 @@
 import { Fragment } from 'react';
-import type { Note } from '../../../core/notes.js';
+import type { Note } from '../../core/notes/notes.js';
 import { Block, Text } from '../ui/text.js';
 import { FindingText } from './findings.js';
 import type { Finding } from './lint.js';

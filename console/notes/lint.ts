@@ -1,9 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
-import type { LintReport } from '../../../core/findings.js';
-import type { Job } from '../../../core/jobs.js';
-import type { NoteInfo, NoteScope } from '../../../core/notes.js';
-import type { Page } from '../../../core/pages.js';
-import type { AgentStatus } from '../../../core/settings.js';
+import type { LintReport } from '../../core/notes/findings.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
+import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { AgentStatus } from '../../core/passes/settings.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api } from '../api/requests.js';
 

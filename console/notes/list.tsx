@@ -1,8 +1,8 @@
 import { NotebookText, SearchX, Trash2 } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { NoteHit, NoteInfo, NoteScope } from '../../../core/notes.js';
-import type { Page } from '../../../core/pages.js';
+import type { NoteHit, NoteInfo, NoteScope } from '../../core/notes/notes.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { Choice } from '../ui/controls.js';
 import { counted } from '../ui/numbers.js';

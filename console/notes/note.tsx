@@ -1,5 +1,5 @@
 import { Link, useLocation } from 'wouter';
-import type { Note, NoteInfo, NoteScope } from '../../../core/notes.js';
+import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { api } from '../api/requests.js';
 import { ConfirmButton } from '../ui/confirm-button.js';

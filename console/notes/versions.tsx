@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import type { NoteAuthor, NoteInfo } from '../../../core/notes.js';
+import type { NoteAuthor, NoteInfo } from '../../core/notes/notes.js';
 import { path } from '../api/requests.js';
 import { useMe } from '../api/session.js';
 import { Badge } from '../ui/states.js';

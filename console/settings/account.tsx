@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { Account as UserAccount } from '../../../core/users.js';
+import type { Account as UserAccount } from '../../core/kernel/access/users.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

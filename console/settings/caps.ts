@@ -1,4 +1,4 @@
-import type { DailyBudget } from '../../../core/budgets.js';
+import type { DailyBudget } from '../../core/kernel/jobs/budgets.js';
 import { compact, dollars } from '../ui/numbers.js';
 
 export function capOf(budget: DailyBudget | null | undefined): string {

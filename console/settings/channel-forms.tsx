@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import type { Channel, ChannelType } from '../../../core/channels.js';
+import type { Channel, ChannelType } from '../../core/notifications/channels.js';
 import { useAction } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Choice, Field } from '../ui/controls.js';

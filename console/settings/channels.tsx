@@ -1,8 +1,8 @@
 import { BellRing } from 'lucide-react';
 import { useState } from 'react';
-import type { Channel } from '../../../core/channels.js';
-import type { Notification } from '../../../core/notifications.js';
-import type { Page } from '../../../core/pages.js';
+import type { Channel } from '../../core/notifications/channels.js';
+import type { Notification } from '../../core/notifications/notifications.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Button } from '../ui/controls.js';

@@ -1,6 +1,6 @@
 import { Shield } from 'lucide-react';
-import type { Page } from '../../../core/pages.js';
-import type { GroupInfo, RoleInfo } from '../../../core/roles.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { GroupInfo, RoleInfo } from '../../core/kernel/access/roles.js';
 import { useApi } from '../api/hooks.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Empty, labelOf, Loaded, type Tone } from '../ui/states.js';

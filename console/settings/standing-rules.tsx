@@ -1,6 +1,6 @@
 import { ShieldCheck } from 'lucide-react';
 import { Link } from 'wouter';
-import type { StandingRule } from '../../../core/standing-rules.js';
+import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Facts, Section } from '../ui/layout.js';

@@ -1,6 +1,6 @@
 import { KeyRound } from 'lucide-react';
 import { useState } from 'react';
-import type { Token } from '../../../core/users.js';
+import type { Token } from '../../core/kernel/access/users.js';
 import { useAction, usePages } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { Button } from '../ui/controls.js';

@@ -1,7 +1,7 @@
 import { useState } from 'react';
-import type { Page } from '../../../core/pages.js';
-import type { RoleInfo } from '../../../core/roles.js';
-import type { Account } from '../../../core/users.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import type { RoleInfo } from '../../core/kernel/access/roles.js';
+import type { Account } from '../../core/kernel/access/users.js';
 import { useAction, useApi, usePages } from '../api/hooks.js';
 import { api, path } from '../api/requests.js';
 import { useMe } from '../api/session.js';

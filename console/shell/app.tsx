@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Compass } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
-import type { User } from '../../../core/users.js';
+import type { User } from '../../core/kernel/access/users.js';
 import { forgetReads, LIVE_MS, ME, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/requests.js';
 import { SessionContext } from '../api/session.js';

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
-import type { User } from '../../../core/users.js';
+import type { User } from '../../core/kernel/access/users.js';
 import { forgetReads, ME, queries } from '../api/hooks.js';
 import { api } from '../api/requests.js';
 import { Button, Field, Form } from '../ui/controls.js';

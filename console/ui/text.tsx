@@ -1,6 +1,6 @@
 // Users', models' and tools' text. It is only ever a text node, and what cannot be seen in it is spelt out.
 import type { ReactNode } from 'react';
-import { visible } from '../../../core/text.js';
+import { visible } from '../../core/kernel/base/text.js';
 
 /** Emoji and some scripts are written with these. In arguments they are spelt out too. */
 const JOINERS = '\u200c\u200d\ufe0f';

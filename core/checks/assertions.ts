@@ -1,9 +1,9 @@
-import { describeCondition, evaluate, valuesAt } from '../conditions.js';
-import { messageOf } from '../errors.js';
-import { digest } from '../ids.js';
-import { wellFormed, type Json, type JsonObject } from '../json.js';
-import { shorten } from '../text.js';
-import { within } from '../waiting.js';
+import { describeCondition, evaluate, valuesAt } from '../kernel/access/conditions.js';
+import { messageOf } from '../kernel/base/errors.js';
+import { digest } from '../kernel/base/ids.js';
+import { wellFormed, type Json, type JsonObject } from '../kernel/base/json.js';
+import { shorten } from '../kernel/base/text.js';
+import { within } from '../kernel/base/timeouts.js';
 import { patternOf, type CallPattern, type Expectations, type OutputTests, type When } from './cases.js';
 
 export interface MadeCall {

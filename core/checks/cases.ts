@@ -1,10 +1,10 @@
 // A case, as it is written in a config or a file.
 import { z } from 'zod';
-import { conditionSchema, type Condition } from '../conditions.js';
-import { either, fields, fn } from '../config-fields.js';
-import { name } from '../ids.js';
-import { findUnstorable, isDeeperThan, type Json } from '../json.js';
-import { LIMITS } from '../limits.js';
+import { conditionSchema, type Condition } from '../kernel/access/conditions.js';
+import { either, fields, fn } from '../kernel/agents/config-fields.js';
+import { name } from '../kernel/base/ids.js';
+import { findUnstorable, isDeeperThan, type Json } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
 
 export const CHECK_LIMITS = {
   cases: 200,

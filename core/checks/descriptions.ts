@@ -1,5 +1,5 @@
 // Checks in words, for those who may not see the hidden cases.
-import { shorten, visible } from '../text.js';
+import { shorten, visible } from '../kernel/base/text.js';
 import { caseAsJson } from './cases.js';
 import type { ReadyChecks } from './definitions.js';
 import type { Scores } from './scores.js';

@@ -1,12 +1,12 @@
 // Drafts a case from what happened in a job.
-import { CASE_TOOLS } from '../cases.js';
-import { isDeclared } from '../conditions.js';
-import { digest } from '../ids.js';
-import type { Job } from '../jobs.js';
-import { isRecord, wellFormed, type Json } from '../json.js';
-import type { LogEntry } from '../log.js';
+import { CASE_TOOLS } from '../maintenance/cases/cases.js';
+import { isDeclared } from '../kernel/access/conditions.js';
+import { digest } from '../kernel/base/ids.js';
+import type { Job } from '../kernel/jobs/jobs.js';
+import { isRecord, wellFormed, type Json } from '../kernel/base/json.js';
+import type { LogEntry } from '../kernel/jobs/log.js';
 import { LOAD_SKILL } from '../releases/skills.js';
-import { shorten } from '../text.js';
+import { shorten } from '../kernel/base/text.js';
 import { CHECK_LIMITS, type CallPattern, type CheckCase, type Expectations, type Replay, type When } from './cases.js';
 
 export interface JobRecord {

@@ -1,6 +1,6 @@
-import { digest } from '../ids.js';
-import { wellFormed, type JsonObject } from '../json.js';
-import { notRun, type CallOutput, type CallResult } from '../results.js';
+import { digest } from '../kernel/base/ids.js';
+import { wellFormed, type JsonObject } from '../kernel/base/json.js';
+import { notRun, type CallOutput, type CallResult } from '../kernel/calls/results.js';
 import { meets } from './assertions.js';
 import type { CheckCase, Replay } from './cases.js';
 

@@ -1,9 +1,9 @@
-import { isDeclared } from '../conditions.js';
-import { wrong } from '../config-fields.js';
-import type { ReadyTool } from '../config-tools.js';
-import type { ReadyAgent } from '../config.js';
+import { isDeclared } from '../kernel/access/conditions.js';
+import { wrong } from '../kernel/agents/config-fields.js';
+import type { ReadyTool } from '../kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../kernel/agents/config.js';
 import { LOAD_SKILL } from '../releases/skills.js';
-import { shorten } from '../text.js';
+import { shorten } from '../kernel/base/text.js';
 import { patternOf, type CallPattern, type CheckCase } from './cases.js';
 
 export interface KnownTools {

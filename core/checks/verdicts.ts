@@ -1,8 +1,8 @@
 // What a model that judges by a rubric is sent, and how its reply is read.
 import { z } from 'zod';
-import { judgeAnswer } from '../answers.js';
-import { shorten } from '../text.js';
-import type { Transcript } from '../transcript.js';
+import { judgeAnswer } from '../kernel/turns/answers.js';
+import { shorten } from '../kernel/base/text.js';
+import type { Transcript } from '../kernel/turns/transcript.js';
 
 const verdictSchema = z.object({ reason: z.string().optional(), pass: z.boolean() });
 

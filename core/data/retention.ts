@@ -1,5 +1,5 @@
-import { fields } from './config-fields.js';
-import { duration, type Duration } from './durations.js';
+import { fields } from '../kernel/agents/config-fields.js';
+import { duration, type Duration } from '../kernel/base/durations.js';
 
 /** How long things are kept. What is left out is kept for ever. */
 export interface Retention {

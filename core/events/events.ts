@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { fields } from './config-fields.js';
-import { foreignId } from './ids.js';
-import { findUnstorable } from './json.js';
-import { LIMITS } from './limits.js';
-import { pageQuerySchema } from './pages.js';
+import { fields } from '../kernel/agents/config-fields.js';
+import { foreignId } from '../kernel/base/ids.js';
+import { findUnstorable } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { pageQuerySchema } from '../kernel/base/pages.js';
 
 export const READ_EVENT = 'read_event';
 

@@ -1,9 +1,9 @@
 import { parseTree, type ParseError } from 'jsonc-parser';
-import { LongwatchError, messageOf, type ErrorCode } from './errors.js';
+import { LongwatchError, messageOf, type ErrorCode } from '../kernel/base/errors.js';
 import { newEventSchema, type CheckedEvent } from './events.js';
-import { isDeeperThan, isRecord } from './json.js';
-import { LIMITS } from './limits.js';
-import { describeIssues } from './validation.js';
+import { isDeeperThan, isRecord } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { describeIssues } from '../kernel/base/validation.js';
 
 const LINE_END = /\r\n|\r|\n/;
 const EXAMPLE = '{"source": "billing", "type": "invoice.failed", "payload": {}}';

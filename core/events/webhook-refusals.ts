@@ -1,5 +1,5 @@
 // What a webhook's owner is told about deliveries that it refused.
-import type { NewNotification } from './notifications.js';
+import type { NewNotification } from '../notifications/notifications.js';
 import type { Refusal, Webhook } from './webhooks.js';
 
 /** The two sorts are kept apart, so that what a stranger sends cannot push out what the real sender sent. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { foreignId } from './ids.js';
+import { foreignId } from '../kernel/base/ids.js';
 
 const kind = z.enum(['github', 'standard'], "must be 'github' or 'standard'");
 

@@ -1,5 +1,5 @@
 // What follows from an outcome.
-import { toMs } from '../durations.js';
+import { toMs } from '../kernel/base/durations.js';
 import { findOverBudget, findProbeBar, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
 import { judge } from './criteria.js';

@@ -1,7 +1,7 @@
 // To schedules, policy and approvals, a playbook is an agent whose tools are its actions.
 import { z } from 'zod';
-import { prepareTool, type ReadyTool } from '../config-tools.js';
-import { defineTool, type Agent, type AgentsConfig } from '../definitions.js';
+import { prepareTool, type ReadyTool } from '../kernel/agents/config-tools.js';
+import { defineTool, type Agent, type AgentsConfig } from '../kernel/agents/definitions.js';
 import { SHARED_FIELDS, type Playbook } from './definitions.js';
 
 export const REVIEW = 'longwatch_review';

@@ -1,6 +1,6 @@
 import canonicalize from 'canonicalize';
-import { all, negate, some, type Truth } from '../conditions.js';
-import { isRecord } from '../json.js';
+import { all, negate, some, type Truth } from '../kernel/access/conditions.js';
+import { isRecord } from '../kernel/base/json.js';
 import type { Baseline, Criterion, FactTest, Scalar } from './definitions.js';
 import { ONE } from './fixed-point.js';
 import type { Evidence } from './knowledge.js';

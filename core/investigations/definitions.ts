@@ -1,10 +1,10 @@
 // A playbook, as its author writes it.
 import type { z } from 'zod';
-import type { Agent, SubAgent, Tool } from '../definitions.js';
-import type { Duration } from '../durations.js';
-import type { JobContext } from '../hooks.js';
-import type { InterventionKind } from '../interventions.js';
-import type { User } from '../users.js';
+import type { Agent, SubAgent, Tool } from '../kernel/agents/definitions.js';
+import type { Duration } from '../kernel/base/durations.js';
+import type { JobContext } from '../kernel/agents/contexts.js';
+import type { InterventionKind } from '../kernel/jobs/interventions.js';
+import type { User } from '../kernel/access/users.js';
 import type { ActionOutcome, Report, Standing } from './receipts.js';
 
 export type Scalar = string | number | boolean;

@@ -1,5 +1,5 @@
 import canonicalize from 'canonicalize';
-import type { Json } from '../json.js';
+import type { Json } from '../kernel/base/json.js';
 
 export interface Observation {
   fact: string;

@@ -1,9 +1,9 @@
 // From what a tool returned to typed evidence.
-import { messageOf } from '../errors.js';
-import { findUnstorable, isDeeperThan, isRecord, type Json } from '../json.js';
-import { LIMITS } from '../limits.js';
-import { shorten } from '../text.js';
-import { describeIssues } from '../validation.js';
+import { messageOf } from '../kernel/base/errors.js';
+import { findUnstorable, isDeeperThan, isRecord, type Json } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { shorten } from '../kernel/base/text.js';
+import { describeIssues } from '../kernel/base/validation.js';
 import { ONE } from './fixed-point.js';
 import type { Observation } from './knowledge.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';

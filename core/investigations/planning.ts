@@ -1,8 +1,8 @@
 // The machine's moves out of `ready`.
-import { messageOf } from '../errors.js';
-import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../json.js';
-import { LIMITS } from '../limits.js';
-import { shorten } from '../text.js';
+import { messageOf } from '../kernel/base/errors.js';
+import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { shorten } from '../kernel/base/text.js';
 import { authorise, findWaivable, isBar, type Bar, type Situation } from './authority.js';
 import { describeCriterion, factsRead, judge } from './criteria.js';
 import { InvestigationError } from './errors.js';

@@ -1,5 +1,5 @@
-import { wrong } from '../config-fields.js';
-import { toMs } from '../durations.js';
+import { wrong } from '../kernel/agents/config-fields.js';
+import { toMs } from '../kernel/base/durations.js';
 import { factsRead } from './criteria.js';
 import type { Action, Adaptation, Criterion, Playbook, PlaybookLimits } from './definitions.js';
 import type { Memory } from './experience.js';

@@ -1,11 +1,11 @@
 // The shape of a playbook. What its parts say of each other is checked in references.ts.
 import { z } from 'zod';
-import { either, fields, fn, ttl } from '../config-fields.js';
-import { duration } from '../durations.js';
-import { name } from '../ids.js';
-import { INTERVENTION_KINDS } from '../interventions.js';
-import { isDeeperThan, isRecord } from '../json.js';
-import { LIMITS } from '../limits.js';
+import { either, fields, fn, ttl } from '../kernel/agents/config-fields.js';
+import { duration } from '../kernel/base/durations.js';
+import { name } from '../kernel/base/ids.js';
+import { INTERVENTION_KINDS } from '../kernel/jobs/interventions.js';
+import { isDeeperThan, isRecord } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
 import { COMPARISONS } from './criteria.js';
 import { actionOutcomeSchema, standingSchema } from './receipts.js';
 

@@ -1,8 +1,8 @@
 // An agent's opting in to being maintained, and the agent that does the maintaining.
 import { z } from 'zod';
-import { either, fields, switchable } from './config-fields.js';
-import { duration, type Duration } from './durations.js';
-import { name } from './ids.js';
+import { either, fields, switchable } from '../kernel/agents/config-fields.js';
+import { duration, type Duration } from '../kernel/base/durations.js';
+import { name } from '../kernel/base/ids.js';
 
 export interface MaintenanceSettings {
   /** How often a fault must be seen before its case is ready. Default 3. */

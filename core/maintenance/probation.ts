@@ -1,5 +1,5 @@
-import type { MaintenanceInfo } from '../maintenance.js';
-import type { Probation, Tally } from './contracts.js';
+import type { MaintenanceInfo } from './config.js';
+import type { Probation, Tally } from '../releases/contracts.js';
 
 /** How many of its parent's last jobs a release is compared with. */
 export const PARENT_JOBS = 50;

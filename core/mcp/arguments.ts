@@ -1,6 +1,6 @@
 // Providers allow only some characters in an argument's name. Servers made from a web API have `ids[]` and `$filter`.
-import type { JsonObject } from './json.js';
-import { listOf, propertiesOf } from './json-schema.js';
+import type { JsonObject } from '../kernel/base/json.js';
+import { listOf, propertiesOf } from '../kernel/base/json-schema.js';
 
 const ALLOWED = /^[\w.-]{1,64}$/;
 

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { approvalOption, fields, wrong } from './config-fields.js';
-import type { AgentsConfig, Tool } from './definitions.js';
-import { duration, toMs, type Duration } from './durations.js';
-import { foreignId, name as legalName } from './ids.js';
-import { isRecord } from './json.js';
-import { prepareEndpoint, type McpEndpoint } from './mcp-endpoints.js';
-import { prefixOf } from './mcp-names.js';
-import type { Env } from './models.js';
+import { approvalOption, fields, wrong } from '../kernel/agents/config-fields.js';
+import type { AgentsConfig, Tool } from '../kernel/agents/definitions.js';
+import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+import { foreignId, name as legalName } from '../kernel/base/ids.js';
+import { isRecord } from '../kernel/base/json.js';
+import { prepareEndpoint, type McpEndpoint } from './endpoints.js';
+import { prefixOf } from './names.js';
+import type { Env } from '../kernel/turns/models.js';
 
 export type McpToolSettings = Pick<Tool, 'effect' | 'approval' | 'irreversible' | 'timeout'>;
 

@@ -1,9 +1,9 @@
 // MCP servers write their schemas in JSON Schema drafts 3 to 2020-12, in OpenAPI's dialect, or by hand.
-import type { Json, JsonObject } from './json.js';
-import { toJavaScriptPattern } from './mcp-patterns.js';
-import { findReferenced } from './mcp-references.js';
-import { isObject, listOf, mapInner, propertiesOf, without } from './json-schema.js';
-import { shorten } from './text.js';
+import type { Json, JsonObject } from '../kernel/base/json.js';
+import { toJavaScriptPattern } from './patterns.js';
+import { findReferenced } from './references.js';
+import { isObject, listOf, mapInner, propertiesOf, without } from '../kernel/base/json-schema.js';
+import { shorten } from '../kernel/base/text.js';
 
 export interface StandardSchema {
   /** Each `$ref` in it is `#`, or names an entry of its own `$defs`. */

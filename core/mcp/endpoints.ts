@@ -1,6 +1,6 @@
-import { wrong } from './config-fields.js';
-import type { McpServer } from './mcp.js';
-import type { Env } from './models.js';
+import { wrong } from '../kernel/agents/config-fields.js';
+import type { McpServer } from './config.js';
+import type { Env } from '../kernel/turns/models.js';
 
 export interface StdioEndpoint {
   command: string;

@@ -1,8 +1,8 @@
-import type { Effect } from './definitions.js';
-import { digest } from './ids.js';
-import { isDeeperThan, isRecord, wellFormed, type JsonObject } from './json.js';
-import { isSameButForWording } from './schema-wording.js';
-import { shorten } from './text.js';
+import type { Effect } from '../kernel/agents/definitions.js';
+import { digest } from '../kernel/base/ids.js';
+import { isDeeperThan, isRecord, wellFormed, type JsonObject } from '../kernel/base/json.js';
+import { isSameButForWording } from '../kernel/calls/schema-wording.js';
+import { shorten } from '../kernel/base/text.js';
 
 /** docs/guides/mcp.md gives each one to users. */
 export const MCP_LIMITS = {

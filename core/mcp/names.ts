@@ -1,4 +1,4 @@
-import { digest } from './ids.js';
+import { digest } from '../kernel/base/ids.js';
 
 const NAME_CHARS = 64;
 const SERVER_CHARS = 24;

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject } from './json.js';
+import { isRecord, type Json, type JsonObject } from '../kernel/base/json.js';
 
 /** The part of a schema that a `$ref` names: by JSON pointer, by `$anchor` or by `$id`. Nothing is ever fetched. */
 export function findReferenced(root: JsonObject, reference: string): Json | undefined {

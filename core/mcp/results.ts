@@ -1,6 +1,6 @@
-import { isDeeperThan, isRecord } from './json.js';
-import { LIMITS } from './limits.js';
-import { shorten } from './text.js';
+import { isDeeperThan, isRecord } from '../kernel/base/json.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { shorten } from '../kernel/base/text.js';
 
 /** A call's result as text. Never throws: the call has happened by now, however odd its answer. */
 export function textOfResult({ content, structuredContent }: Record<string, unknown>): string {

@@ -1,7 +1,7 @@
-import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from './json-schema.js';
-import type { Json, JsonObject } from './json.js';
-import { findExcess, MCP_LIMITS } from './mcp-listings.js';
-import { findReferenced } from './mcp-references.js';
+import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from '../kernel/base/json-schema.js';
+import type { Json, JsonObject } from '../kernel/base/json.js';
+import { findExcess, MCP_LIMITS } from './listings.js';
+import { findReferenced } from './references.js';
 
 const CHECKED_FORMATS = new Set<Json | undefined>(
   'date time date-time duration uri uri-reference email hostname ipv4 ipv6 uuid'.split(' '),

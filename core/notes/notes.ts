@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { Agent } from './definitions.js';
-import { LongwatchError } from './errors.js';
-import { notePathSchema } from './note-paths.js';
-import { quotePath } from './workspace-paths.js';
+import type { Agent } from '../kernel/agents/definitions.js';
+import { LongwatchError } from '../kernel/base/errors.js';
+import { notePathSchema } from './paths.js';
+import { quotePath } from '../workspace/paths.js';
 
 export type NotesAccess = 'read' | 'write';
 export const notesAccessSchema = z.enum(['read', 'write']);

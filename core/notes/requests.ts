@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { noteFolderSchema, notePathSchema as path } from './note-paths.js';
+import { noteFolderSchema, notePathSchema as path } from './paths.js';
 import { NOTE_LIMITS, noteFileSchema, noteScopeSchema } from './notes.js';
-import { pageQuerySchema } from './pages.js';
+import { pageQuerySchema } from '../kernel/base/pages.js';
 
 const scope = noteScopeSchema.default('private');
 const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false').default(false);

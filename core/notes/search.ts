@@ -1,4 +1,4 @@
-import { slice } from './text.js';
+import { slice } from '../kernel/base/text.js';
 
 const WORD_CHARS = 64;
 const QUERY_WORDS = 32;

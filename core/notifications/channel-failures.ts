@@ -1,5 +1,5 @@
 import type { ChannelType } from './channels.js';
-import { codeOf, messageOf } from './errors.js';
+import { codeOf, messageOf } from '../kernel/base/errors.js';
 
 export interface Failure {
   /** In our words alone: what the other side said, and the URL, may hold secrets. */

@@ -1,6 +1,6 @@
-import { wellFormed } from './json.js';
+import { wellFormed } from '../kernel/base/json.js';
 import type { Notification } from './notifications.js';
-import { toJson, visible } from './text.js';
+import { toJson, visible } from '../kernel/base/text.js';
 
 /** A notification as it goes out. Its title and body are anyone's text, and the rest is ours. */
 export interface Message extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId' | 'link'> {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ADMIN } from './ids.js';
+import { ADMIN } from '../kernel/base/ids.js';
 
 /** Where an installation lets channels point. */
 export interface Allowed {

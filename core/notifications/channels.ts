@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { emailAddress, parseUrl, splitTopic } from './channel-hosts.js';
-import { fields } from './config-fields.js';
+import { fields } from '../kernel/agents/config-fields.js';
 
 export const channelTypeSchema = z.enum(['webhook', 'slack', 'ntfy', 'email']);
 export type ChannelType = z.infer<typeof channelTypeSchema>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { approvalStatusSchema } from './approvals.js';
+import { approvalStatusSchema } from '../kernel/calls/approvals.js';
 import { channelTypeSchema, deliveryCountsSchema } from './channels.js';
-import { pageQuerySchema } from './pages.js';
+import { pageQuerySchema } from '../kernel/base/pages.js';
 
 export {
   NOTIFY,
@@ -9,7 +9,7 @@ export {
   prepareNotifications,
   type NotificationSettings,
   type ReadyNotifications,
-} from './notification-settings.js';
+} from './settings.js';
 
 /** docs/guides/notifications.md gives each one to users. */
 export const NOTIFICATION_LIMITS = {

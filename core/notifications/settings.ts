@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { domainPattern, emailAddress, hostPattern, parseUrl, type Allowed } from './channel-hosts.js';
-import { fields, wrong } from './config-fields.js';
-import type { AgentsConfig } from './definitions.js';
-import { duration, toMs, type Duration } from './durations.js';
-import type { Env } from './models.js';
+import { fields, wrong } from '../kernel/agents/config-fields.js';
+import type { AgentsConfig } from '../kernel/agents/definitions.js';
+import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+import type { Env } from '../kernel/turns/models.js';
 
 export const NOTIFY = 'notify';
 

@@ -1,4 +1,4 @@
-import type { Approval } from './approvals.js';
+import type { Approval } from '../kernel/calls/approvals.js';
 import type { NewNotification } from './notifications.js';
 
 type Asked = Pick<Approval, 'id' | 'kind' | 'tool' | 'agent' | 'user'> & { expiresAt: Date };

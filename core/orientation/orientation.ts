@@ -1,7 +1,7 @@
 // Steering text that is sent beside an agent's instructions. It is kept as revisions, in one chain for each scope.
 import { z } from 'zod';
-import { foreignId } from './ids.js';
-import { pageQuerySchema, pageSchema } from './pages.js';
+import { foreignId } from '../kernel/base/ids.js';
+import { pageQuerySchema, pageSchema } from '../kernel/base/pages.js';
 
 export const ORIENTATION_LIMITS = {
   textChars: 8000,

@@ -1,6 +1,6 @@
 // Reads five-field cron expressions. Croner works out the times; this file rewrites the forms that it does not take.
 import { Cron, type CronOptions } from 'croner';
-import { shorten } from './text.js';
+import { shorten } from '../kernel/base/text.js';
 
 interface Field {
   label: string;

@@ -1,5 +1,5 @@
 // What follows from a failed pass.
-import { toMs, type Duration } from './durations.js';
+import { toMs, type Duration } from '../kernel/base/durations.js';
 
 const MAX_DELAY_MS = toMs('6h');
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { findCronProblem, openCron } from './cron.js';
-import type { Schedule } from './definitions.js';
-import { duration, toMs } from './durations.js';
+import type { Schedule } from '../kernel/agents/definitions.js';
+import { duration, toMs } from '../kernel/base/durations.js';
 
 const MAX_CRON_CHARS = 1000;
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { agentInfoSchema, shownScheduleSchema, type AgentInfo } from './agents.js';
-import { fields } from './config-fields.js';
-import type { Schedule } from './definitions.js';
-import { name } from './ids.js';
-import { jobStatusSchema } from './jobs.js';
+import { agentInfoSchema, shownScheduleSchema, type AgentInfo } from '../kernel/agents/info.js';
+import { fields } from '../kernel/agents/config-fields.js';
+import type { Schedule } from '../kernel/agents/definitions.js';
+import { name } from '../kernel/base/ids.js';
+import { jobStatusSchema } from '../kernel/jobs/jobs.js';
 import { scheduleSchema } from './schedules.js';
 
 /** What an admin has set in place of the config's. */

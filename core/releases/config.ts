@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { either, wrong } from '../config-fields.js';
-import type { Agent } from '../definitions.js';
-import { name } from '../ids.js';
-import type { Warning } from '../warnings.js';
+import { either, wrong } from '../kernel/agents/config-fields.js';
+import type { Agent } from '../kernel/agents/definitions.js';
+import { name } from '../kernel/base/ids.js';
+import type { Warning } from '../kernel/base/warnings.js';
 import { INSTRUCTIONS_FILE, parseRelease, templateFile, type Release, type ReleaseFiles } from './releases.js';
 import { placeholdersOf } from './templates.js';
 

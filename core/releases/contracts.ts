@@ -1,7 +1,7 @@
 // Releases as the API shows them.
 import { z } from 'zod';
 import { scoresSchema } from '../checks/scores.js';
-import { foreignId } from '../ids.js';
+import { foreignId } from '../kernel/base/ids.js';
 
 const tallySchema = z.object({
   jobs: z.int(),

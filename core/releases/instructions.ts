@@ -1,6 +1,6 @@
-import { outputInstructions } from '../answers.js';
-import { responsibilityOf } from '../cases.js';
-import type { ReadyAgent } from '../config.js';
+import { outputInstructions } from '../kernel/turns/answers.js';
+import { responsibilityOf } from '../maintenance/cases/cases.js';
+import type { ReadyAgent } from '../kernel/agents/config.js';
 import type { Release } from './releases.js';
 import { LOAD_SKILL, offeredSkills } from './skills.js';
 

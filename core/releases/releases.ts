@@ -1,6 +1,6 @@
 // A release is an agent's words, as files. It has no place for a tool, a rule, a budget or a check.
-import { digest, name } from '../ids.js';
-import { shorten } from '../text.js';
+import { digest, name } from '../kernel/base/ids.js';
+import { shorten } from '../kernel/base/text.js';
 import { DiskNames } from './disk-names.js';
 import { readSkill, SKILL_FILE, type Skill } from './skills.js';
 

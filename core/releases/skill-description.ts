@@ -1,5 +1,5 @@
 import { isScalar, isSeq, type Document } from 'yaml';
-import { parseYaml, splitFields } from '../front-matter.js';
+import { parseYaml, splitFields } from '../kernel/base/front-matter.js';
 
 export interface Description {
   text: string;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { prepareTool, type ReadyTool } from '../config-tools.js';
-import { defineTool } from '../definitions.js';
+import { prepareTool, type ReadyTool } from '../kernel/agents/config-tools.js';
+import { defineTool } from '../kernel/agents/definitions.js';
 import type { Release } from './releases.js';
 import { LOAD_SKILL, offeredSkills, textOfSkill } from './skills.js';
 

@@ -1,7 +1,7 @@
-import { findFrontMatter } from '../front-matter.js';
-import { digest } from '../ids.js';
-import { shorten } from '../text.js';
-import type { Warning } from '../warnings.js';
+import { findFrontMatter } from '../kernel/base/front-matter.js';
+import { digest } from '../kernel/base/ids.js';
+import { shorten } from '../kernel/base/text.js';
+import type { Warning } from '../kernel/base/warnings.js';
 import { openingOf, readDescription } from './skill-description.js';
 
 export const SKILL_FILE = 'SKILL.md';

@@ -1,4 +1,4 @@
-import { SUMMARY_INSTRUCTIONS } from '../context.js';
+import { SUMMARY_INSTRUCTIONS } from '../kernel/turns/context-window.js';
 import type { Release } from './releases.js';
 
 /** What Longwatch itself says to a model on an agent's behalf, unless its release has other words. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { approvalOption, fields, switchable } from './config-fields.js';
-import type { Tool } from './definitions.js';
-import { duration, toMs, type Duration } from './durations.js';
+import { approvalOption, fields, switchable } from '../kernel/agents/config-fields.js';
+import type { Tool } from '../kernel/agents/definitions.js';
+import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 
 const MIB = 1024 * 1024;
 

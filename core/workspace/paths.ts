@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shorten } from './text.js';
+import { shorten } from '../kernel/base/text.js';
 
 export const ROOT = '.';
 

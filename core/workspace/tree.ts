@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { LIMITS } from './limits.js';
-import { ancestorsOf, parentOf, pathSchema, ROOT } from './workspace-paths.js';
-import type { WorkspaceLimits } from './workspace.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { ancestorsOf, parentOf, pathSchema, ROOT } from './paths.js';
+import type { WorkspaceLimits } from './config.js';
 
 export const fileInfoSchema = z.object({
   path: z.string(),

@@ -17,9 +17,11 @@ const HEADER =
 export async function listSurface(folder: string): Promise<Record<string, string>> {
   const root = realpathSync(folder);
   const load = <T>(file: string) => import(pathToFileURL(join(root, file)).href) as Promise<T>;
-  const { ERROR_STATUS } = await load<{ ERROR_STATUS: Record<string, number> }>('core/errors.ts');
-  const { SEARCH_ATTRIBUTES } = await load<{ SEARCH_ATTRIBUTES: Record<string, string> }>('core/protocol.ts');
-  const { openApiDocument } = await load<{ openApiDocument: () => OpenApi }>('client/http/openapi.ts');
+  const { ERROR_STATUS } = await load<{ ERROR_STATUS: Record<string, number> }>('core/kernel/base/errors.ts');
+  const { SEARCH_ATTRIBUTES } = await load<{ SEARCH_ATTRIBUTES: Record<string, string> }>(
+    'core/kernel/jobs/protocol.ts',
+  );
+  const { openApiDocument } = await load<{ openApiDocument: () => OpenApi }>('client/kernel/http/openapi.ts');
 
   const schemas: Record<string, z.ZodType> = {};
   for (const file of sorted(readdirSync(join(root, 'core'), { recursive: true, encoding: 'utf8' }))) {

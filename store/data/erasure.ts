@@ -1,9 +1,9 @@
 // The steps of deleting a user. Each commits by itself, and may be done again.
-import { isSubAgentOfCall } from './calls.js';
-import type { Database, Sql } from './database.js';
-import { beginEnding, closeJob } from './endings.js';
-import { jobAndBelow } from './families.js';
-import { lockJob, type Ending, type JobRow } from './jobs.js';
+import { isSubAgentOfCall } from '../kernel/calls/calls.js';
+import type { Database, Sql } from '../kernel/base/database.js';
+import { beginEnding, closeJob } from '../kernel/jobs/endings.js';
+import { jobAndBelow } from '../kernel/jobs/descendants.js';
+import { lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
 
 const JOBS_PER_BATCH = 20;
 const ROWS_PER_BATCH = 1000;

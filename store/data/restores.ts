@@ -1,10 +1,10 @@
 // After a restore, the rows say less than has happened: any job that could go on may have done so since the backup.
-import { LongwatchError } from '../core/errors.js';
-import { closeApproval, listPendingApprovals } from './approvals.js';
-import { only, type Database, type Sql } from './database.js';
-import { lockJob, type JobRow } from './jobs.js';
-import { appendLog } from './log.js';
-import { update } from './update.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { closeApproval, listPendingApprovals } from '../kernel/calls/approvals.js';
+import { only, type Database, type Sql } from '../kernel/base/database.js';
+import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
+import { appendLog } from '../kernel/jobs/log.js';
+import { update } from '../kernel/base/update.js';
 
 const NOTE =
   'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';

@@ -1,6 +1,6 @@
 // Which old jobs may go. A job goes with all its sub-agents or not at all, and only after every job that builds on it.
-import { CASE_LIMITS } from '../core/cases.js';
-import type { Database, Sql } from './database.js';
+import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
+import type { Database, Sql } from '../kernel/base/database.js';
 
 const FAMILIES_PER_BATCH = 20;
 

@@ -1,7 +1,7 @@
 import type { Fragment } from 'postgres';
-import { toMs } from '../core/durations.js';
-import type { Retention } from '../core/retention.js';
-import { only, type Database } from './database.js';
+import { toMs } from '../../core/kernel/base/durations.js';
+import type { Retention } from '../../core/data/retention.js';
+import { only, type Database } from '../kernel/base/database.js';
 import { pruneJobs, type Pruning } from './retention-jobs.js';
 
 const ROWS_PER_BATCH = 500;

@@ -1,11 +1,11 @@
-import { takesEvent, type CheckedEvent, type InboxEvent, type Receipt } from '../core/events.js';
-import { excerptOf } from '../core/excerpts.js';
-import type { ClaimedEvent } from '../core/hooks.js';
-import { newId } from '../core/ids.js';
-import type { Json } from '../core/json.js';
-import { listAgents, type AgentRow } from './agents.js';
-import type { Sql } from './database.js';
-import { lockPassState, serves, wake } from './pass-states.js';
+import { takesEvent, type CheckedEvent, type InboxEvent, type Receipt } from '../../core/events/events.js';
+import { excerptOf } from '../../core/kernel/base/excerpts.js';
+import type { ClaimedEvent } from '../../core/kernel/agents/contexts.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import type { Json } from '../../core/kernel/base/json.js';
+import { listAgents, type AgentRow } from '../kernel/agents/agents.js';
+import type { Sql } from '../kernel/base/database.js';
+import { lockPassState, serves, wake } from '../passes/states.js';
 
 interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
   seq: string;

@@ -1,8 +1,8 @@
 // How events pass through an agent's hands. The pass state of the agent and the user is locked for all of it.
-import type { CheckedConclusion } from '../core/conclusions.js';
-import { isHopeless } from '../core/passes.js';
-import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import type { CheckedConclusion } from '../../core/kernel/agents/conclusions.js';
+import { isHopeless } from '../../core/passes/failures.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
 
 /** Untried events come first, oldest first. Those that have failed come after, in ever smaller batches of their own. */
 export async function nextBatch(sql: Sql, agent: string, userId: string, size: number): Promise<string[]> {

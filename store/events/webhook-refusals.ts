@@ -1,9 +1,9 @@
-import type { CheckedEvent } from '../core/events.js';
-import { limitsFor, REFUSAL_LIMITS, refusalNotification } from '../core/webhook-refusals.js';
-import type { Refusal } from '../core/webhooks.js';
-import type { Sql } from './database.js';
-import { listSettings } from './notification-settings.js';
-import { enqueue, insertNotifications } from './notifications.js';
+import type { CheckedEvent } from '../../core/events/events.js';
+import { limitsFor, REFUSAL_LIMITS, refusalNotification } from '../../core/events/webhook-refusals.js';
+import type { Refusal } from '../../core/events/webhooks.js';
+import type { Sql } from '../kernel/base/database.js';
+import { listSettings } from '../notifications/settings.js';
+import { enqueue, insertNotifications } from '../notifications/notifications.js';
 import type { WebhookRow } from './webhooks.js';
 
 export interface RefusalRow extends Omit<Refusal, 'at' | 'remedy'> {

@@ -1,6 +1,6 @@
-import { newId } from '../core/ids.js';
-import type { Webhook } from '../core/webhooks.js';
-import { only, type Sql } from './database.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import type { Webhook } from '../../core/events/webhooks.js';
+import { only, type Sql } from '../kernel/base/database.js';
 
 export interface WebhookRow extends Pick<Webhook, 'id' | 'kind' | 'source'> {
   seq: string;

@@ -1,7 +1,7 @@
-import { digest } from '../core/ids.js';
-import { learn, type Experience, type Lesson, type Memory } from '../core/investigations/experience.js';
-import { only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import { learn, type Experience, type Lesson, type Memory } from '../../core/investigations/experience.js';
+import { only, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
 
 /** Each user has their own, since the same name may be another thing to each. */
 function about(sql: Sql, job: JobRow, subject: string) {

@@ -1,9 +1,9 @@
-import type { Observation } from '../core/investigations/knowledge.js';
-import type { Command } from '../core/investigations/receipts.js';
-import type { State, Transition } from '../core/investigations/state.js';
-import { json, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
-import { appendLog } from './log.js';
+import type { Observation } from '../../core/investigations/knowledge.js';
+import type { Command } from '../../core/investigations/receipts.js';
+import type { State, Transition } from '../../core/investigations/state.js';
+import { json, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
+import { appendLog } from '../kernel/jobs/log.js';
 
 export interface InvestigationRow {
   state: State;

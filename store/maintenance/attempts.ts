@@ -1,10 +1,15 @@
-import type { Changes } from '../core/attempts/candidates.js';
-import { FAILING_CHECK, verdictOf, type AttemptResult, type CheckOutcome } from '../core/attempts/verdicts.js';
-import { releaseCase } from './cases.js';
-import { json, only, type Sql } from './database.js';
-import type { Ending, JobRow } from './jobs.js';
-import { appendLog } from './log.js';
-import { findActivation, findHead } from './releases.js';
+import type { Changes } from '../../core/maintenance/attempts/candidates.js';
+import {
+  FAILING_CHECK,
+  verdictOf,
+  type AttemptResult,
+  type CheckOutcome,
+} from '../../core/maintenance/attempts/verdicts.js';
+import { releaseCase } from './cases/claims.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
+import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
+import { appendLog } from '../kernel/jobs/log.js';
+import { findActivation, findHead } from '../releases/releases.js';
 
 /** How often one case may cost tokens, to no end that is anyone's fault, before it waits for new evidence or a person. */
 const MAX_REPEATS = 3;

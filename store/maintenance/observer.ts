@@ -1,16 +1,16 @@
 // Finds what went wrong in a job, in code and from its records.
-import { BY_NOBODY } from '../core/approvals.js';
-import type { Reference } from '../core/cases-contracts.js';
-import { CASE_TOOLS, type CaseKind } from '../core/cases.js';
-import type { JobError } from '../core/jobs.js';
-import { isOwnFault } from '../core/passes.js';
-import { findAgent } from './agents.js';
-import type { ApprovalRow } from './approvals.js';
-import { isSubAgentOfCall, type CallRow } from './calls.js';
-import { lockCases, thresholdOf } from './case-rows.js';
-import { countSightings, listSightings } from './case-sightings.js';
-import type { Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import { BY_NOBODY } from '../../core/kernel/calls/approvals.js';
+import type { Reference } from '../../core/maintenance/cases/contracts.js';
+import { CASE_TOOLS, type CaseKind } from '../../core/maintenance/cases/cases.js';
+import type { JobError } from '../../core/kernel/jobs/jobs.js';
+import { isOwnFault } from '../../core/passes/failures.js';
+import { findAgent } from '../kernel/agents/agents.js';
+import type { ApprovalRow } from '../kernel/calls/approvals.js';
+import { isSubAgentOfCall, type CallRow } from '../kernel/calls/calls.js';
+import { lockCases, thresholdOf } from './cases/rows.js';
+import { countSightings, listSightings } from './cases/sightings.js';
+import type { Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
 
 interface Sign {
   kind: CaseKind;

@@ -1,9 +1,9 @@
-import type { Tally } from '../core/releases/contracts.js';
-import { describeFailure, judgeProbation } from '../core/releases/probation.js';
-import { openRegressionCase } from './cases.js';
-import { only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
-import { notifyAdmins } from './notifications.js';
+import type { Tally } from '../../core/releases/contracts.js';
+import { describeFailure, judgeProbation } from '../../core/maintenance/probation.js';
+import { openRegressionCase } from './cases/claims.js';
+import { only, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
+import { notifyAdmins } from '../notifications/notifications.js';
 import {
   activate,
   findActivation,
@@ -12,7 +12,7 @@ import {
   saveProbation,
   type ActivationRow,
   type HeadRow,
-} from './releases.js';
+} from '../releases/releases.js';
 
 export interface Watch {
   head: HeadRow;

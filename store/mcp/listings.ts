@@ -1,6 +1,6 @@
-import type { ListedTool, Listing } from '../core/mcp-listings.js';
-import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import type { ListedTool, Listing } from '../../core/mcp/listings.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
 
 export interface PinRow {
   server: string;

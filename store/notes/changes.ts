@@ -1,6 +1,6 @@
-import { LongwatchError } from '../core/errors.js';
-import { keyOf } from '../core/note-paths.js';
-import { indexOf } from '../core/note-search.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { keyOf } from '../../core/notes/paths.js';
+import { indexOf } from '../../core/notes/search.js';
 import {
   cleanText,
   NOTE_LIMITS,
@@ -10,9 +10,9 @@ import {
   type NoteAuthor,
   type NoteFile,
   type NoteInfo,
-} from '../core/notes.js';
-import { quotePath } from '../core/workspace-paths.js';
-import { json, only, type Sql } from './database.js';
+} from '../../core/notes/notes.js';
+import { quotePath } from '../../core/workspace/paths.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 
 /** A transaction that holds the lock on one owner's notes. */

@@ -1,10 +1,17 @@
-import { LongwatchError } from '../core/errors.js';
-import { keyOf } from '../core/note-paths.js';
-import { queryWords, snippetOf, toTsQuery } from '../core/note-search.js';
-import { unknownNote, type Note, type NoteAuthor, type NoteHit, type NoteInfo, type NoteScope } from '../core/notes.js';
-import type { Page } from '../core/pages.js';
-import { quotePath } from '../core/workspace-paths.js';
-import type { Sql } from './database.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { keyOf } from '../../core/notes/paths.js';
+import { queryWords, snippetOf, toTsQuery } from '../../core/notes/search.js';
+import {
+  unknownNote,
+  type Note,
+  type NoteAuthor,
+  type NoteHit,
+  type NoteInfo,
+  type NoteScope,
+} from '../../core/notes/notes.js';
+import type { Page } from '../../core/kernel/base/pages.js';
+import { quotePath } from '../../core/workspace/paths.js';
+import type { Sql } from '../kernel/base/database.js';
 
 /** A user's id is never empty. */
 const EVERYONE = '';

@@ -1,7 +1,7 @@
-import { destinationOf } from '../core/channel-hosts.js';
-import type { Channel, Target } from '../core/channels.js';
-import { newId } from '../core/ids.js';
-import { json, type Sql } from './database.js';
+import { destinationOf } from '../../core/notifications/channel-hosts.js';
+import type { Channel, Target } from '../../core/notifications/channels.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import { json, type Sql } from '../kernel/base/database.js';
 
 export const REMOVED = 'the channel was removed';
 

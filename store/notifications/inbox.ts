@@ -1,8 +1,13 @@
-import type { ApprovalStatus } from '../core/approvals.js';
-import type { PublishedSettings } from '../core/notification-settings.js';
-import { approvalLink, type Delivery, type Notification, type NotificationCounters } from '../core/notifications.js';
+import type { ApprovalStatus } from '../../core/kernel/calls/approvals.js';
+import type { PublishedSettings } from '../../core/notifications/settings.js';
+import {
+  approvalLink,
+  type Delivery,
+  type Notification,
+  type NotificationCounters,
+} from '../../core/notifications/notifications.js';
 import { deliveryCounts } from './channels.js';
-import type { Sql } from './database.js';
+import type { Sql } from '../kernel/base/database.js';
 
 interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId'> {
   seq: string;

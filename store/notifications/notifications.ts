@@ -1,11 +1,15 @@
-import { ADMIN, newId } from '../core/ids.js';
-import { approvalText } from '../core/notification-texts.js';
-import { NOTIFICATION_LIMITS, type NewNotification, type Notification } from '../core/notifications.js';
-import { shorten } from '../core/text.js';
-import type { ApprovalRow } from './approvals.js';
-import { announce } from './changes.js';
-import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import { ADMIN, newId } from '../../core/kernel/base/ids.js';
+import { approvalText } from '../../core/notifications/texts.js';
+import {
+  NOTIFICATION_LIMITS,
+  type NewNotification,
+  type Notification,
+} from '../../core/notifications/notifications.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import type { ApprovalRow } from '../kernel/calls/approvals.js';
+import { announce } from '../kernel/base/changes.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
 
 interface Origin {
   taskQueue: string;

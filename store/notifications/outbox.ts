@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Failure } from '../core/channel-failures.js';
-import type { Message } from '../core/channel-formats.js';
-import type { ChannelType, Target } from '../core/channels.js';
-import { gaveUpText } from '../core/notification-texts.js';
+import type { Failure } from '../../core/notifications/channel-failures.js';
+import type { Message } from '../../core/notifications/channel-formats.js';
+import type { ChannelType, Target } from '../../core/notifications/channels.js';
+import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
-import type { Sql } from './database.js';
+import type { Sql } from '../kernel/base/database.js';
 import { enqueue, insertNotifications } from './notifications.js';
 
 /** The right to make one try on a channel. A channel's row is always locked before its deliveries'. */

@@ -1,5 +1,5 @@
-import type { PublishedSettings } from '../core/notification-settings.js';
-import { json, type Sql } from './database.js';
+import type { PublishedSettings } from '../../core/notifications/settings.js';
+import { json, type Sql } from '../kernel/base/database.js';
 
 export async function publishSettings(sql: Sql, taskQueue: string, settings: PublishedSettings): Promise<void> {
   await sql`

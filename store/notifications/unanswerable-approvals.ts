@@ -1,11 +1,11 @@
 // An approval that names roles which no user has would wait out its deadline with nobody told.
-import { noApproverText } from '../core/notification-texts.js';
-import { findApproval, type ApprovalRow } from './approvals.js';
-import type { Database, Sql } from './database.js';
-import { lockJob, type JobRow } from './jobs.js';
-import { appendLog } from './log.js';
+import { noApproverText } from '../../core/notifications/texts.js';
+import { findApproval, type ApprovalRow } from '../kernel/calls/approvals.js';
+import type { Database, Sql } from '../kernel/base/database.js';
+import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
+import { appendLog } from '../kernel/jobs/log.js';
 import { notifyAdmins } from './notifications.js';
-import { update } from './update.js';
+import { update } from '../kernel/base/update.js';
 
 type Unanswerable = Pick<ApprovalRow, 'id' | 'jobId'>;
 

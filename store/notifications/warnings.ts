@@ -1,8 +1,8 @@
-import { ADMIN } from '../core/ids.js';
-import { NOTIFICATION_LIMITS } from '../core/notifications.js';
-import { shorten, visible } from '../core/text.js';
-import { warningText, type Warning } from '../core/warnings.js';
-import { json, type Database } from './database.js';
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import { NOTIFICATION_LIMITS } from '../../core/notifications/notifications.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
+import { json, type Database } from '../kernel/base/database.js';
 import { notifyAdmins } from './notifications.js';
 
 /** Notifies the admins, unless they still have the same notification from an earlier start or from another worker. */

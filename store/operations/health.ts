@@ -1,5 +1,5 @@
 // What operators ask of the database. Nothing here writes, and what reads our tables reads only their live rows.
-import { only, type Sql } from './database.js';
+import { only, type Sql } from '../kernel/base/database.js';
 
 export type Backlog = Record<
   'running' | 'waiting' | 'paused' | 'approvals' | 'oldestApprovalSeconds' | 'events' | 'deliveries',

@@ -1,13 +1,13 @@
 // Who may touch a scope, and what they may read of it.
-import { LongwatchError } from '../core/errors.js';
-import { ADMIN } from '../core/ids.js';
-import type { GivenScope, OrientationScope, OrientationStamp } from '../core/orientation.js';
-import { shorten } from '../core/text.js';
-import type { User } from '../core/users.js';
-import { findAgent } from './agents.js';
-import type { Sql } from './database.js';
-import { findJob, type JobRow } from './jobs.js';
-import { getAccount } from './users.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import type { GivenScope, OrientationScope, OrientationStamp } from '../../core/orientation/orientation.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import type { User } from '../../core/kernel/access/users.js';
+import { findAgent } from '../kernel/agents/agents.js';
+import type { Sql } from '../kernel/base/database.js';
+import { findJob, type JobRow } from '../kernel/jobs/jobs.js';
+import { getAccount } from '../kernel/access/users.js';
 
 /** A user, or a job acting for its user. A job never has an admin's powers. */
 export type OrientationActor = User | { job: Pick<JobRow, 'id' | 'agent' | 'userId'> };

@@ -1,7 +1,7 @@
 // What changes something here must run in a transaction. It checks its input and the actor's permission itself, and
 // refuses before it writes, so the transaction stays usable.
-import { LongwatchError } from '../core/errors.js';
-import { newId } from '../core/ids.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { newId } from '../../core/kernel/base/ids.js';
 import {
   adoptionSchema,
   describeScope,
@@ -16,13 +16,13 @@ import {
   type OrientationHead,
   type OrientationScope,
   type OrientationStamp,
-} from '../core/orientation.js';
-import { parseOrThrow } from '../core/validation.js';
-import { findAgent } from './agents.js';
-import { json, only, type Sql } from './database.js';
-import { findJob, type JobRow } from './jobs.js';
-import { requireScope, stampOf, type OrientationActor } from './orientation-access.js';
-import { requireRevision, scopeKey, type AdoptionRow } from './orientation-revisions.js';
+} from '../../core/orientation/orientation.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { findAgent } from '../kernel/agents/agents.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
+import { findJob, type JobRow } from '../kernel/jobs/jobs.js';
+import { requireScope, stampOf, type OrientationActor } from './access.js';
+import { requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
 
 export type { OrientationActor };
 

@@ -1,11 +1,11 @@
 // Reads revisions as one reader may see them.
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import type { AdoptionReceipt, Orientation, OrientationScope } from '../core/orientation.js';
-import { toPage, type Page } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import type { Sql } from './database.js';
-import { findAccess, stampOf, type Access, type OrientationActor } from './orientation-access.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { foreignId } from '../../core/kernel/base/ids.js';
+import type { AdoptionReceipt, Orientation, OrientationScope } from '../../core/orientation/orientation.js';
+import { toPage, type Page } from '../../core/kernel/base/pages.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import type { Sql } from '../kernel/base/database.js';
+import { findAccess, stampOf, type Access, type OrientationActor } from './access.js';
 
 export interface AdoptionRow {
   revisionId: string;

@@ -1,10 +1,10 @@
-import { isKeyFailure, KEY_FAILURES } from '../core/passes.js';
-import { changeAgent, findAgent } from './agents.js';
-import type { Sql } from './database.js';
-import type { Ending, JobRow } from './jobs.js';
-import { notifyAdmins } from './notifications.js';
-import { findStanding } from './pass-states.js';
-import { update } from './update.js';
+import { isKeyFailure, KEY_FAILURES } from '../../core/passes/failures.js';
+import { changeAgent, findAgent } from '../kernel/agents/agents.js';
+import type { Sql } from '../kernel/base/database.js';
+import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
+import { notifyAdmins } from '../notifications/notifications.js';
+import { findStanding } from './states.js';
+import { update } from '../kernel/base/update.js';
 
 /** Counts an ending pass for or against its agent's key. It comes first in that commit: an agent is locked before its pass states. */
 export async function judgeKey(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {

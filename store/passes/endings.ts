@@ -1,16 +1,16 @@
 // The part of a job's closing commit that concerns its conclusion, its events and its agent's next pass.
-import type { CheckedConclusion } from '../core/conclusions.js';
-import { afterFailure, backoffMs, FAILURES_TO_TELL, isOutage, mayBeAnEvent } from '../core/passes.js';
-import { NOTIFY } from '../core/notifications.js';
-import { findAgent } from './agents.js';
-import { announce, WAKES } from './changes.js';
-import { startedEffects } from './calls.js';
-import type { Sql } from './database.js';
-import { blameClaimed, decideEvents, findWaiting, keptItsEvents, moveClaimed } from './event-states.js';
-import { wakeForEvents } from './events.js';
-import type { JobRow } from './jobs.js';
-import { dropHeld, notifyFromJob, releaseHeld } from './notifications.js';
-import { lockPassState, saveState } from './pass-states.js';
+import type { CheckedConclusion } from '../../core/kernel/agents/conclusions.js';
+import { afterFailure, backoffMs, FAILURES_TO_TELL, isOutage, mayBeAnEvent } from '../../core/passes/failures.js';
+import { NOTIFY } from '../../core/notifications/notifications.js';
+import { findAgent } from '../kernel/agents/agents.js';
+import { announce, WAKES } from '../kernel/base/changes.js';
+import { startedEffects } from '../kernel/calls/calls.js';
+import type { Sql } from '../kernel/base/database.js';
+import { blameClaimed, decideEvents, findWaiting, keptItsEvents, moveClaimed } from '../events/states.js';
+import { wakeForEvents } from '../events/events.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
+import { dropHeld, notifyFromJob, releaseHeld } from '../notifications/notifications.js';
+import { lockPassState, saveState } from './states.js';
 
 interface Pass {
   job: JobRow;

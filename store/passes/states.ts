@@ -1,11 +1,11 @@
-import type { Schedule } from '../core/definitions.js';
-import { ADMIN } from '../core/ids.js';
-import type { JobStatus } from '../core/jobs.js';
-import { nextDue } from '../core/schedules.js';
-import type { User } from '../core/users.js';
-import type { AgentRow } from './agents.js';
-import { announce, WAKES } from './changes.js';
-import { json, only, type Sql } from './database.js';
+import type { Schedule } from '../../core/kernel/agents/definitions.js';
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
+import { nextDue } from '../../core/passes/schedules.js';
+import type { User } from '../../core/kernel/access/users.js';
+import type { AgentRow } from '../kernel/agents/agents.js';
+import { announce, WAKES } from '../kernel/base/changes.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
 
 export interface PassState {
   agent: string;

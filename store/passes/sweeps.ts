@@ -1,8 +1,8 @@
-import { ADMIN } from '../core/ids.js';
-import type { User } from '../core/users.js';
-import { findAgent, type AgentRow } from './agents.js';
-import { only, type Sql } from './database.js';
-import { stateColumns, type PassState } from './pass-states.js';
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import type { User } from '../../core/kernel/access/users.js';
+import { findAgent, type AgentRow } from '../kernel/agents/agents.js';
+import { only, type Sql } from '../kernel/base/database.js';
+import { stateColumns, type PassState } from './states.js';
 
 export const PAGE_SIZE = 1000;
 

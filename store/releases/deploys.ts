@@ -1,8 +1,8 @@
-import { isUnasked } from '../core/attempts/config.js';
-import type { ReadyAgent } from '../core/config.js';
-import { reviveForChecks } from './cases.js';
-import type { Sql } from './database.js';
-import { notifyAdmins } from './notifications.js';
+import { isUnasked } from '../../core/maintenance/attempts/config.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { reviveForChecks } from '../maintenance/cases/claims.js';
+import type { Sql } from '../kernel/base/database.js';
+import { notifyAdmins } from '../notifications/notifications.js';
 import {
   activate,
   endWatch,

@@ -1,6 +1,6 @@
-import type { Activation, Probation } from '../core/releases/contracts.js';
-import type { Release, ReleaseFiles } from '../core/releases/releases.js';
-import { json, only, type Sql } from './database.js';
+import type { Activation, Probation } from '../../core/releases/contracts.js';
+import type { Release, ReleaseFiles } from '../../core/releases/releases.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
 
 export interface ReleaseRow {
   agent: string;

@@ -1,6 +1,6 @@
-import { ROOT } from '../core/workspace-paths.js';
-import type { FileInfo, SavedFile, Tree, Usage } from '../core/workspace-tree.js';
-import { only, type Sql } from './database.js';
+import { ROOT } from '../../core/workspace/paths.js';
+import type { FileInfo, SavedFile, Tree, Usage } from '../../core/workspace/tree.js';
+import { only, type Sql } from '../kernel/base/database.js';
 
 const BATCH = { files: 500, bytes: 4 * 1024 * 1024 };
 

@@ -1,5 +1,5 @@
-import { announce } from './changes.js';
-import { json, only, type Sql } from './database.js';
+import { announce } from '../kernel/base/changes.js';
+import { json, only, type Sql } from '../kernel/base/database.js';
 
 export interface WorkspaceRow {
   jobId: string;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { issueToken } from '../../store/tokens.js';
+import { issueToken } from '../../store/kernel/access/tokens.js';
 import { fullDisk } from '../investigations/disk.js';
 import { spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';

@@ -1,8 +1,13 @@
 import assert from 'node:assert/strict';
-import { findHeldCase, openRegressionCase, resolveEvidence, usersWithReadyCases } from '../../store/cases.js';
-import { findJob } from '../../store/jobs.js';
-import { findOrientationHead, stageOrientation } from '../../store/orientation.js';
-import { getUser } from '../../store/users.js';
+import {
+  findHeldCase,
+  openRegressionCase,
+  resolveEvidence,
+  usersWithReadyCases,
+} from '../../store/maintenance/cases/claims.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
+import { findOrientationHead, stageOrientation } from '../../store/orientation/orientation.js';
+import { getUser } from '../../store/kernel/access/users.js';
 import { caller, refusal, served } from '../http/helpers.js';
 import { call } from '../support/longwatch.js';
 import { until } from '../support/until.js';

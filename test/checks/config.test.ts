@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { prepareConfig } from '../../core/config.js';
-import { readChecks } from '../../workers/check-files.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { readChecks } from '../../workers/checks/files.js';
 import { tempFolder } from '../support/cleanup.js';
 import { agentWith } from './helpers.js';
 

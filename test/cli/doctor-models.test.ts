@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/package.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
 import { strictProvider, wireCall } from '../models/strict-provider.js';
 import { KEY, MODELS, scriptedProvider } from '../models/wire.js';
 import { shell } from './helpers.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { spentLimit, widerOf } from '../../core/budgets.js';
+import { spentLimit, widerOf } from '../../core/kernel/jobs/budgets.js';
 import { check } from './helpers.js';
 
 describe('budgets', () => {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { findDoubts } from '../../core/config-policy.js';
-import { prepareConfig } from '../../core/config.js';
-import { defineAgent, defineConfig, defineTool } from '../../core/definitions.js';
+import { findDoubts } from '../../core/kernel/access/config-policy.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { defineAgent, defineConfig, defineTool } from '../../core/kernel/agents/definitions.js';
 import { scriptedModel } from '../../testing/scripted-model.js';
 
 const tool = { description: 'Refund', input: z.object({ amount: z.number() }), run: () => 'done' };

@@ -1,6 +1,12 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { countToSummarise, excerptResults, recordOf, sizeOfTranscript, toSummary } from '../../core/context.js';
+import {
+  countToSummarise,
+  excerptResults,
+  recordOf,
+  sizeOfTranscript,
+  toSummary,
+} from '../../core/kernel/turns/context-window.js';
 
 const ROOM = 30_000;
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { duration, toMs } from '../../core/durations.js';
+import { duration, toMs } from '../../core/kernel/base/durations.js';
 import { anyText, check } from './helpers.js';
 
 describe('durations', () => {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { readEvents } from '../../core/event-files.js';
-import { takesEvent } from '../../core/events.js';
-import { excerptOf } from '../../core/excerpts.js';
-import { afterFailure, backoffMs, isHopeless } from '../../core/passes.js';
-import { inZone } from '../../core/settings.js';
+import { readEvents } from '../../core/events/files.js';
+import { takesEvent } from '../../core/events/events.js';
+import { excerptOf } from '../../core/kernel/base/excerpts.js';
+import { afterFailure, backoffMs, isHopeless } from '../../core/passes/failures.js';
+import { inZone } from '../../core/passes/settings.js';
 import { anyText, check, nested } from './helpers.js';
 
 const A = { source: 'café', type: 'a', payload: { text: 'é\n' }, id: '1' };

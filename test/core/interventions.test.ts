@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { INTERVENTION_KINDS, isSameCommand, screen } from '../../core/interventions.js';
+import { INTERVENTION_KINDS, isSameCommand, screen } from '../../core/kernel/jobs/interventions.js';
 import { check } from './helpers.js';
 
 const job = { over: undefined, capabilities: INTERVENTION_KINDS, runId: 'run', attempt: 2, turn: 3 };

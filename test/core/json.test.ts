@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, wellFormed } from '../../core/json.js';
+import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, wellFormed } from '../../core/kernel/base/json.js';
 import { anyText, check, jsonObject, nested } from './helpers.js';
 
 describe('JSON values', () => {

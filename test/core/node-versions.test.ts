@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import semver from 'semver';
-import { NODE_VERSIONS, PACKAGE_ROOT } from '../../client/package.js';
-import { checkNode } from '../../workers/doctor/node.js';
+import { NODE_VERSIONS, PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import { checkNode } from '../../workers/operations/node.js';
 import { tempFolder } from '../support/cleanup.js';
 
 const read = (file: string) => readFileSync(join(PACKAGE_ROOT, file), 'utf8');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { isTick, nextDue, scheduleSchema, ticksOf } from '../../core/schedules.js';
+import { isTick, nextDue, scheduleSchema, ticksOf } from '../../core/passes/schedules.js';
 import { check } from './helpers.js';
 
 const MINUTE = 60_000;

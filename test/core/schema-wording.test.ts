@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { jsonSchemaOf } from '../../core/config-tools.js';
-import { digest } from '../../core/ids.js';
-import { isSameButForWording, SUB_AGENT_TASK } from '../../core/schema-wording.js';
+import { jsonSchemaOf } from '../../core/kernel/agents/config-tools.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import { isSameButForWording, SUB_AGENT_TASK } from '../../core/kernel/calls/schema-wording.js';
 import { check } from './helpers.js';
 
 const isSame = (one, other) => isSameButForWording(jsonSchemaOf(one, 'one'), jsonSchemaOf(other, 'other'));

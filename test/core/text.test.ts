@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { decodeText, shorten, slice, visible } from '../../core/text.js';
+import { decodeText, shorten, slice, visible } from '../../core/kernel/base/text.js';
 import { anyText, check } from './helpers.js';
 
 const wholeText = anyText.map((text) => text.toWellFormed());

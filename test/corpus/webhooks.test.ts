@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
-import { excerptOf } from '../../core/excerpts.js';
+import { excerptOf } from '../../core/kernel/base/excerpts.js';
 import { caller } from '../http/helpers.js';
 import { emptyDatabase } from '../passes/helpers.js';
 import { afterTest } from '../support/cleanup.js';

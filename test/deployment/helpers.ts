@@ -4,7 +4,7 @@ import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { openDatabase } from '../../store/database.js';
+import { openDatabase } from '../../store/kernel/base/database.js';
 import { accepts } from '../../workers/local/ports.js';
 import { postgresAccount } from '../../workers/local/postgres-account.js';
 import { startLocalStack } from '../../workers/local/stack.js';

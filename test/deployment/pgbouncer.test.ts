@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import { findRoute } from '../../store/database.js';
-import { migrate } from '../../store/migrate.js';
+import { findRoute } from '../../store/kernel/base/database.js';
+import { migrate } from '../../store/kernel/base/migrate.js';
 import { scriptedModel } from '../../testing/index.js';
-import { examinePostgres } from '../../workers/doctor/postgres.js';
+import { examinePostgres } from '../../workers/operations/postgres.js';
 import { collect, served } from '../http/helpers.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findRoute } from '../../store/database.js';
+import { findRoute } from '../../store/kernel/base/database.js';
 import { createCluster } from '../../workers/local/cluster.js';
 import { prepareDataDir } from '../../workers/local/data-dir.js';
 import { pgliteEngine } from '../../workers/local/pglite.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { findRoute, isTransient } from '../../store/database.js';
-import { migrate } from '../../store/migrate.js';
+import { findRoute, isTransient } from '../../store/kernel/base/database.js';
+import { migrate } from '../../store/kernel/base/migrate.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { changed, need, ownPostgres, pgbouncer, pool, serversAt, unreliableLink } from './helpers.js';

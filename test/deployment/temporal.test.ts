@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
-import { findTemporalSettings } from '../../client/servers.js';
+import { findTemporalSettings } from '../../client/kernel/base/servers.js';
 import { startWorker } from '../../index.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest } from '../support/cleanup.js';

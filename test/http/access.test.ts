@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { ROUTES } from '../../client/http/routes/index.js';
-import { fileReport } from '../../store/case-sightings.js';
-import { findJob } from '../../store/jobs.js';
+import { ROUTES } from '../../client/routes.js';
+import { fileReport } from '../../store/maintenance/cases/sightings.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { receiver } from '../notifications/receivers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ROUTES } from '../../client/http/routes/index.js';
+import { ROUTES } from '../../client/routes.js';
 import { desk } from '../support/longwatch.js';
 import { idleDesk, refusal, served } from './helpers.js';
 

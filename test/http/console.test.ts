@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Hono } from 'hono';
-import { serveConsole } from '../../client/http/console.js';
-import { VERSION } from '../../client/package.js';
+import { serveConsole } from '../../client/kernel/http/console.js';
+import { VERSION } from '../../client/kernel/base/package.js';
 import { tempFolder } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
 import { caller, idleDesk, refusal } from './helpers.js';

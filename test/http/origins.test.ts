@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { readSite } from '../../client/http/site.js';
+import { readSite } from '../../client/kernel/http/site.js';
 import { installation } from '../support/longwatch.js';
 import { signIn } from './helpers.js';
 

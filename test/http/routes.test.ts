@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { createApp } from '../../client/http/app.js';
+import { createApp } from '../../client/app.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { logger } from '../support/servers.js';
 import { until } from '../support/until.js';

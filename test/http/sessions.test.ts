@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { LIMITS } from '../../core/limits.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
 import { call, desk, installation, spyTool } from '../support/longwatch.js';
 import { caller, collect, idleDesk, refusal, served, session, signIn } from './helpers.js';
 

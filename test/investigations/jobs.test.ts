@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { logViewer } from '../../cli/views.js';
-import { logEntrySchema } from '../../core/log.js';
+import { logViewer } from '../../cli/kernel/jobs/views.js';
+import { logEntrySchema } from '../../core/kernel/jobs/log.js';
 import { uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { gate, until } from '../support/until.js';

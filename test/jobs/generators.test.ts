@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { previewTool, reconcileTool, runTool } from '../../activities/effects.js';
-import { prepareTool } from '../../core/config-tools.js';
+import { previewTool, reconcileTool, runTool } from '../../activities/kernel/calls/run-tool.js';
+import { prepareTool } from '../../core/kernel/agents/config-tools.js';
 import { call, desk } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 

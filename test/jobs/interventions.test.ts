@@ -1,5 +1,5 @@
-import { insertIntervention } from '../../store/interventions.js';
-import { lockJob } from '../../store/jobs.js';
+import { insertIntervention } from '../../store/kernel/jobs/interventions.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { APICallError } from '@ai-sdk/provider';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { signalTime } from '../../client/runs.js';
+import { signalTime } from '../../client/kernel/jobs/runs.js';
 import { serversAt } from '../deployment/helpers.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { tcpProxy } from '../support/proxy.js';

@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import postgres from 'postgres';
-import { type ErrorCode, LongwatchError } from '../../core/errors.js';
+import { type ErrorCode, LongwatchError } from '../../core/kernel/base/errors.js';
 import { readJson } from '../../workers/local/files.js';
 import { isRunning, ProcessIdentity } from '../../workers/local/processes.js';
 import { type LocalStackOptions, startLocalStack } from '../../workers/local/stack.js';

@@ -1,7 +1,7 @@
 // Starts a stack in the folder given as the argument, and prints its database's URL or the error's code.
 // At Ctrl-C it prints whether the database still answers, and exits without stopping the stack.
 import postgres from 'postgres';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 
 try {

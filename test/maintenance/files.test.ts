@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { writeFolder } from '../../cli/export.js';
-import { verdictOf } from '../../core/attempts/verdicts.js';
-import { prepareConfig } from '../../core/config.js';
-import { beginProbation, judgeProbation } from '../../core/releases/probation.js';
+import { writeFolder } from '../../cli/kernel/base/write-folder.js';
+import { verdictOf } from '../../core/maintenance/attempts/verdicts.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { beginProbation, judgeProbation } from '../../core/maintenance/probation.js';
 import { parseRelease, releaseId } from '../../core/releases/releases.js';
-import { readFolders } from '../../workers/release-files.js';
+import { readFolders } from '../../workers/releases/files.js';
 import { check } from '../core/helpers.js';
 import { tempFolder } from '../support/cleanup.js';
 import { folderWith } from '../support/folders.js';

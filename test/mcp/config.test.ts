@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { prepareConfig } from '../../core/config.js';
-import { name as legalName } from '../../core/ids.js';
-import { mcpToolName, prefixOf } from '../../core/mcp-names.js';
-import { mayBeMcpTool } from '../../core/mcp.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { name as legalName } from '../../core/kernel/base/ids.js';
+import { mcpToolName, prefixOf } from '../../core/mcp/names.js';
+import { mayBeMcpTool } from '../../core/mcp/config.js';
 import { anyText, check } from '../core/helpers.js';
 import { configWith, readyServer, TOKEN } from './helpers.js';
 

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { Server } from '../../activities/mcp/server.js';
 import { buildTools } from '../../activities/mcp/tools.js';
-import { PACKAGE_ROOT } from '../../client/package.js';
-import { prepareConfig } from '../../core/config.js';
-import { listingOf } from '../../core/mcp-listings.js';
-import { warningText } from '../../core/warnings.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { listingOf } from '../../core/mcp/listings.js';
+import { warningText } from '../../core/kernel/base/warnings.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 
 export const TOKEN = 'tok-5ecret-value';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { NotSent } from '../../activities/mcp/transport.js';
-import { OutcomeUnknown } from '../../core/errors.js';
+import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { afterTest } from '../support/cleanup.js';
 import { deadAddress } from '../support/ports.js';
 import { until } from '../support/until.js';

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { createGoogleGenerativeAI } from '@ai-sdk/google';
 import { z } from 'zod';
-import { parseArguments } from '../../core/arguments.js';
-import { listingOf } from '../../core/mcp-listings.js';
-import { textOfResult } from '../../core/mcp-results.js';
+import { parseArguments } from '../../core/kernel/calls/arguments.js';
+import { listingOf } from '../../core/mcp/listings.js';
+import { textOfResult } from '../../core/mcp/results.js';
 import { nested } from '../core/helpers.js';
 import { build, listed, taking } from './helpers.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { isCallAsText } from '../../core/text-calls.js';
+import { isCallAsText } from '../../core/kernel/turns/text-calls.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 
 const CALL = '{"name": "restock", "arguments": {"sku": "A-1"}}';

@@ -5,8 +5,8 @@ import {
   restoreTaggedReasoning,
   separateTaggedReasoning,
   ThinkTagSplitter,
-} from '../../activities/models/think-tags.js';
-import { textOf } from '../../core/transcript.js';
+} from '../../activities/kernel/models/think-tags.js';
+import { textOf } from '../../core/kernel/turns/transcript.js';
 import { desk } from '../support/longwatch.js';
 import { ask, MODELS, scriptedProvider } from './wire.js';
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { callModel } from '../../activities/models/call.js';
+import { callModel } from '../../activities/kernel/models/call.js';
 import { DEFAULT_MODELS } from '../../examples/support/model.js';
 import { afterTest } from '../support/cleanup.js';
 

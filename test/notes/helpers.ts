@@ -1,6 +1,6 @@
 import { notesFor } from '../../activities/notes/index.js';
 import { memoryLint } from '../../agents/index.js';
-import { conclusionSchema } from '../../core/conclusions.js';
+import { conclusionSchema } from '../../core/kernel/agents/conclusions.js';
 import { uniqueName } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { cleanText, NOTE_LIMITS } from '../../core/notes.js';
+import { cleanText, NOTE_LIMITS } from '../../core/notes/notes.js';
 import { refusal, served } from '../http/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';

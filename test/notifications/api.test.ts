@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { viewChannels } from '../../cli/channels.js';
-import { openApiDocument } from '../../client/http/openapi.js';
+import { viewChannels } from '../../cli/notifications/channels.js';
+import { openApiDocument } from '../../client/kernel/http/openapi.js';
 import { shell } from '../cli/helpers.js';
 import { caller, refusal } from '../http/helpers.js';
 import { counts, hasFailed, isIdle, outbox } from './helpers.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Webhook } from 'standardwebhooks';
-import { beginAttempt, findNext, leaseChannels, recordFailure } from '../../store/outbox.js';
+import { beginAttempt, findNext, leaseChannels, recordFailure } from '../../store/notifications/outbox.js';
 import { tcpProxy } from '../support/proxy.js';
 import { gate, until } from '../support/until.js';
 import { counts, hasFailed, isIdle, outbox, restOf } from './helpers.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { emailContent, ntfyBody, slackBody, webhookBody } from '../../core/channel-formats.js';
+import { emailContent, ntfyBody, slackBody, webhookBody } from '../../core/notifications/channel-formats.js';
 import { anyText } from '../core/helpers.js';
 
 const markup = fc.constantFrom(

@@ -1,11 +1,11 @@
 import { pino } from 'pino';
 import { openOutbox } from '../../activities/notifications/index.js';
-import { prepareConfig } from '../../core/config.js';
-import { newId } from '../../core/ids.js';
-import { publishAgent } from '../../store/agents.js';
-import { announce } from '../../store/changes.js';
-import { insertJob, lockJob } from '../../store/jobs.js';
-import { notifyFromJob, outboxOf } from '../../store/notifications.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import { publishAgent } from '../../store/kernel/agents/agents.js';
+import { announce } from '../../store/kernel/base/changes.js';
+import { insertJob, lockJob } from '../../store/kernel/jobs/jobs.js';
+import { notifyFromJob, outboxOf } from '../../store/notifications/notifications.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation, uniqueName } from '../support/longwatch.js';

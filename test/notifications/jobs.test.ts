@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { newId } from '../../core/ids.js';
-import { closeApproval, insertApproval } from '../../store/approvals.js';
-import { dropHeld, notifyAdmins, notifyOfApproval, releaseHeld } from '../../store/notifications.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import { closeApproval, insertApproval } from '../../store/kernel/calls/approvals.js';
+import { dropHeld, notifyAdmins, notifyOfApproval, releaseHeld } from '../../store/notifications/notifications.js';
 import { call, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { counts, isIdle, outbox } from './helpers.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scriptedModel } from '../../testing/index.js';
-import { examineServers } from '../../workers/doctor/index.js';
+import { examineServers } from '../../workers/operations/index.js';
 import { installation } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { operatorOf } from './helpers.js';

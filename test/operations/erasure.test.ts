@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { createClient } from '../../index.js';
-import { fileReport } from '../../store/case-sightings.js';
-import { markLeaving } from '../../store/erasure.js';
-import { findJob } from '../../store/jobs.js';
-import { issueSecret } from '../../store/sessions.js';
-import { insertSummary } from '../../store/transcript.js';
+import { fileReport } from '../../store/maintenance/cases/sightings.js';
+import { markLeaving } from '../../store/data/erasure.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
+import { issueSecret } from '../../store/kernel/access/sessions.js';
+import { insertSummary } from '../../store/kernel/turns/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
 import { caller } from '../http/helpers.js';
 import { receiver } from '../notifications/receivers.js';

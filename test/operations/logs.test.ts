@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { stdSerializers } from 'pino';
-import { redactorFor } from '../../core/redaction.js';
+import { redactorFor } from '../../core/kernel/base/redaction.js';
 import { sharedServers } from '../support/servers.js';
 
 describe("Postgres's errors in a log", () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { openBackend } from '../../client/backend.js';
-import { createApp } from '../../client/http/app.js';
-import { listen } from '../../client/http/server.js';
+import { openBackend } from '../../client/kernel/base/backend.js';
+import { createApp } from '../../client/app.js';
+import { listen } from '../../client/kernel/http/server.js';
 import { assertFails, shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';

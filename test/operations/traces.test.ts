@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { trace } from '@opentelemetry/api';
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { scriptedModel } from '../../testing/index.js';
-import { readTracing } from '../../workers/tracing.js';
+import { readTracing } from '../../workers/kernel/tracing.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';

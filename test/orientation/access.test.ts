@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { adoptOrientation, stageOrientation } from '../../store/orientation.js';
+import { adoptOrientation, stageOrientation } from '../../store/orientation/orientation.js';
 import { refusal, served } from '../http/helpers.js';
 import { adoptionOf, idleAgent, orient } from './helpers.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { ORIENTATION_LIMITS } from '../../core/orientation.js';
-import { adoptOrientation, findOrientationHead, stageOrientation } from '../../store/orientation.js';
+import { ORIENTATION_LIMITS } from '../../core/orientation/orientation.js';
+import { adoptOrientation, findOrientationHead, stageOrientation } from '../../store/orientation/orientation.js';
 import { adoptionOf, idleAgent, newMember, orient } from './helpers.js';
 
 async function setUp(info = {}) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { logViewer } from '../../cli/views.js';
+import { logViewer } from '../../cli/kernel/jobs/views.js';
 import { MODELS, envFor, scriptedProvider } from '../models/wire.js';
 import { call, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { prepareConfig } from '../../core/config.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/publish.js';
+import { publish } from '../../workers/kernel/publish.js';
 import { installation, uniqueName } from '../support/longwatch.js';
 
 /** Orientation outlives a test, so each has an agent of its own. This one takes jobs and never runs them. */

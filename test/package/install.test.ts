@@ -5,7 +5,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync 
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { PACKAGE_ROOT } from '../../client/package.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
 import { refundsIn } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { cleanEnv } from '../support/servers.js';

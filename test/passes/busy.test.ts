@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { askTemporal } from '../../client/backend.js';
-import { triggerAgent } from '../../client/triggers.js';
+import { askTemporal } from '../../client/kernel/base/backend.js';
+import { triggerAgent } from '../../client/passes/triggers.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
 import { connectTo } from '../support/servers.js';

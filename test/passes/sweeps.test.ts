@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sweepUsers } from '../../activities/sweeps.js';
-import { prepareConfig } from '../../core/config.js';
-import { closeJob } from '../../store/endings.js';
-import { lockJob } from '../../store/jobs.js';
+import { sweepUsers } from '../../activities/passes/sweeps.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { closeJob } from '../../store/kernel/jobs/endings.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/publish.js';
+import { publish } from '../../workers/kernel/publish.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
 import { logger } from '../support/servers.js';

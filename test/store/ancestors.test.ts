@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { findSpentLimit } from '../../store/budgets.js';
-import { findJob, isPaused, listLiveChildren, lockJob } from '../../store/jobs.js';
+import { findSpentLimit } from '../../store/kernel/jobs/budgets.js';
+import { findJob, isPaused, listLiveChildren, lockJob } from '../../store/kernel/jobs/jobs.js';
 import { call, desk, recordingModel, spyTool } from '../support/longwatch.js';
 
 describe("a sub-agent's row (scripted model)", () => {

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { insertApproval } from '../../store/approvals.js';
-import { changeCase, lockCases, requireCase } from '../../store/case-rows.js';
-import { reviveForChecks } from '../../store/cases.js';
-import { closeJob } from '../../store/endings.js';
-import { lockJob } from '../../store/jobs.js';
+import { insertApproval } from '../../store/kernel/calls/approvals.js';
+import { changeCase, lockCases, requireCase } from '../../store/maintenance/cases/rows.js';
+import { reviveForChecks } from '../../store/maintenance/cases/claims.js';
+import { closeJob } from '../../store/kernel/jobs/endings.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { maintained } from '../cases/helpers.js';
 import { until } from '../support/until.js';
 

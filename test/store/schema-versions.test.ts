@@ -3,10 +3,10 @@ import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { createClient } from '../../client/index.js';
-import { PACKAGE_ROOT } from '../../client/package.js';
-import type { Database } from '../../store/database.js';
-import { migrate } from '../../store/migrate.js';
-import { examinePostgres } from '../../workers/doctor/postgres.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import type { Database } from '../../store/kernel/base/database.js';
+import { migrate } from '../../store/kernel/base/migrate.js';
+import { examinePostgres } from '../../workers/operations/postgres.js';
 import { ownPostgres, pool, serversAt } from '../deployment/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { desk } from '../support/longwatch.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { isTransient } from '../../store/database.js';
-import { transact, write } from '../../store/transactions.js';
+import { isTransient } from '../../store/kernel/base/database.js';
+import { transact, write } from '../../store/kernel/base/transactions.js';
 import { uniqueName } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 

@@ -1,4 +1,4 @@
-import type { Database } from '../../store/database.js';
+import type { Database } from '../../store/kernel/base/database.js';
 import { afterTest } from './cleanup.js';
 import { uniqueName } from './longwatch.js';
 

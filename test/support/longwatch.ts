@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { createApp } from '../../client/http/app.js';
-import { listen } from '../../client/http/server.js';
-import type { Site } from '../../client/http/site.js';
+import { createApp } from '../../client/app.js';
+import { listen } from '../../client/kernel/http/server.js';
+import type { Site } from '../../client/kernel/http/site.js';
 import { defineTool, startWorker, type Agent, type Config, type Tool } from '../../index.js';
-import { issueToken } from '../../store/tokens.js';
+import { issueToken } from '../../store/kernel/access/tokens.js';
 import { scriptedModel, type Script, type ScriptedRequest } from '../../testing/index.js';
 import { afterTest } from './cleanup.js';
 import { logger, sharedServers } from './servers.js';

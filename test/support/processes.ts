@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/package.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
 import { afterTest } from './cleanup.js';
 import { until } from './until.js';
 

@@ -2,10 +2,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection, makeGrpcRetryInterceptor } from '@temporalio/client';
-import { openBackend } from '../../client/backend.js';
+import { openBackend } from '../../client/kernel/base/backend.js';
 import { createClient } from '../../client/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
-import { createLogger, installRuntime } from '../../workers/logging.js';
+import { createLogger, installRuntime } from '../../workers/kernel/logging.js';
 
 const REAL_SERVICES = /^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/;
 const TERMINAL_SETTINGS = /^(CI|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|NODE_DISABLE_COLORS)$/;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/package.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
 import { listSurface } from '../../scripts/api/surface.js';
 
 describe('the listing in api/', () => {

@@ -2,15 +2,15 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROUTES } from '../../client/http/routes/index.js';
-import { PACKAGE_ROOT } from '../../client/package.js';
-import { approvalSchema } from '../../core/approvals.js';
+import { ROUTES } from '../../client/routes.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import { approvalSchema } from '../../core/kernel/calls/approvals.js';
 import { receiptSchema } from '../../core/investigations/receipts.js';
-import { jobStatusSchema } from '../../core/jobs.js';
-import { logEntrySchema } from '../../core/log.js';
-import { orientationSchema } from '../../core/orientation.js';
-import { webhookSchema } from '../../core/webhooks.js';
-import { fileInfoSchema } from '../../core/workspace-tree.js';
+import { jobStatusSchema } from '../../core/kernel/jobs/jobs.js';
+import { logEntrySchema } from '../../core/kernel/jobs/log.js';
+import { orientationSchema } from '../../core/orientation/orientation.js';
+import { webhookSchema } from '../../core/events/webhooks.js';
+import { fileInfoSchema } from '../../core/workspace/tree.js';
 
 const read = (page: string) => readFileSync(join(PACKAGE_ROOT, 'docs', page), 'utf8');
 const namesIn = (text: string) => [...text.matchAll(/`([^`]+)`/g)].flatMap(([, code]) => code.match(/\w+/g) ?? []);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { examineServers } from '../../workers/doctor/index.js';
+import { examineServers } from '../../workers/operations/index.js';
 import { tempFolder } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
 import { spawnCli } from '../support/processes.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/package.js';
+import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { spawnCli } from '../support/processes.js';
 import { cleanEnv } from '../support/servers.js';

@@ -3,12 +3,12 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { canPinFolders } from '../../activities/environments/disk.js';
-import { Mirror } from '../../activities/environments/mirror.js';
-import { listByPs } from '../../activities/environments/processes.js';
-import { listAbandoned, makeScratch, removeScratch } from '../../activities/environments/scratch.js';
-import { differences, fileOf, folderAt } from '../../core/workspace-tree.js';
-import { prepareWorkspace } from '../../core/workspace.js';
+import { canPinFolders } from '../../activities/workspace/disk.js';
+import { Mirror } from '../../activities/workspace/mirror.js';
+import { listByPs } from '../../activities/workspace/processes.js';
+import { listAbandoned, makeScratch, removeScratch } from '../../activities/workspace/scratch.js';
+import { differences, fileOf, folderAt } from '../../core/workspace/tree.js';
+import { prepareWorkspace } from '../../core/workspace/config.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 
 const limits = prepareWorkspace(true);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { ENVIRONMENT } from '../../core/environments.js';
+import { ENVIRONMENT } from '../../core/kernel/agents/environments.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 

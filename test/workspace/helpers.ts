@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { openEnvironments } from '../../activities/environments/index.js';
-import { findConfinement } from '../../activities/environments/sandbox.js';
-import { prepareConfig } from '../../core/config.js';
-import { newId } from '../../core/ids.js';
-import { insertJob } from '../../store/jobs.js';
-import { readFiles, readTree } from '../../store/workspace-files.js';
+import { openEnvironments } from '../../activities/workspace/index.js';
+import { findConfinement } from '../../activities/workspace/sandbox.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { newId } from '../../core/kernel/base/ids.js';
+import { insertJob } from '../../store/kernel/jobs/jobs.js';
+import { readFiles, readTree } from '../../store/workspace/files.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';

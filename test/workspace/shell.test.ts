@@ -5,10 +5,10 @@ import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { OutcomeUnknown } from '../../core/errors.js';
-import { Changes } from '../../store/changes.js';
-import { openDatabase } from '../../store/database.js';
-import { readLog } from '../../store/log.js';
+import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
+import { Changes } from '../../store/kernel/base/changes.js';
+import { openDatabase } from '../../store/kernel/base/database.js';
+import { readLog } from '../../store/kernel/jobs/log.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { tcpProxy } from '../support/proxy.js';
 import { sharedServers } from '../support/servers.js';
@@ -37,9 +37,9 @@ function anyShell(variables) {
   it('dies with its worker', async () => {
     const running = sleeper();
     const script = `
-      import { Command } from './dist/activities/environments/command.js';
-      import { findConfinement, launchIn } from './dist/activities/environments/sandbox.js';
-      import { makeScratch } from './dist/activities/environments/scratch.js';
+      import { Command } from './dist/activities/workspace/command.js';
+      import { findConfinement, launchIn } from './dist/activities/workspace/sandbox.js';
+      import { makeScratch } from './dist/activities/workspace/scratch.js';
       const [{ env }, shell] = [process, { network: false, env: {} }];
       new Command(launchIn(await makeScratch(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
     const env = { ...process.env, ...variables, TMPDIR: tempFolder(), COMMAND: `${running.command} &` };

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import fc from 'fast-check';
-import { viewFile } from '../../cli/files.js';
-import { prepareConfig } from '../../core/config.js';
-import { ENVIRONMENT } from '../../core/environments.js';
-import { parentOf, pathSchema, ROOT } from '../../core/workspace-paths.js';
-import { differences, isSame, merge } from '../../core/workspace-tree.js';
+import { viewFile } from '../../cli/workspace/files.js';
+import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { ENVIRONMENT } from '../../core/kernel/agents/environments.js';
+import { parentOf, pathSchema, ROOT } from '../../core/workspace/paths.js';
+import { differences, isSame, merge } from '../../core/workspace/tree.js';
 import { scriptedModel } from '../../testing/index.js';
 import { check } from '../core/helpers.js';
 import { spyTool } from '../support/longwatch.js';

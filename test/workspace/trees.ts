@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { fileOf, folderAt } from '../../core/workspace-tree.js';
+import { fileOf, folderAt } from '../../core/workspace/tree.js';
 
 /** Small trees over few names, so that two of them overlap. */
 export function anyTree(names = ['a', 'b'], content = fc.constantFrom(Buffer.from('x'), Buffer.from('y'))) {

@@ -1,18 +1,18 @@
 // Runs a config's checks in this process, with neither Temporal nor Postgres.
 import { dirname, resolve } from 'node:path';
-import { offeredTools } from '../activities/checks/offered.js';
-import { runChecks } from '../activities/checks/run.js';
-import type { ModelFailure } from '../activities/models/failures.js';
-import type { ReadyChecks } from '../core/checks/definitions.js';
-import type { Scores } from '../core/checks/scores.js';
-import { checkOffered } from '../core/checks/tool-uses.js';
-import { scoresOf, tallyOf, type Tally } from '../core/checks/trials.js';
-import { prepareConfig, type ReadyAgent, type ReadyConfig } from '../core/config.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { configuredRelease } from '../core/releases/config.js';
-import type { Release } from '../core/releases/releases.js';
-import { findConfig, loadConfig, loadDotEnv } from './load-config.js';
-import { readRelease } from './release-files.js';
+import { offeredTools } from '../../activities/checks/offered.js';
+import { runChecks } from '../../activities/checks/run.js';
+import type { ModelFailure } from '../../activities/kernel/models/failures.js';
+import type { ReadyChecks } from '../../core/checks/definitions.js';
+import type { Scores } from '../../core/checks/scores.js';
+import { checkOffered } from '../../core/checks/tool-uses.js';
+import { scoresOf, tallyOf, type Tally } from '../../core/checks/trials.js';
+import { prepareConfig, type ReadyAgent, type ReadyConfig } from '../../core/kernel/agents/config.js';
+import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { configuredRelease } from '../../core/releases/config.js';
+import type { Release } from '../../core/releases/releases.js';
+import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
+import { readRelease } from '../releases/files.js';
 
 export interface EvalOptions {
   config?: string;

@@ -2,14 +2,14 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { LineCounter, parseAllDocuments, visit, type ErrorCode } from 'yaml';
-import { caseSchema, CHECK_LIMITS, type CheckCase } from '../core/checks/cases.js';
-import { ORIGIN, type Checks, type CheckSettings } from '../core/checks/definitions.js';
-import { wrong } from '../core/config-fields.js';
-import { codeOf, LongwatchError } from '../core/errors.js';
-import { findRoundedInteger, isRecord } from '../core/json.js';
-import { decodeText } from '../core/text.js';
-import { describeIssues } from '../core/validation.js';
-import { isYamlTooDeep } from '../core/yaml.js';
+import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
+import { ORIGIN, type Checks, type CheckSettings } from '../../core/checks/definitions.js';
+import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
+import { findRoundedInteger, isRecord } from '../../core/kernel/base/json.js';
+import { decodeText } from '../../core/kernel/base/text.js';
+import { describeIssues } from '../../core/kernel/base/validation.js';
+import { isYamlTooDeep } from '../../core/kernel/base/yaml.js';
 
 export const CASE_FILE = /\.(json|ya?ml)$/i;
 const MAX_DEPTH = 8;

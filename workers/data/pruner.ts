@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Backend } from '../client/backend.js';
-import { erase } from '../client/erasure.js';
-import type { ReadyConfig } from '../core/config.js';
-import { warningOnce, type Round } from '../core/rounds.js';
-import { listLeaving } from '../store/erasure.js';
-import { prune } from '../store/retention.js';
+import type { Backend } from '../../client/kernel/base/backend.js';
+import { erase } from '../../client/data/erasure.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
+import { listLeaving } from '../../store/data/erasure.js';
+import { prune } from '../../store/data/retention.js';
 
 const ERASE_EVERY_MS = 5000;
 const PRUNE_EVERY_MS = 3_600_000;

@@ -1,8 +1,8 @@
 import { DefaultLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { pino, type Logger } from 'pino';
-import type { Env } from '../core/models.js';
-import { redactorFor } from '../core/redaction.js';
-import { visible } from '../core/text.js';
+import type { Env } from '../../core/kernel/turns/models.js';
+import { redactorFor } from '../../core/kernel/base/redaction.js';
+import { visible } from '../../core/kernel/base/text.js';
 
 /** Logs go to standard error: as JSON lines, or as plain ones when a person is reading. Secrets are hidden. */
 export function createLogger(env: Env, plain = process.stderr.isTTY): Logger {

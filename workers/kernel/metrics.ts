@@ -1,5 +1,5 @@
 import { Counter, Histogram, Registry } from 'prom-client';
-import { setMeters } from '../activities/telemetry/meters.js';
+import { setMeters } from '../../activities/kernel/telemetry/meters.js';
 
 /** An MCP server may offer new names for ever. */
 const MOST_TOOLS = 500;

@@ -3,12 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { fingerprintConfig, type ConfigLoader } from '../core/config-fingerprints.js';
-import type { ReadyConfig } from '../core/config.js';
-import { warningOnce } from '../core/rounds.js';
-import { within } from '../core/waiting.js';
-import type { Database } from '../store/database.js';
-import * as store from '../store/workers.js';
+import { fingerprintConfig, type ConfigLoader } from '../../core/kernel/agents/config-fingerprints.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import type { Database } from '../../store/kernel/base/database.js';
+import * as store from '../../store/kernel/agents/workers.js';
 
 const LAST_REPORT_MS = 1000;
 

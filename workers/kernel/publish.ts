@@ -1,17 +1,24 @@
-import type { Backend } from '../client/backend.js';
-import { deleteSchedule, syncSchedule } from '../client/schedules.js';
-import type { AgentInfo } from '../core/agents.js';
-import type { ReadyConfig } from '../core/config.js';
-import { digest } from '../core/ids.js';
-import { hasPasses } from '../core/settings.js';
-import { findAgent, listAgents, markSynced, publishAgent, removeAgent, type AgentRow } from '../store/agents.js';
-import { deployRelease } from '../store/deploys.js';
-import { listUsersWaiting } from '../store/event-states.js';
-import { routeUnrouted, wakeForEvents } from '../store/events.js';
-import { retimeAgent } from '../store/pass-states.js';
-import { publishPolicy } from '../store/policies.js';
-import { refuseIfJustRestored } from '../store/restores.js';
-import { saveToolSchemas } from '../store/tool-schemas.js';
+import type { Backend } from '../../client/kernel/base/backend.js';
+import { deleteSchedule, syncSchedule } from '../../client/passes/schedules.js';
+import type { AgentInfo } from '../../core/kernel/agents/info.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import {
+  findAgent,
+  listAgents,
+  markSynced,
+  publishAgent,
+  removeAgent,
+  type AgentRow,
+} from '../../store/kernel/agents/agents.js';
+import { deployRelease } from '../../store/releases/deploys.js';
+import { listUsersWaiting } from '../../store/events/states.js';
+import { routeUnrouted, wakeForEvents } from '../../store/events/events.js';
+import { retimeAgent } from '../../store/passes/states.js';
+import { publishPolicy } from '../../store/kernel/access/policies.js';
+import { refuseIfJustRestored } from '../../store/data/restores.js';
+import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
 
 /** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
 export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { configDigest } from '../activities/config-digest.js';
-import type { Services } from '../activities/services.js';
-import { findWithdrawals } from '../activities/withdrawals.js';
-import { askTemporal, type Backend } from '../client/backend.js';
-import { ignoreNotFound } from '../client/histories.js';
-import { RECHECK } from '../core/approvals.js';
-import { INTERVENE } from '../core/protocol.js';
-import { warningOnce } from '../core/rounds.js';
-import { listUncheckedApprovals, markChecked, type Unchecked } from '../store/approvals.js';
-import { lockJob } from '../store/jobs.js';
+import { configDigest } from '../../activities/kernel/agents/config-digest.js';
+import type { Services } from '../../activities/kernel/base/services.js';
+import { findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
+import { askTemporal, type Backend } from '../../client/kernel/base/backend.js';
+import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
+import { RECHECK } from '../../core/kernel/calls/approvals.js';
+import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
+import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { listUncheckedApprovals, markChecked, type Unchecked } from '../../store/kernel/calls/approvals.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
 
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 600_000;

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Backend } from '../client/backend.js';
-import { closeIfLost, launch, signal } from '../client/runs.js';
-import { warningOnce } from '../core/rounds.js';
-import { listDueDeferrals, returnDeferred } from '../store/case-deferrals.js';
-import { listUnsignalled } from '../store/interventions.js';
-import { listStartedJobs, listUnstartedJobs } from '../store/jobs.js';
-import { listUnanswerable, reportUnanswerable } from '../store/unanswerable.js';
+import type { Backend } from '../../client/kernel/base/backend.js';
+import { closeIfLost, launch, signal } from '../../client/kernel/jobs/runs.js';
+import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { listDueDeferrals, returnDeferred } from '../../store/maintenance/cases/deferrals.js';
+import { listUnsignalled } from '../../store/kernel/jobs/interventions.js';
+import { listStartedJobs, listUnstartedJobs } from '../../store/kernel/jobs/jobs.js';
+import { listUnanswerable, reportUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
 
 const ROUND_MS = 2000;
 const BATCH = 50;

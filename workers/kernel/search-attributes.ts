@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import { askTemporal, type Backend } from '../client/backend.js';
-import { messageOf } from '../core/errors.js';
-import { SEARCH_ATTRIBUTES } from '../core/protocol.js';
+import { askTemporal, type Backend } from '../../client/kernel/base/backend.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
+import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 
 const KEYWORD = 2;
 

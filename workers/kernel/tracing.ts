@@ -1,11 +1,11 @@
 import { trace } from '@opentelemetry/api';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { Logger } from 'pino';
-import { chooseIds, findTracer } from '../activities/telemetry/spans.js';
-import { VERSION } from '../client/package.js';
-import { LongwatchError } from '../core/errors.js';
-import type { Env } from '../core/models.js';
-import { within } from '../core/waiting.js';
+import { chooseIds, findTracer } from '../../activities/kernel/telemetry/spans.js';
+import { VERSION } from '../../client/kernel/base/package.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import type { Env } from '../../core/kernel/turns/models.js';
+import { within } from '../../core/kernel/base/timeouts.js';
 
 const FLUSH_MS = 5000;
 

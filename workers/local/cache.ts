@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join } from 'node:path';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 import { isExecutable } from './files.js';
 
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
 import { endProcess, identify, type ProcessIdentity } from './processes.js';
 
 export interface Account {

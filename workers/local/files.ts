@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { accessSync, constants, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { z } from 'zod';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 
 /** The file's text, or undefined if there is no such file. */
 export function readText(path: string): string | undefined {

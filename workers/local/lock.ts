@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, LongwatchError } from '../../core/errors.js';
+import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
 import { readJson, writeJson } from './files.js';
 import { identify, isRunning, ProcessIdentity } from './processes.js';
 

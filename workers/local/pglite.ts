@@ -1,4 +1,4 @@
-import { LongwatchError } from '../../core/errors.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { ownProgram } from './child.js';
 import { type Cluster, startOver } from './cluster.js';
 import type { StackContext } from './context.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { LongwatchError, messageOf } from '../../core/errors.js';
+import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import type { Child } from './child.js';
 import { type Cluster, clusterFolder, type PostgresKind, startOver } from './cluster.js';
 import type { StackContext } from './context.js';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 
 /** Pids are reused, so a process is known by its pid together with the moment that it started. */
 export const ProcessIdentity = z.object({ pid: z.int().positive(), started: z.string() });

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { LongwatchError } from '../../core/errors.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
 import type { Child } from './child.js';
 import { accepts } from './ports.js';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../core/errors.js';
+import { messageOf } from '../../core/kernel/base/errors.js';
 import { type CacheEntry, cacheDir, cachedPath, installInCache } from './cache.js';
 import { ownProgram } from './child.js';
 import { CONDA_PREFIX, findCondaClient, installFromConda } from './conda.js';

@@ -1,4 +1,4 @@
-import { LongwatchError, messageOf } from '../../core/errors.js';
+import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 
 /** How long one question to a server may take. */
 export const PATIENCE_MS = 5000;

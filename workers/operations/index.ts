@@ -1,5 +1,5 @@
-import type { ServerOptions } from '../../client/servers.js';
-import type { ReadyConfig } from '../../core/config.js';
+import type { ServerOptions } from '../../client/kernel/base/servers.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import type { Finding } from './findings.js';
 import { examinePostgres } from './postgres.js';
 import { examineTemporal } from './temporal.js';

@@ -1,12 +1,12 @@
 // The skills and MCP tools that did not load as they are.
 import type { Offer } from '../../activities/mcp/tools.js';
-import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
-import type { ReadyConfig } from '../../core/config.js';
+import { findDatabaseUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { skillWarnings } from '../../core/releases/config.js';
-import { within } from '../../core/waiting.js';
-import type { Warning } from '../../core/warnings.js';
-import { openDatabase } from '../../store/database.js';
-import { findLastListing, getListedTools } from '../../store/mcp.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import type { Warning } from '../../core/kernel/base/warnings.js';
+import { openDatabase } from '../../store/kernel/base/database.js';
+import { findLastListing, getListedTools } from '../../store/mcp/listings.js';
 import { examine, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
 
 /** A config with no skills or no MCP servers gets no finding about them. */

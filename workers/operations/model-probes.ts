@@ -1,19 +1,19 @@
 // A few small real calls that take a model through what a job needs of it. None of the user's tools is run.
 import { randomInt } from 'node:crypto';
 import { z } from 'zod';
-import { callModel } from '../../activities/models/call.js';
-import type { ModelFailure } from '../../activities/models/failures.js';
-import { learnedWorkarounds } from '../../activities/models/workarounds.js';
-import { CALL_AS_TEXT_FIX, checkReply, outputInstructions } from '../../core/answers.js';
-import { readCall } from '../../core/calls.js';
-import { jsonSchemaOf, prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import { defineTool } from '../../core/definitions.js';
-import { LIMITS } from '../../core/limits.js';
-import type { TokenUsage } from '../../core/prices.js';
-import type { CallResult } from '../../core/results.js';
-import { shorten } from '../../core/text.js';
-import { callsOf, textOf, type Message, type Part, type Reply } from '../../core/transcript.js';
+import { callModel } from '../../activities/kernel/models/call.js';
+import type { ModelFailure } from '../../activities/kernel/models/failures.js';
+import { learnedWorkarounds } from '../../activities/kernel/models/workarounds.js';
+import { CALL_AS_TEXT_FIX, checkReply, outputInstructions } from '../../core/kernel/turns/answers.js';
+import { readCall } from '../../core/kernel/calls/calls.js';
+import { jsonSchemaOf, prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { defineTool } from '../../core/kernel/agents/definitions.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import type { TokenUsage } from '../../core/kernel/turns/prices.js';
+import type { CallResult } from '../../core/kernel/calls/results.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { callsOf, textOf, type Message, type Part, type Reply } from '../../core/kernel/turns/transcript.js';
 import { failure, ok, skipped, warning, type Verdict } from './findings.js';
 
 const CALL_TIMEOUT_MS = 120_000;

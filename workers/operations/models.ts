@@ -1,9 +1,9 @@
-import { findContextWindow } from '../../activities/models/context-window.js';
-import { describeTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyConfig } from '../../core/config.js';
-import { digest } from '../../core/ids.js';
-import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/models.js';
-import { findListing, listedName } from '../../core/prices.js';
+import { findContextWindow } from '../../activities/kernel/models/context-window.js';
+import { describeTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/kernel/turns/models.js';
+import { findListing, listedName } from '../../core/kernel/turns/prices.js';
 import { examine, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
 import { ModelProbe, type ModelUse } from './model-probes.js';
 

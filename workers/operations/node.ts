@@ -1,5 +1,5 @@
 import satisfies from 'semver/functions/satisfies.js';
-import { NODE_VERSIONS } from '../../client/package.js';
+import { NODE_VERSIONS } from '../../client/kernel/base/package.js';
 import { failure, ok, type Verdict } from './findings.js';
 
 /** Whether `engines` in package.json admits this version of Node. */

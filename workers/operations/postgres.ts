@@ -1,10 +1,10 @@
-import { findDatabaseUrl, findListenUrl, type ServerOptions } from '../../client/servers.js';
-import { within } from '../../core/waiting.js';
-import { listAgents, type AgentRow } from '../../store/agents.js';
-import { hears } from '../../store/changes.js';
-import { findRoute, openDatabase, unreachable, type Database } from '../../store/database.js';
-import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/health.js';
-import { readSchemaStatus, type SchemaStatus } from '../../store/migrate.js';
+import { findDatabaseUrl, findListenUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import { listAgents, type AgentRow } from '../../store/kernel/agents/agents.js';
+import { hears } from '../../store/kernel/base/changes.js';
+import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
+import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
+import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
 import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
 
 const OLDEST_MAJOR = 15;

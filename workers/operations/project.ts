@@ -1,10 +1,10 @@
 import { dirname, relative } from 'node:path';
-import { findDev } from '../../client/dev.js';
-import { prepareConfig, type ReadyConfig } from '../../core/config.js';
-import { codeOf } from '../../core/errors.js';
-import { missingVariable, unusableVariable } from '../../core/models.js';
+import { findDev } from '../../client/kernel/base/dev.js';
+import { prepareConfig, type ReadyConfig } from '../../core/kernel/agents/config.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import { missingVariable, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
-import { readTracing } from '../tracing.js';
+import { readTracing } from '../kernel/tracing.js';
 import { examine, failure, ok, skipped, type Finding, type Verdict } from './findings.js';
 import { checkNode } from './node.js';
 

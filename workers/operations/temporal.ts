@@ -1,12 +1,18 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
-import { askTemporal, checkTemporal, grpcCodeOf, temporalAway, type Backend } from '../../client/backend.js';
-import { findTemporalSettings, type ServerOptions } from '../../client/servers.js';
-import type { ReadyConfig } from '../../core/config.js';
-import { LongwatchError } from '../../core/errors.js';
-import { SEARCH_ATTRIBUTES } from '../../core/protocol.js';
-import { scheduleId } from '../../core/schedules.js';
-import { hasPasses } from '../../core/settings.js';
-import type { AgentRow } from '../../store/agents.js';
+import {
+  askTemporal,
+  checkTemporal,
+  grpcCodeOf,
+  temporalAway,
+  type Backend,
+} from '../../client/kernel/base/backend.js';
+import { findTemporalSettings, type ServerOptions } from '../../client/kernel/base/servers.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
+import { scheduleId } from '../../core/passes/schedules.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import { examine, failure, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
 import { diagnoseConfigOnDisk, diagnoseWorkers, POLLED_WITHIN_SECONDS, readDeployment } from './workers.js';
 

@@ -1,10 +1,15 @@
 // Compares the published config with those of the running workers, and with the one on disk.
-import { findDatabaseUrl, type ServerOptions } from '../../client/servers.js';
-import { findDifferences, fingerprintConfig } from '../../core/config-fingerprints.js';
-import type { ReadyConfig } from '../../core/config.js';
-import { within } from '../../core/waiting.js';
-import { openDatabase } from '../../store/database.js';
-import { findPublishedConfig, listWorkers, type PublishedConfig, type WorkerRow } from '../../store/workers.js';
+import { findDatabaseUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
+import { findDifferences, fingerprintConfig } from '../../core/kernel/agents/config-fingerprints.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { within } from '../../core/kernel/base/timeouts.js';
+import { openDatabase } from '../../store/kernel/base/database.js';
+import {
+  findPublishedConfig,
+  listWorkers,
+  type PublishedConfig,
+  type WorkerRow,
+} from '../../store/kernel/agents/workers.js';
 import { failure, ok, PATIENCE_MS, warning, type Verdict } from './findings.js';
 
 /** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Backend } from '../client/backend.js';
-import { startSweep, syncSchedule, withPauseFromTemporal } from '../client/schedules.js';
-import { warningOnce } from '../core/rounds.js';
-import { hasPasses } from '../core/settings.js';
-import { findAgent, listAgentsToWatch, type WatchedAgent } from '../store/agents.js';
-import { WAKES } from '../store/changes.js';
-import { wantsSweep } from '../store/sweeps.js';
+import type { Backend } from '../../client/kernel/base/backend.js';
+import { startSweep, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
+import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import { findAgent, listAgentsToWatch, type WatchedAgent } from '../../store/kernel/agents/agents.js';
+import { WAKES } from '../../store/kernel/base/changes.js';
+import { wantsSweep } from '../../store/passes/sweeps.js';
 
 const BREATH_MS = 50;
 const PAUSED_MS = 2000;

@@ -1,12 +1,12 @@
 // Reads the folders that a config names for an agent's release and its skills.
 import { basename, resolve } from 'node:path';
-import { wrong } from '../core/config-fields.js';
-import type { Agent, Config } from '../core/definitions.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import { promptFiles, type LoadedAgent } from '../core/releases/config.js';
-import { INSTRUCTIONS_FILE } from '../core/releases/releases.js';
-import { readChecks } from './check-files.js';
+import { wrong } from '../../core/kernel/agents/config-fields.js';
+import type { Agent, Config } from '../../core/kernel/agents/definitions.js';
+import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { isRecord } from '../../core/kernel/base/json.js';
+import { promptFiles, type LoadedAgent } from '../../core/releases/config.js';
+import { INSTRUCTIONS_FILE } from '../../core/releases/releases.js';
+import { readChecks } from '../checks/files.js';
 import { listFolder, readText } from './skills/disk.js';
 import { readSkills } from './skills/read.js';
 

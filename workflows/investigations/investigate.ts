@@ -1,10 +1,10 @@
-import type { JobResult } from '../core/protocol.js';
-import { remote, store } from './activities.js';
-import { askPerson, resumeBudgetWait } from './approvals.js';
-import { settleToolCalls } from './calls.js';
-import { continueIfLong, finish } from './endings.js';
-import { waitWhilePaused } from './interventions.js';
-import { caughtUp, inOrder, waitFor, whileBusy, type JobState } from './state.js';
+import type { JobResult } from '../../core/kernel/jobs/protocol.js';
+import { remote, store } from '../kernel/activities.js';
+import { askPerson, resumeBudgetWait } from '../kernel/approvals.js';
+import { settleToolCalls } from '../kernel/calls.js';
+import { continueIfLong, finish } from '../kernel/endings.js';
+import { waitWhilePaused } from '../kernel/interventions.js';
+import { caughtUp, inOrder, waitFor, whileBusy, type JobState } from '../kernel/state.js';
 
 /** Evidence is content, so the state machine runs in a store step, and the workflow sees only what to wait for. */
 export async function investigate(state: JobState): Promise<JobResult> {

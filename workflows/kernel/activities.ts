@@ -1,5 +1,5 @@
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
-import type { Activities } from '../activities/index.js';
+import type { Activities } from '../../activities/index.js';
 
 /** Short steps that touch only the store, or run a `local` tool. They wait out a Postgres outage of any length. */
 export const store = proxyLocalActivities<Activities>({

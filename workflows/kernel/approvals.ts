@@ -1,4 +1,4 @@
-import type { Question } from '../activities/requests.js';
+import type { Question } from '../../activities/kernel/approvals/requests.js';
 import { remote, store } from './activities.js';
 import { whileSuspended } from './environments.js';
 import { inOrder, waitFor, whileBusy, type JobState } from './state.js';

@@ -1,7 +1,7 @@
 import { patched } from '@temporalio/workflow';
-import type { CallStep } from '../activities/calls.js';
+import type { CallStep } from '../../activities/kernel/calls/calls.js';
 import { runSubAgent } from './sub-agents.js';
-import type { CallNext, CallRef, SubJob } from '../core/protocol.js';
+import type { CallNext, CallRef, SubJob } from '../../core/kernel/jobs/protocol.js';
 import { remote, store } from './activities.js';
 import { askPerson } from './approvals.js';
 import { whileRestored, whileSuspended } from './environments.js';

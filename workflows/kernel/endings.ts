@@ -1,5 +1,5 @@
 import { continueAsNew, workflowInfo } from '@temporalio/workflow';
-import type { JobInput, JobResult } from '../core/protocol.js';
+import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
 import { remote, store } from './activities.js';
 import { suspendAtEnd } from './environments.js';
 import { caughtUp, inOrder, sync, whileBusy, type JobState } from './state.js';

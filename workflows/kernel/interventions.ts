@@ -1,7 +1,7 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
-import { isDeeperThan } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
-import { INTERVENE, NUDGE, type Delivery } from '../core/protocol.js';
+import { isDeeperThan } from '../../core/kernel/base/json.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import { INTERVENE, NUDGE, type Delivery } from '../../core/kernel/jobs/protocol.js';
 import { store } from './activities.js';
 import { caughtUp, inOrder, mustStop, sync, waitFor, type JobState } from './state.js';
 

@@ -1,10 +1,10 @@
 import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
-import type { JobInput, JobResult } from '../core/protocol.js';
+import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
 import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
 import { continueIfLong, finish } from './endings.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
-import { investigate } from './investigations.js';
+import { investigate } from '../investigations/investigate.js';
 import { caughtUp, mustStop, restore, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';

@@ -1,5 +1,12 @@
 import { condition, Trigger, workflowInfo } from '@temporalio/workflow';
-import type { ApprovalRef, BriefOutcome, Facts, JobInput, JobResult, Position } from '../core/protocol.js';
+import type {
+  ApprovalRef,
+  BriefOutcome,
+  Facts,
+  JobInput,
+  JobResult,
+  Position,
+} from '../../core/kernel/jobs/protocol.js';
 import { store } from './activities.js';
 
 export interface JobState extends Position {

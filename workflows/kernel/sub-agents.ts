@@ -1,5 +1,5 @@
 import { CancellationScope, condition, getExternalWorkflowHandle, sleep, startChild } from '@temporalio/workflow';
-import { NUDGE, type JobInput, type SubJob } from '../core/protocol.js';
+import { NUDGE, type JobInput, type SubJob } from '../../core/kernel/jobs/protocol.js';
 import type { JobState } from './state.js';
 
 /** Runs a sub-agent's job as a child workflow until it closes. How it came out is in Postgres, for the next step to read. */

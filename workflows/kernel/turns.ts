@@ -1,5 +1,5 @@
 import { CancellationScope, condition, isCancellation } from '@temporalio/workflow';
-import type { TurnResult } from '../core/protocol.js';
+import type { TurnResult } from '../../core/kernel/jobs/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
 import { caughtUp, mustStop, sync, waitFor, whileBusy, type JobState } from './state.js';

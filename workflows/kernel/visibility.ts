@@ -1,6 +1,6 @@
 import { defineQuery, setCurrentDetails, setHandler, upsertSearchAttributes } from '@temporalio/workflow';
-import type { JobStatus } from '../core/jobs.js';
-import { INTERVENE, SEARCH_ATTRIBUTES, type ApprovalRef } from '../core/protocol.js';
+import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
+import { INTERVENE, SEARCH_ATTRIBUTES, type ApprovalRef } from '../../core/kernel/jobs/protocol.js';
 import type { JobState } from './state.js';
 
 /** Makes the job readable in Temporal UI. None of this is encrypted, so it holds names and ids only. */

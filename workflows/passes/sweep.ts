@@ -1,7 +1,7 @@
 import { workflowInfo } from '@temporalio/workflow';
-import type { SweptPage } from '../activities/sweeps.js';
-import { NO_USERS, type SweepCounts, type SweepInput } from '../core/protocol.js';
-import { remote } from './activities.js';
+import type { SweptPage } from '../../activities/passes/sweeps.js';
+import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { remote } from '../kernel/activities.js';
 
 /** What an agent's Schedule starts: pages through its users, and starts a pass for each who is due and has work. */
 export async function sweep(input: SweepInput): Promise<SweepCounts> {

@@ -1,18 +1,18 @@
-import { mayApprove } from '../core/approvals.js';
-import type { ReadyTool } from '../core/config-tools.js';
-import { digest } from '../core/ids.js';
-import { REVIEW } from '../core/investigations/agents.js';
-import type { JsonObject } from '../core/json.js';
-import { isOffered, ruleOn, type Ruling, type Subject } from '../core/policy.js';
-import { READ_RESULT, type CallResult } from '../core/results.js';
-import type { Settings } from '../core/settings.js';
-import { findSetGroups } from '../store/agents.js';
-import { listDeniedCalls, notRunAgain, type CallRow } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import type { JobRow } from '../store/jobs.js';
-import { isRestored } from '../store/restores.js';
-import { findStandingRule } from '../store/standing-rules.js';
-import type { Services } from './services.js';
+import { mayApprove } from '../../../core/kernel/calls/approvals.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { REVIEW } from '../../../core/investigations/agents.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
+import { isOffered, ruleOn, type Ruling, type Subject } from '../../../core/kernel/access/policy.js';
+import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
+import type { Settings } from '../../../core/passes/settings.js';
+import { findSetGroups } from '../../../store/kernel/agents/agents.js';
+import { listDeniedCalls, notRunAgain, type CallRow } from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { isRestored } from '../../../store/data/restores.js';
+import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
+import type { Services } from '../base/services.js';
 
 /** A job's policy as it is now, for its user's role as it is now. Nothing of it is kept with the job. */
 export interface JobPolicy {

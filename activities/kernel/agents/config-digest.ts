@@ -1,9 +1,9 @@
-import { fingerprintConfig } from '../core/config-fingerprints.js';
-import { describeTool } from '../core/config-tools.js';
-import type { ReadyConfig } from '../core/config.js';
-import { digest } from '../core/ids.js';
-import type { Services } from './services.js';
-import { steadyTools } from './steady-tools.js';
+import { fingerprintConfig } from '../../../core/kernel/agents/config-fingerprints.js';
+import { describeTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import type { Services } from '../base/services.js';
+import { steadyTools } from '../calls/steady-tools.js';
 
 const digests = new WeakMap<ReadyConfig, string>();
 

@@ -1,21 +1,26 @@
-import { BY_NOBODY, DEFAULT_MAX_PARKS } from '../core/approvals.js';
-import type { JobError } from '../core/jobs.js';
-import type { ApprovalRef, Facts } from '../core/protocol.js';
-import { findApproval, insertApproval, listPendingApprovals, type ApprovalRow } from '../store/approvals.js';
-import type { Sql } from '../store/database.js';
-import { failHolder } from '../store/endings.js';
-import { listUnjudged } from '../store/interventions.js';
-import { factsOf, type JobRow } from '../store/jobs.js';
-import { notifyOfApproval } from '../store/notifications.js';
-import { countPark, isNewPark } from '../store/parks.js';
-import { reportIfUnanswerable } from '../store/unanswerable.js';
-import { update } from '../store/update.js';
-import { configDigest } from './config-digest.js';
-import { judge } from './interventions.js';
-import { onJob } from './ownership.js';
+import { BY_NOBODY, DEFAULT_MAX_PARKS } from '../../../core/kernel/calls/approvals.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import type { ApprovalRef, Facts } from '../../../core/kernel/jobs/protocol.js';
+import {
+  findApproval,
+  insertApproval,
+  listPendingApprovals,
+  type ApprovalRow,
+} from '../../../store/kernel/calls/approvals.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { failHolder } from '../../../store/kernel/jobs/endings.js';
+import { listUnjudged } from '../../../store/kernel/jobs/interventions.js';
+import { factsOf, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { notifyOfApproval } from '../../../store/notifications/notifications.js';
+import { countPark, isNewPark } from '../../../store/kernel/jobs/parks.js';
+import { reportIfUnanswerable } from '../../../store/notifications/unanswerable-approvals.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { configDigest } from '../agents/config-digest.js';
+import { judge } from '../jobs/interventions.js';
+import { onJob } from '../base/ownership.js';
 import { isUnattended, refuse } from './refusals.js';
 import { requestFor, type Question } from './requests.js';
-import { agentOf, type Services } from './services.js';
+import { agentOf, type Services } from '../base/services.js';
 
 export interface ApprovalStep {
   id: string;

@@ -1,18 +1,18 @@
 import { activityInfo } from '@temporalio/activity';
-import { BY_CODE } from '../core/approvals.js';
-import type { ApproverAnswer } from '../core/definitions.js';
-import { newId } from '../core/ids.js';
-import { isRecord } from '../core/json.js';
-import { checkSize } from '../core/validation.js';
-import { untilAborted, within } from '../core/waiting.js';
-import { findApproval, showApproval, type ApprovalRow } from '../store/approvals.js';
-import { insertIntervention } from '../store/interventions.js';
-import type { JobRow } from '../store/jobs.js';
-import { appendLog } from '../store/log.js';
-import { getUser } from '../store/users.js';
-import { watchingJob, withHeartbeats } from './liveness.js';
-import { onJob } from './ownership.js';
-import { agentOf, type Services } from './services.js';
+import { BY_CODE } from '../../../core/kernel/calls/approvals.js';
+import type { ApproverAnswer } from '../../../core/kernel/agents/definitions.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { checkSize } from '../../../core/kernel/base/validation.js';
+import { untilAborted, within } from '../../../core/kernel/base/timeouts.js';
+import { findApproval, showApproval, type ApprovalRow } from '../../../store/kernel/calls/approvals.js';
+import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { getUser } from '../../../store/kernel/access/users.js';
+import { watchingJob, withHeartbeats } from '../base/liveness.js';
+import { onJob } from '../base/ownership.js';
+import { agentOf, type Services } from '../base/services.js';
 
 const APPROVER_MS = 30_000;
 

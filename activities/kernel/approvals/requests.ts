@@ -1,17 +1,17 @@
-import { DEFAULT_TTL, NO_PREVIEW } from '../core/approvals.js';
-import { toMs } from '../core/durations.js';
-import type { CallQuestion } from '../core/protocol.js';
-import { questionsOf } from '../core/questions.js';
-import type { NewApproval } from '../store/approvals.js';
-import { findSpentLimit } from '../store/budgets.js';
-import { getCall, settleCall, type CallRow } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
-import type { JobRow } from '../store/jobs.js';
-import { isRestored } from '../store/restores.js';
-import { clearCall, type Cleared } from './clearance.js';
+import { DEFAULT_TTL, NO_PREVIEW } from '../../../core/kernel/calls/approvals.js';
+import { toMs } from '../../../core/kernel/base/durations.js';
+import type { CallQuestion } from '../../../core/kernel/jobs/protocol.js';
+import { questionsOf } from '../../../core/kernel/calls/questions.js';
+import type { NewApproval } from '../../../store/kernel/calls/approvals.js';
+import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
+import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { isRestored } from '../../../store/data/restores.js';
+import { clearCall, type Cleared } from '../calls/authorize.js';
 import { asksForBudget, budgetSpent } from './refusals.js';
-import { agentOf, type Services } from './services.js';
+import { agentOf, type Services } from '../base/services.js';
 
 export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
 

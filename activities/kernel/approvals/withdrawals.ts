@@ -1,21 +1,27 @@
 // An approval is withdrawn when saying yes to it could no longer run its call.
-import { BY_LONGWATCH } from '../core/approvals.js';
-import type { ReadyTool } from '../core/config-tools.js';
-import { digest } from '../core/ids.js';
-import { approvedCallDroppedText } from '../core/notification-texts.js';
-import { denied, notRun, type CallResult } from '../core/results.js';
-import { closeApproval, listApprovalsOfOpenCalls, type ApprovalRow } from '../store/approvals.js';
-import { getCall, isApprovedByPerson, notRunAgain, settleCall, type CallRow } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import { isPaused, type JobRow } from '../store/jobs.js';
-import { setNextListing } from '../store/mcp.js';
-import { notifyUser } from '../store/notifications.js';
-import { getUser } from '../store/users.js';
-import { isMadeFor, toolChanged } from './clearance.js';
-import { findMcpChange, type McpChange } from './mcp/changes.js';
-import { policyOf } from './policy.js';
-import { agentOf, type Services } from './services.js';
-import { findTool } from './tools.js';
+import { BY_LONGWATCH } from '../../../core/kernel/calls/approvals.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { approvedCallDroppedText } from '../../../core/notifications/texts.js';
+import { denied, notRun, type CallResult } from '../../../core/kernel/calls/results.js';
+import { closeApproval, listApprovalsOfOpenCalls, type ApprovalRow } from '../../../store/kernel/calls/approvals.js';
+import {
+  getCall,
+  isApprovedByPerson,
+  notRunAgain,
+  settleCall,
+  type CallRow,
+} from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { setNextListing } from '../../../store/mcp/listings.js';
+import { notifyUser } from '../../../store/notifications/notifications.js';
+import { getUser } from '../../../store/kernel/access/users.js';
+import { isMadeFor, toolChanged } from '../calls/authorize.js';
+import { findMcpChange, type McpChange } from '../../mcp/changes.js';
+import { policyOf } from '../access/policy.js';
+import { agentOf, type Services } from '../base/services.js';
+import { findTool } from '../calls/tools.js';
 
 export interface Withdrawal {
   approval: ApprovalRow;

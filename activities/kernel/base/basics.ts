@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import type { ReadyConfig } from '../core/config.js';
-import type { Env } from '../core/models.js';
-import type { Changes } from '../store/changes.js';
-import type { Database } from '../store/database.js';
+import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import type { Changes } from '../../../store/kernel/base/changes.js';
+import type { Database } from '../../../store/kernel/base/database.js';
 
 /** What a worker has before it opens its MCP servers and environments, which are built on this. */
 export interface Basics {

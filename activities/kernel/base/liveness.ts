@@ -1,9 +1,9 @@
-import { abortWith } from '../core/waiting.js';
+import { abortWith } from '../../../core/kernel/base/timeouts.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
-import type { Sql } from '../store/database.js';
-import { findJob, lockJob, type JobRow } from '../store/jobs.js';
-import { transact } from '../store/transactions.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { findJob, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { isOutage, withBriefRetries } from './retries.js';
 import type { Services } from './services.js';
 

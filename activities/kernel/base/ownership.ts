@@ -1,8 +1,8 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
-import type { Sql } from '../store/database.js';
-import { lockJob, type JobRow } from '../store/jobs.js';
-import { transact } from '../store/transactions.js';
-import { acceptHead } from '../store/transcript.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
+import { acceptHead } from '../../../store/kernel/turns/transcript.js';
 import type { Services } from './services.js';
 
 /** The workflow that scheduled this activity. Unlike what the workflow can see in replay, this run id changes at a reset. */

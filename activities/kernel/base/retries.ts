@@ -1,8 +1,8 @@
 // What becomes of an error that a step did not expect: wait it out, try again a few times, or fail.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, LongwatchError } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import { isTransient } from '../store/database.js';
+import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { isTransient } from '../../../store/kernel/base/database.js';
 
 const DELAYS_MS = [500, 2500];
 /** The worker's machine is out of open files, processes, memory or disk. */

@@ -1,14 +1,14 @@
-import { jobKindOf } from '../core/agents.js';
-import type { ReadyAgent } from '../core/config.js';
-import type { JobError } from '../core/jobs.js';
-import type { SignalPosition } from '../core/protocol.js';
-import type { Seats } from '../core/seats.js';
-import type { AgentRow } from '../store/agents.js';
-import type { JobRow } from '../store/jobs.js';
+import { jobKindOf } from '../../../core/kernel/agents/info.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import type { SignalPosition } from '../../../core/kernel/jobs/protocol.js';
+import type { Seats } from '../../../core/kernel/jobs/concurrency-limiter.js';
+import type { AgentRow } from '../../../store/kernel/agents/agents.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Basics } from './basics.js';
-import type { Environments } from './environments/index.js';
-import type { McpTools } from './mcp/index.js';
-import type { Outbox } from './notifications/index.js';
+import type { Environments } from '../../workspace/index.js';
+import type { McpTools } from '../../mcp/index.js';
+import type { Outbox } from '../../notifications/index.js';
 
 /** What a worker hands to every activity. */
 export interface Services extends Basics {

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import { isRecord } from '../core/json.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
 
 /**
  * What a tool's function came to. A generator or an async iterable is run to its end, and gives what it returned, or else

@@ -1,14 +1,14 @@
-import type { Preview } from '../core/approvals.js';
-import type { ReadyTool } from '../core/config-tools.js';
-import type { ToolContext } from '../core/definitions.js';
-import { messageOf, OutcomeUnknown } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
-import type { CallOutput } from '../core/results.js';
-import { slice } from '../core/text.js';
-import { abortWith, untilAborted, within } from '../core/waiting.js';
+import type { Preview } from '../../../core/kernel/calls/approvals.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ToolContext } from '../../../core/kernel/agents/definitions.js';
+import { messageOf, OutcomeUnknown } from '../../../core/kernel/base/errors.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { CallOutput } from '../../../core/kernel/calls/results.js';
+import { slice } from '../../../core/kernel/base/text.js';
+import { abortWith, untilAborted, within } from '../../../core/kernel/base/timeouts.js';
 import { finalValue, returnedValue } from './generators.js';
-import { observeToolCall } from './telemetry/index.js';
+import { observeToolCall } from '../telemetry/index.js';
 
 /** One call of a user's tool. */
 export interface Invocation {

@@ -1,9 +1,9 @@
-import type { ReadyTool } from '../core/config-tools.js';
-import type { ReadyAgent } from '../core/config.js';
-import { caseTools } from './cases/tools.js';
-import { eventTools } from './events.js';
-import { noteTools } from './notes/index.js';
-import type { Services } from './services.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { caseTools } from '../../maintenance/cases/tools.js';
+import { eventTools } from '../../events/tools.js';
+import { noteTools } from '../../notes/index.js';
+import type { Services } from '../base/services.js';
 
 /** A job's tools are asked for at every step, and making their JSON Schemas is slow. Each worker has agents of its own. */
 const steady = new WeakMap<ReadyAgent, ReadyTool[]>();

@@ -1,17 +1,17 @@
-import { findSpentLimit } from '../store/budgets.js';
-import { isAsking } from '../store/approvals.js';
-import { ADMIN } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import type { CallNext } from '../core/protocol.js';
-import { denied, notRun, resultOf, type CallResult } from '../core/results.js';
-import type { User } from '../core/users.js';
-import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import { beginEnding, outputForParent, reopenJob } from '../store/endings.js';
-import { insertJob, listLiveChildren, lockJob, type JobRow } from '../store/jobs.js';
-import { appendLog } from '../store/log.js';
-import { update } from '../store/update.js';
-import type { Services } from './services.js';
+import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
+import { isAsking } from '../../../store/kernel/calls/approvals.js';
+import { ADMIN } from '../../../core/kernel/base/ids.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
+import { denied, notRun, resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
+import type { User } from '../../../core/kernel/access/users.js';
+import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { beginEnding, outputForParent, reopenJob } from '../../../store/kernel/jobs/endings.js';
+import { insertJob, listLiveChildren, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { update } from '../../../store/kernel/base/update.js';
+import type { Services } from '../base/services.js';
 
 /** One call has one sub-job, however often it is taken up again. */
 export function subJobId(callId: string): string {

@@ -1,18 +1,18 @@
-import type { AgentInfo } from '../core/agents.js';
-import { argsHash } from '../core/arguments.js';
-import { readCall, readResultTool } from '../core/calls.js';
-import { describeTool, type ReadyTool } from '../core/config-tools.js';
-import { REVIEW } from '../core/investigations/agents.js';
-import { skillTools } from '../core/releases/skill-tool.js';
-import { denied, notRun, READ_RESULT } from '../core/results.js';
-import type { CallPart } from '../core/transcript.js';
-import { findUsersCall, type NewCall } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import type { JobRow } from '../store/jobs.js';
-import { attemptTools } from './maintenance/tools.js';
-import type { JobPolicy } from './policy.js';
-import { loadRelease } from './releases.js';
-import { agentOf, type Services } from './services.js';
+import type { AgentInfo } from '../../../core/kernel/agents/info.js';
+import { argsHash } from '../../../core/kernel/calls/arguments.js';
+import { readCall, readResultTool } from '../../../core/kernel/calls/calls.js';
+import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { REVIEW } from '../../../core/investigations/agents.js';
+import { skillTools } from '../../../core/releases/skill-tool.js';
+import { denied, notRun, READ_RESULT } from '../../../core/kernel/calls/results.js';
+import type { CallPart } from '../../../core/kernel/turns/transcript.js';
+import { findUsersCall, type NewCall } from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { attemptTools } from '../../maintenance/tools.js';
+import type { JobPolicy } from '../access/policy.js';
+import { loadRelease } from '../../releases/load.js';
+import { agentOf, type Services } from '../base/services.js';
 import { steadyTools } from './steady-tools.js';
 
 /** Nearly every turn asks for it, and making its JSON Schema is slow. */

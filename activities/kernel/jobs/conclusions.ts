@@ -1,17 +1,17 @@
-import { conclusionSchema, type CheckedConclusion } from '../core/conclusions.js';
-import type { Agent } from '../core/definitions.js';
-import { messageOf } from '../core/errors.js';
-import type { ConclusionContext } from '../core/hooks.js';
-import type { JobError } from '../core/jobs.js';
-import { shorten } from '../core/text.js';
-import { describeIssues } from '../core/validation.js';
-import { getDraft, saveDraft } from '../store/drafts.js';
-import { answerOf, beginEnding } from '../store/endings.js';
-import type { JobRow } from '../store/jobs.js';
-import { countHookTry, jobContext, runHook } from './hooks.js';
-import { withHeartbeats } from './liveness.js';
-import { onJob } from './ownership.js';
-import { agentGone, agentOf, type Services } from './services.js';
+import { conclusionSchema, type CheckedConclusion } from '../../../core/kernel/agents/conclusions.js';
+import type { Agent } from '../../../core/kernel/agents/definitions.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import type { ConclusionContext } from '../../../core/kernel/agents/contexts.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { describeIssues } from '../../../core/kernel/base/validation.js';
+import { getDraft, saveDraft } from '../../../store/kernel/jobs/drafts.js';
+import { answerOf, beginEnding } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { withHeartbeats } from '../base/liveness.js';
+import { onJob } from '../base/ownership.js';
+import { agentGone, agentOf, type Services } from '../base/services.js';
 
 /** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
 export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../core/errors.js';
-import { shorten } from '../../core/text.js';
-import { abortWith, untilAborted, within } from '../../core/waiting.js';
-import { beginEnding } from '../../store/endings.js';
-import type { JobRow } from '../../store/jobs.js';
-import { appendLog } from '../../store/log.js';
-import { watchingJob, withHeartbeats } from '../liveness.js';
-import { onJob } from '../ownership.js';
-import { agentOf, type Services } from '../services.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { abortWith, untilAborted, within } from '../../../core/kernel/base/timeouts.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { watchingJob, withHeartbeats } from '../base/liveness.js';
+import { onJob } from '../base/ownership.js';
+import { agentOf, type Services } from '../base/services.js';
 
 const TRIES = 3;
 const FIRST_DELAY_MS = 250;

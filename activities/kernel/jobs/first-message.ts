@@ -1,20 +1,20 @@
-import { briefingSchema } from '../core/conclusions.js';
-import type { Agent } from '../core/definitions.js';
-import { messageOf } from '../core/errors.js';
-import type { Briefing, JobContext } from '../core/hooks.js';
-import type { JobError } from '../core/jobs.js';
-import { shorten } from '../core/text.js';
-import { checkSize, describeIssues } from '../core/validation.js';
-import { saveDraft } from '../store/drafts.js';
-import { beginEnding } from '../store/endings.js';
-import type { JobRow } from '../store/jobs.js';
-import { appendUserMessage } from '../store/transcript.js';
-import { update } from '../store/update.js';
-import { countHookTry, jobContext, runHook } from './hooks.js';
-import { withHeartbeats } from './liveness.js';
-import { openAttempt } from './maintenance/opening.js';
-import { onJob } from './ownership.js';
-import { agentGone, agentOf, type Services } from './services.js';
+import { briefingSchema } from '../../../core/kernel/agents/conclusions.js';
+import type { Agent } from '../../../core/kernel/agents/definitions.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import type { Briefing, JobContext } from '../../../core/kernel/agents/contexts.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { checkSize, describeIssues } from '../../../core/kernel/base/validation.js';
+import { saveDraft } from '../../../store/kernel/jobs/drafts.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendUserMessage } from '../../../store/kernel/turns/transcript.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { withHeartbeats } from '../base/liveness.js';
+import { openAttempt } from '../../maintenance/opening.js';
+import { onJob } from '../base/ownership.js';
+import { agentGone, agentOf, type Services } from '../base/services.js';
 
 /** The new head, or word that there is nothing for the model. Null if the job must stop. */
 type Prompted = string | { skipsModel: true } | null;

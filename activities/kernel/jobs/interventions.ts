@@ -1,6 +1,6 @@
-import { RECHECK } from '../core/approvals.js';
-import { findUnpriced } from '../core/config.js';
-import { foreignId } from '../core/ids.js';
+import { RECHECK } from '../../../core/kernel/calls/approvals.js';
+import { findUnpriced } from '../../../core/kernel/agents/config.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
 import {
   APPLIED,
   budgetOf,
@@ -10,13 +10,13 @@ import {
   type Command,
   type InterventionKind,
   type Verdict,
-} from '../core/interventions.js';
-import { isRecord } from '../core/json.js';
-import type { BriefOutcome, Delivery, Facts } from '../core/protocol.js';
-import { findSpentLimit } from '../store/budgets.js';
-import { closeApproval, listPendingApprovals } from '../store/approvals.js';
-import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
+} from '../../../core/kernel/jobs/interventions.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import type { BriefOutcome, Delivery, Facts } from '../../../core/kernel/jobs/protocol.js';
+import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
+import { closeApproval, listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import {
   findById,
   findIntervention,
@@ -27,16 +27,16 @@ import {
   recordVerdict,
   refuseReuse,
   type InterventionRow,
-} from '../store/interventions.js';
-import { addresseeOf, factsOf, isPaused, type JobRow } from '../store/jobs.js';
-import { refreshStatus } from '../store/parks.js';
-import { update } from '../store/update.js';
-import { decide } from './decisions.js';
-import { caller, onJob } from './ownership.js';
-import { asksForBudget } from './refusals.js';
-import type { Services } from './services.js';
-import { interruptSubAgents } from './sub-agents.js';
-import { findWithdrawals, withdraw } from './withdrawals.js';
+} from '../../../store/kernel/jobs/interventions.js';
+import { addresseeOf, factsOf, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { decide } from '../approvals/answers.js';
+import { caller, onJob } from '../base/ownership.js';
+import { asksForBudget } from '../approvals/refusals.js';
+import type { Services } from '../base/services.js';
+import { interruptSubAgents } from '../calls/sub-agents.js';
+import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
 /** Judges one signal, and commits its effect, its outcome and its audit record together. */
 export async function judgeSignal(

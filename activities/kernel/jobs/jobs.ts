@@ -1,21 +1,21 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { z } from 'zod';
-import { ADMIN, foreignId } from '../core/ids.js';
-import { isFinished } from '../core/jobs.js';
-import type { Facts, JobResult, Place, Position } from '../core/protocol.js';
-import { isFinal } from '../core/transcript.js';
-import { listPendingApprovals } from '../store/approvals.js';
-import { listOpenCalls, refOf } from '../store/calls.js';
-import type { Sql } from '../store/database.js';
-import { closeJob } from '../store/endings.js';
-import { deliverQueued } from '../store/interventions.js';
-import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../store/jobs.js';
-import { refreshStatus } from '../store/parks.js';
-import { getEntry } from '../store/transcript.js';
-import { update } from '../store/update.js';
-import { findAccount } from '../store/users.js';
-import { caller, onJob, resetUnsupported } from './ownership.js';
-import { agentOf, type Services } from './services.js';
+import { ADMIN, foreignId } from '../../../core/kernel/base/ids.js';
+import { isFinished } from '../../../core/kernel/jobs/jobs.js';
+import type { Facts, JobResult, Place, Position } from '../../../core/kernel/jobs/protocol.js';
+import { isFinal } from '../../../core/kernel/turns/transcript.js';
+import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
+import { listOpenCalls, refOf } from '../../../store/kernel/calls/calls.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { closeJob } from '../../../store/kernel/jobs/endings.js';
+import { deliverQueued } from '../../../store/kernel/jobs/interventions.js';
+import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
+import { getEntry } from '../../../store/kernel/turns/transcript.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { findAccount } from '../../../store/kernel/access/users.js';
+import { caller, onJob, resetUnsupported } from '../base/ownership.js';
+import { agentOf, type Services } from '../base/services.js';
 
 const inputSchema = z.object({
   agent: foreignId,

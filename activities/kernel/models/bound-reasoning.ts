@@ -9,7 +9,7 @@ import {
   type Part,
   type RequestRecord,
   type Transcript,
-} from '../../core/transcript.js';
+} from '../../../core/kernel/turns/transcript.js';
 
 export interface RequestContent {
   /** The system prompt and the tools. */

@@ -1,8 +1,8 @@
 // Chat-completions servers disagree about the field that holds reasoning, and each wants back the one that it sent.
 // The AI SDK's provider for them keeps only the text, and always sends it as `reasoning_content`.
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { asStored, isRecord, type JsonObject } from '../../core/json.js';
-import { textOf, type Message, type Part, type ReasoningFields } from '../../core/transcript.js';
+import { asStored, isRecord, type JsonObject } from '../../../core/kernel/base/json.js';
+import { textOf, type Message, type Part, type ReasoningFields } from '../../../core/kernel/turns/transcript.js';
 import type { Workaround } from './dialects.js';
 
 const TEXT_FIELDS = ['reasoning_content', 'reasoning'] as const;

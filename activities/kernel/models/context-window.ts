@@ -1,5 +1,5 @@
-import type { ReadyAgent } from '../../core/config.js';
-import { splitModelName, type Env } from '../../core/models.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { splitModelName, type Env } from '../../../core/kernel/turns/models.js';
 import { permanentFailure, retryableFailure, type ModelFailure } from './failures.js';
 import { askOllamaForWindow } from './ollama.js';
 

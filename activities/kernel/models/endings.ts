@@ -1,8 +1,8 @@
 // A reply is used only if it ended in a way that is known to be good.
 import type { LanguageModelV3FinishReason } from '@ai-sdk/provider';
-import { repliesSinceUser } from '../../core/answers.js';
-import { isCallAsText } from '../../core/text-calls.js';
-import { callsOf, textOf, type Part, type Transcript } from '../../core/transcript.js';
+import { repliesSinceUser } from '../../../core/kernel/turns/answers.js';
+import { isCallAsText } from '../../../core/kernel/turns/text-calls.js';
+import { callsOf, textOf, type Part, type Transcript } from '../../../core/kernel/turns/transcript.js';
 import {
   brokenStream,
   contextFull,

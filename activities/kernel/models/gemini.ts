@@ -1,6 +1,6 @@
 import { createGoogleGenerativeAI, type GoogleGenerativeAIProviderSettings } from '@ai-sdk/google';
 import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import type { JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { hasFreeFormObject } from './schemas.js';
 
 interface GeminiRequest {

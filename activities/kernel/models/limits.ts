@@ -1,6 +1,6 @@
-import { newId } from '../../core/ids.js';
-import { dropTicket, isTicketCalled, keepTicket } from '../../store/model-tickets.js';
-import type { Basics } from '../basics.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import { dropTicket, isTicketCalled, keepTicket } from '../../../store/kernel/turns/model-slots.js';
+import type { Basics } from '../base/basics.js';
 
 interface Asking {
   model: string | null;

@@ -1,10 +1,16 @@
 // A stored transcript as the AI SDK's messages.
 import type { LanguageModelV3Message } from '@ai-sdk/provider';
-import { correctionFor } from '../../core/answers.js';
-import { readInput } from '../../core/arguments.js';
-import { digest } from '../../core/ids.js';
-import { mayHaveRun, type CallResult } from '../../core/results.js';
-import { callsOf, type CallPart, type Part, type ProviderMetadata, type Transcript } from '../../core/transcript.js';
+import { correctionFor } from '../../../core/kernel/turns/answers.js';
+import { readInput } from '../../../core/kernel/calls/arguments.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { mayHaveRun, type CallResult } from '../../../core/kernel/calls/results.js';
+import {
+  callsOf,
+  type CallPart,
+  type Part,
+  type ProviderMetadata,
+  type Transcript,
+} from '../../../core/kernel/turns/transcript.js';
 import { reasoningFieldWriter } from './chat-reasoning.js';
 import type { Dialect, Workaround } from './dialects.js';
 import { restoreTaggedReasoning } from './think-tags.js';

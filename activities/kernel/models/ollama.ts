@@ -1,8 +1,8 @@
 // Ollama runs a model with a context window of the server's choosing, and cuts a longer prompt without saying so.
 import { z } from 'zod';
-import { messageOf } from '../../core/errors.js';
-import { baseUrlOf, type Env } from '../../core/models.js';
-import { shorten } from '../../core/text.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { baseUrlOf, type Env } from '../../../core/kernel/turns/models.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 
 const ASK_TIMEOUT_MS = 10_000;
 const LOAD_TIMEOUT_MS = 5 * 60_000;

@@ -1,10 +1,10 @@
 // Names the cause of an error that a provider threw or streamed.
 import { APICallError, InvalidResponseDataError, LoadAPIKeyError, TypeValidationError } from '@ai-sdk/provider';
-import type { ModelObject } from '../../core/definitions.js';
-import { codeOf, messageOf } from '../../core/errors.js';
-import { isRecord } from '../../core/json.js';
-import { modelName, providerOf, PROVIDERS, type Env } from '../../core/models.js';
-import { shorten } from '../../core/text.js';
+import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
+import { codeOf, messageOf } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { modelName, providerOf, PROVIDERS, type Env } from '../../../core/kernel/turns/models.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { isWorkaround } from './dialects.js';
 import {
   brokenStream,

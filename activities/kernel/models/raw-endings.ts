@@ -1,5 +1,5 @@
 // The AI SDK reports one finish reason for a reply. A stream can hold more, and the one that it drops may be the bad one.
-import { isRecord } from '../../core/json.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
 import { FINISH_REASONS } from './wordings.js';
 
 const KNOWN_BAD = Object.entries(FINISH_REASONS).flatMap(([ending, reasons]) => (ending === 'good' ? [] : reasons));

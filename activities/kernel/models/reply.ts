@@ -5,10 +5,10 @@ import type {
   LanguageModelV3Usage,
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
-import { newId } from '../../core/ids.js';
-import { asStored } from '../../core/json.js';
-import type { TokenUsage } from '../../core/prices.js';
-import type { Part, ProviderMetadata } from '../../core/transcript.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import { asStored } from '../../../core/kernel/base/json.js';
+import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
+import type { Part, ProviderMetadata } from '../../../core/kernel/turns/transcript.js';
 import { ReasoningFieldReader } from './chat-reasoning.js';
 import { findBadReason } from './raw-endings.js';
 import { separateTaggedReasoning } from './think-tags.js';

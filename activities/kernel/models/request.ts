@@ -5,11 +5,11 @@ import type {
   LanguageModelV3Message,
   SharedV3ProviderOptions,
 } from '@ai-sdk/provider';
-import type { ReadyTool } from '../../core/config-tools.js';
-import { summaryText } from '../../core/context.js';
-import type { ModelSettings } from '../../core/definitions.js';
-import { wellFormed } from '../../core/json.js';
-import type { RequestRecord, Transcript } from '../../core/transcript.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { summaryText } from '../../../core/kernel/turns/context-window.js';
+import type { ModelSettings } from '../../../core/kernel/agents/definitions.js';
+import { wellFormed } from '../../../core/kernel/base/json.js';
+import type { RequestRecord, Transcript } from '../../../core/kernel/turns/transcript.js';
 import { compareWithLastRequest, withoutStaleReasoning } from './bound-reasoning.js';
 import { dialectOf, providerOptionsFor, type Dialect, type Workaround } from './dialects.js';
 import { fromUser, toMessages, withRepliesAfterResults } from './messages.js';

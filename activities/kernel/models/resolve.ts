@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import type { ModelObject } from '../../core/definitions.js';
-import { baseUrlOf, PROVIDERS, splitModelName, type Env } from '../../core/models.js';
+import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
+import { baseUrlOf, PROVIDERS, splitModelName, type Env } from '../../../core/kernel/turns/models.js';
 
 export type StreamingModel = Pick<LanguageModelV3, 'provider' | 'modelId' | 'doStream'>;
 

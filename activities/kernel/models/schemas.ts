@@ -1,7 +1,14 @@
 // A tool's JSON Schema in the form that a provider takes. What a provider cannot be sent is told to the model in words.
 // Arguments are checked against the tool's own schema whatever was sent, and approvals are bound to that one.
-import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from '../../core/json-schema.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import {
+  isObject,
+  listOf,
+  mapInner,
+  propertiesOf,
+  without,
+  withRemark,
+} from '../../../core/kernel/base/json-schema.js';
+import type { Json, JsonObject } from '../../../core/kernel/base/json.js';
 import type { Dialect } from './dialects.js';
 
 /** Unicode escapes, lookaround, named groups and `[^]`: OpenAI compiles a pattern, and not as JavaScript does. */

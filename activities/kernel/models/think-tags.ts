@@ -1,7 +1,7 @@
 // Reasoning that a model writes into its text, as in `<think>Two charges.</think>Refund one.`
 // Only tags that open a reply count. The AI SDK's `extractReasoningMiddleware` takes a tag anywhere, and so would cut
 // an answer that quotes one.
-import type { Part } from '../../core/transcript.js';
+import type { Part } from '../../../core/kernel/turns/transcript.js';
 
 /** Of Qwen and DeepSeek R1, Amazon Nova, Gemma and Magistral. */
 const TAGS = [

@@ -1,6 +1,6 @@
 // A model's name does not always tell what its server needs. The server's refusal does, and costs nothing.
-import type { ModelObject } from '../../core/definitions.js';
-import { baseUrlOf, providerOf, type Env } from '../../core/models.js';
+import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
+import { baseUrlOf, providerOf, type Env } from '../../../core/kernel/turns/models.js';
 import type { Workaround } from './dialects.js';
 import type { ModelFailure } from './failures.js';
 

@@ -1,7 +1,7 @@
 // Messages in the shape of the GenAI conventions, cut so that a long job's spans stay small.
-import { summaryText } from '../../core/context.js';
-import { shorten } from '../../core/text.js';
-import { callsOf, type Part, type Transcript } from '../../core/transcript.js';
+import { summaryText } from '../../../core/kernel/turns/context-window.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { callsOf, type Part, type Transcript } from '../../../core/kernel/turns/transcript.js';
 
 const TEXT_CHARS = 8000;
 const LAST_MESSAGES = 20;

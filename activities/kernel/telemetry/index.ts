@@ -1,15 +1,15 @@
 // Spans and measurements of model calls, tool calls and jobs. With neither a tracer nor meters, each only passes through.
 import { context, SpanKind, trace, type Span } from '@opentelemetry/api';
 import { activityInfo } from '@temporalio/activity';
-import type { ReadyTool } from '../../core/config-tools.js';
-import { isFinished } from '../../core/jobs.js';
-import type { JsonObject } from '../../core/json.js';
-import { modelName } from '../../core/models.js';
-import type { CallOutput } from '../../core/results.js';
-import { callsOf } from '../../core/transcript.js';
-import type { Sql } from '../../store/database.js';
-import { findLastRetry } from '../../store/health.js';
-import { findJob } from '../../store/jobs.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { isFinished } from '../../../core/kernel/jobs/jobs.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
+import { modelName } from '../../../core/kernel/turns/models.js';
+import type { CallOutput } from '../../../core/kernel/calls/results.js';
+import { callsOf } from '../../../core/kernel/turns/transcript.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { findLastRetry } from '../../../store/operations/health.js';
+import { findJob } from '../../../store/kernel/jobs/jobs.js';
 import type { ModelAnswer, ModelCall } from '../models/call.js';
 import { cut, inputMessages, textParts, toPart } from './content.js';
 import { meters } from './meters.js';

@@ -1,14 +1,14 @@
-import { spentLimit, type DailyBudget } from '../core/budgets.js';
-import { toMs } from '../core/durations.js';
-import type { JobError } from '../core/jobs.js';
-import { findRole, roleNames } from '../core/roles.js';
-import type { Account } from '../core/users.js';
-import type { Sql } from '../store/database.js';
-import { failHolder } from '../store/endings.js';
-import type { JobRow } from '../store/jobs.js';
-import { spentToday } from '../store/usage.js';
-import { agentsOf } from './policy.js';
-import { agentOf, type Services } from './services.js';
+import { spentLimit, type DailyBudget } from '../../../core/kernel/jobs/budgets.js';
+import { toMs } from '../../../core/kernel/base/durations.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
+import type { Account } from '../../../core/kernel/access/users.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { failHolder } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { spentToday } from '../../../store/kernel/jobs/usage.js';
+import { agentsOf } from '../access/policy.js';
+import { agentOf, type Services } from '../base/services.js';
 
 /** With `agent`, it is that agent's cap. */
 type Obstacle = JobError & { agent?: string };

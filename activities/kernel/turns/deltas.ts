@@ -1,7 +1,7 @@
-import type { Delta } from '../core/log.js';
-import { slice } from '../core/text.js';
-import { sendDelta } from '../store/changes.js';
-import type { Database } from '../store/database.js';
+import type { Delta } from '../../../core/kernel/jobs/log.js';
+import { slice } from '../../../core/kernel/base/text.js';
+import { sendDelta } from '../../../store/kernel/base/changes.js';
+import type { Database } from '../../../store/kernel/base/database.js';
 
 const FLUSH_MS = 40;
 /** A notification holds 8,000 bytes, and JSON can make six of one character. */

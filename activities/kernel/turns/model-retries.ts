@@ -1,12 +1,12 @@
-import type { ReadyAgent } from '../core/config.js';
-import { toMs } from '../core/durations.js';
-import type { TurnResult } from '../core/protocol.js';
-import type { Sql } from '../store/database.js';
-import { beginEnding } from '../store/endings.js';
-import type { JobRow } from '../store/jobs.js';
-import { appendLog } from '../store/log.js';
-import { update } from '../store/update.js';
-import type { ModelFailure } from './models/failures.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { toMs } from '../../../core/kernel/base/durations.js';
+import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { update } from '../../../store/kernel/base/update.js';
+import type { ModelFailure } from '../models/failures.js';
 
 const MAX_DELAY_MS = 10 * 60_000;
 

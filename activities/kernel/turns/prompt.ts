@@ -1,21 +1,21 @@
 import { LRUCache } from 'lru-cache';
-import { describeTool, type ReadyTool } from '../core/config-tools.js';
-import type { ReadyAgent } from '../core/config.js';
-import * as context from '../core/context.js';
-import { orient } from '../core/orientation-prompt.js';
-import { instructionsFor } from '../core/releases/instructions.js';
-import { render } from '../core/releases/templates.js';
-import { textOf, type Transcript } from '../core/transcript.js';
-import type { JobRow } from '../store/jobs.js';
-import { appendLog } from '../store/log.js';
-import { listLiveOrientation } from '../store/orientation.js';
-import { insertSummary, loadTranscript } from '../store/transcript.js';
-import { recordOnJob } from './liveness.js';
-import { callModel } from './models/call.js';
-import { findContextWindow, refuseIfItWouldBeCut } from './models/context-window.js';
-import { transientFailure, type ModelFailure } from './models/failures.js';
-import { loadRelease } from './releases.js';
-import type { Services } from './services.js';
+import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import * as context from '../../../core/kernel/turns/context-window.js';
+import { orient } from '../../../core/orientation/prompt.js';
+import { instructionsFor } from '../../../core/releases/instructions.js';
+import { render } from '../../../core/releases/templates.js';
+import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { listLiveOrientation } from '../../../store/orientation/orientation.js';
+import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
+import { recordOnJob } from '../base/liveness.js';
+import { callModel } from '../models/call.js';
+import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
+import { transientFailure, type ModelFailure } from '../models/failures.js';
+import { loadRelease } from '../../releases/load.js';
+import type { Services } from '../base/services.js';
 import { bookModelCall } from './spend.js';
 
 /**

@@ -1,9 +1,9 @@
-import type { ReadyAgent } from '../core/config.js';
-import { addSpend } from '../store/budgets.js';
-import type { Sql } from '../store/database.js';
-import type { JobRow } from '../store/jobs.js';
-import { addDailySpend } from '../store/usage.js';
-import type { ModelSpend } from './models/call.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { addSpend } from '../../../store/kernel/jobs/budgets.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
+import type { ModelSpend } from '../models/call.js';
 
 export async function bookModelCall(
   sql: Sql,

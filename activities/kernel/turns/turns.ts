@@ -1,25 +1,25 @@
-import { checkReply, giveUpOn } from '../core/answers.js';
-import { needsResultReader } from '../core/calls.js';
-import type { ReadyTool } from '../core/config-tools.js';
-import { smallerWindow } from '../core/context.js';
-import type { TurnResult } from '../core/protocol.js';
-import { callsOf, type Reply } from '../core/transcript.js';
-import { abortWith, untilAborted } from '../core/waiting.js';
-import { insertCalls, type NewCall } from '../store/calls.js';
-import { insertReply } from '../store/transcript.js';
-import { update } from '../store/update.js';
-import { preparePrompt, type Prompt } from './context.js';
+import { checkReply, giveUpOn } from '../../../core/kernel/turns/answers.js';
+import { needsResultReader } from '../../../core/kernel/calls/calls.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { smallerWindow } from '../../../core/kernel/turns/context-window.js';
+import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
+import { callsOf, type Reply } from '../../../core/kernel/turns/transcript.js';
+import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
+import { insertCalls, type NewCall } from '../../../store/kernel/calls/calls.js';
+import { insertReply } from '../../../store/kernel/turns/transcript.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { preparePrompt, type Prompt } from './prompt.js';
 import { deltaSender } from './deltas.js';
-import { recordOnJob, watchingJob, withHeartbeats } from './liveness.js';
-import { callModel, type ModelSpend } from './models/call.js';
-import { permanentFailure, type ModelFailure } from './models/failures.js';
-import { withinModelLimit } from './models/limits.js';
-import { caller } from './ownership.js';
-import { withSeat, type TakeSeat } from './seats.js';
-import type { Services } from './services.js';
-import { recordFailure } from './setbacks.js';
+import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
+import { callModel, type ModelSpend } from '../models/call.js';
+import { permanentFailure, type ModelFailure } from '../models/failures.js';
+import { withinModelLimit } from '../models/limits.js';
+import { caller } from '../base/ownership.js';
+import { withSeat, type TakeSeat } from '../base/concurrency.js';
+import type { Services } from '../base/services.js';
+import { recordFailure } from './model-retries.js';
 import { bookModelCall } from './spend.js';
-import { judgeCall, resultReader, toolsOf } from './tools.js';
+import { judgeCall, resultReader, toolsOf } from '../calls/tools.js';
 import {
   beginTurn,
   findOutcome,

@@ -1,9 +1,9 @@
-import type { Reference } from '../../core/cases-contracts.js';
-import { digest } from '../../core/ids.js';
-import { callsOf } from '../../core/transcript.js';
-import type { Sql } from '../../store/database.js';
-import type { JobRow } from '../../store/jobs.js';
-import { loadTranscript } from '../../store/transcript.js';
+import type { Reference } from '../../../core/maintenance/cases/contracts.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { callsOf } from '../../../core/kernel/turns/transcript.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
 
 /** A model knows its calls by the ids on the wire, which are not ours. Any other id is kept as it was cited. */
 export async function toReferences(sql: Sql, job: JobRow, ids: string[]): Promise<Reference[]> {

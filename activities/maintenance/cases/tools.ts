@@ -1,27 +1,27 @@
 import { z } from 'zod';
-import { caseText, deadlineSchema, decisionSchema } from '../../core/cases-contracts.js';
+import { caseText, deadlineSchema, decisionSchema } from '../../../core/maintenance/cases/contracts.js';
 import {
   CASE_LIMITS,
   DECIDE_FRONTIER,
   LIST_FRONTIER,
   REPORT_DISCREPANCY,
   SELECT_WITH_ORIENTATION,
-} from '../../core/cases.js';
-import { prepareTool, type ReadyTool } from '../../core/config-tools.js';
-import type { ReadyAgent } from '../../core/config.js';
-import { defineTool } from '../../core/definitions.js';
-import { OutcomeUnknown } from '../../core/errors.js';
-import { foreignId } from '../../core/ids.js';
-import { ORIENTATION_LIMITS, ORIENTATION_MODES } from '../../core/orientation.js';
-import { shorten } from '../../core/text.js';
-import { parseOrThrow } from '../../core/validation.js';
-import { decide, type Decider } from '../../store/case-decisions.js';
-import { listFrontier } from '../../store/case-rows.js';
-import { fileReport } from '../../store/case-sightings.js';
-import { isTransient, type Database } from '../../store/database.js';
-import { findJob, type JobRow } from '../../store/jobs.js';
-import { adoptOrientation, findOrientationHead, stageOrientation } from '../../store/orientation.js';
-import type { Basics } from '../basics.js';
+} from '../../../core/maintenance/cases/cases.js';
+import { prepareTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { defineTool } from '../../../core/kernel/agents/definitions.js';
+import { OutcomeUnknown } from '../../../core/kernel/base/errors.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
+import { ORIENTATION_LIMITS, ORIENTATION_MODES } from '../../../core/orientation/orientation.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { decide, type Decider } from '../../../store/maintenance/cases/decisions.js';
+import { listFrontier } from '../../../store/maintenance/cases/rows.js';
+import { fileReport } from '../../../store/maintenance/cases/sightings.js';
+import { isTransient, type Database } from '../../../store/kernel/base/database.js';
+import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
+import type { Basics } from '../../kernel/base/basics.js';
 import { toReferences } from './citations.js';
 
 const LISTED = 20;

@@ -1,4 +1,4 @@
-import { visible } from '../../../core/text.js';
+import { visible } from '../../../core/kernel/base/text.js';
 import { APPLICATION } from '../connection.js';
 import type { Fault, Finding } from '../fault.js';
 import { readSessions, usableConnections, whyHidden, type Session } from '../sessions.js';

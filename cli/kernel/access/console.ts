@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { LINK_SECONDS, type SignInLink } from '../core/sessions.js';
-import { Api } from './api.js';
-import { report, tell, type Flags } from './output.js';
+import { LINK_SECONDS, type SignInLink } from '../../../core/kernel/access/sessions.js';
+import { Api } from '../base/api.js';
+import { report, tell, type Flags } from '../base/output.js';
 
 export function addConsoleCommand(program: Command): void {
   program

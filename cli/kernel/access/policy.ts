@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Explanation } from '../core/policy.js';
-import type { GroupInfo, RoleInfo } from '../core/roles.js';
-import type { StandingRule } from '../core/standing-rules.js';
-import { visible } from '../core/text.js';
-import { Api, itemPath } from './api.js';
-import { jsonObject, moreAfter, paged, type PageFlags } from './flags.js';
-import { command, paint, report, table, toJson, type Flags } from './output.js';
+import type { Explanation } from '../../../core/kernel/access/policy.js';
+import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
+import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { Api, itemPath } from '../base/api.js';
+import { jsonObject, moreAfter, paged, type PageFlags } from '../base/flags.js';
+import { command, paint, report, table, toJson, type Flags } from '../base/output.js';
 import { describeDailyBudget } from './users.js';
 
 export function addPolicyCommands(program: Command): void {

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
-import type { DailyBudget } from '../core/budgets.js';
-import { LongwatchError } from '../core/errors.js';
-import { visible } from '../core/text.js';
-import type { Usage } from '../core/usage.js';
-import type { Account, Deletion, Token, User, UserChanges } from '../core/users.js';
-import { Api, itemPath } from './api.js';
-import { confirm, requireTerminal } from './confirm.js';
-import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
-import { report, table, span, type Flags } from './output.js';
-import { when } from './views.js';
+import type { DailyBudget } from '../../../core/kernel/jobs/budgets.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import type { Usage } from '../../../core/kernel/jobs/usage.js';
+import type { Account, Deletion, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
+import { Api, itemPath } from '../base/api.js';
+import { confirm, requireTerminal } from '../base/confirm.js';
+import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
+import { report, table, span, type Flags } from '../base/output.js';
+import { when } from '../jobs/views.js';
 
 export function addUserCommands(program: Command): void {
   const users = program.command('users').description('list, add, change and delete users');
@@ -57,7 +57,7 @@ export function addUserCommands(program: Command): void {
     .description('make a token straight in the database: for a new server, or a user who has lost theirs')
     .argument('<user>')
     .action(async (id: string, flags: Flags) => {
-      const token = await (await import('../client/setup.js')).tokenFor(flags, id);
+      const token = await (await import('../../../client/setup.js')).tokenFor(flags, id);
       report(flags, { id, token }, () => token);
     });
 

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { findDev } from '../client/dev.js';
-import type { FollowOptions } from '../client/log.js';
-import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
-import { isFinished, type Job } from '../core/jobs.js';
-import type { Delta, LogEntry } from '../core/log.js';
-import type { Page } from '../core/pages.js';
-import { checkSize } from '../core/validation.js';
+import { findDev } from '../../../client/kernel/base/dev.js';
+import type { FollowOptions } from '../../../client/kernel/jobs/log.js';
+import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { isFinished, type Job } from '../../../core/kernel/jobs/jobs.js';
+import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
+import type { Page } from '../../../core/kernel/base/pages.js';
+import { checkSize } from '../../../core/kernel/base/validation.js';
 import type { PageFlags } from './flags.js';
 import { tell, type Flags } from './output.js';
 

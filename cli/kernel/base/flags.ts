@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { toMs } from '../core/durations.js';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { isRecord } from '../core/json.js';
+import { toMs } from '../../../core/kernel/base/durations.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
 import type { Flags } from './output.js';
 
 /** A command that ran, and whose answer is no: `value` is still its JSON output. */

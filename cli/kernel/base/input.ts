@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import { decodeText } from '../core/text.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { decodeText } from '../../../core/kernel/base/text.js';
 
 /** UTF-16 and indentation make a file larger than the request that it becomes. */
 const MAX_BYTES = 4 * LIMITS.bodyBytes;

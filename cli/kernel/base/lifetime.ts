@@ -1,4 +1,4 @@
-import { GRACE_MS } from '../core/waiting.js';
+import { GRACE_MS } from '../../../core/kernel/base/timeouts.js';
 import { tell } from './output.js';
 
 /** `graceMs` is what is left of the grace, which all closers share. */

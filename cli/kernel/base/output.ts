@@ -1,6 +1,6 @@
 import ms from 'ms';
 import { styleText } from 'node:util';
-import { toJson, visible } from '../core/text.js';
+import { toJson, visible } from '../../../core/kernel/base/text.js';
 
 export { toJson };
 

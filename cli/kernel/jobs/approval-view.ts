@@ -1,7 +1,7 @@
-import { isWithdrawn, type Approval } from '../core/approvals.js';
-import { questionsOf } from '../core/questions.js';
-import { visible } from '../core/text.js';
-import { paint, quoted, toJson } from './output.js';
+import { isWithdrawn, type Approval } from '../../../core/kernel/calls/approvals.js';
+import { questionsOf } from '../../../core/kernel/calls/questions.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { paint, quoted, toJson } from '../base/output.js';
 import { when } from './views.js';
 
 const EFFECTS = {

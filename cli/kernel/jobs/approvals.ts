@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { Approval } from '../core/approvals.js';
-import { LongwatchError } from '../core/errors.js';
-import { visible } from '../core/text.js';
-import { Api, approvalPath } from './api.js';
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { Api, approvalPath } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
 import { answerTo, askAtTerminal, howToAnswer, isInteractive, readValue, type Answer } from './ask.js';
-import { jsonObject, moreAfter, paged, repeated, type PageFlags } from './flags.js';
+import { jsonObject, moreAfter, paged, repeated, type PageFlags } from '../base/flags.js';
 import { sendAndReport, withId } from './interventions.js';
-import { command, print, report, type Flags } from './output.js';
+import { command, print, report, type Flags } from '../base/output.js';
 import { answersFromWords } from './questions.js';
 
 interface AnswerFlags extends Flags {

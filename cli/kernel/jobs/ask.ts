@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Approval } from '../core/approvals.js';
-import type { Intervention } from '../core/interventions.js';
-import { questionsOf } from '../core/questions.js';
-import { visible } from '../core/text.js';
-import { approvalPath, type Api } from './api.js';
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import type { Intervention } from '../../../core/kernel/jobs/interventions.js';
+import { questionsOf } from '../../../core/kernel/calls/questions.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { approvalPath, type Api } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
-import { command, print, toJson, type Flags } from './output.js';
+import { command, print, toJson, type Flags } from '../base/output.js';
 import { answersFromTerminal } from './questions.js';
-import { openTerminal, type Ask } from './terminal.js';
+import { openTerminal, type Ask } from '../base/terminal.js';
 
 export type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
 

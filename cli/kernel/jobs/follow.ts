@@ -1,9 +1,9 @@
-import type { Approval } from '../core/approvals.js';
-import type { Delta, LogEntry } from '../core/log.js';
-import { visible } from '../core/text.js';
-import { approvalPath, type Api } from './api.js';
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { approvalPath, type Api } from '../base/api.js';
 import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
-import { paint, print, tell, type Flags } from './output.js';
+import { paint, print, tell, type Flags } from '../base/output.js';
 import { logViewer } from './views.js';
 
 const CLEAR_LINE = '\r\u001B[2K';

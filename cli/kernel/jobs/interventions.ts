@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { Intervention, Outcome } from '../core/interventions.js';
-import { visible } from '../core/text.js';
-import { Api, jobPath } from './api.js';
-import { CommandFailed, number } from './flags.js';
-import { report, type Flags } from './output.js';
+import type { Intervention, Outcome } from '../../../core/kernel/jobs/interventions.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { Api, jobPath } from '../base/api.js';
+import { CommandFailed, number } from '../base/flags.js';
+import { report, type Flags } from '../base/output.js';
 
 export function send(api: Api, jobId: string, intervention: Intervention): Promise<Outcome> {
   return api.post<Outcome>(`${jobPath(jobId)}/interventions`, intervention);

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../core/errors.js';
-import type { Job, NewJob } from '../core/jobs.js';
-import type { LogEntry } from '../core/log.js';
-import { visible } from '../core/text.js';
-import { Api, jobPath } from './api.js';
-import { CommandFailed, moreAfter, number, paged, type PageFlags } from './flags.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import type { Job, NewJob } from '../../../core/kernel/jobs/jobs.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
+import { visible } from '../../../core/kernel/base/text.js';
+import { Api, jobPath } from '../base/api.js';
+import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
 import { followAloud } from './follow.js';
-import { command, print, report, table, tell, toJson, type Flags } from './output.js';
+import { command, print, report, table, tell, toJson, type Flags } from '../base/output.js';
 import { logViewer, viewJob, viewResults, when } from './views.js';
 
 interface RunFlags extends Flags {

@@ -1,7 +1,7 @@
-import type { Approval } from '../core/approvals.js';
-import { LongwatchError } from '../core/errors.js';
-import { checkAnswers, questionsOf, type Answers, type Question } from '../core/questions.js';
-import { visible } from '../core/text.js';
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { checkAnswers, questionsOf, type Answers, type Question } from '../../../core/kernel/calls/questions.js';
+import { visible } from '../../../core/kernel/base/text.js';
 
 /** A choice may be given by its number, unless some choice is itself that number. */
 function readChoice({ choices = [] }: Question, typed: string): string {

@@ -1,9 +1,9 @@
-import type { Job } from '../core/jobs.js';
-import { isRecord } from '../core/json.js';
-import type { LogEntry } from '../core/log.js';
-import { shorten, visible } from '../core/text.js';
-import { paint, quoted, span, toJson } from './output.js';
-import { stepDescriber } from './steps.js';
+import type { Job } from '../../../core/kernel/jobs/jobs.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
+import { shorten, visible } from '../../../core/kernel/base/text.js';
+import { paint, quoted, span, toJson } from '../base/output.js';
+import { stepDescriber } from '../../investigations/steps.js';
 
 export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;

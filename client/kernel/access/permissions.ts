@@ -1,15 +1,23 @@
-import type { Page, PageQuery, TokenQuery, UsageQuery } from '../core/pages.js';
-import type { CallToExplain, Explanation } from '../core/policy.js';
-import type { GroupInfo, RoleInfo } from '../core/roles.js';
-import type { StandingRule } from '../core/standing-rules.js';
-import type { Usage } from '../core/usage.js';
-import type { Account, Deletion, NewToken, NewUser, Token, User, UserChanges } from '../core/users.js';
-import type { Bind } from './backend.js';
-import { deleteUser } from './erasure.js';
+import type { Page, PageQuery, TokenQuery, UsageQuery } from '../../../core/kernel/base/pages.js';
+import type { CallToExplain, Explanation } from '../../../core/kernel/access/policy.js';
+import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
+import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
+import type { Usage } from '../../../core/kernel/jobs/usage.js';
+import type {
+  Account,
+  Deletion,
+  NewToken,
+  NewUser,
+  Token,
+  User,
+  UserChanges,
+} from '../../../core/kernel/access/users.js';
+import type { Bind } from '../base/backend.js';
+import { deleteUser } from '../../data/erasure.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';
-import { listUsage } from './usage.js';
+import { listUsage } from '../jobs/usage.js';
 import { createUser, getUser, listUsers, updateUser } from './users.js';
 
 /** The part of the client that is about who may do what. */

@@ -1,15 +1,21 @@
-import { LongwatchError } from '../core/errors.js';
-import { asStored, type JsonObject } from '../core/json.js';
-import type { Page } from '../core/pages.js';
-import { explainSchema, isOffered, ruleOn, type CallToExplain, type Explanation } from '../core/policy.js';
-import { findRole, roleNames, type GroupInfo, type RoleInfo } from '../core/roles.js';
-import { describeRule } from '../core/rules.js';
-import { shorten } from '../core/text.js';
-import { checkSize, parseOrThrow } from '../core/validation.js';
-import { listPolicies } from '../store/policies.js';
-import { findStandingRule } from '../store/standing-rules.js';
-import { requireAgent } from './agents.js';
-import type { Caller } from './backend.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { asStored, type JsonObject } from '../../../core/kernel/base/json.js';
+import type { Page } from '../../../core/kernel/base/pages.js';
+import {
+  explainSchema,
+  isOffered,
+  ruleOn,
+  type CallToExplain,
+  type Explanation,
+} from '../../../core/kernel/access/policy.js';
+import { findRole, roleNames, type GroupInfo, type RoleInfo } from '../../../core/kernel/access/roles.js';
+import { describeRule } from '../../../core/kernel/access/rules.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { listPolicies } from '../../../store/kernel/access/policies.js';
+import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
+import { requireAgent } from '../../passes/agents.js';
+import type { Caller } from '../base/backend.js';
 import { requireAdmin, requireRole } from './users.js';
 
 /** Says which rule decides a call, from what workers have published. Nothing runs, not even the tool's schema. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { pageQuerySchema, pageSchema, tokenQuerySchema, usageQuerySchema } from '../../../core/pages.js';
-import { explainSchema, explanationSchema, type CallToExplain } from '../../../core/policy.js';
-import { groupInfoSchema, roleInfoSchema } from '../../../core/roles.js';
-import { standingRuleSchema } from '../../../core/standing-rules.js';
-import { usageSchema } from '../../../core/usage.js';
+import { pageQuerySchema, pageSchema, tokenQuerySchema, usageQuerySchema } from '../../../core/kernel/base/pages.js';
+import { explainSchema, explanationSchema, type CallToExplain } from '../../../core/kernel/access/policy.js';
+import { groupInfoSchema, roleInfoSchema } from '../../../core/kernel/access/roles.js';
+import { standingRuleSchema } from '../../../core/kernel/access/standing-rules.js';
+import { usageSchema } from '../../../core/kernel/jobs/usage.js';
 import {
   accountSchema,
   deletionSchema,
@@ -15,14 +15,14 @@ import {
   type NewToken,
   type NewUser,
   type UserChanges,
-} from '../../../core/users.js';
-import { deleteUser } from '../../erasure.js';
-import { explainCall, listGroups, listRoles } from '../../policy.js';
-import { listRules, revokeRule } from '../../standing-rules.js';
-import { createToken, listTokens, revokeToken } from '../../tokens.js';
-import { listUsage } from '../../usage.js';
-import { createUser, getUser, listUsers, updateUser } from '../../users.js';
-import type { Route } from './route.js';
+} from '../../../core/kernel/access/users.js';
+import { deleteUser } from '../../data/erasure.js';
+import { explainCall, listGroups, listRoles } from './policy.js';
+import { listRules, revokeRule } from './standing-rules.js';
+import { createToken, listTokens, revokeToken } from './tokens.js';
+import { listUsage } from '../jobs/usage.js';
+import { createUser, getUser, listUsers, updateUser } from './users.js';
+import type { Route } from '../http/route.js';
 
 const revoked = z.object({ revoked: z.literal(true) });
 

@@ -1,9 +1,14 @@
 import { z } from 'zod';
-import { serverInfoSchema, signInLinkSchema, signInSchema, type ServerInfo } from '../../../core/sessions.js';
-import { userSchema } from '../../../core/users.js';
-import { VERSION } from '../../package.js';
-import { createSignInLink } from '../../sessions.js';
-import type { Contract, Route } from './route.js';
+import {
+  serverInfoSchema,
+  signInLinkSchema,
+  signInSchema,
+  type ServerInfo,
+} from '../../../core/kernel/access/sessions.js';
+import { userSchema } from '../../../core/kernel/access/users.js';
+import { VERSION } from '../base/package.js';
+import { createSignInLink } from './sessions.js';
+import type { Contract, Route } from '../http/route.js';
 
 export const SESSION_PATH = '/api/session';
 

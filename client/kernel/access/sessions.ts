@@ -1,10 +1,10 @@
-import { LongwatchError } from '../core/errors.js';
-import { LINK_SECONDS, SESSION_SECONDS, signInSchema, type SignInLink } from '../core/sessions.js';
-import type { User } from '../core/users.js';
-import { parseOrThrow } from '../core/validation.js';
-import type { Sql } from '../store/database.js';
-import { findSessionHolder, issueSecret, redeemLink } from '../store/sessions.js';
-import { findTokenHolder } from '../store/tokens.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { LINK_SECONDS, SESSION_SECONDS, signInSchema, type SignInLink } from '../../../core/kernel/access/sessions.js';
+import type { User } from '../../../core/kernel/access/users.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { findSessionHolder, issueSecret, redeemLink } from '../../../store/kernel/access/sessions.js';
+import { findTokenHolder } from '../../../store/kernel/access/tokens.js';
 
 const BAD_TOKEN = 'the token is not valid. Copy it again, or ask an admin for a new one.';
 const BAD_LINK = 'this link has been used or has expired. `longwatch console` prints a new one.';

@@ -1,11 +1,15 @@
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { pageQuerySchema, toPage, type Page, type PageQuery } from '../core/pages.js';
-import type { StandingRule } from '../core/standing-rules.js';
-import { shorten } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import { deleteStandingRule, listStandingRules, showStandingRule } from '../store/standing-rules.js';
-import type { Caller } from './backend.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
+import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
+import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import {
+  deleteStandingRule,
+  listStandingRules,
+  showStandingRule,
+} from '../../../store/kernel/access/standing-rules.js';
+import type { Caller } from '../base/backend.js';
 
 export async function listRules({ backend, user }: Caller, query: PageQuery = {}): Promise<Page<StandingRule>> {
   const { cursor, limit } = parseOrThrow(pageQuerySchema, query);

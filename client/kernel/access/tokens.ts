@@ -1,12 +1,12 @@
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import { newTokenSchema, type NewToken, type Token } from '../core/users.js';
-import { parseOrThrow } from '../core/validation.js';
-import * as store from '../store/tokens.js';
-import type { Caller } from './backend.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../../../core/kernel/base/pages.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { newTokenSchema, type NewToken, type Token } from '../../../core/kernel/access/users.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import * as store from '../../../store/kernel/access/tokens.js';
+import type { Caller } from '../base/backend.js';
 import { getUser, isAdmin } from './users.js';
 
 /** Only ever for the caller: an admin who could make another's token could read their jobs. */

@@ -1,8 +1,8 @@
-import { LongwatchError } from '../core/errors.js';
-import { ADMIN } from '../core/ids.js';
-import { pageQuerySchema, toPage, type Page, type PageQuery } from '../core/pages.js';
-import { findRole, roleNames } from '../core/roles.js';
-import { shorten } from '../core/text.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { ADMIN } from '../../../core/kernel/base/ids.js';
+import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
+import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import {
   newUserSchema,
   userChangesSchema,
@@ -10,16 +10,16 @@ import {
   type NewUser,
   type User,
   type UserChanges,
-} from '../core/users.js';
-import { parseOrThrow } from '../core/validation.js';
-import { listAgents } from '../store/agents.js';
-import type { Sql } from '../store/database.js';
-import { retimeUser, serves, wake } from '../store/pass-states.js';
-import { listPolicies } from '../store/policies.js';
-import { issueToken } from '../store/tokens.js';
-import { update } from '../store/update.js';
-import { getAccount, insertUser, listAccounts } from '../store/users.js';
-import type { Caller } from './backend.js';
+} from '../../../core/kernel/access/users.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { listAgents } from '../../../store/kernel/agents/agents.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { retimeUser, serves, wake } from '../../../store/passes/states.js';
+import { listPolicies } from '../../../store/kernel/access/policies.js';
+import { issueToken } from '../../../store/kernel/access/tokens.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { getAccount, insertUser, listAccounts } from '../../../store/kernel/access/users.js';
+import type { Caller } from '../base/backend.js';
 
 export function isAdmin({ user }: Caller): boolean {
   return user.role === ADMIN;

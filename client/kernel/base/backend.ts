@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError, type ScheduleDescription } from '@temporalio/client';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import type { Via } from '../core/log.js';
-import { SharedReads } from '../core/shared-reads.js';
-import type { User } from '../core/users.js';
-import { Changes, hears } from '../store/changes.js';
-import { findRoute, openDatabase, type Database } from '../store/database.js';
-import { migrateCompatibly } from '../store/migrate.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import type { Via } from '../../../core/kernel/jobs/log.js';
+import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
+import type { User } from '../../../core/kernel/access/users.js';
+import { Changes, hears } from '../../../store/kernel/base/changes.js';
+import { findRoute, openDatabase, type Database } from '../../../store/kernel/base/database.js';
+import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
 import {
   findDatabaseUrl,
   findListenUrl,

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import type { Env } from '../core/models.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
 
 export const DATA_FOLDER = '.longwatch';
 export const DEV_FILE = 'dev.json';

@@ -1,11 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-
-const above = dirname(dirname(fileURLToPath(import.meta.url)));
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 
 /** The folder with package.json and the other files that ship, whether this one runs from source or from dist/. */
-export const PACKAGE_ROOT = basename(above) === 'dist' ? dirname(above) : above;
+export const PACKAGE_ROOT = dirname(createRequire(import.meta.url).resolve('longwatch/package.json'));
 
 const manifest = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8')) as {
   version: string;

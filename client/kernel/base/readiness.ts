@@ -1,6 +1,6 @@
-import { LongwatchError } from '../core/errors.js';
-import { within } from '../core/waiting.js';
-import { unreachable } from '../store/database.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { within } from '../../../core/kernel/base/timeouts.js';
+import { unreachable } from '../../../store/kernel/base/database.js';
 import { checkTemporal, temporalAway, type Backend } from './backend.js';
 
 export const PROBE_MS = 3000;

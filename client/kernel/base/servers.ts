@@ -1,6 +1,6 @@
 import { loadClientConfigProfile, toClientOptions, type ClientConnectConfig } from '@temporalio/envconfig';
-import { LongwatchError, messageOf } from '../core/errors.js';
-import type { Env } from '../core/models.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
 import { findDev } from './dev.js';
 
 export interface ServerOptions {

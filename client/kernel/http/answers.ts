@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { ERROR_STATUS, type LongwatchError } from '../../core/errors.js';
-import { toJson } from '../../core/text.js';
+import { ERROR_STATUS, type LongwatchError } from '../../../core/kernel/base/errors.js';
+import { toJson } from '../../../core/kernel/base/text.js';
 
 export function respond(c: Context, { code, message, details }: LongwatchError): Response {
   if (code === 'rate_limited') c.header('Retry-After', String(details?.retryAfterSeconds));

@@ -1,11 +1,11 @@
 import type { HonoRequest, MiddlewareHandler } from 'hono';
-import { LongwatchError } from '../../core/errors.js';
-import { isRecord } from '../../core/json.js';
-import type { User } from '../../core/users.js';
-import { deleteSession, findSessionHolder } from '../../store/sessions.js';
-import { findTokenHolder, type Holder } from '../../store/tokens.js';
-import type { Backend } from '../backend.js';
-import { signIn } from '../sessions.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import type { User } from '../../../core/kernel/access/users.js';
+import { deleteSession, findSessionHolder } from '../../../store/kernel/access/sessions.js';
+import { findTokenHolder, type Holder } from '../../../store/kernel/access/tokens.js';
+import type { Backend } from '../base/backend.js';
+import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
 import type { Authenticated, Exchange } from './exchange.js';

@@ -1,8 +1,8 @@
 import type { HonoRequest } from 'hono';
-import { LongwatchError, messageOf } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { decodeText } from '../../core/text.js';
-import { checkSize, tooLarge } from '../../core/validation.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { decodeText } from '../../../core/kernel/base/text.js';
+import { checkSize, tooLarge } from '../../../core/kernel/base/validation.js';
 
 export async function readJson(request: HonoRequest, isOptional = false): Promise<unknown> {
   const bytes = await readBytes(request);

@@ -5,8 +5,8 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { Context, MiddlewareHandler } from 'hono';
 import { getMimeType } from 'hono/utils/mime';
-import { codeOf, LongwatchError } from '../../core/errors.js';
-import { PACKAGE_ROOT } from '../package.js';
+import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { PACKAGE_ROOT } from '../base/package.js';
 
 const PAGE = /^\/(signin|approvals\/.+|(jobs|agents|maintenance|notes|events|settings)(\/.*)?)?$/s;
 const ASSET = /^\/assets\/\w[\w.-]{0,200}$/;

@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import type { Caller } from '../backend.js';
+import type { Caller } from '../base/backend.js';
 
 /** What the API's routes know of a request, once its token or cookie has been checked. */
 export interface Authenticated {

@@ -1,11 +1,11 @@
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
-import type { Delta } from '../../core/log.js';
-import { logQuerySchema } from '../../core/pages.js';
-import { toJson } from '../../core/text.js';
-import { parseOrThrow } from '../../core/validation.js';
-import { requireJob } from '../jobs.js';
-import { followLog } from '../log.js';
+import type { Delta } from '../../../core/kernel/jobs/log.js';
+import { logQuerySchema } from '../../../core/kernel/base/pages.js';
+import { toJson } from '../../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { requireJob } from '../jobs/jobs.js';
+import { followLog } from '../jobs/log.js';
 import type { Authenticated } from './exchange.js';
 
 const KEEP_ALIVE_MS = 15_000;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { VERSION } from '../package.js';
-import { SESSION_CONTRACTS, SESSION_PATH } from './routes/console.js';
-import { LOG_PATH, ROUTES } from './routes/index.js';
-import type { Contract } from './routes/route.js';
+import { VERSION } from '../base/package.js';
+import { SESSION_CONTRACTS, SESSION_PATH } from '../access/session-routes.js';
+import { LOG_PATH, ROUTES } from '../../routes.js';
+import type { Contract } from './route.js';
 
 const errorSchema = z.object({
   error: z.object({ code: z.string(), message: z.string(), details: z.record(z.string(), z.unknown()).optional() }),

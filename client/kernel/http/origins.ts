@@ -1,7 +1,7 @@
 // Keeps other sites' pages out. A browser says who made a request, in headers that a page cannot set.
 import type { HonoRequest, MiddlewareHandler } from 'hono';
-import { LongwatchError } from '../../core/errors.js';
-import { shorten } from '../../core/text.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { isPage } from './console.js';
 import { answersTo, type Site } from './site.js';
 

@@ -1,8 +1,8 @@
 import { finished } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
-import { LongwatchError } from '../../core/errors.js';
-import { Buckets } from '../../core/rates.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { Buckets } from '../../../core/kernel/access/rate-limits.js';
 
 const LIVE_LOGS_PER_USER = 100;
 

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import type { Caller } from '../../backend.js';
-import type { Site } from '../site.js';
+import type { Caller } from '../base/backend.js';
+import type { Site } from './site.js';
 
 interface Request {
   param(name: string): string;

@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Hono } from 'hono';
-import { codeOf, LongwatchError, messageOf } from '../../core/errors.js';
-import { within } from '../../core/waiting.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { within } from '../../../core/kernel/base/timeouts.js';
 
 type App = Pick<Hono, 'fetch'>;
 

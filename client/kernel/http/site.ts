@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
-import { LongwatchError } from '../../core/errors.js';
-import type { Env } from '../../core/models.js';
-import { readRateLimit } from '../../core/rates.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import { readRateLimit } from '../../../core/kernel/access/rate-limits.js';
 
 /** How people reach this server, and what it links to. */
 export interface Site {

@@ -1,11 +1,11 @@
-import type { Approval } from '../core/approvals.js';
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { approvalQuerySchema, toPage, type ApprovalQuery, type Page } from '../core/pages.js';
-import { shorten } from '../core/text.js';
-import { parseOrThrow } from '../core/validation.js';
-import * as store from '../store/approvals.js';
-import type { Caller } from './backend.js';
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
+import { approvalQuerySchema, toPage, type ApprovalQuery, type Page } from '../../../core/kernel/base/pages.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import * as store from '../../../store/kernel/calls/approvals.js';
+import type { Caller } from '../base/backend.js';
 
 export async function listApprovals({ backend, user }: Caller, query: ApprovalQuery = {}): Promise<Page<Approval>> {
   const filter = parseOrThrow(approvalQuerySchema, query);

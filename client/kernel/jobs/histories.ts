@@ -1,6 +1,6 @@
 // Temporal's side of deleting a user, and of a restore.
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { askTemporal, grpcCodeOf, type Backend } from './backend.js';
+import { askTemporal, grpcCodeOf, type Backend } from '../base/backend.js';
 
 const NOT_FOUND = 5;
 /** gRPC's PERMISSION_DENIED and UNIMPLEMENTED. */

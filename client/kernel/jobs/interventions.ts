@@ -1,12 +1,12 @@
-import { isWithdrawn } from '../core/approvals.js';
-import { LongwatchError } from '../core/errors.js';
-import { foreignId, newId } from '../core/ids.js';
-import { idOf, screen, stale, type Outcome, type Verdict } from '../core/interventions.js';
-import { isRecord } from '../core/json.js';
-import { shorten } from '../core/text.js';
-import { checkSize } from '../core/validation.js';
-import { findApproval, listApprovals } from '../store/approvals.js';
-import type { Sql } from '../store/database.js';
+import { isWithdrawn } from '../../../core/kernel/calls/approvals.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { foreignId, newId } from '../../../core/kernel/base/ids.js';
+import { idOf, screen, stale, type Outcome, type Verdict } from '../../../core/kernel/jobs/interventions.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { checkSize } from '../../../core/kernel/base/validation.js';
+import { findApproval, listApprovals } from '../../../store/kernel/calls/approvals.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
 import {
   findById,
   findIntervention,
@@ -15,9 +15,9 @@ import {
   recordVerdict,
   refuseReuse,
   type InterventionRow,
-} from '../store/interventions.js';
-import { addresseeOf, lockJob, type JobRow } from '../store/jobs.js';
-import { unlessTemporalAway, type Caller } from './backend.js';
+} from '../../../store/kernel/jobs/interventions.js';
+import { addresseeOf, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { unlessTemporalAway, type Caller } from '../base/backend.js';
 import { findOwnJob, requireJob } from './jobs.js';
 import { signal } from './runs.js';
 

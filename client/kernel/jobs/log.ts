@@ -1,11 +1,11 @@
-import type { Job } from '../core/jobs.js';
-import { LIMITS } from '../core/limits.js';
-import type { Delta, LogEntry } from '../core/log.js';
-import { logQuerySchema, toPage, type LogQuery, type Page } from '../core/pages.js';
-import { parseOrThrow } from '../core/validation.js';
-import { showJob } from '../store/jobs.js';
-import * as store from '../store/log.js';
-import type { Caller } from './backend.js';
+import type { Job } from '../../../core/kernel/jobs/jobs.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
+import { logQuerySchema, toPage, type LogQuery, type Page } from '../../../core/kernel/base/pages.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { showJob } from '../../../store/kernel/jobs/jobs.js';
+import * as store from '../../../store/kernel/jobs/log.js';
+import type { Caller } from '../base/backend.js';
 import { requireJob } from './jobs.js';
 
 export async function readLog(caller: Caller, jobId: string, query: LogQuery = {}): Promise<Page<LogEntry>> {

@@ -4,13 +4,13 @@ import {
   WorkflowNotFoundError,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { digest } from '../core/ids.js';
-import type { JobError } from '../core/jobs.js';
-import { INTERVENE, type JobInput, type SignalPosition } from '../core/protocol.js';
-import { closeJob } from '../store/endings.js';
-import { markSignalled, type InterventionRow } from '../store/interventions.js';
-import { findJob, lockJob, recordRun, type StoredJob } from '../store/jobs.js';
-import { askTemporal, type Backend } from './backend.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { INTERVENE, type JobInput, type SignalPosition } from '../../../core/kernel/jobs/protocol.js';
+import { closeJob } from '../../../store/kernel/jobs/endings.js';
+import { markSignalled, type InterventionRow } from '../../../store/kernel/jobs/interventions.js';
+import { findJob, lockJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
+import { askTemporal, type Backend } from '../base/backend.js';
 import { ignoreNotFound, terminate } from './histories.js';
 
 export async function launch(backend: Backend, job: StoredJob): Promise<void> {

@@ -1,9 +1,9 @@
-import { toPage, usageQuerySchema, type Page, type UsageQuery } from '../core/pages.js';
-import type { Usage } from '../core/usage.js';
-import { parseOrThrow } from '../core/validation.js';
-import * as store from '../store/usage.js';
-import type { Caller } from './backend.js';
-import { isAdmin, requireAdmin } from './users.js';
+import { toPage, usageQuerySchema, type Page, type UsageQuery } from '../../../core/kernel/base/pages.js';
+import type { Usage } from '../../../core/kernel/jobs/usage.js';
+import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import * as store from '../../../store/kernel/jobs/usage.js';
+import type { Caller } from '../base/backend.js';
+import { isAdmin, requireAdmin } from '../access/users.js';
 
 /** Everyone's for an admin, and otherwise the caller's own. */
 export async function listUsage(caller: Caller, query: UsageQuery = {}): Promise<Page<Usage>> {

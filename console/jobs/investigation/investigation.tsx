@@ -1,9 +1,9 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
-import type { Receipt, Report } from '../../../../core/investigations/receipts.js';
-import type { Job } from '../../../../core/jobs.js';
-import { isRecord } from '../../../../core/json.js';
-import type { LogEntry } from '../../../../core/log.js';
+import type { Receipt, Report } from '../../../core/investigations/receipts.js';
+import type { Job } from '../../../core/kernel/jobs/jobs.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { Button } from '../../ui/controls.js';
 import { Section } from '../../ui/layout.js';
 import { Badge, labelOf } from '../../ui/states.js';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { Receipt } from '../../../../core/investigations/receipts.js';
-import { shorten } from '../../../../core/text.js';
+import type { Receipt } from '../../../core/investigations/receipts.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { Facts } from '../../ui/layout.js';
 import { labelOf } from '../../ui/states.js';
 import { Message, Text } from '../../ui/text.js';

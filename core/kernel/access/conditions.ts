@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fields } from './config-fields.js';
-import { isRecord, type JsonObject } from './json.js';
+import { fields } from '../agents/config-fields.js';
+import { isRecord, type JsonObject } from '../base/json.js';
 import { matchPath, normalisePath } from './paths.js';
 
 type Scalar = string | number | boolean | null;

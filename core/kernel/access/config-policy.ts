@@ -1,11 +1,11 @@
 import { isDeclared } from './conditions.js';
-import { wrong } from './config-fields.js';
-import type { AgentInfo } from './agents.js';
-import { toolPath, type ReadyTool } from './config-tools.js';
-import type { AgentsConfig } from './definitions.js';
-import type { ReadyEnvironment } from './environments.js';
-import { asStored, isRecord } from './json.js';
-import { mayBeMcpTool } from './mcp.js';
+import { wrong } from '../agents/config-fields.js';
+import type { AgentInfo } from '../agents/info.js';
+import { toolPath, type ReadyTool } from '../agents/config-tools.js';
+import type { AgentsConfig } from '../agents/definitions.js';
+import type { ReadyEnvironment } from '../agents/environments.js';
+import { asStored, isRecord } from '../base/json.js';
+import { mayBeMcpTool } from '../../mcp/config.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
 import { matchesName, type Rule } from './rules.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from '../base/json.js';
 import { findRole, groupsFor, type Policy } from './roles.js';
 import { ACTIONS, concerns, describeRule, holds, type Action, type Rule } from './rules.js';
 

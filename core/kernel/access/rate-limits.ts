@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { LongwatchError } from './errors.js';
-import type { Env } from './models.js';
+import { LongwatchError } from '../base/errors.js';
+import type { Env } from '../turns/models.js';
 
 const USUAL_RATE = 200;
 const BURST_SECONDS = 10;

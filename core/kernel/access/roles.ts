@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { dailyBudgetSchema, type DailyBudget } from './budgets.js';
-import { fields } from './config-fields.js';
-import { ADMIN, name } from './ids.js';
+import { dailyBudgetSchema, type DailyBudget } from '../jobs/budgets.js';
+import { fields } from '../agents/config-fields.js';
+import { ADMIN, name } from '../base/ids.js';
 import type { Rule } from './rules.js';
 
 export const DEFAULT_GROUP = 'default';

@@ -9,8 +9,8 @@ import {
   type Condition,
   type Truth,
 } from './conditions.js';
-import { fields } from './config-fields.js';
-import type { JsonObject } from './json.js';
+import { fields } from '../agents/config-fields.js';
+import type { JsonObject } from '../base/json.js';
 
 export const ACTIONS = ['allow', 'ask', 'deny'] as const;
 export type Action = (typeof ACTIONS)[number];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { argsHash, type Signature } from './arguments.js';
-import type { JsonObject } from './json.js';
-import { shorten } from './text.js';
+import { argsHash, type Signature } from '../calls/arguments.js';
+import type { JsonObject } from '../base/json.js';
+import { shorten } from '../base/text.js';
 
 /** A user's "always allow this": one agent, one tool with the schema that it had, and the arguments that were approved. */
 export const standingRuleSchema = z.object({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { dailyBudgetSchema } from './budgets.js';
-import { fields } from './config-fields.js';
-import { name, userId } from './ids.js';
+import { dailyBudgetSchema } from '../jobs/budgets.js';
+import { fields } from '../agents/config-fields.js';
+import { name, userId } from '../base/ids.js';
 
 function isTimeZone(timeZone: string): boolean {
   try {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { fields } from './config-fields.js';
-import { findUnstorable, isDeeperThan } from './json.js';
-import { LIMITS } from './limits.js';
-import { newNotificationSchema } from './notifications.js';
-import { shorten } from './text.js';
+import { findUnstorable, isDeeperThan } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
+import { newNotificationSchema } from '../../notifications/notifications.js';
+import { shorten } from '../base/text.js';
 
 const storable = z
   .unknown()

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { duration } from './durations.js';
-import { LongwatchError } from './errors.js';
-import { name } from './ids.js';
+import { duration } from '../base/durations.js';
+import { LongwatchError } from '../base/errors.js';
+import { name } from '../base/ids.js';
 
 /** An object whose error for a misspelt field lists the right ones. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {

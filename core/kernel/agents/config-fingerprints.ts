@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import type { ReadyAgent, ReadyConfig } from './config.js';
 import { dropGeneratedDefault } from './generated-defaults.js';
-import { digest } from './ids.js';
-import { isRecord } from './json.js';
+import { digest } from '../base/ids.js';
+import { isRecord } from '../base/json.js';
 
 /** `command` is `longwatch worker`, `dev` or `doctor`, and `program` is a call of `startWorker`. */
 export type ConfigLoader = 'command' | 'program';

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import type { AgentInfo } from './agents.js';
-import { DEFAULT_TTL } from './approvals.js';
+import type { AgentInfo } from './info.js';
+import { DEFAULT_TTL } from '../calls/approvals.js';
 import { wrong } from './config-fields.js';
 import type { Agent, AgentsConfig, Effect, SubAgent, Tool } from './definitions.js';
-import { toMs } from './durations.js';
-import { messageOf } from './errors.js';
+import { toMs } from '../base/durations.js';
+import { messageOf } from '../base/errors.js';
 import { dropGeneratedDefault } from './generated-defaults.js';
-import { asStored, isRecord, type JsonObject } from './json.js';
-import { LIMITS } from './limits.js';
-import { ASK_USER, askUserTool } from './questions.js';
-import { SUB_AGENT_TASK } from './schema-wording.js';
+import { asStored, isRecord, type JsonObject } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
+import { ASK_USER, askUserTool } from '../calls/questions.js';
+import { SUB_AGENT_TASK } from '../calls/schema-wording.js';
 
 /** All of a call's tries must fit in one workflow task, which has 10 seconds. */
 const LOCAL_TIMEOUT = '2s';

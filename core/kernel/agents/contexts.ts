@@ -1,6 +1,6 @@
-import type { NotesReader } from './notes.js';
-import type { NewNotification } from './notifications.js';
-import type { User } from './users.js';
+import type { NotesReader } from '../../notes/notes.js';
+import type { NewNotification } from '../../notifications/notifications.js';
+import type { User } from '../access/users.js';
 
 /** What an agent's own functions are given. */
 export interface AgentContext {

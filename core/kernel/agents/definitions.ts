@@ -1,21 +1,21 @@
 import type { z } from 'zod';
-import type { Approval } from './approvals.js';
-import type { Budget, DailyBudget } from './budgets.js';
-import type { Checks } from './checks/definitions.js';
-import type { Duration } from './durations.js';
+import type { Approval } from '../calls/approvals.js';
+import type { Budget, DailyBudget } from '../jobs/budgets.js';
+import type { Checks } from '../../checks/definitions.js';
+import type { Duration } from '../base/durations.js';
 import type { Workspace } from './environments.js';
-import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './hooks.js';
-import type { InterventionKind } from './interventions.js';
-import type { Playbook } from './investigations/definitions.js';
-import type { Maintains, MaintenanceSettings } from './maintenance.js';
-import type { McpServer, McpUse } from './mcp.js';
-import type { NotesAccess } from './notes.js';
-import type { NotificationSettings } from './notifications.js';
-import type { Skills } from './releases/config.js';
-import type { Retention } from './retention.js';
-import type { Role } from './roles.js';
-import type { Rule } from './rules.js';
-import type { User } from './users.js';
+import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './contexts.js';
+import type { InterventionKind } from '../jobs/interventions.js';
+import type { Playbook } from '../../investigations/definitions.js';
+import type { Maintains, MaintenanceSettings } from '../../maintenance/config.js';
+import type { McpServer, McpUse } from '../../mcp/config.js';
+import type { NotesAccess } from '../../notes/notes.js';
+import type { NotificationSettings } from '../../notifications/notifications.js';
+import type { Skills } from '../../releases/config.js';
+import type { Retention } from '../../data/retention.js';
+import type { Role } from '../access/roles.js';
+import type { Rule } from '../access/rules.js';
+import type { User } from '../access/users.js';
 
 export type Effect = 'read' | 'idempotent' | 'write';
 

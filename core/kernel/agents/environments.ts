@@ -1,8 +1,8 @@
 import { wrong } from './config-fields.js';
 import type { Agent, Tool } from './definitions.js';
-import { prepareWorkspace, workspaceToolNames, type ReadyWorkspace } from './workspace.js';
+import { prepareWorkspace, workspaceToolNames, type ReadyWorkspace } from '../../workspace/config.js';
 
-export { workspaceSchema, type Workspace } from './workspace.js';
+export { workspaceSchema, type Workspace } from '../../workspace/config.js';
 
 /**
  * Where a job works. `suspend` and `restore` may each run twice, on any worker and whatever state the other left, even

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { budgetSchema, dailyBudgetSchema } from './budgets.js';
-import { INTERVENTION_KINDS } from './interventions.js';
-import type { JobKind } from './jobs.js';
-import { maintenanceInfoSchema } from './maintenance.js';
+import { budgetSchema, dailyBudgetSchema } from '../jobs/budgets.js';
+import { INTERVENTION_KINDS } from '../jobs/interventions.js';
+import type { JobKind } from '../jobs/jobs.js';
+import { maintenanceInfoSchema } from '../../maintenance/config.js';
 
 export const shownScheduleSchema = z
   .union([z.object({ every: z.string() }), z.object({ cron: z.string() })])

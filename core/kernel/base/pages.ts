@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { approvalStatusSchema } from './approvals.js';
+import { approvalStatusSchema } from '../calls/approvals.js';
 import { foreignId } from './ids.js';
-import { jobStatusSchema } from './jobs.js';
+import { jobStatusSchema } from '../jobs/jobs.js';
 import { LIMITS } from './limits.js';
 
 export interface Page<T> {

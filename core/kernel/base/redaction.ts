@@ -1,6 +1,6 @@
 // Keeps secrets out of what is logged: by their shape, by the name that they stand under, and by their value in the environment.
 import { isRecord } from './json.js';
-import type { Env } from './models.js';
+import type { Env } from '../turns/models.js';
 
 const HIDDEN = '[hidden]';
 const SHORTEST_SECRET = 8;

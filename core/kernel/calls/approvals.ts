@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { targetSchema } from './jobs.js';
-import { ruleRefSchema } from './policy.js';
+import { targetSchema } from '../jobs/jobs.js';
+import { ruleRefSchema } from '../access/policy.js';
 import { answersSchema } from './questions.js';
 
 export const approvalStatusSchema = z.enum(['pending', 'approved', 'denied', 'expired', 'cancelled']);

@@ -1,6 +1,6 @@
-import type { ReadyTool } from './config-tools.js';
-import { messageOf } from './errors.js';
-import { digest } from './ids.js';
+import type { ReadyTool } from '../agents/config-tools.js';
+import { messageOf } from '../base/errors.js';
+import { digest } from '../base/ids.js';
 import {
   asStored,
   findRoundedInteger,
@@ -9,11 +9,11 @@ import {
   isRecord,
   type Json,
   type JsonObject,
-} from './json.js';
-import { LIMITS } from './limits.js';
-import { shorten } from './text.js';
-import { describeIssues } from './validation.js';
-import { within } from './waiting.js';
+} from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
+import { shorten } from '../base/text.js';
+import { describeIssues } from '../base/validation.js';
+import { within } from '../base/timeouts.js';
 
 type Checked = { args: JsonObject } | { problem: string };
 

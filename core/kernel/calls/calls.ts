@@ -1,14 +1,14 @@
 // What a job and a check's trial both make of a model's call.
 import { z } from 'zod';
 import { parseArguments, readInput } from './arguments.js';
-import { prepareTool, type ReadyTool } from './config-tools.js';
-import { defineTool, type ToolContext } from './definitions.js';
-import { foreignId } from './ids.js';
-import type { JsonObject } from './json.js';
-import { LIMITS } from './limits.js';
+import { prepareTool, type ReadyTool } from '../agents/config-tools.js';
+import { defineTool, type ToolContext } from '../agents/definitions.js';
+import { foreignId } from '../base/ids.js';
+import type { JsonObject } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
 import { READ_RESULT, screenful } from './results.js';
-import { shorten } from './text.js';
-import type { CallPart, Transcript } from './transcript.js';
+import { shorten } from '../base/text.js';
+import type { CallPart, Transcript } from '../turns/transcript.js';
 
 /** `input` is what the model sent, if that was an object, and `args` what the tool's schema made of it. */
 export type ReadCall = { input: JsonObject | null } & ({ tool: ReadyTool; args: JsonObject } | { problem: string });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { defineTool, type Agent, type Tool } from './definitions.js';
-import { LIMITS } from './limits.js';
-import { shorten } from './text.js';
+import { defineTool, type Agent, type Tool } from '../agents/definitions.js';
+import { LIMITS } from '../base/limits.js';
+import { shorten } from '../base/text.js';
 
 export const ASK_USER = 'ask_user';
 

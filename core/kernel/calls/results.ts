@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { LIMITS } from './limits.js';
-import { slice } from './text.js';
+import { LIMITS } from '../base/limits.js';
+import { slice } from '../base/text.js';
 
 export const resultStatusSchema = z.enum(['ok', 'error', 'invalid', 'denied', 'expired', 'skipped', 'unknown']);
 

@@ -1,6 +1,6 @@
 // Tells a reworded JSON Schema from a changed one.
-import { digest } from './ids.js';
-import { isRecord } from './json.js';
+import { digest } from '../base/ids.js';
+import { isRecord } from '../base/json.js';
 
 type Schema = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { fields } from './config-fields.js';
-import { duration, toMs } from './durations.js';
+import { fields } from '../agents/config-fields.js';
+import { duration, toMs } from '../base/durations.js';
 
 const COUNT = 'must be a whole number of 1 or more';
 const DOLLARS = 'must be a number of dollars above 0, such as 2.5';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { budgetSchema } from './budgets.js';
-import { digest, foreignId } from './ids.js';
-import { asStored, findUnstorable, isRecord } from './json.js';
-import { answersSchema } from './questions.js';
-import { describeIssues } from './validation.js';
+import { digest, foreignId } from '../base/ids.js';
+import { asStored, findUnstorable, isRecord } from '../base/json.js';
+import { answersSchema } from '../calls/questions.js';
+import { describeIssues } from '../base/validation.js';
 
 export const INTERVENTION_KINDS = [
   'inject_message',

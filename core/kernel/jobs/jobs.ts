@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { budgetSchema } from './budgets.js';
-import { foreignId } from './ids.js';
+import { foreignId } from '../base/ids.js';
 import { INTERVENTION_KINDS } from './interventions.js';
 
 export const jobStatusSchema = z.enum(['running', 'waiting', 'paused', 'completed', 'failed', 'cancelled']);

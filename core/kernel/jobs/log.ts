@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { approvalContentSchema } from './approvals.js';
+import { approvalContentSchema } from '../calls/approvals.js';
 import { outcomeSchema } from './interventions.js';
-import { receiptSchema } from './investigations/receipts.js';
+import { receiptSchema } from '../../investigations/receipts.js';
 import { jobSchema } from './jobs.js';
-import { resultStatusSchema } from './results.js';
+import { resultStatusSchema } from '../calls/results.js';
 
 const stamp = { seq: z.int(), at: z.iso.datetime() };
 const call = { callId: z.string(), tool: z.string() };

@@ -1,10 +1,10 @@
 // What crosses Temporal, and so what enters history: ids, counters and codes, never content.
 import type { z } from 'zod';
-import type { ApprovalKind } from './approvals.js';
+import type { ApprovalKind } from '../calls/approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
 import type { EndStatus, JobKind } from './jobs.js';
-import type { Tick } from './schedules.js';
-import type { sweepCountsSchema } from './settings.js';
+import type { Tick } from '../../passes/schedules.js';
+import type { sweepCountsSchema } from '../../passes/settings.js';
 
 export const INTERVENE = 'intervene';
 

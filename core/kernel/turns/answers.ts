@@ -1,11 +1,11 @@
 import type { z } from 'zod';
-import { messageOf } from './errors.js';
-import { asStored, findUnstorable, isDeeperThan, isRecord, type Json, type JsonObject } from './json.js';
-import { LIMITS } from './limits.js';
+import { messageOf } from '../base/errors.js';
+import { asStored, findUnstorable, isDeeperThan, isRecord, type Json, type JsonObject } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
 import { isCallAsText } from './text-calls.js';
 import { callsOf, textOf, type Message, type Part, type Reply } from './transcript.js';
-import { describeIssues } from './validation.js';
-import { within } from './waiting.js';
+import { describeIssues } from '../base/validation.js';
+import { within } from '../base/timeouts.js';
 
 export interface OutputSchema {
   schema: z.ZodType;

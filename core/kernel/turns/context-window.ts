@@ -1,7 +1,7 @@
 // Fits a transcript into a model's context window. The stored transcript is never changed. What is sent changes only
 // at a summary, so between two summaries each request begins with the one before it, and providers' caches hit.
-import { shrink, type CallResult } from './results.js';
-import { shorten } from './text.js';
+import { shrink, type CallResult } from '../calls/results.js';
+import { shorten } from '../base/text.js';
 import { callsOf, type Message, type Summary, type Transcript } from './transcript.js';
 
 /** Fewer than most text has, so that the estimate errs on the side of fitting. */

@@ -1,4 +1,4 @@
-import type { ModelObject } from './definitions.js';
+import type { ModelObject } from '../agents/definitions.js';
 
 /** The providers that a model's name can start with: the variables for key and address, and the one that must be set. */
 export const PROVIDERS = {

@@ -1,5 +1,5 @@
 import { calcPrice, findProvider } from '@pydantic/genai-prices';
-import type { ModelObject, Price } from './definitions.js';
+import type { ModelObject, Price } from '../agents/definitions.js';
 import { baseUrlOf, modelName, providerOf, type Env } from './models.js';
 
 export interface TokenUsage {

@@ -1,5 +1,5 @@
 // The forms in which models write a tool call as text: as JSON, or as in a program.
-import { isRecord } from './json.js';
+import { isRecord } from '../base/json.js';
 
 export interface WrittenCall {
   /** As the model spelt it. */

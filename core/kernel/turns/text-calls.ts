@@ -1,8 +1,8 @@
 // Recognises a tool call that a model wrote as text, because it or its server did not use the protocol's form.
 // Such text is never run: it is only kept from passing as an answer.
-import { digest } from './ids.js';
-import { isDeeperThan } from './json.js';
-import { LIMITS } from './limits.js';
+import { digest } from '../base/ids.js';
+import { isDeeperThan } from '../base/json.js';
+import { LIMITS } from '../base/limits.js';
 import {
   isCallOf,
   readBrokenJsonCall,

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from './json.js';
-import type { CallResult } from './results.js';
+import type { Json, JsonObject } from '../base/json.js';
+import type { CallResult } from '../calls/results.js';
 
 /** What a provider attached to a part, such as a signature. It is handed back as it came, and never read. */
 export type ProviderMetadata = Record<string, JsonObject>;

@@ -1,7 +1,7 @@
-import type { Release } from '../releases/releases.js';
-import { INSTRUCTIONS_FILE } from '../releases/releases.js';
-import { MAINTENANCE_SKILL } from '../releases/skills.js';
-import { shorten } from '../text.js';
+import type { Release } from '../../releases/releases.js';
+import { INSTRUCTIONS_FILE } from '../../releases/releases.js';
+import { MAINTENANCE_SKILL } from '../../releases/skills.js';
+import { shorten } from '../../kernel/base/text.js';
 import { ATTEMPT_LIMITS, fallbackTemplates } from './candidates.js';
 import { ATTEMPT_TOOLS } from './config.js';
 

@@ -1,8 +1,14 @@
-import type { ReadyAgent } from '../config.js';
-import { digest } from '../ids.js';
-import { parseRelease, problemWithPath, templateFile, type Release, type ReleaseFiles } from '../releases/releases.js';
-import { MAINTENANCE_SKILL } from '../releases/skills.js';
-import { BUILT_IN_TEMPLATES, placeholdersOf } from '../releases/templates.js';
+import type { ReadyAgent } from '../../kernel/agents/config.js';
+import { digest } from '../../kernel/base/ids.js';
+import {
+  parseRelease,
+  problemWithPath,
+  templateFile,
+  type Release,
+  type ReleaseFiles,
+} from '../../releases/releases.js';
+import { MAINTENANCE_SKILL } from '../../releases/skills.js';
+import { BUILT_IN_TEMPLATES, placeholdersOf } from '../../releases/templates.js';
 
 export const ATTEMPT_LIMITS = {
   /** Each look at the hidden cases' scores tells a little about them. */

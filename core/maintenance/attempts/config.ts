@@ -1,5 +1,5 @@
-import { wrong } from '../config-fields.js';
-import type { ReadyAgent } from '../config.js';
+import { wrong } from '../../kernel/agents/config-fields.js';
+import type { ReadyAgent } from '../../kernel/agents/config.js';
 
 export const ATTEMPT_TOOLS = {
   read: 'read_candidate',

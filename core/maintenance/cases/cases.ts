@@ -1,5 +1,5 @@
 // What an agent that has opted in is told and given, and how its cases are counted.
-import type { MaintenanceInfo } from './maintenance.js';
+import type { MaintenanceInfo } from '../config.js';
 
 export const REPORT_DISCREPANCY = 'report_discrepancy';
 export const LIST_FRONTIER = 'list_frontier';

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { CASE_LIMITS, WEIGHTS, type CaseKind } from './cases.js';
-import { duration } from './durations.js';
-import { foreignId } from './ids.js';
-import { adoptionReceiptSchema, adoptionSchema } from './orientation.js';
-import { pageQuerySchema } from './pages.js';
+import { duration } from '../../kernel/base/durations.js';
+import { foreignId } from '../../kernel/base/ids.js';
+import { adoptionReceiptSchema, adoptionSchema } from '../../orientation/orientation.js';
+import { pageQuerySchema } from '../../kernel/base/pages.js';
 
 const kindSchema = z.enum(Object.keys(WEIGHTS) as CaseKind[]);
 const statusSchema = z.enum(['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled']);
 const readinessSchema = z.enum(['gathering', 'ready', 'needs_evidence']);
 
-export const caseSchema = z.object({
+export const caseContract = z.object({
   id: z.string(),
   agent: z.string(),
   user: z.string(),
@@ -34,7 +34,7 @@ export const caseSchema = z.object({
   createdAt: z.iso.datetime(),
   closedAt: z.iso.datetime().nullable(),
 });
-export type Case = z.infer<typeof caseSchema>;
+export type Case = z.infer<typeof caseContract>;
 
 const referenceSchema = z.object({ kind: z.enum(['job', 'call', 'approval', 'intervention']), ref: z.string() });
 export type Reference = z.infer<typeof referenceSchema>;
@@ -69,7 +69,7 @@ const recordSchema = z.object({
 });
 export type CaseRecord = z.infer<typeof recordSchema>;
 
-export const wholeCaseSchema = caseSchema.extend({
+export const wholeCaseSchema = caseContract.extend({
   evidence: z.array(evidenceSchema).describe('Newest first'),
   history: z.array(recordSchema).describe('Oldest first'),
 });
@@ -87,7 +87,7 @@ export const frontierQuerySchema = caseQuerySchema.pick({ agent: true, limit: tr
 export type FrontierQuery = z.input<typeof frontierQuerySchema>;
 
 export const frontierSchema = z.object({
-  items: z.array(caseSchema).describe('Selected, then ready, then the rest, each by impact'),
+  items: z.array(caseContract).describe('Selected, then ready, then the rest, each by impact'),
   total: z.int(),
   lastQuiet: recordSchema.nullable(),
 });
@@ -128,6 +128,6 @@ export type CheckedDecision = z.output<typeof decisionSchema>;
 
 export const decidedSchema = z.object({
   record: recordSchema,
-  case: caseSchema.nullable().describe('As it stands now. Null for quiet'),
+  case: caseContract.nullable().describe('As it stands now. Null for quiet'),
 });
 export type Decided = z.infer<typeof decidedSchema>;

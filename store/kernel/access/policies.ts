@@ -1,5 +1,5 @@
-import type { Policy } from '../core/roles.js';
-import { json, type Sql } from './database.js';
+import type { Policy } from '../../../core/kernel/access/roles.js';
+import { json, type Sql } from '../base/database.js';
 
 export async function publishPolicy(sql: Sql, taskQueue: string, policy: Policy): Promise<void> {
   await sql`

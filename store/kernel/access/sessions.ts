@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { digest } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import type { Sql } from './database.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { Sql } from '../base/database.js';
 import type { Holder } from './tokens.js';
 
 type Kind = 'session' | 'link';

@@ -1,15 +1,15 @@
-import { digest, newId } from '../core/ids.js';
-import { LIMITS } from '../core/limits.js';
-import type { RuleRef } from '../core/policy.js';
+import { digest, newId } from '../../../core/kernel/base/ids.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import type { RuleRef } from '../../../core/kernel/access/policy.js';
 import {
   describeStandingRule,
   fixedArguments,
   standingHash,
   type AskedCall,
   type StandingRule,
-} from '../core/standing-rules.js';
-import { json, only, type Sql } from './database.js';
-import { matchesAnyWording, saveToolSchemas } from './tool-schemas.js';
+} from '../../../core/kernel/access/standing-rules.js';
+import { json, only, type Sql } from '../base/database.js';
+import { matchesAnyWording, saveToolSchemas } from '../agents/tool-schemas.js';
 
 type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { digest } from '../core/ids.js';
-import type { Token, User } from '../core/users.js';
-import { json, only, type Sql } from './database.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import type { Token, User } from '../../../core/kernel/access/users.js';
+import { json, only, type Sql } from '../base/database.js';
 
 interface TokenRow {
   id: string;

@@ -1,8 +1,8 @@
-import { LongwatchError } from '../core/errors.js';
-import { userId } from '../core/ids.js';
-import { shorten } from '../core/text.js';
-import type { Account, User } from '../core/users.js';
-import type { Sql } from './database.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { userId } from '../../../core/kernel/base/ids.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import type { Account, User } from '../../../core/kernel/access/users.js';
+import type { Sql } from '../base/database.js';
 
 export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
   if (!userId.safeParse(id).success) return undefined;

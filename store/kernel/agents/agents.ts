@@ -1,7 +1,7 @@
-import { AGENT_DEFAULTS, type AgentInfo } from '../core/agents.js';
-import { withSettings, type Settings, type Suspension } from '../core/settings.js';
-import { json, type Sql } from './database.js';
-import { update } from './update.js';
+import { AGENT_DEFAULTS, type AgentInfo } from '../../../core/kernel/agents/info.js';
+import { withSettings, type Settings, type Suspension } from '../../../core/passes/settings.js';
+import { json, type Sql } from '../base/database.js';
+import { update } from '../base/update.js';
 
 export interface AgentRow {
   id: string;

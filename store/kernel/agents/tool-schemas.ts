@@ -1,7 +1,7 @@
-import type { Signature } from '../core/arguments.js';
-import { digest } from '../core/ids.js';
-import { isSameButForWording } from '../core/schema-wording.js';
-import { json, type Sql } from './database.js';
+import type { Signature } from '../../../core/kernel/calls/arguments.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { isSameButForWording } from '../../../core/kernel/calls/schema-wording.js';
+import { json, type Sql } from '../base/database.js';
 
 /** Keeps the schemas, so that a hash made with one can still be checked after a deploy has reworded it. */
 export async function saveToolSchemas(sql: Sql, tools: Signature[]): Promise<void> {

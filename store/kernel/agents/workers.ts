@@ -1,6 +1,6 @@
 // Which workers are running, with which config, and which config is the published one.
-import type { ConfigFingerprint } from '../core/config-fingerprints.js';
-import { json, type Sql } from './database.js';
+import type { ConfigFingerprint } from '../../../core/kernel/agents/config-fingerprints.js';
+import { json, type Sql } from '../base/database.js';
 
 export const REPORT_EVERY_MS = 5000;
 const LIVE_SECONDS = (3 * REPORT_EVERY_MS) / 1000;

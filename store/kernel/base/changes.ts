@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import type { Delta } from '../core/log.js';
+import type { Delta } from '../../../core/kernel/jobs/log.js';
 import { unreachable, type Database, type Sql } from './database.js';
 
 const CHANNEL = 'longwatch';

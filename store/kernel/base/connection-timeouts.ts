@@ -1,6 +1,6 @@
 // Keeps a process that freezes, or loses its network, in mid-transaction from holding its locks for ever.
 import type postgres from 'postgres';
-import { codeOf } from '../core/errors.js';
+import { codeOf } from '../../../core/kernel/base/errors.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 

@@ -1,4 +1,4 @@
-import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 

@@ -1,7 +1,7 @@
 import postgres from 'postgres';
-import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { badUrl, readParameters } from './database-url.js';
-import { limitTransactions } from './silence.js';
+import { limitTransactions } from './connection-timeouts.js';
 
 export type Database = postgres.Sql;
 /** The pool or a transaction. */

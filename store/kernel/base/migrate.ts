@@ -1,9 +1,9 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { codeOf, LongwatchError, messageOf } from '../core/errors.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { findRoute, isTransient, only, unreachable, withoutQueryTimeout, type Database, type Sql } from './database.js';
-import { LOCK_NOT_AVAILABLE } from './silence.js';
+import { LOCK_NOT_AVAILABLE } from './connection-timeouts.js';
 
-const FOLDER = new URL('migrations/', import.meta.url);
+const FOLDER = new URL('../../migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
 const DEADLOCK = '40P01';
 

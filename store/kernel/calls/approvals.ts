@@ -6,19 +6,19 @@ import {
   type Preview,
   type Risk,
   type Stranded,
-} from '../core/approvals.js';
-import { newId } from '../core/ids.js';
-import type { JsonObject } from '../core/json.js';
-import type { Answers } from '../core/questions.js';
-import { hasUnseen } from '../core/text.js';
-import type { User } from '../core/users.js';
+} from '../../../core/kernel/calls/approvals.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
+import type { Answers } from '../../../core/kernel/calls/questions.js';
+import { hasUnseen } from '../../../core/kernel/base/text.js';
+import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
-import { json, only, type Sql } from './database.js';
-import { jobAndBelow } from './families.js';
-import type { JobRow } from './jobs.js';
-import { appendLog } from './log.js';
-import { refreshStatus } from './parks.js';
-import { update } from './update.js';
+import { json, only, type Sql } from '../base/database.js';
+import { jobAndBelow } from '../jobs/descendants.js';
+import type { JobRow } from '../jobs/jobs.js';
+import { appendLog } from '../jobs/log.js';
+import { refreshStatus } from '../jobs/parks.js';
+import { update } from '../base/update.js';
 
 export interface ApprovalRow {
   id: string;

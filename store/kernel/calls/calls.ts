@@ -1,15 +1,15 @@
-import { BY_CODE, BY_NOBODY, type Approver, type Preview } from '../core/approvals.js';
-import { REPORT_DISCREPANCY } from '../core/cases.js';
-import type { Effect } from '../core/definitions.js';
-import type { JsonObject } from '../core/json.js';
-import type { CallQuestion, CallRef } from '../core/protocol.js';
-import { mayHaveRun, resultOf, type CallOutput, type CallResult } from '../core/results.js';
-import { json, only, type Sql } from './database.js';
-import { jobAndBelow } from './families.js';
-import type { JobRow } from './jobs.js';
-import { appendLog } from './log.js';
-import { write } from './transactions.js';
-import { update } from './update.js';
+import { BY_CODE, BY_NOBODY, type Approver, type Preview } from '../../../core/kernel/calls/approvals.js';
+import { REPORT_DISCREPANCY } from '../../../core/maintenance/cases/cases.js';
+import type { Effect } from '../../../core/kernel/agents/definitions.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
+import type { CallQuestion, CallRef } from '../../../core/kernel/jobs/protocol.js';
+import { mayHaveRun, resultOf, type CallOutput, type CallResult } from '../../../core/kernel/calls/results.js';
+import { json, only, type Sql } from '../base/database.js';
+import { jobAndBelow } from '../jobs/descendants.js';
+import type { JobRow } from '../jobs/jobs.js';
+import { appendLog } from '../jobs/log.js';
+import { write } from '../base/transactions.js';
+import { update } from '../base/update.js';
 
 export interface NewCall {
   id: string;

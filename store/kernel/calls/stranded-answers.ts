@@ -1,11 +1,11 @@
-import { digest } from '../core/ids.js';
-import { interventionSchema, type Verdict } from '../core/interventions.js';
-import { LIMITS } from '../core/limits.js';
-import { questionsOf } from '../core/questions.js';
-import { shorten } from '../core/text.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { interventionSchema, type Verdict } from '../../../core/kernel/jobs/interventions.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { questionsOf } from '../../../core/kernel/calls/questions.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { findApproval, isTooLate } from './approvals.js';
-import type { Sql } from './database.js';
-import { update } from './update.js';
+import type { Sql } from '../base/database.js';
+import { update } from '../base/update.js';
 
 interface Sent {
   jobId: string;

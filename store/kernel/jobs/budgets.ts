@@ -1,9 +1,9 @@
-import { spentLimit, type Spend } from '../core/budgets.js';
-import type { CallRow } from './calls.js';
-import type { Sql } from './database.js';
+import { spentLimit, type Spend } from '../../../core/kernel/jobs/budgets.js';
+import type { CallRow } from '../calls/calls.js';
+import type { Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
-import { write } from './transactions.js';
-import { update } from './update.js';
+import { write } from '../base/transactions.js';
+import { update } from '../base/update.js';
 
 /** Charges a job, and every job above it. */
 export async function addSpend(

@@ -1,12 +1,12 @@
 // Keeps a fault in one feature's part of closing a job from rolling back the whole closing.
-import { messageOf } from '../core/errors.js';
-import { ADMIN } from '../core/ids.js';
-import { shorten } from '../core/text.js';
-import { isTransient, json, type Sql } from './database.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { ADMIN } from '../../../core/kernel/base/ids.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { isTransient, json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
-import { notifyAdmins } from './notifications.js';
-import { savepoint } from './transactions.js';
+import { notifyAdmins } from '../../notifications/notifications.js';
+import { savepoint } from '../base/transactions.js';
 
 export interface ClosingPart<T> {
   /** Completes "could not …". */

@@ -1,4 +1,4 @@
-import type { Sql } from './database.js';
+import type { Sql } from '../base/database.js';
 
 /** The ids of a job and of all its sub-agents' jobs, as an array inside a query. */
 export function jobAndBelow(sql: Sql, id: string) {

@@ -1,5 +1,5 @@
-import type { CheckedConclusion } from '../core/conclusions.js';
-import { json, type Sql } from './database.js';
+import type { CheckedConclusion } from '../../../core/kernel/agents/conclusions.js';
+import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 
 /** What an agent's functions have left for the job's end. It is kept out of the job's row, which every step reads. */

@@ -1,23 +1,23 @@
-import type { Budget } from '../core/budgets.js';
-import { stale } from '../core/interventions.js';
-import type { JobError } from '../core/jobs.js';
-import { mayHaveRun, notRun, type CallOutput } from '../core/results.js';
-import { textOf } from '../core/transcript.js';
-import { cancelApprovals } from './approvals.js';
-import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from './calls.js';
-import { lockCases } from './case-rows.js';
-import { attemptPart, keyPart, observerPart, passPart } from './closing-features.js';
+import type { Budget } from '../../../core/kernel/jobs/budgets.js';
+import { stale } from '../../../core/kernel/jobs/interventions.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { mayHaveRun, notRun, type CallOutput } from '../../../core/kernel/calls/results.js';
+import { textOf } from '../../../core/kernel/turns/transcript.js';
+import { cancelApprovals } from '../calls/approvals.js';
+import { getCall, isOpenIntent, knownResult, listOpenCalls, reopenUnsettledCalls, settleCall } from '../calls/calls.js';
+import { lockCases } from '../../maintenance/cases/rows.js';
+import { attemptPart, keyPart, observerPart, passPart } from '../../closing-features.js';
 import { runClosingPart, type ClosingPart } from './closing-parts.js';
-import type { Sql } from './database.js';
+import type { Sql } from '../base/database.js';
 import { takeDraft } from './drafts.js';
-import { reclaimEvents } from './event-states.js';
+import { reclaimEvents } from '../../events/states.js';
 import { listUnjudged, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { appendLog } from './log.js';
-import { applyConclusion } from './pass-endings.js';
-import { findHead } from './releases.js';
-import { getEntry } from './transcript.js';
-import { update } from './update.js';
+import { applyConclusion } from '../../passes/endings.js';
+import { findHead } from '../../releases/releases.js';
+import { getEntry } from '../turns/transcript.js';
+import { update } from '../base/update.js';
 import { countingUsageLast, countUsage } from './usage.js';
 
 /** Tells a job to stop. Nothing new starts from here on, and nobody is left with a question to answer. */

@@ -1,13 +1,19 @@
-import { INTERVENTION_KINDS, isSameCommand, rejected, type Outcome, type Verdict } from '../core/interventions.js';
-import { isRecord } from '../core/json.js';
-import type { Via } from '../core/log.js';
-import { announce } from './changes.js';
-import { json, only, type Sql } from './database.js';
+import {
+  INTERVENTION_KINDS,
+  isSameCommand,
+  rejected,
+  type Outcome,
+  type Verdict,
+} from '../../../core/kernel/jobs/interventions.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import type { Via } from '../../../core/kernel/jobs/log.js';
+import { announce } from '../base/changes.js';
+import { json, only, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
-import { keepIfStranded } from './stranded.js';
-import { appendUserMessage } from './transcript.js';
-import { update } from './update.js';
+import { keepIfStranded } from '../calls/stranded-answers.js';
+import { appendUserMessage } from '../turns/transcript.js';
+import { update } from '../base/update.js';
 
 export interface InterventionRow {
   ref: string;

@@ -1,10 +1,10 @@
-import { jobKindOf, type AgentInfo } from '../core/agents.js';
-import { type Budget, type Spend } from '../core/budgets.js';
-import type { Addressee, InterventionKind } from '../core/interventions.js';
-import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../core/jobs.js';
-import type { Cooldown, Facts } from '../core/protocol.js';
-import { json, only, type Sql } from './database.js';
-import { appendUserMessage } from './transcript.js';
+import { jobKindOf, type AgentInfo } from '../../../core/kernel/agents/info.js';
+import { type Budget, type Spend } from '../../../core/kernel/jobs/budgets.js';
+import type { Addressee, InterventionKind } from '../../../core/kernel/jobs/interventions.js';
+import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../../../core/kernel/jobs/jobs.js';
+import type { Cooldown, Facts } from '../../../core/kernel/jobs/protocol.js';
+import { json, only, type Sql } from '../base/database.js';
+import { appendUserMessage } from '../turns/transcript.js';
 import { countUsage } from './usage.js';
 
 export interface Ending {

@@ -1,8 +1,8 @@
-import type { LogEntry, NewLogEntry } from '../core/log.js';
-import { announcement } from './changes.js';
-import { json, type Sql } from './database.js';
+import type { LogEntry, NewLogEntry } from '../../../core/kernel/jobs/log.js';
+import { announcement } from '../base/changes.js';
+import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
-import { write } from './transactions.js';
+import { write } from '../base/transactions.js';
 
 /** The job's lock makes numbers commit in order, so a reader that resumes after one misses nothing. */
 export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {

@@ -1,6 +1,6 @@
-import { only, type Sql } from './database.js';
+import { only, type Sql } from '../base/database.js';
 import { isPaused, type JobRow } from './jobs.js';
-import { update } from './update.js';
+import { update } from '../base/update.js';
 import { countUsage } from './usage.js';
 
 /** A live job's status follows from its pause and its approvals. So does the time that it has waited. */

@@ -1,7 +1,7 @@
-import type { Counters, Usage } from '../core/usage.js';
-import { only, type Sql } from './database.js';
+import type { Counters, Usage } from '../../../core/kernel/jobs/usage.js';
+import { only, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
-import { write } from './transactions.js';
+import { write } from '../base/transactions.js';
 
 const SHARDS = 16;
 

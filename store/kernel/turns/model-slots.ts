@@ -1,5 +1,5 @@
-import { announce } from './changes.js';
-import type { Database, Sql } from './database.js';
+import { announce } from '../base/changes.js';
+import type { Database, Sql } from '../base/database.js';
 
 export interface Ticket {
   id: string;

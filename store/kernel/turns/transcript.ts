@@ -1,12 +1,19 @@
-import { newId } from '../core/ids.js';
-import type { CallResult } from '../core/results.js';
-import { callsOf, textOf, type Message, type Reply, type Summary, type Transcript } from '../core/transcript.js';
-import { listCalls, type NewCall } from './calls.js';
-import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
-import { appendLog } from './log.js';
-import { write } from './transactions.js';
-import { update } from './update.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import type { CallResult } from '../../../core/kernel/calls/results.js';
+import {
+  callsOf,
+  textOf,
+  type Message,
+  type Reply,
+  type Summary,
+  type Transcript,
+} from '../../../core/kernel/turns/transcript.js';
+import { listCalls, type NewCall } from '../calls/calls.js';
+import { json, only, type Sql } from '../base/database.js';
+import type { JobRow } from '../jobs/jobs.js';
+import { appendLog } from '../jobs/log.js';
+import { write } from '../base/transactions.js';
+import { update } from '../base/update.js';
 
 export interface EntryRow {
   id: string;

@@ -1,7 +1,7 @@
-import type { Settings } from '../core/settings.js';
-import type { Account } from '../core/users.js';
-import type { Sql } from './database.js';
-import type { JobRow, StoredJob } from './jobs.js';
+import type { Settings } from '../../../core/passes/settings.js';
+import type { Account } from '../../../core/kernel/access/users.js';
+import type { Sql } from '../base/database.js';
+import type { JobRow, StoredJob } from '../jobs/jobs.js';
 
 export interface TurnStart {
   job: JobRow;

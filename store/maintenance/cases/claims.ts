@@ -1,12 +1,12 @@
 // How a maintenance job takes a case, and gives it back. Whatever writes must be called in a transaction.
-import { addRecord } from './case-records.js';
-import { byRank, changeCase, isClaimable, lockCases, thresholdOf, type CaseRow } from './case-rows.js';
-import type { Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import { addRecord } from './records.js';
+import { byRank, changeCase, isClaimable, lockCases, thresholdOf, type CaseRow } from './rows.js';
+import type { Sql } from '../../kernel/base/database.js';
+import type { JobRow } from '../../kernel/jobs/jobs.js';
 
-export { resolveEvidence } from './case-evidence.js';
-export type { CaseRow } from './case-rows.js';
-export { openRegressionCase } from './case-sightings.js';
+export { resolveEvidence } from './evidence.js';
+export type { CaseRow } from './rows.js';
+export { openRegressionCase } from './sightings.js';
 
 const actor = '(maintenance)';
 

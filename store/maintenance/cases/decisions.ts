@@ -1,20 +1,20 @@
 // Select, defer, abandon and quiet. Each commits with its record, or not at all.
-import type { CheckedDecision, Decided } from '../core/cases-contracts.js';
-import { CASE_LIMITS } from '../core/cases.js';
-import { toMs } from '../core/durations.js';
-import { LongwatchError } from '../core/errors.js';
-import { digest, newId } from '../core/ids.js';
-import { wellFormed } from '../core/json.js';
-import type { Via } from '../core/log.js';
-import type { AdoptionReceipt } from '../core/orientation.js';
-import { shorten } from '../core/text.js';
-import { findAgent } from './agents.js';
-import { wakeMaintainers } from './case-deferrals.js';
-import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './case-records.js';
-import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './case-rows.js';
-import type { Database, Sql } from './database.js';
-import { insertIntervention, type InterventionRow } from './interventions.js';
-import { lockJob, type JobRow } from './jobs.js';
+import type { CheckedDecision, Decided } from '../../../core/maintenance/cases/contracts.js';
+import { CASE_LIMITS } from '../../../core/maintenance/cases/cases.js';
+import { toMs } from '../../../core/kernel/base/durations.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { digest, newId } from '../../../core/kernel/base/ids.js';
+import { wellFormed } from '../../../core/kernel/base/json.js';
+import type { Via } from '../../../core/kernel/jobs/log.js';
+import type { AdoptionReceipt } from '../../../core/orientation/orientation.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { findAgent } from '../../kernel/agents/agents.js';
+import { wakeMaintainers } from './deferrals.js';
+import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './records.js';
+import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './rows.js';
+import type { Database, Sql } from '../../kernel/base/database.js';
+import { insertIntervention, type InterventionRow } from '../../kernel/jobs/interventions.js';
+import { lockJob, type JobRow } from '../../kernel/jobs/jobs.js';
 
 export interface Decider {
   userId: string;

@@ -1,10 +1,10 @@
 // A deferral's deadline is a column, so it holds however long every process is down.
-import { hasPasses } from '../core/settings.js';
-import { listAgents } from './agents.js';
-import { addRecord } from './case-records.js';
-import { changeCase, lockCases, type CaseRow } from './case-rows.js';
-import type { Database, Sql } from './database.js';
-import { serves, wake } from './pass-states.js';
+import { hasPasses } from '../../../core/passes/settings.js';
+import { listAgents } from '../../kernel/agents/agents.js';
+import { addRecord } from './records.js';
+import { changeCase, lockCases, type CaseRow } from './rows.js';
+import type { Database, Sql } from '../../kernel/base/database.js';
+import { serves, wake } from '../../passes/states.js';
 
 type Due = Pick<CaseRow, 'id' | 'userId'>;
 

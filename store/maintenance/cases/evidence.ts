@@ -1,14 +1,14 @@
 // Turns a case's references into text. Every read names the case's owner, so another user's record is never found.
-import type { Evidence, Reference } from '../core/cases-contracts.js';
-import { CASE_LIMITS, REPORT_DISCREPANCY } from '../core/cases.js';
-import type { JobError } from '../core/jobs.js';
-import { shorten } from '../core/text.js';
-import type { Message } from '../core/transcript.js';
-import type { ApprovalRow } from './approvals.js';
-import { findUsersCall, type CallRow } from './calls.js';
-import type { CaseRow } from './case-rows.js';
-import type { Sql } from './database.js';
-import { findJob, type JobRow } from './jobs.js';
+import type { Evidence, Reference } from '../../../core/maintenance/cases/contracts.js';
+import { CASE_LIMITS, REPORT_DISCREPANCY } from '../../../core/maintenance/cases/cases.js';
+import type { JobError } from '../../../core/kernel/jobs/jobs.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import type { Message } from '../../../core/kernel/turns/transcript.js';
+import type { ApprovalRow } from '../../kernel/calls/approvals.js';
+import { findUsersCall, type CallRow } from '../../kernel/calls/calls.js';
+import type { CaseRow } from './rows.js';
+import type { Sql } from '../../kernel/base/database.js';
+import { findJob, type JobRow } from '../../kernel/jobs/jobs.js';
 
 const PART_CHARS = 800;
 const LAST_CALLS = 5;

@@ -1,8 +1,8 @@
 // Who did what to a case, when and why.
-import type { CaseRecord } from '../core/cases-contracts.js';
-import { CASE_LIMITS } from '../core/cases.js';
-import type { CaseRow } from './case-rows.js';
-import { json, only, type Sql } from './database.js';
+import type { CaseRecord } from '../../../core/maintenance/cases/contracts.js';
+import { CASE_LIMITS } from '../../../core/maintenance/cases/cases.js';
+import type { CaseRow } from './rows.js';
+import { json, only, type Sql } from '../../kernel/base/database.js';
 
 export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason' | 'orientation'> {
   caseId: string | null;

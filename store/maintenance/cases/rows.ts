@@ -1,11 +1,11 @@
-import type { Case, CaseQuery } from '../core/cases-contracts.js';
-import { LIST_FRONTIER, WEIGHTS, type CaseKind } from '../core/cases.js';
-import { LongwatchError } from '../core/errors.js';
-import { foreignId } from '../core/ids.js';
-import { maintenanceInfo } from '../core/maintenance.js';
-import { shorten } from '../core/text.js';
-import { findAgent } from './agents.js';
-import { json, type Sql } from './database.js';
+import type { Case, CaseQuery } from '../../../core/maintenance/cases/contracts.js';
+import { LIST_FRONTIER, WEIGHTS, type CaseKind } from '../../../core/maintenance/cases/cases.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { foreignId } from '../../../core/kernel/base/ids.js';
+import { maintenanceInfo } from '../../../core/maintenance/config.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { findAgent } from '../../kernel/agents/agents.js';
+import { json, type Sql } from '../../kernel/base/database.js';
 
 export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' | 'readiness' | 'missing' | 'heldBy'> {
   seq: string;

@@ -1,12 +1,12 @@
 // Opening a case, or adding to the live one.
-import type { Reference } from '../core/cases-contracts.js';
-import { CASE_LIMITS, scoreOf, type CaseKind } from '../core/cases.js';
-import { LongwatchError } from '../core/errors.js';
-import { digest, newId } from '../core/ids.js';
-import { addRecord } from './case-records.js';
-import { changeCase, lockCases, type CaseRow } from './case-rows.js';
-import { json, only, type Sql } from './database.js';
-import type { JobRow } from './jobs.js';
+import type { Reference } from '../../../core/maintenance/cases/contracts.js';
+import { CASE_LIMITS, scoreOf, type CaseKind } from '../../../core/maintenance/cases/cases.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { digest, newId } from '../../../core/kernel/base/ids.js';
+import { addRecord } from './records.js';
+import { changeCase, lockCases, type CaseRow } from './rows.js';
+import { json, only, type Sql } from '../../kernel/base/database.js';
+import type { JobRow } from '../../kernel/jobs/jobs.js';
 
 /** Faults with the same agent, user, kind and key are one case. */
 export interface Fault extends Pick<CaseRow, 'agent' | 'userId' | 'kind' | 'cause'> {

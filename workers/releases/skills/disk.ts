@@ -1,10 +1,10 @@
 // Lists and reads the folders of a release. A file or subfolder that cannot be read is reported, not thrown.
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../../core/errors.js';
-import { isRecord } from '../../core/json.js';
-import { RELEASE_LIMITS } from '../../core/releases/releases.js';
-import { decodeText } from '../../core/text.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { RELEASE_LIMITS } from '../../../core/releases/releases.js';
+import { decodeText } from '../../../core/kernel/base/text.js';
 
 const MAX_DEPTH = 8;
 const MAX_ENTRIES = 10_000;

@@ -1,11 +1,11 @@
 // Finds the skills below the folders that a config names, and gives each a name of its own.
 import { realpathSync } from 'node:fs';
 import { basename, dirname, relative, sep } from 'node:path';
-import { findFrontMatter } from '../../core/front-matter.js';
-import { diskKey } from '../../core/releases/disk-names.js';
-import { readDescription } from '../../core/releases/skill-description.js';
-import { MAINTENANCE_SKILL, SKILL_FILE } from '../../core/releases/skills.js';
-import type { Warning } from '../../core/warnings.js';
+import { findFrontMatter } from '../../../core/kernel/base/front-matter.js';
+import { diskKey } from '../../../core/releases/disk-names.js';
+import { readDescription } from '../../../core/releases/skill-description.js';
+import { MAINTENANCE_SKILL, SKILL_FILE } from '../../../core/releases/skills.js';
+import type { Warning } from '../../../core/kernel/base/warnings.js';
 import { listFolder, readText, walk, type Skipped, type Walk } from './disk.js';
 
 export interface SkillFolder {

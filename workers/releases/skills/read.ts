@@ -1,10 +1,10 @@
 // Reads skills into a release. What cannot be used, or does not fit, is left out with a warning.
 import { basename, relative, sep } from 'node:path';
-import { FOLDER_WARNINGS, type LoadedAgent } from '../../core/releases/config.js';
-import { DiskNames } from '../../core/releases/disk-names.js';
-import { problemWithPath, RELEASE_LIMITS, type ReleaseFiles } from '../../core/releases/releases.js';
-import { readSkill, SKILL_FILE } from '../../core/releases/skills.js';
-import { listSome, type Warning } from '../../core/warnings.js';
+import { FOLDER_WARNINGS, type LoadedAgent } from '../../../core/releases/config.js';
+import { DiskNames } from '../../../core/releases/disk-names.js';
+import { problemWithPath, RELEASE_LIMITS, type ReleaseFiles } from '../../../core/releases/releases.js';
+import { readSkill, SKILL_FILE } from '../../../core/releases/skills.js';
+import { listSome, type Warning } from '../../../core/kernel/base/warnings.js';
 import { readText, walk, type DiskFile, type Skipped } from './disk.js';
 import { findSkills, isSkillFile, leftOut, type SkillFolder } from './find.js';
 
