@@ -7,9 +7,9 @@ import { ADMIN } from '../core/kernel/base/ids.js';
 import type { Child } from '../workers/local/child.js';
 import { logFile, prepareDataDir } from '../workers/local/data-dir.js';
 import { LOOPBACK, Ports } from '../workers/local/ports.js';
-import { startPostgres } from '../workers/local/postgres.js';
+import { startPostgres } from '../workers/local/postgres/start.js';
 import { Supervisor } from '../workers/local/supervisor.js';
-import { startTemporal } from '../workers/local/temporal.js';
+import { startTemporal } from '../workers/local/temporal/start.js';
 import type { Ledger } from './ledger.js';
 import { Service } from './service.js';
 

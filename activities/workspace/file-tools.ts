@@ -8,7 +8,7 @@ import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { update } from '../../store/kernel/base/update.js';
 import type { Basics } from '../kernel/base/basics.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
-import { saveRequest, untilWorkspace } from './saved.js';
+import { saveRequest, untilWorkspace } from './locking.js';
 
 const text = z.string().refine((value) => value.isWellFormed(), 'must be valid Unicode');
 const encoding = z.enum(['utf8', 'base64']).optional().describe('base64 for a binary file');

@@ -1,7 +1,7 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
 import type { Basics } from '../kernel/base/basics.js';
-import { Hold, HoldLost, type ShellSetup } from './hold.js';
-import { listAbandoned, removeScratch } from './scratch.js';
+import { Hold, HoldLost, type ShellSetup } from './leased-folder.js';
+import { listAbandoned, removeScratch } from './temp-dir.js';
 
 const TIDY_EVERY_MS = 600_000;
 /** How long a stopping worker keeps trying to save. */

@@ -7,7 +7,7 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import type { ReadyShell } from '../../core/workspace/config.js';
 import { Command, type Launch } from './command.js';
 import { canPinFolders } from './disk.js';
-import { makeScratch, removeScratch, type Scratch } from './scratch.js';
+import { makeScratch, removeScratch, type Scratch } from './temp-dir.js';
 
 /** `hidden` names folders of the worker's that must not show, even where they lie in a system folder. */
 export type Confinement = { bwrap: string; hidden: string[] } | { problem: string };

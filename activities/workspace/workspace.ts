@@ -5,10 +5,10 @@ import type { Environment } from '../../core/kernel/agents/environments.js';
 import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
 import type { Basics } from '../kernel/base/basics.js';
 import { fileTools } from './file-tools.js';
-import type { ShellSetup } from './hold.js';
+import type { ShellSetup } from './leased-folder.js';
 import type { LocalFolders } from './local-folders.js';
 import { findConfinement, unconfinedWarning } from './sandbox.js';
-import { saveRequest, untilWorkspace } from './saved.js';
+import { saveRequest, untilWorkspace } from './locking.js';
 
 /** What a call has for loading and saving, on top of the commands that it runs or waits for. */
 const SAVING_MS = 300_000;

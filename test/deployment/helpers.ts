@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { accepts } from '../../workers/local/ports.js';
-import { postgresAccount } from '../../workers/local/postgres-account.js';
+import { postgresAccount } from '../../workers/local/postgres/account.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, realpathSync, rmSync, utimesSync, mkdirSync 
 import { join } from 'node:path';
 import { installFromConda } from '../../workers/local/conda.js';
 import { Supervisor } from '../../workers/local/supervisor.js';
-import { findTemporal } from '../../workers/local/temporal-binary.js';
+import { findTemporal } from '../../workers/local/temporal/binary.js';
 import { fakeProgram, useSandbox } from './helpers.js';
 
 /** Stands in for a conda client: installs a `temporal` that holds the arguments that it was installed with. */

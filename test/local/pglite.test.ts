@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { createCluster, findCluster } from '../../workers/local/cluster.js';
+import { createCluster, findCluster } from '../../workers/local/postgres/cluster.js';
 import { logFile, prepareDataDir } from '../../workers/local/data-dir.js';
-import { PGLITE_MAJOR, pgliteEngine } from '../../workers/local/pglite.js';
+import { PGLITE_MAJOR, pgliteEngine } from '../../workers/local/pglite/engine.js';
 import { Ports } from '../../workers/local/ports.js';
 import type { LocalStack } from '../../workers/local/stack.js';
 import { Supervisor } from '../../workers/local/supervisor.js';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readJson, writeJson } from '../../workers/local/files.js';
-import { findInstalledPostgres } from '../../workers/local/postgres-binary.js';
+import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
 import { identify, isRunning, ProcessIdentity, startedByPs } from '../../workers/local/processes.js';
 import { failsWith, kill, NO_POSTGRES, NO_TEMPORAL, runningIn, until, useSandbox } from './helpers.js';
 

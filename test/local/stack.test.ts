@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { accepts } from '../../workers/local/ports.js';
 import type { LocalStack } from '../../workers/local/stack.js';
-import { findTemporal } from '../../workers/local/temporal-binary.js';
+import { findTemporal } from '../../workers/local/temporal/binary.js';
 import { failsWith, runningIn, until, useSandbox } from './helpers.js';
 
 const UNHELPFUL_ENV = { LC_ALL: 'xx_XX.ISO-8859-1', PGDATA: '/nowhere', PGPORT: '1', TEMPORAL_NAMESPACE: 'other' };

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { findInstalledPostgres } from '../../workers/local/postgres-binary.js';
+import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
 import { anyFreePort, Ports } from '../../workers/local/ports.js';
 import { envWith, failsWith, fakeProgram, NO_POSTGRES, NO_TEMPORAL, runningIn, useSandbox } from './helpers.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Mirror } from '../../activities/workspace/mirror.js';
-import { saveScan } from '../../activities/workspace/saving.js';
+import { Mirror } from '../../activities/workspace/working-copy.js';
+import { saveScan } from '../../activities/workspace/save-scan.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { differences } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { mustEnterByPath } from './postgres-account.js';
+import { mustEnterByPath } from './postgres/account.js';
 
 const LOG_LIMIT_BYTES = 10 * 1024 * 1024;
 

@@ -5,10 +5,10 @@ import type { StackContext } from './context.js';
 import { prepareDataDir } from './data-dir.js';
 import { lockDataDir } from './lock.js';
 import { Ports } from './ports.js';
-import { type LocalPostgres, startPostgres } from './postgres.js';
+import { type LocalPostgres, startPostgres } from './postgres/start.js';
 import { serverFailed, type ServerName, serverStopped } from './server.js';
 import { Supervisor } from './supervisor.js';
-import { type LocalTemporal, startTemporal } from './temporal.js';
+import { type LocalTemporal, startTemporal } from './temporal/start.js';
 
 export interface LocalStackOptions {
   /** Holds both servers' data and logs. It is created if need be, and made private to the user. */

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { readJson, readText, writeJson } from './files.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { readJson, readText, writeJson } from '../files.js';
 
 export const DATABASE_USER = 'longwatch';
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
-import type { Child } from './child.js';
+import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import type { Child } from '../child.js';
 import { type Cluster, clusterFolder, type PostgresKind, startOver } from './cluster.js';
-import type { StackContext } from './context.js';
-import { pgliteEngine } from './pglite.js';
-import { postgresAccount } from './postgres-account.js';
-import { findCondaPostgres, findInstalledPostgres } from './postgres-binary.js';
-import { nativeEngine } from './postgres-native.js';
+import type { StackContext } from '../context.js';
+import { pgliteEngine } from '../pglite/engine.js';
+import { postgresAccount } from './account.js';
+import { findCondaPostgres, findInstalledPostgres } from './binary.js';
+import { nativeEngine } from './native-engine.js';
 
 /** One way to run Postgres on a cluster's folder. */
 export interface Engine {

@@ -4,8 +4,8 @@ import type { WorkspaceLimits } from '../../core/workspace/config.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { deleteFiles, putFiles, readTree } from '../../store/workspace/files.js';
 import type { WorkspaceRow } from '../../store/workspace/workspaces.js';
-import type { Scan } from './mirror.js';
-import { tell } from './saved.js';
+import type { Scan } from './working-copy.js';
+import { tell } from './locking.js';
 
 const LISTED = 10;
 

@@ -1,10 +1,10 @@
 import postgres from 'postgres';
-import type { Child } from './child.js';
+import type { Child } from '../child.js';
 import { type Cluster, createCluster, DATABASE_USER, type PostgresKind, findCluster } from './cluster.js';
-import type { StackContext } from './context.js';
-import { accepts, LOOPBACK } from './ports.js';
-import { chooseEngine } from './postgres-engine.js';
-import { startServer } from './server.js';
+import type { StackContext } from '../context.js';
+import { accepts, LOOPBACK } from '../ports.js';
+import { chooseEngine } from './choose-engine.js';
+import { startServer } from '../server.js';
 
 export interface LocalPostgres {
   url: string;

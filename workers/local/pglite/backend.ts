@@ -1,5 +1,5 @@
 import type { PGlite } from '@electric-sql/pglite';
-import { decode, encode, message, type Message, Refusal } from './pglite-wire.js';
+import { decode, encode, message, type Message, Refusal } from './wire.js';
 
 const REPORTED_SETTINGS = `select name, setting from pg_settings where name in
   ('server_version', 'server_encoding', 'client_encoding', 'DateStyle', 'TimeZone', 'integer_datetimes', 'standard_conforming_strings')`;

@@ -1,8 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
-import type { Backend, Settings } from './pglite-backend.js';
-import { Session } from './pglite-session.js';
-import { encode, message, type Message, MessageReader, Refusal, stringAt } from './pglite-wire.js';
+import type { Backend, Settings } from './backend.js';
+import { Session } from './session.js';
+import { encode, message, type Message, MessageReader, Refusal, stringAt } from './wire.js';
 
 const PROTOCOL_MAJOR = 3;
 const ENCRYPTION_REQUESTS = [80_877_103, 80_877_104];

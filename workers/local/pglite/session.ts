@@ -1,5 +1,5 @@
-import type { Backend, Settings } from './pglite-backend.js';
-import { message, type Message, Refusal, stringAt } from './pglite-wire.js';
+import type { Backend, Settings } from './backend.js';
+import { message, type Message, Refusal, stringAt } from './wire.js';
 
 const IDLE = 'I'.charCodeAt(0);
 const IN_TRANSACTION = 'T'.charCodeAt(0);

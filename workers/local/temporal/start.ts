@@ -3,12 +3,12 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Connection } from '@temporalio/client';
-import type { Child } from './child.js';
-import type { StackContext } from './context.js';
-import { logFile } from './data-dir.js';
-import { accepts, anyFreePort, LOOPBACK } from './ports.js';
-import { startServer } from './server.js';
-import { findTemporal } from './temporal-binary.js';
+import type { Child } from '../child.js';
+import type { StackContext } from '../context.js';
+import { logFile } from '../data-dir.js';
+import { accepts, anyFreePort, LOOPBACK } from '../ports.js';
+import { startServer } from '../server.js';
+import { findTemporal } from './binary.js';
 
 const SEARCH_ATTRIBUTES = ['LongwatchAgent', 'LongwatchUser', 'LongwatchStatus'];
 

@@ -2,7 +2,7 @@
 // The SDK downloads only as part of starting a server, and doing so creates its process-wide runtime,
 // which the workers must be free to configure later. Hence a process of its own.
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { messageOf } from '../../core/kernel/base/errors.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
 
 try {
   const environment = await TestWorkflowEnvironment.createLocal({

@@ -1,13 +1,13 @@
 import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../core/kernel/base/errors.js';
-import { type CacheEntry, cacheDir, cachedPath, installInCache } from './cache.js';
-import { ownProgram } from './child.js';
-import { CONDA_PREFIX, findCondaClient, installFromConda } from './conda.js';
-import type { InstallContext } from './context.js';
-import { isExecutable, onPath } from './files.js';
-import { serverFailed } from './server.js';
-import { Supervisor } from './supervisor.js';
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { type CacheEntry, cacheDir, cachedPath, installInCache } from '../cache.js';
+import { ownProgram } from '../child.js';
+import { CONDA_PREFIX, findCondaClient, installFromConda } from '../conda.js';
+import type { InstallContext } from '../context.js';
+import { isExecutable, onPath } from '../files.js';
+import { serverFailed } from '../server.js';
+import { Supervisor } from '../supervisor.js';
 
 /** The path of the `temporal` CLI: from PATH or our cache, else installed from conda-forge, else downloaded. */
 export async function findTemporal(options: Partial<InstallContext> = {}): Promise<string> {
@@ -44,7 +44,7 @@ function download({ env, progress, supervisor }: InstallContext, entry: CacheEnt
     const bin = dirname(program);
     mkdirSync(bin, { recursive: true });
     const log = join(folder, 'install.log');
-    const downloader = supervisor.start('download-temporal', { ...ownProgram('temporal-download', bin), env, log });
+    const downloader = supervisor.start('download-temporal', { ...ownProgram('temporal/download', bin), env, log });
     if (!(await downloader.succeeds())) throw new Error(`the download ${downloader.describe()}`);
     // The SDK names the file after itself and its version.
     const [downloaded] = readdirSync(bin).filter((name) => name.startsWith('temporal-'));

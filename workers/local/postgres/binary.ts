@@ -2,11 +2,11 @@ import { execFile } from 'node:child_process';
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { type CacheEntry, cacheDir, cachedPath } from './cache.js';
-import type { Account } from './child.js';
-import { CONDA_PREFIX, findCondaClient, installFromConda } from './conda.js';
-import type { InstallContext } from './context.js';
-import { isExecutable, onPath } from './files.js';
+import { type CacheEntry, cacheDir, cachedPath } from '../cache.js';
+import type { Account } from '../child.js';
+import { CONDA_PREFIX, findCondaClient, installFromConda } from '../conda.js';
+import type { InstallContext } from '../context.js';
+import { isExecutable, onPath } from '../files.js';
 
 const OLDEST_MAJOR = 15;
 const CONDA_MAJOR = 17;

@@ -20,11 +20,11 @@ import type { Claim, WorkspaceRow } from '../../store/workspace/workspaces.js';
 import type { Basics } from '../kernel/base/basics.js';
 import { Command, type Finish } from './command.js';
 import { reasonOf } from './disk.js';
-import { Mirror } from './mirror.js';
+import { Mirror } from './working-copy.js';
 import { launchIn, unconfinedWarning, type Confinement } from './sandbox.js';
-import { logProgress, tell, untilWorkspace } from './saved.js';
-import { saveScan, some, type Saved } from './saving.js';
-import { makeScratch, removeScratch, touchScratch, type Scratch } from './scratch.js';
+import { logProgress, tell, untilWorkspace } from './locking.js';
+import { saveScan, some, type Saved } from './save-scan.js';
+import { makeScratch, removeScratch, touchScratch, type Scratch } from './temp-dir.js';
 
 export interface ShellSetup {
   limits: WorkspaceLimits;

@@ -1,10 +1,10 @@
-import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { ownProgram } from './child.js';
-import { type Cluster, startOver } from './cluster.js';
-import type { StackContext } from './context.js';
-import { logFile } from './data-dir.js';
-import type { Engine } from './postgres-engine.js';
-import { serverFailed } from './server.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { ownProgram } from '../child.js';
+import { type Cluster, startOver } from '../postgres/cluster.js';
+import type { StackContext } from '../context.js';
+import { logFile } from '../data-dir.js';
+import type { Engine } from '../postgres/choose-engine.js';
+import { serverFailed } from '../server.js';
 
 /** The Postgres inside the PGlite that we depend on. It opens only what the same major version made. */
 export const PGLITE_MAJOR = 19;
@@ -22,7 +22,7 @@ export function pgliteEngine({ dataDir, progress, supervisor }: StackContext, cl
       'For real work set DATABASE_URL, or install Postgres 15 or later and use a new data folder.',
   );
   const run = (...args: string[]) =>
-    supervisor.start('pglite', { ...ownProgram('pglite-main', ...args), env: {}, log: logFile(dataDir, 'postgres') });
+    supervisor.start('pglite', { ...ownProgram('pglite/main', ...args), env: {}, log: logFile(dataDir, 'postgres') });
 
   return {
     kind: 'pglite',

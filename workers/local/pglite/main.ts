@@ -1,14 +1,14 @@
 // A program that opens PGlite on a cluster's folder, creating the database if need be, and serves it on a port.
-// Usage: pglite-main <folder> [port]. Without a port, it exits once the database exists.
+// Usage: pglite/main <folder> [port]. Without a port, it exits once the database exists.
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
-import { Backend } from './pglite-backend.js';
-import { serveConnection } from './pglite-connection.js';
+import { Backend } from './backend.js';
+import { serveConnection } from './connection.js';
 
 const [folder, port] = process.argv.slice(2);
-if (!folder) throw new Error('Usage: pglite-main <folder> [port]');
+if (!folder) throw new Error('Usage: pglite/main <folder> [port]');
 
 const database = await PGlite.create(join(folder, 'data'));
 
