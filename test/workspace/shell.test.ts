@@ -39,7 +39,7 @@ function anyShell(variables) {
     const script = `
       import { Command } from './dist/activities/workspace/command.js';
       import { findConfinement, launchIn } from './dist/activities/workspace/sandbox.js';
-      import { makeScratch } from './dist/activities/workspace/scratch.js';
+      import { makeScratch } from './dist/activities/workspace/temp-dir.js';
       const [{ env }, shell] = [process, { network: false, env: {} }];
       new Command(launchIn(await makeScratch(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
     const env = { ...process.env, ...variables, TMPDIR: tempFolder(), COMMAND: `${running.command} &` };
