@@ -4,7 +4,7 @@ import { afterTest } from '../support/cleanup.js';
 import { installation, recordingModel } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
-import { brief, clearSharedNotes, linter, toFiles, writer } from './helpers.js';
+import { brief, clearSharedNotes, linter, toFiles, writer } from '../notes/helpers.js';
 
 function setClock(time: string) {
   const { now } = Date;

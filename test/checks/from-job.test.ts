@@ -5,7 +5,7 @@ import { asYaml } from '../../cli/checks/save.js';
 import { caseSchema } from '../../core/checks/cases.js';
 import { caseFromJob } from '../../core/checks/from-job.js';
 import { replayer } from '../../core/checks/replays.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 
 function draft(calls: [tool: string, args: object, status: string, text: string][], job = {}) {
   const log = calls.flatMap(([tool, args, status, text], callId) => [

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { maintained } from '../cases/helpers.js';
+import { maintained } from '../maintenance/cases/helpers.js';
 import { assertFails, shell } from './helpers.js';
 
 describe('longwatch cases', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { caller, session } from '../http/helpers.js';
+import { caller, session } from '../kernel/http/helpers.js';
 import { until } from '../support/until.js';
 import { assertFails, familyOf, refundsIn, shell, survivorsOf } from './helpers.js';
 

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { strictProvider, wireCall } from '../models/strict-provider.js';
-import { KEY, MODELS, scriptedProvider } from '../models/wire.js';
+import { strictProvider, wireCall } from '../kernel/models/strict-provider.js';
+import { KEY, MODELS, scriptedProvider } from '../kernel/models/wire.js';
 import { shell } from './helpers.js';
 
 /** A script that does what each of the doctor's requests asks. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { z } from 'zod';
 import { viewApproval } from '../../cli/kernel/jobs/approval-view.js';
 import { answersFromTerminal } from '../../cli/kernel/jobs/questions.js';
-import { caller } from '../http/helpers.js';
+import { caller } from '../kernel/http/helpers.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { assertFails, shell } from './helpers.js';

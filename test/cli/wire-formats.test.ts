@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { strictProvider, wireCall } from '../models/strict-provider.js';
+import { strictProvider, wireCall } from '../kernel/models/strict-provider.js';
 import { until } from '../support/until.js';
 import { refundsIn, shell } from './helpers.js';
 

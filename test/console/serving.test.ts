@@ -4,7 +4,7 @@ import { serveConsole } from '../../client/kernel/http/console.js';
 import { VERSION } from '../../client/kernel/base/package.js';
 import { tempFolder } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
-import { caller, idleDesk, refusal } from './helpers.js';
+import { caller, idleDesk, refusal } from '../kernel/http/helpers.js';
 
 describe('serving the console', () => {
   it('gives anyone the same page at every address of the console, under a strict policy', async () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { call, desk, installation, spyTool } from '../support/longwatch.js';
-import { caller, collect, idleDesk, refusal, served, session, signIn } from './helpers.js';
+import { caller, collect, idleDesk, refusal, served, session, signIn } from '../kernel/http/helpers.js';
 
 const MINUTE = 60_000;
 

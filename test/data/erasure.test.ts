@@ -6,7 +6,7 @@ import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { issueSecret } from '../../store/kernel/access/sessions.js';
 import { insertSummary } from '../../store/kernel/turns/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
-import { caller } from '../http/helpers.js';
+import { caller } from '../kernel/http/helpers.js';
 import { receiver } from '../notifications/receivers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';

@@ -4,7 +4,7 @@ import { APICallError } from '@ai-sdk/provider';
 import { triage } from '../../agents/index.js';
 import { call, spyTool } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
-import { numbered, passing } from './helpers.js';
+import { numbered, passing } from '../passes/helpers.js';
 
 /** The `n` of each event in a prompt. */
 const numbersIn = ({ messages }) => [...messages[0].text.matchAll(/\{"n":(\d+)/g)].map(([, n]) => Number(n));

@@ -4,9 +4,9 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Webhook } from 'standardwebhooks';
 import { assertFails, shell } from '../cli/helpers.js';
-import { caller, refusal, served } from '../http/helpers.js';
+import { caller, refusal, served } from '../kernel/http/helpers.js';
 import { installation } from '../support/longwatch.js';
-import { numbered, passing } from './helpers.js';
+import { numbered, passing } from '../passes/helpers.js';
 
 const inboxOf = async (who) => (await who.get('/api/events')).body.items.toReversed();
 

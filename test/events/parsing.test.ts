@@ -5,7 +5,7 @@ import { takesEvent } from '../../core/events/events.js';
 import { excerptOf } from '../../core/kernel/base/excerpts.js';
 import { afterFailure, backoffMs, isHopeless } from '../../core/passes/failures.js';
 import { inZone } from '../../core/passes/settings.js';
-import { anyText, check, nested } from './helpers.js';
+import { anyText, check, nested } from '../support/properties.js';
 
 const A = { source: 'café', type: 'a', payload: { text: 'é\n' }, id: '1' };
 const B = { source: 'billing', type: 'b', payload: null };

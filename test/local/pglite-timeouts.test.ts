@@ -7,9 +7,9 @@ import { prepareDataDir } from '../../workers/local/data-dir.js';
 import { pgliteEngine } from '../../workers/local/pglite/engine.js';
 import { Ports } from '../../workers/local/ports.js';
 import { Supervisor } from '../../workers/local/supervisor.js';
-import { NO_TEMPORAL, useSandbox } from '../local/helpers.js';
+import { NO_TEMPORAL, useSandbox } from './helpers.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
-import { pool, serversAt } from './helpers.js';
+import { pool, serversAt } from '../support/deployment.js';
 
 describe('PGlite, which an expired timeout would kill (scripted model)', () => {
   const sandbox = useSandbox();

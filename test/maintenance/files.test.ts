@@ -6,7 +6,7 @@ import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { beginProbation, judgeProbation } from '../../core/maintenance/probation.js';
 import { parseRelease, releaseId } from '../../core/releases/releases.js';
 import { readFolders } from '../../workers/releases/files.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 import { tempFolder } from '../support/cleanup.js';
 import { folderWith } from '../support/folders.js';
 

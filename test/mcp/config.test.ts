@@ -4,7 +4,7 @@ import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { name as legalName } from '../../core/kernel/base/ids.js';
 import { mcpToolName, prefixOf } from '../../core/mcp/names.js';
 import { mayBeMcpTool } from '../../core/mcp/config.js';
-import { anyText, check } from '../core/helpers.js';
+import { anyText, check } from '../support/properties.js';
 import { configWith, readyServer, TOKEN } from './helpers.js';
 
 describe('MCP servers in the config', () => {

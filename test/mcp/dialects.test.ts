@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { parseArguments } from '../../core/kernel/calls/arguments.js';
 import { toJavaScriptPattern } from '../../core/mcp/patterns.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 import { build, taking } from './helpers.js';
 
 const { raw } = String;

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { parseArguments } from '../../core/kernel/calls/arguments.js';
 import { listingOf } from '../../core/mcp/listings.js';
 import { textOfResult } from '../../core/mcp/results.js';
-import { nested } from '../core/helpers.js';
+import { nested } from '../support/properties.js';
 import { build, listed, taking } from './helpers.js';
 
 describe("a server's tools", () => {

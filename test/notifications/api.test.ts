@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { viewChannels } from '../../cli/notifications/channels.js';
 import { openApiDocument } from '../../client/kernel/http/openapi.js';
 import { shell } from '../cli/helpers.js';
-import { caller, refusal } from '../http/helpers.js';
+import { caller, refusal } from '../kernel/http/helpers.js';
 import { counts, hasFailed, isIdle, outbox } from './helpers.js';
 import { receiver } from './receivers.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { emailContent, ntfyBody, slackBody, webhookBody } from '../../core/notifications/channel-formats.js';
-import { anyText } from '../core/helpers.js';
+import { anyText } from '../support/properties.js';
 
 const markup = fc.constantFrom(
   '<!channel>',

@@ -6,7 +6,7 @@ import { tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
-import { ownPostgres } from './helpers.js';
+import { ownPostgres } from '../support/deployment.js';
 
 const config = (name: string) => `
 import { defineTool } from 'longwatch';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { adoptOrientation, stageOrientation } from '../../store/orientation/orientation.js';
-import { refusal, served } from '../http/helpers.js';
+import { refusal, served } from '../kernel/http/helpers.js';
 import { adoptionOf, idleAgent, orient } from './helpers.js';
 
 const SECRET = 'for the owner only';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
 import { logViewer } from '../../cli/kernel/jobs/views.js';
-import { MODELS, envFor, scriptedProvider } from '../models/wire.js';
+import { MODELS, envFor, scriptedProvider } from '../kernel/models/wire.js';
 import { call, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { newMember, orient } from './helpers.js';

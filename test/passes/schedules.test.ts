@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { isTick, nextDue, scheduleSchema, ticksOf } from '../../core/passes/schedules.js';
-import { check } from './helpers.js';
+import { check } from '../support/properties.js';
 
 const MINUTE = 60_000;
 const EPOCH = new Date(0);

@@ -9,7 +9,7 @@ import { releaseId } from '../../core/releases/releases.js';
 import { warningText } from '../../core/kernel/base/warnings.js';
 import { examineLeftOut } from '../../workers/operations/left-out.js';
 import { readFolders } from '../../workers/releases/files.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 import { folderWith } from '../support/folders.js';
 import { call, desk } from '../support/longwatch.js';
 

@@ -8,11 +8,11 @@ import { openDatabase } from '../../store/kernel/base/database.js';
 import { accepts } from '../../workers/local/ports.js';
 import { postgresAccount } from '../../workers/local/postgres/account.js';
 import { startLocalStack } from '../../workers/local/stack.js';
-import { afterTest, tempFolder } from '../support/cleanup.js';
-import { uniqueName } from '../support/longwatch.js';
-import { deadAddress } from '../support/ports.js';
-import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { afterTest, tempFolder } from './cleanup.js';
+import { uniqueName } from './longwatch.js';
+import { deadAddress } from './ports.js';
+import { cleanEnv, connectTo, sharedServers } from './servers.js';
+import { until } from './until.js';
 
 function skip(context: Mocha.Context, why: string): never {
   if (process.env.TEST_NO_SKIPS) throw new Error(why);

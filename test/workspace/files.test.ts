@@ -7,7 +7,7 @@ import { differences } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';
 import { readFiles, readTree } from '../../store/workspace/files.js';
 import { lockWorkspace } from '../../store/workspace/workspaces.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 import { tempFolder } from '../support/cleanup.js';
 import { gate } from '../support/until.js';
 import { bareJob } from './helpers.js';

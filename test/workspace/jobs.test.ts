@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { shell } from '../cli/helpers.js';
-import { refusal, served } from '../http/helpers.js';
+import { refusal, served } from '../kernel/http/helpers.js';
 import { tempFolder } from '../support/cleanup.js';
 import { installation, recordingModel, spyTool } from '../support/longwatch.js';
 import { spawnCli } from '../support/processes.js';

@@ -7,7 +7,7 @@ import { ENVIRONMENT } from '../../core/kernel/agents/environments.js';
 import { parentOf, pathSchema, ROOT } from '../../core/workspace/paths.js';
 import { differences, isSame, merge } from '../../core/workspace/tree.js';
 import { scriptedModel } from '../../testing/index.js';
-import { check } from '../core/helpers.js';
+import { check } from '../support/properties.js';
 import { spyTool } from '../support/longwatch.js';
 import { anyTree } from './trees.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { postgresDoctor, type PostgresDoctorOptions } from '../../agents/index.js';
-import { addressOf } from '../../agents/doctor/connection.js';
-import { afterTest } from '../support/cleanup.js';
-import { deadAddress } from '../support/ports.js';
+import { postgresDoctor, type PostgresDoctorOptions } from '../../../agents/index.js';
+import { addressOf } from '../../../agents/doctor/connection.js';
+import { afterTest } from '../../support/cleanup.js';
+import { deadAddress } from '../../support/ports.js';
 import { ODD_TABLE, USABLE, usePatient } from './patient.js';
 
 const AT_ONCE = {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { postgresDoctor } from '../../agents/index.js';
-import { startWorker } from '../../index.js';
-import { installation } from '../support/longwatch.js';
-import { deadAddress } from '../support/ports.js';
-import { logger } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { postgresDoctor } from '../../../agents/index.js';
+import { startWorker } from '../../../index.js';
+import { installation } from '../../support/longwatch.js';
+import { deadAddress } from '../../support/ports.js';
+import { logger } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 import { ODD_TABLE, USABLE, usePatient } from './patient.js';
 
 const QUICK = { lockWait: '1ms', idleConnection: '1ms', slotBytes: 50_000 };

@@ -3,15 +3,15 @@ import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import postgres from 'postgres';
-import { createCluster } from '../../workers/local/postgres/cluster.js';
-import { prepareDataDir } from '../../workers/local/data-dir.js';
-import { Ports } from '../../workers/local/ports.js';
-import { chooseEngine } from '../../workers/local/postgres/choose-engine.js';
-import { startPostgres } from '../../workers/local/postgres/start.js';
-import { Supervisor } from '../../workers/local/supervisor.js';
-import { afterTest } from '../support/cleanup.js';
-import { cleanEnv } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { createCluster } from '../../../workers/local/postgres/cluster.js';
+import { prepareDataDir } from '../../../workers/local/data-dir.js';
+import { Ports } from '../../../workers/local/ports.js';
+import { chooseEngine } from '../../../workers/local/postgres/choose-engine.js';
+import { startPostgres } from '../../../workers/local/postgres/start.js';
+import { Supervisor } from '../../../workers/local/supervisor.js';
+import { afterTest } from '../../support/cleanup.js';
+import { cleanEnv } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
 /** Three of the connections are for superusers. */
 export const USABLE = 15;

@@ -1,19 +1,6 @@
 import assert from 'node:assert/strict';
-import { isSuppressed, learn, strikesAt } from '../../core/investigations/experience.js';
-import {
-  investigate,
-  judged,
-  look,
-  MINUTE,
-  no,
-  pick,
-  probing,
-  read,
-  reasons,
-  repair,
-  write,
-  yes,
-} from './investigations-helpers.js';
+import { isSuppressed, learn, strikesAt } from '../../../core/investigations/experience.js';
+import { investigate, judged, look, MINUTE, no, pick, probing, read, reasons, repair, write, yes } from './helpers.js';
 
 const retry = { on: ['blocked', 'unknown'], do: 'retry', wait: '30s' };
 

@@ -1,19 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { reportOn } from '../../core/investigations/reports.js';
-import {
-  cause,
-  investigate,
-  look,
-  no,
-  prepare,
-  read,
-  repair,
-  sign,
-  verifier,
-  write,
-  yes,
-} from './investigations-helpers.js';
+import { reportOn } from '../../../core/investigations/reports.js';
+import { cause, investigate, look, no, prepare, read, repair, sign, verifier, write, yes } from './helpers.js';
 
 const h = { hypotheses: { h: cause(0.5) } };
 const act = (fields) => ({ ...h, actions: { act: look('a', fields) } });

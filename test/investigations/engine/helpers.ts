@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { advance, checkIssued } from '../../core/investigations/machine.js';
-import { givenObservations, observationsOf } from '../../core/investigations/observations.js';
-import { begin } from '../../core/investigations/state.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { advance, checkIssued } from '../../../core/investigations/machine.js';
+import { givenObservations, observationsOf } from '../../../core/investigations/observations.js';
+import { begin } from '../../../core/investigations/state.js';
 
 export const read = { description: 'Look.', input: z.object({}), effect: 'read', run: () => ({}) };
 export const write = { ...read, effect: 'write' };

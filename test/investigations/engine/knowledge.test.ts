@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { describeCriterion, judge } from '../../core/investigations/criteria.js';
-import { entropy } from '../../core/investigations/fixed-point.js';
-import { givenObservations, observationsOf } from '../../core/investigations/observations.js';
-import { check, nested } from './helpers.js';
+import { describeCriterion, judge } from '../../../core/investigations/criteria.js';
+import { entropy } from '../../../core/investigations/fixed-point.js';
+import { givenObservations, observationsOf } from '../../../core/investigations/observations.js';
+import { check, nested } from '../../support/properties.js';
 import {
   assertNear,
   beliefIn,
@@ -17,7 +17,7 @@ import {
   standings,
   verifier,
   yes,
-} from './investigations-helpers.js';
+} from './helpers.js';
 
 const factsOf = (values) =>
   new Map(Object.entries(values).map(([fact, value]) => [fact, { id: fact, fact, value, reliability: 1e6 }]));

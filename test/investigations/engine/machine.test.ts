@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { advance } from '../../core/investigations/machine.js';
-import { percent, reportOn } from '../../core/investigations/reports.js';
+import { advance } from '../../../core/investigations/machine.js';
+import { percent, reportOn } from '../../../core/investigations/reports.js';
 import {
   cause,
   investigate,
@@ -15,7 +15,7 @@ import {
   standings,
   verifier,
   yes,
-} from './investigations-helpers.js';
+} from './helpers.js';
 
 const oneLook = { actions: { look: look('a') } };
 const needsReview = { actions: { look: look('a', { passive: { needsReview: yes('a') } }) } };

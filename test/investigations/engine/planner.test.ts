@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { densePlaybook, FAMILIES, modelsOf } from '../../bench/planner-models.js';
-import { declaredCost, greedyCost, optimalCost } from '../../bench/planner-policies.js';
-import { plannerCost } from '../../bench/planner.js';
+import { densePlaybook, FAMILIES, modelsOf } from '../../../bench/planner-models.js';
+import { declaredCost, greedyCost, optimalCost } from '../../../bench/planner-policies.js';
+import { plannerCost } from '../../../bench/planner.js';
 import {
   assertNear,
   cause,
@@ -18,7 +18,7 @@ import {
   verifier,
   write,
   yes,
-} from './investigations-helpers.js';
+} from './helpers.js';
 
 const bits = (p) => -p * Math.log2(p) - (1 - p) * Math.log2(1 - p);
 const order = ({ ranking }) => ranking.map(({ action }) => action);

@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { isSuppressed } from '../../core/investigations/experience.js';
-import { advance } from '../../core/investigations/machine.js';
+import { isSuppressed } from '../../../core/investigations/experience.js';
+import { advance } from '../../../core/investigations/machine.js';
 import {
   actionOutcomeSchema,
   phaseSchema,
   receiptSchema,
   standingSchema,
   stopSchema,
-} from '../../core/investigations/receipts.js';
-import { begin } from '../../core/investigations/state.js';
-import { check } from './helpers.js';
-import { prepare, read } from './investigations-helpers.js';
-import { boundOf, runOfSeed, seeds } from './investigations-random.js';
+} from '../../../core/investigations/receipts.js';
+import { begin } from '../../../core/investigations/state.js';
+import { check } from '../../support/properties.js';
+import { prepare, read } from './helpers.js';
+import { boundOf, runOfSeed, seeds } from './random.js';
 
 const RUNS = 500;
 

@@ -12,7 +12,7 @@ import {
   standings,
   verifier,
   yes,
-} from './investigations-helpers.js';
+} from './helpers.js';
 
 describe('verification', () => {
   for (const [result, outcome, standing, wasUseful] of [

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { desk, spyTool, uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { desk, spyTool, uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 
 export const payTool = (definition = {}) =>
   spyTool({

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { spyTool, uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { spyTool, uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { obedientDesk, pay, payTool } from './helpers.js';
 
 const groups = {

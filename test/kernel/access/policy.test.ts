@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { posix } from 'node:path';
 import fc from 'fast-check';
-import { isDeclared } from '../../core/kernel/access/conditions.js';
-import { matchPath } from '../../core/kernel/access/paths.js';
-import { isOffered, ruleOn } from '../../core/kernel/access/policy.js';
-import { check } from './helpers.js';
+import { isDeclared } from '../../../core/kernel/access/conditions.js';
+import { matchPath } from '../../../core/kernel/access/paths.js';
+import { isOffered, ruleOn } from '../../../core/kernel/access/policy.js';
+import { check } from '../../support/properties.js';
 
 const PAY = { name: 'pay', inputSchema: {}, asks: true, irreversible: false, approvers: null };
 const STANDING = { id: 'rule_1', text: 'always' };

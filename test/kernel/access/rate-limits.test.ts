@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Buckets, readRateLimit } from '../../core/kernel/access/rate-limits.js';
+import { Buckets, readRateLimit } from '../../../core/kernel/access/rate-limits.js';
 
 describe('rate limits', () => {
   const admitted = (buckets: Buckets, key: string, now: number) =>

@@ -1,10 +1,14 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { memoryLint, postgresDoctor, triage } from '../../agents/index.js';
-import { findDifferences, fingerprintConfig, type ConfigLoader } from '../../core/kernel/agents/config-fingerprints.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { scriptedModel } from '../../testing/index.js';
+import { memoryLint, postgresDoctor, triage } from '../../../agents/index.js';
+import {
+  findDifferences,
+  fingerprintConfig,
+  type ConfigLoader,
+} from '../../../core/kernel/agents/config-fingerprints.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { scriptedModel } from '../../../testing/index.js';
 
 function fingerprint({ tool = {}, agent = {}, agents = {}, ...rest } = {}, loader: ConfigLoader = 'command') {
   const pay = { description: 'Pays', input: z.object({ amount: z.number() }), run: () => 'paid', ...tool };

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { findDoubts } from '../../core/kernel/access/config-policy.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { defineAgent, defineConfig, defineTool } from '../../core/kernel/agents/definitions.js';
-import { scriptedModel } from '../../testing/scripted-model.js';
+import { findDoubts } from '../../../core/kernel/access/config-policy.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { defineAgent, defineConfig, defineTool } from '../../../core/kernel/agents/definitions.js';
+import { scriptedModel } from '../../../testing/scripted-model.js';
 
 const tool = { description: 'Refund', input: z.object({ amount: z.number() }), run: () => 'done' };
 const withAgent = (agent = {}, config = {}) => ({

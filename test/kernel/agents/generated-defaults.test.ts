@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { jsonSchemaOf } from '../../core/kernel/agents/config-tools.js';
+import { jsonSchemaOf } from '../../../core/kernel/agents/config-tools.js';
 
 const shown = (field: z.ZodType) => jsonSchemaOf(z.object({ field }), 'input');
 

@@ -3,9 +3,9 @@ import { execFile } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import { z } from 'zod';
-import { findTemporal } from '../../workers/local/temporal/binary.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { findTemporal } from '../../../workers/local/temporal/binary.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const refundInput = z.object({ chargeId: z.string(), amount: z.number().positive() });
 const proposed = { chargeId: 'ch_1', amount: 49 };

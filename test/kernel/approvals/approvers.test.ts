@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { spyTool, uniqueName } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
-import { obedientDesk, pay, payTool } from './helpers.js';
+import { spyTool, uniqueName } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
+import { obedientDesk, pay, payTool } from '../access/helpers.js';
 
 const forever = () => new Promise(() => {});
 

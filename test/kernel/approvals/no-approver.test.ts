@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { fullDisk } from '../investigations/disk.js';
-import { uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
-import { obedientDesk, pay, payTool } from './helpers.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { fullDisk } from '../../investigations/disk.js';
+import { uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
+import { obedientDesk, pay, payTool } from '../access/helpers.js';
 
 async function office(approvers: string[], config = {}) {
   const lw = await obedientDesk({ tools: { pay: payTool({ approval: { approvers } }).tool } }, config);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { askUserTool, checkAnswers } from '../../core/kernel/calls/questions.js';
+import { askUserTool, checkAnswers } from '../../../core/kernel/calls/questions.js';
 
 const WHY = { id: 'why', text: 'Why?' };
 const COLOUR = { id: 'colour', text: 'Which?', choices: ['Red', 'Écru'] };

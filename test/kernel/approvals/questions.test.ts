@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { until } from '../support/until.js';
-import { obedientDesk } from './helpers.js';
+import { until } from '../../support/until.js';
+import { obedientDesk } from '../access/helpers.js';
 
 const WHY = { id: 'why', text: 'Why?' };
 const COLOUR = { id: 'colour', text: 'Which colour?', choices: ['Red', 'Blue'] };

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { signalTime } from '../../client/kernel/jobs/runs.js';
-import { serversAt } from '../deployment/helpers.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { tcpProxy } from '../support/proxy.js';
-import { until } from '../support/until.js';
+import { signalTime } from '../../../client/kernel/jobs/runs.js';
+import { serversAt } from '../../support/deployment.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { tcpProxy } from '../../support/proxy.js';
+import { until } from '../../support/until.js';
 
 const millisecondsOf = ({ seconds, nanos }) => Number(seconds) * 1000 + Math.floor(nanos / 1e6);
 

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import assert from 'node:assert/strict';
-import { createClient, LongwatchError } from '../../index.js';
-import { afterTest, tempFolder } from '../support/cleanup.js';
-import { sharedServers } from '../support/servers.js';
-import { deadAddress } from '../support/ports.js';
+import { createClient, LongwatchError } from '../../../index.js';
+import { afterTest, tempFolder } from '../../support/cleanup.js';
+import { sharedServers } from '../../support/servers.js';
+import { deadAddress } from '../../support/ports.js';
 
 async function failureOf(options) {
   const client = createClient({ env: {}, dataDir: tempFolder(), ...options });

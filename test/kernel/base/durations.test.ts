@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { duration, toMs } from '../../core/kernel/base/durations.js';
-import { anyText, check } from './helpers.js';
+import { duration, toMs } from '../../../core/kernel/base/durations.js';
+import { anyText, check } from '../../support/properties.js';
 
 describe('durations', () => {
   it('reads each unit', () => {

@@ -1,7 +1,13 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, wellFormed } from '../../core/kernel/base/json.js';
-import { anyText, check, jsonObject, nested } from './helpers.js';
+import {
+  asStored,
+  findRoundedInteger,
+  findUnstorable,
+  isDeeperThan,
+  wellFormed,
+} from '../../../core/kernel/base/json.js';
+import { anyText, check, jsonObject, nested } from '../../support/properties.js';
 
 describe('JSON values', () => {
   it('counts depth exactly', () =>

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { redactorFor } from '../../core/kernel/base/redaction.js';
-import { createLogger } from '../../workers/kernel/logging.js';
+import { redactorFor } from '../../../core/kernel/base/redaction.js';
+import { createLogger } from '../../../workers/kernel/logging.js';
 
 function logged(env, write: (log) => void, plain = false) {
   let output = '';

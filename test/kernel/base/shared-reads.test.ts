@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { SharedReads } from '../../core/kernel/base/shared-reads.js';
+import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
 
 describe('shared reads', () => {
   it('reads a key once at a time, and answers everyone from a read that began after they asked, failed or not', async () => {

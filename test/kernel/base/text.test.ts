@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { decodeText, shorten, slice, visible } from '../../core/kernel/base/text.js';
-import { anyText, check } from './helpers.js';
+import { decodeText, shorten, slice, visible } from '../../../core/kernel/base/text.js';
+import { anyText, check } from '../../support/properties.js';
 
 const wholeText = anyText.map((text) => text.toWellFormed());
 

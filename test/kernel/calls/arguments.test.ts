@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { createHash, randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { argsHash, editArguments, parseArguments, readInput } from '../../core/kernel/calls/arguments.js';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { isRecord } from '../../core/kernel/base/json.js';
-import { check, jsonObject, nested } from './helpers.js';
+import { argsHash, editArguments, parseArguments, readInput } from '../../../core/kernel/calls/arguments.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { isRecord } from '../../../core/kernel/base/json.js';
+import { check, jsonObject, nested } from '../../support/properties.js';
 
 const toolOf = (input, editable = []) => ({
   ...prepareTool('pay', { description: '', input, run() {} }, ''),

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { caller } from '../http/helpers.js';
-import { obedientDesk, pay, payTool } from '../permissions/helpers.js';
-import { call, desk, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { obedientDesk, pay, payTool } from '../access/helpers.js';
+import { call, desk, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const plain = z.object({ to: z.string().default('ann'), amount: z.number() });
 const reworded = z

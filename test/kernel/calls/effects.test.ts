@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, desk, installation, recordingModel, spyTool } from '../support/longwatch.js';
-import { tcpProxy } from '../support/proxy.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, installation, recordingModel, spyTool } from '../../support/longwatch.js';
+import { tcpProxy } from '../../support/proxy.js';
+import { gate, until } from '../../support/until.js';
 
 const forever = () => new Promise(() => {});
 

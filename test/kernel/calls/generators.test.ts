@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
-import { previewTool, reconcileTool, runTool } from '../../activities/kernel/calls/run-tool.js';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { call, desk } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { previewTool, reconcileTool, runTool } from '../../../activities/kernel/calls/run-tool.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { call, desk } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const described = { description: 'A tool under test', input: z.object({}) };
 const context = { user: { id: 'ann', role: 'member', timeZone: 'UTC' }, jobId: 'job', idempotencyKey: 'call' };

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { gate } from '../support/until.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { gate } from '../../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
 
 async function activitiesOf(lw, id) {
   const { events } = await lw.history(id);

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { z } from 'zod';
-import { runTool } from '../../activities/kernel/calls/run-tool.js';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
+import { runTool } from '../../../activities/kernel/calls/run-tool.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
 
 describe('running a tool', () => {
   it("lets go of the tool's signal when it returns, so that a long-lived worker keeps nothing of it", async () => {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { jsonSchemaOf } from '../../core/kernel/agents/config-tools.js';
-import { digest } from '../../core/kernel/base/ids.js';
-import { isSameButForWording, SUB_AGENT_TASK } from '../../core/kernel/calls/schema-wording.js';
-import { check } from './helpers.js';
+import { jsonSchemaOf } from '../../../core/kernel/agents/config-tools.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { isSameButForWording, SUB_AGENT_TASK } from '../../../core/kernel/calls/schema-wording.js';
+import { check } from '../../support/properties.js';
 
 const isSame = (one, other) => isSameButForWording(jsonSchemaOf(one, 'one'), jsonSchemaOf(other, 'other'));
 

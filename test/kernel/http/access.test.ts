@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { ROUTES } from '../../client/routes.js';
-import { fileReport } from '../../store/maintenance/cases/sightings.js';
-import { findJob } from '../../store/kernel/jobs/jobs.js';
-import { receiver } from '../notifications/receivers.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { ROUTES } from '../../../client/routes.js';
+import { fileReport } from '../../../store/maintenance/cases/sightings.js';
+import { findJob } from '../../../store/kernel/jobs/jobs.js';
+import { receiver } from '../../notifications/receivers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, desk, installation, spyTool, uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { caller, collect, idleDesk, refusal, served } from './helpers.js';
 
 const SECRET = 'for the owner only';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { ROUTES } from '../../client/routes.js';
-import { desk } from '../support/longwatch.js';
+import { ROUTES } from '../../../client/routes.js';
+import { desk } from '../../support/longwatch.js';
 import { idleDesk, refusal, served } from './helpers.js';
 
 const MIB = 1024 * 1024;

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { ROUTES } from '../../client/routes.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/kernel/publish.js';
-import { installation, uniqueName } from '../support/longwatch.js';
+import { ROUTES } from '../../../client/routes.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { publish } from '../../../workers/kernel/publish.js';
+import { installation, uniqueName } from '../../support/longwatch.js';
 
 /** Someone with a token. Every successful answer that they get is checked against its route's contract. */
 export function caller({ url, token, always }: { url: string; token?: string; always?: object }) {

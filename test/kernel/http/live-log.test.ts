@@ -1,7 +1,7 @@
-import { scriptedModel } from '../../testing/index.js';
+import { scriptedModel } from '../../../testing/index.js';
 import assert from 'node:assert/strict';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 import { collect, served } from './helpers.js';
 
 describe('the live log (scripted model)', () => {

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { readSite } from '../../client/kernel/http/site.js';
-import { installation } from '../support/longwatch.js';
+import { readSite } from '../../../client/kernel/http/site.js';
+import { installation } from '../../support/longwatch.js';
 import { signIn } from './helpers.js';
 
 /** An error's code, or else the status. `fetch` would not send these headers as they are given. */

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { createHmac, randomUUID } from 'node:crypto';
-import { Api } from '../../cli/kernel/base/api.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
-import { get } from './helpers.js';
+import { Api } from '../../../cli/kernel/base/api.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, desk, installation, spyTool, uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
+import { get } from '../../operations/helpers.js';
 
 /** Sends in bursts until one is refused, and gives all the answers. */
 async function exhaust(send: () => ReturnType<typeof get>) {

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { createApp } from '../../client/app.js';
-import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
-import { logger } from '../support/servers.js';
-import { until } from '../support/until.js';
-import { scriptedModel } from '../../testing/index.js';
+import { createApp } from '../../../client/app.js';
+import { call, desk, installation, spyTool, uniqueName } from '../../support/longwatch.js';
+import { logger } from '../../support/servers.js';
+import { until } from '../../support/until.js';
+import { scriptedModel } from '../../../testing/index.js';
 import { caller, idleDesk, refusal, served } from './helpers.js';
 
 describe('HTTP routes (scripted model)', () => {

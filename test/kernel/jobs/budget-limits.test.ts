@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { spentLimit, widerOf } from '../../core/kernel/jobs/budgets.js';
-import { check } from './helpers.js';
+import { spentLimit, widerOf } from '../../../core/kernel/jobs/budgets.js';
+import { check } from '../../support/properties.js';
 
 describe('budgets', () => {
   const budget = { maxTurns: 3, maxTokens: 100, maxCostUsd: 0.3, maxWorkTime: '2s' };

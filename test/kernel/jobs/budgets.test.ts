@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 
 const look = spyTool({ effect: 'read' }).tool;
 const endless = () => ({ ...call('look'), usage: { input: 900, output: 100 } });

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { maintained } from '../cases/helpers.js';
-import { repairable } from '../maintenance/helpers.js';
-import { numbered, passing } from '../passes/helpers.js';
-import { failWrites } from '../support/faults.js';
-import { call, desk } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { maintained } from '../../maintenance/cases/helpers.js';
+import { repairable } from '../../maintenance/helpers.js';
+import { numbered, passing } from '../../passes/helpers.js';
+import { failWrites } from '../../support/faults.js';
+import { call, desk } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 
 const SOON = 15_000;
 

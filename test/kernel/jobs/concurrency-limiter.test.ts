@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Seats } from '../../core/kernel/jobs/concurrency-limiter.js';
+import { Seats } from '../../../core/kernel/jobs/concurrency-limiter.js';
 
 function fill(seats, user, model?) {
   const taken = [];

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { createClient } from '../../index.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { createClient } from '../../../index.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, desk, spyTool, uniqueName } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 async function newUser(lw) {
   const { id } = await lw.client.createUser({ id: uniqueName('u') });

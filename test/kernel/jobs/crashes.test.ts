@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tempFolder } from '../support/cleanup.js';
-import { installation, uniqueName } from '../support/longwatch.js';
-import { spawnCli } from '../support/processes.js';
-import { tcpProxy } from '../support/proxy.js';
-import { until } from '../support/until.js';
+import { tempFolder } from '../../support/cleanup.js';
+import { installation, uniqueName } from '../../support/longwatch.js';
+import { spawnCli } from '../../support/processes.js';
+import { tcpProxy } from '../../support/proxy.js';
+import { until } from '../../support/until.js';
 
 async function crashable() {
   const lw = await installation();

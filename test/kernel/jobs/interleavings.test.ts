@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { desk, spyTool } from '../support/longwatch.js';
-import { hastyServers } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { desk, spyTool } from '../../support/longwatch.js';
+import { hastyServers } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
 const SEED = Number(process.env.SEED ?? 20_261);
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { INTERVENTION_KINDS, isSameCommand, screen } from '../../core/kernel/jobs/interventions.js';
-import { check } from './helpers.js';
+import { INTERVENTION_KINDS, isSameCommand, screen } from '../../../core/kernel/jobs/interventions.js';
+import { check } from '../../support/properties.js';
 
 const job = { over: undefined, capabilities: INTERVENTION_KINDS, runId: 'run', attempt: 2, turn: 3 };
 const cancel = { kind: 'cancel', runId: 'run', attempt: 2 };

@@ -1,12 +1,12 @@
-import { insertIntervention } from '../../store/kernel/jobs/interventions.js';
-import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
+import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
 import { APICallError } from '@ai-sdk/provider';
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const brief = ({ outcome, code }) => code ?? outcome;
 

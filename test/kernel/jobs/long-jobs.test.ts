@@ -1,8 +1,8 @@
-import { scriptedModel } from '../../testing/index.js';
+import { scriptedModel } from '../../../testing/index.js';
 import assert from 'node:assert/strict';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { hastyServers } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { hastyServers } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
 const isSummaryRequest = ({ instructions }) => instructions.startsWith('Summarise');
 const sizeOf = ({ messages }) => messages.reduce((sum, { text }) => sum + text.length, 0);

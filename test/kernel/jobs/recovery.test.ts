@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, spyTool, uniqueName } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 /** Resets as Temporal UI does, to the first workflow task or the last. Gives the new run's id. */
 async function reset({ temporal, history }, id, which) {

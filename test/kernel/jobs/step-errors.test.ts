@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { isOutage } from '../../activities/kernel/base/retries.js';
-import { askTemporal, checkTemporal } from '../../client/kernel/base/backend.js';
-import { isTransient, openDatabase } from '../../store/kernel/base/database.js';
-import { afterTest, tempFolder } from '../support/cleanup.js';
-import { failWrites } from '../support/faults.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { deadAddress } from '../support/ports.js';
-import { sharedServers } from '../support/servers.js';
+import { isOutage } from '../../../activities/kernel/base/retries.js';
+import { askTemporal, checkTemporal } from '../../../client/kernel/base/backend.js';
+import { isTransient, openDatabase } from '../../../store/kernel/base/database.js';
+import { afterTest, tempFolder } from '../../support/cleanup.js';
+import { failWrites } from '../../support/faults.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { deadAddress } from '../../support/ports.js';
+import { sharedServers } from '../../support/servers.js';
 
 const errorOf = (work: PromiseLike<unknown>) => Promise.resolve(work).then(assert.fail, (error) => error);
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { call, desk, recordingModel, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, recordingModel, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const usage = { input: 90, output: 10 };
 

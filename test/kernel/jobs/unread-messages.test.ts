@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import type { Agent } from '../../index.js';
-import { beforeWrites } from '../support/faults.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import type { Agent } from '../../../index.js';
+import { beforeWrites } from '../../support/faults.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 const SENT = ['One.', 'Two.'];
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { callsOf } from '../../core/kernel/turns/transcript.js';
-import { orient } from '../orientation/helpers.js';
-import { installation, spyTool, uniqueName } from '../support/longwatch.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { callsOf } from '../../../core/kernel/turns/transcript.js';
+import { orient } from '../../orientation/helpers.js';
+import { installation, spyTool, uniqueName } from '../../support/longwatch.js';
 import { strictProvider, wireCall } from './strict-provider.js';
 import { ask, MODELS } from './wire.js';
 

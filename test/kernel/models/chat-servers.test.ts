@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { installation, spyTool } from '../support/longwatch.js';
+import { installation, spyTool } from '../../support/longwatch.js';
 import { CHAT_SERVERS, DETAILS, strictProvider, wireCall } from './strict-provider.js';
 import { ask, scriptedProvider } from './wire.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
 import { onTheWire } from './jobs.js';
 import { ask, eventsOf, MODELS, scriptedProvider } from './wire.js';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { until } from '../support/until.js';
+import { until } from '../../support/until.js';
 import { onTheWire, PROVIDERS } from './jobs.js';
 import { ask, eventsOf, KEY, MODELS, scriptedProvider } from './wire.js';
 

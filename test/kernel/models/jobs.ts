@@ -1,4 +1,4 @@
-import { installation, spyTool } from '../support/longwatch.js';
+import { installation, spyTool } from '../../support/longwatch.js';
 import { MODELS, scriptedProvider } from './wire.js';
 
 export const PROVIDERS = Object.keys(MODELS);

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { calcPrice } from '@pydantic/genai-prices';
 import { z } from 'zod';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { baseUrlOf } from '../../core/kernel/turns/models.js';
-import { installation, spyTool } from '../support/longwatch.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { baseUrlOf } from '../../../core/kernel/turns/models.js';
+import { installation, spyTool } from '../../support/longwatch.js';
 import { onTheWire, PROVIDERS } from './jobs.js';
 import { ask, eventsOf, KEY, MODELS, scriptedProvider } from './wire.js';
 

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { schemaFor } from '../../activities/kernel/models/schemas.js';
-import { prepareTool } from '../../core/kernel/agents/config-tools.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { spyTool } from '../support/longwatch.js';
+import { schemaFor } from '../../../activities/kernel/models/schemas.js';
+import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { spyTool } from '../../support/longwatch.js';
 import { strictProvider } from './strict-provider.js';
 import { ask, MODELS } from './wire.js';
 

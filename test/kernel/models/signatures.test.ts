@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { agents } from '../fixtures/models.config.js';
-import { installation } from '../support/longwatch.js';
-import { spawnCli } from '../support/processes.js';
-import { until } from '../support/until.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { agents } from '../../fixtures/models.config.js';
+import { installation } from '../../support/longwatch.js';
+import { spawnCli } from '../../support/processes.js';
+import { until } from '../../support/until.js';
 import { scriptedProvider } from './wire.js';
 
 describe('signed reasoning (scripted server)', () => {

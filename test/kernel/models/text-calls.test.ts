@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { isCallAsText } from '../../core/kernel/turns/text-calls.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
+import { isCallAsText } from '../../../core/kernel/turns/text-calls.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
 
 const CALL = '{"name": "restock", "arguments": {"sku": "A-1"}}';
 const tools = { offered: ['restock', 'look'], made: [{ tool: 'look', input: '{"id":1}' }] };

@@ -5,9 +5,9 @@ import {
   restoreTaggedReasoning,
   separateTaggedReasoning,
   ThinkTagSplitter,
-} from '../../activities/kernel/models/think-tags.js';
-import { textOf } from '../../core/kernel/turns/transcript.js';
-import { desk } from '../support/longwatch.js';
+} from '../../../activities/kernel/models/think-tags.js';
+import { textOf } from '../../../core/kernel/turns/transcript.js';
+import { desk } from '../../support/longwatch.js';
 import { ask, MODELS, scriptedProvider } from './wire.js';
 
 const separate = (text) => separateTaggedReasoning([{ type: 'text', text }]);

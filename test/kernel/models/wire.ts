@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { callModel } from '../../activities/kernel/models/call.js';
-import { DEFAULT_MODELS } from '../../examples/support/model.js';
-import { afterTest } from '../support/cleanup.js';
+import { callModel } from '../../../activities/kernel/models/call.js';
+import { DEFAULT_MODELS } from '../../../examples/support/model.js';
+import { afterTest } from '../../support/cleanup.js';
 
 export const KEY = 'scripted-key-0123456789';
 export const USAGE = { input: 1000, output: 100 };

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { installation, spyTool } from '../support/longwatch.js';
+import { installation, spyTool } from '../../support/longwatch.js';
 import { strictProvider, wireCall } from './strict-provider.js';
 import { ask, MODELS, scriptedProvider } from './wire.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { findSpentLimit } from '../../store/kernel/jobs/budgets.js';
-import { findJob, isPaused, listLiveChildren, lockJob } from '../../store/kernel/jobs/jobs.js';
-import { call, desk, recordingModel, spyTool } from '../support/longwatch.js';
+import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
+import { findJob, isPaused, listLiveChildren, lockJob } from '../../../store/kernel/jobs/jobs.js';
+import { call, desk, recordingModel, spyTool } from '../../support/longwatch.js';
 
 describe("a sub-agent's row (scripted model)", () => {
   it("is held to its parent's budget and pause, however it was read", async () => {

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { insertApproval } from '../../store/kernel/calls/approvals.js';
-import { changeCase, lockCases, requireCase } from '../../store/maintenance/cases/rows.js';
-import { reviveForChecks } from '../../store/maintenance/cases/claims.js';
-import { closeJob } from '../../store/kernel/jobs/endings.js';
-import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { maintained } from '../cases/helpers.js';
-import { until } from '../support/until.js';
+import { insertApproval } from '../../../store/kernel/calls/approvals.js';
+import { changeCase, lockCases, requireCase } from '../../../store/maintenance/cases/rows.js';
+import { reviveForChecks } from '../../../store/maintenance/cases/claims.js';
+import { closeJob } from '../../../store/kernel/jobs/endings.js';
+import { lockJob } from '../../../store/kernel/jobs/jobs.js';
+import { maintained } from '../../maintenance/cases/helpers.js';
+import { until } from '../../support/until.js';
 
 const CANCELLED = { status: 'cancelled', error: { code: 'cancelled', message: 'No longer wanted.' } } as const;
 

@@ -2,21 +2,21 @@ import assert from 'node:assert/strict';
 import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { approvalSchema } from '../../core/kernel/calls/approvals.js';
-import { digest } from '../../core/kernel/base/ids.js';
-import { jobSchema } from '../../core/kernel/jobs/jobs.js';
-import { listApprovals, showApproval } from '../../store/kernel/calls/approvals.js';
-import { getCall } from '../../store/kernel/calls/calls.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
-import { findJob, showJob } from '../../store/kernel/jobs/jobs.js';
-import { migrate } from '../../store/kernel/base/migrate.js';
-import { findTokenHolder, listTokens } from '../../store/kernel/access/tokens.js';
-import { startLocalStack } from '../../workers/local/stack.js';
-import { afterTest } from '../support/cleanup.js';
-import { cleanEnv, sharedServers } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { approvalSchema } from '../../../core/kernel/calls/approvals.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { jobSchema } from '../../../core/kernel/jobs/jobs.js';
+import { listApprovals, showApproval } from '../../../store/kernel/calls/approvals.js';
+import { getCall } from '../../../store/kernel/calls/calls.js';
+import { openDatabase } from '../../../store/kernel/base/database.js';
+import { findJob, showJob } from '../../../store/kernel/jobs/jobs.js';
+import { migrate } from '../../../store/kernel/base/migrate.js';
+import { findTokenHolder, listTokens } from '../../../store/kernel/access/tokens.js';
+import { startLocalStack } from '../../../workers/local/stack.js';
+import { afterTest } from '../../support/cleanup.js';
+import { cleanEnv, sharedServers } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
-const files = (await readdir(new URL('../../store/migrations/', import.meta.url))).toSorted();
+const files = (await readdir(new URL('../../../store/migrations/', import.meta.url))).toSorted();
 const versions = files.map((_, index) => index + 1);
 
 describe('migrations', () => {
@@ -80,7 +80,7 @@ describe('migrations', () => {
   it("open the first schema's rows whole: a token, an approved edit and a parked call", async () => {
     await db`create schema longwatch`;
     await db`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
-    for (const file of [`../../store/migrations/${files[0]}`, 'rows-001.sql'])
+    for (const file of [`../../../store/migrations/${files[0]}`, 'rows-001.sql'])
       await db.unsafe(await readFile(new URL(file, import.meta.url), 'utf8'));
     await db`insert into longwatch.tokens (hash, user_id) values (${digest('lw_old')}, 'admin'), ('other', 'admin')`;
 
@@ -107,7 +107,7 @@ describe('migrations', () => {
     await db`create schema longwatch`;
     await db`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
     for (const file of files.slice(0, 13))
-      await db.unsafe(await readFile(new URL(`../../store/migrations/${file}`, import.meta.url), 'utf8'));
+      await db.unsafe(await readFile(new URL(`../../../store/migrations/${file}`, import.meta.url), 'utf8'));
     await db`insert into longwatch.migrations (version) select generate_series(1, 13)`;
 
     const { migrating } = await db.begin(async (sql) => {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { isTransient } from '../../store/kernel/base/database.js';
-import { transact, write } from '../../store/kernel/base/transactions.js';
-import { uniqueName } from '../support/longwatch.js';
-import { sharedServers } from '../support/servers.js';
+import { isTransient } from '../../../store/kernel/base/database.js';
+import { transact, write } from '../../../store/kernel/base/transactions.js';
+import { uniqueName } from '../../support/longwatch.js';
+import { sharedServers } from '../../support/servers.js';
 
 const addUser = (sql, id) => sql`insert into longwatch.users (id, role, time_zone) values (${id}, 'member', 'UTC')`;
 const find = (sql, id) => sql`select from longwatch.users where id = ${id}`;

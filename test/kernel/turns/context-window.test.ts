@@ -6,7 +6,7 @@ import {
   recordOf,
   sizeOfTranscript,
   toSummary,
-} from '../../core/kernel/turns/context-window.js';
+} from '../../../core/kernel/turns/context-window.js';
 
 const ROOM = 30_000;
 

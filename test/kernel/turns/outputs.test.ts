@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { desk } from '../support/longwatch.js';
+import { desk } from '../../support/longwatch.js';
 
 const output = z.object({ verdict: z.enum(['refund', 'keep']), amount: z.number().default(0) });
 

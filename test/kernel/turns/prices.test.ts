@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { findPricer } from '../../core/kernel/turns/prices.js';
+import { findPricer } from '../../../core/kernel/turns/prices.js';
 
 const usage = (counts) => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0, estimated: false, ...counts });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 
 describe('turns and tool calls (scripted model)', () => {
   it('runs a job to its answer, and logs what happened in order', async () => {

@@ -4,13 +4,13 @@ import {
   openRegressionCase,
   resolveEvidence,
   usersWithReadyCases,
-} from '../../store/maintenance/cases/claims.js';
-import { findJob } from '../../store/kernel/jobs/jobs.js';
-import { findOrientationHead, stageOrientation } from '../../store/orientation/orientation.js';
-import { getUser } from '../../store/kernel/access/users.js';
-import { caller, refusal, served } from '../http/helpers.js';
-import { call } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+} from '../../../store/maintenance/cases/claims.js';
+import { findJob } from '../../../store/kernel/jobs/jobs.js';
+import { findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
+import { getUser } from '../../../store/kernel/access/users.js';
+import { caller, refusal, served } from '../../kernel/http/helpers.js';
+import { call } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { maintained } from './helpers.js';
 
 const idle = () => maintained({ worker: false });

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { newId } from '../../core/kernel/base/ids.js';
-import { fileReport } from '../../store/maintenance/cases/sightings.js';
-import { claimCase, releaseCase } from '../../store/maintenance/cases/claims.js';
-import { insertJob } from '../../store/kernel/jobs/jobs.js';
-import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/kernel/publish.js';
-import { installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
+import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { newId } from '../../../core/kernel/base/ids.js';
+import { fileReport } from '../../../store/maintenance/cases/sightings.js';
+import { claimCase, releaseCase } from '../../../store/maintenance/cases/claims.js';
+import { insertJob } from '../../../store/kernel/jobs/jobs.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { publish } from '../../../workers/kernel/publish.js';
+import { installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
 
 /** Each job's prompt is its script, as JSON. The reply `'fail'` is a model call that is rejected. */
 function followPrompt({ messages, turn }) {

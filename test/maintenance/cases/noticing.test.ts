@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
-import { caseToolNames } from '../../core/maintenance/cases/cases.js';
-import { isOwnFault } from '../../core/passes/failures.js';
-import { requireCase } from '../../store/maintenance/cases/rows.js';
-import { fileReport } from '../../store/maintenance/cases/sightings.js';
-import { resolveEvidence } from '../../store/maintenance/cases/claims.js';
-import { findJob, lockJob } from '../../store/kernel/jobs/jobs.js';
-import { observeJob } from '../../store/maintenance/observer.js';
-import { call } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { caseToolNames } from '../../../core/maintenance/cases/cases.js';
+import { isOwnFault } from '../../../core/passes/failures.js';
+import { requireCase } from '../../../store/maintenance/cases/rows.js';
+import { fileReport } from '../../../store/maintenance/cases/sightings.js';
+import { resolveEvidence } from '../../../store/maintenance/cases/claims.js';
+import { findJob, lockJob } from '../../../store/kernel/jobs/jobs.js';
+import { observeJob } from '../../../store/maintenance/observer.js';
+import { call } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { maintained } from './helpers.js';
 
 const pending = (client) => until(async () => (await client.listApprovals({ status: 'pending' })).items[0]);

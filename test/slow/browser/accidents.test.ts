@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { gate, until } from '../support/until.js';
+import { gate, until } from '../../support/until.js';
 import { assertAccessible, shoot } from './helpers.js';
 import { button, inbox } from './inbox.js';
 

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { APICallError } from '@ai-sdk/provider';
-import { maintainer } from '../../agents/index.js';
-import { scriptedModel } from '../../testing/index.js';
-import { fullDisk } from '../investigations/disk.js';
-import { emptyDatabase } from '../passes/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { installation, recordingModel, spyTool } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { maintainer } from '../../../agents/index.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { fullDisk } from '../../investigations/disk.js';
+import { emptyDatabase } from '../../passes/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { installation, recordingModel, spyTool } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
 
 const TOOLS = {

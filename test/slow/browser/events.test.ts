@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
-import { triage } from '../../agents/index.js';
-import { passing } from '../passes/helpers.js';
-import { installation, spyTool, uniqueName } from '../support/longwatch.js';
+import { triage } from '../../../agents/index.js';
+import { passing } from '../../passes/helpers.js';
+import { installation, spyTool, uniqueName } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
 
 const MARKUP =

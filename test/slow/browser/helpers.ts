@@ -4,9 +4,9 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { AxeResults } from 'axe-core';
 import type { Page } from 'playwright-core';
-import { issueToken } from '../../store/kernel/access/tokens.js';
-import { afterTest, checkAfterTest } from '../support/cleanup.js';
-import type { installation } from '../support/longwatch.js';
+import { issueToken } from '../../../store/kernel/access/tokens.js';
+import { afterTest, checkAfterTest } from '../../support/cleanup.js';
+import type { installation } from '../../support/longwatch.js';
 import { sharedBrowser } from './chromium.js';
 
 export const DESKTOP = { width: 1280, height: 800 };

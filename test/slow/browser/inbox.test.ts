@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { issueToken } from '../../store/kernel/access/tokens.js';
-import { fullDisk } from '../investigations/disk.js';
-import { spyTool, uniqueName } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { issueToken } from '../../../store/kernel/access/tokens.js';
+import { fullDisk } from '../../investigations/disk.js';
+import { spyTool, uniqueName } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { assertAccessible, PHONE, shoot } from './helpers.js';
 import { button, inbox } from './inbox.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { call, desk, spyTool, uniqueName } from '../../support/longwatch.js';
 import { signedIn } from './helpers.js';
 
 /** Each job makes the call that its prompt names, and answers with the result. The inbox is a new user's, so it is empty. */

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { investigator, receiptsOf } from '../investigations/helpers.js';
+import { investigator, receiptsOf } from '../../investigations/helpers.js';
 import { assertAccessible, shoot, signedIn } from './helpers.js';
 
 describe('an investigation in the console (a real browser)', () => {

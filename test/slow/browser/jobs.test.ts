@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { call, desk, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 import { assertAccessible, shoot, signedIn } from './helpers.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { maintained } from '../cases/helpers.js';
-import { FIRST, repairable, REPAIRED } from '../maintenance/helpers.js';
-import { idleAgent, newMember, orient } from '../orientation/helpers.js';
-import { emptyDatabase } from '../passes/helpers.js';
-import { installation } from '../support/longwatch.js';
+import { maintained } from '../../maintenance/cases/helpers.js';
+import { FIRST, repairable, REPAIRED } from '../../maintenance/helpers.js';
+import { idleAgent, newMember, orient } from '../../orientation/helpers.js';
+import { emptyDatabase } from '../../passes/helpers.js';
+import { installation } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
 
 const TWICE = 'Refunds are offered for charges that were already refunded';

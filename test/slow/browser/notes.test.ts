@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { memoryLint } from '../../agents/index.js';
-import { scriptedModel } from '../../testing/index.js';
-import { clearSharedNotes, writer } from '../notes/helpers.js';
-import { emptyDatabase } from '../passes/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { installation } from '../support/longwatch.js';
+import { memoryLint } from '../../../agents/index.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { clearSharedNotes, writer } from '../../notes/helpers.js';
+import { emptyDatabase } from '../../passes/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { installation } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
 
 const MARKUP = '<img src="/missing.png"> **not bold**';

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import type { Page } from 'playwright-core';
 import { Webhook } from 'standardwebhooks';
-import { emailVia, mailServer, receiver } from '../notifications/receivers.js';
-import { emptyDatabase } from '../passes/helpers.js';
-import { obedientDesk, pay, payTool } from '../permissions/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { installation, uniqueName } from '../support/longwatch.js';
+import { emailVia, mailServer, receiver } from '../../notifications/receivers.js';
+import { emptyDatabase } from '../../passes/helpers.js';
+import { obedientDesk, pay, payTool } from '../../kernel/access/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { installation, uniqueName } from '../../support/longwatch.js';
 import { assertAccessible, openPage, PHONE, shoot, signedIn } from './helpers.js';
 
 const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Page } from 'playwright-core';
-import { caller, idleDesk } from '../http/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, desk, installation, spyTool } from '../support/longwatch.js';
-import { until } from '../support/until.js';
+import { caller, idleDesk } from '../../kernel/http/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, desk, installation, spyTool } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
 import { assertAccessible, openPage, shoot, signedIn } from './helpers.js';
 
 const heading = (page: Page, name: string) => page.getByRole('heading', { name, exact: true }).waitFor();

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { call, desk, recordingModel, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
+import { call, desk, recordingModel, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
 import { assertAccessible, DESKTOP, PHONE, shoot, signedIn } from './helpers.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { defineTool } from '../../index.js';
-import { scriptedProvider } from '../models/wire.js';
-import { installation } from '../support/longwatch.js';
+import { defineTool } from '../../../index.js';
+import { scriptedProvider } from '../../kernel/models/wire.js';
+import { installation } from '../../support/longwatch.js';
 import { readLines } from './corpus.js';
 
 const AT_ONCE = 8;

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 
 export const CORPUS = resolve(PACKAGE_ROOT, process.env.LONGWATCH_CORPUS || '../shared/data');
 

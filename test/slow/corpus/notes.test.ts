@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { writeFolder } from '../../cli/kernel/base/write-folder.js';
-import { readFolder } from '../../cli/notes/import.js';
-import { brief, linter, writer } from '../notes/helpers.js';
-import { tempFolder } from '../support/cleanup.js';
+import { writeFolder } from '../../../cli/kernel/base/write-folder.js';
+import { readFolder } from '../../../cli/notes/import.js';
+import { brief, linter, writer } from '../../notes/helpers.js';
+import { tempFolder } from '../../support/cleanup.js';
 import { corpusPath } from './corpus.js';
 
 /** Model-labelled: each was checked against the files, and a separate line-by-line scan for links found no others. */

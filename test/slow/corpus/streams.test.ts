@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import { MODELS, scriptedProvider } from '../models/wire.js';
-import { installation, spyTool } from '../support/longwatch.js';
+import { MODELS, scriptedProvider } from '../../kernel/models/wire.js';
+import { installation, spyTool } from '../../support/longwatch.js';
 import { CORPUS, corpusPath, readLines } from './corpus.js';
 
 const joined = (items, pick) => items.map((item) => pick(item) ?? '').join('');

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
-import { excerptOf } from '../../core/kernel/base/excerpts.js';
-import { caller } from '../http/helpers.js';
-import { emptyDatabase } from '../passes/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { installation } from '../support/longwatch.js';
-import { spawnCli } from '../support/processes.js';
-import { until } from '../support/until.js';
+import { excerptOf } from '../../../core/kernel/base/excerpts.js';
+import { caller } from '../../kernel/http/helpers.js';
+import { emptyDatabase } from '../../passes/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { installation } from '../../support/longwatch.js';
+import { spawnCli } from '../../support/processes.js';
+import { until } from '../../support/until.js';
 import { readLines } from './corpus.js';
 
 describe("GitHub's webhooks (scripted model)", () => {

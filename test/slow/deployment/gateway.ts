@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect, createSecureServer } from 'node:http2';
-import { afterTest } from '../support/cleanup.js';
+import { afterTest } from '../../support/cleanup.js';
 
 export const API_KEY = 'the-key';
 

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
-import { findRoute } from '../../store/kernel/base/database.js';
-import { migrate } from '../../store/kernel/base/migrate.js';
-import { scriptedModel } from '../../testing/index.js';
-import { examinePostgres } from '../../workers/operations/postgres.js';
-import { collect, served } from '../http/helpers.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { deadAddress } from '../support/ports.js';
-import { gate, until } from '../support/until.js';
-import { changed, need, ownPostgres, pgbouncer, pool, serversAt } from './helpers.js';
+import { findRoute } from '../../../store/kernel/base/database.js';
+import { migrate } from '../../../store/kernel/base/migrate.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { examinePostgres } from '../../../workers/operations/postgres.js';
+import { collect, served } from '../../kernel/http/helpers.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { deadAddress } from '../../support/ports.js';
+import { gate, until } from '../../support/until.js';
+import { changed, need, ownPostgres, pgbouncer, pool, serversAt } from '../../support/deployment.js';
 
 describe('PgBouncer in transaction mode (scripted model)', () => {
   let program, direct, pooled;
@@ -41,7 +41,7 @@ describe('PgBouncer in transaction mode (scripted model)', () => {
 
     const applied = await Promise.all(pools.map(migrate));
 
-    assert.deepEqual(applied.flat(), readdirSync(new URL('../../store/migrations', import.meta.url)).toSorted());
+    assert.deepEqual(applied.flat(), readdirSync(new URL('../../../store/migrations', import.meta.url)).toSorted());
     assert.equal((await pool(direct)`select from pg_locks where locktype = 'advisory'`).length, 0);
     for (const db of pools) assert.equal((await db`show lock_timeout`)[0].lockTimeout, '0');
   });

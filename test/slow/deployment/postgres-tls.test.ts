@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { chownSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { migrateDatabase } from '../../client/setup.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { until } from '../support/until.js';
-import { changed, ownCertificates, ownPostgres, pool, serversAt } from './helpers.js';
+import { migrateDatabase } from '../../../client/setup.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { until } from '../../support/until.js';
+import { changed, ownCertificates, ownPostgres, pool, serversAt } from '../../support/deployment.js';
 
 describe('Postgres over TLS (scripted model)', () => {
   const postgres = ownPostgres();

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
-import { findTemporalSettings } from '../../client/kernel/base/servers.js';
-import { startWorker } from '../../index.js';
-import { scriptedModel } from '../../testing/index.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
-import { sharedServers } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { findTemporalSettings } from '../../../client/kernel/base/servers.js';
+import { startWorker } from '../../../index.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, desk, installation, spyTool, uniqueName } from '../../support/longwatch.js';
+import { sharedServers } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 import { API_KEY, gateway } from './gateway.js';
-import { ownCertificates, serversAt } from './helpers.js';
+import { ownCertificates, serversAt } from '../../support/deployment.js';
 
 async function newNamespace() {
   const { workflowService } = (await sharedServers()).temporal;

@@ -5,11 +5,11 @@ import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync 
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { refundsIn } from '../cli/helpers.js';
-import { afterTest, tempFolder } from '../support/cleanup.js';
-import { cleanEnv } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { refundsIn } from '../../cli/helpers.js';
+import { afterTest, tempFolder } from '../../support/cleanup.js';
+import { cleanEnv } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
 /** Less what `npm run` adds, which would aim a nested npm at this checkout. */
 const env = Object.fromEntries(Object.entries(cleanEnv).filter(([name]) => !name.startsWith('npm_')));

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { examineServers } from '../../workers/operations/index.js';
-import { tempFolder } from '../support/cleanup.js';
-import { installation } from '../support/longwatch.js';
-import { spawnCli } from '../support/processes.js';
-import { cleanEnv } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { examineServers } from '../../../workers/operations/index.js';
+import { tempFolder } from '../../support/cleanup.js';
+import { installation } from '../../support/longwatch.js';
+import { spawnCli } from '../../support/processes.js';
+import { cleanEnv } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 import { buildOf, RELEASES } from './releases.js';
 
 const { commit } = RELEASES.find(({ name }) => name === 'format version 1');

@@ -1,8 +1,8 @@
 // What an admin stores with an earlier build, feature by feature, and how they go on using it with today's.
 import assert from 'node:assert/strict';
 import { Webhook } from 'standardwebhooks';
-import { receiver } from '../notifications/receivers.js';
-import { until } from '../support/until.js';
+import { receiver } from '../../notifications/receivers.js';
+import { until } from '../../support/until.js';
 import type { api, project } from './project.js';
 
 type Api = ReturnType<typeof api>;

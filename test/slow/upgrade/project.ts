@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { afterTest, tempFolder } from '../support/cleanup.js';
-import { spawnCli } from '../support/processes.js';
-import { cleanEnv } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { afterTest, tempFolder } from '../../support/cleanup.js';
+import { spawnCli } from '../../support/processes.js';
+import { cleanEnv } from '../../support/servers.js';
+import { until } from '../../support/until.js';
 
 /** A user's folder, with a config and its data, in which one build after another is installed. */
 export function project() {

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 
 /** The builds that today's must take over from. Add each release, and remove none. `lacks` names entries of `FEATURES`. */
 export const RELEASES = [
