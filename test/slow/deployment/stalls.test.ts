@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { findRoute, isTransient } from '../../store/kernel/base/database.js';
-import { migrate } from '../../store/kernel/base/migrate.js';
-import { call, desk, spyTool } from '../support/longwatch.js';
-import { gate, until } from '../support/until.js';
-import { changed, need, ownPostgres, pgbouncer, pool, serversAt, unreliableLink } from '../support/deployment.js';
+import { findRoute, isTransient } from '../../../store/kernel/base/database.js';
+import { migrate } from '../../../store/kernel/base/migrate.js';
+import { call, desk, spyTool } from '../../support/longwatch.js';
+import { gate, until } from '../../support/until.js';
+import { changed, need, ownPostgres, pgbouncer, pool, serversAt, unreliableLink } from '../../support/deployment.js';
 
 const HASTY = { silenceMs: 1000 };
 const forever = () => new Promise(() => {});
