@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { DATA_FOLDER, type Dev } from '../client/kernel/base/dev.js';
 import type { AgentInfo } from '../core/kernel/agents/info.js';
-import { describeSchedule } from './passes/agents.js';
+import { describeSchedule } from './passes/commands.js';
 import { command, paint } from './kernel/base/output.js';
 
 interface Running extends Omit<Dev, 'pid'> {

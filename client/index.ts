@@ -9,17 +9,17 @@ import { isTransient, unreachable } from '../store/kernel/base/database.js';
 import { getUser } from '../store/kernel/access/users.js';
 import { getApproval, listApprovals } from './kernel/jobs/approvals.js';
 import { openBackend, type Backend, type Bind, type Caller } from './kernel/base/backend.js';
-import { caseClient, type CaseClient } from './maintenance/cases.js';
-import { fileClient, type FileClient } from './workspace/files.js';
+import { caseClient, type CaseClient } from './maintenance/client.js';
+import { fileClient, type FileClient } from './workspace/client.js';
 import { getIntervention, intervene } from './kernel/jobs/interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './kernel/jobs/jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './kernel/jobs/log.js';
-import { noteClient, type NoteClient } from './notes/notes.js';
+import { noteClient, type NoteClient } from './notes/client.js';
 import { notificationClient, type NotificationClient } from './notifications/client.js';
-import { orientationClient, type OrientationClient } from './orientation/orientation.js';
+import { orientationClient, type OrientationClient } from './orientation/client.js';
 import { passClient, type PassClient } from './passes/client.js';
-import { permissionClient, type PermissionClient } from './kernel/access/permissions.js';
-import { releaseClient, type ReleaseClient } from './releases/releases.js';
+import { permissionClient, type PermissionClient } from './kernel/access/client.js';
+import { releaseClient, type ReleaseClient } from './releases/client.js';
 import type { ServerOptions } from './kernel/base/servers.js';
 
 export interface ClientOptions extends ServerOptions {

@@ -8,7 +8,7 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import { tooLarge } from '../../core/kernel/base/validation.js';
 import { findWebhook, type WebhookRow } from '../../store/events/webhooks.js';
 import type { Backend } from '../kernel/base/backend.js';
-import { addEvents } from './events.js';
+import { addEvents } from './inbox.js';
 import { parseJson, readChunks } from '../kernel/http/body.js';
 import type { RateLimits } from '../kernel/http/rate-limits.js';
 

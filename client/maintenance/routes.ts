@@ -9,7 +9,7 @@ import {
   type CaseDecision,
 } from '../../core/maintenance/cases/contracts.js';
 import { pageSchema } from '../../core/kernel/base/pages.js';
-import { decideFrontier, getCase, getFrontier, listCases } from './cases.js';
+import { decideFrontier, getCase, getFrontier, listCases } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
 export const CASE_ROUTES: Route[] = [

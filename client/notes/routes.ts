@@ -1,7 +1,7 @@
 import * as requests from '../../core/notes/requests.js';
 import { importedSchema, noteHitSchema, noteInfoSchema, noteSchema } from '../../core/notes/notes.js';
 import { pageSchema } from '../../core/kernel/base/pages.js';
-import * as notes from './notes.js';
+import * as notes from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
 export const NOTE_ROUTES: Route[] = [

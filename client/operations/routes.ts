@@ -7,7 +7,7 @@ import { unreachable } from '../../store/kernel/base/database.js';
 import { findTokenHolder } from '../../store/kernel/access/tokens.js';
 import type { Backend } from '../kernel/base/backend.js';
 import { readinessOf } from '../kernel/base/readiness.js';
-import { respond } from '../kernel/http/answers.js';
+import { respond } from '../kernel/http/responses.js';
 import { bearerOf } from '../kernel/http/authentication.js';
 import { protectiveHeaders } from '../kernel/http/headers.js';
 import { refuseStrangers } from '../kernel/http/origins.js';

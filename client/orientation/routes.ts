@@ -1,5 +1,5 @@
 import * as contracts from '../../core/orientation/orientation.js';
-import * as orientation from './orientation.js';
+import * as orientation from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
 export const ORIENTATION_ROUTES: Route[] = [

@@ -4,7 +4,7 @@ import type { AgentChanges, AgentStatus, Override, Trigger, Triggered } from '..
 import type { NewWebhook, Webhook } from '../../core/events/webhooks.js';
 import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
 import type { Bind } from '../kernel/base/backend.js';
-import { addEvents, getEvent, listEvents, retryEvent } from '../events/events.js';
+import { addEvents, getEvent, listEvents, retryEvent } from '../events/inbox.js';
 import { triggerAgent } from './triggers.js';
 import { createWebhook, listWebhooks, removeWebhook } from '../events/webhooks.js';
 

@@ -20,7 +20,7 @@ import {
 } from '../../core/passes/settings.js';
 import { newWebhookSchema, webhookSchema, type NewWebhook } from '../../core/events/webhooks.js';
 import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
-import { addEvents, getEvent, listEvents, retryEvent } from '../events/events.js';
+import { addEvents, getEvent, listEvents, retryEvent } from '../events/inbox.js';
 import { triggerAgent } from './triggers.js';
 import { createWebhook, listWebhooks, removeWebhook } from '../events/webhooks.js';
 import type { Route } from '../kernel/http/route.js';

@@ -1,6 +1,6 @@
 import { pageQuerySchema, pageSchema } from '../../core/kernel/base/pages.js';
 import * as contracts from '../../core/releases/contracts.js';
-import { activateRelease, diffRelease, getRelease, listActivations, listReleases, rollBack } from './releases.js';
+import { activateRelease, diffRelease, getRelease, listActivations, listReleases, rollBack } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
 export const RELEASE_ROUTES: Route[] = [

@@ -1,6 +1,6 @@
 import { pageSchema } from '../../core/kernel/base/pages.js';
 import { fileContentSchema, fileInfoSchema, filePathSchema, fileQuerySchema } from '../../core/workspace/tree.js';
-import { listFiles, readFile } from './files.js';
+import { listFiles, readFile } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
 export const FILE_ROUTES: Route[] = [

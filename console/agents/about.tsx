@@ -1,12 +1,12 @@
 import { Link } from 'wouter';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Facts, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import type { AgentProps } from './reading.js';
+import type { AgentProps } from './queries.js';
 
 const TOOLS_SHOWN = 6;
 

@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { AgentStatus, Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Facts, Section } from '../ui/layout.js';
@@ -12,7 +12,7 @@ import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, shortTime, span, Time, useClock } from '../ui/time.js';
 import { Confirm } from '../ui/confirm.js';
-import type { AgentProps } from './reading.js';
+import type { AgentProps } from './queries.js';
 import { describeSchedule } from './schedule.js';
 
 const HOUR_MS = 3_600_000;

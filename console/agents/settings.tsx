@@ -3,7 +3,7 @@ import type { Page } from '../../core/kernel/base/pages.js';
 import type { GroupInfo } from '../../core/kernel/access/roles.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -11,7 +11,7 @@ import { Failure, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Confirm } from '../ui/confirm.js';
 import { hasPasses } from './passes.js';
-import type { AgentProps } from './reading.js';
+import type { AgentProps } from './queries.js';
 import { describeSchedule, useScheduleFields, type Schedule } from './schedule.js';
 
 type DialogProps = AgentProps & { onClose: () => void };

@@ -2,12 +2,12 @@ import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Failure } from '../ui/states.js';
-import type { AgentProps } from './reading.js';
-import { useRequestId } from './request-id.js';
+import type { AgentProps } from './queries.js';
+import { useRequestId } from '../api/request-id.js';
 
 export function StartJob({ agent }: AgentProps) {
   const [, navigate] = useLocation();

@@ -3,13 +3,13 @@ import { ChartColumn } from 'lucide-react';
 import { useState } from 'react';
 import type { Page } from '../../core/kernel/base/pages.js';
 import type { Usage } from '../../core/kernel/jobs/usage.js';
-import { api } from '../api/requests.js';
+import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { DayChart } from './chart.js';
-import type { AgentProps } from './reading.js';
+import type { AgentProps } from './queries.js';
 
 const DAYS = 30;
 const DAY_MS = 86_400_000;

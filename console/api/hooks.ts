@@ -1,6 +1,6 @@
 import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { api, ApiError, type Query } from './requests.js';
+import { api, ApiError, type Query } from './client.js';
 
 /** How often what is live is read again, while the tab can be seen. */
 export const LIVE_MS = 2000;

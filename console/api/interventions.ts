@@ -1,7 +1,7 @@
 import { useRef } from 'react';
 import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
 import { useAction, useApi } from './hooks.js';
-import { api, newRequestId, path } from './requests.js';
+import { api, newRequestId, path } from './client.js';
 
 /** Sends commands to a job, and follows a `pending` one until a worker has answered. */
 export function useIntervention(jobId: string, onApplied?: () => void) {

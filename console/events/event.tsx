@@ -1,13 +1,13 @@
 import { useState } from 'react';
 import type { WholeEvent } from '../../core/events/events.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { Facts, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
-import { Standings } from './standings.js';
+import { Standings } from './agent-statuses.js';
 
 export function EventPage({ id }: { id: string }) {
   // A payload can be a mebibyte, so it is read often only while something is about to happen to it.

@@ -2,13 +2,13 @@ import { Radio } from 'lucide-react';
 import { Link, useSearchParams } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Section } from '../ui/layout.js';
 import { Empty, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { gistOf } from './gist.js';
-import { Standings } from './standings.js';
+import { gistOf } from './summary.js';
+import { Standings } from './agent-statuses.js';
 
 const STATUSES = ['waiting', 'claimed', 'done', 'set_aside'];
 

@@ -3,7 +3,7 @@ import { useState } from 'react';
 import type { Page } from '../../core/kernel/base/pages.js';
 import type { Webhook } from '../../core/events/webhooks.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from '../settings/secret.js';

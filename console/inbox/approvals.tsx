@@ -1,6 +1,6 @@
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { ApprovalCard } from './card.js';
 import { useSteadyList } from './pending.js';
 

@@ -2,10 +2,10 @@ import { useState, type ReactNode } from 'react';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Loaded } from '../ui/states.js';
-import type { AnswerProps } from './answering.js';
+import type { AnswerProps } from './answer-form.js';
 import { NumberInput } from './number-input.js';
 
 const LIMITS = [

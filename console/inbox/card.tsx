@@ -3,12 +3,12 @@ import { useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useIntervention } from '../api/interventions.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, span, Time, useClock } from '../ui/time.js';
-import { Answering, type Answer } from './answering.js';
+import { Answering, type Answer } from './answer-form.js';
 import { Decision, Request } from './request.js';
 import './inbox.css';
 

@@ -2,11 +2,11 @@ import { useState, type ChangeEvent } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import type { AnswerProps } from './answering.js';
+import type { AnswerProps } from './answer-form.js';
 import { editsOf, fieldOf, type FieldSpec } from './fields.js';
 import { NumberInput } from './number-input.js';
 

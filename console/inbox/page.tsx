@@ -1,13 +1,13 @@
 import { CircleCheck } from 'lucide-react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Page, Section } from '../ui/layout.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { Approvals } from './approvals.js';
 import { ApprovalCard } from './card.js';
 import { InputGuard } from './input-guard.js';
-import { Notifications } from './notifications.js';
+import { Notifications } from '../notifications/list.js';
 import { usePending } from './pending.js';
 
 const KEYS = (

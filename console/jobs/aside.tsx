@@ -7,7 +7,7 @@ import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import type { Orientation } from '../../core/orientation/orientation.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button, Dialog } from '../ui/controls.js';
 import { Facts, Meter, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
@@ -15,7 +15,7 @@ import { Loaded } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
 import { span, Time } from '../ui/time.js';
 import { turnOf } from './draft.js';
-import { Files } from './files.js';
+import { Files } from '../workspace/files.js';
 import { JobLink } from './job-link.js';
 
 /** Each is a request every few seconds. The transcript has them all. */

@@ -1,7 +1,7 @@
 import { CornerDownRight } from 'lucide-react';
 import type { Call } from '../../core/kernel/calls/results.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Badge, labelOf, Loaded, type Tone } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';

@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { Button, Form } from '../ui/controls.js';
-import { aimed, isStale, Result, takes, type Target } from './steering.js';
+import { aimed, isStale, Result, takes, type Target } from './interventions.js';
 
 type Priority = 'normal' | 'interrupt';
 

@@ -7,7 +7,7 @@ import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Field } from '../ui/controls.js';
-import { aimed, isStale, Result, takes, type Target } from './steering.js';
+import { aimed, isStale, Result, takes, type Target } from './interventions.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
 export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } {

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useLocation } from 'wouter';
 import type { Job, NewJob } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
-import { api, newRequestId, path } from '../api/requests.js';
+import { api, newRequestId, path } from '../api/client.js';
 import { Confirm } from '../ui/confirm.js';
 import { Field } from '../ui/controls.js';
 

@@ -1,8 +1,8 @@
 import { Link } from 'wouter';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Status } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import { useJob } from './reads.js';
+import { useJob } from './queries.js';
 
 /** Another job, by its agent's name and with its status. */
 export function JobLink({ id }: { id: string }) {

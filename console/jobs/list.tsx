@@ -4,7 +4,7 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Empty, Loaded, More, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';

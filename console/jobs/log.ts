@@ -2,9 +2,9 @@ import { useEffect, useState, useSyncExternalStore } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { api, path, urlOf } from '../api/requests.js';
+import { api, path, urlOf } from '../api/client.js';
 import { endsDraft, extended, turnOf, type Draft } from './draft.js';
-import { isLive, refreshJob } from './reads.js';
+import { isLive, refreshJob } from './queries.js';
 
 const BATCH_MS = 80;
 const AGAIN_MS = 1000;

@@ -4,7 +4,7 @@ import { Page } from '../ui/layout.js';
 import { labelOf } from '../ui/states.js';
 import { JobPage } from './job.js';
 import { JobList } from './list.js';
-import { useAgents } from './reads.js';
+import { useAgents } from './queries.js';
 
 const STATUSES: JobStatus[] = ['running', 'waiting', 'paused', 'completed', 'failed', 'cancelled'];
 

@@ -2,13 +2,13 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Facts, Page, Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, Notice, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, type Deciding } from './decisions.js';
-import { seen, Standing } from './words.js';
+import { seen, Standing } from './case-status.js';
 
 export function CasePage({ id }: { id: string }) {
   const read = useApi<WholeCase>(path`/cases/${id}`, { every: LIVE_MS });

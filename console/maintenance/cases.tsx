@@ -3,15 +3,15 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Case, Frontier } from '../../core/maintenance/cases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { useAgents } from '../agents/reading.js';
+import { useAgents } from '../agents/queries.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { exactTime, shortTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
-import { seen, Standing } from './words.js';
+import { seen, Standing } from './case-status.js';
 
 export function FrontierList() {
   const frontier = useApi<Frontier>('/frontier', { query: { limit: 200 }, every: LIVE_MS });

@@ -3,12 +3,12 @@ import type { Case, CaseDecision, Decided } from '../../core/maintenance/cases/c
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { Confirm } from '../ui/confirm.js';
-import { useRequestId } from '../agents/request-id.js';
+import { useRequestId } from '../api/request-id.js';
 import { useAction } from '../api/hooks.js';
-import { api } from '../api/requests.js';
+import { api } from '../api/client.js';
 import { Button, Choice, Field } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
-import { OrientationText, Overtaken, useRevising } from './revising.js';
+import { OrientationText, Overtaken, useRevising } from '../orientation/revisions.js';
 
 export interface Deciding {
   decision: 'select' | 'defer' | 'abandon';

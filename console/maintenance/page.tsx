@@ -2,15 +2,15 @@ import { Bot, Compass } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Redirect, Route, Switch, useLocation, useSearchParams } from 'wouter';
 import type { AgentStatus } from '../../core/passes/settings.js';
-import { useAgents } from '../agents/reading.js';
+import { useAgents } from '../agents/queries.js';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { CasePage } from './case.js';
 import { AllCases, FrontierList } from './cases.js';
-import { Orientations } from './orientation.js';
-import { ReleasePage } from './release.js';
-import { Releases } from './releases.js';
+import { Orientations } from '../orientation/scopes.js';
+import { ReleasePage } from '../releases/release.js';
+import { Releases } from '../releases/list.js';
 import './maintenance.css';
 
 export default function MaintenancePages() {

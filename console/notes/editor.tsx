@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from 'react';
 import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useAction } from '../api/hooks.js';
-import { api, ApiError } from '../api/requests.js';
+import { api, ApiError } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Field, Form } from '../ui/controls.js';

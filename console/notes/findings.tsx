@@ -5,7 +5,7 @@ import type { FindingKind } from '../../core/notes/findings.js';
 import type { NoteScope } from '../../core/notes/notes.js';
 import type { Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -13,7 +13,7 @@ import { counted } from '../ui/numbers.js';
 import { Empty, Failure, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { noteHref } from './addresses.js';
+import { noteHref } from './links.js';
 import { byPath, useLints, type Finding, type Lint } from './lint.js';
 
 const LABELS: Partial<Record<FindingKind, string>> = {

@@ -5,7 +5,7 @@ import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { api } from '../api/requests.js';
+import { api } from '../api/client.js';
 
 export type Finding = LintReport['findings'][number];
 

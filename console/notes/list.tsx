@@ -9,7 +9,7 @@ import { counted } from '../ui/numbers.js';
 import { Badge, Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { listHref, noteHref, useQueryString } from './addresses.js';
+import { listHref, noteHref, useQueryString } from './links.js';
 import { byPath, type Lint } from './lint.js';
 
 const MOST_HITS = 50;

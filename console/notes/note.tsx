@@ -1,14 +1,14 @@
 import { Link, useLocation } from 'wouter';
 import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
-import { api } from '../api/requests.js';
+import { api } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Loaded, More, Notice } from '../ui/states.js';
 import { Time } from '../ui/time.js';
-import { listHref, noteHref } from './addresses.js';
+import { listHref, noteHref } from './links.js';
 import { useDraft } from './drafts.js';
 import { Editor } from './editor.js';
 import { FindingList } from './findings.js';

@@ -2,7 +2,7 @@ import { Link, Redirect, useLocation } from 'wouter';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
 import { Badge } from '../ui/states.js';
-import { listHref, useQueryString } from './addresses.js';
+import { listHref, useQueryString } from './links.js';
 import { Findings } from './findings.js';
 import { useLints } from './lint.js';
 import { NoteList } from './list.js';

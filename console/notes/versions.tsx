@@ -1,11 +1,11 @@
 import { Link } from 'wouter';
 import type { NoteAuthor, NoteInfo } from '../../core/notes/notes.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { noteHref } from './addresses.js';
+import { noteHref } from './links.js';
 
 export function Author({ author: { user, agent, jobId } }: { author: NoteAuthor }) {
   const isMe = useMe().id === user;

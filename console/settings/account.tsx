@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { Account as UserAccount } from '../../core/kernel/access/users.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { forgetDrafts } from '../notes/drafts.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';

@@ -2,7 +2,7 @@ import { Redirect, useLocation } from 'wouter';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
 import { Account } from './account.js';
-import { Channels } from './channels.js';
+import { Channels } from '../notifications/channels.js';
 import { Roles } from './roles.js';
 import { StandingRules } from './standing-rules.js';
 import { Tokens } from './tokens.js';

@@ -2,7 +2,7 @@ import { ShieldCheck } from 'lucide-react';
 import { Link } from 'wouter';
 import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Facts, Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { jsonText, Text } from '../ui/text.js';

@@ -2,7 +2,7 @@ import { KeyRound } from 'lucide-react';
 import { useState } from 'react';
 import type { Token } from '../../core/kernel/access/users.js';
 import { useAction, usePages } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';

@@ -3,7 +3,7 @@ import type { Page } from '../../core/kernel/base/pages.js';
 import type { RoleInfo } from '../../core/kernel/access/roles.js';
 import type { Account } from '../../core/kernel/access/users.js';
 import { useAction, useApi, usePages } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';

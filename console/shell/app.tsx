@@ -4,12 +4,12 @@ import { lazy, Suspense } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import type { User } from '../../core/kernel/access/users.js';
 import { forgetReads, LIVE_MS, ME, queries } from '../api/hooks.js';
-import { api, ApiError } from '../api/requests.js';
+import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
 import { Page } from '../ui/layout.js';
 import { Empty, Loaded, Loading } from '../ui/states.js';
-import { Boundary } from './boundary.js';
+import { Boundary } from './error-boundary.js';
 import { Frame } from './frame.js';
 import { SignIn } from './sign-in.js';
 

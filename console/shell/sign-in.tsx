@@ -3,7 +3,7 @@ import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { User } from '../../core/kernel/access/users.js';
 import { forgetReads, ME, queries } from '../api/hooks.js';
-import { api } from '../api/requests.js';
+import { api } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
 import { Brand } from './frame.js';

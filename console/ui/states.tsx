@@ -1,7 +1,7 @@
 import { CircleAlert, CircleCheck, Info, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Outcome } from '../../core/kernel/jobs/interventions.js';
-import { ApiError } from '../api/requests.js';
+import { ApiError } from '../api/client.js';
 import { Button } from './controls.js';
 import { Message } from './text.js';
 

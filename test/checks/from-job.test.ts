@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { asYaml } from '../../cli/checks/save.js';
+import { asYaml } from '../../cli/checks/save-case.js';
 import { caseSchema } from '../../core/checks/cases.js';
 import { caseFromJob } from '../../core/checks/from-job.js';
 import { replayer } from '../../core/checks/replays.js';

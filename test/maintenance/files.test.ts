@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { writeFolder } from '../../cli/kernel/base/write-folder.js';
+import { writeFolder } from '../../cli/notes/write-folder.js';
 import { verdictOf } from '../../core/maintenance/attempts/verdicts.js';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { beginProbation, judgeProbation } from '../../core/maintenance/probation.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Backend } from '../../client/kernel/base/backend.js';
-import { erase } from '../../client/data/erasure.js';
+import { erase } from '../../client/data/delete-user.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
 import { listLeaving } from '../../store/data/erasure.js';

@@ -1,6 +1,6 @@
 // For a command that cannot be undone, and was given no `--yes`.
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { isInteractive } from '../jobs/ask.js';
+import { isInteractive } from '../jobs/approval-prompt.js';
 import { CommandFailed } from './flags.js';
 import type { Flags } from './output.js';
 import { openTerminal } from './terminal.js';

@@ -4,7 +4,7 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api, approvalPath } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
-import { answerTo, askAtTerminal, howToAnswer, isInteractive, readValue, type Answer } from './ask.js';
+import { answerTo, askAtTerminal, howToAnswer, isInteractive, readValue, type Answer } from './approval-prompt.js';
 import { jsonObject, moreAfter, paged, repeated, type PageFlags } from '../base/flags.js';
 import { sendAndReport, withId } from './interventions.js';
 import { command, print, report, type Flags } from '../base/output.js';

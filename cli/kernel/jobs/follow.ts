@@ -2,7 +2,7 @@ import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { approvalPath, type Api } from '../base/api.js';
-import { askAtTerminal, howToAnswer, isInteractive } from './ask.js';
+import { askAtTerminal, howToAnswer, isInteractive } from './approval-prompt.js';
 import { paint, print, tell, type Flags } from '../base/output.js';
 import { logViewer } from './views.js';
 

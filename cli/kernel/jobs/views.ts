@@ -3,7 +3,7 @@ import { isRecord } from '../../../core/kernel/base/json.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { shorten, visible } from '../../../core/kernel/base/text.js';
 import { paint, quoted, span, toJson } from '../base/output.js';
-import { stepDescriber } from '../../investigations/steps.js';
+import { stepDescriber } from '../../investigations/log-view.js';
 
 export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;

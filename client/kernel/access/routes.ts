@@ -16,7 +16,7 @@ import {
   type NewUser,
   type UserChanges,
 } from '../../../core/kernel/access/users.js';
-import { deleteUser } from '../../data/erasure.js';
+import { deleteUser } from '../../data/delete-user.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';

@@ -8,7 +8,7 @@ import type { Backend } from '../base/backend.js';
 import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
-import type { Authenticated, Exchange } from './exchange.js';
+import type { Authenticated, Exchange } from './context.js';
 import { requireSameOrigin } from './origins.js';
 import type { RateLimits } from './rate-limits.js';
 import type { Site } from './site.js';

@@ -1,7 +1,7 @@
 import { getCookie, setCookie } from 'hono/cookie';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { SESSION_SECONDS } from '../../../core/kernel/access/sessions.js';
-import type { Exchange } from './exchange.js';
+import type { Exchange } from './context.js';
 import { hostOf } from './origins.js';
 import type { Site } from './site.js';
 

@@ -6,7 +6,7 @@ import { toJson } from '../../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { requireJob } from '../jobs/jobs.js';
 import { followLog } from '../jobs/log.js';
-import type { Authenticated } from './exchange.js';
+import type { Authenticated } from './context.js';
 
 const KEEP_ALIVE_MS = 15_000;
 const TOKEN_CHECK_MS = 1000;

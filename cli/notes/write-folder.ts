@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
-import { keyOf } from '../../../core/notes/paths.js';
-import type { NoteFile } from '../../../core/notes/notes.js';
-import { readText } from '../../notes/import.js';
+import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { keyOf } from '../../core/notes/paths.js';
+import type { NoteFile } from '../../core/notes/notes.js';
+import { readText } from './read-folder.js';
 
 interface Target {
   file: string;

@@ -3,7 +3,7 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
 import { Button } from '../ui/controls.js';
 import { Failure, OutcomeNotice } from '../ui/states.js';
-import { isLive } from './reads.js';
+import { isLive } from './queries.js';
 
 export type Target = Job['target'];
 export type Sender = ReturnType<typeof useIntervention>;

@@ -1,4 +1,4 @@
-import type { Belief, Receipt } from '../../../core/investigations/receipts.js';
+import type { Belief, Receipt } from '../../core/investigations/receipts.js';
 
 /** There are as many colours, dashes and shapes. */
 const MOST_STYLED = 8;

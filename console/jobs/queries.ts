@@ -1,7 +1,7 @@
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, queries, useApi } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 
 export function isLive(job: Job): boolean {
   return job.endedAt === null;

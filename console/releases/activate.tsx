@@ -4,7 +4,7 @@ import { useState } from 'react';
 import type { Activation, ReleaseDiff, ReleaseInfo } from '../../core/releases/contracts.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, ApiError, path } from '../api/requests.js';
+import { api, ApiError, path } from '../api/client.js';
 import { Button, Field } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';

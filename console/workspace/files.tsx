@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { FileContent, FileInfo } from '../../core/workspace/tree.js';
 import { queries, useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Button, Dialog } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';

@@ -1,14 +1,14 @@
 import { Link } from 'wouter';
 import type { Activation, WholeRelease } from '../../core/releases/contracts.js';
 import { useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Page, Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
 import { Block, Diff, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Activations, originOf, ReleaseBadges, repairOf } from './releases.js';
+import { Activations, originOf, ReleaseBadges, repairOf } from './list.js';
 import { CheckScores, ProbationCard } from './scores.js';
-import { SwitchButton, useDiff } from './switching.js';
+import { SwitchButton, useDiff } from './activate.js';
 
 export function ReleasePage({ agent, id }: { agent: string; id: string }) {
   const read = useApi<WholeRelease>(path`/agents/${agent}/releases/${id}`);

@@ -18,7 +18,7 @@ import {
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { moreAfter, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
-import { toText } from '../notes/import.js';
+import { toText } from '../notes/read-folder.js';
 import { command, paint, quoted, report, table } from '../kernel/base/output.js';
 import { when } from '../kernel/jobs/views.js';
 

@@ -1,5 +1,5 @@
 import { useRef } from 'react';
-import { newRequestId } from '../api/requests.js';
+import { newRequestId } from './client.js';
 
 /** Gives the same id for as long as the body is the same, so that a double click or a second try acts once. */
 export function useRequestId(): (body: object) => string {

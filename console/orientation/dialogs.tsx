@@ -2,10 +2,10 @@ import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Field } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
-import { OrientationText, Overtaken, useRevising, type Scope } from './revising.js';
+import { OrientationText, Overtaken, useRevising, type Scope } from './revisions.js';
 
 type DialogProps = { scope: Scope; onClose: () => void };
 

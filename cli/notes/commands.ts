@@ -6,8 +6,8 @@ import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../../core/no
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
-import { writeFolder } from '../kernel/base/write-folder.js';
-import { readFolder, readText, toText, type Skipped } from './import.js';
+import { writeFolder } from './write-folder.js';
+import { readFolder, readText, toText, type Skipped } from './read-folder.js';
 import { paint, print, report, table, toJson } from '../kernel/base/output.js';
 import { when } from '../kernel/jobs/views.js';
 

@@ -2,13 +2,13 @@ import { Link } from 'wouter';
 import type { Activation, ReleaseInfo } from '../../core/releases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { usePages } from '../api/hooks.js';
-import { path } from '../api/requests.js';
+import { path } from '../api/client.js';
 import { Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { totalsOf } from './scores.js';
-import { SwitchButton } from './switching.js';
+import { SwitchButton } from './activate.js';
 
 export function Releases({ agent }: { agent: string }) {
   const releases = usePages<ReleaseInfo>(path`/agents/${agent}/releases`);

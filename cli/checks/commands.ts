@@ -3,7 +3,7 @@ import { CHECK_LIMITS } from '../../core/checks/cases.js';
 import { describeScores } from '../../core/checks/descriptions.js';
 import { visible } from '../../core/kernel/base/text.js';
 import type { AgentResult, CaseResult, EvalOptions } from '../../workers/checks/eval.js';
-import { saveCase } from './save.js';
+import { saveCase } from './save-case.js';
 import { CommandFailed, repeated } from '../kernel/base/flags.js';
 import { paint, print, tell, toJson, type Flags } from '../kernel/base/output.js';
 

@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
-import type { Receipt } from '../../../core/investigations/receipts.js';
-import { shorten } from '../../../core/kernel/base/text.js';
-import { Facts } from '../../ui/layout.js';
-import { labelOf } from '../../ui/states.js';
-import { Message, Text } from '../../ui/text.js';
-import { span } from '../../ui/time.js';
+import type { Receipt } from '../../core/investigations/receipts.js';
+import { shorten } from '../../core/kernel/base/text.js';
+import { Facts } from '../ui/layout.js';
+import { labelOf } from '../ui/states.js';
+import { Message, Text } from '../ui/text.js';
+import { span } from '../ui/time.js';
 
 export function decisionOf({ command, verification }: Receipt): string {
   const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${span(command.waitMs)}` : '';

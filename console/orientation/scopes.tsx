@@ -7,8 +7,8 @@ import { Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Adopt, Discard, SetOrientation } from './orientation-dialogs.js';
-import { useHead, type Scope } from './revising.js';
+import { Adopt, Discard, SetOrientation } from './dialogs.js';
+import { useHead, type Scope } from './revisions.js';
 
 export function Orientations({ agent }: { agent: string }) {
   const { isAdmin } = useMe();

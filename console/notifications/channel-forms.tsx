@@ -1,10 +1,10 @@
 import { useState } from 'react';
 import type { Channel, ChannelType } from '../../core/notifications/channels.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Choice, Field } from '../ui/controls.js';
 import { FormDialog, Input } from '../ui/form-dialog.js';
-import { Copyable, ShownOnce } from './secret.js';
+import { Copyable, ShownOnce } from '../settings/secret.js';
 
 const TYPES = {
   ntfy: { name: 'ntfy', field: "Topic's URL", example: 'https://ntfy.sh/your-topic' },

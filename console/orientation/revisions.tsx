@@ -2,7 +2,7 @@
 import { useState } from 'react';
 import type { NewOrientation, Orientation, OrientationPage } from '../../core/orientation/orientation.js';
 import { useApi } from '../api/hooks.js';
-import { api, ApiError, path } from '../api/requests.js';
+import { api, ApiError, path } from '../api/client.js';
 import { Field } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';

@@ -3,7 +3,7 @@ import { isRecord } from '../../core/kernel/base/json.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
-import { detailOf } from './steering.js';
+import { detailOf } from './interventions.js';
 import { inBrief } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {

@@ -2,7 +2,7 @@ import { Bell } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Notification } from '../../core/notifications/notifications.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Empty, Failure, Loaded, More, Status } from '../ui/states.js';

@@ -4,7 +4,7 @@ import type { Channel } from '../../core/notifications/channels.js';
 import type { Notification } from '../../core/notifications/notifications.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/requests.js';
+import { api, path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
