@@ -1,4 +1,4 @@
-import type { Scores } from '../../core/checks/scores.js';
+import type { Scores } from '../../core/releases/scores.js';
 import { scoresOf, tallyOf, type Trial } from '../../core/checks/trials.js';
 import { wrong } from '../../core/kernel/agents/config-fields.js';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';

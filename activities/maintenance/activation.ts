@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { candidateOf, groundsOf } from '../../core/maintenance/attempts/candidates.js';
 import { ATTEMPT_TOOLS, isUnasked } from '../../core/maintenance/attempts/config.js';
 import { describeScores } from '../../core/checks/descriptions.js';
-import { isImprovement, type Scores } from '../../core/checks/scores.js';
+import { isImprovement, type Scores } from '../../core/releases/scores.js';
 import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { defineTool } from '../../core/kernel/agents/definitions.js';

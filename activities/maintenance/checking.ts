@@ -4,7 +4,7 @@ import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
 import type { CheckOutcome } from '../../core/maintenance/attempts/verdicts.js';
 import { spentLimit } from '../../core/kernel/jobs/budgets.js';
 import { describeScores } from '../../core/checks/descriptions.js';
-import { isImprovement } from '../../core/checks/scores.js';
+import { isImprovement } from '../../core/releases/scores.js';
 import { checkOffered } from '../../core/checks/tool-uses.js';
 import type { Trial } from '../../core/checks/trials.js';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';

@@ -1,4 +1,4 @@
-import type { Scores } from '../../core/checks/scores.js';
+import type { Scores } from '../../core/releases/scores.js';
 import type { Probation } from '../../core/releases/contracts.js';
 import { Meter, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';

@@ -2,7 +2,7 @@
 import { shorten, visible } from '../kernel/base/text.js';
 import { caseAsJson } from './cases.js';
 import type { ReadyChecks } from './definitions.js';
-import type { Scores } from './scores.js';
+import type { Scores } from '../releases/scores.js';
 
 /** Under what a model is shown of one result, so that it can be one. */
 const CASES_CHARS = 20_000;

@@ -1,6 +1,6 @@
 import type { Release } from '../releases/releases.js';
 import type { ReadyCase, ReadyChecks } from './definitions.js';
-import type { Scores } from './scores.js';
+import type { Scores } from '../releases/scores.js';
 
 /** One run of one case under one release. It is plain JSON. */
 export interface Trial {

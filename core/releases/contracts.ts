@@ -1,6 +1,6 @@
 // Releases as the API shows them.
 import { z } from 'zod';
-import { scoresSchema } from '../checks/scores.js';
+import { scoresSchema } from './scores.js';
 import { foreignId } from '../kernel/base/ids.js';
 
 const tallySchema = z.object({

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { APICallError } from '@ai-sdk/provider';
 import { describeScores, describeVisibleCases } from '../../core/checks/descriptions.js';
-import { isImprovement } from '../../core/checks/scores.js';
+import { isImprovement } from '../../core/releases/scores.js';
 import { agentWith, compare, releaseOf } from './helpers.js';
 
 const about = (topic: string, more = {}) => ({

@@ -4,7 +4,7 @@ import { offeredTools } from '../../activities/checks/offered.js';
 import { runChecks } from '../../activities/checks/run.js';
 import type { ModelFailure } from '../../activities/kernel/models/failures.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
-import type { Scores } from '../../core/checks/scores.js';
+import type { Scores } from '../../core/releases/scores.js';
 import { checkOffered } from '../../core/checks/tool-uses.js';
 import { scoresOf, tallyOf, type Tally } from '../../core/checks/trials.js';
 import { prepareConfig, type ReadyAgent, type ReadyConfig } from '../../core/kernel/agents/config.js';

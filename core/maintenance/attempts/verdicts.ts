@@ -1,5 +1,5 @@
 // A maintenance attempt's verdict is read from what it committed. Nothing that its model said is looked at.
-import { isImprovement, type Scores } from '../../checks/scores.js';
+import { isImprovement, type Scores } from '../../releases/scores.js';
 import type { EndStatus } from '../../kernel/jobs/jobs.js';
 
 export type Verdict =
