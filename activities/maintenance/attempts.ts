@@ -2,6 +2,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Release } from '../../core/releases/releases.js';
 import { findAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';
@@ -30,12 +31,11 @@ export async function onAttempt<T>(
   jobId: string,
   work: (attempt: Attempt) => Promise<T>,
 ): Promise<T> {
-  const { value } = await services.db.begin(async (sql) => {
+  return transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);
     if (!job || job.ending) throw new Error('the job is ending');
     const attempt = await attemptOf(services, sql, job);
     if (!attempt) throw new Error(NO_ATTEMPT);
-    return { value: await work(attempt) };
+    return work(attempt);
   });
-  return value;
 }

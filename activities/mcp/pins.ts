@@ -6,6 +6,7 @@ import type { ReadyMcpServer, ReadyMcpUse } from '../../core/mcp/config.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import type { Warning } from '../../core/kernel/base/warnings.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import {
@@ -74,7 +75,7 @@ export class Pins {
     const planned = this.#uses(agent).map(({ server }) => this.#plan(job, server, pins.get(server.name), signal));
     const changes = (await Promise.all(planned)).filter((change) => change !== undefined);
     if (changes.length === 0 || signal.aborted) return;
-    const built = await this.#basics.db.begin((sql) => this.#record(sql, job, agent, changes));
+    const built = await transact(this.#basics.db, (sql) => this.#record(sql, job, agent, changes));
     if (built) await this.#report(agent, built);
   }
 

@@ -10,6 +10,7 @@ import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { changeNote, lockNotes, planChange, type Editing, type NoteChange } from '../../store/notes/changes.js';
 import { getNote, ownerOf } from '../../store/notes/notes.js';
 import { update } from '../../store/kernel/base/update.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 const text = z.string().describe('The whole note, in Markdown. Link to another with [[its path]]');
 const versionRead = z.int32().positive().describe('The version that you read');
@@ -25,7 +26,7 @@ export function writingTools(db: Database) {
     toChange: (args: Args, editing: Editing) => NoteChange | Promise<NoteChange>,
   ) {
     return (args: Args, { user, jobId, idempotencyKey }: ToolContext) =>
-      db.begin(async (sql) => {
+      transact(db, async (sql) => {
         const job = await lockJob(sql, jobId);
         const call = await getCall(sql, idempotencyKey);
         if (call.output?.ok) return call.output.text;

@@ -4,6 +4,7 @@ import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
 import type { Basics } from '../kernel/base/basics.js';
 import { send } from './send.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
 
@@ -21,14 +22,14 @@ export async function tryChannel({ db, config, log }: Basics, lease: outbox.Leas
   const fail = (failure: Failure) => {
     if (lease.failures === 0 || failure.refused) log.warn({ channel }, `a delivery failed: ${failure.error}`);
     const rest = restMs(lease.failures + 1, failure, Math.random());
-    return db.begin((sql) => outbox.recordFailure(sql, lease, next, { ...failure, restMs: rest, giveUpMs }));
+    return transact(db, (sql) => outbox.recordFailure(sql, lease, next, { ...failure, restMs: rest, giveUpMs }));
   };
   if (!isAllowed(published, lease.role, target)) return fail(NOT_ALLOWED);
   if (!(await outbox.beginAttempt(db, lease, next.id))) return handBack();
 
   const message = { ...next, link: approvalLink(published.publicUrl, next.approvalId) };
   const failure = await send({ channel, target, smtp }, message, stop);
-  if (!failure) await db.begin((sql) => outbox.recordDelivery(sql, lease, next.id));
+  if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next.id));
   else if (stop.aborted) await handBack();
   else await fail(failure);
 }

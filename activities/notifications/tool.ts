@@ -4,6 +4,7 @@ import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { NOTIFICATION_LIMITS, NOTIFY } from '../../core/notifications/notifications.js';
 import { isTransient } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { notifyFromCall } from '../../store/notifications/notifications.js';
 import type { Basics } from '../kernel/base/basics.js';
@@ -30,15 +31,13 @@ export function notifyTool({ db, config }: Basics): ReadyTool {
     effect: 'idempotent',
     approval: false,
     async run(notification, { jobId, idempotencyKey: callId }) {
-      const outcome = await db
-        .begin(async (sql) => {
-          const job = await lockJob(sql, jobId);
-          return job ? notifyFromCall(sql, job, { callId, limit }, notification) : 'job_ended';
-        })
-        .catch((cause: unknown) => {
-          // The commit may have got through. Told that it failed, the model would send a second one.
-          throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
-        });
+      const outcome = await transact(db, async (sql) => {
+        const job = await lockJob(sql, jobId);
+        return job ? notifyFromCall(sql, job, { callId, limit }, notification) : 'job_ended';
+      }).catch((cause: unknown) => {
+        // The commit may have got through. Told that it failed, the model would send a second one.
+        throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
+      });
       if (outcome === 'job_ended') throw new Error('it was not sent, because the job has ended.');
       if (outcome === 'limit_reached')
         throw new Error(`it was not sent: a job may send ${limit}, and this one has. Put the rest in your answer.`);

@@ -8,6 +8,7 @@ import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { usersWithReadyCases } from '../../store/maintenance/cases/claims.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { dueAfter, serves } from '../../store/passes/states.js';
 import {
   claimUsers,
@@ -194,7 +195,7 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
     await release(db, { againMs: BARRED_MS });
     return 'barred';
   }
-  const { pass } = await db.begin(async (sql) => {
+  const { pass } = await transact(db, async (sql) => {
     const isFirstInLine = queuedAt !== null || 'user' in selection;
     const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob });
     await release(sql, { isQueued: made === 'queued', againMs: made === 'stale' ? 0 : undefined });

@@ -1,6 +1,7 @@
 // How workers take turns on a saved workspace. They talk only through its row, so any of them may die at any point.
 import { shorten } from '../../core/kernel/base/text.js';
 import { isTransient, type Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import {
@@ -28,14 +29,14 @@ export async function untilWorkspace<T>(
 ): Promise<T> {
   const lookOnce = async (sql: Sql) => {
     const workspace = await lockWorkspace(sql, jobId, config.heartbeatMs);
-    if (!workspace.isOverdue || workspace.holder === holder) return { value: await look(sql, workspace) };
+    if (!workspace.isOverdue || workspace.holder === holder) return look(sql, workspace);
     await clearHolder(sql, jobId);
     await tell(sql, workspace, 'workspace_lost', LOST);
-    return { value: await look(sql, await lockWorkspace(sql, jobId, config.heartbeatMs)) };
+    return look(sql, await lockWorkspace(sql, jobId, config.heartbeatMs));
   };
   const found = await changes.until(jobId, signal, async () => {
     try {
-      return (await db.begin(lookOnce)).value;
+      return await transact(db, lookOnce);
     } catch (error) {
       if (isTransient(error)) return undefined;
       throw error;

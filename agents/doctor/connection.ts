@@ -56,6 +56,7 @@ export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise
     // A server that has frozen enforces no timeout of its own.
     const deadline = setTimeout(hangUp, patient.timeout * 3);
     const limit = String(patient.timeout);
+    // oxlint-disable-next-line no-restricted-properties -- this is the user's database, not Longwatch's store
     const done = sql.begin(mode, async (tx) => {
       await tx`select pg_catalog.set_config('search_path', 'pg_catalog', true),
         pg_catalog.set_config('application_name', ${APPLICATION}, true),

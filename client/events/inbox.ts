@@ -20,6 +20,7 @@ import * as store from '../../store/events/events.js';
 import { wake } from '../../store/passes/states.js';
 import { clearRefusals } from '../../store/events/webhook-refusals.js';
 import type { Caller } from '../kernel/base/backend.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 const listSchema = z
   .array(newEventSchema)
@@ -32,7 +33,7 @@ export async function addEvents(
 ): Promise<Receipt> {
   checkSize(body);
   const events = Array.isArray(body) ? parseOrThrow(listSchema, body) : [parseOrThrow(newEventSchema, body)];
-  return backend.db.begin(async (sql) => {
+  return transact(backend.db, async (sql) => {
     const receipt = await store.insertEvents(sql, user.id, events);
     await clearRefusals(sql, user.id, events);
     return receipt;
@@ -59,7 +60,7 @@ export async function getEvent({ backend, user }: Caller, id: string): Promise<W
 /** Puts an event that was set aside back into the inbox. */
 export async function retryEvent(caller: Caller, id: string): Promise<WholeEvent> {
   await getEvent(caller, id);
-  await caller.backend.db.begin(async (sql) => {
+  await transact(caller.backend.db, async (sql) => {
     const pass = await findResumingPass(sql, id);
     if (pass)
       throw new LongwatchError(

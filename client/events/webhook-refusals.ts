@@ -6,6 +6,7 @@ import { Buckets } from '../../core/kernel/access/rate-limits.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { REFUSAL_LIMITS } from '../../core/events/webhook-refusals.js';
 import { isTransient, type Database } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { recordRefusal, type RefusalRow } from '../../store/events/webhook-refusals.js';
 import { deliveryIdOf, isVerified } from './receive-webhook.js';
 
@@ -71,7 +72,7 @@ class RefusalRecorder {
   /** False if it is worth trying again. */
   async #write(refusal: RefusalRow): Promise<boolean> {
     try {
-      await this.db.begin((sql) => recordRefusal(sql, refusal));
+      await transact(this.db, (sql) => recordRefusal(sql, refusal));
     } catch (err) {
       if (isTransient(err)) return false;
       this.log.error({ err, webhook: refusal.webhookId }, 'a refused delivery could not be recorded');

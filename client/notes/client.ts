@@ -27,6 +27,7 @@ import * as changes from '../../store/notes/changes.js';
 import * as store from '../../store/notes/notes.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';
 import { requireAdmin } from '../kernel/access/users.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 /** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
 export interface NoteClient {
@@ -131,8 +132,7 @@ async function edit<T>(caller: Caller, scope: NoteScope, work: (editing: changes
   if (scope === 'shared') requireAdmin(caller, 'change shared notes directly');
   const { id } = caller.user;
   const author = { user: id, agent: null, jobId: null };
-  const { value } = await caller.backend.db.begin(async (sql) => ({
-    value: await work(await changes.lockNotes(sql, store.ownerOf(id, scope), author)),
-  }));
-  return value;
+  return transact(caller.backend.db, async (sql) =>
+    work(await changes.lockNotes(sql, store.ownerOf(id, scope), author)),
+  );
 }

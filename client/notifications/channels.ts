@@ -16,6 +16,7 @@ import type { User } from '../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import * as store from '../../store/notifications/channels.js';
 import { only, type Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { listSettings } from '../../store/notifications/settings.js';
 import { countRecentTests, enqueue, insertNotifications } from '../../store/notifications/notifications.js';
 import type { Caller } from '../kernel/base/backend.js';
@@ -53,7 +54,7 @@ export async function addChannel({ backend, user }: Caller, body: NewChannel): P
   const { label = null, kinds, ...given } = parseOrThrow(newChannelSchema, body);
   const target: Target =
     given.type === 'webhook' ? { ...given, secret: `whsec_${randomBytes(32).toString('base64')}` } : given;
-  return backend.db.begin(async (sql) => {
+  return transact(backend.db, async (sql) => {
     await requireAllowed(sql, user, target);
     await store.lockChannelsOf(sql, user.id);
     const limit = NOTIFICATION_LIMITS.channelsPerUser;
@@ -81,14 +82,14 @@ export async function updateChannel({ backend, user }: Caller, id: string, body:
 
 export async function removeChannel({ backend, user }: Caller, id: string): Promise<{ removed: true }> {
   await ownChannel(backend.db, user, id);
-  await backend.db.begin((sql) => store.removeChannel(sql, id));
+  await transact(backend.db, (sql) => store.removeChannel(sql, id));
   return { removed: true };
 }
 
 /** It goes through the outbox like any other, since only workers can send. */
 export async function testChannel(caller: Caller, id: string): Promise<Notification> {
   const { backend, user } = caller;
-  const made = await backend.db.begin(async (sql) => {
+  const made = await transact(backend.db, async (sql) => {
     const taskQueue = await requireAllowed(sql, user, (await ownChannel(sql, user, id)).target);
     await store.lockChannelsOf(sql, user.id);
     const limit = NOTIFICATION_LIMITS.testsPerHour;

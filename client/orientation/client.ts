@@ -12,6 +12,7 @@ import { requireScope } from '../../store/orientation/access.js';
 import { listRevisions, requireRevision } from '../../store/orientation/revisions.js';
 import * as store from '../../store/orientation/orientation.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 /** Steering text that models are sent beside their instructions: for a whole agent, for one user of it, or for one job. */
 export interface OrientationClient {
@@ -37,15 +38,15 @@ export function orientationClient(bind: Bind): OrientationClient {
 }
 
 export async function stageOrientation({ backend, user }: Caller, revision: NewOrientation): Promise<Orientation> {
-  return backend.db.begin((sql) => store.stageOrientation(sql, revision, user));
+  return transact(backend.db, (sql) => store.stageOrientation(sql, revision, user));
 }
 
 export async function adoptOrientation({ backend, user }: Caller, adoption: Adoption): Promise<AdoptionReceipt> {
-  return backend.db.begin((sql) => store.adoptOrientation(sql, adoption, user));
+  return transact(backend.db, (sql) => store.adoptOrientation(sql, adoption, user));
 }
 
 export async function discardOrientation({ backend, user }: Caller, id: string): Promise<Orientation> {
-  return backend.db.begin((sql) => store.discardOrientation(sql, id, user));
+  return transact(backend.db, (sql) => store.discardOrientation(sql, id, user));
 }
 
 export async function getOrientation({ backend, user }: Caller, id: string): Promise<Orientation> {

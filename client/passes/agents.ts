@@ -29,6 +29,7 @@ import { listPolicies } from '../../store/kernel/access/policies.js';
 import { unlessTemporalAway, type Caller } from '../kernel/base/backend.js';
 import { syncSchedule, withPauseFromTemporal } from './schedules.js';
 import { requireAdmin } from '../kernel/access/users.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 const TEMPORAL_PATIENCE_MS = 1000;
 
@@ -125,7 +126,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
   const found = await requireAgent(caller, id);
   if (group) await requireGroup(caller, found, group);
 
-  const changed = await backend.db.begin(async (sql) => {
+  const changed = await transact(backend.db, async (sql) => {
     const agent = (await store.findAgent(sql, id, { lock: true })) ?? found;
     const settings = {
       ...agent.settings,
@@ -166,7 +167,7 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
       "schedule.every: your own interval must be a minute or more, such as '15m'.",
     );
 
-  await backend.db.begin(async (sql) => {
+  await transact(backend.db, async (sql) => {
     const before = await lockPassState(sql, id, user.id);
     const { enabled = before.enabled, schedule = before.schedule } = given;
     if (enabled === before.enabled && given.schedule === undefined) return;

@@ -10,6 +10,7 @@ import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, markSynced, setPaused, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { askTemporal, type Backend } from '../kernel/base/backend.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 export function sweepId({ taskQueue, id }: AgentRow, kind?: string): string {
   return ['sweep', taskQueue, id, kind].filter(Boolean).join('-');
@@ -109,7 +110,7 @@ export async function withPauseFromTemporal(backend: Backend, agent: AgentRow): 
   // A Schedule that someone deleted stops everything too, but only until a worker starts and makes it anew.
   if (!described) return { ...agent, paused: true };
   if (described.state.paused === agent.paused) return agent;
-  return backend.db.begin(async (sql) => {
+  return transact(backend.db, async (sql) => {
     const current = await findAgent(sql, agent.id, { lock: true });
     if (current?.version === agent.version) await setPaused(sql, current, described.state.paused);
     return current ?? agent;

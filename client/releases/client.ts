@@ -14,6 +14,7 @@ import type {
 import { shorten } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import * as store from '../../store/releases/releases.js';
 import { requireAgent } from '../passes/agents.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';
@@ -144,7 +145,7 @@ async function switchRelease(
 ): Promise<Activation> {
   const seen = await requireHead(caller, agent);
   const { epoch, note } = parseOrThrow(switchSchema, change);
-  return caller.backend.db.begin(async (sql) => {
+  return transact(caller.backend.db, async (sql) => {
     const head = (await store.findHead(sql, agent, { lock: true })) ?? seen;
     if (head.epoch !== epoch) {
       const what = `${agent} is at epoch ${head.epoch}, with ${head.releaseId}, and not at ${epoch}`;

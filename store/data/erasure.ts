@@ -1,6 +1,7 @@
 // The steps of deleting a user. Each commits by itself, and may be done again.
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import type { Database, Sql } from '../kernel/base/database.js';
+import { transact } from '../kernel/base/transactions.js';
 import { beginEnding, closeJob } from '../kernel/jobs/endings.js';
 import { jobAndBelow } from '../kernel/jobs/descendants.js';
 import { lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
@@ -12,7 +13,7 @@ const ENDING: Ending = { status: 'cancelled', error: { code: 'cancelled', messag
 
 /** From this commit on the user cannot sign in, and a trigger cancels any job of theirs as it comes to life. */
 export async function markLeaving(db: Database, id: string): Promise<void> {
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     // Unlike the update, this waits for every job that is being added.
     await sql`select from longwatch.users where id = ${id} for update`;
     await sql`update longwatch.users set is_leaving = true where id = ${id}`;
@@ -44,7 +45,7 @@ export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[
 
 /** Closes a job. If a write of its family may be running, it only stops anything new, and gives the job. */
 export async function endUnlessWriting(db: Database, id: string): Promise<JobRow | undefined> {
-  const { writing } = await db.begin(async (sql) => {
+  const { writing } = await transact(db, async (sql) => {
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return {};
     const running = await sql`
@@ -81,14 +82,18 @@ export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean>
 
 /** All else that is theirs goes with the user's row. False if they have a job again. */
 export function deleteAccount(db: Database, id: string): Promise<boolean> {
-  return db.begin('isolation level read committed', async (sql) => {
-    if ((await sql`select from longwatch.users where id = ${id} and is_leaving for update`).length === 0) return true;
-    if ((await listNewestJobs(sql, id)).length > 0) return false;
-    await sql`delete from longwatch.orientations where scope_key::jsonb ->> 2 = ${id}`;
-    await sql`
+  return transact(
+    db,
+    async (sql) => {
+      if ((await sql`select from longwatch.users where id = ${id} and is_leaving for update`).length === 0) return true;
+      if ((await listNewestJobs(sql, id)).length > 0) return false;
+      await sql`delete from longwatch.orientations where scope_key::jsonb ->> 2 = ${id}`;
+      await sql`
       delete from longwatch.orientations o where author_user = ${id}
         and not exists (select from longwatch.orientation_adoptions where revision_id = o.id)`;
-    await sql`delete from longwatch.users where id = ${id}`;
-    return true;
-  });
+      await sql`delete from longwatch.users where id = ${id}`;
+      return true;
+    },
+    'isolation level read committed',
+  );
 }

@@ -5,6 +5,7 @@ import { only, type Database, type Sql } from '../kernel/base/database.js';
 import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
 import { appendLog } from '../kernel/jobs/log.js';
 import { update } from '../kernel/base/update.js';
+import { transact } from '../kernel/base/transactions.js';
 
 const NOTE =
   'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';
@@ -28,7 +29,7 @@ export async function beginRestore(sql: Sql): Promise<void> {
 }
 
 export async function finishRestore(db: Database): Promise<void> {
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     // Two restores into fresh servers hand out the same oids. Neither would give the mark one as late as this.
     await sql`drop sequence longwatch.origin_mark`;
     await sql`create sequence longwatch.origin_mark`;
@@ -95,7 +96,7 @@ export async function fenceNewPass(sql: Sql, job: JobRow): Promise<void> {
 
 /** Counts a live job's open calls as started, and leaves it for a new run to claim. Gives how many calls those were. */
 export function fenceLiveJob(db: Database, id: string): Promise<number> {
-  return db.begin(async (sql) => {
+  return transact(db, async (sql) => {
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return 0;
     const calls = await sql<{ id: string }[]>`

@@ -1,6 +1,7 @@
 // Which old jobs may go. A job goes with all its sub-agents or not at all, and only after every job that builds on it.
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
 import type { Database, Sql } from '../kernel/base/database.js';
+import { transact } from '../kernel/base/transactions.js';
 
 const FAMILIES_PER_BATCH = 20;
 
@@ -30,12 +31,16 @@ export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator
     if (tops.length === 0) return;
     cursor = tops.at(-1)?.seq;
     const topIds = tops.map(({ id }) => id);
-    yield await db.begin('isolation level read committed', async (sql) => {
-      const members = await lockFamilies(sql, topIds, pruning);
-      const ids = await chooseUnneeded(sql, members, before, goneForks);
-      if (!dryRun) await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
-      return ids.length;
-    });
+    yield await transact(
+      db,
+      async (sql) => {
+        const members = await lockFamilies(sql, topIds, pruning);
+        const ids = await chooseUnneeded(sql, members, before, goneForks);
+        if (!dryRun) await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
+        return ids.length;
+      },
+      'isolation level read committed',
+    );
   }
 }
 

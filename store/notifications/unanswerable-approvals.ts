@@ -6,6 +6,7 @@ import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
 import { appendLog } from '../kernel/jobs/log.js';
 import { notifyAdmins } from './notifications.js';
 import { update } from '../kernel/base/update.js';
+import { transact } from '../kernel/base/transactions.js';
 
 type Unanswerable = Pick<ApprovalRow, 'id' | 'jobId'>;
 
@@ -32,7 +33,7 @@ export async function listUnanswerable(sql: Sql, taskQueue: string, limit: numbe
 }
 
 export async function reportUnanswerable(db: Database, { id, jobId }: Unanswerable): Promise<void> {
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     const job = await lockJob(sql, jobId);
     const approval = await findApproval(sql, jobId, id);
     if (job && approval?.status === 'pending') await reportIfUnanswerable(sql, job, approval);

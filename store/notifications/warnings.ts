@@ -3,6 +3,7 @@ import { NOTIFICATION_LIMITS } from '../../core/notifications/notifications.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { json, type Database } from '../kernel/base/database.js';
+import { transact } from '../kernel/base/transactions.js';
 import { notifyAdmins } from './notifications.js';
 
 /** Notifies the admins, unless they still have the same notification from an earlier start or from another worker. */
@@ -15,7 +16,7 @@ export async function notifyOfWarnings(
   const lines = visible(warnings.map(warningText).join('\n'), '\n');
   const ending = `\n\n\`longwatch doctor\` lists every warning (${warnings.length}).`;
   const body = shorten(lines, NOTIFICATION_LIMITS.bodyChars - ending.length - 1) + ending;
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     await sql`select pg_advisory_xact_lock(hashtext('longwatch warnings'), hashtext(${origin.agent}))`;
     const sent = await sql`
       select from longwatch.notifications

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findRoute } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { createCluster } from '../../workers/local/postgres/cluster.js';
 import { prepareDataDir } from '../../workers/local/data-dir.js';
 import { pgliteEngine } from '../../workers/local/pglite/engine.js';
@@ -22,11 +23,11 @@ describe('PGlite, which an expired timeout would kill (scripted model)', () => {
     await createCluster(dataDir, 'pglite', pgliteEngine(context, undefined).initialize);
     const { databaseUrl } = await sandbox.start(dataDir, NO_TEMPORAL);
     const db = pool(databaseUrl, { silenceMs: 100 });
-    const dawdle = () => db.begin((sql) => sql`select 1`.then(() => sleep(400)).then(() => sql`select 1`));
+    const dawdle = (db) => transact(db, (sql) => sql`select 1`.then(() => sleep(400)).then(() => sql`select 1`));
 
-    await dawdle();
+    await dawdle(db);
     assert.equal(await findRoute(db), 'pglite');
-    await dawdle();
+    await dawdle(pool(databaseUrl, { silenceMs: 100, route: 'pglite' }));
 
     const on = serversAt({ DATABASE_URL: databaseUrl });
     const lw = await desk([call('pay'), 'Paid.'], { tools: { pay: spyTool().tool } }, {}, on);

@@ -4,7 +4,7 @@ import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { openDatabase } from '../../store/kernel/base/database.js';
+import { connectDatabase, openDatabase } from '../../store/kernel/base/database.js';
 import { accepts } from '../../workers/local/ports.js';
 import { postgresAccount } from '../../workers/local/postgres/account.js';
 import { startLocalStack } from '../../workers/local/stack.js';
@@ -58,6 +58,13 @@ export const changed = (url: string, parts: Partial<URL>) => Object.assign(new U
 
 export function pool(...args: Parameters<typeof openDatabase>) {
   const db = openDatabase(...args);
+  afterTest(() => db.end({ timeout: 0 }));
+  return db;
+}
+
+/** As `pool`, with the settings that suit whatever answers at the URL. */
+export async function connectedPool(...args: Parameters<typeof openDatabase>) {
+  const db = await connectDatabase(...args);
   afterTest(() => db.end({ timeout: 0 }));
   return db;
 }

@@ -19,6 +19,7 @@ import { retimeAgent } from '../../store/passes/states.js';
 import { publishPolicy } from '../../store/kernel/access/policies.js';
 import { refuseIfJustRestored } from '../../store/data/restores.js';
 import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 
 /** Makes Postgres's list of agents and its policy, and Temporal's Schedules, say what the config says. */
 export async function publish(backend: Backend, config: ReadyConfig, infos: AgentInfo[]): Promise<void> {
@@ -42,7 +43,7 @@ export async function publish(backend: Backend, config: ReadyConfig, infos: Agen
   const agents: AgentRow[] = [];
   for (const info of infos) {
     const before = earlier.find(({ id, taskQueue }) => id === info.id && taskQueue === config.name);
-    const agent = await db.begin(async (sql) => {
+    const agent = await transact(db, async (sql) => {
       await publishAgent(sql, config.name, info);
       const ready = config.agents.get(info.id);
       if (ready && !ready.playbook) await deployRelease(sql, config.name, ready);
@@ -67,7 +68,7 @@ async function offerWaitingEvents({ db }: Backend, agents: AgentRow[]): Promise<
   if (agents.length === 0) return;
   for (let after: string | undefined = '0'; after;) {
     const from: string = after;
-    after = await db.begin((sql) => routeUnrouted(sql, agents, from));
+    after = await transact(db, (sql) => routeUnrouted(sql, agents, from));
   }
   for (const agent of agents) await wakeForEvents(db, agent, await listUsersWaiting(db, agent.id));
 }

@@ -13,6 +13,7 @@ import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../../../sto
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { getEntry } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
 import { caller, onJob, resetUnsupported } from '../base/ownership.js';
 import { agentOf, type Services } from '../base/services.js';
@@ -37,7 +38,7 @@ export async function claimJob(
       'Start a job with { "agent": "…", "user": "…", "prompt": "…" }; only agent is required.',
     );
 
-  return services.db.begin(async (sql) => {
+  return transact(services.db, async (sql) => {
     const job = (await lockJob(sql, jobId)) ?? (await createRow(services, sql, jobId, input));
     const isUnclaimed = job.runId === null && job.attempt === (input.attempt ?? 1);
     const mayClaim = !job.endedAt && (isUnclaimed || job.runId === start.continuedFrom);

@@ -19,6 +19,7 @@ import { decide, type Decider } from '../../../store/maintenance/cases/decisions
 import { listFrontier } from '../../../store/maintenance/cases/rows.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
 import { isTransient, type Database } from '../../../store/kernel/base/database.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
 import type { Basics } from '../../kernel/base/basics.js';
@@ -64,7 +65,7 @@ function reportTool(db: Database): ReadyTool {
     run: ({ summary, evidence }, { jobId, idempotencyKey: callId }) =>
       forJob(db, jobId, async (job) => {
         const cited = await toReferences(db, job, evidence);
-        const id = await db.begin((sql) => fileReport(sql, job, { callId, summary, cited }));
+        const id = await transact(db, (sql) => fileReport(sql, job, { callId, summary, cited }));
         return `Recorded in ${id}. Go on with your task.`;
       }),
   });

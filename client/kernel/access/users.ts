@@ -18,6 +18,7 @@ import { retimeUser, serves, wake } from '../../../store/passes/states.js';
 import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { issueToken } from '../../../store/kernel/access/tokens.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { getAccount, insertUser, listAccounts } from '../../../store/kernel/access/users.js';
 import type { Caller } from '../base/backend.js';
 
@@ -41,7 +42,7 @@ export async function requireRole(sql: Sql, role: string): Promise<void> {
 export async function createUser(caller: Caller, body: NewUser): Promise<User & { token: string }> {
   requireAdmin(caller, 'add users');
   const user = parseOrThrow(newUserSchema, body);
-  return caller.backend.db.begin(async (sql) => {
+  return transact(caller.backend.db, async (sql) => {
     await requireRole(sql, user.role);
     if (!(await insertUser(sql, user))) {
       const message = `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`;
@@ -78,7 +79,7 @@ export async function updateUser(caller: Caller, id: string, body: UserChanges):
       'the user admin keeps its role, so that one is always left. Add another user.',
     );
 
-  return caller.backend.db.begin(async (sql) => {
+  return transact(caller.backend.db, async (sql) => {
     const account = await getAccount(sql, id);
     const hasMoved = (changes.timeZone ?? account.timeZone) !== account.timeZone;
     if (changes.role) await requireRole(sql, changes.role);

@@ -5,7 +5,7 @@ import type { Via } from '../../../core/kernel/jobs/log.js';
 import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { Changes, hears } from '../../../store/kernel/base/changes.js';
-import { findRoute, openDatabase, type Database } from '../../../store/kernel/base/database.js';
+import { connectDatabase, openDatabase, settingsOf, type Database } from '../../../store/kernel/base/database.js';
 import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
 import {
   findDatabaseUrl,
@@ -52,7 +52,7 @@ export type Bind = <Args extends unknown[], Result>(
 /** Connects to both servers, or says which one is away, and brings the schema up to date with `migrate`. */
 export async function openBackend(options: ServerOptions, migrate = migrateCompatibly): Promise<Backend> {
   const settings = findTemporalSettings(options);
-  const db = openDatabase(findDatabaseUrl(options), { poolSize: findPoolSize(options) });
+  const [url, poolSize] = [findDatabaseUrl(options), findPoolSize(options)];
   const listenUrl = findListenUrl(options);
   const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   let connection: Connection;
@@ -67,10 +67,12 @@ export async function openBackend(options: ServerOptions, migrate = migrateCompa
     throw temporalAway(settings, cause);
   }
   const temporal = new Client({ connection, namespace: settings.namespace });
+  let db: Database | undefined;
   const close = async () => {
-    await Promise.all([db.end({ timeout: 2 }), listener?.end({ timeout: 2 }), connection.close()]);
+    await Promise.all([db?.end({ timeout: 2 }), listener?.end({ timeout: 2 }), connection.close()]);
   };
   try {
+    db = await connectDatabase(url, { poolSize });
     await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
     const changes = await openChanges(db, listener);
     return { db, changes, connection, temporal, settings, scheduleReads: new SharedReads(), close };
@@ -82,7 +84,7 @@ export async function openBackend(options: ServerOptions, migrate = migrateCompa
 
 async function openChanges(db: Database, listener: Database | undefined): Promise<Changes> {
   // Through a pooler, LISTEN would stay behind on a server connection, and its notifications go to whoever has that next.
-  if (!listener) return new Changes((await findRoute(db)) === 'pooler' ? undefined : db);
+  if (!listener) return new Changes(settingsOf(db).route === 'pooler' ? undefined : db);
   if (await hears(listener, db)) return new Changes(listener);
   throw new LongwatchError(
     'config_invalid',

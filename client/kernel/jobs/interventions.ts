@@ -7,6 +7,7 @@ import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize } from '../../../core/kernel/base/validation.js';
 import { findApproval, listApprovals } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import {
   findById,
   findIntervention,
@@ -31,7 +32,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
   const id = idOf(payload) ?? ref;
   const sent =
     ((await findOwnJob(caller, jobId)) || (await isForApprover(caller, jobId, payload))) &&
-    (await backend.db.begin(async (sql) => {
+    (await transact(backend.db, async (sql) => {
       const job = await lockJob(sql, jobId);
       return job && receive(sql, job, { ref, id, payload, issuedBy: caller.user.id, via: caller.via });
     }));

@@ -10,6 +10,7 @@ import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js
 import { findAgent } from '../../../store/kernel/agents/agents.js';
 import { findUsersCall, listCalls } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { reopenJob } from '../../../store/kernel/jobs/endings.js';
 import { keptItsEvents } from '../../../store/events/states.js';
 import { listQueued } from '../../../store/kernel/jobs/interventions.js';
@@ -88,7 +89,7 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
   const { base, unread } = from ? await inherit(caller, from).finally(() => requireJob(caller, from.job)) : NOTHING;
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base, unread };
   const awaitsReply = base && (unread.length > 0 || !isFinal(base.message));
-  return caller.backend.db.begin(async (sql) => {
+  return transact(caller.backend.db, async (sql) => {
     if (base && !(await holdBase(sql, base.jobId))) throw unknownJob(base.jobId);
     return store.insertJob(sql, { ...seed, prompt: prompt ?? (awaitsReply ? null : undefined) });
   });
@@ -131,7 +132,7 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
   // A job that was terminated a moment ago may not be marked as failed yet.
   await closeIfLost(backend, await requireJob(caller, id)).catch(unlessTemporalAway);
   const { agent: agentId, isPass } = await requireJob(caller, id);
-  const reopened = await backend.db.begin(async (sql) => {
+  const reopened = await transact(backend.db, async (sql) => {
     if (isPass) await lockStarts(sql, agentId);
     const job = await store.lockJob(sql, id);
     if (!job) throw unknownJob(id);

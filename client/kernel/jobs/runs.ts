@@ -12,6 +12,7 @@ import { markSignalled, type InterventionRow } from '../../../store/kernel/jobs/
 import { findJob, lockJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
 import { askTemporal, type Backend } from '../base/backend.js';
 import { ignoreNotFound, terminate } from './histories.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 
 export async function launch(backend: Backend, job: StoredJob): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
@@ -86,7 +87,7 @@ export async function closeIfLost(backend: Backend, job: StoredJob): Promise<voi
       wasReset ? 'RESET' : status === 'TERMINATED' || status === 'TIMED_OUT' ? status : status ? 'OTHER' : 'MISSING'
     ];
 
-  const closed = await backend.db.begin(async (sql) => {
+  const closed = await transact(backend.db, async (sql) => {
     const current = await lockJob(sql, job.id);
     if (!current || current.endedAt || current.runId !== job.runId) return false;
     await closeJob(sql, current, { status: 'failed', error });

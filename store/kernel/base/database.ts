@@ -1,7 +1,6 @@
 import postgres from 'postgres';
 import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { badUrl, readParameters } from './database-url.js';
-import { limitTransactions } from './connection-timeouts.js';
 
 export type Database = postgres.Sql;
 /** The pool or a transaction. */
@@ -13,6 +12,10 @@ export interface DatabaseOptions {
   silenceMs?: number;
   /** Where the URL came from, for errors. */
   variable?: string;
+  /** What answers at the URL. The default is `pooler`, whose settings are safe for all three. */
+  route?: Route;
+  /** Overrides the URL's `query_timeout`. 0 is no limit. */
+  queryTimeoutSeconds?: number;
 }
 
 /** Each gives way to the URL's parameter of the same name. Times are in seconds. */
@@ -22,63 +25,63 @@ const POOLED = { prepare: false, max_pipeline: 1 };
 const DIRECT = { prepare: true, max_pipeline: 100 };
 const TLS_FAILURE = /CERT|^UNABLE_TO_|^ERR_(TLS|SSL|OSSL)_|^SSL_NOT_SUPPORTED$/;
 
-const pools = new WeakMap<Database, { variable: string; adapt(route: Route): void }>();
+const DEFAULT_SETTINGS = { url: '', silenceMs: 20_000, variable: 'DATABASE_URL' };
+const pools = new WeakMap<Database, DatabaseOptions & typeof DEFAULT_SETTINGS>();
 
-/** Connects at the first query, and takes the server for a pooler until `findRoute` has said otherwise. */
+/** What the pool was opened with. */
+export function settingsOf(db: Database): DatabaseOptions & typeof DEFAULT_SETTINGS {
+  return pools.get(db) ?? DEFAULT_SETTINGS;
+}
+
+/** A pool that connects at its first query. For a process that runs long, `connectDatabase` gives a faster one. */
 export function openDatabase(url: string, options: DatabaseOptions = {}): Database {
-  const { poolSize, silenceMs = 20_000, variable = 'DATABASE_URL' } = options;
+  const settings = { ...DEFAULT_SETTINGS, ...options, url };
+  const { poolSize, variable, route = 'pooler', queryTimeoutSeconds } = settings;
   const parameters = readParameters(url, variable);
-  const unlessGiven = (settings: object) =>
-    Object.fromEntries(Object.entries(settings).filter(([name]) => !parameters.has(name)));
-  let db: Database;
+  const defaults = Object.entries({ ...DEFAULTS, ...(route === 'pooler' ? POOLED : DIRECT) });
   try {
-    db = postgres(url, {
-      ...unlessGiven({ ...DEFAULTS, ...POOLED }),
+    const db = postgres(url, {
+      ...Object.fromEntries(defaults.filter(([name]) => !parameters.has(name))),
+      ...(queryTimeoutSeconds !== undefined && { query_timeout: queryTimeoutSeconds }),
       max: poolSize,
       transform: { column: { from: postgres.toCamel } },
       onnotice: () => {},
       backoff: () => 0.2,
       connection: { application_name: 'longwatch' },
     });
+    pools.set(db, settings);
+    return db;
   } catch (cause) {
     throw badUrl(variable, cause);
   }
-  const liftLimits = limitTransactions(db, silenceMs);
-  const adapt = (route: Route) => {
-    if (route !== 'pooler') Object.assign(db.options, unlessGiven(DIRECT));
-    // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
-    if (route === 'pglite') liftLimits();
-  };
-  pools.set(db, { variable, adapt });
-  return db;
+}
+
+/** A second pool to the same database, with some options changed. The driver takes options only when a pool is made. */
+export function reopenDatabase(db: Database, changes: DatabaseOptions): Database {
+  const { url, ...options } = settingsOf(db);
+  return openDatabase(url, { ...options, ...changes });
+}
+
+/** Finds out over a short-lived connection what answers at the URL, and opens a pool with the settings that suit it. */
+export async function connectDatabase(url: string, options: DatabaseOptions = {}): Promise<Database> {
+  const probe = openDatabase(url, options);
+  const route = await findRoute(probe).finally(() => probe.end({ timeout: 2 }));
+  return openDatabase(url, { ...options, route });
 }
 
 export type Route = 'direct' | 'pooler' | 'pglite';
 
-/** Connects, or says why it cannot, and suits the pool to what answered. A pooler gives itself away by making up a process id. */
+/** Connects, or says why it cannot. A pooler is recognised by its made-up process id, which is not the server's. */
 export async function findRoute(db: Database): Promise<Route> {
   const rows = await db<{ pid: number }[]>`select pg_backend_pid() as pid`.catch((cause: unknown) => {
     throw unreachable(db, cause);
   });
-  const route = rows.state.pid === 0 ? 'pglite' : rows.state.pid === only(rows).pid ? 'direct' : 'pooler';
-  pools.get(db)?.adapt(route);
-  return route;
-}
-
-/** For work that may rightly take long, on a pool that nothing else is using yet. */
-export async function withoutQueryTimeout<T>({ options }: Database, work: () => Promise<T>): Promise<T> {
-  const usual = options.query_timeout;
-  options.query_timeout = 0;
-  try {
-    return await work();
-  } finally {
-    options.query_timeout = usual;
-  }
+  return rows.state.pid === 0 ? 'pglite' : rows.state.pid === only(rows).pid ? 'direct' : 'pooler';
 }
 
 export function unreachable(sql: Database, cause: unknown): LongwatchError {
   const where = `${sql.options.host[0]}:${sql.options.port[0]}`;
-  const variable = pools.get(sql)?.variable ?? 'DATABASE_URL';
+  const { variable } = settingsOf(sql);
   const remedy = TLS_FAILURE.test(String(codeOf(cause)))
     ? `In ${variable}, check sslmode, that sslrootcert names the server's CA, and that the host is one in its certificate.`
     : `Start it, or correct ${variable}.`;

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
-import { findRoute, isTransient, only, unreachable, withoutQueryTimeout, type Database, type Sql } from './database.js';
-import { LOCK_NOT_AVAILABLE } from './connection-timeouts.js';
+import { findRoute, isTransient, only, unreachable, reopenDatabase, type Database, type Sql } from './database.js';
+import { transact, LOCK_NOT_AVAILABLE } from './transactions.js';
 
 const FOLDER = new URL('../../migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
@@ -31,17 +31,20 @@ export function migrateCompatibly(db: Database): Promise<string[]> {
 
 async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): Promise<string[]> {
   const files = await listMigrations();
-  await findRoute(db);
+  // A migration may take any time, so it gets a pool with no query timeout. That connects only if there is work to do.
+  const untimed = reopenDatabase(db, { route: await findRoute(db), poolSize: 1, queryTimeoutSeconds: 0 });
   try {
     if ((await readStatus(db, files)).state === 'usable') return [];
     // At a stricter level, whoever waited for the lock would not see what its holder had applied.
-    return await withoutQueryTimeout(db, () =>
-      db.begin('isolation level read committed', async (sql) => {
+    return await transact(
+      untimed,
+      async (sql) => {
         await lockMigrations(sql);
         const pending = pendingOf(files, await readStatus(sql, files), mayBreak);
         await apply(sql, pending, { isEmpty: pending.length === files.length });
         return pending;
-      }),
+      },
+      'isolation level read committed',
     );
   } catch (cause) {
     if (cause instanceof LongwatchError) throw cause;
@@ -54,6 +57,8 @@ async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): 
     throw new LongwatchError('postgres_failed', `the schema could not be migrated (${messageOf(cause)}). ${remedy}`, {
       cause,
     });
+  } finally {
+    await untimed.end({ timeout: 2 });
   }
 }
 

@@ -1,22 +1,54 @@
 import type postgres from 'postgres';
-import type { Database, Sql } from './database.js';
+import { codeOf } from '../../../core/kernel/base/errors.js';
+import { settingsOf, type Database, type Sql } from './database.js';
+
+export const LOCK_NOT_AVAILABLE = '55P03';
 
 /** By transaction, what became of each write that nobody waited for: undefined, or its error. */
 const unawaited = new WeakMap<Sql, Promise<unknown>[]>();
 
-/** A transaction in which `write` costs no round trip. If any write failed, nothing commits, and its error is thrown. */
-export async function transact<T>(db: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
+/**
+ * The one way to run a transaction. If `work` or any `write` in it fails, nothing commits and that error is thrown.
+ *
+ * Each transaction sets its own timeouts, so that a process that freezes or loses its network cannot hold its locks for
+ * ever. They cannot be connection options, because PgBouncer refuses them as startup parameters and keeps no session.
+ */
+export async function transact<T>(
+  db: Database,
+  work: (sql: Sql) => Promise<T>,
+  mode?: 'isolation level read committed',
+): Promise<T> {
+  const { route, silenceMs } = settingsOf(db);
+  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${Math.ceil(silenceMs * 1.25)}`;
   const writes: Promise<unknown>[] = [];
   try {
-    const { value } = await db.begin(async (sql) => {
+    // oxlint-disable-next-line no-restricted-properties
+    const { value } = await db.begin(mode ?? '', async (sql) => {
       unawaited.set(sql, writes);
+      // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
+      if (route !== 'pglite') void write(sql, sql.unsafe(timeouts));
       return { value: await work(sql) };
     });
     return value;
-  } catch (error) {
-    // The driver says only that the commit was refused, and a deadlock must still be known for one.
-    throw (await Promise.all(writes)).find(Boolean) ?? error;
+  } catch (thrown) {
+    // The driver says only that the commit was refused. Callers need the cause, such as a deadlock.
+    const error = (await Promise.all(writes)).find(Boolean) ?? thrown;
+    if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
+    throw error;
   }
+}
+
+/**
+ * Postgres's idle timeout runs only between statements. It misses a client that went silent after having a statement
+ * described, or while being sent rows. So a process whose wait for a lock timed out ends such sessions, if they are Longwatch's.
+ */
+async function endSilentSessions(db: Database, silenceMs: number): Promise<void> {
+  await db`
+    select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and usename = current_user
+      and application_name = ${db.options.connection.application_name ?? ''}
+      and state = 'active' and wait_event_type = 'Client'
+      and state_change < now() - ${silenceMs}::integer * interval '1 ms'`;
 }
 
 /** For a statement whose result nobody reads. In `transact` it goes out with the next query, which sees what it did. */

@@ -1,5 +1,6 @@
 import { announce } from '../base/changes.js';
 import type { Database, Sql } from '../base/database.js';
+import { transact } from '../base/transactions.js';
 
 export interface Ticket {
   id: string;
@@ -36,7 +37,7 @@ export async function isTicketCalled(sql: Sql, id: string): Promise<boolean> {
 
 /** Then calls as many as there is room for: first those whose user has the fewest calls under way, then round by round. */
 async function changeLine(db: Database, { line, limit }: Ticket, change: (sql: Sql) => Promise<unknown>) {
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     const [, , , called] = await Promise.all([
       sql`select pg_advisory_xact_lock(hashtext('longwatch model tickets'), hashtext(${line}))`,
       change(sql),

@@ -13,6 +13,7 @@ import { wakeMaintainers } from './deferrals.js';
 import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './records.js';
 import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './rows.js';
 import type { Database, Sql } from '../../kernel/base/database.js';
+import { transact } from '../../kernel/base/transactions.js';
 import { insertIntervention, type InterventionRow } from '../../kernel/jobs/interventions.js';
 import { lockJob, type JobRow } from '../../kernel/jobs/jobs.js';
 
@@ -40,7 +41,7 @@ export async function decide(
   decision: CheckedDecision,
 ): Promise<{ decided: Decided; cancel?: InterventionRow }> {
   for (;;) {
-    const outcome = await db.begin((sql) => tryToDecide(sql, decider, decision));
+    const outcome = await transact(db, (sql) => tryToDecide(sql, decider, decision));
     if (!outcome) continue;
     const { record, row, cancel } = outcome;
     return { decided: { record: showRecord(record), case: row ? showCase(row) : null }, cancel };

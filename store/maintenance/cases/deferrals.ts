@@ -4,6 +4,7 @@ import { listAgents } from '../../kernel/agents/agents.js';
 import { addRecord } from './records.js';
 import { changeCase, lockCases, type CaseRow } from './rows.js';
 import type { Database, Sql } from '../../kernel/base/database.js';
+import { transact } from '../../kernel/base/transactions.js';
 import { serves, wake } from '../../passes/states.js';
 
 type Due = Pick<CaseRow, 'id' | 'userId'>;
@@ -17,7 +18,7 @@ export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: numbe
 }
 
 export async function returnDeferred(db: Database, { id, userId }: Due): Promise<void> {
-  await db.begin(async (sql) => {
+  await transact(db, async (sql) => {
     await lockCases(sql, userId);
     // Another worker may have brought it back, or someone decided anew.
     const [row] = await sql<CaseRow[]>`

@@ -2,13 +2,14 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { findRoute } from '../../../store/kernel/base/database.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { scriptedModel } from '../../../testing/index.js';
 import { examinePostgres } from '../../../workers/operations/postgres.js';
 import { collect, served } from '../../kernel/http/helpers.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 import { deadAddress } from '../../support/ports.js';
 import { gate, until } from '../../support/until.js';
-import { changed, need, ownPostgres, pgbouncer, pool, serversAt } from '../../support/deployment.js';
+import { connectedPool, changed, need, ownPostgres, pgbouncer, pool, serversAt } from '../../support/deployment.js';
 
 describe('PgBouncer in transaction mode (scripted model)', () => {
   let program, direct, pooled;
@@ -22,13 +23,13 @@ describe('PgBouncer in transaction mode (scripted model)', () => {
   });
 
   it('is detected, so that a burst of queries and transactions all get their own answers', async () => {
-    const [db, straight] = [pool(pooled), pool(direct)];
+    const [db, straight] = [await connectedPool(pooled), await connectedPool(direct)];
     assert.deepEqual([await findRoute(db), await findRoute(straight)], ['pooler', 'direct']);
     const words = Array.from({ length: 600 }, (_, n) => `word ${n}`);
     const echo = async (sql, word) => (await sql`select ${word}::text as word`)[0].word;
 
     const answers = await Promise.all(
-      words.map((word, n) => (n % 9 ? echo(db, word) : db.begin((sql) => echo(sql, word)))),
+      words.map((word, n) => (n % 9 ? echo(db, word) : transact(db, (sql) => echo(sql, word)))),
     );
 
     assert.deepEqual(answers, words);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { findRoute, isTransient } from '../../../store/kernel/base/database.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 import { gate, until } from '../../support/until.js';
 import { changed, need, ownPostgres, pgbouncer, pool, serversAt, unreliableLink } from '../../support/deployment.js';
@@ -26,13 +27,13 @@ describe('a Postgres connection that goes silent', () => {
       });
       async function deafened(options) {
         const link = await unreliableLink(url);
-        const frozen = pool(link.url, options);
+        const frozen = pool(link.url, { ...options, route });
         assert.equal(await findRoute(frozen), route);
         return { ...link, frozen };
       }
 
       it('loses its locks between two statements, and commits nothing', async () => {
-        const stalled = pool(url, HASTY).begin((sql) => sql`update held set id = 2`.then(forever));
+        const stalled = transact(pool(url, HASTY), (sql) => sql`update held set id = 2`.then(forever));
 
         await assert.rejects(stalled, isTransient);
 
@@ -42,27 +43,25 @@ describe('a Postgres connection that goes silent', () => {
       it("loses them in the middle of a statement too, where Postgres's own timeout does not run", async () => {
         const { frozen, deafen } = await deafened(HASTY);
         const locked = gate();
-        frozen
-          .begin(async (sql) => {
-            await lockRow(sql);
-            deafen();
-            locked.open();
-            await sql`select ${'described first'}`;
-          })
-          .catch(() => {});
+        transact(frozen, async (sql) => {
+          await lockRow(sql);
+          deafen();
+          locked.open();
+          await sql`select ${'described first'}`;
+        }).catch(() => {});
         await locked.opened;
         const waiter = pool(url, HASTY);
 
-        await assert.rejects(waiter.begin(lockRow), (error) => error.code === '55P03' && isTransient(error));
+        await assert.rejects(transact(waiter, lockRow), (error) => error.code === '55P03' && isTransient(error));
 
-        await until(() => waiter.begin(lockRow).catch(() => false));
+        await until(() => transact(waiter, lockRow).catch(() => false));
       });
 
       it('is guarded against with no round trip', async () => {
         const { frozen, deafen } = await deafened({});
-        await frozen.begin(lockRow);
+        await transact(frozen, lockRow);
 
-        frozen.begin((sql) => (deafen(), lockRow(sql))).catch(() => {});
+        transact(frozen, (sql) => (deafen(), lockRow(sql))).catch(() => {});
 
         await until(isHeld);
       });
@@ -72,12 +71,12 @@ describe('a Postgres connection that goes silent', () => {
   it("is left alone if it is another program's", async () => {
     const link = await unreliableLink(changed(direct, { search: 'application_name=other' }));
     const locked = gate();
-    pool(link.url)
-      .begin((sql) => lockRow(sql).then(() => (link.deafen(), locked.open(), sql`select ${'described first'}`)))
-      .catch(() => {});
+    transact(pool(link.url), (sql) =>
+      lockRow(sql).then(() => (link.deafen(), locked.open(), sql`select ${'described first'}`)),
+    ).catch(() => {});
     await locked.opened;
 
-    for (const _ of [1, 2]) await assert.rejects(pool(direct, HASTY).begin(lockRow), { code: '55P03' });
+    for (const _ of [1, 2]) await assert.rejects(transact(pool(direct, HASTY), lockRow), { code: '55P03' });
   });
 
   it('is given up by the process that waits on it, which connects again', async () => {
@@ -95,7 +94,7 @@ describe('a Postgres connection that goes silent', () => {
   it("is not mistaken for a migration that waits long for another's", async () => {
     const hasty = pool(changed(direct, { search: 'query_timeout=2' }), HASTY);
     let migrating: Promise<string[]>;
-    await db.begin(async (sql) => {
+    await transact(db, async (sql) => {
       await sql`select pg_advisory_xact_lock(7014650113)`;
       migrating = migrate(hasty);
       await until(async () => (await db`select from pg_locks where waitstart < now() - interval '3s'`).length);
