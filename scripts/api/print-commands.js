@@ -6,21 +6,32 @@ const details = ({ argChoices, defaultValue, mandatory }) =>
   (defaultValue === undefined ? '' : ` = ${JSON.stringify(defaultValue)}`) +
   (mandatory ? ' (required)' : '');
 
-function usageOf(argument) {
+const describeInput = (syntax, input) => ({
+  syntax,
+  usage: syntax + details(input),
+  description: input.description,
+  choices: input.argChoices,
+  defaultValue: input.defaultValue,
+  isMandatory: input.mandatory,
+});
+
+function describeArgument(argument) {
   const name = argument.name() + (argument.variadic ? '...' : '');
-  return (argument.required ? `<${name}>` : `[${name}]`) + details(argument);
+  return describeInput(argument.required ? `<${name}>` : `[${name}]`, argument);
 }
 
 const describe = (command) => ({
   name: command.name(),
+  description: command.description(),
+  group: command.helpGroup(),
   aliases: command.aliases(),
   isDefault: command.parent?._defaultCommandName === command.name(),
-  arguments: command.registeredArguments.map(usageOf),
-  options: command.options.map((option) => ({ long: option.long, usage: option.flags + details(option) })),
+  arguments: command.registeredArguments.map(describeArgument),
+  options: command.options.map((option) => describeInput(option.flags, option)),
   commands: command.commands.map(describe),
 });
 
 Command.prototype.parseAsync = async function () {
-  process.stdout.write(JSON.stringify(describe(this)));
+  await new Promise((resolve) => process.stdout.write(JSON.stringify(describe(this)), resolve));
   return this;
 };

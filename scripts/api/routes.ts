@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { block, indent, sorted, union } from './layout.js';
 
-type Schema = z.core.JSONSchema.JSONSchema;
+export type Schema = z.core.JSONSchema.JSONSchema;
 type Content = Record<string, { schema: Schema }>;
 
-interface Operation {
+export interface Operation {
+  summary: string;
   security?: unknown[];
   parameters: { name: string; in: string; schema: Schema }[];
   requestBody?: { required: boolean; content: Content };
@@ -18,18 +19,23 @@ export interface OpenApi {
 const SHAPE = new Set(['type', 'const', 'enum', 'anyOf', 'oneOf', 'items', 'properties', 'required']);
 const UNSAID = new Set(['description', '$schema', 'additionalProperties']);
 
-/** The routes of an OpenAPI document. A shape that one of `named` has is written once, under that name. */
-export function listRoutes({ paths }: OpenApi, named: Record<string, z.ZodType>): string[] {
+/** Returns a function that finds the name of a schema, if one of `named` has the same shape. Small shapes get no name. */
+export function nameSchemas(named: Record<string, z.ZodType>): (schema: Schema) => string | undefined {
   const names = new Map<string, string>();
   for (const name of sorted(Object.keys(named))) {
     const schema = z.toJSONSchema(named[name] as z.ZodType, { io: 'input', unrepresentable: 'any' });
     const text = shapeOf(schema, plain);
     if (text.split('\n').length > 5 && !names.has(text)) names.set(text, name);
   }
+  return (schema) => names.get(plain(schema));
+}
 
+/** The routes of an OpenAPI document. A shape that one of `named` has is written once, under that name. */
+export function listRoutes({ paths }: OpenApi, named: Record<string, z.ZodType>): string[] {
+  const nameOf = nameSchemas(named);
   const definitions = new Map<string, string>();
   function write(schema: Schema): string {
-    const name = names.get(plain(schema));
+    const name = nameOf(schema);
     if (!name) return shapeOf(schema, write);
     if (!definitions.has(name)) definitions.set(name, `${name} = ${shapeOf(schema, write)}`);
     return name;

@@ -3,6 +3,10 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import * as is from 'typescript/ast/is';
 import { z } from 'zod';
+import { cliPage } from '../reference/cli.js';
+import { configPage } from '../reference/config.js';
+import { errorsPage } from '../reference/errors.js';
+import { httpPage } from '../reference/http.js';
 import { literalCodes } from './codes.js';
 import { listCommands, readCommands } from './commands.js';
 import { sorted } from './layout.js';
@@ -13,7 +17,7 @@ import { TypeWriter } from './types.js';
 const HEADER =
   '# Written by `npm run api`. A line that changes or goes may break a user: see docs/operate/upgrading.md.';
 
-/** The public surface of the package whose source is at `folder`, as the text of each file of api/. */
+/** The public surface of the package whose source is at `folder`, as the text of each generated file, by its path. */
 export async function listSurface(folder: string): Promise<Record<string, string>> {
   const root = realpathSync(folder);
   const load = <T>(file: string) => import(pathToFileURL(join(root, file)).href) as Promise<T>;
@@ -31,30 +35,41 @@ export async function listSurface(folder: string): Promise<Record<string, string
     }
   }
 
-  const files = withSource(root, (source) => ({
-    ...listTypes(source, Object.values(SEARCH_ATTRIBUTES)),
-    'cli.txt': listCommands(readCommands(root)),
-    'http.txt': [plainRoutes(source), ...listRoutes(openApiDocument(), schemas)],
-    'errors.txt': [
-      sorted([...Object.keys(ERROR_STATUS), ...literalCodes(source)])
-        .map((code) => `${code} ${ERROR_STATUS[code] ?? ''}`.trim())
-        .join('\n'),
-    ],
-  }));
-  return Object.fromEntries(
-    Object.entries(files).map(([name, parts]) => [name, `${[HEADER, ...parts].join('\n\n')}\n`]),
-  );
+  return withSource(root, (source) => {
+    const modules = entryPointsOf(source);
+    const exports = modules.flatMap(({ symbols }) => symbols);
+    const commands = readCommands(root);
+    const routes = plainRoutes(source);
+    const codes = sorted([...Object.keys(ERROR_STATUS), ...literalCodes(source)]);
+    const listings = Object.entries({
+      ...listTypes(source, modules, Object.values(SEARCH_ATTRIBUTES)),
+      'cli.txt': listCommands(commands),
+      'http.txt': [routes.join('\n'), ...listRoutes(openApiDocument(), schemas)],
+      'errors.txt': [codes.map((code) => `${code} ${ERROR_STATUS[code] ?? ''}`.trim()).join('\n')],
+    });
+    return {
+      ...Object.fromEntries(listings.map(([name, parts]) => [`api/${name}`, `${[HEADER, ...parts].join('\n\n')}\n`])),
+      'docs/reference/cli.md': cliPage(commands),
+      'docs/reference/config.md': configPage(source, exports),
+      'docs/reference/errors.md': errorsPage(source, codes, ERROR_STATUS),
+      'docs/reference/http.md': httpPage(openApiDocument(), schemas, routes),
+    };
+  });
 }
 
-/** Each type is defined in the first of these files that needs it. */
-function listTypes(source: Source, searchAttributes: string[]) {
+/** The modules that a user can import, with what each exports. */
+function entryPointsOf(source: Source) {
   const { exports } = JSON.parse(readFileSync(join(source.root, 'package.json'), 'utf8')) as {
     exports: Record<string, { default?: string }>;
   };
-  const modules = Object.entries(exports).map(([path, { default: built }]) => ({
+  return Object.entries(exports).map(([path, { default: built }]) => ({
     name: `longwatch${path.slice(1)}`,
     symbols: built ? source.exportsOf(built.replace(/^\.\/dist\/(.*)\.js$/, '$1.ts')) : [],
   }));
+}
+
+/** Each type is defined in the first of these files that needs it. */
+function listTypes(source: Source, modules: ReturnType<typeof entryPointsOf>, searchAttributes: string[]) {
   const everything = modules.flatMap(({ symbols }) => symbols);
   const writer = new TypeWriter(source, everything);
 
@@ -94,11 +109,11 @@ function messagesOf({ nodes, checker }: Source, writer: TypeWriter): string[] {
 }
 
 /** The routes that the OpenAPI document leaves out. */
-function plainRoutes({ nodes }: Source): string {
+function plainRoutes({ nodes }: Source): string[] {
   const routes = nodes.filter(is.isCallExpression).flatMap(({ expression, arguments: [path] }) => {
     if (!path || !is.isStringLiteral(path) || !path.text.startsWith('/')) return [];
     const method = /(?:^app|^new Hono\(\)[^]*)\.(get|post|put|patch|delete)$/.exec(expression.getText())?.[1];
     return method ? [`${method.toUpperCase()} ${path.text}`] : [];
   });
-  return sorted(routes).join('\n');
+  return sorted(routes);
 }

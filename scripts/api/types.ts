@@ -12,12 +12,12 @@ const angled = (items: string[]) => (items.length > 0 ? `<${items.join(', ')}>` 
  */
 export class TypeWriter {
   private readonly exported = new Map<number, Symbol>();
-  private readonly names = new Map<Symbol, string>();
-  private readonly unwritten: Symbol[] = [];
+  protected readonly names = new Map<Symbol, string>();
+  protected readonly unwritten: Symbol[] = [];
   private readonly open = new Set<number>();
 
   constructor(
-    private readonly source: Source,
+    protected readonly source: Source,
     exports: Symbol[],
   ) {
     // The compiler forgets the alias of an inferred type.
@@ -85,7 +85,7 @@ export class TypeWriter {
     return text;
   }
 
-  private structure(type: Type): string {
+  protected structure(type: Type): string {
     const { checker } = this.source;
     if (type.isErrorType()) throw new Error('A public type does not compile. Run `npm run typecheck`.');
     if (type.isUnionType()) return union(this.alternatives(type));
@@ -128,7 +128,7 @@ export class TypeWriter {
     return type.isObjectType() && /^[(<]/.test(text) ? `(${text})` : text;
   }
 
-  private member(symbol: Symbol, isOptional = Boolean(symbol.flags & SymbolFlags.Optional)): string {
+  protected member(symbol: Symbol, isOptional = Boolean(symbol.flags & SymbolFlags.Optional)): string {
     const { checker } = this.source;
     const type = checker.getTypeOfSymbol(symbol);
     const text =
@@ -157,7 +157,7 @@ export class TypeWriter {
     );
   }
 
-  private nameOf(symbol: Symbol): string {
+  protected nameOf(symbol: Symbol): string {
     let name = this.names.get(symbol);
     if (name) return name;
     const taken = new Set(this.names.values());
