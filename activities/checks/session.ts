@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { toMs } from '../../core/kernel/base/durations.js';
+import { backoffMs } from '../../core/kernel/base/backoff.js';
 import type { Env } from '../../core/kernel/turns/models.js';
 import type { Reply } from '../../core/kernel/turns/transcript.js';
 import { callModel, type ModelCall, type ModelSpend } from '../kernel/models/call.js';
@@ -82,7 +83,7 @@ export class Session {
       const { failure } = answer;
       if (CAUSED_BY_PROMPT.has(failure.code)) return { fault: `${failure.code}: ${failure.what}` };
 
-      const notBefore = Date.now() + Math.max(firstMs * 2 ** retries, failure.cooldownMs ?? 0);
+      const notBefore = Date.now() + Math.max(backoffMs({ firstMs }, retries + 1), failure.cooldownMs ?? 0);
       const triesAgain = failure.retryable && retries < Math.min(max, MAX_RETRIES) && notBefore < this.#deadline;
       if (triesAgain) this.#notBefore = Math.max(this.#notBefore, notBefore);
       else if (failure.code === 'model_empty') return { fault: `${failure.code}: ${failure.what}` };

@@ -2,11 +2,12 @@ import type { Logger } from 'pino';
 import type { Listing } from '../../core/mcp/listings.js';
 import type { ReadyMcpServer } from '../../core/mcp/config.js';
 import { within } from '../../core/kernel/base/timeouts.js';
+import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { Connection } from './connection.js';
 
 /** A server need not say when its tools change, so a listing is not given to new jobs for longer than this. */
 const FRESH_MS = 60_000;
-const [FIRST_RETRY_MS, LAST_RETRY_MS] = [250, 60_000];
+const BACKOFF = { firstMs: 250, maxMs: 60_000 };
 
 export type Reached = { connection: Connection; listing: Listing };
 
@@ -18,7 +19,7 @@ export class Server {
   #reached: Reached | undefined;
   #freshUntil = 0;
   #reaching: Promise<Reached | { problem: string }> | undefined;
-  #away: { problem: string; delayMs: number; retry: NodeJS.Timeout } | undefined;
+  #away: { problem: string; failures: number; retry: NodeJS.Timeout } | undefined;
   #isClosed = false;
 
   constructor(config: ReadyMcpServer, log: Logger) {
@@ -86,7 +87,8 @@ export class Server {
     if (problem !== before?.problem)
       this.log.warn({ stderr }, `mcp_unreachable: ${this.config.path} cannot be reached (${problem}). ${remedy}`);
     clearTimeout(before?.retry);
-    const delayMs = before ? Math.min(before.delayMs * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
-    this.#away = { problem, delayMs, retry: setTimeout(() => void this.reach(), delayMs).unref() };
+    const failures = (before?.failures ?? 0) + 1;
+    const retry = setTimeout(() => void this.reach(), backoffMs(BACKOFF, failures)).unref();
+    this.#away = { problem, failures, retry };
   }
 }

@@ -1,5 +1,5 @@
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
-import { backoffMs } from '../../core/passes/failures.js';
+import { passRetryDelayMs } from '../../core/passes/failures.js';
 import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
 import { isTick, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
@@ -182,7 +182,7 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
   const release = (sql: Sql, finding?: Finding) => releaseUsers(sql, agent.id, id, [sweep.lookOf(candidate)], finding);
 
   if (answer !== 'yes') {
-    const againMs = backoffMs(agent.info.passes.retryDelay, failures + 1);
+    const againMs = passRetryDelayMs(agent.info.passes.retryDelay, failures + 1);
     await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, againMs });
     return answer === 'no' ? 'idle' : 'failed';
   }

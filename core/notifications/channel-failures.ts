@@ -1,5 +1,6 @@
 import type { ChannelType } from './channels.js';
 import { codeOf, messageOf } from '../kernel/base/errors.js';
+import { backoffMs } from '../kernel/base/backoff.js';
 
 export interface Failure {
   /** In our words alone: what the other side said, and the URL, may hold secrets. */
@@ -9,15 +10,13 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
-const FIRST_DELAY_MS = 2000;
-const MAX_DELAY_MS = 300_000;
+const BACKOFF = { firstMs: 2000, maxMs: 300_000, jitter: 0.2 };
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const SMTP_LOGIN_NEEDED = 530;
 
 /** How long a channel rests after `failures` in a row. `chance`, from 0 to 1, spreads out channels that failed together. */
 export function restMs(failures: number, { retryAfterMs = 0 }: Failure, chance: number): number {
-  const backOff = Math.min(FIRST_DELAY_MS * 2 ** (failures - 1), MAX_DELAY_MS) * (1 - chance / 5);
-  return Math.max(backOff, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
+  return Math.max(backoffMs(BACKOFF, failures, chance), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
 }
 
 export function httpFailure(type: ChannelType, status: number, retryAfter: string | null, now: number): Failure {

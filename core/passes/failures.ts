@@ -1,5 +1,6 @@
 // What follows from a failed pass.
 import { toMs, type Duration } from '../kernel/base/durations.js';
+import { backoffMs } from '../kernel/base/backoff.js';
 
 const MAX_DELAY_MS = toMs('6h');
 
@@ -54,8 +55,8 @@ export function isOwnFault(code: string): boolean {
   return mayBeAnEvent(code) && !isOutage(code) && !OTHERS_CODES.includes(code);
 }
 
-export function backoffMs(firstDelay: Duration, failures: number): number {
-  return Math.min(toMs(firstDelay) * 2 ** Math.min(failures - 1, 30), MAX_DELAY_MS);
+export function passRetryDelayMs(firstDelay: Duration, failures: number): number {
+  return backoffMs({ firstMs: toMs(firstDelay), maxMs: MAX_DELAY_MS }, failures);
 }
 
 /**

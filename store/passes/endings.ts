@@ -1,6 +1,12 @@
 // The part of a job's closing commit that concerns its conclusion, its events and its agent's next pass.
 import type { CheckedConclusion } from '../../core/kernel/agents/conclusions.js';
-import { afterFailure, backoffMs, FAILURES_TO_TELL, isOutage, mayBeAnEvent } from '../../core/passes/failures.js';
+import {
+  afterFailure,
+  passRetryDelayMs,
+  FAILURES_TO_TELL,
+  isOutage,
+  mayBeAnEvent,
+} from '../../core/passes/failures.js';
 import { NOTIFY } from '../../core/notifications/notifications.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
@@ -54,7 +60,7 @@ export async function endPass(sql: Sql, job: JobRow): Promise<void> {
   const isHeld = next.failures > 0 && !next.isEventsFault;
   // When batch after batch fails, it is not the events, and the backlog should not be spent on finding that out.
   const mayGoOn = !isHeld && waiting?.hasUntried === true && next.failures <= 2;
-  const delayMs = next.failures > 0 && !mayGoOn ? backoffMs(passes.retryDelay, next.failures) : 0;
+  const delayMs = next.failures > 0 && !mayGoOn ? passRetryDelayMs(passes.retryDelay, next.failures) : 0;
   // A cancel is not undone at once. Events that came during the pass are no backlog: they wait as any others do.
   const isWanted = next.retry === true || (waiting?.hasOlder === true && job.status !== 'cancelled');
   const at = sql`clock_timestamp() + make_interval(secs => ${delayMs / 1000})`;

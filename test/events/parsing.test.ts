@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { readEvents } from '../../core/events/files.js';
 import { takesEvent } from '../../core/events/events.js';
 import { excerptOf } from '../../core/kernel/base/excerpts.js';
-import { afterFailure, backoffMs, isHopeless } from '../../core/passes/failures.js';
+import { afterFailure, passRetryDelayMs, isHopeless } from '../../core/passes/failures.js';
 import { inZone } from '../../core/passes/settings.js';
 import { anyText, check, nested } from '../support/properties.js';
 
@@ -119,7 +119,7 @@ describe('passes', () => {
       ],
     );
     assert.deepEqual(
-      [1, 2, 5000].map((failures) => backoffMs('30s', failures)),
+      [1, 2, 5000].map((failures) => passRetryDelayMs('30s', failures)),
       [30_000, 60_000, 21_600_000],
     );
   });

@@ -7,11 +7,11 @@ import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
+import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { listUncheckedApprovals, markChecked, type Unchecked } from '../../store/kernel/calls/approvals.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 
-const FIRST_WAIT_MS = 1000;
-const LONGEST_WAIT_MS = 600_000;
+const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
 
 /**
  * Runs as a worker starts. Finds the jobs with an approval that this config has made pointless, and signals each to
@@ -36,12 +36,12 @@ export async function recheckApprovals(backend: Backend, services: Services, sto
   };
 
   let left: Set<Unchecked> | undefined;
-  for (let waitMs = FIRST_WAIT_MS; !stop.aborted; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
+  for (let round = 1; !stop.aborted; round++) {
     await attempt(async (note) => {
       left ??= new Set(await listUncheckedApprovals(db, config.name, digest));
       for (const each of left) if (!stop.aborted && (await check(each).catch(note)) === true) left.delete(each);
     });
     if (left?.size === 0) return;
-    await sleep(waitMs, undefined, { signal: stop }).catch(() => {});
+    await sleep(backoffMs(BACKOFF, round), undefined, { signal: stop }).catch(() => {});
   }
 }

@@ -1,8 +1,9 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { ApplicationFailureCategory } from '@temporalio/common';
 import type { Services } from './services.js';
+import { backoffMs } from '../../../core/kernel/base/backoff.js';
 
-const [FIRST_DELAY_MS, MAX_DELAY_MS] = [250, 60_000];
+const BACKOFF = { firstMs: 325, factor: 1.3, maxMs: 60_000, jitter: 0.5 };
 
 /** True once this step has a seat for the user. */
 export type TakeSeat = (user: string, model?: string | null) => boolean;
@@ -22,11 +23,10 @@ export async function withSeat<T>({ seats }: Services, step: (takeSeat: TakeSeat
 
 /** Hands the step back to Temporal, where it waits without a worker and adds nothing to history. */
 export function turnedAway(): ApplicationFailure {
-  const delayMs = Math.min(FIRST_DELAY_MS * 1.3 ** activityInfo().attempt, MAX_DELAY_MS);
   return ApplicationFailure.create({
     type: 'worker_busy',
     message: "Its user has their share of this worker's calls. It is tried again shortly.",
     category: ApplicationFailureCategory.BENIGN,
-    nextRetryDelay: Math.round(delayMs * (0.5 + Math.random() / 2)),
+    nextRetryDelay: Math.round(backoffMs(BACKOFF, activityInfo().attempt)),
   });
 }

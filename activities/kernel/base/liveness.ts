@@ -1,5 +1,5 @@
 import { abortWith } from '../../../core/kernel/base/timeouts.js';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { retry } from '../../../core/kernel/base/backoff.js';
 import { Context } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { findJob, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
@@ -65,12 +65,8 @@ export async function recordOnJob<T>(
       const job = await lockJob(sql, jobId);
       return job && store(sql, job);
     });
-  for (;;) {
-    try {
-      return await withBriefRetries(record);
-    } catch (error) {
-      if (!isOutage(error) || shutdown.aborted) throw error;
-      await sleep(500);
-    }
-  }
+  return retry(
+    () => withBriefRetries(record),
+    (error) => (isOutage(error) && !shutdown.aborted ? 500 : undefined),
+  );
 }

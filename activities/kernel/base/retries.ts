@@ -1,10 +1,11 @@
 // What becomes of an error that a step did not expect: wait it out, try again a few times, or fail.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
+import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import { isTransient } from '../../../store/kernel/base/database.js';
 
-const DELAYS_MS = [500, 2500];
+const TRIES = 3;
+const BACKOFF = { firstMs: 500, factor: 5 };
 /** The worker's machine is out of open files, processes, memory or disk. */
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOSPC']);
 /** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is there, and will never take this request. */
@@ -28,18 +29,14 @@ function mayPass(error: unknown): boolean {
  * Runs `work` up to three times while it fails with an error that is no known outage, but may pass. The last error is
  * wrapped in one without a code, so that an enclosing call does not multiply the tries.
  */
-export async function withBriefRetries<T>(
+export function withBriefRetries<T>(
   work: () => Promise<T>,
-  wait: (ms: number, error: unknown) => Promise<void> = (ms) => sleep(ms),
+  wait?: (ms: number, error: unknown) => Promise<void>,
 ): Promise<T> {
-  for (const delays = [...DELAYS_MS]; ;) {
-    try {
-      return await work();
-    } catch (cause) {
-      if (!mayPass(cause)) throw cause;
-      const delay = delays.shift();
-      if (delay === undefined) throw new Error(`failed ${DELAYS_MS.length + 1} times in a row`, { cause });
-      await wait(delay, cause);
-    }
-  }
+  const nextDelayMs = (cause: unknown, failures: number) => {
+    if (!mayPass(cause)) return undefined;
+    if (failures === TRIES) throw new Error(`failed ${TRIES} times in a row`, { cause });
+    return backoffMs(BACKOFF, failures);
+  };
+  return retry(work, nextDelayMs, wait);
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../core/kernel/base/errors.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { abortWith, untilAborted, within } from '../../../core/kernel/base/timeouts.js';
+import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
@@ -10,7 +11,7 @@ import { onJob } from '../base/ownership.js';
 import { agentOf, type Services } from '../base/services.js';
 
 const TRIES = 3;
-const FIRST_DELAY_MS = 250;
+const BACKOFF = { firstMs: 250 };
 const TRY_LIMIT_MS = 300_000;
 /** How long a try that was told to stop may take to do so, before the next step starts regardless. */
 const STOP_LIMIT_MS = 5000;
@@ -67,16 +68,20 @@ function unlessEnding(services: Services, job: JobRow, step: Step): Promise<stri
 /** Gives what went wrong, if anything did. A worker that shuts down throws, and so leaves the step to another. */
 async function take(services: Services, job: JobRow, step: Step, stop: AbortSignal): Promise<string | undefined> {
   const environment = services.environments.of(agentOf(services, job));
-  for (let tries = 1; ; tries++) {
-    try {
-      if (environment) await tryOnce((signal) => environment[step](job.id, signal), services.config.heartbeatMs, stop);
-      return undefined;
-    } catch (err) {
-      if (!stop.aborted) services.log.warn({ err, job: job.id }, `an environment failed to ${step}`);
-      if (tries < TRIES) await sleep(FIRST_DELAY_MS * tries, undefined, { signal: stop }).catch(() => {});
-      services.shutdown.throwIfAborted();
-      if (tries === TRIES || stop.aborted) return shorten(messageOf(err), 500);
-    }
+  if (!environment) return undefined;
+  try {
+    await retry(
+      () => tryOnce((signal) => environment[step](job.id, signal), services.config.heartbeatMs, stop),
+      (err, failures) => {
+        if (!stop.aborted) services.log.warn({ err, job: job.id }, `an environment failed to ${step}`);
+        return failures < TRIES ? backoffMs(BACKOFF, failures) : undefined;
+      },
+      (ms, err) => sleep(ms, undefined, { signal: stop }).catch(() => Promise.reject(err)),
+    );
+    return undefined;
+  } catch (err) {
+    services.shutdown.throwIfAborted();
+    return shorten(messageOf(err), 500);
   }
 }
 

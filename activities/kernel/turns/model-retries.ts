@@ -1,5 +1,6 @@
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import { toMs } from '../../../core/kernel/base/durations.js';
+import { backoffMs } from '../../../core/kernel/base/backoff.js';
 import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
@@ -22,8 +23,8 @@ export async function recordFailure(
   const count = (job.setback?.count ?? 0) + 1;
   const triesAgain = retryable && count <= max;
   const firstMs = toMs(firstDelay);
-  const backoffMs = triesAgain ? Math.min(firstMs * 2 ** (count - 1), Math.max(MAX_DELAY_MS, firstMs)) : 0;
-  const delayMs = Math.max(backoffMs, cooldownMs);
+  const backoff = { firstMs, maxMs: Math.max(MAX_DELAY_MS, firstMs) };
+  const delayMs = Math.max(triesAgain ? backoffMs(backoff, count) : 0, cooldownMs);
   const setback = { attempt: job.attempt, code, notBefore: Date.now() + delayMs, count };
   await update(sql, 'jobs', job, { setback });
 

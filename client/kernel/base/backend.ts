@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError, type ScheduleDescription } from '@temporalio/client';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import type { Via } from '../../../core/kernel/jobs/log.js';
 import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
+import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { Changes, hears } from '../../../store/kernel/base/changes.js';
 import { connectDatabase, openDatabase, settingsOf, type Database } from '../../../store/kernel/base/database.js';
@@ -17,10 +17,11 @@ import {
 } from './servers.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
-const RETRY_DELAYS_MS = [100, 300, 600];
+const AWAY_BACKOFF = { retries: 3, firstMs: 100, factor: 3, maxMs: 600 };
 /** gRPC's RESOURCE_EXHAUSTED: a rate limit, or a workflow that has a query waiting already. */
 const BUSY = 8;
-const BUSY_DELAYS_MS = [25, 50, 100, 200, 400, 400, 800, 800, 800, 800];
+/** About four seconds in all. */
+const BUSY_BACKOFF = { retries: 10, firstMs: 37.5, maxMs: 1000, jitter: 2 / 3 };
 /** ABORTED and UNAVAILABLE. */
 const PASSING_CODES = new Set<number>([10, 14]);
 /** PERMISSION_DENIED and UNAUTHENTICATED. */
@@ -107,20 +108,18 @@ export async function askTemporal<T>(
   { temporal, settings }: Temporal,
   call: (temporal: Client) => Promise<T>,
 ): Promise<T> {
-  const delays = [...RETRY_DELAYS_MS];
-  // Spread, so that those who were turned away together do not come back together.
-  const busyDelays = BUSY_DELAYS_MS.map((ms) => ms * (0.5 + Math.random()));
-  for (;;) {
-    try {
-      return await temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal));
-    } catch (error) {
+  const away = { ...AWAY_BACKOFF, failures: 0 };
+  const busy = { ...BUSY_BACKOFF, failures: 0 };
+  return retry(
+    () => temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal)),
+    (error) => {
       const grpc = grpcErrorOf(error);
-      if (!grpc) throw error;
-      const left = grpc.code === BUSY ? busyDelays : PASSING_CODES.has(grpc.code) ? delays : [];
-      if (left.length === 0) throw temporalAway(settings, grpc);
-      await sleep(left.shift());
-    }
-  }
+      if (!grpc) return undefined;
+      const backoff = grpc.code === BUSY ? busy : PASSING_CODES.has(grpc.code) ? away : undefined;
+      if (!backoff || ++backoff.failures > backoff.retries) throw temporalAway(settings, grpc);
+      return backoffMs(backoff, backoff.failures);
+    },
+  );
 }
 
 function grpcErrorOf(error: unknown) {
