@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
-import { tokenFor } from '../client/setup.js';
+import { tokenFor } from '../client/kernel/access/bootstrap.js';
 import { ADMIN } from '../core/kernel/base/ids.js';
 import type { Child } from '../workers/local/child.js';
 import { logFile, prepareDataDir } from '../workers/local/data-dir.js';

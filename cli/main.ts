@@ -15,18 +15,18 @@ import { addDataCommands } from './data/commands.js';
 import { addDoctorCommand } from './operations/doctor.js';
 import { addEventCommands } from './events/commands.js';
 import { addFileCommands } from './workspace/commands.js';
-import { CommandFailed, grace, port } from './kernel/base/flags.js';
-import { init } from './init.js';
+import { CommandFailed } from './kernel/base/flags.js';
 import { addInterventionCommands } from './kernel/jobs/interventions.js';
 import { addJobCommands } from './kernel/jobs/commands.js';
 import { addNoteCommands } from './notes/commands.js';
 import { addNotificationCommands } from './notifications/commands.js';
 import { addOrientationCommands } from './orientation/commands.js';
-import { print, report, tell, toJson, type Flags } from './kernel/base/output.js';
+import { print, tell, toJson } from './kernel/base/output.js';
 import { addPolicyCommands } from './kernel/access/policy.js';
 import { addReleaseCommands } from './releases/commands.js';
-import type { ServerFlags } from './servers.js';
 import { addUserCommands } from './kernel/access/users.js';
+import { stepFormatter } from './investigations/log-view.js';
+import { addServerCommands } from './server-commands.js';
 
 const program = new Command('longwatch')
   .description('Run AI agents that work unattended, wait for approval, and do what was approved once.')
@@ -34,76 +34,35 @@ const program = new Command('longwatch')
   .exitOverride()
   .configureOutput({ outputError: () => {} });
 
-// Loaded only when asked for, so that the other commands start without Temporal's SDK.
-const server = (name: 'dev' | 'worker' | 'serve') => async (flags: ServerFlags) =>
-  (await import('./servers.js'))[name](flags);
-const CONFIG = ['--config <file>', 'default longwatch.config.ts, .js or .mjs'] as const;
-const PORT = ['--port <port>', 'of the HTTP API (default 7411); 0 picks a free one', port] as const;
-const ALLOW_HOST = [
-  '--allow-host <names...>',
-  'more host names to answer to, as LONGWATCH_ALLOWED_HOSTS gives',
-] as const;
-const GRACE = ['--grace <time>', 'how long running calls and requests get at a stop (default 20s)', grace] as const;
-const HOST = ['--host <host>', 'the address to listen on (default 127.0.0.1)'] as const;
+const SYSTEM = 'Run the system:';
+const JOBS = 'Work with jobs:';
+const INBOXES = 'Work with events, notifications and notes:';
+const REPAIR = 'Keep agents in repair:';
+const ACCESS = 'Say who may do what:';
 
-program.commandsGroup('Run the system:');
-program.command('init').description('write an example project').argument('[folder]', 'where', '.').action(init);
-program
-  .command('dev')
-  .description('run Temporal, Postgres, a worker, the HTTP API and the console on this machine')
-  .option(...CONFIG)
-  .option(...PORT)
-  .option(...ALLOW_HOST)
-  .option('--no-worker', 'leave the worker out')
-  .option(...GRACE)
-  .action(server('dev'));
-program
-  .command('worker')
-  .description("run a config's agents")
-  .option(...CONFIG)
-  .option('--port <port>', 'serve /healthz, /readyz and /metrics there; 0 picks a free one', port)
-  .option(...HOST)
-  .option(...GRACE)
-  .action(server('worker'));
-program
-  .command('serve')
-  .description('run the HTTP API and the console')
-  .option(...PORT)
-  .option(...HOST)
-  .option(...ALLOW_HOST)
-  .option(...GRACE)
-  .action(server('serve'));
-addConsoleCommand(program);
-program
-  .command('migrate')
-  .description('bring the database schema up to date; workers also do this as they start')
-  .action(async (flags: Flags) => {
-    const applied = await (await import('../client/setup.js')).migrateDatabase(flags);
-    report(flags, { applied }, () =>
-      applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The schema is up to date.',
-    );
-  });
-addDoctorCommand(program);
-addDataCommands(program);
-addAgentCommands(program);
-program.helpCommand('help [command]', "show a command's flags");
-program.commandsGroup('Work with jobs:');
-addJobCommands(program);
-addFileCommands(program);
-addApprovalCommands(program);
-addInterventionCommands(program);
-program.commandsGroup('Work with events, notifications and notes:');
-addEventCommands(program);
-addNotificationCommands(program);
-addNoteCommands(program);
-program.commandsGroup('Keep agents in repair:');
-addReleaseCommands(program);
-addCheckCommands(program);
-addCaseCommands(program);
-addOrientationCommands(program);
-program.commandsGroup('Say who may do what:');
-addUserCommands(program);
-addPolicyCommands(program);
+/** Each with its heading in --help. */
+const COMMANDS: [heading: string, add: (program: Command) => void][] = [
+  [SYSTEM, addServerCommands],
+  [SYSTEM, addConsoleCommand],
+  [SYSTEM, addDoctorCommand],
+  [SYSTEM, addAgentCommands],
+  [JOBS, (parent) => addJobCommands(parent, [stepFormatter])],
+  [JOBS, addFileCommands],
+  [JOBS, addApprovalCommands],
+  [JOBS, addInterventionCommands],
+  [INBOXES, addEventCommands],
+  [INBOXES, addNotificationCommands],
+  [INBOXES, addNoteCommands],
+  [REPAIR, addReleaseCommands],
+  [REPAIR, addCheckCommands],
+  [REPAIR, addCaseCommands],
+  [REPAIR, addOrientationCommands],
+  [ACCESS, addUserCommands],
+  [ACCESS, addPolicyCommands],
+  [SYSTEM, addDataCommands], // After addUserCommands, because it adds `users delete`.
+];
+for (const [heading, add] of COMMANDS) add(program.commandsGroup(heading));
+program.commandsGroup(SYSTEM).helpCommand('help [command]', "show a command's flags");
 
 function addCommonFlags(command: Command): void {
   if (command.commands.length > 0) return command.commands.forEach(addCommonFlags);

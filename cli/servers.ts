@@ -8,7 +8,8 @@ import { createWorkerApp, type MetricsSource } from '../client/operations/routes
 import { listen, USUAL_PORT, type HttpServer } from '../client/kernel/http/server.js';
 import { readSite, type Site } from '../client/kernel/http/site.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
-import { bannerLinkFor, migrateDatabase, tokenFor } from '../client/setup.js';
+import { bannerLinkFor, tokenFor } from '../client/kernel/access/bootstrap.js';
+import { migrateDatabase } from '../client/kernel/base/database.js';
 import { prepareConfig } from '../core/kernel/agents/config.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { LongwatchError } from '../core/kernel/base/errors.js';

@@ -1,111 +1,27 @@
-import { approvalSchema } from '../core/kernel/calls/approvals.js';
-import { interventionSchema, outcomeSchema } from '../core/kernel/jobs/interventions.js';
-import { jobSchema, newJobSchema, type NewJob } from '../core/kernel/jobs/jobs.js';
-import { logEntrySchema } from '../core/kernel/jobs/log.js';
-import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../core/kernel/base/pages.js';
-import { callSchema } from '../core/kernel/calls/results.js';
-import { getApproval, listApprovals } from './kernel/jobs/approvals.js';
-import { getIntervention, intervene } from './kernel/jobs/interventions.js';
-import { getCall, getJob, listJobs, retryJob, startJob } from './kernel/jobs/jobs.js';
-import { readLog } from './kernel/jobs/log.js';
-import { CASE_ROUTES } from './maintenance/routes.js';
+import { DATA_ROUTES } from './data/routes.js';
+import { EVENT_ROUTES } from './events/routes.js';
+import { ACCESS_ROUTES } from './kernel/access/routes.js';
 import { CONSOLE_ROUTES } from './kernel/access/session-routes.js';
-import { FILE_ROUTES } from './workspace/routes.js';
+import type { Route } from './kernel/http/route.js';
+import { JOB_ROUTES } from './kernel/jobs/routes.js';
+import { CASE_ROUTES } from './maintenance/routes.js';
 import { NOTE_ROUTES } from './notes/routes.js';
 import { NOTIFICATION_ROUTES } from './notifications/routes.js';
 import { ORIENTATION_ROUTES } from './orientation/routes.js';
 import { PASS_ROUTES } from './passes/routes.js';
-import { PERMISSION_ROUTES } from './kernel/access/routes.js';
 import { RELEASE_ROUTES } from './releases/routes.js';
-import type { Route } from './kernel/http/route.js';
+import { FILE_ROUTES } from './workspace/routes.js';
 
-export const LOG_PATH = '/api/jobs/:id/log';
+const FEATURE_ROUTES = {
+  NOTIFICATION_ROUTES,
+  FILE_ROUTES,
+  NOTE_ROUTES,
+  ORIENTATION_ROUTES,
+  RELEASE_ROUTES,
+  PASS_ROUTES,
+  EVENT_ROUTES,
+  CASE_ROUTES,
+  DATA_ROUTES,
+};
 
-export const ROUTES: Route[] = [
-  {
-    method: 'post',
-    path: '/api/jobs',
-    summary: 'Start a job. The same requestId gives the same job.',
-    body: newJobSchema,
-    response: jobSchema,
-    status: 201,
-    handle: (caller, { body }) => startJob(caller, body as NewJob),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs',
-    summary: 'List your jobs, newest first.',
-    query: jobQuerySchema,
-    response: pageSchema(jobSchema),
-    handle: (caller, { query }) => listJobs(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id',
-    summary: 'Get a job.',
-    response: jobSchema,
-    handle: (caller, request) => getJob(caller, request.param('id')),
-  },
-  {
-    method: 'get',
-    path: LOG_PATH,
-    summary: "Read a job's log, oldest first. With Accept: text/event-stream, follow it live.",
-    query: logQuerySchema,
-    response: pageSchema(logEntrySchema),
-    handle: (caller, request) => readLog(caller, request.param('id'), request.query),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id/calls/:callId',
-    summary: 'Get a tool call with its whole output.',
-    response: callSchema,
-    handle: (caller, request) => getCall(caller, request.param('id'), request.param('callId')),
-  },
-  {
-    method: 'post',
-    path: '/api/jobs/:id/interventions',
-    summary: 'Send a command to a live job. A refusal is a 200 with its outcome; pending is a 202.',
-    body: interventionSchema,
-    response: outcomeSchema,
-    mayBePending: true,
-    handle: (caller, request) => intervene(caller, request.param('id'), request.body),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id/interventions/:interventionId',
-    summary: "Get a command's outcome.",
-    response: outcomeSchema,
-    handle: (caller, request) => getIntervention(caller, request.param('id'), request.param('interventionId')),
-  },
-  {
-    method: 'post',
-    path: '/api/jobs/:id/retry',
-    summary: 'Carry a failed job on from its last committed turn.',
-    response: jobSchema,
-    handle: (caller, request) => retryJob(caller, request.param('id')),
-  },
-  {
-    method: 'get',
-    path: '/api/approvals',
-    summary: 'List the approvals of your jobs and those that name your role, newest first.',
-    query: approvalQuerySchema,
-    response: pageSchema(approvalSchema),
-    handle: (caller, { query }) => listApprovals(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/approvals/:id',
-    summary: 'Get an approval.',
-    response: approvalSchema,
-    handle: (caller, request) => getApproval(caller, request.param('id')),
-  },
-  ...CONSOLE_ROUTES,
-  ...PASS_ROUTES,
-  ...PERMISSION_ROUTES,
-  ...FILE_ROUTES,
-  ...NOTE_ROUTES,
-  ...RELEASE_ROUTES,
-  ...ORIENTATION_ROUTES,
-  ...CASE_ROUTES,
-  ...NOTIFICATION_ROUTES,
-];
+export const ROUTES: Route[] = [JOB_ROUTES, CONSOLE_ROUTES, ACCESS_ROUTES, ...Object.values(FEATURE_ROUTES)].flat();

@@ -4,6 +4,9 @@ import { retentionAge } from '../../core/data/retention.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { confirm, requireTerminal } from '../kernel/base/confirm.js';
 import { report, table, type Flags } from '../kernel/base/output.js';
+import type { Deletion } from '../../core/kernel/access/users.js';
+import { Api, itemPath } from '../kernel/base/api.js';
+import { CommandFailed } from '../kernel/base/flags.js';
 
 export function addDataCommands(program: Command): void {
   program
@@ -18,13 +21,22 @@ export function addDataCommands(program: Command): void {
     .description('after restoring a backup and before starting workers: keep jobs from repeating what they did since')
     .option('--yes', 'do not ask first')
     .action(restored);
+  program.commands
+    .find((command) => command.name() === 'users')
+    ?.command('delete')
+    .description('cancel the jobs of a user, and delete them with all their data')
+    .argument('<user>')
+    .option('--yes', 'do not ask first')
+    .action(deleteUser);
 }
 
 async function prune(flags: Flags & { olderThan: string; installation?: string; dryRun?: boolean }): Promise<void> {
   const { olderThan, installation: taskQueue, dryRun = false } = flags;
   const problem = retentionAge.safeParse(olderThan).error?.issues[0]?.message;
   if (problem) throw new LongwatchError('invalid_request', `--older-than ${problem}.`);
-  const pruned = await (await import('../../client/setup.js')).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
+  const pruned = await (
+    await import('../../client/data/prune.js')
+  ).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
   const { jobs, events, notifications, sessions, mcpListings } = pruned;
   const counts = { jobs, events, notifications, 'expired sessions': sessions, 'unused MCP listings': mcpListings };
   const rows = Object.entries(counts).map(([kind, count]) => [kind, String(count)]);
@@ -48,4 +60,16 @@ async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
       ...forgottenJobs.map((id) => `Stopped ${visible(id)}, which began after the backup and is forgotten.`),
     ].join('\n'),
   );
+}
+
+async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
+  const [api, path] = [new Api(flags), itemPath('user', id)];
+  if (!flags.yes) {
+    requireTerminal(flags, 'deleting a user cannot be undone.');
+    await api.get(path);
+    await confirm(`Delete ${visible(id)} and all their data, for good?`, 'Nothing was deleted.');
+  }
+  const deletion = await api.delete<Deletion>(path);
+  if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);
+  report(flags, deletion, () => `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
 }

@@ -2,28 +2,25 @@ import type { Belief, Receipt } from '../../core/investigations/receipts.js';
 import { percent } from '../../core/investigations/reports.js';
 import { shorten, toJson } from '../../core/kernel/base/text.js';
 import { span } from '../kernel/base/output.js';
+import type { LogFormatter } from '../kernel/jobs/views.js';
 
 const LABEL_WIDTH = 12;
 
-/**
- * For the steps of one investigation, in order: what each saw, what it then believed, what it chose, and what it passed
- * over. A reason that has not changed since it was given is not spelt out again.
- */
-export function stepDescriber(): (receipt: Receipt) => string {
-  const given = new Map<string, string>();
-  return (receipt) => {
-    const { passedOver = [] } = receipt;
+/** Formats an investigation's steps. An action that is passed over for the same reason as last time shows "as before". */
+export const stepFormatter: LogFormatter = () => {
+  const lastReasons = new Map<string, string>();
+  return (entry) => {
+    if (entry.type !== 'step') return undefined;
+    const { passedOver = [] } = entry;
     const reasons = passedOver.map(({ action, detail }): [string, string] => [
       action,
-      given.get(action) === detail ? 'as before' : detail,
+      lastReasons.get(action) === detail ? 'as before' : detail,
     ]);
-    for (const { action, detail } of passedOver) given.set(action, detail);
-    return describeStep(
-      receipt,
-      grouped(reasons).map(([why, names]) => `${names}: ${why}`),
-    );
+    for (const { action, detail } of passedOver) lastReasons.set(action, detail);
+    const lines = grouped(reasons).map(([why, names]) => `${names}: ${why}`);
+    return [`step ${entry.step}`, describeStep(entry, lines)];
   };
-}
+};
 
 function describeStep(receipt: Receipt, passedOver: string[]): string {
   const { evidence, expired, beliefs, verification } = receipt;

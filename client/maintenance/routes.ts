@@ -12,7 +12,7 @@ import { pageSchema } from '../../core/kernel/base/pages.js';
 import { decideFrontier, getCase, getFrontier, listCases } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
-export const CASE_ROUTES: Route[] = [
+export const CASE_ROUTES = [
   {
     method: 'get',
     path: '/api/cases',
@@ -44,4 +44,4 @@ export const CASE_ROUTES: Route[] = [
     response: decidedSchema,
     handle: (caller, { body }) => decideFrontier(caller, body as CaseDecision),
   },
-];
+] as const satisfies Route[];

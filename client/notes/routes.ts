@@ -4,7 +4,7 @@ import { pageSchema } from '../../core/kernel/base/pages.js';
 import * as notes from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
-export const NOTE_ROUTES: Route[] = [
+export const NOTE_ROUTES = [
   {
     method: 'get',
     path: '/api/notes',
@@ -77,4 +77,4 @@ export const NOTE_ROUTES: Route[] = [
     response: pageSchema(noteSchema),
     handle: (caller, { query }) => notes.exportNotes(caller, query),
   },
-];
+] as const satisfies Route[];

@@ -18,7 +18,7 @@ import type { Route } from '../kernel/http/route.js';
 
 const marked = z.object({ marked: z.int().describe('How many were unread') });
 
-export const NOTIFICATION_ROUTES: Route[] = [
+export const NOTIFICATION_ROUTES = [
   {
     method: 'get',
     path: '/api/notifications',
@@ -96,4 +96,4 @@ export const NOTIFICATION_ROUTES: Route[] = [
     status: 202,
     handle: (caller, request) => testChannel(caller, request.param('id')),
   },
-];
+] as const satisfies Route[];

@@ -12,12 +12,22 @@ import { bearerOf } from '../kernel/http/authentication.js';
 import { protectiveHeaders } from '../kernel/http/headers.js';
 import { refuseStrangers } from '../kernel/http/origins.js';
 import type { Site } from '../kernel/http/site.js';
+import type { AppExtension } from '../kernel/http/app.js';
+import { apiMetrics } from './metrics.js';
 
 /** Gives metrics in Prometheus's text format. */
 export type MetricsSource = () => Promise<string>;
 
-/** A load balancer or a scraper may use any name, so these come before the check of hosts. */
-export function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sources: MetricsSource[]): Hono {
+/** Counts the API's requests, and serves the probes and metrics. A load balancer or a scraper may use any host name. */
+export function operatorEndpoints(moreMetrics: MetricsSource[]): AppExtension {
+  return (app, { backend, site }) => {
+    const metrics = apiMetrics(backend.db);
+    app.use(metrics.countRequests);
+    app.route('/', operatorRoutes(backend, onlyOperators(backend, site), [metrics.read, ...moreMetrics]));
+  };
+}
+
+function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sources: MetricsSource[]): Hono {
   const checkReadiness = readinessOf(backend);
   return new Hono()
     .get('/healthz', (c) => c.json({ ok: true }))
@@ -32,7 +42,7 @@ export function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sourc
 }
 
 /** The metrics token is tried first, and so works while Postgres is away. */
-export function onlyOperators({ db }: Backend, { metricsToken }: Site): MiddlewareHandler {
+function onlyOperators({ db }: Backend, { metricsToken }: Site): MiddlewareHandler {
   return async (c, next) => {
     const token = bearerOf(c.req);
     if (token && metricsToken && digest(token) === digest(metricsToken)) return next();

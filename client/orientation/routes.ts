@@ -2,7 +2,7 @@ import * as contracts from '../../core/orientation/orientation.js';
 import * as orientation from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
-export const ORIENTATION_ROUTES: Route[] = [
+export const ORIENTATION_ROUTES = [
   {
     method: 'post',
     path: '/api/orientations',
@@ -42,4 +42,4 @@ export const ORIENTATION_ROUTES: Route[] = [
     response: contracts.orientationSchema,
     handle: (caller, request) => orientation.discardOrientation(caller, request.param('id')),
   },
-];
+] as const satisfies Route[];

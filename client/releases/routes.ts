@@ -3,7 +3,7 @@ import * as contracts from '../../core/releases/contracts.js';
 import { activateRelease, diffRelease, getRelease, listActivations, listReleases, rollBack } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
-export const RELEASE_ROUTES: Route[] = [
+export const RELEASE_ROUTES = [
   {
     method: 'get',
     path: '/api/agents/:id/releases',
@@ -52,4 +52,4 @@ export const RELEASE_ROUTES: Route[] = [
     response: pageSchema(contracts.activationSchema),
     handle: (caller, request) => listActivations(caller, request.param('id'), request.query),
   },
-];
+] as const satisfies Route[];

@@ -3,7 +3,7 @@ import { fileContentSchema, fileInfoSchema, filePathSchema, fileQuerySchema } fr
 import { listFiles, readFile } from './client.js';
 import type { Route } from '../kernel/http/route.js';
 
-export const FILE_ROUTES: Route[] = [
+export const FILE_ROUTES = [
   {
     method: 'get',
     path: '/api/jobs/:id/files',
@@ -20,4 +20,4 @@ export const FILE_ROUTES: Route[] = [
     response: fileContentSchema,
     handle: (caller, request) => readFile(caller, request.param('id'), request.query.path),
   },
-];
+] as const satisfies Route[];

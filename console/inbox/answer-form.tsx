@@ -1,7 +1,5 @@
 import { Check, Pencil } from 'lucide-react';
 import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
-import type { Approval } from '../../core/kernel/calls/approvals.js';
-import type { Intervention } from '../../core/kernel/jobs/interventions.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
 import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
@@ -9,18 +7,7 @@ import { EditForm, useAgentOf } from './edit.js';
 import { hasDraft } from './keys.js';
 import { QuestionForm } from './questions.js';
 import { typing } from './typing.js';
-
-type Response = Extract<Intervention, { kind: 'respond_to_approval' }>;
-
-export type Answer =
-  | Pick<Response, 'decision' | 'args' | 'answers' | 'always' | 'note'>
-  | Extract<Intervention, { kind: 'update_budget' }>;
-
-export interface AnswerProps {
-  approval: Approval;
-  isBusy: boolean;
-  onAnswer: (answer: Answer) => void;
-}
+import type { AnswerProps } from './answer.js';
 
 const YES: Record<string, string | undefined> = { unknown_outcome: 'Run it again', review: 'Let it go on' };
 const NO: Record<string, string | undefined> = {

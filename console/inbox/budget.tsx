@@ -5,7 +5,7 @@ import { useApi } from '../api/hooks.js';
 import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Loaded } from '../ui/states.js';
-import type { AnswerProps } from './answer-form.js';
+import type { AnswerProps } from './answer.js';
 import { NumberInput } from './number-input.js';
 
 const LIMITS = [

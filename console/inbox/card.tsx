@@ -8,7 +8,8 @@ import { useMe } from '../api/session.js';
 import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, span, Time, useClock } from '../ui/time.js';
-import { Answering, type Answer } from './answer-form.js';
+import { Answering } from './answer-form.js';
+import type { Answer } from './answer.js';
 import { Decision, Request } from './request.js';
 import './inbox.css';
 

@@ -6,7 +6,7 @@ import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import type { AnswerProps } from './answer-form.js';
+import type { AnswerProps } from './answer.js';
 import { editsOf, fieldOf, type FieldSpec } from './fields.js';
 import { NumberInput } from './number-input.js';
 

@@ -4,7 +4,7 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { Question } from '../../core/kernel/calls/questions.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
-import type { AnswerProps } from './answer-form.js';
+import type { AnswerProps } from './answer.js';
 
 export function questionsIn({ args }: Approval): Question[] {
   return Array.isArray(args?.questions) ? (args.questions as Question[]) : [];

@@ -25,7 +25,10 @@ export async function listSurface(folder: string): Promise<Record<string, string
   const { SEARCH_ATTRIBUTES } = await load<{ SEARCH_ATTRIBUTES: Record<string, string> }>(
     'core/kernel/jobs/protocol.ts',
   );
-  const { openApiDocument } = await load<{ openApiDocument: () => OpenApi }>('client/kernel/http/openapi.ts');
+  const { ROUTES } = await load<{ ROUTES: unknown[] }>('client/routes.ts');
+  const { openApiDocument } = await load<{ openApiDocument: (routes: unknown[]) => OpenApi }>(
+    'client/kernel/http/openapi.ts',
+  );
 
   const schemas: Record<string, z.ZodType> = {};
   for (const file of sorted(readdirSync(join(root, 'core'), { recursive: true, encoding: 'utf8' }))) {
@@ -44,7 +47,7 @@ export async function listSurface(folder: string): Promise<Record<string, string
     const listings = Object.entries({
       ...listTypes(source, modules, Object.values(SEARCH_ATTRIBUTES)),
       'cli.txt': listCommands(commands),
-      'http.txt': [routes.join('\n'), ...listRoutes(openApiDocument(), schemas)],
+      'http.txt': [routes.join('\n'), ...listRoutes(openApiDocument(ROUTES), schemas)],
       'errors.txt': [codes.map((code) => `${code} ${ERROR_STATUS[code] ?? ''}`.trim()).join('\n')],
     });
     return {
@@ -52,7 +55,7 @@ export async function listSurface(folder: string): Promise<Record<string, string
       'docs/reference/cli.md': cliPage(commands),
       'docs/reference/config.md': configPage(source, exports),
       'docs/reference/errors.md': errorsPage(source, codes, ERROR_STATUS),
-      'docs/reference/http.md': httpPage(openApiDocument(), schemas, routes),
+      'docs/reference/http.md': httpPage(openApiDocument(ROUTES), schemas, routes),
     };
   });
 }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { stepFormatter } from '../../cli/investigations/log-view.js';
 import { logViewer } from '../../cli/kernel/jobs/views.js';
 import { logEntrySchema } from '../../core/kernel/jobs/log.js';
 import { uniqueName } from '../support/longwatch.js';
@@ -24,7 +25,7 @@ describe('investigations as jobs', () => {
     assert.equal((await lw.temporal.workflow.getHandle(id).describe()).type, 'investigation');
     const log = await lw.log(id);
     for (const entry of log) logEntrySchema.parse(entry);
-    const shown = log.map(logViewer()).join('\n');
+    const shown = log.map(logViewer([stepFormatter])).join('\n');
     // 0.4 × 0.9 against 0.5 × 0.1 and 0.1 × 0.1.
     assert.match(
       shown,

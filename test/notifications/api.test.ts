@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { viewChannels } from '../../cli/notifications/channels.js';
 import { openApiDocument } from '../../client/kernel/http/openapi.js';
+import { ROUTES } from '../../client/routes.js';
 import { shell } from '../cli/helpers.js';
 import { caller, refusal } from '../kernel/http/helpers.js';
 import { counts, hasFailed, isIdle, outbox } from './helpers.js';
@@ -84,7 +85,7 @@ describe('notifications and channels over HTTP', () => {
   });
 
   it('describes its routes in the OpenAPI document', () => {
-    const { requestBody } = openApiDocument().paths['/api/channels'].post;
+    const { requestBody } = openApiDocument(ROUTES).paths['/api/channels'].post;
     assert.equal(requestBody.content['application/json'].schema.oneOf.length, 4);
   });
 

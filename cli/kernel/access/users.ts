@@ -3,10 +3,9 @@ import type { DailyBudget } from '../../../core/kernel/jobs/budgets.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Usage } from '../../../core/kernel/jobs/usage.js';
-import type { Account, Deletion, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
+import type { Account, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
 import { Api, itemPath } from '../base/api.js';
-import { confirm, requireTerminal } from '../base/confirm.js';
-import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
+import { moreAfter, number, paged, type PageFlags } from '../base/flags.js';
 import { report, table, span, type Flags } from '../base/output.js';
 import { when } from '../jobs/views.js';
 
@@ -47,17 +46,11 @@ export function addUserCommands(program: Command): void {
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
   users
-    .command('delete')
-    .description('cancel the jobs of a user, and delete them with all their data')
-    .argument('<user>')
-    .option('--yes', 'do not ask first')
-    .action(deleteUser);
-  users
     .command('token')
     .description('make a token straight in the database: for a new server, or a user who has lost theirs')
     .argument('<user>')
     .action(async (id: string, flags: Flags) => {
-      const token = await (await import('../../../client/setup.js')).tokenFor(flags, id);
+      const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
       report(flags, { id, token }, () => token);
     });
 
@@ -115,18 +108,6 @@ async function setUser(
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
   const user = await new Api(flags).patch<Account>(itemPath('user', id), changes);
   report(flags, user, () => viewUsers([user]));
-}
-
-async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
-  const [api, path] = [new Api(flags), itemPath('user', id)];
-  if (!flags.yes) {
-    requireTerminal(flags, 'deleting a user cannot be undone.');
-    await api.get(path);
-    await confirm(`Delete ${visible(id)} and all their data, for good?`, 'Nothing was deleted.');
-  }
-  const deletion = await api.delete<Deletion>(path);
-  if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);
-  report(flags, deletion, () => `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
 }
 
 export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): string {

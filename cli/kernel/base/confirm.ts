@@ -1,9 +1,8 @@
 // For a command that cannot be undone, and was given no `--yes`.
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { isInteractive } from '../jobs/approval-prompt.js';
 import { CommandFailed } from './flags.js';
 import type { Flags } from './output.js';
-import { openTerminal } from './terminal.js';
+import { isInteractive, openTerminal } from './terminal.js';
 
 export function requireTerminal(flags: Flags, warning: string): void {
   if (!isInteractive(flags)) throw new LongwatchError('invalid_request', `${warning} Add --yes to go ahead.`);

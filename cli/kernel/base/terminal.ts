@@ -1,7 +1,7 @@
 // Prompts at a terminal. Only what is typed after a prompt has appeared can answer it.
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { print } from './output.js';
+import { print, type Flags } from './output.js';
 
 /** Typing that goes on with a shorter pause than this was meant for whatever came before the prompt. */
 const PAUSE_MS = 1000;
@@ -14,6 +14,10 @@ export interface AskOptions {
 }
 
 export type Ask = (question: string, options?: AskOptions) => Promise<string>;
+
+export function isInteractive(flags: Flags): boolean {
+  return !flags.json && process.stdin.isTTY && process.stdout.isTTY;
+}
 
 /** `ask` rejects with an `AbortError` once `over` is aborted, which Ctrl-D and `close` also do. */
 export function openTerminal(over = new AbortController()): { ask: Ask; close: () => void } {

@@ -6,17 +6,13 @@ import { visible } from '../../../core/kernel/base/text.js';
 import { approvalPath, type Api } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
-import { command, print, toJson, type Flags } from '../base/output.js';
+import { command, print, toJson } from '../base/output.js';
 import { answersFromTerminal } from './questions.js';
 import { openTerminal, type Ask } from '../base/terminal.js';
 
 export type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
 
 let hasLeft = false;
-
-export function isInteractive(flags: Flags): boolean {
-  return !flags.json && process.stdin.isTTY && process.stdout.isTTY;
-}
 
 /** An answer that is bound to the arguments which were shown. */
 export function answerTo(approval: Approval, decision: Answer['decision']): Answer {

@@ -4,11 +4,12 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api, approvalPath } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
-import { answerTo, askAtTerminal, howToAnswer, isInteractive, readValue, type Answer } from './approval-prompt.js';
+import { answerTo, askAtTerminal, howToAnswer, readValue, type Answer } from './approval-prompt.js';
 import { jsonObject, moreAfter, paged, repeated, type PageFlags } from '../base/flags.js';
 import { sendAndReport, withId } from './interventions.js';
 import { command, print, report, type Flags } from '../base/output.js';
 import { answersFromWords } from './questions.js';
+import { isInteractive } from '../base/terminal.js';
 
 interface AnswerFlags extends Flags {
   note?: string;

@@ -5,9 +5,9 @@ import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api, jobPath } from '../base/api.js';
 import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
-import { followAloud } from './follow.js';
+import { printLiveLog } from './follow.js';
 import { command, print, report, table, tell, toJson, type Flags } from '../base/output.js';
-import { logViewer, viewJob, viewResults, when } from './views.js';
+import { logViewer, viewJob, viewResults, when, type LogFormatter } from './views.js';
 
 interface RunFlags extends Flags {
   from?: string;
@@ -16,7 +16,7 @@ interface RunFlags extends Flags {
   detach?: boolean;
 }
 
-export function addJobCommands(program: Command): void {
+export function addJobCommands(program: Command, formatters: LogFormatter[]): void {
   program
     .command('run')
     .description('start a job and follow it; at a terminal, answer its approvals in place')
@@ -26,7 +26,7 @@ export function addJobCommands(program: Command): void {
     .option('--turn <n>', 'with --from: fork after this turn', number)
     .option('--request-id <id>', 'the same id gives the same job')
     .option('--detach', 'print the job and return at once')
-    .action(run);
+    .action((agent: string, prompt: string | undefined, flags: RunFlags) => run(agent, prompt, flags, formatters));
 
   paged(program.command('jobs'))
     .description('list your jobs, newest first')
@@ -34,14 +34,18 @@ export function addJobCommands(program: Command): void {
     .option('--status <status>', 'running, waiting, paused, completed, failed or cancelled')
     .action(listJobs);
 
-  program.command('show').description('show a job and its log').argument('<job>').action(show);
+  program
+    .command('show')
+    .description('show a job and its log')
+    .argument('<job>')
+    .action((id: string, flags: Flags) => show(id, flags, formatters));
 
   program
     .command('watch')
     .description("follow a job's log until it ends")
     .argument('<job>')
     .option('--after <seq>', 'start after this entry', number)
-    .action(watch);
+    .action((id: string, flags: Flags) => watch(id, flags, formatters));
 
   program
     .command('retry')
@@ -56,7 +60,12 @@ function reportStarted(flags: Flags, job: Job): void {
   report(flags, job, () => `${viewJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
 }
 
-async function run(agent: string, prompt: string | undefined, flags: RunFlags): Promise<void> {
+async function run(
+  agent: string,
+  prompt: string | undefined,
+  flags: RunFlags,
+  formatters: LogFormatter[],
+): Promise<void> {
   const { from, turn, requestId } = flags;
   if (turn !== undefined && from === undefined)
     throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
@@ -70,7 +79,7 @@ async function run(agent: string, prompt: string | undefined, flags: RunFlags): 
   if (flags.detach) return reportStarted(flags, started);
 
   (flags.json ? tell : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
-  await followAloud(api, started.id, { ...flags, asks: true });
+  await printLiveLog(api, started.id, { ...flags, formatters, asks: true });
   const job = await api.get<Job>(jobPath(started.id));
   if (job.status !== 'completed')
     throw new CommandFailed(`${job.error?.code ?? job.status}: ${job.error?.message ?? job.id}`, job);
@@ -88,15 +97,17 @@ async function listJobs(flags: PageFlags & { agent?: string; status?: string }):
   );
 }
 
-async function show(id: string, flags: Flags): Promise<void> {
+async function show(id: string, flags: Flags, formatters: LogFormatter[]): Promise<void> {
   const api = new Api(flags);
   const job = await api.get<Job>(jobPath(id));
   const log = await api.getAll<LogEntry>(`${jobPath(id)}/log`);
-  report(flags, { ...job, log }, () => [viewJob(job), '', ...log.map(logViewer()), ...viewResults(job)].join('\n'));
+  report(flags, { ...job, log }, () =>
+    [viewJob(job), '', ...log.map(logViewer(formatters)), ...viewResults(job)].join('\n'),
+  );
 }
 
-async function watch(id: string, flags: Flags & { after?: number }): Promise<void> {
+async function watch(id: string, flags: Flags & { after?: number }, formatters: LogFormatter[]): Promise<void> {
   const api = new Api(flags);
-  if (!flags.json) return followAloud(api, id, flags);
+  if (!flags.json) return printLiveLog(api, id, { ...flags, formatters });
   for await (const entry of api.follow(id, { after: flags.after })) print(toJson(entry));
 }

@@ -2,20 +2,22 @@ import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { approvalPath, type Api } from '../base/api.js';
-import { askAtTerminal, howToAnswer, isInteractive } from './approval-prompt.js';
+import { askAtTerminal, howToAnswer } from './approval-prompt.js';
 import { paint, print, tell, type Flags } from '../base/output.js';
-import { logViewer } from './views.js';
+import { logViewer, type LogFormatter } from './views.js';
+import { isInteractive } from '../base/terminal.js';
 
 const CLEAR_LINE = '\r\u001B[2K';
 
-interface Following extends Flags {
+interface LiveLogOptions extends Flags {
+  formatters: LogFormatter[];
   after?: number;
   /** At a terminal, ask for approvals in place. */
   asks?: boolean;
 }
 
 /** Shows a job's log as it happens, with its sub-agents' logs indented under it, until it ends. */
-export async function followAloud(api: Api, jobId: string, options: Following): Promise<void> {
+export async function printLiveLog(api: Api, jobId: string, options: LiveLogOptions): Promise<void> {
   // With --json, standard output is kept for the result.
   const say = options.json ? tell : print;
   const draft = draftLine(!options.json && process.stdout.isTTY);
@@ -34,7 +36,7 @@ export async function followAloud(api: Api, jobId: string, options: Following): 
 
   async function follow(id: string, depth: number, from = 0): Promise<number> {
     const children = new Map<string, Promise<number>>();
-    const view = logViewer();
+    const view = logViewer(options.formatters);
     let after = from;
     for await (const entry of api.follow(id, { after, onDelta: draft.add })) {
       after = entry.seq;

@@ -3,7 +3,6 @@ import { isRecord } from '../../../core/kernel/base/json.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { shorten, visible } from '../../../core/kernel/base/text.js';
 import { paint, quoted, span, toJson } from '../base/output.js';
-import { stepDescriber } from '../../investigations/log-view.js';
 
 export function when(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
@@ -31,11 +30,14 @@ export function viewResults({ kind, counters, output }: Job): string[] {
   ];
 }
 
-/** For the entries of one job's log, in order. */
-export function logViewer(): (entry: LogEntry) => string {
-  const describeStep = stepDescriber();
+/** Makes a function that gives the label and text of a feature's log entries. It is made anew for each job's log. */
+export type LogFormatter = () => (entry: LogEntry) => [label: string, text: string] | undefined;
+
+/** Returns a function that formats the entries of one job's log. Call it on them in order. */
+export function logViewer(formatters: LogFormatter[] = []): (entry: LogEntry) => string {
+  const formats = formatters.map((create) => create());
   return (entry) => {
-    const [label, text] = entry.type === 'step' ? [`step ${entry.step}`, describeStep(entry)] : describe(entry);
+    const [label, text] = formats.map((format) => format(entry)).find(Boolean) ?? describe(entry);
     return `${paint('dim', entry.at.slice(11, 19))} ${paint('bold', label.padEnd(9))} ${quoted(text, ' '.repeat(19))}`;
   };
 }

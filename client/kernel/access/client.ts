@@ -3,32 +3,21 @@ import type { CallToExplain, Explanation } from '../../../core/kernel/access/pol
 import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
 import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
 import type { Usage } from '../../../core/kernel/jobs/usage.js';
-import type {
-  Account,
-  Deletion,
-  NewToken,
-  NewUser,
-  Token,
-  User,
-  UserChanges,
-} from '../../../core/kernel/access/users.js';
+import type { Account, NewToken, NewUser, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
 import type { Bind } from '../base/backend.js';
-import { deleteUser } from '../../data/delete-user.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';
 import { listUsage } from '../jobs/usage.js';
 import { createUser, getUser, listUsers, updateUser } from './users.js';
 
-/** The part of the client that is about who may do what. */
-export interface PermissionClient {
+/** Users, tokens, roles, standing rules and usage. */
+export interface AccessClient {
   createUser(user: NewUser): Promise<User & { token: string }>;
   /** With no id, the client's own user. */
   getUser(id?: string): Promise<Account>;
   listUsers(query?: PageQuery): Promise<Page<Account>>;
   updateUser(id: string, changes: UserChanges): Promise<Account>;
-  /** Deletes a user with all their data. If it is `pending`, a worker finishes it. */
-  deleteUser(id: string): Promise<Deletion>;
   createToken(token?: NewToken): Promise<Token & { token: string }>;
   listTokens(query?: TokenQuery): Promise<Page<Token>>;
   revokeToken(id: string): Promise<{ revoked: true }>;
@@ -43,13 +32,12 @@ export interface PermissionClient {
   listUsage(query?: UsageQuery): Promise<Page<Usage>>;
 }
 
-export function permissionClient(bind: Bind): PermissionClient {
+export function accessClient(bind: Bind): AccessClient {
   return {
     createUser: bind(createUser),
     getUser: bind(getUser),
     listUsers: bind(listUsers),
     updateUser: bind(updateUser),
-    deleteUser: bind(deleteUser),
     createToken: bind(createToken),
     listTokens: bind(listTokens),
     revokeToken: bind(revokeToken),

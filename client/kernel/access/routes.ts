@@ -6,7 +6,6 @@ import { standingRuleSchema } from '../../../core/kernel/access/standing-rules.j
 import { usageSchema } from '../../../core/kernel/jobs/usage.js';
 import {
   accountSchema,
-  deletionSchema,
   newTokenSchema,
   newUserSchema,
   tokenSchema,
@@ -16,7 +15,6 @@ import {
   type NewUser,
   type UserChanges,
 } from '../../../core/kernel/access/users.js';
-import { deleteUser } from '../../data/delete-user.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';
@@ -26,7 +24,7 @@ import type { Route } from '../http/route.js';
 
 const revoked = z.object({ revoked: z.literal(true) });
 
-export const PERMISSION_ROUTES: Route[] = [
+export const ACCESS_ROUTES = [
   {
     method: 'get',
     path: '/api/me',
@@ -65,14 +63,6 @@ export const PERMISSION_ROUTES: Route[] = [
     body: userChangesSchema,
     response: accountSchema,
     handle: (caller, request) => updateUser(caller, request.param('id'), request.body as UserChanges),
-  },
-  {
-    method: 'delete',
-    path: '/api/users/:id',
-    summary: 'Delete a user with all their data. Admins only.',
-    response: deletionSchema,
-    mayBePending: true,
-    handle: (caller, request) => deleteUser(caller, request.param('id')),
   },
   {
     method: 'post',
@@ -143,4 +133,4 @@ export const PERMISSION_ROUTES: Route[] = [
     response: pageSchema(usageSchema),
     handle: (caller, { query }) => listUsage(caller, query),
   },
-];
+] as const satisfies Route[];

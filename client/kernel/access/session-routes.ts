@@ -12,8 +12,8 @@ import type { Contract, Route } from '../http/route.js';
 
 export const SESSION_PATH = '/api/session';
 
-/** These have no caller, and set the cookie, so the app handles them itself. */
-export const SESSION_CONTRACTS: Contract[] = [
+/** These two need no authentication and set the cookie, so app.ts has their handlers. */
+export const SESSION_CONTRACTS = [
   {
     method: 'post',
     path: SESSION_PATH,
@@ -27,9 +27,9 @@ export const SESSION_CONTRACTS: Contract[] = [
     summary: "End the cookie's session. Needs the server's own Origin.",
     response: z.object({ signedOut: z.literal(true) }),
   },
-];
+] as const satisfies Contract[];
 
-export const CONSOLE_ROUTES: Route[] = [
+export const CONSOLE_ROUTES = [
   {
     method: 'post',
     path: '/api/session/links',
@@ -48,4 +48,4 @@ export const CONSOLE_ROUTES: Route[] = [
       temporal: { uiUrl: site.temporalUiUrl ?? null, namespace: backend.settings.namespace },
     }),
   },
-];
+] as const satisfies Route[];

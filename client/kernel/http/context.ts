@@ -7,6 +7,8 @@ export interface Authenticated {
   /** The token that was sent, or that the session stands for. */
   tokenId: string;
   isStillValid: () => Promise<boolean>;
+  /** Set by a route that does its own authentication, so that the failure counts against the sender's address. */
+  hasWrongCredentials?: boolean;
 }
 
 export type Exchange = Context<{ Variables: Authenticated }, string, object>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { VERSION } from '../base/package.js';
 import { SESSION_CONTRACTS, SESSION_PATH } from '../access/session-routes.js';
-import { LOG_PATH, ROUTES } from '../../routes.js';
+import { LOG_PATH } from '../jobs/routes.js';
 import type { Contract } from './route.js';
 
 const errorSchema = z.object({
@@ -47,9 +47,9 @@ function operationOf({ path, summary, query, body, bodyIsOptional, response, sta
   };
 }
 
-export function openApiDocument(): object {
+export function openApiDocument(routes: Contract[]): object {
   const paths: Record<string, object> = {};
-  for (const route of [...ROUTES, ...SESSION_CONTRACTS]) {
+  for (const route of [...routes, ...SESSION_CONTRACTS]) {
     const path = route.path.replace(/:(\w+)/g, '{$1}');
     paths[path] = { ...paths[path], [route.method]: operationOf(route) };
   }

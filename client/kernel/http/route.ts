@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Caller } from '../base/backend.js';
 import type { Site } from './site.js';
 
-interface Request {
+export interface RouteRequest {
   param(name: string): string;
   query: Record<string, string>;
   /** Not yet checked: each operation checks its own input, for the library's callers too. */
@@ -28,5 +28,5 @@ export interface Contract {
 
 /** One table serves both the router and the OpenAPI document. */
 export interface Route extends Contract {
-  handle(caller: Caller, request: Request): Promise<object>;
+  handle(caller: Caller, request: RouteRequest): Promise<object>;
 }

@@ -27,7 +27,7 @@ async function newerBuild(migrations: Record<string, string>) {
     writeFileSync(join(root, 'dist', 'store', 'migrations', `${version}_${name}.sql`), text);
   }
   const load = (file: string) => import(pathToFileURL(join(root, 'dist', file)).href);
-  const [client, setup] = await Promise.all([load('client/index.js'), load('client/setup.js')]);
+  const [client, setup] = await Promise.all([load('client/index.js'), load('client/kernel/base/database.js')]);
   return {
     migrate: (env: NodeJS.ProcessEnv) => setup.migrateDatabase({ env }),
     clientOn(env: NodeJS.ProcessEnv) {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { chownSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { migrateDatabase } from '../../../client/setup.js';
+import { migrateDatabase } from '../../../client/kernel/base/database.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { changed, ownCertificates, ownPostgres, pool, serversAt } from '../../support/deployment.js';

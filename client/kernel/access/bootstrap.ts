@@ -1,0 +1,23 @@
+import { BANNER_LINK_SECONDS, type SignInLink } from '../../../core/kernel/access/sessions.js';
+import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
+import { findTokenHolder, issueToken } from '../../../store/kernel/access/tokens.js';
+import { getUser } from '../../../store/kernel/access/users.js';
+import type { ServerOptions } from '../base/servers.js';
+import { createSignInLink } from './sessions.js';
+import { withDatabase } from '../base/database.js';
+
+/** A token for the user: `known` if that is still theirs, else a new one. */
+export function tokenFor(options: ServerOptions, userId: string, known?: string): Promise<string> {
+  return withDatabase(options, async (db) => {
+    await migrateCompatibly(db);
+    const user = await getUser(db, userId);
+    return known && (await findTokenHolder(db, known))?.id === user.id ? known : (await issueToken(db, user.id)).token;
+  });
+}
+
+/** The link that `dev` prints. */
+export function bannerLinkFor(options: ServerOptions, token: string, base: string): Promise<SignInLink> {
+  return withDatabase(options, async (db) =>
+    createSignInLink(db, { tokenId: (await findTokenHolder(db, token))?.tokenId, base, seconds: BANNER_LINK_SECONDS }),
+  );
+}

@@ -1,0 +1,90 @@
+import { Hono, type Context } from 'hono';
+import type { Logger } from 'pino';
+import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { isTransient, unreachable } from '../../../store/kernel/base/database.js';
+import type { Backend } from '../base/backend.js';
+import { inertJson, respond } from './responses.js';
+import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
+import { readJson } from './body.js';
+import { serveConsole } from './console.js';
+import type { Authenticated } from './context.js';
+import { protectiveHeaders } from './headers.js';
+import { streamLog } from './live-log.js';
+import { openApiDocument } from './openapi.js';
+import { baseOf, refuseStrangers } from './origins.js';
+import { RateLimits } from './rate-limits.js';
+import { SESSION_PATH } from '../access/session-routes.js';
+import { LOG_PATH } from '../jobs/routes.js';
+import type { Route } from './route.js';
+import type { Site } from './site.js';
+
+/** Postgres's code for a number that its column cannot hold. */
+const NUMBER_OUT_OF_RANGE = '22003';
+
+export type App = Hono<{ Variables: Authenticated }>;
+
+/** Adds a feature's middleware or plain routes. They run before the host check and before authentication. */
+export type AppExtension = (
+  app: App,
+  server: { backend: Backend; log: Logger; site: Site; limits: RateLimits },
+) => void;
+
+export function buildApp(backend: Backend, log: Logger, site: Site, routes: Route[], extensions: AppExtension[]): App {
+  const app: App = new Hono();
+  const limits = new RateLimits(site.rateLimit);
+
+  app.use(protectiveHeaders);
+  for (const extend of extensions) extend(app, { backend, log, site, limits });
+
+  app.use(refuseStrangers(site));
+  app.get('*', serveConsole());
+  app.get('/api/openapi.json', (c) => c.json(openApiDocument(routes)));
+  app.post(SESSION_PATH, async (c) => inertJson(c, await openSession(c, backend, site, limits), 200));
+  app.delete(SESSION_PATH, async (c) => inertJson(c, await closeSession(c, backend, site), 200));
+
+  app.use('/api/*', authenticate(backend, site, limits));
+  app.get(LOG_PATH, (c, next) => {
+    // Nothing reads the body of a HEAD, so its stream would never end.
+    if (c.req.method !== 'GET' || !c.req.header('accept')?.toLowerCase().includes('text/event-stream')) return next();
+    limits.holdLiveLog(c, c.var.caller.user.id);
+    return streamLog(c, c.var, c.req.param('id'));
+  });
+
+  for (const route of routes) {
+    app[route.method](route.path, async (c) => {
+      const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
+      const body = route.body && (await readJson(c.req, route.bodyIsOptional));
+      const { caller, tokenId } = c.var;
+      const param = (name: string) => c.req.param(name) ?? '';
+      const result = await route.handle(caller, { param, query, body, tokenId, site, base: baseOf(site, c.req) });
+      const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
+      return inertJson(c, result, isPending ? 202 : (route.status ?? 200));
+    });
+  }
+
+  app.notFound((c) =>
+    respond(c, new LongwatchError('not_found', 'there is no such route. /api/openapi.json lists them.')),
+  );
+  app.onError((err, c) => {
+    if (err instanceof LongwatchError) return respond(c, hadWrongCredentials(c, err) ? limits.refuse(c, err) : err);
+    if (isTransient(err)) return respond(c, unreachable(backend.db, err));
+    if (codeOf(err) === NUMBER_OUT_OF_RANGE)
+      return respond(c, new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`));
+    log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
+    return respond(
+      c,
+      new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause."),
+    );
+  });
+  return app;
+}
+
+/** A missing or expired session does not count: the console needs its 401, not a 429, to show the sign-in page. */
+function hadWrongCredentials(
+  { req, var: known }: Context<{ Variables: Authenticated }>,
+  { code }: LongwatchError,
+): boolean {
+  if (known.hasWrongCredentials) return true;
+  const isSignIn = req.method === 'POST' && req.path === SESSION_PATH;
+  return code === 'unauthorized' && (isSignIn || bearerOf(req) !== undefined);
+}

@@ -1,0 +1,50 @@
+import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import type { Intervention, Outcome } from '../../../core/kernel/jobs/interventions.js';
+import type { Job, NewJob } from '../../../core/kernel/jobs/jobs.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
+import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../../../core/kernel/base/pages.js';
+import type { Call } from '../../../core/kernel/calls/results.js';
+import { getApproval, listApprovals } from './approvals.js';
+import type { Bind, Caller } from '../base/backend.js';
+import { getIntervention, intervene } from './interventions.js';
+import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
+import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
+
+export interface JobClient {
+  startJob(job: NewJob): Promise<Job>;
+  getJob(id: string): Promise<Job>;
+  listJobs(query?: JobQuery): Promise<Page<Job>>;
+  /** Resolves when the job has ended, however it did. */
+  waitForJob(id: string, options?: WaitOptions): Promise<Job>;
+  /** Carries a failed job on from its last committed turn. */
+  retryJob(id: string): Promise<Job>;
+  readLog(jobId: string, query?: LogQuery): Promise<Page<LogEntry>>;
+  /** The log so far, then each entry as it happens, until the job ends. */
+  followLog(jobId: string, options?: FollowOptions): AsyncIterable<LogEntry>;
+  /** A tool call with its whole output, of which the log may hold only an excerpt. */
+  getCall(jobId: string, callId: string): Promise<Call>;
+  /** A refusal is an outcome, not an error: check that it is `applied`. */
+  intervene(jobId: string, intervention: Intervention): Promise<Outcome>;
+  getIntervention(jobId: string, id: string): Promise<Outcome>;
+  listApprovals(query?: ApprovalQuery): Promise<Page<Approval>>;
+  getApproval(id: string): Promise<Approval>;
+}
+
+export function jobClient(bind: Bind, getCaller: () => Promise<Caller>): JobClient {
+  return {
+    startJob: bind(startJob),
+    getJob: bind(getJob),
+    listJobs: bind(listJobs),
+    waitForJob: bind(waitForJob),
+    retryJob: bind(retryJob),
+    readLog: bind(readLog),
+    async *followLog(jobId, options) {
+      yield* followLog(await getCaller(), jobId, options);
+    },
+    getCall: bind(getCall),
+    intervene: bind(intervene),
+    getIntervention: bind(getIntervention),
+    listApprovals: bind(listApprovals),
+    getApproval: bind(getApproval),
+  };
+}
