@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError } from '@ai-sdk/provider';
 import { triage } from '../../agents/index.js';
 import { call, spyTool } from '../support/longwatch.js';
@@ -67,7 +66,8 @@ describe('events (scripted model)', () => {
     assert.deepEqual((await lw.passes('ann'))[0].counters, { events: 50, decided: 50, ignored: 45, notified: 5 });
 
     await ann.addEvents(numbered(1, 500));
-    await sleep(700);
+    await lw.sweepBetweenTicks();
+    assert.equal((await lw.db`select from longwatch.pass_states where wake_at is not null`).length, 0);
     assert.deepEqual([(await lw.passes('ann')).length, await lw.passes()], [3, []]);
   });
 

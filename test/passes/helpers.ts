@@ -1,5 +1,6 @@
+import { wantsSweep } from '../../store/passes/sweeps.js';
 import { afterTest } from '../support/cleanup.js';
-import { installation, recordingModel } from '../support/longwatch.js';
+import { installation, recordingModel, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 
 /** Sweeps visit every user, so the users that other tests left must go. */
@@ -51,6 +52,16 @@ export async function passing(script, agent, { users = [], config = {} } = {}) {
       until(async () =>
         ((all) => all.every(({ status }) => ['done', 'set_aside'].includes(status)) && all)(await events(user)),
       ),
+    /** Waits until some user is due between the agent's ticks. */
+    someoneIsDue: () => until(() => wantsSweep(lw.db, 'desk')),
+    /** Runs the sweep that a worker starts between ticks, and waits until no sweep is looking at anyone. */
+    async sweepBetweenTicks() {
+      const args = [{ agent: 'desk', wakes: true }];
+      await lw.temporal.workflow.execute('sweep', { workflowId: uniqueName('sweep'), taskQueue: lw.name, args });
+      await until(
+        async () => (await lw.db`select from longwatch.pass_states where checking_by is not null`).length === 0,
+      );
+    },
     /** Waits until every user has been looked at, and no look is under way. */
     swept: () =>
       until(async () => {

@@ -59,7 +59,8 @@ describe('passes (scripted model)', () => {
     await lw.endedPasses(1);
     working.add('bob');
     await lw.client.createUser({ id: 'bob' });
-    await sleep(700);
+    await lw.someoneIsDue();
+    await lw.sweepBetweenTicks();
     assert.deepEqual(await lw.passes('bob'), [], 'a new user is due, but the agent is paused');
     await lw.schedule.unpause();
     await lw.endedPasses(1, 'bob');
@@ -162,7 +163,7 @@ describe('passes (scripted model)', () => {
     await lw.client.addEvents({ source: 'secret', type: 'secret', payload: 'secret' });
     const { id } = await until(async () => (await lw.passes())[0]);
     const [approval] = await lw.parked(id);
-    await sleep(1000);
+    await until(() => Date.now() - Date.parse(approval.createdAt) > 1000); // It has now waited for maxWorkTime.
     await lw.answer(approval, 'approve');
 
     assert.deepEqual([(await lw.ended(id)).error.code, slow.runs.length], ['pass_timeout', 1]);
@@ -208,7 +209,8 @@ describe('passes (scripted model)', () => {
     for (const user of ['ann', 'bob']) await lw.client.as(user).addEvents(numbered(2));
 
     await until(async () => (await lw.schedule.describe()).state.paused);
-    await sleep(700);
+    await lw.someoneIsDue();
+    await lw.sweepBetweenTicks();
     const { enabled, suspension } = await lw.client.getAgent('desk');
     assert.deepEqual([enabled, suspension.code, lw.requests.length], [false, 'model_unauthorized', 3]);
     assert.match((await lw.schedule.describe()).state.note, /Suspended/);

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { sweepUsers } from '../../activities/passes/sweeps.js';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { closeJob } from '../../store/kernel/jobs/endings.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { wantsSweep } from '../../store/passes/sweeps.js';
 import { scriptedModel } from '../../testing/index.js';
 import { publish } from '../../workers/kernel/publish.js';
 import { afterTest } from '../support/cleanup.js';
@@ -152,7 +152,7 @@ describe('sweeps', () => {
     assert.deepEqual(await lw.tick(0), { started: 2, slow: 1, failed: 1 });
     assert.deepEqual((await lw.finish()).toSorted(), ['admin', 'u0002']);
     delete answers.u0001;
-    await sleep(50);
+    await until(() => wantsSweep(lw.db, 'desk'));
     assert.deepEqual(await lw.sweep({ wakes: true }), { started: 1 }, 'and the slow one is not asked twice');
     late.open();
 
