@@ -10,6 +10,8 @@ import { afterTest } from './cleanup.js';
 import { logger, sharedServers } from './servers.js';
 import { until } from './until.js';
 
+const prepareStackTrace = Reflect.get(Error, 'prepareStackTrace');
+
 export function uniqueName(prefix = 't') {
   return `${prefix}${randomUUID().slice(0, 8)}`;
 }
@@ -37,6 +39,8 @@ export async function installation(on = sharedServers) {
     /** Starts a worker in this process. */
     async work(config: Config, env = {}) {
       const worker = await startWorker({ name, ...config }, { env: { ...servers.env, ...env }, logger });
+      // With workflows on this thread, the SDK installs a formatter that ignores the source maps of the tests.
+      Error.prepareStackTrace = prepareStackTrace;
       afterTest(() => worker.stop({ graceMs: 0 }));
       return worker;
     },
