@@ -8,6 +8,7 @@ import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { CLI } from '../support/processes.js';
 import { cleanEnv } from '../support/servers.js';
 import { until } from '../support/until.js';
+import { skipWithout } from '../support/skip.js';
 
 const REFUND = ['refund', { amount: 49 }];
 const QUESTIONS = ['ask_user', { questions: ['why', 'who'].map((id) => ({ id, text: `${id}?` })) }];
@@ -53,8 +54,12 @@ async function approving(TERM, ...calls) {
   };
 }
 
-// The `script` of macOS takes other arguments, and no input from a pipe.
-(process.platform === 'linux' ? describe : describe.skip)('prompts at a terminal (scripted model)', () => {
+describe('prompts at a terminal (scripted model)', () => {
+  before(function () {
+    // The `script` of macOS takes other arguments, and no input from a pipe.
+    if (process.platform !== 'linux') skipWithout(this, 'linux');
+  });
+
   // TERM=dumb is a terminal without colours, such as the shell inside Emacs.
   for (const term of ['xterm', 'dumb'])
     it(`takes no answer that was typed before the approval was shown, with TERM=${term}`, async () => {

@@ -6,6 +6,7 @@ import { readJson, writeJson } from '../../workers/local/files.js';
 import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
 import { identify, isRunning, ProcessIdentity, startedByPs } from '../../workers/local/processes.js';
 import { failsWith, kill, NO_POSTGRES, NO_TEMPORAL, runningIn, until, useSandbox } from './helpers.js';
+import { skipWithout } from '../support/skip.js';
 
 const NOTHING = { ...NO_TEMPORAL, ...NO_POSTGRES };
 
@@ -25,7 +26,7 @@ describe('the local stack after its owner dies', () => {
     before(() => void (dataDir = sandbox.folder()));
 
     it('ends the orphans of a killed predecessor, and keeps its data', async function () {
-      if (!existsSync('/bin/ps')) this.skip();
+      if (!existsSync('/bin/ps')) skipWithout(this, 'ps');
       const predecessor = sandbox.run('run-stack.ts', [dataDir], NO_TEMPORAL);
       await sandbox.connect(await predecessor.nextLine())`create table kept as select 'a row' as text`;
       await assert.rejects(
@@ -54,7 +55,7 @@ describe('the local stack after its owner dies', () => {
   });
 
   it('creates the database afresh after initdb was killed half-way', async function () {
-    if (!(await findInstalledPostgres(process.env, {}))) this.skip();
+    if (!(await findInstalledPostgres(process.env, {}))) skipWithout(this, 'postgres');
     const dataDir = sandbox.folder();
     const cutShort = assert.rejects(
       sandbox.start(dataDir, NO_TEMPORAL),
@@ -102,7 +103,7 @@ describe('the local stack after its owner dies', () => {
   });
 
   it('tells a live process from a dead one by ps, as on macOS', async function () {
-    if (!existsSync('/bin/ps')) this.skip();
+    if (!existsSync('/bin/ps')) skipWithout(this, 'ps');
     assert.match(startedByPs(process.pid) ?? '', /\d\d:\d\d:\d\d \d{4}$/);
     const { child } = sandbox.run('run-stack.ts', [sandbox.folder()], NOTHING);
     await kill(child);

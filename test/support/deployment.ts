@@ -13,20 +13,12 @@ import { uniqueName } from './longwatch.js';
 import { deadAddress } from './ports.js';
 import { cleanEnv, connectTo, sharedServers } from './servers.js';
 import { until } from './until.js';
-
-function skip(context: Mocha.Context, why: string): never {
-  if (process.env.TEST_NO_SKIPS) throw new Error(why);
-  console.error(`Skipped: ${why}`);
-  return context.skip();
-}
+import { skipWithout } from './skip.js';
 
 /** A program's path. Without it, the test or suite is skipped. */
-export function need(context: Mocha.Context, program: string) {
+export function need(context: Mocha.Context, program: 'openssl' | 'pgbouncer') {
   const folders = [...process.env.PATH.split(delimiter), '/usr/sbin'];
-  return (
-    folders.map((folder) => join(folder, program)).find(existsSync) ??
-    skip(context, `${program} is not installed. Install it to run these tests.`)
-  );
+  return folders.map((folder) => join(folder, program)).find(existsSync) ?? skipWithout(context, program);
 }
 
 /** Gives the suite a Postgres server of its own. PGlite has no TLS, second database or concurrent transactions. */
@@ -36,7 +28,7 @@ export function ownPostgres() {
     const { TEMPORAL_ADDRESS } = (await sharedServers()).env;
     dataDir = mkdtempSync(join(tmpdir(), 'longwatch-test-'));
     stack = await startLocalStack({ dataDir, env: { ...cleanEnv, TEMPORAL_ADDRESS }, preferUsualPorts: false });
-    if (stack.postgres === 'pglite') skip(this, 'only PGlite is here. Install Postgres to run these tests.');
+    if (stack.postgres === 'pglite') skipWithout(this, 'postgres');
     admin = openDatabase(stack.databaseUrl);
   });
   after(async () => {

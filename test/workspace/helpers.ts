@@ -10,16 +10,21 @@ import { scriptedModel } from '../../testing/index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { logger, sharedServers } from '../support/servers.js';
+import { skipWithout } from '../support/skip.js';
 
 /** A worker with these variables finds no bubblewrap. */
 export const UNCONFINED = { PATH: '' };
 
 export const confinement = await findConfinement(process.env, { network: false, env: {} });
 
-/** Skipped, with the reason in its title, where bubblewrap does not work. */
+/** A suite that needs a working bubblewrap. */
 export function describeConfined(title: string, tests: () => void) {
-  if ('bwrap' in confinement) describe(title, tests);
-  else describe.skip(`${title} (skipped: ${confinement.problem})`, tests);
+  describe(title, () => {
+    before(function () {
+      if ('problem' in confinement) skipWithout(this, 'bubblewrap', confinement.problem);
+    });
+    tests();
+  });
 }
 
 /** A command that runs for minutes, and can be told from any other, in whichever pid namespace it is. */

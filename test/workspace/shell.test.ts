@@ -22,7 +22,7 @@ const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;
 
 function anyShell(variables) {
   it('ends a background process that has left its group', async function () {
-    if (process.platform !== 'linux') this.skip();
+    if (process.platform !== 'linux') skipWithout(this, 'linux');
     const { sh, suspend } = await (await bareJob({ shell: true })).worker({}, variables);
     const daemon = sleeper();
     await sh(`(setsid ${daemon.command} >/dev/null 2>&1 &)`);
@@ -40,6 +40,7 @@ function anyShell(variables) {
       import { Command } from './dist/activities/workspace/command.js';
       import { findConfinement, launchIn } from './dist/activities/workspace/sandbox.js';
       import { makeScratch } from './dist/activities/workspace/temp-dir.js';
+import { skipWithout } from '../support/skip.js';
       const [{ env }, shell] = [process, { network: false, env: {} }];
       new Command(launchIn(await makeScratch(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
     const env = { ...process.env, ...variables, TMPDIR: tempFolder(), COMMAND: `${running.command} &` };

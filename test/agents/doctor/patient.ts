@@ -12,6 +12,7 @@ import { Supervisor } from '../../../workers/local/supervisor.js';
 import { afterTest } from '../../support/cleanup.js';
 import { cleanEnv } from '../../support/servers.js';
 import { until } from '../../support/until.js';
+import { skipWithout } from '../../support/skip.js';
 
 /** Three of the connections are for superusers. */
 export const USABLE = 15;
@@ -35,10 +36,7 @@ export function usePatient() {
     prepareDataDir(folder);
     const context = { dataDir: folder, env: cleanEnv, progress() {}, supervisor, ports: new Ports(folder, false) };
     const engine = await chooseEngine(context, undefined);
-    if (engine.kind === 'pglite') {
-      console.log('    Skipped: these faults take several sessions, and PGlite has one. Install Postgres.');
-      return this.skip();
-    }
+    if (engine.kind === 'pglite') skipWithout(this, 'postgres');
     const cluster = await createCluster(folder, engine.kind, engine.initialize);
     appendFileSync(join(cluster.folder, 'data', 'postgresql.auto.conf'), `${SETTINGS.join('\n')}\n`);
     ({ url } = await startPostgres(context));

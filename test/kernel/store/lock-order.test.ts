@@ -6,6 +6,7 @@ import { closeJob } from '../../../store/kernel/jobs/endings.js';
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { maintained } from '../../maintenance/cases/helpers.js';
 import { until } from '../../support/until.js';
+import { skipWithout } from '../../support/skip.js';
 
 const CANCELLED = { status: 'cancelled', error: { code: 'cancelled', message: 'No longer wanted.' } } as const;
 
@@ -14,7 +15,7 @@ describe('transactions side by side', () => {
   beforeEach(async function () {
     world = await maintained({ worker: false });
     // PGlite runs one transaction at a time.
-    if (world.lw.stack.postgres === 'pglite') this.skip();
+    if (/emscripten|wasm/i.test((await world.lw.db`select version()`)[0].version)) skipWithout(this, 'postgres');
   });
 
   /** Holds the user's cases until `rival` waits for them, and then lists the tables that it has written to by then. */

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { gate, until } from '../../support/until.js';
 import { assertAccessible, shoot } from './helpers.js';
 import { button, inbox } from './inbox.js';
+import { needsChromium } from './chromium.js';
 
 const QUESTION = ['ask_user', { questions: [{ id: 'why', text: 'What should the reply say?' }] }];
 const refundOf = (chargeId) => ['refund', { chargeId, amount: 49 }];
@@ -78,6 +79,8 @@ async function delay(page, url: string) {
 const hasFocus = (locator) => locator.evaluate((element) => element === element.ownerDocument.activeElement);
 
 describe('typing in the console (a real browser, scripted model)', () => {
+  before(needsChromium);
+
   it('denies with the note that is typed after a click on the card, digits included', async () => {
     const { page, card, clickText, sent, output, jobs, refund } = await withCards([refundOf('a'), refundOf('b')]);
     for (const [at, keys] of ['dduplicate\n', 'see ticket 12\n'].entries()) {
@@ -269,6 +272,8 @@ describe('typing in the console (a real browser, scripted model)', () => {
 });
 
 describe('a card that is in use (a real browser, scripted model)', () => {
+  before(needsChromium);
+
   it('keeps the focus when the reply to an earlier answer comes late', async () => {
     const { page, card, type, sent } = await withCards([refundOf('a'), refundOf('b')]);
     const release = await delay(page, '**/interventions');

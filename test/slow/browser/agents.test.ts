@@ -8,6 +8,7 @@ import { afterTest } from '../../support/cleanup.js';
 import { installation, recordingModel, spyTool } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const TOOLS = {
   lookup: spyTool({ description: "Look up a customer's charges", effect: 'read' }).tool,
@@ -79,6 +80,8 @@ const button = (within, name) => within.getByRole('button', { name, exact: true 
 const fact = (page, name) => page.locator(`dt:text-is("${name}") + dd`);
 
 describe("an agent's tab (a real browser, scripted model)", () => {
+  before(needsChromium);
+
   it('runs a pass now, starts a job, and shows both in its history and charts', async () => {
     const { lw, page, waiting, requests } = await agents();
     await fact(page, 'Last pass').getByText('None yet').waitFor();

@@ -2,18 +2,22 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { chromium, type Browser } from 'playwright-core';
+import { skipWithout } from '../../support/skip.js';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const MAC_APPS = ['Chromium', 'Google Chrome'].flatMap((name) =>
   ['/', homedir()].map((root) => join(root, 'Applications', `${name}.app`, 'Contents', 'MacOS', name)),
 );
 
-function findChromium(): string {
+function findChromium() {
   const { CHROMIUM, PATH = '' } = process.env;
   const onPath = NAMES.flatMap((name) => PATH.split(delimiter).map((folder) => join(folder, name)));
-  const found = (CHROMIUM ? [CHROMIUM] : [...onPath, ...MAC_APPS]).find((file) => existsSync(file));
-  if (found) return found;
-  throw new Error('The browser tests found no Chromium. Install it or Chrome, or set CHROMIUM to its executable.');
+  return (CHROMIUM ? [CHROMIUM] : [...onPath, ...MAC_APPS]).find((file) => existsSync(file));
+}
+
+/** Use it as `before(needsChromium)`. */
+export function needsChromium(this: Mocha.Context) {
+  if (!findChromium()) skipWithout(this, 'chromium');
 }
 
 let shared: Promise<Browser> | undefined;

@@ -4,6 +4,7 @@ import { triage } from '../../../agents/index.js';
 import { passing } from '../../passes/helpers.js';
 import { installation, spyTool, uniqueName } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const MARKUP =
   '<img src="/missing.png" onerror="window.ran = true"><script>window.ran = true</script><a href="/x">x</a>';
@@ -13,6 +14,8 @@ const ALLOW = { groups: { default: [{ tool: 'act', action: 'allow' }] } };
 const decide = (decision: string, reason: string) => JSON.stringify({ decisions: [{ event: 1, decision, reason }] });
 
 describe('events in the console (scripted model)', () => {
+  before(needsChromium);
+
   it("shows triage's decision as it comes, and markup as text", async () => {
     const lw = await passing([decide('notify', `It is <b>urgent</b>. ${MARKUP}`)], TRIAGE);
     const { page } = await signedIn(lw, { path: '/events' });

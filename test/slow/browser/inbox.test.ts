@@ -6,8 +6,11 @@ import { spyTool, uniqueName } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { assertAccessible, PHONE, shoot } from './helpers.js';
 import { button, inbox } from './inbox.js';
+import { needsChromium } from './chromium.js';
 
 describe('the inbox (a real browser, scripted model)', () => {
+  before(needsChromium);
+
   it('shows a refund as it arrives, and runs it once with the amount as edited', async () => {
     const { page, ask, refund, output } = await inbox();
     await page.getByText('Nothing is waiting for you').waitFor();

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
 import { investigator, receiptsOf } from '../../investigations/helpers.js';
 import { assertAccessible, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 describe('an investigation in the console (a real browser)', () => {
+  before(needsChromium);
+
   it('charts confidence as the steps arrive, and says at each what was chosen, what was passed over, and why', async () => {
     const lw = await investigator();
     const id = await lw.investigate();

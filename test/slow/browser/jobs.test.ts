@@ -2,12 +2,15 @@ import assert from 'node:assert/strict';
 import { call, desk, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
 import { gate, until } from '../../support/until.js';
 import { assertAccessible, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });
 const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
 const refusal = () => Object.assign(new Error('the provider refused the request'), { statusCode: 400 });
 
 describe('jobs in the console (a real browser, scripted model)', () => {
+  before(needsChromium);
+
   it("lists a person's jobs a page at a time, and keeps the filters in the address", async () => {
     const clerk = { model: recordingModel([]).model, instructions: 'File things.' };
     const lw = await desk(['Refunded the duplicate charge, and told the customer.'], {}, { agents: { clerk } });

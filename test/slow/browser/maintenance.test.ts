@@ -5,6 +5,7 @@ import { idleAgent, newMember, orient } from '../../orientation/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
 import { installation } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const TWICE = 'Refunds are offered for charges that were already refunded';
 const CURRENCY = 'Replies quote dollars to customers who pay in euros';
@@ -19,6 +20,8 @@ async function confirm(page, name) {
 }
 
 describe('maintenance (a real browser, scripted models)', () => {
+  before(needsChromium);
+
   beforeEach(async () => emptyDatabase((await installation()).db));
 
   it("selects, defers and abandons a member's cases, and quiets the rest", async () => {

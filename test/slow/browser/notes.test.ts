@@ -6,10 +6,13 @@ import { emptyDatabase } from '../../passes/helpers.js';
 import { afterTest } from '../../support/cleanup.js';
 import { installation } from '../../support/longwatch.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const MARKUP = '<img src="/missing.png"> **not bold**';
 
 describe('notes in the console (scripted model)', () => {
+  before(needsChromium);
+
   it("shows a lint's findings, whatever its name, in the list, on the note and together", async () => {
     const lw = await installation();
     await emptyDatabase(lw.db);

@@ -7,6 +7,7 @@ import { obedientDesk, pay, payTool } from '../../kernel/access/helpers.js';
 import { afterTest } from '../../support/cleanup.js';
 import { installation, uniqueName } from '../../support/longwatch.js';
 import { assertAccessible, openPage, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 const inDialog = (page: Page, name: string) =>
@@ -19,6 +20,8 @@ async function member(path: string) {
 }
 
 describe('settings in the console (scripted model)', () => {
+  before(needsChromium);
+
   it('sets the time zone and the appearance, signs in another device, and signs out', async () => {
     const { page, context, url, user, client } = await member('/settings');
     await page.getByLabel('Time zone').selectOption('Europe/Paris');

@@ -8,6 +8,7 @@ import { afterTest } from '../../support/cleanup.js';
 import { call, desk, installation, spyTool } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { assertAccessible, openPage, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const heading = (page: Page, name: string) => page.getByRole('heading', { name, exact: true }).waitFor();
 
@@ -25,6 +26,8 @@ async function neighbour(name: string, html: () => string) {
 }
 
 describe('signing in to the console (scripted model)', () => {
+  before(needsChromium);
+
   it('takes a link once, and leaves neither its code nor the cookie where a script could read it', async () => {
     const admin = caller(await (await installation()).serve());
     const link = (await admin.post('/api/session/links')).body.url;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { call, desk, recordingModel, spyTool } from '../../support/longwatch.js';
 import { gate, until } from '../../support/until.js';
 import { assertAccessible, DESKTOP, PHONE, shoot, signedIn } from './helpers.js';
+import { needsChromium } from './chromium.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });
 const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
@@ -33,6 +34,8 @@ const MARKUP = [
 ].join('\n\n');
 
 describe("a job's transcript (a real browser, scripted model)", () => {
+  before(needsChromium);
+
   it('streams a reply in, and shows an interrupt where it cut the reply short', async () => {
     const answer = gate();
     const { model, requests, write } = dictatedModel(() => answer.opened.then(() => 'No sign of fraud.'));

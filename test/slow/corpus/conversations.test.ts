@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { defineTool } from '../../../index.js';
 import { scriptedProvider } from '../../kernel/models/wire.js';
 import { installation } from '../../support/longwatch.js';
-import { readLines } from './corpus.js';
+import { readLines, needsCorpus } from './corpus.js';
 
 const AT_ONCE = 8;
 const LAST_REPLY = { role: 'assistant', content: 'The recording ends here.' };
@@ -99,6 +99,8 @@ async function converse(lw, replay, totals) {
 }
 
 describe('recorded airline conversations', () => {
+  before(needsCorpus);
+
   it('replay as jobs: every request matches the recording, and every change runs once, after its approval', async function () {
     this.timeout(900_000);
     const replays = readLines('conversations/airline.jsonl').map(replayOf);

@@ -1,8 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { skipWithout } from '../../support/skip.js';
 
 export const CORPUS = resolve(PACKAGE_ROOT, process.env.LONGWATCH_CORPUS || '../shared/data');
+
+/** Use it as `before(needsCorpus)`. A corpus that is there but lacks a file fails the test. */
+export function needsCorpus(this: Mocha.Context) {
+  if (!existsSync(CORPUS)) skipWithout(this, 'corpus', `${CORPUS} is missing`);
+}
 
 /** Call it inside a test: Mocha reports an error thrown while a file loads as a different one. */
 export function corpusPath(path: string) {

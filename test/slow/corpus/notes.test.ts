@@ -3,7 +3,7 @@ import { writeFolder } from '../../../cli/notes/write-folder.js';
 import { readFolder } from '../../../cli/notes/read-folder.js';
 import { brief, linter, writer } from '../../notes/helpers.js';
 import { tempFolder } from '../../support/cleanup.js';
-import { corpusPath } from './corpus.js';
+import { corpusPath, needsCorpus } from './corpus.js';
 
 /** Model-labelled: each was checked against the files, and a separate line-by-line scan for links found no others. */
 const FINDINGS = [
@@ -23,6 +23,8 @@ async function imported() {
 }
 
 describe("Foam's user guide as notes (scripted model)", () => {
+  before(needsCorpus);
+
   it('has five faults, and none in its many examples of links', async () => {
     const lint = Object.assign(linter((await imported()).user), { hasModel: false });
     const { findings, notifications } = await lint.pass();

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { MODELS, scriptedProvider } from '../../kernel/models/wire.js';
 import { installation, spyTool } from '../../support/longwatch.js';
-import { CORPUS, corpusPath, readLines } from './corpus.js';
+import { CORPUS, corpusPath, readLines, needsCorpus } from './corpus.js';
 
 const joined = (items, pick) => items.map((item) => pick(item) ?? '').join('');
 
@@ -118,6 +118,8 @@ const CLOSING = { text: 'Closing.', reasoning: '', calls: [], input: 1000, cache
 const sum = (items, pick) => items.reduce((total, item) => total + pick(item), 0);
 
 describe('recorded provider streams', () => {
+  before(needsCorpus);
+
   const root = join(CORPUS, 'provider-streams');
   const entries = existsSync(root) ? readdirSync(root, { recursive: true, encoding: 'utf8' }) : [];
   const files = entries.filter((file) => file !== 'LICENSE' && statSync(join(root, file)).isFile());

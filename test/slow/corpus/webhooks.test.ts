@@ -7,9 +7,11 @@ import { afterTest } from '../../support/cleanup.js';
 import { installation } from '../../support/longwatch.js';
 import { spawnCli } from '../../support/processes.js';
 import { until } from '../../support/until.js';
-import { readLines } from './corpus.js';
+import { readLines, needsCorpus } from './corpus.js';
 
 describe("GitHub's webhooks (scripted model)", () => {
+  before(needsCorpus);
+
   it('come signed and twice, and get one decision each though the worker is killed in a pass', async () => {
     const webhooks = readLines('github-webhooks/events.jsonl');
     const lw = await installation();

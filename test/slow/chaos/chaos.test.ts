@@ -1,0 +1,36 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { afterTest } from '../../support/cleanup.js';
+import { cleanEnv, sharedServers } from '../../support/servers.js';
+import { skipWithout } from '../../support/skip.js';
+
+/** Does what `npm run chaos -- <flag>` does, and asserts that it passes. Returns its report. */
+async function chaos(flag: string) {
+  const child = spawn(process.execPath, ['--import=tsx', 'chaos/main.ts', flag], { cwd: PACKAGE_ROOT, env: cleanEnv });
+  const closed = once(child, 'close');
+  afterTest(() => (child.kill(), closed));
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
+  const [code] = await closed;
+  assert.equal(code, 0, output);
+  return output;
+}
+
+describe('chaos (real processes, scripted model)', function () {
+  this.timeout(15 * 60_000);
+
+  before(async function () {
+    const [{ version }] = await (await sharedServers()).db`select version()`;
+    if (/emscripten|wasm/i.test(version)) skipWithout(this, 'postgres');
+  });
+
+  it('keeps every rule through one fault of each kind', async () => {
+    assert.match(await chaos('--short'), /Jobs: 60\./);
+  });
+
+  it('sees a repeated write when the intent record is broken on purpose', async () => {
+    assert.match(await chaos('--break-intent'), /the judge caught it/);
+  });
+});

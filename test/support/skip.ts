@@ -1,0 +1,26 @@
+/** What a machine may lack, and what to do about it. */
+const REMEDIES = {
+  bubblewrap: 'Install bubblewrap, and allow user namespaces.',
+  chromium: 'Install Chromium or Chrome, or set CHROMIUM to its executable.',
+  corpus: 'Set LONGWATCH_CORPUS to the folder of recorded data.',
+  linux: 'Run the tests on Linux.',
+  openssl: 'Install OpenSSL.',
+  pgbouncer: 'Install PgBouncer.',
+  postgres: 'Install Postgres. These tests cannot run on PGlite.',
+  ps: 'Install ps (the package procps).',
+};
+
+export type Requirement = keyof typeof REMEDIES;
+
+/**
+ * Skips the test, or from a `before` hook the suite, and prints what to install.
+ * In CI it fails instead, unless the requirement is among the words of TEST_MAY_LACK.
+ */
+export function skipWithout(context: Mocha.Context, requirement: Requirement, detail?: string): never {
+  const message = `needs ${requirement}${detail ? ` (${detail})` : ''}. ${REMEDIES[requirement]}`;
+  const { CI, TEST_MAY_LACK = '' } = process.env;
+  if (CI && !TEST_MAY_LACK.split(' ').includes(requirement)) throw new Error(`This test ${message}`);
+  const skipped = context.test.type === 'hook' ? context.test.parent : context.test;
+  console.error(`Skipped "${skipped.fullTitle()}": it ${message}`);
+  return context.skip();
+}
