@@ -1,7 +1,18 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { canPinFolders } from '../../activities/workspace/disk.js';
 import { Mirror } from '../../activities/workspace/working-copy.js';
@@ -10,10 +21,25 @@ import { listAbandoned, makeScratch, removeScratch } from '../../activities/work
 import { differences, fileOf, folderAt } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
+import { folderWith } from '../support/folders.js';
+import { skipWithout } from '../support/skip.js';
 
 const limits = prepareWorkspace(true);
 const treeOf = (...files) => new Map(files.map((file) => [file.path, file]));
 const load = (mirror, tree) => mirror.load(tree, async (paths) => paths.map((path) => tree.get(path)));
+
+const textsIn = ({ changed }) =>
+  [...changed.values()].filter(({ kind }) => kind === 'file').map(({ content }) => String(content));
+
+/** Runs `act` once the nth call that looks up a path has finished. The calls are real. Returns a function that undoes this. */
+function afterDiskCall(n: number, act: () => void) {
+  const real = { lstat: fs.lstat, open: fs.open, readdir: fs.readdir };
+  let calls = 0;
+  for (const [name, call] of Object.entries(real))
+    fs[name] = (...args) => call(...args).finally(() => ++calls === n && act());
+  syncBuiltinESMExports();
+  return () => (Object.assign(fs, real), syncBuiltinESMExports());
+}
 
 /** Runs `work` without root's power to read everything. */
 async function unprivileged(work) {
@@ -42,7 +68,7 @@ describe("a workspace's local folder", () => {
   });
 
   it('is neither read nor written through a link that a process swaps in', async function () {
-    if (!canPinFolders) this.skip();
+    if (!canPinFolders) skipWithout(this, 'linux');
     const [root, outside] = [tempFolder(), tempFolder()];
     writeFileSync(join(outside, 'secret'), 'secret');
     mkdirSync(join(root, 'real'));
@@ -54,15 +80,37 @@ describe("a workspace's local folder", () => {
     afterTest(() => (swapper.kill('SIGKILL'), once(swapper, 'close')));
     await once(swapper.stdout, 'data');
 
-    for (let round = 0; round < 300; round++) {
+    const read = new Set();
+    for (let round = 0; round < 300 || read.size === 0; round++) {
       const mirror = new Mirror(root, limits);
-      const { changed } = await mirror.scan();
-      assert.ok([...changed.values()].every(({ content }) => String(content) !== 'secret'));
+      for (const text of textsIn(await mirror.scan())) read.add(text);
       mirror.base = treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('old')));
       await load(mirror, treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('harmless'))));
     }
 
+    assert.deepEqual([...read], ['harmless']);
     assert.equal(String(execFileSync('cat', [join(outside, 'secret')])), 'secret');
+  });
+
+  // The race above seldom hits the moment between two system calls. This tries each such moment in turn.
+  it('is not read through a link, whichever step of a scan the swap follows', async function () {
+    if (!canPinFolders) skipWithout(this, 'linux');
+    const outside = folderWith({ secret: 'secret' });
+    const read = new Set();
+
+    for (let step = 1, hasSwapped = true; hasSwapped; step++) {
+      const root = folderWith({ 'd/secret': 'harmless' });
+      hasSwapped = false;
+      const restore = afterDiskCall(step, () => {
+        renameSync(join(root, 'd'), join(tempFolder(), 'd'));
+        symlinkSync(outside, join(root, 'd'));
+        hasSwapped = true;
+      });
+      const scan = await new Mirror(root, limits).scan().finally(restore);
+      if (hasSwapped) for (const text of textsIn(scan)) read.add(text);
+    }
+
+    assert.deepEqual([...read], ['harmless']);
   });
 
   it('counts as abandoned once its worker is dead or long silent', async () => {
@@ -77,7 +125,7 @@ describe("a workspace's local folder", () => {
   });
 
   it('finds its processes without /proc too', async function () {
-    if (!existsSync('/bin/ps')) this.skip();
+    if (!existsSync('/bin/ps')) skipWithout(this, 'ps');
     assert.equal((await listByPs()).find(({ pid }) => pid === process.pid).parent, process.ppid);
   });
 });
