@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { tempFolder } from '../support/cleanup.js';
+import { blocksOf, projectWith, read, TUTORIAL, tutorialFiles } from './pages.js';
 
-const read = (file: string) => readFileSync(join(PACKAGE_ROOT, file), 'utf8');
 const files = [
   'README.md',
   ...readdirSync(join(PACKAGE_ROOT, 'docs'), { recursive: true, withFileTypes: true })
@@ -42,19 +41,10 @@ const anchorsOf = (file: string) =>
 
 /** Compiles samples in a project that has the built package installed, and what `reader/` says that a reader has. */
 function compile(samples: Record<string, string>) {
-  const folder = tempFolder();
-  cpSync(new URL('reader', import.meta.url), folder, { recursive: true });
-  mkdirSync(join(folder, 'node_modules'));
-  symlinkSync(PACKAGE_ROOT, join(folder, 'node_modules', 'longwatch'));
-  for (const name of ['zod', '@ai-sdk', '@types', 'standardwebhooks'])
-    symlinkSync(join(PACKAGE_ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], skipLibCheck: true, noEmit: true };
-  const project = {
-    ...samples,
-    'package.json': '{"type":"module"}',
-    'tsconfig.json': JSON.stringify({ compilerOptions }),
-  };
-  for (const [name, text] of Object.entries(project)) writeFileSync(join(folder, name), text);
+  const project = { ...samples, 'tsconfig.json': JSON.stringify({ compilerOptions }) };
+  const folder = projectWith(project, ['zod', '@ai-sdk', '@types', 'standardwebhooks']);
+  cpSync(new URL('reader', import.meta.url), folder, { recursive: true });
   const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), {
     cwd: folder,
     encoding: 'utf8',
@@ -64,10 +54,13 @@ function compile(samples: Record<string, string>) {
 
 describe('the manual', () => {
   it('has TypeScript samples that all compile', () => {
-    const samples = [...pages].flatMap(([file, tokens]) =>
-      tokens
-        .filter(({ type, info }) => type === 'fence' && info === 'ts')
-        .map(({ map, content }) => [`${file.replaceAll('/', '-')}-line-${map[0] + 1}.ts`, content]),
+    const samples = [...pages.keys()].flatMap((file) =>
+      file === TUTORIAL
+        ? Object.entries(tutorialFiles()).map(([name, content]) => [`tutorial/${name}`, content])
+        : blocksOf(file, 'ts').map(({ map, content }) => [
+            `${file.replaceAll('/', '-')}-line-${map[0] + 1}.ts`,
+            content,
+          ]),
     );
     assert.ok(samples.length > 25);
     assert.deepEqual(compile(Object.fromEntries(samples)), { status: 0, stdout: '' });
@@ -109,5 +102,10 @@ describe('the manual', () => {
       [...new Set(names)].filter((name) => !new RegExp(`${name}(?![\\w-])`).test(manual)),
       [],
     );
+  });
+
+  it('lists every variable on the page of environment variables', () => {
+    const listed = read('docs/reference/environment.md').match(/(?<=^\| `)LONGWATCH_\w+/gm);
+    assert.deepEqual(listed.toSorted(), read('api/config.txt').match(/LONGWATCH_\w+/g));
   });
 });
