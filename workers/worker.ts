@@ -19,7 +19,7 @@ import { findDoubts } from '../core/kernel/access/config-policy.js';
 import { prepareConfig } from '../core/kernel/agents/config.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { missingVariable } from '../core/kernel/turns/models.js';
-import { Seats } from '../core/kernel/jobs/concurrency-limiter.js';
+import { ConcurrencyLimiter } from '../core/kernel/jobs/concurrency-limiter.js';
 import { GRACE_MS } from '../core/kernel/base/timeouts.js';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
 import { findJob } from '../store/kernel/jobs/jobs.js';
@@ -140,7 +140,7 @@ async function servicesOn(
   return {
     ...own,
     searchable: await ensureSearchAttributes(backend, own.log),
-    seats: new Seats(own.config.concurrency),
+    limiter: new ConcurrencyLimiter(own.config.concurrency),
     launch: (job) => launch(backend, job),
     isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused,
     closeIfLost: async (jobId) => {

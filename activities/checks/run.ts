@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { ReadyCase, ReadyChecks } from '../../core/checks/definitions.js';
 import { trialKey, type Trial } from '../../core/checks/trials.js';
 import type { Release } from '../../core/releases/releases.js';
@@ -27,24 +28,19 @@ export async function runChecks(running: Running): Promise<Map<string, Trial> | 
   const session = new Session(running, checks.timeoutMs);
   const errors: unknown[] = [];
 
-  async function work(): Promise<void> {
-    for (let next = queue.shift(); next && !session.stop; next = queue.shift()) {
-      const [key, { release, each }] = next;
+  const finished = pLimit(TRIALS_AT_ONCE).map(queue, async ([key, { release, each }]) => {
+    if (session.stop) return;
+    try {
       const made = await runTrial({ agent, tools, release, checks, given: each.definition, session });
       const trial = each.definition.hidden && !showsHidden ? { ...made, why: null } : made;
       trials.set(key, trial);
       await running.onTrial(key, trial);
+    } catch (error) {
+      if (!(error instanceof Stopped)) errors.push(error);
+      session.halt({ status: 'aborted' });
     }
-  }
-  const lanes = Promise.all(
-    Array.from({ length: TRIALS_AT_ONCE }, () =>
-      work().catch((error: unknown) => {
-        if (!(error instanceof Stopped)) errors.push(error);
-        session.halt({ status: 'aborted' });
-      }),
-    ),
-  );
-  if (!(await untilAborted(lanes, session.signal))) await within(GRACE_MS, () => lanes).catch(() => {});
+  });
+  if (!(await untilAborted(finished, session.signal))) await within(GRACE_MS, () => finished).catch(() => {});
   session.close();
   if (errors.length > 0) throw errors[0];
   return session.stop ?? trials;

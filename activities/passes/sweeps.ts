@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { passRetryDelayMs } from '../../core/passes/failures.js';
 import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
@@ -78,7 +79,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
 
   const hasWork = askerOf(sweep, open);
   const patienceMs = 'user' in selection ? PATIENCE_MS.one : PATIENCE_MS.many;
-  await inPool(open, async (candidate) => {
+  await pLimit(ASKED_AT_ONCE).map(open, async (candidate) => {
     const asked = hasWork(candidate);
     const answer = await within(patienceMs, () => asked).catch(() => undefined);
     if (answer === 'no') idle.push(candidate);
@@ -155,14 +156,6 @@ function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidat
       : await guarded(() => definition.hasWork?.(agentContext(services, ready, userOf(candidate))), candidate.userId);
     return !answer ? 'failed' : answer.value ? 'yes' : 'no';
   };
-}
-
-async function inPool<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  const queue = items.values();
-  const lane = async () => {
-    for (const item of queue) await work(item);
-  };
-  await Promise.all(Array.from({ length: ASKED_AT_ONCE }, lane));
 }
 
 /** Outlives the sweep. If this worker does not, the user's lease runs out and they are looked at again. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
 import { OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { untilAborted } from '../../core/kernel/base/timeouts.js';
@@ -60,7 +61,7 @@ export class Hold {
   readonly #finished = new Set<Command>();
   #calls = 0;
   #hasEndedBackground = false;
-  #lastTurn: Promise<unknown> = Promise.resolve();
+  readonly #oneAtATime = pLimit(1);
 
   constructor(
     private readonly basics: Basics,
@@ -135,7 +136,7 @@ export class Hold {
         await this.#look().catch(warn);
       });
       clearInterval(timer);
-      await this.#lastTurn;
+      await this.#oneAtATime(() => {});
       await this.#endAll();
       await removeScratch(folder.scratch.top).catch((err: unknown) => log.warn({ err }, 'a folder was not removed'));
     }
@@ -258,7 +259,7 @@ export class Hold {
 
   /** One thing at a time is done to the folder. After a failure its state is unknown, so the hold is over. */
   #inTurn<T>(work: (folder: Folder) => Promise<T>): Promise<T> {
-    const done = this.#lastTurn.then(async () => {
+    return this.#oneAtATime(async () => {
       try {
         const folder = await this.#folder;
         this.#over.signal.throwIfAborted();
@@ -272,8 +273,6 @@ export class Hold {
         throw mayWorkAfresh ? new HoldLost(reason) : new Error(reason);
       }
     });
-    this.#lastTurn = done.catch(() => {});
-    return done;
   }
 
   async #endBackground(): Promise<void> {

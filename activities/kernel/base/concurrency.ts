@@ -5,27 +5,31 @@ import { backoffMs } from '../../../core/kernel/base/backoff.js';
 
 const BACKOFF = { firstMs: 325, factor: 1.3, maxMs: 60_000, jitter: 0.5 };
 
-/** True once this step has a seat for the user. */
-export type TakeSeat = (user: string, model?: string | null) => boolean;
+/** Returns true if this step has, or can now get, a slot for the user. It never waits. */
+export type TryAcquireSlot = (user: string, model?: string | null) => boolean;
 
-/** Runs a step that may take one seat, and frees that at its end. */
-export async function withSeat<T>({ seats }: Services, step: (takeSeat: TakeSeat) => Promise<T>): Promise<T> {
-  let leave: (() => void) | undefined;
+/** Runs a step that may acquire one slot, and releases the slot when the step ends. */
+export async function withSlot<T>(
+  { limiter }: Services,
+  step: (tryAcquireSlot: TryAcquireSlot) => Promise<T>,
+): Promise<T> {
+  let release: (() => void) | undefined;
   const { isLocal } = activityInfo();
   try {
     return await step(
-      (user, model) => (leave ??= isLocal ? seats.takeLocal(user) : seats.take(user, model)) !== undefined,
+      (user, model) =>
+        (release ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model)) !== undefined,
     );
   } finally {
-    leave?.();
+    release?.();
   }
 }
 
-/** Hands the step back to Temporal, where it waits without a worker and adds nothing to history. */
-export function turnedAway(): ApplicationFailure {
+/** Throwing this hands the step back to Temporal, where it waits without a worker and adds nothing to history. */
+export function workerBusyError(): ApplicationFailure {
   return ApplicationFailure.create({
     type: 'worker_busy',
-    message: "Its user has their share of this worker's calls. It is tried again shortly.",
+    message: "The job's user already has their share of this worker's calls. The step is retried shortly.",
     category: ApplicationFailureCategory.BENIGN,
     nextRetryDelay: Math.round(backoffMs(BACKOFF, activityInfo().attempt)),
   });

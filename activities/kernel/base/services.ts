@@ -2,7 +2,7 @@ import { jobKindOf } from '../../../core/kernel/agents/info.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { SignalPosition } from '../../../core/kernel/jobs/protocol.js';
-import type { Seats } from '../../../core/kernel/jobs/concurrency-limiter.js';
+import type { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 import type { AgentRow } from '../../../store/kernel/agents/agents.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Basics } from './basics.js';
@@ -13,7 +13,7 @@ import type { Outbox } from '../../notifications/index.js';
 /** What a worker hands to every activity. */
 export interface Services extends Basics {
   searchable: boolean;
-  seats: Seats;
+  limiter: ConcurrencyLimiter;
   /** Aborts when the worker stops taking work, a grace before `shutdown`. */
   draining: AbortSignal;
   mcp: McpTools;

@@ -15,7 +15,7 @@ import { clearCall, isSkipped } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
 import { caller, onJob } from '../base/ownership.js';
-import { turnedAway, withSeat, type TakeSeat } from '../base/concurrency.js';
+import { workerBusyError, withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { planSubAgent, subJobId } from './sub-agents.js';
 import { settleRefused } from '../approvals/withdrawals.js';
@@ -33,15 +33,15 @@ type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile' | 'preview'; cal
  * the intent record, not the retry policy, decides whether the tool starts.
  */
 export async function runCall(services: Services, step: CallStep): Promise<CallNext> {
-  return withHeartbeats(() => withSeat(services, (takeSeat) => advance(services, step, takeSeat)));
+  return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => advance(services, step, tryAcquireSlot)));
 }
 
-async function advance(services: Services, step: CallStep, takeSeat: TakeSeat): Promise<CallNext> {
+async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAcquireSlot): Promise<CallNext> {
   // A child workflow that was terminated has not closed its own job.
   if (step.afterChild) await services.closeIfLost(subJobId(step.call));
   for (let reconciled = false; ;) {
     const plan = await onJob(services, step.head, (sql, job) =>
-      planCall(services, sql, job, { callId: step.call, reconciled, takeSeat }),
+      planCall(services, sql, job, { callId: step.call, reconciled, tryAcquireSlot }),
     );
     if ('next' in plan) return plan.next;
     if (plan.action === 'preview') {
@@ -62,7 +62,7 @@ async function planCall(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { callId, reconciled, takeSeat }: { callId: string; reconciled: boolean; takeSeat: TakeSeat },
+  { callId, reconciled, tryAcquireSlot }: { callId: string; reconciled: boolean; tryAcquireSlot: TryAcquireSlot },
 ): Promise<Plan> {
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
   // The ending may have come from a sub-agent, and the workflow not know of it.
@@ -86,9 +86,9 @@ async function planCall(
   if (needs === 'reconcile' || needs === 'preview') return { action: needs, ...invocation };
   if (needs) return { next: needs };
   if (isPaused(job)) return { next: 'resume' };
-  if (!takeSeat(job.userId)) {
+  if (!tryAcquireSlot(job.userId)) {
     if (isLocal) return { next: 'resume' };
-    throw turnedAway();
+    throw workerBusyError();
   }
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)

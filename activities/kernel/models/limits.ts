@@ -1,34 +1,36 @@
 import { newId } from '../../../core/kernel/base/ids.js';
-import { dropTicket, isTicketCalled, keepTicket } from '../../../store/kernel/turns/model-slots.js';
+import { dropSlotRequest, isSlotGranted, renewSlotRequest } from '../../../store/kernel/turns/model-slots.js';
 import type { Basics } from '../base/basics.js';
 
-interface Asking {
+interface ModelCall {
   model: string | null;
   limit: number;
   userId: string;
   signal: AbortSignal;
 }
 
-/** Runs `call` when the model has room for it, counting every worker's calls. Undefined if `signal` aborts first. */
+/** Runs `call` when the model has a free slot, counting every worker's calls. Undefined if `signal` aborts first. */
 export async function withinModelLimit<T>(
   { db, changes, config, log }: Basics,
-  { model, limit, userId, signal }: Asking,
+  { model, limit, userId, signal }: ModelCall,
   call: () => Promise<T>,
 ): Promise<T | undefined> {
-  const ticket = { id: newId('tkt'), line: `${config.name} ${model}`, limit, userId, leaseMs: config.heartbeatMs };
-  let isCalled = false;
-  // An outage only delays the call: the next renewal joins the line again.
-  const keep = () => keepTicket(db, ticket, isCalled).catch(() => {});
-  let keeping = keep();
-  const renewing = setInterval(() => void (keeping = keeping.then(keep)), ticket.leaseMs / 4);
+  const request = { id: newId('tkt'), queue: `${config.name} ${model}`, limit, userId, leaseMs: config.heartbeatMs };
+  let isGranted = false;
+  // An outage only delays the call: the next renewal joins the queue again.
+  const renew = () => renewSlotRequest(db, request, isGranted).catch(() => {});
+  let lastRenewal = renew();
+  const renewing = setInterval(() => void (lastRenewal = lastRenewal.then(renew)), request.leaseMs / 4);
   try {
-    await keeping;
-    const look = async () => (await isTicketCalled(db, ticket.id).catch(() => false)) || undefined;
-    isCalled = (await changes.until(ticket.id, signal, look)) ?? false;
-    return isCalled ? await call() : undefined;
+    await lastRenewal;
+    const look = async () => (await isSlotGranted(db, request.id).catch(() => false)) || undefined;
+    isGranted = (await changes.until(request.id, signal, look)) ?? false;
+    return isGranted ? await call() : undefined;
   } finally {
     clearInterval(renewing);
-    await keeping;
-    await dropTicket(db, ticket).catch((err: unknown) => log.debug({ err }, 'a ticket is left to run out'));
+    await lastRenewal;
+    await dropSlotRequest(db, request).catch((err: unknown) =>
+      log.debug({ err }, 'a model slot could not be released, and is freed when its lease expires'),
+    );
   }
 }

@@ -16,7 +16,7 @@ import { admitTurn, findObstacle, passTimeout } from './admission.js';
 import { transientFailure } from '../models/failures.js';
 import { onJob } from '../base/ownership.js';
 import { policyOf, policyUnder, type JobPolicy } from '../access/policy.js';
-import { turnedAway, type TakeSeat } from '../base/concurrency.js';
+import { workerBusyError, type TryAcquireSlot } from '../base/concurrency.js';
 import { agentGone, agentOf, type Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 
@@ -34,28 +34,32 @@ export interface Start {
 }
 
 /** What the model call needs, or how the turn comes out without one. */
-export async function beginTurn(services: Services, turn: Turn, takeSeat: TakeSeat): Promise<TurnResult | Start> {
-  const isSeated = ({ job, agent }: Start) => takeSeat(job.userId, agent.info.model);
+export async function beginTurn(
+  services: Services,
+  turn: Turn,
+  tryAcquireSlot: TryAcquireSlot,
+): Promise<TurnResult | Start> {
+  const hasSlot = ({ job, agent }: Start) => tryAcquireSlot(job.userId, agent.info.model);
   const plain = await findPlainStart(services, turn);
-  if (plain && isSeated(plain)) return plain;
+  if (plain && hasSlot(plain)) return plain;
 
   const start = await onJob(services, turn.parentId, async (sql, job) => {
     const judged = await judgeStart(services, sql, job, turn);
-    if ('kind' in judged || isSeated(judged)) return judged;
-    await markTurnedAway(sql, job);
+    if ('kind' in judged || hasSlot(judged)) return judged;
+    await recordRefusedTry(sql, job);
     return undefined;
   });
-  if (!start) throw turnedAway();
+  if (!start) throw workerBusyError();
   return start;
 }
 
 /** For a turn that has not called its model. Its next try is then no loss. */
 export async function handBack(services: Services, turn: Turn): Promise<never> {
-  await onJob(services, turn.parentId, markTurnedAway);
-  throw turnedAway();
+  await onJob(services, turn.parentId, recordRefusedTry);
+  throw workerBusyError();
 }
 
-async function markTurnedAway(sql: Sql, job: JobRow): Promise<void> {
+async function recordRefusedTry(sql: Sql, job: JobRow): Promise<void> {
   await update(sql, 'jobs', job, { turnedAway: nameOfTry(activityInfo().attempt) });
 }
 

@@ -15,7 +15,7 @@ import { callModel, type ModelSpend } from '../models/call.js';
 import { permanentFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
 import { caller } from '../base/ownership.js';
-import { withSeat, type TakeSeat } from '../base/concurrency.js';
+import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 import { bookModelCall } from './spend.js';
@@ -38,11 +38,11 @@ export async function takeTurn(
   { head, attempt }: { head: string; attempt: number },
 ): Promise<TurnResult> {
   const turn: Turn = { ...caller(), attempt, parentId: head };
-  return withHeartbeats(() => withSeat(services, (takeSeat) => take(services, turn, takeSeat)));
+  return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => take(services, turn, tryAcquireSlot)));
 }
 
-async function take(services: Services, turn: Turn, takeSeat: TakeSeat): Promise<TurnResult> {
-  const start = await beginTurn(services, turn, takeSeat);
+async function take(services: Services, turn: Turn, tryAcquireSlot: TryAcquireSlot): Promise<TurnResult> {
+  const start = await beginTurn(services, turn, tryAcquireSlot);
   if ('kind' in start) return start;
 
   return watchingJob(
@@ -50,7 +50,7 @@ async function take(services: Services, turn: Turn, takeSeat: TakeSeat): Promise
     turn.jobId,
     (job) => isAbandoned(job, turn),
     async (signal) => {
-      const asked = askInTurn(services, { start, turn, takeSeat }, signal);
+      const asked = askInTurn(services, { start, turn, tryAcquireSlot }, signal);
       // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
       const answered = await untilAborted(asked, signal);
       services.shutdown.throwIfAborted();
@@ -62,7 +62,7 @@ async function take(services: Services, turn: Turn, takeSeat: TakeSeat): Promise
 /** Waits in the model's line, if it has one. */
 async function askInTurn(
   services: Services,
-  { start, turn, takeSeat }: { start: Start; turn: Turn; takeSeat: TakeSeat },
+  { start, turn, tryAcquireSlot }: { start: Start; turn: Turn; tryAcquireSlot: TryAcquireSlot },
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
   const { model } = start.agent.info;
@@ -74,7 +74,7 @@ async function askInTurn(
   const asking = { model, limit, userId: start.job.userId, signal: waiting.signal };
   const called = await withinModelLimit(services, asking, async () => {
     // The job may have been paused meanwhile, or a cap reached.
-    const now = await beginTurn(services, turn, takeSeat);
+    const now = await beginTurn(services, turn, tryAcquireSlot);
     return { result: 'kind' in now ? now : await askModel(services, now, turn, signal) };
   }).finally(() => detachers.forEach((detach) => detach()));
   return called || signal.aborted ? called?.result : handBack(services, turn);

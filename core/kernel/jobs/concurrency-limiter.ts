@@ -1,22 +1,22 @@
-/** A user may hold up to this many times the seats that are still free. */
-const GREED = 3;
+/** A user may hold at most this many slots for each slot that is still free. */
+const HELD_PER_FREE_SLOT = 3;
 
 /** Half of the SDK's local activity slots. The rest are for the store steps that answer signals. */
-const LOCAL_SEATS = 50;
+const LOCAL_SLOTS = 50;
 
 export interface Concurrency {
   worker: number;
   models: Map<string, number>;
 }
 
-/** One user alone gets three quarters of it. As others come, whoever holds the most is turned away until shares are level. */
-class Room {
+/** One user alone gets three quarters of the slots. As others come, the user with the most is refused until shares are equal. */
+class SlotPool {
   readonly #held = new Map<string, number>();
 
   constructor(private free: number) {}
 
   admits(user: string): boolean {
-    return (this.#held.get(user) ?? 0) < GREED * this.free;
+    return (this.#held.get(user) ?? 0) < HELD_PER_FREE_SLOT * this.free;
   }
 
   count(user: string, change: number): void {
@@ -27,32 +27,35 @@ class Room {
   }
 }
 
-/** Shares a worker's room for model and tool calls among users. */
-export class Seats {
-  readonly #worker: Room;
-  readonly #local = new Room(LOCAL_SEATS);
-  readonly #models: Map<string, Room>;
+/**
+ * Shares one worker's slots for model and tool calls fairly among users. Unlike `p-limit`, it never queues: a waiting
+ * call would hold one of the worker's activity slots, so a refused call goes back to Temporal instead.
+ */
+export class ConcurrencyLimiter {
+  readonly #worker: SlotPool;
+  readonly #local = new SlotPool(LOCAL_SLOTS);
+  readonly #models: Map<string, SlotPool>;
 
   constructor({ worker, models }: Concurrency) {
-    this.#worker = new Room(worker);
-    // Those who wait in a limited model's line sit here too, and must leave most of the worker to other work.
-    const roomFor = (limit: number) => new Room(Math.ceil(limit + limit / GREED + worker / 4 / models.size));
-    this.#models = new Map([...models].map(([model, limit]) => [model, roomFor(limit)]));
+    this.#worker = new SlotPool(worker);
+    // A call that is queued for a limited model holds a slot here too. Such calls must leave most of the worker to other work.
+    const slotsFor = (limit: number) => Math.ceil(limit + limit / HELD_PER_FREE_SLOT + worker / 4 / models.size);
+    this.#models = new Map([...models].map(([model, limit]) => [model, new SlotPool(slotsFor(limit))]));
   }
 
-  /** Gives the way to leave the seat, or undefined if the user has their share. */
-  take(user: string, model?: string | null): (() => void) | undefined {
-    return sit(user, [this.#worker, this.#models.get(model ?? '') ?? []].flat());
+  /** Returns the function that releases the slot, or undefined if the user already has their share. */
+  tryAcquire(user: string, model?: string | null): (() => void) | undefined {
+    return acquireInAll(user, [this.#worker, this.#models.get(model ?? '') ?? []].flat());
   }
 
-  /** As `take`, for a tool that runs as a local activity. */
-  takeLocal(user: string): (() => void) | undefined {
-    return sit(user, [this.#local]);
+  /** As `tryAcquire`, for a tool that runs as a local activity. */
+  tryAcquireLocal(user: string): (() => void) | undefined {
+    return acquireInAll(user, [this.#local]);
   }
 }
 
-function sit(user: string, rooms: Room[]): (() => void) | undefined {
-  if (!rooms.every((room) => room.admits(user))) return undefined;
-  for (const room of rooms) room.count(user, 1);
-  return () => rooms.forEach((room) => room.count(user, -1));
+function acquireInAll(user: string, pools: SlotPool[]): (() => void) | undefined {
+  if (!pools.every((pool) => pool.admits(user))) return undefined;
+  for (const pool of pools) pool.count(user, 1);
+  return () => pools.forEach((pool) => pool.count(user, -1));
 }

@@ -1,50 +1,50 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Seats } from '../../../core/kernel/jobs/concurrency-limiter.js';
+import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 
-function fill(seats, user, model?) {
+function fill(limiter, user, model?) {
   const taken = [];
-  for (let leave; (leave = seats.take(user, model));) taken.push(leave);
+  for (let leave; (leave = limiter.tryAcquire(user, model));) taken.push(leave);
   return taken;
 }
 
-describe("a worker's seats", () => {
+describe("a worker's concurrency limiter", () => {
   it('go three quarters to one user alone, and three quarters of the rest to the next', () => {
-    const seats = new Seats({ worker: 100, models: new Map() });
+    const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map() });
     assert.deepEqual(
-      ['a', 'b', 'c', 'd'].map((user) => fill(seats, user).length),
+      ['a', 'b', 'c', 'd'].map((user) => fill(limiter, user).length),
       [75, 19, 5, 1],
     );
   });
 
   it("let one user reach a model's limit, and keep its line from filling the worker", () => {
-    const seats = new Seats({ worker: 100, models: new Map([['slow', 12]]) });
-    const lined = Array.from({ length: 200 }, (_, n) => fill(seats, `user${n}`, 'slow').length);
+    const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map([['slow', 12]]) });
+    const lined = Array.from({ length: 200 }, (_, n) => fill(limiter, `user${n}`, 'slow').length);
     assert.ok(lined[0] >= 12);
     assert.equal(
       lined.reduce((sum, each) => sum + each),
       41,
     );
-    assert.ok(seats.take('user199', 'other'));
+    assert.ok(limiter.tryAcquire('user199', 'other'));
   });
 
   it('keep the lines of many models from filling the worker together', () => {
     const models = new Map(['a', 'b', 'c', 'd', 'e'].map((model) => [model, 3]));
-    const seats = new Seats({ worker: 100, models });
-    for (const model of models.keys()) for (let n = 0; n < 100; n++) fill(seats, `user${n}`, model);
-    assert.ok(fill(seats, 'other').length >= 40);
+    const limiter = new ConcurrencyLimiter({ worker: 100, models });
+    for (const model of models.keys()) for (let n = 0; n < 100; n++) fill(limiter, `user${n}`, model);
+    assert.ok(fill(limiter, 'other').length >= 40);
   });
 
   it('end up level among users who all want more, whoever came first and whichever calls end', () => {
     const ends = fc.array(fc.nat(), { minLength: 600, maxLength: 600 });
     fc.assert(
       fc.property(fc.integer({ min: 2, max: 6 }), fc.integer({ min: 20, max: 100 }), ends, (count, worker, picks) => {
-        const seats = new Seats({ worker, models: new Map() });
-        const held = Array.from({ length: count }, (_, user) => fill(seats, `user${user}`));
+        const limiter = new ConcurrencyLimiter({ worker, models: new Map() });
+        const held = Array.from({ length: count }, (_, user) => fill(limiter, `user${user}`));
         for (const [at, pick] of picks.entries()) {
           // The first user, who has the most, always asks first.
           held[(pick + at) % count].pop()?.();
-          for (const [user, own] of held.entries()) own.push(...fill(seats, `user${user}`));
+          for (const [user, own] of held.entries()) own.push(...fill(limiter, `user${user}`));
           assert.ok(held.flat().length <= worker);
         }
         for (const own of held)
