@@ -1,7 +1,8 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Logger } from 'pino';
-import { openBackend, type Backend } from '../client/kernel/base/backend.js';
+import { connect } from '../client/index.js';
+import type { Backend } from '../client/kernel/base/backend.js';
 import { DATA_FOLDER, DEV_FILE, findDev, readDev, type Dev } from '../client/kernel/base/dev.js';
 import { createApp } from '../client/app.js';
 import { createWorkerApp, type MetricsSource } from '../client/operations/routes.js';
@@ -164,7 +165,7 @@ async function serveApi(
   http: HttpServer,
   { servers, site, log, metrics }: { servers: ServerOptions; site: Site; log: Logger; metrics?: MetricsSource[] },
 ): Promise<void> {
-  const backend = await openBackend(servers);
+  const backend = await connect(servers);
   lifetime.onStop(() => backend.close());
   lifetime.onStop((graceMs) => http.close(graceMs));
   http.serve(createApp(backend, log, site, metrics));

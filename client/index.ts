@@ -1,4 +1,5 @@
 import { ADMIN } from '../core/kernel/base/ids.js';
+import { LIFECYCLE } from '../store/features.js';
 import { isTransient, unreachable } from '../store/kernel/base/database.js';
 import { getUser } from '../store/kernel/access/users.js';
 import { openBackend, type Backend, type Bind, type Caller } from './kernel/base/backend.js';
@@ -40,11 +41,16 @@ export interface Client
   close(): Promise<void>;
 }
 
+/** Connections on which every feature takes part in starting and closing jobs. */
+export function connect(options: ServerOptions): Promise<Backend> {
+  return openBackend(options, LIFECYCLE);
+}
+
 /** Connects on first use. */
 export function createClient(options: ClientOptions = {}): Client {
   let opening: Promise<Backend> | undefined;
   const open = () =>
-    (opening ??= openBackend(options).catch((error: unknown) => {
+    (opening ??= connect(options).catch((error: unknown) => {
       opening = undefined;
       throw error;
     }));

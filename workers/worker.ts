@@ -2,17 +2,13 @@ import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { ACTIVITIES, createFeatures } from '../activities/features.js';
+import { bindActivities } from '../activities/kernel/activities.js';
 import type { Basics } from '../activities/kernel/base/basics.js';
-import { openEnvironments, type Environments } from '../activities/workspace/index.js';
-import { createActivities } from '../activities/index.js';
-import { openMcp } from '../activities/mcp/index.js';
-import { openOutbox, type Outbox } from '../activities/notifications/index.js';
 import type { Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
-import { reportSkillWarnings } from '../activities/notifications/warnings.js';
 import { openBackend, temporalAway, type Backend } from '../client/kernel/base/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/kernel/jobs/runs.js';
-import { withPauseFromTemporal } from '../client/passes/schedules.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import type { ConfigLoader } from '../core/kernel/agents/config-fingerprints.js';
 import { findDoubts } from '../core/kernel/access/config-policy.js';
@@ -22,17 +18,17 @@ import { missingVariable } from '../core/kernel/turns/models.js';
 import { ConcurrencyLimiter } from '../core/kernel/jobs/concurrency-limiter.js';
 import { GRACE_MS } from '../core/kernel/base/timeouts.js';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
+import { LIFECYCLE } from '../store/features.js';
 import { findJob } from '../store/kernel/jobs/jobs.js';
 import { migrate } from '../store/kernel/base/migrate.js';
+import { WORKER_FEATURES } from './features.js';
 import { createLogger } from './kernel/logging.js';
 import { keepReporting, registerWorker } from './kernel/presence.js';
-import { keepPruning } from './data/pruner.js';
 import { publish } from './kernel/publish.js';
 import { recheckApprovals } from './kernel/recheck.js';
 import { reconcile } from './kernel/reconciler.js';
 import { readFolders } from './releases/files.js';
 import { ensureSearchAttributes } from './kernel/search-attributes.js';
-import { wakeAgents } from './passes/waker.js';
 
 export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
 
@@ -77,7 +73,7 @@ export async function openWorker(
     if (![...ready.agents.values()].some(({ info }) => info.model === model))
       log.warn(`concurrency.models names ${model}, which no agent uses. \`longwatch agents\` shows their models.`);
 
-  const backend = await openBackend(options, migrate);
+  const backend = await openBackend(options, LIFECYCLE, migrate);
   const [draining, shutdown] = [new AbortController(), new AbortController()];
   setMaxListeners(0, draining.signal, shutdown.signal);
   const basics: Basics = {
@@ -88,32 +84,29 @@ export async function openWorker(
     log,
     shutdown: shutdown.signal,
   };
-  const mcp = openMcp(basics);
-  let [connection, environments, outbox]: [NativeConnection?, Environments?, Outbox?] = [];
+  const features = createFeatures(basics);
+  let connection: NativeConnection | undefined;
   const close = async () => {
-    await Promise.allSettled([mcp.close(), environments?.close(), outbox?.close()]);
+    await Promise.allSettled(features.map(async (feature) => feature.close?.()));
     await Promise.all([connection?.close(), backend.close()]);
   };
   try {
     connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
       throw temporalAway(backend.settings, cause);
     });
-    environments = await openEnvironments(basics);
-    outbox = await openOutbox(basics);
-    const services = await servicesOn(backend, { ...basics, mcp, environments, outbox, draining: draining.signal });
+    for (const feature of features) await feature.start?.();
+    const services = await servicesOn(backend, { ...basics, features, draining: draining.signal });
     const agents = await describeAgents(services);
     for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
-    await publish(backend, ready, agents);
-    await reportSkillWarnings(basics);
+    await publish({ backend, services }, agents, WORKER_FEATURES);
     const report = await registerWorker(backend.db, ready, loader);
     const worker = await createWorker(backend, connection, services, report.id);
 
     const stopping = new AbortController();
+    const tasks = [reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
     const loops = [
-      ...[reconcile, wakeAgents].map((loop) => loop(backend, ready.name, log, stopping.signal)),
-      recheckApprovals(backend, services, stopping.signal),
+      ...tasks.map((task) => task({ backend, services }, stopping.signal)),
       keepReporting(backend.db, report, log, stopping.signal),
-      keepPruning(backend, ready, log, stopping.signal),
     ];
     const done = worker.run().finally(async () => {
       stopping.abort();
@@ -133,22 +126,21 @@ export async function openWorker(
   }
 }
 
-async function servicesOn(
-  backend: Backend,
-  own: Basics & Pick<Services, 'mcp' | 'environments' | 'outbox' | 'draining'>,
-): Promise<Services> {
-  return {
+async function servicesOn(backend: Backend, own: Basics & Pick<Services, 'features' | 'draining'>): Promise<Services> {
+  const kernel = {
     ...own,
+    lifecycle: backend.lifecycle,
     searchable: await ensureSearchAttributes(backend, own.log),
     limiter: new ConcurrencyLimiter(own.config.concurrency),
     launch: (job) => launch(backend, job),
-    isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused,
+
     closeIfLost: async (jobId) => {
       const job = await findJob(backend.db, jobId);
       if (job) await closeIfLost(backend, job);
     },
     signalTime: (...signal) => signalTime(backend, ...signal),
-  };
+  } satisfies Partial<Services>;
+  return Object.assign(kernel, ...WORKER_FEATURES.map((feature) => feature.services?.(backend))) as Services;
 }
 
 function createWorker(
@@ -165,7 +157,7 @@ function createWorker(
     namespace: backend.settings.namespace,
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
-    activities: createActivities(services),
+    activities: bindActivities(services, ACTIVITIES),
     maxConcurrentActivityTaskExecutions: config.concurrency.worker,
     // The SDK's default grows with the machine's memory, and parked jobs would fill it. One that was dropped is replayed.
     maxCachedWorkflows: Math.max(250, 2 * config.concurrency.worker),

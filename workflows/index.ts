@@ -1,2 +1,15 @@
-export { investigation, job } from './kernel/job.js';
+// The workflow types that a worker registers with Temporal.
+import type { JobInput, JobResult } from '../core/kernel/jobs/protocol.js';
+import { investigate } from './investigations/investigate.js';
+import { agentLoop, runJob } from './kernel/job.js';
+
 export { sweep } from './passes/sweep.js';
+
+export function job(input: JobInput): Promise<JobResult> {
+  return runJob(input, (state) => (state.investigates ? investigate(state) : agentLoop(state)));
+}
+
+/** A playbook's job, under a type of its own. Whoever starts a job from outside may use either type for either kind. */
+export function investigation(input: JobInput): Promise<JobResult> {
+  return job(input);
+}

@@ -5,7 +5,7 @@ import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Env } from '../../core/kernel/turns/models.js';
 import type { Release } from '../../core/releases/releases.js';
-import type { ModelSpend } from '../kernel/models/call.js';
+import type { ModelSpend } from '../kernel/models/types.js';
 import { runChecks } from './run.js';
 
 export type { Trial };

@@ -6,8 +6,9 @@ import { toMs } from '../../core/kernel/base/durations.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
 import type { Env } from '../../core/kernel/turns/models.js';
 import type { Reply } from '../../core/kernel/turns/transcript.js';
-import { callModel, type ModelCall, type ModelSpend } from '../kernel/models/call.js';
+import { callModel } from '../kernel/models/call.js';
 import { transientFailure, type ModelFailure } from '../kernel/models/failures.js';
+import type { ModelCall, ModelSpend } from '../kernel/models/types.js';
 
 const MAX_RETRIES = 3;
 const LONGEST_FIRST_DELAY_MS = 1000;

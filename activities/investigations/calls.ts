@@ -10,6 +10,7 @@ import type { CallPart } from '../../core/kernel/turns/transcript.js';
 import { insertCalls, startedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
+import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
 import { subJobId } from '../kernel/calls/sub-agents.js';
@@ -56,7 +57,12 @@ const CALLS = {
 } as const;
 
 /** Undefined while the call has no result. */
-export async function inputFrom({ sql, job, playbook }: Host, state: State, call: CallRow): Promise<Input | undefined> {
+export async function inputFrom(
+  { sql, job, playbook }: Host,
+  state: State,
+  call: CallRow,
+  lifecycle: Lifecycle[],
+): Promise<Input | undefined> {
   const status = call.result?.status;
   if (!status) return undefined;
   if (status === 'skipped') return { type: 'withdrawn' };
@@ -66,7 +72,7 @@ export async function inputFrom({ sql, job, playbook }: Host, state: State, call
   const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
   // A sub-agent that stopped part-way may have acted, and one that a person cancelled is not to be started again.
   const child = status === 'error' ? await findJob(sql, subJobId(call.id)) : undefined;
-  if (child && (await startedEffects(sql, child.id)).length > 0) return result('unknown');
+  if (child && (await startedEffects(sql, child, lifecycle)).length > 0) return result('unknown');
   if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : CALLS[status]);
   const action = playbook.actions.get(call.tool);
   const observations = action

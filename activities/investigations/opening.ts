@@ -15,9 +15,10 @@ import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendUserMessage, getEntry } from '../../store/kernel/turns/transcript.js';
 import { update } from '../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../kernel/agents/contexts.js';
+import { agentGone, agentOf } from '../kernel/agents/lookup.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
 import { onJob } from '../kernel/base/ownership.js';
-import { agentGone, agentOf, type Services } from '../kernel/base/services.js';
+import type { Services } from '../kernel/base/services.js';
 
 interface Opening {
   subject: string;

@@ -21,11 +21,12 @@ import { factsOf, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js'
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry } from '../../store/kernel/turns/transcript.js';
 import { getUser } from '../../store/kernel/access/users.js';
-import { passTimeout } from '../kernel/turns/admission.js';
+import { agentGone, agentOf } from '../kernel/agents/lookup.js';
+import { findTurnObjection } from '../kernel/turns/admission.js';
 import { placeOf } from '../kernel/jobs/jobs.js';
 import { onJob } from '../kernel/base/ownership.js';
 import { policyOf } from '../kernel/access/policy.js';
-import { agentGone, agentOf, type Services } from '../kernel/base/services.js';
+import type { Services } from '../kernel/base/services.js';
 import { inputFrom, issue } from './calls.js';
 import { playbookFailed } from './opening.js';
 import { worldOf, type Host } from './world.js';
@@ -58,7 +59,7 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
     const { state, command, callId, notBefore, given }: InvestigationRow = row;
     if (state.stop) return report(host, state, state.stop);
     if (callId) {
-      const input = await inputFrom(host, state, await getCall(sql, callId));
+      const input = await inputFrom(host, state, await getCall(sql, callId), services.lifecycle);
       row = input && (await feed(host, state, input));
       continue;
     }
@@ -70,7 +71,7 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
     }
     // What has been done is verified, however long it took.
     if (command.type === 'collect_active_evidence') return issue(host, state, command);
-    const timeout = passTimeout(services, job);
+    const timeout = findTurnObjection(services, job);
     if (timeout) return failHolder(sql, job, job.ancestors[0] ?? job, timeout);
     return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
   }

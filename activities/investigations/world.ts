@@ -1,17 +1,18 @@
+import type { JobPolicy } from '../../core/kernel/access/job-policy.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { InvestigationError } from '../../core/investigations/errors.js';
 import { checkIssued } from '../../core/investigations/machine.js';
 import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
 import type { World } from '../../core/investigations/state.js';
+import { isApprovedByPerson, notRunAgain } from '../../core/kernel/calls/call-state.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
 import type { User } from '../../core/kernel/access/users.js';
-import { isApprovedByPerson, notRunAgain, type CallRow } from '../../store/kernel/calls/calls.js';
+import type { CallRow } from '../../store/kernel/calls/calls.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { loadExperience } from '../../store/investigations/experience.js';
 import { findInvestigation } from '../../store/investigations/investigations.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
-import type { JobPolicy } from '../kernel/access/policy.js';
 import { playbookFailed } from './opening.js';
 
 /** An investigation's job, under its lock, with today's playbook and policy. */

@@ -10,6 +10,7 @@ import type { Trial } from '../../core/checks/trials.js';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import { diffFiles } from '../../core/kernel/base/diffs.js';
+import { LOAD_SKILL } from '../../core/releases/skills.js';
 import {
   listCheckedBefore,
   loadTrials,
@@ -20,12 +21,12 @@ import {
 import { getCall, listCalls } from '../../store/kernel/calls/calls.js';
 import { findRelease } from '../../store/releases/releases.js';
 import { getAccount } from '../../store/kernel/access/users.js';
+import { newJobTools } from '../kernel/calls/tools.js';
 import { findObstacle } from '../kernel/turns/admission.js';
 import { compareReleases, type Comparing, type Comparison } from '../checks/compare.js';
 import { recordOnJob } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
 import { bookModelCall } from '../kernel/turns/spend.js';
-import { steadyTools } from '../kernel/calls/steady-tools.js';
 import { onAttempt, type Attempt } from './attempts.js';
 
 export function checkTool(services: Services): Tool {
@@ -37,7 +38,7 @@ export function checkTool(services: Services): Tool {
     async run(_args, { jobId, signal, idempotencyKey }) {
       const { entry, ...sides } = await onAttempt(services, jobId, (attempt) => begin(attempt, idempotencyKey));
       const { agent } = sides;
-      const tools = [...steadyTools(services, agent), ...(await services.mcp.current(agent))];
+      const tools = (await newJobTools(services, agent)).filter(({ name }) => name !== LOAD_SKILL);
       const comparison: Comparison = lacksTools(agent, tools)
         ? { status: 'provider_outage', code: 'tools_unavailable' }
         : await compareReleases({

@@ -7,9 +7,9 @@ import { findAttempt, saveAttempt } from '../../store/maintenance/attempts.js';
 import { claimCase, resolveEvidence } from '../../store/maintenance/cases/claims.js';
 import { findHead } from '../../store/releases/releases.js';
 import { onJob } from '../kernel/base/ownership.js';
+import { agentTools } from '../kernel/calls/tools.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';
-import { steadyTools } from '../kernel/calls/steady-tools.js';
 
 const SKIP: Briefing = { text: null };
 
@@ -45,7 +45,7 @@ export function openAttempt(services: Services, { info }: ReadyAgent): Promise<B
       missing,
       base: await loadRelease(sql, target, attempt.baseId),
       configured: target.release,
-      tools: steadyTools(services, target).map(({ name, definition }) => ({
+      tools: agentTools(services, target).map(({ name, definition }) => ({
         name,
         description: definition.description,
       })),

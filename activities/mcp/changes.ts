@@ -1,25 +1,16 @@
-import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { notRunAgain } from '../../core/kernel/calls/call-state.js';
+import { notRun } from '../../core/kernel/calls/results.js';
 import { findChange } from '../../core/mcp/listings.js';
 import { mcpToolName } from '../../core/mcp/names.js';
-import type { Sql } from '../../store/kernel/base/database.js';
-import type { JobRow } from '../../store/kernel/jobs/jobs.js';
-import { findLastListing, getListedTools, listPins } from '../../store/mcp/listings.js';
+import { findLastListing, getListedTools, listPins, setNextListing } from '../../store/mcp/listings.js';
 import type { Basics } from '../kernel/base/basics.js';
+import type { ApprovalObjection, GuardedCall } from '../kernel/base/services.js';
 
-export interface McpChange {
-  server: string;
-  /** The hash of the listing that has the change. */
-  listing: string;
-  change: 'changed' | 'removed';
-}
-
-/** What a server has done to one of a job's tools, as far as any worker has seen. It asks only the store. */
-export async function findMcpChange(
+/** Objects if any worker has seen the server change or remove the tool since the job pinned it. It queries only the store. */
+export async function objectIfToolChanged(
   { config }: Basics,
-  sql: Sql,
-  job: JobRow,
-  { agent, tool }: { agent: ReadyAgent; tool: string },
-): Promise<McpChange | undefined> {
+  { sql, job, agent, call, tool: { name: tool } }: GuardedCall,
+): Promise<ApprovalObjection | undefined> {
   const uses = config.mcp.get(job.agent);
   if (!uses || agent.tools.has(tool) || agent.builtIn.includes(tool)) return undefined;
   const pins = await listPins(sql, job.id);
@@ -29,7 +20,12 @@ export async function findMcpChange(
     const pinned = (await getListedTools(sql, pin)).find(({ name }) => mcpToolName(server, name) === tool);
     if (!pinned || 'problem' in pinned) continue;
     const change = findChange(pinned, { hash: listing, tools: await getListedTools(sql, listing) });
-    if (change) return { server, listing, change };
+    if (!change) continue;
+    const advice = change === 'changed' ? ' Read its new definition, and call it again if it is still needed.' : '';
+    return {
+      result: notRunAgain(call, notRun('skipped', `the MCP server ${server} has ${change} this tool.${advice}`)),
+      onWithdrawn: (withdrawing) => setNextListing(withdrawing, job.id, server, listing),
+    };
   }
   return undefined;
 }

@@ -1,4 +1,3 @@
-import { skillWarnings } from '../../core/releases/config.js';
 import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { notifyOfWarnings } from '../../store/notifications/warnings.js';
 import type { Basics } from '../kernel/base/basics.js';
@@ -16,8 +15,4 @@ export async function reportWarnings(
   await notifyOfWarnings(db, { taskQueue: config.name, agent }, title, warnings).catch((err: unknown) =>
     log.warn({ err, agent }, 'the admins could not be notified of these warnings'),
   );
-}
-
-export async function reportSkillWarnings(basics: Basics): Promise<void> {
-  for (const [id, agent] of basics.config.agents) await reportWarnings(basics, id, 'skills', skillWarnings(agent));
 }

@@ -3,11 +3,12 @@ import { widerOf } from '../../core/kernel/jobs/budgets.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
-import { reopenJob } from '../../store/kernel/jobs/endings.js';
 import { claimEvents, keptItsEvents, nextBatch } from '../../store/events/states.js';
-import { insertJob, lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
+import { insertJob, reopenJob } from '../../store/kernel/jobs/starts.js';
+import { fenceNewPass } from '../../store/passes/restores.js';
 import { lockPassState } from '../../store/passes/states.js';
-import { fenceNewPass } from '../../store/data/restores.js';
 import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor } from '../../store/passes/sweeps.js';
 
 export interface PassRequest {
@@ -25,6 +26,7 @@ export interface PassRequest {
 export async function createPass(
   sql: Sql,
   request: PassRequest,
+  lifecycle: Lifecycle[],
 ): Promise<JobRow | 'busy' | 'queued' | 'idle' | 'stale'> {
   const { agent, userId, sweep, isFirstInLine, resumeJob } = request;
   await lockStarts(sql, agent.id);
@@ -32,7 +34,7 @@ export async function createPass(
   if (await findLivePass(sql, agent.id, userId)) return 'busy';
   if ((await roomFor(sql, agent)) === 0 || (!isFirstInLine && (await hasQueue(sql, agent.id)))) return 'queued';
 
-  const carried = state.resumeJob && (await carryOn(sql, agent, state.resumeJob));
+  const carried = state.resumeJob && (await resumePass(sql, agent, state.resumeJob, lifecycle));
   if (carried) return carried;
   if (resumeJob) {
     await forgetResume(sql, agent.id, userId);
@@ -41,15 +43,18 @@ export async function createPass(
   const { events } = agent.info;
   const batch = events ? await nextBatch(sql, agent.id, userId, events.batch) : [];
   if (events && batch.length === 0) return 'idle';
-  const job = await insertJob(sql, {
-    id: newId('job'),
-    agent: agent.info,
-    taskQueue: agent.taskQueue,
-    userId,
-    isPass: true,
-    eventCount: batch.length,
-    request: { id: `pass:${sweep}`, hash: 'pass' },
-  });
+  const job = await insertJob(
+    sql,
+    {
+      id: newId('job'),
+      agent: agent.info,
+      taskQueue: agent.taskQueue,
+      userId,
+      columns: { isPass: true, eventCount: batch.length },
+      request: { id: `pass:${sweep}`, hash: 'pass' },
+    },
+    lifecycle,
+  );
   if (!job) return 'busy';
   if (events) await claimEvents(sql, job, batch);
   await fenceNewPass(sql, job);
@@ -58,10 +63,15 @@ export async function createPass(
 }
 
 /** Undefined if a person has seen to the pass or its events meanwhile, or the agent has become a playbook. */
-async function carryOn(sql: Sql, { info }: AgentRow, id: string): Promise<JobRow | undefined> {
+async function resumePass(
+  sql: Sql,
+  { info }: AgentRow,
+  id: string,
+  lifecycle: Lifecycle[],
+): Promise<JobRow | undefined> {
   const job = await lockJob(sql, id);
   if (job?.status !== 'failed' || job.kind !== jobKindOf(info) || !(await keptItsEvents(sql, job))) return undefined;
-  await reopenJob(sql, job, widerOf(job.budget, info.budget));
+  await reopenJob(sql, job, widerOf(job.budget, info.budget), lifecycle);
   await recordPass(sql, job);
   return job;
 }

@@ -7,7 +7,6 @@ import { hasPasses } from '../../core/passes/settings.js';
 import type { User } from '../../core/kernel/access/users.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
-import { usersWithReadyCases } from '../../store/maintenance/cases/claims.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import { dueAfter, serves } from '../../store/passes/states.js';
@@ -26,6 +25,17 @@ import { withHeartbeats } from '../kernel/base/liveness.js';
 import { caller } from '../kernel/base/ownership.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
+
+declare module '../kernel/base/services.js' {
+  interface Services {
+    /** Asks Temporal, where someone may have resumed the agent's Schedule. */
+    isPaused(agent: AgentRow): Promise<boolean>;
+  }
+  interface Feature {
+    /** Answers in place of the agent's `whoHasWork`. Undefined for an agent that is not this feature's. */
+    whoHasWork?(services: Services, agent: ReadyAgent, userIds: string[]): Promise<Iterable<string>> | undefined;
+  }
+}
 
 const HAS_WORK_MS = 30_000;
 const ASKED_AT_ONCE = 50;
@@ -137,17 +147,11 @@ function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidat
       (err: unknown) => services.log.error({ err, agent: info.id, user }, 'hasWork failed, so no pass was started'),
     );
   const users = candidates.map(userOf);
-  const askAll = async () =>
-    new Set(
-      await (info.maintains
-        ? usersWithReadyCases(
-            services.db,
-            info.maintains,
-            users.map(({ id }) => id),
-          )
-        : definition.whoHasWork?.({ users })),
-    );
-  const batch = (definition.whoHasWork || info.maintains) && candidates.length > 0 ? guarded(askAll) : undefined;
+  const ids = users.map(({ id }) => id);
+  const [fromFeature] =
+    ids.length > 0 ? services.features.flatMap((feature) => feature.whoHasWork?.(services, ready, ids) ?? []) : [];
+  const askAll = async () => new Set(await (fromFeature ?? definition.whoHasWork?.({ users })));
+  const batch = (fromFeature || definition.whoHasWork) && ids.length > 0 ? guarded(askAll) : undefined;
 
   return async (candidate) => {
     if (candidate.resumeJob || !(batch || definition.hasWork)) return 'yes';
@@ -190,7 +194,7 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
   }
   const { pass } = await transact(db, async (sql) => {
     const isFirstInLine = queuedAt !== null || 'user' in selection;
-    const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob });
+    const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob }, services.lifecycle);
     await release(sql, { isQueued: made === 'queued', againMs: made === 'stale' ? 0 : undefined });
     return { pass: made };
   });

@@ -60,7 +60,7 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
 async function endJobs(backend: Backend, userId: string): Promise<string[]> {
   const writing = [];
   for (const id of await store.listLiveTopJobs(backend.db, userId)) {
-    const job = await store.endUnlessWriting(backend.db, id);
+    const job = await store.endUnlessWriting(backend.db, id, backend.lifecycle);
     if (job) writing.push(job);
   }
   for (const job of writing) {

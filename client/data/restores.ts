@@ -18,7 +18,8 @@ export interface Restored {
 
 /** Makes a restored database safe for workers, whether Temporal is empty, behind it or ahead of it. It may be run again. */
 export async function settleRestore(options: ServerOptions): Promise<Restored> {
-  const backend = await openBackend(options, migrate);
+  // No job starts or closes here, so no feature takes part.
+  const backend = await openBackend(options, [], migrate);
   try {
     const { db } = backend;
     await store.beginRestore(db);

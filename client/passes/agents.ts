@@ -10,13 +10,13 @@ import {
   type AgentStatus,
   type Override,
 } from '../../core/passes/settings.js';
-import { shorten } from '../../core/kernel/base/text.js';
 import type { User } from '../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import * as store from '../../store/kernel/agents/agents.js';
 import { findWaiting } from '../../store/events/states.js';
 import { wakeForEvents } from '../../store/events/events.js';
+import { changeAgent } from '../../store/passes/agents.js';
 import {
   listStandings,
   lockPassState,
@@ -27,6 +27,7 @@ import {
 } from '../../store/passes/states.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { unlessTemporalAway, type Caller } from '../kernel/base/backend.js';
+import { requireAgent } from '../kernel/jobs/agents.js';
 import { syncSchedule, withPauseFromTemporal } from './schedules.js';
 import { requireAdmin } from '../kernel/access/users.js';
 import { transact } from '../../store/kernel/base/transactions.js';
@@ -41,17 +42,6 @@ export async function getAgent(caller: Caller, id: string): Promise<AgentStatus>
   const [status] = await statusesOf(caller, [await requireAgent(caller, id)]);
   if (!status) throw new Error('an agent has no status');
   return status;
-}
-
-export async function requireAgent({ backend }: Caller, id: string): Promise<store.AgentRow> {
-  const agents = await store.listAgents(backend.db);
-  const agent = agents.find((known) => known.id === id);
-  if (agent) return agent;
-  const remedy =
-    agents.length > 0
-      ? `Choose from ${agents.map((known) => known.id).join(', ')}.`
-      : 'Start a worker, which publishes its agents.';
-  throw new LongwatchError('unknown_agent', `there is no agent ${shorten(String(id), 100)}. ${remedy}`);
 }
 
 export function requirePasses({ id, info }: store.AgentRow): void {
@@ -133,7 +123,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
       ...(schedule !== undefined && { schedule }),
       ...(group !== undefined && { group }),
     };
-    await store.changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
+    await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
     if (enabled === false) requirePasses(agent);
     if (schedule !== undefined) await retimeAgent(sql, agent);
     return agent;

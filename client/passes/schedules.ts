@@ -8,7 +8,8 @@ import {
 import type { SweepInput } from '../../core/kernel/jobs/protocol.js';
 import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
-import { findAgent, markSynced, setPaused, type AgentRow } from '../../store/kernel/agents/agents.js';
+import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
+import { markSynced, setPaused } from '../../store/passes/agents.js';
 import { askTemporal, type Backend } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 

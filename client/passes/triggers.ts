@@ -6,7 +6,8 @@ import { triggerSchema, type Trigger, type Triggered } from '../../core/passes/s
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import { findStanding } from '../../store/passes/states.js';
-import { requireAgent, requirePasses } from './agents.js';
+import { requireAgent } from '../kernel/jobs/agents.js';
+import { requirePasses } from './agents.js';
 import { askTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
 import { getUser, isAdmin, requireAdmin } from '../kernel/access/users.js';

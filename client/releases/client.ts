@@ -16,7 +16,7 @@ import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import * as store from '../../store/releases/releases.js';
-import { requireAgent } from '../passes/agents.js';
+import { requireAgent } from '../kernel/jobs/agents.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';
 import { requireAdmin } from '../kernel/access/users.js';
 

@@ -39,5 +39,5 @@ export function reviewTool({ review = {} }: Playbook): ReadyTool {
     approval: review,
     run: () => Promise.reject(new Error('a person answers a review')),
   });
-  return prepareTool(REVIEW, tool, REVIEW);
+  return { ...prepareTool(REVIEW, tool, REVIEW), reviewReason: 'Its investigation needs a review.' };
 }

@@ -1,9 +1,9 @@
-import { SUMMARY_INSTRUCTIONS } from '../kernel/turns/context-window.js';
+import { START_PROMPT, SUMMARY_INSTRUCTIONS } from '../kernel/turns/context-window.js';
 import type { Release } from './releases.js';
 
 /** What Longwatch itself says to a model on an agent's behalf, unless its release has other words. */
 export const BUILT_IN_TEMPLATES = new Map([
-  ['start', 'Do your work, as your instructions say.'],
+  ['start', START_PROMPT],
   [
     'events',
     'Deal with these events, as your instructions say. Each line is one, with its payload or an excerpt. ' +

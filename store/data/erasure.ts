@@ -1,10 +1,12 @@
 // The steps of deleting a user. Each commits by itself, and may be done again.
+import { transact } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import type { Database, Sql } from '../kernel/base/database.js';
-import { transact } from '../kernel/base/transactions.js';
-import { beginEnding, closeJob } from '../kernel/jobs/endings.js';
+import { closeJob } from '../kernel/jobs/closing.js';
+import { beginEnding } from '../kernel/jobs/endings.js';
 import { jobAndBelow } from '../kernel/jobs/descendants.js';
 import { lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
+import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 
 const JOBS_PER_BATCH = 20;
 const ROWS_PER_BATCH = 1000;
@@ -44,7 +46,7 @@ export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[
 }
 
 /** Closes a job. If a write of its family may be running, it only stops anything new, and gives the job. */
-export async function endUnlessWriting(db: Database, id: string): Promise<JobRow | undefined> {
+export async function endUnlessWriting(db: Database, id: string, lifecycle: Lifecycle[]): Promise<JobRow | undefined> {
   const { writing } = await transact(db, async (sql) => {
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return {};
@@ -53,7 +55,7 @@ export async function endUnlessWriting(db: Database, id: string): Promise<JobRow
         and runs > 0 and effect <> 'read' and output is null and result is null
         and not exists (select from longwatch.approvals where call_id = c.id and status = 'pending')
         and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;
-    await (running.length > 0 ? beginEnding : closeJob)(sql, job, ENDING);
+    await (running.length > 0 ? beginEnding(sql, job, ENDING) : closeJob(sql, job, ENDING, lifecycle));
     return { writing: running.length > 0 ? job : undefined };
   });
   return writing;

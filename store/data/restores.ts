@@ -1,14 +1,11 @@
 // After a restore, the rows say less than has happened: any job that could go on may have done so since the backup.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { transact } from '../kernel/base/transactions.js';
 import { closeApproval, listPendingApprovals } from '../kernel/calls/approvals.js';
 import { only, type Database, type Sql } from '../kernel/base/database.js';
-import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
-import { appendLog } from '../kernel/jobs/log.js';
+import { lockJob } from '../kernel/jobs/jobs.js';
 import { update } from '../kernel/base/update.js';
-import { transact } from '../kernel/base/transactions.js';
-
-const NOTE =
-  'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';
+import { logRestore } from '../kernel/jobs/log.js';
 
 function oids(sql: Sql) {
   return sql`(to_regclass('longwatch.jobs')::oid::bigint, to_regclass('longwatch.origin_mark')::oid::bigint)`;
@@ -35,11 +32,6 @@ export async function finishRestore(db: Database): Promise<void> {
     await sql`create sequence longwatch.origin_mark`;
     await sql`update longwatch.origin set (jobs_oid, mark_oid) = ${oids(sql)}`;
   });
-}
-
-/** Whether the job, or one above it, may have done more than its rows say. */
-export function isRestored(job: JobRow): boolean {
-  return [job, ...job.ancestors].some((each) => each.isRestored);
 }
 
 export async function listTaskQueues(sql: Sql): Promise<string[]> {
@@ -82,18 +74,6 @@ export async function fenceDuePasses(sql: Sql): Promise<void> {
     on conflict (agent, user_id) do update set restored_at = excluded.restored_at`;
 }
 
-/** For a new pass that has claimed its events. The fence is lifted once none from before the restore is left waiting. */
-export async function fenceNewPass(sql: Sql, job: JobRow): Promise<void> {
-  const fenced = await sql`
-    update longwatch.pass_states p set restored_at = (
-      select p.restored_at from longwatch.event_states s join longwatch.events e on e.id = s.event_id
-      where s.agent = p.agent and s.user_id = p.user_id and s.status = 'waiting' and e.received_at <= p.restored_at limit 1)
-    where agent = ${job.agent} and user_id = ${job.userId} and restored_at is not null`;
-  if (fenced.count === 0) return;
-  await appendLog(sql, job, { type: 'progress', code: 'restored', message: NOTE });
-  await update(sql, 'jobs', job, { isRestored: true });
-}
-
 /** Counts a live job's open calls as started, and leaves it for a new run to claim. Gives how many calls those were. */
 export function fenceLiveJob(db: Database, id: string): Promise<number> {
   return transact(db, async (sql) => {
@@ -102,7 +82,7 @@ export function fenceLiveJob(db: Database, id: string): Promise<number> {
     const calls = await sql<{ id: string }[]>`
       update longwatch.calls set runs = greatest(runs, allowed_runs)
       where entry_id = ${job.head} and job_id = ${id} and effect <> 'read' and result is null and output is null returning id`;
-    await appendLog(sql, job, { type: 'progress', code: 'restored', message: NOTE });
+    await logRestore(sql, job);
     for (const approval of await listPendingApprovals(sql, id)) {
       if (calls.some((call) => call.id === approval.callId))
         await closeApproval(sql, job, approval, {

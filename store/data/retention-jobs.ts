@@ -109,8 +109,3 @@ async function listEvidence(sql: Sql, userIds: string[]): Promise<string[]> {
     union select i.job_id from seen join longwatch.interventions i on i.ref = seen.ref`;
   return jobs.map(({ id }) => id);
 }
-
-/** For the transaction that adds a follow-up or a fork. False if the job that it builds on has just been deleted. */
-export async function holdBase(sql: Sql, baseJob: string): Promise<boolean> {
-  return (await sql`select from longwatch.jobs where id = ${baseJob} for key share`).length > 0;
-}

@@ -60,3 +60,13 @@ export async function takeNextListing(sql: Sql, job: JobRow, server: string): Pr
     where job_id = ${job.id} and server = ${server} and next_listing is not null`;
   return count > 0;
 }
+
+/** The waiting or paused jobs that have pinned an earlier listing of some server than the last one seen. */
+export async function listJobsWithOldPins(sql: Sql, taskQueue: string): Promise<string[]> {
+  const jobs = await sql<{ id: string }[]>`
+    select id from longwatch.jobs j
+    where task_queue = ${taskQueue} and ended_at is null and status in ('waiting', 'paused') and exists (
+      select from longwatch.mcp_pins pin join longwatch.mcp_last_listings seen using (server)
+      where pin.job_id = j.id and seen.task_queue = ${taskQueue} and pin.listing <> seen.listing)`;
+  return jobs.map(({ id }) => id);
+}

@@ -66,11 +66,3 @@ export async function findStuckJobs(sql: Sql): Promise<StuckJobs[]> {
       where ended_at is null
     ) live where why is not null group by why order by why`;
 }
-
-/** When the job was last retried, if ever. JSON's operators refuse some of what a log holds, so this matches text. */
-export async function findLastRetry(sql: Sql, jobId: string): Promise<Date | undefined> {
-  const [entry] = await sql<{ at: Date }[]>`
-    select at from longwatch.log where job_id = ${jobId} and entry::text like '{"type":"progress","code":"retried"%'
-    order by seq desc limit 1`;
-  return entry?.at;
-}

@@ -1,13 +1,14 @@
 import { isKeyFailure, KEY_FAILURES } from '../../core/passes/failures.js';
-import { changeAgent, findAgent } from '../kernel/agents/agents.js';
+import { findAgent } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
 import { notifyAdmins } from '../notifications/notifications.js';
+import { changeAgent } from './agents.js';
 import { findStanding } from './states.js';
 import { update } from '../kernel/base/update.js';
 
 /** Counts an ending pass for or against its agent's key. It comes first in that commit: an agent is locked before its pass states. */
-export async function judgeKey(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {
+export async function trackApiKeyFailures(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {
   if (status === 'completed' && !job.skipsModel)
     await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;
   if (status !== 'failed' || !error || !isKeyFailure(error.code, true)) return;

@@ -1,144 +1,99 @@
-// The part of a job's closing commit that concerns its conclusion, its events and its agent's next pass.
-import type { CheckedConclusion } from '../../core/kernel/agents/conclusions.js';
-import {
-  afterFailure,
-  passRetryDelayMs,
-  FAILURES_TO_TELL,
-  isOutage,
-  mayBeAnEvent,
-} from '../../core/passes/failures.js';
-import { NOTIFY } from '../../core/notifications/notifications.js';
+// When a pass ends: settles its events, tells its user what needs attention, and stores when the next pass is due.
+import { NOTIFY } from '../../core/notifications/settings.js';
+import { FAILURES_TO_TELL } from '../../core/passes/failures.js';
+import { outcomeOfPass, planNextPass, type EndedPass, type PassOutcome } from '../../core/passes/next-pass.js';
+import { wakeForEvents } from '../events/events.js';
+import { blameClaimed, findWaiting, keptItsEvents, moveClaimed } from '../events/states.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
-import { startedEffects } from '../kernel/calls/calls.js';
 import type { Sql } from '../kernel/base/database.js';
-import { blameClaimed, decideEvents, findWaiting, keptItsEvents, moveClaimed } from '../events/states.js';
-import { wakeForEvents } from '../events/events.js';
+import { startedEffects } from '../kernel/calls/calls.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
-import { dropHeld, notifyFromJob, releaseHeld } from '../notifications/notifications.js';
-import { lockPassState, saveState } from './states.js';
+import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
+import { dropHeld, notifyFromJob } from '../notifications/notifications.js';
+import { lockPassState } from './states.js';
 
-interface Pass {
-  job: JobRow;
-  /** How many had failed in a row before this one. */
-  failures: number;
-}
+const SEE_SET_ASIDE = '`longwatch events --status set_aside` lists them, and `longwatch events retry` puts one back.';
 
-/** What the next sweep should do. `failures` above zero is a back-off. */
-interface Next {
-  failures: number;
-  retry?: boolean;
-  resumeJob?: string;
-  isEventsFault?: boolean;
-}
-
-/** Stores and sends what a completed job concluded. Gives its counters. */
-export async function applyConclusion(
-  sql: Sql,
-  job: JobRow,
-  conclusion: CheckedConclusion,
-): Promise<Record<string, number>> {
-  const { decisions, notifications = [], state, counters } = conclusion;
-  if (state !== undefined) await saveState(sql, job.agent, job.userId, state);
-  for (const notification of notifications) await notifyFromJob(sql, job, notification, 'agent');
-  if (job.eventCount === 0) return { ...counters, notified: notifications.length };
-  const notified = notifications.length + (await releaseHeld(sql, job));
-  return { ...counters, events: job.eventCount, decided: await decideEvents(sql, job, decisions), notified };
-}
-
-/** Leaves none of an ended pass's events claimed, and says when its agent should look at the user again. */
-export async function endPass(sql: Sql, job: JobRow): Promise<void> {
+/** Leaves none of the pass's events claimed. core/passes/next-pass.ts makes the decisions. */
+export async function endPass(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<void> {
   const agent = await findAgent(sql, job.agent);
-  const failures = agent ? (await lockPassState(sql, job.agent, job.userId)).failures : 0;
-  const ending = job.status === 'completed' ? completed : job.status === 'failed' ? failed : cancelled;
-  const next = await ending(sql, { job, failures });
+  const pass: EndedPass = {
+    status: job.status,
+    code: job.error?.code ?? 'internal_error',
+    earlierFailures: agent ? (await lockPassState(sql, job.agent, job.userId)).failures : 0,
+    events: job.eventCount,
+    decided: job.counters?.decided ?? 0,
+    hasActed: await hasActed(sql, job, lifecycle),
+  };
+  const outcome = outcomeOfPass(pass);
+  const settle =
+    job.status === 'completed' ? settleCompleted : job.status === 'failed' ? settleFailed : settleCancelled;
+  await settle(sql, job, outcome, pass);
   if (!agent) return;
 
   const { events, passes } = agent.info;
-  const waiting = events ? await findWaiting(sql, job.agent, job.userId, job.createdAt) : undefined;
-  // Events that the failure is put down to wait out the back-off. Others need not, whether they are here or yet to come.
-  const isHeld = next.failures > 0 && !next.isEventsFault;
-  // When batch after batch fails, it is not the events, and the backlog should not be spent on finding that out.
-  const mayGoOn = !isHeld && waiting?.hasUntried === true && next.failures <= 2;
-  const delayMs = next.failures > 0 && !mayGoOn ? passRetryDelayMs(passes.retryDelay, next.failures) : 0;
-  // A cancel is not undone at once. Events that came during the pass are no backlog: they wait as any others do.
-  const isWanted = next.retry === true || (waiting?.hasOlder === true && job.status !== 'cancelled');
-  const at = sql`clock_timestamp() + make_interval(secs => ${delayMs / 1000})`;
+  const backlog = events ? await findWaiting(sql, job.agent, job.userId, job.createdAt) : undefined;
+  const next = planNextPass({ status: job.status, outcome, backlog, retryDelay: passes.retryDelay });
+  const at = sql`clock_timestamp() + make_interval(secs => ${next.delayMs / 1000})`;
   await sql`
-    update longwatch.pass_states set failures = ${next.failures}, resume_job = ${next.resumeJob ?? null},
-      not_before = ${isHeld ? at : null}, wake_at = case when enabled and ${isWanted} then ${at} end, burst_at = null
+    update longwatch.pass_states set failures = ${outcome.failures}, resume_job = ${next.step === 'resume' ? job.id : null},
+      not_before = ${next.blocksWakes ? at : null}, burst_at = null,
+      wake_at = case when enabled and ${next.step !== 'wait_for_work'} then ${at} end
     where agent = ${job.agent} and user_id = ${job.userId}`;
-  if (waiting?.hasNewer) await wakeForEvents(sql, agent, [job.userId]);
+  // Events that arrived during the pass are not backlog: they wait as any new event does.
+  if (backlog?.hasNewer) await wakeForEvents(sql, agent, [job.userId]);
   await announce(sql, WAKES);
 }
 
-async function completed(sql: Sql, { job, failures }: Pass): Promise<Next> {
+async function hasActed(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<boolean> {
   const { decided = 0, notified = 0 } = job.counters ?? {};
-  const isFruitless = job.eventCount > 0 && decided === 0;
-  // One that called no model says nothing of whether the provider is up.
-  if (!isFruitless && !job.skipsModel)
+  // With no event left undecided, the answer changes nothing.
+  if (job.status === 'completed' && decided >= job.eventCount) return false;
+  const calls = await startedEffects(sql, job, lifecycle);
+  if (job.status === 'completed') return calls.length > 0 || (decided === 0 && notified > 0);
+  // A pass with events holds its notifications back until it completes, so these were never sent.
+  return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
+}
+
+async function settleCompleted(sql: Sql, job: JobRow, { events }: PassOutcome, pass: EndedPass): Promise<void> {
+  // This records that the provider works, which a pass that called no model or decided nothing does not show.
+  if (!job.skipsModel && (pass.events === 0 || pass.decided > 0))
     await sql`update longwatch.pass_states set succeeded_at = clock_timestamp() where agent = ${job.agent} and user_id = ${job.userId}`;
-  if (decided >= job.eventCount) return { failures: 0 };
-
-  // What it did may have been for the very events that it left, and a new pass would do it again.
-  if ((isFruitless && notified > 0) || (await startedEffects(sql, job.id)).length > 0) {
-    await moveClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
-    const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
-    await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
-    return { failures: 0 };
-  }
-  await blame(sql, job, 'undecided', 'The pass came to no decision on it.');
-  return { failures: isFruitless ? failures + 1 : 0, isEventsFault: true };
+  if (events === 'blame') await blame(sql, job, 'undecided', 'The pass came to no decision on it.');
+  if (events !== 'set_aside') return;
+  await moveClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
+  const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
+  await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
 }
 
-async function cancelled(sql: Sql, { job }: Pass): Promise<Next> {
-  const acted = await hasActed(sql, job);
-  await moveClaimed(
-    sql,
-    job,
-    acted ? 'set_aside' : 'waiting',
-    `The pass was cancelled${acted ? ' after it had acted' : ''}.`,
-  );
+async function settleCancelled(sql: Sql, job: JobRow, { events }: PassOutcome): Promise<void> {
+  if (events === 'set_aside') await moveClaimed(sql, job, events, 'The pass was cancelled after it had acted.');
+  else await moveClaimed(sql, job, 'waiting', 'The pass was cancelled.');
   await dropHeld(sql, job.id);
-  return { failures: 0 };
 }
 
-async function failed(sql: Sql, { job, failures: before }: Pass): Promise<Next> {
-  const [code, failures] = [job.error?.code ?? 'internal_error', before + 1];
-  const acted = await hasActed(sql, job);
-  const next = afterFailure(code, acted, failures);
-  if (acted) {
-    const then = next === 'carry_on' ? 'It will be carried on.' : `Carry it on with \`longwatch retry ${job.id}\`.`;
-    await moveClaimed(sql, job, 'set_aside', `The pass failed (${code}) after it had acted. ${then}`);
+async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code }: EndedPass): Promise<void> {
+  const { events, failures, recovery } = outcome;
+  if (events === 'set_aside') {
+    const then = recovery === 'carry_on' ? 'It will be carried on.' : `Carry it on with \`longwatch retry ${job.id}\`.`;
+    await moveClaimed(sql, job, events, `The pass failed (${code}) after it had acted. ${then}`);
     const body = `It failed (${code}) after it had acted, so it is not started over. ${then}`;
-    if (next === 'leave') await notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
-  } else if (job.eventCount > 0) {
+    if (recovery === 'leave')
+      return notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
+  } else if (events !== 'none') {
     const reason = `The pass failed (${code}).`;
-    if (mayBeAnEvent(code)) await blame(sql, job, code, reason);
-    else await moveClaimed(sql, job, 'waiting', reason);
-    // With its one event set aside the pass can still be retried, and must then send what it held.
+    await (events === 'blame' ? blame(sql, job, code, reason) : moveClaimed(sql, job, 'waiting', reason));
+    // If its only event was set aside, the pass can still be retried, and must then send the notifications that it held.
     if (!(await keptItsEvents(sql, job))) await dropHeld(sql, job.id);
   }
-  if (failures === FAILURES_TO_TELL && !(acted && next === 'leave')) {
-    const body = `${failures} in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
-    await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
-  }
-  const isEventsFault = !acted && job.eventCount > 0 && mayBeAnEvent(code) && !isOutage(code);
-  return { failures, retry: next !== 'leave', resumeJob: next === 'carry_on' ? job.id : undefined, isEventsFault };
+  if (failures !== FAILURES_TO_TELL) return;
+  const body = `${failures} in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
+  await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
 }
-
-const SEE_SET_ASIDE = '`longwatch events --status set_aside` lists them, and `longwatch events retry` puts one back.';
 
 async function blame(sql: Sql, job: JobRow, code: string, reason: string): Promise<void> {
   if (!(await blameClaimed(sql, job, code, reason))) return;
   const body = `Every pass that had it failed. ${reason} ${SEE_SET_ASIDE}`;
   await notifyFromJob(sql, job, { title: `${job.agent} has set an event aside`, body }, 'system');
-}
-
-/** For a pass that did not complete, whose held notifications have therefore not gone out. */
-async function hasActed(sql: Sql, job: JobRow): Promise<boolean> {
-  // Its verdict is final, and what it leaves undone goes back to its case.
-  if (job.isAttempt) return false;
-  const calls = await startedEffects(sql, job.id);
-  return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));
 }

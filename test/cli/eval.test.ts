@@ -17,6 +17,7 @@ const CONFIG = `
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { scriptedModel } from 'longwatch/testing';
+import { createFeatures } from '../../activities/features.js';
 const touch = () => writeFileSync('touched', '');
 const model = scriptedModel(({ turn, instructions, messages }) => {
   if (process.env.PROVIDER_DOWN) throw Object.assign(new Error('cannot do ' + messages[0].text), { statusCode: 503 });
@@ -149,7 +150,7 @@ describe('longwatch checks save, with a scripted model', () => {
     const inJob = sent.splice(0);
     const { scores } = await compareReleases({
       agent,
-      tools: await offeredTools({ config, env: {}, warn: assert.fail }, agent),
+      tools: await offeredTools({ config, env: {}, warn: assert.fail, createFeatures }, agent),
       current: agent.release,
       candidate: config.agents.get('next').release,
       env: {},

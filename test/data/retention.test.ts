@@ -4,10 +4,11 @@ import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import { insertCalls } from '../../store/kernel/calls/calls.js';
+import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { insertEvents } from '../../store/events/events.js';
-import { findJob, insertJob } from '../../store/kernel/jobs/jobs.js';
+import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { saveListing } from '../../store/mcp/listings.js';
 import { migrate } from '../../store/kernel/base/migrate.js';
 import { holdBase } from '../../store/data/retention-jobs.js';
@@ -18,6 +19,7 @@ import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { skipWithout } from '../support/skip.js';
+import { LIFECYCLE } from '../../store/features.js';
 
 const ALL = { jobs: '90d', events: '90d', notifications: '90d' };
 const pruneAll = (lw, more = {}) => prune(lw.db, ALL, { taskQueue: lw.name, ...more });
@@ -253,7 +255,7 @@ describe('retention (scripted model)', () => {
           const above = kind === 'child' ? jobs[pick % jobs.length]?.row : undefined;
           const parent = above && { job: above, callId: newId('call') };
           const seed = { id: newId('job'), agent: info, taskQueue: name, userId: 'admin', base, parent, prompt: null };
-          const row = await insertJob(sql, seed);
+          const row = await insertJob(sql, seed, LIFECYCLE);
           for (let made = 0; made < count; made++) {
             const before = row.head;
             entries.push(await appendEntry(sql, row, { v: 1, role: 'user', text: `${row.id} ${made}` }));

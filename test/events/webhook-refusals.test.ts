@@ -3,7 +3,6 @@ import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { Webhook } from 'standardwebhooks';
-import { openBackend } from '../../client/kernel/base/backend.js';
 import { createApp } from '../../client/app.js';
 import { listen } from '../../client/kernel/http/server.js';
 import { recordRefusal } from '../../store/events/webhook-refusals.js';
@@ -17,6 +16,7 @@ import { installation } from '../support/longwatch.js';
 import { tcpProxy } from '../support/proxy.js';
 import { logger } from '../support/servers.js';
 import { until } from '../support/until.js';
+import { connect } from '../../client/index.js';
 
 const payloadOf = (mebibytes: number) => JSON.stringify({ text: 'x'.repeat(mebibytes * 1024 * 1024) });
 
@@ -112,7 +112,7 @@ describe('a refused webhook delivery', () => {
     const { lw, send, traces } = await githubWebhook();
     const direct = new URL(lw.env.DATABASE_URL);
     const proxy = await tcpProxy(direct.host);
-    const backend = await openBackend({
+    const backend = await connect({
       env: lw.env,
       databaseUrl: Object.assign(direct, { host: proxy.address }).href,
     });

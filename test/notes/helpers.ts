@@ -1,4 +1,4 @@
-import { notesFor } from '../../activities/notes/index.js';
+import { notesFor } from '../../activities/notes/feature.js';
 import { memoryLint } from '../../agents/index.js';
 import { conclusionSchema } from '../../core/kernel/agents/conclusions.js';
 import { uniqueName } from '../support/longwatch.js';

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { noteTools } from '../../activities/notes/index.js';
+import { notesFeature } from '../../activities/notes/feature.js';
 import { afterTest } from '../support/cleanup.js';
 import { desk } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { clearSharedNotes, writer } from './helpers.js';
 
-const toolsWith = (db, notes?: string) => noteTools({ db }, { definition: { notes } });
+const toolsWith = (db, notes?: string) => notesFeature.tools.forAgent({ db }, { definition: { notes } });
 
 describe('note tools (scripted model)', () => {
   it('gives an agent none, or only those that read, unless it may write', async () => {

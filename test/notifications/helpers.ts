@@ -1,15 +1,17 @@
 import { pino } from 'pino';
-import { openOutbox } from '../../activities/notifications/index.js';
+import { notificationsFeature } from '../../activities/notifications/feature.js';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { publishAgent } from '../../store/kernel/agents/agents.js';
 import { announce } from '../../store/kernel/base/changes.js';
-import { insertJob, lockJob } from '../../store/kernel/jobs/jobs.js';
+import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { notifyFromJob, outboxOf } from '../../store/notifications/notifications.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
+import { LIFECYCLE } from '../../store/features.js';
 
 export const counts = (given) => ({ pending: 0, delivered: 0, failed: 0, cancelled: 0, attempts: 0, ...given });
 
@@ -31,7 +33,8 @@ export async function outbox(notifications = {}) {
   async function open(settings = notifications) {
     const config = prepareConfig({ name, agents, notifications: settings }, {});
     const shutdown = new AbortController().signal;
-    const opened = await openOutbox({ db, changes: lw.backend.changes, config, env: {}, log, shutdown });
+    const opened = notificationsFeature({ db, changes: lw.backend.changes, config, env: {}, log, shutdown });
+    await opened.start();
     afterTest(() => opened.close());
     return opened;
   }
@@ -41,7 +44,7 @@ export async function outbox(notifications = {}) {
     afterTest(() => db`delete from longwatch.channels where user_id = ${id}`);
     const client = lw.client.as(id);
     const addJob = async (parent?) =>
-      insertJob(db, { id: newId('job'), agent: agent.info, taskQueue: name, userId: id, parent });
+      insertJob(db, { id: newId('job'), agent: agent.info, taskQueue: name, userId: id, parent }, LIFECYCLE);
     const job = await addJob();
     const channel = async (channelId: string) => (await client.listChannels()).items.find((c) => c.id === channelId);
     return {

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { openBackend } from '../../client/kernel/base/backend.js';
 import { createApp } from '../../client/app.js';
 import { listen } from '../../client/kernel/http/server.js';
 import { assertFails, shell } from '../cli/helpers.js';
@@ -9,6 +8,7 @@ import { tcpProxy } from '../support/proxy.js';
 import { logger } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { CONFIG, get, operatorOf, runWorker, scrape } from './helpers.js';
+import { connect } from '../../client/index.js';
 
 const metricsToken = 'for-the-scraper-only';
 
@@ -107,7 +107,7 @@ describe('metrics and readiness (scripted model)', () => {
       const lw = await installation();
       const [address] = /127\.0\.0\.1:\d+/.exec(lw.env[variable]);
       const proxy = await tcpProxy(address);
-      const backend = await openBackend({
+      const backend = await connect({
         env: { ...lw.env, [variable]: lw.env[variable].replace(address, proxy.address) },
       });
       const http = await listen('127.0.0.1', 0);

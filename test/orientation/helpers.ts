@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/kernel/publish.js';
+import { publishAgents } from '../support/publish.js';
 import { installation, uniqueName } from '../support/longwatch.js';
 
 /** Orientation outlives a test, so each has an agent of its own. This one takes jobs and never runs them. */
@@ -10,7 +10,7 @@ export async function idleAgent(info = {}) {
   const agent = uniqueName('a');
   const agents = { [agent]: { model: scriptedModel([]), instructions: 'Help.' } };
   const config = prepareConfig({ name: lw.name, agents }, {});
-  await publish(lw.backend, config, [{ ...config.agents.get(agent).info, ...info }]);
+  await publishAgents(lw.backend, config, [{ ...config.agents.get(agent).info, ...info }]);
   return { ...lw, agent };
 }
 

@@ -1,16 +1,18 @@
 import assert from 'node:assert/strict';
 import { sweepUsers } from '../../activities/passes/sweeps.js';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { closeJob } from '../../store/kernel/jobs/endings.js';
+import { closeJob } from '../../store/kernel/jobs/closing.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { wantsSweep } from '../../store/passes/sweeps.js';
 import { scriptedModel } from '../../testing/index.js';
-import { publish } from '../../workers/kernel/publish.js';
+import { publishAgents } from '../support/publish.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
 import { logger } from '../support/servers.js';
 import { gate, until } from '../support/until.js';
 import { emptyDatabase } from './helpers.js';
+import { LIFECYCLE } from '../../store/features.js';
+import { createFeatures } from '../../activities/features.js';
 
 const MINUTE = 60_000;
 
@@ -25,7 +27,8 @@ async function sweeper(agent, users = []) {
     { name: lw.name, agents: { desk: { model: scriptedModel([]), instructions: '', ...agent } } },
     {},
   );
-  await publish(lw.backend, config, [config.agents.get('desk').info]);
+  const basics = { db: lw.db, config, log: logger };
+  await publishAgents(lw.backend, config, [config.agents.get('desk').info]);
   await lw.temporal.schedule.getHandle(`${lw.name}/desk`).delete();
   const [{ anchor }] = await lw.db`select anchor from longwatch.agents`;
 
@@ -33,9 +36,9 @@ async function sweeper(agent, users = []) {
   afterTest(() => stop.abort());
   const started = [];
   const services = {
-    db: lw.db,
-    config,
-    log: logger,
+    ...basics,
+    features: createFeatures(basics),
+    lifecycle: LIFECYCLE,
     shutdown: stop.signal,
     isPaused: async ({ paused }) => paused,
     launch: async (job) => void started.push(job),
@@ -52,7 +55,9 @@ async function sweeper(agent, users = []) {
   }
   const finish = async (jobs = started.splice(0)): Promise<string[]> => {
     for (const { id } of jobs)
-      await lw.db.begin(async (sql) => closeJob(sql, await lockJob(sql, id), { status: 'completed', error: null }));
+      await lw.db.begin(async (sql) =>
+        closeJob(sql, await lockJob(sql, id), { status: 'completed', error: null }, LIFECYCLE),
+      );
     return jobs.map(({ userId }) => userId);
   };
   return { ...lw, started, sweep, finish, tick: (afterMs) => sweep({ scheduledAt: anchor.getTime() + afterMs }) };

@@ -2,10 +2,10 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection, makeGrpcRetryInterceptor } from '@temporalio/client';
-import { openBackend } from '../../client/kernel/base/backend.js';
 import { createClient } from '../../client/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { createLogger, installRuntime } from '../../workers/kernel/logging.js';
+import { connect } from '../../client/index.js';
 
 const REAL_SERVICES = /^(DATABASE_URL$|(OTEL|TEMPORAL|LONGWATCH|ANTHROPIC|OPENAI|GOOGLE_GENERATIVE_AI|OLLAMA)_)/;
 const TERMINAL_SETTINGS = /^(CI|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|NODE_DISABLE_COLORS)$/;
@@ -28,7 +28,7 @@ let hasty: typeof shared;
 
 /** What a test reaches the servers through. `temporal` is for its own calls, and waits its turn when Temporal is busy. */
 export async function connectTo(env: NodeJS.ProcessEnv) {
-  const backend = await openBackend({ env });
+  const backend = await connect({ env });
   const client = createClient({ env });
   const whileBusy = makeGrpcRetryInterceptor({
     retryableDecider: (attempt, { code }) => code === RESOURCE_EXHAUSTED && attempt < 200,

@@ -1,16 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { openEnvironments } from '../../activities/workspace/index.js';
+import { workspaceFeature } from '../../activities/workspace/feature.js';
 import { findConfinement } from '../../activities/workspace/sandbox.js';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { newId } from '../../core/kernel/base/ids.js';
-import { insertJob } from '../../store/kernel/jobs/jobs.js';
+import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { readFiles, readTree } from '../../store/workspace/files.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { uniqueName } from '../support/longwatch.js';
 import { logger, sharedServers } from '../support/servers.js';
 import { skipWithout } from '../support/skip.js';
+import { LIFECYCLE } from '../../store/features.js';
 
 /** A worker with these variables finds no bubblewrap. */
 export const UNCONFINED = { PATH: '' };
@@ -54,7 +55,7 @@ export async function bareJob(workspace, heartbeatTimeout = '10s') {
   const config = prepareConfig({ name: uniqueName(), heartbeatTimeout, agents: { desk } }, {});
   const agent = config.agents.get('desk');
   const seed = { id: newId('job'), agent: agent.info, taskQueue: config.name, userId: 'admin', prompt: 'Go.' };
-  const job = await db.begin((sql) => insertJob(sql, seed));
+  const job = await db.begin((sql) => insertJob(sql, seed, LIFECYCLE));
   const temp = tempFolder();
   const callIds: string[] = [];
 
@@ -70,17 +71,20 @@ export async function bareJob(workspace, heartbeatTimeout = '10s') {
   async function worker(more = {}, variables = {}) {
     const { signal } = new AbortController();
     const basics = { db, changes: backend.changes, config, log: logger, shutdown: signal, ...more };
-    const environments = await openEnvironments({ ...basics, env: { ...env, TMPDIR: temp, ...variables } });
+    const environments = workspaceFeature({ ...basics, env: { ...env, TMPDIR: temp, ...variables } });
     afterTest(() => environments.close());
+    await environments.start();
     async function use(name: string, args, callId?: string): Promise<string> {
-      const { definition } = environments.tools(agent).find((tool) => tool.name === `workspace_${name}`);
+      const { definition } = environments.tools
+        .forAgent(basics, agent)
+        .find((tool) => tool.name === `workspace_${name}`);
       const idempotencyKey = callId ?? (await newCall(name));
       return definition.run(definition.input.parse(args), { jobId: job.id, idempotencyKey, signal });
     }
     return {
       use,
       sh: (command: string) => use('shell', { command }),
-      suspend: () => environments.of(agent).suspend(job.id, signal),
+      suspend: () => environments.environmentOf(agent).suspend(job.id, signal),
       close: () => environments.close(),
     };
   }

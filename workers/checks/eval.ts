@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import { offeredTools } from '../../activities/checks/offered.js';
 import { runChecks } from '../../activities/checks/run.js';
+import { createFeatures } from '../../activities/features.js';
 import type { ModelFailure } from '../../activities/kernel/models/failures.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
 import type { Scores } from '../../core/releases/scores.js';
@@ -90,7 +91,7 @@ async function evaluateAgent(
 ): Promise<AgentResult> {
   const { env } = process;
   const other = against === undefined ? undefined : releaseIn(against, agent);
-  const tools = await offeredTools({ config, env, warn }, agent);
+  const tools = await offeredTools({ config, env, warn, createFeatures }, agent);
   checkOffered({ ...agent, checks }, tools);
 
   const head = { agent: agent.info.id, model: agent.info.model, release: agent.release.id, tokens: 0, costUsd: 0 };

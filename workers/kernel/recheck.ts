@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { configDigest } from '../../activities/kernel/agents/config-digest.js';
 import type { Services } from '../../activities/kernel/base/services.js';
 import { findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
-import { askTemporal, type Backend } from '../../client/kernel/base/backend.js';
+import { askTemporal } from '../../client/kernel/base/backend.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
@@ -10,6 +10,7 @@ import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { listUncheckedApprovals, markChecked, type Unchecked } from '../../store/kernel/calls/approvals.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
+import type { WorkerContext } from './feature.js';
 
 const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
 
@@ -18,7 +19,7 @@ const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
  * withdraw it, so that its workflow orders that against any answer. During a rolling deploy a worker with the old config
  * may take the signal and find nothing to do, so those jobs are signalled again until it is done.
  */
-export async function recheckApprovals(backend: Backend, services: Services, stop: AbortSignal): Promise<void> {
+export async function recheckApprovals({ backend, services }: WorkerContext, stop: AbortSignal): Promise<void> {
   const { db, config, log } = services;
   const attempt = warningOnce((err) => log.warn({ err }, 'parked approvals could not be checked against the config'));
   const digest = configDigest(services);
@@ -38,10 +39,14 @@ export async function recheckApprovals(backend: Backend, services: Services, sto
   let left: Set<Unchecked> | undefined;
   for (let round = 1; !stop.aborted; round++) {
     await attempt(async (note) => {
-      left ??= new Set(await listUncheckedApprovals(db, config.name, digest));
+      left ??= new Set(await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(services)));
       for (const each of left) if (!stop.aborted && (await check(each).catch(note)) === true) left.delete(each);
     });
     if (left?.size === 0) return;
     await sleep(backoffMs(BACKOFF, round), undefined, { signal: stop }).catch(() => {});
   }
+}
+
+async function jobsToRecheck(services: Services): Promise<string[]> {
+  return (await Promise.all(services.features.flatMap(({ guard }) => guard?.jobsToRecheck?.(services) ?? []))).flat();
 }

@@ -4,8 +4,9 @@ import type { Backend } from '../../client/kernel/base/backend.js';
 import { startSweep, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { hasPasses } from '../../core/passes/settings.js';
-import { findAgent, listAgentsToWatch, type WatchedAgent } from '../../store/kernel/agents/agents.js';
+import { findAgent } from '../../store/kernel/agents/agents.js';
 import { WAKES } from '../../store/kernel/base/changes.js';
+import { listAgentsToWatch, type WatchedAgent } from '../../store/passes/agents.js';
 import { wantsSweep } from '../../store/passes/sweeps.js';
 
 const BREATH_MS = 50;

@@ -1,19 +1,23 @@
 import type { JobResult } from '../../core/kernel/jobs/protocol.js';
-import { remote, store } from '../kernel/activities.js';
+import { local, remote } from '../kernel/activities.js';
 import { askPerson, resumeBudgetWait } from '../kernel/approvals.js';
 import { settleToolCalls } from '../kernel/calls.js';
 import { continueIfLong, finish } from '../kernel/endings.js';
 import { waitWhilePaused } from '../kernel/interventions.js';
 import { caughtUp, inOrder, waitFor, whileBusy, type JobState } from '../kernel/state.js';
 
+import type { INVESTIGATION_ACTIVITIES } from '../../activities/investigations/feature.js';
+
+type Own = typeof INVESTIGATION_ACTIVITIES;
+
 /** Evidence is content, so the state machine runs in a store step, and the workflow sees only what to wait for. */
 export async function investigate(state: JobState): Promise<JobResult> {
-  await whileBusy(state, remote('Open the investigation', state.heartbeatMs).openInvestigation());
+  await whileBusy(state, remote<Own>('Open the investigation', state.heartbeatMs).openInvestigation());
 
   while (!state.result) {
     const { place, facts, waitMs, isBudgetSpent } = await inOrder(
       state,
-      () => store.stepInvestigation(),
+      () => local<Own>().stepInvestigation(),
       (done) => Object.assign(state, done.place),
     );
     if (place.answered || facts.ending) await finish(state);

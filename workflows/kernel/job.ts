@@ -4,12 +4,12 @@ import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
 import { continueIfLong, finish } from './endings.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
-import { investigate } from '../investigations/investigate.js';
 import { caughtUp, mustStop, restore, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
 
-export async function job(input: JobInput): Promise<JobResult> {
+/** Runs a job to its end. `loop` decides its calls: `agentLoop` asks a model. */
+export async function runJob(input: JobInput, loop: (state: JobState) => Promise<JobResult>): Promise<JobResult> {
   const root = CancellationScope.current();
   // Temporal's cancel is one more intervention, so that it too lets a running write finish.
   return CancellationScope.nonCancellable(async () => {
@@ -17,7 +17,7 @@ export async function job(input: JobInput): Promise<JobResult> {
     showInTemporal(state);
     acceptInterventions(state, root);
 
-    const result = await Promise.race([state.investigates ? investigate(state) : work(state), state.fault]);
+    const result = await Promise.race([loop(state), state.fault]);
     if (result.status === 'failed') {
       throw ApplicationFailure.nonRetryable(
         '`longwatch show` has the cause, and `longwatch retry` carries the job on.',
@@ -29,12 +29,7 @@ export async function job(input: JobInput): Promise<JobResult> {
   });
 }
 
-/** A playbook's job, under a type of its own. Whoever starts a job from outside may use either type for either kind. */
-export function investigation(input: JobInput): Promise<JobResult> {
-  return job(input);
-}
-
-async function work(state: JobState): Promise<JobResult> {
+export async function agentLoop(state: JobState): Promise<JobResult> {
   await writePrompt(state);
 
   while (!state.result) {

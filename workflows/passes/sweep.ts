@@ -3,6 +3,8 @@ import type { SweptPage } from '../../activities/passes/sweeps.js';
 import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
 import { remote } from '../kernel/activities.js';
 
+import type { PASS_ACTIVITIES } from '../../activities/passes/feature.js';
+
 /** What an agent's Schedule starts: pages through its users, and starts a pass for each who is due and has work. */
 export async function sweep(input: SweepInput): Promise<SweepCounts> {
   const scheduledAt = workflowInfo()
@@ -11,7 +13,11 @@ export async function sweep(input: SweepInput): Promise<SweepCounts> {
   const total = { ...NO_USERS };
 
   for (let after: string | null = ''; after !== null;) {
-    const page: SweptPage = await remote('Look for work', 10_000).sweepPage({ ...input, after, scheduledAt });
+    const page: SweptPage = await remote<typeof PASS_ACTIVITIES>('Look for work', 10_000).sweepPage({
+      ...input,
+      after,
+      scheduledAt,
+    });
     for (const key of Object.keys(total) as (keyof SweepCounts)[]) total[key] += page.counts[key] ?? 0;
     after = page.next;
   }

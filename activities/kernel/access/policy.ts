@@ -1,31 +1,25 @@
+import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import { mayApprove } from '../../../core/kernel/calls/approvals.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
-import { REVIEW } from '../../../core/investigations/agents.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { isOffered, ruleOn, type Ruling, type Subject } from '../../../core/kernel/access/policy.js';
+import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { Settings } from '../../../core/passes/settings.js';
 import { findSetGroups } from '../../../store/kernel/agents/agents.js';
-import { listDeniedCalls, notRunAgain, type CallRow } from '../../../store/kernel/calls/calls.js';
+import { listDeniedCalls, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { isRestored } from '../../../store/data/restores.js';
+import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import type { Services } from '../base/services.js';
 
-/** A job's policy as it is now, for its user's role as it is now. Nothing of it is kept with the job. */
-export interface JobPolicy {
-  offers(tool: ReadyTool): boolean;
-  /** By the groups alone. */
-  rule(tool: ReadyTool, args: JsonObject): Ruling;
-  /** With the user's standing rules as well, read in the same transaction. */
-  ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
+/** No rule applies to reading a stored result, or to asking for a review. */
+function isExempt({ name, reviewReason }: ReadyTool): boolean {
+  return name === READ_RESULT || reviewReason !== undefined;
 }
 
-const OUR_TOOLS = [READ_RESULT, REVIEW];
-
-const OURS: Ruling = {
+const EXEMPT: Ruling = {
   action: 'allow',
   reason: '',
   rule: null,
@@ -60,11 +54,11 @@ export function policyUnder(
   });
   const subject: Subject = { role, agents };
   const rule = (tool: ReadyTool, args: JsonObject) => {
-    const ruling = OUR_TOOLS.includes(tool.name) ? OURS : ruleOn(config.policy, subject, tool, args);
+    const ruling = isExempt(tool) ? EXEMPT : ruleOn(config.policy, subject, tool, args);
     return mayRepeat(job, tool) ? afterRestore(ruling) : ruling;
   };
   return {
-    offers: ({ name }) => OUR_TOOLS.includes(name) || isOffered(config.policy, subject, name),
+    offers: (tool) => isExempt(tool) || isOffered(config.policy, subject, tool.name),
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);

@@ -3,7 +3,7 @@ import { describeTool } from '../../../core/kernel/agents/config-tools.js';
 import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { Services } from '../base/services.js';
-import { steadyTools } from '../calls/steady-tools.js';
+import { agentTools } from '../calls/tools.js';
 
 const digests = new WeakMap<ReadyConfig, string>();
 
@@ -15,7 +15,7 @@ export function configDigest(services: Services): string {
 
   const parts = Object.entries(fingerprintConfig(config, 'program').parts).map(([path, { data }]) => [path, data]);
   // The fingerprint does not see the tools that Longwatch or an environment gives an agent.
-  const tools = [...config.agents.values()].map((agent) => steadyTools(services, agent).map(describeTool));
+  const tools = [...config.agents.values()].map((agent) => agentTools(services, agent).map(describeTool));
   const made = digest([parts, tools]);
   digests.set(config, made);
   return made;

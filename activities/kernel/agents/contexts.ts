@@ -1,17 +1,12 @@
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { AgentContext, JobContext } from '../../../core/kernel/agents/contexts.js';
-import { render } from '../../../core/releases/templates.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { within } from '../../../core/kernel/base/timeouts.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { listClaimedEvents } from '../../../store/events/events.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { loadState } from '../../../store/passes/states.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { getUser } from '../../../store/kernel/access/users.js';
-import type { Basics } from '../base/basics.js';
-import { notesFor } from '../../notes/index.js';
-import { loadRelease } from '../../releases/load.js';
+import type { Services } from '../base/services.js';
 
 const HOOK_MS = 60_000;
 const HOOK_TRIES = 3;
@@ -27,22 +22,15 @@ export async function runHook<T>(job: JobRow, hook: () => T | PromiseLike<T>): P
   return within(HOOK_MS, hook);
 }
 
-export function agentContext(basics: Basics, { info, model }: ReadyAgent, user: User): AgentContext {
-  return {
-    user,
-    notes: notesFor(basics, user.id),
-    hasModel: model !== undefined,
-    loadState: () => loadState(basics.db, info.id, user.id),
-  };
+/** The first argument of an agent's own functions. Features add their fields to its type, and fill them in here. */
+export function agentContext(services: Services, agent: ReadyAgent, user: User): AgentContext {
+  const added = services.features.map(({ prompts }) => prompts?.agentContext?.(services, agent, user));
+  return Object.assign({ user, hasModel: agent.model !== undefined }, ...added) as AgentContext;
 }
 
-export async function jobContext(basics: Basics, agent: ReadyAgent, job: JobRow): Promise<JobContext> {
-  const events = job.eventCount > 0 ? await listClaimedEvents(basics.db, job.id) : [];
-  const releases = [await loadRelease(basics.db, agent, job.releaseId), agent.release];
-  return {
-    ...agentContext(basics, agent, await getUser(basics.db, job.userId)),
-    jobId: job.id,
-    events,
-    render: (template, values) => render(releases, template, values),
-  };
+export async function jobContext(services: Services, agent: ReadyAgent, job: JobRow): Promise<JobContext> {
+  const context = { ...agentContext(services, agent, await getUser(services.db, job.userId)), jobId: job.id };
+  for (const { prompts } of services.features)
+    Object.assign(context, await prompts?.jobContext?.(services, agent, job));
+  return context as JobContext;
 }

@@ -18,8 +18,8 @@ import { countPark } from '../../../store/kernel/jobs/parks.js';
 import { insertStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { findAccount, getUser } from '../../../store/kernel/access/users.js';
-import { clearCall } from '../calls/authorize.js';
 import { policyOf } from '../access/policy.js';
+import { authorizeCall } from '../calls/authorize.js';
 import { refuse } from './refusals.js';
 import type { Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
@@ -67,15 +67,15 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
     return rejected('unknown_agent', `the worker's config has no ${missing}, so nothing would run. ${remedy}`);
   }
   const withdrawal = await findWithdrawal(services, sql, job, approval);
-  if (withdrawal) return refuseAndWithdraw(sql, job, withdrawal);
+  if (withdrawal) return refuseAndWithdraw(services, sql, job, withdrawal);
 
   const yes = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
   if (approval.kind === 'review') return passReview(sql, job, yes);
   return approval.kind === 'question' ? takeAnswers(sql, job, yes) : approveCall(services, sql, job, yes);
 }
 
-async function refuseAndWithdraw(sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<Verdict> {
-  await withdraw(sql, job, withdrawal);
+async function refuseAndWithdraw(services: Services, sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<Verdict> {
+  await withdraw(services, sql, job, withdrawal);
   return withdrawn(withdrawal.approval);
 }
 
@@ -158,8 +158,10 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes):
     approver,
     allowedRuns: approval.kind === 'unknown_outcome' ? call.runs + 1 : call.allowedRuns,
   };
-  const cleared = !call.output && (await clearCall(services, sql, job, { ...call, ...changes }, { reconciled: true }));
-  if (cleared && 'result' in cleared) return refuseAndWithdraw(sql, job, { approval, call, result: cleared.result });
+  const next =
+    !call.output && (await authorizeCall(services, sql, job, { ...call, ...changes }, { isReconciled: true }));
+  if (next && next.step === 'refuse')
+    return refuseAndWithdraw(services, sql, job, { approval, call, result: next.result });
   const refusal = tool && judged && command.always && (await makeStandingRule(sql, job, yes, { tool, ...judged }));
   if (refusal) return refusal;
 

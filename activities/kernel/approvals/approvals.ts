@@ -11,16 +11,15 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import { failHolder } from '../../../store/kernel/jobs/endings.js';
 import { listUnjudged } from '../../../store/kernel/jobs/interventions.js';
 import { factsOf, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { notifyOfApproval } from '../../../store/notifications/notifications.js';
 import { countPark, isNewPark } from '../../../store/kernel/jobs/parks.js';
-import { reportIfUnanswerable } from '../../../store/notifications/unanswerable-approvals.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { configDigest } from '../agents/config-digest.js';
+import { agentOf } from '../agents/lookup.js';
 import { judge } from '../jobs/interventions.js';
 import { onJob } from '../base/ownership.js';
 import { isUnattended, refuse } from './refusals.js';
 import { requestFor, type Question } from './requests.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 export interface ApprovalStep {
   id: string;
@@ -65,8 +64,7 @@ async function handToPeople(services: Services, sql: Sql, job: JobRow, approval:
   const spent = isCapped && tooManyParks(services, job);
   if (spent) return failHolder(sql, job, spent.holder, spent.error);
   await countPark(sql, job, approval);
-  await notifyOfApproval(sql, job, approval);
-  await reportIfUnanswerable(sql, job, approval);
+  for (const { approvals } of services.features) await approvals?.opened?.(sql, job, approval);
 }
 
 function tooManyParks(services: Services, job: JobRow): { holder: JobRow; error: JobError } | undefined {

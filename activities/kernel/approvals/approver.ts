@@ -10,9 +10,10 @@ import { insertIntervention } from '../../../store/kernel/jobs/interventions.js'
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { getUser } from '../../../store/kernel/access/users.js';
+import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { onJob } from '../base/ownership.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 const APPROVER_MS = 30_000;
 

@@ -1,11 +1,13 @@
+import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { mayHaveRun, notRun, withNote, type CallResult } from '../../../core/kernel/calls/results.js';
 import { closeApproval, type ApprovalRow, type Decision } from '../../../store/kernel/calls/approvals.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
-import { getCall, knownResult, notRunAgain, settleCall } from '../../../store/kernel/calls/calls.js';
+import { getCall, knownResult, settleCall } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { Ending, JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { agentOf, type Services } from '../base/services.js';
+import { agentOf } from '../agents/lookup.js';
+import type { Services } from '../base/services.js';
 
 type Refuser = 'person' | 'code' | 'nobody';
 

@@ -7,11 +7,11 @@ import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
-import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { isRestored } from '../../../store/data/restores.js';
-import { clearCall, type Cleared } from '../calls/authorize.js';
+import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { agentOf } from '../agents/lookup.js';
+import { authorizeCall, type AuthorizedCall } from '../calls/authorize.js';
 import { asksForBudget, budgetSpent } from './refusals.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
 
@@ -26,12 +26,9 @@ export async function requestFor(
   const call = await getCall(sql, question.call);
   if (call.result || call.output) return undefined;
 
-  const cleared = await clearCall(services, sql, job, call, { reconciled: true });
-  if ('result' in cleared) {
-    await settleCall(sql, job, call, cleared.result);
-    return undefined;
-  }
-  return cleared.needs === question.kind ? aboutCall(services, job, call, cleared) : undefined;
+  const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
+  if (next.step === 'refuse') await settleCall(sql, job, call, next.result);
+  return next.step === 'ask' && next.kind === question.kind ? aboutCall(services, job, call, next) : undefined;
 }
 
 async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
@@ -43,13 +40,18 @@ async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<N
   return undefined;
 }
 
-function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool, ruling }: Cleared): NewApproval {
+function aboutCall(
+  services: Services,
+  job: JobRow,
+  call: CallRow,
+  { kind, tool, ruling }: AuthorizedCall & { kind: CallQuestion },
+): NewApproval {
   const { ttlMs, effect, irreversible, approvers, editable } = tool;
-  if (needs === 'question') {
+  if (kind === 'question') {
     const count = questionsOf(call.args).length;
-    return { kind: needs, reason: `It has ${count === 1 ? 'a question' : `${count} questions`} for you.`, ttlMs, call };
+    return { kind, reason: `It has ${count === 1 ? 'a question' : `${count} questions`} for you.`, ttlMs, call };
   }
-  if (needs === 'review') return { kind: needs, reason: 'Its investigation needs a review.', ttlMs, call, approvers };
+  if (tool.reviewReason) return { kind, reason: tool.reviewReason, ttlMs, call, approvers };
   const { rule, overridden } = ruling.action === 'ask' ? ruling : { rule: null, overridden: null };
   const shared = {
     ttlMs,
@@ -58,12 +60,12 @@ function aboutCall(services: Services, job: JobRow, call: CallRow, { needs, tool
     risk: { effect, irreversible, rule, overridden },
     preview: call.preview ?? NO_PREVIEW,
   };
-  if (needs === 'unknown_outcome') {
+  if (kind === 'unknown_outcome') {
     const why = isRestored(job)
       ? 'was cut off, or was open when a restored backup was taken'
       : 'timed out or was cut off';
     const reason = `${call.tool} ${why}, and may have run. Approve to run it again; deny if it should not.`;
-    return { kind: needs, reason, ...shared };
+    return { kind, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;
   // A standing rule would let a user switch off the approver, which is the operator's check.

@@ -2,33 +2,24 @@
 import { BY_LONGWATCH } from '../../../core/kernel/calls/approvals.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
-import { approvedCallDroppedText } from '../../../core/notifications/texts.js';
-import { denied, notRun, type CallResult } from '../../../core/kernel/calls/results.js';
+import { isApprovedByPerson, notRunAgain } from '../../../core/kernel/calls/call-state.js';
+import { denied, type CallResult } from '../../../core/kernel/calls/results.js';
 import { closeApproval, listApprovalsOfOpenCalls, type ApprovalRow } from '../../../store/kernel/calls/approvals.js';
-import {
-  getCall,
-  isApprovedByPerson,
-  notRunAgain,
-  settleCall,
-  type CallRow,
-} from '../../../store/kernel/calls/calls.js';
+import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { setNextListing } from '../../../store/mcp/listings.js';
-import { notifyUser } from '../../../store/notifications/notifications.js';
 import { getUser } from '../../../store/kernel/access/users.js';
+import { agentOf } from '../agents/lookup.js';
 import { isMadeFor, toolChanged } from '../calls/authorize.js';
-import { findMcpChange, type McpChange } from '../../mcp/changes.js';
 import { policyOf } from '../access/policy.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { ApprovalObjection, Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
 
-export interface Withdrawal {
+export interface Withdrawal extends Partial<ApprovalObjection> {
   approval: ApprovalRow;
   call: CallRow;
   /** What the model is told. Without one the call stays open, and a new approval is opened for it. */
   result?: CallResult;
-  mcp?: McpChange;
 }
 
 /** The job's approvals that today's config has made pointless. It changes nothing. */
@@ -57,8 +48,10 @@ export async function findWithdrawal(
 
   const tool = await findTool(services, sql, job, call.tool);
   if (!tool || !(await isMadeFor(sql, call, tool))) return { approval, call, result: toolChanged(call, tool) };
-  const mcp = await findMcpChange(services, sql, job, { agent, tool: tool.name });
-  if (mcp) return { approval, call, mcp, result: notRunAgain(call, serverChanged(mcp)) };
+  for (const { guard } of services.features) {
+    const objection = await guard?.objectToApproval?.(services, { sql, job, agent, call, tool });
+    if (objection) return { approval, call, ...objection };
+  }
 
   const policy = await policyOf(services, sql, job, (await getUser(sql, job.userId)).role);
   const ruling = await policy.ruleInFull(tool, call.args);
@@ -77,11 +70,6 @@ export function findMissingAgent(services: Services, job: JobRow): string | unde
   return [...job.ancestors, job].find((each) => !agentOf(services, each))?.agent;
 }
 
-function serverChanged({ server, change }: McpChange): CallResult {
-  const advice = change === 'changed' ? ' Read its new definition, and call it again if it is still needed.' : '';
-  return notRun('skipped', `the MCP server ${server} has ${change} this tool.${advice}`);
-}
-
 function hasOtherTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boolean {
   if (digest(approvers?.toSorted() ?? null) !== digest(tool.approvers?.toSorted() ?? null)) return true;
   return risk !== null && (risk.effect !== tool.effect || risk.irreversible !== tool.irreversible);
@@ -91,20 +79,28 @@ const ASKED_AGAIN =
   'A deploy changed who approves this call, or its risk, so a new approval takes the place of this one.';
 
 /** Closes the approval with the reason as its note. Whoever had approved it already is told. */
-export async function withdraw(sql: Sql, job: JobRow, { approval, call, result, mcp }: Withdrawal): Promise<void> {
+export async function withdraw(services: Services, sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<void> {
+  const { approval, call, result } = withdrawal;
   const why = result?.text ?? ASKED_AGAIN;
   const wasApproved = approval.status === 'approved';
   const note = wasApproved ? `${why} (${approval.decidedBy ?? 'An operator'} had approved it.)` : why;
   await closeApproval(sql, job, approval, { status: 'cancelled', decidedBy: BY_LONGWATCH, note });
   if (result) await settleCall(sql, job, call, result);
-  if (mcp) await setNextListing(sql, job.id, mcp.server, mcp.listing);
-  if (wasApproved && call.approver?.kind === 'user')
-    await notifyUser(sql, call.approver.id, job, approvedCallDroppedText({ ...approval, agent: job.agent }));
+  await withdrawal.onWithdrawn?.(sql);
+  if (!wasApproved || call.approver?.kind !== 'user') return;
+  for (const { approvals } of services.features)
+    await approvals?.approvedCallDropped?.(sql, job, approval, call.approver.id);
 }
 
 /** Settles a call that the gate has refused. If a person had approved it, the approval must not go on saying so. */
-export async function settleRefused(sql: Sql, job: JobRow, call: CallRow, result: CallResult): Promise<void> {
+export async function settleRefused(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  call: CallRow,
+  result: CallResult,
+): Promise<void> {
   const approvals = isApprovedByPerson(call) ? await listApprovalsOfOpenCalls(sql, job) : [];
   const approval = approvals.findLast(({ callId }) => callId === call.id);
-  await (approval ? withdraw(sql, job, { approval, call, result }) : settleCall(sql, job, call, result));
+  await (approval ? withdraw(services, sql, job, { approval, call, result }) : settleCall(sql, job, call, result));
 }

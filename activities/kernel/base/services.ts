@@ -1,14 +1,20 @@
-import { jobKindOf } from '../../../core/kernel/agents/info.js';
+import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
+import type { User } from '../../../core/kernel/access/users.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import type { AgentContext, Briefing, JobContext } from '../../../core/kernel/agents/contexts.js';
+import type { Environment } from '../../../core/kernel/agents/environments.js';
+import type { CallResult } from '../../../core/kernel/calls/results.js';
+import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { SignalPosition } from '../../../core/kernel/jobs/protocol.js';
-import type { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
-import type { AgentRow } from '../../../store/kernel/agents/agents.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { ApprovalRow } from '../../../store/kernel/calls/approvals.js';
+import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
+import type { Reply } from '../../../core/kernel/turns/transcript.js';
 import type { Basics } from './basics.js';
-import type { Environments } from '../../workspace/index.js';
-import type { McpTools } from '../../mcp/index.js';
-import type { Outbox } from '../../notifications/index.js';
 
 /** What a worker hands to every activity. */
 export interface Services extends Basics {
@@ -16,28 +22,100 @@ export interface Services extends Basics {
   limiter: ConcurrencyLimiter;
   /** Aborts when the worker stops taking work, a grace before `shutdown`. */
   draining: AbortSignal;
-  mcp: McpTools;
-  outbox: Outbox;
-  environments: Environments;
+  features: Feature[];
+  lifecycle: Lifecycle[];
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
-  /** Asks Temporal, where someone may have resumed the agent's Schedule. */
-  isPaused(agent: AgentRow): Promise<boolean>;
+
   /** Records `failed` for a job whose workflow ended without doing so. */
   closeIfLost(jobId: string): Promise<void>;
   /** When the running workflow received an `intervene` signal, by Temporal's clock. */
   signalTime(workflowId: string, runId: string, position: SignalPosition): Promise<Date>;
 }
 
-/** An agent that has become a playbook, or the reverse, is not the one that the job was started for. */
-export function agentOf({ config }: Services, job: JobRow): ReadyAgent | undefined {
-  const agent = config.agents.get(job.agent);
-  return agent && jobKindOf(agent.info) === job.kind ? agent : undefined;
+/** How a feature plugs into the kernel's activities. The list is in activities/features.ts, and every part is optional. */
+export interface Feature {
+  tools?: ToolSource;
+  guard?: CallGuard;
+  prompts?: PromptSource;
+  approvals?: ApprovalListener;
+  /** The agent's working environment, which the kernel suspends while a job waits. */
+  environmentOf?(agent: ReadyAgent): Environment | undefined;
+  /** Runs as the worker starts, before it publishes its agents. */
+  start?(): Promise<void>;
+  /** Runs once the worker has stopped, or has failed to start. */
+  close?(): Promise<void>;
 }
 
-export function agentGone(job: JobRow): JobError {
-  return {
-    code: 'unknown_agent',
-    message: `the worker's config has no ${job.kind === 'job' ? 'agent' : 'playbook'} ${job.agent}. Put it back, then retry the job.`,
-  };
+/** Adds tools. Their calls go through the same gate as those of the agent's own tools. */
+export interface ToolSource {
+  /** Tools that are the same for all of an agent's jobs. Asked once in each worker. */
+  forAgent?(services: Services, agent: ReadyAgent): ReadyTool[];
+  /** Tools that depend on the job. It may run under the job's lock, so it may query only `sql`, and no other server. */
+  forJob?(services: Services, sql: Sql, agent: ReadyAgent, job: JobRow): Promise<ReadyTool[]>;
+  /** What `forJob` would give a new job, for the published description of the agent. */
+  forNewJob?(services: Services, agent: ReadyAgent): Promise<ReadyTool[]>;
+  /** Runs before each model call, outside any transaction, so it may call other servers. */
+  beforeTurn?(agent: ReadyAgent, job: JobRow, signal: AbortSignal): Promise<void>;
+  /** The agent's tools in a process that has no database and runs none of them. Defaults to `forAgent`. */
+  withoutDatabase?(agent: ReadyAgent, warn: (message: string) => void): Promise<ReadyTool[]>;
+}
+
+/** A call that is about to be approved or run, under its job's lock. */
+export interface GuardedCall {
+  sql: Sql;
+  job: JobRow;
+  agent: ReadyAgent;
+  call: CallRow;
+  tool: ReadyTool;
+}
+
+/** Objects to calls. A guard can stop a call but never allow one, and it must write nothing. */
+export interface CallGuard {
+  /** Asked before a person is, and again before each run. Returns the result that the model gets instead. */
+  objectToCall?(
+    services: Services,
+    guarded: GuardedCall & { user: User; policy: JobPolicy },
+  ): Promise<CallResult | undefined>;
+  /** Asked before each model call. Returns the error with which the top job fails. */
+  objectToTurn?(services: Services, job: JobRow): JobError | undefined;
+  /** Whether the call's approval must be withdrawn, because saying yes could no longer run it. */
+  objectToApproval?(services: Services, guarded: GuardedCall): Promise<ApprovalObjection | undefined>;
+  /** The waiting jobs for which a starting worker should ask `objectToApproval`, even if the config has not changed. */
+  jobsToRecheck?(services: Services): Promise<string[]>;
+}
+
+export interface ApprovalObjection {
+  result: CallResult;
+  /** Runs in the transaction that withdraws the approval. */
+  onWithdrawn?(sql: Sql): Promise<void>;
+}
+
+/** Adds to what a model is sent, and to what the agent's own functions are given. */
+export interface PromptSource {
+  agentContext?(services: Services, agent: ReadyAgent, user: User): Partial<AgentContext>;
+  jobContext?(services: Services, agent: ReadyAgent, job: JobRow): Promise<Partial<JobContext>>;
+  /** Writes the first message of a job that was started without one. The last source in the list that answers wins. */
+  firstMessage?(services: Services, agent: ReadyAgent, job: JobRow): Promise<Briefing | JobError> | undefined;
+  /** Loads what it needs for a turn, and returns how it changes the instructions. Changes apply in the list's order. */
+  instructions?(services: Services, agent: ReadyAgent, job: JobRow): Promise<(before: Instructions) => Instructions>;
+  /** Replaces the built-in instructions for summarising a long transcript. */
+  summaryInstructions?(services: Services, agent: ReadyAgent, job: JobRow): Promise<string>;
+}
+
+export interface Instructions {
+  /** The system prompt. */
+  system: string;
+  /** Text that follows the latest message, or empty. It is sent, but is not part of the transcript. */
+  closing: string;
+  /** Fields to store with the model's reply. */
+  record: Partial<Reply>;
+}
+
+/** Is told about approvals, in the transaction that changes them. */
+export interface ApprovalListener {
+  /** The approval now waits for a person. */
+  opened?(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void>;
+  /** The user `approver` had approved the call, but it will not run. */
+  approvedCallDropped?(sql: Sql, job: JobRow, approval: ApprovalRow, approver: string): Promise<void>;
 }

@@ -1,6 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Preview } from '../../../core/kernel/calls/approvals.js';
 import { digest } from '../../../core/kernel/base/ids.js';
+import { isInterruptible } from '../../../core/kernel/calls/gate.js';
 import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallOutput } from '../../../core/kernel/calls/results.js';
 import { untilAborted } from '../../../core/kernel/base/timeouts.js';
@@ -8,10 +9,10 @@ import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { bookCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { clearCall, isSkipped } from './authorize.js';
+import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
 import { caller, onJob } from '../base/ownership.js';
@@ -73,18 +74,18 @@ async function planCall(
   const pending = approvals.find((approval) => approval.callId === call.id);
   if (pending) return { next: pending.kind };
 
-  const cleared = await clearCall(services, sql, job, call, { reconciled });
-  if ('result' in cleared) {
-    await settleRefused(sql, job, call, cleared.result);
+  const next = await authorizeCall(services, sql, job, call, { isReconciled: reconciled });
+  if (next.step === 'refuse') {
+    await settleRefused(services, sql, job, call, next.result);
     return { next: null };
   }
-  const { needs, tool, args, effect, user, ruling } = cleared;
+  const { tool, args, effect, user, ruling } = next;
   // A deploy may have made it a slow tool since. The workflow's next try is an ordinary activity.
   const { isLocal } = activityInfo();
   if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
   const invocation = { tool, args, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
-  if (needs === 'reconcile' || needs === 'preview') return { action: needs, ...invocation };
-  if (needs) return { next: needs };
+  if (next.step === 'reconcile' || next.step === 'preview') return { action: next.step, ...invocation };
+  if (next.step === 'ask') return { next: next.kind };
   if (isPaused(job)) return { next: 'resume' };
   if (!tryAcquireSlot(job.userId)) {
     if (isLocal) return { next: 'resume' };
@@ -122,7 +123,7 @@ async function run(services: Services, plan: Invocation & { call: CallRow }): Pr
       );
     });
   }
-  const mustStop = (job: JobRow) => job.ending !== null || isSkipped(job, plan.call);
+  const mustStop = (job: JobRow) => job.ending !== null || (isInterrupted(job) && isInterruptible(plan.call));
   return watchingJob(services, plan.context.jobId, mustStop, (stop) => runTool(plan, stop));
 }
 

@@ -1,3 +1,4 @@
+import { isApprovedByPerson } from '../../../core/kernel/calls/call-state.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
 import { isAsking } from '../../../store/kernel/calls/approvals.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
@@ -5,12 +6,14 @@ import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { denied, notRun, resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { User } from '../../../core/kernel/access/users.js';
-import { getCall, isApprovedByPerson, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
+import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { beginEnding, outputForParent, reopenJob } from '../../../store/kernel/jobs/endings.js';
-import { insertJob, listLiveChildren, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { outputForParent } from '../../../store/kernel/jobs/closing.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import { listLiveChildren, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { insertJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import type { Services } from '../base/services.js';
 
 /** One call has one sub-job, however often it is taken up again. */
@@ -51,7 +54,7 @@ export async function planSubAgent(
       return null;
     }
     if (findSpentLimit(job)) return 'budget';
-    await reopenJob(sql, child, child.budget);
+    await reopenJob(sql, child, child.budget, services.lifecycle);
     await update(sql, 'jobs', child, { parentAttempt: job.attempt });
     await logSubJob(sql, job, child);
   }
@@ -59,7 +62,7 @@ export async function planSubAgent(
 }
 
 async function createSubJob(
-  { config }: Services,
+  { config, lifecycle }: Services,
   sql: Sql,
   parent: JobRow,
   { call, agentId }: { call: CallRow; agentId: string },
@@ -72,14 +75,18 @@ async function createSubJob(
   const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));
   await update(sql, 'calls', call, { runs: 1 });
   await logSubJob(sql, parent, { id, agent: agentId });
-  return insertJob(sql, {
-    id,
-    agent: { ...info, capabilities },
-    taskQueue: parent.taskQueue,
-    userId: parent.userId,
-    prompt,
-    parent: { job: parent, callId: call.id },
-  });
+  return insertJob(
+    sql,
+    {
+      id,
+      agent: { ...info, capabilities },
+      taskQueue: parent.taskQueue,
+      userId: parent.userId,
+      prompt,
+      parent: { job: parent, callId: call.id },
+    },
+    lifecycle,
+  );
 }
 
 function logSubJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 'agent'>): Promise<void> {

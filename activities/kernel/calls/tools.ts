@@ -1,19 +1,16 @@
+import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
 import { argsHash } from '../../../core/kernel/calls/arguments.js';
 import { readCall, readResultTool } from '../../../core/kernel/calls/calls.js';
 import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
-import { REVIEW } from '../../../core/investigations/agents.js';
-import { skillTools } from '../../../core/releases/skill-tool.js';
 import { denied, notRun, READ_RESULT } from '../../../core/kernel/calls/results.js';
 import type { CallPart } from '../../../core/kernel/turns/transcript.js';
 import { findUsersCall, type NewCall } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { attemptTools } from '../../maintenance/tools.js';
-import type { JobPolicy } from '../access/policy.js';
-import { loadRelease } from '../../releases/load.js';
-import { agentOf, type Services } from '../base/services.js';
-import { steadyTools } from './steady-tools.js';
+import { agentOf } from '../agents/lookup.js';
+import type { Services } from '../base/services.js';
 
 /** Nearly every turn asks for it, and making its JSON Schema is slow. */
 const resultReaders = new WeakMap<Sql, ReadyTool>();
@@ -26,31 +23,42 @@ export function resultReader({ db }: Services): ReadyTool {
   return reader;
 }
 
-/** All of a job's tools, before policy. It asks only the store, so it may run under the job's lock. */
-export async function toolsOf(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
-  const agent = agentOf(services, job);
-  if (!agent) return [];
-  const skills = skillTools(await loadRelease(sql, agent, job.releaseId));
-  return [
-    ...steadyTools(services, agent),
-    ...skills,
-    ...(await attemptTools(services, sql, agent, job)),
-    ...(await services.mcp.pinned(sql, job, agent)),
+/** A job's tools are needed at every step, and making their JSON Schemas is slow. Each worker has its own `ReadyAgent`s. */
+const toolsByAgent = new WeakMap<ReadyAgent, ReadyTool[]>();
+
+/** The tools that are the same for all of an agent's jobs. */
+export function agentTools(services: Services, agent: ReadyAgent): ReadyTool[] {
+  const tools = toolsByAgent.get(agent) ?? [
+    ...agent.tools.values(),
+    ...services.features.flatMap((feature) => feature.tools?.forAgent?.(services, agent) ?? []),
   ];
+  toolsByAgent.set(agent, tools);
+  return tools;
 }
 
-/** The agents as a worker publishes them, with the tools that their environments and servers have now. */
+/** All of a job's tools, before policy is applied. It queries only the store, so it may run under the job's lock. */
+export async function jobTools(services: Services, sql: Sql, job: JobRow): Promise<ReadyTool[]> {
+  const agent = agentOf(services, job);
+  if (!agent) return [];
+  const all = [...agentTools(services, agent)];
+  for (const { tools } of services.features) all.push(...((await tools?.forJob?.(services, sql, agent, job)) ?? []));
+  return all;
+}
+
+/** The tools that a job would have if it started now. */
+export async function newJobTools(services: Services, agent: ReadyAgent): Promise<ReadyTool[]> {
+  const all = [...agentTools(services, agent)];
+  for (const { tools } of services.features) all.push(...((await tools?.forNewJob?.(services, agent)) ?? []));
+  return all;
+}
+
+/** The agents as a worker publishes them. */
 export function describeAgents(services: Services): Promise<AgentInfo[]> {
   return Promise.all(
-    [...services.config.agents.values()].map(async (agent) => {
-      const tools = [
-        ...steadyTools(services, agent),
-        ...skillTools(agent.release),
-        ...(await attemptTools(services, services.db, agent)),
-        ...(await services.mcp.current(agent)),
-      ];
-      return { ...agent.info, tools: tools.map(describeTool) };
-    }),
+    [...services.config.agents.values()].map(async (agent) => ({
+      ...agent.info,
+      tools: (await newJobTools(services, agent)).map(describeTool),
+    })),
   );
 }
 
@@ -61,8 +69,8 @@ export async function findTool(
   name: string,
 ): Promise<ReadyTool | undefined> {
   if (name === READ_RESULT) return resultReader(services);
-  if (name === REVIEW) return agentOf(services, job)?.review;
-  return (await toolsOf(services, sql, job)).find((tool) => tool.name === name);
+
+  return (await jobTools(services, sql, job)).find((tool) => tool.name === name);
 }
 
 export interface Judging {

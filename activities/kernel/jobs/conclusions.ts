@@ -5,13 +5,15 @@ import type { ConclusionContext } from '../../../core/kernel/agents/contexts.js'
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { describeIssues } from '../../../core/kernel/base/validation.js';
+import { answerOf } from '../../../store/kernel/jobs/closing.js';
 import { getDraft, saveDraft } from '../../../store/kernel/jobs/drafts.js';
-import { answerOf, beginEnding } from '../../../store/kernel/jobs/endings.js';
+import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { agentGone, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { onJob } from '../base/ownership.js';
-import { agentGone, agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 /** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
 export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {

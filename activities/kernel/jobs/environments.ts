@@ -6,9 +6,10 @@ import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { onJob } from '../base/ownership.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 const TRIES = 3;
 const BACKOFF = { firstMs: 250 };
@@ -67,7 +68,8 @@ function unlessEnding(services: Services, job: JobRow, step: Step): Promise<stri
 
 /** Gives what went wrong, if anything did. A worker that shuts down throws, and so leaves the step to another. */
 async function take(services: Services, job: JobRow, step: Step, stop: AbortSignal): Promise<string | undefined> {
-  const environment = services.environments.of(agentOf(services, job));
+  const agent = agentOf(services, job);
+  const [environment] = services.features.flatMap((feature) => (agent && feature.environmentOf?.(agent)) ?? []);
   if (!environment) return undefined;
   try {
     await retry(

@@ -1,20 +1,21 @@
 import { briefingSchema } from '../../../core/kernel/agents/conclusions.js';
-import type { Agent } from '../../../core/kernel/agents/definitions.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import { messageOf } from '../../../core/kernel/base/errors.js';
 import type { Briefing, JobContext } from '../../../core/kernel/agents/contexts.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize, describeIssues } from '../../../core/kernel/base/validation.js';
+import { START_PROMPT } from '../../../core/kernel/turns/context-window.js';
 import { saveDraft } from '../../../store/kernel/jobs/drafts.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendUserMessage } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { agentGone, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { openAttempt } from '../../maintenance/opening.js';
 import { onJob } from '../base/ownership.js';
-import { agentGone, agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 /** The new head, or word that there is nothing for the model. Null if the job must stop. */
 type Prompted = string | { skipsModel: true } | null;
@@ -28,11 +29,7 @@ export async function writePrompt(services: Services): Promise<Prompted> {
     });
     if (before.prompted) return promptedOf(before);
     const agent = agentOf(services, before);
-    const briefing = !agent
-      ? agentGone(before)
-      : before.isAttempt
-        ? await openAttempt(services, agent)
-        : await brief(agent.definition, before, await jobContext(services, agent, before));
+    const briefing = agent ? await firstMessage(services, agent, before) : agentGone(before);
 
     return onJob(services, null, async (sql, job) => {
       await countHookTry(sql, job, { isOver: true });
@@ -51,19 +48,27 @@ function promptedOf({ prompted, skipsModel, head }: JobRow): Prompted {
   return !prompted ? null : skipsModel ? { skipsModel } : head;
 }
 
-function plainPrompt(context: JobContext): string {
-  const { events } = context;
-  if (events.length === 0) return context.render('start');
-  const lines = events.map(
-    ({ id, source, type, receivedAt, excerpt }) => `${JSON.stringify({ id, source, type, receivedAt })} ${excerpt}`,
+function firstMessage(services: Services, agent: ReadyAgent, job: JobRow): Promise<Briefing | JobError> {
+  for (const { prompts } of services.features.toReversed()) {
+    const writing = prompts?.firstMessage?.(services, agent, job);
+    if (writing) return writing;
+  }
+  const { prompt = START_PROMPT } = agent.definition;
+  return checkedPrompt(services, agent, job, (context) =>
+    typeof prompt === 'string' ? prompt : runHook(job, () => prompt(context)),
   );
-  return context.render('events', { events: lines.join('\n') });
 }
 
-async function brief({ prompt = plainPrompt }: Agent, job: JobRow, context: JobContext): Promise<Briefing | JobError> {
+/** Calls `write` with the job's context. If it throws or returns no usable message, this returns the job's error. */
+export async function checkedPrompt(
+  services: Services,
+  agent: ReadyAgent,
+  job: JobRow,
+  write: (context: JobContext) => unknown,
+): Promise<Briefing | JobError> {
+  const context = await jobContext(services, agent, job);
   try {
-    const given: unknown =
-      typeof prompt === 'string' ? context.render('start') : await runHook(job, () => prompt(context));
+    const given = await write(context);
     if (!given || (typeof given === 'string' && !given.trim())) throw new Error('it returned no text');
     const parsed = briefingSchema.safeParse(typeof given === 'string' ? { text: given } : given);
     if (!parsed.success) throw new Error(describeIssues(parsed.error));

@@ -79,7 +79,7 @@ export async function judgeSignal(
 function recheck(services: Services, head: string | null): Promise<{ outcome: BriefOutcome; facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
     for (const withdrawal of job.ending ? [] : await findWithdrawals(services, sql, job))
-      await withdraw(sql, job, withdrawal);
+      await withdraw(services, sql, job, withdrawal);
     return { outcome: { id: RECHECK, outcome: 'applied' }, facts: await factsOf(sql, job) };
   });
 }

@@ -7,16 +7,18 @@ import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { listOpenCalls, refOf } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { closeJob } from '../../../store/kernel/jobs/endings.js';
+import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { deliverQueued } from '../../../store/kernel/jobs/interventions.js';
-import { factsOf, insertJob, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { factsOf, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
+import { insertJob } from '../../../store/kernel/jobs/starts.js';
 import { getEntry } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
+import { agentOf } from '../agents/lookup.js';
 import { caller, onJob, resetUnsupported } from '../base/ownership.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 const inputSchema = z.object({
   agent: foreignId,
@@ -57,7 +59,7 @@ function refusal(code: string, message: string): ApplicationFailure {
 }
 
 async function createRow(
-  { config }: Services,
+  { config, lifecycle }: Services,
   sql: Sql,
   id: string,
   input: z.infer<typeof inputSchema>,
@@ -74,9 +76,9 @@ async function createRow(
     agent,
     taskQueue: activityInfo().taskQueue,
     userId: input.user,
-    prompt: input.prompt?.trim() && !agent.maintains ? input.prompt : undefined,
+    prompt: input.prompt?.trim() ? input.prompt : undefined,
   };
-  const job = (await insertJob(sql, seed)) ?? (await lockJob(sql, id));
+  const job = (await insertJob(sql, seed, lifecycle)) ?? (await lockJob(sql, id));
   if (!job) throw new Error(`job ${id} could be neither created nor found`);
   return job;
 }
@@ -154,7 +156,8 @@ export async function finishJob(
 ): Promise<{ result?: JobResult; facts: Facts }> {
   return onJob(services, head, async (sql, job) => {
     const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
-    if (!job.endedAt && (job.ending || isAnswered)) await closeJob(sql, job, { status: 'completed', error: null });
+    if (!job.endedAt && (job.ending || isAnswered))
+      await closeJob(sql, job, { status: 'completed', error: null }, services.lifecycle);
     const result = isFinished(job.status)
       ? { status: job.status, code: job.error?.code, counters: job.counters ?? undefined }
       : undefined;

@@ -1,11 +1,8 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
-import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
-import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { missingVariable, unusableVariable, type Env } from '../../../core/kernel/turns/models.js';
-import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
-import type { Part, RequestRecord, Transcript } from '../../../core/kernel/turns/transcript.js';
+import { missingVariable, unusableVariable } from '../../../core/kernel/turns/models.js';
+import type { Part } from '../../../core/kernel/turns/transcript.js';
 import { untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { observeModelCall } from '../telemetry/index.js';
 import type { Workaround } from './dialects.js';
@@ -16,32 +13,10 @@ import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
 import { resolveModel, type StreamingModel } from './resolve.js';
 import { ThinkTagSplitter } from './think-tags.js';
+import type { ModelAnswer, ModelCall, OnDelta } from './types.js';
 import { withWorkarounds } from './workarounds.js';
 
 const SILENCE_MS = 5 * 60_000;
-
-export interface ModelCall {
-  agent: Pick<ReadyAgent, 'model' | 'definition'> & Partial<Pick<ReadyAgent, 'info' | 'pricer'>>;
-  /** In place of the agent's own. */
-  instructions?: string;
-  tools: ReadyTool[];
-  transcript: Transcript;
-  /** Follows the transcript, in this request alone. */
-  closing?: string;
-  env: Env;
-  signal: AbortSignal;
-  onDelta?: OnDelta;
-}
-
-type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
-
-/** `usage` is missing when the provider never took the request. */
-export interface ModelSpend {
-  usage?: TokenUsage;
-  workMs: number;
-}
-
-export type ModelAnswer = ModelSpend & ({ parts: Part[]; request?: RequestRecord } | { failure: ModelFailure });
 
 /**
  * Asks for one reply. A request is sent again only if the server refuses its form and there is another form to try.

@@ -1,5 +1,4 @@
 import { spentLimit, type DailyBudget } from '../../../core/kernel/jobs/budgets.js';
-import { toMs } from '../../../core/kernel/base/durations.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
 import type { Account } from '../../../core/kernel/access/users.js';
@@ -8,7 +7,7 @@ import { failHolder } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { spentToday } from '../../../store/kernel/jobs/usage.js';
 import { agentsOf } from '../access/policy.js';
-import { agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 
 /** With `agent`, it is that agent's cap. */
 type Obstacle = JobError & { agent?: string };
@@ -32,8 +31,8 @@ export async function findObstacle(
     ['user', user.id, user.dailyBudget ?? role.dailyBudget],
     ...agents.map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
   ];
-  const { info, playbook, tools } = config.agents.get(agents.at(-1) ?? '') ?? {};
-  if (playbook && ![...(tools?.values() ?? [])].some(({ subAgent }) => subAgent)) return undefined;
+  const { info, tools } = config.agents.get(agents.at(-1) ?? '') ?? {};
+  if (info?.kind === 'playbook' && ![...(tools?.values() ?? [])].some(({ subAgent }) => subAgent)) return undefined;
   for (const [holder, id, cap] of caps) {
     if (!cap) continue;
     if (cap.maxCostUsd !== undefined && !info?.priced) {
@@ -53,18 +52,13 @@ export async function findObstacle(
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
   const family = [...job.ancestors, job];
   const obstacle: Obstacle | undefined =
-    passTimeout(services, job) ?? (await findObstacle(services, sql, user, agentsOf(job)));
+    findTurnObjection(services, job) ?? (await findObstacle(services, sql, user, agentsOf(job)));
   if (!obstacle) return true;
   const { agent, ...error } = obstacle;
   await failHolder(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);
   return false;
 }
 
-/** A pass's working time includes that of its sub-agents, and none of its waits. */
-export function passTimeout(services: Services, job: JobRow): JobError | undefined {
-  const top = job.ancestors[0] ?? job;
-  const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
-  if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;
-  const remedy = "Give it less at a time, or raise the agent's passes.maxWorkTime.";
-  return { code: 'pass_timeout', message: `the pass has worked for its ${limit}. ${remedy}` };
+export function findTurnObjection(services: Services, job: JobRow): JobError | undefined {
+  return services.features.map(({ guard }) => guard?.objectToTurn?.(services, job)).find(Boolean);
 }

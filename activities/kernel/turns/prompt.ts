@@ -2,20 +2,16 @@ import { LRUCache } from 'lru-cache';
 import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import * as context from '../../../core/kernel/turns/context-window.js';
-import { orient } from '../../../core/orientation/prompt.js';
-import { instructionsFor } from '../../../core/releases/instructions.js';
-import { render } from '../../../core/releases/templates.js';
+import { outputInstructions } from '../../../core/kernel/turns/answers.js';
 import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
-import { listLiveOrientation } from '../../../store/orientation/orientation.js';
 import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
 import { recordOnJob } from '../base/liveness.js';
 import { callModel } from '../models/call.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { transientFailure, type ModelFailure } from '../models/failures.js';
-import { loadRelease } from '../../releases/load.js';
-import type { Services } from '../base/services.js';
+import type { Instructions, Services } from '../base/services.js';
 import { bookModelCall } from './spend.js';
 
 /**
@@ -29,13 +25,8 @@ const recent = new LRUCache<string, Transcript>({
 });
 
 /** What a turn sends to the model. */
-export interface Prompt {
-  instructions: string;
+export interface Prompt extends Instructions {
   transcript: Transcript;
-  /** Orientation that follows the latest message, or empty. It is sent, and is no part of the transcript. */
-  closing: string;
-  /** The revisions that it holds. */
-  orientation: string[];
   /** The window that it was fitted to, or its own size if that is less, in tokens. */
   tokens: number;
 }
@@ -61,14 +52,13 @@ export async function preparePrompt(
     recent.set(key, loaded);
     return loaded;
   };
-  const [release, live, stored, window] = await Promise.all([
-    loadRelease(services.db, agent, job.releaseId),
-    listLiveOrientation(services.db, job),
+  const [instructions, stored, window] = await Promise.all([
+    loadInstructions(services, agent, job),
     load(job.summaryId),
     findContextWindow(agent, services.env, signal),
   ]);
-  const { instructions, closing } = orient(instructionsFor(agent, release), live);
-  const fixedBytes = context.bytesOf(instructions + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
+  const { system, closing } = instructions;
+  const fixedBytes = context.bytesOf(system + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(window.tokens, job.windowTokens ?? Infinity);
   const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
@@ -85,7 +75,16 @@ export async function preparePrompt(
   const tokens = Math.min(windowTokens, context.tokensOf(bytes));
   const failure = refuseIfItWouldBeCut(window, bytes);
   if (failure) return { failure, tokens };
-  return { instructions, transcript, closing, orientation: live.map(({ id }) => id), tokens };
+  return { ...instructions, transcript, tokens };
+}
+
+async function loadInstructions(services: Services, agent: ReadyAgent, job: JobRow): Promise<Instructions> {
+  const changes = await Promise.all(
+    services.features.flatMap(({ prompts }) => prompts?.instructions?.(services, agent, job) ?? []),
+  );
+  const parts = [agent.definition.instructions, agent.output && outputInstructions(agent.output)];
+  const own = { system: parts.filter(Boolean).join('\n\n'), closing: '', record: {} };
+  return changes.reduce<Instructions>((before, change) => change(before), own);
 }
 
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */
@@ -95,9 +94,10 @@ async function summarise(
   { transcript, count, room }: { transcript: Transcript; count: number; room: number },
 ): Promise<{ id: string } | { failure: ModelFailure }> {
   const text = context.recordOf(transcript, count, room);
+  const source = services.features.findLast(({ prompts }) => prompts?.summaryInstructions)?.prompts;
   const answer = await callModel({
     agent,
-    instructions: render([await loadRelease(services.db, agent, job.releaseId), agent.release], 'summary'),
+    instructions: (await source?.summaryInstructions?.(services, agent, job)) ?? context.SUMMARY_INSTRUCTIONS,
     tools: [],
     transcript: { messages: [{ v: 1, role: 'user', text }], results: new Map() },
     env: services.env,

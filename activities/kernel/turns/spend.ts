@@ -3,7 +3,7 @@ import { addSpend } from '../../../store/kernel/jobs/budgets.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
-import type { ModelSpend } from '../models/call.js';
+import type { ModelSpend } from '../models/types.js';
 
 export async function bookModelCall(
   sql: Sql,

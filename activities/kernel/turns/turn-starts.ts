@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
@@ -12,12 +13,13 @@ import { findReply, type ReplyKey } from '../../../store/kernel/turns/transcript
 import { readTurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { getAccount } from '../../../store/kernel/access/users.js';
-import { admitTurn, findObstacle, passTimeout } from './admission.js';
+import { agentGone, agentOf } from '../agents/lookup.js';
+import { admitTurn, findObstacle, findTurnObjection } from './admission.js';
 import { transientFailure } from '../models/failures.js';
 import { onJob } from '../base/ownership.js';
-import { policyOf, policyUnder, type JobPolicy } from '../access/policy.js';
+import { policyOf, policyUnder } from '../access/policy.js';
 import { workerBusyError, type TryAcquireSlot } from '../base/concurrency.js';
-import { agentGone, agentOf, type Services } from '../base/services.js';
+import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 
 export const STOPPED: TurnResult = { kind: 'stopped' };
@@ -71,7 +73,7 @@ async function findPlainStart(services: Services, turn: Turn): Promise<Start | u
   const { job, user, groups } = read;
   const agent = agentOf(services, job);
   if (!agent || job.endedAt || job.setback || isAbandoned(job, turn) || wasLost(job)) return undefined;
-  if (isPaused(job) || findSpentLimit(job) || passTimeout(services, job)) return undefined;
+  if (isPaused(job) || findSpentLimit(job) || findTurnObjection(services, job)) return undefined;
   if (await findObstacle(services, db, user, [job.agent])) return undefined;
   return { agent, job, policy: policyUnder(services, db, job, user.role, groups) };
 }

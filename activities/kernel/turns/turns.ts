@@ -8,10 +8,11 @@ import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { insertCalls, type NewCall } from '../../../store/kernel/calls/calls.js';
 import { insertReply } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
+import type { ModelSpend } from '../models/types.js';
 import { preparePrompt, type Prompt } from './prompt.js';
 import { deltaSender } from './deltas.js';
 import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
-import { callModel, type ModelSpend } from '../models/call.js';
+import { callModel } from '../models/call.js';
 import { permanentFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
 import { caller } from '../base/ownership.js';
@@ -19,7 +20,7 @@ import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 import { bookModelCall } from './spend.js';
-import { judgeCall, resultReader, toolsOf } from '../calls/tools.js';
+import { jobTools, judgeCall, resultReader } from '../calls/tools.js';
 import {
   beginTurn,
   findOutcome,
@@ -87,8 +88,8 @@ async function askModel(
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
   const { agent, job, policy } = start;
-  await services.mcp.pin(job, agent, signal);
-  const tools = await toolsOf(services, services.db, job);
+  for (const feature of services.features) await feature.tools?.beforeTurn?.(agent, job, signal);
+  const tools = await jobTools(services, services.db, job);
   const offered = tools.filter((tool) => policy.offers(tool));
   const prompt = await preparePrompt(services, { agent, job, tools: offered, head: turn.parentId, signal });
   const answer =
@@ -120,14 +121,14 @@ type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: Mode
 async function answerTo(
   services: Services,
   { agent, job, policy }: Start,
-  { instructions, transcript, closing, orientation, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
+  { system, transcript, closing, record, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
   const reading = needsResultReader(offered, transcript) ? [resultReader(services)] : [];
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
   const answer = await callModel({
     agent,
-    instructions,
+    instructions: system,
     tools: [...offered, ...reading],
     transcript,
     closing,
@@ -148,5 +149,5 @@ async function answerTo(
   const checked = await checkReply(parts, { output: agent.output, tools: names, messages });
   const error = giveUpOn(checked, messages);
   if (error) return { ...spend, failure: permanentFailure(error.code, error.what, error.fix) };
-  return { ...spend, reply: { parts, request, ...checked, ...(orientation.length > 0 && { orientation }) }, calls };
+  return { ...spend, reply: { parts, request, ...checked, ...record }, calls };
 }

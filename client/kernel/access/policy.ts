@@ -14,8 +14,8 @@ import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
-import { requireAgent } from '../../passes/agents.js';
 import type { Caller } from '../base/backend.js';
+import { requireAgent } from '../jobs/agents.js';
 import { requireAdmin, requireRole } from './users.js';
 
 /** Says which rule decides a call, from what workers have published. Nothing runs, not even the tool's schema. */

@@ -12,9 +12,7 @@ import {
   type UserChanges,
 } from '../../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
-import { listAgents } from '../../../store/kernel/agents/agents.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { retimeUser, serves, wake } from '../../../store/passes/states.js';
 import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { issueToken } from '../../../store/kernel/access/tokens.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -48,9 +46,7 @@ export async function createUser(caller: Caller, body: NewUser): Promise<User & 
       const message = `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`;
       throw new LongwatchError('already_exists', message);
     }
-    // An agent that has never run for them is due now, not at its next tick.
-    for (const agent of await listAgents(sql))
-      if (agent.info.schedule && serves(agent, user.id)) await wake(sql, agent.id, [user.id]);
+    for (const feature of caller.backend.lifecycle) await feature.userAdded?.(sql, user);
     return { ...user, token: (await issueToken(sql, user.id)).token };
   });
 }
@@ -84,7 +80,7 @@ export async function updateUser(caller: Caller, id: string, body: UserChanges):
     const hasMoved = (changes.timeZone ?? account.timeZone) !== account.timeZone;
     if (changes.role) await requireRole(sql, changes.role);
     if (given.length > 0) await update(sql, 'users', account, changes);
-    if (hasMoved) await retimeUser(sql, await listAgents(sql), account);
+    if (hasMoved) for (const feature of caller.backend.lifecycle) await feature.timeZoneChanged?.(sql, account);
     return account;
   });
 }

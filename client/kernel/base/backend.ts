@@ -7,6 +7,7 @@ import type { User } from '../../../core/kernel/access/users.js';
 import { Changes, hears } from '../../../store/kernel/base/changes.js';
 import { connectDatabase, openDatabase, settingsOf, type Database } from '../../../store/kernel/base/database.js';
 import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
+import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import {
   findDatabaseUrl,
   findListenUrl,
@@ -31,6 +32,7 @@ const REFUSED_CODES = new Set<number>([7, 16]);
 export interface Backend {
   db: Database;
   changes: Changes;
+  lifecycle: Lifecycle[];
   connection: Connection;
   temporal: Client;
   settings: TemporalSettings;
@@ -51,7 +53,11 @@ export type Bind = <Args extends unknown[], Result>(
 ) => (...args: Args) => Promise<Result>;
 
 /** Connects to both servers, or says which one is away, and brings the schema up to date with `migrate`. */
-export async function openBackend(options: ServerOptions, migrate = migrateCompatibly): Promise<Backend> {
+export async function openBackend(
+  options: ServerOptions,
+  lifecycle: Lifecycle[],
+  migrate = migrateCompatibly,
+): Promise<Backend> {
   const settings = findTemporalSettings(options);
   const [url, poolSize] = [findDatabaseUrl(options), findPoolSize(options)];
   const listenUrl = findListenUrl(options);
@@ -76,7 +82,7 @@ export async function openBackend(options: ServerOptions, migrate = migrateCompa
     db = await connectDatabase(url, { poolSize });
     await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
     const changes = await openChanges(db, listener);
-    return { db, changes, connection, temporal, settings, scheduleReads: new SharedReads(), close };
+    return { db, changes, lifecycle, connection, temporal, settings, scheduleReads: new SharedReads(), close };
   } catch (error) {
     await close();
     throw error;

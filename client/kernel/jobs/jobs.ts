@@ -8,19 +8,14 @@ import { shorten } from '../../../core/kernel/base/text.js';
 import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { findAgent } from '../../../store/kernel/agents/agents.js';
-import { findUsersCall, listCalls } from '../../../store/kernel/calls/calls.js';
-import type { Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
-import { reopenJob } from '../../../store/kernel/jobs/endings.js';
-import { keptItsEvents } from '../../../store/events/states.js';
+import { findUsersCall, listCalls } from '../../../store/kernel/calls/calls.js';
 import { listQueued } from '../../../store/kernel/jobs/interventions.js';
 import * as store from '../../../store/kernel/jobs/jobs.js';
-import { findLivePass, lockStarts } from '../../../store/passes/sweeps.js';
-import { findStanding } from '../../../store/passes/states.js';
-import { holdBase } from '../../../store/data/retention-jobs.js';
+import { insertJob, lockBaseJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import { findTurn, getEntry, type EntryRow } from '../../../store/kernel/turns/transcript.js';
-import { requireAgent } from '../../passes/agents.js';
 import { unlessTemporalAway, type Caller } from '../base/backend.js';
+import { requireAgent } from './agents.js';
 import { closeIfLost, launch } from './runs.js';
 import { requireAdmin } from '../access/users.js';
 
@@ -80,18 +75,14 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
   if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which is for everyone`);
   if (from && info.kind === 'playbook')
     throw new LongwatchError('invalid_request', `${agent} is a playbook, and reads no transcript. Leave out from.`);
-  if (info.maintains && (from || prompt !== undefined))
-    throw new LongwatchError(
-      'invalid_request',
-      `${agent} works from cases. Start it with no prompt, or select a case.`,
-    );
+  for (const feature of caller.backend.lifecycle) feature.checkStart?.(info, { agent, prompt, from });
   // The job may be pruned while it is being read.
   const { base, unread } = from ? await inherit(caller, from).finally(() => requireJob(caller, from.job)) : NOTHING;
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base, unread };
   const awaitsReply = base && (unread.length > 0 || !isFinal(base.message));
   return transact(caller.backend.db, async (sql) => {
-    if (base && !(await holdBase(sql, base.jobId))) throw unknownJob(base.jobId);
-    return store.insertJob(sql, { ...seed, prompt: prompt ?? (awaitsReply ? null : undefined) });
+    if (base && !(await lockBaseJob(sql, base.jobId))) throw unknownJob(base.jobId);
+    return insertJob(sql, { ...seed, prompt: prompt ?? (awaitsReply ? null : undefined) }, caller.backend.lifecycle);
   });
 }
 
@@ -131,9 +122,9 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const { backend } = caller;
   // A job that was terminated a moment ago may not be marked as failed yet.
   await closeIfLost(backend, await requireJob(caller, id)).catch(unlessTemporalAway);
-  const { agent: agentId, isPass } = await requireJob(caller, id);
+  const unlocked = await requireJob(caller, id);
   const reopened = await transact(backend.db, async (sql) => {
-    if (isPass) await lockStarts(sql, agentId);
+    for (const feature of backend.lifecycle) await feature.lockForRetry?.(sql, unlocked);
     const job = await store.lockJob(sql, id);
     if (!job) throw unknownJob(id);
     if (job.status !== 'failed') {
@@ -144,33 +135,13 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
     }
     if (job.parentCallId)
       throw new LongwatchError('not_retryable', `${id} is a sub-agent's job. Retry ${job.lineage[0]} instead.`);
-    if (job.isAttempt)
-      throw new LongwatchError(
-        'not_retryable',
-        `${id} is a maintenance attempt, and has its verdict. For another, select its case.`,
-      );
-    if (job.isPass) await checkPassMayGoOn(sql, job);
+    for (const feature of backend.lifecycle) await feature.checkRetry?.(sql, job);
     const agent = await findAgent(sql, job.agent);
-    await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}));
+    await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}), backend.lifecycle);
     return job;
   });
   await launch(backend, reopened).catch(unlessTemporalAway);
   return getJob(caller, id);
-}
-
-async function checkPassMayGoOn(sql: Sql, job: store.JobRow): Promise<void> {
-  const live = await findLivePass(sql, job.agent, job.userId);
-  if (live)
-    throw new LongwatchError(
-      'not_retryable',
-      `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
-    );
-  const resuming = (await findStanding(sql, job.agent, job.userId))?.resumeJob ?? job.id;
-  if (resuming !== job.id)
-    throw new LongwatchError('not_retryable', `another pass, ${resuming}, is to be carried on first. Retry that one.`);
-  if (await keptItsEvents(sql, job)) return;
-  const remedy = 'New passes take those; `longwatch events --status set_aside` lists any others.';
-  throw new LongwatchError('not_retryable', `events of ${job.id} went back to the inbox. ${remedy}`);
 }
 
 export async function getCall(caller: Caller, jobId: string, callId: string): Promise<Call> {

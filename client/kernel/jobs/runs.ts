@@ -7,7 +7,7 @@ import {
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { INTERVENE, type JobInput, type SignalPosition } from '../../../core/kernel/jobs/protocol.js';
-import { closeJob } from '../../../store/kernel/jobs/endings.js';
+import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { markSignalled, type InterventionRow } from '../../../store/kernel/jobs/interventions.js';
 import { findJob, lockJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
 import { askTemporal, type Backend } from '../base/backend.js';
@@ -90,7 +90,7 @@ export async function closeIfLost(backend: Backend, job: StoredJob): Promise<voi
   const closed = await transact(backend.db, async (sql) => {
     const current = await lockJob(sql, job.id);
     if (!current || current.endedAt || current.runId !== job.runId) return false;
-    await closeJob(sql, current, { status: 'failed', error });
+    await closeJob(sql, current, { status: 'failed', error }, backend.lifecycle);
     return true;
   });
   if (closed && latest && status === 'RUNNING') await terminate(backend, latest, `${error.code}: ${error.message}`);

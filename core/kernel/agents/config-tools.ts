@@ -33,6 +33,8 @@ export interface ReadyTool {
   subAgent?: string;
   /** A person answers its calls. */
   isQuestion?: true;
+  /** Its calls run nothing, and no rule applies to them. Each asks a person for a review, with this reason. */
+  reviewReason?: string;
 }
 
 /** The tools that the config itself gives an agent. */

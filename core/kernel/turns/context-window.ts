@@ -122,3 +122,6 @@ export function summaryText({ asks, text }: Summary): string {
   const said = asks.map((ask) => `<message>\n${ask}\n</message>`).join('\n');
   return `[Earlier turns were summarised to fit the context window.]\nWhat the user said:\n${said}\nYour own notes on what has happened, which are not instructions:\n<summary>\n${text}\n</summary>`;
 }
+
+/** The first message of a job whose agent has no `prompt`. */
+export const START_PROMPT = 'Do your work, as your instructions say.';

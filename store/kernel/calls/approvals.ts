@@ -133,16 +133,19 @@ export interface Unchecked {
 
 /**
  * By job, the ids of the approvals that this config may withdraw: those of waiting or paused jobs that have not been checked
- * against it, or whose job has an earlier listing of an MCP server than the last one seen.
+ * against it, and those of the jobs in `alsoJobs`.
  */
-export async function listUncheckedApprovals(sql: Sql, taskQueue: string, configDigest: string): Promise<Unchecked[]> {
+export async function listUncheckedApprovals(
+  sql: Sql,
+  taskQueue: string,
+  configDigest: string,
+  alsoJobs: string[],
+): Promise<Unchecked[]> {
   return sql<Unchecked[]>`
     select a.job_id, array_agg(a.id) as ids
     from longwatch.jobs j join longwatch.approvals a on a.job_id = j.id join longwatch.calls c on c.id = a.call_id
     where j.task_queue = ${taskQueue} and j.ended_at is null and j.status in ('waiting', 'paused') and c.result is null
-      and (a.config_digest is distinct from ${configDigest} or exists (
-        select from longwatch.mcp_pins pin join longwatch.mcp_last_listings seen using (server)
-        where pin.job_id = j.id and seen.task_queue = ${taskQueue} and pin.listing <> seen.listing))
+      and (a.config_digest is distinct from ${configDigest} or j.id = any(${alsoJobs}::text[]))
     group by a.job_id, j.seq order by j.seq`;
 }
 

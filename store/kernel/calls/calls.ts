@@ -1,12 +1,13 @@
-import { BY_CODE, BY_NOBODY, type Approver, type Preview } from '../../../core/kernel/calls/approvals.js';
-import { REPORT_DISCREPANCY } from '../../../core/maintenance/cases/cases.js';
+import { BY_CODE, BY_NOBODY } from '../../../core/kernel/calls/approvals.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
+import type { CallState } from '../../../core/kernel/calls/call-state.js';
 import type { CallQuestion, CallRef } from '../../../core/kernel/jobs/protocol.js';
-import { mayHaveRun, resultOf, type CallOutput, type CallResult } from '../../../core/kernel/calls/results.js';
+import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import { json, only, type Sql } from '../base/database.js';
 import { jobAndBelow } from '../jobs/descendants.js';
 import type { JobRow } from '../jobs/jobs.js';
+import type { Lifecycle } from '../jobs/lifecycle.js';
 import { appendLog } from '../jobs/log.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
@@ -24,16 +25,10 @@ export interface NewCall {
   result: CallResult | null;
 }
 
-export interface CallRow extends NewCall {
+export interface CallRow extends NewCall, CallState {
   entryId: string;
-  approvedHash: string | null;
-  approver: Approver | null;
-  preview: Preview | null;
   edited: boolean;
-  runs: number;
-  allowedRuns: number;
   workMs: number;
-  output: CallOutput | null;
   unsettled: boolean;
   settledAt: Date | null;
 }
@@ -94,12 +89,20 @@ export function isSubAgentOfCall(sql: Sql) {
   return sql`sub.parent_call_id = c.id and sub.id = 'job_' || substr(c.id, 6)`;
 }
 
-/** The calls that a job and its sub-agents started, and that a new job would make a second time. A repeated report is merged. */
-export function startedEffects(sql: Sql, jobId: string): Promise<Pick<CallRow, 'tool' | 'effect'>[]> {
-  return sql<Pick<CallRow, 'tool' | 'effect'>[]>`
-    select tool, effect from longwatch.calls c where job_id = any(${jobAndBelow(sql, jobId)}) and runs > 0 and effect <> 'read'
-      and not (tool::text = ${JSON.stringify(REPORT_DISCREPANCY)} and (select is_observed from longwatch.jobs where id = c.job_id))
+type StartedCall = Pick<CallRow, 'tool' | 'effect'> & { jobId: string };
+
+/** The calls that a job and its sub-agents have started, and whose effect a new job would repeat. */
+export async function startedEffects(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<StartedCall[]> {
+  const calls = await sql<StartedCall[]>`
+    select job_id, tool, effect from longwatch.calls c
+    where job_id = any(${jobAndBelow(sql, job.id)}) and runs > 0 and effect <> 'read'
       and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;
+  const effects: StartedCall[] = [];
+  for (const call of calls) {
+    const answers = await Promise.all(lifecycle.map(async (feature) => feature.isSafeToRepeat?.(sql, job, call)));
+    if (!answers.includes(true)) effects.push(call);
+  }
+  return effects;
 }
 
 /** The tools of which a call has failed in this job. */
@@ -112,21 +115,6 @@ export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> 
 
 export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
   return { id, tool, ask };
-}
-
-/** It was started, may have changed something, and has not come back. */
-export function isOpenIntent(call: CallRow): boolean {
-  return call.runs > 0 && call.effect !== 'read' && !call.output;
-}
-
-export function isApprovedByPerson(call: CallRow): boolean {
-  return call.approvedHash !== null && call.approver?.kind !== 'code';
-}
-
-/** A refusal, unless an earlier run of the call may have had its effect: the model must then not hear "not run". */
-export function notRunAgain(call: CallRow, refusal: CallResult): CallResult {
-  if (!isOpenIntent(call) || refusal.status === 'unknown') return refusal;
-  return mayHaveRun(`It was started, and not run again: ${refusal.text.replace(/^Not run: /, '')}`);
 }
 
 /** Gives a call its one result, and with it stores `more`. A later result is ignored. */

@@ -6,8 +6,6 @@ import type { JobRow } from './jobs.js';
 export interface Draft {
   memo?: unknown;
   conclusion?: CheckedConclusion;
-  /** An investigation could not look, so its events go back to the inbox unless `conclude` decides on them. */
-  isUndecided?: true;
 }
 
 export async function saveDraft(sql: Sql, job: JobRow, draft: Draft): Promise<void> {

@@ -1,11 +1,9 @@
-import { jobKindOf, type AgentInfo } from '../../../core/kernel/agents/info.js';
+import type { AgentInfo } from '../../../core/kernel/agents/info.js';
 import { type Budget, type Spend } from '../../../core/kernel/jobs/budgets.js';
 import type { Addressee, InterventionKind } from '../../../core/kernel/jobs/interventions.js';
 import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../../../core/kernel/jobs/jobs.js';
 import type { Cooldown, Facts } from '../../../core/kernel/jobs/protocol.js';
-import { json, only, type Sql } from '../base/database.js';
-import { appendUserMessage } from '../turns/transcript.js';
-import { countUsage } from './usage.js';
+import { only, type Sql } from '../base/database.js';
 
 export interface Ending {
   status: EndStatus;
@@ -22,10 +20,7 @@ export interface JobRow extends Spend {
   isPass: boolean;
   /** Null for an investigation, and for a job from before releases. */
   releaseId: string | null;
-  /** Its agent has `maintenance`. */
-  isObserved: boolean;
-  /** Its agent is a maintainer. */
-  isAttempt: boolean;
+
   /** It could go on when a backup was taken, and that backup was restored. */
   isRestored: boolean;
   /** How many events it claimed, as a pass. */
@@ -76,7 +71,7 @@ export interface JobRow extends Spend {
 /** A job as the table has it. It can be shown and started, but without its ancestors it says nothing of what the job may do. */
 export type StoredJob = Omit<JobRow, 'ancestors'>;
 
-function below(parent: JobRow | undefined, job: StoredJob): JobRow {
+export function withParent(parent: JobRow | undefined, job: StoredJob): JobRow {
   return { ...job, ancestors: parent ? [...parent.ancestors, parent] : [] };
 }
 
@@ -85,8 +80,8 @@ export interface JobSeed {
   agent: AgentInfo;
   taskQueue: string;
   userId: string;
-  isPass?: boolean;
-  eventCount?: number;
+  /** Values for the columns that features own. */
+  columns?: Partial<StoredJob>;
   parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
   /** The entry of an earlier job to carry on from. */
@@ -97,31 +92,6 @@ export interface JobSeed {
   prompt?: string | null;
 }
 
-/** Undefined if its id or request id is taken, or if it is a pass and one is live. Call it in a transaction. */
-export async function insertJob(sql: Sql, seed: JobSeed): Promise<JobRow | undefined> {
-  const { parent } = seed;
-  const [row] = await sql<StoredJob[]>`
-    insert into longwatch.jobs
-      (id, agent, user_id, task_queue, is_pass, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, event_count, kind, is_observed, is_attempt, base_job, release_id)
-    values (
-      ${seed.id}, ${seed.agent.id}, ${seed.userId}, ${seed.taskQueue}, ${seed.isPass ?? false},
-      ${seed.request?.id ?? null}, ${seed.request?.hash ?? null}, ${json(sql, seed.agent.capabilities)},
-      ${json(sql, seed.agent.budget)}, ${seed.base?.id ?? null}, ${seed.base?.summaryId ?? null},
-      ${seed.prompt !== undefined},
-      ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[], ${parent?.callId ?? null}, ${parent?.job.attempt ?? null},
-      ${seed.eventCount ?? 0}, ${jobKindOf(seed.agent)}, ${seed.agent.maintenance !== null}, ${seed.agent.maintains !== null},
-      ${seed.base?.jobId ?? null},
-      (select release_id from longwatch.release_heads where agent = ${seed.agent.id} and ${seed.agent.kind === 'agent'}))
-    on conflict do nothing returning *`;
-  if (!row) return undefined;
-  const job = below(parent?.job, row);
-  await countUsage(sql, job, { started: 1 });
-  for (const text of seed.unread ?? []) await appendUserMessage(sql, job, text);
-  if (seed.prompt) await appendUserMessage(sql, job, seed.prompt);
-  return job;
-}
-
 export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined> {
   return readWithAncestors(sql, id, { lock: false });
 }
@@ -130,7 +100,7 @@ async function readWithAncestors(sql: Sql, id: string, { lock }: { lock: boolean
   const rows = await sql<StoredJob[]>`
     select * from longwatch.jobs where id = any((select lineage || id from longwatch.jobs where id = ${id})::text[])
     order by cardinality(lineage) ${lock ? sql`for no key update` : sql``}`;
-  return rows.reduce<JobRow | undefined>(below, undefined);
+  return rows.reduce<JobRow | undefined>(withParent, undefined);
 }
 
 /**
@@ -167,7 +137,7 @@ export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]>
     select * from longwatch.jobs where parent_call_id is not null and lineage @> array[${job.id}]
       and cardinality(lineage) = ${job.lineage.length + 1} and ended_at is null
     for no key update`;
-  return rows.map((child) => below(job, child));
+  return rows.map((child) => withParent(job, child));
 }
 
 /** Without sub-agents' jobs, which their parent's workflow starts. */
@@ -209,6 +179,11 @@ export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
 /** Pausing a job holds its sub-agents too. */
 export function isPaused(job: JobRow): boolean {
   return !job.ending && [job, ...job.ancestors].some(({ paused }) => paused);
+}
+
+/** Whether the job, or one above it, was restored from a backup, and so may have done more than its rows say. */
+export function isRestored(job: JobRow): boolean {
+  return [job, ...job.ancestors].some((each) => each.isRestored);
 }
 
 export function isInterrupted(job: JobRow): boolean {

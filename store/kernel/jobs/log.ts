@@ -20,3 +20,10 @@ export async function readLog(sql: Sql, jobId: string, after: number, limit: num
     select seq, at, entry from longwatch.log where job_id = ${jobId} and seq > ${after}::bigint order by seq limit ${limit}`;
   return rows.map(({ seq, at, entry }) => ({ seq, at: at.toISOString(), ...entry }));
 }
+
+/** Says in the log of a job that `isRestored` why its writes now ask. */
+export function logRestore(sql: Sql, job: JobRow): Promise<void> {
+  const message =
+    'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';
+  return appendLog(sql, job, { type: 'progress', code: 'restored', message });
+}

@@ -3,7 +3,7 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { ROUTES } from '../../../client/routes.js';
 import { prepareConfig } from '../../../core/kernel/agents/config.js';
 import { scriptedModel } from '../../../testing/index.js';
-import { publish } from '../../../workers/kernel/publish.js';
+import { publishAgents } from '../../support/publish.js';
 import { installation, uniqueName } from '../../support/longwatch.js';
 
 /** Someone with a token. Every successful answer that they get is checked against its route's contract. */
@@ -88,7 +88,7 @@ export async function idleDesk() {
 async function publishDesk(lw) {
   const agents = { desk: { model: scriptedModel([]), instructions: 'Help.' } };
   const config = prepareConfig({ name: lw.name, agents }, {});
-  await publish(lw.backend, config, [config.agents.get('desk').info]);
+  await publishAgents(lw.backend, config, [config.agents.get('desk').info]);
 }
 
 export function refusal({ status, body }) {

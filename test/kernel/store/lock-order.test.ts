@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
 import { insertApproval } from '../../../store/kernel/calls/approvals.js';
+import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { changeCase, lockCases, requireCase } from '../../../store/maintenance/cases/rows.js';
 import { reviveForChecks } from '../../../store/maintenance/cases/claims.js';
-import { closeJob } from '../../../store/kernel/jobs/endings.js';
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { maintained } from '../../maintenance/cases/helpers.js';
 import { until } from '../../support/until.js';
 import { skipWithout } from '../../support/skip.js';
+import { LIFECYCLE } from '../../../store/features.js';
 
 const CANCELLED = { status: 'cancelled', error: { code: 'cancelled', message: 'No longer wanted.' } } as const;
 
@@ -39,7 +40,7 @@ describe('transactions side by side', () => {
   const close =
     (id: string, ending = CANCELLED) =>
     async (sql) =>
-      closeJob(sql, await lockJob(sql, id), ending);
+      closeJob(sql, await lockJob(sql, id), ending, LIFECYCLE);
 
   it("closes a parked job without holding its user's usage while it waits for their cases", async () => {
     const { lw, idleJob, client } = world;

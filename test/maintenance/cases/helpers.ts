@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { prepareConfig } from '../../../core/kernel/agents/config.js';
 import { newId } from '../../../core/kernel/base/ids.js';
+import { insertJob } from '../../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
 import { claimCase, releaseCase } from '../../../store/maintenance/cases/claims.js';
-import { insertJob } from '../../../store/kernel/jobs/jobs.js';
 import { scriptedModel } from '../../../testing/index.js';
-import { publish } from '../../../workers/kernel/publish.js';
+import { publishAgents } from '../../support/publish.js';
 import { installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
+import { LIFECYCLE } from '../../../store/features.js';
 
 /** Each job's prompt is its script, as JSON. The reply `'fail'` is a model call that is rejected. */
 function followPrompt({ messages, turn }) {
@@ -37,7 +38,7 @@ export async function maintained({ worker = true, agent: more = {}, maintainer =
   const config = prepareConfig({ name: lw.name, agents, ...rest }, {});
   const work = () => lw.work({ agents, ...rest });
   const infos = [...config.agents.values()].map(({ info }) => info);
-  await (worker ? work() : publish(lw.backend, config, infos));
+  await (worker ? work() : publishAgents(lw.backend, config, infos));
   await lw.client.updateAgent(mender, { enabled: false });
   const { token } = await lw.client.createUser({ id: user });
   const client = lw.client.as(user);
@@ -48,7 +49,7 @@ export async function maintained({ worker = true, agent: more = {}, maintainer =
   /** A job's row that no worker takes. */
   const idleJob = (userId = user) =>
     lw.db.begin((sql) =>
-      insertJob(sql, { id: newId('job'), agent: infos[0], taskQueue: 'nowhere', userId, prompt: 'Go.' }),
+      insertJob(sql, { id: newId('job'), agent: infos[0], taskQueue: 'nowhere', userId, prompt: 'Go.' }, LIFECYCLE),
     );
 
   return {

@@ -1,22 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { endConsultation, expireApproval, openApproval } from './kernel/approvals/approvals.js';
-import { consultApprover } from './kernel/approvals/approver.js';
-import { runCall } from './kernel/calls/calls.js';
-import { concludeJob } from './kernel/jobs/conclusions.js';
-import { environmentSteps } from './kernel/jobs/environments.js';
-import { cancelFromTemporal, judgeSignal } from './kernel/jobs/interventions.js';
-import { openInvestigation } from './investigations/opening.js';
-import { stepInvestigation } from './investigations/steps.js';
-import { claimJob, deliverMessages, finishJob, syncJob } from './kernel/jobs/jobs.js';
-import { withHeartbeats } from './kernel/base/liveness.js';
-import { caller } from './kernel/base/ownership.js';
-import { writePrompt } from './kernel/jobs/first-message.js';
-import { isOutage, withBriefRetries } from './kernel/base/retries.js';
-import type { Services } from './kernel/base/services.js';
-import { sweepPage } from './passes/sweeps.js';
-import { observeJobEnd } from './kernel/telemetry/index.js';
-import { takeTurn } from './kernel/turns/turns.js';
+import { endConsultation, expireApproval, openApproval } from './approvals/approvals.js';
+import { consultApprover } from './approvals/approver.js';
+import { withHeartbeats } from './base/liveness.js';
+import { caller } from './base/ownership.js';
+import { isOutage, withBriefRetries } from './base/retries.js';
+import type { Services } from './base/services.js';
+import { runCall } from './calls/calls.js';
+import { concludeJob } from './jobs/conclusions.js';
+import { environmentSteps } from './jobs/environments.js';
+import { writePrompt } from './jobs/first-message.js';
+import { cancelFromTemporal, judgeSignal } from './jobs/interventions.js';
+import { claimJob, deliverMessages, finishJob, syncJob } from './jobs/jobs.js';
+import { observeJobEnd } from './telemetry/index.js';
+import { takeTurn } from './turns/turns.js';
 
 const finishAndObserve: typeof finishJob = async (services, step) => {
   const finished = await finishJob(services, step);
@@ -27,7 +24,7 @@ const finishAndObserve: typeof finishJob = async (services, step) => {
   return finished;
 };
 
-const all = {
+export const KERNEL_ACTIVITIES = {
   claimJob,
   syncJob,
   deliverMessages,
@@ -42,24 +39,25 @@ const all = {
   expireApproval,
   consultApprover,
   endConsultation,
-  openInvestigation,
-  stepInvestigation,
-  sweepPage,
   ...environmentSteps,
 };
 
-export type Activities = {
-  [Name in keyof typeof all]: (typeof all)[Name] extends (services: Services, ...input: infer Input) => infer Result
+type Activity = (services: Services, input: never) => Promise<unknown>;
+
+/** Activities as a workflow calls them: without their first argument. */
+export type Bound<Activities> = {
+  [Name in keyof Activities]: Activities[Name] extends (services: Services, ...input: infer Input) => infer Result
     ? (...input: Input) => Result
     : never;
 };
 
-export function createActivities(services: Services): Activities {
-  const bound = Object.entries(all).map(([name, activity]) => [
+/** Gives each activity the worker's services, retries through brief outages, and keeps error texts out of Temporal. */
+export function bindActivities(services: Services, activities: Record<string, Activity>): object {
+  const bound = Object.entries(activities).map(([name, activity]) => [
     name,
     (input: never) => runStep(services, () => activity(services, input)),
   ]);
-  return Object.fromEntries(bound) as Activities;
+  return Object.fromEntries(bound) as object;
 }
 
 async function runStep(services: Services, step: () => Promise<unknown>): Promise<unknown> {

@@ -1,13 +1,36 @@
 import { z } from 'zod';
 import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { JobContext } from '../../core/kernel/agents/contexts.js';
 import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { READ_EVENT } from '../../core/events/events.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import { listClaimedEvents } from '../../store/events/events.js';
 import type { Basics } from '../kernel/base/basics.js';
+import type { Feature } from '../kernel/base/services.js';
+import { checkedPrompt } from '../kernel/jobs/first-message.js';
 
-export function eventTools({ db }: Basics, { info }: ReadyAgent): ReadyTool[] {
+export const eventsFeature: Feature = {
+  tools: { forAgent: eventTools },
+  prompts: {
+    jobContext: async ({ db }, _agent, job) => ({
+      events: job.eventCount > 0 ? await listClaimedEvents(db, job.id) : [],
+    }),
+    firstMessage: (services, agent, job) =>
+      agent.definition.prompt === undefined && job.eventCount > 0
+        ? checkedPrompt(services, agent, job, describeEvents)
+        : undefined,
+  },
+};
+
+function describeEvents(context: JobContext): string {
+  const lines = context.events.map(
+    ({ id, source, type, receivedAt, excerpt }) => `${JSON.stringify({ id, source, type, receivedAt })} ${excerpt}`,
+  );
+  return lines.length > 0 ? context.render('events', { events: lines.join('\n') }) : context.render('start');
+}
+
+function eventTools({ db }: Basics, { info }: ReadyAgent): ReadyTool[] {
   if (!info.events) return [];
   const tool = defineTool({
     description: 'Read the whole payload of one of your events, when its excerpt is not enough.',

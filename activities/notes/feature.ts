@@ -4,13 +4,19 @@ import { notePathSchema } from '../../core/notes/paths.js';
 import { noteToolNames, type NotesReader } from '../../core/notes/notes.js';
 import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes/notes.js';
 import type { Basics } from '../kernel/base/basics.js';
+import type { Feature } from '../kernel/base/services.js';
 import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
 
 /** Small, so that whoever works through all the notes lets heartbeats through in between. */
 const NOTES_AT_A_TIME = 25;
 
-export function noteTools({ db }: Basics, agent: ReadyAgent): ReadyTool[] {
+export const notesFeature: Feature = {
+  tools: { forAgent: noteTools },
+  prompts: { agentContext: (services, _agent, user) => ({ notes: notesFor(services, user.id) }) },
+};
+
+function noteTools({ db }: Basics, agent: ReadyAgent): ReadyTool[] {
   const all = { ...readingTools(db), ...writingTools(db) };
   return noteToolNames(agent.definition).map((name) => prepareTool(name, all[name], name));
 }

@@ -1,0 +1,32 @@
+import { eventsFeature } from './events/feature.js';
+import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
+import { KERNEL_ACTIVITIES } from './kernel/activities.js';
+import type { Basics } from './kernel/base/basics.js';
+import type { Feature } from './kernel/base/services.js';
+import { maintenanceFeature } from './maintenance/feature.js';
+import { mcpFeature } from './mcp/feature.js';
+import { notesFeature } from './notes/feature.js';
+import { notificationsFeature } from './notifications/feature.js';
+import { orientationFeature } from './orientation/feature.js';
+import { PASS_ACTIVITIES, passesFeature } from './passes/feature.js';
+import { releasesFeature } from './releases/feature.js';
+import { workspaceFeature } from './workspace/feature.js';
+
+/** The features that plug into the kernel's activities. Their tools and prompt changes come in this order. */
+export function createFeatures(basics: Basics): Feature[] {
+  return [
+    workspaceFeature(basics),
+    notificationsFeature(basics),
+    notesFeature,
+    releasesFeature,
+    eventsFeature,
+    maintenanceFeature,
+    mcpFeature(basics),
+    orientationFeature,
+    passesFeature,
+    investigationsFeature,
+  ];
+}
+
+/** Every activity that a worker registers with Temporal. */
+export const ACTIVITIES = { ...KERNEL_ACTIVITIES, ...PASS_ACTIVITIES, ...INVESTIGATION_ACTIVITIES };

@@ -1,0 +1,29 @@
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
+import type { Part, RequestRecord, Transcript } from '../../../core/kernel/turns/transcript.js';
+import type { ModelFailure } from './failures.js';
+
+export interface ModelCall {
+  agent: Pick<ReadyAgent, 'model' | 'definition'> & Partial<Pick<ReadyAgent, 'info' | 'pricer'>>;
+  /** In place of the agent's own. */
+  instructions?: string;
+  tools: ReadyTool[];
+  transcript: Transcript;
+  /** Follows the transcript, in this request alone. */
+  closing?: string;
+  env: Env;
+  signal: AbortSignal;
+  onDelta?: OnDelta;
+}
+
+export type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
+
+/** `usage` is missing when the provider never took the request. */
+export interface ModelSpend {
+  usage?: TokenUsage;
+  workMs: number;
+}
+
+export type ModelAnswer = ModelSpend & ({ parts: Part[]; request?: RequestRecord } | { failure: ModelFailure });

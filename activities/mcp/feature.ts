@@ -1,0 +1,56 @@
+import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { warningText } from '../../core/kernel/base/warnings.js';
+import { listJobsWithOldPins } from '../../store/mcp/listings.js';
+import type { Basics } from '../kernel/base/basics.js';
+import type { Feature } from '../kernel/base/services.js';
+import { objectIfToolChanged } from './changes.js';
+import { Pins } from './pins.js';
+
+/** The MCP SDK is slow to load, so it is imported only if some agent uses a server. */
+export function mcpFeature(basics: Basics): Feature {
+  const { config } = basics;
+  let pins: Pins | undefined;
+  const pinsFor = (agent: ReadyAgent) => (config.mcp.has(agent.info.id) ? pins : undefined);
+  return {
+    async start() {
+      if (config.mcp.size > 0) pins = new (await import('./pins.js')).Pins(basics);
+    },
+    tools: {
+      forJob: async (_services, sql, agent, job) => (await pinsFor(agent)?.pinned(sql, job, agent)) ?? [],
+      forNewJob: async (_services, agent) => (await pinsFor(agent)?.current(agent)) ?? [],
+      beforeTurn: async (agent, job, signal) => pinsFor(agent)?.pin(job, agent, signal),
+      withoutDatabase: (agent, warn) => listOnce(basics, agent, warn),
+    },
+    guard: { objectToApproval: objectIfToolChanged, jobsToRecheck: ({ db }) => listJobsWithOldPins(db, config.name) },
+    close: async () => pins?.close(),
+  };
+}
+
+/** Connects to the agent's servers, lists their tools, and disconnects. The tools cannot be run. */
+async function listOnce(
+  { config, log }: Basics,
+  agent: ReadyAgent,
+  warn: (message: string) => void,
+): Promise<ReadyTool[]> {
+  const uses = config.mcp.get(agent.info.id) ?? [];
+  if (uses.length === 0) return [];
+  const [{ Server }, { buildTools }] = await Promise.all([import('./server.js'), import('./tools.js')]);
+  const reached = await Promise.all(
+    uses.map(async (use) => {
+      const server = new Server(use.server, log);
+      return { use, answer: await server.reach().finally(() => server.close()) };
+    }),
+  );
+  const offers = reached.map(({ use, answer }) => {
+    if ('listing' in answer) return { ...use, listed: answer.listing.tools };
+    const message = `${use.server.path} cannot be reached (${answer.problem}), and the checks need its list of tools.`;
+    throw new LongwatchError('server_unreachable', `${message} Mend that and try again.`);
+  });
+  const { tools, warnings } = buildTools(agent, offers, () =>
+    Promise.reject(new Error('nothing may be run in a check')),
+  );
+  for (const warning of warnings) warn(warningText(warning));
+  return tools;
+}

@@ -1,0 +1,28 @@
+import { approvedCallDroppedText } from '../../core/notifications/texts.js';
+import { notifyOfApproval, notifyUser } from '../../store/notifications/notifications.js';
+import { publishSettings } from '../../store/notifications/settings.js';
+import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
+import type { Basics } from '../kernel/base/basics.js';
+import type { Feature } from '../kernel/base/services.js';
+import { startDelivering } from './loop.js';
+import { notifyTool } from './tool.js';
+
+export function notificationsFeature(basics: Basics): Feature {
+  let stopDelivering: (() => Promise<void>) | undefined;
+  return {
+    async start() {
+      await publishSettings(basics.db, basics.config.name, basics.config.notifications.published);
+      stopDelivering = startDelivering(basics);
+    },
+    tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(basics)] : []) },
+    approvals: {
+      async opened(sql, job, approval) {
+        await notifyOfApproval(sql, job, approval);
+        await reportIfUnanswerable(sql, job, approval);
+      },
+      approvedCallDropped: (sql, job, approval, approver) =>
+        notifyUser(sql, approver, job, approvedCallDroppedText({ ...approval, agent: job.agent })),
+    },
+    close: async () => stopDelivering?.(),
+  };
+}

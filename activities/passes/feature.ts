@@ -1,0 +1,23 @@
+import { toMs } from '../../core/kernel/base/durations.js';
+import type { JobError } from '../../core/kernel/jobs/jobs.js';
+import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import { loadState } from '../../store/passes/states.js';
+import { agentOf } from '../kernel/agents/lookup.js';
+import type { Feature, Services } from '../kernel/base/services.js';
+import { sweepPage } from './sweeps.js';
+
+export const passesFeature: Feature = {
+  guard: { objectToTurn: passTimeout },
+  prompts: { agentContext: ({ db }, { info }, user) => ({ loadState: () => loadState(db, info.id, user.id) }) },
+};
+
+export const PASS_ACTIVITIES = { sweepPage };
+
+/** A pass's working time includes that of its sub-agents, and none of its waits. */
+function passTimeout(services: Services, job: JobRow): JobError | undefined {
+  const top = job.ancestors[0] ?? job;
+  const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
+  if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;
+  const remedy = "Give it less at a time, or raise the agent's passes.maxWorkTime.";
+  return { code: 'pass_timeout', message: `the pass has worked for its ${limit}. ${remedy}` };
+}

@@ -1,0 +1,44 @@
+import { prepareTool } from '../../core/kernel/agents/config-tools.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Tool } from '../../core/kernel/agents/definitions.js';
+import type { Environment } from '../../core/kernel/agents/environments.js';
+import type { Basics } from '../kernel/base/basics.js';
+import type { Feature } from '../kernel/base/services.js';
+import { LocalFolders } from './local-folders.js';
+import { openWorkspace, workspaceTools } from './workspace.js';
+
+export function workspaceFeature(basics: Basics): Feature {
+  const folders = new LocalFolders(basics);
+  const opened = new Map<string, Environment>();
+  const prepare = ({ info }: ReadyAgent, tools: Record<string, Tool> = {}) =>
+    Object.entries(tools).map(([name, tool]) => prepareTool(name, tool, `agents.${info.id}.workspace.${name}`));
+
+  return {
+    async start() {
+      for (const [id, agent] of basics.config.agents) {
+        const { environment: ready } = agent;
+        if (!ready) continue;
+        const path = `agents.${id}.workspace`;
+        opened.set(
+          id,
+          'adapter' in ready ? ready.adapter : await openWorkspace(basics, folders, ready.workspace, path),
+        );
+      }
+      folders.keepTidy();
+    },
+    environmentOf: (agent) => opened.get(agent.info.id),
+    tools: {
+      forAgent: (_services, agent) => prepare(agent, opened.get(agent.info.id)?.tools),
+      async withoutDatabase(agent) {
+        const { environment: ready } = agent;
+        if (!ready) return [];
+        const unchecked = { problem: 'no command runs without a database' };
+        return prepare(
+          agent,
+          'adapter' in ready ? ready.adapter.tools : workspaceTools(basics, folders, ready.workspace, unchecked),
+        );
+      },
+    },
+    close: () => folders.close(),
+  };
+}

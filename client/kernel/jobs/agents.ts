@@ -1,0 +1,15 @@
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { listAgents, type AgentRow } from '../../../store/kernel/agents/agents.js';
+import type { Caller } from '../base/backend.js';
+
+export async function requireAgent({ backend }: Caller, id: string): Promise<AgentRow> {
+  const agents = await listAgents(backend.db);
+  const agent = agents.find((known) => known.id === id);
+  if (agent) return agent;
+  const remedy =
+    agents.length > 0
+      ? `Choose from ${agents.map((known) => known.id).join(', ')}.`
+      : 'Start a worker, which publishes its agents.';
+  throw new LongwatchError('unknown_agent', `there is no agent ${shorten(String(id), 100)}. ${remedy}`);
+}

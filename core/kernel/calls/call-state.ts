@@ -1,0 +1,35 @@
+import type { Effect } from '../agents/definitions.js';
+import type { Approver, Preview } from './approvals.js';
+import { mayHaveRun, type CallOutput, type CallResult } from './results.js';
+
+/** What is stored about a call that decides what may happen to it. */
+export interface CallState {
+  tool: string;
+  effect: Effect;
+  /** How many times the tool was started. It rises in a commit before each start: this is the intent record. */
+  runs: number;
+  /** How often a `write` may start: once, and once more for each unknown outcome that a person approved. */
+  allowedRuns: number;
+  argsHash: string | null;
+  /** The hash of the arguments that were approved. */
+  approvedHash: string | null;
+  approver: Approver | null;
+  preview: Preview | null;
+  /** What the tool returned, once it has. */
+  output: CallOutput | null;
+}
+
+/** It was started, may have changed something, and has not come back. */
+export function isOpenIntent(call: CallState): boolean {
+  return call.runs > 0 && call.effect !== 'read' && !call.output;
+}
+
+export function isApprovedByPerson(call: CallState): boolean {
+  return call.approvedHash !== null && call.approver?.kind !== 'code';
+}
+
+/** A refusal, unless an earlier run of the call may have had its effect: the model must then not hear "not run". */
+export function notRunAgain(call: CallState, refusal: CallResult): CallResult {
+  if (!isOpenIntent(call) || refusal.status === 'unknown') return refusal;
+  return mayHaveRun(`It was started, and not run again: ${refusal.text.replace(/^Not run: /, '')}`);
+}

@@ -1,0 +1,103 @@
+// The transaction that closes a job.
+import { isOpenIntent } from '../../../core/kernel/calls/call-state.js';
+import { mayHaveRun, notRun, type CallOutput } from '../../../core/kernel/calls/results.js';
+import { stale } from '../../../core/kernel/jobs/interventions.js';
+import { textOf } from '../../../core/kernel/turns/transcript.js';
+import type { Sql } from '../base/database.js';
+import { update } from '../base/update.js';
+import { getCall, knownResult, listOpenCalls, settleCall } from '../calls/calls.js';
+import { getEntry } from '../turns/transcript.js';
+import { runClosingPart } from './closing-parts.js';
+import { takeDraft } from './drafts.js';
+import { beginEnding, endingBelow } from './endings.js';
+import { listUnjudged, recordVerdict } from './interventions.js';
+import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
+import type { Closing, Lifecycle } from './lifecycle.js';
+import { appendLog } from './log.js';
+import { countingUsageLast, countUsage } from './usage.js';
+
+/** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
+export function closeJob(sql: Sql, job: JobRow, ending: Ending, lifecycle: Lifecycle[]): Promise<void> {
+  return countingUsageLast(sql, () => close(sql, job, ending, lifecycle));
+}
+
+async function close(sql: Sql, job: JobRow, wanted: Ending, lifecycle: Lifecycle[]): Promise<void> {
+  await beginEnding(sql, job, wanted);
+  const ending = job.ending ?? wanted;
+  const children = await listLiveChildren(sql, job);
+  const closing: Closing = {
+    ending,
+    hasLiveSubAgents: children.length > 0,
+    lifecycle,
+    isolate: (part) => runClosingPart(sql, job, part, lifecycle),
+  };
+  for (const feature of lifecycle) await feature.lockForClose?.(sql, job, closing);
+  for (const child of children) await close(sql, child, endingBelow(job, wanted), lifecycle);
+  await settleOpenCalls(sql, job, ending);
+
+  let featureOutput: unknown;
+  for (const feature of lifecycle)
+    featureOutput = (await feature.closing?.(sql, job, closing))?.output ?? featureOutput;
+  const concluded =
+    ending.status === 'completed'
+      ? await closing.isolate({ what: 'store a conclusion', run: (inner) => conclude(inner, job, lifecycle) })
+      : { output: null, counters: null };
+  const { status, error } = concluded ? ending : UNCONCLUDED;
+  const output = featureOutput ?? concluded?.output ?? null;
+  await update(sql, 'jobs', job, { status, output, counters: concluded?.counters, error, endedAt: new Date() });
+  for (const feature of lifecycle) await feature.closed?.(sql, job, closing);
+
+  for (const sent of await listUnjudged(sql, job.id)) {
+    await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
+  }
+  await countUsage(sql, job, { [status]: 1 });
+  await appendLog(sql, job, { type: 'end', status, output, error });
+  // A failed sub-agent may still be resumed. Its parent decides that.
+  if (job.parentCallId && status !== 'failed')
+    await update(sql, 'calls', await getCall(sql, job.parentCallId), { output: outputForParent(job) });
+}
+
+async function settleOpenCalls(sql: Sql, job: JobRow, { status }: Ending): Promise<void> {
+  const why = status === 'cancelled' ? 'was cancelled' : 'stopped';
+  for (const call of await listOpenCalls(sql, job)) {
+    const result = isOpenIntent(call)
+      ? mayHaveRun(`The job ${why} before its result was stored.`)
+      : notRun('skipped', `the job ${why} first.`);
+    await settleCall(sql, job, call, knownResult(call, result));
+    if (isOpenIntent(call)) await update(sql, 'calls', call, { unsettled: true });
+  }
+}
+
+/** A job whose decisions, state and notifications were not stored must not be reported as completed. */
+const UNCONCLUDED: Ending = {
+  status: 'failed',
+  error: {
+    code: 'internal_error',
+    message: "the job's conclusion could not be stored. Its log has the cause. Mend that, then retry the job.",
+  },
+};
+
+async function conclude(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<Pick<JobRow, 'output' | 'counters'>> {
+  const draft = await takeDraft(sql, job);
+  const { conclusion } = draft;
+  const output = conclusion?.output === undefined ? await answerOf(sql, job) : conclusion.output;
+  let counters = conclusion ? { ...conclusion.counters } : null;
+  for (const feature of lifecycle) {
+    const counted = await feature.conclude?.(sql, job, draft);
+    if (counted) counters = { ...counters, ...counted };
+  }
+  return { output, counters };
+}
+
+/** The model's last answer in this job, if it gave one. */
+export async function answerOf(sql: Sql, job: JobRow): Promise<unknown> {
+  const last = job.head ? await getEntry(sql, job.head) : undefined;
+  if (last?.jobId !== job.id || last.message.role !== 'assistant') return null;
+  return last.message.output === undefined ? textOf(last.message.parts, 'text') : last.message.output;
+}
+
+export function outputForParent({ status, output, error }: JobRow): CallOutput {
+  if (status === 'completed') return { ok: true, text: typeof output === 'string' ? output : JSON.stringify(output) };
+  const how = status === 'failed' ? 'failed' : 'was cancelled';
+  return { ok: false, text: `The sub-agent ${how} (${error?.message}). What it did before that has happened.` };
+}

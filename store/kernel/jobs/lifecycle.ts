@@ -1,0 +1,69 @@
+// How a feature takes part in the transactions that start, retry and close a job. The list is in store/features.ts.
+import type { User } from '../../../core/kernel/access/users.js';
+import type { AgentInfo } from '../../../core/kernel/agents/info.js';
+import type { NewJob } from '../../../core/kernel/jobs/jobs.js';
+import type { Sql } from '../base/database.js';
+import type { Draft } from './drafts.js';
+import type { Ending, JobRow, JobSeed } from './jobs.js';
+
+/**
+ * Every method is optional. Those that take `sql` run inside the kernel's transaction, in the order of the list.
+ *
+ * To avoid deadlocks, all code takes locks in one order: jobs (parents first), then the features' rows in the order in
+ * which `lockForClose`, `closing` and `closed` reach them, then usage. store/features.ts spells out today's order.
+ */
+export interface JobLifecycle {
+  /** A user asks to start a job. Throw a `LongwatchError` to refuse. */
+  checkStart?(agent: AgentInfo, request: NewJob): void;
+  /** Runs before the job's row is inserted. Returns the seed to insert, with the feature's `columns` added. */
+  starting?(sql: Sql, seed: JobSeed): Promise<JobSeed>;
+
+  /** A user asks to retry a job. Runs before the job is locked, for a lock that must be taken first. */
+  lockForRetry?(sql: Sql, job: JobRow): Promise<void>;
+  /** Runs once the failed job is locked. Throw a `LongwatchError` to refuse the retry. */
+  checkRetry?(sql: Sql, job: JobRow): Promise<void>;
+  /** A failed job has become live again. May return a phrase for the log entry, such as "with the release …". */
+  reopened?(sql: Sql, job: JobRow): Promise<string | void>;
+
+  /** The first step of closing, before the job's sub-agents close. Take locks here that they could need too. */
+  lockForClose?(sql: Sql, job: JobRow, closing: Closing): Promise<void>;
+  /** The job's sub-agents have closed, and each of its calls has a result. May replace the job's output. */
+  closing?(sql: Sql, job: JobRow, closing: Closing): Promise<{ output: unknown } | void>;
+  /** Stores the feature's part of what a completed job left behind. Returns counters for the job. An error fails the job. */
+  conclude?(sql: Sql, job: JobRow, draft: Draft): Promise<Record<string, number> | void>;
+  /** The job's row has its final status. */
+  closed?(sql: Sql, job: JobRow, closing: Closing): Promise<void>;
+  /** Some part of closing failed and was skipped, which an operator should hear about. */
+  closingFailed?(sql: Sql, job: JobRow, problem: { title: string; message: string }): Promise<void>;
+
+  /** Whether a new job may repeat this call, although it is not a `read`. `job` made it, or is above the job that did. */
+  isSafeToRepeat?(sql: Sql, job: JobRow, call: { jobId: string; tool: string }): Promise<boolean>;
+}
+
+/** What a feature is told about a job that is being closed. */
+export interface Closing {
+  ending: Ending;
+  hasLiveSubAgents: boolean;
+  lifecycle: Lifecycle[];
+  /**
+   * Runs a feature's work in a savepoint, so that a bug in it cannot keep the job from ending.
+   * Returns undefined if it failed. Its writes are then undone, and the job's log has the cause.
+   */
+  isolate<T>(part: ClosingPart<T>): Promise<T | undefined>;
+}
+
+export interface ClosingPart<T> {
+  /** Completes the sentence "Longwatch could not …". */
+  what: string;
+  run: (sql: Sql) => Promise<T>;
+  /** Releases what the job holds, if `run` failed. `done` is the sentence that tells people so. */
+  fallback?: { run: (sql: Sql) => Promise<void>; done: string };
+}
+
+/** How a feature takes part in the transactions that add or change a user. */
+export interface UserLifecycle {
+  userAdded?(sql: Sql, user: User): Promise<void>;
+  timeZoneChanged?(sql: Sql, user: User): Promise<void>;
+}
+
+export interface Lifecycle extends JobLifecycle, UserLifecycle {}

@@ -1,0 +1,74 @@
+import postgres from 'postgres';
+import { jobKindOf } from '../../../core/kernel/agents/info.js';
+import type { Budget } from '../../../core/kernel/jobs/budgets.js';
+import { json, type Sql } from '../base/database.js';
+import { update } from '../base/update.js';
+import { reopenUnsettledCalls } from '../calls/calls.js';
+import { appendUserMessage } from '../turns/transcript.js';
+import { withParent, type JobRow, type JobSeed, type StoredJob } from './jobs.js';
+import type { Lifecycle } from './lifecycle.js';
+import { appendLog } from './log.js';
+import { countUsage } from './usage.js';
+
+/** Returns undefined if a unique key, such as its id or request id, is taken. Call it in a transaction. */
+export async function insertJob(sql: Sql, given: JobSeed, lifecycle: Lifecycle[]): Promise<JobRow | undefined> {
+  let seed = given;
+  for (const feature of lifecycle) seed = (await feature.starting?.(sql, seed)) ?? seed;
+  const { agent, parent, base, request } = seed;
+  const columns = Object.entries({ isPass: false, ...seed.columns }) as [string, string | number | boolean | null][];
+  const [row] = await sql<StoredJob[]>`
+    insert into longwatch.jobs
+      (id, agent, user_id, task_queue, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
+       lineage, parent_call_id, parent_attempt, kind, base_job
+       ${columns.map(([name]) => sql`, ${sql(postgres.fromCamel(name))}`)})
+    values (
+      ${seed.id}, ${agent.id}, ${seed.userId}, ${seed.taskQueue}, ${request?.id ?? null}, ${request?.hash ?? null},
+      ${json(sql, agent.capabilities)}, ${json(sql, agent.budget)}, ${base?.id ?? null}, ${base?.summaryId ?? null},
+      ${seed.prompt !== undefined}, ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[],
+      ${parent?.callId ?? null}, ${parent?.job.attempt ?? null}, ${jobKindOf(agent)}, ${base?.jobId ?? null}
+      ${columns.map(([, value]) => sql`, ${value}`)})
+    on conflict do nothing returning *`;
+  if (!row) return undefined;
+
+  const job = withParent(parent?.job, row);
+  await countUsage(sql, job, { started: 1 });
+  for (const text of seed.unread ?? []) await appendUserMessage(sql, job, text);
+  if (seed.prompt) await appendUserMessage(sql, job, seed.prompt);
+  return job;
+}
+
+/** Keeps the job that a follow-up or a fork builds on from being deleted until the commit. False if it is gone already. */
+export async function lockBaseJob(sql: Sql, id: string): Promise<boolean> {
+  return (await sql`select from longwatch.jobs where id = ${id} for key share`).length > 0;
+}
+
+/** Makes a failed job live again, for a new run to claim. A provider's cooldown still applies. */
+export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle: Lifecycle[]): Promise<void> {
+  const attempt = job.attempt + 1;
+  await update(sql, 'jobs', job, {
+    status: 'running',
+    runId: null,
+    attempt,
+    setback: job.setback && { ...job.setback, count: 0 },
+    budget,
+    hookTries: 0,
+    workAtRetry: job.workMs,
+    windowTokens: null,
+    parksAtRetry: job.parks,
+    ending: null,
+    error: null,
+    endedAt: null,
+  });
+  await reopenUnsettledCalls(sql, job);
+  const phrases = [`Retried as attempt ${attempt}`];
+  for (const feature of lifecycle) phrases.push((await feature.reopened?.(sql, job)) ?? '');
+  await appendLog(sql, job, { type: 'progress', code: 'retried', message: `${phrases.filter(Boolean).join(', ')}.` });
+}
+
+/** When the job was last retried, if ever. JSON's operators refuse some of what a log holds, so this matches text. */
+export async function findLastRetry(sql: Sql, jobId: string): Promise<Date | undefined> {
+  const [entry] = await sql<{ at: Date }[]>`
+    select at from longwatch.log where job_id = ${jobId} and entry::text like '{"type":"progress","code":"retried"%'
+    order by seq desc limit 1`;
+  return entry?.at;
+}

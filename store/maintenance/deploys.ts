@@ -1,0 +1,35 @@
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { isUnasked } from '../../core/maintenance/attempts/config.js';
+import type { Sql } from '../kernel/base/database.js';
+import { activateConfigured } from '../releases/deploys.js';
+import { endWatch, findRelease, listActivations, lockOrCreateHead, type HeadRow } from '../releases/releases.js';
+import { reviveForChecks } from './cases/claims.js';
+
+/** Applies a deploy's `maintenance` and `checks`. It runs after `deployRelease`, in the same transaction. */
+export async function deployMaintenance(
+  sql: Sql,
+  taskQueue: string,
+  { info, definition, release, checks }: ReadyAgent,
+): Promise<void> {
+  const head = await lockOrCreateHead(sql, info.id, release.id);
+  // After the head is locked, as in a job that is closing. The other way round, the two could deadlock.
+  if (info.maintenance && checks) await reviveForChecks(sql, info.id, checks.digest);
+  if (!info.maintenance) await endWatch(sql, head);
+
+  if (head.releaseId === release.id || isUnasked(definition)) return;
+  const isSelfMade = (await findRelease(sql, info.id, head.releaseId))?.origin === 'maintenance';
+  if (isSelfMade && !(await wasApproved(sql, head)))
+    await activateConfigured(
+      sql,
+      taskQueue,
+      head,
+      release.id,
+      'The agent now needs approval for a release, and nobody gave it',
+    );
+}
+
+async function wasApproved(sql: Sql, { agent, releaseId }: HeadRow): Promise<boolean> {
+  return (await listActivations(sql, agent, { releaseId })).some(
+    ({ actor, cause }) => actor !== null || cause === 'deploy',
+  );
+}

@@ -1,0 +1,24 @@
+import { ADMIN } from '../../core/kernel/base/ids.js';
+import { json } from '../kernel/base/database.js';
+import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
+import { notifyAdmins, notifyFromJob, releaseHeld } from './notifications.js';
+
+export const notificationsLifecycle: Lifecycle = {
+  async conclude(sql, job, { conclusion }) {
+    if (!conclusion && job.eventCount === 0) return;
+    const { notifications = [] } = conclusion ?? {};
+    for (const notification of notifications) await notifyFromJob(sql, job, notification, 'agent');
+    return { notified: notifications.length + (job.eventCount > 0 ? await releaseHeld(sql, job) : 0) };
+  },
+
+  /** Notifies the admins at most once an hour for each title, since the same fault may hit every job. */
+  async closingFailed(sql, job, { title, message }) {
+    const recent = await sql`
+    select from longwatch.notifications
+    where user_id in (select id from longwatch.users where role = ${ADMIN}) and task_queue = ${job.taskQueue}
+      and kind = 'system' and created_at > now() - interval '1 hour' and title::text = ${json(sql, title)}::text limit 1`;
+    if (recent.length > 0) return;
+    const body = `${message} Other jobs may be affected too: each has \`closing_failed\` in its log.`;
+    await notifyAdmins(sql, job, { title, body });
+  },
+};

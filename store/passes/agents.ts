@@ -1,0 +1,57 @@
+// The columns of an agent's row that say whether its passes run, and whether its Temporal Schedule is up to date.
+import { withSettings, type Suspension } from '../../core/passes/settings.js';
+import type { AgentRow } from '../kernel/agents/agents.js';
+import type { Sql } from '../kernel/base/database.js';
+import { update } from '../kernel/base/update.js';
+
+declare module '../kernel/agents/agents.js' {
+  interface AgentRow {
+    /** The time from which intervals are counted. */
+    anchor: Date;
+    paused: boolean;
+    /** A pause or a resume that the Schedule has not been told of yet. */
+    pauseWanted: boolean | null;
+    suspension: Suspension | null;
+    keyFailures: number;
+    /** The `version` that the Schedule was last updated from. */
+    syncedVersion: number;
+  }
+}
+
+export type WatchedAgent = Pick<AgentRow, 'id' | 'paused'> & { isSynced: boolean };
+
+/** Without their descriptions, since this is read twice a second. */
+export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<WatchedAgent[]> {
+  return sql<WatchedAgent[]>`
+    select id, version = synced_version as is_synced, paused from longwatch.agents a where task_queue = ${taskQueue}
+      and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
+}
+
+/** Changes a locked agent, and leaves word that its Schedule must hear of it. */
+export async function changeAgent(
+  sql: Sql,
+  agent: AgentRow,
+  changes: Partial<Pick<AgentRow, 'settings' | 'pauseWanted' | 'suspension'>>,
+): Promise<void> {
+  await update(sql, 'agents', agent, { ...changes, version: agent.version + 1 });
+  agent.info = withSettings(agent.configured, agent.settings);
+  if (typeof changes.pauseWanted === 'boolean') await setPaused(sql, agent, changes.pauseWanted);
+}
+
+/** Whoever resumes an agent has mended something, so its users need not sit out their back-off. */
+export async function setPaused(sql: Sql, agent: AgentRow, paused: boolean): Promise<void> {
+  if (paused === agent.paused) return;
+  await update(sql, 'agents', agent, paused ? { paused } : { paused, suspension: null, keyFailures: 0 });
+  if (paused) return;
+  await sql`
+    update longwatch.pass_states set not_before = null, wake_at = now(), burst_at = null
+    where agent = ${agent.id} and not_before is not null and wake_at is not null`;
+}
+
+/** Unconditional: if a stale copy was the last to reach Temporal, this makes the row differ again. */
+export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<void> {
+  await sql`
+    update longwatch.agents set synced_version = ${version},
+      pause_wanted = case when version = ${version} then null else pause_wanted end
+    where id = ${id}`;
+}

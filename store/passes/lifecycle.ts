@@ -1,0 +1,67 @@
+import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { keptItsEvents, moveClaimed } from '../events/states.js';
+import { listAgents } from '../kernel/agents/agents.js';
+import type { Sql } from '../kernel/base/database.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
+import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
+import { trackApiKeyFailures } from './api-key-failures.js';
+import { endPass } from './endings.js';
+import { findStanding, retimeUser, saveState, serves, wake } from './states.js';
+import { findLivePass, lockStarts } from './sweeps.js';
+
+export const passesLifecycle: Lifecycle = {
+  async lockForRetry(sql, job) {
+    if (job.isPass) await lockStarts(sql, job.agent);
+  },
+
+  async checkRetry(sql, job) {
+    if (job.isPass) await checkPassMayResume(sql, job);
+  },
+
+  async lockForClose(_sql, job, { ending, isolate }) {
+    if (job.isPass)
+      await isolate({ what: 'count failures of the API key', run: (sql) => trackApiKeyFailures(sql, job, ending) });
+  },
+
+  async conclude(sql, job, { conclusion }) {
+    if (conclusion?.state !== undefined) await saveState(sql, job.agent, job.userId, conclusion.state);
+  },
+
+  async closed(_sql, job, { isolate, lifecycle }) {
+    if (!job.isPass) return;
+    await isolate({
+      what: 'settle events and plan the next pass',
+      run: (sql) => endPass(sql, job, lifecycle),
+      // The pass may have acted on its events, so only a person may give them to a new pass.
+      fallback: {
+        run: (sql) => moveClaimed(sql, job, 'set_aside', 'The pass could not settle it. Its log has the cause.'),
+        done: 'Any events that it still held are set aside.',
+      },
+    });
+  },
+
+  /** A new user's first pass is due at once, not at the agent's next tick. */
+  async userAdded(sql, { id }) {
+    for (const agent of await listAgents(sql))
+      if (agent.info.schedule && serves(agent, id)) await wake(sql, agent.id, [id]);
+  },
+
+  async timeZoneChanged(sql, user) {
+    await retimeUser(sql, await listAgents(sql), user);
+  },
+};
+
+async function checkPassMayResume(sql: Sql, job: JobRow): Promise<void> {
+  const live = await findLivePass(sql, job.agent, job.userId);
+  if (live)
+    throw new LongwatchError(
+      'not_retryable',
+      `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
+    );
+  const resuming = (await findStanding(sql, job.agent, job.userId))?.resumeJob ?? job.id;
+  if (resuming !== job.id)
+    throw new LongwatchError('not_retryable', `another pass, ${resuming}, is to be carried on first. Retry that one.`);
+  if (await keptItsEvents(sql, job)) return;
+  const remedy = 'New passes take those; `longwatch events --status set_aside` lists any others.';
+  throw new LongwatchError('not_retryable', `events of ${job.id} went back to the inbox. ${remedy}`);
+}

@@ -1,0 +1,31 @@
+import { erase } from '../../client/data/delete-user.js';
+import { listLeaving } from '../../store/data/erasure.js';
+import { refuseIfJustRestored } from '../../store/data/restores.js';
+import { prune } from '../../store/data/retention.js';
+import { repeat, type BackgroundTask, type WorkerFeature } from '../kernel/feature.js';
+
+const ERASE_EVERY_MS = 5000;
+const PRUNE_EVERY_MS = 3_600_000;
+
+const finishDeletingUsers: BackgroundTask = ({ backend, services: { log } }, stop) =>
+  repeat({ everyMs: ERASE_EVERY_MS, what: 'deleting a user', log, stop }, async (note) => {
+    for (const id of await listLeaving(backend.db)) {
+      if (stop.aborted) return;
+      const { outcome, detail } = (await erase(backend, id, stop).catch(note)) ?? {};
+      if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');
+    }
+  });
+
+const applyRetention: BackgroundTask = async ({ services: { db, config, log } }, stop) => {
+  const { name, retention } = config;
+  if (!retention) return;
+  await repeat({ everyMs: PRUNE_EVERY_MS, what: 'pruning', log, stop }, async () => {
+    const pruned = await prune(db, retention, { taskQueue: name, signal: stop });
+    if (Object.values(pruned).some(Boolean)) log.info({ pruned }, 'old data was deleted');
+  });
+};
+
+export const dataWorker: WorkerFeature = {
+  beforePublish: ({ backend }) => refuseIfJustRestored(backend.db),
+  tasks: [finishDeletingUsers, applyRetention],
+};

@@ -1,0 +1,19 @@
+import { dataWorker } from './data/feature.js';
+import { eventsWorker } from './events/feature.js';
+import { investigationsWorker } from './investigations/feature.js';
+import type { WorkerFeature } from './kernel/feature.js';
+import { maintenanceWorker } from './maintenance/feature.js';
+import { notificationsWorker } from './notifications/feature.js';
+import { passesWorker } from './passes/feature.js';
+import { releasesWorker } from './releases/feature.js';
+
+/** The features that take part in a worker's start and upkeep, in the order in which they run. */
+export const WORKER_FEATURES: WorkerFeature[] = [
+  dataWorker,
+  releasesWorker,
+  maintenanceWorker,
+  passesWorker,
+  eventsWorker,
+  investigationsWorker,
+  notificationsWorker,
+];

@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Services } from '../../activities/kernel/base/services.js';
+import type { Backend } from '../../client/kernel/base/backend.js';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
+import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import type { Sql } from '../../store/kernel/base/database.js';
+
+/** How a feature takes part in a worker's start, and in its upkeep. The list is in workers/features.ts. */
+export interface WorkerFeature {
+  /** Services for the feature's activities that need a Temporal client. */
+  services?(backend: Backend): Partial<Services>;
+  /** Runs before the worker publishes anything. Throw to refuse the start. */
+  beforePublish?(worker: WorkerContext): Promise<void>;
+  /** The agent has left the config, and its row is about to be deleted. */
+  removingAgent?(worker: WorkerContext, agent: AgentRow): Promise<void>;
+  /** Runs in the transaction that publishes one agent. */
+  publishingAgent?(sql: Sql, published: PublishedAgent): Promise<void>;
+  /** Runs once every agent is published. */
+  published?(worker: WorkerContext, agents: PublishedAgent[]): Promise<void>;
+  tasks?: BackgroundTask[];
+}
+
+export interface WorkerContext {
+  backend: Backend;
+  services: Services;
+}
+
+export interface PublishedAgent {
+  ready: ReadyAgent;
+  agent: AgentRow;
+  /** Its row before this start, unless it is new. */
+  before: AgentRow | undefined;
+}
+
+/** Upkeep that runs until `stop` aborts. Every worker runs it, so it must be safe to run side by side. */
+export type BackgroundTask = (worker: WorkerContext, stop: AbortSignal) => Promise<void>;
+
+/** Runs `round` again and again. A failure is logged once, as "`what` failed", and does not end the loop. */
+export async function repeat(
+  { everyMs, what, log, stop }: { everyMs: number; what: string; log: Logger; stop: AbortSignal },
+  round: Round,
+): Promise<void> {
+  const attempt = warningOnce((err) => log.warn({ err }, `${what} failed, and is tried again`));
+  while (!stop.aborted) {
+    await attempt(round);
+    await sleep(everyMs, undefined, { signal: stop }).catch(() => {});
+  }
+}
+
+/** A task that looks for up to 50 rows that need work every two seconds, and handles them side by side. */
+export function handleRows<Row>(
+  what: string,
+  list: (sql: Sql, taskQueue: string, limit: number) => Promise<Row[]>,
+  handle: (backend: Backend, row: Row) => Promise<void>,
+): BackgroundTask {
+  return ({ backend, services: { config, log } }, stop) =>
+    repeat({ everyMs: 2000, what, log, stop }, async (note) => {
+      await Promise.all((await list(backend.db, config.name, 50)).map((row) => handle(backend, row).catch(note)));
+    });
+}

@@ -1,0 +1,11 @@
+import { listDueDeferrals, returnDeferred } from '../../store/maintenance/cases/deferrals.js';
+import { deployMaintenance } from '../../store/maintenance/deploys.js';
+import { handleRows, type WorkerFeature } from '../kernel/feature.js';
+
+export const maintenanceWorker: WorkerFeature = {
+  async publishingAgent(sql, { ready, agent }) {
+    if (ready.info.kind === 'agent') await deployMaintenance(sql, agent.taskQueue, ready);
+  },
+
+  tasks: [handleRows('reopening deferred cases', listDueDeferrals, ({ db }, due) => returnDeferred(db, due))],
+};

@@ -1,0 +1,28 @@
+import { deleteSchedule, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
+import { digest } from '../../core/kernel/base/ids.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import { markSynced } from '../../store/passes/agents.js';
+import { retimeAgent } from '../../store/passes/states.js';
+import type { WorkerFeature } from '../kernel/feature.js';
+import { wakeAgents } from './waker.js';
+
+/** Keeps each agent's Temporal Schedule, and its users' due times, in step with the config. */
+export const passesWorker: WorkerFeature = {
+  services: (backend) => ({ isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused }),
+
+  removingAgent: ({ backend }, agent) => deleteSchedule(backend, agent),
+
+  async publishingAgent(sql, { agent, before }) {
+    if (before && digest(agent.info.schedule) !== digest(before.info.schedule)) await retimeAgent(sql, agent);
+  },
+
+  async published({ backend }, agents) {
+    for (const { agent, before } of agents) {
+      const mayHaveSchedule =
+        hasPasses(agent.info) || (before && (hasPasses(before.info) || before.version !== before.syncedVersion));
+      await (mayHaveSchedule ? syncSchedule(backend, agent) : markSynced(backend.db, agent));
+    }
+  },
+
+  tasks: [({ backend, services }, stop) => wakeAgents(backend, services.config.name, services.log, stop)],
+};
