@@ -1,5 +1,6 @@
 import ms from 'ms';
 import { styleText } from 'node:util';
+import stringWidth from 'string-width';
 import { toJson, visible } from '../../../core/kernel/base/text.js';
 
 export { toJson };
@@ -34,12 +35,13 @@ export function report(flags: Flags, value: unknown, text: () => string): void {
   print(flags.json ? toJson(value) : text());
 }
 
+/** Columns line up by width on the screen, where 日 takes two places and a combining accent none. */
 export function table(heading: string[], rows: string[][]): string {
   const cells = [heading, ...rows.map((row) => row.map((cell) => visible(cell)))];
-  const widths = heading.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
+  const widths = heading.map((_, column) => Math.max(...cells.map((row) => stringWidth(row[column] ?? ''))));
   const lines = cells.map((row) =>
     row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell)))
       .join('  ')
       .trimEnd(),
   );
