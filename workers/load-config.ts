@@ -6,7 +6,8 @@ import { parseEnv } from 'node:util';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { isRecord } from '../core/kernel/base/json.js';
-import { decodeText } from '../core/kernel/base/text.js';
+import { decodeText } from '../core/kernel/base/decode.js';
+import { normalizeLineEnds } from '../core/kernel/base/text.js';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
 import { readFolders } from './releases/files.js';
 
@@ -27,7 +28,7 @@ export function loadDotEnv(folder: string): void {
   const file = join(folder, '.env');
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return;
   try {
-    const variables = parseEnv(decodeText(readFileSync(file)).replace(/\r\n?/g, '\n'));
+    const variables = parseEnv(normalizeLineEnds(decodeText(readFileSync(file))));
     for (const [key, value] of Object.entries(variables)) {
       // Node 20 joins a line of spaces, or an indented comment, to the front of the next name.
       const name = /(?:^|\n)\s*(?:export\s+)?([\w.-]+)\s*$/.exec(key)?.[1];

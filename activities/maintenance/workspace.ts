@@ -6,7 +6,7 @@ import {
   problemWithChange,
 } from '../../core/maintenance/attempts/candidates.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
-import { shorten } from '../../core/kernel/base/text.js';
+import { normalizeLineEnds, shorten } from '../../core/kernel/base/text.js';
 import { saveAttempt } from '../../store/maintenance/attempts.js';
 import type { Services } from '../kernel/base/services.js';
 import { onAttempt, type Attempt } from './attempts.js';
@@ -54,7 +54,7 @@ export function writeTool(services: Services): Tool {
         const whole =
           args.replace === undefined ? args.text : replaced(read(attempt, args.path), args.replace, args.text ?? '');
         // As a folder would read it back, so that an export has the same name.
-        const text = whole?.replace(/^\uFEFF+/, '').replace(/\r\n?/g, '\n') ?? null;
+        const text = typeof whole === 'string' ? normalizeLineEnds(whole.replace(/^\uFEFF+/, '')) : null;
         const problem = problemWithChange(target.release, args.path, text);
         if (problem) throw new Error(problem);
         const next = { ...changes, [args.path]: text };

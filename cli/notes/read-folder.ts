@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { keyOf, MARKDOWN, notePathSchema } from '../../core/notes/paths.js';
 import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../../core/notes/notes.js';
-import { decodeText } from '../../core/kernel/base/text.js';
+import { firstUndecodableLine, decodeText } from '../../core/kernel/base/decode.js';
 import { describeIssues } from '../../core/kernel/base/validation.js';
-import { firstUndecodableLine, lineAt } from '../kernel/base/input.js';
+import { lineAt } from '../../core/kernel/base/text.js';
 
 export interface Skipped {
   path: string;

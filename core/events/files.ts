@@ -4,8 +4,8 @@ import { newEventSchema, type CheckedEvent } from './events.js';
 import { isDeeperThan, isRecord } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { describeIssues } from '../kernel/base/validation.js';
+import { lineAt, normalizeLineEnds } from '../kernel/base/text.js';
 
-const LINE_END = /\r\n|\r|\n/;
 const EXAMPLE = '{"source": "billing", "type": "invoice.failed", "payload": {}}';
 
 interface Found {
@@ -53,8 +53,8 @@ function valuesIn(text: string): Found[] {
     return values.map((value, item) => ({ value, line: () => lineIn(text, item) }));
   }
   // Files that were joined together have a byte-order mark where each began, which `trim` takes off.
-  const lines = text
-    .split(LINE_END)
+  const lines = normalizeLineEnds(text)
+    .split('\n')
     .flatMap((line, at) => (line.trim() ? [{ at: at + 1, ...parse(line.trim()) }] : []));
   const isLines = !/^\s*\[/.test(text) && lines.slice(0, 2).some((line) => 'value' in line && isRecord(line.value));
   if (lines.length > 0 && !isLines) throw refusal('invalid_json', lineIn(text), whole.problem);
@@ -70,7 +70,7 @@ function lineIn(text: string, item = 0): number {
   try {
     const tree = parseTree(text, errors, { disallowComments: true });
     const { offset = 0 } = errors[0] ?? (tree?.type === 'array' ? tree.children?.[item] : tree) ?? {};
-    return text.slice(0, offset).split(LINE_END).length;
+    return lineAt(text, offset);
   } catch {
     // Too deep for this parser.
     return 1;

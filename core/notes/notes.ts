@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Agent } from '../kernel/agents/definitions.js';
 import { LongwatchError } from '../kernel/base/errors.js';
+import { normalizeLineEnds } from '../kernel/base/text.js';
 import { notePathSchema } from './paths.js';
 import { quotePath } from '../workspace/paths.js';
 
@@ -70,10 +71,9 @@ export function noteToolNames({ notes }: Agent): NoteToolName[] {
 
 /** Text as it is stored: no byte-order mark, LF for every line's end, and U+FFFD for what a text file cannot hold. */
 export function cleanText(text: string): string {
-  return text
+  return normalizeLineEnds(text)
     .toWellFormed()
     .replace(/^\ufeff+/, '')
-    .replace(/\r\n?/g, '\n')
     .replaceAll('\0', '\ufffd');
 }
 

@@ -7,9 +7,10 @@ import { ORIGIN, type Checks, type CheckSettings } from '../../core/checks/defin
 import { wrong } from '../../core/kernel/agents/config-fields.js';
 import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
 import { findRoundedInteger, isRecord } from '../../core/kernel/base/json.js';
-import { decodeText } from '../../core/kernel/base/text.js';
+import { decodeText } from '../../core/kernel/base/decode.js';
 import { describeIssues } from '../../core/kernel/base/validation.js';
 import { isYamlTooDeep } from '../../core/kernel/base/yaml.js';
+import { normalizeLineEnds } from '../../core/kernel/base/text.js';
 
 export const CASE_FILE = /\.(json|ya?ml)$/i;
 const MAX_DEPTH = 8;
@@ -70,7 +71,7 @@ function readText(file: string, where: string): string {
     throw wrong(where, 'is not a file of up to 4 MiB. Split it, or shorten its results.');
   const bytes = readFileSync(file);
   try {
-    return decodeText(bytes).replace(/\r\n?/g, '\n');
+    return normalizeLineEnds(decodeText(bytes));
   } catch {
     throw wrong(where, 'is not UTF-8 text. Save it as that.');
   }

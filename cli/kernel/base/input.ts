@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { decodeText } from '../../../core/kernel/base/text.js';
+import { firstUndecodableLine, decodeText } from '../../../core/kernel/base/decode.js';
 
 /** UTF-16 and indentation make a file larger than the request that it becomes. */
 const MAX_BYTES = 4 * LIMITS.bodyBytes;
@@ -30,18 +29,4 @@ export async function readInput(file = '-'): Promise<string> {
     const line = firstUndecodableLine(bytes);
     throw new LongwatchError('unreadable_file', `line ${line}: ${name} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
   }
-}
-
-export function firstUndecodableLine(bytes: Buffer): number {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
-  if (encoding) {
-    const text = new TextDecoder(encoding).decode(bytes);
-    return lineAt(text, Math.max(0, text.indexOf('\ufffd')));
-  }
-  const lines = bytes.toString('latin1').split(/\r\n?|\n/);
-  return lines.findIndex((line) => !isUtf8(Buffer.from(line, 'latin1'))) + 1;
-}
-
-export function lineAt(text: string, index: number): number {
-  return text.slice(0, index).split(/\r\n?|\n/).length;
 }

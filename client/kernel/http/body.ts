@@ -1,7 +1,7 @@
 import type { HonoRequest } from 'hono';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { decodeText } from '../../../core/kernel/base/text.js';
+import { decodeText } from '../../../core/kernel/base/decode.js';
 import { checkSize, tooLarge } from '../../../core/kernel/base/validation.js';
 
 export async function readJson(request: HonoRequest, isOptional = false): Promise<unknown> {

@@ -34,11 +34,12 @@ export function toJson(value: unknown): string {
   return visible(JSON.stringify(value) ?? 'null');
 }
 
-/** UTF-8, or UTF-16 where a byte-order mark says so. Throws on anything else rather than change the text. */
-export function decodeText(bytes: Uint8Array): string {
-  const startsWith = (...mark: number[]) => mark.every((byte, at) => bytes[at] === byte);
-  // UTF-32's mark begins with UTF-16's.
-  const isLittleEndian = startsWith(0xff, 0xfe) && !startsWith(0xff, 0xfe, 0, 0);
-  const encoding = isLittleEndian ? 'utf-16le' : startsWith(0xfe, 0xff) ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+/** Turns each CRLF, and each CR by itself, into LF. */
+export function normalizeLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, '\n');
+}
+
+/** The number of the line that holds `index`, counting from 1. */
+export function lineAt(text: string, index: number): number {
+  return normalizeLineEnds(text.slice(0, index)).split('\n').length;
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { decodeText, shorten, slice, visible } from '../../../core/kernel/base/text.js';
+import { shorten, slice, visible } from '../../../core/kernel/base/text.js';
+import { decodeText, firstUndecodableLine } from '../../../core/kernel/base/decode.js';
 import { anyText, check } from '../../support/properties.js';
 
 const wholeText = anyText.map((text) => text.toWellFormed());
@@ -62,4 +63,14 @@ describe('decodeText', () => {
       assert.throws(() => decodeText(Buffer.from(hex, 'hex')), TypeError, hex);
     }
   });
+
+  it('finds the line of the first bad byte, even after a replacement character that is really in the text', () =>
+    check(
+      fc.property(fc.array(fc.constantFrom('\n', '\r\n', '\ré', '😀', '\ufffd')), wholeText, (parts, rest) => {
+        const [start, line] = [parts.join(''), 1 + parts.filter((part) => /[\r\n]/.test(part)).length];
+        const utf8 = Buffer.concat([Buffer.from(start), Buffer.of(0xe9), Buffer.from(`\n${rest}`)]);
+        const utf16 = () => Buffer.from(`\ufeff${start}\ud800\n${rest}`, 'utf16le');
+        assert.deepEqual([utf8, utf16(), utf16().swap16()].map(firstUndecodableLine), [line, line, line]);
+      }),
+    ));
 });

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { messageOf } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import { RELEASE_LIMITS } from '../../../core/releases/releases.js';
-import { decodeText } from '../../../core/kernel/base/text.js';
+import { decodeText } from '../../../core/kernel/base/decode.js';
+import { normalizeLineEnds } from '../../../core/kernel/base/text.js';
 
 const MAX_DEPTH = 8;
 const MAX_ENTRIES = 10_000;
@@ -72,9 +73,7 @@ export function readText(file: string): { text: string } | { problem: string } {
     if (!stats.isFile()) return notText;
     if (stats.size > RELEASE_LIMITS.bytes) return { problem: 'it is over 4 MiB' };
     const text = decodeText(readFileSync(file));
-    return text.includes('\0')
-      ? { problem: 'it is not text: it has a NUL byte' }
-      : { text: text.replace(/\r\n?/g, '\n') };
+    return text.includes('\0') ? { problem: 'it is not text: it has a NUL byte' } : { text: normalizeLineEnds(text) };
   } catch (error) {
     return error instanceof TypeError ? notText : { problem: whyUnreadable(error) };
   }
