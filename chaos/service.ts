@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/kernel/base/errors.js';
 import type { Child } from '../workers/local/child.js';
-import { hasProcfs, isRunning } from '../workers/local/processes.js';
+import { hasProcfs, isRunning } from '../activities/kernel/processes/table.js';
 import type { Ledger } from './ledger.js';
 
 /** As under Kubernetes, a process that has not drained by then is killed. */

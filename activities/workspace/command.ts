@@ -1,7 +1,7 @@
-import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { ProcessGroup, type StopPolicy } from '../kernel/processes/group.js';
 import { reasonOf } from './disk.js';
-import { endFamily, FAMILY_DESCRIPTOR, familyOf } from './processes.js';
+import { findCommandProcesses, MARKER_DESCRIPTOR } from './processes.js';
 
 /** How to start a program in a workspace, confined or not. */
 export interface Launch {
@@ -14,13 +14,13 @@ export interface Launch {
 }
 
 /**
- * Runs the command in $1, then prints $2 and the exit code: the end of the output cannot mark the end of the command,
- * since background processes keep it open. It stays as the leader of their group. No handler of ours runs when a
- * signal kills the worker, but standard input closes however it dies, and the subshell then ends the group.
+ * Runs the command in $1, then prints the marker in $2 and the exit code. The end of the output cannot signal the end
+ * of the command, because background processes keep the pipe open. The script then stays alive as the group's leader.
+ * Its subshell kills the group when the worker dies. The usual watchdog cannot reach a group inside the sandbox.
  */
-const LEADER = `exec ${FAMILY_DESCRIPTOR}<&0 </dev/null 2>&1
+const LEADER = `exec ${MARKER_DESCRIPTOR}<&0 </dev/null 2>&1
   trap '' HUP INT TERM PIPE
-  { read -r line <&${FAMILY_DESCRIPTOR}; kill -s KILL 0; } &
+  { read -r line <&${MARKER_DESCRIPTOR}; kill -s KILL 0; } &
   trap : HUP INT TERM PIPE
   if [ -x /bin/bash ]; then shell=/bin/bash; else shell=/bin/sh; fi
   "$shell" -c "$1"
@@ -28,8 +28,7 @@ const LEADER = `exec ${FAMILY_DESCRIPTOR}<&0 </dev/null 2>&1
   wait`;
 const LEADER_PROCESSES = 2;
 const CODE_DIGITS = 3;
-/** How long output is still read after the processes were killed. One that escaped could keep it open. */
-const DRAIN_MS = 250;
+const STOP: StopPolicy = { signal: 'SIGKILL', graceSeconds: 5, findOthers: findCommandProcesses, hasOwnWatchdog: true };
 
 export interface Finish {
   output: string;
@@ -40,20 +39,17 @@ export interface Finish {
 /** A shell command, and whatever it leaves in the background. */
 export class Command {
   readonly finished: Promise<Finish>;
-  readonly #leader: number | undefined;
+  readonly #group: ProcessGroup;
   readonly #helpers: number;
-  readonly #closePipes: () => void;
-  #ended: Promise<void> | undefined;
+  #isEnded = false;
 
   constructor({ prefix, helpers, cwd, env }: Launch, text: string, maxOutputBytes: number) {
     const mark = randomUUID();
     const [file, ...args] = [...prefix, '/bin/sh', '-c', LEADER, 'longwatch-shell', text, mark];
-    const child = spawn(file, args, { cwd, env, detached: true });
-    const pipes = [child.stdin, child.stdout, child.stderr];
+    this.#group = new ProcessGroup(file, args, { cwd, env }, STOP);
+    const { child } = this.#group;
     const output = new Output(maxOutputBytes, mark);
-    this.#leader = child.pid;
     this.#helpers = helpers + LEADER_PROCESSES;
-    this.#closePipes = () => pipes.forEach((pipe) => pipe?.destroy());
 
     this.finished = new Promise((resolve) => {
       const read = (chunk: Buffer) => {
@@ -61,26 +57,24 @@ export class Command {
         if (finish) resolve(finish);
       };
       child.on('error', (error) => resolve({ output: `The shell did not start (${reasonOf(error)}).` }));
-      // Once the leader is gone its id may be reused, so the rest of its group cannot be left for later.
       child.on('exit', () => void this.end());
       child.on('close', () => resolve({ output: output.text() }));
-      // With no descriptors to spare, Node makes no pipes, and only reports the error.
-      for (const pipe of pipes) pipe?.on('error', () => {});
+      // When it is out of file descriptors, Node creates no pipes and only reports the error.
+      for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe?.on('error', () => {});
       child.stdout?.on('data', read);
       child.stderr?.on('data', read);
     });
   }
 
   async hasBackground(): Promise<boolean> {
-    return !this.#ended && this.#leader !== undefined && (await familyOf(this.#leader)).length > this.#helpers;
+    const { pid } = this.#group.child;
+    return !this.#isEnded && pid !== undefined && (await findCommandProcesses(pid)).length > this.#helpers;
   }
 
   /** Ends the command, if it still runs, and all that it started. */
   end(): Promise<void> {
-    return (this.#ended ??= (async () => {
-      if (this.#leader !== undefined) await endFamily(this.#leader);
-      setTimeout(this.#closePipes, DRAIN_MS).unref();
-    })());
+    this.#isEnded = true;
+    return this.#group.stop();
   }
 }
 

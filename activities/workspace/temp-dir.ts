@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { codeOf } from '../../core/kernel/base/errors.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import type { Env } from '../../core/kernel/turns/models.js';
+import { identify } from '../kernel/processes/table.js';
 
 export interface Scratch {
   top: string;
@@ -57,15 +58,7 @@ export async function listAbandoned(env: Env): Promise<string[]> {
     const top = join(parentFolder(env), name);
     const stats = host === undefined ? undefined : await lstat(top).catch(() => undefined);
     if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
-    if (Date.now() - stats.mtimeMs > ABANDONED_MS || (host === HOST && isDead(Number(pid)))) abandoned.push(top);
+    if (Date.now() - stats.mtimeMs > ABANDONED_MS || (host === HOST && !identify(Number(pid)))) abandoned.push(top);
   }
   return abandoned;
-}
-
-function isDead(pid: number): boolean {
-  try {
-    return !process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'ESRCH';
-  }
 }

@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 import postgres from 'postgres';
 import { type ErrorCode, LongwatchError } from '../../core/kernel/base/errors.js';
 import { readJson } from '../../workers/local/files.js';
-import { isRunning, ProcessIdentity } from '../../workers/local/processes.js';
+import { isRunning, ProcessIdentity } from '../../activities/kernel/processes/table.js';
 import { type LocalStackOptions, startLocalStack } from '../../workers/local/stack.js';
 
 /** Addresses that keep a server from being started. Nothing connects to them. */

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readJson, writeJson } from '../../workers/local/files.js';
 import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
-import { identify, isRunning, ProcessIdentity, startedByPs } from '../../workers/local/processes.js';
+import { identify, isRunning, ProcessIdentity, findByPs } from '../../activities/kernel/processes/table.js';
 import { failsWith, kill, NO_POSTGRES, NO_TEMPORAL, runningIn, until, useSandbox } from './helpers.js';
 import { skipWithout } from '../support/skip.js';
 
@@ -104,9 +104,9 @@ describe('the local stack after its owner dies', () => {
 
   it('tells a live process from a dead one by ps, as on macOS', async function () {
     if (!existsSync('/bin/ps')) skipWithout(this, 'ps');
-    assert.match(startedByPs(process.pid) ?? '', /\d\d:\d\d:\d\d \d{4}$/);
+    assert.match(findByPs(process.pid)?.started ?? '', /\d\d:\d\d:\d\d \d{4}$/);
     const { child } = sandbox.run('run-stack.ts', [sandbox.folder()], NOTHING);
     await kill(child);
-    assert.equal(startedByPs(child.pid ?? 0), undefined);
+    assert.equal(findByPs(child.pid ?? 0), undefined);
   });
 });

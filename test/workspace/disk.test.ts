@@ -16,7 +16,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { canPinFolders } from '../../activities/workspace/disk.js';
 import { Mirror } from '../../activities/workspace/working-copy.js';
-import { listByPs } from '../../activities/workspace/processes.js';
+import { listByPs } from '../../activities/kernel/processes/table.js';
 import { listAbandoned, makeScratch, removeScratch } from '../../activities/workspace/temp-dir.js';
 import { differences, fileOf, folderAt } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';

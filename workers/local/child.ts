@@ -1,11 +1,11 @@
-import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
+import { ProcessGroup, type StopPolicy } from '../../activities/kernel/processes/group.js';
+import { identify, type ProcessIdentity } from '../../activities/kernel/processes/table.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
-import { endProcess, identify, type ProcessIdentity } from './processes.js';
 
 export interface Account {
   uid: number;
@@ -25,8 +25,10 @@ export interface Command {
 }
 
 const READY_WITHIN_MS = 120_000;
+/** SIGINT is Postgres's fast shutdown. */
+export const STOP: StopPolicy = { signal: 'SIGINT', graceSeconds: 5 };
 
-/** A process that Ctrl-C does not reach, and that does not outlive us. */
+/** A server or installer of the local stack, with its output in a log file. */
 export class Child {
   readonly identity: ProcessIdentity | undefined;
   readonly log: string;
@@ -35,6 +37,7 @@ export class Child {
   #ending: string | undefined;
   #succeeded = false;
   readonly #logStart: number;
+  readonly #group: ProcessGroup;
 
   constructor({ file, args, env, log, account, descriptor }: Command) {
     const output = openSync(log, 'a', 0o600);
@@ -42,8 +45,8 @@ export class Child {
     this.#logStart = statSync(log).size;
     try {
       const stdio = ['ignore' as const, output, output, descriptor ?? ('ignore' as const)];
-      const child = spawn(file, args, { env, stdio, cwd: '/', detached: true, ...account });
-      const dismissWatchdog = child.pid === undefined ? undefined : startWatchdog(child.pid);
+      this.#group = new ProcessGroup(file, args, { env, stdio, cwd: '/', ...account }, STOP);
+      const { child } = this.#group;
       this.identity = child.pid === undefined ? undefined : identify(child.pid);
       this.exited = new Promise<string>((resolve) => {
         child.on('error', (error) => resolve(`could not be run (${messageOf(error)})`));
@@ -52,7 +55,7 @@ export class Child {
           resolve(signal ? `was ended by ${signal}` : `exited with code ${code}`);
         });
       }).then(async (ending) => {
-        await dismissWatchdog?.();
+        await this.#group.stop();
         return (this.#ending = ending);
       });
     } finally {
@@ -95,32 +98,9 @@ export class Child {
   }
 
   async stop(): Promise<void> {
-    if (this.identity) await endProcess(this.identity);
+    await this.#group.stop();
     await this.exited;
   }
-}
-
-/**
- * No handler of ours runs when a signal kills us, but our end of a pipe closes however we die.
- * A shell waits on the other end, and ends the group unless it is sent a line first.
- */
-function startWatchdog(leader: number): () => Promise<void> {
-  const script = `read -r line && exit
-    kill -s INT -- "-$1"
-    for second in 1 2 3 4 5; do sleep 1; kill -s 0 -- "-$1" || exit; done
-    kill -s KILL -- "-$1"`;
-  const watchdog = spawn('/bin/sh', ['-c', script, 'longwatch-watchdog', String(leader)], {
-    stdio: ['pipe', 'ignore', 'ignore'],
-    cwd: '/',
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
-    detached: true,
-  });
-  const gone = new Promise((resolve) => watchdog.on('exit', resolve).on('error', resolve));
-  watchdog.stdin.on('error', () => {});
-  return async () => {
-    watchdog.stdin.end('\n');
-    await gone;
-  };
 }
 
 /** The command that runs a module of this folder as a program, from the build or from source. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { identify, isRunning, ProcessIdentity } from '../../activities/kernel/processes/table.js';
 import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
 import { readJson, writeJson } from './files.js';
-import { identify, isRunning, ProcessIdentity } from './processes.js';
 
 /**
  * Takes the data folder for this process, and returns the function that gives it back.

@@ -1,8 +1,9 @@
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Child, type Command } from './child.js';
+import { stopGroup } from '../../activities/kernel/processes/group.js';
+import { isRunning, ProcessIdentity } from '../../activities/kernel/processes/table.js';
+import { Child, type Command, STOP } from './child.js';
 import { readJson, writeJson } from './files.js';
-import { endProcess, ProcessIdentity } from './processes.js';
 
 /** Starts children and ends them together. Given a folder, it records them there for a successor to find. */
 export class Supervisor {
@@ -36,7 +37,8 @@ export class Supervisor {
     if (!this.#records) return;
     mkdirSync(this.#records, { recursive: true, mode: 0o700 });
     const names = readdirSync(this.#records).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);
-    await Promise.all(names.flatMap((name) => this.recorded(name) ?? []).map(endProcess));
+    const orphans = names.flatMap((name) => this.recorded(name) ?? []).filter(isRunning);
+    await Promise.all(orphans.map(({ pid }) => stopGroup(pid, STOP)));
   }
 
   async stop(): Promise<void> {

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
+import { hasProcfs } from '../../../activities/kernel/processes/table.js';
 import type { Account } from '../child.js';
-import { hasProcfs } from '../processes.js';
 
 const isRoot = process.getuid?.() === 0;
 
