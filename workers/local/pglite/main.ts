@@ -1,5 +1,12 @@
 // A program that opens PGlite on a cluster's folder, creating the database if need be, and serves it on a port.
 // Usage: pglite/main <folder> [port]. Without a port, it exits once the database exists.
+//
+// This folder is used instead of @electric-sql/pglite-socket, because version 0.3.4 fails our PGlite tests in these ways:
+// - It accepts any password.
+// - Connections share prepared statement names, so concurrent pools fail with "prepared statement already exists".
+// - A notification does not reach a listener on another connection.
+// - Connections share settings such as search_path, and any of them can set a timeout that ends the one session.
+// - COPY FROM STDIN is accepted, and then fails with "unexpected EOF on client connection".
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
