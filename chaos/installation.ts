@@ -93,7 +93,7 @@ export class Installation {
 
   /** Gives the API's address and the admin's token. */
   async start(): Promise<{ url: string; token: string }> {
-    await this.#supervisor.endOrphans();
+    await this.#supervisor.stopOrphans();
     await Promise.all([this.postgres.start(), this.temporal.start()]);
     const servers = { databaseUrl: this.databaseUrl, temporalAddress: this.#temporalAddress, env: {} };
     const [token] = await Promise.all([

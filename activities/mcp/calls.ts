@@ -8,8 +8,8 @@ import type { McpCall } from './tools.js';
 import { NotSent } from './transport.js';
 
 /**
- * Sends a call at most once, and only if its tool is still the one that it was made for. Listing the tools first also
- * finds a dead connection while it is still certain that the call has not run.
+ * Sends a call at most once, and only if the tool's definition has not changed since the model saw it.
+ * Listing the tools first also detects a dead connection while it is still certain that the call has not run.
  */
 export async function sendCall(
   db: Database,
@@ -26,27 +26,27 @@ export async function sendCall(
     throw new Error(`an earlier try of this call may have run, so check before you repeat it. Not sent again: ${what}`);
   };
 
-  // Once the tool's own time is up, its outcome counts as unknown. So give up sooner.
-  const reached = await within(Math.floor(timeoutMs * 0.8), () => server.reach()).catch((error: unknown) => ({
+  // After the tool's timeout its outcome counts as unknown, so stop trying to connect before that.
+  const connected = await within(Math.floor(timeoutMs * 0.8), () => server.connect()).catch((error: unknown) => ({
     problem: messageOf(error),
   }));
-  if ('problem' in reached) return notRun(`is unreachable (${reached.problem}). Try again later.`);
+  if ('problem' in connected) return notRun(`is unreachable (${connected.problem}). Try again later.`);
 
-  const change = findChange(tool, reached.listing);
+  const change = findChange(tool, connected.listing);
   if (change) {
-    // If this is lost, the next call finds the same change.
-    await onChanged(reached.listing).catch((err: unknown) => server.log.warn({ err }, 'a listing was not stored'));
+    // If storing the listing fails, the next call finds the same change and stores it.
+    await onChanged(connected.listing).catch((err: unknown) => server.log.warn({ err }, 'a listing was not stored'));
     const advice = change === 'changed' ? ' Read its new definition, and call it again if it is still needed.' : '';
     return notRun(`has ${change} this tool.${advice}`);
   }
 
   context.signal.throwIfAborted();
   try {
-    return await reached.connection.call(tool.name, args, context.signal);
+    return await connected.connection.call(tool.name, args, context.signal);
   } catch (error) {
     if (error instanceof NotSent) return notRun(`did not take the call (${error.message}).`);
     if (error instanceof OutcomeUnknown && !context.signal.aborted) {
-      const about = { job: context.jobId, tool: tool.name, stderr: reached.connection.stderr };
+      const about = { job: context.jobId, tool: tool.name, stderr: connected.connection.stderr };
       server.log.warn(about, `mcp_no_answer: ${server.config.path} did not answer a call (${error.message}).`);
     }
     throw error;

@@ -16,17 +16,17 @@ import { HttpTransport } from './http.js';
 import { StdioTransport } from './stdio.js';
 import { NotSent, type ServerTransport } from './transport.js';
 
-/** Signals set the limits. The SDK's own, 60 seconds unless it is given another, cannot be switched off. */
+/** Abort signals enforce our timeouts. The SDK's own (60 s) cannot be disabled, so it is set to the maximum. */
 const timeout = 2 ** 31 - 1;
 
-/** One process, or one HTTP session. Once lost it is replaced, never mended. */
+/** One server process, or one HTTP session. A lost connection is replaced by a new one, and never reopened. */
 export class Connection {
-  /** Settles when nothing is left of it. */
+  /** Resolves when the process or session has ended. */
   readonly closed: Promise<void>;
   readonly #client = new Client({ name: 'longwatch', version: '1' });
   readonly #transport: ServerTransport;
   readonly #redact: McpEndpoint['redact'];
-  #state: 'new' | 'open' | 'retired' | 'closed' = 'new';
+  #state: 'new' | 'open' | 'draining' | 'closed' = 'new';
   #calls = 0;
 
   constructor(endpoint: McpEndpoint, log: Logger, onListChanged: () => void) {
@@ -55,8 +55,8 @@ export class Connection {
   }
 
   /**
-   * Connects first, if need be. Here and in `call`, the SDK's own methods are passed over: they refuse a whole
-   * listing for one odd tool, and report a call that has happened as failed when its result is not as promised.
+   * Lists the tools, connecting first if needed. We avoid the SDK's `listTools`, which rejects a whole listing for one
+   * invalid tool, and its `callTool`, which reports a completed call as failed if the result breaks its schema.
    */
   async list(signal: AbortSignal): Promise<Listing> {
     if (this.#state === 'new') await this.#client.connect(this.#transport, { timeout });
@@ -85,20 +85,20 @@ export class Connection {
     this.#calls++;
     try {
       const result = await this.#client.request(request, ResultSchema, { signal, timeout }).catch((error: unknown) => {
-        throw this.#judge(error);
+        throw this.#classifyError(error);
       });
       if (result.isError === true) throw new Error(this.#redact(textOfResult(result)));
       return textOfResult(result);
     } finally {
       this.#calls--;
-      if (this.#state === 'retired') this.retire();
+      if (this.#state === 'draining') this.drain();
     }
   }
 
-  /** Takes no more calls, and closes once those that it has are over. */
-  retire(): void {
+  /** Accepts no more calls, and closes when the running ones have finished. */
+  drain(): void {
     if (this.#state === 'closed') return;
-    this.#state = 'retired';
+    this.#state = 'draining';
     if (this.#calls === 0) void this.close();
   }
 
@@ -107,7 +107,7 @@ export class Connection {
   }
 
   /** The SDK reports a closed connection and an abort as if they were the server's answers. */
-  #judge(error: unknown): Error {
+  #classifyError(error: unknown): Error {
     if (error instanceof NotSent) return error;
     const isAnswer = error instanceof McpError && error.code !== ErrorCode.RequestTimeout && this.#state !== 'closed';
     return isAnswer ? new Error(this.#redact(error.message)) : new OutcomeUnknown(this.explain(error));

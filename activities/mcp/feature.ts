@@ -40,7 +40,7 @@ async function listOnce(
   const reached = await Promise.all(
     uses.map(async (use) => {
       const server = new Server(use.server, log);
-      return { use, answer: await server.reach().finally(() => server.close()) };
+      return { use, answer: await server.connect().finally(() => server.close()) };
     }),
   );
   const offers = reached.map(({ use, answer }) => {

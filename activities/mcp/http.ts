@@ -16,8 +16,8 @@ import { NotSent, type ServerTransport } from './transport.js';
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 
 /**
- * When the stream of an answer breaks, the SDK's transport does not say whose it was, and the request waits out its
- * timeout. So each request gets a transport of its own, in the one session. None is ever posted twice.
+ * When a response stream breaks, the SDK's transport does not say which request it belonged to, so that request would
+ * wait until its timeout. Each request therefore gets its own transport in one shared session, and is posted only once.
  */
 export class HttpTransport implements ServerTransport {
   onmessage?: ServerTransport['onmessage'];
@@ -50,7 +50,7 @@ export class HttpTransport implements ServerTransport {
       else await this.#session.send(message);
     } catch (error) {
       if (isJSONRPCRequest(message)) this.#release(message.id);
-      throw explain(error, this.#session.sessionId !== undefined);
+      throw toSafeError(error, this.#session.sessionId !== undefined);
     }
   }
 
@@ -66,24 +66,24 @@ export class HttpTransport implements ServerTransport {
   async #request(request: JSONRPCRequest): Promise<void> {
     const { id } = request;
     let lastEventId: string | undefined;
-    const lose = () => {
+    const failRequest = () => {
       const error = { code: ErrorCode.RequestTimeout, message: 'the connection broke before the answer' };
       if (this.#requests.has(id)) this.#receive({ jsonrpc: '2.0', id, error });
     };
-    // The SDK resumes a stream whose events have ids, with a GET. What it has read by the end is parsed within this tick.
-    const onEnd = (isTooLong: boolean) => setImmediate(() => (isTooLong || lastEventId === undefined) && lose());
+    // The SDK resumes a stream whose events have ids, with a GET. setImmediate lets it parse the last events first.
+    const onEnd = (isTooLong: boolean) => setImmediate(() => (isTooLong || lastEventId === undefined) && failRequest());
 
     const transport = new StreamableHTTPClientTransport(this.#endpoint.url, {
       requestInit: { headers: this.#endpoint.headers },
       sessionId: this.#session.sessionId,
       async fetch(url, init) {
-        if (init?.method !== 'GET') return watched(await fetch(url, init), onEnd);
+        if (init?.method !== 'GET') return watchBody(await fetch(url, init), onEnd);
         // The SDK forgets the id when a resumed stream ends with no new event.
         const headers = new Headers(init.headers);
         headers.set('last-event-id', lastEventId ?? '');
         const response = await fetch(url, { ...init, headers }).catch(() => Response.error());
-        if (response.type === 'error' || response.status >= 400) lose();
-        return watched(response, onEnd);
+        if (response.type === 'error' || response.status >= 400) failRequest();
+        return watchBody(response, onEnd);
       },
     });
     transport.onmessage = (message) => this.#receive(message);
@@ -101,13 +101,13 @@ export class HttpTransport implements ServerTransport {
   #release(id: RequestId): void {
     const transport = this.#requests.get(id);
     this.#requests.delete(id);
-    // Closed in the middle of its last read, the socket could not serve the next request.
+    // Wait for the last read to finish. A socket that is closed during a read cannot be reused for the next request.
     setTimeout(() => void transport?.close(), 50).unref();
   }
 }
 
-/** The same response, which tells when its body has ended or broken off. */
-function watched(response: Response, onEnd: (isTooLong: boolean) => void): Response {
+/** Wraps a response, to limit its size and to call `onEnd` when its body ends or breaks off. */
+function watchBody(response: Response, onEnd: (isTooLong: boolean) => void): Response {
   if (response.status !== 200 || !response.body) return response;
   let bytes = 0;
   const counter = new TransformStream<Uint8Array, Uint8Array>({
@@ -122,12 +122,12 @@ function watched(response: Response, onEnd: (isTooLong: boolean) => void): Respo
   return new Response(counter.readable, response);
 }
 
-/** In our own words: the SDK's quote the response's body and fetch's the address, and either may hold a secret. */
-function explain(error: unknown, hasSession: boolean): Error {
+/** The SDK's errors quote the response body and fetch's quote the URL. Both may have secrets, so they are replaced. */
+function toSafeError(error: unknown, hasSession: boolean): Error {
   if (error instanceof StreamableHTTPError && error.code !== undefined && error.code >= 300) {
     const { code: status } = error;
     const what = `it answered HTTP ${status}`;
-    // A gateway gives these when it has stopped waiting for a server that may still be at work.
+    // A gateway returns these when it times out, while the server may still be running the call.
     if (status >= 500 || status === 408 || status === 499) return new Error(what);
     if (status === 401 || status === 403) return new NotSent(`${what}; check the credentials in its headers`);
     if (hasSession) return new NotSent(status === 404 ? 'its session has expired' : what);

@@ -5,21 +5,21 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { Connection } from './connection.js';
 
-/** A server need not say when its tools change, so a listing is not given to new jobs for longer than this. */
+/** A server does not have to announce changes to its tools, so a listing is cached for new jobs only this long. */
 const FRESH_MS = 60_000;
 const BACKOFF = { firstMs: 250, maxMs: 60_000 };
 
-export type Reached = { connection: Connection; listing: Listing };
+export type Connected = { connection: Connection; listing: Listing };
 
-/** A worker's way to one server, for all its jobs. */
+/** A worker's client for one MCP server, shared by all its jobs. It reconnects with back-off. */
 export class Server {
   readonly config: ReadyMcpServer;
   readonly log: Logger;
   readonly #connections = new Set<Connection>();
-  #reached: Reached | undefined;
+  #connected: Connected | undefined;
   #freshUntil = 0;
-  #reaching: Promise<Reached | { problem: string }> | undefined;
-  #away: { problem: string; failures: number; retry: NodeJS.Timeout } | undefined;
+  #connecting: Promise<Connected | { problem: string }> | undefined;
+  #outage: { problem: string; failures: number; retry: NodeJS.Timeout } | undefined;
   #isClosed = false;
 
   constructor(config: ReadyMcpServer, log: Logger) {
@@ -28,27 +28,27 @@ export class Server {
     for (const warning of config.warnings) this.log.warn(`mcp_ignored: ${warning}`);
   }
 
-  /** What it offers. Undefined at once if it is known to be away: finding out that it is back is a timer's work. */
+  /** The server's tools. During an outage this returns undefined at once, while a timer tries to reconnect. */
   async offer(): Promise<Listing | undefined> {
-    if (this.#away) return undefined;
-    if (this.#reached?.connection.isOpen && Date.now() < this.#freshUntil) return this.#reached.listing;
-    const reached = await this.reach();
-    return 'listing' in reached ? reached.listing : undefined;
+    if (this.#outage) return undefined;
+    if (this.#connected?.connection.isOpen && Date.now() < this.#freshUntil) return this.#connected.listing;
+    const connected = await this.connect();
+    return 'listing' in connected ? connected.listing : undefined;
   }
 
-  /** Asks for its tools now, on a new connection if the old one does not answer. Callers at one time share the try. */
-  reach(): Promise<Reached | { problem: string }> {
-    return (this.#reaching ??= this.#tryToReach().finally(() => (this.#reaching = undefined)));
+  /** Lists the tools now, on a new connection if the old one does not answer. Concurrent callers share one attempt. */
+  connect(): Promise<Connected | { problem: string }> {
+    return (this.#connecting ??= this.#tryToConnect().finally(() => (this.#connecting = undefined)));
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    clearTimeout(this.#away?.retry);
+    clearTimeout(this.#outage?.retry);
     await Promise.all([...this.#connections].map((connection) => connection.close()));
   }
 
-  async #tryToReach(): Promise<Reached | { problem: string }> {
-    const old = this.#reached?.connection;
+  async #tryToConnect(): Promise<Connected | { problem: string }> {
+    const old = this.#connected?.connection;
     const again = old?.isOpen && (await this.#list(old).catch(() => undefined));
     if (again) return again;
     if (this.#isClosed) return { problem: 'the worker is stopping' };
@@ -60,35 +60,35 @@ export class Server {
       return await this.#list(connection);
     } catch (error) {
       const problem = connection.explain(error);
-      if (!this.#isClosed) this.#noteAway(problem, connection.stderr);
+      if (!this.#isClosed) this.#recordOutage(problem, connection.stderr);
       return { problem };
     }
   }
 
-  async #list(connection: Connection): Promise<Reached> {
+  async #list(connection: Connection): Promise<Connected> {
     // Set first, so that a change which is announced while the pages are read leaves the listing stale.
     this.#freshUntil = Date.now() + FRESH_MS;
-    this.#reached = undefined;
+    this.#connected = undefined;
     try {
       const listing = await within(this.config.connectMs, (signal) => connection.list(signal));
-      if (this.#away) this.log.info(`${this.config.path} is back`);
-      clearTimeout(this.#away?.retry);
-      this.#away = undefined;
-      return (this.#reached = { connection, listing });
+      if (this.#outage) this.log.info(`${this.config.path} is back`);
+      clearTimeout(this.#outage?.retry);
+      this.#outage = undefined;
+      return (this.#connected = { connection, listing });
     } catch (error) {
-      connection.retire();
+      connection.drain();
       throw error;
     }
   }
 
-  #noteAway(problem: string, stderr: string | undefined): void {
-    const before = this.#away;
+  #recordOutage(problem: string, stderr: string | undefined): void {
+    const before = this.#outage;
     const remedy = 'Jobs go on without it, and it is tried again.';
     if (problem !== before?.problem)
       this.log.warn({ stderr }, `mcp_unreachable: ${this.config.path} cannot be reached (${problem}). ${remedy}`);
     clearTimeout(before?.retry);
     const failures = (before?.failures ?? 0) + 1;
-    const retry = setTimeout(() => void this.reach(), backoffMs(BACKOFF, failures)).unref();
-    this.#away = { problem, failures, retry };
+    const retry = setTimeout(() => void this.connect(), backoffMs(BACKOFF, failures)).unref();
+    this.#outage = { problem, failures, retry };
   }
 }

@@ -37,7 +37,7 @@ export interface BuiltTools {
 export function buildTools(agent: ReadyAgent, offers: Offer[], send: Send): BuiltTools {
   const path = `agents.${agent.info.id}.mcp`;
   const tools = new Map<string, ReadyTool>();
-  const warnings = offers.flatMap((offer) => findStrays(offer, path));
+  const warnings = offers.flatMap((offer) => warnOfUnknownTools(offer, path));
   const excess: string[] = [];
 
   for (const { server, only, listed } of offers) {
@@ -93,10 +93,10 @@ function warnOfChanges(server: ReadyMcpServer, tool: UsableTool, unchecked: stri
   return warnings;
 }
 
-function findStrays({ server, only = [], listed }: Offer, path: string): Warning[] {
+function warnOfUnknownTools({ server, only = [], listed }: Offer, path: string): Warning[] {
   const names = listed.map(({ name }) => name);
   const remedy = `Choose from ${shorten(names.join(', '), 1000) || 'none'}.`;
-  const strays = (where: string, wanted: string[]) =>
+  const unknownIn = (where: string, wanted: string[]) =>
     wanted
       .filter((name) => !names.includes(name))
       .map((name) => ({
@@ -104,7 +104,7 @@ function findStrays({ server, only = [], listed }: Offer, path: string): Warning
         message: `${where} names ${name}, which ${server.name} does not have.`,
         remedy,
       }));
-  return [...strays(`${server.path}.tools`, [...server.tools.keys()]), ...strays(path, only)];
+  return [...unknownIn(`${server.path}.tools`, [...server.tools.keys()]), ...unknownIn(path, only)];
 }
 
 function buildTool(
@@ -133,12 +133,12 @@ function buildTool(
   return { ready: { ...ready, definition, inputSchema }, unchecked };
 }
 
-/** Checks a value and leaves it as it is. Defaults are for the server to fill in. */
+/** Validates the arguments without changing them. The server fills in its own defaults. */
 function inputOf(schema: JsonObject, aliases: Aliases): z.ZodType {
-  // A validator of its own, since one that is shared keeps every schema that it has compiled.
+  // Use a new validator, because a shared one would keep every compiled schema in memory.
   const validate = new AjvJsonSchemaValidator().getValidator(schema);
   return z.unknown().superRefine((value, context) => {
-    // Rules and approvers see an argument under its alias, so it must not get past them under the server's name.
+    // Rules and approvers see an argument under its alias, so the server's name for it must not bypass them.
     for (const [alias, name] of aliases)
       if (isRecord(value) && Object.hasOwn(value, name))
         context.addIssue({ code: 'custom', message: `write ${alias} in place of ${name}` });

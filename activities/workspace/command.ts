@@ -5,10 +5,10 @@ import { findCommandProcesses, MARKER_DESCRIPTOR } from './processes.js';
 
 /** How to start a program in a workspace, confined or not. */
 export interface Launch {
-  /** What comes before the program and its arguments. */
+  /** The sandbox's command line, which comes before the program and its arguments. */
   prefix: string[];
-  /** How many processes that adds. */
-  helpers: number;
+  /** How many processes the sandbox adds. */
+  extraProcesses: number;
   cwd: string;
   env: Record<string, string>;
 }
@@ -30,26 +30,26 @@ const LEADER_PROCESSES = 2;
 const CODE_DIGITS = 3;
 const STOP: StopPolicy = { signal: 'SIGKILL', graceSeconds: 5, findOthers: findCommandProcesses, hasOwnWatchdog: true };
 
-export interface Finish {
+export interface CommandResult {
   output: string;
-  /** Undefined if it was ended, or could not start. */
+  /** Undefined if the command was killed, or could not start. */
   exitCode?: number;
 }
 
 /** A shell command, and whatever it leaves in the background. */
 export class Command {
-  readonly finished: Promise<Finish>;
+  readonly finished: Promise<CommandResult>;
   readonly #group: ProcessGroup;
-  readonly #helpers: number;
+  readonly #extraProcesses: number;
   #isEnded = false;
 
-  constructor({ prefix, helpers, cwd, env }: Launch, text: string, maxOutputBytes: number) {
-    const mark = randomUUID();
-    const [file, ...args] = [...prefix, '/bin/sh', '-c', LEADER, 'longwatch-shell', text, mark];
+  constructor({ prefix, extraProcesses, cwd, env }: Launch, text: string, maxOutputBytes: number) {
+    const marker = randomUUID();
+    const [file, ...args] = [...prefix, '/bin/sh', '-c', LEADER, 'longwatch-shell', text, marker];
     this.#group = new ProcessGroup(file, args, { cwd, env }, STOP);
     const { child } = this.#group;
-    const output = new Output(maxOutputBytes, mark);
-    this.#helpers = helpers + LEADER_PROCESSES;
+    const output = new OutputBuffer(maxOutputBytes, marker);
+    this.#extraProcesses = extraProcesses + LEADER_PROCESSES;
 
     this.finished = new Promise((resolve) => {
       const read = (chunk: Buffer) => {
@@ -68,7 +68,7 @@ export class Command {
 
   async hasBackground(): Promise<boolean> {
     const { pid } = this.#group.child;
-    return !this.#isEnded && pid !== undefined && (await findCommandProcesses(pid)).length > this.#helpers;
+    return !this.#isEnded && pid !== undefined && (await findCommandProcesses(pid)).length > this.#extraProcesses;
   }
 
   /** Ends the command, if it still runs, and all that it started. */
@@ -78,37 +78,37 @@ export class Command {
   }
 }
 
-/** Keeps the start and the end of what comes before the mark. */
-class Output {
+/** Collects output up to the end marker. Over the limit, it keeps the start and the end. */
+class OutputBuffer {
   #head = Buffer.alloc(0);
   readonly #tail: Buffer[] = [];
   #tailBytes = 0;
   #total = 0;
-  /** The last bytes, which may be the start of the mark. */
-  #held = Buffer.alloc(0);
+  /** The last bytes read, which may be the start of the marker. */
+  #pending = Buffer.alloc(0);
   #isOver = false;
 
   constructor(
     private readonly maxBytes: number,
-    private readonly mark: string,
+    private readonly marker: string,
   ) {}
 
-  add(chunk: Buffer): Finish | undefined {
+  add(chunk: Buffer): CommandResult | undefined {
     if (this.#isOver) return undefined;
-    const bytes = Buffer.concat([this.#held, chunk]);
-    // A command that lists processes prints the mark too, but not with a code after it.
-    const end = new RegExp(`${this.mark}(\\d{${CODE_DIGITS}})`).exec(bytes.toString('latin1'));
-    const sure = end?.index ?? Math.max(0, bytes.length - this.mark.length - CODE_DIGITS);
-    this.#keep(bytes.subarray(0, sure));
-    this.#held = end ? Buffer.alloc(0) : bytes.subarray(sure);
+    const bytes = Buffer.concat([this.#pending, chunk]);
+    // A command that lists processes prints the marker too, but not with a code after it.
+    const end = new RegExp(`${this.marker}(\\d{${CODE_DIGITS}})`).exec(bytes.toString('latin1'));
+    const outputEnd = end?.index ?? Math.max(0, bytes.length - this.marker.length - CODE_DIGITS);
+    this.#keep(bytes.subarray(0, outputEnd));
+    this.#pending = end ? Buffer.alloc(0) : bytes.subarray(outputEnd);
     return end ? { output: this.text(), exitCode: Number(end[1]) } : undefined;
   }
 
-  /** Ends the output. What comes later is dropped. */
+  /** Returns the output, and ignores all later chunks. */
   text(): string {
     if (this.#isOver) return '';
     this.#isOver = true;
-    this.#keep(this.#held);
+    this.#keep(this.#pending);
     const tail = Buffer.concat(this.#tail.splice(0));
     const cut = this.#total - this.maxBytes;
     if (cut <= 0) return Buffer.concat([this.#head, tail]).toString();

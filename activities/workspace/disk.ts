@@ -1,14 +1,14 @@
-// The worker's own access to a folder in which an agent's processes may be running, and swapping folders for links.
+// File access that never follows a symbolic link, even if an agent's process swaps a folder for a link meanwhile.
 import { constants, existsSync } from 'node:fs';
 import { mkdir, open, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
 import { codeOf, messageOf } from '../../core/kernel/base/errors.js';
 import { namesOf } from '../../core/workspace/paths.js';
 import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
 
-/** Node has no `openat`, and this stands in for it. Where it is missing no shell is confined, so a race gains nothing. */
+/** /proc/self/fd replaces `openat`, which Node lacks. Without it no shell is confined, so a race gains no access. */
 export const canPinFolders = process.platform === 'linux' && existsSync('/proc/self/fd');
 
-/** Opens a folder that is not a link. `work` gets a path that means this very folder, whatever is renamed meanwhile. */
+/** Opens a folder that is not a link. `work` gets a path that still refers to this folder after any rename. */
 export async function inFolder<T>(path: string, work: (pinned: string) => Promise<T>): Promise<T> {
   const folder = await open(path, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
   try {
@@ -18,7 +18,7 @@ export async function inFolder<T>(path: string, work: (pinned: string) => Promis
   }
 }
 
-/** Walks down one name at a time. `work` must not follow a link at the last. */
+/** Opens each folder of the path in turn. `work` must not follow a link at the last name. */
 function atEntry(
   folder: string,
   [name, ...rest]: string[],
@@ -29,7 +29,7 @@ function atEntry(
   );
 }
 
-/** Fails if anything is there. */
+/** Fails if the path already exists. */
 export async function createOnDisk(root: string, { path, kind, content, executable }: SavedFile): Promise<void> {
   await atEntry(root, namesOf(path), (at) => {
     if (kind === 'folder') return mkdir(at);
@@ -44,7 +44,7 @@ export async function removeFromDisk(root: string, { path, kind }: FileInfo): Pr
   });
 }
 
-/** Undefined if it is no longer a file. Opening does not wait for a FIFO that has taken its place. */
+/** Undefined if the path is no longer a regular file. O_NONBLOCK avoids a hang if it has become a FIFO. */
 export async function readFromDisk(path: string, size: number): Promise<Buffer | undefined> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
@@ -62,7 +62,7 @@ export async function readFromDisk(path: string, size: number): Promise<Buffer |
   }
 }
 
-/** A system error's message names a path on the worker, which is nothing to the model. */
+/** Describes an error for the model. A system error's message is left out, because it has a path on the worker. */
 export function reasonOf(error: unknown): string {
   const code = codeOf(error);
   return code === 'EACCES' ? 'permission denied' : typeof code === 'string' ? code : messageOf(error);

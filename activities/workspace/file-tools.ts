@@ -8,12 +8,12 @@ import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { update } from '../../store/kernel/base/update.js';
 import type { Basics } from '../kernel/base/basics.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
-import { saveRequest, untilWorkspace } from './locking.js';
+import { makeSaveCheck, pollWorkspace } from './locking.js';
 
 const text = z.string().refine((value) => value.isWellFormed(), 'must be valid Unicode');
 const encoding = z.enum(['utf8', 'base64']).optional().describe('base64 for a binary file');
 
-/** They work on the saved tree and never on a disk, so no link or process can lead them anywhere else. */
+/** File tools work on the files in Postgres and never on a disk, so no link or process can redirect them. */
 export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: number): Record<FileToolName, Tool> {
   const timeout = `${timeoutMs}ms`;
   const reads = { effect: 'read', timeout } as const;
@@ -21,8 +21,8 @@ export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: nu
 
   function reading<Args>(work: (files: Files, args: Args) => Promise<string>) {
     return (args: Args, { jobId, signal }: ToolContext) => {
-      const isSaved = saveRequest({ mustLeave: false });
-      return untilWorkspace(basics, { jobId, signal }, async (sql, workspace) =>
+      const isSaved = makeSaveCheck({ mustLeave: false });
+      return pollWorkspace(basics, { jobId, signal }, async (sql, workspace) =>
         (await isSaved(sql, workspace)) ? work({ sql, jobId, limits }, args) : undefined,
       );
     };
@@ -31,8 +31,8 @@ export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: nu
   /** The change and the call's output commit together, so a call that runs twice, or late, changes nothing again. */
   function changing<Args>(work: (files: Files, args: Args) => Promise<string>) {
     return (args: Args, { jobId, signal, idempotencyKey }: ToolContext) => {
-      const isSaved = saveRequest({ mustLeave: false });
-      return untilWorkspace(basics, { jobId, signal }, async (sql, workspace) => {
+      const isSaved = makeSaveCheck({ mustLeave: false });
+      return pollWorkspace(basics, { jobId, signal }, async (sql, workspace) => {
         // A running command may be changing the same file.
         if (workspace.busy || !(await isSaved(sql, workspace))) return undefined;
         await lockJob(sql, jobId);

@@ -1,6 +1,6 @@
-// What the file tools do to a saved tree, under its lock. What they throw is for the model to read.
+// The operations behind the file tools. They run under the workspace's lock, and their errors are shown to the model.
 import { ancestorsOf, parentOf, quotePath, ROOT } from '../../core/workspace/paths.js';
-import { asText, fileOf, findExcess, folderAt, isSame, roomFor } from '../../core/workspace/tree.js';
+import { asText, fileOf, findExceededLimit, folderAt, isSame, allowedUsage } from '../../core/workspace/tree.js';
 import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';
 import type { Sql } from '../../store/kernel/base/database.js';
@@ -34,7 +34,7 @@ export async function writeFile(
   const { entry, missing } = await locate(files, path);
   if (entry && entry.kind !== 'file') throw await wrongKind(files, entry);
   const bytes = Buffer.from(content, encoding);
-  // Node skips what it cannot decode.
+  // Node silently skips invalid base64, so compare after a round trip.
   if (encoding === 'base64' && bytes.toString('base64url') !== asBase64Url(content))
     throw new Error('content is not base64. Nothing was written.');
   await save(files, entry, fileOf(path, 'file', bytes, executable ?? entry?.executable), missing);
@@ -55,7 +55,7 @@ export async function editFile(
   if (count === 0) throw new Error(`oldText is not in ${quotePath(path)}. Read the file, and copy the text exactly.`);
   if (count > 1 && !all)
     throw new Error(`oldText is in ${quotePath(path)} ${count} times. Give more of the text around it, or set all.`);
-  // Before the text is built, since a short call can ask for gigabytes.
+  // Check the size before building the text, because a short call can ask for gigabytes.
   checkSize(files, file.size + count * (Buffer.byteLength(newText) - Buffer.byteLength(oldText)));
   await save(files, file, fileOf(path, 'file', Buffer.from(parts.join(newText)), file.executable), []);
   return `Made ${count} ${count === 1 ? 'replacement' : 'replacements'} in ${quotePath(path)}.`;
@@ -86,7 +86,7 @@ export async function removeEntry(files: Files, { path, recursive }: { path: str
   return `Deleted ${quotePath(path)}.`;
 }
 
-/** No link is followed, not even within the workspace: a rule about a path must not be dodged through one. */
+/** No link is followed, not even within the workspace: a link must not bypass a permission rule about a path. */
 async function locate(files: Files, path: string): Promise<{ entry: FileInfo | undefined; missing: string[] }> {
   if (path === ROOT) return { entry: folderAt(ROOT), missing: [] };
   const ancestors = ancestorsOf(path);
@@ -132,7 +132,7 @@ async function save(files: Files, old: FileInfo | undefined, file: SavedFile, fo
   checkSize(files, file.size);
   const now = await measureFiles(files.sql, files.jobId);
   const then = { files: now.files + folders.length + (old ? 0 : 1), bytes: now.bytes + file.size - (old?.size ?? 0) };
-  const excess = findExcess(then, roomFor(now, files.limits));
+  const excess = findExceededLimit(then, allowedUsage(now, files.limits));
   if (excess) throw new Error(`${excess}. Nothing was written. Delete something first.`);
   await putFiles(files.sql, files.jobId, [...folders.map(folderAt), file]);
 }

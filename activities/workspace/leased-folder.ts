@@ -10,54 +10,54 @@ import { isTransient, type Sql } from '../../store/kernel/base/database.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { readFiles } from '../../store/workspace/files.js';
 import {
-  askHolder,
+  requestSave,
   clearHolder,
   findWorkspace,
-  renewClaim,
+  renewLease,
   setHolder,
   setNotes,
 } from '../../store/workspace/workspaces.js';
-import type { Claim, WorkspaceRow } from '../../store/workspace/workspaces.js';
+import type { Lease, WorkspaceRow } from '../../store/workspace/workspaces.js';
 import type { Basics } from '../kernel/base/basics.js';
-import { Command, type Finish } from './command.js';
+import { Command, type CommandResult } from './command.js';
 import { reasonOf } from './disk.js';
-import { Mirror } from './working-copy.js';
+import { WorkingCopy } from './working-copy.js';
 import { launchIn, unconfinedWarning, type Confinement } from './sandbox.js';
-import { logProgress, tell, untilWorkspace } from './locking.js';
-import { saveScan, some, type Saved } from './save-scan.js';
-import { makeScratch, removeScratch, touchScratch, type Scratch } from './temp-dir.js';
+import { logProgress, addNote, pollWorkspace } from './locking.js';
+import { saveScan, listFirst, type Saved } from './save-scan.js';
+import { makeTempDir, removeTempDir, touchTempDir, type TempDir } from './temp-dir.js';
 
 export interface ShellSetup {
   limits: WorkspaceLimits;
   shell: ReadyShell;
   confinement: Confinement;
-  /** How long to wait for another worker to let go. */
+  /** How long to wait for another worker to release its lease. */
   waitMs: number;
 }
 
-export class HoldLost extends Error {}
+export class LeaseLost extends Error {}
 
 interface Folder {
-  scratch: Scratch;
-  mirror: Mirror;
+  tempDir: TempDir;
+  workingCopy: WorkingCopy;
 }
 
 const BACKGROUND_ENDED = 'Background processes were ended, because the job parked, stopped or moved to another worker.';
 
 /**
- * A job's workspace as a folder on this worker, with the processes that run in it. A job has at most one hold, under a
- * lease. Every save checks the claim, so a worker that was frozen past its lease can change nothing.
+ * A job's workspace as a folder on this worker, with the processes that run in it. Only the worker with the job's lease
+ * has one. Every save checks the lease, so a worker that was frozen until its lease expired can change nothing.
  */
-export class Hold {
-  takesCalls = true;
+export class LeasedFolder {
+  acceptsCalls = true;
   /** Settles once its processes and its folder are gone. */
-  readonly gone: Promise<void>;
-  readonly #claim: Claim;
-  readonly #over = new AbortController();
+  readonly closed: Promise<void>;
+  readonly #lease: Lease;
+  readonly #ended = new AbortController();
   readonly #folder: Promise<Folder>;
-  /** Commands that are running or not yet saved, with the way to say why one is ended. */
+  /** Commands that are running or not yet saved, each with a controller that stops it and records why. */
   readonly #running = new Map<Command, AbortController>();
-  /** Commands that have had their result, and may have left processes behind. */
+  /** Commands that have returned a result, and may have left processes behind. */
   readonly #finished = new Set<Command>();
   #calls = 0;
   #hasEndedBackground = false;
@@ -68,20 +68,20 @@ export class Hold {
     readonly jobId: string,
     private readonly setup: ShellSetup,
   ) {
-    this.#claim = { jobId, holder: randomUUID(), leaseMs: basics.config.heartbeatMs };
-    this.#folder = this.#take();
-    this.gone = this.#keep();
+    this.#lease = { jobId, holder: randomUUID(), leaseMs: basics.config.heartbeatMs };
+    this.#folder = this.#acquire();
+    this.closed = this.#maintain();
   }
 
-  /** Runs a command, and gives its result only once what it wrote is saved. */
+  /** Runs a command, and returns its result only after its files are saved. */
   async run(text: string, ctx: ToolContext): Promise<string> {
     this.#calls++;
     try {
       const stop = new AbortController();
-      const command = await this.#inTurn((folder) => this.#start(folder, text, ctx, stop));
+      const command = await this.#enqueue((folder) => this.#start(folder, text, ctx, stop));
       if (!command) throw new Error('the command was not run, because the job is stopping.');
-      const { output, exitCode } = await this.#finish(command, ctx.signal, stop);
-      const notes = await this.#inTurn((folder) => this.#settle(folder, command)).catch((cause: unknown) => {
+      const { output, exitCode } = await this.#waitFor(command, ctx.signal, stop);
+      const notes = await this.#enqueue((folder) => this.#saveCommand(folder, command)).catch((cause: unknown) => {
         throw new OutcomeUnknown('the command ran, and what it wrote was not saved', { cause });
       });
       const why = stop.signal.aborted ? String(stop.signal.reason) : 'its shell was killed';
@@ -96,66 +96,67 @@ export class Hold {
     }
   }
 
-  /** Ends every process, saves, and lets go. After `limitMs` it only cleans up. */
+  /** Stops every process, saves, and releases the lease. After `limitMs` it gives up saving, and only cleans up. */
   async close(limitMs: number): Promise<void> {
-    const timer = setTimeout(() => this.#drop(), limitMs);
-    this.takesCalls = false;
+    const timer = setTimeout(() => this.#abandon(), limitMs);
+    this.acceptsCalls = false;
     this.#stopCommands('the worker stopped');
-    await this.#inTurn((folder) => this.#leave(folder)).catch(() => {});
-    await this.gone;
+    await this.#enqueue((folder) => this.#release(folder)).catch(() => {});
+    await this.closed;
     clearTimeout(timer);
   }
 
-  async #take(): Promise<Folder> {
+  async #acquire(): Promise<Folder> {
     const { confinement, limits, waitMs } = this.setup;
     const deadline = Date.now() + waitMs;
-    await untilWorkspace(this.basics, { ...this.#claim, signal: this.#over.signal }, async (sql, workspace) => {
-      if (!this.takesCalls || Date.now() > deadline) throw new Error('another worker is still using it');
-      if (workspace.holder !== null && workspace.holder !== this.#claim.holder) {
-        if (!workspace.mustLeave) await askHolder(sql, this.jobId, { mustLeave: true });
+    await pollWorkspace(this.basics, { ...this.#lease, signal: this.#ended.signal }, async (sql, workspace) => {
+      if (!this.acceptsCalls || Date.now() > deadline) throw new Error('another worker is still using it');
+      if (workspace.holder !== null && workspace.holder !== this.#lease.holder) {
+        if (!workspace.mustLeave) await requestSave(sql, this.jobId, { mustLeave: true });
         return undefined;
       }
-      await setHolder(sql, this.#claim);
+      await setHolder(sql, this.#lease);
       if ('problem' in confinement)
         await logProgress(sql, this.jobId, 'shell_unconfined', unconfinedWarning(confinement));
       return true;
     });
-    const scratch = await makeScratch(this.basics.env);
-    return { scratch, mirror: new Mirror(scratch.files, limits) };
+    const tempDir = await makeTempDir(this.basics.env);
+    return { tempDir, workingCopy: new WorkingCopy(tempDir.files, limits) };
   }
 
-  /** Renews the lease and meets requests until the hold is over, and then cleans up. */
-  async #keep(): Promise<void> {
+  /** Renews the lease and handles save requests until the lease ends, and then cleans up. */
+  async #maintain(): Promise<void> {
     const { changes, db, log } = this.basics;
-    const warn = (err: unknown) => isTransient(err) || log.warn({ err, job: this.jobId }, 'a workspace was not kept');
-    const folder = await this.#folder.catch(() => this.#drop());
+    const warn = (err: unknown) =>
+      isTransient(err) || log.warn({ err, job: this.jobId }, 'a workspace lease could not be maintained');
+    const folder = await this.#folder.catch(() => this.#abandon());
     if (folder) {
-      const renew = () => Promise.all([renewClaim(db, this.#claim), touchScratch(folder.scratch)]).catch(warn);
-      const timer = setInterval(() => void renew(), this.#claim.leaseMs / 5);
-      await changes.until(this.jobId, this.#over.signal, async () => {
-        await this.#look().catch(warn);
+      const renew = () => Promise.all([renewLease(db, this.#lease), touchTempDir(folder.tempDir)]).catch(warn);
+      const timer = setInterval(() => void renew(), this.#lease.leaseMs / 5);
+      await changes.until(this.jobId, this.#ended.signal, async () => {
+        await this.#handleRequests().catch(warn);
       });
       clearInterval(timer);
       await this.#oneAtATime(() => {});
       await this.#endAll();
-      await removeScratch(folder.scratch.top).catch((err: unknown) => log.warn({ err }, 'a folder was not removed'));
+      await removeTempDir(folder.tempDir.top).catch((err: unknown) => log.warn({ err }, 'a folder was not removed'));
     }
-    // A hold that failed is still named in the row. Nobody need wait out its lease.
-    await renewClaim(db, { ...this.#claim, leaseMs: 0 }).catch(warn);
+    // After a failure the row still names this holder. Expire the lease now, so that no worker waits for it.
+    await renewLease(db, { ...this.#lease, leaseMs: 0 }).catch(warn);
   }
 
-  async #look(): Promise<void> {
+  async #handleRequests(): Promise<void> {
     const { db } = this.basics;
     const [workspace, job] = await Promise.all([findWorkspace(db, this.jobId), findJob(db, this.jobId)]);
-    if (!job || workspace?.holder !== this.#claim.holder) return this.#drop();
+    if (!job || workspace?.holder !== this.#lease.holder) return this.#abandon();
     if (job.ending) this.#stopCommands(job.ending.status === 'cancelled' ? 'the job was cancelled' : 'the job stopped');
 
-    // No step comes before a pause, or before the end of a workflow that was terminated.
+    // Check the job too: nothing asks for a release when a job is paused or its workflow is terminated.
     const mustLeave = workspace.mustLeave || job.status !== 'running' || job.ending !== null;
     const { asked, answered } = workspace;
     if (asked === answered && !(mustLeave && this.#calls === 0)) return;
-    await this.#inTurn(async (folder) => {
-      if (mustLeave && this.#calls === 0) return this.#leave(folder);
+    await this.#enqueue(async (folder) => {
+      if (mustLeave && this.#calls === 0) return this.#release(folder);
       if (mustLeave) await this.#endBackground();
       await this.#sync(folder, { answered: asked });
     });
@@ -166,20 +167,20 @@ export class Hold {
     for (const command of this.#finished) if (!(await command.hasBackground())) await this.#forget(command);
     let isWanted = false;
     await this.#sync(folder, { busy: true }, async (sql) => {
-      // A worker that thaws may hold a call that was given up on long ago.
+      // A worker that was frozen may resume with a call that timed out long ago.
       const [job, call] = await Promise.all([findJob(sql, this.jobId), getCall(sql, ctx.idempotencyKey)]);
       isWanted = !job?.ending && !call.result && !call.output;
     });
-    if (!isWanted || ctx.signal.aborted || !this.takesCalls) {
+    if (!isWanted || ctx.signal.aborted || !this.acceptsCalls) {
       await this.#sync(folder);
       return undefined;
     }
-    const command = new Command(launchIn(folder.scratch, confinement, shell), text, shell.maxOutputBytes);
+    const command = new Command(launchIn(folder.tempDir, confinement, shell), text, shell.maxOutputBytes);
     this.#running.set(command, stop);
     return command;
   }
 
-  async #finish(command: Command, signal: AbortSignal, stop: AbortController): Promise<Finish> {
+  async #waitFor(command: Command, signal: AbortSignal, stop: AbortController): Promise<CommandResult> {
     const { timeoutMs } = this.setup.shell;
     const timer = setTimeout(() => stop.abort(`it ran for its limit of ${timeoutMs / 1000} s`), timeoutMs);
     const finished = await untilAborted(untilAborted(command.finished, stop.signal), signal);
@@ -189,8 +190,8 @@ export class Hold {
     return command.finished;
   }
 
-  /** Saves what a command wrote. Gives what the model must hear besides its output. */
-  async #settle(folder: Folder, command: Command): Promise<string[]> {
+  /** Saves what a command wrote. Returns the notes that the model gets with the command's output. */
+  async #saveCommand(folder: Folder, command: Command): Promise<string[]> {
     this.#running.delete(command);
     this.#finished.add(command);
     let notes: string[] = [];
@@ -201,76 +202,76 @@ export class Hold {
     return [...notes, ...problems];
   }
 
-  async #leave(folder: Folder): Promise<void> {
-    this.takesCalls = false;
+  async #release(folder: Folder): Promise<void> {
+    this.acceptsCalls = false;
     await this.#endBackground();
     await this.#endAll();
     await this.#save(folder, async (sql, workspace, { unsaved }) => {
-      if (unsaved) await tell(sql, workspace, 'workspace_unsaved', `The folder was closed. ${unsaved}`);
+      if (unsaved) await addNote(sql, workspace, 'workspace_unsaved', `The folder was closed. ${unsaved}`);
       await clearHolder(sql, this.jobId);
     });
-    this.#drop();
+    this.#abandon();
   }
 
-  /** Saves what commands changed, and loads what file tools did. Gives what is not on both sides, in words. */
+  /** Saves what commands changed, and loads what file tools changed. Returns a message for each part that failed. */
   async #sync(
     folder: Folder,
-    news: { busy?: true; answered?: number } = {},
+    progress: { busy?: true; answered?: number } = {},
     also?: (sql: Sql, workspace: WorkspaceRow) => Promise<void>,
   ): Promise<string[]> {
     const { tree, unsaved } = await this.#save(folder, async (sql, workspace) => {
       await also?.(sql, workspace);
-      await renewClaim(sql, this.#claim, { busy: this.#running.size > 0, ...news });
+      await renewLease(sql, this.#lease, { busy: this.#running.size > 0, ...progress });
       await announce(sql, this.jobId);
     });
-    const failures = await folder.mirror.load(tree, (paths) =>
-      this.#whileHeld((sql) => readFiles(sql, this.jobId, paths)),
+    const failures = await folder.workingCopy.load(tree, (paths) =>
+      this.#withLease((sql) => readFiles(sql, this.jobId, paths)),
     );
     return [
       ...(unsaved ? [`${unsaved} What is not saved will be lost.`] : []),
-      ...(failures.length > 0 ? [`The folder could not be given the saved state of ${some(failures)}.`] : []),
+      ...(failures.length > 0 ? [`The folder could not be given the saved state of ${listFirst(failures)}.`] : []),
     ];
   }
 
   async #save(
-    { scratch, mirror }: Folder,
+    { tempDir, workingCopy }: Folder,
     also: (sql: Sql, workspace: WorkspaceRow, saved: Saved) => Promise<void>,
   ): Promise<Saved> {
-    const scan = await mirror.scan();
-    // A folder that was being cleaned away must not pass for one whose files were deleted.
-    await touchScratch(scratch);
-    const result = await this.#whileHeld(async (sql, workspace) => {
-      const saved = await saveScan(sql, workspace, { base: mirror.base, scan, limits: this.setup.limits });
-      if (this.#hasEndedBackground) await tell(sql, workspace, 'background_ended', BACKGROUND_ENDED);
+    const scan = await workingCopy.scan();
+    // Throws if clean-up removed the folder during the scan, which would look as if every file had been deleted.
+    await touchTempDir(tempDir);
+    const result = await this.#withLease(async (sql, workspace) => {
+      const saved = await saveScan(sql, workspace, { base: workingCopy.base, scan, limits: this.setup.limits });
+      if (this.#hasEndedBackground) await addNote(sql, workspace, 'background_ended', BACKGROUND_ENDED);
       await also(sql, workspace, saved);
       return saved;
     });
     this.#hasEndedBackground = false;
-    if (result.isAccepted) mirror.base = scan.found;
+    if (result.isAccepted) workingCopy.base = scan.found;
     return result;
   }
 
-  #whileHeld<T>(work: (sql: Sql, workspace: WorkspaceRow) => Promise<T>): Promise<T> {
-    return untilWorkspace(this.basics, { ...this.#claim, signal: this.#over.signal }, (sql, workspace) => {
-      if (workspace.holder !== this.#claim.holder) throw new HoldLost('another worker has taken the workspace over');
+  #withLease<T>(work: (sql: Sql, workspace: WorkspaceRow) => Promise<T>): Promise<T> {
+    return pollWorkspace(this.basics, { ...this.#lease, signal: this.#ended.signal }, (sql, workspace) => {
+      if (workspace.holder !== this.#lease.holder) throw new LeaseLost('another worker has taken the workspace over');
       return work(sql, workspace);
     });
   }
 
-  /** One thing at a time is done to the folder. After a failure its state is unknown, so the hold is over. */
-  #inTurn<T>(work: (folder: Folder) => Promise<T>): Promise<T> {
+  /** Runs operations on the folder one at a time. After a failure its state is unknown, so the lease is ended. */
+  #enqueue<T>(work: (folder: Folder) => Promise<T>): Promise<T> {
     return this.#oneAtATime(async () => {
       try {
         const folder = await this.#folder;
-        this.#over.signal.throwIfAborted();
+        this.#ended.signal.throwIfAborted();
         return await work(folder);
       } catch (err) {
-        if (!this.#over.signal.aborted)
-          this.basics.log.warn({ err, job: this.jobId }, 'a workspace folder is given up');
-        this.#drop();
+        if (!this.#ended.signal.aborted)
+          this.basics.log.warn({ err, job: this.jobId }, 'a workspace folder failed, and its lease is released');
+        this.#abandon();
         const reason = `the workspace cannot be used (${reasonOf(err)}), and the command was not run.`;
-        const mayWorkAfresh = await this.#folder.then(Boolean, () => false);
-        throw mayWorkAfresh ? new HoldLost(reason) : new Error(reason);
+        const mayRetry = await this.#folder.then(Boolean, () => false);
+        throw mayRetry ? new LeaseLost(reason) : new Error(reason);
       }
     });
   }
@@ -295,8 +296,8 @@ export class Hold {
     for (const stop of this.#running.values()) stop.abort(why);
   }
 
-  #drop(): undefined {
-    this.takesCalls = false;
-    this.#over.abort(new HoldLost('the workspace is no longer held'));
+  #abandon(): undefined {
+    this.acceptsCalls = false;
+    this.#ended.abort(new LeaseLost('the workspace is no longer held'));
   }
 }

@@ -1,53 +1,53 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
 import type { Basics } from '../kernel/base/basics.js';
-import { Hold, HoldLost, type ShellSetup } from './leased-folder.js';
-import { listAbandoned, removeScratch } from './temp-dir.js';
+import { LeasedFolder, LeaseLost, type ShellSetup } from './leased-folder.js';
+import { listAbandoned, removeTempDir } from './temp-dir.js';
 
-const TIDY_EVERY_MS = 600_000;
+const CLEANUP_EVERY_MS = 600_000;
 /** How long a stopping worker keeps trying to save. */
 const CLOSE_WITHIN_MS = 10_000;
 
-/** The workspaces that this worker holds. */
+/** The workspace folders for which this worker has a lease. */
 export class LocalFolders {
-  readonly #holds = new Set<Hold>();
+  readonly #leased = new Set<LeasedFolder>();
   #timer: NodeJS.Timeout | undefined;
-  #tidying: Promise<unknown> | undefined;
+  #cleanup: Promise<unknown> | undefined;
 
   constructor(private readonly basics: Basics) {}
 
   async run(setup: ShellSetup, command: string, ctx: ToolContext): Promise<string> {
-    const run = () => this.#holdOn(ctx.jobId, setup).run(command, ctx);
-    // A hold may learn that it is lost only now, before the command starts.
-    return run().catch((error: unknown) => (error instanceof HoldLost ? run() : Promise.reject(error)));
+    const run = () => this.#folderFor(ctx.jobId, setup).run(command, ctx);
+    // The loss of a lease may be noticed only now, before the command starts. Retry once with a new lease.
+    return run().catch((error: unknown) => (error instanceof LeaseLost ? run() : Promise.reject(error)));
   }
 
-  /** Removes what dead workers left, now and from time to time. */
+  /** Removes the temporary folders of dead workers, now and then periodically. */
   keepTidy(): void {
     const { config, env, log } = this.basics;
     const hasShell = [...config.agents.values()].some(
       ({ environment }) => environment && 'workspace' in environment && environment.workspace.shell,
     );
     if (!hasShell) return;
-    const tidy = () => {
-      this.#tidying = listAbandoned(env)
-        .then((folders) => Promise.all(folders.map(removeScratch)))
+    const cleanUp = () => {
+      this.#cleanup = listAbandoned(env)
+        .then((folders) => Promise.all(folders.map(removeTempDir)))
         .catch((err: unknown) => log.warn({ err }, "a dead worker's workspace folder was not removed"));
     };
-    tidy();
-    this.#timer = setInterval(tidy, TIDY_EVERY_MS).unref();
+    cleanUp();
+    this.#timer = setInterval(cleanUp, CLEANUP_EVERY_MS).unref();
   }
 
   async close(): Promise<void> {
     clearInterval(this.#timer);
-    await Promise.all([this.#tidying, ...[...this.#holds].map((hold) => hold.close(CLOSE_WITHIN_MS))]);
+    await Promise.all([this.#cleanup, ...[...this.#leased].map((folder) => folder.close(CLOSE_WITHIN_MS))]);
   }
 
-  #holdOn(jobId: string, setup: ShellSetup): Hold {
-    const held = [...this.#holds].find((hold) => hold.jobId === jobId && hold.takesCalls);
-    if (held) return held;
-    const hold = new Hold(this.basics, jobId, setup);
-    this.#holds.add(hold);
-    void hold.gone.then(() => this.#holds.delete(hold));
-    return hold;
+  #folderFor(jobId: string, setup: ShellSetup): LeasedFolder {
+    const existing = [...this.#leased].find((folder) => folder.jobId === jobId && folder.acceptsCalls);
+    if (existing) return existing;
+    const folder = new LeasedFolder(this.basics, jobId, setup);
+    this.#leased.add(folder);
+    void folder.closed.then(() => this.#leased.delete(folder));
+    return folder;
   }
 }

@@ -7,9 +7,9 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import type { ReadyShell } from '../../core/workspace/config.js';
 import { Command, type Launch } from './command.js';
 import { canPinFolders } from './disk.js';
-import { makeScratch, removeScratch, type Scratch } from './temp-dir.js';
+import { makeTempDir, removeTempDir, type TempDir } from './temp-dir.js';
 
-/** `hidden` names folders of the worker's that must not show, even where they lie in a system folder. */
+/** `hidden` lists the worker's folders that the sandbox must hide, although they are inside a mounted system folder. */
 export type Confinement = { bwrap: string; hidden: string[] } | { problem: string };
 
 type ShellOptions = Pick<ReadyShell, 'network' | 'env'>;
@@ -17,7 +17,7 @@ type ShellOptions = Pick<ReadyShell, 'network' | 'env'>;
 const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const PROBE_MS = 10_000;
 
-/** Not all of /usr or /etc: images keep their app in /usr/src, and services keep secrets in /etc. */
+/** Mounted read-only. Not all of /usr or /etc, because /usr/src may have the worker's app, and /etc has secrets. */
 const SYSTEM = [
   ...['', '/usr', '/usr/local'].flatMap((top) =>
     ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'include', 'share'].map((name) => `${top}/${name}`),
@@ -31,7 +31,7 @@ function inEtc(name: string): string {
   return `/etc/${name}`;
 }
 
-/** Bubblewrap may be installed and still not work, as in many containers. So it is tried as a command would use it. */
+/** Bubblewrap may be installed and still not work, as in many containers. So this runs a test command in it. */
 export async function findConfinement(env: Env, shell: ShellOptions): Promise<Confinement> {
   if (!canPinFolders) return { problem: 'bubblewrap needs Linux with /proc' };
   const bwrap = (env.PATH ?? '')
@@ -42,14 +42,14 @@ export async function findConfinement(env: Env, shell: ShellOptions): Promise<Co
 
   const isShown = (folder: string) => SYSTEM.some((system) => folder.startsWith(`${system}/`)) && existsSync(folder);
   const confinement = { bwrap, hidden: [process.cwd(), env.HOME ?? ''].filter(isShown) };
-  const scratch = await makeScratch(env);
-  const probe = new Command(launchIn(scratch, confinement, shell), ': > probe', 1000);
+  const tempDir = await makeTempDir(env);
+  const probe = new Command(launchIn(tempDir, confinement, shell), ': > probe', 1000);
   const { exitCode, output } = await within(PROBE_MS, () => probe.finished).catch((error: unknown) => ({
     exitCode: undefined,
     output: messageOf(error),
   }));
   await probe.end();
-  await removeScratch(scratch.top);
+  await removeTempDir(tempDir.top);
   return exitCode === 0 ? confinement : { problem: `bubblewrap does not work here (${shorten(output.trim(), 200)})` };
 }
 
@@ -57,7 +57,7 @@ export function unconfinedWarning({ problem }: { problem: string }): string {
   return `The shell is NOT confined, because ${problem}. Commands can read and change all that the worker's account can, its secrets included, and use its network.`;
 }
 
-export function launchIn({ files, tmp }: Scratch, confinement: Confinement, shell: ShellOptions): Launch {
+export function launchIn({ files, tmp }: TempDir, confinement: Confinement, shell: ShellOptions): Launch {
   const envWith = (path: string, home: string) => ({
     PATH: path,
     HOME: home,
@@ -66,7 +66,7 @@ export function launchIn({ files, tmp }: Scratch, confinement: Confinement, shel
     ...shell.env,
   });
   if (!('bwrap' in confinement))
-    return { prefix: [], helpers: 0, cwd: files, env: envWith(`${PATH}:/opt/homebrew/bin`, tmp) };
+    return { prefix: [], extraProcesses: 0, cwd: files, env: envWith(`${PATH}:/opt/homebrew/bin`, tmp) };
 
   const prefix = [
     [confinement.bwrap, '--unshare-all', ...(shell.network ? ['--share-net'] : [])],
@@ -77,8 +77,8 @@ export function launchIn({ files, tmp }: Scratch, confinement: Confinement, shel
     ['--proc', '/proc', '--dev', '/dev', '--bind', tmp, '/tmp', '--bind', files, '/workspace'],
     ['--remount-ro', '/', '--chdir', '/workspace', '--'],
   ].flat();
-  // Bubblewrap itself gets the bare environment, since the sandbox can read that of its first process.
-  return { prefix, helpers: 2, cwd: '/', env: envWith(PATH, '/tmp') };
+  // Bubblewrap gets the same minimal environment, because commands can read the environment of the first process.
+  return { prefix, extraProcesses: 2, cwd: '/', env: envWith(PATH, '/tmp') };
 }
 
 /** A link such as /bin stays a link, so that a hidden folder does not show under its other name. */

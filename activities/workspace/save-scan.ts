@@ -1,24 +1,24 @@
 import { quotePath } from '../../core/workspace/paths.js';
-import { differences, findExcess, merge, roomFor, usageOf, type Tree } from '../../core/workspace/tree.js';
+import { differences, findExceededLimit, merge, allowedUsage, usageOf, type Tree } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { deleteFiles, putFiles, readTree } from '../../store/workspace/files.js';
 import type { WorkspaceRow } from '../../store/workspace/workspaces.js';
 import type { Scan } from './working-copy.js';
-import { tell } from './locking.js';
+import { addNote } from './locking.js';
 
 const LISTED = 10;
 
 export interface Saved {
-  /** The saved tree, from now on. */
+  /** The tree in Postgres after this save. */
   tree: Tree;
-  /** False if the changes were over a limit. Saving some could keep a move's deletion and lose its file. */
+  /** False if the changes were over a limit. Then none is saved, because saving half of a move could lose a file. */
   isAccepted: boolean;
-  /** What is on the disk only, in words. */
+  /** A message that says which changes were not saved. */
   unsaved: string | undefined;
 }
 
-/** Writes what commands changed since `base`, and only that. Doing so twice changes nothing more. */
+/** Saves only what commands changed since `base`. It is idempotent. */
 export async function saveScan(
   sql: Sql,
   workspace: WorkspaceRow,
@@ -27,7 +27,7 @@ export async function saveScan(
   const { jobId } = workspace;
   const saved = await readTree(sql, jobId);
   const { merged, conflicts } = merge(saved, base, scan.found);
-  const excess = scan.excess ?? findExcess(usageOf(merged), roomFor(usageOf(saved), limits));
+  const excess = scan.excess ?? findExceededLimit(usageOf(merged), allowedUsage(usageOf(saved), limits));
   if (excess) {
     const unsaved = `No change since the last save was saved, because ${excess}. The files saved before are intact.`;
     return { tree: saved, isAccepted: false, unsaved };
@@ -42,14 +42,14 @@ export async function saveScan(
     written.flatMap((path) => scan.changed.get(path) ?? []),
   );
   if (conflicts.length > 0) {
-    const message = `A file tool and a background process both changed ${some(conflicts.map(quotePath))}. The file tool's version was kept.`;
-    await tell(sql, workspace, 'workspace_conflict', message);
+    const message = `A file tool and a background process both changed ${listFirst(conflicts.map(quotePath))}. The file tool's version was kept.`;
+    await addNote(sql, workspace, 'workspace_conflict', message);
   }
   const unsaved =
-    scan.skipped.length > 0 ? `Not saved: ${some(scan.skipped)}. Any earlier version is kept.` : undefined;
+    scan.skipped.length > 0 ? `Not saved: ${listFirst(scan.skipped)}. Any earlier version is kept.` : undefined;
   return { tree: merged, isAccepted: true, unsaved };
 }
 
-export function some(items: string[]): string {
+export function listFirst(items: string[]): string {
   return items.slice(0, LISTED).join(', ') + (items.length > LISTED ? ` and ${items.length - LISTED} more` : '');
 }

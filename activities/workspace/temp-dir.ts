@@ -1,4 +1,4 @@
-// Temporary folders on a worker. Each is named for its process, so that others can tell when it is left over.
+// Temporary folders on a worker. Each name has the worker's host and pid, so that abandoned ones can be found.
 import { execFile } from 'node:child_process';
 import { lstat, mkdir, mkdtemp, readdir, rename, utimes } from 'node:fs/promises';
 import { hostname, tmpdir } from 'node:os';
@@ -9,7 +9,7 @@ import { digest } from '../../core/kernel/base/ids.js';
 import type { Env } from '../../core/kernel/turns/models.js';
 import { identify } from '../kernel/processes/table.js';
 
-export interface Scratch {
+export interface TempDir {
   top: string;
   /** The workspace. */
   files: string;
@@ -23,20 +23,20 @@ const ABANDONED_MS = 3_600_000;
 
 const parentFolder = (env: Env) => resolve(env.TMPDIR || tmpdir());
 
-export async function makeScratch(env: Env): Promise<Scratch> {
+export async function makeTempDir(env: Env): Promise<TempDir> {
   const top = await mkdtemp(join(parentFolder(env), `longwatch-workspace-${HOST}-${process.pid}-`));
-  const scratch = { top, files: join(top, 'files'), tmp: join(top, 'tmp') };
-  await Promise.all([mkdir(scratch.files), mkdir(scratch.tmp)]);
-  return scratch;
+  const tempDir = { top, files: join(top, 'files'), tmp: join(top, 'tmp') };
+  await Promise.all([mkdir(tempDir.files), mkdir(tempDir.tmp)]);
+  return tempDir;
 }
 
-/** Marks it as in use. Throws if it has been removed. */
-export async function touchScratch({ top }: Scratch): Promise<void> {
+/** Marks the folder as in use. Throws if it has been removed. */
+export async function touchTempDir({ top }: TempDir): Promise<void> {
   await utimes(top, new Date(), new Date());
 }
 
-export async function removeScratch(top: string): Promise<void> {
-  // Its worker may only be frozen, and must find it gone rather than half empty, or it would save that.
+export async function removeTempDir(top: string): Promise<void> {
+  // Rename first. The folder's worker may only be frozen, and would save a half-deleted folder when it resumes.
   const gone = top.endsWith('.gone') ? top : `${top}.gone`;
   try {
     await rename(top, gone);
@@ -44,13 +44,13 @@ export async function removeScratch(top: string): Promise<void> {
     if (codeOf(error) === 'ENOENT') return;
     throw error;
   }
-  // Node's own `rm` stops at a folder without permissions, and at a tree that is deeper than a path can be long.
+  // Node's own `rm` fails on a folder without permissions, and on a tree that is deeper than the path length limit.
   await promisify(execFile)('/bin/sh', ['-c', 'chmod -R u+rwx "$0" 2>/dev/null; rm -rf "$0"', gone], {
     env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
   });
 }
 
-/** This account's folders whose worker is dead, or has not touched them for an hour: a process id may be reused. */
+/** This account's folders whose worker is dead, or has not touched them for an hour, since its pid may be reused. */
 export async function listAbandoned(env: Env): Promise<string[]> {
   const abandoned = [];
   for (const name of await readdir(parentFolder(env))) {

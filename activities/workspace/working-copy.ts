@@ -2,34 +2,34 @@ import type { Stats } from 'node:fs';
 import { chmod, lstat, mkdir, readdir, readlink } from 'node:fs/promises';
 import { codeOf } from '../../core/kernel/base/errors.js';
 import { childOf, MAX_PATH_BYTES, parentOf, pathSchema, quotePath, ROOT } from '../../core/workspace/paths.js';
-import { asText, differences, fileOf, findExcess, folderAt, infoOf, isSame } from '../../core/workspace/tree.js';
-import { roomFor, usageOf, type SavedFile, type Tree, type Usage } from '../../core/workspace/tree.js';
+import { asText, differences, fileOf, findExceededLimit, folderAt, infoOf, isSame } from '../../core/workspace/tree.js';
+import { allowedUsage, usageOf, type SavedFile, type Tree, type Usage } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';
 import { inBatches } from '../../store/workspace/files.js';
 import { createOnDisk, inFolder, readFromDisk, reasonOf, removeFromDisk } from './disk.js';
 
-/** A file changed this recently may change again without its times showing it. */
+/** A file that changed this recently may change again with the same timestamps, so its hash is not cached. */
 const SETTLED_MS = 2000;
 
 export interface Scan {
-  /** What is on the disk. In place of an entry that cannot be saved, what was there before. */
+  /** The entries on the disk. An entry that cannot be saved is replaced by its earlier version. */
   found: Tree;
-  /** The entries that differ from the mirror's base, with their content. */
+  /** The entries that differ from the working copy's `base`, with their content. */
   changed: Map<string, SavedFile>;
   /** Each entry that cannot be saved, and why. */
   skipped: string[];
-  /** The scan stopped at this limit, and is not to be saved. */
+  /** The limit at which the scan stopped. Such a scan must not be saved. */
   excess?: string;
 }
 
 interface Walk extends Scan {
   usage: Usage;
-  room: Usage;
+  allowed: Usage;
 }
 
-/** A saved tree's copy on a disk. */
-export class Mirror {
-  /** What the disk held when it was last saved or loaded. What differs from it is the work of commands. */
+/** A copy on local disk of the workspace's files in Postgres. */
+export class WorkingCopy {
+  /** The disk's entries at the last save or load. Any difference from this was made by commands. */
   base: Tree = new Map();
   readonly #stamps = new Map<string, string>();
 
@@ -39,15 +39,15 @@ export class Mirror {
   ) {}
 
   async scan(): Promise<Scan> {
-    const room = roomFor(usageOf(this.base), this.limits);
-    const walk: Walk = { found: new Map(), changed: new Map(), skipped: [], usage: { files: 0, bytes: 0 }, room };
-    // A command may have locked the folder itself or, unconfined, removed it.
+    const allowed = allowedUsage(usageOf(this.base), this.limits);
+    const walk: Walk = { found: new Map(), changed: new Map(), skipped: [], usage: { files: 0, bytes: 0 }, allowed };
+    // A command may have removed the folder's permissions or, if unconfined, the folder itself.
     await chmod(this.root, 0o700).catch(() => mkdir(this.root));
     await this.#scanFolder(walk, this.root, ROOT);
     return walk;
   }
 
-  /** Makes the disk hold `tree`, touching only what differs from the base. Gives each entry that failed, and why. */
+  /** Updates the disk to match `tree`, writing only what differs from `base`. Returns the entries that failed. */
   async load(tree: Tree, read: (paths: string[]) => Promise<SavedFile[]>): Promise<string[]> {
     const failures: string[] = [];
     const fail = (path: string) => (error: unknown) => failures.push(`${quotePath(path)} (${reasonOf(error)})`);
@@ -57,7 +57,7 @@ export class Mirror {
 
     for (const batch of inBatches(paths.flatMap((path) => tree.get(path) ?? []))) {
       for (const file of await read(batch.map(({ path }) => path))) {
-        // On a disk that ignores case, a folder that could not be made would lead into its namesake.
+        // On a case-insensitive disk, `A/` may have failed because `a/` exists. Its files must not land in `a/`.
         const parent = parentOf(file.path);
         if (parent !== ROOT && this.base.get(parent)?.kind !== 'folder') continue;
         await createOnDisk(this.root, file).then(() => this.base.set(file.path, infoOf(file)), fail(file.path));
@@ -116,7 +116,7 @@ export class Mirror {
 }
 
 function isFull(walk: Walk): boolean {
-  walk.excess ??= findExcess(walk.usage, walk.room);
+  walk.excess ??= findExceededLimit(walk.usage, walk.allowed);
   return walk.excess !== undefined;
 }
 

@@ -8,12 +8,12 @@ import { fileTools } from './file-tools.js';
 import type { ShellSetup } from './leased-folder.js';
 import type { LocalFolders } from './local-folders.js';
 import { findConfinement, unconfinedWarning } from './sandbox.js';
-import { saveRequest, untilWorkspace } from './locking.js';
+import { makeSaveCheck, pollWorkspace } from './locking.js';
 
-/** What a call has for loading and saving, on top of the commands that it runs or waits for. */
+/** The time that a call gets for loading and saving, on top of the commands that it runs or waits for. */
 const SAVING_MS = 300_000;
 
-/** The environment that we ship: files in Postgres, and a local folder for as long as a shell needs one. */
+/** The built-in environment: files in Postgres, and a local folder for as long as a shell needs one. */
 export async function openWorkspace(
   basics: Basics,
   folders: LocalFolders,
@@ -24,17 +24,17 @@ export async function openWorkspace(
   return {
     tools: workspaceTools(basics, folders, workspace, confinement),
     async suspend(jobId, signal) {
-      const isMet = saveRequest({ mustLeave: true });
-      await untilWorkspace(basics, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
+      const isMet = makeSaveCheck({ mustLeave: true });
+      await pollWorkspace(basics, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
     },
-    // File tools need no folder, and a command loads one on whichever worker it reaches. This only makes the workspace.
+    // File tools need no folder, and a command loads one on whichever worker it reaches. So this only creates the row.
     async restore(jobId, signal) {
-      await untilWorkspace(basics, { jobId, signal }, async () => true);
+      await pollWorkspace(basics, { jobId, signal }, async () => true);
     },
   };
 }
 
-/** Making them touches nothing, so a check can have their definitions. */
+/** Building the tools has no side effects, so release checks can call this just to read their definitions. */
 export function workspaceTools(
   basics: Basics,
   folders: LocalFolders,
@@ -42,7 +42,7 @@ export function workspaceTools(
   confinement: ShellSetup['confinement'] | undefined,
 ): Record<string, Tool> {
   const { shell } = workspace;
-  // A call may have to wait for another's command, and then for a lost worker's lease.
+  // A call may have to wait for another call's command, and then for a dead worker's lease to expire.
   const waitMs = (shell?.timeoutMs ?? 0) + basics.config.heartbeatMs + SAVING_MS;
   const tools: Record<string, Tool> = fileTools(basics, workspace, waitMs);
   if (shell && confinement) tools[SHELL_TOOL] = shellTool(folders, { limits: workspace, shell, confinement, waitMs });
@@ -71,7 +71,7 @@ const shellInput = z.object({
 function shellTool(folders: LocalFolders, setup: ShellSetup): Tool {
   const { approval, timeoutMs, network } = setup.shell;
   const tool = defineTool({
-    // It depends on the config alone, so that the model is told the same on every worker.
+    // The description depends only on the config, so that it is the same on every worker.
     description: [
       'Run a shell command in your workspace folder. What it leaves there is saved, and nothing else is.',
       `It has no input, and is ended after ${timeoutMs / 1000} s.${network ? '' : ' Expect no network.'}`,

@@ -5,14 +5,14 @@ import { redactorFor } from '../../core/kernel/base/redaction.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import {
-  examine,
+  runCheck,
   failure,
   hasFailed,
   ok,
-  PATIENCE_MS,
+  CHECK_TIMEOUT_MS,
   skipped,
   type Finding,
-  type Verdict,
+  type CheckResult,
 } from '../../workers/operations/findings.js';
 import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
@@ -30,15 +30,15 @@ export function addDoctorCommand(program: Command): void {
 }
 
 async function doctor(flags: Flags & { config?: string; models?: boolean }): Promise<void> {
-  const { examineLeftOut, examineModels, examineProject, examineServers } =
+  const { checkSkillsAndMcp, checkModels, checkProject, checkServers } =
     await import('../../workers/operations/index.js');
-  const project = await examineProject(flags);
+  const project = await checkProject(flags);
   if (flags.models && !flags.json) tell('Calling the models, which can take a minute…');
   const rest = await Promise.all([
-    examineModels(project.config, flags.models === true),
-    examineLeftOut({ dataDir: flags.dataDir }, project.config),
-    examineServers({ dataDir: flags.dataDir }, project.config?.name, project.config),
-    examine('api', () => checkApi(new Api(flags))),
+    checkModels(project.config, flags.models === true),
+    checkSkillsAndMcp({ dataDir: flags.dataDir }, project.config),
+    checkServers({ dataDir: flags.dataDir }, project.config?.name, project.config),
+    runCheck('api', () => checkApi(new Api(flags))),
   ]);
   const { text } = redactorFor(process.env);
   const findings = [...project.findings, ...rest.flat()].map((finding) => ({
@@ -55,7 +55,7 @@ async function doctor(flags: Flags & { config?: string; models?: boolean }): Pro
   throw new CommandFailed(`These checks failed: ${[...failed].join(', ')}.`, result);
 }
 
-async function checkApi(api: Api): Promise<Verdict> {
+async function checkApi(api: Api): Promise<CheckResult> {
   let url: string;
   try {
     url = api.url;
@@ -70,7 +70,7 @@ async function checkApi(api: Api): Promise<Verdict> {
     await api.get('/me');
     return ok(`${url} is ready, and takes the token`);
   };
-  return within(PATIENCE_MS, ask).catch((error: unknown) => {
+  return within(CHECK_TIMEOUT_MS, ask).catch((error: unknown) => {
     if (error instanceof LongwatchError) throw error;
     const why = messageOf((error instanceof Error && error.cause) || error);
     const remedy = 'Start `longwatch dev` or `serve`, or correct LONGWATCH_URL.';

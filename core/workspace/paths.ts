@@ -3,7 +3,7 @@ import { shorten } from '../kernel/base/text.js';
 
 export const ROOT = '.';
 
-/** With a temporary folder before it, a path must still fit in the 1,024 bytes that macOS allows. */
+/** With the temporary folder as its prefix, a path must still fit in the 1,024 bytes that macOS allows. */
 export const MAX_PATH_BYTES = 768;
 const MAX_NAME_BYTES = 255;
 
@@ -18,7 +18,7 @@ function problemWith(path: string): string | undefined {
   return undefined;
 }
 
-/** Gives each entry one spelling, so that policy, the approver and the store all see the same. */
+/** Normalizes a path, so that permission rules, the approver and the store all see the same string. */
 export const pathSchema = z
   .string()
   .superRefine((path, context) => {

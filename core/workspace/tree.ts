@@ -47,7 +47,7 @@ export function infoOf({ path, kind, executable, size, hash }: FileInfo): FileIn
   return { path, kind, executable, size, hash };
 }
 
-/** Undefined unless it is UTF-8 without NUL. */
+/** The content as text. Undefined unless it is UTF-8 without NUL. */
 export function asText(content: Buffer): string | undefined {
   const text = content.toString();
   return !content.includes(0) && Buffer.from(text).equals(content) ? text : undefined;
@@ -57,7 +57,7 @@ export function isSame(one: FileInfo | undefined, other: FileInfo | undefined): 
   return one?.kind === other?.kind && one?.hash === other?.hash && one?.executable === other?.executable;
 }
 
-/** The paths at which two trees differ, each folder before what it holds. */
+/** The paths at which two trees differ, with each folder before its contents. */
 export function differences(one: Tree, other: Tree): string[] {
   return [...new Set([...one.keys(), ...other.keys()])]
     .filter((path) => !isSame(one.get(path), other.get(path)))
@@ -65,8 +65,8 @@ export function differences(one: Tree, other: Tree): string[] {
 }
 
 /**
- * Carries what changed on a disk, from `base` to `found`, over to `saved`. Where that has changed too it wins, since the
- * model was told that it was written.
+ * A three-way merge that applies the changes on a disk, from `base` to `found`, to `saved`. In a conflict `saved` wins,
+ * because a file tool has already told the model that its version was written.
  */
 export function merge(saved: Tree, base: Tree, found: Tree): { merged: Tree; conflicts: string[] } {
   const changed = differences(base, found).filter((path) => !isSame(saved.get(path), found.get(path)));
@@ -96,14 +96,14 @@ export function usageOf(tree: Tree): Usage {
   return { files: tree.size, bytes: [...tree.values()].reduce((sum, { size }) => sum + size, 0) };
 }
 
-/** What a workspace may hold. One that is over a limit already, as after a deploy that lowered it, may stay so. */
-export function roomFor(now: Usage, limits: WorkspaceLimits): Usage {
+/** The most that a workspace may contain. If a deploy lowered a limit below its current size, it may keep that size. */
+export function allowedUsage(now: Usage, limits: WorkspaceLimits): Usage {
   return { files: Math.max(now.files, limits.maxFiles), bytes: Math.max(now.bytes, limits.maxTotalBytes) };
 }
 
-export function findExcess(usage: Usage, room: Usage): string | undefined {
-  if (usage.files > room.files)
-    return `the workspace would hold more than its limit of ${room.files} files and folders`;
-  if (usage.bytes > room.bytes) return `the workspace would hold more than its limit of ${room.bytes} bytes`;
+export function findExceededLimit(usage: Usage, allowed: Usage): string | undefined {
+  if (usage.files > allowed.files)
+    return `the workspace would hold more than its limit of ${allowed.files} files and folders`;
+  if (usage.bytes > allowed.bytes) return `the workspace would hold more than its limit of ${allowed.bytes} bytes`;
   return undefined;
 }

@@ -10,7 +10,7 @@ const info = (sql: Sql) => sql`path, kind, executable, size, hash`;
 const below = (sql: Sql, folder: string) =>
   folder === ROOT ? sql`true` : sql`(path > ${`${folder}/`} and path < ${`${folder}0`})`;
 
-/** In the order of their paths' bytes. */
+/** Sorted by path, in byte order. */
 export async function listFiles(
   sql: Sql,
   jobId: string,
@@ -49,7 +49,7 @@ export async function measureFiles(sql: Sql, jobId: string): Promise<Usage> {
   );
 }
 
-/** Groups that are small enough for one query each. */
+/** Splits files into batches that are small enough for one query each. */
 export function inBatches<File extends FileInfo>(files: File[]): File[][] {
   const batches: File[][] = [];
   let bytes = 0;

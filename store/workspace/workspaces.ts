@@ -4,8 +4,8 @@ import { json, only, type Sql } from '../kernel/base/database.js';
 export interface WorkspaceRow {
   jobId: string;
   holder: string | null;
-  /** The holder has been silent for too long. */
-  isOverdue: boolean;
+  /** The holder has not renewed its lease in time. */
+  isExpired: boolean;
   busy: boolean;
   asked: number;
   answered: number;
@@ -13,17 +13,17 @@ export interface WorkspaceRow {
   notes: string[];
 }
 
-/** A local folder's claim on a job's workspace. */
-export interface Claim {
+/** The exclusive right of one worker's folder to run commands in a job's workspace, and to save their changes. */
+export interface Lease {
   jobId: string;
   holder: string;
   leaseMs: number;
 }
 
 const row = (sql: Sql) => sql`
-  job_id, holder, coalesce(held_until < clock_timestamp(), false) as is_overdue, busy, asked, answered, must_leave, notes`;
+  job_id, holder, coalesce(held_until < clock_timestamp(), false) as is_expired, busy, asked, answered, must_leave, notes`;
 
-const leaseEnd = (sql: Sql, { leaseMs }: Claim) => sql`clock_timestamp() + ${leaseMs}::integer * interval '1 ms'`;
+const leaseEnd = (sql: Sql, { leaseMs }: Lease) => sql`clock_timestamp() + ${leaseMs}::integer * interval '1 ms'`;
 
 export async function findWorkspace(sql: Sql, jobId: string): Promise<WorkspaceRow | undefined> {
   const [found] = await sql<WorkspaceRow[]>`select ${row(sql)} from longwatch.workspaces where job_id = ${jobId}`;
@@ -42,7 +42,7 @@ export async function lockWorkspace(sql: Sql, jobId: string, idleMs: number): Pr
   return only(await lock());
 }
 
-/** A follow-up or a fork starts with a copy of the files of the job whose transcript it carries on. */
+/** A follow-up or a fork starts with a copy of the files of the job whose transcript it continues. */
 async function inheritFiles(sql: Sql, jobId: string): Promise<void> {
   await sql`
     insert into longwatch.workspace_files (job_id, path, kind, executable, size, hash, content)
@@ -54,10 +54,10 @@ async function inheritFiles(sql: Sql, jobId: string): Promise<void> {
       limit 1)`;
 }
 
-export async function setHolder(sql: Sql, claim: Claim): Promise<void> {
+export async function setHolder(sql: Sql, lease: Lease): Promise<void> {
   await sql`
-    update longwatch.workspaces set holder = ${claim.holder}, held_until = ${leaseEnd(sql, claim)}
-    where job_id = ${claim.jobId}`;
+    update longwatch.workspaces set holder = ${lease.holder}, held_until = ${leaseEnd(sql, lease)}
+    where job_id = ${lease.jobId}`;
 }
 
 export async function clearHolder(sql: Sql, jobId: string): Promise<void> {
@@ -67,17 +67,17 @@ export async function clearHolder(sql: Sql, jobId: string): Promise<void> {
   await announce(sql, jobId);
 }
 
-/** Extends the lease, and records what the holder has done. It does nothing once the claim is lost. */
-export async function renewClaim(sql: Sql, claim: Claim, news: { busy?: boolean; answered?: number } = {}) {
+/** Extends the lease, and records the holder's progress. It does nothing once the lease is lost. */
+export async function renewLease(sql: Sql, lease: Lease, progress: { busy?: boolean; answered?: number } = {}) {
   await sql`
     update longwatch.workspaces
-    set held_until = ${leaseEnd(sql, claim)}, busy = coalesce(${news.busy ?? null}, busy),
-      answered = greatest(answered, ${news.answered ?? 0})
-    where job_id = ${claim.jobId} and holder = ${claim.holder}`;
+    set held_until = ${leaseEnd(sql, lease)}, busy = coalesce(${progress.busy ?? null}, busy),
+      answered = greatest(answered, ${progress.answered ?? 0})
+    where job_id = ${lease.jobId} and holder = ${lease.holder}`;
 }
 
-/** Asks the holder to save. Gives the request's number. */
-export async function askHolder(sql: Sql, jobId: string, { mustLeave }: { mustLeave: boolean }): Promise<number> {
+/** Asks the lease holder to save. Returns the request's number. */
+export async function requestSave(sql: Sql, jobId: string, { mustLeave }: { mustLeave: boolean }): Promise<number> {
   const { asked } = only(
     await sql<{ asked: number }[]>`
       update longwatch.workspaces set asked = asked + 1, must_leave = must_leave or ${mustLeave}

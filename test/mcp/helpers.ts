@@ -47,7 +47,7 @@ export function openServer(config) {
   );
   afterTest(() => server.close());
   async function call(name: string, args = {}, signal = new AbortController().signal) {
-    const reached = await server.reach();
+    const reached = await server.connect();
     if ('problem' in reached) throw new Error(`unreachable: ${reached.problem}`);
     return reached.connection.call(name, args, signal);
   }

@@ -81,7 +81,7 @@ describe('an MCP server over HTTP', () => {
 
   it('gets a new session when the old one has expired, and a call that met the expiry has not run', async () => {
     const { server, call, state } = await httpStub();
-    const { connection } = await server.reach();
+    const { connection } = await server.connect();
     state.isExpired = true;
 
     await assert.rejects(connection.call('json', {}, new AbortController().signal), NotSent);
@@ -94,8 +94,8 @@ describe('an MCP server over HTTP', () => {
     const refusing = openServer({ url });
     const away = openServer({ url: `http://ada:${TOKEN}@${await deadAddress()}/mcp?key=${TOKEN}` });
 
-    assert.match((await refusing.server.reach()).problem, /HTTP 401; check the credentials/);
-    assert.match((await away.server.reach()).problem, /no connection could be made, ECONNREFUSED/);
+    assert.match((await refusing.server.connect()).problem, /HTTP 401; check the credentials/);
+    assert.match((await away.server.connect()).problem, /no connection could be made, ECONNREFUSED/);
     assert.doesNotMatch(JSON.stringify([refusing.lines, away.lines]), new RegExp(`${TOKEN}|key=`));
   });
 });

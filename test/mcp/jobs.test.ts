@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { prepareConfig } from '../../core/kernel/agents/config.js';
-import { examineLeftOut } from '../../workers/operations/left-out.js';
+import { checkSkillsAndMcp } from '../../workers/operations/left-out.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, desk, spyTool } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
@@ -218,7 +218,7 @@ describe('jobs with MCP tools (scripted model)', () => {
       await lw.db`select body from longwatch.notifications where task_queue = ${lw.name} and user_id = 'admin'`;
     assert.equal(told.length, 1);
     assert.match(told[0].body, /^mcp_tool_left_out: The tool "text" of s/);
-    const findings = await examineLeftOut(
+    const findings = await checkSkillsAndMcp(
       { env: lw.env },
       prepareConfig({ name: lw.name, ...configWith(mcpServers) }, {}),
     );

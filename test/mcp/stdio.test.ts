@@ -44,8 +44,8 @@ describe('an MCP server over stdio', () => {
   it("explains a failed start in the worker's log, once and without secrets", async () => {
     const fake = stub([], 'away');
     const { server, lines } = openServer(fake.config);
-    assert.deepEqual(await server.reach(), { problem: 'it exited with code 3' });
-    await server.reach();
+    assert.deepEqual(await server.connect(), { problem: 'it exited with code 3' });
+    await server.connect();
 
     const warnings = lines.filter(({ level }) => level === 40);
     assert.deepEqual(
@@ -56,13 +56,13 @@ describe('an MCP server over stdio', () => {
     assert.ok(!JSON.stringify(lines).includes(TOKEN));
 
     const missing = openServer({ command: 'no-such-program', args: [TOKEN] });
-    assert.match((await missing.server.reach()).problem, /could not be started \(ENOENT\)/);
+    assert.match((await missing.server.connect()).problem, /could not be started \(ENOENT\)/);
   });
 
   it('is not waited for again once it has been silent', async () => {
     const fake = stub([], 'silent');
     const { server } = openServer({ ...fake.config, connectTimeout: '200ms' });
-    assert.match((await server.reach()).problem, /no answer within 0.2 s/);
+    assert.match((await server.connect()).problem, /no answer within 0.2 s/);
     assert.equal(
       await Promise.race([server.offer(), new Promise((resolve) => setImmediate(resolve, 'waited'))]),
       undefined,
@@ -71,13 +71,13 @@ describe('an MCP server over stdio', () => {
 
   it('ends with its worker, stopped or killed, although it is behind a wrapper and ignores SIGTERM', async () => {
     const [ofStopped, ofKilled] = [stub([], 'stubborn'), stub([], 'stubborn')];
-    const module = pathToFileURL(join(PACKAGE_ROOT, 'dist', 'activities', 'mcp', 'processes.js'));
-    const script = `(await import('${module.href}')).startProcess(${JSON.stringify(wrapped(ofKilled.config))}, console)
-      .child.stdout.pipe(process.stdout)`;
+    const module = pathToFileURL(join(PACKAGE_ROOT, 'dist', 'activities', 'mcp', 'stdio.js'));
+    const script = `const { StdioTransport } = await import('${module.href}');
+      await new StdioTransport({ ...${JSON.stringify(wrapped(ofKilled.config))}, redact: String }, console).start();`;
     const worker = spawn(process.execPath, ['--input-type=module', '-e', script]);
     afterTest(() => worker.kill('SIGKILL'));
     const { server } = openServer(wrapped(ofStopped.config));
-    await Promise.all([server.reach(), until(() => worker.stdout.read())]);
+    await Promise.all([server.connect(), until(() => worker.stdout.read())]);
     const pids = [...ofStopped.pids(), ...ofKilled.pids()];
     assert.deepEqual(pids.map(isRunning), [true, true]);
 

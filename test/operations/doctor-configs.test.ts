@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scriptedModel } from '../../testing/index.js';
-import { examineServers } from '../../workers/operations/index.js';
+import { checkServers } from '../../workers/operations/index.js';
 import { installation } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { operatorOf } from './helpers.js';
@@ -10,7 +10,7 @@ import { operatorOf } from './helpers.js';
 const configWith = (instructions: string) => ({ agents: { desk: { model: scriptedModel(['Hi.']), instructions } } });
 const aboutWorkers = (findings) => findings.filter(({ check }) => check === 'workers');
 const codesOf = (findings) => aboutWorkers(findings).map(({ code }) => code);
-const examine = (lw) => examineServers({ env: lw.env }, lw.name);
+const examine = (lw) => checkServers({ env: lw.env }, lw.name);
 const polled = (lw) => until(async () => !codesOf(await examine(lw)).includes('no_worker'));
 
 describe("longwatch doctor and the workers' configs (scripted model)", () => {

@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { scriptedModel } from '../../testing/index.js';
-import { examineServers } from '../../workers/operations/index.js';
-import { judgeClock, judgeServer } from '../../workers/operations/postgres.js';
+import { checkServers } from '../../workers/operations/index.js';
+import { compareClocks, checkServerFacts } from '../../workers/operations/postgres.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, installation, spyTool, uniqueName } from '../support/longwatch.js';
@@ -81,7 +81,7 @@ describe('longwatch doctor (scripted model)', () => {
     await lw.db`alter database ${lw.db(name)} set synchronous_commit = off`;
     const databaseUrl = Object.assign(new URL(lw.env.DATABASE_URL), { pathname: name }).href;
 
-    const findings = await examineServers({ databaseUrl, env: { ...lw.env, TEMPORAL_NAMESPACE: name } }, undefined);
+    const findings = await checkServers({ databaseUrl, env: { ...lw.env, TEMPORAL_NAMESPACE: name } }, undefined);
 
     assert.deepEqual(codesOf(findings), ['not_durable', 'schema_behind', 'namespace_missing']);
     const db = openDatabase(databaseUrl);
@@ -114,7 +114,7 @@ describe('longwatch doctor (scripted model)', () => {
     await lw.temporal.schedule.getHandle(scheduleId(lw.name, gone)).delete();
     await lw.temporal.schedule.getHandle(scheduleId(lw.name, paused)).pause();
 
-    const findings = await examineServers({ env: lw.env }, lw.name);
+    const findings = await checkServers({ env: lw.env }, lw.name);
 
     const about = (subject: string) => codesOf(findings.filter(({ message }) => message.includes(subject)));
     assert.deepEqual([silent, parked, overdue, gone, paused].map(about), [
@@ -137,7 +137,7 @@ describe('longwatch doctor (scripted model)', () => {
     await lw.temporal.workflowService.registerNamespace({ namespace: lw.name, workflowExecutionRetentionPeriod });
 
     const findings = await until(async () => {
-      const found = await examineServers({ env: { ...lw.env, TEMPORAL_NAMESPACE: lw.name } }, lw.name);
+      const found = await checkServers({ env: { ...lw.env, TEMPORAL_NAMESPACE: lw.name } }, lw.name);
       return codesOf(found).includes('search_attributes_missing') && found;
     });
 
@@ -146,10 +146,10 @@ describe('longwatch doctor (scripted model)', () => {
 
   it('judges versions and clocks', () => {
     assert.deepEqual(
-      [{ major: 14 }, { major: 15 }, { major: 17, isReadOnly: true }].map((facts) => judgeServer(facts).code),
+      [{ major: 14 }, { major: 15 }, { major: 17, isReadOnly: true }].map((facts) => checkServerFacts(facts).code),
       ['postgres_too_old', null, 'postgres_read_only'],
     );
-    assert.equal(judgeClock(5000, 0, 10_000).status, 'ok');
-    assert.match(judgeClock(0, 60_000, 60_010).message, /60 s behind/);
+    assert.equal(compareClocks(5000, 0, 10_000).status, 'ok');
+    assert.match(compareClocks(0, 60_000, 60_010).message, /60 s behind/);
   });
 });

@@ -7,7 +7,7 @@ import { prepareConfig } from '../../core/kernel/agents/config.js';
 import { skillWarnings } from '../../core/releases/config.js';
 import { releaseId } from '../../core/releases/releases.js';
 import { warningText } from '../../core/kernel/base/warnings.js';
-import { examineLeftOut } from '../../workers/operations/left-out.js';
+import { checkSkillsAndMcp } from '../../workers/operations/left-out.js';
 import { readFolders } from '../../workers/releases/files.js';
 import { check } from '../support/properties.js';
 import { folderWith } from '../support/folders.js';
@@ -216,7 +216,7 @@ describe('warnings about skills (scripted model)', () => {
   const files = { 'writing/edit/SKILL.md': skill('x'.repeat(1068)), 'empty/SKILL.md': '' };
 
   it("are among the doctor's findings", async () => {
-    const findings = await examineLeftOut({}, load(folderWith(files)).config);
+    const findings = await checkSkillsAndMcp({}, load(folderWith(files)).config);
 
     assert.deepEqual(
       findings.map(({ status, code }) => `${status} ${code}`),

@@ -15,9 +15,9 @@ import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { canPinFolders } from '../../activities/workspace/disk.js';
-import { Mirror } from '../../activities/workspace/working-copy.js';
+import { WorkingCopy } from '../../activities/workspace/working-copy.js';
 import { listByPs } from '../../activities/kernel/processes/table.js';
-import { listAbandoned, makeScratch, removeScratch } from '../../activities/workspace/temp-dir.js';
+import { listAbandoned, makeTempDir, removeTempDir } from '../../activities/workspace/temp-dir.js';
 import { differences, fileOf, folderAt } from '../../core/workspace/tree.js';
 import { prepareWorkspace } from '../../core/workspace/config.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
@@ -26,7 +26,7 @@ import { skipWithout } from '../support/skip.js';
 
 const limits = prepareWorkspace(true);
 const treeOf = (...files) => new Map(files.map((file) => [file.path, file]));
-const load = (mirror, tree) => mirror.load(tree, async (paths) => paths.map((path) => tree.get(path)));
+const load = (workingCopy, tree) => workingCopy.load(tree, async (paths) => paths.map((path) => tree.get(path)));
 
 const textsIn = ({ changed }) =>
   [...changed.values()].filter(({ kind }) => kind === 'file').map(({ content }) => String(content));
@@ -55,13 +55,13 @@ describe("a workspace's local folder", () => {
     const tree = treeOf(folderAt('locked'), fileOf('locked/kept', 'file', Buffer.from('x')));
 
     const { top, scan } = await unprivileged(async () => {
-      const scratch = await makeScratch({ TMPDIR: temp });
-      const mirror = new Mirror(scratch.files, limits);
-      await load(mirror, tree);
-      for (const folder of [join(scratch.files, 'locked'), scratch.files]) chmodSync(folder, 0);
-      return { top: scratch.top, scan: await mirror.scan() };
+      const tempDir = await makeTempDir({ TMPDIR: temp });
+      const workingCopy = new WorkingCopy(tempDir.files, limits);
+      await load(workingCopy, tree);
+      for (const folder of [join(tempDir.files, 'locked'), tempDir.files]) chmodSync(folder, 0);
+      return { top: tempDir.top, scan: await workingCopy.scan() };
     });
-    await removeScratch(top);
+    await removeTempDir(top);
 
     assert.deepEqual([differences(scan.found, tree), scan.skipped], [[], ['"locked" (permission denied)']]);
     assert.deepEqual(readdirSync(temp), []);
@@ -82,10 +82,10 @@ describe("a workspace's local folder", () => {
 
     const read = new Set();
     for (let round = 0; round < 300 || read.size === 0; round++) {
-      const mirror = new Mirror(root, limits);
-      for (const text of textsIn(await mirror.scan())) read.add(text);
-      mirror.base = treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('old')));
-      await load(mirror, treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('harmless'))));
+      const workingCopy = new WorkingCopy(root, limits);
+      for (const text of textsIn(await workingCopy.scan())) read.add(text);
+      workingCopy.base = treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('old')));
+      await load(workingCopy, treeOf(folderAt('d'), fileOf('d/secret', 'file', Buffer.from('harmless'))));
     }
 
     assert.deepEqual([...read], ['harmless']);
@@ -106,7 +106,7 @@ describe("a workspace's local folder", () => {
         symlinkSync(outside, join(root, 'd'));
         hasSwapped = true;
       });
-      const scan = await new Mirror(root, limits).scan().finally(restore);
+      const scan = await new WorkingCopy(root, limits).scan().finally(restore);
       if (hasSwapped) for (const text of textsIn(scan)) read.add(text);
     }
 
@@ -115,7 +115,7 @@ describe("a workspace's local folder", () => {
 
   it('counts as abandoned once its worker is dead or long silent', async () => {
     const env = { TMPDIR: tempFolder() };
-    const [live, silent] = [await makeScratch(env), await makeScratch(env)];
+    const [live, silent] = [await makeTempDir(env), await makeTempDir(env)];
     const dead = live.top.replace(`-${process.pid}-`, `-${spawnSync('true').pid}-`);
     const other = join(env.TMPDIR, 'other');
     for (const folder of [dead, other]) mkdirSync(folder);

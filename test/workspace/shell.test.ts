@@ -12,6 +12,7 @@ import { readLog } from '../../store/kernel/jobs/log.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { tcpProxy } from '../support/proxy.js';
 import { sharedServers } from '../support/servers.js';
+import { skipWithout } from '../support/skip.js';
 import { until } from '../support/until.js';
 import { bareJob, describeConfined, sleeper, UNCONFINED } from './helpers.js';
 
@@ -39,10 +40,9 @@ function anyShell(variables) {
     const script = `
       import { Command } from './dist/activities/workspace/command.js';
       import { findConfinement, launchIn } from './dist/activities/workspace/sandbox.js';
-      import { makeScratch } from './dist/activities/workspace/temp-dir.js';
-import { skipWithout } from '../support/skip.js';
+      import { makeTempDir } from './dist/activities/workspace/temp-dir.js';
       const [{ env }, shell] = [process, { network: false, env: {} }];
-      new Command(launchIn(await makeScratch(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
+      new Command(launchIn(await makeTempDir(env), await findConfinement(env, shell), shell), env.COMMAND, 100);`;
     const env = { ...process.env, ...variables, TMPDIR: tempFolder(), COMMAND: `${running.command} &` };
     const worker = spawn(process.execPath, ['--input-type=module', '-e', script], { env, stdio: 'inherit' });
     afterTest(() => worker.kill('SIGKILL'));

@@ -34,9 +34,9 @@ export function cachedPath({ cache, name, program }: CacheEntry): string {
 }
 
 /**
- * Has `install` fill a new folder, then publishes that folder under the entry's name with a symbolic link.
- * The link appears at once and only for a whole install, and of two racing processes the first wins.
- * Renaming would not do, because a conda environment has its own path compiled in.
+ * Calls `install` to fill a new folder, then publishes that folder under the entry's name with a symbolic link.
+ * The link is created atomically after a complete install. If two processes race, the first one wins.
+ * The folder cannot be renamed, because a conda environment has its own path compiled in.
  */
 export async function installInCache(entry: CacheEntry, install: (folder: string) => Promise<void>): Promise<string> {
   const link = join(entry.cache, entry.name);

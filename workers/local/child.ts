@@ -18,7 +18,7 @@ export interface Command {
   env: NodeJS.ProcessEnv;
   /** The file that output is appended to. */
   log: string;
-  /** Whom to run as. Default: ourselves. */
+  /** The account to run as. Default: this process's own. */
   account?: Account;
   /** An open file that the child inherits as descriptor 3. */
   descriptor?: number;
@@ -72,14 +72,14 @@ export class Child {
     }
   }
 
-  /** How it ended and its most telling line, to follow its name in a message. */
+  /** How it ended, with its last error line. For example: "exited with code 1 (FATAL: …)". */
   describe(): string {
     const lines = this.output()
       .split('\n')
       .filter((line) => line.trim());
-    const telling = lines.findLast((line) => /\b(fatal|panic|critical|\w*error):? /i.test(line)) ?? lines.at(-1);
+    const lastError = lines.findLast((line) => /\b(fatal|panic|critical|\w*error):? /i.test(line)) ?? lines.at(-1);
     const ending = this.#ending ?? `did not answer within ${READY_WITHIN_MS / 1000} s`;
-    return telling ? `${ending} (${telling.replace(/\s+/g, ' ').trim().slice(0, 300)})` : ending;
+    return lastError ? `${ending} (${lastError.replace(/\s+/g, ' ').trim().slice(0, 300)})` : ending;
   }
 
   async succeeds(): Promise<boolean> {

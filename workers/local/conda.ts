@@ -24,7 +24,7 @@ export interface CondaInstall {
 export function installFromConda(context: InstallContext, { client, spec, entry }: CondaInstall): Promise<string> {
   context.progress(`Installing ${spec} from conda-forge into ${entry.cache}. This happens once.`);
   return installInCache(entry, async (folder) => {
-    // Downloads are kept apart too, so that a racing or killed install cannot damage this one.
+    // Each install has its own download folder, so that a racing or killed install cannot damage this one.
     const downloads = join(folder, 'downloads');
     const prefix = join(folder, CONDA_PREFIX);
     const installer = context.supervisor.start(`install-${entry.name}`, {

@@ -24,7 +24,7 @@ export function readJson<T>(path: string, schema: z.ZodType<T>): T | undefined {
   }
 }
 
-/** A reader sees the old content or the new, even if we are killed half-way. */
+/** Writes atomically: a reader sees the old content or the new, even if this process is killed. */
 export function writeJson(path: string, value: unknown): void {
   const draft = `${path}.${randomUUID()}`;
   writeFileSync(draft, `${JSON.stringify(value)}\n`, { mode: 0o600, flush: true });

@@ -6,7 +6,7 @@ import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
 import { readJson, writeJson } from './files.js';
 
 /**
- * Takes the data folder for this process, and returns the function that gives it back.
+ * Locks the data folder for this process, and returns the function that unlocks it.
  *
  * The lock is a folder that holds one file, naming its owner. A folder can be renamed only onto an empty one, so one
  * contender wins. The file's name is unique, so removing a dead owner's file can never remove a new owner's.

@@ -9,7 +9,7 @@ export const LOOPBACK = '127.0.0.1';
 const USUAL = { temporal: 7233, temporalUi: 8233, postgres: 5432 };
 type PortName = keyof typeof USUAL;
 
-const Remembered = z.record(z.string(), z.int().min(1).max(65_535));
+const SavedPorts = z.record(z.string(), z.int().min(1).max(65_535));
 
 /** Chooses each server's port: the one that this data folder had last time, else the usual one, else any. */
 export class Ports {
@@ -20,12 +20,12 @@ export class Ports {
   constructor(dataDir: string, preferUsual: boolean) {
     this.#file = join(dataDir, 'ports.json');
     this.#preferUsual = preferUsual;
-    this.#chosen = readJson(this.#file, Remembered) ?? {};
-    // get-port withholds a port for up to 30 s after handing it out, so a restart in one process would move.
+    this.#chosen = readJson(this.#file, SavedPorts) ?? {};
+    // get-port withholds a port for up to 30 s after handing it out, so a quick restart would get other ports.
     clearLockedPorts();
   }
 
-  /** Asking again gives another port, for when the first was taken before the server could bind it. */
+  /** A second call gives another port, in case the first was taken before the server could bind it. */
   async choose(name: PortName): Promise<number> {
     const preferred = [this.#chosen[name] ?? [], this.#preferUsual ? USUAL[name] : []].flat();
     const port = await getPort({ port: preferred });
@@ -33,7 +33,7 @@ export class Ports {
     return port;
   }
 
-  remember(): void {
+  save(): void {
     writeJson(this.#file, this.#chosen);
   }
 }

@@ -10,7 +10,7 @@ const SERVERS = {
 export type ServerName = keyof typeof SERVERS;
 
 const PORT_TRIES = 3;
-const LINGERING_MS = 15_000;
+const SHARED_MEMORY_WAIT_MS = 15_000;
 
 export interface Launched {
   child: Child;
@@ -18,9 +18,9 @@ export interface Launched {
   isReady(this: void): Promise<boolean>;
 }
 
-/** Launches a server until it answers, trying again after the failures that pass by themselves. */
+/** Launches a server and waits until it answers. Retries after transient failures, such as a port that was taken. */
 export async function startServer<T extends Launched>(name: ServerName, launch: () => Promise<T>): Promise<T> {
-  const deadline = performance.now() + LINGERING_MS;
+  const deadline = performance.now() + SHARED_MEMORY_WAIT_MS;
   for (let tries = 1; ; tries++) {
     const launched = await launch();
     const { child } = launched;
@@ -32,7 +32,7 @@ export async function startServer<T extends Launched>(name: ServerName, launch: 
     if (/address already in use/i.test(output) || (await accepts(launched.port))) {
       if (tries >= PORT_TRIES) throw portsTaken(name, child);
     } else if (output.includes('pre-existing shared memory block') && performance.now() < deadline) {
-      // The backends of a Postgres that was killed take a moment to notice.
+      // The backends of a Postgres that was killed take a moment to exit.
       await delay(200);
     } else {
       throw serverFailed(name, `${name} did not start: it ${ending}. See ${child.log}`);
@@ -40,7 +40,7 @@ export async function startServer<T extends Launched>(name: ServerName, launch: 
   }
 }
 
-/** `what` is a sentence without its full stop. The remedy that always works is added to it. */
+/** `what` is a sentence without its full stop. Advice to use an external server is appended. */
 export function serverFailed(name: ServerName, what: string, cause?: unknown): LongwatchError {
   const { code, variable } = SERVERS[name];
   const message = `${what}, or set ${variable} to use a server of your own.`;

@@ -21,7 +21,7 @@ export interface LocalStackOptions {
   preferUsualPorts?: boolean;
   /** More arguments for `temporal server start-dev`. */
   temporalArgs?: string[];
-  /** Told of slow steps, such as an install, and of warnings. */
+  /** Receives warnings, and a line for each slow step such as an install. */
   progress?: (line: string) => void;
 }
 
@@ -55,14 +55,14 @@ export async function startLocalStack(options: LocalStackOptions): Promise<Local
   try {
     prepareDataDir(dataDir);
     unlock = lockDataDir(dataDir);
-    await supervisor.endOrphans();
+    await supervisor.stopOrphans();
 
     const ports = new Ports(dataDir, options.preferUsualPorts ?? true);
     const context = { dataDir, env, progress, supervisor, ports };
     const starting = [provideTemporal(context, options), providePostgres(context)] as const;
     servers = [...starting];
     const [temporal, postgres] = await Promise.all(starting);
-    ports.remember();
+    ports.save();
 
     return {
       temporalAddress: temporal.address,
@@ -70,8 +70,8 @@ export async function startLocalStack(options: LocalStackOptions): Promise<Local
       databaseUrl: postgres.url,
       postgres: postgres.kind,
       failure: Promise.race([
-        unaskedExit('Temporal', temporal.child, supervisor),
-        unaskedExit('Postgres', postgres.child, supervisor),
+        unexpectedExit('Temporal', temporal.child, supervisor),
+        unexpectedExit('Postgres', postgres.child, supervisor),
       ]),
       stop,
     };
@@ -84,23 +84,23 @@ export async function startLocalStack(options: LocalStackOptions): Promise<Local
 async function provideTemporal(context: StackContext, options: LocalStackOptions): Promise<LocalTemporal> {
   const address = context.env.TEMPORAL_ADDRESS;
   if (address) return { address, uiUrl: null };
-  return startTemporal(context, options.ui ?? true, options.temporalArgs ?? []).catch(blame('Temporal'));
+  return startTemporal(context, options.ui ?? true, options.temporalArgs ?? []).catch(rethrowAsFailureOf('Temporal'));
 }
 
 async function providePostgres(context: StackContext): Promise<LocalPostgres> {
   const url = context.env.DATABASE_URL;
   if (url) return { url, kind: 'external' };
-  return startPostgres(context).catch(blame('Postgres'));
+  return startPostgres(context).catch(rethrowAsFailureOf('Postgres'));
 }
 
-function blame(name: ServerName): (error: unknown) => never {
+function rethrowAsFailureOf(name: ServerName): (error: unknown) => never {
   return (error) => {
     if (error instanceof LongwatchError) throw error;
-    throw serverFailed(name, `${name} did not start: ${messageOf(error)}. Put that right`, error);
+    throw serverFailed(name, `${name} did not start: ${messageOf(error)}. Fix that`, error);
   };
 }
 
-function unaskedExit(name: ServerName, child: Child | undefined, supervisor: Supervisor): Promise<LongwatchError> {
+function unexpectedExit(name: ServerName, child: Child | undefined, supervisor: Supervisor): Promise<LongwatchError> {
   return new Promise((report) => {
     void child?.exited.then((ending) => {
       if (!supervisor.stopping) report(serverStopped(name, child, ending));

@@ -5,7 +5,7 @@ import { isRunning, ProcessIdentity } from '../../activities/kernel/processes/ta
 import { Child, type Command, STOP } from './child.js';
 import { readJson, writeJson } from './files.js';
 
-/** Starts children and ends them together. Given a folder, it records them there for a successor to find. */
+/** Starts children and stops them together. It can record them in a folder, so that the next run finds orphans. */
 export class Supervisor {
   readonly #children: Child[] = [];
   readonly #records: string | undefined;
@@ -27,13 +27,13 @@ export class Supervisor {
     return child;
   }
 
-  /** The process that was last started under this name, by us or by a predecessor. */
+  /** The process that was last started under this name, in this run or an earlier one. */
   recorded(name: string): ProcessIdentity | undefined {
     return this.#records ? readJson(join(this.#records, `${name}.json`), ProcessIdentity) : undefined;
   }
 
   /** Call only while holding the data folder's lock: until then, the recorded processes may have a live owner. */
-  async endOrphans(): Promise<void> {
+  async stopOrphans(): Promise<void> {
     if (!this.#records) return;
     mkdirSync(this.#records, { recursive: true, mode: 0o700 });
     const names = readdirSync(this.#records).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);

@@ -1,7 +1,7 @@
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 
-/** How long one question to a server may take. */
-export const PATIENCE_MS = 5000;
+/** The timeout for one request to a server. */
+export const CHECK_TIMEOUT_MS = 5000;
 
 export interface Finding {
   check: string;
@@ -12,31 +12,38 @@ export interface Finding {
   remedy: string | null;
 }
 
-export type Verdict = Omit<Finding, 'check'>;
+export type CheckResult = Omit<Finding, 'check'>;
 
-export const ok = (message: string): Verdict => ({ status: 'ok', code: null, message, remedy: null });
-export const skipped = (message: string): Verdict => ({ ...ok(message), status: 'skipped' });
-export const warning = (code: string, message: string, remedy: string): Verdict => ({
+export const ok = (message: string): CheckResult => ({ status: 'ok', code: null, message, remedy: null });
+export const skipped = (message: string): CheckResult => ({ ...ok(message), status: 'skipped' });
+export const warning = (code: string, message: string, remedy: string): CheckResult => ({
   status: 'warning',
   code,
   message,
   remedy,
 });
-export const failure = (...said: Parameters<typeof warning>): Verdict => ({ ...warning(...said), status: 'failure' });
+export const failure = (...args: Parameters<typeof warning>): CheckResult => ({
+  ...warning(...args),
+  status: 'failure',
+});
 
-/** Runs one check. What it throws is a finding too. */
-export async function examine(
+/** Runs one check of `longwatch doctor`. An error that it throws becomes a failure. */
+export async function runCheck(
   check: string,
-  look: () => Verdict | Verdict[] | Promise<Verdict | Verdict[]>,
+  run: () => CheckResult | CheckResult[] | Promise<CheckResult | CheckResult[]>,
 ): Promise<Finding[]> {
-  const verdicts = await (async () => look())().catch(failureOf);
-  return [verdicts].flat().map((verdict) => ({ check, ...verdict }));
+  const results = await (async () => run())().catch(failureOf);
+  return [results].flat().map((result) => ({ check, ...result }));
 }
 
-/** Our errors end in their remedy. */
-function failureOf(error: unknown): Verdict {
+/** The last sentence of a LongwatchError's message is its remedy. */
+function failureOf(error: unknown): CheckResult {
   if (!(error instanceof LongwatchError))
-    return failure('check_failed', `this could not be checked (${messageOf(error)}).`, 'Mend that, and look again.');
+    return failure(
+      'check_failed',
+      `this could not be checked (${messageOf(error)}).`,
+      'Fix that, and run the check again.',
+    );
   const [, what = error.message, remedy = 'Correct that.'] = /^(.*\.) ([A-Z].*)$/s.exec(error.message) ?? [];
   return failure(error.code, what, remedy);
 }

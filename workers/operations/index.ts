@@ -1,21 +1,21 @@
 import type { ServerOptions } from '../../client/kernel/base/servers.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import type { Finding } from './findings.js';
-import { examinePostgres } from './postgres.js';
-import { examineTemporal } from './temporal.js';
+import { checkPostgres } from './postgres.js';
+import { checkTemporalServer } from './temporal.js';
 
-export { examineLeftOut } from './left-out.js';
-export { examineModels } from './models.js';
-export { examineProject } from './project.js';
+export { checkSkillsAndMcp } from './left-out.js';
+export { checkModels } from './models.js';
+export { checkProject } from './project.js';
 
-/** It only reads: no migration is applied, and no search attribute or Schedule is made. */
-export async function examineServers(
+/** Checks Postgres and Temporal, read-only: it applies no migration, and creates no search attribute or Schedule. */
+export async function checkServers(
   options: ServerOptions,
   taskQueue: string | undefined,
   onDisk?: ReadyConfig,
 ): Promise<Finding[]> {
-  const postgres = examinePostgres(options);
+  const postgres = checkPostgres(options);
   const published = postgres.then(({ agents }) => agents);
-  const temporal = await examineTemporal(options, taskQueue, published, onDisk);
+  const temporal = await checkTemporalServer(options, taskQueue, published, onDisk);
   return [...(await postgres).findings, ...temporal];
 }

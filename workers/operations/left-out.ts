@@ -1,4 +1,4 @@
-// The skills and MCP tools that did not load as they are.
+// Reports the skills and MCP tools that were left out or changed when they were loaded.
 import type { Offer } from '../../activities/mcp/tools.js';
 import { findDatabaseUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
@@ -7,29 +7,29 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import type { Warning } from '../../core/kernel/base/warnings.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { findLastListing, getListedTools } from '../../store/mcp/listings.js';
-import { examine, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
+import { runCheck, ok, CHECK_TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
 
 /** A config with no skills or no MCP servers gets no finding about them. */
-export async function examineLeftOut(options: ServerOptions, config: ReadyConfig | undefined): Promise<Finding[]> {
+export async function checkSkillsAndMcp(options: ServerOptions, config: ReadyConfig | undefined): Promise<Finding[]> {
   if (!config) return [];
-  const skills = await examine('skills', () => checkSkills(config));
-  return config.mcp.size > 0 ? [...skills, ...(await examine('mcp', () => checkMcpTools(options, config)))] : skills;
+  const skills = await runCheck('skills', () => checkSkills(config));
+  return config.mcp.size > 0 ? [...skills, ...(await runCheck('mcp', () => checkMcpTools(options, config)))] : skills;
 }
 
-function verdictsOf(agent: string, warnings: Warning[], summary: string): Verdict[] {
+function resultsOf(agent: string, warnings: Warning[], summary: string): CheckResult[] {
   if (warnings.length === 0) return [ok(`${agent} has ${summary}`)];
   return warnings.map(({ code, message, remedy }) => warning(code, `${agent}: ${message}`, remedy));
 }
 
-function checkSkills({ agents }: ReadyConfig): Verdict[] {
+function checkSkills({ agents }: ReadyConfig): CheckResult[] {
   return [...agents].flatMap(([id, agent]) => {
     const [{ size }, warnings] = [agent.release.skills, skillWarnings(agent)];
-    return size + warnings.length > 0 ? verdictsOf(id, warnings, `${size} skill${size === 1 ? '' : 's'}`) : [];
+    return size + warnings.length > 0 ? resultsOf(id, warnings, `${size} skill${size === 1 ? '' : 's'}`) : [];
   });
 }
 
-/** It starts no server, and reads what each one last listed to a worker. */
-async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promise<Verdict[]> {
+/** Starts no MCP server. It reads the tool listings that workers last stored in Postgres. */
+async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promise<CheckResult[]> {
   const offers = await readOffers(options, config).catch(() => undefined);
   if (!offers) return [skipped('this needs Postgres, with the current schema.')];
   // The MCP SDK is slow to load.
@@ -40,16 +40,14 @@ async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promi
     const { tools, warnings } = buildTools(agent, listed, () => Promise.reject(new Error('the doctor calls no tool')));
     return [
       ...unlisted.map(({ server }) => skipped(`${id}: no worker has listed the tools of ${server.name} yet.`)),
-      ...(listed.length > 0
-        ? verdictsOf(id, warnings, `${tools.length} MCP tool${tools.length === 1 ? '' : 's'}`)
-        : []),
+      ...(listed.length > 0 ? resultsOf(id, warnings, `${tools.length} MCP tool${tools.length === 1 ? '' : 's'}`) : []),
     ];
   });
 }
 
 async function readOffers(options: ServerOptions, config: ReadyConfig): Promise<Map<string, Offer[]>> {
   const db = openDatabase(findDatabaseUrl(options));
-  return within(PATIENCE_MS, async () => {
+  return within(CHECK_TIMEOUT_MS, async () => {
     const byAgent = new Map<string, Offer[]>();
     for (const [id, uses] of config.mcp) {
       const offers: Offer[] = [];

@@ -1,4 +1,4 @@
-// A few small real calls that take a model through what a job needs of it. None of the user's tools is run.
+// A few small real calls that test each model feature that a job needs. None of the user's tools is run.
 import { randomInt } from 'node:crypto';
 import { z } from 'zod';
 import { callModel } from '../../activities/kernel/models/call.js';
@@ -14,7 +14,7 @@ import type { TokenUsage } from '../../core/kernel/turns/prices.js';
 import type { CallResult } from '../../core/kernel/calls/results.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { callsOf, textOf, type Message, type Part, type Reply } from '../../core/kernel/turns/transcript.js';
-import { failure, ok, skipped, warning, type Verdict } from './findings.js';
+import { failure, ok, skipped, warning, type CheckResult } from './findings.js';
 
 const CALL_TIMEOUT_MS = 120_000;
 const INSTRUCTIONS = 'This is a test of the connection. Do what is asked, in as few words as you can.';
@@ -22,7 +22,7 @@ const INSTRUCTIONS = 'This is a test of the connection. Do what is asked, in as 
 /** A model with one set of `modelSettings`, and what the agents that use it that way need. */
 export interface ModelUse extends Pick<ReadyAgent, 'definition' | 'pricer' | 'windowTokens'> {
   model: NonNullable<ReadyAgent['model']>;
-  /** Each agent's tools, as one request would offer them. Lists that are the same are here once. */
+  /** Each agent's tools, as one request would offer them. Identical lists appear only once. */
   toolLists: { agent: string; tools: ReadyTool[] }[];
   needsTypedAnswers: boolean;
 }
@@ -37,27 +37,27 @@ const LOOK_UP = prepareTool('look_up_code', lookUp, 'look_up_code');
 const sumSchema = z.object({ sum: z.number() });
 const SUM = { schema: sumSchema, jsonSchema: jsonSchemaOf(sumSchema, 'output') };
 
-type Answer = ({ v: 1; role: 'assistant' } & Reply) | { failed: Verdict };
+type Answer = ({ v: 1; role: 'assistant' } & Reply) | { failed: CheckResult };
 
 const fromUser = (text: string): Message => ({ v: 1, role: 'user', text });
 const quote = ({ parts }: Reply) => JSON.stringify(shorten(textOf(parts, 'text').trim(), 200));
 
 export class ModelProbe {
-  /** Of each call that the provider took. */
+  /** The token usage of each call that the provider accepted. */
   readonly usages: TokenUsage[] = [];
   readonly #results = new Map<string, CallResult>();
-  /** The provider failed in a way that says nothing about the request, so further calls would fail alike. */
+  /** True after a failure that does not depend on the request, such as a bad API key. Further calls would fail too. */
   #isUnusable = false;
 
   constructor(private readonly use: ModelUse) {}
 
-  /** The verdict on each step, by the step's name. */
-  async run(): Promise<[step: string, Verdict][]> {
+  /** Returns each step's name and result. */
+  async run(): Promise<[step: string, CheckResult][]> {
     const question = fromUser(`Call ${LOOK_UP.name} once, then tell me the code.`);
     const code = String(randomInt(10_000, 100_000));
     const call = await this.#ask([question]);
     const calls = 'failed' in call ? [] : callsOf(call.parts);
-    const steps: [string, Verdict][] = [['a tool call', await checkCall(call)]];
+    const steps: [string, CheckResult][] = [['a tool call', await checkCall(call)]];
     if ('failed' in call && this.#isUnusable) return steps;
 
     if ('failed' in call || calls.length === 0) {
@@ -80,7 +80,7 @@ export class ModelProbe {
     return steps;
   }
 
-  async #checkSecondTurn(earlier: Message[], read: Answer): Promise<Verdict> {
+  async #checkSecondTurn(earlier: Message[], read: Answer): Promise<CheckResult> {
     if ('failed' in read) return skipped('this needs an answer to the result.');
     for (const { callId } of callsOf(read.parts)) this.#results.set(callId, { status: 'ok', text: 'As before.' });
     const messages = [...earlier, read, fromUser('Say the code again.')];
@@ -101,8 +101,8 @@ export class ModelProbe {
     return ok(hasReasoned ? 'works' : 'works; the model sent no reasoning');
   }
 
-  /** With as many tries as a job gives it. */
-  async #checkTypedAnswer(): Promise<Verdict> {
+  /** Asks for JSON output, with as many attempts as a job allows. */
+  async #checkTypedAnswer(): Promise<CheckResult> {
     const messages = [fromUser('What is 2 + 3?')];
     for (let tries = 1; ; tries++) {
       const answer = await this.#ask(messages, [], `${INSTRUCTIONS}\n\n${outputInstructions(SUM)}`);
@@ -111,13 +111,13 @@ export class ModelProbe {
       if (checked.output !== undefined) return ok(tries === 1 ? 'works' : `works, at try ${tries}`);
       messages.push({ ...answer, ...checked });
       if (tries < LIMITS.invalidAnswers) continue;
-      const verdict = this.use.needsTypedAnswers ? failure : warning;
+      const report = this.use.needsTypedAnswers ? failure : warning;
       const what = `the model gave no valid JSON in ${tries} tries. It last said ${quote(answer)}.`;
-      return verdict('invalid_output', what, 'Choose another model for agents that have an `output`.');
+      return report('invalid_output', what, 'Choose another model for agents that have an `output`.');
     }
   }
 
-  async #checkSchemas(tools: ReadyTool[]): Promise<Verdict> {
+  async #checkSchemas(tools: ReadyTool[]): Promise<CheckResult> {
     const answer = await this.#ask([fromUser('Call no tool. Reply with the word ready.')], tools);
     return 'failed' in answer ? answer.failed : ok('work');
   }
@@ -131,7 +131,7 @@ export class ModelProbe {
     if ('parts' in answer) return { v: 1, role: 'assistant', parts: answer.parts, request: answer.request };
 
     this.#isUnusable = signal.aborted || isAboutProvider(answer.failure);
-    const { code, what, fix = 'Try again when the provider is well' } = answer.failure;
+    const { code, what, fix = 'Try again when the provider has recovered' } = answer.failure;
     const late = `the model did not answer within ${CALL_TIMEOUT_MS / 1000} s.`;
     return {
       failed: signal.aborted
@@ -153,7 +153,7 @@ function holdsReasoning(part: Part): boolean {
   return Object.values(part.metadata ?? {}).some((fields) => fields.thoughtSignature);
 }
 
-async function checkCall(answer: Answer): Promise<Verdict> {
+async function checkCall(answer: Answer): Promise<CheckResult> {
   if ('failed' in answer) return answer.failed;
   const [call] = callsOf(answer.parts);
   if (call) {
@@ -166,8 +166,8 @@ async function checkCall(answer: Answer): Promise<Verdict> {
   return failure(problemCode ?? 'no_tool_call', `${what}: ${quote(answer)}.`, `${CALL_AS_TEXT_FIX}.`);
 }
 
-/** That the server took a request does not show that the model was given all of it. */
-function checkRepeats(answer: Answer, expected: string, source: string): Verdict {
+/** A server may accept a request and drop part of it, so check that the reply repeats the expected text. */
+function checkRepeats(answer: Answer, expected: string, source: string): CheckResult {
   if ('failed' in answer) return answer.failed;
   if (textOf(answer.parts, 'text').toLowerCase().includes(expected)) return ok('works');
   const what = `the server took the request, but the reply does not show that the model read ${source}: ${quote(answer)}.`;

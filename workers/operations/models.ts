@@ -4,32 +4,32 @@ import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findListing, listedName } from '../../core/kernel/turns/prices.js';
-import { examine, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
+import { runCheck, ok, skipped, warning, type Finding, type CheckResult } from './findings.js';
 import { ModelProbe, type ModelUse } from './model-probes.js';
 
 /** Below this, instructions and tools leave little room for the work. */
 const SMALL_WINDOW = 8192;
 
 /** Checks each model's id against the price list. With `makeCalls` it also calls the model, which costs money. */
-export async function examineModels(config: ReadyConfig | undefined, makeCalls: boolean): Promise<Finding[]> {
-  if (!config) return makeCalls ? examine('models', () => skipped('this needs the config.')) : [];
+export async function checkModels(config: ReadyConfig | undefined, makeCalls: boolean): Promise<Finding[]> {
+  if (!config) return makeCalls ? runCheck('models', () => skipped('this needs the config.')) : [];
   const uses = listUses(config);
   const real = uses.filter(({ model }) => typeof model === 'string' || model.provider !== 'scripted');
   if (real.length === 0)
-    return makeCalls ? examine('models', () => skipped('the config has no model that is not scripted.')) : [];
+    return makeCalls ? runCheck('models', () => skipped('the config has no model that is not scripted.')) : [];
 
   const distinct = new Map(real.map((use) => [modelName(use.model), use]));
-  const findings = await examine('models', () => [...distinct.values()].map((use) => checkListing(use, makeCalls)));
+  const findings = await runCheck('models', () => [...distinct.values()].map((use) => checkListing(use, makeCalls)));
   // One at a time: a local server may have room for only one model, and a new key has low rate limits.
   for (const use of makeCalls ? real : []) {
     const hasVariants = real.some((other) => other !== use && modelName(other.model) === modelName(use.model));
     const label = modelName(use.model) + (hasVariants ? ` (${use.agents.join(', ')})` : '');
-    findings.push(...(await examine('models', () => probe(use, label))));
+    findings.push(...(await runCheck('models', () => probe(use, label))));
   }
   return findings;
 }
 
-/** Agents that have the same model and settings share one trial of it. */
+/** Agents that have the same model and settings share one probe. */
 function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] {
   const uses: (ModelUse & { agents: string[] })[] = [];
   const settingsOf = ({ definition }: ModelUse) => digest(definition.modelSettings ?? {});
@@ -55,7 +55,7 @@ function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] 
   return uses;
 }
 
-function checkListing({ model, pricer }: ModelUse, isCalled: boolean): Verdict {
+function checkListing({ model, pricer }: ModelUse, isCalled: boolean): CheckResult {
   const name = modelName(model);
   const listing = findListing(listedName(model, process.env));
   if (listing?.isDeprecated)
@@ -71,20 +71,20 @@ function checkListing({ model, pricer }: ModelUse, isCalled: boolean): Verdict {
   );
 }
 
-async function probe(use: ModelUse, label: string): Promise<Verdict | Verdict[]> {
+async function probe(use: ModelUse, label: string): Promise<CheckResult | CheckResult[]> {
   if (missingVariable(use.model, process.env) ?? unusableVariable(use.model, process.env))
     return skipped(`${label} was not called: see the keys above.`);
-  const trial = new ModelProbe(use);
-  const steps = await trial.run();
-  if (trial.usages.length > 0 && providerOf(use.model) === 'ollama')
+  const modelProbe = new ModelProbe(use);
+  const steps = await modelProbe.run();
+  if (modelProbe.usages.length > 0 && providerOf(use.model) === 'ollama')
     steps.push(['the context window', await checkOllamaWindow(use)]);
   return [
-    ...steps.map(([step, verdict]) => ({ ...verdict, message: `${label}, ${step}: ${verdict.message}` })),
-    ok(`${label}, cost: ${describeCost(trial, use)}`),
+    ...steps.map(([step, result]) => ({ ...result, message: `${label}, ${step}: ${result.message}` })),
+    ok(`${label}, cost: ${describeCost(modelProbe, use)}`),
   ];
 }
 
-async function checkOllamaWindow(use: ModelUse): Promise<Verdict> {
+async function checkOllamaWindow(use: ModelUse): Promise<CheckResult> {
   const { tokens, isAssumed, outage } = await findContextWindow(
     { ...use, definition: {} },
     process.env,

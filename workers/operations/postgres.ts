@@ -5,35 +5,44 @@ import { hears } from '../../store/kernel/base/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
 import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
-import { examine, failure, ok, PATIENCE_MS, skipped, warning, type Finding, type Verdict } from './findings.js';
+import {
+  runCheck,
+  failure,
+  ok,
+  CHECK_TIMEOUT_MS,
+  skipped,
+  warning,
+  type Finding,
+  type CheckResult,
+} from './findings.js';
 
 const OLDEST_MAJOR = 15;
-const MOST_SKEW_MS = 2000;
+const MAX_SKEW_MS = 2000;
 
-/** It also gives the published agents, if they could be read. */
-export async function examinePostgres(options: ServerOptions): Promise<{ findings: Finding[]; agents?: AgentRow[] }> {
+/** Also returns the published agents, if they could be read. */
+export async function checkPostgres(options: ServerOptions): Promise<{ findings: Finding[]; agents?: AgentRow[] }> {
   let db: Database | undefined;
   let facts: ServerFacts | undefined;
   let agents: AgentRow[] | undefined;
-  const findings = await examine('postgres', async () => {
+  const findings = await runCheck('postgres', async () => {
     const opened = (db = openDatabase(findDatabaseUrl(options)));
-    facts = await within(PATIENCE_MS, () => readServerFacts(opened)).catch((cause: unknown) => {
+    facts = await within(CHECK_TIMEOUT_MS, () => readServerFacts(opened)).catch((cause: unknown) => {
       throw unreachable(opened, cause);
     });
-    return judgeServer(facts);
+    return checkServerFacts(facts);
   });
 
   if (db && facts) {
     const [sql, known] = [db, facts];
-    const check = async (name: string, look: () => Verdict | Promise<Verdict | Verdict[]>) =>
-      findings.push(...(await examine(name, () => within<Verdict | Verdict[]>(PATIENCE_MS, look))));
-    await check('durability', () => judgeDurability(known));
+    const check = async (name: string, run: () => CheckResult | Promise<CheckResult | CheckResult[]>) =>
+      findings.push(...(await runCheck(name, () => within<CheckResult | CheckResult[]>(CHECK_TIMEOUT_MS, run))));
+    await check('durability', () => checkDurability(known));
     await check('clock', () => checkClock(sql));
     await check('notify', () => checkNotify(sql, findListenUrl(options)));
     await check('schema', async () => {
       const status = await readSchemaStatus(sql);
       if (status.state === 'usable') agents = await listAgents(sql);
-      return judgeSchema(status);
+      return checkSchema(status);
     });
     await check('jobs', () => (agents ? checkJobs(sql) : skipped('this needs the current schema.')));
   }
@@ -41,7 +50,7 @@ export async function examinePostgres(options: ServerOptions): Promise<{ finding
   return { findings, agents };
 }
 
-export function judgeServer({ major, isPglite, isReadOnly }: ServerFacts): Verdict {
+export function checkServerFacts({ major, isPglite, isReadOnly }: ServerFacts): CheckResult {
   if (major < OLDEST_MAJOR)
     return failure('postgres_too_old', `this is Postgres ${major}.`, `Use Postgres ${OLDEST_MAJOR} or later.`);
   if (isReadOnly)
@@ -49,7 +58,7 @@ export function judgeServer({ major, isPglite, isReadOnly }: ServerFacts): Verdi
   return ok(`${isPglite ? 'PGlite, as ' : ''}Postgres ${major}`);
 }
 
-export function judgeDurability({ fsync, synchronousCommit, isPglite }: ServerFacts): Verdict {
+export function checkDurability({ fsync, synchronousCommit, isPglite }: ServerFacts): CheckResult {
   const off = [fsync === 'off' && 'fsync', synchronousCommit === 'off' && 'synchronous_commit'].filter(Boolean);
   if (off.length === 0) return ok('commits are flushed to disk');
   const what = `with ${off.join(' and ')} off, a crash can lose the record that a write began, and the write can run twice.`;
@@ -58,25 +67,25 @@ export function judgeDurability({ fsync, synchronousCommit, isPglite }: ServerFa
     : failure('not_durable', what, `Set ${off.join(' and ')} to on.`);
 }
 
-async function checkClock(db: Database): Promise<Verdict> {
+async function checkClock(db: Database): Promise<CheckResult> {
   const before = Date.now();
   const { now } = await readServerFacts(db);
-  return judgeClock(now.getTime(), before, Date.now());
+  return compareClocks(now.getTime(), before, Date.now());
 }
 
-/** The server read its clock at some time between `before` and `after`, so a slow answer is no skew. */
-export function judgeClock(theirs: number, before: number, after: number): Verdict {
+/** The server read its clock at some time between `before` and `after`, so a slow answer does not count as skew. */
+export function compareClocks(theirs: number, before: number, after: number): CheckResult {
   const skew = Math.max(theirs - after, before - theirs);
-  if (skew <= MOST_SKEW_MS) return ok("Postgres's clock agrees with this machine's");
+  if (skew <= MAX_SKEW_MS) return ok("Postgres's clock agrees with this machine's");
   const what = `Postgres's clock is ${Math.round(skew / 1000)} s ${theirs > after ? 'ahead of' : 'behind'} this machine's, so expiries and schedules are off by as much.`;
   return warning('clock_skew', what, 'Keep the time by NTP on every machine.');
 }
 
-async function checkNotify(db: Database, listenUrl: string | undefined): Promise<Verdict> {
+async function checkNotify(db: Database, listenUrl: string | undefined): Promise<CheckResult> {
   const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   try {
     const mayListen = listener !== undefined || (await findRoute(db)) !== 'pooler';
-    if (mayListen && (await hears(listener ?? db, db, PATIENCE_MS / 2))) return ok('NOTIFY is delivered');
+    if (mayListen && (await hears(listener ?? db, db, CHECK_TIMEOUT_MS / 2))) return ok('NOTIFY is delivered');
   } finally {
     await listener?.end({ timeout: 0 });
   }
@@ -89,7 +98,7 @@ async function checkNotify(db: Database, listenUrl: string | undefined): Promise
   );
 }
 
-function judgeSchema({ state, found, known }: SchemaStatus): Verdict {
+function checkSchema({ state, found, known }: SchemaStatus): CheckResult {
   if (state === 'usable')
     return ok(found === known ? `version ${found}` : `version ${found}, which only adds to this Longwatch's ${known}`);
   const what = `the database has schema version ${found}, and this Longwatch has ${known}.`;
@@ -110,7 +119,7 @@ const STUCK = {
   overdue: ['waiting for an approval that should have expired', 'Start a worker for their agents.'],
 } as const;
 
-async function checkJobs(db: Database): Promise<Verdict | Verdict[]> {
+async function checkJobs(db: Database): Promise<CheckResult | CheckResult[]> {
   const stuck = (await findStuckJobs(db)).map(({ why, count, ids }) => {
     const [what, remedy] = STUCK[why];
     const more = count > ids.length ? ` and ${count - ids.length} more` : '';

@@ -5,17 +5,17 @@ import { codeOf } from '../../core/kernel/base/errors.js';
 import { missingVariable, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
 import { readTracing } from '../kernel/tracing.js';
-import { examine, failure, ok, skipped, type Finding, type Verdict } from './findings.js';
+import { runCheck, failure, ok, skipped, type Finding, type CheckResult } from './findings.js';
 import { checkNode } from './node.js';
 
 /** Loads the config and its .env as a worker would. A machine that only serves the API has none. */
-export async function examineProject(given: {
+export async function checkProject(given: {
   config?: string;
   dataDir?: string;
 }): Promise<{ findings: Finding[]; config?: ReadyConfig }> {
   const { env } = process;
   let config: ReadyConfig | undefined;
-  const loaded = await examine('config', async () => {
+  const loaded = await runCheck('config', async () => {
     let file: string;
     try {
       file = findConfig(given.config);
@@ -31,12 +31,12 @@ export async function examineProject(given: {
     readTracing(env);
     return ok(`${relative('.', file)} has ${[...config.agents.keys()].join(', ')}`);
   });
-  const node = await examine('node', () => checkNode(process.versions.node));
-  const keys = await examine('keys', () => (config ? judgeKeys(config) : skipped('this needs the config.')));
+  const node = await runCheck('node', () => checkNode(process.versions.node));
+  const keys = await runCheck('keys', () => (config ? checkApiKeys(config) : skipped('this needs the config.')));
   return { findings: [...node, ...loaded, ...keys], config };
 }
 
-function judgeKeys({ agents }: ReadyConfig): Verdict | Verdict[] {
+function checkApiKeys({ agents }: ReadyConfig): CheckResult | CheckResult[] {
   const problems = [...agents.values()].flatMap(({ info, model }) => {
     const missing = model && missingVariable(model, process.env);
     if (missing) return [failure('missing_key', `${info.id}: ${missing.what}.`, `${missing.fix}.`)];

@@ -13,7 +13,7 @@ import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
-import { examine, failure, ok, skipped, warning, type Finding, type Verdict } from './findings.js';
+import { runCheck, failure, ok, skipped, warning, type Finding, type CheckResult } from './findings.js';
 import { diagnoseConfigOnDisk, diagnoseWorkers, POLLED_WITHIN_SECONDS, readDeployment } from './workers.js';
 
 type Temporal = Pick<Backend, 'temporal' | 'settings'>;
@@ -21,8 +21,8 @@ type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
 const WORKFLOW_TASKS = 1;
 
-/** Temporal is asked at once, and `published` awaited later, so that two servers which are away cost one wait. */
-export async function examineTemporal(
+/** Awaits `published` only after contacting Temporal, so that the timeouts overlap when both servers are down. */
+export async function checkTemporalServer(
   options: ServerOptions,
   taskQueue: string | undefined,
   published: Promise<AgentRow[] | undefined>,
@@ -30,7 +30,7 @@ export async function examineTemporal(
 ): Promise<Finding[]> {
   let connection: Connection | undefined;
   let reached: Temporal | undefined;
-  const findings = await examine('temporal', async () => {
+  const findings = await runCheck('temporal', async () => {
     const settings = findTemporalSettings(options);
     const where = `${settings.connection.address}, namespace ${settings.namespace}`;
     try {
@@ -58,13 +58,13 @@ export async function examineTemporal(
       ];
     };
     const more = await Promise.all([
-      examine('search_attributes', () => checkSearchAttributes(server)),
-      examine('workers', async () =>
+      runCheck('search_attributes', () => checkSearchAttributes(server)),
+      runCheck('workers', async () =>
         queues.length > 0
           ? (await Promise.all(queues.map(checkQueue))).flat()
           : skipped('neither a config nor the database names a task queue.'),
       ),
-      examine('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
+      runCheck('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
     ]);
     findings.push(...more.flat());
   }
@@ -72,7 +72,7 @@ export async function examineTemporal(
   return findings;
 }
 
-async function checkSearchAttributes(server: Temporal): Promise<Verdict> {
+async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {
   const names = Object.values(SEARCH_ATTRIBUTES);
   try {
     await askTemporal(server, ({ workflow }) => workflow.count(names.map((name) => `${name} = ''`).join(' AND ')));
@@ -95,20 +95,20 @@ async function listPollers(server: Temporal, name: string): Promise<string[]> {
   return recent.map(({ identity }) => identity ?? '');
 }
 
-async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<Verdict | Verdict[]> {
+async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<CheckResult | CheckResult[]> {
   const scheduled = agents.filter(({ info }) => hasPasses(info));
   const problems = (await Promise.all(scheduled.map((agent) => checkSchedule(server, agent)))).flat();
   return problems.length > 0 ? problems : ok(`${scheduled.length} wanted, and none is missing or paused`);
 }
 
-async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: AgentRow): Promise<Verdict[]> {
+async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: AgentRow): Promise<CheckResult[]> {
   try {
     const name = scheduleId(taskQueue, id);
     const { state } = await askTemporal(server, ({ schedule }) => schedule.getHandle(name).describe());
     const enable = `\`longwatch agents enable ${id}\``;
     if (!state.paused) return [];
     return suspension
-      ? [warning('agent_suspended', `${id} kept failing with ${suspension.code}.`, `Mend that, then run ${enable}.`)]
+      ? [warning('agent_suspended', `${id} kept failing with ${suspension.code}.`, `Fix that, then run ${enable}.`)]
       : [warning('schedule_paused', `${id} starts no passes.`, `If that is not meant, run ${enable}.`)];
   } catch (error) {
     if (!(error instanceof ScheduleNotFoundError)) throw error;

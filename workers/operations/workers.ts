@@ -10,11 +10,11 @@ import {
   type PublishedConfig,
   type WorkerRow,
 } from '../../store/kernel/agents/workers.js';
-import { failure, ok, PATIENCE_MS, warning, type Verdict } from './findings.js';
+import { failure, ok, CHECK_TIMEOUT_MS, warning, type CheckResult } from './findings.js';
 
 /** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
 export const POLLED_WITHIN_SECONDS = 90;
-const MOST_NAMED = 5;
+const MAX_LISTED = 5;
 
 export interface Deployment {
   workers: WorkerRow[];
@@ -24,7 +24,7 @@ export interface Deployment {
 export async function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
   const db = openDatabase(findDatabaseUrl(options));
   try {
-    return await within(PATIENCE_MS, async () => ({
+    return await within(CHECK_TIMEOUT_MS, async () => ({
       workers: await listWorkers(db, taskQueue),
       published: await findPublishedConfig(db, taskQueue),
     }));
@@ -34,7 +34,7 @@ export async function readDeployment(options: ServerOptions, taskQueue: string):
 }
 
 /** `pollers` has the identities that polled Temporal lately. `deployment` is undefined if Postgres could not be read. */
-export function diagnoseWorkers(queue: string, pollers: string[], deployment: Deployment | undefined): Verdict[] {
+export function diagnoseWorkers(queue: string, pollers: string[], deployment: Deployment | undefined): CheckResult[] {
   const rowOf = (id: string) => deployment?.workers.find((worker) => worker.id === id);
   const polling = pollers.filter((id) => rowOf(id)?.status !== 'stopped');
   if (polling.length === 0)
@@ -61,7 +61,7 @@ export function diagnoseWorkers(queue: string, pollers: string[], deployment: De
   return [warning('worker_silent', what, 'Look at its log, and start it again if it has crashed.')];
 }
 
-function compareLiveWorkers({ workers, published }: Deployment): Verdict[] {
+function compareLiveWorkers({ workers, published }: Deployment): CheckResult[] {
   const live = workers.filter(({ status }) => status === 'live');
   if (!published || live.length === 0) return [];
   if (published.isOverwritten) {
@@ -79,8 +79,8 @@ function compareLiveWorkers({ workers, published }: Deployment): Verdict[] {
   });
 }
 
-/** Nothing if the config on disk is the published one. */
-export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deployment): Verdict[] {
+/** Returns no result if the config on disk is the published one. */
+export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deployment): CheckResult[] {
   if (!published || published.isOverwritten) return [];
   const differences = findDifferences(fingerprintConfig(config, 'command'), published.fingerprint);
   if (differences.length === 0) return [];
@@ -89,6 +89,6 @@ export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deploym
 }
 
 function listSome(names: string[]): string {
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
-  return names.slice(0, MOST_NAMED).join(', ') + more;
+  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
+  return names.slice(0, MAX_LISTED).join(', ') + more;
 }

@@ -6,7 +6,7 @@ import { createClient } from '../../../client/index.js';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 import type { Database } from '../../../store/kernel/base/database.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
-import { examinePostgres } from '../../../workers/operations/postgres.js';
+import { checkPostgres } from '../../../workers/operations/postgres.js';
 import { ownPostgres, pool, serversAt } from '../../support/deployment.js';
 import { afterTest, tempFolder } from '../../support/cleanup.js';
 import { desk } from '../../support/longwatch.js';
@@ -71,7 +71,7 @@ describe('builds with different schemas on one database (scripted model)', () =>
     await lw.worker.stop();
     await lw.deploy();
     assert.equal((await lw.ended(await lw.start())).output, 'Done.');
-    const { findings, agents } = await examinePostgres({ env: lw.env });
+    const { findings, agents } = await checkPostgres({ env: lw.env });
     assert.deepEqual([findings.find(({ check }) => check === 'schema').status, agents.length], ['ok', 1]);
   });
 

@@ -4,7 +4,7 @@ import { findRoute } from '../../../store/kernel/base/database.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { scriptedModel } from '../../../testing/index.js';
-import { examinePostgres } from '../../../workers/operations/postgres.js';
+import { checkPostgres } from '../../../workers/operations/postgres.js';
 import { collect, served } from '../../kernel/http/helpers.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 import { deadAddress } from '../../support/ports.js';
@@ -90,7 +90,7 @@ describe('PgBouncer in transaction mode (scripted model)', () => {
 
   it('has the doctor say whether notifications arrive', async () => {
     const notify = async (LONGWATCH_LISTEN_URL) => {
-      const { findings } = await examinePostgres({ env: { DATABASE_URL: pooled, LONGWATCH_LISTEN_URL } });
+      const { findings } = await checkPostgres({ env: { DATABASE_URL: pooled, LONGWATCH_LISTEN_URL } });
       return findings.find(({ check }) => check === 'notify').status;
     };
     assert.deepEqual(await Promise.all(['', direct, pooled].map(notify)), ['warning', 'ok', 'failure']);

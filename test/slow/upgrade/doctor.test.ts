@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { examineServers } from '../../../workers/operations/index.js';
+import { checkServers } from '../../../workers/operations/index.js';
 import { tempFolder } from '../../support/cleanup.js';
 import { installation } from '../../support/longwatch.js';
 import { spawnCli } from '../../support/processes.js';
@@ -22,9 +22,7 @@ describe('longwatch doctor beside a worker of format version 1, which reports no
       agents: { desk: { modelOptional: true, instructions } },
     });
     const codes = async () =>
-      (await examineServers({ env: lw.env }, lw.name))
-        .filter(({ check }) => check === 'workers')
-        .map(({ code }) => code);
+      (await checkServers({ env: lw.env }, lw.name)).filter(({ check }) => check === 'workers').map(({ code }) => code);
     const cwd = tempFolder();
     writeFileSync(join(cwd, 'longwatch.config.mjs'), `export default ${JSON.stringify(configWith('Old.'))}`);
 

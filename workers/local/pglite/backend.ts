@@ -1,18 +1,18 @@
 import type { PGlite } from '@electric-sql/pglite';
-import { decode, encode, message, type Message, Refusal } from './wire.js';
+import { decode, encode, message, type Message, ConnectionError } from './wire.js';
 
 const REPORTED_SETTINGS = `select name, setting from pg_settings where name in
   ('server_version', 'server_encoding', 'client_encoding', 'DateStyle', 'TimeZone', 'integer_datetimes', 'standard_conforming_strings')`;
 
-/** Each of these ends the session when it expires, and every connection would go with it. */
+/** Each of these timeouts ends the session, which would disconnect every client. */
 const FATAL_TIMEOUTS = ['idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout'];
-const DISARM = FATAL_TIMEOUTS.map((name) => `set ${name} = 0`).join('; ');
+const DISABLE_TIMEOUTS = FATAL_TIMEOUTS.map((name) => `set ${name} = 0`).join('; ');
 
 export type Settings = [name: string, value: string][];
 
-/** PGlite's single session. Connections take turns at it, first come first served. */
+/** PGlite's single session. Connections lock it one at a time, in the order in which they ask. */
 export class Backend {
-  /** Each is told of every notification, whoever caused it and whatever its channel. */
+  /** Each listener receives every notification, from any connection and on any channel. */
   readonly listeners = new Set<(notification: Message) => void>();
   readonly #database: PGlite;
   readonly #channels = new Set<string>();
@@ -31,20 +31,20 @@ export class Backend {
     return backend;
   }
 
-  /** What a server tells each client as it connects. */
+  /** The settings that a server sends to each client when it connects. */
   get reportedSettings(): Settings {
     return this.#reported;
   }
 
-  /** Resolves, when it is the caller's turn, with the function that ends the turn. */
-  takeTurn(): Promise<() => void> {
+  /** Waits for the session's lock, and resolves with the function that releases it. */
+  lock(): Promise<() => void> {
     return new Promise((begin) => {
       this.#queue = this.#queue.then(() => new Promise<void>((end) => begin(end)));
     });
   }
 
   async exchange(request: Message): Promise<Message[]> {
-    if (this.#closed) throw new Refusal('57P01', 'the database is shutting down');
+    if (this.#closed) throw new ConnectionError('57P01', 'the database is shutting down');
     const replies = await this.#send(request);
     for (const reply of replies) if (reply.type === 'A') for (const listener of this.listeners) listener(reply);
     // PGlite also reports itself ready after an error in mid-exchange, where Postgres would wait for the Sync.
@@ -60,28 +60,28 @@ export class Backend {
       ?.body.toString()
       .split('\0');
     const field = (tag: string) => fields?.find((text) => text.startsWith(tag))?.slice(1) ?? '';
-    if (fields) throw new Refusal(field('C'), field('M'));
+    if (fields) throw new ConnectionError(field('C'), field('M'));
     return replies.filter(({ type }) => type === 'D').map(({ body }) => columnsOf(body));
   }
 
-  /** Undoes whatever the connection whose turn it is has not committed. */
+  /** Rolls back the uncommitted work of the connection that has the lock. */
   async rollBack(): Promise<void> {
     if (this.#closed) return;
-    // A Sync would commit an unfinished exchange, so ROLLBACK comes first. But after an error, only a Sync is heard.
+    // A Sync would commit an unfinished exchange, so ROLLBACK comes first. After an error, all but Sync is ignored.
     for (const request of [message('Q', 'rollback'), message('S'), message('Q', 'rollback')]) await this.#send(request);
   }
 
-  /** Gives the session one connection's settings, and no other's. */
+  /** Replaces the session's settings with those of one connection. */
   async applySettings(settings: Settings): Promise<void> {
     const wanted = JSON.stringify(settings);
     if (wanted === this.#applied) return;
     const changes = settings.map(([name, value]) => `select set_config(${literal(name)}, ${literal(value)}, false)`);
-    await this.query(['reset all', ...changes, DISARM].join('; '));
+    await this.query(['reset all', ...changes, DISABLE_TIMEOUTS].join('; '));
     this.#applied = wanted;
   }
 
-  async disarmTimeouts(): Promise<void> {
-    await this.query(DISARM);
+  async disableTimeouts(): Promise<void> {
+    await this.query(DISABLE_TIMEOUTS);
   }
 
   /** The session's settings after a connection has changed some. */
@@ -93,7 +93,7 @@ export class Backend {
     return settings;
   }
 
-  /** Listens again on every channel so far, so that one connection's UNLISTEN does not deafen the others. */
+  /** Listens again on every channel so far, so that one connection's UNLISTEN does not affect the others. */
   async keepListening(): Promise<void> {
     const listening = await this.query('select quote_ident(channel) from pg_listening_channels() channel');
     for (const channel of listening.flat()) this.#channels.add(channel);
@@ -124,7 +124,7 @@ export class Backend {
   }
 }
 
-/** After a fatal error PGlite spins for ever, and swallows whatever is thrown. Exiting at least gets it reported. */
+/** After a fatal error PGlite loops for ever and swallows exceptions. Exiting lets the stack report the failure. */
 function exitIfFatal(chunk: Buffer): void {
   if (!/^E.{4}S(FATAL|PANIC)\0/s.test(chunk.toString('latin1', 0, 12))) return;
   console.error(chunk.toString('utf8', 5).replaceAll('\0', ' '));

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Backend, Settings } from './backend.js';
 import { Session } from './session.js';
-import { encode, message, type Message, MessageReader, Refusal, stringAt } from './wire.js';
+import { encode, message, type Message, MessageReader, ConnectionError, stringAt } from './wire.js';
 
 const PROTOCOL_MAJOR = 3;
 const ENCRYPTION_REQUESTS = [80_877_103, 80_877_104];
@@ -12,8 +12,8 @@ const NOT_SETTINGS = ['user', 'database', 'options', 'application_name', 'client
 
 const MAX_OPENING_BYTES = 10_000;
 const MAX_MESSAGE_BYTES = 2 ** 28;
-/** A client that is silent in its turn, because it is frozen or waits on another connection, stalls all the rest. */
-const MAX_SILENCE_MS = 30_000;
+/** A client that is idle while it has the lock blocks all others. It may be frozen, or wait for another connection. */
+const MAX_IDLE_MS = 30_000;
 
 /** Serves one client until it leaves. Rejects only if PGlite itself fails, which nothing can recover from. */
 export async function serveConnection(socket: Socket, backend: Backend, password: string): Promise<void> {
@@ -21,12 +21,14 @@ export async function serveConnection(socket: Socket, backend: Backend, password
   const send = (...messages: Message[]) => {
     if (socket.writable) socket.write(encode(messages));
   };
-  const refuse = ({ sqlState, message: text }: Refusal) => {
+  const refuse = ({ sqlState, message: text }: ConnectionError) => {
     send(message('E', 'SFATAL', 'VFATAL', `C${sqlState}`, `M${text}`, ''));
     socket.destroy();
   };
   socket.on('error', () => {});
-  socket.on('timeout', () => refuse(new Refusal('25P03', 'terminating connection due to idle-in-transaction timeout')));
+  socket.on('timeout', () =>
+    refuse(new ConnectionError('25P03', 'terminating connection due to idle-in-transaction timeout')),
+  );
 
   let session: Session | undefined;
   try {
@@ -40,24 +42,24 @@ export async function serveConnection(socket: Socket, backend: Backend, password
     const settings = parameters.filter(([name]) => !NOT_SETTINGS.includes(name));
     session = new Session(backend, settings, send);
     for (;;) {
-      socket.setTimeout(session.hasTurn ? MAX_SILENCE_MS : 0);
+      socket.setTimeout(session.hasLock ? MAX_IDLE_MS : 0);
       const request = await reader.read(MAX_MESSAGE_BYTES);
       socket.setTimeout(0);
       if (!request || request.type === 'X') return;
       send(...(await session.handle(request)));
     }
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ConnectionError)) throw error;
     refuse(error);
   } finally {
     socket.destroySoon();
     await session?.close().catch((error: unknown) => {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof ConnectionError)) throw error;
     });
   }
 }
 
-/** Undefined for what is not a login, such as a request to cancel a query, which PGlite cannot do. */
+/** Undefined if the message is not a login. It may be a request to cancel a query, which PGlite cannot do. */
 async function readStartup(reader: MessageReader, socket: Socket): Promise<Settings | undefined> {
   const opening = await reader.read(MAX_OPENING_BYTES, 'opening');
   if (!opening || opening.body.length < 4) return undefined;
@@ -79,8 +81,10 @@ async function readStartup(reader: MessageReader, socket: Socket): Promise<Setti
 
 function checkLogin(answer: Message | undefined, password: string, database: string | undefined): void {
   const given = answer?.type === 'p' ? stringAt(answer.body, 0).text : '';
-  if (!timingSafeEqual(digest(given), digest(password))) throw new Refusal('28P01', 'password authentication failed');
-  if (database !== 'postgres') throw new Refusal('3D000', 'PGlite serves one database, "postgres". Use a schema.');
+  if (!timingSafeEqual(digest(given), digest(password)))
+    throw new ConnectionError('28P01', 'password authentication failed');
+  if (database !== 'postgres')
+    throw new ConnectionError('3D000', 'PGlite serves one database, "postgres". Use a schema.');
 }
 
 function digest(text: string): Buffer {

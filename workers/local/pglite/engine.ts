@@ -1,12 +1,12 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ownProgram } from '../child.js';
-import { type Cluster, startOver } from '../postgres/cluster.js';
+import { type Cluster, startOverAdvice } from '../postgres/cluster.js';
 import type { StackContext } from '../context.js';
 import { logFile } from '../data-dir.js';
-import type { Engine } from '../postgres/choose-engine.js';
+import type { Engine } from '../postgres/engine.js';
 import { serverFailed } from '../server.js';
 
-/** The Postgres inside the PGlite that we depend on. It opens only what the same major version made. */
+/** The Postgres major version inside our PGlite. It cannot open a database made by another major version. */
 export const PGLITE_MAJOR = 19;
 
 export function pgliteEngine({ dataDir, progress, supervisor }: StackContext, cluster: Cluster | undefined): Engine {
@@ -14,7 +14,7 @@ export function pgliteEngine({ dataDir, progress, supervisor }: StackContext, cl
     throw new LongwatchError(
       'data_dir_unusable',
       `The database in ${dataDir} was made by PGlite's Postgres ${cluster.major}, and this Longwatch has ${PGLITE_MAJOR}. ` +
-        `Go back to the Longwatch that made it, ${startOver(dataDir)}.`,
+        `Go back to the Longwatch that made it, ${startOverAdvice(dataDir)}.`,
     );
   }
   progress(

@@ -1,5 +1,5 @@
 import type { Backend, Settings } from './backend.js';
-import { message, type Message, Refusal, stringAt } from './wire.js';
+import { message, type Message, ConnectionError, stringAt } from './wire.js';
 
 const IDLE = 'I'.charCodeAt(0);
 const IN_TRANSACTION = 'T'.charCodeAt(0);
@@ -8,7 +8,7 @@ const STATEMENT = 'S'.charCodeAt(0);
 let statementCount = 0;
 
 /**
- * One connection's share of the backend. Its turn lasts from its first message until the backend is idle again,
+ * One connection's use of the backend. It has the lock from its first message until the backend is idle again,
  * so neither a transaction nor an extended-protocol exchange is ever interleaved with another connection's.
  */
 export class Session {
@@ -18,7 +18,7 @@ export class Session {
   readonly #statements = new Map<string, string>();
   readonly #commands = new Set<string>();
   #settings: Settings;
-  #endTurn: (() => void) | undefined;
+  #unlock: (() => void) | undefined;
 
   constructor(backend: Backend, settings: Settings, notify: (notification: Message) => void) {
     this.#backend = backend;
@@ -26,14 +26,14 @@ export class Session {
     this.#notify = notify;
   }
 
-  get hasTurn(): boolean {
-    return this.#endTurn !== undefined;
+  get hasLock(): boolean {
+    return this.#unlock !== undefined;
   }
 
   async handle(request: Message): Promise<Message[]> {
     refuseUnsupported(request);
-    if (!this.#endTurn) {
-      this.#endTurn = await this.#backend.takeTurn();
+    if (!this.#unlock) {
+      this.#unlock = await this.#backend.lock();
       await this.#backend.applySettings(this.#settings);
     }
     if (request.type === 'P' && request.body[0] === 0) await this.#closeStatement(this.#backendName(''));
@@ -42,30 +42,30 @@ export class Session {
     for (const { type, body } of replies) if (type === 'C') this.#commands.add(stringAt(body, 0).text);
     const status = replies.findLast(({ type }) => type === 'Z')?.body[0];
     if ((status === IDLE || status === IN_TRANSACTION) && this.#commands.has('SET'))
-      await this.#backend.disarmTimeouts();
-    if (status === IDLE) await this.#finishTurn();
+      await this.#backend.disableTimeouts();
+    if (status === IDLE) await this.#releaseLock();
     return replies;
   }
 
   async close(): Promise<void> {
     this.#backend.listeners.delete(this.#notify);
-    const endTurn = this.#endTurn ?? (await this.#backend.takeTurn());
+    const unlock = this.#unlock ?? (await this.#backend.lock());
     try {
       await this.#backend.rollBack();
       if (this.#changedSettings()) await this.#backend.captureSettings();
       for (const name of this.#statements.values()) await this.#closeStatement(name);
     } finally {
-      endTurn();
+      unlock();
     }
   }
 
-  async #finishTurn(): Promise<void> {
+  async #releaseLock(): Promise<void> {
     if (this.#changedSettings()) this.#settings = await this.#backend.captureSettings();
     if (this.#commands.has('LISTEN')) this.#backend.listeners.add(this.#notify);
     if (this.#commands.has('LISTEN') || this.#commands.has('UNLISTEN')) await this.#backend.keepListening();
     this.#commands.clear();
-    this.#endTurn?.();
-    this.#endTurn = undefined;
+    this.#unlock?.();
+    this.#unlock = undefined;
   }
 
   #changedSettings(): boolean {
@@ -98,11 +98,11 @@ function statementNameOffset({ type, body }: Message): number | undefined {
   return (type === 'D' || type === 'C') && body[0] === STATEMENT ? 1 : undefined;
 }
 
-/** PGlite cannot wait for more input in mid-command, and does not survive being asked to. */
+/** PGlite crashes if a command, such as COPY FROM STDIN, has to wait for more input. */
 function refuseUnsupported({ type, body }: Message): void {
-  if (!'QPBDECHS'.includes(type)) throw new Refusal('08P01', 'unsupported message type');
+  if (!'QPBDECHS'.includes(type)) throw new ConnectionError('08P01', 'unsupported message type');
   const sql = type === 'Q' || type === 'P' ? stringAt(body, type === 'P' ? stringAt(body, 0).next : 0).text : '';
   if (/(^|;)\s*copy\s[^;]*\bfrom\s+stdin\b/i.test(sql)) {
-    throw new Refusal('0A000', 'PGlite cannot run COPY FROM STDIN. Use INSERT, or a real Postgres.');
+    throw new ConnectionError('0A000', 'PGlite cannot run COPY FROM STDIN. Use INSERT, or a real Postgres.');
   }
 }

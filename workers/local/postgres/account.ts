@@ -5,10 +5,10 @@ import type { Account } from '../child.js';
 
 const isRoot = process.getuid?.() === 0;
 
-/** Whether Postgres runs as another user who can reach its folder only by the real path. See `withAccess`. */
-export const mustEnterByPath = isRoot && !hasProcfs;
+/** True for root without /proc. Postgres then runs as another user, who needs access to the folder's real path. */
+export const needsRealPath = isRoot && !hasProcfs;
 
-/** Postgres refuses to run as root. Then it runs as the owner of its `data` folder, else `postgres`, else `nobody`. */
+/** Postgres refuses to run as root. Under root, use the owner of its `data` folder, else `postgres`, else `nobody`. */
 export function postgresAccount(data: string): Account | undefined {
   if (!isRoot) return undefined;
   const owner = statSync(data, { throwIfNoEntry: false });
@@ -24,15 +24,15 @@ function lookUp(user: string): Account | undefined {
 
 /**
  * Calls `start` with a path by which a child that runs as `account` reaches `folder`.
- * The folders above it may be closed to that account, as /root is, and they are not ours to open up.
- * So the child inherits the folder itself, already open, and names it through /proc.
+ * That account may have no access to the parent folders, such as /root, and we must not change their permissions.
+ * So the child inherits an open descriptor of the folder, and uses its path under /proc.
  */
 export function withAccess<T>(
   folder: string,
   account: Account | undefined,
   start: (path: string, descriptor?: number) => T,
 ): T {
-  if (!account || mustEnterByPath) return start(folder);
+  if (!account || needsRealPath) return start(folder);
   const descriptor = openSync(folder, 'r');
   try {
     return start('/proc/self/fd/3', descriptor);

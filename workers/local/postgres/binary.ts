@@ -26,9 +26,9 @@ export interface PostgresBinaries {
 }
 
 export interface Wanted {
-  /** Who must be able to run it. */
+  /** The account that must be able to run the server. */
   account?: Account;
-  /** Default: any that we support. */
+  /** Default: any supported version. */
   major?: number;
 }
 
@@ -44,7 +44,7 @@ export async function findInstalledPostgres(
   return undefined;
 }
 
-/** conda-forge's server from our cache, installed first if need be. Undefined if that takes a client and there is none. */
+/** conda-forge's server, installed into our cache on first use. Undefined if no conda client can install it. */
 export async function findCondaPostgres(
   context: InstallContext,
   wanted: Wanted,
@@ -52,7 +52,7 @@ export async function findCondaPostgres(
   const { env } = context;
   const major = wanted.major ?? CONDA_MAJOR;
   const entry: CacheEntry = {
-    // Root's own cache is usually closed to the account that has to run the server.
+    // The account that runs the server usually has no access to root's own cache.
     cache: wanted.account && !anyoneMayEnter(cacheDir(env)) ? '/var/cache/longwatch' : cacheDir(env),
     name: `postgresql-${major}`,
     program: join(CONDA_PREFIX, 'bin', 'postgres'),

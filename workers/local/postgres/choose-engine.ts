@@ -1,27 +1,20 @@
 import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
-import type { Child } from '../child.js';
-import { type Cluster, clusterFolder, type PostgresKind, startOver } from './cluster.js';
+import { type Cluster, clusterFolder, startOverAdvice } from './cluster.js';
 import type { StackContext } from '../context.js';
 import { pgliteEngine } from '../pglite/engine.js';
 import { postgresAccount } from './account.js';
 import { findCondaPostgres, findInstalledPostgres } from './binary.js';
+import type { Engine } from './engine.js';
 import { nativeEngine } from './native-engine.js';
 
-/** One way to run Postgres on a cluster's folder. */
-export interface Engine {
-  kind: PostgresKind;
-  initialize(this: void, draft: string): Promise<void>;
-  launch(folder: string, port: number): Child;
-}
-
-/** The best engine on this machine that can open `cluster`, or the best of all if there is no cluster yet. */
+/** A cluster keeps the engine that made it. A new one gets an installed Postgres, else conda's, else PGlite. */
 export async function chooseEngine(context: StackContext, cluster: Cluster | undefined): Promise<Engine> {
   if (cluster?.kind === 'pglite') return pgliteEngine(context, cluster);
   const account = postgresAccount(join(clusterFolder(context.dataDir), 'data'));
   const wanted = { account, major: cluster?.major };
 
-  // Builds differ in their options and extensions, so a cluster stays with the kind that made it.
+  // Builds differ in their options and extensions, so a cluster is never opened by another kind.
   if (cluster?.kind !== 'conda') {
     const installed = await findInstalledPostgres(context.env, wanted);
     if (installed) return { kind: 'installed', ...nativeEngine(context, installed.bin, account) };
@@ -45,5 +38,5 @@ export async function chooseEngine(context: StackContext, cluster: Cluster | und
 
 function engineMissing({ dataDir }: StackContext, maker: string, remedy: string): LongwatchError {
   const what = `The database in ${dataDir} was made by ${maker}, which is no longer available`;
-  return new LongwatchError('data_dir_unusable', `${what}. ${remedy}, ${startOver(dataDir)}.`);
+  return new LongwatchError('data_dir_unusable', `${what}. ${remedy}, ${startOverAdvice(dataDir)}.`);
 }

@@ -35,7 +35,10 @@ function readCluster(dataDir: string): Cluster {
     const path = join(folder, file);
     const value = read(path);
     if (value) return value;
-    throw new LongwatchError('data_dir_unusable', `${path} is missing or damaged. Restore it, ${startOver(dataDir)}.`);
+    throw new LongwatchError(
+      'data_dir_unusable',
+      `${path} is missing or damaged. Restore it, ${startOverAdvice(dataDir)}.`,
+    );
   };
   return {
     folder,
@@ -45,7 +48,7 @@ function readCluster(dataDir: string): Cluster {
   };
 }
 
-/** Has `initialize` fill a draft's `data`. The draft takes the cluster's name only once it is whole. */
+/** Builds the cluster in a draft folder and then renames it, so that a crash leaves no half-made cluster. */
 export async function createCluster(
   dataDir: string,
   kind: PostgresKind,
@@ -63,6 +66,6 @@ export async function createCluster(
   return readCluster(dataDir);
 }
 
-export function startOver(dataDir: string): string {
+export function startOverAdvice(dataDir: string): string {
   return `or delete ${dataDir} to start again without its data`;
 }

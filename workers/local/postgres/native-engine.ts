@@ -6,9 +6,9 @@ import type { StackContext } from '../context.js';
 import { logFile } from '../data-dir.js';
 import { readText } from '../files.js';
 import { LOOPBACK } from '../ports.js';
-import { mustEnterByPath, withAccess } from './account.js';
+import { needsRealPath, withAccess } from './account.js';
 import { postgresEnv } from './binary.js';
-import type { Engine } from './choose-engine.js';
+import type { Engine } from './engine.js';
 import { serverFailed } from '../server.js';
 
 const SETTINGS = [`listen_addresses=${LOOPBACK}`, 'unix_socket_directories='];
@@ -30,7 +30,7 @@ export function nativeEngine(context: StackContext, bin: string, account: Accoun
 
   return {
     async initialize(draft) {
-      if (account) handOver(draft, account);
+      if (account) grantOwnership(draft, account);
       const initdb = run('initdb', draft, (path) => [
         `--pgdata=${join(path, 'data')}`,
         `--pwfile=${join(path, 'password')}`,
@@ -40,7 +40,7 @@ export function nativeEngine(context: StackContext, bin: string, account: Accoun
         '--locale=C',
       ]);
       if (await initdb.succeeds()) return;
-      const remedy = mustEnterByPath ? 'Run as a user other than root' : `See ${initdb.log}`;
+      const remedy = needsRealPath ? 'Run as a user other than root' : `See ${initdb.log}`;
       throw serverFailed('Postgres', `The database could not be created: initdb ${initdb.describe()}. ${remedy}`);
     },
 
@@ -52,14 +52,14 @@ export function nativeEngine(context: StackContext, bin: string, account: Accoun
   };
 }
 
-function handOver(draft: string, { uid, gid }: Account): void {
+function grantOwnership(draft: string, { uid, gid }: Account): void {
   chmodSync(draft, 0o711);
   for (const name of ['data', 'password']) chownSync(join(draft, name), uid, gid);
 }
 
 /**
  * Postgres refuses to start while the pid in its file exists, even as a zombie or as some other program.
- * The server that we recorded has been ended by now. One that somebody else started keeps its file.
+ * The server that we recorded has been stopped by now. The file of a server that someone else started is kept.
  */
 function removeStalePidFile(folder: string, endedPid: number | undefined): void {
   const path = join(folder, 'data', 'postmaster.pid');

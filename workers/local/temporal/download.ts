@@ -1,6 +1,6 @@
-// A program that has the SDK download the Temporal CLI into the folder given as its argument.
+// A program that uses the Temporal SDK to download the Temporal CLI into the folder given as its argument.
 // The SDK downloads only as part of starting a server, and doing so creates its process-wide runtime,
-// which the workers must be free to configure later. Hence a process of its own.
+// which workers still need to configure later. So the download runs in a separate process.
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { messageOf } from '../../../core/kernel/base/errors.js';
 

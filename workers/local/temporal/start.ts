@@ -43,7 +43,7 @@ export async function startTemporal(context: StackContext, ui: boolean, extraArg
     const httpPort = await anyFreePort();
     const address = `${LOOPBACK}:${port}`;
 
-    // Temporal creates its tables only in a new file, so one from a first start that was cut short would never work.
+    // Temporal creates its tables only in a new file, so a file left by an interrupted first start would never work.
     if (existsSync(unfinished))
       for (const end of ['', '-wal', '-shm', '-journal']) rmSync(database + end, { force: true });
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -79,7 +79,7 @@ function serverEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 async function hasFlag(file: string, flag: string, env: NodeJS.ProcessEnv): Promise<boolean> {
   const help = promisify(execFile)(file, ['server', 'start-dev', '--help'], { env, timeout: 30_000 });
-  // A CLI that cannot even print its help is reported, with its log, when it is started.
+  // If the CLI is broken, starting the server reports that, with its log.
   return help.then(({ stdout }) => stdout.includes(flag)).catch(() => false);
 }
 
