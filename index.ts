@@ -1,3 +1,5 @@
+// Loads the types of the options that features add to Agent and Config.
+export type {} from './core/features.js';
 export { createClient, type Client, type ClientOptions } from './client/index.js';
 export type { Approval } from './core/kernel/calls/approvals.js';
 export type { Budget } from './core/kernel/jobs/budgets.js';
@@ -11,7 +13,7 @@ export type { Job } from './core/kernel/jobs/jobs.js';
 export type { Delta, LogEntry } from './core/kernel/jobs/log.js';
 export type { AgentStatus } from './core/passes/settings.js';
 export type { User } from './core/kernel/access/users.js';
-export type { McpServer } from './core/mcp/config.js';
+export type { McpServer } from './core/mcp/endpoints.js';
 export type { Note } from './core/notes/notes.js';
 export type { Notification } from './core/notifications/notifications.js';
 export type { Rule } from './core/kernel/access/rules.js';

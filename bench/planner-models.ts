@@ -1,6 +1,6 @@
 // Seeded fault models, and the playbook that says the same as one.
 import { z } from 'zod';
-import { prepareConfig } from '../core/kernel/agents/config.js';
+import { prepareConfig } from '../core/features.js';
 import type { Action, Playbook } from '../core/investigations/definitions.js';
 import type { ReadyPlaybook } from '../core/investigations/playbooks.js';
 

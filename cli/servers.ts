@@ -11,7 +11,7 @@ import { readSite, type Site } from '../client/kernel/http/site.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import { bannerLinkFor, tokenFor } from '../client/kernel/access/bootstrap.js';
 import { migrateDatabase } from '../client/kernel/base/database.js';
-import { prepareConfig } from '../core/kernel/agents/config.js';
+import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { LongwatchError } from '../core/kernel/base/errors.js';
 import { ADMIN } from '../core/kernel/base/ids.js';

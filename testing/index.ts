@@ -1,3 +1,5 @@
+// Loads the types of the options that features add to Agent and Config.
+export type {} from '../core/features.js';
 export {
   scriptedModel,
   type Script,

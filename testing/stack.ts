@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createClient, type Client } from '../client/index.js';
-import { prepareConfig } from '../core/kernel/agents/config.js';
+import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { startLocalStack, type LocalStack } from '../workers/local/stack.js';
 import { createLogger, installRuntime } from '../workers/kernel/logging.js';

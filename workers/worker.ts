@@ -12,7 +12,7 @@ import { closeIfLost, launch, signalTime } from '../client/kernel/jobs/runs.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import type { ConfigLoader } from '../core/kernel/agents/config-fingerprints.js';
 import { findDoubts } from '../core/kernel/access/config-policy.js';
-import { prepareConfig } from '../core/kernel/agents/config.js';
+import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { missingVariable } from '../core/kernel/turns/models.js';
 import { ConcurrencyLimiter } from '../core/kernel/jobs/concurrency-limiter.js';

@@ -1,12 +1,12 @@
 import { spentLimit } from '../../core/kernel/jobs/budgets.js';
-import { InvestigationError } from '../../core/investigations/errors.js';
+import { InvestigationError } from '../../core/investigations/state.js';
 import { advance } from '../../core/investigations/machine.js';
 import type { Report, Stop } from '../../core/investigations/receipts.js';
 import { reportOn } from '../../core/investigations/reports.js';
 import type { Input, State } from '../../core/investigations/state.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import type { Json } from '../../core/kernel/base/json.js';
-import type { StepResult } from '../../core/kernel/jobs/protocol.js';
+import type { StepResult } from '../../core/investigations/protocol.js';
 import { getCall, listFailedTools } from '../../store/kernel/calls/calls.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { saveDraft } from '../../store/kernel/jobs/drafts.js';

@@ -1,6 +1,6 @@
 import type { JobPolicy } from '../../core/kernel/access/job-policy.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
-import { InvestigationError } from '../../core/investigations/errors.js';
+import { InvestigationError } from '../../core/investigations/state.js';
 import { checkIssued } from '../../core/investigations/machine.js';
 import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
 import type { World } from '../../core/investigations/state.js';

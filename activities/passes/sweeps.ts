@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { passRetryDelayMs } from '../../core/passes/failures.js';
-import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/passes/protocol.js';
 import { isTick, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { User } from '../../core/kernel/access/users.js';

@@ -2,7 +2,7 @@
 import { constants, existsSync } from 'node:fs';
 import { mkdir, open, rmdir, symlink, unlink, writeFile } from 'node:fs/promises';
 import { codeOf, messageOf } from '../../core/kernel/base/errors.js';
-import { namesOf } from '../../core/workspace/paths.js';
+import { namesOf } from '../../core/kernel/base/paths.js';
 import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
 
 /** /proc/self/fd replaces `openat`, which Node lacks. Without it no shell is confined, so a race gains no access. */

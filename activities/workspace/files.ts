@@ -1,5 +1,6 @@
 // The operations behind the file tools. They run under the workspace's lock, and their errors are shown to the model.
-import { ancestorsOf, parentOf, quotePath, ROOT } from '../../core/workspace/paths.js';
+import { ancestorsOf, parentOf, ROOT } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import { asText, fileOf, findExceededLimit, folderAt, isSame, allowedUsage } from '../../core/workspace/tree.js';
 import type { FileInfo, SavedFile } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';

@@ -1,4 +1,4 @@
-import { quotePath } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import { differences, findExceededLimit, merge, allowedUsage, usageOf, type Tree } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';
 import type { Sql } from '../../store/kernel/base/database.js';

@@ -1,7 +1,8 @@
 import type { Stats } from 'node:fs';
 import { chmod, lstat, mkdir, readdir, readlink } from 'node:fs/promises';
 import { codeOf } from '../../core/kernel/base/errors.js';
-import { childOf, MAX_PATH_BYTES, parentOf, pathSchema, quotePath, ROOT } from '../../core/workspace/paths.js';
+import { childOf, MAX_PATH_BYTES, parentOf, pathSchema, ROOT } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import { asText, differences, fileOf, findExceededLimit, folderAt, infoOf, isSame } from '../../core/workspace/tree.js';
 import { allowedUsage, usageOf, type SavedFile, type Tree, type Usage } from '../../core/workspace/tree.js';
 import type { WorkspaceLimits } from '../../core/workspace/config.js';

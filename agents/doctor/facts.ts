@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Fault } from './fault.js';
-import { accessSchema, vitalsSchema } from './first-look.js';
+import { accessSchema } from './first-look.js';
+import { vitalsSchema } from './fault.js';
 import { surveySchema } from './survey.js';
 import { treatmentSchema } from './treatment.js';
 

@@ -3,8 +3,18 @@ import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Duration } from '../../core/kernel/base/durations.js';
 import type { Visit } from './connection.js';
-import type { Vitals } from './first-look.js';
 import type { FaultName, Settings } from './options.js';
+
+export const vitalsSchema = z.object({
+  waitingForLocks: z.int(),
+  idleInTransaction: z.int(),
+  activeOverASecond: z.int(),
+  connectionShare: z.number(),
+  inactiveSlots: z.int(),
+  tablesWithDeadRows: z.int(),
+  tablesMostlyScanned: z.int(),
+});
+export type Vitals = z.infer<typeof vitalsSchema>;
 
 export const findingSchema = z.object({
   key: z.string().describe('The same for as long as it is the same trouble'),

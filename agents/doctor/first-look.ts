@@ -2,20 +2,10 @@ import { z } from 'zod';
 import { visit, VisitFailed, type Visit } from './connection.js';
 import type { Settings } from './options.js';
 import { isClient, usableConnections } from './sessions.js';
+import type { Vitals } from './fault.js';
 
 export const accessSchema = z.object({ status: z.enum(['open', 'full', 'failed']), error: z.string().optional() });
 export type Access = z.infer<typeof accessSchema>;
-
-export const vitalsSchema = z.object({
-  waitingForLocks: z.int(),
-  idleInTransaction: z.int(),
-  activeOverASecond: z.int(),
-  connectionShare: z.number(),
-  inactiveSlots: z.int(),
-  tablesWithDeadRows: z.int(),
-  tablesMostlyScanned: z.int(),
-});
-export type Vitals = z.infer<typeof vitalsSchema>;
 
 /** One query of rough counts. It proves nothing, and says where to look first. */
 export async function readVitals({ transaction }: Visit, settings: Settings): Promise<Vitals | undefined> {

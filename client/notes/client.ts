@@ -22,7 +22,7 @@ import {
 } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
-import { quotePath } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import * as changes from '../../store/notes/changes.js';
 import * as store from '../../store/notes/notes.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';

@@ -5,7 +5,7 @@ import {
   type ScheduleDescription,
   type ScheduleOptions,
 } from '@temporalio/client';
-import type { SweepInput } from '../../core/kernel/jobs/protocol.js';
+import type { SweepInput } from '../../core/passes/protocol.js';
 import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';

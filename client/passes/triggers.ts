@@ -1,7 +1,7 @@
 import { ServiceError } from '@temporalio/client';
 import { ADMIN, digest } from '../../core/kernel/base/ids.js';
 import { isFinished } from '../../core/kernel/jobs/jobs.js';
-import type { SweepCounts, SweepInput } from '../../core/kernel/jobs/protocol.js';
+import type { SweepCounts, SweepInput } from '../../core/passes/protocol.js';
 import { triggerSchema, type Trigger, type Triggered } from '../../core/passes/settings.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';

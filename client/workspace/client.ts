@@ -1,7 +1,7 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
-import { quotePath } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import { asText, filePathSchema, fileQuerySchema, infoOf } from '../../core/workspace/tree.js';
 import type { FileContent, FileInfo, FileQuery } from '../../core/workspace/tree.js';
 import * as store from '../../store/workspace/files.js';

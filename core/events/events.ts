@@ -87,3 +87,13 @@ function fits(pattern: string, text: string): boolean {
   }
   return rest.endsWith(last);
 }
+
+export interface ClaimedEvent {
+  id: string;
+  source: string;
+  type: string;
+  payload: unknown;
+  /** The payload as JSON, cut down to what a prompt can afford. */
+  excerpt: string;
+  receivedAt: string;
+}

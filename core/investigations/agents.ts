@@ -1,12 +1,21 @@
 // To schedules, policy and approvals, a playbook is an agent whose tools are its actions.
 import { z } from 'zod';
 import { prepareTool, type ReadyTool } from '../kernel/agents/config-tools.js';
-import { defineTool, type Agent, type AgentsConfig } from '../kernel/agents/definitions.js';
+import { defineTool, type Agent, type RunnableAgent } from '../kernel/agents/definitions.js';
 import { SHARED_FIELDS, type Playbook } from './definitions.js';
+import { LIMITS } from '../kernel/base/limits.js';
 
 export const REVIEW = 'longwatch_review';
 
-export function asAgent(playbook: Playbook): AgentsConfig['agents'][string] {
+const subjectInput = z.object({
+  prompt: z
+    .string()
+    .regex(/\S/)
+    .max(LIMITS.subjectChars)
+    .describe('What to investigate: its name or id, and nothing else'),
+});
+
+export function asAgent(playbook: Playbook): RunnableAgent {
   const shared = Object.fromEntries(SHARED_FIELDS.map((field) => [field, playbook[field]])) as Partial<Agent>;
   const tools = Object.fromEntries(Object.entries(playbook.actions).map(([name, { tool }]) => [name, tool]));
   const spends = playbook.budget !== undefined || Object.values(tools).some((tool) => 'agent' in tool);
@@ -17,7 +26,8 @@ export function asAgent(playbook: Playbook): AgentsConfig['agents'][string] {
     ...(playbook.events && { events: { ...playbook.events, batch } }),
     instructions: '',
     modelOptional: true,
-    promptIsSubject: playbook.subject === undefined,
+    subAgentInput: playbook.subject === undefined ? subjectInput : undefined,
+    toolPath: (name) => `actions.${name}.tool`,
     tools,
     capabilities: playbook.capabilities ?? [
       'cancel',

@@ -1,10 +1,10 @@
 import canonicalize from 'canonicalize';
 import { all, negate, some, type Truth } from '../kernel/access/conditions.js';
 import { isRecord } from '../kernel/base/json.js';
-import type { Baseline, Criterion, FactTest, Scalar } from './definitions.js';
+import type { Baseline, Criterion, FactTest, Scalar, Verdicts } from './definitions.js';
 import { ONE } from './fixed-point.js';
 import type { Evidence } from './knowledge.js';
-import type { Standing } from './receipts.js';
+import type { ActionOutcome, Standing } from './receipts.js';
 
 /** What a criterion is judged on. */
 export interface View {
@@ -120,4 +120,17 @@ function describeTests(test: FactTest): string[] {
       test[name] === undefined ? [] : `${test.fact} ${SYMBOLS[name]} ${show(test[name])}`,
     ),
   ];
+}
+
+export const VERDICTS = {
+  blocked: 'blocked',
+  needsReview: 'needs_review',
+  success: 'success',
+  falsePositive: 'false_positive',
+  confirmedNegative: 'confirmed_negative',
+} satisfies Record<keyof Verdicts, ActionOutcome>;
+
+/** False if they only say when the action was held up. */
+export function canSettle({ success, falsePositive, confirmedNegative }: Verdicts = {}): boolean {
+  return (success ?? falsePositive ?? confirmedNegative) !== undefined;
 }

@@ -3,7 +3,7 @@
 import { adapt, probe } from './adaptation.js';
 import { findBar, findProbeBar, findUnverifiable, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
-import { InvestigationError } from './errors.js';
+import { InvestigationError } from './state.js';
 import { ONE } from './fixed-point.js';
 import { expire, observe, type Observation } from './knowledge.js';
 import { chooseNext } from './planning.js';

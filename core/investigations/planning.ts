@@ -5,7 +5,7 @@ import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
 import { authorise, findWaivable, isBar, type Bar, type Situation } from './authority.js';
 import { describeCriterion, factsRead, judge } from './criteria.js';
-import { InvestigationError } from './errors.js';
+import { InvestigationError } from './state.js';
 import { valuesOf } from './knowledge.js';
 import { findReader, passOver, plan } from './planner.js';
 import type { ReadyAction } from './playbooks.js';

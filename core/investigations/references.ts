@@ -1,8 +1,7 @@
 // A misspelt name would make a criterion silently never hold, so each is checked when the config is.
 import { wrong } from '../kernel/agents/config-fields.js';
-import { COMPARISONS, factOf, leavesOf } from './criteria.js';
+import { canSettle, COMPARISONS, factOf, leavesOf, VERDICTS } from './criteria.js';
 import type { Action, Criterion, Playbook, Verdicts } from './definitions.js';
-import { canSettle, VERDICTS } from './verification.js';
 
 interface Place {
   /** The facts that it can see. Default all. */

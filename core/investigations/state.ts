@@ -1,4 +1,3 @@
-import { InvestigationError } from './errors.js';
 import type { Experience, Lesson } from './experience.js';
 import { NO_KNOWLEDGE, type Knowledge, type Observation } from './knowledge.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
@@ -92,6 +91,30 @@ export interface Transition {
 /** A transition before its receipt is written. */
 export type Move = Omit<Transition, 'receipt'> &
   Pick<Receipt, 'why' | 'verification' | 'directive' | 'ranking' | 'passedOver'>;
+
+export type InvestigationErrorCode =
+  | 'invalid_transition'
+  | 'zero_cycle_limit'
+  | 'action_unregistered'
+  | 'action_ineligible'
+  | 'plan_stale'
+  | 'foreign_case'
+  | 'no_action_issued'
+  | 'case_overclaims'
+  | 'planning_failed';
+
+export class InvestigationError extends Error {
+  override readonly name = 'InvestigationError';
+
+  constructor(
+    readonly code: InvestigationErrorCode,
+    message: string,
+    /** The reasoning that was done before planning failed. Store it: it stands. */
+    readonly committed?: Transition,
+  ) {
+    super(message);
+  }
+}
 
 export function begin(subject: string): State {
   return {

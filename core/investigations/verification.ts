@@ -1,17 +1,9 @@
-import { describeCriterion, judge, type View } from './criteria.js';
+import { canSettle, describeCriterion, judge, VERDICTS, type View } from './criteria.js';
 import type { Verdicts } from './definitions.js';
 import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
 import type { ActionOutcome, Verification } from './receipts.js';
 import type { Case, Result } from './state.js';
-
-export const VERDICTS = {
-  blocked: 'blocked',
-  needsReview: 'needs_review',
-  success: 'success',
-  falsePositive: 'false_positive',
-  confirmedNegative: 'confirmed_negative',
-} satisfies Record<keyof Verdicts, ActionOutcome>;
 
 const CALLS = {
   failed: ['blocked', 'the call failed'],
@@ -49,11 +41,6 @@ export function verify(
   return fresh.length > 0 || action.reveals.length === 0
     ? verdict('success', 'it ran', fresh)
     : verdict('unknown', 'it showed nothing');
-}
-
-/** False if they only say when the action was held up. */
-export function canSettle({ success, falsePositive, confirmedNegative }: Verdicts = {}): boolean {
-  return (success ?? falsePositive ?? confirmedNegative) !== undefined;
 }
 
 /** The outcome of an action that has a probe is not final until the probe has had its say. */

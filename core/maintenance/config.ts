@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { either, fields, switchable } from '../kernel/agents/config-fields.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 import { name } from '../kernel/base/ids.js';
+import type { AgentStatus } from '../passes/settings.js';
 
 export interface MaintenanceSettings {
   /** How often a fault must be seen before its case is ready. Default 3. */
@@ -30,12 +31,7 @@ export const maintenanceField = switchable(
   ),
 );
 
-export const maintenanceInfoSchema = z.object({
-  threshold: z.int(),
-  frontier: z.boolean(),
-  probation: z.object({ jobs: z.int(), tolerance: z.int() }),
-});
-export type MaintenanceInfo = z.infer<typeof maintenanceInfoSchema>;
+export type MaintenanceInfo = NonNullable<AgentStatus['maintenance']>;
 
 export function maintenanceInfo(given: boolean | MaintenanceSettings | undefined): MaintenanceInfo | null {
   if (!given) return null;

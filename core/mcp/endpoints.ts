@@ -1,6 +1,36 @@
 import { wrong } from '../kernel/agents/config-fields.js';
-import type { McpServer } from './config.js';
 import type { Env } from '../kernel/turns/models.js';
+import type { Tool } from '../kernel/agents/definitions.js';
+import type { Duration } from '../kernel/base/durations.js';
+
+export type McpToolSettings = Pick<Tool, 'effect' | 'approval' | 'irreversible' | 'timeout'>;
+
+/** Give either `command` or `url`. They, `args`, `env`, `cwd` and `headers` may hold `${VAR}` and `${VAR:-default}`. */
+export interface McpServer {
+  /** `'stdio'` or `'http'`. Default what `command` or `url` implies. */
+  type?: string;
+  command?: string;
+  args?: string[];
+  /** All that the server gets, besides `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`. */
+  env?: Record<string, string | number | boolean>;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string>;
+  /** A disabled server is not started, and gives no tools. */
+  disabled?: boolean;
+  /** Believes the server when it calls a tool read-only or idempotent. By default every tool is a `write`. */
+  trustHints?: boolean;
+  /** By the name that the server gives the tool. These win over its hints. */
+  tools?: Record<string, McpToolSettings>;
+  /** How long one call may take. Default `'5m'`. A number is ignored, since clients disagree on its unit. */
+  timeout?: Duration | number;
+  /** How long it may take to start or connect and list its tools. Default `'30s'`. */
+  connectTimeout?: Duration;
+  /** Another client's setting, which grants nothing here. */
+  autoApprove?: unknown;
+  /** Another client's setting, which grants nothing here. */
+  alwaysAllow?: unknown;
+}
 
 export interface StdioEndpoint {
   command: string;

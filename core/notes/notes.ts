@@ -3,7 +3,7 @@ import type { Agent } from '../kernel/agents/definitions.js';
 import { LongwatchError } from '../kernel/base/errors.js';
 import { normalizeLineEnds } from '../kernel/base/text.js';
 import { notePathSchema } from './paths.js';
-import { quotePath } from '../workspace/paths.js';
+import { quotePath } from '../kernel/base/paths.js';
 
 export type NotesAccess = 'read' | 'write';
 export const notesAccessSchema = z.enum(['read', 'write']);

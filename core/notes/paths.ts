@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { namesOf } from '../workspace/paths.js';
+import { namesOf } from '../kernel/base/paths.js';
 
 const PATH_BYTES = 512;
 const NAME_BYTES = 255;

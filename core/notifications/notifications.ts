@@ -3,14 +3,6 @@ import { approvalStatusSchema } from '../kernel/calls/approvals.js';
 import { channelTypeSchema, deliveryCountsSchema } from './channels.js';
 import { pageQuerySchema } from '../kernel/base/pages.js';
 
-export {
-  NOTIFY,
-  notificationSettingsSchema,
-  prepareNotifications,
-  type NotificationSettings,
-  type ReadyNotifications,
-} from './settings.js';
-
 /** docs/guides/notifications.md gives each one to users. */
 export const NOTIFICATION_LIMITS = {
   titleChars: 150,

@@ -67,11 +67,7 @@ export interface ReadyNotifications {
   maxPerJob: number;
 }
 
-export function prepareNotifications({ notifications = {}, agents }: AgentsConfig, env: Env): ReadyNotifications {
-  for (const [id, { notify, tools = {} }] of Object.entries(agents)) {
-    if (notify && Object.hasOwn(tools, NOTIFY))
-      throw wrong(`agents.${id}.tools.${NOTIFY}`, '`notify: true` adds a tool of this name. Rename yours.');
-  }
+export function prepareNotifications({ notifications = {} }: AgentsConfig, env: Env): ReadyNotifications {
   const { allowedHosts = [], email, giveUpAfter = '24h', maxPerJob = 20 } = notifications;
   return {
     published: {

@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import { findCronProblem, openCron } from './cron.js';
-import type { Schedule } from '../kernel/agents/definitions.js';
-import { duration, toMs } from '../kernel/base/durations.js';
+import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+
+export type Schedule =
+  | {
+      /** The time between passes, in whole seconds, such as `'15m'`. */
+      every: Duration;
+    }
+  | {
+      /** A cron expression such as `'0 7 * * 1-5'`, read in each user's time zone. */
+      cron: string;
+    };
 
 const MAX_CRON_CHARS = 1000;
 

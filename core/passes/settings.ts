@@ -1,16 +1,9 @@
 import { z } from 'zod';
-import { agentInfoSchema, shownScheduleSchema, type AgentInfo } from '../kernel/agents/info.js';
+import { agentInfoSchema, type AgentInfo } from '../kernel/agents/info.js';
 import { fields } from '../kernel/agents/config-fields.js';
-import type { Schedule } from '../kernel/agents/definitions.js';
 import { name } from '../kernel/base/ids.js';
 import { jobStatusSchema } from '../kernel/jobs/jobs.js';
-import { scheduleSchema } from './schedules.js';
-
-/** What an admin has set in place of the config's. */
-export interface Settings {
-  schedule?: Schedule | null;
-  group?: string | null;
-}
+import { scheduleSchema, type Schedule } from './schedules.js';
 
 const changes = {
   enabled: z.boolean('must be true or false').optional(),
@@ -29,11 +22,6 @@ export type AgentChanges = z.input<typeof agentChangesSchema>;
 export const overrideSchema = fields(changes, 'an object such as { enabled: false }');
 export type Override = z.input<typeof overrideSchema>;
 
-/** The agent as it runs now. */
-export function withSettings(info: AgentInfo, { schedule, group }: Settings): AgentInfo {
-  return { ...info, schedule: schedule ?? info.schedule, group: group ?? info.group };
-}
-
 export function hasPasses({ schedule, events }: AgentInfo): boolean {
   return schedule !== null || events !== null;
 }
@@ -43,9 +31,36 @@ export type Suspension = z.infer<typeof suspensionSchema>;
 
 const localTime = z.iso.datetime({ offset: true }).describe("With the offset of the user's time zone");
 
-export const agentStatusSchema = agentInfoSchema.extend({
-  configured: agentInfoSchema
-    .pick({ schedule: true, group: true })
+const shownScheduleSchema = z.union([z.object({ every: z.string() }), z.object({ cron: z.string() })]).nullable();
+
+export const maintenanceInfoSchema = z.object({
+  threshold: z.int(),
+  frontier: z.boolean(),
+  probation: z.object({ jobs: z.int(), tolerance: z.int() }),
+});
+
+/** An agent as the HTTP API shows it. This released shape lists what every feature publishes, as plain data. */
+export const agentStatusSchema = z.object({
+  ...agentInfoSchema.omit({ tools: true }).shape,
+  schedule: shownScheduleSchema,
+  events: z
+    .object({
+      sources: z.array(z.string()),
+      types: z.array(z.string()),
+      batch: z.int(),
+      wakeMs: z
+        .int()
+        .nullable()
+        .describe('How long after the last event a pass starts. Null if events wait for the schedule'),
+    })
+    .nullable(),
+  scope: z.enum(['user', 'instance']),
+  passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
+  maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
+  maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
+  tools: agentInfoSchema.shape.tools,
+  configured: z
+    .object({ schedule: shownScheduleSchema, group: agentInfoSchema.shape.group })
     .describe("The config's, for which a setting may stand in"),
   enabled: z.boolean().describe('Whether passes start. It is false while its Temporal Schedule is paused'),
   suspension: suspensionSchema.nullable().describe('Set if it was disabled because its key kept failing'),

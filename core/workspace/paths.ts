@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shorten } from '../kernel/base/text.js';
+import { namesOf } from '../kernel/base/paths.js';
 
 export const ROOT = '.';
 
@@ -28,10 +28,6 @@ export const pathSchema = z
   .transform((path) => namesOf(path).join('/') || ROOT)
   .describe('Relative to the workspace, such as notes/plan.md');
 
-export function namesOf(path: string): string[] {
-  return path.split('/').filter((name) => name !== '' && name !== '.');
-}
-
 export function childOf(folder: string, name: string): string {
   return folder === ROOT ? name : `${folder}/${name}`;
 }
@@ -44,8 +40,4 @@ export function parentOf(path: string): string {
 export function ancestorsOf(path: string): string[] {
   const parent = parentOf(path);
   return parent === ROOT ? [] : [...ancestorsOf(parent), parent];
-}
-
-export function quotePath(path: string): string {
-  return JSON.stringify(shorten(path, 200));
 }

@@ -1,6 +1,6 @@
 import { takesEvent, type CheckedEvent, type InboxEvent, type Receipt } from '../../core/events/events.js';
 import { excerptOf } from '../../core/kernel/base/excerpts.js';
-import type { ClaimedEvent } from '../../core/kernel/agents/contexts.js';
+import type { ClaimedEvent } from '../../core/events/events.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { Json } from '../../core/kernel/base/json.js';
 import { listAgents, type AgentRow } from '../kernel/agents/agents.js';

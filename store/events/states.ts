@@ -1,5 +1,5 @@
 // How events pass through an agent's hands. The pass state of the agent and the user is locked for all of it.
-import type { CheckedConclusion } from '../../core/kernel/agents/conclusions.js';
+import type { Conclusion } from '../../core/kernel/agents/contexts.js';
 import { isHopeless } from '../../core/passes/failures.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
@@ -38,7 +38,7 @@ function claimedBy(sql: Sql, job: JobRow) {
 }
 
 /** Without `decisions`, the whole batch is done. The first decision on an event counts. Gives how many are done. */
-export async function decideEvents(sql: Sql, job: JobRow, decisions: CheckedConclusion['decisions']): Promise<number> {
+export async function decideEvents(sql: Sql, job: JobRow, decisions: Conclusion['decisions']): Promise<number> {
   const results = await Promise.all(
     decisions?.map(
       ({ event, decision, reason }) => sql`

@@ -11,7 +11,7 @@ import {
   type NoteFile,
   type NoteInfo,
 } from '../../core/notes/notes.js';
-import { quotePath } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 

@@ -10,7 +10,7 @@ import {
   type NoteScope,
 } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { quotePath } from '../../core/workspace/paths.js';
+import { quotePath } from '../../core/kernel/base/paths.js';
 import type { Sql } from '../kernel/base/database.js';
 
 /** A user's id is never empty. */

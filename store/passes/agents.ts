@@ -1,5 +1,6 @@
 // The columns of an agent's row that say whether its passes run, and whether its Temporal Schedule is up to date.
-import { withSettings, type Suspension } from '../../core/passes/settings.js';
+import type { Suspension } from '../../core/passes/settings.js';
+import { withSettings } from '../../core/kernel/agents/info.js';
 import type { AgentRow } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import { update } from '../kernel/base/update.js';

@@ -1,4 +1,4 @@
-import type { Schedule } from '../../core/kernel/agents/definitions.js';
+import type { Schedule } from '../../core/passes/schedules.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
 import { nextDue } from '../../core/passes/schedules.js';

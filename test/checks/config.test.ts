@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { readChecks } from '../../workers/checks/files.js';
 import { tempFolder } from '../support/cleanup.js';
 import { agentWith } from './helpers.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
 import { compareReleases, type Comparing } from '../../activities/checks/compare.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { parseRelease } from '../../core/releases/releases.js';
 import { scriptedModel, type Script, type ScriptedRequest } from '../../testing/scripted-model.js';
 

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { compareReleases } from '../../activities/checks/compare.js';
 import { offeredTools } from '../../activities/checks/offered.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { readChecks } from '../../workers/checks/files.js';
 import { listed, stub } from '../mcp/helpers.js';
 import { call, installation, spyTool } from '../support/longwatch.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import { insertCalls } from '../../store/kernel/calls/calls.js';

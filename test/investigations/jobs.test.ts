@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { stepFormatter } from '../../cli/investigations/log-view.js';
 import { logViewer } from '../../cli/kernel/jobs/views.js';
-import { logEntrySchema } from '../../core/kernel/jobs/log.js';
+import { logEntrySchema } from '../../core/features.js';
 import { uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { gate, until } from '../support/until.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { call, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { fullDisk } from './disk.js';

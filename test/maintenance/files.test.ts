@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { writeFolder } from '../../cli/notes/write-folder.js';
 import { verdictOf } from '../../core/maintenance/attempts/verdicts.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { beginProbation, judgeProbation } from '../../core/maintenance/probation.js';
 import { parseRelease, releaseId } from '../../core/releases/releases.js';
 import { readFolders } from '../../workers/releases/files.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { name as legalName } from '../../core/kernel/base/ids.js';
 import { mcpToolName, prefixOf } from '../../core/mcp/names.js';
 import { mayBeMcpTool } from '../../core/mcp/config.js';

@@ -5,7 +5,7 @@ import { pino } from 'pino';
 import { Server } from '../../activities/mcp/server.js';
 import { buildTools } from '../../activities/mcp/tools.js';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { listingOf } from '../../core/mcp/listings.js';
 import { warningText } from '../../core/kernel/base/warnings.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';

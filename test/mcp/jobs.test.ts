@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { checkSkillsAndMcp } from '../../workers/operations/left-out.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, desk, spyTool } from '../support/longwatch.js';

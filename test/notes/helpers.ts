@@ -1,6 +1,6 @@
 import { notesFor } from '../../activities/notes/feature.js';
 import { memoryLint } from '../../agents/index.js';
-import { conclusionSchema } from '../../core/kernel/agents/conclusions.js';
+import { prepareConfig } from '../../core/features.js';
 import { uniqueName } from '../support/longwatch.js';
 import { sharedServers } from '../support/servers.js';
 
@@ -44,7 +44,7 @@ export function linter(user, options = {}) {
       const given = text === null || (typeof answer === 'function' ? await answer(text) : answer);
       const output = text === null ? null : agent.output.parse({ findings: [], ...given });
       const conclusion = await agent.conclude({ ...lint.context(), output, memo: stored(memo) });
-      conclusionSchema.parse(conclusion);
+      prepareConfig({ agents: {} }, {}).conclusionSchema.parse(conclusion);
       lint.state = stored(conclusion.state);
       return { ...conclusion, text, memo, findings: conclusion.output.findings };
     },

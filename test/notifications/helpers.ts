@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { notificationsFeature } from '../../activities/notifications/feature.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { publishAgent } from '../../store/kernel/agents/agents.js';
 import { announce } from '../../store/kernel/base/changes.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { httpFailure, restMs } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { spyTool } from '../support/longwatch.js';
 
 const prepare = (notifications, env = {}, agents = {}) => prepareConfig({ agents, notifications }, env).notifications;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { scriptedModel } from '../../testing/index.js';
 import { publishAgents } from '../support/publish.js';
 import { installation, uniqueName } from '../support/longwatch.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { sweepUsers } from '../../activities/passes/sweeps.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { closeJob } from '../../store/kernel/jobs/closing.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { wantsSweep } from '../../store/passes/sweeps.js';

@@ -3,7 +3,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { candidateOf } from '../../core/maintenance/attempts/candidates.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { skillWarnings } from '../../core/releases/config.js';
 import { releaseId } from '../../core/releases/releases.js';
 import { warningText } from '../../core/kernel/base/warnings.js';

@@ -8,7 +8,7 @@ import { SESSION_CONTRACTS } from '../../client/kernel/access/session-routes.js'
 import { approvalSchema } from '../../core/kernel/calls/approvals.js';
 import { receiptSchema } from '../../core/investigations/receipts.js';
 import { jobStatusSchema } from '../../core/kernel/jobs/jobs.js';
-import { logEntrySchema } from '../../core/kernel/jobs/log.js';
+import { logEntrySchema } from '../../core/features.js';
 import { orientationSchema } from '../../core/orientation/orientation.js';
 import { webhookSchema } from '../../core/events/webhooks.js';
 import { fileInfoSchema } from '../../core/workspace/tree.js';

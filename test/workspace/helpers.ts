@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { workspaceFeature } from '../../activities/workspace/feature.js';
 import { findConfinement } from '../../activities/workspace/sandbox.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { readFiles, readTree } from '../../store/workspace/files.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import fc from 'fast-check';
 import { viewFile } from '../../cli/workspace/commands.js';
-import { prepareConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { ENVIRONMENT } from '../../core/kernel/agents/environments.js';
 import { parentOf, pathSchema, ROOT } from '../../core/workspace/paths.js';
 import { differences, isSame, merge } from '../../core/workspace/tree.js';

@@ -1,6 +1,7 @@
 import { dirname, relative } from 'node:path';
 import { findDev } from '../../client/kernel/base/dev.js';
-import { prepareConfig, type ReadyConfig } from '../../core/kernel/agents/config.js';
+import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../core/features.js';
 import { codeOf } from '../../core/kernel/base/errors.js';
 import { missingVariable, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';

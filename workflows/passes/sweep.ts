@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { SweptPage } from '../../activities/passes/sweeps.js';
-import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/kernel/jobs/protocol.js';
+import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/passes/protocol.js';
 import { remote } from '../kernel/activities.js';
 
 import type { PASS_ACTIVITIES } from '../../activities/passes/feature.js';

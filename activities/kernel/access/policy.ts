@@ -6,7 +6,7 @@ import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { isOffered, ruleOn, type Ruling, type Subject } from '../../../core/kernel/access/policy.js';
 import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
-import type { Settings } from '../../../core/passes/settings.js';
+import type { Settings } from '../../../core/kernel/agents/info.js';
 import { findSetGroups } from '../../../store/kernel/agents/agents.js';
 import { listDeniedCalls, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';

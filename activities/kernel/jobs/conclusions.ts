@@ -1,7 +1,6 @@
-import { conclusionSchema, type CheckedConclusion } from '../../../core/kernel/agents/conclusions.js';
 import type { Agent } from '../../../core/kernel/agents/definitions.js';
 import { messageOf } from '../../../core/kernel/base/errors.js';
-import type { ConclusionContext } from '../../../core/kernel/agents/contexts.js';
+import type { Conclusion, ConclusionContext } from '../../../core/kernel/agents/contexts.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { describeIssues } from '../../../core/kernel/base/validation.js';
@@ -25,7 +24,7 @@ export async function concludeJob(services: Services, { head }: { head: string |
     if (job.ending) return;
     const agent = agentOf(services, job);
     const conclusion = agent
-      ? await conclude(agent.definition, job, {
+      ? await conclude(services, agent.definition, job, {
           ...(await jobContext(services, agent, job)),
           output,
           memo: structuredClone(memo),
@@ -41,10 +40,15 @@ export async function concludeJob(services: Services, { head }: { head: string |
   });
 }
 
-async function conclude(agent: Agent, job: JobRow, context: ConclusionContext): Promise<CheckedConclusion | JobError> {
+async function conclude(
+  { config }: Services,
+  agent: Agent,
+  job: JobRow,
+  context: ConclusionContext,
+): Promise<Conclusion | JobError> {
   const ids = new Set(context.events.map(({ id }) => id));
   try {
-    const parsed = conclusionSchema.safeParse((await runHook(job, () => agent.conclude?.(context))) ?? {});
+    const parsed = config.conclusionSchema.safeParse((await runHook(job, () => agent.conclude?.(context))) ?? {});
     if (!parsed.success) throw new Error(describeIssues(parsed.error));
     const stray = parsed.data.decisions?.find(({ event }) => !ids.has(event));
     if (stray) throw new Error(`${stray.event} is not the id of an event that this job has`);

@@ -1,7 +1,7 @@
 import { approvalSchema } from '../../../core/kernel/calls/approvals.js';
 import { interventionSchema, outcomeSchema } from '../../../core/kernel/jobs/interventions.js';
 import { jobSchema, newJobSchema, type NewJob } from '../../../core/kernel/jobs/jobs.js';
-import { logEntrySchema } from '../../../core/kernel/jobs/log.js';
+import { logEntrySchema } from '../../../core/features.js';
 import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../../core/kernel/base/pages.js';
 import { callSchema } from '../../../core/kernel/calls/results.js';
 import { getApproval, listApprovals } from './approvals.js';

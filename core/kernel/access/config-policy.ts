@@ -1,24 +1,16 @@
 import { isDeclared } from './conditions.js';
 import { wrong } from '../agents/config-fields.js';
 import type { AgentInfo } from '../agents/info.js';
-import { toolPath, type ReadyTool } from '../agents/config-tools.js';
+import { toolPath } from '../agents/config-tools.js';
 import type { AgentsConfig } from '../agents/definitions.js';
-import type { ReadyEnvironment } from '../agents/environments.js';
 import { asStored, isRecord } from '../base/json.js';
-import { mayBeMcpTool } from '../../mcp/config.js';
 import { DEFAULT_GROUP, findRole, roleNames, type Policy } from './roles.js';
 import { matchesName, type Rule } from './rules.js';
-
-interface ReadyAgent {
-  info: AgentInfo;
-  tools: Map<string, ReadyTool>;
-  builtIn: string[];
-  review?: ReadyTool;
-  environment: ReadyEnvironment | undefined;
-}
+import type { Approvals, ConfigSection } from '../agents/config-section.js';
+import type { ReadyAgent } from '../agents/config.js';
 
 /** Checks that groups and roles name only what exists: a misspelt deny would otherwise deny nothing, in silence. */
-export function preparePolicy(config: AgentsConfig, agents: ReadyAgent[]): Policy {
+export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, agents: ReadyAgent[]): Policy {
   const policy: Policy = asStored({ groups: { [DEFAULT_GROUP]: [], ...config.groups }, roles: config.roles ?? null });
   const checkGroup = (path: string, group: string | null | undefined) => {
     if (group && !Object.hasOwn(policy.groups, group))
@@ -28,28 +20,28 @@ export function preparePolicy(config: AgentsConfig, agents: ReadyAgent[]): Polic
     checkGroup(`roles.${id}.group`, role.group);
     for (const group of role.groups ?? []) checkGroup(`roles.${id}.groups`, group);
   }
-  const checkApprovers = (path: string, approval: boolean | { approvers?: string[] | null } | undefined) => {
+  const checkApprovers = (path: string, approval: Approvals[string]) => {
     const stray = typeof approval === 'object' && approval.approvers?.find((role) => !findRole(policy, role));
     if (stray)
       throw wrong(`${path}.approvers`, `there is no role ${stray}. Choose from ${roleNames(policy).join(', ')}.`);
   };
-  for (const { info, tools, review, environment } of agents) {
+  for (const agent of agents) {
+    const { info, definition, tools } = agent;
     checkGroup(`agents.${info.id}.group`, info.group);
-    for (const tool of tools.values()) checkApprovers(`${toolPath(info, tool.name)}.approval`, tool);
-    checkApprovers(`agents.${info.id}.review`, review);
-    if (environment && 'workspace' in environment)
-      checkApprovers(`agents.${info.id}.workspace.shell.approval`, environment.workspace.shell?.approval);
+    for (const tool of tools.values()) checkApprovers(`${toolPath(info.id, definition, tool.name)}.approval`, tool);
+    for (const [path, approval] of sections.flatMap((each) => Object.entries(each.agent?.approvals?.(agent) ?? {})))
+      checkApprovers(`agents.${info.id}.${path}`, approval);
   }
-  for (const [id, { tools = {}, disabled }] of Object.entries(config.mcpServers ?? {})) {
-    for (const [name, { approval }] of disabled ? [] : Object.entries(tools))
-      checkApprovers(`mcpServers.${id}.tools.${name}.approval`, approval);
-  }
+  for (const [path, approval] of sections.flatMap((each) => Object.entries(each.config?.approvals?.(config) ?? {})))
+    checkApprovers(path, approval);
+
+  const mayHaveTool = (name: string) => sections.some((each) => each.config?.mayHaveTool?.(config, name));
   for (const [group, rules] of Object.entries(policy.groups))
-    rules.forEach((rule, index) => checkRule(rule, `groups.${group}.${index}`, config, agents));
+    rules.forEach((rule, index) => checkRule(rule, `groups.${group}.${index}`, agents, mayHaveTool));
   return policy;
 }
 
-/** Mistakes that show only once a worker has listed the tools of MCP servers and built-in ones, or that may be meant. */
+/** Mistakes that show only once a worker has listed every agent's tools, or that may be meant. */
 export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
   const tools = agents.flatMap((agent) => agent.tools);
   const aboutRule = (rule: Rule, id: string) => {
@@ -77,7 +69,7 @@ function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputS
   );
 }
 
-function checkRule(rule: Rule, path: string, config: AgentsConfig, agents: ReadyAgent[]): void {
+function checkRule(rule: Rule, path: string, agents: ReadyAgent[], mayHaveTool: (name: string) => boolean): void {
   const findStray = (patterns: string | string[], exists: (name: string) => boolean) =>
     [patterns].flat().find((pattern) => !pattern.includes('*') && !exists(pattern));
 
@@ -88,7 +80,7 @@ function checkRule(rule: Rule, path: string, config: AgentsConfig, agents: Ready
   const own = agents.flatMap(({ tools }) => [...tools.values()]);
   const given = agents.flatMap(({ builtIn }) => builtIn);
   const names = [...new Set([...own.map(({ name }) => name), ...given])];
-  const tool = findStray(rule.tool, (name) => names.includes(name) || mayBeMcpTool(config, name));
+  const tool = findStray(rule.tool, (name) => names.includes(name) || mayHaveTool(name));
   if (tool) throw wrong(`${path}.tool`, `no agent has a tool ${tool}. Choose from ${names.join(', ') || 'none'}.`);
 
   // Only the arguments of the config's own tools are known before a worker runs.

@@ -1,9 +1,11 @@
 // A fingerprint tells two configs apart, and says where they differ, without holding any of their content.
 import { z } from 'zod';
-import type { ReadyAgent, ReadyConfig } from './config.js';
+import type { ReadyConfig } from './config.js';
 import { dropGeneratedDefault } from './generated-defaults.js';
 import { digest } from '../base/ids.js';
 import { isRecord } from '../base/json.js';
+import { insertAfter, type ConfigSection } from './config-section.js';
+import type { Config } from './definitions.js';
 
 /** `command` is `longwatch worker`, `dev` or `doctor`, and `program` is a call of `startWorker`. */
 export type ConfigLoader = 'command' | 'program';
@@ -14,25 +16,23 @@ export interface ConfigFingerprint {
   parts: Record<string, { data: string; withCode: string }>;
 }
 
-/**
- * It leaves out what may hold a secret or suit only one machine: the addresses of MCP and mail servers, and
- * `concurrency.worker`. Of a function it sees only its own source, and not what that imports or closes over.
- */
+/** What a fingerprint covers. It leaves out what may hold a secret or suit only one machine, such as `concurrency.worker`. */
+export function fingerprintedValues(sections: ConfigSection[], written: Config, ready: ReadyConfig) {
+  const values: Record<string, unknown> = {};
+  for (const [id, agent] of ready.agents) {
+    const options = { ...written.agents[id], model: agent.info.model };
+    for (const section of sections) Object.assign(options, section.agent?.fingerprint?.(agent, ready));
+    values[`agents.${id}`] = true;
+    for (const [option, value] of Object.entries(options)) values[`agents.${id}.${option}`] = value;
+  }
+  const own = { ...ready.policy, heartbeatTimeout: ready.heartbeatMs, 'concurrency.models': ready.concurrency.models };
+  const added = sections.map(({ config }) => config?.fingerprint?.(ready));
+  return { ...values, ...insertAfter<unknown>(own, added) };
+}
+
+/** Of a function it sees only its own source, and not what that imports or closes over. */
 export function fingerprintConfig(config: ReadyConfig, loader: ConfigLoader): ConfigFingerprint {
-  const { policy, retention, heartbeatMs, concurrency, notifications } = config;
-  const { published, giveUpMs, maxPerJob } = notifications;
-  const values = [
-    ...[...config.agents.values()].flatMap((agent) => agentParts(agent, config)),
-    ...Object.entries({
-      ...policy,
-      retention,
-      heartbeatTimeout: heartbeatMs,
-      'concurrency.models': concurrency.models,
-      // The public URL comes from the environment.
-      notifications: { ...published, publicUrl: undefined, giveUpMs, maxPerJob },
-    }),
-  ];
-  const parts = values
+  const parts = Object.entries(config.fingerprinted)
     .filter(([, value]) => value !== undefined)
     .map(([path, value]) => [path, { data: digestOf(value, false), withCode: digestOf(value, true) }] as const);
   return { loader, parts: Object.fromEntries(parts) };
@@ -45,17 +45,6 @@ export function findDifferences(a: ConfigFingerprint, b: ConfigFingerprint): str
   const paths = [...new Set([...Object.keys(a.parts), ...Object.keys(b.parts)])];
   const changed = paths.filter((path) => a.parts[path]?.[compared] !== b.parts[path]?.[compared]);
   return changed.filter((path) => !changed.some((parent) => path.startsWith(`${parent}.`))).sort();
-}
-
-function agentParts({ info, definition, playbook, checks }: ReadyAgent, { mcp }: ReadyConfig): [string, unknown][] {
-  const servers = mcp.get(info.id)?.map(({ only, server: { name, trustHints, tools, timeout } }) => {
-    return { only, name, trustHints, tools, timeout };
-  });
-  const fields = { ...(playbook?.definition ?? definition), model: info.model, checks: checks?.digest, mcp: servers };
-  return [
-    [`agents.${info.id}`, true],
-    ...Object.entries(fields).map(([field, value]): [string, unknown] => [`agents.${info.id}.${field}`, value]),
-  ];
 }
 
 function digestOf(value: unknown, withCode: boolean): string {

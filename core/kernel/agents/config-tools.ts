@@ -2,13 +2,13 @@ import { z } from 'zod';
 import type { AgentInfo } from './info.js';
 import { DEFAULT_TTL } from '../calls/approvals.js';
 import { wrong } from './config-fields.js';
-import type { Agent, AgentsConfig, Effect, SubAgent, Tool } from './definitions.js';
+import { defineTool } from './definitions.js';
+import type { Agent, AgentsConfig, Effect, RunnableAgent, SubAgent, Tool } from './definitions.js';
 import { toMs } from '../base/durations.js';
 import { messageOf } from '../base/errors.js';
 import { dropGeneratedDefault } from './generated-defaults.js';
 import { asStored, isRecord, type JsonObject } from '../base/json.js';
-import { LIMITS } from '../base/limits.js';
-import { ASK_USER, askUserTool } from '../calls/questions.js';
+import { ASK_USER, questionsSchema } from '../calls/questions.js';
 import { SUB_AGENT_TASK } from '../calls/schema-wording.js';
 
 /** All of a call's tries must fit in one workflow task, which has 10 seconds. */
@@ -38,13 +38,10 @@ export interface ReadyTool {
 }
 
 /** The tools that the config itself gives an agent. */
-export function prepareTools(
-  { tools = {}, askUser }: Agent,
-  owner: Pick<AgentInfo, 'id' | 'kind'>,
-  config: AgentsConfig,
-): ReadyTool[] {
+export function prepareTools(id: string, agent: RunnableAgent, config: AgentsConfig): ReadyTool[] {
+  const { tools = {}, askUser } = agent;
   const own = Object.entries(tools).map(([name, tool]) => {
-    const at = toolPath(owner, name);
+    const at = toolPath(id, agent, name);
     if (name.startsWith('longwatch_')) throw wrong(at, 'names that start with longwatch_ are reserved. Rename it.');
     if (name === ASK_USER && askUser) throw wrong(at, 'askUser adds a tool of this name. Rename yours.');
     return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
@@ -52,13 +49,24 @@ export function prepareTools(
   if (!askUser) return own;
   return [
     ...own,
-    { ...prepareTool(ASK_USER, askUserTool(askUser), `agents.${owner.id}.askUser`), asks: false, isQuestion: true },
+    { ...prepareTool(ASK_USER, askUserTool(askUser), `agents.${id}.askUser`), asks: false, isQuestion: true },
   ];
 }
 
+function askUserTool(options: Agent['askUser']): Tool {
+  return defineTool({
+    description:
+      'Ask the person you work for one to four questions, and wait for the answers. That may take hours, so ask only what you cannot find out, and all of it at once.',
+    input: questionsSchema,
+    effect: 'read',
+    approval: typeof options === 'object' && options,
+    run: () => Promise.reject(new Error('a question is answered through its approval')),
+  });
+}
+
 /** Where in the config a tool is written. */
-export function toolPath({ id, kind }: Pick<AgentInfo, 'id' | 'kind'>, name: string): string {
-  return kind === 'playbook' ? `agents.${id}.actions.${name}.tool` : `agents.${id}.tools.${name}`;
+export function toolPath(id: string, agent: RunnableAgent, name: string): string {
+  return `agents.${id}.${agent.toolPath?.(name) ?? `tools.${name}`}`;
 }
 
 export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
@@ -77,14 +85,6 @@ export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
 
 const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
 
-const subjectInput = z.object({
-  prompt: z
-    .string()
-    .regex(/\S/)
-    .max(LIMITS.subjectChars)
-    .describe('What to investigate: its name or id, and nothing else'),
-});
-
 function prepareSubAgent(
   name: string,
   { agent, description, approval = false }: SubAgent,
@@ -96,7 +96,7 @@ function prepareSubAgent(
   const definition: Tool = {
     description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
     // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
-    input: (agents[agent]?.promptIsSubject ? subjectInput : subAgentInput).describe(SUB_AGENT_TASK + agent),
+    input: (agents[agent]?.subAgentInput ?? subAgentInput).describe(SUB_AGENT_TASK + agent),
     effect: 'idempotent',
     approval,
     run: () => Promise.reject(new Error('a sub-agent runs as a child workflow')),

@@ -1,18 +1,9 @@
 import type { z } from 'zod';
 import type { Approval } from '../calls/approvals.js';
 import type { Budget, DailyBudget } from '../jobs/budgets.js';
-import type { Checks } from '../../checks/definitions.js';
 import type { Duration } from '../base/durations.js';
-import type { Workspace } from './environments.js';
-import type { AgentContext, Briefing, Conclusion, ConclusionContext, JobContext } from './contexts.js';
+import type { Briefing, Conclusion, ConclusionContext, JobContext } from './contexts.js';
 import type { InterventionKind } from '../jobs/interventions.js';
-import type { Playbook } from '../../investigations/definitions.js';
-import type { Maintains, MaintenanceSettings } from '../../maintenance/config.js';
-import type { McpServer, McpUse } from '../../mcp/config.js';
-import type { NotesAccess } from '../../notes/notes.js';
-import type { NotificationSettings } from '../../notifications/notifications.js';
-import type { Skills } from '../../releases/config.js';
-import type { Retention } from '../../data/retention.js';
 import type { Role } from '../access/roles.js';
 import type { Rule } from '../access/rules.js';
 import type { User } from '../access/users.js';
@@ -92,28 +83,7 @@ export interface ModelSettings {
   providerOptions?: Record<string, Record<string, unknown>>;
 }
 
-export type Schedule = { every: Duration } | { cron: string };
-
-type Awaitable<T> = T | PromiseLike<T>;
-
-export interface EventInterest {
-  /** Names in which `*` stands for any characters. Default all. */
-  sources?: string[];
-  types?: string[];
-  /** The most that one pass claims. Default 50. */
-  batch?: number;
-  /** Starts a pass once no more have come for this long; `true` is `'2s'`. By default events wait for the schedule. */
-  wake?: boolean | Duration;
-}
-
-export interface PassSettings {
-  /** How many of its passes work at once, parked ones aside. Default 10. */
-  concurrency?: number;
-  /** A pass that has worked this long fails. Default `'30m'`. */
-  maxWorkTime?: Duration;
-  /** The wait after a failed pass. It doubles with each failure in a row. Default `'30s'`. */
-  retryDelay?: Duration;
-}
+export type Awaitable<T> = T | PromiseLike<T>;
 
 type Decision = 'approve' | 'deny';
 
@@ -132,31 +102,11 @@ export interface Agent {
   /** A failed model call is tried `max` more times (default 5), after a delay that doubles from `firstDelay` (`'1s'`). */
   modelRetries?: { max?: number; firstDelay?: Duration };
   description?: string;
-  /** The system prompt. Leave it out only with `release`. */
+  /** The system prompt. */
   instructions?: string;
-  /** Texts with `{{placeholders}}`, for `ctx.render`. `start`, `events` and `summary` replace built-in ones. */
-  templates?: Record<string, string>;
-  /** Folders with a `SKILL.md`, from the config's own. They are listed in the prompt, and read on demand. */
-  skills?: Skills;
-  /** In place of those three: a folder as `longwatch releases export` writes one. */
-  release?: string;
-  /** What a change to its words must pass, in `longwatch eval` and in maintenance. */
-  checks?: Checks;
-  /** Opts it in: its faults open cases, which a `maintainer()` in the config tries to repair. */
-  maintenance?: boolean | MaintenanceSettings;
-  /** Makes its jobs maintenance attempts. `maintainer()` sets it. */
-  maintains?: Maintains;
   tools?: Record<string, Tool | SubAgent>;
   /** Gives it the tool `ask_user`. A person has `ttl` to answer, by default `'24h'`. */
   askUser?: boolean | { ttl?: Duration };
-  /** The config's MCP servers whose tools it has. */
-  mcp?: McpUse;
-  /** Gives each job a folder of its own, with tools to work in it. */
-  workspace?: Workspace;
-  /** Gives it the tool `notify`. */
-  notify?: boolean;
-  /** Gives it tools for its user's notes and the shared ones. */
-  notes?: NotesAccess;
   /** Makes the job's `output` a value of this schema, not text. An answer that fails it goes back to the model twice. */
   output?: z.ZodType;
   /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
@@ -175,16 +125,6 @@ export interface Agent {
   maxParks?: number;
   /** The interventions that its jobs take. Default all five; `[]` means watch only, and denies every approval. */
   capabilities?: InterventionKind[];
-  schedule?: Schedule;
-  /** The events of its users' inboxes that it takes. It then has work only while one is waiting. */
-  events?: EventInterest;
-  /** `'user'`, the default, gives each user passes. `'instance'` gives one for all, as the user `admin`. */
-  scope?: 'user' | 'instance';
-  passes?: PassSettings;
-  /** Asked each time a pass is due. When it says no, there is no job and no model call. Default yes. */
-  hasWork?(ctx: AgentContext): Awaitable<boolean>;
-  /** In place of `hasWork`, for up to 1,000 users at a time: the ids of those who have work. */
-  whoHasWork?(ctx: { users: User[] }): Awaitable<Iterable<string>>;
   /** The first message of a job that was started without one. */
   prompt?: string | ((ctx: JobContext) => Awaitable<string | Briefing>);
   /** Says what to store and send once the model has answered. It may be run again, so it must change nothing itself. */
@@ -199,19 +139,19 @@ export interface Price {
   cacheWrite?: number;
 }
 
+/** What a config's `agents` may hold. A feature with another kind of agent adds it here. */
+export interface AgentKinds {
+  agent: Agent;
+}
+
 export interface Config {
   /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
   name?: string;
-  agents: Record<string, Agent | Playbook>;
+  agents: Record<string, AgentKinds[keyof AgentKinds]>;
   /** Security groups by name. In each, the first rule that matches a call decides it. */
   groups?: Record<string, Rule[]>;
   /** Once this is set, only these roles and `admin` exist. */
   roles?: Record<string, Role>;
-  /** By name, in the shape that MCP clients share. An agent has those that its `mcp` names. */
-  mcpServers?: Record<string, McpServer>;
-  notifications?: NotificationSettings;
-  /** How long ended jobs, settled events and notifications are kept. Default for ever. */
-  retention?: Retention;
   /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
   prices?: Record<string, Price>;
   concurrency?: {
@@ -224,8 +164,16 @@ export interface Config {
   heartbeatTimeout?: Duration;
 }
 
-/** A config with each playbook as the agent that runs it. */
-export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, Agent & { promptIsSubject?: boolean }> };
+/** An agent as the kernel runs it. Only another kind of agent, once it is converted, has the extra fields. */
+export interface RunnableAgent extends Agent {
+  /** Where the user wrote a tool, below the agent. Default `tools.<name>`. */
+  toolPath?(name: string): string;
+  /** The arguments that it takes as a sub-agent. Default a `prompt` of any length. */
+  subAgentInput?: z.ZodType;
+}
+
+/** A config in which every other kind of agent has been converted to a plain one. */
+export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, RunnableAgent> };
 
 /** Infers the arguments of `run` and `reconcile` from `input`. */
 export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.output<Input> & string>): Tool<Input> {

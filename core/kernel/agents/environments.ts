@@ -1,8 +1,5 @@
 import { wrong } from './config-fields.js';
 import type { Agent, Tool } from './definitions.js';
-import { prepareWorkspace, workspaceToolNames, type ReadyWorkspace } from '../../workspace/config.js';
-
-export { workspaceSchema, type Workspace } from '../../workspace/config.js';
 
 /**
  * Where a job works. `suspend` and `restore` may each run twice, on any worker and whatever state the other left, even
@@ -22,23 +19,26 @@ export interface Environment {
 /** The key under which an agent brings an `Environment` of its own. It is not public. */
 export const ENVIRONMENT = Symbol('environment');
 
-export type ReadyEnvironment = {
+export type AgentWithEnvironment = Agent & { [ENVIRONMENT]?: Partial<Environment> };
+
+/** The forms that a checked environment takes. A feature that supplies environments adds its own. */
+export interface EnvironmentKinds {
+  adapter: { adapter: Environment };
+}
+
+export type ReadyEnvironment = EnvironmentKinds[keyof EnvironmentKinds] & {
   /** The names of the tools that it gives the agent. */
   toolNames: string[];
-} & ({ workspace: ReadyWorkspace } | { adapter: Environment });
+};
 
-/** Checks an agent's environment, and fills in its defaults. */
+/** Checks an agent's environment: the one that a feature `supplied`, or else the agent's own. */
 export function prepareEnvironment(
-  agent: Agent & { [ENVIRONMENT]?: Partial<Environment> },
+  agent: AgentWithEnvironment,
   path: string,
+  supplied: ReadyEnvironment | undefined,
 ): ReadyEnvironment | undefined {
   const adapter = agent[ENVIRONMENT];
-  if (adapter && agent.workspace) throw wrong(`${path}.workspace`, 'the agent has another environment. Keep one.');
-  const workspace = prepareWorkspace(agent.workspace);
-  const ready = workspace
-    ? { workspace, toolNames: workspaceToolNames(workspace) }
-    : adapter && prepareAdapter(adapter, path);
-
+  const ready = supplied ?? (adapter && prepareAdapter(adapter, path));
   const taken = ready?.toolNames.find((name) => Object.hasOwn(agent.tools ?? {}, name));
   if (taken) throw wrong(`${path}.tools.${taken}`, "the agent's environment has a tool of this name. Rename yours.");
   return ready;

@@ -2,11 +2,6 @@ import { z } from 'zod';
 import { budgetSchema, dailyBudgetSchema } from '../jobs/budgets.js';
 import { INTERVENTION_KINDS } from '../jobs/interventions.js';
 import type { JobKind } from '../jobs/jobs.js';
-import { maintenanceInfoSchema } from '../../maintenance/config.js';
-
-export const shownScheduleSchema = z
-  .union([z.object({ every: z.string() }), z.object({ cron: z.string() })])
-  .nullable();
 
 /** What workers publish about an agent, so that the API needs none of the user's code. */
 export const agentInfoSchema = z.object({
@@ -20,22 +15,6 @@ export const agentInfoSchema = z.object({
   dailyBudget: dailyBudgetSchema.nullable(),
   group: z.string().nullable(),
   hasApprover: z.boolean().describe('It has an approver in code, so no standing rule counts'),
-  schedule: shownScheduleSchema,
-  events: z
-    .object({
-      sources: z.array(z.string()),
-      types: z.array(z.string()),
-      batch: z.int(),
-      wakeMs: z
-        .int()
-        .nullable()
-        .describe('How long after the last event a pass starts. Null if events wait for the schedule'),
-    })
-    .nullable(),
-  scope: z.enum(['user', 'instance']),
-  passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
-  maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
-  maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
   tools: z.array(
     z.object({
       name: z.string(),
@@ -49,9 +28,21 @@ export const agentInfoSchema = z.object({
     }),
   ),
 });
-export type AgentInfo = z.infer<typeof agentInfoSchema>;
 
-/** Also for what an older worker published, before there were such fields. */
+/** Features add their own fields to it. */
+export interface AgentInfo extends z.infer<typeof agentInfoSchema> {}
+
+/** What an admin has set in place of the config's value. Each field replaces the `AgentInfo` field of its name. */
+export interface Settings {
+  group?: string | null;
+}
+
+/** The agent as it runs now. */
+export function withSettings(info: AgentInfo, settings: Settings): AgentInfo {
+  return { ...info, ...Object.fromEntries(Object.entries(settings).filter(([, value]) => (value ?? null) !== null)) };
+}
+
+/** Part of the stored format: the values of the fields that an older worker did not publish. */
 export const AGENT_DEFAULTS = {
   kind: 'agent',
   dailyBudget: null,
@@ -62,7 +53,7 @@ export const AGENT_DEFAULTS = {
   maintains: null,
   scope: 'user',
   passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },
-} satisfies Partial<AgentInfo>;
+} as const;
 
 export function jobKindOf({ kind }: AgentInfo): JobKind {
   return kind === 'playbook' ? 'investigation' : 'job';

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { defineTool, type Agent, type Tool } from '../agents/definitions.js';
 import { LIMITS } from '../base/limits.js';
 import { shorten } from '../base/text.js';
 
@@ -28,7 +27,7 @@ const questionSchema = z
   .refine(({ choices, multiple }) => choices || !multiple, 'multiple needs choices');
 export type Question = z.infer<typeof questionSchema>;
 
-const questionsSchema = z.object({
+export const questionsSchema = z.object({
   questions: z
     .array(questionSchema)
     .min(1)
@@ -41,17 +40,6 @@ export const answersSchema = z.record(
   z.union([z.string(), z.array(z.string())], 'must be text or a list of choices'),
 );
 export type Answers = z.infer<typeof answersSchema>;
-
-export function askUserTool(options: Agent['askUser']): Tool {
-  return defineTool({
-    description:
-      'Ask the person you work for one to four questions, and wait for the answers. That may take hours, so ask only what you cannot find out, and all of it at once.',
-    input: questionsSchema,
-    effect: 'read',
-    approval: typeof options === 'object' && options,
-    run: () => Promise.reject(new Error('a question is answered through its approval')),
-  });
-}
 
 /** The questions in the arguments of an `ask_user` call. */
 export function questionsOf(args: unknown): Question[] {

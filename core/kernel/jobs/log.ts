@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { approvalContentSchema } from '../calls/approvals.js';
 import { outcomeSchema } from './interventions.js';
-import { receiptSchema } from '../../investigations/receipts.js';
 import { jobSchema } from './jobs.js';
 import { resultStatusSchema } from '../calls/results.js';
 
-const stamp = { seq: z.int(), at: z.iso.datetime() };
+/** The fields that every entry has. */
+export const stamp = { seq: z.int(), at: z.iso.datetime() };
 const call = { callId: z.string(), tool: z.string() };
 const orientation = z.array(z.string()).optional().describe('The revisions that this turn saw, widest scope first');
 
-export const logEntrySchema = z.discriminatedUnion('type', [
+export const KERNEL_LOG_ENTRIES = [
   z.object({
     ...stamp,
     type: z.literal('message'),
@@ -45,11 +45,17 @@ export const logEntrySchema = z.discriminatedUnion('type', [
     message: z.string(),
     jobId: z.string().optional().describe("With the code sub_agent, the sub-agent's job"),
   }),
-  z.object({ ...stamp, type: z.literal('step'), ...receiptSchema.shape }),
   z.object({ ...stamp, type: z.literal('end'), ...jobSchema.pick({ status: true, output: true, error: true }).shape }),
-]);
+] as const;
 
-export type LogEntry = z.infer<typeof logEntrySchema>;
+/** A feature that writes log entries of its own adds their type here, and their schema in core/features.ts. */
+export interface LogEntries {
+  kernel: z.infer<(typeof KERNEL_LOG_ENTRIES)[number]>;
+}
+
+/** Makes one flat union, so that editors and api/ do not show a union inside a union. */
+type Flat<T> = T extends unknown ? T : never;
+export type LogEntry = Flat<LogEntries[keyof LogEntries]>;
 export type Via = Extract<LogEntry, { type: 'intervention' }>['via'];
 
 type Unstamped<T> = T extends unknown ? Omit<T, 'seq' | 'at'> : never;

@@ -1,10 +1,7 @@
 // What crosses Temporal, and so what enters history: ids, counters and codes, never content.
-import type { z } from 'zod';
 import type { ApprovalKind } from '../calls/approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
 import type { EndStatus, JobKind } from './jobs.js';
-import type { Tick } from '../../passes/schedules.js';
-import type { sweepCountsSchema } from '../../passes/settings.js';
 
 export const INTERVENE = 'intervene';
 
@@ -119,14 +116,6 @@ export type TurnResult =
   /** The job is ending, or was interrupted or paused; the facts say which. */
   | { kind: 'stopped' };
 
-/** Where a step has left an investigation. With no call to settle and no answer, it waits, or needs more budget. */
-export interface StepResult {
-  place: Place;
-  facts: Facts;
-  waitMs?: number;
-  isBudgetSpent?: boolean;
-}
-
 /** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */
 /** Where an `intervene` signal is in its run's history. */
 export interface SignalPosition {
@@ -141,20 +130,3 @@ export interface Delivery extends SignalPosition {
 }
 
 export type BriefOutcome = Omit<Outcome, 'detail'>;
-
-export interface SweepInput {
-  agent: string;
-  /** Only this user, due or not. */
-  user?: string;
-  /** Only those who want a look between ticks. */
-  wakes?: true;
-  /** Only those who are due, though this is no tick. */
-  due?: true;
-  /** When the Schedule that started this sweep was to fire, which a deploy may have changed since. */
-  ticks?: Tick[];
-}
-
-/** What a sweep did, in users. */
-export type SweepCounts = z.infer<typeof sweepCountsSchema>;
-
-export const NO_USERS: SweepCounts = { started: 0, queued: 0, slow: 0, busy: 0, barred: 0, failed: 0, idle: 0 };

@@ -1,5 +1,5 @@
 import { AGENT_DEFAULTS, type AgentInfo } from '../../../core/kernel/agents/info.js';
-import { withSettings, type Settings } from '../../../core/passes/settings.js';
+import { withSettings, type Settings } from '../../../core/kernel/agents/info.js';
 import { json, type Sql } from '../base/database.js';
 
 export interface AgentRow {

@@ -1,11 +1,11 @@
-import type { CheckedConclusion } from '../../../core/kernel/agents/conclusions.js';
+import type { Conclusion } from '../../../core/kernel/agents/contexts.js';
 import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 
 /** What an agent's functions have left for the job's end. It is kept out of the job's row, which every step reads. */
 export interface Draft {
   memo?: unknown;
-  conclusion?: CheckedConclusion;
+  conclusion?: Conclusion;
 }
 
 export async function saveDraft(sql: Sql, job: JobRow, draft: Draft): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Settings } from '../../../core/passes/settings.js';
+import type { Settings } from '../../../core/kernel/agents/info.js';
 import type { Account } from '../../../core/kernel/access/users.js';
 import type { Sql } from '../base/database.js';
 import type { JobRow, StoredJob } from '../jobs/jobs.js';

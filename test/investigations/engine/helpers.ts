@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { advance, checkIssued } from '../../../core/investigations/machine.js';
 import { givenObservations, observationsOf } from '../../../core/investigations/observations.js';
 import { begin } from '../../../core/investigations/state.js';

@@ -7,7 +7,7 @@ import {
   fingerprintConfig,
   type ConfigLoader,
 } from '../../../core/kernel/agents/config-fingerprints.js';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { scriptedModel } from '../../../testing/index.js';
 
 function fingerprint({ tool = {}, agent = {}, agents = {}, ...rest } = {}, loader: ConfigLoader = 'command') {

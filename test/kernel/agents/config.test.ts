@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
 import { findDoubts } from '../../../core/kernel/access/config-policy.js';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { defineAgent, defineConfig, defineTool } from '../../../core/kernel/agents/definitions.js';
 import { scriptedModel } from '../../../testing/scripted-model.js';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { fullDisk } from '../../investigations/disk.js';
 import { uniqueName } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { gate } from '../../support/until.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 

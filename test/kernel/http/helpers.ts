@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { ROUTES } from '../../../client/routes.js';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { scriptedModel } from '../../../testing/index.js';
 import { publishAgents } from '../../support/publish.js';
 import { installation, uniqueName } from '../../support/longwatch.js';

@@ -6,7 +6,7 @@ import { createAzure } from '@ai-sdk/azure';
 import { findContextWindow } from '../../../activities/kernel/models/context-window.js';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { findListing } from '../../../core/kernel/turns/prices.js';
 import { DEFAULT_MODELS } from '../../../examples/support/model.js';
 import { installation, spyTool } from '../../support/longwatch.js';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { z } from 'zod';
 import { schemaFor } from '../../../activities/kernel/models/schemas.js';
 import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { spyTool } from '../../support/longwatch.js';
 import { strictProvider } from './strict-provider.js';
 import { ask, MODELS } from './wire.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { prepareConfig } from '../../../core/kernel/agents/config.js';
+import { prepareConfig } from '../../../core/features.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import { insertJob } from '../../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';

@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { fields, switchable } from '../kernel/agents/config-fields.js';
+import type { ConfigSection } from '../kernel/agents/config-section.js';
+import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+import { LIMITS } from '../kernel/base/limits.js';
+import { shorten } from '../kernel/base/text.js';
+import type { AgentStatus } from '../passes/settings.js';
+import { READ_EVENT, type ClaimedEvent } from './events.js';
+
+export interface EventInterest {
+  /** The sources that the agent takes events from. `*` matches any characters. @default ['*'] */
+  sources?: string[];
+  /** The event types that the agent takes, such as `['issues.*']`. @default ['*'] */
+  types?: string[];
+  /** The most events that one pass claims. @default 50, or 1 for a playbook whose `subject` is a function */
+  batch?: number;
+  /**
+   * Starts a pass once no new event has arrived for this long. `true` means `'2s'`.
+   * With `false`, events wait for the schedule.
+   * @default false for an agent with a `schedule`, otherwise true
+   */
+  wake?: boolean | Duration;
+}
+
+declare module '../kernel/agents/definitions.js' {
+  interface Agent {
+    /** The inbox events that the agent handles. It then has work only while such an event is waiting. @default none */
+    events?: EventInterest;
+  }
+}
+
+declare module '../kernel/agents/info.js' {
+  interface AgentInfo extends Pick<AgentStatus, 'events'> {}
+}
+
+declare module '../kernel/agents/contexts.js' {
+  interface JobContext {
+    /** The events that this pass has claimed, oldest first. Empty in any other job. */
+    events: ClaimedEvent[];
+  }
+  interface Conclusion {
+    /** What was decided for each claimed event. If this is given, an event that it omits goes back to the inbox. */
+    decisions?: { event: string; decision: string; reason?: string }[];
+  }
+}
+
+const patterns = z.array(z.string().min(1).max(255), "must be a list such as ['issues.*']").min(1).optional();
+
+const interest = fields(
+  {
+    sources: patterns,
+    types: patterns,
+    batch: z.int().min(1).max(LIMITS.eventsPerPass).optional(),
+    wake: switchable(duration('1ms', '1h')),
+  },
+  'an object such as { wake: true }',
+);
+
+const cut = (length: number) => z.string().transform((text) => shorten(text, length));
+const decision = fields(
+  { event: z.string(), decision: cut(100), reason: cut(2000).optional() },
+  '{ event, decision, reason }',
+);
+
+export const section: ConfigSection = {
+  agent: {
+    fields: { schedule: { events: interest.optional() } },
+    info({ events, schedule }) {
+      if (!events) return { events: null };
+      // With no schedule, nothing else would ever start a pass.
+      const { sources = ['*'], types = ['*'], batch = 50, wake = !schedule } = events;
+      return { events: { sources, types, batch, wakeMs: wake === false ? null : toMs(wake === true ? '2s' : wake) } };
+    },
+    toolNames: ({ definition }) => (definition.events ? [READ_EVENT] : []),
+  },
+  conclusionFields: { decisions: z.array(decision).optional() },
+};

@@ -1,0 +1,47 @@
+import type { ConfigSection } from '../kernel/agents/config-section.js';
+import { mayBeMcpTool, mcpServersSchema, mcpUseSchema, prepareMcp } from './config.js';
+import type { McpUse, ReadyMcp } from './config.js';
+import type { McpServer } from './endpoints.js';
+
+declare module '../kernel/agents/definitions.js' {
+  interface Agent {
+    /** The servers in `mcpServers` whose tools the agent gets, such as `['files']`. @default none */
+    mcp?: McpUse;
+  }
+  interface Config {
+    /** MCP servers by name, in the format that other MCP clients use. An agent picks some with `mcp`. @default none */
+    mcpServers?: Record<string, McpServer>;
+  }
+}
+
+declare module '../kernel/agents/config.js' {
+  interface ReadyConfig {
+    mcp: ReadyMcp;
+  }
+}
+
+export const section: ConfigSection = {
+  agent: {
+    fields: { askUser: { mcp: mcpUseSchema.optional() } },
+    // A server's address and variables are left out, since they may hold secrets.
+    fingerprint: ({ info }, { mcp }) => ({
+      mcp: mcp.get(info.id)?.map(({ only, server: { name, trustHints, tools, timeout } }) => {
+        return { only, name, trustHints, tools, timeout };
+      }),
+    }),
+  },
+  config: {
+    fields: { roles: { mcpServers: mcpServersSchema.optional() } },
+    approvals: ({ mcpServers = {} }) =>
+      Object.fromEntries(
+        Object.entries(mcpServers).flatMap(([id, { tools = {}, disabled }]) =>
+          Object.entries(disabled ? {} : tools).map(([name, tool]) => [
+            `mcpServers.${id}.tools.${name}.approval`,
+            tool.approval,
+          ]),
+        ),
+      ),
+    mayHaveTool: mayBeMcpTool,
+    prepare: (config, env) => ({ mcp: prepareMcp(config, env) }),
+  },
+};

@@ -1,0 +1,38 @@
+import { wrong } from '../kernel/agents/config-fields.js';
+import type { ConfigSection } from '../kernel/agents/config-section.js';
+import { ENVIRONMENT, type AgentWithEnvironment } from '../kernel/agents/environments.js';
+import {
+  prepareWorkspace,
+  workspaceSchema,
+  workspaceToolNames,
+  type ReadyWorkspace,
+  type Workspace,
+} from './config.js';
+
+declare module '../kernel/agents/definitions.js' {
+  interface Agent {
+    /** Gives each job a folder of its own, and tools to read and write files in it. @default false */
+    workspace?: Workspace;
+  }
+}
+
+declare module '../kernel/agents/environments.js' {
+  interface EnvironmentKinds {
+    workspace: { workspace: ReadyWorkspace };
+  }
+}
+
+export const section: ConfigSection = {
+  agent: {
+    fields: { askUser: { workspace: workspaceSchema.optional() } },
+    environment(definition: AgentWithEnvironment, { path }) {
+      const workspace = prepareWorkspace(definition.workspace);
+      if (workspace && definition[ENVIRONMENT])
+        throw wrong(`${path}.workspace`, 'the agent has another environment. Keep one.');
+      return workspace && { workspace, toolNames: workspaceToolNames(workspace) };
+    },
+    approvals: ({ definition }) => ({
+      'workspace.shell.approval': prepareWorkspace(definition.workspace)?.shell?.approval,
+    }),
+  },
+};
