@@ -48,7 +48,7 @@ describe("the manual's lists of fields", () => {
 
   it("give a job's statuses", () => {
     assert.deepEqual(
-      tableAfter('jobs.md', '# Jobs').flatMap(([status]) => namesIn(status)),
+      tableAfter('jobs.md', '## Statuses').flatMap(([status]) => namesIn(status)),
       jobStatusSchema.options,
     );
   });
