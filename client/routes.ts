@@ -24,4 +24,11 @@ const FEATURE_ROUTES = {
   DATA_ROUTES,
 };
 
+// Gives the typed HTTP client the features' routes.
+declare module './kernel/http/api-client.js' {
+  interface RouteLists {
+    features: (typeof FEATURE_ROUTES)[keyof typeof FEATURE_ROUTES];
+  }
+}
+
 export const ROUTES: Route[] = [JOB_ROUTES, CONSOLE_ROUTES, ACCESS_ROUTES, ...Object.values(FEATURE_ROUTES)].flat();

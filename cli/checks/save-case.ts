@@ -2,17 +2,14 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parseDocument, stringify } from 'yaml';
-import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
 import { caseFromJob, type JobRecord } from '../../core/checks/from-job.js';
 import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
-import { isFinished, type Job } from '../../core/kernel/jobs/jobs.js';
-import type { LogEntry } from '../../core/kernel/jobs/log.js';
-import type { Call } from '../../core/kernel/calls/results.js';
+import { isFinished } from '../../core/kernel/jobs/jobs.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { CASE_FILE } from '../../workers/checks/files.js';
-import { Api, itemPath, jobPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { command, report, type Flags } from '../kernel/base/output.js';
 
 const HEADER = `# Drafted from a job. Edit expect until it says what should happen, which may not be what did.
@@ -47,19 +44,19 @@ export async function saveCase(id: string, named: string | undefined, flags: Sav
 }
 
 async function readJob(api: Api, id: string): Promise<JobRecord> {
-  const job = await api.get<Job>(jobPath(id));
+  const job = await api.get('/jobs/:id', { params: { id } });
   if (!isFinished(job.status))
     throw new LongwatchError('job_not_finished', `${id} is ${job.status}. Save it once it has ended.`);
-  const log = await api.getAll<LogEntry>(`${jobPath(id)}/log`);
+  const log = await api.getAll('/jobs/:id/log', { params: { id } });
   const first = log.find((entry) => entry.type === 'message');
   if (job.kind !== 'job' || first?.role !== 'user')
     throw new LongwatchError('invalid_request', `${id} gave a model no prompt of its own. Save a job that did.`);
 
-  const { tools } = await api.get<AgentInfo>(itemPath('agent', job.agent));
+  const { tools } = await api.get('/agents/:id', { params: { id: job.agent } });
   const outputs = new Map<string, string>();
   for (const entry of log) {
     if (entry.type !== 'tool_result' || (entry.status !== 'ok' && entry.status !== 'error')) continue;
-    const { output } = await api.get<Call>(`${jobPath(id)}/calls/${encodeURIComponent(entry.callId)}`);
+    const { output } = await api.get('/jobs/:id/calls/:callId', { params: { id, callId: entry.callId } });
     if (output !== null) outputs.set(entry.callId, output);
   }
   const schemas = new Map(tools.map(({ name, inputSchema }) => [name, inputSchema]));

@@ -4,8 +4,7 @@ import { retentionAge } from '../../core/data/retention.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { confirm, requireTerminal } from '../kernel/base/confirm.js';
 import { report, table, type Flags } from '../kernel/base/output.js';
-import type { Deletion } from '../../core/kernel/access/users.js';
-import { Api, itemPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
 
 export function addDataCommands(program: Command): void {
@@ -63,13 +62,13 @@ async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
 }
 
 async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
-  const [api, path] = [new Api(flags), itemPath('user', id)];
+  const api = new Api(flags);
   if (!flags.yes) {
     requireTerminal(flags, 'deleting a user cannot be undone.');
-    await api.get(path);
+    await api.get('/users/:id', { params: { id } });
     await confirm(`Delete ${visible(id)} and all their data, for good?`, 'Nothing was deleted.');
   }
-  const deletion = await api.delete<Deletion>(path);
+  const deletion = await api.delete('/users/:id', { params: { id } });
   if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);
   report(flags, deletion, () => `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
 }

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { InboxEvent, Receipt, WholeEvent } from '../../core/events/events.js';
+import type { EventQuery, WholeEvent } from '../../core/events/events.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../core/events/webhook-refusals.js';
 import type { Webhook } from '../../core/events/webhooks.js';
-import { Api, itemPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
 import { readInput } from '../kernel/base/input.js';
 import { command, paint, quoted, report, table, toJson, type Flags } from '../kernel/base/output.js';
@@ -29,7 +29,7 @@ export function addEventCommands(program: Command): void {
     .description('show an event with its whole payload')
     .argument('<event>')
     .action(async (id: string, flags: Flags) => {
-      const event = await new Api(flags).get<WholeEvent>(itemPath('event', id));
+      const event = await new Api(flags).get('/events/:id', { params: { id } });
       report(flags, event, () => viewEvent(event));
     });
   events
@@ -37,7 +37,11 @@ export function addEventCommands(program: Command): void {
     .description('put an event that was set aside back into the inbox')
     .argument('<event>')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).post(`${itemPath('event', id)}/retry`), () => 'It is back in the inbox.'),
+      report(
+        flags,
+        await new Api(flags).post('/events/:id/retry', { params: { id } }),
+        () => 'It is back in the inbox.',
+      ),
     );
   addWebhookCommands(program.command('webhooks').description('take signed webhooks as events'));
 }
@@ -45,7 +49,7 @@ export function addEventCommands(program: Command): void {
 async function add(file: string | undefined, flags: Flags & { source?: string; type?: string }): Promise<void> {
   const { readEvents } = await import('../../core/events/files.js');
   const events = readEvents(await readInput(file), { source: flags.source, type: flags.type });
-  const receipt = await new Api(flags).post<Receipt>('/events', events);
+  const receipt = await new Api(flags).post('/events', { body: events });
   const { accepted, duplicates } = receipt;
   report(
     flags,
@@ -57,8 +61,8 @@ async function add(file: string | undefined, flags: Flags & { source?: string; t
 
 async function list(flags: PageFlags & { status?: string; agent?: string; source?: string }): Promise<void> {
   const { status, agent, source } = flags;
-  const query = { status: status?.toLowerCase().replace(/[ -]/, '_'), agent, source };
-  const page = await new Api(flags).page<InboxEvent>('/events', flags, query);
+  const query = { status: status?.toLowerCase().replace(/[ -]/, '_') as EventQuery['status'], agent, source };
+  const page = await new Api(flags).page('/events', flags, { query });
   const rows = page.items.map((event) => [
     event.id,
     when(event.receivedAt),
@@ -103,7 +107,7 @@ function addWebhookCommands(webhooks: Command): void {
     .description('list your webhooks, and the deliveries that they refused')
     .action(async (flags: Flags) => {
       const api = new Api(flags);
-      const page = await api.page<Webhook>('/webhooks', {});
+      const page = await api.get('/webhooks');
       const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
       report(flags, page, () =>
         rows.length > 0
@@ -119,10 +123,8 @@ function addWebhookCommands(webhooks: Command): void {
     .option('--secret <secret>', 'for a sender that chooses the secret')
     .action(async (kind: string, flags: Flags & { source?: string; secret?: string }) => {
       const api = new Api(flags);
-      const hook = await api.post<Webhook & { secret: string }>('/webhooks', {
-        kind: kind.toLowerCase(),
-        source: flags.source,
-        secret: flags.secret,
+      const hook = await api.post('/webhooks', {
+        body: { kind: kind.toLowerCase() as Webhook['kind'], source: flags.source, secret: flags.secret },
       });
       report(
         flags,
@@ -136,6 +138,6 @@ function addWebhookCommands(webhooks: Command): void {
     .description('take no more from a sender')
     .argument('<webhook>')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete(itemPath('webhook', id)), () => 'Removed.'),
+      report(flags, await new Api(flags).delete('/webhooks/:id', { params: { id } }), () => 'Removed.'),
     );
 }

@@ -1,12 +1,5 @@
 import type { Command } from 'commander';
-import type {
-  Case,
-  CaseDecision,
-  CaseRecord,
-  Decided,
-  Frontier,
-  WholeCase,
-} from '../../core/maintenance/cases/contracts.js';
+import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
@@ -14,12 +7,8 @@ import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
 import { when } from '../kernel/jobs/views.js';
 
-interface ListFlags extends PageFlags {
+interface ListFlags extends PageFlags, Pick<CaseQuery, 'agent' | 'kind' | 'status' | 'readiness'> {
   all?: boolean;
-  agent?: string;
-  kind?: string;
-  status?: string;
-  readiness?: string;
 }
 
 interface DecisionFlags extends Flags {
@@ -69,12 +58,12 @@ async function list(flags: ListFlags): Promise<void> {
   const api = new Api(flags);
   const { all, agent, kind, status, readiness, cursor, limit } = flags;
   if (all || kind || status || readiness || cursor) {
-    const page = await api.page<Case>('/cases', flags, { agent, kind, status, readiness });
+    const page = await api.page('/cases', flags, { query: { agent, kind, status, readiness } });
     return report(flags, page, () =>
       page.items.length > 0 ? viewCases(page.items) + moreAfter(page.next) : 'No cases.',
     );
   }
-  const frontier = await api.get<Frontier>('/frontier', { agent, limit });
+  const frontier = await api.get('/frontier', { query: { agent, limit } });
   const rest = frontier.total - frontier.items.length;
   report(flags, frontier, () =>
     frontier.total > 0
@@ -85,10 +74,7 @@ async function list(flags: ListFlags): Promise<void> {
 }
 
 async function show(id: string, flags: Flags): Promise<void> {
-  // A URL swallows an empty or dotted segment, and would name another route.
-  if (/^\.{0,2}$/.test(id))
-    throw new LongwatchError('unknown_case', `"${id}" is not an id. \`longwatch cases\` lists yours.`);
-  const found = await new Api(flags).get<WholeCase>(`/cases/${encodeURIComponent(id)}`);
+  const found = await new Api(flags).get('/cases/:id', { params: { id } });
   report(flags, found, () => viewCase(found));
 }
 
@@ -103,7 +89,7 @@ function select(id: string, flags: SelectFlags): Promise<void> {
 
 async function decide(flags: DecisionFlags, decision: CaseDecision): Promise<void> {
   const { reason, id } = flags;
-  const decided = await new Api(flags).post<Decided>('/frontier/decisions', { ...decision, reason, id });
+  const decided = await new Api(flags).post('/frontier/decisions', { body: { ...decision, reason, id } });
   report(flags, decided, () =>
     decided.case
       ? `${decided.case.id} is ${happening(decided.record)}.`

@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
-import type { Imported, Note, NoteHit, NoteInfo, NoteScope } from '../../core/notes/notes.js';
+import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
@@ -16,7 +16,7 @@ interface NoteFlags extends PageFlags {
   private?: boolean;
   folder?: string;
   deleted?: boolean;
-  at?: string;
+  at?: `${number}`;
   expect?: number;
   purge?: boolean;
   into?: string;
@@ -64,15 +64,15 @@ function scopeOf({ shared }: NoteFlags): NoteScope {
 }
 
 async function list(flags: NoteFlags): Promise<void> {
-  const query = { scope: scopeOf(flags), folder: flags.folder, deleted: flags.deleted?.toString() };
-  const page = await new Api(flags).page<NoteInfo>('/notes', flags, query);
+  const query = { scope: scopeOf(flags), folder: flags.folder, deleted: flags.deleted };
+  const page = await new Api(flags).page('/notes', flags, { query });
   const rows = page.items.map((note) => [note.path, ...cellsOf(note)]);
   const more = moreAfter(page.next && visible(JSON.stringify(page.next)));
   report(flags, page, () => (rows.length > 0 ? table(['PATH', ...HEADING], rows) + more : 'No notes.'));
 }
 
 async function history(path: string, flags: NoteFlags): Promise<void> {
-  const page = await new Api(flags).page<NoteInfo>('/notes/history', flags, { path, scope: scopeOf(flags) });
+  const page = await new Api(flags).page('/notes/history', flags, { query: { path, scope: scopeOf(flags) } });
   const rows = page.items.map((note) => [...cellsOf(note), note.author.jobId ?? '']);
   report(flags, page, () => table([...HEADING, 'JOB'], rows) + moreAfter(page.next));
 }
@@ -85,13 +85,15 @@ function cellsOf({ version, deleted, bytes, writtenAt, author: { user, agent } }
 
 async function search(words: string[], flags: NoteFlags): Promise<void> {
   const scope = flags.shared === flags.private ? undefined : scopeOf(flags);
-  const page = await new Api(flags).page<NoteHit>('/notes/search', flags, { query: words.join(' '), scope });
+  const page = await new Api(flags).page('/notes/search', flags, { query: { query: words.join(' '), scope } });
   const hits = page.items.map((hit) => `${visible(hit.path)} ${paint('dim', hit.scope)}\n    ${visible(hit.snippet)}`);
   report(flags, page, () => hits.join('\n') || 'No note matches.');
 }
 
 async function show(path: string, flags: NoteFlags): Promise<void> {
-  const note = await new Api(flags).get<Note>('/notes/content', { path, scope: scopeOf(flags), version: flags.at });
+  const note = await new Api(flags).get('/notes/content', {
+    query: { path, scope: scopeOf(flags), version: flags.at },
+  });
   if (flags.json) print(toJson(note));
   else if (process.stdout.isTTY) print(visible(note.text.replace(/\n$/, ''), '\n\t'));
   else process.stdout.write(note.text);
@@ -100,7 +102,7 @@ async function show(path: string, flags: NoteFlags): Promise<void> {
 async function write(path: string, file: string | undefined, flags: NoteFlags): Promise<void> {
   const text = file && file !== '-' ? await readText(file) : await readStandardInput();
   const body = { path, text, scope: scopeOf(flags), expectedVersion: flags.expect };
-  reportChange(flags, await new Api(flags).put('/notes/content', body));
+  reportChange(flags, await new Api(flags).put('/notes/content', { body }));
 }
 
 /** With nothing piped in, a script that forgot its file would empty the note. */
@@ -111,14 +113,13 @@ async function readStandardInput(): Promise<string> {
 }
 
 async function remove(path: string, flags: NoteFlags): Promise<void> {
-  const query = new URLSearchParams({ path, scope: scopeOf(flags), purge: String(flags.purge ?? false) });
-  if (flags.expect !== undefined) query.set('expectedVersion', String(flags.expect));
-  reportChange(flags, await new Api(flags).delete(`/notes/content?${query.toString()}`));
+  const query = { path, scope: scopeOf(flags), purge: flags.purge, expectedVersion: flags.expect };
+  reportChange(flags, await new Api(flags).delete('/notes/content', { query }));
 }
 
 async function restore(path: string, version: number, flags: NoteFlags): Promise<void> {
   const body = { path, version, scope: scopeOf(flags), expectedVersion: flags.expect };
-  reportChange(flags, await new Api(flags).post('/notes/restore', body));
+  reportChange(flags, await new Api(flags).post('/notes/restore', { body }));
 }
 
 function reportChange(flags: NoteFlags, note: NoteInfo): void {
@@ -135,7 +136,7 @@ async function importFolder(folder: string, flags: NoteFlags): Promise<void> {
     const remedy = 'Import its folders one at a time, each with --into.';
     throw new LongwatchError('too_large', `${folder} has over 4 MiB of notes, so nothing was imported. ${remedy}`);
   }
-  const imported = await new Api(flags).post<Imported>('/notes/import', body);
+  const imported = await new Api(flags).post('/notes/import', { body });
   const counts = `${imported.created} created, ${imported.updated} updated, ${imported.unchanged} unchanged.`;
   if (failures[0]) {
     const causes = failures
@@ -155,7 +156,7 @@ function viewSkipped(skipped: Skipped[]): string[] {
 }
 
 async function exportFolder(folder: string, flags: NoteFlags): Promise<void> {
-  const notes = await new Api(flags).getAll<Note>('/notes/export', { scope: scopeOf(flags), limit: '200' });
+  const notes = await new Api(flags).getAll('/notes/export', { query: { scope: scopeOf(flags), limit: 200 } });
   const exported = await writeFolder(folder, notes, flags);
   report(flags, exported, () => `${exported.written} written, ${exported.unchanged} unchanged.`);
 }

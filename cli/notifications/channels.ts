@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Channel, DeliveryCounts } from '../../core/notifications/channels.js';
+import type { Channel, DeliveryCounts, NewChannel } from '../../core/notifications/channels.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import type { Notification } from '../../core/notifications/notifications.js';
 import { visible } from '../../core/kernel/base/text.js';
-import { Api, itemPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
 import { command, report, table, type Flags } from '../kernel/base/output.js';
 
@@ -13,7 +12,7 @@ const TEST_WAIT_MS = 45_000;
 
 interface ChannelFlags extends Flags {
   label?: string;
-  kinds?: string[];
+  kinds?: Channel['kinds'];
   token?: string;
 }
 
@@ -32,7 +31,7 @@ export function addChannelCommands(channels: Command): void {
     .command('list', { isDefault: true })
     .description('list your channels, with their counters')
     .action(async (flags: Flags) => {
-      const page = await new Api(flags).page<Channel>('/channels', flags);
+      const page = await new Api(flags).get('/channels');
       report(flags, page, () => (page.items.length > 0 ? viewChannels(page.items) : 'No channels.'));
     });
   channels
@@ -57,7 +56,7 @@ export function addChannelCommands(channels: Command): void {
     .description('remove a channel, and cancel what waits for it')
     .argument('<channel>')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete(itemPath('channel', id)), () => `Removed ${visible(id)}.`),
+      report(flags, await new Api(flags).delete('/channels/:id', { params: { id } }), () => `Removed ${visible(id)}.`),
     );
 }
 
@@ -76,8 +75,8 @@ export function viewChannels(channels: Channel[]): string {
 
 async function add(type: string, destination: string, flags: ChannelFlags): Promise<void> {
   const { label, kinds, token } = flags;
-  const body = { type, [type === 'email' ? 'address' : 'url']: destination, label, kinds, token };
-  const made = await new Api(flags).post<Channel & { secret?: string }>('/channels', body);
+  const body = { type, [type === 'email' ? 'address' : 'url']: destination, label, kinds, token } as NewChannel;
+  const made = await new Api(flags).post('/channels', { body });
   const secret = made.secret ? `\nIts signing secret, shown this once:\n${made.secret}` : '';
   report(flags, made, () => `Added ${made.id}. Try it with ${command(`channels test ${made.id}`)}${secret}`);
 }
@@ -86,17 +85,17 @@ async function set(id: string, flags: ChannelFlags): Promise<void> {
   const { label, kinds } = flags;
   if ((label ?? kinds) === undefined)
     throw new LongwatchError('invalid_request', 'say what to change, with --kinds or --label.');
-  const channel = await new Api(flags).patch<Channel>(itemPath('channel', id), { label, kinds });
+  const channel = await new Api(flags).patch('/channels/:id', { params: { id }, body: { label, kinds } });
   report(flags, channel, () => viewChannels([channel]));
 }
 
 async function test(id: string, flags: Flags): Promise<void> {
   const api = new Api(flags);
   const deadline = Date.now() + TEST_WAIT_MS;
-  let sent = await api.post<Notification>(`${itemPath('channel', id)}/test`);
+  let sent = await api.post('/channels/:id/test', { params: { id } });
   while (sent.deliveries[0]?.status === 'pending' && Date.now() < deadline) {
     await sleep(200);
-    sent = await api.get<Notification>(itemPath('notification', sent.id));
+    sent = await api.get('/notifications/:id', { params: { id: sent.id } });
   }
   const { status, error = 'the channel was removed' } = sent.deliveries[0] ?? {};
   if (status === 'delivered') return report(flags, sent, () => 'Delivered.');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import type { Delivery, Notification, NotificationCounters } from '../../core/notifications/notifications.js';
+import type { Delivery, Notification } from '../../core/notifications/notifications.js';
 import { visible } from '../../core/kernel/base/text.js';
-import { Api, itemPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { addChannelCommands, COUNT_HEADINGS, countCells } from './channels.js';
 import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
 import { paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
@@ -29,7 +29,7 @@ export function addNotificationCommands(program: Command): void {
 }
 
 async function list(flags: PageFlags & { unread?: boolean }): Promise<void> {
-  const page = await new Api(flags).page<Notification>('/notifications', flags, { unread: flags.unread?.toString() });
+  const page = await new Api(flags).page('/notifications', flags, { query: { unread: flags.unread } });
   report(flags, page, () => {
     if (page.items.length === 0) return flags.unread ? 'Nothing is unread.' : 'No notifications.';
     return page.items.map(viewNotification).join('\n\n') + moreAfter(page.next);
@@ -55,13 +55,15 @@ function viewDelivery({ type, channel, status, error, retryAt }: Delivery): stri
 async function markRead(id: string | undefined, flags: Flags & { all?: boolean }): Promise<void> {
   if ((id === undefined) === !flags.all)
     throw new LongwatchError('invalid_request', "give either a notification's id or --all.");
-  const path = id === undefined ? '/notifications' : itemPath('notification', id);
-  const result = await new Api(flags).post<{ marked: number }>(`${path}/read`);
+  const api = new Api(flags);
+  const result = await (id === undefined
+    ? api.post('/notifications/read')
+    : api.post('/notifications/:id/read', { params: { id } }));
   report(flags, result, () => `Marked ${result.marked} as read.`);
 }
 
 async function showCounters(flags: PageFlags & { user?: string }): Promise<void> {
-  const page = await new Api(flags).page<NotificationCounters>('/notifications/counters', flags, { user: flags.user });
+  const page = await new Api(flags).page('/notifications/counters', flags, { query: { user: flags.user } });
   const rows = page.items.map(({ user, notifications, unread, channels, failingChannels, deliveries }) => [
     ...[user, notifications, unread, channels, failingChannels].map(String),
     ...countCells(deliveries),

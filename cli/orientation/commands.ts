@@ -7,13 +7,11 @@ import {
   isWithdrawal,
   ORIENTATION_MODES,
   ORIENTATION_PLACEMENTS,
-  type Adoption,
   type AdoptionReceipt,
   type GivenScope,
   type NewOrientation,
   type Orientation,
   type OrientationHead,
-  type OrientationPage,
 } from '../../core/orientation/orientation.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
@@ -77,8 +75,8 @@ function scopeOf(target: string, { everyone, user, job }: OrientationFlags): Giv
   return isJob ? { kind: 'job', job: target } : { kind: 'user', agent: target, user };
 }
 
-function revisionPath(id: string): string {
-  if (REVISION_ID.test(id)) return `/orientations/${id}`;
+function revisionParams(id: string): { id: string } {
+  if (REVISION_ID.test(id)) return { id };
   const message = `"${shorten(id, 100)}" is not a revision's id. \`longwatch orientation list\` lists a scope's.`;
   throw new LongwatchError('unknown_orientation', message);
 }
@@ -94,16 +92,18 @@ async function textOf(given: string | undefined): Promise<string> {
 function postRevision(target: string, text: string, flags: OrientationFlags): Promise<Orientation> {
   const { mode, placement, source: sources } = flags;
   const body = { scope: scopeOf(target, flags), text, mode, placement, sources };
-  return new Api(flags).post('/orientations', body satisfies NewOrientation);
+  return new Api(flags).post('/orientations', { body });
 }
 
 function postAdoption({ id, parent }: Orientation, flags: OrientationFlags): Promise<AdoptionReceipt> {
   return new Api(flags).post('/orientations/adopt', {
-    revision: id,
-    expectedParent: flags.parent === 'none' ? null : (flags.parent ?? parent),
-    operationId: flags.operationId ?? randomUUID(),
-    delivery: flags.storedOnly ? 'stored_only' : 'next_turn',
-  } satisfies Adoption);
+    body: {
+      revision: id,
+      expectedParent: flags.parent === 'none' ? null : (flags.parent ?? parent),
+      operationId: flags.operationId ?? randomUUID(),
+      delivery: flags.storedOnly ? 'stored_only' : 'next_turn',
+    },
+  });
 }
 
 async function stage(target: string, text: string | undefined, flags: OrientationFlags): Promise<void> {
@@ -114,7 +114,7 @@ async function stage(target: string, text: string | undefined, flags: Orientatio
 }
 
 async function adopt(id: string, flags: OrientationFlags): Promise<void> {
-  const revision = await new Api(flags).get<Orientation>(revisionPath(id));
+  const revision = await new Api(flags).get('/orientations/:id', { params: revisionParams(id) });
   reportAdoption(flags, revision, await postAdoption(revision, flags));
 }
 
@@ -122,7 +122,7 @@ async function set(target: string, text: string, flags: OrientationFlags): Promi
   const revision = await postRevision(target, text, flags);
   const receipt = await postAdoption(revision, flags).catch(async (error: unknown) => {
     // A refused step leaves nothing staged. If this fails too, the refusal is still what the user needs to hear.
-    await new Api(flags).delete(revisionPath(revision.id)).catch(() => {});
+    await new Api(flags).delete('/orientations/:id', { params: revisionParams(revision.id) }).catch(() => {});
     if (!(error instanceof LongwatchError)) throw error;
     throw inOneStep(error);
   });
@@ -150,7 +150,7 @@ function reportAdoption(flags: OrientationFlags, revision: Orientation, receipt:
 }
 
 async function discard(id: string, flags: OrientationFlags): Promise<void> {
-  const revision = await new Api(flags).delete<Orientation>(revisionPath(id));
+  const revision = await new Api(flags).delete('/orientations/:id', { params: revisionParams(id) });
   report(flags, revision, () => `Discarded ${revision.id}.`);
 }
 
@@ -158,11 +158,11 @@ async function show(target: string, flags: OrientationFlags): Promise<void> {
   const api = new Api(flags);
   let id = target;
   if (!REVISION_ID.test(target)) {
-    const { scope, live } = await api.get<OrientationPage>('/orientations', { ...scopeOf(target, flags), limit: '1' });
+    const { scope, live } = await api.get('/orientations', { query: { ...scopeOf(target, flags), limit: 1 } });
     if (!live) return report(flags, null, () => `No orientation is live in ${visible(describeScope(scope))}.`);
     id = live;
   }
-  const revision = await api.get<Orientation>(revisionPath(id));
+  const revision = await api.get('/orientations/:id', { params: revisionParams(id) });
   report(flags, revision, () => viewRevision(revision));
 }
 
@@ -192,8 +192,7 @@ function stateOf({ id, adoption }: Orientation, { head, live }: OrientationHead)
 }
 
 async function list(target: string, flags: OrientationFlags): Promise<void> {
-  const { limit, cursor } = flags;
-  const page = await new Api(flags).get<OrientationPage>('/orientations', { ...scopeOf(target, flags), limit, cursor });
+  const page = await new Api(flags).page('/orientations', flags, { query: scopeOf(target, flags) });
   const rows = page.items.map((revision) => [
     revision.id,
     stateOf(revision, page),

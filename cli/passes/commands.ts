@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import type { AgentChanges, AgentStatus, Triggered } from '../../core/passes/settings.js';
+import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { visible } from '../../core/kernel/base/text.js';
-import { Api, itemPath } from '../kernel/base/api.js';
+import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
 import { command, paint, report, table, type Flags } from '../kernel/base/output.js';
 
@@ -30,7 +30,7 @@ export function addAgentCommands(program: Command): void {
     .description("show an agent's settings, and where it stands with you")
     .argument('<agent>')
     .action(async (id: string, flags: Flags) =>
-      show(flags, await new Api(flags).get<AgentStatus>(itemPath('agent', id))),
+      show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
     );
   agents
     .command('set')
@@ -73,11 +73,12 @@ function changesOf({ every, cron, group, reset, mine }: SetFlags): AgentChanges 
 }
 
 async function change(id: string, flags: SetFlags, changes: AgentChanges): Promise<void> {
-  show(flags, await new Api(flags).patch<AgentStatus>(itemPath('agent', id) + (flags.mine ? '/mine' : ''), changes));
+  const path = flags.mine ? '/agents/:id/mine' : '/agents/:id';
+  show(flags, await new Api(flags).patch(path, { params: { id }, body: changes }));
 }
 
 async function trigger(id: string, flags: Flags & { user?: string }): Promise<void> {
-  const result = await new Api(flags).post<Triggered>(`${itemPath('agent', id)}/trigger`, { user: flags.user });
+  const result = await new Api(flags).post('/agents/:id/trigger', { params: { id }, body: { user: flags.user } });
   const { outcome, message, jobId, counts } = result;
   if (['failed', 'barred', 'disabled', 'pending'].includes(outcome))
     throw new CommandFailed(`${outcome}: ${message}`, result, outcome === 'pending' ? 2 : 1);
@@ -101,7 +102,7 @@ function lastPassOf({ mine }: AgentStatus): string {
 }
 
 async function list(flags: Flags): Promise<void> {
-  const page = await new Api(flags).page<AgentStatus>('/agents', {});
+  const page = await new Api(flags).get('/agents');
   const rows = page.items.map((agent) => [
     agent.id,
     agent.model ?? 'none',

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Activation, Probation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../../core/releases/contracts.js';
+import type { Probation } from '../../core/releases/contracts.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { writeFolder } from '../notes/write-folder.js';
@@ -11,9 +11,6 @@ interface SwitchFlags extends Flags {
   epoch?: number;
   note?: string;
 }
-
-const agentPath = (agent: string) => `/agents/${encodeURIComponent(agent)}`;
-const releasePath = (agent: string, id = 'active') => `${agentPath(agent)}/releases/${encodeURIComponent(id)}`;
 
 export function addReleaseCommands(program: Command): void {
   const releases = program.command('releases').description("list, compare, roll back and export an agent's words");
@@ -31,11 +28,9 @@ export function addReleaseCommands(program: Command): void {
     .option('--from <release>', 'default the one that it replaced')
     .action(diff);
   switching('rollback <agent>', 'go back to the release that the active one replaced').action(
-    (agent: string, flags: SwitchFlags) => switchTo(agent, `${agentPath(agent)}/rollback`, flags),
+    (agent: string, flags: SwitchFlags) => switchTo(agent, undefined, flags),
   );
-  switching('activate <agent> <release>', 'make an earlier release the active one again').action(
-    (agent: string, id: string, flags: SwitchFlags) => switchTo(agent, `${releasePath(agent, id)}/activate`, flags),
-  );
+  switching('activate <agent> <release>', 'make an earlier release the active one again').action(switchTo);
   add('export <agent> <folder>', 'write a release as files, for your repository')
     .option('--release <release>', 'default the active one')
     .option('--force', 'overwrite files that differ')
@@ -43,7 +38,7 @@ export function addReleaseCommands(program: Command): void {
 }
 
 async function list(agent: string, flags: PageFlags): Promise<void> {
-  const page = await new Api(flags).page<ReleaseInfo>(`${agentPath(agent)}/releases`, flags, {});
+  const page = await new Api(flags).page('/agents/:id/releases', flags, { params: { id: agent } });
   const rows = page.items.map(({ id, origin, isActive, isConfigured, epoch, activation, createdAt }) => [
     id,
     origin === 'config' ? 'config' : 'self-made',
@@ -61,7 +56,7 @@ function describeProbation(probation: Probation | null | undefined): string {
 }
 
 async function history(agent: string, flags: PageFlags): Promise<void> {
-  const page = await new Api(flags).page<Activation>(`${agentPath(agent)}/activations`, flags, {});
+  const page = await new Api(flags).page('/agents/:id/activations', flags, { params: { id: agent } });
   const rows = page.items.map(({ epoch, release, cause, actor, at, note }) => [
     String(epoch),
     release,
@@ -72,8 +67,8 @@ async function history(agent: string, flags: PageFlags): Promise<void> {
   report(flags, page, () => table(['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows) + moreAfter(page.next));
 }
 
-async function show(agent: string, id: string | undefined, flags: Flags): Promise<void> {
-  const release = await new Api(flags).get<WholeRelease>(releasePath(agent, id));
+async function show(agent: string, id = 'active', flags: Flags): Promise<void> {
+  const release = await new Api(flags).get('/agents/:id/releases/:release', { params: { id: agent, release: id } });
   const files = Object.entries(release.files).map(
     ([path, text]) => `${paint('bold', visible(path))}\n    ${quoted(text.trimEnd())}`,
   );
@@ -82,17 +77,25 @@ async function show(agent: string, id: string | undefined, flags: Flags): Promis
   );
 }
 
-async function diff(agent: string, id: string | undefined, flags: Flags & { from?: string }): Promise<void> {
-  const found = await new Api(flags).get<ReleaseDiff>(`${releasePath(agent, id)}/diff`, { from: flags.from });
+async function diff(agent: string, id = 'active', flags: Flags & { from?: string }): Promise<void> {
+  const found = await new Api(flags).get('/agents/:id/releases/:release/diff', {
+    params: { id: agent, release: id },
+    query: { from: flags.from },
+  });
   const colour = (line: string) =>
     line.startsWith('+') ? paint('green', line) : line.startsWith('-') ? paint('red', line) : line;
   report(flags, found, () => visible(found.diff, '\n\t').split('\n').map(colour).join('\n') || 'They are the same.');
 }
 
-async function switchTo(agent: string, path: string, flags: SwitchFlags): Promise<void> {
+/** Activates `release` or, if none is named, rolls back. */
+async function switchTo(agent: string, release: string | undefined, flags: SwitchFlags): Promise<void> {
   const api = new Api(flags);
-  const epoch = flags.epoch ?? (await api.get<WholeRelease>(releasePath(agent))).epoch;
-  const done = await api.post<Activation>(path, { epoch, note: flags.note });
+  const epoch =
+    flags.epoch ?? (await api.get('/agents/:id/releases/:release', { params: { id: agent, release: 'active' } })).epoch;
+  const body = { epoch, note: flags.note };
+  const done = await (release === undefined
+    ? api.post('/agents/:id/rollback', { params: { id: agent }, body })
+    : api.post('/agents/:id/releases/:release/activate', { params: { id: agent, release }, body }));
   report(
     flags,
     done,
@@ -110,7 +113,9 @@ async function exportRelease(
     import('../../workers/releases/files.js'),
     import('../../core/releases/config.js'),
   ]);
-  const { id, files } = await new Api(flags).get<WholeRelease>(releasePath(agent, flags.release));
+  const { id, files } = await new Api(flags).get('/agents/:id/releases/:release', {
+    params: { id: agent, release: flags.release ?? 'active' },
+  });
   const written = await writeFolder(
     folder,
     Object.entries(files).map(([path, text]) => ({ path, text })),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { visible } from '../../core/kernel/base/text.js';
-import type { FileContent, FileInfo } from '../../core/workspace/tree.js';
-import { Api, jobPath } from '../kernel/base/api.js';
+import type { FileContent } from '../../core/workspace/tree.js';
+import { Api } from '../kernel/base/api.js';
 import { print, report, table, toJson, type Flags } from '../kernel/base/output.js';
 
 export function addFileCommands(program: Command): void {
@@ -16,7 +16,7 @@ export function addFileCommands(program: Command): void {
 }
 
 async function list(id: string, flags: Flags): Promise<void> {
-  const items = await new Api(flags).getAll<FileInfo>(`${jobPath(id)}/files`);
+  const items = await new Api(flags).getAll('/jobs/:id/files', { params: { id } });
   const rows = items.map(({ kind, executable, size, path }) => [
     executable ? 'executable' : kind,
     kind === 'file' ? String(size) : '',
@@ -26,7 +26,7 @@ async function list(id: string, flags: Flags): Promise<void> {
 }
 
 async function show(id: string, path: string, flags: Flags): Promise<void> {
-  const file = await new Api(flags).get<FileContent>(`${jobPath(id)}/files/content`, { path });
+  const file = await new Api(flags).get('/jobs/:id/files/content', { params: { id }, query: { path } });
   if (flags.json) print(toJson(file));
   else if (process.stdout.isTTY) print(viewFile(file));
   else process.stdout.write(Buffer.from(file.content, file.encoding));

@@ -1,6 +1,6 @@
 import { Link } from 'wouter';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Facts, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';

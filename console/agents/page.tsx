@@ -2,7 +2,7 @@ import { Bot } from 'lucide-react';
 import { useEffect } from 'react';
 import { Redirect, useRoute } from 'wouter';
 import { LIVE_MS } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { JobList } from '../jobs/list.js';
 import { Page, Section, Tabs } from '../ui/layout.js';

@@ -3,7 +3,8 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { AgentStatus, Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Facts, Section } from '../ui/layout.js';
@@ -42,7 +43,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
   const me = useMe();
   const [isAsking, setAsking] = useState(false);
   const run = useAction(
-    (user: string | undefined) => api.post<Triggered>(path`/agents/${id}/trigger`, { user }),
+    (user: string | undefined) => api.post('/agents/:id/trigger', { params: { id }, body: { user } }),
     () => setAsking(false),
   );
   if (!hasPasses(agent)) return null;

@@ -1,9 +1,7 @@
 import { useState, type ReactNode } from 'react';
-import type { Page } from '../../core/kernel/base/pages.js';
-import type { GroupInfo } from '../../core/kernel/access/roles.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -20,8 +18,8 @@ const NO_GROUP = "Each role's own";
 const shown = (schedule: Schedule | null) => (schedule ? describeSchedule(schedule) : 'None');
 
 function useChange({ id }: AgentStatus, whose: 'mine' | 'everyone', onDone?: () => void) {
-  const route = whose === 'mine' ? path`/agents/${id}/mine` : path`/agents/${id}`;
-  return useAction((changes: AgentChanges) => api.patch<AgentStatus>(route, changes), onDone);
+  const route = whose === 'mine' ? '/agents/:id/mine' : '/agents/:id';
+  return useAction((body: AgentChanges) => api.patch(route, { params: { id }, body }), onDone);
 }
 
 export function Settings({ agent }: AgentProps) {
@@ -187,7 +185,7 @@ function OwnSchedule({ agent, onClose }: DialogProps) {
 
 function SecurityGroup({ agent, onClose }: DialogProps) {
   const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
-  const groups = useApi<Page<GroupInfo>>('/groups');
+  const groups = useApi('/groups');
   const configured = agent.configured.group;
   const [group, setGroup] = useState(agent.group === configured ? '' : (agent.group ?? ''));
   return (

@@ -1,8 +1,8 @@
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Failure } from '../ui/states.js';
@@ -15,7 +15,7 @@ export function StartJob({ agent }: AgentProps) {
   const idFor = useRequestId();
   const start = useAction(() => {
     const body = { agent: agent.id, prompt: text.trim() || undefined };
-    return api.post<Job>('/jobs', { ...body, requestId: idFor(body) });
+    return api.post('/jobs', { body: { ...body, requestId: idFor(body) } });
   });
   // A callback given here is dropped if the person has gone to another page meanwhile.
   const submit = () => start.mutate(undefined, { onSuccess: ({ id }) => navigate(path`/jobs/${id}`) });

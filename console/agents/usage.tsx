@@ -24,7 +24,7 @@ async function readUsage(agent: string, user: string | undefined) {
   const rows: Usage[] = [];
   let cursor: string | null = '';
   for (let read = 0; cursor !== null && read < MOST_PAGES; read++) {
-    const page: Page<Usage> = await api.get('/usage', { agent, user, since: days[0], limit: 200, cursor });
+    const page: Page<Usage> = await api.get('/usage', { query: { agent, user, since: days[0], limit: 200, cursor } });
     rows.push(...page.items);
     cursor = page.next;
   }

@@ -1,11 +1,11 @@
 import { useSyncExternalStore } from 'react';
 
-let isAway = false;
+let isOffline = false;
 const listeners = new Set<() => void>();
 
-export function reportAway(away: boolean): void {
-  if (away === isAway) return;
-  isAway = away;
+export function setOffline(offline: boolean): void {
+  if (offline === isOffline) return;
+  isOffline = offline;
   for (const listener of listeners) listener();
 }
 
@@ -14,7 +14,7 @@ function subscribe(listener: () => void): () => void {
   return () => listeners.delete(listener);
 }
 
-/** Whether the last read found the server away. What is on the screen may then be out of date. */
-export function useIsAway(): boolean {
-  return useSyncExternalStore(subscribe, () => isAway);
+/** Whether the last read found the server down. The page may then be out of date. */
+export function useIsOffline(): boolean {
+  return useSyncExternalStore(subscribe, () => isOffline);
 }

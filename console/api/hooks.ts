@@ -1,10 +1,11 @@
 import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { api, ApiError, type Query } from './client.js';
+import { api, ApiError, isUnavailable } from './client.js';
+import type { AnyInput, Input, Item, LastArg, ListPath, Path } from '../../client/kernel/http/api-client.js';
 
 /** How often what is live is read again, while the tab can be seen. */
 export const LIVE_MS = 2000;
-const QUIET_MS = 10_000;
+const DEFAULT_POLL_MS = 10_000;
 
 export const ME = ['session'];
 
@@ -27,39 +28,46 @@ export function forgetReads(): void {
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
 }
 
-interface Reading {
-  query?: Query;
-  /** Milliseconds between reads. False for what never changes. */
+interface Polling {
+  /** Milliseconds between refetches, or false for data that never changes. */
   every?: number | false;
   enabled?: boolean;
 }
 
-/** What found the server away is tried again soon, and what was refused is not tried again. */
-function intervalAfter(error: Error | null, every: number | false): number | false {
+/** Retries soon while the server is down, and stops polling after a 4xx. */
+function intervalAfter(error: Error | null, every: number | false = DEFAULT_POLL_MS): number | false {
   if (!(error instanceof ApiError)) return every;
-  return error.isAway ? LIVE_MS : error.status < 500 ? false : every;
+  return isUnavailable(error) ? LIVE_MS : error.status < 500 ? false : every;
 }
 
-export function useApi<T>(route: string, { query, every = QUIET_MS, enabled }: Reading = {}) {
+export function useApi<P extends Path<'get'>>(path: P, ...args: LastArg<Input<'get', P> & Polling>) {
+  const { params, query, every, enabled }: AnyInput & Polling = args[0] ?? {};
   return useQuery({
-    queryKey: [route, query],
-    queryFn: () => api.get<T>(route, query),
+    queryKey: [path, params, query],
+    queryFn: () => api.get(path, ...(args as LastArg<Input<'get', P>>)),
     refetchInterval: ({ state }) => intervalAfter(state.error, every),
     enabled,
   });
 }
 
-/** A list, as far as it has been paged. `More` gets the next page. */
-export function usePages<T>(route: string, { query, every = QUIET_MS, enabled }: Reading = {}) {
+/** The items of a list's pages that are loaded so far. `More` loads the next page. */
+export function usePages<P extends ListPath>(path: P, ...args: LastArg<Input<'get', P> & Polling>) {
+  const { params, query, every, enabled }: AnyInput & Polling = args[0] ?? {};
   return useInfiniteQuery({
-    queryKey: [route, query, 'pages'],
-    queryFn: ({ pageParam }) => api.get<Page<T>>(route, { ...query, cursor: pageParam }),
+    queryKey: [path, params, query, 'pages'],
+    queryFn: ({ pageParam }): Promise<Page<Item<P>>> =>
+      api.page(path, { cursor: pageParam }, ...(args as LastArg<Input<'get', P>>)),
     initialPageParam: '',
     getNextPageParam: ({ next }) => next,
     select: ({ pages }) => pages.flatMap(({ items }) => items),
     refetchInterval: ({ state }) => intervalAfter(state.error, every),
     enabled,
   });
+}
+
+/** Reads a path again now, whatever query it was read with. */
+export function refetch<P extends Path<'get'>>(path: P, params?: Input<'get', P>['params']): void {
+  void queries.invalidateQueries({ queryKey: [path, params] }, { cancelRefetch: false });
 }
 
 /** A change. Whatever is on the screen is read again afterwards, since even a refusal may mean that it is out of date. */

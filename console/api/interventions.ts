@@ -1,7 +1,8 @@
 import { useRef } from 'react';
-import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
+import type { Intervention } from '../../core/kernel/jobs/interventions.js';
 import { useAction, useApi } from './hooks.js';
-import { api, newRequestId, path } from './client.js';
+import { api } from './client.js';
+import { newRequestId } from './request-id.js';
 
 /** Sends commands to a job, and follows a `pending` one until a worker has answered. */
 export function useIntervention(jobId: string, onApplied?: () => void) {
@@ -12,14 +13,15 @@ export function useIntervention(jobId: string, onApplied?: () => void) {
       const body = JSON.stringify(command);
       const id = unanswered.current?.body === body ? unanswered.current.id : newRequestId();
       unanswered.current = { body, id };
-      const answer = await api.post<Outcome>(path`/jobs/${jobId}/interventions`, { ...command, id });
+      const answer = await api.post('/jobs/:id/interventions', { params: { id: jobId }, body: { ...command, id } });
       unanswered.current = undefined;
       return answer;
     },
     ({ outcome }) => (outcome === 'applied' || outcome === 'pending') && onApplied?.(),
   );
   const sent = action.data;
-  const later = useApi<Outcome>(path`/jobs/${jobId}/interventions/${sent?.id ?? ''}`, {
+  const later = useApi('/jobs/:id/interventions/:interventionId', {
+    params: { id: jobId, interventionId: sent?.id ?? '' },
     enabled: sent?.outcome === 'pending',
     every: 1000,
   });

@@ -1,7 +1,7 @@
 import { Link } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 import { Text } from '../ui/text.js';

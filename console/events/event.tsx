@@ -1,7 +1,6 @@
 import { useState } from 'react';
-import type { WholeEvent } from '../../core/events/events.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { Facts, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
@@ -12,7 +11,7 @@ import { Standings } from './agent-statuses.js';
 export function EventPage({ id }: { id: string }) {
   // A payload can be a mebibyte, so it is read often only while something is about to happen to it.
   const [isLive, setIsLive] = useState(false);
-  const event = useApi<WholeEvent>(path`/events/${id}`, { every: isLive ? LIVE_MS : undefined });
+  const event = useApi('/events/:id', { params: { id }, every: isLive ? LIVE_MS : undefined });
   const has = (status: string) => event.data?.agents.some((each) => each.status === status) ?? false;
   if (isLive !== (has('waiting') || has('claimed'))) setIsLive(!isLive);
 
@@ -21,7 +20,7 @@ export function EventPage({ id }: { id: string }) {
       verb="Put back"
       question="Put this event back?"
       isMild
-      act={() => api.post(path`/events/${id}/retry`)}
+      act={() => api.post('/events/:id/retry', { params: { id } })}
     >
       A new pass will take it, and may repeat what an earlier one did.
     </ConfirmButton>

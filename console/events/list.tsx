@@ -2,7 +2,7 @@ import { Radio } from 'lucide-react';
 import { Link, useSearchParams } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Section } from '../ui/layout.js';
 import { Empty, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -10,12 +10,12 @@ import { Time } from '../ui/time.js';
 import { gistOf } from './summary.js';
 import { Standings } from './agent-statuses.js';
 
-const STATUSES = ['waiting', 'claimed', 'done', 'set_aside'];
+const STATUSES = ['waiting', 'claimed', 'done', 'set_aside'] as const;
 
 export function EventList() {
   const [search, setSearch] = useSearchParams();
   const status = STATUSES.find((each) => each === search.get('status'));
-  const pages = usePages<InboxEvent>('/events', { query: { status, limit: 30 }, every: LIVE_MS });
+  const pages = usePages('/events', { query: { status, limit: 30 }, every: LIVE_MS });
   const filter = (
     <select
       className="events-filter"

@@ -1,9 +1,8 @@
 import { Webhook as WebhookIcon } from 'lucide-react';
 import { useState } from 'react';
-import type { Page } from '../../core/kernel/base/pages.js';
 import type { Webhook } from '../../core/events/webhooks.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from '../settings/secret.js';
@@ -22,7 +21,7 @@ const KINDS = new Map([
 const addressOf = (webhook: Webhook) => location.origin + webhook.path;
 
 export function Webhooks() {
-  const webhooks = useApi<Page<Webhook>>('/webhooks');
+  const webhooks = useApi('/webhooks');
   const [isAdding, setIsAdding] = useState(false);
   return (
     <Section title="Your webhooks" actions={<Button onClick={() => setIsAdding(true)}>Add a webhook</Button>}>
@@ -69,7 +68,7 @@ function Row({ webhook }: { webhook: Webhook }) {
         of={source}
         look="quiet"
         question="Remove this webhook?"
-        act={() => api.delete(path`/webhooks/${id}`)}
+        act={() => api.delete('/webhooks/:id', { params: { id } })}
       >
         What <Text>{source}</Text> posts to it will be refused. The events that it has sent are kept.
       </ConfirmButton>
@@ -79,15 +78,11 @@ function Row({ webhook }: { webhook: Webhook }) {
 }
 
 function AddWebhook({ onClose }: { onClose: () => void }) {
-  const [kind, setKind] = useState('github');
+  const [kind, setKind] = useState<Webhook['kind']>('github');
   const [source, setSource] = useState('');
   const [secret, setSecret] = useState('');
   const add = useAction(() =>
-    api.post<Webhook & { secret: string }>('/webhooks', {
-      kind,
-      source: source.trim() || undefined,
-      secret: secret.trim() || undefined,
-    }),
+    api.post('/webhooks', { body: { kind, source: source.trim() || undefined, secret: secret.trim() || undefined } }),
   );
   if (add.data)
     return (
@@ -100,7 +95,7 @@ function AddWebhook({ onClose }: { onClose: () => void }) {
     <FormDialog title="Add a webhook" verb="Add" action={add} onClose={onClose}>
       <Field label="Kind">
         {(props) => (
-          <select {...props} value={kind} onChange={({ target }) => setKind(target.value)}>
+          <select {...props} value={kind} onChange={({ target }) => setKind(target.value as Webhook['kind'])}>
             {[...KINDS].map(([each, name]) => (
               <option key={each} value={each}>
                 {name}

@@ -1,6 +1,5 @@
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
 import { ApprovalCard } from './card.js';
 import { useSteadyList } from './pending.js';
 
@@ -11,6 +10,6 @@ export function Approvals({ pending }: { pending: Approval[] }) {
 
 /** Once it has left the list of pending ones, it is read by itself, to say what became of it. */
 function Followed({ approval, isPending }: { approval: Approval; isPending: boolean }) {
-  const later = useApi<Approval>(path`/approvals/${approval.id}`, { enabled: !isPending, every: false });
+  const later = useApi('/approvals/:id', { params: { id: approval.id }, enabled: !isPending, every: false });
   return <ApprovalCard approval={(!isPending && later.data) || approval} />;
 }

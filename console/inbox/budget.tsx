@@ -1,8 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
-import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Loaded } from '../ui/states.js';
 import type { AnswerProps } from './answer.js';
@@ -57,7 +55,7 @@ type RaiseProps = AnswerProps & { children: ReactNode };
 
 export function RaiseBudget(props: RaiseProps) {
   return (
-    <Loaded read={useApi<Job>(path`/jobs/${props.approval.jobId}`)}>
+    <Loaded read={useApi('/jobs/:id', { params: { id: props.approval.jobId } })}>
       {({ budget }) => <RaiseForm {...props} budget={budget} />}
     </Loaded>
   );

@@ -3,7 +3,7 @@ import { useEffect, useId, useLayoutEffect, useRef, useState } from 'react';
 import { Link } from 'wouter';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useIntervention } from '../api/interventions.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';

@@ -2,7 +2,6 @@ import { useState, type ChangeEvent } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -12,7 +11,7 @@ import { NumberInput } from './number-input.js';
 
 /** The agent has its tools' schemas. It is read as the card appears, so that the form is ready when it is opened. */
 export function useAgentOf({ agent, editable }: Approval) {
-  return useApi<AgentStatus>(path`/agents/${agent}`, { every: false, enabled: editable.length > 0 });
+  return useApi('/agents/:id', { params: { id: agent }, every: false, enabled: editable.length > 0 });
 }
 
 interface EditFormProps extends AnswerProps {

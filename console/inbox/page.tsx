@@ -1,7 +1,5 @@
 import { CircleCheck } from 'lucide-react';
-import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
 import { Page, Section } from '../ui/layout.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { Approvals } from './approvals.js';
@@ -56,7 +54,7 @@ export function InboxPage() {
 
 /** Where a notification's link leads. */
 export function ApprovalPage({ id }: { id: string }) {
-  const approval = useApi<Approval>(path`/approvals/${id}`, { every: LIVE_MS });
+  const approval = useApi('/approvals/:id', { params: { id }, every: LIVE_MS });
   return (
     <Page title="Approval" back={{ href: '/', label: 'Inbox' }} narrow>
       <InputGuard canMove />

@@ -1,13 +1,12 @@
 import { useState } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
-import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 
 const MOST = 200;
 
 /** With `job`, those of that job and its sub-agents. */
 export function usePending(job?: string) {
-  return useApi<Page<Approval>>('/approvals', { query: { status: 'pending', job, limit: MOST }, every: LIVE_MS });
+  return useApi('/approvals', { query: { status: 'pending', job, limit: MOST }, every: LIVE_MS });
 }
 
 /**

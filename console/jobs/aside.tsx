@@ -4,10 +4,9 @@ import { useMemo, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
-import type { Orientation } from '../../core/orientation/orientation.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Button, Dialog } from '../ui/controls.js';
 import { Facts, Meter, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
@@ -94,8 +93,7 @@ function Budget({ job: { usage, budget, kind } }: { job: Job }) {
 function Details({ job, orientation }: { job: Job; orientation: string[] }) {
   const { id, agent, release, target, usage, counters, endedAt } = job;
   const [isReading, setIsReading] = useState(false);
-  const temporal = useApi<{ temporal: { uiUrl: string | null; namespace: string } }>('/server', { every: false }).data
-    ?.temporal;
+  const temporal = useApi('/server', { every: false }).data?.temporal;
   return (
     <Section title="Details">
       <div className="small">
@@ -159,7 +157,7 @@ const SCOPES: Record<string, string | undefined> = { agent: 'For everyone', user
 
 function Revision({ id }: { id: string }) {
   return (
-    <Loaded read={useApi<Orientation>(path`/orientations/${id}`, { every: false })}>
+    <Loaded read={useApi('/orientations/:id', { params: { id }, every: false })}>
       {({ scope, text }) => (
         <div className="stack tight">
           <p className="caption">

@@ -1,7 +1,5 @@
 import { CornerDownRight } from 'lucide-react';
-import type { Call } from '../../core/kernel/calls/results.js';
 import { useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Badge, labelOf, Loaded, type Tone } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
@@ -51,7 +49,7 @@ export function CallRow({ jobId, call, result }: CallProps) {
 
 function Result({ jobId, result: { callId, text } }: { jobId: string; result: Entry<'tool_result'> }) {
   const [isWhole, toggle] = useOpened(`${callId} whole`);
-  const whole = useApi<Call>(path`/jobs/${jobId}/calls/${callId}`, { enabled: isWhole, every: false });
+  const whole = useApi('/jobs/:id/calls/:callId', { params: { id: jobId, callId }, enabled: isWhole, every: false });
   // The log tells an excerpt only by the line that the model is given.
   const isExcerpt = text.includes('\n[Excerpt: characters ');
   return (

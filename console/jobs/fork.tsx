@@ -2,7 +2,9 @@ import { useState } from 'react';
 import { useLocation } from 'wouter';
 import type { Job, NewJob } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
-import { api, newRequestId, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { newRequestId } from '../api/request-id.js';
+import { path } from '../ui/links.js';
 import { Confirm } from '../ui/confirm.js';
 import { Field } from '../ui/controls.js';
 
@@ -17,7 +19,7 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
   // The same text sent twice starts one job.
   const [{ text, requestId }, setTyped] = useState(() => ({ text: prompt, requestId: newRequestId() }));
   const start = useAction(
-    (body: NewJob) => api.post<Job>('/jobs', body),
+    (body: NewJob) => api.post('/jobs', { body }),
     ({ id }) => navigate(path`/jobs/${id}`),
   );
   const body = { agent: job.agent, prompt: text.trim() ? text : undefined, requestId, from: { job: job.id, turn } };

@@ -1,5 +1,5 @@
 import { Link } from 'wouter';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Status } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { useJob } from './queries.js';

@@ -3,7 +3,8 @@ import { useCallback, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Approvals } from '../inbox/approvals.js';
 import { InputGuard } from '../inbox/input-guard.js';
 import { usePending } from '../inbox/pending.js';
@@ -40,7 +41,7 @@ function JobView({ job }: { job: Job }) {
   const { entries, draft, error } = useLog(job);
   const pending = usePending(job.id).data?.items ?? [];
   const controls = useControls(job);
-  const retry = useAction(() => api.post<Job>(path`/jobs/${job.id}/retry`));
+  const retry = useAction(() => api.post('/jobs/:id/retry', { params: { id: job.id } }));
   const [fork, setFork] = useState<Fork>();
   const forkAfter = useCallback((turn: number) => setFork({ turn }), []);
 

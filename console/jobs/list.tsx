@@ -4,15 +4,15 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Empty, Loaded, More, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import './list.css';
 
-export function JobList({ agent, status }: { agent?: string; status?: string }) {
-  const jobs = usePages<Job>('/jobs', { query: { agent, status }, every: LIVE_MS });
+export function JobList({ agent, status }: { agent?: string; status?: Job['status'] }) {
+  const jobs = usePages('/jobs', { query: { agent, status }, every: LIVE_MS });
   return (
     <Loaded read={jobs}>
       {(items) =>

@@ -1,8 +1,7 @@
 import { useEffect, useState, useSyncExternalStore } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
-import type { Page } from '../../core/kernel/base/pages.js';
-import { api, path, urlOf } from '../api/client.js';
+import { api } from '../api/client.js';
 import { endsDraft, extended, turnOf, type Draft } from './draft.js';
 import { isLive, refreshJob } from './queries.js';
 
@@ -51,8 +50,8 @@ class LogReader {
     private readonly onChange: (log: Log) => void,
   ) {}
 
-  get #route(): string {
-    return path`/jobs/${this.jobId}/log`;
+  get #unread() {
+    return { params: { id: this.jobId }, query: { after: this.#after } };
   }
 
   get #after(): number {
@@ -76,7 +75,7 @@ class LogReader {
 
   async #catchUp(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      const { items, next } = await api.get<Page<LogEntry>>(this.#route, { after: this.#after });
+      const { items, next } = await api.get('/jobs/:id/log', this.#unread);
       for (const entry of items) this.#add(entry);
       if (items.some(({ type }) => CHANGES_STATUS.has(type))) refreshJob(this.jobId);
       if (next === null) return this.#publish();
@@ -85,7 +84,7 @@ class LogReader {
 
   #stream(signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
-      const source = new EventSource(urlOf(this.#route, { after: this.#after }));
+      const source = new EventSource(api.urlOf('/jobs/:id/log', this.#unread));
       source.addEventListener('message', ({ data }: MessageEvent<string>) => {
         const entry = JSON.parse(data) as LogEntry;
         this.#add(entry);

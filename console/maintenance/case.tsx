@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Facts, Page, Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, Notice, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
@@ -11,7 +11,7 @@ import { DecisionButtons, DecisionDialog, type Deciding } from './decisions.js';
 import { seen, Standing } from './case-status.js';
 
 export function CasePage({ id }: { id: string }) {
-  const read = useApi<WholeCase>(path`/cases/${id}`, { every: LIVE_MS });
+  const read = useApi('/cases/:id', { params: { id }, every: LIVE_MS });
   const [deciding, setDeciding] = useState<Deciding>();
   const shown = read.data;
   return (

@@ -1,11 +1,11 @@
 import { CircleCheck, Wrench } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Case, Frontier } from '../../core/maintenance/cases/contracts.js';
+import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { useAgents } from '../agents/queries.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Button } from '../ui/controls.js';
 import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -14,7 +14,7 @@ import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisio
 import { seen, Standing } from './case-status.js';
 
 export function FrontierList() {
-  const frontier = useApi<Frontier>('/frontier', { query: { limit: 200 }, every: LIVE_MS });
+  const frontier = useApi('/frontier', { query: { limit: 200 }, every: LIVE_MS });
   // Kept here, so that a dialog can still say why it was refused when its case has left the frontier.
   const [deciding, setDeciding] = useState<Deciding>();
   const [isQuieting, setQuieting] = useState(false);
@@ -60,18 +60,21 @@ export function FrontierList() {
   );
 }
 
-const STATUSES = ['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled'];
+const STATUSES = ['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled'] as const;
 
 export function AllCases() {
-  const [status, setStatus] = useState('');
-  const cases = usePages<Case>('/cases', { query: { status } });
+  const [status, setStatus] = useState<Case['status']>();
+  const cases = usePages('/cases', { query: { status } });
   return (
     <div className="stack">
       <div className="row apart">
         <p className="muted">Your cases, closed ones too, newest first. Nobody else sees them.</p>
         <label className="maintenance-filter">
           Status
-          <select value={status} onChange={({ target }) => setStatus(target.value)}>
+          <select
+            value={status ?? ''}
+            onChange={({ target }) => setStatus(STATUSES.find((each) => each === target.value))}
+          >
             <option value="">Any</option>
             {STATUSES.map((each) => (
               <option key={each} value={each}>

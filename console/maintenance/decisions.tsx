@@ -59,7 +59,7 @@ function useDeciding() {
   const idFor = useRequestId();
   function decide(decision: CaseDecision): Promise<Decided> {
     const body = { ...decision, reason: reason.trim() || undefined };
-    return api.post<Decided>('/frontier/decisions', { ...body, id: idFor(body) });
+    return api.post('/frontier/decisions', { body: { ...body, id: idFor(body) } });
   }
   const reasonField = (
     <Field label="Reason (optional)">

@@ -31,10 +31,10 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
   const save = useAction(
     async () => {
       try {
-        return await api.put<NoteInfo>('/notes/content', { scope, path, text, expectedVersion });
+        return await api.put('/notes/content', { body: { scope, path, text, expectedVersion } });
       } catch (error) {
         if (!hasCode(error, 'version_conflict')) throw error;
-        const now = await api.get<Note>('/notes/content', { scope, path }).catch((cause: unknown) => {
+        const now = await api.get('/notes/content', { query: { scope, path } }).catch((cause: unknown) => {
           if (hasCode(cause, 'unknown_note')) return null;
           throw cause;
         });

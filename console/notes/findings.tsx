@@ -3,9 +3,9 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { FindingKind } from '../../core/notes/findings.js';
 import type { NoteScope } from '../../core/notes/notes.js';
-import type { Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -82,7 +82,7 @@ function Report({ title, lint, config }: { title: string; lint: Lint | undefined
   const me = useMe();
   const [shown, setShown] = useState(NOTES_AT_A_TIME);
   // With no user named, an admin would start it for everyone.
-  const run = useAction((id: string) => api.post<Triggered>(path`/agents/${id}/trigger`, { user: me.id }));
+  const run = useAction((id: string) => api.post('/agents/:id/trigger', { params: { id }, body: { user: me.id } }));
   if (!lint)
     return (
       <Section title={title}>

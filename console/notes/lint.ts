@@ -1,8 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { LintReport } from '../../core/notes/findings.js';
-import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
-import type { Page } from '../../core/kernel/base/pages.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
@@ -29,13 +27,13 @@ function isReport(output: unknown): output is LintReport {
 }
 
 async function lastReport(id: string) {
-  const [job] = (await api.get<Page<Job>>('/jobs', { agent: id, status: 'completed', limit: 1 })).items;
+  const [job] = (await api.get('/jobs', { query: { agent: id, status: 'completed', limit: 1 } })).items;
   return job && isReport(job.output) ? [{ ...job.output, id, jobId: job.id, at: job.endedAt ?? job.createdAt }] : [];
 }
 
 /** The latest report on each scope. A lint may have any name: it runs passes, has no tools, and is known by its output. */
 export function useLints() {
-  const agents = useApi<Page<AgentStatus>>('/agents', { every: 2 * LIVE_MS });
+  const agents = useApi('/agents', { every: 2 * LIVE_MS });
   const candidates = agents.data?.items.filter(({ mine, tools, events }) => mine && !events && tools.length === 0);
   const reports = useQuery({
     queryKey: ['lints', candidates?.map(({ id, mine }) => [id, mine?.lastPass])],

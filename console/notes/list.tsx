@@ -1,8 +1,7 @@
 import { NotebookText, SearchX, Trash2 } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { NoteHit, NoteInfo, NoteScope } from '../../core/notes/notes.js';
-import type { Page } from '../../core/kernel/base/pages.js';
+import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { Choice } from '../ui/controls.js';
 import { counted } from '../ui/numbers.js';
@@ -57,7 +56,7 @@ export function NoteList({ scope, lint }: ListProps) {
 }
 
 function Hits({ scope, lint, words }: ListProps & { words: string }) {
-  const hits = useApi<Page<NoteHit>>('/notes/search', { query: { scope, query: words, limit: MOST_HITS } });
+  const hits = useApi('/notes/search', { query: { scope, query: words, limit: MOST_HITS } });
   return (
     <Loaded read={hits}>
       {({ items }) => (
@@ -78,7 +77,7 @@ function Hits({ scope, lint, words }: ListProps & { words: string }) {
 }
 
 function Listing({ scope, lint, deleted }: ListProps & { deleted: boolean }) {
-  const pages = usePages<NoteInfo>('/notes', { query: { scope, deleted, limit: 100 } });
+  const pages = usePages('/notes', { query: { scope, deleted, limit: 100 } });
   const empty = deleted ? (
     <Empty icon={Trash2} title="No deleted notes" />
   ) : scope === 'shared' ? (

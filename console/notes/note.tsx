@@ -43,10 +43,10 @@ interface NoteProps {
 
 export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
   const [draft, keep] = useDraft(scope, path);
-  const history = usePages<NoteInfo>('/notes/history', { query: { scope, path, limit: 10 } });
+  const history = usePages('/notes/history', { query: { scope, path, limit: 10 } });
   const latest = history.data?.[0];
   const shown = version ?? history.data?.find(({ deleted }) => !deleted)?.version;
-  const content = useApi<Note>('/notes/content', {
+  const content = useApi('/notes/content', {
     query: { scope, path, version: shown },
     enabled: shown !== undefined,
     every: false,
@@ -135,7 +135,7 @@ function Change({ note: { scope, path, version }, onEdit }: { note: Note; onEdit
         verb="Delete"
         look="danger"
         question="Delete this note?"
-        act={() => api.delete('/notes/content', { scope, path, expectedVersion: version })}
+        act={() => api.delete('/notes/content', { query: { scope, path, expectedVersion: version } })}
       >
         {scope === 'shared' ? "Nobody's agents will find it any more." : 'Your agents will no longer find it.'} It can
         be restored from the deleted notes.
@@ -148,7 +148,7 @@ function Restore({ note: { scope, path, version }, latest }: { note: Note; lates
   const [, go] = useLocation();
   async function restore() {
     const expectedVersion = latest.deleted ? 0 : latest.version;
-    go(noteHref(await api.post<NoteInfo>('/notes/restore', { scope, path, version, expectedVersion })));
+    go(noteHref(await api.post('/notes/restore', { body: { scope, path, version, expectedVersion } })));
   }
   return (
     <ConfirmButton verb="Restore" question={`Restore version ${version}?`} isMild act={restore}>

@@ -1,6 +1,6 @@
 import { Link } from 'wouter';
 import type { NoteAuthor, NoteInfo } from '../../core/notes/notes.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';

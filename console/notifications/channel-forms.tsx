@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import type { Channel, ChannelType } from '../../core/notifications/channels.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { Choice, Field } from '../ui/controls.js';
 import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from '../settings/secret.js';
@@ -13,7 +13,8 @@ const TYPES = {
   webhook: { name: 'Webhook', field: 'URL', example: 'https://example.com/hooks/longwatch' },
 } satisfies Record<ChannelType, object>;
 
-const KINDS = new Map([
+type Kind = Channel['kinds'][number];
+const KINDS = new Map<Kind, string>([
   ['approval', 'Approvals and questions'],
   ['agent', 'What agents tell you'],
   ['system', 'Notices from Longwatch'],
@@ -23,13 +24,13 @@ export function typeName(type: string): string {
   return Object.hasOwn(TYPES, type) ? TYPES[type as ChannelType].name : type;
 }
 
-export function kindsInWords(kinds: string[]): string {
+export function kindsInWords(kinds: Kind[]): string {
   if (kinds.length === 0) return 'Gets nothing';
   if ([...KINDS.keys()].every((kind) => kinds.includes(kind))) return 'Gets everything';
   return kinds.map((kind) => KINDS.get(kind) ?? kind).join(' · ');
 }
 
-function Kinds({ kinds, onChange }: { kinds: string[]; onChange: (kinds: string[]) => void }) {
+function Kinds({ kinds, onChange }: { kinds: Kind[]; onChange: (kinds: Kind[]) => void }) {
   return (
     <fieldset>
       <legend className="small">
@@ -54,15 +55,12 @@ export function AddChannel({ onClose }: { onClose: () => void }) {
   const [token, setToken] = useState('');
   const [label, setLabel] = useState('');
   const [kinds, setKinds] = useState([...KINDS.keys()]);
+  const target =
+    type === 'email'
+      ? { type, address: destination.trim() }
+      : { type, url: destination.trim(), token: (type === 'ntfy' && token.trim()) || undefined };
   const add = useAction(
-    () =>
-      api.post<Channel & { secret?: string }>('/channels', {
-        type,
-        [type === 'email' ? 'address' : 'url']: destination.trim(),
-        token: (type === 'ntfy' && token.trim()) || undefined,
-        label: label.trim() || undefined,
-        kinds,
-      }),
+    () => api.post('/channels', { body: { ...target, label: label.trim() || undefined, kinds } }),
     ({ secret }) => secret ?? onClose(),
   );
   if (add.data?.secret)
@@ -105,9 +103,9 @@ export function AddChannel({ onClose }: { onClose: () => void }) {
 
 export function EditChannel({ channel, onClose }: { channel: Channel; onClose: () => void }) {
   const [label, setLabel] = useState(channel.label ?? '');
-  const [kinds, setKinds] = useState<string[]>(channel.kinds);
+  const [kinds, setKinds] = useState(channel.kinds);
   const save = useAction(
-    () => api.patch(path`/channels/${channel.id}`, { label: label.trim() || null, kinds }),
+    () => api.patch('/channels/:id', { params: { id: channel.id }, body: { label: label.trim() || null, kinds } }),
     onClose,
   );
   return (

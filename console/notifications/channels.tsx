@@ -1,10 +1,8 @@
 import { BellRing } from 'lucide-react';
 import { useState } from 'react';
 import type { Channel } from '../../core/notifications/channels.js';
-import type { Notification } from '../../core/notifications/notifications.js';
-import type { Page } from '../../core/kernel/base/pages.js';
 import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
@@ -14,7 +12,7 @@ import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms
 import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function Channels() {
-  const channels = useApi<Page<Channel>>('/channels', { every: LIVE_MS });
+  const channels = useApi('/channels', { every: LIVE_MS });
   const [isAdding, setIsAdding] = useState(false);
   return (
     <Section title="Where notifications go" actions={<Button onClick={() => setIsAdding(true)}>Add a channel</Button>}>
@@ -84,7 +82,7 @@ function Row({ channel }: { channel: Channel }) {
             of={name}
             look="quiet"
             question="Remove this channel?"
-            act={() => api.delete(path`/channels/${id}`)}
+            act={() => api.delete('/channels/:id', { params: { id } })}
           >
             Nothing more goes to <Text>{destination}</Text>, and what is waiting for it is cancelled.
           </ConfirmButton>
@@ -120,10 +118,11 @@ function Row({ channel }: { channel: Channel }) {
 function useTest(channel: string) {
   const [isFollowed, setIsFollowed] = useState(false);
   const action = useAction(
-    () => api.post<Notification>(path`/channels/${channel}/test`),
+    () => api.post('/channels/:id/test', { params: { id: channel } }),
     () => setIsFollowed(true),
   );
-  const later = useApi<Notification>(path`/notifications/${action.data?.id ?? ''}`, {
+  const later = useApi('/notifications/:id', {
+    params: { id: action.data?.id ?? '' },
     enabled: isFollowed && action.isSuccess,
     every: 500,
   });

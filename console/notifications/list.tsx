@@ -2,7 +2,8 @@ import { Bell } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Notification } from '../../core/notifications/notifications.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Empty, Failure, Loaded, More, Status } from '../ui/states.js';
@@ -13,8 +14,10 @@ import { Time } from '../ui/time.js';
 const isUnread = ({ readAt, approval }: Notification) => readAt === null && !approval;
 
 export function Notifications() {
-  const pages = usePages<Notification>('/notifications', { query: { limit: 20 }, every: LIVE_MS });
-  const read = useAction((id?: string) => api.post(id ? path`/notifications/${id}/read` : '/notifications/read'));
+  const pages = usePages('/notifications', { query: { limit: 20 }, every: LIVE_MS });
+  const read = useAction((id?: string) =>
+    id ? api.post('/notifications/:id/read', { params: { id } }) : api.post('/notifications/read'),
+  );
   const readAll = pages.data?.some(isUnread) && (
     <Button look="quiet" onClick={() => read.mutate(undefined)}>
       Mark all as read

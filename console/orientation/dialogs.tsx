@@ -2,7 +2,7 @@ import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { Field } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
 import { OrientationText, Overtaken, useRevising, type Scope } from './revisions.js';
@@ -18,7 +18,7 @@ const MODES = [
 
 /** A revision can be adopted only once, so its id serves as the operation's. */
 function adopt(adoption: { revision: string; expectedParent: string | null }): Promise<AdoptionReceipt> {
-  return api.post('/orientations/adopt', { ...adoption, operationId: `console_${adoption.revision}` });
+  return api.post('/orientations/adopt', { body: { ...adoption, operationId: `console_${adoption.revision}` } });
 }
 
 const whose = ({ kind }: Scope) => (kind === 'agent' ? "everyone's jobs" : 'your jobs');
@@ -89,7 +89,10 @@ export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: O
 }
 
 export function Discard({ revision, onClose }: DialogProps & { revision: Orientation }) {
-  const { mutate, isPending, error } = useAction(() => api.delete(path`/orientations/${revision.id}`), onClose);
+  const { mutate, isPending, error } = useAction(
+    () => api.delete('/orientations/:id', { params: { id: revision.id } }),
+    onClose,
+  );
   return (
     <Confirm
       title="Discard this revision?"

@@ -1,8 +1,8 @@
 // Changing a scope's orientation: a revision is staged, then adopted against the head that the person saw.
 import { useState } from 'react';
-import type { NewOrientation, Orientation, OrientationPage } from '../../core/orientation/orientation.js';
+import type { NewOrientation, Orientation } from '../../core/orientation/orientation.js';
 import { useApi } from '../api/hooks.js';
-import { api, ApiError, path } from '../api/client.js';
+import { api, ApiError } from '../api/client.js';
 import { Field } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -12,9 +12,9 @@ export type Scope = { kind: 'agent' | 'user'; agent: string };
 const MOST_CHARS = 8000;
 
 export function useHead(scope: Scope) {
-  const head = useApi<OrientationPage>('/orientations', { query: { ...scope, limit: 1 } });
+  const head = useApi('/orientations', { query: { ...scope, limit: 1 } });
   const id = head.data?.live;
-  const live = useApi<Orientation>(path`/orientations/${id ?? ''}`, { enabled: Boolean(id), every: false });
+  const live = useApi('/orientations/:id', { params: { id: id ?? '' }, enabled: Boolean(id), every: false });
   return { head, live };
 }
 
@@ -40,10 +40,10 @@ export function useRevising(scope: Scope) {
   }
 
   async function revise<T>(revision: Omit<NewOrientation, 'scope'>, adopt: Adopt<T>): Promise<T> {
-    const { id } = await api.post<Orientation>('/orientations', { ...revision, scope, parent: seen });
+    const { id } = await api.post('/orientations', { body: { ...revision, scope, parent: seen } });
     return adoptStaged(id, adopt).catch(async (error: unknown) => {
       // Nothing is left staged. The server keeps one that was adopted after all.
-      await api.delete(path`/orientations/${id}`).catch(() => undefined);
+      await api.delete('/orientations/:id', { params: { id } }).catch(() => undefined);
       throw error;
     });
   }

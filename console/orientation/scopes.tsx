@@ -24,7 +24,7 @@ type Open = { dialog: 'set' | 'clear' } | { dialog: 'adopt' | 'discard'; revisio
 
 function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; mayChange: boolean }) {
   const { head, live } = useHead(scope);
-  const revisions = usePages<Orientation>('/orientations', { query: { ...scope, limit: 10 } });
+  const revisions = usePages('/orientations', { query: { ...scope, limit: 10 } });
   const [open, setOpen] = useState<Open>();
   const dialog = { scope, onClose: () => setOpen(undefined) };
   const actions = mayChange && head.data && (

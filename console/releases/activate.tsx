@@ -1,17 +1,17 @@
 // Making another release the active one.
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
-import type { Activation, ReleaseDiff, ReleaseInfo } from '../../core/releases/contracts.js';
+import type { ReleaseInfo } from '../../core/releases/contracts.js';
 import { Confirm } from '../ui/confirm.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, ApiError, path } from '../api/client.js';
+import { api, ApiError } from '../api/client.js';
 import { Button, Field } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';
 
 /** From the release that it replaced, unless another is named. */
 export function useDiff(agent: string, id: string, from?: string) {
-  return useApi<ReleaseDiff>(path`/agents/${agent}/releases/${id}/diff`, { query: { from } });
+  return useApi('/agents/:id/releases/:release/diff', { params: { id: agent, release: id }, query: { from } });
 }
 
 interface Switch {
@@ -41,9 +41,12 @@ export function SwitchButton({ release }: { release: ReleaseInfo }) {
 function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: Switch & { onClose: () => void }) {
   const [note, setNote] = useState('');
   const diff = useDiff(agent, to, isActive ? id : 'active');
-  const route = isActive ? path`/agents/${agent}/rollback` : path`/agents/${agent}/releases/${id}/activate`;
+  const body = { epoch, note: note.trim() || undefined };
   const { mutate, isPending, error } = useAction(
-    () => api.post<Activation>(route, { epoch, note: note.trim() || undefined }),
+    () =>
+      isActive
+        ? api.post('/agents/:id/rollback', { params: { id: agent }, body })
+        : api.post('/agents/:id/releases/:release/activate', { params: { id: agent, release: id }, body }),
     onClose,
   );
   const isOvertaken = error instanceof ApiError && error.code === 'epoch_conflict';

@@ -2,7 +2,7 @@ import { Link } from 'wouter';
 import type { Activation, ReleaseInfo } from '../../core/releases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -11,8 +11,8 @@ import { totalsOf } from './scores.js';
 import { SwitchButton } from './activate.js';
 
 export function Releases({ agent }: { agent: string }) {
-  const releases = usePages<ReleaseInfo>(path`/agents/${agent}/releases`);
-  const activations = usePages<Activation>(path`/agents/${agent}/activations`, { query: { limit: 20 } });
+  const releases = usePages('/agents/:id/releases', { params: { id: agent } });
+  const activations = usePages('/agents/:id/activations', { params: { id: agent }, query: { limit: 20 } });
   const active = releases.data?.find(({ isActive }) => isActive);
   return (
     <Loaded read={releases}>

@@ -1,7 +1,7 @@
 import { Link } from 'wouter';
-import type { Activation, WholeRelease } from '../../core/releases/contracts.js';
+import type { WholeRelease } from '../../core/releases/contracts.js';
 import { useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Page, Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
 import { Block, Diff, Text } from '../ui/text.js';
@@ -11,7 +11,7 @@ import { CheckScores, ProbationCard } from './scores.js';
 import { SwitchButton, useDiff } from './activate.js';
 
 export function ReleasePage({ agent, id }: { agent: string; id: string }) {
-  const read = useApi<WholeRelease>(path`/agents/${agent}/releases/${id}`);
+  const read = useApi('/agents/:id/releases/:release', { params: { id: agent, release: id } });
   const release = read.data;
   return (
     <Page
@@ -35,7 +35,7 @@ export function ReleasePage({ agent, id }: { agent: string; id: string }) {
 function Details({ release }: { release: WholeRelease }) {
   const { agent, id, files } = release;
   const diff = useDiff(agent, id);
-  const activations = usePages<Activation>(path`/agents/${agent}/activations`, { query: { limit: 200 } });
+  const activations = usePages('/agents/:id/activations', { params: { id: agent }, query: { limit: 200 } });
   const own = activations.data?.filter((each) => each.release === id) ?? [];
   const repair = repairOf(release, own);
   return (

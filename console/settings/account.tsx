@@ -1,8 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { Account as UserAccount } from '../../core/kernel/access/users.js';
 import { useAction, useApi } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { forgetDrafts } from '../notes/drafts.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
@@ -16,7 +15,7 @@ import { Copyable, ShownOnce } from './secret.js';
 
 export function Account() {
   const me = useMe();
-  const ownCap = useApi<UserAccount>('/me').data?.dailyBudget;
+  const ownCap = useApi('/me').data?.dailyBudget;
   // Loading the page anew leaves nothing of the user in its memory.
   const signOut = useMutation({
     mutationFn: () => api.delete('/session'),
@@ -55,7 +54,7 @@ export function Account() {
 function TimeZone() {
   const { id, timeZone } = useMe();
   const [chosen, setChosen] = useState(timeZone);
-  const save = useAction(() => api.patch<UserAccount>(path`/users/${id}`, { timeZone: chosen }));
+  const save = useAction(() => api.patch('/users/:id', { params: { id }, body: { timeZone: chosen } }));
   const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = [...new Set([timeZone, here, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
   return (
@@ -106,7 +105,7 @@ function Appearance() {
 }
 
 function OtherDevice() {
-  const link = useAction(() => api.post<{ url: string; expiresAt: string }>('/session/links'));
+  const link = useAction(() => api.post('/session/links'));
   return (
     <Section title="Another device" card>
       <p className="muted">A one-time link signs you in on a phone or another browser, with no token to type.</p>

@@ -1,5 +1,4 @@
 import { Shield } from 'lucide-react';
-import type { Page } from '../../core/kernel/base/pages.js';
 import type { GroupInfo, RoleInfo } from '../../core/kernel/access/roles.js';
 import { useApi } from '../api/hooks.js';
 import { Section } from '../ui/layout.js';
@@ -14,8 +13,8 @@ const TONES = new Map<string, Tone>([
 ]);
 
 export function Roles() {
-  const roles = useApi<Page<RoleInfo>>('/roles');
-  const groups = useApi<Page<GroupInfo>>('/groups');
+  const roles = useApi('/roles');
+  const groups = useApi('/groups');
   const areSeveral = new Set(roles.data?.items.map(({ installation }) => installation)).size > 1;
   const nameOf = ({ id, installation }: RoleInfo | GroupInfo) => (areSeveral ? `${id} (${installation})` : id);
   return (

@@ -2,7 +2,8 @@ import { ShieldCheck } from 'lucide-react';
 import { Link } from 'wouter';
 import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
+import { path } from '../ui/links.js';
 import { Facts, Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { jsonText, Text } from '../ui/text.js';
@@ -10,7 +11,7 @@ import { Time } from '../ui/time.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function StandingRules() {
-  const pages = usePages<StandingRule>('/rules');
+  const pages = usePages('/rules');
   return (
     <Section title="What you always allow">
       <Loaded read={pages}>
@@ -54,7 +55,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
           of={`${tool} for ${agent}`}
           look="quiet"
           question="Revoke this rule?"
-          act={() => api.delete(path`/rules/${id}`)}
+          act={() => api.delete('/rules/:id', { params: { id } })}
         >
           <Text>{`${agent} will ask you again before it runs ${tool} like this.`}</Text>
         </ConfirmButton>

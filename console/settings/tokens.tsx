@@ -1,8 +1,7 @@
 import { KeyRound } from 'lucide-react';
 import { useState } from 'react';
-import type { Token } from '../../core/kernel/access/users.js';
 import { useAction, usePages } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
@@ -13,7 +12,7 @@ import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from './secret.js';
 
 export function Tokens() {
-  const pages = usePages<Token>('/tokens');
+  const pages = usePages('/tokens');
   const [isMaking, setIsMaking] = useState(false);
   return (
     <Section title="Your tokens" actions={<Button onClick={() => setIsMaking(true)}>Make a token</Button>}>
@@ -39,7 +38,7 @@ export function Tokens() {
                     of={label || id}
                     look="quiet"
                     question="Revoke this token?"
-                    act={() => api.delete(path`/tokens/${id}`)}
+                    act={() => api.delete('/tokens/:id', { params: { id } })}
                   >
                     Whatever uses <Text>{label ? `“${label}”` : id}</Text> stops working at once, and any browser that
                     signed in with it is signed out.
@@ -59,7 +58,7 @@ export function Tokens() {
 
 function MakeToken({ onClose }: { onClose: () => void }) {
   const [label, setLabel] = useState('');
-  const make = useAction(() => api.post<{ token: string }>('/tokens', { label: label.trim() || undefined }));
+  const make = useAction(() => api.post('/tokens', { body: { label: label.trim() || undefined } }));
   if (make.data)
     return (
       <ShownOnce title="Your new token" onClose={onClose}>

@@ -1,9 +1,7 @@
 import { useState } from 'react';
-import type { Page } from '../../core/kernel/base/pages.js';
-import type { RoleInfo } from '../../core/kernel/access/roles.js';
 import type { Account } from '../../core/kernel/access/users.js';
 import { useAction, useApi, usePages } from '../api/hooks.js';
-import { api, path } from '../api/client.js';
+import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Button, Field } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -14,8 +12,8 @@ import { FormDialog, Input } from '../ui/form-dialog.js';
 import { Copyable, ShownOnce } from './secret.js';
 
 export function Users() {
-  const pages = usePages<Account>('/users');
-  const roles = useApi<Page<RoleInfo>>('/roles').data?.items ?? [];
+  const pages = usePages('/users');
+  const roles = useApi('/roles').data?.items ?? [];
   const [isAdding, setIsAdding] = useState(false);
   const [edited, setEdited] = useState<Account>();
   // Where the config lists no roles any name is one, so those in use are offered too.
@@ -73,7 +71,7 @@ function Role({ roles, value, onChange }: { roles: string[]; value: string; onCh
 function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
   const [id, setId] = useState('');
   const [role, setRole] = useState(roles.includes('member') ? 'member' : '');
-  const add = useAction(() => api.post<{ id: string; token: string }>('/users', { id: id.trim(), role }));
+  const add = useAction(() => api.post('/users', { body: { id: id.trim(), role } }));
   if (add.data)
     return (
       <ShownOnce title={`${add.data.id} is added`} onClose={onClose}>
@@ -102,7 +100,7 @@ function EditUser({ user, roles, onClose }: { user: Account; roles: string[]; on
     ...(role !== user.role && { role }),
     ...((cost !== before.cost || tokens !== before.tokens) && { dailyBudget: cost || tokens ? cap : null }),
   };
-  const save = useAction(() => api.patch(path`/users/${user.id}`, changes), onClose);
+  const save = useAction(() => api.patch('/users/:id', { params: { id: user.id }, body: changes }), onClose);
   return (
     <FormDialog title={`Edit ${user.id}`} verb="Save" action={save} onClose={onClose}>
       {user.id !== 'admin' && <Role roles={roles} value={role} onChange={setRole} />}

@@ -24,7 +24,7 @@ const SECTIONS = {
 
 /** Tabs share the cookie, so another tab can change whose this one is. */
 async function findMe(): Promise<User | null> {
-  const user = await api.get<User>('/me').catch((error: unknown) => {
+  const user = await api.get('/me').catch((error: unknown) => {
     if (error instanceof ApiError && error.status === 401) return null;
     throw error;
   });

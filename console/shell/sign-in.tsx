@@ -1,7 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
-import type { User } from '../../core/kernel/access/users.js';
 import { forgetReads, ME, queries } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
@@ -20,7 +19,7 @@ export function SignIn() {
   const [at, go] = useLocation();
   const [token, setToken] = useState('');
   const { mutate, error, isPending } = useMutation({
-    mutationFn: (proof: { token: string } | { code: string }) => api.post<User>('/session', proof),
+    mutationFn: (proof: { token: string } | { code: string }) => api.post('/session', { body: proof }),
     async onSuccess(user) {
       // A read that began before the cookie came would say that nobody is signed in.
       await queries.cancelQueries({ queryKey: ME });

@@ -1,8 +1,7 @@
 import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
-import type { FileContent, FileInfo } from '../../core/workspace/tree.js';
-import { queries, useApi, usePages } from '../api/hooks.js';
-import { path } from '../api/client.js';
+import type { FileInfo } from '../../core/workspace/tree.js';
+import { refetch, useApi, usePages } from '../api/hooks.js';
 import { Button, Dialog } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
@@ -17,12 +16,9 @@ function sizeOf(bytes: number): string {
 }
 
 export function Files({ job }: { job: Job }) {
-  const route = path`/jobs/${job.id}/files`;
-  const pages = usePages<FileInfo>(route, { query: { limit: 30 } });
+  const pages = usePages('/jobs/:id/files', { params: { id: job.id }, query: { limit: 30 } });
   const [shown, setShown] = useState<FileInfo>();
-  useEffect(() => {
-    void queries.invalidateQueries({ queryKey: [route] }, { cancelRefetch: false });
-  }, [route, job.endedAt]);
+  useEffect(() => refetch('/jobs/:id/files', { id: job.id }), [job.id, job.endedAt]);
 
   const files = pages.data?.filter(({ kind }) => kind !== 'folder') ?? [];
   if (files.length === 0 && !pages.hasNextPage) return null;
@@ -39,13 +35,13 @@ export function Files({ job }: { job: Job }) {
         ))}
       </ul>
       <More pages={pages} />
-      {shown && <FileDialog route={`${route}/content`} file={shown} onClose={() => setShown(undefined)} />}
+      {shown && <FileDialog jobId={job.id} file={shown} onClose={() => setShown(undefined)} />}
     </Section>
   );
 }
 
-function FileDialog({ route, file, onClose }: { route: string; file: FileInfo; onClose: () => void }) {
-  const read = useApi<FileContent>(route, { query: { path: file.path }, every: false });
+function FileDialog({ jobId, file, onClose }: { jobId: string; file: FileInfo; onClose: () => void }) {
+  const read = useApi('/jobs/:id/files/content', { params: { id: jobId }, query: { path: file.path }, every: false });
   return (
     <Dialog title={visible(file.path)} onClose={onClose}>
       <Loaded read={read}>

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { LINK_SECONDS, type SignInLink } from '../../../core/kernel/access/sessions.js';
+import { LINK_SECONDS } from '../../../core/kernel/access/sessions.js';
 import { Api } from '../base/api.js';
 import { report, tell, type Flags } from '../base/output.js';
 
@@ -8,7 +8,7 @@ export function addConsoleCommand(program: Command): void {
     .command('console')
     .description('print a link that signs you in to the console')
     .action(async (flags: Flags) => {
-      const link = await new Api(flags).post<SignInLink>('/session/links');
+      const link = await new Api(flags).post('/session/links');
       report(flags, link, () => link.url);
       if (!flags.json) tell(`It signs you in once, within ${LINK_SECONDS / 60} minutes.`);
     });

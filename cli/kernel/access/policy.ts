@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import type { Explanation } from '../../../core/kernel/access/policy.js';
 import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
-import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { Api, itemPath } from '../base/api.js';
+import { Api } from '../base/api.js';
 import { jsonObject, moreAfter, paged, type PageFlags } from '../base/flags.js';
 import { command, paint, report, table, toJson, type Flags } from '../base/output.js';
 import { describeDailyBudget } from './users.js';
@@ -20,7 +19,7 @@ export function addPolicyCommands(program: Command): void {
     .option('--role <role>', 'as an admin, for this role and not for you')
     .action(async (agent: string, tool: string, flags: Flags & { args?: string; role?: string }) => {
       const call = { agent, tool, args: jsonObject('--args', flags.args), role: flags.role };
-      const explanation = await new Api(flags).post<Explanation>('/policy/explain', call);
+      const explanation = await new Api(flags).post('/policy/explain', { body: call });
       report(flags, explanation, () => viewExplanation(explanation));
     });
 
@@ -28,7 +27,7 @@ export function addPolicyCommands(program: Command): void {
   paged(rules.command('list', { isDefault: true }))
     .description('list your standing rules')
     .action(async (flags: PageFlags) => {
-      const page = await new Api(flags).page<StandingRule>('/rules', flags);
+      const page = await new Api(flags).page('/rules', flags);
       const rows = page.items.map(({ id, agent, tool, args, vary }) => [
         id,
         agent,
@@ -47,13 +46,13 @@ export function addPolicyCommands(program: Command): void {
     .description('be asked again')
     .argument('<rule>')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete(itemPath('rule', id)), () => `Revoked ${visible(id)}.`),
+      report(flags, await new Api(flags).delete('/rules/:id', { params: { id } }), () => `Revoked ${visible(id)}.`),
     );
 }
 
 async function show(flags: Flags): Promise<void> {
   const api = new Api(flags);
-  const [roles, groups] = await Promise.all([api.getAll<RoleInfo>('/roles'), api.getAll<GroupInfo>('/groups')]);
+  const [roles, groups] = await Promise.all([api.getAll('/roles'), api.getAll('/groups')]);
   report(flags, { roles, groups }, () => {
     if (roles.length === 0) return 'No worker has published its config yet.';
     const isShared = new Set(roles.map(({ installation }) => installation)).size > 1;

@@ -2,9 +2,8 @@ import type { Command } from 'commander';
 import type { DailyBudget } from '../../../core/kernel/jobs/budgets.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import type { Usage } from '../../../core/kernel/jobs/usage.js';
-import type { Account, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
-import { Api, itemPath } from '../base/api.js';
+import type { Account, User, UserChanges } from '../../../core/kernel/access/users.js';
+import { Api } from '../base/api.js';
 import { moreAfter, number, paged, type PageFlags } from '../base/flags.js';
 import { report, table, span, type Flags } from '../base/output.js';
 import { when } from '../jobs/views.js';
@@ -14,14 +13,14 @@ export function addUserCommands(program: Command): void {
   paged(users.command('list', { isDefault: true }))
     .description('list the users')
     .action(async (flags: PageFlags) => {
-      const page = await new Api(flags).page<Account>('/users', flags);
+      const page = await new Api(flags).page('/users', flags);
       report(flags, page, () => viewUsers(page.items) + moreAfter(page.next));
     });
   users
     .command('me')
     .description('show whose token you are using')
     .action(async (flags: Flags) => {
-      const user = await new Api(flags).get<Account>('/me');
+      const user = await new Api(flags).get('/me');
       report(flags, user, () => viewUsers([user]));
     });
   users
@@ -32,7 +31,7 @@ export function addUserCommands(program: Command): void {
     .option('--time-zone <zone>', 'such as Europe/Paris (default UTC)')
     .action(async (id: string, flags: Flags & Partial<User>) => {
       const { role, timeZone } = flags;
-      const user = await new Api(flags).post<User & { token: string }>('/users', { id, role, timeZone });
+      const user = await new Api(flags).post('/users', { body: { id, role, timeZone } });
       report(flags, user, () => `Added ${user.id}. Their token, shown this once:\n${user.token}`);
     });
   users
@@ -69,7 +68,7 @@ function addTokenCommands(tokens: Command): void {
     .description('list your tokens')
     .option('--user <user>', "as an admin, this user's")
     .action(async (flags: PageFlags & { user?: string }) => {
-      const page = await new Api(flags).page<Token>('/tokens', flags, { user: flags.user });
+      const page = await new Api(flags).page('/tokens', flags, { query: { user: flags.user } });
       const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, when(createdAt), label ?? '']);
       report(flags, page, () =>
         rows.length > 0 ? table(['TOKEN', 'USER', 'MADE', 'LABEL'], rows) + moreAfter(page.next) : 'No tokens.',
@@ -80,7 +79,7 @@ function addTokenCommands(tokens: Command): void {
     .description('make another token for yourself')
     .option('--label <text>', 'what it is for')
     .action(async (flags: Flags & { label?: string }) => {
-      const made = await new Api(flags).post<Token & { token: string }>('/tokens', { label: flags.label });
+      const made = await new Api(flags).post('/tokens', { body: { label: flags.label } });
       report(flags, made, () => `Made ${made.id}. The token, shown this once:\n${made.token}`);
     });
   tokens
@@ -88,7 +87,7 @@ function addTokenCommands(tokens: Command): void {
     .description("revoke one of your tokens or, as an admin, anyone's")
     .argument('<id>', 'as listed, starting with tok_')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete(itemPath('token', id)), () => `Revoked ${visible(id)}.`),
+      report(flags, await new Api(flags).delete('/tokens/:id', { params: { id } }), () => `Revoked ${visible(id)}.`),
     );
 }
 
@@ -106,7 +105,7 @@ async function setUser(
       'say what to change, such as --role support. Add --help to see the rest.',
     );
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
-  const user = await new Api(flags).patch<Account>(itemPath('user', id), changes);
+  const user = await new Api(flags).patch('/users/:id', { params: { id }, body: changes });
   report(flags, user, () => viewUsers([user]));
 }
 
@@ -126,7 +125,7 @@ function viewUsers(users: Account[]): string {
 
 async function showUsage(flags: PageFlags & { user?: string; agent?: string; since?: string }): Promise<void> {
   const { user, agent, since } = flags;
-  const page = await new Api(flags).page<Usage>('/usage', flags, { user, agent, since });
+  const page = await new Api(flags).page('/usage', flags, { query: { user, agent, since } });
   const rows = page.items.map((row) =>
     [
       row.day,

@@ -52,7 +52,8 @@ export function jsonObject(flag: string, text = '{}'): Record<string, unknown> {
 }
 
 export interface PageFlags extends Flags {
-  limit?: string;
+  /** As typed. The server checks it. */
+  limit?: `${number}`;
   cursor?: string;
 }
 

@@ -3,7 +3,7 @@ import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import type { Intervention } from '../../../core/kernel/jobs/interventions.js';
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { approvalPath, type Api } from '../base/api.js';
+import type { Api } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
 import { command, print, toJson } from '../base/output.js';
@@ -72,7 +72,7 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
 async function abortWhenAnswered(api: Api, { id }: Approval, over: AbortController): Promise<void> {
   while (!over.signal.aborted) {
     await sleep(1000, undefined, { ref: false });
-    const current = await api.get<Approval>(approvalPath(id)).catch(() => undefined);
+    const current = await api.get('/approvals/:id', { params: { id } }).catch(() => undefined);
     if (!current || current.status === 'pending') continue;
     const by = current.decidedBy ? ` by ${visible(current.decidedBy)}` : '';
     over.abort(`No longer waiting: ${current.status}${by}.\n`);

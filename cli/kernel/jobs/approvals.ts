@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { Api, approvalPath } from '../base/api.js';
+import { Api } from '../base/api.js';
 import { viewApproval } from './approval-view.js';
 import { answerTo, askAtTerminal, howToAnswer, readValue, type Answer } from './approval-prompt.js';
 import { jsonObject, moreAfter, paged, repeated, type PageFlags } from '../base/flags.js';
@@ -57,9 +57,8 @@ export function addApprovalCommands(program: Command): void {
 
 async function listApprovals(flags: PageFlags & { status: string; job?: string }): Promise<void> {
   const status = flags.status.toLowerCase();
-  const page = await new Api(flags).page<Approval>('/approvals', flags, {
-    status: status === 'all' ? undefined : status,
-    job: flags.job,
+  const page = await new Api(flags).page('/approvals', flags, {
+    query: { status: status === 'all' ? undefined : (status as Approval['status']), job: flags.job },
   });
   report(flags, page, () => {
     if (page.items.length === 0) return status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
@@ -73,7 +72,7 @@ async function listApprovals(flags: PageFlags & { status: string; job?: string }
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
   if (flags.vary && !flags.always)
     throw new LongwatchError('invalid_request', '--vary widens a standing rule. Add --always.');
-  const approval = await new Api(flags).get<Approval>(approvalPath(id));
+  const approval = await new Api(flags).get('/approvals/:id', { params: { id } });
   if (approval.kind === 'question' && decision === 'approve')
     throw new LongwatchError('invalid_request', `${id} is a question. Use \`longwatch answer ${id}\`.`);
   const always = flags.always && (flags.vary ? { vary: flags.vary } : true);
@@ -84,7 +83,7 @@ async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFla
 
 async function answerQuestions(id: string, words: string[], flags: AnswerFlags): Promise<void> {
   const api = new Api(flags);
-  const approval = await api.get<Approval>(approvalPath(id));
+  const approval = await api.get('/approvals/:id', { params: { id } });
   if (approval.kind !== 'question')
     throw new LongwatchError('invalid_request', `${id} is not a question. Use \`longwatch approve\` or \`deny\`.`);
   const hasFlags = (flags.hash ?? flags.note) !== undefined;
@@ -126,11 +125,11 @@ async function goThrough(flags: AnswerFlags): Promise<void> {
     throw new LongwatchError('invalid_request', 'say which approval. `longwatch approvals` lists their ids.');
   }
   const api = new Api(flags);
-  const items = (await api.getAll<Approval>('/approvals', { status: 'pending' })).filter(({ canAnswer }) => canAnswer);
+  const items = (await api.getAll('/approvals', { query: { status: 'pending' } })).filter(({ canAnswer }) => canAnswer);
   if (items.length === 0) print('Nothing is waiting for you.');
   for (const { id } of items.toReversed()) {
     // While one was being read, the next may have been answered elsewhere.
-    const approval = await api.get<Approval>(approvalPath(id));
+    const approval = await api.get('/approvals/:id', { params: { id } });
     if (approval.status === 'pending') await askAtTerminal(api, approval);
   }
 }

@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import type { Job, NewJob } from '../../../core/kernel/jobs/jobs.js';
-import type { LogEntry } from '../../../core/kernel/jobs/log.js';
+import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { Api, jobPath } from '../base/api.js';
+import { Api } from '../base/api.js';
 import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
 import { printLiveLog } from './follow.js';
 import { command, print, report, table, tell, toJson, type Flags } from '../base/output.js';
@@ -52,7 +51,7 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
     .description('carry a failed job on from its last committed turn')
     .argument('<job>')
     .action(async (id: string, flags: Flags) =>
-      reportStarted(flags, await new Api(flags).post<Job>(`${jobPath(id)}/retry`)),
+      reportStarted(flags, await new Api(flags).post('/jobs/:id/retry', { params: { id } })),
     );
 }
 
@@ -70,17 +69,14 @@ async function run(
   if (turn !== undefined && from === undefined)
     throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
   const api = new Api(flags);
-  const started = await api.post<Job>('/jobs', {
-    agent,
-    prompt,
-    requestId,
-    from: from === undefined ? undefined : { job: from, turn },
-  } satisfies NewJob);
+  const started = await api.post('/jobs', {
+    body: { agent, prompt, requestId, from: from === undefined ? undefined : { job: from, turn } },
+  });
   if (flags.detach) return reportStarted(flags, started);
 
   (flags.json ? tell : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
   await printLiveLog(api, started.id, { ...flags, formatters, asks: true });
-  const job = await api.get<Job>(jobPath(started.id));
+  const job = await api.get('/jobs/:id', { params: { id: started.id } });
   if (job.status !== 'completed')
     throw new CommandFailed(`${job.error?.code ?? job.status}: ${job.error?.message ?? job.id}`, job);
   if (flags.json) print(toJson(job));
@@ -88,7 +84,9 @@ async function run(
 
 async function listJobs(flags: PageFlags & { agent?: string; status?: string }): Promise<void> {
   const { agent, status } = flags;
-  const page = await new Api(flags).page<Job>('/jobs', flags, { agent, status: status?.toLowerCase() });
+  const page = await new Api(flags).page('/jobs', flags, {
+    query: { agent, status: status?.toLowerCase() as Job['status'] },
+  });
   const rows = page.items.map((job) => [job.id, job.agent, job.status, String(job.usage.turns), when(job.createdAt)]);
   report(flags, page, () =>
     rows.length > 0
@@ -99,8 +97,8 @@ async function listJobs(flags: PageFlags & { agent?: string; status?: string }):
 
 async function show(id: string, flags: Flags, formatters: LogFormatter[]): Promise<void> {
   const api = new Api(flags);
-  const job = await api.get<Job>(jobPath(id));
-  const log = await api.getAll<LogEntry>(`${jobPath(id)}/log`);
+  const job = await api.get('/jobs/:id', { params: { id } });
+  const log = await api.getAll('/jobs/:id/log', { params: { id } });
   report(flags, { ...job, log }, () =>
     [viewJob(job), '', ...log.map(logViewer(formatters)), ...viewResults(job)].join('\n'),
   );

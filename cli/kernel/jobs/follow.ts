@@ -1,7 +1,6 @@
-import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { approvalPath, type Api } from '../base/api.js';
+import type { Api } from '../base/api.js';
 import { askAtTerminal, howToAnswer } from './approval-prompt.js';
 import { paint, print, tell, type Flags } from '../base/output.js';
 import { logViewer, type LogFormatter } from './views.js';
@@ -28,7 +27,7 @@ export async function printLiveLog(api: Api, jobId: string, options: LiveLogOpti
     draft.hold();
     say(text.replace(/^/gm, '  │ '.repeat(depth)));
     const isAsked = entry.type === 'approval' && entry.status === 'pending';
-    const approval = isAsked ? await api.get<Approval>(approvalPath(entry.approvalId)) : undefined;
+    const approval = isAsked ? await api.get('/approvals/:id', { params: { id: entry.approvalId } }) : undefined;
     if (approval?.status === 'pending' && options.asks && isInteractive(options)) await askAtTerminal(api, approval);
     else if (approval?.status === 'pending') say(howToAnswer(approval));
     draft.release();

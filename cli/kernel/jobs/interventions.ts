@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import type { Intervention, Outcome } from '../../../core/kernel/jobs/interventions.js';
 import { visible } from '../../../core/kernel/base/text.js';
-import { Api, jobPath } from '../base/api.js';
+import { Api } from '../base/api.js';
 import { CommandFailed, number } from '../base/flags.js';
 import { report, type Flags } from '../base/output.js';
 
 export function send(api: Api, jobId: string, intervention: Intervention): Promise<Outcome> {
-  return api.post<Outcome>(`${jobPath(jobId)}/interventions`, intervention);
+  return api.post('/jobs/:id/interventions', { params: { id: jobId }, body: intervention });
 }
 
 export function describeOutcome({ outcome, code, detail }: Outcome): string {

@@ -1,0 +1,148 @@
+// The HTTP API's client, for browsers and Node. It imports the routes as types only, so it loads no server code.
+import type { z } from 'zod';
+import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '../../../core/kernel/base/errors.js';
+import type { Page } from '../../../core/kernel/base/pages.js';
+import type { ACCESS_ROUTES } from '../access/routes.js';
+import type { CONSOLE_ROUTES, SESSION_CONTRACTS } from '../access/session-routes.js';
+import type { JOB_ROUTES } from '../jobs/routes.js';
+import type { Contract } from './route.js';
+
+const TIMEOUT_MS = 30_000;
+
+/** The routes that the client knows. client/routes.ts adds those of the features. */
+export interface RouteLists {
+  kernel: typeof JOB_ROUTES | typeof ACCESS_ROUTES | typeof CONSOLE_ROUTES | typeof SESSION_CONTRACTS;
+}
+
+type Method = Contract['method'];
+type Routes = { [R in RouteLists[keyof RouteLists][number] as `${R['method']} ${R['path']}`]: R };
+type RouteAt<M extends Method, P extends string> = Routes[`${M} /api${P}` & keyof Routes];
+type ParamNames<P> = P extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamNames<Rest>
+  : P extends `${string}:${infer Name}`
+    ? Name
+    : never;
+/** `{ [Name]: T }`, which may be left out if T requires nothing. */
+type Field<Name extends string, T> = object extends T ? { [K in Name]?: T } : { [K in Name]: T };
+/** A query string holds text, so a number may be given as text too. */
+type QueryOf<T> = { [K in keyof T]: number extends T[K] ? T[K] | `${number}` : T[K] };
+
+/** The paths that take a method, without `/api`. For example `'/jobs/:id'`. */
+export type Path<M extends Method, Key = keyof Routes> = Key extends `${M} /api${infer P}` ? P : never;
+export type Output<M extends Method, P extends string> = z.output<RouteAt<M, P>['response']>;
+export type Input<M extends Method, P extends string> = ([ParamNames<P>] extends [never]
+  ? { params?: never }
+  : { params: Record<ParamNames<P>, string> }) &
+  (RouteAt<M, P> extends { query: infer Query } ? Field<'query', QueryOf<z.input<Query>>> : { query?: never }) &
+  (RouteAt<M, P> extends { body: infer Body } ? Field<'body', z.input<Body>> : { body?: never });
+/** As a function's last argument, which may be left out if it requires nothing. */
+export type LastArg<T> = object extends T ? [input?: T] : [input: T];
+/** The paths that answer with a page of a list, and the items of one. */
+export type ListPath = { [P in Path<'get'>]: Output<'get', P> extends Page<unknown> ? P : never }[Path<'get'>];
+export type Item<P extends ListPath> = Output<'get', P> extends Page<infer T> ? T : never;
+
+/** What every `Input` fits. */
+export interface AnyInput {
+  params?: Record<string, string>;
+  query?: object;
+  body?: unknown;
+}
+
+export interface ApiRequest extends AnyInput {
+  method: Method;
+  path: string;
+}
+
+export class ApiError extends LongwatchError {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    /** The HTTP status of an error response, or 0 if there was none. */
+    readonly status = 0,
+    details?: ErrorDetails,
+  ) {
+    super(code, message, { details });
+  }
+}
+
+/** For example: `await api.get('/jobs/:id/log', { params: { id }, query: { after: 10 } })`. */
+export class ApiClient {
+  readonly get = this.#method('get');
+  readonly post = this.#method('post');
+  readonly put = this.#method('put');
+  readonly patch = this.#method('patch');
+  readonly delete = this.#method('delete');
+
+  /** `server` is called for each request. In a browser, an empty `url` is the page's own server. */
+  constructor(private readonly server: () => { url: string; headers?: Record<string, string> }) {}
+
+  #method<M extends Method>(method: M) {
+    return <P extends Path<M>>(path: P, ...[input]: LastArg<Input<M, P>>) =>
+      this.request({ method, path, ...(input as AnyInput) }) as Promise<Output<M, P>>;
+  }
+
+  /** Reads one page of a list. */
+  page<P extends ListPath>(
+    path: P,
+    { limit, cursor }: { limit?: string; cursor?: string },
+    ...[input]: LastArg<Input<'get', P>>
+  ) {
+    const { params, query }: AnyInput = input ?? {};
+    const paging = { ...query, ...(limit !== undefined && { limit }), cursor };
+    return this.request({ method: 'get', path, params, query: paging }) as Promise<Output<'get', P> & Page<Item<P>>>;
+  }
+
+  /** Reads every page of a list. */
+  async getAll<P extends ListPath>(path: P, ...input: LastArg<Input<'get', P>>): Promise<Item<P>[]> {
+    const items: Item<P>[] = [];
+    let cursor: string | undefined;
+    do {
+      const page: Page<Item<P>> = await this.page(path, { cursor }, ...input);
+      items.push(...page.items);
+      cursor = page.next ?? undefined;
+    } while (cursor);
+    return items;
+  }
+
+  /** The URL of a GET, for an `EventSource`. */
+  urlOf<P extends Path<'get'>>(path: P, ...[input]: LastArg<Input<'get', P>>): string {
+    return this.server().url + toUrl(path, input as AnyInput);
+  }
+
+  protected async request(request: ApiRequest): Promise<unknown> {
+    const response = await this.send(request, 'application/json');
+    return response.json().catch((error: unknown) => {
+      throw new ApiError('server_unreachable', `the answer was cut off (${messageOf(error)}). Try again.`);
+    });
+  }
+
+  /** Sends one request, and throws an `ApiError` unless it succeeds. A stream has no timeout. */
+  protected async send(request: ApiRequest, accept: 'application/json' | 'text/event-stream'): Promise<Response> {
+    const { url, headers } = this.server();
+    const { method, path, body = {} } = request;
+    const hasBody = method !== 'get' && method !== 'delete';
+    const remedy = 'Start `longwatch dev` or `serve`, or correct LONGWATCH_URL.';
+    const response = await fetch(url + toUrl(path, request), {
+      method: method.toUpperCase(),
+      headers: { ...headers, accept, ...(hasBody && { 'content-type': 'application/json' }) },
+      body: hasBody ? JSON.stringify(body) : undefined,
+      signal: accept === 'application/json' ? AbortSignal.timeout(TIMEOUT_MS) : undefined,
+    }).catch((error: unknown) => {
+      const why = messageOf((error instanceof Error && error.cause) || error);
+      throw new ApiError('server_unreachable', `${url} cannot be reached (${why}). ${remedy}`);
+    });
+    if (response.ok && response.headers.get('content-type')?.startsWith(accept)) return response;
+
+    const status = response.ok ? 0 : response.status;
+    const { error } = ((await response.json().catch(() => null)) ?? {}) as { error?: Partial<LongwatchError> | null };
+    if (typeof error?.code === 'string') throw new ApiError(error.code, String(error.message), status, error.details);
+    const message = `${url} answered ${response.status}, but not as Longwatch does. ${remedy}`;
+    throw new ApiError('server_unreachable', message, status);
+  }
+}
+
+function toUrl(path: string, { params = {}, query = {} }: AnyInput = {}): string {
+  const filled = path.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(params[name]?.toWellFormed() ?? ''));
+  const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
+  return `/api${filled}${given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ''}`;
+}

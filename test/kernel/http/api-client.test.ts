@@ -1,0 +1,70 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { tempFolder } from '../../support/cleanup.js';
+
+const RIGHT = [
+  `(await api.get('/jobs/:id', { params: { id } })).usage.turns.toFixed()`,
+  `(await api.get('/jobs')).items[0]?.agent.trim()`,
+  `await api.get('/jobs', { query: { status: 'failed', limit: '5' } })`,
+  `(await api.getAll('/jobs/:id/files', { params: { id } }))[0]?.size.toFixed()`,
+  `await api.post('/jobs', { body: { agent: 'support' } })`,
+  `await api.post('/agents/:id/trigger', { params: { id } })`,
+  `await api.delete('/notes/content', { query: { path: 'plan.md' } })`,
+  `await api.get('/jobs/:id/calls/:callId', { params: { id, callId: id } })`,
+];
+
+const WRONG = {
+  'an unknown path': `await api.get('/job')`,
+  'a method that the path does not take': `await api.delete('/jobs/:id', { params: { id } })`,
+  'no parameters': `await api.get('/jobs/:id')`,
+  'a missing parameter': `await api.get('/jobs/:id/calls/:callId', { params: { id } })`,
+  'a misnamed parameter': `await api.get('/jobs/:id', { params: { job: id } })`,
+  'an unknown query field': `await api.get('/jobs', { query: { state: 'failed' } })`,
+  'a wrong query value': `await api.get('/jobs', { query: { status: 'broken' } })`,
+  'a missing query': `await api.get('/notes/content')`,
+  'a query on a route that takes none': `await api.get('/me', { query: { limit: 1 } })`,
+  'a missing body': `await api.post('/jobs')`,
+  'an unknown body field': `await api.post('/jobs', { body: { agent: 'support', text: 'Hello' } })`,
+  'a wrong body value': `await api.put('/notes/content', { body: { path: 'plan.md', text: 1 } })`,
+  'an unknown response field': `(await api.get('/jobs/:id', { params: { id } })).state`,
+  'an unknown field of a list item': `(await api.getAll('/events'))[0]?.kind`,
+  'all pages of what is not a list': `await api.getAll('/me')`,
+};
+
+describe('the typed HTTP client', () => {
+  it('compiles right calls, and rejects each kind of wrong call', () => {
+    const folder = tempFolder();
+    const lines = [
+      `import { ApiClient } from ${JSON.stringify(join(PACKAGE_ROOT, 'client/kernel/http/api-client.js'))}`,
+      `declare const api: ApiClient, id: string`,
+      ...RIGHT,
+      ...Object.values(WRONG),
+    ];
+    writeFileSync(join(folder, 'calls.mts'), lines.join(';\n'));
+    const config = {
+      extends: join(PACKAGE_ROOT, 'tsconfig.json'),
+      compilerOptions: { noEmit: true, rootDir: '/', typeRoots: [join(PACKAGE_ROOT, 'node_modules/@types')] },
+      include: ['calls.mts', ...['core', 'store', 'client'].map((layer) => join(PACKAGE_ROOT, layer))],
+    };
+    writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
+
+    const tsc = join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc');
+    const { stdout } = spawnSync(process.execPath, [tsc, '--pretty', 'false'], { cwd: folder, encoding: 'utf8' });
+
+    const rejected = [...stdout.matchAll(/^(\S+)\((\d+),\d+\): error/gm)].map(([error, file, line]) =>
+      file === 'calls.mts' ? lines[Number(line) - 1] : error,
+    );
+    assert.deepEqual([...new Set(rejected)], Object.values(WRONG), stdout);
+  });
+
+  it('loads no module but the error class, so that it runs in a browser', () => {
+    const importsOf = (file: string) =>
+      [...readFileSync(join(PACKAGE_ROOT, 'dist', file), 'utf8').matchAll(/^import .*'(.*)';$/gm)].map(([, to]) => to);
+
+    assert.deepEqual(importsOf('client/kernel/http/api-client.js'), ['../../../core/kernel/base/errors.js']);
+    assert.deepEqual(importsOf('core/kernel/base/errors.js'), []);
+  });
+});
