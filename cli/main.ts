@@ -21,7 +21,7 @@ import { addJobCommands } from './kernel/jobs/commands.js';
 import { addNoteCommands } from './notes/commands.js';
 import { addNotificationCommands } from './notifications/commands.js';
 import { addOrientationCommands } from './orientation/commands.js';
-import { print, tell, toJson } from './kernel/base/output.js';
+import { print, printErr, toJson } from './kernel/base/output.js';
 import { addPolicyCommands } from './kernel/access/policy.js';
 import { addReleaseCommands } from './releases/commands.js';
 import { addUserCommands } from './kernel/access/users.js';
@@ -37,8 +37,8 @@ const program = new Command('longwatch')
 const SYSTEM = 'Run the system:';
 const JOBS = 'Work with jobs:';
 const INBOXES = 'Work with events, notifications and notes:';
-const REPAIR = 'Keep agents in repair:';
-const ACCESS = 'Say who may do what:';
+const REPAIR = 'Test and improve agents:';
+const ACCESS = 'Manage users and permissions:';
 
 /** Each with its heading in --help. */
 const COMMANDS: [heading: string, add: (program: Command) => void][] = [
@@ -81,13 +81,13 @@ function reportFailure(error: unknown): number {
   const wantsJson = process.argv.includes('--json');
   if (error instanceof CommandFailed) {
     if (wantsJson) print(toJson(error.value));
-    tell(visible(error.message));
+    printErr(visible(error.message));
     return error.exitCode;
   }
   const { code, message, details } = toLongwatchError(error);
   if (wantsJson) print(toJson({ error: { code, message, details } }));
-  tell(visible(`${code}: ${message}`));
-  if (process.env.LONGWATCH_LOG_LEVEL === 'debug') tell(redactorFor(process.env).text(inspect(error)));
+  printErr(visible(`${code}: ${message}`));
+  if (process.env.LONGWATCH_LOG_LEVEL === 'debug') printErr(redactorFor(process.env).text(inspect(error)));
   return 1;
 }
 
@@ -101,8 +101,8 @@ function toLongwatchError(error: unknown): LongwatchError {
   return new LongwatchError('invalid_request', `${what}. Add --help to see the usage.`);
 }
 
-// A reader such as `head` may leave early.
+// A reader such as `head` may close the pipe early.
 process.stdout.on('error', () => process.exit());
 const exitCode = await program.parseAsync().then(() => 0, reportFailure);
-// A user's config may hold connections open, so the process is ended, once its output has been written.
+// Exit explicitly once the output is flushed, because a user's config may keep connections open.
 process.stderr.write('', () => process.stdout.write('', () => process.exit(exitCode)));

@@ -9,15 +9,16 @@ const server = (name: 'dev' | 'worker' | 'serve') => async (flags: ServerFlags) 
   (await import('./servers.js'))[name](flags);
 const CONFIG = ['--config <file>', 'default longwatch.config.ts, .js or .mjs'] as const;
 const PORT = ['--port <port>', 'of the HTTP API (default 7411); 0 picks a free one', port] as const;
-const ALLOW_HOST = [
-  '--allow-host <names...>',
-  'more host names to answer to, as LONGWATCH_ALLOWED_HOSTS gives',
-] as const;
-const GRACE = ['--grace <time>', 'how long running calls and requests get at a stop (default 20s)', grace] as const;
+const ALLOW_HOST = ['--allow-host <names...>', 'host names to accept, in addition to LONGWATCH_ALLOWED_HOSTS'] as const;
+const GRACE = ['--grace <time>', 'how long running calls and requests get at shutdown (default 20s)', grace] as const;
 const HOST = ['--host <host>', 'the address to listen on (default 127.0.0.1)'] as const;
 
 export function addServerCommands(program: Command): void {
-  program.command('init').description('write an example project').argument('[folder]', 'where', '.').action(init);
+  program
+    .command('init')
+    .description('write an example project')
+    .argument('[folder]', 'where to write it', '.')
+    .action(init);
   program
     .command('dev')
     .description('run Temporal, Postgres, a worker, the HTTP API and the console on this machine')

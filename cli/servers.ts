@@ -6,7 +6,7 @@ import type { Backend } from '../client/kernel/base/backend.js';
 import { DATA_FOLDER, DEV_FILE, findDev, readDev, type Dev } from '../client/kernel/base/dev.js';
 import { createApp } from '../client/app.js';
 import { createWorkerApp, type MetricsSource } from '../client/operations/routes.js';
-import { listen, USUAL_PORT, type HttpServer } from '../client/kernel/http/server.js';
+import { listen, DEFAULT_PORT, type HttpServer } from '../client/kernel/http/server.js';
 import { readSite, type Site } from '../client/kernel/http/site.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import { bannerLinkFor, tokenFor } from '../client/kernel/access/bootstrap.js';
@@ -25,7 +25,7 @@ import { openWorker } from '../workers/worker.js';
 import { banner } from './banner.js';
 import { keepHeapsSmall } from './kernel/base/heap.js';
 import { runUntilStopped, type Lifetime } from './kernel/base/lifetime.js';
-import { report, tell, type Flags } from './kernel/base/output.js';
+import { report, printErr, type Flags } from './kernel/base/output.js';
 
 export interface ServerFlags extends Flags {
   config?: string;
@@ -38,7 +38,7 @@ export interface ServerFlags extends Flags {
 
 export function dev(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
-    // What can be wrong on the user's side is checked before anything slow starts.
+    // Check the config and flags before anything slow starts.
     const config = flags.worker || flags.config ? await readConfig(flags) : loadDotEnv('.');
     const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
     const LONGWATCH_PUBLIC_URL = config?.notifications?.publicUrl || process.env.LONGWATCH_PUBLIC_URL;
@@ -46,23 +46,23 @@ export function dev(flags: ServerFlags): Promise<void> {
     const log = createLogger(process.env, !flags.json);
     if (flags.worker) await exportTraces(lifetime, log);
     const metrics = flags.worker ? [measureWork()] : [];
-    const http = await listen('127.0.0.1', flags.port ?? USUAL_PORT).catch((error: unknown) => {
+    const http = await listen('127.0.0.1', flags.port ?? DEFAULT_PORT).catch((error: unknown) => {
       if (flags.port !== undefined) throw error;
       return listen('127.0.0.1', 0);
     });
 
     const dataDir = resolve(flags.dataDir || process.env.LONGWATCH_DATA_DIR || DATA_FOLDER);
-    const stack = await startLocalStack({ dataDir, progress: tell });
+    const stack = await startLocalStack({ dataDir, progress: printErr });
     lifetime.onStop(() => stack.stop());
     lifetime.dependOn(stack.failure);
 
     const { temporalAddress, temporalUiUrl, databaseUrl } = stack;
     const servers = { temporalAddress, databaseUrl };
-    // For a config that has the Postgres doctor look at this very database.
+    // Lets a config point the Postgres doctor agent at this database.
     process.env.LONGWATCH_DATABASE_URL = databaseUrl;
     await migrateDatabase(servers);
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
-    if (config && flags.worker) await work(lifetime, config, { ...servers, env: linkingTo(http.url) }, log);
+    if (config && flags.worker) await work(lifetime, config, { ...servers, env: envWithPublicUrl(http.url) }, log);
     await serveApi(lifetime, http, {
       servers,
       site: { ...site, temporalUiUrl: site.temporalUiUrl ?? temporalUiUrl },
@@ -102,7 +102,7 @@ export function worker(flags: ServerFlags): Promise<void> {
 
     const running = process.env.DATABASE_URL ? undefined : findDev(flags.dataDir, process.env);
     process.env.LONGWATCH_DATABASE_URL = process.env.DATABASE_URL || running?.databaseUrl || '';
-    const env = linkingTo(running?.url);
+    const env = envWithPublicUrl(running?.url);
     const backend = await work(lifetime, config, { dataDir: flags.dataDir, env }, log);
     if (probes) {
       probes.http.serve(createWorkerApp(backend, probes.site, probes.metrics));
@@ -121,9 +121,9 @@ export function worker(flags: ServerFlags): Promise<void> {
 export function serve(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
     const site = readSite(process.env, flags.allowHost);
-    // A `dev` that happens to run here says nothing of a Temporal that was named by hand.
+    // A local `dev`'s Temporal UI does not apply if TEMPORAL_ADDRESS names another server.
     if (!process.env.TEMPORAL_ADDRESS) site.temporalUiUrl ??= findDev(flags.dataDir, process.env)?.temporalUiUrl;
-    const http = await listen(flags.host ?? '127.0.0.1', flags.port ?? USUAL_PORT);
+    const http = await listen(flags.host ?? '127.0.0.1', flags.port ?? DEFAULT_PORT);
     await serveApi(lifetime, http, { servers: { dataDir: flags.dataDir }, site, log: createLogger(process.env) });
     report(
       flags,
@@ -134,7 +134,7 @@ export function serve(flags: ServerFlags): Promise<void> {
 }
 
 /** Under `dev`, links in notifications lead to its own server unless a public URL is set. */
-function linkingTo(url: string | undefined): NodeJS.ProcessEnv {
+function envWithPublicUrl(url: string | undefined): NodeJS.ProcessEnv {
   return { ...process.env, LONGWATCH_PUBLIC_URL: process.env.LONGWATCH_PUBLIC_URL || url };
 }
 
@@ -152,7 +152,7 @@ async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
 async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<Backend> {
   keepHeapsSmall();
   installRuntime(log);
-  // A promise that a tool forgot to await must not take every other job's calls down with it.
+  // An unhandled rejection in one tool must not crash the worker and every other job's calls.
   process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'));
   const running = await openWorker(config, { ...servers, logger: log });
   lifetime.onStop((graceMs) => running.stop({ graceMs }));
@@ -171,7 +171,7 @@ async function serveApi(
   http.serve(createApp(backend, log, site, metrics));
 }
 
-/** How other commands find this `dev`. It outlives the process, so that the admin's token does. */
+/** Writes the file by which other commands find this `dev`. It is kept on exit, so that the admin token is reused. */
 async function writeDev(dataDir: string, state: Dev): Promise<void> {
   const file = join(dataDir, DEV_FILE);
   await writeFile(`${file}.new`, JSON.stringify(state), { mode: 0o600 });

@@ -17,11 +17,11 @@ import { eventClient, type EventClient } from './events/client.js';
 import { jobClient, type JobClient } from './kernel/jobs/client.js';
 
 export interface ClientOptions extends ServerOptions {
-  /** Whom the client acts as. Default `admin`. */
+  /** The id of the user that the client acts as. Default `admin`. */
   user?: string;
 }
 
-/** All that the HTTP API does, straight on Postgres and Temporal. It sees and steers one user's jobs. */
+/** Does all that the HTTP API does, but directly on Postgres and Temporal. It acts as one user. */
 export interface Client
   extends
     JobClient,

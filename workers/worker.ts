@@ -7,7 +7,7 @@ import { bindActivities } from '../activities/kernel/activities.js';
 import type { Basics } from '../activities/kernel/base/basics.js';
 import type { Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
-import { openBackend, temporalAway, type Backend } from '../client/kernel/base/backend.js';
+import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';
 import { closeIfLost, launch, signalTime } from '../client/kernel/jobs/runs.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import type { ConfigLoader } from '../core/kernel/agents/config-fingerprints.js';
@@ -92,7 +92,7 @@ export async function openWorker(
   };
   try {
     connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
-      throw temporalAway(backend.settings, cause);
+      throw temporalUnreachable(backend.settings, cause);
     });
     for (const feature of features) await feature.start?.();
     const services = await servicesOn(backend, { ...basics, features, draining: draining.signal });

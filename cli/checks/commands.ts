@@ -5,16 +5,16 @@ import { visible } from '../../core/kernel/base/text.js';
 import type { AgentResult, CaseResult, EvalOptions } from '../../workers/checks/eval.js';
 import { saveCase } from './save-case.js';
 import { CommandFailed, repeated } from '../kernel/base/flags.js';
-import { paint, print, tell, toJson, type Flags } from '../kernel/base/output.js';
+import { paint, print, printErr, toJson, type Flags } from '../kernel/base/output.js';
 
-/** The exit code when nothing failed, but not everything could be tried. */
+/** The exit code when no case failed, but some could not be run. */
 const INCONCLUSIVE = 2;
 
 export function addCheckCommands(program: Command): void {
   program
     .command('eval')
     .description("run a config's checks here, with no server and no real tool")
-    .argument('[agent...]', 'left out, all that have checks')
+    .argument('[agent...]', 'default all agents that have checks')
     .option('--config <file>', 'default longwatch.config.ts, .js or .mjs')
     .option('--case <text>', 'only the cases with this in their name; may be repeated', repeated)
     .option('--repeats <n>', "trials of each case, in place of the config's", repeats)
@@ -43,9 +43,9 @@ async function runEval(names: string[], flags: Flags & Omit<EvalOptions, 'warn'>
   // Loaded only when asked for, so that the other commands start without the model providers.
   const { evaluate } = await import('../../workers/checks/eval.js');
   const agents: AgentResult[] = [];
-  for await (const result of evaluate(names, { ...flags, warn: (message) => tell(visible(message)) })) {
+  for await (const result of evaluate(names, { ...flags, warn: (message) => printErr(visible(message)) })) {
     agents.push(result);
-    if (!flags.json) print(viewAgent(result));
+    if (!flags.json) print(formatAgent(result));
   }
 
   const cases = agents.flatMap((result) => ('cases' in result ? result.cases : []));
@@ -53,7 +53,7 @@ async function runEval(names: string[], flags: Flags & Omit<EvalOptions, 'warn'>
   const [error] = agents.flatMap((result) => ('error' in result ? result.error : []));
   if (failed.length > 0) {
     const more = failed.some(({ name }) => name === null) ? ' Add --show-hidden to see why a hidden one did.' : '';
-    const message = `checks_failed: ${failed.length} of ${cases.length} cases failed. Mend the agent or the cases.${more}`;
+    const message = `checks_failed: ${failed.length} of ${cases.length} cases failed. Fix the agent or the cases.${more}`;
     throw new CommandFailed(message, { status: 'failed', agents });
   }
   if (error)
@@ -61,7 +61,7 @@ async function runEval(names: string[], flags: Flags & Omit<EvalOptions, 'warn'>
   print(flags.json ? toJson({ status: 'passed', agents }) : `${cases.length} of ${cases.length} cases passed.`);
 }
 
-function viewAgent(result: AgentResult): string {
+function formatAgent(result: AgentResult): string {
   const { agent, model, release, tokens, costUsd } = result;
   const spent = `${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
   const heading = `${paint('bold', agent)} ${paint('dim', visible(`(${model}, ${release}, ${spent})`))}`;
@@ -70,10 +70,10 @@ function viewAgent(result: AgentResult): string {
   const comparison = against
     ? [`From the config to the folder (${against.release}):`, ...describeScores(against.scores).split('\n')]
     : [];
-  return [heading, ...[...cases.flatMap(viewCase), ...comparison].map((line) => `  ${line}`)].join('\n');
+  return [heading, ...[...cases.flatMap(formatCase), ...comparison].map((line) => `  ${line}`)].join('\n');
 }
 
-function viewCase({ number, name, passed, of, reasons, against }: CaseResult): string[] {
+function formatCase({ number, name, passed, of, reasons, against }: CaseResult): string[] {
   const mark = passed === of ? paint('green', 'pass') : paint('red', 'FAIL');
   const counts = `${passed}/${of}${against ? `  folder ${against.passed}/${of}` : ''}`;
   const whys = [...reasons.slice(0, 3), ...(against?.reasons.slice(0, 3).map((why) => `folder: ${why}`) ?? [])];

@@ -83,7 +83,7 @@ function writeNew(file: string, drafted: CheckCase): void {
   }
 }
 
-/** The library does not give back every text that it wrote, such as some with lines of spaces. JSON is YAML too. */
+/** Falls back to JSON, which is valid YAML, if the text does not survive a round trip (as with lines of only spaces). */
 export function asYaml(json: string): string {
   const value: unknown = JSON.parse(json);
   const yaml = stringify(value, { lineWidth: 0, doubleQuotedAsJSON: true });

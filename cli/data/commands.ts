@@ -49,7 +49,7 @@ async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
     const where = `${visible(connection.address)}, in the namespace ${visible(namespace)}`;
     await confirm(`End the workflows of this database's installations at ${where}?`, 'Nothing was changed.');
   }
-  const found = await (await import('../../client/data/restores.js')).settleRestore(flags);
+  const found = await (await import('../../client/data/restores.js')).recoverAfterRestore(flags);
   const { jobs, calls, waitingEvents, forgottenJobs } = found;
   report(flags, found, () =>
     [

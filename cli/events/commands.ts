@@ -4,10 +4,10 @@ import { shorten, visible } from '../../core/kernel/base/text.js';
 import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../core/events/webhook-refusals.js';
 import type { Webhook } from '../../core/events/webhooks.js';
 import { Api } from '../kernel/base/api.js';
-import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
 import { readInput } from '../kernel/base/input.js';
 import { command, paint, quoted, report, table, toJson, type Flags } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 export function addEventCommands(program: Command): void {
   const events = program.command('events').description('list your events, or add some');
@@ -21,8 +21,8 @@ export function addEventCommands(program: Command): void {
     .command('add')
     .description('add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
     .argument('[file]', 'default standard input')
-    .option('--source <source>', 'for events that name none')
-    .option('--type <type>', 'likewise')
+    .option('--source <source>', 'the source of events that have none')
+    .option('--type <type>', 'the type of events that have none')
     .action(add);
   events
     .command('show')
@@ -30,7 +30,7 @@ export function addEventCommands(program: Command): void {
     .argument('<event>')
     .action(async (id: string, flags: Flags) => {
       const event = await new Api(flags).get('/events/:id', { params: { id } });
-      report(flags, event, () => viewEvent(event));
+      report(flags, event, () => formatEvent(event));
     });
   events
     .command('retry')
@@ -43,7 +43,7 @@ export function addEventCommands(program: Command): void {
         () => 'It is back in the inbox.',
       ),
     );
-  addWebhookCommands(program.command('webhooks').description('take signed webhooks as events'));
+  addWebhookCommands(program.command('webhooks').description('receive signed webhooks as events'));
 }
 
 async function add(file: string | undefined, flags: Flags & { source?: string; type?: string }): Promise<void> {
@@ -65,35 +65,35 @@ async function list(flags: PageFlags & { status?: string; agent?: string; source
   const page = await new Api(flags).page('/events', flags, { query });
   const rows = page.items.map((event) => [
     event.id,
-    when(event.receivedAt),
+    utcTime(event.receivedAt),
     shorten(event.source, 30),
     shorten(event.type, 40),
     event.agents.map((each) => `${each.agent}: ${each.decision ?? each.status}`).join(', ') || 'no agent takes it',
   ]);
   report(flags, page, () =>
     rows.length > 0
-      ? table(['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows) + moreAfter(page.next)
+      ? table(['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows) + moreHint(page.next)
       : `No events. Add some with ${command('events add <file>')}`,
   );
 }
 
-function viewEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {
+function formatEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {
   const states = agents.map(({ agent, status, decision, reason, jobId }) => {
     return `  ${agent}: ${quoted([decision ?? status, reason].filter(Boolean).join('. '))}${jobId ? paint('dim', `  ${jobId}`) : ''}`;
   });
-  const heading = `${paint('bold', id)}  ${visible(source)} ${visible(type)}, ${when(receivedAt)}${externalId ? `, sent as ${toJson(externalId)}` : ''}`;
+  const heading = `${paint('bold', id)}  ${visible(source)} ${visible(type)}, ${utcTime(receivedAt)}${externalId ? `, sent as ${toJson(externalId)}` : ''}`;
   return [heading, ...states, visible(JSON.stringify(payload, null, 2), '\n')].join('\n');
 }
 
 /** An older server lists no refusals. */
-function viewRefusals({ id, refusals = [] }: Partial<Webhook>): string[] {
+function formatRefusals({ id, refusals = [] }: Partial<Webhook>): string[] {
   if (refusals.length === 0) return [];
   const causes = groupByCause(refusals).map(({ code, message, remedy, verified, deliveries }) =>
     [
       `${code}: ${message}`,
       ...(verified ? [] : [UNVERIFIED_NOTE]),
       remedy,
-      ...deliveries.map(({ at, deliveryId }) => `  ${when(at)}  ${deliveryId ?? '(no id)'}`),
+      ...deliveries.map(({ at, deliveryId }) => `  ${utcTime(at)}  ${deliveryId ?? '(no id)'}`),
     ]
       .map((line) => `  ${visible(line)}`)
       .join('\n'),
@@ -111,13 +111,13 @@ function addWebhookCommands(webhooks: Command): void {
       const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
       report(flags, page, () =>
         rows.length > 0
-          ? [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(viewRefusals)].join('\n\n')
+          ? [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(formatRefusals)].join('\n\n')
           : `No webhooks. Make one with ${command('webhooks add github')}`,
       );
     });
   webhooks
     .command('add')
-    .description('make an address and a secret for a sender')
+    .description('create a webhook URL and its secret')
     .argument('<kind>', 'github, or standard for Standard Webhooks')
     .option('--source <source>', 'the source of its events (default its kind)')
     .option('--secret <secret>', 'for a sender that chooses the secret')
@@ -135,7 +135,7 @@ function addWebhookCommands(webhooks: Command): void {
     });
   webhooks
     .command('remove')
-    .description('take no more from a sender')
+    .description('remove a webhook')
     .argument('<webhook>')
     .action(async (id: string, flags: Flags) =>
       report(flags, await new Api(flags).delete('/webhooks/:id', { params: { id } }), () => 'Removed.'),

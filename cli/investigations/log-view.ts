@@ -1,7 +1,7 @@
 import type { Belief, Receipt } from '../../core/investigations/receipts.js';
 import { percent } from '../../core/investigations/reports.js';
 import { shorten, toJson } from '../../core/kernel/base/text.js';
-import { span } from '../kernel/base/output.js';
+import { duration } from '../kernel/base/output.js';
 import type { LogFormatter } from '../kernel/jobs/views.js';
 
 const LABEL_WIDTH = 12;
@@ -25,7 +25,7 @@ export const stepFormatter: LogFormatter = () => {
 function describeStep(receipt: Receipt, passedOver: string[]): string {
   const { evidence, expired, beliefs, verification } = receipt;
   const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
-  // A plan follows each result at once, and shows the same beliefs.
+  // A planning step follows each result at once and shows the same beliefs, so they are not printed twice.
   const showsBeliefs = receipt.command.type !== 'replan' && receipt.command.type !== 'collect_active_evidence';
   const sections: [string, string[]][] = [
     ['saw', evidence.map(({ id, fact, value }) => `${id} ${fact} = ${shorten(toJson(value), 120)}`)],
@@ -42,7 +42,7 @@ function describeStep(receipt: Receipt, passedOver: string[]): string {
 
 function describeDecision({ command, why, directive }: Receipt): string {
   const rule = directive?.rule ? ` (rule ${directive.rule})` : '';
-  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${span(command.waitMs)}` : '';
+  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${duration(command.waitMs)}` : '';
   switch (command.type) {
     case 'execute':
       return `chose ${command.action}: ${why}`;
@@ -76,7 +76,7 @@ function describeBeliefs(beliefs: Belief[]): string[] {
   ];
 }
 
-/** The names that share each text, joined. */
+/** Groups the names by their text, as pairs of a text and its names. */
 function grouped(pairs: [name: string, text: string][]): [string, string][] {
   const names = new Map<string, string>();
   for (const [name, text] of pairs) names.set(text, names.has(text) ? `${names.get(text)}, ${name}` : name);

@@ -3,9 +3,9 @@ import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../..
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 interface ListFlags extends PageFlags, Pick<CaseQuery, 'agent' | 'kind' | 'status' | 'readiness'> {
   all?: boolean;
@@ -38,7 +38,7 @@ export function addCaseCommands(program: Command): void {
       .command(usage)
       .description(description)
       .option('--reason <text>', 'why, for the record')
-      .option('--id <id>', 'sent again with the same id, it acts once');
+      .option('--id <id>', 'an idempotency key: a repeat is applied only once');
   deciding('select <case>', 'have a case repaired first')
     .option('--adopt <revision>', 'a staged orientation to adopt with it')
     .option('--expect <revision>', "with --adopt: the scope's head as you saw it, or none (default none)")
@@ -60,14 +60,14 @@ async function list(flags: ListFlags): Promise<void> {
   if (all || kind || status || readiness || cursor) {
     const page = await api.page('/cases', flags, { query: { agent, kind, status, readiness } });
     return report(flags, page, () =>
-      page.items.length > 0 ? viewCases(page.items) + moreAfter(page.next) : 'No cases.',
+      page.items.length > 0 ? formatCases(page.items) + moreHint(page.next) : 'No cases.',
     );
   }
   const frontier = await api.get('/frontier', { query: { agent, limit } });
   const rest = frontier.total - frontier.items.length;
   report(flags, frontier, () =>
     frontier.total > 0
-      ? viewCases(frontier.items) +
+      ? formatCases(frontier.items) +
         (rest > 0 ? `\nAnd ${rest} more: raise --limit, or page through them with --all.` : '')
       : `No live cases. For closed ones: ${command('cases --all')}`,
   );
@@ -75,7 +75,7 @@ async function list(flags: ListFlags): Promise<void> {
 
 async function show(id: string, flags: Flags): Promise<void> {
   const found = await new Api(flags).get('/cases/:id', { params: { id } });
-  report(flags, found, () => viewCase(found));
+  report(flags, found, () => formatCase(found));
 }
 
 function select(id: string, flags: SelectFlags): Promise<void> {
@@ -92,18 +92,18 @@ async function decide(flags: DecisionFlags, decision: CaseDecision): Promise<voi
   const decided = await new Api(flags).post('/frontier/decisions', { body: { ...decision, reason, id } });
   report(flags, decided, () =>
     decided.case
-      ? `${decided.case.id} is ${happening(decided.record)}.`
+      ? `${decided.case.id} is ${describeRecord(decided.record)}.`
       : `Quiet. None of your cases for ${decided.record.agent} is ready until it gets new evidence or is selected.`,
   );
 }
 
-function happening({ type, until, orientation }: CaseRecord): string {
-  const deadline = type === 'deferred' && until ? ` until ${when(until)}` : '';
+function describeRecord({ type, until, orientation }: CaseRecord): string {
+  const deadline = type === 'deferred' && until ? ` until ${utcTime(until)}` : '';
   return `${type}${deadline}${orientation ? `, with ${orientation.revision} adopted` : ''}`;
 }
 
 function stateOf({ status, readiness, deferredUntil, closedAt }: Case): string {
-  if (deferredUntil) return `deferred until ${when(deferredUntil)}`;
+  if (deferredUntil) return `deferred until ${utcTime(deferredUntil)}`;
   return closedAt || status !== 'open' ? status : readiness;
 }
 
@@ -111,7 +111,7 @@ function seen({ impact: { occurrences, jobs } }: Case): string {
   return `${occurrences}× in ${jobs} ${jobs === 1 ? 'job' : 'jobs'}`;
 }
 
-function viewCases(cases: Case[]): string {
+function formatCases(cases: Case[]): string {
   const rows = cases.map((each) => {
     const cause = shorten(each.cause.replace(/\s+/g, ' '), 70);
     return [each.id, each.agent, stateOf(each), String(each.impact.score), seen(each), cause];
@@ -119,20 +119,20 @@ function viewCases(cases: Case[]): string {
   return table(['CASE', 'AGENT', 'STATE', 'IMPACT', 'SEEN', 'CAUSE'], rows);
 }
 
-function viewCase(found: WholeCase): string {
+function formatCase(found: WholeCase): string {
   const { id, agent, kind, cause, impact, missing, provenance, heldBy } = found;
   const source = `from ${provenance.source}${provenance.jobId ? ` in ${provenance.jobId}` : ''}`;
   const evidence = found.evidence.flatMap(({ ref, at, text }) => [
-    `  ${visible(ref)}  ${paint('dim', when(at))}`,
+    `  ${visible(ref)}  ${paint('dim', utcTime(at))}`,
     `    ${text === null ? 'Not found among your jobs.' : quoted(text)}`,
   ]);
   const history = found.history.map((record) => {
     const by = `by ${record.by}${record.jobId ? ` in ${record.jobId}` : ''}`;
-    return `  ${paint('dim', when(record.at))}  ${happening(record)} ${by}${record.reason ? `: ${quoted(record.reason)}` : ''}`;
+    return `  ${paint('dim', utcTime(record.at))}  ${describeRecord(record)} ${by}${record.reason ? `: ${quoted(record.reason)}` : ''}`;
   });
   return [
     `${paint('bold', id)}  ${kind} of ${agent}  ${paint('bold', stateOf(found))}${heldBy ? ` in ${heldBy}` : ''}`,
-    paint('dim', `impact ${impact.score}; seen ${seen(found)}, last at ${when(impact.lastSeenAt)}; ${source}`),
+    paint('dim', `impact ${impact.score}; seen ${seen(found)}, last at ${utcTime(impact.lastSeenAt)}; ${source}`),
     `    ${quoted(cause)}`,
     ...(missing.length > 0 ? [`Missing: ${visible(missing.join(', '))}`] : []),
     '',

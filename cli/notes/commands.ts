@@ -5,11 +5,11 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
 import { writeFolder } from './write-folder.js';
 import { readFolder, readText, toText, type Skipped } from './read-folder.js';
 import { paint, print, report, table, toJson } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 interface NoteFlags extends PageFlags {
   shared?: boolean;
@@ -67,20 +67,25 @@ async function list(flags: NoteFlags): Promise<void> {
   const query = { scope: scopeOf(flags), folder: flags.folder, deleted: flags.deleted };
   const page = await new Api(flags).page('/notes', flags, { query });
   const rows = page.items.map((note) => [note.path, ...cellsOf(note)]);
-  const more = moreAfter(page.next && visible(JSON.stringify(page.next)));
+  const more = moreHint(page.next && visible(JSON.stringify(page.next)));
   report(flags, page, () => (rows.length > 0 ? table(['PATH', ...HEADING], rows) + more : 'No notes.'));
 }
 
 async function history(path: string, flags: NoteFlags): Promise<void> {
   const page = await new Api(flags).page('/notes/history', flags, { query: { path, scope: scopeOf(flags) } });
   const rows = page.items.map((note) => [...cellsOf(note), note.author.jobId ?? '']);
-  report(flags, page, () => table([...HEADING, 'JOB'], rows) + moreAfter(page.next));
+  report(flags, page, () => table([...HEADING, 'JOB'], rows) + moreHint(page.next));
 }
 
 const HEADING = ['VERSION', 'BYTES', 'WRITTEN', 'BY'];
 
 function cellsOf({ version, deleted, bytes, writtenAt, author: { user, agent } }: NoteInfo): string[] {
-  return [String(version), deleted ? 'deleted' : String(bytes), when(writtenAt), agent ? `${agent} for ${user}` : user];
+  return [
+    String(version),
+    deleted ? 'deleted' : String(bytes),
+    utcTime(writtenAt),
+    agent ? `${agent} for ${user}` : user,
+  ];
 }
 
 async function search(words: string[], flags: NoteFlags): Promise<void> {
@@ -105,7 +110,7 @@ async function write(path: string, file: string | undefined, flags: NoteFlags): 
   reportChange(flags, await new Api(flags).put('/notes/content', { body }));
 }
 
-/** With nothing piped in, a script that forgot its file would empty the note. */
+/** Rejects empty input, so that a script that forgot its file does not erase the note. */
 async function readStandardInput(): Promise<string> {
   const text = process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input');
   if (text) return text;
@@ -146,10 +151,10 @@ async function importFolder(folder: string, flags: NoteFlags): Promise<void> {
     const outcome = `Files left out: ${failures.length}. The rest was imported: ${counts}`;
     throw new LongwatchError(failures[0].code, `${causes} ${outcome}`);
   }
-  report(flags, { ...imported, skipped }, () => [counts, ...viewSkipped(skipped)].join('\n'));
+  report(flags, { ...imported, skipped }, () => [counts, ...formatSkipped(skipped)].join('\n'));
 }
 
-function viewSkipped(skipped: Skipped[]): string[] {
+function formatSkipped(skipped: Skipped[]): string[] {
   const lines = skipped.slice(0, LISTED_FILES).map(({ path, why }) => `Skipped ${visible(path)}: ${why}.`);
   const rest = skipped.length - lines.length;
   return rest > 0 ? [...lines, `Skipped ${rest} more, which --json lists.`] : lines;

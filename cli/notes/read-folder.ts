@@ -34,9 +34,9 @@ export async function readFolder(root: string, into = ''): Promise<Folder> {
     const file = join(root, path);
     const note = await readNoteFile(file, `${into}/${path}`);
     if (Buffer.byteLength(note.text) > NOTE_LIMITS.noteBytes) throw noteTooLarge(file);
-    const twin = notes.get(keyOf(note.path));
-    if (twin)
-      throw new LongwatchError('invalid_request', `${file} would be the same note as ${twin.path}. Rename one.`);
+    const duplicate = notes.get(keyOf(note.path));
+    if (duplicate)
+      throw new LongwatchError('invalid_request', `${file} would be the same note as ${duplicate.path}. Rename one.`);
     notes.set(keyOf(note.path), note);
   }
 
@@ -77,7 +77,7 @@ export function toText(bytes: Buffer, name: string): string {
   } catch {
     throw badLine(firstUndecodableLine(bytes), 'this is neither UTF-8 nor UTF-16');
   }
-  // UTF-16 without its mark passes for UTF-8 with a NUL beside each letter.
+  // UTF-16 without a byte-order mark decodes as UTF-8 with a NUL beside each letter.
   if (text.includes('\0')) throw badLine(lineAt(text, text.indexOf('\0')), 'there is a NUL, which text does not have');
   return cleanText(text);
 }

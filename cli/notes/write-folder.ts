@@ -13,7 +13,7 @@ interface Target {
   state: 'new' | 'same' | 'differs';
 }
 
-/** Writes notes, or a release, as files. Every file is looked at before any is written, and none is deleted. */
+/** Writes notes or a release as files. It checks every file before it writes any, and it deletes nothing. */
 export async function writeFolder(
   root: string,
   notes: NoteFile[],
@@ -41,10 +41,10 @@ export async function writeFolder(
   }
 }
 
-/** A name is matched as a note's is, so a file that spells it another way gets no twin. */
+/** Names are matched ignoring case and Unicode form, as notes are, so that no duplicate file is created. */
 async function findTarget(root: string, { path, text }: NoteFile, listings: Map<string, Dirent[]>): Promise<Target> {
   const names = path.split('/');
-  // The server names the files, and is not trusted with the rest of the disk.
+  // The paths come from the server, so reject any that could leave the folder.
   if (names.some((name) => /^\.|^$|[\\\0]/.test(name)))
     throw new LongwatchError(
       'invalid_request',

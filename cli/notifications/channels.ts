@@ -7,7 +7,7 @@ import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
 import { command, report, table, type Flags } from '../kernel/base/output.js';
 
-/** Long enough for a send that is under way, and then the test's own, to time out. */
+/** Long enough for a send in progress, and then the test's send, to time out. */
 const TEST_WAIT_MS = 45_000;
 
 interface ChannelFlags extends Flags {
@@ -32,7 +32,7 @@ export function addChannelCommands(channels: Command): void {
     .description('list your channels, with their counters')
     .action(async (flags: Flags) => {
       const page = await new Api(flags).get('/channels');
-      report(flags, page, () => (page.items.length > 0 ? viewChannels(page.items) : 'No channels.'));
+      report(flags, page, () => (page.items.length > 0 ? formatChannels(page.items) : 'No channels.'));
     });
   channels
     .command('add')
@@ -60,7 +60,7 @@ export function addChannelCommands(channels: Command): void {
     );
 }
 
-export function viewChannels(channels: Channel[]): string {
+export function formatChannels(channels: Channel[]): string {
   const rows = channels.map(({ id, type, destination, kinds, deliveries, label }) => [
     id,
     type,
@@ -86,7 +86,7 @@ async function set(id: string, flags: ChannelFlags): Promise<void> {
   if ((label ?? kinds) === undefined)
     throw new LongwatchError('invalid_request', 'say what to change, with --kinds or --label.');
   const channel = await new Api(flags).patch('/channels/:id', { params: { id }, body: { label, kinds } });
-  report(flags, channel, () => viewChannels([channel]));
+  report(flags, channel, () => formatChannels([channel]));
 }
 
 async function test(id: string, flags: Flags): Promise<void> {

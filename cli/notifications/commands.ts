@@ -4,9 +4,9 @@ import type { Delivery, Notification } from '../../core/notifications/notificati
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { addChannelCommands, COUNT_HEADINGS, countCells } from './channels.js';
-import { moreAfter, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
 import { paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 export function addNotificationCommands(program: Command): void {
   const notifications = program.command('notifications').description('read your notifications');
@@ -32,24 +32,24 @@ async function list(flags: PageFlags & { unread?: boolean }): Promise<void> {
   const page = await new Api(flags).page('/notifications', flags, { query: { unread: flags.unread } });
   report(flags, page, () => {
     if (page.items.length === 0) return flags.unread ? 'Nothing is unread.' : 'No notifications.';
-    return page.items.map(viewNotification).join('\n\n') + moreAfter(page.next);
+    return page.items.map(formatNotification).join('\n\n') + moreHint(page.next);
   });
 }
 
-export function viewNotification(notification: Notification): string {
+export function formatNotification(notification: Notification): string {
   const { id, kind, agent, title, body, approval, link, createdAt, readAt, deliveries } = notification;
   const what = approval ? `approval, ${approval.status}` : kind === 'agent' ? `from ${agent}` : kind;
   const isSettled = approval !== null && approval.status !== 'pending';
   return [
-    `${paint('bold', id)}  ${when(createdAt)}  ${visible(what)}${readAt ? '' : '  unread'}`,
+    `${paint('bold', id)}  ${utcTime(createdAt)}  ${visible(what)}${readAt ? '' : '  unread'}`,
     `    ${paint('bold', visible(title))}`,
     ...(isSettled ? [] : [body, link]).flatMap((text) => (text ? [`    ${quoted(text)}`] : [])),
-    ...deliveries.map((delivery) => paint('dim', `  ${viewDelivery(delivery)}`)),
+    ...deliveries.map((delivery) => paint('dim', `  ${formatDelivery(delivery)}`)),
   ].join('\n');
 }
 
-function viewDelivery({ type, channel, status, error, retryAt }: Delivery): string {
-  return `${type} ${channel}: ${status}${error ? ` (${error})` : ''}${retryAt ? `; next try ${when(retryAt)}` : ''}`;
+function formatDelivery({ type, channel, status, error, retryAt }: Delivery): string {
+  return `${type} ${channel}: ${status}${error ? ` (${error})` : ''}${retryAt ? `; next try ${utcTime(retryAt)}` : ''}`;
 }
 
 async function markRead(id: string | undefined, flags: Flags & { all?: boolean }): Promise<void> {
@@ -69,5 +69,5 @@ async function showCounters(flags: PageFlags & { user?: string }): Promise<void>
     ...countCells(deliveries),
   ]);
   const heading = ['USER', 'NOTIFICATIONS', 'UNREAD', 'CHANNELS', 'FAILING', ...COUNT_HEADINGS];
-  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreAfter(page.next) : 'No such user.'));
+  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreHint(page.next) : 'No such user.'));
 }

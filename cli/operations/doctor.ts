@@ -16,7 +16,7 @@ import {
 } from '../../workers/operations/findings.js';
 import { Api } from '../kernel/base/api.js';
 import { CommandFailed } from '../kernel/base/flags.js';
-import { paint, print, report, tell, type Flags } from '../kernel/base/output.js';
+import { paint, print, report, printErr, type Flags } from '../kernel/base/output.js';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim' } as const;
 
@@ -33,7 +33,7 @@ async function doctor(flags: Flags & { config?: string; models?: boolean }): Pro
   const { checkSkillsAndMcp, checkModels, checkProject, checkServers } =
     await import('../../workers/operations/index.js');
   const project = await checkProject(flags);
-  if (flags.models && !flags.json) tell('Calling the models, which can take a minute…');
+  if (flags.models && !flags.json) printErr('Calling the models, which can take a minute…');
   const rest = await Promise.all([
     checkModels(project.config, flags.models === true),
     checkSkillsAndMcp({ dataDir: flags.dataDir }, project.config),
@@ -66,7 +66,7 @@ async function checkApi(api: Api): Promise<CheckResult> {
   const ask = async (signal: AbortSignal) => {
     const body: unknown = await (await fetch(`${url}/readyz`, { signal })).json();
     if (isRecord(body) && isRecord(body.error))
-      return failure('api_not_ready', `${url} says: ${messageOf(body.error)}`, 'Mend that where the server runs.');
+      return failure('api_not_ready', `${url} says: ${messageOf(body.error)}`, 'Fix that on the server.');
     await api.get('/me');
     return ok(`${url} is ready, and takes the token`);
   };

@@ -15,10 +15,10 @@ import {
 } from '../../core/orientation/orientation.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreAfter, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
 import { toText } from '../notes/read-folder.js';
 import { command, paint, quoted, report, table } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 interface OrientationFlags extends PageFlags, Pick<NewOrientation, 'mode' | 'placement'> {
   everyone?: boolean;
@@ -45,7 +45,7 @@ export function addOrientationCommands(program: Command): void {
       .option('--job', 'the target is a job, though its id does not look like one');
   const writing = (name: string, description: string) =>
     scoped(name, description)
-      .argument('[text]', 'left out, it is read from standard input')
+      .argument('[text]', 'default standard input')
       .addOption(new Option('--mode <mode>', 'what it is for (default situate)').choices(ORIENTATION_MODES))
       .addOption(new Option('--placement <where>', '(default after_instructions)').choices(ORIENTATION_PLACEMENTS))
       .option('--source <source>', 'what it is based on; may be repeated', repeated);
@@ -63,8 +63,8 @@ export function addOrientationCommands(program: Command): void {
     .command('adopt <revision>')
     .description("make a staged revision its scope's head")
     .option('--parent <revision>', "the head that you expect, or none (default the revision's own parent)")
-    .option('--operation-id <id>', 'the same id gives the first receipt again')
-    .option('--stored-only', 'record it, and leave what models are sent as it is')
+    .option('--operation-id <id>', 'an idempotency key: a repeat returns the first receipt')
+    .option('--stored-only', 'record it, but do not send it to models')
     .action(adopt);
   orientation.command('discard <revision>').description('delete a revision that was never adopted').action(discard);
 }
@@ -121,16 +121,16 @@ async function adopt(id: string, flags: OrientationFlags): Promise<void> {
 async function set(target: string, text: string, flags: OrientationFlags): Promise<void> {
   const revision = await postRevision(target, text, flags);
   const receipt = await postAdoption(revision, flags).catch(async (error: unknown) => {
-    // A refused step leaves nothing staged. If this fails too, the refusal is still what the user needs to hear.
+    // Discard the staged revision. If that fails too, the first error is still the one to report.
     await new Api(flags).delete('/orientations/:id', { params: revisionParams(revision.id) }).catch(() => {});
     if (!(error instanceof LongwatchError)) throw error;
-    throw inOneStep(error);
+    throw rewordForSet(error);
   });
   reportAdoption(flags, revision, receipt);
 }
 
-/** The server's remedies speak of a staged revision, and that is gone. */
-function inOneStep(error: LongwatchError): LongwatchError {
+/** Rewrites the server's errors for `set`. They mention a staged revision, which `set` has already discarded. */
+function rewordForSet(error: LongwatchError): LongwatchError {
   const { code, details } = error;
   if (code === 'forbidden') {
     const remedy = 'Propose a text with `longwatch orientation stage`, or leave out --everyone.';
@@ -163,17 +163,17 @@ async function show(target: string, flags: OrientationFlags): Promise<void> {
     id = live;
   }
   const revision = await api.get('/orientations/:id', { params: revisionParams(id) });
-  report(flags, revision, () => viewRevision(revision));
+  report(flags, revision, () => formatRevision(revision));
 }
 
-function viewRevision(revision: Orientation): string {
+function formatRevision(revision: Orientation): string {
   const { id, scope, mode, placement, parent, sources, stagedAt, adoption, text } = revision;
   const how = adoption?.delivery === 'stored_only' ? ', stored only' : '';
-  const adopted = adoption ? `adopted ${when(adoption.adoptedAt)}${how}` : 'not adopted';
+  const adopted = adoption ? `adopted ${utcTime(adoption.adoptedAt)}${how}` : 'not adopted';
   const by = revision.author ? ` by ${visible(authorOf(revision))}` : '';
   return [
     `${paint('bold', id)}  ${visible(describeScope(scope))}  ${mode}, ${placement}`,
-    paint('dim', `staged ${when(stagedAt)}${by}${parent ? ` on ${parent}` : ''}; ${adopted}`),
+    paint('dim', `staged ${utcTime(stagedAt)}${by}${parent ? ` on ${parent}` : ''}; ${adopted}`),
     ...(sources ?? []).map((source) => paint('dim', `source: ${visible(source)}`)),
     '',
     isWithdrawal(revision) ? 'It withdraws the orientation.' : `    ${quoted(text)}`,
@@ -197,14 +197,14 @@ async function list(target: string, flags: OrientationFlags): Promise<void> {
     revision.id,
     stateOf(revision, page),
     revision.mode,
-    when(revision.stagedAt),
+    utcTime(revision.stagedAt),
     authorOf(revision),
     isWithdrawal(revision) ? '(withdrawal)' : shorten(revision.text.replace(/\s+/g, ' '), 50),
   ]);
   const heading = `${visible(describeScope(page.scope))}: head ${page.head ?? 'none'}, live ${page.live ?? 'none'}`;
   report(flags, page, () =>
     rows.length > 0
-      ? `${heading}\n${table(['REVISION', 'STATE', 'MODE', 'STAGED', 'BY', 'TEXT'], rows)}${moreAfter(page.next)}`
+      ? `${heading}\n${table(['REVISION', 'STATE', 'MODE', 'STAGED', 'BY', 'TEXT'], rows)}${moreHint(page.next)}`
       : heading,
   );
 }

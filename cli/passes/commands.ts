@@ -27,7 +27,7 @@ export function addAgentCommands(program: Command): void {
   agents.command('list', { isDefault: true }).description('list the agents, with times in your zone').action(list);
   agents
     .command('show')
-    .description("show an agent's settings, and where it stands with you")
+    .description("show an agent's settings, and your last and next pass")
     .argument('<agent>')
     .action(async (id: string, flags: Flags) =>
       show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
@@ -48,7 +48,7 @@ export function addAgentCommands(program: Command): void {
   ] as const) {
     agents
       .command(name)
-      .description(enabled ? 'let passes start again' : 'start no more passes; those that are live go on')
+      .description(enabled ? 'let passes start again' : 'start no more passes; running ones continue')
       .argument('<agent>')
       .option(...MINE)
       .action((id: string, flags: SetFlags) => change(id, flags, { enabled }));

@@ -3,9 +3,9 @@ import type { Probation } from '../../core/releases/contracts.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { writeFolder } from '../notes/write-folder.js';
-import { moreAfter, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
-import { when } from '../kernel/jobs/views.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 interface SwitchFlags extends Flags {
   epoch?: number;
@@ -13,16 +13,16 @@ interface SwitchFlags extends Flags {
 }
 
 export function addReleaseCommands(program: Command): void {
-  const releases = program.command('releases').description("list, compare, roll back and export an agent's words");
+  const releases = program.command('releases').description("list, compare, roll back and export an agent's prompts");
   const add = (usage: string, description: string, isDefault = false) =>
     releases.command(usage, { isDefault }).description(description);
   const switching = (usage: string, description: string) =>
     add(usage, description)
-      .option('--epoch <epoch>', 'refuse unless the agent is still at this one', number)
+      .option('--epoch <epoch>', 'refuse unless the agent is still at this epoch', number)
       .option('--note <text>', 'why, for the history');
 
   paged(add('list <agent>', "list an agent's releases", true)).action(list);
-  paged(add('history <agent>', 'list who or what activated each')).action(history);
+  paged(add('history <agent>', 'list who or what activated each release')).action(history);
   add('show <agent> [release]', "print a release's files; by default the active one's").action(show);
   add('diff <agent> [release]', 'show what a release changed')
     .option('--from <release>', 'default the one that it replaced')
@@ -44,9 +44,9 @@ async function list(agent: string, flags: PageFlags): Promise<void> {
     origin === 'config' ? 'config' : 'self-made',
     [isActive && `active (epoch ${epoch})`, isConfigured && 'in the config'].filter(Boolean).join(', '),
     describeProbation(activation?.probation),
-    when(createdAt),
+    utcTime(createdAt),
   ]);
-  report(flags, page, () => table(['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows) + moreAfter(page.next));
+  report(flags, page, () => table(['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows) + moreHint(page.next));
 }
 
 function describeProbation(probation: Probation | null | undefined): string {
@@ -61,10 +61,10 @@ async function history(agent: string, flags: PageFlags): Promise<void> {
     String(epoch),
     release,
     actor ? `${cause}, by ${actor}` : cause,
-    when(at),
+    utcTime(at),
     note ?? '',
   ]);
-  report(flags, page, () => table(['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows) + moreAfter(page.next));
+  report(flags, page, () => table(['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows) + moreHint(page.next));
 }
 
 async function show(agent: string, id = 'active', flags: Flags): Promise<void> {

@@ -28,12 +28,12 @@ async function list(id: string, flags: Flags): Promise<void> {
 async function show(id: string, path: string, flags: Flags): Promise<void> {
   const file = await new Api(flags).get('/jobs/:id/files/content', { params: { id }, query: { path } });
   if (flags.json) print(toJson(file));
-  else if (process.stdout.isTTY) print(viewFile(file));
+  else if (process.stdout.isTTY) print(formatFile(file));
   else process.stdout.write(Buffer.from(file.content, file.encoding));
 }
 
-/** For a terminal, which must obey nothing that an agent wrote. */
-export function viewFile({ kind, encoding, size, content }: FileContent): string {
+/** Formats a file for a terminal, with control characters escaped. */
+export function formatFile({ kind, encoding, size, content }: FileContent): string {
   if (encoding === 'base64') return `A binary ${kind} of ${size} bytes. Redirect the output to save it.`;
   if (kind === 'link') return `A link to ${visible(content)}`;
   return visible(content.replaceAll('\r\n', '\n').replace(/\n$/, ''), '\n\t');

@@ -4,13 +4,13 @@ import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { Deletion } from '../../core/kernel/access/users.js';
 import * as store from '../../store/data/erasure.js';
 import { getAccount } from '../../store/kernel/access/users.js';
-import { askTemporal, unlessTemporalAway, type Backend, type Caller } from '../kernel/base/backend.js';
+import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../kernel/base/backend.js';
 import { deleteHistories, ignoreNotFound } from '../kernel/jobs/histories.js';
 import { closeIfLost } from '../kernel/jobs/runs.js';
 import { requireAdmin } from '../kernel/access/users.js';
 
 const WAIT_MS = 5000;
-const GOES_ON = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';
+const PENDING_HINT = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';
 
 export async function deleteUser(caller: Caller, id: string): Promise<Deletion> {
   requireAdmin(caller, 'delete users');
@@ -19,18 +19,18 @@ export async function deleteUser(caller: Caller, id: string): Promise<Deletion> 
   const { backend } = caller;
   await getAccount(backend.db, id);
   await store.markLeaving(backend.db, id);
-  const patience = AbortSignal.timeout(WAIT_MS);
+  const timeout = AbortSignal.timeout(WAIT_MS);
   for (;;) {
-    const deletion = await erase(backend, id, patience);
-    if (deletion.outcome === 'pending') await sleep(500, undefined, { signal: patience }).catch(() => {});
-    if (deletion.outcome === 'deleted' || patience.aborted) return deletion;
+    const deletion = await erase(backend, id, timeout);
+    if (deletion.outcome === 'pending') await sleep(500, undefined, { signal: timeout }).catch(() => {});
+    if (deletion.outcome === 'deleted' || timeout.aborted) return deletion;
   }
 }
 
-/** Takes the deletion of a user who is marked as leaving as far as it can go now. Anyone may, at any time. */
+/** Continues the deletion of a user who is marked as leaving. It is idempotent, so any process may call it. */
 export async function erase(backend: Backend, id: string, stop: AbortSignal): Promise<Deletion> {
   const { db } = backend;
-  const pending = (why: string): Deletion => ({ outcome: 'pending', detail: `${why} ${GOES_ON}` });
+  const pending = (why: string): Deletion => ({ outcome: 'pending', detail: `${why} ${PENDING_HINT}` });
   let areHistoriesKept = false;
   try {
     const [writing] = await endJobs(backend, id);
@@ -40,7 +40,7 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
       if (jobs.some(({ endedAt }) => !endedAt)) return pending('a job of theirs has yet to end.');
       const ids = jobs.map((job) => job.id);
       if (ids.length > 0) {
-        // Histories first: only the rows say which they are.
+        // Delete Temporal's histories first, because the rows are the only record of their ids.
         if (!(await deleteHistories(backend, ids))) areHistoriesKept = true;
         await store.deleteJobs(db, ids);
       } else if (!(await store.deleteSomeRows(db, id)) && (await store.deleteAccount(db, id))) {
@@ -51,12 +51,12 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
     } while (!stop.aborted);
     return pending('there is more to delete.');
   } catch (error) {
-    unlessTemporalAway(error);
+    ignoreTemporalDown(error);
     return pending("Temporal cannot be reached, and has their workflows' histories.");
   }
 }
 
-/** Gives the jobs that must be left to end by themselves. All are stopped before Temporal, which may be away, is asked anything. */
+/** Ends the user's jobs, and returns those with a write in progress. Postgres goes first, because Temporal may be down. */
 async function endJobs(backend: Backend, userId: string): Promise<string[]> {
   const writing = [];
   for (const id of await store.listLiveTopJobs(backend.db, userId)) {
@@ -64,7 +64,7 @@ async function endJobs(backend: Backend, userId: string): Promise<string[]> {
     if (job) writing.push(job);
   }
   for (const job of writing) {
-    await askTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).cancel()).catch(ignoreNotFound);
+    await callTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).cancel()).catch(ignoreNotFound);
     await closeIfLost(backend, job);
   }
   return writing.map(({ id }) => id);

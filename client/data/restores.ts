@@ -7,7 +7,7 @@ import type { ServerOptions } from '../kernel/base/servers.js';
 const REASON = 'The database was restored from a backup.';
 
 export interface Restored {
-  /** Live jobs, which go on when a worker starts. */
+  /** Jobs that had not ended. They resume when a worker starts. */
   jobs: number;
   /** Their open calls that may have run. */
   calls: number;
@@ -16,8 +16,8 @@ export interface Restored {
   forgottenJobs: string[];
 }
 
-/** Makes a restored database safe for workers, whether Temporal is empty, behind it or ahead of it. It may be run again. */
-export async function settleRestore(options: ServerOptions): Promise<Restored> {
+/** Makes a restored database safe for workers, whether Temporal is empty, older or newer. It is idempotent. */
+export async function recoverAfterRestore(options: ServerOptions): Promise<Restored> {
   // No job starts or closes here, so no feature takes part.
   const backend = await openBackend(options, [], migrate);
   try {

@@ -26,7 +26,7 @@ const listSchema = z
   .array(newEventSchema)
   .max(LIMITS.eventsPerRequest, `send at most ${LIMITS.eventsPerRequest} events at a time`);
 
-/** All of them or, if one is wrong, none. */
+/** Adds all the events, or none if one is invalid. */
 export async function addEvents(
   { backend, user }: Pick<Caller, 'backend'> & { user: { id: string } },
   body: NewEvent | NewEvent[],

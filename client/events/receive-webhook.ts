@@ -13,8 +13,8 @@ import { parseJson, readChunks } from '../kernel/http/body.js';
 import type { RateLimits } from '../kernel/http/rate-limits.js';
 
 const TOLERANCE_SECONDS = 300;
-/** The most that GitHub sends. A body that is too large to take is still read this far, to learn who sent it. */
-const MOST_VERIFIED_BYTES = 25 * 1024 * 1024;
+/** GitHub's largest payload. An oversized body is still read up to this size, to verify its signature. */
+const MAX_VERIFIED_BYTES = 25 * 1024 * 1024;
 
 /** How one kind of webhook is signed and read. */
 interface Format {
@@ -26,19 +26,19 @@ interface Format {
 
 const verifiedRequests = new WeakSet<HonoRequest>();
 
-/** Whether `receiveHook` found the request's signature to be right. */
+/** Whether `receiveWebhook` found the request's signature to be right. */
 export function isVerified(request: HonoRequest): boolean {
   return verifiedRequests.has(request);
 }
 
-/** Null unless it looks like an id, because it is shown to the owner and may be a stranger's text. */
+/** Returns null unless the header looks like an id: the owner sees it, and an unverified sender can put any text there. */
 export function deliveryIdOf(request: HonoRequest): string | null {
   const id = request.header('X-GitHub-Delivery') || standardHeader(request, 'id') || '';
   return (isVerified(request) ? foreignId.safeParse(id).success : /^[\w.-]{1,64}$/.test(id)) ? id : null;
 }
 
-/** Makes a signed request an event of the webhook's owner. The signature is checked on the bytes, before they are parsed. */
-export async function receiveHook(
+/** Stores a signed request as an event of the webhook's owner. The signature is checked on the raw bytes, before parsing. */
+export async function receiveWebhook(
   backend: Backend,
   id: string,
   request: HonoRequest,
@@ -64,7 +64,7 @@ async function readVerifiedBody({ kind, secret }: WebhookRow, request: HonoReque
   const hmac = format.startHmac(secret, request);
   const chunks: Uint8Array[] = [];
   let size = 0;
-  await readChunks(request, MOST_VERIFIED_BYTES, (chunk) => {
+  await readChunks(request, MAX_VERIFIED_BYTES, (chunk) => {
     hmac.update(chunk);
     size += chunk.length;
     if (size <= LIMITS.bodyBytes) chunks.push(chunk);
@@ -73,7 +73,7 @@ async function readVerifiedBody({ kind, secret }: WebhookRow, request: HonoReque
     format.checkSignature(hmac, request);
     verifiedRequests.add(request);
   } catch (error) {
-    // A body that is too large is refused as that, whatever its signature.
+    // An oversized body gets `too_large`, whether or not its signature is valid.
     if (size <= LIMITS.bodyBytes) throw error;
   }
   if (size > LIMITS.bodyBytes) throw tooLarge();
@@ -114,7 +114,7 @@ const FORMATS: Record<WebhookRow['kind'], Format> = {
       requireMatch([githubField(request, 'X-Hub-Signature-256').toLowerCase()], `sha256=${hmac.digest('hex')}`);
     },
     readEvent(request, body) {
-      // A form is GitHub's default. Some senders call plain JSON one too.
+      // GitHub sends a form by default. Some senders label plain JSON as a form, so the body decides, not Content-Type.
       const form =
         body.subarray(0, 8).toString() === 'payload=' ? new URLSearchParams(body.toString()).get('payload') : null;
       const payload = parseJson(form === null ? body : Buffer.from(form));

@@ -1,4 +1,4 @@
-// Leaves a trace of each delivery that a webhook refuses, since its sender may never try again.
+// Records each delivery that a webhook refuses, because the sender may never retry it.
 import type { MiddlewareHandler } from 'hono';
 import type { Logger } from 'pino';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
@@ -12,11 +12,11 @@ import { deliveryIdOf, isVerified } from './receive-webhook.js';
 
 const WEBHOOK_ID = /^hook_[0-9a-f]{20}$/;
 const MESSAGE_CHARS = 400;
-const MOST_HELD = 100;
+const MAX_BUFFERED = 100;
 const RETRY_MS = 2000;
 
-/** It goes before every other check of a request, so that it sees their refusals too. */
-export function traceRefusals(db: Database, log: Logger): MiddlewareHandler {
+/** Register this middleware before the other request checks, so that it records their refusals too. */
+export function recordRefusals(db: Database, log: Logger): MiddlewareHandler {
   const recorder = new RefusalRecorder(db, log);
   return async (c, next) => {
     const webhookId = c.req.param('id') ?? '';
@@ -33,12 +33,12 @@ export function traceRefusals(db: Database, log: Logger): MiddlewareHandler {
       message: shorten(visible(message), MESSAGE_CHARS),
       at: new Date(),
     });
-    // The sender has waited for the database once already.
+    // If Postgres is down, do not make the sender wait for a second timeout.
     if (code !== 'database_unreachable') await recorded;
   };
 }
 
-/** The server's own faults are described without their details, which are for its operator. */
+/** The webhook's owner reads this, so internal errors are described without their details. */
 function describeRefusal(error: Error | undefined, webhookId: string): { code: string; message: string } {
   if (!error) return { code: 'not_found', message: `a delivery must be a POST to exactly /hooks/${webhookId}.` };
   if (error instanceof LongwatchError)
@@ -50,7 +50,7 @@ function describeRefusal(error: Error | undefined, webhookId: string): { code: s
     : { code: 'internal_error', message: "the request failed unexpectedly. The server's log has the cause." };
 }
 
-/** Writes refusals at a limited rate for each webhook, and holds a few in memory while Postgres is away. */
+/** Stores refusals at a limited rate for each webhook, and buffers a few in memory while Postgres is down. */
 class RefusalRecorder {
   readonly #verified = new Buckets(REFUSAL_LIMITS.verified.recordedPerSecond);
   readonly #unverified = new Buckets(REFUSAL_LIMITS.unverified.recordedPerSecond);
@@ -65,11 +65,11 @@ class RefusalRecorder {
   async add(refusal: RefusalRow): Promise<void> {
     const buckets = refusal.verified ? this.#verified : this.#unverified;
     if (buckets.take(refusal.webhookId) > 0 || (await this.#write(refusal))) return;
-    if (this.#held.length >= MOST_HELD) return;
+    if (this.#held.length >= MAX_BUFFERED) return;
     if (this.#held.push(refusal) === 1) this.#retryLater();
   }
 
-  /** False if it is worth trying again. */
+  /** Returns false after a transient error, when the write should be retried. */
   async #write(refusal: RefusalRow): Promise<boolean> {
     try {
       await transact(this.db, (sql) => recordRefusal(sql, refusal));

@@ -18,7 +18,7 @@ import { listEvidence } from '../../store/maintenance/cases/evidence.js';
 import { findLastQuiet, listHistory } from '../../store/maintenance/cases/records.js';
 import * as store from '../../store/maintenance/cases/rows.js';
 import { adoptOrientation } from '../../store/orientation/orientation.js';
-import { unlessTemporalAway, type Bind, type Caller } from '../kernel/base/backend.js';
+import { ignoreTemporalDown, type Bind, type Caller } from '../kernel/base/backend.js';
 import { signal } from '../kernel/jobs/runs.js';
 
 export interface CaseClient {
@@ -66,10 +66,10 @@ export async function decideFrontier({ backend, user, via }: Caller, body: CaseD
   const decider: Decider = {
     userId: user.id,
     via,
-    // A repeat of the decision is caught before it adopts, so the operation needs no id of the sender's.
+    // A repeated decision is detected before this runs, so a new operation id is safe here.
     adopt: adoption && ((sql) => adoptOrientation(sql, { ...adoption, operationId: newId('cmd') }, user)),
   };
   const { decided, cancel } = await decide(backend.db, decider, decision);
-  if (cancel) await signal(backend, cancel).catch(unlessTemporalAway);
+  if (cancel) await signal(backend, cancel).catch(ignoreTemporalDown);
   return decided;
 }

@@ -31,7 +31,7 @@ import { transact } from '../../store/kernel/base/transactions.js';
 
 /** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
 export interface NoteClient {
-  /** By path, without their text. */
+  /** Lists notes in order of path, without their text. */
   listNotes(query?: NoteQuery): Promise<Page<NoteInfo>>;
   /** The best matches, by default of both scopes. */
   searchNotes(search: NoteSearch): Promise<Page<NoteHit>>;
@@ -39,13 +39,13 @@ export interface NoteClient {
   /** Without `expectedVersion`, it replaces whatever is there. The same text again makes no new version. */
   writeNote(note: NoteWrite): Promise<NoteInfo>;
   deleteNote(note: NoteDeletion): Promise<NoteInfo>;
-  /** Newest first. A deleted note has them too. */
+  /** Lists a note's versions, newest first. It works for a deleted note too. */
   listNoteVersions(query: HistoryQuery): Promise<Page<NoteInfo>>;
   /** Writes an earlier version's text as a new version. */
   restoreNote(note: NoteRestore): Promise<NoteInfo>;
   /** Writes all of them or none, and deletes nothing. */
   importNotes(notes: NoteImport): Promise<Imported>;
-  /** By path, with their text. */
+  /** Lists notes in order of path, with their text. */
   exportNotes(query?: ExportQuery): Promise<Page<Note>>;
 }
 
@@ -117,9 +117,9 @@ export async function importNotes(caller: Caller, given: NoteImport): Promise<Im
   const { scope, notes } = parseOrThrow(requests.noteImportSchema, given);
   const seen = new Map<string, string>();
   for (const { path } of notes) {
-    const twin = seen.get(keyOf(path));
-    if (twin) {
-      const message = `${quotePath(twin)} and ${quotePath(path)} would be one note, so nothing was imported. Rename one.`;
+    const duplicate = seen.get(keyOf(path));
+    if (duplicate) {
+      const message = `${quotePath(duplicate)} and ${quotePath(path)} would be one note, so nothing was imported. Rename one.`;
       throw new LongwatchError('invalid_request', message);
     }
     seen.set(keyOf(path), path);
@@ -127,7 +127,7 @@ export async function importNotes(caller: Caller, given: NoteImport): Promise<Im
   return edit(caller, scope, (editing) => changes.importNotes(editing, notes));
 }
 
-/** Everyone's agents read the shared notes, and no policy judges a direct change, so that is for admins. */
+/** Only admins may edit shared notes directly, because every user's agents read them and no policy checks the edit. */
 async function edit<T>(caller: Caller, scope: NoteScope, work: (editing: changes.Editing) => Promise<T>): Promise<T> {
   if (scope === 'shared') requireAdmin(caller, 'change shared notes directly');
   const { id } = caller.user;

@@ -22,7 +22,7 @@ import { countRecentTests, enqueue, insertNotifications } from '../../store/noti
 import type { Caller } from '../kernel/base/backend.js';
 import { getNotification } from './inbox.js';
 
-/** Gives an installation that lets the user send there. Each checks its own config again as it sends. */
+/** Returns the task queue of an installation that allows this destination. Workers check it again when they send. */
 async function requireAllowed(sql: Sql, { role }: User, target: Target): Promise<string> {
   const installations = await listSettings(sql);
   const willing = installations.find(({ settings }) => isAllowed(settings, role, target));
@@ -40,8 +40,8 @@ async function requireAllowed(sql: Sql, { role }: User, target: Target): Promise
   throw new LongwatchError('host_not_allowed', message);
 }
 
-async function ownChannel(sql: Sql, user: User, id: string): Promise<store.ChannelRow> {
-  // What was given may be the channel's URL, which must not be repeated into a log.
+async function requireChannel(sql: Sql, user: User, id: string): Promise<store.ChannelRow> {
+  // The caller may have passed the channel's secret URL by mistake, so do not echo it in the message.
   const isId = /^chan_\w{1,64}$/.test(id);
   const [channel] = isId ? await store.listChannels(sql, user.id, id) : [];
   if (channel) return channel;
@@ -64,7 +64,7 @@ export async function addChannel({ backend, user }: Caller, body: NewChannel): P
         `a user may have ${limit} channels. Remove one with \`longwatch channels remove\`.`,
       );
     const id = await store.insertChannel(sql, user.id, target, { label, kinds });
-    const channel = store.showChannel(await ownChannel(sql, user, id));
+    const channel = store.showChannel(await requireChannel(sql, user, id));
     return target.type === 'webhook' ? { ...channel, secret: target.secret } : channel;
   });
 }
@@ -75,22 +75,22 @@ export async function listChannels({ backend, user }: Caller): Promise<Page<Chan
 
 export async function updateChannel({ backend, user }: Caller, id: string, body: ChannelChanges): Promise<Channel> {
   const changes = parseOrThrow(channelChangesSchema, body);
-  await ownChannel(backend.db, user, id);
+  await requireChannel(backend.db, user, id);
   await store.updateChannel(backend.db, id, changes);
-  return store.showChannel(await ownChannel(backend.db, user, id));
+  return store.showChannel(await requireChannel(backend.db, user, id));
 }
 
 export async function removeChannel({ backend, user }: Caller, id: string): Promise<{ removed: true }> {
-  await ownChannel(backend.db, user, id);
+  await requireChannel(backend.db, user, id);
   await transact(backend.db, (sql) => store.removeChannel(sql, id));
   return { removed: true };
 }
 
-/** It goes through the outbox like any other, since only workers can send. */
+/** Queues a test notification in the outbox, because only workers can send. */
 export async function testChannel(caller: Caller, id: string): Promise<Notification> {
   const { backend, user } = caller;
   const made = await transact(backend.db, async (sql) => {
-    const taskQueue = await requireAllowed(sql, user, (await ownChannel(sql, user, id)).target);
+    const taskQueue = await requireAllowed(sql, user, (await requireChannel(sql, user, id)).target);
     await store.lockChannelsOf(sql, user.id);
     const limit = NOTIFICATION_LIMITS.testsPerHour;
     if ((await countRecentTests(sql, user.id)) >= limit)

@@ -11,14 +11,14 @@ export interface NotificationClient {
   getNotification(id: string): Promise<Notification>;
   markNotificationRead(id: string): Promise<{ marked: number }>;
   markAllNotificationsRead(): Promise<{ marked: number }>;
-  /** By user: everyone's for an admin. */
+  /** Counters by user. An admin gets every user's. */
   listNotificationCounters(query?: TokenQuery): Promise<Page<NotificationCounters>>;
   /** A webhook's `secret` is shown this once. */
   addChannel(channel: NewChannel): Promise<Channel & { secret?: string }>;
   listChannels(): Promise<Page<Channel>>;
   updateChannel(id: string, changes: ChannelChanges): Promise<Channel>;
   removeChannel(id: string): Promise<{ removed: true }>;
-  /** Queues a notification for this channel alone. Its delivery then says how the one try went. */
+  /** Queues a test for this channel. It is tried once; read the notification's delivery for the result. */
   testChannel(id: string): Promise<Notification>;
 }
 

@@ -39,7 +39,7 @@ export async function markAllRead({ backend, user }: Caller): Promise<{ marked: 
   return { marked: await store.markRead(backend.db, user.id) };
 }
 
-/** Everyone's for an admin, and otherwise the caller's own. */
+/** An admin gets every user's counters. Other users get their own. */
 export async function listCounters(caller: Caller, query: TokenQuery = {}): Promise<Page<NotificationCounters>> {
   const filter = parseOrThrow(tokenQuerySchema, query);
   const user = filter.user ?? (isAdmin(caller) ? undefined : caller.user.id);

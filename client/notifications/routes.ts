@@ -27,7 +27,7 @@ export const NOTIFICATION_ROUTES = [
     response: pageSchema(notificationSchema),
     handle: (caller, { query }) => listNotifications(caller, query),
   },
-  // Before `/:id`, which would take it.
+  // Must come before `/:id`, which would match this path too.
   {
     method: 'get',
     path: '/api/notifications/counters',

@@ -6,7 +6,7 @@ import type { Database } from '../../store/kernel/base/database.js';
 import { readBacklog, type Backlog } from '../../store/operations/health.js';
 import { PROBE_MS } from '../kernel/base/readiness.js';
 
-const FRESH_MS = 10_000;
+const CACHE_MS = 10_000;
 const METHODS = new Set(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE']);
 
 const BACKLOG = [
@@ -42,7 +42,7 @@ export function apiMetrics(db: Database): ApiMetrics {
     async countRequests(c, next) {
       const began = performance.now();
       await next();
-      // The pattern and never the path, which anyone can make up.
+      // Label by route pattern, not by path, so that clients cannot create unlimited label values.
       const matched = routePath(c);
       const route = matched.endsWith('*') ? routePath(c, -1) : matched;
       const labels = {
@@ -54,14 +54,14 @@ export function apiMetrics(db: Database): ApiMetrics {
     },
     async read() {
       const at = performance.now();
-      if (!backlog || at - backlog.at > FRESH_MS)
+      if (!backlog || at - backlog.at > CACHE_MS)
         backlog = { at, text: within(PROBE_MS, () => readBacklog(db)).then(showBacklog, () => showBacklog()) };
       return `${await registry.metrics()}\n${await backlog.text}`;
     },
   };
 }
 
-/** Figures that could not be read are left out, since a zero would pass for good news. */
+/** If Postgres could not be read, the gauges are omitted, because zeros would look healthy. */
 function showBacklog(backlog?: Backlog): Promise<string> {
   const registry = new Registry();
   const gauge = (name: string, help: string, labelNames: string[] = []) =>

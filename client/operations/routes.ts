@@ -6,11 +6,11 @@ import { ADMIN, digest } from '../../core/kernel/base/ids.js';
 import { unreachable } from '../../store/kernel/base/database.js';
 import { findTokenHolder } from '../../store/kernel/access/tokens.js';
 import type { Backend } from '../kernel/base/backend.js';
-import { readinessOf } from '../kernel/base/readiness.js';
+import { readinessCheck } from '../kernel/base/readiness.js';
 import { respond } from '../kernel/http/responses.js';
 import { bearerOf } from '../kernel/http/authentication.js';
-import { protectiveHeaders } from '../kernel/http/headers.js';
-import { refuseStrangers } from '../kernel/http/origins.js';
+import { securityHeaders } from '../kernel/http/headers.js';
+import { checkHostAndOrigin } from '../kernel/http/origins.js';
 import type { Site } from '../kernel/http/site.js';
 import type { AppExtension } from '../kernel/http/app.js';
 import { apiMetrics } from './metrics.js';
@@ -28,7 +28,7 @@ export function operatorEndpoints(moreMetrics: MetricsSource[]): AppExtension {
 }
 
 function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sources: MetricsSource[]): Hono {
-  const checkReadiness = readinessOf(backend);
+  const checkReadiness = readinessCheck(backend);
   return new Hono()
     .get('/healthz', (c) => c.json({ ok: true }))
     .get('/readyz', async (c) => {
@@ -41,7 +41,7 @@ function operatorRoutes(backend: Backend, guard: MiddlewareHandler, sources: Met
     });
 }
 
-/** The metrics token is tried first, and so works while Postgres is away. */
+/** The metrics token is checked first, so it works while Postgres is down. */
 function onlyOperators({ db }: Backend, { metricsToken }: Site): MiddlewareHandler {
   return async (c, next) => {
     const token = bearerOf(c.req);
@@ -60,11 +60,11 @@ function refusal(c: Context, isKnown: boolean): LongwatchError {
   );
 }
 
-/** What `longwatch worker --port` serves. That port is opened for operators alone, so it asks for no token unless one is set. */
+/** For `longwatch worker --port`. That port is private, so a token is required only if one is configured. */
 export function createWorkerApp(backend: Backend, site: Site, metrics: MetricsSource): Hono {
-  const guard = site.metricsToken ? onlyOperators(backend, site) : refuseStrangers(site);
+  const guard = site.metricsToken ? onlyOperators(backend, site) : checkHostAndOrigin(site);
   return new Hono()
-    .use(protectiveHeaders)
+    .use(securityHeaders)
     .route('/', operatorRoutes(backend, guard, [metrics]))
     .notFound((c) => respond(c, new LongwatchError('not_found', 'a worker serves /healthz, /readyz and /metrics.')))
     .onError((error, c) => respond(c, error instanceof LongwatchError ? error : unreachable(backend.db, error)));

@@ -56,7 +56,7 @@ export async function getOrientation({ backend, user }: Caller, id: string): Pro
 export async function listOrientations({ backend, user }: Caller, query: OrientationQuery): Promise<OrientationPage> {
   const { limit, cursor, ...given } = parseOrThrow(scopedPageSchema, query);
   const { scope, access } = await requireScope(backend.db, given, user);
-  // The head is read first, so that it never names a revision newer than the list.
+  // Read the head first, so that the list always includes it.
   const head = await store.findOrientationHead(backend.db, scope);
   return { scope, ...head, ...(await listRevisions(backend.db, scope, { user: user.id, access }, { limit, cursor })) };
 }

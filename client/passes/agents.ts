@@ -26,7 +26,7 @@ import {
   type Standing,
 } from '../../store/passes/states.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
-import { unlessTemporalAway, type Caller } from '../kernel/base/backend.js';
+import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { syncSchedule, withPauseFromTemporal } from './schedules.js';
 import { requireAdmin } from '../kernel/access/users.js';
@@ -53,7 +53,7 @@ export function requirePasses({ id, info }: store.AgentRow): void {
 }
 
 async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Promise<AgentStatus[]> {
-  // While Temporal is away, what it said last will do.
+  // If Temporal is down, use the last known pause state.
   const agents = await Promise.all(
     rows.map((row) => within(TEMPORAL_PATIENCE_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
   );
@@ -108,7 +108,7 @@ function mineOf(
   };
 }
 
-/** Null goes back to the config's. A setting outlasts deploys. */
+/** Null resets a setting to the config's value. Settings survive deploys. */
 export async function updateAgent(caller: Caller, id: string, body: AgentChanges): Promise<AgentStatus> {
   requireAdmin(caller, "change an agent's settings for everyone (with --mine, you may change your own)");
   const { backend } = caller;
@@ -128,7 +128,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
     if (schedule !== undefined) await retimeAgent(sql, agent);
     return agent;
   });
-  await syncSchedule(backend, changed).catch(unlessTemporalAway);
+  await syncSchedule(backend, changed).catch(ignoreTemporalDown);
   return getAgent(caller, id);
 }
 
@@ -142,7 +142,7 @@ async function requireGroup({ backend }: Caller, agent: store.AgentRow, group: s
   );
 }
 
-/** The caller's own passes. It cannot start an agent that an admin has disabled. */
+/** Changes the settings of the caller's own passes. It cannot enable an agent that an admin has disabled. */
 export async function overrideAgent(caller: Caller, id: string, body: Override): Promise<AgentStatus> {
   const { backend, user } = caller;
   const given = parseOrThrow(overrideSchema, body);

@@ -8,11 +8,11 @@ import { triggerAgent } from './triggers.js';
 export interface PassClient {
   listAgents(): Promise<Page<AgentStatus>>;
   getAgent(id: string): Promise<AgentStatus>;
-  /** For everyone. Null goes back to the config's. */
+  /** Changes an agent's settings for all users. Null resets a setting to the config's value. */
   updateAgent(id: string, changes: AgentChanges): Promise<AgentStatus>;
-  /** For the client's own user. */
+  /** Changes an agent's settings for this user only. */
   overrideAgent(id: string, changes: Override): Promise<AgentStatus>;
-  /** Looks for work now, and says what came of it. */
+  /** Checks for work now, and starts a pass if there is some. */
   triggerAgent(id: string, options?: Trigger): Promise<Triggered>;
 }
 

@@ -17,7 +17,7 @@ export const PASS_ROUTES = [
   {
     method: 'get',
     path: '/api/agents',
-    summary: 'List the agents, with their settings and where each stands with you.',
+    summary: 'List the agents, with their settings and your last and next pass.',
     response: pageSchema(agentStatusSchema),
     handle: (caller) => listAgents(caller),
   },

@@ -1,4 +1,4 @@
-// Keeps an agent's row and its Temporal Schedule in step. Postgres has the times, and Temporal whether it is paused.
+// Keeps an agent's Temporal Schedule in sync with its row. Postgres owns the times, and Temporal owns the paused state.
 import {
   ScheduleAlreadyRunning,
   ScheduleNotFoundError,
@@ -10,14 +10,14 @@ import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { markSynced, setPaused } from '../../store/passes/agents.js';
-import { askTemporal, type Backend } from '../kernel/base/backend.js';
+import { callTemporal, type Backend } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 export function sweepId({ taskQueue, id }: AgentRow, kind?: string): string {
   return ['sweep', taskQueue, id, kind].filter(Boolean).join('-');
 }
 
-/** May be done again, by anyone. */
+/** Idempotent, so any process may call it. */
 export async function syncSchedule(backend: Backend, agent: AgentRow): Promise<void> {
   await (hasPasses(agent.info) ? putSchedule(backend, agent) : deleteSchedule(backend, agent));
   await markSynced(backend.db, agent);
@@ -53,7 +53,7 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       : '';
 
   const name = scheduleId(taskQueue, id);
-  const { hadTimes, isPaused } = await askTemporal(backend, async ({ schedule: schedules }) => {
+  const { hadTimes, isPaused } = await callTemporal(backend, async ({ schedule: schedules }) => {
     try {
       await schedules.create({ scheduleId: name, ...wanted, state: { paused, note } });
       return { hadTimes: false, isPaused: paused };
@@ -61,13 +61,13 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       if (!(error instanceof ScheduleAlreadyRunning)) throw error;
       const handle = schedules.getHandle(name);
       const before = await handle.describe();
-      // Unless we were asked to change it, the state stays: a Schedule that someone paused is still paused after a deploy.
+      // Keep the state unless a change was requested, so that a paused Schedule stays paused after a deploy.
       const state = pauseWanted === null ? before.state : { ...before.state, paused: pauseWanted, note };
       await handle.update(() => ({ ...wanted, state }));
       return { hadTimes: Boolean(before.spec.intervals?.length), isPaused: state.paused };
     }
   });
-  // Whoever it has never run for is due now. An agent may also have been disabled before its first sweep reached them.
+  // Users who have had no pass yet are due now. That includes those missed because the agent was disabled early.
   if (schedule && !isPaused && (!hadTimes || pauseWanted === false || agent.syncedVersion === 0))
     await startSweep(backend, agent, 'due');
 }
@@ -75,7 +75,7 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
 /** Does nothing if one of this kind is running. */
 export async function startSweep(backend: Backend, agent: AgentRow, kind: 'due' | 'wakes'): Promise<void> {
   const { id, taskQueue } = agent;
-  await askTemporal(backend, ({ workflow }) =>
+  await callTemporal(backend, ({ workflow }) =>
     workflow.start('sweep', {
       workflowId: sweepId(agent, kind),
       workflowIdConflictPolicy: 'USE_EXISTING',
@@ -92,23 +92,23 @@ function ignoreMissing(error: unknown): undefined {
 }
 
 export async function deleteSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promise<void> {
-  await askTemporal(backend, ({ schedule }) => schedule.getHandle(scheduleId(taskQueue, id)).delete()).catch(
+  await callTemporal(backend, ({ schedule }) => schedule.getHandle(scheduleId(taskQueue, id)).delete()).catch(
     ignoreMissing,
   );
 }
 
-/** Temporal answers by a query, and turns away all but one of those that come while the Schedule is at work. */
+/** Concurrent calls share one request, because Temporal rejects parallel queries to a busy Schedule. */
 function describeSchedule(backend: Backend, name: string): Promise<ScheduleDescription | undefined> {
   return backend.scheduleReads.read(name, () =>
-    askTemporal(backend, ({ schedule }) => schedule.getHandle(name).describe()).catch(ignoreMissing),
+    callTemporal(backend, ({ schedule }) => schedule.getHandle(name).describe()).catch(ignoreMissing),
   );
 }
 
-/** Gives the agent with what Temporal says of its pause, where someone may have changed it by hand. */
+/** Returns the agent with its paused state from Temporal, where an operator may have changed it. */
 export async function withPauseFromTemporal(backend: Backend, agent: AgentRow): Promise<AgentRow> {
   if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
   const described = await describeSchedule(backend, scheduleId(agent.taskQueue, agent.id));
-  // A Schedule that someone deleted stops everything too, but only until a worker starts and makes it anew.
+  // A deleted Schedule counts as paused, until a worker starts and recreates it.
   if (!described) return { ...agent, paused: true };
   if (described.state.paused === agent.paused) return agent;
   return transact(backend.db, async (sql) => {

@@ -8,13 +8,13 @@ import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import { findStanding } from '../../store/passes/states.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { requirePasses } from './agents.js';
-import { askTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
+import { callTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
 import { getUser, isAdmin, requireAdmin } from '../kernel/access/users.js';
 
 const WAIT_MS = 10_000;
 
-/** In the order in which they speak for a sweep of many users. */
+/** When a sweep covers many users, the first of these with a count above zero is its outcome. */
 const OUTCOMES: [keyof SweepCounts, Triggered['outcome'], string][] = [
   ['started', 'started', 'A pass has started.'],
   ['queued', 'queued', 'There is work. A pass starts when one of those that are running has ended.'],
@@ -62,9 +62,9 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   };
 }
 
-/** Only a worker can ask `hasWork`. Undefined if none has in time; the sweep goes on all the same. */
+/** Runs a sweep on a worker, which has `hasWork`. Returns undefined on timeout, and the sweep continues. */
 async function sweepNow(backend: Backend, agent: AgentRow, user: string | undefined): Promise<SweepCounts | undefined> {
-  const handle = await askTemporal(backend, ({ workflow }) =>
+  const handle = await callTemporal(backend, ({ workflow }) =>
     workflow.start<(input: SweepInput) => Promise<SweepCounts>>('sweep', {
       workflowId: sweepId(agent, user === undefined ? 'now' : `now-${digest(user).slice(0, 16)}`),
       workflowIdConflictPolicy: 'USE_EXISTING',

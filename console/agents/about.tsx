@@ -2,7 +2,7 @@ import { Link } from 'wouter';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
-import { Facts, Section } from '../ui/layout.js';
+import { Fields, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -31,7 +31,7 @@ export function About({ agent }: AgentProps) {
   const isPlaybook = kind === 'playbook';
   return (
     <Section title="About" card>
-      <Facts>
+      <Fields>
         {[
           ['Kind', isPlaybook && 'Playbook'],
           ['Model', model ? <Text>{model}</Text> : 'None'],
@@ -55,7 +55,7 @@ export function About({ agent }: AgentProps) {
           ],
           ['Tools', tools.length === 0 && 'None'],
         ]}
-      </Facts>
+      </Fields>
       {tools.length > 0 && <Tools tools={tools.slice(0, TOOLS_SHOWN)} label="Tools" />}
       {tools.length > TOOLS_SHOWN && (
         <details>

@@ -15,7 +15,7 @@ interface ChartProps {
   series: Series[];
   format: (value: number) => string;
   formatTotal: (total: number) => string;
-  /** The values are counts, so no line of the scale may fall between two. */
+  /** The values are counts, so the axis uses whole numbers only. */
   isWhole?: boolean;
 }
 

@@ -7,11 +7,11 @@ import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
-import { Facts, Section } from '../ui/layout.js';
+import { Fields, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime, shortTime, span, Time, useClock } from '../ui/time.js';
+import { exactTime, shortTime, duration, Time, useClock } from '../ui/time.js';
 import { Confirm } from '../ui/confirm.js';
 import type { AgentProps } from './queries.js';
 import { describeSchedule } from './schedule.js';
@@ -33,7 +33,7 @@ export function Suspension({ agent: { enabled, suspension } }: AgentProps) {
   return (
     <Notice tone="bad" title="No passes start.">
       It was suspended <Time at={suspension.at} />, when its passes kept failing on the provider's key or credit (
-      <code>{suspension.code}</code>). {isAdmin ? 'Mend that, then enable it.' : 'The admins have been notified.'}
+      <code>{suspension.code}</code>). {isAdmin ? 'Fix that, then enable it.' : 'The admins have been notified.'}
     </Notice>
   );
 }
@@ -57,7 +57,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
   };
   return (
     <Section title="Passes" card>
-      <Facts>
+      <Fields>
         {[
           [
             'Wakes',
@@ -85,7 +85,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
             mine && mine.waitingEvents > 0 && <Link href="/events">{counted(mine.waitingEvents, 'event')}</Link>,
           ],
         ]}
-      </Facts>
+      </Fields>
       {mayRun && (
         <div className="row">
           <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
@@ -100,7 +100,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
         </div>
       )}
       {run.isPending && <Notice tone="neutral">Looking for work…</Notice>}
-      {run.data && <Ran {...run.data} />}
+      {run.data && <TriggerResult {...run.data} />}
       {isAsking ? (
         <Confirm
           title={`Run ${id} for everyone?`}
@@ -123,7 +123,7 @@ function Next({ agent: { enabled, mine, events } }: AgentProps) {
   const at = mine?.nextAt;
   const wait = useClock((now) => {
     const ms = Date.parse(at ?? '') - now;
-    return ms > 2000 && span(ms, ms < HOUR_MS ? 1 : 2);
+    return ms > 2000 && duration(ms, ms < HOUR_MS ? 1 : 2);
   });
   if (!enabled) return 'Not until it is enabled';
   if (!mine?.enabled) return 'Not while your passes are off';
@@ -158,7 +158,7 @@ const COUNTS = [
   ['idle', 'with nothing to do'],
 ] as const;
 
-function Ran({ outcome, message, jobId, counts }: Triggered) {
+function TriggerResult({ outcome, message, jobId, counts }: Triggered) {
   const users = COUNTS.flatMap(([name, words]) => (counts?.[name] ? `${counts[name]} ${words}` : []));
   return (
     <Notice tone={TONES[outcome] ?? 'neutral'} role="status">

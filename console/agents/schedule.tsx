@@ -13,7 +13,7 @@ export function describeSchedule(schedule: Schedule): string {
   return named ? `${named} at ${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : `Cron ${schedule.cron}`;
 }
 
-/** The fields for a schedule, and what they now say. What was typed for one kind outlasts a look at the other. */
+/** A schedule's form fields and their value. Switching between interval and cron keeps what was typed in each. */
 export function useScheduleFields(first: Schedule | null, hints: { every: string; cron: string }) {
   const [kind, setKind] = useState<'every' | 'cron'>(first && 'cron' in first ? 'cron' : 'every');
   const [typed, setTyped] = useState({ every: '', cron: '', ...first });

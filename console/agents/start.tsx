@@ -17,7 +17,7 @@ export function StartJob({ agent }: AgentProps) {
     const body = { agent: agent.id, prompt: text.trim() || undefined };
     return api.post('/jobs', { body: { ...body, requestId: idFor(body) } });
   });
-  // A callback given here is dropped if the person has gone to another page meanwhile.
+  // A callback passed to `mutate` does not run if the user has left the page in the meantime.
   const submit = () => start.mutate(undefined, { onSuccess: ({ id }) => navigate(path`/jobs/${id}`) });
   const isPlaybook = agent.kind === 'playbook';
   return (

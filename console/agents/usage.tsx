@@ -14,7 +14,7 @@ import type { AgentProps } from './queries.js';
 const DAYS = 30;
 const DAY_MS = 86_400_000;
 /** There is a row for each user and day, so a large installation has too many to add up in a browser. */
-const MOST_PAGES = 50;
+const MAX_PAGES = 50;
 
 async function readUsage(agent: string, user: string | undefined) {
   const now = Date.now();
@@ -23,7 +23,7 @@ async function readUsage(agent: string, user: string | undefined) {
   );
   const rows: Usage[] = [];
   let cursor: string | null = '';
-  for (let read = 0; cursor !== null && read < MOST_PAGES; read++) {
+  for (let read = 0; cursor !== null && read < MAX_PAGES; read++) {
     const page: Page<Usage> = await api.get('/usage', { query: { agent, user, since: days[0], limit: 200, cursor } });
     rows.push(...page.items);
     cursor = page.next;
@@ -57,7 +57,11 @@ export function UsageCharts({ agent }: AgentProps) {
             days.map((day) => rows.reduce((sum, row) => (row.day === day ? sum + row[name] : sum), 0));
           return (
             <>
-              {isPartial && <Notice tone="warn">There is too much to add up here, so earlier days fall short.</Notice>}
+              {isPartial && (
+                <Notice tone="warn">
+                  There is too much to add up here, so the totals of earlier days are too low.
+                </Notice>
+              )}
               <div className="columns">
                 {agent.priced ? (
                   <DayChart

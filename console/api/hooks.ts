@@ -3,7 +3,7 @@ import type { Page } from '../../core/kernel/base/pages.js';
 import { api, ApiError, isUnavailable } from './client.js';
 import type { AnyInput, Input, Item, LastArg, ListPath, Path } from '../../client/kernel/http/api-client.js';
 
-/** How often what is live is read again, while the tab can be seen. */
+/** How often live data is polled while the tab is visible. */
 export const LIVE_MS = 2000;
 const DEFAULT_POLL_MS = 10_000;
 
@@ -17,14 +17,14 @@ export const queries: QueryClient = new QueryClient({
   queryCache: new QueryCache({ onError }),
   mutationCache: new MutationCache({ onError }),
   defaultOptions: {
-    // The server may be on this machine, so the browser's idea of being offline says nothing.
+    // The server may be on localhost, so requests are sent even when the browser thinks it is offline.
     queries: { networkMode: 'always', retry: false },
     mutations: { networkMode: 'always' },
   },
 });
 
-/** For when the user changes. */
-export function forgetReads(): void {
+/** Clears cached data when another user signs in. */
+export function clearCache(): void {
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
 }
 
@@ -70,7 +70,7 @@ export function refetch<P extends Path<'get'>>(path: P, params?: Input<'get', P>
   void queries.invalidateQueries({ queryKey: [path, params] }, { cancelRefetch: false });
 }
 
-/** A change. Whatever is on the screen is read again afterwards, since even a refusal may mean that it is out of date. */
+/** A mutation. All queries are refetched afterwards, even after an error, which may mean that the page was stale. */
 export function useAction<Result, Input = void>(
   act: (input: Input) => Promise<Result>,
   onDone?: (result: Result) => void,

@@ -6,7 +6,7 @@ import { newRequestId } from './request-id.js';
 
 /** Sends commands to a job, and follows a `pending` one until a worker has answered. */
 export function useIntervention(jobId: string, onApplied?: () => void) {
-  // A command that got no answer keeps its id, so that sending it again acts once.
+  // A command that got no response keeps its id, so that a retry is applied only once.
   const unanswered = useRef<{ body: string; id: string }>(undefined);
   const action = useAction(
     async (command: Intervention) => {

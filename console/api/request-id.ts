@@ -5,7 +5,7 @@ export function newRequestId(): string {
   return `console_${Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, '0')).join('')}`;
 }
 
-/** Gives the same id for as long as the body is the same, so that a double click or a second try acts once. */
+/** Returns the same id while the body is unchanged, so that a double click or a retry is applied only once. */
 export function useRequestId(): (body: object) => string {
   const last = useRef<{ text: string; id: string }>(undefined);
   return (body) => {

@@ -3,7 +3,7 @@ import type { User } from '../../core/kernel/access/users.js';
 
 export const SessionContext = createContext<User | null>(null);
 
-/** Whoever is signed in. Pages are shown only when someone is. */
+/** The signed-in user. Pages are rendered only when there is one. */
 export function useMe(): User & { isAdmin: boolean } {
   const user = useContext(SessionContext);
   if (!user) throw new Error('nobody is signed in');

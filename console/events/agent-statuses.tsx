@@ -13,8 +13,8 @@ const TONES = new Map<string, Tone>([
   ['notify', 'good'],
 ]);
 
-/** Where each agent that takes an event stands with it. */
-export function Standings({ agents, isBrief }: { agents: InboxEvent['agents']; isBrief?: boolean }) {
+/** The event's status for each agent that subscribes to it. */
+export function AgentStatuses({ agents, isBrief }: { agents: InboxEvent['agents']; isBrief?: boolean }) {
   if (agents.length === 0) return <p className="muted small">No agent takes it. It is kept for one that will.</p>;
   return agents.map(({ agent, status, decision, reason, jobId, failures }) => {
     const word = (status === 'done' && decision) || status;

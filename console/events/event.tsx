@@ -2,11 +2,11 @@ import { useState } from 'react';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { ConfirmButton } from '../ui/confirm-button.js';
-import { Facts, Page, Section } from '../ui/layout.js';
+import { Fields, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
-import { Standings } from './agent-statuses.js';
+import { AgentStatuses } from './agent-statuses.js';
 
 export function EventPage({ id }: { id: string }) {
   // A payload can be a mebibyte, so it is read often only while something is about to happen to it.
@@ -30,16 +30,16 @@ export function EventPage({ id }: { id: string }) {
       <Loaded read={event}>
         {({ source, receivedAt, externalId, agents, payload }) => (
           <>
-            <Facts>
+            <Fields>
               {[
                 ['Source', <Text key="source">{source}</Text>],
                 ['Received', exactTime(receivedAt)],
                 ["Sender's id", externalId && <Text exact>{externalId}</Text>],
                 ['Id', <Text key="id">{id}</Text>],
               ]}
-            </Facts>
+            </Fields>
             <Section title="What became of it" card actions={putBack}>
-              <Standings agents={agents} />
+              <AgentStatuses agents={agents} />
             </Section>
             <Section title="Payload" card>
               {payload === null ? (

@@ -7,8 +7,8 @@ import { Section } from '../ui/layout.js';
 import { Empty, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { gistOf } from './summary.js';
-import { Standings } from './agent-statuses.js';
+import { summaryOf } from './summary.js';
+import { AgentStatuses } from './agent-statuses.js';
 
 const STATUSES = ['waiting', 'claimed', 'done', 'set_aside'] as const;
 
@@ -57,7 +57,7 @@ export function EventList() {
 }
 
 function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { event: InboxEvent }) {
-  const gist = gistOf(excerpt);
+  const summary = summaryOf(excerpt);
   return (
     <li className="stack tight">
       <div className="events-head">
@@ -73,12 +73,12 @@ function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { eve
           <Time at={receivedAt} />
         </span>
       </div>
-      {gist && (
+      {summary && (
         <p className="events-gist">
-          <Text>{gist}</Text>
+          <Text>{summary}</Text>
         </p>
       )}
-      <Standings agents={agents} isBrief />
+      <AgentStatuses agents={agents} isBrief />
     </li>
   );
 }

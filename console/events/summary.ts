@@ -1,12 +1,12 @@
 import { shorten } from '../../core/kernel/base/text.js';
 
-const TELLING = ['title', 'subject', 'summary', 'message', 'text', 'description', 'body', 'full_name', 'name'];
+const SUMMARY_FIELDS = ['title', 'subject', 'summary', 'message', 'text', 'description', 'body', 'full_name', 'name'];
 
-/** A line that tells one event from the next: the field that usually says what happened, or else its first few. */
-export function gistOf(excerpt: string): string {
+/** A one-line summary of an event: a field such as `title` or `message`, or else its first few fields. */
+export function summaryOf(excerpt: string): string {
   const fields = fieldsOf(parse(excerpt));
   const texts = fields.filter(([, value]) => typeof value === 'string' && value.trim());
-  const [telling] = TELLING.flatMap((name) => texts.filter(([key]) => key.toLowerCase() === name));
+  const [telling] = SUMMARY_FIELDS.flatMap((name) => texts.filter(([key]) => key.toLowerCase() === name));
   const listed = fields.slice(0, 4).map(([key, value]) => (key ? `${key}: ${String(value)}` : String(value)));
   return shorten((telling ? String(telling[1]) : listed.join(' · ')).replace(/\s+/g, ' '), 200);
 }

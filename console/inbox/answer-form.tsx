@@ -16,7 +16,7 @@ const NO: Record<string, string | undefined> = {
   review: 'Halt it',
 };
 
-export function Answering(props: AnswerProps) {
+export function AnswerForm(props: AnswerProps) {
   const { approval, isBusy, onAnswer } = props;
   const { kind, editable, offersAlways } = approval;
   const [mode, setMode] = useState<'d' | 'e'>();

@@ -62,7 +62,7 @@ export function RaiseBudget(props: RaiseProps) {
 }
 
 function RaiseForm({ budget, isBusy, onAnswer, children }: RaiseProps & { budget: Budget }) {
-  // Once the person is in the form, a change made elsewhere does not replace its numbers.
+  // After the form gets the focus, a change made elsewhere no longer replaces its values.
   const [held, setHeld] = useState<Budget>();
   const { fields, totals, isChanged } = useBudgetFields(held ?? budget);
   return (

@@ -7,8 +7,8 @@ import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime, span, Time, useClock } from '../ui/time.js';
-import { Answering } from './answer-form.js';
+import { exactTime, duration, Time, useClock } from '../ui/time.js';
+import { AnswerForm } from './answer-form.js';
 import type { Answer } from './answer.js';
 import { Decision, Request } from './request.js';
 import './inbox.css';
@@ -24,8 +24,8 @@ function titleOf({ kind, agent, tool }: Approval): string {
   return `${agent} ${titles[kind] ?? 'waits for you'}`;
 }
 
-/** A card that has just appeared takes no answer: the click was meant for what was there before. */
-const ARRIVAL_MS = 600;
+/** A new card ignores answers for this long, because a click was probably meant for what was there before. */
+const CLICK_GUARD_MS = 600;
 
 export function ApprovalCard({ approval }: { approval: Approval }) {
   const { id, jobId, kind, status, argsHash, user, canAnswer, approvers, expiresAt, createdAt } = approval;
@@ -34,7 +34,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
   const isMine = useMe().id === user;
   const isPending = status === 'pending';
   const { send, command, outcome, error } = useIntervention(jobId);
-  // Set within the event that sends, so that the very next key finds the form closed to changes.
+  // Set synchronously in the event handler, so that the form is disabled before the next key press.
   const [isSending, setIsSending] = useState(false);
   function answer(given: Answer) {
     // The focus moves now. By the time the server replies, the person may be typing somewhere else.
@@ -65,10 +65,10 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
 
   const [isNew, setIsNew] = useState(true);
   useEffect(() => {
-    const timer = setTimeout(() => setIsNew(false), ARRIVAL_MS);
+    const timer = setTimeout(() => setIsNew(false), CLICK_GUARD_MS);
     return () => clearTimeout(timer);
   }, []);
-  // It is still shown as pending until it has been read again.
+  // The approval still shows as pending until the next refetch.
   const isAnswered = command?.kind === 'respond_to_approval' && outcome?.outcome === 'applied';
   // Until a worker has answered, the form must go on showing what was sent.
   const isSent = isSending || isAnswered || outcome?.outcome === 'pending';
@@ -107,7 +107,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
       <Request approval={approval} />
       {isPending && canAnswer && (
         <fieldset disabled={isSent}>
-          <Answering approval={approval} isBusy={isNew || isSent} onAnswer={answer} />
+          <AnswerForm approval={approval} isBusy={isNew || isSent} onAnswer={answer} />
         </fieldset>
       )}
       {isPending && !canAnswer && (
@@ -126,7 +126,7 @@ const SOON_MS = 3_600_000;
 
 function TimeLeft({ until }: { until: string }) {
   const left = (now: number) => Date.parse(until) - now;
-  const text = useClock((now) => (left(now) > 0 ? `${span(left(now), 2)} left` : 'Expiring'));
+  const text = useClock((now) => (left(now) > 0 ? `${duration(left(now), 2)} left` : 'Expiring'));
   const isSoon = useClock((now) => left(now) < SOON_MS);
   return (
     <Badge tone={isSoon ? 'warn' : 'neutral'}>

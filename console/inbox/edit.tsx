@@ -9,7 +9,7 @@ import type { AnswerProps } from './answer.js';
 import { editsOf, fieldOf, type FieldSpec } from './fields.js';
 import { NumberInput } from './number-input.js';
 
-/** The agent has its tools' schemas. It is read as the card appears, so that the form is ready when it is opened. */
+/** Fetches the agent for its tools' schemas as the card appears, so that the edit form opens without delay. */
 export function useAgentOf({ agent, editable }: Approval) {
   return useApi('/agents/:id', { params: { id: agent }, every: false, enabled: editable.length > 0 });
 }

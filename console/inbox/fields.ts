@@ -4,7 +4,7 @@ import { isRecord } from '../../core/kernel/base/json.js';
 export interface FieldSpec {
   name: string;
   kind: 'number' | 'text' | 'lines' | 'choice' | 'json';
-  /** What the field holds at first. A choice holds its value as JSON. */
+  /** The initial text. For a choice, it is the value as JSON. */
   initial: string;
   description?: string;
   choices?: unknown[];
@@ -13,7 +13,7 @@ export interface FieldSpec {
   max?: number;
 }
 
-/** Where the schema says nothing, or the stored value is not of its type because the schema transforms it, the value decides. */
+/** A schema may transform its input, so the value's own type picks the field. With no value, the schema's type does. */
 export function fieldOf(inputSchema: unknown, name: string, value: unknown): FieldSpec {
   const properties = isRecord(inputSchema) && isRecord(inputSchema.properties) ? inputSchema.properties : {};
   const found = Object.hasOwn(properties, name) ? properties[name] : undefined;
@@ -43,7 +43,7 @@ export function fieldOf(inputSchema: unknown, name: string, value: unknown): Fie
   return { ...described, kind: initial.length > 60 || /[\r\n]/.test(initial) ? 'lines' : 'text', initial };
 }
 
-/** Only what was changed is sent, since a browser's field does not give every text back as it got it. */
+/** Sends only changed fields, because a browser's input may alter text, such as its line ends. */
 export function editsOf(
   fields: FieldSpec[],
   typed: Map<string, string>,

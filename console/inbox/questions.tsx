@@ -15,7 +15,7 @@ export function QuestionForm({ approval, isBusy, onAnswer, children }: AnswerPro
   return (
     <Form onSubmit={() => onAnswer({ decision: 'approve', answers: Object.fromEntries(answers) })}>
       {questionsIn(approval).map((question) => (
-        <Asked
+        <QuestionField
           key={question.id}
           question={question}
           answer={answers.get(question.id)}
@@ -38,7 +38,7 @@ interface AskedProps {
   onChange: (answer: string | string[]) => void;
 }
 
-function Asked({ question: { text, choices, multiple }, answer = [], onChange }: AskedProps) {
+function QuestionField({ question: { text, choices, multiple }, answer = [], onChange }: AskedProps) {
   const name = useId();
   const picked = [answer].flat();
   const label = (

@@ -1,6 +1,6 @@
 // What an approval asks, and what became of it. Nothing here is shortened: a person must see all that they approve.
 import type { Approval } from '../../core/kernel/calls/approvals.js';
-import { Facts } from '../ui/layout.js';
+import { Fields } from '../ui/layout.js';
 import { Badge, labelOf, Notice, type Tone } from '../ui/states.js';
 import { Block, Diff, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
@@ -25,14 +25,14 @@ export function Request({ approval }: { approval: Approval }) {
   }
   if (kind === 'review')
     return (
-      <Facts>
+      <Fields>
         {Object.entries(args ?? {}).map(([name, value]) => [
           labelOf(name),
           <Text key={name} exact>
             {String(value)}
           </Text>,
         ])}
-      </Facts>
+      </Fields>
     );
   return (
     <>
@@ -47,12 +47,12 @@ export function Request({ approval }: { approval: Approval }) {
       )}
       {risk && (risk.rule || risk.overridden) && (
         <div className="small">
-          <Facts>
+          <Fields>
             {[
               ['Asked by rule', risk.rule && <Text>{`${risk.rule.id}: ${risk.rule.text}`}</Text>],
               ['Despite rule', risk.overridden && <Text>{`${risk.overridden.id}: ${risk.overridden.text}`}</Text>],
             ]}
-          </Facts>
+          </Fields>
         </div>
       )}
     </>
@@ -86,7 +86,7 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
         <Block>{'{}'}</Block>
       ) : (
         <div className="block mono">
-          <Facts>
+          <Fields>
             {fields.map(([name, value]) => [
               <Text key="name" exact>
                 {/^\w+$/.test(name) ? name : JSON.stringify(name)}
@@ -101,7 +101,7 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
                 )}
               </span>,
             ])}
-          </Facts>
+          </Fields>
         </div>
       )}
     </section>

@@ -1,4 +1,4 @@
-// Tracks whether the person is typing text. A shortcut is a plain letter, so only what came before tells it from a word.
+// Tracks whether the user is typing text. Shortcuts are plain letters, so only the preceding keys tell them from words.
 import { useSyncExternalStore } from 'react';
 
 /** A key that follows text within this time may be more of that text. */
@@ -27,7 +27,7 @@ export const typing = {
     lastTextAt = Date.now();
   },
 
-  /** For text that has no field to go to. Takes the focus off a card's controls, so that the rest cannot operate them. */
+  /** For text typed outside a field. Moves the focus off the card's controls, so that more text cannot press them. */
   turnShortcutsOff(): void {
     typing.recordText();
     setShortcutsOff(true);
@@ -36,7 +36,7 @@ export const typing = {
 
   turnShortcutsOn: () => setShortcutsOff(false),
 
-  /** For an action that shows that the text has ended. */
+  /** Call this after an action that ends typing, such as Tab or Escape. */
   end(): void {
     lastTextAt = 0;
     setShortcutsOff(false);

@@ -35,7 +35,7 @@ export function Investigation({ job, entries }: { job: Job; entries: LogEntry[] 
 
 function Confidence({ steps, described }: { steps: Receipt[]; described?: Report['hypotheses'] }) {
   const series = useMemo(() => seriesOf(steps), [steps]);
-  // Until a step is chosen, it keeps to the latest.
+  // Show the latest step until the user picks one.
   const [chosen, choose] = useState<number>();
   const [first, last] = [steps[0], steps.at(-1)];
   if (!first || !last) return null;

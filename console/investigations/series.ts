@@ -1,7 +1,7 @@
 import type { Belief, Receipt } from '../../core/investigations/receipts.js';
 
-/** There are as many colours, dashes and shapes. */
-const MOST_STYLED = 8;
+/** The number of colours, dash patterns and shapes. */
+const MAX_STYLED = 8;
 
 export interface Point extends Pick<Belief, 'standing' | 'confidence'> {
   step: number;
@@ -9,9 +9,9 @@ export interface Point extends Pick<Belief, 'standing' | 'confidence'> {
 
 export interface Series {
   name: string;
-  /** One for each step at which it was raised. */
+  /** One for each step at which the hypothesis was active. */
   points: Point[];
-  /** From 0. Those that mattered least have none, and are drawn faintly. */
+  /** An index into the styles. The least likely hypotheses have none, and are drawn faintly. */
   style?: number;
 }
 
@@ -30,7 +30,7 @@ export function seriesOf(steps: Receipt[]): Series[] {
   }
   const all = [...byName.values()];
   const peaks = new Map(all.map((each) => [each, Math.max(-1, ...each.points.map(({ confidence }) => confidence))]));
-  const leading = all.toSorted((a, b) => (peaks.get(b) ?? 0) - (peaks.get(a) ?? 0)).slice(0, MOST_STYLED);
+  const leading = all.toSorted((a, b) => (peaks.get(b) ?? 0) - (peaks.get(a) ?? 0)).slice(0, MAX_STYLED);
   // In the playbook's order, so that a line keeps its look as confidence changes.
   all.filter((each) => leading.includes(each)).forEach((each, at) => (each.style = at));
   return all;
@@ -44,7 +44,7 @@ export function changesOf({ points }: Series): Point[] {
   );
 }
 
-/** Never rounded to a certainty that it is not. */
+/** Shows <1% or >99% rather than rounding to 0% or 100%. */
 export function percent(confidence: number): string {
   const whole = Math.round(confidence * 100);
   return whole === 0 && confidence > 0 ? '<1%' : whole === 100 && confidence < 1 ? '>99%' : `${whole}%`;

@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
 import type { Receipt } from '../../core/investigations/receipts.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { Facts } from '../ui/layout.js';
+import { Fields } from '../ui/layout.js';
 import { labelOf } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { span } from '../ui/time.js';
+import { duration } from '../ui/time.js';
 
 export function decisionOf({ command, verification }: Receipt): string {
-  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${span(command.waitMs)}` : '';
+  const wait = 'waitMs' in command && command.waitMs >= 1000 ? ` in ${duration(command.waitMs)}` : '';
   switch (command.type) {
     case 'execute':
       return `Chose ${command.action}`;
@@ -50,7 +50,7 @@ export function StepReasons({ step }: { step: Receipt }) {
   const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
   return (
     <div className="small jobs-reasons">
-      <Facts>
+      <Fields>
         {[
           [
             'Saw',
@@ -63,7 +63,7 @@ export function StepReasons({ step }: { step: Receipt }) {
           ['Why', <Message key="why">{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>],
           ['Passed over', lines([...byReason].map(([detail, actions]) => [`${actions.join(', ')}:`, detail]))],
         ]}
-      </Facts>
+      </Fields>
     </div>
   );
 }

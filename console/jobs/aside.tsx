@@ -8,17 +8,17 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { Button, Dialog } from '../ui/controls.js';
-import { Facts, Meter, Section } from '../ui/layout.js';
+import { Fields, Meter, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Loaded } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
-import { span, Time } from '../ui/time.js';
+import { duration, Time } from '../ui/time.js';
 import { turnOf } from './draft.js';
 import { Files } from '../workspace/files.js';
 import { JobLink } from './job-link.js';
 
-/** Each is a request every few seconds. The transcript has them all. */
-const MOST_SUB_AGENTS = 6;
+/** Each sub-agent shown here is polled. The transcript lists all of them. */
+const MAX_SUB_AGENTS = 6;
 
 export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
   const subAgents = useMemo(
@@ -32,13 +32,13 @@ export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
       {subAgents.length > 0 && (
         <Section title="Sub-agents">
           <ul className="jobs-plain small">
-            {subAgents.slice(-MOST_SUB_AGENTS).map((id) => (
+            {subAgents.slice(-MAX_SUB_AGENTS).map((id) => (
               <li key={id}>
                 <JobLink id={id} />
               </li>
             ))}
-            {subAgents.length > MOST_SUB_AGENTS && (
-              <li className="muted">And {subAgents.length - MOST_SUB_AGENTS} earlier, in the transcript</li>
+            {subAgents.length > MAX_SUB_AGENTS && (
+              <li className="muted">And {subAgents.length - MAX_SUB_AGENTS} earlier, in the transcript</li>
             )}
           </ul>
         </Section>
@@ -58,10 +58,10 @@ function Budget({ job: { usage, budget, kind } }: { job: Job }) {
       'Working time',
       usage.workMs,
       budget.maxWorkTime ? toMs(budget.maxWorkTime as toMs.StringValue) : undefined,
-      (ms) => (ms > 0 && ms < 1000 ? '<1 s' : span(ms, 2)),
+      (ms) => (ms > 0 && ms < 1000 ? '<1 s' : duration(ms, 2)),
     ],
   ];
-  // An investigation takes no turns of its own, and a model with no price costs nothing that is known.
+  // Hide unused rows: an investigation has no turns of its own, and a model with no known price has no cost.
   const shown = limits.filter(
     ([name, used, max]) => used > 0 || name === 'Working time' || (max !== undefined && kind !== 'investigation'),
   );
@@ -97,7 +97,7 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
   return (
     <Section title="Details">
       <div className="small">
-        <Facts>
+        <Fields>
           {[
             [
               'Agent',
@@ -111,7 +111,7 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
             [
               'Waited',
               usage.parks > 0 &&
-                `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${span(usage.waitMs)}` : ''}`,
+                `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${duration(usage.waitMs)}` : ''}`,
             ],
             ['Release', release && <code title={release}>{shorten(release, 18)}</code>],
             [
@@ -127,7 +127,7 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
               count,
             ]),
           ]}
-        </Facts>
+        </Fields>
       </div>
       {temporal?.uiUrl && target.runId && (
         <a

@@ -3,9 +3,9 @@ import { useApi } from '../api/hooks.js';
 import { Button } from '../ui/controls.js';
 import { Badge, labelOf, Loaded, type Tone } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
-import { Fold, useOpened } from './fold.js';
+import { Collapsible, useOpened } from './fold.js';
 import type { Entry } from './rows.js';
-import { inBrief, Value } from './value.js';
+import { summarize, Value } from './value.js';
 
 const TONES: Record<string, Tone | undefined> = { error: 'bad', invalid: 'bad', denied: 'warn', unknown: 'warn' };
 
@@ -23,34 +23,34 @@ export function CallRow({ jobId, call, result }: CallProps) {
           <Text exact>{call.tool}</Text>
         </strong>{' '}
         <span className="muted small">
-          <Text exact>{inBrief(call.args)}</Text>
+          <Text exact>{summarize(call.args)}</Text>
         </span>
       </span>
       {!result && <Badge tone="info">No result yet</Badge>}
       {result && result.status !== 'ok' && <Badge tone={TONES[result.status]}>{labelOf(result.status)}</Badge>}
     </>
   );
-  const gist = result?.text && (
+  const summary = result?.text && (
     <p className="jobs-line jobs-gist muted small">
       <CornerDownRight />
-      <Text>{inBrief(result.text)}</Text>
+      <Text>{summarize(result.text)}</Text>
     </p>
   );
   return (
-    <Fold id={call.callId} line={line} gist={gist}>
+    <Collapsible id={call.callId} line={line} summary={summary}>
       <div className="stack tight">
         <p className="caption">Arguments</p>
         <Value>{call.args}</Value>
       </div>
       {result && <Result jobId={jobId} result={result} />}
-    </Fold>
+    </Collapsible>
   );
 }
 
 function Result({ jobId, result: { callId, text } }: { jobId: string; result: Entry<'tool_result'> }) {
   const [isWhole, toggle] = useOpened(`${callId} whole`);
   const whole = useApi('/jobs/:id/calls/:callId', { params: { id: jobId, callId }, enabled: isWhole, every: false });
-  // The log tells an excerpt only by the line that the model is given.
+  // The log has no flag for a truncated result, so look for the marker that the model was given.
   const isExcerpt = text.includes('\n[Excerpt: characters ');
   return (
     <div className="stack tight">

@@ -2,18 +2,18 @@ import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { Button, Form } from '../ui/controls.js';
-import { aimed, isStale, Result, takes, type Target } from './interventions.js';
+import { withTarget, isStale, Result, accepts, type Target } from './interventions.js';
 
 type Priority = 'normal' | 'interrupt';
 
 export function Composer({ job, onFollowUp }: { job: Job; onFollowUp?: (prompt: string) => void }) {
-  // The target is the one that was on the screen at the first letter.
+  // The message targets the run and attempt that were shown when the user began to type.
   const [typed, setTyped] = useState<{ text: string; target: Target }>();
   const sender = useIntervention(job.id, () => setTyped(undefined));
   const { outcome, isSending } = sender;
   const sent = sender.command?.kind === 'inject_message' ? sender.command : undefined;
 
-  // A pending message left the box, and comes back if it is refused after all.
+  // A pending message is cleared from the box. Put it back if it is then refused.
   const refused = outcome && outcome.outcome !== 'applied' && outcome.outcome !== 'pending' ? sent : undefined;
   useEffect(() => {
     if (!refused) return;
@@ -21,14 +21,14 @@ export function Composer({ job, onFollowUp }: { job: Job; onFollowUp?: (prompt: 
     setTyped((now) => now ?? { text: refused.text, target });
   }, [refused]);
 
-  const isOpen = takes(job, 'inject_message');
+  const isOpen = accepts(job, 'inject_message');
   if (!isOpen && !typed) return null;
-  const isHeld = !isOpen || !typed?.text.trim() || isSending || isStale(sender);
+  const isDisabled = !isOpen || !typed?.text.trim() || isSending || isStale(sender);
 
   function send(priority: Priority, target = typed?.target) {
     if (!typed || !target) return;
     setTyped({ ...typed, target });
-    sender.send(aimed({ kind: 'inject_message', text: typed.text, priority }, target));
+    sender.send(withTarget({ kind: 'inject_message', text: typed.text, priority }, target));
   }
 
   function type(text: string) {
@@ -38,7 +38,7 @@ export function Composer({ job, onFollowUp }: { job: Job; onFollowUp?: (prompt: 
 
   return (
     <div className="jobs-composer">
-      <Form onSubmit={() => isHeld || send('normal')}>
+      <Form onSubmit={() => isDisabled || send('normal')}>
         <textarea
           aria-label="Message"
           placeholder="Tell the agent something"
@@ -52,10 +52,10 @@ export function Composer({ job, onFollowUp }: { job: Job; onFollowUp?: (prompt: 
         />
         {isOpen ? (
           <div className="row">
-            <Button type="submit" look="primary" disabled={isHeld}>
+            <Button type="submit" look="primary" disabled={isDisabled}>
               Send
             </Button>
-            <Button disabled={isHeld} onClick={() => send('interrupt')}>
+            <Button disabled={isDisabled} onClick={() => send('interrupt')}>
               Interrupt
             </Button>
             <span className="muted small">Send waits for the next turn. Interrupt cuts this one short.</span>

@@ -7,16 +7,16 @@ import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
 import { Confirm } from '../ui/confirm.js';
 import { Button, Field } from '../ui/controls.js';
-import { aimed, isStale, Result, takes, type Target } from './interventions.js';
+import { withTarget, isStale, Result, accepts, type Target } from './interventions.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
 export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } {
-  // A dialog is about the job as it was when the dialog opened.
+  // A dialog acts on the job as it was when the dialog opened.
   const [asking, setAsking] = useState<{ about: 'budget' | 'cancel'; seen: Job }>();
   const [reason, setReason] = useState('');
   const close = () => setAsking(undefined);
   const sender = useIntervention(job.id, close);
-  const send = (command: Intervention, target: Target) => sender.send(aimed(command, target));
+  const send = (command: Intervention, target: Target) => sender.send(withTarget(command, target));
   const cancel: Intervention = { kind: 'cancel', reason: reason.trim() || undefined };
   const isPaused = job.status === 'paused';
   const isBusy = sender.isSending || isStale(sender);
@@ -33,7 +33,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
 
   const buttons = (
     <>
-      {takes(job, 'pause_resume') && (
+      {accepts(job, 'pause_resume') && (
         <Button
           disabled={sender.isSending}
           onClick={() => send({ kind: 'pause_resume', paused: !isPaused }, job.target)}
@@ -42,13 +42,13 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
           {isPaused ? 'Resume' : 'Pause'}
         </Button>
       )}
-      {takes(job, 'update_budget') && (
+      {accepts(job, 'update_budget') && (
         <Button onClick={() => ask('budget')}>
           <Gauge />
           Budget
         </Button>
       )}
-      {takes(job, 'cancel') && (
+      {accepts(job, 'cancel') && (
         <Button look="danger" onClick={() => ask('cancel')}>
           <X />
           Cancel
@@ -67,7 +67,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
         isBusy={isBusy}
         onClose={close}
         budget={seen.budget}
-        // After an edit, what was refused is no longer what would be sent again.
+        // After an edit, hide "Send again", which would send the old values.
         onEdit={() => isStale(sender) && sender.reset()}
         onSubmit={(totals) => send({ kind: 'update_budget', ...totals }, seen.target)}
       >

@@ -1,10 +1,10 @@
-// The rows of a transcript that tell what people decided and did.
+// Transcript rows for approvals and interventions.
 import { isRecord } from '../../core/kernel/base/json.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
 import { detailOf } from './interventions.js';
-import { inBrief } from './value.js';
+import { summarize } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
   const { kind, tool, status, reason, decidedBy, editedArgs, note } = approval;
@@ -51,10 +51,10 @@ const OUTCOMES: Record<string, [Tone, string] | undefined> = {
   rejected: ['bad', 'Rejected'],
 };
 
-const WAYS: Record<string, string | undefined> = { cli: ' from the CLI', temporal: ' through Temporal' };
+const VIA_LABELS: Record<string, string | undefined> = { cli: ' from the CLI', temporal: ' through Temporal' };
 const LIMITS = { maxTurns: 'turns', maxTokens: 'tokens', maxCostUsd: 'dollars', maxWorkTime: 'of work' };
 
-/** A refused command may be anything at all. */
+/** A refused command was not validated, so it may have any shape. */
 function describe({ kind, command }: Entry<'intervention'>): [what: string, words?: unknown] {
   const given = isRecord(command) ? command : {};
   switch (kind) {
@@ -66,7 +66,7 @@ function describe({ kind, command }: Entry<'intervention'>): [what: string, word
       return ['Cancel', given.reason];
     case 'update_budget': {
       const limits = Object.entries(LIMITS).filter(([name]) => name in given);
-      return ['New budget', limits.map(([name, unit]) => `${inBrief(given[name])} ${unit}`).join(', ')];
+      return ['New budget', limits.map(([name, unit]) => `${summarize(given[name])} ${unit}`).join(', ')];
     }
     case 'respond_to_approval':
       return [given.decision === 'deny' ? 'Denial' : given.answers ? 'Answer' : 'Approval'];
@@ -80,17 +80,17 @@ export function InterventionRow({ entry, isDelivered }: { entry: Entry<'interven
   const detail = detailOf(entry);
   const [what, words] = describe(entry);
   const [tone, label] = OUTCOMES[outcome] ?? ['neutral', labelOf(outcome)];
-  // It follows whole, where the model read it.
+  // An applied message appears in full later, at the turn where the model read it.
   const isRepeated = kind === 'inject_message' && outcome === 'applied';
   return (
     <div className="small">
       <p className="row jobs-said">
-        <Text>{`${what}${issuedBy ? ` by ${issuedBy}` : ''}${WAYS[via] ?? ''}`}</Text>
+        <Text>{`${what}${issuedBy ? ` by ${issuedBy}` : ''}${VIA_LABELS[via] ?? ''}`}</Text>
         <Badge tone={tone}>{label}</Badge>
       </p>
       {typeof words === 'string' && !isDelivered && (
         <p className={isRepeated ? 'muted jobs-line' : 'muted'}>
-          <Text>{isRepeated ? inBrief(words) : words}</Text>
+          <Text>{isRepeated ? summarize(words) : words}</Text>
         </p>
       )}
       {detail && (

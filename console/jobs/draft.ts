@@ -1,4 +1,4 @@
-// The reply that is being written, from deltas, until it is accepted or abandoned.
+// Builds the model's partial reply from streamed deltas, until it is committed or abandoned.
 import { isRecord } from '../../core/kernel/base/json.js';
 import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
 
@@ -9,7 +9,7 @@ export interface Draft {
   reasoning: string;
 }
 
-export function extended(draft: Draft | undefined, { turn, attempt, kind, text }: Delta): Draft | undefined {
+export function appendDelta(draft: Draft | undefined, { turn, attempt, kind, text }: Delta): Draft | undefined {
   if ((kind !== 'text' && kind !== 'reasoning') || (draft && attempt < draft.attempt)) return draft;
   const base = draft?.turn === turn && draft.attempt === attempt ? draft : { turn, attempt, text: '', reasoning: '' };
   return { ...base, [kind]: base[kind] + text };
@@ -26,6 +26,6 @@ export function endsDraft(entry: LogEntry, draft: Draft): boolean {
   }
   const turn = turnOf(entry);
   if (turn !== undefined) return turn >= draft.turn;
-  // A person's message starts the turn over, and a note is how a failed model call is told.
+  // A user's message restarts the turn, and a `progress` entry reports a failed model call.
   return entry.type === 'message' || entry.type === 'progress' || entry.type === 'end';
 }

@@ -6,7 +6,7 @@ import { Message, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
 import { CallRow } from './call.js';
 import type { Draft } from './draft.js';
-import { Fold } from './fold.js';
+import { Collapsible } from './fold.js';
 import { ApprovalRow, InterventionRow } from './decision-rows.js';
 import { decisionOf, StepReasons } from '../investigations/step.js';
 import { JobLink } from './job-link.js';
@@ -23,9 +23,9 @@ interface EntryProps extends Row {
 export const EntryRow = memo(function EntryRow(props: EntryProps) {
   const { entry, turn, onFork } = props;
   const [Icon, label, body] = partsOf(props);
-  const isPersons = entry.type === 'message' && entry.role === 'user';
+  const isFromUser = entry.type === 'message' && entry.role === 'user';
   return (
-    <div className={isPersons ? 'jobs-entry jobs-persons' : 'jobs-entry'}>
+    <div className={isFromUser ? 'jobs-entry jobs-persons' : 'jobs-entry'}>
       <Icon role="img" aria-label={label} />
       {body}
       <div className={`jobs-margin muted number${turn ? ' jobs-turn' : ''}`}>
@@ -79,9 +79,9 @@ function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, Re
       return [
         Footprints,
         'Step',
-        <Fold key={key} id={key} line={line}>
+        <Collapsible key={key} id={key} line={line}>
           <StepReasons step={entry} />
-        </Fold>,
+        </Collapsible>,
       ];
     }
     case 'end':
@@ -111,11 +111,11 @@ function Reply({ turn, text, reasoning }: { turn?: number; text: string; reasoni
   return (
     <div>
       {reasoning && (
-        <Fold id={`reasoning ${turn}`} line={<span className="muted small">Reasoning</span>}>
+        <Collapsible id={`reasoning ${turn}`} line={<span className="muted small">Reasoning</span>}>
           <p className="muted small">
             <Text>{reasoning}</Text>
           </p>
-        </Fold>
+        </Collapsible>
       )}
       {text ? <Markdown>{text}</Markdown> : !reasoning && <Note>An empty reply.</Note>}
     </div>

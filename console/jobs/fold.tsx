@@ -1,7 +1,7 @@
 import { ChevronRight } from 'lucide-react';
 import { createContext, useContext, type ReactNode } from 'react';
 
-/** What the reader opened. It is kept above the rows, which come and go as they scroll. */
+/** Which rows are expanded. The state is held outside the rows, because they are unmounted when scrolled out of view. */
 export const Opened = createContext({ keys: new Set<string>(), toggle: (_key: string) => {} });
 
 export function useOpened(key: string): [boolean, () => void] {
@@ -9,15 +9,15 @@ export function useOpened(key: string): [boolean, () => void] {
   return [keys.has(key), () => toggle(key)];
 }
 
-interface FoldProps {
+interface CollapsibleProps {
   id: string;
   line: ReactNode;
-  /** Stands for the children while they are folded away. */
-  gist?: ReactNode;
+  /** A summary that is shown while the row is collapsed. */
+  summary?: ReactNode;
   children: ReactNode;
 }
 
-export function Fold({ id, line, gist, children }: FoldProps) {
+export function Collapsible({ id, line, summary, children }: CollapsibleProps) {
   const [isOpen, toggle] = useOpened(id);
   return (
     <div>
@@ -25,7 +25,7 @@ export function Fold({ id, line, gist, children }: FoldProps) {
         {line}
         <ChevronRight />
       </button>
-      {isOpen ? <div className="stack jobs-opened">{children}</div> : gist}
+      {isOpen ? <div className="stack jobs-opened">{children}</div> : summary}
     </div>
   );
 }

@@ -8,11 +8,11 @@ import { isLive } from './queries.js';
 export type Target = Job['target'];
 export type Sender = ReturnType<typeof useIntervention>;
 
-export function takes(job: Job, kind: Intervention['kind']): boolean {
+export function accepts(job: Job, kind: Intervention['kind']): boolean {
   return isLive(job) && job.capabilities.includes(kind);
 }
 
-export function aimed(command: Intervention, { runId, attempt }: Target): Intervention {
+export function withTarget(command: Intervention, { runId, attempt }: Target): Intervention {
   return { ...command, runId: runId ?? undefined, attempt };
 }
 
@@ -20,12 +20,12 @@ export function isStale({ outcome }: Sender): boolean {
   return outcome?.outcome === 'stale_target';
 }
 
-/** The API names two run ids, which tell a person nothing. */
+/** Replaces the API's message for `run_superseded`, whose run ids mean nothing to a user. */
 export function detailOf({ code, detail }: Pick<Outcome, 'code' | 'detail'>): string | undefined {
   return code === 'run_superseded' ? 'This was meant for an earlier run of the job.' : detail;
 }
 
-/** Sending again has a button of its own, so that a second click on the first one cannot do it. */
+/** "Send again" is a separate button, so that a double click on the first button cannot resend. */
 export function Result({ job, sender, onAgain }: { job: Job; sender: Sender; onAgain: () => void }) {
   const { error, outcome } = sender;
   // The page says how the job ended, and the transcript keeps what was applied.

@@ -18,7 +18,7 @@ import { Composer } from './composer.js';
 import { useControls } from './controls.js';
 import { ForkDialog, type Fork } from './fork.js';
 import { Investigation } from '../investigations/investigation.js';
-import { sortOf } from './list.js';
+import { kindLabel } from './list.js';
 import { useLog } from './log.js';
 import { isLive, useAgents, useJob } from './queries.js';
 import { Transcript } from './transcript.js';
@@ -69,7 +69,7 @@ function JobView({ job }: { job: Job }) {
   );
   const about = (
     <>
-      {sortOf(job)}{' '}
+      {kindLabel(job)}{' '}
       <code>
         <Text>{job.id}</Text>
       </code>

@@ -35,11 +35,11 @@ export function JobList({ agent, status }: { agent?: string; status?: Job['statu
   );
 }
 
-export function sortOf({ kind, parent, isPass }: Job): string {
+export function kindLabel({ kind, parent, isPass }: Job): string {
   return parent ? 'Sub-agent' : kind === 'investigation' ? 'Investigation' : isPass ? 'Pass' : 'Job';
 }
 
-function gistOf({ status, error, output, counters }: Job): string {
+function summaryOf({ status, error, output, counters }: Job): string {
   // A message may begin with a name, whose case matters.
   if (error) return `${status === 'cancelled' ? 'Reason' : 'Error'}: ${error.message}`;
   if (typeof output === 'string' && output) return output;
@@ -55,7 +55,7 @@ function JobRow({ job }: { job: Job }) {
     turns > 0 && counted(turns, 'turn'),
     costUsd > 0 ? dollars(costUsd) : tokens > 0 && `${compact(tokens)} tokens`,
   ];
-  const gist = shorten(gistOf(job), 200).replace(/\s+/g, ' ');
+  const summary = shorten(summaryOf(job), 200).replace(/\s+/g, ' ');
   return (
     <li className="jobs-row">
       <div>
@@ -64,9 +64,11 @@ function JobRow({ job }: { job: Job }) {
             <Text>{job.agent}</Text>
             <span className="unseen-label"> {job.id}</span>
           </Link>
-          {sortOf(job) !== 'Job' && <span className="muted small">{sortOf(job)}</span>}
+          {kindLabel(job) !== 'Job' && <span className="muted small">{kindLabel(job)}</span>}
         </div>
-        <p className="jobs-line muted small">{job.error ? <Message>{gist}</Message> : <Text>{gist || job.id}</Text>}</p>
+        <p className="jobs-line muted small">
+          {job.error ? <Message>{summary}</Message> : <Text>{summary || job.id}</Text>}
+        </p>
       </div>
       <span className="jobs-spent muted small number">{spent.filter(Boolean).join(' · ')}</span>
       <span className="jobs-when muted small number">

@@ -2,34 +2,34 @@ import { useEffect, useState, useSyncExternalStore } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { Delta, LogEntry } from '../../core/kernel/jobs/log.js';
 import { api } from '../api/client.js';
-import { endsDraft, extended, turnOf, type Draft } from './draft.js';
+import { endsDraft, appendDelta, turnOf, type Draft } from './draft.js';
 import { isLive, refreshJob } from './queries.js';
 
 const BATCH_MS = 80;
-const AGAIN_MS = 1000;
+const RECONNECT_MS = 1000;
 /** A finished job's log can still grow, by a late result or a verdict. */
 const FINISHED_MS = 10_000;
 const CHANGES_STATUS = new Set(['approval', 'intervention', 'end']);
 
 export interface Log {
-  /** Undefined until all that there was has been read. */
+  /** Undefined until the existing entries have been loaded. */
   entries?: LogEntry[];
   draft?: Draft;
   error: Error | null;
 }
 
-/** A browser has six connections to a server, so only a live job in a tab that can be seen holds one. */
+/** A browser allows six connections to a server, so a stream is held only for a live job in a visible tab. */
 export function useLog(job: Job): Log {
   const [log, setLog] = useState<Log>({ error: null });
   const [reader] = useState(() => new LogReader(job.id, setLog));
-  const isSeen = useSyncExternalStore(onVisibilityChange, () => document.visibilityState === 'visible');
+  const isVisible = useSyncExternalStore(onVisibilityChange, () => document.visibilityState === 'visible');
   const streams = isLive(job);
   useEffect(() => {
-    if (!isSeen) return undefined;
+    if (!isVisible) return undefined;
     const stop = new AbortController();
     void reader.follow(streams, stop.signal);
     return () => stop.abort();
-  }, [reader, isSeen, streams, job.endedAt]);
+  }, [reader, isVisible, streams, job.endedAt]);
   return log;
 }
 
@@ -58,16 +58,16 @@ class LogReader {
     return this.#entries.at(-1)?.seq ?? 0;
   }
 
-  /** Pages come first each time, because they say where the end is and why a request failed, and a stream does not. */
+  /** Fetches pages before each stream, because they report the log's end and the cause of an error. A stream does not. */
   async follow(streams: boolean, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      let waitMs = streams ? AGAIN_MS : FINISHED_MS;
+      let waitMs = streams ? RECONNECT_MS : FINISHED_MS;
       try {
         await this.#catchUp(signal);
         if (streams && !signal.aborted) await this.#stream(signal);
       } catch (error) {
         if (!this.#shown) this.onChange({ error: error as Error });
-        waitMs = AGAIN_MS;
+        waitMs = RECONNECT_MS;
       }
       await new Promise((resolve) => setTimeout(resolve, waitMs));
     }
@@ -93,13 +93,13 @@ class LogReader {
       });
       source.addEventListener('delta', ({ data }: MessageEvent<string>) => {
         const delta = JSON.parse(data) as Delta;
-        if (delta.turn > this.#turns) this.#draft = extended(this.#draft, delta);
+        if (delta.turn > this.#turns) this.#draft = appendDelta(this.#draft, delta);
         this.#publishSoon();
       });
       const close = () => {
         source.close();
         signal.removeEventListener('abort', close);
-        // Deltas are not sent again, so it would go on with a hole in it.
+        // Missed deltas are not resent, so drop the draft rather than show it with a gap.
         this.#draft = undefined;
         this.#publishSoon();
         resolve();

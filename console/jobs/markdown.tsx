@@ -1,12 +1,12 @@
-// A model's Markdown. It loads nothing, and hides neither a character nor where a link leads.
+// Renders a model's Markdown safely: no image is loaded, and invisible characters and link targets are shown.
 import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { hasUnseen } from '../../core/kernel/base/text.js';
 import { Text } from '../ui/text.js';
 
-/** Parsing more would hold the page up. */
-const MOST_CHARS = 30_000;
+/** Longer text is shown unformatted, because parsing it would block the page. */
+const MAX_CHARS = 30_000;
 const PROTOCOLS = new Set(['http:', 'https:', 'mailto:']);
 
 interface Node {
@@ -17,10 +17,10 @@ interface Node {
   children?: Node[];
 }
 
-/** Hands raw HTML and unseen characters to `Text`. It follows parsing, since an entity can stand for such a character. */
-function spellOut(parent: Node): void {
+/** Renders raw HTML and invisible characters through `Text`. It runs after parsing, because an entity can encode them. */
+function escapeNodes(parent: Node): void {
   parent.children = parent.children?.map((node) => {
-    if (node.children) spellOut(node);
+    if (node.children) escapeNodes(node);
     if (node.type !== 'raw' && !hasUnseen(node.value)) return node;
     return { type: 'element', tagName: 'span', properties: {}, children: [{ type: 'text', value: node.value }] };
   });
@@ -29,7 +29,7 @@ function spellOut(parent: Node): void {
 function Address({ href = '', children }: { href?: string; children?: ReactNode }) {
   if (href.startsWith('#user-content-fn')) return children;
   const url = URL.canParse(href) ? new URL(href) : undefined;
-  // What comes before an @ can pass for the host.
+  // A URL with credentials is not linked, because the part before the @ can look like the host.
   const isFollowed = url && PROTOCOLS.has(url.protocol) && !url.username && !url.password;
   const address = isFollowed ? (
     <a href={url.href} target="_blank" rel="noopener noreferrer" referrerPolicy="no-referrer">
@@ -74,7 +74,7 @@ const COMPONENTS: Components = {
 };
 
 /** Text that is nested too deeply to parse is shown as it is. */
-class OrPlain extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
+class PlainTextFallback extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
   override state = { failed: false };
 
   static getDerivedStateFromError() {
@@ -83,23 +83,23 @@ class OrPlain extends Component<{ text: string; children: ReactNode }, { failed:
 
   override render() {
     const { text, children } = this.props;
-    return this.state.failed || text.length > MOST_CHARS ? <Text>{text}</Text> : children;
+    return this.state.failed || text.length > MAX_CHARS ? <Text>{text}</Text> : children;
   }
 }
 
 export const Markdown = memo(function Markdown({ children }: { children: string }) {
   return (
     <div className="jobs-markdown">
-      <OrPlain text={children}>
+      <PlainTextFallback text={children}>
         <ReactMarkdown
           remarkPlugins={[remarkGfm]}
-          rehypePlugins={[() => spellOut]}
+          rehypePlugins={[() => escapeNodes]}
           components={COMPONENTS}
           urlTransform={(url) => url}
         >
           {children}
         </ReactMarkdown>
-      </OrPlain>
+      </PlainTextFallback>
     </div>
   );
 });

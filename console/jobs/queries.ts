@@ -5,7 +5,7 @@ export function isLive(job: Job): boolean {
   return job.endedAt === null;
 }
 
-/** A finished job is still read now and then, since someone may retry it. */
+/** A finished job is still polled slowly, because someone may retry it. */
 export function useJob(id: string) {
   const known = queries.getQueryData<Job>(['/jobs/:id', { id }, undefined]);
   return useApi('/jobs/:id', { params: { id }, every: !known || isLive(known) ? LIVE_MS : undefined });

@@ -17,7 +17,7 @@ function delivers(entry: LogEntry, sent: LogEntry): boolean {
   return sent.outcome === 'applied' && isRecord(sent.command) && sent.command.text === entry.text;
 }
 
-/** What closes something is shown with what it closes. */
+/** Groups entries into rows. For example, a tool result joins the row of its call. */
 export function rowsOf(entries: LogEntry[], hasTurns: boolean): Row[] {
   const rows: Row[] = [];
   const open = new Map<string, Row>();

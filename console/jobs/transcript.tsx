@@ -16,7 +16,7 @@ interface TranscriptProps {
   jobId: string;
   entries: LogEntry[];
   draft?: Draft;
-  /** An investigation goes by steps instead. */
+  /** False for an investigation, which has steps instead of turns. */
   hasTurns: boolean;
   onFork?: (turn: number) => void;
 }
@@ -44,7 +44,7 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
   const lastTop = useRef(0);
   const [keys, setKeys] = useState(new Set<string>());
   const toggle = useCallback((key: string) => {
-    // What is opened stays where it is, even if that leaves the end.
+    // Stop auto-scrolling, so that the expanded row stays in view.
     follows.current = false;
     setKeys((before) => new Set(before.has(key) ? [...before].filter((each) => each !== key) : [...before, key]));
   }, []);
@@ -78,7 +78,7 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
     lastTop.current = box.scrollTop;
   }
 
-  // Only moving up stops the following. The end also moves away by itself, as rows arrive and are measured.
+  // Only scrolling up stops auto-scroll. The distance to the end also grows by itself, as rows arrive and are measured.
   function onScroll(box: HTMLElement) {
     if (box.scrollTop < lastTop.current) follows.current = box.scrollHeight - box.scrollTop - box.clientHeight < 2;
     else if (isAtEnd(box)) follows.current = true;

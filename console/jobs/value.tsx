@@ -1,6 +1,6 @@
 import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { Facts } from '../ui/layout.js';
+import { Fields } from '../ui/layout.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 
 /** Arguments or an output: an object by its fields, and anything else as it is. */
@@ -9,7 +9,7 @@ export function Value({ children: value }: { children: unknown }) {
     return <Block>{typeof value === 'string' ? value : jsonText(value)}</Block>;
   return (
     <div className="block mono">
-      <Facts>
+      <Fields>
         {Object.entries(value).map(([name, field]) => [
           <Text key="name" exact>
             {name}
@@ -18,12 +18,12 @@ export function Value({ children: value }: { children: unknown }) {
             {jsonText(field)}
           </Text>,
         ])}
-      </Facts>
+      </Fields>
     </div>
   );
 }
 
-export function inBrief(value: unknown): string {
+export function summarize(value: unknown): string {
   const text = isRecord(value)
     ? Object.entries(value)
         .map(([name, field]) => `${name}: ${JSON.stringify(field)}`)

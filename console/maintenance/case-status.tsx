@@ -2,7 +2,7 @@ import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 
-const STANDINGS: Record<string, [Tone, string] | undefined> = {
+const STATUS_LABELS: Record<string, [Tone, string] | undefined> = {
   gathering: ['neutral', 'Gathering evidence'],
   ready: ['warn', 'Ready'],
   needs_evidence: ['neutral', 'Needs evidence'],
@@ -13,9 +13,9 @@ const STANDINGS: Record<string, [Tone, string] | undefined> = {
 };
 
 /** Readiness matters only while a case is open. */
-export function Standing({ of: { status, readiness } }: { of: Case }) {
+export function CaseStatus({ of: { status, readiness } }: { of: Case }) {
   const word = status === 'open' ? readiness : status;
-  const [tone, label] = STANDINGS[word] ?? ['neutral', labelOf(word)];
+  const [tone, label] = STATUS_LABELS[word] ?? ['neutral', labelOf(word)];
   return <Badge tone={tone}>{label}</Badge>;
 }
 

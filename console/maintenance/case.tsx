@@ -3,12 +3,12 @@ import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { Facts, Page, Section } from '../ui/layout.js';
+import { Fields, Page, Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, Notice, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, type Deciding } from './decisions.js';
-import { seen, Standing } from './case-status.js';
+import { seen, CaseStatus } from './case-status.js';
 
 export function CasePage({ id }: { id: string }) {
   const read = useApi('/cases/:id', { params: { id }, every: LIVE_MS });
@@ -20,7 +20,7 @@ export function CasePage({ id }: { id: string }) {
       back={
         shown?.closedAt ? { href: '/maintenance/cases', label: 'Cases' } : { href: '/maintenance', label: 'Frontier' }
       }
-      badge={shown && <Standing of={shown} />}
+      badge={shown && <CaseStatus of={shown} />}
       actions={shown && <DecisionButtons of={shown} onChoose={setDeciding} />}
       narrow
     >
@@ -38,7 +38,7 @@ function Details({ of }: { of: WholeCase }) {
         <p className="maintenance-cause">
           <Text>{cause}</Text>
         </p>
-        <Facts>
+        <Fields>
           {[
             [
               'Agent',
@@ -53,7 +53,7 @@ function Details({ of }: { of: WholeCase }) {
             ['Comes back', deferredUntil && exactTime(deferredUntil)],
             ['Held by', heldBy && !closedAt && <Link href={path`/jobs/${heldBy}`}>A maintenance job</Link>],
           ]}
-        </Facts>
+        </Fields>
         {missing.length > 0 && !closedAt && (
           <Notice tone="warn" title="What is missing:">
             <Text>{missing.join('; ')}</Text>. New evidence or a selection makes it ready again.
@@ -63,7 +63,7 @@ function Details({ of }: { of: WholeCase }) {
       <Section title="History">
         <div className="card">
           <ol className="maintenance-timeline" aria-label="History">
-            {history.map((record, at) => <Happening key={at} of={record} />).toReversed()}
+            {history.map((record, at) => <HistoryItem key={at} of={record} />).toReversed()}
           </ol>
         </div>
       </Section>
@@ -73,7 +73,7 @@ function Details({ of }: { of: WholeCase }) {
         ) : (
           <ul className="card list" aria-label="Evidence">
             {evidence.map((each) => (
-              <Sighting key={each.ref} of={each} />
+              <EvidenceItem key={each.ref} of={each} />
             ))}
           </ul>
         )}
@@ -82,7 +82,7 @@ function Details({ of }: { of: WholeCase }) {
   );
 }
 
-function Sighting({ of: { kind, ref, seenIn, at, text } }: { of: Evidence }) {
+function EvidenceItem({ of: { kind, ref, seenIn, at, text } }: { of: Evidence }) {
   return (
     <li className="stack tight">
       <div className="row apart">
@@ -103,7 +103,7 @@ function Sighting({ of: { kind, ref, seenIn, at, text } }: { of: Evidence }) {
   );
 }
 
-const HAPPENINGS: Record<string, string | undefined> = {
+const HISTORY_LABELS: Record<string, string | undefined> = {
   returned: 'Came back',
   claimed: 'An attempt began',
   released: 'The attempt ended',
@@ -112,14 +112,14 @@ const HAPPENINGS: Record<string, string | undefined> = {
 
 const VERDICTS: Record<string, Tone | undefined> = { activated: 'good', candidate_failed: 'bad', no_change: 'neutral' };
 
-function Happening({ of: { type, by, jobId, reason, until, orientation, agent, at } }: { of: CaseRecord }) {
+function HistoryItem({ of: { type, by, jobId, reason, until, orientation, agent, at } }: { of: CaseRecord }) {
   // An attempt's record gives its reason as `verdict: why`.
   const [, verdict, why = reason] = (by === '(maintenance)' && /^([a-z_]+): (.*)$/s.exec(reason ?? '')) || [];
   const who = by === '(agent)' ? 'the agent' : !by.startsWith('(') && by;
   return (
     <li>
       <div className="row">
-        <strong>{HAPPENINGS[type] ?? labelOf(type)}</strong>
+        <strong>{HISTORY_LABELS[type] ?? labelOf(type)}</strong>
         {verdict && <Badge tone={VERDICTS[verdict] ?? 'warn'}>{labelOf(verdict)}</Badge>}
         <span className="muted small">
           {who && <Text>{`by ${who} · `}</Text>}

@@ -11,7 +11,7 @@ import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { exactTime, shortTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
-import { seen, Standing } from './case-status.js';
+import { seen, CaseStatus } from './case-status.js';
 
 export function FrontierList() {
   const frontier = useApi('/frontier', { query: { limit: 200 }, every: LIVE_MS });
@@ -131,7 +131,7 @@ function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: R
           <Link href={path`/maintenance/cases/${of.id}`} className="row-link">
             <Text>{shorten(of.cause, 200)}</Text>
           </Link>
-          <Standing of={of} />
+          <CaseStatus of={of} />
         </div>
         <p className="muted small">
           <Text>{of.agent}</Text> · {labelOf(of.kind)} · Seen {seen(of)} · <Time at={of.impact.lastSeenAt} /> · Impact{' '}

@@ -8,7 +8,7 @@ import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button, Choice, Field } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
-import { OrientationText, Overtaken, useRevising } from '../orientation/revisions.js';
+import { OrientationText, ConflictNotice, useRevisions } from '../orientation/revisions.js';
 
 export interface Deciding {
   decision: 'select' | 'defer' | 'abandon';
@@ -91,7 +91,7 @@ function Select({ of, onClose }: DialogProps) {
   const { decide, reasonField } = useDeciding();
   const [isOrienting, setOrienting] = useState(false);
   const [text, setText] = useState('');
-  const revising = useRevising({ kind: 'user', agent: of.agent });
+  const revising = useRevisions({ kind: 'user', agent: of.agent });
   const { mutate, isPending, error } = useAction(() => {
     const decision = { decision: 'select', case: of.id } as const;
     if (!isOrienting) return decide(decision);
@@ -102,7 +102,7 @@ function Select({ of, onClose }: DialogProps) {
       title="Select this case"
       label="Select"
       isBusy={isPending || (isOrienting && !revising.isReady)}
-      error={revising.isOvertaken(error) ? null : error}
+      error={revising.isConflict(error) ? null : error}
       onSubmit={mutate}
       onClose={onClose}
     >
@@ -118,7 +118,7 @@ function Select({ of, onClose }: DialogProps) {
           hint={revising.live ? `It replaces yours: “${shorten(revising.live.text, 200)}”` : undefined}
         />
       )}
-      {revising.isOvertaken(error) && <Overtaken live={revising.live} />}
+      {revising.isConflict(error) && <ConflictNotice live={revising.live} />}
     </Confirm>
   );
 }

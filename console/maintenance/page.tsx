@@ -78,7 +78,7 @@ interface ForAgentProps {
 
 /** A playbook has neither releases nor orientation, and only a model can be oriented. */
 function ForAgent({ tab, about, children }: ForAgentProps) {
-  // As a query, and not in the path: a new path would take the focus from the list while the keyboard moves through it.
+  // The agent is in the query string, because a new path would move the focus out of the select.
   const [query, setQuery] = useSearchParams();
   const id = query.get('agent') ?? undefined;
   return (

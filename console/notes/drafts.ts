@@ -9,7 +9,7 @@ export interface Draft {
   base: { version: number; text: string };
 }
 
-/** They outlast a visit to another page, and signing in again. They are never stored, so signing out ends them. */
+/** Drafts survive navigation and signing in again. They are only in memory, and signing out clears them. */
 const drafts = new Map<string, Draft>();
 
 export function isChanged({ text, base }: Draft): boolean {
@@ -24,7 +24,7 @@ addEventListener('beforeunload', (event) => {
   if ([...drafts.values()].some(isChanged)) event.preventDefault();
 });
 
-/** With no `path`, that of a new note. */
+/** Without `path`, returns the draft of a new note. */
 export function useDraft(scope: NoteScope, path?: string) {
   const key = JSON.stringify([useMe().id, scope, path]);
   const [draft, setDraft] = useState(drafts.get(key));

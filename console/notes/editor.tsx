@@ -25,7 +25,7 @@ const hasCode = (error: unknown, code: string) => error instanceof ApiError && e
 export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
   const { path, text, base } = draft;
   const isNew = base.version === 0;
-  // What was there when a save was refused: null if the note had been deleted.
+  // The server's version after a save conflict, or null if the note was deleted.
   const [theirs, setTheirs] = useState<Note | null>();
   const expectedVersion = theirs === undefined ? base.version : (theirs?.version ?? 0);
   const save = useAction(
@@ -38,7 +38,7 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
           if (hasCode(cause, 'unknown_note')) return null;
           throw cause;
         });
-        // An earlier save may have got through without its answer.
+        // An earlier save may have succeeded although its response was lost.
         if (now?.text === text) return now;
         setTheirs(now);
         return undefined;

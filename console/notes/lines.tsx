@@ -4,14 +4,14 @@ import { Block, Text } from '../ui/text.js';
 import { FindingText } from './findings.js';
 import type { Finding } from './lint.js';
 
-/** A note can have a hundred thousand, which is too many for an element each. */
-const MOST_NUMBERED = 5000;
+/** A note can have 100,000 lines, which is too many to render one element each. */
+const MAX_NUMBERED_LINES = 5000;
 
 /** A note's text as it is stored, with each finding under its line. */
 export function Lines({ note: { scope, text }, findings }: { note: Note; findings: Finding[] }) {
   const lines = text.replace(/\n$/, '').split('\n');
   if (!text) return <p className="card muted">It is empty.</p>;
-  if (lines.length > MOST_NUMBERED) return <Block>{text}</Block>;
+  if (lines.length > MAX_NUMBERED_LINES) return <Block>{text}</Block>;
   const flagged = new Set(findings.map(({ line }) => line));
   return (
     <section className="card notes-text" aria-label="Text">

@@ -13,7 +13,7 @@ export interface Lint extends LintReport {
   at: string;
 }
 
-/** A report can be a mebibyte. A pass is noticed sooner than this; only a job that was started by hand is not. */
+/** Reports can be 1 MiB, so they are polled slowly. A new pass triggers a refetch sooner; a job started by hand does not. */
 const REPORT_MS = 60_000;
 
 function isReport(output: unknown): output is LintReport {
@@ -31,7 +31,7 @@ async function lastReport(id: string) {
   return job && isReport(job.output) ? [{ ...job.output, id, jobId: job.id, at: job.endedAt ?? job.createdAt }] : [];
 }
 
-/** The latest report on each scope. A lint may have any name: it runs passes, has no tools, and is known by its output. */
+/** The latest lint report for each scope. A lint agent may have any name, so it is recognised by its settings and output. */
 export function useLints() {
   const agents = useApi('/agents', { every: 2 * LIVE_MS });
   const candidates = agents.data?.items.filter(({ mine, tools, events }) => mine && !events && tools.length === 0);

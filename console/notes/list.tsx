@@ -11,8 +11,8 @@ import { Time } from '../ui/time.js';
 import { listHref, noteHref, useQueryString } from './links.js';
 import { byPath, type Lint } from './lint.js';
 
-const MOST_HITS = 50;
-const TYPING_MS = 250;
+const MAX_HITS = 50;
+const DEBOUNCE_MS = 250;
 
 interface ListProps {
   scope: NoteScope;
@@ -25,14 +25,14 @@ export function NoteList({ scope, lint }: ListProps) {
   const words = query.get('q') ?? '';
   const deleted = query.has('deleted');
   const home = listHref(scope);
-  // What is being typed, until it has reached the address.
+  // The search text, until the debounce puts it into the URL.
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return undefined;
     const timer = setTimeout(() => {
       go(typed ? `${home}?${new URLSearchParams({ q: typed }).toString()}` : home, { replace: true });
       setTyped(undefined);
-    }, TYPING_MS);
+    }, DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [typed, home, go]);
 
@@ -56,7 +56,7 @@ export function NoteList({ scope, lint }: ListProps) {
 }
 
 function Hits({ scope, lint, words }: ListProps & { words: string }) {
-  const hits = useApi('/notes/search', { query: { scope, query: words, limit: MOST_HITS } });
+  const hits = useApi('/notes/search', { query: { scope, query: words, limit: MAX_HITS } });
   return (
     <Loaded read={hits}>
       {({ items }) => (
@@ -69,7 +69,7 @@ function Hits({ scope, lint, words }: ListProps & { words: string }) {
           ) : (
             <Rows notes={items} lint={lint} />
           )}
-          {items.length === MOST_HITS && <p className="muted">These are the {MOST_HITS} best matches.</p>}
+          {items.length === MAX_HITS && <p className="muted">These are the {MAX_HITS} best matches.</p>}
         </>
       )}
     </Loaded>

@@ -35,7 +35,7 @@ export function NewNotePage({ scope }: { scope: NoteScope }) {
 interface NoteProps {
   scope: NoteScope;
   path: string;
-  /** By default the last that has text. */
+  /** Defaults to the latest version that is not a deletion. */
   version: number | undefined;
   mayChange: boolean;
   lint: Lint | undefined;
@@ -86,7 +86,7 @@ export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
           <FindingList scope={scope} findings={findings} />
           <p className="muted small">
             The <Link href="/notes/findings">lint</Link> ran <Time at={lint.at} />.
-            {isStale && ' The note has changed since, so these may be mended or on other lines.'}
+            {isStale && ' The note has changed since, so these may be fixed or on other lines.'}
           </p>
         </Section>
       )}

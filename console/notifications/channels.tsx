@@ -71,7 +71,7 @@ function Row({ channel }: { channel: Channel }) {
           </p>
         </div>
         <div className="row">
-          <Button aria-label={`Test ${name}`} disabled={test.isOut} onClick={test.send}>
+          <Button aria-label={`Test ${name}`} disabled={test.isSending} onClick={test.send}>
             Test
           </Button>
           <Button look="quiet" aria-label={`Edit ${name}`} onClick={() => setIsEditing(true)}>
@@ -89,7 +89,7 @@ function Row({ channel }: { channel: Channel }) {
         </div>
       </div>
       <Failure error={test.error} />
-      {test.isOut ? (
+      {test.isSending ? (
         <Notice tone="info" role="status">
           Waiting for a worker to send the test.
         </Notice>
@@ -114,7 +114,7 @@ function Row({ channel }: { channel: Channel }) {
   );
 }
 
-/** A test is only queued, so its notification is followed until a worker has tried it. */
+/** The API only queues the test, so its notification is polled until a worker has tried to send it. */
 function useTest(channel: string) {
   const [isFollowed, setIsFollowed] = useState(false);
   const action = useAction(
@@ -131,7 +131,7 @@ function useTest(channel: string) {
   return {
     send: () => action.mutate(),
     error: action.error,
-    isOut: action.isPending || delivery?.status === 'pending',
+    isSending: action.isPending || delivery?.status === 'pending',
     delivery,
   };
 }

@@ -10,7 +10,7 @@ import { Empty, Failure, Loaded, More, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 
-/** One about an approval is news only while that waits, and it is then shown in full above. */
+/** A notification about an approval is never unread: while pending, the approval itself is shown above. */
 const isUnread = ({ readAt, approval }: Notification) => readAt === null && !approval;
 
 export function Notifications() {

@@ -5,7 +5,7 @@ import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Field } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
-import { OrientationText, Overtaken, useRevising, type Scope } from './revisions.js';
+import { OrientationText, ConflictNotice, useRevisions, type Scope } from './revisions.js';
 
 type DialogProps = { scope: Scope; onClose: () => void };
 
@@ -16,7 +16,7 @@ const MODES = [
   ['repair', 'Repair: a mistake to stop making'],
 ] as const;
 
-/** A revision can be adopted only once, so its id serves as the operation's. */
+/** A revision can be adopted only once, so its id also works as the idempotency key. */
 function adopt(adoption: { revision: string; expectedParent: string | null }): Promise<AdoptionReceipt> {
   return api.post('/orientations/adopt', { body: { ...adoption, operationId: `console_${adoption.revision}` } });
 }
@@ -25,7 +25,7 @@ const whose = ({ kind }: Scope) => (kind === 'agent' ? "everyone's jobs" : 'your
 const WHEN = 'It applies from the next model call, in running jobs too.';
 
 export function SetOrientation({ scope, onClose }: DialogProps) {
-  const { revise, live, isReady, isOvertaken } = useRevising(scope);
+  const { revise, live, isReady, isConflict } = useRevisions(scope);
   const [first] = useState(live);
   const [text, setText] = useState(first?.text ?? '');
   const [mode, setMode] = useState(first?.mode ?? 'situate');
@@ -38,7 +38,7 @@ export function SetOrientation({ scope, onClose }: DialogProps) {
       title={`Orient ${scope.agent} for ${whose(scope)}`}
       label="Save"
       isBusy={isPending || !isReady}
-      error={isOvertaken(error) ? null : error}
+      error={isConflict(error) ? null : error}
       onSubmit={mutate}
       onClose={onClose}
     >
@@ -54,14 +54,14 @@ export function SetOrientation({ scope, onClose }: DialogProps) {
           </select>
         )}
       </Field>
-      {isOvertaken(error) && <Overtaken live={live} />}
+      {isConflict(error) && <ConflictNotice live={live} />}
     </Confirm>
   );
 }
 
 /** Adopts a staged revision or, given none, clears the scope. */
 export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: Orientation }) {
-  const { revise, adoptStaged, live, isReady, isOvertaken } = useRevising(scope);
+  const { revise, adoptStaged, live, isReady, isConflict } = useRevisions(scope);
   const { mutate, isPending, error } = useAction(
     () => (revision ? adoptStaged(revision.id, adopt) : revise({ text: '' }, adopt)),
     onClose,
@@ -73,7 +73,7 @@ export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: O
       label={text ? 'Adopt' : 'Clear'}
       look={text ? 'primary' : 'danger'}
       isBusy={isPending || !isReady}
-      error={isOvertaken(error) ? null : error}
+      error={isConflict(error) ? null : error}
       onSubmit={mutate}
       onClose={onClose}
     >
@@ -83,7 +83,7 @@ export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: O
           ? `${live ? 'It replaces the live one. ' : ''}${WHEN}`
           : 'Models are no longer sent it. It stays in the history.'}
       </p>
-      {isOvertaken(error) && <Overtaken live={live} />}
+      {isConflict(error) && <ConflictNotice live={live} />}
     </Confirm>
   );
 }

@@ -9,7 +9,7 @@ import { Text } from '../ui/text.js';
 
 export type Scope = { kind: 'agent' | 'user'; agent: string };
 
-const MOST_CHARS = 8000;
+const MAX_CHARS = 8000;
 
 export function useHead(scope: Scope) {
   const head = useApi('/orientations', { query: { ...scope, limit: 1 } });
@@ -18,13 +18,13 @@ export function useHead(scope: Scope) {
   return { head, live };
 }
 
-function isOvertaken(error: unknown): error is ApiError {
+function isConflict(error: unknown): error is ApiError {
   return error instanceof ApiError && error.code === 'orientation_conflict';
 }
 
 type Adopt<T> = (adoption: { revision: string; expectedParent: string | null }) => Promise<T>;
 
-export function useRevising(scope: Scope) {
+export function useRevisions(scope: Scope) {
   const { head, live } = useHead(scope);
   const [seen, setSeen] = useState<string | null>();
   if (seen === undefined && head.data) setSeen(head.data.head);
@@ -33,8 +33,8 @@ export function useRevising(scope: Scope) {
     try {
       return await adopt({ revision, expectedParent: seen ?? null });
     } catch (error) {
-      // The person is now shown what came first, so a second try may replace it.
-      if (isOvertaken(error) && typeof error.details?.head === 'string') setSeen(error.details.head);
+      // The user now sees the competing revision, so a second try may replace it.
+      if (isConflict(error) && typeof error.details?.head === 'string') setSeen(error.details.head);
       throw error;
     }
   }
@@ -42,16 +42,16 @@ export function useRevising(scope: Scope) {
   async function revise<T>(revision: Omit<NewOrientation, 'scope'>, adopt: Adopt<T>): Promise<T> {
     const { id } = await api.post('/orientations', { body: { ...revision, scope, parent: seen } });
     return adoptStaged(id, adopt).catch(async (error: unknown) => {
-      // Nothing is left staged. The server keeps one that was adopted after all.
+      // Discard the staged revision. The server refuses to if it was adopted after all.
       await api.delete('/orientations/:id', { params: { id } }).catch(() => undefined);
       throw error;
     });
   }
 
-  return { revise, adoptStaged, isOvertaken, isReady: seen !== undefined, live: live.data };
+  return { revise, adoptStaged, isConflict, isReady: seen !== undefined, live: live.data };
 }
 
-export function Overtaken({ live }: { live: Orientation | undefined }) {
+export function ConflictNotice({ live }: { live: Orientation | undefined }) {
   return (
     <Notice tone="warn" role="alert" title="The orientation was changed meanwhile, so nothing was done.">
       <Text>{live ? `It now says: “${live.text}”` : 'There is now none.'}</Text> Try again to replace that.
@@ -73,7 +73,7 @@ export function OrientationText({ value, hint, onChange }: TextProps) {
           {...props}
           rows={4}
           required
-          maxLength={MOST_CHARS}
+          maxLength={MAX_CHARS}
           value={value}
           // Blank text would withdraw the orientation.
           onChange={({ target }) => onChange(target.value.trim() ? target.value : '')}

@@ -1,4 +1,4 @@
-// Making another release the active one.
+// The button and dialog that activate or roll back a release.
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReleaseInfo } from '../../core/releases/contracts.js';
@@ -9,13 +9,13 @@ import { Button, Field } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';
 
-/** From the release that it replaced, unless another is named. */
+/** The diff from `from`, which defaults to the release that this one replaced. */
 export function useDiff(agent: string, id: string, from?: string) {
   return useApi('/agents/:id/releases/:release/diff', { params: { id: agent, release: id }, query: { from } });
 }
 
 interface Switch {
-  /** As it was on the screen, with its epoch. Later reads must not change what is being agreed to. */
+  /** A snapshot of the release and its epoch, so that a refetch cannot change what the user confirms. */
   release: ReleaseInfo;
   to: string;
 }
@@ -49,18 +49,18 @@ function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: 
         : api.post('/agents/:id/releases/:release/activate', { params: { id: agent, release: id }, body }),
     onClose,
   );
-  const isOvertaken = error instanceof ApiError && error.code === 'epoch_conflict';
+  const isConflict = error instanceof ApiError && error.code === 'epoch_conflict';
   const label = isActive ? 'Roll back' : 'Activate';
   return (
     <Confirm
       title={isActive ? `Roll back ${agent}?` : `Activate this release of ${agent}?`}
-      label={isOvertaken ? undefined : label}
+      label={isConflict ? undefined : label}
       isBusy={isPending || !diff.data || !diff.isFetchedAfterMount}
-      error={isOvertaken ? null : error}
+      error={isConflict ? null : error}
       onSubmit={mutate}
       onClose={onClose}
     >
-      {isOvertaken ? (
+      {isConflict ? (
         <Notice tone="warn" role="alert" title="Nothing was changed.">
           A release was activated while you were looking, by a person, a deploy, a repair or probation. Look at which is
           active now, then decide again.

@@ -92,7 +92,7 @@ function describe({ cause, actor }: Activation): string {
   return causes[cause] ?? labelOf(cause);
 }
 
-/** Given the agent, each links to its release. */
+/** With `agent`, each activation links to its release. */
 export function Activations({ agent, items }: { agent?: string; items: Activation[] }) {
   return (
     <div className="card">

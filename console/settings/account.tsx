@@ -6,7 +6,7 @@ import { useMe } from '../api/session.js';
 import { forgetDrafts } from '../notes/drafts.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
 import { Button, Choice, Field, Form } from '../ui/controls.js';
-import { Facts, Section } from '../ui/layout.js';
+import { Fields, Section } from '../ui/layout.js';
 import { Failure, labelOf } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -16,7 +16,7 @@ import { Copyable, ShownOnce } from './secret.js';
 export function Account() {
   const me = useMe();
   const ownCap = useApi('/me').data?.dailyBudget;
-  // Loading the page anew leaves nothing of the user in its memory.
+  // Reloading the page clears the user's data from memory.
   const signOut = useMutation({
     mutationFn: () => api.delete('/session'),
     onSuccess() {
@@ -36,13 +36,13 @@ export function Account() {
         }
       >
         <Failure error={signOut.error} />
-        <Facts>
+        <Fields>
           {[
             ['User', <Text key="id">{me.id}</Text>],
             ['Role', <Text key="role">{me.role}</Text>],
             ['Your own cap', ownCap && capOf(ownCap)],
           ]}
-        </Facts>
+        </Fields>
         <TimeZone />
       </Section>
       <Appearance />

@@ -4,7 +4,7 @@ import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
-import { Facts, Section } from '../ui/layout.js';
+import { Fields, Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { jsonText, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -62,7 +62,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
       </div>
       {fixed.length > 0 && (
         <div className="block mono">
-          <Facts>
+          <Fields>
             {fixed.map(([name, value]) => [
               <Text key="name" exact>
                 {name}
@@ -71,7 +71,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
                 {jsonText(value)}
               </Text>,
             ])}
-          </Facts>
+          </Fields>
         </div>
       )}
       <p className="muted small">

@@ -16,7 +16,7 @@ export function Users() {
   const roles = useApi('/roles').data?.items ?? [];
   const [isAdding, setIsAdding] = useState(false);
   const [edited, setEdited] = useState<Account>();
-  // Where the config lists no roles any name is one, so those in use are offered too.
+  // If the config lists no roles, any name is valid, so the roles in use are offered too.
   const names = [...new Set([...roles.map(({ id }) => id), ...(pages.data ?? []).map(({ role }) => role)])];
   const capFor = ({ role, dailyBudget }: Account) =>
     dailyBudget ? `${capOf(dailyBudget)} (their own)` : capOf(roles.find(({ id }) => id === role)?.dailyBudget);

@@ -3,13 +3,13 @@ import { Compass } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import type { User } from '../../core/kernel/access/users.js';
-import { forgetReads, LIVE_MS, ME, queries } from '../api/hooks.js';
+import { clearCache, LIVE_MS, ME, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
 import { Page } from '../ui/layout.js';
 import { Empty, Loaded, Loading } from '../ui/states.js';
-import { Boundary } from './error-boundary.js';
+import { ErrorBoundary } from './error-boundary.js';
 import { Frame } from './frame.js';
 import { SignIn } from './sign-in.js';
 
@@ -22,14 +22,14 @@ const SECTIONS = {
   settings: lazy(() => import('../settings/page.js')),
 };
 
-/** Tabs share the cookie, so another tab can change whose this one is. */
+/** Tabs share the cookie, so signing in from another tab can change this tab's user. */
 async function findMe(): Promise<User | null> {
   const user = await api.get('/me').catch((error: unknown) => {
     if (error instanceof ApiError && error.status === 401) return null;
     throw error;
   });
   const before = queries.getQueryData<User | null>(ME);
-  if (before !== undefined && before?.id !== user?.id) forgetReads();
+  if (before !== undefined && before?.id !== user?.id) clearCache();
   return user;
 }
 
@@ -51,7 +51,7 @@ export function App() {
   return (
     <SessionContext value={me.data}>
       <Frame key={me.data.id}>
-        <Boundary at={location}>
+        <ErrorBoundary at={location}>
           <Suspense
             fallback={
               <div className="page">
@@ -61,7 +61,7 @@ export function App() {
           >
             <Pages />
           </Suspense>
-        </Boundary>
+        </ErrorBoundary>
       </Frame>
     </SessionContext>
   );

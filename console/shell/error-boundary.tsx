@@ -4,13 +4,13 @@ import { Page } from '../ui/layout.js';
 import { Notice } from '../ui/states.js';
 
 interface Props {
-  /** The page's address. Going to another tries again. */
+  /** The current location. A change of location clears the error. */
   at: string;
   children: ReactNode;
 }
 
 /** A page can fail to load after an upgrade, when the files that this tab knows of are gone. */
-export class Boundary extends Component<Props, { hasFailed: boolean }> {
+export class ErrorBoundary extends Component<Props, { hasFailed: boolean }> {
   override state = { hasFailed: false };
 
   static getDerivedStateFromError() {
@@ -26,7 +26,7 @@ export class Boundary extends Component<Props, { hasFailed: boolean }> {
     return (
       <Page title="This page could not be shown" narrow>
         <Notice tone="bad" role="alert">
-          The server may be away, or Longwatch may have been upgraded since this tab was opened.
+          The server may be down, or Longwatch may have been upgraded since this tab was opened.
         </Notice>
         <div>
           <Button onClick={() => location.reload()}>Reload</Button>

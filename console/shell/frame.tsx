@@ -34,7 +34,7 @@ export function Frame({ children }: { children: ReactNode }) {
   const section = `/${location.split('/')[1] ?? ''}`.replace('/approvals', '/');
   const current = (href: string) => (href === section ? 'page' : undefined);
 
-  // A link within the console loads no page, so the browser does neither of these by itself.
+  // Client-side navigation loads no page, so reset the scroll position and the focus here.
   const main = useRef<HTMLElement>(null);
   const shown = useRef(location);
   useEffect(() => {

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
-import { forgetReads, ME, queries } from '../api/hooks.js';
+import { clearCache, ME, queries } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button, Field, Form } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
@@ -14,16 +14,16 @@ function takeCode(): string | undefined {
   return code || undefined;
 }
 
-/** It stands in for whatever page was asked for, which then opens. */
+/** Shown in place of the requested page, which opens after sign-in. */
 export function SignIn() {
   const [at, go] = useLocation();
   const [token, setToken] = useState('');
   const { mutate, error, isPending } = useMutation({
     mutationFn: (proof: { token: string } | { code: string }) => api.post('/session', { body: proof }),
     async onSuccess(user) {
-      // A read that began before the cookie came would say that nobody is signed in.
+      // A request that started before the cookie was set would report that nobody is signed in.
       await queries.cancelQueries({ queryKey: ME });
-      forgetReads();
+      clearCache();
       queries.setQueryData(ME, user);
       if (at === '/signin') go('/', { replace: true });
     },

@@ -10,16 +10,16 @@ interface ConfirmProps {
   of?: string;
   question: string;
   look?: 'quiet' | 'danger';
-  /** For what destroys nothing. */
+  /** For an action that is not destructive. */
   isMild?: boolean;
   act: () => Promise<unknown>;
-  /** What would follow. */
+  /** Describes what the action will do. */
   children: ReactNode;
 }
 
 /** A button that asks before it acts. */
 export function ConfirmButton({ verb, of, question, look, isMild, act, children }: ConfirmProps) {
-  // It does what it asked about, though the page may have been read again since.
+  // Keep the action from when the dialog opened, because a refetch may change the props.
   const [asked, setAsked] = useState<{ act: ConfirmProps['act'] }>();
   const action = useAction(
     async () => asked?.act(),

@@ -4,16 +4,16 @@ import { Failure } from './states.js';
 
 interface ConfirmProps {
   title: string;
-  /** The button's. Without it there is nothing left to do but close. */
+  /** The submit button's label. Without it, the dialog can only be closed. */
   label: string | undefined;
-  /** In place of Cancel, where that would be taken for the change itself. */
+  /** Replaces the label "Cancel" where it would be ambiguous, as when cancelling a job. */
   back?: string;
   look?: 'primary' | 'danger';
   isBusy: boolean;
   error: Error | null;
   onSubmit: () => void;
   onClose: () => void;
-  /** A third way out, at the far end of the buttons. */
+  /** An extra button, on the opposite side from the others. */
   other?: ReactNode;
   children: ReactNode;
 }

@@ -5,8 +5,8 @@ interface ButtonProps extends ComponentProps<'button'> {
 }
 
 /**
- * A disabled one keeps the focus, so that the keyboard does not lose its place while a request is out.
- * One that decides something ignores the second half of a double click, which lands on whatever the first half brought there.
+ * A disabled button stays focusable, so that keyboard users keep their place during a request.
+ * A primary or danger button ignores the second click of a double click, which may have been aimed at another element.
  */
 export function Button({ look, disabled, onClick, ...props }: ButtonProps) {
   const decides = look === 'primary' || look === 'danger';
@@ -44,7 +44,7 @@ export function Form({ onSubmit, ...props }: Omit<ComponentProps<'form'>, 'onSub
 interface FieldProps {
   label: ReactNode;
   hint?: ReactNode;
-  /** Spread what it is given onto the input. */
+  /** Renders the input. Spread the given props onto it. */
   children: (props: { id: string; 'aria-describedby': string | undefined }) => ReactNode;
 }
 

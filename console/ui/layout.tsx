@@ -88,7 +88,7 @@ export function Tabs({
 }
 
 /** Names and values. A pair with nothing to show is left out. */
-export function Facts({ children }: { children: [name: ReactNode, value: ReactNode][] }) {
+export function Fields({ children }: { children: [name: ReactNode, value: ReactNode][] }) {
   return (
     <dl className="facts">
       {children.map(

@@ -26,7 +26,7 @@ export function labelOf(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1).replaceAll('_', ' ');
 }
 
-/** A job's or an approval's. */
+/** A badge for the status of a job or an approval. */
 export function Status({ children }: { children: string }) {
   return <Badge tone={STATUS_TONES.get(children)}>{labelOf(children)}</Badge>;
 }
@@ -71,7 +71,7 @@ const OUTCOMES: Record<string, [Tone, string, string?] | undefined> = {
   rejected: ['bad', 'Rejected.'],
 };
 
-/** What became of a command to a job. */
+/** Shows the outcome of a command sent to a job. */
 export function OutcomeNotice({ outcome }: { outcome: Outcome | undefined }) {
   if (!outcome) return null;
   const [tone, title, usual] = OUTCOMES[outcome.outcome] ?? ['neutral', `${labelOf(outcome.outcome)}.`];
@@ -107,7 +107,7 @@ interface Read<T> {
   refetch: () => unknown;
 }
 
-/** What was read stays on the screen while the server is away. A refusal replaces it. */
+/** Renders a query's data. Cached data stays while the server is down, but a 4xx error replaces it. */
 export function Loaded<T>({ read, children }: { read: Read<T>; children: (data: T) => ReactNode }) {
   const { data, error } = read;
   const isRefused = error instanceof ApiError && error.status >= 400 && error.status < 500;

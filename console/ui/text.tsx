@@ -1,8 +1,8 @@
-// Users', models' and tools' text. It is only ever a text node, and what cannot be seen in it is spelt out.
+// Renders untrusted text from users, models and tools: always as a text node, with invisible characters escaped.
 import type { ReactNode } from 'react';
 import { visible } from '../../core/kernel/base/text.js';
 
-/** Emoji and some scripts are written with these. In arguments they are spelt out too. */
+/** Emoji and some scripts need these joiners, so they are escaped only in `exact` text, such as tool arguments. */
 const JOINERS = '\u200c\u200d\ufe0f';
 
 export function marked(text: string, { exact = false } = {}): ReactNode {
@@ -49,7 +49,7 @@ export function Diff({ children }: { children: string }) {
   );
 }
 
-/** Any other first word may be a name, whose case matters. */
+/** Only these first words are capitalised. Any other may be a name, whose case matters. */
 const OPENING_WORD = /^(the|there|this|that|its?|an?|no|nothing|only|your?|invalid|with|rule)(?= )/;
 
 /** One of the API's messages, which begin in lower case and have `commands` in them. */

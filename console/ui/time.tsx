@@ -5,7 +5,7 @@ function subscribe(tick: () => void): () => void {
   return () => clearInterval(timer);
 }
 
-/** What `read` makes of the time now. It draws again only when that changes. */
+/** Calls `read` with the current time every second, and re-renders only when its result changes. */
 export function useClock<T extends string | boolean>(read: (now: number) => T): T {
   return useSyncExternalStore(subscribe, () => read(Math.floor(Date.now() / 1000) * 1000));
 }
@@ -18,7 +18,7 @@ const UNITS = [
 ] as const;
 
 /** Such as `3 h`, or with two parts `2 d 23 h`. It is rounded down. */
-export function span(ms: number, parts = 1): string {
+export function duration(ms: number, parts = 1): string {
   const first = UNITS.findIndex(([, size]) => ms >= size);
   if (first < 0) return '0 s';
   const counts = UNITS.slice(first, first + parts).map(([unit, size], at) => {
@@ -46,7 +46,7 @@ export function shortTime(iso: string): string {
 export function Time({ at }: { at: string }) {
   const text = useClock((now) => {
     const ms = now - Date.parse(at);
-    return ms < -2000 ? `in ${span(-ms)}` : ms < 60_000 ? 'just now' : `${span(ms)} ago`;
+    return ms < -2000 ? `in ${duration(-ms)}` : ms < 60_000 ? 'just now' : `${duration(ms)} ago`;
   });
   return (
     <time dateTime={at} title={exactTime(at)}>

@@ -8,7 +8,7 @@ import { Loaded, More } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
 import { slice, visible } from '../../core/kernel/base/text.js';
 
-const MOST_CHARS = 200_000;
+const MAX_CHARS = 200_000;
 
 function sizeOf(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
@@ -50,10 +50,10 @@ function FileDialog({ jobId, file, onClose }: { jobId: string; file: FileInfo; o
             {kind === 'link' && <p className="muted">It is a link to:</p>}
             {encoding === 'utf8' && (
               <div className="jobs-document" role="group" aria-label="Content" tabIndex={0}>
-                <Block>{slice(content, 0, MOST_CHARS)}</Block>
+                <Block>{slice(content, 0, MAX_CHARS)}</Block>
               </div>
             )}
-            {(encoding !== 'utf8' || content.length > MOST_CHARS) && (
+            {(encoding !== 'utf8' || content.length > MAX_CHARS) && (
               <p className="muted">
                 {encoding === 'utf8' ? 'This is its start.' : 'It is not text.'} <code>longwatch files</code> gets all{' '}
                 {sizeOf(size)} of it.

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { viewApproval } from '../../cli/kernel/jobs/approval-view.js';
+import { formatApproval } from '../../cli/kernel/jobs/approval-view.js';
 import { answersFromTerminal } from '../../cli/kernel/jobs/questions.js';
 import { caller } from '../kernel/http/helpers.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
@@ -105,7 +105,7 @@ describe('permission commands (scripted model)', () => {
       ['application/json', 'nosniff'],
     );
     assert.ok(!details.currentDetails.includes('img'));
-    for (const view of approvals.map(viewApproval)) {
+    for (const view of approvals.map(formatApproval)) {
       assert.match(view, /invisible or direction-changing/);
       assert.doesNotMatch(view, /^ {4}amount: 1/m, 'no line of theirs passes for an argument');
     }

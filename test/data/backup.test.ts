@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { listRuns } from '../../client/kernel/jobs/histories.js';
-import { settleRestore } from '../../client/data/restores.js';
+import { recoverAfterRestore } from '../../client/data/restores.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { createClient, startWorker } from '../../index.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
@@ -148,8 +148,8 @@ describe('backup and restore (scripted model)', function () {
 
     const after = await site();
     await after.restore();
-    assert.deepEqual((await settleRestore({ env: after.env })).forgottenJobs, [forgotten]);
-    assert.equal((await settleRestore({ env: after.env })).jobs, 4);
+    assert.deepEqual((await recoverAfterRestore({ env: after.env })).forgottenJobs, [forgotten]);
+    assert.equal((await recoverAfterRestore({ env: after.env })).jobs, 4);
     await after.work();
     await after.client.retryJob(failed);
 
@@ -177,7 +177,7 @@ describe('backup and restore (scripted model)', function () {
 
     const after = await site();
     await after.restore();
-    assert.equal((await settleRestore({ env: after.env })).waitingEvents, 2);
+    assert.equal((await recoverAfterRestore({ env: after.env })).waitingEvents, 2);
     await after.work();
     for (const _ of ['a', 'b']) {
       const { jobId, reason } = await after.asked(undefined);
@@ -195,7 +195,7 @@ describe('backup and restore (scripted model)', function () {
     const [first, second, third] = [await site(), await site(), await site()];
     await (await first.work()).stop();
     await first.backUp().then(second.restore);
-    await settleRestore({ env: second.env });
+    await recoverAfterRestore({ env: second.env });
     await second.backUp().then(third.restore);
 
     // What a fresh server does: every oid is as it was just after the restore before.

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { viewChannels } from '../../cli/notifications/channels.js';
+import { formatChannels } from '../../cli/notifications/channels.js';
 import { openApiDocument } from '../../client/kernel/http/openapi.js';
 import { ROUTES } from '../../client/routes.js';
 import { shell } from '../cli/helpers.js';
@@ -110,7 +110,7 @@ describe('notifications and channels over HTTP', () => {
     const { id } = await ann.webhook(server.url);
     server.answer = (_, response) => (response.setHeader('retry-after', '3600'), 503);
     await ann.notify('1', '2');
-    assert.match(viewChannels([await ann.when(id, hasFailed(1))]), /failed: the server answered 503/);
+    assert.match(formatChannels([await ann.when(id, hasFailed(1))]), /failed: the server answered 503/);
     server.answer = () => 200;
 
     assert.equal((await api.post(`/api/channels/${id}/test`)).status, 202);

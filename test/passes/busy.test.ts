@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { askTemporal } from '../../client/kernel/base/backend.js';
+import { callTemporal } from '../../client/kernel/base/backend.js';
 import { triggerAgent } from '../../client/passes/triggers.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';
@@ -38,7 +38,7 @@ describe('a Temporal that turns queries away (scripted model)', () => {
     await assert.rejects(Promise.race([query(), query()]));
     let tries = 0;
 
-    const asked = askTemporal(backend, () => (tries++, handle.query('anything')));
+    const asked = callTemporal(backend, () => (tries++, handle.query('anything')));
 
     await assert.rejects(asked, { code: 'temporal_unreachable', message: /RESOURCE_EXHAUSTED.*Try again shortly/ });
     assert.equal(tries, 11);

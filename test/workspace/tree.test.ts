@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import fc from 'fast-check';
-import { viewFile } from '../../cli/workspace/commands.js';
+import { formatFile } from '../../cli/workspace/commands.js';
 import { prepareConfig } from '../../core/features.js';
 import { ENVIRONMENT } from '../../core/kernel/agents/environments.js';
 import { parentOf, pathSchema, ROOT } from '../../core/workspace/paths.js';
@@ -79,7 +79,7 @@ describe('merging a disk into the saved tree', () => {
 describe('a saved file at a terminal', () => {
   it('is inert', () => {
     const text = { kind: 'file', encoding: 'utf8', content: 'a\tb\r\n\x1b[2J\u202e\n' };
-    assert.equal(viewFile(text), 'a\tb\n\\u001b[2J\\u202e');
-    assert.match(viewFile({ kind: 'file', encoding: 'base64', content: 'AA==', size: 1 }), /^A binary file/);
+    assert.equal(formatFile(text), 'a\tb\n\\u001b[2J\\u202e');
+    assert.match(formatFile({ kind: 'file', encoding: 'base64', content: 'AA==', size: 1 }), /^A binary file/);
   });
 });

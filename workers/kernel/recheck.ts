@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { configDigest } from '../../activities/kernel/agents/config-digest.js';
 import type { Services } from '../../activities/kernel/base/services.js';
 import { findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
-import { askTemporal } from '../../client/kernel/base/backend.js';
+import { callTemporal } from '../../client/kernel/base/backend.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
@@ -30,7 +30,7 @@ export async function recheckApprovals({ backend, services }: WorkerContext, sto
       await markChecked(db, ids, digest);
       return true;
     }
-    await askTemporal(backend, ({ workflow }) => workflow.getHandle(jobId).signal(INTERVENE, { kind: RECHECK })).catch(
+    await callTemporal(backend, ({ workflow }) => workflow.getHandle(jobId).signal(INTERVENE, { kind: RECHECK })).catch(
       ignoreNotFound,
     );
     return false;

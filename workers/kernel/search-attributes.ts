@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { askTemporal, type Backend } from '../../client/kernel/base/backend.js';
+import { callTemporal, type Backend } from '../../client/kernel/base/backend.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
 import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 
@@ -12,7 +12,7 @@ export async function ensureSearchAttributes(backend: Backend, log: Logger): Pro
   // Using them in a query needs no operator's rights, unlike listing them.
   const query = names.map((name) => `${name} = ''`).join(' AND ');
   const areUsable = () =>
-    askTemporal(backend, ({ workflow }) => workflow.count(query)).then(
+    callTemporal(backend, ({ workflow }) => workflow.count(query)).then(
       () => true,
       () => false,
     );
@@ -21,7 +21,7 @@ export async function ensureSearchAttributes(backend: Backend, log: Logger): Pro
   const { operatorService } = backend.connection;
   const searchAttributes = Object.fromEntries(names.map((name) => [name, KEYWORD]));
   try {
-    await askTemporal(backend, () => operatorService.addSearchAttributes({ namespace, searchAttributes }));
+    await callTemporal(backend, () => operatorService.addSearchAttributes({ namespace, searchAttributes }));
     return true;
   } catch (err) {
     if (await areUsable()) return true;

@@ -1,9 +1,9 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
 import {
-  askTemporal,
+  callTemporal,
   checkTemporal,
   grpcCodeOf,
-  temporalAway,
+  temporalUnreachable,
   type Backend,
 } from '../../client/kernel/base/backend.js';
 import { findTemporalSettings, type ServerOptions } from '../../client/kernel/base/servers.js';
@@ -41,7 +41,7 @@ export async function checkTemporalServer(
       return ok(where);
     } catch (error) {
       if (grpcCodeOf(error) !== NOT_FOUND)
-        throw error instanceof LongwatchError ? error : temporalAway(settings, error);
+        throw error instanceof LongwatchError ? error : temporalUnreachable(settings, error);
       return failure('namespace_missing', `Temporal has no ${where}.`, 'Create it, or correct TEMPORAL_NAMESPACE.');
     }
   });
@@ -75,7 +75,7 @@ export async function checkTemporalServer(
 async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {
   const names = Object.values(SEARCH_ATTRIBUTES);
   try {
-    await askTemporal(server, ({ workflow }) => workflow.count(names.map((name) => `${name} = ''`).join(' AND ')));
+    await callTemporal(server, ({ workflow }) => workflow.count(names.map((name) => `${name} = ''`).join(' AND ')));
     return ok(names.join(', '));
   } catch (error) {
     if (grpcCodeOf(error) !== INVALID_ARGUMENT) throw error;
@@ -89,7 +89,7 @@ async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {
 
 async function listPollers(server: Temporal, name: string): Promise<string[]> {
   const request = { namespace: server.settings.namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASKS };
-  const { pollers } = await askTemporal(server, ({ workflowService }) => workflowService.describeTaskQueue(request));
+  const { pollers } = await callTemporal(server, ({ workflowService }) => workflowService.describeTaskQueue(request));
   const since = Date.now() / 1000 - POLLED_WITHIN_SECONDS;
   const recent = pollers.filter(({ lastAccessTime }) => Number(lastAccessTime?.seconds) >= since);
   return recent.map(({ identity }) => identity ?? '');
@@ -104,7 +104,7 @@ async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<Che
 async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: AgentRow): Promise<CheckResult[]> {
   try {
     const name = scheduleId(taskQueue, id);
-    const { state } = await askTemporal(server, ({ schedule }) => schedule.getHandle(name).describe());
+    const { state } = await callTemporal(server, ({ schedule }) => schedule.getHandle(name).describe());
     const enable = `\`longwatch agents enable ${id}\``;
     if (!state.paused) return [];
     return suspension

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { LINK_SECONDS } from '../../../core/kernel/access/sessions.js';
 import { Api } from '../base/api.js';
-import { report, tell, type Flags } from '../base/output.js';
+import { report, printErr, type Flags } from '../base/output.js';
 
 export function addConsoleCommand(program: Command): void {
   program
@@ -10,6 +10,6 @@ export function addConsoleCommand(program: Command): void {
     .action(async (flags: Flags) => {
       const link = await new Api(flags).post('/session/links');
       report(flags, link, () => link.url);
-      if (!flags.json) tell(`It signs you in once, within ${LINK_SECONDS / 60} minutes.`);
+      if (!flags.json) printErr(`It signs you in once, within ${LINK_SECONDS / 60} minutes.`);
     });
 }

@@ -3,7 +3,7 @@ import type { Explanation } from '../../../core/kernel/access/policy.js';
 import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { jsonObject, moreAfter, paged, type PageFlags } from '../base/flags.js';
+import { jsonObject, moreHint, paged, type PageFlags } from '../base/flags.js';
 import { command, paint, report, table, toJson, type Flags } from '../base/output.js';
 import { describeDailyBudget } from './users.js';
 
@@ -20,7 +20,7 @@ export function addPolicyCommands(program: Command): void {
     .action(async (agent: string, tool: string, flags: Flags & { args?: string; role?: string }) => {
       const call = { agent, tool, args: jsonObject('--args', flags.args), role: flags.role };
       const explanation = await new Api(flags).post('/policy/explain', { body: call });
-      report(flags, explanation, () => viewExplanation(explanation));
+      report(flags, explanation, () => formatExplanation(explanation));
     });
 
   const rules = program.command('rules').description('list and revoke what you always allow');
@@ -37,13 +37,13 @@ export function addPolicyCommands(program: Command): void {
       ]);
       report(flags, page, () =>
         rows.length > 0
-          ? table(['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows) + moreAfter(page.next)
+          ? table(['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows) + moreHint(page.next)
           : `No standing rules. ${command('approve <id> --always')} makes one.`,
       );
     });
   rules
     .command('revoke')
-    .description('be asked again')
+    .description('revoke a standing rule, so that its calls ask for approval again')
     .argument('<rule>')
     .action(async (id: string, flags: Flags) =>
       report(flags, await new Api(flags).delete('/rules/:id', { params: { id } }), () => `Revoked ${visible(id)}.`),
@@ -74,7 +74,7 @@ async function show(flags: Flags): Promise<void> {
   });
 }
 
-function viewExplanation({
+function formatExplanation({
   action,
   reason,
   rule,

@@ -4,9 +4,9 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Account, User, UserChanges } from '../../../core/kernel/access/users.js';
 import { Api } from '../base/api.js';
-import { moreAfter, number, paged, type PageFlags } from '../base/flags.js';
-import { report, table, span, type Flags } from '../base/output.js';
-import { when } from '../jobs/views.js';
+import { moreHint, number, paged, type PageFlags } from '../base/flags.js';
+import { report, table, duration, type Flags } from '../base/output.js';
+import { utcTime } from '../jobs/views.js';
 
 export function addUserCommands(program: Command): void {
   const users = program.command('users').description('list, add, change and delete users');
@@ -14,14 +14,14 @@ export function addUserCommands(program: Command): void {
     .description('list the users')
     .action(async (flags: PageFlags) => {
       const page = await new Api(flags).page('/users', flags);
-      report(flags, page, () => viewUsers(page.items) + moreAfter(page.next));
+      report(flags, page, () => formatUsers(page.items) + moreHint(page.next));
     });
   users
     .command('me')
     .description('show whose token you are using')
     .action(async (flags: Flags) => {
       const user = await new Api(flags).get('/me');
-      report(flags, user, () => viewUsers([user]));
+      report(flags, user, () => formatUsers([user]));
     });
   users
     .command('add')
@@ -41,7 +41,7 @@ export function addUserCommands(program: Command): void {
     .option('--role <role>')
     .option('--time-zone <zone>', 'such as Europe/Paris')
     .option('--daily-tokens <n>', "with --daily-cost-usd, their whole daily budget, in place of their role's", number)
-    .option('--daily-cost-usd <dollars>', 'likewise', number)
+    .option('--daily-cost-usd <dollars>', 'with --daily-tokens, their whole daily budget', number)
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
   users
@@ -69,9 +69,9 @@ function addTokenCommands(tokens: Command): void {
     .option('--user <user>', "as an admin, this user's")
     .action(async (flags: PageFlags & { user?: string }) => {
       const page = await new Api(flags).page('/tokens', flags, { query: { user: flags.user } });
-      const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, when(createdAt), label ?? '']);
+      const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, utcTime(createdAt), label ?? '']);
       report(flags, page, () =>
-        rows.length > 0 ? table(['TOKEN', 'USER', 'MADE', 'LABEL'], rows) + moreAfter(page.next) : 'No tokens.',
+        rows.length > 0 ? table(['TOKEN', 'USER', 'MADE', 'LABEL'], rows) + moreHint(page.next) : 'No tokens.',
       );
     });
   tokens
@@ -106,14 +106,14 @@ async function setUser(
     );
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
   const user = await new Api(flags).patch('/users/:id', { params: { id }, body: changes });
-  report(flags, user, () => viewUsers([user]));
+  report(flags, user, () => formatUsers([user]));
 }
 
 export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): string {
   return [maxTokens && `${maxTokens} tokens`, maxCostUsd && `$${maxCostUsd}`].filter(Boolean).join(', ') || 'no cap';
 }
 
-function viewUsers(users: Account[]): string {
+function formatUsers(users: Account[]): string {
   const rows = users.map(({ id, role, timeZone, dailyBudget }) => [
     id,
     role,
@@ -136,9 +136,9 @@ async function showUsage(flags: PageFlags & { user?: string; agent?: string; sin
       row.tokens,
       `$${row.costUsd.toFixed(2)}`,
       row.parks,
-      span(row.waitMs),
+      duration(row.waitMs),
     ].map(String),
   );
   const heading = ['DAY (UTC)', 'USER', 'AGENT', 'JOBS', 'FAILED', 'TOKENS', 'COST', 'PARKS', 'WAITED'];
-  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreAfter(page.next) : 'Nothing has been used.'));
+  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreHint(page.next) : 'Nothing has been used.'));
 }

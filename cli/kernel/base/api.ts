@@ -6,7 +6,7 @@ import { LongwatchError, type ErrorCode } from '../../../core/kernel/base/errors
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { checkSize } from '../../../core/kernel/base/validation.js';
-import { tell, type Flags } from './output.js';
+import { printErr, type Flags } from './output.js';
 import { ApiClient, type ApiRequest } from '../../../client/kernel/http/api-client.js';
 
 const RECONNECT_FOR_MS = 120_000;
@@ -50,7 +50,8 @@ export class Api extends ApiClient {
       } catch (error) {
         const isDown = !(error instanceof LongwatchError) || /^not_running$|_unreachable$/.test(error.code);
         if (!hasConnected || !isDown || Date.now() - (lostAt ?? Date.now()) > RECONNECT_FOR_MS) throw error;
-        if (lostAt === undefined) tell('The server went away. The job is safe; waiting for the server to come back.');
+        if (lostAt === undefined)
+          printErr('The server went away. The job is safe; waiting for the server to come back.');
         lostAt ??= Date.now();
         await sleep(1000);
       }
@@ -70,7 +71,7 @@ export class Api extends ApiClient {
       } catch (error) {
         const { code, details } = error instanceof LongwatchError ? error : { code: undefined, details: undefined };
         if (code !== 'rate_limited' || details?.limit === 'address' || retries === MAX_RATE_LIMIT_RETRIES) throw error;
-        if (!this.#hasWaited) tell("The server's rate limit was reached. Waiting, and going on.");
+        if (!this.#hasWaited) printErr("The server's rate limit was reached. Waiting, and going on.");
         this.#hasWaited = true;
         await sleep(1000 * Math.min(Number(details?.retryAfterSeconds) || 1, 60));
       }

@@ -1,4 +1,4 @@
-// For a command that cannot be undone, and was given no `--yes`.
+// Asks for confirmation before a command that cannot be undone, unless it has `--yes`.
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { CommandFailed } from './flags.js';
 import type { Flags } from './output.js';

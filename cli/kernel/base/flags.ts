@@ -4,7 +4,7 @@ import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { Flags } from './output.js';
 
-/** A command that ran, and whose answer is no: `value` is still its JSON output. */
+/** A command that ran but did not succeed, such as a failed job. `value` is still printed with --json. */
 export class CommandFailed extends Error {
   constructor(
     message: string,
@@ -63,6 +63,6 @@ export function paged(command: Command): Command {
     .option('--cursor <cursor>', 'where the last page ended');
 }
 
-export function moreAfter(next: string | null): string {
+export function moreHint(next: string | null): string {
   return next ? `\nThere are more: add --cursor ${next}` : '';
 }

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 
 /**
- * Where memory is plentiful, V8 lets a heap grow to four times what is live before it collects, and a worker has two heaps.
- * The flag holds for the whole process, so only the commands set it, and not `startWorker`.
+ * With plenty of memory, V8 lets a heap grow to four times its live size before collecting. A worker has two heaps.
+ * The flag affects the whole process, so the CLI sets it and `startWorker` does not.
  */
 export function keepHeapsSmall(): void {
   if (!process.execArgv.some((flag) => /^--heap.growing.percent/.test(flag)))

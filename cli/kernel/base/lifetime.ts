@@ -1,7 +1,7 @@
 import { GRACE_MS } from '../../../core/kernel/base/timeouts.js';
-import { tell } from './output.js';
+import { printErr } from './output.js';
 
-/** `graceMs` is what is left of the grace, which all closers share. */
+/** `graceMs` is what remains of the grace period, which all closers share. */
 type Closer = (graceMs: number) => Promise<unknown>;
 
 export interface Lifetime {
@@ -11,7 +11,7 @@ export interface Lifetime {
   dependOn(ended: Promise<unknown>): void;
 }
 
-/** Runs a server until Ctrl-C, SIGTERM or a fault, then closes all that it opened, also if it never finished starting. */
+/** Runs a server until Ctrl-C, SIGTERM or a failure. Then it closes all that was opened, even after a failed start. */
 export async function runUntilStopped(
   { grace = GRACE_MS }: { grace?: number },
   start: (lifetime: Lifetime) => Promise<void>,
@@ -26,10 +26,10 @@ export async function runUntilStopped(
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(signal, () => {
       // Under npm, one Ctrl-C arrives twice: from the terminal, and passed on by npm.
-      const isInsisting = askedAt !== undefined && Date.now() - askedAt > 500;
-      if (isStarting || isInsisting) process.exit(130);
+      const isSecondSignal = askedAt !== undefined && Date.now() - askedAt > 500;
+      if (isStarting || isSecondSignal) process.exit(130);
       if (askedAt === undefined)
-        tell(`Stopping. Running calls get ${grace / 1000} seconds to finish; Ctrl-C again stops at once.`);
+        printErr(`Stopping. Running calls get ${grace / 1000} seconds to finish; Ctrl-C again stops at once.`);
       askedAt ??= Date.now();
       finish();
     });

@@ -17,7 +17,7 @@ export function paint(style: Style, text: string): string {
   return process.stdout.isTTY && !process.env.NO_COLOR ? styleText(style, text) : text;
 }
 
-/** Someone else's text, inert, with its further lines indented so that none can pass for one of ours. */
+/** Escapes untrusted text and indents its later lines, so that it cannot imitate the CLI's own output. */
 export function quoted(text: string, indent = '    '): string {
   return visible(text.replaceAll('\r\n', '\n'), '\n\t').replaceAll('\n', `\n${indent}`);
 }
@@ -26,7 +26,7 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
-export function tell(text: string): void {
+export function printErr(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
@@ -48,11 +48,11 @@ export function table(heading: string[], rows: string[][]): string {
   return lines.map((line, index) => (index === 0 ? paint('dim', line) : line)).join('\n');
 }
 
-/** One of our commands, as it can be typed wherever Longwatch is installed or cloned. */
+/** Formats a command for the user to copy. `npx` works both in a clone and where Longwatch is installed. */
 export function command(words: string): string {
   return paint('cyan', `npx longwatch ${words}`);
 }
 
-export function span(milliseconds: number): string {
+export function duration(milliseconds: number): string {
   return milliseconds < 1000 ? '0s' : ms(milliseconds);
 }

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { print, type Flags } from './output.js';
 
-/** Typing that goes on with a shorter pause than this was meant for whatever came before the prompt. */
+/** A prompt appears only after this long without input, so that keys meant for something else do not answer it. */
 const PAUSE_MS = 1000;
 /** Lines that arrive closer together than this were pasted. */
 const PASTE_MS = 50;

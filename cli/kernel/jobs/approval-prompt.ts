@@ -4,7 +4,7 @@ import type { Intervention } from '../../../core/kernel/jobs/interventions.js';
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Api } from '../base/api.js';
-import { viewApproval } from './approval-view.js';
+import { formatApproval } from './approval-view.js';
 import { describeOutcome, send } from './interventions.js';
 import { command, print, toJson } from '../base/output.js';
 import { answersFromTerminal } from './questions.js';
@@ -12,14 +12,14 @@ import { openTerminal, type Ask } from '../base/terminal.js';
 
 export type Answer = Extract<Intervention, { kind: 'respond_to_approval' }>;
 
-let hasLeft = false;
+let hasQuit = false;
 
-/** An answer that is bound to the arguments which were shown. */
+/** Builds an answer with the hash of the arguments that were shown, so that it applies only to those. */
 export function answerTo(approval: Approval, decision: Answer['decision']): Answer {
   return { kind: 'respond_to_approval', approvalId: approval.id, decision, argsHash: approval.argsHash ?? undefined };
 }
 
-/** What was typed for a field. Where the field holds text, `42` stays text. */
+/** Parses what was typed for a field as JSON, unless the field holds a string: then `42` stays a string. */
 export function readValue(typed: string, current: unknown): unknown {
   if (typeof current === 'string') return typed;
   try {
@@ -39,8 +39,8 @@ export function howToAnswer({ id, jobId, kind, args, canAnswer }: Approval): str
 
 /** Asks until the approval is answered, here or elsewhere, or is left for later. Ctrl-D leaves the rest for later too. */
 export async function askAtTerminal(api: Api, approval: Approval): Promise<void> {
-  if (hasLeft) return print(howToAnswer(approval));
-  print(`\n${viewApproval(approval)}`);
+  if (hasQuit) return print(howToAnswer(approval));
+  print(`\n${formatApproval(approval)}`);
   if (approval.kind === 'budget' || !approval.canAnswer) return print(howToAnswer(approval));
 
   const over = new AbortController();
@@ -62,7 +62,7 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
     const wasClosed = error instanceof Error && error.name === 'AbortError';
     if (!over.signal.aborted && !wasClosed) throw error;
     const elsewhere: unknown = over.signal.reason;
-    hasLeft = typeof elsewhere !== 'string';
+    hasQuit = typeof elsewhere !== 'string';
     print(typeof elsewhere === 'string' ? elsewhere : `Left waiting. ${howToAnswer(approval)}`);
   } finally {
     close();

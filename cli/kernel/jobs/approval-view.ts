@@ -2,7 +2,7 @@ import { isWithdrawn, type Approval } from '../../../core/kernel/calls/approvals
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { paint, quoted, toJson } from '../base/output.js';
-import { when } from './views.js';
+import { utcTime } from './views.js';
 
 const EFFECTS = {
   read: 'only reads',
@@ -11,13 +11,13 @@ const EFFECTS = {
 };
 
 /** Never shortened: a person must see all that they approve. */
-export function viewApproval(approval: Approval): string {
+export function formatApproval(approval: Approval): string {
   const { id, agent, user, jobId, reason, status, approvers, hiddenCharacters } = approval;
-  const state = status === 'pending' ? `expires ${when(approval.expiresAt)}` : status;
+  const state = status === 'pending' ? `expires ${utcTime(approval.expiresAt)}` : status;
   const lines = [
     hiddenCharacters &&
       paint('red', '! It holds invisible or direction-changing characters, shown here as \\u escapes.'),
-    ...(approval.kind === 'question' ? viewQuestions(approval) : viewCall(approval)),
+    ...(approval.kind === 'question' ? formatQuestions(approval) : formatCall(approval)),
     approvers && remark('answered by', `the role ${approvers.join(' or ')}`),
     isWithdrawn(approval) && remark('withdrawn', approval.note ?? ''),
     paint('dim', `${visible(jobId)} for ${visible(user)}, ${state}`),
@@ -26,12 +26,12 @@ export function viewApproval(approval: Approval): string {
   return [heading, ...lines.flatMap((line) => (line ? `    ${line}` : []))].join('\n');
 }
 
-/** The bar sets what we say apart from arguments, whose names are the model's to choose. */
+/** The bar separates the CLI's remarks from the arguments, whose names the model chooses and could imitate. */
 function remark(label: string, text: string): string {
   return `${paint('dim', `│ ${label.padEnd(11)}`)} ${quoted(text, `    ${paint('dim', '│')}${' '.repeat(13)}`)}`;
 }
 
-function viewCall({ args, editedArgs, editable, preview, risk }: Approval): (string | null)[] {
+function formatCall({ args, editedArgs, editable, preview, risk }: Approval): (string | null)[] {
   const fields = Object.entries(editedArgs ?? args ?? {}).map(([name, value]) => {
     const label = /^\w+$/.test(name) ? name : toJson(name);
     return `${label}: ${toJson(value)}${editable.includes(name) ? paint('dim', '  (editable)') : ''}`;
@@ -46,7 +46,7 @@ function viewCall({ args, editedArgs, editable, preview, risk }: Approval): (str
   ];
 }
 
-function viewQuestions({ args, answers, stranded }: Approval): (string | null)[] {
+function formatQuestions({ args, answers, stranded }: Approval): (string | null)[] {
   const questions = questionsOf(args).flatMap(({ id, text, choices = [], multiple }) => [
     `${paint('bold', id)}: ${quoted(text, ' '.repeat(10))}${multiple ? paint('dim', '  (one or more)') : ''}`,
     ...choices.map((choice, index) => `  ${index + 1}. ${visible(choice)}`),
@@ -55,7 +55,7 @@ function viewQuestions({ args, answers, stranded }: Approval): (string | null)[]
     ...questions,
     answers && remark('answers', toJson(answers)),
     ...stranded.map((late) =>
-      remark('stranded', `${toJson(late.answers)}, at ${when(late.at)}: too late, and never applied`),
+      remark('stranded', `${toJson(late.answers)}, at ${utcTime(late.at)}: too late, and never applied`),
     ),
   ];
 }

@@ -3,9 +3,9 @@ import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { viewApproval } from './approval-view.js';
+import { formatApproval } from './approval-view.js';
 import { answerTo, askAtTerminal, howToAnswer, readValue, type Answer } from './approval-prompt.js';
-import { jsonObject, moreAfter, paged, repeated, type PageFlags } from '../base/flags.js';
+import { jsonObject, moreHint, paged, repeated, type PageFlags } from '../base/flags.js';
 import { sendAndReport, withId } from './interventions.js';
 import { command, print, report, type Flags } from '../base/output.js';
 import { answersFromWords } from './questions.js';
@@ -35,9 +35,9 @@ export function addApprovalCommands(program: Command): void {
     .option('--always', 'and allow this agent the same call from now on')
     .option('--vary <field>', 'with --always: an argument that may be anything; may be repeated', repeated)
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
-    .option('--note <text>', 'for the record')
+    .option('--note <text>', 'a note for the audit record')
     .action((id: string | undefined, flags: AnswerFlags) =>
-      id === undefined ? goThrough(flags) : answer(id, 'approve', flags),
+      id === undefined ? reviewPending(flags) : answer(id, 'approve', flags),
     );
 
   withId(program.command('deny'))
@@ -51,7 +51,7 @@ export function addApprovalCommands(program: Command): void {
     .argument('<approval>')
     .argument('[answers...]', 'each as <question id>=<text, choice or its number>; repeat an id for several choices')
     .option('--hash <argsHash>', 'answer only if these are the questions that you read')
-    .option('--note <text>', 'more for the model')
+    .option('--note <text>', 'extra text for the model')
     .action(answerQuestions);
 }
 
@@ -63,9 +63,9 @@ async function listApprovals(flags: PageFlags & { status: string; job?: string }
   report(flags, page, () => {
     if (page.items.length === 0) return status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
     const views = page.items.map(
-      (each) => viewApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
+      (each) => formatApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
     );
-    return views.join('\n\n') + moreAfter(page.next);
+    return views.join('\n\n') + moreHint(page.next);
   });
 }
 
@@ -117,7 +117,7 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
   return { ...edit, ...Object.fromEntries(pairs) };
 }
 
-async function goThrough(flags: AnswerFlags): Promise<void> {
+async function reviewPending(flags: AnswerFlags): Promise<void> {
   if (
     !isInteractive(flags) ||
     (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined
@@ -128,7 +128,7 @@ async function goThrough(flags: AnswerFlags): Promise<void> {
   const items = (await api.getAll('/approvals', { query: { status: 'pending' } })).filter(({ canAnswer }) => canAnswer);
   if (items.length === 0) print('Nothing is waiting for you.');
   for (const { id } of items.toReversed()) {
-    // While one was being read, the next may have been answered elsewhere.
+    // Read it again: it may have been answered elsewhere while the user looked at the previous one.
     const approval = await api.get('/approvals/:id', { params: { id } });
     if (approval.status === 'pending') await askAtTerminal(api, approval);
   }

@@ -3,10 +3,10 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { CommandFailed, moreAfter, number, paged, type PageFlags } from '../base/flags.js';
+import { CommandFailed, moreHint, number, paged, type PageFlags } from '../base/flags.js';
 import { printLiveLog } from './follow.js';
-import { command, print, report, table, tell, toJson, type Flags } from '../base/output.js';
-import { logViewer, viewJob, viewResults, when, type LogFormatter } from './views.js';
+import { command, print, report, table, printErr, toJson, type Flags } from '../base/output.js';
+import { logViewer, formatJob, formatResults, utcTime, type LogFormatter } from './views.js';
 
 interface RunFlags extends Flags {
   from?: string;
@@ -20,10 +20,10 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
     .command('run')
     .description('start a job and follow it; at a terminal, answer its approvals in place')
     .argument('<agent>')
-    .argument('[prompt]', "left out, the agent's own")
-    .option('--from <job>', "carry on from a finished job's transcript")
+    .argument('[prompt]', "default the agent's own prompt")
+    .option('--from <job>', "continue from a finished job's transcript")
     .option('--turn <n>', 'with --from: fork after this turn', number)
-    .option('--request-id <id>', 'the same id gives the same job')
+    .option('--request-id <id>', 'an idempotency key: the same id returns the same job')
     .option('--detach', 'print the job and return at once')
     .action((agent: string, prompt: string | undefined, flags: RunFlags) => run(agent, prompt, flags, formatters));
 
@@ -48,7 +48,7 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
 
   program
     .command('retry')
-    .description('carry a failed job on from its last committed turn')
+    .description('resume a failed job from its last committed turn')
     .argument('<job>')
     .action(async (id: string, flags: Flags) =>
       reportStarted(flags, await new Api(flags).post('/jobs/:id/retry', { params: { id } })),
@@ -56,7 +56,7 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
 }
 
 function reportStarted(flags: Flags, job: Job): void {
-  report(flags, job, () => `${viewJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
+  report(flags, job, () => `${formatJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
 }
 
 async function run(
@@ -74,7 +74,7 @@ async function run(
   });
   if (flags.detach) return reportStarted(flags, started);
 
-  (flags.json ? tell : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
+  (flags.json ? printErr : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
   await printLiveLog(api, started.id, { ...flags, formatters, asks: true });
   const job = await api.get('/jobs/:id', { params: { id: started.id } });
   if (job.status !== 'completed')
@@ -87,10 +87,16 @@ async function listJobs(flags: PageFlags & { agent?: string; status?: string }):
   const page = await new Api(flags).page('/jobs', flags, {
     query: { agent, status: status?.toLowerCase() as Job['status'] },
   });
-  const rows = page.items.map((job) => [job.id, job.agent, job.status, String(job.usage.turns), when(job.createdAt)]);
+  const rows = page.items.map((job) => [
+    job.id,
+    job.agent,
+    job.status,
+    String(job.usage.turns),
+    utcTime(job.createdAt),
+  ]);
   report(flags, page, () =>
     rows.length > 0
-      ? table(['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows) + moreAfter(page.next)
+      ? table(['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows) + moreHint(page.next)
       : `No jobs. Start one with ${command('run <agent>')}`,
   );
 }
@@ -100,7 +106,7 @@ async function show(id: string, flags: Flags, formatters: LogFormatter[]): Promi
   const job = await api.get('/jobs/:id', { params: { id } });
   const log = await api.getAll('/jobs/:id/log', { params: { id } });
   report(flags, { ...job, log }, () =>
-    [viewJob(job), '', ...log.map(logViewer(formatters)), ...viewResults(job)].join('\n'),
+    [formatJob(job), '', ...log.map(logViewer(formatters)), ...formatResults(job)].join('\n'),
   );
 }
 

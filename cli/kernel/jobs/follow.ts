@@ -2,7 +2,7 @@ import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Api } from '../base/api.js';
 import { askAtTerminal, howToAnswer } from './approval-prompt.js';
-import { paint, print, tell, type Flags } from '../base/output.js';
+import { paint, print, printErr, type Flags } from '../base/output.js';
 import { logViewer, type LogFormatter } from './views.js';
 import { isInteractive } from '../base/terminal.js';
 
@@ -18,10 +18,10 @@ interface LiveLogOptions extends Flags {
 /** Shows a job's log as it happens, with its sub-agents' logs indented under it, until it ends. */
 export async function printLiveLog(api: Api, jobId: string, options: LiveLogOptions): Promise<void> {
   // With --json, standard output is kept for the result.
-  const say = options.json ? tell : print;
+  const say = options.json ? printErr : print;
   const draft = draftLine(!options.json && process.stdout.isTTY);
-  // Jobs take turns at the terminal, so that nothing is printed into a question.
-  let lastTurn = Promise.resolve();
+  // Output is serialised, so that one job's log is not printed in the middle of another's prompt.
+  let lastOutput = Promise.resolve();
 
   async function show(entry: LogEntry, text: string, depth: number): Promise<void> {
     draft.hold();
@@ -40,9 +40,9 @@ export async function printLiveLog(api: Api, jobId: string, options: LiveLogOpti
     for await (const entry of api.follow(id, { after, onDelta: draft.add })) {
       after = entry.seq;
       const child = entry.type === 'progress' ? entry.jobId : undefined;
-      await (lastTurn = lastTurn.then(() => show(entry, view(entry), depth)));
+      await (lastOutput = lastOutput.then(() => show(entry, view(entry), depth)));
       if (!child) continue;
-      // A sub-agent that is taken up again is followed on from where it ended.
+      // If a sub-agent's job is resumed, continue from the last entry that was shown.
       const followed = (children.get(child) ?? Promise.resolve(0)).then((seen) => follow(child, depth + 1, seen));
       followed.catch(() => {});
       children.set(child, followed);

@@ -13,7 +13,7 @@ export function describeOutcome({ outcome, code, detail }: Outcome): string {
   return `${outcome}${code ? ` (${code})` : ''}${detail ? `: ${detail}` : ''}`;
 }
 
-/** Exits 0 only for `applied`, and 2 for `pending`, which may still be. */
+/** Exits with 0 for `applied`, 2 for `pending` (it may be applied later), and 1 otherwise. */
 export async function sendAndReport(
   flags: Flags & { id?: string },
   jobId: string,
@@ -28,7 +28,7 @@ export async function sendAndReport(
 }
 
 export function withId(command: Command): Command {
-  return command.option('--id <id>', 'an id of your own, so that sending the command again acts once');
+  return command.option('--id <id>', 'an idempotency key: a repeat is applied only once');
 }
 
 export function addInterventionCommands(program: Command): void {

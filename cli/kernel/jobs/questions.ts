@@ -3,12 +3,12 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { checkAnswers, questionsOf, type Answers, type Question } from '../../../core/kernel/calls/questions.js';
 import { visible } from '../../../core/kernel/base/text.js';
 
-/** A choice may be given by its number, unless some choice is itself that number. */
+/** A choice may be given by its position, unless that number is itself one of the choices. */
 function readChoice({ choices = [] }: Question, typed: string): string {
   return (/^\d+$/.test(typed) && !choices.includes(typed) && choices[Number(typed) - 1]) || typed;
 }
 
-/** Words such as `colour=red`. With one question, the `id=` may be left out. */
+/** Parses arguments such as `colour=red`. With one question, the `id=` may be left out. */
 export function answersFromWords(approval: Approval, words: string[]): Answers {
   const questions = questionsOf(approval.args);
   const given = new Map<string, string[]>();

@@ -2,16 +2,18 @@ import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { shorten, visible } from '../../../core/kernel/base/text.js';
-import { paint, quoted, span, toJson } from '../base/output.js';
+import { paint, quoted, duration, toJson } from '../base/output.js';
 
-export function when(iso: string): string {
+export function utcTime(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
 
-export function viewJob(job: Job): string {
+export function formatJob(job: Job): string {
   const { turns, tokens, costUsd, estimated, parks, waitMs } = job.usage;
   const waits =
-    parks > 0 ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waitMs > 0 ? `, for ${span(waitMs)}` : ''}` : '';
+    parks > 0
+      ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waitMs > 0 ? `, for ${duration(waitMs)}` : ''}`
+      : '';
   const usage = `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
   return [
     `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', job.status)}`,
@@ -20,7 +22,7 @@ export function viewJob(job: Job): string {
 }
 
 /** What the log does not show: counters, and an output that is neither the model's text nor a report. */
-export function viewResults({ kind, counters, output }: Job): string[] {
+export function formatResults({ kind, counters, output }: Job): string[] {
   const counts = Object.entries(counters ?? {}).map(([name, count]) => `${name} ${count}`);
   const isReport = kind === 'investigation' && isRecord(output) && 'stop' in output && 'summary' in output;
   const isData = typeof output === 'object' && output !== null && !isReport;
@@ -55,7 +57,7 @@ function describe(entry: LogEntry): [string, string] {
       return [entry.status === 'ok' ? 'result' : entry.status, `${visible(entry.tool)}: ${shorten(entry.text, 300)}`];
     case 'approval': {
       if (entry.status === 'pending')
-        return ['approval', `${entry.approvalId}: ${entry.reason} Expires ${when(entry.expiresAt)}.`];
+        return ['approval', `${entry.approvalId}: ${entry.reason} Expires ${utcTime(entry.expiresAt)}.`];
       const edit = entry.editedArgs ? ` as ${toJson(entry.editedArgs)}` : '';
       const by = entry.decidedBy ? ` by ${entry.decidedBy}` : '';
       return ['approval', `${entry.approvalId} ${entry.status}${by}${edit}${entry.note ? `: ${entry.note}` : ''}`];

@@ -6,7 +6,7 @@ import type { ServerOptions } from '../base/servers.js';
 import { createSignInLink } from './sessions.js';
 import { withDatabase } from '../base/database.js';
 
-/** A token for the user: `known` if that is still theirs, else a new one. */
+/** Returns `known` if it is still a token of this user, or else a new token. */
 export function tokenFor(options: ServerOptions, userId: string, known?: string): Promise<string> {
   return withDatabase(options, async (db) => {
     await migrateCompatibly(db);
@@ -15,7 +15,7 @@ export function tokenFor(options: ServerOptions, userId: string, known?: string)
   });
 }
 
-/** The link that `dev` prints. */
+/** Creates the sign-in link that `longwatch dev` prints. */
 export function bannerLinkFor(options: ServerOptions, token: string, base: string): Promise<SignInLink> {
   return withDatabase(options, async (db) =>
     createSignInLink(db, { tokenId: (await findTokenHolder(db, token))?.tokenId, base, seconds: BANNER_LINK_SECONDS }),

@@ -14,7 +14,7 @@ import { createUser, getUser, listUsers, updateUser } from './users.js';
 /** Users, tokens, roles, standing rules and usage. */
 export interface AccessClient {
   createUser(user: NewUser): Promise<User & { token: string }>;
-  /** With no id, the client's own user. */
+  /** Without an id, returns the user that the client acts as. */
   getUser(id?: string): Promise<Account>;
   listUsers(query?: PageQuery): Promise<Page<Account>>;
   updateUser(id: string, changes: UserChanges): Promise<Account>;

@@ -18,7 +18,7 @@ import type { Caller } from '../base/backend.js';
 import { requireAgent } from '../jobs/agents.js';
 import { requireAdmin, requireRole } from './users.js';
 
-/** Says which rule decides a call, from what workers have published. Nothing runs, not even the tool's schema. */
+/** Explains which published rule decides a call. None of the tool's code runs, not even its schema. */
 export async function explainCall(caller: Caller, body: CallToExplain): Promise<Explanation> {
   checkSize(body);
   const { db } = caller.backend;

@@ -9,7 +9,7 @@ import { findTokenHolder } from '../../../store/kernel/access/tokens.js';
 const BAD_TOKEN = 'the token is not valid. Copy it again, or ask an admin for a new one.';
 const BAD_LINK = 'this link has been used or has expired. `longwatch console` prints a new one.';
 
-/** Trades a token, or a link's code, for a session. */
+/** Exchanges a token, or a sign-in link's code, for a session. */
 export async function signIn(sql: Sql, body: unknown): Promise<{ user: User; secret: string }> {
   const proof = parseOrThrow(signInSchema, body);
   const secret =
@@ -25,7 +25,7 @@ async function redeemToken(sql: Sql, token: string): Promise<string | undefined>
   return holder && (await issueSecret(sql, 'session', holder.tokenId, SESSION_SECONDS))?.secret;
 }
 
-/** The code is in the fragment, which a browser sends to no server, so no log or link preview can spend it. */
+/** The code is in the URL's fragment, which browsers do not send, so no log or link preview can see or use it. */
 export async function createSignInLink(
   sql: Sql,
   { tokenId, base, seconds = LINK_SECONDS }: { tokenId: string | undefined; base: string; seconds?: number },

@@ -9,7 +9,7 @@ import * as store from '../../../store/kernel/access/tokens.js';
 import type { Caller } from '../base/backend.js';
 import { getUser, isAdmin } from './users.js';
 
-/** Only ever for the caller: an admin who could make another's token could read their jobs. */
+/** Creates a token for the caller only. An admin who could create another user's token could read that user's jobs. */
 export async function createToken({ backend, user }: Caller, body: NewToken = {}): Promise<Token & { token: string }> {
   const { label } = parseOrThrow(newTokenSchema, body);
   const limit = LIMITS.tokensPerUser;
@@ -31,7 +31,7 @@ export async function revokeToken(caller: Caller, id: string): Promise<{ revoked
   const owner = isAdmin(caller) ? undefined : caller.user.id;
   if (foreignId.safeParse(id).success && (await store.deleteToken(caller.backend.db, id, owner)))
     return { revoked: true };
-  // What was given may be the token itself, which must not be repeated into a log.
+  // The caller may have passed the secret token by mistake, so do not echo it in the message.
   const what = String(id).startsWith('tok_') ? `you have no token ${shorten(id, 100)}` : "that is not a token's id";
   throw new LongwatchError('unknown_token', `${what}. \`longwatch tokens\` lists the ids.`);
 }

@@ -24,7 +24,7 @@ const BUSY = 8;
 /** About four seconds in all. */
 const BUSY_BACKOFF = { retries: 10, firstMs: 37.5, maxMs: 1000, jitter: 2 / 3 };
 /** ABORTED and UNAVAILABLE. */
-const PASSING_CODES = new Set<number>([10, 14]);
+const TRANSIENT_CODES = new Set<number>([10, 14]);
 /** PERMISSION_DENIED and UNAUTHENTICATED. */
 const REFUSED_CODES = new Set<number>([7, 16]);
 
@@ -40,7 +40,7 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-/** Someone using the backend. */
+/** The user who makes a request, and how it arrived. */
 export interface Caller {
   backend: Backend;
   user: User;
@@ -52,7 +52,7 @@ export type Bind = <Args extends unknown[], Result>(
   operation: (caller: Caller, ...args: Args) => Promise<Result>,
 ) => (...args: Args) => Promise<Result>;
 
-/** Connects to both servers, or says which one is away, and brings the schema up to date with `migrate`. */
+/** Connects to Postgres and Temporal, and runs `migrate`. The error says which server is unreachable. */
 export async function openBackend(
   options: ServerOptions,
   lifecycle: Lifecycle[],
@@ -71,7 +71,7 @@ export async function openBackend(
       channelArgs: { 'grpc.initial_reconnect_backoff_ms': 200, 'grpc.max_reconnect_backoff_ms': 2000 },
     });
   } catch (cause) {
-    throw temporalAway(settings, cause);
+    throw temporalUnreachable(settings, cause);
   }
   const temporal = new Client({ connection, namespace: settings.namespace });
   let db: Database | undefined;
@@ -90,7 +90,7 @@ export async function openBackend(
 }
 
 async function openChanges(db: Database, listener: Database | undefined): Promise<Changes> {
-  // Through a pooler, LISTEN would stay behind on a server connection, and its notifications go to whoever has that next.
+  // LISTEN does not work through a pooler: it stays on the server connection, which the pooler gives to another client.
   if (!listener) return new Changes(settingsOf(db).route === 'pooler' ? undefined : db);
   if (await hears(listener, db)) return new Changes(listener);
   throw new LongwatchError(
@@ -103,14 +103,14 @@ type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 
 export async function checkTemporal(backend: Temporal): Promise<void> {
   const { namespace } = backend.settings;
-  await askTemporal(backend, (temporal) => temporal.workflowService.describeNamespace({ namespace }));
+  await callTemporal(backend, (temporal) => temporal.workflowService.describeNamespace({ namespace }));
 }
 
 /**
- * Makes a call with a deadline, and again if the server was briefly away or busy, so it must be safe to repeat.
- * Answers that the SDK has a class for, such as "no such workflow", pass through.
+ * Calls Temporal with a deadline, and retries if it is briefly down or busy. The call must be idempotent.
+ * Errors that have an SDK class, such as `WorkflowNotFoundError`, are rethrown unchanged.
  */
-export async function askTemporal<T>(
+export async function callTemporal<T>(
   { temporal, settings }: Temporal,
   call: (temporal: Client) => Promise<T>,
 ): Promise<T> {
@@ -121,8 +121,8 @@ export async function askTemporal<T>(
     (error) => {
       const grpc = grpcErrorOf(error);
       if (!grpc) return undefined;
-      const backoff = grpc.code === BUSY ? busy : PASSING_CODES.has(grpc.code) ? away : undefined;
-      if (!backoff || ++backoff.failures > backoff.retries) throw temporalAway(settings, grpc);
+      const backoff = grpc.code === BUSY ? busy : TRANSIENT_CODES.has(grpc.code) ? away : undefined;
+      if (!backoff || ++backoff.failures > backoff.retries) throw temporalUnreachable(settings, grpc);
       return backoffMs(backoff, backoff.failures);
     },
   );
@@ -136,7 +136,7 @@ export function grpcCodeOf(error: unknown): number | undefined {
   return grpcErrorOf(error)?.code;
 }
 
-export function temporalAway({ connection, namespace }: TemporalSettings, cause: unknown): LongwatchError {
+export function temporalUnreachable({ connection, namespace }: TemporalSettings, cause: unknown): LongwatchError {
   const why = messageOf(cause)
     .replace(/\s*Resolution note:.*/s, '')
     .replace(/\s+/g, ' ');
@@ -152,7 +152,7 @@ function remedyFor(cause: unknown): string {
   return 'Start it, or correct the TEMPORAL_* variables.';
 }
 
-/** For a step that the reconciler will make up for: Temporal being away delays it, and loses nothing. */
-export function unlessTemporalAway(error: unknown): void {
+/** Swallows `temporal_unreachable` and rethrows the rest. Use it for a step that the reconciler retries later. */
+export function ignoreTemporalDown(error: unknown): void {
   if (!(error instanceof LongwatchError && error.code === 'temporal_unreachable')) throw error;
 }

@@ -16,7 +16,7 @@ const devSchema = z.object({
 });
 export type Dev = z.infer<typeof devSchema>;
 
-/** The data folder that was named, else the nearest one that `dev` has used, else a new one here. */
+/** Returns the given data folder, else the nearest one that `dev` has used, else `.longwatch` in the working directory. */
 function findDataDir(named: string | undefined, env: Env): string {
   const given = named || env.LONGWATCH_DATA_DIR;
   if (given) return resolve(given);

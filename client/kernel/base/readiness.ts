@@ -1,12 +1,12 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { within } from '../../../core/kernel/base/timeouts.js';
 import { unreachable } from '../../../store/kernel/base/database.js';
-import { checkTemporal, temporalAway, type Backend } from './backend.js';
+import { checkTemporal, temporalUnreachable, type Backend } from './backend.js';
 
 export const PROBE_MS = 3000;
 
-/** Gives a check that throws unless both servers answer in time. Callers that overlap share one, since anyone may ask. */
-export function readinessOf(backend: Backend): () => Promise<unknown> {
+/** The check throws unless Postgres and Temporal answer in time. Concurrent calls share one probe: /readyz is public. */
+export function readinessCheck(backend: Backend): () => Promise<unknown> {
   let running: Promise<unknown> | undefined;
   const probe = () =>
     Promise.all([
@@ -14,7 +14,7 @@ export function readinessOf(backend: Backend): () => Promise<unknown> {
         throw unreachable(backend.db, cause);
       }),
       within(PROBE_MS, () => checkTemporal(backend)).catch((cause: unknown) => {
-        throw cause instanceof LongwatchError ? cause : temporalAway(backend.settings, cause);
+        throw cause instanceof LongwatchError ? cause : temporalUnreachable(backend.settings, cause);
       }),
     ]);
   return () => (running ??= probe().finally(() => (running = undefined)));

@@ -45,13 +45,13 @@ export function findTemporalSettings({ temporalAddress, dataDir, env = process.e
   return { namespace, connection: { ...connectionOptions, address, metadata } };
 }
 
-/** A profile file counts only when one is named: the `temporal` CLI's default may point at production. */
+/** Reads a profile file only if a variable names one, because the `temporal` CLI's default profile may be production. */
 function readTemporalEnv(env: Env): ClientConnectConfig {
   // A secret that was read from a file often ends in a newline, which no header may hold.
   const set = Object.entries(env).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()] as const] : []));
   const variables = Object.fromEntries(set);
   try {
-    // The SDK takes any other word, even "True", for false, and would then send the key in the clear.
+    // The SDK reads any other value, even "True", as false, and would then send the API key without TLS.
     if (variables.TEMPORAL_TLS) variables.TEMPORAL_TLS = variables.TEMPORAL_TLS.toLowerCase();
     if (!/^(true|false|1|0)$/.test(variables.TEMPORAL_TLS ?? 'true'))
       throw new Error('TEMPORAL_TLS must be true or false');
@@ -59,7 +59,7 @@ function readTemporalEnv(env: Env): ClientConnectConfig {
       overrideEnvVars: variables,
       disableFile: !env.TEMPORAL_PROFILE && !env.TEMPORAL_CONFIG_FILE,
     });
-    // The SDK drops half a pair in silence.
+    // The SDK silently ignores a certificate without a key, or a key without a certificate.
     if (!profile.tls?.clientCert !== !profile.tls?.clientKey)
       throw new Error('a client certificate needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH');
     return toClientOptions(profile);

@@ -3,15 +3,15 @@ import type { Logger } from 'pino';
 import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isTransient, unreachable } from '../../../store/kernel/base/database.js';
 import type { Backend } from '../base/backend.js';
-import { inertJson, respond } from './responses.js';
+import { sendJson, respond } from './responses.js';
 import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
 import { readJson } from './body.js';
 import { serveConsole } from './console.js';
 import type { Authenticated } from './context.js';
-import { protectiveHeaders } from './headers.js';
+import { securityHeaders } from './headers.js';
 import { streamLog } from './live-log.js';
 import { openApiDocument } from './openapi.js';
-import { baseOf, refuseStrangers } from './origins.js';
+import { baseOf, checkHostAndOrigin } from './origins.js';
 import { RateLimits } from './rate-limits.js';
 import { SESSION_PATH } from '../access/session-routes.js';
 import { LOG_PATH } from '../jobs/routes.js';
@@ -33,14 +33,14 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
   const app: App = new Hono();
   const limits = new RateLimits(site.rateLimit);
 
-  app.use(protectiveHeaders);
+  app.use(securityHeaders);
   for (const extend of extensions) extend(app, { backend, log, site, limits });
 
-  app.use(refuseStrangers(site));
+  app.use(checkHostAndOrigin(site));
   app.get('*', serveConsole());
   app.get('/api/openapi.json', (c) => c.json(openApiDocument(routes)));
-  app.post(SESSION_PATH, async (c) => inertJson(c, await openSession(c, backend, site, limits), 200));
-  app.delete(SESSION_PATH, async (c) => inertJson(c, await closeSession(c, backend, site), 200));
+  app.post(SESSION_PATH, async (c) => sendJson(c, await openSession(c, backend, site, limits), 200));
+  app.delete(SESSION_PATH, async (c) => sendJson(c, await closeSession(c, backend, site), 200));
 
   app.use('/api/*', authenticate(backend, site, limits));
   app.get(LOG_PATH, (c, next) => {
@@ -58,7 +58,7 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
       const param = (name: string) => c.req.param(name) ?? '';
       const result = await route.handle(caller, { param, query, body, tokenId, site, base: baseOf(site, c.req) });
       const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
-      return inertJson(c, result, isPending ? 202 : (route.status ?? 200));
+      return sendJson(c, result, isPending ? 202 : (route.status ?? 200));
     });
   }
 

@@ -8,18 +8,18 @@ import type { Backend } from '../base/backend.js';
 import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
-import type { Authenticated, Exchange } from './context.js';
+import type { Authenticated, RequestContext } from './context.js';
 import { requireSameOrigin } from './origins.js';
 import type { RateLimits } from './rate-limits.js';
 import type { Site } from './site.js';
 
-const SEND_ONE = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
+const TOKEN_HINT = 'Send "Authorization: Bearer <token>"; `longwatch users token <user>` makes one.';
 
 export function bearerOf(req: Pick<HonoRequest, 'header'>): string | undefined {
   return /^bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1];
 }
 
-/** A bearer token wins over a cookie. Another kind of Authorization may be a proxy's, and is passed over. */
+/** A bearer token overrides a cookie. Other Authorization schemes are ignored, because a proxy may have added them. */
 export function authenticate(
   backend: Backend,
   site: Site,
@@ -39,7 +39,7 @@ export function authenticate(
       c.header('WWW-Authenticate', 'Bearer');
       if (secret) throw new LongwatchError('unauthorized', 'the session has ended. Sign in again.');
       const what = token ? 'the token is not valid' : 'the request has no token';
-      throw new LongwatchError('unauthorized', `${what}. ${SEND_ONE}`);
+      throw new LongwatchError('unauthorized', `${what}. ${TOKEN_HINT}`);
     }
     const { tokenId, ...user } = holder;
     limits.admit('user', user.id);
@@ -51,10 +51,10 @@ export function authenticate(
   };
 }
 
-export async function openSession(c: Exchange, { db }: Backend, site: Site, limits: RateLimits): Promise<User> {
+export async function openSession(c: RequestContext, { db }: Backend, site: Site, limits: RateLimits): Promise<User> {
   requireSameOrigin(c.req);
   const proof = await readJson(c.req);
-  // A link works once, and its user was charged for making it.
+  // A link's code is not rate-limited here: it works once, and creating it counted against the user's limit.
   const holder = isRecord(proof) && typeof proof.token === 'string' && (await findTokenHolder(db, proof.token.trim()));
   if (holder) limits.admit('user', holder.id);
   const { user, secret } = await signIn(db, proof);
@@ -64,8 +64,8 @@ export async function openSession(c: Exchange, { db }: Backend, site: Site, limi
   return user;
 }
 
-/** It succeeds for a session that has already ended, so that the cookie can always be got rid of. */
-export async function closeSession(c: Exchange, { db }: Backend, site: Site): Promise<{ signedOut: true }> {
+/** Succeeds even if the session has expired, so that the cookie can always be removed. */
+export async function closeSession(c: RequestContext, { db }: Backend, site: Site): Promise<{ signedOut: true }> {
   requireSameOrigin(c.req);
   const secret = readSessionCookie(c, site);
   if (secret) await deleteSession(db, secret);

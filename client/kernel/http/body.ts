@@ -32,23 +32,23 @@ export async function readBytes(request: HonoRequest): Promise<Buffer> {
 /** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */
 export async function readChunks(
   request: HonoRequest,
-  mostBytes: number,
+  maxBytes: number,
   take: (chunk: Uint8Array) => void,
 ): Promise<void> {
-  if (Number(request.header('content-length')) > mostBytes) throw tooLarge();
+  if (Number(request.header('content-length')) > maxBytes) throw tooLarge();
   const body: ReadableStream<Uint8Array> | null = request.raw.body;
   let size = 0;
   try {
     for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
       size += chunk.length;
-      if (size > mostBytes) break;
+      if (size > maxBytes) break;
       take(chunk);
     }
   } catch (cause) {
     throw new LongwatchError('invalid_request', 'the body was cut off. Send it again.', { cause });
   }
-  if (size <= mostBytes) return;
-  // Cancelling would reset the connection before the sender had read why, so the rest is thrown away as it comes.
+  if (size <= maxBytes) return;
+  // Drain the rest of the body. Cancelling it would reset the connection before the sender could read the error.
   body?.pipeTo(new WritableStream()).catch(() => {});
   throw tooLarge();
 }

@@ -17,7 +17,7 @@ export function isPage(path: string): boolean {
 }
 
 export function serveConsole(folder = join(PACKAGE_ROOT, 'dist', 'console')): MiddlewareHandler {
-  // A file's name has its hash, so what is kept here never goes stale.
+  // An asset's name contains its hash, so this cache never goes stale.
   const compressed = new Map<string, Buffer>();
 
   async function sendAsset(c: Context, path: string, bytes: Buffer): Promise<Response> {

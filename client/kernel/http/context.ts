@@ -4,11 +4,11 @@ import type { Caller } from '../base/backend.js';
 /** What the API's routes know of a request, once its token or cookie has been checked. */
 export interface Authenticated {
   caller: Caller;
-  /** The token that was sent, or that the session stands for. */
+  /** The bearer token's id, or the id of the token that the session was opened with. */
   tokenId: string;
   isStillValid: () => Promise<boolean>;
   /** Set by a route that does its own authentication, so that the failure counts against the sender's address. */
   hasWrongCredentials?: boolean;
 }
 
-export type Exchange = Context<{ Variables: Authenticated }, string, object>;
+export type RequestContext = Context<{ Variables: Authenticated }, string, object>;

@@ -21,8 +21,8 @@ const HEADERS = Object.entries({
   'X-Frame-Options': 'DENY',
 });
 
-/** On every answer, errors too. Only the console's hashed files replace `Cache-Control`. */
-export const protectiveHeaders: MiddlewareHandler = async (c, next) => {
+/** Sets security headers on every response, including errors. Only the console's assets override `Cache-Control`. */
+export const securityHeaders: MiddlewareHandler = async (c, next) => {
   for (const [name, value] of HEADERS) c.header(name, value);
   await next();
 };

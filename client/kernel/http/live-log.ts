@@ -17,20 +17,20 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
-  // Before the answer, so that a reader who has it misses no delta that is written afterwards.
+  // Subscribe before responding, so that the client misses no delta written after it has the response.
   let onDelta: ((delta: Delta) => void) | undefined;
-  const stopHearing = await caller.backend.changes.onDelta(jobId, (delta) => onDelta?.(delta));
+  const unsubscribe = await caller.backend.changes.onDelta(jobId, (delta) => onDelta?.(delta));
 
   const response = streamSSE(c, async (stream) => {
     // Nobody reads or closes the body of a HEAD.
-    if (c.req.method === 'HEAD') return stopHearing();
+    if (c.req.method === 'HEAD') return unsubscribe();
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
     const checkToken = async () => (await isStillValid()) || gone.abort();
     const checking = setInterval(() => void checkToken().catch(() => gone.abort()), TOKEN_CHECK_MS);
     let unsent = 0;
-    // Deltas have no id and are not waited for. A reader that falls behind loses them, and never an entry.
+    // Deltas are best effort: a slow client loses some. Log entries are never dropped.
     onDelta = (delta) => {
       if (unsent >= MAX_UNSENT_DELTAS) return;
       unsent++;
@@ -42,9 +42,9 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
         await stream.writeSSE({ id: String(entry.seq), data: toJson(entry) });
       }
     } catch {
-      // Postgres is away. Closing the stream makes the reader come back, and that request is told why.
+      // Postgres is down. Closing the stream makes the client reconnect, and that request gets the error.
     } finally {
-      stopHearing();
+      unsubscribe();
       clearInterval(keepAlive);
       clearInterval(checking);
     }

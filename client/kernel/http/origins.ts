@@ -1,19 +1,19 @@
-// Keeps other sites' pages out. A browser says who made a request, in headers that a page cannot set.
+// Protects against cross-site requests and DNS rebinding, by headers that the browser sets and a page cannot forge.
 import type { HonoRequest, MiddlewareHandler } from 'hono';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { isPage } from './console.js';
-import { answersTo, type Site } from './site.js';
+import { isAllowedHost, type Site } from './site.js';
 
-export function refuseStrangers(site: Site): MiddlewareHandler {
+export function checkHostAndOrigin(site: Site): MiddlewareHandler {
   return async ({ req }, next) => {
     const host = hostOf(req);
-    if (!answersTo(site, host))
+    if (!isAllowedHost(site, host))
       throw new LongwatchError(
         'foreign_host',
         `this server does not answer to ${shorten(host, 100)}. If that name is yours, set LONGWATCH_PUBLIC_URL, or add it to LONGWATCH_ALLOWED_HOSTS.`,
       );
-    if (isFromElsewhere(site, req) && !isVisit(req))
+    if (isCrossOrigin(site, req) && !isPageNavigation(req))
       throw new LongwatchError(
         'cross_origin',
         "a page of another origin made this request. Use the console, or call the API from a server. Behind a proxy, set LONGWATCH_PUBLIC_URL to the console's address.",
@@ -22,7 +22,7 @@ export function refuseStrangers(site: Site): MiddlewareHandler {
   };
 }
 
-/** For what a cookie would authorise. `refuseStrangers` has checked what these headers say; one must also be there. */
+/** For requests authorised by cookie. `checkHostAndOrigin` validates these headers if present; this requires one of them. */
 export function requireSameOrigin(req: HonoRequest): void {
   if (req.header('sec-fetch-site') === 'same-origin' || req.header('origin')) return;
   throw new LongwatchError(
@@ -35,13 +35,13 @@ export function hostOf(req: HonoRequest): string {
   return req.header('host') ?? new URL(req.url).host;
 }
 
-/** Where the caller's browser finds the console. */
+/** The console's base URL, as the caller's browser sees it. */
 export function baseOf({ publicUrl }: Site, req: HonoRequest): string {
   const origin = req.header('origin');
   return publicUrl ?? (origin && origin !== 'null' ? origin : `http://${hostOf(req)}`);
 }
 
-function isFromElsewhere(site: Site, req: HonoRequest): boolean {
+function isCrossOrigin(site: Site, req: HonoRequest): boolean {
   const [relation, origin] = [req.header('sec-fetch-site'), req.header('origin')];
   if (relation && relation !== 'same-origin' && relation !== 'none') return true;
   // Under `no-referrer`, some browsers withhold even the page's own origin.
@@ -49,7 +49,7 @@ function isFromElsewhere(site: Site, req: HonoRequest): boolean {
   return !ownOrigins(site, hostOf(req)).includes(origin);
 }
 
-/** A proxy may end TLS and may rewrite Host, so only the public URL settles the scheme. */
+/** A proxy may terminate TLS and rewrite Host, so the scheme is known only from the public URL. */
 function ownOrigins({ publicUrl }: Site, host: string): string[] {
   const known = publicUrl ? new URL(publicUrl) : undefined;
   if (known && new URL(`${known.protocol}//${host}`).host === known.host) return [known.origin];
@@ -57,8 +57,8 @@ function ownOrigins({ publicUrl }: Site, host: string): string[] {
   return known ? [known.origin, ...direct] : direct;
 }
 
-/** Such as a notification's link. A page holds no data until it asks for some itself. */
-function isVisit(req: HonoRequest): boolean {
+/** Whether the user followed a link to a console page, as from a notification. That is safe: the page's HTML has no data. */
+function isPageNavigation(req: HonoRequest): boolean {
   const isTopLevel = req.header('sec-fetch-mode') === 'navigate' && req.header('sec-fetch-dest') === 'document';
   return req.method === 'GET' && isTopLevel && isPage(req.path);
 }

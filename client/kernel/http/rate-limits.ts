@@ -7,8 +7,8 @@ import { Buckets } from '../../../core/kernel/access/rate-limits.js';
 const LIVE_LOGS_PER_USER = 100;
 
 /**
- * A user or a webhook is charged only once a request has proved to be theirs, and an address only for a request that
- * has failed to. So nothing that a stranger sends can use up what a valid token needs.
+ * Authenticated requests count against their user or webhook. Failed authentications count against the IP address.
+ * So an unauthenticated sender cannot use up the limit of a valid token.
  */
 export class RateLimits {
   readonly #buckets?: Record<'user' | 'webhook' | 'address', Buckets>;
@@ -27,7 +27,7 @@ export class RateLimits {
     throw limited(kind, `this ${kind} is over the limit of ${this.perSecond} requests a second. ${remedy}`, wait);
   }
 
-  /** The answer to credentials that were wrong: `refusal`, unless their address has sent too many such. */
+  /** Counts a failed authentication. Returns `refusal`, or `rate_limited` if this address has had too many. */
   refuse(c: Context, refusal: LongwatchError): LongwatchError {
     const wait = this.#buckets?.address.take(bindingsOf(c).incoming.socket.remoteAddress ?? '');
     if (!wait) return refusal;

@@ -5,10 +5,10 @@ import { toJson } from '../../../core/kernel/base/text.js';
 
 export function respond(c: Context, { code, message, details }: LongwatchError): Response {
   if (code === 'rate_limited') c.header('Retry-After', String(details?.retryAfterSeconds));
-  return inertJson(c, { error: { code, message, details } }, ERROR_STATUS[code]);
+  return sendJson(c, { error: { code, message, details } }, ERROR_STATUS[code]);
 }
 
-/** Safe to print in a terminal as it is, and never taken for a page. */
-export function inertJson(c: Context, value: object, status: ContentfulStatusCode): Response {
+/** Sends JSON with control characters escaped, so that it is safe to print in a terminal. */
+export function sendJson(c: Context, value: object, status: ContentfulStatusCode): Response {
   return c.body(toJson(value), status, { 'Content-Type': 'application/json' });
 }

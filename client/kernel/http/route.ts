@@ -5,11 +5,11 @@ import type { Site } from './site.js';
 export interface RouteRequest {
   param(name: string): string;
   query: Record<string, string>;
-  /** Not yet checked: each operation checks its own input, for the library's callers too. */
+  /** Not validated yet. Each operation validates its own input, because the library calls it too. */
   body: unknown;
   tokenId: string;
   site: Site;
-  /** Where the caller's browser finds the console. */
+  /** The console's base URL, as the caller's browser sees it. */
   base: string;
 }
 
@@ -26,7 +26,7 @@ export interface Contract {
   mayBePending?: true;
 }
 
-/** One table serves both the router and the OpenAPI document. */
+/** The router, the OpenAPI document and the typed HTTP client are all made from these. */
 export interface Route extends Contract {
   handle(caller: Caller, request: RouteRequest): Promise<object>;
 }

@@ -8,19 +8,19 @@ import { within } from '../../../core/kernel/base/timeouts.js';
 
 type App = Pick<Hono, 'fetch'>;
 
-export const USUAL_PORT = 7411;
+export const DEFAULT_PORT = 7411;
 
 export interface HttpServer {
   url: string;
   /** Until this is called, and from `drain` on, all but /healthz gets a 503. */
   serve(app: App): void;
-  /** Takes no new request, and keeps the port, so that probes are told. */
+  /** Answers new requests with 503, but keeps the port open for health probes. */
   drain(): void;
   /** Drains, and gives running requests `graceMs` (default a second) to finish. */
   close(graceMs?: number): Promise<void>;
 }
 
-/** Takes the port at once, so that a clash is reported before anything slow has started. */
+/** Binds the port at once, so that a port in use is reported before the slow parts of start-up. */
 export async function listen(host: string, port: number): Promise<HttpServer> {
   let app: App | undefined;
   let isDraining = false;
@@ -41,7 +41,7 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
       running.add(sent);
       return answered;
     },
-    // The adapter would replace the global Request and Response, under the feet of users' tools in `dev`.
+    // By default the adapter replaces the global Request and Response, which would affect users' tools in `dev`.
     { overrideGlobalObjects: false },
   );
   const server = createServer((request, response) => void respond(request, response));
@@ -69,7 +69,7 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
   };
 }
 
-/** A live log never ends by itself, and its reader resumes elsewhere, so it is not waited for. */
+/** Shutdown does not wait for log streams: they may never end, and their clients reconnect. */
 async function untilSent(answered: Promise<Response>, outgoing: EventEmitter): Promise<void> {
   const closed = new Promise((resolve) => outgoing.once('close', resolve));
   const response = await answered.catch(() => undefined);

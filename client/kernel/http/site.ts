@@ -5,14 +5,14 @@ import { readRateLimit } from '../../../core/kernel/access/rate-limits.js';
 
 /** How people reach this server, and what it links to. */
 export interface Site {
-  /** With no slash at its end. */
+  /** Without a trailing slash. */
   publicUrl?: string;
-  /** Names that it answers to, besides loopback names, addresses and the public URL's. */
+  /** Host names that are accepted in addition to localhost, IP addresses and the public URL's host. */
   allowedHosts?: string[];
   temporalUiUrl?: string | null;
   /** Requests a second for each user and webhook. Without it, nothing is limited. */
   rateLimit?: number;
-  /** Opens /metrics, and nothing else. */
+  /** A bearer token that gives access to /metrics only. */
   metricsToken?: string;
 }
 
@@ -58,8 +58,8 @@ function hostnameOf(host: string): string | undefined {
   return new URL(`http://${host}`).hostname.replace(/\.$/, '');
 }
 
-/** Whoever owns a name can point it at this server, and so share its origin. An address cannot be pointed elsewhere. */
-export function answersTo({ publicUrl, allowedHosts = [] }: Site, host: string): boolean {
+/** Guards against DNS rebinding: anyone can point their own domain at this server. IP addresses are safe from that. */
+export function isAllowedHost({ publicUrl, allowedHosts = [] }: Site, host: string): boolean {
   const name = hostnameOf(host);
   if (!name) return false;
   if (/(^|\.)localhost$/.test(name) || isIP(name.replace(/^\[|\]$/g, ''))) return true;

@@ -14,16 +14,16 @@ export interface JobClient {
   startJob(job: NewJob): Promise<Job>;
   getJob(id: string): Promise<Job>;
   listJobs(query?: JobQuery): Promise<Page<Job>>;
-  /** Resolves when the job has ended, however it did. */
+  /** Resolves when the job has completed, failed or been cancelled. */
   waitForJob(id: string, options?: WaitOptions): Promise<Job>;
-  /** Carries a failed job on from its last committed turn. */
+  /** Resumes a failed job from its last committed turn. */
   retryJob(id: string): Promise<Job>;
   readLog(jobId: string, query?: LogQuery): Promise<Page<LogEntry>>;
   /** The log so far, then each entry as it happens, until the job ends. */
   followLog(jobId: string, options?: FollowOptions): AsyncIterable<LogEntry>;
   /** A tool call with its whole output, of which the log may hold only an excerpt. */
   getCall(jobId: string, callId: string): Promise<Call>;
-  /** A refusal is an outcome, not an error: check that it is `applied`. */
+  /** Sends a command to a job. A refusal does not throw, so check that the outcome is `applied`. */
   intervene(jobId: string, intervention: Intervention): Promise<Outcome>;
   getIntervention(jobId: string, id: string): Promise<Outcome>;
   listApprovals(query?: ApprovalQuery): Promise<Page<Approval>>;

@@ -1,6 +1,6 @@
-// Temporal's side of deleting a user, and of a restore.
+// Lists, terminates and deletes workflow runs in Temporal.
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { askTemporal, grpcCodeOf, type Backend } from '../base/backend.js';
+import { callTemporal, grpcCodeOf, type Backend } from '../base/backend.js';
 
 const NOT_FOUND = 5;
 /** gRPC's PERMISSION_DENIED and UNIMPLEMENTED. */
@@ -12,13 +12,13 @@ interface Run {
   runId?: string;
 }
 
-/** From Temporal's index of workflows, which may be a moment behind. */
+/** Queries Temporal's visibility store, which is eventually consistent. */
 export async function listRuns(backend: Backend, query: string): Promise<Run[]> {
   const { namespace } = backend.settings;
   const runs: Run[] = [];
   let nextPageToken: Uint8Array | undefined;
   do {
-    const page = await askTemporal(backend, ({ workflowService }) =>
+    const page = await callTemporal(backend, ({ workflowService }) =>
       workflowService.listWorkflowExecutions({ namespace, query, nextPageToken }),
     );
     for (const { execution } of page.executions)
@@ -39,17 +39,17 @@ export function ignoreNotFound(error: unknown): undefined {
 }
 
 export async function terminate(backend: Backend, { workflowId, runId }: Run, reason: string): Promise<void> {
-  await askTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).terminate(reason)).catch(
+  await callTemporal(backend, ({ workflow }) => workflow.getHandle(workflowId, runId).terminate(reason)).catch(
     ignoreNotFound,
   );
 }
 
-/** Ends these jobs' workflows, and asks Temporal to delete every run of them. False if we may not. */
+/** Terminates these jobs' workflows and deletes all their runs. Returns false if Temporal does not permit it. */
 export async function deleteHistories(backend: Backend, jobIds: string[]): Promise<boolean> {
   const { namespace } = backend.settings;
   const latest = jobIds.map((workflowId): Run => ({ workflowId }));
   const remove = (workflowExecution: Run) =>
-    askTemporal(backend, ({ workflowService }) =>
+    callTemporal(backend, ({ workflowService }) =>
       workflowService.deleteWorkflowExecution({ namespace, workflowExecution }),
     ).catch(ignoreNotFound);
   try {

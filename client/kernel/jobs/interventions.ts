@@ -18,13 +18,13 @@ import {
   type InterventionRow,
 } from '../../../store/kernel/jobs/interventions.js';
 import { addresseeOf, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { unlessTemporalAway, type Caller } from '../base/backend.js';
+import { ignoreTemporalDown, type Caller } from '../base/backend.js';
 import { findOwnJob, requireJob } from './jobs.js';
 import { signal } from './runs.js';
 
 const OUTCOME_WAIT_MS = 5000;
 
-/** Stores a command, signals it, and waits for the job's verdict. A refusal is an outcome, not an error. */
+/** Stores a command, signals the workflow, and waits for the outcome. A refusal is returned, not thrown. */
 export async function intervene(caller: Caller, jobId: string, payload: unknown): Promise<Outcome> {
   checkSize(payload);
   const { backend } = caller;
@@ -42,7 +42,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
   try {
     await signal(backend, sent);
   } catch (error) {
-    unlessTemporalAway(error);
+    ignoreTemporalDown(error);
     return {
       id,
       outcome: 'pending',
@@ -58,7 +58,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
     : { id, outcome: 'pending', detail: 'no worker has answered yet. The command is stored and keeps its time.' };
 }
 
-/** All that may be sent to someone else's job: an answer to an approval that names the sender's role. */
+/** The only command allowed on another user's job is an answer to an approval that names the sender's role. */
 async function isForApprover({ backend, user }: Caller, jobId: string, payload: unknown): Promise<boolean> {
   const id = approvalIdOf(payload);
   const [approval] = id ? await listApprovals(backend.db, user, { id, limit: 1 }) : [];
@@ -77,12 +77,12 @@ async function receive(
 
   const sent = await insertIntervention(sql, job, sending);
   const screened = reuse ?? screen(sending.payload, addresseeOf(job), false);
-  if (!('command' in screened)) await recordVerdict(sql, job, sent, await withWithdrawal(sql, sent, screened));
+  if (!('command' in screened)) await recordVerdict(sql, job, sent, await explainWithdrawal(sql, sent, screened));
   return sent;
 }
 
-/** A job goes on once its approval is withdrawn, so a late answer often finds it finished. Its sender should hear why. */
-async function withWithdrawal(sql: Sql, { jobId, payload }: InterventionRow, verdict: Verdict): Promise<Verdict> {
+/** A job continues after an approval is withdrawn, so a late answer often finds it finished. This adds the reason. */
+async function explainWithdrawal(sql: Sql, { jobId, payload }: InterventionRow, verdict: Verdict): Promise<Verdict> {
   const id = verdict.outcome === 'stale_target' && approvalIdOf(payload);
   const approval = id && (await findApproval(sql, jobId, id));
   if (!approval || !isWithdrawn(approval)) return verdict;

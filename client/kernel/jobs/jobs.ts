@@ -14,7 +14,7 @@ import { listQueued } from '../../../store/kernel/jobs/interventions.js';
 import * as store from '../../../store/kernel/jobs/jobs.js';
 import { insertJob, lockBaseJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import { findTurn, getEntry, type EntryRow } from '../../../store/kernel/turns/transcript.js';
-import { unlessTemporalAway, type Caller } from '../base/backend.js';
+import { ignoreTemporalDown, type Caller } from '../base/backend.js';
 import { requireAgent } from './agents.js';
 import { closeIfLost, launch } from './runs.js';
 import { requireAdmin } from '../access/users.js';
@@ -66,7 +66,7 @@ export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
       `requestId ${request.id} started ${job.id} with a different body. Use a new requestId.`,
     );
   }
-  if (!job.runId && !job.endedAt) await launch(backend, job).catch(unlessTemporalAway);
+  if (!job.runId && !job.endedAt) await launch(backend, job).catch(ignoreTemporalDown);
   return getJob(caller, job.id);
 }
 
@@ -121,7 +121,7 @@ async function inherit(caller: Caller, from: NonNullable<NewJob['from']>): Promi
 export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const { backend } = caller;
   // A job that was terminated a moment ago may not be marked as failed yet.
-  await closeIfLost(backend, await requireJob(caller, id)).catch(unlessTemporalAway);
+  await closeIfLost(backend, await requireJob(caller, id)).catch(ignoreTemporalDown);
   const unlocked = await requireJob(caller, id);
   const reopened = await transact(backend.db, async (sql) => {
     for (const feature of backend.lifecycle) await feature.lockForRetry?.(sql, unlocked);
@@ -140,7 +140,7 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
     await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}), backend.lifecycle);
     return job;
   });
-  await launch(backend, reopened).catch(unlessTemporalAway);
+  await launch(backend, reopened).catch(ignoreTemporalDown);
   return getJob(caller, id);
 }
 

@@ -26,13 +26,13 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
-/** Each reader pulls from Postgres at its own pace, so a slow one holds up nobody. */
+/** Each reader fetches from Postgres at its own pace, so a slow reader blocks nothing else. */
 export async function* followLog(caller: Caller, jobId: string, options: FollowOptions = {}): AsyncGenerator<LogEntry> {
   const { db, changes } = caller.backend;
   const { signal = new AbortController().signal } = options;
   let { after } = parseOrThrow(logQuerySchema, { after: options.after });
   await requireJob(caller, jobId);
-  const stopHearing = options.onDelta && (await changes.onDelta(jobId, options.onDelta));
+  const unsubscribe = options.onDelta && (await changes.onDelta(jobId, options.onDelta));
   try {
     for (;;) {
       const entries = await changes.until(jobId, signal, async () => {
@@ -45,7 +45,7 @@ export async function* followLog(caller: Caller, jobId: string, options: FollowO
       after = entries.at(-1)?.seq ?? after;
     }
   } finally {
-    stopHearing?.();
+    unsubscribe?.();
   }
 }
 

@@ -71,7 +71,7 @@ export const JOB_ROUTES = [
   {
     method: 'post',
     path: '/api/jobs/:id/retry',
-    summary: 'Carry a failed job on from its last committed turn.',
+    summary: 'Resume a failed job from its last committed turn.',
     response: jobSchema,
     handle: (caller, request) => retryJob(caller, request.param('id')),
   },

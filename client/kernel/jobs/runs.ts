@@ -1,4 +1,4 @@
-// Keeps a job's row and its workflow in step: the row commits first, and everything here may be done again.
+// Keeps a job's workflow in sync with its row. The row is committed first, and every function here is idempotent.
 import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
@@ -10,14 +10,14 @@ import { INTERVENE, type JobInput, type SignalPosition } from '../../../core/ker
 import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { markSignalled, type InterventionRow } from '../../../store/kernel/jobs/interventions.js';
 import { findJob, lockJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
-import { askTemporal, type Backend } from '../base/backend.js';
+import { callTemporal, type Backend } from '../base/backend.js';
 import { ignoreNotFound, terminate } from './histories.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 
 export async function launch(backend: Backend, job: StoredJob): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
   try {
-    const { firstExecutionRunId } = await askTemporal(backend, ({ workflow }) =>
+    const { firstExecutionRunId } = await callTemporal(backend, ({ workflow }) =>
       workflow.start(job.kind, {
         workflowId: job.id,
         taskQueue: job.taskQueue,
@@ -36,7 +36,7 @@ export async function launch(backend: Backend, job: StoredJob): Promise<void> {
     const startedFor = Number(other?.memo?.longwatchAttempt ?? 1);
     if (other && startedFor === job.attempt) return recordRun(backend.db, job, other.runId);
     if (!other || startedFor > job.attempt) return;
-    // A run from before the retry is in the way: the failed one about to close, or one that a reset made.
+    // An earlier attempt's run still holds the workflow id. It is the failed run about to close, or one made by a reset.
     await terminate(backend, other, 'The job was retried.');
     await launch(backend, job);
   }
@@ -46,13 +46,13 @@ export async function launch(backend: Backend, job: StoredJob): Promise<void> {
 export async function signal(backend: Backend, sent: InterventionRow): Promise<void> {
   const job = await findJob(backend.db, sent.jobId);
   if (!job || job.endedAt) return;
-  // A sub-agent's workflow is its parent's to start. The reconciler sends the command once it has.
+  // The parent starts a sub-agent's workflow. The reconciler sends the command after that.
   if (!job.runId && job.parentCallId) return;
   if (!job.runId) await launch(backend, job);
   try {
-    // Not to a run id, which continue-as-new may end at any moment. The job checks the command's own target.
+    // Signal the workflow id, because continue-as-new may end a run at any time. The job checks the command's target itself.
     const reference = { runId: job.runId, attempt: job.attempt, ref: sent.ref };
-    await askTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).signal(INTERVENE, reference));
+    await callTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).signal(INTERVENE, reference));
     await markSignalled(backend.db, sent.ref);
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
@@ -60,7 +60,7 @@ export async function signal(backend: Backend, sent: InterventionRow): Promise<v
   }
 }
 
-const LOSSES = {
+const LOST_RUN_ERRORS = {
   TERMINATED: { code: 'terminated', message: 'the workflow was terminated in Temporal. Retry the job to carry on.' },
   TIMED_OUT: { code: 'timed_out', message: 'the workflow timed out in Temporal. Retry the job to carry on.' },
   RESET: {
@@ -74,7 +74,7 @@ const LOSSES = {
   },
 } satisfies Record<string, JobError>;
 
-/** Records `failed` for a live job whose run ended without doing so itself. */
+/** Marks a job as `failed` if its workflow ended without closing it, for example because it was terminated. */
 export async function closeIfLost(backend: Backend, job: StoredJob): Promise<void> {
   if (!job.runId || job.endedAt) return;
   const latest = await describe(backend, job.id);
@@ -83,7 +83,7 @@ export async function closeIfLost(backend: Backend, job: StoredJob): Promise<voi
   const status = latest?.status.name;
   if (status === 'RUNNING' && !wasReset) return;
   const error =
-    LOSSES[
+    LOST_RUN_ERRORS[
       wasReset ? 'RESET' : status === 'TERMINATED' || status === 'TIMED_OUT' ? status : status ? 'OTHER' : 'MISSING'
     ];
 
@@ -97,12 +97,12 @@ export async function closeIfLost(backend: Backend, job: StoredJob): Promise<voi
 }
 
 function describe(backend: Backend, id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
-  return askTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
+  return callTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
 }
 
 /**
- * A workflow sees only when its task began, which after an outage is long after the signal came. History has the truth,
- * and is read from its end, where the signal is.
+ * Returns when Temporal received a signal. A workflow knows only when its task started, which after an outage is much later.
+ * The history is read backwards, because the signal is near its end.
  */
 export async function signalTime(
   backend: Backend,
@@ -114,7 +114,7 @@ export async function signalTime(
   let later = seen.signals - nth;
   let nextPageToken: Uint8Array | undefined;
   do {
-    const page = await askTemporal(backend, ({ workflowService }) =>
+    const page = await callTemporal(backend, ({ workflowService }) =>
       workflowService.getWorkflowExecutionHistoryReverse({ ...request, nextPageToken }),
     );
     const signals = (page.history?.events ?? []).filter(

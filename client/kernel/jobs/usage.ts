@@ -5,7 +5,7 @@ import * as store from '../../../store/kernel/jobs/usage.js';
 import type { Caller } from '../base/backend.js';
 import { isAdmin, requireAdmin } from '../access/users.js';
 
-/** Everyone's for an admin, and otherwise the caller's own. */
+/** An admin gets every user's counters. Other users get their own. */
 export async function listUsage(caller: Caller, query: UsageQuery = {}): Promise<Page<Usage>> {
   const filter = parseOrThrow(usageQuerySchema, query);
   const user = filter.user ?? (isAdmin(caller) ? undefined : caller.user.id);

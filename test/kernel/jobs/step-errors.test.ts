@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { isOutage } from '../../../activities/kernel/base/retries.js';
-import { askTemporal, checkTemporal } from '../../../client/kernel/base/backend.js';
+import { callTemporal, checkTemporal } from '../../../client/kernel/base/backend.js';
 import { isTransient, openDatabase } from '../../../store/kernel/base/database.js';
 import { afterTest, tempFolder } from '../../support/cleanup.js';
 import { failWrites } from '../../support/faults.js';
@@ -26,7 +26,7 @@ describe('telling an outage from a fault', () => {
     const connection = Connection.lazy({ address: await deadAddress(), interceptors: [] });
     afterTest(() => connection.close());
     const away = await errorOf(checkTemporal({ ...backend, temporal: new Client({ connection }) }));
-    const invalid = await errorOf(askTemporal(backend, ({ workflow }) => workflow.count('not a query')));
+    const invalid = await errorOf(callTemporal(backend, ({ workflow }) => workflow.count('not a query')));
     assert.deepEqual([isOutage(away), isOutage(invalid)], [true, false]);
   });
 
