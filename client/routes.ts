@@ -1,9 +1,10 @@
+import { logEntrySchema } from '../core/features.js';
 import { DATA_ROUTES } from './data/routes.js';
 import { EVENT_ROUTES } from './events/routes.js';
 import { ACCESS_ROUTES } from './kernel/access/routes.js';
 import { CONSOLE_ROUTES } from './kernel/access/session-routes.js';
 import type { Route } from './kernel/http/route.js';
-import { JOB_ROUTES } from './kernel/jobs/routes.js';
+import { jobRoutes } from './kernel/jobs/routes.js';
 import { CASE_ROUTES } from './maintenance/routes.js';
 import { NOTE_ROUTES } from './notes/routes.js';
 import { NOTIFICATION_ROUTES } from './notifications/routes.js';
@@ -31,4 +32,5 @@ declare module './kernel/http/api-client.js' {
   }
 }
 
-export const ROUTES: Route[] = [JOB_ROUTES, CONSOLE_ROUTES, ACCESS_ROUTES, ...Object.values(FEATURE_ROUTES)].flat();
+const KERNEL_ROUTES = [...jobRoutes(logEntrySchema), ...CONSOLE_ROUTES, ...ACCESS_ROUTES];
+export const ROUTES: Route[] = [KERNEL_ROUTES, ...Object.values(FEATURE_ROUTES)].flat();

@@ -4,14 +4,14 @@ import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '..
 import type { Page } from '../../../core/kernel/base/pages.js';
 import type { ACCESS_ROUTES } from '../access/routes.js';
 import type { CONSOLE_ROUTES, SESSION_CONTRACTS } from '../access/session-routes.js';
-import type { JOB_ROUTES } from '../jobs/routes.js';
+import type { jobRoutes } from '../jobs/routes.js';
 import type { Contract } from './route.js';
 
 const TIMEOUT_MS = 30_000;
 
 /** The routes that the client knows. client/routes.ts adds those of the features. */
 export interface RouteLists {
-  kernel: typeof JOB_ROUTES | typeof ACCESS_ROUTES | typeof CONSOLE_ROUTES | typeof SESSION_CONTRACTS;
+  kernel: ReturnType<typeof jobRoutes> | typeof ACCESS_ROUTES | typeof CONSOLE_ROUTES | typeof SESSION_CONTRACTS;
 }
 
 type Method = Contract['method'];

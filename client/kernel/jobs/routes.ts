@@ -1,7 +1,8 @@
+import type { z } from 'zod';
 import { approvalSchema } from '../../../core/kernel/calls/approvals.js';
 import { interventionSchema, outcomeSchema } from '../../../core/kernel/jobs/interventions.js';
 import { jobSchema, newJobSchema, type NewJob } from '../../../core/kernel/jobs/jobs.js';
-import { logEntrySchema } from '../../../core/features.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import { approvalQuerySchema, jobQuerySchema, logQuerySchema, pageSchema } from '../../../core/kernel/base/pages.js';
 import { callSchema } from '../../../core/kernel/calls/results.js';
 import { getApproval, listApprovals } from './approvals.js';
@@ -12,82 +13,84 @@ import type { Route } from '../http/route.js';
 
 export const LOG_PATH = '/api/jobs/:id/log';
 
-export const JOB_ROUTES = [
-  {
-    method: 'post',
-    path: '/api/jobs',
-    summary: 'Start a job. The same requestId gives the same job.',
-    body: newJobSchema,
-    response: jobSchema,
-    status: 201,
-    handle: (caller, { body }) => startJob(caller, body as NewJob),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs',
-    summary: 'List your jobs, newest first.',
-    query: jobQuerySchema,
-    response: pageSchema(jobSchema),
-    handle: (caller, { query }) => listJobs(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id',
-    summary: 'Get a job.',
-    response: jobSchema,
-    handle: (caller, request) => getJob(caller, request.param('id')),
-  },
-  {
-    method: 'get',
-    path: LOG_PATH,
-    summary: "Read a job's log, oldest first. With Accept: text/event-stream, follow it live.",
-    query: logQuerySchema,
-    response: pageSchema(logEntrySchema),
-    handle: (caller, request) => readLog(caller, request.param('id'), request.query),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id/calls/:callId',
-    summary: 'Get a tool call with its whole output.',
-    response: callSchema,
-    handle: (caller, request) => getCall(caller, request.param('id'), request.param('callId')),
-  },
-  {
-    method: 'post',
-    path: '/api/jobs/:id/interventions',
-    summary: 'Send a command to a live job. A refusal is a 200 with its outcome; pending is a 202.',
-    body: interventionSchema,
-    response: outcomeSchema,
-    mayBePending: true,
-    handle: (caller, request) => intervene(caller, request.param('id'), request.body),
-  },
-  {
-    method: 'get',
-    path: '/api/jobs/:id/interventions/:interventionId',
-    summary: "Get a command's outcome.",
-    response: outcomeSchema,
-    handle: (caller, request) => getIntervention(caller, request.param('id'), request.param('interventionId')),
-  },
-  {
-    method: 'post',
-    path: '/api/jobs/:id/retry',
-    summary: 'Resume a failed job from its last committed turn.',
-    response: jobSchema,
-    handle: (caller, request) => retryJob(caller, request.param('id')),
-  },
-  {
-    method: 'get',
-    path: '/api/approvals',
-    summary: 'List the approvals of your jobs and those that name your role, newest first.',
-    query: approvalQuerySchema,
-    response: pageSchema(approvalSchema),
-    handle: (caller, { query }) => listApprovals(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/approvals/:id',
-    summary: 'Get an approval.',
-    response: approvalSchema,
-    handle: (caller, request) => getApproval(caller, request.param('id')),
-  },
-] as const satisfies Route[];
+/** The schema of a log entry is passed in, because features add their own kinds of entry. */
+export const jobRoutes = (logEntrySchema: z.ZodType<LogEntry>) =>
+  [
+    {
+      method: 'post',
+      path: '/api/jobs',
+      summary: 'Start a job. The same requestId gives the same job.',
+      body: newJobSchema,
+      response: jobSchema,
+      status: 201,
+      handle: (caller, { body }) => startJob(caller, body as NewJob),
+    },
+    {
+      method: 'get',
+      path: '/api/jobs',
+      summary: 'List your jobs, newest first.',
+      query: jobQuerySchema,
+      response: pageSchema(jobSchema),
+      handle: (caller, { query }) => listJobs(caller, query),
+    },
+    {
+      method: 'get',
+      path: '/api/jobs/:id',
+      summary: 'Get a job.',
+      response: jobSchema,
+      handle: (caller, request) => getJob(caller, request.param('id')),
+    },
+    {
+      method: 'get',
+      path: LOG_PATH,
+      summary: "Read a job's log, oldest first. With Accept: text/event-stream, follow it live.",
+      query: logQuerySchema,
+      response: pageSchema(logEntrySchema),
+      handle: (caller, request) => readLog(caller, request.param('id'), request.query),
+    },
+    {
+      method: 'get',
+      path: '/api/jobs/:id/calls/:callId',
+      summary: 'Get a tool call with its whole output.',
+      response: callSchema,
+      handle: (caller, request) => getCall(caller, request.param('id'), request.param('callId')),
+    },
+    {
+      method: 'post',
+      path: '/api/jobs/:id/interventions',
+      summary: 'Send a command to a live job. A refusal is a 200 with its outcome; pending is a 202.',
+      body: interventionSchema,
+      response: outcomeSchema,
+      mayBePending: true,
+      handle: (caller, request) => intervene(caller, request.param('id'), request.body),
+    },
+    {
+      method: 'get',
+      path: '/api/jobs/:id/interventions/:interventionId',
+      summary: "Get a command's outcome.",
+      response: outcomeSchema,
+      handle: (caller, request) => getIntervention(caller, request.param('id'), request.param('interventionId')),
+    },
+    {
+      method: 'post',
+      path: '/api/jobs/:id/retry',
+      summary: 'Resume a failed job from its last committed turn.',
+      response: jobSchema,
+      handle: (caller, request) => retryJob(caller, request.param('id')),
+    },
+    {
+      method: 'get',
+      path: '/api/approvals',
+      summary: 'List the approvals of your jobs and those that name your role, newest first.',
+      query: approvalQuerySchema,
+      response: pageSchema(approvalSchema),
+      handle: (caller, { query }) => listApprovals(caller, query),
+    },
+    {
+      method: 'get',
+      path: '/api/approvals/:id',
+      summary: 'Get an approval.',
+      response: approvalSchema,
+      handle: (caller, request) => getApproval(caller, request.param('id')),
+    },
+  ] as const satisfies Route[];
