@@ -78,7 +78,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
       ],
       unknown_orientation: [
         'The revision of orientation does not exist, or belongs to another user.',
-        'Check the id with `longwatch orientation`.',
+        'Check the id with `longwatch orientation list <target>`.',
       ],
       unknown_release: ['The agent has no such release.', 'Check the id with `longwatch releases <agent>`.'],
       unknown_rule: [
