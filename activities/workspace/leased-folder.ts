@@ -127,8 +127,7 @@ export class LeasedFolder {
   /** Renews the lease and handles save requests until the lease ends, and then cleans up. */
   async #maintain(): Promise<void> {
     const { changes, db, log } = this.basics;
-    const warn = (err: unknown) =>
-      isTransient(err) || log.warn({ err, job: this.jobId }, 'a workspace lease could not be maintained');
+    const warn = (err: unknown) => isTransient(err) || log.warn({ err, job: this.jobId }, 'workspace upkeep failed');
     const folder = await this.#folder.catch(() => this.#abandon());
     if (folder) {
       const renew = () => Promise.all([renewLease(db, this.#lease), touchTempDir(folder.tempDir)]).catch(warn);

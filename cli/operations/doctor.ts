@@ -9,7 +9,7 @@ import {
   failure,
   hasFailed,
   ok,
-  CHECK_TIMEOUT_MS,
+  TIMEOUT_MS,
   skipped,
   type Finding,
   type CheckResult,
@@ -70,7 +70,7 @@ async function checkApi(api: Api): Promise<CheckResult> {
     await api.get('/me');
     return ok(`${url} is ready, and takes the token`);
   };
-  return within(CHECK_TIMEOUT_MS, ask).catch((error: unknown) => {
+  return within(TIMEOUT_MS, ask).catch((error: unknown) => {
     if (error instanceof LongwatchError) throw error;
     const why = messageOf((error instanceof Error && error.cause) || error);
     const remedy = 'Start `longwatch dev` or `serve`, or correct LONGWATCH_URL.';

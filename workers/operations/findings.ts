@@ -1,7 +1,7 @@
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 
 /** The timeout for one request to a server. */
-export const CHECK_TIMEOUT_MS = 5000;
+export const TIMEOUT_MS = 5000;
 
 export interface Finding {
   check: string;
@@ -22,10 +22,7 @@ export const warning = (code: string, message: string, remedy: string): CheckRes
   message,
   remedy,
 });
-export const failure = (...args: Parameters<typeof warning>): CheckResult => ({
-  ...warning(...args),
-  status: 'failure',
-});
+export const failure: typeof warning = (...args) => ({ ...warning(...args), status: 'failure' });
 
 /** Runs one check of `longwatch doctor`. An error that it throws becomes a failure. */
 export async function runCheck(
@@ -39,11 +36,7 @@ export async function runCheck(
 /** The last sentence of a LongwatchError's message is its remedy. */
 function failureOf(error: unknown): CheckResult {
   if (!(error instanceof LongwatchError))
-    return failure(
-      'check_failed',
-      `this could not be checked (${messageOf(error)}).`,
-      'Fix that, and run the check again.',
-    );
+    return failure('check_failed', `this could not be checked (${messageOf(error)}).`, 'Fix that and retry.');
   const [, what = error.message, remedy = 'Correct that.'] = /^(.*\.) ([A-Z].*)$/s.exec(error.message) ?? [];
   return failure(error.code, what, remedy);
 }

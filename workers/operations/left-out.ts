@@ -7,7 +7,7 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import type { Warning } from '../../core/kernel/base/warnings.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { findLastListing, getListedTools } from '../../store/mcp/listings.js';
-import { runCheck, ok, CHECK_TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
+import { runCheck, ok, TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
 
 /** A config with no skills or no MCP servers gets no finding about them. */
 export async function checkSkillsAndMcp(options: ServerOptions, config: ReadyConfig | undefined): Promise<Finding[]> {
@@ -47,7 +47,7 @@ async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promi
 
 async function readOffers(options: ServerOptions, config: ReadyConfig): Promise<Map<string, Offer[]>> {
   const db = openDatabase(findDatabaseUrl(options));
-  return within(CHECK_TIMEOUT_MS, async () => {
+  return within(TIMEOUT_MS, async () => {
     const byAgent = new Map<string, Offer[]>();
     for (const [id, uses] of config.mcp) {
       const offers: Offer[] = [];

@@ -5,16 +5,7 @@ import { hears } from '../../store/kernel/base/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
 import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
-import {
-  runCheck,
-  failure,
-  ok,
-  CHECK_TIMEOUT_MS,
-  skipped,
-  warning,
-  type Finding,
-  type CheckResult,
-} from './findings.js';
+import { runCheck, failure, ok, TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
 
 const OLDEST_MAJOR = 15;
 const MAX_SKEW_MS = 2000;
@@ -26,7 +17,7 @@ export async function checkPostgres(options: ServerOptions): Promise<{ findings:
   let agents: AgentRow[] | undefined;
   const findings = await runCheck('postgres', async () => {
     const opened = (db = openDatabase(findDatabaseUrl(options)));
-    facts = await within(CHECK_TIMEOUT_MS, () => readServerFacts(opened)).catch((cause: unknown) => {
+    facts = await within(TIMEOUT_MS, () => readServerFacts(opened)).catch((cause: unknown) => {
       throw unreachable(opened, cause);
     });
     return checkServerFacts(facts);
@@ -35,7 +26,7 @@ export async function checkPostgres(options: ServerOptions): Promise<{ findings:
   if (db && facts) {
     const [sql, known] = [db, facts];
     const check = async (name: string, run: () => CheckResult | Promise<CheckResult | CheckResult[]>) =>
-      findings.push(...(await runCheck(name, () => within<CheckResult | CheckResult[]>(CHECK_TIMEOUT_MS, run))));
+      findings.push(...(await runCheck(name, () => within<CheckResult | CheckResult[]>(TIMEOUT_MS, run))));
     await check('durability', () => checkDurability(known));
     await check('clock', () => checkClock(sql));
     await check('notify', () => checkNotify(sql, findListenUrl(options)));
@@ -85,7 +76,7 @@ async function checkNotify(db: Database, listenUrl: string | undefined): Promise
   const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   try {
     const mayListen = listener !== undefined || (await findRoute(db)) !== 'pooler';
-    if (mayListen && (await hears(listener ?? db, db, CHECK_TIMEOUT_MS / 2))) return ok('NOTIFY is delivered');
+    if (mayListen && (await hears(listener ?? db, db, TIMEOUT_MS / 2))) return ok('NOTIFY is delivered');
   } finally {
     await listener?.end({ timeout: 0 });
   }

@@ -10,7 +10,7 @@ import {
   type PublishedConfig,
   type WorkerRow,
 } from '../../store/kernel/agents/workers.js';
-import { failure, ok, CHECK_TIMEOUT_MS, warning, type CheckResult } from './findings.js';
+import { failure, ok, TIMEOUT_MS, warning, type CheckResult } from './findings.js';
 
 /** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
 export const POLLED_WITHIN_SECONDS = 90;
@@ -24,7 +24,7 @@ export interface Deployment {
 export async function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
   const db = openDatabase(findDatabaseUrl(options));
   try {
-    return await within(CHECK_TIMEOUT_MS, async () => ({
+    return await within(TIMEOUT_MS, async () => ({
       workers: await listWorkers(db, taskQueue),
       published: await findPublishedConfig(db, taskQueue),
     }));

@@ -1,5 +1,5 @@
 import type { PGlite } from '@electric-sql/pglite';
-import { decode, encode, message, type Message, ConnectionError } from './wire.js';
+import { decode, encode, message, type Message, PgError } from './wire.js';
 
 const REPORTED_SETTINGS = `select name, setting from pg_settings where name in
   ('server_version', 'server_encoding', 'client_encoding', 'DateStyle', 'TimeZone', 'integer_datetimes', 'standard_conforming_strings')`;
@@ -44,7 +44,7 @@ export class Backend {
   }
 
   async exchange(request: Message): Promise<Message[]> {
-    if (this.#closed) throw new ConnectionError('57P01', 'the database is shutting down');
+    if (this.#closed) throw new PgError('57P01', 'the database is shutting down');
     const replies = await this.#send(request);
     for (const reply of replies) if (reply.type === 'A') for (const listener of this.listeners) listener(reply);
     // PGlite also reports itself ready after an error in mid-exchange, where Postgres would wait for the Sync.
@@ -60,7 +60,7 @@ export class Backend {
       ?.body.toString()
       .split('\0');
     const field = (tag: string) => fields?.find((text) => text.startsWith(tag))?.slice(1) ?? '';
-    if (fields) throw new ConnectionError(field('C'), field('M'));
+    if (fields) throw new PgError(field('C'), field('M'));
     return replies.filter(({ type }) => type === 'D').map(({ body }) => columnsOf(body));
   }
 

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
 import type { Backend, Settings } from './backend.js';
 import { Session } from './session.js';
-import { encode, message, type Message, MessageReader, ConnectionError, stringAt } from './wire.js';
+import { encode, message, type Message, MessageReader, PgError, stringAt } from './wire.js';
 
 const PROTOCOL_MAJOR = 3;
 const ENCRYPTION_REQUESTS = [80_877_103, 80_877_104];
@@ -21,14 +21,12 @@ export async function serveConnection(socket: Socket, backend: Backend, password
   const send = (...messages: Message[]) => {
     if (socket.writable) socket.write(encode(messages));
   };
-  const refuse = ({ sqlState, message: text }: ConnectionError) => {
+  const refuse = ({ sqlState, message: text }: PgError) => {
     send(message('E', 'SFATAL', 'VFATAL', `C${sqlState}`, `M${text}`, ''));
     socket.destroy();
   };
   socket.on('error', () => {});
-  socket.on('timeout', () =>
-    refuse(new ConnectionError('25P03', 'terminating connection due to idle-in-transaction timeout')),
-  );
+  socket.on('timeout', () => refuse(new PgError('25P03', 'terminating connection due to idle-in-transaction timeout')));
 
   let session: Session | undefined;
   try {
@@ -49,12 +47,12 @@ export async function serveConnection(socket: Socket, backend: Backend, password
       send(...(await session.handle(request)));
     }
   } catch (error) {
-    if (!(error instanceof ConnectionError)) throw error;
+    if (!(error instanceof PgError)) throw error;
     refuse(error);
   } finally {
     socket.destroySoon();
     await session?.close().catch((error: unknown) => {
-      if (!(error instanceof ConnectionError)) throw error;
+      if (!(error instanceof PgError)) throw error;
     });
   }
 }
@@ -81,10 +79,8 @@ async function readStartup(reader: MessageReader, socket: Socket): Promise<Setti
 
 function checkLogin(answer: Message | undefined, password: string, database: string | undefined): void {
   const given = answer?.type === 'p' ? stringAt(answer.body, 0).text : '';
-  if (!timingSafeEqual(digest(given), digest(password)))
-    throw new ConnectionError('28P01', 'password authentication failed');
-  if (database !== 'postgres')
-    throw new ConnectionError('3D000', 'PGlite serves one database, "postgres". Use a schema.');
+  if (!timingSafeEqual(digest(given), digest(password))) throw new PgError('28P01', 'password authentication failed');
+  if (database !== 'postgres') throw new PgError('3D000', 'PGlite serves one database, "postgres". Use a schema.');
 }
 
 function digest(text: string): Buffer {

@@ -1,5 +1,5 @@
 import type { Backend, Settings } from './backend.js';
-import { message, type Message, ConnectionError, stringAt } from './wire.js';
+import { message, type Message, PgError, stringAt } from './wire.js';
 
 const IDLE = 'I'.charCodeAt(0);
 const IN_TRANSACTION = 'T'.charCodeAt(0);
@@ -100,9 +100,9 @@ function statementNameOffset({ type, body }: Message): number | undefined {
 
 /** PGlite crashes if a command, such as COPY FROM STDIN, has to wait for more input. */
 function refuseUnsupported({ type, body }: Message): void {
-  if (!'QPBDECHS'.includes(type)) throw new ConnectionError('08P01', 'unsupported message type');
+  if (!'QPBDECHS'.includes(type)) throw new PgError('08P01', 'unsupported message type');
   const sql = type === 'Q' || type === 'P' ? stringAt(body, type === 'P' ? stringAt(body, 0).next : 0).text : '';
   if (/(^|;)\s*copy\s[^;]*\bfrom\s+stdin\b/i.test(sql)) {
-    throw new ConnectionError('0A000', 'PGlite cannot run COPY FROM STDIN. Use INSERT, or a real Postgres.');
+    throw new PgError('0A000', 'PGlite cannot run COPY FROM STDIN. Use INSERT, or a real Postgres.');
   }
 }

@@ -7,7 +7,7 @@ export interface Message {
 }
 
 /** Ends a connection, and is sent to the client with its SQLSTATE. */
-export class ConnectionError extends Error {
+export class PgError extends Error {
   constructor(
     readonly sqlState: string,
     message: string,
@@ -45,7 +45,7 @@ export function decode(bytes: Buffer): Message[] {
 /** The NUL-terminated string that starts at `start`, and where the next field begins. */
 export function stringAt(body: Buffer, start: number): { text: string; next: number } {
   const end = body.indexOf(0, start);
-  if (end < 0) throw new ConnectionError('08P01', 'invalid string in message');
+  if (end < 0) throw new PgError('08P01', 'invalid string in message');
   return { text: body.toString('utf8', start, end), next: end + 1 };
 }
 
@@ -63,7 +63,7 @@ export class MessageReader {
     const header = await this.#take(typeBytes + 4);
     if (!header) return undefined;
     const length = header.readInt32BE(typeBytes) - 4;
-    if (length < 0 || length > maxBytes) throw new ConnectionError('08P01', 'invalid message length');
+    if (length < 0 || length > maxBytes) throw new PgError('08P01', 'invalid message length');
     const body = await this.#take(length);
     return body && { type: header.toString('latin1', 0, typeBytes), body };
   }

@@ -35,10 +35,8 @@ function readCluster(dataDir: string): Cluster {
     const path = join(folder, file);
     const value = read(path);
     if (value) return value;
-    throw new LongwatchError(
-      'data_dir_unusable',
-      `${path} is missing or damaged. Restore it, ${startOverAdvice(dataDir)}.`,
-    );
+    const message = `${path} is missing or damaged. Restore it, ${startOverAdvice(dataDir)}.`;
+    throw new LongwatchError('data_dir_unusable', message);
   };
   return {
     folder,
