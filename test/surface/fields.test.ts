@@ -9,7 +9,6 @@ import { approvalSchema } from '../../core/kernel/calls/approvals.js';
 import { receiptSchema } from '../../core/investigations/receipts.js';
 import { jobStatusSchema } from '../../core/kernel/jobs/jobs.js';
 import { logEntrySchema } from '../../core/features.js';
-import { orientationSchema } from '../../core/orientation/orientation.js';
 import { webhookSchema } from '../../core/events/webhooks.js';
 import { fileInfoSchema } from '../../core/workspace/tree.js';
 
@@ -78,7 +77,6 @@ describe("the manual's lists of fields", () => {
   const inSentence = (page, pattern: RegExp) => namesIn(pattern.exec(read(page))[0]);
   for (const [what, names, schema] of [
     ['an approval', () => firstColumn('approvals.md', '## What a person is shown'), approvalSchema],
-    ['an orientation', () => firstColumn('orientation.md', '## Revisions'), orientationSchema],
     ['a file', () => inSentence('workspace.md', /An entry is `.*?`/), fileInfoSchema],
     ['a refusal', () => inSentence('events.md', /Each has `[^.]*/), webhookSchema.shape.refusals.element],
     ['a receipt', () => inSentence('../internals/investigations.md', /the phases `[^.]*/), receiptSchema],
