@@ -1,4 +1,4 @@
-// A trial's tools. The agent's own are only ever described and parsed for: nothing here calls their `run`.
+// The tool calls of a trial. The agent's own tools are described and their arguments parsed, but they are never run.
 import { needsResultReader, readCall, readResultTool } from '../../core/kernel/calls/calls.js';
 import type { MadeCall } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
@@ -23,7 +23,7 @@ export interface Subject {
 
 export class TrialCalls {
   readonly made: MadeCall[] = [];
-  /** In a job's order, which has the skills before the tools of MCP servers. */
+  /** In the same order as in a job: the agent's own tools, then skills, then MCP tools. */
   readonly tools: ReadyTool[];
   readonly #skills: ReadyTool[];
   readonly #replay: ReturnType<typeof replayer>;
@@ -37,7 +37,7 @@ export class TrialCalls {
     this.#replay = replayer(given);
   }
 
-  /** With the way to read on in a long result, as in a job. */
+  /** Adds the tool that reads the rest of a long result when it is needed, as a job does. */
   offeredWith(transcript: Transcript): ReadyTool[] {
     if (!needsResultReader(this.tools, transcript)) return this.tools;
     return [...this.tools, (this.#reader ??= readResultTool(async (callId) => this.#outputs.get(callId)))];
@@ -51,7 +51,7 @@ export class TrialCalls {
     }
     const { tool, args } = read;
     this.made.push({ tool: tool.name, args, isValid: true });
-    // By identity: a tool of the user's may have the name of ours, where the agent has no skills.
+    // Compare objects, not names: an agent without skills may have its own tool called `load_skill`.
     const isOurs = tool === this.#reader || this.#skills.includes(tool);
     const outcome = isOurs ? await readWith(tool, args) : this.#replay(tool.name, args);
     if ('status' in outcome) return outcome;
@@ -59,7 +59,7 @@ export class TrialCalls {
     return resultOf({ id: part.callId, edited: false, args }, outcome);
   }
 
-  /** The tools whose results are the release's own words. */
+  /** The tools whose results quote the release's text. */
   get revealing(): string[] {
     return this.#skills.length > 0 ? [LOAD_SKILL] : [];
   }

@@ -13,7 +13,7 @@ export type { Trial };
 const LISTED_FAILURES = 20;
 
 export interface Comparing {
-  /** It has `checks`. */
+  /** An agent that has `checks`. */
   agent: ReadyAgent;
   /** The agent's tools without `load_skill`. They are never run. */
   tools: ReadyTool[];
@@ -21,7 +21,7 @@ export interface Comparing {
   candidate: Release;
   env: Env;
   signal: AbortSignal;
-  /** Trials already made, which are not made again. A key covers the release, the checks' digest, the case and the repeat. */
+  /** Finished trials, which are not run again. A key covers the release, the checks' digest, the case and the repeat. */
   known: Map<string, Trial>;
   onTrial(key: string, trial: Trial): Promise<void>;
   /** Called after each model call, the judge's too. False stops the comparison as `budget_spent`. */
@@ -32,10 +32,10 @@ export type Comparison =
   | {
       status: 'scored';
       scores: Scores;
-      /** Of visible cases only, and the candidate's first. */
+      /** Only visible cases are listed, and the candidate's failures come first. */
       failures: { name: string; release: 'current' | 'candidate'; why: string }[];
     }
-  /** The code is a model failure's, or `checks_timeout`. */
+  /** `code` is a model failure's code, or `checks_timeout`. */
   | { status: 'provider_outage'; code: string }
   | { status: 'budget_spent' }
   | { status: 'aborted' };
@@ -47,7 +47,7 @@ export async function compareReleases(comparing: Comparing): Promise<Comparison>
   if (!checks) throw wrong(`agents.${agent.info.id}.checks`, 'there are no cases to compare releases by. Add some.');
 
   const trials = await runChecks({ ...comparing, checks, releases: [current, candidate] });
-  // A provider's own words may quote a hidden case, so only the code goes on.
+  // A provider's error message may quote a hidden case, so only the code is passed on.
   if ('failure' in trials) return { status: trials.status, code: trials.failure.code };
   if ('status' in trials) return trials;
 

@@ -1,4 +1,4 @@
-// An agent's tools as a worker offers them, in a process that has no database.
+// Lists the tools that a worker would offer an agent, in a process that has no database.
 import { pino } from 'pino';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
@@ -17,13 +17,13 @@ function refuse(): never {
   throw new Error('nothing may be run or stored in a check');
 }
 
-/** Tools only keep their services for when they run, so these can be ones that refuse every use. */
+/** Tools use their services only when they run, which they never do here. So this stand-in throws on any use. */
 const ABSENT = new Proxy(refuse, { get: refuse }) as never;
 
-/** What a worker logs is about jobs: that they go on without a server, say, which a check does not. */
+/** A worker's log messages are about jobs (such as continuing without an MCP server), and would mislead in a check. */
 const SILENT = pino({ enabled: false });
 
-/** Without `load_skill`, which belongs to the release under test. */
+/** Leaves out `load_skill`, which comes from the release under test. */
 export async function offeredTools(surroundings: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
   const { config, env, warn, createFeatures } = surroundings;
   const basics: Basics = { config, env, log: SILENT, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };

@@ -8,7 +8,7 @@ import { Session, Stopped, type SessionOptions, type Stop } from './session.js';
 import { runTrial } from './trial.js';
 
 const TRIALS_AT_ONCE = 4;
-/** How long calls that were aborted have to report what they spent. */
+/** How long aborted model calls get to report what they spent. */
 const GRACE_MS = 2000;
 
 export interface Running extends SessionOptions, Omit<Subject, 'release'> {
@@ -16,11 +16,11 @@ export interface Running extends SessionOptions, Omit<Subject, 'release'> {
   releases: Release[];
   known: Map<string, Trial>;
   onTrial(key: string, trial: Trial): Promise<void>;
-  /** Keeps the reasons of hidden cases. Only for the config's own author. */
+  /** Keeps the failure reasons of hidden cases. Only for the config's author. */
   showsHidden?: boolean;
 }
 
-/** Makes every trial that is not known yet, and gives all of them by key. */
+/** Runs every trial that is not in `known`, and returns all trials by key. */
 export async function runChecks(running: Running): Promise<Map<string, Trial> | Stop> {
   const { agent, tools, checks, showsHidden } = running;
   const trials = new Map(running.known);
@@ -46,7 +46,7 @@ export async function runChecks(running: Running): Promise<Map<string, Trial> | 
   return session.stop ?? trials;
 }
 
-/** The releases take turns, and turns at going first, so that a provider's bad minute falls on both alike. */
+/** Interleaves the releases and alternates which goes first, so that a provider's brief trouble affects both equally. */
 function plan({ checks, releases }: Running): Map<string, { release: Release; each: ReadyCase }> {
   const planned = new Map<string, { release: Release; each: ReadyCase }>();
   for (let repeat = 1; repeat <= checks.repeats; repeat++) {

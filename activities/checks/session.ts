@@ -13,7 +13,7 @@ import type { ModelCall, ModelSpend } from '../kernel/models/types.js';
 const MAX_RETRIES = 3;
 const LONGEST_FIRST_DELAY_MS = 1000;
 
-/** Failures that the words under test bring about. Any other says nothing about them. */
+/** Failures that the prompt under test can cause. Other failures say nothing about the prompt. */
 const CAUSED_BY_PROMPT = new Set(['model_refused', 'model_truncated', 'model_context_full']);
 
 /** Why a run has no result. */
@@ -27,7 +27,7 @@ export interface SessionOptions {
 
 export interface Question extends Pick<ModelCall, 'instructions' | 'tools' | 'transcript'> {
   agent: Pick<ReadyAgent, 'model' | 'definition' | 'pricer'>;
-  /** What the call spends is added to this. */
+  /** The call's tokens and cost are added to this. */
   spent: { tokens: number; costUsd: number };
 }
 
@@ -63,7 +63,7 @@ export class Session {
     return this.options.env;
   }
 
-  /** The first reason is the one that counts. */
+  /** Only the first reason is kept. */
   halt(stop: Stop): void {
     this.stop ??= stop;
     this.#stopping.abort();
@@ -74,7 +74,7 @@ export class Session {
     this.options.signal.removeEventListener('abort', this.#onAbort);
   }
 
-  /** The model's reply, or what the prompt made go wrong. A provider that stays away stops the session. */
+  /** Returns the model's reply, or a failure that the prompt caused. A lasting provider outage stops the session. */
   async ask(question: Question): Promise<Pick<Reply, 'parts' | 'request'> | { fault: string }> {
     const { max = MAX_RETRIES, firstDelay = '1s' } = question.agent.definition.modelRetries ?? {};
     const firstMs = Math.min(toMs(firstDelay), LONGEST_FIRST_DELAY_MS);

@@ -1,4 +1,4 @@
-// One case under one release: a job's loop, in memory, with results replayed in place of tools.
+// Runs one case under one release. It is a job's loop in memory, with replayed results in place of tool calls.
 import { checkReply, giveUpOn } from '../../core/kernel/turns/answers.js';
 import { findFaults } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
@@ -28,7 +28,7 @@ export interface Trying extends Subject {
 interface State extends Trying {
   calls: TrialCalls;
   spent: Question['spent'];
-  /** All that was said. The model is sent the messages from `summarised.count` on. */
+  /** The full transcript. The model is sent the messages from `summarised.count` on. */
   whole: Transcript;
   summarised?: { summary: Summary; count: number };
 }
@@ -93,7 +93,7 @@ async function converse(state: State): Promise<{ output: Json } | Fault> {
   return { fault: `it had not answered by turn ${checks.maxTurns}${doing}` };
 }
 
-/** As in a job: long results become excerpts, and then the oldest turns a summary. */
+/** As in a job, long results are cut to excerpts first, and then the oldest turns are summarised. */
 async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript | Fault> {
   const { agent, release, session, spent, whole } = state;
   const window = await findContextWindow(agent, session.env, session.signal);
@@ -124,7 +124,7 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
     transcript = load();
   }
   const bytes = context.sizeOfTranscript(transcript) + fixedBytes;
-  // The estimate errs high, so a near miss is the provider's to refuse. Some providers would cut this one in silence.
+  // The estimate is high, so leave a borderline prompt to the provider. Some would silently truncate a far longer one.
   const isFarTooLong = context.tokensOf(bytes) > 2 * window.tokens;
   return isFarTooLong || refuseIfItWouldBeCut(window, bytes)
     ? { fault: "model_context_full: the prompt does not fit the model's context window" }
@@ -133,7 +133,7 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
 
 async function askJudge(state: State, rubric: string): Promise<string | undefined> {
   const { agent, checks, session, calls, spent, whole } = state;
-  // The agent's model settings may mean nothing to another model.
+  // The agent's model settings may not be valid for the judge's model.
   const definition = { ...agent.definition, modelSettings: undefined };
   const answer = await session.ask({
     agent: checks.judge ? { ...checks.judge, definition } : agent,

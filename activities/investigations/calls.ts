@@ -1,4 +1,4 @@
-// Between the machine and a job's calls: a command becomes a call, and the call's result becomes an input.
+// Turns the state machine's commands into a job's calls, and the calls' results into the machine's inputs.
 import { newId } from '../../core/kernel/base/ids.js';
 import { REVIEW } from '../../core/investigations/agents.js';
 import { assess } from '../../core/investigations/beliefs.js';
@@ -70,7 +70,7 @@ export async function inputFrom(
 
   const stage = state.phase === 'awaiting_active_evidence' ? 'active' : 'passive';
   const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
-  // A sub-agent that stopped part-way may have acted, and one that a person cancelled is not to be started again.
+  // A sub-agent that failed part-way may have acted. One that a person cancelled must not be started again.
   const child = status === 'error' ? await findJob(sql, subJobId(call.id)) : undefined;
   if (child && (await startedEffects(sql, child, lifecycle)).length > 0) return result('unknown');
   if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : CALLS[status]);
@@ -82,6 +82,6 @@ export async function inputFrom(
 
   const message = `the result of ${call.tool} is not evidence: ${observations.problem}.`;
   await appendLog(sql, job, { type: 'progress', code: 'invalid_evidence', message });
-  // What has had its effect must not be retried as if it had failed.
+  // A write has had its effect, so it must not be retried as if it had failed.
   return result(call.effect === 'read' ? 'failed' : 'unknown');
 }

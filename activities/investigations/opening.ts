@@ -25,7 +25,7 @@ interface Opening {
   given: Observation[];
 }
 
-/** Asks the playbook for the subject and for what is known at the start. */
+/** Asks the playbook for the subject and for the initial observations. */
 export async function openInvestigation(services: Services): Promise<void> {
   await withHeartbeats(async () => {
     const before = await onJob(services, null, async (sql, job) => {
@@ -40,7 +40,7 @@ export async function openInvestigation(services: Services): Promise<void> {
       await countHookTry(sql, job, { isOver: true });
       if (job.ending || (await findInvestigation(sql, job.id))) return;
       if ('code' in opening) return beginEnding(sql, job, { status: 'failed', error: opening });
-      // An agent can be asked about an investigation, with `from`, and a transcript must begin with a person's words.
+      // A follow-up (`from`) can continue this transcript, and a transcript must begin with a user message.
       if (!job.head) await appendUserMessage(sql, job, `Investigate ${opening.subject}.`);
       await update(sql, 'jobs', job, { prompted: true });
       await insertInvestigation(sql, job, begin(opening.subject), opening.given);

@@ -34,8 +34,8 @@ import { worldOf, type Host } from './world.js';
 type Hold = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 
 /**
- * Moves the investigation on to its next call, wait or end, in one transaction. It gives where the job then stands, not
- * what changed, so a second run of it finds the call that the first one made, and makes no other.
+ * Advances the investigation to its next call, wait or end, in one transaction. It returns the job's state, not what
+ * changed, so a retry finds the call that the first try made and does not make another.
  */
 export function stepInvestigation(services: Services): Promise<StepResult> {
   return onJob(services, null, async (sql, job) => {
@@ -69,7 +69,7 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
       row = await feed(host, state, { type: 'plan', observations: given ?? [] });
       continue;
     }
-    // What has been done is verified, however long it took.
+    // An action that has run is always verified, even if the job is out of time.
     if (command.type === 'collect_active_evidence') return issue(host, state, command);
     const timeout = findTurnObjection(services, job);
     if (timeout) return failHolder(sql, job, job.ancestors[0] ?? job, timeout);
@@ -77,12 +77,12 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
   }
 }
 
-/** An action is no turn and takes no tokens. A sub-agent's are counted as it takes them. */
+/** Only working time is checked, since an action uses no turns or tokens. A sub-agent's are counted as it uses them. */
 function isOutOfTime(job: JobRow): boolean {
   return [job, ...job.ancestors].some((each) => spentLimit({ maxWorkTime: each.budget.maxWorkTime }, each));
 }
 
-/** Undefined if the job has failed instead. */
+/** Advances the state machine by one input and stores the result. Returns undefined if that failed the job. */
 async function feed(host: Host, state: State, input: Input): Promise<InvestigationRow | undefined> {
   const { sql, job, playbook } = host;
   const world =
@@ -113,7 +113,7 @@ async function fail({ sql, job }: Pick<Host, 'sql' | 'job'>, error: JobError): P
   return undefined;
 }
 
-/** The report is the job's final answer, so it ends, and is concluded, as any job is. */
+/** Stores the report as the job's final answer, so that the job ends and is concluded like any other. */
 async function report(host: Host, state: State, stop: Stop): Promise<void> {
   const { sql, job, playbook } = host;
   let output: Report;

@@ -15,7 +15,7 @@ import { findInvestigation } from '../../store/investigations/investigations.js'
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { playbookFailed } from './opening.js';
 
-/** An investigation's job, under its lock, with today's playbook and policy. */
+/** An investigation's locked job, with the current playbook and policy. */
 export interface Host {
   sql: Sql;
   job: JobRow;
@@ -47,7 +47,7 @@ export async function worldOf(host: Host, subject: string): Promise<World | JobE
   }
 }
 
-/** The result for an action's call that may no longer begin. The next step plans again, and gives the reason. */
+/** Returns a "skipped" result if the action may no longer start. The next step then plans again and logs the reason. */
 export async function findObjection(host: Host, call: CallRow): Promise<CallResult | undefined> {
   const skipped = (why: string) => notRunAgain(call, notRun('skipped', why));
   const state = (await findInvestigation(host.sql, host.job.id))?.state;

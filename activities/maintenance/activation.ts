@@ -29,7 +29,7 @@ const input = z.object({
   summary: z.string().max(1000).describe('What was wrong and what you changed, for the person who approves'),
 });
 
-/** Whether anyone but the one user whose evidence it was made from could be served by the release. */
+/** Approval can be skipped only if the release would affect nobody but the user whose evidence it was made from. */
 export function needsAdmin(target: ReadyAgent | undefined, job: Pick<JobRow, 'userId'>): boolean {
   return !target || !isUnasked(target.definition) || job.userId !== ADMIN;
 }
@@ -65,7 +65,7 @@ interface Qualified {
   preview: string;
 }
 
-/** All that activation needs, but the approval. It is asked before a person is, and again in the commit that activates. */
+/** Checks all that activation needs except the approval. It runs before a person is asked, and again on activation. */
 async function qualify(
   { sql, job, row, target, base }: Attempt,
   id: string,
@@ -87,7 +87,7 @@ async function qualify(
     return {
       problem: `epoch_conflict: the attempt began at epoch ${row.baseEpoch}, and someone has since activated ${head?.releaseId}. Stop here.`,
     };
-  // The more that were tried, the likelier it is that one passed by luck.
+  // The approver is shown this count, because with more candidates it is likelier that one passed by luck.
   const others = row.checked.length - 1 + (await listCheckedBefore(sql, row)).length;
   const tries = others > 0 ? `\nOther candidates checked against this release: ${others}` : '';
   const preview = `${row.agent}: ${base.id} to ${id}\n\n${describeScores(scores)}${tries}\n\n${await diffFiles(base.files, candidate.files)}`;
@@ -96,7 +96,7 @@ async function qualify(
   return { candidate, scores, head, preview };
 }
 
-/** Nobody is asked about a candidate that could not be activated, nor without its diff. */
+/** Keeps an approver from being asked about a candidate that cannot be activated, or without seeing its diff. */
 export async function screenActivation(
   services: Services,
   sql: Sql,
@@ -106,7 +106,7 @@ export async function screenActivation(
   const attempt = await attemptOf(services, sql, job);
   if (!attempt) return notRun('invalid', `${NO_ATTEMPT}.`);
   const own = await findActivation(sql, attempt.row.agent, { jobId: job.id });
-  // Its first run committed, and then lost its worker.
+  // If this call has run before, it committed and then lost its worker, so it may run again to get its result.
   if (own) return call.runs > 0 ? undefined : notRun('invalid', `this attempt has activated ${own.releaseId} already.`);
   const wasDenied = (await listDeniedCalls(sql, job, call.tool)).length > 0;
   if (wasDenied)

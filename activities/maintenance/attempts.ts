@@ -7,7 +7,7 @@ import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';
 
-/** A locked maintenance job, with what it works on. */
+/** A locked maintenance job, with the agent (`target`) and the release (`base`) that it repairs. */
 export interface Attempt {
   sql: Sql;
   job: JobRow;
@@ -25,7 +25,7 @@ export async function attemptOf({ config }: Services, sql: Sql, job: JobRow): Pr
 
 export const NO_ATTEMPT = 'this job has no case, or its agent is no longer maintained';
 
-/** One transaction of a tool. A run that comes late, after the verdict, changes nothing. */
+/** Runs a tool's work in one transaction. A late run, after the job has begun to end, changes nothing. */
 export async function onAttempt<T>(
   services: Services,
   jobId: string,

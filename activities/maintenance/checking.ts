@@ -59,7 +59,7 @@ export function checkTool(services: Services): Tool {
   });
 }
 
-/** A case about a tool that is not offered, as when its MCP server was never reached, could not tell two releases apart. */
+/** A case that needs a missing tool, as when its MCP server was never reached, cannot tell two releases apart. */
 function lacksTools(agent: Comparing['agent'], tools: ReadyTool[]): boolean {
   try {
     checkOffered(agent, tools);
@@ -69,7 +69,7 @@ function lacksTools(agent: Comparing['agent'], tools: ReadyTool[]): boolean {
   }
 }
 
-/** A candidate is on record before its first trial, so that one which is cut short still counts. */
+/** Records the candidate before its first trial, so that an interrupted check still counts towards the limit. */
 async function begin(attempt: Attempt, callId: string) {
   const { sql, row, target, base } = attempt;
   const beside = await listCalls(sql, (await getCall(sql, callId)).entryId);
@@ -89,7 +89,7 @@ async function begin(attempt: Attempt, callId: string) {
   const digest = groundsOf(target);
   const hasFailed = ({ releaseId, digest: then, outcome }: Checked) =>
     releaseId === candidate.id && then === digest && outcome.status === 'scored' && outcome.scores.regressions > 0;
-  // Or it could be checked again and again until it was lucky.
+  // Otherwise the same candidate could be checked repeatedly until it passed by luck.
   if ((await listCheckedBefore(sql, row)).some(hasFailed))
     throw new Error('this very text did worse in an earlier attempt. Write another');
 
@@ -114,7 +114,7 @@ function record({ sql, row }: Attempt, entry: Checked): Promise<void> {
   });
 }
 
-/** Trials spend the maintenance job's budget and its owner's daily cap. Their time is booked with the call's. */
+/** Trials spend the maintenance job's budget and its user's daily cap. Their time counts as the tool call's. */
 async function charge(
   services: Services,
   jobId: string,

@@ -13,7 +13,7 @@ import type { Services } from '../kernel/base/services.js';
 
 const SKIP: Briefing = { text: null };
 
-/** Takes the owner's first ready case, and resolves its evidence. Without that, or without checks, no model is called. */
+/** Claims the user's first ready case and loads its evidence. Without evidence or checks, no model is called. */
 export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
   return onJob(services, null, async (sql, job) => {
     const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);

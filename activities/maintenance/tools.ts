@@ -9,10 +9,10 @@ import { activationTool, needsAdmin } from './activation.js';
 import { checkTool } from './checking.js';
 import { readTool, writeTool } from './workspace.js';
 
-/** A comparison ends itself at its timeout, and must then have time to say so. */
+/** A comparison stops itself at its timeout, and then needs time to report that. */
 const GRACE_MS = 30_000;
 
-/** A maintainer's tools. Their limits, and who approves, depend on the agent that `job` repairs. */
+/** A maintainer's tools. Their timeouts and approval settings depend on the agent that `job` repairs. */
 export async function attemptTools(
   services: Services,
   sql: Sql,

@@ -53,7 +53,7 @@ export function writeTool(services: Services): Tool {
 
         const whole =
           args.replace === undefined ? args.text : replaced(read(attempt, args.path), args.replace, args.text ?? '');
-        // As a folder would read it back, so that an export has the same name.
+        // Normalised as a file read from disk would be, so that an exported release keeps its id.
         const text = typeof whole === 'string' ? normalizeLineEnds(whole.replace(/^\uFEFF+/, '')) : null;
         const problem = problemWithChange(target.release, args.path, text);
         if (problem) throw new Error(problem);

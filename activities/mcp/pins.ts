@@ -25,25 +25,25 @@ import { sendCall } from './calls.js';
 import { Server } from './server.js';
 import { buildTools, type BuiltTools, type McpCall, type Offer } from './tools.js';
 
-/** How long a slow server is waited for, by a worker that starts and by a new job that has a listing to fall back on. */
+/** How long to wait for a slow server at worker start-up, and in a new job that can fall back on a stored listing. */
 const PATIENCE_MS = 5000;
 
-/** A job's log names this many tools that are left out, and counts the rest. */
+/** The most left-out tools that a job's log names. */
 const LOGGED_TOOLS = 20;
 
 type Note = Pick<Warning, 'code' | 'message'>;
 
-/** A change to one of a job's pins. `apply` gives false if it was made already. */
+/** A change to one of a job's pins. `apply` returns false if the change was already made. */
 interface PinChange {
   apply: (sql: Sql, locked: JobRow) => Promise<boolean>;
   note: Note | undefined;
 }
 
-/** Which listing of each server a job works with, and the tools that follow from those. */
+/** Pins each job to one tool listing of each MCP server, and builds the job's tools from those listings. */
 export class Pins {
   readonly #basics: Basics;
   readonly #servers = new Map<string, Server>();
-  /** By server, the hash that this worker stored last. It is stored again each hour, since one unseen for a day may be pruned. */
+  /** The hash last saved for each server. Entries expire hourly, because a listing not saved for a day may be pruned. */
   readonly #saved = new LRUCache<string, string>({ max: 1000, ttl: 3_600_000 });
   readonly #built = new LRUCache<string, BuiltTools>({ max: 200 });
   readonly #reported = new WeakSet<BuiltTools>();
@@ -102,7 +102,7 @@ export class Pins {
     const { db, config } = this.#basics;
     const { name } = server;
     const about = (code: string, what: string) => ({ code, message: `The MCP server ${name} ${what}.` });
-    // Only between turns: the other calls of a reply must be held against the listing that they were made for.
+    // Switch only between turns, because a reply's other calls must be checked against the listing that the model saw.
     if (pin?.nextListing) {
       const note = about('mcp_changed', 'has changed its tools, and the job goes on with the new ones');
       return { apply: (sql, locked) => takeNextListing(sql, locked, name), note };
@@ -121,10 +121,10 @@ export class Pins {
     return { apply: (sql, locked) => insertPin(sql, locked, name, listing), note };
   }
 
-  /** Makes the changes, and says in the job's log what they were and which tools the job now lacks. */
+  /** Applies the changes, and logs them in the job's log with the tools that are now left out. */
   async #record(sql: Sql, job: JobRow, agent: ReadyAgent, changes: PinChange[]): Promise<BuiltTools | undefined> {
     const locked = await lockJob(sql, job.id);
-    // A turn that comes late must not change the tools under the one that took its place.
+    // A turn that was superseded must not change the tools of the turn that replaced it.
     if (!locked || locked.endedAt || locked.head !== job.head || locked.attempt !== job.attempt) return undefined;
 
     const before = await this.#pinned(sql, locked, agent);
@@ -142,7 +142,7 @@ export class Pins {
     await reportWarnings(this.#basics, agent.info.id, 'MCP tools', built.warnings);
   }
 
-  /** The hash of what a server offers, if it says within `waitMs`. The try goes on after that, for the next to ask. */
+  /** The hash of the server's listing, if it arrives within `waitMs`. The request continues after that, for later callers. */
   async #offered(server: ReadyMcpServer, waitMs: number): Promise<string | undefined> {
     const listing = await within(waitMs, () => this.#server(server).offer()).catch(() => undefined);
     if (listing) await this.#save(server, listing);
@@ -151,14 +151,14 @@ export class Pins {
 
   async #save({ name }: ReadyMcpServer, listing: Listing): Promise<void> {
     const { db, config } = this.#basics;
-    // Another worker may have stored another one since, and approvals are checked against the last.
+    // Another worker may have stored a different listing since, and approvals are checked against the latest.
     const isSaved = this.#saved.get(name) === listing.hash;
     if (isSaved && (await findLastListing(db, config.name, name)) === listing.hash) return;
     await saveListing(db, config.name, name, listing);
     this.#saved.set(name, listing.hash);
   }
 
-  /** `hashes` has a place for each server that the agent uses. */
+  /** `hashes` has one entry for each server that the agent uses, in order. */
   async #tools(sql: Sql, agent: ReadyAgent, hashes: (string | undefined)[]): Promise<BuiltTools> {
     const key = [agent.info.id, ...hashes].join();
     const cached = this.#built.get(key);

@@ -8,7 +8,7 @@ import type { Feature } from '../kernel/base/services.js';
 import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
 
-/** Small, so that whoever works through all the notes lets heartbeats through in between. */
+/** A small page, so that code which iterates over all notes does not block the activity's heartbeats. */
 const NOTES_AT_A_TIME = 25;
 
 export const notesFeature: Feature = {

@@ -16,11 +16,11 @@ const text = z.string().describe('The whole note, in Markdown. Link to another w
 const versionRead = z.int32().positive().describe('The version that you read');
 const expectedVersion = z.int32().nonnegative().default(0).describe('The version that you read, or 0 for a new note');
 
-/** None can overwrite what its model has not seen: each names the version, or the text, that it replaces. */
+/** No tool can overwrite what the model has not read, because each call names the version or text that it replaces. */
 export function writingTools(db: Database) {
   const unasked = { effect: 'idempotent', approval: false } as const;
 
-  /** The change and the call's output commit together, so a call that runs twice, or late, changes nothing again. */
+  /** The change and the call's output commit together, so a call that runs twice or late changes the note only once. */
   function changing<Args>(
     scope: NoteScope,
     toChange: (args: Args, editing: Editing) => NoteChange | Promise<NoteChange>,

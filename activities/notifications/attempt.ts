@@ -8,7 +8,7 @@ import { transact } from '../../store/kernel/base/transactions.js';
 
 const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
 
-/** Tries the next delivery of a leased channel, records what came of it, and gives the lease up. */
+/** Attempts the next delivery of a leased channel, records the outcome, and releases the lease. */
 export async function tryChannel({ db, config, log }: Basics, lease: outbox.Lease, stop: AbortSignal): Promise<void> {
   const { published, smtp, giveUpMs } = config.notifications;
   const { target, channelId: channel } = lease;

@@ -12,7 +12,7 @@ export async function sendEmail(
   signal: AbortSignal,
 ): Promise<Failure | undefined> {
   const { createTransport } = await import('nodemailer');
-  // The socket is ours so that the signal can end it: a send must not outlive its lease.
+  // We open the socket ourselves so that the signal can close it, because a send must not outlive its lease.
   const connection = connect({ host, port, signal, noDelay: true }).on('error', () => {});
   try {
     await once(connection, 'connect');

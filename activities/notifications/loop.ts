@@ -11,7 +11,7 @@ const LEASE_MS = 3 * SEND_LIMIT_MS;
 const CHANNELS_AT_ONCE = 200;
 const CLOSE_STEP_MS = 1000;
 
-/** Sends on every channel that has something waiting, each at its own pace. Returns the way to stop. */
+/** Delivers on every channel that has pending deliveries, each independently. Returns a function that stops it. */
 export function startDelivering(basics: Basics): () => Promise<void> {
   const { db, changes, config, log } = basics;
   const [closing, cutOff] = [new AbortController(), new AbortController()];
@@ -42,7 +42,7 @@ export function startDelivering(basics: Basics): () => Promise<void> {
   return async () => {
     closing.abort();
     const finished = watching.then(() => Promise.all(draining));
-    // A send that is cut off may arrive twice, so each gets a moment to finish, and then one to hand its lease back.
+    // An aborted send may arrive twice. So sends get a moment to finish, and then another to release their leases.
     await untilAborted(finished, AbortSignal.timeout(CLOSE_STEP_MS));
     cutOff.abort();
     await untilAborted(finished, AbortSignal.timeout(CLOSE_STEP_MS));

@@ -14,7 +14,7 @@ interface Route {
   smtp: Smtp | undefined;
 }
 
-/** Undefined means that the other side accepted it. It never throws, since a library's error may quote a secret. */
+/** Returns undefined if the receiver accepted the message. It never throws, because a library's error may quote a secret. */
 export async function send(route: Route, message: Message, stop: AbortSignal): Promise<Failure | undefined> {
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(), SEND_LIMIT_MS);

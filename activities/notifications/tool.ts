@@ -36,7 +36,7 @@ export function notifyTool({ db, config }: Basics): ReadyTool {
         const job = await lockJob(sql, jobId);
         return job ? notifyFromCall(sql, job, { callId, limit }, notification) : 'job_ended';
       }).catch((cause: unknown) => {
-        // The commit may have got through. Told that it failed, the model would send a second one.
+        // The commit may have succeeded. If the model were told that the call failed, it would send a duplicate.
         throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
       });
       if (outcome === 'job_ended') throw new Error('it was not sent, because the job has ended.');

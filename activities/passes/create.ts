@@ -14,15 +14,15 @@ import { findLivePass, forgetResume, hasQueue, lockStarts, recordPass, roomFor }
 export interface PassRequest {
   agent: AgentRow;
   userId: string;
-  /** The sweep's run id. With it a second run of the sweep's activity finds the pass that the first one made. */
+  /** The sweep's run id. A retry of the sweep's activity uses it to find the pass that the first try created. */
   sweep: string;
-  /** Users who were waiting for room go first, unless this is a person's own "run now". */
+  /** False if the user must wait behind queued users. True for one who was queued, and for a manual "run now". */
   isFirstInLine: boolean;
-  /** The failed pass for whose sake `hasWork` was not asked. */
+  /** The failed pass to resume. When it is set, the sweep did not call `hasWork`. */
   resumeJob: string | null;
 }
 
-/** Makes a pass's row and claims its events, in the caller's transaction. The workflow is started after that commits. */
+/** Inserts a pass's job and claims its events, in the caller's transaction. The workflow is started after the commit. */
 export async function createPass(
   sql: Sql,
   request: PassRequest,
@@ -62,7 +62,7 @@ export async function createPass(
   return job;
 }
 
-/** Undefined if a person has seen to the pass or its events meanwhile, or the agent has become a playbook. */
+/** Undefined if a person has since retried the pass or requeued its events, or if the agent has become a playbook. */
 async function resumePass(
   sql: Sql,
   { info }: AgentRow,

@@ -13,7 +13,7 @@ export const passesFeature: Feature = {
 
 export const PASS_ACTIVITIES = { sweepPage };
 
-/** A pass's working time includes that of its sub-agents, and none of its waits. */
+/** A pass's working time includes that of its sub-agents, but not the time that it spends waiting. */
 function passTimeout(services: Services, job: JobRow): JobError | undefined {
   const top = job.ancestors[0] ?? job;
   const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;

@@ -28,7 +28,7 @@ import type { Services } from '../kernel/base/services.js';
 
 declare module '../kernel/base/services.js' {
   interface Services {
-    /** Asks Temporal, where someone may have resumed the agent's Schedule. */
+    /** Queries Temporal, because someone may have resumed the agent's Schedule there. */
     isPaused(agent: AgentRow): Promise<boolean>;
   }
   interface Feature {
@@ -39,14 +39,14 @@ declare module '../kernel/base/services.js' {
 
 const HAS_WORK_MS = 30_000;
 const ASKED_AT_ONCE = 50;
-/** How long a sweep waits for one answer before it moves on. The answer is still acted on when it comes. */
+/** How long a sweep waits for one `hasWork` result before it moves on. A late result is still acted on. */
 const PATIENCE_MS = { many: 1000, one: 8000 };
 const BARRED_MS = 10 * 60_000;
 
 export interface SweepPage extends SweepInput {
-  /** The last user of the page before. */
+  /** The last user of the previous page. */
   after: string;
-  /** The time that the Schedule gave this sweep. One that is no tick, or none at all, means that a person started it. */
+  /** The time for which the Schedule started this sweep. If it is missing or is not a tick, a person started the sweep. */
   scheduledAt: number | undefined;
 }
 
@@ -73,7 +73,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   const counts = { ...NO_USERS };
   const ready = services.config.agents.get(page.agent);
   const agent = await findAgent(services.db, page.agent);
-  // Our clock may be behind Temporal's, and a tick that came "early" would find nobody due.
+  // Our clock may be behind Temporal's, and a tick that seemed early would find no user due.
   const now = new Date(Math.max(Date.now(), page.scheduledAt ?? 0));
   const selection = agent && (await selectionOf(services, agent, page, now));
   if (!ready || !agent || !selection) return { counts, next: null };
@@ -122,7 +122,7 @@ async function selectionOf(
   return wakes ? { wakes } : schedule ? { due: now, after } : undefined;
 }
 
-/** Working out a cron's next time is slow, and most users share one. */
+/** Caches the next due time, because computing it for a cron is slow and most users share one schedule. */
 function looksAt(agent: AgentRow, now: Date): Sweep['lookOf'] {
   const known = new Map<string, Date | null>();
   return ({ userId, dueAt, schedule, timeZone }) => {
@@ -162,7 +162,7 @@ function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidat
   };
 }
 
-/** Outlives the sweep. If this worker does not, the user's lease runs out and they are looked at again. */
+/** Acts on a late `hasWork` result after the sweep has ended. If this worker stops, the lease expires and another retries. */
 function followUp(sweep: Sweep, candidate: Candidate, asked: Promise<Answer>): void {
   const { shutdown, log } = sweep.services;
   untilAborted(asked, shutdown)

@@ -4,13 +4,13 @@ import { parseRelease, type Release } from '../../core/releases/releases.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { findRelease } from '../../store/releases/releases.js';
 
-/** A release is named by its content, so what is kept here is never out of date. */
+/** A release's id is a hash of its content, so this cache is never stale. */
 const parsed = new LRUCache<string, Release>({
   maxSize: 32 * 1024 * 1024,
   sizeCalculation: ({ files }) => JSON.stringify(files).length,
 });
 
-/** With no id, as for a job from before releases, the config's own. */
+/** Without an id, as for a job from before releases existed, returns the config's release. */
 export async function loadRelease(sql: Sql, agent: ReadyAgent, id: string | null): Promise<Release> {
   if (id === null || id === agent.release.id) return agent.release;
   const release = parsed.get(id) ?? parseRelease((await findRelease(sql, agent.info.id, id))?.files ?? {});

@@ -1,4 +1,4 @@
-// The steps of deleting a user. Each commits by itself, and may be done again.
+// The steps of deleting a user. Each commits separately and is safe to repeat.
 import { transact } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import type { Database, Sql } from '../kernel/base/database.js';
@@ -13,10 +13,10 @@ const ROWS_PER_BATCH = 1000;
 
 const ENDING: Ending = { status: 'cancelled', error: { code: 'cancelled', message: 'Its user is being deleted.' } };
 
-/** From this commit on the user cannot sign in, and a trigger cancels any job of theirs as it comes to life. */
+/** After this commit the user cannot sign in, and a trigger cancels any job of theirs that is started or reopened. */
 export async function markLeaving(db: Database, id: string): Promise<void> {
   await transact(db, async (sql) => {
-    // Unlike the update, this waits for every job that is being added.
+    // Unlike the update below, this lock waits for every transaction that is inserting a job for the user.
     await sql`select from longwatch.users where id = ${id} for update`;
     await sql`update longwatch.users set is_leaving = true where id = ${id}`;
     await sql`delete from longwatch.tokens where user_id = ${id}`;
@@ -34,7 +34,7 @@ export async function listLeaving(sql: Sql): Promise<string[]> {
   );
 }
 
-/** Someone else may have finished the deletion meanwhile, and the id have gone to a new user. */
+/** Guards against a reused id: another process may have finished the deletion, and a new user may now have the id. */
 function ifLeaving(sql: Sql, userId: string) {
   return sql`(select id from longwatch.users where id = ${userId} and is_leaving)`;
 }
@@ -45,7 +45,7 @@ export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[
   return jobs.map(({ id }) => id);
 }
 
-/** Closes a job. If a write of its family may be running, it only stops anything new, and gives the job. */
+/** Closes a job. If it or a sub-agent may be running a write, this only marks it as ending, and returns it. */
 export async function endUnlessWriting(db: Database, id: string, lifecycle: Lifecycle[]): Promise<JobRow | undefined> {
   const { writing } = await transact(db, async (sql) => {
     const job = await lockJob(sql, id);
@@ -61,7 +61,7 @@ export async function endUnlessWriting(db: Database, id: string, lifecycle: Life
   return writing;
 }
 
-/** Newest first, which puts a fork before its base. */
+/** Newest first, so that a fork comes before the job that it was forked from. */
 export function listNewestJobs(sql: Sql, userId: string): Promise<Pick<JobRow, 'id' | 'endedAt'>[]> {
   return sql<Pick<JobRow, 'id' | 'endedAt'>[]>`
     select id, ended_at from longwatch.jobs where user_id = ${ifLeaving(sql, userId)} order by seq desc limit ${JOBS_PER_BATCH}`;
@@ -71,7 +71,7 @@ export async function deleteJobs(sql: Sql, ids: string[]): Promise<void> {
   await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
 }
 
-/** Deletes some of what a user may have very many of. False if none was left. */
+/** Deletes one batch of the user's events or notifications, which may be very many. Returns false if none was left. */
 export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean> {
   for (const table of ['events', 'notifications']) {
     const { count } = await sql`
@@ -82,7 +82,7 @@ export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean>
   return false;
 }
 
-/** All else that is theirs goes with the user's row. False if they have a job again. */
+/** Deletes the user's row, which cascades to their remaining data. Returns false if they have a job again. */
 export function deleteAccount(db: Database, id: string): Promise<boolean> {
   return transact(
     db,

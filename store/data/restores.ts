@@ -1,4 +1,4 @@
-// After a restore, the rows say less than has happened: any job that could go on may have done so since the backup.
+// After a restore from a backup, the rows are out of date: any job that could still run may have done more since.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { transact } from '../kernel/base/transactions.js';
 import { closeApproval, listPendingApprovals } from '../kernel/calls/approvals.js';
@@ -11,7 +11,7 @@ function oids(sql: Sql) {
   return sql`(to_regclass('longwatch.jobs')::oid::bigint, to_regclass('longwatch.origin_mark')::oid::bigint)`;
 }
 
-/** It notices a restored dump, but not a copy of the server's files. */
+/** Detects a restored dump by its changed table oids. It cannot detect a copy of the server's files. */
 export async function refuseIfJustRestored(sql: Sql): Promise<void> {
   if ((await sql`select from longwatch.origin where (jobs_oid, mark_oid) = ${oids(sql)}`).length > 0) return;
   throw new LongwatchError(
@@ -20,14 +20,14 @@ export async function refuseIfJustRestored(sql: Sql): Promise<void> {
   );
 }
 
-/** No worker starts between these two, even after a crash. */
+/** Keeps workers from starting until `finishRestore`, even after a crash. */
 export async function beginRestore(sql: Sql): Promise<void> {
   await sql`update longwatch.origin set jobs_oid = 0`;
 }
 
 export async function finishRestore(db: Database): Promise<void> {
   await transact(db, async (sql) => {
-    // Two restores into fresh servers hand out the same oids. Neither would give the mark one as late as this.
+    // Two restores into fresh servers assign the same oids. A new sequence gets a higher oid than either would assign.
     await sql`drop sequence longwatch.origin_mark`;
     await sql`create sequence longwatch.origin_mark`;
     await sql`update longwatch.origin set (jobs_oid, mark_oid) = ${oids(sql)}`;
@@ -57,13 +57,13 @@ export async function countWaitingEvents(sql: Sql): Promise<number> {
   ).count;
 }
 
-/** A failed job may have been retried since, and its unknown outcomes run again. */
+/** A failed job may have been retried since the backup, so its calls with an unknown outcome may have run again. */
 export async function fenceFailedJobs(sql: Sql): Promise<void> {
   await sql`update longwatch.calls set runs = greatest(runs, allowed_runs) where unsettled`;
   await sql`update longwatch.jobs set is_restored = true where status = 'failed' and not is_restored`;
 }
 
-/** A pass that the backup shows as due may have run since. So may one for the events that it shows as waiting. */
+/** A pass may have run since the backup if the backup shows it as due, or shows events waiting for it. */
 export async function fenceDuePasses(sql: Sql): Promise<void> {
   await sql`
     insert into longwatch.pass_states (agent, user_id, restored_at)
@@ -74,7 +74,7 @@ export async function fenceDuePasses(sql: Sql): Promise<void> {
     on conflict (agent, user_id) do update set restored_at = excluded.restored_at`;
 }
 
-/** Counts a live job's open calls as started, and leaves it for a new run to claim. Gives how many calls those were. */
+/** Counts a live job's open calls as started, and frees the job for a new workflow run. Returns the number of calls. */
 export function fenceLiveJob(db: Database, id: string): Promise<number> {
   return transact(db, async (sql) => {
     const job = await lockJob(sql, id);
@@ -91,7 +91,7 @@ export function fenceLiveJob(db: Database, id: string): Promise<number> {
         });
     }
     await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1, isRestored: true });
-    // Their signals went to the run that is over.
+    // These interventions were signalled to the old workflow run, so they must be sent again.
     await sql`update longwatch.interventions set signalled = false where job_id = ${id} and verdict is null`;
     return calls.length;
   });

@@ -1,4 +1,4 @@
-// Which old jobs may go. A job goes with all its sub-agents or not at all, and only after every job that builds on it.
+// Prunes old jobs. A job and its sub-agents (a family) are deleted together, and only after all of their forks.
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
 import type { Database, Sql } from '../kernel/base/database.js';
 import { transact } from '../kernel/base/transactions.js';
@@ -7,7 +7,7 @@ const FAMILIES_PER_BATCH = 20;
 
 export interface Pruning {
   before: Date;
-  /** Default every installation. */
+  /** By default, every installation is pruned. */
   taskQueue?: string;
   dryRun?: boolean;
 }
@@ -19,7 +19,7 @@ interface Member {
   baseJob: string | null;
 }
 
-/** Gives how many jobs each batch deleted. It walks from the newest, so that it meets a fork before the fork's base. */
+/** Yields how many jobs each batch deleted. It starts from the newest, so that it reaches a fork before its base job. */
 export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator<number> {
   const { before, taskQueue, dryRun } = pruning;
   const goneForks = new Set<string>();
@@ -44,7 +44,7 @@ export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator
   }
 }
 
-/** Newest family first. The locks keep out a retry and a new fork, and a family that is in someone's hands is left. */
+/** Newest family first. The locks block retries and new forks. A family that is already locked is skipped. */
 async function lockFamilies(sql: Sql, topIds: string[], { dryRun }: Pruning): Promise<Member[]> {
   const tops = await sql<Member[]>`
     select id, id as top_id, user_id, base_job from longwatch.jobs where id = any(${topIds}::text[])
@@ -74,7 +74,7 @@ async function chooseUnneeded(sql: Sql, members: Member[], before: Date, goneFor
   return unneeded;
 }
 
-/** Those of the jobs with which something is still to be done. */
+/** Those of the jobs that are live or recent, or that a retry, an event, a delivery, a case or a probation still needs. */
 async function listUnfinished(sql: Sql, ids: string[], before: Date): Promise<string[]> {
   const jobs = await sql<{ id: string }[]>`
     select j.id from longwatch.jobs j join longwatch.jobs top on top.id = coalesce(j.lineage[1], j.id)
@@ -92,7 +92,7 @@ async function listUnfinished(sql: Sql, ids: string[], before: Date): Promise<st
   return jobs.map(({ id }) => id);
 }
 
-/** The jobs that these users' open cases show as evidence. A report may cite records of other jobs than its own. */
+/** The jobs that these users' open cases show as evidence. A report may also cite the records of other jobs. */
 async function listEvidence(sql: Sql, userIds: string[]): Promise<string[]> {
   const jobs = await sql<{ id: string }[]>`
     with seen as (

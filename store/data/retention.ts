@@ -9,18 +9,18 @@ const ROWS_PER_BATCH = 500;
 export type Pruned = Record<keyof Retention | 'sessions' | 'mcpListings', number>;
 
 export interface PruneOptions extends Omit<Pruning, 'before'> {
-  /** It stops after the batch that is under way. */
+  /** Stops the pruning after the current batch. */
   signal?: AbortSignal;
 }
 
 /**
- * Deletes what is older than `retention` and needed no more, a short transaction at a time. Any number may run at once.
- * A kind that fails holds up no other, and the first error is thrown at the end.
+ * Deletes data that is older than `retention` and no longer needed, in short transactions. It is safe to run
+ * concurrently. If one kind of data fails, the others are still pruned, and the first error is thrown at the end.
  */
 export async function prune(db: Database, retention: Retention, options: PruneOptions = {}): Promise<Pruned> {
   const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, sessions: 0, mcpListings: 0 };
   const { now } = only(await db<{ now: Date }[]>`select now()`);
-  // Notifications come before their jobs, so that a dry run counts them as a real one does.
+  // Notifications are pruned before their jobs, so that a dry run reports the same counts as a real run.
   const steps = [
     ['notifications', retention.notifications, pruneNotifications],
     ['jobs', retention.jobs, pruneJobs],
@@ -45,8 +45,8 @@ export async function prune(db: Database, retention: Retention, options: PruneOp
 }
 
 /**
- * An event is one row for all the agents that took it, so an installation deletes only those that no other has had. One
- * that no agent took is an installation's only if the database has no other.
+ * An event's row is shared by all its agents, so an installation deletes only events that no other installation
+ * received. It deletes an event that no agent received only if it is the database's only installation.
  */
 function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
   const states = db`select from longwatch.event_states s left join longwatch.agents a on a.id = s.agent where s.event_id = t.id`;
@@ -58,7 +58,7 @@ function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
   return inBatches(db, { table: 'events', key: 'seq', where, dryRun });
 }
 
-/** A live job's own are how it counts what it has sent, and knows a call that it has made before. */
+/** A live job's notifications are kept, because it uses them to count what it has sent and to detect a repeated call. */
 function pruneNotifications(db: Database, { before, taskQueue, dryRun }: Pruning) {
   const where = db`
     created_at < ${before} and not held ${taskQueue ? db`and task_queue = ${taskQueue}` : db``}
@@ -83,7 +83,7 @@ interface Rows {
   table: string;
   /** A unique column with an index. */
   key: string;
-  /** About the row `t`. */
+  /** The condition, in which the table's alias is `t`. */
   where: Fragment;
   dryRun: boolean | undefined;
 }

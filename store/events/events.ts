@@ -19,9 +19,9 @@ function takes(agent: AgentRow, event: Routable): boolean {
   return agent.info.events !== null && serves(agent, event.userId) && takesEvent(agent.info.events, event);
 }
 
-/** Puts events into a user's inbox, for every agent that takes them. Call it in a transaction. */
+/** Puts events into a user's inbox, for every agent that subscribes to them. Call it in a transaction. */
 export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent[]): Promise<Receipt> {
-  // One sender at a time, or two lists with the same ids in another order would wait for each other.
+  // One sender at a time. Otherwise two lists with the same ids in a different order could deadlock.
   await sql`select pg_advisory_xact_lock(hashtext('longwatch events'), hashtext(${userId}))`;
   const agents = await listAgents(sql);
   const events = given.map((event) => ({ ...event, id: newId('evt'), externalId: event.id ?? null, userId }));
@@ -69,7 +69,7 @@ export async function wakeForEvents(sql: Sql, { id, info }: AgentRow, userIds: s
   for (const userId of userIds) await lockPassState(sql, id, userId);
 }
 
-/** Offers the events that no agent took to those that are deployed now. Gives where the next page starts. */
+/** Routes a page of events that matched no agent to the agents deployed now. Returns the cursor of the next page. */
 export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string): Promise<string | undefined> {
   const events = await sql<(Routable & { seq: string })[]>`
     select id, seq, user_id, source, type from longwatch.events where unrouted and seq > ${after} order by seq limit 5000`;
@@ -127,7 +127,7 @@ export async function getPayload(sql: Sql, id: string): Promise<unknown> {
   return (await sql<{ payload: unknown }[]>`select payload from longwatch.events where id = ${id}`)[0]?.payload;
 }
 
-/** A pass's batch or, with `id`, one event of it. */
+/** The events that a pass has claimed or, with `id`, one of them. */
 export async function listClaimedEvents(sql: Sql, jobId: string, id?: string): Promise<ClaimedEvent[]> {
   const events = await sql<(Omit<ClaimedEvent, 'receivedAt'> & { receivedAt: Date })[]>`
     select e.id, source, type, payload, excerpt, received_at

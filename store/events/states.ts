@@ -1,10 +1,10 @@
-// How events pass through an agent's hands. The pass state of the agent and the user is locked for all of it.
+// The status of each event for each agent. Callers hold the lock on the pass state of that agent and user.
 import type { Conclusion } from '../../core/kernel/agents/contexts.js';
 import { isHopeless } from '../../core/passes/failures.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
-/** Untried events come first, oldest first. Those that have failed come after, in ever smaller batches of their own. */
+/** Untried events come first, oldest first. Failed events follow in separate batches, which halve after each failure. */
 export async function nextBatch(sql: Sql, agent: string, userId: string, size: number): Promise<string[]> {
   const waiting = await sql<{ eventId: string; failures: number; batchLimit: number | null }[]>`
     select event_id, failures, batch_limit from longwatch.event_states
@@ -22,7 +22,7 @@ export async function claimEvents(sql: Sql, job: JobRow, ids: string[]): Promise
     where agent = ${job.agent} and event_id = any(${ids}::text[])`;
 }
 
-/** Whether a failed pass still has all its events, set aside for it. Without them it cannot be carried on. */
+/** Whether all of a failed pass's events are still set aside for it. If not, the pass cannot be resumed. */
 export async function keptItsEvents(sql: Sql, job: JobRow): Promise<boolean> {
   const kept =
     await sql`select from longwatch.event_states where job_id = ${job.id} and status = 'set_aside' for update`;
@@ -37,7 +37,7 @@ function claimedBy(sql: Sql, job: JobRow) {
   return sql`job_id = ${job.id} and status = 'claimed'`;
 }
 
-/** Without `decisions`, the whole batch is done. The first decision on an event counts. Gives how many are done. */
+/** Marks events as done and returns how many: all without `decisions`. Only the first decision on an event counts. */
 export async function decideEvents(sql: Sql, job: JobRow, decisions: Conclusion['decisions']): Promise<number> {
   const results = await Promise.all(
     decisions?.map(
@@ -58,7 +58,7 @@ export async function moveClaimed(
   await sql`update longwatch.event_states set status = ${status}, reason = ${json(sql, reason)} where ${claimedBy(sql, job)}`;
 }
 
-/** Counts a failure against the events that a pass still holds, and lets them go. True if that set one aside. */
+/** Counts a failure against a pass's claimed events and releases them. Returns true if that set an event aside. */
 export async function blameClaimed(sql: Sql, job: JobRow, code: string, reason: string): Promise<boolean> {
   const isAlone = job.eventCount === 1;
   const succeededSince = (column: string) =>
@@ -78,10 +78,10 @@ export async function blameClaimed(sql: Sql, job: JobRow, code: string, reason: 
 }
 
 export interface Waiting {
-  /** Some came before `since`, and some after it. */
+  /** Whether any waiting event arrived before `since`, and whether any arrived after it. */
   hasOlder: boolean;
   hasNewer: boolean;
-  /** Some of the older ones have been in no failed pass. */
+  /** Whether any of the older events has never been in a failed pass. */
   hasUntried: boolean;
 }
 
@@ -97,7 +97,7 @@ export async function findWaiting(sql: Sql, agent: string, userId: string, since
   );
 }
 
-/** The pass that is to be carried on with this event, if there is one. */
+/** The failed pass that will be resumed with this event, if there is one. */
 export async function findResumingPass(sql: Sql, eventId: string): Promise<string | undefined> {
   const [state] = await sql<{ jobId: string }[]>`
     select e.job_id from longwatch.event_states e join longwatch.pass_states s using (agent, user_id)
@@ -105,7 +105,7 @@ export async function findResumingPass(sql: Sql, eventId: string): Promise<strin
   return state?.jobId;
 }
 
-/** Gives an event that was set aside a fresh start, alone. Gives the agents that had set it aside. */
+/** Puts a set-aside event back in the inbox, as a batch of one with no failures. Returns the agents that had set it aside. */
 export async function requeueEvent(sql: Sql, id: string): Promise<string[]> {
   const states = await sql<{ agent: string }[]>`
     update longwatch.event_states set status = 'waiting', failures = 0, lone_failures = 0, batch_limit = 1, first_failed_at = null,

@@ -11,7 +11,7 @@ export interface RefusalRow extends Omit<Refusal, 'at' | 'remedy'> {
   at: Date;
 }
 
-/** In a transaction. It does nothing if there is no such webhook, or if the delivery has been accepted already. */
+/** Call it in a transaction. It does nothing if the webhook does not exist or the delivery was already accepted. */
 export async function recordRefusal(sql: Sql, refusal: RefusalRow): Promise<void> {
   const { webhookId, verified, deliveryId, code, message, at } = refusal;
   // The user is locked before the webhook, as when a user is deleted.
@@ -24,7 +24,7 @@ export async function recordRefusal(sql: Sql, refusal: RefusalRow): Promise<void
   if (!hook) return;
 
   const sameSort = sql`webhook_id = ${webhookId} and is_verified = ${verified}`;
-  // A sender's retries of one delivery take one row.
+  // A sender's retries of one delivery replace each other, so they use one row.
   await sql`
     delete from longwatch.webhook_refusals
     where ${sameSort} and delivery_id is not distinct from ${deliveryId} and (delivery_id is not null or code = ${code})`;
@@ -45,7 +45,7 @@ async function notifyOwner(sql: Sql, hook: WebhookRow, refusal: RefusalRow): Pro
     where id = ${hook.id} and (${notifiedAt} is null or ${notifiedAt} <= now() - ${pause})`;
   if (count === 0) return;
 
-  // A webhook belongs to no installation, so the latest to start sends it. With none, it stays in the inbox.
+  // A webhook belongs to no installation, so the one that started last sends this. With none, it stays in the inbox.
   const [installation] = await listSettings(sql);
   const origin = { taskQueue: installation?.taskQueue ?? '', kind: 'system' } as const;
   const ids = await insertNotifications(sql, [hook.userId], origin, refusalNotification(hook, refusal));
@@ -61,7 +61,7 @@ export async function listRefusals(sql: Sql, webhookIds: string[]): Promise<Refu
     order by refused_at desc, seq desc`;
 }
 
-/** Forgets the refusals of deliveries that have now arrived, through the webhook or by hand. */
+/** Deletes the refusals of deliveries that have now arrived, through the webhook or manually. */
 export async function clearRefusals(sql: Sql, userId: string, events: CheckedEvent[]): Promise<void> {
   const named = events.flatMap(({ source, id }) => (id ? { source, id } : []));
   if (named.length === 0) return;

@@ -3,7 +3,7 @@ import { learn, type Experience, type Lesson, type Memory } from '../../core/inv
 import { only, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
-/** Each user has their own, since the same name may be another thing to each. */
+/** Experience is kept for each user, because the same subject name may mean different things to different users. */
 function about(sql: Sql, job: JobRow, subject: string) {
   return sql`agent = ${job.agent} and user_id = ${job.userId} and subject_hash = ${digest(subject.toWellFormed())}`;
 }
@@ -24,7 +24,7 @@ export async function recordLesson(
     await sql`delete from longwatch.experience where ${which}`;
     return;
   }
-  // The update that changes nothing takes the row's lock: another investigation of the subject may be learning too.
+  // The no-op update locks the row, because another investigation of the subject may be recording a lesson too.
   const { strikes, at } = only(
     await sql<{ strikes: number; at: Date }[]>`
       insert into longwatch.experience (agent, user_id, subject_hash, action, strikes, at)

@@ -23,7 +23,7 @@ export async function insertInvestigation(sql: Sql, job: JobRow, state: State, g
     insert into longwatch.investigations (job_id, state, given) values (${job.id}, ${json(sql, state)}, ${json(sql, given)})`;
 }
 
-/** The state and its receipt commit together, so the log has each receipt once. */
+/** The state and its receipt commit together, so each receipt is logged exactly once. */
 export async function recordTransition(
   sql: Sql,
   job: JobRow,

@@ -11,13 +11,13 @@ import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
 import { appendLog } from '../kernel/jobs/log.js';
 import { findActivation, findHead } from '../releases/releases.js';
 
-/** How often one case may cost tokens, to no end that is anyone's fault, before it waits for new evidence or a person. */
+/** After this many inconclusive attempts that cost tokens, a case waits for new evidence or for a person. */
 const MAX_REPEATS = 3;
 
 export interface Checked {
   releaseId: string;
   changes: Changes;
-  /** Of the checks as they were then; and of those with the agent's model and tools, on which its scores rest. */
+  /** `checksDigest` hashes the checks. `digest` also covers the agent's model and tools, on which the scores depend. */
   checksDigest: string;
   digest: string;
   outcome: CheckOutcome;
@@ -39,7 +39,7 @@ export async function findAttempt(sql: Sql, jobId: string): Promise<AttemptRow |
   return attempt;
 }
 
-/** Under the job's lock. What it began from never changes. */
+/** Call it under the job's lock. The attempt's case, base release and base epoch never change. */
 export async function saveAttempt(sql: Sql, attempt: AttemptRow): Promise<void> {
   const { jobId, caseId, agent, baseId, baseEpoch, missing, workspace, checked } = attempt;
   await sql`
@@ -48,7 +48,7 @@ export async function saveAttempt(sql: Sql, attempt: AttemptRow): Promise<void> 
     on conflict (job_id) do update set missing = excluded.missing, workspace = excluded.workspace, checked = excluded.checked`;
 }
 
-/** What other attempts, anyone's, have checked against the same release lately. */
+/** The candidates that recent attempts of any user have checked against the same base release. */
 export async function listCheckedBefore(sql: Sql, { jobId, agent, baseId }: AttemptRow): Promise<Checked[]> {
   const rows = await sql<Pick<AttemptRow, 'checked'>[]>`
     select checked from longwatch.attempts
@@ -68,7 +68,7 @@ export async function saveTrial(sql: Sql, jobId: string, key: string, trial: unk
   await sql`insert into longwatch.trials (job_id, key, trial) values (${jobId}, ${key}, ${json(sql, trial)}) on conflict do nothing`;
 }
 
-/** In the commit that closes a maintenance job: gives the verdict, and hands the case back. */
+/** Stores the attempt's verdict and releases its case, in the commit that closes the maintenance job. */
 export async function closeAttempt(sql: Sql, job: JobRow, { status, error }: Ending): Promise<AttemptResult> {
   const attempt = await findAttempt(sql, job.id);
   const own = attempt && (await findActivation(sql, attempt.agent, { jobId: job.id }));

@@ -12,7 +12,7 @@ export async function deployMaintenance(
   { info, definition, release, checks }: ReadyAgent,
 ): Promise<void> {
   const head = await lockOrCreateHead(sql, info.id, release.id);
-  // After the head is locked, as in a job that is closing. The other way round, the two could deadlock.
+  // Cases are updated after the head is locked, as when a job closes. The opposite order could deadlock.
   if (info.maintenance && checks) await reviveForChecks(sql, info.id, checks.digest);
   if (!info.maintenance) await endWatch(sql, head);
 

@@ -57,7 +57,7 @@ export const maintenanceLifecycle: Lifecycle = {
     return { output };
   },
 
-  /** What an attempt leaves undone goes back to its case, and a repeated report is merged with the first. */
+  /** An attempt's unfinished work goes back to its case, and a repeated report is merged with the first. */
   async isSafeToRepeat(sql, job, { jobId, tool }) {
     if (job.isAttempt) return true;
     return tool === REPORT_DISCREPANCY && (await findJob(sql, jobId))?.isObserved === true;

@@ -1,4 +1,4 @@
-// Finds what went wrong in a job, in code and from its records.
+// Finds what went wrong in a job from its stored records, without a model.
 import { BY_NOBODY } from '../../core/kernel/calls/approvals.js';
 import type { Reference } from '../../core/maintenance/cases/contracts.js';
 import { CASE_TOOLS, type CaseKind } from '../../core/maintenance/cases/cases.js';
@@ -15,12 +15,12 @@ import type { JobRow } from '../kernel/jobs/jobs.js';
 interface Sign {
   kind: CaseKind;
   key: string;
-  /** In our words only. What people, tools and models said is in the evidence. */
+  /** Only Longwatch's own text. What people, tools and models said is in the evidence. */
   cause: string;
   evidence: Reference;
 }
 
-/** For a locked job of an agent with `maintenance`, as it closes: opens cases from what went wrong in it. */
+/** Opens or updates cases for a job's faults. Call it as a locked job of an agent with `maintenance` closes. */
 export async function observeJob(sql: Sql, job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
   const failures = failuresOf(job);
   const signs = [...(await signsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
@@ -31,7 +31,7 @@ export async function observeJob(sql: Sql, job: JobRow): Promise<{ hasFailed: bo
     job,
     signs.filter((sign) => !ids.has(idOf(sign))),
   );
-  // Reporting is asked for, and must not count against a release.
+  // Agents are asked to report discrepancies, so a report must not count against a release.
   const isTroubled = signs.length > 0 || counted.some(({ kind }) => kind !== 'regression' && kind !== 'report');
   return { hasFailed: failures.length > 0, isTroubled };
 }
@@ -70,14 +70,14 @@ type SeenCall = Pick<CallRow, 'id' | 'tool' | 'argsHash' | 'result'> & { subJobE
 type SeenApproval = Pick<ApprovalRow, 'id' | 'callId' | 'kind' | 'status' | 'decidedBy'> & { isEdited: boolean };
 
 async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
-  // The match on the text only spares loading results that are certainly fine.
+  // The `not like` is only an optimisation: it avoids loading results that are certainly fine.
   const rows = await sql<SeenCall[]>`
     select c.id, c.tool, c.args_hash, c.result, sub.error as sub_job_error
     from longwatch.calls c join longwatch.entries e on e.id = c.entry_id
       left join longwatch.jobs sub on ${isSubAgentOfCall(sql)}
     where c.job_id = ${job.id} and e.accepted and (c.edited or c.result::text not like '{"status":"ok"%')
     order by e.turn, c.position`;
-  // A refused report is no fault to open another case for.
+  // A failed call of a case tool, such as a refused report, must not open another case.
   const calls = rows.filter(({ tool }) => !CASE_TOOLS.includes(tool));
   if (calls.length === 0) return [];
   const approvals = await sql<SeenApproval[]>`
@@ -115,7 +115,7 @@ async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
   });
 }
 
-/** Nobody was there to ask, or a person passed on a question. Neither says that the call was wrong. */
+/** No approver was available, or a person declined a question. Neither means that the call was wrong. */
 function isNoVerdict(denial: SeenApproval | undefined): boolean {
   return denial?.decidedBy === BY_NOBODY || denial?.kind === 'question';
 }

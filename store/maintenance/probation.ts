@@ -19,7 +19,7 @@ export interface Watch {
   activation: ActivationRow;
 }
 
-/** The head, locked, if this job's release is the active one and on probation. Other jobs take no lock. */
+/** Locks the release head if the job's release is active and on probation. Other jobs take no lock. */
 export async function lockWatch(sql: Sql, job: JobRow): Promise<Watch | undefined> {
   const find = async (lock: boolean) => {
     const head = await findHead(sql, job.agent, { lock });
@@ -30,7 +30,7 @@ export async function lockWatch(sql: Sql, job: JobRow): Promise<Watch | undefine
   return (await find(false)) && find(true);
 }
 
-/** Of a release's `first` or `last` jobs, by when they started, among those that count. */
+/** Counts the stored outcomes of a release's `first` or `last` jobs, in the order in which the jobs started. */
 export async function tallyOf(
   sql: Sql,
   agent: string,
@@ -52,7 +52,7 @@ interface Signs {
   isTroubled: boolean;
 }
 
-/** A job that a retry has moved to another release keeps the trouble that it had, which is not that release's. */
+/** If a retry has moved the job to another release, its outcome stays with the first release and is not updated. */
 async function insertOutcome(
   sql: Sql,
   { id, seq, agent, releaseId }: JobRow,
@@ -66,7 +66,7 @@ async function insertOutcome(
     where o.release_id = excluded.release_id`;
 }
 
-/** A job that waits for a person ends late, and is the likeliest to end in a denial. */
+/** Probation waits for earlier jobs, because one that waits for a person ends late and is the likeliest to be denied. */
 async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: JobRow, upTo: string): Promise<boolean> {
   const live = await sql`
     select from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and seq < ${upTo}
@@ -74,10 +74,10 @@ async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: Job
   return live.length > 0;
 }
 
-/** Counts a closed job for or against its release, and rolls that back if it has now done worse than its parent. */
+/** Records a closed job's outcome for its release, and rolls the release back if it has done worse than its parent. */
 export async function recordOutcome(sql: Sql, job: JobRow, signs: Signs, watch: Watch | undefined): Promise<void> {
   if (!job.releaseId) return;
-  // A job that was cancelled, met an outage or called no model says nothing for the release's words.
+  // A job that was cancelled, hit an outage or called no model says nothing about the release's quality.
   if (signs.isTroubled || (job.status === 'completed' && !job.skipsModel)) await insertOutcome(sql, job, signs);
   if (!watch?.activation.probation) return;
 
@@ -96,7 +96,7 @@ export async function recordOutcome(sql: Sql, job: JobRow, signs: Signs, watch: 
   await activate(sql, head, { releaseId: parent, cause: 'probation', note });
   const body = `${note} ${parent} is active again. To see what was undone:\nnpx longwatch releases diff ${agent} ${release}`;
   await notifyAdmins(sql, { taskQueue, agent }, { title: `A release of ${agent} was rolled back`, body });
-  // The case is one user's, and so is all its evidence.
+  // A case belongs to one user, so only that user's jobs are its evidence.
   const troubled = await sql<{ id: string }[]>`
     select j.id from longwatch.release_outcomes o join longwatch.jobs j on j.id = o.job_id
     where o.agent = ${agent} and o.release_id = ${release} and o.is_troubled and j.user_id = ${userId} order by o.seq`;

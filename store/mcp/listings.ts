@@ -8,12 +8,12 @@ export interface PinRow {
   nextListing: string | null;
 }
 
-/** Stores a listing, as the last that is known of this server. */
+/** Stores a listing as the server's latest known one. */
 export async function saveListing(sql: Sql, taskQueue: string, server: string, listing: Listing): Promise<void> {
   await sql`
     insert into longwatch.mcp_listings (hash, tools) values (${listing.hash}, ${json(sql, listing.tools)})
     on conflict (hash) do update set seen_at = now()`;
-  // A job that is starting may have just read the one that this replaces.
+  // Keep the replaced listing from being pruned, because a job that is starting may have just read it.
   await sql`
     update longwatch.mcp_listings set seen_at = now()
     where hash = (select listing from longwatch.mcp_last_listings where task_queue = ${taskQueue} and server = ${server})`;
@@ -40,7 +40,7 @@ export async function listPins(sql: Sql, jobId: string): Promise<Map<string, Pin
   return new Map(pins.map((pin) => [pin.server, pin]));
 }
 
-/** False if the job has a listing of this server already, or is already known to have none. */
+/** Returns false if the job already has a listing of this server, or is already recorded as having none. */
 export async function insertPin(sql: Sql, job: JobRow, server: string, listing: string | null): Promise<boolean> {
   const { count } = await sql`
     insert into longwatch.mcp_pins as pin (job_id, server, listing) values (${job.id}, ${server}, ${listing})
@@ -53,7 +53,7 @@ export async function setNextListing(sql: Sql, jobId: string, server: string, li
   await sql`update longwatch.mcp_pins set next_listing = ${listing} where job_id = ${jobId} and server = ${server}`;
 }
 
-/** False if there was no next listing to take. */
+/** Makes the job's `next_listing` its pinned listing. Returns false if it had none. */
 export async function takeNextListing(sql: Sql, job: JobRow, server: string): Promise<boolean> {
   const { count } = await sql`
     update longwatch.mcp_pins set listing = next_listing, next_listing = null
@@ -61,7 +61,7 @@ export async function takeNextListing(sql: Sql, job: JobRow, server: string): Pr
   return count > 0;
 }
 
-/** The waiting or paused jobs that have pinned an earlier listing of some server than the last one seen. */
+/** The waiting or paused jobs whose pinned listing of some server is not the latest one. */
 export async function listJobsWithOldPins(sql: Sql, taskQueue: string): Promise<string[]> {
   const jobs = await sql<{ id: string }[]>`
     select id from longwatch.jobs j

@@ -29,7 +29,7 @@ export interface NoteChange {
   expectedVersion?: number;
 }
 
-/** `sql` must be a transaction. A job's lock, if one is needed, comes before this one. */
+/** `sql` must be a transaction. If a job must be locked too, lock it first. */
 export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<Editing> {
   await sql`
     insert into longwatch.note_owners (id, user_id) values (${owner}, nullif(${owner}, ''))
@@ -37,7 +37,7 @@ export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Pr
   return { sql, owner, author };
 }
 
-/** The text before and after a change. It throws what making the change would, and changes nothing. */
+/** A dry run: returns the text before and after a change, or throws the error that the change would throw. */
 export async function planChange(
   sql: Sql,
   owner: string,
@@ -54,7 +54,7 @@ export async function planChange(
   return { before: note?.text ?? null, after: text === null ? null : storable({ path, text }) };
 }
 
-/** The same text again makes no new version. */
+/** Writing the same text again adds no version. */
 export async function changeNote(editing: Editing, change: NoteChange): Promise<NoteInfo> {
   const { sql, owner } = editing;
   const { before, after } = await planChange(sql, owner, change);
@@ -66,7 +66,7 @@ export async function changeNote(editing: Editing, change: NoteChange): Promise<
   return only(await listVersions(sql, owner, change.path, { limit: 1 }));
 }
 
-/** Erases all but the deletion itself, which stays so that no version number is used twice. */
+/** Erases every version except the deletion, which is kept so that version numbers are never reused. */
 export async function purgeNote(editing: Editing, path: string, expectedVersion?: number): Promise<NoteInfo> {
   const { sql, owner } = editing;
   const [latest] = await listVersions(sql, owner, path, { limit: 1 });
@@ -122,7 +122,7 @@ async function forgetOldDeletions({ sql, owner }: Editing): Promise<void> {
       where n.owner = ${owner} and n.deleted order by v.written_at desc offset ${NOTE_LIMITS.scopeDeletedNotes})`;
 }
 
-/** Over a limit it throws, which undoes the transaction. */
+/** Updates the owner's totals. If they exceed a limit it throws, which rolls back the transaction. */
 async function recount({ sql, owner }: Editing): Promise<void> {
   const { count, bytes } = only(
     await sql<{ count: number; bytes: number }[]>`

@@ -13,7 +13,7 @@ import type { Page } from '../../core/kernel/base/pages.js';
 import { quotePath } from '../../core/kernel/base/paths.js';
 import type { Sql } from '../kernel/base/database.js';
 
-/** A user's id is never empty. */
+/** The owner of shared notes. It cannot clash with a user's id, which is never empty. */
 const EVERYONE = '';
 
 export function ownerOf(userId: string, scope: NoteScope): string {
@@ -48,7 +48,7 @@ function showNote(row: NoteRow): Note {
   return { ...showInfo(row), text: row.text };
 }
 
-/** The latest version, or the one named. Undefined if that is a deletion. */
+/** The latest version, or the given one. Undefined if that version is a deletion. */
 export async function findNote(sql: Sql, owner: string, path: string, version?: number): Promise<Note | undefined> {
   const [row] = await sql<NoteRow[]>`
     select ${infoColumns(sql)}, v.text from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id
@@ -117,7 +117,7 @@ export async function noteStatus(sql: Sql, owner: string): Promise<{ count: numb
   return row ?? { count: 0, revision: 0 };
 }
 
-/** Notes with all the words come first. Within each group, a word counts for less the more notes have it. */
+/** Notes that contain all the words rank first. Within each group, rarer words weigh more. */
 export async function searchNotes(
   sql: Sql,
   userId: string,

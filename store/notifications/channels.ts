@@ -13,7 +13,7 @@ export interface ChannelRow extends Omit<Channel, 'destination' | 'retryAt' | 'c
 
 type Choices = Pick<Channel, 'label' | 'kinds'>;
 
-/** The counters of the channels whose ids a query gives, as a value inside another query. */
+/** A subquery that counts, by status, the deliveries of the channels that `channelIds` selects. */
 export function deliveryCounts(sql: Sql, channelIds: ReturnType<typeof json>) {
   return sql`(
     select json_build_object(
@@ -25,7 +25,7 @@ export function deliveryCounts(sql: Sql, channelIds: ReturnType<typeof json>) {
     from longwatch.deliveries where channel_id in (${channelIds}))`;
 }
 
-/** Makes a user's requests take turns until the transaction ends, so that the limits on them hold. */
+/** Serialises a user's channel requests until the transaction ends, so that concurrent ones cannot exceed the limits. */
 export async function lockChannelsOf(sql: Sql, userId: string): Promise<void> {
   await sql`select from longwatch.users where id = ${userId} for no key update`;
 }
@@ -57,7 +57,7 @@ export async function endBackOff(sql: Sql, id: string): Promise<void> {
   await sql`update longwatch.channels set retry_at = null where id = ${id}`;
 }
 
-/** Forgets its secrets, and cancels what waits for it. Call it in a transaction. */
+/** Erases the channel's secrets and cancels its pending deliveries. Call it in a transaction. */
 export async function removeChannel(sql: Sql, id: string): Promise<void> {
   await sql`update longwatch.channels set target = null, label = null, retry_at = null where id = ${id}`;
   await sql`

@@ -40,7 +40,7 @@ export async function listNotifications(
       ${unread ? sql`and n.read_at is null` : sql``}
       ${cursor ? sql`and n.seq < ${cursor}` : sql``}
     order by n.seq desc limit ${limit}`;
-  // One that waits may never have been tried itself: the reason is its channel's.
+  // A pending delivery may not have been tried yet, so it shows its channel's error.
   const deliveries = await sql<DeliveryRow[]>`
     select d.notification_id, c.id as channel, c.type, d.status, d.attempts, d.ended_at,
       case when d.status = 'pending' then c.error else d.error end as error,
@@ -50,7 +50,7 @@ export async function listNotifications(
   return rows.map((row) => ({ ...row, deliveries: deliveries.filter((each) => each.notificationId === row.id) }));
 }
 
-/** With no id, all of them. Gives how many were unread. */
+/** Without `id`, marks all of the user's notifications. Returns how many were unread. */
 export async function markRead(sql: Sql, userId: string, id?: string): Promise<number> {
   const { count } = await sql`
     update longwatch.notifications set read_at = now()

@@ -20,12 +20,12 @@ interface Origin {
   call?: { id: string; topJobId: string; held: boolean };
 }
 
-/** What an installation's workers watch, as others watch a job's id. No such id has a control character. */
+/** The change key that an installation's workers listen on. The tab keeps it distinct from job ids, which are keys too. */
 export function outboxOf(taskQueue: string): string {
   return `outbox\t${taskQueue}`;
 }
 
-/** Puts a notification in each user's inbox, and gives their ids. Nothing is sent until they are enqueued. */
+/** Puts a notification in each user's inbox, and returns the ids. Nothing is sent until they are enqueued. */
 export async function insertNotifications(
   sql: Sql,
   userIds: string[],
@@ -44,7 +44,7 @@ export async function insertNotifications(
   return ids;
 }
 
-/** Makes a delivery for each channel of their users that takes their kind, or for the one channel that is named. */
+/** Adds a delivery for each of the users' channels that accepts the notification's kind, or only for the channel `to`. */
 export async function enqueue(
   sql: Sql,
   taskQueue: string,
@@ -93,7 +93,7 @@ export async function notifyOfApproval(sql: Sql, job: JobRow, approval: Approval
   await notify(sql, users, { ...originOf(job, 'approval'), approvalId: id }, text);
 }
 
-/** A system notification about a job, which need not be theirs. A user who has been deleted gets none. */
+/** Sends a system notification about a job, which may be another user's. A deleted user gets none. */
 export async function notifyUser(sql: Sql, userId: string, job: JobRow, notification: NewNotification): Promise<void> {
   const found = await sql`select from longwatch.users where id = ${userId} and not is_leaving for key share`;
   if (found.length > 0) await notify(sql, [userId], originOf(job, 'system'), notification);
@@ -107,7 +107,7 @@ export async function notifyAdmins(
   await notify(sql, await usersWith(sql, [ADMIN], null), { taskQueue, agent, kind: 'system' }, notification);
 }
 
-/** For a call of the tool, which may run twice, and late. The top job's lock makes the count hold. */
+/** For a call of the notify tool, which may run twice or late. The lock on the top job keeps the count within `limit`. */
 export async function notifyFromCall(
   sql: Sql,
   job: JobRow,
@@ -127,12 +127,12 @@ export async function notifyFromCall(
   return call.held ? 'held' : 'queued';
 }
 
-/** Gives how many there were. */
+/** Sends the notifications that a pass held back until it completed. Returns how many there were. */
 export async function releaseHeld(sql: Sql, job: JobRow): Promise<number> {
   const held = await sql<{ id: string }[]>`
     select id from longwatch.notifications where top_job_id = ${job.id} and held order by seq`;
   const ids = held.map(({ id }) => id);
-  // Each takes a new place at the top of the inbox, one by one so that they keep their order.
+  // Each gets a new `seq` to put it at the top of the inbox. Updating one at a time keeps their order.
   for (const id of ids)
     await sql`update longwatch.notifications set held = false, seq = default, created_at = now() where id = ${id}`;
   if (ids.length > 0) await enqueue(sql, job.taskQueue, ids);

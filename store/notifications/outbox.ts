@@ -7,7 +7,7 @@ import { REMOVED } from './channels.js';
 import type { Sql } from '../kernel/base/database.js';
 import { enqueue, insertNotifications } from './notifications.js';
 
-/** The right to make one try on a channel. A channel's row is always locked before its deliveries'. */
+/** The right to make one delivery attempt on a channel. Always lock a channel's row before the rows of its deliveries. */
 export interface Lease {
   token: string;
   taskQueue: string;
@@ -21,7 +21,7 @@ export interface Lease {
 
 export type Waiting = Omit<Message, 'link'>;
 
-/** Leases channels that have something waiting, and are neither leased nor resting. */
+/** Leases channels that have a pending delivery, and are neither leased nor in back-off. */
 export async function leaseChannels(
   sql: Sql,
   taskQueue: string,
@@ -39,7 +39,7 @@ export async function leaseChannels(
       c.user_id, u.role`;
 }
 
-/** False if the lease ran out and another worker has taken it. */
+/** Returns false if the lease expired and another worker has taken it. */
 export async function release(sql: Sql, { channelId, token }: Lease): Promise<boolean> {
   const { count } = await sql`
     update longwatch.channels set lease = null, leased_until = null where id = ${channelId} and lease = ${token}`;
@@ -50,7 +50,7 @@ function waitingFor(sql: Sql, { channelId, taskQueue }: Lease) {
   return sql`d.channel_id = ${channelId} and d.task_queue = ${taskQueue} and d.status = 'pending'`;
 }
 
-/** Cancels what is no longer true or wanted. A job's commit may have added a delivery just as its channel was removed. */
+/** Cancels deliveries for closed approvals, and all for a removed channel, since a job may add one during the removal. */
 export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
   const isAsking = sql`
     select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
@@ -63,8 +63,8 @@ export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
 }
 
 /**
- * A test, else the oldest. After a failure it is the least tried, so that one message that the other side chokes on
- * cannot hold up the rest.
+ * Picks a test notification first, then the oldest. After a failure it picks the one with the fewest attempts, so that
+ * one message that the receiver cannot handle does not block the rest.
  */
 export async function findNext(sql: Sql, lease: Lease): Promise<Waiting | undefined> {
   const [next] = await sql<Waiting[]>`
@@ -75,7 +75,7 @@ export async function findNext(sql: Sql, lease: Lease): Promise<Waiting | undefi
   return next;
 }
 
-/** False if it must not be sent after all. */
+/** Counts an attempt. Returns false if the delivery is no longer pending or the lease was lost, so it must not be sent. */
 export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<boolean> {
   const { count } = await sql`
     update longwatch.deliveries d set attempts = attempts + 1 where d.notification_id = ${id} and ${waitingFor(sql, lease)}
@@ -83,7 +83,7 @@ export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<
   return count === 1;
 }
 
-/** It did arrive, so that is recorded even if the lease was lost or the channel removed. Call it in a transaction. */
+/** Records a delivery even if the lease was lost or the channel removed, since it did arrive. Call it in a transaction. */
 export async function recordDelivery(sql: Sql, lease: Lease, id: string): Promise<void> {
   await sql`
     update longwatch.channels set failures = 0, error = null, owner_told = false
@@ -94,7 +94,7 @@ export async function recordDelivery(sql: Sql, lease: Lease, id: string): Promis
     where notification_id = ${id} and channel_id = ${lease.channelId} and status <> 'delivered'`;
 }
 
-/** Rests the channel, and fails what was refused or has waited too long. Call it in a transaction. */
+/** Starts the channel's back-off, and fails deliveries that were refused or are too old. Call it in a transaction. */
 export async function recordFailure(
   sql: Sql,
   lease: Lease,
@@ -113,7 +113,7 @@ export async function recordFailure(
     return count;
   };
   const thisOne = sql`d.notification_id = ${id}`;
-  // Someone is waiting for a test's answer, so it gets one try, and they need no telling.
+  // Someone is waiting for a test's result, so it is not retried and its failure needs no notification.
   if (kind === 'test') await fail(error, thisOne);
   const turnedDown = refused ? await fail(error, refused === 'channel' ? sql`true` : thisOne) : 0;
   const overdue = sql`d.created_at < now() - make_interval(secs => ${giveUpMs / 1000})`;
@@ -121,7 +121,7 @@ export async function recordFailure(
   if (turnedDown + timedOut > 0) await tellOwner(sql, lease, error);
 }
 
-/** Once until the channel works again, or two dead channels would tell each other for ever. */
+/** Notifies once until the channel works again. Otherwise two broken channels would report each other forever. */
 async function tellOwner(sql: Sql, { channelId, type, userId, taskQueue }: Lease, error: string): Promise<void> {
   const { count } =
     await sql`update longwatch.channels set owner_told = true where id = ${channelId} and not owner_told`;

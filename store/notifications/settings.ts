@@ -7,7 +7,7 @@ export async function publishSettings(sql: Sql, taskQueue: string, settings: Pub
     on conflict (task_queue) do update set settings = excluded.settings, published_at = excluded.published_at`;
 }
 
-/** Those of the installations that still have an agent, the last to start a worker first. */
+/** The settings of installations that still have an agent. The one that started a worker last comes first. */
 export async function listSettings(sql: Sql): Promise<{ taskQueue: string; settings: PublishedSettings }[]> {
   return sql<{ taskQueue: string; settings: PublishedSettings }[]>`
     select task_queue, settings from longwatch.notification_settings

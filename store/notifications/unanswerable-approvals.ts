@@ -1,4 +1,4 @@
-// An approval that names roles which no user has would wait out its deadline with nobody told.
+// Reports approvals that need a role which no user has. Otherwise they would expire without anyone being notified.
 import { noApproverText } from '../../core/notifications/texts.js';
 import { findApproval, type ApprovalRow } from '../kernel/calls/approvals.js';
 import type { Database, Sql } from '../kernel/base/database.js';
@@ -10,7 +10,7 @@ import { transact } from '../kernel/base/transactions.js';
 
 type Unanswerable = Pick<ApprovalRow, 'id' | 'jobId'>;
 
-/** Tells the admins and the job's log, once, if no user could answer. */
+/** If no user can answer the approval, notifies the admins and writes to the job's log, once. */
 export async function reportIfUnanswerable(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const { approvers } = approval;
   if (!approvers || approval.reportedUnanswerable) return;
@@ -23,7 +23,7 @@ export async function reportIfUnanswerable(sql: Sql, job: JobRow, approval: Appr
   await notifyAdmins(sql, job, noApproverText({ ...approval, approvers, agent: job.agent, user: job.userId }));
 }
 
-/** Those that have lost their last approver since they were opened, to a change of role or a deletion. */
+/** Pending approvals whose last possible approver has since changed role or been deleted. */
 export async function listUnanswerable(sql: Sql, taskQueue: string, limit: number): Promise<Unanswerable[]> {
   return sql<Unanswerable[]>`
     select a.id, a.job_id from longwatch.approvals a join longwatch.jobs j on j.id = a.job_id

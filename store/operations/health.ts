@@ -1,4 +1,4 @@
-// What operators ask of the database. Nothing here writes, and what reads our tables reads only their live rows.
+// Read-only queries for the doctor and the metrics. They read only live rows, so their cost does not grow with history.
 import { only, type Sql } from '../kernel/base/database.js';
 
 export type Backlog = Record<
@@ -43,7 +43,7 @@ export async function readServerFacts(sql: Sql): Promise<ServerFacts> {
 export interface StuckJobs {
   why: 'unstarted' | 'silent' | 'overdue';
   count: number;
-  /** The oldest few. */
+  /** The ids of the five oldest. */
   ids: string[];
 }
 

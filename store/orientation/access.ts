@@ -1,4 +1,4 @@
-// Who may touch a scope, and what they may read of it.
+// Who may use an orientation scope, and what they may read in it.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { GivenScope, OrientationScope, OrientationStamp } from '../../core/orientation/orientation.js';
@@ -40,7 +40,7 @@ export async function findAccess(
   return actor.role === ADMIN ? 'guest' : undefined;
 }
 
-/** Fills in the user, and refuses a scope that is not there or not the actor's to touch. */
+/** Defaults the scope's user to the actor. Throws if the scope does not exist or the actor has no access. */
 export async function requireScope(
   sql: Sql,
   given: GivenScope,
@@ -57,7 +57,7 @@ export async function requireScope(
   return { scope, access };
 }
 
-/** The same whether or not the job or the user exists. */
+/** The error does not reveal whether the job or the user exists. */
 function refusal(scope: OrientationScope, actor: OrientationActor): LongwatchError {
   if ('job' in actor) {
     const message = 'a job may orient only itself, or its own agent for its own user. Choose one of those scopes.';

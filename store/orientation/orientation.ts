@@ -1,5 +1,5 @@
-// What changes something here must run in a transaction. It checks its input and the actor's permission itself, and
-// refuses before it writes, so the transaction stays usable.
+// Call the functions that write in a transaction. Each checks its input and the actor's permission, and throws before
+// it writes, so the transaction stays usable.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import {
@@ -26,14 +26,14 @@ import { requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
 
 export type { OrientationActor };
 
-/** Both are null until something has been adopted. It checks no permission. */
+/** `head` and `live` are null until a revision has been adopted. This checks no permission. */
 export async function findOrientationHead(sql: Sql, scope: OrientationScope): Promise<OrientationHead> {
   const [found] = await sql<OrientationHead[]>`
     select head_id as head, live_id as live from longwatch.orientation_heads where scope_key = ${scopeKey(scope)}`;
   return found ?? { head: null, live: null };
 }
 
-/** What the job's next model call is sent, widest scope first. */
+/** The orientation for the job's next model call, widest scope first. */
 export async function listLiveOrientation(
   sql: Sql,
   { id, agent, userId }: Pick<JobRow, 'id' | 'agent' | 'userId'>,
@@ -49,7 +49,7 @@ export async function listLiveOrientation(
     where h.scope_key = any(${keys}::text[]) order by array_position(${keys}::text[], h.scope_key)`;
 }
 
-/** Advisory, since there may be no row to lock yet. */
+/** An advisory lock, because there may be no row to lock yet. */
 async function lock(sql: Sql, what: 'author' | 'operation' | 'scope', key: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext(${`longwatch orientation ${what}`}), hashtext(${key}))`;
 }
@@ -85,7 +85,7 @@ async function requireInChain(sql: Sql, scope: OrientationScope, id: string): Pr
   throw new LongwatchError('unknown_orientation', message);
 }
 
-/** A user's jobs are counted apart, so that they cannot use up the user's own room. */
+/** Revisions staged by a user's jobs are counted separately, so that jobs cannot use up the user's own limit. */
 async function requireRoom(sql: Sql, { user, jobId }: OrientationStamp): Promise<void> {
   await lock(sql, 'author', JSON.stringify([user, jobId === null]));
   const staged = await sql<{ id: string }[]>`
@@ -108,7 +108,7 @@ export async function discardOrientation(sql: Sql, id: string, actor: Orientatio
   return revision;
 }
 
-/** It is read again under its scope's lock, since it may have been adopted or discarded meanwhile. */
+/** Reads the revision again under its scope's lock, because it may have been adopted or discarded meanwhile. */
 async function lockRevision(sql: Sql, id: string, actor: OrientationActor): Promise<Orientation> {
   await lock(sql, 'scope', scopeKey((await requireRevision(sql, id, actor)).revision.scope));
   return (await requireRevision(sql, id, actor)).revision;
@@ -117,7 +117,7 @@ async function lockRevision(sql: Sql, id: string, actor: OrientationActor): Prom
 export async function adoptOrientation(sql: Sql, given: Adoption, actor: OrientationActor): Promise<AdoptionReceipt> {
   const adoption = parseOrThrow(adoptionSchema, given);
   const stamp = stampOf(actor);
-  // A retry that overtakes the first try waits here, and then finds its receipt rather than a moved head.
+  // A retry that overlaps the first try waits here, and then finds that try's receipt instead of a conflict.
   await lock(sql, 'operation', JSON.stringify([stamp.user, stamp.jobId, adoption.operationId]));
   const earlier = await findReceipt(sql, stamp, adoption.operationId);
   if (earlier) return repeated(earlier, adoption);

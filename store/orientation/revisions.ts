@@ -1,4 +1,4 @@
-// Reads revisions as one reader may see them.
+// Reads orientation revisions, and hides what the reader may not see.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import type { AdoptionReceipt, Orientation, OrientationScope } from '../../core/orientation/orientation.js';
@@ -73,7 +73,7 @@ function show(row: RevisionRow, reader: Reader): Orientation {
   };
 }
 
-/** One that the actor may not read is unknown, not forbidden. */
+/** A revision that the actor may not read is reported as unknown, not as forbidden. */
 export async function requireRevision(
   sql: Sql,
   id: string,
@@ -92,7 +92,7 @@ export async function requireRevision(
   throw new LongwatchError('unknown_orientation', message);
 }
 
-/** The last staged first. */
+/** Newest first. */
 export async function listRevisions(
   sql: Sql,
   scope: OrientationScope,

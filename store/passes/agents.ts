@@ -10,7 +10,7 @@ declare module '../kernel/agents/agents.js' {
     /** The time from which intervals are counted. */
     anchor: Date;
     paused: boolean;
-    /** A pause or a resume that the Schedule has not been told of yet. */
+    /** A pause or resume that has not been sent to the Temporal Schedule yet. */
     pauseWanted: boolean | null;
     suspension: Suspension | null;
     keyFailures: number;
@@ -21,14 +21,14 @@ declare module '../kernel/agents/agents.js' {
 
 export type WatchedAgent = Pick<AgentRow, 'id' | 'paused'> & { isSynced: boolean };
 
-/** Without their descriptions, since this is read twice a second. */
+/** Leaves out the large `info` column, because this query runs twice a second. */
 export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<WatchedAgent[]> {
   return sql<WatchedAgent[]>`
     select id, version = synced_version as is_synced, paused from longwatch.agents a where task_queue = ${taskQueue}
       and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
 }
 
-/** Changes a locked agent, and leaves word that its Schedule must hear of it. */
+/** Changes a locked agent, and raises its `version` so that a worker updates its Temporal Schedule. */
 export async function changeAgent(
   sql: Sql,
   agent: AgentRow,
@@ -39,7 +39,7 @@ export async function changeAgent(
   if (typeof changes.pauseWanted === 'boolean') await setPaused(sql, agent, changes.pauseWanted);
 }
 
-/** Whoever resumes an agent has mended something, so its users need not sit out their back-off. */
+/** Resuming an agent also ends its users' back-off, because whoever resumes it has probably fixed the cause. */
 export async function setPaused(sql: Sql, agent: AgentRow, paused: boolean): Promise<void> {
   if (paused === agent.paused) return;
   await update(sql, 'agents', agent, paused ? { paused } : { paused, suspension: null, keyFailures: 0 });
@@ -49,7 +49,7 @@ export async function setPaused(sql: Sql, agent: AgentRow, paused: boolean): Pro
     where agent = ${agent.id} and not_before is not null and wake_at is not null`;
 }
 
-/** Unconditional: if a stale copy was the last to reach Temporal, this makes the row differ again. */
+/** Always writes `synced_version`. If a stale version reached Temporal last, the versions then differ and are synced again. */
 export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<void> {
   await sql`
     update longwatch.agents set synced_version = ${version},

@@ -7,7 +7,7 @@ import { changeAgent } from './agents.js';
 import { findStanding } from './states.js';
 import { update } from '../kernel/base/update.js';
 
-/** Counts an ending pass for or against its agent's key. It comes first in that commit: an agent is locked before its pass states. */
+/** Counts or resets API key failures. It runs first when a pass closes, as an agent is locked before its pass states. */
 export async function trackApiKeyFailures(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {
   if (status === 'completed' && !job.skipsModel)
     await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;

@@ -15,7 +15,7 @@ import { lockPassState } from './states.js';
 
 const SEE_SET_ASIDE = '`longwatch events --status set_aside` lists them, and `longwatch events retry` puts one back.';
 
-/** Leaves none of the pass's events claimed. core/passes/next-pass.ts makes the decisions. */
+/** Leaves none of the pass's events claimed. The decisions are made in core/passes/next-pass.ts. */
 export async function endPass(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<void> {
   const agent = await findAgent(sql, job.agent);
   const pass: EndedPass = {
@@ -48,7 +48,7 @@ export async function endPass(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Pr
 
 async function hasActed(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<boolean> {
   const { decided = 0, notified = 0 } = job.counters ?? {};
-  // With no event left undecided, the answer changes nothing.
+  // If the pass decided on every event, the answer changes nothing, so skip the query.
   if (job.status === 'completed' && decided >= job.eventCount) return false;
   const calls = await startedEffects(sql, job, lifecycle);
   if (job.status === 'completed') return calls.length > 0 || (decided === 0 && notified > 0);
@@ -57,7 +57,7 @@ async function hasActed(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<
 }
 
 async function settleCompleted(sql: Sql, job: JobRow, { events }: PassOutcome, pass: EndedPass): Promise<void> {
-  // This records that the provider works, which a pass that called no model or decided nothing does not show.
+  // `succeeded_at` records that the provider works. A pass that called no model, or decided nothing, does not show that.
   if (!job.skipsModel && (pass.events === 0 || pass.decided > 0))
     await sql`update longwatch.pass_states set succeeded_at = clock_timestamp() where agent = ${job.agent} and user_id = ${job.userId}`;
   if (events === 'blame') await blame(sql, job, 'undecided', 'The pass came to no decision on it.');

@@ -3,7 +3,7 @@ import { update } from '../kernel/base/update.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { logRestore } from '../kernel/jobs/log.js';
 
-/** For a new pass that has claimed its events. The fence is lifted once none from before the restore is left waiting. */
+/** Call it once the pass has claimed its events. `restored_at` stays set while events from before the restore wait. */
 export async function fenceNewPass(sql: Sql, job: JobRow): Promise<void> {
   const fenced = await sql`
     update longwatch.pass_states p set restored_at = (

@@ -12,7 +12,7 @@ export interface PassState {
   userId: string;
   enabled: boolean;
   schedule: Schedule | null;
-  /** Null until the first look, which is due at once. */
+  /** Null before the user's first check, which is due at once. */
   dueAt: Date | null;
   wakeAt: Date | null;
   queuedAt: Date | null;
@@ -21,7 +21,7 @@ export interface PassState {
   resumeJob: string | null;
 }
 
-/** All but `state`, which may be large. */
+/** Every column of `PassState`. The `state` column is left out because it may be large. */
 export function stateColumns(sql: Sql) {
   return sql`s.agent, s.user_id, s.enabled, s.schedule, s.due_at, s.wake_at, s.queued_at, s.checked_at, s.failures, s.resume_job`;
 }
@@ -69,7 +69,7 @@ export async function setOverride(
   user: User,
   { enabled, schedule }: Pick<PassState, 'enabled' | 'schedule'>,
 ): Promise<void> {
-  // A user who wants no passes has no times, so that no look for what is overdue has to step over them.
+  // A disabled user has no due times, so the queries for overdue users never scan their row.
   await sql`
     update longwatch.pass_states set enabled = ${enabled}, schedule = ${json(sql, schedule)},
       due_at = ${enabled ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}
@@ -77,7 +77,7 @@ export async function setOverride(
     where agent = ${agent.id} and user_id = ${user.id}`;
 }
 
-/** After a change of the agent's schedule. A pass that is due already stays due, while there is a schedule at all. */
+/** Recomputes due times after the agent's schedule changed. An overdue pass stays due, unless the schedule was removed. */
 export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
   const zones = (await sql<Pick<User, 'timeZone'>[]>`select distinct time_zone from longwatch.users`).map(
     ({ timeZone }) => timeZone,
@@ -89,7 +89,7 @@ export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
     where s.agent = ${agent.id} and s.user_id = u.id and s.enabled and s.schedule is null and (s.due_at > now() or s.checking_by is not null or z.due_at is null)`;
 }
 
-/** After a change of the user's time zone. */
+/** Recomputes due times after the user's time zone changed. */
 export async function retimeUser(sql: Sql, agents: AgentRow[], user: User): Promise<void> {
   for (const { agent: id, schedule } of await listStandings(sql, user.id)) {
     const agent = agents.find((each) => each.id === id);
@@ -100,8 +100,8 @@ export async function retimeUser(sql: Sql, agents: AgentRow[], user: User): Prom
 }
 
 /**
- * Asks for a look at users before the agent's next tick, once nothing more has come for `quietMs`. A steady stream puts
- * that off ten times as long at most. It cuts no back-off short, and delays no look that was wanted for another reason.
+ * Requests a sweep of these users before the agent's next tick. It is debounced by `quietMs`, for at most ten times that
+ * long from `burst_at`. It never shortens a back-off (`not_before`), or delays a wake that has another cause.
  */
 export async function wake(sql: Sql, agent: string, userIds: string[], quietMs = 0): Promise<void> {
   const quiet = sql`make_interval(secs => ${quietMs / 1000})`;

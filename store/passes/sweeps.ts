@@ -6,10 +6,10 @@ import { stateColumns, type PassState } from './states.js';
 
 export const PAGE_SIZE = 1000;
 
-/** Longer than a page of slow answers to `hasWork` can take. */
+/** Longer than the `hasWork` calls for one page can take. */
 const LEASE_SECONDS = 90;
 
-/** Whom a sweep looks at: those who are due, everyone, one user, or those who want a look between ticks. */
+/** Which users a sweep checks: those who are due, everyone, one user, or those woken between the Schedule's ticks. */
 export type Selection = { due: Date; after: string } | { after: string } | { user: string } | { wakes: true };
 
 export interface Candidate extends PassState, Omit<User, 'id'> {
@@ -17,7 +17,7 @@ export interface Candidate extends PassState, Omit<User, 'id'> {
   hasEvents: boolean;
 }
 
-/** How many more passes may work now. One that waits for a person, itself or through a sub-agent, takes no room. */
+/** How many more passes may run now. A pass that waits for a person, directly or through a sub-agent, uses no slot. */
 export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number> {
   const { working } = only(
     await sql<{ working: number }[]>`
@@ -29,11 +29,11 @@ export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number>
   return Math.max(0, info.passes.concurrency - working);
 }
 
-/** Ticks serve the agent's schedule. This finds the rest, and what a tick has missed by a minute, as after a pause. */
+/** Users to check between ticks: expired lease, woken, overdue by a minute (as after a pause), or due by their own schedule. */
 function wanting(sql: Sql, agent: string) {
   const users = sql`select user_id from longwatch.pass_states where agent = ${agent}`;
   const isFree = sql`checking_until is null and queued_at is null`;
-  // A branch for each index, since this is asked twice a second.
+  // One branch for each index, because this query runs twice a second.
   return sql`
     ${users} and checking_until <= now()
     union all ${users} and wake_at <= now() and ${isFree}
@@ -75,8 +75,8 @@ async function usersOf(sql: Sql, agent: AgentRow, selection: Selection, sweep: s
 }
 
 /**
- * Records that a sweep is looking at a page of users, before it asks anything: if it dies, they are looked at again.
- * `last` is the page's last user, when there may be another page.
+ * Leases a page of users to a sweep before it calls `hasWork`, so they are checked again if the sweep crashes. `last`
+ * is the page's last user, if there may be another page.
  */
 export async function claimUsers(
   sql: Sql,
@@ -86,7 +86,7 @@ export async function claimUsers(
 ): Promise<{ candidates: Candidate[]; last: string | null }> {
   const ids = await usersOf(sql, agent, selection, sweep);
   if (ids.length === 0) return { candidates: [], last: null };
-  // Another sweep may have taken a user since they were read, or have finished with them. A person's sweep goes ahead anyway.
+  // Another sweep may have claimed or finished a user since the read above. A manual sweep claims them regardless.
   const isStillWanted =
     'wakes' in selection
       ? sql`s.checking_until <= now() or (s.checking_by is null and (s.queued_at is not null or s.wake_at <= now() or s.due_at <= now()))`
@@ -99,7 +99,7 @@ export async function claimUsers(
     on conflict (agent, user_id) do update set checking_by = excluded.checking_by, checking_until = excluded.checking_until,
       checked_at = excluded.checked_at, wake_at = null, burst_at = null
     where ${isStillWanted}`;
-  // Read after the wake was cleared: a pass that is live now asks for its own next look when it ends.
+  // Read after `wake_at` was cleared. No wake is lost, because a pass that is live now plans the next one when it ends.
   const candidates = await sql<Candidate[]>`
     select ${stateColumns(sql)}, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
     from unnest(${ids}::text[]) page (id),
@@ -115,7 +115,7 @@ export async function claimUsers(
 
 export interface Look {
   userId: string;
-  /** The due time that was read, and the one after it. A setting that changed it meanwhile wins. */
+  /** The due time that the sweep read, and the next one. If a setting has changed `due_at` since, that change is kept. */
   wasDue: Date | null;
   nextDue: Date | null;
 }
@@ -124,11 +124,11 @@ export interface Finding {
   isIdle?: boolean;
   isQueued?: boolean;
   hasFailed?: boolean;
-  /** Look again after this long. */
+  /** Check these users again after this delay. */
   againMs?: number;
 }
 
-/** Ends a sweep's look at users who all came out the same way. */
+/** Ends a sweep's lease on users who all had the same outcome. */
 export async function releaseUsers(
   sql: Sql,
   agent: string,
@@ -139,7 +139,7 @@ export async function releaseUsers(
   if (looks.length === 0) return;
   const { isIdle, isQueued, hasFailed, againMs } = finding;
   const again = sql`now() + make_interval(secs => ${(againMs ?? 0) / 1000})`;
-  // Looked up by key: as a join, a table with no statistics yet made this take the square of the page's size.
+  // A lookup by key. A join took time quadratic in the page size when the table had no statistics yet.
   const times = JSON.stringify(
     Object.fromEntries(looks.map(({ userId, wasDue, nextDue }) => [userId, [wasDue, nextDue]])),
   );
@@ -155,7 +155,7 @@ export async function releaseUsers(
     where s.agent = ${agent} and s.user_id = any(${looks.map(({ userId }) => userId)}::text[]) and s.checking_by = ${sweep}`;
 }
 
-/** Until the commit, no other pass of the agent starts, so its room can be counted. */
+/** Blocks other passes of the agent from starting until the commit, so that its free slots can be counted. */
 export async function lockStarts(sql: Sql, agent: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext('longwatch passes'), hashtext(${agent}))`;
 }

@@ -17,7 +17,7 @@ export async function deployRelease(sql: Sql, taskQueue: string, { info, release
     await activateConfigured(sql, taskQueue, head, release.id, "The config's text changed");
 }
 
-/** Activates the config's release. If that replaces one which did not come from a config, the admins are told `why`. */
+/** Activates the config's release. If that replaces one which did not come from a config, the admins are notified of `why`. */
 export async function activateConfigured(
   sql: Sql,
   taskQueue: string,

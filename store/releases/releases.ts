@@ -57,14 +57,14 @@ export async function listReleases(
     where agent = ${agent} ${cursor ? sql`and seq < ${cursor}` : sql``} order by seq desc limit ${limit}`;
 }
 
-/** Its lock comes after those of a job, its user's cases and an agent. */
+/** Lock order: a job, its user's cases, the agent, and then this head. */
 export async function findHead(sql: Sql, agent: string, { lock = false } = {}): Promise<HeadRow | undefined> {
   const [head] = await sql<HeadRow[]>`
     select * from longwatch.release_heads where agent = ${agent} ${lock ? sql`for update` : sql``}`;
   return head;
 }
 
-/** An agent's first head is at epoch 0, which its first activation ends in the same transaction. */
+/** A new head has epoch 0. The agent's first activation raises that in the same transaction. */
 export async function lockOrCreateHead(sql: Sql, agent: string, configId: string): Promise<HeadRow> {
   return only(
     await sql<HeadRow[]>`
@@ -80,11 +80,11 @@ export async function setConfigured(sql: Sql, { agent }: HeadRow, configId: stri
 export type NewActivation = Pick<ActivationRow, 'releaseId' | 'cause'> &
   Partial<Pick<ActivationRow, 'actor' | 'jobId' | 'note' | 'scores' | 'probation'>>;
 
-/** For a head that is locked, and whose epoch the caller has compared with the one that it expects. */
+/** The caller must have locked the head, and checked that its epoch is the expected one. */
 export async function activate(sql: Sql, head: HeadRow, change: NewActivation): Promise<ActivationRow> {
   const { agent, epoch } = head;
   await endWatch(sql, head);
-  // A release whose probation was cut short has proved nothing, so going back to it takes that up again.
+  // A release whose probation was interrupted is still unproven, so a rollback to it resumes that probation.
   const isBack = change.cause === 'probation' || change.cause === 'rollback';
   const earlier = isBack ? (await findActivation(sql, agent, { releaseId: change.releaseId }))?.probation : undefined;
   const probation = earlier?.status === 'superseded' ? { ...earlier, status: 'watching' } : change.probation;
@@ -129,7 +129,7 @@ export async function listActivations(sql: Sql, agent: string, filter: Activatio
     order by epoch desc limit ${limit}`;
 }
 
-/** The latest that fits. */
+/** The latest activation that matches the filter. */
 export async function findActivation(
   sql: Sql,
   agent: string,
@@ -138,7 +138,7 @@ export async function findActivation(
   return (await listActivations(sql, agent, { ...filter, limit: 1 }))[0];
 }
 
-/** What was active before a release came in. Going back to a release is no coming in, so two rollbacks go back two. */
+/** The release that this one replaced. Activations by rollback are ignored, so two rollbacks go back two releases. */
 export async function findReplaced(sql: Sql, agent: string, releaseId: string): Promise<string | undefined> {
   const activations = await listActivations(sql, agent, { releaseId });
   return activations.find(({ cause }) => cause === 'deploy' || cause === 'maintenance')?.previousId ?? undefined;

@@ -19,21 +19,21 @@ import { readRelease } from '../releases/files.js';
 export interface EvalOptions {
   config?: string;
   repeats?: number;
-  /** Parts of names, in any letter case. */
+  /** Runs only the cases whose name contains one of these, in any letter case. */
   case?: string[];
-  /** The folder of a release, to run beside the config's. */
+  /** The folder of a release to compare with the config's. */
   against?: string;
   showHidden?: boolean;
   warn: (message: string) => void;
 }
 
 export interface CaseResult extends Tally {
-  /** Its place among the agent's cases, from 1. */
+  /** The case's position among the agent's cases, from 1. */
   number: number;
   /** Null for a hidden case. */
   name: string | null;
   of: number;
-  /** Under the folder's release. */
+  /** The result under the `against` release. */
   against?: Tally;
 }
 
@@ -48,7 +48,7 @@ export type AgentResult = {
   | { status: 'inconclusive'; error: { code: string; message: string } }
 );
 
-/** One agent after another. Without names, all that have checks. */
+/** Runs the checks of one agent at a time. Without `names`, it runs every agent that has checks. */
 export async function* evaluate(names: string[], options: EvalOptions): AsyncGenerator<AgentResult> {
   const file = findConfig(options.config);
   loadDotEnv(dirname(file));
@@ -139,12 +139,12 @@ function releaseIn(folder: string, { definition }: ReadyAgent): Release {
   }
 }
 
-/** Failures that are told in our own words. The others quote the provider, which may quote a prompt. */
+/** Failures whose messages Longwatch writes. The others quote the provider, which may quote a prompt. */
 const OURS = new Set(['checks_timeout', 'missing_key', 'model_misconfigured', 'model_timeout', 'model_unreachable']);
 
 function errorOf({ code, what, remedy }: ModelFailure, mayQuote: boolean) {
   const said = mayQuote || OURS.has(code) ? what : 'the model call failed (--show-hidden shows what the provider said)';
-  // A model's failures are worded for a job.
+  // A model failure's own remedy is written for a job, so it is replaced.
   const next = code === 'checks_timeout' ? remedy : 'Run the checks again once that is mended.';
   return { code, message: `${said.replace(/,? and restart the worker$/, '')}. ${next}` };
 }

@@ -22,7 +22,7 @@ const PROBLEMS: Partial<Record<ErrorCode, string>> = {
   BAD_SCALAR_START: 'a text that starts with this sign needs quotes',
 };
 
-/** Replaces each file or folder that `checks` names, from `base`, with its cases. Reading again changes nothing. */
+/** Replaces each path in `checks`, relative to `base`, with the cases in it. It is safe to call on its own result. */
 export function readChecks(checks: Checks, base: string, path: string): Checks {
   const read = (items: CheckSettings['cases']) =>
     items.flatMap((item) => (typeof item === 'string' && item ? readNamed(item, base, path) : [item]));
@@ -77,7 +77,7 @@ function readText(file: string, where: string): string {
   }
 }
 
-/** JSON is YAML, so one parser gives both their line numbers. Its messages can quote a hidden case, and its codes cannot. */
+/** JSON is YAML, so one parser handles both. Errors use its codes, because its messages can quote a hidden case. */
 function parse(text: string, where: string, schema: 'json' | 'core'): unknown[] {
   if (isYamlTooDeep(text)) throw wrong(where, 'is nested too deep. Flatten it.');
   const lineCounter = new LineCounter();

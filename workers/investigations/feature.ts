@@ -2,7 +2,7 @@ import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
 import type { WorkerFeature } from '../kernel/feature.js';
 
 export const investigationsWorker: WorkerFeature = {
-  /** The review tool is not among an agent's published tools, but its calls are hashed like theirs. */
+  /** The review tool is not one of an agent's published tools, but hashing its calls needs its schema stored too. */
   beforePublish: ({ services: { db, config } }) =>
     saveToolSchemas(
       db,

@@ -13,8 +13,8 @@ const BREATH_MS = 50;
 const PAUSED_MS = 2000;
 
 /**
- * Starts a sweep when a user wants a look between an agent's ticks, and tells Temporal of settings that it missed.
- * While nobody does, it only reads an index. Every worker may run one.
+ * Starts a sweep when a user must be checked between an agent's ticks, and syncs outdated Temporal Schedules. While
+ * there is nothing to do, it only reads an index. Every worker may run this loop.
  */
 export async function wakeAgents(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
   const restUntil = new Map<string, number>();
@@ -37,7 +37,7 @@ export async function wakeAgents(backend: Backend, taskQueue: string, log: Logge
     await attempt(async (note) => {
       for (const agent of await listAgentsToWatch(backend.db, taskQueue)) await attend(agent).catch(note);
     });
-    // Each event of a burst is a hint.
+    // Each event of a burst sends a NOTIFY, so pause to handle several in one round.
     await sleep(BREATH_MS);
     return undefined;
   });

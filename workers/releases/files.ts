@@ -10,7 +10,7 @@ import { readChecks } from '../checks/files.js';
 import { listFolder, readText } from './skills/disk.js';
 import { readSkills } from './skills/read.js';
 
-/** The config with what its folders hold in their place. What is not as it should be is left for the config's own check. */
+/** Replaces the config's folder paths with the folders' contents. Malformed values are left for config validation. */
 export function readFolders(config: Config, base: string): Config {
   if (!isRecord(config) || !isRecord(config.agents)) return config;
   const agents = Object.entries(config.agents).map(([id, agent]) => [
@@ -43,7 +43,7 @@ function reading<T>(path: string, read: () => T): T {
   }
 }
 
-/** `prompt` is the agent's own, which takes room in the release if it is a string. */
+/** `prompt` is the agent's own. If it is a string, it counts towards the release's limits. */
 export function readRelease(folder: string, prompt?: Agent['prompt']): LoadedAgent {
   const [file, templates, skills] = [INSTRUCTIONS_FILE, 'templates', 'skills'].map((each) => find(folder, each));
   if (!file) throw new Error(`${folder} has no ${INSTRUCTIONS_FILE}`);

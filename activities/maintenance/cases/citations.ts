@@ -5,7 +5,7 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
 
-/** A model knows its calls by the ids on the wire, which are not ours. Any other id is kept as it was cited. */
+/** A model cites calls by the provider's ids, so these are mapped to ours. Any other id is kept as it was cited. */
 export async function toReferences(sql: Sql, job: JobRow, ids: string[]): Promise<Reference[]> {
   if (ids.length === 0 || !job.head) return [];
   const { messages } = await loadTranscript(sql, job.head, job.summaryId);

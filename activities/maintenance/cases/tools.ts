@@ -42,7 +42,7 @@ async function forJob<T>(db: Database, jobId: string, act: (job: JobRow) => Prom
     if (!job || job.endedAt) throw new Error('nothing was done, because the job has ended.');
     return await act(job);
   } catch (cause) {
-    // The commit may have got through. Run again under the same call id, it acts once.
+    // The commit may have succeeded. A retry with the same call id does not act twice.
     throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
   }
 }

@@ -1,4 +1,4 @@
-// How a maintenance job takes a case, and gives it back. Whatever writes must be called in a transaction.
+// How a maintenance job claims a case and releases it. Call the functions that write in a transaction.
 import { addRecord } from './records.js';
 import { byRank, changeCase, isClaimable, lockCases, thresholdOf, type CaseRow } from './rows.js';
 import type { Sql } from '../../kernel/base/database.js';
@@ -17,7 +17,7 @@ export async function usersWithReadyCases(sql: Sql, agents: string[], userIds: s
   return rows.map(({ userId }) => userId);
 }
 
-/** Called again, it gives the same case, or none if that has been abandoned. */
+/** A second call for the same job returns the same case, or undefined if the case has been abandoned. */
 export async function claimCase(sql: Sql, job: JobRow, agents: string[]): Promise<CaseRow | undefined> {
   await lockCases(sql, job.userId);
   const [held] = await sql<CaseRow[]>`select * from longwatch.cases where held_by = ${job.id}`;
@@ -31,7 +31,7 @@ export async function claimCase(sql: Sql, job: JobRow, agents: string[]): Promis
   return top;
 }
 
-/** With `lock`, it cannot be abandoned before the transaction ends. */
+/** With `lock`, the case cannot be abandoned before the transaction ends. */
 export async function findHeldCase(sql: Sql, jobId: string, { lock = false } = {}): Promise<CaseRow | undefined> {
   const [held] = await sql<
     CaseRow[]
@@ -54,7 +54,7 @@ export async function releaseCase(sql: Sql, jobId: string, next: Next, why: stri
 
 async function changesFor(sql: Sql, row: CaseRow, next: Next): Promise<Partial<CaseRow>> {
   if (next === 'resolved') return { status: 'resolved', closedAt: new Date() };
-  // As it was before the claim, unless quiet was chosen meanwhile.
+  // Back to the status before the claim, unless a `quiet` decision has cleared the selection since.
   if (next === 'ready') return { status: row.selectedAt ? 'selected' : 'open' };
   const open = { status: 'open', selectedAt: null } as const;
   if (next !== 'wait')
@@ -62,7 +62,7 @@ async function changesFor(sql: Sql, row: CaseRow, next: Next): Promise<Partial<C
   return { ...open, readiness: 'gathering', readyFrom: row.occurrences + (await thresholdOf(sql, row.agent)) };
 }
 
-/** At a deploy: cases that waited for other checks than these are ready. */
+/** At a deploy, marks cases as ready if they were waiting for new checks and the checks' digest has changed. */
 export async function reviveForChecks(sql: Sql, agent: string, digest: string): Promise<void> {
   await sql`
     update longwatch.cases set readiness = 'ready', missing = '[]', lacks_checks = null

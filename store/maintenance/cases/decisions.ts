@@ -1,4 +1,4 @@
-// Select, defer, abandon and quiet. Each commits with its record, or not at all.
+// The decisions on a case: select, defer, abandon and quiet. Each commits together with its record.
 import type { CheckedDecision, Decided } from '../../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS } from '../../../core/maintenance/cases/cases.js';
 import { toMs } from '../../../core/kernel/base/durations.js';
@@ -19,7 +19,7 @@ import { lockJob, type JobRow } from '../../kernel/jobs/jobs.js';
 
 export interface Decider {
   userId: string;
-  /** Set when an agent decides, which it may for its own cases only. */
+  /** Set when an agent decides. An agent may decide only on its own cases. */
   job?: JobRow;
   via: Via;
   /** Adopts the orientation that goes with a selection. */
@@ -29,7 +29,7 @@ export interface Decider {
 interface Outcome {
   record: RecordRow;
   row?: CaseRow;
-  /** Stored for the maintenance job that held an abandoned case. The reconciler signals it if nobody else does. */
+  /** The cancel for the job that held an abandoned case. The reconciler signals it if the caller does not. */
   cancel?: InterventionRow;
 }
 
@@ -48,11 +48,11 @@ export async function decide(
   }
 }
 
-/** Undefined if the case changed hands before it was locked. */
+/** Returns undefined if the case's holder changed before the case was locked. The caller then retries. */
 async function tryToDecide(sql: Sql, decider: Decider, decision: CheckedDecision): Promise<Outcome | undefined> {
   const { userId, job } = decider;
   const read = (id: string) => requireCase(sql, { userId, agent: job?.agent }, id);
-  // A job is locked before a case, so who holds it is read first, and checked below.
+  // A job must be locked before a case, so the holder is read first and checked again below.
   const heldBy = decision.decision === 'abandon' ? (await read(decision.case)).heldBy : null;
   const holder = heldBy ? await lockJob(sql, heldBy) : undefined;
   await lockCases(sql, userId);
@@ -87,7 +87,7 @@ function stampOf({ userId, job }: Decider, decision: CheckedDecision): Stamp {
     actor,
     jobId: job?.id,
     reason: decision.reason,
-    // With the actor, so that an id which a person chose cannot stand in the way of a call's.
+    // The actor is a prefix, so that an id chosen by a person cannot collide with a tool call's id.
     requestId: decision.id && `${actor} ${decision.id}`,
     requestHash: digest(wellFormed(decision)),
   };
@@ -142,7 +142,7 @@ async function cancelHolder(sql: Sql, job: JobRow, record: RecordRow, via: Via):
   });
 }
 
-/** An attempt that is under way goes on, but its case is not ready when it is given back. */
+/** Marks the agent's ready cases as not ready. A running attempt continues, but its case is not ready afterwards. */
 async function quiet(sql: Sql, about: Pick<CaseRow, 'agent' | 'userId'>, stamp: Stamp): Promise<RecordRow> {
   const live = await sql<CaseRow[]>`
     select * from longwatch.cases where user_id = ${about.userId} and agent = ${about.agent} and closed_at is null order by seq`;

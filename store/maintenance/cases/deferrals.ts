@@ -1,4 +1,4 @@
-// A deferral's deadline is a column, so it holds however long every process is down.
+// A deferral's deadline is stored in a column, not a timer, so it survives any downtime.
 import { hasPasses } from '../../../core/passes/settings.js';
 import { listAgents } from '../../kernel/agents/agents.js';
 import { addRecord } from './records.js';
@@ -9,7 +9,7 @@ import { serves, wake } from '../../passes/states.js';
 
 type Due = Pick<CaseRow, 'id' | 'userId'>;
 
-/** With those of agents that have left every config, which are no worker's in particular. */
+/** Includes the cases of agents that are no longer in any config, which belong to no task queue. */
 export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: number): Promise<Due[]> {
   return sql<Due[]>`
     select c.id, c.user_id from longwatch.cases c left join longwatch.agents a on a.id = c.agent
@@ -20,7 +20,7 @@ export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: numbe
 export async function returnDeferred(db: Database, { id, userId }: Due): Promise<void> {
   await transact(db, async (sql) => {
     await lockCases(sql, userId);
-    // Another worker may have brought it back, or someone decided anew.
+    // Another worker may have reopened the case, or someone may have made a new decision on it.
     const [row] = await sql<CaseRow[]>`
       select * from longwatch.cases where id = ${id} and status = 'deferred' and deferred_until <= now()`;
     if (!row) return;

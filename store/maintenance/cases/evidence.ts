@@ -1,4 +1,4 @@
-// Turns a case's references into text. Every read names the case's owner, so another user's record is never found.
+// Turns a case's references into text. Every query filters by the case's owner, so no other user's record is read.
 import type { Evidence, Reference } from '../../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS, REPORT_DISCREPANCY } from '../../../core/maintenance/cases/cases.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
@@ -13,7 +13,7 @@ import { findJob, type JobRow } from '../../kernel/jobs/jobs.js';
 const PART_CHARS = 800;
 const LAST_CALLS = 5;
 
-/** Its newest references, newest first. */
+/** The case's latest references with their text, newest first. */
 export async function listEvidence(sql: Sql, row: Pick<CaseRow, 'id' | 'userId'>): Promise<Evidence[]> {
   const sightings = await sql<{ jobId: string; refs: Reference[]; at: Date }[]>`
     select job_id, refs, at from longwatch.case_sightings where case_id = ${row.id} order by seq desc limit ${CASE_LIMITS.evidence}`;
@@ -49,7 +49,7 @@ function part(value: unknown, chars = PART_CHARS): string {
   return shorten(typeof value === 'string' ? value : JSON.stringify(value ?? null), chars);
 }
 
-/** Its first entry. A job that carries another on without a new message has none that is a prompt. */
+/** The text of the job's first entry. A job that continues another without a new message has no prompt. */
 async function promptOf(sql: Sql, job: JobRow): Promise<string> {
   const [first] = await sql<{ message: Message }[]>`
     select message from longwatch.entries e where job_id = ${job.id} and accepted
@@ -66,7 +66,7 @@ function callLines({ tool, input, result }: Pick<CallRow, 'tool' | 'input' | 're
 
 const readCall: Reader = async (sql, userId, ref) => {
   const call = await findUsersCall(sql, userId, ref);
-  // One report's words are no evidence for another.
+  // One report is not evidence for another.
   return call && call.tool !== REPORT_DISCREPANCY ? { jobId: call.jobId, lines: callLines(call) } : undefined;
 };
 
@@ -96,7 +96,7 @@ const readIntervention: Reader = async (sql, userId, ref) => {
 const readJob: Reader = async (sql, userId, ref) => {
   const job = await findJob(sql, ref);
   if (job?.userId !== userId) return undefined;
-  // A retry clears the job's error, and the log keeps it.
+  // A retry clears the job's error, so it is read from the log.
   const [end] = await sql<{ entry: { error: JobError } }[]>`
     select entry from longwatch.log where job_id = ${job.id} and entry::text like '{"type":"end","status":"failed"%'
     order by seq desc limit 1`;

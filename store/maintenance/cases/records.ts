@@ -6,7 +6,7 @@ import { json, only, type Sql } from '../../kernel/base/database.js';
 
 export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason' | 'orientation'> {
   caseId: string | null;
-  /** A user's id, or a word in brackets, which no user's id can look like. */
+  /** A user's id, or a name in brackets such as `(timer)`. No user's id can have that form. */
   actor: string;
   until: Date | null;
   requestId: string | null;
@@ -17,7 +17,7 @@ export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' |
 export type NewRecord = Pick<RecordRow, 'type' | 'actor'> &
   Partial<Pick<RecordRow, 'jobId' | 'reason' | 'until' | 'orientation' | 'requestId' | 'requestHash'>>;
 
-/** Without an `id`, it is about an agent's whole frontier. */
+/** Without `about.id`, the record is about the agent's whole frontier. */
 export async function addRecord(
   sql: Sql,
   about: Pick<CaseRow, 'agent' | 'userId'> & { id?: string },
@@ -40,7 +40,7 @@ export async function findRecordByRequest(sql: Sql, userId: string, requestId: s
   return record;
 }
 
-/** The latest, oldest first. */
+/** The case's latest records, oldest first. */
 export async function listHistory(sql: Sql, caseId: string): Promise<CaseRecord[]> {
   const records = await sql<RecordRow[]>`
     select * from longwatch.case_records where case_id = ${caseId} order by seq desc limit ${CASE_LIMITS.history}`;

@@ -26,8 +26,8 @@ export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' 
 }
 
 /**
- * Taken after a job, and before an agent, a release head and a pass state. It covers all of a user's cases, so those
- * that one job touches need no order among themselves, and a case that does not exist yet is opened once.
+ * Take this lock after a job's, and before those of an agent, a release head and a pass state. It covers all of a
+ * user's cases, so they need no lock order among themselves, and a new case cannot be opened twice.
  */
 export async function lockCases(sql: Sql, userId: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext('longwatch.cases'), hashtext(${userId}))`;
@@ -36,7 +36,7 @@ export async function lockCases(sql: Sql, userId: string): Promise<void> {
 /** Writes the changes, both in the table and in `row`, which must have been read under `lockCases`. */
 export async function changeCase(sql: Sql, row: CaseRow, changes: Partial<CaseRow>): Promise<void> {
   Object.assign(row, changes);
-  // A deploy changes these three without that lock, so what was read of them must not be written back unasked.
+  // A deploy changes these three columns without that lock, so they are written only if `changes` names one.
   const readiness =
     changes.readiness || changes.missing || changes.lacksChecks !== undefined
       ? sql`, readiness = ${row.readiness}, missing = ${json(sql, row.missing)}, lacks_checks = ${row.lacksChecks}`
@@ -48,12 +48,12 @@ export async function changeCase(sql: Sql, row: CaseRow, changes: Partial<CaseRo
     where id = ${row.id}`;
 }
 
-/** The default, for an agent that has left the config or opted out since. */
+/** Uses the default threshold if the agent has since left the config or turned `maintenance` off. */
 export async function thresholdOf(sql: Sql, agent: string): Promise<number> {
   return ((await findAgent(sql, agent))?.info.maintenance ?? maintenanceInfo(true))?.threshold ?? 1;
 }
 
-/** Another user's case is as unknown as one that does not exist. With `agent`, so is another agent's. */
+/** Another user's case is reported as unknown. With `owner.agent`, so is another agent's. */
 export async function requireCase(sql: Sql, owner: { userId: string; agent?: string }, id: string): Promise<CaseRow> {
   const [row] = foreignId.safeParse(id).success
     ? await sql<CaseRow[]>`select * from longwatch.cases where id = ${id} and user_id = ${owner.userId}`
@@ -78,19 +78,19 @@ export async function listCases(
     order by seq desc limit ${limit}`;
 }
 
-/** A maintainer may take it. */
+/** The SQL condition for a case that a maintainer may claim. */
 export function isClaimable(sql: Sql) {
   return sql`(readiness = 'ready' and status in ('open', 'selected'))`;
 }
 
-/** The last to be selected comes first. */
+/** The SQL order of the frontier. The most recently selected case comes first. */
 export function byRank(sql: Sql) {
   return sql`
     case when status = 'selected' then selected_at end desc nulls last, ${isClaimable(sql)} desc,
     status = 'deferred', score desc, last_seen_at desc, seq`;
 }
 
-/** A user's live cases, in the order in which they would be taken. */
+/** A user's live cases, in the order in which a maintainer would claim them. */
 export async function listFrontier(
   sql: Sql,
   userId: string,

@@ -1,4 +1,4 @@
-// Opening a case, or adding to the live one.
+// A sighting is one occurrence of a fault. It opens a case, or is added to the fault's live case.
 import type { Reference } from '../../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS, scoreOf, type CaseKind } from '../../../core/maintenance/cases/cases.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
@@ -15,7 +15,7 @@ export interface Fault extends Pick<CaseRow, 'agent' | 'userId' | 'kind' | 'caus
 
 export interface Sighting {
   jobId: string;
-  /** Names what was seen within its job. */
+  /** Identifies the sighting within its job. */
   id: string;
   refs: Reference[];
 }
@@ -47,7 +47,7 @@ async function open(sql: Sql, { agent, userId, kind, key, cause }: Fault, jobId:
   return row;
 }
 
-/** Under `lockCases`, for sightings that have not been counted before. */
+/** Call it under `lockCases`, and only with sightings that have not been counted yet. */
 export async function countSightings(
   sql: Sql,
   fault: Fault,
@@ -75,7 +75,7 @@ export async function countSightings(
   return row;
 }
 
-/** What has been counted of a job. */
+/** The sightings already counted for a job. */
 export async function listSightings(
   sql: Sql,
   jobId: string,
@@ -84,7 +84,7 @@ export async function listSightings(
     select id, kind, case_id from longwatch.case_sightings where job_id = ${jobId}`;
 }
 
-/** Gives the id of the case. What is cited is not looked up, so the answer says nothing of whether it exists. */
+/** Returns the case's id. The citations are not looked up, so the result does not reveal whether they exist. */
 export async function fileReport(
   sql: Sql,
   job: JobRow,
@@ -113,7 +113,7 @@ export async function fileReport(
   return (await countSightings(sql, fault, [{ jobId: job.id, id: callId, refs }], 1)).id;
 }
 
-/** For a release that was rolled back. Of `jobIds` it keeps the user's own: the case must not name another's. */
+/** Opens a case for a rolled-back release. It keeps only the user's own `jobIds`, as a case must not name another's. */
 export async function openRegressionCase(
   sql: Sql,
   regression: { agent: string; userId: string; release: string; cause: string; jobIds: string[] },

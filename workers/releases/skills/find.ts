@@ -1,4 +1,4 @@
-// Finds the skills below the folders that a config names, and gives each a name of its own.
+// Finds the skills below the folders that a config names, and gives each a unique name.
 import { realpathSync } from 'node:fs';
 import { basename, dirname, relative, sep } from 'node:path';
 import { findFrontMatter } from '../../../core/kernel/base/front-matter.js';
@@ -46,7 +46,7 @@ export function findSkills(roots: string[]): { folders: SkillFolder[]; warnings:
   return { folders: named.folders, warnings: [...warnings, ...named.warnings] };
 }
 
-/** What lies among the skills and may have been meant as one. */
+/** Warns of files and folders beside the skills that may have been meant as skills. */
 function findStrays(root: string, { files, folders, stops, skipped }: Walk): Warning[] {
   const categories = new Set([root, ...folders.filter((each) => stops.some((stop) => stop.startsWith(each + sep)))]);
   const isBesideSkills = (path: string) => path !== root && categories.has(dirname(path));
@@ -67,7 +67,7 @@ function findStrays(root: string, { files, folders, stops, skipped }: Walk): War
   ];
 }
 
-/** A packed skill, or Markdown with a description. A README or a licence is neither. */
+/** True for a skill archive, or Markdown with a description in its front matter. False for a README or a licence. */
 function looksLikeSkill(file: string): boolean {
   if (!/\.md$/i.test(file)) return /\.(skill|zip)$/i.test(file);
   const read = readText(file);
@@ -86,7 +86,7 @@ function nameSkills(paths: string[]): { folders: SkillFolder[]; warnings: Warnin
     const name = owner === path ? basename(path) : `${basename(dirname(path)).replace(/^\.+/, '')}-${basename(path)}`;
     const [problem, remedy] = [`${shown(owner)} has the same name`, 'Rename one of the two folders.'];
     if (owner !== path) {
-      // Under another name, a maintenance skill would be offered to the agent that it is kept from.
+      // A renamed maintenance skill would be offered to the agent itself, which must not see it.
       if (owners.has(diskKey(name)) || basename(path) === MAINTENANCE_SKILL) {
         warnings.push(leftOut({ path, problem }, remedy));
         continue;

@@ -19,12 +19,12 @@ interface OpenSkill extends SkillFolder {
   skipped: Skipped[];
 }
 
-/** `taken` is the rest of the release, which counts towards its limits. */
+/** `taken` is the release's other files, which count towards its limits. */
 export function readSkills(roots: string[], taken: ReleaseFiles): Pick<LoadedAgent, 'skills' | typeof FOLDER_WARNINGS> {
   const { folders, warnings } = findSkills(roots);
   const room = new Room(taken);
 
-  // Every SKILL.md goes in before any other file, so no skill is lost to another one's references.
+  // Every SKILL.md is loaded before any other file, so one skill's extra files cannot crowd out another skill.
   const loaded = new Set<OpenSkill>();
   const skills = folders.slice(0, RELEASE_LIMITS.skills).flatMap((folder) => openSkill(folder, warnings));
   for (const skill of skills.toSorted((a, b) => a.main.size - b.main.size)) {
@@ -83,7 +83,7 @@ function inFairOrder(skills: OpenSkill[]): { skill: OpenSkill; file: DiskFile }[
   return files.sort((a, b) => a.share - b.share);
 }
 
-/** The space that is left in a release. */
+/** Tracks how many files and bytes still fit in a release. */
 class Room {
   readonly #names = new DiskNames();
   #files: number;
@@ -94,7 +94,7 @@ class Room {
     this.#bytes = RELEASE_LIMITS.bytes - Buffer.byteLength(Object.values(taken).join(''));
   }
 
-  /** Reads a file into its skill as `name`, or says why not. */
+  /** Reads a file into its skill as `name`, or returns the reason why it cannot. */
   load(skill: OpenSkill, file: DiskFile, name: string): string | undefined {
     if (this.#files <= 0) return NO_ROOM;
     const path = `skills/${skill.name}/${name}`;
