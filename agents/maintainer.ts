@@ -8,9 +8,14 @@ const INSTRUCTIONS = `You repair another AI agent by changing its words: its ins
 Write a candidate with ${write}. Then call ${check}, which compares it with the active release, also on cases that you cannot see. If it passes, call ${activate}.
 If it does not pass, improve it or stop. Changing nothing is a good result when you are not sure. End with a sentence or two on what you found.`;
 
-type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'schedule' | 'passes' | 'budget' | 'dailyBudget' | 'group';
+type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'passes' | 'dailyBudget' | 'group';
 
-export interface MaintainerOptions extends Pick<Agent, Passed>, Maintains {}
+export interface MaintainerOptions extends Pick<Agent, Passed>, Maintains {
+  /** When to look for cases that are ready. @default { every: '15m' } */
+  schedule?: Agent['schedule'];
+  /** Limits for one attempt, which fails when they are spent. @default { maxTurns: 10 } */
+  budget?: Agent['budget'];
+}
 
 /** Makes one attempt at a time on each user's ready cases. While there is none, it costs nothing. */
 export function maintainer({ agents, toolTimeout, ...options }: MaintainerOptions = {}): Agent {

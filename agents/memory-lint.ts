@@ -12,9 +12,11 @@ export type { Finding, LintReport } from '../core/notes/findings.js';
 const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
 
 export interface MemoryLintOptions extends Pick<Agent, (typeof SETTINGS)[number]> {
-  /** `'private'`, the default, lints each user's notes for them. `'shared'` lints the shared ones for `admin`. */
+  /** When to lint the notes. @default { cron: '0 6 * * 1' } */
+  schedule?: Agent['schedule'];
+  /** `'private'` lints each user's notes for them. `'shared'` lints the shared notes for `admin`. @default 'private' */
   scope?: NoteScope;
-  /** How much of the notes the model is given in one pass, from 12,000 to 200,000. Default 80,000. */
+  /** How many characters of notes the model gets in one pass, from 12,000 to 200,000. @default 80_000 */
   charsPerPass?: number;
 }
 

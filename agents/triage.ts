@@ -22,10 +22,16 @@ const answerSchema = z.object({
   ),
 });
 
-type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'schedule' | 'events' | 'passes' | 'budget' | 'dailyBudget';
+type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'passes' | 'dailyBudget';
 
 export interface TriageOptions extends Pick<Agent, Passed> {
-  /** The private note that says what the user cares about. Default `'preferences.md'`. */
+  /** When to look at new events. @default { every: '15m' } */
+  schedule?: Agent['schedule'];
+  /** The events to triage. @default all events */
+  events?: Agent['events'];
+  /** Limits for one pass. @default { maxTurns: 8 } */
+  budget?: Agent['budget'];
+  /** The private note that says what the user cares about. @default 'preferences.md' */
   preferences?: string;
 }
 

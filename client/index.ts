@@ -17,7 +17,7 @@ import { eventClient, type EventClient } from './events/client.js';
 import { jobClient, type JobClient } from './kernel/jobs/client.js';
 
 export interface ClientOptions extends ServerOptions {
-  /** The id of the user that the client acts as. Default `admin`. */
+  /** The user that the client acts as, whose permissions it has. @default 'admin' */
   user?: string;
 }
 

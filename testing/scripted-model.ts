@@ -22,10 +22,24 @@ export interface ScriptedRequest {
 export type ScriptedReply =
   | string
   | {
+      /** The reply's text. @default none */
       text?: string;
-      calls?: { tool: string; args?: unknown; id?: string }[];
-      /** Left out, the job estimates its tokens. */
-      usage?: { input: number; output: number };
+      /** The tools that the reply calls. A reply with no calls is the final answer. @default none */
+      calls?: {
+        /** The tool's name. */
+        tool: string;
+        /** The call's arguments. @default {} */
+        args?: unknown;
+        /** The id that the model gives the call. @default one made from the turn and the call's position */
+        id?: string;
+      }[];
+      /** The tokens that the model reports. @default the job estimates them */
+      usage?: {
+        /** Input tokens. */
+        input: number;
+        /** Output tokens. */
+        output: number;
+      };
     };
 
 /** The reply for each turn, or a function that gives it. A function that throws is a model call that failed. */

@@ -39,7 +39,7 @@ export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
 export const STALL_TOLERANCE = { isolateExecutionTimeout: '2m' };
 
 export interface WorkerOptions extends ServerOptions {
-  /** A pino logger. Default one that writes to standard error at `LONGWATCH_LOG_LEVEL`. */
+  /** The pino logger for the worker's log. @default one that writes to standard error at `LONGWATCH_LOG_LEVEL` */
   logger?: Logger;
 }
 

@@ -33,45 +33,60 @@ const PASSED = [
 ] as const;
 
 export interface DoctorThresholds {
-  /** How long a session may wait for a lock. Default `'5s'`. */
+  /** A session that has waited this long for a lock counts as blocked. @default '5s' */
   lockWait?: Duration;
-  /** How many sessions behind one blocker make a pile-up. Default 1. */
+  /** This many blocked sessions behind one blocker are reported as a pile-up. @default 1 */
   lockWaiters?: number;
-  /** How long a session may be idle in a transaction. Default `'5m'`. */
+  /** A session is reported once it has been idle in a transaction for this long. @default '5m' */
   idleTransaction?: Duration;
-  /** How long a query may run. Default `'5m'`. */
+  /** A query is reported once it has run for this long. @default '5m' */
   runawayQuery?: Duration;
-  /** The share of the connections that may be in use. Default 0.9. */
+  /** The server is reported once this share of its connections is in use. @default 0.9 */
   connectionShare?: number;
-  /** How long a connection must have been idle before it is offered for closing. Default `'5m'`. */
+  /** How long a connection must have been idle before the doctor offers to close it. @default '5m' */
   idleConnection?: Duration;
-  /** How much WAL an unused slot may hold back. Default 1 GiB. */
+  /** An unused replication slot is reported once it holds back this much WAL. @default 1 GiB */
   slotBytes?: number;
-  /** How long a slot may be unused, on Postgres 17 and later. Default `'1d'`. */
+  /** A replication slot is reported once it has been unused for this long, on Postgres 17 and later. @default '1d' */
   slotIdle?: Duration;
-  /** A table is bloated from this many dead rows (default 10,000), if they are also `deadShare` of it. */
+  /** A table is reported as bloated from this many dead rows, if it also reaches `deadShare`. @default 10_000 */
   deadRows?: number;
-  /** Default 0.3, which is past the point where autovacuum starts. */
+  /** The share of dead rows in a bloated table. Autovacuum normally starts before the default. @default 0.3 */
   deadShare?: number;
-  /** A table lacks an index from this many sequential scans (default 50), if they average `scanRows`. */
+  /** A table is reported as lacking an index from this many sequential scans that average `scanRows`. @default 50 */
   scans?: number;
-  /** Default 10,000. */
+  /** How many rows those scans must read on average. @default 10_000 */
   scanRows?: number;
 }
 
 export interface PostgresDoctorOptions extends Pick<Playbook, (typeof PASSED)[number]> {
   /** The database to examine. A function is called at each connection. */
   url: Url;
+  /** What people are told that the doctor is for. @default a built-in sentence */
+  description?: string;
+  /** With `'user'`, each user gets passes, whose reports show other people's queries. @default 'instance' */
+  scope?: Playbook['scope'];
+  /** Limits on its passes. The working time leaves room for a long vacuum. @default { maxWorkTime: '8h' } */
+  passes?: Playbook['passes'];
+  /** The points from which something is reported as a fault. @default {} */
   thresholds?: DoctorThresholds;
-  /** Faults that it does not look for. */
+  /** Faults that it does not look for. @default none */
   skip?: FaultName[];
-  /** Sessions with these `application_name`s count as maintenance, as those of `pg_dump` do. */
+  /** Sessions with these `application_name`s count as maintenance, as those of `pg_dump` do. @default none */
   maintenance?: string[];
-  /** How long a person has to approve a remedy (default `'24h'`), and the roles that do so in place of the job's user. */
-  approval?: { ttl?: Duration; approvers?: string[] };
-  /** For connecting, and for each statement other than a vacuum. Default `'5s'`. */
+  /** Who approves a remedy, and how long they have. @default {} */
+  approval?: {
+    /** How long a person has to answer. @default '24h' */
+    ttl?: Duration;
+    /** The roles whose users may answer. @default the job's user answers */
+    approvers?: string[];
+  };
+  /** How long connecting may take, and each statement other than a vacuum. @default '5s' */
   timeout?: Duration;
-  /** With a `schedule` or `events`: when it repeats a finding, and asks again for a refused remedy. Default `'24h'`. */
+  /**
+   * With a `schedule` or `events`: how long until it repeats a finding, or asks again for a refused remedy.
+   * @default '24h'
+   */
   remindAfter?: Duration;
 }
 

@@ -22,41 +22,91 @@ export const CHECK_LIMITS = {
 export type When = Record<string, Condition>;
 
 /** What a call gets in place of running. A string is `{ returns: string }`. */
-export type Replay = string | ({ when?: When } & ({ returns: Json } | { error: string } | { denied: string | true }));
+export type Replay =
+  | string
+  | ({
+      /** Conditions on the arguments, which choose the calls that get this result. @default every call */
+      when?: When;
+    } & (
+      | {
+          /** The call succeeds with this result. */
+          returns: Json;
+        }
+      | {
+          /** The call fails with this message. */
+          error: string;
+        }
+      | {
+          /** The call is denied. A string is the reason that the model gets. */
+          denied: string | true;
+        }
+    ));
 
 export interface CallPattern {
+  /** The tool's name. */
   tool: string;
+  /** Conditions on the arguments, as in a rule. @default every call */
   when?: When;
 }
 
 export interface OutputTests {
-  /** In any letter case, like `notContains`. */
+  /** Text that the output must contain, in any letter case. @default not tested */
   contains?: string | string[];
+  /** Text that the output must not contain, in any letter case. @default not tested */
   notContains?: string | string[];
-  /** A regular expression. */
+  /** A regular expression that the output must match. @default not tested */
   matches?: string | RegExp;
+  /** The value that the output must equal. @default not tested */
   equals?: Json;
-  /** True passes. A string says why not. */
+  /** Return true to pass, or a string that says what is wrong. @default not tested */
   satisfies?(output: Json): boolean | string | PromiseLike<boolean | string>;
 }
 
 export interface Expectations {
-  /** Each must be made, by default at least once. A string is a tool's name. */
-  calls?: (string | (CallPattern & { times?: number | { min?: number; max?: number } }))[];
+  /** Calls that the model must make. A string is a tool's name. @default none */
+  calls?: (
+    | string
+    | (CallPattern & {
+        /** How many such calls it must make. @default at least one */
+        times?:
+          | number
+          | {
+              /** The fewest calls. @default 0 */
+              min?: number;
+              /** The most calls. @default no limit */
+              max?: number;
+            };
+      })
+  )[];
+  /** Calls that the model must not try. A string is a tool's name. @default none */
   noCalls?: (string | CallPattern)[];
+  /** Tests on the final answer. @default none */
   output?: OutputTests;
-  /** A rubric, by which a model judges a trial that has passed all else. */
+  /** A rubric, by which a model grades a trial that has passed the other tests. @default none */
   judge?: string;
 }
 
 export interface CheckCase {
+  /** Names the case in results. No two cases of an agent may share a name. */
   name: string;
   /** The first message, or a template of the release under test. */
-  prompt: string | { template: string; values?: Record<string, Json> };
-  /** By tool. The first whose `when` holds is used, and those with the same `when` are a sequence whose last repeats. */
+  prompt:
+    | string
+    | {
+        /** The template's name. */
+        template: string;
+        /** Values for the template's placeholders. @default none */
+        values?: Record<string, Json>;
+      };
+  /**
+   * By tool, what a call gets instead of running. The first entry whose `when` holds is used. Entries with the same
+   * `when` are used in turn, and the last one repeats.
+   * @default none
+   */
   results?: Record<string, Replay | Replay[]>;
+  /** What a trial must do to pass. */
   expect: Expectations;
-  /** It counts in the scores, and nothing else of it is shown to a maintenance job or an approver. */
+  /** A hidden case counts in the scores, but is not shown to a maintainer or an approver. @default false */
   hidden?: boolean;
 }
 

@@ -16,13 +16,13 @@ import { checkToolUses, type KnownTools } from './tool-uses.js';
 export interface CheckSettings {
   /** Each is a case, or the path of a JSON or YAML file or a folder of them, relative to the config. */
   cases: (CheckCase | string)[];
-  /** Trials of each case under each release. Default 3. */
+  /** How many times each case runs under each release. @default 3 */
   repeats?: number;
-  /** The model that judges by rubrics. Default the agent's. */
+  /** The model that grades a case's `judge` rubric. @default the agent's model */
   judge?: string | ModelObject;
-  /** A trial that has not answered by then fails. Default 10. */
+  /** A trial fails if it has not answered after this many turns. @default 10 */
   maxTurns?: number;
-  /** For one whole comparison, which is then inconclusive. Default `'10m'`. */
+  /** How long one whole comparison may take. After that, it is inconclusive. @default '10m' */
   timeout?: Duration;
 }
 

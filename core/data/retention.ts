@@ -3,11 +3,11 @@ import { duration, type Duration } from '../kernel/base/durations.js';
 
 /** How long things are kept. What is left out is kept for ever. */
 export interface Retention {
-  /** From the job's end. */
+  /** A job is deleted this long after it ended. @default kept for ever */
   jobs?: Duration;
-  /** From when the event came, once every agent has decided on it. */
+  /** An event is deleted this long after it arrived, once every agent has decided on it. @default kept for ever */
   events?: Duration;
-  /** From when the notification was made. */
+  /** A notification is deleted this long after it was made. @default kept for ever */
   notifications?: Duration;
 }
 

@@ -11,45 +11,71 @@ export type Scalar = string | number | boolean;
 
 /** In an active verification: the value that this fact had before the probe. */
 export interface Baseline {
+  /** The fact's name. */
   baseline: string;
 }
 
 export interface FactTest {
   /** A fact's name, or a dotted path into its value. A list has a `length`. */
   fact: string;
-  /** It was observed, and is not null. */
+  /** Whether the fact must have been observed with a value other than null. @default not tested */
   exists?: boolean;
+  /** The fact must equal this. @default not tested */
   equals?: Scalar | Baseline;
-  /** An item of a list, or a part of a text. */
+  /** The fact must be a list with this item, or a text with this part. @default not tested */
   contains?: Scalar | Baseline;
+  /** The fact must be less than this. @default not tested */
   lt?: number | Baseline;
+  /** The fact must be at most this. @default not tested */
   lte?: number | Baseline;
+  /** The fact must be greater than this. @default not tested */
   gt?: number | Baseline;
+  /** The fact must be at least this. @default not tested */
   gte?: number | Baseline;
 }
 
 /** A test of a fact that was not observed is neither true nor false, and nor is its `not`. */
 export type Criterion =
   | FactTest
-  | { hypothesis: string; is: Standing }
-  | { all: Criterion[] }
-  | { any: Criterion[] }
-  | { not: Criterion };
+  | {
+      /** The name of the hypothesis to test. */
+      hypothesis: string;
+      /** The standing that the hypothesis must have. */
+      is: Standing;
+    }
+  | {
+      /** Holds if all of these do. */
+      all: Criterion[];
+    }
+  | {
+      /** Holds if one of these does. */
+      any: Criterion[];
+    }
+  | {
+      /** Holds if this is false. */
+      not: Criterion;
+    };
 
 export interface Hypothesis {
+  /** What would be the case, in words for the report. */
   description: string;
   /** How likely it is before any evidence: above 0 and below 1. */
   prior: number;
-  /** Raises it. Default always. */
+  /** The hypothesis is considered only once this holds. @default always */
   when?: Criterion;
-  /** Hypotheses with the same name here exclude each other. What their priors leave of 1 stands for "none of these". */
+  /**
+   * Hypotheses with the same name here exclude each other. If their priors add up to less than 1, the rest is the
+   * chance that none is true.
+   * @default no rivals
+   */
   rivals?: string;
-  /** How much it matters, beside the others. Default 1. */
+  /** How much the hypothesis matters, compared with the others. @default 1 */
   value?: number;
 }
 
 /** Something that is more likely to be seen under one hypothesis than another. It counts once, however often it is seen. */
 export interface Sign {
+  /** What is seen. */
   when: Criterion;
   /** By hypothesis: how likely `when` is to hold if that one is true. */
   likelihood: Record<string, number>;
@@ -59,10 +85,15 @@ export interface Sign {
 
 /** The first that holds, in this order, is the outcome. If none does it is `unknown`, unless all that it has are guards. */
 export interface Verdicts {
+  /** If this holds, the action could not do its work. @default never */
   blocked?: Criterion;
+  /** If this holds, the outcome is `needs_review`. @default never */
   needsReview?: Criterion;
+  /** If this holds, the action confirms the hypotheses that it `verifies`. @default never */
   success?: Criterion;
+  /** If this holds, the signs were misleading, and those hypotheses are rejected. @default never */
   falsePositive?: Criterion;
+  /** If this holds, the fault is absent, and those hypotheses are rejected. @default never */
   confirmedNegative?: Criterion;
 }
 
@@ -72,38 +103,54 @@ type Schemas = Record<string, z.ZodType>;
 export type Known<Facts extends Schemas> = { [Name in keyof Facts]?: z.output<Facts[Name]> };
 
 export interface Action<Facts extends Schemas = Schemas> {
-  /** Policy, approvals and the log know it by the action's name. An agent with an `output` schema makes it a model turn. */
+  /**
+   * The tool to call. Rules, approvals and the log know it by the action's name. A sub-agent with an `output` schema
+   * lets a model do this step.
+   */
   tool: Tool | SubAgent;
-  /** Default none. A function must give the same for the same facts. */
+  /** The call's arguments. A function must return the same arguments for the same facts. @default none */
   args?: Record<string, unknown> | Method<[facts: Known<Facts>, subject: string], Record<string, unknown>>;
-  /** The facts that its result gives. They are the result's fields of those names, unless there is an `observe`. */
+  /** The facts that the result gives. Without `observe`, they are its fields of these names. @default none */
   reveals?: (keyof Facts & string)[];
-  /** Takes the facts from the result, which is parsed if it is JSON. */
+  /** Takes the facts from the result, which is parsed if it is JSON. @default the fields that `reveals` names */
   observe?(result: unknown): Known<Facts>;
-  /** How often its evidence is right, from 0 to 1. Default 1. */
+  /** How often the action's evidence is right, from 0 to 1. @default 1 */
   reliability?: number;
-  /** How long its evidence holds. Default to the investigation's end. */
+  /** How long the action's evidence counts. @default until the investigation ends */
   ttl?: Duration;
+  /** The action is planned only while this holds. @default always */
   requires?: Criterion;
-  /** Actions that must have been done first. */
+  /** Actions that must have been done first. @default none */
   after?: string[];
-  /** A whole number, in units of your own. Default 1. */
+  /** A whole number in units of your own. It counts against `limits.maxCost`. @default 1 */
   cost?: number;
-  /** From 0 to 1. Default 0 for a `read` tool or an agent, else 0.5. */
+  /** From 0 to 1. It is compared with `limits.maxRisk`. @default 0 for a `read` tool or an agent, otherwise 0.5 */
   risk?: number;
-  /** From 0 to 1: its worth where no likelihood says what it would teach. Default 0.5. */
+  /** From 0 to 1: what the action is worth, where no sign says what it would teach. @default 0.5 */
   gain?: number;
-  /** Why it would be run. Default that of `mends`, or else the one that it `verifies`. */
+  /** The hypothesis that the action is run for. @default that of `mends`, or the only one that it `verifies` */
   hypothesis?: string;
-  /** The hypotheses that its outcome confirms or rejects. */
+  /** The hypotheses that the action's outcome confirms or rejects. @default none */
   verifies?: string[];
-  /** Makes it a remedy: it waits until this hypothesis is confirmed, and its success marks that as mended. */
+  /**
+   * Makes the action a remedy. It waits until this hypothesis is confirmed, and its success marks the hypothesis as
+   * mended.
+   * @default none
+   */
   mends?: string;
-  /** Judges its own evidence. With `active`, a success is only a reason to probe. */
+  /**
+   * Decides the outcome from the action's own evidence. With `active`, a success only leads to the probe.
+   * @default a success if it ran and showed a fact that it `reveals`, if any
+   */
   passive?: Verdicts;
-  /** Runs the action `probe`, after `wait`, and judges that one's evidence. */
-  active?: Verdicts & { probe: string; wait?: Duration };
-  /** False keeps experience from ever suppressing it. */
+  /** Decides the outcome from the evidence of a second action, the probe. @default no probe */
+  active?: Verdicts & {
+    /** The action to run as the probe. */
+    probe: string;
+    /** How long to wait before the probe. @default '0s' */
+    wait?: Duration;
+  };
+  /** With false, `experience` never suppresses the action. @default true */
   learns?: boolean;
 }
 
@@ -111,30 +158,51 @@ export interface Action<Facts extends Schemas = Schemas> {
 type Method<Args extends unknown[], Result> = { method(...args: Args): Result }['method'];
 
 export type Directive =
-  | { do: 'complete' | 'replan' | 'verify_actively' | 'halt' }
-  | { do: 'schedule'; action: string }
-  | { do: 'retry'; wait: Duration }
-  | { do: 'ask_person'; reason?: string };
+  | {
+      /** Completes the investigation, plans again, runs the action's probe, or stops the investigation. */
+      do: 'complete' | 'replan' | 'verify_actively' | 'halt';
+    }
+  | {
+      /** Runs another action next. */
+      do: 'schedule';
+      /** The action to run. */
+      action: string;
+    }
+  | {
+      /** Tries the action again. */
+      do: 'retry';
+      /** How long to wait first. */
+      wait: Duration;
+    }
+  | {
+      /** Waits for a person to say whether to go on. */
+      do: 'ask_person';
+      /** What the person is told. @default the outcome and its cause */
+      reason?: string;
+    };
 
 /** It applies when all of the fields that it has match. */
 export type Adaptation = Directive & {
+  /** The outcomes that the rule applies to. */
   on: ActionOutcome | ActionOutcome[];
-  /** The action whose outcome it is. */
+  /** The actions whose outcomes it applies to. @default every action */
   of?: string | string[];
+  /** Whether it applies to the action's own outcome, or to its probe's. @default whichever is final */
   stage?: 'passive' | 'active';
+  /** The rule applies only while this holds. @default always */
   when?: Criterion;
 };
 
 export interface PlaybookLimits {
-  /** What all its actions and probes may cost together. Default no limit. */
+  /** What all actions and probes may cost together. @default no limit */
   maxCost?: number;
-  /** No action with a higher risk is planned. Default 1. */
+  /** No action with a higher risk is planned. @default 1 */
   maxRisk?: number;
-  /** How many actions it may plan. Default 32. */
+  /** How many actions an investigation may plan. @default 32 */
   maxCycles?: number;
-  /** How many outcomes it may adapt to. Default 64. */
+  /** How many outcomes an investigation may adapt to. @default 64 */
   maxTransitions?: number;
-  /** How often adaptation may schedule, retry or probe one action. Default 3. */
+  /** How many times the `adapt` rules may schedule, retry or probe one action. @default 3 */
   maxSchedules?: number;
 }
 
@@ -162,29 +230,53 @@ export const SHARED_FIELDS = [
 ] as const;
 
 export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (typeof SHARED_FIELDS)[number]> {
-  /** What is investigated. Experience is kept by it. Default the job's prompt, or else the playbook's name. */
+  /** What is investigated. Experience is kept by subject. @default the job's prompt, or else the playbook's name */
   subject?: string | ((ctx: OpeningContext) => string | PromiseLike<string>);
   /** A schema for each thing that can be known. */
   facts: Facts;
-  /** What is known at the start, such as from an event. */
+  /** Returns the facts that are known at the start, such as from an event. @default none */
   given?(ctx: OpeningContext): Known<Facts> | PromiseLike<Known<Facts>>;
+  /** The possible explanations, by name. */
   hypotheses: Record<string, Hypothesis>;
+  /** Observations that make some hypotheses more likely than others, by name. @default none */
   signs?: Record<string, Sign>;
+  /** The steps that the planner may choose from, by name. */
   actions: Record<string, Action<NoInfer<Facts>>>;
-  /** The first rule that matches an outcome says what follows. */
+  /** Rules for what follows an outcome. The first one that matches is used. @default none */
   adapt?: Adaptation[];
-  /** It completes as soon as this holds. By default it does once every hypothesis is settled and nothing is left to do. */
+  /**
+   * The investigation completes as soon as this holds.
+   * @default every hypothesis is settled, and nothing is left to do
+   */
   objective?: Criterion;
+  /** Limits on working time, and on what its sub-agents spend. @default no limit */
+  budget?: Agent['budget'];
+  /** Limits for one investigation. @default {} */
   limits?: PlaybookLimits;
-  /** Actions that must not run now. It is asked again before each one. */
+  /** Actions that must not run now. A function is called again before each action. @default none */
   suppress?: string[] | ((ctx: { subject: string; user: User; now: Date }) => string[]);
-  /** An action is suppressed for a subject `after` so many useless runs (default 3), which fade by `halfLife` (`'7d'`). */
-  experience?: false | { after?: number; halfLife?: Duration };
-  /** How long a review may take (default `'24h'`), and the roles that answer it in place of the job's user. */
-  review?: { ttl?: Duration; approvers?: string[] };
-  /** Says in words what was found, in place of the plain list. */
+  /** Suppresses an action for a subject after it has been useless there. `false` turns this off. @default {} */
+  experience?:
+    | false
+    | {
+        /** How many useless runs suppress the action. @default 3 */
+        after?: number;
+        /** After this long, a past run counts half as much. @default '7d' */
+        halfLife?: Duration;
+      };
+  /** Who is asked whether the investigation may go on, and for how long. @default {} */
+  review?: {
+    /** How long a person has to answer. @default '24h' */
+    ttl?: Duration;
+    /** The roles whose users may answer. @default the job's user answers */
+    approvers?: string[];
+  };
+  /** Writes the report's summary. @default a plain list of what was found */
   summarize?(report: Omit<Report, 'summary'> & { facts: Known<NoInfer<Facts>> }): string;
-  /** Default all that it can use. It reads no messages, and takes `update_budget` only with a `budget` or an agent. */
+  /**
+   * The interventions that its jobs accept. An investigation reads no messages.
+   * @default all others, but `update_budget` only with a `budget` or a sub-agent
+   */
   capabilities?: Exclude<InterventionKind, 'inject_message'>[];
 }
 

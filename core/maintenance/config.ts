@@ -6,14 +6,28 @@ import { name } from '../kernel/base/ids.js';
 import type { AgentStatus } from '../passes/settings.js';
 
 export interface MaintenanceSettings {
-  /** How often a fault must be seen before its case is ready. Default 3. */
+  /** How many times a fault must be seen before its case is ready for repair. @default 3 */
   threshold?: number;
-  /** Lets the agent itself select, defer and abandon its work items. Default false. */
+  /** Gives the agent tools to select, defer and abandon its own cases. @default false */
   frontier?: boolean;
-  /** False activates a release that passes its checks without asking. Only for an agent that serves no other user. */
-  approval?: boolean | { ttl?: Duration };
-  /** A new release is watched for so many `jobs` (default 10), and may have `tolerance` (1) more bad ones than its parent would. */
-  probation?: { jobs?: number; tolerance?: number };
+  /**
+   * Whether an admin must approve a release that has passed its checks. Only an agent with `scope: 'instance'` that is
+   * not a sub-agent may set false.
+   * @default true
+   */
+  approval?:
+    | boolean
+    | {
+        /** How long an admin has to answer. @default '24h' */
+        ttl?: Duration;
+      };
+  /** How a new release is watched. It is rolled back if it does worse than the release before it. @default {} */
+  probation?: {
+    /** How many jobs it is watched for. @default 10 */
+    jobs?: number;
+    /** How many more bad jobs it may have than the release before it would. @default 1 */
+    tolerance?: number;
+  };
 }
 
 export const maintenanceField = switchable(
@@ -40,9 +54,9 @@ export function maintenanceInfo(given: boolean | MaintenanceSettings | undefined
 }
 
 export interface Maintains {
-  /** Default every agent that has `maintenance`. */
+  /** The agents to repair. @default every agent that has `maintenance` */
   agents?: string[];
-  /** For one call of its tools, the checks aside. Default `'30s'`. */
+  /** How long one call of the maintainer's tools may take, apart from `run_checks`. @default '30s' */
   toolTimeout?: Duration;
 }
 

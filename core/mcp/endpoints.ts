@@ -7,28 +7,39 @@ export type McpToolSettings = Pick<Tool, 'effect' | 'approval' | 'irreversible' 
 
 /** Give either `command` or `url`. They, `args`, `env`, `cwd` and `headers` may hold `${VAR}` and `${VAR:-default}`. */
 export interface McpServer {
-  /** `'stdio'` or `'http'`. Default what `command` or `url` implies. */
+  /** The transport: `'stdio'` or `'http'`. @default `'stdio'` with a `command`, `'http'` with a `url` */
   type?: string;
+  /** The program that the worker starts, for a stdio server. @default none */
   command?: string;
+  /** The program's arguments. @default none */
   args?: string[];
-  /** All that the server gets, besides `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`. */
+  /**
+   * The program's variables. Of the worker's own, it gets only `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and `USER`.
+   * @default none
+   */
   env?: Record<string, string | number | boolean>;
+  /** The folder that the program runs in. @default the worker's working directory */
   cwd?: string;
+  /** The address of a streamable HTTP server. @default none */
   url?: string;
+  /** Headers to send with each HTTP request, such as `Authorization`. @default none */
   headers?: Record<string, string>;
-  /** A disabled server is not started, and gives no tools. */
+  /** A disabled server is not started, and gives no tools. @default false */
   disabled?: boolean;
-  /** Believes the server when it calls a tool read-only or idempotent. By default every tool is a `write`. */
+  /**
+   * Believes the server when it calls a tool read-only or idempotent. Without this, every tool is a `write`.
+   * @default false
+   */
   trustHints?: boolean;
-  /** By the name that the server gives the tool. These win over its hints. */
+  /** Settings by the server's own name for a tool. They override the server's hints. @default none */
   tools?: Record<string, McpToolSettings>;
-  /** How long one call may take. Default `'5m'`. A number is ignored, since clients disagree on its unit. */
+  /** How long one call may take. A number is ignored, because clients disagree on its unit. @default '5m' */
   timeout?: Duration | number;
-  /** How long it may take to start or connect and list its tools. Default `'30s'`. */
+  /** How long the server may take to start or connect, and to list its tools. @default '30s' */
   connectTimeout?: Duration;
-  /** Another client's setting, which grants nothing here. */
+  /** Accepted so that another client's config can be pasted in. It approves nothing. @default none */
   autoApprove?: unknown;
-  /** Another client's setting, which grants nothing here. */
+  /** Accepted so that another client's config can be pasted in. It approves nothing. @default none */
   alwaysAllow?: unknown;
 }
 

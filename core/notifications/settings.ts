@@ -8,23 +8,30 @@ import type { Env } from '../kernel/turns/models.js';
 export const NOTIFY = 'notify';
 
 export interface NotificationSettings {
-  /** Where people reach Longwatch, for links to approvals. Default `LONGWATCH_PUBLIC_URL`. With neither, there is no link. */
+  /**
+   * The address at which people reach Longwatch. Without one, a notification has no link to its approval.
+   * @default `LONGWATCH_PUBLIC_URL`
+   */
   publicUrl?: string;
-  /** Where users other than admins may point a channel, such as `'hooks.slack.com'` or `'*.example.com'`. Default nowhere. */
+  /**
+   * The hosts that users other than admins may point a channel at, such as `'hooks.slack.com'` or `'*.example.com'`.
+   * @default none
+   */
   allowedHosts?: string[];
-  /** Without it, there are no email channels. */
+  /** How to send email. @default no email channels */
   email?: {
+    /** The sender's address. */
     from: string;
-    /** `smtp://user:password@host:587` or `smtps://…`. Default `LONGWATCH_SMTP_URL`. */
+    /** The mail server: `smtp://user:password@host:587` or `smtps://…`. @default `LONGWATCH_SMTP_URL` */
     smtpUrl?: string;
-    /** Whether `smtp://` must use STARTTLS, or does not use it at all. Default true, except on loopback. */
+    /** With true, `smtp://` must use STARTTLS. With false, it never does. @default true, except on loopback */
     startTls?: boolean;
-    /** The domains at which users other than admins may get email. `'*'` is any. Default none. */
+    /** The domains at which users other than admins may get email. `'*'` is any. @default none */
     allowedDomains?: string[];
   };
-  /** A delivery that has waited this long fails when its channel next does. Default `'24h'`. */
+  /** Once a delivery has waited this long, the next failure of its channel ends it. @default '24h' */
   giveUpAfter?: Duration;
-  /** How often a job and its sub-agents together may use the tool `notify`. Default 20. */
+  /** How many times a job and its sub-agents together may call `notify`. @default 20 */
   maxPerJob?: number;
 }
 

@@ -6,30 +6,39 @@ import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 const MIB = 1024 * 1024;
 
 export interface WorkspaceLimits {
-  /** The largest file that is saved. Default 10 MiB. */
+  /** The largest file that is saved, in bytes. @default 10 MiB */
   maxFileBytes: number;
-  /** All files together. Default 100 MiB. */
+  /** The most bytes that are saved, over all files. @default 100 MiB */
   maxTotalBytes: number;
-  /** Files, folders and links together. Default 10,000. */
+  /** The most files, folders and links that are saved. @default 10_000 */
   maxFiles: number;
 }
 
 export interface Shell {
-  /** As for any tool. By default every command waits for a person. */
+  /** Whether a command waits for approval, as for any tool. @default true */
   approval?: Tool['approval'];
-  /** How long a command may run before it is ended. Default `'5m'`. */
+  /** How long a command may run before it is ended. @default '5m' */
   timeout?: Duration;
-  /** How much of a command's output is kept: its start and its end. Default 1 MiB. */
+  /** How much of a command's output is kept. The middle of a longer output is dropped. @default 1 MiB */
   maxOutputBytes?: number;
-  /** Gives a confined shell the worker's network. An unconfined one always has it. Default false. */
+  /** Lets a confined shell use the worker's network. An unconfined shell always can. @default false */
   network?: boolean;
-  /** Variables for commands, which get none of the worker's. The model can read them. */
+  /** Variables for commands, which get none of the worker's. The model can read them. @default none */
   env?: Record<string, string>;
-  /** Where bubblewrap does not work, the worker refuses to start. By default it warns, and runs commands unconfined. */
+  /**
+   * Makes the worker refuse to start where bubblewrap does not work. Without this, the worker warns and runs commands
+   * unconfined.
+   * @default false
+   */
   requireConfinement?: boolean;
 }
 
-export type Workspace = boolean | (Partial<WorkspaceLimits> & { shell?: boolean | Shell });
+export type Workspace =
+  | boolean
+  | (Partial<WorkspaceLimits> & {
+      /** Gives the agent the tool `workspace_shell`, which runs commands in the folder. @default false */
+      shell?: boolean | Shell;
+    });
 
 export interface ReadyShell extends Required<Omit<Shell, 'approval' | 'timeout'>> {
   approval: Tool['approval'];

@@ -4,13 +4,19 @@ import type { Env } from '../../../core/kernel/turns/models.js';
 import { findDev } from './dev.js';
 
 export interface ServerOptions {
-  /** Default `DATABASE_URL`, else that of a running `longwatch dev`. */
+  /** The Postgres database to use. @default `DATABASE_URL`, or else that of a running `longwatch dev` */
   databaseUrl?: string;
-  /** Default `TEMPORAL_ADDRESS`, else that of a running `longwatch dev`. The other `TEMPORAL_*` variables apply too. */
+  /**
+   * Temporal's host and port. The other `TEMPORAL_*` variables still apply.
+   * @default `TEMPORAL_ADDRESS`, or else that of a running `longwatch dev`
+   */
   temporalAddress?: string;
-  /** Where to look for a running `longwatch dev`. Default the nearest `.longwatch` at or above the working directory. */
+  /**
+   * Where to look for a running `longwatch dev`.
+   * @default the nearest `.longwatch` at or above the working directory
+   */
   dataDir?: string;
-  /** Default `process.env`. */
+  /** The environment variables to read settings and API keys from. @default `process.env` */
   env?: Env;
 }
 

@@ -19,10 +19,14 @@ export async function readLog(caller: Caller, jobId: string, query: LogQuery = {
 }
 
 export interface FollowOptions {
-  /** The `seq` of the last entry that you have. */
+  /** The `seq` of the last entry that you have. Only later entries follow. @default 0 */
   after?: number;
-  /** Called with each piece of a reply as the model writes it. The whole message always follows in the log. */
+  /**
+   * Called with each piece of a reply as the model writes it. The whole message always follows in the log.
+   * @default none
+   */
   onDelta?: (delta: Delta) => void;
+  /** Stops following when it aborts. @default none */
   signal?: AbortSignal;
 }
 
@@ -50,8 +54,9 @@ export async function* followLog(caller: Caller, jobId: string, options: FollowO
 }
 
 export interface WaitOptions {
-  /** Also return when the job is waiting for an approval or is paused. */
+  /** Also returns when the job is waiting for an approval or is paused. @default false */
   orParked?: boolean;
+  /** Stops waiting when it aborts. @default none */
   signal?: AbortSignal;
 }
 

@@ -6,15 +6,28 @@ import { matchPath, normalisePath } from './paths.js';
 type Scalar = string | number | boolean | null;
 
 export interface Tests {
+  /** The argument must equal this value. @default not tested */
   equals?: Scalar;
+  /** The argument must equal one of these values. @default not tested */
   oneOf?: Scalar[];
+  /** The argument must be less than this. @default not tested */
   lt?: number;
+  /** The argument must be at most this. @default not tested */
   lte?: number;
+  /** The argument must be greater than this. @default not tested */
   gt?: number;
+  /** The argument must be at least this. @default not tested */
   gte?: number;
-  /** One pattern or several, in which `*` stays within a folder and `**` does not. */
+  /**
+   * The argument must be a path that matches one of these patterns. `*` stays within a folder, and `**` does not.
+   * @default not tested
+   */
   path?: string | string[];
-  /** What cannot be evaluated stays so, which makes a `deny` with `not` a safe way to say "only these". */
+  /**
+   * The argument must not match this. A test that cannot be evaluated stays unknown under `not`, so a `deny` rule with
+   * `not` is a safe way to say "only these".
+   * @default not tested
+   */
   not?: Scalar | Omit<Tests, 'not'>;
 }
 

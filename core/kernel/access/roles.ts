@@ -7,11 +7,14 @@ import type { Rule } from './rules.js';
 export const DEFAULT_GROUP = 'default';
 
 export interface Role {
-  /** The security group of its users' jobs. Default `'default'`, which has no rules unless `groups` gives it some. */
+  /**
+   * The security group of its users' jobs. The group `default` has no rules unless `groups` gives it some.
+   * @default 'default'
+   */
   group?: string;
-  /** Other groups that an agent may choose for them. */
+  /** Other groups that an agent's `group` may choose in its place. @default none */
   groups?: string[];
-  /** What each of its users may spend in a day, over all their jobs. */
+  /** What each of its users may spend in one day (UTC), over all their jobs. @default no limit */
   dailyBudget?: DailyBudget;
 }
 

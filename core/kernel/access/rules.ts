@@ -16,14 +16,15 @@ export const ACTIONS = ['allow', 'ask', 'deny'] as const;
 export type Action = (typeof ACTIONS)[number];
 
 export interface Rule {
-  /** A name or a list of them, in which `*` stands for any characters. Default every agent. */
+  /** The agents that the rule applies to: a name or a list. `*` matches any characters. @default every agent */
   agent?: string | string[];
-  /** Likewise. `'*'` is every tool. */
+  /** The tools that the rule applies to: a name or a list. `*` matches any characters. */
   tool: string | string[];
-  /** Conditions by argument, which must all hold. `'customer.country'` names a nested one. */
+  /** Conditions by argument, which must all hold. `'customer.country'` names a nested one. @default every call */
   when?: Record<string, Condition>;
+  /** Whether a matching call runs, waits for approval, or is denied. */
   action: Action;
-  /** Shown to the person who is asked, or to the model that is denied. */
+  /** Shown to the person who is asked, or to the model whose call is denied. @default none */
   reason?: string;
 }
 

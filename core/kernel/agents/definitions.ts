@@ -22,64 +22,94 @@ export interface ToolContext {
 export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string = string> {
   /** Tells the model what the tool is for. */
   description: string;
-  /** An object schema whose parsed value is plain JSON, since that value is stored, shown and hashed. */
+  /** A zod object schema for the arguments. Its parsed value must be plain JSON, which is stored and hashed. */
   input: Input;
   /**
-   * `read` changes nothing, and `idempotent` is safe to repeat with one `idempotencyKey`: both run again after a
-   * timeout or a lost worker. `write`, the default, never runs again unless a person says so.
+   * Whether a call is safe to repeat. A `read` changes nothing, and an `idempotent` call is safe to repeat with the
+   * same `idempotencyKey`: both are retried after a timeout or a lost worker. A `write` runs again only if a person
+   * says so.
+   * @default 'write'
    */
   effect?: Effect;
-  /** Whether a call that no rule matches waits for a person. By default a `read` does not, and everything else does. */
+  /** Whether a call waits for approval when no rule matches it. @default false for a `read`, otherwise true */
   approval?:
     | boolean
     | {
-        /** How long a person has to answer. Expiry denies. Default `'24h'`. */
+        /** How long a person has to answer. After that, the call is denied. @default '24h' */
         ttl?: Duration;
-        /** The arguments that the approver may change. Default none. */
+        /** The arguments that the approver may change. @default none */
         editable?: Field[];
-        /** The roles whose users answer, in place of the job's user. */
+        /** The roles whose users may answer. @default the job's user answers */
         approvers?: string[];
       };
-  /** Turns any allow into asking a person, for whom no rule or approver in code can stand in. */
+  /** Makes a person approve each call, even if a rule or an `approver` function would allow it. @default false */
   irreversible?: boolean;
-  /** How long one run may take. Default `'5m'`, or for a `local` tool `'2s'`, which is also its most. */
+  /** How long one run may take before `ctx.signal` aborts. @default `'5m'`, or `'2s'` for a `local` tool */
   timeout?: Duration;
-  /** For a quick `read`: runs it as a local activity, which saves a round trip to Temporal but holds up signals meanwhile. */
+  /**
+   * Runs the tool as a local activity. That saves a round trip to Temporal, but delays signals while it runs. Only for
+   * a `read` with a timeout of at most 2 seconds.
+   * @default false
+   */
   local?: boolean;
   /**
-   * A string reaches the model as it is, anything else as JSON, and a thrown error as an error result. A generator or an
-   * async iterable is run to its end, and its last value is the result. That goes for `preview` and `reconcile` too.
+   * Does the work. The model gets a string as it is, any other value as JSON, and a thrown error as an error result. A
+   * generator or async iterable is run to its end, and its last value is the result. The same holds for `preview` and
+   * `reconcile`.
    */
   run(args: z.output<Input>, ctx: ToolContext): unknown;
-  /** What a call would do, for the person who is asked. It must change nothing. Undefined withholds it. */
+  /**
+   * Tells the approver what a call would do. It must change nothing. Return undefined to show no preview.
+   * @default no preview
+   */
   preview?(
     args: z.output<Input>,
     ctx: ToolContext,
   ): Awaitable<string | undefined | AsyncIterable<string | undefined> | Generator<string | undefined>>;
-  /** Asked when a `write` timed out or lost its worker: its result if it happened, else undefined, and a person is asked. */
+  /**
+   * Called when a `write` timed out or lost its worker. Return its result if the write happened. If it returns
+   * undefined, a person is asked.
+   * @default a person is asked
+   */
   reconcile?(args: z.output<Input>, ctx: ToolContext): unknown;
 }
 
 /** Another agent of the config as a tool. It takes a `prompt`, and its answer is the result. */
-export interface SubAgent extends Partial<Pick<Tool, 'description' | 'approval'>> {
-  /** Its name in `agents`. It runs as a job of its own, for the same user, and spends its caller's budget as well as its own. */
+export interface SubAgent {
+  /**
+   * The agent's name in `agents`. It runs as its own job, for the same user. What it spends counts against its caller's
+   * budget as well as its own.
+   */
   agent: string;
+  /** Tells the model what the sub-agent is for. @default that agent's `description` */
+  description?: string;
+  /** Whether a call waits for approval when no rule matches it. @default false */
+  approval?: Tool['approval'];
 }
 
 /** A language model from an AI SDK provider. */
 export interface ModelObject {
+  /** The version of the AI SDK's model interface. */
   readonly specificationVersion: 'v3' | 'v4';
+  /** The first part of the model's name in Longwatch. */
   readonly provider: string;
+  /** The second part of the model's name in Longwatch. */
   readonly modelId: string;
+  /** Sends one request, and streams the reply. */
   doStream(options: never): PromiseLike<unknown>;
 }
 
 export interface ModelSettings {
-  /** The model's context window. Default what the price list says, else 256,000. */
+  /**
+   * The model's context window. Older turns are summarised to keep the prompt within it.
+   * @default the model's known window, otherwise 256,000
+   */
   contextTokens?: number;
+  /** The most tokens in one reply. @default the provider's default */
   maxOutputTokens?: number;
+  /** The sampling temperature. Some models refuse any value. @default the provider's default */
   temperature?: number;
-  /** The AI SDK's options by provider, such as `{ anthropic: { thinking: { type: 'adaptive' } } }`. */
+  /** AI SDK options by provider, such as `{ anthropic: { thinking: { type: 'adaptive' } } }`. @default none */
   providerOptions?: Record<string, Record<string, unknown>>;
 }
 
@@ -94,48 +124,85 @@ export type ApproverAnswer =
   | undefined;
 
 export interface Agent {
-  /** `anthropic/…`, `openai/…`, `google/…`, `ollama/…`, `compatible/…` or a model object. Default `LONGWATCH_MODEL`. */
+  /**
+   * A model object from an AI SDK provider, or a name such as `'anthropic/<model id>'`. A name starts with
+   * `anthropic/`, `openai/`, `google/`, `ollama/` or `compatible/`.
+   * @default `LONGWATCH_MODEL`
+   */
   model?: string | ModelObject;
-  /** It may have no model. Its `prompt` must then give `{ text: null }`, and `conclude` does the work. */
+  /**
+   * Lets the agent run with no model. `prompt` must then return `{ text: null }`, and `conclude` does the work.
+   * @default false
+   */
   modelOptional?: boolean;
+  /** Settings for each call to the model. @default {} */
   modelSettings?: ModelSettings;
-  /** A failed model call is tried `max` more times (default 5), after a delay that doubles from `firstDelay` (`'1s'`). */
-  modelRetries?: { max?: number; firstDelay?: Duration };
+  /** How a failed model call is retried. @default {} */
+  modelRetries?: {
+    /** The most retries after the first try. @default 5 */
+    max?: number;
+    /** The wait before the first retry. It doubles with each further retry. @default '1s' */
+    firstDelay?: Duration;
+  };
+  /** What the agent is for. People see it, and so does a model that has it as a sub-agent. @default none */
   description?: string;
-  /** The system prompt. */
+  /** The system prompt. It is required, unless `release` supplies it. @default none */
   instructions?: string;
+  /** The tools and sub-agents that the model may call, by name. @default none */
   tools?: Record<string, Tool | SubAgent>;
-  /** Gives it the tool `ask_user`. A person has `ttl` to answer, by default `'24h'`. */
-  askUser?: boolean | { ttl?: Duration };
-  /** Makes the job's `output` a value of this schema, not text. An answer that fails it goes back to the model twice. */
+  /** Gives the agent the tool `ask_user`. The job waits until its user answers. @default false */
+  askUser?:
+    | boolean
+    | {
+        /** How long the user has to answer. @default '24h' */
+        ttl?: Duration;
+      };
+  /**
+   * Makes the job's `output` a value of this schema. An answer that does not fit goes back to the model, at most twice.
+   * @default the output is text
+   */
   output?: z.ZodType;
-  /** Limits for one job. `maxTurns` defaults to 50, and the others to no limit. */
+  /** Limits for one job. `onBudgetSpent` says what happens at a limit. @default { maxTurns: 50 } */
   budget?: Budget;
-  /** At a spent budget, `'ask'` (the default) parks the job until someone raises it, and `'stop'` fails the job. */
+  /**
+   * When the budget is spent, `'ask'` makes the job wait until someone raises it, and `'stop'` fails the job.
+   * @default `'ask'`, or `'stop'` with `unattended: 'deny'`
+   */
   onBudgetSpent?: 'ask' | 'stop';
-  /** What all its jobs together may spend in a day, for all users. */
+  /** What all the agent's jobs together may spend in one day (UTC), over all users. @default no limit */
   dailyBudget?: DailyBudget;
-  /** The security group that it asks for. Default that of the user's role. */
+  /** The security group whose rules apply to the agent's calls. @default the group of the user's role */
   group?: string;
-  /** Answers a call's approval before a person does, if it can within 30 seconds. */
+  /** Answers an approval in code, within 30 seconds. Return undefined to ask a person. @default a person answers */
   approver?(approval: Approval, ctx: Omit<ToolContext, 'idempotencyKey'>): ApproverAnswer | PromiseLike<ApproverAnswer>;
-  /** With `'deny'`, what would wait for a person is denied at once. Default `'park'`. */
+  /** With `'deny'`, a call that would wait for a person is denied at once. @default 'park' */
   unattended?: 'park' | 'deny';
-  /** How often one job may stop to wait for a person before it fails. Default 25. */
+  /** How many times one job may wait for a person. The job fails if it needs more. @default 25 */
   maxParks?: number;
-  /** The interventions that its jobs take. Default all five; `[]` means watch only, and denies every approval. */
+  /**
+   * The interventions that the agent's jobs accept. `[]` accepts none, and so denies every approval.
+   * @default all five
+   */
   capabilities?: InterventionKind[];
-  /** The first message of a job that was started without one. */
+  /** The first message of a job that was started without one. @default a built-in message, with any claimed events */
   prompt?: string | ((ctx: JobContext) => Awaitable<string | Briefing>);
-  /** Says what to store and send once the model has answered. It may be run again, so it must change nothing itself. */
+  /**
+   * Called after the model's answer, and returns what to store and send. It may run more than once, so it must change
+   * nothing itself.
+   * @default none
+   */
   conclude?(ctx: ConclusionContext): Awaitable<Conclusion | undefined>;
 }
 
-/** US dollars per million tokens. Cached tokens cost as much as `input` unless they have a price of their own. */
+/** US dollars per million tokens. */
 export interface Price {
+  /** The price of input tokens. */
   input: number;
+  /** The price of output tokens. */
   output: number;
+  /** The price of input tokens that are read from the provider's cache. @default the same as `input` */
   cacheRead?: number;
+  /** The price of input tokens that are written to the provider's cache. @default the same as `input` */
   cacheWrite?: number;
 }
 
@@ -145,22 +212,24 @@ export interface AgentKinds {
 }
 
 export interface Config {
-  /** Names the task queue and the Schedules, so that installations can share a namespace. Default `'longwatch'`. */
+  /** Names the task queue and the Schedules, so installations can share a namespace. @default 'longwatch' */
   name?: string;
+  /** The agents by name. The CLI and the API use these names. */
   agents: Record<string, AgentKinds[keyof AgentKinds]>;
-  /** Security groups by name. In each, the first rule that matches a call decides it. */
+  /** Security groups by name. In each, the first rule that matches a call decides it. @default no rules */
   groups?: Record<string, Rule[]>;
-  /** Once this is set, only these roles and `admin` exist. */
+  /** Roles by name. Once this is set, only these roles and `admin` exist. @default any name is a role */
   roles?: Record<string, Role>;
-  /** By model name, such as `'ollama/qwen3'`. Overrides the built-in price list. */
+  /** Prices by model name, such as `'ollama/qwen3'`. A cost limit needs a price. @default the built-in price list */
   prices?: Record<string, Price>;
+  /** Limits on how many calls run at once. Further calls wait. @default {} */
   concurrency?: {
-    /** Model and tool calls at once on each worker. Default 100. */
+    /** Model and tool calls at once on each worker. @default 100 */
     worker?: number;
-    /** Calls at once over all workers, by model name such as `'ollama/qwen3'`. Default no limit. */
+    /** Calls at once over all workers, by model name such as `'ollama/qwen3'`. @default no limit */
     models?: Record<string, number>;
   };
-  /** How long a worker may be silent before its calls count as lost. Default `'10s'`. */
+  /** How long a worker may send no heartbeat before its running calls count as lost. @default '10s' */
   heartbeatTimeout?: Duration;
 }
 

@@ -7,16 +7,25 @@ const DOLLARS = 'must be a number of dollars above 0, such as 2.5';
 const count = z.int(COUNT).positive(COUNT);
 
 export const budgetSchema = z.strictObject({
+  /** The most model turns. @default 50, or no limit for a playbook */
   maxTurns: count.optional(),
+  /** The most tokens, input and output together. @default no limit */
   maxTokens: count.optional(),
+  /** The most cost in US dollars. The model must have a known price. @default no limit */
   maxCostUsd: z.number(DOLLARS).positive(DOLLARS).optional(),
+  /** The most working time. Waiting for a person does not count. @default no limit */
   maxWorkTime: duration('1ms', '365d').optional(),
 });
 export type Budget = z.infer<typeof budgetSchema>;
 
 /** A cap that spans jobs, for one day in UTC. */
 export const dailyBudgetSchema = fields(
-  { maxTokens: budgetSchema.shape.maxTokens, maxCostUsd: budgetSchema.shape.maxCostUsd },
+  {
+    /** The most tokens in a day, input and output together. @default no limit */
+    maxTokens: budgetSchema.shape.maxTokens,
+    /** The most cost in a day, in US dollars. The models must have known prices. @default no limit */
+    maxCostUsd: budgetSchema.shape.maxCostUsd,
+  },
   'an object such as { maxCostUsd: 5 }',
 );
 export type DailyBudget = z.infer<typeof dailyBudgetSchema>;
