@@ -5,6 +5,7 @@ import { VERSION } from '../client/kernel/base/package.js';
 import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { redactorFor } from '../core/kernel/base/redaction.js';
 import { visible } from '../core/kernel/base/text.js';
+import { CASE_TOOLS } from '../core/maintenance/cases/cases.js';
 import { loadDotEnv } from '../workers/load-config.js';
 import { addAgentCommands } from './passes/commands.js';
 import { addApprovalCommands } from './kernel/jobs/approvals.js';
@@ -54,7 +55,7 @@ const COMMANDS: [heading: string, add: (program: Command) => void][] = [
   [INBOXES, addNotificationCommands],
   [INBOXES, addNoteCommands],
   [REPAIR, addReleaseCommands],
-  [REPAIR, addCheckCommands],
+  [REPAIR, (parent) => addCheckCommands(parent, CASE_TOOLS)],
   [REPAIR, addCaseCommands],
   [REPAIR, addOrientationCommands],
   [ACCESS, addUserCommands],

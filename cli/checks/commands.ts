@@ -10,7 +10,8 @@ import { paint, print, printErr, toJson, type Flags } from '../kernel/base/outpu
 /** The exit code when no case failed, but some could not be run. */
 const INCONCLUSIVE = 2;
 
-export function addCheckCommands(program: Command): void {
+/** `ignoredTools` are built-in tools whose calls say nothing about what an agent should do. */
+export function addCheckCommands(program: Command, ignoredTools: string[]): void {
   program
     .command('eval')
     .description("run a config's checks here, with no server and no real tool")
@@ -31,7 +32,7 @@ export function addCheckCommands(program: Command): void {
     .argument('[file]', 'a new .yaml or .json file (default checks/<job>.yaml)')
     .option('--name <name>', "the case's name (default the job's id)")
     .option('--visible', "let every user's maintenance jobs read it")
-    .action(saveCase);
+    .action(saveCase.bind(null, ignoredTools));
 }
 
 function repeats(text: string): number {

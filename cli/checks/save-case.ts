@@ -21,10 +21,17 @@ interface SaveFlags extends Flags {
   visible?: boolean;
 }
 
-export async function saveCase(id: string, named: string | undefined, flags: SaveFlags): Promise<void> {
+/** Calls of the `ignoredTools` are left out of the case. */
+export async function saveCase(
+  ignoredTools: string[],
+  id: string,
+  named: string | undefined,
+  flags: SaveFlags,
+): Promise<void> {
   const file = named ?? join('checks', `${id.replace(/[^\w-]/g, '_').slice(0, 100)}.yaml`);
   if (!CASE_FILE.test(file)) throw new LongwatchError('invalid_request', `${file} must end in .yaml, .yml or .json.`);
   const record = await readJob(new Api(flags), id);
+  for (const tool of ignoredTools) record.schemas.delete(tool);
   const { name, ...rest } = caseFromJob(record, flags.name ?? shorten(id, CHECK_LIMITS.nameChars - 1));
   const drafted: CheckCase = { name, hidden: !flags.visible, ...rest };
   parseOrThrow(caseSchema, drafted);

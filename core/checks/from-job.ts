@@ -1,5 +1,4 @@
 // Drafts a case from what happened in a job.
-import { CASE_TOOLS } from '../maintenance/cases/cases.js';
 import { isDeclared } from '../kernel/access/conditions.js';
 import { digest } from '../kernel/base/ids.js';
 import type { Job } from '../kernel/jobs/jobs.js';
@@ -48,7 +47,7 @@ function pastCalls({ log, outputs, schemas }: JobRecord): PastCall[] {
     log.flatMap((entry) => (entry.type === 'approval' && entry.kind === 'tool_call' ? [[entry.callId, entry]] : [])),
   );
   return log.flatMap((entry) => {
-    if (entry.type !== 'tool_call' || entry.tool === LOAD_SKILL || CASE_TOOLS.includes(entry.tool)) return [];
+    if (entry.type !== 'tool_call' || entry.tool === LOAD_SKILL) return [];
     const [schema, result, approval] = [
       schemas.get(entry.tool),
       results.get(entry.callId),
