@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { blocksOf, projectWith, read, TUTORIAL, tutorialFiles } from './pages.js';
+import { blocksOf, compile, read, TUTORIAL, tutorialFiles } from './pages.js';
 
 const files = [
   'README.md',
@@ -38,19 +37,6 @@ const anchorsOf = (file: string) =>
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-
-/** Compiles samples in a project that has the built package installed, and what `reader/` says that a reader has. */
-function compile(samples: Record<string, string>) {
-  const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], skipLibCheck: true, noEmit: true };
-  const project = { ...samples, 'tsconfig.json': JSON.stringify({ compilerOptions }) };
-  const folder = projectWith(project, ['zod', '@ai-sdk', '@types', 'standardwebhooks']);
-  cpSync(new URL('reader', import.meta.url), folder, { recursive: true });
-  const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), {
-    cwd: folder,
-    encoding: 'utf8',
-  });
-  return { status, stdout };
-}
 
 describe('the manual', () => {
   it('has TypeScript samples that all compile', () => {

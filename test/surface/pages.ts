@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
@@ -28,4 +29,17 @@ export function projectWith(files: Record<string, string>, packages: string[]) {
     writeFileSync(join(folder, name), text);
   }
   return folder;
+}
+
+/** Compiles samples in a project that has the built package installed. `withReader` adds the names that `reader/` declares. */
+export function compile(samples: Record<string, string>, { withReader = true } = {}) {
+  const compilerOptions = { strict: true, module: 'nodenext', types: ['node'], skipLibCheck: true, noEmit: true };
+  const project = { ...samples, 'tsconfig.json': JSON.stringify({ compilerOptions }) };
+  const folder = projectWith(project, ['zod', '@ai-sdk', '@types', 'standardwebhooks']);
+  if (withReader) cpSync(new URL('reader', import.meta.url), folder, { recursive: true });
+  const { status, stdout } = spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', 'tsc'), {
+    cwd: folder,
+    encoding: 'utf8',
+  });
+  return { status, stdout };
 }

@@ -249,7 +249,17 @@ export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.ou
   return tool;
 }
 
-export function defineAgent(agent: Agent): Agent {
+/** An agent whose `conclude` knows the type of the model's answer. */
+export interface TypedAgent<Output extends z.ZodType> extends Agent {
+  output?: Output;
+  conclude?(ctx: ConclusionContext & { output: z.output<Output> | null }): Awaitable<Conclusion | undefined>;
+}
+
+/**
+ * Infers the type of `ctx.output` in `conclude` from the `output` schema. The type includes null, which is the value
+ * when `prompt` skipped the model. With no schema, it is `unknown`.
+ */
+export function defineAgent<Output extends z.ZodType = z.ZodType>(agent: TypedAgent<Output>): Agent {
   return agent;
 }
 

@@ -1,0 +1,77 @@
+// What a user's compiler sees in the built .d.ts files.
+import assert from 'node:assert/strict';
+import { compile, read } from './pages.js';
+
+const compileAlone = (text: string) => compile({ 'sample.ts': text }, { withReader: false });
+const PASSES = { status: 0, stdout: '' };
+
+/** The fields of a type, as the listing made from the source has them. */
+function fieldsOf(type: string): string[] {
+  const [body] = new RegExp(`^type ${type} = \\{$[^]*?^\\}`, 'm').exec(read('api/config.txt'));
+  return body.match(/(?<=^ {2})\w+/gm);
+}
+
+describe('the options that features add', () => {
+  const configIn = 'Parameters<typeof entry.startTestStack>[0]';
+  const entries = {
+    longwatch: { Agent: 'entry.Agent', Config: 'entry.Config' },
+    'longwatch/agents': { Agent: 'ReturnType<typeof entry.triage>' },
+    'longwatch/testing': { Agent: `Exclude<${configIn}['agents'][string], { actions: object }>`, Config: configIn },
+  };
+
+  for (const [entry, types] of Object.entries(entries)) {
+    it(`are all typed for a program that imports only ${entry}`, () => {
+      const conclude = `NonNullable<${types.Agent}['conclude']>`;
+      const all = {
+        ...types,
+        ConclusionContext: `Parameters<${conclude}>[0]`,
+        Conclusion: `NonNullable<Awaited<ReturnType<${conclude}>>>`,
+      };
+      const lines = Object.entries(all).flatMap(([name, type]) => [
+        `export const fieldsOf${name}: (keyof ${type})[] = ${JSON.stringify(fieldsOf(name))};`,
+        '// @ts-expect-error',
+        `export const strayIn${name}: keyof ${type} = 'stray';`,
+      ]);
+
+      assert.deepEqual(compileAlone([`import type * as entry from '${entry}';`, ...lines].join('\n')), PASSES);
+    });
+  }
+});
+
+describe('defineAgent', () => {
+  const head = `
+    import { defineAgent, defineConfig, type Agent, type ConclusionContext } from 'longwatch';
+    import { z } from 'zod';
+    const output = z.object({ score: z.string().transform(Number) });`;
+  const concluding = (expression: string) =>
+    compileAlone(`${head} defineAgent({ output, conclude: (ctx) => ({ state: ${expression} }) });`);
+
+  it("types conclude's ctx.output as the schema's parsed value", () => {
+    assert.deepEqual(concluding('ctx.output?.score.toFixed(1)'), PASSES);
+  });
+
+  it('refuses a field that the schema does not have', () => {
+    assert.match(concluding('ctx.output?.grade').stdout, /Property 'grade' does not exist/);
+  });
+
+  it('refuses code that forgets that the model may be skipped', () => {
+    assert.match(concluding('ctx.output.score').stdout, /'ctx.output' is possibly 'null'/);
+  });
+
+  it('still accepts agents that are written for an unknown output', () => {
+    const sample = `${head}
+      const conclude = (ctx: ConclusionContext) => ({ state: output.parse(ctx.output) });
+      const annotated: Agent = { output, conclude };
+      const agents = {
+        annotated: defineAgent(annotated),
+        spread: defineAgent({ ...annotated, output, notify: true }),
+        shared: defineAgent({ output, conclude }),
+        cast: defineAgent({ output, conclude: (ctx) => ({ state: (ctx.output as { score: number }).score }) }),
+        text: defineAgent({ conclude: ({ output }) => ({ state: typeof output === 'string' && output.trim() }) }),
+      };
+      defineConfig({ agents });
+      [annotated].map(defineAgent);`;
+
+    assert.deepEqual(compileAlone(sample), PASSES);
+  });
+});
