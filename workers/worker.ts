@@ -4,7 +4,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { ACTIVITIES, createFeatures } from '../activities/features.js';
 import { bindActivities } from '../activities/kernel/activities.js';
-import type { Basics } from '../activities/kernel/base/basics.js';
+import type { Basics } from '../activities/kernel/base/base-services.js';
 import type { Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
 import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';

@@ -3,7 +3,7 @@ import { pino } from 'pino';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import type { Env } from '../../core/kernel/turns/models.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 
 interface Surroundings {

@@ -6,7 +6,7 @@ import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { READ_EVENT } from '../../core/events/events.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import { listClaimedEvents } from '../../store/events/events.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { checkedPrompt } from '../kernel/jobs/first-message.js';
 

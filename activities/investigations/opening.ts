@@ -17,7 +17,7 @@ import { update } from '../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../kernel/agents/contexts.js';
 import { agentGone, agentOf } from '../kernel/agents/lookup.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
-import { onJob } from '../kernel/base/ownership.js';
+import { onJob } from '../kernel/base/current-job.js';
 import type { Services } from '../kernel/base/services.js';
 
 interface Opening {

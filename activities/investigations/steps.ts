@@ -24,7 +24,7 @@ import { getUser } from '../../store/kernel/access/users.js';
 import { agentGone, agentOf } from '../kernel/agents/lookup.js';
 import { findTurnObjection } from '../kernel/turns/admission.js';
 import { placeOf } from '../kernel/jobs/jobs.js';
-import { onJob } from '../kernel/base/ownership.js';
+import { onJob } from '../kernel/base/current-job.js';
 import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
 import { inputFrom, issue } from './calls.js';

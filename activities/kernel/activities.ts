@@ -3,7 +3,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { endConsultation, expireApproval, openApproval } from './approvals/approvals.js';
 import { consultApprover } from './approvals/approver.js';
 import { withHeartbeats } from './base/liveness.js';
-import { caller } from './base/ownership.js';
+import { caller } from './base/current-job.js';
 import { isOutage, withBriefRetries } from './base/retries.js';
 import type { Services } from './base/services.js';
 import { runCall } from './calls/calls.js';

@@ -6,7 +6,7 @@ import type { Briefing } from '../../core/kernel/agents/contexts.js';
 import { findAttempt, saveAttempt } from '../../store/maintenance/attempts.js';
 import { claimCase, resolveEvidence } from '../../store/maintenance/cases/claims.js';
 import { findHead } from '../../store/releases/releases.js';
-import { onJob } from '../kernel/base/ownership.js';
+import { onJob } from '../kernel/base/current-job.js';
 import { agentTools } from '../kernel/calls/tools.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';

@@ -3,7 +3,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { warningText } from '../../core/kernel/base/warnings.js';
 import { listJobsWithOldPins } from '../../store/mcp/listings.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { objectIfToolChanged } from './changes.js';
 import { Pins } from './pins.js';

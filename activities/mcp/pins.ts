@@ -19,7 +19,7 @@ import {
   takeNextListing,
   type PinRow,
 } from '../../store/mcp/listings.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import { reportWarnings } from '../notifications/warnings.js';
 import { sendCall } from './calls.js';
 import { Server } from './server.js';

@@ -2,7 +2,7 @@ import { restMs, type Failure } from '../../core/notifications/channel-failures.
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import { send } from './send.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 

@@ -3,7 +3,7 @@ import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { outboxOf } from '../../store/notifications/notifications.js';
 import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import { tryChannel } from './attempt.js';
 import { SEND_LIMIT_MS } from './send.js';
 

@@ -22,7 +22,7 @@ import { getAccount } from '../../store/kernel/access/users.js';
 import { findObstacle } from '../kernel/turns/admission.js';
 import { agentContext } from '../kernel/agents/contexts.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
-import { caller } from '../kernel/base/ownership.js';
+import { caller } from '../kernel/base/current-job.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
 

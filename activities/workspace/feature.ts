@@ -2,7 +2,7 @@ import { prepareTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { LocalFolders } from './local-folders.js';
 import { openWorkspace, workspaceTools } from './workspace.js';

@@ -11,7 +11,7 @@ import {
   setNotes,
   type WorkspaceRow,
 } from '../../store/workspace/workspaces.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 
 const MAX_NOTES = 20;
 

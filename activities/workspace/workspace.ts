@@ -3,7 +3,7 @@ import { wrong } from '../../core/kernel/agents/config-fields.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
 import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
-import type { Basics } from '../kernel/base/basics.js';
+import type { Basics } from '../kernel/base/base-services.js';
 import { fileTools } from './file-tools.js';
 import type { ShellSetup } from './leased-folder.js';
 import type { LocalFolders } from './local-folders.js';

@@ -16,7 +16,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { configDigest } from '../agents/config-digest.js';
 import { agentOf } from '../agents/lookup.js';
 import { judge } from '../jobs/interventions.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import { isUnattended, refuse } from './refusals.js';
 import { requestFor, type Question } from './requests.js';
 import type { Services } from '../base/services.js';

@@ -12,7 +12,7 @@ import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const APPROVER_MS = 30_000;

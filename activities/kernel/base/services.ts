@@ -14,7 +14,7 @@ import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import type { Reply } from '../../../core/kernel/turns/transcript.js';
-import type { Basics } from './basics.js';
+import type { Basics } from './base-services.js';
 
 /** What a worker hands to every activity. */
 export interface Services extends Basics {

@@ -15,7 +15,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
-import { caller, onJob } from '../base/ownership.js';
+import { caller, onJob } from '../base/current-job.js';
 import { workerBusyError, withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { planSubAgent, subJobId } from './sub-agents.js';

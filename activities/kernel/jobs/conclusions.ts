@@ -11,7 +11,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
 import { agentGone, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 /** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */

@@ -8,7 +8,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const TRIES = 3;

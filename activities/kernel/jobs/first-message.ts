@@ -14,7 +14,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
 import { agentGone, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 /** The new head, or word that there is nothing for the model. Null if the job must stop. */

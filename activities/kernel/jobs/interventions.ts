@@ -32,7 +32,7 @@ import { addresseeOf, factsOf, isPaused, type JobRow } from '../../../store/kern
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { decide } from '../approvals/answers.js';
-import { caller, onJob } from '../base/ownership.js';
+import { caller, onJob } from '../base/current-job.js';
 import { asksForBudget } from '../approvals/refusals.js';
 import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';

@@ -17,7 +17,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
-import { caller, onJob, resetUnsupported } from '../base/ownership.js';
+import { caller, onJob, resetUnsupported } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const inputSchema = z.object({

@@ -1,6 +1,6 @@
 import { newId } from '../../../core/kernel/base/ids.js';
 import { dropSlotRequest, isSlotGranted, renewSlotRequest } from '../../../store/kernel/turns/model-slots.js';
-import type { Basics } from '../base/basics.js';
+import type { Basics } from '../base/base-services.js';
 
 interface ModelCall {
   model: string | null;

@@ -16,7 +16,7 @@ import { getAccount } from '../../../store/kernel/access/users.js';
 import { agentGone, agentOf } from '../agents/lookup.js';
 import { admitTurn, findObstacle, findTurnObjection } from './admission.js';
 import { transientFailure } from '../models/failures.js';
-import { onJob } from '../base/ownership.js';
+import { onJob } from '../base/current-job.js';
 import { policyOf, policyUnder } from '../access/policy.js';
 import { workerBusyError, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';

@@ -15,7 +15,7 @@ import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
 import { callModel } from '../models/call.js';
 import { permanentFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
-import { caller } from '../base/ownership.js';
+import { caller } from '../base/current-job.js';
 import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';

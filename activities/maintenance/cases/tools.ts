@@ -22,7 +22,7 @@ import { isTransient, type Database } from '../../../store/kernel/base/database.
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
-import type { Basics } from '../../kernel/base/basics.js';
+import type { Basics } from '../../kernel/base/base-services.js';
 import { toReferences } from './citations.js';
 
 const LISTED = 20;
