@@ -1,7 +1,7 @@
 import { eventsFeature } from './events/feature.js';
 import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
 import { KERNEL_ACTIVITIES } from './kernel/activities.js';
-import type { Basics } from './kernel/base/base-services.js';
+import type { BaseServices } from './kernel/base/base-services.js';
 import type { Feature } from './kernel/base/services.js';
 import { maintenanceFeature } from './maintenance/feature.js';
 import { mcpFeature } from './mcp/feature.js';
@@ -13,15 +13,15 @@ import { releasesFeature } from './releases/feature.js';
 import { workspaceFeature } from './workspace/feature.js';
 
 /** The features that plug into the kernel's activities. Their tools and prompt changes come in this order. */
-export function createFeatures(basics: Basics): Feature[] {
+export function createFeatures(base: BaseServices): Feature[] {
   return [
-    workspaceFeature(basics),
-    notificationsFeature(basics),
+    workspaceFeature(base),
+    notificationsFeature(base),
     notesFeature,
     releasesFeature,
     eventsFeature,
     maintenanceFeature,
-    mcpFeature(basics),
+    mcpFeature(base),
     orientationFeature,
     passesFeature,
     investigationsFeature,

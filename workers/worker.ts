@@ -4,7 +4,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { ACTIVITIES, createFeatures } from '../activities/features.js';
 import { bindActivities } from '../activities/kernel/activities.js';
-import type { Basics } from '../activities/kernel/base/base-services.js';
+import type { BaseServices } from '../activities/kernel/base/base-services.js';
 import type { Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
 import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';
@@ -76,7 +76,7 @@ export async function openWorker(
   const backend = await openBackend(options, LIFECYCLE, migrate);
   const [draining, shutdown] = [new AbortController(), new AbortController()];
   setMaxListeners(0, draining.signal, shutdown.signal);
-  const basics: Basics = {
+  const base: BaseServices = {
     db: backend.db,
     changes: backend.changes,
     config: ready,
@@ -84,7 +84,7 @@ export async function openWorker(
     log,
     shutdown: shutdown.signal,
   };
-  const features = createFeatures(basics);
+  const features = createFeatures(base);
   let connection: NativeConnection | undefined;
   const close = async () => {
     await Promise.allSettled(features.map(async (feature) => feature.close?.()));
@@ -95,7 +95,7 @@ export async function openWorker(
       throw temporalUnreachable(backend.settings, cause);
     });
     for (const feature of features) await feature.start?.();
-    const services = await servicesOn(backend, { ...basics, features, draining: draining.signal });
+    const services = await createServices(backend, { ...base, features, draining: draining.signal });
     const agents = await describeAgents(services);
     for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish({ backend, services }, agents, WORKER_FEATURES);
@@ -126,7 +126,10 @@ export async function openWorker(
   }
 }
 
-async function servicesOn(backend: Backend, own: Basics & Pick<Services, 'features' | 'draining'>): Promise<Services> {
+async function createServices(
+  backend: Backend,
+  own: BaseServices & Pick<Services, 'features' | 'draining'>,
+): Promise<Services> {
   const kernel = {
     ...own,
     lifecycle: backend.lifecycle,

@@ -3,14 +3,14 @@ import { pino } from 'pino';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import type { Env } from '../../core/kernel/turns/models.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 
 interface Surroundings {
   config: ReadyConfig;
   env: Env;
   warn: (message: string) => void;
-  createFeatures: (basics: Basics) => Feature[];
+  createFeatures: (base: BaseServices) => Feature[];
 }
 
 function refuse(): never {
@@ -26,11 +26,18 @@ const SILENT = pino({ enabled: false });
 /** Leaves out `load_skill`, which comes from the release under test. */
 export async function offeredTools(surroundings: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
   const { config, env, warn, createFeatures } = surroundings;
-  const basics: Basics = { config, env, log: SILENT, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
+  const base: BaseServices = {
+    config,
+    env,
+    log: SILENT,
+    db: ABSENT,
+    changes: ABSENT,
+    shutdown: AbortSignal.abort(),
+  };
   const offered = [...agent.tools.values()];
-  for (const { tools } of createFeatures(basics))
+  for (const { tools } of createFeatures(base))
     offered.push(
-      ...((await tools?.withoutDatabase?.(agent, warn)) ?? tools?.forAgent?.(basics as Services, agent) ?? []),
+      ...((await tools?.withoutDatabase?.(agent, warn)) ?? tools?.forAgent?.(base as Services, agent) ?? []),
     );
   return offered;
 }

@@ -6,7 +6,7 @@ import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { READ_EVENT } from '../../core/events/events.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import { listClaimedEvents } from '../../store/events/events.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { checkedPrompt } from '../kernel/jobs/first-message.js';
 
@@ -30,7 +30,7 @@ function describeEvents(context: JobContext): string {
   return lines.length > 0 ? context.render('events', { events: lines.join('\n') }) : context.render('start');
 }
 
-function eventTools({ db }: Basics, { info }: ReadyAgent): ReadyTool[] {
+function eventTools({ db }: BaseServices, { info }: ReadyAgent): ReadyTool[] {
   if (!info.events) return [];
   const tool = defineTool({
     description: 'Read the whole payload of one of your events, when its excerpt is not enough.',

@@ -7,14 +7,14 @@ import type { Command } from '../../core/investigations/receipts.js';
 import { percent } from '../../core/investigations/reports.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
-import { insertCalls, startedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
+import { insertCalls, listStartedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
-import { subJobId } from '../kernel/calls/sub-agents.js';
-import { judgeCall } from '../kernel/calls/tools.js';
+import { subAgentJobId } from '../kernel/calls/sub-agents.js';
+import { validateCall } from '../kernel/calls/tools.js';
 import type { Host } from './world.js';
 
 type Calling = Extract<Command, { action: string }>;
@@ -31,7 +31,7 @@ export async function issue(host: Host, state: State, command: Calling): Promise
   const callId = newId('call');
   const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };
   const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
-  const call = await judgeCall({ tools, policy, asksAtOnce: false }, part, 0);
+  const call = await validateCall({ tools, policy, mayAskDirectly: false }, part, 0);
   const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
   await insertCalls(sql, job.id, entryId, [call]);
   await logCalls(sql, job, [call], state.cycles);
@@ -71,8 +71,8 @@ export async function inputFrom(
   const stage = state.phase === 'awaiting_active_evidence' ? 'active' : 'passive';
   const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
   // A sub-agent that failed part-way may have acted. One that a person cancelled must not be started again.
-  const child = status === 'error' ? await findJob(sql, subJobId(call.id)) : undefined;
-  if (child && (await startedEffects(sql, child, lifecycle)).length > 0) return result('unknown');
+  const child = status === 'error' ? await findJob(sql, subAgentJobId(call.id)) : undefined;
+  if (child && (await listStartedEffects(sql, child, lifecycle)).length > 0) return result('unknown');
   if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : CALLS[status]);
   const action = playbook.actions.get(call.tool);
   const observations = action

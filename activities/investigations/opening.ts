@@ -15,9 +15,9 @@ import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendUserMessage, getEntry } from '../../store/kernel/turns/transcript.js';
 import { update } from '../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../kernel/agents/contexts.js';
-import { agentGone, agentOf } from '../kernel/agents/lookup.js';
+import { unknownAgentError, agentOf } from '../kernel/agents/lookup.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
-import { onJob } from '../kernel/base/current-job.js';
+import { withCurrentJob } from '../kernel/base/current-job.js';
 import type { Services } from '../kernel/base/services.js';
 
 interface Opening {
@@ -28,7 +28,7 @@ interface Opening {
 /** Asks the playbook for the subject and for the initial observations. */
 export async function openInvestigation(services: Services): Promise<void> {
   await withHeartbeats(async () => {
-    const before = await onJob(services, null, async (sql, job) => {
+    const before = await withCurrentJob(services, null, async (sql, job) => {
       if (job.ending || (await findInvestigation(sql, job.id))) return undefined;
       await countHookTry(sql, job);
       return job;
@@ -36,7 +36,7 @@ export async function openInvestigation(services: Services): Promise<void> {
     if (!before) return;
     const opening = await ask(services, before);
 
-    await onJob(services, null, async (sql, job) => {
+    await withCurrentJob(services, null, async (sql, job) => {
       await countHookTry(sql, job, { isOver: true });
       if (job.ending || (await findInvestigation(sql, job.id))) return;
       if ('code' in opening) return beginEnding(sql, job, { status: 'failed', error: opening });
@@ -50,7 +50,7 @@ export async function openInvestigation(services: Services): Promise<void> {
 
 async function ask(services: Services, job: JobRow): Promise<Opening | JobError> {
   const agent = agentOf(services, job);
-  if (!agent?.playbook) return agentGone(job);
+  if (!agent?.playbook) return unknownAgentError(job);
   const first = job.head ? (await getEntry(services.db, job.head)).message : undefined;
   const prompt = first?.role === 'user' ? first.text : null;
   if (agent.playbook.definition.subject === undefined && (prompt?.trim().length ?? 0) > LIMITS.subjectChars) {

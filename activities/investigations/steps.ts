@@ -10,21 +10,21 @@ import type { StepResult } from '../../core/investigations/protocol.js';
 import { getCall, listFailedTools } from '../../store/kernel/calls/calls.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { saveDraft } from '../../store/kernel/jobs/drafts.js';
-import { beginEnding, failHolder } from '../../store/kernel/jobs/endings.js';
+import { beginEnding, failLimitOwner } from '../../store/kernel/jobs/endings.js';
 import { recordLesson } from '../../store/investigations/experience.js';
 import {
   findInvestigation,
   recordTransition,
   type InvestigationRow,
 } from '../../store/investigations/investigations.js';
-import { factsOf, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { readInterventionState, isPaused, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry } from '../../store/kernel/turns/transcript.js';
 import { getUser } from '../../store/kernel/access/users.js';
-import { agentGone, agentOf } from '../kernel/agents/lookup.js';
+import { unknownAgentError, agentOf } from '../kernel/agents/lookup.js';
 import { findTurnObjection } from '../kernel/turns/admission.js';
-import { placeOf } from '../kernel/jobs/jobs.js';
-import { onJob } from '../kernel/base/current-job.js';
+import { readProgress } from '../kernel/jobs/jobs.js';
+import { withCurrentJob } from '../kernel/base/current-job.js';
 import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
 import { inputFrom, issue } from './calls.js';
@@ -38,16 +38,16 @@ type Hold = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
  * changed, so a retry finds the call that the first try made and does not make another.
  */
 export function stepInvestigation(services: Services): Promise<StepResult> {
-  return onJob(services, null, async (sql, job) => {
-    const isOver = job.endedAt !== null || (await placeOf(sql, job)).answered;
+  return withCurrentJob(services, null, async (sql, job) => {
+    const isOver = job.endedAt !== null || (await readProgress(sql, job)).answered;
     const hold = isOver ? undefined : await step(services, sql, job);
-    return { ...hold, place: await placeOf(sql, job), facts: await factsOf(sql, job) };
+    return { ...hold, place: await readProgress(sql, job), facts: await readInterventionState(sql, job) };
   });
 }
 
 async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
   const agent = agentOf(services, job);
-  if (!agent?.playbook) return fail({ sql, job }, agentGone(job));
+  if (!agent?.playbook) return fail({ sql, job }, unknownAgentError(job));
   let row = await findInvestigation(sql, job.id);
   if (!row) return;
   const user = await getUser(sql, job.userId);
@@ -72,7 +72,7 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
     // An action that has run is always verified, even if the job is out of time.
     if (command.type === 'collect_active_evidence') return issue(host, state, command);
     const timeout = findTurnObjection(services, job);
-    if (timeout) return failHolder(sql, job, job.ancestors[0] ?? job, timeout);
+    if (timeout) return failLimitOwner(sql, job, job.ancestors[0] ?? job, timeout);
     return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
   }
 }

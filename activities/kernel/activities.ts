@@ -3,14 +3,14 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { endConsultation, expireApproval, openApproval } from './approvals/approvals.js';
 import { consultApprover } from './approvals/approver.js';
 import { withHeartbeats } from './base/liveness.js';
-import { caller } from './base/current-job.js';
+import { currentRun } from './base/current-job.js';
 import { isOutage, withBriefRetries } from './base/retries.js';
 import type { Services } from './base/services.js';
 import { runCall } from './calls/calls.js';
 import { concludeJob } from './jobs/conclusions.js';
 import { environmentSteps } from './jobs/environments.js';
 import { writePrompt } from './jobs/first-message.js';
-import { cancelFromTemporal, judgeSignal } from './jobs/interventions.js';
+import { applySignal, cancelFromTemporal } from './jobs/interventions.js';
 import { claimJob, deliverMessages, finishJob, syncJob } from './jobs/jobs.js';
 import { observeJobEnd } from './telemetry/index.js';
 import { takeTurn } from './turns/turns.js';
@@ -18,7 +18,7 @@ import { takeTurn } from './turns/turns.js';
 const finishAndObserve: typeof finishJob = async (services, step) => {
   const finished = await finishJob(services, step);
   if (finished.result)
-    await observeJobEnd(services.db, caller().jobId).catch((err: unknown) =>
+    await observeJobEnd(services.db, currentRun().jobId).catch((err: unknown) =>
       services.log.warn({ err }, "a job's end is missing from traces and metrics"),
     );
   return finished;
@@ -33,7 +33,8 @@ export const KERNEL_ACTIVITIES = {
   concludeJob,
   takeTurn,
   runCall,
-  judgeSignal,
+  // Workflow histories record this name, so it cannot change.
+  judgeSignal: applySignal,
   cancelFromTemporal,
   openApproval,
   expireApproval,
@@ -62,7 +63,7 @@ export function bindActivities(services: Services, activities: Record<string, Ac
 
 async function runStep(services: Services, step: () => Promise<unknown>): Promise<unknown> {
   const wait = (ms: number, err: unknown) => {
-    services.log.warn({ err, ...whereNow() }, 'a step failed; it will be tried again');
+    services.log.warn({ err, ...logFields() }, 'a step failed; it will be tried again');
     return withHeartbeats(() => sleep(ms, undefined, { signal: services.shutdown }));
   };
   try {
@@ -72,7 +73,7 @@ async function runStep(services: Services, step: () => Promise<unknown>): Promis
   }
 }
 
-function whereNow() {
+function logFields() {
   const { info } = Context.current();
   return { job: info.workflowExecution?.workflowId, activity: info.activityType };
 }
@@ -83,7 +84,7 @@ function whereNow() {
  */
 function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;
-  const where = whereNow();
+  const where = logFields();
   if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
   if (isOutage(err)) {
     log.warn(

@@ -22,11 +22,11 @@ import { getCall, listCalls } from '../../store/kernel/calls/calls.js';
 import { findRelease } from '../../store/releases/releases.js';
 import { getAccount } from '../../store/kernel/access/users.js';
 import { newJobTools } from '../kernel/calls/tools.js';
-import { findObstacle } from '../kernel/turns/admission.js';
+import { findAdmissionError } from '../kernel/turns/admission.js';
 import { compareReleases, type Comparing, type Comparison } from '../checks/compare.js';
-import { recordOnJob } from '../kernel/base/liveness.js';
+import { commitWithRetries } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
-import { bookModelCall } from '../kernel/turns/spend.js';
+import { chargeModelCall } from '../kernel/turns/spend.js';
 import { onAttempt, type Attempt } from './attempts.js';
 
 export function checkTool(services: Services): Tool {
@@ -121,13 +121,13 @@ async function charge(
   target: Comparing['agent'],
   spend: Parameters<Comparing['onSpend']>[0],
 ): Promise<boolean> {
-  const mayGoOn = await recordOnJob(services, jobId, async (sql, job) => {
-    await bookModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });
+  const mayGoOn = await commitWithRetries(services, jobId, async (sql, job) => {
+    await chargeModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });
     const { maxTokens, maxCostUsd } = job.budget;
     const tokens = job.tokens + (spend.usage ? spend.usage.input + spend.usage.output : 0);
     if (job.ending || spentLimit({ maxTokens, maxCostUsd }, { ...job, tokens, costUsd: job.costUsd + spend.costUsd }))
       return false;
-    return !(await findObstacle(services, sql, await getAccount(sql, job.userId), [job.agent]));
+    return !(await findAdmissionError(services, sql, await getAccount(sql, job.userId), [job.agent]));
   });
   return mayGoOn ?? false;
 }

@@ -6,7 +6,7 @@ import type { Briefing } from '../../core/kernel/agents/contexts.js';
 import { findAttempt, saveAttempt } from '../../store/maintenance/attempts.js';
 import { claimCase, resolveEvidence } from '../../store/maintenance/cases/claims.js';
 import { findHead } from '../../store/releases/releases.js';
-import { onJob } from '../kernel/base/current-job.js';
+import { withCurrentJob } from '../kernel/base/current-job.js';
 import { agentTools } from '../kernel/calls/tools.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';
@@ -15,7 +15,7 @@ const SKIP: Briefing = { text: null };
 
 /** Claims the user's first ready case and loads its evidence. Without evidence or checks, no model is called. */
 export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
-  return onJob(services, null, async (sql, job) => {
+  return withCurrentJob(services, null, async (sql, job) => {
     const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);
     const target = held && services.config.agents.get(held.agent);
     const head = target && (await findHead(sql, held.agent));

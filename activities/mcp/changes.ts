@@ -3,12 +3,12 @@ import { notRun } from '../../core/kernel/calls/results.js';
 import { findChange } from '../../core/mcp/listings.js';
 import { mcpToolName } from '../../core/mcp/names.js';
 import { findLastListing, getListedTools, listPins, setNextListing } from '../../store/mcp/listings.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { ApprovalObjection, GuardedCall } from '../kernel/base/services.js';
 
 /** Objects if any worker has seen the server change or remove the tool since the job pinned it. It queries only the store. */
 export async function objectIfToolChanged(
-  { config }: Basics,
+  { config }: BaseServices,
   { sql, job, agent, call, tool: { name: tool } }: GuardedCall,
 ): Promise<ApprovalObjection | undefined> {
   const uses = config.mcp.get(job.agent);

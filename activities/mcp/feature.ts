@@ -3,25 +3,25 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { warningText } from '../../core/kernel/base/warnings.js';
 import { listJobsWithOldPins } from '../../store/mcp/listings.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { objectIfToolChanged } from './changes.js';
 import { Pins } from './pins.js';
 
 /** The MCP SDK is slow to load, so it is imported only if some agent uses a server. */
-export function mcpFeature(basics: Basics): Feature {
-  const { config } = basics;
+export function mcpFeature(base: BaseServices): Feature {
+  const { config } = base;
   let pins: Pins | undefined;
   const pinsFor = (agent: ReadyAgent) => (config.mcp.has(agent.info.id) ? pins : undefined);
   return {
     async start() {
-      if (config.mcp.size > 0) pins = new (await import('./pins.js')).Pins(basics);
+      if (config.mcp.size > 0) pins = new (await import('./pins.js')).Pins(base);
     },
     tools: {
       forJob: async (_services, sql, agent, job) => (await pinsFor(agent)?.pinned(sql, job, agent)) ?? [],
       forNewJob: async (_services, agent) => (await pinsFor(agent)?.current(agent)) ?? [],
       beforeTurn: async (agent, job, signal) => pinsFor(agent)?.pin(job, agent, signal),
-      withoutDatabase: (agent, warn) => listOnce(basics, agent, warn),
+      withoutDatabase: (agent, warn) => listOnce(base, agent, warn),
     },
     guard: { objectToApproval: objectIfToolChanged, jobsToRecheck: ({ db }) => listJobsWithOldPins(db, config.name) },
     close: async () => pins?.close(),
@@ -30,7 +30,7 @@ export function mcpFeature(basics: Basics): Feature {
 
 /** Connects to the agent's servers, lists their tools, and disconnects. The tools cannot be run. */
 async function listOnce(
-  { config, log }: Basics,
+  { config, log }: BaseServices,
   agent: ReadyAgent,
   warn: (message: string) => void,
 ): Promise<ReadyTool[]> {

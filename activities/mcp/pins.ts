@@ -19,7 +19,7 @@ import {
   takeNextListing,
   type PinRow,
 } from '../../store/mcp/listings.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { reportWarnings } from '../notifications/warnings.js';
 import { sendCall } from './calls.js';
 import { Server } from './server.js';
@@ -41,20 +41,20 @@ interface PinChange {
 
 /** Pins each job to one tool listing of each MCP server, and builds the job's tools from those listings. */
 export class Pins {
-  readonly #basics: Basics;
+  readonly #base: BaseServices;
   readonly #servers = new Map<string, Server>();
   /** The hash last saved for each server. Entries expire hourly, because a listing not saved for a day may be pruned. */
   readonly #saved = new LRUCache<string, string>({ max: 1000, ttl: 3_600_000 });
   readonly #built = new LRUCache<string, BuiltTools>({ max: 200 });
   readonly #reported = new WeakSet<BuiltTools>();
 
-  constructor(basics: Basics) {
-    this.#basics = basics;
-    for (const { server } of [...basics.config.mcp.values()].flat()) this.#server(server);
+  constructor(base: BaseServices) {
+    this.#base = base;
+    for (const { server } of [...base.config.mcp.values()].flat()) this.#server(server);
   }
 
   async current(agent: ReadyAgent): Promise<ReadyTool[]> {
-    const { db, config, log } = this.#basics;
+    const { db, config, log } = this.#base;
     try {
       const hashes = this.#uses(agent).map(
         async ({ server }) =>
@@ -71,11 +71,11 @@ export class Pins {
 
   async pin(job: JobRow, agent: ReadyAgent, signal: AbortSignal): Promise<void> {
     if (this.#uses(agent).length === 0) return;
-    const pins = await listPins(this.#basics.db, job.id);
+    const pins = await listPins(this.#base.db, job.id);
     const planned = this.#uses(agent).map(({ server }) => this.#plan(job, server, pins.get(server.name), signal));
     const changes = (await Promise.all(planned)).filter((change) => change !== undefined);
     if (changes.length === 0 || signal.aborted) return;
-    const built = await transact(this.#basics.db, (sql) => this.#record(sql, job, agent, changes));
+    const built = await transact(this.#base.db, (sql) => this.#record(sql, job, agent, changes));
     if (built) await this.#report(agent, built);
   }
 
@@ -99,7 +99,7 @@ export class Pins {
     pin: PinRow | undefined,
     signal: AbortSignal,
   ): Promise<PinChange | undefined> {
-    const { db, config } = this.#basics;
+    const { db, config } = this.#base;
     const { name } = server;
     const about = (code: string, what: string) => ({ code, message: `The MCP server ${name} ${what}.` });
     // Switch only between turns, because a reply's other calls must be checked against the listing that the model saw.
@@ -139,7 +139,7 @@ export class Pins {
   async #report(agent: ReadyAgent, built: BuiltTools): Promise<void> {
     if (this.#reported.has(built)) return;
     this.#reported.add(built);
-    await reportWarnings(this.#basics, agent.info.id, 'MCP tools', built.warnings);
+    await reportWarnings(this.#base, agent.info.id, 'MCP tools', built.warnings);
   }
 
   /** The hash of the server's listing, if it arrives within `waitMs`. The request continues after that, for later callers. */
@@ -150,7 +150,7 @@ export class Pins {
   }
 
   async #save({ name }: ReadyMcpServer, listing: Listing): Promise<void> {
-    const { db, config } = this.#basics;
+    const { db, config } = this.#base;
     // Another worker may have stored a different listing since, and approvals are checked against the latest.
     const isSaved = this.#saved.get(name) === listing.hash;
     if (isSaved && (await findLastListing(db, config.name, name)) === listing.hash) return;
@@ -174,7 +174,7 @@ export class Pins {
   }
 
   #send(call: McpCall): Promise<string> {
-    const { db } = this.#basics;
+    const { db } = this.#base;
     return sendCall(db, this.#server(call.server), call, async (live) => {
       await this.#save(call.server, live);
       await setNextListing(db, call.context.jobId, call.server.name, live.hash);
@@ -182,11 +182,11 @@ export class Pins {
   }
 
   #uses(agent: ReadyAgent): ReadyMcpUse[] {
-    return this.#basics.config.mcp.get(agent.info.id) ?? [];
+    return this.#base.config.mcp.get(agent.info.id) ?? [];
   }
 
   #server(config: ReadyMcpServer): Server {
-    const server = this.#servers.get(config.name) ?? new Server(config, this.#basics.log);
+    const server = this.#servers.get(config.name) ?? new Server(config, this.#base.log);
     this.#servers.set(config.name, server);
     return server;
   }

@@ -3,7 +3,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { notePathSchema } from '../../core/notes/paths.js';
 import { noteToolNames, type NotesReader } from '../../core/notes/notes.js';
 import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes/notes.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
@@ -16,12 +16,12 @@ export const notesFeature: Feature = {
   prompts: { agentContext: (services, _agent, user) => ({ notes: notesFor(services, user.id) }) },
 };
 
-function noteTools({ db }: Basics, agent: ReadyAgent): ReadyTool[] {
+function noteTools({ db }: BaseServices, agent: ReadyAgent): ReadyTool[] {
   const all = { ...readingTools(db), ...writingTools(db) };
   return noteToolNames(agent.definition).map((name) => prepareTool(name, all[name], name));
 }
 
-export function notesFor({ db }: Basics, userId: string): NotesReader {
+export function notesFor({ db }: BaseServices, userId: string): NotesReader {
   return {
     async read(given, scope = 'private') {
       const path = notePathSchema.safeParse(given).data;

@@ -2,14 +2,18 @@ import { restMs, type Failure } from '../../core/notifications/channel-failures.
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { send } from './send.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
 
 /** Attempts the next delivery of a leased channel, records the outcome, and releases the lease. */
-export async function tryChannel({ db, config, log }: Basics, lease: outbox.Lease, stop: AbortSignal): Promise<void> {
+export async function tryChannel(
+  { db, config, log }: BaseServices,
+  lease: outbox.Lease,
+  stop: AbortSignal,
+): Promise<void> {
   const { published, smtp, giveUpMs } = config.notifications;
   const { target, channelId: channel } = lease;
   const handBack = async () => {

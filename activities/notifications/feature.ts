@@ -2,19 +2,19 @@ import { approvedCallDroppedText } from '../../core/notifications/texts.js';
 import { notifyOfApproval, notifyUser } from '../../store/notifications/notifications.js';
 import { publishSettings } from '../../store/notifications/settings.js';
 import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { startDelivering } from './loop.js';
 import { notifyTool } from './tool.js';
 
-export function notificationsFeature(basics: Basics): Feature {
+export function notificationsFeature(base: BaseServices): Feature {
   let stopDelivering: (() => Promise<void>) | undefined;
   return {
     async start() {
-      await publishSettings(basics.db, basics.config.name, basics.config.notifications.published);
-      stopDelivering = startDelivering(basics);
+      await publishSettings(base.db, base.config.name, base.config.notifications.published);
+      stopDelivering = startDelivering(base);
     },
-    tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(basics)] : []) },
+    tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(base)] : []) },
     approvals: {
       async opened(sql, job, approval) {
         await notifyOfApproval(sql, job, approval);

@@ -3,7 +3,7 @@ import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { outboxOf } from '../../store/notifications/notifications.js';
 import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { tryChannel } from './attempt.js';
 import { SEND_LIMIT_MS } from './send.js';
 
@@ -12,8 +12,8 @@ const CHANNELS_AT_ONCE = 200;
 const CLOSE_STEP_MS = 1000;
 
 /** Delivers on every channel that has pending deliveries, each independently. Returns a function that stops it. */
-export function startDelivering(basics: Basics): () => Promise<void> {
-  const { db, changes, config, log } = basics;
+export function startDelivering(base: BaseServices): () => Promise<void> {
+  const { db, changes, config, log } = base;
   const [closing, cutOff] = [new AbortController(), new AbortController()];
   setMaxListeners(0, cutOff.signal);
   const draining = new Set<Promise<void>>();
@@ -21,7 +21,7 @@ export function startDelivering(basics: Basics): () => Promise<void> {
 
   async function drain(first: Lease): Promise<void> {
     for (let held: Lease | undefined = first; held; [held] = await lease(1, first.channelId)) {
-      await tryChannel(basics, held, cutOff.signal);
+      await tryChannel(base, held, cutOff.signal);
       if (closing.signal.aborted) return;
     }
   }

@@ -8,7 +8,7 @@ import { isTransient } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { notifyFromCall } from '../../store/notifications/notifications.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 
 const { titleChars, bodyChars } = NOTIFICATION_LIMITS;
 
@@ -22,7 +22,7 @@ const RESULTS = {
   held: 'It is held, and goes to the user when this pass completes. If the pass fails it is dropped. Do not send it again.',
 };
 
-export function notifyTool({ db, config }: Basics): ReadyTool {
+export function notifyTool({ db, config }: BaseServices): ReadyTool {
   const limit = config.notifications.maxPerJob;
   const tool = defineTool({
     description:

@@ -1,10 +1,10 @@
 import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { notifyOfWarnings } from '../../store/notifications/warnings.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 
 /** Writes warnings to the worker's log and notifies the admins. It never throws: a warning must not stop any work. */
 export async function reportWarnings(
-  { db, config, log }: Basics,
+  { db, config, log }: BaseServices,
   agent: string,
   subject: 'skills' | 'MCP tools',
   warnings: Warning[],

@@ -19,10 +19,10 @@ import {
   type Selection,
 } from '../../store/passes/sweeps.js';
 import { getAccount } from '../../store/kernel/access/users.js';
-import { findObstacle } from '../kernel/turns/admission.js';
+import { findAdmissionError } from '../kernel/turns/admission.js';
 import { agentContext } from '../kernel/agents/contexts.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
-import { caller } from '../kernel/base/current-job.js';
+import { currentRun } from '../kernel/base/current-job.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
 
@@ -66,7 +66,7 @@ interface Sweep {
 
 /** Starts a pass for each user of one page who is due and has work. */
 export function sweepPage(services: Services, page: SweepPage): Promise<SweptPage> {
-  return withHeartbeats(() => sweepUsers(services, caller().runId, page));
+  return withHeartbeats(() => sweepUsers(services, currentRun().runId, page));
 }
 
 export async function sweepUsers(services: Services, id: string, page: SweepPage): Promise<SweptPage> {
@@ -183,7 +183,7 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
     await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, againMs });
     return answer === 'no' ? 'idle' : 'failed';
   }
-  const obstacle = await findObstacle(services, db, await getAccount(db, userId), [agent.id]);
+  const obstacle = await findAdmissionError(services, db, await getAccount(db, userId), [agent.id]);
   if (obstacle) {
     services.log.warn(
       { agent: agent.id, user: userId },

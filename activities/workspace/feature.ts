@@ -2,27 +2,24 @@ import { prepareTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
 import { LocalFolders } from './local-folders.js';
 import { openWorkspace, workspaceTools } from './workspace.js';
 
-export function workspaceFeature(basics: Basics): Feature {
-  const folders = new LocalFolders(basics);
+export function workspaceFeature(base: BaseServices): Feature {
+  const folders = new LocalFolders(base);
   const opened = new Map<string, Environment>();
   const prepare = ({ info }: ReadyAgent, tools: Record<string, Tool> = {}) =>
     Object.entries(tools).map(([name, tool]) => prepareTool(name, tool, `agents.${info.id}.workspace.${name}`));
 
   return {
     async start() {
-      for (const [id, agent] of basics.config.agents) {
+      for (const [id, agent] of base.config.agents) {
         const { environment: ready } = agent;
         if (!ready) continue;
         const path = `agents.${id}.workspace`;
-        opened.set(
-          id,
-          'adapter' in ready ? ready.adapter : await openWorkspace(basics, folders, ready.workspace, path),
-        );
+        opened.set(id, 'adapter' in ready ? ready.adapter : await openWorkspace(base, folders, ready.workspace, path));
       }
       folders.keepTidy();
     },
@@ -35,7 +32,7 @@ export function workspaceFeature(basics: Basics): Feature {
         const unchecked = { problem: 'no command runs without a database' };
         return prepare(
           agent,
-          'adapter' in ready ? ready.adapter.tools : workspaceTools(basics, folders, ready.workspace, unchecked),
+          'adapter' in ready ? ready.adapter.tools : workspaceTools(base, folders, ready.workspace, unchecked),
         );
       },
     },

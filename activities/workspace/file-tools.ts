@@ -6,7 +6,7 @@ import type { FileToolName, WorkspaceLimits } from '../../core/workspace/config.
 import { getCall } from '../../store/kernel/calls/calls.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { update } from '../../store/kernel/base/update.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
 import { makeSaveCheck, pollWorkspace } from './locking.js';
 
@@ -14,7 +14,7 @@ const text = z.string().refine((value) => value.isWellFormed(), 'must be valid U
 const encoding = z.enum(['utf8', 'base64']).optional().describe('base64 for a binary file');
 
 /** File tools work on the files in Postgres and never on a disk, so no link or process can redirect them. */
-export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: number): Record<FileToolName, Tool> {
+export function fileTools(base: BaseServices, limits: WorkspaceLimits, timeoutMs: number): Record<FileToolName, Tool> {
   const timeout = `${timeoutMs}ms`;
   const reads = { effect: 'read', timeout } as const;
   const changes = { effect: 'idempotent', approval: false, timeout } as const;
@@ -22,7 +22,7 @@ export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: nu
   function reading<Args>(work: (files: Files, args: Args) => Promise<string>) {
     return (args: Args, { jobId, signal }: ToolContext) => {
       const isSaved = makeSaveCheck({ mustLeave: false });
-      return pollWorkspace(basics, { jobId, signal }, async (sql, workspace) =>
+      return pollWorkspace(base, { jobId, signal }, async (sql, workspace) =>
         (await isSaved(sql, workspace)) ? work({ sql, jobId, limits }, args) : undefined,
       );
     };
@@ -32,7 +32,7 @@ export function fileTools(basics: Basics, limits: WorkspaceLimits, timeoutMs: nu
   function changing<Args>(work: (files: Files, args: Args) => Promise<string>) {
     return (args: Args, { jobId, signal, idempotencyKey }: ToolContext) => {
       const isSaved = makeSaveCheck({ mustLeave: false });
-      return pollWorkspace(basics, { jobId, signal }, async (sql, workspace) => {
+      return pollWorkspace(base, { jobId, signal }, async (sql, workspace) => {
         // A running command may be changing the same file.
         if (workspace.busy || !(await isSaved(sql, workspace))) return undefined;
         await lockJob(sql, jobId);

@@ -18,7 +18,7 @@ import {
   setNotes,
 } from '../../store/workspace/workspaces.js';
 import type { Lease, WorkspaceRow } from '../../store/workspace/workspaces.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { Command, type CommandResult } from './command.js';
 import { reasonOf } from './disk.js';
 import { WorkingCopy } from './working-copy.js';
@@ -64,11 +64,11 @@ export class LeasedFolder {
   readonly #oneAtATime = pLimit(1);
 
   constructor(
-    private readonly basics: Basics,
+    private readonly base: BaseServices,
     readonly jobId: string,
     private readonly setup: ShellSetup,
   ) {
-    this.#lease = { jobId, holder: randomUUID(), leaseMs: basics.config.heartbeatMs };
+    this.#lease = { jobId, holder: randomUUID(), leaseMs: base.config.heartbeatMs };
     this.#folder = this.#acquire();
     this.closed = this.#maintain();
   }
@@ -109,7 +109,7 @@ export class LeasedFolder {
   async #acquire(): Promise<Folder> {
     const { confinement, limits, waitMs } = this.setup;
     const deadline = Date.now() + waitMs;
-    await pollWorkspace(this.basics, { ...this.#lease, signal: this.#ended.signal }, async (sql, workspace) => {
+    await pollWorkspace(this.base, { ...this.#lease, signal: this.#ended.signal }, async (sql, workspace) => {
       if (!this.acceptsCalls || Date.now() > deadline) throw new Error('another worker is still using it');
       if (workspace.holder !== null && workspace.holder !== this.#lease.holder) {
         if (!workspace.mustLeave) await requestSave(sql, this.jobId, { mustLeave: true });
@@ -120,13 +120,13 @@ export class LeasedFolder {
         await logProgress(sql, this.jobId, 'shell_unconfined', unconfinedWarning(confinement));
       return true;
     });
-    const tempDir = await makeTempDir(this.basics.env);
+    const tempDir = await makeTempDir(this.base.env);
     return { tempDir, workingCopy: new WorkingCopy(tempDir.files, limits) };
   }
 
   /** Renews the lease and handles save requests until the lease ends, and then cleans up. */
   async #maintain(): Promise<void> {
-    const { changes, db, log } = this.basics;
+    const { changes, db, log } = this.base;
     const warn = (err: unknown) => isTransient(err) || log.warn({ err, job: this.jobId }, 'workspace upkeep failed');
     const folder = await this.#folder.catch(() => this.#abandon());
     if (folder) {
@@ -145,7 +145,7 @@ export class LeasedFolder {
   }
 
   async #handleRequests(): Promise<void> {
-    const { db } = this.basics;
+    const { db } = this.base;
     const [workspace, job] = await Promise.all([findWorkspace(db, this.jobId), findJob(db, this.jobId)]);
     if (!job || workspace?.holder !== this.#lease.holder) return this.#abandon();
     if (job.ending) this.#stopCommands(job.ending.status === 'cancelled' ? 'the job was cancelled' : 'the job stopped');
@@ -251,7 +251,7 @@ export class LeasedFolder {
   }
 
   #withLease<T>(work: (sql: Sql, workspace: WorkspaceRow) => Promise<T>): Promise<T> {
-    return pollWorkspace(this.basics, { ...this.#lease, signal: this.#ended.signal }, (sql, workspace) => {
+    return pollWorkspace(this.base, { ...this.#lease, signal: this.#ended.signal }, (sql, workspace) => {
       if (workspace.holder !== this.#lease.holder) throw new LeaseLost('another worker has taken the workspace over');
       return work(sql, workspace);
     });
@@ -266,7 +266,7 @@ export class LeasedFolder {
         return await work(folder);
       } catch (err) {
         if (!this.#ended.signal.aborted)
-          this.basics.log.warn({ err, job: this.jobId }, 'a workspace folder failed, and its lease is released');
+          this.base.log.warn({ err, job: this.jobId }, 'a workspace folder failed, and its lease is released');
         this.#abandon();
         const reason = `the workspace cannot be used (${reasonOf(err)}), and the command was not run.`;
         const mayRetry = await this.#folder.then(Boolean, () => false);

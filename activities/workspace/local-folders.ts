@@ -1,5 +1,5 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { LeasedFolder, LeaseLost, type ShellSetup } from './leased-folder.js';
 import { listAbandoned, removeTempDir } from './temp-dir.js';
 
@@ -13,7 +13,7 @@ export class LocalFolders {
   #timer: NodeJS.Timeout | undefined;
   #cleanup: Promise<unknown> | undefined;
 
-  constructor(private readonly basics: Basics) {}
+  constructor(private readonly base: BaseServices) {}
 
   async run(setup: ShellSetup, command: string, ctx: ToolContext): Promise<string> {
     const run = () => this.#folderFor(ctx.jobId, setup).run(command, ctx);
@@ -23,7 +23,7 @@ export class LocalFolders {
 
   /** Removes the temporary folders of dead workers, now and then periodically. */
   keepTidy(): void {
-    const { config, env, log } = this.basics;
+    const { config, env, log } = this.base;
     const hasShell = [...config.agents.values()].some(
       ({ environment }) => environment && 'workspace' in environment && environment.workspace.shell,
     );
@@ -45,7 +45,7 @@ export class LocalFolders {
   #folderFor(jobId: string, setup: ShellSetup): LeasedFolder {
     const existing = [...this.#leased].find((folder) => folder.jobId === jobId && folder.acceptsCalls);
     if (existing) return existing;
-    const folder = new LeasedFolder(this.basics, jobId, setup);
+    const folder = new LeasedFolder(this.base, jobId, setup);
     this.#leased.add(folder);
     void folder.closed.then(() => this.#leased.delete(folder));
     return folder;

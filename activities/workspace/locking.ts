@@ -11,7 +11,7 @@ import {
   setNotes,
   type WorkspaceRow,
 } from '../../store/workspace/workspaces.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 
 const MAX_NOTES = 20;
 
@@ -23,7 +23,7 @@ const LOST =
  * An expired lease is cleared first, unless it is the caller's own. Throws once `signal` aborts.
  */
 export async function pollWorkspace<T>(
-  { db, changes, config }: Basics,
+  { db, changes, config }: BaseServices,
   { jobId, signal, holder }: { jobId: string; signal: AbortSignal; holder?: string },
   attempt: (sql: Sql, workspace: WorkspaceRow) => Promise<T | undefined>,
 ): Promise<T> {

@@ -3,7 +3,7 @@ import { wrong } from '../../core/kernel/agents/config-fields.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
 import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
-import type { Basics } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/base-services.js';
 import { fileTools } from './file-tools.js';
 import type { ShellSetup } from './leased-folder.js';
 import type { LocalFolders } from './local-folders.js';
@@ -15,41 +15,45 @@ const SAVING_MS = 300_000;
 
 /** The built-in environment: files in Postgres, and a local folder for as long as a shell needs one. */
 export async function openWorkspace(
-  basics: Basics,
+  base: BaseServices,
   folders: LocalFolders,
   workspace: ReadyWorkspace,
   path: string,
 ): Promise<Environment> {
-  const confinement = workspace.shell && (await confine(basics, workspace.shell, path));
+  const confinement = workspace.shell && (await confine(base, workspace.shell, path));
   return {
-    tools: workspaceTools(basics, folders, workspace, confinement),
+    tools: workspaceTools(base, folders, workspace, confinement),
     async suspend(jobId, signal) {
       const isMet = makeSaveCheck({ mustLeave: true });
-      await pollWorkspace(basics, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
+      await pollWorkspace(base, { jobId, signal }, async (sql, row) => (await isMet(sql, row)) || undefined);
     },
     // File tools need no folder, and a command loads one on whichever worker it reaches. So this only creates the row.
     async restore(jobId, signal) {
-      await pollWorkspace(basics, { jobId, signal }, async () => true);
+      await pollWorkspace(base, { jobId, signal }, async () => true);
     },
   };
 }
 
 /** Building the tools has no side effects, so release checks can call this just to read their definitions. */
 export function workspaceTools(
-  basics: Basics,
+  base: BaseServices,
   folders: LocalFolders,
   workspace: ReadyWorkspace,
   confinement: ShellSetup['confinement'] | undefined,
 ): Record<string, Tool> {
   const { shell } = workspace;
   // A call may have to wait for another call's command, and then for a dead worker's lease to expire.
-  const waitMs = (shell?.timeoutMs ?? 0) + basics.config.heartbeatMs + SAVING_MS;
-  const tools: Record<string, Tool> = fileTools(basics, workspace, waitMs);
+  const waitMs = (shell?.timeoutMs ?? 0) + base.config.heartbeatMs + SAVING_MS;
+  const tools: Record<string, Tool> = fileTools(base, workspace, waitMs);
   if (shell && confinement) tools[SHELL_TOOL] = shellTool(folders, { limits: workspace, shell, confinement, waitMs });
   return tools;
 }
 
-async function confine({ env, log }: Basics, shell: ReadyShell, path: string): Promise<ShellSetup['confinement']> {
+async function confine(
+  { env, log }: BaseServices,
+  shell: ReadyShell,
+  path: string,
+): Promise<ShellSetup['confinement']> {
   const confinement = await findConfinement(env, shell);
   if ('bwrap' in confinement) return confinement;
   if (shell.requireConfinement) {

@@ -4,7 +4,7 @@ import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import type { Database, Sql } from '../kernel/base/database.js';
 import { closeJob } from '../kernel/jobs/closing.js';
 import { beginEnding } from '../kernel/jobs/endings.js';
-import { jobAndBelow } from '../kernel/jobs/descendants.js';
+import { jobTreeIds } from '../kernel/jobs/descendants.js';
 import { lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 
@@ -51,7 +51,7 @@ export async function endUnlessWriting(db: Database, id: string, lifecycle: Life
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return {};
     const running = await sql`
-      select from longwatch.calls c where job_id = any(${jobAndBelow(sql, id)})
+      select from longwatch.calls c where job_id = any(${jobTreeIds(sql, id)})
         and runs > 0 and effect <> 'read' and output is null and result is null
         and not exists (select from longwatch.approvals where call_id = c.id and status = 'pending')
         and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;

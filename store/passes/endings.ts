@@ -7,7 +7,7 @@ import { blameClaimed, findWaiting, keptItsEvents, moveClaimed } from '../events
 import { findAgent } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
 import type { Sql } from '../kernel/base/database.js';
-import { startedEffects } from '../kernel/calls/calls.js';
+import { listStartedEffects } from '../kernel/calls/calls.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 import { dropHeld, notifyFromJob } from '../notifications/notifications.js';
@@ -50,7 +50,7 @@ async function hasActed(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<
   const { decided = 0, notified = 0 } = job.counters ?? {};
   // If the pass decided on every event, the answer changes nothing, so skip the query.
   if (job.status === 'completed' && decided >= job.eventCount) return false;
-  const calls = await startedEffects(sql, job, lifecycle);
+  const calls = await listStartedEffects(sql, job, lifecycle);
   if (job.status === 'completed') return calls.length > 0 || (decided === 0 && notified > 0);
   // A pass with events holds its notifications back until it completes, so these were never sent.
   return calls.some(({ tool, effect }) => !(tool === NOTIFY && effect === 'idempotent' && job.eventCount > 0));

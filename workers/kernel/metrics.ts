@@ -2,7 +2,7 @@ import { Counter, Histogram, Registry } from 'prom-client';
 import { setMeters } from '../../activities/kernel/telemetry/meters.js';
 
 /** An MCP server may offer new names for ever. */
-const MOST_TOOLS = 500;
+const MAX_TOOL_LABELS = 500;
 
 /** Starts measuring this process's calls and jobs, and gives the way to read the figures. */
 export function measureWork(): () => Promise<string> {
@@ -33,7 +33,7 @@ export function measureWork(): () => Promise<string> {
         add(tokens, { agent, model, type }, count);
     },
     toolCall({ tool: name, outcome, seconds }) {
-      if (tools.size < MOST_TOOLS) tools.add(name);
+      if (tools.size < MAX_TOOL_LABELS) tools.add(name);
       const tool = tools.has(name) ? name : '(other)';
       toolCalls.inc({ tool, outcome });
       toolTimes.observe({ tool }, seconds);

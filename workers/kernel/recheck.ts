@@ -8,7 +8,7 @@ import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
-import { listUncheckedApprovals, markChecked, type Unchecked } from '../../store/kernel/calls/approvals.js';
+import { listUncheckedApprovals, markChecked, type UncheckedApprovals } from '../../store/kernel/calls/approvals.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import type { WorkerContext } from './feature.js';
 
@@ -24,7 +24,7 @@ export async function recheckApprovals({ backend, services }: WorkerContext, sto
   const attempt = warningOnce((err) => log.warn({ err }, 'parked approvals could not be checked against the config'));
   const digest = configDigest(services);
   /** Gives true once the job has nothing to withdraw. */
-  const check = async ({ jobId, ids }: Unchecked) => {
+  const check = async ({ jobId, ids }: UncheckedApprovals) => {
     const job = await lockJob(db, jobId);
     if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) {
       await markChecked(db, ids, digest);
@@ -36,7 +36,7 @@ export async function recheckApprovals({ backend, services }: WorkerContext, sto
     return false;
   };
 
-  let left: Set<Unchecked> | undefined;
+  let left: Set<UncheckedApprovals> | undefined;
   for (let round = 1; !stop.aborted; round++) {
     await attempt(async (note) => {
       left ??= new Set(await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(services)));

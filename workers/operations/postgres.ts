@@ -1,7 +1,7 @@
 import { findDatabaseUrl, findListenUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import { listAgents, type AgentRow } from '../../store/kernel/agents/agents.js';
-import { hears } from '../../store/kernel/base/changes.js';
+import { receivesNotifications } from '../../store/kernel/base/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
 import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
@@ -76,7 +76,8 @@ async function checkNotify(db: Database, listenUrl: string | undefined): Promise
   const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   try {
     const mayListen = listener !== undefined || (await findRoute(db)) !== 'pooler';
-    if (mayListen && (await hears(listener ?? db, db, TIMEOUT_MS / 2))) return ok('NOTIFY is delivered');
+    if (mayListen && (await receivesNotifications(listener ?? db, db, TIMEOUT_MS / 2)))
+      return ok('NOTIFY is delivered');
   } finally {
     await listener?.end({ timeout: 0 });
   }

@@ -2,9 +2,9 @@ import type { JobResult } from '../../core/kernel/jobs/protocol.js';
 import { local, remote } from '../kernel/activities.js';
 import { askPerson, resumeBudgetWait } from '../kernel/approvals.js';
 import { settleToolCalls } from '../kernel/calls.js';
-import { continueIfLong, finish } from '../kernel/endings.js';
+import { continueAsNewIfDue, finish } from '../kernel/endings.js';
 import { waitWhilePaused } from '../kernel/interventions.js';
-import { caughtUp, inOrder, waitFor, whileBusy, type JobState } from '../kernel/state.js';
+import { waitForQueuedSteps, enqueueStep, waitFor, whileBusy, type JobState } from '../kernel/state.js';
 
 import type { INVESTIGATION_ACTIVITIES } from '../../activities/investigations/feature.js';
 
@@ -15,7 +15,7 @@ export async function investigate(state: JobState): Promise<JobResult> {
   await whileBusy(state, remote<Own>('Open the investigation', state.heartbeatMs).openInvestigation());
 
   while (!state.result) {
-    const { place, facts, waitMs, isBudgetSpent } = await inOrder(
+    const { place, facts, waitMs, isBudgetSpent } = await enqueueStep(
       state,
       () => local<Own>().stepInvestigation(),
       (done) => Object.assign(state, done.place),
@@ -28,8 +28,8 @@ export async function investigate(state: JobState): Promise<JobResult> {
 
     if (state.result) break;
     await waitWhilePaused(state);
-    await continueIfLong(state);
+    await continueAsNewIfDue(state);
   }
-  await caughtUp(state);
+  await waitForQueuedSteps(state);
   return state.result;
 }

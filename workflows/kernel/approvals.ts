@@ -1,15 +1,15 @@
-import type { Question } from '../../activities/kernel/approvals/requests.js';
+import type { ApprovalSubject } from '../../activities/kernel/approvals/requests.js';
 import { remote, store } from './activities.js';
 import { whileSuspended } from './environments.js';
-import { inOrder, waitFor, whileBusy, type JobState } from './state.js';
+import { enqueueStep, waitFor, whileBusy, type JobState } from './state.js';
 
 /** Parks until a person answers or the deadline passes. A parked job is a timer in Temporal, and holds no worker. */
-export function askPerson(state: JobState, question: Question): Promise<void> {
+export function askPerson(state: JobState, question: ApprovalSubject): Promise<void> {
   return whileSuspended(state, () => park(state, question));
 }
 
-async function park(state: JobState, question: Question): Promise<boolean> {
-  const { approval, consult } = await inOrder(
+async function park(state: JobState, question: ApprovalSubject): Promise<boolean> {
+  const { approval, consult } = await enqueueStep(
     state,
     () => store.openApproval({ head: state.head, question }),
     // Several sub-agents' calls can wait on one budget approval.
@@ -24,7 +24,7 @@ async function park(state: JobState, question: Question): Promise<boolean> {
   const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
   // Expiry queues behind the signals that have arrived, and each of those is judged by when it was received.
   if (!inTime)
-    await inOrder(
+    await enqueueStep(
       state,
       () => store.expireApproval({ id, turn: state.turn }),
       () => state.commands++,
@@ -35,7 +35,7 @@ async function park(state: JobState, question: Question): Promise<boolean> {
 /** Runs beside the wait, so that a person or the deadline can come first. */
 async function consultApprover(state: JobState, id: string): Promise<void> {
   await whileBusy(state, remote('Ask the approver', state.heartbeatMs).consultApprover({ id }));
-  if (state.facts.pending.includes(id)) await inOrder(state, () => store.endConsultation({ id, turn: state.turn }));
+  if (state.facts.pending.includes(id)) await enqueueStep(state, () => store.endConsultation({ id, turn: state.turn }));
 }
 
 /** Takes up the wait on a budget approval that an earlier run opened, so that its deadline runs even in a pause. */

@@ -1,12 +1,12 @@
 import { patched } from '@temporalio/workflow';
 import type { CallStep } from '../../activities/kernel/calls/calls.js';
 import { runSubAgent } from './sub-agents.js';
-import type { CallNext, CallRef, SubJob } from '../../core/kernel/jobs/protocol.js';
+import type { CallNext, CallRef, SubAgentJob } from '../../core/kernel/jobs/protocol.js';
 import { remote, store } from './activities.js';
 import { askPerson } from './approvals.js';
 import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
-import { mustStop, sync, whileBusy, type JobState } from './state.js';
+import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
 
 /** A reply's calls run side by side. Those that an ending cuts short get their result when the job closes. */
 export async function settleToolCalls(state: JobState): Promise<void> {
@@ -25,7 +25,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
     else if (typeof next === 'string')
       await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
     await waitWhilePaused(state);
-    if (mustStop(state)) return;
+    if (isRunStopping(state)) return;
     // Postgres has the decision. After a denial or an expiry this finds the call settled, and runs nothing.
     const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
     const runner = isLocal ? store : remote(call.tool, state.heartbeatMs);
@@ -35,7 +35,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
 }
 
 /** A sub-agent may park for days, so its parent waits for it as for a person. */
-function waitForSubAgent(state: JobState, child: SubJob): Promise<void> {
+function waitForSubAgent(state: JobState, child: SubAgentJob): Promise<void> {
   if (!state.hasEnvironment) return whileBusy(state, runSubAgent(state, child));
   const wait = async () => {
     if (!state.facts.ending) await runSubAgent(state, child);

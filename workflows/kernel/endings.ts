@@ -2,13 +2,13 @@ import { continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
 import { remote, store } from './activities.js';
 import { suspendAtEnd } from './environments.js';
-import { caughtUp, inOrder, sync, whileBusy, type JobState } from './state.js';
+import { waitForQueuedSteps, enqueueStep, sync, whileBusy, type JobState } from './state.js';
 
 export async function finish(state: JobState): Promise<void> {
   if (state.hasEnvironment) await suspendAtEnd(state);
   if (state.concludes && !state.facts.ending)
     await whileBusy(state, remote('Conclude', state.heartbeatMs).concludeJob({ head: state.head }));
-  await inOrder(
+  await enqueueStep(
     state,
     () => store.finishJob({ head: state.head }),
     ({ result }) => (state.result = result),
@@ -16,10 +16,10 @@ export async function finish(state: JobState): Promise<void> {
 }
 
 /** Everything that the next run needs is in Postgres, once the head is. */
-export async function continueIfLong(state: JobState): Promise<void> {
-  if (state.facts.ending || !(state.leaving || workflowInfo().continueAsNewSuggested)) return;
+export async function continueAsNewIfDue(state: JobState): Promise<void> {
+  if (state.facts.ending || !(state.mustContinueAsNew || workflowInfo().continueAsNewSuggested)) return;
   await sync(state);
-  await caughtUp(state);
+  await waitForQueuedSteps(state);
   if (!state.facts.ending)
     await continueAsNew<(input: JobInput) => Promise<JobResult>>({
       agent: state.agent,

@@ -1,5 +1,5 @@
 import { remote } from './activities.js';
-import { mustStop, sync, whileBusy, type JobState } from './state.js';
+import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
 
 /** Runs a park with the job's environment suspended. `park` says whether a person was asked after all. */
 export async function whileSuspended(state: JobState, park: () => Promise<boolean>): Promise<void> {
@@ -23,10 +23,10 @@ export function whileRestored<T>(state: JobState, call: () => Promise<T>): Promi
 async function restoreAround<T>(state: JobState, call: () => Promise<T>): Promise<T | null> {
   const { environment } = state;
   await restore(state);
-  if (mustStop(state)) return null;
+  if (isRunStopping(state)) return null;
   const result = await call();
   // A park of another call has spared this one, and whatever it left running.
-  await inTurn(state, async () => {
+  await enqueueEnvironmentStep(state, async () => {
     if (environment.status === 'suspended') environment.status = 'unknown';
   });
   if (environment.parks > 0) await suspend(state);
@@ -35,7 +35,7 @@ async function restoreAround<T>(state: JobState, call: () => Promise<T>): Promis
 
 /** Comes before the job is closed, so that whoever sees it ended finds all its files. */
 export function suspendAtEnd(state: JobState): Promise<void> {
-  return inTurn(state, async () => {
+  return enqueueEnvironmentStep(state, async () => {
     if (state.environment.status === 'suspended') return;
     await remote('Close the environment', state.heartbeatMs).closeEnvironment();
     state.environment.status = 'unknown';
@@ -52,7 +52,7 @@ function restore(state: JobState): Promise<void> {
 
 /** A step gives false only when the job is ending, by its failure or for another reason. So none is tried again. */
 function moveTo(state: JobState, status: 'live' | 'suspended', step: () => Promise<boolean>): Promise<void> {
-  return inTurn(state, async () => {
+  return enqueueEnvironmentStep(state, async () => {
     if (state.environment.status === status || state.facts.ending) return;
     const isDone = await step();
     state.environment.status = isDone ? status : 'unknown';
@@ -61,7 +61,7 @@ function moveTo(state: JobState, status: 'live' | 'suspended', step: () => Promi
 }
 
 /** A reply's calls park and run side by side, but the environment takes one step at a time. */
-function inTurn(state: JobState, step: () => Promise<void>): Promise<void> {
+function enqueueEnvironmentStep(state: JobState, step: () => Promise<void>): Promise<void> {
   state.environment.lastStep = state.environment.lastStep.then(step);
   return whileBusy(state, state.environment.lastStep);
 }

@@ -1,9 +1,9 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { isDeeperThan } from '../../core/kernel/base/json.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
-import { INTERVENE, NUDGE, type Delivery } from '../../core/kernel/jobs/protocol.js';
+import { INTERVENE, NUDGE, type SignalDelivery } from '../../core/kernel/jobs/protocol.js';
 import { store } from './activities.js';
-import { caughtUp, inOrder, mustStop, sync, waitFor, type JobState } from './state.js';
+import { waitForQueuedSteps, enqueueStep, isRunStopping, sync, waitFor, type JobState } from './state.js';
 
 const RECENT_OUTCOMES = 10;
 
@@ -22,7 +22,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
       // Read when the step starts, by which time every signal of the same workflow task has been counted.
       const seen = () => ({ signals: received, events: workflowInfo().historyLength });
       queue(() =>
-        inOrder(
+        enqueueStep(
           state,
           () => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
           ({ outcome }) => {
@@ -40,10 +40,12 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
     const onNudge = () => queue(() => sync(state).then(() => state.commands++));
     setHandler(defineSignal(NUDGE), onNudge, { description: 'For the parent job. It changes nothing by itself.' });
   }
-  root.cancelRequested.catch(() => queue(() => inOrder(state, () => store.cancelFromTemporal({ head: state.head }))));
+  root.cancelRequested.catch(() =>
+    queue(() => enqueueStep(state, () => store.cancelFromTemporal({ head: state.head }))),
+  );
 }
 
-function toDelivery(nth: number, payload: unknown): Omit<Delivery, 'seen'> {
+function toDelivery(nth: number, payload: unknown): Omit<SignalDelivery, 'seen'> {
   if (isDeeperThan(payload, LIMITS.nesting))
     return { nth, unreadable: `the signal is nested more than ${LIMITS.nesting} levels deep.` };
   const bytes = new TextEncoder().encode(JSON.stringify(payload) ?? '').length;
@@ -53,16 +55,16 @@ function toDelivery(nth: number, payload: unknown): Omit<Delivery, 'seen'> {
 }
 
 export async function waitWhilePaused(state: JobState): Promise<void> {
-  await caughtUp(state);
+  await waitForQueuedSteps(state);
   if (!state.facts.paused) return;
   // Whoever paused wants to see the last reply, and it is in the log only once a step has stored the head.
   await sync(state);
-  while (state.facts.paused && !mustStop(state)) await waitFor(state, () => !state.facts.paused);
+  while (state.facts.paused && !isRunStopping(state)) await waitFor(state, () => !state.facts.paused);
 }
 
 export async function deliverMessages(state: JobState): Promise<void> {
-  while (state.facts.messages > state.delivered && state.calls.length === 0 && !mustStop(state)) {
-    await inOrder(
+  while (state.facts.messages > state.delivered && state.calls.length === 0 && !isRunStopping(state)) {
+    await enqueueStep(
       state,
       () => store.deliverMessages({ head: state.head }),
       (place) => Object.assign(state, place),

@@ -2,9 +2,9 @@ import { ApplicationFailure, CancellationScope } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
 import { resumeBudgetWait } from './approvals.js';
 import { settleToolCalls } from './calls.js';
-import { continueIfLong, finish } from './endings.js';
+import { continueAsNewIfDue, finish } from './endings.js';
 import { acceptInterventions, deliverMessages, waitWhilePaused } from './interventions.js';
-import { caughtUp, mustStop, restore, type JobState } from './state.js';
+import { waitForQueuedSteps, isRunStopping, loadState, type JobState } from './state.js';
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
 
@@ -13,7 +13,7 @@ export async function runJob(input: JobInput, loop: (state: JobState) => Promise
   const root = CancellationScope.current();
   // Temporal's cancel is one more intervention, so that it too lets a running write finish.
   return CancellationScope.nonCancellable(async () => {
-    const state = await restore(input);
+    const state = await loadState(input);
     showInTemporal(state);
     acceptInterventions(state, root);
 
@@ -35,13 +35,13 @@ export async function agentLoop(state: JobState): Promise<JobResult> {
   while (!state.result) {
     await Promise.all([settleToolCalls(state), resumeBudgetWait(state)]);
     await waitWhilePaused(state);
-    await continueIfLong(state);
+    await continueAsNewIfDue(state);
     await deliverMessages(state);
     if (state.calls.length > 0) continue;
     if (state.answered || state.facts.ending) await finish(state);
-    else if (!mustStop(state) && !state.facts.paused) await takeTurn(state);
+    else if (!isRunStopping(state) && !state.facts.paused) await takeTurn(state);
   }
   // Signals that came too late are still owed their refusal.
-  await caughtUp(state);
+  await waitForQueuedSteps(state);
   return state.result;
 }

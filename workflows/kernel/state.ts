@@ -2,14 +2,14 @@ import { condition, Trigger, workflowInfo } from '@temporalio/workflow';
 import type {
   ApprovalRef,
   BriefOutcome,
-  Facts,
+  InterventionState,
   JobInput,
   JobResult,
-  Position,
+  JobSnapshot,
 } from '../../core/kernel/jobs/protocol.js';
 import { store } from './activities.js';
 
-export interface JobState extends Position {
+export interface JobState extends JobSnapshot {
   /** The turn under way, or the last one. */
   turn: number;
   approvals: ApprovalRef[];
@@ -23,7 +23,7 @@ export interface JobState extends Position {
   /** Model and tool activities in flight. */
   busy: number;
   /** A wait was cut short so that the job can continue as new. */
-  leaving: boolean;
+  mustContinueAsNew: boolean;
   environment: {
     /** Unknown when a run starts, since the one before it may have stopped anywhere. */
     status: 'live' | 'suspended' | 'unknown';
@@ -36,18 +36,18 @@ export interface JobState extends Position {
   onChange(): void;
 }
 
-export async function restore(input: JobInput): Promise<JobState> {
-  const position = await store.claimJob({ input, continuedFrom: workflowInfo().continuedFromExecutionRunId });
+export async function loadState(input: JobInput): Promise<JobState> {
+  const snapshot = await store.claimJob({ input, continuedFrom: workflowInfo().continuedFromExecutionRunId });
   return {
-    ...position,
-    turn: position.turns,
+    ...snapshot,
+    turn: snapshot.turns,
     approvals: [],
     recentOutcomes: [],
     commands: 0,
     queued: 0,
     lastStep: Promise.resolve(),
     busy: 0,
-    leaving: false,
+    mustContinueAsNew: false,
     environment: { status: 'unknown', parks: 0, lastStep: Promise.resolve() },
     fault: new Trigger<never>(),
     onChange() {},
@@ -55,7 +55,7 @@ export async function restore(input: JobInput): Promise<JobState> {
 }
 
 /** Runs a store step after those before it, and takes on its facts. This one queue decides what came first. */
-export function inOrder<T extends { facts: Facts }>(
+export function enqueueStep<T extends { facts: InterventionState }>(
   state: JobState,
   step: () => Promise<T>,
   apply?: (done: T) => void,
@@ -75,12 +75,12 @@ export function inOrder<T extends { facts: Facts }>(
 }
 
 /** Until every signal that has arrived is judged. */
-export async function caughtUp(state: JobState): Promise<void> {
+export async function waitForQueuedSteps(state: JobState): Promise<void> {
   while (state.queued > 0) await condition(() => state.queued === 0);
 }
 
 export async function sync(state: JobState): Promise<void> {
-  await inOrder(state, () => store.syncJob({ head: state.head, attempt: state.attempt }));
+  await enqueueStep(state, () => store.syncJob({ head: state.head, attempt: state.attempt }));
 }
 
 export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promise<T> {
@@ -92,8 +92,8 @@ export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promi
   }
 }
 
-export function mustStop(state: JobState): boolean {
-  return state.facts.ending || state.leaving;
+export function isRunStopping(state: JobState): boolean {
+  return state.facts.ending || state.mustContinueAsNew;
 }
 
 /** Waits for `isOver`, but not past the job's ending, nor when it is time to continue as new. False if the timer fired. */
@@ -102,11 +102,11 @@ export async function waitFor(
   isOver: () => boolean,
   timer?: { until: number; summary: string },
 ): Promise<boolean> {
-  const mayLeave = () => state.busy === 0 && workflowInfo().continueAsNewSuggested;
-  const wake = () => isOver() || mustStop(state) || mayLeave();
+  const mayContinueAsNew = () => state.busy === 0 && workflowInfo().continueAsNewSuggested;
+  const wake = () => isOver() || isRunStopping(state) || mayContinueAsNew();
   const woke = timer
     ? await condition(wake, Math.max(1, timer.until - Date.now()), { summary: timer.summary })
     : await condition(wake).then(() => true);
-  if (!isOver() && mayLeave()) state.leaving = true;
+  if (!isOver() && mayContinueAsNew()) state.mustContinueAsNew = true;
   return woke;
 }

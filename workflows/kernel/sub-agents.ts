@@ -1,12 +1,12 @@
 import { CancellationScope, condition, getExternalWorkflowHandle, sleep, startChild } from '@temporalio/workflow';
-import { NUDGE, type JobInput, type SubJob } from '../../core/kernel/jobs/protocol.js';
+import { NUDGE, type JobInput, type SubAgentJob } from '../../core/kernel/jobs/protocol.js';
 import type { JobState } from './state.js';
 
 /** Runs a sub-agent's job as a child workflow until it closes. How it came out is in Postgres, for the next step to read. */
-export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 'job' }: SubJob): Promise<void> {
+export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 'job' }: SubAgentJob): Promise<void> {
   const input: JobInput = { agent, user: state.user, attempt };
   const scope = new CancellationScope();
-  let told = state.commands;
+  let nudgedAt = state.commands;
   const child = await scope
     .run(() =>
       startChild(kind, {
@@ -25,9 +25,9 @@ export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 
   const onClosed = () => (isClosed = true);
   const closed = child.result().then(onClosed, onClosed);
   for (;;) {
-    await condition(() => isClosed || state.facts.ending || state.commands !== told);
+    await condition(() => isClosed || state.facts.ending || state.commands !== nudgedAt);
     if (isClosed || state.facts.ending) break;
-    told = state.commands;
+    nudgedAt = state.commands;
     // By id alone, since the child may have continued as new. It may also have just closed.
     await getExternalWorkflowHandle(id)
       .signal(NUDGE)

@@ -2,7 +2,7 @@ import { CancellationScope, condition, isCancellation } from '@temporalio/workfl
 import type { TurnResult } from '../../core/kernel/jobs/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
-import { caughtUp, mustStop, sync, waitFor, whileBusy, type JobState } from './state.js';
+import { waitForQueuedSteps, isRunStopping, sync, waitFor, whileBusy, type JobState } from './state.js';
 
 export async function writePrompt(state: JobState): Promise<void> {
   if (state.prompted) return;
@@ -55,7 +55,7 @@ async function callModel(state: JobState): Promise<TurnResult> {
   if (!result) scope.cancel();
 
   // An interrupt that arrived with the reply wins, in every replay alike. A cooldown holds either way.
-  await caughtUp(state);
+  await waitForQueuedSteps(state);
   return result && (result.kind === 'failed' || !isAbandoned()) ? result : { kind: 'stopped' };
 }
 
@@ -66,7 +66,7 @@ async function coolDown(
 ): Promise<void> {
   if (notBefore > Date.now())
     await waitFor(state, () => false, { until: notBefore, summary: `Wait to try the model again (${code})` });
-  if (mustStop(state) || state.facts.paused) return;
+  if (isRunStopping(state) || state.facts.paused) return;
   state.attempt = Math.max(state.attempt, attempt + 1);
   state.cooldown = null;
   await sync(state);

@@ -7,7 +7,7 @@ import { isOffered, ruleOn, type Ruling, type Subject } from '../../../core/kern
 import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { Settings } from '../../../core/kernel/agents/info.js';
-import { findSetGroups } from '../../../store/kernel/agents/agents.js';
+import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
 import { listDeniedCalls, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
@@ -31,7 +31,7 @@ const EXEMPT: Ruling = {
 
 /** `job` must come from `lockJob`, which reads the jobs above it. */
 export async function policyOf(services: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
-  return policyUnder(services, sql, job, role, await findSetGroups(sql, agentsOf(job)));
+  return policyWithOverrides(services, sql, job, role, await findGroupOverrides(sql, agentsOf(job)));
 }
 
 /** From the top job's down to its own. */
@@ -40,29 +40,29 @@ export function agentsOf(job: JobRow): string[] {
 }
 
 /** `set` has the groups that an admin has given the job's agents. */
-export function policyUnder(
+export function policyWithOverrides(
   { config }: Services,
   sql: Sql,
   job: JobRow,
   role: string,
-  set: Map<string, Settings['group']>,
+  overrides: Map<string, Settings['group']>,
 ): JobPolicy {
   const agents = agentsOf(job).map((id) => {
     const info = config.agents.get(id)?.info;
     // No group has this name, and a group that does not exist denies everything.
-    return { id, group: info ? (set.get(id) ?? info.group) : `(${id})` };
+    return { id, group: info ? (overrides.get(id) ?? info.group) : `(${id})` };
   });
   const subject: Subject = { role, agents };
   const rule = (tool: ReadyTool, args: JsonObject) => {
     const ruling = isExempt(tool) ? EXEMPT : ruleOn(config.policy, subject, tool, args);
-    return mayRepeat(job, tool) ? afterRestore(ruling) : ruling;
+    return mayRepeatAfterRestore(job, tool) ? afterRestore(ruling) : ruling;
   };
   return {
     offers: (tool) => isExempt(tool) || isOffered(config.policy, subject, tool.name),
     rule,
     async ruleInFull(tool, args) {
       const ruling = rule(tool, args);
-      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeat(job, tool))
+      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeatAfterRestore(job, tool))
         return ruling;
       const standing = await findStandingRule(sql, {
         userId: job.userId,
@@ -77,7 +77,7 @@ export function policyUnder(
 }
 
 /** A sub-agent's own calls are asked about, so the call that starts it need not be. */
-function mayRepeat(job: JobRow, { effect, subAgent }: ReadyTool): boolean {
+function mayRepeatAfterRestore(job: JobRow, { effect, subAgent }: ReadyTool): boolean {
   return effect !== 'read' && !subAgent && isRestored(job);
 }
 

@@ -10,7 +10,7 @@ export function agentOf({ config }: Services, job: JobRow): ReadyAgent | undefin
   return agent && jobKindOf(agent.info) === job.kind ? agent : undefined;
 }
 
-export function agentGone(job: JobRow): JobError {
+export function unknownAgentError(job: JobRow): JobError {
   return {
     code: 'unknown_agent',
     message: `the worker's config has no ${job.kind === 'job' ? 'agent' : 'playbook'} ${job.agent}. Put it back, then retry the job.`,

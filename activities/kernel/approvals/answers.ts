@@ -20,7 +20,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { findAccount, getUser } from '../../../store/kernel/access/users.js';
 import { policyOf } from '../access/policy.js';
 import { authorizeCall } from '../calls/authorize.js';
-import { refuse } from './refusals.js';
+import { denyApproval } from './refusals.js';
 import type { Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
 import { findMissingAgent, findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
@@ -31,14 +31,19 @@ export interface Answer {
 }
 
 /** A yes from someone who may give it, to an approval that is open. */
-interface Yes extends Answer {
+interface AcceptedAnswer extends Answer {
   approval: ApprovalRow;
   call: CallRow;
   approver: Approver;
 }
 
 /** Applies an answer if it is valid. One that is not leaves the approval open. */
-export async function decide(services: Services, sql: Sql, job: JobRow, { command, sent }: Answer): Promise<Verdict> {
+export async function applyAnswer(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { command, sent }: Answer,
+): Promise<Verdict> {
   const approval = await findApproval(sql, job.id, command.approvalId);
   if (!approval)
     return rejected(
@@ -47,13 +52,13 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
     );
   const approver = await approverOf(sql, sent);
   if (!approver) return rejected('not_an_approver', 'whoever sent this answer has been deleted since.');
-  const refusal = screenAnswer(approval, approver, { command, sent });
+  const refusal = validateAnswer(approval, approver, { command, sent });
   if (refusal) return refusal;
 
   if (command.decision === 'deny') {
     const by = approver.kind === 'code' ? 'code' : 'person';
     if (by === 'person' && approval.consulting) await countPark(sql, job, approval);
-    await refuse(sql, job, approval, { status: 'denied', note: command.note, decidedBy: sent.issuedBy }, by);
+    await denyApproval(sql, job, approval, { status: 'denied', note: command.note, decidedBy: sent.issuedBy }, by);
     return APPLIED;
   }
   if (!approval.callId)
@@ -69,9 +74,9 @@ export async function decide(services: Services, sql: Sql, job: JobRow, { comman
   const withdrawal = await findWithdrawal(services, sql, job, approval);
   if (withdrawal) return refuseAndWithdraw(services, sql, job, withdrawal);
 
-  const yes = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
-  if (approval.kind === 'review') return passReview(sql, job, yes);
-  return approval.kind === 'question' ? takeAnswers(sql, job, yes) : approveCall(services, sql, job, yes);
+  const accepted = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
+  if (approval.kind === 'review') return passReview(sql, job, accepted);
+  return approval.kind === 'question' ? takeAnswers(sql, job, accepted) : approveCall(services, sql, job, accepted);
 }
 
 async function refuseAndWithdraw(services: Services, sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<Verdict> {
@@ -91,7 +96,7 @@ async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise
   return user && { kind: 'user', id: user.id, role: user.role };
 }
 
-function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {
+function validateAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {
   const { kind, status, approvers, userId: owner } = approval;
   if (!mayApprove(approver, { owner, approvers, needsPerson: !approval.consulting }))
     return rejected(
@@ -105,14 +110,14 @@ function screenAnswer(approval: ApprovalRow, approver: Approver, { command, sent
   if (command.argsHash !== undefined && command.argsHash !== approval.argsHash)
     return rejected('wrong_hash', 'argsHash is not that of what was asked. Read the approval again before you answer.');
 
-  const isYes = command.decision === 'approve';
-  if (command.answers && !(kind === 'question' && isYes))
+  const approves = command.decision === 'approve';
+  if (command.answers && !(kind === 'question' && approves))
     return rejected('invalid_answers', 'answers go with the decision approve, and only to a question.');
   if (command.args && kind === 'question')
     return rejected('invalid_edit', 'a question cannot be edited. Send answers.');
   if (command.args && kind === 'review')
     return rejected('invalid_edit', 'a review cannot be edited. Approve or deny it.');
-  if (command.always && !(approval.offersAlways && isYes && approver.kind !== 'code')) return NOT_ALWAYS;
+  if (command.always && !(approval.offersAlways && approves && approver.kind !== 'code')) return NOT_ALWAYS;
   return undefined;
 }
 
@@ -121,7 +126,7 @@ const NOT_ALWAYS = rejected(
   'no standing rule can be made from this answer. Send it without always.',
 );
 
-async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, call }: Yes): Promise<Verdict> {
+async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, call }: AcceptedAnswer): Promise<Verdict> {
   const checked = checkAnswers(questionsOf(approval.args), command.answers);
   if ('problem' in checked) return rejected('invalid_answers', `${checked.problem}. The question is still open.`);
   const { answers } = checked;
@@ -137,20 +142,24 @@ async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, cal
   return APPLIED;
 }
 
-async function passReview(sql: Sql, job: JobRow, { command: { note }, sent, approval, call }: Yes): Promise<Verdict> {
+async function passReview(
+  sql: Sql,
+  job: JobRow,
+  { command: { note }, sent, approval, call }: AcceptedAnswer,
+): Promise<Verdict> {
   await closeApproval(sql, job, approval, { status: 'approved', note, decidedBy: sent.issuedBy });
   await settleCall(sql, job, call, withNote({ status: 'ok', text: 'Approved.' }, note));
   return APPLIED;
 }
 
-async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes): Promise<Verdict> {
-  const { command, sent, approval, approver, call } = yes;
+async function approveCall(services: Services, sql: Sql, job: JobRow, accepted: AcceptedAnswer): Promise<Verdict> {
+  const { command, sent, approval, approver, call } = accepted;
   const tool = await findTool(services, sql, job, call.tool);
   // Only a call whose late result has come in gets here without its tool, and that is not run again.
-  const judged = tool && (await judgeArguments(services, sql, job, yes, tool));
-  if (judged && 'outcome' in judged) return judged;
+  const validated = tool && (await validateArguments(services, sql, job, accepted, tool));
+  if (validated && 'outcome' in validated) return validated;
 
-  const edit = judged?.isEdited ? judged : undefined;
+  const edit = validated?.isEdited ? validated : undefined;
   const changes = {
     // The preview was of the proposal.
     ...(edit && { args: edit.args, argsHash: edit.argsHash, edited: true, preview: null }),
@@ -162,7 +171,8 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes):
     !call.output && (await authorizeCall(services, sql, job, { ...call, ...changes }, { isReconciled: true }));
   if (next && next.step === 'refuse')
     return refuseAndWithdraw(services, sql, job, { approval, call, result: next.result });
-  const refusal = tool && judged && command.always && (await makeStandingRule(sql, job, yes, { tool, ...judged }));
+  const refusal =
+    tool && validated && command.always && (await makeStandingRule(sql, job, accepted, { tool, ...validated }));
   if (refusal) return refusal;
 
   await update(sql, 'calls', call, changes);
@@ -177,7 +187,7 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, yes: Yes):
   return APPLIED;
 }
 
-interface Judged {
+interface ValidArguments {
   args: JsonObject;
   argsHash: string;
   isEdited: boolean;
@@ -185,13 +195,13 @@ interface Judged {
 }
 
 /** The arguments that are being approved, edited or not, and what policy says of them now. */
-async function judgeArguments(
+async function validateArguments(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { command, approval, call }: Yes,
+  { command, approval, call }: AcceptedAnswer,
   tool: ReadyTool,
-): Promise<Judged | Verdict> {
+): Promise<ValidArguments | Verdict> {
   const editable = approval.editable.filter((field) => tool.editable.includes(field));
   const proposal = { input: call.input ?? {}, args: call.args ?? {} };
   const edit = await editArguments({ ...tool, editable }, proposal, command.args ?? {});
@@ -208,8 +218,8 @@ async function judgeArguments(
 async function makeStandingRule(
   sql: Sql,
   job: JobRow,
-  { command: { always }, approval }: Yes,
-  { tool, args, ruling }: Judged & { tool: ReadyTool },
+  { command: { always }, approval }: AcceptedAnswer,
+  { tool, args, ruling }: ValidArguments & { tool: ReadyTool },
 ): Promise<Verdict | undefined> {
   // An edit may have taken the call out of the hands of the rule that the person was shown.
   if (ruling.action !== 'ask' || ruling.needsPerson || ruling.rule?.text !== approval.risk?.rule?.text)

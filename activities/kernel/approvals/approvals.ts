@@ -1,6 +1,6 @@
 import { BY_NOBODY, DEFAULT_MAX_PARKS } from '../../../core/kernel/calls/approvals.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
-import type { ApprovalRef, Facts } from '../../../core/kernel/jobs/protocol.js';
+import type { ApprovalRef, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import {
   findApproval,
   insertApproval,
@@ -8,17 +8,17 @@ import {
   type ApprovalRow,
 } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { failHolder } from '../../../store/kernel/jobs/endings.js';
-import { listUnjudged } from '../../../store/kernel/jobs/interventions.js';
-import { factsOf, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
+import { listPendingInterventions } from '../../../store/kernel/jobs/interventions.js';
+import { readInterventionState, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countPark, isNewPark } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { configDigest } from '../agents/config-digest.js';
 import { agentOf } from '../agents/lookup.js';
-import { judge } from '../jobs/interventions.js';
-import { onJob } from '../base/current-job.js';
-import { isUnattended, refuse } from './refusals.js';
-import { requestFor, type Question } from './requests.js';
+import { applyIntervention } from '../jobs/interventions.js';
+import { withCurrentJob } from '../base/current-job.js';
+import { isUnattended, denyApproval } from './refusals.js';
+import { buildApprovalRequest, type ApprovalSubject } from './requests.js';
 import type { Services } from '../base/services.js';
 
 export interface ApprovalStep {
@@ -29,21 +29,26 @@ export interface ApprovalStep {
 /** Opens an approval, or finds the one that is open. Gives none if the question has been settled meanwhile. */
 export async function openApproval(
   services: Services,
-  { head, question }: { head: string | null; question: Question },
-): Promise<{ approval?: ApprovalRef; consult?: boolean; facts: Facts }> {
-  return onJob(services, head, async (sql, job) => {
+  { head, question }: { head: string | null; question: ApprovalSubject },
+): Promise<{ approval?: ApprovalRef; consult?: boolean; facts: InterventionState }> {
+  return withCurrentJob(services, head, async (sql, job) => {
     const callId = question.kind === 'budget' ? null : question.call;
     const pending = (await listPendingApprovals(sql, job.id)).find((approval) => approval.callId === callId);
-    const approval = pending ?? (job.ending ? undefined : await ask(services, sql, job, question));
-    const facts = await factsOf(sql, job);
+    const approval = pending ?? (job.ending ? undefined : await createApproval(services, sql, job, question));
+    const facts = await readInterventionState(sql, job);
     if (!approval || !facts.pending.includes(approval.id)) return { facts };
     const { id, kind, tool, expiresAt, consulting } = approval;
     return { approval: { id, kind, tool, expiresAt: expiresAt.toISOString() }, consult: consulting, facts };
   });
 }
 
-async function ask(services: Services, sql: Sql, job: JobRow, question: Question): Promise<ApprovalRow | undefined> {
-  const request = await requestFor(services, sql, job, question);
+async function createApproval(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  question: ApprovalSubject,
+): Promise<ApprovalRow | undefined> {
+  const request = await buildApprovalRequest(services, sql, job, question);
   if (!request) return undefined;
   const takesAnswers = job.capabilities.includes('respond_to_approval');
   const approval = await insertApproval(sql, job, {
@@ -51,47 +56,47 @@ async function ask(services: Services, sql: Sql, job: JobRow, question: Question
     consulting: takesAnswers && request.consulting,
     configDigest: configDigest(services),
   });
-  if (!approval.consulting) await handToPeople(services, sql, job, approval);
+  if (!approval.consulting) await askPeople(services, sql, job, approval);
   return approval;
 }
 
 /** From here on only a person can answer. Where nobody is there to, it is denied at once. */
-async function handToPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
+async function askPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
-  if (isAlone) return refuse(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
+  if (isAlone) return denyApproval(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
   // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
   const isCapped = approval.kind !== 'budget' && approval.kind !== 'unknown_outcome' && isNewPark(job);
-  const spent = isCapped && tooManyParks(services, job);
-  if (spent) return failHolder(sql, job, spent.holder, spent.error);
+  const spent = isCapped && findParkLimitError(services, job);
+  if (spent) return failLimitOwner(sql, job, spent.owner, spent.error);
   await countPark(sql, job, approval);
   for (const { approvals } of services.features) await approvals?.opened?.(sql, job, approval);
 }
 
-function tooManyParks(services: Services, job: JobRow): { holder: JobRow; error: JobError } | undefined {
-  for (const holder of [...job.ancestors, job]) {
-    const max = agentOf(services, holder)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
-    if (holder.parks - holder.parksAtRetry < max) continue;
+function findParkLimitError(services: Services, job: JobRow): { owner: JobRow; error: JobError } | undefined {
+  for (const owner of [...job.ancestors, job]) {
+    const max = agentOf(services, owner)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
+    if (owner.parks - owner.parksAtRetry < max) continue;
     const remedy = 'See whether it is going in circles. Retry the job to allow as many again, or raise maxParks.';
-    const message = `${holder.agent} has stopped to ask as often as it may (${max}). ${remedy}`;
-    return { holder, error: { code: 'too_many_parks', message } };
+    const message = `${owner.agent} has stopped to ask as often as it may (${max}). ${remedy}`;
+    return { owner, error: { code: 'too_many_parks', message } };
   }
   return undefined;
 }
 
 /** The deadline has passed. An answer that our API stored in time still counts, even if its signal is yet to arrive. */
-export function expireApproval(services: Services, step: ApprovalStep): Promise<{ facts: Facts }> {
+export function expireApproval(services: Services, step: ApprovalStep): Promise<{ facts: InterventionState }> {
   return ifStillPending(services, step, async (sql, job, approval) => {
     await countPark(sql, job, approval);
-    await refuse(sql, job, approval, { status: 'expired' }, 'nobody');
+    await denyApproval(sql, job, approval, { status: 'expired' }, 'nobody');
   });
 }
 
 /** Judges what the approver in code said. If that leaves the approval open, it is an ordinary park from here on. */
-export function endConsultation(services: Services, step: ApprovalStep): Promise<{ facts: Facts }> {
+export function endConsultation(services: Services, step: ApprovalStep): Promise<{ facts: InterventionState }> {
   return ifStillPending(services, step, async (sql, job, approval) => {
     if (!approval.consulting) return;
     await update(sql, 'approvals', approval, { consulting: false });
-    await handToPeople(services, sql, job, approval);
+    await askPeople(services, sql, job, approval);
   });
 }
 
@@ -100,11 +105,12 @@ function ifStillPending(
   services: Services,
   { id, turn }: ApprovalStep,
   act: (sql: Sql, job: JobRow, approval: ApprovalRow) => Promise<void>,
-): Promise<{ facts: Facts }> {
-  return onJob(services, null, async (sql, job) => {
-    for (const sent of await listUnjudged(sql, job.id)) await judge(services, sql, job, sent, turn);
+): Promise<{ facts: InterventionState }> {
+  return withCurrentJob(services, null, async (sql, job) => {
+    for (const sent of await listPendingInterventions(sql, job.id))
+      await applyIntervention(services, sql, job, sent, turn);
     const approval = await findApproval(sql, job.id, id);
     if (approval?.status === 'pending') await act(sql, job, approval);
-    return { facts: await factsOf(sql, job) };
+    return { facts: await readInterventionState(sql, job) };
   });
 }

@@ -12,7 +12,7 @@ import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/current-job.js';
+import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const APPROVER_MS = 30_000;
@@ -22,7 +22,7 @@ export async function consultApprover(services: Services, { id }: { id: string }
   // The approver may be what killed the last worker.
   if (activityInfo().attempt > 1) return;
   await withHeartbeats(async () => {
-    const asked = await onJob(services, null, async (sql, job) => ({
+    const asked = await withCurrentJob(services, null, async (sql, job) => ({
       job,
       approval: await findApproval(sql, job.id, id),
     }));
@@ -33,7 +33,7 @@ export async function consultApprover(services: Services, { id }: { id: string }
     });
     if (!answer) return;
 
-    await onJob(services, null, async (sql, job) => {
+    await withCurrentJob(services, null, async (sql, job) => {
       if ((await findApproval(sql, job.id, id))?.status !== 'pending') return;
       const ref = newId('cmd');
       const message = `The approver failed or took too long over ${id}. The worker's log has the cause.`;

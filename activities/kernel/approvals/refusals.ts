@@ -12,7 +12,7 @@ import type { Services } from '../base/services.js';
 type Refuser = 'person' | 'code' | 'nobody';
 
 /** Closes an approval as denied or expired, and tells the model, or ends the job if the question was its budget. */
-export async function refuse(
+export async function denyApproval(
   sql: Sql,
   job: JobRow,
   approval: ApprovalRow,
@@ -20,7 +20,7 @@ export async function refuse(
   by: Refuser,
 ): Promise<void> {
   await closeApproval(sql, job, approval, decision);
-  if (!approval.callId) return beginEnding(sql, job, budgetSpent(job));
+  if (!approval.callId) return beginEnding(sql, job, budgetSpentEnding(job));
   const call = await getCall(sql, approval.callId);
   const result = knownResult(call, notRunAgain(call, refusalOf(approval, by)));
   await settleCall(sql, job, call, withNote(result, approval.note ?? undefined));
@@ -53,7 +53,7 @@ export function isUnattended(services: Services, job: JobRow): boolean {
   return [job, ...job.ancestors].some((each) => agentOf(services, each)?.definition.unattended === 'deny');
 }
 
-export function budgetSpent(job: JobRow): Ending {
+export function budgetSpentEnding(job: JobRow): Ending {
   const { limit = 'the budget is spent', isOwn = true } = findSpentLimit(job) ?? {};
   const error = isOwn
     ? { code: 'budget_spent', message: `${limit}. Raise the agent's budget, then retry the job.` }

@@ -1,6 +1,6 @@
 import { DEFAULT_TTL, NO_PREVIEW } from '../../../core/kernel/calls/approvals.js';
 import { toMs } from '../../../core/kernel/base/durations.js';
-import type { CallQuestion } from '../../../core/kernel/jobs/protocol.js';
+import type { CallApprovalKind } from '../../../core/kernel/jobs/protocol.js';
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import type { NewApproval } from '../../../store/kernel/calls/approvals.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
@@ -10,41 +10,41 @@ import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { agentOf } from '../agents/lookup.js';
 import { authorizeCall, type AuthorizedCall } from '../calls/authorize.js';
-import { asksForBudget, budgetSpent } from './refusals.js';
+import { asksForBudget, budgetSpentEnding } from './refusals.js';
 import type { Services } from '../base/services.js';
 
-export type Question = { kind: CallQuestion; call: string } | { kind: 'budget' };
+export type ApprovalSubject = { kind: CallApprovalKind; call: string } | { kind: 'budget' };
 
 /** What a person is to be asked. Undefined if things have moved on, and the workflow should look at the call again. */
-export async function requestFor(
+export async function buildApprovalRequest(
   services: Services,
   sql: Sql,
   job: JobRow,
-  question: Question,
+  question: ApprovalSubject,
 ): Promise<NewApproval | undefined> {
-  if (question.kind === 'budget') return aboutBudget(services, sql, job);
+  if (question.kind === 'budget') return budgetRequest(services, sql, job);
   const call = await getCall(sql, question.call);
   if (call.result || call.output) return undefined;
 
   const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
   if (next.step === 'refuse') await settleCall(sql, job, call, next.result);
-  return next.step === 'ask' && next.kind === question.kind ? aboutCall(services, job, call, next) : undefined;
+  return next.step === 'ask' && next.kind === question.kind ? callRequest(services, job, call, next) : undefined;
 }
 
-async function aboutBudget(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
+async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
   const spent = findSpentLimit(job);
   if (!spent) return undefined;
   if (spent.isOwn && asksForBudget(services, job))
     return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
-  await beginEnding(sql, job, budgetSpent(job));
+  await beginEnding(sql, job, budgetSpentEnding(job));
   return undefined;
 }
 
-function aboutCall(
+function callRequest(
   services: Services,
   job: JobRow,
   call: CallRow,
-  { kind, tool, ruling }: AuthorizedCall & { kind: CallQuestion },
+  { kind, tool, ruling }: AuthorizedCall & { kind: CallApprovalKind },
 ): NewApproval {
   const { ttlMs, effect, irreversible, approvers, editable } = tool;
   if (kind === 'question') {

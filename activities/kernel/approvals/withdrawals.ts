@@ -10,7 +10,7 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
-import { isMadeFor, toolChanged } from '../calls/authorize.js';
+import { matchesCallHash, toolChanged } from '../calls/authorize.js';
 import { policyOf } from '../access/policy.js';
 import type { ApprovalObjection, Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
@@ -47,7 +47,7 @@ export async function findWithdrawal(
   if (call.output || !call.args) return undefined;
 
   const tool = await findTool(services, sql, job, call.tool);
-  if (!tool || !(await isMadeFor(sql, call, tool))) return { approval, call, result: toolChanged(call, tool) };
+  if (!tool || !(await matchesCallHash(sql, call, tool))) return { approval, call, result: toolChanged(call, tool) };
   for (const { guard } of services.features) {
     const objection = await guard?.objectToApproval?.(services, { sql, job, agent, call, tool });
     if (objection) return { approval, call, ...objection };
@@ -62,7 +62,7 @@ export async function findWithdrawal(
   }
   // A call that would now run unasked keeps its approval: once a person is being asked, their answer is awaited.
   const asksAgain = ruling.action === 'ask' || approval.kind !== 'tool_call';
-  return isPending && asksAgain && hasOtherTerms(approval, tool) ? { approval, call } : undefined;
+  return isPending && asksAgain && hasChangedTerms(approval, tool) ? { approval, call } : undefined;
 }
 
 /** The job's agent or one above it, if the config lacks it. None of the job's calls can run until it is back. */
@@ -70,7 +70,7 @@ export function findMissingAgent(services: Services, job: JobRow): string | unde
   return [...job.ancestors, job].find((each) => !agentOf(services, each))?.agent;
 }
 
-function hasOtherTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boolean {
+function hasChangedTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boolean {
   if (digest(approvers?.toSorted() ?? null) !== digest(tool.approvers?.toSorted() ?? null)) return true;
   return risk !== null && (risk.effect !== tool.effect || risk.irreversible !== tool.irreversible);
 }

@@ -5,7 +5,7 @@ import type { Changes } from '../../../store/kernel/base/changes.js';
 import type { Database } from '../../../store/kernel/base/database.js';
 
 /** What a worker has before it opens its MCP servers and environments, which are built on this. */
-export interface Basics {
+export interface BaseServices {
   db: Database;
   changes: Changes;
   config: ReadyConfig;

@@ -6,7 +6,7 @@ import { acceptHead } from '../../../store/kernel/turns/transcript.js';
 import type { Services } from './services.js';
 
 /** The workflow that scheduled this activity. Unlike what the workflow can see in replay, this run id changes at a reset. */
-export function caller(): { jobId: string; runId: string } {
+export function currentRun(): { jobId: string; runId: string } {
   const execution = activityInfo().workflowExecution;
   if (!execution) throw new Error('this activity must be scheduled by a workflow');
   return { jobId: execution.workflowId, runId: execution.runId };
@@ -19,12 +19,12 @@ export function resetUnsupported(): ApplicationFailure {
 }
 
 /** One transaction on the caller's job: locks it, checks that this run owns it, and accepts the workflow's head. */
-export async function onJob<T>(
+export async function withCurrentJob<T>(
   services: Services,
   head: string | null,
   work: (sql: Sql, job: JobRow) => Promise<T>,
 ): Promise<T> {
-  const { jobId, runId } = caller();
+  const { jobId, runId } = currentRun();
   return transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);
     if (job?.runId !== runId) throw resetUnsupported();

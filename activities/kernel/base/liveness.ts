@@ -25,7 +25,7 @@ export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
 export async function watchingJob<T>(
   { changes, db, shutdown }: Services,
   jobId: string,
-  mustStop: (job: JobRow) => boolean,
+  shouldAbort: (job: JobRow) => boolean,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
@@ -33,7 +33,7 @@ export async function watchingJob<T>(
   const look = async () => {
     // An outage is no reason to stop; the next look will tell.
     const job = await findJob(db, jobId).catch(() => undefined);
-    if (!job || !mustStop(job)) return undefined;
+    if (!job || !shouldAbort(job)) return undefined;
     stop.abort();
     return true;
   };
@@ -55,7 +55,7 @@ export async function watchingJob<T>(
  * Stores something that was paid for or has happened, under the job's lock and whoever owns the job by now. It keeps
  * trying, rather than lose that to a Postgres restart. Undefined if the job is gone.
  */
-export async function recordOnJob<T>(
+export async function commitWithRetries<T>(
   { db, shutdown }: Services,
   jobId: string,
   store: (sql: Sql, job: JobRow) => Promise<T>,

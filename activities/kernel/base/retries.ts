@@ -9,18 +9,18 @@ const BACKOFF = { firstMs: 500, factor: 5 };
 /** The worker's machine is out of open files, processes, memory or disk. */
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOSPC']);
 /** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is there, and will never take this request. */
-const LASTING_GRPC_CODES = new Set<unknown>([3, 6, 11, 12]);
+const PERMANENT_GRPC_CODES = new Set<unknown>([3, 6, 11, 12]);
 
 /** A step waits out an outage, however long it lasts. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof LongwatchError && error.code === 'temporal_unreachable')
-    return !(isRecord(error.cause) && LASTING_GRPC_CODES.has(error.cause.code));
+    return !(isRecord(error.cause) && PERMANENT_GRPC_CODES.has(error.cause.code));
   if (error instanceof LongwatchError) return error.code === 'database_unreachable';
   return isTransient(error) || SHORTAGES.has(String(codeOf(error)));
 }
 
 /** Errors from Postgres, its driver and the operating system have a code. Any other is a bug, and would only recur. */
-function mayPass(error: unknown): boolean {
+function mayBeTransient(error: unknown): boolean {
   if (error instanceof LongwatchError || error instanceof TypeError || error instanceof RangeError) return false;
   return typeof codeOf(error) === 'string' && !isOutage(error);
 }
@@ -34,7 +34,7 @@ export function withBriefRetries<T>(
   wait?: (ms: number, error: unknown) => Promise<void>,
 ): Promise<T> {
   const nextDelayMs = (cause: unknown, failures: number) => {
-    if (!mayPass(cause)) return undefined;
+    if (!mayBeTransient(cause)) return undefined;
     if (failures === TRIES) throw new Error(`failed ${TRIES} times in a row`, { cause });
     return backoffMs(BACKOFF, failures);
   };

@@ -14,10 +14,10 @@ import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import type { Reply } from '../../../core/kernel/turns/transcript.js';
-import type { Basics } from './base-services.js';
+import type { BaseServices } from './base-services.js';
 
 /** What a worker hands to every activity. */
-export interface Services extends Basics {
+export interface Services extends BaseServices {
   searchable: boolean;
   limiter: ConcurrencyLimiter;
   /** Aborts when the worker stops taking work, a grace before `shutdown`. */

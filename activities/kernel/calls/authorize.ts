@@ -8,14 +8,14 @@ import type { Ruling } from '../../../core/kernel/access/policy.js';
 import { awaitsApproval, effectOf, nextCallStep, type GateStep } from '../../../core/kernel/calls/gate.js';
 import { mayHaveRun, notRun, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { User } from '../../../core/kernel/access/users.js';
-import { findSetGroups } from '../../../store/kernel/agents/agents.js';
+import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
 import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { matchesAnyWording } from '../../../store/kernel/agents/tool-schemas.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 
-import { agentsOf, earlierDenial, isApproved, policyUnder } from '../access/policy.js';
+import { agentsOf, earlierDenial, isApproved, policyWithOverrides } from '../access/policy.js';
 import { agentOf } from '../agents/lookup.js';
 import type { GuardedCall, Services } from '../base/services.js';
 import { findSubAgentRefusal } from './sub-agents.js';
@@ -47,10 +47,11 @@ export async function authorizeCall(
   const { args } = call;
   const agent = agentOf(services, job);
   const tool = await findTool(services, sql, job, call.tool);
-  if (!args || !tool || !(await isMadeFor(sql, call, tool))) return { step: 'refuse', result: toolChanged(call, tool) };
+  if (!args || !tool || !(await matchesCallHash(sql, call, tool)))
+    return { step: 'refuse', result: toolChanged(call, tool) };
 
-  const [user, groups] = await Promise.all([getUser(sql, job.userId), findSetGroups(sql, agentsOf(job))]);
-  const policy = policyUnder(services, sql, job, user.role, groups);
+  const [user, groups] = await Promise.all([getUser(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
+  const policy = policyWithOverrides(services, sql, job, user.role, groups);
   const ruling = await policy.ruleInFull(tool, args);
   const approval = {
     tool: { ...tool, hasPreview: tool.definition.preview !== undefined },
@@ -84,7 +85,7 @@ async function findObjection(
 }
 
 /** Whether the call's hash is that of its stored arguments and this tool, whose schema may have been reworded since. */
-export async function isMadeFor(sql: Sql, { args, argsHash: hash }: CallRow, tool: ReadyTool): Promise<boolean> {
+export async function matchesCallHash(sql: Sql, { args, argsHash: hash }: CallRow, tool: ReadyTool): Promise<boolean> {
   return args !== null && matchesAnyWording(sql, tool, (worded) => argsHash(worded, args) === hash);
 }
 

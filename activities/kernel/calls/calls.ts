@@ -6,7 +6,7 @@ import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallOutput } from '../../../core/kernel/calls/results.js';
 import { untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
-import { bookCallTime } from '../../../store/kernel/jobs/budgets.js';
+import { chargeCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
@@ -14,11 +14,11 @@ import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
-import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
-import { caller, onJob } from '../base/current-job.js';
+import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
+import { currentRun, withCurrentJob } from '../base/current-job.js';
 import { workerBusyError, withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
-import { planSubAgent, subJobId } from './sub-agents.js';
+import { planSubAgent, subAgentJobId } from './sub-agents.js';
 import { settleRefused } from '../approvals/withdrawals.js';
 
 export interface CallStep {
@@ -39,9 +39,9 @@ export async function runCall(services: Services, step: CallStep): Promise<CallN
 
 async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAcquireSlot): Promise<CallNext> {
   // A child workflow that was terminated has not closed its own job.
-  if (step.afterChild) await services.closeIfLost(subJobId(step.call));
+  if (step.afterChild) await services.closeIfLost(subAgentJobId(step.call));
   for (let reconciled = false; ;) {
-    const plan = await onJob(services, step.head, (sql, job) =>
+    const plan = await withCurrentJob(services, step.head, (sql, job) =>
       planCall(services, sql, job, { callId: step.call, reconciled, tryAcquireSlot }),
     );
     if ('next' in plan) return plan.next;
@@ -52,7 +52,7 @@ async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAc
 
     const began = Date.now();
     const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
-    await record(services, plan, output, { elapsedMs: Date.now() - began, owner: caller().runId });
+    await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId });
     if (output) return null;
     services.shutdown.throwIfAborted();
     reconciled = plan.action === 'reconcile';
@@ -107,7 +107,7 @@ async function preview(services: Services, invocation: Invocation): Promise<void
   });
   const made = await untilAborted(asked, services.shutdown);
   services.shutdown.throwIfAborted();
-  await onJob(services, null, async (sql) => {
+  await withCurrentJob(services, null, async (sql) => {
     const call = await getCall(sql, context.idempotencyKey);
     // A run of this activity that was given up for lost must not put the proposal's preview on an edited call.
     if (digest(call.args) === digest(invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
@@ -123,8 +123,8 @@ async function run(services: Services, plan: Invocation & { call: CallRow }): Pr
       );
     });
   }
-  const mustStop = (job: JobRow) => job.ending !== null || (isInterrupted(job) && isInterruptible(plan.call));
-  return watchingJob(services, plan.context.jobId, mustStop, (stop) => runTool(plan, stop));
+  const shouldAbort = (job: JobRow) => job.ending !== null || (isInterrupted(job) && isInterruptible(plan.call));
+  return watchingJob(services, plan.context.jobId, shouldAbort, (stop) => runTool(plan, stop));
 }
 
 async function reconcile({ log, shutdown }: Services, invocation: Invocation): Promise<CallOutput | undefined> {
@@ -145,13 +145,13 @@ async function record(
   output: CallOutput | undefined,
   { elapsedMs, owner }: { elapsedMs: number; owner?: string },
 ): Promise<void> {
-  await recordOnJob(services, context.jobId, async (sql, job) => {
+  await commitWithRetries(services, context.jobId, async (sql, job) => {
     const call = await getCall(sql, context.idempotencyKey);
     const isFirst = output && !call.output;
-    const changes = { workMs: await bookCallTime(sql, job, call, elapsedMs), ...(isFirst && { output }) };
-    const isAsking =
+    const changes = { workMs: await chargeCallTime(sql, job, call, elapsedMs), ...(isFirst && { output }) };
+    const hasPendingApproval =
       call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
-    if (output && job.runId === owner && !call.result && !isAsking)
+    if (output && job.runId === owner && !call.result && !hasPendingApproval)
       return settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
 
     await update(sql, 'calls', call, changes);

@@ -1,6 +1,6 @@
 import { isApprovedByPerson } from '../../../core/kernel/calls/call-state.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
-import { isAsking } from '../../../store/kernel/calls/approvals.js';
+import { hasPendingApproval } from '../../../store/kernel/calls/approvals.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
@@ -17,7 +17,7 @@ import { insertJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import type { Services } from '../base/services.js';
 
 /** One call has one sub-job, however often it is taken up again. */
-export function subJobId(callId: string): string {
+export function subAgentJobId(callId: string): string {
   return callId.replace(/^call_/, 'job_');
 }
 
@@ -41,7 +41,8 @@ export async function planSubAgent(
   job: JobRow,
   { call, agentId }: { call: CallRow; agentId: string },
 ): Promise<CallNext> {
-  const child = (await lockJob(sql, subJobId(call.id))) ?? (await createSubJob(services, sql, job, { call, agentId }));
+  const child =
+    (await lockJob(sql, subAgentJobId(call.id))) ?? (await createSubAgentJob(services, sql, job, { call, agentId }));
   if (!child) {
     await settleCall(sql, job, call, notRun('invalid', `the agent ${agentId} could not be started.`));
     return null;
@@ -56,12 +57,12 @@ export async function planSubAgent(
     if (findSpentLimit(job)) return 'budget';
     await reopenJob(sql, child, child.budget, services.lifecycle);
     await update(sql, 'jobs', child, { parentAttempt: job.attempt });
-    await logSubJob(sql, job, child);
+    await logSubAgentJob(sql, job, child);
   }
   return { id: child.id, agent: child.agent, attempt: child.attempt, kind: child.kind };
 }
 
-async function createSubJob(
+async function createSubAgentJob(
   { config, lifecycle }: Services,
   sql: Sql,
   parent: JobRow,
@@ -71,10 +72,10 @@ async function createSubJob(
   const prompt = call.args?.prompt;
   if (!info || typeof prompt !== 'string') return undefined;
 
-  const id = subJobId(call.id);
+  const id = subAgentJobId(call.id);
   const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));
   await update(sql, 'calls', call, { runs: 1 });
-  await logSubJob(sql, parent, { id, agent: agentId });
+  await logSubAgentJob(sql, parent, { id, agent: agentId });
   return insertJob(
     sql,
     {
@@ -89,7 +90,7 @@ async function createSubJob(
   );
 }
 
-function logSubJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 'agent'>): Promise<void> {
+function logSubAgentJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 'agent'>): Promise<void> {
   return appendLog(sql, parent, {
     type: 'progress',
     code: 'sub_agent',
@@ -103,7 +104,7 @@ export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[
   const spared = [];
   for (const child of await listLiveChildren(sql, job)) {
     const isApproved = child.parentCallId !== null && isApprovedByPerson(await getCall(sql, child.parentCallId));
-    if (isApproved || (await isAsking(sql, child.id))) spared.push(child.id);
+    if (isApproved || (await hasPendingApproval(sql, child.id))) spared.push(child.id);
     else
       await beginEnding(sql, child, {
         status: 'cancelled',

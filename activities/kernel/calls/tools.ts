@@ -73,17 +73,17 @@ export async function findTool(
   return (await jobTools(services, sql, job)).find((tool) => tool.name === name);
 }
 
-export interface Judging {
+export interface ValidationContext {
   /** Offered or not: the model may remember a tool from before its user lost it. */
   tools: ReadyTool[];
   policy: JobPolicy;
   /** A call that needs approval may skip the step that would say so. */
-  asksAtOnce: boolean;
+  mayAskDirectly: boolean;
 }
 
 /** Decides what a model's call is. One that cannot run gets its result here, for the model to read. */
-export async function judgeCall(
-  { tools, policy, asksAtOnce }: Judging,
+export async function validateCall(
+  { tools, policy, mayAskDirectly }: ValidationContext,
   part: CallPart,
   position: number,
 ): Promise<NewCall> {
@@ -103,7 +103,7 @@ export async function judgeCall(
   const ruling = policy.rule(tool, parsed.args);
   return {
     ...call,
-    gated: asksAtOnce && ruling.action === 'ask' && !tool.isQuestion && !tool.definition.preview,
+    gated: mayAskDirectly && ruling.action === 'ask' && !tool.isQuestion && !tool.definition.preview,
     args: parsed.args,
     argsHash: argsHash(tool, parsed.args),
     result: ruling.action === 'deny' ? denied(ruling) : null,

@@ -9,15 +9,15 @@ import { getDraft, saveDraft } from '../../../store/kernel/jobs/drafts.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
-import { agentGone, agentOf } from '../agents/lookup.js';
+import { unknownAgentError, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/current-job.js';
+import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 /** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
 export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {
   await withHeartbeats(async () => {
-    const { job, output, memo } = await onJob(services, head, async (sql, locked) => {
+    const { job, output, memo } = await withCurrentJob(services, head, async (sql, locked) => {
       await countHookTry(sql, locked);
       return { job: locked, output: await answerOf(sql, locked), memo: (await getDraft(sql, locked)).memo };
     });
@@ -29,9 +29,9 @@ export async function concludeJob(services: Services, { head }: { head: string |
           output,
           memo: structuredClone(memo),
         })
-      : agentGone(job);
+      : unknownAgentError(job);
 
-    await onJob(services, null, async (sql, locked) => {
+    await withCurrentJob(services, null, async (sql, locked) => {
       await countHookTry(sql, locked, { isOver: true });
       if (locked.ending || locked.head !== head) return;
       if ('code' in conclusion) await beginEnding(sql, locked, { status: 'failed', error: conclusion });

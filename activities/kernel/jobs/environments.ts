@@ -8,7 +8,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/current-job.js';
+import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const TRIES = 3;
@@ -22,12 +22,12 @@ type Step = 'suspend' | 'restore';
 /** Gives false if the job is ending: it was cancelled half-way, or this failed and has failed the job. */
 async function suspendEnvironment(services: Services): Promise<boolean> {
   return withHeartbeats(async () => {
-    const job = await ownJob(services);
+    const job = await readCurrentJob(services);
     if (job.ending) return false;
     const problem = await unlessEnding(services, job, 'suspend');
     if (problem === undefined) return true;
 
-    const unrestored = await take(services, job, 'restore', services.shutdown);
+    const unrestored = await runEnvironmentStep(services, job, 'restore', services.shutdown);
     const since = unrestored === undefined ? 'It was restored' : `Nor could it be restored (${unrestored})`;
     await fail(services, `the job could not park, because its environment was not suspended (${problem}). ${since}.`);
     return false;
@@ -37,7 +37,7 @@ async function suspendEnvironment(services: Services): Promise<boolean> {
 /** Gives false if the job is ending. */
 async function restoreEnvironment(services: Services): Promise<boolean> {
   return withHeartbeats(async () => {
-    const job = await ownJob(services);
+    const job = await readCurrentJob(services);
     if (job.ending) return false;
     const problem = await unlessEnding(services, job, 'restore');
     if (problem !== undefined) await fail(services, `the job's environment could not be restored (${problem}).`);
@@ -48,26 +48,31 @@ async function restoreEnvironment(services: Services): Promise<boolean> {
 /** The last suspend. The job's outcome is settled by now, so a failure is only logged. */
 async function closeEnvironment(services: Services): Promise<void> {
   await withHeartbeats(async () => {
-    const problem = await take(services, await ownJob(services), 'suspend', services.shutdown);
+    const problem = await runEnvironmentStep(services, await readCurrentJob(services), 'suspend', services.shutdown);
     if (problem === undefined) return;
     const message = `The environment was not closed (${problem}). What ran in the background may be unsaved, or still run.`;
-    await onJob(services, null, (sql, job) =>
+    await withCurrentJob(services, null, (sql, job) =>
       appendLog(sql, job, { type: 'progress', code: 'environment_failed', message }),
     );
   });
 }
 
-function ownJob(services: Services): Promise<JobRow> {
-  return onJob(services, null, async (_, job) => job);
+function readCurrentJob(services: Services): Promise<JobRow> {
+  return withCurrentJob(services, null, async (_, job) => job);
 }
 
 function unlessEnding(services: Services, job: JobRow, step: Step): Promise<string | undefined> {
   const isEnding = ({ ending }: JobRow) => ending !== null;
-  return watchingJob(services, job.id, isEnding, (stop) => take(services, job, step, stop));
+  return watchingJob(services, job.id, isEnding, (stop) => runEnvironmentStep(services, job, step, stop));
 }
 
 /** Gives what went wrong, if anything did. A worker that shuts down throws, and so leaves the step to another. */
-async function take(services: Services, job: JobRow, step: Step, stop: AbortSignal): Promise<string | undefined> {
+async function runEnvironmentStep(
+  services: Services,
+  job: JobRow,
+  step: Step,
+  stop: AbortSignal,
+): Promise<string | undefined> {
   const agent = agentOf(services, job);
   const [environment] = services.features.flatMap((feature) => (agent && feature.environmentOf?.(agent)) ?? []);
   if (!environment) return undefined;
@@ -106,7 +111,7 @@ async function tryOnce(work: (signal: AbortSignal) => Promise<void>, waitMs: num
 /** A job that is ending already keeps its reason. */
 function fail(services: Services, what: string): Promise<void> {
   const error = { code: 'environment_failed', message: `${what} Mend the cause, then retry the job.` };
-  return onJob(services, null, (sql, job) => beginEnding(sql, job, { status: 'failed', error }));
+  return withCurrentJob(services, null, (sql, job) => beginEnding(sql, job, { status: 'failed', error }));
 }
 
 /** Activities, each taking `(services, input)`. */

@@ -12,9 +12,9 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendUserMessage } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
-import { agentGone, agentOf } from '../agents/lookup.js';
+import { unknownAgentError, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { onJob } from '../base/current-job.js';
+import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 /** The new head, or word that there is nothing for the model. Null if the job must stop. */
@@ -23,15 +23,15 @@ type Prompted = string | { skipsModel: true } | null;
 /** Writes the first message of a job that was started without one. */
 export async function writePrompt(services: Services): Promise<Prompted> {
   return withHeartbeats(async () => {
-    const before = await onJob(services, null, async (sql, job) => {
+    const before = await withCurrentJob(services, null, async (sql, job) => {
       if (!job.prompted) await countHookTry(sql, job);
       return job;
     });
     if (before.prompted) return promptedOf(before);
     const agent = agentOf(services, before);
-    const briefing = agent ? await firstMessage(services, agent, before) : agentGone(before);
+    const briefing = agent ? await firstMessage(services, agent, before) : unknownAgentError(before);
 
-    return onJob(services, null, async (sql, job) => {
+    return withCurrentJob(services, null, async (sql, job) => {
       await countHookTry(sql, job, { isOver: true });
       if ('code' in briefing) await beginEnding(sql, job, { status: 'failed', error: briefing });
       else if (!job.prompted && !job.ending) {

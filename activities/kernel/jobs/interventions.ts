@@ -6,44 +6,44 @@ import {
   budgetOf,
   idOf,
   rejected,
-  screen,
+  validateCommand,
   type Command,
   type InterventionKind,
   type Verdict,
 } from '../../../core/kernel/jobs/interventions.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
-import type { BriefOutcome, Delivery, Facts } from '../../../core/kernel/jobs/protocol.js';
+import type { BriefOutcome, SignalDelivery, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
 import { closeApproval, listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import {
-  findById,
+  findInterventionById,
   findIntervention,
   insertIntervention,
-  listUnjudged,
+  listPendingInterventions,
   outcomeOf,
   queueMessage,
   recordVerdict,
   refuseReuse,
   type InterventionRow,
 } from '../../../store/kernel/jobs/interventions.js';
-import { addresseeOf, factsOf, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { addresseeOf, readInterventionState, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { decide } from '../approvals/answers.js';
-import { caller, onJob } from '../base/current-job.js';
+import { applyAnswer } from '../approvals/answers.js';
+import { currentRun, withCurrentJob } from '../base/current-job.js';
 import { asksForBudget } from '../approvals/refusals.js';
 import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';
 import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
 /** Judges one signal, and commits its effect, its outcome and its audit record together. */
-export async function judgeSignal(
+export async function applySignal(
   services: Services,
-  { head, turn, delivery }: { head: string | null; turn: number; delivery: Delivery },
-): Promise<{ outcome: BriefOutcome; facts: Facts }> {
-  const { jobId, runId } = caller();
+  { head, turn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
+): Promise<{ outcome: BriefOutcome; facts: InterventionState }> {
+  const { jobId, runId } = currentRun();
   const { nth, payload, unreadable } = delivery;
   if (isRecord(payload) && payload.kind === RECHECK) return recheck(services, head);
   const ownRef = isRecord(payload) ? foreignId.safeParse(payload.ref).data : undefined;
@@ -51,7 +51,7 @@ export async function judgeSignal(
   const ref = stored ? stored.ref : `signal_${runId}_${nth}`;
   const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, delivery);
 
-  return onJob(services, head, async (sql, job) => {
+  return withCurrentJob(services, head, async (sql, job) => {
     const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
     const sent =
       (await findIntervention(sql, jobId, ref)) ??
@@ -64,23 +64,26 @@ export async function judgeSignal(
         receivedAt,
       }));
     // A command that was stored earlier came first, even if its signal is late or was never sent.
-    for (const earlier of sent.verdict ? [] : await listUnjudged(sql, jobId)) {
+    for (const earlier of sent.verdict ? [] : await listPendingInterventions(sql, jobId)) {
       if (earlier.ref === sent.ref) break;
-      if (earlier.receivedAt <= sent.receivedAt) await judge(services, sql, job, earlier, turn);
+      if (earlier.receivedAt <= sent.receivedAt) await applyIntervention(services, sql, job, earlier, turn);
     }
     if (!sent.verdict && unreadable) await recordVerdict(sql, job, sent, rejected('malformed', unreadable));
-    if (!sent.verdict) await judge(services, sql, job, sent, turn);
+    if (!sent.verdict) await applyIntervention(services, sql, job, sent, turn);
     const { detail: _content, ...outcome } = outcomeOf(sent);
-    return { outcome, facts: await factsOf(sql, job) };
+    return { outcome, facts: await readInterventionState(sql, job) };
   });
 }
 
 /** A worker's request after a deploy. It is no one's command, so only what it withdraws is in the job's log. */
-function recheck(services: Services, head: string | null): Promise<{ outcome: BriefOutcome; facts: Facts }> {
-  return onJob(services, head, async (sql, job) => {
+function recheck(
+  services: Services,
+  head: string | null,
+): Promise<{ outcome: BriefOutcome; facts: InterventionState }> {
+  return withCurrentJob(services, head, async (sql, job) => {
     for (const withdrawal of job.ending ? [] : await findWithdrawals(services, sql, job))
       await withdraw(services, sql, job, withdrawal);
-    return { outcome: { id: RECHECK, outcome: 'applied' }, facts: await factsOf(sql, job) };
+    return { outcome: { id: RECHECK, outcome: 'applied' }, facts: await readInterventionState(sql, job) };
   });
 }
 
@@ -88,9 +91,9 @@ function recheck(services: Services, head: string | null): Promise<{ outcome: Br
 export async function cancelFromTemporal(
   services: Services,
   { head }: { head: string | null },
-): Promise<{ facts: Facts }> {
-  const ref = `cancel_${caller().runId}`;
-  return onJob(services, head, async (sql, job) => {
+): Promise<{ facts: InterventionState }> {
+  const ref = `cancel_${currentRun().runId}`;
+  return withCurrentJob(services, head, async (sql, job) => {
     if (!job.ending) {
       const command = { kind: 'cancel', reason: 'Cancelled in Temporal.' } as const;
       const sent = await insertIntervention(sql, job, {
@@ -102,38 +105,45 @@ export async function cancelFromTemporal(
       });
       await recordVerdict(sql, job, sent, await cancel(sql, job, command));
     }
-    return { facts: await factsOf(sql, job) };
+    return { facts: await readInterventionState(sql, job) };
   });
 }
 
-export async function judge(
+export async function applyIntervention(
   services: Services,
   sql: Sql,
   job: JobRow,
   sent: InterventionRow,
   turn: number,
 ): Promise<void> {
-  const earlier = await findById(sql, job.id, sent.id);
+  const earlier = await findInterventionById(sql, job.id, sent.id);
   if (earlier?.verdict?.outcome === 'applied') {
     const refusal = refuseReuse(earlier, sent.payload);
     return recordVerdict(sql, job, sent, refusal ?? APPLIED, !refusal);
   }
-  const screened = screen(sent.payload, { ...addresseeOf(job), turn }, sent.via === 'temporal');
+  const validated = validateCommand(sent.payload, { ...addresseeOf(job), turn }, sent.via === 'temporal');
   const verdict =
-    'command' in screened ? await apply(services, sql, job, { command: screened.command, sent, turn }) : screened;
+    'command' in validated
+      ? await applyCommand(services, sql, job, { command: validated.command, sent, turn })
+      : validated;
   await recordVerdict(sql, job, sent, verdict);
 }
 
-interface Screened<Kind = InterventionKind> {
+interface ValidCommand<Kind = InterventionKind> {
   command: Command<Kind>;
   sent: InterventionRow;
   turn: number;
 }
 
-async function apply(services: Services, sql: Sql, job: JobRow, { command, sent, turn }: Screened): Promise<Verdict> {
+async function applyCommand(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  { command, sent, turn }: ValidCommand,
+): Promise<Verdict> {
   switch (command.kind) {
     case 'respond_to_approval':
-      return decide(services, sql, job, { command, sent });
+      return applyAnswer(services, sql, job, { command, sent });
     case 'cancel':
       return cancel(sql, job, command);
     case 'inject_message':
@@ -159,7 +169,7 @@ async function injectMessage(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { command, sent, turn }: Screened<'inject_message'>,
+  { command, sent, turn }: ValidCommand<'inject_message'>,
 ): Promise<Verdict> {
   const interrupts = command.priority === 'interrupt';
   // An interrupt takes the place of the turn in flight. Any other message needs a turn after it.

@@ -2,14 +2,14 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { z } from 'zod';
 import { ADMIN, foreignId } from '../../../core/kernel/base/ids.js';
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
-import type { Facts, JobResult, Place, Position } from '../../../core/kernel/jobs/protocol.js';
+import type { InterventionState, JobResult, JobProgress, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
 import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
-import { listOpenCalls, refOf } from '../../../store/kernel/calls/calls.js';
+import { listOpenCalls, toCallRef } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { deliverQueued } from '../../../store/kernel/jobs/interventions.js';
-import { factsOf, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { readInterventionState, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { insertJob } from '../../../store/kernel/jobs/starts.js';
 import { getEntry } from '../../../store/kernel/turns/transcript.js';
@@ -17,7 +17,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
-import { caller, onJob, resetUnsupported } from '../base/current-job.js';
+import { currentRun, withCurrentJob, resetUnsupported } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const inputSchema = z.object({
@@ -31,8 +31,8 @@ const inputSchema = z.object({
 export async function claimJob(
   services: Services,
   start: { input: unknown; continuedFrom?: string },
-): Promise<Position> {
-  const { jobId, runId } = caller();
+): Promise<JobSnapshot> {
+  const { jobId, runId } = currentRun();
   const input = inputSchema.safeParse(start.input).data;
   if (!input)
     throw refusal(
@@ -45,7 +45,7 @@ export async function claimJob(
     const isUnclaimed = job.runId === null && job.attempt === (input.attempt ?? 1);
     const mayClaim = !job.endedAt && (isUnclaimed || job.runId === start.continuedFrom);
     if (mayClaim) await update(sql, 'jobs', job, { runId });
-    if (job.runId === runId) return positionOf(services, sql, job, runId);
+    if (job.runId === runId) return readSnapshot(services, sql, job, runId);
     if (input.attempt !== undefined) throw resetUnsupported();
     throw refusal(
       'reset_unsupported',
@@ -83,7 +83,7 @@ async function createRow(
   return job;
 }
 
-async function positionOf(services: Services, sql: Sql, job: JobRow, runId: string): Promise<Position> {
+async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: string): Promise<JobSnapshot> {
   const { agent, userId: user, attempt, capabilities, prompted, setback: cooldown } = job;
   return {
     agent,
@@ -98,17 +98,17 @@ async function positionOf(services: Services, sql: Sql, job: JobRow, runId: stri
     concludes: agentOf(services, job)?.definition.conclude !== undefined,
     investigates: job.kind === 'investigation',
     hasEnvironment: agentOf(services, job)?.environment !== undefined,
-    ...(await placeOf(sql, job)),
-    facts: await factsOf(sql, job),
+    ...(await readProgress(sql, job)),
+    facts: await readInterventionState(sql, job),
   };
 }
 
-export async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
+export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> {
   const last = job.head ? await getEntry(sql, job.head) : undefined;
   const pending = await listPendingApprovals(sql, job.id);
   const calls = (await listOpenCalls(sql, job)).map((call) => {
     const kind = pending.find(({ callId }) => callId === call.id)?.kind;
-    return refOf(call, kind === 'budget' ? undefined : kind);
+    return toCallRef(call, kind === 'budget' ? undefined : kind);
   });
   const { head, turns, delivered } = job;
   const asksBudget = pending.some(({ kind }) => kind === 'budget');
@@ -126,11 +126,11 @@ export async function placeOf(sql: Sql, job: JobRow): Promise<Place> {
 export async function syncJob(
   services: Services,
   { head, attempt }: { head: string | null; attempt: number },
-): Promise<{ facts: Facts }> {
-  return onJob(services, head, async (sql, job) => {
+): Promise<{ facts: InterventionState }> {
+  return withCurrentJob(services, head, async (sql, job) => {
     if (attempt > job.attempt && !job.ending) await update(sql, 'jobs', job, { attempt });
     if (!job.ending) await refreshStatus(sql, job);
-    return { facts: await factsOf(sql, job) };
+    return { facts: await readInterventionState(sql, job) };
   });
 }
 
@@ -141,11 +141,11 @@ export async function syncJob(
 export async function deliverMessages(
   services: Services,
   { head }: { head: string | null },
-): Promise<Place & { facts: Facts }> {
-  return onJob(services, head, async (sql, job) => {
+): Promise<JobProgress & { facts: InterventionState }> {
+  return withCurrentJob(services, head, async (sql, job) => {
     // A message cannot come between a call and its result.
     if (!job.endedAt && (await listOpenCalls(sql, job)).length === 0) await deliverQueued(sql, job);
-    return { ...(await placeOf(sql, job)), facts: await factsOf(sql, job) };
+    return { ...(await readProgress(sql, job)), facts: await readInterventionState(sql, job) };
   });
 }
 
@@ -153,14 +153,14 @@ export async function deliverMessages(
 export async function finishJob(
   services: Services,
   { head }: { head: string | null },
-): Promise<{ result?: JobResult; facts: Facts }> {
-  return onJob(services, head, async (sql, job) => {
+): Promise<{ result?: JobResult; facts: InterventionState }> {
+  return withCurrentJob(services, head, async (sql, job) => {
     const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
     if (!job.endedAt && (job.ending || isAnswered))
       await closeJob(sql, job, { status: 'completed', error: null }, services.lifecycle);
     const result = isFinished(job.status)
       ? { status: job.status, code: job.error?.code, counters: job.counters ?? undefined }
       : undefined;
-    return { result, facts: await factsOf(sql, job) };
+    return { result, facts: await readInterventionState(sql, job) };
   });
 }

@@ -1,6 +1,6 @@
 import { newId } from '../../../core/kernel/base/ids.js';
 import { dropSlotRequest, isSlotGranted, renewSlotRequest } from '../../../store/kernel/turns/model-slots.js';
-import type { Basics } from '../base/base-services.js';
+import type { BaseServices } from '../base/base-services.js';
 
 interface ModelCall {
   model: string | null;
@@ -11,7 +11,7 @@ interface ModelCall {
 
 /** Runs `call` when the model has a free slot, counting every worker's calls. Undefined if `signal` aborts first. */
 export async function withinModelLimit<T>(
-  { db, changes, config, log }: Basics,
+  { db, changes, config, log }: BaseServices,
   { model, limit, userId, signal }: ModelCall,
   call: () => Promise<T>,
 ): Promise<T | undefined> {

@@ -26,8 +26,8 @@ export async function withWorkarounds<Answer extends { workMs: number; usage?: u
   const tried = new Set(workarounds);
   for (;;) {
     const answer = await send(workarounds);
-    const lasting = workarounds.filter((each) => each !== 'drop_reasoning');
-    if (!answer.failure && lasting.length > 0) learned.set(keyOf(model, env), lasting);
+    const serverWide = workarounds.filter((each) => each !== 'drop_reasoning');
+    if (!answer.failure && serverWide.length > 0) learned.set(keyOf(model, env), serverWide);
 
     const wanted = answer.failure?.workaround;
     if (!wanted || tried.has(wanted) || answer.usage) return answer;

@@ -13,7 +13,7 @@ import { findJob } from '../../../store/kernel/jobs/jobs.js';
 import type { ModelAnswer, ModelCall } from '../models/types.js';
 import { cut, inputMessages, textParts, toPart } from './content.js';
 import { meters } from './meters.js';
-import { capturesContent, findTracer, idsOf, markFailed, startRoot, under } from './spans.js';
+import { capturesContent, findTracer, idsOf, markFailed, startRoot, jobTraceContext } from './spans.js';
 
 /** Where the conventions' name for a provider is not ours. */
 const PROVIDER_NAMES = new Map([
@@ -41,7 +41,7 @@ export function observeModelCall(call: ModelCall, ask: () => Promise<ModelAnswer
     'gen_ai.agent.name': info?.id,
     'gen_ai.conversation.id': jobId,
   };
-  const span = tracer?.startSpan(`chat ${modelId}`, { kind: SpanKind.CLIENT, attributes }, under(jobId));
+  const span = tracer?.startSpan(`chat ${modelId}`, { kind: SpanKind.CLIENT, attributes }, jobTraceContext(jobId));
   return inside(span, ask).then((answer) => {
     const { usage, workMs } = answer;
     const outcome = 'failure' in answer ? (call.signal.aborted ? 'stopped' : answer.failure.code) : 'ok';
@@ -92,7 +92,7 @@ export function observeToolCall(
     'gen_ai.conversation.id': jobId,
     'longwatch.tool.effect': effect,
   };
-  const span = tracer?.startSpan(`execute_tool ${name}`, { attributes }, under(jobId));
+  const span = tracer?.startSpan(`execute_tool ${name}`, { attributes }, jobTraceContext(jobId));
   const hasContent = span?.isRecording() && capturesContent();
   if (hasContent) span?.setAttribute('gen_ai.tool.call.arguments', cut(JSON.stringify(call.args)));
   const began = performance.now();
@@ -131,7 +131,9 @@ export async function observeJobEnd(sql: Sql, jobId: string): Promise<void> {
     },
   };
   // The root's id was used when the job first ended.
-  const span = retriedAt ? tracer.startSpan(name, options, under(jobId)) : startRoot(tracer, jobId, name, options);
+  const span = retriedAt
+    ? tracer.startSpan(name, options, jobTraceContext(jobId))
+    : startRoot(tracer, jobId, name, options);
   if (job.status === 'failed') markFailed(span, job.error?.code ?? '_OTHER', job.error ? cut(job.error.message) : '');
   span.end(job.endedAt);
 }

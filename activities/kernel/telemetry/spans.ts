@@ -27,7 +27,7 @@ export function idsOf(jobId: string): SpanContext {
   return { traceId: hash.slice(0, 32), spanId: hash.slice(32, 48), traceFlags: TraceFlags.SAMPLED, isRemote: true };
 }
 
-export function under(jobId: string | undefined): Context {
+export function jobTraceContext(jobId: string | undefined): Context {
   return jobId === undefined ? context.active() : trace.setSpanContext(context.active(), idsOf(jobId));
 }
 
@@ -45,7 +45,7 @@ export function chooseIds(): { generateTraceId(): string; generateSpanId(): stri
 
 /** With a host's provider, the span stands beside the job's calls, under a parent that is never sent. */
 export function startRoot(tracer: Tracer, jobId: string, name: string, options: SpanOptions): Span {
-  if (!choosesIds) return tracer.startSpan(name, options, under(jobId));
+  if (!choosesIds) return tracer.startSpan(name, options, jobTraceContext(jobId));
   wanted = idsOf(jobId);
   try {
     return tracer.startSpan(name, options, ROOT_CONTEXT);

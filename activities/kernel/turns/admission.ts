@@ -3,22 +3,22 @@ import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
 import type { Account } from '../../../core/kernel/access/users.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { failHolder } from '../../../store/kernel/jobs/endings.js';
+import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { spentToday } from '../../../store/kernel/jobs/usage.js';
 import { agentsOf } from '../access/policy.js';
 import type { Services } from '../base/services.js';
 
 /** With `agent`, it is that agent's cap. */
-type Obstacle = JobError & { agent?: string };
+type AdmissionError = JobError & { agent?: string };
 
 /** Why no model may be called for this user now; no cap holds back a playbook that calls none. `agents` runs from the top job's down to the one that would call it. */
-export async function findObstacle(
+export async function findAdmissionError(
   { config }: Services,
   sql: Sql,
   user: Account,
   agents: string[],
-): Promise<Obstacle | undefined> {
+): Promise<AdmissionError | undefined> {
   const role = findRole(config.policy, user.role);
   if (!role) {
     const remedy = `Give them one of ${roleNames(config.policy).join(', ')} with \`longwatch users set\`, then retry the job.`;
@@ -51,11 +51,11 @@ export async function findObstacle(
 /** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
   const family = [...job.ancestors, job];
-  const obstacle: Obstacle | undefined =
-    findTurnObjection(services, job) ?? (await findObstacle(services, sql, user, agentsOf(job)));
-  if (!obstacle) return true;
-  const { agent, ...error } = obstacle;
-  await failHolder(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);
+  const refusal: AdmissionError | undefined =
+    findTurnObjection(services, job) ?? (await findAdmissionError(services, sql, user, agentsOf(job)));
+  if (!refusal) return true;
+  const { agent, ...error } = refusal;
+  await failLimitOwner(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);
   return false;
 }
 

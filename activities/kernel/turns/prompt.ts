@@ -7,12 +7,12 @@ import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.j
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
-import { recordOnJob } from '../base/liveness.js';
+import { commitWithRetries } from '../base/liveness.js';
 import { callModel } from '../models/call.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { transientFailure, type ModelFailure } from '../models/failures.js';
 import type { Instructions, Services } from '../base/services.js';
-import { bookModelCall } from './spend.js';
+import { chargeModelCall } from './spend.js';
 
 /**
  * The transcripts of jobs that took a turn here lately. A turn that is over does not change, except that a failed job's
@@ -31,7 +31,7 @@ export interface Prompt extends Instructions {
   tokens: number;
 }
 
-interface Fitting {
+interface PromptInput {
   agent: ReadyAgent;
   job: JobRow;
   tools: ReadyTool[];
@@ -42,9 +42,9 @@ interface Fitting {
 /** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
 export async function preparePrompt(
   services: Services,
-  fitting: Fitting,
+  input: PromptInput,
 ): Promise<Prompt | { failure: ModelFailure; tokens: number }> {
-  const { agent, job, tools, head, signal } = fitting;
+  const { agent, job, tools, head, signal } = input;
   const { modelSettings } = agent.definition;
   const load = async (summaryId: string | null) => {
     const key = `${summaryId} ${job.id}`;
@@ -67,7 +67,7 @@ export async function preparePrompt(
   const mustShorten = count > 0 || context.sizeOfTranscript(transcript) < context.sizeOfTranscript(stored);
   if (window.outage && mustShorten) return { failure: window.outage, tokens: windowTokens };
   if (count > 0) {
-    const summarised = await summarise(services, fitting, { transcript, count, room });
+    const summarised = await summarise(services, input, { transcript, count, room });
     if ('failure' in summarised) return { ...summarised, tokens: windowTokens };
     transcript = context.excerptResults(await load(summarised.id), room);
   }
@@ -90,7 +90,7 @@ async function loadInstructions(services: Services, agent: ReadyAgent, job: JobR
 /** The summary is stored with its spend, so that neither a retry nor a fork pays for it again. */
 async function summarise(
   services: Services,
-  { agent, job, head, signal }: Fitting,
+  { agent, job, head, signal }: PromptInput,
   { transcript, count, room }: { transcript: Transcript; count: number; room: number },
 ): Promise<{ id: string } | { failure: ModelFailure }> {
   const text = context.recordOf(transcript, count, room);
@@ -105,8 +105,8 @@ async function summarise(
   });
   const written = 'parts' in answer ? textOf(answer.parts, 'text').trim() : '';
 
-  const id = await recordOnJob(services, job.id, async (sql, locked) => {
-    await bookModelCall(sql, locked, agent, answer);
+  const id = await commitWithRetries(services, job.id, async (sql, locked) => {
+    await chargeModelCall(sql, locked, agent, answer);
     const through = transcript.entryIds?.[count - 1];
     if (!written || !through || signal.aborted || locked.head !== head) return undefined;
     const message = `The ${count} oldest messages were summarised to fit the context window.`;

@@ -5,7 +5,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
 import type { ModelSpend } from '../models/types.js';
 
-export async function bookModelCall(
+export async function chargeModelCall(
   sql: Sql,
   job: JobRow,
   { pricer }: ReadyAgent,

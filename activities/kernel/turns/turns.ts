@@ -11,25 +11,25 @@ import { update } from '../../../store/kernel/base/update.js';
 import type { ModelSpend } from '../models/types.js';
 import { preparePrompt, type Prompt } from './prompt.js';
 import { deltaSender } from './deltas.js';
-import { recordOnJob, watchingJob, withHeartbeats } from '../base/liveness.js';
+import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
 import { callModel } from '../models/call.js';
 import { permanentFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
-import { caller } from '../base/current-job.js';
+import { currentRun } from '../base/current-job.js';
 import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
-import { bookModelCall } from './spend.js';
-import { jobTools, judgeCall, resultReader } from '../calls/tools.js';
+import { chargeModelCall } from './spend.js';
+import { jobTools, validateCall, resultReader } from '../calls/tools.js';
 import {
   beginTurn,
-  findOutcome,
-  handBack,
+  findTurnResult,
+  requeueTurn,
   isAbandoned,
-  isStillTried,
-  replied,
+  isCurrentAttempt,
+  toReplyResult,
   STOPPED,
-  type Start,
+  type StartedTurn,
   type Turn,
 } from './turn-starts.js';
 
@@ -38,11 +38,11 @@ export async function takeTurn(
   services: Services,
   { head, attempt }: { head: string; attempt: number },
 ): Promise<TurnResult> {
-  const turn: Turn = { ...caller(), attempt, parentId: head };
-  return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => take(services, turn, tryAcquireSlot)));
+  const turn: Turn = { ...currentRun(), attempt, parentId: head };
+  return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => runTurn(services, turn, tryAcquireSlot)));
 }
 
-async function take(services: Services, turn: Turn, tryAcquireSlot: TryAcquireSlot): Promise<TurnResult> {
+async function runTurn(services: Services, turn: Turn, tryAcquireSlot: TryAcquireSlot): Promise<TurnResult> {
   const start = await beginTurn(services, turn, tryAcquireSlot);
   if ('kind' in start) return start;
 
@@ -51,7 +51,7 @@ async function take(services: Services, turn: Turn, tryAcquireSlot: TryAcquireSl
     turn.jobId,
     (job) => isAbandoned(job, turn),
     async (signal) => {
-      const asked = askInTurn(services, { start, turn, tryAcquireSlot }, signal);
+      const asked = askWithinModelLimit(services, { start, turn, tryAcquireSlot }, signal);
       // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
       const answered = await untilAborted(asked, signal);
       services.shutdown.throwIfAborted();
@@ -61,9 +61,9 @@ async function take(services: Services, turn: Turn, tryAcquireSlot: TryAcquireSl
 }
 
 /** Waits in the model's line, if it has one. */
-async function askInTurn(
+async function askWithinModelLimit(
   services: Services,
-  { start, turn, tryAcquireSlot }: { start: Start; turn: Turn; tryAcquireSlot: TryAcquireSlot },
+  { start, turn, tryAcquireSlot }: { start: StartedTurn; turn: Turn; tryAcquireSlot: TryAcquireSlot },
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
   const { model } = start.agent.info;
@@ -78,12 +78,12 @@ async function askInTurn(
     const now = await beginTurn(services, turn, tryAcquireSlot);
     return { result: 'kind' in now ? now : await askModel(services, now, turn, signal) };
   }).finally(() => detachers.forEach((detach) => detach()));
-  return called || signal.aborted ? called?.result : handBack(services, turn);
+  return called || signal.aborted ? called?.result : requeueTurn(services, turn);
 }
 
 async function askModel(
   services: Services,
-  start: Start,
+  start: StartedTurn,
   turn: Turn,
   signal: AbortSignal,
 ): Promise<TurnResult | undefined> {
@@ -95,13 +95,13 @@ async function askModel(
   const answer =
     'failure' in prompt
       ? { failure: prompt.failure, workMs: 0 }
-      : await answerTo(services, start, { ...prompt, tools, offered }, signal);
+      : await requestReply(services, start, { ...prompt, tools, offered }, signal);
 
-  return recordOnJob(services, turn.jobId, async (sql, locked) => {
-    await bookModelCall(sql, locked, agent, answer);
-    const settled = signal.aborted ? STOPPED : await findOutcome(sql, locked, turn);
+  return commitWithRetries(services, turn.jobId, async (sql, locked) => {
+    await chargeModelCall(sql, locked, agent, answer);
+    const settled = signal.aborted ? STOPPED : await findTurnResult(sql, locked, turn);
     // A provider's cooldown holds even when an interrupt has abandoned the call that met it.
-    const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isStillTried(locked, turn);
+    const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isCurrentAttempt(locked, turn);
     if (settled && !mustCoolDown) return settled;
 
     if ('failure' in answer) {
@@ -111,16 +111,16 @@ async function askModel(
     }
     const head = await insertReply(sql, locked, answer.reply);
     await insertCalls(sql, locked.id, head, answer.calls);
-    return replied(head, answer.reply, answer.calls, tools);
+    return toReplyResult(head, answer.reply, answer.calls, tools);
   });
 }
 
 type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: ModelFailure });
 
 /** Calls the model, and judges its calls or its final answer. */
-async function answerTo(
+async function requestReply(
   services: Services,
-  { agent, job, policy }: Start,
+  { agent, job, policy }: StartedTurn,
   { system, transcript, closing, record, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
@@ -142,8 +142,8 @@ async function answerTo(
 
   const { parts, request } = answer;
   // A park suspends an environment, which is worth a step to make sure that no standing rule spares it.
-  const judging = { tools: [...tools, ...reading], policy, asksAtOnce: !agent.environment };
-  const calls = await Promise.all(callsOf(parts).map((part, position) => judgeCall(judging, part, position)));
+  const validation = { tools: [...tools, ...reading], policy, mayAskDirectly: !agent.environment };
+  const calls = await Promise.all(callsOf(parts).map((part, position) => validateCall(validation, part, position)));
   const { messages } = transcript;
   const names = [...offered, ...reading].map(({ name }) => name);
   const checked = await checkReply(parts, { output: agent.output, tools: names, messages });

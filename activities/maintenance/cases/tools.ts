@@ -22,13 +22,13 @@ import { isTransient, type Database } from '../../../store/kernel/base/database.
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
-import type { Basics } from '../../kernel/base/base-services.js';
+import type { BaseServices } from '../../kernel/base/base-services.js';
 import { toReferences } from './citations.js';
 
 const LISTED = 20;
 
 /** The tools of an agent that has `maintenance`. */
-export function caseTools({ db }: Basics, { info }: ReadyAgent): ReadyTool[] {
+export function caseTools({ db }: BaseServices, { info }: ReadyAgent): ReadyTool[] {
   if (!info.maintenance) return [];
   return [
     reportTool(db),

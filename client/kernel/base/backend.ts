@@ -4,7 +4,7 @@ import type { Via } from '../../../core/kernel/jobs/log.js';
 import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
 import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import type { User } from '../../../core/kernel/access/users.js';
-import { Changes, hears } from '../../../store/kernel/base/changes.js';
+import { Changes, receivesNotifications } from '../../../store/kernel/base/changes.js';
 import { connectDatabase, openDatabase, settingsOf, type Database } from '../../../store/kernel/base/database.js';
 import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
@@ -92,7 +92,7 @@ export async function openBackend(
 async function openChanges(db: Database, listener: Database | undefined): Promise<Changes> {
   // LISTEN does not work through a pooler: it stays on the server connection, which the pooler gives to another client.
   if (!listener) return new Changes(settingsOf(db).route === 'pooler' ? undefined : db);
-  if (await hears(listener, db)) return new Changes(listener);
+  if (await receivesNotifications(listener, db)) return new Changes(listener);
   throw new LongwatchError(
     'config_invalid',
     'LONGWATCH_LISTEN_URL gets no notifications from DATABASE_URL. Point it at the same database, past any pooler, or unset it.',

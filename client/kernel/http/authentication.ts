@@ -3,7 +3,7 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { deleteSession, findSessionHolder } from '../../../store/kernel/access/sessions.js';
-import { findTokenHolder, type Holder } from '../../../store/kernel/access/tokens.js';
+import { findTokenHolder, type TokenHolder } from '../../../store/kernel/access/tokens.js';
 import type { Backend } from '../base/backend.js';
 import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
@@ -29,7 +29,7 @@ export function authenticate(
     const token = bearerOf(c.req);
     const secret = token ? undefined : readSessionCookie(c, site);
     if (secret && c.req.method !== 'GET' && c.req.method !== 'HEAD') requireSameOrigin(c.req);
-    const find = async (): Promise<Holder | undefined> => {
+    const find = async (): Promise<TokenHolder | undefined> => {
       if (token) return findTokenHolder(backend.db, token);
       return secret ? findSessionHolder(backend.db, secret) : undefined;
     };

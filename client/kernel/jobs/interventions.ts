@@ -1,7 +1,7 @@
 import { isWithdrawn } from '../../../core/kernel/calls/approvals.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { foreignId, newId } from '../../../core/kernel/base/ids.js';
-import { idOf, screen, stale, type Outcome, type Verdict } from '../../../core/kernel/jobs/interventions.js';
+import { idOf, validateCommand, stale, type Outcome, type Verdict } from '../../../core/kernel/jobs/interventions.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize } from '../../../core/kernel/base/validation.js';
@@ -9,7 +9,7 @@ import { findApproval, listApprovals } from '../../../store/kernel/calls/approva
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import {
-  findById,
+  findInterventionById,
   findIntervention,
   insertIntervention,
   outcomeOf,
@@ -70,13 +70,13 @@ async function receive(
   job: JobRow,
   sending: Parameters<typeof insertIntervention>[2],
 ): Promise<InterventionRow> {
-  const earlier = await findById(sql, job.id, sending.id);
+  const earlier = await findInterventionById(sql, job.id, sending.id);
   const isTaken = earlier && (!earlier.verdict || earlier.verdict.outcome === 'applied');
   const reuse = isTaken ? refuseReuse(earlier, sending.payload) : undefined;
   if (isTaken && !reuse) return earlier;
 
   const sent = await insertIntervention(sql, job, sending);
-  const screened = reuse ?? screen(sending.payload, addresseeOf(job), false);
+  const screened = reuse ?? validateCommand(sending.payload, addresseeOf(job), false);
   if (!('command' in screened)) await recordVerdict(sql, job, sent, await explainWithdrawal(sql, sent, screened));
   return sent;
 }
@@ -96,7 +96,7 @@ function approvalIdOf(payload: unknown): string | undefined {
 
 export async function getIntervention(caller: Caller, jobId: string, id: string): Promise<Outcome> {
   const areIds = [jobId, id].every((each) => foreignId.safeParse(each).success);
-  const sent = areIds ? await findById(caller.backend.db, jobId, id) : undefined;
+  const sent = areIds ? await findInterventionById(caller.backend.db, jobId, id) : undefined;
   // An approver may look up their own answer in a job that they cannot see.
   if (sent && sent.via !== 'temporal' && sent.issuedBy === caller.user.id) return outcomeOf(sent);
   const job = await requireJob(caller, jobId);

@@ -4,7 +4,7 @@ import type { Ruling } from '../access/policy.js';
 import type { ReadyTool } from '../agents/config-tools.js';
 import type { Effect } from '../agents/definitions.js';
 import { LIMITS } from '../base/limits.js';
-import type { CallQuestion } from '../jobs/protocol.js';
+import type { CallApprovalKind } from '../jobs/protocol.js';
 import { isApprovedByPerson, isOpenIntent, notRunAgain, type CallState } from './call-state.js';
 import { denied, mayHaveRun, notRun, type CallResult } from './results.js';
 
@@ -36,12 +36,12 @@ export type GateStep =
   | { step: 'reconcile' }
   /** Make the preview that the approver will see. */
   | { step: 'preview' }
-  | { step: 'ask'; kind: CallQuestion };
+  | { step: 'ask'; kind: CallApprovalKind };
 
 export function nextCallStep(facts: GateFacts): GateStep {
   const { call, tool, ruling } = facts;
   const refuse = (result: CallResult): GateStep => ({ step: 'refuse', result });
-  const ask = (kind: CallQuestion): GateStep =>
+  const ask = (kind: CallApprovalKind): GateStep =>
     tool.hasPreview && !call.preview ? { step: 'preview' } : { step: 'ask', kind };
 
   // A write that may have happened is looked into first, even if it is now forbidden, so that the model hears the truth.

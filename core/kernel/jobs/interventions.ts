@@ -112,7 +112,11 @@ export interface Addressee {
 }
 
 /** The checks that every kind shares. The client makes them before it signals, and the job makes them again. */
-export function screen(payload: unknown, job: Addressee, needsTarget: boolean): { command: Command } | Verdict {
+export function validateCommand(
+  payload: unknown,
+  job: Addressee,
+  needsTarget: boolean,
+): { command: Command } | Verdict {
   const parsed = interventionSchema.safeParse(payload);
   if (!parsed.success) return rejected('malformed', `${describeIssues(parsed.error)}.`);
   const command = parsed.data;

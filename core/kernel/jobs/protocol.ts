@@ -29,7 +29,7 @@ export interface JobResult {
  * Where interventions have left the job. Every value is absolute, never a change, so that a step that runs twice or
  * after a lost workflow task leaves the workflow with the same picture.
  */
-export interface Facts {
+export interface InterventionState {
   ending: boolean;
   paused: boolean;
   /** How many messages were ever injected, and the number of the last one that interrupts. */
@@ -39,9 +39,9 @@ export interface Facts {
   pending: string[];
 }
 
-export type CallQuestion = Exclude<ApprovalKind, 'budget'>;
+export type CallApprovalKind = Exclude<ApprovalKind, 'budget'>;
 
-export interface SubJob {
+export interface SubAgentJob {
   id: string;
   agent: string;
   attempt: number;
@@ -49,13 +49,13 @@ export interface SubJob {
 }
 
 /** What a call needs next: a person's answer, a sub-agent's job, a fresh look at the facts, or nothing more. */
-export type CallNext = ApprovalKind | 'resume' | SubJob | null;
+export type CallNext = ApprovalKind | 'resume' | SubAgentJob | null;
 
 export interface CallRef {
   id: string;
   tool: string;
   /** What a person must be asked before it runs. */
-  ask?: CallQuestion;
+  ask?: CallApprovalKind;
   /** Its first try is a local activity. */
   local?: true;
 }
@@ -75,7 +75,7 @@ export interface Cooldown {
 }
 
 /** Where the job is in its transcript. */
-export interface Place {
+export interface JobProgress {
   /** The last transcript entry that the workflow accepted. */
   head: string | null;
   turns: number;
@@ -89,7 +89,7 @@ export interface Place {
 }
 
 /** Where the job stands. A run reads it from Postgres at its start, whether it is a first run, a retry or a continuation. */
-export interface Position extends Place {
+export interface JobSnapshot extends JobProgress {
   agent: string;
   user: string;
   runId: string;
@@ -106,7 +106,7 @@ export interface Position extends Place {
   investigates?: boolean;
   prompted: boolean;
   cooldown: Cooldown | null;
-  facts: Facts;
+  facts: InterventionState;
 }
 
 export type TurnResult =
@@ -124,7 +124,7 @@ export interface SignalPosition {
   seen: { signals: number; events: number };
 }
 
-export interface Delivery extends SignalPosition {
+export interface SignalDelivery extends SignalPosition {
   payload?: unknown;
   unreadable?: string;
 }

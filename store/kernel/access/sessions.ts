@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { Sql } from '../base/database.js';
-import type { Holder } from './tokens.js';
+import type { TokenHolder } from './tokens.js';
 
 type Kind = 'session' | 'link';
 
-const MOST: Record<Kind, number> = { session: LIMITS.sessionsPerUser, link: LIMITS.signInLinksPerUser };
+const MAX_PER_USER: Record<Kind, number> = { session: LIMITS.sessionsPerUser, link: LIMITS.signInLinksPerUser };
 
 function newSecret(): string {
   return randomBytes(32).toString('base64url');
@@ -51,11 +51,11 @@ async function trim(sql: Sql, kind: Kind, tokenId: string): Promise<void> {
         from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id
         where s.kind = ${kind} and t.user_id = (select user_id from longwatch.tokens where id = ${tokenId})
       ) ranked
-      where place > ${MOST[kind]} or expires_at <= now())`;
+      where place > ${MAX_PER_USER[kind]} or expires_at <= now())`;
 }
 
-export async function findSessionHolder(sql: Sql, secret: string): Promise<Holder | undefined> {
-  const [holder] = await sql<Holder[]>`
+export async function findSessionHolder(sql: Sql, secret: string): Promise<TokenHolder | undefined> {
+  const [holder] = await sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, s.token_id
     from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
     where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving`;

@@ -13,7 +13,7 @@ import { matchesAnyWording, saveToolSchemas } from '../agents/tool-schemas.js';
 
 type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
 
-interface CallBy extends AskedCall {
+interface UserCall extends AskedCall {
   userId: string;
   agent: string;
 }
@@ -21,7 +21,7 @@ interface CallBy extends AskedCall {
 /** False if the user has as many as they may. A rule that they have already is kept as it is. */
 export async function insertStandingRule(
   sql: Sql,
-  call: CallBy,
+  call: UserCall,
   { vary, approvalId }: Pick<StandingRule, 'vary' | 'approvalId'>,
 ): Promise<boolean> {
   const { userId, agent, tool, args, askedBy } = call;
@@ -40,7 +40,7 @@ export async function insertStandingRule(
   return true;
 }
 
-export async function findStandingRule(sql: Sql, call: CallBy): Promise<RuleRef | undefined> {
+export async function findStandingRule(sql: Sql, call: UserCall): Promise<RuleRef | undefined> {
   const { userId, agent, tool, args } = call;
   const rules = await sql<Pick<StandingRuleRow, 'id' | 'args' | 'vary' | 'hash'>[]>`
     select id, args, vary, hash from longwatch.standing_rules

@@ -20,10 +20,10 @@ export async function issueToken(sql: Sql, userId: string, label?: string): Prom
 }
 
 /** A user, and the token by which they are known. */
-export type Holder = User & { tokenId: string };
+export type TokenHolder = User & { tokenId: string };
 
-export async function findTokenHolder(sql: Sql, token: string): Promise<Holder | undefined> {
-  const [holder] = await sql<Holder[]>`
+export async function findTokenHolder(sql: Sql, token: string): Promise<TokenHolder | undefined> {
+  const [holder] = await sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, t.id as token_id
     from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and not u.is_leaving`;
   return holder;

@@ -40,7 +40,7 @@ export async function listAgents(sql: Sql): Promise<AgentRow[]> {
 }
 
 /** By agent, the group that an admin has set in place of the config's. */
-export async function findSetGroups(sql: Sql, ids: string[]): Promise<Map<string, Settings['group']>> {
+export async function findGroupOverrides(sql: Sql, ids: string[]): Promise<Map<string, Settings['group']>> {
   const rows = await sql<
     Pick<AgentRow, 'id' | 'settings'>[]
   >`select id, settings from longwatch.agents where id = any(${ids}::text[])`;

@@ -25,7 +25,7 @@ export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<
 }
 
 /** Whether what is announced through `db` reaches `listener`. It does not through a pooler, or from another database. */
-export async function hears(listener: Database, db: Database, withinMs = 5000): Promise<boolean> {
+export async function receivesNotifications(listener: Database, db: Database, withinMs = 5000): Promise<boolean> {
   const [echo, channel] = [new EventEmitter(), `longwatch_${randomUUID()}`];
   const listening = await listener
     .listen(channel, () => echo.emit('heard'))

@@ -14,7 +14,7 @@ import { hasUnseen } from '../../../core/kernel/base/text.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
 import { json, only, type Sql } from '../base/database.js';
-import { jobAndBelow } from '../jobs/descendants.js';
+import { jobTreeIds } from '../jobs/descendants.js';
 import type { JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
 import { refreshStatus } from '../jobs/parks.js';
@@ -126,7 +126,7 @@ export async function listApprovalsOfOpenCalls(sql: Sql, job: JobRow): Promise<A
     order by c.position, a.seq desc`;
 }
 
-export interface Unchecked {
+export interface UncheckedApprovals {
   jobId: string;
   ids: string[];
 }
@@ -140,8 +140,8 @@ export async function listUncheckedApprovals(
   taskQueue: string,
   configDigest: string,
   alsoJobs: string[],
-): Promise<Unchecked[]> {
-  return sql<Unchecked[]>`
+): Promise<UncheckedApprovals[]> {
+  return sql<UncheckedApprovals[]>`
     select a.job_id, array_agg(a.id) as ids
     from longwatch.jobs j join longwatch.approvals a on a.job_id = j.id join longwatch.calls c on c.id = a.call_id
     where j.task_queue = ${taskQueue} and j.ended_at is null and j.status in ('waiting', 'paused') and c.result is null
@@ -155,9 +155,9 @@ export async function markChecked(sql: Sql, ids: string[], configDigest: string)
 }
 
 /** Whether the job, or one of its sub-agents, has a pending approval. */
-export async function isAsking(sql: Sql, jobId: string): Promise<boolean> {
+export async function hasPendingApproval(sql: Sql, jobId: string): Promise<boolean> {
   const pending = await sql`
-    select from longwatch.approvals where job_id = any(${jobAndBelow(sql, jobId)}) and status = 'pending' limit 1`;
+    select from longwatch.approvals where job_id = any(${jobTreeIds(sql, jobId)}) and status = 'pending' limit 1`;
   return pending.length > 0;
 }
 
@@ -169,10 +169,10 @@ export async function listApprovals(
   viewer: User,
   { id, job, status, cursor, limit }: { id?: string; job?: string; status?: string; cursor?: string; limit: number },
 ): Promise<ListedApproval[]> {
-  const page = (whose: ReturnType<typeof jobAndBelow>) => sql`
+  const page = (whose: ReturnType<typeof jobTreeIds>) => sql`
     select * from longwatch.approvals where ${whose}
       ${id ? sql`and id = ${id}` : sql``}
-      ${job ? sql`and job_id = any(${jobAndBelow(sql, job)})` : sql``}
+      ${job ? sql`and job_id = any(${jobTreeIds(sql, job)})` : sql``}
       ${status ? sql`and status = ${status}` : sql``}
       ${cursor ? sql`and seq < ${cursor}` : sql``}
     order by seq desc limit ${limit}`;

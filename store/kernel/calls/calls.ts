@@ -2,10 +2,10 @@ import { BY_CODE, BY_NOBODY } from '../../../core/kernel/calls/approvals.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { CallState } from '../../../core/kernel/calls/call-state.js';
-import type { CallQuestion, CallRef } from '../../../core/kernel/jobs/protocol.js';
+import type { CallApprovalKind, CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import { json, only, type Sql } from '../base/database.js';
-import { jobAndBelow } from '../jobs/descendants.js';
+import { jobTreeIds } from '../jobs/descendants.js';
 import type { JobRow } from '../jobs/jobs.js';
 import type { Lifecycle } from '../jobs/lifecycle.js';
 import { appendLog } from '../jobs/log.js';
@@ -77,7 +77,7 @@ export async function findUsersCall(
 export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Promise<CallRow[]> {
   const calls = await sql<(CallRow & { jobId: string; decidedBy: string | null })[]>`
     select c.*, a.decided_by from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
-    where a.job_id = any(${jobAndBelow(sql, job.lineage[0] ?? job.id)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
+    where a.job_id = any(${jobTreeIds(sql, job.lineage[0] ?? job.id)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
   return calls.filter(
     ({ result, jobId, decidedBy }) =>
       result?.status === 'denied' && (jobId === job.id || (decidedBy !== BY_CODE && decidedBy !== BY_NOBODY)),
@@ -92,10 +92,10 @@ export function isSubAgentOfCall(sql: Sql) {
 type StartedCall = Pick<CallRow, 'tool' | 'effect'> & { jobId: string };
 
 /** The calls that a job and its sub-agents have started, and whose effect a new job would repeat. */
-export async function startedEffects(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<StartedCall[]> {
+export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<StartedCall[]> {
   const calls = await sql<StartedCall[]>`
     select job_id, tool, effect from longwatch.calls c
-    where job_id = any(${jobAndBelow(sql, job.id)}) and runs > 0 and effect <> 'read'
+    where job_id = any(${jobTreeIds(sql, job.id)}) and runs > 0 and effect <> 'read'
       and not exists (select from longwatch.jobs sub where ${isSubAgentOfCall(sql)})`;
   const effects: StartedCall[] = [];
   for (const call of calls) {
@@ -113,7 +113,7 @@ export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> 
   return calls.flatMap(({ tool, result }) => (result?.status === 'error' || result?.status === 'invalid' ? tool : []));
 }
 
-export function refOf({ id, tool }: NewCall, ask: CallQuestion | undefined): CallRef {
+export function toCallRef({ id, tool }: NewCall, ask: CallApprovalKind | undefined): CallRef {
   return { id, tool, ask };
 }
 

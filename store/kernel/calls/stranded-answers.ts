@@ -7,7 +7,7 @@ import { findApproval, isTooLate } from './approvals.js';
 import type { Sql } from '../base/database.js';
 import { update } from '../base/update.js';
 
-interface Sent {
+interface ReceivedCommand {
   jobId: string;
   payload: unknown;
   issuedBy: string | null;
@@ -15,7 +15,7 @@ interface Sent {
 }
 
 /** Keeps a refused answer beside its question, if it came after that expired or its job ended. Gives the verdict that says so. */
-export async function keepIfStranded(sql: Sql, sent: Sent, verdict: Verdict): Promise<Verdict> {
+export async function keepIfStranded(sql: Sql, sent: ReceivedCommand, verdict: Verdict): Promise<Verdict> {
   if (verdict.outcome === 'applied' || verdict.code === 'id_reused') return verdict;
   const command = interventionSchema.safeParse(sent.payload).data;
   if (command?.kind !== 'respond_to_approval' || !command.answers) return verdict;

@@ -30,16 +30,16 @@ export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
 
 /** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
 export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
-  for (const holder of [...job.ancestors, job]) {
-    const reserved = holder !== job && job.reservedTurn > job.turns ? 1 : 0;
-    const limit = spentLimit(holder.budget, { ...holder, turns: holder.turns + holder.subTurns - reserved });
-    if (limit) return { limit, isOwn: holder === job };
+  for (const owner of [...job.ancestors, job]) {
+    const reserved = owner !== job && job.reservedTurn > job.turns ? 1 : 0;
+    const limit = spentLimit(owner.budget, { ...owner, turns: owner.turns + owner.subTurns - reserved });
+    if (limit) return { limit, isOwn: owner === job };
   }
   return undefined;
 }
 
 /** Books a run's time, and gives the call's new total. A reply's calls overlap, so the job is charged for the longest only. */
-export async function bookCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<number> {
+export async function chargeCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<number> {
   const workMs = call.workMs + elapsedMs;
   await write(
     sql,

@@ -9,16 +9,16 @@ import { getCall, knownResult, listOpenCalls, settleCall } from '../calls/calls.
 import { getEntry } from '../turns/transcript.js';
 import { runClosingPart } from './closing-parts.js';
 import { takeDraft } from './drafts.js';
-import { beginEnding, endingBelow } from './endings.js';
-import { listUnjudged, recordVerdict } from './interventions.js';
+import { beginEnding, endingForSubAgent } from './endings.js';
+import { listPendingInterventions, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import type { Closing, Lifecycle } from './lifecycle.js';
 import { appendLog } from './log.js';
-import { countingUsageLast, countUsage } from './usage.js';
+import { withDeferredUsage, countUsage } from './usage.js';
 
 /** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
 export function closeJob(sql: Sql, job: JobRow, ending: Ending, lifecycle: Lifecycle[]): Promise<void> {
-  return countingUsageLast(sql, () => close(sql, job, ending, lifecycle));
+  return withDeferredUsage(sql, () => close(sql, job, ending, lifecycle));
 }
 
 async function close(sql: Sql, job: JobRow, wanted: Ending, lifecycle: Lifecycle[]): Promise<void> {
@@ -32,7 +32,7 @@ async function close(sql: Sql, job: JobRow, wanted: Ending, lifecycle: Lifecycle
     isolate: (part) => runClosingPart(sql, job, part, lifecycle),
   };
   for (const feature of lifecycle) await feature.lockForClose?.(sql, job, closing);
-  for (const child of children) await close(sql, child, endingBelow(job, wanted), lifecycle);
+  for (const child of children) await close(sql, child, endingForSubAgent(job, wanted), lifecycle);
   await settleOpenCalls(sql, job, ending);
 
   let featureOutput: unknown;
@@ -42,12 +42,12 @@ async function close(sql: Sql, job: JobRow, wanted: Ending, lifecycle: Lifecycle
     ending.status === 'completed'
       ? await closing.isolate({ what: 'store a conclusion', run: (inner) => conclude(inner, job, lifecycle) })
       : { output: null, counters: null };
-  const { status, error } = concluded ? ending : UNCONCLUDED;
+  const { status, error } = concluded ? ending : CONCLUSION_FAILED;
   const output = featureOutput ?? concluded?.output ?? null;
   await update(sql, 'jobs', job, { status, output, counters: concluded?.counters, error, endedAt: new Date() });
   for (const feature of lifecycle) await feature.closed?.(sql, job, closing);
 
-  for (const sent of await listUnjudged(sql, job.id)) {
+  for (const sent of await listPendingInterventions(sql, job.id)) {
     await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
   }
   await countUsage(sql, job, { [status]: 1 });
@@ -69,7 +69,7 @@ async function settleOpenCalls(sql: Sql, job: JobRow, { status }: Ending): Promi
 }
 
 /** A job whose decisions, state and notifications were not stored must not be reported as completed. */
-const UNCONCLUDED: Ending = {
+const CONCLUSION_FAILED: Ending = {
   status: 'failed',
   error: {
     code: 'internal_error',

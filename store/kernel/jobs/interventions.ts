@@ -48,7 +48,7 @@ export async function findIntervention(sql: Sql, jobId: string, ref: string): Pr
 }
 
 /** The sending that speaks for an id: the one that was applied, else one still on its way, else the last refusal. */
-export async function findById(sql: Sql, jobId: string, id: string): Promise<InterventionRow | undefined> {
+export async function findInterventionById(sql: Sql, jobId: string, id: string): Promise<InterventionRow | undefined> {
   const sendings = await sql<InterventionRow[]>`
     select * from longwatch.interventions where job_id = ${jobId} and id = ${id} order by seq`;
   return (
@@ -64,7 +64,7 @@ export function refuseReuse(earlier: InterventionRow, payload: unknown): Verdict
   return rejected('id_reused', `the id ${earlier.id} belongs to a different command. Send this one with a new id.`);
 }
 
-export async function listUnjudged(sql: Sql, jobId: string): Promise<InterventionRow[]> {
+export async function listPendingInterventions(sql: Sql, jobId: string): Promise<InterventionRow[]> {
   return sql<
     InterventionRow[]
   >`select * from longwatch.interventions where job_id = ${jobId} and verdict is null order by seq`;

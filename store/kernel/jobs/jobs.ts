@@ -2,7 +2,7 @@ import type { AgentInfo } from '../../../core/kernel/agents/info.js';
 import { type Budget, type Spend } from '../../../core/kernel/jobs/budgets.js';
 import type { Addressee, InterventionKind } from '../../../core/kernel/jobs/interventions.js';
 import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../../../core/kernel/jobs/jobs.js';
-import type { Cooldown, Facts } from '../../../core/kernel/jobs/protocol.js';
+import type { Cooldown, InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import { only, type Sql } from '../base/database.js';
 
 export interface Ending {
@@ -166,7 +166,7 @@ export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promis
     where id = ${job.id} and attempt = ${job.attempt} and run_id is null and ended_at is null`;
 }
 
-export async function factsOf(sql: Sql, job: JobRow): Promise<Facts> {
+export async function readInterventionState(sql: Sql, job: JobRow): Promise<InterventionState> {
   const { pending } = only(
     await sql<{ pending: string[] }[]>`
       select coalesce(json_agg(id order by seq), '[]') as pending

@@ -16,21 +16,21 @@ interface Count {
   counters: Partial<Counters>;
 }
 
-/** By transaction, the counts that `countingUsageLast` is holding back. */
-const heldBack = new WeakMap<Sql, Count[]>();
+/** By transaction, the counts that `withDeferredUsage` is holding back. */
+const deferredCounts = new WeakMap<Sql, Count[]>();
 
 /** Writes what `work` counts only when that is done, and in the order of agents, so that usage rows are the last locks taken. */
-export async function countingUsageLast(sql: Sql, work: () => Promise<void>): Promise<void> {
-  if (heldBack.has(sql)) return work();
+export async function withDeferredUsage(sql: Sql, work: () => Promise<void>): Promise<void> {
+  if (deferredCounts.has(sql)) return work();
   const counts: Count[] = [];
-  heldBack.set(sql, counts);
-  await work().finally(() => heldBack.delete(sql));
+  deferredCounts.set(sql, counts);
+  await work().finally(() => deferredCounts.delete(sql));
   for (const agent of new Set(counts.map(({ job }) => job.agent).toSorted()))
     for (const { job, counters } of counts) if (job.agent === agent) await countUsage(sql, job, counters);
 }
 
 export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counters>): Promise<void> {
-  const held = heldBack.get(sql);
+  const held = deferredCounts.get(sql);
   if (held) return void held.push({ job, counters });
   const {
     started = 0,

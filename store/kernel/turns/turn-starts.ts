@@ -6,7 +6,7 @@ import type { JobRow, StoredJob } from '../jobs/jobs.js';
 export interface TurnStart {
   job: JobRow;
   user: Account;
-  /** As `findSetGroups` gives them. */
+  /** As `findGroupOverrides` gives them. */
   groups: Map<string, Settings['group']>;
   /** Its head has a reply already, in this attempt. */
   isReplied: boolean;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { INTERVENTION_KINDS, isSameCommand, screen } from '../../../core/kernel/jobs/interventions.js';
+import { INTERVENTION_KINDS, isSameCommand, validateCommand } from '../../../core/kernel/jobs/interventions.js';
 import { check } from '../../support/properties.js';
 
 const job = { over: undefined, capabilities: INTERVENTION_KINDS, runId: 'run', attempt: 2, turn: 3 };
@@ -8,14 +8,14 @@ const cancel = { kind: 'cancel', runId: 'run', attempt: 2 };
 const approve = { kind: 'respond_to_approval', approvalId: 'apr_1', decision: 'approve' };
 
 function verdict(payload, changes = {}, needsTarget = true) {
-  const { command, outcome, code, primitive } = screen(payload, { ...job, ...changes }, needsTarget);
+  const { command, outcome, code, primitive } = validateCommand(payload, { ...job, ...changes }, needsTarget);
   return command ? 'passed' : `${outcome} ${code ?? primitive}`;
 }
 
 describe('screening an intervention', () => {
   it('passes a command that is aimed at the job, with its defaults', () => {
     const message = { ...cancel, kind: 'inject_message', text: 'Hi', turn: 3 };
-    assert.deepEqual(screen(message, job, true), { command: { ...message, priority: 'normal' } });
+    assert.deepEqual(validateCommand(message, job, true), { command: { ...message, priority: 'normal' } });
   });
 
   it('needs a run id and an attempt only in a signal', () => {
@@ -35,7 +35,7 @@ describe('screening an intervention', () => {
       [{ ...approve, argHash: 'v1:0' }, /argHash/],
     ] as const) {
       assert.equal(verdict(payload, {}, false), 'rejected malformed');
-      assert.match(screen(payload, job, false).detail, detail);
+      assert.match(validateCommand(payload, job, false).detail, detail);
     }
   });
 
