@@ -14,7 +14,7 @@ import { LOAD_SKILL } from '../../core/releases/skills.js';
 import { notRun, resultOf, type CallOutput, type CallResult } from '../../core/kernel/calls/results.js';
 import type { CallPart, Transcript } from '../../core/kernel/turns/transcript.js';
 
-export interface Subject {
+export interface AgentUnderTest {
   agent: ReadyAgent;
   /** The agent's tools without `load_skill`. */
   tools: ReadyTool[];
@@ -30,7 +30,7 @@ export class TrialCalls {
   readonly #outputs = new Map<string, string>();
   #reader: ReadyTool | undefined;
 
-  constructor({ agent, tools, release }: Subject, given: CheckCase) {
+  constructor({ agent, tools, release }: AgentUnderTest, given: CheckCase) {
     const isOwn = ({ name }: ReadyTool) => agent.tools.has(name) || agent.builtIn.includes(name);
     this.#skills = skillTools(release);
     this.tools = [...tools.filter(isOwn), ...this.#skills, ...tools.filter((tool) => !isOwn(tool))];

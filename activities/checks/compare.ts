@@ -12,7 +12,7 @@ export type { Trial };
 
 const LISTED_FAILURES = 20;
 
-export interface Comparing {
+export interface CompareOptions {
   /** An agent that has `checks`. */
   agent: ReadyAgent;
   /** The agent's tools without `load_skill`. They are never run. */
@@ -41,12 +41,12 @@ export type Comparison =
   | { status: 'aborted' };
 
 /** Runs an agent's checks under two releases, side by side. */
-export async function compareReleases(comparing: Comparing): Promise<Comparison> {
-  const { agent, current, candidate } = comparing;
+export async function compareReleases(options: CompareOptions): Promise<Comparison> {
+  const { agent, current, candidate } = options;
   const { checks } = agent;
   if (!checks) throw wrong(`agents.${agent.info.id}.checks`, 'there are no cases to compare releases by. Add some.');
 
-  const trials = await runChecks({ ...comparing, checks, releases: [current, candidate] });
+  const trials = await runChecks({ ...options, checks, releases: [current, candidate] });
   // A provider's error message may quote a hidden case, so only the code is passed on.
   if ('failure' in trials) return { status: trials.status, code: trials.failure.code };
   if ('status' in trials) return trials;
@@ -54,13 +54,13 @@ export async function compareReleases(comparing: Comparing): Promise<Comparison>
   const shown = checks.cases.filter(({ definition }) => !definition.hidden);
   const failures = (['candidate', 'current'] as const).flatMap((release) =>
     shown.flatMap((each) => {
-      const [why] = tallyOf(checks, trials, comparing[release], each).reasons;
+      const [why] = tallyOf(checks, trials, options[release], each).reasons;
       return why === undefined ? [] : [{ name: each.definition.name, release, why }];
     }),
   );
   return {
     status: 'scored',
-    scores: scoresOf(checks, trials, comparing),
+    scores: scoresOf(checks, trials, options),
     failures: failures.slice(0, LISTED_FAILURES),
   };
 }

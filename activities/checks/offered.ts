@@ -6,7 +6,7 @@ import type { Env } from '../../core/kernel/turns/models.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 
-interface Surroundings {
+interface OfferOptions {
   config: ReadyConfig;
   env: Env;
   warn: (message: string) => void;
@@ -24,8 +24,8 @@ const ABSENT = new Proxy(refuse, { get: refuse }) as never;
 const SILENT = pino({ enabled: false });
 
 /** Leaves out `load_skill`, which comes from the release under test. */
-export async function offeredTools(surroundings: Surroundings, agent: ReadyAgent): Promise<ReadyTool[]> {
-  const { config, env, warn, createFeatures } = surroundings;
+export async function offeredTools(options: OfferOptions, agent: ReadyAgent): Promise<ReadyTool[]> {
+  const { config, env, warn, createFeatures } = options;
   const base: BaseServices = {
     config,
     env,

@@ -3,15 +3,15 @@ import type { ReadyCase, ReadyChecks } from '../../core/checks/definitions.js';
 import { trialKey, type Trial } from '../../core/checks/trials.js';
 import type { Release } from '../../core/releases/releases.js';
 import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
-import type { Subject } from './calls.js';
+import type { AgentUnderTest } from './calls.js';
 import { Session, Stopped, type SessionOptions, type Stop } from './session.js';
 import { runTrial } from './trial.js';
 
-const TRIALS_AT_ONCE = 4;
+const TRIAL_CONCURRENCY = 4;
 /** How long aborted model calls get to report what they spent. */
 const GRACE_MS = 2000;
 
-export interface Running extends SessionOptions, Omit<Subject, 'release'> {
+export interface RunOptions extends SessionOptions, Omit<AgentUnderTest, 'release'> {
   checks: ReadyChecks;
   releases: Release[];
   known: Map<string, Trial>;
@@ -21,20 +21,20 @@ export interface Running extends SessionOptions, Omit<Subject, 'release'> {
 }
 
 /** Runs every trial that is not in `known`, and returns all trials by key. */
-export async function runChecks(running: Running): Promise<Map<string, Trial> | Stop> {
-  const { agent, tools, checks, showsHidden } = running;
-  const trials = new Map(running.known);
-  const queue = [...plan(running)].filter(([key]) => !trials.has(key));
-  const session = new Session(running, checks.timeoutMs);
+export async function runChecks(options: RunOptions): Promise<Map<string, Trial> | Stop> {
+  const { agent, tools, checks, showsHidden } = options;
+  const trials = new Map(options.known);
+  const queue = [...plan(options)].filter(([key]) => !trials.has(key));
+  const session = new Session(options, checks.timeoutMs);
   const errors: unknown[] = [];
 
-  const finished = pLimit(TRIALS_AT_ONCE).map(queue, async ([key, { release, each }]) => {
+  const finished = pLimit(TRIAL_CONCURRENCY).map(queue, async ([key, { release, each }]) => {
     if (session.stop) return;
     try {
       const made = await runTrial({ agent, tools, release, checks, given: each.definition, session });
       const trial = each.definition.hidden && !showsHidden ? { ...made, why: null } : made;
       trials.set(key, trial);
-      await running.onTrial(key, trial);
+      await options.onTrial(key, trial);
     } catch (error) {
       if (!(error instanceof Stopped)) errors.push(error);
       session.halt({ status: 'aborted' });
@@ -47,7 +47,7 @@ export async function runChecks(running: Running): Promise<Map<string, Trial> | 
 }
 
 /** Interleaves the releases and alternates which goes first, so that a provider's brief trouble affects both equally. */
-function plan({ checks, releases }: Running): Map<string, { release: Release; each: ReadyCase }> {
+function plan({ checks, releases }: RunOptions): Map<string, { release: Release; each: ReadyCase }> {
   const planned = new Map<string, { release: Release; each: ReadyCase }>();
   for (let repeat = 1; repeat <= checks.repeats; repeat++) {
     for (const each of checks.cases) {

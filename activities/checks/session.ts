@@ -25,7 +25,7 @@ export interface SessionOptions {
   onSpend(spend: ModelSpend & { costUsd: number }): Promise<boolean>;
 }
 
-export interface Question extends Pick<ModelCall, 'instructions' | 'tools' | 'transcript'> {
+export interface ModelRequest extends Pick<ModelCall, 'instructions' | 'tools' | 'transcript'> {
   agent: Pick<ReadyAgent, 'model' | 'definition' | 'pricer'>;
   /** The call's tokens and cost are added to this. */
   spent: { tokens: number; costUsd: number };
@@ -75,11 +75,11 @@ export class Session {
   }
 
   /** Returns the model's reply, or a failure that the prompt caused. A lasting provider outage stops the session. */
-  async ask(question: Question): Promise<Pick<Reply, 'parts' | 'request'> | { fault: string }> {
-    const { max = MAX_RETRIES, firstDelay = '1s' } = question.agent.definition.modelRetries ?? {};
+  async ask(request: ModelRequest): Promise<Pick<Reply, 'parts' | 'request'> | { fault: string }> {
+    const { max = MAX_RETRIES, firstDelay = '1s' } = request.agent.definition.modelRetries ?? {};
     const firstMs = Math.min(toMs(firstDelay), LONGEST_FIRST_DELAY_MS);
     for (let retries = 0; ; retries++) {
-      const answer = await this.#call(question);
+      const answer = await this.#call(request);
       if ('parts' in answer) return answer;
       const { failure } = answer;
       if (CAUSED_BY_PROMPT.has(failure.code)) return { fault: `${failure.code}: ${failure.what}` };
@@ -92,7 +92,7 @@ export class Session {
     }
   }
 
-  async #call({ spent, ...call }: Question) {
+  async #call({ spent, ...call }: ModelRequest) {
     const { signal } = this;
     while (!signal.aborted && Date.now() < this.#notBefore)
       await sleep(this.#notBefore - Date.now(), undefined, { signal }).catch(() => {});

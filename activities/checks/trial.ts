@@ -14,20 +14,20 @@ import { render } from '../../core/releases/templates.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { callsOf, textOf, type Summary, type Transcript } from '../../core/kernel/turns/transcript.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../kernel/models/context-window.js';
-import { TrialCalls, type Subject } from './calls.js';
-import { Stopped, type Question, type Session } from './session.js';
+import { TrialCalls, type AgentUnderTest } from './calls.js';
+import { Stopped, type ModelRequest, type Session } from './session.js';
 
 const WHY_CHARS = 800;
 
-export interface Trying extends Subject {
+export interface TrialOptions extends AgentUnderTest {
   checks: ReadyChecks;
   given: CheckCase;
   session: Session;
 }
 
-interface State extends Trying {
+interface State extends TrialOptions {
   calls: TrialCalls;
-  spent: Question['spent'];
+  spent: ModelRequest['spent'];
   /** The full transcript. The model is sent the messages from `summarised.count` on. */
   whole: Transcript;
   summarised?: { summary: Summary; count: number };
@@ -35,18 +35,18 @@ interface State extends Trying {
 
 type Fault = { fault: string };
 
-export async function runTrial(trying: Trying): Promise<Trial> {
+export async function runTrial(options: TrialOptions): Promise<Trial> {
   const state: State = {
-    ...trying,
-    calls: new TrialCalls(trying, trying.given),
+    ...options,
+    calls: new TrialCalls(options, options.given),
     spent: { tokens: 0, costUsd: 0 },
     whole: { messages: [], results: new Map() },
   };
-  const why = await findWhyNot(state);
+  const why = await findFailureReason(state);
   return { passed: why === undefined, why: why === undefined ? null : shorten(why, WHY_CHARS), ...state.spent };
 }
 
-async function findWhyNot(state: State): Promise<string | undefined> {
+async function findFailureReason(state: State): Promise<string | undefined> {
   const { agent, release, given, calls, whole } = state;
   try {
     const { prompt } = given;
@@ -55,14 +55,14 @@ async function findWhyNot(state: State): Promise<string | undefined> {
   } catch (error) {
     return `its prompt cannot be rendered: ${messageOf(error)}`;
   }
-  const answered = await converse(state);
+  const answered = await runTurns(state);
   if ('fault' in answered) return answered.fault;
   const faults = await findFaults(given.expect, calls.made, answered.output);
   if (faults.length > 0) return faults.join('; ');
   return given.expect.judge === undefined ? undefined : askJudge(state, given.expect.judge);
 }
 
-async function converse(state: State): Promise<{ output: Json } | Fault> {
+async function runTurns(state: State): Promise<{ output: Json } | Fault> {
   const { agent, release, checks, session, calls, spent, whole } = state;
   const instructions = instructionsFor(agent, release);
   const fixedBytes = context.bytesOf(instructions) + context.bytesOf(JSON.stringify(calls.tools.map(describeTool)));
@@ -114,7 +114,7 @@ async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript
   const count = context.countToSummarise(transcript, room);
   if (count > 0) {
     const instructions = render([release, agent.release], 'summary');
-    const record = saying(context.recordOf(transcript, count, room));
+    const record = asUserMessage(context.recordOf(transcript, count, room));
     const answer = await session.ask({ agent, instructions, tools: [], transcript: record, spent });
     if ('fault' in answer) return answer;
     const written = textOf(answer.parts, 'text').trim();
@@ -139,13 +139,13 @@ async function askJudge(state: State, rubric: string): Promise<string | undefine
     agent: checks.judge ? { ...checks.judge, definition } : agent,
     instructions: judgeInstructions(rubric),
     tools: [],
-    transcript: saying(recordForJudge(whole, calls.revealing)),
+    transcript: asUserMessage(recordForJudge(whole, calls.revealing)),
     spent,
   });
   return 'fault' in answer ? `the judge gave no verdict (${answer.fault})` : readVerdict(textOf(answer.parts, 'text'));
 }
 
-function saying(text: string): Transcript {
+function asUserMessage(text: string): Transcript {
   return { messages: [{ v: 1, role: 'user', text }], results: new Map() };
 }
 

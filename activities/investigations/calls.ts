@@ -15,17 +15,22 @@ import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
 import { subAgentJobId } from '../kernel/calls/sub-agents.js';
 import { validateCall } from '../kernel/calls/tools.js';
-import type { Host } from './world.js';
+import type { Investigation } from './world.js';
 
-type Calling = Extract<Command, { action: string }>;
+type CallCommand = Extract<Command, { action: string }>;
 
-export async function issue(host: Host, state: State, command: Calling): Promise<void> {
-  const { sql, job, agent, policy } = host;
+export async function issueCall(investigation: Investigation, state: State, command: CallCommand): Promise<void> {
+  const { sql, job, agent, policy } = investigation;
   const [tool, args] =
     command.type === 'await_review'
       ? [
           REVIEW,
-          { subject: state.subject, action: command.action, reason: command.reason, believed: believed(host, state) },
+          {
+            subject: state.subject,
+            action: command.action,
+            reason: command.reason,
+            believed: believed(investigation, state),
+          },
         ]
       : [command.action, command.args];
   const callId = newId('call');
@@ -38,7 +43,7 @@ export async function issue(host: Host, state: State, command: Calling): Promise
   await recordIssued(sql, job, callId);
 }
 
-function believed({ playbook }: Host, { knowledge }: State): string {
+function believed({ playbook }: Investigation, { knowledge }: State): string {
   const held = [...assess(playbook, knowledge).beliefs.values()].filter(({ confidence }) => confidence > 0);
   return held
     .sort((a, b) => b.confidence - a.confidence)
@@ -48,7 +53,7 @@ function believed({ playbook }: Host, { knowledge }: State): string {
     .join(', ');
 }
 
-const CALLS = {
+const OUTCOME_BY_STATUS = {
   error: 'failed',
   invalid: 'failed',
   denied: 'refused',
@@ -58,7 +63,7 @@ const CALLS = {
 
 /** Undefined while the call has no result. */
 export async function inputFrom(
-  { sql, job, playbook }: Host,
+  { sql, job, playbook }: Investigation,
   state: State,
   call: CallRow,
   lifecycle: Lifecycle[],
@@ -69,11 +74,11 @@ export async function inputFrom(
   if (call.tool === REVIEW) return { type: 'review', isApproved: status === 'ok' };
 
   const stage = state.phase === 'awaiting_active_evidence' ? 'active' : 'passive';
-  const result = (came: Result['call']): Result => ({ type: 'result', stage, call: came, observations: [] });
+  const result = (outcome: Result['call']): Result => ({ type: 'result', stage, call: outcome, observations: [] });
   // A sub-agent that failed part-way may have acted. One that a person cancelled must not be started again.
   const child = status === 'error' ? await findJob(sql, subAgentJobId(call.id)) : undefined;
   if (child && (await listStartedEffects(sql, child, lifecycle)).length > 0) return result('unknown');
-  if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : CALLS[status]);
+  if (status !== 'ok') return result(child?.status === 'cancelled' ? 'refused' : OUTCOME_BY_STATUS[status]);
   const action = playbook.actions.get(call.tool);
   const observations = action
     ? observationsOf(playbook, action, call.output?.text ?? '', (call.settledAt ?? new Date()).getTime())

@@ -1,14 +1,14 @@
 import type { Feature } from '../kernel/base/services.js';
 import { openInvestigation } from './opening.js';
 import { stepInvestigation } from './steps.js';
-import { findObjection } from './world.js';
+import { objectToAction } from './world.js';
 
 export const investigationsFeature: Feature = {
   tools: { forJob: async (_services, _sql, { review }) => (review ? [review] : []) },
   guard: {
     async objectToCall(_services, { agent, call, tool, ...guarded }) {
       const { playbook } = agent;
-      return playbook && !tool.reviewReason ? findObjection({ ...guarded, agent, playbook }, call) : undefined;
+      return playbook && !tool.reviewReason ? objectToAction({ ...guarded, agent, playbook }, call) : undefined;
     },
   },
 };

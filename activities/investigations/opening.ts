@@ -34,7 +34,7 @@ export async function openInvestigation(services: Services): Promise<void> {
       return job;
     });
     if (!before) return;
-    const opening = await ask(services, before);
+    const opening = await loadOpening(services, before);
 
     await withCurrentJob(services, null, async (sql, job) => {
       await countHookTry(sql, job, { isOver: true });
@@ -48,7 +48,7 @@ export async function openInvestigation(services: Services): Promise<void> {
   });
 }
 
-async function ask(services: Services, job: JobRow): Promise<Opening | JobError> {
+async function loadOpening(services: Services, job: JobRow): Promise<Opening | JobError> {
   const agent = agentOf(services, job);
   if (!agent?.playbook) return unknownAgentError(job);
   const first = job.head ? (await getEntry(services.db, job.head)).message : undefined;
@@ -57,10 +57,14 @@ async function ask(services: Services, job: JobRow): Promise<Opening | JobError>
     const remedy = `Start another job that names it in at most ${LIMITS.subjectChars} characters.`;
     return { code: 'invalid_subject', message: `the prompt of ${job.agent} is the subject to investigate. ${remedy}` };
   }
-  return open(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
+  return runOpeningHooks(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
 }
 
-async function open(playbook: ReadyPlaybook, job: JobRow, context: OpeningContext): Promise<Opening | JobError> {
+async function runOpeningHooks(
+  playbook: ReadyPlaybook,
+  job: JobRow,
+  context: OpeningContext,
+): Promise<Opening | JobError> {
   const { definition } = playbook;
   const { subject = context.prompt?.trim() ?? job.agent } = definition;
   let field = 'subject';
@@ -79,5 +83,5 @@ async function open(playbook: ReadyPlaybook, job: JobRow, context: OpeningContex
 
 export function playbookFailed(field: string, error: unknown): JobError {
   const what = `the playbook's ${field} function failed (${shorten(messageOf(error), 600)})`;
-  return { code: 'playbook_failed', message: `${what}. Mend it, then retry the job.` };
+  return { code: 'playbook_failed', message: `${what}. Fix it, then retry the job.` };
 }

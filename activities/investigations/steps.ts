@@ -27,11 +27,11 @@ import { readProgress } from '../kernel/jobs/jobs.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
 import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
-import { inputFrom, issue } from './calls.js';
+import { inputFrom, issueCall } from './calls.js';
 import { playbookFailed } from './opening.js';
-import { worldOf, type Host } from './world.js';
+import { worldOf, type Investigation } from './world.js';
 
-type Hold = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
+type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 
 /**
  * Advances the investigation to its next call, wait or end, in one transaction. It returns the job's state, not what
@@ -40,40 +40,41 @@ type Hold = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 export function stepInvestigation(services: Services): Promise<StepResult> {
   return withCurrentJob(services, null, async (sql, job) => {
     const isOver = job.endedAt !== null || (await readProgress(sql, job)).answered;
-    const hold = isOver ? undefined : await step(services, sql, job);
-    return { ...hold, place: await readProgress(sql, job), facts: await readInterventionState(sql, job) };
+    const wait = isOver ? undefined : await step(services, sql, job);
+    return { ...wait, place: await readProgress(sql, job), facts: await readInterventionState(sql, job) };
   });
 }
 
-async function step(services: Services, sql: Sql, job: JobRow): Promise<Hold> {
+async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait> {
   const agent = agentOf(services, job);
   if (!agent?.playbook) return fail({ sql, job }, unknownAgentError(job));
   let row = await findInvestigation(sql, job.id);
   if (!row) return;
   const user = await getUser(sql, job.userId);
   const policy = await policyOf(services, sql, job, user.role);
-  const host: Host = { sql, job, agent, playbook: agent.playbook, user, policy };
-  if (job.ending?.status === 'cancelled' && !row.state.stop) await feed(host, row.state, { type: 'cancel' });
+  const investigation: Investigation = { sql, job, agent, playbook: agent.playbook, user, policy };
+  if (job.ending?.status === 'cancelled' && !row.state.stop)
+    await applyInput(investigation, row.state, { type: 'cancel' });
 
   while (row && !job.ending && !isPaused(job)) {
     const { state, command, callId, notBefore, given }: InvestigationRow = row;
-    if (state.stop) return report(host, state, state.stop);
+    if (state.stop) return report(investigation, state, state.stop);
     if (callId) {
-      const input = await inputFrom(host, state, await getCall(sql, callId), services.lifecycle);
-      row = input && (await feed(host, state, input));
+      const input = await inputFrom(investigation, state, await getCall(sql, callId), services.lifecycle);
+      row = input && (await applyInput(investigation, state, input));
       continue;
     }
     const waitMs = (notBefore?.getTime() ?? 0) - Date.now();
     if (waitMs > 0) return { waitMs };
     if (!command || !('action' in command)) {
-      row = await feed(host, state, { type: 'plan', observations: given ?? [] });
+      row = await applyInput(investigation, state, { type: 'plan', observations: given ?? [] });
       continue;
     }
     // An action that has run is always verified, even if the job is out of time.
-    if (command.type === 'collect_active_evidence') return issue(host, state, command);
+    if (command.type === 'collect_active_evidence') return issueCall(investigation, state, command);
     const timeout = findTurnObjection(services, job);
     if (timeout) return failLimitOwner(sql, job, job.ancestors[0] ?? job, timeout);
-    return isOutOfTime(job) ? { isBudgetSpent: true } : issue(host, state, command);
+    return isOutOfTime(job) ? { isBudgetSpent: true } : issueCall(investigation, state, command);
   }
 }
 
@@ -83,13 +84,17 @@ function isOutOfTime(job: JobRow): boolean {
 }
 
 /** Advances the state machine by one input and stores the result. Returns undefined if that failed the job. */
-async function feed(host: Host, state: State, input: Input): Promise<InvestigationRow | undefined> {
-  const { sql, job, playbook } = host;
+async function applyInput(
+  investigation: Investigation,
+  state: State,
+  input: Input,
+): Promise<InvestigationRow | undefined> {
+  const { sql, job, playbook } = investigation;
   const world =
     input.type === 'cancel'
       ? { now: Date.now(), denied: [], suppressed: [], experience: new Map() }
-      : await worldOf(host, state.subject);
-  if ('code' in world) return fail(host, world);
+      : await worldOf(investigation, state.subject);
+  if ('code' in world) return fail(investigation, world);
   const { now } = world;
   try {
     const transition = advance(playbook, state, input, world);
@@ -102,25 +107,25 @@ async function feed(host: Host, state: State, input: Input): Promise<Investigati
     if (error.committed) await recordTransition(sql, job, error.committed, now);
     const remedy =
       error.code === 'planning_failed'
-        ? 'Mend it, then retry the job.'
+        ? 'Fix it, then retry the job.'
         : 'Put the playbook back as it was and retry the job, or start a new one.';
-    return fail(host, { code: error.code, message: `${error.message}. ${remedy}` });
+    return fail(investigation, { code: error.code, message: `${error.message}. ${remedy}` });
   }
 }
 
-async function fail({ sql, job }: Pick<Host, 'sql' | 'job'>, error: JobError): Promise<undefined> {
+async function fail({ sql, job }: Pick<Investigation, 'sql' | 'job'>, error: JobError): Promise<undefined> {
   await beginEnding(sql, job, { status: 'failed', error });
   return undefined;
 }
 
 /** Stores the report as the job's final answer, so that the job ends and is concluded like any other. */
-async function report(host: Host, state: State, stop: Stop): Promise<void> {
-  const { sql, job, playbook } = host;
+async function report(investigation: Investigation, state: State, stop: Stop): Promise<void> {
+  const { sql, job, playbook } = investigation;
   let output: Report;
   try {
     output = reportOn(playbook, state, stop);
   } catch (error) {
-    return fail(host, playbookFailed('summarize', error));
+    return fail(investigation, playbookFailed('summarize', error));
   }
   if (job.eventCount > 0 && stop === 'no_eligible_action') {
     const failed = await listFailedTools(sql, job);

@@ -16,7 +16,7 @@ import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { playbookFailed } from './opening.js';
 
 /** An investigation's locked job, with the current playbook and policy. */
-export interface Host {
+export interface Investigation {
   sql: Sql;
   job: JobRow;
   agent: ReadyAgent;
@@ -25,8 +25,8 @@ export interface Host {
   policy: JobPolicy;
 }
 
-export async function worldOf(host: Host, subject: string): Promise<World | JobError> {
-  const { sql, job, agent, playbook, user, policy } = host;
+export async function worldOf(investigation: Investigation, subject: string): Promise<World | JobError> {
+  const { sql, job, agent, playbook, user, policy } = investigation;
   const now = Date.now();
   const experience = await loadExperience(sql, job, subject);
   const denied = [...agent.tools.values()].flatMap((tool) => (policy.offers(tool) ? [] : tool.name));
@@ -48,14 +48,14 @@ export async function worldOf(host: Host, subject: string): Promise<World | JobE
 }
 
 /** Returns a "skipped" result if the action may no longer start. The next step then plans again and logs the reason. */
-export async function findObjection(host: Host, call: CallRow): Promise<CallResult | undefined> {
+export async function objectToAction(investigation: Investigation, call: CallRow): Promise<CallResult | undefined> {
   const skipped = (why: string) => notRunAgain(call, notRun('skipped', why));
-  const state = (await findInvestigation(host.sql, host.job.id))?.state;
+  const state = (await findInvestigation(investigation.sql, investigation.job.id))?.state;
   if (!state) return skipped('the investigation has no state.');
-  const world = await worldOf(host, state.subject);
+  const world = await worldOf(investigation, state.subject);
   if ('code' in world) return skipped(world.message);
   try {
-    checkIssued(host.playbook, state, world, isApprovedByPerson(call) || call.runs > 0);
+    checkIssued(investigation.playbook, state, world, isApprovedByPerson(call) || call.runs > 0);
     return undefined;
   } catch (error) {
     if (!(error instanceof InvestigationError)) throw error;

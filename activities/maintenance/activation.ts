@@ -19,7 +19,7 @@ import { findHeldCase } from '../../store/maintenance/cases/claims.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { notifyAdmins } from '../../store/notifications/notifications.js';
-import { tallyOf } from '../../store/maintenance/probation.js';
+import { tallyOutcomes } from '../../store/maintenance/probation.js';
 import { activate, findActivation, findHead, insertRelease, type HeadRow } from '../../store/releases/releases.js';
 import type { Services } from '../kernel/base/services.js';
 import { attemptOf, NO_ATTEMPT, onAttempt, type Attempt } from './attempts.js';
@@ -46,7 +46,7 @@ export function activationTool(
     timeout,
     preview: ({ release }, { jobId }) =>
       onAttempt(services, jobId, async (attempt) => {
-        const passed = await qualify(attempt, release);
+        const passed = await checkActivatable(attempt, release);
         return 'problem' in passed ? undefined : passed.preview;
       }),
     run: (args, { jobId, idempotencyKey }) =>
@@ -58,7 +58,7 @@ export function activationTool(
     : ready;
 }
 
-interface Qualified {
+interface Activatable {
   candidate: Release;
   scores: Scores;
   head: HeadRow;
@@ -66,11 +66,11 @@ interface Qualified {
 }
 
 /** Checks all that activation needs except the approval. It runs before a person is asked, and again on activation. */
-async function qualify(
+async function checkActivatable(
   { sql, job, row, target, base }: Attempt,
   id: string,
   lock = false,
-): Promise<Qualified | { problem: string }> {
+): Promise<Activatable | { problem: string }> {
   const checked = row.checked.find(({ releaseId }) => releaseId === id);
   if (checked?.outcome.status !== 'scored')
     return { problem: 'this attempt has no scores for that release. Run the checks first.' };
@@ -97,7 +97,7 @@ async function qualify(
 }
 
 /** Keeps an approver from being asked about a candidate that cannot be activated, or without seeing its diff. */
-export async function screenActivation(
+export async function objectToActivation(
   services: Services,
   sql: Sql,
   job: JobRow,
@@ -111,7 +111,7 @@ export async function screenActivation(
   const wasDenied = (await listDeniedCalls(sql, job, call.tool)).length > 0;
   if (wasDenied)
     return notRun('denied', 'an activation was denied in this attempt, and nobody is asked again. Stop here.');
-  const passed = await qualify(attempt, input.parse(call.args).release);
+  const passed = await checkActivatable(attempt, input.parse(call.args).release);
   if ('problem' in passed) return notRun('invalid', passed.problem);
   return call.preview?.status === 'withheld' ? notRun('skipped', 'its diff could not be shown. Ask again.') : undefined;
 }
@@ -124,12 +124,12 @@ async function activateCandidate(
   const { sql, job, row, target, base } = attempt;
   const done = `${release} is now the active release of ${row.agent}, on probation. Your work is done.`;
   if ((await findActivation(sql, row.agent, { jobId: job.id }))?.releaseId === release) return done;
-  const passed = await qualify(attempt, release, true);
+  const passed = await checkActivatable(attempt, release, true);
   if ('problem' in passed) throw new Error(passed.problem);
 
   const { approver } = await getCall(sql, callId);
   const terms = target.info.maintenance?.probation;
-  const { upTo: _last, ...record } = await tallyOf(sql, row.agent, base.id, { last: PARENT_JOBS });
+  const { upTo: _last, ...record } = await tallyOutcomes(sql, row.agent, base.id, { last: PARENT_JOBS });
   await insertRelease(sql, row.agent, passed.candidate, { parentId: base.id, jobId: job.id });
   await activate(sql, passed.head, {
     releaseId: release,

@@ -23,7 +23,7 @@ import { findRelease } from '../../store/releases/releases.js';
 import { getAccount } from '../../store/kernel/access/users.js';
 import { newJobTools } from '../kernel/calls/tools.js';
 import { findAdmissionError } from '../kernel/turns/admission.js';
-import { compareReleases, type Comparing, type Comparison } from '../checks/compare.js';
+import { compareReleases, type CompareOptions, type Comparison } from '../checks/compare.js';
 import { commitWithRetries } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
 import { chargeModelCall } from '../kernel/turns/spend.js';
@@ -60,7 +60,7 @@ export function checkTool(services: Services): Tool {
 }
 
 /** A case that needs a missing tool, as when its MCP server was never reached, cannot tell two releases apart. */
-function lacksTools(agent: Comparing['agent'], tools: ReadyTool[]): boolean {
+function lacksTools(agent: CompareOptions['agent'], tools: ReadyTool[]): boolean {
   try {
     checkOffered(agent, tools);
     return false;
@@ -118,8 +118,8 @@ function record({ sql, row }: Attempt, entry: Checked): Promise<void> {
 async function charge(
   services: Services,
   jobId: string,
-  target: Comparing['agent'],
-  spend: Parameters<Comparing['onSpend']>[0],
+  target: CompareOptions['agent'],
+  spend: Parameters<CompareOptions['onSpend']>[0],
 ): Promise<boolean> {
   const mayGoOn = await commitWithRetries(services, jobId, async (sql, job) => {
     await chargeModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });

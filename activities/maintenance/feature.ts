@@ -1,7 +1,7 @@
 import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
 import { usersWithReadyCases } from '../../store/maintenance/cases/claims.js';
 import type { Feature } from '../kernel/base/services.js';
-import { screenActivation } from './activation.js';
+import { objectToActivation } from './activation.js';
 import { caseTools } from './cases/tools.js';
 import { openAttempt } from './opening.js';
 import { attemptTools } from './tools.js';
@@ -15,7 +15,7 @@ export const maintenanceFeature: Feature = {
   guard: {
     objectToCall: async (services, { sql, job, agent, call }) =>
       agent.info.maintains && call.tool === ATTEMPT_TOOLS.activate
-        ? screenActivation(services, sql, job, call)
+        ? objectToActivation(services, sql, job, call)
         : undefined,
   },
   prompts: { firstMessage: (services, agent, job) => (job.isAttempt ? openAttempt(services, agent) : undefined) },

@@ -46,7 +46,7 @@ async function listOnce(
   const offers = reached.map(({ use, answer }) => {
     if ('listing' in answer) return { ...use, listed: answer.listing.tools };
     const message = `${use.server.path} cannot be reached (${answer.problem}), and the checks need its list of tools.`;
-    throw new LongwatchError('server_unreachable', `${message} Mend that and try again.`);
+    throw new LongwatchError('server_unreachable', `${message} Fix that and try again.`);
   });
   const { tools, warnings } = buildTools(agent, offers, () =>
     Promise.reject(new Error('nothing may be run in a check')),

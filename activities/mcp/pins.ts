@@ -16,7 +16,7 @@ import {
   listPins,
   saveListing,
   setNextListing,
-  takeNextListing,
+  pinNextListing,
   type PinRow,
 } from '../../store/mcp/listings.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
@@ -26,7 +26,7 @@ import { Server } from './server.js';
 import { buildTools, type BuiltTools, type McpCall, type Offer } from './tools.js';
 
 /** How long to wait for a slow server at worker start-up, and in a new job that can fall back on a stored listing. */
-const PATIENCE_MS = 5000;
+const SLOW_SERVER_WAIT_MS = 5000;
 
 /** The most left-out tools that a job's log names. */
 const LOGGED_TOOLS = 20;
@@ -58,7 +58,7 @@ export class Pins {
     try {
       const hashes = this.#uses(agent).map(
         async ({ server }) =>
-          (await this.#offered(server, PATIENCE_MS)) ?? findLastListing(db, config.name, server.name),
+          (await this.#offered(server, SLOW_SERVER_WAIT_MS)) ?? findLastListing(db, config.name, server.name),
       );
       const built = await this.#tools(db, agent, await Promise.all(hashes));
       await this.#report(agent, built);
@@ -105,12 +105,12 @@ export class Pins {
     // Switch only between turns, because a reply's other calls must be checked against the listing that the model saw.
     if (pin?.nextListing) {
       const note = about('mcp_changed', 'has changed its tools, and the job goes on with the new ones');
-      return { apply: (sql, locked) => takeNextListing(sql, locked, name), note };
+      return { apply: (sql, locked) => pinNextListing(sql, locked, name), note };
     }
     if (pin?.listing) return undefined;
 
     const last = await findLastListing(db, config.name, name);
-    const waitMs = pin ? 0 : last ? PATIENCE_MS : server.connectMs;
+    const waitMs = pin ? 0 : last ? SLOW_SERVER_WAIT_MS : server.connectMs;
     const live = (await untilAborted(this.#offered(server, waitMs), signal))?.value;
     const listing = live ?? last ?? null;
     if (pin && !listing) return undefined;

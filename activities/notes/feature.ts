@@ -9,7 +9,7 @@ import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
 
 /** A small page, so that code which iterates over all notes does not block the activity's heartbeats. */
-const NOTES_AT_A_TIME = 25;
+const PAGE_SIZE = 25;
 
 export const notesFeature: Feature = {
   tools: { forAgent: noteTools },
@@ -30,7 +30,7 @@ export function notesFor({ db }: BaseServices, userId: string): NotesReader {
     async *all(scope = 'private') {
       let cursor: string | undefined;
       do {
-        const page = await readNotes(db, ownerOf(userId, scope), { cursor, limit: NOTES_AT_A_TIME });
+        const page = await readNotes(db, ownerOf(userId, scope), { cursor, limit: PAGE_SIZE });
         yield* page.items;
         cursor = page.next ?? undefined;
       } while (cursor);

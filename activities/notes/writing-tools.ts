@@ -7,7 +7,13 @@ import { cleanText, type NoteScope } from '../../core/notes/notes.js';
 import { getCall } from '../../store/kernel/calls/calls.js';
 import type { Database } from '../../store/kernel/base/database.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { changeNote, lockNotes, planChange, type Editing, type NoteChange } from '../../store/notes/changes.js';
+import {
+  changeNote,
+  lockNotes,
+  planChange,
+  type NotesTransaction,
+  type NoteChange,
+} from '../../store/notes/changes.js';
 import { getNote, ownerOf } from '../../store/notes/notes.js';
 import { update } from '../../store/kernel/base/update.js';
 import { transact } from '../../store/kernel/base/transactions.js';
@@ -18,12 +24,12 @@ const expectedVersion = z.int32().nonnegative().default(0).describe('The version
 
 /** No tool can overwrite what the model has not read, because each call names the version or text that it replaces. */
 export function writingTools(db: Database) {
-  const unasked = { effect: 'idempotent', approval: false } as const;
+  const noApproval = { effect: 'idempotent', approval: false } as const;
 
   /** The change and the call's output commit together, so a call that runs twice or late changes the note only once. */
-  function changing<Args>(
+  function runChange<Args>(
     scope: NoteScope,
-    toChange: (args: Args, editing: Editing) => NoteChange | Promise<NoteChange>,
+    toChange: (args: Args, tx: NotesTransaction) => NoteChange | Promise<NoteChange>,
   ) {
     return (args: Args, { user, jobId, idempotencyKey }: ToolContext) =>
       transact(db, async (sql) => {
@@ -31,8 +37,8 @@ export function writingTools(db: Database) {
         const call = await getCall(sql, idempotencyKey);
         if (call.output?.ok) return call.output.text;
         if (!job || call.output || call.result) throw new OutcomeUnknown('the call has had its result');
-        const editing = await lockNotes(sql, ownerOf(user.id, scope), { user: user.id, agent: job.agent, jobId });
-        const note = await changeNote(editing, await toChange(args, editing));
+        const tx = await lockNotes(sql, ownerOf(user.id, scope), { user: user.id, agent: job.agent, jobId });
+        const note = await changeNote(tx, await toChange(args, tx));
         const done = note.deleted ? `Deleted ${note.path}.` : `${note.path} is now at version ${note.version}.`;
         await update(sql, 'calls', call, { output: { ok: true, text: done } });
         return done;
@@ -41,22 +47,22 @@ export function writingTools(db: Database) {
 
   return {
     notes_write: defineTool({
-      ...unasked,
+      ...noApproval,
       description: "Create or replace one of your user's private notes. To replace one, read it first.",
       input: z.object({ path, text, expectedVersion }),
-      run: changing('private', (change: NoteChange) => change),
+      run: runChange('private', (change: NoteChange) => change),
     }),
     notes_edit: defineTool({
-      ...unasked,
+      ...noApproval,
       description: "Replace exact text in one of your user's private notes. It must occur once.",
       input: z.object({ path, oldText: z.string().min(1), newText: z.string() }),
-      run: changing('private', replaceOnce),
+      run: runChange('private', replaceOnce),
     }),
     notes_delete: defineTool({
-      ...unasked,
+      ...noApproval,
       description: "Delete one of your user's private notes. Read it first.",
       input: z.object({ path, expectedVersion: versionRead }),
-      run: changing('private', (args: Omit<NoteChange, 'text'>) => ({ ...args, text: null })),
+      run: runChange('private', (args: Omit<NoteChange, 'text'>) => ({ ...args, text: null })),
     }),
     notes_change_shared: defineTool({
       description:
@@ -68,7 +74,7 @@ export function writingTools(db: Database) {
       }),
       effect: 'idempotent',
       approval: { editable: ['text'] },
-      run: changing('shared', (change: NoteChange) => change),
+      run: runChange('shared', (change: NoteChange) => change),
       preview: (change, { user }) => previewChange(db, ownerOf(user.id, 'shared'), change),
     }),
   };
@@ -76,7 +82,7 @@ export function writingTools(db: Database) {
 
 async function replaceOnce(
   { path, oldText, newText }: { path: string; oldText: string; newText: string },
-  { sql, owner }: Editing,
+  { sql, owner }: NotesTransaction,
 ): Promise<NoteChange> {
   const { text } = await getNote(sql, owner, path);
   const old = cleanText(oldText);

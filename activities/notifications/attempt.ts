@@ -9,31 +9,31 @@ import { transact } from '../../store/kernel/base/transactions.js';
 const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
 
 /** Attempts the next delivery of a leased channel, records the outcome, and releases the lease. */
-export async function tryChannel(
+export async function deliverNext(
   { db, config, log }: BaseServices,
   lease: outbox.Lease,
   stop: AbortSignal,
 ): Promise<void> {
   const { published, smtp, giveUpMs } = config.notifications;
   const { target, channelId: channel } = lease;
-  const handBack = async () => {
+  const releaseLease = async () => {
     await outbox.release(db, lease);
   };
   await outbox.cancelStale(db, lease);
   const next = await outbox.findNext(db, lease);
-  if (!next || !target) return handBack();
+  if (!next || !target) return releaseLease();
 
   const fail = (failure: Failure) => {
     if (lease.failures === 0 || failure.refused) log.warn({ channel }, `a delivery failed: ${failure.error}`);
-    const rest = restMs(lease.failures + 1, failure, Math.random());
-    return transact(db, (sql) => outbox.recordFailure(sql, lease, next, { ...failure, restMs: rest, giveUpMs }));
+    const backOffMs = restMs(lease.failures + 1, failure, Math.random());
+    return transact(db, (sql) => outbox.recordFailure(sql, lease, next, { ...failure, backOffMs, giveUpMs }));
   };
   if (!isAllowed(published, lease.role, target)) return fail(NOT_ALLOWED);
-  if (!(await outbox.beginAttempt(db, lease, next.id))) return handBack();
+  if (!(await outbox.beginAttempt(db, lease, next.id))) return releaseLease();
 
   const message = { ...next, link: approvalLink(published.publicUrl, next.approvalId) };
   const failure = await send({ channel, target, smtp }, message, stop);
   if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next.id));
-  else if (stop.aborted) await handBack();
+  else if (stop.aborted) await releaseLease();
   else await fail(failure);
 }

@@ -4,11 +4,11 @@ import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { outboxOf } from '../../store/notifications/notifications.js';
 import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
-import { tryChannel } from './attempt.js';
-import { SEND_LIMIT_MS } from './send.js';
+import { deliverNext } from './attempt.js';
+import { SEND_TIMEOUT_MS } from './send.js';
 
-const LEASE_MS = 3 * SEND_LIMIT_MS;
-const CHANNELS_AT_ONCE = 200;
+const LEASE_MS = 3 * SEND_TIMEOUT_MS;
+const MAX_CONCURRENT_CHANNELS = 200;
 const CLOSE_STEP_MS = 1000;
 
 /** Delivers on every channel that has pending deliveries, each independently. Returns a function that stops it. */
@@ -21,17 +21,19 @@ export function startDelivering(base: BaseServices): () => Promise<void> {
 
   async function drain(first: Lease): Promise<void> {
     for (let held: Lease | undefined = first; held; [held] = await lease(1, first.channelId)) {
-      await tryChannel(base, held, cutOff.signal);
+      await deliverNext(base, held, cutOff.signal);
       if (closing.signal.aborted) return;
     }
   }
 
-  const attempt = warningOnce((err) => log.warn({ err }, 'the outbox cannot be read, and is tried again'));
+  const attempt = warningOnce((err) => log.warn({ err }, 'reading the outbox failed, and will be retried'));
   const watching = changes.until(outboxOf(config.name), closing.signal, async () => {
     await attempt(async () => {
-      for (const held of await lease(CHANNELS_AT_ONCE - draining.size)) {
+      for (const held of await lease(MAX_CONCURRENT_CHANNELS - draining.size)) {
         const running: Promise<void> = drain(held)
-          .catch((err: unknown) => log.warn({ err, channel: held.channelId }, 'a delivery waits for its lease to end'))
+          .catch((err: unknown) =>
+            log.warn({ err, channel: held.channelId }, 'a delivery is retried when its lease expires'),
+          )
           .finally(() => draining.delete(running));
         draining.add(running);
       }

@@ -37,7 +37,7 @@ export function notifyTool({ db, config }: BaseServices): ReadyTool {
         return job ? notifyFromCall(sql, job, { callId, limit }, notification) : 'job_ended';
       }).catch((cause: unknown) => {
         // The commit may have succeeded. If the model were told that the call failed, it would send a duplicate.
-        throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
+        throw isTransient(cause) ? new OutcomeUnknown('the database was unreachable', { cause }) : cause;
       });
       if (outcome === 'job_ended') throw new Error('it was not sent, because the job has ended.');
       if (outcome === 'limit_reached')

@@ -18,6 +18,6 @@ function passTimeout(services: Services, job: JobRow): JobError | undefined {
   const top = job.ancestors[0] ?? job;
   const limit = top.isPass && agentOf(services, top)?.info.passes.maxWorkTime;
   if (!limit || top.workMs - top.workAtRetry < toMs(limit)) return undefined;
-  const remedy = "Give it less at a time, or raise the agent's passes.maxWorkTime.";
-  return { code: 'pass_timeout', message: `the pass has worked for its ${limit}. ${remedy}` };
+  const remedy = "Give each pass less work, or raise the agent's passes.maxWorkTime.";
+  return { code: 'pass_timeout', message: `the pass reached its working time limit of ${limit}. ${remedy}` };
 }

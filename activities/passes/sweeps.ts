@@ -9,13 +9,13 @@ import { untilAborted, within } from '../../core/kernel/base/timeouts.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-import { dueAfter, serves } from '../../store/passes/states.js';
+import { dueAfter, runsForUser } from '../../store/passes/states.js';
 import {
   claimUsers,
   releaseUsers,
-  type Candidate,
-  type Finding,
-  type Look,
+  type ClaimedUser,
+  type SweepOutcome,
+  type DueTimes,
   type Selection,
 } from '../../store/passes/sweeps.js';
 import { getAccount } from '../../store/kernel/access/users.js';
@@ -37,11 +37,11 @@ declare module '../kernel/base/services.js' {
   }
 }
 
-const HAS_WORK_MS = 30_000;
-const ASKED_AT_ONCE = 50;
+const HAS_WORK_TIMEOUT_MS = 30_000;
+const HAS_WORK_CONCURRENCY = 50;
 /** How long a sweep waits for one `hasWork` result before it moves on. A late result is still acted on. */
-const PATIENCE_MS = { many: 1000, one: 8000 };
-const BARRED_MS = 10 * 60_000;
+const ANSWER_WAIT_MS = { many: 1000, one: 8000 };
+const BARRED_RECHECK_MS = 10 * 60_000;
 
 export interface SweepPage extends SweepInput {
   /** The last user of the previous page. */
@@ -61,7 +61,7 @@ interface Sweep {
   agent: AgentRow;
   ready: ReadyAgent;
   selection: Selection;
-  lookOf: (candidate: Candidate) => Look;
+  dueTimesOf: (user: ClaimedUser) => DueTimes;
 }
 
 /** Starts a pass for each user of one page who is due and has work. */
@@ -78,29 +78,29 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   const selection = agent && (await selectionOf(services, agent, page, now));
   if (!ready || !agent || !selection) return { counts, next: null };
 
-  const { candidates, last } = await claimUsers(services.db, agent, selection, id);
-  const sweep: Sweep = { services, id, agent, ready, selection, lookOf: looksAt(agent, now) };
-  const isWanted = ({ userId, enabled }: Candidate) => serves(agent, userId) && (enabled || 'user' in selection);
-  const mayHaveWork = (each: Candidate) =>
+  const { claimed, last } = await claimUsers(services.db, agent, selection, id);
+  const sweep: Sweep = { services, id, agent, ready, selection, dueTimesOf: dueTimesAt(agent, now) };
+  const isWanted = ({ userId, enabled }: ClaimedUser) => runsForUser(agent, userId) && (enabled || 'user' in selection);
+  const mayHaveWork = (each: ClaimedUser) =>
     isWanted(each) && (each.hasEvents || !agent.info.events || each.resumeJob !== null);
-  const busy = candidates.filter(({ isBusy }) => isBusy);
-  const idle = candidates.filter((each) => !each.isBusy && !mayHaveWork(each));
-  const open = candidates.filter((each) => !each.isBusy && mayHaveWork(each));
+  const busy = claimed.filter(({ isBusy }) => isBusy);
+  const idle = claimed.filter((each) => !each.isBusy && !mayHaveWork(each));
+  const open = claimed.filter((each) => !each.isBusy && mayHaveWork(each));
 
-  const hasWork = askerOf(sweep, open);
-  const patienceMs = 'user' in selection ? PATIENCE_MS.one : PATIENCE_MS.many;
-  await pLimit(ASKED_AT_ONCE).map(open, async (candidate) => {
-    const asked = hasWork(candidate);
-    const answer = await within(patienceMs, () => asked).catch(() => undefined);
-    if (answer === 'no') idle.push(candidate);
-    else if (answer) counts[await actOn(sweep, candidate, answer)]++;
+  const hasWork = createHasWork(sweep, open);
+  const waitMs = 'user' in selection ? ANSWER_WAIT_MS.one : ANSWER_WAIT_MS.many;
+  await pLimit(HAS_WORK_CONCURRENCY).map(open, async (user) => {
+    const asked = hasWork(user);
+    const answer = await within(waitMs, () => asked).catch(() => undefined);
+    if (answer === 'no') idle.push(user);
+    else if (answer) counts[await actOn(sweep, user, answer)]++;
     else {
       counts.slow++;
-      followUp(sweep, candidate, asked);
+      actOnLateAnswer(sweep, user, asked);
     }
   });
-  await releaseUsers(services.db, agent.id, id, busy.map(sweep.lookOf));
-  await releaseUsers(services.db, agent.id, id, idle.map(sweep.lookOf), { isIdle: true });
+  await releaseUsers(services.db, agent.id, id, busy.map(sweep.dueTimesOf));
+  await releaseUsers(services.db, agent.id, id, idle.map(sweep.dueTimesOf), { isIdle: true });
   return { counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length }, next: last };
 }
 
@@ -114,8 +114,8 @@ async function selectionOf(
   const { schedule } = agent.info;
   if (!hasPasses(agent.info)) return undefined;
   const ticks = page.ticks ?? (schedule ? ticksOf(schedule, agent.anchor) : []);
-  const isByHand = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
-  if (isByHand) return user === undefined ? { after } : { user };
+  const isManual = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
+  if (isManual) return user === undefined ? { after } : { user };
   // A tick may have waited for a worker since before the agent was disabled.
   const mayBePaused = agent.paused || (!wakes && after === '');
   if (mayBePaused && (await services.isPaused(agent))) return undefined;
@@ -123,64 +123,65 @@ async function selectionOf(
 }
 
 /** Caches the next due time, because computing it for a cron is slow and most users share one schedule. */
-function looksAt(agent: AgentRow, now: Date): Sweep['lookOf'] {
+function dueTimesAt(agent: AgentRow, now: Date): Sweep['dueTimesOf'] {
   const known = new Map<string, Date | null>();
   return ({ userId, dueAt, schedule, timeZone }) => {
     const key = `${timeZone} ${JSON.stringify(schedule)}`;
     if (!known.has(key)) known.set(key, dueAfter(agent, schedule, timeZone, now));
-    const next = serves(agent, userId) ? (known.get(key) ?? null) : null;
+    const next = runsForUser(agent, userId) ? (known.get(key) ?? null) : null;
     return { userId, wasDue: dueAt, nextDue: dueAt && dueAt > now ? dueAt : next };
   };
 }
 
 type Answer = 'yes' | 'no' | 'failed';
 
-function userOf({ userId: id, role, timeZone }: Candidate): User {
+function userOf({ userId: id, role, timeZone }: ClaimedUser): User {
   return { id, role, timeZone };
 }
 
-function askerOf({ services, ready }: Sweep, candidates: Candidate[]): (candidate: Candidate) => Promise<Answer> {
+function createHasWork({ services, ready }: Sweep, claimed: ClaimedUser[]): (user: ClaimedUser) => Promise<Answer> {
   const { definition, info } = ready;
-  const guarded = async <T>(ask: () => T | PromiseLike<T>, user?: string) =>
-    within(HAS_WORK_MS, ask).then(
+  const withTimeout = async <T>(ask: () => T | PromiseLike<T>, user?: string) =>
+    within(HAS_WORK_TIMEOUT_MS, ask).then(
       (value) => ({ value }),
       (err: unknown) => services.log.error({ err, agent: info.id, user }, 'hasWork failed, so no pass was started'),
     );
-  const users = candidates.map(userOf);
+  const users = claimed.map(userOf);
   const ids = users.map(({ id }) => id);
   const [fromFeature] =
     ids.length > 0 ? services.features.flatMap((feature) => feature.whoHasWork?.(services, ready, ids) ?? []) : [];
   const askAll = async () => new Set(await (fromFeature ?? definition.whoHasWork?.({ users })));
-  const batch = (fromFeature || definition.whoHasWork) && ids.length > 0 ? guarded(askAll) : undefined;
+  const batch = (fromFeature || definition.whoHasWork) && ids.length > 0 ? withTimeout(askAll) : undefined;
 
-  return async (candidate) => {
-    if (candidate.resumeJob || !(batch || definition.hasWork)) return 'yes';
+  return async (user) => {
+    if (user.resumeJob || !(batch || definition.hasWork)) return 'yes';
     const answer = batch
-      ? await batch.then((all) => all && { value: all.value.has(candidate.userId) })
-      : await guarded(() => definition.hasWork?.(agentContext(services, ready, userOf(candidate))), candidate.userId);
+      ? await batch.then((all) => all && { value: all.value.has(user.userId) })
+      : await withTimeout(() => definition.hasWork?.(agentContext(services, ready, userOf(user))), user.userId);
     return !answer ? 'failed' : answer.value ? 'yes' : 'no';
   };
 }
 
 /** Acts on a late `hasWork` result after the sweep has ended. If this worker stops, the lease expires and another retries. */
-function followUp(sweep: Sweep, candidate: Candidate, asked: Promise<Answer>): void {
+function actOnLateAnswer(sweep: Sweep, user: ClaimedUser, asked: Promise<Answer>): void {
   const { shutdown, log } = sweep.services;
   untilAborted(asked, shutdown)
-    .then((answer) => answer && actOn(sweep, candidate, answer.value))
+    .then((answer) => answer && actOn(sweep, user, answer.value))
     .catch((err: unknown) =>
-      log.warn({ err, agent: sweep.agent.id, user: candidate.userId }, 'a late answer to hasWork was lost'),
+      log.warn({ err, agent: sweep.agent.id, user: user.userId }, 'a late answer to hasWork was lost'),
     );
 }
 
-async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promise<keyof SweepCounts> {
+async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<keyof SweepCounts> {
   const { services, id, agent, selection } = sweep;
   const { db } = services;
-  const { userId, failures, queuedAt, resumeJob } = candidate;
-  const release = (sql: Sql, finding?: Finding) => releaseUsers(sql, agent.id, id, [sweep.lookOf(candidate)], finding);
+  const { userId, failures, queuedAt, resumeJob } = user;
+  const release = (sql: Sql, outcome?: SweepOutcome) =>
+    releaseUsers(sql, agent.id, id, [sweep.dueTimesOf(user)], outcome);
 
   if (answer !== 'yes') {
-    const againMs = passRetryDelayMs(agent.info.passes.retryDelay, failures + 1);
-    await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, againMs });
+    const recheckMs = passRetryDelayMs(agent.info.passes.retryDelay, failures + 1);
+    await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, recheckMs });
     return answer === 'no' ? 'idle' : 'failed';
   }
   const obstacle = await findAdmissionError(services, db, await getAccount(db, userId), [agent.id]);
@@ -189,13 +190,13 @@ async function actOn(sweep: Sweep, candidate: Candidate, answer: Answer): Promis
       { agent: agent.id, user: userId },
       `${obstacle.code}: no pass was started, since ${obstacle.message}`,
     );
-    await release(db, { againMs: BARRED_MS });
+    await release(db, { recheckMs: BARRED_RECHECK_MS });
     return 'barred';
   }
   const { pass } = await transact(db, async (sql) => {
     const isFirstInLine = queuedAt !== null || 'user' in selection;
     const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob }, services.lifecycle);
-    await release(sql, { isQueued: made === 'queued', againMs: made === 'stale' ? 0 : undefined });
+    await release(sql, { isQueued: made === 'queued', recheckMs: made === 'stale' ? 0 : undefined });
     return { pass: made };
   });
   if (typeof pass === 'string') return pass === 'stale' ? 'queued' : pass;

@@ -18,7 +18,7 @@ export async function deleteUser(caller: Caller, id: string): Promise<Deletion> 
     throw new LongwatchError('invalid_request', 'the user admin stays, so that one is always left. Name another user.');
   const { backend } = caller;
   await getAccount(backend.db, id);
-  await store.markLeaving(backend.db, id);
+  await store.beginDeletingUser(backend.db, id);
   const timeout = AbortSignal.timeout(WAIT_MS);
   for (;;) {
     const deletion = await erase(backend, id, timeout);

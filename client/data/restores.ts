@@ -28,10 +28,10 @@ export async function recoverAfterRestore(options: ServerOptions): Promise<Resto
     let calls = 0;
     for (const id of live) {
       await terminate(backend, { workflowId: id }, REASON);
-      calls += await store.fenceLiveJob(db, id);
+      calls += await store.markLiveJobRestored(db, id);
     }
-    await store.fenceFailedJobs(db);
-    await store.fenceDuePasses(db);
+    await store.markFailedJobsRestored(db);
+    await store.markDuePassesRestored(db);
     await store.finishRestore(db);
     const forgottenJobs = await store.listUnknownJobs(db, running);
     return { jobs: live.length, calls, waitingEvents: await store.countWaitingEvents(db), forgottenJobs };

@@ -65,7 +65,7 @@ export async function retryEvent(caller: Caller, id: string): Promise<WholeEvent
     if (pass)
       throw new LongwatchError(
         'not_retryable',
-        `${pass} has acted on ${id}, and is to be carried on. Wait for it, or retry that job.`,
+        `${pass} has acted on ${id}, and will be resumed. Wait for it, or retry that job.`,
       );
     const agents = await requeueEvent(sql, id);
     if (agents.length === 0)

@@ -93,23 +93,23 @@ export async function listNoteVersions({ backend, user }: Caller, query: History
 
 export async function writeNote(caller: Caller, given: NoteWrite): Promise<NoteInfo> {
   const { scope, ...change } = parseOrThrow(requests.noteWriteSchema, given);
-  return edit(caller, scope, (editing) => changes.changeNote(editing, change));
+  return edit(caller, scope, (tx) => changes.changeNote(tx, change));
 }
 
 export async function deleteNote(caller: Caller, given: NoteDeletion): Promise<NoteInfo> {
   const { scope, path, expectedVersion, purge } = parseOrThrow(requests.noteDeletionSchema, given);
-  return edit(caller, scope, (editing) =>
+  return edit(caller, scope, (tx) =>
     purge
-      ? changes.purgeNote(editing, path, expectedVersion)
-      : changes.changeNote(editing, { path, text: null, expectedVersion }),
+      ? changes.purgeNote(tx, path, expectedVersion)
+      : changes.changeNote(tx, { path, text: null, expectedVersion }),
   );
 }
 
 export async function restoreNote(caller: Caller, given: NoteRestore): Promise<NoteInfo> {
   const { scope, path, version, expectedVersion } = parseOrThrow(requests.noteRestoreSchema, given);
-  return edit(caller, scope, async (editing) => {
-    const earlier = await store.getNote(editing.sql, editing.owner, path, version);
-    return changes.changeNote(editing, { path: earlier.path, text: earlier.text, expectedVersion });
+  return edit(caller, scope, async (tx) => {
+    const earlier = await store.getNote(tx.sql, tx.owner, path, version);
+    return changes.changeNote(tx, { path: earlier.path, text: earlier.text, expectedVersion });
   });
 }
 
@@ -124,11 +124,15 @@ export async function importNotes(caller: Caller, given: NoteImport): Promise<Im
     }
     seen.set(keyOf(path), path);
   }
-  return edit(caller, scope, (editing) => changes.importNotes(editing, notes));
+  return edit(caller, scope, (tx) => changes.importNotes(tx, notes));
 }
 
 /** Only admins may edit shared notes directly, because every user's agents read them and no policy checks the edit. */
-async function edit<T>(caller: Caller, scope: NoteScope, work: (editing: changes.Editing) => Promise<T>): Promise<T> {
+async function edit<T>(
+  caller: Caller,
+  scope: NoteScope,
+  work: (tx: changes.NotesTransaction) => Promise<T>,
+): Promise<T> {
   if (scope === 'shared') requireAdmin(caller, 'change shared notes directly');
   const { id } = caller.user;
   const author = { user: id, agent: null, jobId: null };

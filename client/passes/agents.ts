@@ -18,12 +18,12 @@ import { findWaiting } from '../../store/events/states.js';
 import { wakeForEvents } from '../../store/events/events.js';
 import { changeAgent } from '../../store/passes/agents.js';
 import {
-  listStandings,
+  listPassSummaries,
   lockPassState,
-  retimeAgent,
-  serves,
+  rescheduleAgent,
+  runsForUser,
   setOverride,
-  type Standing,
+  type PassSummary,
 } from '../../store/passes/states.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
@@ -32,7 +32,7 @@ import { syncSchedule, withPauseFromTemporal } from './schedules.js';
 import { requireAdmin } from '../kernel/access/users.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
-const TEMPORAL_PATIENCE_MS = 1000;
+const TEMPORAL_TIMEOUT_MS = 1000;
 
 export async function listAgents(caller: Caller): Promise<Page<AgentStatus>> {
   return { items: await statusesOf(caller, await store.listAgents(caller.backend.db)), next: null };
@@ -55,29 +55,29 @@ export function requirePasses({ id, info }: store.AgentRow): void {
 async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Promise<AgentStatus[]> {
   // If Temporal is down, use the last known pause state.
   const agents = await Promise.all(
-    rows.map((row) => within(TEMPORAL_PATIENCE_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
+    rows.map((row) => within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
   );
-  const standings = await listStandings(backend.db, user.id);
+  const summaries = await listPassSummaries(backend.db, user.id);
   return agents.map((agent) => ({
     ...agent.info,
     configured: { schedule: agent.configured.schedule, group: agent.configured.group },
     enabled: !agent.paused,
     suspension: agent.suspension,
     mine:
-      hasPasses(agent.info) && serves(agent, user.id)
-        ? mineOf(
+      hasPasses(agent.info) && runsForUser(agent, user.id)
+        ? ownStatusOf(
             agent,
             user,
-            standings.find((each) => each.agent === agent.id),
+            summaries.find((each) => each.agent === agent.id),
           )
         : null,
   }));
 }
 
-function mineOf(
+function ownStatusOf(
   { info, paused }: store.AgentRow,
   { timeZone }: User,
-  standing: Partial<Standing> = {},
+  summary: Partial<PassSummary> = {},
 ): AgentStatus['mine'] {
   const {
     enabled = true,
@@ -89,7 +89,7 @@ function mineOf(
     lastPass,
     lastStatus,
     lastStartedAt,
-  } = standing;
+  } = summary;
   const now = new Date();
   const times = [dueAt ?? (info.schedule && now), wakeAt, queuedAt].flatMap((time) => (time ? [time.getTime()] : []));
   const next = enabled && !paused && times.length > 0 && new Date(Math.max(now.getTime(), Math.min(...times)));
@@ -99,8 +99,8 @@ function mineOf(
     timeZone,
     nextAt: next ? inZone(next, timeZone) : null,
     checkedAt: checkedAt ? inZone(checkedAt, timeZone) : null,
-    failures: standing.failures ?? 0,
-    waitingEvents: standing.waitingEvents ?? 0,
+    failures: summary.failures ?? 0,
+    waitingEvents: summary.waitingEvents ?? 0,
     lastPass:
       lastPass && lastStatus && lastStartedAt
         ? { id: lastPass, status: lastStatus, startedAt: inZone(lastStartedAt, timeZone) }
@@ -125,7 +125,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
     };
     await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
     if (enabled === false) requirePasses(agent);
-    if (schedule !== undefined) await retimeAgent(sql, agent);
+    if (schedule !== undefined) await rescheduleAgent(sql, agent);
     return agent;
   });
   await syncSchedule(backend, changed).catch(ignoreTemporalDown);
@@ -150,8 +150,9 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
   requirePasses(agent);
   if (agent.info.scope === 'instance')
     throw new LongwatchError('invalid_request', `${id} runs once for everyone, so it has no settings of your own.`);
-  const usual = agent.info.schedule && 'every' in agent.info.schedule ? toMs(agent.info.schedule.every) : Infinity;
-  if (given.schedule && 'every' in given.schedule && toMs(given.schedule.every) < Math.min(usual, 60_000))
+  const agentIntervalMs =
+    agent.info.schedule && 'every' in agent.info.schedule ? toMs(agent.info.schedule.every) : Infinity;
+  if (given.schedule && 'every' in given.schedule && toMs(given.schedule.every) < Math.min(agentIntervalMs, 60_000))
     throw new LongwatchError(
       'invalid_request',
       "schedule.every: your own interval must be a minute or more, such as '15m'.",

@@ -5,7 +5,7 @@ import type { SweepCounts, SweepInput } from '../../core/passes/protocol.js';
 import { triggerSchema, type Trigger, type Triggered } from '../../core/passes/settings.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
-import { findStanding } from '../../store/passes/states.js';
+import { findPassSummary } from '../../store/passes/states.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { requirePasses } from './agents.js';
 import { callTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
@@ -39,7 +39,7 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   if (paused && !isAdmin(caller))
     return { outcome: 'disabled', message: 'An admin has disabled this agent.', jobId: null, counts: null };
 
-  const ownPass = () => findStanding(backend.db, id, caller.user.id);
+  const ownPass = () => findPassSummary(backend.db, id, caller.user.id);
   const before = await ownPass();
   const counts = await sweepNow(backend, agent, isShared ? ADMIN : user);
   if (!counts)

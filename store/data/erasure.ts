@@ -14,7 +14,7 @@ const ROWS_PER_BATCH = 1000;
 const ENDING: Ending = { status: 'cancelled', error: { code: 'cancelled', message: 'Its user is being deleted.' } };
 
 /** After this commit the user cannot sign in, and a trigger cancels any job of theirs that is started or reopened. */
-export async function markLeaving(db: Database, id: string): Promise<void> {
+export async function beginDeletingUser(db: Database, id: string): Promise<void> {
   await transact(db, async (sql) => {
     // Unlike the update below, this lock waits for every transaction that is inserting a job for the user.
     await sql`select from longwatch.users where id = ${id} for update`;
@@ -28,20 +28,20 @@ export async function markLeaving(db: Database, id: string): Promise<void> {
     on conflict (agent, user_id) do update set enabled = false, due_at = null, wake_at = null, queued_at = null`;
 }
 
-export async function listLeaving(sql: Sql): Promise<string[]> {
+export async function listUsersBeingDeleted(sql: Sql): Promise<string[]> {
   return (await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`).map(
     ({ id }) => id,
   );
 }
 
 /** Guards against a reused id: another process may have finished the deletion, and a new user may now have the id. */
-function ifLeaving(sql: Sql, userId: string) {
+function idIfBeingDeleted(sql: Sql, userId: string) {
   return sql`(select id from longwatch.users where id = ${userId} and is_leaving)`;
 }
 
 export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[]> {
   const jobs = await sql<{ id: string }[]>`
-    select id from longwatch.jobs where user_id = ${ifLeaving(sql, userId)} and ended_at is null and parent_call_id is null`;
+    select id from longwatch.jobs where user_id = ${idIfBeingDeleted(sql, userId)} and ended_at is null and parent_call_id is null`;
   return jobs.map(({ id }) => id);
 }
 
@@ -64,7 +64,7 @@ export async function endUnlessWriting(db: Database, id: string, lifecycle: Life
 /** Newest first, so that a fork comes before the job that it was forked from. */
 export function listNewestJobs(sql: Sql, userId: string): Promise<Pick<JobRow, 'id' | 'endedAt'>[]> {
   return sql<Pick<JobRow, 'id' | 'endedAt'>[]>`
-    select id, ended_at from longwatch.jobs where user_id = ${ifLeaving(sql, userId)} order by seq desc limit ${JOBS_PER_BATCH}`;
+    select id, ended_at from longwatch.jobs where user_id = ${idIfBeingDeleted(sql, userId)} order by seq desc limit ${JOBS_PER_BATCH}`;
 }
 
 export async function deleteJobs(sql: Sql, ids: string[]): Promise<void> {
@@ -76,7 +76,7 @@ export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean>
   for (const table of ['events', 'notifications']) {
     const { count } = await sql`
       delete from longwatch.${sql(table)}
-      where id = any(array(select id from longwatch.${sql(table)} where user_id = ${ifLeaving(sql, userId)} limit ${ROWS_PER_BATCH}))`;
+      where id = any(array(select id from longwatch.${sql(table)} where user_id = ${idIfBeingDeleted(sql, userId)} limit ${ROWS_PER_BATCH}))`;
     if (count > 0) return true;
   }
   return false;

@@ -58,13 +58,13 @@ export async function countWaitingEvents(sql: Sql): Promise<number> {
 }
 
 /** A failed job may have been retried since the backup, so its calls with an unknown outcome may have run again. */
-export async function fenceFailedJobs(sql: Sql): Promise<void> {
+export async function markFailedJobsRestored(sql: Sql): Promise<void> {
   await sql`update longwatch.calls set runs = greatest(runs, allowed_runs) where unsettled`;
   await sql`update longwatch.jobs set is_restored = true where status = 'failed' and not is_restored`;
 }
 
 /** A pass may have run since the backup if the backup shows it as due, or shows events waiting for it. */
-export async function fenceDuePasses(sql: Sql): Promise<void> {
+export async function markDuePassesRestored(sql: Sql): Promise<void> {
   await sql`
     insert into longwatch.pass_states (agent, user_id, restored_at)
     select a.id, u.id, now() from longwatch.agents a cross join longwatch.users u
@@ -75,7 +75,7 @@ export async function fenceDuePasses(sql: Sql): Promise<void> {
 }
 
 /** Counts a live job's open calls as started, and frees the job for a new workflow run. Returns the number of calls. */
-export function fenceLiveJob(db: Database, id: string): Promise<number> {
+export function markLiveJobRestored(db: Database, id: string): Promise<number> {
   return transact(db, async (sql) => {
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return 0;

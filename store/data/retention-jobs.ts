@@ -22,7 +22,7 @@ interface Member {
 /** Yields how many jobs each batch deleted. It starts from the newest, so that it reaches a fork before its base job. */
 export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator<number> {
   const { before, taskQueue, dryRun } = pruning;
-  const goneForks = new Set<string>();
+  const deletedForks = new Set<string>();
   for (let cursor: string | undefined; ;) {
     const tops = await db<{ id: string; seq: string }[]>`
       select id, seq from longwatch.jobs where ended_at < ${before} and parent_call_id is null
@@ -35,7 +35,7 @@ export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator
       db,
       async (sql) => {
         const members = await lockFamilies(sql, topIds, pruning);
-        const ids = await chooseUnneeded(sql, members, before, goneForks);
+        const ids = await chooseUnneeded(sql, members, before, deletedForks);
         if (!dryRun) await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
         return ids.length;
       },
@@ -56,7 +56,7 @@ async function lockFamilies(sql: Sql, topIds: string[], { dryRun }: Pruning): Pr
   return [...tops, ...below];
 }
 
-async function chooseUnneeded(sql: Sql, members: Member[], before: Date, goneForks: Set<string>): Promise<string[]> {
+async function chooseUnneeded(sql: Sql, members: Member[], before: Date, deletedForks: Set<string>): Promise<string[]> {
   const ids = members.map(({ id }) => id);
   const users = [...new Set(members.map(({ userId }) => userId))];
   const needed = new Set([...(await listUnfinished(sql, ids, before)), ...(await listEvidence(sql, users))]);
@@ -67,8 +67,8 @@ async function chooseUnneeded(sql: Sql, members: Member[], before: Date, goneFor
   for (const top of members.filter(({ id, topId }) => id === topId)) {
     const family = members.filter(({ topId }) => topId === top.id).map(({ id }) => id);
     if (family.some((id) => needed.has(id))) continue;
-    if (forks.some(({ id, baseJob }) => family.includes(baseJob) && !goneForks.has(id))) continue;
-    if (top.baseJob) goneForks.add(top.id);
+    if (forks.some(({ id, baseJob }) => family.includes(baseJob) && !deletedForks.has(id))) continue;
+    if (top.baseJob) deletedForks.add(top.id);
     unneeded.push(...family);
   }
   return unneeded;

@@ -5,7 +5,7 @@ import { newId } from '../../core/kernel/base/ids.js';
 import type { Json } from '../../core/kernel/base/json.js';
 import { listAgents, type AgentRow } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
-import { lockPassState, serves, wake } from '../passes/states.js';
+import { lockPassState, runsForUser, wake } from '../passes/states.js';
 
 interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
   seq: string;
@@ -15,8 +15,8 @@ interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
 
 type Routable = Pick<EventRow, 'id' | 'userId' | 'source' | 'type'>;
 
-function takes(agent: AgentRow, event: Routable): boolean {
-  return agent.info.events !== null && serves(agent, event.userId) && takesEvent(agent.info.events, event);
+function isSubscribed(agent: AgentRow, event: Routable): boolean {
+  return agent.info.events !== null && runsForUser(agent, event.userId) && takesEvent(agent.info.events, event);
 }
 
 /** Puts events into a user's inbox, for every agent that subscribes to them. Call it in a transaction. */
@@ -34,14 +34,14 @@ export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent
       ${column(({ id }) => id)}, ${column(({ source }) => source)}, ${column(({ type }) => type)},
       ${column(({ externalId }) => externalId)}, ${column(({ payload }) => JSON.stringify(payload))},
       ${column(({ payload }) => JSON.stringify(excerptOf(payload as Json)))},
-      ${column((event) => String(!agents.some((agent) => takes(agent, event))))}
+      ${column((event) => String(!agents.some((agent) => isSubscribed(agent, event))))}
     ) with ordinality e (id, source, type, external_id, payload, excerpt, unrouted, place)
     order by place on conflict do nothing returning id, user_id, source, type`;
   for (const agent of agents)
     await route(
       sql,
       agent,
-      added.filter((event) => takes(agent, event)),
+      added.filter((event) => isSubscribed(agent, event)),
     );
 
   const stored = await sql<{ id: string }[]>`
@@ -77,10 +77,10 @@ export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string)
     await route(
       sql,
       agent,
-      events.filter((event) => takes(agent, event)),
+      events.filter((event) => isSubscribed(agent, event)),
     );
-  const taken = events.filter((event) => agents.some((agent) => takes(agent, event))).map(({ id }) => id);
-  await sql`update longwatch.events set unrouted = false where id = any(${taken}::text[])`;
+  const routed = events.filter((event) => agents.some((agent) => isSubscribed(agent, event))).map(({ id }) => id);
+  await sql`update longwatch.events set unrouted = false where id = any(${routed}::text[])`;
   return events.at(-1)?.seq;
 }
 

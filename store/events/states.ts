@@ -23,7 +23,7 @@ export async function claimEvents(sql: Sql, job: JobRow, ids: string[]): Promise
 }
 
 /** Whether all of a failed pass's events are still set aside for it. If not, the pass cannot be resumed. */
-export async function keptItsEvents(sql: Sql, job: JobRow): Promise<boolean> {
+export async function stillHasAllEvents(sql: Sql, job: JobRow): Promise<boolean> {
   const kept =
     await sql`select from longwatch.event_states where job_id = ${job.id} and status = 'set_aside' for update`;
   return kept.length === job.eventCount;
@@ -49,7 +49,7 @@ export async function decideEvents(sql: Sql, job: JobRow, decisions: Conclusion[
   return results.reduce((sum, { count }) => sum + count, 0);
 }
 
-export async function moveClaimed(
+export async function releaseClaimed(
   sql: Sql,
   job: JobRow,
   status: 'waiting' | 'set_aside',
@@ -59,7 +59,7 @@ export async function moveClaimed(
 }
 
 /** Counts a failure against a pass's claimed events and releases them. Returns true if that set an event aside. */
-export async function blameClaimed(sql: Sql, job: JobRow, code: string, reason: string): Promise<boolean> {
+export async function countFailureOnClaimed(sql: Sql, job: JobRow, code: string, reason: string): Promise<boolean> {
   const isAlone = job.eventCount === 1;
   const succeededSince = (column: string) =>
     sql`exists (select from longwatch.pass_states where agent = ${job.agent} and succeeded_at >= e.${sql(column)})`;
@@ -73,7 +73,7 @@ export async function blameClaimed(sql: Sql, job: JobRow, code: string, reason: 
       batch_limit = ${Math.ceil(job.eventCount / 2)}, first_failed_at = coalesce(first_failed_at, now()), last_failed_at = now()
     where ${claimedBy(sql, job)}`;
   const isSetAside = lone !== undefined && isHopeless(code, lone.loneFailures + 1, lone);
-  await moveClaimed(sql, job, isSetAside ? 'set_aside' : 'waiting', reason);
+  await releaseClaimed(sql, job, isSetAside ? 'set_aside' : 'waiting', reason);
   return isSetAside;
 }
 

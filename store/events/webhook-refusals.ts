@@ -23,17 +23,17 @@ export async function recordRefusal(sql: Sql, refusal: RefusalRow): Promise<void
     for no key update`;
   if (!hook) return;
 
-  const sameSort = sql`webhook_id = ${webhookId} and is_verified = ${verified}`;
+  const sameKind = sql`webhook_id = ${webhookId} and is_verified = ${verified}`;
   // A sender's retries of one delivery replace each other, so they use one row.
   await sql`
     delete from longwatch.webhook_refusals
-    where ${sameSort} and delivery_id is not distinct from ${deliveryId} and (delivery_id is not null or code = ${code})`;
+    where ${sameKind} and delivery_id is not distinct from ${deliveryId} and (delivery_id is not null or code = ${code})`;
   await sql`
     insert into longwatch.webhook_refusals (webhook_id, is_verified, delivery_id, code, message, refused_at)
     values (${webhookId}, ${verified}, ${deliveryId}, ${code}, ${message}, ${at})`;
   await sql`
     delete from longwatch.webhook_refusals where seq in (
-      select seq from longwatch.webhook_refusals where ${sameSort} order by seq desc offset ${limitsFor(refusal).kept})`;
+      select seq from longwatch.webhook_refusals where ${sameKind} order by seq desc offset ${limitsFor(refusal).kept})`;
   await notifyOwner(sql, hook, refusal);
 }
 

@@ -88,14 +88,14 @@ export async function closeAttempt(sql: Sql, job: JobRow, { status, error }: End
   await sql`update longwatch.attempts set verdict = ${verdict} where job_id = ${job.id}`;
   await sql`delete from longwatch.trials where job_id = ${job.id}`;
   const isRepeated =
-    isWorthRepeating && (job.tokens === 0 || (await countPaid(sql, attempt.caseId)) % MAX_REPEATS !== 0);
+    isWorthRepeating && (job.tokens === 0 || (await countAttemptsWithTokens(sql, attempt.caseId)) % MAX_REPEATS !== 0);
   const lacksChecks = missing?.includes(FAILING_CHECK) ? (attempt.checked.at(-1)?.checksDigest ?? '') : undefined;
   const next = own ? 'resolved' : missing ? { missing, lacksChecks } : isRepeated ? 'ready' : 'wait';
   await releaseCase(sql, job.id, next, `${verdict}: ${why}`);
   return { ...found, agent: attempt.agent, case: attempt.caseId };
 }
 
-async function countPaid(sql: Sql, caseId: string): Promise<number> {
+async function countAttemptsWithTokens(sql: Sql, caseId: string): Promise<number> {
   const rows = await sql<{ count: number }[]>`
     select count(*)::int from longwatch.attempts a join longwatch.jobs j on j.id = a.job_id
     where a.case_id = ${caseId} and j.tokens > 0`;

@@ -2,8 +2,14 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { isUnasked } from '../../core/maintenance/attempts/config.js';
 import type { Sql } from '../kernel/base/database.js';
 import { activateConfigured } from '../releases/deploys.js';
-import { endWatch, findRelease, listActivations, lockOrCreateHead, type HeadRow } from '../releases/releases.js';
-import { reviveForChecks } from './cases/claims.js';
+import {
+  interruptProbation,
+  findRelease,
+  listActivations,
+  lockOrCreateHead,
+  type HeadRow,
+} from '../releases/releases.js';
+import { readyCasesForNewChecks } from './cases/claims.js';
 
 /** Applies a deploy's `maintenance` and `checks`. It runs after `deployRelease`, in the same transaction. */
 export async function deployMaintenance(
@@ -13,8 +19,8 @@ export async function deployMaintenance(
 ): Promise<void> {
   const head = await lockOrCreateHead(sql, info.id, release.id);
   // Cases are updated after the head is locked, as when a job closes. The opposite order could deadlock.
-  if (info.maintenance && checks) await reviveForChecks(sql, info.id, checks.digest);
-  if (!info.maintenance) await endWatch(sql, head);
+  if (info.maintenance && checks) await readyCasesForNewChecks(sql, info.id, checks.digest);
+  if (!info.maintenance) await interruptProbation(sql, head);
 
   if (head.releaseId === release.id || isUnasked(definition)) return;
   const isSelfMade = (await findRelease(sql, info.id, head.releaseId))?.origin === 'maintenance';

@@ -6,8 +6,8 @@ import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 import { closeAttempt } from './attempts.js';
 import { releaseCase } from './cases/claims.js';
 import { lockCases } from './cases/rows.js';
-import { observeJob } from './observer.js';
-import { lockWatch, recordOutcome } from './probation.js';
+import { recordFaults } from './observer.js';
+import { lockProbation, recordOutcome } from './probation.js';
 
 declare module '../kernel/jobs/jobs.js' {
   interface JobRow {
@@ -33,7 +33,7 @@ export const maintenanceLifecycle: Lifecycle = {
 
   async checkRetry(_sql, { id, isAttempt }) {
     if (!isAttempt) return;
-    const message = `${id} is a maintenance attempt, and has its verdict. For another, select its case.`;
+    const message = `${id} is a maintenance attempt, and its verdict is final. To try again, select its case.`;
     throw new LongwatchError('not_retryable', message);
   },
 
@@ -44,7 +44,10 @@ export const maintenanceLifecycle: Lifecycle = {
 
   async closing(_sql, job, { ending, isolate }) {
     if (job.isObserved)
-      await isolate({ what: 'update cases and probation', run: (sql) => observe(sql, { ...job, ...ending }) });
+      await isolate({
+        what: 'update cases and probation',
+        run: (sql) => updateCasesAndProbation(sql, { ...job, ...ending }),
+      });
     if (!job.isAttempt) return;
     const output = await isolate({
       what: 'store a verdict',
@@ -65,7 +68,7 @@ export const maintenanceLifecycle: Lifecycle = {
 };
 
 /** `job` has the status and the error that it is ending with. */
-async function observe(sql: Sql, job: JobRow): Promise<void> {
-  const watch = await lockWatch(sql, job);
-  await recordOutcome(sql, job, await observeJob(sql, job), watch);
+async function updateCasesAndProbation(sql: Sql, job: JobRow): Promise<void> {
+  const onProbation = await lockProbation(sql, job);
+  await recordOutcome(sql, job, await recordFaults(sql, job), onProbation);
 }

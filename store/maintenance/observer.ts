@@ -12,7 +12,7 @@ import { countSightings, listSightings } from './cases/sightings.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
-interface Sign {
+interface SeenFault {
   kind: CaseKind;
   key: string;
   /** Only Longwatch's own text. What people, tools and models said is in the evidence. */
@@ -21,45 +21,45 @@ interface Sign {
 }
 
 /** Opens or updates cases for a job's faults. Call it as a locked job of an agent with `maintenance` closes. */
-export async function observeJob(sql: Sql, job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
+export async function recordFaults(sql: Sql, job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
   const failures = failuresOf(job);
-  const signs = [...(await signsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
+  const seen = [...(await faultsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
   const counted = await listSightings(sql, job.id);
   const ids = new Set(counted.map(({ id }) => id));
   await count(
     sql,
     job,
-    signs.filter((sign) => !ids.has(idOf(sign))),
+    seen.filter((seenFault) => !ids.has(idOf(seenFault))),
   );
   // Agents are asked to report discrepancies, so a report must not count against a release.
-  const isTroubled = signs.length > 0 || counted.some(({ kind }) => kind !== 'regression' && kind !== 'report');
+  const isTroubled = seen.length > 0 || counted.some(({ kind }) => kind !== 'regression' && kind !== 'report');
   return { hasFailed: failures.length > 0, isTroubled };
 }
 
 /** A job that fails the same way after each retry is one occurrence. */
-function idOf({ kind, key, evidence }: Sign): string {
+function idOf({ kind, key, evidence }: SeenFault): string {
   return `${kind} ${kind === 'failed_job' ? key : evidence.ref}`;
 }
 
-async function count(sql: Sql, { id: jobId, agent, userId }: JobRow, signs: Sign[]): Promise<void> {
-  if (signs.length === 0) return;
+async function count(sql: Sql, { id: jobId, agent, userId }: JobRow, seen: SeenFault[]): Promise<void> {
+  if (seen.length === 0) return;
   const threshold = await thresholdOf(sql, agent);
   await lockCases(sql, userId);
-  const faults = new Map(signs.map(({ kind, key, cause }) => [`${kind} ${key}`, { agent, userId, kind, key, cause }]));
+  const faults = new Map(seen.map(({ kind, key, cause }) => [`${kind} ${key}`, { agent, userId, kind, key, cause }]));
   for (const fault of faults.values()) {
-    const alike = signs.filter(({ kind, key }) => kind === fault.kind && key === fault.key);
-    const sightings = alike.map((sign) => ({ jobId, id: idOf(sign), refs: [sign.evidence] }));
+    const alike = seen.filter(({ kind, key }) => kind === fault.kind && key === fault.key);
+    const sightings = alike.map((seenFault) => ({ jobId, id: idOf(seenFault), refs: [seenFault.evidence] }));
     await countSightings(sql, fault, sightings, threshold);
   }
 }
 
-function failuresOf({ id, status, error }: JobRow): Sign[] {
+function failuresOf({ id, status, error }: JobRow): SeenFault[] {
   if (status !== 'failed' || !error || !isOwnFault(error.code)) return [];
   const cause = `Jobs fail with ${error.code}.`;
   return [{ kind: 'failed_job', key: error.code, cause, evidence: { kind: 'job', ref: id } }];
 }
 
-async function corrections(sql: Sql, job: JobRow): Promise<Sign[]> {
+async function corrections(sql: Sql, job: JobRow): Promise<SeenFault[]> {
   const messages = await sql<{ ref: string }[]>`
     select ref from longwatch.interventions where job_id = ${job.id} and message_number is not null order by seq`;
   const cause = 'People correct its jobs while they run.';
@@ -69,7 +69,7 @@ async function corrections(sql: Sql, job: JobRow): Promise<Sign[]> {
 type SeenCall = Pick<CallRow, 'id' | 'tool' | 'argsHash' | 'result'> & { subJobError: JobError | null };
 type SeenApproval = Pick<ApprovalRow, 'id' | 'callId' | 'kind' | 'status' | 'decidedBy'> & { isEdited: boolean };
 
-async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
+async function faultsInCalls(sql: Sql, job: JobRow): Promise<SeenFault[]> {
   // The `not like` is only an optimisation: it avoids loading results that are certainly fine.
   const rows = await sql<SeenCall[]>`
     select c.id, c.tool, c.args_hash, c.result, sub.error as sub_job_error
@@ -91,27 +91,27 @@ async function signsInCalls(sql: Sql, job: JobRow): Promise<Sign[]> {
 
   return calls.flatMap((call) => {
     const { id, tool, result } = call;
-    const sign = (kind: CaseKind, cause: string, approval?: SeenApproval): Sign => {
+    const seenFault = (kind: CaseKind, cause: string, approval?: SeenApproval): SeenFault => {
       const evidence: Reference = approval ? { kind: 'approval', ref: approval.id } : { kind: 'call', ref: id };
       return { kind, key: tool, cause, evidence };
     };
-    const signs = approvals
+    const seen = approvals
       .filter(({ callId, isEdited }) => callId === id && isEdited)
-      .map((edit) => sign('edit', `Calls of ${tool} are edited before they are approved.`, edit));
+      .map((edit) => seenFault('edit', `Calls of ${tool} are edited before they are approved.`, edit));
     if (result?.status === 'denied' && !excused.has(result.text))
-      signs.push(sign('denial', `Calls of ${tool} are denied.`, denials.get(id)));
+      seen.push(seenFault('denial', `Calls of ${tool} are denied.`, denials.get(id)));
     if (result?.status === 'error' && !isExcused(call.subJobError))
-      signs.push(sign('tool_error', `Calls of ${tool} end in an error.`));
+      seen.push(seenFault('tool_error', `Calls of ${tool} end in an error.`));
     if (result?.status === 'invalid') {
       // A model can make up any number of names, so they share one case.
       const isReal = call.argsHash !== null || tools.includes(tool);
-      signs.push(
+      seen.push(
         isReal
-          ? sign('invalid_call', `Calls of ${tool} are invalid.`)
-          : { ...sign('invalid_call', 'It calls tools that it does not have.'), key: '' },
+          ? seenFault('invalid_call', `Calls of ${tool} are invalid.`)
+          : { ...seenFault('invalid_call', 'It calls tools that it does not have.'), key: '' },
       );
     }
-    return signs;
+    return seen;
   });
 }
 

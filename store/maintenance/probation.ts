@@ -14,13 +14,13 @@ import {
   type HeadRow,
 } from '../releases/releases.js';
 
-export interface Watch {
+export interface OnProbation {
   head: HeadRow;
   activation: ActivationRow;
 }
 
 /** Locks the release head if the job's release is active and on probation. Other jobs take no lock. */
-export async function lockWatch(sql: Sql, job: JobRow): Promise<Watch | undefined> {
+export async function lockProbation(sql: Sql, job: JobRow): Promise<OnProbation | undefined> {
   const find = async (lock: boolean) => {
     const head = await findHead(sql, job.agent, { lock });
     const activation =
@@ -31,7 +31,7 @@ export async function lockWatch(sql: Sql, job: JobRow): Promise<Watch | undefine
 }
 
 /** Counts the stored outcomes of a release's `first` or `last` jobs, in the order in which the jobs started. */
-export async function tallyOf(
+export async function tallyOutcomes(
   sql: Sql,
   agent: string,
   releaseId: string,
@@ -47,7 +47,7 @@ export async function tallyOf(
   );
 }
 
-interface Signs {
+interface JobOutcome {
   hasFailed: boolean;
   isTroubled: boolean;
 }
@@ -56,7 +56,7 @@ interface Signs {
 async function insertOutcome(
   sql: Sql,
   { id, seq, agent, releaseId }: JobRow,
-  { hasFailed, isTroubled }: Signs,
+  { hasFailed, isTroubled }: JobOutcome,
 ): Promise<void> {
   await sql`
     insert into longwatch.release_outcomes as o (job_id, seq, agent, release_id, has_failed, is_troubled)
@@ -75,18 +75,23 @@ async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: Job
 }
 
 /** Records a closed job's outcome for its release, and rolls the release back if it has done worse than its parent. */
-export async function recordOutcome(sql: Sql, job: JobRow, signs: Signs, watch: Watch | undefined): Promise<void> {
+export async function recordOutcome(
+  sql: Sql,
+  job: JobRow,
+  outcome: JobOutcome,
+  onProbation: OnProbation | undefined,
+): Promise<void> {
   if (!job.releaseId) return;
   // A job that was cancelled, hit an outage or called no model says nothing about the release's quality.
-  if (signs.isTroubled || (job.status === 'completed' && !job.skipsModel)) await insertOutcome(sql, job, signs);
-  if (!watch?.activation.probation) return;
+  if (outcome.isTroubled || (job.status === 'completed' && !job.skipsModel)) await insertOutcome(sql, job, outcome);
+  if (!onProbation?.activation.probation) return;
 
-  const { head, activation } = watch;
-  const terms = watch.activation.probation;
-  const { upTo, ...seen } = await tallyOf(sql, job.agent, job.releaseId, { first: terms.allowed.jobs });
-  const judged = judgeProbation(terms, seen);
-  const isEarly = judged.status === 'passed' && (await hasEarlierLive(sql, job, upTo));
-  const probation = isEarly ? { ...judged, status: 'watching' as const } : judged;
+  const { head, activation } = onProbation;
+  const terms = onProbation.activation.probation;
+  const { upTo, ...seen } = await tallyOutcomes(sql, job.agent, job.releaseId, { first: terms.allowed.jobs });
+  const evaluated = judgeProbation(terms, seen);
+  const isEarly = evaluated.status === 'passed' && (await hasEarlierLive(sql, job, upTo));
+  const probation = isEarly ? { ...evaluated, status: 'watching' as const } : evaluated;
   await saveProbation(sql, activation, probation);
   const parent = probation.status === 'failed' && (await findReplaced(sql, job.agent, job.releaseId));
   if (!parent) return;

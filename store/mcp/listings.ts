@@ -54,7 +54,7 @@ export async function setNextListing(sql: Sql, jobId: string, server: string, li
 }
 
 /** Makes the job's `next_listing` its pinned listing. Returns false if it had none. */
-export async function takeNextListing(sql: Sql, job: JobRow, server: string): Promise<boolean> {
+export async function pinNextListing(sql: Sql, job: JobRow, server: string): Promise<boolean> {
   const { count } = await sql`
     update longwatch.mcp_pins set listing = next_listing, next_listing = null
     where job_id = ${job.id} and server = ${server} and next_listing is not null`;

@@ -16,7 +16,7 @@ import { json, only, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 
 /** A transaction that holds the lock on one owner's notes. */
-export interface Editing {
+export interface NotesTransaction {
   sql: Sql;
   owner: string;
   author: NoteAuthor;
@@ -30,7 +30,7 @@ export interface NoteChange {
 }
 
 /** `sql` must be a transaction. If a job must be locked too, lock it first. */
-export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<Editing> {
+export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<NotesTransaction> {
   await sql`
     insert into longwatch.note_owners (id, user_id) values (${owner}, nullif(${owner}, ''))
     on conflict (id) do update set revision = note_owners.revision`;
@@ -55,36 +55,36 @@ export async function planChange(
 }
 
 /** Writing the same text again adds no version. */
-export async function changeNote(editing: Editing, change: NoteChange): Promise<NoteInfo> {
-  const { sql, owner } = editing;
+export async function changeNote(tx: NotesTransaction, change: NoteChange): Promise<NoteInfo> {
+  const { sql, owner } = tx;
   const { before, after } = await planChange(sql, owner, change);
   if (before !== after) {
-    await addVersion(editing, change.path, after);
-    if (after === null) await forgetOldDeletions(editing);
-    await recount(editing);
+    await addVersion(tx, change.path, after);
+    if (after === null) await pruneOldDeletions(tx);
+    await updateTotals(tx);
   }
   return only(await listVersions(sql, owner, change.path, { limit: 1 }));
 }
 
 /** Erases every version except the deletion, which is kept so that version numbers are never reused. */
-export async function purgeNote(editing: Editing, path: string, expectedVersion?: number): Promise<NoteInfo> {
-  const { sql, owner } = editing;
+export async function purgeNote(tx: NotesTransaction, path: string, expectedVersion?: number): Promise<NoteInfo> {
+  const { sql, owner } = tx;
   const [latest] = await listVersions(sql, owner, path, { limit: 1 });
-  const deletion = latest?.deleted ? latest : await changeNote(editing, { path, text: null, expectedVersion });
+  const deletion = latest?.deleted ? latest : await changeNote(tx, { path, text: null, expectedVersion });
   await sql`
     delete from longwatch.note_versions v using longwatch.notes n
     where v.note_id = n.id and n.owner = ${owner} and n.key = ${keyOf(path)} and v.version < n.version`;
   return deletion;
 }
 
-export async function importNotes(editing: Editing, files: NoteFile[]): Promise<Imported> {
-  const { items } = await readNotes(editing.sql, editing.owner, { limit: NOTE_LIMITS.scopeNotes });
+export async function importNotes(tx: NotesTransaction, files: NoteFile[]): Promise<Imported> {
+  const { items } = await readNotes(tx.sql, tx.owner, { limit: NOTE_LIMITS.scopeNotes });
   const stored = new Map(items.map(({ path, text }) => [keyOf(path), text]));
   const changed = files
     .map((file) => ({ path: file.path, text: storable(file), before: stored.get(keyOf(file.path)) }))
     .filter(({ text, before }) => text !== before);
-  for (const { path, text } of changed) await addVersion(editing, path, text);
-  if (changed.length > 0) await recount(editing);
+  for (const { path, text } of changed) await addVersion(tx, path, text);
+  if (changed.length > 0) await updateTotals(tx);
   const created = changed.filter(({ before }) => before === undefined).length;
   return { created, updated: changed.length - created, unchanged: files.length - changed.length };
 }
@@ -96,7 +96,7 @@ function storable({ path, text }: NoteFile): string {
 }
 
 /** A note keeps the spelling of its path until it is deleted. */
-async function addVersion({ sql, owner, author }: Editing, path: string, text: string | null): Promise<void> {
+async function addVersion({ sql, owner, author }: NotesTransaction, path: string, text: string | null): Promise<void> {
   await sql`
     with note as (
       insert into longwatch.notes (owner, key, path, version, deleted, bytes, words)
@@ -115,7 +115,7 @@ async function addVersion({ sql, owner, author }: Editing, path: string, text: s
     select id, version, ${text}, ${json(sql, author)} from note`;
 }
 
-async function forgetOldDeletions({ sql, owner }: Editing): Promise<void> {
+async function pruneOldDeletions({ sql, owner }: NotesTransaction): Promise<void> {
   await sql`
     delete from longwatch.notes where id in (
       select n.id from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
@@ -123,7 +123,7 @@ async function forgetOldDeletions({ sql, owner }: Editing): Promise<void> {
 }
 
 /** Updates the owner's totals. If they exceed a limit it throws, which rolls back the transaction. */
-async function recount({ sql, owner }: Editing): Promise<void> {
+async function updateTotals({ sql, owner }: NotesTransaction): Promise<void> {
   const { count, bytes } = only(
     await sql<{ count: number; bytes: number }[]>`
       update longwatch.note_owners set revision = revision + 1, (count, bytes) = (

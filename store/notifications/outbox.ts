@@ -19,7 +19,7 @@ export interface Lease {
   role: string;
 }
 
-export type Waiting = Omit<Message, 'link'>;
+export type PendingMessage = Omit<Message, 'link'>;
 
 /** Leases channels that have a pending delivery, and are neither leased nor in back-off. */
 export async function leaseChannels(
@@ -46,31 +46,31 @@ export async function release(sql: Sql, { channelId, token }: Lease): Promise<bo
   return count === 1;
 }
 
-function waitingFor(sql: Sql, { channelId, taskQueue }: Lease) {
+function pendingFor(sql: Sql, { channelId, taskQueue }: Lease) {
   return sql`d.channel_id = ${channelId} and d.task_queue = ${taskQueue} and d.status = 'pending'`;
 }
 
 /** Cancels deliveries for closed approvals, and all for a removed channel, since a job may add one during the removal. */
 export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
-  const isAsking = sql`
+  const openApproval = sql`
     select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
       and (a.approvers is null or ${lease.role} = any(a.approvers))`;
   await sql`
     update longwatch.deliveries d
     set status = 'cancelled', ended_at = now(), error = ${lease.target ? 'the approval no longer waits for you' : REMOVED}
-    from longwatch.notifications n where n.id = d.notification_id and ${waitingFor(sql, lease)}
-      ${lease.target ? sql`and n.approval_id is not null and not exists (${isAsking})` : sql``}`;
+    from longwatch.notifications n where n.id = d.notification_id and ${pendingFor(sql, lease)}
+      ${lease.target ? sql`and n.approval_id is not null and not exists (${openApproval})` : sql``}`;
 }
 
 /**
  * Picks a test notification first, then the oldest. After a failure it picks the one with the fewest attempts, so that
  * one message that the receiver cannot handle does not block the rest.
  */
-export async function findNext(sql: Sql, lease: Lease): Promise<Waiting | undefined> {
-  const [next] = await sql<Waiting[]>`
+export async function findNext(sql: Sql, lease: Lease): Promise<PendingMessage | undefined> {
+  const [next] = await sql<PendingMessage[]>`
     select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.user_id as "user", n.created_at
     from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
-    where ${waitingFor(sql, lease)}
+    where ${pendingFor(sql, lease)}
     order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`;
   return next;
 }
@@ -78,7 +78,7 @@ export async function findNext(sql: Sql, lease: Lease): Promise<Waiting | undefi
 /** Counts an attempt. Returns false if the delivery is no longer pending or the lease was lost, so it must not be sent. */
 export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<boolean> {
   const { count } = await sql`
-    update longwatch.deliveries d set attempts = attempts + 1 where d.notification_id = ${id} and ${waitingFor(sql, lease)}
+    update longwatch.deliveries d set attempts = attempts + 1 where d.notification_id = ${id} and ${pendingFor(sql, lease)}
       and exists (select from longwatch.channels where id = d.channel_id and lease = ${lease.token})`;
   return count === 1;
 }
@@ -98,31 +98,31 @@ export async function recordDelivery(sql: Sql, lease: Lease, id: string): Promis
 export async function recordFailure(
   sql: Sql,
   lease: Lease,
-  { id, kind }: Waiting,
-  { error, refused, restMs, giveUpMs }: Failure & { restMs: number; giveUpMs: number },
+  { id, kind }: PendingMessage,
+  { error, refused, backOffMs, giveUpMs }: Failure & { backOffMs: number; giveUpMs: number },
 ): Promise<void> {
   if (!(await release(sql, lease))) return;
   await sql`
     update longwatch.channels
-    set failures = failures + 1, error = ${error}, retry_at = now() + make_interval(secs => ${restMs / 1000})
+    set failures = failures + 1, error = ${error}, retry_at = now() + make_interval(secs => ${backOffMs / 1000})
     where id = ${lease.channelId}`;
-  const fail = async (why: string, which: ReturnType<typeof waitingFor>) => {
+  const fail = async (why: string, which: ReturnType<typeof pendingFor>) => {
     const { count } = await sql`
       update longwatch.deliveries d set status = 'failed', error = ${why}, ended_at = now()
-      where ${waitingFor(sql, lease)} and ${which}`;
+      where ${pendingFor(sql, lease)} and ${which}`;
     return count;
   };
   const thisOne = sql`d.notification_id = ${id}`;
   // Someone is waiting for a test's result, so it is not retried and its failure needs no notification.
   if (kind === 'test') await fail(error, thisOne);
-  const turnedDown = refused ? await fail(error, refused === 'channel' ? sql`true` : thisOne) : 0;
+  const rejected = refused ? await fail(error, refused === 'channel' ? sql`true` : thisOne) : 0;
   const overdue = sql`d.created_at < now() - make_interval(secs => ${giveUpMs / 1000})`;
   const timedOut = await fail(`it waited too long, and then ${error}`, overdue);
-  if (turnedDown + timedOut > 0) await tellOwner(sql, lease, error);
+  if (rejected + timedOut > 0) await notifyOwner(sql, lease, error);
 }
 
 /** Notifies once until the channel works again. Otherwise two broken channels would report each other forever. */
-async function tellOwner(sql: Sql, { channelId, type, userId, taskQueue }: Lease, error: string): Promise<void> {
+async function notifyOwner(sql: Sql, { channelId, type, userId, taskQueue }: Lease, error: string): Promise<void> {
   const { count } =
     await sql`update longwatch.channels set owner_told = true where id = ${channelId} and not owner_told`;
   if (count === 0) return;

@@ -61,10 +61,10 @@ export async function stageOrientation(
 ): Promise<Orientation> {
   const wanted = parseOrThrow(newOrientationSchema, given);
   const { scope } = await requireScope(sql, wanted.scope, author);
-  if (wanted.parent) await requireInChain(sql, scope, wanted.parent);
+  if (wanted.parent) await requireAdopted(sql, scope, wanted.parent);
   const parent = wanted.parent === undefined ? (await findOrientationHead(sql, scope)).head : wanted.parent;
   const stamp = stampOf(author);
-  await requireRoom(sql, stamp);
+  await requireUnderStagingLimit(sql, stamp);
 
   const id = newId('ori');
   await sql`
@@ -76,7 +76,7 @@ export async function stageOrientation(
   return (await requireRevision(sql, id, author)).revision;
 }
 
-async function requireInChain(sql: Sql, scope: OrientationScope, id: string): Promise<void> {
+async function requireAdopted(sql: Sql, scope: OrientationScope, id: string): Promise<void> {
   const { count } = await sql`
     select from longwatch.orientations o join longwatch.orientation_adoptions a on a.revision_id = o.id
     where o.id = ${id} and o.scope_key = ${scopeKey(scope)}`;
@@ -86,7 +86,7 @@ async function requireInChain(sql: Sql, scope: OrientationScope, id: string): Pr
 }
 
 /** Revisions staged by a user's jobs are counted separately, so that jobs cannot use up the user's own limit. */
-async function requireRoom(sql: Sql, { user, jobId }: OrientationStamp): Promise<void> {
+async function requireUnderStagingLimit(sql: Sql, { user, jobId }: OrientationStamp): Promise<void> {
   await lock(sql, 'author', JSON.stringify([user, jobId === null]));
   const staged = await sql<{ id: string }[]>`
     select id from longwatch.orientations o where author_user = ${user} and (author_job is null) = ${jobId === null}
@@ -120,7 +120,7 @@ export async function adoptOrientation(sql: Sql, given: Adoption, actor: Orienta
   // A retry that overlaps the first try waits here, and then finds that try's receipt instead of a conflict.
   await lock(sql, 'operation', JSON.stringify([stamp.user, stamp.jobId, adoption.operationId]));
   const earlier = await findReceipt(sql, stamp, adoption.operationId);
-  if (earlier) return repeated(earlier, adoption);
+  if (earlier) return requireSameRequest(earlier, adoption);
 
   const { revision: wanted, access } = await requireRevision(sql, adoption.revision, actor);
   if (access === 'served') {
@@ -175,7 +175,10 @@ function toReceipt(row: AdoptionRow, scope: OrientationScope): AdoptionReceipt {
   };
 }
 
-function repeated(earlier: AdoptionReceipt, { revision, expectedParent, delivery }: Adoption): AdoptionReceipt {
+function requireSameRequest(
+  earlier: AdoptionReceipt,
+  { revision, expectedParent, delivery }: Adoption,
+): AdoptionReceipt {
   if (earlier.revision === revision && earlier.parent === expectedParent && earlier.delivery === delivery)
     return earlier;
   const message = `operationId ${earlier.operationId} adopted ${earlier.revision} with a different body. Use a new operationId.`;

@@ -88,7 +88,7 @@ export async function requireRevision(
     const [row] = await sql<RevisionRow[]>`${readableBy(sql, reader)} and o.id = ${id}`;
     if (row) return { revision: show(row, reader), access };
   }
-  const message = `you have no orientation revision ${shorten(String(id), 100)}. \`longwatch orientation list\` lists a scope's.`;
+  const message = `you have no orientation revision ${shorten(String(id), 100)}. \`longwatch orientation list\` lists a scope's revisions.`;
   throw new LongwatchError('unknown_orientation', message);
 }
 

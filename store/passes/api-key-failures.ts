@@ -4,7 +4,7 @@ import type { Sql } from '../kernel/base/database.js';
 import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
 import { notifyAdmins } from '../notifications/notifications.js';
 import { changeAgent } from './agents.js';
-import { findStanding } from './states.js';
+import { findPassSummary } from './states.js';
 import { update } from '../kernel/base/update.js';
 
 /** Counts or resets API key failures. It runs first when a pass closes, as an agent is locked before its pass states. */
@@ -12,7 +12,7 @@ export async function trackApiKeyFailures(sql: Sql, job: JobRow, { status, error
   if (status === 'completed' && !job.skipsModel)
     await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;
   if (status !== 'failed' || !error || !isKeyFailure(error.code, true)) return;
-  const failures = (await findStanding(sql, job.agent, job.userId))?.failures;
+  const failures = (await findPassSummary(sql, job.agent, job.userId))?.failures;
   if (isKeyFailure(error.code, !failures)) await countKeyFailure(sql, job.agent, error.code);
 }
 
@@ -23,6 +23,6 @@ async function countKeyFailure(sql: Sql, id: string, code: string): Promise<void
   if (agent.keyFailures < KEY_FAILURES) return;
   await changeAgent(sql, agent, { pauseWanted: true, suspension: { code, at: new Date().toISOString() } });
   const what = `${KEY_FAILURES} passes in a row failed with ${code} on ${agent.info.model}.`;
-  const body = `${what} Mend the key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
+  const body = `${what} Fix the API key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
   await notifyAdmins(sql, { taskQueue: agent.taskQueue, agent: id }, { title: `${id} is suspended`, body });
 }

@@ -3,7 +3,7 @@ import { NOTIFY } from '../../core/notifications/settings.js';
 import { FAILURES_TO_TELL } from '../../core/passes/failures.js';
 import { outcomeOfPass, planNextPass, type EndedPass, type PassOutcome } from '../../core/passes/next-pass.js';
 import { wakeForEvents } from '../events/events.js';
-import { blameClaimed, findWaiting, keptItsEvents, moveClaimed } from '../events/states.js';
+import { countFailureOnClaimed, findWaiting, stillHasAllEvents, releaseClaimed } from '../events/states.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
 import type { Sql } from '../kernel/base/database.js';
@@ -60,40 +60,42 @@ async function settleCompleted(sql: Sql, job: JobRow, { events }: PassOutcome, p
   // `succeeded_at` records that the provider works. A pass that called no model, or decided nothing, does not show that.
   if (!job.skipsModel && (pass.events === 0 || pass.decided > 0))
     await sql`update longwatch.pass_states set succeeded_at = clock_timestamp() where agent = ${job.agent} and user_id = ${job.userId}`;
-  if (events === 'blame') await blame(sql, job, 'undecided', 'The pass came to no decision on it.');
+  if (events === 'blame') await countEventFailure(sql, job, 'undecided', 'The pass came to no decision on it.');
   if (events !== 'set_aside') return;
-  await moveClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
+  await releaseClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
   const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
   await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
 }
 
 async function settleCancelled(sql: Sql, job: JobRow, { events }: PassOutcome): Promise<void> {
-  if (events === 'set_aside') await moveClaimed(sql, job, events, 'The pass was cancelled after it had acted.');
-  else await moveClaimed(sql, job, 'waiting', 'The pass was cancelled.');
+  if (events === 'set_aside') await releaseClaimed(sql, job, events, 'The pass was cancelled after it had acted.');
+  else await releaseClaimed(sql, job, 'waiting', 'The pass was cancelled.');
   await dropHeld(sql, job.id);
 }
 
 async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code }: EndedPass): Promise<void> {
   const { events, failures, recovery } = outcome;
   if (events === 'set_aside') {
-    const then = recovery === 'carry_on' ? 'It will be carried on.' : `Carry it on with \`longwatch retry ${job.id}\`.`;
-    await moveClaimed(sql, job, events, `The pass failed (${code}) after it had acted. ${then}`);
+    const then = recovery === 'carry_on' ? 'It will be resumed.' : `Resume it with \`longwatch retry ${job.id}\`.`;
+    await releaseClaimed(sql, job, events, `The pass failed (${code}) after it had acted. ${then}`);
     const body = `It failed (${code}) after it had acted, so it is not started over. ${then}`;
     if (recovery === 'leave')
       return notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
   } else if (events !== 'none') {
     const reason = `The pass failed (${code}).`;
-    await (events === 'blame' ? blame(sql, job, code, reason) : moveClaimed(sql, job, 'waiting', reason));
+    await (events === 'blame'
+      ? countEventFailure(sql, job, code, reason)
+      : releaseClaimed(sql, job, 'waiting', reason));
     // If its only event was set aside, the pass can still be retried, and must then send the notifications that it held.
-    if (!(await keptItsEvents(sql, job))) await dropHeld(sql, job.id);
+    if (!(await stillHasAllEvents(sql, job))) await dropHeld(sql, job.id);
   }
   if (failures !== FAILURES_TO_TELL) return;
-  const body = `${failures} in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
+  const body = `${failures} passes in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
   await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
 }
 
-async function blame(sql: Sql, job: JobRow, code: string, reason: string): Promise<void> {
-  if (!(await blameClaimed(sql, job, code, reason))) return;
-  const body = `Every pass that had it failed. ${reason} ${SEE_SET_ASIDE}`;
+async function countEventFailure(sql: Sql, job: JobRow, code: string, reason: string): Promise<void> {
+  if (!(await countFailureOnClaimed(sql, job, code, reason))) return;
+  const body = `Every pass that handled this event failed. ${reason} ${SEE_SET_ASIDE}`;
   await notifyFromJob(sql, job, { title: `${job.agent} has set an event aside`, body }, 'system');
 }

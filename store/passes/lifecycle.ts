@@ -1,17 +1,17 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { keptItsEvents, moveClaimed } from '../events/states.js';
+import { stillHasAllEvents, releaseClaimed } from '../events/states.js';
 import { listAgents } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 import { trackApiKeyFailures } from './api-key-failures.js';
 import { endPass } from './endings.js';
-import { findStanding, retimeUser, saveState, serves, wake } from './states.js';
-import { findLivePass, lockStarts } from './sweeps.js';
+import { findPassSummary, rescheduleUser, saveState, runsForUser, wake } from './states.js';
+import { findLivePass, lockPassStarts } from './sweeps.js';
 
 export const passesLifecycle: Lifecycle = {
   async lockForRetry(sql, job) {
-    if (job.isPass) await lockStarts(sql, job.agent);
+    if (job.isPass) await lockPassStarts(sql, job.agent);
   },
 
   async checkRetry(sql, job) {
@@ -34,7 +34,13 @@ export const passesLifecycle: Lifecycle = {
       run: (sql) => endPass(sql, job, lifecycle),
       // The pass may have acted on its events, so only a person may give them to a new pass.
       fallback: {
-        run: (sql) => moveClaimed(sql, job, 'set_aside', 'The pass could not settle it. Its log has the cause.'),
+        run: (sql) =>
+          releaseClaimed(
+            sql,
+            job,
+            'set_aside',
+            "The pass could not store this event's outcome. The job's log has the cause.",
+          ),
         done: 'Any events that it still held are set aside.',
       },
     });
@@ -43,11 +49,11 @@ export const passesLifecycle: Lifecycle = {
   /** A new user's first pass is due at once, not at the agent's next tick. */
   async userAdded(sql, { id }) {
     for (const agent of await listAgents(sql))
-      if (agent.info.schedule && serves(agent, id)) await wake(sql, agent.id, [id]);
+      if (agent.info.schedule && runsForUser(agent, id)) await wake(sql, agent.id, [id]);
   },
 
   async timeZoneChanged(sql, user) {
-    await retimeUser(sql, await listAgents(sql), user);
+    await rescheduleUser(sql, await listAgents(sql), user);
   },
 };
 
@@ -56,12 +62,12 @@ async function checkPassMayResume(sql: Sql, job: JobRow): Promise<void> {
   if (live)
     throw new LongwatchError(
       'not_retryable',
-      `a newer pass, ${live}, is live, and only one can be. Wait for it to end.`,
+      `a newer pass, ${live}, is live, and only one can be live at a time. Wait for it to end.`,
     );
-  const resuming = (await findStanding(sql, job.agent, job.userId))?.resumeJob ?? job.id;
+  const resuming = (await findPassSummary(sql, job.agent, job.userId))?.resumeJob ?? job.id;
   if (resuming !== job.id)
-    throw new LongwatchError('not_retryable', `another pass, ${resuming}, is to be carried on first. Retry that one.`);
-  if (await keptItsEvents(sql, job)) return;
-  const remedy = 'New passes take those; `longwatch events --status set_aside` lists any others.';
+    throw new LongwatchError('not_retryable', `another pass, ${resuming}, must be resumed first. Retry that one.`);
+  if (await stillHasAllEvents(sql, job)) return;
+  const remedy = 'New passes will handle them; `longwatch events --status set_aside` lists any others.';
   throw new LongwatchError('not_retryable', `events of ${job.id} went back to the inbox. ${remedy}`);
 }

@@ -26,7 +26,7 @@ export function stateColumns(sql: Sql) {
   return sql`s.agent, s.user_id, s.enabled, s.schedule, s.due_at, s.wake_at, s.queued_at, s.checked_at, s.failures, s.resume_job`;
 }
 
-export function serves({ info }: AgentRow, userId: string): boolean {
+export function runsForUser({ info }: AgentRow, userId: string): boolean {
   return info.scope === 'user' || userId === ADMIN;
 }
 
@@ -38,15 +38,15 @@ export async function lockPassState(sql: Sql, agent: string, userId: string): Pr
   );
 }
 
-export interface Standing extends PassState {
+export interface PassSummary extends PassState {
   lastPass: string | null;
   lastStatus: JobStatus;
   lastStartedAt: Date;
   waitingEvents: number;
 }
 
-export async function listStandings(sql: Sql, userId: string, agent?: string): Promise<Standing[]> {
-  return sql<Standing[]>`
+export async function listPassSummaries(sql: Sql, userId: string, agent?: string): Promise<PassSummary[]> {
+  return sql<PassSummary[]>`
     select ${stateColumns(sql)}, j.id as last_pass, j.status as last_status, j.created_at as last_started_at,
       (select count(*)::int from longwatch.event_states e
         where e.agent = s.agent and e.user_id = s.user_id and e.status = 'waiting') as waiting_events
@@ -54,8 +54,8 @@ export async function listStandings(sql: Sql, userId: string, agent?: string): P
     where s.user_id = ${userId} ${agent ? sql`and s.agent = ${agent}` : sql``}`;
 }
 
-export async function findStanding(sql: Sql, agent: string, userId: string): Promise<Standing | undefined> {
-  return (await listStandings(sql, userId, agent))[0];
+export async function findPassSummary(sql: Sql, agent: string, userId: string): Promise<PassSummary | undefined> {
+  return (await listPassSummaries(sql, userId, agent))[0];
 }
 
 export function dueAfter({ info, anchor }: AgentRow, own: Schedule | null, timeZone: string, now: Date): Date | null {
@@ -78,7 +78,7 @@ export async function setOverride(
 }
 
 /** Recomputes due times after the agent's schedule changed. An overdue pass stays due, unless the schedule was removed. */
-export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
+export async function rescheduleAgent(sql: Sql, agent: AgentRow): Promise<void> {
   const zones = (await sql<Pick<User, 'timeZone'>[]>`select distinct time_zone from longwatch.users`).map(
     ({ timeZone }) => timeZone,
   );
@@ -90,8 +90,8 @@ export async function retimeAgent(sql: Sql, agent: AgentRow): Promise<void> {
 }
 
 /** Recomputes due times after the user's time zone changed. */
-export async function retimeUser(sql: Sql, agents: AgentRow[], user: User): Promise<void> {
-  for (const { agent: id, schedule } of await listStandings(sql, user.id)) {
+export async function rescheduleUser(sql: Sql, agents: AgentRow[], user: User): Promise<void> {
+  for (const { agent: id, schedule } of await listPassSummaries(sql, user.id)) {
     const agent = agents.find((each) => each.id === id);
     await sql`
       update longwatch.pass_states set due_at = ${agent ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}

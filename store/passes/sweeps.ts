@@ -12,13 +12,13 @@ const LEASE_SECONDS = 90;
 /** Which users a sweep checks: those who are due, everyone, one user, or those woken between the Schedule's ticks. */
 export type Selection = { due: Date; after: string } | { after: string } | { user: string } | { wakes: true };
 
-export interface Candidate extends PassState, Omit<User, 'id'> {
+export interface ClaimedUser extends PassState, Omit<User, 'id'> {
   isBusy: boolean;
   hasEvents: boolean;
 }
 
 /** How many more passes may run now. A pass that waits for a person, directly or through a sub-agent, uses no slot. */
-export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number> {
+export async function countFreeSlots(sql: Sql, { id, info }: AgentRow): Promise<number> {
   const { working } = only(
     await sql<{ working: number }[]>`
       select count(*)::int as working from longwatch.jobs j
@@ -30,7 +30,7 @@ export async function roomFor(sql: Sql, { id, info }: AgentRow): Promise<number>
 }
 
 /** Users to check between ticks: expired lease, woken, overdue by a minute (as after a pause), or due by their own schedule. */
-function wanting(sql: Sql, agent: string) {
+function usersToWake(sql: Sql, agent: string) {
   const users = sql`select user_id from longwatch.pass_states where agent = ${agent}`;
   const isFree = sql`checking_until is null and queued_at is null`;
   // One branch for each index, because this query runs twice a second.
@@ -41,29 +41,29 @@ function wanting(sql: Sql, agent: string) {
     union all ${users} and schedule is not null and due_at <= now() and ${isFree}`;
 }
 
-function queued(sql: Sql, agent: string) {
+function queuedUsers(sql: Sql, agent: string) {
   return sql`
     select user_id from longwatch.pass_states where agent = ${agent} and queued_at is not null and checking_until is null
     order by queued_at`;
 }
 
-export async function hasQueue(sql: Sql, agent: string): Promise<boolean> {
-  return (await sql`${queued(sql, agent)} limit 1`).length > 0;
+export async function hasQueuedUsers(sql: Sql, agent: string): Promise<boolean> {
+  return (await sql`${queuedUsers(sql, agent)} limit 1`).length > 0;
 }
 
-export async function wantsSweep(sql: Sql, id: string): Promise<boolean> {
-  if ((await sql`${wanting(sql, id)} limit 1`).length > 0) return true;
-  const agent = (await hasQueue(sql, id)) && (await findAgent(sql, id));
-  return agent ? (await roomFor(sql, agent)) > 0 : false;
+export async function needsSweep(sql: Sql, id: string): Promise<boolean> {
+  if ((await sql`${usersToWake(sql, id)} limit 1`).length > 0) return true;
+  const agent = (await hasQueuedUsers(sql, id)) && (await findAgent(sql, id));
+  return agent ? (await countFreeSlots(sql, agent)) > 0 : false;
 }
 
-async function usersOf(sql: Sql, agent: AgentRow, selection: Selection, sweep: string): Promise<string[]> {
+async function selectUsers(sql: Sql, agent: AgentRow, selection: Selection, sweep: string): Promise<string[]> {
   if ('user' in selection) return [selection.user];
   const due = 'due' in selection ? selection.due : undefined;
   const rows =
     'wakes' in selection
       ? await sql<{ userId: string }[]>`
-          (${queued(sql, agent.id)} limit ${await roomFor(sql, agent)}) union (${wanting(sql, agent.id)} limit ${PAGE_SIZE})`
+          (${queuedUsers(sql, agent.id)} limit ${await countFreeSlots(sql, agent)}) union (${usersToWake(sql, agent.id)} limit ${PAGE_SIZE})`
       : await sql<{ userId: string }[]>`
           select u.id as user_id from longwatch.users u
           left join lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = u.id limit 1) s on true
@@ -83,9 +83,9 @@ export async function claimUsers(
   agent: AgentRow,
   selection: Selection,
   sweep: string,
-): Promise<{ candidates: Candidate[]; last: string | null }> {
-  const ids = await usersOf(sql, agent, selection, sweep);
-  if (ids.length === 0) return { candidates: [], last: null };
+): Promise<{ claimed: ClaimedUser[]; last: string | null }> {
+  const ids = await selectUsers(sql, agent, selection, sweep);
+  if (ids.length === 0) return { claimed: [], last: null };
   // Another sweep may have claimed or finished a user since the read above. A manual sweep claims them regardless.
   const isStillWanted =
     'wakes' in selection
@@ -100,7 +100,7 @@ export async function claimUsers(
       checked_at = excluded.checked_at, wake_at = null, burst_at = null
     where ${isStillWanted}`;
   // Read after `wake_at` was cleared. No wake is lost, because a pass that is live now plans the next one when it ends.
-  const candidates = await sql<Candidate[]>`
+  const claimed = await sql<ClaimedUser[]>`
     select ${stateColumns(sql)}, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
     from unnest(${ids}::text[]) page (id),
       lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = page.id limit 1) s
@@ -110,22 +110,22 @@ export async function claimUsers(
       left join lateral (select true as has_events from longwatch.event_states
         where agent = s.agent and user_id = s.user_id and status = 'waiting' limit 1) events on true
     where s.checking_by = ${sweep} order by s.queued_at`;
-  return { candidates, last: 'after' in selection && ids.length === PAGE_SIZE ? (ids.at(-1) ?? null) : null };
+  return { claimed, last: 'after' in selection && ids.length === PAGE_SIZE ? (ids.at(-1) ?? null) : null };
 }
 
-export interface Look {
+export interface DueTimes {
   userId: string;
   /** The due time that the sweep read, and the next one. If a setting has changed `due_at` since, that change is kept. */
   wasDue: Date | null;
   nextDue: Date | null;
 }
 
-export interface Finding {
+export interface SweepOutcome {
   isIdle?: boolean;
   isQueued?: boolean;
   hasFailed?: boolean;
   /** Check these users again after this delay. */
-  againMs?: number;
+  recheckMs?: number;
 }
 
 /** Ends a sweep's lease on users who all had the same outcome. */
@@ -133,15 +133,15 @@ export async function releaseUsers(
   sql: Sql,
   agent: string,
   sweep: string,
-  looks: Look[],
-  finding: Finding = {},
+  users: DueTimes[],
+  outcome: SweepOutcome = {},
 ): Promise<void> {
-  if (looks.length === 0) return;
-  const { isIdle, isQueued, hasFailed, againMs } = finding;
-  const again = sql`now() + make_interval(secs => ${(againMs ?? 0) / 1000})`;
+  if (users.length === 0) return;
+  const { isIdle, isQueued, hasFailed, recheckMs } = outcome;
+  const recheckAt = sql`now() + make_interval(secs => ${(recheckMs ?? 0) / 1000})`;
   // A lookup by key. A join took time quadratic in the page size when the table had no statistics yet.
   const times = JSON.stringify(
-    Object.fromEntries(looks.map(({ userId, wasDue, nextDue }) => [userId, [wasDue, nextDue]])),
+    Object.fromEntries(users.map(({ userId, wasDue, nextDue }) => [userId, [wasDue, nextDue]])),
   );
   const time = (at: 0 | 1) => sql`((select ${times}::text::jsonb) -> s.user_id ->> ${at}::integer)::timestamptz`;
   await sql`
@@ -150,13 +150,13 @@ export async function releaseUsers(
         then ${time(1)} else s.due_at end,
       queued_at = ${isQueued ? sql`coalesce(s.queued_at, clock_timestamp())` : null}
       ${isIdle ? sql`, failures = 0, not_before = null` : sql``}
-      ${hasFailed ? sql`, failures = s.failures + 1, not_before = ${again}` : sql``}
-      ${againMs === undefined ? sql`` : sql`, wake_at = case when s.enabled then ${again} end, burst_at = null`}
-    where s.agent = ${agent} and s.user_id = any(${looks.map(({ userId }) => userId)}::text[]) and s.checking_by = ${sweep}`;
+      ${hasFailed ? sql`, failures = s.failures + 1, not_before = ${recheckAt}` : sql``}
+      ${recheckMs === undefined ? sql`` : sql`, wake_at = case when s.enabled then ${recheckAt} end, burst_at = null`}
+    where s.agent = ${agent} and s.user_id = any(${users.map(({ userId }) => userId)}::text[]) and s.checking_by = ${sweep}`;
 }
 
 /** Blocks other passes of the agent from starting until the commit, so that its free slots can be counted. */
-export async function lockStarts(sql: Sql, agent: string): Promise<void> {
+export async function lockPassStarts(sql: Sql, agent: string): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext('longwatch passes'), hashtext(${agent}))`;
 }
 
@@ -173,6 +173,6 @@ export async function recordPass(
   await sql`update longwatch.pass_states set last_pass = ${id}, resume_job = null where agent = ${agent} and user_id = ${userId}`;
 }
 
-export async function forgetResume(sql: Sql, agent: string, userId: string): Promise<void> {
+export async function clearResumeJob(sql: Sql, agent: string, userId: string): Promise<void> {
   await sql`update longwatch.pass_states set resume_job = null where agent = ${agent} and user_id = ${userId}`;
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { compareReleases, type Comparing } from '../../activities/checks/compare.js';
+import { compareReleases, type CompareOptions } from '../../activities/checks/compare.js';
 import { prepareConfig } from '../../core/features.js';
 import { parseRelease } from '../../core/releases/releases.js';
 import { scriptedModel, type Script, type ScriptedRequest } from '../../testing/scripted-model.js';
@@ -36,7 +36,7 @@ export function releaseOf(instructions: string, files = {}) {
   return release;
 }
 
-export async function compare(agent, more: Partial<Comparing> = {}) {
+export async function compare(agent, more: Partial<CompareOptions> = {}) {
   const trials = new Map();
   const spends = [];
   const result = await compareReleases({

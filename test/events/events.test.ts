@@ -197,7 +197,7 @@ describe('events (scripted model)', () => {
     await lw.client.addEvents(numbered(1, 1));
     await assert.rejects(lw.client.retryEvent((await lw.settled())[1].id), {
       code: 'not_retryable',
-      message: /is to be carried on/,
+      message: /will be resumed/,
     });
 
     assert.deepEqual([send.runs.length, await titlesOf(lw.client)], [2, ['desk has set events aside']]);

@@ -203,7 +203,7 @@ describe('delivering notifications', () => {
     await lw.open();
     await until(() => server.requests.length === 1);
     assert.equal(await beginAttempt(lw.db, lost, next.id), false);
-    await recordFailure(lw.db, lost, next, { error: 'late', refused: 'channel', restMs: 1, giveUpMs: 1 });
+    await recordFailure(lw.db, lost, next, { error: 'late', refused: 'channel', backOffMs: 1, giveUpMs: 1 });
     assert.equal((await ann.channel(id)).deliveries.pending, 1);
     answer.open();
 

@@ -1,4 +1,4 @@
-import { wantsSweep } from '../../store/passes/sweeps.js';
+import { needsSweep } from '../../store/passes/sweeps.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation, recordingModel, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
@@ -53,7 +53,7 @@ export async function passing(script, agent, { users = [], config = {} } = {}) {
         ((all) => all.every(({ status }) => ['done', 'set_aside'].includes(status)) && all)(await events(user)),
       ),
     /** Waits until some user is due between the agent's ticks. */
-    someoneIsDue: () => until(() => wantsSweep(lw.db, 'desk')),
+    someoneIsDue: () => until(() => needsSweep(lw.db, 'desk')),
     /** Runs the sweep that a worker starts between ticks, and waits until no sweep is looking at anyone. */
     async sweepBetweenTicks() {
       const args = [{ agent: 'desk', wakes: true }];

@@ -3,7 +3,7 @@ import { sweepUsers } from '../../activities/passes/sweeps.js';
 import { prepareConfig } from '../../core/features.js';
 import { closeJob } from '../../store/kernel/jobs/closing.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { wantsSweep } from '../../store/passes/sweeps.js';
+import { needsSweep } from '../../store/passes/sweeps.js';
 import { scriptedModel } from '../../testing/index.js';
 import { publishAgents } from '../support/publish.js';
 import { afterTest } from '../support/cleanup.js';
@@ -157,7 +157,7 @@ describe('sweeps', () => {
     assert.deepEqual(await lw.tick(0), { started: 2, slow: 1, failed: 1 });
     assert.deepEqual((await lw.finish()).toSorted(), ['admin', 'u0002']);
     delete answers.u0001;
-    await until(() => wantsSweep(lw.db, 'desk'));
+    await until(() => needsSweep(lw.db, 'desk'));
     assert.deepEqual(await lw.sweep({ wakes: true }), { started: 1 }, 'and the slow one is not asked twice');
     late.open();
 

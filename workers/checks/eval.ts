@@ -77,7 +77,7 @@ function choose({ agents }: ReadyConfig, names: string[], options: EvalOptions) 
     return isChosen ? { agent, checks: { ...checks, cases, repeats: options.repeats ?? checks.repeats } } : [];
   });
   if (chosen.length > 0) return chosen;
-  throw new LongwatchError('invalid_request', "no case's name has what --case gives. Leave it out to run them all.");
+  throw new LongwatchError('invalid_request', "no case's name matches --case. Leave it out to run them all.");
 }
 
 function noChecks(what: string): LongwatchError {
@@ -140,11 +140,20 @@ function releaseIn(folder: string, { definition }: ReadyAgent): Release {
 }
 
 /** Failures whose messages Longwatch writes. The others quote the provider, which may quote a prompt. */
-const OURS = new Set(['checks_timeout', 'missing_key', 'model_misconfigured', 'model_timeout', 'model_unreachable']);
+const OWN_MESSAGE_CODES = new Set([
+  'checks_timeout',
+  'missing_key',
+  'model_misconfigured',
+  'model_timeout',
+  'model_unreachable',
+]);
 
 function errorOf({ code, what, remedy }: ModelFailure, mayQuote: boolean) {
-  const said = mayQuote || OURS.has(code) ? what : 'the model call failed (--show-hidden shows what the provider said)';
+  const said =
+    mayQuote || OWN_MESSAGE_CODES.has(code)
+      ? what
+      : 'the model call failed (--show-hidden shows what the provider said)';
   // A model failure's own remedy is written for a job, so it is replaced.
-  const next = code === 'checks_timeout' ? remedy : 'Run the checks again once that is mended.';
+  const next = code === 'checks_timeout' ? remedy : 'Run the checks again once that is fixed.';
   return { code, message: `${said.replace(/,? and restart the worker$/, '')}. ${next}` };
 }

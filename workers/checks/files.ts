@@ -73,7 +73,7 @@ function readText(file: string, where: string): string {
   try {
     return normalizeLineEnds(decodeText(bytes));
   } catch {
-    throw wrong(where, 'is not UTF-8 text. Save it as that.');
+    throw wrong(where, 'is not UTF-8 text. Save it as UTF-8.');
   }
 }
 
@@ -86,7 +86,7 @@ function parse(text: string, where: string, schema: 'json' | 'core'): unknown[] 
     (document) => {
       const [error] = document.errors;
       const what = error && (PROBLEMS[error.code] ?? error.code.toLowerCase().replaceAll('_', ' '));
-      if (error) throw wrong(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Mend it and try again.`);
+      if (error) throw wrong(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Fix it and try again.`);
       visit(document, {
         Scalar(_, { value, source = '', range }) {
           if (typeof value === 'number' && (/^0\d/.test(source) || findRoundedInteger(source)))
@@ -97,7 +97,7 @@ function parse(text: string, where: string, schema: 'json' | 'core'): unknown[] 
         const value: unknown = document.toJS();
         return value === null ? [] : [value];
       } catch {
-        throw wrong(where, 'has an alias that leads nowhere, or too many. Quote any text that starts with *.');
+        throw wrong(where, 'has an undefined YAML alias, or too many aliases. Quote any text that starts with *.');
       }
     },
   );

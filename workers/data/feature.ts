@@ -1,5 +1,5 @@
 import { erase } from '../../client/data/delete-user.js';
-import { listLeaving } from '../../store/data/erasure.js';
+import { listUsersBeingDeleted } from '../../store/data/erasure.js';
 import { refuseIfJustRestored } from '../../store/data/restores.js';
 import { prune } from '../../store/data/retention.js';
 import { repeat, type BackgroundTask, type WorkerFeature } from '../kernel/feature.js';
@@ -9,7 +9,7 @@ const PRUNE_EVERY_MS = 3_600_000;
 
 const finishDeletingUsers: BackgroundTask = ({ backend, services: { log } }, stop) =>
   repeat({ everyMs: ERASE_EVERY_MS, what: 'deleting a user', log, stop }, async (note) => {
-    for (const id of await listLeaving(backend.db)) {
+    for (const id of await listUsersBeingDeleted(backend.db)) {
       if (stop.aborted) return;
       const { outcome, detail } = (await erase(backend, id, stop).catch(note)) ?? {};
       if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');

@@ -1,4 +1,4 @@
-import { listDueDeferrals, returnDeferred } from '../../store/maintenance/cases/deferrals.js';
+import { listDueDeferrals, reopenDeferredCase } from '../../store/maintenance/cases/deferrals.js';
 import { deployMaintenance } from '../../store/maintenance/deploys.js';
 import { handleRows, type WorkerFeature } from '../kernel/feature.js';
 
@@ -7,5 +7,5 @@ export const maintenanceWorker: WorkerFeature = {
     if (ready.info.kind === 'agent') await deployMaintenance(sql, agent.taskQueue, ready);
   },
 
-  tasks: [handleRows('reopening deferred cases', listDueDeferrals, ({ db }, due) => returnDeferred(db, due))],
+  tasks: [handleRows('reopening deferred cases', listDueDeferrals, ({ db }, due) => reopenDeferredCase(db, due))],
 };

@@ -2,7 +2,7 @@ import { deleteSchedule, syncSchedule, withPauseFromTemporal } from '../../clien
 import { digest } from '../../core/kernel/base/ids.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { markSynced } from '../../store/passes/agents.js';
-import { retimeAgent } from '../../store/passes/states.js';
+import { rescheduleAgent } from '../../store/passes/states.js';
 import type { WorkerFeature } from '../kernel/feature.js';
 import { wakeAgents } from './waker.js';
 
@@ -13,7 +13,7 @@ export const passesWorker: WorkerFeature = {
   removingAgent: ({ backend }, agent) => deleteSchedule(backend, agent),
 
   async publishingAgent(sql, { agent, before }) {
-    if (before && digest(agent.info.schedule) !== digest(before.info.schedule)) await retimeAgent(sql, agent);
+    if (before && digest(agent.info.schedule) !== digest(before.info.schedule)) await rescheduleAgent(sql, agent);
   },
 
   async published({ backend }, agents) {

@@ -7,38 +7,38 @@ import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import { WAKES } from '../../store/kernel/base/changes.js';
 import { listAgentsToWatch, type WatchedAgent } from '../../store/passes/agents.js';
-import { wantsSweep } from '../../store/passes/sweeps.js';
+import { needsSweep } from '../../store/passes/sweeps.js';
 
-const BREATH_MS = 50;
-const PAUSED_MS = 2000;
+const DEBOUNCE_MS = 50;
+const PAUSED_RECHECK_MS = 2000;
 
 /**
  * Starts a sweep when a user must be checked between an agent's ticks, and syncs outdated Temporal Schedules. While
  * there is nothing to do, it only reads an index. Every worker may run this loop.
  */
 export async function wakeAgents(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
-  const restUntil = new Map<string, number>();
+  const skipUntil = new Map<string, number>();
   const attempt = warningOnce((err) => {
-    if (!stop.aborted) log.warn({ err }, 'an agent could not be woken; this is tried again');
+    if (!stop.aborted) log.warn({ err }, 'a sweep could not be started, and will be retried');
   });
 
-  async function attend({ id, isSynced, paused }: WatchedAgent): Promise<void> {
-    const isResting = paused && Date.now() < (restUntil.get(id) ?? 0);
-    if (isSynced && (isResting || !(await wantsSweep(backend.db, id)))) return;
+  async function sweepIfNeeded({ id, isSynced, paused }: WatchedAgent): Promise<void> {
+    const isSkipped = paused && Date.now() < (skipUntil.get(id) ?? 0);
+    if (isSynced && (isSkipped || !(await needsSweep(backend.db, id)))) return;
     const agent = await findAgent(backend.db, id);
     if (!agent) return;
     if (agent.version !== agent.syncedVersion) return syncSchedule(backend, agent);
     if (!hasPasses(agent.info)) return;
-    if ((await withPauseFromTemporal(backend, agent)).paused) restUntil.set(id, Date.now() + PAUSED_MS);
+    if ((await withPauseFromTemporal(backend, agent)).paused) skipUntil.set(id, Date.now() + PAUSED_RECHECK_MS);
     else await startSweep(backend, agent, 'wakes');
   }
 
   await backend.changes.until(WAKES, stop, async () => {
     await attempt(async (note) => {
-      for (const agent of await listAgentsToWatch(backend.db, taskQueue)) await attend(agent).catch(note);
+      for (const agent of await listAgentsToWatch(backend.db, taskQueue)) await sweepIfNeeded(agent).catch(note);
     });
     // Each event of a burst sends a NOTIFY, so pause to handle several in one round.
-    await sleep(BREATH_MS);
+    await sleep(DEBOUNCE_MS);
     return undefined;
   });
 }

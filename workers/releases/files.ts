@@ -28,18 +28,18 @@ function readAgent(given: Agent, base: string, path: string): Agent {
   if (typeof release === 'string') {
     const twice = (['instructions', 'templates', 'skills'] as const).find((field) => agent[field] !== undefined);
     if (twice) throw wrong(`${path}.${twice}`, 'the folder that release names has this. Keep one of the two.');
-    return { ...rest, ...reading(`${path}.release`, () => readRelease(resolve(base, release), agent.prompt)) };
+    return { ...rest, ...withConfigPath(`${path}.release`, () => readRelease(resolve(base, release), agent.prompt)) };
   }
   if (!folders.every((each) => typeof each === 'string')) return agent;
   const roots = folders.map((each) => resolve(base, each));
-  return { ...agent, ...reading(`${path}.skills`, () => readSkills(roots, promptFiles(agent))) };
+  return { ...agent, ...withConfigPath(`${path}.skills`, () => readSkills(roots, promptFiles(agent))) };
 }
 
-function reading<T>(path: string, read: () => T): T {
+function withConfigPath<T>(path: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof LongwatchError ? error : wrong(path, `${messageOf(error)}. Mend that and start again.`);
+    throw error instanceof LongwatchError ? error : wrong(path, `${messageOf(error)}. Fix that and start again.`);
   }
 }
 
@@ -50,11 +50,11 @@ export function readRelease(folder: string, prompt?: Agent['prompt']): LoadedAge
   const instructions = requireText(file);
   if (!instructions.trim()) throw new Error(`${file} is empty`);
   const texts = (templates ? listFolder(templates) : []).filter((each) => /\.md$/i.test(each));
-  const words = {
+  const prompts = {
     instructions,
     templates: Object.fromEntries(texts.map((each) => [basename(each).slice(0, -3), requireText(each)])),
   };
-  return { ...words, ...readSkills(skills ? [skills] : [], promptFiles({ ...words, prompt })) };
+  return { ...prompts, ...readSkills(skills ? [skills] : [], promptFiles({ ...prompts, prompt })) };
 }
 
 /** In any letter case. */

@@ -43,7 +43,7 @@ async function forJob<T>(db: Database, jobId: string, act: (job: JobRow) => Prom
     return await act(job);
   } catch (cause) {
     // The commit may have succeeded. A retry with the same call id does not act twice.
-    throw isTransient(cause) ? new OutcomeUnknown('the database was away', { cause }) : cause;
+    throw isTransient(cause) ? new OutcomeUnknown('the database was unreachable', { cause }) : cause;
   }
 }
 

@@ -63,7 +63,7 @@ async function changesFor(sql: Sql, row: CaseRow, next: Next): Promise<Partial<C
 }
 
 /** At a deploy, marks cases as ready if they were waiting for new checks and the checks' digest has changed. */
-export async function reviveForChecks(sql: Sql, agent: string, digest: string): Promise<void> {
+export async function readyCasesForNewChecks(sql: Sql, agent: string, digest: string): Promise<void> {
   await sql`
     update longwatch.cases set readiness = 'ready', missing = '[]', lacks_checks = null
     where agent = ${agent} and closed_at is null and lacks_checks <> ${digest}`;

@@ -5,7 +5,7 @@ import { addRecord } from './records.js';
 import { changeCase, lockCases, type CaseRow } from './rows.js';
 import type { Database, Sql } from '../../kernel/base/database.js';
 import { transact } from '../../kernel/base/transactions.js';
-import { serves, wake } from '../../passes/states.js';
+import { runsForUser, wake } from '../../passes/states.js';
 
 type Due = Pick<CaseRow, 'id' | 'userId'>;
 
@@ -17,7 +17,7 @@ export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: numbe
     order by c.deferred_until limit ${limit}`;
 }
 
-export async function returnDeferred(db: Database, { id, userId }: Due): Promise<void> {
+export async function reopenDeferredCase(db: Database, { id, userId }: Due): Promise<void> {
   await transact(db, async (sql) => {
     await lockCases(sql, userId);
     // Another worker may have reopened the case, or someone may have made a new decision on it.
@@ -32,7 +32,7 @@ export async function returnDeferred(db: Database, { id, userId }: Due): Promise
 
 export async function wakeMaintainers(sql: Sql, { agent, userId }: CaseRow): Promise<void> {
   for (const each of await listAgents(sql)) {
-    if (each.info.maintains?.includes(agent) && hasPasses(each.info) && serves(each, userId))
+    if (each.info.maintains?.includes(agent) && hasPasses(each.info) && runsForUser(each, userId))
       await wake(sql, each.id, [userId]);
   }
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { insertApproval } from '../../../store/kernel/calls/approvals.js';
 import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { changeCase, lockCases, requireCase } from '../../../store/maintenance/cases/rows.js';
-import { reviveForChecks } from '../../../store/maintenance/cases/claims.js';
+import { readyCasesForNewChecks } from '../../../store/maintenance/cases/claims.js';
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { maintained } from '../../maintenance/cases/helpers.js';
 import { until } from '../../support/until.js';
@@ -74,7 +74,7 @@ describe('transactions side by side', () => {
     await lw.db.begin(async (sql) => {
       await lockCases(sql, user);
       const row = await requireCase(sql, { userId: user }, id);
-      await reviveForChecks(lw.db, agent, 'new');
+      await readyCasesForNewChecks(lw.db, agent, 'new');
       await changeCase(sql, row, { occurrences: row.occurrences + 1 });
     });
 

@@ -5,7 +5,7 @@ import { requireCase } from '../../../store/maintenance/cases/rows.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
 import { resolveEvidence } from '../../../store/maintenance/cases/claims.js';
 import { findJob, lockJob } from '../../../store/kernel/jobs/jobs.js';
-import { observeJob } from '../../../store/maintenance/observer.js';
+import { recordFaults } from '../../../store/maintenance/observer.js';
 import { call } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { maintained } from './helpers.js';
@@ -13,7 +13,7 @@ import { maintained } from './helpers.js';
 const pending = (client) => until(async () => (await client.listApprovals({ status: 'pending' })).items[0]);
 const answer = (client, { jobId, id }, decision, more = {}) =>
   client.intervene(jobId, { kind: 'respond_to_approval', approvalId: id, decision, ...more });
-const observe = ({ db }, id: string) => db.begin(async (sql) => observeJob(sql, await lockJob(sql, id)));
+const observe = ({ db }, id: string) => db.begin(async (sql) => recordFaults(sql, await lockJob(sql, id)));
 const counts = (cases) =>
   cases.map(({ kind, impact, readiness }) => [kind, impact.occurrences, impact.jobs, readiness]);
 

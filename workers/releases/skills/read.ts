@@ -22,19 +22,19 @@ interface OpenSkill extends SkillFolder {
 /** `taken` is the release's other files, which count towards its limits. */
 export function readSkills(roots: string[], taken: ReleaseFiles): Pick<LoadedAgent, 'skills' | typeof FOLDER_WARNINGS> {
   const { folders, warnings } = findSkills(roots);
-  const room = new Room(taken);
+  const space = new ReleaseSpace(taken);
 
   // Every SKILL.md is loaded before any other file, so one skill's extra files cannot crowd out another skill.
   const loaded = new Set<OpenSkill>();
   const skills = folders.slice(0, RELEASE_LIMITS.skills).flatMap((folder) => openSkill(folder, warnings));
   for (const skill of skills.toSorted((a, b) => a.main.size - b.main.size)) {
-    const problem = room.load(skill, skill.main, SKILL_FILE);
+    const problem = space.load(skill, skill.main, SKILL_FILE);
     if (problem === undefined) loaded.add(skill);
     else if (problem === NO_ROOM) warnings.push(leftOut({ path: skill.path, problem }, SPLIT_UP));
     else warnings.push(leftOut({ path: skill.main.path, problem }));
   }
   for (const { skill, file } of inFairOrder([...loaded])) {
-    const problem = room.load(skill, file, pathWithin(skill, file.path));
+    const problem = space.load(skill, file, pathWithin(skill, file.path));
     if (problem) skill.skipped.push({ path: file.path, problem });
   }
 
@@ -84,7 +84,7 @@ function inFairOrder(skills: OpenSkill[]): { skill: OpenSkill; file: DiskFile }[
 }
 
 /** Tracks how many files and bytes still fit in a release. */
-class Room {
+class ReleaseSpace {
   readonly #names = new DiskNames();
   #files: number;
   #bytes: number;
