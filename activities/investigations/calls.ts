@@ -15,7 +15,7 @@ import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
 import { subAgentJobId } from '../kernel/calls/sub-agents.js';
 import { validateCall } from '../kernel/calls/tools.js';
-import type { Investigation } from './world.js';
+import type { Investigation } from './planning-context.js';
 
 type CallCommand = Extract<Command, { action: string }>;
 

@@ -1,7 +1,7 @@
 import type { Feature } from '../kernel/base/services.js';
 import { openInvestigation } from './opening.js';
 import { stepInvestigation } from './steps.js';
-import { objectToAction } from './world.js';
+import { objectToAction } from './planning-context.js';
 
 export const investigationsFeature: Feature = {
   tools: { forJob: async (_services, _sql, { review }) => (review ? [review] : []) },

@@ -29,7 +29,7 @@ import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
 import { inputFrom, issueCall } from './calls.js';
 import { playbookFailed } from './opening.js';
-import { worldOf, type Investigation } from './world.js';
+import { worldOf, type Investigation } from './planning-context.js';
 
 type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 

@@ -6,8 +6,8 @@ import type { Sql } from '../../store/kernel/base/database.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import type { Services } from '../kernel/base/services.js';
 import { activationTool, needsAdmin } from './activation.js';
-import { checkTool } from './checking.js';
-import { readTool, writeTool } from './workspace.js';
+import { checkTool } from './check-tool.js';
+import { readTool, writeTool } from './candidate-files.js';
 
 /** A comparison stops itself at its timeout, and then needs time to report that. */
 const GRACE_MS = 30_000;

@@ -5,7 +5,7 @@ import { warningText } from '../../core/kernel/base/warnings.js';
 import { listJobsWithOldPins } from '../../store/mcp/listings.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
-import { objectIfToolChanged } from './changes.js';
+import { objectIfToolChanged } from './changed-tools.js';
 import { Pins } from './pins.js';
 
 /** The MCP SDK is slow to load, so it is imported only if some agent uses a server. */

@@ -4,7 +4,7 @@ import { publishSettings } from '../../store/notifications/settings.js';
 import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
 import type { Feature } from '../kernel/base/services.js';
-import { startDelivering } from './loop.js';
+import { startDelivering } from './delivery-loop.js';
 import { notifyTool } from './tool.js';
 
 export function notificationsFeature(base: BaseServices): Feature {

@@ -6,7 +6,7 @@ import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 import { closeAttempt } from './attempts.js';
 import { releaseCase } from './cases/claims.js';
 import { lockCases } from './cases/rows.js';
-import { recordFaults } from './observer.js';
+import { recordFaults } from './faults.js';
 import { lockProbation, recordOutcome } from './probation.js';
 
 declare module '../kernel/jobs/jobs.js' {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { compareReleases } from '../../activities/checks/compare.js';
-import { offeredTools } from '../../activities/checks/offered.js';
+import { offeredTools } from '../../activities/checks/offered-tools.js';
 import { prepareConfig } from '../../core/features.js';
 import { readChecks } from '../../workers/checks/files.js';
 import { listed, stub } from '../mcp/helpers.js';

@@ -1,6 +1,6 @@
 // Runs a config's checks in this process, with neither Temporal nor Postgres.
 import { dirname, resolve } from 'node:path';
-import { offeredTools } from '../../activities/checks/offered.js';
+import { offeredTools } from '../../activities/checks/offered-tools.js';
 import { runChecks } from '../../activities/checks/run.js';
 import { createFeatures } from '../../activities/features.js';
 import type { ModelFailure } from '../../activities/kernel/models/failures.js';

@@ -5,7 +5,7 @@ import { requireCase } from '../../../store/maintenance/cases/rows.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
 import { resolveEvidence } from '../../../store/maintenance/cases/claims.js';
 import { findJob, lockJob } from '../../../store/kernel/jobs/jobs.js';
-import { recordFaults } from '../../../store/maintenance/observer.js';
+import { recordFaults } from '../../../store/maintenance/faults.js';
 import { call } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { maintained } from './helpers.js';

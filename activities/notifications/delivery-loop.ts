@@ -4,7 +4,7 @@ import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { outboxOf } from '../../store/notifications/notifications.js';
 import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
 import type { BaseServices } from '../kernel/base/base-services.js';
-import { deliverNext } from './attempt.js';
+import { deliverNext } from './deliver.js';
 import { SEND_TIMEOUT_MS } from './send.js';
 
 const LEASE_MS = 3 * SEND_TIMEOUT_MS;
