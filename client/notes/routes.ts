@@ -2,79 +2,61 @@ import * as requests from '../../core/notes/requests.js';
 import { importedSchema, noteHitSchema, noteInfoSchema, noteSchema } from '../../core/notes/notes.js';
 import { pageSchema } from '../../core/kernel/base/pages.js';
 import * as notes from './client.js';
-import type { Route } from '../kernel/http/route.js';
+import { route } from '../kernel/http/route.js';
 
 export const NOTE_ROUTES = [
-  {
-    method: 'get',
-    path: '/api/notes',
+  route.get('/api/notes', {
     summary: 'List your private notes or the shared ones, by path.',
     query: requests.noteQuerySchema,
     response: pageSchema(noteInfoSchema),
     handle: (caller, { query }) => notes.listNotes(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/notes/search',
+  }),
+  route.get('/api/notes/search', {
     summary: 'Search your private notes and the shared ones, best match first.',
     query: requests.noteSearchSchema,
     response: pageSchema(noteHitSchema),
     handle: (caller, { query }) => notes.searchNotes(caller, query),
-  },
-  {
-    method: 'get',
-    path: '/api/notes/content',
+  }),
+  route.get('/api/notes/content', {
     summary: 'Get the note at path, or an earlier version of it.',
     query: requests.noteRefSchema,
     response: noteSchema,
-    handle: (caller, { query }) => notes.readNote(caller, query as object as requests.NoteRef),
-  },
-  {
-    method: 'put',
-    path: '/api/notes/content',
+    handle: (caller, { query }) => notes.readNote(caller, query),
+  }),
+  route.put('/api/notes/content', {
     summary: 'Create or replace a note. Shared ones are for admins to change.',
     body: requests.noteWriteSchema,
     response: noteInfoSchema,
-    handle: (caller, { body }) => notes.writeNote(caller, body as requests.NoteWrite),
-  },
-  {
-    method: 'delete',
-    path: '/api/notes/content',
+    handle: (caller, { body }) => notes.writeNote(caller, body),
+  }),
+  route.delete('/api/notes/content', {
     summary: 'Delete a note. It can be restored, unless it is purged.',
     query: requests.noteDeletionSchema,
     response: noteInfoSchema,
-    handle: (caller, { query }) => notes.deleteNote(caller, query as object as requests.NoteDeletion),
-  },
-  {
-    method: 'get',
-    path: '/api/notes/history',
+    handle: (caller, { query }) => notes.deleteNote(caller, query),
+  }),
+  route.get('/api/notes/history', {
     summary: "List a note's versions and who wrote them, newest first.",
     query: requests.historyQuerySchema,
     response: pageSchema(noteInfoSchema),
-    handle: (caller, { query }) => notes.listNoteVersions(caller, query as object as requests.HistoryQuery),
-  },
-  {
-    method: 'post',
-    path: '/api/notes/restore',
+    handle: (caller, { query }) => notes.listNoteVersions(caller, query),
+  }),
+  route.post('/api/notes/restore', {
     summary: "Write an earlier version's text as a new version.",
     body: requests.noteRestoreSchema,
     response: noteInfoSchema,
-    handle: (caller, { body }) => notes.restoreNote(caller, body as requests.NoteRestore),
-  },
-  {
-    method: 'post',
-    path: '/api/notes/import',
+    handle: (caller, { body }) => notes.restoreNote(caller, body),
+  }),
+  route.post('/api/notes/import', {
     summary: 'Write many notes: all of them or none.',
     body: requests.noteImportSchema,
     response: importedSchema,
-    handle: (caller, { body }) => notes.importNotes(caller, body as requests.NoteImport),
-  },
-  {
-    method: 'get',
-    path: '/api/notes/export',
+    handle: (caller, { body }) => notes.importNotes(caller, body),
+  }),
+  route.get('/api/notes/export', {
     summary: 'List notes with their text, by path.',
     query: requests.exportQuerySchema,
     response: pageSchema(noteSchema),
     handle: (caller, { query }) => notes.exportNotes(caller, query),
-  },
-] as const satisfies Route[];
+  }),
+];

@@ -8,7 +8,7 @@ import {
 import { userSchema } from '../../../core/kernel/access/users.js';
 import { VERSION } from '../base/package.js';
 import { createSignInLink } from './sessions.js';
-import type { Contract, Route } from '../http/route.js';
+import { route, type Contract } from '../http/route.js';
 
 export const SESSION_PATH = '/api/session';
 
@@ -30,22 +30,18 @@ export const SESSION_CONTRACTS = [
 ] as const satisfies Contract[];
 
 export const CONSOLE_ROUTES = [
-  {
-    method: 'post',
-    path: '/api/session/links',
+  route.post('/api/session/links', {
     summary: 'Make a link that signs you in to the console, once.',
     response: signInLinkSchema,
     status: 201,
     handle: ({ backend }, { tokenId, base }) => createSignInLink(backend.db, { tokenId, base }),
-  },
-  {
-    method: 'get',
-    path: '/api/server',
+  }),
+  route.get('/api/server', {
     summary: "Get this server's version, and where its Temporal UI is.",
     response: serverInfoSchema,
     handle: async ({ backend }, { site }): Promise<ServerInfo> => ({
       version: VERSION,
       temporal: { uiUrl: site.temporalUiUrl ?? null, namespace: backend.settings.namespace },
     }),
-  },
-] as const satisfies Route[];
+  }),
+];

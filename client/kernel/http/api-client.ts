@@ -5,7 +5,7 @@ import type { Page } from '../../../core/kernel/base/pages.js';
 import type { ACCESS_ROUTES } from '../access/routes.js';
 import type { CONSOLE_ROUTES, SESSION_CONTRACTS } from '../access/session-routes.js';
 import type { jobRoutes } from '../jobs/routes.js';
-import type { Contract } from './route.js';
+import type { Method, ParamNames } from './route.js';
 
 const TIMEOUT_MS = 30_000;
 
@@ -14,14 +14,8 @@ export interface RouteLists {
   kernel: ReturnType<typeof jobRoutes> | typeof ACCESS_ROUTES | typeof CONSOLE_ROUTES | typeof SESSION_CONTRACTS;
 }
 
-type Method = Contract['method'];
 type Routes = { [R in RouteLists[keyof RouteLists][number] as `${R['method']} ${R['path']}`]: R };
 type RouteAt<M extends Method, P extends string> = Routes[`${M} /api${P}` & keyof Routes];
-type ParamNames<P> = P extends `${string}:${infer Name}/${infer Rest}`
-  ? Name | ParamNames<Rest>
-  : P extends `${string}:${infer Name}`
-    ? Name
-    : never;
 /** `{ [Name]: T }`, which may be left out if T requires nothing. */
 type Field<Name extends string, T> = object extends T ? { [K in Name]?: T } : { [K in Name]: T };
 /** A query string holds text, so a number may be given as text too. */
@@ -33,8 +27,10 @@ export type Output<M extends Method, P extends string> = z.output<RouteAt<M, P>[
 export type Input<M extends Method, P extends string> = ([ParamNames<P>] extends [never]
   ? { params?: never }
   : { params: Record<ParamNames<P>, string> }) &
-  (RouteAt<M, P> extends { query: infer Query } ? Field<'query', QueryOf<z.input<Query>>> : { query?: never }) &
-  (RouteAt<M, P> extends { body: infer Body } ? Field<'body', z.input<Body>> : { body?: never });
+  (RouteAt<M, P> extends { query: infer Query extends z.ZodType }
+    ? Field<'query', QueryOf<z.input<Query>>>
+    : { query?: never }) &
+  (RouteAt<M, P> extends { body: infer Body extends z.ZodType } ? Field<'body', z.input<Body>> : { body?: never });
 /** As a function's last argument, which may be left out if it requires nothing. */
 export type LastArg<T> = object extends T ? [input?: T] : [input: T];
 /** The paths that answer with a page of a list, and the items of one. */

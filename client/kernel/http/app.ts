@@ -55,8 +55,8 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
       const query = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
       const body = route.body && (await readJson(c.req, route.bodyIsOptional));
       const { caller, tokenId } = c.var;
-      const param = (name: string) => c.req.param(name) ?? '';
-      const result = await route.handle(caller, { param, query, body, tokenId, site, base: baseOf(site, c.req) });
+      const params = c.req.param();
+      const result = await route.handle(caller, { params, query, body, tokenId, site, base: baseOf(site, c.req) });
       const isPending = route.mayBePending && 'outcome' in result && result.outcome === 'pending';
       return sendJson(c, result, isPending ? 202 : (route.status ?? 200));
     });

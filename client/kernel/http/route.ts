@@ -2,19 +2,30 @@ import type { z } from 'zod';
 import type { Caller } from '../base/backend.js';
 import type { Site } from './site.js';
 
-export interface RouteRequest {
-  param(name: string): string;
-  query: Record<string, string>;
-  /** Not validated yet. Each operation validates its own input, because the library calls it too. */
-  body: unknown;
+/** The names of a path's parameters: `'id'` for `/api/jobs/:id/log`. */
+export type ParamNames<P> = P extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamNames<Rest>
+  : P extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+/** The query and body are not validated yet. Each operation validates its own input, because the library calls it too. */
+interface RouteRequest<Params extends string = string, Q = unknown, B = unknown> {
+  params: Record<Params, string>;
+  query: Q;
+  body: B;
   tokenId: string;
   site: Site;
   /** The console's base URL, as the caller's browser sees it. */
   base: string;
 }
 
+export type Method = 'get' | 'post' | 'put' | 'patch' | 'delete';
+type Query = z.ZodObject | undefined;
+type Body = z.ZodType | undefined;
+
 export interface Contract {
-  method: 'get' | 'post' | 'put' | 'patch' | 'delete';
+  method: Method;
   path: string;
   summary: string;
   query?: z.ZodObject;
@@ -30,3 +41,41 @@ export interface Contract {
 export interface Route extends Contract {
   handle(caller: Caller, request: RouteRequest): Promise<object>;
 }
+
+type Options<P, Q, B, R> = Pick<Contract, 'summary' | 'bodyIsOptional' | 'status' | 'mayBePending'> & {
+  query?: Q;
+  body?: B;
+  response: R;
+  handle(caller: Caller, request: RouteRequest<ParamNames<P>, z.input<Q>, z.input<B>>): Promise<z.output<R>>;
+};
+
+/** A route that keeps the types of its path and schemas, for the HTTP client. */
+export interface TypedRoute<
+  M extends Method,
+  P extends string,
+  Q extends Query,
+  B extends Body,
+  R extends z.ZodType,
+> extends Route {
+  method: M;
+  path: P;
+  query: Q;
+  body: B;
+  response: R;
+}
+
+function define<M extends Method>(method: M) {
+  return <P extends string, R extends z.ZodType, Q extends Query = undefined, B extends Body = undefined>(
+    path: P,
+    options: Options<P, Q, B, R>,
+  ) => ({ method, path, ...options }) as TypedRoute<M, P, NoInfer<Q>, NoInfer<B>, R>;
+}
+
+/** For example: `route.get('/api/jobs/:id', { summary, response, handle })`. The handler is checked against the schemas. */
+export const route = {
+  get: define('get'),
+  post: define('post'),
+  put: define('put'),
+  patch: define('patch'),
+  delete: define('delete'),
+};
