@@ -2,7 +2,8 @@ import { SymbolFlags, type Symbol, type Type } from 'typescript/sync';
 import type { Source } from './source.js';
 
 /** By `Type.field` path, what each option inside these types lacks: a doc comment, or a `@default` if it is optional. */
-export function findUndocumented({ checker, owns }: Source, types: Symbol[]): string[] {
+export function findUndocumented(source: Source, types: Symbol[]): string[] {
+  const { checker } = source;
   const faults: string[] = [];
   const seen = new Set<number>();
 
@@ -12,7 +13,7 @@ export function findUndocumented({ checker, owns }: Source, types: Symbol[]): st
     if (type.isUnionType() || type.isIntersectionType()) for (const member of type.getTypes()) visit(member, path);
     if (!type.isObjectType()) return;
     for (const { valueType } of type.getIndexInfos()) visit(valueType, `${path}.*`);
-    for (const field of type.getProperties().filter(owns)) {
+    for (const field of type.getProperties().filter((each) => source.owns(each))) {
       const at = `${path}.${field.name}`;
       const hasDefault = field.getJsDocTags(checker).some(({ name, text }) => name === 'default' && text);
       if (!field.getDocumentationComment(checker)) faults.push(`${at} has no comment`);
