@@ -33,8 +33,8 @@ import { ensureSearchAttributes } from './kernel/search-attributes.js';
 export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');
 
 /**
- * The SDK takes five seconds in workflow code for a deadlock, and Node dies of the interruption. Our workflows run none of
- * the user's code, so there it means a stalled machine. The SDK reads this option and does not declare it.
+ * The SDK treats five seconds in workflow code as a deadlock, and its interruption crashes Node. Our workflows run no user
+ * code, so such a delay only means a stalled machine. The SDK reads this option, but its types omit it.
  */
 export const STALL_TOLERANCE = { isolateExecutionTimeout: '2m' };
 
@@ -56,7 +56,7 @@ export async function startWorker(config: Config, options: WorkerOptions = {}): 
   return running;
 }
 
-/** As `startWorker`, and with the worker's connections, for its readiness. */
+/** Like `startWorker`, but also returns the worker's connections, for the readiness check. */
 export async function openWorker(
   config: Config,
   options: WorkerOptions,
@@ -162,11 +162,11 @@ function createWorker(
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
     activities: bindActivities(services, ACTIVITIES),
     maxConcurrentActivityTaskExecutions: config.concurrency.worker,
-    // The SDK's default grows with the machine's memory, and parked jobs would fill it. One that was dropped is replayed.
+    // The SDK's default grows with the machine's memory, and parked jobs would fill it. An evicted workflow is replayed.
     maxCachedWorkflows: Math.max(250, 2 * config.concurrency.worker),
     // How long a killed worker's jobs wait before another worker is offered them.
     stickyQueueScheduleToStartTimeout: '1s',
-    // The SDK's default, four fifths of the timeout, would take a short stall for a lost worker.
+    // With the SDK's default, 80% of the timeout, a short stall would look like a lost worker.
     maxHeartbeatThrottleInterval: config.heartbeatMs / 4,
   });
 }

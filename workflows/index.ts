@@ -9,7 +9,7 @@ export function job(input: JobInput): Promise<JobResult> {
   return runJob(input, (state) => (state.investigates ? investigate(state) : agentLoop(state)));
 }
 
-/** A playbook's job, under a type of its own. Whoever starts a job from outside may use either type for either kind. */
+/** The workflow type of a playbook's job. It is the same as `job`, so an outside caller may start either with either type. */
 export function investigation(input: JobInput): Promise<JobResult> {
   return job(input);
 }

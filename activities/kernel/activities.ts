@@ -79,8 +79,8 @@ function logFields() {
 }
 
 /**
- * No error's own text goes to Temporal. It may quote content, which must stay out of history, and half a surrogate
- * pair in it would kill the worker.
+ * Replaces an error's text before it goes to Temporal. The text may quote content, which must stay out of history, and a
+ * lone surrogate in it would crash the worker.
  */
 function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;

@@ -7,7 +7,7 @@ import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 
-/** How a feature takes part in a worker's start, and in its upkeep. The list is in workers/features.ts. */
+/** A feature's hooks into a worker's start-up and background work. The list is in workers/features.ts. */
 export interface WorkerFeature {
   /** Services for the feature's activities that need a Temporal client. */
   services?(backend: Backend): Partial<Services>;
@@ -34,7 +34,7 @@ export interface PublishedAgent {
   before: AgentRow | undefined;
 }
 
-/** Upkeep that runs until `stop` aborts. Every worker runs it, so it must be safe to run side by side. */
+/** Background work that runs until `stop` aborts. Every worker runs it, so it must be safe to run concurrently. */
 export type BackgroundTask = (worker: WorkerContext, stop: AbortSignal) => Promise<void>;
 
 /** Runs `round` again and again. A failure is logged once, as "`what` failed", and does not end the loop. */
@@ -49,7 +49,7 @@ export async function repeat(
   }
 }
 
-/** A task that looks for up to 50 rows that need work every two seconds, and handles them side by side. */
+/** A task that lists up to 50 rows every two seconds, and handles them concurrently. */
 export function handleRows<Row>(
   what: string,
   list: (sql: Sql, taskQueue: string, limit: number) => Promise<Row[]>,

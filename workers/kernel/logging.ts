@@ -27,11 +27,11 @@ function toPlain(entry: unknown): string {
   return `${visible([new Date(time).toISOString().slice(11, 19), pino.levels.labels[level], msg, ...details].join('  '))}\n`;
 }
 
-/** A job's log and our own say these better, without a stack trace. */
+/** SDK messages that the job's log or our own log already reports, more clearly and without a stack trace. */
 const ALREADY_REPORTED =
   /^(Workflow failed|Activity failed|Activity not found on completion|Error while recording heartbeat)/;
 
-/** For processes that are ours alone: sends the SDK's logs to `log`, and leaves signals to us. */
+/** Sends the SDK's logs to `log`, and turns off its handling of OS signals. Only for processes that Longwatch owns. */
 export function installRuntime(log: Logger): void {
   const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
     const { error: err, workflowId: job } = (meta ?? {}) as { error?: unknown; workflowId?: unknown };

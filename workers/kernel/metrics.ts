@@ -1,10 +1,10 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import { setMeters } from '../../activities/kernel/telemetry/meters.js';
 
-/** An MCP server may offer new names for ever. */
+/** Limits the number of `tool` label values, because an MCP server can keep offering new tool names. */
 const MAX_TOOL_LABELS = 500;
 
-/** Starts measuring this process's calls and jobs, and gives the way to read the figures. */
+/** Starts collecting metrics on this process's calls and jobs. Returns a function that renders them for Prometheus. */
 export function measureWork(): () => Promise<string> {
   const registry = new Registry();
   const registers = [registry];
@@ -43,7 +43,7 @@ export function measureWork(): () => Promise<string> {
   return () => registry.metrics();
 }
 
-/** A counter throws at what is not a count, and a provider's odd figure must not cost a job its reply. */
+/** A counter throws on a negative or non-finite amount. A bad figure from a provider must not lose the job's reply. */
 function add(counter: Counter, labels: Record<string, string>, amount: number | undefined): void {
   if (amount !== undefined && Number.isFinite(amount) && amount >= 0) counter.inc(labels, amount);
 }

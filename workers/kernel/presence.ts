@@ -12,7 +12,7 @@ import * as store from '../../store/kernel/agents/workers.js';
 
 const LAST_REPORT_MS = 1000;
 
-/** For a worker that has just published its config, and does not poll yet. */
+/** Call this after the worker has published its config, and before it starts polling. */
 export async function registerWorker(
   db: Database,
   config: ReadyConfig,

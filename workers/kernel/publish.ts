@@ -20,7 +20,7 @@ export async function publish(worker: WorkerContext, infos: AgentInfo[], feature
   for (const agent of earlier) {
     const isOurs = agent.taskQueue === config.name;
     if (isOurs === config.agents.has(agent.id)) continue;
-    // It has left the config, or belonged to another installation. Its row goes last, so a crash here loses track of nothing.
+    // The agent left the config, or was another installation's. Delete its row last, so a crash here can be recovered.
     if (isOurs) for (const feature of features) await feature.removingAgent?.(worker, agent);
     await removeAgent(db, agent.id);
   }

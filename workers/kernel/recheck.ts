@@ -15,15 +15,15 @@ import type { WorkerContext } from './feature.js';
 const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
 
 /**
- * Runs as a worker starts. Finds the jobs with an approval that this config has made pointless, and signals each to
- * withdraw it, so that its workflow orders that against any answer. During a rolling deploy a worker with the old config
- * may take the signal and find nothing to do, so those jobs are signalled again until it is done.
+ * Runs when a worker starts. Finds the approvals that this config has made obsolete, and signals their jobs to withdraw
+ * them, so that the workflow orders the withdrawal against any answer. During a rolling deploy, a worker with the old config
+ * may handle the signal and do nothing, so the signal is repeated until the approval is withdrawn.
  */
 export async function recheckApprovals({ backend, services }: WorkerContext, stop: AbortSignal): Promise<void> {
   const { db, config, log } = services;
   const attempt = warningOnce((err) => log.warn({ err }, 'parked approvals could not be checked against the config'));
   const digest = configDigest(services);
-  /** Gives true once the job has nothing to withdraw. */
+  /** Returns true once the job has nothing to withdraw. */
   const check = async ({ jobId, ids }: UncheckedApprovals) => {
     const job = await lockJob(db, jobId);
     if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) {

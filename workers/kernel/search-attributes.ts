@@ -5,11 +5,11 @@ import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 
 const KEYWORD = 2;
 
-/** Registers our search attributes where we may. False if the namespace lacks them: jobs then run without. */
+/** Registers our search attributes if permitted. Returns false if they are unavailable, and jobs then run without them. */
 export async function ensureSearchAttributes(backend: Backend, log: Logger): Promise<boolean> {
   const { namespace } = backend.settings;
   const names = Object.values(SEARCH_ATTRIBUTES);
-  // Using them in a query needs no operator's rights, unlike listing them.
+  // Test them with a query, because listing them needs operator rights.
   const query = names.map((name) => `${name} = ''`).join(' AND ');
   const areUsable = () =>
     callTemporal(backend, ({ workflow }) => workflow.count(query)).then(
@@ -25,7 +25,7 @@ export async function ensureSearchAttributes(backend: Backend, log: Logger): Pro
     return true;
   } catch (err) {
     if (await areUsable()) return true;
-    // Not our own error, whose remedy is for a Temporal that cannot be used at all.
+    // Report the cause. Our own error's advice is for a Temporal that cannot be reached at all.
     const reason = messageOf((err instanceof Error && err.cause) || err);
     log.warn(
       { reason },

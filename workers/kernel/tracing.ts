@@ -9,7 +9,7 @@ import { within } from '../../core/kernel/base/timeouts.js';
 
 const FLUSH_MS = 5000;
 
-/** How the environment asks for traces to be sent, if it does. */
+/** Reads the tracing settings from the `OTEL_*` variables. Returns undefined if tracing is off. */
 export function readTracing(env: Env): { isJson: boolean; ratio: number } | undefined {
   const read = (name: string) => env[`OTEL_${name}`]?.trim().toLowerCase() ?? '';
   const setting = (name: string) => (read(`EXPORTER_OTLP_TRACES_${name}`) ? `TRACES_${name}` : name);
@@ -21,7 +21,7 @@ export function readTracing(env: Env): { isJson: boolean; ratio: number } | unde
     throw invalid(endpoint, 'must be a URL. Write it like http://collector:4318');
   if (!['', 'http/protobuf', 'http/json'].includes(read(protocol)))
     throw invalid(protocol, "must be http/protobuf or http/json. Use the collector's HTTP port, usually 4318");
-  // A call's parent is made up, so a sampler that follows the parent would keep them all. The trace's id decides instead.
+  // A call's parent span is synthetic and always sampled, so a parent-based sampler would keep all. Use the trace id.
   const sampler = read('TRACES_SAMPLER').replace('parentbased_', '');
   const ratio = sampler === 'always_off' ? 0 : sampler === 'traceidratio' ? Number(read('TRACES_SAMPLER_ARG') || 1) : 1;
   if (!(ratio >= 0 && ratio <= 1)) throw invalid('TRACES_SAMPLER_ARG', 'must be from 0 to 1. Write it like 0.1');
@@ -29,8 +29,8 @@ export function readTracing(env: Env): { isJson: boolean; ratio: number } | unde
 }
 
 /**
- * For processes that are ours alone: exports spans by OTLP, if the environment asks for that and the user's code has not
- * registered a provider. Gives the way to send the last of them.
+ * Exports spans by OTLP if the environment asks for it and the user's code has registered no provider. Use it only in
+ * processes that Longwatch owns. Returns a function that flushes the remaining spans.
  */
 export async function startTracing(log: Logger): Promise<(() => Promise<void>) | undefined> {
   const asked = findTracer() ? undefined : readTracing(process.env);

@@ -10,7 +10,7 @@ import type { INVESTIGATION_ACTIVITIES } from '../../activities/investigations/f
 
 type Own = typeof INVESTIGATION_ACTIVITIES;
 
-/** Evidence is content, so the state machine runs in a store step, and the workflow sees only what to wait for. */
+/** Evidence must stay out of history, so the state machine runs in an activity, which tells the workflow what to wait for. */
 export async function investigate(state: JobState): Promise<JobResult> {
   await whileBusy(state, remote<Own>('Open the investigation', state.heartbeatMs).openInvestigation());
 

@@ -3,10 +3,10 @@ import type { Bound, KERNEL_ACTIVITIES } from '../../activities/kernel/activitie
 
 type Activities = Bound<typeof KERNEL_ACTIVITIES>;
 
-/** Short steps that touch only the store, or run a `local` tool. They wait out a Postgres outage of any length. */
+/** Local activities: short steps that use only Postgres or run a `local` tool. They retry through an outage of any length. */
 export const store = local();
 
-/** `store` with the activities of a feature. */
+/** Like `store`, with the types of a feature's activities added. */
 export function local<Own = unknown>() {
   return proxyLocalActivities<Activities & Bound<Own>>({
     startToCloseTimeout: '30s',
@@ -17,8 +17,8 @@ export function local<Own = unknown>() {
 }
 
 /**
- * Steps that run a model or the user's code. Each enforces its own time limit, heartbeats reveal a lost worker, and
- * each knows from Postgres what a second run of it may do. So Temporal retries all of them alike.
+ * Activities that call a model or the user's code. They share one retry policy, because each enforces its own timeout, sends
+ * heartbeats, and reads from Postgres what a second run of it may do.
  */
 export function remote<Own = unknown>(summary: string, heartbeatTimeout: number) {
   return proxyActivities<Activities & Bound<Own>>({

@@ -22,7 +22,7 @@ async function park(state: JobState, question: ApprovalSubject): Promise<boolean
   if (consult) consultApprover(state, id).catch((error: unknown) => state.fault.reject(error));
   const deadline = { until: Date.parse(expiresAt), summary: `Deadline for approval ${id} (${tool ?? kind})` };
   const inTime = await waitFor(state, () => !state.facts.pending.includes(id), deadline);
-  // Expiry queues behind the signals that have arrived, and each of those is judged by when it was received.
+  // The expiry is queued after the signals that have arrived. An answer counts if it was received before the deadline.
   if (!inTime)
     await enqueueStep(
       state,
@@ -32,13 +32,13 @@ async function park(state: JobState, question: ApprovalSubject): Promise<boolean
   return true;
 }
 
-/** Runs beside the wait, so that a person or the deadline can come first. */
+/** Runs the agent's `approver` function during the wait, so a person's answer or the deadline can still come first. */
 async function consultApprover(state: JobState, id: string): Promise<void> {
   await whileBusy(state, remote('Ask the approver', state.heartbeatMs).consultApprover({ id }));
   if (state.facts.pending.includes(id)) await enqueueStep(state, () => store.endConsultation({ id, turn: state.turn }));
 }
 
-/** Takes up the wait on a budget approval that an earlier run opened, so that its deadline runs even in a pause. */
+/** Resumes the wait for a budget approval that an earlier run opened, so that it can expire even while the job is paused. */
 export async function resumeBudgetWait(state: JobState): Promise<void> {
   if (!state.asksBudget) return;
   state.asksBudget = false;

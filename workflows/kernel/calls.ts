@@ -8,7 +8,7 @@ import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
 import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
 
-/** A reply's calls run side by side. Those that an ending cuts short get their result when the job closes. */
+/** Runs a reply's calls concurrently. If the job ends first, the unfinished calls get their results when it closes. */
 export async function settleToolCalls(state: JobState): Promise<void> {
   const { head, calls } = state;
   state.calls = [];
@@ -26,7 +26,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
       await askPerson(state, next === 'budget' ? { kind: next } : { kind: next, call: call.id });
     await waitWhilePaused(state);
     if (isRunStopping(state)) return;
-    // Postgres has the decision. After a denial or an expiry this finds the call settled, and runs nothing.
+    // `runCall` reads the decision from Postgres. After a denial or an expiry the call has a result, and nothing runs.
     const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
     const runner = isLocal ? store : remote(call.tool, state.heartbeatMs);
     isLocal = false;
@@ -34,7 +34,7 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
   } while (next);
 }
 
-/** A sub-agent may park for days, so its parent waits for it as for a person. */
+/** A sub-agent may be parked for days, so the parent's environment is suspended, as it is for an approval. */
 function waitForSubAgent(state: JobState, child: SubAgentJob): Promise<void> {
   if (!state.hasEnvironment) return whileBusy(state, runSubAgent(state, child));
   const wait = async () => {

@@ -15,7 +15,7 @@ export async function finish(state: JobState): Promise<void> {
   );
 }
 
-/** Everything that the next run needs is in Postgres, once the head is. */
+/** The next run reads all its state from Postgres, so the head is stored first. */
 export async function continueAsNewIfDue(state: JobState): Promise<void> {
   if (state.facts.ending || !(state.mustContinueAsNew || workflowInfo().continueAsNewSuggested)) return;
   await sync(state);

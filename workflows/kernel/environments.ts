@@ -1,7 +1,7 @@
 import { remote } from './activities.js';
 import { isRunStopping, sync, whileBusy, type JobState } from './state.js';
 
-/** Runs a park with the job's environment suspended. `park` says whether a person was asked after all. */
+/** Suspends the job's environment while `park` waits. `park` returns false if there was nothing to wait for. */
 export async function whileSuspended(state: JobState, park: () => Promise<boolean>): Promise<void> {
   if (!state.hasEnvironment) {
     await park();
@@ -14,9 +14,9 @@ export async function whileSuspended(state: JobState, park: () => Promise<boolea
   if (!wasAsked && state.environment.parks === 0) await restore(state);
 }
 
-/** Runs a call with the job's environment restored. Gives null, and runs nothing, if the job must stop first. */
+/** Restores the job's environment, then runs the call. Returns null without running it if this run is stopping. */
 export function whileRestored<T>(state: JobState, call: () => Promise<T>): Promise<T | null> {
-  // Not even an await is added for other jobs: it could change the order of their commands in a replay.
+  // Jobs without an environment get no extra await, because it could reorder their commands in a replay.
   return state.hasEnvironment ? restoreAround(state, call) : call();
 }
 
@@ -25,7 +25,7 @@ async function restoreAround<T>(state: JobState, call: () => Promise<T>): Promis
   await restore(state);
   if (isRunStopping(state)) return null;
   const result = await call();
-  // A park of another call has spared this one, and whatever it left running.
+  // If another call parked meanwhile, its suspend skipped this call and any processes that this call left running.
   await enqueueEnvironmentStep(state, async () => {
     if (environment.status === 'suspended') environment.status = 'unknown';
   });
@@ -33,7 +33,7 @@ async function restoreAround<T>(state: JobState, call: () => Promise<T>): Promis
   return result;
 }
 
-/** Comes before the job is closed, so that whoever sees it ended finds all its files. */
+/** Runs before the job is closed, so that all its files are saved by the time that anyone sees it as ended. */
 export function suspendAtEnd(state: JobState): Promise<void> {
   return enqueueEnvironmentStep(state, async () => {
     if (state.environment.status === 'suspended') return;
@@ -50,7 +50,7 @@ function restore(state: JobState): Promise<void> {
   return moveTo(state, 'live', () => remote('Restore the environment', state.heartbeatMs).restoreEnvironment());
 }
 
-/** A step gives false only when the job is ending, by its failure or for another reason. So none is tried again. */
+/** `step` returns false only if the job is ending, perhaps because the step failed. So it is never retried here. */
 function moveTo(state: JobState, status: 'live' | 'suspended', step: () => Promise<boolean>): Promise<void> {
   return enqueueEnvironmentStep(state, async () => {
     if (state.environment.status === status || state.facts.ending) return;
@@ -60,7 +60,7 @@ function moveTo(state: JobState, status: 'live' | 'suspended', step: () => Promi
   });
 }
 
-/** A reply's calls park and run side by side, but the environment takes one step at a time. */
+/** A reply's calls park and run concurrently, but the environment's steps must run one at a time. */
 function enqueueEnvironmentStep(state: JobState, step: () => Promise<void>): Promise<void> {
   state.environment.lastStep = state.environment.lastStep.then(step);
   return whileBusy(state, state.environment.lastStep);

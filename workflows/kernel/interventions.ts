@@ -7,9 +7,9 @@ import { waitForQueuedSteps, enqueueStep, isRunStopping, sync, waitFor, type Job
 
 const RECENT_OUTCOMES = 10;
 
-/** The handler only queues. People type these signals by hand, and a handler that throws wedges the workflow. */
+/** The signal handler only queues work. People type these signals by hand, and a handler that throws blocks the workflow. */
 export function acceptInterventions(state: JobState, root: CancellationScope): void {
-  // Handlers start in the root scope, whose cancellation must not reach a store step.
+  // Handlers start in the root scope. Cancelling that scope must not cancel a store activity.
   const queue = (step: () => Promise<unknown>) => {
     CancellationScope.nonCancellable(step).catch((error: unknown) => state.fault.reject(error));
   };
@@ -57,7 +57,7 @@ function toDelivery(nth: number, payload: unknown): Omit<SignalDelivery, 'seen'>
 export async function waitWhilePaused(state: JobState): Promise<void> {
   await waitForQueuedSteps(state);
   if (!state.facts.paused) return;
-  // Whoever paused wants to see the last reply, and it is in the log only once a step has stored the head.
+  // Store the head, which adds the last reply to the log. The person who paused the job will want to read it.
   await sync(state);
   while (state.facts.paused && !isRunStopping(state)) await waitFor(state, () => !state.facts.paused);
 }

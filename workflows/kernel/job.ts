@@ -8,10 +8,10 @@ import { waitForQueuedSteps, isRunStopping, loadState, type JobState } from './s
 import { takeTurn, writePrompt } from './turns.js';
 import { showInTemporal } from './visibility.js';
 
-/** Runs a job to its end. `loop` decides its calls: `agentLoop` asks a model. */
+/** Runs a job to its end. `loop` chooses the job's calls. For example, `agentLoop` asks a model. */
 export async function runJob(input: JobInput, loop: (state: JobState) => Promise<JobResult>): Promise<JobResult> {
   const root = CancellationScope.current();
-  // Temporal's cancel is one more intervention, so that it too lets a running write finish.
+  // Temporal's cancel is handled like any other intervention, so that a running write can finish first.
   return CancellationScope.nonCancellable(async () => {
     const state = await loadState(input);
     showInTemporal(state);
@@ -41,7 +41,7 @@ export async function agentLoop(state: JobState): Promise<JobResult> {
     if (state.answered || state.facts.ending) await finish(state);
     else if (!isRunStopping(state) && !state.facts.paused) await takeTurn(state);
   }
-  // Signals that came too late are still owed their refusal.
+  // Signals that arrived after the job ended must still get a recorded refusal.
   await waitForQueuedSteps(state);
   return state.result;
 }

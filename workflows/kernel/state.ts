@@ -14,24 +14,24 @@ export interface JobState extends JobSnapshot {
   turn: number;
   approvals: ApprovalRef[];
   recentOutcomes: BriefOutcome[];
-  /** Rises whenever a command may have changed the facts, so that sub-agents can be told. */
+  /** Rises whenever a command may have changed `facts`. The job then nudges its sub-agents. */
   commands: number;
   result?: JobResult;
-  /** Store steps that are queued or running, and the last of them. */
+  /** How many steps from `enqueueStep` are queued or running. `lastStep` is the end of that queue. */
   queued: number;
   lastStep: Promise<unknown>;
-  /** Model and tool activities in flight. */
+  /** How many model and tool activities are running. */
   busy: number;
   /** A wait was cut short so that the job can continue as new. */
   mustContinueAsNew: boolean;
   environment: {
-    /** Unknown when a run starts, since the one before it may have stopped anywhere. */
+    /** `unknown` when a run starts, because the previous run may have stopped at any point. */
     status: 'live' | 'suspended' | 'unknown';
-    /** Parks under way. */
+    /** How many waits for a person or a sub-agent are in progress. */
     parks: number;
     lastStep: Promise<void>;
   };
-  /** Rejects when a step that nothing awaits has failed. */
+  /** Rejects when a background step fails, so that the workflow fails too. */
   fault: Trigger<never>;
   onChange(): void;
 }
@@ -54,7 +54,7 @@ export async function loadState(input: JobInput): Promise<JobState> {
   };
 }
 
-/** Runs a store step after those before it, and takes on its facts. This one queue decides what came first. */
+/** Runs a store activity after all earlier ones, and copies its `facts` to the state. This queue orders a job's events. */
 export function enqueueStep<T extends { facts: InterventionState }>(
   state: JobState,
   step: () => Promise<T>,
@@ -74,7 +74,7 @@ export function enqueueStep<T extends { facts: InterventionState }>(
   return done;
 }
 
-/** Until every signal that has arrived is judged. */
+/** Waits until the queue is empty, so every signal received so far has been applied or refused. */
 export async function waitForQueuedSteps(state: JobState): Promise<void> {
   while (state.queued > 0) await condition(() => state.queued === 0);
 }
@@ -96,7 +96,7 @@ export function isRunStopping(state: JobState): boolean {
   return state.facts.ending || state.mustContinueAsNew;
 }
 
-/** Waits for `isOver`, but not past the job's ending, nor when it is time to continue as new. False if the timer fired. */
+/** Waits until `isOver`, the job is ending, or it is time to continue as new. Returns false if the timer fired first. */
 export async function waitFor(
   state: JobState,
   isOver: () => boolean,

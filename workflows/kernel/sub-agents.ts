@@ -2,7 +2,7 @@ import { CancellationScope, condition, getExternalWorkflowHandle, sleep, startCh
 import { NUDGE, type JobInput, type SubAgentJob } from '../../core/kernel/jobs/protocol.js';
 import type { JobState } from './state.js';
 
-/** Runs a sub-agent's job as a child workflow until it closes. How it came out is in Postgres, for the next step to read. */
+/** Runs a sub-agent's job as a child workflow, and waits for it to close. The next step reads its result from Postgres. */
 export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 'job' }: SubAgentJob): Promise<void> {
   const input: JobInput = { agent, user: state.user, attempt };
   const scope = new CancellationScope();
@@ -18,7 +18,7 @@ export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 
       }),
     )
     .catch(() => undefined);
-  // Its run from before a retry is still being terminated.
+  // The start fails while the sub-agent's run from before a retry is still being terminated.
   if (!child) return sleep('1s', { summary: 'Wait for the earlier run of a sub-agent to close' });
 
   let isClosed = false;
@@ -28,7 +28,7 @@ export async function runSubAgent(state: JobState, { id, agent, attempt, kind = 
     await condition(() => isClosed || state.facts.ending || state.commands !== nudgedAt);
     if (isClosed || state.facts.ending) break;
     nudgedAt = state.commands;
-    // By id alone, since the child may have continued as new. It may also have just closed.
+    // Signal the workflow id, because the child may have continued as new. Errors are ignored: it may have just closed.
     await getExternalWorkflowHandle(id)
       .signal(NUDGE)
       .catch(() => {});

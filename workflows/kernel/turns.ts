@@ -54,12 +54,12 @@ async function callModel(state: JobState): Promise<TurnResult> {
   );
   if (!result) scope.cancel();
 
-  // An interrupt that arrived with the reply wins, in every replay alike. A cooldown holds either way.
+  // If an interrupt and the reply arrive together, the interrupt wins, also in replay. A cooldown is kept either way.
   await waitForQueuedSteps(state);
   return result && (result.kind === 'failed' || !isAbandoned()) ? result : { kind: 'stopped' };
 }
 
-/** Waits out a failed model call. The attempt rises only when the next try is about to start. */
+/** Waits for the retry delay after a failed model call. The attempt number rises only just before the retry. */
 async function coolDown(
   state: JobState,
   { attempt, code, notBefore }: NonNullable<JobState['cooldown']>,

@@ -5,7 +5,7 @@ import { remote } from '../kernel/activities.js';
 
 import type { PASS_ACTIVITIES } from '../../activities/passes/feature.js';
 
-/** What an agent's Schedule starts: pages through its users, and starts a pass for each who is due and has work. */
+/** An agent's Schedule starts this workflow. It pages through users, and starts a pass for each who is due and has work. */
 export async function sweep(input: SweepInput): Promise<SweepCounts> {
   const scheduledAt = workflowInfo()
     .typedSearchAttributes.get({ name: 'TemporalScheduledStartTime', type: 'DATETIME' })

@@ -29,17 +29,17 @@ const EXEMPT: Ruling = {
   groups: [],
 };
 
-/** `job` must come from `lockJob`, which reads the jobs above it. */
+/** `job` must come from `lockJob`, which also reads its ancestors. */
 export async function policyOf(services: Services, sql: Sql, job: JobRow, role: string): Promise<JobPolicy> {
   return policyWithOverrides(services, sql, job, role, await findGroupOverrides(sql, agentsOf(job)));
 }
 
-/** From the top job's down to its own. */
+/** The ids of the agents of the job's ancestors and of the job itself, from the top down. */
 export function agentsOf(job: JobRow): string[] {
   return [...job.ancestors, job].map(({ agent }) => agent);
 }
 
-/** `set` has the groups that an admin has given the job's agents. */
+/** `overrides` has the groups that an admin has set for the job's agents. */
 export function policyWithOverrides(
   { config }: Services,
   sql: Sql,
@@ -76,7 +76,7 @@ export function policyWithOverrides(
   };
 }
 
-/** A sub-agent's own calls are asked about, so the call that starts it need not be. */
+/** A call that starts a sub-agent is exempt, because the sub-agent's own writes need approval. */
 function mayRepeatAfterRestore(job: JobRow, { effect, subAgent }: ReadyTool): boolean {
   return effect !== 'read' && !subAgent && isRestored(job);
 }
@@ -88,16 +88,16 @@ function afterRestore(ruling: Ruling): Ruling {
   return { ...ruling, action: 'ask', needsPerson: true, reason };
 }
 
-/** An approval counts only if whoever gave it could give it today: a deploy may have made the tool stricter. */
+/** An approval counts only if its approver is still allowed to give it. A deploy may have made the tool stricter. */
 export function isApproved(job: JobRow, call: CallRow, { approvers }: ReadyTool, { needsPerson }: Ruling): boolean {
   if (call.approvedHash !== call.argsHash) return false;
-  // A worker from before approvers were recorded took only people's answers.
+  // Older versions did not record the approver, and accepted answers only from people.
   return mayApprove(call.approver ?? { kind: 'operator' }, { owner: job.userId, approvers, needsPerson });
 }
 
-/** What the model was told when this same call was denied before, in this job or, by a person, in one of its family. */
+/** The result of an earlier denial of the same call: in this job, or by a person anywhere in its job tree. */
 export async function earlierDenial(sql: Sql, job: JobRow, call: CallRow): Promise<CallResult | undefined> {
-  // The input is compared too, since a schema that makes up an id never gives the same arguments twice.
+  // Compare the raw input too, because a schema that generates an id never produces the same arguments twice.
   const same = (await listDeniedCalls(sql, job, call.tool)).find(
     (earlier) => digest(earlier.args) === digest(call.args) || digest(earlier.input) === digest(call.input),
   );

@@ -7,7 +7,7 @@ import { agentTools } from '../calls/tools.js';
 
 const digests = new WeakMap<ReadyConfig, string>();
 
-/** Changes with anything in the config that can withdraw an approval, and not with the code of its functions. */
+/** A digest of everything in the config that can withdraw an approval. The source code of functions is left out. */
 export function configDigest(services: Services): string {
   const { config } = services;
   const known = digests.get(config);

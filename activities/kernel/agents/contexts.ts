@@ -11,12 +11,12 @@ import type { Services } from '../base/services.js';
 const HOOK_MS = 60_000;
 const HOOK_TRIES = 3;
 
-/** Call it before a hook runs, with `isOver` once its result is in hand. */
+/** Call this before a hook runs, and again with `isOver` once it has returned. */
 export async function countHookTry(sql: Sql, job: JobRow, { isOver = false } = {}): Promise<void> {
   await update(sql, 'jobs', job, { hookTries: isOver ? 0 : job.hookTries + 1 });
 }
 
-/** Runs an agent's `prompt` or `conclude`. One that blocks or kills its worker is not handed from worker to worker for ever. */
+/** Runs an agent's `prompt` or `conclude`. Tries are limited, so a hook that crashes workers is not retried for ever. */
 export async function runHook<T>(job: JobRow, hook: () => T | PromiseLike<T>): Promise<T> {
   if (job.hookTries > HOOK_TRIES) throw new Error(`it blocked or lost its worker ${HOOK_TRIES} times`);
   return within(HOOK_MS, hook);

@@ -4,7 +4,7 @@ import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Services } from '../base/services.js';
 
-/** An agent that has become a playbook, or the reverse, is not the one that the job was started for. */
+/** Returns undefined if the job's agent is missing, or has changed from a model's agent to a playbook or the reverse. */
 export function agentOf({ config }: Services, job: JobRow): ReadyAgent | undefined {
   const agent = config.agents.get(job.agent);
   return agent && jobKindOf(agent.info) === job.kind ? agent : undefined;

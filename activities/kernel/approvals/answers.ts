@@ -30,14 +30,14 @@ export interface Answer {
   sent: InterventionRow;
 }
 
-/** A yes from someone who may give it, to an approval that is open. */
+/** An "approve" answer to a pending approval, from someone who is allowed to give it. */
 interface AcceptedAnswer extends Answer {
   approval: ApprovalRow;
   call: CallRow;
   approver: Approver;
 }
 
-/** Applies an answer if it is valid. One that is not leaves the approval open. */
+/** Applies an answer to an approval. An invalid answer is refused, and the approval stays pending. */
 export async function applyAnswer(
   services: Services,
   sql: Sql,
@@ -88,7 +88,7 @@ function withdrawn({ note }: ApprovalRow): Verdict {
   return rejected('withdrawn', `the approval was withdrawn. ${note}`);
 }
 
-/** By how the command reached us. What a sender says of themselves decides nothing. */
+/** The approver is identified by how the command arrived. An `issuedBy` that a signal claims is not trusted. */
 async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise<Approver | undefined> {
   if (via === 'temporal') return { kind: 'operator' };
   if (via === 'approver') return { kind: 'code' };
@@ -155,13 +155,13 @@ async function passReview(
 async function approveCall(services: Services, sql: Sql, job: JobRow, accepted: AcceptedAnswer): Promise<Verdict> {
   const { command, sent, approval, approver, call } = accepted;
   const tool = await findTool(services, sql, job, call.tool);
-  // Only a call whose late result has come in gets here without its tool, and that is not run again.
+  // The tool can be missing here only if the call already has a late result, and then it does not run again.
   const validated = tool && (await validateArguments(services, sql, job, accepted, tool));
   if (validated && 'outcome' in validated) return validated;
 
   const edit = validated?.isEdited ? validated : undefined;
   const changes = {
-    // The preview was of the proposal.
+    // The preview showed the arguments before the edit, so it is dropped.
     ...(edit && { args: edit.args, argsHash: edit.argsHash, edited: true, preview: null }),
     approvedHash: edit?.argsHash ?? call.argsHash,
     approver,
@@ -194,7 +194,7 @@ interface ValidArguments {
   ruling: Ruling;
 }
 
-/** The arguments that are being approved, edited or not, and what policy says of them now. */
+/** Applies any edit to the arguments, and checks the result against the current policy. */
 async function validateArguments(
   services: Services,
   sql: Sql,
@@ -221,7 +221,7 @@ async function makeStandingRule(
   { command: { always }, approval }: AcceptedAnswer,
   { tool, args, ruling }: ValidArguments & { tool: ReadyTool },
 ): Promise<Verdict | undefined> {
-  // An edit may have taken the call out of the hands of the rule that the person was shown.
+  // After an edit, the call may match a different rule from the one that the person was shown.
   if (ruling.action !== 'ask' || ruling.needsPerson || ruling.rule?.text !== approval.risk?.rule?.text)
     return NOT_ALWAYS;
   const { properties } = tool.inputSchema;

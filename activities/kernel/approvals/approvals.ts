@@ -26,7 +26,7 @@ export interface ApprovalStep {
   turn: number;
 }
 
-/** Opens an approval, or finds the one that is open. Gives none if the question has been settled meanwhile. */
+/** Opens an approval, or returns the pending one. Returns no approval if none is needed any more. */
 export async function openApproval(
   services: Services,
   { head, question }: { head: string | null; question: ApprovalSubject },
@@ -60,11 +60,11 @@ async function createApproval(
   return approval;
 }
 
-/** From here on only a person can answer. Where nobody is there to, it is denied at once. */
+/** From here on, only a person can answer. If the job cannot wait for one, the approval is denied at once. */
 async function askPeople(services: Services, sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   const isAlone = !job.capabilities.includes('respond_to_approval') || (approval.callId && isUnattended(services, job));
   if (isAlone) return denyApproval(sql, job, approval, { status: 'denied', decidedBy: BY_NOBODY }, 'nobody');
-  // A budget is never asked for twice without a person's raise, and a write that may have run must be heard of.
+  // `maxParks` skips budget approvals, which recur only after a person's raise, and unknown outcomes, which must be seen.
   const isCapped = approval.kind !== 'budget' && approval.kind !== 'unknown_outcome' && isNewPark(job);
   const spent = isCapped && findParkLimitError(services, job);
   if (spent) return failLimitOwner(sql, job, spent.owner, spent.error);
@@ -91,7 +91,7 @@ export function expireApproval(services: Services, step: ApprovalStep): Promise<
   });
 }
 
-/** Judges what the approver in code said. If that leaves the approval open, it is an ordinary park from here on. */
+/** Applies the `approver` function's answer. If the approval is still pending after that, people are asked. */
 export function endConsultation(services: Services, step: ApprovalStep): Promise<{ facts: InterventionState }> {
   return ifStillPending(services, step, async (sql, job, approval) => {
     if (!approval.consulting) return;
@@ -100,7 +100,7 @@ export function endConsultation(services: Services, step: ApprovalStep): Promise
   });
 }
 
-/** Commands that are stored have their say first. */
+/** Applies the stored commands first, then runs `act` if the approval is still pending. */
 function ifStillPending(
   services: Services,
   { id, turn }: ApprovalStep,

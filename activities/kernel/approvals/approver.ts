@@ -17,9 +17,9 @@ import type { Services } from '../base/services.js';
 
 const APPROVER_MS = 30_000;
 
-/** Asks the agent's approver in code, and stores its answer as a command like anyone's, for the workflow to judge. */
+/** Runs the agent's `approver` function. Its answer is stored as an ordinary command, which `endConsultation` applies. */
 export async function consultApprover(services: Services, { id }: { id: string }): Promise<void> {
-  // The approver may be what killed the last worker.
+  // Do not retry, because the approver function may be what crashed the last worker.
   if (activityInfo().attempt > 1) return;
   await withHeartbeats(async () => {
     const asked = await withCurrentJob(services, null, async (sql, job) => ({

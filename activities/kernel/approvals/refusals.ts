@@ -11,7 +11,7 @@ import type { Services } from '../base/services.js';
 
 type Refuser = 'person' | 'code' | 'nobody';
 
-/** Closes an approval as denied or expired, and tells the model, or ends the job if the question was its budget. */
+/** Closes an approval as denied or expired. The call gets that as its result. For a budget approval, the job fails. */
 export async function denyApproval(
   sql: Sql,
   job: JobRow,
@@ -48,7 +48,7 @@ function refusalOf({ kind, status, expiresAt }: ApprovalRow, by: Refuser): CallR
   return notRun('denied', DENIALS[by]);
 }
 
-/** A sub-agent that parked would park its parent, so it is unattended if that is. */
+/** A sub-agent is unattended if any ancestor is, because its wait for a person would make the ancestor wait too. */
 export function isUnattended(services: Services, job: JobRow): boolean {
   return [job, ...job.ancestors].some((each) => agentOf(services, each)?.definition.unattended === 'deny');
 }
@@ -61,7 +61,7 @@ export function budgetSpentEnding(job: JobRow): Ending {
   return { status: 'failed', error };
 }
 
-/** Whether a spent budget parks the job, or fails it. */
+/** Whether the job asks for more when its budget is spent. Otherwise it fails. */
 export function asksForBudget(services: Services, job: JobRow): boolean {
   const choice = agentOf(services, job)?.definition.onBudgetSpent ?? (isUnattended(services, job) ? 'stop' : 'ask');
   return job.capabilities.includes('update_budget') && choice === 'ask';

@@ -15,7 +15,7 @@ import type { Services } from '../base/services.js';
 
 export type ApprovalSubject = { kind: CallApprovalKind; call: string } | { kind: 'budget' };
 
-/** What a person is to be asked. Undefined if things have moved on, and the workflow should look at the call again. */
+/** Builds the approval to open. Returns undefined if it is no longer needed, and the workflow should check the call again. */
 export async function buildApprovalRequest(
   services: Services,
   sql: Sql,
@@ -68,7 +68,7 @@ function callRequest(
     return { kind, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;
-  // A standing rule would let a user switch off the approver, which is the operator's check.
+  // "Always allow" is not offered if the agent has an `approver`, because users could bypass the operator's check with it.
   const consulting = mayAutomate && agentOf(services, job)?.definition.approver !== undefined;
   return {
     kind: 'tool_call',

@@ -1,4 +1,4 @@
-// An approval is withdrawn when saying yes to it could no longer run its call.
+// An approval is withdrawn when its call could no longer run even if it were approved.
 import { BY_LONGWATCH } from '../../../core/kernel/calls/approvals.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
@@ -18,15 +18,15 @@ import { findTool } from '../calls/tools.js';
 export interface Withdrawal extends Partial<ApprovalObjection> {
   approval: ApprovalRow;
   call: CallRow;
-  /** What the model is told. Without one the call stays open, and a new approval is opened for it. */
+  /** The result that the model gets. Without one, the call stays open and gets a new approval. */
   result?: CallResult;
 }
 
-/** The job's approvals that today's config has made pointless. It changes nothing. */
+/** Finds the job's approvals that the current config has made obsolete. It writes nothing. */
 export async function findWithdrawals(services: Services, sql: Sql, job: JobRow): Promise<Withdrawal[]> {
   const found: Withdrawal[] = [];
   for (const approval of await listApprovalsOfOpenCalls(sql, job)) {
-    // Outside a pause, an approved call is already on its way to the gate.
+    // Unless the job is paused, an approved call is about to be checked by `authorizeCall` anyway.
     const isWaiting = approval.status === 'pending' || isPaused(job);
     const withdrawal = isWaiting && (await findWithdrawal(services, sql, job, approval));
     if (withdrawal) found.push(withdrawal);
@@ -41,7 +41,7 @@ export async function findWithdrawal(
   approval: ApprovalRow,
 ): Promise<Withdrawal | undefined> {
   const agent = agentOf(services, job);
-  // An agent that is out of the config may be put back, and an answer to a question needs no tool.
+  // Keep the approval if the agent is missing, since it may be put back. Keep a question too, since it needs no tool.
   if (!agent || findMissingAgent(services, job) || !approval.callId || approval.kind === 'question') return undefined;
   const call = await getCall(sql, approval.callId);
   if (call.output || !call.args) return undefined;
@@ -60,12 +60,12 @@ export async function findWithdrawal(
     const mayPassEdited = isPending && approval.editable.length > 0 && policy.offers(tool);
     return mayPassEdited ? undefined : { approval, call, result: notRunAgain(call, denied(ruling)) };
   }
-  // A call that would now run unasked keeps its approval: once a person is being asked, their answer is awaited.
+  // A pending approval is kept even if the call would now be allowed without one.
   const asksAgain = ruling.action === 'ask' || approval.kind !== 'tool_call';
   return isPending && asksAgain && hasChangedTerms(approval, tool) ? { approval, call } : undefined;
 }
 
-/** The job's agent or one above it, if the config lacks it. None of the job's calls can run until it is back. */
+/** The job's agent or an ancestor's, if it is missing from the config. None of the job's calls can run until it is back. */
 export function findMissingAgent(services: Services, job: JobRow): string | undefined {
   return [...job.ancestors, job].find((each) => !agentOf(services, each))?.agent;
 }
@@ -78,7 +78,7 @@ function hasChangedTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boo
 const ASKED_AGAIN =
   'A deploy changed who approves this call, or its risk, so a new approval takes the place of this one.';
 
-/** Closes the approval with the reason as its note. Whoever had approved it already is told. */
+/** Cancels the approval, with the reason as its note. If a user had already approved it, they are notified. */
 export async function withdraw(services: Services, sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<void> {
   const { approval, call, result } = withdrawal;
   const why = result?.text ?? ASKED_AGAIN;
@@ -92,7 +92,7 @@ export async function withdraw(services: Services, sql: Sql, job: JobRow, withdr
     await approvals?.approvedCallDropped?.(sql, job, approval, call.approver.id);
 }
 
-/** Settles a call that the gate has refused. If a person had approved it, the approval must not go on saying so. */
+/** Stores the result of a call that `authorizeCall` refused. If a person had approved it, that approval is withdrawn. */
 export async function settleRefused(
   services: Services,
   sql: Sql,

@@ -4,7 +4,7 @@ import type { Env } from '../../../core/kernel/turns/models.js';
 import type { Changes } from '../../../store/kernel/base/changes.js';
 import type { Database } from '../../../store/kernel/base/database.js';
 
-/** What a worker has before it opens its MCP servers and environments, which are built on this. */
+/** The services that exist before the features are created. Features are built from these. */
 export interface BaseServices {
   db: Database;
   changes: Changes;
@@ -12,8 +12,8 @@ export interface BaseServices {
   env: Env;
   log: Logger;
   /**
-   * Aborts when a stopping worker's grace is over. An activity's own cancellation cannot stand in for it: that also
-   * fires when the workflow is terminated, and a write must then go on, so that its result is stored.
+   * Aborts when a stopping worker's grace period ends. An activity's own cancellation cannot replace it, because that also
+   * fires when the workflow is terminated. A write must then continue, so that its result is stored.
    */
   shutdown: AbortSignal;
 }

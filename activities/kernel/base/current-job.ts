@@ -5,7 +5,7 @@ import { transact } from '../../../store/kernel/base/transactions.js';
 import { acceptHead } from '../../../store/kernel/turns/transcript.js';
 import type { Services } from './services.js';
 
-/** The workflow that scheduled this activity. Unlike what the workflow can see in replay, this run id changes at a reset. */
+/** The workflow run that scheduled this activity. This run id changes at a reset, unlike the one seen in a replay. */
 export function currentRun(): { jobId: string; runId: string } {
   const execution = activityInfo().workflowExecution;
   if (!execution) throw new Error('this activity must be scheduled by a workflow');
@@ -18,7 +18,7 @@ export function resetUnsupported(): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, 'reset_unsupported');
 }
 
-/** One transaction on the caller's job: locks it, checks that this run owns it, and accepts the workflow's head. */
+/** Runs `work` in a transaction that locks this activity's job, checks that this run owns it, and accepts `head`. */
 export async function withCurrentJob<T>(
   services: Services,
   head: string | null,

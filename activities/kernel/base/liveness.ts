@@ -7,7 +7,7 @@ import { transact } from '../../../store/kernel/base/transactions.js';
 import { isOutage, withBriefRetries } from './retries.js';
 import type { Services } from './services.js';
 
-/** The row was read a moment ago, so work that ends this soon is not worth another look. */
+/** The job's row has just been read, so work that finishes within this time is not watched at all. */
 const WATCH_AFTER_MS = 20;
 
 /** Tells Temporal that the worker is alive, for as long as `work` takes. */
@@ -21,7 +21,7 @@ export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Runs `work` with a signal that aborts at shutdown, or once the job's row says so. Heartbeats are too slow to carry an interrupt. */
+/** Runs `work` with a signal that aborts at shutdown or on `shouldAbort`. Heartbeats would deliver an interrupt too late. */
 export async function watchingJob<T>(
   { changes, db, shutdown }: Services,
   jobId: string,
@@ -31,7 +31,7 @@ export async function watchingJob<T>(
   const stop = new AbortController();
   const detach = abortWith(shutdown, stop);
   const look = async () => {
-    // An outage is no reason to stop; the next look will tell.
+    // A failed read does not abort the work. The next poll tries again.
     const job = await findJob(db, jobId).catch(() => undefined);
     if (!job || !shouldAbort(job)) return undefined;
     stop.abort();
@@ -52,8 +52,8 @@ export async function watchingJob<T>(
 }
 
 /**
- * Stores something that was paid for or has happened, under the job's lock and whoever owns the job by now. It keeps
- * trying, rather than lose that to a Postgres restart. Undefined if the job is gone.
+ * Stores something that was paid for or has already happened. It locks the job, but does not check which run owns it. It
+ * retries through outages, so that a Postgres restart loses nothing. Returns undefined if the job is gone.
  */
 export async function commitWithRetries<T>(
   { db, shutdown }: Services,

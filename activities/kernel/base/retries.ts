@@ -1,4 +1,4 @@
-// What becomes of an error that a step did not expect: wait it out, try again a few times, or fail.
+// Classifies an activity's unexpected errors: wait out an outage, retry a few times, or fail.
 import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
@@ -8,10 +8,10 @@ const TRIES = 3;
 const BACKOFF = { firstMs: 500, factor: 5 };
 /** The worker's machine is out of open files, processes, memory or disk. */
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOSPC']);
-/** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is there, and will never take this request. */
+/** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is up, but will never accept this request. */
 const PERMANENT_GRPC_CODES = new Set<unknown>([3, 6, 11, 12]);
 
-/** A step waits out an outage, however long it lasts. */
+/** Activities retry through an outage, however long it lasts. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof LongwatchError && error.code === 'temporal_unreachable')
     return !(isRecord(error.cause) && PERMANENT_GRPC_CODES.has(error.cause.code));
@@ -26,8 +26,8 @@ function mayBeTransient(error: unknown): boolean {
 }
 
 /**
- * Runs `work` up to three times while it fails with an error that is no known outage, but may pass. The last error is
- * wrapped in one without a code, so that an enclosing call does not multiply the tries.
+ * Runs `work` up to three times if it fails with an error that may be transient, but is not a known outage. The last error
+ * is wrapped in one without a code, so that nested calls do not multiply the tries.
  */
 export function withBriefRetries<T>(
   work: () => Promise<T>,

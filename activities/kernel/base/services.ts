@@ -20,7 +20,7 @@ import type { BaseServices } from './base-services.js';
 export interface Services extends BaseServices {
   searchable: boolean;
   limiter: ConcurrencyLimiter;
-  /** Aborts when the worker stops taking work, a grace before `shutdown`. */
+  /** Aborts when the worker stops taking new work. `shutdown` follows after the grace period. */
   draining: AbortSignal;
   features: Feature[];
   lifecycle: Lifecycle[];
@@ -70,16 +70,16 @@ export interface GuardedCall {
   tool: ReadyTool;
 }
 
-/** Objects to calls. A guard can stop a call but never allow one, and it must write nothing. */
+/** A guard can block a call but never allow one, and it must write nothing. */
 export interface CallGuard {
-  /** Asked before a person is, and again before each run. Returns the result that the model gets instead. */
+  /** Runs before an approval is opened, and again before each run. Returns the result that the model gets instead. */
   objectToCall?(
     services: Services,
     guarded: GuardedCall & { user: User; policy: JobPolicy },
   ): Promise<CallResult | undefined>;
   /** Asked before each model call. Returns the error with which the top job fails. */
   objectToTurn?(services: Services, job: JobRow): JobError | undefined;
-  /** Whether the call's approval must be withdrawn, because saying yes could no longer run it. */
+  /** Returns an objection if the call could no longer run even if approved. Its approval is then withdrawn. */
   objectToApproval?(services: Services, guarded: GuardedCall): Promise<ApprovalObjection | undefined>;
   /** The waiting jobs for which a starting worker should ask `objectToApproval`, even if the config has not changed. */
   jobsToRecheck?(services: Services): Promise<string[]>;

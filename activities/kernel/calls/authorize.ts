@@ -34,8 +34,8 @@ export interface AuthorizedCall {
 }
 
 /**
- * Says what happens next to a call that has no result. Every call passes here before a person is asked, and again just
- * before each run. It reads the tool, the user's role and the rules as they are now, and writes nothing.
+ * Decides the next step for a call that has no result. Every call passes here before a person is asked, and again just
+ * before each run. It reads the current tool, role and rules, and writes nothing.
  */
 export async function authorizeCall(
   services: Services,
@@ -84,7 +84,7 @@ async function findObjection(
   return undefined;
 }
 
-/** Whether the call's hash is that of its stored arguments and this tool, whose schema may have been reworded since. */
+/** Whether the call's hash matches its arguments and this tool. Changes to the schema's wording alone are allowed. */
 export async function matchesCallHash(sql: Sql, { args, argsHash: hash }: CallRow, tool: ReadyTool): Promise<boolean> {
   return args !== null && matchesAnyWording(sql, tool, (worded) => argsHash(worded, args) === hash);
 }

@@ -30,8 +30,8 @@ export interface CallStep {
 type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile' | 'preview'; call: CallRow } & Invocation);
 
 /**
- * Takes a call to its result, or says what it needs first: a person, or a sub-agent. Temporal may run this any number of times:
- * the intent record, not the retry policy, decides whether the tool starts.
+ * Runs a call and stores its result, or returns what it needs first: an approval or a sub-agent. Temporal may retry this any
+ * number of times. The call's intent record (`runs`), not the retry policy, decides whether the tool starts.
  */
 export async function runCall(services: Services, step: CallStep): Promise<CallNext> {
   return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => advance(services, step, tryAcquireSlot)));
@@ -66,11 +66,11 @@ async function planCall(
   { callId, reconciled, tryAcquireSlot }: { callId: string; reconciled: boolean; tryAcquireSlot: TryAcquireSlot },
 ): Promise<Plan> {
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
-  // The ending may have come from a sub-agent, and the workflow not know of it.
+  // A sub-agent may have ended this job, and the workflow may not know yet.
   if (job.ending) return { next: 'resume' };
   if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
   if (call.result) return { next: null };
-  // Once a person is being asked, their answer is awaited, even if a new rule would let the call through.
+  // A pending approval must be answered, even if a new rule would now allow the call.
   const pending = approvals.find((approval) => approval.callId === call.id);
   if (pending) return { next: pending.kind };
 
@@ -80,7 +80,7 @@ async function planCall(
     return { next: null };
   }
   const { tool, args, effect, user, ruling } = next;
-  // A deploy may have made it a slow tool since. The workflow's next try is an ordinary activity.
+  // A deploy may have changed the tool so that it cannot run locally. The workflow then retries with a normal activity.
   const { isLocal } = activityInfo();
   if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
   const invocation = { tool, args, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
@@ -109,7 +109,7 @@ async function preview(services: Services, invocation: Invocation): Promise<void
   services.shutdown.throwIfAborted();
   await withCurrentJob(services, null, async (sql) => {
     const call = await getCall(sql, context.idempotencyKey);
-    // A run of this activity that was given up for lost must not put the proposal's preview on an edited call.
+    // A timed-out try of this activity may still be running. It must not put the old preview on a call edited since.
     if (digest(call.args) === digest(invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
   });
 }
@@ -136,8 +136,8 @@ async function reconcile({ log, shutdown }: Services, invocation: Invocation): P
 }
 
 /**
- * Stores what a tool returned, whoever owns the job by now: it is the best evidence against running the call again.
- * It becomes the model's result only if the job is still waiting for this very run.
+ * Stores a tool's output even if another run owns the job by now, because it proves that the call must not run again. The
+ * output becomes the call's result only if the job is still waiting for this run of the tool.
  */
 async function record(
   services: Services,

@@ -3,8 +3,8 @@ import { setImmediate } from 'node:timers/promises';
 import { isRecord } from '../../../core/kernel/base/json.js';
 
 /**
- * What a tool's function came to. A generator or an async iterable is run to its end, and gives what it returned, or else
- * its last value. A stream of bytes gives its whole text.
+ * The result of a tool's function. A generator or async iterable is run to its end, and the result is its return value, or
+ * else its last yielded value. For a byte stream, the result is its whole text.
  */
 export async function finalValue(returned: unknown, signal: AbortSignal): Promise<unknown> {
   const source: unknown = await returned;
@@ -21,7 +21,7 @@ export async function finalValue(returned: unknown, signal: AbortSignal): Promis
 }
 
 /**
- * As `finalValue`, but what a generator yields goes to `onYield`, and is never its result. Once `signal` aborts, it is
+ * Like `finalValue`, but yielded values go to `onYield` and are never the result. Once `signal` aborts, the generator is
  * closed at its next value, and this throws.
  */
 export async function returnedValue(
@@ -46,9 +46,9 @@ export async function returnedValue(
   }
 }
 
-/** Lists, sets and strings are iterable too, but they are results as they stand. */
+/** Returns an iterator only for generators and async iterables. Arrays, sets and strings are plain results. */
 function iteratorOf(value: unknown): Iterator<unknown> | AsyncIterator<unknown> | undefined {
-  // So is a page from an API client such as OpenAI's, whose iterator would fetch every other page.
+  // A page from an API client such as OpenAI's is a plain result too: its iterator would fetch all the other pages.
   if (!isRecord(value) || typeof value.hasNextPage === 'function') return undefined;
   if (Symbol.asyncIterator in value) return (value as AsyncIterable<unknown>)[Symbol.asyncIterator]();
   const isGenerator = Symbol.iterator in value && typeof value.throw === 'function';

@@ -18,8 +18,8 @@ export interface Invocation {
 }
 
 /**
- * Runs a tool. Gives undefined if it timed out, lost touch or `stop` aborted: the tool may still be running then, and
- * `onLate` gets what it returns. What it throws after the abort says nothing about its effect, and is dropped.
+ * Runs a tool. Returns undefined if it timed out, threw `OutcomeUnknown`, or `stop` aborted. The tool may still be running
+ * then, and `onLate` gets its result. An error after the abort says nothing about its effect, and is dropped.
  */
 export function runTool(
   invocation: Invocation,
@@ -50,20 +50,20 @@ async function invoke(
   return finished?.value;
 }
 
-/** Asks the tool whether a call happened. Undefined means that nobody knows. */
+/** Asks the tool's `reconcile` whether a call happened. Returns undefined if that is unknown. */
 export async function reconcileTool({ tool, args, context }: Invocation): Promise<CallOutput | undefined> {
   const limitMs = Math.max(tool.timeoutMs, 10_000);
-  // What a generator yields may be only its progress, which proves nothing.
+  // Use only a generator's return value. What it yields may be progress, which does not prove that the call happened.
   const found = await within(limitMs, (signal) =>
     returnedValue(tool.definition.reconcile?.(args, { ...context, signal }), signal),
   );
-  // A lookup's usual ways to say "not there" must never be taken for the result of a call that happened.
+  // Lookups commonly return these values for "not found". They must not count as the result of a call that happened.
   const isNothing =
     found === undefined || found === null || found === false || (Array.isArray(found) && found.length === 0);
   return isNothing ? undefined : { ok: true, text: textOf(found) };
 }
 
-/** The tool gets a copy of the arguments, so that what it describes is what is stored. */
+/** The tool gets a copy of the arguments, so that it cannot change the ones that are stored and approved. */
 export async function previewTool({ tool, args, context }: Invocation): Promise<Preview> {
   const text = await within(10_000, (signal) =>
     finalValue(tool.definition.preview?.(structuredClone(args), { ...context, signal }), signal),
@@ -74,7 +74,7 @@ export async function previewTool({ tool, args, context }: Invocation): Promise<
   return { status: 'shown', text: shown };
 }
 
-/** Never throws: by now the effect has happened, and that is what the model must hear. */
+/** Never throws, because the call's effect has already happened and the model must be told so. */
 function textOf(value: unknown): string {
   if (typeof value === 'string') return bounded(value);
   try {

@@ -16,12 +16,12 @@ import { update } from '../../../store/kernel/base/update.js';
 import { insertJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import type { Services } from '../base/services.js';
 
-/** One call has one sub-job, however often it is taken up again. */
+/** The id is derived from the call's, so that a call has only one sub-agent job, however often it is retried. */
 export function subAgentJobId(callId: string): string {
   return callId.replace(/^call_/, 'job_');
 }
 
-/** Why this job may not start the agent, if it may not. */
+/** Returns a refusal if this job may not start the agent as a sub-agent. */
 export function findSubAgentRefusal(
   { config }: Services,
   job: JobRow,
@@ -48,7 +48,7 @@ export async function planSubAgent(
     return null;
   }
   if (child.endedAt) {
-    // It goes on where it stopped if that was for its parent's sake: a spent budget, or a failure that was since retried.
+    // The sub-agent resumes if it stopped because of its parent: a spent budget, or a failure that has been retried.
     const isResumed = child.error?.code === 'parent_budget_spent' || child.parentAttempt !== job.attempt;
     if (!isResumed) {
       await settleCall(sql, job, call, resultOf(call, outputForParent(child)));
@@ -99,7 +99,7 @@ function logSubAgentJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'i
   });
 }
 
-/** An interrupt cancels sub-agents, but like any call not one that a person approved or is being asked about. Gives those. */
+/** Cancels sub-agents for an interrupt. It spares those that a person approved or is being asked about, and returns them. */
 export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[]> {
   const spared = [];
   for (const child of await listLiveChildren(sql, job)) {

@@ -12,7 +12,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { agentOf } from '../agents/lookup.js';
 import type { Services } from '../base/services.js';
 
-/** Nearly every turn asks for it, and making its JSON Schema is slow. */
+/** Cached, because nearly every turn needs this tool, and building its JSON Schema is slow. */
 const resultReaders = new WeakMap<Sql, ReadyTool>();
 
 export function resultReader({ db }: Services): ReadyTool {
@@ -23,7 +23,7 @@ export function resultReader({ db }: Services): ReadyTool {
   return reader;
 }
 
-/** A job's tools are needed at every step, and making their JSON Schemas is slow. Each worker has its own `ReadyAgent`s. */
+/** Cached, because every step needs the tools, and building their JSON Schemas is slow. Workers share no `ReadyAgent`. */
 const toolsByAgent = new WeakMap<ReadyAgent, ReadyTool[]>();
 
 /** The tools that are the same for all of an agent's jobs. */
@@ -74,14 +74,14 @@ export async function findTool(
 }
 
 export interface ValidationContext {
-  /** Offered or not: the model may remember a tool from before its user lost it. */
+  /** Includes tools that policy hides, because the model may call one that it saw before the user lost access. */
   tools: ReadyTool[];
   policy: JobPolicy;
-  /** A call that needs approval may skip the step that would say so. */
+  /** Whether a call that needs approval may go straight to the approval, without `runCall` checking it first. */
   mayAskDirectly: boolean;
 }
 
-/** Decides what a model's call is. One that cannot run gets its result here, for the model to read. */
+/** Parses a model's tool call and checks it against policy. An invalid or denied call gets its result here. */
 export async function validateCall(
   { tools, policy, mayAskDirectly }: ValidationContext,
   part: CallPart,

@@ -14,7 +14,7 @@ import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
-/** Asks the agent what follows from the model's answer. Nothing comes of it until the job completes. */
+/** Runs the agent's `conclude` function, and saves the result as a draft. It takes effect only when the job completes. */
 export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {
   await withHeartbeats(async () => {
     const { job, output, memo } = await withCurrentJob(services, head, async (sql, locked) => {

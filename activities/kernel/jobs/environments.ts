@@ -14,12 +14,12 @@ import type { Services } from '../base/services.js';
 const TRIES = 3;
 const BACKOFF = { firstMs: 250 };
 const TRY_LIMIT_MS = 300_000;
-/** How long a try that was told to stop may take to do so, before the next step starts regardless. */
+/** How long to wait for an aborted try to stop, before starting the next step anyway. */
 const STOP_LIMIT_MS = 5000;
 
 type Step = 'suspend' | 'restore';
 
-/** Gives false if the job is ending: it was cancelled half-way, or this failed and has failed the job. */
+/** Returns false if the job is ending, because it was cancelled meanwhile or because the suspend failed. */
 async function suspendEnvironment(services: Services): Promise<boolean> {
   return withHeartbeats(async () => {
     const job = await readCurrentJob(services);
@@ -34,7 +34,7 @@ async function suspendEnvironment(services: Services): Promise<boolean> {
   });
 }
 
-/** Gives false if the job is ending. */
+/** Returns false if the job is ending. */
 async function restoreEnvironment(services: Services): Promise<boolean> {
   return withHeartbeats(async () => {
     const job = await readCurrentJob(services);
@@ -45,7 +45,7 @@ async function restoreEnvironment(services: Services): Promise<boolean> {
   });
 }
 
-/** The last suspend. The job's outcome is settled by now, so a failure is only logged. */
+/** The final suspend. The job's outcome is already decided, so a failure is only logged. */
 async function closeEnvironment(services: Services): Promise<void> {
   await withHeartbeats(async () => {
     const problem = await runEnvironmentStep(services, await readCurrentJob(services), 'suspend', services.shutdown);
@@ -66,7 +66,7 @@ function unlessEnding(services: Services, job: JobRow, step: Step): Promise<stri
   return watchingJob(services, job.id, isEnding, (stop) => runEnvironmentStep(services, job, step, stop));
 }
 
-/** Gives what went wrong, if anything did. A worker that shuts down throws, and so leaves the step to another. */
+/** Returns an error message if the step failed. Throws if the worker is shutting down, so that another worker retries. */
 async function runEnvironmentStep(
   services: Services,
   job: JobRow,
@@ -108,7 +108,7 @@ async function tryOnce(work: (signal: AbortSignal) => Promise<void>, waitMs: num
   }
 }
 
-/** A job that is ending already keeps its reason. */
+/** Fails the job. If it is already ending, it keeps its original reason. */
 function fail(services: Services, what: string): Promise<void> {
   const error = { code: 'environment_failed', message: `${what} Mend the cause, then retry the job.` };
   return withCurrentJob(services, null, (sql, job) => beginEnding(sql, job, { status: 'failed', error }));

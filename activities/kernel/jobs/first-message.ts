@@ -17,7 +17,7 @@ import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
-/** The new head, or word that there is nothing for the model. Null if the job must stop. */
+/** The new head, or `skipsModel` if there is nothing to send to the model, or null if the job must stop. */
 type Prompted = string | { skipsModel: true } | null;
 
 /** Writes the first message of a job that was started without one. */

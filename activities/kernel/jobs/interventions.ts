@@ -38,7 +38,7 @@ import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';
 import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
-/** Judges one signal, and commits its effect, its outcome and its audit record together. */
+/** Applies or refuses one signal. Its effect, its outcome and its audit record commit together. */
 export async function applySignal(
   services: Services,
   { head, turn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
@@ -63,7 +63,7 @@ export async function applySignal(
         via: 'temporal',
         receivedAt,
       }));
-    // A command that was stored earlier came first, even if its signal is late or was never sent.
+    // Apply commands that were stored earlier first, even if their signals are late or were never sent.
     for (const earlier of sent.verdict ? [] : await listPendingInterventions(sql, jobId)) {
       if (earlier.ref === sent.ref) break;
       if (earlier.receivedAt <= sent.receivedAt) await applyIntervention(services, sql, job, earlier, turn);
@@ -75,7 +75,7 @@ export async function applySignal(
   });
 }
 
-/** A worker's request after a deploy. It is no one's command, so only what it withdraws is in the job's log. */
+/** Handles the signal that a worker sends after a deploy. It is not a user's command, so only its withdrawals are logged. */
 function recheck(
   services: Services,
   head: string | null,
@@ -87,7 +87,7 @@ function recheck(
   });
 }
 
-/** Temporal's own cancel, which ignores capabilities. */
+/** Handles a cancel made in Temporal itself. It works even if the agent lacks the `cancel` capability. */
 export async function cancelFromTemporal(
   services: Services,
   { head }: { head: string | null },
@@ -172,7 +172,7 @@ async function injectMessage(
   { command, sent, turn }: ValidCommand<'inject_message'>,
 ): Promise<Verdict> {
   const interrupts = command.priority === 'interrupt';
-  // An interrupt takes the place of the turn in flight. Any other message needs a turn after it.
+  // An interrupt replaces the running turn. Any other message needs one more turn after it.
   const turnsBefore = (interrupts ? job.turns : Math.max(job.turns, turn)) + job.subTurns;
   if (turnsBefore >= (job.budget.maxTurns ?? Infinity) && !asksForBudget(services, job)) {
     return rejected('budget_spent', 'the job has no turn left in which to read it. Raise maxTurns first.');

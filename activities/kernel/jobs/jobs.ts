@@ -27,7 +27,7 @@ const inputSchema = z.object({
   attempt: z.int().optional(),
 });
 
-/** Makes this run the job's owner, creating the row for a start from outside, and says where the job stands. */
+/** Makes this run the job's owner, and returns the job's state. Creates the row if the job was started in Temporal. */
 export async function claimJob(
   services: Services,
   start: { input: unknown; continuedFrom?: string },
@@ -64,7 +64,7 @@ async function createRow(
   id: string,
   input: z.infer<typeof inputSchema>,
 ): Promise<JobRow> {
-  // Only we pass an attempt, and only for a row. This is a reset of a job that has been pruned or deleted.
+  // Longwatch passes `attempt` only for an existing row. So this is a reset of a job that was pruned or deleted.
   if (input.attempt !== undefined) throw resetUnsupported();
   const agent = config.agents.get(input.agent)?.info;
   if (!agent)
@@ -122,7 +122,7 @@ export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> 
   };
 }
 
-/** Stores the workflow's head and attempt, and takes note of what a parent job has done. */
+/** Stores the workflow's head and attempt, and picks up changes that a parent job made, such as a pause. */
 export async function syncJob(
   services: Services,
   { head, attempt }: { head: string | null; attempt: number },
@@ -135,8 +135,8 @@ export async function syncJob(
 }
 
 /**
- * Gives the job's whole place in the transcript, not just the new head. A step that committed and then lost its workflow
- * task may have accepted a reply which the workflow, deciding again with an interrupt in view, has dropped.
+ * Returns the job's full progress, not just the new head. An earlier activity may have committed and then lost its workflow
+ * task. It may have accepted a reply that the workflow, running again with an interrupt, has since dropped.
  */
 export async function deliverMessages(
   services: Services,
@@ -149,7 +149,7 @@ export async function deliverMessages(
   });
 }
 
-/** Ends the job, unless it took a message that the model has yet to answer. */
+/** Ends the job, unless it has received a message that the model has not answered yet. */
 export async function finishJob(
   services: Services,
   { head }: { head: string | null },

@@ -29,7 +29,7 @@ export function compareWithLastRequest({ fixed, transcript, closing }: RequestCo
   const lastReply = messages.findLast((message) => message.role === 'assistant');
   let onlyAppends = true;
   for (const message of messages) {
-    // A reply with no hash is from the first release or another model. The provider's refusal tells if it is stale.
+    // A reply with no hash is from Longwatch's first release or another model. If it is stale, the provider rejects it.
     if (message === lastReply && message.request?.hash) onlyAppends = message.request.hash === hashSoFar();
     const content =
       message.role === 'user'
@@ -44,7 +44,7 @@ export function compareWithLastRequest({ fixed, transcript, closing }: RequestCo
   return { hash: hashSoFar(), onlyAppends };
 }
 
-/** Reasoning that one request went without is left out of all later ones, whose own reasoning is bound to that. */
+/** Once a request has dropped some reasoning, later requests must drop it too, because newer reasoning depends on that. */
 export function withoutStaleReasoning(messages: Message[], { droppedReasoning }: RequestRecord): Message[] {
   const firstKept = droppedReasoning
     ? messages.length

@@ -19,8 +19,8 @@ import { withWorkarounds } from './workarounds.js';
 const SILENCE_MS = 5 * 60_000;
 
 /**
- * Asks for one reply. A request is sent again only if the server refuses its form and there is another form to try.
- * A failure is a value, because the workflow decides what follows.
+ * Asks the model for one reply. The request is repeated only to try a workaround after the server has rejected it. Failures
+ * are returned, not thrown, because the workflow decides whether to retry.
  */
 export function callModel(call: ModelCall): Promise<ModelAnswer> {
   return observeModelCall(call, () => ask(call));

@@ -74,7 +74,7 @@ export function reasoningFieldWriter(
     // An undefined field overrides the provider's own, and is left out of the request.
     if (workarounds.has('no_reasoning_fields')) return { openaiCompatible: { reasoning_content: undefined } };
     const text = textOf(parts, 'reasoning');
-    // A reply stored by the first release does not say where its reasoning came from.
+    // A reply stored by Longwatch's first release does not record which field held its reasoning.
     const { names, details } = fieldsOf(parts) ?? { names: text ? ['reasoning_content'] : [] };
     return {
       openaiCompatible: {

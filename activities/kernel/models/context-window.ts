@@ -3,7 +3,7 @@ import { splitModelName, type Env } from '../../../core/kernel/turns/models.js';
 import { permanentFailure, retryableFailure, type ModelFailure } from './failures.js';
 import { askOllamaForWindow } from './ollama.js';
 
-/** What English text has. Requests are fitted with a more careful figure, which would refuse prompts that do fit. */
+/** Typical for English. Prompts are shortened with a more cautious figure, which here would reject prompts that fit. */
 const USUAL_BYTES_PER_TOKEN = 4;
 
 /** Ollama's smallest default. */
@@ -15,7 +15,7 @@ export interface ContextWindow {
   cutsSilently: boolean;
   /** The server did not say, so `tokens` is a guess. */
   isAssumed?: boolean;
-  /** Why the server could not be asked. A request that does not fit as it is must wait until it can be. */
+  /** Why the server could not be asked. A request that would need shortening must wait until the server is back. */
   outage?: ModelFailure;
 }
 
@@ -32,7 +32,7 @@ export async function findContextWindow(
 
   const answer = await askOllamaForWindow(named.modelId, env, signal);
   if (answer.kind === 'window') return { tokens: answer.tokens, cutsSilently: true };
-  // The model call that follows says what is wrong.
+  // The model call that follows reports the missing model.
   if (answer.kind === 'no_model') return { tokens: windowTokens, cutsSilently: false, isAssumed: true };
   const assumed = { tokens: ASSUMED_TOKENS, cutsSilently: true, isAssumed: true };
   if (answer.kind === 'not_said') return assumed;
@@ -43,7 +43,7 @@ export async function findContextWindow(
   };
 }
 
-/** Refuses, in the server's place, a request that is still too long after it has been shortened. */
+/** Fails a request that is still too long after shortening, because the server would truncate it without an error. */
 export function refuseIfItWouldBeCut(window: ContextWindow, bytes: number): ModelFailure | undefined {
   const needed = Math.ceil(bytes / USUAL_BYTES_PER_TOKEN);
   if (!window.cutsSilently || needed <= window.tokens) return undefined;

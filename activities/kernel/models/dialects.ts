@@ -9,7 +9,7 @@ const WORKAROUNDS = [
   'always_reasoning_content',
   // Send no reasoning in the fields of a chat-completions message.
   'no_reasoning_fields',
-  // Leave out all reasoning so far. This one holds for one conversation, and the others for the server.
+  // Leave out all earlier reasoning. This applies to one conversation, while the others apply to the whole server.
   'drop_reasoning',
 ] as const;
 
@@ -21,15 +21,15 @@ export function isWorkaround(name: unknown): name is Workaround {
 
 export interface Dialect {
   format: 'anthropic' | 'responses' | 'gemini' | 'chat' | 'other';
-  /** Which JSON Schemas it takes for a tool. */
+  /** The kind of JSON Schema that the server accepts for a tool. */
   schemas: 'standard' | 'gemini';
   /** Its reasoning is valid only while everything that came before it is unchanged. */
   bindsReasoning: boolean;
-  /** The ids that it takes for a tool call. */
+  /** Matches the tool call ids that the server accepts. */
   callId: RegExp;
   /** Marks a message as the end of a prefix to cache. Other providers cache by themselves. */
   cachePoint: SharedV3ProviderOptions | undefined;
-  /** Those that it is known to need before it has refused anything. */
+  /** The workarounds that the server is known to need from the first request. */
   workarounds: Workaround[];
 }
 
@@ -70,7 +70,7 @@ function cachePointOf(provider: string, modelId: string): Dialect['cachePoint'] 
 /** The user's options over our defaults. */
 export function providerOptionsFor(provider: string, given: SharedV3ProviderOptions): SharedV3ProviderOptions {
   if (formatOf(provider) !== 'responses') return given;
-  // By default, the Responses API is sent references to items on its side, which may be gone when a parked job goes on.
+  // By default, Responses API requests refer to items stored by the provider, which may expire while a job is parked.
   // Azure's model reads the options under `azure`, and those under `openai` only if there are none.
   const name = provider.startsWith('azure') && given.azure ? 'azure' : 'openai';
   return { ...given, [name]: { store: false, ...given[name] } };

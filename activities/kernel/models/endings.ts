@@ -17,7 +17,7 @@ import { FINISH_REASONS } from './wordings.js';
 
 type Ending = keyof typeof FINISH_REASONS;
 
-/** Says why a stream that ended without an error is still not a whole reply. */
+/** Returns a failure if the stream ended without an error, but the reply is incomplete. */
 export function findBadEnding({ finish, badReason, beganCall, unfinishedCalls }: Reply): ModelFailure | undefined {
   // Only v4 models say `interrupted`.
   if (!finish || String(finish.unified) === 'interrupted' || (finish.unified === 'other' && !finish.raw))
@@ -54,7 +54,7 @@ export function findBadEnding({ finish, badReason, beganCall, unfinishedCalls }:
 /** A server whose parser failed on a call may say that there was one, and send none. */
 export function findLostCall(reply: Reply, parts: Part[], tools: string[]): ModelFailure | undefined {
   if (reply.finish?.unified !== 'tool-calls' || callsOf(parts).length > 0 || reply.callsProviderTool) return undefined;
-  // If the call is in the text, the model is told so, which helps more than the same request again.
+  // If the call is in the text, the model is told about its mistake, which works better than repeating the request.
   if (isCallAsText(textOf(parts, 'text'), { offered: tools })) return undefined;
   const what = 'the provider said that the model called a tool, and sent no call';
   return retryableFailure('model_error', what, "Check the server's parser for tool calls");
@@ -69,7 +69,7 @@ function endingOf({ unified, raw = '' }: LanguageModelV3FinishReason): Ending {
   return (unified === 'stop' || unified === 'tool-calls') && !listed('unfinished') ? 'good' : 'unfinished';
 }
 
-/** An empty reply is no answer, unless it follows the results of the model's own calls, which may have done all the work. */
+/** An empty reply is a failure, unless it follows results of the model's calls, which may have done all the work. */
 export function findEmptyReply(
   parts: Part[],
   { messages, results }: Transcript,
@@ -80,7 +80,7 @@ export function findEmptyReply(
   const statuses = callsOf(replies.at(-1)?.parts ?? []).map(({ callId }) => results.get(callId)?.status);
   const mayHaveDoneWork = statuses.some((status) => status !== 'invalid' && status !== 'error');
   const made = replies.flatMap((reply) => callsOf(reply.parts));
-  // Its answer or its next call may be caught in its reasoning.
+  // The model's answer or next call may have ended up inside its reasoning.
   const hadMoreToSay = hasUnclosedTag(parts) || isCallAsText(textOf(parts, 'reasoning'), { offered: tools, made });
   if (mayHaveDoneWork && !hadMoreToSay) return undefined;
   const what = textOf(parts, 'reasoning').trim() ? 'the reply had reasoning and no answer' : 'the reply was empty';

@@ -5,18 +5,18 @@ export interface ModelFailure {
   what: string;
   /** What to change so that it does not happen again, as a sentence without its full stop. */
   fix?: string;
-  /** What a job's user is told to do, when no more tries follow. */
+  /** What the job's user is told to do, once there are no more retries. */
   remedy: string;
   retryable: boolean;
   cooldownMs?: number;
-  /** The most tokens that the provider said that it takes. */
+  /** The context window that the provider's error named. */
   windowTokens?: number;
   isUnknownModel?: boolean;
-  /** The provider would take the request with this change. */
+  /** A change to the request that should make the provider accept it. */
   workaround?: Workaround;
 }
 
-/** One that is expected to go away by itself, such as an outage. */
+/** A failure that is expected to go away by itself, such as an outage. */
 export function transientFailure(
   code: string,
   what: string,
@@ -25,12 +25,12 @@ export function transientFailure(
   return { code, what, remedy, retryable: true };
 }
 
-/** One that needs a change, so no try follows. */
+/** A failure that someone must fix, so it is not retried. */
 export function permanentFailure(code: string, what: string, fix: string): ModelFailure {
   return { code, what, fix, remedy: `${fix}, then retry the job.`, retryable: false };
 }
 
-/** One that is tried again, with what to change if it keeps happening. */
+/** A failure that is retried. `fix` says what to change if it keeps happening. */
 export function retryableFailure(code: string, what: string, fix: string): ModelFailure {
   return { ...permanentFailure(code, what, fix), retryable: true };
 }

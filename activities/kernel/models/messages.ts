@@ -40,7 +40,7 @@ export function toMessages(
     const idOf = (call: CallPart) => ids.get(call) ?? call.callId;
 
     const content = parts.flatMap((part) => toContent(dialect, part, idOf));
-    // Providers write a reply that is blank or has only reasoning, and refuse to be sent one.
+    // Providers can return a reply that is blank or has only reasoning, but they reject a request that contains one.
     const isEmpty = parts.every((part) => part.type === 'reasoning' || isBlankText(part));
     const reply = isEmpty ? [] : [{ role: 'assistant' as const, content, providerOptions: reasoningFields?.(parts) }];
     if (message.problem !== undefined) return [...reply, fromUser(correctionFor(message))];
@@ -55,7 +55,7 @@ export function toMessages(
   });
 }
 
-/** For a server that takes no user's message straight after a tool's result. */
+/** For a server that rejects a user's message directly after a tool's result. */
 export function withRepliesAfterResults(prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
   const reply: LanguageModelV3Message = { role: 'assistant', content: [{ type: 'text', text: 'I have the results.' }] };
   return prompt.flatMap((message, index) =>
@@ -67,21 +67,21 @@ function isBlankText(part: Part): boolean {
   return part.type === 'text' && !part.text.trim();
 }
 
-/** The provider's own id where it can serve, else nine letters and digits, which every provider accepts. */
+/** The provider's own call id if it is valid and unused. Otherwise nine letters and digits, which every provider accepts. */
 function wireId(dialect: Dialect, { providerId, callId }: CallPart, used: Set<string>): string {
   const id = dialect.callId.test(providerId) && !used.has(providerId) ? providerId : digest(callId).slice(0, 9);
   used.add(id);
   return id;
 }
 
-/** A model can invent a tool name that its own provider refuses to be sent. */
+/** A model can invent a tool name that its own provider rejects in a request. */
 function wireName(tool: string): string {
   return tool.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
 }
 
 function toContent({ format }: Dialect, part: Part, idOf: (call: CallPart) => string): AssistantContent {
   const providerOptions = format === 'chat' ? withGoogleSignature(part.metadata) : part.metadata;
-  // Anthropic's models write blank text before a call, and its API refuses to be sent that.
+  // Anthropic's models write blank text before a call, but its API rejects blank text in a request.
   if (isBlankText(part) && format === 'anthropic') return [];
   if (part.type !== 'call')
     return part.text || providerOptions ? [{ type: part.type, text: part.text, providerOptions }] : [];

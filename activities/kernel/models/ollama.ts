@@ -23,7 +23,7 @@ export type OllamaAnswer =
   | { kind: 'window'; tokens: number }
   /** Ollama has no such model. */
   | { kind: 'no_model' }
-  /** It answered without a window, as an old version does, or a proxy that passes on only `/v1`. */
+  /** The answer had no window size, as with an old version, or a proxy that forwards only `/v1`. */
   | { kind: 'not_said' }
   | { kind: 'failed'; why: string };
 
@@ -33,7 +33,7 @@ export async function askOllamaForWindow(modelId: string, env: Env, signal: Abor
   const key = env.OLLAMA_API_KEY?.trim();
   let withoutWindow: OllamaAnswer = { kind: 'not_said' };
 
-  /** Undefined for any failure, which it notes in `withoutWindow`. */
+  /** Returns undefined on any failure, and records the reason in `withoutWindow`. */
   async function ask(path: string, body?: object, timeoutMs = ASK_TIMEOUT_MS): Promise<unknown> {
     try {
       const response = await fetch(`${root}/api/${path}`, {
@@ -48,7 +48,7 @@ export async function askOllamaForWindow(modelId: string, env: Env, signal: Abor
         withoutWindow = { kind: 'failed', why: `it answered ${response.status}: ${said}` };
       if (response.status === 404 && /model .*not found/.test(said)) withoutWindow = { kind: 'no_model' };
     } catch (error) {
-      // What answers with a page in place of JSON is there, and will not say next time either.
+      // A server that answers with something other than JSON is up, so this is not an outage to wait for.
       if (!(error instanceof SyntaxError)) withoutWindow = { kind: 'failed', why: messageOf(error) };
     }
     return undefined;

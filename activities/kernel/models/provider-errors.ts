@@ -1,4 +1,4 @@
-// Names the cause of an error that a provider threw or streamed.
+// Classifies an error that a provider threw or streamed.
 import { APICallError, InvalidResponseDataError, LoadAPIKeyError, TypeValidationError } from '@ai-sdk/provider';
 import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
 import { codeOf, messageOf } from '../../../core/kernel/base/errors.js';
@@ -139,7 +139,7 @@ function bodyOf(error: unknown): unknown {
   }
   if (!APICallError.isInstance(error) || !error.responseBody) return error;
   try {
-    // A server that validates with Pydantic repeats the refused part of the request as `input`. Those are not its words.
+    // A server that uses Pydantic echoes the rejected request as `input`. Drop that, so it cannot match an error pattern.
     const withoutEcho = (key: string, value: unknown) => (key === 'input' ? undefined : value);
     return [JSON.parse(error.responseBody, withoutEcho) as unknown].flat()[0];
   } catch {

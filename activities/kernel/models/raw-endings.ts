@@ -4,14 +4,14 @@ import { FINISH_REASONS } from './wordings.js';
 
 const KNOWN_BAD = Object.entries(FINISH_REASONS).flatMap(([ending, reasons]) => (ending === 'good' ? [] : reasons));
 
-/** The reason in one of a stream's raw chunks why the reply is not whole, if it has one. */
+/** Returns the finish reason in a raw chunk, if it shows that the reply is incomplete. */
 export function findBadReason(chunk: unknown): string | undefined {
   if (!isRecord(chunk)) return undefined;
   if (isRecord(chunk.response)) return findBadStatus(chunk.type, chunk.response);
   const choice: unknown = Array.isArray(chunk.choices) ? chunk.choices[0] : undefined;
   if (!isRecord(choice)) return undefined;
 
-  // OpenRouter adds the reason that the provider behind it gave. An unknown word does not overrule a good last reason.
+  // OpenRouter adds the upstream provider's reason. An unknown reason does not override a good final one.
   return [choice.finish_reason, choice.native_finish_reason]
     .filter((reason) => typeof reason === 'string')
     .find((reason) => KNOWN_BAD.includes(reason.toLowerCase()));

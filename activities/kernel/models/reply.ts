@@ -25,10 +25,10 @@ export class Reply {
   /** It called a tool that the provider runs itself. */
   callsProviderTool = false;
   finish: LanguageModelV3FinishReason | undefined;
-  /** The first reason in the raw stream why the reply is not whole. */
+  /** The first finish reason in the raw stream that shows that the reply is incomplete. */
   badReason: string | undefined;
   #usage: LanguageModelV3Usage | undefined;
-  /** The ids of calls that were begun and have not come whole. */
+  /** The ids of tool calls that have started streaming, but are not complete. */
   readonly unfinishedCalls = new Set<string>();
   readonly #open = new Map<string, Prose>();
 
@@ -82,7 +82,7 @@ export class Reply {
     part.metadata = merge(part.metadata, event.providerMetadata);
   }
 
-  /** What the provider reported. For a count that it left out, four characters to the token, so that budgets still trip. */
+  /** The provider's token counts. A missing count is estimated at four characters a token, so that budgets still apply. */
   usage(request: LanguageModelV3CallOptions): TokenUsage {
     const [input, output] = [this.#usage?.inputTokens?.total, this.#usage && outputOf(this.#usage)];
     const written = Math.max(this.chars, ...this.#parts.map((part) => (part.type === 'call' ? part.input.length : 0)));

@@ -23,7 +23,7 @@ export interface RequestParts {
   closing: string;
 }
 
-/** The request in the model's dialect, and what its reply must remember of it. */
+/** Builds the request in the model's dialect. `record` is stored with the reply, for the next request to compare. */
 export function buildRequest(
   model: Pick<LanguageModelV3, 'provider' | 'modelId'>,
   { instructions, modelSettings, tools, transcript, closing }: RequestParts,
@@ -47,7 +47,7 @@ export function buildRequest(
   // The closing text is a user's message, since not every provider takes a second system one.
   const prompt = closing ? [...repeated, fromUser(closing)] : repeated;
   const options = {
-    // Half a surrogate pair is kept in the store, but providers answer it with a 400.
+    // Postgres can store a lone surrogate in JSON, but providers reject it with a 400.
     prompt: wellFormed(workarounds.has('reply_after_results') ? withRepliesAfterResults(prompt) : prompt),
     tools: functions.length > 0 ? functions : undefined,
     maxOutputTokens: modelSettings?.maxOutputTokens,
@@ -61,7 +61,7 @@ export function buildRequest(
   return { options, record: binding || isStale ? record : undefined };
 }
 
-/** Marks the instructions, and all so far. */
+/** Marks the system prompt and the last message as points to cache up to. */
 function withCachePoints({ cachePoint }: Dialect, prompt: LanguageModelV3Message[]): LanguageModelV3Message[] {
   if (!cachePoint) return prompt;
   return prompt.map((message, index) =>

@@ -1,5 +1,5 @@
-// A tool's JSON Schema in the form that a provider takes. What a provider cannot be sent is told to the model in words.
-// Arguments are checked against the tool's own schema whatever was sent, and approvals are bound to that one.
+// Converts a tool's JSON Schema to a form that the provider accepts. Unsupported constraints go into descriptions. Arguments
+// are always validated against the tool's original schema, and approvals are bound to that schema too.
 import {
   isObject,
   listOf,
@@ -147,7 +147,7 @@ function withOneType(schema: JsonObject): JsonObject {
 export function hasFreeFormObject(schema: JsonObject, isRoot = true): boolean {
   const hasNoKeys = schema.type === 'object' && Object.keys(propertiesOf(schema)).length === 0;
   let found = hasNoKeys && (!isRoot || isObject(schema.additionalProperties));
-  // The other keys of a loose object are no reason: the model needs only those that have names.
+  // A loose object's extra keys do not count, because the model needs only the named ones.
   mapInner(without(schema, 'additionalProperties'), (inner) => {
     found ||= hasFreeFormObject(inner, false);
     return inner;

@@ -3,7 +3,7 @@
 // an answer that quotes one.
 import type { Part } from '../../../core/kernel/turns/transcript.js';
 
-/** Of Qwen and DeepSeek R1, Amazon Nova, Gemma and Magistral. */
+/** The tags used by Qwen and DeepSeek R1, Amazon Nova, Gemma and Magistral, in that order. */
 const TAGS = [
   ['<think>', '</think>'],
   ['<thinking>', '</thinking>'],
@@ -19,7 +19,7 @@ export interface Piece {
 
 /** Splits a reply's text as it streams in. The pieces, joined, are the text. */
 export class ThinkTagSplitter {
-  /** What may yet turn out to be the start of a tag. */
+  /** Buffered text that may be the start of a tag. */
   #held = '';
   #closingTag: string | undefined;
   #sawTag = false;
@@ -77,7 +77,7 @@ export class ThinkTagSplitter {
   }
 }
 
-/** Makes a reasoning part of what the reply's first text has in tags. That part keeps the tags, to send back. */
+/** Moves tagged text at the start of a reply into a reasoning part. The part keeps the tags, so they can be sent back. */
 export function separateTaggedReasoning(parts: Part[]): Part[] {
   const first = parts.find((part) => part.type === 'text' && part.text.trim());
   if (first?.type !== 'text') return parts;

@@ -7,11 +7,11 @@ import type { ModelFailure } from './failures.js';
 
 export interface ModelCall {
   agent: Pick<ReadyAgent, 'model' | 'definition'> & Partial<Pick<ReadyAgent, 'info' | 'pricer'>>;
-  /** In place of the agent's own. */
+  /** Replaces the agent's own instructions. */
   instructions?: string;
   tools: ReadyTool[];
   transcript: Transcript;
-  /** Follows the transcript, in this request alone. */
+  /** Text that is sent after the transcript, in this request only. */
   closing?: string;
   env: Env;
   signal: AbortSignal;
@@ -20,7 +20,7 @@ export interface ModelCall {
 
 export type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
 
-/** `usage` is missing when the provider never took the request. */
+/** `usage` is missing if the provider never accepted the request. */
 export interface ModelSpend {
   usage?: TokenUsage;
   workMs: number;

@@ -1,5 +1,5 @@
-// How servers word the refusals that a status does not tell apart. This is the only place that knows such words.
-// `source` is where each was seen: a provider's docs, a GitHub thread, or one of these two collections.
+// Patterns for the provider errors that an HTTP status cannot tell apart. No other file matches error texts. `source` says
+// where each was seen: a provider's docs, a GitHub thread, or one of these two collections.
 import type { Workaround } from './dialects.js';
 
 const PI = 'earendil-works/pi, packages/ai/src/utils/overflow.ts';
@@ -54,11 +54,11 @@ export const WORDINGS: Wording[] = [
     [/incorrect API key provided/i, 'xAI', 'continuedev/continue#10778'],
     [/authentication_error/, 'Anthropic', 'platform.claude.com/docs/en/api/errors'],
   ),
-  // DashScope gives a limit that passes the code that OpenAI has for no credit.
+  // For a temporary rate limit, DashScope uses the code that OpenAI uses for having no credit.
   ...rows('rate_limited',
     [/model-studio\/error-code#token-limit|Throttling\.AllocationQuota/, 'DashScope', 'help.aliyun.com/en/model-studio/error-code-start'],
   ),
-  // Not "exceeded your current quota" or "billing": Gemini and Groq say those of a limit that passes in a minute.
+  // Not "exceeded your current quota" or "billing", because Gemini and Groq use those words for per-minute limits.
   ...rows('out_of_credit',
     [/insufficient_quota/, 'OpenAI', 'openai/openai-cookbook#844'],
     [/credit_balance_exhausted|(spend|usage)_limit_exceeded|no credits remaining/i, 'OpenAI', "OpenAI's help article 6614457, dyad-sh/dyad#4184"],
@@ -133,7 +133,7 @@ export const WORDINGS: Wording[] = [
   ),
 ];
 
-/** What an error's words mean, and the limit in tokens that they name. */
+/** Classifies an error's text, and extracts the token limit if it names one. */
 export function interpret(words: string): { means?: Meaning; limit?: number } {
   for (const { means, pattern } of WORDINGS) {
     const match = pattern.exec(words);
@@ -145,8 +145,8 @@ export function interpret(words: string): { means?: Meaning; limit?: number } {
 }
 
 /**
- * Finish reasons that the AI SDK does not know, or reads as a good end when they are none. In lower case.
- * Source: BerriAI/litellm, litellm/litellm_core_utils/core_helpers.py; openai/openai-dotnet#267 for Together's `eos`.
+ * Finish reasons that the AI SDK does not know, or wrongly treats as success. In lower case. Source: BerriAI/litellm,
+ * litellm/litellm_core_utils/core_helpers.py; openai/openai-dotnet#267 for Together's `eos`.
  */
 // oxfmt-ignore
 export const FINISH_REASONS = {

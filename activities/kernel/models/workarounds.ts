@@ -1,4 +1,4 @@
-// A model's name does not always tell what its server needs. The server's refusal does, and costs nothing.
+// A model's name does not always show which workarounds its server needs. The server's error does, and is not billed.
 import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
 import { baseUrlOf, providerOf, type Env } from '../../../core/kernel/turns/models.js';
 import type { Workaround } from './dialects.js';
@@ -16,7 +16,7 @@ export function learnedWorkarounds(model: string | ModelObject, env: Env): Worka
   return learned.get(keyOf(model, env)) ?? [];
 }
 
-/** Sends a request, and again with each workaround that a refusal asks for and that has not been tried. */
+/** Sends a request. If the server's error calls for a workaround that has not been tried, sends it again with that. */
 export async function withWorkarounds<Answer extends { workMs: number; usage?: unknown; failure?: ModelFailure }>(
   model: string | ModelObject,
   env: Env,

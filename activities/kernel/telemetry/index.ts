@@ -1,4 +1,4 @@
-// Spans and measurements of model calls, tool calls and jobs. With neither a tracer nor meters, each only passes through.
+// Spans and metrics for model calls, tool calls and jobs. Without a tracer or meters, these functions record nothing.
 import { context, SpanKind, trace, type Span } from '@opentelemetry/api';
 import { activityInfo } from '@temporalio/activity';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
@@ -15,7 +15,7 @@ import { cut, inputMessages, textParts, toPart } from './content.js';
 import { meters } from './meters.js';
 import { capturesContent, findTracer, idsOf, markFailed, startRoot, jobTraceContext } from './spans.js';
 
-/** Where the conventions' name for a provider is not ours. */
+/** The providers that have a different name in OpenTelemetry's GenAI conventions. */
 const PROVIDER_NAMES = new Map([
   ['google', 'gcp.gemini'],
   ['amazon-bedrock', 'aws.bedrock'],
@@ -130,7 +130,7 @@ export async function observeJobEnd(sql: Sql, jobId: string): Promise<void> {
       'longwatch.job.wait_ms': job.waitMs,
     },
   };
-  // The root's id was used when the job first ended.
+  // A retried job gets an ordinary span, because the root span's id was used when the job first ended.
   const span = retriedAt
     ? tracer.startSpan(name, options, jobTraceContext(jobId))
     : startRoot(tracer, jobId, name, options);
@@ -138,7 +138,7 @@ export async function observeJobEnd(sql: Sql, jobId: string): Promise<void> {
   span.end(job.endedAt);
 }
 
-/** So that the host's own instrumentation puts a tool's requests and queries under its span. */
+/** Makes `span` active, so that the host program's instrumentation nests a tool's requests and queries under it. */
 function inside<T>(span: Span | undefined, work: () => Promise<T>): Promise<T> {
   return span ? context.with(trace.setSpan(context.active(), span), work) : work();
 }

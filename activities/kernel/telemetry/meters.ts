@@ -1,7 +1,7 @@
 import type { EndStatus } from '../../../core/kernel/jobs/jobs.js';
 import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
 
-/** Hears of this process's work. No field holds a user's id or anything that a user, a model or a tool wrote. */
+/** Receives this process's metrics. No field holds a user's id or anything that a user, a model or a tool wrote. */
 export interface Meters {
   modelCall(call: {
     agent: string;

@@ -1,4 +1,4 @@
-// A job's trace and its own span have ids that follow from the job's id, so every worker finds them with nothing passed on.
+// A job's trace id and root span id are derived from the job's id, so workers need not pass any context to each other.
 import { createHash, randomBytes } from 'node:crypto';
 import {
   context,
@@ -34,7 +34,7 @@ export function jobTraceContext(jobId: string | undefined): Context {
 let choosesIds = false;
 let wanted: SpanContext | undefined;
 
-/** For a provider of our own. OpenTelemetry has no other way to give a span the id that its children already name. */
+/** An id generator for our own provider. It is the only way to give a root span the id that its children already use. */
 export function chooseIds(): { generateTraceId(): string; generateSpanId(): string } {
   choosesIds = true;
   return {
@@ -43,7 +43,7 @@ export function chooseIds(): { generateTraceId(): string; generateSpanId(): stri
   };
 }
 
-/** With a host's provider, the span stands beside the job's calls, under a parent that is never sent. */
+/** With the host program's provider we cannot choose ids, so the span is a sibling of the calls, under an unsent parent. */
 export function startRoot(tracer: Tracer, jobId: string, name: string, options: SpanOptions): Span {
   if (!choosesIds) return tracer.startSpan(name, options, jobTraceContext(jobId));
   wanted = idsOf(jobId);
@@ -59,7 +59,7 @@ export function capturesContent(): boolean {
   return /^(true|span_only|span_and_event)$/i.test(asked.trim());
 }
 
-/** An error's text may quote content, and so counts as content. */
+/** An error's text may quote content, so it is recorded only if content capture is on. */
 export function markFailed(span: Span, type: string, text?: string): void {
   span.setAttribute('error.type', type);
   span.setStatus({ code: SpanStatusCode.ERROR, message: capturesContent() ? text : undefined });

@@ -9,10 +9,13 @@ import { spentToday } from '../../../store/kernel/jobs/usage.js';
 import { agentsOf } from '../access/policy.js';
 import type { Services } from '../base/services.js';
 
-/** With `agent`, it is that agent's cap. */
+/** `agent` is set if the error is about that agent's daily cap. */
 type AdmissionError = JobError & { agent?: string };
 
-/** Why no model may be called for this user now; no cap holds back a playbook that calls none. `agents` runs from the top job's down to the one that would call it. */
+/**
+ * Checks the user's role and the daily caps before a model call. `agents` lists the top job's agent first, and the calling
+ * agent last. A playbook with no sub-agents calls no model, so caps do not apply to it.
+ */
 export async function findAdmissionError(
   { config }: Services,
   sql: Sql,
@@ -48,7 +51,7 @@ export async function findAdmissionError(
   return undefined;
 }
 
-/** False if the job may take no turn now. It is then failed, or the job above it whose limit that is. */
+/** Returns false if the job may not take a turn. It then fails the job, or the ancestor whose limit was reached. */
 export async function admitTurn(services: Services, sql: Sql, job: JobRow, user: Account): Promise<boolean> {
   const family = [...job.ancestors, job];
   const refusal: AdmissionError | undefined =

@@ -4,10 +4,10 @@ import { sendDelta } from '../../../store/kernel/base/changes.js';
 import type { Database } from '../../../store/kernel/base/database.js';
 
 const FLUSH_MS = 40;
-/** A notification holds 8,000 bytes, and JSON can make six of one character. */
+/** A NOTIFY payload holds 8,000 bytes, and one character can take six bytes in JSON. */
 const CHUNK_CHARS = 1000;
 
-/** Sends a reply's text to whoever is watching, in batches. It is never stored, and a batch that is lost stays lost. */
+/** Streams a reply's text to watchers in batches. Deltas are never stored, and a lost batch is not sent again. */
 export function deltaSender(db: Database, jobId: string, turn: Pick<Delta, 'turn' | 'attempt'>) {
   const pending = { reasoning: '', text: '' };
   let timer: NodeJS.Timeout | undefined;
@@ -29,7 +29,7 @@ export function deltaSender(db: Database, jobId: string, turn: Pick<Delta, 'turn
       pending[kind] += text;
       timer ??= setTimeout(() => void (sending = flush()), FLUSH_MS);
     },
-    /** Drops what has not gone out, since the whole message is about to, and lets no delta follow that message. */
+    /** Drops unsent text, because the whole message is logged next. Waits so that no delta arrives after that message. */
     async close(): Promise<void> {
       clearTimeout(timer);
       Object.assign(pending, { reasoning: '', text: '' });

@@ -11,7 +11,7 @@ import type { ModelFailure } from '../models/failures.js';
 
 const MAX_DELAY_MS = 10 * 60_000;
 
-/** Stores a failed model call, and says when to try again, or begins the job's end. */
+/** Stores a failed model call. Returns when to retry, or fails the job if there will be no retry. */
 export async function recordFailure(
   sql: Sql,
   job: JobRow,

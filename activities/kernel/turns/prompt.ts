@@ -15,8 +15,8 @@ import type { Instructions, Services } from '../base/services.js';
 import { chargeModelCall } from './spend.js';
 
 /**
- * The transcripts of jobs that took a turn here lately. A turn that is over does not change, except that a failed job's
- * retry may settle a "may have run" which a fork inherited. The fork can then go on seeing the more careful answer.
+ * A cache of recent transcripts. A finished turn never changes, with one exception: retrying a failed job may resolve a "may
+ * have run" result that a fork inherited. The fork may then keep seeing "may have run", which is the safe answer.
  */
 const recent = new LRUCache<string, Transcript>({
   maxSize: 32 * 1024 * 1024,
@@ -27,7 +27,7 @@ const recent = new LRUCache<string, Transcript>({
 /** What a turn sends to the model. */
 export interface Prompt extends Instructions {
   transcript: Transcript;
-  /** The window that it was fitted to, or its own size if that is less, in tokens. */
+  /** The prompt's size in tokens, or the context window's if that is smaller. */
   tokens: number;
 }
 
@@ -39,7 +39,7 @@ interface PromptInput {
   signal: AbortSignal;
 }
 
-/** The transcript up to `head`, fitted to the model's window. When it has outgrown that, the model summarises the oldest part. */
+/** Loads the transcript up to `head`. If it does not fit the context window, the model summarises the oldest part. */
 export async function preparePrompt(
   services: Services,
   input: PromptInput,

@@ -30,12 +30,12 @@ export interface Turn extends ReplyKey {
 
 export interface StartedTurn {
   agent: ReadyAgent;
-  /** As it was when the turn began. */
+  /** The job's row when the turn began. */
   job: JobRow;
   policy: JobPolicy;
 }
 
-/** What the model call needs, or how the turn comes out without one. */
+/** Returns what the model call needs, or the turn's result if the model must not be called. */
 export async function beginTurn(
   services: Services,
   turn: Turn,
@@ -55,7 +55,7 @@ export async function beginTurn(
   return start;
 }
 
-/** For a turn that has not called its model. Its next try is then no loss. */
+/** Sends a turn that has not called its model back to Temporal. Its next try then does not count as a lost worker. */
 export async function requeueTurn(services: Services, turn: Turn): Promise<never> {
   await withCurrentJob(services, turn.parentId, recordRefusedTry);
   throw workerBusyError();
@@ -65,7 +65,7 @@ async function recordRefusedTry(sql: Sql, job: JobRow): Promise<void> {
   await update(sql, 'jobs', job, { turnedAway: activityTryId(activityInfo().attempt) });
 }
 
-/** Nearly every turn begins with nothing to store, and so needs one read and no lock. Any doubt is for `startUnderLock`. */
+/** The fast path: most turns start with one read and no lock. Returns undefined if `startUnderLock` must decide. */
 async function tryStartWithoutLock(services: Services, turn: Turn): Promise<StartedTurn | undefined> {
   const { db } = services;
   const read = await readTurnStart(db, turn.jobId);
@@ -98,7 +98,7 @@ async function startUnderLock(
   if (!(await admitTurn(services, sql, job, user))) return STOPPED;
   await reserveTurn(sql, job);
   if (!wasLost(job)) return { agent, job, policy: await policyOf(services, sql, job, user.role) };
-  // Calling the model again is for the workflow to decide.
+  // Record a failure instead of calling the model again, so that the workflow decides on the retry.
   const lost = transientFailure(
     'worker_lost',
     'the worker or its database was lost during the model call',
@@ -107,7 +107,7 @@ async function startUnderLock(
   return recordFailure(sql, job, agent, lost);
 }
 
-/** Temporal runs this activity again only after losing it, or after a busy worker has handed it back. */
+/** Temporal retries this activity only if the last try was lost, or if a busy worker sent it back. */
 function wasLost(job: JobRow): boolean {
   const { attempt } = activityInfo();
   return attempt > 1 && job.turnedAway !== activityTryId(attempt - 1);
@@ -126,7 +126,7 @@ export function isAbandoned(job: JobRow, turn: Turn): boolean {
   return !isCurrentAttempt(job, turn) || job.head !== turn.parentId || isInterrupted(job);
 }
 
-/** How the turn came out, if another run of this activity or an intervention has decided that already. */
+/** The turn's result, if an earlier try of this activity or an intervention has already decided it. */
 export async function findTurnResult(sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | undefined> {
   if (isAbandoned(job, turn)) return STOPPED;
   if (job.setback?.attempt === turn.attempt) return { kind: 'failed', cooldown: job.setback };

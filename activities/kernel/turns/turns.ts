@@ -33,7 +33,7 @@ import {
   type Turn,
 } from './turn-starts.js';
 
-/** One model call. Its reply, its judged calls and its spend are stored in one transaction. */
+/** Makes one model call. The reply, its validated tool calls and its cost are stored in one transaction. */
 export async function takeTurn(
   services: Services,
   { head, attempt }: { head: string; attempt: number },
@@ -52,7 +52,7 @@ async function runTurn(services: Services, turn: Turn, tryAcquireSlot: TryAcquir
     (job) => isAbandoned(job, turn),
     async (signal) => {
       const asked = askWithinModelLimit(services, { start, turn, tryAcquireSlot }, signal);
-      // A model that ignores the abort is left to finish: its tokens are charged, and its reply goes nowhere.
+      // A model that ignores the abort is left to finish. Its tokens are charged, and its reply is discarded.
       const answered = await untilAborted(asked, signal);
       services.shutdown.throwIfAborted();
       return answered?.value ?? STOPPED;
@@ -60,7 +60,7 @@ async function runTurn(services: Services, turn: Turn, tryAcquireSlot: TryAcquir
   );
 }
 
-/** Waits in the model's line, if it has one. */
+/** If the model has a concurrency limit, waits for a free slot first. */
 async function askWithinModelLimit(
   services: Services,
   { start, turn, tryAcquireSlot }: { start: StartedTurn; turn: Turn; tryAcquireSlot: TryAcquireSlot },
@@ -74,7 +74,7 @@ async function askWithinModelLimit(
   const detachers = [signal, services.draining].map((source) => abortWith(source, waiting));
   const asking = { model, limit, userId: start.job.userId, signal: waiting.signal };
   const called = await withinModelLimit(services, asking, async () => {
-    // The job may have been paused meanwhile, or a cap reached.
+    // Check again, because the job may have been paused or reached a cap during the wait.
     const now = await beginTurn(services, turn, tryAcquireSlot);
     return { result: 'kind' in now ? now : await askModel(services, now, turn, signal) };
   }).finally(() => detachers.forEach((detach) => detach()));
@@ -100,7 +100,7 @@ async function askModel(
   return commitWithRetries(services, turn.jobId, async (sql, locked) => {
     await chargeModelCall(sql, locked, agent, answer);
     const settled = signal.aborted ? STOPPED : await findTurnResult(sql, locked, turn);
-    // A provider's cooldown holds even when an interrupt has abandoned the call that met it.
+    // A provider's cooldown applies even if an interrupt has abandoned the call that received it.
     const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isCurrentAttempt(locked, turn);
     if (settled && !mustCoolDown) return settled;
 
@@ -117,7 +117,7 @@ async function askModel(
 
 type Answer = ModelSpend & ({ reply: Reply; calls: NewCall[] } | { failure: ModelFailure });
 
-/** Calls the model, and judges its calls or its final answer. */
+/** Calls the model, and validates its tool calls or its final answer. */
 async function requestReply(
   services: Services,
   { agent, job, policy }: StartedTurn,
@@ -141,7 +141,7 @@ async function requestReply(
   if ('failure' in answer) return answer;
 
   const { parts, request } = answer;
-  // A park suspends an environment, which is worth a step to make sure that no standing rule spares it.
+  // Parking suspends the environment, which is slow. Such agents let `runCall` check for a standing rule first.
   const validation = { tools: [...tools, ...reading], policy, mayAskDirectly: !agent.environment };
   const calls = await Promise.all(callsOf(parts).map((part, position) => validateCall(validation, part, position)));
   const { messages } = transcript;

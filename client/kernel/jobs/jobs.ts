@@ -19,7 +19,7 @@ import { requireAgent } from './agents.js';
 import { closeIfLost, launch } from './runs.js';
 import { requireAdmin } from '../access/users.js';
 
-/** Someone else's job is unknown, not forbidden: that it exists is theirs to know. */
+/** Another user's job is reported as unknown, not as forbidden, so that its existence is not revealed. */
 export async function findOwnJob({ backend, user }: Caller, id: string): Promise<store.JobRow | undefined> {
   const job = foreignId.safeParse(id).success ? await store.findJob(backend.db, id) : undefined;
   return job?.userId === user.id ? job : undefined;
@@ -88,11 +88,11 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
 
 /** What a follow-up or a fork starts with. */
 interface Inheritance {
-  /** The entry that it builds on. Its calls are history: none runs again. */
+  /** The transcript entry that the new job builds on. Its calls are not run again. */
   base?: EntryRow;
   /**
-   * Messages that the source took, and ended before reading. They are copied, and stay queued in the source, since its
-   * retry may have calls to settle before it can read them.
+   * Messages that the source job received, but ended before reading. They are copied, and also stay queued in the source,
+   * because a retry of the source may have calls to finish before it can read them.
    */
   unread: string[];
 }
@@ -111,7 +111,7 @@ async function inherit(caller: Caller, from: NonNullable<NewJob['from']>): Promi
   const forkedAt = from.turn === undefined ? null : await findTurn(db, source.id, from.turn);
   if (forkedAt === undefined)
     throw new LongwatchError('invalid_request', `from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
-  // No turn answered the messages that came after the last one, so a fork from there takes them too.
+  // A fork from the last turn also gets the messages after that turn, because no turn has answered them.
   const takesAll = forkedAt === null || (source.endedAt !== null && source.messages > 0 && from.turn === source.turns);
   const head = takesAll ? source.head : forkedAt;
   if (head && (await listCalls(db, head)).some((call) => !call.result)) throw notYet;

@@ -1,11 +1,11 @@
-// What crosses Temporal, and so what enters history: ids, counters and codes, never content.
+// The payloads that go through Temporal, and so into workflow history. They hold ids, counters and codes, never content.
 import type { ApprovalKind } from '../calls/approvals.js';
 import type { InterventionKind, Outcome } from './interventions.js';
 import type { EndStatus, JobKind } from './jobs.js';
 
 export const INTERVENE = 'intervene';
 
-/** From a parent to its sub-agent, with no payload: the facts may have changed. */
+/** A parent job sends this signal, with no payload, to make its sub-agent read its `InterventionState` again. */
 export const NUDGE = 'nudge';
 
 export const SEARCH_ATTRIBUTES = { agent: 'LongwatchAgent', user: 'LongwatchUser', status: 'LongwatchStatus' } as const;
@@ -13,7 +13,7 @@ export const SEARCH_ATTRIBUTES = { agent: 'LongwatchAgent', user: 'LongwatchUser
 export interface JobInput {
   agent: string;
   user?: string;
-  /** Only from someone else's Schedule or workflow. Our own starts keep the prompt in Postgres. */
+  /** Set only when a user's own Schedule or workflow starts the job. Longwatch itself passes prompts through Postgres. */
   prompt?: string;
   /** Set when the job's row exists already. */
   attempt?: number;
@@ -26,8 +26,8 @@ export interface JobResult {
 }
 
 /**
- * Where interventions have left the job. Every value is absolute, never a change, so that a step that runs twice or
- * after a lost workflow task leaves the workflow with the same picture.
+ * The state that interventions control, called `facts` in payloads. Every value is absolute, never a delta, so the workflow
+ * gets the same state when an activity runs twice or its workflow task is lost.
  */
 export interface InterventionState {
   ending: boolean;
@@ -48,15 +48,15 @@ export interface SubAgentJob {
   kind?: JobKind;
 }
 
-/** What a call needs next: a person's answer, a sub-agent's job, a fresh look at the facts, or nothing more. */
+/** What a call needs next: an approval, a sub-agent's job, a reload of the job's state (`resume`), or nothing (null). */
 export type CallNext = ApprovalKind | 'resume' | SubAgentJob | null;
 
 export interface CallRef {
   id: string;
   tool: string;
-  /** What a person must be asked before it runs. */
+  /** The kind of approval that the call needs before it runs. */
   ask?: CallApprovalKind;
-  /** Its first try is a local activity. */
+  /** The call's first try runs as a local activity. */
   local?: true;
 }
 
@@ -67,7 +67,7 @@ export interface ApprovalRef {
   expiresAt: string;
 }
 
-/** A model call that failed, and when the next may go out. */
+/** A failed model call, and the earliest time for its retry. */
 export interface Cooldown {
   attempt: number;
   code: string;
@@ -79,16 +79,16 @@ export interface JobProgress {
   /** The last transcript entry that the workflow accepted. */
   head: string | null;
   turns: number;
-  /** The head is a reply that asks for nothing more. */
+  /** The head is a final answer, with no tool calls. */
   answered: boolean;
   /** The head's calls that have no result. */
   calls: CallRef[];
-  /** A budget approval is pending, and this run has yet to wait on it. */
+  /** A budget approval is pending, and this run has not started to wait for it yet. */
   asksBudget: boolean;
   delivered: number;
 }
 
-/** Where the job stands. A run reads it from Postgres at its start, whether it is a first run, a retry or a continuation. */
+/** What a workflow run reads from Postgres when it starts, whether it is a first run, a retry or a continue-as-new. */
 export interface JobSnapshot extends JobProgress {
   agent: string;
   user: string;
@@ -98,11 +98,11 @@ export interface JobSnapshot extends JobProgress {
   heartbeatMs: number;
   /** The namespace has our search attributes. */
   searchable: boolean;
-  /** The job has a working environment, which a park must suspend. */
+  /** The job has a working environment, which must be suspended while the job is parked. */
   hasEnvironment?: boolean;
-  /** The agent has a `conclude`, to be asked before the job completes. */
+  /** The agent has a `conclude` function, which runs before the job completes. */
   concludes?: boolean;
-  /** A playbook decides its calls. */
+  /** A playbook chooses the job's calls, instead of a model. */
   investigates?: boolean;
   prompted: boolean;
   cooldown: Cooldown | null;
@@ -113,17 +113,17 @@ export type TurnResult =
   | { kind: 'reply'; head: string; calls: CallRef[]; answered: boolean }
   | { kind: 'failed'; cooldown: Cooldown }
   | { kind: 'budget_spent' }
-  /** The job is ending, or was interrupted or paused; the facts say which. */
+  /** The job is ending, or was interrupted or paused. Its `InterventionState` says which. */
   | { kind: 'stopped' };
 
-/** A signal as the workflow hands it on: the nth of this run, with its payload unless that broke a limit. */
-/** Where an `intervene` signal is in its run's history. */
+/** Locates an `intervene` signal in its run's history: it is the run's `nth` such signal. */
 export interface SignalPosition {
   nth: number;
   /** The workflow had seen this many such signals when its history had this many events. */
   seen: { signals: number; events: number };
 }
 
+/** A signal as the workflow passes it to an activity. If it broke a limit, `unreadable` replaces the payload. */
 export interface SignalDelivery extends SignalPosition {
   payload?: unknown;
   unreadable?: string;

@@ -7,7 +7,7 @@ export async function publishPolicy(sql: Sql, taskQueue: string, policy: Policy)
     on conflict (task_queue) do update set policy = excluded.policy`;
 }
 
-/** Those of the installations that still have an agent. */
+/** Lists the policies of the installations that still have an agent. */
 export async function listPolicies(sql: Sql): Promise<{ taskQueue: string; policy: Policy }[]> {
   return sql<{ taskQueue: string; policy: Policy }[]>`
     select * from longwatch.policies where task_queue in (select task_queue from longwatch.agents) order by task_queue`;

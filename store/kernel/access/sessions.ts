@@ -12,7 +12,7 @@ function newSecret(): string {
   return randomBytes(32).toString('base64url');
 }
 
-/** Gives nothing if the token has been revoked meanwhile. */
+/** Returns undefined if the token has been revoked meanwhile. */
 export async function issueSecret(
   sql: Sql,
   kind: Kind,
@@ -29,7 +29,7 @@ export async function issueSecret(
   return row && { secret, expiresAt: row.expiresAt };
 }
 
-/** The link's row becomes the session's, under a new secret, so only one of several who race can have it. */
+/** Turns the link's row into a session with a new secret, so only one of several concurrent requests can redeem it. */
 export async function redeemLink(sql: Sql, code: string, seconds: number): Promise<string | undefined> {
   const secret = newSecret();
   const [row] = await sql<{ tokenId: string }[]>`
@@ -42,7 +42,7 @@ export async function redeemLink(sql: Sql, code: string, seconds: number): Promi
   return row && secret;
 }
 
-/** The oldest make room: refusing would lock out someone who has only lost their cookies. */
+/** Deletes expired secrets, and the oldest over the limit. Refusing new ones would lock out a user who lost their cookies. */
 async function trim(sql: Sql, kind: Kind, tokenId: string): Promise<void> {
   await sql`
     delete from longwatch.sessions where hash in (

@@ -18,7 +18,7 @@ interface UserCall extends AskedCall {
   agent: string;
 }
 
-/** False if the user has as many as they may. A rule that they have already is kept as it is. */
+/** Returns false if the user has reached the limit of standing rules. An identical existing rule is left unchanged. */
 export async function insertStandingRule(
   sql: Sql,
   call: UserCall,

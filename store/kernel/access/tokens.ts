@@ -19,7 +19,7 @@ export async function issueToken(sql: Sql, userId: string, label?: string): Prom
   return { ...showToken(only(rows)), token };
 }
 
-/** A user, and the token by which they are known. */
+/** A user, and the id of the token that authenticated them. */
 export type TokenHolder = User & { tokenId: string };
 
 export async function findTokenHolder(sql: Sql, token: string): Promise<TokenHolder | undefined> {

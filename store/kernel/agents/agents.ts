@@ -5,7 +5,7 @@ import { json, type Sql } from '../base/database.js';
 export interface AgentRow {
   id: string;
   taskQueue: string;
-  /** As it runs now: `configured`, with `settings` on top. */
+  /** The settings in effect: `configured`, overridden by `settings`. */
   info: AgentInfo;
   configured: AgentInfo;
   settings: Settings;
@@ -39,7 +39,7 @@ export async function listAgents(sql: Sql): Promise<AgentRow[]> {
   return (await sql<AgentRow[]>`select * from longwatch.agents order by id`).map(toAgent);
 }
 
-/** By agent, the group that an admin has set in place of the config's. */
+/** For each agent, the group that an admin has set to override the config's. */
 export async function findGroupOverrides(sql: Sql, ids: string[]): Promise<Map<string, Settings['group']>> {
   const rows = await sql<
     Pick<AgentRow, 'id' | 'settings'>[]

@@ -32,7 +32,7 @@ export async function markWorkerStopped(sql: Sql, id: string): Promise<void> {
   await sql`update longwatch.workers set is_stopped = true, seen_at = now() where id = ${id}`;
 }
 
-/** A row outlasts its worker, because Temporal lists a worker for some minutes after it has gone. */
+/** Rows are kept for an hour, because Temporal still lists a worker for some minutes after it has stopped. */
 export async function deleteOldWorkers(sql: Sql): Promise<void> {
   await sql`delete from longwatch.workers where seen_at < now() - interval '1 hour'`;
 }

@@ -7,15 +7,15 @@ const CHANNEL = 'longwatch';
 const DELTA_CHANNEL = 'longwatch_deltas';
 const POLL_MS = 500;
 
-/** Announced in place of a job's id when a sweep may be wanted. No job can have it, since ids hold no control character. */
+/** Sent in place of a job id when a sweep may be needed. It cannot be a job's id, since ids have no control characters. */
 export const WAKES = '\twakes';
 
-/** Tells watchers, once the transaction commits, that a job is worth another look. */
+/** Notifies watchers, when the transaction commits, that a job may have changed. */
 export async function announce(sql: Sql, jobId: string): Promise<void> {
   await sql`select ${announcement(sql, jobId)}`;
 }
 
-/** The same, as a part of another statement. */
+/** `announce` as an SQL fragment, for use inside another statement. */
 export function announcement(sql: Sql, jobId: string) {
   return sql`pg_notify(${CHANNEL}, ${jobId})`;
 }
@@ -24,7 +24,7 @@ export async function sendDelta(sql: Sql, jobId: string, delta: Delta): Promise<
   await sql`select pg_notify(${DELTA_CHANNEL}, ${`${jobId}\n${JSON.stringify(delta)}`})`;
 }
 
-/** Whether what is announced through `db` reaches `listener`. It does not through a pooler, or from another database. */
+/** Whether a NOTIFY sent through `db` reaches `listener`. It does not through a pooler, or from another database. */
 export async function receivesNotifications(listener: Database, db: Database, withinMs = 5000): Promise<boolean> {
   const [echo, channel] = [new EventEmitter(), `longwatch_${randomUUID()}`];
   const listening = await listener
@@ -50,7 +50,7 @@ export class Changes {
 
   #deltas: Promise<unknown> | undefined;
 
-  /** With nowhere to listen, it only polls, and has no deltas. */
+  /** Without a `db` to listen on, it only polls, and delivers no deltas. */
   constructor(private readonly db: Database | undefined) {
     db?.listen(CHANNEL, (jobId) => this.#hints.emit(`job:${jobId}`)).catch(() => {});
   }
@@ -59,7 +59,7 @@ export class Changes {
     return this.db !== undefined;
   }
 
-  /** Only a process that has had a watcher listens for deltas. Returns the way to stop. */
+  /** Subscribes to a job's deltas, and returns a function that unsubscribes. The process runs LISTEN at the first use. */
   async onDelta(jobId: string, listener: (delta: Delta) => void): Promise<() => void> {
     const hear = (json: string) => listener(JSON.parse(json) as Delta);
     this.#hints.on(`delta:${jobId}`, hear);
@@ -73,10 +73,10 @@ export class Changes {
     return () => this.#hints.off(`delta:${jobId}`, hear);
   }
 
-  /** Calls `look` now and whenever the job may have changed, until it gives a value or `signal` aborts. */
+  /** Calls `look` now and whenever the job may have changed, until it returns a value or `signal` aborts. */
   async until<T>(jobId: string, signal: AbortSignal, look: () => Promise<T | undefined>): Promise<T | undefined> {
     while (!signal.aborted) {
-      // Listening starts before the look, or a change between the two would wait for the next poll.
+      // Subscribe before calling `look`. Otherwise a change between the two would be missed until the next poll.
       let wake = () => {};
       const woken = new Promise<void>((resolve) => (wake = resolve));
       const timer = setTimeout(wake, POLL_MS);

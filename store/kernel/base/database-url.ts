@@ -2,7 +2,7 @@ import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/err
 
 const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 
-/** A URL's parameters, once it is known that the driver will not take them for less safety than they ask for. */
+/** Parses a URL's parameters. It rejects TLS settings that the driver would treat as less strict than they look. */
 export function readParameters(url: string, variable: string): URLSearchParams {
   if (!/^postgres(ql)?:\/\//.test(url)) throw badUrl(variable);
   const parameters = new URLSearchParams(/\?([^#]*)/.exec(url)?.[1]);

@@ -8,19 +8,19 @@ export type Sql = postgres.ISql;
 
 export interface DatabaseOptions {
   poolSize?: number;
-  /** How long a transaction may say nothing before it loses its connection and its locks. */
+  /** How long a transaction may be idle before it loses its connection and its locks. */
   silenceMs?: number;
-  /** Where the URL came from, for errors. */
+  /** The name of the environment variable that held the URL, for error messages. */
   variable?: string;
-  /** What answers at the URL. The default is `pooler`, whose settings are safe for all three. */
+  /** The kind of server at the URL. The default is `pooler`, whose settings are safe for all three kinds. */
   route?: Route;
   /** Overrides the URL's `query_timeout`. 0 is no limit. */
   queryTimeoutSeconds?: number;
 }
 
-/** Each gives way to the URL's parameter of the same name. Times are in seconds. */
+/** A URL parameter of the same name overrides each of these. Times are in seconds. */
 const DEFAULTS = { connect_timeout: 5, keep_alive: 15, query_timeout: 120 };
-/** What is safe through any pooler. PgBouncer 1.18 keeps no prepared statement, and loses track of a pipeline. */
+/** Settings that are safe with any pooler. PgBouncer 1.18 supports neither prepared statements nor pipelining. */
 const POOLED = { prepare: false, max_pipeline: 1 };
 const DIRECT = { prepare: true, max_pipeline: 100 };
 const TLS_FAILURE = /CERT|^UNABLE_TO_|^ERR_(TLS|SSL|OSSL)_|^SSL_NOT_SUPPORTED$/;
@@ -33,7 +33,7 @@ export function settingsOf(db: Database): DatabaseOptions & typeof DEFAULT_SETTI
   return pools.get(db) ?? DEFAULT_SETTINGS;
 }
 
-/** A pool that connects at its first query. For a process that runs long, `connectDatabase` gives a faster one. */
+/** Opens a pool that connects at its first query. In a long-running process, `connectDatabase` gives a faster pool. */
 export function openDatabase(url: string, options: DatabaseOptions = {}): Database {
   const settings = { ...DEFAULT_SETTINGS, ...options, url };
   const { poolSize, variable, route = 'pooler', queryTimeoutSeconds } = settings;
@@ -62,7 +62,7 @@ export function reopenDatabase(db: Database, changes: DatabaseOptions): Database
   return openDatabase(url, { ...options, ...changes });
 }
 
-/** Finds out over a short-lived connection what answers at the URL, and opens a pool with the settings that suit it. */
+/** Detects the kind of server over a short-lived connection, and opens a pool with the settings that suit it. */
 export async function connectDatabase(url: string, options: DatabaseOptions = {}): Promise<Database> {
   const probe = openDatabase(url, options);
   const route = await findRoute(probe).finally(() => probe.end({ timeout: 2 }));
@@ -71,7 +71,7 @@ export async function connectDatabase(url: string, options: DatabaseOptions = {}
 
 export type Route = 'direct' | 'pooler' | 'pglite';
 
-/** Connects, or says why it cannot. A pooler is recognised by its made-up process id, which is not the server's. */
+/** Detects the kind of server, or throws `database_unreachable`. A pooler reports a process id that is not the server's. */
 export async function findRoute(db: Database): Promise<Route> {
   const rows = await db<{ pid: number }[]>`select pg_backend_pid() as pid`.catch((cause: unknown) => {
     throw unreachable(db, cause);
@@ -90,14 +90,14 @@ export function unreachable(sql: Database, cause: unknown): LongwatchError {
 }
 
 /**
- * SQLSTATEs of an outage, by prefix: a lost connection, a refused password, a deadlock, a full disk, too little memory or too
- * many connections, a lock that was not had, a restart or a cancel, an I/O error, a standby, a database that is being restored.
+ * SQLSTATE prefixes that mean an outage: lost connection, refused password, deadlock, full disk, out of memory, too many
+ * connections, lock timeout, restart or cancel, I/O error, read-only standby, and a database that is being restored.
  */
 const SERVER_OUTAGE = /^(08|28|40|53[0-3]|55006|55P03|57|580|25006|25P03|3D000)/;
 const DRIVER_OUTAGE = /^(CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|CANCEL_UNANSWERED|PROTOCOL_ERROR|TLS_|SASL_|AUTH)/;
 const NETWORK_OUTAGE = /^E(CONN|HOST|NET|AI_|NOTFOUND$|NOTCONN$|TIMEDOUT$|PIPE$|ADDRNOTAVAIL$)/;
 
-/** Whether Postgres is away or busy, so that the same query may succeed later. */
+/** Whether Postgres is unavailable or busy, so that the same query may succeed later. */
 export function isTransient(error: unknown): boolean {
   const code = String(codeOf(error));
   if (error instanceof postgres.PostgresError) {
@@ -116,7 +116,7 @@ export function json(sql: Sql, value: unknown) {
   return sql`${value === undefined || value === null ? null : JSON.stringify(value)}::text::json`;
 }
 
-/** The row of a query that cannot come back empty. */
+/** Returns the first row of a query that must have one. */
 export function only<Row>(rows: readonly Row[]): Row {
   if (rows[0] === undefined) throw new Error('a row that must exist is missing');
   return rows[0];

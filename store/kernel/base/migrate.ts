@@ -11,7 +11,7 @@ const DEADLOCK = '40P01';
 export interface SchemaStatus {
   /** With `usable` the database may be ahead, but only by additive migrations. */
   state: 'usable' | 'behind' | 'too_new';
-  /** The last migration that the database has, and that this build has. With `too_new`, the last breaking ones. */
+  /** The last migration in the database (`found`) and in this build (`known`). With `too_new`, the last breaking ones. */
   found: number;
   known: number;
 }
@@ -24,7 +24,7 @@ export function migrate(db: Database): Promise<string[]> {
   return applyPending(db, { mayBreak: true });
 }
 
-/** As `migrate`, for a process that may be newer than the workers. It refuses a change that would lock them out. */
+/** Like `migrate`, for a process that may be newer than the workers. It refuses a migration that would break them. */
 export function migrateCompatibly(db: Database): Promise<string[]> {
   return applyPending(db, { mayBreak: false });
 }
@@ -35,7 +35,7 @@ async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): 
   const untimed = reopenDatabase(db, { route: await findRoute(db), poolSize: 1, queryTimeoutSeconds: 0 });
   try {
     if ((await readStatus(db, files)).state === 'usable') return [];
-    // At a stricter level, whoever waited for the lock would not see what its holder had applied.
+    // At a stricter isolation level, a process that waited for the lock would not see the migrations applied meanwhile.
     return await transact(
       untimed,
       async (sql) => {
@@ -78,11 +78,11 @@ function pendingOf(files: string[], { state, found, known }: SchemaStatus, mayBr
   return pending;
 }
 
-// No statement in the migration's transaction has a parameter, which would have it described first, out of reach of the
-// idle timeout.
+// The statements in a migration's transaction have no parameters. The driver sends a Describe message first for one that
+// has, and the idle timeout does not cover a client that hangs after that.
 
 async function lockMigrations(sql: Sql): Promise<void> {
-  // Another process's migration may take any time. The wait for a table stays limited, since all its users queue behind us.
+  // Wait for another process's migration without a timeout. Table locks keep theirs, since other queries queue behind us.
   const { wait } = only(await sql<{ wait: string }[]>`select current_setting('lock_timeout') as wait`);
   await sql.unsafe(
     `set local lock_timeout = 0; select pg_advisory_xact_lock(${LOCK}); set local lock_timeout = '${wait}'`,
@@ -92,10 +92,10 @@ async function lockMigrations(sql: Sql): Promise<void> {
 async function apply(sql: Sql, files: string[], { isEmpty }: { isEmpty: boolean }): Promise<void> {
   if (files.length === 0) return;
   if (isEmpty) await sql`create schema if not exists longwatch`;
-  // Running workers lock a job before anything of it. In any other order, we would deadlock with them.
+  // Workers lock a job before its related rows. Locking in any other order would deadlock with them.
   else await sql`lock table longwatch.jobs in access exclusive mode`;
   for (const file of files) {
-    // Every build refuses a version in `migrations` that it does not know, so additive ones are recorded apart.
+    // A build refuses to start if `migrations` has a version that it does not know, so additive ones have their own table.
     const table = isAdditive(file) ? 'longwatch.additive_migrations' : 'longwatch.migrations';
     await sql.unsafe(await readFile(new URL(file, FOLDER), 'utf8'));
     await sql.unsafe(`

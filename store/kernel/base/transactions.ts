@@ -4,7 +4,7 @@ import { settingsOf, type Database, type Sql } from './database.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 
-/** By transaction, what became of each write that nobody waited for: undefined, or its error. */
+/** For each transaction, the outcomes of the writes that were not awaited: undefined, or the error. */
 const unawaited = new WeakMap<Sql, Promise<unknown>[]>();
 
 /**
@@ -39,8 +39,8 @@ export async function transact<T>(
 }
 
 /**
- * Postgres's idle timeout runs only between statements. It misses a client that went silent after having a statement
- * described, or while being sent rows. So a process whose wait for a lock timed out ends such sessions, if they are Longwatch's.
+ * Postgres's idle timeout runs only between statements. It misses a client that hangs after a Describe message, or while
+ * receiving rows. So when a wait for a lock times out, this terminates Longwatch's own sessions that are in that state.
  */
 async function endSilentSessions(db: Database, silenceMs: number): Promise<void> {
   await db`
@@ -51,7 +51,7 @@ async function endSilentSessions(db: Database, silenceMs: number): Promise<void>
       and state_change < now() - ${silenceMs}::integer * interval '1 ms'`;
 }
 
-/** For a statement whose result nobody reads. In `transact` it goes out with the next query, which sees what it did. */
+/** Runs a statement whose result is not needed. In `transact` it is pipelined with the next query, which sees its effect. */
 export async function write(sql: Sql, statement: Promise<unknown>): Promise<void> {
   const writes = unawaited.get(sql);
   if (!writes) await statement;

@@ -10,14 +10,14 @@ const JSON_FIELDS = {
   users: ['dailyBudget'],
 };
 
-/** Writes some fields of a locked row, both in the table and in the object that stands for it. */
+/** Updates some fields of a locked row, both in the table and in the `row` object. */
 export async function update<Row extends { id: string }>(
   sql: Sql,
   table: keyof typeof JSON_FIELDS,
   row: Row,
   changes: Partial<NoInfer<Row>>,
 ): Promise<void> {
-  // The object must read as the row would: a field set to undefined is null.
+  // Undefined is stored as null, so the object gets null too.
   const fields = Object.entries(changes).map(([field, value]): [string, unknown] => [field, value ?? null]);
   const assignments = fields.map(([field, value], index) => {
     const written = JSON_FIELDS[table].includes(field)

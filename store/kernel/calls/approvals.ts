@@ -36,9 +36,10 @@ export interface ApprovalRow {
   preview: Preview | null;
   approvers: string[] | null;
   offersAlways: boolean;
+  /** The agent's `approver` function has not answered yet. */
   consulting: boolean;
   reportedUnanswerable: boolean;
-  /** Of the config under which it was opened or last checked. */
+  /** The digest of the config under which the approval was opened or last checked. */
   configDigest: string | null;
   editable: string[];
   editedArgs: JsonObject | null;
@@ -118,7 +119,7 @@ export async function listPendingApprovals(sql: Sql, jobId: string): Promise<App
   >`select * from longwatch.approvals where job_id = ${jobId} and status = 'pending' order by seq`;
 }
 
-/** Those that are pending, and those that were approved for a call that has yet to start. */
+/** The approvals that are pending, and those that were approved but whose call has not started. */
 export async function listApprovalsOfOpenCalls(sql: Sql, job: JobRow): Promise<ApprovalRow[]> {
   return sql<ApprovalRow[]>`
     select distinct on (c.position) a.* from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
@@ -132,8 +133,8 @@ export interface UncheckedApprovals {
 }
 
 /**
- * By job, the ids of the approvals that this config may withdraw: those of waiting or paused jobs that have not been checked
- * against it, and those of the jobs in `alsoJobs`.
+ * The ids of the approvals that this config might withdraw, grouped by job. It covers waiting or paused jobs whose approvals
+ * have not been checked against this config, or that are listed in `alsoJobs`.
  */
 export async function listUncheckedApprovals(
   sql: Sql,
@@ -149,7 +150,7 @@ export async function listUncheckedApprovals(
     group by a.job_id, j.seq order by j.seq`;
 }
 
-/** One at a time: the job is not locked, and a step of it may lock them in any order. */
+/** Updates one row at a time to avoid deadlocks: the job is not locked, and its activities lock approvals in any order. */
 export async function markChecked(sql: Sql, ids: string[], configDigest: string): Promise<void> {
   for (const id of ids) await sql`update longwatch.approvals set config_digest = ${configDigest} where id = ${id}`;
 }
@@ -163,7 +164,7 @@ export async function hasPendingApproval(sql: Sql, jobId: string): Promise<boole
 
 type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
 
-/** Those of the viewer's own jobs, and those that name the viewer's role. */
+/** Lists the approvals of the viewer's own jobs, and those that the viewer's role may answer. */
 export async function listApprovals(
   sql: Sql,
   viewer: User,

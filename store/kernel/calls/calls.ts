@@ -16,9 +16,9 @@ export interface NewCall {
   id: string;
   tool: string;
   effect: Effect;
-  /** It goes to a person at once, with no step before that. */
+  /** The workflow opens the call's approval directly, without running `runCall` first. */
   gated: boolean;
-  /** What the model sent, and what the tool's schema made of it. Null where it did not get that far. */
+  /** `input` is what the model sent, and `args` is what the tool's schema parsed from it. Each is null if parsing failed. */
   input: JsonObject | null;
   args: JsonObject | null;
   argsHash: string | null;
@@ -62,7 +62,7 @@ export async function listOpenCalls(sql: Sql, job: JobRow): Promise<CallRow[]> {
     select * from longwatch.calls where entry_id = ${job.head} and job_id = ${job.id} and result is null order by position`;
 }
 
-/** A call of any of a user's jobs, since a follow-up's transcript holds calls of the jobs before it. */
+/** Searches all of a user's jobs, because a follow-up's transcript holds calls from earlier jobs. */
 export async function findUsersCall(
   sql: Sql,
   userId: string,
@@ -73,7 +73,7 @@ export async function findUsersCall(
   return call;
 }
 
-/** The calls of one tool that were denied: in this job by anyone, and in the rest of its family by a person. */
+/** The denied calls of one tool: all those in this job, and those that a person denied elsewhere in its job tree. */
 export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Promise<CallRow[]> {
   const calls = await sql<(CallRow & { jobId: string; decidedBy: string | null })[]>`
     select c.*, a.decided_by from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
@@ -105,7 +105,7 @@ export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifec
   return effects;
 }
 
-/** The tools of which a call has failed in this job. */
+/** The tools that have had a failed or invalid call in this job. */
 export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> {
   const calls = await sql<
     Pick<CallRow, 'tool' | 'result'>[]
@@ -117,7 +117,7 @@ export function toCallRef({ id, tool }: NewCall, ask: CallApprovalKind | undefin
   return { id, tool, ask };
 }
 
-/** Gives a call its one result, and with it stores `more`. A later result is ignored. */
+/** Stores a call's result, along with the fields in `more`. Does nothing if the call already has a result. */
 export async function settleCall(
   sql: Sql,
   job: JobRow,
@@ -131,7 +131,7 @@ export async function settleCall(
   await appendLog(
     sql,
     job,
-    // The log has this call's result from when the job failed. What the retry found out is news about it.
+    // The call's result was logged when the job failed. What the retry found out is logged as progress instead.
     wasUnsettled
       ? { type: 'progress', code: 'outcome_settled', message: `${call.tool} (${call.id}): ${result.text}` }
       : { type: 'tool_result', callId: call.id, tool: call.tool, status: result.status, text: result.text },
@@ -143,7 +143,7 @@ export function knownResult(call: CallRow, fallback: CallResult): CallResult {
   return call.output ? resultOf(call, call.output) : fallback;
 }
 
-/** Takes back the "may have run" that a failed job gave its open intents, so that its retry settles them first. */
+/** Clears the "may have run" results that calls got when the job failed, so that the retry resolves those calls first. */
 export async function reopenUnsettledCalls(sql: Sql, job: JobRow): Promise<void> {
   await sql`update longwatch.calls set result = null where job_id = ${job.id} and unsettled`;
 }

@@ -14,7 +14,7 @@ interface ReceivedCommand {
   receivedAt: Date;
 }
 
-/** Keeps a refused answer beside its question, if it came after that expired or its job ended. Gives the verdict that says so. */
+/** Stores an answer that came after its question expired or its job ended. Returns the verdict, marked as stranded if so. */
 export async function keepIfStranded(sql: Sql, sent: ReceivedCommand, verdict: Verdict): Promise<Verdict> {
   if (verdict.outcome === 'applied' || verdict.code === 'id_reused') return verdict;
   const command = interventionSchema.safeParse(sent.payload).data;
@@ -23,7 +23,7 @@ export async function keepIfStranded(sql: Sql, sent: ReceivedCommand, verdict: V
   if (approval?.kind !== 'question' || (command.argsHash ?? approval.argsHash) !== approval.argsHash) return verdict;
   if (approval.status !== 'cancelled' && !isTooLate(approval, sent.receivedAt)) return verdict;
 
-  // The audit record has it whole, however large.
+  // The audit record keeps the full answer, so this copy can be shortened.
   const cut = (text: string) => shorten(text, LIMITS.answerChars);
   const ids = questionsOf(approval.args).map(({ id }) => id);
   const given = Object.entries(command.answers).filter(([id]) => ids.includes(id));

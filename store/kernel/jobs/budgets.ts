@@ -5,7 +5,7 @@ import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
-/** Charges a job, and every job above it. */
+/** Charges a job and its ancestors. */
 export async function addSpend(
   sql: Sql,
   job: JobRow,
@@ -21,14 +21,14 @@ export async function addSpend(
   );
 }
 
-/** A sub-agent's turn is booked above it before it is taken, or siblings side by side would each take the last one. */
+/** Charges a sub-agent's turn to its ancestors in advance. Otherwise concurrent siblings could each take the last turn. */
 export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
   if (job.lineage.length === 0 || job.reservedTurn > job.turns) return;
   await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
   await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
 }
 
-/** The limit that allows the job no further turn, and whose it is: the topmost job's, or its own. */
+/** The first spent budget limit, searching from the top job down, and whether it is this job's own. */
 export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } | undefined {
   for (const owner of [...job.ancestors, job]) {
     const reserved = owner !== job && job.reservedTurn > job.turns ? 1 : 0;
@@ -38,7 +38,7 @@ export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } |
   return undefined;
 }
 
-/** Books a run's time, and gives the call's new total. A reply's calls overlap, so the job is charged for the longest only. */
+/** Adds a run's time, and returns the call's total. A reply's calls overlap, so the job is charged only for the longest. */
 export async function chargeCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<number> {
   const workMs = call.workMs + elapsedMs;
   await write(

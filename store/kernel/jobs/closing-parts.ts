@@ -7,7 +7,7 @@ import type { ClosingPart, Lifecycle } from './lifecycle.js';
 import { appendLog } from './log.js';
 import { savepoint } from '../base/transactions.js';
 
-/** Gives undefined if the part failed. None of its writes is then kept, and the job's log and the admins get the cause. */
+/** Returns undefined if the part failed. Its writes are then undone, and the cause goes to the job's log and the admins. */
 export async function runClosingPart<T>(
   sql: Sql,
   job: JobRow,
@@ -29,7 +29,7 @@ export async function runClosingPart<T>(
   return undefined;
 }
 
-/** An outage or a deadlock is thrown on, so that the whole closing is tried again and nothing is skipped. */
+/** Rethrows an outage or a deadlock, so that the whole transaction is retried and no part is skipped. */
 async function attempt<T>(sql: Sql, work: (sql: Sql) => Promise<T>): Promise<{ value: T } | { error: unknown }> {
   try {
     return { value: await savepoint(sql, work) };

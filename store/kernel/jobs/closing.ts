@@ -16,7 +16,7 @@ import type { Closing, Lifecycle } from './lifecycle.js';
 import { appendLog } from './log.js';
 import { withDeferredUsage, countUsage } from './usage.js';
 
-/** Ends a job and leaves nothing of it open: no approval, no call without a result, no command without an outcome. */
+/** Ends a job. Afterwards it has no pending approval, no call without a result, and no command without an outcome. */
 export function closeJob(sql: Sql, job: JobRow, ending: Ending, lifecycle: Lifecycle[]): Promise<void> {
   return withDeferredUsage(sql, () => close(sql, job, ending, lifecycle));
 }

@@ -2,7 +2,7 @@ import type { Conclusion } from '../../../core/kernel/agents/contexts.js';
 import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 
-/** What an agent's functions have left for the job's end. It is kept out of the job's row, which every step reads. */
+/** What `prompt` and `conclude` returned, kept until the job ends. It is not in the job's row, which every step reads. */
 export interface Draft {
   memo?: unknown;
   conclusion?: Conclusion;

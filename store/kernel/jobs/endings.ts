@@ -5,25 +5,25 @@ import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { update } from '../base/update.js';
 import { withDeferredUsage } from './usage.js';
 
-/** Tells a job to stop. Nothing new starts from here on, and nobody is left with a question to answer. */
+/** Marks a job as ending. It starts nothing new from here on, and its pending approvals are cancelled. */
 export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
   if (job.ending) return;
   await withDeferredUsage(sql, async () => {
     await update(sql, 'jobs', job, { ending, paused: false, status: 'running' });
     await cancelApprovals(sql, job);
-    // Their workflows hear of it through Temporal, but from this commit on they too start nothing.
+    // Temporal tells the sub-agents' workflows later. Marking their rows stops them from starting anything meanwhile.
     for (const child of await listLiveChildren(sql, job)) await beginEnding(sql, child, endingForSubAgent(job, ending));
   });
 }
 
-/** Fails the job that a limit belongs to, which is `job` or one above it, so that its retry carries them all on. */
+/** Fails `owner`, the job whose limit was reached: `job` or an ancestor. Retrying `owner` then resumes its sub-agents too. */
 export async function failLimitOwner(sql: Sql, job: JobRow, owner: JobRow, error: JobError): Promise<void> {
   const ending: Ending = { status: 'failed', error };
   if (owner !== job) await beginEnding(sql, job, endingForSubAgent(owner, ending));
   await beginEnding(sql, owner, ending);
 }
 
-/** A failed job may be carried on, so its sub-agents fail too, and are carried on with it. */
+/** Sub-agents of a failed job are failed, not cancelled, so that they resume if the job is retried. */
 export function endingForSubAgent(parent: JobRow, ending: Ending): Ending {
   if (ending.status === 'cancelled') return ending;
   return {

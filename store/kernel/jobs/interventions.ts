@@ -47,7 +47,7 @@ export async function findIntervention(sql: Sql, jobId: string, ref: string): Pr
   return sent;
 }
 
-/** The sending that speaks for an id: the one that was applied, else one still on its way, else the last refusal. */
+/** One id may be sent several times. Returns the row that was applied, else a pending one, else the last refused one. */
 export async function findInterventionById(sql: Sql, jobId: string, id: string): Promise<InterventionRow | undefined> {
   const sendings = await sql<InterventionRow[]>`
     select * from longwatch.interventions where job_id = ${jobId} and id = ${id} order by seq`;
@@ -58,7 +58,7 @@ export async function findInterventionById(sql: Sql, jobId: string, id: string):
   );
 }
 
-/** The refusal for a payload whose id belongs to `earlier`, unless it is that same command sent again. */
+/** Refuses a payload that reuses the id of `earlier`, unless it is the same command sent again. */
 export function refuseReuse(earlier: InterventionRow, payload: unknown): Verdict | undefined {
   if (isSameCommand(earlier.payload, payload)) return undefined;
   return rejected('id_reused', `the id ${earlier.id} belongs to a different command. Send this one with a new id.`);
@@ -82,7 +82,7 @@ export async function markSignalled(sql: Sql, ref: string): Promise<void> {
   await sql`update longwatch.interventions set signalled = true where ref = ${ref}`;
 }
 
-/** Stores the verdict and its audit record. A repeat of an applied command shares that one's record. */
+/** Stores the verdict and logs an audit record. A repeat of an applied command gets no second record. */
 export async function recordVerdict(
   sql: Sql,
   job: JobRow,
@@ -118,7 +118,7 @@ export async function queueMessage(sql: Sql, job: JobRow, sent: InterventionRow,
   await update(sql, 'jobs', job, { messages, lastInterrupt: interrupts ? messages : job.lastInterrupt });
 }
 
-/** The messages that a job has taken, and that are not in its transcript yet. Oldest first. */
+/** The injected messages that are not in the job's transcript yet, oldest first. */
 export async function listQueued(sql: Sql, job: JobRow): Promise<string[]> {
   if (job.delivered === job.messages) return [];
   const queued = await sql<{ payload: { text: string } }[]>`

@@ -21,15 +21,16 @@ export interface JobRow extends Spend {
   /** Null for an investigation, and for a job from before releases. */
   releaseId: string | null;
 
-  /** It could go on when a backup was taken, and that backup was restored. */
+  /** The job was live or failed when a backup was taken, and that backup was restored. */
   isRestored: boolean;
-  /** How many events it claimed, as a pass. */
+  /** How many events the job claimed, if it is a pass. */
   eventCount: number;
   requestHash: string | null;
   capabilities: InterventionKind[];
   budget: Budget;
+  /** The ids of the parent jobs of a sub-agent's job, from the top job down. */
   lineage: string[];
-  /** The rows of `lineage`, from the top down. Their budgets, pauses and policies bind this job too. */
+  /** The rows for `lineage`. Their budgets, pauses and policies apply to this job too. */
   ancestors: JobRow[];
   parentCallId: string | null;
   parentAttempt: number | null;
@@ -46,14 +47,15 @@ export interface JobRow extends Spend {
   counters: Record<string, number> | null;
   workAtRetry: number;
   hookTries: number;
+  /** The last activity try that a busy worker sent back to Temporal before it called the model. */
   turnedAway: string | null;
   paused: boolean;
   messages: number;
   delivered: number;
   lastInterrupt: number;
-  /** The last failed model call, and how many have failed in a row. */
+  /** The retry state of model calls: the last failure, and how many have failed in a row. */
   setback: (Cooldown & { count: number }) | null;
-  /** Set once the job must stop. It ends when its running writes have. */
+  /** Set once the job must stop. The job ends when its running writes have finished. */
   ending: Ending | null;
   parks: number;
   parksAtRetry: number;
@@ -68,7 +70,7 @@ export interface JobRow extends Spend {
   endedAt: Date | null;
 }
 
-/** A job as the table has it. It can be shown and started, but without its ancestors it says nothing of what the job may do. */
+/** A job's row without its ancestors. That is enough to show or start the job, but not to decide what it may do. */
 export type StoredJob = Omit<JobRow, 'ancestors'>;
 
 export function withParent(parent: JobRow | undefined, job: StoredJob): JobRow {
@@ -84,11 +86,11 @@ export interface JobSeed {
   columns?: Partial<StoredJob>;
   parent?: { job: JobRow; callId: string };
   request?: { id: string; hash: string };
-  /** The entry of an earlier job to carry on from. */
+  /** The transcript entry of an earlier job that this job continues from. */
   base?: { id: string; jobId: string; summaryId: string | null };
-  /** Messages that the earlier job took and did not read. They come before the prompt. */
+  /** Messages that the earlier job received but never read. They come before the prompt. */
   unread?: string[];
-  /** Null when the transcript needs no new message, and undefined when the agent is to write one. */
+  /** Null if the transcript needs no new message. Undefined if the agent's `prompt` will write one. */
   prompt?: string | null;
 }
 
@@ -104,9 +106,9 @@ async function readWithAncestors(sql: Sql, id: string, { lock }: { lock: boolean
 }
 
 /**
- * Every write to a job, or to its transcript, calls, approvals and log, is made under this lock. Functions that take a
- * `JobRow` expect it to be held, and keep the row that they were given up to date. A sub-agent books spend on
- * the jobs above it, so those are locked too, always from the top down.
+ * Every write to a job, or to its transcript, calls, approvals and log, needs this lock. Functions that take a `JobRow`
+ * expect the lock to be held, and update the object that they are given. A sub-agent's spend is also charged to its
+ * ancestors, so those are locked too, always from the top down.
  */
 export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined> {
   return readWithAncestors(sql, id, { lock: true });
@@ -140,7 +142,7 @@ export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]>
   return rows.map((child) => withParent(job, child));
 }
 
-/** Without sub-agents' jobs, which their parent's workflow starts. */
+/** Leaves out sub-agents' jobs, because the parent's workflow starts those. */
 export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<StoredJob[]> {
   return sql<StoredJob[]>`
     select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null
@@ -159,7 +161,7 @@ export async function listStartedJobs(
     order by seq limit ${limit}`;
 }
 
-/** Names the run that was started for this attempt, unless that run has named itself already. */
+/** Stores the id of the run that was started for this attempt, unless that run has already claimed the job. */
 export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promise<void> {
   await sql`
     update longwatch.jobs set run_id = ${runId}
@@ -176,12 +178,12 @@ export async function readInterventionState(sql: Sql, job: JobRow): Promise<Inte
   return { ending: job.ending !== null, paused: isPaused(job), messages, lastInterrupt, pending };
 }
 
-/** Pausing a job holds its sub-agents too. */
+/** Pausing a job pauses its sub-agents too. */
 export function isPaused(job: JobRow): boolean {
   return !job.ending && [job, ...job.ancestors].some(({ paused }) => paused);
 }
 
-/** Whether the job, or one above it, was restored from a backup, and so may have done more than its rows say. */
+/** Whether the job or an ancestor was restored from a backup. If so, it may have done more than its rows record. */
 export function isRestored(job: JobRow): boolean {
   return [job, ...job.ancestors].some((each) => each.isRestored);
 }

@@ -29,14 +29,14 @@ export interface JobLifecycle {
   lockForClose?(sql: Sql, job: JobRow, closing: Closing): Promise<void>;
   /** The job's sub-agents have closed, and each of its calls has a result. May replace the job's output. */
   closing?(sql: Sql, job: JobRow, closing: Closing): Promise<{ output: unknown } | void>;
-  /** Stores the feature's part of what a completed job left behind. Returns counters for the job. An error fails the job. */
+  /** Stores the feature's part of a completed job's draft. Returns counters for the job. An error fails the job. */
   conclude?(sql: Sql, job: JobRow, draft: Draft): Promise<Record<string, number> | void>;
   /** The job's row has its final status. */
   closed?(sql: Sql, job: JobRow, closing: Closing): Promise<void>;
   /** Some part of closing failed and was skipped, which an operator should hear about. */
   closingFailed?(sql: Sql, job: JobRow, problem: { title: string; message: string }): Promise<void>;
 
-  /** Whether a new job may repeat this call, although it is not a `read`. `job` made it, or is above the job that did. */
+  /** Whether a new job may repeat this call, although it is not a `read`. `job` or one of its sub-agents made the call. */
   isSafeToRepeat?(sql: Sql, job: JobRow, call: { jobId: string; tool: string }): Promise<boolean>;
 }
 

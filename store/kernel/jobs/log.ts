@@ -4,7 +4,7 @@ import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 
-/** The job's lock makes numbers commit in order, so a reader that resumes after one misses nothing. */
+/** The job's lock makes entries commit in `seq` order, so a reader that resumes after a given `seq` misses none. */
 export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {
   await write(
     sql,
@@ -21,7 +21,7 @@ export async function readLog(sql: Sql, jobId: string, after: number, limit: num
   return rows.map(({ seq, at, entry }) => ({ seq, at: at.toISOString(), ...entry }));
 }
 
-/** Says in the log of a job that `isRestored` why its writes now ask. */
+/** Logs why a job that was restored from a backup now needs approval for its writes. */
 export function logRestore(sql: Sql, job: JobRow): Promise<void> {
   const message =
     'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';

@@ -3,7 +3,7 @@ import { isPaused, type JobRow } from './jobs.js';
 import { update } from '../base/update.js';
 import { countUsage } from './usage.js';
 
-/** A live job's status follows from its pause and its approvals. So does the time that it has waited. */
+/** Updates a live job's status and total waiting time from its pause flag and its pending approvals. */
 export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
   const { isWaiting, now } = only(
     await sql<{ isWaiting: boolean; now: Date }[]>`
@@ -17,7 +17,7 @@ export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
   if (since && !isWaiting) await addWaiting(sql, job, { waitMs: Math.max(0, now.getTime() - since.getTime()) });
 }
 
-/** All that one reply asks is one park, and a spent budget is another. */
+/** The key of a park. All approvals for one reply count as one park, and a budget approval counts as another. */
 function parkOf(job: JobRow, isAboutCall: boolean): string {
   return `${isAboutCall ? 'reply' : 'budget'} ${job.head}`;
 }

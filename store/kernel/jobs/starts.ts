@@ -37,7 +37,7 @@ export async function insertJob(sql: Sql, given: JobSeed, lifecycle: Lifecycle[]
   return job;
 }
 
-/** Keeps the job that a follow-up or a fork builds on from being deleted until the commit. False if it is gone already. */
+/** Stops the job that a follow-up or fork builds on from being deleted before the commit. False if it is already gone. */
 export async function lockBaseJob(sql: Sql, id: string): Promise<boolean> {
   return (await sql`select from longwatch.jobs where id = ${id} for key share`).length > 0;
 }
@@ -65,7 +65,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle
   await appendLog(sql, job, { type: 'progress', code: 'retried', message: `${phrases.filter(Boolean).join(', ')}.` });
 }
 
-/** When the job was last retried, if ever. JSON's operators refuse some of what a log holds, so this matches text. */
+/** When the job was last retried, if ever. It matches text, because Postgres's JSON operators reject some log entries. */
 export async function findLastRetry(sql: Sql, jobId: string): Promise<Date | undefined> {
   const [entry] = await sql<{ at: Date }[]>`
     select at from longwatch.log where job_id = ${jobId} and entry::text like '{"type":"progress","code":"retried"%'

@@ -16,10 +16,10 @@ interface Count {
   counters: Partial<Counters>;
 }
 
-/** By transaction, the counts that `withDeferredUsage` is holding back. */
+/** For each transaction, the counts that `withDeferredUsage` has not written yet. */
 const deferredCounts = new WeakMap<Sql, Count[]>();
 
-/** Writes what `work` counts only when that is done, and in the order of agents, so that usage rows are the last locks taken. */
+/** Writes the usage that `work` counts after it ends, sorted by agent. Usage rows are then locked last, and in one order. */
 export async function withDeferredUsage(sql: Sql, work: () => Promise<void>): Promise<void> {
   if (deferredCounts.has(sql)) return work();
   const counts: Count[] = [];
@@ -57,7 +57,7 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
   );
 }
 
-/** Charges the day of the job's user, and that of its agent and each agent above it. */
+/** Adds to today's spend of the job's user, of its agent, and of its ancestors' agents. */
 export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: Spent): Promise<void> {
   // Sorted, so that two jobs lock the rows in one order.
   const agents = [...new Set([job, ...job.ancestors].map(({ agent }) => agent))].toSorted();

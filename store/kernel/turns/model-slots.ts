@@ -12,7 +12,7 @@ export interface SlotRequest {
   leaseMs: number;
 }
 
-/** Joins the queue, or extends the lease. A request that expired in an outage comes back as it was, granted or not. */
+/** Joins the queue, or extends the lease. A request that expired during an outage is inserted again with `isGranted`. */
 export function renewSlotRequest(db: Database, request: SlotRequest, isGranted: boolean): Promise<void> {
   const { id, queue, userId, leaseMs } = request;
   return changeQueue(

@@ -29,7 +29,7 @@ export async function getEntry(sql: Sql, id: string): Promise<EntryRow> {
   return only(await sql<EntryRow[]>`select * from longwatch.entries where id = ${id}`);
 }
 
-/** For an entry that is no model's reply, and so has no workflow to accept it. */
+/** Appends an entry that is not a model's reply. It is accepted at once, without waiting for the workflow. */
 export async function appendEntry(sql: Sql, job: JobRow, message: Message): Promise<string> {
   const id = newId('msg');
   await sql`
@@ -44,7 +44,7 @@ export async function appendUserMessage(sql: Sql, job: JobRow, text: string): Pr
   await appendLog(sql, job, { type: 'message', role: 'user', text });
 }
 
-/** A reply's identity. */
+/** Identifies a reply, so that a retried activity can find the one that it stored. */
 export interface ReplyKey {
   jobId: string;
   attempt: number;
@@ -60,7 +60,7 @@ export async function findReply(
   return reply;
 }
 
-/** Stores a reply as a branch that nothing shows until the workflow accepts it. */
+/** Stores a reply outside the transcript. It stays hidden until the workflow accepts it: see `acceptHead`. */
 export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<string> {
   const id = newId('msg');
   const message: Message = { v: 1, role: 'assistant', ...reply };
@@ -73,7 +73,7 @@ export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<
   return id;
 }
 
-/** Every step is handed the workflow's head. The first to see a new reply makes it part of the transcript and the log. */
+/** Activities get the workflow's head as input. The first one to see a new reply adds it to the transcript and the log. */
 export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Promise<void> {
   if (head === null || head === job.head) return;
   const [[entry], calls] = await Promise.all([

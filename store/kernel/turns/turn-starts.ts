@@ -6,15 +6,15 @@ import type { JobRow, StoredJob } from '../jobs/jobs.js';
 export interface TurnStart {
   job: JobRow;
   user: Account;
-  /** As `findGroupOverrides` gives them. */
+  /** The result of `findGroupOverrides`. */
   groups: Map<string, Settings['group']>;
-  /** Its head has a reply already, in this attempt. */
+  /** The job's head already has a reply in this attempt. */
   isReplied: boolean;
 }
 
 type Row = StoredJob & Omit<Account, 'id'> & { settings: Settings | null; isReplied: boolean };
 
-/** All that decides whether a job may take a turn, as of one instant and with no lock. Not for a sub-agent's job. */
+/** Reads what decides whether a job may take a turn, in one query with no lock. Returns undefined for a sub-agent's job. */
 export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
   const [row] = await sql<Row[]>`
     select j.*, u.role, u.time_zone, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
