@@ -1,7 +1,7 @@
 // The planner against the optimal policy and two simpler ones. Every cost is an exact expectation, not a sample.
 import { ONE } from '../core/investigations/fixed-point.js';
 import { advance } from '../core/investigations/machine.js';
-import { begin, type State, type World } from '../core/investigations/state.js';
+import { begin, type State, type PlanningContext } from '../core/investigations/state.js';
 import { LIMITS } from '../core/kernel/base/limits.js';
 import { densePlaybook, FAMILIES, modelsOf, playbookOf, type Model } from './planner-models.js';
 import { after, declaredCost, greedyCost, optimalCost, stepsOf } from './planner-policies.js';
@@ -11,7 +11,7 @@ const MODELS_PER_FAMILY = 15;
 /** What tests declare, beside verifications. Each family gets the one that turns out best for it. */
 const SCALES = [0, 0.1, 0.25, 0.5, 1, 2];
 
-const world: World = { now: 0, denied: [], suppressed: [], experience: new Map() };
+const context: PlanningContext = { now: 0, denied: [], suppressed: [], experience: new Map() };
 
 /** Drives the real machine down every branch that has a chance. */
 export function plannerCost(model: Model, stepMs: number[] = []): number {
@@ -23,7 +23,7 @@ export function plannerCost(model: Model, stepMs: number[] = []): number {
     const mass = weights.reduce((a, b) => a + b);
     if (mass === 0) return 0;
     const started = performance.now();
-    const { state, command } = advance(playbook, before, { type: 'plan' }, world);
+    const { state, command } = advance(playbook, before, { type: 'plan' }, context);
     if (command.type === 'complete') return state.spent * mass;
     stepMs.push(performance.now() - started);
     const step = command.type === 'execute' ? steps[names.indexOf(command.action)] : undefined;
@@ -32,7 +32,7 @@ export function plannerCost(model: Model, stepMs: number[] = []): number {
     const seen = { fact: command.action, source: command.action, reliability: ONE, observedAt: 0, expiresAt: null };
     const branch = (value: boolean) => {
       const result = { type: 'result', stage: 'passive', call: 'ok' } as const;
-      const next = advance(playbook, state, { ...result, observations: [{ ...seen, value }] }, world).state;
+      const next = advance(playbook, state, { ...result, observations: [{ ...seen, value }] }, context).state;
       return from(next, after(weights, step.ifYes, value));
     };
     return branch(true) + branch(false);
@@ -69,7 +69,7 @@ export function timeLargestStep(): number {
   const medians = playbooks.map((playbook) => {
     const times = Array.from({ length: 5 }, () => {
       const started = performance.now();
-      advance(playbook, begin('a large model'), { type: 'plan' }, world);
+      advance(playbook, begin('a large model'), { type: 'plan' }, context);
       return performance.now() - started;
     });
     return times.sort((a, b) => a - b)[2] ?? Number.NaN;

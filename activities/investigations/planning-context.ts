@@ -3,7 +3,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { InvestigationError } from '../../core/investigations/state.js';
 import { checkIssued } from '../../core/investigations/machine.js';
 import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
-import type { World } from '../../core/investigations/state.js';
+import type { PlanningContext } from '../../core/investigations/state.js';
 import { isApprovedByPerson, notRunAgain } from '../../core/kernel/calls/call-state.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
@@ -25,7 +25,10 @@ export interface Investigation {
   policy: JobPolicy;
 }
 
-export async function worldOf(investigation: Investigation, subject: string): Promise<World | JobError> {
+export async function loadPlanningContext(
+  investigation: Investigation,
+  subject: string,
+): Promise<PlanningContext | JobError> {
   const { sql, job, agent, playbook, user, policy } = investigation;
   const now = Date.now();
   const experience = await loadExperience(sql, job, subject);
@@ -52,10 +55,10 @@ export async function objectToAction(investigation: Investigation, call: CallRow
   const skipped = (why: string) => notRunAgain(call, notRun('skipped', why));
   const state = (await findInvestigation(investigation.sql, investigation.job.id))?.state;
   if (!state) return skipped('the investigation has no state.');
-  const world = await worldOf(investigation, state.subject);
-  if ('code' in world) return skipped(world.message);
+  const context = await loadPlanningContext(investigation, state.subject);
+  if ('code' in context) return skipped(context.message);
   try {
-    checkIssued(investigation.playbook, state, world, isApprovedByPerson(call) || call.runs > 0);
+    checkIssued(investigation.playbook, state, context, isApprovedByPerson(call) || call.runs > 0);
     return undefined;
   } catch (error) {
     if (!(error instanceof InvestigationError)) throw error;

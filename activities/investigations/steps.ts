@@ -29,7 +29,7 @@ import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
 import { inputFrom, issueCall } from './calls.js';
 import { playbookFailed } from './opening.js';
-import { worldOf, type Investigation } from './planning-context.js';
+import { loadPlanningContext, type Investigation } from './planning-context.js';
 
 type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 
@@ -90,14 +90,14 @@ async function applyInput(
   input: Input,
 ): Promise<InvestigationRow | undefined> {
   const { sql, job, playbook } = investigation;
-  const world =
+  const context =
     input.type === 'cancel'
       ? { now: Date.now(), denied: [], suppressed: [], experience: new Map() }
-      : await worldOf(investigation, state.subject);
-  if ('code' in world) return fail(investigation, world);
-  const { now } = world;
+      : await loadPlanningContext(investigation, state.subject);
+  if ('code' in context) return fail(investigation, context);
+  const { now } = context;
   try {
-    const transition = advance(playbook, state, input, world);
+    const transition = advance(playbook, state, input, context);
     const { lesson } = transition;
     if (lesson && playbook.memory)
       await recordLesson(sql, job, { subject: state.subject, memory: playbook.memory, lesson, now });

@@ -25,7 +25,7 @@ export function adapt(before: Situation, judged: Judged): Move {
     return stopped(state, 'adaptation_limit', `it has adapted to ${maxTransitions} outcomes, which is maxTransitions`);
 
   const situation = { ...before, state: { ...state, transitions: state.transitions + 1 } };
-  const knowledge = expire(state.knowledge, before.world.now);
+  const knowledge = expire(state.knowledge, before.context.now);
   const current = knowledge === state.knowledge ? situation : { ...situation, assessment: assess(playbook, knowledge) };
   const at = playbook.adapt.findIndex((rule) => matches(current, rule, judged));
   const directive = playbook.adapt[at] ?? defaultFor(judged);

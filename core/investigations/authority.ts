@@ -5,12 +5,12 @@ import { isSuppressed } from './experience.js';
 import { ONE, sum } from './fixed-point.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
 import type { Exclusion } from './receipts.js';
-import { actionOf, runOf, type State, type World } from './state.js';
+import { actionOf, runOf, type State, type PlanningContext } from './state.js';
 
 export interface Situation {
   playbook: ReadyPlaybook;
   state: State;
-  world: World;
+  context: PlanningContext;
   assessment: Assessment;
 }
 
@@ -29,18 +29,18 @@ export function isBar(value: object): value is Bar {
 }
 
 /** What only a review can lift. */
-export function findWaivable({ playbook, world }: Situation, { name, risk, learns }: ReadyAction): Bar | undefined {
+export function findWaivable({ playbook, context }: Situation, { name, risk, learns }: ReadyAction): Bar | undefined {
   const { memory, limits } = playbook;
   if (risk > limits.maxRisk)
     return { reason: 'over_risk', detail: `its risk of ${risk / ONE} is over the ceiling of ${limits.maxRisk / ONE}` };
-  if (memory && learns && isSuppressed(world.experience.get(name), memory, world.now))
+  if (memory && learns && isSuppressed(context.experience.get(name), memory, context.now))
     return { reason: 'suppressed_by_experience', detail: 'it has been of no use for this subject, time after time' };
   return undefined;
 }
 
-function findForbidden({ world }: Situation, { name }: ReadyAction): Bar | undefined {
-  if (world.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
-  if (world.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
+function findForbidden({ context }: Situation, { name }: ReadyAction): Bar | undefined {
+  if (context.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
+  if (context.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
   return undefined;
 }
 

@@ -10,12 +10,12 @@ import { chooseNext } from './planning.js';
 import type { ReadyPlaybook } from './playbooks.js';
 import type { Phase } from './receipts.js';
 import { actionOf, checkRestored, replanning, reviewing, runOf, stopped } from './state.js';
-import type { Case, Input, Move, Result, Run, State, Transition, World } from './state.js';
+import type { Case, Input, Move, Result, Run, State, Transition, PlanningContext } from './state.js';
 import { conclude, isProvisional, verify, wasUseful } from './verification.js';
 
 const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
 
-export function advance(playbook: ReadyPlaybook, state: State, input: Input, world: World): Transition {
+export function advance(playbook: ReadyPlaybook, state: State, input: Input, context: PlanningContext): Transition {
   // Whatever is wrong with a playbook or a state, it can be cancelled.
   if (input.type !== 'cancel') {
     if (!(playbook.limits.maxCycles >= 1))
@@ -28,7 +28,7 @@ export function advance(playbook: ReadyPlaybook, state: State, input: Input, wor
       `an investigation that is ${state.phase} takes no ${input.type}`,
     );
 
-  const host = { playbook, world };
+  const host = { playbook, context };
   const written = (move: Move) => withReceipt(playbook, state, move);
   switch (input.type) {
     case 'plan':
@@ -51,14 +51,14 @@ function phasesFor(input: Input): Phase[] {
 }
 
 type Writer = (move: Move) => Transition;
-type Host = Pick<Situation, 'playbook' | 'world'>;
+type Host = Pick<Situation, 'playbook' | 'context'>;
 
 function situationOf(host: Host, state: State): Situation {
   return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
 }
 
 function reasonAndPlan(host: Host, before: State, given: Observation[], written: Writer): Transition {
-  const state = { ...before, knowledge: expire(observe(before.knowledge, before.subject, given), host.world.now) };
+  const state = { ...before, knowledge: expire(observe(before.knowledge, before.subject, given), host.context.now) };
   return committing(state, written, () => chooseNext(situationOf(host, state)));
 }
 
@@ -147,13 +147,18 @@ function takeBack(host: Host, state: State): Move {
  * Throws unless what was issued may still begin. Time passes between a command and its call, in a pause or a wait for
  * approval. What a person has approved may rest on evidence that has expired meanwhile.
  */
-export function checkIssued(playbook: ReadyPlaybook, state: State, world: World, isApproved: boolean): void {
+export function checkIssued(
+  playbook: ReadyPlaybook,
+  state: State,
+  context: PlanningContext,
+  isApproved: boolean,
+): void {
   checkRestored(playbook, state);
   const { action, probe: probing, revision, isWaived } = caseOf(state);
-  if (!probing && !isApproved && expire(state.knowledge, world.now).revision !== revision)
+  if (!probing && !isApproved && expire(state.knowledge, context.now).revision !== revision)
     throw new InvestigationError('plan_stale', 'evidence that it was planned on has expired');
 
-  const situation = situationOf({ playbook, world }, state);
+  const situation = situationOf({ playbook, context }, state);
   const issued = actionOf(playbook, probing ?? action);
   const pending = probing ? undefined : issued.after.find((name) => !runOf(state, name)?.isDone);
   const bar = probing

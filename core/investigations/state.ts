@@ -72,7 +72,7 @@ export type Input =
   | { type: 'cancel' };
 
 /** All that the machine may know besides its state and its input. It is as of now, and never kept. */
-export interface World {
+export interface PlanningContext {
   now: number;
   /** Actions of which policy would deny every call. */
   denied: string[];

@@ -12,7 +12,7 @@ export function beginProbation(parent: Tally, { jobs, tolerance }: MaintenanceIn
 }
 
 /** It fails as soon as it is over, since no later job could bring it back. */
-export function judgeProbation(probation: Probation, seen: Tally): Probation {
+export function evaluateProbation(probation: Probation, seen: Tally): Probation {
   const { allowed } = probation;
   const isWorse = seen.failed > allowed.failed || seen.troubled > allowed.troubled;
   return { ...probation, seen, status: isWorse ? 'failed' : seen.jobs >= allowed.jobs ? 'passed' : 'watching' };

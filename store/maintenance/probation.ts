@@ -1,5 +1,5 @@
 import type { Tally } from '../../core/releases/contracts.js';
-import { describeFailure, judgeProbation } from '../../core/maintenance/probation.js';
+import { describeFailure, evaluateProbation } from '../../core/maintenance/probation.js';
 import { openRegressionCase } from './cases/claims.js';
 import { only, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
@@ -89,7 +89,7 @@ export async function recordOutcome(
   const { head, activation } = onProbation;
   const terms = onProbation.activation.probation;
   const { upTo, ...seen } = await tallyOutcomes(sql, job.agent, job.releaseId, { first: terms.allowed.jobs });
-  const evaluated = judgeProbation(terms, seen);
+  const evaluated = evaluateProbation(terms, seen);
   const isEarly = evaluated.status === 'passed' && (await hasEarlierLive(sql, job, upTo));
   const probation = isEarly ? { ...evaluated, status: 'watching' as const } : evaluated;
   await saveProbation(sql, activation, probation);

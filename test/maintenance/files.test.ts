@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { writeFolder } from '../../cli/notes/write-folder.js';
 import { verdictOf } from '../../core/maintenance/attempts/verdicts.js';
 import { prepareConfig } from '../../core/features.js';
-import { beginProbation, judgeProbation } from '../../core/maintenance/probation.js';
+import { beginProbation, evaluateProbation } from '../../core/maintenance/probation.js';
 import { parseRelease, releaseId } from '../../core/releases/releases.js';
 import { readFolders } from '../../workers/releases/files.js';
 import { check } from '../support/properties.js';
@@ -94,7 +94,7 @@ describe('probation and verdicts', () => {
         (good, bad, troubled, jobs, tolerance) => {
           fc.pre(troubled <= jobs);
           const begun = beginProbation({ jobs: good + bad, failed: 0, troubled: bad }, { jobs, tolerance });
-          const { status } = judgeProbation(begun, { jobs, failed: 0, troubled });
+          const { status } = evaluateProbation(begun, { jobs, failed: 0, troubled });
           const expected = (bad / Math.max(1, good + bad)) * jobs;
           if (troubled <= Math.floor(expected) + tolerance) assert.equal(status, 'passed');
           if (troubled > Math.ceil(expected) + tolerance) assert.equal(status, 'failed');
@@ -106,7 +106,7 @@ describe('probation and verdicts', () => {
   it('fails a release whose jobs fail, though those of its parent all had trouble', () => {
     const begun = beginProbation({ jobs: 5, failed: 0, troubled: 5 }, { jobs: 10, tolerance: 1 });
 
-    assert.equal(judgeProbation(begun, { jobs: 2, failed: 2, troubled: 2 }).status, 'failed');
+    assert.equal(evaluateProbation(begun, { jobs: 2, failed: 2, troubled: 2 }).status, 'failed');
   });
 
   const records = { status: 'completed', activated: undefined, missing: null, checks: [], isOvertaken: false };

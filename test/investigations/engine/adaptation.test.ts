@@ -6,14 +6,14 @@ const retry = { on: ['blocked', 'unknown'], do: 'retry', wait: '30s' };
 
 describe('adaptation', () => {
   const first = look('a', { gain: 1 });
-  const scheduling = (next, more = {}, world = {}) => {
+  const scheduling = (next, more = {}, context = {}) => {
     const host = investigate(
       {
         adapt: [{ on: 'success', of: 'first', do: 'schedule', action: 'next' }],
         ...more,
         actions: { first, next, ...more.actions },
       },
-      world,
+      context,
     );
     host.run('first', { a: true });
     return host;
@@ -59,7 +59,7 @@ describe('adaptation', () => {
     const host = investigate(repair({ confirm: { ttl: '1m' }, probe: { args: ({ a }) => ({ a }) }, adapt }));
     host.run('confirm', { a: true });
     host.plan();
-    host.world.now += MINUTE;
+    host.context.now += MINUTE;
     assert.deepEqual(host.answer().command.args, { a: true });
     assert.deepEqual(host.answer({ b: true }).expired, ['e1']);
   });
@@ -86,7 +86,7 @@ describe('adaptation', () => {
   });
 
   it('authorises a scheduled action when its turn comes, as it would a planned one', () => {
-    for (const [next, world, reason] of [
+    for (const [next, context, reason] of [
       [{}, { denied: ['next'] }, 'denied_by_policy'],
       [{}, { suppressed: ['next'] }, 'suppressed'],
       [{ requires: no('a') }, {}, 'requirement_unmet'],
@@ -97,7 +97,7 @@ describe('adaptation', () => {
         { tool: read, ...next },
         { actions: { login: { tool: read, gain: 0 } }, limits: { maxCost: 2 } },
       );
-      Object.assign(host.world, world);
+      Object.assign(host.context, context);
       assert.equal(reasons(host.plan()).next, reason);
       assert.equal(host.state.stop, reason === 'over_budget' ? 'budget' : 'objective_complete');
     }
@@ -109,7 +109,7 @@ describe('adaptation', () => {
       adapt: [retry],
     });
     host.run('look', { a: true });
-    host.world.now += host.run('act', 'failed').command.waitMs;
+    host.context.now += host.run('act', 'failed').command.waitMs;
     host.run('look', { a: true });
     host.run('act');
   });
@@ -194,14 +194,14 @@ describe('adaptation', () => {
     });
 
     it('waives neither policy nor a suppression by the host', () => {
-      for (const [world, reason] of [
+      for (const [context, reason] of [
         [{ denied: ['next'] }, 'denied_by_policy'],
         [{ suppressed: ['next'] }, 'suppressed'],
       ]) {
         const host = scheduling({ tool: write }, { limits });
         host.plan();
         host.review(true);
-        Object.assign(host.world, world);
+        Object.assign(host.context, context);
         assert.equal(reasons(host.plan()).next, reason);
       }
     });
@@ -240,7 +240,7 @@ describe('adaptation', () => {
         host.run('look', { b: true });
         host.run('start', { a: true });
         host.plan({ c: isInterrupted });
-        host.world.now += MINUTE;
+        host.context.now += MINUTE;
         host.review(true);
         host.run('look', { b: true });
         if (isInterrupted) host.run('other');

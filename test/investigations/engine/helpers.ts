@@ -26,25 +26,25 @@ export function prepare(playbook) {
 }
 
 /** A host that does as the test says. Its clock moves on by a millisecond with each result. */
-export function investigate(definition, world = {}) {
+export function investigate(definition, context = {}) {
   const host = {
     playbook: prepare(definition),
     state: begin('db'),
-    world: { now: 0, denied: [], suppressed: [], experience: new Map(), ...world },
+    context: { now: 0, denied: [], suppressed: [], experience: new Map(), ...context },
     last: undefined,
     send(input) {
-      host.last = advance(host.playbook, host.state, input, host.world);
+      host.last = advance(host.playbook, host.state, input, host.context);
       host.state = host.last.state;
       return host.last.receipt;
     },
     plan: (given = {}) =>
-      host.send({ type: 'plan', observations: givenObservations(host.playbook, given, host.world.now) }),
+      host.send({ type: 'plan', observations: givenObservations(host.playbook, given, host.context.now) }),
     /** Answers the last command with these facts, or with a call that ended in this way. */
     answer(result = {}) {
       const { type, action } = host.last.command;
       const call = typeof result === 'string' ? result : 'ok';
       const { playbook } = host;
-      const now = ++host.world.now;
+      const now = ++host.context.now;
       const observations =
         call === 'ok' ? observationsOf(playbook, playbook.actions.get(action), JSON.stringify(result), now) : [];
       return host.send({ type: 'result', stage: type === 'execute' ? 'passive' : 'active', call, observations });
@@ -55,7 +55,7 @@ export function investigate(definition, world = {}) {
       return host.answer(result);
     },
     review: (isApproved) => host.send({ type: 'review', isApproved }),
-    checkIssued: (isApproved = false) => checkIssued(host.playbook, host.state, host.world, isApproved),
+    checkIssued: (isApproved = false) => checkIssued(host.playbook, host.state, host.context, isApproved),
   };
   return host;
 }

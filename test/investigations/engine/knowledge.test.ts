@@ -191,7 +191,7 @@ describe("an investigation's beliefs", () => {
     const host = investigate({ ...single, actions: { look: look('a', { gain: 1, ttl: '1m' }) } });
     host.plan({ a: true });
     assertNear(confidence(host.answer({ a: false })), 0.02 / 0.74);
-    host.world.now += MINUTE;
+    host.context.now += MINUTE;
     const receipt = host.plan();
     assert.deepEqual([receipt.expired, receipt.revision, confidence(receipt)], [['e2'], 3, 0.2]);
     assert.deepEqual(

@@ -82,7 +82,7 @@ describe('the decision loop', () => {
     review.run('look', { a: true });
     completed.plan();
     halted.send(inputs.cancel);
-    for (const [{ playbook, state, world }, phase, taken] of [
+    for (const [{ playbook, state, context }, phase, taken] of [
       [ready, 'ready', ['plan', 'cancel']],
       [passive, 'awaiting_passive_evidence', ['passive', 'withdrawn', 'cancel']],
       [probing(), 'awaiting_active_evidence', ['active', 'withdrawn', 'cancel']],
@@ -92,7 +92,7 @@ describe('the decision loop', () => {
     ]) {
       assert.equal(state.phase, phase);
       for (const [name, input] of Object.entries(inputs)) {
-        const act = () => advance(playbook, state, input, world);
+        const act = () => advance(playbook, state, input, context);
         if (!taken.includes(name)) assert.throws(act, { name: 'InvestigationError', code: 'invalid_transition' });
         else if (name === 'cancel') assert.deepEqual(act().command, { type: 'halt', stop: 'cancelled' });
         else assert.equal(act().receipt.from, phase);
@@ -165,7 +165,7 @@ describe('the decision loop', () => {
     });
 
     it('refuses a restored state that is inconsistent, but can cancel it', () => {
-      const { playbook, state, world } = probing();
+      const { playbook, state, context } = probing();
       const withCase = (fields) => ({ ...state, case: { ...state.case, ...fields } });
       const evidence = state.knowledge.evidence.map((each) => ({ ...each, subject: 'other' }));
       for (const [restored, code] of [
@@ -180,8 +180,8 @@ describe('the decision loop', () => {
         [withCase({ claims: ['fault'] }), 'case_overclaims'],
         [withCase({ mends: 'another' }), 'case_overclaims'],
       ]) {
-        assert.throws(() => advance(playbook, restored, { type: 'withdrawn' }, world), { code });
-        assert.equal(advance(playbook, restored, { type: 'cancel' }, world).state.stop, 'cancelled');
+        assert.throws(() => advance(playbook, restored, { type: 'withdrawn' }, context), { code });
+        assert.equal(advance(playbook, restored, { type: 'cancel' }, context).state.stop, 'cancelled');
       }
     });
 
@@ -233,9 +233,9 @@ describe('the decision loop', () => {
 
     it('makes a plan again when its evidence has expired, at no cost', () => {
       const host = planned();
-      host.world.now += MINUTE - 1;
+      host.context.now += MINUTE - 1;
       host.checkIssued();
-      host.world.now += 1;
+      host.context.now += 1;
       assert.throws(() => host.checkIssued(), { code: 'plan_stale' });
       assert.equal(host.send({ type: 'withdrawn' }).spent, 1);
       host.run('look', { a: true });
@@ -244,7 +244,7 @@ describe('the decision loop', () => {
 
     it('lets what a person approved rest on evidence that has expired meanwhile', () => {
       const host = planned();
-      host.world.now += MINUTE;
+      host.context.now += MINUTE;
       assert.doesNotThrow(() => host.checkIssued(true));
     });
 
@@ -255,7 +255,7 @@ describe('the decision loop', () => {
         { experience: new Map([['act', { strikes: 3e6, at: 0 }]]) },
       ]) {
         const host = planned();
-        Object.assign(host.world, change);
+        Object.assign(host.context, change);
         assert.throws(() => host.checkIssued(true), { code: 'action_ineligible' });
       }
     });
@@ -266,7 +266,7 @@ describe('the decision loop', () => {
       before.plan();
       for (const host of [before, probing()]) {
         host.checkIssued();
-        host.world.suppressed = ['probe'];
+        host.context.suppressed = ['probe'];
         assert.throws(() => host.checkIssued(), { code: 'action_ineligible' });
       }
     });

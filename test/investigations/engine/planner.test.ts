@@ -204,14 +204,14 @@ describe('the planner', () => {
     });
 
     it('starts no remedy that could not be verified', () => {
-      for (const [options, world, reason] of [
+      for (const [options, context, reason] of [
         [{ limits: { maxCost: 2 } }, {}, 'over_budget'],
         [{ limits: { maxTransitions: 2 } }, {}, 'over_limit'],
         [{ limits: { maxRisk: 0.5 }, probe: { risk: 0.6 } }, {}, 'prerequisite_unavailable'],
         [{}, { denied: ['probe'] }, 'prerequisite_unavailable'],
         [{}, { suppressed: ['probe'] }, 'prerequisite_unavailable'],
       ]) {
-        const host = investigate(repair(options), world);
+        const host = investigate(repair(options), context);
         host.run('confirm', { a: true });
         assert.equal(reasons(host.plan()).fix, reason);
       }
@@ -274,7 +274,7 @@ describe('the planner', () => {
       ]) {
         const host = investigate({ actions: { act: { tool, reveals: ['a'], ttl: '1m' } }, objective: yes('a') });
         host.run('act', { a: false });
-        host.world.now += MINUTE;
+        host.context.now += MINUTE;
         assert.deepEqual(pick(host.plan().command), expected);
       }
     });
@@ -287,14 +287,14 @@ describe('the planner', () => {
       host.run('confirm', { a: true });
       host.run('fix');
       host.answer({ b: true });
-      host.world.now += MINUTE;
+      host.context.now += MINUTE;
       assert.deepEqual(pick(host.plan().command), ['execute', 'probe']);
     });
 
     it('keeps a verdict', () => {
       const host = probing({ confirm: { ttl: '1m' } });
       host.answer({ b: true });
-      host.world.now += MINUTE;
+      host.context.now += MINUTE;
       const { expired, beliefs, command } = host.plan();
       assert.deepEqual([expired, beliefs[0].standing, command.type], [['e1'], 'mended', 'complete']);
     });

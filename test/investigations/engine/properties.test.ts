@@ -36,11 +36,11 @@ function stored(state) {
   return JSON.parse(JSON.stringify(state), reverse);
 }
 
-function needsWaiver({ definition, playbook }, { command, world }) {
+function needsWaiver({ definition, playbook }, { command, context }) {
   const { tool, risk = tool === read ? 0 : 0.5, learns = true } = definition.actions[command.action];
   return (
     risk > (definition.limits.maxRisk ?? 1) ||
-    (learns && isSuppressed(world.experience.get(command.action), playbook.memory, world.now))
+    (learns && isSuppressed(context.experience.get(command.action), playbook.memory, context.now))
   );
 }
 
@@ -57,8 +57,8 @@ describe('any investigation, under any host', () => {
       const playbook = prepare(definition);
       for (const part of [playbook.signs, playbook.rivalries, playbook.adapt, playbook.limits]) frozen(part);
       let state = begin('db');
-      for (const { before: _, input, world, ...expected } of steps) {
-        const transition = advance(playbook, frozen(stored(state)), frozen(input), frozen(world));
+      for (const { before: _, input, context, ...expected } of steps) {
+        const transition = advance(playbook, frozen(stored(state)), frozen(input), frozen(context));
         assert.deepEqual(transition, expected);
         state = transition.state;
       }
@@ -71,14 +71,14 @@ describe('any investigation, under any host', () => {
         Object.fromEntries(Object.entries(definition[key]).reverse()),
       ]);
       const playbook = prepare({ ...definition, ...Object.fromEntries(reversed) });
-      for (const { before, input, world, command } of steps)
-        assert.deepEqual(advance(playbook, before, input, world).command, command);
+      for (const { before, input, context, command } of steps)
+        assert.deepEqual(advance(playbook, before, input, context).command, command);
     }, 100));
 
   it('never issues an action or a probe that policy denies or the host suppresses', () =>
     always(({ steps }) => {
-      for (const { command, world } of steps)
-        assert.ok(!isCall(command) || ![...world.denied, ...world.suppressed].includes(command.action));
+      for (const { command, context } of steps)
+        assert.ok(!isCall(command) || ![...context.denied, ...context.suppressed].includes(command.action));
     }));
 
   it('issues what is over the risk ceiling or suppressed by experience only on an approval, which one run uses up', () =>

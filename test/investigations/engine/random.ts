@@ -105,13 +105,13 @@ function simulate(seed) {
   const playbook = prepare(definition);
   const names = Object.keys(definition.actions);
   const dropRate = one([0, 0.05, 0.05, 0.7]);
-  let world = { now: 0, denied: [], suppressed: [], experience: new Map() };
+  let context = { now: 0, denied: [], suppressed: [], experience: new Map() };
   let [state, command] = [begin('db'), undefined];
   const steps = [];
 
   function isStillIssued() {
     try {
-      checkIssued(playbook, state, world, chance(0.3));
+      checkIssued(playbook, state, context, chance(0.3));
       return true;
     } catch (error) {
       if (['plan_stale', 'action_ineligible'].includes(error.code)) return false;
@@ -131,25 +131,25 @@ function simulate(seed) {
     );
     const observations =
       call === 'ok'
-        ? observationsOf(playbook, playbook.actions.get(command.action), JSON.stringify(result), world.now)
+        ? observationsOf(playbook, playbook.actions.get(command.action), JSON.stringify(result), context.now)
         : [];
     return { type: 'result', stage: command.type === 'execute' ? 'passive' : 'active', call, observations };
   }
 
   while (!state.stop && steps.length <= boundOf(definition.limits)) {
-    world = { ...world, now: world.now + (chance(0.1) ? one([2 * MINUTE, 2 * MINUTE, -MINUTE, 1e9]) : 1) };
+    context = { ...context, now: context.now + (chance(0.1) ? one([2 * MINUTE, 2 * MINUTE, -MINUTE, 1e9]) : 1) };
     if (chance(0.15)) {
-      const experience = new Map(some(names, 0.2).map((name) => [name, { strikes: one([2e6, 3e6]), at: world.now }]));
-      world = { ...world, denied: some(names, 0.1), suppressed: some(names, 0.1), experience };
+      const experience = new Map(some(names, 0.2).map((name) => [name, { strikes: one([2e6, 3e6]), at: context.now }]));
+      context = { ...context, denied: some(names, 0.1), suppressed: some(names, 0.1), experience };
     }
     const input = nextInput();
-    const transition = advance(playbook, state, input, world);
-    steps.push({ before: state, input, world, ...transition });
+    const transition = advance(playbook, state, input, context);
+    steps.push({ before: state, input, context, ...transition });
     ({ state, command } = transition);
     const { lesson } = transition;
     if (!lesson) continue;
-    const learnt = learn(world.experience.get(lesson.action), playbook.memory, lesson, world.now);
-    world = { ...world, experience: new Map([...world.experience, [lesson.action, learnt]]) };
+    const learnt = learn(context.experience.get(lesson.action), playbook.memory, lesson, context.now);
+    context = { ...context, experience: new Map([...context.experience, [lesson.action, learnt]]) };
   }
   return { definition, playbook, steps };
 }

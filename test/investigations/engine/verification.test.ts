@@ -120,7 +120,7 @@ describe('verification', () => {
     const host = investigate(repair());
     host.run('confirm', { a: true });
     host.plan();
-    host.world.suppressed = ['probe'];
+    host.context.suppressed = ['probe'];
     const receipt = host.answer();
     assert.deepEqual(
       [receipt.command.type, reasons(receipt), standings(receipt).fault],
