@@ -3,13 +3,14 @@ import { createRequire } from 'node:module';
 import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseEnv } from 'node:util';
-import type { Config } from '../core/kernel/agents/definitions.js';
+import type { Agent, Config } from '../core/kernel/agents/definitions.js';
 import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { isRecord } from '../core/kernel/base/json.js';
 import { decodeText } from '../core/kernel/base/decode.js';
 import { normalizeLineEnds } from '../core/kernel/base/text.js';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
-import { readFolders } from './releases/files.js';
+import { readChecks } from './checks/files.js';
+import { readReleaseFolders } from './releases/files.js';
 
 const NAMES = ['ts', 'mts', 'js', 'mjs'].map((extension) => `longwatch.config.${extension}`);
 
@@ -98,4 +99,19 @@ function fallbacksFor(file: string): Record<string, string> {
     }
   };
   return Object.fromEntries(Object.entries(ours).filter(isMissing));
+}
+
+/** Replaces the config's folder paths with the folders' contents. Malformed values are left for config validation. */
+export function readFolders(config: Config, base: string): Config {
+  if (!isRecord(config) || !isRecord(config.agents)) return config;
+  const agents = Object.entries(config.agents).map(([id, agent]) => [
+    id,
+    isRecord(agent) ? readAgentFolders(agent as Agent, base, `agents.${id}`) : agent,
+  ]);
+  return { ...config, agents: Object.fromEntries(agents) as Config['agents'] };
+}
+
+function readAgentFolders(agent: Agent, base: string, path: string): Agent {
+  const checks = agent.checks === undefined ? {} : { checks: readChecks(agent.checks, base, `${path}.checks`) };
+  return readReleaseFolders({ ...agent, ...checks }, base, path);
 }

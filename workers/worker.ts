@@ -27,7 +27,7 @@ import { keepReporting, registerWorker } from './kernel/presence.js';
 import { publish } from './kernel/publish.js';
 import { recheckApprovals } from './kernel/recheck.js';
 import { reconcile } from './kernel/reconciler.js';
-import { readFolders } from './releases/files.js';
+import { readFolders } from './load-config.js';
 import { ensureSearchAttributes } from './kernel/search-attributes.js';
 
 export const WORKFLOW_BUNDLE = join(PACKAGE_ROOT, 'dist', 'workflow-bundle.js');

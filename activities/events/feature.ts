@@ -12,6 +12,13 @@ import { checkedPrompt } from '../kernel/jobs/first-message.js';
 
 export const eventsFeature: Feature = {
   tools: { forAgent: eventTools },
+  conclusionCheck({ events }) {
+    const ids = new Set(events.map(({ id }) => id));
+    return ({ decisions }) => {
+      const stray = decisions?.find(({ event }) => !ids.has(event));
+      if (stray) throw new Error(`${stray.event} is not the id of an event that this job has`);
+    };
+  },
   prompts: {
     jobContext: async ({ db }, _agent, job) => ({
       events: job.eventCount > 0 ? await listClaimedEvents(db, job.id) : [],

@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from 'node:timers/promises';
-import { keyOf } from '../../core/notes/paths.js';
+import { keyOf } from '../../core/kernel/base/paths.js';
 import type { Finding, FindingKind } from '../../core/notes/findings.js';
 import { mark, toDetail } from './findings.js';
 import { Links, type Destination } from './links.js';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { keyOf, notePathSchema } from '../../core/notes/paths.js';
+import { keyOf } from '../../core/kernel/base/paths.js';
+import { notePathSchema } from '../../core/notes/paths.js';
 import type { Answer, Place } from './answer.js';
 import type { Memo } from './briefing.js';
 import { mark, toDetail } from './findings.js';

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { keyOf, MARKDOWN } from '../../core/notes/paths.js';
+import { keyOf } from '../../core/kernel/base/paths.js';
+import { MARKDOWN } from '../../core/notes/paths.js';
 import { ancestorsOf } from '../../core/workspace/paths.js';
 import { INDEX_NAMES, type Link, type Outline } from './markdown.js';
 

@@ -1,4 +1,4 @@
-import { keyOf } from '../../core/notes/paths.js';
+import { keyOf } from '../../core/kernel/base/paths.js';
 import type { NoteFile } from '../../core/notes/notes.js';
 import { slice } from '../../core/kernel/base/text.js';
 import { mark } from './findings.js';

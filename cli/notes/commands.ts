@@ -6,8 +6,9 @@ import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
-import { writeFolder } from './write-folder.js';
-import { readFolder, readText, toText, type Skipped } from './read-folder.js';
+import { toText } from '../kernel/base/input.js';
+import { writeFolder } from '../kernel/base/write-folder.js';
+import { readFolder, readText, type Skipped } from './read-folder.js';
 import { paint, print, report, table, toJson } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 

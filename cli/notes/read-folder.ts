@@ -1,11 +1,11 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
-import { keyOf, MARKDOWN, notePathSchema } from '../../core/notes/paths.js';
-import { cleanText, NOTE_LIMITS, noteTooLarge, type NoteFile } from '../../core/notes/notes.js';
-import { firstUndecodableLine, decodeText } from '../../core/kernel/base/decode.js';
+import { keyOf } from '../../core/kernel/base/paths.js';
+import { MARKDOWN, notePathSchema } from '../../core/notes/paths.js';
+import { NOTE_LIMITS, noteTooLarge, type NoteFile } from '../../core/notes/notes.js';
 import { describeIssues } from '../../core/kernel/base/validation.js';
-import { lineAt } from '../../core/kernel/base/text.js';
+import { toText } from '../kernel/base/input.js';
 
 export interface Skipped {
   path: string;
@@ -66,20 +66,6 @@ export async function readText(file: string): Promise<string> {
   // UTF-16 with CRLF can take four times the bytes of what is stored, and its mark two more.
   if ((await stat(file).catch(cannotRead(file))).size > 4 * NOTE_LIMITS.noteBytes + 2) throw noteTooLarge(file);
   return toText(await readFile(file).catch(cannotRead(file)), file);
-}
-
-export function toText(bytes: Buffer, name: string): string {
-  const badLine = (line: number, what: string) =>
-    new LongwatchError('unreadable_file', `${name}, line ${line}: ${what}. Save it as UTF-8 and try again.`);
-  let text: string;
-  try {
-    text = decodeText(bytes);
-  } catch {
-    throw badLine(firstUndecodableLine(bytes), 'this is neither UTF-8 nor UTF-16');
-  }
-  // UTF-16 without a byte-order mark decodes as UTF-8 with a NUL beside each letter.
-  if (text.includes('\0')) throw badLine(lineAt(text, text.indexOf('\0')), 'there is a NUL, which text does not have');
-  return cleanText(text);
 }
 
 function cannotRead(path: string) {

@@ -16,7 +16,7 @@ import {
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { moreHint, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
-import { toText } from '../notes/read-folder.js';
+import { toText } from '../kernel/base/input.js';
 import { command, paint, quoted, report, table } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 

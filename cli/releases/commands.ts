@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Probation } from '../../core/releases/contracts.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { writeFolder } from '../notes/write-folder.js';
+import { writeFolder } from '../kernel/base/write-folder.js';
 import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';

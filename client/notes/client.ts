@@ -1,5 +1,4 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { keyOf } from '../../core/notes/paths.js';
 import * as requests from '../../core/notes/requests.js';
 import type {
   ExportQuery,
@@ -22,7 +21,7 @@ import {
 } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
-import { quotePath } from '../../core/kernel/base/paths.js';
+import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
 import * as changes from '../../store/notes/changes.js';
 import * as store from '../../store/notes/notes.js';
 import type { Bind, Caller } from '../kernel/base/backend.js';

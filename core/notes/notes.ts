@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Agent } from '../kernel/agents/definitions.js';
 import { LongwatchError } from '../kernel/base/errors.js';
-import { normalizeLineEnds } from '../kernel/base/text.js';
 import { notePathSchema } from './paths.js';
 import { quotePath } from '../kernel/base/paths.js';
 
@@ -67,14 +66,6 @@ export type NoteToolName = (typeof READ_TOOLS | typeof WRITE_TOOLS)[number];
 export function noteToolNames({ notes }: Agent): NoteToolName[] {
   if (!notes) return [];
   return notes === 'write' ? [...READ_TOOLS, ...WRITE_TOOLS] : [...READ_TOOLS];
-}
-
-/** Text as it is stored: no byte-order mark, LF for every line's end, and U+FFFD for what a text file cannot hold. */
-export function cleanText(text: string): string {
-  return normalizeLineEnds(text)
-    .toWellFormed()
-    .replace(/^\ufeff+/, '')
-    .replaceAll('\0', '\ufffd');
 }
 
 export function noteTooLarge(path: string): LongwatchError {

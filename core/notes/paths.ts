@@ -6,12 +6,6 @@ const NAME_BYTES = 255;
 
 export const MARKDOWN = /\.(md|markdown)$/i;
 
-/** What a path is found by: the same in any letter case and Unicode form. */
-export function keyOf(path: string): string {
-  // The lower case of a sigma depends on what follows it.
-  return path.toLowerCase().replaceAll('ς', 'σ').normalize('NFC');
-}
-
 function tidy(path: string): string {
   return namesOf(path.normalize('NFC')).join('/');
 }

@@ -34,7 +34,7 @@ declare module '../kernel/agents/definitions.js' {
 }
 
 declare module '../kernel/agents/info.js' {
-  interface AgentInfo extends Pick<AgentStatus, 'schedule' | 'scope' | 'passes'> {}
+  interface AgentInfo extends Pick<AgentStatus, 'schedule' | 'passes'> {}
   interface Settings {
     schedule?: Schedule | null;
   }

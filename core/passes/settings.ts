@@ -54,7 +54,7 @@ export const agentStatusSchema = z.object({
         .describe('How long after the last event a pass starts. Null if events wait for the schedule'),
     })
     .nullable(),
-  scope: z.enum(['user', 'instance']),
+
   passes: z.object({ concurrency: z.int(), maxWorkTime: z.string(), retryDelay: z.string() }),
   maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
   maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),

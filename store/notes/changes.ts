@@ -1,8 +1,7 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { keyOf } from '../../core/notes/paths.js';
+import { cleanText } from '../../core/kernel/base/text.js';
 import { indexOf } from '../../core/notes/search.js';
 import {
-  cleanText,
   NOTE_LIMITS,
   noteTooLarge,
   unknownNote,
@@ -11,7 +10,7 @@ import {
   type NoteFile,
   type NoteInfo,
 } from '../../core/notes/notes.js';
-import { quotePath } from '../../core/kernel/base/paths.js';
+import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 

@@ -1,5 +1,4 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { keyOf } from '../../core/notes/paths.js';
 import { queryWords, snippetOf, toTsQuery } from '../../core/notes/search.js';
 import {
   unknownNote,
@@ -10,7 +9,7 @@ import {
   type NoteScope,
 } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { quotePath } from '../../core/kernel/base/paths.js';
+import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
 import type { Sql } from '../kernel/base/database.js';
 
 /** The owner of shared notes. It cannot clash with a user's id, which is never empty. */

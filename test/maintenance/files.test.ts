@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { writeFolder } from '../../cli/notes/write-folder.js';
+import { writeFolder } from '../../cli/kernel/base/write-folder.js';
 import { verdictOf } from '../../core/maintenance/attempts/verdicts.js';
 import { prepareConfig } from '../../core/features.js';
 import { beginProbation, evaluateProbation } from '../../core/maintenance/probation.js';
 import { parseRelease, releaseId } from '../../core/releases/releases.js';
-import { readFolders } from '../../workers/releases/files.js';
+import { readFolders } from '../../workers/load-config.js';
 import { check } from '../support/properties.js';
 import { tempFolder } from '../support/cleanup.js';
 import { folderWith } from '../support/folders.js';

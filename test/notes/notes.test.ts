@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { cleanText, NOTE_LIMITS } from '../../core/notes/notes.js';
+import { cleanText } from '../../core/kernel/base/text.js';
+import { NOTE_LIMITS } from '../../core/notes/notes.js';
 import { refusal, served } from '../kernel/http/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation } from '../support/longwatch.js';

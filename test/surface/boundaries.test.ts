@@ -1,26 +1,12 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { tempFolder } from '../support/cleanup.js';
+import { projectWith } from './project.js';
 
-const { modular, features } = JSON.parse(readFileSync(join(PACKAGE_ROOT, '.oxlintrc.json'), 'utf8')).rules[
+const { modular } = JSON.parse(readFileSync(join(PACKAGE_ROOT, '.oxlintrc.json'), 'utf8')).rules[
   'boundaries/imports'
 ][1];
-
-/** A project with these files and folders of ours, and `files` written on top. */
-function projectWith(copied: string[], files: Record<string, string>) {
-  const folder = tempFolder();
-  for (const name of ['package.json', ...copied]) cpSync(join(PACKAGE_ROOT, name), join(folder, name), { recursive: true });
-  symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(folder, 'node_modules'));
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
-  return (tool: string, ...args: string[]) =>
-    spawnSync(join(PACKAGE_ROOT, 'node_modules', '.bin', tool), args, { cwd: folder, encoding: 'utf8' });
-}
 
 describe('the linter', () => {
   const BREACHES = {
@@ -44,9 +30,13 @@ describe('the linter', () => {
 
   it('fails on an import that crosses a boundary or closes a circle, and on no other', () => {
     const breaches = Object.fromEntries(Object.entries(BREACHES).map(([file, [text]]) => [file, text]));
-    const run = projectWith(['.oxlintrc.json', 'scripts/lint-boundaries.js'], { ...breaches, ...ALLOWED });
+    const { run } = projectWith(['.oxlintrc.json', 'scripts/lint-boundaries.js'], { ...breaches, ...ALLOWED });
     const { status, stdout } = run('oxlint', '--format=unix', 'core', 'store', 'workflows');
-    const about = (file: string) => stdout.split('\n').filter((line) => line.startsWith(`${file}:`)).join('\n');
+    const about = (file: string) =>
+      stdout
+        .split('\n')
+        .filter((line) => line.startsWith(`${file}:`))
+        .join('\n');
     assert.equal(status, 1);
     for (const [file, [, expected]] of Object.entries(BREACHES)) assert.match(about(file), expected, file);
     assert.deepEqual(Object.keys(ALLOWED).filter(about), []);
@@ -55,20 +45,18 @@ describe('the linter', () => {
 
 // Features add fields to the kernel's types, and using such a field needs no import. Only the compiler can see that.
 describe('the compiler', () => {
-  function compileOnly(parts: string[], files = {}) {
-    const folders = modular
-      // Their commands load the user's whole config, and so every feature.
-      .filter((layer) => !['workers', 'cli'].includes(layer) || parts.length === 1)
-      .flatMap((layer) => readdirSync(join(PACKAGE_ROOT, layer)).flatMap((name) => (parts.includes(name) ? `${layer}/${name}` : [])));
-    return projectWith(['tsconfig.json', ...folders], files)('tsc', '--noEmit').stdout;
+  function compileKernel(files = {}) {
+    const folders = modular.map((layer) => `${layer}/kernel`);
+    return projectWith(['tsconfig.json', ...folders], files).run('tsc', '--noEmit').stdout;
   }
 
   it('accepts the kernel with every feature deleted', () => {
-    assert.equal(compileOnly(['kernel']), '');
+    assert.equal(compileKernel(), '');
   });
 
   it("would refuse a kernel that reads a feature's field", () => {
-    const text = "import type { JobRow } from './jobs/jobs.js';\nexport const isAttempt = (job: JobRow) => job.isAttempt;";
-    assert.match(compileOnly(['kernel'], { 'store/kernel/peek.ts': text }), /peek\.ts.*isAttempt/);
+    const text =
+      "import type { JobRow } from './jobs/jobs.js';\nexport const isAttempt = (job: JobRow) => job.isAttempt;";
+    assert.match(compileKernel({ 'store/kernel/peek.ts': text }), /peek\.ts.*isAttempt/);
   });
 });

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { blocksOf, compile, read, TUTORIAL, tutorialFiles } from './pages.js';
+import { blocksOf, compile, NEW_FEATURE, read, TUTORIAL, tutorialFiles } from './pages.js';
 
 const files = [
   'README.md',
@@ -40,20 +40,37 @@ const anchorsOf = (file: string) =>
 
 describe('the manual', () => {
   it('has TypeScript samples that all compile', () => {
-    const samples = [...pages.keys()].flatMap((file) =>
-      file === TUTORIAL
-        ? Object.entries(tutorialFiles()).map(([name, content]) => [`tutorial/${name}`, content])
-        : blocksOf(file, 'ts').map(({ map, content }) => [
-            `${file.replaceAll('/', '-')}-line-${map[0] + 1}.ts`,
-            content,
-          ]),
-    );
+    // That page's code is part of the source, and has a test of its own.
+    const samples = [...pages.keys()]
+      .filter((file) => file !== NEW_FEATURE)
+      .flatMap((file) =>
+        file === TUTORIAL
+          ? Object.entries(tutorialFiles()).map(([name, content]) => [`tutorial/${name}`, content])
+          : blocksOf(file, 'ts').map(({ map, content }) => [
+              `${file.replaceAll('/', '-')}-line-${map[0] + 1}.ts`,
+              content,
+            ]),
+      );
     assert.ok(samples.length > 25);
     assert.deepEqual(compile(Object.fromEntries(samples)), { status: 0, stdout: '' });
   });
 
   it('would be told of a sample with a field that does not exist', () => {
     assert.match(compile({ 'wrong.ts': "defineAgent({ instructions: '', toolz: {} });" }).stdout, /wrong\.ts.*toolz/);
+  });
+
+  it('names no file or folder of the source that does not exist, in the pages about the source', () => {
+    const named = [...pages.keys()]
+      .filter((file) => file.startsWith('docs/internals/'))
+      .flatMap(
+        (file) =>
+          read(file).match(/(?<=`)(core|store|activities|workflows|workers|client|cli|test)\/[\w./-]*(?=`)/g) ?? [],
+      );
+    assert.ok(named.length > 50);
+    assert.deepEqual(
+      named.filter((path) => !path.includes('dice') && !existsSync(join(PACKAGE_ROOT, path))),
+      [],
+    );
   });
 
   it('has no link to a missing file or heading', () => {

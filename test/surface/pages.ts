@@ -43,3 +43,5 @@ export function compile(samples: Record<string, string>, { withReader = true } =
   });
   return { status, stdout };
 }
+
+export const NEW_FEATURE = 'docs/internals/adding-a-feature.md';

@@ -1,28 +1,15 @@
 // Reads the folders that a config names for an agent's release and its skills.
 import { basename, resolve } from 'node:path';
 import { wrong } from '../../core/kernel/agents/config-fields.js';
-import type { Agent, Config } from '../../core/kernel/agents/definitions.js';
+import type { Agent } from '../../core/kernel/agents/definitions.js';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
-import { isRecord } from '../../core/kernel/base/json.js';
 import { promptFiles, type LoadedAgent } from '../../core/releases/config.js';
 import { INSTRUCTIONS_FILE } from '../../core/releases/releases.js';
-import { readChecks } from '../checks/files.js';
 import { listFolder, readText } from './skills/disk.js';
 import { readSkills } from './skills/read.js';
 
-/** Replaces the config's folder paths with the folders' contents. Malformed values are left for config validation. */
-export function readFolders(config: Config, base: string): Config {
-  if (!isRecord(config) || !isRecord(config.agents)) return config;
-  const agents = Object.entries(config.agents).map(([id, agent]) => [
-    id,
-    isRecord(agent) ? readAgent(agent as Agent, base, `agents.${id}`) : agent,
-  ]);
-  return { ...config, agents: Object.fromEntries(agents) as Config['agents'] };
-}
-
-function readAgent(given: Agent, base: string, path: string): Agent {
-  const agent =
-    given.checks === undefined ? given : { ...given, checks: readChecks(given.checks, base, `${path}.checks`) };
+/** Replaces the paths in `release` and `skills` with the contents of those folders. */
+export function readReleaseFolders(agent: Agent, base: string, path: string): Agent {
   const { release, ...rest } = agent;
   const folders = [agent.skills].flat();
   if (typeof release === 'string') {

@@ -2,7 +2,13 @@ import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
-import type { AgentContext, Briefing, JobContext } from '../../../core/kernel/agents/contexts.js';
+import type {
+  AgentContext,
+  Briefing,
+  Conclusion,
+  ConclusionContext,
+  JobContext,
+} from '../../../core/kernel/agents/contexts.js';
 import type { Environment } from '../../../core/kernel/agents/environments.js';
 import type { CallResult } from '../../../core/kernel/calls/results.js';
 import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
@@ -39,6 +45,8 @@ export interface Feature {
   guard?: CallGuard;
   prompts?: PromptSource;
   approvals?: ApprovalListener;
+  /** Returns a function that throws if the feature's part of what the agent's `conclude` returns is wrong. */
+  conclusionCheck?(context: ConclusionContext): (conclusion: Conclusion) => void;
   /** The agent's working environment, which the kernel suspends while a job waits. */
   environmentOf?(agent: ReadyAgent): Environment | undefined;
   /** Runs as the worker starts, before it publishes its agents. */

@@ -41,17 +41,17 @@ export async function concludeJob(services: Services, { head }: { head: string |
 }
 
 async function conclude(
-  { config }: Services,
+  { config, features }: Services,
   agent: Agent,
   job: JobRow,
   context: ConclusionContext,
 ): Promise<Conclusion | JobError> {
-  const ids = new Set(context.events.map(({ id }) => id));
+  // Made first, because the agent's function could change its context.
+  const checks = features.flatMap((feature) => feature.conclusionCheck?.(context) ?? []);
   try {
     const parsed = config.conclusionSchema.safeParse((await runHook(job, () => agent.conclude?.(context))) ?? {});
     if (!parsed.success) throw new Error(describeIssues(parsed.error));
-    const stray = parsed.data.decisions?.find(({ event }) => !ids.has(event));
-    if (stray) throw new Error(`${stray.event} is not the id of an event that this job has`);
+    for (const check of checks) check(parsed.data);
     return parsed.data;
   } catch (error) {
     const message = `the agent's conclude function failed (${shorten(messageOf(error), 600)}). Mend it, then retry the job.`;

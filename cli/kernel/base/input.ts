@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { firstUndecodableLine, decodeText } from '../../../core/kernel/base/decode.js';
+import { cleanText, lineAt } from '../../../core/kernel/base/text.js';
 
 /** UTF-16 and indentation make a file larger than the request that it becomes. */
 const MAX_BYTES = 4 * LIMITS.bodyBytes;
@@ -29,4 +30,19 @@ export async function readInput(file = '-'): Promise<string> {
     const line = firstUndecodableLine(bytes);
     throw new LongwatchError('unreadable_file', `line ${line}: ${name} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
   }
+}
+
+/** The text of a Markdown file, with Unix line ends and no byte-order mark. */
+export function toText(bytes: Buffer, name: string): string {
+  const badLine = (line: number, what: string) =>
+    new LongwatchError('unreadable_file', `${name}, line ${line}: ${what}. Save it as UTF-8 and try again.`);
+  let text: string;
+  try {
+    text = decodeText(bytes);
+  } catch {
+    throw badLine(firstUndecodableLine(bytes), 'this is neither UTF-8 nor UTF-16');
+  }
+  // UTF-16 without a byte-order mark decodes as UTF-8 with a NUL beside each letter.
+  if (text.includes('\0')) throw badLine(lineAt(text, text.indexOf('\0')), 'there is a NUL, which text does not have');
+  return cleanText(text);
 }

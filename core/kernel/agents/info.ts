@@ -15,6 +15,7 @@ export const agentInfoSchema = z.object({
   dailyBudget: dailyBudgetSchema.nullable(),
   group: z.string().nullable(),
   hasApprover: z.boolean().describe('It has an approver in code, so no standing rule counts'),
+  scope: z.enum(['user', 'instance']),
   tools: z.array(
     z.object({
       name: z.string(),

@@ -46,6 +46,7 @@ export function prepareAgent(
     dailyBudget: definition.dailyBudget ? asStored(definition.dailyBudget) : null,
     group: definition.group ?? null,
     hasApprover: definition.approver !== undefined,
+    scope: 'user',
     tools: tools.map(describeTool),
   } as AgentInfo;
   for (const part of parts) Object.assign(info, part.info?.(definition, source));

@@ -1,9 +1,10 @@
 // The one place where the bytes of a user's file or request become text.
-import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { getBOMEncoding } from 'whatwg-encoding';
 import { lineAt } from './text.js';
 
+/** The library's own `decode` is not used, because it replaces invalid bytes where this must throw. */
 function decode(bytes: Uint8Array, { stream = false } = {}): string {
-  return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes, { stream });
+  return new TextDecoder(getBOMEncoding(bytes) ?? undefined, { fatal: true }).decode(bytes, { stream });
 }
 
 /** Reads UTF-8, or UTF-16 with a byte-order mark. Throws a TypeError on anything else, and never replaces a character. */

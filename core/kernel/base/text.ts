@@ -43,3 +43,11 @@ export function normalizeLineEnds(text: string): string {
 export function lineAt(text: string, index: number): number {
   return normalizeLineEnds(text.slice(0, index)).split('\n').length;
 }
+
+/** Text as it is stored: no byte-order mark, LF for every line's end, and U+FFFD for what a text file cannot hold. */
+export function cleanText(text: string): string {
+  return normalizeLineEnds(text)
+    .toWellFormed()
+    .replace(/^\ufeff+/, '')
+    .replaceAll('\0', '\ufffd');
+}

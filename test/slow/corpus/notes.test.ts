@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFolder } from '../../../cli/notes/write-folder.js';
+import { writeFolder } from '../../../cli/kernel/base/write-folder.js';
 import { readFolder } from '../../../cli/notes/read-folder.js';
 import { brief, linter, writer } from '../../notes/helpers.js';
 import { tempFolder } from '../../support/cleanup.js';

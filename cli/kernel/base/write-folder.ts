@@ -1,11 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
-import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
-import { keyOf } from '../../core/notes/paths.js';
-import type { NoteFile } from '../../core/notes/notes.js';
-import { readText } from './read-folder.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { keyOf } from '../../../core/kernel/base/paths.js';
+import { toText } from './input.js';
+
+interface TextFile {
+  path: string;
+  text: string;
+}
 
 interface Target {
   file: string;
@@ -16,13 +20,13 @@ interface Target {
 /** Writes notes or a release as files. It checks every file before it writes any, and it deletes nothing. */
 export async function writeFolder(
   root: string,
-  notes: NoteFile[],
+  given: TextFile[],
   { force = false } = {},
 ): Promise<{ written: number; unchanged: number }> {
   try {
     const listings = new Map<string, Dirent[]>();
     const targets: Target[] = [];
-    for (const note of notes) targets.push(await findTarget(root, note, listings));
+    for (const file of given) targets.push(await findTarget(root, file, listings));
 
     const differing = targets.filter(({ state }) => state === 'differs').map(({ file }) => file);
     if (differing.length > 0 && !force) {
@@ -42,7 +46,7 @@ export async function writeFolder(
 }
 
 /** Names are matched ignoring case and Unicode form, as notes are, so that no duplicate file is created. */
-async function findTarget(root: string, { path, text }: NoteFile, listings: Map<string, Dirent[]>): Promise<Target> {
+async function findTarget(root: string, { path, text }: TextFile, listings: Map<string, Dirent[]>): Promise<Target> {
   const names = path.split('/');
   // The paths come from the server, so reject any that could leave the folder.
   if (names.some((name) => /^\.|^$|[\\\0]/.test(name)))
@@ -63,7 +67,12 @@ async function findTarget(root: string, { path, text }: NoteFile, listings: Map<
       throw new LongwatchError('already_exists', `nothing was written, since ${file} ${what}. Move it.`);
     }
   }
-  return { file, text, state: (await readText(file).catch(() => undefined)) === text ? 'same' : 'differs' };
+  return { file, text, state: (await hasText(file, text).catch(() => false)) ? 'same' : 'differs' };
+}
+
+async function hasText(file: string, text: string): Promise<boolean> {
+  // As UTF-16 with CRLF and a byte-order mark, the same text is at most this large.
+  return (await stat(file)).size <= 4 * Buffer.byteLength(text) + 3 && toText(await readFile(file), file) === text;
 }
 
 function list(folder: string): Promise<Dirent[]> {
