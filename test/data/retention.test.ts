@@ -18,7 +18,7 @@ import { assertFails, shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
-import { skipWithout } from '../support/skip.js';
+import { skipOnPglite } from '../support/skip.js';
 import { LIFECYCLE } from '../../store/features.js';
 
 const ALL = { jobs: '90d', events: '90d', notifications: '90d' };
@@ -208,7 +208,7 @@ describe('retention (scripted model)', () => {
 
   it('deletes an old event that no agent took, unless another installation might yet, and though jobs fail to go', async function () {
     const shared = await installation();
-    if ((await shared.db`select version()`)[0].version.match(/wasm|emscripten/i)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
     const name = uniqueName('pruned');
     await shared.db`create database ${shared.db(name)}`;
     const db = openDatabase(Object.assign(new URL(shared.env.DATABASE_URL), { pathname: name }).href);

@@ -3,10 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readJson, writeJson } from '../../workers/local/files.js';
-import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
 import { identify, isRunning, ProcessIdentity, findByPs } from '../../activities/kernel/processes/table.js';
 import { failsWith, kill, NO_POSTGRES, NO_TEMPORAL, runningIn, until, useSandbox } from './helpers.js';
-import { skipWithout } from '../support/skip.js';
+import { skipOnPglite, skipWithout } from '../support/skip.js';
 
 const NOTHING = { ...NO_TEMPORAL, ...NO_POSTGRES };
 
@@ -55,7 +54,7 @@ describe('the local stack after its owner dies', () => {
   });
 
   it('creates the database afresh after initdb was killed half-way', async function () {
-    if (!(await findInstalledPostgres(process.env, {}))) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
     const dataDir = sandbox.folder();
     const cutShort = assert.rejects(
       sandbox.start(dataDir, NO_TEMPORAL),

@@ -14,7 +14,7 @@ import { call, installation, spyTool, uniqueName } from '../support/longwatch.js
 import { deadAddress } from '../support/ports.js';
 import { gate, until } from '../support/until.js';
 import { CONFIG, operatorOf } from './helpers.js';
-import { skipWithout } from '../support/skip.js';
+import { skipOnPglite } from '../support/skip.js';
 
 const codesOf = (findings) => findings.flatMap(({ code }) => code ?? []);
 
@@ -75,7 +75,7 @@ describe('longwatch doctor (scripted model)', () => {
 
   it('leaves an empty database empty, and finds unsafe commits and a missing namespace', async function () {
     const lw = await installation();
-    if ((await lw.db`select version()`)[0].version.match(/wasm|emscripten/i)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
     const name = uniqueName('empty');
     await lw.db`create database ${lw.db(name)}`;
     await lw.db`alter database ${lw.db(name)} set synchronous_commit = off`;

@@ -1,3 +1,5 @@
+import { sharedServers } from './servers.js';
+
 /** What a machine may lack, and what to do about it. */
 const REMEDIES = {
   bubblewrap: 'Install bubblewrap, and allow user namespaces.',
@@ -23,4 +25,10 @@ export function skipWithout(context: Mocha.Context, requirement: Requirement, de
   const skipped = context.test.type === 'hook' ? context.test.parent : context.test;
   console.error(`Skipped "${skipped.fullTitle()}": it ${message}`);
   return context.skip();
+}
+
+/** For a test that needs a Postgres server. PGlite has one database, and runs one transaction at a time. */
+export async function skipOnPglite(context: Mocha.Context) {
+  const [{ version }] = await (await sharedServers()).db`select version()`;
+  if (/emscripten|wasm/i.test(version)) skipWithout(context, 'postgres');
 }

@@ -12,7 +12,7 @@ import { tempFolder } from '../support/cleanup.js';
 import { gate } from '../support/until.js';
 import { bareJob } from './helpers.js';
 import { anyTree } from './trees.js';
-import { skipWithout } from '../support/skip.js';
+import { skipOnPglite } from '../support/skip.js';
 
 describe('saving a folder (real Postgres)', () => {
   it('gives back the tree that was saved, whatever was saved before', async () => {
@@ -111,7 +111,7 @@ describe('file tools (real Postgres)', () => {
   it('are not locked out for ever by a worker that froze in a transaction', async function () {
     const job = await bareJob(true);
     // PGlite has one session, which such a worker keeps.
-    if (/emscripten|pglite/i.test((await job.db`select version()`)[0].version)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
     const { use } = await job.worker();
     const [locked, thaw] = [gate(), gate()];
     const frozen = job.db.begin(async (sql) => {

@@ -6,7 +6,7 @@ import { readyCasesForNewChecks } from '../../../store/maintenance/cases/claims.
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { maintained } from '../../maintenance/cases/helpers.js';
 import { until } from '../../support/until.js';
-import { skipWithout } from '../../support/skip.js';
+import { skipOnPglite } from '../../support/skip.js';
 import { LIFECYCLE } from '../../../store/features.js';
 
 const CANCELLED = { status: 'cancelled', error: { code: 'cancelled', message: 'No longer wanted.' } } as const;
@@ -15,8 +15,7 @@ describe('transactions side by side', () => {
   let world: Awaited<ReturnType<typeof maintained>>;
   beforeEach(async function () {
     world = await maintained({ worker: false });
-    // PGlite runs one transaction at a time.
-    if (/emscripten|wasm/i.test((await world.lw.db`select version()`)[0].version)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
   });
 
   /** Holds the user's cases until `rival` waits for them, and then lists the tables that it has written to by then. */

@@ -15,7 +15,7 @@ import { startLocalStack } from '../../../workers/local/stack.js';
 import { afterTest } from '../../support/cleanup.js';
 import { cleanEnv, sharedServers } from '../../support/servers.js';
 import { until } from '../../support/until.js';
-import { skipWithout } from '../../support/skip.js';
+import { skipOnPglite } from '../../support/skip.js';
 
 const files = (await readdir(new URL('../../../store/migrations/', import.meta.url))).toSorted();
 const versions = files.map((_, index) => index + 1);
@@ -103,8 +103,7 @@ describe('migrations', () => {
   });
 
   it('wait for a transaction that holds a job, and do not deadlock when it goes on to write the transcript', async function () {
-    // PGlite runs one transaction at a time.
-    if (/emscripten|wasm/.test((await db`select version()`)[0].version)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
     await db`create schema longwatch`;
     await db`create table longwatch.migrations (version integer primary key, applied_at timestamptz not null default now())`;
     for (const file of files.slice(0, 13))

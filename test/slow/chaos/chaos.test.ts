@@ -3,8 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 import { afterTest } from '../../support/cleanup.js';
-import { cleanEnv, sharedServers } from '../../support/servers.js';
-import { skipWithout } from '../../support/skip.js';
+import { cleanEnv } from '../../support/servers.js';
+import { skipOnPglite } from '../../support/skip.js';
 
 /** Does what `npm run chaos -- <flag>` does, and asserts that it passes. Returns its report. */
 async function chaos(flag: string) {
@@ -22,8 +22,7 @@ describe('chaos (real processes, scripted model)', function () {
   this.timeout(15 * 60_000);
 
   before(async function () {
-    const [{ version }] = await (await sharedServers()).db`select version()`;
-    if (/emscripten|wasm/i.test(version)) skipWithout(this, 'postgres');
+    await skipOnPglite(this);
   });
 
   it('keeps every rule through one fault of each kind', async () => {
