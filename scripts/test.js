@@ -30,13 +30,14 @@ function filesNamedBy(name) {
 }
 
 // Only Mocha knows which of its flags take a value.
-const names = loadOptions(flags)._.map(String);
+const options = loadOptions(flags);
+const names = options._.map(String);
 for (const name of names) flags.splice(flags.lastIndexOf(name), 1);
 const files = names.length > 0 ? [...new Set(names.flatMap(filesNamedBy))] : suite;
 // The largest files go first, so that the run does not end with one long file and idle cores.
 files.sort((a, b) => statSync(b).size - statSync(a).size);
 
-const jobs = Math.min(files.length, isSlow ? 2 : 3);
+const jobs = Math.min(files.length, options.jobs ?? (isSlow ? 2 : 3));
 const defaults = jobs > 1 ? ['--parallel', `--jobs=${jobs}`] : ['--fail-zero'];
 // This catches an `it.skip`. See test/support/skip.ts for tests that need something of the machine.
 if (process.env.CI && !process.env.TEST_MAY_LACK) defaults.push('--forbid-pending');
