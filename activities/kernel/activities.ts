@@ -87,11 +87,8 @@ function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailur
   const where = logFields();
   if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
   if (isOutage(err)) {
-    log.warn(
-      { err, ...where },
-      'a server is away, or this machine is short of something; the step will be tried again',
-    );
-    return ApplicationFailure.retryable('Postgres or Temporal is away.', 'server_unreachable');
+    log.warn({ err, ...where }, 'a server is unavailable, or this machine is out of resources; retrying');
+    return ApplicationFailure.retryable('Postgres or Temporal is unavailable.', 'server_unreachable');
   }
   log.error({ err, ...where }, 'a step failed unexpectedly');
   return ApplicationFailure.nonRetryable(

@@ -20,7 +20,7 @@ export async function runJob(input: JobInput, loop: (state: JobState) => Promise
     const result = await Promise.race([loop(state), state.fault]);
     if (result.status === 'failed') {
       throw ApplicationFailure.nonRetryable(
-        '`longwatch show` has the cause, and `longwatch retry` carries the job on.',
+        '`longwatch show` has the cause, and `longwatch retry` resumes the job.',
         result.code,
       );
     }

@@ -38,12 +38,8 @@ interface AcceptedAnswer extends Answer {
 }
 
 /** Applies an answer to an approval. An invalid answer is refused, and the approval stays pending. */
-export async function applyAnswer(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  { command, sent }: Answer,
-): Promise<Verdict> {
+export async function applyAnswer(services: Services, sql: Sql, job: JobRow, answer: Answer): Promise<Verdict> {
+  const { command, sent } = answer;
   const approval = await findApproval(sql, job.id, command.approvalId);
   if (!approval)
     return rejected(
@@ -52,7 +48,7 @@ export async function applyAnswer(
     );
   const approver = await approverOf(sql, sent);
   if (!approver) return rejected('not_an_approver', 'whoever sent this answer has been deleted since.');
-  const refusal = validateAnswer(approval, approver, { command, sent });
+  const refusal = validateAnswer(approval, approver, answer);
   if (refusal) return refusal;
 
   if (command.decision === 'deny') {
@@ -142,11 +138,8 @@ async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, cal
   return APPLIED;
 }
 
-async function passReview(
-  sql: Sql,
-  job: JobRow,
-  { command: { note }, sent, approval, call }: AcceptedAnswer,
-): Promise<Verdict> {
+async function passReview(sql: Sql, job: JobRow, { command, sent, approval, call }: AcceptedAnswer): Promise<Verdict> {
+  const { note } = command;
   await closeApproval(sql, job, approval, { status: 'approved', note, decidedBy: sent.issuedBy });
   await settleCall(sql, job, call, withNote({ status: 'ok', text: 'Approved.' }, note));
   return APPLIED;

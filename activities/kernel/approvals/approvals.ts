@@ -76,8 +76,8 @@ function findParkLimitError(services: Services, job: JobRow): { owner: JobRow; e
   for (const owner of [...job.ancestors, job]) {
     const max = agentOf(services, owner)?.definition.maxParks ?? DEFAULT_MAX_PARKS;
     if (owner.parks - owner.parksAtRetry < max) continue;
-    const remedy = 'See whether it is going in circles. Retry the job to allow as many again, or raise maxParks.';
-    const message = `${owner.agent} has stopped to ask as often as it may (${max}). ${remedy}`;
+    const remedy = 'Check whether it is stuck in a loop. Retry the job to reset the count, or raise maxParks.';
+    const message = `${owner.agent} has reached its limit on waits for a person (${max}). ${remedy}`;
     return { owner, error: { code: 'too_many_parks', message } };
   }
   return undefined;

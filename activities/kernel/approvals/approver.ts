@@ -36,7 +36,7 @@ export async function consultApprover(services: Services, { id }: { id: string }
     await withCurrentJob(services, null, async (sql, job) => {
       if ((await findApproval(sql, job.id, id))?.status !== 'pending') return;
       const ref = newId('cmd');
-      const message = `The approver failed or took too long over ${id}. The worker's log has the cause.`;
+      const message = `The approver failed or timed out on ${id}. The worker's log has the cause.`;
       if (answer === 'failed') await appendLog(sql, job, { type: 'progress', code: 'approver_failed', message });
       else await insertIntervention(sql, job, { ref, id: ref, payload: answer, issuedBy: BY_CODE, via: 'approver' });
     });

@@ -57,7 +57,7 @@ export function budgetSpentEnding(job: JobRow): Ending {
   const { limit = 'the budget is spent', isOwn = true } = findSpentLimit(job) ?? {};
   const error = isOwn
     ? { code: 'budget_spent', message: `${limit}. Raise the agent's budget, then retry the job.` }
-    : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job goes on when that is raised.` };
+    : { code: 'parent_budget_spent', message: `a parent job's ${limit}. This job resumes when that is raised.` };
   return { status: 'failed', error };
 }
 

@@ -35,7 +35,7 @@ async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise
   const spent = findSpentLimit(job);
   if (!spent) return undefined;
   if (spent.isOwn && asksForBudget(services, job))
-    return { kind: 'budget', reason: `${spent.limit}. Raise it to go on.`, ttlMs: toMs(DEFAULT_TTL) };
+    return { kind: 'budget', reason: `${spent.limit}. Raise it to continue.`, ttlMs: toMs(DEFAULT_TTL) };
   await beginEnding(sql, job, budgetSpentEnding(job));
   return undefined;
 }

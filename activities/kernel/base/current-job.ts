@@ -14,7 +14,7 @@ export function currentRun(): { jobId: string; runId: string } {
 
 export function resetUnsupported(): ApplicationFailure {
   const message =
-    'This run does not own the job, as happens after a reset. Use `longwatch retry` to carry a failed job on.';
+    'This run does not own the job, as happens after a reset. Use `longwatch retry` to resume a failed job.';
   return ApplicationFailure.nonRetryable(message, 'reset_unsupported');
 }
 

@@ -54,7 +54,7 @@ async function conclude(
     for (const check of checks) check(parsed.data);
     return parsed.data;
   } catch (error) {
-    const message = `the agent's conclude function failed (${shorten(messageOf(error), 600)}). Mend it, then retry the job.`;
+    const message = `the agent's conclude function failed (${shorten(messageOf(error), 600)}). Fix it, then retry the job.`;
     return { code: 'conclude_failed', message };
   }
 }

@@ -27,7 +27,7 @@ async function suspendEnvironment(services: Services): Promise<boolean> {
     const problem = await unlessEnding(services, job, 'suspend');
     if (problem === undefined) return true;
 
-    const unrestored = await runEnvironmentStep(services, job, 'restore', services.shutdown);
+    const unrestored = await runStep(services, job, 'restore', services.shutdown);
     const since = unrestored === undefined ? 'It was restored' : `Nor could it be restored (${unrestored})`;
     await fail(services, `the job could not park, because its environment was not suspended (${problem}). ${since}.`);
     return false;
@@ -48,7 +48,7 @@ async function restoreEnvironment(services: Services): Promise<boolean> {
 /** The final suspend. The job's outcome is already decided, so a failure is only logged. */
 async function closeEnvironment(services: Services): Promise<void> {
   await withHeartbeats(async () => {
-    const problem = await runEnvironmentStep(services, await readCurrentJob(services), 'suspend', services.shutdown);
+    const problem = await runStep(services, await readCurrentJob(services), 'suspend', services.shutdown);
     if (problem === undefined) return;
     const message = `The environment was not closed (${problem}). What ran in the background may be unsaved, or still run.`;
     await withCurrentJob(services, null, (sql, job) =>
@@ -63,16 +63,11 @@ function readCurrentJob(services: Services): Promise<JobRow> {
 
 function unlessEnding(services: Services, job: JobRow, step: Step): Promise<string | undefined> {
   const isEnding = ({ ending }: JobRow) => ending !== null;
-  return watchingJob(services, job.id, isEnding, (stop) => runEnvironmentStep(services, job, step, stop));
+  return watchingJob(services, job.id, isEnding, (stop) => runStep(services, job, step, stop));
 }
 
 /** Returns an error message if the step failed. Throws if the worker is shutting down, so that another worker retries. */
-async function runEnvironmentStep(
-  services: Services,
-  job: JobRow,
-  step: Step,
-  stop: AbortSignal,
-): Promise<string | undefined> {
+async function runStep(services: Services, job: JobRow, step: Step, stop: AbortSignal): Promise<string | undefined> {
   const agent = agentOf(services, job);
   const [environment] = services.features.flatMap((feature) => (agent && feature.environmentOf?.(agent)) ?? []);
   if (!environment) return undefined;
@@ -110,7 +105,7 @@ async function tryOnce(work: (signal: AbortSignal) => Promise<void>, waitMs: num
 
 /** Fails the job. If it is already ending, it keeps its original reason. */
 function fail(services: Services, what: string): Promise<void> {
-  const error = { code: 'environment_failed', message: `${what} Mend the cause, then retry the job.` };
+  const error = { code: 'environment_failed', message: `${what} Fix the cause, then retry the job.` };
   return withCurrentJob(services, null, (sql, job) => beginEnding(sql, job, { status: 'failed', error }));
 }
 

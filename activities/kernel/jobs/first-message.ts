@@ -75,7 +75,7 @@ export async function checkedPrompt(
     checkSize(parsed.data.text);
     return parsed.data;
   } catch (error) {
-    const message = `the agent's prompt function failed (${shorten(messageOf(error), 600)}). Mend it, then retry the job.`;
+    const message = `the agent's prompt function failed (${shorten(messageOf(error), 600)}). Fix it, then retry the job.`;
     return { code: 'prompt_failed', message };
   }
 }

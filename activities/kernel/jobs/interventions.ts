@@ -38,11 +38,13 @@ import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';
 import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
+type SignalResult = { outcome: BriefOutcome; facts: InterventionState };
+
 /** Applies or refuses one signal. Its effect, its outcome and its audit record commit together. */
 export async function applySignal(
   services: Services,
   { head, turn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
-): Promise<{ outcome: BriefOutcome; facts: InterventionState }> {
+): Promise<SignalResult> {
   const { jobId, runId } = currentRun();
   const { nth, payload, unreadable } = delivery;
   if (isRecord(payload) && payload.kind === RECHECK) return recheck(services, head);
@@ -76,10 +78,7 @@ export async function applySignal(
 }
 
 /** Handles the signal that a worker sends after a deploy. It is not a user's command, so only its withdrawals are logged. */
-function recheck(
-  services: Services,
-  head: string | null,
-): Promise<{ outcome: BriefOutcome; facts: InterventionState }> {
+function recheck(services: Services, head: string | null): Promise<SignalResult> {
   return withCurrentJob(services, head, async (sql, job) => {
     for (const withdrawal of job.ending ? [] : await findWithdrawals(services, sql, job))
       await withdraw(services, sql, job, withdrawal);
@@ -135,12 +134,8 @@ interface ValidCommand<Kind = InterventionKind> {
   turn: number;
 }
 
-async function applyCommand(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  { command, sent, turn }: ValidCommand,
-): Promise<Verdict> {
+async function applyCommand(services: Services, sql: Sql, job: JobRow, valid: ValidCommand): Promise<Verdict> {
+  const { command, sent, turn } = valid;
   switch (command.kind) {
     case 'respond_to_approval':
       return applyAnswer(services, sql, job, { command, sent });
@@ -158,7 +153,7 @@ async function applyCommand(
       if (command.maxCostUsd !== undefined && findUnpriced(services.config.agents, job.agent)) {
         return rejected(
           'no_price',
-          "a model that this job uses has no known price, so a cost cap could never trip. Add it to the config's prices.",
+          "a model that this job uses has no known price, so a cost cap cannot be enforced. Add it to the config's prices.",
         );
       }
       return updateBudget(sql, job, command, sent);
@@ -181,7 +176,7 @@ async function injectMessage(
   const spared = interrupts ? await interruptSubAgents(sql, job) : [];
   return spared.length === 0
     ? APPLIED
-    : { ...APPLIED, detail: `it is read once ${spared.join(', ')} has ended, which has an approval pending or given.` };
+    : { ...APPLIED, detail: `it is read after ${spared.join(', ')} ends, which has a pending or given approval.` };
 }
 
 async function cancel(sql: Sql, job: JobRow, { reason }: Command<'cancel'>): Promise<Verdict> {

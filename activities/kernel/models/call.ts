@@ -42,15 +42,8 @@ async function ask(call: ModelCall): Promise<ModelAnswer> {
 }
 
 async function send(call: ModelCall, chosen: string | ModelObject, workarounds: Workaround[]): Promise<ModelAnswer> {
-  const {
-    agent,
-    instructions = agent.definition.instructions ?? '',
-    tools,
-    transcript,
-    closing = '',
-    env,
-    signal,
-  } = call;
+  const { agent, tools, transcript, env, signal } = call;
+  const { instructions = agent.definition.instructions ?? '', closing = '' } = call;
   const began = Date.now();
   const reply = new Reply();
   const hangUp = new AbortController();

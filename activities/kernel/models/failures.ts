@@ -20,7 +20,7 @@ export interface ModelFailure {
 export function transientFailure(
   code: string,
   what: string,
-  remedy = 'Retry the job when the provider is well.',
+  remedy = 'Retry the job when the provider has recovered.',
 ): ModelFailure {
   return { code, what, remedy, retryable: true };
 }

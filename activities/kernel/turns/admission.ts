@@ -58,7 +58,8 @@ export async function admitTurn(services: Services, sql: Sql, job: JobRow, user:
     findTurnObjection(services, job) ?? (await findAdmissionError(services, sql, user, agentsOf(job)));
   if (!refusal) return true;
   const { agent, ...error } = refusal;
-  await failLimitOwner(sql, job, family.find((each) => each.agent === (agent ?? each.agent)) ?? job, error);
+  const owner = agent === undefined ? family[0] : family.find((each) => each.agent === agent);
+  await failLimitOwner(sql, job, owner ?? job, error);
   return false;
 }
 

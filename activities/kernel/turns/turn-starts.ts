@@ -42,11 +42,11 @@ export async function beginTurn(
   tryAcquireSlot: TryAcquireSlot,
 ): Promise<TurnResult | StartedTurn> {
   const hasSlot = ({ job, agent }: StartedTurn) => tryAcquireSlot(job.userId, agent.info.model);
-  const unlocked = await tryStartWithoutLock(services, turn);
+  const unlocked = await tryStartUnlocked(services, turn);
   if (unlocked && hasSlot(unlocked)) return unlocked;
 
   const start = await withCurrentJob(services, turn.parentId, async (sql, job) => {
-    const started = await startUnderLock(services, sql, job, turn);
+    const started = await startLocked(services, sql, job, turn);
     if ('kind' in started || hasSlot(started)) return started;
     await recordRefusedTry(sql, job);
     return undefined;
@@ -65,8 +65,8 @@ async function recordRefusedTry(sql: Sql, job: JobRow): Promise<void> {
   await update(sql, 'jobs', job, { turnedAway: activityTryId(activityInfo().attempt) });
 }
 
-/** The fast path: most turns start with one read and no lock. Returns undefined if `startUnderLock` must decide. */
-async function tryStartWithoutLock(services: Services, turn: Turn): Promise<StartedTurn | undefined> {
+/** The fast path: most turns start with one read and no lock. Returns undefined if `startLocked` must decide. */
+async function tryStartUnlocked(services: Services, turn: Turn): Promise<StartedTurn | undefined> {
   const { db } = services;
   const read = await readTurnStart(db, turn.jobId);
   if (!read || read.isReplied) return undefined;
@@ -78,12 +78,7 @@ async function tryStartWithoutLock(services: Services, turn: Turn): Promise<Star
   return { agent, job, policy: policyWithOverrides(services, db, job, user.role, groups) };
 }
 
-async function startUnderLock(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  turn: Turn,
-): Promise<TurnResult | StartedTurn> {
+async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | StartedTurn> {
   const settled = await findTurnResult(sql, job, turn);
   if (settled) return settled;
 

@@ -61,13 +61,13 @@ export async function signal(backend: Backend, sent: InterventionRow): Promise<v
 }
 
 const LOST_RUN_ERRORS = {
-  TERMINATED: { code: 'terminated', message: 'the workflow was terminated in Temporal. Retry the job to carry on.' },
-  TIMED_OUT: { code: 'timed_out', message: 'the workflow timed out in Temporal. Retry the job to carry on.' },
+  TERMINATED: { code: 'terminated', message: 'the workflow was terminated in Temporal. Retry the job to resume it.' },
+  TIMED_OUT: { code: 'timed_out', message: 'the workflow timed out in Temporal. Retry the job to resume it.' },
   RESET: {
     code: 'reset_unsupported',
     message: 'the workflow was reset in Temporal, which could repeat effects. Retry the job instead.',
   },
-  MISSING: { code: 'workflow_lost', message: 'Temporal has no record of the workflow. Retry the job to carry on.' },
+  MISSING: { code: 'workflow_lost', message: 'Temporal has no record of the workflow. Retry the job to resume it.' },
   OTHER: {
     code: 'internal_error',
     message: "the workflow ended unexpectedly. See the worker's log, then retry the job.",

@@ -6,9 +6,8 @@ import type { Sql } from '../base/database.js';
 
 export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
   if (!userId.safeParse(id).success) return undefined;
-  const [account] = await sql<
-    Account[]
-  >`select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`;
+  const [account] = await sql<Account[]>`
+    select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`;
   return account;
 }
 

@@ -29,9 +29,8 @@ export async function removeAgent(sql: Sql, id: string): Promise<void> {
 }
 
 export async function findAgent(sql: Sql, id: string, { lock = false } = {}): Promise<AgentRow | undefined> {
-  const [agent] = await sql<
-    AgentRow[]
-  >`select * from longwatch.agents where id = ${id} ${lock ? sql`for no key update` : sql``}`;
+  const [agent] = await sql<AgentRow[]>`
+    select * from longwatch.agents where id = ${id} ${lock ? sql`for no key update` : sql``}`;
   return agent && toAgent(agent);
 }
 
@@ -41,8 +40,7 @@ export async function listAgents(sql: Sql): Promise<AgentRow[]> {
 
 /** For each agent, the group that an admin has set to override the config's. */
 export async function findGroupOverrides(sql: Sql, ids: string[]): Promise<Map<string, Settings['group']>> {
-  const rows = await sql<
-    Pick<AgentRow, 'id' | 'settings'>[]
-  >`select id, settings from longwatch.agents where id = any(${ids}::text[])`;
+  const rows = await sql<Pick<AgentRow, 'id' | 'settings'>[]>`
+    select id, settings from longwatch.agents where id = any(${ids}::text[])`;
   return new Map(rows.map(({ id, settings }) => [id, settings.group]));
 }

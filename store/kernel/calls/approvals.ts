@@ -114,9 +114,8 @@ export async function findApproval(sql: Sql, jobId: string, id: string): Promise
 }
 
 export async function listPendingApprovals(sql: Sql, jobId: string): Promise<ApprovalRow[]> {
-  return sql<
-    ApprovalRow[]
-  >`select * from longwatch.approvals where job_id = ${jobId} and status = 'pending' order by seq`;
+  return sql<ApprovalRow[]>`
+    select * from longwatch.approvals where job_id = ${jobId} and status = 'pending' order by seq`;
 }
 
 /** The approvals that are pending, and those that were approved but whose call has not started. */

@@ -107,9 +107,8 @@ export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifec
 
 /** The tools that have had a failed or invalid call in this job. */
 export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> {
-  const calls = await sql<
-    Pick<CallRow, 'tool' | 'result'>[]
-  >`select tool, result from longwatch.calls where job_id = ${job.id}`;
+  const calls = await sql<Pick<CallRow, 'tool' | 'result'>[]>`
+    select tool, result from longwatch.calls where job_id = ${job.id}`;
   return calls.flatMap(({ tool, result }) => (result?.status === 'error' || result?.status === 'invalid' ? tool : []));
 }
 

@@ -73,7 +73,7 @@ const CONCLUSION_FAILED: Ending = {
   status: 'failed',
   error: {
     code: 'internal_error',
-    message: "the job's conclusion could not be stored. Its log has the cause. Mend that, then retry the job.",
+    message: "the job's conclusion could not be stored. Its log has the cause. Fix that, then retry the job.",
   },
 };
 

@@ -19,8 +19,6 @@ export async function getDraft(sql: Sql, job: JobRow): Promise<Draft> {
 }
 
 export async function takeDraft(sql: Sql, job: JobRow): Promise<Draft> {
-  return (
-    (await sql<{ draft: Draft }[]>`delete from longwatch.drafts where job_id = ${job.id} returning draft`)[0]?.draft ??
-    {}
-  );
+  const [row] = await sql<{ draft: Draft }[]>`delete from longwatch.drafts where job_id = ${job.id} returning draft`;
+  return row?.draft ?? {};
 }

@@ -28,6 +28,6 @@ export function endingForSubAgent(parent: JobRow, ending: Ending): Ending {
   if (ending.status === 'cancelled') return ending;
   return {
     status: 'failed',
-    error: { code: 'parent_ended', message: `its parent, ${parent.id}, stopped. It goes on when that does.` },
+    error: { code: 'parent_ended', message: `its parent, ${parent.id}, stopped. It resumes when the parent does.` },
   };
 }

@@ -41,21 +41,16 @@ export async function insertIntervention(sql: Sql, job: JobRow, sent: NewInterve
 }
 
 export async function findIntervention(sql: Sql, jobId: string, ref: string): Promise<InterventionRow | undefined> {
-  const [sent] = await sql<
-    InterventionRow[]
-  >`select * from longwatch.interventions where ref = ${ref} and job_id = ${jobId}`;
+  const [sent] = await sql<InterventionRow[]>`
+    select * from longwatch.interventions where ref = ${ref} and job_id = ${jobId}`;
   return sent;
 }
 
 /** One id may be sent several times. Returns the row that was applied, else a pending one, else the last refused one. */
 export async function findInterventionById(sql: Sql, jobId: string, id: string): Promise<InterventionRow | undefined> {
-  const sendings = await sql<InterventionRow[]>`
+  const rows = await sql<InterventionRow[]>`
     select * from longwatch.interventions where job_id = ${jobId} and id = ${id} order by seq`;
-  return (
-    sendings.find((sent) => sent.verdict?.outcome === 'applied') ??
-    sendings.find((sent) => !sent.verdict) ??
-    sendings.at(-1)
-  );
+  return rows.find((sent) => sent.verdict?.outcome === 'applied') ?? rows.find((sent) => !sent.verdict) ?? rows.at(-1);
 }
 
 /** Refuses a payload that reuses the id of `earlier`, unless it is the same command sent again. */
@@ -65,9 +60,8 @@ export function refuseReuse(earlier: InterventionRow, payload: unknown): Verdict
 }
 
 export async function listPendingInterventions(sql: Sql, jobId: string): Promise<InterventionRow[]> {
-  return sql<
-    InterventionRow[]
-  >`select * from longwatch.interventions where job_id = ${jobId} and verdict is null order by seq`;
+  return sql<InterventionRow[]>`
+    select * from longwatch.interventions where job_id = ${jobId} and verdict is null order by seq`;
 }
 
 /** Commands whose sender died, or could not reach Temporal, between storing and signalling them. */

@@ -115,9 +115,8 @@ export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined>
 }
 
 export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<StoredJob | undefined> {
-  const [job] = await sql<
-    StoredJob[]
-  >`select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`;
+  const [job] = await sql<StoredJob[]>`
+    select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`;
   return job;
 }
 
@@ -203,22 +202,8 @@ export function addresseeOf(job: JobRow): Addressee {
 }
 
 export function showJob(job: StoredJob): Job {
-  const {
-    id,
-    agent,
-    status,
-    runId,
-    attempt,
-    capabilities,
-    turns,
-    tokens,
-    costUsd,
-    workMs,
-    estimated,
-    budget,
-    output,
-    error,
-  } = job;
+  const { id, agent, status, runId, attempt, capabilities, budget, output, error } = job;
+  const { turns, tokens, costUsd, workMs, estimated } = job;
   return {
     id,
     kind: job.kind,

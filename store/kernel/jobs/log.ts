@@ -24,6 +24,6 @@ export async function readLog(sql: Sql, jobId: string, after: number, limit: num
 /** Logs why a job that was restored from a backup now needs approval for its writes. */
 export function logRestore(sql: Sql, job: JobRow): Promise<void> {
   const message =
-    'The database was restored from a backup. What this job did after that was taken is forgotten, so each of its writes now needs a person.';
+    "The database was restored from a backup. There is no record of what this job did after the backup, so each of its writes now needs a person's approval.";
   return appendLog(sql, job, { type: 'progress', code: 'restored', message });
 }

@@ -32,16 +32,8 @@ export async function withDeferredUsage(sql: Sql, work: () => Promise<void>): Pr
 export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counters>): Promise<void> {
   const held = deferredCounts.get(sql);
   if (held) return void held.push({ job, counters });
-  const {
-    started = 0,
-    completed = 0,
-    failed = 0,
-    cancelled = 0,
-    tokens = 0,
-    costUsd = 0,
-    parks = 0,
-    waitMs = 0,
-  } = counters;
+  const { started = 0, completed = 0, failed = 0, cancelled = 0 } = counters;
+  const { tokens = 0, costUsd = 0, parks = 0, waitMs = 0 } = counters;
   await write(
     sql,
     sql`
@@ -82,14 +74,9 @@ export async function spentToday(sql: Sql, holder: 'user' | 'agent', id: string)
 
 export async function listUsage(
   sql: Sql,
-  {
-    user,
-    agent,
-    since,
-    cursor,
-    limit,
-  }: { user?: string; agent?: string; since?: string; cursor?: string; limit: number },
+  query: { user?: string; agent?: string; since?: string; cursor?: string; limit: number },
 ): Promise<(Usage & { seq: string })[]> {
+  const { user, agent, since, cursor, limit } = query;
   return sql<(Usage & { seq: string })[]>`
     select seq, to_char(day, 'YYYY-MM-DD') as day, user_id as user, agent, started, completed, failed, cancelled, tokens,
       cost_usd, parks, wait_ms

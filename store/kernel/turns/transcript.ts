@@ -154,9 +154,8 @@ export async function loadTranscript(
   known?: Transcript,
 ): Promise<Transcript> {
   const [summarised] = summaryId
-    ? await sql<
-        { summary: Summary; throughId: string }[]
-      >`select summary, through_id from longwatch.summaries where id = ${summaryId}`
+    ? await sql<{ summary: Summary; throughId: string }[]>`
+        select summary, through_id from longwatch.summaries where id = ${summaryId}`
     : [];
   const knownHead = known?.entryIds?.at(-1);
   const stops = [summarised?.throughId ?? '', knownHead ?? ''];

@@ -13,7 +13,7 @@ describe('budgets (scripted model)', () => {
     const [first] = await lw.parked(id);
     assert.deepEqual(
       [first.kind, first.reason, lw.requests.length],
-      ['budget', 'maxTurns is spent (2 of 2). Raise it to go on.', 2],
+      ['budget', 'maxTurns is spent (2 of 2). Raise it to continue.', 2],
     );
 
     assert.equal((await lw.answer(first, 'approve')).code, 'budget_not_raised');
