@@ -21,17 +21,10 @@ type CallCommand = Extract<Command, { action: string }>;
 
 export async function issueCall(investigation: Investigation, state: State, command: CallCommand): Promise<void> {
   const { sql, job, agent, policy } = investigation;
+  const { subject } = state;
   const [tool, args] =
     command.type === 'await_review'
-      ? [
-          REVIEW,
-          {
-            subject: state.subject,
-            action: command.action,
-            reason: command.reason,
-            believed: believed(investigation, state),
-          },
-        ]
+      ? [REVIEW, { subject, action: command.action, reason: command.reason, believed: believed(investigation, state) }]
       : [command.action, command.args];
   const callId = newId('call');
   const part: CallPart = { type: 'call', callId, providerId: callId, tool, input: JSON.stringify(args) };

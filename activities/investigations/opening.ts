@@ -57,14 +57,10 @@ async function loadOpening(services: Services, job: JobRow): Promise<Opening | J
     const remedy = `Start another job that names it in at most ${LIMITS.subjectChars} characters.`;
     return { code: 'invalid_subject', message: `the prompt of ${job.agent} is the subject to investigate. ${remedy}` };
   }
-  return runOpeningHooks(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
+  return runHooks(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
 }
 
-async function runOpeningHooks(
-  playbook: ReadyPlaybook,
-  job: JobRow,
-  context: OpeningContext,
-): Promise<Opening | JobError> {
+async function runHooks(playbook: ReadyPlaybook, job: JobRow, context: OpeningContext): Promise<Opening | JobError> {
   const { definition } = playbook;
   const { subject = context.prompt?.trim() ?? job.agent } = definition;
   let field = 'subject';

@@ -142,11 +142,8 @@ async function activateCandidate(
   });
   if (!approver) {
     const body = `${release} passed its checks, and is active. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;
-    await notifyAdmins(
-      sql,
-      { taskQueue: job.taskQueue, agent: row.agent },
-      { title: `${row.agent} has repaired itself`, body },
-    );
+    const title = `${row.agent} has repaired itself`;
+    await notifyAdmins(sql, { taskQueue: job.taskQueue, agent: row.agent }, { title, body });
   }
   return done;
 }

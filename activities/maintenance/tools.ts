@@ -26,14 +26,11 @@ export async function attemptTools(
   const { toolTimeout: timeout = '30s' } = maintains;
   const { approval } = typeof target?.definition.maintenance === 'object' ? target.definition.maintenance : {};
   const { read, write, check } = ATTEMPT_TOOLS;
+  const checkTimeout = target?.checks ? (`${target.checks.timeoutMs + GRACE_MS}ms` as const) : timeout;
   return [
     prepareTool(read, { ...readTool(services), timeout }, read),
     prepareTool(write, { ...writeTool(services), timeout }, write),
-    prepareTool(
-      check,
-      { ...checkTool(services), timeout: target?.checks ? `${target.checks.timeoutMs + GRACE_MS}ms` : timeout },
-      check,
-    ),
+    prepareTool(check, { ...checkTool(services), timeout: checkTimeout }, check),
     activationTool(services, {
       asks: !job || needsAdmin(target, job),
       ttl: typeof approval === 'object' ? approval.ttl : undefined,

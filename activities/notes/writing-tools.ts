@@ -8,13 +8,7 @@ import type { NoteScope } from '../../core/notes/notes.js';
 import { getCall } from '../../store/kernel/calls/calls.js';
 import type { Database } from '../../store/kernel/base/database.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import {
-  changeNote,
-  lockNotes,
-  planChange,
-  type NotesTransaction,
-  type NoteChange,
-} from '../../store/notes/changes.js';
+import { changeNote, lockNotes, planChange, type NotesTx, type NoteChange } from '../../store/notes/changes.js';
 import { getNote, ownerOf } from '../../store/notes/notes.js';
 import { update } from '../../store/kernel/base/update.js';
 import { transact } from '../../store/kernel/base/transactions.js';
@@ -28,10 +22,7 @@ export function writingTools(db: Database) {
   const noApproval = { effect: 'idempotent', approval: false } as const;
 
   /** The change and the call's output commit together, so a call that runs twice or late changes the note only once. */
-  function runChange<Args>(
-    scope: NoteScope,
-    toChange: (args: Args, tx: NotesTransaction) => NoteChange | Promise<NoteChange>,
-  ) {
+  function runChange<Args>(scope: NoteScope, toChange: (args: Args, tx: NotesTx) => NoteChange | Promise<NoteChange>) {
     return (args: Args, { user, jobId, idempotencyKey }: ToolContext) =>
       transact(db, async (sql) => {
         const job = await lockJob(sql, jobId);
@@ -83,7 +74,7 @@ export function writingTools(db: Database) {
 
 async function replaceOnce(
   { path, oldText, newText }: { path: string; oldText: string; newText: string },
-  { sql, owner }: NotesTransaction,
+  { sql, owner }: NotesTx,
 ): Promise<NoteChange> {
   const { text } = await getNote(sql, owner, path);
   const old = cleanText(oldText);

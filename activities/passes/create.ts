@@ -3,20 +3,13 @@ import { widerOf } from '../../core/kernel/jobs/budgets.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
-import { claimEvents, stillHasAllEvents, nextBatch } from '../../store/events/states.js';
+import { claimEvents, hasAllEvents, nextBatch } from '../../store/events/states.js';
 import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
 import { insertJob, reopenJob } from '../../store/kernel/jobs/starts.js';
 import { markPassIfRestored } from '../../store/passes/restores.js';
 import { lockPassState } from '../../store/passes/states.js';
-import {
-  findLivePass,
-  clearResumeJob,
-  hasQueuedUsers,
-  lockPassStarts,
-  recordPass,
-  countFreeSlots,
-} from '../../store/passes/sweeps.js';
+import * as sweeps from '../../store/passes/sweeps.js';
 
 export interface PassRequest {
   agent: AgentRow;
@@ -36,16 +29,16 @@ export async function createPass(
   lifecycle: Lifecycle[],
 ): Promise<JobRow | 'busy' | 'queued' | 'idle' | 'stale'> {
   const { agent, userId, sweep, isFirstInLine, resumeJob } = request;
-  await lockPassStarts(sql, agent.id);
+  await sweeps.lockPassStarts(sql, agent.id);
   const state = await lockPassState(sql, agent.id, userId);
-  if (await findLivePass(sql, agent.id, userId)) return 'busy';
-  if ((await countFreeSlots(sql, agent)) === 0 || (!isFirstInLine && (await hasQueuedUsers(sql, agent.id))))
-    return 'queued';
+  if (await sweeps.findLivePass(sql, agent.id, userId)) return 'busy';
+  if ((await sweeps.countFreeSlots(sql, agent)) === 0) return 'queued';
+  if (!isFirstInLine && (await sweeps.hasQueuedUsers(sql, agent.id))) return 'queued';
 
   const resumed = state.resumeJob && (await resumePass(sql, agent, state.resumeJob, lifecycle));
   if (resumed) return resumed;
   if (resumeJob) {
-    await clearResumeJob(sql, agent.id, userId);
+    await sweeps.clearResumeJob(sql, agent.id, userId);
     return 'stale';
   }
   const { events } = agent.info;
@@ -66,7 +59,7 @@ export async function createPass(
   if (!job) return 'busy';
   if (events) await claimEvents(sql, job, batch);
   await markPassIfRestored(sql, job);
-  await recordPass(sql, job);
+  await sweeps.recordPass(sql, job);
   return job;
 }
 
@@ -78,9 +71,8 @@ async function resumePass(
   lifecycle: Lifecycle[],
 ): Promise<JobRow | undefined> {
   const job = await lockJob(sql, id);
-  if (job?.status !== 'failed' || job.kind !== jobKindOf(info) || !(await stillHasAllEvents(sql, job)))
-    return undefined;
+  if (job?.status !== 'failed' || job.kind !== jobKindOf(info) || !(await hasAllEvents(sql, job))) return undefined;
   await reopenJob(sql, job, widerOf(job.budget, info.budget), lifecycle);
-  await recordPass(sql, job);
+  await sweeps.recordPass(sql, job);
   return job;
 }

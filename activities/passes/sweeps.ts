@@ -186,10 +186,8 @@ async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<k
   }
   const obstacle = await findAdmissionError(services, db, await getAccount(db, userId), [agent.id]);
   if (obstacle) {
-    services.log.warn(
-      { agent: agent.id, user: userId },
-      `${obstacle.code}: no pass was started, since ${obstacle.message}`,
-    );
+    const message = `${obstacle.code}: no pass was started, since ${obstacle.message}`;
+    services.log.warn({ agent: agent.id, user: userId }, message);
     await release(db, { recheckMs: BARRED_RECHECK_MS });
     return 'barred';
   }

@@ -127,11 +127,7 @@ export async function importNotes(caller: Caller, given: NoteImport): Promise<Im
 }
 
 /** Only admins may edit shared notes directly, because every user's agents read them and no policy checks the edit. */
-async function edit<T>(
-  caller: Caller,
-  scope: NoteScope,
-  work: (tx: changes.NotesTransaction) => Promise<T>,
-): Promise<T> {
+async function edit<T>(caller: Caller, scope: NoteScope, work: (tx: changes.NotesTx) => Promise<T>): Promise<T> {
   if (scope === 'shared') requireAdmin(caller, 'change shared notes directly');
   const { id } = caller.user;
   const author = { user: id, agent: null, jobId: null };

@@ -58,19 +58,13 @@ async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Pr
     rows.map((row) => within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
   );
   const summaries = await listPassSummaries(backend.db, user.id);
+  const summaryOf = (id: string) => summaries.find(({ agent }) => agent === id);
   return agents.map((agent) => ({
     ...agent.info,
     configured: { schedule: agent.configured.schedule, group: agent.configured.group },
     enabled: !agent.paused,
     suspension: agent.suspension,
-    mine:
-      hasPasses(agent.info) && runsForUser(agent, user.id)
-        ? ownStatusOf(
-            agent,
-            user,
-            summaries.find((each) => each.agent === agent.id),
-          )
-        : null,
+    mine: hasPasses(agent.info) && runsForUser(agent, user.id) ? ownStatusOf(agent, user, summaryOf(agent.id)) : null,
   }));
 }
 
@@ -79,17 +73,8 @@ function ownStatusOf(
   { timeZone }: User,
   summary: Partial<PassSummary> = {},
 ): AgentStatus['mine'] {
-  const {
-    enabled = true,
-    schedule = null,
-    dueAt,
-    wakeAt,
-    queuedAt,
-    checkedAt,
-    lastPass,
-    lastStatus,
-    lastStartedAt,
-  } = summary;
+  const { enabled = true, schedule = null, dueAt, wakeAt, queuedAt, checkedAt } = summary;
+  const { lastPass, lastStatus, lastStartedAt } = summary;
   const now = new Date();
   const times = [dueAt ?? (info.schedule && now), wakeAt, queuedAt].flatMap((time) => (time ? [time.getTime()] : []));
   const next = enabled && !paused && times.length > 0 && new Date(Math.max(now.getTime(), Math.min(...times)));

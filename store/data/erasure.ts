@@ -29,9 +29,8 @@ export async function beginDeletingUser(db: Database, id: string): Promise<void>
 }
 
 export async function listUsersBeingDeleted(sql: Sql): Promise<string[]> {
-  return (await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`).map(
-    ({ id }) => id,
-  );
+  const users = await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`;
+  return users.map(({ id }) => id);
 }
 
 /** Guards against a reused id: another process may have finished the deletion, and a new user may now have the id. */

@@ -83,13 +83,9 @@ export function markLiveJobRestored(db: Database, id: string): Promise<number> {
       update longwatch.calls set runs = greatest(runs, allowed_runs)
       where entry_id = ${job.head} and job_id = ${id} and effect <> 'read' and result is null and output is null returning id`;
     await logRestore(sql, job);
-    for (const approval of await listPendingApprovals(sql, id)) {
-      if (calls.some((call) => call.id === approval.callId))
-        await closeApproval(sql, job, approval, {
-          status: 'cancelled',
-          note: 'The database was restored from a backup.',
-        });
-    }
+    const ending = { status: 'cancelled', note: 'The database was restored from a backup.' } as const;
+    for (const approval of await listPendingApprovals(sql, id))
+      if (calls.some((call) => call.id === approval.callId)) await closeApproval(sql, job, approval, ending);
     await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1, isRestored: true });
     // These interventions were signalled to the old workflow run, so they must be sent again.
     await sql`update longwatch.interventions set signalled = false where job_id = ${id} and verdict is null`;

@@ -37,12 +37,7 @@ export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent
       ${column((event) => String(!agents.some((agent) => isSubscribed(agent, event))))}
     ) with ordinality e (id, source, type, external_id, payload, excerpt, unrouted, place)
     order by place on conflict do nothing returning id, user_id, source, type`;
-  for (const agent of agents)
-    await route(
-      sql,
-      agent,
-      added.filter((event) => isSubscribed(agent, event)),
-    );
+  for (const agent of agents) await route(sql, agent, added);
 
   const stored = await sql<{ id: string }[]>`
     select coalesce(first.id, e.id) as id
@@ -54,7 +49,9 @@ export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent
   return { accepted: added.length, duplicates: events.length - added.length, ids: stored.map(({ id }) => id) };
 }
 
-async function route(sql: Sql, agent: AgentRow, events: Routable[]): Promise<void> {
+/** Queues for the agent those of the events that it subscribes to. */
+async function route(sql: Sql, agent: AgentRow, all: Routable[]): Promise<void> {
+  const events = all.filter((event) => isSubscribed(agent, event));
   if (events.length === 0) return;
   await sql`
     insert into longwatch.event_states (event_id, agent, user_id, event_seq)
@@ -73,12 +70,7 @@ export async function wakeForEvents(sql: Sql, { id, info }: AgentRow, userIds: s
 export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string): Promise<string | undefined> {
   const events = await sql<(Routable & { seq: string })[]>`
     select id, seq, user_id, source, type from longwatch.events where unrouted and seq > ${after} order by seq limit 5000`;
-  for (const agent of agents)
-    await route(
-      sql,
-      agent,
-      events.filter((event) => isSubscribed(agent, event)),
-    );
+  for (const agent of agents) await route(sql, agent, events);
   const routed = events.filter((event) => agents.some((agent) => isSubscribed(agent, event))).map(({ id }) => id);
   await sql`update longwatch.events set unrouted = false where id = any(${routed}::text[])`;
   return events.at(-1)?.seq;

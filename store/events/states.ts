@@ -23,7 +23,7 @@ export async function claimEvents(sql: Sql, job: JobRow, ids: string[]): Promise
 }
 
 /** Whether all of a failed pass's events are still set aside for it. If not, the pass cannot be resumed. */
-export async function stillHasAllEvents(sql: Sql, job: JobRow): Promise<boolean> {
+export async function hasAllEvents(sql: Sql, job: JobRow): Promise<boolean> {
   const kept =
     await sql`select from longwatch.event_states where job_id = ${job.id} and status = 'set_aside' for update`;
   return kept.length === job.eventCount;

@@ -58,9 +58,8 @@ export async function listCheckedBefore(sql: Sql, { jobId, agent, baseId }: Atte
 }
 
 export async function loadTrials<Trial>(sql: Sql, jobId: string): Promise<Map<string, Trial>> {
-  const rows = await sql<
-    { key: string; trial: Trial }[]
-  >`select key, trial from longwatch.trials where job_id = ${jobId}`;
+  const rows = await sql<{ key: string; trial: Trial }[]>`
+    select key, trial from longwatch.trials where job_id = ${jobId}`;
   return new Map(rows.map(({ key, trial }) => [key, trial]));
 }
 

@@ -2,13 +2,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { isUnasked } from '../../core/maintenance/attempts/config.js';
 import type { Sql } from '../kernel/base/database.js';
 import { activateConfigured } from '../releases/deploys.js';
-import {
-  interruptProbation,
-  findRelease,
-  listActivations,
-  lockOrCreateHead,
-  type HeadRow,
-} from '../releases/releases.js';
+import { endProbation, findRelease, listActivations, lockOrCreateHead, type HeadRow } from '../releases/releases.js';
 import { readyCasesForNewChecks } from './cases/claims.js';
 
 /** Applies a deploy's `maintenance` and `checks`. It runs after `deployRelease`, in the same transaction. */
@@ -20,22 +14,15 @@ export async function deployMaintenance(
   const head = await lockOrCreateHead(sql, info.id, release.id);
   // Cases are updated after the head is locked, as when a job closes. The opposite order could deadlock.
   if (info.maintenance && checks) await readyCasesForNewChecks(sql, info.id, checks.digest);
-  if (!info.maintenance) await interruptProbation(sql, head);
+  if (!info.maintenance) await endProbation(sql, head);
 
   if (head.releaseId === release.id || isUnasked(definition)) return;
   const isSelfMade = (await findRelease(sql, info.id, head.releaseId))?.origin === 'maintenance';
-  if (isSelfMade && !(await wasApproved(sql, head)))
-    await activateConfigured(
-      sql,
-      taskQueue,
-      head,
-      release.id,
-      'The agent now needs approval for a release, and nobody gave it',
-    );
+  const why = 'The agent now needs approval for a release, and nobody gave it';
+  if (isSelfMade && !(await wasApproved(sql, head))) await activateConfigured(sql, taskQueue, head, release.id, why);
 }
 
 async function wasApproved(sql: Sql, { agent, releaseId }: HeadRow): Promise<boolean> {
-  return (await listActivations(sql, agent, { releaseId })).some(
-    ({ actor, cause }) => actor !== null || cause === 'deploy',
-  );
+  const activations = await listActivations(sql, agent, { releaseId });
+  return activations.some(({ actor, cause }) => actor !== null || cause === 'deploy');
 }

@@ -26,11 +26,8 @@ export async function recordFaults(sql: Sql, job: JobRow): Promise<{ hasFailed: 
   const seen = [...(await faultsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
   const counted = await listSightings(sql, job.id);
   const ids = new Set(counted.map(({ id }) => id));
-  await count(
-    sql,
-    job,
-    seen.filter((seenFault) => !ids.has(idOf(seenFault))),
-  );
+  const uncounted = seen.filter((each) => !ids.has(idOf(each)));
+  await count(sql, job, uncounted);
   // Agents are asked to report discrepancies, so a report must not count against a release.
   const isTroubled = seen.length > 0 || counted.some(({ kind }) => kind !== 'regression' && kind !== 'report');
   return { hasFailed: failures.length > 0, isTroubled };

@@ -44,10 +44,7 @@ export const maintenanceLifecycle: Lifecycle = {
 
   async closing(_sql, job, { ending, isolate }) {
     if (job.isObserved)
-      await isolate({
-        what: 'update cases and probation',
-        run: (sql) => updateCasesAndProbation(sql, { ...job, ...ending }),
-      });
+      await isolate({ what: 'update cases and probation', run: (sql) => recordEnding(sql, { ...job, ...ending }) });
     if (!job.isAttempt) return;
     const output = await isolate({
       what: 'store a verdict',
@@ -68,7 +65,7 @@ export const maintenanceLifecycle: Lifecycle = {
 };
 
 /** `job` has the status and the error that it is ending with. */
-async function updateCasesAndProbation(sql: Sql, job: JobRow): Promise<void> {
+async function recordEnding(sql: Sql, job: JobRow): Promise<void> {
   const onProbation = await lockProbation(sql, job);
   await recordOutcome(sql, job, await recordFaults(sql, job), onProbation);
 }

@@ -34,9 +34,8 @@ export async function findLastListing(sql: Sql, taskQueue: string, server: strin
 }
 
 export async function listPins(sql: Sql, jobId: string): Promise<Map<string, PinRow>> {
-  const pins = await sql<
-    PinRow[]
-  >`select server, listing, next_listing from longwatch.mcp_pins where job_id = ${jobId}`;
+  const pins = await sql<PinRow[]>`
+    select server, listing, next_listing from longwatch.mcp_pins where job_id = ${jobId}`;
   return new Map(pins.map((pin) => [pin.server, pin]));
 }
 

@@ -15,7 +15,7 @@ import { json, only, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 
 /** A transaction that holds the lock on one owner's notes. */
-export interface NotesTransaction {
+export interface NotesTx {
   sql: Sql;
   owner: string;
   author: NoteAuthor;
@@ -29,7 +29,7 @@ export interface NoteChange {
 }
 
 /** `sql` must be a transaction. If a job must be locked too, lock it first. */
-export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<NotesTransaction> {
+export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Promise<NotesTx> {
   await sql`
     insert into longwatch.note_owners (id, user_id) values (${owner}, nullif(${owner}, ''))
     on conflict (id) do update set revision = note_owners.revision`;
@@ -54,7 +54,7 @@ export async function planChange(
 }
 
 /** Writing the same text again adds no version. */
-export async function changeNote(tx: NotesTransaction, change: NoteChange): Promise<NoteInfo> {
+export async function changeNote(tx: NotesTx, change: NoteChange): Promise<NoteInfo> {
   const { sql, owner } = tx;
   const { before, after } = await planChange(sql, owner, change);
   if (before !== after) {
@@ -66,7 +66,7 @@ export async function changeNote(tx: NotesTransaction, change: NoteChange): Prom
 }
 
 /** Erases every version except the deletion, which is kept so that version numbers are never reused. */
-export async function purgeNote(tx: NotesTransaction, path: string, expectedVersion?: number): Promise<NoteInfo> {
+export async function purgeNote(tx: NotesTx, path: string, expectedVersion?: number): Promise<NoteInfo> {
   const { sql, owner } = tx;
   const [latest] = await listVersions(sql, owner, path, { limit: 1 });
   const deletion = latest?.deleted ? latest : await changeNote(tx, { path, text: null, expectedVersion });
@@ -76,7 +76,7 @@ export async function purgeNote(tx: NotesTransaction, path: string, expectedVers
   return deletion;
 }
 
-export async function importNotes(tx: NotesTransaction, files: NoteFile[]): Promise<Imported> {
+export async function importNotes(tx: NotesTx, files: NoteFile[]): Promise<Imported> {
   const { items } = await readNotes(tx.sql, tx.owner, { limit: NOTE_LIMITS.scopeNotes });
   const stored = new Map(items.map(({ path, text }) => [keyOf(path), text]));
   const changed = files
@@ -95,7 +95,7 @@ function storable({ path, text }: NoteFile): string {
 }
 
 /** A note keeps the spelling of its path until it is deleted. */
-async function addVersion({ sql, owner, author }: NotesTransaction, path: string, text: string | null): Promise<void> {
+async function addVersion({ sql, owner, author }: NotesTx, path: string, text: string | null): Promise<void> {
   await sql`
     with note as (
       insert into longwatch.notes (owner, key, path, version, deleted, bytes, words)
@@ -114,7 +114,7 @@ async function addVersion({ sql, owner, author }: NotesTransaction, path: string
     select id, version, ${text}, ${json(sql, author)} from note`;
 }
 
-async function pruneOldDeletions({ sql, owner }: NotesTransaction): Promise<void> {
+async function pruneOldDeletions({ sql, owner }: NotesTx): Promise<void> {
   await sql`
     delete from longwatch.notes where id in (
       select n.id from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
@@ -122,7 +122,7 @@ async function pruneOldDeletions({ sql, owner }: NotesTransaction): Promise<void
 }
 
 /** Updates the owner's totals. If they exceed a limit it throws, which rolls back the transaction. */
-async function updateTotals({ sql, owner }: NotesTransaction): Promise<void> {
+async function updateTotals({ sql, owner }: NotesTx): Promise<void> {
   const { count, bytes } = only(
     await sql<{ count: number; bytes: number }[]>`
       update longwatch.note_owners set revision = revision + 1, (count, bytes) = (

@@ -120,7 +120,7 @@ export async function adoptOrientation(sql: Sql, given: Adoption, actor: Orienta
   // A retry that overlaps the first try waits here, and then finds that try's receipt instead of a conflict.
   await lock(sql, 'operation', JSON.stringify([stamp.user, stamp.jobId, adoption.operationId]));
   const earlier = await findReceipt(sql, stamp, adoption.operationId);
-  if (earlier) return requireSameRequest(earlier, adoption);
+  if (earlier) return requireSame(earlier, adoption);
 
   const { revision: wanted, access } = await requireRevision(sql, adoption.revision, actor);
   if (access === 'served') {
@@ -175,10 +175,7 @@ function toReceipt(row: AdoptionRow, scope: OrientationScope): AdoptionReceipt {
   };
 }
 
-function requireSameRequest(
-  earlier: AdoptionReceipt,
-  { revision, expectedParent, delivery }: Adoption,
-): AdoptionReceipt {
+function requireSame(earlier: AdoptionReceipt, { revision, expectedParent, delivery }: Adoption): AdoptionReceipt {
   if (earlier.revision === revision && earlier.parent === expectedParent && earlier.delivery === delivery)
     return earlier;
   const message = `operationId ${earlier.operationId} adopted ${earlier.revision} with a different body. Use a new operationId.`;

@@ -3,7 +3,7 @@ import { NOTIFY } from '../../core/notifications/settings.js';
 import { FAILURES_TO_TELL } from '../../core/passes/failures.js';
 import { outcomeOfPass, planNextPass, type EndedPass, type PassOutcome } from '../../core/passes/next-pass.js';
 import { wakeForEvents } from '../events/events.js';
-import { countFailureOnClaimed, findWaiting, stillHasAllEvents, releaseClaimed } from '../events/states.js';
+import { countFailureOnClaimed, findWaiting, hasAllEvents, releaseClaimed } from '../events/states.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
 import type { Sql } from '../kernel/base/database.js';
@@ -87,7 +87,7 @@ async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code 
       ? countEventFailure(sql, job, code, reason)
       : releaseClaimed(sql, job, 'waiting', reason));
     // If its only event was set aside, the pass can still be retried, and must then send the notifications that it held.
-    if (!(await stillHasAllEvents(sql, job))) await dropHeld(sql, job.id);
+    if (!(await hasAllEvents(sql, job))) await dropHeld(sql, job.id);
   }
   if (failures !== FAILURES_TO_TELL) return;
   const body = `${failures} passes in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;

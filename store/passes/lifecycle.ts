@@ -1,5 +1,5 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { stillHasAllEvents, releaseClaimed } from '../events/states.js';
+import { hasAllEvents, releaseClaimed } from '../events/states.js';
 import { listAgents } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
@@ -34,13 +34,7 @@ export const passesLifecycle: Lifecycle = {
       run: (sql) => endPass(sql, job, lifecycle),
       // The pass may have acted on its events, so only a person may give them to a new pass.
       fallback: {
-        run: (sql) =>
-          releaseClaimed(
-            sql,
-            job,
-            'set_aside',
-            "The pass could not store this event's outcome. The job's log has the cause.",
-          ),
+        run: (sql) => releaseClaimed(sql, job, 'set_aside', 'Its outcome was not stored. The job log has the cause.'),
         done: 'Any events that it still held are set aside.',
       },
     });
@@ -59,15 +53,11 @@ export const passesLifecycle: Lifecycle = {
 
 async function checkPassMayResume(sql: Sql, job: JobRow): Promise<void> {
   const live = await findLivePass(sql, job.agent, job.userId);
-  if (live)
-    throw new LongwatchError(
-      'not_retryable',
-      `a newer pass, ${live}, is live, and only one can be live at a time. Wait for it to end.`,
-    );
+  if (live) throw new LongwatchError('not_retryable', `a newer pass, ${live}, is still live. Wait for it to end.`);
   const resuming = (await findPassSummary(sql, job.agent, job.userId))?.resumeJob ?? job.id;
   if (resuming !== job.id)
     throw new LongwatchError('not_retryable', `another pass, ${resuming}, must be resumed first. Retry that one.`);
-  if (await stillHasAllEvents(sql, job)) return;
+  if (await hasAllEvents(sql, job)) return;
   const remedy = 'New passes will handle them; `longwatch events --status set_aside` lists any others.';
   throw new LongwatchError('not_retryable', `events of ${job.id} went back to the inbox. ${remedy}`);
 }

@@ -79,9 +79,8 @@ export async function setOverride(
 
 /** Recomputes due times after the agent's schedule changed. An overdue pass stays due, unless the schedule was removed. */
 export async function rescheduleAgent(sql: Sql, agent: AgentRow): Promise<void> {
-  const zones = (await sql<Pick<User, 'timeZone'>[]>`select distinct time_zone from longwatch.users`).map(
-    ({ timeZone }) => timeZone,
-  );
+  const rows = await sql<Pick<User, 'timeZone'>[]>`select distinct time_zone from longwatch.users`;
+  const zones = rows.map(({ timeZone }) => timeZone);
   const times = zones.map((zone) => dueAfter(agent, null, zone, new Date())?.toISOString() ?? null);
   await sql`
     update longwatch.pass_states s set due_at = z.due_at::timestamptz
@@ -119,9 +118,8 @@ export async function wake(sql: Sql, agent: string, userIds: string[], quietMs =
 }
 
 export async function loadState(sql: Sql, agent: string, userId: string): Promise<unknown> {
-  const [row] = await sql<
-    { state: unknown }[]
-  >`select state from longwatch.pass_states where agent = ${agent} and user_id = ${userId}`;
+  const [row] = await sql<{ state: unknown }[]>`
+    select state from longwatch.pass_states where agent = ${agent} and user_id = ${userId}`;
   return row?.state ?? undefined;
 }
 

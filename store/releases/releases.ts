@@ -83,7 +83,7 @@ export type NewActivation = Pick<ActivationRow, 'releaseId' | 'cause'> &
 /** The caller must have locked the head, and checked that its epoch is the expected one. */
 export async function activate(sql: Sql, head: HeadRow, change: NewActivation): Promise<ActivationRow> {
   const { agent, epoch } = head;
-  await interruptProbation(sql, head);
+  await endProbation(sql, head);
   // A release whose probation was interrupted is still unproven, so a rollback to it resumes that probation.
   const isBack = change.cause === 'probation' || change.cause === 'rollback';
   const earlier = isBack ? (await findActivation(sql, agent, { releaseId: change.releaseId }))?.probation : undefined;
@@ -100,7 +100,7 @@ export async function activate(sql: Sql, head: HeadRow, change: NewActivation): 
   );
 }
 
-export async function interruptProbation(sql: Sql, { agent, epoch }: HeadRow): Promise<void> {
+export async function endProbation(sql: Sql, { agent, epoch }: HeadRow): Promise<void> {
   const last = await findActivation(sql, agent, { epoch });
   if (last?.probation?.status === 'watching')
     await saveProbation(sql, last, { ...last.probation, status: 'superseded' });

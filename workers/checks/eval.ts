@@ -140,7 +140,7 @@ function releaseIn(folder: string, { definition }: ReadyAgent): Release {
 }
 
 /** Failures whose messages Longwatch writes. The others quote the provider, which may quote a prompt. */
-const OWN_MESSAGE_CODES = new Set([
+const OWN_CODES = new Set([
   'checks_timeout',
   'missing_key',
   'model_misconfigured',
@@ -149,10 +149,8 @@ const OWN_MESSAGE_CODES = new Set([
 ]);
 
 function errorOf({ code, what, remedy }: ModelFailure, mayQuote: boolean) {
-  const said =
-    mayQuote || OWN_MESSAGE_CODES.has(code)
-      ? what
-      : 'the model call failed (--show-hidden shows what the provider said)';
+  const hidden = 'the model call failed (--show-hidden shows what the provider said)';
+  const said = mayQuote || OWN_CODES.has(code) ? what : hidden;
   // A model failure's own remedy is written for a job, so it is replaced.
   const next = code === 'checks_timeout' ? remedy : 'Run the checks again once that is fixed.';
   return { code, message: `${said.replace(/,? and restart the worker$/, '')}. ${next}` };

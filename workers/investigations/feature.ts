@@ -3,9 +3,8 @@ import type { WorkerFeature } from '../kernel/feature.js';
 
 export const investigationsWorker: WorkerFeature = {
   /** The review tool is not one of an agent's published tools, but hashing its calls needs its schema stored too. */
-  beforePublish: ({ services: { db, config } }) =>
-    saveToolSchemas(
-      db,
-      [...config.agents.values()].flatMap(({ review }) => review ?? []),
-    ),
+  async beforePublish({ services: { db, config } }) {
+    const reviews = [...config.agents.values()].flatMap(({ review }) => review ?? []);
+    await saveToolSchemas(db, reviews);
+  },
 };

@@ -33,9 +33,8 @@ export async function claimCase(sql: Sql, job: JobRow, agents: string[]): Promis
 
 /** With `lock`, the case cannot be abandoned before the transaction ends. */
 export async function findHeldCase(sql: Sql, jobId: string, { lock = false } = {}): Promise<CaseRow | undefined> {
-  const [held] = await sql<
-    CaseRow[]
-  >`select * from longwatch.cases where held_by = ${jobId} and status = 'in_progress'`;
+  const [held] = await sql<CaseRow[]>`
+    select * from longwatch.cases where held_by = ${jobId} and status = 'in_progress'`;
   if (!held || !lock) return held;
   await lockCases(sql, held.userId);
   return findHeldCase(sql, jobId);
