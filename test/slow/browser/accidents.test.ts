@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
+import { afterTest } from '../../support/cleanup.js';
 import { gate, until } from '../../support/until.js';
 import { assertAccessible, shoot } from './helpers.js';
 import { button, inbox } from './inbox.js';
@@ -68,6 +69,8 @@ async function withCards(calls, agent = {}) {
 /** Holds back the replies to requests for `url` until the returned function is called. */
 async function delay(page, url: string) {
   const { open, opened } = gate();
+  // A request may still be in flight when the test ends.
+  afterTest(() => page.unrouteAll({ behavior: 'ignoreErrors' }));
   await page.route(url, async (route) => {
     const response = await route.fetch();
     await opened;
