@@ -4,14 +4,13 @@ import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import { insertCalls } from '../../store/kernel/calls/calls.js';
-import { insertJob } from '../../store/kernel/jobs/starts.js';
+import { insertJob, lockBaseJob } from '../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
 import { insertEvents } from '../../store/events/events.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { saveListing } from '../../store/mcp/listings.js';
 import { migrate } from '../../store/kernel/base/migrate.js';
-import { holdBase } from '../../store/data/retention-jobs.js';
 import { prune } from '../../store/data/retention.js';
 import { appendEntry, getEntry, insertSummary, loadTranscript } from '../../store/kernel/turns/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
@@ -97,7 +96,7 @@ describe('retention (scripted model)', () => {
     const id = await finished(lw);
     await ageJobs(lw);
     await lw.db.begin(async (sql) => {
-      await holdBase(sql, id);
+      await lockBaseJob(sql, id);
       assert.equal((await pruneAll(lw)).jobs, 0);
     });
 

@@ -28,7 +28,7 @@ function plan(pass) {
 }
 
 function forAll(applies, holds) {
-  check(
+  void check(
     fc.property(anyEnding.filter(applies), (pass) => holds(plan(pass), pass)),
     300,
   );

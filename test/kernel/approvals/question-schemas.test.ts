@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { askUserTool, checkAnswers } from '../../../core/kernel/calls/questions.js';
+import { checkAnswers, questionsSchema } from '../../../core/kernel/calls/questions.js';
 
 const WHY = { id: 'why', text: 'Why?' };
 const COLOUR = { id: 'colour', text: 'Which?', choices: ['Red', 'Écru'] };
@@ -8,7 +8,7 @@ const GOOD = { why: 'Because.', colour: 'Red', constructor: ['Mon'] };
 
 describe('questions', () => {
   it('takes one to four that can be told apart and answered', () => {
-    const accepts = (...questions) => askUserTool(true).input.safeParse({ questions }).success;
+    const accepts = (...questions) => questionsSchema.safeParse({ questions }).success;
     const numbered = (count) => Array.from({ length: count }, (_, n) => ({ ...WHY, id: `q${n}` }));
 
     assert.deepEqual(

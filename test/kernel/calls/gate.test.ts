@@ -45,7 +45,7 @@ function forAll(applies, holds) {
     applied++;
     holds(facts, next);
   });
-  check(property, 5000);
+  void check(property, 5000);
   assert.ok(applied >= 20, `the property applied only ${applied} times`);
 }
 
