@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { compareReleases } from '../../activities/checks/compare.js';
 import { offeredTools } from '../../activities/checks/offered-tools.js';
+import { createFeatures } from '../../activities/features.js';
 import { prepareConfig } from '../../core/features.js';
 import { readChecks } from '../../workers/checks/files.js';
 import { listed, stub } from '../mcp/helpers.js';
@@ -17,7 +18,6 @@ const CONFIG = `
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
 import { scriptedModel } from 'longwatch/testing';
-import { createFeatures } from '../../activities/features.js';
 const touch = () => writeFileSync('touched', '');
 const model = scriptedModel(({ turn, instructions, messages }) => {
   if (process.env.PROVIDER_DOWN) throw Object.assign(new Error('cannot do ' + messages[0].text), { statusCode: 503 });
