@@ -11,7 +11,7 @@ import { insertCalls, listStartedEffects, type CallRow } from '../../store/kerne
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
-import { appendLog } from '../../store/kernel/jobs/log.js';
+import { logProgress } from '../../store/kernel/jobs/log.js';
 import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
 import { subAgentJobId } from '../kernel/calls/sub-agents.js';
 import { validateCall } from '../kernel/calls/tools.js';
@@ -79,7 +79,7 @@ export async function inputFrom(
   if (Array.isArray(observations)) return { ...result('ok'), observations };
 
   const message = `the result of ${call.tool} is not evidence: ${observations.problem}.`;
-  await appendLog(sql, job, { type: 'progress', code: 'invalid_evidence', message });
+  await logProgress(sql, job, 'invalid_evidence', message);
   // A write has had its effect, so it must not be retried as if it had failed.
   return result(call.effect === 'read' ? 'failed' : 'unknown');
 }

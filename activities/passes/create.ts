@@ -7,8 +7,8 @@ import { claimEvents, hasAllEvents, nextBatch } from '../../store/events/states.
 import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
 import { insertJob, reopenJob } from '../../store/kernel/jobs/starts.js';
-import { markPassIfRestored } from '../../store/passes/restores.js';
 import { lockPassState } from '../../store/passes/states.js';
+import { markPassIfRestored } from '../../store/passes/sweeps.js';
 import * as sweeps from '../../store/passes/sweeps.js';
 
 export interface PassRequest {

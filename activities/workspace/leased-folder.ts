@@ -23,7 +23,7 @@ import { Command, type CommandResult } from './command.js';
 import { reasonOf } from './disk.js';
 import { WorkingCopy } from './working-copy.js';
 import { launchIn, unconfinedWarning, type Confinement } from './sandbox.js';
-import { logProgress, addNote, pollWorkspace } from './locking.js';
+import { logIfLive, addNote, pollWorkspace } from './locking.js';
 import { saveScan, listFirst, type Saved } from './save-scan.js';
 import { makeTempDir, removeTempDir, touchTempDir, type TempDir } from './temp-dir.js';
 
@@ -117,7 +117,7 @@ export class LeasedFolder {
       }
       await setHolder(sql, this.#lease);
       if ('problem' in confinement)
-        await logProgress(sql, this.jobId, 'shell_unconfined', unconfinedWarning(confinement));
+        await logIfLive(sql, this.jobId, 'shell_unconfined', unconfinedWarning(confinement));
       return true;
     });
     const tempDir = await makeTempDir(this.base.env);

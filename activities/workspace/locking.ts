@@ -3,7 +3,7 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { isTransient, type Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../store/kernel/jobs/log.js';
+import { logProgress } from '../../store/kernel/jobs/log.js';
 import {
   requestSave,
   clearHolder,
@@ -61,10 +61,10 @@ export function makeSaveCheck(how: { mustLeave: boolean }): (sql: Sql, workspace
 export async function addNote(sql: Sql, workspace: WorkspaceRow, code: string, text: string): Promise<void> {
   const message = shorten(text, 4000);
   await setNotes(sql, workspace, [...workspace.notes.filter((note) => note !== message), message].slice(-MAX_NOTES));
-  await logProgress(sql, workspace.jobId, code, message);
+  await logIfLive(sql, workspace.jobId, code, message);
 }
 
-export async function logProgress(sql: Sql, jobId: string, code: string, message: string): Promise<void> {
+export async function logIfLive(sql: Sql, jobId: string, code: string, message: string): Promise<void> {
   const job = await lockJob(sql, jobId);
-  if (job && !job.endedAt) await appendLog(sql, job, { type: 'progress', code, message });
+  if (job && !job.endedAt) await logProgress(sql, job, code, message);
 }

@@ -1,11 +1,10 @@
 // The steps of deleting a user. Each commits separately and is safe to repeat.
 import { transact } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
-import type { Database, Sql } from '../kernel/base/database.js';
+import { textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { closeJob } from '../kernel/jobs/closing.js';
 import { beginEnding } from '../kernel/jobs/endings.js';
-import { jobTreeIds } from '../kernel/jobs/descendants.js';
-import { lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
+import { jobTreeIds, lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 
 const JOBS_PER_BATCH = 20;
@@ -29,8 +28,7 @@ export async function beginDeletingUser(db: Database, id: string): Promise<void>
 }
 
 export async function listUsersBeingDeleted(sql: Sql): Promise<string[]> {
-  const users = await sql<{ id: string }[]>`select id from longwatch.users where is_leaving order by seq`;
-  return users.map(({ id }) => id);
+  return textColumn(sql`select id from longwatch.users where is_leaving order by seq`);
 }
 
 /** Guards against a reused id: another process may have finished the deletion, and a new user may now have the id. */
@@ -39,9 +37,8 @@ function idIfBeingDeleted(sql: Sql, userId: string) {
 }
 
 export async function listLiveTopJobs(sql: Sql, userId: string): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`
-    select id from longwatch.jobs where user_id = ${idIfBeingDeleted(sql, userId)} and ended_at is null and parent_call_id is null`;
-  return jobs.map(({ id }) => id);
+  return textColumn(sql`
+    select id from longwatch.jobs where user_id = ${idIfBeingDeleted(sql, userId)} and ended_at is null and parent_call_id is null`);
 }
 
 /** Closes a job. If it or a sub-agent may be running a write, this only marks it as ending, and returns it. */
@@ -83,18 +80,15 @@ export async function deleteSomeRows(sql: Sql, userId: string): Promise<boolean>
 
 /** Deletes the user's row, which cascades to their remaining data. Returns false if they have a job again. */
 export function deleteAccount(db: Database, id: string): Promise<boolean> {
-  return transact(
-    db,
-    async (sql) => {
-      if ((await sql`select from longwatch.users where id = ${id} and is_leaving for update`).length === 0) return true;
-      if ((await listNewestJobs(sql, id)).length > 0) return false;
-      await sql`delete from longwatch.orientations where scope_key::jsonb ->> 2 = ${id}`;
-      await sql`
+  const remove = async (sql: Sql) => {
+    if ((await sql`select from longwatch.users where id = ${id} and is_leaving for update`).length === 0) return true;
+    if ((await listNewestJobs(sql, id)).length > 0) return false;
+    await sql`delete from longwatch.orientations where scope_key::jsonb ->> 2 = ${id}`;
+    await sql`
       delete from longwatch.orientations o where author_user = ${id}
         and not exists (select from longwatch.orientation_adoptions where revision_id = o.id)`;
-      await sql`delete from longwatch.users where id = ${id}`;
-      return true;
-    },
-    'isolation level read committed',
-  );
+    await sql`delete from longwatch.users where id = ${id}`;
+    return true;
+  };
+  return transact(db, remove, 'isolation level read committed');
 }

@@ -2,7 +2,7 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { transact } from '../kernel/base/transactions.js';
 import { closeApproval, listPendingApprovals } from '../kernel/calls/approvals.js';
-import { only, type Database, type Sql } from '../kernel/base/database.js';
+import { onlyRow, textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { lockJob } from '../kernel/jobs/jobs.js';
 import { update } from '../kernel/base/update.js';
 import { logRestore } from '../kernel/jobs/log.js';
@@ -35,26 +35,22 @@ export async function finishRestore(db: Database): Promise<void> {
 }
 
 export async function listTaskQueues(sql: Sql): Promise<string[]> {
-  const rows = await sql<{ taskQueue: string }[]>`
-    select task_queue from longwatch.policies union select task_queue from longwatch.agents`;
-  return rows.map(({ taskQueue }) => taskQueue);
+  return textColumn(sql`
+    select task_queue from longwatch.policies union select task_queue from longwatch.agents`);
 }
 
 export async function listLiveJobs(sql: Sql): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`select id from longwatch.jobs where ended_at is null order by seq`;
-  return jobs.map(({ id }) => id);
+  return textColumn(sql`select id from longwatch.jobs where ended_at is null order by seq`);
 }
 
 export async function listUnknownJobs(sql: Sql, ids: string[]): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`select unnest(${ids}::text[]) as id except select id from longwatch.jobs`;
-  return jobs.map(({ id }) => id);
+  return textColumn(sql`select unnest(${ids}::text[]) as id except select id from longwatch.jobs`);
 }
 
 export async function countWaitingEvents(sql: Sql): Promise<number> {
-  return only(
-    await sql<{ count: number }[]>`
-      select count(distinct event_id)::int from longwatch.event_states where status = 'waiting'`,
-  ).count;
+  const { count } = await onlyRow(sql<{ count: number }[]>`
+    select count(distinct event_id)::int from longwatch.event_states where status = 'waiting'`);
+  return count;
 }
 
 /** A failed job may have been retried since the backup, so its calls with an unknown outcome may have run again. */
@@ -79,16 +75,16 @@ export function markLiveJobRestored(db: Database, id: string): Promise<number> {
   return transact(db, async (sql) => {
     const job = await lockJob(sql, id);
     if (!job || job.endedAt) return 0;
-    const calls = await sql<{ id: string }[]>`
+    const callIds = await textColumn(sql`
       update longwatch.calls set runs = greatest(runs, allowed_runs)
-      where entry_id = ${job.head} and job_id = ${id} and effect <> 'read' and result is null and output is null returning id`;
+      where entry_id = ${job.head} and job_id = ${id} and effect <> 'read' and result is null and output is null returning id`);
     await logRestore(sql, job);
     const ending = { status: 'cancelled', note: 'The database was restored from a backup.' } as const;
     for (const approval of await listPendingApprovals(sql, id))
-      if (calls.some((call) => call.id === approval.callId)) await closeApproval(sql, job, approval, ending);
+      if (callIds.some((callId) => callId === approval.callId)) await closeApproval(sql, job, approval, ending);
     await update(sql, 'jobs', job, { runId: null, attempt: job.attempt + 1, isRestored: true });
     // These interventions were signalled to the old workflow run, so they must be sent again.
     await sql`update longwatch.interventions set signalled = false where job_id = ${id} and verdict is null`;
-    return calls.length;
+    return callIds.length;
   });
 }

@@ -1,6 +1,6 @@
 // Prunes old jobs. A job and its sub-agents (a family) are deleted together, and only after all of their forks.
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
-import type { Database, Sql } from '../kernel/base/database.js';
+import { andEqual, newestFirst, textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { transact } from '../kernel/base/transactions.js';
 
 const FAMILIES_PER_BATCH = 20;
@@ -26,21 +26,17 @@ export async function* pruneJobs(db: Database, pruning: Pruning): AsyncGenerator
   for (let cursor: string | undefined; ;) {
     const tops = await db<{ id: string; seq: string }[]>`
       select id, seq from longwatch.jobs where ended_at < ${before} and parent_call_id is null
-        ${taskQueue ? db`and task_queue = ${taskQueue}` : db``} ${cursor ? db`and seq < ${cursor}` : db``}
-      order by seq desc limit ${FAMILIES_PER_BATCH}`;
+        ${andEqual(db, { task_queue: taskQueue })} ${newestFirst(db, { cursor, limit: FAMILIES_PER_BATCH })}`;
     if (tops.length === 0) return;
     cursor = tops.at(-1)?.seq;
     const topIds = tops.map(({ id }) => id);
-    yield await transact(
-      db,
-      async (sql) => {
-        const members = await lockFamilies(sql, topIds, pruning);
-        const ids = await chooseUnneeded(sql, members, before, deletedForks);
-        if (!dryRun) await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
-        return ids.length;
-      },
-      'isolation level read committed',
-    );
+    const pruneBatch = async (sql: Sql) => {
+      const members = await lockFamilies(sql, topIds, pruning);
+      const ids = await chooseUnneeded(sql, members, before, deletedForks);
+      if (!dryRun) await sql`delete from longwatch.jobs where id = any(${ids}::text[])`;
+      return ids.length;
+    };
+    yield await transact(db, pruneBatch, 'isolation level read committed');
   }
 }
 
@@ -76,7 +72,7 @@ async function chooseUnneeded(sql: Sql, members: Member[], before: Date, deleted
 
 /** Those of the jobs that are live or recent, or that a retry, an event, a delivery, a case or a probation still needs. */
 async function listUnfinished(sql: Sql, ids: string[], before: Date): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`
+  return textColumn(sql`
     select j.id from longwatch.jobs j join longwatch.jobs top on top.id = coalesce(j.lineage[1], j.id)
     where j.id = any(${ids}::text[]) and (
       j.ended_at is null or j.ended_at >= ${before}
@@ -88,13 +84,12 @@ async function listUnfinished(sql: Sql, ids: string[], before: Date): Promise<st
       or exists (select from longwatch.attempts a join longwatch.cases c on c.id = a.case_id
         where a.job_id = j.id and c.closed_at is null)
       or exists (select from longwatch.release_outcomes o join longwatch.release_heads h using (agent, release_id)
-        join longwatch.activations a using (agent, epoch) where o.job_id = j.id and a.probation ->> 'status' = 'watching'))`;
-  return jobs.map(({ id }) => id);
+        join longwatch.activations a using (agent, epoch) where o.job_id = j.id and a.probation ->> 'status' = 'watching'))`);
 }
 
 /** The jobs that these users' open cases show as evidence. A report may also cite the records of other jobs. */
 async function listEvidence(sql: Sql, userIds: string[]): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`
+  return textColumn(sql`
     with seen as (
       select s.job_id, r ->> 'ref' as ref
       from longwatch.cases c
@@ -106,6 +101,5 @@ async function listEvidence(sql: Sql, userIds: string[]): Promise<string[]> {
     union select j.id from seen join longwatch.jobs j on j.id = seen.ref
     union select c.job_id from seen join longwatch.calls c on c.id = seen.ref
     union select a.job_id from seen join longwatch.approvals a on a.id = seen.ref
-    union select i.job_id from seen join longwatch.interventions i on i.ref = seen.ref`;
-  return jobs.map(({ id }) => id);
+    union select i.job_id from seen join longwatch.interventions i on i.ref = seen.ref`);
 }

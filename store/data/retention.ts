@@ -1,7 +1,7 @@
 import type { Fragment } from 'postgres';
 import { toMs } from '../../core/kernel/base/durations.js';
 import type { Retention } from '../../core/data/retention.js';
-import { only, type Database } from '../kernel/base/database.js';
+import { andEqual, only, type Database } from '../kernel/base/database.js';
 import { pruneJobs, type Pruning } from './retention-jobs.js';
 
 const ROWS_PER_BATCH = 500;
@@ -61,7 +61,7 @@ function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
 /** A live job's notifications are kept, because it uses them to count what it has sent and to detect a repeated call. */
 function pruneNotifications(db: Database, { before, taskQueue, dryRun }: Pruning) {
   const where = db`
-    created_at < ${before} and not held ${taskQueue ? db`and task_queue = ${taskQueue}` : db``}
+    created_at < ${before} and not held ${andEqual(db, { task_queue: taskQueue })}
     and not exists (select from longwatch.deliveries where notification_id = t.id and status = 'pending')
     and not exists (select from longwatch.jobs where id in (t.job_id, t.top_job_id) and ended_at is null)`;
   return inBatches(db, { table: 'notifications', key: 'seq', where, dryRun });

@@ -4,7 +4,7 @@ import type { ClaimedEvent } from '../../core/events/events.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { Json } from '../../core/kernel/base/json.js';
 import { listAgents, type AgentRow } from '../kernel/agents/agents.js';
-import type { Sql } from '../kernel/base/database.js';
+import { andEqual, newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
 import { lockPassState, runsForUser, wake } from '../passes/states.js';
 
 interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
@@ -76,33 +76,17 @@ export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string)
   return events.at(-1)?.seq;
 }
 
-export interface EventFilter {
-  id?: string;
-  status?: string;
-  agent?: string;
-  source?: string;
-  cursor?: string;
-  limit: number;
-}
+type EventFilter = Paging & { id?: string; status?: string; agent?: string; source?: string };
+type ListedEvent = InboxEvent & { seq: string };
 
-export async function listEvents(
-  sql: Sql,
-  userId: string,
-  filter: EventFilter,
-): Promise<(InboxEvent & { seq: string })[]> {
-  const { id, status, agent, source, cursor, limit } = filter;
+export async function listEvents(sql: Sql, userId: string, filter: EventFilter): Promise<ListedEvent[]> {
+  const { id, status, agent, source } = filter;
+  const hasState = sql`
+    and exists (select from longwatch.event_states s where s.event_id = e.id and s.user_id = ${userId}
+      ${andEqual(sql, { 's.status': status, 's.agent': agent })})`;
   const events = await sql<EventRow[]>`
     select id, seq, source, type, external_id, excerpt, received_at from longwatch.events e where user_id = ${userId}
-      ${id ? sql`and id = ${id}` : sql``}
-      ${source ? sql`and source = ${source}` : sql``}
-      ${cursor ? sql`and seq < ${cursor}` : sql``}
-      ${
-        (status ?? agent)
-          ? sql`and exists (select from longwatch.event_states s where s.event_id = e.id and s.user_id = ${userId}
-              ${status ? sql`and s.status = ${status}` : sql``} ${agent ? sql`and s.agent = ${agent}` : sql``})`
-          : sql``
-      }
-    order by seq desc limit ${limit}`;
+    ${andEqual(sql, { id, source })} ${(status ?? agent) ? hasState : sql``} ${newestFirst(sql, filter)}`;
   const states = await sql<(InboxEvent['agents'][number] & { eventId: string })[]>`
     select event_id, agent, status, job_id, decision, reason, failures from longwatch.event_states
     where event_id = any(${events.map((event) => event.id)}::text[]) order by agent`;
@@ -124,6 +108,6 @@ export async function listClaimedEvents(sql: Sql, jobId: string, id?: string): P
   const events = await sql<(Omit<ClaimedEvent, 'receivedAt'> & { receivedAt: Date })[]>`
     select e.id, source, type, payload, excerpt, received_at
     from longwatch.event_states s join longwatch.events e on e.id = s.event_id
-    where s.job_id = ${jobId} and s.status = 'claimed' ${id ? sql`and e.id = ${id}` : sql``} order by e.seq`;
+    where s.job_id = ${jobId} and s.status = 'claimed' ${andEqual(sql, { 'e.id': id })} order by e.seq`;
   return events.map((event) => ({ ...event, receivedAt: event.receivedAt.toISOString() }));
 }

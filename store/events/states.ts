@@ -1,7 +1,7 @@
 // The status of each event for each agent. Callers hold the lock on the pass state of that agent and user.
 import type { Conclusion } from '../../core/kernel/agents/contexts.js';
 import { isHopeless } from '../../core/passes/failures.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { json, onlyRow, textColumn, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
 /** Untried events come first, oldest first. Failed events follow in separate batches, which halve after each failure. */
@@ -24,8 +24,8 @@ export async function claimEvents(sql: Sql, job: JobRow, ids: string[]): Promise
 
 /** Whether all of a failed pass's events are still set aside for it. If not, the pass cannot be resumed. */
 export async function hasAllEvents(sql: Sql, job: JobRow): Promise<boolean> {
-  const kept =
-    await sql`select from longwatch.event_states where job_id = ${job.id} and status = 'set_aside' for update`;
+  const kept = await sql`
+    select from longwatch.event_states where job_id = ${job.id} and status = 'set_aside' for update`;
   return kept.length === job.eventCount;
 }
 
@@ -49,12 +49,9 @@ export async function decideEvents(sql: Sql, job: JobRow, decisions: Conclusion[
   return results.reduce((sum, { count }) => sum + count, 0);
 }
 
-export async function releaseClaimed(
-  sql: Sql,
-  job: JobRow,
-  status: 'waiting' | 'set_aside',
-  reason: string,
-): Promise<void> {
+type Unclaimed = 'waiting' | 'set_aside';
+
+export async function releaseClaimed(sql: Sql, job: JobRow, status: Unclaimed, reason: string): Promise<void> {
   await sql`update longwatch.event_states set status = ${status}, reason = ${json(sql, reason)} where ${claimedBy(sql, job)}`;
 }
 
@@ -90,11 +87,9 @@ export async function findWaiting(sql: Sql, agent: string, userId: string, since
     exists (select from longwatch.event_states s join longwatch.events e on e.id = s.event_id
       where s.agent = ${agent} and s.user_id = ${userId} and s.status = 'waiting' and ${condition})`;
   const isOlder = sql`date_trunc('milliseconds', e.received_at) <= ${since}`;
-  return only(
-    await sql<Waiting[]>`
-      select ${some(isOlder)} as has_older, ${some(sql`not (${isOlder})`)} as has_newer,
-        ${some(sql`${isOlder} and s.failures = 0`)} as has_untried`,
-  );
+  return onlyRow(sql<Waiting[]>`
+    select ${some(isOlder)} as has_older, ${some(sql`not (${isOlder})`)} as has_newer,
+      ${some(sql`${isOlder} and s.failures = 0`)} as has_untried`);
 }
 
 /** The failed pass that will be resumed with this event, if there is one. */
@@ -107,15 +102,13 @@ export async function findResumingPass(sql: Sql, eventId: string): Promise<strin
 
 /** Puts a set-aside event back in the inbox, as a batch of one with no failures. Returns the agents that had set it aside. */
 export async function requeueEvent(sql: Sql, id: string): Promise<string[]> {
-  const states = await sql<{ agent: string }[]>`
+  return textColumn(sql`
     update longwatch.event_states set status = 'waiting', failures = 0, lone_failures = 0, batch_limit = 1, first_failed_at = null,
       last_failed_at = null
-    where event_id = ${id} and status = 'set_aside' returning agent`;
-  return states.map(({ agent }) => agent);
+    where event_id = ${id} and status = 'set_aside' returning agent`);
 }
 
 export async function listUsersWaiting(sql: Sql, agent: string): Promise<string[]> {
-  const users = await sql<{ userId: string }[]>`
-    select distinct user_id from longwatch.event_states where agent = ${agent} and status = 'waiting'`;
-  return users.map(({ userId }) => userId);
+  return textColumn(sql`
+    select distinct user_id from longwatch.event_states where agent = ${agent} and status = 'waiting'`);
 }

@@ -1,6 +1,6 @@
 import { newId } from '../../core/kernel/base/ids.js';
 import type { Webhook } from '../../core/events/webhooks.js';
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, type Sql } from '../kernel/base/database.js';
 
 export interface WebhookRow extends Pick<Webhook, 'id' | 'kind' | 'source'> {
   seq: string;
@@ -9,15 +9,11 @@ export interface WebhookRow extends Pick<Webhook, 'id' | 'kind' | 'source'> {
   createdAt: Date;
 }
 
-export async function insertWebhook(
-  sql: Sql,
-  { userId, kind, source, secret }: Pick<WebhookRow, 'userId' | 'kind' | 'source' | 'secret'>,
-): Promise<WebhookRow> {
-  return only(
-    await sql<WebhookRow[]>`
-      insert into longwatch.webhooks (id, user_id, kind, source, secret)
-      values (${newId('hook')}, ${userId}, ${kind}, ${source}, ${secret}) returning *`,
-  );
+export async function insertWebhook(sql: Sql, hook: Omit<WebhookRow, 'id' | 'seq' | 'createdAt'>): Promise<WebhookRow> {
+  const { userId, kind, source, secret } = hook;
+  return onlyRow(sql<WebhookRow[]>`
+    insert into longwatch.webhooks (id, user_id, kind, source, secret)
+    values (${newId('hook')}, ${userId}, ${kind}, ${source}, ${secret}) returning *`);
 }
 
 export async function findWebhook(sql: Sql, id: string): Promise<WebhookRow | undefined> {

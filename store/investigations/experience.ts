@@ -1,6 +1,6 @@
 import { digest } from '../../core/kernel/base/ids.js';
 import { learn, type Experience, type Lesson, type Memory } from '../../core/investigations/experience.js';
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
 /** Experience is kept for each user, because the same subject name may mean different things to different users. */
@@ -14,23 +14,19 @@ export async function loadExperience(sql: Sql, job: JobRow, subject: string): Pr
   return new Map(rows.map(({ action, strikes, at }) => [action, { strikes, at: at.getTime() }]));
 }
 
-export async function recordLesson(
-  sql: Sql,
-  job: JobRow,
-  { subject, memory, lesson, now }: { subject: string; memory: Memory; lesson: Lesson; now: number },
-): Promise<void> {
+type NewLesson = { subject: string; memory: Memory; lesson: Lesson; now: number };
+
+export async function recordLesson(sql: Sql, job: JobRow, { subject, memory, lesson, now }: NewLesson): Promise<void> {
   const which = sql`${about(sql, job, subject)} and action = ${lesson.action}`;
   if (lesson.wasUseful) {
     await sql`delete from longwatch.experience where ${which}`;
     return;
   }
   // The no-op update locks the row, because another investigation of the subject may be recording a lesson too.
-  const { strikes, at } = only(
-    await sql<{ strikes: number; at: Date }[]>`
-      insert into longwatch.experience (agent, user_id, subject_hash, action, strikes, at)
-      values (${job.agent}, ${job.userId}, ${digest(subject.toWellFormed())}, ${lesson.action}, 0, ${new Date(now)})
-      on conflict (agent, user_id, subject_hash, action) do update set at = experience.at returning strikes, at`,
-  );
+  const { strikes, at } = await onlyRow(sql<{ strikes: number; at: Date }[]>`
+    insert into longwatch.experience (agent, user_id, subject_hash, action, strikes, at)
+    values (${job.agent}, ${job.userId}, ${digest(subject.toWellFormed())}, ${lesson.action}, 0, ${new Date(now)})
+    on conflict (agent, user_id, subject_hash, action) do update set at = experience.at returning strikes, at`);
   const learnt = learn({ strikes, at: at.getTime() }, memory, lesson, now);
   await sql`update longwatch.experience set strikes = ${learnt.strikes}, at = ${new Date(learnt.at)} where ${which}`;
 }

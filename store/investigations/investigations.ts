@@ -1,7 +1,7 @@
 import type { Observation } from '../../core/investigations/knowledge.js';
 import type { Command } from '../../core/investigations/receipts.js';
 import type { State, Transition } from '../../core/investigations/state.js';
-import { json, type Sql } from '../kernel/base/database.js';
+import { firstRow, json, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { appendLog } from '../kernel/jobs/log.js';
 
@@ -14,8 +14,7 @@ export interface InvestigationRow {
 }
 
 export async function findInvestigation(sql: Sql, jobId: string): Promise<InvestigationRow | undefined> {
-  const [row] = await sql<InvestigationRow[]>`select * from longwatch.investigations where job_id = ${jobId}`;
-  return row;
+  return firstRow(sql<InvestigationRow[]>`select * from longwatch.investigations where job_id = ${jobId}`);
 }
 
 export async function insertInvestigation(sql: Sql, job: JobRow, state: State, given: Observation[]): Promise<void> {

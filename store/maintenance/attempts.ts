@@ -5,10 +5,10 @@ import {
   type AttemptResult,
   type CheckOutcome,
 } from '../../core/maintenance/attempts/verdicts.js';
+import { logProgress } from '../kernel/jobs/log.js';
 import { releaseCase } from './cases/claims.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { firstRow, json, only, type Sql } from '../kernel/base/database.js';
 import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
-import { appendLog } from '../kernel/jobs/log.js';
 import { findActivation, findHead } from '../releases/releases.js';
 
 /** After this many inconclusive attempts that cost tokens, a case waits for new evidence or for a person. */
@@ -35,8 +35,7 @@ export interface AttemptRow {
 }
 
 export async function findAttempt(sql: Sql, jobId: string): Promise<AttemptRow | undefined> {
-  const [attempt] = await sql<AttemptRow[]>`select * from longwatch.attempts where job_id = ${jobId}`;
-  return attempt;
+  return firstRow(sql<AttemptRow[]>`select * from longwatch.attempts where job_id = ${jobId}`);
 }
 
 /** Call it under the job's lock. The attempt's case, base release and base epoch never change. */
@@ -81,7 +80,7 @@ export async function closeAttempt(sql: Sql, job: JobRow, { status, error }: End
   });
   const { verdict, missing } = found;
   const why = attempt || status !== 'completed' ? found.why : 'no case is ready';
-  await appendLog(sql, job, { type: 'progress', code: 'verdict', message: `${verdict}: ${why}.` });
+  await logProgress(sql, job, 'verdict', `${verdict}: ${why}.`);
   if (!attempt) return { verdict, why, agent: null, case: null };
 
   await sql`update longwatch.attempts set verdict = ${verdict} where job_id = ${job.id}`;

@@ -6,11 +6,8 @@ import { endProbation, findRelease, listActivations, lockOrCreateHead, type Head
 import { readyCasesForNewChecks } from './cases/claims.js';
 
 /** Applies a deploy's `maintenance` and `checks`. It runs after `deployRelease`, in the same transaction. */
-export async function deployMaintenance(
-  sql: Sql,
-  taskQueue: string,
-  { info, definition, release, checks }: ReadyAgent,
-): Promise<void> {
+export async function deployMaintenance(sql: Sql, taskQueue: string, agent: ReadyAgent): Promise<void> {
+  const { info, definition, release, checks } = agent;
   const head = await lockOrCreateHead(sql, info.id, release.id);
   // Cases are updated after the head is locked, as when a job closes. The opposite order could deadlock.
   if (info.maintenance && checks) await readyCasesForNewChecks(sql, info.id, checks.digest);

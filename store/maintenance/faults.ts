@@ -11,6 +11,7 @@ import { lockCases, thresholdOf } from './cases/rows.js';
 import { countSightings, listSightings } from './cases/sightings.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
+import type { JobOutcome } from './probation.js';
 
 interface SeenFault {
   kind: CaseKind;
@@ -21,7 +22,7 @@ interface SeenFault {
 }
 
 /** Opens or updates cases for a job's faults. Call it as a locked job of an agent with `maintenance` closes. */
-export async function recordFaults(sql: Sql, job: JobRow): Promise<{ hasFailed: boolean; isTroubled: boolean }> {
+export async function recordFaults(sql: Sql, job: JobRow): Promise<JobOutcome> {
   const failures = failuresOf(job);
   const seen = [...(await faultsInCalls(sql, job)), ...(await corrections(sql, job)), ...failures];
   const counted = await listSightings(sql, job.id);
@@ -102,11 +103,8 @@ async function faultsInCalls(sql: Sql, job: JobRow): Promise<SeenFault[]> {
     if (result?.status === 'invalid') {
       // A model can make up any number of names, so they share one case.
       const isReal = call.argsHash !== null || tools.includes(tool);
-      seen.push(
-        isReal
-          ? seenFault('invalid_call', `Calls of ${tool} are invalid.`)
-          : { ...seenFault('invalid_call', 'It calls tools that it does not have.'), key: '' },
-      );
+      if (isReal) seen.push(seenFault('invalid_call', `Calls of ${tool} are invalid.`));
+      else seen.push({ ...seenFault('invalid_call', 'It calls tools that it does not have.'), key: '' });
     }
     return seen;
   });

@@ -1,7 +1,6 @@
 import type { Tally } from '../../core/releases/contracts.js';
 import { describeFailure, evaluateProbation } from '../../core/maintenance/probation.js';
-import { openRegressionCase } from './cases/claims.js';
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { notifyAdmins } from '../notifications/notifications.js';
 import {
@@ -13,6 +12,7 @@ import {
   type ActivationRow,
   type HeadRow,
 } from '../releases/releases.js';
+import { openRegressionCase } from './cases/sightings.js';
 
 export interface OnProbation {
   head: HeadRow;
@@ -37,27 +37,22 @@ export async function tallyOutcomes(
   releaseId: string,
   of: { first: number } | { last: number },
 ): Promise<Tally & { upTo: string }> {
-  return only(
-    await sql<(Tally & { upTo: string })[]>`
-      select count(*)::int as jobs, count(*) filter (where has_failed)::int as failed,
-        count(*) filter (where is_troubled)::int as troubled, coalesce(max(seq), 0) as up_to
-      from (
-        select * from longwatch.release_outcomes where agent = ${agent} and release_id = ${releaseId}
-        order by seq ${'first' in of ? sql`limit ${of.first}` : sql`desc limit ${of.last}`}) counted`,
-  );
+  return onlyRow(sql<(Tally & { upTo: string })[]>`
+    select count(*)::int as jobs, count(*) filter (where has_failed)::int as failed,
+      count(*) filter (where is_troubled)::int as troubled, coalesce(max(seq), 0) as up_to
+    from (
+      select * from longwatch.release_outcomes where agent = ${agent} and release_id = ${releaseId}
+      order by seq ${'first' in of ? sql`limit ${of.first}` : sql`desc limit ${of.last}`}) counted`);
 }
 
-interface JobOutcome {
+export interface JobOutcome {
   hasFailed: boolean;
   isTroubled: boolean;
 }
 
 /** If a retry has moved the job to another release, its outcome stays with the first release and is not updated. */
-async function insertOutcome(
-  sql: Sql,
-  { id, seq, agent, releaseId }: JobRow,
-  { hasFailed, isTroubled }: JobOutcome,
-): Promise<void> {
+async function insertOutcome(sql: Sql, job: JobRow, { hasFailed, isTroubled }: JobOutcome): Promise<void> {
+  const { id, seq, agent, releaseId } = job;
   await sql`
     insert into longwatch.release_outcomes as o (job_id, seq, agent, release_id, has_failed, is_troubled)
     values (${id}, ${seq}, ${agent}, ${releaseId}, ${hasFailed}, ${isTroubled})
@@ -75,19 +70,14 @@ async function hasEarlierLive(sql: Sql, { id, agent, releaseId, taskQueue }: Job
 }
 
 /** Records a closed job's outcome for its release, and rolls the release back if it has done worse than its parent. */
-export async function recordOutcome(
-  sql: Sql,
-  job: JobRow,
-  outcome: JobOutcome,
-  onProbation: OnProbation | undefined,
-): Promise<void> {
+export async function recordOutcome(sql: Sql, job: JobRow, outcome: JobOutcome, watched?: OnProbation): Promise<void> {
   if (!job.releaseId) return;
   // A job that was cancelled, hit an outage or called no model says nothing about the release's quality.
   if (outcome.isTroubled || (job.status === 'completed' && !job.skipsModel)) await insertOutcome(sql, job, outcome);
-  if (!onProbation?.activation.probation) return;
+  if (!watched?.activation.probation) return;
 
-  const { head, activation } = onProbation;
-  const terms = onProbation.activation.probation;
+  const { head, activation } = watched;
+  const terms = watched.activation.probation;
   const { upTo, ...seen } = await tallyOutcomes(sql, job.agent, job.releaseId, { first: terms.allowed.jobs });
   const evaluated = evaluateProbation(terms, seen);
   const isEarly = evaluated.status === 'passed' && (await hasEarlierLive(sql, job, upTo));

@@ -1,5 +1,5 @@
 import type { ListedTool, Listing } from '../../core/mcp/listings.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { json, only, textColumn, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
 export interface PinRow {
@@ -23,8 +23,7 @@ export async function saveListing(sql: Sql, taskQueue: string, server: string, l
 }
 
 export async function getListedTools(sql: Sql, hash: string): Promise<ListedTool[]> {
-  return only(await sql<{ tools: ListedTool[] }[]>`select tools from longwatch.mcp_listings where hash = ${hash}`)
-    .tools;
+  return only(await sql<Pick<Listing, 'tools'>[]>`select tools from longwatch.mcp_listings where hash = ${hash}`).tools;
 }
 
 export async function findLastListing(sql: Sql, taskQueue: string, server: string): Promise<string | undefined> {
@@ -62,10 +61,9 @@ export async function pinNextListing(sql: Sql, job: JobRow, server: string): Pro
 
 /** The waiting or paused jobs whose pinned listing of some server is not the latest one. */
 export async function listJobsWithOldPins(sql: Sql, taskQueue: string): Promise<string[]> {
-  const jobs = await sql<{ id: string }[]>`
+  return textColumn(sql`
     select id from longwatch.jobs j
     where task_queue = ${taskQueue} and ended_at is null and status in ('waiting', 'paused') and exists (
       select from longwatch.mcp_pins pin join longwatch.mcp_last_listings seen using (server)
-      where pin.job_id = j.id and seen.task_queue = ${taskQueue} and pin.listing <> seen.listing)`;
-  return jobs.map(({ id }) => id);
+      where pin.job_id = j.id and seen.task_queue = ${taskQueue} and pin.listing <> seen.listing)`);
 }

@@ -11,7 +11,7 @@ import {
   type NoteInfo,
 } from '../../core/notes/notes.js';
 import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { json, only, onlyRow, type Sql } from '../kernel/base/database.js';
 import { findNote, listVersions, readNotes, scopeOf } from './notes.js';
 
 /** A transaction that holds the lock on one owner's notes. */
@@ -36,12 +36,10 @@ export async function lockNotes(sql: Sql, owner: string, author: NoteAuthor): Pr
   return { sql, owner, author };
 }
 
+type Plan = { before: string | null; after: string | null };
+
 /** A dry run: returns the text before and after a change, or throws the error that the change would throw. */
-export async function planChange(
-  sql: Sql,
-  owner: string,
-  { path, text, expectedVersion }: NoteChange,
-): Promise<{ before: string | null; after: string | null }> {
+export async function planChange(sql: Sql, owner: string, { path, text, expectedVersion }: NoteChange): Promise<Plan> {
   const note = await findNote(sql, owner, path);
   if (!note && text === null) throw unknownNote(scopeOf(owner), path);
   if (expectedVersion !== undefined && expectedVersion !== (note?.version ?? 0)) {
@@ -123,12 +121,10 @@ async function pruneOldDeletions({ sql, owner }: NotesTx): Promise<void> {
 
 /** Updates the owner's totals. If they exceed a limit it throws, which rolls back the transaction. */
 async function updateTotals({ sql, owner }: NotesTx): Promise<void> {
-  const { count, bytes } = only(
-    await sql<{ count: number; bytes: number }[]>`
-      update longwatch.note_owners set revision = revision + 1, (count, bytes) = (
-        select count(*), coalesce(sum(bytes), 0) from longwatch.notes where owner = ${owner} and not deleted)
-      where id = ${owner} returning count, bytes`,
-  );
+  const { count, bytes } = await onlyRow(sql<{ count: number; bytes: number }[]>`
+    update longwatch.note_owners set revision = revision + 1, (count, bytes) = (
+      select count(*), coalesce(sum(bytes), 0) from longwatch.notes where owner = ${owner} and not deleted)
+    where id = ${owner} returning count, bytes`);
   const { scopeNotes, scopeBytes } = NOTE_LIMITS;
   if (count <= scopeNotes && bytes <= scopeBytes) return;
   const limit = count > scopeNotes ? `${scopeNotes} notes` : `${scopeBytes / 1024 / 1024} MiB`;

@@ -1,16 +1,9 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { queryWords, snippetOf, toTsQuery } from '../../core/notes/search.js';
-import {
-  unknownNote,
-  type Note,
-  type NoteAuthor,
-  type NoteHit,
-  type NoteInfo,
-  type NoteScope,
-} from '../../core/notes/notes.js';
+import { unknownNote, type Note, type NoteHit, type NoteInfo, type NoteScope } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
-import type { Sql } from '../kernel/base/database.js';
+import type { Paging, Sql } from '../kernel/base/database.js';
 
 /** The owner of shared notes. It cannot clash with a user's id, which is never empty. */
 const EVERYONE = '';
@@ -23,15 +16,7 @@ export function scopeOf(owner: string): NoteScope {
   return owner === EVERYONE ? 'shared' : 'private';
 }
 
-interface InfoRow {
-  owner: string;
-  path: string;
-  version: number;
-  deleted: boolean;
-  bytes: number;
-  author: NoteAuthor;
-  writtenAt: Date;
-}
+type InfoRow = Omit<NoteInfo, 'scope' | 'writtenAt'> & { owner: string; writtenAt: Date };
 type NoteRow = InfoRow & { text: string };
 
 function infoColumns(sql: Sql) {
@@ -63,13 +48,9 @@ export async function getNote(sql: Sql, owner: string, path: string, version?: n
   throw new LongwatchError('unknown_note', message);
 }
 
-interface Range {
-  folder?: string;
-  cursor?: string;
-  limit: number;
-}
+type Range = Paging & { folder?: string; deleted?: boolean };
 
-function inRange(sql: Sql, owner: string, { folder, cursor, limit, deleted = false }: Range & { deleted?: boolean }) {
+function inRange(sql: Sql, owner: string, { folder, cursor, limit, deleted = false }: Range) {
   return sql`
     from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
     where n.owner = ${owner} and n.deleted = ${deleted} and n.key > ${keyOf(cursor ?? '')}
@@ -82,11 +63,7 @@ function pageByPath<T extends NoteInfo>(found: T[], limit: number): Page<T> {
   return { items, next: found.length > limit ? (items.at(-1)?.path ?? null) : null };
 }
 
-export async function listNotes(
-  sql: Sql,
-  owner: string,
-  range: Range & { deleted?: boolean },
-): Promise<Page<NoteInfo>> {
+export async function listNotes(sql: Sql, owner: string, range: Range): Promise<Page<NoteInfo>> {
   const rows = await sql<InfoRow[]>`select ${infoColumns(sql)} ${inRange(sql, owner, range)}`;
   return pageByPath(rows.map(showInfo), range.limit);
 }
@@ -97,12 +74,8 @@ export async function readNotes(sql: Sql, owner: string, range: Range): Promise<
 }
 
 /** Newest first. */
-export async function listVersions(
-  sql: Sql,
-  owner: string,
-  path: string,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<NoteInfo[]> {
+export async function listVersions(sql: Sql, owner: string, path: string, page: Paging): Promise<NoteInfo[]> {
+  const { cursor, limit } = page;
   const rows = await sql<InfoRow[]>`
     select ${infoColumns(sql)} from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id
     where n.owner = ${owner} and n.key = ${keyOf(path)} ${cursor ? sql`and v.version < ${cursor}::bigint` : sql``}
@@ -116,12 +89,10 @@ export async function noteStatus(sql: Sql, owner: string): Promise<{ count: numb
   return row ?? { count: 0, revision: 0 };
 }
 
+type Search = { query: string; scope?: NoteScope; limit: number };
+
 /** Notes that contain all the words rank first. Within each group, rarer words weigh more. */
-export async function searchNotes(
-  sql: Sql,
-  userId: string,
-  { query, scope, limit }: { query: string; scope?: NoteScope; limit: number },
-): Promise<NoteHit[]> {
+export async function searchNotes(sql: Sql, userId: string, { query, scope, limit }: Search): Promise<NoteHit[]> {
   const words = queryWords(query);
   if (words.length === 0) return [];
   const owners = scope ? [ownerOf(userId, scope)] : [userId, EVERYONE];

@@ -1,7 +1,7 @@
 import { destinationOf } from '../../core/notifications/channel-hosts.js';
 import type { Channel, Target } from '../../core/notifications/channels.js';
 import { newId } from '../../core/kernel/base/ids.js';
-import { json, type Sql } from '../kernel/base/database.js';
+import { andEqual, json, type Sql } from '../kernel/base/database.js';
 
 export const REMOVED = 'the channel was removed';
 
@@ -42,7 +42,7 @@ export async function listChannels(sql: Sql, userId: string, id?: string): Promi
   return sql<ChannelRow[]>`
     select id, type, label, kinds, target, failures, error, created_at,
       case when retry_at > now() then retry_at end as retry_at, ${deliveryCounts(sql, sql`c.id`)} as deliveries
-    from longwatch.channels c where user_id = ${userId} and target is not null ${id ? sql`and id = ${id}` : sql``}
+    from longwatch.channels c where user_id = ${userId} and target is not null ${andEqual(sql, { id })}
     order by seq desc`;
 }
 

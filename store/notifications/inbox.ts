@@ -7,7 +7,7 @@ import {
   type NotificationCounters,
 } from '../../core/notifications/notifications.js';
 import { deliveryCounts } from './channels.js';
-import type { Sql } from '../kernel/base/database.js';
+import { andEqual, newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
 
 interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId'> {
   seq: string;
@@ -25,21 +25,16 @@ interface DeliveryRow extends Omit<Delivery, 'retryAt' | 'endedAt'> {
 }
 
 type Listed = NotificationRow & { deliveries: DeliveryRow[] };
+type Filter = Paging & { id?: string; unread?: boolean };
+type CountersRow = NotificationCounters & { seq: string };
 
-export async function listNotifications(
-  sql: Sql,
-  userId: string,
-  { id, unread, cursor, limit }: { id?: string; unread?: boolean; cursor?: string; limit: number },
-): Promise<Listed[]> {
+export async function listNotifications(sql: Sql, userId: string, { id, unread, ...page }: Filter): Promise<Listed[]> {
   const rows = await sql<NotificationRow[]>`
     select n.*, a.status as approval_status, s.settings from longwatch.notifications n
     left join longwatch.approvals a on a.id = n.approval_id
     left join longwatch.notification_settings s using (task_queue)
-    where n.user_id = ${userId} and not n.held
-      ${id ? sql`and n.id = ${id}` : sql``}
-      ${unread ? sql`and n.read_at is null` : sql``}
-      ${cursor ? sql`and n.seq < ${cursor}` : sql``}
-    order by n.seq desc limit ${limit}`;
+    where n.user_id = ${userId} and not n.held ${andEqual(sql, { 'n.id': id })}
+    ${unread ? sql`and n.read_at is null` : sql``} ${newestFirst(sql, page, 'n.seq')}`;
   // A pending delivery may not have been tried yet, so it shows its channel's error.
   const deliveries = await sql<DeliveryRow[]>`
     select d.notification_id, c.id as channel, c.type, d.status, d.attempts, d.ended_at,
@@ -54,22 +49,16 @@ export async function listNotifications(
 export async function markRead(sql: Sql, userId: string, id?: string): Promise<number> {
   const { count } = await sql`
     update longwatch.notifications set read_at = now()
-    where user_id = ${userId} and read_at is null and not held ${id ? sql`and id = ${id}` : sql``}`;
+    where user_id = ${userId} and read_at is null and not held ${andEqual(sql, { id })}`;
   return count;
 }
 
-export async function listCounters(
-  sql: Sql,
-  { user, cursor, limit }: { user?: string; cursor?: string; limit: number },
-): Promise<(NotificationCounters & { seq: string })[]> {
-  return sql<(NotificationCounters & { seq: string })[]>`
+export async function listCounters(sql: Sql, { user, ...page }: Paging & { user?: string }): Promise<CountersRow[]> {
+  return sql<CountersRow[]>`
     select u.seq, u.id as "user", n.*, c.*,
       ${deliveryCounts(sql, sql`select id from longwatch.channels where user_id = u.id`)} as deliveries
     from (
-      select id, seq from longwatch.users where true
-        ${user ? sql`and id = ${user}` : sql``}
-        ${cursor ? sql`and seq < ${cursor}` : sql``}
-      order by seq desc limit ${limit}
+      select id, seq from longwatch.users where true ${andEqual(sql, { id: user })} ${newestFirst(sql, page)}
     ) u, lateral (
       select count(*)::int as notifications, count(*) filter (where read_at is null)::int as unread
       from longwatch.notifications where user_id = u.id and not held

@@ -1,14 +1,16 @@
 import { ADMIN, newId } from '../../core/kernel/base/ids.js';
+import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { approvalText } from '../../core/notifications/texts.js';
 import {
   NOTIFICATION_LIMITS,
   type NewNotification,
   type Notification,
 } from '../../core/notifications/notifications.js';
-import { shorten } from '../../core/kernel/base/text.js';
+import { shorten, visible } from '../../core/kernel/base/text.js';
+import { transact } from '../kernel/base/transactions.js';
 import type { ApprovalRow } from '../kernel/calls/approvals.js';
 import { announce } from '../kernel/base/changes.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { json, only, textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
 interface Origin {
@@ -44,13 +46,10 @@ export async function insertNotifications(
   return ids;
 }
 
+type Targets = { to?: string; except?: string };
+
 /** Adds a delivery for each of the users' channels that accepts the notification's kind, or only for the channel `to`. */
-export async function enqueue(
-  sql: Sql,
-  taskQueue: string,
-  ids: string[],
-  { to, except }: { to?: string; except?: string } = {},
-): Promise<void> {
+export async function enqueue(sql: Sql, taskQueue: string, ids: string[], { to, except }: Targets = {}): Promise<void> {
   const { count } = await sql`
     insert into longwatch.deliveries (notification_id, channel_id, task_queue)
     select n.id, c.id, n.task_queue from longwatch.notifications n join longwatch.channels c using (user_id)
@@ -71,10 +70,9 @@ function originOf({ id, taskQueue, agent }: JobRow, kind: Origin['kind']): Origi
 }
 
 async function usersWith(sql: Sql, roles: string[], limit: number | null): Promise<string[]> {
-  const users = await sql<{ id: string }[]>`
+  return textColumn(sql`
     select id from longwatch.users where role = any(${roles}::text[]) and not is_leaving
-    order by seq limit ${limit} for key share`;
-  return users.map(({ id }) => id);
+    order by seq limit ${limit} for key share`);
 }
 
 export async function notifyFromJob(
@@ -99,12 +97,27 @@ export async function notifyUser(sql: Sql, userId: string, job: JobRow, notifica
   if (found.length > 0) await notify(sql, [userId], originOf(job, 'system'), notification);
 }
 
-export async function notifyAdmins(
-  sql: Sql,
-  { taskQueue, agent }: { taskQueue: string; agent: string },
-  notification: NewNotification,
-): Promise<void> {
+type About = { taskQueue: string; agent: string };
+
+export async function notifyAdmins(sql: Sql, about: About, notification: NewNotification): Promise<void> {
+  const { taskQueue, agent } = about;
   await notify(sql, await usersWith(sql, [ADMIN], null), { taskQueue, agent, kind: 'system' }, notification);
+}
+
+/** Notifies the admins, unless they still have the same notification from an earlier start or from another worker. */
+export async function notifyOfWarnings(db: Database, origin: About, title: string, warnings: Warning[]): Promise<void> {
+  const lines = visible(warnings.map(warningText).join('\n'), '\n');
+  const ending = `\n\n\`longwatch doctor\` lists every warning (${warnings.length}).`;
+  const body = shorten(lines, NOTIFICATION_LIMITS.bodyChars - ending.length - 1) + ending;
+  await transact(db, async (sql) => {
+    await sql`select pg_advisory_xact_lock(hashtext('longwatch warnings'), hashtext(${origin.agent}))`;
+    const sent = await sql`
+      select from longwatch.notifications
+      where user_id in (select id from longwatch.users where role = ${ADMIN}) and kind = 'system'
+        and task_queue = ${origin.taskQueue} and agent = ${origin.agent} and body::text = ${json(sql, body)}::text
+      limit 1`;
+    if (sent.length === 0) await notifyAdmins(sql, origin, { title, body });
+  });
 }
 
 /** For a call of the notify tool, which may run twice or late. The lock on the top job keeps the count within `limit`. */
@@ -129,9 +142,8 @@ export async function notifyFromCall(
 
 /** Sends the notifications that a pass held back until it completed. Returns how many there were. */
 export async function releaseHeld(sql: Sql, job: JobRow): Promise<number> {
-  const held = await sql<{ id: string }[]>`
-    select id from longwatch.notifications where top_job_id = ${job.id} and held order by seq`;
-  const ids = held.map(({ id }) => id);
+  const ids = await textColumn(sql`
+    select id from longwatch.notifications where top_job_id = ${job.id} and held order by seq`);
   // Each gets a new `seq` to put it at the top of the inbox. Updating one at a time keeps their order.
   for (const id of ids)
     await sql`update longwatch.notifications set held = false, seq = default, created_at = now() where id = ${id}`;

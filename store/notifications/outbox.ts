@@ -4,7 +4,7 @@ import type { Message } from '../../core/notifications/channel-formats.js';
 import type { ChannelType, Target } from '../../core/notifications/channels.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
-import type { Sql } from '../kernel/base/database.js';
+import { andEqual, firstRow, type Sql } from '../kernel/base/database.js';
 import { enqueue, insertNotifications } from './notifications.js';
 
 /** The right to make one delivery attempt on a channel. Always lock a channel's row before the rows of its deliveries. */
@@ -21,17 +21,15 @@ export interface Lease {
 
 export type PendingMessage = Omit<Message, 'link'>;
 
+type LeaseRequest = { id?: string; limit: number; forMs: number };
+
 /** Leases channels that have a pending delivery, and are neither leased nor in back-off. */
-export async function leaseChannels(
-  sql: Sql,
-  taskQueue: string,
-  { id, limit, forMs }: { id?: string; limit: number; forMs: number },
-): Promise<Lease[]> {
+export async function leaseChannels(sql: Sql, taskQueue: string, { id, limit, forMs }: LeaseRequest): Promise<Lease[]> {
   return sql<Lease[]>`
     with free as materialized (
       select id from longwatch.channels
       where id in (select channel_id from longwatch.deliveries where task_queue = ${taskQueue} and status = 'pending')
-        and coalesce(greatest(leased_until, retry_at) <= now(), true) ${id ? sql`and id = ${id}` : sql``}
+        and coalesce(greatest(leased_until, retry_at) <= now(), true) ${andEqual(sql, { id })}
       order by failures, seq limit ${limit} for no key update skip locked)
     update longwatch.channels c set lease = ${randomUUID()}, leased_until = now() + make_interval(secs => ${forMs / 1000})
     from free, longwatch.users u where c.id = free.id and u.id = c.user_id
@@ -67,12 +65,11 @@ export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
  * one message that the receiver cannot handle does not block the rest.
  */
 export async function findNext(sql: Sql, lease: Lease): Promise<PendingMessage | undefined> {
-  const [next] = await sql<PendingMessage[]>`
+  return firstRow(sql<PendingMessage[]>`
     select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.user_id as "user", n.created_at
     from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
     where ${pendingFor(sql, lease)}
-    order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`;
-  return next;
+    order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`);
 }
 
 /** Counts an attempt. Returns false if the delivery is no longer pending or the lease was lost, so it must not be sent. */

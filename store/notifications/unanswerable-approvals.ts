@@ -3,7 +3,7 @@ import { noApproverText } from '../../core/notifications/texts.js';
 import { findApproval, type ApprovalRow } from '../kernel/calls/approvals.js';
 import type { Database, Sql } from '../kernel/base/database.js';
 import { lockJob, type JobRow } from '../kernel/jobs/jobs.js';
-import { appendLog } from '../kernel/jobs/log.js';
+import { logProgress } from '../kernel/jobs/log.js';
 import { notifyAdmins } from './notifications.js';
 import { update } from '../kernel/base/update.js';
 import { transact } from '../kernel/base/transactions.js';
@@ -19,7 +19,7 @@ export async function reportIfUnanswerable(sql: Sql, job: JobRow, approval: Appr
 
   await update(sql, 'approvals', approval, { reportedUnanswerable: true });
   const message = `Nobody can answer ${approval.id}: no user has the role ${approvers.join(' or ')}. The admins have been told.`;
-  await appendLog(sql, job, { type: 'progress', code: 'no_approver', message });
+  await logProgress(sql, job, 'no_approver', message);
   await notifyAdmins(sql, job, noApproverText({ ...approval, approvers, agent: job.agent, user: job.userId }));
 }
 

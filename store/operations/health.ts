@@ -1,5 +1,5 @@
 // Read-only queries for the doctor and the metrics. They read only live rows, so their cost does not grow with history.
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, type Sql } from '../kernel/base/database.js';
 
 export type Backlog = Record<
   'running' | 'waiting' | 'paused' | 'approvals' | 'oldestApprovalSeconds' | 'events' | 'deliveries',
@@ -7,19 +7,17 @@ export type Backlog = Record<
 >;
 
 export async function readBacklog(sql: Sql): Promise<Backlog> {
-  return only(
-    await sql<Backlog[]>`
-      select * from
-        (select count(*) filter (where status = 'running')::int as running,
-           count(*) filter (where status = 'waiting')::int as waiting,
-           count(*) filter (where status = 'paused')::int as paused
-         from longwatch.jobs where ended_at is null) j,
-        (select count(*)::int as approvals,
-           coalesce(extract(epoch from now() - min(created_at)), 0)::float8 as oldest_approval_seconds
-         from longwatch.approvals where status = 'pending') a,
-        (select count(*)::int as events from longwatch.event_states where status = 'waiting') e,
-        (select count(*)::int as deliveries from longwatch.deliveries where status = 'pending') d`,
-  );
+  return onlyRow(sql<Backlog[]>`
+    select * from
+      (select count(*) filter (where status = 'running')::int as running,
+         count(*) filter (where status = 'waiting')::int as waiting,
+         count(*) filter (where status = 'paused')::int as paused
+       from longwatch.jobs where ended_at is null) j,
+      (select count(*)::int as approvals,
+         coalesce(extract(epoch from now() - min(created_at)), 0)::float8 as oldest_approval_seconds
+       from longwatch.approvals where status = 'pending') a,
+      (select count(*)::int as events from longwatch.event_states where status = 'waiting') e,
+      (select count(*)::int as deliveries from longwatch.deliveries where status = 'pending') d`);
 }
 
 export interface ServerFacts {
@@ -32,12 +30,10 @@ export interface ServerFacts {
 }
 
 export async function readServerFacts(sql: Sql): Promise<ServerFacts> {
-  return only(
-    await sql<ServerFacts[]>`
-      select current_setting('server_version_num')::int / 10000 as major, version() ~* 'wasm|emscripten' as is_pglite,
-        current_setting('fsync') as fsync, current_setting('synchronous_commit') as synchronous_commit,
-        current_setting('transaction_read_only') = 'on' as is_read_only, clock_timestamp() as now`,
-  );
+  return onlyRow(sql<ServerFacts[]>`
+    select current_setting('server_version_num')::int / 10000 as major, version() ~* 'wasm|emscripten' as is_pglite,
+      current_setting('fsync') as fsync, current_setting('synchronous_commit') as synchronous_commit,
+      current_setting('transaction_read_only') = 'on' as is_read_only, clock_timestamp() as now`);
 }
 
 export interface StuckJobs {

@@ -4,13 +4,14 @@ import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { GivenScope, OrientationScope, OrientationStamp } from '../../core/orientation/orientation.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import type { User } from '../../core/kernel/access/users.js';
-import { findAgent } from '../kernel/agents/agents.js';
+import { findAgent, requireAgent } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import { findJob, type JobRow } from '../kernel/jobs/jobs.js';
 import { getAccount } from '../kernel/access/users.js';
 
 /** A user, or a job acting for its user. A job never has an admin's powers. */
-export type OrientationActor = User | { job: Pick<JobRow, 'id' | 'agent' | 'userId'> };
+export type OrientationActor = User | { job: JobRef };
+export type JobRef = Pick<JobRow, 'id' | 'agent' | 'userId'>;
 
 /**
  * - `owner` reads every revision, and adopts.
@@ -40,19 +41,14 @@ export async function findAccess(
   return actor.role === ADMIN ? 'guest' : undefined;
 }
 
+type ScopeAccess = { scope: OrientationScope; access: Access };
+
 /** Defaults the scope's user to the actor. Throws if the scope does not exist or the actor has no access. */
-export async function requireScope(
-  sql: Sql,
-  given: GivenScope,
-  actor: OrientationActor,
-): Promise<{ scope: OrientationScope; access: Access }> {
+export async function requireScope(sql: Sql, given: GivenScope, actor: OrientationActor): Promise<ScopeAccess> {
   const scope = given.kind === 'user' ? { ...given, user: given.user ?? stampOf(actor).user } : given;
   const access = await findAccess(sql, scope, actor);
   if (!access) throw refusal(scope, actor);
-  if (scope.kind !== 'job' && !(await findAgent(sql, scope.agent))) {
-    const message = `there is no agent ${shorten(scope.agent, 100)}. \`longwatch agents\` lists them.`;
-    throw new LongwatchError('unknown_agent', message);
-  }
+  if (scope.kind !== 'job') await requireAgent(sql, scope.agent);
   if (scope.kind === 'user' && access === 'guest') await getAccount(sql, scope.user);
   return { scope, access };
 }
@@ -63,10 +59,10 @@ function refusal(scope: OrientationScope, actor: OrientationActor): LongwatchErr
     const message = 'a job may orient only itself, or its own agent for its own user. Choose one of those scopes.';
     return new LongwatchError('forbidden', message);
   }
-  return scope.kind === 'job'
-    ? new LongwatchError('unknown_job', `you have no job ${shorten(scope.job, 100)}. \`longwatch jobs\` lists yours.`)
-    : new LongwatchError(
-        'forbidden',
-        "only an admin may touch another user's orientation, or that of an agent which is for admins. Choose a scope of your own.",
-      );
+  if (scope.kind === 'job') {
+    const message = `you have no job ${shorten(scope.job, 100)}. \`longwatch jobs\` lists yours.`;
+    return new LongwatchError('unknown_job', message);
+  }
+  const message = "only an admin may touch another user's orientation, or that of an agent which is for admins.";
+  return new LongwatchError('forbidden', `${message} Choose a scope of your own.`);
 }

@@ -20,11 +20,9 @@ import {
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
-import { findJob, type JobRow } from '../kernel/jobs/jobs.js';
-import { requireScope, stampOf, type OrientationActor } from './access.js';
+import { findJob } from '../kernel/jobs/jobs.js';
+import { requireScope, stampOf, type JobRef, type OrientationActor } from './access.js';
 import { requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
-
-export type { OrientationActor };
 
 /** `head` and `live` are null until a revision has been adopted. This checks no permission. */
 export async function findOrientationHead(sql: Sql, scope: OrientationScope): Promise<OrientationHead> {
@@ -34,10 +32,7 @@ export async function findOrientationHead(sql: Sql, scope: OrientationScope): Pr
 }
 
 /** The orientation for the job's next model call, widest scope first. */
-export async function listLiveOrientation(
-  sql: Sql,
-  { id, agent, userId }: Pick<JobRow, 'id' | 'agent' | 'userId'>,
-): Promise<LiveOrientation[]> {
+export async function listLiveOrientation(sql: Sql, { id, agent, userId }: JobRef): Promise<LiveOrientation[]> {
   const keys = [
     scopeKey({ kind: 'agent', agent }),
     scopeKey({ kind: 'user', agent, user: userId }),
@@ -151,14 +146,10 @@ export async function adoptOrientation(sql: Sql, given: Adoption, actor: Orienta
   return toReceipt(only(rows), revision.scope);
 }
 
-async function findReceipt(
-  sql: Sql,
-  { user, jobId }: OrientationStamp,
-  operationId: string,
-): Promise<AdoptionReceipt | undefined> {
+async function findReceipt(sql: Sql, by: OrientationStamp, operationId: string): Promise<AdoptionReceipt | undefined> {
   const [row] = await sql<(AdoptionRow & { scope: OrientationScope })[]>`
     select a.*, o.scope from longwatch.orientation_adoptions a join longwatch.orientations o on o.id = a.revision_id
-    where actor_user = ${user} and operation_id = ${operationId} and actor_job is not distinct from ${jobId}`;
+    where actor_user = ${by.user} and operation_id = ${operationId} and actor_job is not distinct from ${by.jobId}`;
   return row && toReceipt(row, row.scope);
 }
 
@@ -182,18 +173,14 @@ function requireSame(earlier: AdoptionReceipt, { revision, expectedParent, deliv
   throw new LongwatchError('request_conflict', message);
 }
 
-function conflict(
-  { id, scope, adoption }: Orientation,
-  expectedParent: string | null,
-  head: string | null,
-): LongwatchError {
+function conflict(revision: Orientation, expectedParent: string | null, head: string | null): LongwatchError {
+  const { id, scope, adoption } = revision;
   const what = `the orientation of ${describeScope(scope)} is at ${head ?? 'no revision'}, and you expected ${expectedParent ?? 'none'}`;
   const remedy = adoption
     ? `${id} has been adopted before; to bring it back, stage its text again.`
     : `See what has changed, then adopt ${id} with ${head ?? 'none'} as the expected parent.`;
-  return new LongwatchError('orientation_conflict', `${what}, so nothing changed. ${remedy}`, {
-    details: { revision: id, expectedParent, head },
-  });
+  const details = { revision: id, expectedParent, head };
+  return new LongwatchError('orientation_conflict', `${what}, so nothing changed. ${remedy}`, { details });
 }
 
 async function requireDeliverable(sql: Sql, scope: OrientationScope): Promise<void> {

@@ -4,7 +4,7 @@ import { foreignId } from '../../core/kernel/base/ids.js';
 import type { AdoptionReceipt, Orientation, OrientationScope } from '../../core/orientation/orientation.js';
 import { toPage, type Page } from '../../core/kernel/base/pages.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import type { Sql } from '../kernel/base/database.js';
+import { newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
 import { findAccess, stampOf, type Access, type OrientationActor } from './access.js';
 
 export interface AdoptionRow {
@@ -73,12 +73,10 @@ function show(row: RevisionRow, reader: Reader): Orientation {
   };
 }
 
+type RevisionAccess = { revision: Orientation; access: Access };
+
 /** A revision that the actor may not read is reported as unknown, not as forbidden. */
-export async function requireRevision(
-  sql: Sql,
-  id: string,
-  actor: OrientationActor,
-): Promise<{ revision: Orientation; access: Access }> {
+export async function requireRevision(sql: Sql, id: string, actor: OrientationActor): Promise<RevisionAccess> {
   const [found] = foreignId.safeParse(id).success
     ? await sql<{ scope: OrientationScope }[]>`select scope from longwatch.orientations where id = ${id}`
     : [];
@@ -97,10 +95,10 @@ export async function listRevisions(
   sql: Sql,
   scope: OrientationScope,
   reader: Reader,
-  { cursor, limit }: { cursor?: string; limit: number },
+  page: Paging,
 ): Promise<Page<Orientation>> {
   const rows = await sql<RevisionRow[]>`
-    ${readableBy(sql, reader)} and o.scope_key = ${scopeKey(scope)} ${cursor ? sql`and o.seq < ${cursor}` : sql``}
-    order by o.seq desc limit ${limit + 1}`;
-  return toPage(rows, limit, (row) => show(row, reader));
+    ${readableBy(sql, reader)} and o.scope_key = ${scopeKey(scope)}
+    ${newestFirst(sql, { ...page, limit: page.limit + 1 }, 'o.seq')}`;
+  return toPage(rows, page.limit, (row) => show(row, reader));
 }

@@ -1,9 +1,13 @@
 // The columns of an agent's row that say whether its passes run, and whether its Temporal Schedule is up to date.
+import { isKeyFailure, KEY_FAILURES } from '../../core/passes/failures.js';
 import type { Suspension } from '../../core/passes/settings.js';
 import { withSettings } from '../../core/kernel/agents/info.js';
-import type { AgentRow } from '../kernel/agents/agents.js';
+import { findAgent, type AgentRow } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import { update } from '../kernel/base/update.js';
+import type { Ending, JobRow } from '../kernel/jobs/jobs.js';
+import { notifyAdmins } from '../notifications/notifications.js';
+import { findPassSummary } from './states.js';
 
 declare module '../kernel/agents/agents.js' {
   interface AgentRow {
@@ -28,12 +32,10 @@ export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<Wa
       and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
 }
 
+type AgentChanges = Partial<Pick<AgentRow, 'settings' | 'pauseWanted' | 'suspension'>>;
+
 /** Changes a locked agent, and raises its `version` so that a worker updates its Temporal Schedule. */
-export async function changeAgent(
-  sql: Sql,
-  agent: AgentRow,
-  changes: Partial<Pick<AgentRow, 'settings' | 'pauseWanted' | 'suspension'>>,
-): Promise<void> {
+export async function changeAgent(sql: Sql, agent: AgentRow, changes: AgentChanges): Promise<void> {
   await update(sql, 'agents', agent, { ...changes, version: agent.version + 1 });
   agent.info = withSettings(agent.configured, agent.settings);
   if (typeof changes.pauseWanted === 'boolean') await setPaused(sql, agent, changes.pauseWanted);
@@ -55,4 +57,24 @@ export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<v
     update longwatch.agents set synced_version = ${version},
       pause_wanted = case when version = ${version} then null else pause_wanted end
     where id = ${id}`;
+}
+
+/** Counts or resets API key failures. It runs first when a pass closes, as an agent is locked before its pass states. */
+export async function trackApiKeyFailures(sql: Sql, job: JobRow, { status, error }: Ending): Promise<void> {
+  if (status === 'completed' && !job.skipsModel)
+    await sql`update longwatch.agents set key_failures = 0 where id = ${job.agent} and key_failures > 0`;
+  if (status !== 'failed' || !error || !isKeyFailure(error.code, true)) return;
+  const failures = (await findPassSummary(sql, job.agent, job.userId))?.failures;
+  if (isKeyFailure(error.code, !failures)) await countKeyFailure(sql, job.agent, error.code);
+}
+
+async function countKeyFailure(sql: Sql, id: string, code: string): Promise<void> {
+  const agent = await findAgent(sql, id, { lock: true });
+  if (!agent || agent.paused) return;
+  await update(sql, 'agents', agent, { keyFailures: agent.keyFailures + 1 });
+  if (agent.keyFailures < KEY_FAILURES) return;
+  await changeAgent(sql, agent, { pauseWanted: true, suspension: { code, at: new Date().toISOString() } });
+  const what = `${KEY_FAILURES} passes in a row failed with ${code} on ${agent.info.model}.`;
+  const body = `${what} Fix the API key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
+  await notifyAdmins(sql, { taskQueue: agent.taskQueue, agent: id }, { title: `${id} is suspended`, body });
 }

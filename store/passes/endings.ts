@@ -83,9 +83,8 @@ async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code 
       return notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
   } else if (events !== 'none') {
     const reason = `The pass failed (${code}).`;
-    await (events === 'blame'
-      ? countEventFailure(sql, job, code, reason)
-      : releaseClaimed(sql, job, 'waiting', reason));
+    if (events === 'blame') await countEventFailure(sql, job, code, reason);
+    else await releaseClaimed(sql, job, 'waiting', reason);
     // If its only event was set aside, the pass can still be retried, and must then send the notifications that it held.
     if (!(await hasAllEvents(sql, job))) await dropHeld(sql, job.id);
   }

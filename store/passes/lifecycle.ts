@@ -4,7 +4,7 @@ import { listAgents } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
-import { trackApiKeyFailures } from './api-key-failures.js';
+import { trackApiKeyFailures } from './agents.js';
 import { endPass } from './endings.js';
 import { findPassSummary, rescheduleUser, saveState, runsForUser, wake } from './states.js';
 import { findLivePass, lockPassStarts } from './sweeps.js';

@@ -5,7 +5,7 @@ import { nextDue } from '../../core/passes/schedules.js';
 import type { User } from '../../core/kernel/access/users.js';
 import type { AgentRow } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { andEqual, json, onlyRow, type Sql } from '../kernel/base/database.js';
 
 export interface PassState {
   agent: string;
@@ -31,11 +31,9 @@ export function runsForUser({ info }: AgentRow, userId: string): boolean {
 }
 
 export async function lockPassState(sql: Sql, agent: string, userId: string): Promise<PassState> {
-  return only(
-    await sql<PassState[]>`
-      insert into longwatch.pass_states as s (agent, user_id) values (${agent}, ${userId})
-      on conflict (agent, user_id) do update set agent = s.agent returning ${stateColumns(sql)}`,
-  );
+  return onlyRow(sql<PassState[]>`
+    insert into longwatch.pass_states as s (agent, user_id) values (${agent}, ${userId})
+    on conflict (agent, user_id) do update set agent = s.agent returning ${stateColumns(sql)}`);
 }
 
 export interface PassSummary extends PassState {
@@ -51,7 +49,7 @@ export async function listPassSummaries(sql: Sql, userId: string, agent?: string
       (select count(*)::int from longwatch.event_states e
         where e.agent = s.agent and e.user_id = s.user_id and e.status = 'waiting') as waiting_events
     from longwatch.pass_states s left join longwatch.jobs j on j.id = s.last_pass
-    where s.user_id = ${userId} ${agent ? sql`and s.agent = ${agent}` : sql``}`;
+    where s.user_id = ${userId} ${andEqual(sql, { 's.agent': agent })}`;
 }
 
 export async function findPassSummary(sql: Sql, agent: string, userId: string): Promise<PassSummary | undefined> {
@@ -63,12 +61,10 @@ export function dueAfter({ info, anchor }: AgentRow, own: Schedule | null, timeZ
   return schedule && nextDue(schedule, anchor, timeZone, now);
 }
 
-export async function setOverride(
-  sql: Sql,
-  agent: AgentRow,
-  user: User,
-  { enabled, schedule }: Pick<PassState, 'enabled' | 'schedule'>,
-): Promise<void> {
+type Override = Pick<PassState, 'enabled' | 'schedule'>;
+
+export async function setOverride(sql: Sql, agent: AgentRow, user: User, override: Override): Promise<void> {
+  const { enabled, schedule } = override;
   // A disabled user has no due times, so the queries for overdue users never scan their row.
   await sql`
     update longwatch.pass_states set enabled = ${enabled}, schedule = ${json(sql, schedule)},

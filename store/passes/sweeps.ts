@@ -1,7 +1,10 @@
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { User } from '../../core/kernel/access/users.js';
 import { findAgent, type AgentRow } from '../kernel/agents/agents.js';
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, textColumn, type Sql } from '../kernel/base/database.js';
+import { update } from '../kernel/base/update.js';
+import type { JobRow } from '../kernel/jobs/jobs.js';
+import { logRestore } from '../kernel/jobs/log.js';
 import { stateColumns, type PassState } from './states.js';
 
 export const PAGE_SIZE = 1000;
@@ -19,13 +22,11 @@ export interface ClaimedUser extends PassState, Omit<User, 'id'> {
 
 /** How many more passes may run now. A pass that waits for a person, directly or through a sub-agent, uses no slot. */
 export async function countFreeSlots(sql: Sql, { id, info }: AgentRow): Promise<number> {
-  const { working } = only(
-    await sql<{ working: number }[]>`
-      select count(*)::int as working from longwatch.jobs j
-      where agent = ${id} and is_pass and ended_at is null and status = 'running' and not exists (
-        select from longwatch.jobs below where below.parent_call_id is not null and below.lineage @> array[j.id]
-          and below.status in ('waiting', 'paused'))`,
-  );
+  const { working } = await onlyRow(sql<{ working: number }[]>`
+    select count(*)::int as working from longwatch.jobs j
+    where agent = ${id} and is_pass and ended_at is null and status = 'running' and not exists (
+      select from longwatch.jobs below where below.parent_call_id is not null and below.lineage @> array[j.id]
+        and below.status in ('waiting', 'paused'))`);
   return Math.max(0, info.passes.concurrency - working);
 }
 
@@ -59,31 +60,26 @@ export async function needsSweep(sql: Sql, id: string): Promise<boolean> {
 
 async function selectUsers(sql: Sql, agent: AgentRow, selection: Selection, sweep: string): Promise<string[]> {
   if ('user' in selection) return [selection.user];
+  if ('wakes' in selection)
+    return textColumn(sql`
+      (${queuedUsers(sql, agent.id)} limit ${await countFreeSlots(sql, agent)}) union (${usersToWake(sql, agent.id)} limit ${PAGE_SIZE})`);
   const due = 'due' in selection ? selection.due : undefined;
-  const rows =
-    'wakes' in selection
-      ? await sql<{ userId: string }[]>`
-          (${queuedUsers(sql, agent.id)} limit ${await countFreeSlots(sql, agent)}) union (${usersToWake(sql, agent.id)} limit ${PAGE_SIZE})`
-      : await sql<{ userId: string }[]>`
-          select u.id as user_id from longwatch.users u
-          left join lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = u.id limit 1) s on true
-          where u.id > ${selection.after} and s.enabled is not false
-            ${agent.info.scope === 'instance' ? sql`and u.id = ${ADMIN}` : sql``}
-            ${due ? sql`and (s.due_at is null or s.due_at <= ${due}) and s.queued_at is null and (s.checking_by is null or s.checking_by = ${sweep})` : sql``}
-          order by u.id limit ${PAGE_SIZE}`;
-  return rows.map(({ userId }) => userId);
+  return textColumn(sql`
+    select u.id as user_id from longwatch.users u
+    left join lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = u.id limit 1) s on true
+    where u.id > ${selection.after} and s.enabled is not false
+      ${agent.info.scope === 'instance' ? sql`and u.id = ${ADMIN}` : sql``}
+      ${due ? sql`and (s.due_at is null or s.due_at <= ${due}) and s.queued_at is null and (s.checking_by is null or s.checking_by = ${sweep})` : sql``}
+    order by u.id limit ${PAGE_SIZE}`);
 }
+
+type Claim = { claimed: ClaimedUser[]; last: string | null };
 
 /**
  * Leases a page of users to a sweep before it calls `hasWork`, so they are checked again if the sweep crashes. `last`
  * is the page's last user, if there may be another page.
  */
-export async function claimUsers(
-  sql: Sql,
-  agent: AgentRow,
-  selection: Selection,
-  sweep: string,
-): Promise<{ claimed: ClaimedUser[]; last: string | null }> {
+export async function claimUsers(sql: Sql, agent: AgentRow, selection: Selection, sweep: string): Promise<Claim> {
   const ids = await selectUsers(sql, agent, selection, sweep);
   if (ids.length === 0) return { claimed: [], last: null };
   // Another sweep may have claimed or finished a user since the read above. A manual sweep claims them regardless.
@@ -166,11 +162,20 @@ export async function findLivePass(sql: Sql, agent: string, userId: string): Pro
   return pass?.id;
 }
 
-export async function recordPass(
-  sql: Sql,
-  { id, agent, userId }: { id: string; agent: string; userId: string },
-): Promise<void> {
+export async function recordPass(sql: Sql, { id, agent, userId }: JobRow): Promise<void> {
   await sql`update longwatch.pass_states set last_pass = ${id}, resume_job = null where agent = ${agent} and user_id = ${userId}`;
+}
+
+/** Call it once the pass has claimed its events. `restored_at` stays set while events from before the restore wait. */
+export async function markPassIfRestored(sql: Sql, job: JobRow): Promise<void> {
+  const restored = await sql`
+    update longwatch.pass_states p set restored_at = (
+      select p.restored_at from longwatch.event_states s join longwatch.events e on e.id = s.event_id
+      where s.agent = p.agent and s.user_id = p.user_id and s.status = 'waiting' and e.received_at <= p.restored_at limit 1)
+    where agent = ${job.agent} and user_id = ${job.userId} and restored_at is not null`;
+  if (restored.count === 0) return;
+  await logRestore(sql, job);
+  await update(sql, 'jobs', job, { isRestored: true });
 }
 
 export async function clearResumeJob(sql: Sql, agent: string, userId: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Activation, Probation } from '../../core/releases/contracts.js';
 import type { Release, ReleaseFiles } from '../../core/releases/releases.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { andEqual, firstRow, json, newestFirst, onlyRow, type Paging, type Sql } from '../kernel/base/database.js';
 
 export interface ReleaseRow {
   agent: string;
@@ -37,40 +37,30 @@ export async function insertRelease(
     on conflict do nothing`;
 }
 
-export async function findRelease(
-  sql: Sql,
-  agent: string,
-  id: string,
-): Promise<(ReleaseRow & { files: ReleaseFiles }) | undefined> {
-  const [release] = await sql<(ReleaseRow & { files: ReleaseFiles })[]>`
-    select * from longwatch.releases where agent = ${agent} and id = ${id}`;
-  return release;
+type FullRelease = ReleaseRow & { files: ReleaseFiles };
+
+export async function findRelease(sql: Sql, agent: string, id: string): Promise<FullRelease | undefined> {
+  return firstRow(sql<FullRelease[]>`
+    select * from longwatch.releases where agent = ${agent} and id = ${id}`);
 }
 
-export async function listReleases(
-  sql: Sql,
-  agent: string,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<ReleaseRow[]> {
+export async function listReleases(sql: Sql, agent: string, page: Paging): Promise<ReleaseRow[]> {
   return sql<ReleaseRow[]>`
     select agent, id, seq, origin, parent_id, created_at from longwatch.releases
-    where agent = ${agent} ${cursor ? sql`and seq < ${cursor}` : sql``} order by seq desc limit ${limit}`;
+    where agent = ${agent} ${newestFirst(sql, page)}`;
 }
 
 /** Lock order: a job, its user's cases, the agent, and then this head. */
 export async function findHead(sql: Sql, agent: string, { lock = false } = {}): Promise<HeadRow | undefined> {
-  const [head] = await sql<HeadRow[]>`
-    select * from longwatch.release_heads where agent = ${agent} ${lock ? sql`for update` : sql``}`;
-  return head;
+  return firstRow(sql<HeadRow[]>`
+    select * from longwatch.release_heads where agent = ${agent} ${lock ? sql`for update` : sql``}`);
 }
 
 /** A new head has epoch 0. The agent's first activation raises that in the same transaction. */
 export async function lockOrCreateHead(sql: Sql, agent: string, configId: string): Promise<HeadRow> {
-  return only(
-    await sql<HeadRow[]>`
-      insert into longwatch.release_heads as h (agent, release_id, epoch, config_id) values (${agent}, ${configId}, 0, ${configId})
-      on conflict (agent) do update set epoch = h.epoch returning *`,
-  );
+  return onlyRow(sql<HeadRow[]>`
+    insert into longwatch.release_heads as h (agent, release_id, epoch, config_id) values (${agent}, ${configId}, 0, ${configId})
+    on conflict (agent) do update set epoch = h.epoch returning *`);
 }
 
 export async function setConfigured(sql: Sql, { agent }: HeadRow, configId: string): Promise<void> {
@@ -89,15 +79,13 @@ export async function activate(sql: Sql, head: HeadRow, change: NewActivation): 
   const earlier = isBack ? (await findActivation(sql, agent, { releaseId: change.releaseId }))?.probation : undefined;
   const probation = earlier?.status === 'superseded' ? { ...earlier, status: 'watching' } : change.probation;
   await sql`update longwatch.release_heads set release_id = ${change.releaseId}, epoch = ${epoch + 1} where agent = ${agent}`;
-  return only(
-    await sql<ActivationRow[]>`
-      insert into longwatch.activations (agent, epoch, release_id, previous_id, cause, actor, job_id, note, scores, probation)
-      values (
-        ${agent}, ${epoch + 1}, ${change.releaseId}, ${epoch > 0 ? head.releaseId : null}, ${change.cause},
-        ${json(sql, change.actor)}, ${change.jobId ?? null}, ${json(sql, change.note)}, ${json(sql, change.scores)},
-        ${json(sql, probation)})
-      returning *`,
-  );
+  return onlyRow(sql<ActivationRow[]>`
+    insert into longwatch.activations (agent, epoch, release_id, previous_id, cause, actor, job_id, note, scores, probation)
+    values (
+      ${agent}, ${epoch + 1}, ${change.releaseId}, ${epoch > 0 ? head.releaseId : null}, ${change.cause},
+      ${json(sql, change.actor)}, ${change.jobId ?? null}, ${json(sql, change.note)}, ${json(sql, change.scores)},
+      ${json(sql, probation)})
+    returning *`);
 }
 
 export async function endProbation(sql: Sql, { agent, epoch }: HeadRow): Promise<void> {
@@ -110,31 +98,20 @@ export async function saveProbation(sql: Sql, { agent, epoch }: ActivationRow, p
   await sql`update longwatch.activations set probation = ${json(sql, probation)} where agent = ${agent} and epoch = ${epoch}`;
 }
 
-interface ActivationFilter {
-  epoch?: number;
-  releaseId?: string;
-  jobId?: string;
-  cursor?: string;
-  limit?: number;
-}
+type Filter = Partial<Paging> & { epoch?: number; releaseId?: string; jobId?: string };
 
-export async function listActivations(sql: Sql, agent: string, filter: ActivationFilter): Promise<ActivationRow[]> {
+export async function listActivations(sql: Sql, agent: string, filter: Filter): Promise<ActivationRow[]> {
   const { epoch, releaseId, jobId, cursor, limit = null } = filter;
   return sql<ActivationRow[]>`
     select * from longwatch.activations where agent = ${agent}
       ${epoch === undefined ? sql`` : sql`and epoch = ${epoch}`}
-      ${releaseId ? sql`and release_id = ${releaseId}` : sql``}
-      ${jobId ? sql`and job_id = ${jobId}` : sql``}
+      ${andEqual(sql, { release_id: releaseId, job_id: jobId })}
       ${cursor ? sql`and epoch < ${cursor}::bigint` : sql``}
     order by epoch desc limit ${limit}`;
 }
 
 /** The latest activation that matches the filter. */
-export async function findActivation(
-  sql: Sql,
-  agent: string,
-  filter: ActivationFilter,
-): Promise<ActivationRow | undefined> {
+export async function findActivation(sql: Sql, agent: string, filter: Filter): Promise<ActivationRow | undefined> {
   return (await listActivations(sql, agent, { ...filter, limit: 1 }))[0];
 }
 

@@ -1,6 +1,6 @@
 import { ROOT } from '../../core/workspace/paths.js';
 import type { FileInfo, SavedFile, Tree, Usage } from '../../core/workspace/tree.js';
-import { only, type Sql } from '../kernel/base/database.js';
+import { onlyRow, type Sql } from '../kernel/base/database.js';
 
 const BATCH = { files: 500, bytes: 4 * 1024 * 1024 };
 
@@ -10,12 +10,11 @@ const info = (sql: Sql) => sql`path, kind, executable, size, hash`;
 const below = (sql: Sql, folder: string) =>
   folder === ROOT ? sql`true` : sql`(path > ${`${folder}/`} and path < ${`${folder}0`})`;
 
+type Range = { folder?: string; after?: string; limit?: number };
+
 /** Sorted by path, in byte order. */
-export async function listFiles(
-  sql: Sql,
-  jobId: string,
-  { folder = ROOT, after = '', limit }: { folder?: string; after?: string; limit?: number } = {},
-): Promise<FileInfo[]> {
+export async function listFiles(sql: Sql, jobId: string, range: Range = {}): Promise<FileInfo[]> {
+  const { folder = ROOT, after = '', limit } = range;
   return sql<FileInfo[]>`
     select ${info(sql)} from longwatch.workspace_files
     where job_id = ${jobId} and ${below(sql, folder)} and path > ${after} order by path limit ${limit ?? null}`;
@@ -42,11 +41,9 @@ export async function findFile(sql: Sql, jobId: string, path: string): Promise<S
 }
 
 export async function measureFiles(sql: Sql, jobId: string): Promise<Usage> {
-  return only(
-    await sql<Usage[]>`
-      select count(*)::integer as files, coalesce(sum(size), 0)::double precision as bytes
-      from longwatch.workspace_files where job_id = ${jobId}`,
-  );
+  return onlyRow(sql<Usage[]>`
+    select count(*)::integer as files, coalesce(sum(size), 0)::double precision as bytes
+    from longwatch.workspace_files where job_id = ${jobId}`);
 }
 
 /** Splits files into batches that are small enough for one query each. */

@@ -1,5 +1,5 @@
 import { announce } from '../kernel/base/changes.js';
-import { json, only, type Sql } from '../kernel/base/database.js';
+import { firstRow, json, only, onlyRow, type Sql } from '../kernel/base/database.js';
 
 export interface WorkspaceRow {
   jobId: string;
@@ -26,8 +26,7 @@ const row = (sql: Sql) => sql`
 const leaseEnd = (sql: Sql, { leaseMs }: Lease) => sql`clock_timestamp() + ${leaseMs}::integer * interval '1 ms'`;
 
 export async function findWorkspace(sql: Sql, jobId: string): Promise<WorkspaceRow | undefined> {
-  const [found] = await sql<WorkspaceRow[]>`select ${row(sql)} from longwatch.workspaces where job_id = ${jobId}`;
-  return found;
+  return firstRow(sql<WorkspaceRow[]>`select ${row(sql)} from longwatch.workspaces where job_id = ${jobId}`);
 }
 
 /** Creates the workspace at its first use. A frozen worker loses the lock, and its connection, after `idleMs`. */
@@ -78,11 +77,9 @@ export async function renewLease(sql: Sql, lease: Lease, progress: { busy?: bool
 
 /** Asks the lease holder to save. Returns the request's number. */
 export async function requestSave(sql: Sql, jobId: string, { mustLeave }: { mustLeave: boolean }): Promise<number> {
-  const { asked } = only(
-    await sql<{ asked: number }[]>`
-      update longwatch.workspaces set asked = asked + 1, must_leave = must_leave or ${mustLeave}
-      where job_id = ${jobId} returning asked`,
-  );
+  const { asked } = await onlyRow(sql<{ asked: number }[]>`
+    update longwatch.workspaces set asked = asked + 1, must_leave = must_leave or ${mustLeave}
+    where job_id = ${jobId} returning asked`);
   await announce(sql, jobId);
   return asked;
 }

@@ -1,4 +1,4 @@
-import { listDueDeferrals, reopenDeferredCase } from '../../store/maintenance/cases/deferrals.js';
+import { listDueDeferrals, reopenDeferredCase } from '../../store/maintenance/cases/decisions.js';
 import { deployMaintenance } from '../../store/maintenance/deploys.js';
 import { handleRows, type WorkerFeature } from '../kernel/feature.js';
 

@@ -8,8 +8,8 @@ import { untilAborted, within } from '../../../core/kernel/base/timeouts.js';
 import { findApproval, showApproval, type ApprovalRow } from '../../../store/kernel/calls/approvals.js';
 import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { getUser } from '../../../store/kernel/access/users.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -37,7 +37,7 @@ export async function consultApprover(services: Services, { id }: { id: string }
       if ((await findApproval(sql, job.id, id))?.status !== 'pending') return;
       const ref = newId('cmd');
       const message = `The approver failed or timed out on ${id}. The worker's log has the cause.`;
-      if (answer === 'failed') await appendLog(sql, job, { type: 'progress', code: 'approver_failed', message });
+      if (answer === 'failed') await logProgress(sql, job, 'approver_failed', message);
       else await insertIntervention(sql, job, { ref, id: ref, payload: answer, issuedBy: BY_CODE, via: 'approver' });
     });
   });

@@ -10,8 +10,8 @@ import { chargeCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
@@ -93,7 +93,7 @@ async function planCall(
   }
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
-    await appendLog(sql, job, { type: 'progress', code: 'allowed_by_rule', message: `${call.tool}: ${ruling.reason}` });
+    await logProgress(sql, job, 'allowed_by_rule', `${call.tool}: ${ruling.reason}`);
   if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
   return { action: 'run', ...invocation };
@@ -155,11 +155,6 @@ async function record(
       return settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
 
     await update(sql, 'calls', call, changes);
-    if (isFirst)
-      await appendLog(sql, job, {
-        type: 'progress',
-        code: 'late_result',
-        message: `${call.tool} (${call.id}) finished after all.`,
-      });
+    if (isFirst) await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
   });
 }

@@ -5,7 +5,7 @@ import { abortWith, untilAborted, within } from '../../../core/kernel/base/timeo
 import { backoffMs, retry } from '../../../core/kernel/base/backoff.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -51,9 +51,7 @@ async function closeEnvironment(services: Services): Promise<void> {
     const problem = await runStep(services, await readCurrentJob(services), 'suspend', services.shutdown);
     if (problem === undefined) return;
     const message = `The environment was not closed (${problem}). What ran in the background may be unsaved, or still run.`;
-    await withCurrentJob(services, null, (sql, job) =>
-      appendLog(sql, job, { type: 'progress', code: 'environment_failed', message }),
-    );
+    await withCurrentJob(services, null, (sql, job) => logProgress(sql, job, 'environment_failed', message));
   });
 }
 

@@ -5,8 +5,8 @@ import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import type { ModelFailure } from '../models/failures.js';
 
 const MAX_DELAY_MS = 10 * 60_000;
@@ -30,7 +30,7 @@ export async function recordFailure(
 
   if (triesAgain) {
     const message = `${what}. Trying again in ${delayMs / 1000} s (${count} of ${max}).`;
-    await appendLog(sql, job, { type: 'progress', code, message });
+    await logProgress(sql, job, code, message);
     return { kind: 'failed', cooldown: setback };
   }
   const tries = count > 1 ? `, after ${count} tries` : '';

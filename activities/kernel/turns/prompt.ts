@@ -5,7 +5,7 @@ import * as context from '../../../core/kernel/turns/context-window.js';
 import { outputInstructions } from '../../../core/kernel/turns/answers.js';
 import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { appendLog } from '../../../store/kernel/jobs/log.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
 import { commitWithRetries } from '../base/liveness.js';
 import { callModel } from '../models/call.js';
@@ -110,7 +110,7 @@ async function summarise(
     const through = transcript.entryIds?.[count - 1];
     if (!written || !through || signal.aborted || locked.head !== head) return undefined;
     const message = `The ${count} oldest messages were summarised to fit the context window.`;
-    await appendLog(sql, locked, { type: 'progress', code: 'summarised', message });
+    await logProgress(sql, locked, 'summarised', message);
     return insertSummary(sql, locked, through, context.toSummary(transcript, count, written, room));
   });
   if (id) return { id };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import type { Sql } from '../base/database.js';
+import { firstRow, type Sql } from '../base/database.js';
 import type { TokenHolder } from './tokens.js';
 
 type Kind = 'session' | 'link';
@@ -12,13 +12,10 @@ function newSecret(): string {
   return randomBytes(32).toString('base64url');
 }
 
+type Secret = { secret: string; expiresAt: Date };
+
 /** Returns undefined if the token has been revoked meanwhile. */
-export async function issueSecret(
-  sql: Sql,
-  kind: Kind,
-  tokenId: string,
-  seconds: number,
-): Promise<{ secret: string; expiresAt: Date } | undefined> {
+export async function issueSecret(sql: Sql, kind: Kind, tokenId: string, seconds: number): Promise<Secret | undefined> {
   const secret = newSecret();
   const [row] = await sql<{ expiresAt: Date }[]>`
     insert into longwatch.sessions (hash, kind, token_id, expires_at)
@@ -55,11 +52,10 @@ async function trim(sql: Sql, kind: Kind, tokenId: string): Promise<void> {
 }
 
 export async function findSessionHolder(sql: Sql, secret: string): Promise<TokenHolder | undefined> {
-  const [holder] = await sql<TokenHolder[]>`
+  return firstRow(sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, s.token_id
     from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
-    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving`;
-  return holder;
+    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving`);
 }
 
 export async function deleteSession(sql: Sql, secret: string): Promise<void> {

@@ -8,7 +8,7 @@ import {
   type AskedCall,
   type StandingRule,
 } from '../../../core/kernel/access/standing-rules.js';
-import { json, only, type Sql } from '../base/database.js';
+import { json, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 import { matchesAnyWording, saveToolSchemas } from '../agents/tool-schemas.js';
 
 type StandingRuleRow = Omit<StandingRule, 'createdAt'> & { seq: string; hash: string; createdAt: Date };
@@ -18,16 +18,14 @@ interface UserCall extends AskedCall {
   agent: string;
 }
 
+type NewRule = Pick<StandingRule, 'vary' | 'approvalId'>;
+
 /** Returns false if the user has reached the limit of standing rules. An identical existing rule is left unchanged. */
-export async function insertStandingRule(
-  sql: Sql,
-  call: UserCall,
-  { vary, approvalId }: Pick<StandingRule, 'vary' | 'approvalId'>,
-): Promise<boolean> {
+export async function insertStandingRule(sql: Sql, call: UserCall, rule: NewRule): Promise<boolean> {
+  const { vary, approvalId } = rule;
   const { userId, agent, tool, args, askedBy } = call;
-  const { count } = only(
-    await sql<{ count: number }[]>`select count(*)::int from longwatch.standing_rules where user_id = ${userId}`,
-  );
+  const { count } = await onlyRow(sql<{ count: number }[]>`
+    select count(*)::int from longwatch.standing_rules where user_id = ${userId}`);
   if (count >= LIMITS.standingRulesPerUser) return false;
   // An MCP server may have given the tool this schema since the workers started.
   await saveToolSchemas(sql, [tool]);
@@ -55,14 +53,9 @@ export async function findStandingRule(sql: Sql, call: UserCall): Promise<RuleRe
   return undefined;
 }
 
-export async function listStandingRules(
-  sql: Sql,
-  userId: string,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<StandingRuleRow[]> {
+export async function listStandingRules(sql: Sql, userId: string, page: Paging): Promise<StandingRuleRow[]> {
   return sql<StandingRuleRow[]>`
-    select * from longwatch.standing_rules where user_id = ${userId} ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+    select * from longwatch.standing_rules where user_id = ${userId} ${newestFirst(sql, page)}`;
 }
 
 export async function deleteStandingRule(sql: Sql, userId: string, id: string): Promise<boolean> {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { Token, User } from '../../../core/kernel/access/users.js';
-import { json, only, type Sql } from '../base/database.js';
+import { andEqual, firstRow, json, newestFirst, only, type Paging, type Sql } from '../base/database.js';
 
 interface TokenRow {
   id: string;
@@ -23,27 +23,19 @@ export async function issueToken(sql: Sql, userId: string, label?: string): Prom
 export type TokenHolder = User & { tokenId: string };
 
 export async function findTokenHolder(sql: Sql, token: string): Promise<TokenHolder | undefined> {
-  const [holder] = await sql<TokenHolder[]>`
+  return firstRow(sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, t.id as token_id
-    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and not u.is_leaving`;
-  return holder;
+    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and not u.is_leaving`);
 }
 
-export async function listTokens(
-  sql: Sql,
-  userId: string,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<TokenRow[]> {
+export async function listTokens(sql: Sql, userId: string, page: Paging): Promise<TokenRow[]> {
   return sql<TokenRow[]>`
-    select * from longwatch.tokens where user_id = ${userId} ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+    select * from longwatch.tokens where user_id = ${userId} ${newestFirst(sql, page)}`;
 }
 
 /** With a `userId`, only if the token is theirs. */
 export async function deleteToken(sql: Sql, id: string, userId: string | undefined): Promise<boolean> {
-  const { count } =
-    await sql`delete from longwatch.tokens where id = ${id} ${userId ? sql`and user_id = ${userId}` : sql``}`;
-  return count === 1;
+  return (await sql`delete from longwatch.tokens where id = ${id} ${andEqual(sql, { user_id: userId })}`).count === 1;
 }
 
 export function showToken({ id, userId, label, createdAt }: TokenRow): Token {

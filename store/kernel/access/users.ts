@@ -2,13 +2,12 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { userId } from '../../../core/kernel/base/ids.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import type { Account, User } from '../../../core/kernel/access/users.js';
-import type { Sql } from '../base/database.js';
+import { firstRow, newestFirst, type Paging, type Sql } from '../base/database.js';
 
 export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
   if (!userId.safeParse(id).success) return undefined;
-  const [account] = await sql<Account[]>`
-    select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`;
-  return account;
+  return firstRow(sql<Account[]>`
+    select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`);
 }
 
 export async function getAccount(sql: Sql, id: string): Promise<Account> {
@@ -31,11 +30,7 @@ export async function insertUser(sql: Sql, { id, role, timeZone }: User): Promis
   return count === 1;
 }
 
-export async function listAccounts(
-  sql: Sql,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<(Account & { seq: string })[]> {
+export async function listAccounts(sql: Sql, page: Paging): Promise<(Account & { seq: string })[]> {
   return sql<(Account & { seq: string })[]>`
-    select seq, id, role, time_zone, daily_budget from longwatch.users ${cursor ? sql`where seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+    select seq, id, role, time_zone, daily_budget from longwatch.users where true ${newestFirst(sql, page)}`;
 }

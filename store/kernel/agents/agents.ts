@@ -1,5 +1,7 @@
 import { AGENT_DEFAULTS, type AgentInfo } from '../../../core/kernel/agents/info.js';
 import { withSettings, type Settings } from '../../../core/kernel/agents/info.js';
+import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { json, type Sql } from '../base/database.js';
 
 export interface AgentRow {
@@ -32,6 +34,12 @@ export async function findAgent(sql: Sql, id: string, { lock = false } = {}): Pr
   const [agent] = await sql<AgentRow[]>`
     select * from longwatch.agents where id = ${id} ${lock ? sql`for no key update` : sql``}`;
   return agent && toAgent(agent);
+}
+
+export async function requireAgent(sql: Sql, id: string): Promise<AgentRow> {
+  const agent = await findAgent(sql, id);
+  if (agent) return agent;
+  throw new LongwatchError('unknown_agent', `there is no agent ${shorten(id, 100)}. \`longwatch agents\` lists them.`);
 }
 
 export async function listAgents(sql: Sql): Promise<AgentRow[]> {

@@ -6,13 +6,10 @@ import { json, type Sql } from '../base/database.js';
 /** Keeps the schemas, so that a hash made with one can still be checked after a deploy has reworded it. */
 export async function saveToolSchemas(sql: Sql, tools: Signature[]): Promise<void> {
   const distinct = new Map(tools.map((tool) => [digest([tool.name, tool.inputSchema]), tool]));
-  await Promise.all(
-    [...distinct.values()].map(
-      ({ name, inputSchema }) => sql`
-        insert into longwatch.tool_schemas (tool, hash, input_schema)
-        values (${name}, ${digest(inputSchema)}, ${json(sql, inputSchema)}) on conflict do nothing`,
-    ),
-  );
+  const insert = ({ name, inputSchema }: Signature) => sql`
+    insert into longwatch.tool_schemas (tool, hash, input_schema)
+    values (${name}, ${digest(inputSchema)}, ${json(sql, inputSchema)}) on conflict do nothing`;
+  await Promise.all([...distinct.values()].map(insert));
 }
 
 /** Whether `matches` holds for the tool as it is now, or as it was with other wording in its schema. */

@@ -1,6 +1,6 @@
 // Which workers are running, with which config, and which config is the published one.
 import type { ConfigFingerprint } from '../../../core/kernel/agents/config-fingerprints.js';
-import { json, type Sql } from '../base/database.js';
+import { firstRow, json, type Sql } from '../base/database.js';
 
 export const REPORT_EVERY_MS = 5000;
 const LIVE_SECONDS = (3 * REPORT_EVERY_MS) / 1000;
@@ -55,10 +55,9 @@ export async function recordPublishedConfig(sql: Sql, { taskQueue, fingerprint }
 }
 
 export async function findPublishedConfig(sql: Sql, taskQueue: string): Promise<PublishedConfig | undefined> {
-  const [published] = await sql<PublishedConfig[]>`
+  return firstRow(sql<PublishedConfig[]>`
     select fingerprint, rows_digest <> ${publishedRowsDigest(sql, taskQueue)} as is_overwritten
-    from longwatch.published_configs where task_queue = ${taskQueue}`;
-  return published;
+    from longwatch.published_configs where task_queue = ${taskQueue}`);
 }
 
 function publishedRowsDigest(sql: Sql, taskQueue: string) {

@@ -32,10 +32,7 @@ export async function receivesNotifications(listener: Database, db: Database, wi
     .catch((cause: unknown) => {
       throw unreachable(listener, cause);
     });
-  const heard = once(echo, 'heard', { signal: AbortSignal.timeout(withinMs) }).then(
-    () => true,
-    () => false,
-  );
+  const heard = once(echo, 'heard', { signal: AbortSignal.timeout(withinMs) }).then(Boolean, () => false);
   try {
     await db.notify(channel, '');
     return await heard;

@@ -121,3 +121,34 @@ export function only<Row>(rows: readonly Row[]): Row {
   if (rows[0] === undefined) throw new Error('a row that must exist is missing');
   return rows[0];
 }
+
+/** Runs a query that must return a row. */
+export async function onlyRow<Row>(query: Promise<readonly Row[]>): Promise<Row> {
+  return only(await query);
+}
+
+/** Runs a query that may return no row. */
+export async function firstRow<Row>(query: Promise<readonly Row[]>): Promise<Row | undefined> {
+  return (await query)[0];
+}
+
+/** Runs a query that selects one text column, such as `id`, and returns that column's values. */
+export async function textColumn(query: postgres.Fragment): Promise<string[]> {
+  return (await query.values()).map(([value]) => value as string);
+}
+
+/** `and column = value` for each column that has a value. An undefined or empty value filters nothing. */
+export function andEqual(sql: Sql, filters: Record<string, string | undefined>) {
+  return sql` `.join(Object.entries(filters).map(([column, value]) => !!value && sql`and ${sql(column)} = ${value}`));
+}
+
+/** The rows to list: at most `limit`, from after `cursor`. */
+export interface Paging {
+  cursor?: string;
+  limit: number;
+}
+
+/** Follows a `where` clause, and selects one page in descending order of `seq`. */
+export function newestFirst(sql: Sql, { cursor, limit }: Paging, seq = 'seq') {
+  return sql`${cursor ? sql`and ${sql(seq)} < ${cursor}` : sql``} order by ${sql(seq)} desc limit ${limit}`;
+}

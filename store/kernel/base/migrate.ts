@@ -54,9 +54,8 @@ async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): 
     }
     if (isTransient(cause)) throw unreachable(db, cause);
     const remedy = 'Nothing was changed. Use Postgres 15 or later, as a role that may create a schema.';
-    throw new LongwatchError('postgres_failed', `the schema could not be migrated (${messageOf(cause)}). ${remedy}`, {
-      cause,
-    });
+    const message = `the schema could not be migrated (${messageOf(cause)}). ${remedy}`;
+    throw new LongwatchError('postgres_failed', message, { cause });
   } finally {
     await untimed.end({ timeout: 2 });
   }

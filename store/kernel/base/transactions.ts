@@ -54,14 +54,8 @@ async function endSilentSessions(db: Database, silenceMs: number): Promise<void>
 /** Runs a statement whose result is not needed. In `transact` it is pipelined with the next query, which sees its effect. */
 export async function write(sql: Sql, statement: Promise<unknown>): Promise<void> {
   const writes = unawaited.get(sql);
-  if (!writes) await statement;
-  else
-    writes.push(
-      statement.then(
-        () => undefined,
-        (error: unknown) => error,
-      ),
-    );
+  if (writes) writes.push(statement.then(() => undefined).catch((error: unknown) => error));
+  else await statement;
 }
 
 /** Runs `work` inside the transaction `sql`. If it fails, only its own writes are undone, and the transaction can go on. */

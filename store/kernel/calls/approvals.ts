@@ -1,53 +1,31 @@
-import {
-  mayApprove,
-  type Approval,
-  type ApprovalKind,
-  type ApprovalStatus,
-  type Preview,
-  type Risk,
-  type Stranded,
-} from '../../../core/kernel/calls/approvals.js';
+import type { Fragment } from 'postgres';
+import { mayApprove, type Approval, type ApprovalKind, type Stranded } from '../../../core/kernel/calls/approvals.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
-import type { Answers } from '../../../core/kernel/calls/questions.js';
 import { hasUnseen } from '../../../core/kernel/base/text.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
-import { json, only, type Sql } from '../base/database.js';
-import { jobTreeIds } from '../jobs/descendants.js';
-import type { JobRow } from '../jobs/jobs.js';
+import { andEqual, firstRow, json, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
+import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
 import { refreshStatus } from '../jobs/parks.js';
 import { update } from '../base/update.js';
 
-export interface ApprovalRow {
-  id: string;
+/** The fields of an `Approval` that `showApproval` computes or converts. */
+type Derived = 'agent' | 'user' | 'target' | 'hiddenCharacters' | 'canAnswer' | 'stranded' | `${string}At`;
+
+export interface ApprovalRow extends Omit<Approval, Derived> {
   seq: string;
-  jobId: string;
   userId: string;
   callId: string | null;
-  kind: ApprovalKind;
-  status: ApprovalStatus;
-  reason: string;
-  tool: string | null;
   args: JsonObject | null;
-  argsHash: string | null;
-  risk: Risk | null;
-  preview: Preview | null;
-  approvers: string[] | null;
-  offersAlways: boolean;
   /** The agent's `approver` function has not answered yet. */
   consulting: boolean;
   reportedUnanswerable: boolean;
   /** The digest of the config under which the approval was opened or last checked. */
   configDigest: string | null;
-  editable: string[];
   editedArgs: JsonObject | null;
-  editedArgsHash: string | null;
-  answers: Answers | null;
   stranded: Stranded[] | null;
-  note: string | null;
-  decidedBy: string | null;
   createdAt: Date;
   expiresAt: Date;
   decidedAt: Date | null;
@@ -65,18 +43,16 @@ export interface NewApproval extends Partial<Pick<ApprovalRow, Details>> {
 export async function insertApproval(sql: Sql, job: JobRow, request: NewApproval): Promise<ApprovalRow> {
   const { kind, reason, ttlMs, call, risk, preview, configDigest = null } = request;
   const { editable = [], approvers = null, offersAlways = false, consulting = false } = request;
-  const approval = only(
-    await sql<ApprovalRow[]>`
-      insert into longwatch.approvals
-        (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, risk, preview, approvers,
-         offers_always, consulting, config_digest, expires_at)
-      values (
-        ${newId('apr')}, ${job.id}, ${job.userId}, ${call?.id ?? null}, ${kind}, ${reason}, ${call?.tool ?? null},
-        ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)}, ${json(sql, risk)},
-        ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting}, ${configDigest},
-        date_trunc('milliseconds', clock_timestamp()) + make_interval(secs => ${ttlMs / 1000}))
-      returning *`,
-  );
+  const approval = await onlyRow(sql<ApprovalRow[]>`
+    insert into longwatch.approvals
+      (id, job_id, user_id, call_id, kind, reason, tool, args, args_hash, editable, risk, preview, approvers,
+       offers_always, consulting, config_digest, expires_at)
+    values (
+      ${newId('apr')}, ${job.id}, ${job.userId}, ${call?.id ?? null}, ${kind}, ${reason}, ${call?.tool ?? null},
+      ${json(sql, call?.args)}, ${call?.argsHash ?? null}, ${json(sql, editable)}, ${json(sql, risk)},
+      ${json(sql, preview)}, ${approvers}::text[], ${offersAlways}, ${consulting}, ${configDigest},
+      date_trunc('milliseconds', clock_timestamp()) + make_interval(secs => ${ttlMs / 1000}))
+    returning *`);
   await recordChange(sql, job, approval);
   return approval;
 }
@@ -96,12 +72,8 @@ export async function cancelApprovals(sql: Sql, job: JobRow): Promise<void> {
 
 async function recordChange(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void> {
   await refreshStatus(sql, job);
-  await appendLog(sql, job, {
-    type: 'approval',
-    approvalId: approval.id,
-    callId: approval.callId,
-    ...contentOf(approval),
-  });
+  const { id: approvalId, callId } = approval;
+  await appendLog(sql, job, { type: 'approval', approvalId, callId, ...contentOf(approval) });
 }
 
 export function isTooLate({ status, expiresAt }: ApprovalRow, receivedAt: Date): boolean {
@@ -109,8 +81,7 @@ export function isTooLate({ status, expiresAt }: ApprovalRow, receivedAt: Date):
 }
 
 export async function findApproval(sql: Sql, jobId: string, id: string): Promise<ApprovalRow | undefined> {
-  const [approval] = await sql<ApprovalRow[]>`select * from longwatch.approvals where id = ${id} and job_id = ${jobId}`;
-  return approval;
+  return firstRow(sql<ApprovalRow[]>`select * from longwatch.approvals where id = ${id} and job_id = ${jobId}`);
 }
 
 export async function listPendingApprovals(sql: Sql, jobId: string): Promise<ApprovalRow[]> {
@@ -163,19 +134,14 @@ export async function hasPendingApproval(sql: Sql, jobId: string): Promise<boole
 
 type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
 
+type ApprovalFilter = Paging & { id?: string; job?: string; status?: string };
+
 /** Lists the approvals of the viewer's own jobs, and those that the viewer's role may answer. */
-export async function listApprovals(
-  sql: Sql,
-  viewer: User,
-  { id, job, status, cursor, limit }: { id?: string; job?: string; status?: string; cursor?: string; limit: number },
-): Promise<ListedApproval[]> {
-  const page = (whose: ReturnType<typeof jobTreeIds>) => sql`
-    select * from longwatch.approvals where ${whose}
-      ${id ? sql`and id = ${id}` : sql``}
-      ${job ? sql`and job_id = any(${jobTreeIds(sql, job)})` : sql``}
-      ${status ? sql`and status = ${status}` : sql``}
-      ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilter): Promise<ListedApproval[]> {
+  const { id, job, status, limit } = query;
+  const page = (whose: Fragment) => sql`
+    select * from longwatch.approvals where ${whose} ${andEqual(sql, { id, status })}
+    ${job ? sql`and job_id = any(${jobTreeIds(sql, job)})` : sql``} ${newestFirst(sql, query)}`;
   // Two queries, since an `or` could use neither index for the order.
   return sql<ListedApproval[]>`
     select a.*, j.agent, j.run_id, j.attempt from (

@@ -4,11 +4,10 @@ import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { CallState } from '../../../core/kernel/calls/call-state.js';
 import type { CallApprovalKind, CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
-import { json, only, type Sql } from '../base/database.js';
-import { jobTreeIds } from '../jobs/descendants.js';
-import type { JobRow } from '../jobs/jobs.js';
+import { firstRow, json, only, type Sql } from '../base/database.js';
+import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import type { Lifecycle } from '../jobs/lifecycle.js';
-import { appendLog } from '../jobs/log.js';
+import { appendLog, logProgress } from '../jobs/log.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
@@ -26,6 +25,7 @@ export interface NewCall {
 }
 
 export interface CallRow extends NewCall, CallState {
+  jobId: string;
   entryId: string;
   edited: boolean;
   workMs: number;
@@ -34,18 +34,12 @@ export interface CallRow extends NewCall, CallState {
 }
 
 export async function insertCalls(sql: Sql, jobId: string, entryId: string, calls: NewCall[]): Promise<void> {
-  await write(
-    sql,
-    Promise.all(
-      calls.map(
-        (call, position) => sql`
-        insert into longwatch.calls (id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash, result)
-        values (
-          ${call.id}, ${jobId}, ${entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
-          ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash}, ${json(sql, call.result)})`,
-      ),
-    ),
-  );
+  const insert = (call: NewCall, position: number) => sql`
+    insert into longwatch.calls (id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash, result)
+    values (
+      ${call.id}, ${jobId}, ${entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
+      ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash}, ${json(sql, call.result)})`;
+  await write(sql, Promise.all(calls.map(insert)));
 }
 
 export async function getCall(sql: Sql, id: string): Promise<CallRow> {
@@ -63,19 +57,14 @@ export async function listOpenCalls(sql: Sql, job: JobRow): Promise<CallRow[]> {
 }
 
 /** Searches all of a user's jobs, because a follow-up's transcript holds calls from earlier jobs. */
-export async function findUsersCall(
-  sql: Sql,
-  userId: string,
-  id: string,
-): Promise<(CallRow & { jobId: string }) | undefined> {
-  const [call] = await sql<(CallRow & { jobId: string })[]>`
-    select c.* from longwatch.calls c join longwatch.jobs j on j.id = c.job_id where c.id = ${id} and j.user_id = ${userId}`;
-  return call;
+export async function findUsersCall(sql: Sql, userId: string, id: string): Promise<CallRow | undefined> {
+  return firstRow(sql<CallRow[]>`
+    select c.* from longwatch.calls c join longwatch.jobs j on j.id = c.job_id where c.id = ${id} and j.user_id = ${userId}`);
 }
 
 /** The denied calls of one tool: all those in this job, and those that a person denied elsewhere in its job tree. */
 export async function listDeniedCalls(sql: Sql, job: JobRow, tool: string): Promise<CallRow[]> {
-  const calls = await sql<(CallRow & { jobId: string; decidedBy: string | null })[]>`
+  const calls = await sql<(CallRow & { decidedBy: string | null })[]>`
     select c.*, a.decided_by from longwatch.approvals a join longwatch.calls c on c.id = a.call_id
     where a.job_id = any(${jobTreeIds(sql, job.lineage[0] ?? job.id)}) and a.status = 'denied' and a.tool = ${tool} order by a.seq`;
   return calls.filter(
@@ -89,7 +78,7 @@ export function isSubAgentOfCall(sql: Sql) {
   return sql`sub.parent_call_id = c.id and sub.id = 'job_' || substr(c.id, 6)`;
 }
 
-type StartedCall = Pick<CallRow, 'tool' | 'effect'> & { jobId: string };
+type StartedCall = Pick<CallRow, 'jobId' | 'tool' | 'effect'>;
 
 /** The calls that a job and its sub-agents have started, and whose effect a new job would repeat. */
 export async function listStartedEffects(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<StartedCall[]> {
@@ -127,14 +116,13 @@ export async function settleCall(
   if (call.result) return;
   const wasUnsettled = call.unsettled;
   await update(sql, 'calls', call, { ...more, result, unsettled: false, settledAt: new Date() });
-  await appendLog(
-    sql,
-    job,
-    // The call's result was logged when the job failed. What the retry found out is logged as progress instead.
-    wasUnsettled
-      ? { type: 'progress', code: 'outcome_settled', message: `${call.tool} (${call.id}): ${result.text}` }
-      : { type: 'tool_result', callId: call.id, tool: call.tool, status: result.status, text: result.text },
-  );
+  // An unsettled call's result was logged when the job failed. What the retry found out is logged as progress instead.
+  if (wasUnsettled) return logProgress(sql, job, 'outcome_settled', `${call.tool} (${call.id}): ${result.text}`);
+  await logResult(sql, job, call, result);
+}
+
+export function logResult(sql: Sql, job: JobRow, { id, tool }: NewCall, { status, text }: CallResult): Promise<void> {
+  return appendLog(sql, job, { type: 'tool_result', callId: id, tool, status, text });
 }
 
 /** What the tool returned, if it has returned by now, else `fallback`. */

@@ -5,20 +5,16 @@ import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
+type Charge = Omit<Spend, 'turns'> & { estimated: boolean };
+
 /** Charges a job and its ancestors. */
-export async function addSpend(
-  sql: Sql,
-  job: JobRow,
-  spend: Partial<Omit<Spend, 'turns'> & { estimated: boolean }>,
-): Promise<void> {
-  await write(
-    sql,
-    sql`
+export async function addSpend(sql: Sql, job: JobRow, spend: Partial<Charge>): Promise<void> {
+  const statement = sql`
     update longwatch.jobs set
       tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
       work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
-    where id = any(${[...job.lineage, job.id]}::text[])`,
-  );
+    where id = any(${[...job.lineage, job.id]}::text[])`;
+  await write(sql, statement);
 }
 
 /** Charges a sub-agent's turn to its ancestors in advance. Otherwise concurrent siblings could each take the last turn. */
@@ -41,12 +37,10 @@ export function findSpentLimit(job: JobRow): { limit: string; isOwn: boolean } |
 /** Adds a run's time, and returns the call's total. A reply's calls overlap, so the job is charged only for the longest. */
 export async function chargeCallTime(sql: Sql, job: JobRow, call: CallRow, elapsedMs: number): Promise<number> {
   const workMs = call.workMs + elapsedMs;
-  await write(
-    sql,
-    sql`
+  const statement = sql`
     update longwatch.jobs set work_ms = work_ms + ${workMs} - longest
     from (select max(work_ms) as longest from longwatch.calls where entry_id = ${call.entryId}) calls
-    where id = any(${[...job.lineage, job.id]}::text[]) and ${workMs} > longest`,
-  );
+    where id = any(${[...job.lineage, job.id]}::text[]) and ${workMs} > longest`;
+  await write(sql, statement);
   return workMs;
 }

@@ -1,19 +1,21 @@
 // The transaction that closes a job.
+import { messageOf } from '../../../core/kernel/base/errors.js';
+import { shorten } from '../../../core/kernel/base/text.js';
 import { isOpenIntent } from '../../../core/kernel/calls/call-state.js';
 import { mayHaveRun, notRun, type CallOutput } from '../../../core/kernel/calls/results.js';
 import { stale } from '../../../core/kernel/jobs/interventions.js';
 import { textOf } from '../../../core/kernel/turns/transcript.js';
-import type { Sql } from '../base/database.js';
+import { isTransient, type Sql } from '../base/database.js';
+import { savepoint } from '../base/transactions.js';
 import { update } from '../base/update.js';
 import { getCall, knownResult, listOpenCalls, settleCall } from '../calls/calls.js';
 import { getEntry } from '../turns/transcript.js';
-import { runClosingPart } from './closing-parts.js';
 import { takeDraft } from './drafts.js';
 import { beginEnding, endingForSubAgent } from './endings.js';
 import { listPendingInterventions, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
-import type { Closing, Lifecycle } from './lifecycle.js';
-import { appendLog } from './log.js';
+import type { Closing, ClosingPart, Lifecycle } from './lifecycle.js';
+import { appendLog, logProgress } from './log.js';
 import { withDeferredUsage, countUsage } from './usage.js';
 
 /** Ends a job. Afterwards it has no pending approval, no call without a result, and no command without an outcome. */
@@ -100,4 +102,39 @@ export function outputForParent({ status, output, error }: JobRow): CallOutput {
   if (status === 'completed') return { ok: true, text: typeof output === 'string' ? output : JSON.stringify(output) };
   const how = status === 'failed' ? 'failed' : 'was cancelled';
   return { ok: false, text: `The sub-agent ${how} (${error?.message}). What it did before that has happened.` };
+}
+
+/**
+ * Keeps a fault in one feature's part from rolling back the whole closing. Returns undefined if the part failed. Its
+ * writes are then undone, and the cause goes to the job's log and the admins.
+ */
+async function runClosingPart<T>(
+  sql: Sql,
+  job: JobRow,
+  part: ClosingPart<T>,
+  lifecycle: Lifecycle[],
+): Promise<T | undefined> {
+  const { what, run, fallback } = part;
+  const tried = await attempt(sql, run);
+  if ('value' in tried) return tried.value;
+
+  const hasFallenBack = fallback && 'value' in (await attempt(sql, fallback.run));
+  const fault = `As ${job.id} ended, Longwatch could not ${what} (${shorten(messageOf(tried.error), 300)}).`;
+  const message = hasFallenBack ? `${fault} ${fallback.done}` : fault;
+  await logProgress(sql, job, 'closing_failed', message);
+  // In savepoints too, because the feature that reports the failure may be the broken one.
+  const problem = { title: `Jobs of ${job.agent} could not ${what}`, message };
+  for (const feature of lifecycle)
+    if (feature.closingFailed) await attempt(sql, async (inner) => feature.closingFailed?.(inner, job, problem));
+  return undefined;
+}
+
+/** Rethrows an outage or a deadlock, so that the whole transaction is retried and no part is skipped. */
+async function attempt<T>(sql: Sql, work: (sql: Sql) => Promise<T>): Promise<{ value: T } | { error: unknown }> {
+  try {
+    return { value: await savepoint(sql, work) };
+  } catch (error) {
+    if (isTransient(error)) throw error;
+    return { error };
+  }
 }

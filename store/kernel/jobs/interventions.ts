@@ -1,5 +1,10 @@
+import { digest } from '../../../core/kernel/base/ids.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { shorten } from '../../../core/kernel/base/text.js';
+import { questionsOf } from '../../../core/kernel/calls/questions.js';
 import {
   INTERVENTION_KINDS,
+  interventionSchema,
   isSameCommand,
   rejected,
   type Outcome,
@@ -8,10 +13,10 @@ import {
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { Via } from '../../../core/kernel/jobs/log.js';
 import { announce } from '../base/changes.js';
-import { json, only, type Sql } from '../base/database.js';
+import { firstRow, json, onlyRow, type Sql } from '../base/database.js';
+import { findApproval, isTooLate } from '../calls/approvals.js';
 import type { JobRow } from './jobs.js';
 import { appendLog } from './log.js';
-import { keepIfStranded } from '../calls/stranded-answers.js';
 import { appendUserMessage } from '../turns/transcript.js';
 import { update } from '../base/update.js';
 
@@ -30,20 +35,17 @@ export interface InterventionRow {
 type NewIntervention = Pick<InterventionRow, 'ref' | 'id' | 'payload' | 'issuedBy' | 'via'> & { receivedAt?: Date };
 
 export async function insertIntervention(sql: Sql, job: JobRow, sent: NewIntervention): Promise<InterventionRow> {
-  return only(
-    await sql<InterventionRow[]>`
-      insert into longwatch.interventions (ref, job_id, id, payload, issued_by, via, received_at, signalled)
-      values (
-        ${sent.ref}, ${job.id}, ${sent.id}, ${json(sql, sent.payload)}, ${json(sql, sent.issuedBy)}, ${sent.via},
-        coalesce(${sent.receivedAt ?? null}, clock_timestamp()), ${sent.via === 'temporal'})
-      returning *`,
-  );
+  return onlyRow(sql<InterventionRow[]>`
+    insert into longwatch.interventions (ref, job_id, id, payload, issued_by, via, received_at, signalled)
+    values (
+      ${sent.ref}, ${job.id}, ${sent.id}, ${json(sql, sent.payload)}, ${json(sql, sent.issuedBy)}, ${sent.via},
+      coalesce(${sent.receivedAt ?? null}, clock_timestamp()), ${sent.via === 'temporal'})
+    returning *`);
 }
 
 export async function findIntervention(sql: Sql, jobId: string, ref: string): Promise<InterventionRow | undefined> {
-  const [sent] = await sql<InterventionRow[]>`
-    select * from longwatch.interventions where ref = ${ref} and job_id = ${jobId}`;
-  return sent;
+  return firstRow(sql<InterventionRow[]>`
+    select * from longwatch.interventions where ref = ${ref} and job_id = ${jobId}`);
 }
 
 /** One id may be sent several times. Returns the row that was applied, else a pending one, else the last refused one. */
@@ -90,16 +92,39 @@ export async function recordVerdict(
   if (isRepeat) return announce(sql, job.id);
   const { id, payload, issuedBy, via, receivedAt } = sent;
   const kind = INTERVENTION_KINDS.find((known) => isRecord(payload) && payload.kind === known) ?? null;
-  await appendLog(sql, job, {
-    type: 'intervention',
-    id,
-    kind,
+  const receipt = { command: payload, issuedBy, via, receivedAt: receivedAt.toISOString() };
+  await appendLog(sql, job, { type: 'intervention', id, kind, ...verdict, ...receipt });
+}
+
+/** Stores an answer that came after its question expired or its job ended. Returns the verdict, marked as stranded if so. */
+async function keepIfStranded(sql: Sql, sent: InterventionRow, verdict: Verdict): Promise<Verdict> {
+  if (verdict.outcome === 'applied' || verdict.code === 'id_reused') return verdict;
+  const command = interventionSchema.safeParse(sent.payload).data;
+  if (command?.kind !== 'respond_to_approval' || !command.answers) return verdict;
+  const approval = await findApproval(sql, sent.jobId, command.approvalId);
+  if (approval?.kind !== 'question' || (command.argsHash ?? approval.argsHash) !== approval.argsHash) return verdict;
+  if (approval.status !== 'cancelled' && !isTooLate(approval, sent.receivedAt)) return verdict;
+
+  // The audit record keeps the full answer, so this copy can be shortened.
+  const cut = (text: string) => shorten(text, LIMITS.answerChars);
+  const ids = questionsOf(approval.args).map(({ id }) => id);
+  const given = Object.entries(command.answers).filter(([id]) => ids.includes(id));
+  if (given.length === 0) return verdict;
+  const late = {
+    answers: Object.fromEntries(
+      given.map(([id, answer]) => [id, Array.isArray(answer) ? answer.slice(0, 12).map(cut) : cut(answer)]),
+    ),
+    note: command.note === undefined ? null : cut(command.note),
+    by: sent.issuedBy,
+    at: sent.receivedAt.toISOString(),
+  };
+  const others = (approval.stranded ?? []).filter((earlier) => digest({ ...earlier, at: late.at }) !== digest(late));
+  await update(sql, 'approvals', approval, { stranded: [...others, late].slice(-LIMITS.strandedPerQuestion) });
+  return {
     ...verdict,
-    command: payload,
-    issuedBy,
-    via,
-    receivedAt: receivedAt.toISOString(),
-  });
+    stranded: true,
+    detail: `${verdict.detail} The answer is kept as stranded, and the model will not get it.`,
+  };
 }
 
 export function outcomeOf(sent: InterventionRow): Outcome {

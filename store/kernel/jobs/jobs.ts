@@ -1,23 +1,22 @@
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
-import { type Budget, type Spend } from '../../../core/kernel/jobs/budgets.js';
-import type { Addressee, InterventionKind } from '../../../core/kernel/jobs/interventions.js';
-import type { EndStatus, Job, JobError, JobKind, JobStatus } from '../../../core/kernel/jobs/jobs.js';
+import type { Spend } from '../../../core/kernel/jobs/budgets.js';
+import type { Addressee } from '../../../core/kernel/jobs/interventions.js';
+import type { EndStatus, Job, JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { Cooldown, InterventionState } from '../../../core/kernel/jobs/protocol.js';
-import { only, type Sql } from '../base/database.js';
+import { andEqual, firstRow, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 
 export interface Ending {
   status: EndStatus;
   error: JobError | null;
 }
 
-export interface JobRow extends Spend {
-  id: string;
+/** The fields of a `Job` that `showJob` computes or converts. */
+type Derived = 'user' | 'parent' | 'target' | 'usage' | 'release' | 'createdAt' | 'endedAt';
+
+export interface JobRow extends Omit<Job, Derived>, Spend {
   seq: string;
-  kind: JobKind;
-  agent: string;
   userId: string;
   taskQueue: string;
-  isPass: boolean;
   /** Null for an investigation, and for a job from before releases. */
   releaseId: string | null;
 
@@ -26,8 +25,6 @@ export interface JobRow extends Spend {
   /** How many events the job claimed, if it is a pass. */
   eventCount: number;
   requestHash: string | null;
-  capabilities: InterventionKind[];
-  budget: Budget;
   /** The ids of the parent jobs of a sub-agent's job, from the top job down. */
   lineage: string[];
   /** The rows for `lineage`. Their budgets, pauses and policies apply to this job too. */
@@ -38,13 +35,11 @@ export interface JobRow extends Spend {
   reservedTurn: number;
   summaryId: string | null;
   windowTokens: number | null;
-  status: JobStatus;
   runId: string | null;
   attempt: number;
   head: string | null;
   prompted: boolean;
   skipsModel: boolean;
-  counters: Record<string, number> | null;
   workAtRetry: number;
   hookTries: number;
   /** The last activity try that a busy worker sent back to Temporal before it called the model. */
@@ -64,8 +59,6 @@ export interface JobRow extends Spend {
   waitingSince: Date | null;
   logSeq: number;
   estimated: boolean;
-  output: unknown;
-  error: JobError | null;
   createdAt: Date;
   endedAt: Date | null;
 }
@@ -115,22 +108,21 @@ export async function lockJob(sql: Sql, id: string): Promise<JobRow | undefined>
 }
 
 export async function findJobByRequest(sql: Sql, userId: string, requestId: string): Promise<StoredJob | undefined> {
-  const [job] = await sql<StoredJob[]>`
-    select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`;
-  return job;
+  return firstRow(sql<StoredJob[]>`
+    select * from longwatch.jobs where user_id = ${userId} and request_id = ${requestId}`);
 }
 
-export async function listJobs(
-  sql: Sql,
-  userId: string,
-  { agent, status, cursor, limit }: { agent?: string; status?: string; cursor?: string; limit: number },
-): Promise<StoredJob[]> {
+type JobFilter = Paging & { agent?: string; status?: string };
+
+export async function listJobs(sql: Sql, userId: string, { agent, status, ...page }: JobFilter): Promise<StoredJob[]> {
   return sql<StoredJob[]>`
     select * from longwatch.jobs where user_id = ${userId}
-      ${agent ? sql`and agent = ${agent}` : sql``}
-      ${status ? sql`and status = ${status}` : sql``}
-      ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+      ${andEqual(sql, { agent, status })} ${newestFirst(sql, page)}`;
+}
+
+/** The ids of a job and of all its sub-agents' jobs, as an array inside a query. */
+export function jobTreeIds(sql: Sql, id: string) {
+  return sql`array(select id from longwatch.jobs where parent_call_id is not null and lineage @> array[${id}]) || ${id}::text`;
 }
 
 export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]> {
@@ -148,15 +140,10 @@ export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: numb
       and parent_call_id is null limit ${limit}`;
 }
 
-export async function listStartedJobs(
-  sql: Sql,
-  taskQueue: string,
-  afterSeq: string,
-  limit: number,
-): Promise<StoredJob[]> {
+export async function listStartedJobs(sql: Sql, taskQueue: string, after: string, limit: number): Promise<StoredJob[]> {
   return sql<StoredJob[]>`
     select * from longwatch.jobs
-    where task_queue = ${taskQueue} and ended_at is null and run_id is not null and seq > ${afterSeq}
+    where task_queue = ${taskQueue} and ended_at is null and run_id is not null and seq > ${after}
     order by seq limit ${limit}`;
 }
 
@@ -168,11 +155,9 @@ export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promis
 }
 
 export async function readInterventionState(sql: Sql, job: JobRow): Promise<InterventionState> {
-  const { pending } = only(
-    await sql<{ pending: string[] }[]>`
-      select coalesce(json_agg(id order by seq), '[]') as pending
-      from longwatch.approvals where job_id = ${job.id} and status = 'pending'`,
-  );
+  const { pending } = await onlyRow(sql<{ pending: string[] }[]>`
+    select coalesce(json_agg(id order by seq), '[]') as pending
+    from longwatch.approvals where job_id = ${job.id} and status = 'pending'`);
   const { messages, lastInterrupt } = job;
   return { ending: job.ending !== null, paused: isPaused(job), messages, lastInterrupt, pending };
 }
@@ -193,12 +178,8 @@ export function isInterrupted(job: JobRow): boolean {
 
 export function addresseeOf(job: JobRow): Addressee {
   const state = job.endedAt ? `is finished (${job.status})` : job.ending && `is ending (${job.ending.status})`;
-  return {
-    over: state ? `the job ${state}.` : undefined,
-    capabilities: job.capabilities,
-    runId: job.runId,
-    attempt: job.attempt,
-  };
+  const { capabilities, runId, attempt } = job;
+  return { over: state ? `the job ${state}.` : undefined, capabilities, runId, attempt };
 }
 
 export function showJob(job: StoredJob): Job {

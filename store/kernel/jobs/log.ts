@@ -6,13 +6,15 @@ import { write } from '../base/transactions.js';
 
 /** The job's lock makes entries commit in `seq` order, so a reader that resumes after a given `seq` misses none. */
 export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {
-  await write(
-    sql,
-    sql`
-      with counted as (update longwatch.jobs set log_seq = log_seq + 1 where id = ${job.id} returning id, log_seq)
-      insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted
-      returning ${announcement(sql, job.id)}`,
-  );
+  const statement = sql`
+    with counted as (update longwatch.jobs set log_seq = log_seq + 1 where id = ${job.id} returning id, log_seq)
+    insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted
+    returning ${announcement(sql, job.id)}`;
+  await write(sql, statement);
+}
+
+export function logProgress(sql: Sql, job: JobRow, code: string, message: string): Promise<void> {
+  return appendLog(sql, job, { type: 'progress', code, message });
 }
 
 export async function readLog(sql: Sql, jobId: string, after: number, limit: number): Promise<LogEntry[]> {
@@ -25,5 +27,5 @@ export async function readLog(sql: Sql, jobId: string, after: number, limit: num
 export function logRestore(sql: Sql, job: JobRow): Promise<void> {
   const message =
     "The database was restored from a backup. There is no record of what this job did after the backup, so each of its writes now needs a person's approval.";
-  return appendLog(sql, job, { type: 'progress', code: 'restored', message });
+  return logProgress(sql, job, 'restored', message);
 }

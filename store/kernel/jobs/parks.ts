@@ -1,15 +1,13 @@
-import { only, type Sql } from '../base/database.js';
+import { onlyRow, type Sql } from '../base/database.js';
 import { isPaused, type JobRow } from './jobs.js';
 import { update } from '../base/update.js';
 import { countUsage } from './usage.js';
 
 /** Updates a live job's status and total waiting time from its pause flag and its pending approvals. */
 export async function refreshStatus(sql: Sql, job: JobRow): Promise<void> {
-  const { isWaiting, now } = only(
-    await sql<{ isWaiting: boolean; now: Date }[]>`
-      select clock_timestamp() as now,
-        exists(select from longwatch.approvals where job_id = ${job.id} and status = 'pending') as is_waiting`,
-  );
+  const { isWaiting, now } = await onlyRow(sql<{ isWaiting: boolean; now: Date }[]>`
+    select clock_timestamp() as now,
+      exists(select from longwatch.approvals where job_id = ${job.id} and status = 'pending') as is_waiting`);
   const status = isPaused(job) ? 'paused' : isWaiting ? 'waiting' : 'running';
   const since = job.waitingSince;
   const waitingSince = isWaiting ? (since ?? now) : null;

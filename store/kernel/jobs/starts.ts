@@ -7,7 +7,7 @@ import { reopenUnsettledCalls } from '../calls/calls.js';
 import { appendUserMessage } from '../turns/transcript.js';
 import { withParent, type JobRow, type JobSeed, type StoredJob } from './jobs.js';
 import type { Lifecycle } from './lifecycle.js';
-import { appendLog } from './log.js';
+import { logProgress } from './log.js';
 import { countUsage } from './usage.js';
 
 /** Returns undefined if a unique key, such as its id or request id, is taken. Call it in a transaction. */
@@ -62,7 +62,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle
   await reopenUnsettledCalls(sql, job);
   const phrases = [`Retried as attempt ${attempt}`];
   for (const feature of lifecycle) phrases.push((await feature.reopened?.(sql, job)) ?? '');
-  await appendLog(sql, job, { type: 'progress', code: 'retried', message: `${phrases.filter(Boolean).join(', ')}.` });
+  await logProgress(sql, job, 'retried', `${phrases.filter(Boolean).join(', ')}.`);
 }
 
 /** When the job was last retried, if ever. It matches text, because Postgres's JSON operators reject some log entries. */

@@ -1,5 +1,5 @@
 import type { Counters, Usage } from '../../../core/kernel/jobs/usage.js';
-import { only, type Sql } from '../base/database.js';
+import { andEqual, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 
@@ -34,9 +34,7 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
   if (held) return void held.push({ job, counters });
   const { started = 0, completed = 0, failed = 0, cancelled = 0 } = counters;
   const { tokens = 0, costUsd = 0, parks = 0, waitMs = 0 } = counters;
-  await write(
-    sql,
-    sql`
+  const statement = sql`
     insert into longwatch.usage as u (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
     values (
       ${job.userId}, ${today(sql)}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
@@ -45,8 +43,8 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
       started = u.started + excluded.started, completed = u.completed + excluded.completed,
       failed = u.failed + excluded.failed, cancelled = u.cancelled + excluded.cancelled,
       tokens = u.tokens + excluded.tokens, cost_usd = u.cost_usd + excluded.cost_usd,
-      parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`,
-  );
+      parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`;
+  await write(sql, statement);
 }
 
 /** Adds to today's spend of the job's user, of its agent, and of its ancestors' agents. */
@@ -54,36 +52,27 @@ export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: 
   // Sorted, so that two jobs lock the rows in one order.
   const agents = [...new Set([job, ...job.ancestors].map(({ agent }) => agent))].toSorted();
   await countUsage(sql, job, { tokens, costUsd });
-  await write(
-    sql,
-    sql`
-      insert into longwatch.agent_spend as s (agent, day, shard, tokens, cost_usd)
-      select agent, ${today(sql)}, ${Number(job.seq) % SHARDS}, ${tokens}, ${costUsd} from unnest(${agents}::text[]) agent
-      on conflict (agent, day, shard) do update set tokens = s.tokens + excluded.tokens, cost_usd = s.cost_usd + excluded.cost_usd`,
-  );
+  const statement = sql`
+    insert into longwatch.agent_spend as s (agent, day, shard, tokens, cost_usd)
+    select agent, ${today(sql)}, ${Number(job.seq) % SHARDS}, ${tokens}, ${costUsd} from unnest(${agents}::text[]) agent
+    on conflict (agent, day, shard) do update set tokens = s.tokens + excluded.tokens, cost_usd = s.cost_usd + excluded.cost_usd`;
+  await write(sql, statement);
 }
 
 export async function spentToday(sql: Sql, holder: 'user' | 'agent', id: string): Promise<Spent> {
   const rows =
     holder === 'user' ? sql`longwatch.usage where user_id = ${id}` : sql`longwatch.agent_spend where agent = ${id}`;
-  return only(
-    await sql<Spent[]>`
-      select coalesce(sum(tokens), 0) as tokens, coalesce(sum(cost_usd), 0) as cost_usd from ${rows} and day = ${today(sql)}`,
-  );
+  return onlyRow(sql<Spent[]>`
+    select coalesce(sum(tokens), 0) as tokens, coalesce(sum(cost_usd), 0) as cost_usd from ${rows} and day = ${today(sql)}`);
 }
 
-export async function listUsage(
-  sql: Sql,
-  query: { user?: string; agent?: string; since?: string; cursor?: string; limit: number },
-): Promise<(Usage & { seq: string })[]> {
-  const { user, agent, since, cursor, limit } = query;
-  return sql<(Usage & { seq: string })[]>`
+type UsageFilter = Paging & { user?: string; agent?: string; since?: string };
+type UsageRow = Usage & { seq: string };
+
+export async function listUsage(sql: Sql, { user, agent, since, ...page }: UsageFilter): Promise<UsageRow[]> {
+  return sql<UsageRow[]>`
     select seq, to_char(day, 'YYYY-MM-DD') as day, user_id as user, agent, started, completed, failed, cancelled, tokens,
       cost_usd, parks, wait_ms
-    from longwatch.usage u where true
-      ${user ? sql`and user_id = ${user}` : sql``}
-      ${agent ? sql`and agent = ${agent}` : sql``}
-      ${since ? sql`and u.day >= ${since}::text::date` : sql``}
-      ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+    from longwatch.usage u where true ${andEqual(sql, { user_id: user, agent })}
+    ${since ? sql`and u.day >= ${since}::text::date` : sql``} ${newestFirst(sql, page)}`;
 }

@@ -15,17 +15,14 @@ export interface SlotRequest {
 /** Joins the queue, or extends the lease. A request that expired during an outage is inserted again with `isGranted`. */
 export function renewSlotRequest(db: Database, request: SlotRequest, isGranted: boolean): Promise<void> {
   const { id, queue, userId, leaseMs } = request;
-  return changeQueue(
-    db,
-    request,
-    (sql) => sql`
-      insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
-      select ${id}, ${queue}, ${userId},
-        greatest(0, max(round) filter (where user_id = ${userId}) + 1, min(round) filter (where not is_called)),
-        ${isGranted}, now() + ${leaseMs} * interval '1 ms'
-      from longwatch.model_tickets where line = ${queue}
-      on conflict (id) do update set expires_at = excluded.expires_at`,
-  );
+  const upsert = (sql: Sql) => sql`
+    insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
+    select ${id}, ${queue}, ${userId},
+      greatest(0, max(round) filter (where user_id = ${userId}) + 1, min(round) filter (where not is_called)),
+      ${isGranted}, now() + ${leaseMs} * interval '1 ms'
+    from longwatch.model_tickets where line = ${queue}
+    on conflict (id) do update set expires_at = excluded.expires_at`;
+  return changeQueue(db, request, upsert);
 }
 
 export function dropSlotRequest(db: Database, request: SlotRequest): Promise<void> {

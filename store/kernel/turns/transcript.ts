@@ -8,10 +8,10 @@ import {
   type Summary,
   type Transcript,
 } from '../../../core/kernel/turns/transcript.js';
-import { listCalls, type NewCall } from '../calls/calls.js';
-import { json, only, type Sql } from '../base/database.js';
+import { listCalls, logResult, type NewCall } from '../calls/calls.js';
+import { firstRow, json, only, type Sql } from '../base/database.js';
 import type { JobRow } from '../jobs/jobs.js';
-import { appendLog } from '../jobs/log.js';
+import { appendLog, logProgress } from '../jobs/log.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
@@ -51,25 +51,21 @@ export interface ReplyKey {
   parentId: string;
 }
 
-export async function findReply(
-  sql: Sql,
-  { jobId, attempt, parentId }: ReplyKey,
-): Promise<{ id: string; message: Reply } | undefined> {
-  const [reply] = await sql<{ id: string; message: Reply }[]>`
-    select id, message from longwatch.entries where job_id = ${jobId} and attempt = ${attempt} and parent_id = ${parentId}`;
-  return reply;
+type StoredReply = { id: string; message: Reply };
+
+export async function findReply(sql: Sql, { jobId, attempt, parentId }: ReplyKey): Promise<StoredReply | undefined> {
+  return firstRow(sql<StoredReply[]>`
+    select id, message from longwatch.entries where job_id = ${jobId} and attempt = ${attempt} and parent_id = ${parentId}`);
 }
 
 /** Stores a reply outside the transcript. It stays hidden until the workflow accepts it: see `acceptHead`. */
 export async function insertReply(sql: Sql, job: JobRow, reply: Reply): Promise<string> {
   const id = newId('msg');
   const message: Message = { v: 1, role: 'assistant', ...reply };
-  await write(
-    sql,
-    sql`
+  const statement = sql`
     insert into longwatch.entries (id, job_id, parent_id, attempt, turn, summary_id, accepted, message)
-    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, false, ${json(sql, message)})`,
-  );
+    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, false, ${json(sql, message)})`;
+  await write(sql, statement);
   return id;
 }
 
@@ -93,19 +89,14 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
   const hasCalls = callsOf(parts).length > 0;
   if (text || reasoning || !hasCalls)
     await appendLog(sql, job, { type: 'message', role: 'assistant', text, reasoning, turn, orientation });
-  if (problem)
-    await appendLog(sql, job, {
-      type: 'progress',
-      code: problemCode ?? 'invalid_output',
-      message: `${problem}. The model is asked again.`,
-    });
+  if (problem) await logProgress(sql, job, problemCode ?? 'invalid_output', `${problem}. The model is asked again.`);
   if (hasCalls) await logCalls(sql, job, calls, turn, orientation);
 }
 
 async function noteOrientation(sql: Sql, job: JobRow, seen: string[]): Promise<void> {
   await sql`update longwatch.jobs set seen_orientation = ${seen}::text[] where id = ${job.id}`;
   const message = `From turn ${job.turns}, the model sees ${seen.join(', ') || 'no orientation'}.`;
-  await appendLog(sql, job, { type: 'progress', code: 'orientation', message });
+  await logProgress(sql, job, 'orientation', message);
 }
 
 export async function logCalls(
@@ -115,10 +106,10 @@ export async function logCalls(
   turn: number,
   orientation?: string[],
 ): Promise<void> {
-  for (const { id: callId, tool, args, input, result } of calls) {
+  for (const call of calls) {
+    const { id: callId, tool, args, input, result } = call;
     await appendLog(sql, job, { type: 'tool_call', callId, tool, args: args ?? input, turn, orientation });
-    if (result)
-      await appendLog(sql, job, { type: 'tool_result', callId, tool, status: result.status, text: result.text });
+    if (result) await logResult(sql, job, call, result);
   }
 }
 
@@ -136,10 +127,7 @@ export async function insertSummary(sql: Sql, job: JobRow, throughId: string, su
   return id;
 }
 
-interface LoadedEntry {
-  id: string;
-  parentId: string | null;
-  message: Message;
+interface LoadedEntry extends Pick<EntryRow, 'id' | 'parentId' | 'message'> {
   results: Record<string, CallResult | null> | null;
 }
 

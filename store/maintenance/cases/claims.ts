@@ -1,20 +1,15 @@
 // How a maintenance job claims a case and releases it. Call the functions that write in a transaction.
 import { addRecord } from './records.js';
 import { byRank, changeCase, isClaimable, lockCases, thresholdOf, type CaseRow } from './rows.js';
-import type { Sql } from '../../kernel/base/database.js';
+import { textColumn, type Sql } from '../../kernel/base/database.js';
 import type { JobRow } from '../../kernel/jobs/jobs.js';
-
-export { resolveEvidence } from './evidence.js';
-export type { CaseRow } from './rows.js';
-export { openRegressionCase } from './sightings.js';
 
 const actor = '(maintenance)';
 
 export async function usersWithReadyCases(sql: Sql, agents: string[], userIds: string[]): Promise<string[]> {
-  const rows = await sql<{ userId: string }[]>`
+  return textColumn(sql`
     select distinct user_id from longwatch.cases
-    where user_id = any(${userIds}::text[]) and agent = any(${agents}::text[]) and ${isClaimable(sql)}`;
-  return rows.map(({ userId }) => userId);
+    where user_id = any(${userIds}::text[]) and agent = any(${agents}::text[]) and ${isClaimable(sql)}`);
 }
 
 /** A second call for the same job returns the same case, or undefined if the case has been abandoned. */

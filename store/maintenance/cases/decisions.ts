@@ -7,9 +7,9 @@ import { digest, newId } from '../../../core/kernel/base/ids.js';
 import { wellFormed } from '../../../core/kernel/base/json.js';
 import type { Via } from '../../../core/kernel/jobs/log.js';
 import type { AdoptionReceipt } from '../../../core/orientation/orientation.js';
-import { shorten } from '../../../core/kernel/base/text.js';
-import { findAgent } from '../../kernel/agents/agents.js';
-import { wakeMaintainers } from './deferrals.js';
+import { hasPasses } from '../../../core/passes/settings.js';
+import { listAgents, requireAgent } from '../../kernel/agents/agents.js';
+import { runsForUser, wake } from '../../passes/states.js';
 import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './records.js';
 import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './rows.js';
 import type { Database, Sql } from '../../kernel/base/database.js';
@@ -33,13 +33,10 @@ interface Outcome {
   cancel?: InterventionRow;
 }
 
+type Result = Pick<Outcome, 'cancel'> & { decided: Decided };
 type Stamp = Omit<NewRecord, 'type'>;
 
-export async function decide(
-  db: Database,
-  decider: Decider,
-  decision: CheckedDecision,
-): Promise<{ decided: Decided; cancel?: InterventionRow }> {
+export async function decide(db: Database, decider: Decider, decision: CheckedDecision): Promise<Result> {
   for (;;) {
     const outcome = await transact(db, (sql) => tryToDecide(sql, decider, decision));
     if (!outcome) continue;
@@ -105,19 +102,13 @@ function requireAllowed({ id, status, heldBy, closedAt }: CaseRow, decision: 'se
 async function select(sql: Sql, row: CaseRow, stamp: Stamp, decider: Decider): Promise<RecordRow> {
   const orientation = await decider.adopt?.(sql);
   const record = await addRecord(sql, row, { type: 'selected', ...stamp, orientation });
-  const selectedAt = record.at;
-  await changeCase(sql, row, {
-    status: 'selected',
-    readiness: 'ready',
-    missing: [],
-    lacksChecks: null,
-    selectedAt,
-    deferredUntil: null,
-  });
+  const ready: Partial<CaseRow> = { readiness: 'ready', missing: [], lacksChecks: null };
+  await changeCase(sql, row, { ...ready, status: 'selected', selectedAt: record.at, deferredUntil: null });
   await wakeMaintainers(sql, row);
   return record;
 }
 
+/** The deadline is stored in a column, not a timer, so it survives any downtime. */
 async function defer(sql: Sql, row: CaseRow, stamp: Stamp, deadline: string): Promise<RecordRow> {
   const now = Date.now();
   const until = new Date(deadline.includes(':') ? deadline : now + toMs(deadline));
@@ -131,15 +122,10 @@ async function defer(sql: Sql, row: CaseRow, stamp: Stamp, deadline: string): Pr
 
 async function cancelHolder(sql: Sql, job: JobRow, record: RecordRow, via: Via): Promise<InterventionRow | undefined> {
   if (job.ending) return undefined;
-  const ref = newId('cmd');
   const reason = `Its case, ${record.caseId}, was abandoned${record.reason ? `: ${record.reason}` : '.'}`;
-  return insertIntervention(sql, job, {
-    ref,
-    id: ref,
-    payload: { kind: 'cancel', reason },
-    issuedBy: record.actor,
-    via,
-  });
+  const payload = { kind: 'cancel', reason };
+  const ref = newId('cmd');
+  return insertIntervention(sql, job, { ref, id: ref, payload, issuedBy: record.actor, via });
 }
 
 /** Marks the agent's ready cases as not ready. A running attempt continues, but its case is not ready afterwards. */
@@ -156,12 +142,36 @@ async function quiet(sql: Sql, about: Pick<CaseRow, 'agent' | 'userId'>, stamp: 
 }
 
 async function requireMaintained(sql: Sql, id: string): Promise<void> {
-  const agent = await findAgent(sql, id);
-  if (!agent)
-    throw new LongwatchError(
-      'unknown_agent',
-      `there is no agent ${shorten(id, 100)}. \`longwatch agents\` lists them.`,
-    );
-  if (!agent.info.maintenance)
+  if (!(await requireAgent(sql, id)).info.maintenance)
     throw new LongwatchError('decision_refused', `${id} has no frontier. Set \`maintenance: true\` in its definition.`);
+}
+
+type Due = Pick<CaseRow, 'id' | 'userId'>;
+
+/** Includes the cases of agents that are no longer in any config, which belong to no task queue. */
+export async function listDueDeferrals(sql: Sql, taskQueue: string, limit: number): Promise<Due[]> {
+  return sql<Due[]>`
+    select c.id, c.user_id from longwatch.cases c left join longwatch.agents a on a.id = c.agent
+    where c.status = 'deferred' and c.deferred_until <= now() and coalesce(a.task_queue, ${taskQueue}) = ${taskQueue}
+    order by c.deferred_until limit ${limit}`;
+}
+
+export async function reopenDeferredCase(db: Database, { id, userId }: Due): Promise<void> {
+  await transact(db, async (sql) => {
+    await lockCases(sql, userId);
+    // Another worker may have reopened the case, or someone may have made a new decision on it.
+    const [row] = await sql<CaseRow[]>`
+      select * from longwatch.cases where id = ${id} and status = 'deferred' and deferred_until <= now()`;
+    if (!row) return;
+    await addRecord(sql, row, { type: 'returned', actor: '(timer)', until: row.deferredUntil });
+    await changeCase(sql, row, { status: 'open', deferredUntil: null });
+    await wakeMaintainers(sql, row);
+  });
+}
+
+async function wakeMaintainers(sql: Sql, { agent, userId }: CaseRow): Promise<void> {
+  for (const each of await listAgents(sql)) {
+    if (each.info.maintains?.includes(agent) && hasPasses(each.info) && runsForUser(each, userId))
+      await wake(sql, each.id, [userId]);
+  }
 }

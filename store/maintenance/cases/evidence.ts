@@ -24,10 +24,9 @@ export async function listEvidence(sql: Sql, row: Pick<CaseRow, 'id' | 'userId'>
   return Promise.all(references.map(async (each) => ({ ...each, text: await resolve(sql, row.userId, each) })));
 }
 
-export async function resolveEvidence(
-  sql: Sql,
-  row: CaseRow,
-): Promise<{ found: { ref: string; text: string }[]; missing: string[] }> {
+type ResolvedEvidence = { found: { ref: string; text: string }[]; missing: string[] };
+
+export async function resolveEvidence(sql: Sql, row: CaseRow): Promise<ResolvedEvidence> {
   const evidence = await listEvidence(sql, row);
   return {
     found: evidence.flatMap(({ ref, text }) => (text === null ? [] : [{ ref, text }])),

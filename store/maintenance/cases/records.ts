@@ -2,7 +2,7 @@
 import type { CaseRecord } from '../../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS } from '../../../core/maintenance/cases/cases.js';
 import type { CaseRow } from './rows.js';
-import { json, only, type Sql } from '../../kernel/base/database.js';
+import { andEqual, firstRow, json, onlyRow, type Sql } from '../../kernel/base/database.js';
 
 export interface RecordRow extends Pick<CaseRecord, 'type' | 'agent' | 'jobId' | 'reason' | 'orientation'> {
   caseId: string | null;
@@ -23,21 +23,18 @@ export async function addRecord(
   about: Pick<CaseRow, 'agent' | 'userId'> & { id?: string },
   { type, actor, jobId = null, reason, until = null, orientation, requestId = null, requestHash = null }: NewRecord,
 ): Promise<RecordRow> {
-  return only(
-    await sql<RecordRow[]>`
-      insert into longwatch.case_records
-        (agent, user_id, case_id, type, actor, job_id, reason, until, orientation, request_id, request_hash)
-      values (
-        ${about.agent}, ${about.userId}, ${about.id ?? null}, ${type}, ${actor}, ${jobId}, ${json(sql, reason)}, ${until},
-        ${json(sql, orientation)}, ${requestId}, ${requestHash})
-      returning *`,
-  );
+  return onlyRow(sql<RecordRow[]>`
+    insert into longwatch.case_records
+      (agent, user_id, case_id, type, actor, job_id, reason, until, orientation, request_id, request_hash)
+    values (
+      ${about.agent}, ${about.userId}, ${about.id ?? null}, ${type}, ${actor}, ${jobId}, ${json(sql, reason)}, ${until},
+      ${json(sql, orientation)}, ${requestId}, ${requestHash})
+    returning *`);
 }
 
 export async function findRecordByRequest(sql: Sql, userId: string, requestId: string): Promise<RecordRow | undefined> {
-  const [record] = await sql<RecordRow[]>`
-    select * from longwatch.case_records where user_id = ${userId} and request_id = ${requestId}`;
-  return record;
+  return firstRow(sql<RecordRow[]>`
+    select * from longwatch.case_records where user_id = ${userId} and request_id = ${requestId}`);
 }
 
 /** The case's latest records, oldest first. */
@@ -49,20 +46,12 @@ export async function listHistory(sql: Sql, caseId: string): Promise<CaseRecord[
 
 export async function findLastQuiet(sql: Sql, userId: string, agent?: string): Promise<CaseRecord | null> {
   const [record] = await sql<RecordRow[]>`
-    select * from longwatch.case_records where user_id = ${userId} and case_id is null ${agent ? sql`and agent = ${agent}` : sql``}
+    select * from longwatch.case_records where user_id = ${userId} and case_id is null ${andEqual(sql, { agent })}
     order by seq desc limit 1`;
   return record ? showRecord(record) : null;
 }
 
 export function showRecord({ type, agent, actor, jobId, reason, until, orientation, at }: RecordRow): CaseRecord {
-  return {
-    type,
-    agent,
-    by: actor,
-    jobId,
-    reason,
-    until: until?.toISOString() ?? null,
-    orientation,
-    at: at.toISOString(),
-  };
+  const deadline = until?.toISOString() ?? null;
+  return { type, agent, by: actor, jobId, reason, until: deadline, orientation, at: at.toISOString() };
 }

@@ -5,7 +5,7 @@ import { foreignId } from '../../../core/kernel/base/ids.js';
 import { maintenanceInfo } from '../../../core/maintenance/config.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { findAgent } from '../../kernel/agents/agents.js';
-import { json, type Sql } from '../../kernel/base/database.js';
+import { andEqual, json, newestFirst, type Paging, type Sql } from '../../kernel/base/database.js';
 
 export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' | 'readiness' | 'missing' | 'heldBy'> {
   seq: string;
@@ -63,19 +63,11 @@ export async function requireCase(sql: Sql, owner: { userId: string; agent?: str
   throw new LongwatchError('unknown_case', `you have no case ${shorten(String(id), 100)}. ${remedy}`);
 }
 
-export async function listCases(
-  sql: Sql,
-  userId: string,
-  { agent, kind, status, readiness, cursor, limit }: CaseQuery & { limit: number },
-): Promise<CaseRow[]> {
+export async function listCases(sql: Sql, userId: string, query: CaseQuery & Paging): Promise<CaseRow[]> {
+  const { agent, kind, status, readiness, ...page } = query;
   return sql<CaseRow[]>`
     select * from longwatch.cases where user_id = ${userId}
-      ${agent ? sql`and agent = ${agent}` : sql``}
-      ${kind ? sql`and kind = ${kind}` : sql``}
-      ${status ? sql`and status = ${status}` : sql``}
-      ${readiness ? sql`and readiness = ${readiness}` : sql``}
-      ${cursor ? sql`and seq < ${cursor}` : sql``}
-    order by seq desc limit ${limit}`;
+      ${andEqual(sql, { agent, kind, status, readiness })} ${newestFirst(sql, page)}`;
 }
 
 /** The SQL condition for a case that a maintainer may claim. */
@@ -98,7 +90,7 @@ export async function listFrontier(
 ): Promise<{ items: Case[]; total: number }> {
   const rows = await sql<(CaseRow & { total: number })[]>`
     select *, count(*) over ()::int as total from longwatch.cases
-    where user_id = ${userId} and closed_at is null ${agent ? sql`and agent = ${agent}` : sql``}
+    where user_id = ${userId} and closed_at is null ${andEqual(sql, { agent })}
     order by ${byRank(sql)} limit ${limit}`;
   return { items: rows.map(showCase), total: rows[0]?.total ?? 0 };
 }

@@ -5,7 +5,7 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { digest, newId } from '../../../core/kernel/base/ids.js';
 import { addRecord } from './records.js';
 import { changeCase, lockCases, type CaseRow } from './rows.js';
-import { json, only, type Sql } from '../../kernel/base/database.js';
+import { firstRow, json, onlyRow, type Sql } from '../../kernel/base/database.js';
 import type { JobRow } from '../../kernel/jobs/jobs.js';
 
 /** Faults with the same agent, user, kind and key are one case. */
@@ -20,6 +20,10 @@ export interface Sighting {
   refs: Reference[];
 }
 
+type SightingRow = { id: string; kind: CaseKind; caseId: string };
+type Report = { callId: string; summary: string; cited: Reference[] };
+type Regression = Pick<Fault, 'agent' | 'userId' | 'cause'> & { release: string; jobIds: string[] };
+
 const OPENERS = { observer: '(observer)', report: '(agent)', probation: '(probation)' };
 
 function provenanceOf(kind: CaseKind): CaseRow['provenance'] {
@@ -27,22 +31,19 @@ function provenanceOf(kind: CaseKind): CaseRow['provenance'] {
 }
 
 async function findLive(sql: Sql, { agent, userId, kind, key }: Fault): Promise<CaseRow | undefined> {
-  const [row] = await sql<CaseRow[]>`
+  return firstRow(sql<CaseRow[]>`
     select * from longwatch.cases
-    where user_id = ${userId} and agent = ${agent} and kind = ${kind} and key = ${key} and closed_at is null`;
-  return row;
+    where user_id = ${userId} and agent = ${agent} and kind = ${kind} and key = ${key} and closed_at is null`);
 }
 
 async function open(sql: Sql, { agent, userId, kind, key, cause }: Fault, jobId: string | null): Promise<CaseRow> {
   const provenance = provenanceOf(kind);
-  const row = only(
-    await sql<CaseRow[]>`
-      insert into longwatch.cases (id, agent, user_id, kind, key, cause, provenance, reported_in)
-      values (
-        ${newId('case')}, ${agent}, ${userId}, ${kind}, ${key}, ${json(sql, cause)}, ${provenance},
-        ${provenance === 'report' ? jobId : null})
-      returning *`,
-  );
+  const row = await onlyRow(sql<CaseRow[]>`
+    insert into longwatch.cases (id, agent, user_id, kind, key, cause, provenance, reported_in)
+    values (
+      ${newId('case')}, ${agent}, ${userId}, ${kind}, ${key}, ${json(sql, cause)}, ${provenance},
+      ${provenance === 'report' ? jobId : null})
+    returning *`);
   await addRecord(sql, row, { type: 'opened', actor: OPENERS[provenance], jobId });
   return row;
 }
@@ -76,20 +77,13 @@ export async function countSightings(
 }
 
 /** The sightings already counted for a job. */
-export async function listSightings(
-  sql: Sql,
-  jobId: string,
-): Promise<{ id: string; kind: CaseKind; caseId: string }[]> {
-  return sql<{ id: string; kind: CaseKind; caseId: string }[]>`
+export async function listSightings(sql: Sql, jobId: string): Promise<SightingRow[]> {
+  return sql<SightingRow[]>`
     select id, kind, case_id from longwatch.case_sightings where job_id = ${jobId}`;
 }
 
 /** Returns the case's id. The citations are not looked up, so the result does not reveal whether they exist. */
-export async function fileReport(
-  sql: Sql,
-  job: JobRow,
-  { callId, summary, cited }: { callId: string; summary: string; cited: Reference[] },
-): Promise<string> {
+export async function fileReport(sql: Sql, job: JobRow, { callId, summary, cited }: Report): Promise<string> {
   const { agent, userId } = job;
   await lockCases(sql, userId);
   const reports = (await listSightings(sql, job.id)).filter(({ kind }) => kind === 'report');
@@ -114,10 +108,7 @@ export async function fileReport(
 }
 
 /** Opens a case for a rolled-back release. It keeps only the user's own `jobIds`, as a case must not name another's. */
-export async function openRegressionCase(
-  sql: Sql,
-  regression: { agent: string; userId: string; release: string; cause: string; jobIds: string[] },
-): Promise<CaseRow> {
+export async function openRegressionCase(sql: Sql, regression: Regression): Promise<CaseRow> {
   const { agent, userId, release, cause, jobIds } = regression;
   await lockCases(sql, userId);
   const id = `regression ${release}`;

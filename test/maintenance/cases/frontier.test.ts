@@ -1,11 +1,8 @@
 import assert from 'node:assert/strict';
-import {
-  findHeldCase,
-  openRegressionCase,
-  resolveEvidence,
-  usersWithReadyCases,
-} from '../../../store/maintenance/cases/claims.js';
+import { findHeldCase, usersWithReadyCases } from '../../../store/maintenance/cases/claims.js';
 import { findJob } from '../../../store/kernel/jobs/jobs.js';
+import { resolveEvidence } from '../../../store/maintenance/cases/evidence.js';
+import { openRegressionCase } from '../../../store/maintenance/cases/sightings.js';
 import { findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 import { caller, refusal, served } from '../../kernel/http/helpers.js';

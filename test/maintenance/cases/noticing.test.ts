@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { caseToolNames } from '../../../core/maintenance/cases/cases.js';
 import { isOwnFault } from '../../../core/passes/failures.js';
+import { resolveEvidence } from '../../../store/maintenance/cases/evidence.js';
 import { requireCase } from '../../../store/maintenance/cases/rows.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
-import { resolveEvidence } from '../../../store/maintenance/cases/claims.js';
 import { findJob, lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { recordFaults } from '../../../store/maintenance/faults.js';
 import { call } from '../../support/longwatch.js';
