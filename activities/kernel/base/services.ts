@@ -108,7 +108,7 @@ export interface PromptSource {
   /** Loads what it needs for a turn, and returns how it changes the instructions. Changes apply in the list's order. */
   instructions?(services: Services, agent: ReadyAgent, job: JobRow): Promise<(before: Instructions) => Instructions>;
   /** Replaces the built-in instructions for summarising a long transcript. */
-  summaryInstructions?(services: Services, agent: ReadyAgent, job: JobRow): Promise<string>;
+  summaryInstructions?: (services: Services, agent: ReadyAgent, job: JobRow) => Promise<string>;
 }
 
 export interface Instructions {

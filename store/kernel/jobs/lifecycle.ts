@@ -49,7 +49,7 @@ export interface Closing {
    * Runs a feature's work in a savepoint, so that a bug in it cannot keep the job from ending.
    * Returns undefined if it failed. Its writes are then undone, and the job's log has the cause.
    */
-  isolate<T>(part: ClosingPart<T>): Promise<T | undefined>;
+  isolate: <T>(part: ClosingPart<T>) => Promise<T | undefined>;
 }
 
 export interface ClosingPart<T> {
