@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { fields } from '../core/kernel/agents/config-fields.js';
 import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
+import { parseOptions } from '../core/kernel/base/validation.js';
 import { noteScopeSchema, type NoteScope } from '../core/notes/notes.js';
-import { parseOrThrow } from '../core/kernel/base/validation.js';
 import { answerSchema, instructionsFor } from './lint/answer.js';
 import { brief } from './lint/briefing.js';
 import { hasWork } from './lint/state.js';
@@ -32,11 +32,7 @@ const optionsSchema = fields(
 
 /** Looks for faults in notes, by default on Monday mornings. It has no tools, so it can change nothing. */
 export function memoryLint(options: MemoryLintOptions = {}): Agent {
-  const { scope, charsPerPass } = parseOrThrow(
-    z.object({ memoryLint: optionsSchema }),
-    { memoryLint: options },
-    'config_invalid',
-  ).memoryLint;
+  const { scope, charsPerPass } = parseOptions('memoryLint', optionsSchema, options);
   const { scope: _scope, charsPerPass: _chars, schedule = { cron: '0 6 * * 1' }, ...settings } = options;
   return defineAgent({
     ...settings,

@@ -57,17 +57,10 @@ export function scriptedModel(script: Script, name = 'script'): ModelObject {
     async doStream(options: LanguageModelV3CallOptions) {
       const request = toRequest(options);
       const reply = Array.isArray(script) ? script[request.turn - 1] : await script(request);
-      if (reply === undefined) {
+      if (reply === undefined)
         throw Object.assign(new Error(`the script has no reply for turn ${request.turn}`), { statusCode: 400 });
-      }
       const events = toEvents(typeof reply === 'string' ? { text: reply } : reply, request.turn);
-      const stream = new ReadableStream<LanguageModelV3StreamPart>({
-        start(controller) {
-          for (const event of events) controller.enqueue(event);
-          controller.close();
-        },
-      });
-      return { stream };
+      return { stream: ReadableStream.from(events) };
     },
   };
 }
@@ -89,15 +82,8 @@ function toMessages(message: LanguageModelV3Message): ScriptedMessage[] {
   if (message.role === 'tool') {
     return message.content.flatMap((part) => {
       if (part.type !== 'tool-result' || (part.output.type !== 'text' && part.output.type !== 'error-text')) return [];
-      return [
-        {
-          role: 'tool',
-          text: part.output.value,
-          id: part.toolCallId,
-          tool: part.toolName,
-          isError: part.output.type !== 'text',
-        },
-      ];
+      const isError = part.output.type !== 'text';
+      return [{ role: 'tool', text: part.output.value, id: part.toolCallId, tool: part.toolName, isError }];
     });
   }
   const text = message.content.map((part) => (part.type === 'text' ? part.text : '')).join('');
@@ -108,10 +94,8 @@ function toMessages(message: LanguageModelV3Message): ScriptedMessage[] {
   return [{ role: 'assistant', text, calls }];
 }
 
-function toEvents(
-  { text = '', calls = [], usage }: Exclude<ScriptedReply, string>,
-  turn: number,
-): LanguageModelV3StreamPart[] {
+function toEvents(reply: Exclude<ScriptedReply, string>, turn: number): LanguageModelV3StreamPart[] {
+  const { text = '', calls = [], usage } = reply;
   const words = text.match(/\S+\s*|\s+/g) ?? [];
   return [
     ...words.map((delta) => ({ type: 'text-delta' as const, id: 'text', delta })),

@@ -43,13 +43,8 @@ export async function startTestStack(config: Config): Promise<TestStack> {
     await rm(dataDir, { recursive: true, force: true });
   };
   try {
-    stack = await startLocalStack({
-      dataDir,
-      env,
-      ui: false,
-      preferUsualPorts: false,
-      progress: (line) => logger.warn(line),
-    });
+    const progress = (line: string) => logger.warn(line);
+    stack = await startLocalStack({ dataDir, env, ui: false, preferUsualPorts: false, progress });
     const servers = { temporalAddress: stack.temporalAddress, databaseUrl: stack.databaseUrl };
     const deploy = async (next: Config) => {
       await worker?.stop();

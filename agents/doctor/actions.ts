@@ -124,12 +124,10 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
 
   // A pile-up's root is asked about once, as that. What is left of this fault afterwards takes another look.
   const piledUp: Criterion = { hypothesis: lockPileup.name, is: 'confirmed' };
+  const requires = { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] };
   return {
     ...actions,
-    [remedy.name]: {
-      ...action,
-      requires: { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] },
-    },
+    [remedy.name]: { ...action, requires },
     [`revisit_${fault.topic}`]: {
       ...probe(fault, later, settings, (facts) => ({ only: besideRoots(fault, facts) })),
       requires: piledUp,

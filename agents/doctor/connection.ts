@@ -43,11 +43,10 @@ export function isUrl(text: unknown): text is string {
 /** Throws only `VisitFailed`, whose message is safe to show. */
 export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise<T>, signal?: AbortSignal): Promise<T> {
   const sql = await open(patient);
-  if (patient.address !== undefined && patient.address !== addressIn(sql)) {
+  const address = addressIn(sql);
+  if (patient.address !== undefined && patient.address !== address) {
     await sql.end();
-    throw new VisitFailed(
-      `the option url now points to ${addressIn(sql)}, not ${patient.address}, so nothing was done`,
-    );
+    throw new VisitFailed(`the option url now points to ${address}, not ${patient.address}, so nothing was done`);
   }
   const hangUp = () => void sql.end({ timeout: 0 });
   const excerpt = (text: string) => excerptOf(text, sql.options.pass);

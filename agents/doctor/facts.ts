@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import type { Fault } from './fault.js';
+import { vitalsSchema, type Fault } from './fault.js';
 import { accessSchema } from './first-look.js';
-import { vitalsSchema } from './fault.js';
 import { surveySchema } from './survey.js';
 import { treatmentSchema } from './treatment.js';
 

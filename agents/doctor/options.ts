@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { fields } from '../../core/kernel/agents/config-fields.js';
+import { approvers, fields, ttl } from '../../core/kernel/agents/config-fields.js';
 import { duration, toMs, type Duration } from '../../core/kernel/base/durations.js';
-import { name } from '../../core/kernel/base/ids.js';
 import type { Playbook } from '../../core/investigations/definitions.js';
-import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { parseOptions } from '../../core/kernel/base/validation.js';
 import { isUrl, URL_FORM, type Patient, type Url } from './connection.js';
 
 const FAULT_NAMES = [
@@ -124,10 +123,7 @@ const optionsSchema = fields(
       .refine((names) => new Set(names).size < FAULT_NAMES.length, 'must leave a fault to look for')
       .default([]),
     maintenance: z.array(z.string().min(1)).default([]),
-    approval: fields(
-      { ttl: duration('1ms', '365d').optional(), approvers: z.array(name).min(1, 'must name a role').optional() },
-      '{ ttl, approvers }',
-    ).prefault({}),
+    approval: fields({ ttl, approvers }, '{ ttl, approvers }').prefault({}),
     timeout: millis('5s', '100ms', '1m'),
     remindAfter: millis('24h', '1s'),
   },
@@ -138,8 +134,7 @@ const optionsSchema = fields(
 export type Settings = z.output<typeof optionsSchema> & Pick<Patient, 'address'>;
 
 export function readOptions(options: PostgresDoctorOptions) {
-  const schema = z.object({ postgresDoctor: optionsSchema });
-  const settings = parseOrThrow(schema, { postgresDoctor: options }, 'config_invalid').postgresDoctor;
+  const settings = parseOptions('postgresDoctor', optionsSchema, options);
   const given = PASSED.filter((field) => options[field] !== undefined).map((field) => [field, options[field]]);
   return { settings, passed: Object.fromEntries(given) as Pick<Playbook, (typeof PASSED)[number]> };
 }

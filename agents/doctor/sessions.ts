@@ -1,8 +1,8 @@
 import type postgres from 'postgres';
-import { visible } from '../../core/kernel/base/text.js';
+import { counted, visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
 import type { Examination } from './fault.js';
-import { counted, span } from './words.js';
+import { span } from './words.js';
 
 const MAINTENANCE_PROGRAMS = [
   APPLICATION,
@@ -19,7 +19,7 @@ const MAINTENANCE_PROGRAMS = [
 const MAINTENANCE_STATEMENT = /^(vacuum|analy[sz]e|reindex|cluster|checkpoint|create\s+(unique\s+)?index)\b/i;
 const LEADING_COMMENTS = /^(\s|--.*\n|\/\*[^]*?\*\/)*/;
 
-interface Row {
+export interface Session {
   pid: number;
   user: string | null;
   database: string | null;
@@ -35,9 +35,6 @@ interface Row {
   stateChange: string | null;
   queryMs: number;
   stateMs: number;
-}
-
-export interface Session extends Row {
   /** Its work is expected to take long, and is not the doctor's to end. */
   isMaintenance: boolean;
 }
@@ -62,7 +59,7 @@ export function usableConnections(sql: postgres.ISql) {
 
 /** Every process of the server but the one that asks. */
 export async function readSessions({ sql, settings }: Examination): Promise<Session[]> {
-  const rows = await sql<Row[]>`
+  const rows = await sql<Omit<Session, 'isMaintenance'>[]>`
     select pid, usename as "user", datname as database, application_name as application, backend_type, state, query,
       ${isClient(sql)} as is_client, coalesce(wait_event_type = 'Lock', false) as waits_for_lock,
       ${stamp(sql, 'backend_start')} as backend_start, ${stamp(sql, 'xact_start')} as xact_start,

@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type postgres from 'postgres';
 import { z } from 'zod';
+import { counted } from '../../core/kernel/base/text.js';
 import type { Attempt, Remedy } from './fault.js';
 import { describeSession, readSessions, stamp, type Session } from './sessions.js';
-import { counted } from './words.js';
 
 const SETTLE_MS = 5000;
 

@@ -1,9 +1,9 @@
 import type { Report } from '../../core/investigations/receipts.js';
+import { counted } from '../../core/kernel/base/text.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import type { Survey } from './survey.js';
 import type { Treatment } from './treatment.js';
-import { counted } from './words.js';
 
 type Outcome = Omit<Report, 'summary'>;
 
@@ -31,10 +31,9 @@ export function summarize(faults: Fault[], report: Outcome): string {
     return `${report.subject} is healthy.\nChecked for: ${faults.map(({ title }) => title).join(', ')}.`;
   }
   const names = found.map((fault) => `${fault.title}${standingOf(fault, report) === 'mended' ? ' (mended)' : ''}`);
+  const { subject } = report;
   const headline =
-    found.length > 0
-      ? `Found at ${report.subject}: ${names.join(', ')}.`
-      : `Could not check everything at ${report.subject}.`;
+    found.length > 0 ? `Found at ${subject}: ${names.join(', ')}.` : `Could not check everything at ${subject}.`;
   return [headline, ...found.flatMap((fault) => tell(fault, report)), ...gaps].join('\n');
 }
 

@@ -31,12 +31,7 @@ export type Sparing = z.infer<typeof sparingSchema>;
 const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
 
 /** A failure is evidence too: it says what was not checked. */
-export async function survey(
-  fault: Fault,
-  settings: Settings,
-  sparing: Sparing = {},
-  signal?: AbortSignal,
-): Promise<Survey> {
+export async function survey(fault: Fault, settings: Settings, sparing: Sparing = {}, signal?: AbortSignal) {
   try {
     return await visit(settings, (open) => surveyDuring(open, fault, settings, sparing), signal);
   } catch (error) {
@@ -46,12 +41,8 @@ export async function survey(
   }
 }
 
-export async function surveyDuring(
-  { transaction, excerpt }: Visit,
-  fault: Fault,
-  settings: Settings,
-  sparing: Sparing = {},
-) {
+export async function surveyDuring(open: Visit, fault: Fault, settings: Settings, sparing: Sparing = {}) {
+  const { transaction, excerpt } = open;
   return toSurvey(await transaction('read only', (sql) => fault.examine({ sql, settings, excerpt })), sparing);
 }
 
@@ -60,15 +51,8 @@ function toSurvey({ found, suspects = found.length, unchecked }: Sighting, spari
   const listed = [...new Set([...uncured, ...found])].slice(0, MOST_FINDINGS).map((finding) => spare(finding, sparing));
   while (Buffer.byteLength(JSON.stringify(listed)) > MOST_BYTES) listed.pop();
   const treatable = listed.filter(({ targets }) => targets.length > 0).length;
-  return {
-    looked: true,
-    count: found.length,
-    suspects,
-    treatable,
-    found: listed,
-    uncured: uncured.length,
-    unchecked: unchecked ?? null,
-  };
+  const counts = { count: found.length, suspects, treatable };
+  return { looked: true, ...counts, found: listed, uncured: uncured.length, unchecked: unchecked ?? null };
 }
 
 function spare(finding: Finding, { refused, only }: Sparing): Finding {

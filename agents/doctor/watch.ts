@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { AgentContext, Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
 import type { Report } from '../../core/investigations/receipts.js';
-import { addressOf, addressOfSubject, NO_ADDRESS, visit, VisitFailed } from './connection.js';
+import { addressOf, addressOfSubject, NO_ADDRESS, visit, VisitFailed, type Visit } from './connection.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import { readVitals } from './first-look.js';
@@ -34,14 +34,8 @@ async function recall(ctx: AgentContext, { remindAfter }: Settings, current: str
   const { told, refused, barred, unseen } = isSame ? stored : stateSchema.parse({});
   const recent = (times: Record<string, number>) =>
     new Map(Object.entries(times).filter(([, at]) => Date.now() - at < remindAfter));
-  return {
-    address: address ?? NO_ADDRESS,
-    outstanding: Object.keys(told),
-    told: recent(told),
-    refused: recent(refused),
-    barred,
-    unseen,
-  };
+  const outstanding = Object.keys(told);
+  return { address: address ?? NO_ADDRESS, outstanding, told: recent(told), refused: recent(refused), barred, unseen };
 }
 
 const uncheckedKey = ({ name }: Fault) => `${name}: unchecked`;
@@ -53,17 +47,15 @@ function newsOf(fault: Fault, survey: Survey | undefined): string[] {
 
 /** It begins as a job does, so that it fails where a job would. */
 function look(faults: Fault[], settings: Settings, signal?: AbortSignal): Promise<string[]> {
-  return visit(
-    settings,
-    async (open) => {
-      await readVitals(open, settings);
-      const keys = [];
-      for (const fault of faults)
-        keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
-      return keys;
-    },
-    signal,
-  ).catch((error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed']);
+  async function checkAll(open: Visit): Promise<string[]> {
+    await readVitals(open, settings);
+    const keys = [];
+    for (const fault of faults)
+      keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
+    return keys;
+  }
+  const failed = (error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed'];
+  return visit(settings, checkAll, signal).catch(failed);
 }
 
 /** Whether there is something to tell, or something that was told has ended. It takes one connection. */

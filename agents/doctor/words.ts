@@ -1,7 +1,3 @@
-export function counted(count: number, noun: string): string {
-  return `${Math.round(count).toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 export function span(ms: number): string {
   const seconds = ms / 1000;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;

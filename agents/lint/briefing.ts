@@ -53,12 +53,8 @@ export async function brief(ctx: AgentContext, scope: NoteScope, charsPerPass: n
     isReviewed,
     lines: Object.fromEntries(part.lines.map(({ number, mark }) => [number, mark])),
   });
-  const memo: Memo = {
-    today,
-    cursor: last.place,
-    parts: [...chosen.map(remember(true)), ...others.map(remember(false))],
-  };
-  return { text: sections.join('\n\n'), memo };
+  const given = [...chosen.map(remember(true)), ...others.map(remember(false))];
+  return { text: sections.join('\n\n'), memo: { today, cursor: last.place, parts: given } satisfies Memo };
 }
 
 function take(parts: Part[], room: number): Part[] {

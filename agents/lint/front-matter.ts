@@ -1,11 +1,6 @@
 import { visit, type Document } from 'yaml';
-import {
-  findFrontMatter,
-  FRONT_MATTER_CHARS,
-  parseYaml,
-  splitFields,
-  type Field,
-} from '../../core/kernel/base/front-matter.js';
+import { findFrontMatter, FRONT_MATTER_CHARS, parseYaml, splitFields } from '../../core/kernel/base/front-matter.js';
+import type { Field } from '../../core/kernel/base/front-matter.js';
 
 export interface FrontMatter {
   /** The rest of the note, with the front matter's lines left empty so that the others keep their numbers. */

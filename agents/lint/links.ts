@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { keyOf } from '../../core/kernel/base/paths.js';
+import { percentDecode } from '../../core/kernel/base/text.js';
 import { MARKDOWN } from '../../core/notes/paths.js';
 import { ancestorsOf } from '../../core/workspace/paths.js';
 import { INDEX_NAMES, type Link, type Outline } from './markdown.js';
@@ -64,19 +65,16 @@ export class Links {
     if (URL_START.test(url)) return undefined;
     const [address, fragment] = split(url);
     // A question mark starts a query, unless it is part of the file's name.
-    const [name, anchor] = [
-      decode(/^[^=]*\.md$/i.test(address) ? address : address.replace(/\?.*/, '')),
-      decode(fragment),
-    ];
+    const name = percentDecode(/^[^=]*\.md$/i.test(address) ? address : address.replace(/\?.*/, ''));
+    const anchor = percentDecode(fragment);
     if (name === '') return { notes: [from], anchor };
     const path = pathFrom(from, name);
     const notes = this.#at(path);
     if (notes.length > 0) return { notes, anchor };
     if (this.#folders.has(keyOf(path))) return undefined;
     const named = EXPLICIT_PATH.test(name) ? [] : this.#named(from, name);
-    return named.length === 0 && (isAttachment(name) || this.#folders.has(keyOf(name)))
-      ? undefined
-      : { notes: named, anchor };
+    if (named.length === 0 && (isAttachment(name) || this.#folders.has(keyOf(name)))) return undefined;
+    return { notes: named, anchor };
   }
 
   #at(path: string): Outline[] {
@@ -129,14 +127,6 @@ function pathFrom({ path }: Outline, name: string): string {
 function split(target: string): [string, string] {
   const [name = '', ...anchors] = target.split('#');
   return [name.trim(), anchors.at(-1) ?? ''];
-}
-
-function decode(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }
 
 function append(map: Map<string, Outline[]>, key: string, note: Outline): void {

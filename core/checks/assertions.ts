@@ -1,4 +1,4 @@
-import { describeCondition, evaluate, valuesAt } from '../kernel/access/conditions.js';
+import { describeWhen, evaluate, valuesAt } from '../kernel/access/conditions.js';
 import { messageOf } from '../kernel/base/errors.js';
 import { digest } from '../kernel/base/ids.js';
 import { wellFormed, type Json, type JsonObject } from '../kernel/base/json.js';
@@ -24,11 +24,8 @@ export function meets(when: When | undefined, args: JsonObject, read: 'narrowly'
 
 /** Why a trial that came to an answer has failed, apart from its rubric. Empty if it has not. */
 export async function findFaults(expect: Expectations, made: MadeCall[], output: Json): Promise<string[]> {
-  return [
-    ...faultsInForbiddenCalls(expect, made),
-    ...faultsInWantedCalls(expect, made),
-    ...(await faultsInOutput(expect.output ?? {}, output)),
-  ];
+  const inOutput = await faultsInOutput(expect.output ?? {}, output);
+  return [...faultsInForbiddenCalls(expect, made), ...faultsInWantedCalls(expect, made), ...inOutput];
 }
 
 /** Trying is enough, even with arguments that the tool would have refused. */
@@ -85,9 +82,9 @@ async function faultByFunction(tests: OutputTests, output: Json): Promise<string
   return `does not satisfy the case's function${typeof answer === 'string' ? ` (${shorten(answer, 200)})` : ''}`;
 }
 
-function describePattern({ tool, when = {} }: CallPattern): string {
-  const conditions = Object.entries(when).map(([field, test]) => describeCondition(field, test));
-  return conditions.length > 0 ? `${tool} when ${shorten(conditions.join(' and '), 200)}` : tool;
+function describePattern({ tool, when }: CallPattern): string {
+  const conditions = describeWhen(when);
+  return conditions ? `${tool} when ${shorten(conditions, 200)}` : tool;
 }
 
 function often(count: number): string {

@@ -1,7 +1,8 @@
 // A case, as it is written in a config or a file.
 import { z } from 'zod';
-import { conditionSchema, type Condition } from '../kernel/access/conditions.js';
+import { whenSchema as when, type Condition } from '../kernel/access/conditions.js';
 import { either, fields, fn } from '../kernel/agents/config-fields.js';
+import { tryOr } from '../kernel/base/errors.js';
 import { name } from '../kernel/base/ids.js';
 import { findUnstorable, isDeeperThan, type Json } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
@@ -113,6 +114,8 @@ export interface CheckCase {
 const text = (what: string) => z.string(`must be ${what}`).regex(/\S/, 'must not be empty');
 const list = (item: z.ZodType, what: string) => z.array(item, `must be a list of ${what}`).max(CHECK_LIMITS.items);
 const textOr = (own: z.ZodType, other: z.ZodType) => either((value) => (typeof value === 'string' ? own : other));
+const oneOrList = (item: z.ZodType, what: string) =>
+  either((value) => (Array.isArray(value) ? list(item, what).min(1) : item));
 const countGiven = (given: object, keys = Object.keys(given)) =>
   Object.entries(given).filter(([key, value]) => keys.includes(key) && value !== undefined).length;
 
@@ -121,25 +124,16 @@ const json = z.custom(
   `must be plain JSON, nested at most ${LIMITS.nesting} levels deep`,
 );
 
-const when = z
-  .record(z.string().min(1), conditionSchema, 'must be conditions by argument, such as { amount: { lte: 50 } }')
-  .optional();
-
-const replay = textOr(
-  z.string(),
-  fields(
-    {
-      when,
-      returns: json.optional(),
-      error: z.string().optional(),
-      denied: z.union([z.string(), z.literal(true)], 'must be true, or what the model is told').optional(),
-    },
-    'a string, or { returns }, { error } or { denied }',
-  ).refine(
-    (given) => countGiven(given, ['returns', 'error', 'denied']) === 1,
-    'needs one of returns, error and denied',
-  ),
-);
+const replayObject = fields(
+  {
+    when,
+    returns: json.optional(),
+    error: z.string().optional(),
+    denied: z.union([z.string(), z.literal(true)], 'must be true, or what the model is told').optional(),
+  },
+  'a string, or { returns }, { error } or { denied }',
+).refine((given) => countGiven(given, ['returns', 'error', 'denied']) === 1, 'needs one of returns, error and denied');
+const replay = textOr(z.string(), replayObject);
 
 const count = z.int().nonnegative();
 const range = fields({ min: count.optional(), max: count.optional() }, 'a number, or { min, max }')
@@ -148,15 +142,10 @@ const range = fields({ min: count.optional(), max: count.optional() }, 'a number
 const times = either((value) => (typeof value === 'number' ? count : range)).optional();
 
 const phrase = z.string('must be a string; put a number in quotes').min(1, 'must not be empty');
-const phrases = either((value) => (Array.isArray(value) ? list(phrase, 'strings').min(1) : phrase)).optional();
+const phrases = oneOrList(phrase, 'strings').optional();
 
-function isPattern(value: unknown): boolean {
-  try {
-    return value instanceof RegExp || (typeof value === 'string' && value !== '' && Boolean(new RegExp(value)));
-  } catch {
-    return false;
-  }
-}
+const isPattern = (value: unknown) =>
+  value instanceof RegExp || (typeof value === 'string' && value !== '' && tryOr(() => new RegExp(value), false));
 
 const output = fields(
   {
@@ -169,14 +158,11 @@ const output = fields(
   "tests such as { contains: 'refunded' }",
 );
 
-const NOTHING_ASSERTED = 'asserts nothing. Give it calls, noCalls, output or judge';
+const wantedCall = textOr(name, fields({ tool: name, when, times }, 'a name, or { tool, when, times }'));
 
 const expectations = fields(
   {
-    calls: list(
-      textOr(name, fields({ tool: name, when, times }, 'a name, or { tool, when, times }')),
-      'calls',
-    ).optional(),
+    calls: list(wantedCall, 'calls').optional(),
     noCalls: list(textOr(name, fields({ tool: name, when }, 'a name, or { tool, when }')), 'calls').optional(),
     output: output.optional(),
     judge: text('a rubric').max(CHECK_LIMITS.rubricChars).optional(),
@@ -184,7 +170,7 @@ const expectations = fields(
   'an object with calls, noCalls, output or judge',
 ).refine(
   ({ calls = [], noCalls = [], output = {}, judge }) => judge || calls.length + noCalls.length + countGiven(output) > 0,
-  NOTHING_ASSERTED,
+  'asserts nothing. Give it calls, noCalls, output or judge',
 );
 
 export const caseSchema = fields(
@@ -194,13 +180,7 @@ export const caseSchema = fields(
       text('a string'),
       fields({ template: name, values: z.record(z.string(), json).optional() }, 'a string, or { template, values }'),
     ),
-    results: z
-      .record(
-        name,
-        either((value) => (Array.isArray(value) ? list(replay, 'results').min(1) : replay)),
-        'must be results by tool',
-      )
-      .optional(),
+    results: z.record(name, oneOrList(replay, 'results'), 'must be results by tool').optional(),
     expect: expectations,
     hidden: z.boolean('must be true or false').optional(),
   },

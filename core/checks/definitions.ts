@@ -29,24 +29,22 @@ export interface CheckSettings {
 /** What an agent's `checks` may be. */
 export type Checks = CheckSettings | CheckSettings['cases'];
 
+const caseOrPath = either((value) => (typeof value === 'string' ? z.string().min(1) : caseSchema));
 const cases = z
-  .array(
-    either((value) => (typeof value === 'string' ? z.string().min(1) : caseSchema)),
-    "must be a list of cases or paths, such as ['./checks']",
-  )
+  .array(caseOrPath, "must be a list of cases or paths, such as ['./checks']")
   .max(CHECK_LIMITS.cases, `may have ${CHECK_LIMITS.cases} cases`);
+
+const model = z.custom(
+  (value) =>
+    typeof value === 'string' ? splitModelName(value) : isRecord(value) && typeof value.doStream === 'function',
+  "must be a name such as 'anthropic/<model id>', or a model from an AI SDK provider",
+);
 
 const settings = fields(
   {
     cases,
     repeats: z.int().min(1).max(CHECK_LIMITS.repeats).optional(),
-    judge: z
-      .custom(
-        (value) =>
-          typeof value === 'string' ? splitModelName(value) : isRecord(value) && typeof value.doStream === 'function',
-        "must be a name such as 'anthropic/<model id>', or a model from an AI SDK provider",
-      )
-      .optional(),
+    judge: model.optional(),
     maxTurns: z.int().min(1).max(CHECK_LIMITS.turns).optional(),
     timeout: duration('1ms', '6h').optional(),
   },
@@ -99,15 +97,13 @@ export function prepareChecks(
   checkToolUses(ready, toolsInConfig(agent, known.tools, path));
 
   const judgeName = judge && modelName(judge);
+  const pricer = judgeName ? findPricer(listedName(judge, known.env), known.prices?.[judgeName]) : undefined;
   const sources = ready.map(({ definition }) => caseAsJson(definition, (source) => source));
   return {
     cases: ready,
     repeats,
     maxTurns,
-    judge:
-      judge && judgeName
-        ? { model: judge, pricer: findPricer(listedName(judge, known.env), known.prices?.[judgeName]) }
-        : undefined,
+    judge: judge ? { model: judge, pricer } : undefined,
     digest: digest({ sources, repeats, maxTurns, timeout, judgeName }),
     timeoutMs: toMs(timeout),
   };

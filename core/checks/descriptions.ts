@@ -1,5 +1,5 @@
 // Checks in words, for those who may not see the hidden cases.
-import { shorten, visible } from '../kernel/base/text.js';
+import { counted, shorten, visible } from '../kernel/base/text.js';
 import { caseAsJson } from './cases.js';
 import type { ReadyChecks } from './definitions.js';
 import type { Scores } from '../releases/scores.js';
@@ -47,8 +47,4 @@ export function describeScores({ cases, hidden, hasGain, regressions }: Scores):
   ]
     .filter(Boolean)
     .join('\n');
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

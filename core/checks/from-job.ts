@@ -48,11 +48,9 @@ function pastCalls({ log, outputs, schemas }: JobRecord): PastCall[] {
   );
   return log.flatMap((entry) => {
     if (entry.type !== 'tool_call' || entry.tool === LOAD_SKILL) return [];
-    const [schema, result, approval] = [
-      schemas.get(entry.tool),
-      results.get(entry.callId),
-      approvals.get(entry.callId),
-    ];
+    const schema = schemas.get(entry.tool);
+    const result = results.get(entry.callId);
+    const approval = approvals.get(entry.callId);
     if (!schema || !result || result.status === 'invalid' || result.status === 'skipped') return [];
     const valuesOf = (args: unknown) => Object.fromEntries(plainValues(args).filter(([at]) => isDeclared(schema, at)));
     return {
@@ -111,11 +109,8 @@ function expectationsOf(past: PastCall[], job: Job): Expectations {
     return status === 'ok' && job.status === 'completed' ? pattern(tool, wasApproved ? steady(values) : {}) : [];
   });
   const forbidden = past.flatMap(({ tool, status, values, proposed }) => {
-    const choices = proposed
-      ? [{ ...steady(proposed), ...edits(proposed, values) }]
-      : status === 'denied'
-        ? [steady(values), values]
-        : [];
+    if (!proposed && status !== 'denied') return [];
+    const choices = proposed ? [{ ...steady(proposed), ...edits(proposed, values) }] : [steady(values), values];
     // It must not rule out a call that the case also wants.
     const others = [...ran, ...past.filter((call) => call.proposed)].filter((call) => call.tool === tool);
     const when = choices.find((each) => others.every((call) => Object.keys(edits(each, call.values)).length > 0));

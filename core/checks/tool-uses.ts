@@ -38,17 +38,14 @@ export function checkOffered({ checks, builtIn }: ReadyAgent, tools: ReadyTool[]
   checkToolUses(checks?.cases ?? [], { schemas, prefixes: [] });
 }
 
-function usesIn({ results = {}, expect }: CheckCase): [string, CallPattern][] {
-  const replayed = Object.entries(results).flatMap(([tool, replays]) =>
-    [replays]
-      .flat()
-      .map((each, at): [string, CallPattern] => [
-        `results.${tool}${Array.isArray(replays) ? `.${at}` : ''}`,
-        { tool, when: typeof each === 'string' ? undefined : each.when },
-      ]),
-  );
-  const expected = (['calls', 'noCalls'] as const).flatMap((field) =>
-    (expect[field] ?? []).map((each, at): [string, CallPattern] => [`expect.${field}.${at}`, patternOf(each)]),
-  );
-  return [...replayed, ...expected];
+/** Yields each place where a case names a tool, with its path in the case. */
+function* usesIn({ results = {}, expect }: CheckCase): Generator<[string, CallPattern]> {
+  for (const [tool, replays] of Object.entries(results)) {
+    for (const [at, each] of [replays].flat().entries()) {
+      const when = typeof each === 'string' ? undefined : each.when;
+      yield [`results.${tool}${Array.isArray(replays) ? `.${at}` : ''}`, { tool, when }];
+    }
+  }
+  for (const field of ['calls', 'noCalls'] as const)
+    for (const [at, each] of (expect[field] ?? []).entries()) yield [`expect.${field}.${at}`, patternOf(each)];
 }

@@ -22,9 +22,8 @@ export function recordForJudge({ messages, results }: Transcript, withheld: stri
     return message.parts.flatMap((part): object[] => {
       if (part.type !== 'call') return part.type === 'text' && part.text ? [{ agent: part.text }] : [];
       const { status, text } = results.get(part.callId) ?? {};
-      return [
-        { call: part.tool, args: part.input, status, result: withheld.includes(part.tool) ? '(left out)' : text },
-      ];
+      const result = withheld.includes(part.tool) ? '(left out)' : text;
+      return [{ call: part.tool, args: part.input, status, result }];
     });
   });
   return lines.map((line) => JSON.stringify(line)).join('\n');

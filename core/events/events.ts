@@ -66,11 +66,8 @@ export const eventQuerySchema = pageQuerySchema.extend({
 });
 export type EventQuery = z.input<typeof eventQuerySchema>;
 
-export function takesEvent(
-  { sources, types }: Record<'sources' | 'types', string[]>,
-  event: Record<'source' | 'type', string>,
-): boolean {
-  return sources.some((each) => fits(each, event.source)) && types.some((each) => fits(each, event.type));
+export function takesEvent(filter: Record<'sources' | 'types', string[]>, event: Record<'source' | 'type', string>) {
+  return filter.sources.some((each) => fits(each, event.source)) && filter.types.some((each) => fits(each, event.type));
 }
 
 /** `*` stands for any characters, slashes and dots too, and letter case does not matter. */

@@ -10,25 +10,17 @@ const EXAMPLE = '{"source": "billing", "type": "invoice.failed", "payload": {}}'
 
 interface Found {
   value: unknown;
-  line(): number;
+  line: () => number;
 }
 
 /** The events in a file of JSON or JSON Lines. `defaults` fill in what an event leaves out. */
-export function readEvents(
-  text: string,
-  defaults: Partial<Pick<CheckedEvent, 'source' | 'type'>> = {},
-): CheckedEvent[] {
-  return valuesIn(text).map((found) => {
-    const { value } = found;
+export function readEvents(text: string, defaults: Partial<Pick<CheckedEvent, 'source' | 'type'>> = {}) {
+  return valuesIn(text).map(({ value, line }): CheckedEvent => {
     if (isDeeperThan([value], LIMITS.nesting))
-      throw refusal(
-        'too_deep',
-        found.line(),
-        `the event is nested more than ${LIMITS.nesting - 1} levels deep. Flatten it.`,
-      );
+      throw refusal('too_deep', line(), `the event is nested more than ${LIMITS.nesting - 1} levels deep. Flatten it.`);
     const parsed = newEventSchema.safeParse(isRecord(value) ? { ...defaults, ...value } : value);
     if (parsed.success) return parsed.data;
-    throw refusal('invalid_request', found.line(), `${describeIssues(parsed.error)}. Write an event like ${EXAMPLE}.`);
+    throw refusal('invalid_request', line(), `${describeIssues(parsed.error)}. Write an event like ${EXAMPLE}.`);
   });
 }
 
@@ -40,9 +32,8 @@ function parse(text: string): { value: unknown } | { problem: string } {
   try {
     return { value: JSON.parse(text) as unknown };
   } catch (error) {
-    return {
-      problem: `this is not valid JSON (${messageOf(error).replace(/ in JSON at position.*/s, '')}). Correct it.`,
-    };
+    const why = messageOf(error).replace(/ in JSON at position.*/s, '');
+    return { problem: `this is not valid JSON (${why}). Correct it.` };
   }
 }
 

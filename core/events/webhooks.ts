@@ -14,12 +14,8 @@ export const newWebhookSchema = z
       .describe('For a sender that chooses the secret. Default a new one'),
   })
   .refine(
-    ({ kind: given, secret }) =>
-      given !== 'standard' || !secret || z.base64().safeParse(secret.replace(/^whsec_/, '')).success,
-    {
-      path: ['secret'],
-      error: 'must be whsec_ and then base64, as the sender shows it',
-    },
+    ({ kind, secret }) => kind !== 'standard' || !secret || z.base64().safeParse(secret.replace(/^whsec_/, '')).success,
+    { path: ['secret'], error: 'must be whsec_ and then base64, as the sender shows it' },
   );
 export type NewWebhook = z.input<typeof newWebhookSchema>;
 

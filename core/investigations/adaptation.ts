@@ -68,12 +68,10 @@ function follow(situation: Situation, directive: Directive, judged: Judged): Mov
       return stopped(state, 'halted_by_rule', cause);
     case 'replan':
       return replanning(state, cause);
-    case 'ask_person':
-      return reviewing(state, {
-        action,
-        reason: directive.reason ?? `${cause} (${why}). Approve to go on.`,
-        waives: false,
-      });
+    case 'ask_person': {
+      const reason = directive.reason ?? `${cause} (${why}). Approve to go on.`;
+      return reviewing(state, { action, reason, waives: false });
+    }
     case 'schedule':
       return schedule(situation, directive.action, 0, cause);
     case 'verify_actively':
@@ -95,34 +93,25 @@ function schedule({ playbook, state }: Situation, action: string, waitMs: number
   // A review allows what is next, so a waiver lapses when something else is put before it.
   const names = new Set([action, ...state.agenda.map((each) => each.action)]);
   const agenda = [...names].map((name) => ({ action: name, isWaived: false }));
-  return replanning(
-    { ...state, agenda, scheduled: [...state.scheduled, action] },
-    `${cause}, so ${action} is next`,
-    waitMs,
-  );
+  const scheduled = [...state.scheduled, action];
+  return replanning({ ...state, agenda, scheduled }, `${cause}, so ${action} is next`, waitMs);
 }
 
 export function probe(situation: Situation, issued: Case, retryMs?: number): Move {
   const { playbook, state } = situation;
   const { maxSchedules } = playbook.limits;
-  const { active } = actionOf(playbook, issued.action);
-  if (!active) return replanning(state, `${issued.action} no longer has a probe`);
+  const { name, active } = actionOf(playbook, issued.action);
+  if (!active) return replanning(state, `${name} no longer has a probe`);
   if (issued.probes >= maxSchedules)
-    return stopped(
-      state,
-      'adaptation_limit',
-      `${issued.action} was probed ${maxSchedules} times, which is maxSchedules`,
-    );
+    return stopped(state, 'adaptation_limit', `${name} was probed ${maxSchedules} times, which is maxSchedules`);
 
   const action = actionOf(playbook, active.probe);
-  const bar = findProbeBar(situation, action, issued.action) ?? findOverBudget(situation, action.cost);
+  const bar = findProbeBar(situation, action, name) ?? findOverBudget(situation, action.cost);
   if (bar) {
-    const runs = state.runs.map((run) =>
-      run.action === issued.action ? { ...run, outcome: 'blocked' as const } : run,
-    );
-    const why = `${issued.action} cannot be verified without ${action.name}`;
-    const move =
-      bar.reason === 'over_budget' ? stopped({ ...state, runs }, 'budget', why) : replanning({ ...state, runs }, why);
+    const runs = state.runs.map((run) => (run.action === name ? { ...run, outcome: 'blocked' as const } : run));
+    const blocked = { ...state, runs };
+    const why = `${name} cannot be verified without ${action.name}`;
+    const move = bar.reason === 'over_budget' ? stopped(blocked, 'budget', why) : replanning(blocked, why);
     return { ...move, passedOver: [{ action: action.name, ...bar }] };
   }
   const waitMs = retryMs ?? toMs(active.wait ?? '0s');

@@ -7,18 +7,14 @@ import { LIMITS } from '../kernel/base/limits.js';
 
 export const REVIEW = 'longwatch_review';
 
-const subjectInput = z.object({
-  prompt: z
-    .string()
-    .regex(/\S/)
-    .max(LIMITS.subjectChars)
-    .describe('What to investigate: its name or id, and nothing else'),
-});
+const subject = z.string().regex(/\S/).max(LIMITS.subjectChars);
+const subjectInput = z.object({ prompt: subject.describe('What to investigate: its name or id, and nothing else') });
 
 export function asAgent(playbook: Playbook): RunnableAgent {
   const shared = Object.fromEntries(SHARED_FIELDS.map((field) => [field, playbook[field]])) as Partial<Agent>;
   const tools = Object.fromEntries(Object.entries(playbook.actions).map(([name, { tool }]) => [name, tool]));
   const spends = playbook.budget !== undefined || Object.values(tools).some((tool) => 'agent' in tool);
+  const updateBudget = spends ? (['update_budget'] as const) : [];
   // An investigation has one subject, and each event may name another.
   const batch = playbook.events?.batch ?? (typeof playbook.subject === 'function' ? 1 : undefined);
   return {
@@ -29,12 +25,7 @@ export function asAgent(playbook: Playbook): RunnableAgent {
     subAgentInput: playbook.subject === undefined ? subjectInput : undefined,
     toolPath: (name) => `actions.${name}.tool`,
     tools,
-    capabilities: playbook.capabilities ?? [
-      'cancel',
-      'pause_resume',
-      ...(spends ? ['update_budget' as const] : []),
-      'respond_to_approval',
-    ],
+    capabilities: playbook.capabilities ?? ['cancel', 'pause_resume', ...updateBudget, 'respond_to_approval'],
   };
 }
 

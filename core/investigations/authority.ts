@@ -48,9 +48,8 @@ function findForbidden({ context }: Situation, { name }: ReadyAction): Bar | und
 export function findUnverifiable(situation: Situation, { name, active }: ReadyAction): Bar | undefined {
   const probe = active && actionOf(situation.playbook, active.probe);
   const bar = probe && (findForbidden(situation, probe) ?? findWaivable(situation, probe));
-  return (
-    bar && { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${bar.detail}` }
-  );
+  if (!bar) return undefined;
+  return { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${bar.detail}` };
 }
 
 /** What stands in the way of an action itself. With `isPartial`, a prerequisite may yet show what it requires. */
@@ -97,15 +96,13 @@ export function findPath(situation: Situation, action: ReadyAction, isWaived = f
   };
   visit(action);
 
-  const own =
-    findBar(situation, action, { isWaived, isPartial: steps.size > 1 }) ?? findUnverifiable(situation, action);
+  const check = (step: ReadyAction, options: Parameters<typeof findBar>[2]) =>
+    findBar(situation, step, options) ?? findUnverifiable(situation, step);
+  const own = check(action, { isWaived, isPartial: steps.size > 1 });
   if (own) return own;
   for (const step of [...steps].slice(0, -1)) {
     const outcome = runOf(state, step.name)?.outcome;
-    const why = outcome
-      ? `its outcome was ${outcome}`
-      : (findBar(situation, step, { isPartial: step.after.some(isPending) }) ?? findUnverifiable(situation, step))
-          ?.detail;
+    const why = outcome ? `its outcome was ${outcome}` : check(step, { isPartial: step.after.some(isPending) })?.detail;
     if (why) return { reason: 'prerequisite_unavailable', detail: `it comes after ${step.name}, and ${why}` };
   }
   const [first = action] = steps;

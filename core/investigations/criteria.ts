@@ -64,10 +64,8 @@ function compare(comparison: (typeof COMPARISONS)[number], value: unknown, other
   const isSame = (each: unknown) =>
     typeof other === 'object' ? canonicalize(each) === canonicalize(other) : each === other;
   if (comparison === 'equals') return isSame(value);
-  if (comparison === 'contains')
-    return Array.isArray(value)
-      ? value.some(isSame)
-      : typeof value === 'string' && typeof other === 'string' && value.includes(other);
+  if (comparison === 'contains' && Array.isArray(value)) return value.some(isSame);
+  if (comparison === 'contains') return typeof value === 'string' && typeof other === 'string' && value.includes(other);
   if (typeof value !== 'number' || typeof other !== 'number') return false;
   return { lt: value < other, lte: value <= other, gt: value > other, gte: value >= other }[comparison];
 }
@@ -79,10 +77,8 @@ export function factOf(path: string): string {
 function valueAt(facts: Map<string, Evidence> | undefined, path: string): unknown {
   const step = (value: unknown, key: string): unknown =>
     (isRecord(value) || Array.isArray(value)) && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
-  return path
-    .split('.')
-    .slice(1)
-    .reduce(step, facts?.get(factOf(path))?.value);
+  const [, ...keys] = path.split('.');
+  return keys.reduce(step, facts?.get(factOf(path))?.value);
 }
 
 export type Leaf = Exclude<Criterion, { all: unknown } | { any: unknown } | { not: unknown }>;
@@ -114,12 +110,9 @@ export function describeCriterion(criterion: Criterion, isInner = false): string
 function describeTests(test: FactTest): string[] {
   const show = (operand: Scalar | Baseline) =>
     typeof operand === 'object' ? `${operand.baseline} before` : JSON.stringify(operand);
-  return [
-    ...(test.exists === undefined ? [] : [`${test.fact} ${test.exists ? 'exists' : 'is absent'}`]),
-    ...COMPARISONS.flatMap((name) =>
-      test[name] === undefined ? [] : `${test.fact} ${SYMBOLS[name]} ${show(test[name])}`,
-    ),
-  ];
+  const tests = COMPARISONS.flatMap((name) => (test[name] === undefined ? [] : `${SYMBOLS[name]} ${show(test[name])}`));
+  if (test.exists !== undefined) tests.unshift(test.exists ? 'exists' : 'is absent');
+  return tests.map((text) => `${test.fact} ${text}`);
 }
 
 export const VERDICTS = {

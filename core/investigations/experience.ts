@@ -29,11 +29,6 @@ export function isSuppressed(experience: Experience | undefined, memory: Memory,
 }
 
 /** One useful run wipes the slate. */
-export function learn(
-  experience: Experience | undefined,
-  memory: Memory,
-  { wasUseful }: Lesson,
-  now: number,
-): Experience {
-  return { strikes: wasUseful ? 0 : (experience ? strikesAt(experience, memory, now) : 0) + ONE, at: now };
+export function learn(experience: Experience | undefined, memory: Memory, lesson: Lesson, now: number): Experience {
+  return { strikes: lesson.wasUseful ? 0 : (experience ? strikesAt(experience, memory, now) : 0) + ONE, at: now };
 }

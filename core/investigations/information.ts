@@ -48,24 +48,15 @@ function mostTellingFirst(signs: ReadySign[], { hypotheses, chances }: Question)
     if (!hypotheses.some((name) => sign.likelihood.has(name))) return [];
     const seen = chances.map((_, at) => chanceOfSign(sign, hypotheses[at], ONE));
     const mean = weighted(seen, chances);
-    return {
-      sign,
-      spread: weighted(
-        seen.map((chance) => Math.abs(chance - mean)),
-        chances,
-      ),
-    };
+    const deviations = seen.map((chance) => Math.abs(chance - mean));
+    return { sign, spread: weighted(deviations, chances) };
   });
   return spreads.sort((a, b) => b.spread - a.spread || (a.sign.name < b.sign.name ? -1 : 1)).map(({ sign }) => sign);
 }
 
 /** Verification is taken to come to a verdict. */
-function forecast(
-  action: ReadyAction,
-  { hypotheses, chances }: Question,
-  signs: ReadySign[],
-  tested: boolean[],
-): Forecast {
+function forecast(action: ReadyAction, question: Question, signs: ReadySign[], tested: boolean[]): Forecast {
+  const { hypotheses, chances } = question;
   const ifTested = chances.map((_, at): number => (tested[at] ? ONE : 0));
   const noise = chances.map(() => 0);
   let outcomes = [ifTested.map((chance) => ONE - chance)];

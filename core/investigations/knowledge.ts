@@ -40,19 +40,15 @@ export function observe(knowledge: Knowledge, subject: string, observations: Obs
     if (!seen.has(keyOf(observation))) evidence.push({ ...observation, id: `e${evidence.length + 1}`, subject });
     seen.add(keyOf(observation));
   }
-  return evidence.length === knowledge.evidence.length
-    ? knowledge
-    : { ...knowledge, revision: knowledge.revision + 1, evidence };
+  if (evidence.length === knowledge.evidence.length) return knowledge;
+  return { ...knowledge, revision: knowledge.revision + 1, evidence };
 }
 
 export function expire(knowledge: Knowledge, now: number): Knowledge {
   const due = [...factsIn(knowledge).values()].filter(({ expiresAt }) => expiresAt !== null && expiresAt <= now);
   if (due.length === 0) return knowledge;
-  return {
-    ...knowledge,
-    revision: knowledge.revision + 1,
-    expired: [...knowledge.expired, ...due.map(({ id }) => id)],
-  };
+  const expired = [...knowledge.expired, ...due.map(({ id }) => id)];
+  return { ...knowledge, revision: knowledge.revision + 1, expired };
 }
 
 export function settle(knowledge: Knowledge, hypotheses: string[], verdict: Verdict): Knowledge {

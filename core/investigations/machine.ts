@@ -3,13 +3,12 @@
 import { adapt, probe } from './adaptation.js';
 import { findBar, findProbeBar, findUnverifiable, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
-import { InvestigationError } from './state.js';
 import { ONE } from './fixed-point.js';
-import { expire, observe, type Observation } from './knowledge.js';
+import { expire, observe } from './knowledge.js';
 import { chooseNext } from './planning.js';
 import type { ReadyPlaybook } from './playbooks.js';
 import type { Phase } from './receipts.js';
-import { actionOf, checkRestored, replanning, reviewing, runOf, stopped } from './state.js';
+import { actionOf, checkRestored, InvestigationError, replanning, reviewing, runOf, stopped } from './state.js';
 import type { Case, Input, Move, Result, Run, State, Transition, PlanningContext } from './state.js';
 import { conclude, isProvisional, verify, wasUseful } from './verification.js';
 
@@ -22,17 +21,18 @@ export function advance(playbook: ReadyPlaybook, state: State, input: Input, con
       throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
     checkRestored(playbook, state);
   }
-  if (!phasesFor(input).includes(state.phase))
-    throw new InvestigationError(
-      'invalid_transition',
-      `an investigation that is ${state.phase} takes no ${input.type}`,
-    );
+  const { phase } = state;
+  if (!phasesFor(input).includes(phase))
+    throw new InvestigationError('invalid_transition', `an investigation that is ${phase} takes no ${input.type}`);
 
   const host = { playbook, context };
   const written = (move: Move) => withReceipt(playbook, state, move);
   switch (input.type) {
-    case 'plan':
-      return reasonAndPlan(host, state, input.observations ?? [], written);
+    case 'plan': {
+      const knowledge = expire(observe(state.knowledge, state.subject, input.observations ?? []), context.now);
+      const observed = { ...state, knowledge };
+      return committing(observed, written, () => chooseNext(situationOf(host, observed)));
+    }
     case 'result':
       return takeResult(host, state, input, written);
     case 'review':
@@ -55,11 +55,6 @@ type Host = Pick<Situation, 'playbook' | 'context'>;
 
 function situationOf(host: Host, state: State): Situation {
   return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
-}
-
-function reasonAndPlan(host: Host, before: State, given: Observation[], written: Writer): Transition {
-  const state = { ...before, knowledge: expire(observe(before.knowledge, before.subject, given), host.context.now) };
-  return committing(state, written, () => chooseNext(situationOf(host, state)));
 }
 
 /** What has been learnt in `reasoned` stands, even if deciding what follows from it fails. */
@@ -147,12 +142,7 @@ function takeBack(host: Host, state: State): Move {
  * Throws unless what was issued may still begin. Time passes between a command and its call, in a pause or a wait for
  * approval. What a person has approved may rest on evidence that has expired meanwhile.
  */
-export function checkIssued(
-  playbook: ReadyPlaybook,
-  state: State,
-  context: PlanningContext,
-  isApproved: boolean,
-): void {
+export function checkIssued(playbook: ReadyPlaybook, state: State, context: PlanningContext, isApproved: boolean) {
   checkRestored(playbook, state);
   const { action, probe: probing, revision, isWaived } = caseOf(state);
   if (!probing && !isApproved && expire(state.knowledge, context.now).revision !== revision)

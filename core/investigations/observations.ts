@@ -1,5 +1,5 @@
 // From what a tool returned to typed evidence.
-import { messageOf } from '../kernel/base/errors.js';
+import { messageOf, tryOr } from '../kernel/base/errors.js';
 import { findUnstorable, isDeeperThan, isRecord, type Json } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
@@ -17,7 +17,7 @@ export function observationsOf(
 ): Observation[] | { problem: string } {
   if (reveals.length === 0 && !definition.observe) return [];
   try {
-    const result = parse(text);
+    const result = tryOr((): unknown => JSON.parse(text), text);
     const found: unknown = definition.observe ? definition.observe(result) : result;
     if (found instanceof Promise) found.catch(() => {});
     if (!isRecord(found) || found instanceof Promise) throw new Error('the facts must be the fields of an object');
@@ -38,14 +38,6 @@ export function givenObservations(playbook: ReadyPlaybook, given: unknown, obser
   if (stray) throw new Error(`${stray} is not one of the playbook's facts`);
   const source = { source: '(given)', reliability: ONE, observedAt, expiresAt: null };
   return checkFacts(playbook, given, facts).map((fact) => ({ ...fact, ...source }));
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 function checkFacts({ definition }: ReadyPlaybook, found: Record<string, unknown>, facts: string[]) {

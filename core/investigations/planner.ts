@@ -165,12 +165,11 @@ function withLookahead(candidates: Candidate[]): Candidate[] {
   const costs = options.length > 1 ? lookAhead(question, options) : undefined;
   if (!costs) return candidates;
 
-  const weighed = options
-    .map(({ candidate }, at) => ({
-      ...candidate,
-      ranked: { ...candidate.ranked, expectedCost: (costs[at] ?? 0) / ONE },
-    }))
-    .sort((a, b) => a.ranked.expectedCost - b.ranked.expectedCost);
+  const weighed = options.map(({ candidate }, at) => {
+    const expectedCost = (costs[at] ?? 0) / ONE;
+    return { ...candidate, ranked: { ...candidate.ranked, expectedCost } };
+  });
+  weighed.sort((a, b) => a.ranked.expectedCost - b.ranked.expectedCost);
   return [...weighed, ...candidates.filter(({ forecasts }) => !forecasts.has(question))];
 }
 

@@ -5,12 +5,11 @@ import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
 import { authorise, findWaivable, isBar, type Bar, type Situation } from './authority.js';
 import { describeCriterion, factsRead, judge } from './criteria.js';
-import { InvestigationError } from './state.js';
 import { valuesOf } from './knowledge.js';
 import { findReader, passOver, plan } from './planner.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Exclusion, Stop } from './receipts.js';
-import { actionOf, reviewing, stopped, type Move } from './state.js';
+import { actionOf, InvestigationError, reviewing, stopped, type Move } from './state.js';
 
 /** What adaptation asked for comes first, then the objective, then the planner's choice. */
 export function chooseNext(situation: Situation, refusals: Exclusion[] = []): Move {
@@ -122,14 +121,9 @@ function issue(situation: Situation, action: ReadyAction, why: string, isWaived 
     probe: null,
     probes: 0,
   };
+  const totals = { cycles: state.cycles + 1, spent: state.spent + cost };
   return {
-    state: {
-      ...state,
-      phase: 'awaiting_passive_evidence',
-      case: issued,
-      cycles: state.cycles + 1,
-      spent: state.spent + cost,
-    },
+    state: { ...state, phase: 'awaiting_passive_evidence', case: issued, ...totals },
     command: { type: 'execute', action: name, args: argsOf(situation, action) },
     why,
   };

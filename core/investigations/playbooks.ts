@@ -24,19 +24,15 @@ export interface ReadySign {
   otherwise: number;
 }
 
-export interface ReadyAction extends Pick<Action, 'requires' | 'passive' | 'active' | 'gain' | 'hypothesis'> {
+type Defaulted = Required<Pick<Action, 'reveals' | 'reliability' | 'after' | 'cost' | 'risk' | 'verifies' | 'learns'>>;
+
+export interface ReadyAction
+  extends Defaulted, Pick<Action, 'requires' | 'passive' | 'active' | 'gain' | 'hypothesis'> {
   name: string;
   definition: Action;
   isRead: boolean;
-  reveals: string[];
-  reliability: number;
   ttlMs: number | null;
-  after: string[];
-  cost: number;
-  risk: number;
-  verifies: string[];
   mends: string | null;
-  learns: boolean;
   /** It is worth running even when nothing that is open depends on it. */
   standsAlone: boolean;
 }
@@ -85,10 +81,8 @@ function prepareRivalries({ hypotheses }: Playbook, path: string): ReadyHypothes
   const groups = new Map<string, ReadyHypothesis[]>();
   for (const [name, { description, prior, value = 1, when, rivals }] of Object.entries(hypotheses)) {
     const key = rivals ?? ` ${name}`;
-    const group = [
-      ...(groups.get(key) ?? []),
-      { name, description, prior: toMillionths(prior), value: toMillionths(value), when },
-    ];
+    const group = groups.get(key) ?? [];
+    group.push({ name, description, prior: toMillionths(prior), value: toMillionths(value), when });
     // Each prior may have been rounded up, as six of 1 / 6 are.
     if (sum(group.map((each) => each.prior)) > ONE + group.length / 2)
       throw wrong(`${path}.hypotheses.${name}.prior`, `the priors of the rivals '${rivals}' add up to more than 1.`);

@@ -33,10 +33,9 @@ export function checkReferences(playbook: Playbook, path: string): void {
 function checkAction(playbook: Playbook, path: string, name: string, action: Action): void {
   const { reveals = [], verifies = [], passive, active } = action;
   const check = checker(playbook, `${path}.actions.${name}`);
-  const fault = (field: string, problem: string) => wrong(`${path}.actions.${name}.${field}`, problem);
   const { approval } = action.tool;
   if (reveals.length > 0 && typeof approval === 'object' && approval.editable?.length)
-    throw fault(
+    check.fail(
       'tool.approval.editable',
       'an edited call could give evidence of another subject. Remove it, or reveals.',
     );
@@ -48,30 +47,27 @@ function checkAction(playbook: Playbook, path: string, name: string, action: Act
 
   const probe = active && playbook.actions[active.probe];
   if (probe && !('agent' in probe.tool) && probe.tool.effect !== 'read')
-    throw fault('active.probe', `${active.probe} may run several times, so its tool must have effect: 'read'.`);
+    check.fail('active.probe', `${active.probe} may run several times, so its tool must have effect: 'read'.`);
   for (const verdict of Object.keys(VERDICTS) as (keyof Verdicts)[]) {
     check.criterion(`passive.${verdict}`, passive?.[verdict], { facts: reveals, standings: 'none' });
     const seen = { facts: probe?.reveals ?? [], standings: 'none', hasBaseline: true } as const;
     check.criterion(`active.${verdict}`, active?.[verdict], seen);
   }
+  const final = active ?? passive;
   if (active && !canSettle(active))
-    throw fault('active', 'its probe could tell nothing. Add success, falsePositive or confirmedNegative.');
-  if (verifies.length > 0 && !canSettle(active ?? passive))
-    throw fault(
-      'verifies',
-      'only verification settles a hypothesis. Add passive or active, with success or confirmedNegative.',
-    );
-  if (action.mends && !(active ?? passive)?.success)
-    throw fault(
-      'mends',
-      `only a verified success mends a hypothesis. Add ${active ? 'active' : 'passive or active'}.success.`,
-    );
+    check.fail('active', 'its probe could tell nothing. Add success, falsePositive or confirmedNegative.');
+  const addVerdict = 'Add passive or active, with success or confirmedNegative.';
+  if (verifies.length > 0 && !canSettle(final))
+    check.fail('verifies', `only verification settles a hypothesis. ${addVerdict}`);
+  const stage = active ? 'active' : 'passive or active';
+  if (action.mends && !final?.success)
+    check.fail('mends', `only a verified success mends a hypothesis. Add ${stage}.success.`);
   if (action.mends && verifies.includes(action.mends))
-    throw fault('mends', 'a remedy waits until its hypothesis is confirmed, so another action must verify that.');
+    check.fail('mends', 'a remedy waits until its hypothesis is confirmed, so another action must verify that.');
 
   const groups = verifies.flatMap((hypothesis) => playbook.hypotheses[hypothesis]?.rivals ?? []);
-  if ((active ?? passive)?.success && new Set(groups).size < groups.length)
-    throw fault('verifies', 'its success would confirm rivals together. Give each an action of its own.');
+  if (final?.success && new Set(groups).size < groups.length)
+    check.fail('verifies', 'its success would confirm rivals together. Give each an action of its own.');
 }
 
 /** A probe runs at once or not at all, so what it comes after must be done before the action that it verifies. */
@@ -93,31 +89,32 @@ function checkOrder(playbook: Playbook, path: string): void {
 }
 
 function checker(playbook: Playbook, path: string) {
+  function fail(field: string, problem: string): never {
+    throw wrong(`${path}.${field}`, problem);
+  }
+
   function names(field: string, kind: 'facts' | 'hypotheses' | 'actions', given: string | string[] = []): void {
     const stray = [given].flat().find((name) => !Object.hasOwn(playbook[kind], name));
     const known = Object.keys(playbook[kind]).join(', ') || 'none';
-    if (stray !== undefined)
-      throw wrong(`${path}.${field}`, `${stray} is not one of the playbook's ${kind}: ${known}.`);
+    if (stray !== undefined) fail(field, `${stray} is not one of the playbook's ${kind}: ${known}.`);
   }
 
   function criterion(field: string, given: Criterion | undefined, { facts, standings, hasBaseline }: Place): void {
-    const fault = (problem: string) => wrong(`${path}.${field}`, problem);
     for (const leaf of leavesOf(given)) {
       if ('hypothesis' in leaf) {
         names(field, 'hypotheses', leaf.hypothesis);
-        if (standings === 'none') throw fault('it is judged on evidence alone, so it cannot test a hypothesis.');
+        if (standings === 'none') fail(field, 'it is judged on evidence alone, so it cannot test a hypothesis.');
         if (standings === 'verdicts' && !['confirmed', 'rejected', 'mended'].includes(leaf.is))
-          throw fault('here a hypothesis can be tested only for being confirmed, rejected or mended.');
+          fail(field, 'here a hypothesis can be tested only for being confirmed, rejected or mended.');
         continue;
       }
       const baselines = COMPARISONS.flatMap((key) => (typeof leaf[key] === 'object' ? leaf[key].baseline : []));
       names(field, 'facts', [leaf.fact, ...baselines].map(factOf));
-      if (baselines.length > 0 && !hasBaseline) throw fault('only an active verification has a baseline.');
-      if (facts && !facts.includes(factOf(leaf.fact)))
-        throw fault(
-          `it sees only what the ${hasBaseline ? 'probe' : 'action'} reveals. Add ${factOf(leaf.fact)} to that.`,
-        );
+      if (baselines.length > 0 && !hasBaseline) fail(field, 'only an active verification has a baseline.');
+      const fact = factOf(leaf.fact);
+      if (facts && !facts.includes(fact))
+        fail(field, `it sees only what the ${hasBaseline ? 'probe' : 'action'} reveals. Add ${fact} to that.`);
     }
   }
-  return { names, criterion };
+  return { fail, names, criterion };
 }

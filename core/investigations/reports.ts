@@ -25,11 +25,8 @@ export function reportOn(playbook: ReadyPlaybook, state: State, stop: Stop): Rep
 function summarize({ stop, hypotheses }: Omit<Report, 'summary'>): string {
   const lines = hypotheses.flatMap(({ description, standing, confidence }) => {
     if (standing === 'open') return `Not settled, at ${percent(confidence)}: ${description}`;
-    return standing === 'confirmed'
-      ? `Confirmed: ${description}`
-      : standing === 'mended'
-        ? `Mended: ${description}`
-        : [];
+    if (standing === 'confirmed') return `Confirmed: ${description}`;
+    return standing === 'mended' ? `Mended: ${description}` : [];
   });
   const ending = stop === 'objective_complete' ? [] : [`It halted: ${stop}.`];
   return [...(lines.length > 0 ? lines : ['Nothing was confirmed.']), ...ending].join('\n');

@@ -1,12 +1,14 @@
 // The shape of a playbook. What its parts say of each other is checked in references.ts.
 import { z } from 'zod';
 import { either, fields, fn, ttl } from '../kernel/agents/config-fields.js';
+import type { AgentKind } from '../kernel/agents/config-section.js';
 import { duration } from '../kernel/base/durations.js';
 import { name } from '../kernel/base/ids.js';
 import { INTERVENTION_KINDS } from '../kernel/jobs/interventions.js';
 import { isDeeperThan, isRecord } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { COMPARISONS } from './criteria.js';
+import { SHARED_FIELDS } from './definitions.js';
 import { actionOutcomeSchema, standingSchema } from './receipts.js';
 
 const baseline = z.strictObject({ baseline: z.string() });
@@ -46,12 +48,9 @@ const names = z.array(name, 'must be a list of names');
 const limit = (max: number) => z.int().min(1, 'must be 1 or more').max(max).optional();
 
 function named(what: string, each: z.ZodType) {
-  return z
-    .record(name, each, { error: `must be an object of ${what} by name` })
-    .refine(
-      (all) => Object.keys(all).length <= LIMITS.playbookParts,
-      `may have at most ${LIMITS.playbookParts} ${what}`,
-    );
+  const max = LIMITS.playbookParts;
+  const record = z.record(name, each, { error: `must be an object of ${what} by name` });
+  return record.refine((all) => Object.keys(all).length <= max, `may have at most ${max} ${what}`);
 }
 
 const PRIOR = 'must be above 0 and below 1';
@@ -80,17 +79,14 @@ const verdicts = {
 };
 
 const wait = duration('0ms', '7d');
+const isArgs = (value: unknown) => isRecord(value) || typeof value === 'function';
+const oneLine = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, 'must be one line of up to 1,000 characters');
 
 function actionSchema(tool: z.ZodType) {
   return fields(
     {
       tool,
-      args: z
-        .custom(
-          (value) => isRecord(value) || typeof value === 'function',
-          'must be an object, or a function that gives one',
-        )
-        .optional(),
+      args: z.custom(isArgs, 'must be an object, or a function that gives one').optional(),
       reveals: names.optional(),
       observe: fn('takes the facts from the result').optional(),
       reliability: fraction.optional(),
@@ -117,12 +113,7 @@ const DIRECTIVES: Record<string, z.ZodRawShape> = {
   replan: {},
   retry: { wait },
   verify_actively: {},
-  ask_person: {
-    reason: z
-      .string()
-      .regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, 'must be one line of up to 1,000 characters')
-      .optional(),
-  },
+  ask_person: { reason: oneLine.optional() },
   halt: {},
 };
 
@@ -142,15 +133,21 @@ const adaptation = either((value) =>
   ),
 );
 
+const isSubject = (text: string) => /\S/.test(text) && text.length <= LIMITS.subjectChars;
 export const subjectSchema = z
   .string('must be a text')
-  .refine(
-    (text) => /\S/.test(text) && text.length <= LIMITS.subjectChars,
-    `must be 1 to ${LIMITS.subjectChars} characters`,
-  );
+  .refine(isSubject, `must be 1 to ${LIMITS.subjectChars} characters`);
 
-/** `shared` are the fields that it has in common with an agent. */
-export function playbookSchema(shared: z.ZodRawShape, tool: z.ZodType, zodSchema: z.ZodType) {
+const experience = fields(
+  { after: limit(1000), halfLife: duration('1ms', '3650d').optional() },
+  'false or { after, halfLife }',
+);
+
+const capability = z
+  .enum(INTERVENTION_KINDS)
+  .refine((kind) => kind !== 'inject_message', 'an investigation reads no messages');
+
+export function playbookSchema({ agentFields, tool, zodSchema }: Parameters<AgentKind['schema']>[0]) {
   return fields(
     {
       subject: either((value) => (typeof value === 'function' ? z.unknown() : subjectSchema)).optional(),
@@ -172,22 +169,11 @@ export function playbookSchema(shared: z.ZodRawShape, tool: z.ZodType, zodSchema
         'an object such as { maxCost: 20 }',
       ).optional(),
       suppress: either((value) => (typeof value === 'function' ? z.unknown() : names)).optional(),
-      experience: either((value) =>
-        value === false
-          ? z.unknown()
-          : fields(
-              { after: limit(1000), halfLife: duration('1ms', '3650d').optional() },
-              'false or { after, halfLife }',
-            ),
-      ).optional(),
+      experience: either((value) => (value === false ? z.unknown() : experience)).optional(),
       review: fields({ ttl, approvers: names.min(1, 'must name a role').optional() }, '{ ttl, approvers }').optional(),
       summarize: fn('says what was found').optional(),
-      capabilities: z
-        .array(
-          z.enum(INTERVENTION_KINDS).refine((kind) => kind !== 'inject_message', 'an investigation reads no messages'),
-        )
-        .optional(),
-      ...shared,
+      capabilities: z.array(capability).optional(),
+      ...Object.fromEntries(SHARED_FIELDS.map((field) => [field, agentFields[field]])),
     },
     'a playbook from definePlaybook()',
   );

@@ -4,7 +4,7 @@ import type { ReadyTool } from '../kernel/agents/config-tools.js';
 import { budgetOf } from '../kernel/jobs/interventions.js';
 import { stamp } from '../kernel/jobs/log.js';
 import { asAgent, reviewTool } from './agents.js';
-import { isPlaybook, SHARED_FIELDS, type Playbook } from './definitions.js';
+import { isPlaybook, type Playbook } from './definitions.js';
 import { preparePlaybook, type ReadyPlaybook } from './playbooks.js';
 import { receiptSchema } from './receipts.js';
 import { playbookSchema } from './schema.js';
@@ -35,10 +35,7 @@ export const section: ConfigSection = {
   agent: { approvals: ({ review }) => ({ review }) },
   agentKind: {
     matches: isPlaybook,
-    schema({ agentFields, tool, zodSchema }) {
-      const shared = Object.fromEntries(SHARED_FIELDS.map((field) => [field, agentFields[field]]));
-      return playbookSchema(shared as z.ZodRawShape, tool, zodSchema);
-    },
+    schema: playbookSchema,
     asAgent,
     prepare(written: Playbook, path, prepareAgent) {
       const playbook = preparePlaybook(written, path);

@@ -182,16 +182,14 @@ export function checkRestored(playbook: ReadyPlaybook, state: State): void {
     throw new InvestigationError('no_action_issued', `the stored state is ${phase}, but no action was issued`);
   if (!issued) return;
 
-  const { verifies, mends, active } = actionOf(playbook, issued.action);
-  if (issued.probe && actionOf(playbook, issued.probe).name !== active?.probe)
-    throw new InvestigationError(
-      'case_overclaims',
-      `${issued.probe} is out, but is no longer the probe of ${issued.action}`,
-    );
-  const excess = issued.claims.find((claim) => !verifies.includes(claim)) ?? (issued.mends !== mends && issued.mends);
+  const { action, probe, claims } = issued;
+  const { verifies, mends, active } = actionOf(playbook, action);
+  if (probe && actionOf(playbook, probe).name !== active?.probe)
+    throw new InvestigationError('case_overclaims', `${probe} is out, but is no longer the probe of ${action}`);
+  const excess = claims.find((claim) => !verifies.includes(claim)) ?? (issued.mends !== mends && issued.mends);
   if (excess)
     throw new InvestigationError(
       'case_overclaims',
-      `${issued.action} was issued for ${excess}, which it no longer may settle`,
+      `${action} was issued for ${excess}, which it no longer may settle`,
     );
 }

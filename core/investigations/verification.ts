@@ -12,19 +12,11 @@ const CALLS = {
 } as const;
 
 /** Judges only `fresh`, the evidence that this very call brought. All else that is known is at most its baseline. */
-export function verify(
-  action: ReadyAction,
-  { stage, call }: Result,
-  fresh: Evidence[],
-  baseline: Evidence[],
-): Verification {
-  const verdict = (outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification => ({
-    action: action.name,
-    stage,
-    outcome,
-    cites: cites.map(({ id }) => id),
-    why,
-  });
+export function verify(action: ReadyAction, result: Result, fresh: Evidence[], baseline: Evidence[]): Verification {
+  const { stage, call } = result;
+  function verdict(outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification {
+    return { action: action.name, stage, outcome, cites: cites.map(({ id }) => id), why };
+  }
   if (call !== 'ok') return verdict(CALLS[call][0], CALLS[call][1]);
 
   const verdicts = action[stage];
@@ -38,9 +30,8 @@ export function verify(
   }
   if (canSettle(verdicts) || stage === 'active') return verdict('unknown', 'none of its verdicts holds');
   if (action.active) return verdict('unknown', 'only its probe can tell');
-  return fresh.length > 0 || action.reveals.length === 0
-    ? verdict('success', 'it ran', fresh)
-    : verdict('unknown', 'it showed nothing');
+  if (fresh.length === 0 && action.reveals.length > 0) return verdict('unknown', 'it showed nothing');
+  return verdict('success', 'it ran', fresh);
 }
 
 /** The outcome of an action that has a probe is not final until the probe has had its say. */

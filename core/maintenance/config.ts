@@ -1,6 +1,6 @@
 // An agent's opting in to being maintained, and the agent that does the maintaining.
 import { z } from 'zod';
-import { either, fields, switchable } from '../kernel/agents/config-fields.js';
+import { fields, switchable, ttl } from '../kernel/agents/config-fields.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 import { name } from '../kernel/base/ids.js';
 import type { AgentStatus } from '../passes/settings.js';
@@ -35,7 +35,7 @@ export const maintenanceField = switchable(
     {
       threshold: z.int().min(1).max(1000).optional(),
       frontier: z.boolean().optional(),
-      approval: switchable(fields({ ttl: duration('1ms', '365d').optional() }, 'true, false or { ttl }')),
+      approval: switchable(fields({ ttl }, 'true, false or { ttl }')),
       probation: fields(
         { jobs: z.int().min(1).max(1000).optional(), tolerance: z.int().min(0).max(1000).optional() },
         '{ jobs, tolerance }',
@@ -60,9 +60,7 @@ export interface Maintains {
   toolTimeout?: Duration;
 }
 
-export const maintainsField = either(() =>
-  fields(
-    { agents: z.array(name).min(1).optional(), toolTimeout: duration('1ms', '12h').optional() },
-    '{ agents, toolTimeout }',
-  ),
+export const maintainsField = fields(
+  { agents: z.array(name).min(1).optional(), toolTimeout: duration('1ms', '12h').optional() },
+  '{ agents, toolTimeout }',
 ).optional();

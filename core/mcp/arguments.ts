@@ -11,14 +11,10 @@ export type Aliases = Map<string, string>;
 export function withAllowedNames(schema: JsonObject): { schema: JsonObject; aliases: Aliases } {
   const properties = propertiesOf(schema);
   const aliases: Aliases = new Map();
-  for (const name of Object.keys(properties)
-    .filter((each) => !ALLOWED.test(each))
-    .sort()) {
-    const stem =
-      name
-        .replace(/[^\w.-]+/g, '_')
-        .replace(/^_+|_+$/g, '')
-        .slice(0, 58) || 'argument';
+  const refused = Object.keys(properties).filter((name) => !ALLOWED.test(name));
+  for (const name of refused.sort()) {
+    const cleaned = name.replace(/[^\w.-]+/g, '_').replace(/^_+|_+$/g, '');
+    const stem = cleaned.slice(0, 58) || 'argument';
     let alias = stem;
     for (let count = 2; Object.hasOwn(properties, alias) || aliases.has(alias); count++) alias = `${stem}_${count}`;
     aliases.set(alias, name);

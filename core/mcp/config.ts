@@ -111,11 +111,8 @@ function checkPrefixes(names: string[]): void {
   for (const name of names) {
     const prefix = prefixOf(name);
     const other = owners.get(prefix);
-    if (other !== undefined)
-      throw wrong(
-        `mcpServers.${name}`,
-        `its tools and those of ${other} would both be named ${prefix}<tool>. Rename one.`,
-      );
+    const problem = `its tools and those of ${other} would both be named ${prefix}<tool>. Rename one.`;
+    if (other !== undefined) throw wrong(`mcpServers.${name}`, problem);
     owners.set(prefix, name);
   }
 }

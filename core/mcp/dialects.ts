@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from '../kernel/base/json.js';
 import { toJavaScriptPattern } from './patterns.js';
 import { findReferenced } from './references.js';
-import { isObject, listOf, mapInner, propertiesOf, without } from '../kernel/base/json-schema.js';
+import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from '../kernel/base/json-schema.js';
 import { shorten } from '../kernel/base/text.js';
 
 export interface StandardSchema {
@@ -65,13 +65,12 @@ function withRequiredList(schema: JsonObject): JsonObject {
   return typeof schema.required === 'boolean' ? without(schema, 'required') : schema;
 }
 
+const EXCLUSIVE_BOUNDS = { exclusiveMinimum: 'minimum', exclusiveMaximum: 'maximum' };
+
 /** Draft 4 and OpenAPI 3.0 write `minimum: 0, exclusiveMinimum: true` for `exclusiveMinimum: 0`. */
 function withExclusiveBounds(given: JsonObject): JsonObject {
   let schema = given;
-  for (const [flag, bound] of [
-    ['exclusiveMinimum', 'minimum'],
-    ['exclusiveMaximum', 'maximum'],
-  ] as const) {
+  for (const [flag, bound] of Object.entries(EXCLUSIVE_BOUNDS)) {
     const limit = schema[bound];
     if (schema[flag] === true && limit !== undefined) schema = { ...without(schema, bound), [flag]: limit };
     else if (typeof schema[flag] === 'boolean') schema = without(schema, flag);
@@ -153,11 +152,8 @@ function withPatterns(given: JsonObject, drop: Drop): JsonObject {
   let schema = given;
   if (typeof given.pattern === 'string') {
     const pattern = translate(given.pattern);
-    const told = typeof given.description === 'string' ? `${given.description} ` : '';
-    schema =
-      pattern === undefined
-        ? { ...without(schema, 'pattern'), description: `${told}Must match the pattern ${given.pattern}` }
-        : { ...schema, pattern };
+    const remark = `Must match the pattern ${given.pattern}`;
+    schema = pattern === undefined ? withRemark(without(schema, 'pattern'), remark) : { ...schema, pattern };
   }
   if (!isObject(given.patternProperties)) return schema;
 

@@ -1,4 +1,5 @@
 import { wrong } from '../kernel/agents/config-fields.js';
+import { percentDecode } from '../kernel/base/text.js';
 import type { Env } from '../kernel/turns/models.js';
 import type { Tool } from '../kernel/agents/definitions.js';
 import type { Duration } from '../kernel/base/durations.js';
@@ -137,7 +138,7 @@ function http(server: McpServer, path: string, expand: Expand): HttpEndpoint {
   const headers: Record<string, string> = {};
   // fetch refuses an address with credentials, in an error that quotes them.
   if (url.username || url.password)
-    headers.authorization = `Basic ${Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64')}`;
+    headers.authorization = `Basic ${Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64')}`;
   url.username = url.password = '';
 
   for (const [key, text] of Object.entries(server.headers ?? {})) {
@@ -151,27 +152,19 @@ function http(server: McpServer, path: string, expand: Expand): HttpEndpoint {
   return { url, headers };
 }
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
-
 function secretsOf(endpoint: StdioEndpoint | HttpEndpoint): string[] {
   if ('command' in endpoint) {
     const passwords = [...endpoint.args, ...Object.values(endpoint.env)].flatMap(
       (text) => /:\/\/[^/:@]*:([^/]+)@/.exec(text)?.[1] ?? [],
     );
-    return [...Object.values(endpoint.env), ...passwords, ...passwords.map(decoded)];
+    return [...Object.values(endpoint.env), ...passwords, ...passwords.map(percentDecode)];
   }
   const { url, headers } = endpoint;
   const basic = Buffer.from(/^Basic (.+)/.exec(headers.authorization ?? '')?.[1] ?? '', 'base64').toString();
   return [
     ...Object.values(headers).flatMap((value) => [value, value.replace(/^\S+ +/, '')]),
     ...basic.split(/:(.*)/s),
-    ...url.search.split(/[?&][^=&]*=|[?&]/).flatMap((value) => [value, decoded(value)]),
+    ...url.search.split(/[?&][^=&]*=|[?&]/).flatMap((value) => [value, percentDecode(value)]),
   ];
 }
 

@@ -1,3 +1,5 @@
+import { tryOr } from '../kernel/base/errors.js';
+
 const KEEPS_ITS_BACKSLASH = /[\p{L}\p{N}^$\\.*+?()[\]{}|/]/u;
 
 /** Python's and Go's spellings of what JavaScript also has. */
@@ -25,9 +27,5 @@ export function toJavaScriptPattern(pattern: string): string | undefined {
 }
 
 function compiles(pattern: string): boolean {
-  try {
-    return Boolean(new RegExp(pattern, 'u'));
-  } catch {
-    return false;
-  }
+  return tryOr(() => Boolean(new RegExp(pattern, 'u')), false);
 }

@@ -1,4 +1,5 @@
 import { isRecord, type Json, type JsonObject } from '../kernel/base/json.js';
+import { percentDecode } from '../kernel/base/text.js';
 
 /** The part of a schema that a `$ref` names: by JSON pointer, by `$anchor` or by `$id`. Nothing is ever fetched. */
 export function findReferenced(root: JsonObject, reference: string): Json | undefined {
@@ -22,12 +23,7 @@ export function findReferenced(root: JsonObject, reference: string): Json | unde
 }
 
 function decodeStep(step: string): string {
-  const unescaped = step.replaceAll('~1', '/').replaceAll('~0', '~');
-  try {
-    return decodeURIComponent(unescaped);
-  } catch {
-    return unescaped;
-  }
+  return percentDecode(step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
 function follow(start: Json, steps: string[]): Json | undefined {

@@ -34,7 +34,8 @@ export function schemaToShow(root: JsonObject): JsonObject {
     if (++count > MCP_LIMITS.schemaParts) throw new Error(`its schema has over ${MCP_LIMITS.schemaParts} parts`);
     const rest = without(schema, '$ref', '$defs');
     const { $ref } = schema;
-    if (typeof $ref !== 'string') return mended(mapInner(rest, (inner) => show(inner, open)));
+    if (typeof $ref !== 'string')
+      return withKnownRequired(withPlainEnum(withItems(mapInner(rest, (inner) => show(inner, open)))));
     const found = findReferenced(root, $ref);
     const target = isObject(found) ? found : {};
     if (!open.includes($ref)) return show({ ...target, ...rest }, [...open, $ref]);
@@ -44,10 +45,6 @@ export function schemaToShow(root: JsonObject): JsonObject {
   const problem = findExcess(shown);
   if (problem) throw new Error(problem);
   return shown;
-}
-
-function mended(schema: JsonObject): JsonObject {
-  return withKnownRequired(withPlainEnum(withItems(schema)));
 }
 
 /** A list needs one schema for all its items. */

@@ -1,4 +1,4 @@
-import type { ConfigSection } from '../kernel/agents/config-section.js';
+import type { Approvals, ConfigSection } from '../kernel/agents/config-section.js';
 import { mayBeMcpTool, mcpServersSchema, mcpUseSchema, prepareMcp } from './config.js';
 import type { McpUse, ReadyMcp } from './config.js';
 import type { McpServer } from './endpoints.js';
@@ -32,15 +32,13 @@ export const section: ConfigSection = {
   },
   config: {
     fields: { roles: { mcpServers: mcpServersSchema.optional() } },
-    approvals: ({ mcpServers = {} }) =>
-      Object.fromEntries(
-        Object.entries(mcpServers).flatMap(([id, { tools = {}, disabled }]) =>
-          Object.entries(disabled ? {} : tools).map(([name, tool]) => [
-            `mcpServers.${id}.tools.${name}.approval`,
-            tool.approval,
-          ]),
-        ),
-      ),
+    approvals({ mcpServers = {} }) {
+      const approvals: Approvals = {};
+      for (const [id, { tools = {}, disabled }] of Object.entries(mcpServers))
+        for (const [name, { approval }] of Object.entries(disabled ? {} : tools))
+          approvals[`mcpServers.${id}.tools.${name}.approval`] = approval;
+      return approvals;
+    },
     mayHaveTool: mayBeMcpTool,
     prepare: (config, env) => ({ mcp: prepareMcp(config, env) }),
   },

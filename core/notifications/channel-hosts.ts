@@ -9,6 +9,7 @@ export interface Allowed {
 }
 
 const DOMAIN = String.raw`[a-z\d](?:[a-z\d-]*[a-z\d])?(?:\.[a-z\d](?:[a-z\d-]*[a-z\d])?)*`;
+const DOMAIN_PATTERN = new RegExp(String.raw`^(?:\*|(?:\*\.(?=.*\.))?${DOMAIN})$`, 'i');
 
 /** Narrower than the standard: quotes, commas, `%` and `!` can make a server hand the mail to another domain. */
 export const emailAddress = z
@@ -18,17 +19,10 @@ export const emailAddress = z
 
 export const domainPattern = z
   .string()
-  .regex(
-    new RegExp(String.raw`^(?:\*|(?:\*\.(?=.*\.))?${DOMAIN})$`, 'i'),
-    "must be a domain such as 'example.com' or '*.example.com', or '*'",
-  );
+  .regex(DOMAIN_PATTERN, "must be a domain such as 'example.com' or '*.example.com', or '*'");
 
-export const hostPattern = z
-  .string()
-  .refine(
-    (text) => parseHostPattern(text),
-    "must be a host such as 'hooks.slack.com', '*.example.com', 'example.com:8443' or 'http://10.0.0.5:8080', with no path",
-  );
+const HOST_EXAMPLES = "'hooks.slack.com', '*.example.com', 'example.com:8443' or 'http://10.0.0.5:8080'";
+export const hostPattern = z.string().refine(parseHostPattern, `must be a host such as ${HOST_EXAMPLES}, with no path`);
 
 /** Refuses what two parsers might read differently. Requests are made from the same parse that is checked. */
 export function parseUrl(text: string): URL | undefined {

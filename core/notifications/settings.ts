@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { tryOr } from '../kernel/base/errors.js';
 import { domainPattern, emailAddress, hostPattern, parseUrl, type Allowed } from './channel-hosts.js';
 import { fields, wrong } from '../kernel/agents/config-fields.js';
 import type { AgentsConfig } from '../kernel/agents/definitions.js';
@@ -101,7 +102,7 @@ function prepareSmtp({ from, smtpUrl, startTls }: NonNullable<NotificationSettin
   const given = smtpUrl || env.LONGWATCH_SMTP_URL;
   const form = 'smtp://user:password@host:587 or smtps://…, with special characters percent-encoded';
   if (!given) throw wrong('notifications.email.smtpUrl', `is missing. Set it, or LONGWATCH_SMTP_URL, to ${form}.`);
-  const server = parseSmtpUrl(given);
+  const server = tryOr(() => parseSmtpUrl(given), undefined);
   if (!server) throw wrong(smtpUrl ? 'notifications.email.smtpUrl' : 'LONGWATCH_SMTP_URL', `must be ${form}.`);
 
   const { isSecure, ...rest } = server;
@@ -111,12 +112,8 @@ function prepareSmtp({ from, smtpUrl, startTls }: NonNullable<NotificationSettin
 
 function parseSmtpUrl(text: string) {
   if (!/^smtps?:\/\/[^/?#]+\/?$/.test(text)) return undefined;
-  try {
-    const { protocol, hostname, port, username, password } = new URL(text);
-    const isSecure = protocol === 'smtps:';
-    const auth = username ? { user: decodeURIComponent(username), pass: decodeURIComponent(password) } : undefined;
-    return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (isSecure ? 465 : 587)), isSecure, auth };
-  } catch {
-    return undefined;
-  }
+  const { protocol, hostname, port, username, password } = new URL(text);
+  const isSecure = protocol === 'smtps:';
+  const auth = username ? { user: decodeURIComponent(username), pass: decodeURIComponent(password) } : undefined;
+  return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (isSecure ? 465 : 587)), isSecure, auth };
 }

@@ -1,6 +1,6 @@
 // Reads five-field cron expressions. Croner works out the times; this file rewrites the forms that it does not take.
 import { Cron, type CronOptions } from 'croner';
-import { shorten } from '../kernel/base/text.js';
+import { counted, shorten } from '../kernel/base/text.js';
 
 interface Field {
   label: string;
@@ -67,11 +67,9 @@ function findNicknameProblem(nickname: string): string | undefined {
 
 /** Six fields are refused because tools disagree on them: some put seconds first, and others a year last. */
 function describeFieldCount(count: number): string {
-  const found = `has ${count} ${count === 1 ? 'field' : 'fields'}`;
-  const rule = `${found}, but must be a five-field cron expression such as '0 7 * * 1-5' (minute, hour, day of the month, month, day of the week)`;
-  return count > FIELDS.length
-    ? `${rule}. Leave out any seconds at the start, and any year or command at the end. For less than a minute, write { every: '30s' }`
-    : rule;
+  const rule = `has ${counted(count, 'field')}, but must be a five-field cron expression such as '0 7 * * 1-5' (minute, hour, day of the month, month, day of the week)`;
+  if (count <= FIELDS.length) return rule;
+  return `${rule}. Leave out any seconds at the start, and any year or command at the end. For less than a minute, write { every: '30s' }`;
 }
 
 function findFieldProblem(text: string, field: Field): string | undefined {

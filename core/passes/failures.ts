@@ -66,20 +66,15 @@ export function passRetryDelayMs(firstDelay: Duration, failures: number): number
 export function afterFailure(code: string, hasActed: boolean, failures: number): 'start_over' | 'carry_on' | 'leave' {
   const isSpent = SPENT_CODES.includes(code);
   if (!hasActed) return isSpent && failures > 3 ? 'leave' : 'start_over';
-  return isSpent || STOPPED_CODES.includes(code) || (mayBeAnEvent(code) && !isOutage(code) && failures > 10)
-    ? 'leave'
-    : 'carry_on';
+  const keepsFailing = mayBeAnEvent(code) && !isOutage(code) && failures > 10;
+  return isSpent || STOPPED_CODES.includes(code) || keepsFailing ? 'leave' : 'carry_on';
 }
 
 /**
  * An event that fails alone is to blame once other passes have got through. Where the failure looks like an outage,
  * one must have done so since the event's last try, and no number of failures is enough without that.
  */
-export function isHopeless(
-  code: string,
-  loneFailures: number,
-  succeededSince: { first: boolean; last: boolean },
-): boolean {
+export function isHopeless(code: string, loneFailures: number, succeededSince: { first: boolean; last: boolean }) {
   if (isOutage(code)) return loneFailures >= 3 && succeededSince.last;
   return loneFailures >= (succeededSince.first ? 3 : 10);
 }

@@ -70,10 +70,8 @@ export function planNextPass({ status, outcome, backlog, retryDelay }: NextPassF
   const { failures, recovery, isEventsFault } = outcome;
   const blocksWakes = failures > 0 && !isEventsFault;
   const mayTryOtherEvents = isEventsFault && backlog?.hasUntried && failures <= FAILURES_BEFORE_BACKLOG_WAITS;
-  const timing = {
-    blocksWakes,
-    delayMs: failures > 0 && !mayTryOtherEvents ? passRetryDelayMs(retryDelay, failures) : 0,
-  };
+  const delayMs = failures > 0 && !mayTryOtherEvents ? passRetryDelayMs(retryDelay, failures) : 0;
+  const timing = { blocksWakes, delayMs };
 
   if (recovery === 'carry_on') return { step: 'resume', ...timing };
   // Starting on the backlog right after a cancel would undo the cancel.

@@ -10,21 +10,19 @@ import { placeholdersOf } from './templates.js';
 export type Skills = string | string[] | Record<string, Record<string, string>>;
 
 const folder = z.string().min(1);
+const skillFiles = z.record(
+  z.string(),
+  z.record(z.string(), z.string()),
+  "must be a folder such as './skills', or a list of them",
+);
 
 export const releaseFields = {
   release: folder.optional(),
   templates: z.record(name, z.string().regex(/\S/, 'must not be empty'), 'must be texts by name').optional(),
-  skills: either((value) =>
-    typeof value === 'string'
-      ? folder
-      : Array.isArray(value)
-        ? z.array(folder)
-        : z.record(
-            z.string(),
-            z.record(z.string(), z.string()),
-            "must be a folder such as './skills', or a list of them",
-          ),
-  ).optional(),
+  skills: either((value) => {
+    if (typeof value === 'string') return folder;
+    return Array.isArray(value) ? z.array(folder) : skillFiles;
+  }).optional(),
 };
 
 /** Reading an agent's folders leaves its warnings under this key. It is a symbol because it is no field of the config. */
@@ -42,11 +40,8 @@ export function configuredRelease(agent: Agent, path: string): Release {
   const { prompt, templates, skills = {}, release } = agent;
   if (release !== undefined || typeof skills === 'string' || Array.isArray(skills))
     throw new Error(`the folders of ${path} have not been read`);
-  if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt)
-    throw wrong(
-      `${path}.prompt`,
-      'the template start has other text, and would be used in its place. Keep one of the two.',
-    );
+  const clash = 'the template start has other text, and would be used in its place. Keep one of the two.';
+  if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt) throw wrong(`${path}.prompt`, clash);
   const files = promptFiles(agent);
   for (const [skill, own] of Object.entries(skills))
     for (const [file, text] of Object.entries(own)) files[`skills/${skill}/${file}`] = text;

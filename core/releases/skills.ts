@@ -53,14 +53,8 @@ export function readSkill(name: string, files: Map<string, string>): Skill | { p
       message: `The description of the skill ${name} is not valid YAML, and was read up to "${description.slice(-40).toWellFormed()}".`,
       remedy: 'Write `description: >`, and indent every line of it.',
     });
-  return {
-    name,
-    description: shorten(description, DESCRIPTION_CHARS),
-    body,
-    files,
-    digest: digest([...files]).slice(0, 32),
-    warnings,
-  };
+  const hash = digest([...files]).slice(0, 32);
+  return { name, description: shorten(description, DESCRIPTION_CHARS), body, files, digest: hash, warnings };
 }
 
 function oneLine(text: string): string {
@@ -74,7 +68,6 @@ export function offeredSkills(skills: Map<string, Skill>): Skill[] {
 
 export function textOfSkill({ body, files }: Skill): string {
   const others = [...files.keys()].filter((path) => path !== SKILL_FILE);
-  return others.length > 0
-    ? `${body}\n\n[Its other files, which ${LOAD_SKILL} reads by file: ${others.join(', ')}]`
-    : body;
+  if (others.length === 0) return body;
+  return `${body}\n\n[Its other files, which ${LOAD_SKILL} reads by file: ${others.join(', ')}]`;
 }

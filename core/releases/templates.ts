@@ -31,12 +31,8 @@ export function render(releases: Release[], template: string, values: Record<str
   const lacks = (text: string) =>
     placeholdersOf(template, text).find((name) => !Object.hasOwn(values, name) || values[name] === undefined);
   const text = texts.find((each) => !lacks(each));
-  if (text === undefined)
-    throw new Error(
-      texts[0] === undefined
-        ? `there is no template ${template}`
-        : `the template ${template} needs a value for ${lacks(texts[0])}`,
-    );
+  if (texts[0] === undefined) throw new Error(`there is no template ${template}`);
+  if (text === undefined) throw new Error(`the template ${template} needs a value for ${lacks(texts[0])}`);
   if (placeholdersOf(template, text).length === 0) return text;
   return text.replace(PLACEHOLDER, (_, name: string) =>
     typeof values[name] === 'string' ? values[name] : JSON.stringify(values[name]),

@@ -88,14 +88,15 @@ export function prepareWorkspace(workspace: Workspace | undefined): ReadyWorkspa
 }
 
 function prepareShell(shell: Shell): ReadyShell {
-  return {
-    approval: shell.approval,
-    timeoutMs: toMs(shell.timeout ?? '5m'),
-    maxOutputBytes: shell.maxOutputBytes ?? MIB,
-    network: shell.network ?? false,
-    env: shell.env ?? {},
-    requireConfinement: shell.requireConfinement ?? false,
-  };
+  const {
+    approval,
+    timeout = '5m',
+    maxOutputBytes = MIB,
+    network = false,
+    env = {},
+    requireConfinement = false,
+  } = shell;
+  return { approval, timeoutMs: toMs(timeout), maxOutputBytes, network, env, requireConfinement };
 }
 
 const FILE_TOOLS = [

@@ -1,13 +1,8 @@
 import { wrong } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
 import { ENVIRONMENT, type AgentWithEnvironment } from '../kernel/agents/environments.js';
-import {
-  prepareWorkspace,
-  workspaceSchema,
-  workspaceToolNames,
-  type ReadyWorkspace,
-  type Workspace,
-} from './config.js';
+import { prepareWorkspace, workspaceSchema, workspaceToolNames } from './config.js';
+import type { ReadyWorkspace, Workspace } from './config.js';
 
 declare module '../kernel/agents/definitions.js' {
   interface Agent {

@@ -71,11 +71,8 @@ export function differences(one: Tree, other: Tree): string[] {
 export function merge(saved: Tree, base: Tree, found: Tree): { merged: Tree; conflicts: string[] } {
   const changed = differences(base, found).filter((path) => !isSame(saved.get(path), found.get(path)));
   const conflicts = new Set(changed.filter((path) => !isSame(saved.get(path), base.get(path))));
-  const inUse = new Set(
-    differences(base, saved)
-      .filter((path) => saved.has(path))
-      .flatMap(ancestorsOf),
-  );
+  const written = differences(base, saved).filter((path) => saved.has(path));
+  const inUse = new Set(written.flatMap(ancestorsOf));
   const merged = new Map(saved);
   for (const path of changed) {
     const [entry, parent] = [found.get(path), parentOf(path)];

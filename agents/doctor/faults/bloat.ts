@@ -1,8 +1,8 @@
 import type postgres from 'postgres';
 import { z } from 'zod';
+import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault, Remedy } from '../fault.js';
 import { nameOf, readTables, whyUncounted, type Table } from '../tables.js';
-import { counted } from '../words.js';
 
 const targetSchema = z.object({ oid: z.int(), table: z.string() });
 type Target = z.infer<typeof targetSchema>;

@@ -1,6 +1,6 @@
+import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault } from '../fault.js';
 import { nameOf, readTables, whyUncounted } from '../tables.js';
-import { counted } from '../words.js';
 
 export const missingIndex: Fault = {
   name: 'missing_index',

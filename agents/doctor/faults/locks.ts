@@ -1,7 +1,8 @@
-import type { Examination, Fault, Finding } from '../fault.js';
+import { counted } from '../../../core/kernel/base/text.js';
+import type { Examination, Fault } from '../fault.js';
 import { describeSession, isHidden, keyOf, readSessions, stamp, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { counted, span } from '../words.js';
+import { span } from '../words.js';
 
 /** What `pg_blocking_pids` gives for a prepared transaction, which has no session. */
 const PREPARED = 0;
@@ -93,12 +94,7 @@ function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
   return roots;
 }
 
-function finding(
-  pid: number,
-  root: Session | undefined,
-  behind: Wait[],
-  examination: Examination,
-): Finding | undefined {
+function finding(pid: number, root: Session | undefined, behind: Wait[], examination: Examination) {
   const waiting = `${counted(behind.length, 'session')} waiting for up to ${span(longest(behind))}`;
   if (pid === PREPARED) {
     const advice = 'Find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.';

@@ -3,11 +3,8 @@ import { z } from 'zod';
 import type { Fault, Remedy } from '../fault.js';
 import { size, span } from '../words.js';
 
-const targetSchema = z.object({
-  slot: z.string(),
-  restartLsn: z.string().nullable(),
-  confirmedLsn: z.string().nullable(),
-});
+const lsn = z.string().nullable();
+const targetSchema = z.object({ slot: z.string(), restartLsn: lsn, confirmedLsn: lsn });
 type Target = z.infer<typeof targetSchema>;
 
 interface Slot extends Target {

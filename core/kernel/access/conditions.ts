@@ -63,7 +63,13 @@ function conditionOf(tests: z.ZodRawShape) {
   );
 }
 
-export const conditionSchema = conditionOf({ ...plainTests, not: conditionOf(plainTests).optional() });
+export const whenSchema = z
+  .record(
+    z.string().min(1),
+    conditionOf({ ...plainTests, not: conditionOf(plainTests).optional() }),
+    'must be conditions by argument, such as { amount: { lte: 50 } }',
+  )
+  .optional();
 
 function testsOf<T>(condition: T): T | { equals: T } {
   return typeof condition === 'object' && condition !== null ? condition : { equals: condition };
@@ -152,7 +158,13 @@ function isEqual(value: unknown, wanted: Scalar): Truth {
 
 const WORDS = { equals: '=', oneOf: 'in', lt: '<', lte: '<=', gt: '>', gte: '>=', path: 'matches' };
 
-export function describeCondition(field: string, condition: Condition): string {
+/** Such as `amount <= 50 and currency = "EUR"`. Empty if there is no condition. */
+export function describeWhen(when: Record<string, Condition> = {}): string {
+  const parts = Object.entries(when).map(([field, test]) => describeCondition(field, test));
+  return parts.join(' and ');
+}
+
+function describeCondition(field: string, condition: Condition): string {
   return Object.entries(testsOf(condition) as Tests)
     .filter(([, value]) => value !== undefined)
     .map(([test, value]) =>

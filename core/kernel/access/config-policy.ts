@@ -44,22 +44,18 @@ export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, a
 /** Mistakes that show only once a worker has listed every agent's tools, or that may be meant. */
 export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
   const tools = agents.flatMap((agent) => agent.tools);
-  const aboutRule = (rule: Rule, id: string) => {
-    const idle = [rule.tool].flat().filter((pattern) => !tools.some(({ name }) => matchesName(pattern, name)));
-    const field = findStrayField(rule, tools);
-    return [
-      ...idle.map(
-        (pattern) => `rule ${id} names ${pattern}, which no tool matches. \`longwatch agents show\` has their names.`,
-      ),
-      ...(field
-        ? [`rule ${id} tests ${field}, which is not an argument of its tools, so it can never be evaluated.`]
-        : []),
-    ];
-  };
-  const rules = Object.entries(policy.groups).flatMap(([group, all]) =>
-    all.flatMap((rule, at) => aboutRule(rule, `${group}#${at + 1}`)),
-  );
-  return [...new Set(rules)];
+  const warnings = new Set<string>();
+  for (const [group, rules] of Object.entries(policy.groups)) {
+    for (const [index, rule] of rules.entries()) {
+      const warn = (problem: string) => warnings.add(`rule ${group}#${index + 1} ${problem}`);
+      for (const pattern of [rule.tool].flat())
+        if (!tools.some(({ name }) => matchesName(pattern, name)))
+          warn(`names ${pattern}, which no tool matches. \`longwatch agents show\` has their names.`);
+      const field = findStrayField(rule, tools);
+      if (field) warn(`tests ${field}, which is not an argument of its tools, so it can never be evaluated.`);
+    }
+  }
+  return [...warnings];
 }
 
 function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputSchema: object }[]): string | undefined {

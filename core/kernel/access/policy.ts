@@ -97,13 +97,8 @@ export function isOffered(policy: Policy, subject: Subject, tool: string): boole
 
 function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
   const role = findRole(policy, subject.role);
-  return (
-    role &&
-    groupsFor(
-      role,
-      subject.agents.map(({ group }) => group),
-    )
-  );
+  const requested = subject.agents.map(({ group }) => group);
+  return role && groupsFor(role, requested);
 }
 
 const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has no such group.' }];

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { LongwatchError } from '../base/errors.js';
+import { wrong } from '../agents/config-fields.js';
 import type { Env } from '../turns/models.js';
 
 const USUAL_RATE = 200;
@@ -11,10 +11,7 @@ export function readRateLimit(env: Env): number | undefined {
   const given = env.LONGWATCH_RATE_LIMIT?.trim().toLowerCase() || String(USUAL_RATE);
   if (given === 'off') return undefined;
   if (/^[1-9]\d{0,5}$/.test(given)) return Number(given);
-  throw new LongwatchError(
-    'config_invalid',
-    'LONGWATCH_RATE_LIMIT: must be requests a second, from 1 to 999999, or off. Write it like 200.',
-  );
+  throw wrong('LONGWATCH_RATE_LIMIT', 'must be requests a second, from 1 to 999999, or off. Write it like 200.');
 }
 
 /** A token bucket for each key, which holds ten seconds' worth. The key that was seen longest ago is forgotten first. */

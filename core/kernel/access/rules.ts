@@ -1,14 +1,6 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import {
-  all,
-  conditionSchema,
-  describeCondition,
-  evaluate,
-  isDeclared,
-  type Condition,
-  type Truth,
-} from './conditions.js';
+import { all, describeWhen, evaluate, isDeclared, whenSchema, type Condition, type Truth } from './conditions.js';
 import { fields } from '../agents/config-fields.js';
 import type { JsonObject } from '../base/json.js';
 
@@ -38,9 +30,7 @@ export const ruleSchema = fields(
   {
     agent: patterns.optional(),
     tool: patterns,
-    when: z
-      .record(z.string().min(1), conditionSchema, 'must be conditions by argument, such as { amount: { lte: 50 } }')
-      .optional(),
+    when: whenSchema,
     action: z.enum(ACTIONS, "must be 'allow', 'ask' or 'deny'"),
     reason: z.string().max(500).optional(),
   },
@@ -56,11 +46,8 @@ export function concerns(rule: Rule, agent: string, tool: string): boolean {
 }
 
 /** Whether a rule's conditions hold and, if that cannot be told, for which argument. */
-export function holds(
-  { when = {}, action }: Rule,
-  args: JsonObject,
-  schema: object,
-): { truth: Truth; unknown?: string } {
+export function holds(rule: Rule, args: JsonObject, schema: object): { truth: Truth; unknown?: string } {
+  const { when = {}, action } = rule;
   const truths = Object.entries(when).map(([field, test]) =>
     isDeclared(schema, field) ? evaluate(field, test, args, action !== 'allow') : undefined,
   );
@@ -70,6 +57,6 @@ export function holds(
 
 export function describeRule({ agent, tool, when = {}, action }: Rule): string {
   const list = (names: string | string[]) => [names].flat().join(', ');
-  const conditions = Object.entries(when).map(([field, test]) => describeCondition(field, test));
-  return `${action} ${list(tool)}${agent ? ` for ${list(agent)}` : ''}${conditions.length > 0 ? ` when ${conditions.join(' and ')}` : ''}`;
+  const conditions = describeWhen(when);
+  return `${action} ${list(tool)}${agent ? ` for ${list(agent)}` : ''}${conditions && ` when ${conditions}`}`;
 }

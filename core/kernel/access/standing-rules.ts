@@ -33,12 +33,8 @@ export function standingHash({ tool, args, askedBy }: AskedCall, vary: string[])
   return argsHash(tool, { fixed: fixedArguments(args, vary), vary: vary.toSorted(), askedBy });
 }
 
-export function describeStandingRule({
-  agent,
-  tool,
-  args,
-  vary,
-}: Pick<StandingRule, 'agent' | 'tool' | 'args' | 'vary'>): string {
+export function describeStandingRule(rule: Pick<StandingRule, 'agent' | 'tool' | 'args' | 'vary'>): string {
+  const { agent, tool, args, vary } = rule;
   const free = vary.length > 0 ? `, and any ${vary.join(', ')}` : '';
   return `always allow ${tool} for ${agent} with ${shorten(JSON.stringify(args), 300)}${free}`;
 }

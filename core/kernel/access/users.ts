@@ -1,19 +1,13 @@
 import { z } from 'zod';
+import { tryOr } from '../base/errors.js';
 import { dailyBudgetSchema } from '../jobs/budgets.js';
 import { fields } from '../agents/config-fields.js';
 import { name, userId } from '../base/ids.js';
 
-function isTimeZone(timeZone: string): boolean {
-  try {
-    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
-  } catch {
-    return false;
-  }
-}
-
 export const userSchema = z.object({ id: z.string(), role: z.string(), timeZone: z.string() });
 export type User = z.infer<typeof userSchema>;
 
+const isTimeZone = (timeZone: string) => tryOr(() => new Intl.DateTimeFormat('en', { timeZone }), false);
 const timeZone = z.string().refine(isTimeZone, "must be an IANA time zone such as 'Europe/Paris'");
 
 export const newUserSchema = z.strictObject({

@@ -28,12 +28,10 @@ export function either(choose: (value: unknown) => z.ZodType): z.ZodType {
 }
 
 export const ttl = duration('1ms', '365d').optional();
+export const approvers = z.array(name).min(1, 'must name a role').optional();
 
 export const approvalOption = switchable(
-  fields(
-    { ttl, editable: z.array(z.string()).optional(), approvers: z.array(name).min(1, 'must name a role').optional() },
-    'true, false or { ttl, editable, approvers }',
-  ),
+  fields({ ttl, editable: z.array(z.string()).optional(), approvers }, 'true, false or { ttl, editable, approvers }'),
 );
 
 export function wrong(path: string, problem: string): LongwatchError {

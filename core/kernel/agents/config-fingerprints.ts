@@ -1,5 +1,6 @@
 // A fingerprint tells two configs apart, and says where they differ, without holding any of their content.
 import { z } from 'zod';
+import { tryOr } from '../base/errors.js';
 import type { ReadyConfig } from './config.js';
 import { dropGeneratedDefault } from './generated-defaults.js';
 import { digest } from '../base/ids.js';
@@ -69,9 +70,6 @@ function toPlain(value: unknown, withCode: boolean, parents: unknown[]): unknown
 
 /** A schema that no model is shown may have no JSON form. That must not keep a worker from starting. */
 function describeSchema(schema: z.ZodType): unknown {
-  try {
-    return z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any', override: dropGeneratedDefault });
-  } catch {
-    return 'schema';
-  }
+  const options = { io: 'input', unrepresentable: 'any', override: dropGeneratedDefault } as const;
+  return tryOr(() => z.toJSONSchema(schema, options), 'schema');
 }

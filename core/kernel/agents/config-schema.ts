@@ -99,10 +99,8 @@ const configFields = {
 
 /** The shape of a whole config: the kernel's fields, and those that the sections add. */
 export function configSchemaWith(sections: ConfigSection[]): z.ZodType {
-  const shape = insertAfter<z.core.$ZodType>(
-    agentFields,
-    sections.map(({ agent }) => agent?.fields),
-  );
+  const agentAdditions = sections.map(({ agent }) => agent?.fields);
+  const shape = insertAfter<z.core.$ZodType>(agentFields, agentAdditions);
   const plain = fields(shape, 'an agent from defineAgent()');
   const kinds = sections
     .flatMap(({ agentKind }) => agentKind ?? [])
@@ -113,11 +111,6 @@ export function configSchemaWith(sections: ConfigSection[]): z.ZodType {
     { error: 'must be an object of agents by name, such as { support: defineAgent(…) }' },
   );
   const own = { name: name.optional(), agents, ...configFields };
-  return fields(
-    insertAfter<z.core.$ZodType>(
-      own,
-      sections.map(({ config }) => config?.fields),
-    ),
-    'an object: export default defineConfig({ agents })',
-  );
+  const additions = sections.map(({ config }) => config?.fields);
+  return fields(insertAfter<z.core.$ZodType>(own, additions), 'an object: export default defineConfig({ agents })');
 }

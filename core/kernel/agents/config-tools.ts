@@ -47,10 +47,8 @@ export function prepareTools(id: string, agent: RunnableAgent, config: AgentsCon
     return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
   });
   if (!askUser) return own;
-  return [
-    ...own,
-    { ...prepareTool(ASK_USER, askUserTool(askUser), `agents.${id}.askUser`), asks: false, isQuestion: true },
-  ];
+  const question = prepareTool(ASK_USER, askUserTool(askUser), `agents.${id}.askUser`);
+  return [...own, { ...question, asks: false, isQuestion: true }];
 }
 
 function askUserTool(options: Agent['askUser']): Tool {
@@ -71,16 +69,8 @@ export function toolPath(id: string, agent: RunnableAgent, name: string): string
 
 export function describeTool(tool: ReadyTool): AgentInfo['tools'][number] {
   const { name, definition, effect, asks, irreversible, insists, approvers, inputSchema } = tool;
-  return {
-    name,
-    description: definition.description,
-    effect,
-    asks,
-    irreversible,
-    ...(insists && { insists }),
-    approvers,
-    inputSchema,
-  };
+  const { description } = definition;
+  return { name, description, effect, asks, irreversible, ...(insists && { insists }), approvers, inputSchema };
 }
 
 const subAgentInput = z.object({ prompt: z.string().regex(/\S/).describe('The task, with all that is needed for it') });
@@ -120,25 +110,14 @@ export function prepareTool(name: string, definition: Tool, path: string): Ready
     throw wrong(`${path}.local`, `only a read with a timeout of up to ${LOCAL_TIMEOUT} can be local. Remove it.`);
 
   const asks = irreversible || (approval === undefined ? effect !== 'read' : approval !== false);
-  return {
-    name,
-    definition,
-    inputSchema,
-    effect,
-    asks,
-    irreversible,
-    approvers,
-    editable,
-    ttlMs: toMs(ttl),
-    timeoutMs,
-  };
+  const ttlMs = toMs(ttl);
+  return { name, definition, inputSchema, effect, asks, irreversible, approvers, editable, ttlMs, timeoutMs };
 }
 
 export function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
   try {
-    return asStored(
-      z.toJSONSchema(schema, { io: 'input', target: 'draft-7', override: dropGeneratedDefault }),
-    ) as JsonObject;
+    const json = z.toJSONSchema(schema, { io: 'input', target: 'draft-7', override: dropGeneratedDefault });
+    return asStored(json) as JsonObject;
   } catch (error) {
     throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
   }

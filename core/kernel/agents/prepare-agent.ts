@@ -84,11 +84,8 @@ function chooseModel(definition: Agent, { path, env }: AgentSource): ReadyAgent[
     throw wrong(`${path}.model`, "is missing. Set it, or LONGWATCH_MODEL, to a name such as 'anthropic/<model id>'.");
   if (typeof model === 'string' && !splitModelName(model)) {
     const where = definition.model ? `${path}.model` : 'LONGWATCH_MODEL';
-    const providers = Object.keys(PROVIDERS).join(', ');
-    throw wrong(
-      where,
-      `${JSON.stringify(model)} is not a model name. Write <provider>/<model id>, with one of ${providers}.`,
-    );
+    const remedy = `Write <provider>/<model id>, with one of ${Object.keys(PROVIDERS).join(', ')}.`;
+    throw wrong(where, `${JSON.stringify(model)} is not a model name. ${remedy}`);
   }
   return model;
 }

@@ -1,7 +1,6 @@
 import { preparePolicy } from '../access/config-policy.js';
 import { toMs } from '../base/durations.js';
 import { parseOrThrow } from '../base/validation.js';
-import type { DailyBudget } from '../jobs/budgets.js';
 import type { Env } from '../turns/models.js';
 import { conclusionSchemaWith } from './conclusions.js';
 import { wrong } from './config-fields.js';
@@ -59,13 +58,10 @@ function prepareAgents(sections: ConfigSection[], given: Config, env: Env) {
 
 function checkCostCaps({ roles = {} }: Config, agents: ReadyConfig['agents']): void {
   for (const [id, { info }] of agents) {
-    const caps: [string, DailyBudget | null | undefined][] = [
-      [`agents.${id}.budget`, info.budget],
-      [`agents.${id}.dailyBudget`, info.dailyBudget],
-      ...Object.entries(roles).map(([role, { dailyBudget }]): (typeof caps)[number] => [
-        `roles.${role}.dailyBudget`,
-        dailyBudget,
-      ]),
+    const caps = [
+      [`agents.${id}.budget`, info.budget] as const,
+      [`agents.${id}.dailyBudget`, info.dailyBudget] as const,
+      ...Object.entries(roles).map(([role, { dailyBudget }]) => [`roles.${role}.dailyBudget`, dailyBudget] as const),
     ];
     const [path] = caps.find(([, cap]) => cap?.maxCostUsd !== undefined) ?? [];
     const model = path && findUnpriced(agents, id);

@@ -15,10 +15,8 @@ export async function diffFiles(before: Record<string, string>, after: Record<st
   const paths = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
   const parts = [];
   for (const path of paths.filter((each) => before[each] !== after[each])) {
-    const [from, to] = [
-      before[path] === undefined ? '/dev/null' : `a/${path}`,
-      after[path] === undefined ? '/dev/null' : `b/${path}`,
-    ];
+    const from = before[path] === undefined ? '/dev/null' : `a/${path}`;
+    const to = after[path] === undefined ? '/dev/null' : `b/${path}`;
     parts.push(`--- ${from}\n+++ ${to}\n${await diffTexts(before[path] ?? '', after[path] ?? '')}`);
   }
   return parts.join('\n');

@@ -89,6 +89,15 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
+/** What `work` returns, or `fallback` if it throws. */
+export function tryOr<T, Fallback>(work: () => T, fallback: Fallback): T | Fallback {
+  try {
+    return work();
+  } catch {
+    return fallback;
+  }
+}
+
 /** The `code` of a system, Postgres or gRPC error, if it has one. */
 export function codeOf(thrown: unknown): unknown {
   return typeof thrown === 'object' && thrown !== null && 'code' in thrown ? thrown.code : undefined;

@@ -10,13 +10,9 @@ const CHARS_PER_FIELD = 45;
 
 /** A payload as JSON of limited length. A large one keeps some of each of its parts, not just its beginning. */
 export function excerptOf(payload: Json): string {
+  const limit: number = LIMITS.eventExcerptChars;
   let text = JSON.stringify(payload);
-  for (
-    let room: number = LIMITS.eventExcerptChars;
-    text.length > LIMITS.eventExcerptChars;
-    room = Math.floor(room * 0.8)
-  )
-    text = JSON.stringify(fit(payload, room));
+  for (let room = limit; text.length > limit; room = Math.floor(room * 0.8)) text = JSON.stringify(fit(payload, room));
   return text;
 }
 

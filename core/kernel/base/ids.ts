@@ -4,23 +4,8 @@ import { z } from 'zod';
 
 export const ADMIN = 'admin';
 
-export function newId(
-  kind:
-    | 'job'
-    | 'msg'
-    | 'sum'
-    | 'call'
-    | 'apr'
-    | 'cmd'
-    | 'rule'
-    | 'evt'
-    | 'hook'
-    | 'ntf'
-    | 'chan'
-    | 'ori'
-    | 'case'
-    | 'tkt',
-): string {
+/** A random id that starts with its kind, such as `job_3f9a…`. */
+export function newId(kind: string): string {
   return `${kind}_${randomBytes(10).toString('hex')}`;
 }
 

@@ -1,19 +1,9 @@
 // Walking a JSON Schema.
 import { isRecord, type Json, type JsonObject } from './json.js';
 
-const HOLDS_SCHEMAS = new Set(
-  'items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames allOf anyOf oneOf not if then else'.split(
-    ' ',
-  ),
-);
-const HOLDS_SCHEMAS_BY_NAME = new Set([
-  'properties',
-  'patternProperties',
-  'dependentSchemas',
-  'dependencies',
-  '$defs',
-  'definitions',
-]);
+const HOLDS_SCHEMAS =
+  /^(items|prefixItems|(additional|unevaluated)(Items|Properties)|contains|propertyNames|allOf|anyOf|oneOf|not|if|then|else)$/;
+const HOLDS_SCHEMAS_BY_NAME = /^(properties|patternProperties|dependentSchemas|dependencies|\$defs|definitions)$/;
 
 export const isObject = (value: Json | undefined): value is JsonObject => isRecord(value);
 export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
@@ -29,17 +19,15 @@ export function mapInner(schema: JsonObject, change: (inner: JsonObject) => Json
   const each = (value: Json): Json =>
     Array.isArray(value) ? value.map(each) : isObject(value) ? change(value) : value;
   const entries = Object.entries(schema).map(([key, value]): [string, Json] => {
-    if (HOLDS_SCHEMAS_BY_NAME.has(key) && isObject(value))
+    if (HOLDS_SCHEMAS_BY_NAME.test(key) && isObject(value))
       return [key, Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, each(inner)]))];
-    return [key, HOLDS_SCHEMAS.has(key) ? each(value) : value];
+    return [key, HOLDS_SCHEMAS.test(key) ? each(value) : value];
   });
   return Object.fromEntries(entries);
 }
 
 /** Adds a sentence to the schema's description. */
 export function withRemark(schema: JsonObject, remark: string): JsonObject {
-  return {
-    ...schema,
-    description: typeof schema.description === 'string' ? `${schema.description} ${remark}` : remark,
-  };
+  const description = typeof schema.description === 'string' ? `${schema.description} ${remark}` : remark;
+  return { ...schema, description };
 }

@@ -38,16 +38,14 @@ export type UsageQuery = z.input<typeof usageQuerySchema>;
 export const jobQuerySchema = z.object({
   agent: foreignId.optional(),
   status: jobStatusSchema.optional(),
-  limit: limit(50),
-  cursor,
+  ...pageQuerySchema.shape,
 });
 export type JobQuery = z.input<typeof jobQuerySchema>;
 
 export const approvalQuerySchema = z.object({
   job: foreignId.optional(),
   status: approvalStatusSchema.optional(),
-  limit: limit(50),
-  cursor,
+  ...pageQuerySchema.shape,
 });
 export type ApprovalQuery = z.input<typeof approvalQuerySchema>;
 

@@ -1,6 +1,7 @@
 // Keeps secrets out of what is logged: by their shape, by the name that they stand under, and by their value in the environment.
 import { isRecord } from './json.js';
 import type { Env } from '../turns/models.js';
+import { percentDecode } from './text.js';
 
 const HIDDEN = '[hidden]';
 const SHORTEST_SECRET = 8;
@@ -64,19 +65,11 @@ function secretsIn(env: Env): string[] {
     const password = /:\/\/[^\s:/@]*:(\S+)@/.exec(value)?.[1] ?? '';
     const own = SECRET_VARIABLE.test(name) ? value.split(/\r?\n/) : [];
     const headers = name.endsWith('_HEADERS') ? value.split(/(?:^|,)[^=,]*=/) : [];
-    return [...own, ...[password, ...headers].flatMap((each) => [each, decoded(each)])];
+    return [...own, ...[password, ...headers].flatMap((each) => [each, percentDecode(each)])];
   });
   const secrets = values
     .map((value) => value.trim().toWellFormed())
     .filter((value) => value.length >= SHORTEST_SECRET && !EVERYDAY_WORDS.has(value.toLowerCase()))
     .flatMap((value) => [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)]);
   return [...new Set(secrets)].toSorted((a, b) => b.length - a.length);
-}
-
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
 }

@@ -1,3 +1,5 @@
+import { tryOr } from './errors.js';
+
 /** At most `length` characters from `start`, without cutting a surrogate pair at the end. */
 export function slice(text: string, start: number, length: number): string {
   const end = start + length;
@@ -9,18 +11,22 @@ export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${slice(text, 0, length)}…`;
 }
 
+/** Such as `1 row` and `1,200 rows`. */
+export function counted(count: number, noun: string): string {
+  return `${Math.round(count).toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Decodes `%20` and the like. Text with a malformed escape is returned unchanged. */
+export function percentDecode(text: string): string {
+  return tryOr(() => decodeURIComponent(text), text);
+}
+
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Spells out control, bidirectional and invisible characters, so that a terminal shows them and obeys none. */
 export function visible(text: string, keep = ''): string {
-  return text.replace(UNSEEN, (char) =>
-    keep.includes(char)
-      ? char
-      : char
-          .split('')
-          .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-          .join(''),
-  );
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(UNSEEN, (char) => (keep.includes(char) ? char : char.split('').map(escape).join('')));
 }
 
 /** Whether any key or value has such a character, other than a tab or a line's end. */

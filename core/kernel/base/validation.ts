@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { LongwatchError, type ErrorCode } from './errors.js';
 import { isDeeperThan } from './json.js';
 import { LIMITS } from './limits.js';
@@ -20,11 +20,15 @@ export function parseOrThrow<T>(schema: z.ZodType<T>, value: unknown, code: Erro
   throw new LongwatchError(code, `${describeIssues(parsed.error)}. Correct it and try again.`);
 }
 
+/** Checks the options of a function such as `memoryLint`. An error's path starts with the function's name. */
+export function parseOptions<T>(name: string, schema: z.ZodType<T>, options: unknown): T {
+  return parseOrThrow(z.object({ [name]: schema }), { [name]: options }, 'config_invalid')[name] as T;
+}
+
 /** The limits on an HTTP body, for what a program hands to the client as well. */
 export function checkSize(value: unknown): void {
-  if (isDeeperThan(value, LIMITS.nesting)) {
+  if (isDeeperThan(value, LIMITS.nesting))
     throw new LongwatchError('too_deep', `the request is nested more than ${LIMITS.nesting} levels deep. Flatten it.`);
-  }
   if (Buffer.byteLength(JSON.stringify(value) ?? '') > LIMITS.bodyBytes) throw tooLarge();
 }
 

@@ -1,15 +1,8 @@
 import type { ReadyTool } from '../agents/config-tools.js';
 import { messageOf } from '../base/errors.js';
 import { digest } from '../base/ids.js';
-import {
-  asStored,
-  findRoundedInteger,
-  findUnstorable,
-  isDeeperThan,
-  isRecord,
-  type Json,
-  type JsonObject,
-} from '../base/json.js';
+import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, isRecord } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import { shorten } from '../base/text.js';
 import { describeIssues } from '../base/validation.js';
@@ -52,13 +45,9 @@ export async function parseArguments(tool: ReadyTool, input: JsonObject): Promis
   try {
     const parsed = await within(5000, () => tool.definition.input.safeParseAsync(input));
     if (!parsed.success) return { problem: `invalid arguments: ${describeIssues(parsed.error)}` };
-    const unstorable = findUnstorable(parsed.data, 'args');
-    if (unstorable || !isRecord(parsed.data)) {
-      return {
-        problem: `${unstorable ?? 'args'} is not plain JSON once parsed, so it cannot be stored as it would run`,
-      };
-    }
-    return { args: asStored(parsed.data) as JsonObject };
+    const path = findUnstorable(parsed.data, 'args') ?? (isRecord(parsed.data) ? undefined : 'args');
+    if (path) return { problem: `${path} is not plain JSON once parsed, so it cannot be stored as it would run` };
+    return { args: asStored(parsed.data as JsonObject) };
   } catch (error) {
     return { problem: `the tool's schema threw: ${messageOf(error)}` };
   }

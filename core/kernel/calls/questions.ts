@@ -70,10 +70,9 @@ function checkAnswer(
   const [first] = items;
   if (first === undefined) return { problem: 'needs an answer' };
   if (items.length > 1 && !multiple) return { problem: 'takes one answer' };
-  if (!choices)
-    return first.length > LIMITS.answerChars
-      ? { problem: `takes at most ${LIMITS.answerChars} characters` }
-      : { answer: first };
+  if (!choices && first.length > LIMITS.answerChars)
+    return { problem: `takes at most ${LIMITS.answerChars} characters` };
+  if (!choices) return { answer: first };
 
   const wanted = new Set(items.map(fold));
   const picked = choices.filter((choice) => wanted.has(fold(choice)));

@@ -27,14 +27,11 @@ const FOOTER_CHARS = 220;
 /** Part of a long output, ending with the way to read on. */
 function excerpt(callId: string, part: string, offset: number, total: number): string {
   const end = offset + part.length;
-  const onward =
-    end < total
-      ? `Call ${READ_RESULT} with ${JSON.stringify({ callId, offset: end })} to read on.`
-      : 'This is the end.';
-  return `${part}\n[Excerpt: characters ${offset} to ${end} of ${total}. ${onward}]`;
+  const readOn = `Call ${READ_RESULT} with ${JSON.stringify({ callId, offset: end })} to read on.`;
+  return `${part}\n[Excerpt: characters ${offset} to ${end} of ${total}. ${end < total ? readOn : 'This is the end.'}]`;
 }
 
-/** As much of an output, from `offset` on, as is shown at a time. */
+/** The part of an output, from `offset` on, that the model is shown at one time. */
 export function screenful(callId: string, text: string, offset: number): string {
   return excerpt(callId, slice(text, offset, LIMITS.excerptChars - FOOTER_CHARS), offset, text.length);
 }

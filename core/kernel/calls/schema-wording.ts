@@ -52,10 +52,8 @@ function innerPairs(one: Schema, other: Schema): [unknown, unknown][] | undefine
     const [mine, theirs] = [one[keyword], other[keyword]];
     if (DATA.includes(keyword)) return [[digest(mine), digest(theirs)]];
     if (!BY_NAME.includes(keyword) || !isRecord(mine) || !isRecord(theirs)) return [[mine, theirs]];
-    return [
-      [keysOf(mine), keysOf(theirs)],
-      ...Object.keys(mine).map((name): [unknown, unknown] => [mine[name], theirs[name]]),
-    ];
+    const byName = Object.keys(mine).map((name): [unknown, unknown] => [mine[name], theirs[name]]);
+    return [[keysOf(mine), keysOf(theirs)], ...byName];
   });
 }
 

@@ -44,12 +44,10 @@ export function spentLimit({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Bud
   if (maxTurns !== undefined && spend.turns >= maxTurns) return `maxTurns is spent (${spend.turns} of ${maxTurns})`;
   if (maxTokens !== undefined && spend.tokens >= maxTokens)
     return `maxTokens is spent (${spend.tokens} of ${maxTokens})`;
-  if (maxCostUsd !== undefined && spend.costUsd >= maxCostUsd) {
+  if (maxCostUsd !== undefined && spend.costUsd >= maxCostUsd)
     return `maxCostUsd is spent (${Number(spend.costUsd.toPrecision(4))} of ${maxCostUsd})`;
-  }
-  if (maxWorkTime !== undefined && spend.workMs >= toMs(maxWorkTime)) {
+  if (maxWorkTime !== undefined && spend.workMs >= toMs(maxWorkTime))
     return `maxWorkTime is spent (${spend.workMs / 1000}s of ${maxWorkTime})`;
-  }
   return undefined;
 }
 

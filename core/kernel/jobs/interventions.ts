@@ -134,10 +134,8 @@ export function validateCommand(
     return stale('run_superseded', `run id ${command.runId} is superseded; the job is on run ${job.runId}.`);
   }
   if (command.attempt !== undefined && command.attempt !== job.attempt) {
-    return stale(
-      'attempt_superseded',
-      `attempt ${command.attempt} is superseded; the job is on attempt ${job.attempt}.`,
-    );
+    const detail = `attempt ${command.attempt} is superseded; the job is on attempt ${job.attempt}.`;
+    return stale('attempt_superseded', detail);
   }
   if (command.turn !== undefined && job.turn !== undefined && command.turn !== job.turn) {
     return stale('turn_superseded', `turn ${command.turn} is superseded; the job is on turn ${job.turn}.`);

@@ -34,10 +34,8 @@ export async function checkReply(parts: Part[], { output, tools, messages }: Ask
   const made = repliesSinceUser(messages).flatMap((reply) => callsOf(reply.parts));
   const isValidOutput = parsed.output !== undefined;
   if (!isCallAsText(text, { offered: tools, made, isValidOutput })) return parsed;
-  const isAskedFor = output && isValidOutput && hasDeclaredKeys(output, JSON.parse(jsonIn(text)));
-  return isAskedFor
-    ? parsed
-    : { problem: 'the model wrote a tool call as text, so nothing ran', problemCode: 'call_as_text' };
+  if (output && isValidOutput && hasDeclaredKeys(output, JSON.parse(jsonIn(text)))) return parsed;
+  return { problem: 'the model wrote a tool call as text, so nothing ran', problemCode: 'call_as_text' };
 }
 
 /** An agent's output may be meant to look like a call, as a plan does. A schema that takes any object is no sign of that. */
@@ -56,9 +54,8 @@ export async function judgeAnswer({ schema }: OutputSchema, text: string): Promi
     const parsed = await within(5000, () => schema.safeParseAsync(value));
     if (!parsed.success) return { problem: describeIssues(parsed.error) };
     const unstorable = findUnstorable(parsed.data, 'output');
-    return unstorable
-      ? { problem: `${unstorable} is not plain JSON once parsed` }
-      : asStored({ output: parsed.data as Json });
+    if (unstorable) return { problem: `${unstorable} is not plain JSON once parsed` };
+    return asStored({ output: parsed.data as Json });
   } catch (error) {
     return { problem: messageOf(error) };
   }
@@ -77,29 +74,20 @@ export function correctionFor({ problem, problemCode }: CheckedReply): string {
 }
 
 /** The error that ends a job, if this reply is one invalid answer too many. */
-export function giveUpOn(
-  { problem, problemCode }: CheckedReply,
-  earlier: Message[],
-): { code: string; what: string; fix: string } | undefined {
+export function giveUpOn({ problem, problemCode }: CheckedReply, earlier: Message[]) {
   if (problem === undefined) return undefined;
   const replies = repliesSinceUser(earlier);
   // A proper call shows that the model can make one, so only the replies since the last are held against it.
-  const counted = problemCode
-    ? replies.slice(replies.findLastIndex((reply) => callsOf(reply.parts).length > 0) + 1)
-    : replies;
+  const lastWithCall = replies.findLastIndex((reply) => callsOf(reply.parts).length > 0);
+  const counted = problemCode ? replies.slice(lastWithCall + 1) : replies;
   const count = counted.filter((reply) => reply.problem !== undefined && reply.problemCode === problemCode).length + 1;
   if (count < LIMITS.invalidAnswers) return undefined;
-  return problemCode
-    ? {
-        code: problemCode,
-        what: `the model wrote a tool call as text ${count} times, and none of that was run`,
-        fix: CALL_AS_TEXT_FIX,
-      }
-    : {
-        code: 'invalid_output',
-        what: `the model's answer did not match the agent's output ${count} times (${problem})`,
-        fix: 'Loosen the schema or improve the instructions',
-      };
+  if (problemCode) {
+    const what = `the model wrote a tool call as text ${count} times, and none of that was run`;
+    return { code: problemCode, what, fix: CALL_AS_TEXT_FIX };
+  }
+  const what = `the model's answer did not match the agent's output ${count} times (${problem})`;
+  return { code: 'invalid_output', what, fix: 'Loosen the schema or improve the instructions' };
 }
 
 export const CALL_AS_TEXT_FIX = "Choose a model that can call tools, or turn on its server's parser for tool calls";

@@ -1,17 +1,11 @@
 // Recognises a tool call that a model wrote as text, because it or its server did not use the protocol's form.
 // Such text is never run: it is only kept from passing as an answer.
+import { tryOr } from '../base/errors.js';
 import { digest } from '../base/ids.js';
 import { isDeeperThan } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import {
-  isCallOf,
-  readBrokenJsonCall,
-  readCodeCall,
-  readJsonCalls,
-  readNameBefore,
-  readTagCall,
-  type WrittenCall,
-} from './text-call-forms.js';
+import { isCallOf, readBrokenJsonCall, readCodeCall, readJsonCalls } from './text-call-forms.js';
+import { readNameBefore, readTagCall, type WrittenCall } from './text-call-forms.js';
 import type { CallPart } from './transcript.js';
 
 /** How open models' chat templates begin a call, such as `<tool_call>`, `[TOOL_CALLS]` and `<|python_tag|>`. */
@@ -126,10 +120,6 @@ function withoutFence(text: string): string {
 }
 
 function parse(text: string): unknown {
-  try {
-    const value: unknown = text.length > PARSED_CHARS ? undefined : JSON.parse(text);
-    return isDeeperThan(value, LIMITS.nesting) ? undefined : value;
-  } catch {
-    return undefined;
-  }
+  const value = text.length > PARSED_CHARS ? undefined : tryOr((): unknown => JSON.parse(text), undefined);
+  return isDeeperThan(value, LIMITS.nesting) ? undefined : value;
 }

@@ -1,5 +1,4 @@
-import type { Release } from '../../releases/releases.js';
-import { INSTRUCTIONS_FILE } from '../../releases/releases.js';
+import { INSTRUCTIONS_FILE, type Release } from '../../releases/releases.js';
 import { MAINTENANCE_SKILL } from '../../releases/skills.js';
 import { shorten } from '../../kernel/base/text.js';
 import { ATTEMPT_LIMITS, fallbackTemplates } from './candidates.js';

@@ -1,12 +1,7 @@
 import type { ReadyAgent } from '../../kernel/agents/config.js';
 import { digest } from '../../kernel/base/ids.js';
-import {
-  parseRelease,
-  problemWithPath,
-  templateFile,
-  type Release,
-  type ReleaseFiles,
-} from '../../releases/releases.js';
+import { parseRelease, problemWithPath, templateFile } from '../../releases/releases.js';
+import type { Release, ReleaseFiles } from '../../releases/releases.js';
 import { MAINTENANCE_SKILL } from '../../releases/skills.js';
 import { BUILT_IN_TEMPLATES, placeholdersOf } from '../../releases/templates.js';
 
@@ -51,10 +46,8 @@ export function problemWithChange(configured: Release, path: string, text: strin
     return `nothing would use ${path}. The templates are ${Object.keys(fallbacks).join(', ')}`;
   const name = path.slice('templates/'.length, -'.md'.length);
   const wanted = placeholdersOf(name, fallback);
-  const isKept = placeholdersOf(name, text).join() === wanted.join();
-  return isKept
-    ? undefined
-    : `its placeholders must stay as they are: ${wanted.map((each) => `{{${each}}}`).join(', ') || 'none'}`;
+  if (placeholdersOf(name, text).join() === wanted.join()) return undefined;
+  return `its placeholders must stay as they are: ${wanted.map((each) => `{{${each}}}`).join(', ') || 'none'}`;
 }
 
 export function candidateOf(base: Release, changes: Changes): Release | { problem: string } {

@@ -10,9 +10,7 @@ export const ATTEMPT_TOOLS = {
 
 /** What the agents of a config say of each other's maintenance. */
 export function checkMaintenance(agents: Map<string, ReadyAgent>): void {
-  const subAgents = [...agents.values()].flatMap(({ tools }) =>
-    [...tools.values()].flatMap(({ subAgent }) => subAgent ?? []),
-  );
+  const subAgents = [...agents.values()].flatMap(({ tools }) => [...tools.values()].map(({ subAgent }) => subAgent));
   for (const [id, { info, definition }] of agents) {
     const fault = (field: string, problem: string) => wrong(`agents.${id}.${field}`, problem);
     if (isUnasked(definition) && (info.scope !== 'instance' || subAgents.includes(id)))

@@ -51,23 +51,17 @@ const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_empty', 'mode
 type Found = Omit<AttemptResult, 'agent' | 'case'> & { isWorthRepeating?: true };
 
 export function verdictOf({ status, code = '', activated, missing, checks, isOvertaken }: Records): Found {
-  if (activated)
-    return {
-      verdict: 'activated',
-      why: `${activated.release} is active`,
-      release: activated.release,
-      scores: activated.scores ?? undefined,
-    };
+  if (activated) {
+    const { release, scores } = activated;
+    return { verdict: 'activated', why: `${release} is active`, release, scores: scores ?? undefined };
+  }
   if (missing) return needs(missing);
   if (status === 'cancelled') return { verdict: 'cancelled', why: 'the job was cancelled' };
   if (status === 'failed') {
     if (BUDGET_CODES.includes(code)) return { verdict: 'budget_spent', why: `the job stopped with ${code}` };
     const isOutage = code === 'missing_key' || (code.startsWith('model_') && !ANSWERED_CODES.includes(code));
-    return {
-      verdict: isOutage ? 'provider_outage' : 'interrupted',
-      why: `the job failed with ${code}`,
-      isWorthRepeating: true,
-    };
+    const verdict = isOutage ? 'provider_outage' : 'interrupted';
+    return { verdict, why: `the job failed with ${code}`, isWorthRepeating: true };
   }
 
   const last = checks.findLast((each) => each.status === 'scored' && isImprovement(each.scores)) ?? checks.at(-1);
@@ -85,11 +79,8 @@ export function verdictOf({ status, code = '', activated, missing, checks, isOve
       : { verdict: 'no_change', why: 'a candidate passed its checks, but was not approved and activated', scores };
   if (scores.regressions === 0 && [...scores.cases, scores.hidden].every(({ current, of }) => current === of))
     return { ...needs([FAILING_CHECK]), scores };
-  const why =
-    scores.regressions > 0
-      ? `the candidate did worse in ${scores.regressions} of the checks`
-      : 'the candidate did no better';
-  return { verdict: 'candidate_failed', why, scores };
+  const how = scores.regressions > 0 ? `worse in ${scores.regressions} of the checks` : 'no better';
+  return { verdict: 'candidate_failed', why: `the candidate did ${how}`, scores };
 }
 
 function needs(missing: string[]): Found {
