@@ -28,6 +28,7 @@ function isCode(source: Source, node: Node): boolean {
     return parent.name.getText() === 'code' && !/type: 'progress'|code: 'custom'/.test(parent.parent.getText());
   }
   if (!is.isCallExpression(parent) && !is.isNewExpression(parent)) return false;
+  if (parent.expression.getText() === 'logProgress') return false;
   const index = parent.arguments?.findIndex((argument) => argument === node) ?? -1;
   if (parent.expression.getText().startsWith('ApplicationFailure.')) return index === 1;
   return source.checker.getResolvedSignature(parent).getParameters()[index]?.name === 'code';
