@@ -27,7 +27,7 @@ export function maintainer({ agents, toolTimeout, ...options }: MaintainerOption
     schedule: options.schedule ?? { every: '15m' },
     budget: { ...options.budget, maxTurns: options.budget?.maxTurns ?? 10 },
     onBudgetSpent: 'stop',
-    // The job is a user's, who must be able neither to lift its bounds nor to dictate to it.
+    // The job belongs to a user, who must not be able to raise its budget or send it instructions.
     capabilities: ['cancel', 'pause_resume', 'respond_to_approval'],
   });
 }

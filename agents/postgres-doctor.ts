@@ -17,7 +17,7 @@ import { conclude, given, hasWork } from './doctor/watch.js';
 
 export type { DoctorThresholds, PostgresDoctorOptions } from './doctor/options.js';
 
-/** In the order of mending: what stops others first, and a vacuum after whatever would hold it back. */
+/** In the order that remedies run: faults that block other sessions first, and a vacuum after what could block it. */
 const FAULTS = [
   lockPileup,
   idleTransaction,
@@ -28,16 +28,16 @@ const FAULTS = [
   missingIndex,
 ];
 
-/** The 6 hours that a vacuum may take, and room for all else. */
+/** The 6 hours that a vacuum may take, plus time for everything else. */
 const MAX_WORK_TIME = '8h';
 
-/** Finds what ails a Postgres server, without a model, and mends what a person approves. */
+/** Diagnoses a Postgres server without a model, and runs the remedies that a person approves. */
 export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
   const { settings, passed } = readOptions(options);
   const faults = FAULTS.filter(({ name }) => !settings.skip.includes(name));
   const playbook = definePlaybook({
     description: 'Finds what ails a Postgres server, and mends it once a person approves.',
-    // It shows other people's queries.
+    // Its reports show other people's queries, so by default only `admin` gets them.
     scope: 'instance',
     ...passed,
     subject: async () => subjectAt(await addressOf(settings)),
@@ -52,7 +52,7 @@ export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
   return {
     ...playbook,
     passes: withWorkTime(passed.passes),
-    // An event is reason enough to look, and a no would leave it in the inbox.
+    // With `events` there is no `hasWork`: an event always starts a check, and false would leave it in the inbox.
     ...(!passed.events && { hasWork: (ctx) => hasWork(ctx, faults, settings) }),
     given: (ctx) => given(ctx, settings),
     conclude: (ctx) => conclude(ctx, faults, settings),

@@ -54,7 +54,7 @@ export function triage({ preferences = 'preferences.md', ...options }: TriageOpt
 async function brief({ events, notes, user }: JobContext, path: string): Promise<Briefing> {
   if (events.length === 0) return { text: null };
   const note = await notes.read(path);
-  // Numbers are harder for a model to get wrong than ids. One line each, so that no event can pass for anything else.
+  // A model copies numbers more reliably than ids. Each event is one line, so it cannot imitate the rest of the prompt.
   const lines = events.map(
     ({ id, source, type, receivedAt, excerpt }, at) =>
       `${JSON.stringify({ event: at + 1, id, source, type, receivedAt })} ${excerpt}`,

@@ -14,7 +14,7 @@ const LONGEST_WAIT_MS = 10_000;
 
 type Actions = Record<string, Action>;
 
-/** `faults` are in the order in which they are to be mended. */
+/** Builds the playbook's actions. `faults` are in the order in which their remedies run. */
 export function actionsFor(faults: Fault[], settings: Settings): Actions {
   const actions: Actions = {
     first_look: {
@@ -35,14 +35,14 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
   };
   for (const [at, fault] of faults.entries()) {
     Object.assign(actions, diagnose(fault, settings));
-    // Steep enough to outweigh any difference in risk, and below the 0.013 that the dullest check scores.
+    // Falls fast enough to outweigh any difference in risk, and stays below 0.013, the lowest score of a check.
     const gain = 0.01 / 4 ** at;
     if (fault.remedy) Object.assign(actions, mend(fault, fault.remedy, gain, faults.includes(lockPileup), settings));
   }
   return actions;
 }
 
-/** A job stays with the database that it began on, and an approval is for that one alone. */
+/** Adds the database's address to the arguments, so that a job and its approvals apply to that database only. */
 function addressed(args: (facts: Facts) => object): Action['args'] {
   return (facts, subject) => ({ address: addressOfSubject(subject), ...args(facts) });
 }
@@ -95,7 +95,7 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
   const cleared = {
     all: [
       { fact: `${later}.looked`, equals: true },
-      // A wait starts afresh when its lock changes hands, so a pile-up that goes on may be no finding yet.
+      // A wait restarts when its lock gets a new holder, so a continuing pile-up may not be a finding yet.
       { fact: `${later}.suspects`, equals: 0 },
     ],
   };
@@ -115,14 +115,14 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
       success: cleared,
       confirmedNegative: remains,
     },
-    // A remedy that mends all its targets still comes out negative while others remain, and a person judges each one.
+    // A remedy can fix all its targets and still fail verification while others remain. A person approves each run.
     learns: false,
   };
   const check = probe(fault, later, settings, (facts) => ({ treated: treatedKeys(fault, facts) }));
   const actions = { [remedy.name]: action, [verify]: check };
   if (!fault.mayBlock || !watchesLocks) return actions;
 
-  // A pile-up's root is asked about once, as that. What is left of this fault afterwards takes another look.
+  // A session at the root of a lock pile-up is handled as that fault. This fault is then checked again.
   const piledUp: Criterion = { hypothesis: lockPileup.name, is: 'confirmed' };
   const requires = { any: [{ all: [{ not: piledUp }, isTreatable(diagnosis)] }, isTreatable(later)] };
   return {

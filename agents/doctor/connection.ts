@@ -10,7 +10,7 @@ export interface Patient {
   url: Url;
   /** In milliseconds. */
   timeout: number;
-  /** The only address that may be visited, whatever `url` gives by now. */
+  /** If set, only this address may be connected to, even if `url` now gives another. */
   address?: string;
 }
 
@@ -26,7 +26,7 @@ export interface Visit {
 export class VisitFailed extends Error {
   constructor(
     message: string,
-    /** The server turned the doctor away for lack of connections. */
+    /** The server refused the connection because it has none free. */
     readonly isFull = false,
   ) {
     super(message);
@@ -96,7 +96,7 @@ function addressIn({ options: { host, port, database, connection } }: postgres.S
   return visible(`${host.map((name, at) => `${name}:${port[at]}`).join(',')}/${connection.database ?? database}`);
 }
 
-// What the user's function or the URL's parser throws may quote the URL, so neither is passed on.
+// Errors from the user's function or the URL parser may quote the URL, so they are not passed on.
 async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
   let text: string | undefined;
   try {
@@ -122,7 +122,7 @@ async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
   }
 }
 
-/** Where Postgres enforces a role's limit and a database's. They have the same code, and say nothing of the server. */
+/** The Postgres routines for per-role and per-database limits. They use the same code, but the server is not full. */
 const NARROWER_LIMITS = new Set(['InitializeSessionUserId', 'CheckMyDatabase']);
 
 function isFull(error: unknown): boolean {

@@ -6,7 +6,7 @@ import { treatmentSchema } from './treatment.js';
 
 export type Facts = Record<string, unknown>;
 
-/** A later look has a fact of its own, so that the report still holds what was diagnosed. */
+/** A later check is stored as a separate fact, so that the report keeps the original diagnosis. */
 export function factNames({ topic }: Pick<Fault, 'topic'>) {
   return { diagnosis: topic, treatment: `${topic}_remedy`, later: `${topic}_later` };
 }

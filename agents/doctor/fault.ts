@@ -1,4 +1,4 @@
-// What the doctor knows of each fault: how to look for it, and how to mend it.
+// The types that describe a fault: how the doctor detects it, and how it fixes it.
 import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Duration } from '../../core/kernel/base/durations.js';
@@ -27,9 +27,9 @@ export type Finding = z.infer<typeof findingSchema>;
 export interface Sighting {
   /** The worst first. */
   found: Finding[];
-  /** What may yet become a finding. Default the findings. */
+  /** How many things may still become findings. The default is the number of findings. */
   suspects?: number;
-  /** Why there may be more than was found. */
+  /** Why the check was incomplete, if it was. */
   unchecked?: string | undefined;
 }
 
@@ -55,7 +55,7 @@ export interface Remedy<Target = unknown> {
   apply(target: Target, visit: Visit, settings: Settings): Promise<Attempt>;
   /** Waits a little, for an effect that is not immediate. */
   settle?(targets: Target[], visit: Visit): Promise<void>;
-  /** What to try if something that it treated is still found. */
+  /** Advice to show if the fault is still there after the remedy. */
   ifItFails?: string;
 }
 
@@ -66,11 +66,11 @@ export interface Fault {
   title: string;
   description: string;
   prior: number;
-  /** What in the first look points to it, and how often that is seen without it. */
+  /** The count in `Vitals` that suggests the fault. `otherwise` is the chance of that count without the fault. */
   sign: { name: string; vital: keyof Vitals; from: number; otherwise: number };
-  /** It may pass by itself, so it is confirmed only by a second look. */
+  /** The fault may clear by itself, so a second check must confirm it. */
   mayPass?: boolean;
-  /** Clients may bring it straight back, so its remedy is judged only after a wait. */
+  /** Clients may cause it again at once, so its remedy is verified only after a wait. */
   mayReturn?: boolean;
   /** Its session may also be the root of a pile-up. */
   mayBlock?: boolean;

@@ -7,7 +7,7 @@ import type { Vitals } from './fault.js';
 export const accessSchema = z.object({ status: z.enum(['open', 'full', 'failed']), error: z.string().optional() });
 export type Access = z.infer<typeof accessSchema>;
 
-/** One query of rough counts. It proves nothing, and says where to look first. */
+/** One query for rough counts. They only decide which faults are checked first. */
 export async function readVitals({ transaction }: Visit, settings: Settings): Promise<Vitals | undefined> {
   const { deadRows, scanRows } = settings.thresholds;
   const [vitals] = await transaction(

@@ -35,11 +35,11 @@ export interface Session {
   stateChange: string | null;
   queryMs: number;
   stateMs: number;
-  /** Its work is expected to take long, and is not the doctor's to end. */
+  /** Its work is expected to take long, so the doctor never ends it. */
   isMaintenance: boolean;
 }
 
-/** To the microsecond, which a `Date` would lose. */
+/** A timestamp column as text with microseconds, which a `Date` would lose. */
 export function stamp(
   sql: postgres.ISql,
   column: 'backend_start' | 'xact_start' | 'query_start' | 'state_change' | 'waitstart',
@@ -47,7 +47,7 @@ export function stamp(
   return sql`to_char(a.${sql(column)} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
 }
 
-/** Without rights the type of another user's session is hidden, but not that it has a user and a database. */
+/** Without privileges, another user's `backend_type` is hidden. Having a user and a database then marks a client. */
 export function isClient(sql: postgres.ISql) {
   return sql`coalesce(a.backend_type = 'client backend', a.usesysid is not null and a.datid is not null)`;
 }
@@ -57,7 +57,7 @@ export function usableConnections(sql: postgres.ISql) {
     - coalesce(current_setting('reserved_connections', true)::int, 0))`;
 }
 
-/** Every process of the server but the one that asks. */
+/** Every process of the server, except the doctor's own. */
 export async function readSessions({ sql, settings }: Examination): Promise<Session[]> {
   const rows = await sql<Omit<Session, 'isMaintenance'>[]>`
     select pid, usename as "user", datname as database, application_name as application, backend_type, state, query,

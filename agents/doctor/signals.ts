@@ -19,7 +19,7 @@ const COLUMNS = { xactStart: 'xact_start', queryStart: 'query_start', stateChang
 
 interface Signal extends Pick<Remedy, 'name' | 'description' | 'risk' | 'ifItFails'> {
   send: 'pg_terminate_backend' | 'pg_cancel_backend';
-  /** The time that tells this spell of the session from a later one. */
+  /** The timestamp that distinguishes this transaction, query or idle period from a later one. */
   since: keyof typeof COLUMNS;
   /** What must still be true of the session `a`. */
   stillHolds(sql: postgres.ISql): postgres.Fragment;

@@ -21,7 +21,7 @@ export function wasRefused(fault: Fault, report: Outcome): boolean {
   return !!fault.remedy && report.actions[fault.remedy.name] === 'blocked' && !factsOf(fault, report.facts).treatment;
 }
 
-/** The first line stands alone, as a notification's title. */
+/** The report as text. Its first line is also used as a notification's title. */
 export function summarize(faults: Fault[], report: Outcome): string {
   const access = accessOf(report.facts);
   if (access?.status === 'failed') return `Could not examine ${report.subject}: ${access.error}.`;

@@ -1,4 +1,4 @@
-// A look for one fault, as evidence.
+// Runs the check for one fault, and returns the result as a playbook fact.
 import { z } from 'zod';
 import { messageOf } from '../../core/kernel/base/errors.js';
 import { visit, VisitFailed, type Visit } from './connection.js';
@@ -30,7 +30,7 @@ export type Sparing = z.infer<typeof sparingSchema>;
 
 const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
 
-/** A failure is evidence too: it says what was not checked. */
+/** It does not throw: a failure is returned in `unchecked`. */
 export async function survey(fault: Fault, settings: Settings, sparing: Sparing = {}, signal?: AbortSignal) {
   try {
     return await visit(settings, (open) => surveyDuring(open, fault, settings, sparing), signal);

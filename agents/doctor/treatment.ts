@@ -1,4 +1,4 @@
-// A remedy, as a tool.
+// Wraps a remedy as a tool that needs a person's approval.
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
@@ -21,7 +21,7 @@ export function remedyTool(remedy: Remedy, fact: string, settings: Settings): To
     description: remedy.description,
     input: z.object({ address: z.string(), targets: z.array(remedy.target).min(1) }),
     effect: 'idempotent',
-    // No rule, standing approval or approver in code can then stand in for a person.
+    // So that no rule, standing rule or `approver` function can replace a person's approval.
     irreversible: true,
     approval: settings.approval,
     timeout: remedy.timeout ?? '10m',
@@ -59,7 +59,7 @@ async function treat(remedy: Remedy, targets: unknown[], open: Visit, settings: 
     attempts.push(await remedy.apply(target, open, settings).catch(failed));
   }
   const treated = targets.filter((_, at) => attempts[at]?.result === 'done');
-  // What was done must be reported even if the wait fails. The probe that follows judges the effect.
+  // The attempts must be reported even if this wait fails. The probe that follows verifies the effect.
   await remedy.settle?.(treated, open).catch(() => {});
   return attempts;
 }

@@ -1,4 +1,4 @@
-// What a doctor that runs by itself remembers, so that it repeats neither news nor a refused request.
+// The state of a scheduled doctor, which keeps it from repeating a notification or a refused request.
 import { z } from 'zod';
 import type { AgentContext, Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
@@ -11,7 +11,7 @@ import type { Settings } from './options.js';
 import { isFound, standingOf, wasRefused } from './summary.js';
 import { surveyDuring, type Survey } from './survey.js';
 
-/** They become a fact, which has a size limit. */
+/** Refusals are passed to the playbook as a fact, which has a size limit. */
 const MOST_REFUSALS = 200;
 /** Well within the minute that `conclude` has. */
 const LAST_LOOK_MS = 20_000;
@@ -26,7 +26,7 @@ const stateSchema = z.object({
   unseen: keysSchema.describe('What those would have found'),
 });
 
-/** What is remembered of one database says nothing of another. */
+/** Loads the stored state. State that was stored for another database is ignored. */
 async function recall(ctx: AgentContext, { remindAfter }: Settings, current: string) {
   const stored = stateSchema.safeParse(await ctx.loadState()).data;
   const address = current === NO_ADDRESS ? stored?.address : current;
@@ -45,7 +45,7 @@ function newsOf(fault: Fault, survey: Survey | undefined): string[] {
   return survey?.unchecked === null ? found : [...found, uncheckedKey(fault)];
 }
 
-/** It begins as a job does, so that it fails where a job would. */
+/** Returns a key for each finding. It reads the vitals first, as a job does, so that it fails when a job would. */
 function look(faults: Fault[], settings: Settings, signal?: AbortSignal): Promise<string[]> {
   async function checkAll(open: Visit): Promise<string[]> {
     await readVitals(open, settings);
@@ -58,7 +58,7 @@ function look(faults: Fault[], settings: Settings, signal?: AbortSignal): Promis
   return visit(settings, checkAll, signal).catch(failed);
 }
 
-/** Whether there is something to tell, or something that was told has ended. It takes one connection. */
+/** Whether there is a new finding, or a reported one has ended. It uses one connection. */
 export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Settings): Promise<boolean> {
   const { told, outstanding, barred, unseen } = await recall(ctx, settings, await addressOf(settings));
   const news = [...(await look(faults, settings)).filter((key) => !unseen.includes(key)), ...barred];
@@ -66,8 +66,8 @@ export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Sett
 }
 
 /**
- * Policy, limits and `suppress` bind a job but not `hasWork`, which would otherwise start one job after another for what
- * none of them may see.
+ * The checks that this job could not run, and what they would find. Policy, limits and `suppress` restrict a job but
+ * not `hasWork`, which would otherwise keep starting jobs for findings that no job can see.
  */
 async function blindSpots(report: Report, faults: Fault[], settings: Settings) {
   const access = accessOf(report.facts);
@@ -75,12 +75,12 @@ async function blindSpots(report: Report, faults: Fault[], settings: Settings) {
   if (unrun.length === 0 || (access && access.status !== 'open')) return { barred: [], unseen: [] };
   const address = addressOfSubject(report.subject);
   const keys = await look(unrun, { ...settings, address }, AbortSignal.timeout(LAST_LOOK_MS));
-  // An outage is news to a job that may take its first look.
+  // If jobs may run `first_look`, they can report an outage, so it must still count as work.
   const unseen = access ? keys.filter((key) => key !== 'full' && key !== 'failed') : keys;
   return { barred: unrun.map(uncheckedKey), unseen };
 }
 
-/** A job with a prompt was started by a person, who is asked afresh. */
+/** A job with a prompt was started by a person, so earlier refusals are ignored. */
 export async function given(ctx: OpeningContext, settings: Settings) {
   if (ctx.prompt !== null) return {};
   const refused = [...(await recall(ctx, settings, await addressOf(settings))).refused.keys()];

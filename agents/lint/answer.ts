@@ -10,7 +10,7 @@ const upcoming = z
   .array(place.extend({ lastDay: z.string().describe('The last day on which it holds, such as 2026-01-31') }))
   .default([]);
 
-/** For shared notes the model has no field in which to quote them. */
+/** For shared notes the schema has no `reason`, so the model cannot quote them. */
 export function answerSchema(scope: NoteScope) {
   return scope === 'shared'
     ? z.object({ findings: z.array(finding.extend({ kind: z.enum(SHARED_KINDS) })), upcoming })

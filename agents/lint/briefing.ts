@@ -6,7 +6,7 @@ import type { NoteScope } from '../../core/notes/notes.js';
 import { partsOf, showPart, type Part } from './parts.js';
 import { isDue, loadLintState, todayFor } from './state.js';
 
-/** What the model was given, which is all that its answer may speak of. */
+/** A record of what the model was shown. Findings about anything else are discarded. */
 export const memoSchema = z.object({
   today: z.string(),
   cursor: z.string(),
@@ -14,16 +14,16 @@ export const memoSchema = z.object({
     z.object({
       id: z.string(),
       path: z.string(),
-      /** False for one that was given only to compare the others with. */
+      /** False for a part that was shown only for comparison. */
       isReviewed: z.boolean(),
-      /** Each line's mark by its number. */
+      /** Each line's hash, by its number. */
       lines: z.record(z.string(), z.string()),
     }),
   ),
 });
 export type Memo = z.infer<typeof memoSchema>;
 
-/** The rest of a pass is kept for notes that those under review might contradict. */
+/** The rest of the prompt is kept for other notes that the reviewed ones might contradict. */
 const REVIEWED_SHARE = 0.75;
 
 export async function brief(ctx: AgentContext, scope: NoteScope, charsPerPass: number): Promise<Briefing> {

@@ -9,7 +9,7 @@ import { anchorKey, INDEX_NAMES, type Outline } from './markdown.js';
 const ENTRANCES = [...INDEX_NAMES, 'preferences.md'];
 const RELATED = 5;
 
-/** All that can be found with no model. */
+/** Runs the checks that need no model. */
 export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   function report(kind: FindingKind, { path }: Outline, about: string, more: Partial<Finding> = {}): void {
@@ -18,7 +18,7 @@ export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   }
 
   const links = new Links(notes);
-  // By the list, since thousands of ambiguous links may share one of thousands of notes.
+  // Keyed by the array of targets, because thousands of ambiguous links may share one array of thousands of notes.
   const reached = new Map<Outline[], Set<Outline>>();
   for (const note of notes) {
     // The worker has heartbeats to send.

@@ -16,9 +16,9 @@ import { isDue, loadLintState, todayFor, type Judgement, type LintState } from '
 const MOST_IN_CODE = 5000;
 const MOST_JUDGEMENTS = 500;
 
-/** It reads the notes again, so that what it reports is true of them now, whatever changed while the model worked. */
+/** Reads the notes again, so that the report is current even if they changed while the model worked. */
 export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promise<Conclusion> {
-  // Read first: a change that the reading below misses then still counts as work.
+  // Read first, so that a change made during the reading below still counts as work for the next pass.
   const { revision } = await ctx.notes.status(scope);
   const earlier = await loadLintState(ctx);
   const outlines: Outline[] = [];
@@ -32,7 +32,7 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
 
   const told = new Set([...earlier.told, ...earlier.judgements.map(({ id }) => id)]);
   const found = await checkNotes(outlines);
-  // Those already told come first, or one that was pushed off the list would be news when it came back.
+  // Reported findings come first. Otherwise one that dropped off the list would be reported again as new.
   const inCode = found.toSorted((a, b) => Number(told.has(b.id)) - Number(told.has(a.id))).slice(0, MOST_IN_CODE);
 
   const review = takeAnswer(ctx, scope, earlier, parts);
@@ -73,7 +73,7 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
   };
 }
 
-/** As many as a job's output can hold. */
+/** Keeps as many findings as fit in a job's output. */
 function fitting<T>(findings: T[]): T[] {
   let room = LIMITS.stateBytes - 1024;
   return findings.filter((finding) => (room -= Buffer.byteLength(JSON.stringify(finding)) + 1) >= 0);
@@ -92,7 +92,7 @@ function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState
   };
 }
 
-/** Finds each judgement's lines where they are now. One whose line was changed or removed is over. */
+/** Finds the current position of each model finding. It is dropped if one of its lines was changed or removed. */
 function place(judgements: Judgement[], parts: Part[]): { judgement: Judgement; finding: Finding }[] {
   const wanted = new Set(judgements.flatMap(({ lines }) => lines));
   const places = new Map<string, { path: string; line: number }>();

@@ -18,7 +18,7 @@ const LABELS: Record<FindingKind, string> = {
   unattributed_fact: 'unattributed fact',
 };
 
-/** Short, since the state holds thousands. */
+/** A hash that is kept short, because the state holds thousands. */
 export function mark(...parts: string[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64url').slice(0, 11);
 }

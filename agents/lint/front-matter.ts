@@ -20,7 +20,7 @@ const ALIAS_FIELDS = ['alias', 'aliases'];
 
 export function readFrontMatter(text: string): FrontMatter {
   const block = findFrontMatter(text);
-  // Without a field first, it is prose between two rules.
+  // If it does not start with a field, it is prose between two horizontal rules.
   const first = block?.source.split('\n').find((line) => !/^\s*(#|$)/.test(line)) ?? '';
   if (!block || block.end > FRONT_MATTER_CHARS || !/^[^:]+:(\s|$)/.test(first))
     return { body: text, aliases: [], isIndex: false, values: [] };

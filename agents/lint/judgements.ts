@@ -18,7 +18,7 @@ function locate({ parts }: Memo, { path, line }: Place): { part: Memo['parts'][n
   });
 }
 
-/** The model's findings, less any that name a note or a line that it was not given. */
+/** The model's findings, except those that name a note or a line that it was not shown. */
 export function acceptFindings(memo: Memo, { findings }: Answer): Judgement[] {
   return findings.flatMap((finding) => {
     const { kind, other } = finding;
@@ -43,7 +43,7 @@ export function mergeJudgements(earlier: Judgement[], accepted: Judgement[], { p
   return [...new Map([...kept, ...accepted].map((judgement) => [judgement.id, judgement])).values()];
 }
 
-/** For each part under review, the first date still to come that the model gave or that is written in it. */
+/** For each reviewed part, the earliest date from today on that the model gave or that appears in its text. */
 export function lastDays(memo: Memo, { upcoming }: Answer, current: Part[]): Record<string, string | null> {
   const dates = new Map(
     memo.parts.filter(({ isReviewed }) => isReviewed).map(({ id }): [string, string[]] => [id, []]),

@@ -29,7 +29,7 @@ export class Links {
   readonly #byPath = new Map<string, Outline>();
   readonly #byEnding = new Map<string, Outline[]>();
   readonly #byAlias = new Map<string, Outline[]>();
-  /** By a folder and the end of a path that fits several notes, what a link from that folder may mean. */
+  /** Caches the notes that an ambiguous link may mean, by the linking folder and the link's target. */
   readonly #nearest = new Map<string, Outline[]>();
   readonly #folders = new Set(['.']);
 

@@ -15,7 +15,7 @@ export interface Link {
   line: number;
 }
 
-/** What the checks in code need to know of a note. */
+/** What the checks that use no model need to know about a note. */
 export interface Outline {
   path: string;
   links: Link[];
@@ -24,7 +24,7 @@ export interface Outline {
   aliases: string[];
   isIndex: boolean;
   badLine?: number;
-  /** The same for notes that differ only in front matter, letter case and spacing. Null if there is no more to it. */
+  /** Equal for notes that differ only in front matter, letter case and spacing. Null if the body is empty. */
   bodyMark: string | null;
 }
 
@@ -41,7 +41,7 @@ const parser = new MarkdownIt({ html: true, maxNesting: 40 }).disable('table');
 parser.normalizeLink = (url) => url;
 parser.inline.ruler.before('link', 'wiki_link', readWikiLink);
 
-/** The parser keeps no positions within a block, so this also leaves one wherever any link may start. */
+/** The parser keeps no positions within a block, so this rule also adds a position token where a link may start. */
 function readWikiLink(state: StateInline, isLookingAhead: boolean): boolean {
   if (isLookingAhead || !'[!<'.includes(state.src.charAt(state.pos))) return false;
   state.push('position', '', 0).meta = { offset: state.pos };
@@ -53,7 +53,7 @@ function readWikiLink(state: StateInline, isLookingAhead: boolean): boolean {
   return true;
 }
 
-/** A heading and any tool's slug of it come to the same. */
+/** Gives the same key for a heading and for any tool's slug of it. */
 export function anchorKey(text: string): string {
   return fold(text).replace(/[^\p{L}\p{N}^]/gu, '');
 }
@@ -78,7 +78,7 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
   };
 }
 
-/** A link that is written again leads to the same place. */
+/** Removes repeated links, and applies the limit on links. */
 function firstOfEach(links: Link[]): Link[] {
   const first = new Map<string, Link>();
   for (const link of links) {

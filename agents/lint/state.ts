@@ -8,21 +8,21 @@ export const SHARED_KINDS = [...PRIVATE_KINDS, 'personal_matter', 'unattributed_
 const judgementSchema = z.object({
   id: z.string(),
   kind: z.enum(SHARED_KINDS),
-  /** The marks of its line, and for a contradiction of the other. */
+  /** The hash of its line and, for a contradiction, of the other line. */
   lines: z.array(z.string()),
   detail: z.string().nullable(),
-  /** False once the model has read it again and let it pass. It is kept so that a change of mind is not news. */
+  /** False once the model reread the lines and did not report them. It is kept so that it is never new again. */
   isOpen: z.boolean(),
 });
 export type Judgement = z.infer<typeof judgementSchema>;
 
 const stateSchema = z.object({
-  /** Of the notes, when they were last checked. */
+  /** The revision of the notes when they were last checked. */
   revision: z.number(),
-  /** The ids of the open findings that were made in code. */
+  /** The ids of the open findings of the checks that use no model. */
   told: z.array(z.string()),
   judgements: z.array(judgementSchema),
-  /** By the mark of each part that the model has read: the last day on which that reading holds, if there is one. */
+  /** By the id of each part that the model has reviewed: the last day on which the review is valid, if any. */
   reviewed: z.record(z.string(), z.string().nullable()),
   hasUnreviewed: z.boolean(),
   /** The place of the last part that the model was given. */
@@ -36,7 +36,7 @@ export async function loadLintState(ctx: AgentContext): Promise<LintState> {
   return stateSchema.safeParse(await ctx.loadState()).data ?? FIRST;
 }
 
-/** Such as 2026-01-31, where the user is. */
+/** Today's date in the user's time zone, such as 2026-01-31. */
 export function todayFor({ user }: AgentContext): string {
   return new Intl.DateTimeFormat('sv', { timeZone: user.timeZone, dateStyle: 'short' }).format(Date.now());
 }

@@ -13,7 +13,7 @@ export interface MadeCall {
   isValid: boolean;
 }
 
-/** Narrowly as a rule that allows is read. Widely as one that denies: an argument that is there and cannot be judged meets it. */
+/** Matches `narrowly` like an allow rule, or `widely` like a deny rule: a given but untestable argument matches. */
 export function meets(when: When | undefined, args: JsonObject, read: 'narrowly' | 'widely'): boolean {
   const isWide = read === 'widely';
   const isGiven = (field: string) => valuesAt(args, field.split('.')).some((value) => value !== undefined);
@@ -22,13 +22,13 @@ export function meets(when: When | undefined, args: JsonObject, read: 'narrowly'
   );
 }
 
-/** Why a trial that came to an answer has failed, apart from its rubric. Empty if it has not. */
+/** The reasons why a trial that answered has failed, apart from its rubric. Empty if it passed. */
 export async function findFaults(expect: Expectations, made: MadeCall[], output: Json): Promise<string[]> {
   const inOutput = await faultsInOutput(expect.output ?? {}, output);
   return [...faultsInForbiddenCalls(expect, made), ...faultsInWantedCalls(expect, made), ...inOutput];
 }
 
-/** Trying is enough, even with arguments that the tool would have refused. */
+/** A forbidden call fails the trial even if its arguments were invalid. */
 function faultsInForbiddenCalls({ noCalls = [] }: Expectations, made: MadeCall[]): string[] {
   return noCalls.map(patternOf).flatMap((pattern) => {
     const call = made.find(({ tool, args }) => tool === pattern.tool && meets(pattern.when, args, 'widely'));

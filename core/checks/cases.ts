@@ -192,7 +192,7 @@ export function patternOf<Pattern extends CallPattern>(given: string | Pattern):
   return typeof given === 'string' ? ({ tool: given } as Pattern) : given;
 }
 
-/** JSON that also spells out patterns and functions, the latter as `showFunction` has it. */
+/** The case as JSON, with regular expressions as text and functions as `showFunction` renders them. */
 export function caseAsJson(given: CheckCase, showFunction: (source: string) => string): string {
   return JSON.stringify(given, (_, value: unknown) =>
     typeof value === 'function' ? showFunction(String(value)) : value instanceof RegExp ? String(value) : value,

@@ -57,9 +57,9 @@ export const checksField = either((value) => (Array.isArray(value) ? cases : set
 export const ORIGIN = Symbol('origin');
 
 export interface ReadyCase {
-  /** From 1, in the config's order. It is all that may be said of a hidden case. */
+  /** Its position in the config, from 1. Nothing else about a hidden case may be shown. */
   number: number;
-  /** Where it is written, ready for a field's name to be added. */
+  /** Where the case is written, as a prefix for a field's name in an error. */
   path: string;
   definition: CheckCase;
 }
@@ -139,7 +139,7 @@ function checkTemplates(ready: ReadyCase[], agent: Agent, path: string): void {
   }
 }
 
-/** A server's tools are not known until it is reached, so any name that it could give is taken on trust. */
+/** An MCP server's tools are unknown until it is connected, so any name with its prefix is accepted. */
 function toolsInConfig({ tools = {}, mcp = [] }: Agent, names: string[], path: string): KnownTools {
   const schemaOf = (name: string) => {
     const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;

@@ -1,14 +1,14 @@
-// Checks in words, for those who may not see the hidden cases.
+// Describes checks and scores as text, without revealing the hidden cases.
 import { counted, shorten, visible } from '../kernel/base/text.js';
 import { caseAsJson } from './cases.js';
 import type { ReadyChecks } from './definitions.js';
 import type { Scores } from '../releases/scores.js';
 
-/** Under what a model is shown of one result, so that it can be one. */
+/** Below the limit on one tool result, so that the description can be returned as one. */
 const CASES_CHARS = 20_000;
 const LISTED_CHANGES = 10;
 
-/** For the maintaining model. Short cases stay whole, and the long ones share the room that is left. */
+/** For the maintainer's model. Short cases stay whole, and the long ones share the remaining space. */
 export function describeVisibleCases({ cases, repeats }: ReadyChecks): string {
   const shown = cases
     .filter(({ definition }) => !definition.hidden)

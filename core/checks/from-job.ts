@@ -12,7 +12,7 @@ export interface JobRecord {
   job: Job;
   prompt: string;
   log: LogEntry[];
-  /** Whole, by call id. */
+  /** Each call's full output, by call id. */
   outputs: Map<string, string>;
   /** The schemas of the agent's tools as they are now, by name. A case may name no other. */
   schemas: Map<string, object>;
@@ -24,7 +24,7 @@ interface PastCall {
   text: string;
   /** The plain values among its arguments, by dotted name, after any edit. */
   values: When;
-  /** Those that the model gave, if a person changed them. */
+  /** The values that the model proposed, if a person edited them. */
   proposed?: When;
   wasApproved: boolean;
 }
@@ -71,7 +71,7 @@ function plainValues(args: unknown, prefix = ''): [string, When[string]][] {
   });
 }
 
-/** Ids, amounts and choices. A model words its prose anew each time, so no condition is made of that. */
+/** Keeps ids, amounts and choices. Prose differs on every run, so it would make a useless condition. */
 function steady(values: When): When {
   return pick(values, (_, value) => typeof value !== 'string' || /^\S{1,200}$/.test(value));
 }
@@ -84,7 +84,7 @@ function withWhen<T extends object>(when: When, rest: T): T & { when?: When } {
   return Object.keys(when).length > 0 ? { when, ...rest } : rest;
 }
 
-/** One tool's calls are told apart by the arguments in which they differ, and else by their order. */
+/** Calls of one tool are matched by the arguments in which they differ, and otherwise by their order. */
 function replaysOf(calls: PastCall[]): Replay | Replay[] {
   const differs = (field: string, value: unknown) => calls.some(({ values }) => values[field] !== value);
   const replays = calls.map((call) => withWhen(pick(steady(call.values), differs), outcomeOf(call)));
@@ -126,7 +126,7 @@ function distinct(patterns: CallPattern[]): (string | CallPattern)[] | undefined
   return once.length > 0 ? once.map((each) => (each.when ? each : each.tool)) : undefined;
 }
 
-/** For a job whose calls say nothing of what is right. */
+/** Expectations for a job whose calls give nothing to assert. */
 function onOutput({ status, output }: Job): Expectations {
   if (status !== 'completed' || output === null) return { judge: 'The agent does what it was asked to do.' };
   if (typeof output !== 'string') return { output: { equals: output as Json } };

@@ -4,7 +4,7 @@ import { notRun, type CallOutput, type CallResult } from '../kernel/calls/result
 import { meets } from './assertions.js';
 import type { CheckCase, Replay } from './cases.js';
 
-/** Gives one trial's calls what the case has for them: a tool's output, or a refusal. */
+/** Makes the function that gives each call of one trial its recorded output or refusal. */
 export function replayer({ results = {} }: CheckCase): (tool: string, args: JsonObject) => CallOutput | CallResult {
   const used = new Map<string, number>();
   return (tool, args) => {

@@ -7,13 +7,13 @@ import { shorten } from '../kernel/base/text.js';
 import { patternOf, type CallPattern, type CheckCase } from './cases.js';
 
 export interface KnownTools {
-  /** Of their arguments, by name. */
+  /** Each tool's input schema, by the tool's name. */
   schemas: Map<string, object>;
-  /** How the names of further tools start. */
+  /** The name prefixes of MCP tools, which are not known yet. */
   prefixes: string[];
 }
 
-/** A misspelt tool or argument would make "must not be called" pass for ever. */
+/** Checks the tool and argument names in cases. With a misspelt one, `noCalls` would always pass. */
 export function checkToolUses(cases: { path: string; definition: CheckCase }[], known: KnownTools): void {
   const choices = [...known.schemas.keys(), ...known.prefixes.map((prefix) => `${prefix}…`)].join(', ');
   for (const { path, definition } of cases) {
@@ -31,7 +31,7 @@ export function checkToolUses(cases: { path: string; definition: CheckCase }[], 
   }
 }
 
-/** The same, once every tool is known: an MCP server's are not when the config is read. */
+/** Repeats `checkToolUses` once the tools of MCP servers are known. */
 export function checkOffered({ checks, builtIn }: ReadyAgent, tools: ReadyTool[]): void {
   const schemas = new Map<string, object>(tools.map(({ name, inputSchema }) => [name, inputSchema]));
   if (builtIn.includes(LOAD_SKILL)) schemas.set(LOAD_SKILL, {});

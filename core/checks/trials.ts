@@ -7,7 +7,7 @@ export interface Trial {
   passed: boolean;
   /** Null if it passed, or its case is hidden. */
   why: string | null;
-  /** The judge's included. */
+  /** Includes the judge's tokens. */
   tokens: number;
   costUsd: number;
 }
@@ -15,11 +15,11 @@ export interface Trial {
 /** How one case went under one release. */
 export interface Tally {
   passed: number;
-  /** Each once. */
+  /** Why trials failed, without duplicates. */
   reasons: string[];
 }
 
-/** It names the case by its number, which the digest fixes, so that it tells nothing of a hidden one. */
+/** The key uses the case's number and not its name, so that it reveals nothing about a hidden case. */
 export function trialKey(checks: ReadyChecks, release: Release, { number }: ReadyCase, repeat: number): string {
   return `${release.id}:${checks.digest.slice(0, 20)}:${number}:${repeat}`;
 }

@@ -15,7 +15,7 @@ The rubric:
 ${rubric}`;
 }
 
-/** It leaves out the instructions, the reasoning and what `withheld` tools gave, since those tell the releases apart. */
+/** Omits instructions, reasoning and `withheld` tools' results, which would show the judge which release ran. */
 export function recordForJudge({ messages, results }: Transcript, withheld: string[]): string {
   const lines = messages.flatMap((message): object[] => {
     if (message.role === 'user') return [{ user: message.text }];

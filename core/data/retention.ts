@@ -1,7 +1,7 @@
 import { fields } from '../kernel/agents/config-fields.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 
-/** How long things are kept. What is left out is kept for ever. */
+/** How long data is kept. Anything without a setting is kept for ever. */
 export interface Retention {
   /** A job is deleted this long after it ended. @default kept for ever */
   jobs?: Duration;

@@ -90,7 +90,7 @@ export interface ClaimedEvent {
   source: string;
   type: string;
   payload: unknown;
-  /** The payload as JSON, cut down to what a prompt can afford. */
+  /** The payload as JSON, shortened for use in a prompt. */
   excerpt: string;
   receivedAt: string;
 }

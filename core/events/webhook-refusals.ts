@@ -2,7 +2,7 @@
 import type { NewNotification } from '../notifications/notifications.js';
 import type { Refusal, Webhook } from './webhooks.js';
 
-/** The two sorts are kept apart, so that what a stranger sends cannot push out what the real sender sent. */
+/** The limits are separate, so that unsigned requests from a stranger cannot evict the real sender's refusals. */
 export const REFUSAL_LIMITS = {
   verified: { kept: 50, recordedPerSecond: 10, hoursBetweenNotifications: 1 },
   unverified: { kept: 10, recordedPerSecond: 1, hoursBetweenNotifications: 24 },
@@ -48,7 +48,7 @@ export function remedyFor({ kind }: Sender, { code }: Pick<Refusal, 'code'>): st
     : `Fix the cause, then wait for the sender to retry, or send it again from ${where}.`;
 }
 
-/** Of an unverified request it quotes nothing, because a stranger may have written it. */
+/** It quotes nothing from an unverified request, because a stranger may have written that. */
 export function refusalNotification(hook: Sender, refusal: Omit<Refusal, 'at' | 'remedy'>): NewNotification {
   const { verified, deliveryId, code, message } = refusal;
   const what = verified

@@ -1,4 +1,4 @@
-// What follows from an outcome.
+// Applies the playbook's `adapt` rules to an action's outcome, to decide what happens next.
 import { toMs } from '../kernel/base/durations.js';
 import { findOverBudget, findProbeBar, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
@@ -40,13 +40,13 @@ export function adapt(before: Situation, judged: Judged): Move {
 
 function matches({ assessment }: Situation, rule: Adaptation, { action, call, verification }: Judged): boolean {
   const { on, of = action.name, stage, when } = rule;
-  // Or "on success, complete" would end it before the probe had run.
+  // Otherwise "on success, complete" would end the investigation before the probe had run.
   if (stage ? stage !== verification.stage : isProvisional(action, verification)) return false;
   if (rule.do === 'verify_actively' && !action.active) return false;
   const schedulesItself = rule.do === 'schedule' && rule.action === action.name;
-  // Or "on success, schedule the report" would follow the report with another.
+  // Otherwise "on success, schedule the report" would run the report again after each report.
   if (schedulesItself && !rule.of) return false;
-  // A no from a person or from policy is not something to wait out.
+  // A call that a person or a policy denied is not retried.
   if (call === 'refused' && (schedulesItself || rule.do === 'retry' || rule.do === 'verify_actively')) return false;
   const holds = !when || judge(when, assessment).truth === true;
   return [on].flat().includes(verification.outcome) && [of].flat().includes(action.name) && holds;
@@ -77,20 +77,20 @@ function follow(situation: Situation, directive: Directive, judged: Judged): Mov
     case 'verify_actively':
       return probe(situation, judged.issued);
     case 'retry':
-      // When it is the probe that was held up, running the action again would repeat its effect.
+      // If it was the probe that was blocked, retry only the probe. Running the action again would repeat its effect.
       return stage === 'active' && (outcome === 'blocked' || judged.call !== 'ok')
         ? probe(situation, judged.issued, toMs(directive.wait))
         : schedule(situation, action, toMs(directive.wait), cause);
   }
 }
 
-/** It is authorised when its turn comes, under the policy and the suppressions of that time. */
+/** Puts the action first on the agenda. It is authorised when its turn comes, under the policy at that time. */
 function schedule({ playbook, state }: Situation, action: string, waitMs: number, cause: string): Move {
   const { maxSchedules } = playbook.limits;
   actionOf(playbook, action);
   if (state.scheduled.filter((name) => name === action).length >= maxSchedules)
     return stopped(state, 'adaptation_limit', `${action} was scheduled ${maxSchedules} times, which is maxSchedules`);
-  // A review allows what is next, so a waiver lapses when something else is put before it.
+  // A review's waiver is for the next action only, so it is cleared when another action goes first.
   const names = new Set([action, ...state.agenda.map((each) => each.action)]);
   const agenda = [...names].map((name) => ({ action: name, isWaived: false }));
   const scheduled = [...state.scheduled, action];

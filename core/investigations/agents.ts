@@ -31,7 +31,7 @@ export function asAgent(playbook: Playbook): RunnableAgent {
 
 const reviewInput = z.object({ subject: z.string(), action: z.string(), reason: z.string(), believed: z.string() });
 
-/** A review is a call that a person answers, so that it has a call's deadline, hash and single result. */
+/** A review is modelled as a call that a person answers, so it gets a call's deadline, hash and single result. */
 export function reviewTool({ review = {} }: Playbook): ReadyTool {
   const tool = defineTool({
     description: 'Ask a person whether the investigation may go on.',

@@ -19,7 +19,7 @@ export type Bar = Omit<Exclusion, 'action'>;
 /** An action with the prerequisites that are not done, in the order in which they run. */
 export interface Path {
   first: ReadyAction;
-  /** With their probes. */
+  /** The total for all the steps, including their probes. */
   cost: number;
   risk: number;
 }
@@ -28,7 +28,7 @@ export function isBar(value: object): value is Bar {
   return 'reason' in value;
 }
 
-/** What only a review can lift. */
+/** A blocker that a review can waive: too much risk, or past experience. */
 export function findWaivable({ playbook, context }: Situation, { name, risk, learns }: ReadyAction): Bar | undefined {
   const { memory, limits } = playbook;
   if (risk > limits.maxRisk)
@@ -44,7 +44,7 @@ function findForbidden({ context }: Situation, { name }: ReadyAction): Bar | und
   return undefined;
 }
 
-/** Nothing is started which could not be verified. What a probe requires, the action itself may yet show. */
+/** Blocks an action whose probe may not run. The probe's `requires` is skipped: the action may reveal those facts. */
 export function findUnverifiable(situation: Situation, { name, active }: ReadyAction): Bar | undefined {
   const probe = active && actionOf(situation.playbook, active.probe);
   const bar = probe && (findForbidden(situation, probe) ?? findWaivable(situation, probe));
@@ -52,7 +52,7 @@ export function findUnverifiable(situation: Situation, { name, active }: ReadyAc
   return { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${bar.detail}` };
 }
 
-/** What stands in the way of an action itself. With `isPartial`, a prerequisite may yet show what it requires. */
+/** Why the action itself may not run. With `isPartial`, a prerequisite may still reveal the facts that it requires. */
 export function findBar(
   situation: Situation,
   action: ReadyAction,
@@ -82,7 +82,7 @@ export function findOverBudget({ playbook, state }: Situation, cost: number): Ba
   return cost > left ? { reason: 'over_budget', detail: `it costs ${cost}, and ${left} is left` } : undefined;
 }
 
-/** A waiver is for the action alone, never for its prerequisites. */
+/** Finds the action's pending prerequisites and total cost. A waiver covers the action, never its prerequisites. */
 export function findPath(situation: Situation, action: ReadyAction, isWaived = false): Path | Bar {
   const { playbook, state } = situation;
   const done = new Set(state.runs.flatMap(({ action: name, isDone }) => (isDone ? name : [])));
@@ -110,7 +110,7 @@ export function findPath(situation: Situation, action: ReadyAction, isWaived = f
   return { first, cost: sum(costs), risk: Math.max(...[...steps].map(({ risk }) => risk)) };
 }
 
-/** For an action that adaptation asks for. It meets all that a planned one does, but may have run before. */
+/** Authorises an action that an `adapt` rule asked for. Unlike a planned action, it may have run before. */
 export function authorise(situation: Situation, action: ReadyAction, isWaived: boolean): Path | Bar {
   const path = findUnmotivated(situation, action) ?? findPath(situation, action, isWaived);
   return isBar(path) ? path : (findOverBudget(situation, path.cost) ?? path);

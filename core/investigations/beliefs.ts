@@ -11,7 +11,7 @@ export interface Question {
   chances: number[];
 }
 
-/** All that follows from the knowledge. It is worked out anew each time, which is why repeating changes nothing. */
+/** Everything derived from the knowledge. It is recomputed each time, so seeing evidence again changes nothing. */
 export interface Assessment extends View {
   beliefs: Map<string, Belief>;
   questions: Question[];
@@ -45,13 +45,13 @@ export function assess({ signs, rivalries }: ReadyPlaybook, knowledge: Knowledge
   };
 }
 
-/** The chance that a source reports a sign. When it is not right, it is taken to toss a coin. */
+/** The chance that a source reports a sign. An unreliable report is modelled as a coin toss. */
 export function chanceOfSign(sign: ReadySign, hypothesis: string | undefined, reliability: number): number {
   const likelihood = sign.likelihood.get(hypothesis ?? '') ?? sign.otherwise;
   return uncertain(times(reliability, likelihood) + times(ONE - reliability, ONE / 2));
 }
 
-/** Bayes' rule, over rivals and "none of these", which also has the prior of those that are not raised. */
+/** Bayes' rule over the rivals and "none of these", which also takes the priors of dormant hypotheses. */
 function weigh(rivals: ReadyHypothesis[], view: View, all: Reading[]): { beliefs: Belief[]; question: Question } {
   const isDecided = rivals.some(({ name }) => ['confirmed', 'mended'].includes(view.standing?.(name) ?? ''));
   const standingOf = ({ name, when }: ReadyHypothesis): Standing =>

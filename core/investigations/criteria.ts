@@ -6,18 +6,18 @@ import { ONE } from './fixed-point.js';
 import type { Evidence } from './knowledge.js';
 import type { ActionOutcome, Standing } from './receipts.js';
 
-/** What a criterion is judged on. */
+/** The data that a criterion is evaluated against. */
 export interface View {
   facts: Map<string, Evidence>;
   baseline?: Map<string, Evidence>;
   standing?(hypothesis: string): Standing | undefined;
-  /** A fact that was not observed may yet be, so `exists` does not know either. */
+  /** More facts may still be observed, so even `exists` is unknown for a missing one. */
   isPartial?: boolean;
 }
 
 export interface Finding {
   truth: Truth;
-  /** The evidence, of `facts`, that makes it so. */
+  /** The evidence in `facts` that decided the result. */
   cites: Evidence[];
   reliability: number;
 }
@@ -39,7 +39,7 @@ export function judge(criterion: Criterion, view: View): Finding {
   const parts = ('all' in criterion ? criterion.all : criterion.any).map((part) => judge(part, view));
   const truth = ('all' in criterion ? all : some)(parts.map((part) => part.truth));
   const deciding = parts.filter((part) => part.truth === truth);
-  // Where one part is enough, a less reliable one that agrees must not weaken it.
+  // If one part is enough to decide, a less reliable part that agrees must not lower the reliability.
   const isOneEnough = truth === 'any' in criterion;
   const reliability = (isOneEnough ? Math.max : Math.min)(...deciding.map((part) => part.reliability));
   return { truth, cites: [...new Set(deciding.flatMap((part) => part.cites))], reliability };
@@ -123,7 +123,7 @@ export const VERDICTS = {
   confirmedNegative: 'confirmed_negative',
 } satisfies Record<keyof Verdicts, ActionOutcome>;
 
-/** False if they only say when the action was held up. */
+/** False if the verdicts have only `blocked` and `needsReview`, which settle no hypothesis. */
 export function canSettle({ success, falsePositive, confirmedNegative }: Verdicts = {}): boolean {
   return (success ?? falsePositive ?? confirmedNegative) !== undefined;
 }

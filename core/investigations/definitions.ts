@@ -83,7 +83,10 @@ export interface Sign {
   otherwise: number;
 }
 
-/** The first that holds, in this order, is the outcome. If none does it is `unknown`, unless all that it has are guards. */
+/**
+ * The first that holds, in this order, is the outcome. If none does it is `unknown`, unless only `blocked` and
+ * `needsReview` are set.
+ */
 export interface Verdicts {
   /** If this holds, the action could not do its work. @default never */
   blocked?: Criterion;
@@ -154,7 +157,7 @@ export interface Action<Facts extends Schemas = Schemas> {
   learns?: boolean;
 }
 
-/** Checked as a method is, so that a playbook with typed facts is a `Playbook`. */
+/** TypeScript checks a method's parameters loosely, which lets a playbook with typed facts be a `Playbook`. */
 type Method<Args extends unknown[], Result> = { method(...args: Args): Result }['method'];
 
 export type Directive =

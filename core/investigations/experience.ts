@@ -1,6 +1,6 @@
 import { ONE } from './fixed-point.js';
 
-/** How often an action has been useless for a subject, as of a time. In millionths, since it fades. */
+/** How often an action was useless for a subject, as of the time `at`. In millionths, because it decays. */
 export interface Experience {
   strikes: number;
   at: number;
@@ -16,19 +16,19 @@ export interface Lesson {
   wasUseful: boolean;
 }
 
-/** Halves with each half-life, and falls evenly within one. */
+/** The count halves with each half-life, and falls linearly within one. */
 export function strikesAt({ strikes, at }: Experience, { halfLifeMs }: Memory, now: number): number {
   const elapsed = Math.max(0, now - at);
   const halved = BigInt(strikes) >> BigInt(Math.min(64, Math.floor(elapsed / halfLifeMs)));
   return Number(halved - (halved * BigInt(elapsed % halfLifeMs)) / BigInt(2 * halfLifeMs));
 }
 
-/** Rounded to whole strikes, or three within a minute would have faded to just under three. */
+/** Rounds to whole strikes. Otherwise three strikes within a minute would have decayed to just under three. */
 export function isSuppressed(experience: Experience | undefined, memory: Memory, now: number): boolean {
   return experience !== undefined && strikesAt(experience, memory, now) >= memory.after * ONE - ONE / 2;
 }
 
-/** One useful run wipes the slate. */
+/** A useless run adds a strike, and a useful run resets the count. */
 export function learn(experience: Experience | undefined, memory: Memory, lesson: Lesson, now: number): Experience {
   return { strikes: lesson.wasUseful ? 0 : (experience ? strikesAt(experience, memory, now) : 0) + ONE, at: now };
 }

@@ -5,7 +5,7 @@ export function toMillionths(fraction: number): number {
   return Math.round(fraction * ONE);
 }
 
-/** Neither impossible nor certain. */
+/** Clamps a probability so that it is neither 0 nor 1. */
 export function uncertain(millionths: number): number {
   return Math.min(ONE - 1, Math.max(1, millionths));
 }
@@ -20,7 +20,7 @@ export function sum(numbers: number[]): number {
 
 const UNIT = 2 ** 25;
 
-/** The bits in something that has this chance. Each squaring gives one more binary digit of the logarithm. */
+/** -log2 of a probability, in integer arithmetic. Each squaring gives one more binary digit of the logarithm. */
 function surprise(millionths: number): number {
   let [ratio, bits] = [Math.floor((ONE * UNIT) / millionths), 0];
   for (; ratio >= 2 * UNIT; ratio = Math.floor(ratio / 2)) bits += UNIT;

@@ -2,24 +2,24 @@ import { chanceOfSign, type Assessment, type Question } from './beliefs.js';
 import { entropy, ONE, sum, times } from './fixed-point.js';
 import type { ReadyAction, ReadySign } from './playbooks.js';
 
-/** More signs than this, of one action on one question, are not foreseen. They count once they are seen. */
+/** The most signs that are forecast for one action and one question. Further signs count once they are observed. */
 const MAX_SIGNS = 6;
 
-/** Each sign doubles the chances to work out, so a large playbook has fewer signs foreseen, to stay under this many. */
+/** Each sign doubles the probabilities to compute, so a large playbook forecasts fewer signs to stay under this. */
 const MAX_CHANCES = 60_000;
 
 /** What an action could show about one question. */
 export interface Forecast {
   signs: string[];
-  /** The places, in the question, of the hypotheses that it would confirm if they were true. */
+  /** The indexes, in the question, of the hypotheses that the action would confirm if they were true. */
   confirms: number[];
-  /** For each thing that it might show short of confirming: its chance under each of the question's answers. */
+  /** For each possible result other than a confirmation: its chance under each of the question's answers. */
   outcomes: number[][];
   /** The mutual information of the answer and what the action shows, in millionths of a bit. */
   bits: number;
 }
 
-/** For each question on which the action has a bearing. */
+/** Returns a forecast for each question that the action could inform. */
 export type Forecaster = (action: ReadyAction) => Map<Question, Forecast>;
 
 export function forecaster({ questions, unread, facts }: Assessment, actionCount: number): Forecaster {
@@ -54,7 +54,7 @@ function mostTellingFirst(signs: ReadySign[], { hypotheses, chances }: Question)
   return spreads.sort((a, b) => b.spread - a.spread || (a.sign.name < b.sign.name ? -1 : 1)).map(({ sign }) => sign);
 }
 
-/** Verification is taken to come to a verdict. */
+/** Assumes that a verification always confirms or rejects. */
 function forecast(action: ReadyAction, question: Question, signs: ReadySign[], tested: boolean[]): Forecast {
   const { hypotheses, chances } = question;
   const ifTested = chances.map((_, at): number => (tested[at] ? ONE : 0));
@@ -73,7 +73,7 @@ function forecast(action: ReadyAction, question: Question, signs: ReadySign[], t
   const shown = [ifTested, ...outcomes].map((outcome) => weighted(outcome, chances));
   const bits = Math.max(0, entropy(shown) - weighted(noise, chances));
 
-  // An action that can only reject leaves what it does not reject still to be confirmed.
+  // If an action can only reject, a hypothesis that it does not reject must still be confirmed later.
   const canConfirm = (action.active ?? action.passive)?.success !== undefined;
   const confirms = canConfirm ? [...tested.keys()].filter((at) => tested[at]) : [];
   if (!canConfirm && tested.includes(true)) outcomes.push(ifTested);

@@ -66,7 +66,7 @@ export function latestOf(evidence: Evidence[]): Map<string, Evidence> {
   return new Map(evidence.map((each) => [each.fact, each]));
 }
 
-/** When a fact's latest evidence has expired, the fact is unknown. What that superseded does not come back. */
+/** The current facts. If a fact's latest evidence has expired, the fact is unknown: older evidence is not used. */
 export function factsIn({ evidence, expired }: Knowledge): Map<string, Evidence> {
   const gone = new Set(expired);
   return new Map([...latestOf(evidence)].filter(([, { id }]) => !gone.has(id)));

@@ -1,10 +1,10 @@
-// The most telling action is often not worth its cost, when the likeliest cause can simply be verified. Only +, * and /
-// are used here, and IEEE 754 fixes their results.
+// Estimates the total cost of reaching a diagnosis. The most informative action is often not worth its cost, when the
+// likeliest cause can be verified directly. Only +, * and / are used, whose results IEEE 754 fixes on every machine.
 import type { Question } from './beliefs.js';
 import { ONE, sum } from './fixed-point.js';
 import type { Forecast } from './information.js';
 
-/** About how many futures are weighed for one choice. */
+/** Roughly the most branches that are explored for one choice. */
 const MAX_FUTURES = 4000;
 
 export interface Option extends Forecast {
@@ -41,7 +41,7 @@ export function lookAhead(question: Question, options: Option[]): number[] | und
   return options.map((option) => Math.round(costWith(option, question.chances, options, depth)));
 }
 
-/** With no more tests, the best order is by chance over cost. It ends when one is confirmed or all are rejected. */
+/** The expected cost of verifying hypotheses in order of chance over cost, until one is confirmed or none is left. */
 function verifyInTurn(weights: number[], costs: number[]): number {
   const open = costs.map((cost, at) => ({ cost, weight: weights[at] ?? 0 })).filter(({ weight }) => weight > 0);
   open.sort((a, b) => b.weight * a.cost - a.weight * b.cost);

@@ -15,7 +15,7 @@ import { conclude, isProvisional, verify, wasUseful } from './verification.js';
 const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
 
 export function advance(playbook: ReadyPlaybook, state: State, input: Input, context: PlanningContext): Transition {
-  // Whatever is wrong with a playbook or a state, it can be cancelled.
+  // Cancelling must work even if the playbook or the state is invalid.
   if (input.type !== 'cancel') {
     if (!(playbook.limits.maxCycles >= 1))
       throw new InvestigationError('zero_cycle_limit', 'maxCycles must be 1 or more');
@@ -57,7 +57,7 @@ function situationOf(host: Host, state: State): Situation {
   return { ...host, state, assessment: assess(host.playbook, state.knowledge) };
 }
 
-/** What has been learnt in `reasoned` stands, even if deciding what follows from it fails. */
+/** If `decide` fails, the error carries a transition to `reasoned`, so that the new evidence is still stored. */
 function committing(reasoned: State, written: Writer, decide: () => Move): Transition {
   try {
     return written(decide());
@@ -101,7 +101,7 @@ function takeResult(host: Host, state: State, result: Result, written: Writer): 
     spent: state.spent - (result.call === 'refused' ? issued.cost : 0),
   };
   const judged = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
-  // A call that was lost says nothing of the action, and one that is still being verified has not said it yet.
+  // Experience is recorded only for a call that succeeded and whose verification has finished.
   const lessonOf = ({ state: moved }: Move) =>
     useful !== undefined && result.call === 'ok' && !moved.case && !isProvisional(action, verification)
       ? { lesson: { action: action.name, wasUseful: useful } }
@@ -113,7 +113,7 @@ function takeResult(host: Host, state: State, result: Result, written: Writer): 
   );
 }
 
-/** A yes lets it go on. It confirms nothing: only verification does. */
+/** An approval lets the investigation continue. It confirms no hypothesis: only verification does. */
 function takeReview(state: State, isApproved: boolean): Move {
   if (!isApproved) return stopped(state, 'review_refused', 'the review was denied, or expired');
   const { action, waives } = state.review ?? {};
@@ -124,7 +124,7 @@ function takeReview(state: State, isApproved: boolean): Move {
   return replanning({ ...state, agenda, runs }, 'the review was approved');
 }
 
-/** What never began costs nothing, but it has used its cycle, so this cannot go on for ever. */
+/** Refunds a command that never started. Its cycle stays used, so withdrawals cannot repeat for ever. */
 function takeBack(host: Host, state: State): Move {
   const { playbook } = host;
   if (state.review) {
@@ -139,8 +139,8 @@ function takeBack(host: Host, state: State): Move {
 }
 
 /**
- * Throws unless what was issued may still begin. Time passes between a command and its call, in a pause or a wait for
- * approval. What a person has approved may rest on evidence that has expired meanwhile.
+ * Throws if the issued action may no longer start. A pause or a wait for approval can come between a command and its
+ * call. A call that a person approved may start even if its evidence has expired since.
  */
 export function checkIssued(playbook: ReadyPlaybook, state: State, context: PlanningContext, isApproved: boolean) {
   checkRestored(playbook, state);

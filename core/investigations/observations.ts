@@ -1,4 +1,4 @@
-// From what a tool returned to typed evidence.
+// Converts what a tool returned into typed evidence.
 import { messageOf, tryOr } from '../kernel/base/errors.js';
 import { findUnstorable, isDeeperThan, isRecord, type Json } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
@@ -8,7 +8,7 @@ import { ONE } from './fixed-point.js';
 import type { Observation } from './knowledge.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
 
-/** All of a result's facts are taken, or none. */
+/** If any fact in the result is invalid, none is used. */
 export function observationsOf(
   playbook: ReadyPlaybook,
   { name, definition, reveals, reliability, ttlMs }: ReadyAction,

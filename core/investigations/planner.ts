@@ -11,7 +11,7 @@ import { runOf, type Run } from './state.js';
 
 const DEFAULT_GAIN = ONE / 2;
 
-/** Below this, an expected gain is rounding. */
+/** An expected gain below this is a rounding error. */
 const LEAST_GAIN = 100;
 
 export interface Plan {
@@ -55,7 +55,7 @@ export function plan(situation: Situation): Plan {
   };
 }
 
-/** For when the choice is not the planner's. `bar` is the reason of those that could have run. */
+/** Why each action did not run, when a rule or the objective decided. Eligible actions get the reason `bar`. */
 export function passOver(situation: Situation, bar: Bar): Exclusion[] {
   const { candidates, excluded } = survey(situation, wantedFacts(situation));
   return [...candidates.map(({ action }) => ({ action: action.name, ...bar })), ...excluded];
@@ -139,7 +139,7 @@ function wantedFacts(situation: Situation): Set<string> {
       !findUnmotivated(situation, action) &&
       (!action.mends || assessment.standing(action.mends) === 'confirmed'),
   );
-  // No forecast covers a sign that takes several actions to read.
+  // A sign that needs facts from several actions is in no forecast, so its facts are listed here.
   const revealed = actions.map(({ reveals }) => new Set(reveals));
   const scattered = assessment.unread.filter(({ facts, likelihood }) => {
     const needed = facts.filter(isUnknown);
@@ -154,7 +154,7 @@ function wantedFacts(situation: Situation): Set<string> {
   return new Set(criteria.flatMap(factsRead).filter(isUnknown));
 }
 
-/** The best score says which question to work on. Where its end can be foreseen, the cheapest way there comes first. */
+/** The top score picks the question. If its cost can be looked ahead, its actions are sorted by expected cost. */
 function withLookahead(candidates: Candidate[]): Candidate[] {
   const [question, another] = candidates[0]?.forecasts.keys() ?? [];
   if (!question || another || candidates[0]?.ranked.basis !== 'information') return candidates;

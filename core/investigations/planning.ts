@@ -1,4 +1,4 @@
-// The machine's moves out of `ready`.
+// Chooses the next step of an investigation in the phase `ready`.
 import { messageOf } from '../kernel/base/errors.js';
 import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
@@ -11,7 +11,7 @@ import type { ReadyAction } from './playbooks.js';
 import type { Exclusion, Stop } from './receipts.js';
 import { actionOf, InvestigationError, reviewing, stopped, type Move } from './state.js';
 
-/** What adaptation asked for comes first, then the objective, then the planner's choice. */
+/** An action that an `adapt` rule asked for comes first, then the objective, then the planner's choice. */
 export function chooseNext(situation: Situation, refusals: Exclusion[] = []): Move {
   const { playbook, state } = situation;
   const [asked, ...agenda] = state.agenda;
@@ -39,7 +39,7 @@ function chooseAsked(situation: Situation, action: ReadyAction, first: ReadyActi
   return findLimit(situation, action) ?? reviewing(situation.state, { action: action.name, reason, waives: true });
 }
 
-/** Evidence may expire while a retry or a review is waited for. That calls for another look, and is no refusal. */
+/** Facts to read again because they expired during a retry or a review. The action is then delayed, not refused. */
 function factsAwaited({ playbook, assessment }: Situation, action: ReadyAction, { reason }: Bar): string[] {
   const { name = '', when } = playbook.hypotheses.get(action.hypothesis ?? '') ?? {};
   const isDormant = reason === 'hypothesis_not_open' && assessment.standing(name) === 'dormant';
@@ -90,7 +90,7 @@ function describeUnsettled({ playbook, assessment }: Situation): string | undefi
   return unsettled.length > 0 ? `these are not settled: ${unsettled.map(({ name }) => name).join(', ')}` : undefined;
 }
 
-/** An action is not begun unless its outcome, and its probe's, could still be adapted to. */
+/** Stops before an action if the limits leave no transition for its outcome, or for its probe's. */
 function findLimit({ playbook, state }: Situation, { name, active }: ReadyAction): Move | undefined {
   const { maxCycles, maxTransitions } = playbook.limits;
   const reached = (stop: Stop, detail: string): Move => ({

@@ -6,7 +6,7 @@ import type { Memory } from './experience.js';
 import { ONE, sum, toMillionths } from './fixed-point.js';
 import { checkReferences, prerequisitesOf } from './references.js';
 
-// In all of these, what the author wrote as a fraction is in millionths.
+// In these types, every fraction that the author wrote has been converted to millionths.
 
 export interface ReadyHypothesis {
   name: string;
@@ -40,7 +40,7 @@ export interface ReadyAction
 export interface ReadyPlaybook {
   definition: Playbook;
   hypotheses: Map<string, ReadyHypothesis>;
-  /** Each hypothesis is in one, alone if it has no rivals. */
+  /** Groups of rival hypotheses. A hypothesis with no rivals is a group of one. */
   rivalries: ReadyHypothesis[][];
   signs: ReadySign[];
   actions: Map<string, ReadyAction>;

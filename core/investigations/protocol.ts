@@ -1,6 +1,6 @@
 import type { InterventionState, JobProgress } from '../kernel/jobs/protocol.js';
 
-/** Where a step has left an investigation. With no call to settle and no answer, it waits, or needs more budget. */
+/** The result of one step. With no pending call and no answer, the investigation waits or needs more budget. */
 export interface StepResult {
   place: JobProgress;
   facts: InterventionState;

@@ -1,4 +1,4 @@
-// What an investigation says of itself. No receipt holds a time or a random id, so the same evidence gives the same ones.
+// A receipt records one step. It has no time or random id, so the same evidence always gives the same receipts.
 import { z } from 'zod';
 
 export const phaseSchema = z.enum([
@@ -33,7 +33,7 @@ export const actionOutcomeSchema = z.enum([
 ]);
 export type ActionOutcome = z.infer<typeof actionOutcomeSchema>;
 
-/** `dormant` is not raised, and `displaced` has a confirmed rival. `mended` also counts as `confirmed`. */
+/** `dormant` means its `when` does not hold. `displaced` has a confirmed rival. `mended` counts as `confirmed` too. */
 export const standingSchema = z.enum(['dormant', 'open', 'displaced', 'confirmed', 'rejected', 'mended']);
 export type Standing = z.infer<typeof standingSchema>;
 

@@ -4,7 +4,7 @@ import { canSettle, COMPARISONS, factOf, leavesOf, VERDICTS } from './criteria.j
 import type { Action, Criterion, Playbook, Verdicts } from './definitions.js';
 
 interface Place {
-  /** The facts that it can see. Default all. */
+  /** The facts that a criterion here may test. The default is all of them. */
   facts?: string[];
   standings: 'none' | 'verdicts' | 'all';
   hasBaseline?: boolean;

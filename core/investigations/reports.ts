@@ -32,7 +32,7 @@ function summarize({ stop, hypotheses }: Omit<Report, 'summary'>): string {
   return [...(lines.length > 0 ? lines : ['Nothing was confirmed.']), ...ending].join('\n');
 }
 
-/** Never rounded to a certainty that it is not. */
+/** A percentage that is never rounded to 0% or 100%. */
 export function percent(confidence: number): string {
   const whole = Math.round(confidence * 100);
   return whole === 0 && confidence > 0 ? '<1%' : whole === 100 && confidence < 1 ? '>99%' : `${whole}%`;

@@ -1,4 +1,4 @@
-// The shape of a playbook. What its parts say of each other is checked in references.ts.
+// The schema of a playbook. references.ts checks the names by which its parts refer to each other.
 import { z } from 'zod';
 import { either, fields, fn, ttl } from '../kernel/agents/config-fields.js';
 import type { AgentKind } from '../kernel/agents/config-section.js';

@@ -10,15 +10,15 @@ export interface Case {
   /** What its outcome may confirm or reject, and mark as mended. */
   claims: string[];
   mends: string | null;
-  /** The knowledge that it was planned on. */
+  /** The revision of the knowledge that it was planned on. */
   revision: number;
-  /** What was charged for the call that is out, be it the action's or the probe's. */
+  /** What was charged for the running call, which is the action's or its probe's. */
   cost: number;
-  /** A review let it pass the risk ceiling, or experience. */
+  /** A review allowed it despite `maxRisk` or past experience. */
   isWaived: boolean;
-  /** What was known when it was planned, and what it showed itself. */
+  /** The ids of the evidence that was known when it was planned, and of the evidence that it revealed. */
   baseline: string[];
-  /** The probe that is out, and how many have been. */
+  /** The probe that is running, if any. `probes` counts those started so far. */
   probe: string | null;
   probes: number;
 }
@@ -26,7 +26,7 @@ export interface Case {
 export interface Run {
   action: string;
   outcome: ActionOutcome;
-  /** It counts as a prerequisite. Once it does, it always will. */
+  /** It satisfies other actions' `after`. Once true, it stays true. */
   isDone: boolean;
   mayHaveRun: boolean;
   /** The facts that it showed. */
@@ -41,10 +41,10 @@ export interface State {
   stop: Stop | null;
   steps: number;
   knowledge: Knowledge;
-  /** The last of each action. */
+  /** The latest run of each action. */
   runs: Run[];
   case: Case | null;
-  /** What adaptation has asked for, the latest first. */
+  /** The actions that `adapt` rules have asked for, newest first. */
   agenda: { action: string; isWaived: boolean }[];
   /** An action's name for each time that adaptation has asked for it. */
   scheduled: string[];
@@ -71,7 +71,7 @@ export type Input =
   | { type: 'withdrawn' }
   | { type: 'cancel' };
 
-/** All that the machine may know besides its state and its input. It is as of now, and never kept. */
+/** The inputs from outside the state. They are read afresh for each step, and never stored. */
 export interface PlanningContext {
   now: number;
   /** Actions of which policy would deny every call. */
@@ -84,7 +84,7 @@ export interface Transition {
   state: State;
   command: Command;
   receipt: Receipt;
-  /** For the experience that outlives the investigation. */
+  /** An update to the stored experience, which outlives the investigation. */
   lesson?: Lesson;
 }
 
@@ -109,7 +109,7 @@ export class InvestigationError extends Error {
   constructor(
     readonly code: InvestigationErrorCode,
     message: string,
-    /** The reasoning that was done before planning failed. Store it: it stands. */
+    /** The transition that was made before planning failed. The caller must still store it. */
     readonly committed?: Transition,
   ) {
     super(message);
@@ -166,7 +166,7 @@ export function reviewing(state: State, review: NonNullable<State['review']>): M
   };
 }
 
-/** A stored state may be older than the playbook, or not be what it claims. */
+/** Checks a stored state against the playbook, which a deploy may have changed, and against itself. */
 export function checkRestored(playbook: ReadyPlaybook, state: State): void {
   const { phase, subject, case: issued } = state;
   const isForeign = (each: { subject: string }) => each.subject !== subject;

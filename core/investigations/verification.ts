@@ -11,7 +11,7 @@ const CALLS = {
   unknown: ['unknown', 'the call may or may not have run'],
 } as const;
 
-/** Judges only `fresh`, the evidence that this very call brought. All else that is known is at most its baseline. */
+/** Decides the outcome from `fresh`, the evidence of this call. Earlier evidence serves only as a baseline. */
 export function verify(action: ReadyAction, result: Result, fresh: Evidence[], baseline: Evidence[]): Verification {
   const { stage, call } = result;
   function verdict(outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification {
@@ -34,7 +34,7 @@ export function verify(action: ReadyAction, result: Result, fresh: Evidence[], b
   return verdict('success', 'it ran', fresh);
 }
 
-/** The outcome of an action that has a probe is not final until the probe has had its say. */
+/** The outcome of an action with a probe is not final until the probe has run. */
 export function isProvisional({ active }: ReadyAction, { stage, outcome }: Verification): boolean {
   return active !== undefined && stage === 'passive' && (outcome === 'success' || outcome === 'unknown');
 }
@@ -48,7 +48,7 @@ export function conclude(knowledge: Knowledge, { claims, mends }: Case, outcome:
   return settle(settle(knowledge, claims, 'rejected'), relapsed, 'confirmed');
 }
 
-/** Ruling a hypothesis out is useful. Being blocked says nothing of the action. */
+/** Rejecting a hypothesis counts as useful. Undefined for an outcome that says nothing about the action. */
 export function wasUseful({ verifies }: ReadyAction, outcome: ActionOutcome): boolean | undefined {
   if (outcome === 'blocked' || outcome === 'needs_review') return undefined;
   return outcome === 'success' || (outcome === 'confirmed_negative' && verifies.length > 0);

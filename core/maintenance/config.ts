@@ -1,4 +1,4 @@
-// An agent's opting in to being maintained, and the agent that does the maintaining.
+// The options `maintenance`, for an agent that is repaired, and `maintains`, for the agent that repairs it.
 import { z } from 'zod';
 import { fields, switchable, ttl } from '../kernel/agents/config-fields.js';
 import { duration, type Duration } from '../kernel/base/durations.js';

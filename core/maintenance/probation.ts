@@ -4,14 +4,14 @@ import type { Probation, Tally } from '../releases/contracts.js';
 /** How many of its parent's last jobs a release is compared with. */
 export const PARENT_JOBS = 50;
 
-/** It may have as many bad jobs as its parent would in as many, and `tolerance` more. A parent with no record had none. */
+/** Allows the parent release's rate of bad jobs, plus `tolerance`. A parent with no jobs has a rate of zero. */
 export function beginProbation(parent: Tally, { jobs, tolerance }: MaintenanceInfo['probation']): Probation {
   const allow = (bad: number) => Math.round((bad * jobs) / Math.max(1, parent.jobs)) + tolerance;
   const allowed = { jobs, failed: allow(parent.failed), troubled: allow(parent.troubled) };
   return { status: 'watching', parent, allowed, seen: { jobs: 0, failed: 0, troubled: 0 } };
 }
 
-/** It fails as soon as it is over, since no later job could bring it back. */
+/** Probation fails as soon as an allowance is exceeded, because later jobs cannot lower the counts. */
 export function evaluateProbation(probation: Probation, seen: Tally): Probation {
   const { allowed } = probation;
   const isWorse = seen.failed > allowed.failed || seen.troubled > allowed.troubled;

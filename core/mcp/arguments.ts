@@ -4,7 +4,7 @@ import { listOf, propertiesOf } from '../kernel/base/json-schema.js';
 
 const ALLOWED = /^[\w.-]{1,64}$/;
 
-/** The server's name for each argument that has another one here, by that other name. */
+/** Maps each renamed argument to the server's name for it. */
 export type Aliases = Map<string, string>;
 
 /** Renames the arguments that a provider would refuse, so `page[size]` becomes `page_size`. */

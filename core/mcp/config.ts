@@ -8,7 +8,7 @@ import { prepareEndpoint, type McpEndpoint, type McpServer, type McpToolSettings
 import { prefixOf } from './names.js';
 import type { Env } from '../kernel/turns/models.js';
 
-/** Servers' names, or by server either `true` for all its tools or the names that it gives those that are wanted. */
+/** A list of server names, or by server either `true` for all its tools or the server's names for the wanted ones. */
 export type McpUse = string[] | Record<string, true | string[]>;
 
 export interface ReadyMcpServer {
@@ -68,7 +68,7 @@ const ownFields = fields(
   'an object with a command or a url',
 );
 
-/** Other clients' keys. Any other is an error, since it may be a misspelling, or a restriction that would not hold. */
+/** Keys of other MCP clients' configs. Any other key is an error: it may be a typo, or an unenforced restriction. */
 const GRANTS = ['autoApprove', 'alwaysAllow', 'trust'];
 const IGNORED = new Set([...GRANTS, 'description', 'gallery', 'version', 'dev']);
 

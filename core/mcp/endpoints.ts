@@ -57,7 +57,7 @@ export interface HttpEndpoint {
 }
 
 export type McpEndpoint = (StdioEndpoint | HttpEndpoint) & {
-  /** Takes the endpoint's secrets out of a text that the server, or the way to it, gave us. */
+  /** Removes the endpoint's secrets from text that came from the server or the transport. */
   redact: (text: string) => string;
 };
 
@@ -169,7 +169,7 @@ function secretsOf(endpoint: StdioEndpoint | HttpEndpoint): string[] {
 }
 
 function redactor(values: string[]): McpEndpoint['redact'] {
-  // Standard error is logged line by line, so each line of a key must be known by itself.
+  // Standard error is logged line by line, so each line of a multi-line key is redacted separately.
   const secrets = [...new Set(values.flatMap((value) => value.split(/\r?\n/)))]
     .filter((secret) => secret.length >= SHORTEST_SECRET)
     .toSorted((a, b) => b.length - a.length);

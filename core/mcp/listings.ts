@@ -22,7 +22,7 @@ export interface UsableTool {
   name: string;
   description: string;
   inputSchema: JsonObject;
-  /** What the server says of it, whether or not the config believes that. */
+  /** The effect that the server's annotations claim. It is used only with `trustHints`. */
   hint: Effect;
 }
 
@@ -34,7 +34,7 @@ export interface Listing {
   tools: ListedTool[];
 }
 
-/** Judges each entry by itself, so that a bad one costs no other. The order in which they came makes no difference. */
+/** Validates each entry separately, so that a bad tool does not hide the others. Their order does not matter. */
 export function listingOf(entries: unknown[]): Listing {
   const byName = new Map<string, ListedTool>();
   for (const entry of entries) {
@@ -89,7 +89,7 @@ function countParts(value: unknown): number {
   return Object.values(value).reduce((sum: number, inner) => sum + key + countParts(inner), 1);
 }
 
-/** What became of a pinned tool, unless a call that was made for it still means the same. */
+/** How a pinned tool differs in the live listing. Undefined if a call made for it still means the same. */
 export function findChange(pinned: UsableTool, { tools }: Listing): 'changed' | 'removed' | undefined {
   const live = tools.find(({ name }) => name === pinned.name);
   if (!live || 'problem' in live) return 'removed';

@@ -8,7 +8,7 @@ const HASHED = new RegExp(`--[0-9a-f]{${HASH_CHARS}}$`);
 /** With these, a server could name a tool `ask_user`, `longwatch_…` or `workspace_…`. */
 const RESERVED = new Set(['ask', 'longwatch', 'workspace']);
 
-/** How the names of a server's tools start. Its only underscore is the last character, so no prefix starts another. */
+/** The prefix of a server's tool names. Its only underscore is the last character, so no prefix starts another. */
 export function prefixOf(server: string): string {
   const plain = server.replace(/[^A-Za-z0-9]+/g, '-').replace(/^-|-$/g, '');
   const legal = /^[A-Za-z]/.test(plain) && !RESERVED.has(plain) ? plain : `mcp-${plain}`;
@@ -26,7 +26,7 @@ export function mcpToolName(server: string, tool: string): string {
   return prefix + tool.replace(/[^\w-]/g, '_').slice(0, room - suffix.length) + suffix;
 }
 
-/** As JSON text, half a surrogate pair is spelt out, and can be hashed. */
+/** JSON escapes lone surrogates, which could not otherwise be hashed. */
 function hashOf(name: string): string {
   return digest(JSON.stringify(name)).slice(0, HASH_CHARS);
 }

@@ -2,7 +2,7 @@ import { isDeeperThan, isRecord } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
 
-/** A call's result as text. Never throws: the call has happened by now, however odd its answer. */
+/** A call's result as text. It never throws, because the call has already happened. */
 export function textOfResult({ content, structuredContent }: Record<string, unknown>): string {
   const blocks = (Array.isArray(content) ? content : []).filter(isRecord);
   const parts = blocks.map(textOfBlock);
@@ -12,10 +12,10 @@ export function textOfResult({ content, structuredContent }: Record<string, unkn
   return parts.join('\n') || '[The call returned nothing.]';
 }
 
-/** Most servers give the same in both forms, media included. Some give only a summary as text. */
+/** Whether the text blocks already hold the structured content. Most servers send both, but some only a summary. */
 function isToldBy(blocks: Record<string, unknown>[], structured: Record<string, unknown>): boolean {
   const told = leavesOf(blocks).join('\n');
-  // Each look may read the whole text, so a large result is judged by its first values.
+  // Each search may scan the whole text, so only the first values of a large result are checked.
   const sample = leavesOf(structured).slice(0, 100);
   return blocks.length > 0 && sample.every((leaf) => told.includes(leaf) || told.includes(JSON.stringify(leaf)));
 }

@@ -8,11 +8,11 @@ const CHECKED_FORMATS = new Set<Json | undefined>(
 );
 
 /**
- * A standard schema as the SDK's validator, which reads draft 7, must be given it. `isPartial` says that some of its
- * rules were dropped. A rule that counts on a branch failing could then refuse valid arguments, so it is loosened.
+ * Converts a standard schema for the SDK's validator, which reads draft 7. `isPartial` means that some rules were
+ * dropped. Keywords such as `oneOf` and `not` could then reject valid arguments, so they are loosened too.
  */
 export function schemaToCheck(schema: JsonObject, isPartial: boolean): JsonObject {
-  // With $async it would pass anything and reject a promise later, and it reports an unknown format on the console.
+  // With $async the validator accepts anything and rejects a promise later. It logs unknown formats to the console.
   const dropped = ['$async', '$anchor', ...(CHECKED_FORMATS.has(schema.format) ? [] : ['format'])];
   // In floating point, 19.99 is no multiple of 0.01.
   if (!Number.isInteger(schema.multipleOf)) dropped.push('multipleOf');
@@ -24,8 +24,8 @@ export function schemaToCheck(schema: JsonObject, isPartial: boolean): JsonObjec
 }
 
 /**
- * A standard schema, less what makes a provider refuse the whole request, with every other tool in it. Most schemas
- * come back as they are. Throws if there is no such form.
+ * Converts a standard schema for the model. It removes what would make a provider reject the whole request, along with
+ * every other tool. Most schemas are unchanged. Throws if the result is too large.
  */
 export function schemaToShow(root: JsonObject): JsonObject {
   let count = 0;
@@ -57,7 +57,7 @@ function withItems(schema: JsonObject): JsonObject {
   return [schema.type].flat().includes('array') && !isObject(schema.items) ? { ...schema, items: {} } : schema;
 }
 
-/** Google takes only values of one simple type, which is the schema's. Others are told in words. */
+/** Google accepts only an enum whose values all have the schema's simple type. Others move into the description. */
 function withPlainEnum(schema: JsonObject): JsonObject {
   if (schema.enum === undefined && schema.const === undefined) return schema;
   const values = schema.enum === undefined ? [schema.const] : listOf(schema.enum);

@@ -14,7 +14,7 @@ export type FindingKind =
   | 'unattributed_fact';
 
 export interface Finding {
-  /** The same for as long as the fault is, wherever in its note it moves. */
+  /** Stable while the problem exists, even if its line moves within the note. */
   id: string;
   kind: FindingKind;
   path: string;

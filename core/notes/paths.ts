@@ -10,7 +10,7 @@ function tidy(path: string): string {
   return namesOf(path.normalize('NFC')).join('/');
 }
 
-/** Every note must be able to leave as a file, and come back as the same note. */
+/** Every note must be exportable as a file, and importable again as the same note. */
 function problemWith(path: string): string | undefined {
   const names = path.split('/');
   if (/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\\]/u.test(path)) return 'must have no backslash or control character';
@@ -30,7 +30,7 @@ function checked(spell: (given: string) => string) {
   });
 }
 
-/** Gives a path its `.md`, so that policy, the approver and the store all see the same. */
+/** Normalises a path and adds `.md`, so that policy, the approver and the store all see the same string. */
 export const notePathSchema = checked((given) => `${tidy(given).replace(MARKDOWN, '')}.md`).describe(
   'Such as projects/plan.md. Letter case does not matter',
 );

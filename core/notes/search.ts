@@ -3,10 +3,10 @@ import { slice } from '../kernel/base/text.js';
 const WORD_CHARS = 64;
 const QUERY_WORDS = 32;
 const SNIPPET_CHARS = 200;
-/** A snippet is looked for on the server's one thread, for each of up to 50 matches. */
+/** Limits the search for a snippet, which runs on the server's only thread for each of up to 50 matches. */
 const SCANNED_CHARS = 32_000;
 const MOST_HITS = 200;
-/** Postgres keeps no later position, and a word's further occurrences add next to nothing to its rank. */
+/** Postgres stores no higher position. Occurrences beyond `OCCURRENCES` barely change a word's rank. */
 const LAST_POSITION = 16_383;
 const OCCURRENCES = 16;
 

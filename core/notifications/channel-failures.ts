@@ -3,9 +3,9 @@ import { codeOf, messageOf } from '../kernel/base/errors.js';
 import { backoffMs } from '../kernel/base/backoff.js';
 
 export interface Failure {
-  /** In our words alone: what the other side said, and the URL, may hold secrets. */
+  /** Written by Longwatch only, because the other side's response and the URL may hold secrets. */
   error: string;
-  /** What was refused for good, if anything was: this message, or all that is waiting for the channel. */
+  /** Set for a permanent failure, of this message or of everything that is queued for the channel. */
   refused?: 'message' | 'channel';
   retryAfterMs?: number;
 }
@@ -14,7 +14,7 @@ const BACKOFF = { firstMs: 2000, maxMs: 300_000, jitter: 0.2 };
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const SMTP_LOGIN_NEEDED = 530;
 
-/** How long a channel rests after `failures` in a row. `chance`, from 0 to 1, spreads out channels that failed together. */
+/** The back-off after `failures` in a row. `chance`, from 0 to 1, spreads out channels that failed together. */
 export function restMs(failures: number, { retryAfterMs = 0 }: Failure, chance: number): number {
   return Math.max(backoffMs(BACKOFF, failures, chance), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
 }
@@ -23,14 +23,14 @@ export function httpFailure(type: ChannelType, status: number, retryAfter: strin
   const error = `the server answered ${status}`;
   if (status >= 300 && status < 400) return { error: `${error}, and redirects are not followed`, refused: 'channel' };
   if ([400, 413, 415, 422].includes(status)) return { error, refused: 'message' };
-  // From Slack and ntfy these mean revoked. Someone's own receiver also gives them while it is set up or deployed.
+  // From Slack and ntfy these mean revoked. A user's own webhook may also return them during setup or a deploy.
   const isRevoked = type !== 'webhook' && [401, 403, 404].includes(status);
   if (status === 410 || isRevoked) return { error, refused: 'channel' };
   const waitMs = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? '') - now;
   return waitMs > 0 ? { error, retryAfterMs: waitMs } : { error };
 }
 
-/** A refusal of our login or our sender is the admin's to mend, so the mail waits for that. */
+/** A rejected login or sender is temporary: the mail stays queued until an admin fixes the settings. */
 export function smtpFailure(status: number, command: unknown): Failure {
   const error = `the mail server answered ${status}`;
   if (status === SMTP_LOGIN_NEEDED) return { error: `${error}, and wants a login or TLS` };

@@ -2,7 +2,7 @@ import { wellFormed } from '../kernel/base/json.js';
 import type { Notification } from './notifications.js';
 import { toJson, visible } from '../kernel/base/text.js';
 
-/** A notification as it goes out. Its title and body are anyone's text, and the rest is ours. */
+/** An outgoing notification. Its title and body are untrusted text, and Longwatch sets the rest. */
 export interface Message extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId' | 'link'> {
   user: string;
   approvalId: string | null;
@@ -30,7 +30,7 @@ function bodyOf({ body }: Message): string {
   return visible(body.replaceAll('\r\n', '\n'), `\n\t${JOINERS}`).trim();
 }
 
-/** Always last, so that what an agent wrote cannot pass for a word from Longwatch. */
+/** Always placed last, so that an agent's text cannot pose as a message from Longwatch. */
 function signatureOf({ kind, agent }: Message): string {
   return kind === 'agent' ? `Written by the agent ${agent}` : 'Sent by Longwatch';
 }
@@ -65,7 +65,7 @@ export function slackBody(message: Message): string {
   const [title, body, { link }] = [titleOf(message), bodyOf(message), message];
   const linkText = link && { type: 'mrkdwn', text: `<${escapeSlack(link)}|Open the approval>`, verbatim: true };
   return JSON.stringify({
-    // This is what a push shows. It cannot be marked as plain text, so a bare @channel is disarmed too.
+    // Push notifications show this field. It cannot be marked as plain text, so @channel is neutralised too.
     text: escapeSlack(title).replaceAll('@', '＠'),
     mrkdwn: false,
     unfurl_links: false,

@@ -24,7 +24,7 @@ export const domainPattern = z
 const HOST_EXAMPLES = "'hooks.slack.com', '*.example.com', 'example.com:8443' or 'http://10.0.0.5:8080'";
 export const hostPattern = z.string().refine(parseHostPattern, `must be a host such as ${HOST_EXAMPLES}, with no path`);
 
-/** Refuses what two parsers might read differently. Requests are made from the same parse that is checked. */
+/** Rejects URLs that two parsers might read differently. Requests use the same parsed URL that was checked. */
 export function parseUrl(text: string): URL | undefined {
   if (!/^https?:\/\/[^/?#@]+(?:[/?#]|$)/i.test(text) || /[\s\\\p{Cc}\p{Cs}]/u.test(text)) return undefined;
   return URL.canParse(text) ? new URL(text) : undefined;
@@ -42,7 +42,7 @@ function parseHostPattern(pattern: string): { protocol: string; port: string; na
   const url = host && parseUrl(scheme + host);
   if (!url) return undefined;
   const { protocol, port, hostname } = url;
-  // Whoever gets a name under a wildcard can aim it at any address. Only the certificate stops that reaching ours.
+  // Anyone with a name under a wildcard can point it at a private address. Only TLS verification stops that.
   if (wildcard && (protocol !== 'https:' || !/\.[a-z][\w-]*$/.test(hostname))) return undefined;
   return { protocol, port, name: wildcard + hostname };
 }

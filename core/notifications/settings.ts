@@ -63,7 +63,7 @@ export interface Smtp {
   auth?: { user: string; pass: string };
 }
 
-/** The part that workers publish. It holds no secret. */
+/** The settings that workers publish. They hold no secret. */
 export interface PublishedSettings extends Allowed {
   publicUrl: string | null;
 }

@@ -3,7 +3,7 @@ import type { NewNotification } from './notifications.js';
 
 type Asked = Pick<Approval, 'id' | 'kind' | 'tool' | 'agent' | 'user'> & { expiresAt: Date };
 
-/** It goes out to channels, so it holds no argument, preview, question or reason. */
+/** This text is sent to outside channels, so it holds no argument, preview, question or reason. */
 export function approvalText({ id, kind, tool, agent, user, expiresAt }: Asked): NewNotification {
   const decide = `npx longwatch approve ${id}\nnpx longwatch deny ${id}`;
   const [what, commands] = {

@@ -7,7 +7,7 @@ export const ORIENTATION_LIMITS = {
   textChars: 8000,
   sources: 20,
   sourceChars: 500,
-  /** Revisions that await adoption: so many of a user's own, and as many again of their jobs'. */
+  /** The most revisions awaiting adoption that a user may have. Their jobs may stage the same number again. */
   stagedPerUser: 100,
 } as const;
 

@@ -1,4 +1,4 @@
-// How live revisions are put to a model.
+// Adds the live orientation revisions to a prompt.
 import type { LiveOrientation } from './orientation.js';
 
 const APPLIES_TO = { agent: 'all your work', user: 'your work for this user', job: 'this job' };
@@ -16,7 +16,7 @@ function frame({ scope, mode, text, isByJob }: LiveOrientation): string {
     `<orientation scope="${scope.kind}" mode="${mode}">`,
     `${origin} for ${APPLIES_TO[scope.kind]}. It ${PURPOSE[mode]}. It adds to your instructions, which still hold, and needs no reply.`,
     '',
-    // Otherwise a text could close its frame and open one that claims a wider scope.
+    // Escaped so that the text cannot close its tag and open another with a wider scope.
     text.replace(/<(?=[\s/]*orientation)/gi, '&lt;'),
     '</orientation>',
   ].join('\n');

@@ -1,4 +1,4 @@
-// What follows from a failed pass.
+// Classifies the error codes of failed passes, and decides how to recover.
 import { toMs, type Duration } from '../kernel/base/durations.js';
 import { backoffMs } from '../kernel/base/backoff.js';
 
@@ -18,9 +18,9 @@ const OUTSIDE_CODES = [
   'unknown_agent',
   'workflow_lost',
 ];
-/** Nearly always the provider's or the worker's trouble, but one event can cause them every time. */
+/** Usually a problem with the provider or the worker, but one bad event can also cause them every time. */
 const OUTAGE_CODES = ['model_unavailable', 'model_stream_broken', 'model_timeout', 'worker_lost'];
-/** The pass used up what it was given. Another may well do the same, and cost as much. */
+/** The pass used up a limit. Another pass would probably do the same, at the same cost. */
 const SPENT_CODES = [
   'budget_spent',
   'pass_timeout',
@@ -30,10 +30,10 @@ const SPENT_CODES = [
   'model_refused',
   'model_truncated',
 ];
-/** A parent's doing, the key's or ours. */
+/** Caused by a parent job, the API key or Longwatch, and not by the agent. */
 const OTHERS_CODES = ['parent_ended', 'parent_budget_spent', 'model_forbidden', 'internal_error'];
 
-/** Failures in a row after which a user is told that their passes are not getting through. */
+/** After this many failures in a row, the user is notified that their passes keep failing. */
 export const FAILURES_TO_TELL = 5;
 
 /** A 403 may be about one user's content, so it counts against the key only once for each user. */
@@ -50,7 +50,7 @@ export function mayBeAnEvent(code: string): boolean {
   return ![...KEY_CODES, ...STOPPED_CODES, ...OUTSIDE_CODES].includes(code);
 }
 
-/** Whether an agent's own conduct may be why its job failed. */
+/** Whether the agent's own behaviour may have caused the failure. */
 export function isOwnFault(code: string): boolean {
   return mayBeAnEvent(code) && !isOutage(code) && !OTHERS_CODES.includes(code);
 }
@@ -60,8 +60,8 @@ export function passRetryDelayMs(firstDelay: Duration, failures: number): number
 }
 
 /**
- * A new pass could repeat what a failed one did, so one that has acted is carried on instead, or else left to a person.
- * `failures` counts those in a row, this one included.
+ * A new pass could repeat the effects of a failed one, so a pass that has acted is resumed or left to a person.
+ * `failures` counts the failures in a row, including this one.
  */
 export function afterFailure(code: string, hasActed: boolean, failures: number): 'start_over' | 'carry_on' | 'leave' {
   const isSpent = SPENT_CODES.includes(code);
@@ -71,8 +71,8 @@ export function afterFailure(code: string, hasActed: boolean, failures: number):
 }
 
 /**
- * An event that fails alone is to blame once other passes have got through. Where the failure looks like an outage,
- * one must have done so since the event's last try, and no number of failures is enough without that.
+ * Whether to set aside an event that keeps failing in a pass by itself. Fewer failures are needed if other passes have
+ * succeeded meanwhile. If the failure looks like an outage, another pass must have succeeded since the last try.
  */
 export function isHopeless(code: string, loneFailures: number, succeededSince: { first: boolean; last: boolean }) {
   if (isOutage(code)) return loneFailures >= 3 && succeededSince.last;

@@ -7,15 +7,15 @@ export interface SweepInput {
   agent: string;
   /** Only this user, due or not. */
   user?: string;
-  /** Only those who want a look between ticks. */
+  /** Only users with a wake-up pending, such as after a new event. */
   wakes?: true;
-  /** Only those who are due, though this is no tick. */
+  /** Only users who are due, although the Schedule did not start this sweep. */
   due?: true;
   /** When the Schedule that started this sweep was to fire, which a deploy may have changed since. */
   ticks?: Tick[];
 }
 
-/** What a sweep did, in users. */
+/** The number of users with each outcome in a sweep. */
 export type SweepCounts = z.infer<typeof sweepCountsSchema>;
 
 export const NO_USERS: SweepCounts = { started: 0, queued: 0, slow: 0, busy: 0, barred: 0, failed: 0, idle: 0 };

@@ -30,7 +30,7 @@ export const FOLDER_WARNINGS = Symbol('folder warnings');
 
 export type LoadedAgent = Agent & { [FOLDER_WARNINGS]?: Warning[] };
 
-/** All that was left out of the config's skills, or changed in them, as they loaded. */
+/** The warnings about files and descriptions that were skipped or changed while the config's skills loaded. */
 export function skillWarnings({ definition, release }: { definition: LoadedAgent; release: Release }): Warning[] {
   return [...(definition[FOLDER_WARNINGS] ?? []), ...[...release.skills.values()].flatMap(({ warnings }) => warnings)];
 }

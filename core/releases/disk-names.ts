@@ -1,4 +1,4 @@
-/** Finds paths that could not lie side by side on every disk. On macOS, names that differ only in case or Unicode form are one. */
+/** Finds paths that would collide on disk. macOS treats names that differ only in case or Unicode form as one. */
 export class DiskNames {
   readonly #spellings = new Map<string, string>();
 

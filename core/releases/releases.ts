@@ -1,4 +1,4 @@
-// A release is an agent's words, as files. It has no place for a tool, a rule, a budget or a check.
+// A release is an agent's instructions, templates and skills, as files. It never holds tools, rules, budgets or checks.
 import { digest, name } from '../kernel/base/ids.js';
 import { shorten } from '../kernel/base/text.js';
 import { DiskNames } from './disk-names.js';
@@ -19,7 +19,7 @@ export interface Release {
   skills: Map<string, Skill>;
 }
 
-/** The same files have the same name, wherever and whenever they were made. */
+/** The id is a hash of the files, so equal releases always have the same id. */
 export function releaseId(files: ReleaseFiles): string {
   return `rel_${digest(files).slice(0, 20)}`;
 }
@@ -28,7 +28,7 @@ export function templateFile(template: string): string {
   return `templates/${template}.md`;
 }
 
-/** Every file must be able to leave for a repository on any system, and come back as the same file. */
+/** Every file must be exportable to a repository on any system, and importable again unchanged. */
 export function problemWithPath(path: string): string | undefined {
   const [top, first = '', ...rest] = path.split('/');
   const isName = (text: string) => name.safeParse(text).success;

@@ -1,4 +1,4 @@
-// What a comparison of two releases came to. It holds no content, and names no hidden case.
+// The result of comparing two releases. It holds no content, and names no hidden case.
 import { z } from 'zod';
 
 const pairSchema = z.object({ current: z.int(), candidate: z.int(), of: z.int() });

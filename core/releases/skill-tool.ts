@@ -15,7 +15,7 @@ export function skillTools(release: Release): ReadyTool[] {
 
 function skillTool({ skills }: Release): ReadyTool {
   const offered = new Map(offeredSkills(skills).map((skill) => [skill.name, skill]));
-  // The content's digest joins the arguments, and so the hash: a yes to one text is no yes to another of the same name.
+  // The skill's digest is added to the arguments, so an approval does not carry over to a changed text.
   const input = z
     .object({
       name: z.string(),

@@ -19,9 +19,9 @@ export interface Skill {
   body: string;
   /** By their paths in its folder, `SKILL.md` included. */
   files: Map<string, string>;
-  /** Of all its files. */
+  /** A hash of all its files. */
   digest: string;
-  /** Says so if `description` is not exactly what the author wrote. */
+  /** Not empty if `description` differs from what the author wrote. */
   warnings: Warning[];
 }
 
@@ -61,7 +61,7 @@ function oneLine(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
 }
 
-/** Those that an agent's own jobs are told of. */
+/** The skills that are listed in the agent's own prompt. */
 export function offeredSkills(skills: Map<string, Skill>): Skill[] {
   return [...skills.values()].filter(({ name }) => name !== MAINTENANCE_SKILL);
 }

@@ -1,7 +1,7 @@
 import { START_PROMPT, SUMMARY_INSTRUCTIONS } from '../kernel/turns/context-window.js';
 import type { Release } from './releases.js';
 
-/** What Longwatch itself says to a model on an agent's behalf, unless its release has other words. */
+/** The default prompts that Longwatch sends for an agent. A release's templates of these names replace them. */
 export const BUILT_IN_TEMPLATES = new Map([
   ['start', START_PROMPT],
   [
@@ -21,8 +21,8 @@ export function placeholdersOf(template: string, text: string): string[] {
 }
 
 /**
- * Fills in the first of the releases' templates, or else the built-in one. One that wants a value which today's code does
- * not give is passed over: it may be from before a deploy. Values go in once, so braces in them stay text.
+ * Renders the template from the first release that has it, or else the built-in one. A template that needs a missing
+ * value is skipped, because it may predate a deploy. Values are inserted once, so braces in them stay text.
  */
 export function render(releases: Release[], template: string, values: Record<string, unknown> = {}): string {
   const texts = [...releases.map(({ templates }) => templates), BUILT_IN_TEMPLATES].flatMap(

@@ -56,7 +56,7 @@ export const connectionExhaustion: Fault = {
   },
 };
 
-/** Being turned away is itself the finding. */
+/** The finding for when the server refuses the doctor's own connection. */
 export function turnedAway(error: string): Finding {
   const advice = 'Close some clients. A superuser, or a role with pg_use_reserved_connections, may still get in.';
   return { key: KEY, text: `the server refused the doctor's own connection: ${error}`, targets: [], advice };

@@ -21,7 +21,7 @@ const remedy = signalling({
   risk: 0.6,
   send: 'pg_terminate_backend',
   since: 'xactStart',
-  // Someone is behind it, and not only as `isElection` allows.
+  // Some session still waits behind it, other than in a leader election (see `isElection`).
   stillHolds: (sql) => sql`exists (
     with recursive behind (pid, counts) as (
       select a.pid, false
@@ -53,7 +53,7 @@ export const lockPileup: Fault = {
     const open = await sql<{ pid: number }[]>`select pid from pg_locks where locktype = 'virtualxid' and granted`;
     const inTransaction = new Set(open.map(({ pid }) => pid));
     const sessions = new Map((await readSessions(examination)).map((session) => [session.pid, session]));
-    // A concurrent index build waits for older transactions by design, and holds nobody up by that.
+    // A concurrent index build waits for older transactions by design, and that wait blocks nobody.
     const stuck = waits.filter(({ pid }) => !sessions.get(pid)?.isMaintenance);
     const { lockWait, lockWaiters } = settings.thresholds;
     const queues = [...byRoot(stuck, waits)].filter(
@@ -70,8 +70,8 @@ export const lockPileup: Fault = {
 const longest = (waits: Wait[]) => Math.max(...waits.map(({ ms }) => ms));
 
 /**
- * Waiting for a session's advisory lock is how a standby waits for its leader. Postgres does not say whether a lock is a
- * session's, but it must be if its holder is in no transaction, or in one that began after the wait did.
+ * Detects leader election, where a standby waits for the leader's session-level advisory lock. Postgres does not show a
+ * lock's level. It must be session-level if its holder is in no transaction, or in one that began after the wait.
  */
 function isElection(root: Session | undefined, isInTransaction: boolean, behind: Wait[]): boolean {
   if (!root) return false;

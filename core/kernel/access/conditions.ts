@@ -34,11 +34,11 @@ export interface Tests {
 /** A value that the argument must equal, or tests that it must all pass. */
 export type Condition = Scalar | Tests;
 
-/** Undefined means that it cannot be evaluated. */
+/** The result of a test. Undefined means that the test cannot be evaluated. */
 export type Truth = boolean | undefined;
 
 const scalar = z.union([z.string(), z.number(), z.boolean(), z.null()], 'must be a string, number, boolean or null');
-// Braces would be taken as they are, and a deny that was meant for either name would then deny neither.
+// Braces are matched literally, so a deny rule for `{a,b}` would deny neither name.
 const isPathPattern = (value: unknown) => typeof value === 'string' && !/\{.*,.*\}/.test(value) && normalisePath(value);
 const pathPattern = z.custom<string | string[]>(
   (value) => [value].flat().length > 0 && [value].flat().every((each) => isPathPattern(each)),
@@ -88,8 +88,8 @@ export function some(truths: Truth[]): Truth {
 }
 
 /**
- * Tests the argument at a dotted `field`. A rule that `restricts` is read widely and one that allows narrowly: the
- * first matches if any item of a list does and paths in any letter case, the second only if every item does.
+ * Tests the argument at a dotted `field`. If the rule `restricts` (asks or denies), a list matches when any item does,
+ * and paths match in any letter case. For a rule that allows, every item must match.
  */
 export function evaluate(field: string, condition: Condition, args: JsonObject, restricts: boolean): Truth {
   const truths = valuesAt(args, field.split('.')).map((value) => passes(testsOf(condition) as Tests, value, restricts));
@@ -98,8 +98,8 @@ export function evaluate(field: string, condition: Condition, args: JsonObject, 
 }
 
 /**
- * False for an argument that a schema with named ones does not name. A tool may take and ignore it, and the model could
- * then satisfy a rule with one argument while the tool acts on another.
+ * False if the schema lists its arguments and `field` is not among them. A tool may accept and ignore such an argument,
+ * so the model could satisfy a rule with one argument while the tool acts on another.
  */
 export function isDeclared(root: unknown, field: string, schema = root): boolean {
   const shapes = shapesOf(root, schema, new Set());
@@ -112,7 +112,7 @@ export function isDeclared(root: unknown, field: string, schema = root): boolean
   );
 }
 
-/** Every schema that a value, or an item of it, may have to fit. Undefined stands for a reference that leads nowhere. */
+/** Every sub-schema that may apply to a value or its items. Undefined stands for a `$ref` that does not resolve. */
 function shapesOf(root: unknown, schema: unknown, seen: Set<unknown>): (Record<string, unknown> | undefined)[] {
   if (!isRecord(schema) || seen.has(schema)) return [];
   seen.add(schema);
@@ -150,7 +150,7 @@ function passes({ equals, oneOf, lt, lte, gt, gte, path, not }: Tests, value: un
   ]);
 }
 
-/** `"5"` is neither equal to 5 nor safely different from it. */
+/** Values of different types, such as `"5"` and 5, give undefined: the tool might treat them as equal. */
 function isEqual(value: unknown, wanted: Scalar): Truth {
   if (value === undefined) return undefined;
   return value === null || wanted === null || typeof value === typeof wanted ? value === wanted : undefined;

@@ -9,7 +9,7 @@ import { matchesName, type Rule } from './rules.js';
 import type { Approvals, ConfigSection } from '../agents/config-section.js';
 import type { ReadyAgent } from '../agents/config.js';
 
-/** Checks that groups and roles name only what exists: a misspelt deny would otherwise deny nothing, in silence. */
+/** Checks that groups and roles name only things that exist. A misspelt deny rule would silently deny nothing. */
 export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, agents: ReadyAgent[]): Policy {
   const policy: Policy = asStored({ groups: { [DEFAULT_GROUP]: [], ...config.groups }, roles: config.roles ?? null });
   const checkGroup = (path: string, group: string | null | undefined) => {
@@ -41,7 +41,7 @@ export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, a
   return policy;
 }
 
-/** Mistakes that show only once a worker has listed every agent's tools, or that may be meant. */
+/** Warnings about rules that match no tool or argument. They need the full tool lists, which only a worker has. */
 export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
   const tools = agents.flatMap((agent) => agent.tools);
   const warnings = new Set<string>();

@@ -2,11 +2,11 @@ import type { ReadyTool } from '../agents/config-tools.js';
 import type { JsonObject } from '../base/json.js';
 import type { Ruling } from './policy.js';
 
-/** A job's policy as it is now, for its user's role as it is now. Nothing of it is kept with the job. */
+/** The current policy for a job and its user's current role. It is never stored with the job. */
 export interface JobPolicy {
   offers(tool: ReadyTool): boolean;
-  /** By the groups alone. */
+  /** Decides a call by the groups' rules only. */
   rule(tool: ReadyTool, args: JsonObject): Ruling;
-  /** With the user's standing rules as well, read in the same transaction. */
+  /** Decides a call with the user's standing rules too, which are read in the same transaction. */
   ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
 }

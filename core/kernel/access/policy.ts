@@ -23,7 +23,7 @@ export type Ruling = z.infer<typeof rulingSchema>;
 /** Who is calling. */
 export interface Subject {
   role: string;
-  /** The job's agent and those above it, from the top down. */
+  /** The top job's agent first, then each sub-agent down to the one that is calling. */
   agents: { id: string; group: string | null }[];
 }
 
@@ -45,7 +45,7 @@ interface Finding {
   unknown?: string;
 }
 
-/** Decides a call. `standing` is the user's own "always allow" that fits it, if they have one. */
+/** Decides a call. `standing` is the user's "always allow" rule that matches it, if there is one. */
 export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: JsonObject, standing?: RuleRef): Ruling {
   const groups = groupsOf(policy, subject);
   if (!groups) {
@@ -86,7 +86,7 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
   return ruling('ask', `${tool.name} needs approval.${asker}`);
 }
 
-/** False for a tool of which every call would be denied, whatever its arguments. */
+/** False if every call of the tool would be denied, whatever its arguments. */
 export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
   const mayPass = (rules: Numbered[]) => {
     const decisive = rules.find(({ rule }) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0);
@@ -106,13 +106,13 @@ const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has n
 interface Numbered {
   rule: Rule;
   id: string;
-  /** An `allow` for an agent above. It is not handed down, but nor is what stands after it. */
+  /** An `allow` rule for a parent agent. The sub-agent does not inherit it, and a match hides the later rules. */
   isMute: boolean;
 }
 
 /**
- * A group's rules as they read for the agent, and then for each agent above it. Of those, only an `ask` or a `deny` that
- * singles that agent out is handed down, and no rule for the sub-agent comes before it.
+ * A group's rules for the calling agent, and then for each parent agent. A sub-agent inherits only the `ask` and `deny`
+ * rules that name a parent and not the sub-agent. Its own rules cannot override those.
  */
 function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool: string): Numbered[][] {
   const rules = (Object.hasOwn(groups, group) && groups[group]) || DENY_ALL;
@@ -126,7 +126,7 @@ function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool
   );
 }
 
-/** Undefined where no rule has a say. */
+/** Undefined if no rule decides the call. */
 function firstMatch(rules: Numbered[], tool: Governed, args: JsonObject): Finding | undefined {
   for (const { rule, id, isMute } of rules) {
     const { truth, unknown } = holds(rule, args, tool.inputSchema);

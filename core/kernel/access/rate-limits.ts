@@ -14,7 +14,7 @@ export function readRateLimit(env: Env): number | undefined {
   throw wrong('LONGWATCH_RATE_LIMIT', 'must be requests a second, from 1 to 999999, or off. Write it like 200.');
 }
 
-/** A token bucket for each key, which holds ten seconds' worth. The key that was seen longest ago is forgotten first. */
+/** A token bucket for each key, with ten seconds of burst. The least recently used key is evicted first. */
 export class Buckets {
   readonly #levels: LRUCache<string, { left: number; at: number }>;
 
@@ -25,7 +25,7 @@ export class Buckets {
     this.#levels = new LRUCache({ max: mostKeys });
   }
 
-  /** Gives 0 if the key may go on, and otherwise the whole seconds until it may. A refusal costs it nothing. */
+  /** Returns 0 if the request is allowed, otherwise the seconds to wait. A refused request uses no token. */
   take(key: string, now = performance.now()): number {
     const full = this.perSecond * BURST_SECONDS;
     const last = this.#levels.get(key);

@@ -46,8 +46,9 @@ export function roleNames({ roles }: Policy): string[] {
 }
 
 /**
- * The groups that a job must satisfy, given the group that each of its agents asks for, from the top down. One that the
- * role may not use brings in the role's own. It still holds as well, or falling back from a narrow group would widen it.
+ * The groups that a job must satisfy, given the group that each agent requests (top agent first). If the role may not
+ * use a requested group, the role's own group applies too. The requested one stays, because dropping a strict group
+ * would allow more.
  */
 export function groupsFor(role: ReadyRole, [top, ...below]: (string | null)[]): string[] {
   const chosen = [top ?? role.group, ...below.filter((group) => group !== null)];

@@ -45,7 +45,7 @@ export function concerns(rule: Rule, agent: string, tool: string): boolean {
   return matchesName(rule.tool, tool) && matchesName(rule.agent ?? '*', agent);
 }
 
-/** Whether a rule's conditions hold and, if that cannot be told, for which argument. */
+/** Whether a rule's conditions hold. If one cannot be evaluated, `unknown` names its argument. */
 export function holds(rule: Rule, args: JsonObject, schema: object): { truth: Truth; unknown?: string } {
   const { when = {}, action } = rule;
   const truths = Object.entries(when).map(([field, test]) =>

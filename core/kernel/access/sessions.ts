@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 export const SESSION_SECONDS = 14 * 24 * 3600;
 export const LINK_SECONDS = 10 * 60;
-/** The banner of `dev` may be read much later, and shows the token itself in any case. */
+/** The link that `longwatch dev` prints may be opened much later, and the token is printed beside it anyway. */
 export const BANNER_LINK_SECONDS = 24 * 3600;
 
 export const signInSchema = z.union([z.strictObject({ token: z.string() }), z.strictObject({ code: z.string() })], {

@@ -3,7 +3,7 @@ import { argsHash, type Signature } from '../calls/arguments.js';
 import type { JsonObject } from '../base/json.js';
 import { shorten } from '../base/text.js';
 
-/** A user's "always allow this": one agent, one tool with the schema that it had, and the arguments that were approved. */
+/** A user's "always allow" rule, for one agent, one tool with its schema at the time, and the approved arguments. */
 export const standingRuleSchema = z.object({
   id: z.string(),
   agent: z.string(),
@@ -20,11 +20,11 @@ export function fixedArguments(args: JsonObject, vary: string[]): JsonObject {
   return Object.fromEntries(Object.entries(args).filter(([field]) => !vary.includes(field)));
 }
 
-/** A call that would wait for a person, as far as standing rules tell such calls apart. */
+/** The parts of a call that needs approval by which a standing rule is matched. */
 export interface AskedCall {
   tool: Signature;
   args: JsonObject;
-  /** A yes to the tool's default, or to one rule, is no answer to a rule that singles out riskier calls. */
+  /** The rules that asked. Approving under one rule must not also satisfy a stricter rule for riskier calls. */
   askedBy: string[];
 }
 

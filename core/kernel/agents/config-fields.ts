@@ -3,7 +3,7 @@ import { duration } from '../base/durations.js';
 import { LongwatchError } from '../base/errors.js';
 import { name } from '../base/ids.js';
 
-/** An object whose error for a misspelt field lists the right ones. */
+/** An object schema whose error for an unknown field lists the valid fields. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {
   return z.strictObject(shape, {
     error: (issue) =>
@@ -20,7 +20,7 @@ export function switchable(settings: z.ZodType) {
   return z.preprocess((value) => (typeof value === 'boolean' ? undefined : value), settings.optional()).optional();
 }
 
-/** Checks a value by the schema that fits it. A union would report a mistake as "none of these", without its field. */
+/** Validates with the schema that `choose` picks. A zod union would report an error without naming its field. */
 export function either(choose: (value: unknown) => z.ZodType): z.ZodType {
   return z.unknown().superRefine((value, context) => {
     for (const issue of choose(value).safeParse(value).error?.issues ?? []) context.addIssue({ ...issue });

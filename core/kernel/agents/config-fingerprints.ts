@@ -1,4 +1,4 @@
-// A fingerprint tells two configs apart, and says where they differ, without holding any of their content.
+// A config's fingerprint is a set of hashes. It shows where two configs differ, and holds none of their content.
 import { z } from 'zod';
 import { tryOr } from '../base/errors.js';
 import type { ReadyConfig } from './config.js';
@@ -17,7 +17,7 @@ export interface ConfigFingerprint {
   parts: Record<string, { data: string; withCode: string }>;
 }
 
-/** What a fingerprint covers. It leaves out what may hold a secret or suit only one machine, such as `concurrency.worker`. */
+/** The values that a fingerprint covers. Secrets and per-machine settings such as `concurrency.worker` are not. */
 export function fingerprintedValues(sections: ConfigSection[], written: Config, ready: ReadyConfig) {
   const values: Record<string, unknown> = {};
   for (const [id, agent] of ready.agents) {
@@ -31,7 +31,7 @@ export function fingerprintedValues(sections: ConfigSection[], written: Config, 
   return { ...values, ...insertAfter<unknown>(own, added) };
 }
 
-/** Of a function it sees only its own source, and not what that imports or closes over. */
+/** For a function, only its own source is hashed, and not what it imports or closes over. */
 export function fingerprintConfig(config: ReadyConfig, loader: ConfigLoader): ConfigFingerprint {
   const parts = Object.entries(config.fingerprinted)
     .filter(([, value]) => value !== undefined)
@@ -41,7 +41,7 @@ export function fingerprintConfig(config: ReadyConfig, loader: ConfigLoader): Co
 
 /** The paths at which two configs differ. An agent that only one of them has is named once. */
 export function findDifferences(a: ConfigFingerprint, b: ConfigFingerprint): string[] {
-  // Each compiler prints a function in its own way, so only sources that were loaded alike can be compared.
+  // Compilers print a function differently, so source is compared only if both configs had the same loader.
   const compared = a.loader === b.loader ? 'withCode' : 'data';
   const paths = [...new Set([...Object.keys(a.parts), ...Object.keys(b.parts)])];
   const changed = paths.filter((path) => a.parts[path]?.[compared] !== b.parts[path]?.[compared]);
@@ -52,7 +52,7 @@ function digestOf(value: unknown, withCode: boolean): string {
   return digest(toPlain(value, withCode, [])).slice(0, 16);
 }
 
-/** Plain JSON in place of a config's value. `parents` ends a value that contains itself. */
+/** Converts a config value to plain JSON. `parents` detects circular references. */
 function toPlain(value: unknown, withCode: boolean, parents: unknown[]): unknown {
   if (typeof value === 'function') return withCode ? String(value).toWellFormed().replace(/\s+/g, ' ') : 'function';
   if (typeof value !== 'object' || value === null) return `${typeof value} ${String(value).toWellFormed()}`;
@@ -68,7 +68,7 @@ function toPlain(value: unknown, withCode: boolean, parents: unknown[]): unknown
   return Object.fromEntries(entries.map(([key, each]) => [key.toWellFormed(), inner(each)]));
 }
 
-/** A schema that no model is shown may have no JSON form. That must not keep a worker from starting. */
+/** A schema that is never sent to a model may have no JSON form. That must not stop a worker from starting. */
 function describeSchema(schema: z.ZodType): unknown {
   const options = { io: 'input', unrepresentable: 'any', override: dropGeneratedDefault } as const;
   return tryOr(() => z.toJSONSchema(schema, options), 'schema');

@@ -11,7 +11,7 @@ import { asStored, isRecord, type JsonObject } from '../base/json.js';
 import { ASK_USER, questionsSchema } from '../calls/questions.js';
 import { SUB_AGENT_TASK } from '../calls/schema-wording.js';
 
-/** All of a call's tries must fit in one workflow task, which has 10 seconds. */
+/** Every try of a local call must fit in one Temporal workflow task, which has 10 seconds. */
 const LOCAL_TIMEOUT = '2s';
 
 /** A tool with every default filled in. */
@@ -23,7 +23,7 @@ export interface ReadyTool {
   /** Whether a call that no rule matches waits for a person. */
   asks: boolean;
   irreversible: boolean;
-  /** Why it asks a person whatever would allow it, as an irreversible tool does. */
+  /** If set, every call needs a person's approval, as with `irreversible`. The text is the reason. */
   insists?: string;
   approvers: string[] | null;
   editable: string[];
@@ -31,7 +31,7 @@ export interface ReadyTool {
   timeoutMs: number;
   /** The agent that answers its calls, in place of `definition.run`. */
   subAgent?: string;
-  /** A person answers its calls. */
+  /** The tool is `ask_user`: a person's answer is the call's result. */
   isQuestion?: true;
   /** Its calls run nothing, and no rule applies to them. Each asks a person for a review, with this reason. */
   reviewReason?: string;

@@ -19,11 +19,11 @@ export interface ReadyAgent {
   output: OutputSchema | undefined;
   tools: Map<string, ReadyTool>;
   environment: ReadyEnvironment | undefined;
-  /** The names of the tools that its options give it, which exist only in a worker. */
+  /** The names of the built-in tools that its options turn on. The tools themselves exist only in a worker. */
   builtIn: string[];
   /** What features add to its system prompt. */
   addedInstructions: string[];
-  /** Agents other than its sub-agents whose models its jobs pay for, each with any further model that has no price. */
+  /** Agents other than sub-agents whose models its jobs run. `unpricedModel` is an extra model with no price. */
   alsoPaysFor?(agents: ReadyConfig['agents']): { agent: string; unpricedModel?: string }[];
 }
 
@@ -38,13 +38,13 @@ export interface ReadyConfig {
   fingerprinted: Record<string, unknown>;
 }
 
-/** The whole system prompt. `instructions` replaces the agent's own text, and never what follows that. */
+/** The whole system prompt. `instructions` replaces the agent's own text. What features add stays. */
 export function systemPrompt(agent: ReadyAgent, instructions = agent.definition.instructions): string {
   const { addedInstructions, output } = agent;
   return [instructions, ...addedInstructions, ...(output ? [outputInstructions(output)] : [])].join('\n\n');
 }
 
-/** A cost cap holds only if every model that spends under it has a price. Returns one that has none. */
+/** Returns a model with no price that the agent's jobs may use. A cost limit cannot be enforced with one. */
 export function findUnpriced(agents: ReadyConfig['agents'], id: string): string | undefined {
   const reached = new Set([id]);
   for (const next of reached) {

@@ -24,7 +24,7 @@ export interface ConclusionContext extends JobContext {
   memo: unknown;
 }
 
-/** All of it commits together with the job's completion, or none of it does. */
+/** What `conclude` returns. It is stored in the same transaction that completes the job. */
 export interface Conclusion {
   /** Numbers that admins and Temporal may see. Their names must hold no content. */
   counters?: Record<string, number>;

@@ -2,14 +2,14 @@ import { wrong } from './config-fields.js';
 import type { Agent, Tool } from './definitions.js';
 
 /**
- * Where a job works. `suspend` and `restore` may each run twice, on any worker and whatever state the other left, even
- * half-way. Both are to stop when `signal` aborts.
+ * The place where a job's tools work, such as a folder. `suspend` and `restore` may each run twice, on any worker, and
+ * after the other was interrupted. Both must stop when `signal` aborts.
  */
 export interface Environment {
   tools: Record<string, Tool>;
   /**
-   * Before a park and at the job's end: ends what runs in the background, and saves. Other calls of the reply may be
-   * running or about to start. It must let them finish, and is called again after each.
+   * Stops background work and saves the state, before a job parks and when it ends. Other calls of the same reply may
+   * be running or about to start. It must let them finish, and is called again after each one.
    */
   suspend(jobId: string, signal: AbortSignal): Promise<void>;
   /** Before a run's first call, before the first call after a park, and to undo a `suspend` that did not finish. */

@@ -9,7 +9,7 @@ const RECENT_MS = 60_000;
 export const dropGeneratedDefault: NonNullable<z.core.ToJSONSchemaParams['override']> = (part) => {
   const { def } = part.zodSchema._zod;
   if (def.type !== 'default' && def.type !== 'prefault') return;
-  // Zod does not say whether a default is a function, but calls it at each read. Two reads of a clock can be equal.
+  // Zod calls a default function at each read, so read it twice. A clock may give equal values, hence `isNow`.
   const [first, second] = [def.defaultValue, def.defaultValue];
   if (JSON.stringify(first) === JSON.stringify(second) && !isNow(first)) return;
   delete part.jsonSchema.default;

@@ -38,7 +38,7 @@ export interface Settings {
   group?: string | null;
 }
 
-/** The agent as it runs now. */
+/** The agent's published info, with an admin's settings applied. */
 export function withSettings(info: AgentInfo, settings: Settings): AgentInfo {
   return { ...info, ...Object.fromEntries(Object.entries(settings).filter(([, value]) => (value ?? null) !== null)) };
 }

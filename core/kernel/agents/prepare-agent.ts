@@ -12,7 +12,7 @@ import type { Agent } from './definitions.js';
 import { prepareEnvironment } from './environments.js';
 import type { AgentInfo } from './info.js';
 
-/** Errs on the large side: a provider's refusal corrects a guess that is too large, and nothing corrects one too small. */
+/** Deliberately large: a provider's error corrects a guess that is too large, but nothing corrects a small one. */
 const UNKNOWN_WINDOW = 256_000;
 
 /** Checks an agent whose shape is right, and fills in its defaults. The sections add their fields to the result. */

@@ -1,6 +1,6 @@
 const DIFF_MS = 1000;
 
-/** The hunks of a unified diff. Where finding the least would take too long, all that was is removed and all that is added. */
+/** The hunks of a unified diff. If a minimal diff takes too long, it removes every old line and adds every new one. */
 export async function diffTexts(before: string, after: string): Promise<string> {
   const { structuredPatch } = await import('diff');
   const patch = structuredPatch('', '', before, after, '', '', { context: 3, timeout: DIFF_MS });

@@ -103,5 +103,5 @@ export function codeOf(thrown: unknown): unknown {
   return typeof thrown === 'object' && thrown !== null && 'code' in thrown ? thrown.code : undefined;
 }
 
-/** Thrown by a tool of ours that lost touch with its work, which may or may not have happened. It counts as a timeout. */
+/** Thrown by a built-in tool that cannot tell whether its work happened. It is handled like a timeout. */
 export class OutcomeUnknown extends Error {}

@@ -2,7 +2,7 @@ import type { Json } from './json.js';
 import { LIMITS } from './limits.js';
 import { shorten } from './text.js';
 
-/** Fields that usually say what happened, and those that usually say nothing to a reader. */
+/** Field names that usually say what happened. `NOISE` matches those that are usually useless to a reader. */
 const TELLING =
   /^(action|title|subject|summary|message|text|body|description|status|state|conclusion|severity|error|reason|(full_)?name|login|from|number|ref|amount)$/i;
 const NOISE = /(?<!^html)_url$|^url$|^node_id$|^_links$/;

@@ -2,7 +2,7 @@
 import { parseDocument, type Document } from 'yaml';
 import { isYamlTooDeep } from './yaml.js';
 
-/** The YAML parser takes long over much more, and real front matter does not come near it. */
+/** The YAML parser is slow on much longer text, and real front matter is far shorter. */
 export const FRONT_MATTER_CHARS = 16_384;
 
 export interface FrontMatterBlock {

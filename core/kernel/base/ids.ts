@@ -16,7 +16,7 @@ export function digest(value: unknown): string {
     .digest('hex');
 }
 
-/** An id that someone else chose. It goes into `text` columns, which hold neither NUL nor half a surrogate pair. */
+/** An id from outside Longwatch. It is stored in `text` columns, which cannot hold NUL or a lone surrogate. */
 export const foreignId = z
   .string()
   .regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, 'must be 1 to 255 characters, none of them a control character');

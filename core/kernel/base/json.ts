@@ -40,7 +40,7 @@ export function findUnstorable(value: unknown, path: string): string | undefined
   return undefined;
 }
 
-/** With half surrogate pairs, in values and keys alike, as the replacement character. What has none is not copied. */
+/** Replaces lone surrogates in values and keys with U+FFFD. A value that has none is not copied. */
 export function wellFormed<T>(value: T): T {
   if (!hasHalfPair(value)) return value;
   if (typeof value === 'string') return value.toWellFormed() as T;

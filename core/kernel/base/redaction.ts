@@ -1,11 +1,11 @@
-// Keeps secrets out of what is logged: by their shape, by the name that they stand under, and by their value in the environment.
+// Removes secrets from logs. It finds them by their format, by their field's name, and by their value in `env`.
 import { isRecord } from './json.js';
 import type { Env } from '../turns/models.js';
 import { percentDecode } from './text.js';
 
 const HIDDEN = '[hidden]';
 const SHORTEST_SECRET = 8;
-/** Hiding such a password wherever the word appears would spoil every line, and tell the reader what it is. */
+/** These passwords are not redacted: hiding so common a word would garble the log and reveal the password. */
 const EVERYDAY_WORDS = new Set(['postgres', 'postgresql', 'longwatch', 'temporal', 'password', 'localhost']);
 
 const SECRET_VARIABLE =
@@ -20,7 +20,7 @@ const SHAPES: [RegExp, string][] = [
   [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,30}-----|$)/g, HIDDEN],
   [/(:\/\/[^\s:/@]{0,256}:)(?!password@host)\S{1,512}@/g, `$1${HIDDEN}@`],
   [/(:\/\/)[^\s:/@]{20,512}@/g, `$1${HIDDEN}@`],
-  // Any address may be somebody's webhook, whose secret is its path.
+  // Any URL may be a webhook whose path is a secret.
   [/(https?:\/\/[^\s/?#"'<>]{1,1024})[/?#][^\s"<>]+/gi, `$1/${HIDDEN}`],
   [/(\/hooks\/)hook_\w+/g, `$1${HIDDEN}`],
   [/((?:authorization|cookie)(?!: Bearer <token>)\\?["']?\s{0,4}(?:=>|[:=])\s{0,4}\\?["']?)[^\r\n]+/gi, `$1${HIDDEN}`],
@@ -59,7 +59,7 @@ export function redactorFor(env: Env): Redactor {
   return { text, value };
 }
 
-/** Longest first, so that one which contains another goes whole. */
+/** Longest first, so that a secret that contains another is redacted whole. */
 function secretsIn(env: Env): string[] {
   const values = Object.entries(env).flatMap(([name, value = '']) => {
     const password = /:\/\/[^\s:/@]*:(\S+)@/.exec(value)?.[1] ?? '';

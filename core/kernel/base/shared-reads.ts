@@ -1,6 +1,6 @@
 /**
- * Keeps one read of a key under way at a time. Those who ask meanwhile share the next one, so that no answer is older
- * than its question.
+ * Runs at most one read per key at a time. Callers that arrive during a read share the next one, so no caller gets a
+ * result that was read before it asked.
  */
 export class SharedReads<T> {
   readonly #underWay = new Map<string, Promise<T>>();

@@ -23,19 +23,19 @@ export function percentDecode(text: string): string {
 
 const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
-/** Spells out control, bidirectional and invisible characters, so that a terminal shows them and obeys none. */
+/** Escapes control, bidirectional and invisible characters, so that a terminal shows them and does not act on them. */
 export function visible(text: string, keep = ''): string {
   const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return text.replace(UNSEEN, (char) => (keep.includes(char) ? char : char.split('').map(escape).join('')));
 }
 
-/** Whether any key or value has such a character, other than a tab or a line's end. */
+/** Whether any key or value has a character that `visible` escapes, other than a tab or a line end. */
 export function hasUnseen(value: unknown): boolean {
   if (typeof value === 'string') return value.replace(/\r?\n|\t/g, '').search(UNSEEN) >= 0;
   return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasUnseen);
 }
 
-/** One line of JSON. Unseen characters become escapes, which a parser reads back as the same text. */
+/** One line of JSON. Invisible characters become escapes, which a parser reads back as the same text. */
 export function toJson(value: unknown): string {
   return visible(JSON.stringify(value) ?? 'null');
 }

@@ -27,7 +27,7 @@ export async function within<T>(limitMs: number, work: (signal: AbortSignal) => 
   }
 }
 
-/** Makes `controller` abort when `source` does, until the returned function is called. `AbortSignal.any` has no such end, and leaks on a signal that lives long. */
+/** Aborts `controller` with `source` until the result is called. `AbortSignal.any` leaks on long-lived signals. */
 export function abortWith(source: AbortSignal, controller: AbortController): () => void {
   const abort = () => controller.abort(source.reason);
   if (source.aborted) abort();

@@ -25,7 +25,7 @@ export function parseOptions<T>(name: string, schema: z.ZodType<T>, options: unk
   return parseOrThrow(z.object({ [name]: schema }), { [name]: options }, 'config_invalid')[name] as T;
 }
 
-/** The limits on an HTTP body, for what a program hands to the client as well. */
+/** Applies the limits on an HTTP body to a value that a program passes to the client directly. */
 export function checkSize(value: unknown): void {
   if (isDeeperThan(value, LIMITS.nesting))
     throw new LongwatchError('too_deep', `the request is nested more than ${LIMITS.nesting} levels deep. Flatten it.`);

@@ -1,7 +1,7 @@
 /** One round of a loop that keeps trying. It may throw, or `note` a failure and go on. */
 export type Round = (note: (error: unknown) => undefined) => Promise<void>;
 
-/** Gives a way to run rounds, which warns when they begin to fail and not again until one has gone well. */
+/** Returns a function that runs one round. It warns on the first failed round, then not until one has succeeded. */
 export function warningOnce(warn: (err: unknown) => void) {
   let wasFailing = false;
   return async (round: Round): Promise<void> => {

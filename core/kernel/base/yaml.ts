@@ -1,7 +1,7 @@
 import { Lexer, Parser } from 'yaml';
 import { LIMITS } from './limits.js';
 
-/** Building a document recurses, and V8 ends the process if the stack runs out while it compiles a regular expression. */
+/** Parsing deep YAML recurses, and V8 aborts the process if the stack overflows while it compiles a regex. */
 export function isYamlTooDeep(source: string): boolean {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(source)) {

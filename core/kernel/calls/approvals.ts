@@ -76,7 +76,7 @@ export type Approval = z.infer<typeof approvalSchema>;
 export const DEFAULT_TTL = '24h';
 export const DEFAULT_MAX_PARKS = 25;
 
-/** As `decidedBy`, where no person decided. No user's id can look like these. */
+/** Values of `decidedBy` for when no person decided. No user id can look like these. */
 export const BY_CODE = '(approver)';
 export const BY_NOBODY = '(unattended)';
 /** With the status `cancelled`: the approval was withdrawn, and its `note` says why. */
@@ -92,7 +92,7 @@ export function isWithdrawn({ status, decidedBy }: Pick<Approval, 'status' | 'de
 /** Who gave an approval: the agent's approver in code, someone who signalled through Temporal, or one of our users. */
 export type Approver = { kind: 'code' } | { kind: 'operator' } | { kind: 'user'; id: string; role: string };
 
-/** Whether someone's yes is good for a call of `owner`'s job. */
+/** Whether this approver's approval is valid for a call in a job of `owner`. */
 export function mayApprove(
   approver: Approver,
   { owner, approvers, needsPerson }: { owner: string; approvers: string[] | null; needsPerson: boolean },

@@ -40,7 +40,7 @@ function tooLong(number: string): string {
   return `the number ${shorten(number, 40)} has too many digits to be stored exactly`;
 }
 
-/** Runs the tool's schema, once. Its value, as stored, is what is shown, hashed and run from then on. */
+/** Parses the arguments with the tool's schema, once. The stored result is what is later shown, hashed and run. */
 export async function parseArguments(tool: ReadyTool, input: JsonObject): Promise<Checked> {
   try {
     const parsed = await within(5000, () => tool.definition.input.safeParseAsync(input));
@@ -92,7 +92,7 @@ export async function editArguments(
   return { problem };
 }
 
-/** The model's input over the stored value, at every depth, so that a generated default is not generated anew. */
+/** Merges the model's input over the stored value at every depth, so that a generated default keeps its value. */
 function overlay<T extends Json>(stored: Json | undefined, input: T): T {
   if (Array.isArray(stored) && Array.isArray(input)) return input.map((item, at) => overlay(stored[at], item)) as T;
   if (!isRecord(stored) || !isRecord(input)) return input;

@@ -2,7 +2,7 @@ import type { Effect } from '../agents/definitions.js';
 import type { Approver, Preview } from './approvals.js';
 import { mayHaveRun, type CallOutput, type CallResult } from './results.js';
 
-/** What is stored about a call that decides what may happen to it. */
+/** The stored fields of a call that the call gate decides from. */
 export interface CallState {
   tool: string;
   effect: Effect;
@@ -19,7 +19,7 @@ export interface CallState {
   output: CallOutput | null;
 }
 
-/** It was started, may have changed something, and has not come back. */
+/** The call was started, may have changed something, and has no output yet. */
 export function isOpenIntent(call: CallState): boolean {
   return call.runs > 0 && call.effect !== 'read' && !call.output;
 }
@@ -28,7 +28,7 @@ export function isApprovedByPerson(call: CallState): boolean {
   return call.approvedHash !== null && call.approver?.kind !== 'code';
 }
 
-/** A refusal, unless an earlier run of the call may have had its effect: the model must then not hear "not run". */
+/** Returns `refusal`, or "outcome unknown" if an earlier run may have had an effect, when "not run" would be false. */
 export function notRunAgain(call: CallState, refusal: CallResult): CallResult {
   if (!isOpenIntent(call) || refusal.status === 'unknown') return refusal;
   return mayHaveRun(`It was started, and not run again: ${refusal.text.replace(/^Not run: /, '')}`);

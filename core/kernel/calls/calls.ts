@@ -1,4 +1,4 @@
-// What a job and a check's trial both make of a model's call.
+// Reads a model's tool call. Jobs and the trials of checks share this code.
 import { z } from 'zod';
 import { parseArguments, readInput } from './arguments.js';
 import { prepareTool, type ReadyTool } from '../agents/config-tools.js';
@@ -10,7 +10,7 @@ import { READ_RESULT, screenful } from './results.js';
 import { shorten } from '../base/text.js';
 import type { CallPart, Transcript } from '../turns/transcript.js';
 
-/** `input` is what the model sent, if that was an object, and `args` what the tool's schema made of it. */
+/** `input` is what the model sent, if that was an object. `args` is the result of parsing it with the schema. */
 export type ReadCall = { input: JsonObject | null } & ({ tool: ReadyTool; args: JsonObject } | { problem: string });
 
 export async function readCall(offered: ReadyTool[], part: CallPart, position: number): Promise<ReadCall> {
@@ -33,15 +33,15 @@ const MOST_TOOLS = 128;
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
 
 /**
- * A job with tools is offered the reader from its first request. To add it with the first excerpt would change the list
- * of tools, which invalidates the provider's prompt cache and the model's earlier reasoning.
+ * A job with tools gets `longwatch_read_result` from its first request. Adding it at the first excerpt would change the
+ * tool list, which invalidates the provider's prompt cache and the model's earlier reasoning.
  */
 export function needsResultReader(offered: ReadyTool[], { results }: Transcript): boolean {
   const hasRoom = offered.length > 0 && offered.length !== MOST_TOOLS;
   return hasRoom || [...results.values()].some(({ excerptOf }) => excerptOf !== undefined);
 }
 
-/** The way to read on in a long result. `find` gives a call's whole output. */
+/** The tool that reads the rest of a long result. `find` returns a call's whole output. */
 export function readResultTool(find: (callId: string, ctx: ToolContext) => Promise<string | undefined>): ReadyTool {
   const tool = defineTool({
     description: 'Read on in a tool result of which you were shown an excerpt.',

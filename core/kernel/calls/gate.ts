@@ -44,7 +44,7 @@ export function nextCallStep(facts: GateFacts): GateStep {
   const ask = (kind: CallApprovalKind): GateStep =>
     tool.hasPreview && !call.preview ? { step: 'preview' } : { step: 'ask', kind };
 
-  // A write that may have happened is looked into first, even if it is now forbidden, so that the model hears the truth.
+  // A write that may have happened is reconciled first, even if it is now denied, so the model learns its outcome.
   const isStartedWrite = effectOf(call, tool) === 'write' && call.runs > 0;
   if (isStartedWrite && !facts.isReconciled) return { step: 'reconcile' };
   if (ruling.action === 'deny') return refuse(notRunAgain(call, denied(ruling)));

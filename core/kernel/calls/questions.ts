@@ -46,7 +46,7 @@ export function questionsOf(args: unknown): Question[] {
   return questionsSchema.safeParse(args).data?.questions ?? [];
 }
 
-/** The answers as the model gets them: choices in their own spelling, and a list only where several may be picked. */
+/** Validates answers. Each choice gets its original spelling, and is in a list only if several may be picked. */
 export function checkAnswers(questions: Question[], given: Answers = {}): { answers: Answers } | { problem: string } {
   const ids = questions.map(({ id }) => id);
   const stray = Object.keys(given).find((id) => !ids.includes(id));

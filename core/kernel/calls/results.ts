@@ -10,7 +10,7 @@ export interface CallResult {
   text: string;
   /** Set when the text is only the start of the output: the length of the whole. */
   excerptOf?: number;
-  /** Where in the text the output begins, when a remark of ours comes first. */
+  /** Where the output starts in `text`, if Longwatch put a remark before it. */
   offset?: number;
 }
 
@@ -24,7 +24,7 @@ export const READ_RESULT = 'longwatch_read_result';
 
 const FOOTER_CHARS = 220;
 
-/** Part of a long output, ending with the way to read on. */
+/** Part of a long output, with a footer that tells the model how to read the rest. */
 function excerpt(callId: string, part: string, offset: number, total: number): string {
   const end = offset + part.length;
   const readOn = `Call ${READ_RESULT} with ${JSON.stringify({ callId, offset: end })} to read on.`;
@@ -49,7 +49,7 @@ export function resultOf(call: { id: string; edited: boolean; args: unknown }, {
   };
 }
 
-/** A tool's result in about `chars` characters. Refusals are ours and short, and stay whole. */
+/** Cuts a tool's result to about `chars` characters. Refusals are short, and are never cut. */
 export function shrink(callId: string, result: CallResult, chars: number): CallResult {
   const { status, text, offset = 0, excerptOf = text.length - offset } = result;
   if ((status !== 'ok' && status !== 'error') || text.length - offset <= FOOTER_CHARS) return result;

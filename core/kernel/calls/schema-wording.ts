@@ -1,4 +1,4 @@
-// Tells a reworded JSON Schema from a changed one.
+// Decides whether a JSON Schema changed in meaning, or only in its descriptions.
 import { digest } from '../base/ids.js';
 import { isRecord } from '../base/json.js';
 
@@ -8,9 +8,9 @@ type Schema = Record<string, unknown>;
 export const SUB_AGENT_TASK = 'A task for the agent ';
 
 const WORDING = ['title', 'description', 'examples', 'example', 'deprecated', '$comment'];
-/** These count only through the references to them. */
+/** Definitions are compared only where a `$ref` points to them. */
 const DEFINITIONS = ['definitions', '$defs'];
-/** Their values are data, in which a key named `description` is no wording. */
+/** These keywords hold data, so a key named `description` inside them must be compared. */
 const DATA = ['default', 'const', 'enum'];
 /** Their keys are the names of arguments, and an argument may be named `description` too. */
 const BY_NAME = ['properties', 'patternProperties', 'dependencies', 'dependentSchemas', 'dependentRequired'];
@@ -45,7 +45,7 @@ function subAgentOf({ description }: Schema): string | undefined {
   return typeof description === 'string' && description.startsWith(SUB_AGENT_TASK) ? description : undefined;
 }
 
-/** The parts that must be equal in turn, or undefined if the two schemas differ already. */
+/** The pairs of sub-schemas to compare next, or undefined if the two schemas have different keywords. */
 function innerPairs(one: Schema, other: Schema): [unknown, unknown][] | undefined {
   if (keysOf(one) !== keysOf(other)) return undefined;
   return Object.keys(one).flatMap((keyword): [unknown, unknown][] => {
@@ -61,7 +61,7 @@ function keysOf(object: Schema): string {
   return JSON.stringify(Object.keys(object).toSorted());
 }
 
-/** Far more than a real schema needs. It ends references that lead only to each other, or that double at each step. */
+/** Far more than a real schema needs. It stops on circular references, and on ones that grow exponentially. */
 const MAX_STEPS = 1000;
 
 /** A schema's own keywords, without wording, and in one form of the several that mean the same. */

@@ -39,7 +39,7 @@ export interface Spend {
   workMs: number;
 }
 
-/** Says which limit allows no further turn, or undefined while there is room. */
+/** Describes the limit that allows no further turn. Undefined if none is reached. */
 export function spentLimit({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Budget, spend: Spend): string | undefined {
   if (maxTurns !== undefined && spend.turns >= maxTurns) return `maxTurns is spent (${spend.turns} of ${maxTurns})`;
   if (maxTokens !== undefined && spend.tokens >= maxTokens)

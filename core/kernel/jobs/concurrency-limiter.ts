@@ -9,7 +9,7 @@ export interface Concurrency {
   models: Map<string, number>;
 }
 
-/** One user alone gets three quarters of the slots. As others come, the user with the most is refused until shares are equal. */
+/** One user alone may hold three quarters of the slots. With more users, the one with the most is refused first. */
 class SlotPool {
   readonly #held = new Map<string, number>();
 

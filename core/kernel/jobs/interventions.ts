@@ -92,7 +92,7 @@ export function idOf(payload: unknown): string | undefined {
   return isRecord(payload) ? foreignId.safeParse(payload.id).data : undefined;
 }
 
-/** Whether two payloads ask for the same thing, whatever they were aimed at. */
+/** Whether two payloads ask for the same thing, ignoring their id, sender and target. */
 export function isSameCommand(one: unknown, other: unknown): boolean {
   const essence = (payload: unknown) => {
     const command = asStored(interventionSchema.safeParse(payload).data ?? {});

@@ -53,7 +53,7 @@ export interface LogEntries {
   kernel: z.infer<(typeof KERNEL_LOG_ENTRIES)[number]>;
 }
 
-/** Makes one flat union, so that editors and api/ do not show a union inside a union. */
+/** Flattens the union, so that editors and api/ do not show a union inside a union. */
 type Flat<T> = T extends unknown ? T : never;
 export type LogEntry = Flat<LogEntries[keyof LogEntries]>;
 export type Via = Extract<LogEntry, { type: 'intervention' }>['via'];
@@ -61,7 +61,7 @@ export type Via = Extract<LogEntry, { type: 'intervention' }>['via'];
 type Unstamped<T> = T extends unknown ? Omit<T, 'seq' | 'at'> : never;
 export type NewLogEntry = Unstamped<LogEntry>;
 
-/** A piece of a reply that is being written. It is not stored, some may be missing, and the reply may yet be abandoned. */
+/** A streamed piece of a reply. Pieces are not stored, some may be lost, and the reply may still be abandoned. */
 export interface Delta {
   type: 'delta';
   kind: 'text' | 'reasoning';

@@ -12,7 +12,7 @@ export interface OutputSchema {
   jsonSchema: JsonObject;
 }
 
-/** Asked for in words, since several providers cannot combine a response format with tools. */
+/** The schema goes in the prompt, because several providers cannot combine a response format with tools. */
 export function outputInstructions({ jsonSchema }: OutputSchema): string {
   return `Your final reply must be one JSON value, and nothing else, that matches this JSON Schema:\n${JSON.stringify(jsonSchema)}`;
 }
@@ -38,7 +38,7 @@ export async function checkReply(parts: Part[], { output, tools, messages }: Ask
   return { problem: 'the model wrote a tool call as text, so nothing ran', problemCode: 'call_as_text' };
 }
 
-/** An agent's output may be meant to look like a call, as a plan does. A schema that takes any object is no sign of that. */
+/** An output such as a plan may be meant to look like a call. That is assumed only if the schema names its keys. */
 function hasDeclaredKeys({ jsonSchema }: OutputSchema, value: unknown): boolean {
   const declared = JSON.stringify(jsonSchema);
   return [value]
@@ -73,11 +73,11 @@ export function correctionFor({ problem, problemCode }: CheckedReply): string {
     : `That is not a valid final reply (${problem}). Reply again with only JSON that matches the schema.`;
 }
 
-/** The error that ends a job, if this reply is one invalid answer too many. */
+/** The error that fails the job, if this reply reaches the limit on invalid answers. */
 export function giveUpOn({ problem, problemCode }: CheckedReply, earlier: Message[]) {
   if (problem === undefined) return undefined;
   const replies = repliesSinceUser(earlier);
-  // A proper call shows that the model can make one, so only the replies since the last are held against it.
+  // A real call shows that the model can make one, so only the replies after the last real call count.
   const lastWithCall = replies.findLastIndex((reply) => callsOf(reply.parts).length > 0);
   const counted = problemCode ? replies.slice(lastWithCall + 1) : replies;
   const count = counted.filter((reply) => reply.problem !== undefined && reply.problemCode === problemCode).length + 1;
@@ -92,7 +92,7 @@ export function giveUpOn({ problem, problemCode }: CheckedReply, earlier: Messag
 
 export const CALL_AS_TEXT_FIX = "Choose a model that can call tools, or turn on its server's parser for tool calls";
 
-/** The model's replies since it was last told anything new. */
+/** The model's replies since the last user message. */
 export function repliesSinceUser(messages: Message[]): Reply[] {
   const since = messages.slice(messages.findLastIndex((message) => message.role === 'user') + 1);
   return since.filter((message) => message.role === 'assistant');

@@ -4,11 +4,11 @@ import { shrink, type CallResult } from '../calls/results.js';
 import { shorten } from '../base/text.js';
 import { callsOf, type Message, type Summary, type Transcript } from './transcript.js';
 
-/** Fewer than most text has, so that the estimate errs on the side of fitting. */
+/** Lower than in most text, so that token counts are overestimated and the prompt fits. */
 const BYTES_PER_TOKEN = 3;
 const OVERHEAD_BYTES = 60;
 
-/** Shares of the room. What is kept, the summary and one more reply's results must fit together. */
+/** Shares of the byte budget. The kept messages, the summary and one more reply's results must fit together. */
 const SHARE = { reply: 0.4, kept: 0.3, summary: 0.12, asks: 0.12 };
 
 export function bytesOf(text: string): number {
@@ -19,7 +19,7 @@ export function tokensOf(bytes: number): number {
   return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
-/** The bytes that messages may take, after the reply and the part of the request that never changes. */
+/** The byte budget for messages: the window, less the reply and the fixed part of the request. */
 export function roomFor(windowTokens: number, maxOutputTokens: number | undefined, fixedBytes: number): number {
   const forReply = Math.min(maxOutputTokens ?? Math.min(windowTokens / 4, 64_000), windowTokens / 2);
   return Math.max(2000, Math.floor((windowTokens - forReply) * BYTES_PER_TOKEN - fixedBytes));
@@ -30,7 +30,7 @@ export function smallerWindow(refusedTokens: number, namedLimit = Infinity): num
   return Math.min(Math.floor((refusedTokens * 2) / 3), namedLimit);
 }
 
-/** Excerpts the results of each reply that has too much of them, the longest first. No reply's share depends on another's. */
+/** Cuts the longest results of each reply that is over its share. Each reply is handled independently. */
 export function excerptResults(transcript: Transcript, room: number): Transcript {
   const results = new Map(transcript.results);
   for (const message of transcript.messages) {
@@ -93,7 +93,7 @@ export function recordOf({ messages, results, summary }: Transcript, count: numb
     });
   });
   const opening = summary ? [summaryText(summary)] : [];
-  // More than the room only when the window has shrunk, or one message is huge. Then every long line gives way.
+  // The record is over budget only if the window has shrunk or one message is huge. Then long lines are shortened.
   let record = [...opening, ...lines].join('\n');
   for (let longest = room; bytesOf(record) > room && longest > 40; longest = Math.floor(longest / 2)) {
     record = [...opening, ...lines.map((line) => shorten(line, longest))].join('\n');
@@ -101,7 +101,7 @@ export function recordOf({ messages, results, summary }: Transcript, count: numb
   return fit(record, room);
 }
 
-/** People's own words outlive a summary: the first thing that was asked, and as many of the latest as there is room for. */
+/** A summary keeps the user's messages verbatim: the first one, and as many of the latest as fit. */
 export function toSummary({ messages, summary }: Transcript, count: number, text: string, room: number): Summary {
   const said = messages.slice(0, count).flatMap((message) => (message.role === 'user' ? [message.text] : []));
   const [first, ...later] = [...(summary?.asks ?? []), ...said].map((ask) => fit(ask, (room * SHARE.asks) / 2));

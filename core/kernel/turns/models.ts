@@ -17,7 +17,7 @@ export const PROVIDERS = {
   },
 } as const;
 
-// Spelt out, because a provider that is given no address reads the variable itself, and takes a blank one for a URL.
+// Passed explicitly, because an SDK that gets no URL reads the variable itself, and would use a blank value.
 const USUAL_URLS = {
   anthropic: 'https://api.anthropic.com/v1',
   openai: 'https://api.openai.com/v1',
@@ -46,7 +46,7 @@ export function modelName(model: string | ModelObject): string {
   return parts ? `${parts.provider}/${parts.modelId}` : model;
 }
 
-/** What to tell someone whose model lacks a variable that it cannot work without. */
+/** The error to show if a variable that the model's provider requires is not set. */
 export function missingVariable(model: string | ModelObject, env: Env): { what: string; fix: string } | undefined {
   const provider = providerOf(model);
   const variable = provider && PROVIDERS[provider].needs;
@@ -57,7 +57,7 @@ export function missingVariable(model: string | ModelObject, env: Env): { what: 
   };
 }
 
-/** Names a variable whose value no request can carry. It never quotes the value, which may be a secret. */
+/** Describes a variable whose value cannot be sent in a request. It never quotes the value, which may be a secret. */
 export function unusableVariable(model: string | ModelObject, env: Env): string | undefined {
   const provider = providerOf(model);
   if (!provider) return undefined;
@@ -69,7 +69,7 @@ export function unusableVariable(model: string | ModelObject, env: Env): string 
   return username || password ? `${url} holds a user name or password, which cannot be sent that way` : undefined;
 }
 
-/** What to tell someone whose tool has an argument that the model's provider refuses, with every request that offers it. */
+/** The error to show if the provider rejects one of a tool's argument names, which would fail every request. */
 export function findRefusedArgument(model: string, argumentNames: string[]): string | undefined {
   // Open models are named after Claude too, as in `ollama/qwen3-claude-distilled`.
   const isClaude = /^(?!ollama\/).*[/.]claude-/i.test(model);

@@ -1,5 +1,5 @@
-// Recognises a tool call that a model wrote as text, because it or its server did not use the protocol's form.
-// Such text is never run: it is only kept from passing as an answer.
+// Recognises a tool call that a model wrote as text instead of through the tool-calling API. Such text is never run. It
+// is detected only so that it is not accepted as the final answer.
 import { tryOr } from '../base/errors.js';
 import { digest } from '../base/ids.js';
 import { isDeeperThan } from '../base/json.js';
@@ -54,7 +54,7 @@ export function isCallAsText(reply: string, { offered, made = [], isValidOutput 
     const after = text.slice(end, end + NEARBY_CHARS);
     const opensReply = start < NEARBY_CHARS && hasNoWords(before);
     const closesReply = text.length - end < NEARBY_CHARS && hasNoWords(after);
-    // A question after it asks for leave to make the call.
+    // If a question follows, the model is asking for permission to make the call.
     const isAnnounced = ANNOUNCEMENT.test(before) && hasNoWords(after.split('\n', 1).join()) && !after.includes('?');
     if (!opensReply && !closesReply && !isAnnounced) continue;
 
@@ -76,7 +76,7 @@ function isQuoteOf({ tool, input }: Pick<CallPart, 'tool' | 'input'>, call: Writ
   return wordsOf(call.args).every((word) => known.has(word));
 }
 
-/** Markup in a sentence or in a code block is only mentioned. */
+/** Markup inside a sentence or a code block is a mention, not a call. */
 function hasCallMarkup(text: string, tools: string[]): boolean {
   const prose = text.replace(/```[^]*?```|`[^`\n]*`/g, '');
   const found = CALL_MARKUP.exec(prose);

@@ -33,23 +33,23 @@ export interface Reply {
   parts: Part[];
   /** For an agent with an `output` schema, the value of a valid answer. */
   output?: Json;
-  /** Why a reply without calls is no answer. The model is told, and asked again. */
+  /** Why a reply without calls was not accepted as the answer. The model is told, and asked again. */
   problem?: string;
   /** Set unless the problem is that the answer does not match the agent's `output`. */
   problemCode?: 'call_as_text';
-  /** The revisions that the model had been sent, if any. */
+  /** The ids of the orientation revisions that were in the prompt, if any. */
   orientation?: string[];
   request?: RequestRecord;
 }
 
-/** What later requests must know of the one that a reply answered, to send back only reasoning that is still valid. */
+/** Facts about the request behind a reply. Later requests use them to send back only reasoning that is still valid. */
 export interface RequestRecord {
   hash?: string;
   /** It went without the reasoning of earlier replies. */
   droppedReasoning?: true;
 }
 
-/** Stands in for an entry and all before it. `asks` are people's messages, in their own words. */
+/** Replaces a transcript entry and all before it. `asks` are the user's messages, verbatim. */
 export interface Summary {
   asks: string[];
   text: string;
@@ -57,7 +57,7 @@ export interface Summary {
 
 export interface Transcript {
   summary?: Summary;
-  /** Those after the summary. */
+  /** The messages after the summary. */
   messages: Message[];
   /** The entry of each message, if they were loaded from the store. */
   entryIds?: string[];
@@ -73,7 +73,7 @@ export function callsOf(parts: Part[]): CallPart[] {
   return parts.filter((part) => part.type === 'call');
 }
 
-/** A reply that asks for nothing more. */
+/** Whether the message is an accepted final answer. */
 export function isFinal(message: Message): boolean {
   return message.role === 'assistant' && message.problem === undefined && callsOf(message.parts).length === 0;
 }

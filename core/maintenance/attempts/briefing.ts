@@ -26,7 +26,7 @@ export interface Brief {
 /** Of the agent's skills, only `maintenance` is given in full. */
 export function briefingOf({ agent, cause, evidence, missing, base, configured, tools, checks }: Brief): string {
   let room: number = ATTEMPT_LIMITS.evidenceChars;
-  // One line each, so that nothing in them can pass for a part of this message.
+  // JSON keeps each on one line, so that evidence cannot imitate another part of this prompt.
   const lines = evidence
     .map((each) => JSON.stringify(each))
     .filter((line, at) => (room -= line.length) >= 0 || at === 0);

@@ -6,9 +6,9 @@ import { MAINTENANCE_SKILL } from '../../releases/skills.js';
 import { BUILT_IN_TEMPLATES, placeholdersOf } from '../../releases/templates.js';
 
 export const ATTEMPT_LIMITS = {
-  /** Each look at the hidden cases' scores tells a little about them. */
+  /** Limited because each run of the checks leaks a little about the hidden cases. */
   candidates: 3,
-  /** What is written, in all. An approver must be able to read the whole diff. */
+  /** The total size of the changes. An approver must be able to read the whole diff. */
   workspaceChars: 256 * 1024,
   diffChars: 12_000,
   evidenceChars: 24_000,
@@ -22,14 +22,14 @@ export function applyChanges(base: Release, changes: Changes): ReleaseFiles {
   return Object.fromEntries(files.filter((file): file is [string, string] => file[1] !== null));
 }
 
-/** The templates that a release may have, as they read where it has none of its own. */
+/** The text of each template that a release may have, for when the release lacks its own. */
 export function fallbackTemplates(configured: Release): ReleaseFiles {
   return Object.fromEntries(
     [...BUILT_IN_TEMPLATES, ...configured.templates].map(([name, text]) => [templateFile(name), text]),
   );
 }
 
-/** Why maintenance may not write this. `configured` is the config's release, whose templates are the ones that code fills in. */
+/** Why a maintainer may not make this change. `configured` is the config's release, whose templates the code uses. */
 export function problemWithChange(configured: Release, path: string, text: string | null): string | undefined {
   const problem = problemWithPath(path);
   if (problem) return `${problem}. A release has nothing else: no tool, rule, budget or check`;
@@ -54,14 +54,14 @@ export function candidateOf(base: Release, changes: Changes): Release | { proble
   const candidate = parseRelease(applyChanges(base, changes));
   if ('problem' in candidate) return candidate;
   if (candidate.id === base.id) return { problem: 'it is the same as the active release' };
-  // A skill that someone brought loads with a warning. A maintainer can write a proper description, so it must.
+  // A person's skill with a bad description loads with a warning. From a maintainer, that is an error.
   const [warning] = [...candidate.skills.values()].flatMap(({ name, description, warnings }) =>
     description === base.skills.get(name)?.description ? [] : warnings,
   );
   return warning ? { problem: `${warning.message} ${warning.remedy}`.replace(/\.$/, '') } : candidate;
 }
 
-/** Changes with anything but the release on which a score rests. */
+/** A hash of everything that a score depends on, apart from the release. */
 export function groundsOf({ checks, info, definition }: ReadyAgent): string {
   const tools = info.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
   return digest([checks?.digest, info.model, definition.modelSettings, tools]);

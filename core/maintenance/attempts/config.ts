@@ -8,7 +8,7 @@ export const ATTEMPT_TOOLS = {
   activate: 'activate_release',
 } as const;
 
-/** What the agents of a config say of each other's maintenance. */
+/** Checks that the agents' `maintenance` and `maintains` options agree with each other. */
 export function checkMaintenance(agents: Map<string, ReadyAgent>): void {
   const subAgents = [...agents.values()].flatMap(({ tools }) => [...tools.values()].map(({ subAgent }) => subAgent));
   for (const [id, { info, definition }] of agents) {

@@ -1,4 +1,4 @@
-// A maintenance attempt's verdict is read from what it committed. Nothing that its model said is looked at.
+// A maintenance attempt's verdict comes from the records that it stored, never from what its model said.
 import { isImprovement, type Scores } from '../../releases/scores.js';
 import type { EndStatus } from '../../kernel/jobs/jobs.js';
 
@@ -18,7 +18,7 @@ export interface AttemptResult {
   why: string;
   agent: string | null;
   case: string | null;
-  /** The one that it activated. */
+  /** The id of the release that it activated. */
   release?: string;
   missing?: string[];
   scores?: Scores;
@@ -32,7 +32,7 @@ export type CheckOutcome =
 export interface Records {
   status: EndStatus;
   code: string | undefined;
-  /** By this very job. */
+  /** The release that this job activated, if any. */
   activated: { release: string; scores: Scores | null } | undefined;
   missing: string[] | null;
   /** For each candidate, in order. */
@@ -45,7 +45,7 @@ export interface Records {
 export const FAILING_CHECK = 'a check that the active release fails';
 
 const BUDGET_CODES = ['budget_spent', 'daily_budget_spent', 'pass_timeout'];
-/** The provider answered, and it was the request or the reply that was at fault. */
+/** The provider did answer, so these failures are not outages. */
 const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_empty', 'model_context_full', 'model_rejected'];
 
 type Found = Omit<AttemptResult, 'agent' | 'case'> & { isWorthRepeating?: true };

@@ -1,4 +1,4 @@
-// What an agent that has opted in is told and given, and how its cases are counted.
+// The tools and instructions of an agent with `maintenance`, and how its cases are scored.
 import type { MaintenanceInfo } from '../config.js';
 
 export const REPORT_DISCREPANCY = 'report_discrepancy';
@@ -9,7 +9,7 @@ export const SELECT_WITH_ORIENTATION = 'select_with_orientation';
 export const CASE_TOOLS = [REPORT_DISCREPANCY, LIST_FRONTIER, DECIDE_FRONTIER, SELECT_WITH_ORIENTATION];
 
 export const CASE_LIMITS = {
-  /** References that one case shows and resolves: its newest. */
+  /** The most evidence references that one case shows. The newest are kept. */
   evidence: 20,
   evidenceChars: 4000,
   history: 100,
@@ -21,7 +21,7 @@ export const CASE_LIMITS = {
   deferral: '365d',
 } as const;
 
-/** What a person had to step in for weighs more than what the agent may have got round by itself. */
+/** A fault that needed a person weighs more than one that the agent may have worked around. */
 export const WEIGHTS = {
   tool_error: 1,
   invalid_call: 1,
