@@ -57,7 +57,7 @@ export async function loadConfig(file: string): Promise<Config> {
       .trim();
     throw new LongwatchError(
       'config_invalid',
-      `${shown} could not be loaded (${why}${placeOf(cause)}). Mend that and start again.`,
+      `${shown} could not be loaded (${why}${placeOf(cause)}). Fix that and start again.`,
       {
         cause,
       },

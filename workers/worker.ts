@@ -11,7 +11,7 @@ import { openBackend, temporalUnreachable, type Backend } from '../client/kernel
 import { closeIfLost, launch, signalTime } from '../client/kernel/jobs/runs.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import type { ConfigLoader } from '../core/kernel/agents/config-fingerprints.js';
-import { findDoubts } from '../core/kernel/access/config-policy.js';
+import { findPolicyWarnings } from '../core/kernel/access/config-policy.js';
 import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { missingVariable } from '../core/kernel/turns/models.js';
@@ -97,7 +97,7 @@ export async function openWorker(
     for (const feature of features) await feature.start?.();
     const services = await createServices(backend, { ...base, features, draining: draining.signal });
     const agents = await describeAgents(services);
-    for (const doubt of findDoubts(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
+    for (const doubt of findPolicyWarnings(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     await publish({ backend, services }, agents, WORKER_FEATURES);
     const report = await registerWorker(backend.db, ready, loader);
     const worker = await createWorker(backend, connection, services, report.id);

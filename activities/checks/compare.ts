@@ -1,6 +1,6 @@
 import type { Scores } from '../../core/releases/scores.js';
 import { scoresOf, tallyOf, type Trial } from '../../core/checks/trials.js';
-import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { configError } from '../../core/kernel/agents/config-fields.js';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Env } from '../../core/kernel/turns/models.js';
@@ -44,7 +44,8 @@ export type Comparison =
 export async function compareReleases(options: CompareOptions): Promise<Comparison> {
   const { agent, current, candidate } = options;
   const { checks } = agent;
-  if (!checks) throw wrong(`agents.${agent.info.id}.checks`, 'there are no cases to compare releases by. Add some.');
+  if (!checks)
+    throw configError(`agents.${agent.info.id}.checks`, 'there are no cases to compare releases by. Add some.');
 
   const trials = await runChecks({ ...options, checks, releases: [current, candidate] });
   // A provider's error message may quote a hidden case, so only the code is passed on.

@@ -1,6 +1,6 @@
 // Runs one case under one release. It is a job's loop in memory, with replayed results in place of tool calls.
-import { checkReply, giveUpOn } from '../../core/kernel/turns/answers.js';
-import { findFaults } from '../../core/checks/assertions.js';
+import { checkReply, invalidAnswerError } from '../../core/kernel/turns/answers.js';
+import { findFailures } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
 import type { Trial } from '../../core/checks/trials.js';
@@ -57,7 +57,7 @@ async function findFailureReason(state: State): Promise<string | undefined> {
   }
   const answered = await runTurns(state);
   if ('fault' in answered) return answered.fault;
-  const faults = await findFaults(given.expect, calls.made, answered.output);
+  const faults = await findFailures(given.expect, calls.made, answered.output);
   if (faults.length > 0) return faults.join('; ');
   return given.expect.judge === undefined ? undefined : askJudge(state, given.expect.judge);
 }
@@ -79,7 +79,7 @@ async function runTurns(state: State): Promise<{ output: Json } | Fault> {
     const text = textOf(parts, 'text');
     const { messages } = whole;
     const checked = await checkReply(parts, { output: agent.output, tools: tools.map(({ name }) => name), messages });
-    const error = giveUpOn(checked, messages);
+    const error = invalidAnswerError(checked, messages);
     if (error) return { fault: `${error.code}: ${error.what}` };
     messages.push({ v: 1, role: 'assistant', parts, request, ...checked });
     for (const [position, part] of made.entries())
@@ -97,7 +97,7 @@ async function runTurns(state: State): Promise<{ output: Json } | Fault> {
 async function fitToWindow(state: State, fixedBytes: number): Promise<Transcript | Fault> {
   const { agent, release, session, spent, whole } = state;
   const window = await findContextWindow(agent, session.env, session.signal);
-  const room = context.roomFor(window.tokens, agent.definition.modelSettings?.maxOutputTokens, fixedBytes);
+  const room = context.messageBudget(window.tokens, agent.definition.modelSettings?.maxOutputTokens, fixedBytes);
   const load = () => {
     const { summary, count = 0 } = state.summarised ?? {};
     const messages = whole.messages.slice(count);

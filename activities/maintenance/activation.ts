@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { candidateOf, groundsOf } from '../../core/maintenance/attempts/candidates.js';
-import { ATTEMPT_TOOLS, isUnasked } from '../../core/maintenance/attempts/config.js';
+import { candidateOf, scoreInputsDigest } from '../../core/maintenance/attempts/candidates.js';
+import { ATTEMPT_TOOLS, skipsApproval } from '../../core/maintenance/attempts/config.js';
 import { describeScores } from '../../core/checks/descriptions.js';
 import { isImprovement, type Scores } from '../../core/releases/scores.js';
 import { prepareTool, type ReadyTool } from '../../core/kernel/agents/config-tools.js';
@@ -31,7 +31,7 @@ const input = z.object({
 
 /** Approval can be skipped only if the release would affect nobody but the user whose evidence it was made from. */
 export function needsAdmin(target: ReadyAgent | undefined, job: Pick<JobRow, 'userId'>): boolean {
-  return !target || !isUnasked(target.definition) || job.userId !== ADMIN;
+  return !target || !skipsApproval(target.definition) || job.userId !== ADMIN;
 }
 
 export function activationTool(
@@ -76,7 +76,7 @@ async function checkActivatable(
     return { problem: 'this attempt has no scores for that release. Run the checks first.' };
   const { scores } = checked.outcome;
   if (!isImprovement(scores)) return { problem: 'that candidate did not pass its checks.' };
-  if (checked.digest !== groundsOf(target))
+  if (checked.digest !== scoreInputsDigest(target))
     return { problem: 'the checks, the model or the tools have changed since. Run the checks again.' };
   const candidate = candidateOf(base, checked.changes);
   if ('problem' in candidate) return candidate;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ATTEMPT_LIMITS, candidateOf, groundsOf } from '../../core/maintenance/attempts/candidates.js';
+import { ATTEMPT_LIMITS, candidateOf, scoreInputsDigest } from '../../core/maintenance/attempts/candidates.js';
 import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
 import type { CheckOutcome } from '../../core/maintenance/attempts/verdicts.js';
 import { spentLimit } from '../../core/kernel/jobs/budgets.js';
@@ -86,7 +86,7 @@ async function begin(attempt: Attempt, callId: string) {
       `its diff is over ${ATTEMPT_LIMITS.diffChars} characters, too much for a person to approve. Change less`,
     );
 
-  const digest = groundsOf(target);
+  const digest = scoreInputsDigest(target);
   const hasFailed = ({ releaseId, digest: then, outcome }: Checked) =>
     releaseId === candidate.id && then === digest && outcome.status === 'scored' && outcome.scores.regressions > 0;
   // Otherwise the same candidate could be checked repeatedly until it passed by luck.

@@ -1,4 +1,4 @@
-import { restMs, type Failure } from '../../core/notifications/channel-failures.js';
+import { channelBackoffMs, type Failure } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
@@ -25,7 +25,7 @@ export async function deliverNext(
 
   const fail = (failure: Failure) => {
     if (lease.failures === 0 || failure.refused) log.warn({ channel }, `a delivery failed: ${failure.error}`);
-    const backOffMs = restMs(lease.failures + 1, failure, Math.random());
+    const backOffMs = channelBackoffMs(lease.failures + 1, failure, Math.random());
     return transact(db, (sql) => outbox.recordFailure(sql, lease, next, { ...failure, backOffMs, giveUpMs }));
   };
   if (!isAllowed(published, lease.role, target)) return fail(NOT_ALLOWED);

@@ -1,5 +1,5 @@
 import { jobKindOf } from '../../core/kernel/agents/info.js';
-import { widerOf } from '../../core/kernel/jobs/budgets.js';
+import { widerBudget } from '../../core/kernel/jobs/budgets.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
@@ -72,7 +72,7 @@ async function resumePass(
 ): Promise<JobRow | undefined> {
   const job = await lockJob(sql, id);
   if (job?.status !== 'failed' || job.kind !== jobKindOf(info) || !(await hasAllEvents(sql, job))) return undefined;
-  await reopenJob(sql, job, widerOf(job.budget, info.budget), lifecycle);
+  await reopenJob(sql, job, widerBudget(job.budget, info.budget), lifecycle);
   await sweeps.recordPass(sql, job);
   return job;
 }

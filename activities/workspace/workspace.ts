@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { configError } from '../../core/kernel/agents/config-fields.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
 import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
@@ -58,7 +58,7 @@ async function confine(
   if ('bwrap' in confinement) return confinement;
   if (shell.requireConfinement) {
     const remedy = 'Run this worker on Linux, with bubblewrap installed and user namespaces allowed.';
-    throw wrong(`${path}.shell.requireConfinement`, `${confinement.problem}. ${remedy}`);
+    throw configError(`${path}.shell.requireConfinement`, `${confinement.problem}. ${remedy}`);
   }
   log.warn(`shell_unconfined: ${path}.shell: ${unconfinedWarning(confinement)} Set requireConfinement to refuse this.`);
   return confinement;

@@ -7,7 +7,7 @@ import type { Fault, Remedy } from './fault.js';
 import { lockPileup } from './faults/locks.js';
 import { firstLook } from './first-look.js';
 import type { Settings } from './options.js';
-import { sparingSchema, survey, type Sparing } from './survey.js';
+import { findingFilterSchema, survey, type FindingFilter } from './survey.js';
 import { remedyTool } from './treatment.js';
 
 const LONGEST_WAIT_MS = 10_000;
@@ -34,10 +34,11 @@ export function actionsFor(faults: Fault[], settings: Settings): Actions {
     },
   };
   for (const [at, fault] of faults.entries()) {
-    Object.assign(actions, diagnose(fault, settings));
+    Object.assign(actions, checkActions(fault, settings));
     // Falls fast enough to outweigh any difference in risk, and stays below 0.013, the lowest score of a check.
     const gain = 0.01 / 4 ** at;
-    if (fault.remedy) Object.assign(actions, mend(fault, fault.remedy, gain, faults.includes(lockPileup), settings));
+    if (fault.remedy)
+      Object.assign(actions, remedyActions(fault, fault.remedy, gain, faults.includes(lockPileup), settings));
   }
   return actions;
 }
@@ -49,11 +50,11 @@ function addressed(args: (facts: Facts) => object): Action['args'] {
 
 const pause = ({ thresholds }: Settings) => `${Math.min(thresholds.lockWait, LONGEST_WAIT_MS)}ms`;
 
-function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Facts) => Sparing): Action {
+function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Facts) => FindingFilter): Action {
   return {
     tool: defineTool({
       description: `Checks whether this is so: ${fault.description}`,
-      input: sparingSchema.extend({ address: z.string() }),
+      input: findingFilterSchema.extend({ address: z.string() }),
       effect: 'read',
       run: async ({ address, ...sparing }, { signal }) => ({
         [fact]: await survey(fault, { ...settings, address }, sparing, signal),
@@ -68,7 +69,7 @@ function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Fa
   };
 }
 
-function diagnose(fault: Fault, settings: Settings): Actions {
+function checkActions(fault: Fault, settings: Settings): Actions {
   const fact = factNames(fault).diagnosis;
   const look = probe(fault, fact, settings);
   const none = (field: string): Criterion => ({ fact: `${fact}.${field}`, equals: 0 });
@@ -80,7 +81,7 @@ function diagnose(fault: Fault, settings: Settings): Actions {
     verifies: [fault.name],
     passive: { blocked, success: { not: none('suspects') }, confirmedNegative: none('suspects') },
   };
-  if (!fault.mayPass) return { [`check_${fault.topic}`]: check };
+  if (!fault.mayClear) return { [`check_${fault.topic}`]: check };
 
   const again = `confirm_${fault.topic}`;
   const wait = pause(settings);
@@ -88,8 +89,8 @@ function diagnose(fault: Fault, settings: Settings): Actions {
   return { [`check_${fault.topic}`]: { ...check, active }, [again]: look };
 }
 
-function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean, settings: Settings): Actions {
-  const { diagnosis, treatment, later } = factNames(fault);
+function remedyActions(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean, settings: Settings): Actions {
+  const { diagnosis, remedyResult, later } = factNames(fault);
   const verify = `verify_${fault.topic}`;
   const isTreatable = (fact: string): Criterion => ({ fact: `${fact}.treatable`, gt: 0 });
   const cleared = {
@@ -101,14 +102,14 @@ function mend(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean,
   };
   const remains = { fact: `${later}.count`, gt: 0 };
   const action: Action = {
-    tool: remedyTool(remedy, treatment, settings),
+    tool: remedyTool(remedy, remedyResult, settings),
     args: addressed((facts) => ({ targets: offered(fault, facts).flatMap(({ targets }) => targets) })),
-    reveals: [treatment],
+    reveals: [remedyResult],
     requires: isTreatable(diagnosis),
     mends: fault.name,
     risk: remedy.risk,
     gain,
-    passive: { blocked: { fact: `${treatment}.done`, equals: 0 }, success: { fact: `${treatment}.done`, gt: 0 } },
+    passive: { blocked: { fact: `${remedyResult}.done`, equals: 0 }, success: { fact: `${remedyResult}.done`, gt: 0 } },
     active: {
       probe: verify,
       ...(fault.mayReturn && { wait: pause(settings) }),
@@ -144,7 +145,7 @@ function offered(fault: Fault, facts: Facts) {
 }
 
 function treatedKeys(fault: Fault, facts: Facts): string[] {
-  const treated = factsOf(fault, facts).treatment?.treated ?? [];
+  const treated = factsOf(fault, facts).remedyResult?.treated ?? [];
   const keys = offered(fault, facts).flatMap(({ key, targets }) => targets.map(() => key));
   return [...new Set(keys.filter((_, at) => treated.includes(at)))];
 }

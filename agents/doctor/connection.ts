@@ -6,7 +6,7 @@ export const APPLICATION = 'longwatch-doctor';
 
 export type Url = string | (() => string | undefined | PromiseLike<string | undefined>);
 
-export interface Patient {
+export interface Database {
   url: Url;
   /** In milliseconds. */
   timeout: number;
@@ -15,7 +15,7 @@ export interface Patient {
 }
 
 /** One short-lived connection. */
-export interface Visit {
+export interface Connection {
   /** Outside any transaction, and with no timeouts. */
   sql: postgres.Sql;
   transaction<T>(this: void, mode: 'read only' | 'read write', work: (sql: postgres.ISql) => Promise<T>): Promise<T>;
@@ -23,7 +23,7 @@ export interface Visit {
   excerpt(this: void, text: string): string;
 }
 
-export class VisitFailed extends Error {
+export class ConnectionFailed extends Error {
   constructor(
     message: string,
     /** The server refused the connection because it has none free. */
@@ -40,21 +40,21 @@ export function isUrl(text: unknown): text is string {
   return typeof text === 'string' && /^postgres(ql)?:\/\/[^/?]*([/?][^@]*)?$/.test(text);
 }
 
-/** Throws only `VisitFailed`, whose message is safe to show. */
-export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise<T>, signal?: AbortSignal): Promise<T> {
-  const sql = await open(patient);
+/** Throws only `ConnectionFailed`, whose message is safe to show. */
+export async function visit<T>(db: Database, work: (open: Connection) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const sql = await open(db);
   const address = addressIn(sql);
-  if (patient.address !== undefined && patient.address !== address) {
+  if (db.address !== undefined && db.address !== address) {
     await sql.end();
-    throw new VisitFailed(`the option url now points to ${address}, not ${patient.address}, so nothing was done`);
+    throw new ConnectionFailed(`the option url now points to ${address}, not ${db.address}, so nothing was done`);
   }
   const hangUp = () => void sql.end({ timeout: 0 });
   const excerpt = (text: string) => excerptOf(text, sql.options.pass);
 
   async function transaction<R>(mode: string, inside: (sql: postgres.ISql) => Promise<R>): Promise<R> {
     // A server that has frozen enforces no timeout of its own.
-    const deadline = setTimeout(hangUp, patient.timeout * 3);
-    const limit = String(patient.timeout);
+    const deadline = setTimeout(hangUp, db.timeout * 3);
+    const limit = String(db.timeout);
     // oxlint-disable-next-line no-restricted-properties -- this is the user's database, not Longwatch's store
     const done = sql.begin(mode, async (tx) => {
       await tx`select pg_catalog.set_config('search_path', 'pg_catalog', true),
@@ -70,7 +70,7 @@ export async function visit<T>(patient: Patient, work: (visit: Visit) => Promise
     signal?.throwIfAborted();
     return await work({ sql, transaction, excerpt });
   } catch (error) {
-    throw new VisitFailed(excerpt(messageOf(error)), isFull(error));
+    throw new ConnectionFailed(excerpt(messageOf(error)), isFull(error));
   } finally {
     signal?.removeEventListener('abort', hangUp);
     await sql.end({ timeout: 1 });
@@ -84,8 +84,8 @@ export const subjectAt = (address: string) => `${SUBJECT}${address}`;
 export const addressOfSubject = (subject: string) => subject.slice(SUBJECT.length);
 
 /** The host, port and database. It connects to nothing. */
-export async function addressOf(patient: Patient): Promise<string> {
-  const sql = await open(patient).catch(() => undefined);
+export async function addressOf(db: Database): Promise<string> {
+  const sql = await open(db).catch(() => undefined);
   if (!sql) return NO_ADDRESS;
   await sql.end();
   return addressIn(sql);
@@ -97,15 +97,15 @@ function addressIn({ options: { host, port, database, connection } }: postgres.S
 }
 
 // Errors from the user's function or the URL parser may quote the URL, so they are not passed on.
-async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
+async function open({ url, timeout }: Database): Promise<postgres.Sql> {
   let text: string | undefined;
   try {
     text = typeof url === 'string' ? url : await url();
   } catch {
-    throw new VisitFailed('the function in the option url threw an error');
+    throw new ConnectionFailed('the function in the option url threw an error');
   }
-  if (!text) throw new VisitFailed('the function in the option url gave no URL');
-  if (!isUrl(text)) throw new VisitFailed(`the URL is not of the form ${URL_FORM}`);
+  if (!text) throw new ConnectionFailed('the function in the option url gave no URL');
+  if (!isUrl(text)) throw new ConnectionFailed(`the URL is not of the form ${URL_FORM}`);
   try {
     return postgres(text, {
       max: 1,
@@ -118,7 +118,7 @@ async function open({ url, timeout }: Patient): Promise<postgres.Sql> {
       connection: { application_name: APPLICATION },
     });
   } catch {
-    throw new VisitFailed('the URL has a setting that is not valid, or names a file that cannot be read');
+    throw new ConnectionFailed('the URL has a setting that is not valid, or names a file that cannot be read');
   }
 }
 

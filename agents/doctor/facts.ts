@@ -2,13 +2,13 @@ import { z } from 'zod';
 import { vitalsSchema, type Fault } from './fault.js';
 import { accessSchema } from './first-look.js';
 import { surveySchema } from './survey.js';
-import { treatmentSchema } from './treatment.js';
+import { remedyResultSchema } from './treatment.js';
 
 export type Facts = Record<string, unknown>;
 
 /** A later check is stored as a separate fact, so that the report keeps the original diagnosis. */
 export function factNames({ topic }: Pick<Fault, 'topic'>) {
-  return { diagnosis: topic, treatment: `${topic}_remedy`, later: `${topic}_later` };
+  return { diagnosis: topic, remedyResult: `${topic}_remedy`, later: `${topic}_later` };
 }
 
 const refusedSchema = z.array(z.string());
@@ -16,18 +16,18 @@ const refusedSchema = z.array(z.string());
 export function factSchemas(faults: Fault[]): Record<string, z.ZodType> {
   const schemas: Record<string, z.ZodType> = { access: accessSchema, vitals: vitalsSchema, refused: refusedSchema };
   for (const fault of faults) {
-    const { diagnosis, treatment, later } = factNames(fault);
+    const { diagnosis, remedyResult, later } = factNames(fault);
     schemas[diagnosis] = surveySchema;
-    if (fault.remedy) Object.assign(schemas, { [treatment]: treatmentSchema, [later]: surveySchema });
+    if (fault.remedy) Object.assign(schemas, { [remedyResult]: remedyResultSchema, [later]: surveySchema });
   }
   return schemas;
 }
 
 export function factsOf(fault: Pick<Fault, 'topic'>, facts: Facts) {
-  const { diagnosis, treatment, later } = factNames(fault);
+  const { diagnosis, remedyResult, later } = factNames(fault);
   return {
     diagnosis: surveySchema.safeParse(facts[diagnosis]).data,
-    treatment: treatmentSchema.safeParse(facts[treatment]).data,
+    remedyResult: remedyResultSchema.safeParse(facts[remedyResult]).data,
     later: surveySchema.safeParse(facts[later]).data,
   };
 }

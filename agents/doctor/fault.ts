@@ -2,7 +2,7 @@
 import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Duration } from '../../core/kernel/base/durations.js';
-import type { Visit } from './connection.js';
+import type { Connection } from './connection.js';
 import type { FaultName, Settings } from './options.js';
 
 export const vitalsSchema = z.object({
@@ -24,7 +24,7 @@ export const findingSchema = z.object({
 });
 export type Finding = z.infer<typeof findingSchema>;
 
-export interface Sighting {
+export interface CheckResult {
   /** The worst first. */
   found: Finding[];
   /** How many things may still become findings. The default is the number of findings. */
@@ -34,7 +34,7 @@ export interface Sighting {
 }
 
 /** A read-only transaction. */
-export interface Examination extends Pick<Visit, 'excerpt'> {
+export interface CheckContext extends Pick<Connection, 'excerpt'> {
   sql: postgres.ISql;
   settings: Settings;
 }
@@ -50,11 +50,11 @@ export interface Remedy<Target = unknown> {
   risk: number;
   timeout?: Duration;
   /** A line for each target, as it is now. */
-  describe(targets: Target[], examination: Examination): Promise<string[]>;
+  describe(targets: Target[], context: CheckContext): Promise<string[]>;
   /** Does nothing unless the target is still the same one, so it is safe to repeat. */
-  apply(target: Target, visit: Visit, settings: Settings): Promise<Attempt>;
+  apply(target: Target, visit: Connection, settings: Settings): Promise<Attempt>;
   /** Waits a little, for an effect that is not immediate. */
-  settle?(targets: Target[], visit: Visit): Promise<void>;
+  settle?(targets: Target[], visit: Connection): Promise<void>;
   /** Advice to show if the fault is still there after the remedy. */
   ifItFails?: string;
 }
@@ -69,11 +69,11 @@ export interface Fault {
   /** The count in `Vitals` that suggests the fault. `otherwise` is the chance of that count without the fault. */
   sign: { name: string; vital: keyof Vitals; from: number; otherwise: number };
   /** The fault may clear by itself, so a second check must confirm it. */
-  mayPass?: boolean;
+  mayClear?: boolean;
   /** Clients may cause it again at once, so its remedy is verified only after a wait. */
   mayReturn?: boolean;
   /** Its session may also be the root of a pile-up. */
   mayBlock?: boolean;
-  examine(this: void, examination: Examination): Promise<Sighting>;
+  examine(this: void, context: CheckContext): Promise<CheckResult>;
   remedy?: Remedy;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { visit, VisitFailed, type Visit } from './connection.js';
+import { visit, ConnectionFailed, type Connection } from './connection.js';
 import type { Settings } from './options.js';
 import { isClient, usableConnections } from './sessions.js';
 import type { Vitals } from './fault.js';
@@ -8,7 +8,7 @@ export const accessSchema = z.object({ status: z.enum(['open', 'full', 'failed']
 export type Access = z.infer<typeof accessSchema>;
 
 /** One query for rough counts. They only decide which faults are checked first. */
-export async function readVitals({ transaction }: Visit, settings: Settings): Promise<Vitals | undefined> {
+export async function readVitals({ transaction }: Connection, settings: Settings): Promise<Vitals | undefined> {
   const { deadRows, scanRows } = settings.thresholds;
   const [vitals] = await transaction(
     'read only',
@@ -37,7 +37,7 @@ export async function firstLook(
   try {
     return { access: { status: 'open' }, vitals: await visit(settings, (open) => readVitals(open, settings), signal) };
   } catch (error) {
-    if (!(error instanceof VisitFailed)) throw error;
+    if (!(error instanceof ConnectionFailed)) throw error;
     return { access: { status: error.isFull ? 'full' : 'failed', error: error.message } };
   }
 }

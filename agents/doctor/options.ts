@@ -3,7 +3,7 @@ import { approvers, fields, ttl } from '../../core/kernel/agents/config-fields.j
 import { duration, toMs, type Duration } from '../../core/kernel/base/durations.js';
 import type { Playbook } from '../../core/investigations/definitions.js';
 import { parseOptions } from '../../core/kernel/base/validation.js';
-import { isUrl, URL_FORM, type Patient, type Url } from './connection.js';
+import { isUrl, URL_FORM, type Database, type Url } from './connection.js';
 
 const FAULT_NAMES = [
   'lock_pileup',
@@ -131,7 +131,7 @@ const optionsSchema = fields(
 );
 
 /** Every duration is in milliseconds. */
-export type Settings = z.output<typeof optionsSchema> & Pick<Patient, 'address'>;
+export type Settings = z.output<typeof optionsSchema> & Pick<Database, 'address'>;
 
 export function readOptions(options: PostgresDoctorOptions) {
   const settings = parseOptions('postgresDoctor', optionsSchema, options);

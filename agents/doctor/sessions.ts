@@ -1,8 +1,8 @@
 import type postgres from 'postgres';
 import { counted, visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
-import type { Examination } from './fault.js';
-import { span } from './words.js';
+import type { CheckContext } from './fault.js';
+import { formatDuration } from './words.js';
 
 const MAINTENANCE_PROGRAMS = [
   APPLICATION,
@@ -58,7 +58,7 @@ export function usableConnections(sql: postgres.ISql) {
 }
 
 /** Every process of the server, except the doctor's own. */
-export async function readSessions({ sql, settings }: Examination): Promise<Session[]> {
+export async function readSessions({ sql, settings }: CheckContext): Promise<Session[]> {
   const rows = await sql<Omit<Session, 'isMaintenance'>[]>`
     select pid, usename as "user", datname as database, application_name as application, backend_type, state, query,
       ${isClient(sql)} as is_client, coalesce(wait_event_type = 'Lock', false) as waits_for_lock,
@@ -94,7 +94,7 @@ export function keyOf({ pid, xactStart, backendStart }: Session): string {
   return `session ${pid} ${xactStart ?? backendStart}`;
 }
 
-export function describeSession(session: Session, { excerpt }: Pick<Examination, 'excerpt'>): string {
+export function describeSession(session: Session, { excerpt }: Pick<CheckContext, 'excerpt'>): string {
   const { pid, user, database, application, backendType, state, query } = session;
   const who = [
     !session.isClient && backendType,
@@ -105,7 +105,7 @@ export function describeSession(session: Session, { excerpt }: Pick<Examination,
   const name = visible(`session ${pid} (${who.filter(Boolean).join(', ')})`);
   if (isHidden(session) || !state) return name;
   const isActive = state === 'active';
-  const time = span(isActive ? session.queryMs : session.stateMs);
+  const time = formatDuration(isActive ? session.queryMs : session.stateMs);
   const statement = query ? `, ${isActive ? 'running' : 'after'} ${JSON.stringify(excerpt(query))}` : '';
   return `${name}, ${state} for ${time}${statement}`;
 }

@@ -25,7 +25,7 @@ interface Signal extends Pick<Remedy, 'name' | 'description' | 'risk' | 'ifItFai
   stillHolds(sql: postgres.ISql): postgres.Fragment;
 }
 
-export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Session): Target } {
+export function signalling(signal: Signal): Remedy<Target> & { targetOf(session: Session): Target } {
   const isSession = (sql: postgres.ISql, { pid, backendStart }: Target) =>
     sql`a.pid = ${pid} and ${stamp(sql, 'backend_start')} = ${backendStart}`;
   const isSame = (sql: postgres.ISql, { since }: Target) =>
@@ -34,11 +34,11 @@ export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Se
   return {
     ...signal,
     target: targetSchema,
-    aimAt: (session) => ({ pid: session.pid, backendStart: session.backendStart ?? '', since: session[signal.since] }),
+    targetOf: (row) => ({ pid: row.pid, backendStart: row.backendStart ?? '', since: row[signal.since] }),
 
-    async describe(targets, examination) {
-      const sessions = await readSessions(examination);
-      const blocks = await examination.sql<{ pid: number; waiters: number }[]>`
+    async describe(targets, context) {
+      const sessions = await readSessions(context);
+      const blocks = await context.sql<{ pid: number; waiters: number }[]>`
         select blocker as pid, count(distinct l.pid)::int as waiters
         from pg_locks l, unnest(pg_blocking_pids(l.pid)) blocker where not l.granted group by blocker`;
       return targets.map(({ pid, backendStart, since }) => {
@@ -46,7 +46,7 @@ export function signalling(signal: Signal): Remedy<Target> & { aimAt(session: Se
         if (!session) return `session ${pid} has gone`;
         if (session[signal.since] !== since) return `session ${pid} has moved on, and will be left alone`;
         const waiters = blocks.find((each) => each.pid === pid)?.waiters;
-        const line = describeSession(session, examination);
+        const line = describeSession(session, context);
         return waiters ? `${line}; it directly blocks ${counted(waiters, 'session')}` : line;
       });
     },

@@ -3,7 +3,7 @@ import { counted } from '../../core/kernel/base/text.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import type { Survey } from './survey.js';
-import type { Treatment } from './treatment.js';
+import type { RemedyResult } from './treatment.js';
 
 type Outcome = Omit<Report, 'summary'>;
 
@@ -18,7 +18,8 @@ export function isFound(fault: Fault, report: Outcome): boolean {
 
 /** Its remedy was denied, by a person or a rule, or nobody answered. */
 export function wasRefused(fault: Fault, report: Outcome): boolean {
-  return !!fault.remedy && report.actions[fault.remedy.name] === 'blocked' && !factsOf(fault, report.facts).treatment;
+  const { remedyResult } = factsOf(fault, report.facts);
+  return !!fault.remedy && report.actions[fault.remedy.name] === 'blocked' && !remedyResult;
 }
 
 /** The report as text. Its first line is also used as a notification's title. */
@@ -34,7 +35,7 @@ export function summarize(faults: Fault[], report: Outcome): string {
   const { subject } = report;
   const headline =
     found.length > 0 ? `Found at ${subject}: ${names.join(', ')}.` : `Could not check everything at ${subject}.`;
-  return [headline, ...found.flatMap((fault) => tell(fault, report)), ...gaps].join('\n');
+  return [headline, ...found.flatMap((fault) => describeFault(fault, report)), ...gaps].join('\n');
 }
 
 function listGaps(faults: Fault[], report: Outcome): string[] {
@@ -48,9 +49,9 @@ function listGaps(faults: Fault[], report: Outcome): string[] {
   return [...byReason].map(([reason, titles]) => `Not checked in full for ${titles.join(', ')}: ${reason}.`);
 }
 
-function tell(fault: Fault, report: Outcome): string[] {
+function describeFault(fault: Fault, report: Outcome): string[] {
   const { diagnosis } = factsOf(fault, report.facts);
-  const lines = [...(diagnosis ? listFindings(diagnosis) : []), ...tellRemedy(fault, report)];
+  const lines = [...(diagnosis ? listFindings(diagnosis) : []), ...describeRemedy(fault, report)];
   return [`${fault.description}:`, ...lines.map((line) => `  ${line}`)];
 }
 
@@ -59,24 +60,24 @@ function listFindings({ found, count }: Survey): string[] {
   return count > found.length ? [...lines, `- and ${count - found.length} more`] : lines;
 }
 
-function tellRemedy(fault: Fault, report: Outcome): string[] {
-  const { diagnosis, treatment, later } = factsOf(fault, report.facts);
+function describeRemedy(fault: Fault, report: Outcome): string[] {
+  const { diagnosis, remedyResult, later } = factsOf(fault, report.facts);
   const isMended = standingOf(fault, report) === 'mended';
   if (wasRefused(fault, report)) return ['The remedy was not approved, or gave no result.'];
-  if (!treatment) {
+  if (!remedyResult) {
     if (isMended) return ['A later look found it gone, so it needed no remedy of its own.'];
     if (later?.looked && later.treatable === 0) return ['It was not offered a remedy apart from the pile-up.'];
     if (!diagnosis?.treatable) return [];
     return [`The remedy was not run: ${later?.unchecked ?? 'a limit, a policy or suppress stood in its way'}.`];
   }
-  const did = `Remedy: ${listAttempts(treatment)}.`;
+  const did = `Remedy: ${listAttempts(remedyResult)}.`;
   if (isMended) return [did, 'A later look found the fault gone.'];
-  if (treatment.done === 0) return [did];
+  if (remedyResult.done === 0) return [did];
   if (!later?.looked) return [did, `Its effect could not be checked${later ? `: ${later.unchecked}` : ''}.`];
-  return [did, ...tellRest(fault, later)];
+  return [did, ...describeRemaining(fault, later)];
 }
 
-function tellRest(fault: Fault, { found, count, suspects, uncured }: Survey): string[] {
+function describeRemaining(fault: Fault, { found, count, suspects, uncured }: Survey): string[] {
   if (count === 0) return [`It may not be over: a later look found ${counted(suspects, 'session')} still waiting.`];
   const lines = found.map(({ text }) => `- ${text}`);
   const others = withRest(lines.slice(uncured), count - uncured);
@@ -94,7 +95,7 @@ function withRest(lines: string[], count: number): string[] {
   return count > lines.length ? [...lines, `- and ${count - lines.length} more`] : lines;
 }
 
-function listAttempts({ attempts, done, targets }: Treatment): string {
+function listAttempts({ attempts, done, targets }: RemedyResult): string {
   const texts = attempts.map(({ result, text }) => (result === 'failed' ? `failed: ${text}` : text));
   return `${texts.join('; ')}${targets > attempts.length ? ` (${done} of ${targets} done in all)` : ''}`;
 }

@@ -22,7 +22,7 @@ export function readTables(sql: postgres.ISql, condition: postgres.Fragment) {
     where c.relpersistence <> 't' and c.relkind in ('r', 'm') and ${condition}`;
 }
 
-export async function whyUncounted(sql: postgres.ISql): Promise<string | undefined> {
+export async function whyNoStatistics(sql: postgres.ISql): Promise<string | undefined> {
   const [row] = await sql<{ isOn: boolean }[]>`select current_setting('track_counts')::boolean as is_on`;
   return row?.isOn ? undefined : 'the server keeps no statistics of its tables; turn track_counts on';
 }

@@ -2,19 +2,19 @@
 import { z } from 'zod';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
-import { visit, type Visit } from './connection.js';
+import { visit, type Connection } from './connection.js';
 import { attemptSchema, type Attempt, type Remedy } from './fault.js';
 import type { Settings } from './options.js';
 
 const MOST_ATTEMPTS = 10;
 
-export const treatmentSchema = z.object({
+export const remedyResultSchema = z.object({
   targets: z.int(),
   done: z.int(),
   treated: z.array(z.int()).describe('The positions of the targets that were done'),
   attempts: z.array(attemptSchema).describe('The first few, those that did nothing first'),
 });
-export type Treatment = z.infer<typeof treatmentSchema>;
+export type RemedyResult = z.infer<typeof remedyResultSchema>;
 
 export function remedyTool(remedy: Remedy, fact: string, settings: Settings): Tool {
   return defineTool({
@@ -45,12 +45,14 @@ export function remedyTool(remedy: Remedy, fact: string, settings: Settings): To
       const done = attempts.filter(({ result }) => result === 'done');
       const listed = [...attempts.filter(({ result }) => result !== 'done'), ...done].slice(0, MOST_ATTEMPTS);
       const treated = attempts.flatMap(({ result }, at) => (result === 'done' ? at : []));
-      return { [fact]: { targets: targets.length, done: done.length, treated, attempts: listed } satisfies Treatment };
+      return {
+        [fact]: { targets: targets.length, done: done.length, treated, attempts: listed } satisfies RemedyResult,
+      };
     },
   });
 }
 
-async function treat(remedy: Remedy, targets: unknown[], open: Visit, settings: Settings): Promise<Attempt[]> {
+async function treat(remedy: Remedy, targets: unknown[], open: Connection, settings: Settings): Promise<Attempt[]> {
   // Connects first, so that a server that is down costs one timeout, not one for each target.
   await open.transaction('read only', async () => {});
   const attempts: Attempt[] = [];

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { AgentContext, Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
 import type { OpeningContext } from '../../core/investigations/definitions.js';
 import type { Report } from '../../core/investigations/receipts.js';
-import { addressOf, addressOfSubject, NO_ADDRESS, visit, VisitFailed, type Visit } from './connection.js';
+import { addressOf, addressOfSubject, NO_ADDRESS, visit, ConnectionFailed, type Connection } from './connection.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import { readVitals } from './first-look.js';
@@ -12,7 +12,7 @@ import { isFound, standingOf, wasRefused } from './summary.js';
 import { surveyDuring, type Survey } from './survey.js';
 
 /** Refusals are passed to the playbook as a fact, which has a size limit. */
-const MOST_REFUSALS = 200;
+const MAX_REFUSALS = 200;
 /** Well within the minute that `conclude` has. */
 const LAST_LOOK_MS = 20_000;
 
@@ -27,7 +27,7 @@ const stateSchema = z.object({
 });
 
 /** Loads the stored state. State that was stored for another database is ignored. */
-async function recall(ctx: AgentContext, { remindAfter }: Settings, current: string) {
+async function readState(ctx: AgentContext, { remindAfter }: Settings, current: string) {
   const stored = stateSchema.safeParse(await ctx.loadState()).data;
   const address = current === NO_ADDRESS ? stored?.address : current;
   const isSame = stored && (stored.address === address || stored.address === NO_ADDRESS);
@@ -40,27 +40,27 @@ async function recall(ctx: AgentContext, { remindAfter }: Settings, current: str
 
 const uncheckedKey = ({ name }: Fault) => `${name}: unchecked`;
 
-function newsOf(fault: Fault, survey: Survey | undefined): string[] {
+function findingKeys(fault: Fault, survey: Survey | undefined): string[] {
   const found = survey?.found.map(({ key }) => `${fault.name}: ${key}`) ?? [];
   return survey?.unchecked === null ? found : [...found, uncheckedKey(fault)];
 }
 
 /** Returns a key for each finding. It reads the vitals first, as a job does, so that it fails when a job would. */
 function look(faults: Fault[], settings: Settings, signal?: AbortSignal): Promise<string[]> {
-  async function checkAll(open: Visit): Promise<string[]> {
+  async function checkAll(open: Connection): Promise<string[]> {
     await readVitals(open, settings);
     const keys = [];
     for (const fault of faults)
-      keys.push(...newsOf(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
+      keys.push(...findingKeys(fault, await surveyDuring(open, fault, settings).catch(() => undefined)));
     return keys;
   }
-  const failed = (error: unknown) => [error instanceof VisitFailed && error.isFull ? 'full' : 'failed'];
+  const failed = (error: unknown) => [error instanceof ConnectionFailed && error.isFull ? 'full' : 'failed'];
   return visit(settings, checkAll, signal).catch(failed);
 }
 
 /** Whether there is a new finding, or a reported one has ended. It uses one connection. */
 export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Settings): Promise<boolean> {
-  const { told, outstanding, barred, unseen } = await recall(ctx, settings, await addressOf(settings));
+  const { told, outstanding, barred, unseen } = await readState(ctx, settings, await addressOf(settings));
   const news = [...(await look(faults, settings)).filter((key) => !unseen.includes(key)), ...barred];
   return news.some((key) => !told.has(key)) || outstanding.some((key) => !news.includes(key));
 }
@@ -69,7 +69,7 @@ export async function hasWork(ctx: AgentContext, faults: Fault[], settings: Sett
  * The checks that this job could not run, and what they would find. Policy, limits and `suppress` restrict a job but
  * not `hasWork`, which would otherwise keep starting jobs for findings that no job can see.
  */
-async function blindSpots(report: Report, faults: Fault[], settings: Settings) {
+async function skippedChecks(report: Report, faults: Fault[], settings: Settings) {
   const access = accessOf(report.facts);
   const unrun = faults.filter((fault) => !factsOf(fault, report.facts).diagnosis);
   if (unrun.length === 0 || (access && access.status !== 'open')) return { barred: [], unseen: [] };
@@ -83,21 +83,21 @@ async function blindSpots(report: Report, faults: Fault[], settings: Settings) {
 /** A job with a prompt was started by a person, so earlier refusals are ignored. */
 export async function given(ctx: OpeningContext, settings: Settings) {
   if (ctx.prompt !== null) return {};
-  const refused = [...(await recall(ctx, settings, await addressOf(settings))).refused.keys()];
+  const refused = [...(await readState(ctx, settings, await addressOf(settings))).refused.keys()];
   return refused.length > 0 ? { refused } : {};
 }
 
 export async function conclude(ctx: ConclusionContext, faults: Fault[], settings: Settings): Promise<Conclusion> {
   const report = ctx.output as Report;
-  const { address, told, refused, outstanding } = await recall(ctx, settings, addressOfSubject(report.subject));
+  const { address, told, refused, outstanding } = await readState(ctx, settings, addressOfSubject(report.subject));
   const now = Date.now();
-  const { seen, remaining } = newsIn(report, faults);
+  const { seen, remaining } = findingKeysIn(report, faults);
   for (const fault of faults.filter((each) => wasRefused(each, report))) {
     const { diagnosis, later } = factsOf(fault, report.facts);
     for (const { key, targets } of (later ?? diagnosis)?.found ?? []) if (targets.length > 0) refused.set(key, now);
   }
 
-  const hasActed = faults.some((fault) => factsOf(fault, report.facts).treatment);
+  const hasActed = faults.some((fault) => factsOf(fault, report.facts).remedyResult);
   const hasRecovered = seen.length === 0 && outstanding.length > 0;
   const [title = '', ...body] = report.summary.split('\n');
   const isNews = hasActed || hasRecovered || seen.some((key) => !told.has(key));
@@ -105,21 +105,21 @@ export async function conclude(ctx: ConclusionContext, faults: Fault[], settings
     notifications: isNews ? [{ title, body: body.join('\n') }] : [],
     state: {
       address,
-      ...(await blindSpots(report, faults, settings)),
+      ...(await skippedChecks(report, faults, settings)),
       told: Object.fromEntries(remaining.map((key) => [key, told.get(key) ?? now])),
-      refused: Object.fromEntries([...refused].slice(-MOST_REFUSALS)),
+      refused: Object.fromEntries([...refused].slice(-MAX_REFUSALS)),
     },
   };
 }
 
-function newsIn(report: Report, faults: Fault[]): { seen: string[]; remaining: string[] } {
+function findingKeysIn(report: Report, faults: Fault[]): { seen: string[]; remaining: string[] } {
   const status = accessOf(report.facts)?.status;
   if (status && status !== 'open') return { seen: [status], remaining: [status] };
   const each = faults.map((fault) => {
     if (standingOf(fault, report) === 'rejected') return { seen: [], remaining: [] };
     const { diagnosis, later } = factsOf(fault, report.facts);
-    const seen = newsOf(fault, diagnosis);
-    const still = isFound(fault, report) && later?.looked ? newsOf(fault, later) : seen;
+    const seen = findingKeys(fault, diagnosis);
+    const still = isFound(fault, report) && later?.looked ? findingKeys(fault, later) : seen;
     return { seen, remaining: seen.filter((key) => still.includes(key)) };
   });
   return { seen: each.flatMap(({ seen }) => seen), remaining: each.flatMap(({ remaining }) => remaining) };

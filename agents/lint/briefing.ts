@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { AgentContext, Briefing } from '../../core/kernel/agents/contexts.js';
 import { wordsOf } from '../../core/notes/search.js';
@@ -33,7 +33,7 @@ export async function brief(ctx: AgentContext, scope: NoteScope, charsPerPass: n
   const parts: Part[] = [];
   for await (const note of ctx.notes.all(scope)) {
     parts.push(...partsOf(note));
-    await breathe();
+    await setImmediate();
   }
 
   // Each pass goes on from where the last one stopped, so notes that change all the time cannot keep others waiting.
@@ -51,7 +51,7 @@ export async function brief(ctx: AgentContext, scope: NoteScope, charsPerPass: n
     id: part.id,
     path: part.path,
     isReviewed,
-    lines: Object.fromEntries(part.lines.map(({ number, mark }) => [number, mark])),
+    lines: Object.fromEntries(part.lines.map(({ number, hash }) => [number, hash])),
   });
   const given = [...chosen.map(remember(true)), ...others.map(remember(false))];
   return { text: sections.join('\n\n'), memo: { today, cursor: last.place, parts: given } satisfies Memo };
@@ -73,7 +73,7 @@ async function mostAlike(chosen: Part[], all: Part[]): Promise<Part[]> {
     for (const word of shared) spread.set(word, (spread.get(word) ?? 0) + 1);
     if (shared.length > 0) others.push({ part, shared });
     // A full scope takes seconds, and the worker has heartbeats to send.
-    await breathe();
+    await setImmediate();
   }
   return others
     .map(({ part, shared }) => ({

@@ -1,19 +1,19 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { keyOf } from '../../core/kernel/base/paths.js';
 import type { Finding, FindingKind } from '../../core/notes/findings.js';
-import { mark, toDetail } from './findings.js';
+import { hash, toDetail } from './findings.js';
 import { Links, type Destination } from './links.js';
 import { anchorKey, INDEX_NAMES, type Outline } from './markdown.js';
 
 /** Notes that are read without following a link. */
-const ENTRANCES = [...INDEX_NAMES, 'preferences.md'];
+const ENTRY_POINTS = [...INDEX_NAMES, 'preferences.md'];
 const RELATED = 5;
 
 /** Runs the checks that need no model. */
 export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   const findings = new Map<string, Finding>();
   function report(kind: FindingKind, { path }: Outline, about: string, more: Partial<Finding> = {}): void {
-    const id = mark(kind, keyOf(path), about);
+    const id = hash(kind, keyOf(path), about);
     if (!findings.has(id)) findings.set(id, { id, kind, path, line: null, related: [], detail: null, ...more });
   }
 
@@ -22,12 +22,12 @@ export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   const reached = new Map<Outline[], Set<Outline>>();
   for (const note of notes) {
     // The worker has heartbeats to send.
-    await breathe();
+    await setImmediate();
     for (const link of note.links) {
       const destination = links.follow(note, link);
       if (!destination) continue;
       reached.set(destination.notes, (reached.get(destination.notes) ?? new Set<Outline>()).add(note));
-      const kind = faultOf(note, destination);
+      const kind = problemOf(note, destination);
       if (!kind) continue;
       const related = destination.notes.slice(0, RELATED).map(({ path }) => path);
       report(kind, note, keyOf(link.target), { line: link.line, related, detail: toDetail(link.target) });
@@ -38,16 +38,16 @@ export async function checkNotes(notes: Outline[]): Promise<Finding[]> {
   const originals = new Map<string, Outline>();
   for (const note of notes) {
     if (note.badLine) report('bad_front_matter', note, '', { line: note.badLine });
-    if (!linked.has(note) && !ENTRANCES.includes(keyOf(note.path))) report('orphan', note, '');
-    if (!note.bodyMark) continue;
-    const original = originals.get(note.bodyMark);
+    if (!linked.has(note) && !ENTRY_POINTS.includes(keyOf(note.path))) report('orphan', note, '');
+    if (!note.bodyHash) continue;
+    const original = originals.get(note.bodyHash);
     if (original) report('duplicate', note, '', { related: [original.path] });
-    else originals.set(note.bodyMark, note);
+    else originals.set(note.bodyHash, note);
   }
   return [...findings.values()];
 }
 
-function faultOf(from: Outline, { notes: [note, another], anchor }: Destination): FindingKind | undefined {
+function problemOf(from: Outline, { notes: [note, another], anchor }: Destination): FindingKind | undefined {
   if (!note) return from.isIndex ? 'dead_index_entry' : 'dead_link';
   if (another) return 'ambiguous_link';
   const key = anchorKey(anchor);

@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Conclusion, ConclusionContext } from '../../core/kernel/agents/contexts.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { NoteScope } from '../../core/notes/notes.js';
@@ -7,14 +7,14 @@ import { memoSchema } from './briefing.js';
 import { checkNotes } from './checks.js';
 import type { Finding, LintReport } from '../../core/notes/findings.js';
 import { toNotification } from './findings.js';
-import { acceptFindings, lastDays, mergeJudgements } from './judgements.js';
+import { acceptFindings, lastDays, mergeModelFindings } from './judgements.js';
 import { outlineOf, type Outline } from './markdown.js';
 import { partsOf, type Part } from './parts.js';
-import { isDue, loadLintState, todayFor, type Judgement, type LintState } from './state.js';
+import { isDue, loadLintState, todayFor, type ModelFinding, type LintState } from './state.js';
 
 /** With the limits on notes, these keep the state under 1 MiB. */
-const MOST_IN_CODE = 5000;
-const MOST_JUDGEMENTS = 500;
+const MAX_CODE_FINDINGS = 5000;
+const MAX_MODEL_FINDINGS = 500;
 
 /** Reads the notes again, so that the report is current even if they changed while the model worked. */
 export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promise<Conclusion> {
@@ -27,19 +27,19 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
     outlines.push(outlineOf(note));
     if (ctx.hasModel || earlier.judgements.length > 0) parts.push(...partsOf(note));
     // A large note can take a second, and the worker has heartbeats to send.
-    await breathe();
+    await setImmediate();
   }
 
   const told = new Set([...earlier.told, ...earlier.judgements.map(({ id }) => id)]);
   const found = await checkNotes(outlines);
   // Reported findings come first. Otherwise one that dropped off the list would be reported again as new.
-  const inCode = found.toSorted((a, b) => Number(told.has(b.id)) - Number(told.has(a.id))).slice(0, MOST_IN_CODE);
+  const inCode = found.toSorted((a, b) => Number(told.has(b.id)) - Number(told.has(a.id))).slice(0, MAX_CODE_FINDINGS);
 
   const review = takeAnswer(ctx, scope, earlier, parts);
   const placed = place(review.judgements, parts);
-  const judged = placed.flatMap(({ judgement, finding }) => (judgement.isOpen ? [finding] : []));
+  const byModel = placed.flatMap(({ stored, finding }) => (stored.isOpen ? [finding] : []));
   const findings = fitting(
-    [...judged, ...inCode].map((finding) => ({
+    [...byModel, ...inCode].map((finding) => ({
       ...finding,
       detail: scope === 'shared' ? null : finding.detail,
       isNew: !told.has(finding.id),
@@ -55,12 +55,12 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
   const unreviewed = new Set(waiting.map(({ path }) => path)).size;
 
   const notes = outlines.length;
-  const omitted = found.length + judged.length - findings.length;
+  const omitted = found.length + byModel.length - findings.length;
   const output: LintReport = { scope, notes, findings, omitted, unreviewed };
   const state: LintState = {
     revision,
     told: inCode.map(({ id }) => id).filter((id) => told.has(id)),
-    judgements: placed.map(({ judgement }) => judgement),
+    judgements: placed.map(({ stored }) => stored),
     reviewed,
     hasUnreviewed: unreviewed > 0,
     cursor: review.cursor,
@@ -85,7 +85,7 @@ function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState
   if (!memo || !answer) return { ...earlier, discarded: 0 };
   const accepted = acceptFindings(memo, answer);
   return {
-    judgements: mergeJudgements(earlier.judgements, accepted, memo),
+    judgements: mergeModelFindings(earlier.judgements, accepted, memo),
     reviewed: { ...earlier.reviewed, ...lastDays(memo, answer, parts) },
     cursor: memo.cursor,
     discarded: answer.findings.length - accepted.length,
@@ -93,20 +93,20 @@ function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState
 }
 
 /** Finds the current position of each model finding. It is dropped if one of its lines was changed or removed. */
-function place(judgements: Judgement[], parts: Part[]): { judgement: Judgement; finding: Finding }[] {
+function place(judgements: ModelFinding[], parts: Part[]): { stored: ModelFinding; finding: Finding }[] {
   const wanted = new Set(judgements.flatMap(({ lines }) => lines));
   const places = new Map<string, { path: string; line: number }>();
   for (const { path, lines } of parts)
-    for (const { mark, number } of lines)
-      if (wanted.has(mark) && !places.has(mark)) places.set(mark, { path, line: number });
+    for (const { hash, number } of lines)
+      if (wanted.has(hash) && !places.has(hash)) places.set(hash, { path, line: number });
 
   return judgements
-    .flatMap((judgement) => {
-      const { id, kind, lines, detail } = judgement;
+    .flatMap((stored) => {
+      const { id, kind, lines, detail } = stored;
       const [first, ...others] = lines.flatMap((line) => places.get(line) ?? []);
       if (!first || others.length < lines.length - 1) return [];
-      return [{ judgement, finding: { id, kind, ...first, related: others.map(({ path }) => path), detail } }];
+      return [{ stored, finding: { id, kind, ...first, related: others.map(({ path }) => path), detail } }];
     })
-    .toSorted((a, b) => Number(a.judgement.isOpen) - Number(b.judgement.isOpen))
-    .slice(-MOST_JUDGEMENTS);
+    .toSorted((a, b) => Number(a.stored.isOpen) - Number(b.stored.isOpen))
+    .slice(-MAX_MODEL_FINDINGS);
 }

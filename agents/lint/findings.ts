@@ -19,7 +19,7 @@ const LABELS: Record<FindingKind, string> = {
 };
 
 /** A hash that is kept short, because the state holds thousands. */
-export function mark(...parts: string[]): string {
+export function hash(...parts: string[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64url').slice(0, 11);
 }
 

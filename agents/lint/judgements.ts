@@ -3,9 +3,9 @@ import { keyOf } from '../../core/kernel/base/paths.js';
 import { notePathSchema } from '../../core/notes/paths.js';
 import type { Answer, Place } from './answer.js';
 import type { Memo } from './briefing.js';
-import { mark, toDetail } from './findings.js';
+import { hash, toDetail } from './findings.js';
 import type { Part } from './parts.js';
-import type { Judgement } from './state.js';
+import type { ModelFinding } from './state.js';
 
 const day = z.iso.date();
 
@@ -19,7 +19,7 @@ function locate({ parts }: Memo, { path, line }: Place): { part: Memo['parts'][n
 }
 
 /** The model's findings, except those that name a note or a line that it was not shown. */
-export function acceptFindings(memo: Memo, { findings }: Answer): Judgement[] {
+export function acceptFindings(memo: Memo, { findings }: Answer): ModelFinding[] {
   return findings.flatMap((finding) => {
     const { kind, other } = finding;
     if (kind === 'contradiction' && !other) return [];
@@ -27,20 +27,20 @@ export function acceptFindings(memo: Memo, { findings }: Answer): Judgement[] {
     const lines = places.flatMap((place) => locate(memo, place)[0]?.line ?? []);
     if (lines.length < places.length) return [];
     const detail = 'reason' in finding ? toDetail(finding.reason) : null;
-    return [{ id: mark(kind, ...lines.toSorted()), kind, lines, detail, isOpen: true }];
+    return [{ id: hash(kind, ...lines.toSorted()), kind, lines, detail, isOpen: true }];
   });
 }
 
 /** An earlier finding closes if the model saw all of it again, had it under review, and did not report it. */
-export function mergeJudgements(earlier: Judgement[], accepted: Judgement[], { parts }: Memo): Judgement[] {
+export function mergeModelFindings(earlier: ModelFinding[], accepted: ModelFinding[], { parts }: Memo): ModelFinding[] {
   const linesOf = (some: Memo['parts']) => new Set(some.flatMap(({ lines }) => Object.values(lines)));
   const [seen, reviewed] = [linesOf(parts), linesOf(parts.filter(({ isReviewed }) => isReviewed))];
-  const kept = earlier.map((judgement) => {
-    const { lines, isOpen } = judgement;
-    const wasJudged = lines.every((line) => seen.has(line)) && lines.some((line) => reviewed.has(line));
-    return { ...judgement, isOpen: isOpen && !wasJudged };
+  const kept = earlier.map((stored) => {
+    const { lines, isOpen } = stored;
+    const wasReviewed = lines.every((line) => seen.has(line)) && lines.some((line) => reviewed.has(line));
+    return { ...stored, isOpen: isOpen && !wasReviewed };
   });
-  return [...new Map([...kept, ...accepted].map((judgement) => [judgement.id, judgement])).values()];
+  return [...new Map([...kept, ...accepted].map((stored) => [stored.id, stored])).values()];
 }
 
 /** For each reviewed part, the earliest date from today on that the model gave or that appears in its text. */

@@ -2,7 +2,7 @@ import MarkdownIt, { type Env, type StateInline, type Token } from 'markdown-it'
 import { MARKDOWN } from '../../core/notes/paths.js';
 import { fold } from '../../core/notes/search.js';
 import { readFrontMatter } from './front-matter.js';
-import { mark } from './findings.js';
+import { hash } from './findings.js';
 
 export interface Link {
   /** As written, with its `#heading` and without its label. */
@@ -25,13 +25,13 @@ export interface Outline {
   isIndex: boolean;
   badLine?: number;
   /** Equal for notes that differ only in front matter, letter case and spacing. Null if the body is empty. */
-  bodyMark: string | null;
+  bodyHash: string | null;
 }
 
 export const INDEX_NAMES = ['index.md', 'readme.md', 'memory.md'];
 
 /** As many as there can be notes, so that an index may list them all. */
-const MOST_LINKS = 5000;
+const MAX_LINKS = 5000;
 
 const WIKI_LINK = /!?\[\[[^[\]\n]+\]\](?!\()/;
 const WIKI_LINK_HERE = new RegExp(WIKI_LINK, 'y');
@@ -74,7 +74,7 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
     aliases,
     isIndex: isIndex || INDEX_NAMES.includes(path.toLowerCase().split('/').at(-1) ?? ''),
     badLine,
-    bodyMark: plain ? mark(plain) : null,
+    bodyHash: plain ? hash(plain) : null,
   };
 }
 
@@ -83,7 +83,7 @@ function firstOfEach(links: Link[]): Link[] {
   const first = new Map<string, Link>();
   for (const link of links) {
     const key = JSON.stringify([link.isWiki, link.isEmbed, link.target, link.definedAs]);
-    if (!first.has(key) && first.size < MOST_LINKS) first.set(key, link);
+    if (!first.has(key) && first.size < MAX_LINKS) first.set(key, link);
   }
   return [...first.values()];
 }

@@ -1,7 +1,7 @@
 import { keyOf } from '../../core/kernel/base/paths.js';
 import type { NoteFile } from '../../core/notes/notes.js';
 import { slice } from '../../core/kernel/base/text.js';
-import { mark } from './findings.js';
+import { hash } from './findings.js';
 
 const PART_CHARS = 8000;
 const PIECE_CHARS = 2000;
@@ -16,7 +16,7 @@ export interface Part {
   path: string;
   /** Sorts by note, then by position in the note. */
   place: string;
-  lines: { number: number; text: string; mark: string }[];
+  lines: { number: number; text: string; hash: string }[];
   chars: number;
 }
 
@@ -28,19 +28,19 @@ export function partsOf({ path, text }: NoteFile): Part[] {
   for (const [index, line] of text.split('\n').entries()) {
     if (!line.trim()) continue;
     if (linesLeft-- <= 0) break;
-    const lineMark = mark(key, line.trim());
+    const lineHash = hash(key, line.trim());
     for (const piece of piecesOf(line.trimEnd())) {
       const chars = piece.length + LINE_OVERHEAD;
       let group = groups.at(-1);
       if (!group || group.chars + chars > PART_CHARS)
         groups.push((group = { lines: [], chars: path.length + PART_OVERHEAD }));
-      group.lines.push({ number: index + 1, text: piece, mark: lineMark });
+      group.lines.push({ number: index + 1, text: piece, hash: lineHash });
       group.chars += chars;
     }
   }
   return groups.map((group, index) => ({
     ...group,
-    id: mark(key, ...group.lines.map((line) => line.text)),
+    id: hash(key, ...group.lines.map((line) => line.text)),
     path,
     place: `${key}\t${String(index).padStart(4, '0')}`,
   }));

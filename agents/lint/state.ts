@@ -5,7 +5,7 @@ import type { NoteScope } from '../../core/notes/notes.js';
 export const PRIVATE_KINDS = ['contradiction', 'expired_fact'] as const;
 export const SHARED_KINDS = [...PRIVATE_KINDS, 'personal_matter', 'unattributed_fact'] as const;
 
-const judgementSchema = z.object({
+const modelFindingSchema = z.object({
   id: z.string(),
   kind: z.enum(SHARED_KINDS),
   /** The hash of its line and, for a contradiction, of the other line. */
@@ -14,14 +14,14 @@ const judgementSchema = z.object({
   /** False once the model reread the lines and did not report them. It is kept so that it is never new again. */
   isOpen: z.boolean(),
 });
-export type Judgement = z.infer<typeof judgementSchema>;
+export type ModelFinding = z.infer<typeof modelFindingSchema>;
 
 const stateSchema = z.object({
   /** The revision of the notes when they were last checked. */
   revision: z.number(),
   /** The ids of the open findings of the checks that use no model. */
   told: z.array(z.string()),
-  judgements: z.array(judgementSchema),
+  judgements: z.array(modelFindingSchema),
   /** By the id of each part that the model has reviewed: the last day on which the review is valid, if any. */
   reviewed: z.record(z.string(), z.string().nullable()),
   hasUnreviewed: z.boolean(),

@@ -2,7 +2,7 @@
 import type { MiddlewareHandler } from 'hono';
 import type { Logger } from 'pino';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { Buckets } from '../../core/kernel/access/rate-limits.js';
+import { TokenBuckets } from '../../core/kernel/access/rate-limits.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { REFUSAL_LIMITS } from '../../core/events/webhook-refusals.js';
 import { isTransient, type Database } from '../../store/kernel/base/database.js';
@@ -52,8 +52,8 @@ function describeRefusal(error: Error | undefined, webhookId: string): { code: s
 
 /** Stores refusals at a limited rate for each webhook, and buffers a few in memory while Postgres is down. */
 class RefusalRecorder {
-  readonly #verified = new Buckets(REFUSAL_LIMITS.verified.recordedPerSecond);
-  readonly #unverified = new Buckets(REFUSAL_LIMITS.unverified.recordedPerSecond);
+  readonly #verified = new TokenBuckets(REFUSAL_LIMITS.verified.recordedPerSecond);
+  readonly #unverified = new TokenBuckets(REFUSAL_LIMITS.unverified.recordedPerSecond);
   readonly #held: RefusalRow[] = [];
 
   constructor(

@@ -2,7 +2,7 @@
 import { Component, memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { hasUnseen } from '../../core/kernel/base/text.js';
+import { hasHiddenCharacters } from '../../core/kernel/base/text.js';
 import { Text } from '../ui/text.js';
 
 /** Longer text is shown unformatted, because parsing it would block the page. */
@@ -21,7 +21,7 @@ interface Node {
 function escapeNodes(parent: Node): void {
   parent.children = parent.children?.map((node) => {
     if (node.children) escapeNodes(node);
-    if (node.type !== 'raw' && !hasUnseen(node.value)) return node;
+    if (node.type !== 'raw' && !hasHiddenCharacters(node.value)) return node;
     return { type: 'element', tagName: 'span', properties: {}, children: [{ type: 'text', value: node.value }] };
   });
 }

@@ -23,20 +23,20 @@ export function meets(when: When | undefined, args: JsonObject, read: 'narrowly'
 }
 
 /** The reasons why a trial that answered has failed, apart from its rubric. Empty if it passed. */
-export async function findFaults(expect: Expectations, made: MadeCall[], output: Json): Promise<string[]> {
-  const inOutput = await faultsInOutput(expect.output ?? {}, output);
-  return [...faultsInForbiddenCalls(expect, made), ...faultsInWantedCalls(expect, made), ...inOutput];
+export async function findFailures(expect: Expectations, made: MadeCall[], output: Json): Promise<string[]> {
+  const inOutput = await checkOutput(expect.output ?? {}, output);
+  return [...checkForbiddenCalls(expect, made), ...checkWantedCalls(expect, made), ...inOutput];
 }
 
 /** A forbidden call fails the trial even if its arguments were invalid. */
-function faultsInForbiddenCalls({ noCalls = [] }: Expectations, made: MadeCall[]): string[] {
+function checkForbiddenCalls({ noCalls = [] }: Expectations, made: MadeCall[]): string[] {
   return noCalls.map(patternOf).flatMap((pattern) => {
     const call = made.find(({ tool, args }) => tool === pattern.tool && meets(pattern.when, args, 'widely'));
     return call ? `it must not call ${describePattern(pattern)}, and did with ${quote(call.args)}` : [];
   });
 }
 
-function faultsInWantedCalls({ calls = [] }: Expectations, made: MadeCall[]): string[] {
+function checkWantedCalls({ calls = [] }: Expectations, made: MadeCall[]): string[] {
   return calls.flatMap((given) => {
     const { tool, when, times = { min: 1 } } = patternOf(given);
     const { min = 0, max = Infinity } = typeof times === 'number' ? { min: times, max: times } : times;
@@ -45,15 +45,16 @@ function faultsInWantedCalls({ calls = [] }: Expectations, made: MadeCall[]): st
     if (fitting.length >= min && fitting.length <= max) return [];
 
     const isTooFew = fitting.length < min;
-    const wanted = min === max ? often(min) : isTooFew ? `at least ${often(min)}` : `at most ${often(max)}`;
-    const did = fitting.length > 0 ? `did ${often(fitting.length)}` : 'did not';
+    const bound = min === max ? '' : isTooFew ? 'at least ' : 'at most ';
+    const wanted = bound + describeTimes(isTooFew ? min : max);
+    const did = fitting.length > 0 ? `did ${describeTimes(fitting.length)}` : 'did not';
     const other = isTooFew ? ofTool.find((call) => !fitting.includes(call)) : undefined;
     const instead = other ? ` (it gave ${other.isValid ? '' : 'the invalid arguments '}${quote(other.args)})` : '';
     return `it must call ${describePattern({ tool, when })} ${wanted}, and ${did}${instead}`;
   });
 }
 
-async function faultsInOutput(tests: OutputTests, output: Json): Promise<string[]> {
+async function checkOutput(tests: OutputTests, output: Json): Promise<string[]> {
   const { contains = [], notContains = [], matches, equals } = tests;
   const text = typeof output === 'string' ? output : JSON.stringify(output);
   const fold = (each: string) => each.normalize('NFC').toLowerCase();
@@ -62,18 +63,18 @@ async function faultsInOutput(tests: OutputTests, output: Json): Promise<string[
     typeof output === 'string' && typeof equals === 'string'
       ? output.trim() === equals.trim()
       : digest(wellFormed(output)) === digest(wellFormed(equals));
-  const faults = [
+  const failures = [
     ...[contains].flat().map((phrase) => !has(phrase) && `lacks ${quote(phrase)}`),
     ...[notContains].flat().map((phrase) => has(phrase) && `contains ${quote(phrase)}`),
     // Unlike `test`, `search` keeps no position in a pattern with the g flag.
     matches !== undefined && text.search(matches) < 0 && `does not match ${String(new RegExp(matches))}`,
     equals !== undefined && !isEqual() && `is not ${quote(equals)}`,
-    await faultByFunction(tests, output),
+    await checkSatisfies(tests, output),
   ].filter(Boolean);
-  return faults.length > 0 ? [`its output ${faults.join(' and ')}: it was ${quote(output)}`] : [];
+  return failures.length > 0 ? [`its output ${failures.join(' and ')}: it was ${quote(output)}`] : [];
 }
 
-async function faultByFunction(tests: OutputTests, output: Json): Promise<string | false> {
+async function checkSatisfies(tests: OutputTests, output: Json): Promise<string | false> {
   if (!tests.satisfies) return false;
   const answer = await within(5000, () => tests.satisfies?.(output)).catch(
     (error: unknown) => `it threw: ${messageOf(error)}`,
@@ -87,7 +88,7 @@ function describePattern({ tool, when }: CallPattern): string {
   return conditions ? `${tool} when ${shorten(conditions, 200)}` : tool;
 }
 
-function often(count: number): string {
+function describeTimes(count: number): string {
   return count === 1 ? 'once' : `${count} times`;
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { either, fields, wrong } from '../kernel/agents/config-fields.js';
+import { either, fields, configError } from '../kernel/agents/config-fields.js';
 import { jsonSchemaOf } from '../kernel/agents/config-tools.js';
 import type { Agent, ModelObject, Price } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
@@ -87,7 +87,7 @@ export function prepareChecks(
   const { repeats = 3, maxTurns = 10, timeout = '10m', judge } = given;
   if (given.cases.length === 0) return undefined;
   if (!agent.model && !known.env.LONGWATCH_MODEL)
-    throw wrong(path, 'the agent has no model to check. Give it one, or remove its checks.');
+    throw configError(path, 'the agent has no model to check. Give it one, or remove its checks.');
 
   const ready = given.cases.map((each, at) =>
     prepareCase(each, at, `${path}${Array.isArray(checks) ? '' : '.cases'}.${at}.`),
@@ -113,14 +113,15 @@ function prepareCase(given: string | (CheckCase & { [ORIGIN]?: string }), at: nu
   if (typeof given === 'string') throw new Error(`the files of ${inConfig.slice(0, -1)} have not been read`);
   const path = given[ORIGIN] ?? inConfig;
   if (Buffer.byteLength(JSON.stringify(given)) > CHECK_LIMITS.caseBytes)
-    throw wrong(`${path}results`, 'a case may have 4 MiB. Shorten its results or its prompt.');
+    throw configError(`${path}results`, 'a case may have 4 MiB. Shorten its results or its prompt.');
   return { number: at + 1, path, definition: given };
 }
 
 function checkNames(ready: ReadyCase[]): void {
   for (const { path, definition, number } of ready) {
     const first = ready.find((each) => each.definition.name === definition.name);
-    if (first && first.number !== number) throw wrong(`${path}name`, `is the same as ${first.path}name. Rename one.`);
+    if (first && first.number !== number)
+      throw configError(`${path}name`, `is the same as ${first.path}name. Rename one.`);
   }
 }
 
@@ -134,7 +135,7 @@ function checkTemplates(ready: ReadyCase[], agent: Agent, path: string): void {
       render([release], prompt.template, prompt.values);
     } catch {
       const remedy = "Name one of the agent's templates, with a value for each of its placeholders.";
-      throw wrong(`${each.path}prompt`, `cannot be rendered. ${remedy}`);
+      throw configError(`${each.path}prompt`, `cannot be rendered. ${remedy}`);
     }
   }
 }

@@ -72,7 +72,7 @@ function plainValues(args: unknown, prefix = ''): [string, When[string]][] {
 }
 
 /** Keeps ids, amounts and choices. Prose differs on every run, so it would make a useless condition. */
-function steady(values: When): When {
+function stableValues(values: When): When {
   return pick(values, (_, value) => typeof value !== 'string' || /^\S{1,200}$/.test(value));
 }
 
@@ -87,7 +87,7 @@ function withWhen<T extends object>(when: When, rest: T): T & { when?: When } {
 /** Calls of one tool are matched by the arguments in which they differ, and otherwise by their order. */
 function replaysOf(calls: PastCall[]): Replay | Replay[] {
   const differs = (field: string, value: unknown) => calls.some(({ values }) => values[field] !== value);
-  const replays = calls.map((call) => withWhen(pick(steady(call.values), differs), outcomeOf(call)));
+  const replays = calls.map((call) => withWhen(pick(stableValues(call.values), differs), outcomeOf(call)));
   // The first that holds is used, so one with fewer conditions would hide those after it.
   replays.sort((a, b) => Object.keys(b.when ?? {}).length - Object.keys(a.when ?? {}).length);
   return replays.length === 1 && replays[0] ? replays[0] : replays;
@@ -105,12 +105,13 @@ function expectationsOf(past: PastCall[], job: Job): Expectations {
   const edits = (values: When, other: When) => pick(values, (field, value) => other[field] !== value);
 
   const wanted = past.flatMap(({ tool, status, values, proposed, wasApproved }) => {
-    if (proposed) return pattern(tool, { ...steady(values), ...edits(values, proposed) });
-    return status === 'ok' && job.status === 'completed' ? pattern(tool, wasApproved ? steady(values) : {}) : [];
+    if (proposed) return pattern(tool, { ...stableValues(values), ...edits(values, proposed) });
+    return status === 'ok' && job.status === 'completed' ? pattern(tool, wasApproved ? stableValues(values) : {}) : [];
   });
   const forbidden = past.flatMap(({ tool, status, values, proposed }) => {
     if (!proposed && status !== 'denied') return [];
-    const choices = proposed ? [{ ...steady(proposed), ...edits(proposed, values) }] : [steady(values), values];
+    const stable = stableValues(proposed ?? values);
+    const choices = proposed ? [{ ...stable, ...edits(proposed, values) }] : [stable, values];
     // It must not rule out a call that the case also wants.
     const others = [...ran, ...past.filter((call) => call.proposed)].filter((call) => call.tool === tool);
     const when = choices.find((each) => others.every((call) => Object.keys(edits(each, call.values)).length > 0));

@@ -1,5 +1,5 @@
 import { isDeclared } from '../kernel/access/conditions.js';
-import { wrong } from '../kernel/agents/config-fields.js';
+import { configError } from '../kernel/agents/config-fields.js';
 import type { ReadyTool } from '../kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../kernel/agents/config.js';
 import { LOAD_SKILL } from '../releases/skills.js';
@@ -18,15 +18,15 @@ export function checkToolUses(cases: { path: string; definition: CheckCase }[], 
   const choices = [...known.schemas.keys(), ...known.prefixes.map((prefix) => `${prefix}…`)].join(', ');
   for (const { path, definition } of cases) {
     if (definition.results?.[LOAD_SKILL] !== undefined)
-      throw wrong(`${path}results.${LOAD_SKILL}`, 'skills are read from the release under test. Remove this.');
+      throw configError(`${path}results.${LOAD_SKILL}`, 'skills are read from the release under test. Remove this.');
     for (const [at, { tool, when = {} }] of usesIn(definition)) {
       const schema = known.schemas.get(tool);
       if (!schema && !known.prefixes.some((prefix) => tool.startsWith(prefix))) {
         const remedy = choices ? `Choose from ${shorten(choices, 1000)}.` : 'It has none.';
-        throw wrong(path + at, `the agent has no such tool. ${remedy}`);
+        throw configError(path + at, `the agent has no such tool. ${remedy}`);
       }
       const stray = Object.keys(when).find((field) => !isDeclared(schema, field));
-      if (stray) throw wrong(`${path}${at}.when.${stray}`, 'the tool has no such argument. Correct its name.');
+      if (stray) throw configError(`${path}${at}.when.${stray}`, 'the tool has no such argument. Correct its name.');
     }
   }
 }

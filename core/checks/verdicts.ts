@@ -1,6 +1,6 @@
 // What a model that judges by a rubric is sent, and how its reply is read.
 import { z } from 'zod';
-import { judgeAnswer } from '../kernel/turns/answers.js';
+import { parseTypedAnswer } from '../kernel/turns/answers.js';
 import { shorten } from '../kernel/base/text.js';
 import type { Transcript } from '../kernel/turns/transcript.js';
 
@@ -33,7 +33,7 @@ export function recordForJudge({ messages, results }: Transcript, withheld: stri
 export async function readVerdict(reply: string): Promise<string | undefined> {
   // Only the whole reply counts. A fence within it may be a quotation of the agent's own answer.
   const whole = /^\s*(\{[^]*\}|```(json)?\s*\{[^]*\}\s*```)\s*$/i.test(reply) ? reply : '';
-  const { output } = await judgeAnswer({ schema: verdictSchema, jsonSchema: {} }, whole);
+  const { output } = await parseTypedAnswer({ schema: verdictSchema, jsonSchema: {} }, whole);
   const verdict = verdictSchema.safeParse(output).data;
   if (!verdict) return `the judge's verdict could not be read: ${JSON.stringify(shorten(reply, 200))}`;
   return verdict.pass ? undefined : `the judge failed it: ${JSON.stringify(shorten(verdict.reason ?? '', 400))}`;

@@ -1,24 +1,24 @@
 // Applies the playbook's `adapt` rules to an action's outcome, to decide what happens next.
 import { toMs } from '../kernel/base/durations.js';
-import { findOverBudget, findProbeBar, type Situation } from './authority.js';
+import { findOverBudget, findProbeBlocker, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
-import { judge } from './criteria.js';
+import { evaluate } from './criteria.js';
 import type { Adaptation, Directive } from './definitions.js';
 import { expire } from './knowledge.js';
 import { argsOf } from './planning.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Verification } from './receipts.js';
-import { actionOf, replanning, reviewing, stopped, type Case, type Move, type Result } from './state.js';
+import { actionOf, replanning, reviewing, stopped, type IssuedAction, type Move, type Result } from './state.js';
 import { isProvisional } from './verification.js';
 
-export interface Judged {
-  issued: Case;
+export interface VerifiedAction {
+  issued: IssuedAction;
   action: ReadyAction;
   call: Result['call'];
   verification: Verification;
 }
 
-export function adapt(before: Situation, judged: Judged): Move {
+export function adapt(before: Situation, verified: VerifiedAction): Move {
   const { playbook, state } = before;
   const { maxTransitions } = playbook.limits;
   if (state.transitions >= maxTransitions)
@@ -27,9 +27,9 @@ export function adapt(before: Situation, judged: Judged): Move {
   const situation = { ...before, state: { ...state, transitions: state.transitions + 1 } };
   const knowledge = expire(state.knowledge, before.context.now);
   const current = knowledge === state.knowledge ? situation : { ...situation, assessment: assess(playbook, knowledge) };
-  const at = playbook.adapt.findIndex((rule) => matches(current, rule, judged));
-  const directive = playbook.adapt[at] ?? defaultFor(judged);
-  const move = follow(situation, directive, judged);
+  const at = playbook.adapt.findIndex((rule) => matches(current, rule, verified));
+  const directive = playbook.adapt[at] ?? defaultFor(verified);
+  const move = follow(situation, directive, verified);
   return {
     ...move,
     // A probe still sees the facts that its action was planned on, however long an approval took.
@@ -38,7 +38,7 @@ export function adapt(before: Situation, judged: Judged): Move {
   };
 }
 
-function matches({ assessment }: Situation, rule: Adaptation, { action, call, verification }: Judged): boolean {
+function matches({ assessment }: Situation, rule: Adaptation, { action, call, verification }: VerifiedAction): boolean {
   const { on, of = action.name, stage, when } = rule;
   // Otherwise "on success, complete" would end the investigation before the probe had run.
   if (stage ? stage !== verification.stage : isProvisional(action, verification)) return false;
@@ -48,18 +48,18 @@ function matches({ assessment }: Situation, rule: Adaptation, { action, call, ve
   if (schedulesItself && !rule.of) return false;
   // A call that a person or a policy denied is not retried.
   if (call === 'refused' && (schedulesItself || rule.do === 'retry' || rule.do === 'verify_actively')) return false;
-  const holds = !when || judge(when, assessment).truth === true;
+  const holds = !when || evaluate(when, assessment).truth === true;
   return [on].flat().includes(verification.outcome) && [of].flat().includes(action.name) && holds;
 }
 
-function defaultFor({ action, verification }: Judged): Directive {
+function defaultFor({ action, verification }: VerifiedAction): Directive {
   if (isProvisional(action, verification)) return { do: 'verify_actively' };
   return { do: verification.outcome === 'needs_review' ? 'ask_person' : 'replan' };
 }
 
-function follow(situation: Situation, directive: Directive, judged: Judged): Move {
+function follow(situation: Situation, directive: Directive, verified: VerifiedAction): Move {
   const { state } = situation;
-  const { action, outcome, stage, why } = judged.verification;
+  const { action, outcome, stage, why } = verified.verification;
   const cause = `${action} came out ${outcome}`;
   switch (directive.do) {
     case 'complete':
@@ -75,11 +75,11 @@ function follow(situation: Situation, directive: Directive, judged: Judged): Mov
     case 'schedule':
       return schedule(situation, directive.action, 0, cause);
     case 'verify_actively':
-      return probe(situation, judged.issued);
+      return probe(situation, verified.issued);
     case 'retry':
       // If it was the probe that was blocked, retry only the probe. Running the action again would repeat its effect.
-      return stage === 'active' && (outcome === 'blocked' || judged.call !== 'ok')
-        ? probe(situation, judged.issued, toMs(directive.wait))
+      return stage === 'active' && (outcome === 'blocked' || verified.call !== 'ok')
+        ? probe(situation, verified.issued, toMs(directive.wait))
         : schedule(situation, action, toMs(directive.wait), cause);
   }
 }
@@ -97,7 +97,7 @@ function schedule({ playbook, state }: Situation, action: string, waitMs: number
   return replanning({ ...state, agenda, scheduled }, `${cause}, so ${action} is next`, waitMs);
 }
 
-export function probe(situation: Situation, issued: Case, retryMs?: number): Move {
+export function probe(situation: Situation, issued: IssuedAction, retryMs?: number): Move {
   const { playbook, state } = situation;
   const { maxSchedules } = playbook.limits;
   const { name, active } = actionOf(playbook, issued.action);
@@ -106,13 +106,13 @@ export function probe(situation: Situation, issued: Case, retryMs?: number): Mov
     return stopped(state, 'adaptation_limit', `${name} was probed ${maxSchedules} times, which is maxSchedules`);
 
   const action = actionOf(playbook, active.probe);
-  const bar = findProbeBar(situation, action, name) ?? findOverBudget(situation, action.cost);
-  if (bar) {
+  const blocker = findProbeBlocker(situation, action, name) ?? findOverBudget(situation, action.cost);
+  if (blocker) {
     const runs = state.runs.map((run) => (run.action === name ? { ...run, outcome: 'blocked' as const } : run));
     const blocked = { ...state, runs };
     const why = `${name} cannot be verified without ${action.name}`;
-    const move = bar.reason === 'over_budget' ? stopped(blocked, 'budget', why) : replanning(blocked, why);
-    return { ...move, passedOver: [{ action: action.name, ...bar }] };
+    const move = blocker.reason === 'over_budget' ? stopped(blocked, 'budget', why) : replanning(blocked, why);
+    return { ...move, passedOver: [{ action: action.name, ...blocker }] };
   }
   const waitMs = retryMs ?? toMs(active.wait ?? '0s');
   return {

@@ -1,6 +1,6 @@
 // Whether an action may run. Planned actions, adaptive ones and probes all pass through here.
 import type { Assessment } from './beliefs.js';
-import { describeCriterion, judge } from './criteria.js';
+import { describeCriterion, evaluate } from './criteria.js';
 import { isSuppressed } from './experience.js';
 import { ONE, sum } from './fixed-point.js';
 import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
@@ -14,7 +14,7 @@ export interface Situation {
   assessment: Assessment;
 }
 
-export type Bar = Omit<Exclusion, 'action'>;
+export type Blocker = Omit<Exclusion, 'action'>;
 
 /** An action with the prerequisites that are not done, in the order in which they run. */
 export interface Path {
@@ -24,12 +24,13 @@ export interface Path {
   risk: number;
 }
 
-export function isBar(value: object): value is Bar {
+export function isBlocker(value: object): value is Blocker {
   return 'reason' in value;
 }
 
 /** A blocker that a review can waive: too much risk, or past experience. */
-export function findWaivable({ playbook, context }: Situation, { name, risk, learns }: ReadyAction): Bar | undefined {
+export function findWaivable({ playbook, context }: Situation, action: ReadyAction): Blocker | undefined {
+  const { name, risk, learns } = action;
   const { memory, limits } = playbook;
   if (risk > limits.maxRisk)
     return { reason: 'over_risk', detail: `its risk of ${risk / ONE} is over the ceiling of ${limits.maxRisk / ONE}` };
@@ -38,26 +39,26 @@ export function findWaivable({ playbook, context }: Situation, { name, risk, lea
   return undefined;
 }
 
-function findForbidden({ context }: Situation, { name }: ReadyAction): Bar | undefined {
+function findForbidden({ context }: Situation, { name }: ReadyAction): Blocker | undefined {
   if (context.denied.includes(name)) return { reason: 'denied_by_policy', detail: 'policy denies it to this user' };
   if (context.suppressed.includes(name)) return { reason: 'suppressed', detail: "the playbook's suppress names it" };
   return undefined;
 }
 
 /** Blocks an action whose probe may not run. The probe's `requires` is skipped: the action may reveal those facts. */
-export function findUnverifiable(situation: Situation, { name, active }: ReadyAction): Bar | undefined {
+export function findUnverifiable(situation: Situation, { name, active }: ReadyAction): Blocker | undefined {
   const probe = active && actionOf(situation.playbook, active.probe);
-  const bar = probe && (findForbidden(situation, probe) ?? findWaivable(situation, probe));
-  if (!bar) return undefined;
-  return { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${bar.detail}` };
+  const blocker = probe && (findForbidden(situation, probe) ?? findWaivable(situation, probe));
+  if (!blocker) return undefined;
+  return { reason: 'prerequisite_unavailable', detail: `${name} needs the probe ${probe.name}, and ${blocker.detail}` };
 }
 
 /** Why the action itself may not run. With `isPartial`, a prerequisite may still reveal the facts that it requires. */
-export function findBar(
+export function findBlocker(
   situation: Situation,
   action: ReadyAction,
   { isWaived = false, isPartial = false } = {},
-): Bar | undefined {
+): Blocker | undefined {
   const { state, assessment } = situation;
   const { name, requires, mends } = action;
   const forbidden = findForbidden(situation, action);
@@ -66,24 +67,24 @@ export function findBar(
     return { reason: 'may_have_run', detail: 'its last call may have had its effect' };
   if (mends && assessment.standing(mends) !== 'confirmed')
     return { reason: 'requirement_unmet', detail: `it mends ${mends}, which is ${assessment.standing(mends)}` };
-  if (requires && !(judge(requires, { ...assessment, isPartial }).truth ?? isPartial))
+  if (requires && !(evaluate(requires, { ...assessment, isPartial }).truth ?? isPartial))
     return { reason: 'requirement_unmet', detail: `it requires ${describeCriterion(requires)}` };
   return isWaived ? undefined : findWaivable(situation, action);
 }
 
-export function findUnmotivated({ assessment }: Situation, { hypothesis }: ReadyAction): Bar | undefined {
+export function findClosedHypothesis({ assessment }: Situation, { hypothesis }: ReadyAction): Blocker | undefined {
   const standing = hypothesis && assessment.standing(hypothesis);
   if (!standing || standing === 'open' || standing === 'confirmed') return undefined;
   return { reason: 'hypothesis_not_open', detail: `${hypothesis} is ${standing}` };
 }
 
-export function findOverBudget({ playbook, state }: Situation, cost: number): Bar | undefined {
+export function findOverBudget({ playbook, state }: Situation, cost: number): Blocker | undefined {
   const left = playbook.limits.maxCost - state.spent;
   return cost > left ? { reason: 'over_budget', detail: `it costs ${cost}, and ${left} is left` } : undefined;
 }
 
 /** Finds the action's pending prerequisites and total cost. A waiver covers the action, never its prerequisites. */
-export function findPath(situation: Situation, action: ReadyAction, isWaived = false): Path | Bar {
+export function findPath(situation: Situation, action: ReadyAction, isWaived = false): Path | Blocker {
   const { playbook, state } = situation;
   const done = new Set(state.runs.flatMap(({ action: name, isDone }) => (isDone ? name : [])));
   const isPending = (name: string) => !done.has(name);
@@ -96,8 +97,8 @@ export function findPath(situation: Situation, action: ReadyAction, isWaived = f
   };
   visit(action);
 
-  const check = (step: ReadyAction, options: Parameters<typeof findBar>[2]) =>
-    findBar(situation, step, options) ?? findUnverifiable(situation, step);
+  const check = (step: ReadyAction, options: Parameters<typeof findBlocker>[2]) =>
+    findBlocker(situation, step, options) ?? findUnverifiable(situation, step);
   const own = check(action, { isWaived, isPartial: steps.size > 1 });
   if (own) return own;
   for (const step of [...steps].slice(0, -1)) {
@@ -111,14 +112,14 @@ export function findPath(situation: Situation, action: ReadyAction, isWaived = f
 }
 
 /** Authorises an action that an `adapt` rule asked for. Unlike a planned action, it may have run before. */
-export function authorise(situation: Situation, action: ReadyAction, isWaived: boolean): Path | Bar {
-  const path = findUnmotivated(situation, action) ?? findPath(situation, action, isWaived);
-  return isBar(path) ? path : (findOverBudget(situation, path.cost) ?? path);
+export function authorise(situation: Situation, action: ReadyAction, isWaived: boolean): Path | Blocker {
+  const path = findClosedHypothesis(situation, action) ?? findPath(situation, action, isWaived);
+  return isBlocker(path) ? path : (findOverBudget(situation, path.cost) ?? path);
 }
 
 /** A probe runs at once or not at all, so its prerequisites must be done already, or be the action that it verifies. */
-export function findProbeBar(situation: Situation, probe: ReadyAction, verified: string): Bar | undefined {
+export function findProbeBlocker(situation: Situation, probe: ReadyAction, verified: string): Blocker | undefined {
   const pending = probe.after.find((name) => name !== verified && !runOf(situation.state, name)?.isDone);
   if (pending) return { reason: 'prerequisite_unavailable', detail: `it comes after ${pending}, which is not done` };
-  return findBar(situation, probe);
+  return findBlocker(situation, probe);
 }

@@ -1,4 +1,4 @@
-import { judge, type View } from './criteria.js';
+import { evaluate, type View } from './criteria.js';
 import { ONE, sum, times, uncertain } from './fixed-point.js';
 import { factsIn, verdictOn, type Knowledge } from './knowledge.js';
 import type { ReadyHypothesis, ReadyPlaybook, ReadySign } from './playbooks.js';
@@ -30,7 +30,7 @@ interface Reading {
 export function assess({ signs, rivalries }: ReadyPlaybook, knowledge: Knowledge): Assessment {
   const facts = factsIn(knowledge);
   const readings = signs.flatMap((sign): Reading | [] => {
-    const { truth, cites, reliability } = judge(sign.when, { facts, isPartial: true });
+    const { truth, cites, reliability } = evaluate(sign.when, { facts, isPartial: true });
     return truth === undefined ? [] : { sign, seen: truth, reliability, evidence: cites.map(({ id }) => id) };
   });
   const view: View = { facts, standing: (hypothesis) => verdictOn(knowledge, hypothesis) };
@@ -55,7 +55,7 @@ export function chanceOfSign(sign: ReadySign, hypothesis: string | undefined, re
 function weigh(rivals: ReadyHypothesis[], view: View, all: Reading[]): { beliefs: Belief[]; question: Question } {
   const isDecided = rivals.some(({ name }) => ['confirmed', 'mended'].includes(view.standing?.(name) ?? ''));
   const standingOf = ({ name, when }: ReadyHypothesis): Standing =>
-    view.standing?.(name) ?? (isDecided ? 'displaced' : when && !judge(when, view).truth ? 'dormant' : 'open');
+    view.standing?.(name) ?? (isDecided ? 'displaced' : when && !evaluate(when, view).truth ? 'dormant' : 'open');
   const open = rivals.filter((each) => standingOf(each) === 'open');
   const rest = Math.max(0, ONE - sum(rivals.map((each) => (standingOf(each) === 'dormant' ? 0 : each.prior))));
 

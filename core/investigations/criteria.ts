@@ -24,9 +24,9 @@ export interface Finding {
 
 export const COMPARISONS = ['equals', 'contains', 'lt', 'lte', 'gt', 'gte'] as const;
 
-export function judge(criterion: Criterion, view: View): Finding {
+export function evaluate(criterion: Criterion, view: View): Finding {
   if ('not' in criterion) {
-    const found = judge(criterion.not, view);
+    const found = evaluate(criterion.not, view);
     return { ...found, truth: negate(found.truth) };
   }
   if ('hypothesis' in criterion) {
@@ -34,9 +34,9 @@ export function judge(criterion: Criterion, view: View): Finding {
     const truth = standing === criterion.is || (standing === 'mended' && criterion.is === 'confirmed');
     return { truth, cites: [], reliability: ONE };
   }
-  if ('fact' in criterion) return judgeFact(criterion, view);
+  if ('fact' in criterion) return evaluateFact(criterion, view);
 
-  const parts = ('all' in criterion ? criterion.all : criterion.any).map((part) => judge(part, view));
+  const parts = ('all' in criterion ? criterion.all : criterion.any).map((part) => evaluate(part, view));
   const truth = ('all' in criterion ? all : some)(parts.map((part) => part.truth));
   const deciding = parts.filter((part) => part.truth === truth);
   // If one part is enough to decide, a less reliable part that agrees must not lower the reliability.
@@ -45,7 +45,7 @@ export function judge(criterion: Criterion, view: View): Finding {
   return { truth, cites: [...new Set(deciding.flatMap((part) => part.cites))], reliability };
 }
 
-function judgeFact(test: FactTest, { facts, baseline, isPartial }: View): Finding {
+function evaluateFact(test: FactTest, { facts, baseline, isPartial }: View): Finding {
   const evidence = facts.get(factOf(test.fact));
   if (!evidence && isPartial) return { truth: undefined, cites: [], reliability: ONE };
   const value = valueAt(facts, test.fact);

@@ -6,7 +6,7 @@ export interface Experience {
   at: number;
 }
 
-export interface Memory {
+export interface ExperienceSettings {
   after: number;
   halfLifeMs: number;
 }
@@ -17,18 +17,23 @@ export interface Lesson {
 }
 
 /** The count halves with each half-life, and falls linearly within one. */
-export function strikesAt({ strikes, at }: Experience, { halfLifeMs }: Memory, now: number): number {
+export function strikesAt({ strikes, at }: Experience, { halfLifeMs }: ExperienceSettings, now: number): number {
   const elapsed = Math.max(0, now - at);
   const halved = BigInt(strikes) >> BigInt(Math.min(64, Math.floor(elapsed / halfLifeMs)));
   return Number(halved - (halved * BigInt(elapsed % halfLifeMs)) / BigInt(2 * halfLifeMs));
 }
 
 /** Rounds to whole strikes. Otherwise three strikes within a minute would have decayed to just under three. */
-export function isSuppressed(experience: Experience | undefined, memory: Memory, now: number): boolean {
+export function isSuppressed(experience: Experience | undefined, memory: ExperienceSettings, now: number): boolean {
   return experience !== undefined && strikesAt(experience, memory, now) >= memory.after * ONE - ONE / 2;
 }
 
 /** A useless run adds a strike, and a useful run resets the count. */
-export function learn(experience: Experience | undefined, memory: Memory, lesson: Lesson, now: number): Experience {
-  return { strikes: lesson.wasUseful ? 0 : (experience ? strikesAt(experience, memory, now) : 0) + ONE, at: now };
+export function learn(
+  past: Experience | undefined,
+  memory: ExperienceSettings,
+  lesson: Lesson,
+  now: number,
+): Experience {
+  return { strikes: lesson.wasUseful ? 0 : (past ? strikesAt(past, memory, now) : 0) + ONE, at: now };
 }

@@ -26,7 +26,7 @@ export function forecaster({ questions, unread, facts }: Assessment, actionCount
   const answers = sum(questions.map(({ chances }) => chances.length));
   let maxSigns = MAX_SIGNS;
   while (maxSigns > 1 && (actionCount * answers) << maxSigns > MAX_CHANCES) maxSigns--;
-  const bearings = questions.map((question) => ({ question, signs: mostTellingFirst(unread, question) }));
+  const bearings = questions.map((question) => ({ question, signs: mostInformativeFirst(unread, question) }));
 
   return (action) => {
     const reveals = new Set(action.reveals);
@@ -43,7 +43,7 @@ export function forecaster({ questions, unread, facts }: Assessment, actionCount
   };
 }
 
-function mostTellingFirst(signs: ReadySign[], { hypotheses, chances }: Question): ReadySign[] {
+function mostInformativeFirst(signs: ReadySign[], { hypotheses, chances }: Question): ReadySign[] {
   const spreads = signs.flatMap((sign) => {
     if (!hypotheses.some((name) => sign.likelihood.has(name))) return [];
     const seen = chances.map((_, at) => chanceOfSign(sign, hypotheses[at], ONE));

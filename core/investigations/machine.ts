@@ -1,7 +1,7 @@
 // The decision loop. It executes nothing and reads no clock: a state and an input give the next state, a command for its
 // host, and a receipt.
 import { adapt, probe } from './adaptation.js';
-import { findBar, findProbeBar, findUnverifiable, type Situation } from './authority.js';
+import { findBlocker, findProbeBlocker, findUnverifiable, type Situation } from './authority.js';
 import { assess } from './beliefs.js';
 import { ONE } from './fixed-point.js';
 import { expire, observe } from './knowledge.js';
@@ -9,7 +9,7 @@ import { chooseNext } from './planning.js';
 import type { ReadyPlaybook } from './playbooks.js';
 import type { Phase } from './receipts.js';
 import { actionOf, checkRestored, InvestigationError, replanning, reviewing, runOf, stopped } from './state.js';
-import type { Case, Input, Move, Result, Run, State, Transition, PlanningContext } from './state.js';
+import type { IssuedAction, Input, Move, Result, Run, State, Transition, PlanningContext } from './state.js';
 import { conclude, isProvisional, verify, wasUseful } from './verification.js';
 
 const WAITING: Phase[] = ['awaiting_passive_evidence', 'awaiting_active_evidence', 'awaiting_review'];
@@ -38,7 +38,7 @@ export function advance(playbook: ReadyPlaybook, state: State, input: Input, con
     case 'review':
       return written(takeReview(state, input.isApproved));
     case 'withdrawn':
-      return written(takeBack(host, state));
+      return written(withdraw(host, state));
     case 'cancel':
       return written(stopped(state, 'cancelled', 'the job was cancelled'));
   }
@@ -67,7 +67,7 @@ function committing(reasoned: State, written: Writer, decide: () => Move): Trans
   }
 }
 
-function caseOf(state: State): Case {
+function caseOf(state: State): IssuedAction {
   if (!state.case) throw new InvestigationError('no_action_issued', 'no action was issued');
   return state.case;
 }
@@ -100,7 +100,7 @@ function takeResult(host: Host, state: State, result: Result, written: Writer): 
     agenda: state.agenda.filter((each) => each.action !== action.name),
     spent: state.spent - (result.call === 'refused' ? issued.cost : 0),
   };
-  const judged = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
+  const verified = isPassive ? { ...issued, baseline: [...issued.baseline, ...evidence] } : issued;
   // Experience is recorded only for a call that succeeded and whose verification has finished.
   const lessonOf = ({ state: moved }: Move) =>
     useful !== undefined && result.call === 'ok' && !moved.case && !isProvisional(action, verification)
@@ -109,7 +109,7 @@ function takeResult(host: Host, state: State, result: Result, written: Writer): 
   return committing(
     next,
     (move) => written({ ...move, verification, ...lessonOf(move) }),
-    () => adapt(situationOf(host, next), { issued: judged, action, call: result.call, verification }),
+    () => adapt(situationOf(host, next), { issued: verified, action, call: result.call, verification }),
   );
 }
 
@@ -125,7 +125,7 @@ function takeReview(state: State, isApproved: boolean): Move {
 }
 
 /** Refunds a command that never started. Its cycle stays used, so withdrawals cannot repeat for ever. */
-function takeBack(host: Host, state: State): Move {
+function withdraw(host: Host, state: State): Move {
   const { playbook } = host;
   if (state.review) {
     if (state.transitions < playbook.limits.maxTransitions)
@@ -151,10 +151,10 @@ export function checkIssued(playbook: ReadyPlaybook, state: State, context: Plan
   const situation = situationOf({ playbook, context }, state);
   const issued = actionOf(playbook, probing ?? action);
   const pending = probing ? undefined : issued.after.find((name) => !runOf(state, name)?.isDone);
-  const bar = probing
-    ? findProbeBar(situation, issued, action)
-    : (findBar(situation, issued, { isWaived }) ?? findUnverifiable(situation, issued));
-  const why = bar?.detail ?? (pending && `it now comes after ${pending}`);
+  const blocker = probing
+    ? findProbeBlocker(situation, issued, action)
+    : (findBlocker(situation, issued, { isWaived }) ?? findUnverifiable(situation, issued));
+  const why = blocker?.detail ?? (pending && `it now comes after ${pending}`);
   if (why) throw new InvestigationError('action_ineligible', why);
 }
 

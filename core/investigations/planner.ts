@@ -1,4 +1,5 @@
-import { findOverBudget, findPath, findUnmotivated, isBar, type Bar, type Path, type Situation } from './authority.js';
+import { findClosedHypothesis, findOverBudget, findPath, isBlocker } from './authority.js';
+import type { Blocker, Path, Situation } from './authority.js';
 import type { Question } from './beliefs.js';
 import { factsRead } from './criteria.js';
 import { ONE, sum, times, toMillionths } from './fixed-point.js';
@@ -12,7 +13,7 @@ import { runOf, type Run } from './state.js';
 const DEFAULT_GAIN = ONE / 2;
 
 /** An expected gain below this is a rounding error. */
-const LEAST_GAIN = 100;
+const MIN_GAIN = 100;
 
 export interface Plan {
   /** The best action, or what must run first for it. Undefined if none is eligible. */
@@ -56,9 +57,9 @@ export function plan(situation: Situation): Plan {
 }
 
 /** Why each action did not run, when a rule or the objective decided. Eligible actions get the reason `bar`. */
-export function passOver(situation: Situation, bar: Bar): Exclusion[] {
+export function passOver(situation: Situation, blocker: Blocker): Exclusion[] {
   const { candidates, excluded } = survey(situation, wantedFacts(situation));
-  return [...candidates.map(({ action }) => ({ action: action.name, ...bar })), ...excluded];
+  return [...candidates.map(({ action }) => ({ action: action.name, ...blocker })), ...excluded];
 }
 
 /** The first step of the best way to learn one of these facts, if that step is a `read`. */
@@ -78,24 +79,25 @@ function survey(situation: Situation, wanted: Set<string>, actions = [...situati
   const candidates: Candidate[] = [];
   const excluded: Exclusion[] = [];
   for (const action of actions) {
-    const judged = consider(situation, action, outlook);
-    if (isBar(judged)) excluded.push({ action: action.name, ...judged });
-    else candidates.push(judged);
+    const considered = consider(situation, action, outlook);
+    if (isBlocker(considered)) excluded.push({ action: action.name, ...considered });
+    else candidates.push(considered);
   }
   candidates.sort((a, b) => b.ranked.score - a.ranked.score || (a.action.name < b.action.name ? -1 : 1));
   return { candidates, excluded };
 }
 
-function consider(situation: Situation, action: ReadyAction, { wanted, expired, forecast }: Outlook): Candidate | Bar {
+function consider(situation: Situation, action: ReadyAction, outlook: Outlook): Candidate | Blocker {
+  const { wanted, expired, forecast } = outlook;
   const run = runOf(situation.state, action.name);
   if (run && !isOutOfDate(action, run, expired))
     return { reason: 'already_run', detail: `its outcome was ${run.outcome}` };
-  const path = findUnmotivated(situation, action) ?? findPath(situation, action);
-  if (isBar(path)) return path;
+  const path = findClosedHypothesis(situation, action) ?? findPath(situation, action);
+  if (isBlocker(path)) return path;
 
   const forecasts = forecast(action);
   const bits = sum([...forecasts.values()].map((foreseen) => foreseen.bits));
-  const isInformative = bits >= LEAST_GAIN || [...forecasts.values()].some(({ confirms }) => confirms.length > 0);
+  const isInformative = bits >= MIN_GAIN || [...forecasts.values()].some(({ confirms }) => confirms.length > 0);
   const isWanted = action.reveals.some((fact) => wanted.has(fact));
   if (!isInformative && (action.gain === 0 || !(isWanted || (!run && action.standsAlone))))
     return { reason: 'nothing_to_learn', detail: 'nothing that is still open depends on it' };
@@ -136,7 +138,7 @@ function wantedFacts(situation: Situation): Set<string> {
   const waiting = actions.filter(
     (action) =>
       (runOf(state, action.name)?.showed.some((fact) => action.isRead && isUnknown(fact)) ?? true) &&
-      !findUnmotivated(situation, action) &&
+      !findClosedHypothesis(situation, action) &&
       (!action.mends || assessment.standing(action.mends) === 'confirmed'),
   );
   // A sign that needs facts from several actions is in no forecast, so its facts are listed here.

@@ -3,8 +3,8 @@ import { messageOf } from '../kernel/base/errors.js';
 import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
-import { authorise, findWaivable, isBar, type Bar, type Situation } from './authority.js';
-import { describeCriterion, factsRead, judge } from './criteria.js';
+import { authorise, findWaivable, isBlocker, type Blocker, type Situation } from './authority.js';
+import { describeCriterion, factsRead, evaluate } from './criteria.js';
 import { valuesOf } from './knowledge.js';
 import { findReader, passOver, plan } from './planner.js';
 import type { ReadyAction } from './playbooks.js';
@@ -19,8 +19,8 @@ export function chooseNext(situation: Situation, refusals: Exclusion[] = []): Mo
 
   const action = actionOf(playbook, asked.action);
   const path = authorise(situation, action, true);
-  const first = isBar(path) ? (findReader(situation, factsAwaited(situation, action, path)) ?? path) : path.first;
-  if (isBar(first)) {
+  const first = isBlocker(path) ? (findReader(situation, factsAwaited(situation, action, path)) ?? path) : path.first;
+  if (isBlocker(first)) {
     const refusal: Exclusion = { action: action.name, ...first, detail: `a rule asked for it, but ${first.detail}` };
     return chooseNext({ ...situation, state: { ...state, agenda } }, [...refusals, refusal]);
   }
@@ -40,11 +40,11 @@ function chooseAsked(situation: Situation, action: ReadyAction, first: ReadyActi
 }
 
 /** Facts to read again because they expired during a retry or a review. The action is then delayed, not refused. */
-function factsAwaited({ playbook, assessment }: Situation, action: ReadyAction, { reason }: Bar): string[] {
+function factsAwaited({ playbook, assessment }: Situation, action: ReadyAction, { reason }: Blocker): string[] {
   const { name = '', when } = playbook.hypotheses.get(action.hypothesis ?? '') ?? {};
   const isDormant = reason === 'hypothesis_not_open' && assessment.standing(name) === 'dormant';
   const criterion = reason === 'requirement_unmet' ? action.requires : isDormant ? when : undefined;
-  if (!criterion || judge(criterion, { ...assessment, isPartial: true }).truth !== undefined) return [];
+  if (!criterion || evaluate(criterion, { ...assessment, isPartial: true }).truth !== undefined) return [];
   return factsRead(criterion).filter((fact) => !assessment.facts.has(fact));
 }
 
@@ -57,7 +57,7 @@ function explained(move: Move, reasons: Exclusion[]): Move {
 function choosePlanned(situation: Situation, refusals: Exclusion[]): Move {
   const { playbook, state, assessment } = situation;
   const { objective } = playbook;
-  if (objective && judge(objective, assessment).truth) {
+  if (objective && evaluate(objective, assessment).truth) {
     const others = passOver(situation, { reason: 'nothing_to_learn', detail: 'the objective holds' });
     const move = stopped(state, 'objective_complete', `the objective holds: ${describeCriterion(objective)}`);
     return explained(move, [...refusals, ...others]);
@@ -85,7 +85,7 @@ function describeUnsettled({ playbook, assessment }: Situation): string | undefi
   const unsettled = [...playbook.hypotheses.values()].filter(({ name, when }) => {
     if (assessment.standing(name) !== 'dormant' || !when) return assessment.standing(name) === 'open';
     const isMissing = factsRead(when).some((fact) => revealed.includes(fact) && !assessment.facts.has(fact));
-    return isMissing && judge(when, { ...assessment, isPartial: true }).truth === undefined;
+    return isMissing && evaluate(when, { ...assessment, isPartial: true }).truth === undefined;
   });
   return unsettled.length > 0 ? `these are not settled: ${unsettled.map(({ name }) => name).join(', ')}` : undefined;
 }

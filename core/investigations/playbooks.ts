@@ -1,8 +1,8 @@
-import { wrong } from '../kernel/agents/config-fields.js';
+import { configError } from '../kernel/agents/config-fields.js';
 import { toMs } from '../kernel/base/durations.js';
 import { factsRead } from './criteria.js';
 import type { Action, Adaptation, Criterion, Playbook, PlaybookLimits } from './definitions.js';
-import type { Memory } from './experience.js';
+import type { ExperienceSettings } from './experience.js';
 import { ONE, sum, toMillionths } from './fixed-point.js';
 import { checkReferences, prerequisitesOf } from './references.js';
 
@@ -47,7 +47,7 @@ export interface ReadyPlaybook {
   adapt: Adaptation[];
   objective: Criterion | undefined;
   limits: Required<PlaybookLimits>;
-  memory: Memory | undefined;
+  memory: ExperienceSettings | undefined;
 }
 
 /** For a playbook whose shape has been checked. */
@@ -84,8 +84,9 @@ function prepareRivalries({ hypotheses }: Playbook, path: string): ReadyHypothes
     const group = groups.get(key) ?? [];
     group.push({ name, description, prior: toMillionths(prior), value: toMillionths(value), when });
     // Each prior may have been rounded up, as six of 1 / 6 are.
+    const problem = `the priors of the rivals '${rivals}' add up to more than 1.`;
     if (sum(group.map((each) => each.prior)) > ONE + group.length / 2)
-      throw wrong(`${path}.hypotheses.${name}.prior`, `the priors of the rivals '${rivals}' add up to more than 1.`);
+      throw configError(`${path}.hypotheses.${name}.prior`, problem);
     groups.set(key, group);
   }
   return [...groups.values()];

@@ -1,9 +1,9 @@
 // A misspelt name would make a criterion silently never hold, so each is checked when the config is.
-import { wrong } from '../kernel/agents/config-fields.js';
+import { configError } from '../kernel/agents/config-fields.js';
 import { canSettle, COMPARISONS, factOf, leavesOf, VERDICTS } from './criteria.js';
 import type { Action, Criterion, Playbook, Verdicts } from './definitions.js';
 
-interface Place {
+interface Scope {
   /** The facts that a criterion here may test. The default is all of them. */
   facts?: string[];
   standings: 'none' | 'verdicts' | 'all';
@@ -78,10 +78,11 @@ export function prerequisitesOf({ actions }: Playbook, name: string): string[] {
 }
 
 function checkOrder(playbook: Playbook, path: string): void {
+  const { fail } = checker(playbook, path);
   const ordered = new Set<string>();
   const visit = (name: string, trail: string[]) => {
     if (trail.includes(name))
-      throw wrong(`${path}.actions.${name}.after`, `it would wait for itself: ${[...trail, name].join(' after ')}.`);
+      fail(`actions.${name}.after`, `it would wait for itself: ${[...trail, name].join(' after ')}.`);
     if (!ordered.has(name)) for (const next of prerequisitesOf(playbook, name)) visit(next, [...trail, name]);
     ordered.add(name);
   };
@@ -90,7 +91,7 @@ function checkOrder(playbook: Playbook, path: string): void {
 
 function checker(playbook: Playbook, path: string) {
   function fail(field: string, problem: string): never {
-    throw wrong(`${path}.${field}`, problem);
+    throw configError(`${path}.${field}`, problem);
   }
 
   function names(field: string, kind: 'facts' | 'hypotheses' | 'actions', given: string | string[] = []): void {
@@ -99,7 +100,7 @@ function checker(playbook: Playbook, path: string) {
     if (stray !== undefined) fail(field, `${stray} is not one of the playbook's ${kind}: ${known}.`);
   }
 
-  function criterion(field: string, given: Criterion | undefined, { facts, standings, hasBaseline }: Place): void {
+  function criterion(field: string, given: Criterion | undefined, { facts, standings, hasBaseline }: Scope): void {
     for (const leaf of leavesOf(given)) {
       if ('hypothesis' in leaf) {
         names(field, 'hypotheses', leaf.hypothesis);

@@ -4,7 +4,7 @@ import type { ReadyAction, ReadyPlaybook } from './playbooks.js';
 import type { ActionOutcome, Command, Phase, Receipt, Stop } from './receipts.js';
 
 /** An action that has been issued and whose outcome is not final. */
-export interface Case {
+export interface IssuedAction {
   subject: string;
   action: string;
   /** What its outcome may confirm or reject, and mark as mended. */
@@ -43,7 +43,7 @@ export interface State {
   knowledge: Knowledge;
   /** The latest run of each action. */
   runs: Run[];
-  case: Case | null;
+  case: IssuedAction | null;
   /** The actions that `adapt` rules have asked for, newest first. */
   agenda: { action: string; isWaived: boolean }[];
   /** An action's name for each time that adaptation has asked for it. */

@@ -1,9 +1,9 @@
-import { canSettle, describeCriterion, judge, VERDICTS, type View } from './criteria.js';
+import { canSettle, describeCriterion, evaluate, VERDICTS, type View } from './criteria.js';
 import type { Verdicts } from './definitions.js';
 import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
 import type { ActionOutcome, Verification } from './receipts.js';
-import type { Case, Result } from './state.js';
+import type { IssuedAction, Result } from './state.js';
 
 const CALLS = {
   failed: ['blocked', 'the call failed'],
@@ -23,7 +23,7 @@ export function verify(action: ReadyAction, result: Result, fresh: Evidence[], b
   const view: View = { facts: latestOf(fresh), baseline: latestOf(baseline) };
   for (const [name, outcome] of Object.entries(VERDICTS)) {
     const criterion = verdicts?.[name as keyof Verdicts];
-    const found = criterion && judge(criterion, view);
+    const found = criterion && evaluate(criterion, view);
     if (!criterion || !found?.truth) continue;
     if (stage === 'active' && found.cites.length === 0) return verdict('unknown', 'the probe showed nothing new');
     return verdict(outcome, describeCriterion(criterion), found.cites);
@@ -40,7 +40,7 @@ export function isProvisional({ active }: ReadyAction, { stage, outcome }: Verif
 }
 
 /** The one place where a hypothesis is confirmed, rejected or mended. */
-export function conclude(knowledge: Knowledge, { claims, mends }: Case, outcome: ActionOutcome): Knowledge {
+export function conclude(knowledge: Knowledge, { claims, mends }: IssuedAction, outcome: ActionOutcome): Knowledge {
   if (outcome === 'success') return settle(settle(knowledge, claims, 'confirmed'), mends ? [mends] : [], 'mended');
   if (outcome !== 'false_positive' && outcome !== 'confirmed_negative') return knowledge;
   // A rule may probe again after a success, to see whether the remedy lasted.

@@ -2,7 +2,7 @@ import type { ConfigSection } from '../kernel/agents/config-section.js';
 import { modelName } from '../kernel/turns/models.js';
 import { LOAD_SKILL } from '../releases/skills.js';
 import { ATTEMPT_TOOLS, checkMaintenance } from './attempts/config.js';
-import { caseToolNames, responsibilityOf } from './cases/cases.js';
+import { caseToolNames, maintenanceInstructions } from './cases/cases.js';
 import { maintainsField, maintenanceField, maintenanceInfo } from './config.js';
 import type { Maintains, MaintenanceInfo, MaintenanceSettings } from './config.js';
 
@@ -35,7 +35,7 @@ export const section: ConfigSection = {
       ...(maintenance ? [LOAD_SKILL, ...caseToolNames(maintenance)] : []),
       ...(maintains ? Object.values(ATTEMPT_TOOLS) : []),
     ],
-    instructions: ({ info }) => (info.maintenance ? responsibilityOf(info.maintenance) : undefined),
+    instructions: ({ info }) => (info.maintenance ? maintenanceInstructions(info.maintenance) : undefined),
     // A maintainer runs the checks of the agents that it repairs.
     finish: ({ info }) => ({
       alsoPaysFor: (agents) =>

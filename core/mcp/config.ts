@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { approvalOption, fields, wrong } from '../kernel/agents/config-fields.js';
+import { approvalOption, fields, configError } from '../kernel/agents/config-fields.js';
 import type { AgentsConfig } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 import { foreignId, name as legalName } from '../kernel/base/ids.js';
@@ -97,7 +97,7 @@ export function prepareMcp(config: AgentsConfig, env: Env): ReadyMcp {
     const picks = Array.isArray(mcp) ? [...new Set(mcp)].map((name) => [name, true] as const) : Object.entries(mcp);
     const uses = picks.flatMap(([name, only]) => {
       const remedy = servers.size > 0 ? `Choose from ${[...servers.keys()].join(', ')}.` : 'Add it to mcpServers.';
-      if (!servers.has(name)) throw wrong(`agents.${id}.mcp`, `there is no MCP server ${name}. ${remedy}`);
+      if (!servers.has(name)) throw configError(`agents.${id}.mcp`, `there is no MCP server ${name}. ${remedy}`);
       const server = enabled.get(name);
       return server ? [{ server, only: only === true ? undefined : only }] : [];
     });
@@ -112,7 +112,7 @@ function checkPrefixes(names: string[]): void {
     const prefix = prefixOf(name);
     const other = owners.get(prefix);
     const problem = `its tools and those of ${other} would both be named ${prefix}<tool>. Rename one.`;
-    if (other !== undefined) throw wrong(`mcpServers.${name}`, problem);
+    if (other !== undefined) throw configError(`mcpServers.${name}`, problem);
     owners.set(prefix, name);
   }
 }

@@ -1,4 +1,4 @@
-import { wrong } from '../kernel/agents/config-fields.js';
+import { configError } from '../kernel/agents/config-fields.js';
 import { percentDecode } from '../kernel/base/text.js';
 import type { Env } from '../kernel/turns/models.js';
 import type { Tool } from '../kernel/agents/definitions.js';
@@ -85,18 +85,18 @@ function isStdio(server: McpServer, path: string): boolean {
   const { type, command, url } = server;
   if (type === 'sse') {
     const remedy = "Use the server's streamable HTTP address, which often ends in /mcp, with type: 'http'.";
-    throw wrong(`${path}.type`, `the old SSE transport is not supported. ${remedy}`);
+    throw configError(`${path}.type`, `the old SSE transport is not supported. ${remedy}`);
   }
   if (type !== undefined && type !== 'stdio' && !HTTP_TYPES.has(type))
-    throw wrong(`${path}.type`, "is not a known transport. Write 'stdio' or 'http', or leave it out.");
+    throw configError(`${path}.type`, "is not a known transport. Write 'stdio' or 'http', or leave it out.");
   if (type === undefined && (command === undefined) === (url === undefined))
-    throw wrong(path, 'needs either a command, which starts the server, or a url. Give one of the two.');
+    throw configError(path, 'needs either a command, which starts the server, or a url. Give one of the two.');
 
   const isLocal = type === undefined ? command !== undefined : type === 'stdio';
   const others = isLocal ? (['url', 'headers'] as const) : (['command', 'args', 'env', 'cwd'] as const);
   const stray = others.find((field) => Object.keys(server[field] ?? {}).length > 0);
   if (stray)
-    throw wrong(`${path}.${stray}`, `means nothing to a server over ${isLocal ? 'stdio' : 'HTTP'}. Remove it.`);
+    throw configError(`${path}.${stray}`, `means nothing to a server over ${isLocal ? 'stdio' : 'HTTP'}. Remove it.`);
   return isLocal;
 }
 
@@ -104,23 +104,24 @@ function valueOf(inner: string, path: string, env: Env): string {
   const [, variable, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inner) ?? [];
   if (!variable || (variable === 'workspaceFolder' && !env[variable])) {
     const remedy = 'Write the value, ${VAR}, ${VAR:-default} or ${env:VAR}.';
-    throw wrong(path, `has a \${…} that only an editor can fill in, such as an input or its folder. ${remedy}`);
+    throw configError(path, `has a \${…} that only an editor can fill in, such as an input or its folder. ${remedy}`);
   }
   const named = variable === 'userHome' ? 'HOME' : variable;
   const given = Object.hasOwn(env, named) ? env[named] : undefined;
   const value = fallback === undefined ? given : given || fallback;
   if (value !== undefined) return value;
-  throw wrong(path, `the variable ${named} is not set. Set it, in .env for one, or write \${${named}:-default}.`);
+  throw configError(path, `the variable ${named} is not set. Set it, in .env for one, or write \${${named}:-default}.`);
 }
 
 function stdio({ command = '', args = [], env = {}, cwd }: McpServer, path: string, expand: Expand): StdioEndpoint {
   const checked: Expand = (text, field) => {
     const value = expand(text, field);
-    if (value.includes('\0')) throw wrong(`${path}.${field}`, 'has a NUL, which no process can be given. Remove it.');
+    if (value.includes('\0'))
+      throw configError(`${path}.${field}`, 'has a NUL, which no process can be given. Remove it.');
     return value;
   };
   const program = checked(command, 'command');
-  if (!program.trim()) throw wrong(`${path}.command`, 'is missing. Name the program that starts the server.');
+  if (!program.trim()) throw configError(`${path}.command`, 'is missing. Name the program that starts the server.');
   return {
     command: program,
     args: args.map((arg, at) => checked(arg, `args.${at}`)),
@@ -133,7 +134,7 @@ function http(server: McpServer, path: string, expand: Expand): HttpEndpoint {
   const address = expand(server.url ?? '', 'url');
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
-    throw wrong(`${path}.url`, 'is not an HTTP address. Write one such as https://example.com/mcp.');
+    throw configError(`${path}.url`, 'is not an HTTP address. Write one such as https://example.com/mcp.');
 
   const headers: Record<string, string> = {};
   // fetch refuses an address with credentials, in an error that quotes them.
@@ -143,10 +144,13 @@ function http(server: McpServer, path: string, expand: Expand): HttpEndpoint {
 
   for (const [key, text] of Object.entries(server.headers ?? {})) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(key))
-      throw wrong(`${path}.headers`, "has a name that HTTP does not allow. Write { Authorization: 'Bearer …' }.");
+      throw configError(`${path}.headers`, "has a name that HTTP does not allow. Write { Authorization: 'Bearer …' }.");
     const value = expand(text, `headers.${key}`).trim();
     if (/[^\t -~\xa0-\xff]/.test(value))
-      throw wrong(`${path}.headers.${key}`, 'has a character that HTTP does not allow, such as a newline. Remove it.');
+      throw configError(
+        `${path}.headers.${key}`,
+        'has a character that HTTP does not allow, such as a newline. Remove it.',
+      );
     headers[key.toLowerCase()] = value;
   }
   return { url, headers };

@@ -59,7 +59,7 @@ function readTool(name: string, entry: Record<string, unknown>): ListedTool {
   if (isRecord(execution) && execution.taskSupport === 'required') return unusable('it runs only as an MCP task');
   if (!isRecord(inputSchema) || ![inputSchema.type ?? 'object'].flat().some(isObjectType))
     return unusable('its schema does not describe an object');
-  const excess = findExcess(inputSchema);
+  const excess = findSizeProblem(inputSchema);
   if (excess) return unusable(excess);
 
   const hints = isRecord(annotations) ? annotations : {};
@@ -76,7 +76,7 @@ function isObjectType(type: unknown): boolean {
   return typeof type === 'string' && type.toLowerCase() === 'object';
 }
 
-export function findExcess(schema: object): string | undefined {
+export function findSizeProblem(schema: object): string | undefined {
   const { schemaNesting, schemaParts, schemaChars } = MCP_LIMITS;
   if (isDeeperThan(schema, schemaNesting)) return `its schema is nested more than ${schemaNesting} levels deep`;
   if (countParts(schema) > schemaParts) return `its schema has over ${schemaParts} parts`;

@@ -7,13 +7,13 @@ export function textOfResult({ content, structuredContent }: Record<string, unkn
   const blocks = (Array.isArray(content) ? content : []).filter(isRecord);
   const parts = blocks.map(textOfBlock);
   if (isRecord(structuredContent) && !isDeeperThan(structuredContent, LIMITS.nesting)) {
-    if (!isToldBy(blocks, structuredContent)) parts.push(JSON.stringify(structuredContent));
+    if (!isRepeatedInText(blocks, structuredContent)) parts.push(JSON.stringify(structuredContent));
   }
   return parts.join('\n') || '[The call returned nothing.]';
 }
 
 /** Whether the text blocks already hold the structured content. Most servers send both, but some only a summary. */
-function isToldBy(blocks: Record<string, unknown>[], structured: Record<string, unknown>): boolean {
+function isRepeatedInText(blocks: Record<string, unknown>[], structured: Record<string, unknown>): boolean {
   const told = leavesOf(blocks).join('\n');
   // Each search may scan the whole text, so only the first values of a large result are checked.
   const sample = leavesOf(structured).slice(0, 100);

@@ -1,6 +1,6 @@
 import { isObject, listOf, mapInner, propertiesOf, without, withRemark } from '../kernel/base/json-schema.js';
 import type { Json, JsonObject } from '../kernel/base/json.js';
-import { findExcess, MCP_LIMITS } from './listings.js';
+import { findSizeProblem, MCP_LIMITS } from './listings.js';
 import { findReferenced } from './references.js';
 
 const CHECKED_FORMATS = new Set<Json | undefined>(
@@ -42,7 +42,7 @@ export function schemaToShow(root: JsonObject): JsonObject {
     return show(target.type === undefined ? rest : { type: target.type, ...rest }, open);
   };
   const shown = asOneObject(show(root, ['#']));
-  const problem = findExcess(shown);
+  const problem = findSizeProblem(shown);
   if (problem) throw new Error(problem);
   return shown;
 }

@@ -5,7 +5,7 @@ const QUERY_WORDS = 32;
 const SNIPPET_CHARS = 200;
 /** Limits the search for a snippet, which runs on the server's only thread for each of up to 50 matches. */
 const SCANNED_CHARS = 32_000;
-const MOST_HITS = 200;
+const MAX_HITS = 200;
 /** Postgres stores no higher position. Occurrences beyond `OCCURRENCES` barely change a word's rank. */
 const LAST_POSITION = 16_383;
 const OCCURRENCES = 16;
@@ -62,7 +62,7 @@ export function snippetOf(text: string, words: string[]): string {
   const flat = text.replace(/\s+/g, ' ').trim();
   const hits: { at: number; word: string }[] = [];
   for (const match of flat.slice(0, SCANNED_CHARS).matchAll(WORD)) {
-    if (hits.length >= MOST_HITS) break;
+    if (hits.length >= MAX_HITS) break;
     const found = fold(match[0]);
     const word = words.find((each) => (isPrefix(each) ? found.startsWith(each) : found === each));
     if (word) hits.push({ at: match.index, word });

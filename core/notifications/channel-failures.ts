@@ -15,7 +15,7 @@ const MAX_RETRY_AFTER_MS = 3_600_000;
 const SMTP_LOGIN_NEEDED = 530;
 
 /** The back-off after `failures` in a row. `chance`, from 0 to 1, spreads out channels that failed together. */
-export function restMs(failures: number, { retryAfterMs = 0 }: Failure, chance: number): number {
+export function channelBackoffMs(failures: number, { retryAfterMs = 0 }: Failure, chance: number): number {
   return Math.max(backoffMs(BACKOFF, failures, chance), Math.min(retryAfterMs, MAX_RETRY_AFTER_MS));
 }
 

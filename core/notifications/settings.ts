@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { tryOr } from '../kernel/base/errors.js';
 import { domainPattern, emailAddress, hostPattern, parseUrl, type Allowed } from './channel-hosts.js';
-import { fields, wrong } from '../kernel/agents/config-fields.js';
+import { fields, configError } from '../kernel/agents/config-fields.js';
 import type { AgentsConfig } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 import type { Env } from '../kernel/turns/models.js';
@@ -95,15 +95,16 @@ function preparePublicUrl({ publicUrl }: NotificationSettings, env: Env): string
   const href = parseUrl(given)?.href;
   if (href && href.length <= 500 && !/[?#|]/.test(href)) return href.replace(/\/+$/, '');
   const where = publicUrl ? 'notifications.publicUrl' : 'LONGWATCH_PUBLIC_URL';
-  throw wrong(where, 'must be a URL such as https://agents.example.com, with no user or query.');
+  throw configError(where, 'must be a URL such as https://agents.example.com, with no user or query.');
 }
 
 function prepareSmtp({ from, smtpUrl, startTls }: NonNullable<NotificationSettings['email']>, env: Env): Smtp {
   const given = smtpUrl || env.LONGWATCH_SMTP_URL;
   const form = 'smtp://user:password@host:587 or smtps://…, with special characters percent-encoded';
-  if (!given) throw wrong('notifications.email.smtpUrl', `is missing. Set it, or LONGWATCH_SMTP_URL, to ${form}.`);
+  if (!given)
+    throw configError('notifications.email.smtpUrl', `is missing. Set it, or LONGWATCH_SMTP_URL, to ${form}.`);
   const server = tryOr(() => parseSmtpUrl(given), undefined);
-  if (!server) throw wrong(smtpUrl ? 'notifications.email.smtpUrl' : 'LONGWATCH_SMTP_URL', `must be ${form}.`);
+  if (!server) throw configError(smtpUrl ? 'notifications.email.smtpUrl' : 'LONGWATCH_SMTP_URL', `must be ${form}.`);
 
   const { isSecure, ...rest } = server;
   const isLoopback = ['localhost', '127.0.0.1', '::1'].includes(server.host);

@@ -34,7 +34,7 @@ const SPENT_CODES = [
 const OTHERS_CODES = ['parent_ended', 'parent_budget_spent', 'model_forbidden', 'internal_error'];
 
 /** After this many failures in a row, the user is notified that their passes keep failing. */
-export const FAILURES_TO_TELL = 5;
+export const FAILURES_BEFORE_NOTIFYING = 5;
 
 /** A 403 may be about one user's content, so it counts against the key only once for each user. */
 export function isKeyFailure(code: string, isFirstInRow: boolean): boolean {
@@ -46,13 +46,13 @@ export function isOutage(code: string): boolean {
 }
 
 /** False for a failure that no event can have caused. */
-export function mayBeAnEvent(code: string): boolean {
+export function mayBeCausedByEvent(code: string): boolean {
   return ![...KEY_CODES, ...STOPPED_CODES, ...OUTSIDE_CODES].includes(code);
 }
 
 /** Whether the agent's own behaviour may have caused the failure. */
 export function isOwnFault(code: string): boolean {
-  return mayBeAnEvent(code) && !isOutage(code) && !OTHERS_CODES.includes(code);
+  return mayBeCausedByEvent(code) && !isOutage(code) && !OTHERS_CODES.includes(code);
 }
 
 export function passRetryDelayMs(firstDelay: Duration, failures: number): number {
@@ -63,18 +63,18 @@ export function passRetryDelayMs(firstDelay: Duration, failures: number): number
  * A new pass could repeat the effects of a failed one, so a pass that has acted is resumed or left to a person.
  * `failures` counts the failures in a row, including this one.
  */
-export function afterFailure(code: string, hasActed: boolean, failures: number): 'start_over' | 'carry_on' | 'leave' {
+export function afterFailure(code: string, hasActed: boolean, failures: number): 'start_over' | 'resume' | 'leave' {
   const isSpent = SPENT_CODES.includes(code);
   if (!hasActed) return isSpent && failures > 3 ? 'leave' : 'start_over';
-  const keepsFailing = mayBeAnEvent(code) && !isOutage(code) && failures > 10;
-  return isSpent || STOPPED_CODES.includes(code) || keepsFailing ? 'leave' : 'carry_on';
+  const keepsFailing = mayBeCausedByEvent(code) && !isOutage(code) && failures > 10;
+  return isSpent || STOPPED_CODES.includes(code) || keepsFailing ? 'leave' : 'resume';
 }
 
 /**
  * Whether to set aside an event that keeps failing in a pass by itself. Fewer failures are needed if other passes have
  * succeeded meanwhile. If the failure looks like an outage, another pass must have succeeded since the last try.
  */
-export function isHopeless(code: string, loneFailures: number, succeededSince: { first: boolean; last: boolean }) {
+export function shouldSetAside(code: string, loneFailures: number, succeededSince: { first: boolean; last: boolean }) {
   if (isOutage(code)) return loneFailures >= 3 && succeededSince.last;
   return loneFailures >= (succeededSince.first ? 3 : 10);
 }

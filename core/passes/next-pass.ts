@@ -1,7 +1,7 @@
 // What follows from a pass that has ended, decided with no I/O. store/passes/endings.ts loads the facts and stores the plan.
 import type { Duration } from '../kernel/base/durations.js';
 import type { JobStatus } from '../kernel/jobs/jobs.js';
-import { afterFailure, isOutage, mayBeAnEvent, passRetryDelayMs } from './failures.js';
+import { afterFailure, isOutage, mayBeCausedByEvent, passRetryDelayMs } from './failures.js';
 
 export interface EndedPass {
   status: JobStatus;
@@ -44,7 +44,7 @@ export function outcomeOfPass({ status, code, earlierFailures, events, decided, 
   const failure = { failures, recovery: afterFailure(code, hasActed, failures), isEventsFault: false };
   if (hasActed) return { ...failure, events: 'set_aside' };
   if (events === 0) return { ...failure, events: 'none' };
-  if (!mayBeAnEvent(code)) return { ...failure, events: 'requeue' };
+  if (!mayBeCausedByEvent(code)) return { ...failure, events: 'requeue' };
   return { ...failure, events: 'blame', isEventsFault: !isOutage(code) };
 }
 
@@ -73,7 +73,7 @@ export function planNextPass({ status, outcome, backlog, retryDelay }: NextPassF
   const delayMs = failures > 0 && !mayTryOtherEvents ? passRetryDelayMs(retryDelay, failures) : 0;
   const timing = { blocksWakes, delayMs };
 
-  if (recovery === 'carry_on') return { step: 'resume', ...timing };
+  if (recovery === 'resume') return { step: 'resume', ...timing };
   // Starting on the backlog right after a cancel would undo the cancel.
   const takesBacklog = backlog?.hasOlder && status !== 'cancelled';
   return { step: recovery === 'start_over' || takesBacklog ? 'start' : 'wait_for_work', ...timing };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { User } from '../kernel/access/users.js';
 import { storable } from '../kernel/agents/conclusions.js';
-import { fields, fn, wrong } from '../kernel/agents/config-fields.js';
+import { fields, fn, configError } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
 import type { AgentContext } from '../kernel/agents/contexts.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
@@ -72,7 +72,8 @@ export const section: ConfigSection = {
       conclude: { hasWork: fn('says whether there is work').optional() },
     },
     info(agent, { path }) {
-      if (agent.hasWork && agent.whoHasWork) throw wrong(`${path}.whoHasWork`, 'takes the place of hasWork. Keep one.');
+      if (agent.hasWork && agent.whoHasWork)
+        throw configError(`${path}.whoHasWork`, 'takes the place of hasWork. Keep one.');
       return {
         schedule: agent.schedule ? asStored(agent.schedule) : null,
         scope: agent.scope ?? 'user',

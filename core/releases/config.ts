@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { either, wrong } from '../kernel/agents/config-fields.js';
+import { either, configError } from '../kernel/agents/config-fields.js';
 import type { Agent } from '../kernel/agents/definitions.js';
 import { name } from '../kernel/base/ids.js';
 import type { Warning } from '../kernel/base/warnings.js';
@@ -41,16 +41,19 @@ export function configuredRelease(agent: Agent, path: string): Release {
   if (release !== undefined || typeof skills === 'string' || Array.isArray(skills))
     throw new Error(`the folders of ${path} have not been read`);
   const clash = 'the template start has other text, and would be used in its place. Keep one of the two.';
-  if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt) throw wrong(`${path}.prompt`, clash);
+  if (typeof prompt === 'string' && (templates?.start ?? prompt) !== prompt) throw configError(`${path}.prompt`, clash);
   const files = promptFiles(agent);
   for (const [skill, own] of Object.entries(skills))
     for (const [file, text] of Object.entries(own)) files[`skills/${skill}/${file}`] = text;
 
   const parsed = parseRelease(files);
-  if ('problem' in parsed) throw wrong(path, `${parsed.problem}. Mend that and start again.`);
+  if ('problem' in parsed) throw configError(path, `${parsed.problem}. Fix that and start again.`);
   const events = parsed.templates.get('events');
   if (events !== undefined && placeholdersOf('events', events).join() !== 'events')
-    throw wrong(`${path}.templates.events`, 'must have {{events}}, where the events go, and no other placeholder.');
+    throw configError(
+      `${path}.templates.events`,
+      'must have {{events}}, where the events go, and no other placeholder.',
+    );
   return parsed;
 }
 

@@ -1,4 +1,4 @@
-import { wrong } from '../kernel/agents/config-fields.js';
+import { configError } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
 import { ENVIRONMENT, type AgentWithEnvironment } from '../kernel/agents/environments.js';
 import { prepareWorkspace, workspaceSchema, workspaceToolNames } from './config.js';
@@ -23,7 +23,7 @@ export const section: ConfigSection = {
     environment(definition: AgentWithEnvironment, { path }) {
       const workspace = prepareWorkspace(definition.workspace);
       if (workspace && definition[ENVIRONMENT])
-        throw wrong(`${path}.workspace`, 'the agent has another environment. Keep one.');
+        throw configError(`${path}.workspace`, 'the agent has another environment. Keep one.');
       return workspace && { workspace, toolNames: workspaceToolNames(workspace) };
     },
     approvals: ({ definition }) => ({

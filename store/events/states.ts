@@ -1,6 +1,6 @@
 // The status of each event for each agent. Callers hold the lock on the pass state of that agent and user.
 import type { Conclusion } from '../../core/kernel/agents/contexts.js';
-import { isHopeless } from '../../core/passes/failures.js';
+import { shouldSetAside } from '../../core/passes/failures.js';
 import { json, onlyRow, textColumn, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
@@ -69,7 +69,7 @@ export async function countFailureOnClaimed(sql: Sql, job: JobRow, code: string,
     update longwatch.event_states set failures = failures + 1, lone_failures = lone_failures + ${isAlone ? 1 : 0},
       batch_limit = ${Math.ceil(job.eventCount / 2)}, first_failed_at = coalesce(first_failed_at, now()), last_failed_at = now()
     where ${claimedBy(sql, job)}`;
-  const isSetAside = lone !== undefined && isHopeless(code, lone.loneFailures + 1, lone);
+  const isSetAside = lone !== undefined && shouldSetAside(code, lone.loneFailures + 1, lone);
   await releaseClaimed(sql, job, isSetAside ? 'set_aside' : 'waiting', reason);
   return isSetAside;
 }

@@ -1,5 +1,5 @@
 import { digest } from '../../core/kernel/base/ids.js';
-import { learn, type Experience, type Lesson, type Memory } from '../../core/investigations/experience.js';
+import { learn, type Experience, type Lesson, type ExperienceSettings } from '../../core/investigations/experience.js';
 import { onlyRow, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
@@ -14,7 +14,7 @@ export async function loadExperience(sql: Sql, job: JobRow, subject: string): Pr
   return new Map(rows.map(({ action, strikes, at }) => [action, { strikes, at: at.getTime() }]));
 }
 
-type NewLesson = { subject: string; memory: Memory; lesson: Lesson; now: number };
+type NewLesson = { subject: string; memory: ExperienceSettings; lesson: Lesson; now: number };
 
 export async function recordLesson(sql: Sql, job: JobRow, { subject, memory, lesson, now }: NewLesson): Promise<void> {
   const which = sql`${about(sql, job, subject)} and action = ${lesson.action}`;

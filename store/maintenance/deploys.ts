@@ -1,5 +1,5 @@
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
-import { isUnasked } from '../../core/maintenance/attempts/config.js';
+import { skipsApproval } from '../../core/maintenance/attempts/config.js';
 import type { Sql } from '../kernel/base/database.js';
 import { activateConfigured } from '../releases/deploys.js';
 import { endProbation, findRelease, listActivations, lockOrCreateHead, type HeadRow } from '../releases/releases.js';
@@ -13,7 +13,7 @@ export async function deployMaintenance(sql: Sql, taskQueue: string, agent: Read
   if (info.maintenance && checks) await readyCasesForNewChecks(sql, info.id, checks.digest);
   if (!info.maintenance) await endProbation(sql, head);
 
-  if (head.releaseId === release.id || isUnasked(definition)) return;
+  if (head.releaseId === release.id || skipsApproval(definition)) return;
   const isSelfMade = (await findRelease(sql, info.id, head.releaseId))?.origin === 'maintenance';
   const why = 'The agent now needs approval for a release, and nobody gave it';
   if (isSelfMade && !(await wasApproved(sql, head))) await activateConfigured(sql, taskQueue, head, release.id, why);

@@ -1,6 +1,6 @@
 // When a pass ends: settles its events, tells its user what needs attention, and stores when the next pass is due.
 import { NOTIFY } from '../../core/notifications/settings.js';
-import { FAILURES_TO_TELL } from '../../core/passes/failures.js';
+import { FAILURES_BEFORE_NOTIFYING } from '../../core/passes/failures.js';
 import { outcomeOfPass, planNextPass, type EndedPass, type PassOutcome } from '../../core/passes/next-pass.js';
 import { wakeForEvents } from '../events/events.js';
 import { countFailureOnClaimed, findWaiting, hasAllEvents, releaseClaimed } from '../events/states.js';
@@ -76,7 +76,7 @@ async function settleCancelled(sql: Sql, job: JobRow, { events }: PassOutcome): 
 async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code }: EndedPass): Promise<void> {
   const { events, failures, recovery } = outcome;
   if (events === 'set_aside') {
-    const then = recovery === 'carry_on' ? 'It will be resumed.' : `Resume it with \`longwatch retry ${job.id}\`.`;
+    const then = recovery === 'resume' ? 'It will be resumed.' : `Resume it with \`longwatch retry ${job.id}\`.`;
     await releaseClaimed(sql, job, events, `The pass failed (${code}) after it had acted. ${then}`);
     const body = `It failed (${code}) after it had acted, so it is not started over. ${then}`;
     if (recovery === 'leave')
@@ -88,7 +88,7 @@ async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code 
     // If its only event was set aside, the pass can still be retried, and must then send the notifications that it held.
     if (!(await hasAllEvents(sql, job))) await dropHeld(sql, job.id);
   }
-  if (failures !== FAILURES_TO_TELL) return;
+  if (failures !== FAILURES_BEFORE_NOTIFYING) return;
   const body = `${failures} passes in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
   await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
 }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { readEvents } from '../../core/events/files.js';
 import { takesEvent } from '../../core/events/events.js';
 import { excerptOf } from '../../core/kernel/base/excerpts.js';
-import { afterFailure, passRetryDelayMs, isHopeless } from '../../core/passes/failures.js';
+import { afterFailure, passRetryDelayMs, shouldSetAside } from '../../core/passes/failures.js';
 import { inZone } from '../../core/passes/settings.js';
 import { anyText, check, nested } from '../support/properties.js';
 
@@ -102,11 +102,11 @@ describe('passes', () => {
   it('never starts over a pass that has acted, and gives up early only on failures that cost a whole pass', () => {
     const next = (code, failures) => [afterFailure(code, false, failures), afterFailure(code, true, failures)];
 
-    assert.deepEqual(next('model_unreachable', 99), ['start_over', 'carry_on']);
+    assert.deepEqual(next('model_unreachable', 99), ['start_over', 'resume']);
     assert.deepEqual(
       [next('model_rejected', 10), next('model_rejected', 11)],
       [
-        ['start_over', 'carry_on'],
+        ['start_over', 'resume'],
         ['start_over', 'leave'],
       ],
     );
@@ -125,13 +125,13 @@ describe('passes', () => {
   });
 
   it('blames no event for an outage of any length, unless others got through between its tries', () => {
-    assert.equal(isHopeless('model_unavailable', 500, { first: true, last: false }), false);
-    assert.equal(isHopeless('model_unavailable', 3, { first: true, last: true }), true);
+    assert.equal(shouldSetAside('model_unavailable', 500, { first: true, last: false }), false);
+    assert.equal(shouldSetAside('model_unavailable', 3, { first: true, last: true }), true);
     assert.deepEqual(
-      [9, 10].map((failures) => isHopeless('model_error', failures, { first: false, last: false })),
+      [9, 10].map((failures) => shouldSetAside('model_error', failures, { first: false, last: false })),
       [false, true],
     );
-    assert.equal(afterFailure('model_unavailable', true, 500), 'carry_on');
+    assert.equal(afterFailure('model_unavailable', true, 500), 'resume');
   });
 
   it('writes a time as a zone shows it, and as the same instant', () => {

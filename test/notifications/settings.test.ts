@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { httpFailure, restMs } from '../../core/notifications/channel-failures.js';
+import { httpFailure, channelBackoffMs } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { prepareConfig } from '../../core/features.js';
 import { spyTool } from '../support/longwatch.js';
@@ -104,7 +104,7 @@ describe("the config's notifications", () => {
 
 describe('the rest after a failure', () => {
   it('follows Retry-After, in seconds or as a date, for an hour at most', () => {
-    const rest = (header) => restMs(1, httpFailure('slack', 429, header, 0), 0);
+    const rest = (header) => channelBackoffMs(1, httpFailure('slack', 429, header, 0), 0);
     const headers = ['90', new Date(60_000).toUTCString(), '9'.repeat(400), 'soon', '0', null];
     assert.deepEqual(headers.map(rest), [90_000, 60_000, 3_600_000, 2000, 2000, 2000]);
   });

@@ -4,7 +4,7 @@ import { join, relative, resolve } from 'node:path';
 import { LineCounter, parseAllDocuments, visit, type ErrorCode } from 'yaml';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
 import { ORIGIN, type Checks, type CheckSettings } from '../../core/checks/definitions.js';
-import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { configError } from '../../core/kernel/agents/config-fields.js';
 import { codeOf, LongwatchError } from '../../core/kernel/base/errors.js';
 import { findRoundedInteger, isRecord } from '../../core/kernel/base/json.js';
 import { decodeText } from '../../core/kernel/base/decode.js';
@@ -37,12 +37,13 @@ function readNamed(named: string, base: string, path: string): CheckCase[] {
     return files.flatMap((file) => readCases(file, `${path}: ${relative(base, file)}`));
   } catch (error) {
     if (error instanceof LongwatchError || codeOf(error) === undefined) throw error;
-    throw wrong(path, `${start} cannot be read (${String(codeOf(error))}). Name a file or a folder of cases.`);
+    throw configError(path, `${start} cannot be read (${String(codeOf(error))}). Name a file or a folder of cases.`);
   }
 }
 
 function filesBelow(folder: string, path: string, depth: number): string[] {
-  if (depth > MAX_DEPTH) throw wrong(path, `${folder} is more than ${MAX_DEPTH} folders deep. Move its cases up.`);
+  if (depth > MAX_DEPTH)
+    throw configError(path, `${folder} is more than ${MAX_DEPTH} folders deep. Move its cases up.`);
   return readdirSync(folder)
     .filter((name) => !name.startsWith('.') && name !== 'node_modules')
     .sort()
@@ -55,49 +56,52 @@ function filesBelow(folder: string, path: string, depth: number): string[] {
 /** A file holds a case, a list of them, or several YAML documents. */
 function readCases(file: string, where: string): CheckCase[] {
   const values = parse(readText(file, where), where, /\.json$/i.test(file) ? 'json' : 'core').flat();
-  if (values.length === 0) throw wrong(where, 'has no case. Write one, or remove the file.');
+  if (values.length === 0) throw configError(where, 'has no case. Write one, or remove the file.');
   return values.map((value, at) => {
     const origin = values.length > 1 ? `${where}, case ${at + 1}` : where;
     const { error } = caseSchema.safeParse(value);
-    if (error) throw wrong(origin, `${describeIssues(error)}. Correct it and try again.`);
+    if (error) throw configError(origin, `${describeIssues(error)}. Correct it and try again.`);
     return { ...(value as CheckCase), [ORIGIN]: `${origin}: ` };
   });
 }
 
 function readText(file: string, where: string): string {
-  if (!CASE_FILE.test(file)) throw wrong(where, 'is not a .json, .yaml or .yml file. Rename it.');
+  if (!CASE_FILE.test(file)) throw configError(where, 'is not a .json, .yaml or .yml file. Rename it.');
   const stats = statSync(file);
   if (!stats.isFile() || stats.size > CHECK_LIMITS.caseBytes)
-    throw wrong(where, 'is not a file of up to 4 MiB. Split it, or shorten its results.');
+    throw configError(where, 'is not a file of up to 4 MiB. Split it, or shorten its results.');
   const bytes = readFileSync(file);
   try {
     return normalizeLineEnds(decodeText(bytes));
   } catch {
-    throw wrong(where, 'is not UTF-8 text. Save it as UTF-8.');
+    throw configError(where, 'is not UTF-8 text. Save it as UTF-8.');
   }
 }
 
 /** JSON is YAML, so one parser handles both. Errors use its codes, because its messages can quote a hidden case. */
 function parse(text: string, where: string, schema: 'json' | 'core'): unknown[] {
-  if (isYamlTooDeep(text)) throw wrong(where, 'is nested too deep. Flatten it.');
+  if (isYamlTooDeep(text)) throw configError(where, 'is nested too deep. Flatten it.');
   const lineCounter = new LineCounter();
   const atLine = (offset = 0) => `${where}, line ${lineCounter.linePos(offset).line}`;
   return parseAllDocuments(text, { lineCounter, schema, prettyErrors: false, merge: true, logLevel: 'error' }).flatMap(
     (document) => {
       const [error] = document.errors;
       const what = error && (PROBLEMS[error.code] ?? error.code.toLowerCase().replaceAll('_', ' '));
-      if (error) throw wrong(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Fix it and try again.`);
+      if (error) throw configError(atLine(error.pos[0]), `is not valid JSON or YAML (${what}). Fix it and try again.`);
       visit(document, {
         Scalar(_, { value, source = '', range }) {
           if (typeof value === 'number' && (/^0\d/.test(source) || findRoundedInteger(source)))
-            throw wrong(atLine(range?.[0]), 'has a number that would lose digits. Put it in quotes.');
+            throw configError(atLine(range?.[0]), 'has a number that would lose digits. Put it in quotes.');
         },
       });
       try {
         const value: unknown = document.toJS();
         return value === null ? [] : [value];
       } catch {
-        throw wrong(where, 'has an undefined YAML alias, or too many aliases. Quote any text that starts with *.');
+        throw configError(
+          where,
+          'has an undefined YAML alias, or too many aliases. Quote any text that starts with *.',
+        );
       }
     },
   );

@@ -1,6 +1,6 @@
 // Reads the folders that a config names for an agent's release and its skills.
 import { basename, resolve } from 'node:path';
-import { wrong } from '../../core/kernel/agents/config-fields.js';
+import { configError } from '../../core/kernel/agents/config-fields.js';
 import type { Agent } from '../../core/kernel/agents/definitions.js';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { promptFiles, type LoadedAgent } from '../../core/releases/config.js';
@@ -14,7 +14,7 @@ export function readReleaseFolders(agent: Agent, base: string, path: string): Ag
   const folders = [agent.skills].flat();
   if (typeof release === 'string') {
     const twice = (['instructions', 'templates', 'skills'] as const).find((field) => agent[field] !== undefined);
-    if (twice) throw wrong(`${path}.${twice}`, 'the folder that release names has this. Keep one of the two.');
+    if (twice) throw configError(`${path}.${twice}`, 'the folder that release names has this. Keep one of the two.');
     return { ...rest, ...withConfigPath(`${path}.release`, () => readRelease(resolve(base, release), agent.prompt)) };
   }
   if (!folders.every((each) => typeof each === 'string')) return agent;
@@ -26,7 +26,7 @@ function withConfigPath<T>(path: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof LongwatchError ? error : wrong(path, `${messageOf(error)}. Fix that and start again.`);
+    throw error instanceof LongwatchError ? error : configError(path, `${messageOf(error)}. Fix that and start again.`);
   }
 }
 

@@ -60,7 +60,7 @@ export function policyWithOverrides(
   return {
     offers: (tool) => isExempt(tool) || isOffered(config.policy, subject, tool.name),
     rule,
-    async ruleInFull(tool, args) {
+    async ruleWithStanding(tool, args) {
       const ruling = rule(tool, args);
       if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeatAfterRestore(job, tool))
         return ruling;

@@ -54,7 +54,7 @@ export async function findWithdrawal(
   }
 
   const policy = await policyOf(services, sql, job, (await getUser(sql, job.userId)).role);
-  const ruling = await policy.ruleInFull(tool, call.args);
+  const ruling = await policy.ruleWithStanding(tool, call.args);
   const isPending = approval.status === 'pending';
   if (ruling.action === 'deny') {
     const mayPassEdited = isPending && approval.editable.length > 0 && policy.offers(tool);

@@ -52,7 +52,7 @@ export async function authorizeCall(
 
   const [user, groups] = await Promise.all([getUser(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
   const policy = policyWithOverrides(services, sql, job, user.role, groups);
-  const ruling = await policy.ruleInFull(tool, args);
+  const ruling = await policy.ruleWithStanding(tool, args);
   const approval = {
     tool: { ...tool, hasPreview: tool.definition.preview !== undefined },
     groupsAsk: policy.rule(tool, args).action === 'ask',

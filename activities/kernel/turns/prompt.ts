@@ -60,7 +60,7 @@ export async function preparePrompt(
   const { system, closing } = instructions;
   const fixedBytes = context.bytesOf(system + closing) + context.bytesOf(JSON.stringify(tools.map(describeTool)));
   const windowTokens = Math.min(window.tokens, job.windowTokens ?? Infinity);
-  const room = context.roomFor(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
+  const room = context.messageBudget(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
   let transcript = context.excerptResults(stored, room);
   const count = context.countToSummarise(transcript, room);

@@ -1,4 +1,4 @@
-import { checkReply, giveUpOn } from '../../../core/kernel/turns/answers.js';
+import { checkReply, invalidAnswerError } from '../../../core/kernel/turns/answers.js';
 import { needsResultReader } from '../../../core/kernel/calls/calls.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { smallerWindow } from '../../../core/kernel/turns/context-window.js';
@@ -147,7 +147,7 @@ async function requestReply(
   const { messages } = transcript;
   const names = [...offered, ...reading].map(({ name }) => name);
   const checked = await checkReply(parts, { output: agent.output, tools: names, messages });
-  const error = giveUpOn(checked, messages);
+  const error = invalidAnswerError(checked, messages);
   if (error) return { ...spend, failure: permanentFailure(error.code, error.what, error.fix) };
   return { ...spend, reply: { parts, request, ...checked, ...record }, calls };
 }

@@ -2,7 +2,7 @@ import type postgres from 'postgres';
 import { z } from 'zod';
 import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault, Remedy } from '../fault.js';
-import { nameOf, readTables, whyUncounted, type Table } from '../tables.js';
+import { nameOf, readTables, whyNoStatistics, type Table } from '../tables.js';
 
 const targetSchema = z.object({ oid: z.int(), table: z.string() });
 type Target = z.infer<typeof targetSchema>;
@@ -75,6 +75,6 @@ export const deadRowBloat: Fault = {
     const found = tables
       .toSorted((a, b) => b.deadRows - a.deadRows)
       .map((each) => ({ key: `bloat ${each.oid}`, text: describeTable(each), targets: [targetSchema.parse(each)] }));
-    return { found, unchecked: await whyUncounted(sql) };
+    return { found, unchecked: await whyNoStatistics(sql) };
   },
 };

@@ -3,10 +3,10 @@ import { APPLICATION } from '../connection.js';
 import type { Fault, Finding } from '../fault.js';
 import { readSessions, usableConnections, whyHidden, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { span } from '../words.js';
+import { formatDuration } from '../words.js';
 
 const KEY = 'connections';
-const MOST_CLOSED = 100;
+const MAX_CLOSED = 100;
 /** The remedy aims this far under the threshold, so that the next client does not bring the fault back. */
 const MARGIN = 0.8;
 
@@ -31,12 +31,10 @@ export const connectionExhaustion: Fault = {
   mayReturn: true,
   remedy,
 
-  async examine(examination) {
-    const { sql, settings, excerpt } = examination;
+  async examine(context) {
+    const { sql, settings, excerpt } = context;
     const { connectionShare, idleConnection } = settings.thresholds;
-    const clients = (await readSessions(examination)).filter(
-      (each) => each.isClient && each.application !== APPLICATION,
-    );
+    const clients = (await readSessions(context)).filter((each) => each.isClient && each.application !== APPLICATION);
     const [server] = await sql<{ usable: number; holders: number[] }[]>`
       select ${usableConnections(sql)} as usable,
         to_json(array(select distinct pid from pg_locks where locktype = 'advisory')) as holders`;
@@ -47,17 +45,17 @@ export const connectionExhaustion: Fault = {
       .filter(({ state, stateMs, isMaintenance }) => state === 'idle' && stateMs >= idleConnection && !isMaintenance)
       .filter(({ pid, query }) => !server.holders.includes(pid) && !/^\s*listen\b/i.test(query ?? ''))
       .sort((a, b) => b.stateMs - a.stateMs)
-      .slice(0, Math.min(MOST_CLOSED, clients.length - Math.floor(server.usable * connectionShare * MARGIN)))
-      .map((session) => remedy.aimAt(session));
+      .slice(0, Math.min(MAX_CLOSED, clients.length - Math.floor(server.usable * connectionShare * MARGIN)))
+      .map((session) => remedy.targetOf(session));
     const text = `${clients.length} of ${server.usable} connections are in use, ${biggestUser(clients, excerpt)}`;
     if (targets.length > 0) return { found: [{ key: KEY, text, targets }] };
-    const why = whyHidden(clients) ?? `none that is safe to close has been idle for ${span(idleConnection)}`;
+    const why = whyHidden(clients) ?? `none that is safe to close has been idle for ${formatDuration(idleConnection)}`;
     return { found: [{ key: KEY, text, targets, advice: `No remedy is offered: ${why}. ${remedy.ifItFails}` }] };
   },
 };
 
 /** The finding for when the server refuses the doctor's own connection. */
-export function turnedAway(error: string): Finding {
+export function refusedConnection(error: string): Finding {
   const advice = 'Close some clients. A superuser, or a role with pg_use_reserved_connections, may still get in.';
   return { key: KEY, text: `the server refused the doctor's own connection: ${error}`, targets: [], advice };
 }

@@ -21,13 +21,13 @@ export const idleTransaction: Fault = {
   mayBlock: true,
   remedy,
 
-  async examine(examination) {
-    const sessions = await readSessions(examination);
+  async examine(context) {
+    const sessions = await readSessions(context);
     const found = sessions
       .filter(({ state, isMaintenance }) => state?.startsWith('idle in transaction') && !isMaintenance)
-      .filter(({ stateMs }) => stateMs >= examination.settings.thresholds.idleTransaction)
+      .filter(({ stateMs }) => stateMs >= context.settings.thresholds.idleTransaction)
       .sort((a, b) => b.stateMs - a.stateMs)
-      .map((each) => ({ key: keyOf(each), text: describeSession(each, examination), targets: [remedy.aimAt(each)] }));
+      .map((each) => ({ key: keyOf(each), text: describeSession(each, context), targets: [remedy.targetOf(each)] }));
     return { found, unchecked: whyHidden(sessions) };
   },
 };

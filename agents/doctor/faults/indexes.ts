@@ -1,6 +1,6 @@
 import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault } from '../fault.js';
-import { nameOf, readTables, whyUncounted } from '../tables.js';
+import { nameOf, readTables, whyNoStatistics } from '../tables.js';
 
 export const missingIndex: Fault = {
   name: 'missing_index',
@@ -28,6 +28,6 @@ export const missingIndex: Fault = {
           'The statistics do not say which columns its queries filter on, so there is no remedy. ' +
           `EXPLAIN them, CREATE INDEX CONCURRENTLY, then run pg_stat_reset_single_table_counters(${each.oid}) and ANALYZE.`,
       }));
-    return { found, unchecked: await whyUncounted(sql) };
+    return { found, unchecked: await whyNoStatistics(sql) };
   },
 };

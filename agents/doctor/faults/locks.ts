@@ -1,8 +1,8 @@
 import { counted } from '../../../core/kernel/base/text.js';
-import type { Examination, Fault } from '../fault.js';
+import type { CheckContext, Fault } from '../fault.js';
 import { describeSession, isHidden, keyOf, readSessions, stamp, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { span } from '../words.js';
+import { formatDuration } from '../words.js';
 
 /** What `pg_blocking_pids` gives for a prepared transaction, which has no session. */
 const PREPARED = 0;
@@ -38,12 +38,12 @@ export const lockPileup: Fault = {
   description: 'Sessions are piled up behind a lock',
   prior: 0.1,
   sign: { name: 'sessions_wait_for_locks', vital: 'waitingForLocks', from: 1, otherwise: 0.1 },
-  mayPass: true,
+  mayClear: true,
   mayReturn: true,
   remedy,
 
-  async examine(examination) {
-    const { sql, settings } = examination;
+  async examine(context) {
+    const { sql, settings } = context;
     const waits = await sql<Wait[]>`
       select pid, to_json(pg_blocking_pids(pid)) as blockers, locktype = 'advisory' as is_advisory,
         ${stamp(sql, 'waitstart')} as since,
@@ -52,7 +52,7 @@ export const lockPileup: Fault = {
     // Every transaction holds such a lock, which shows even where its session is hidden.
     const open = await sql<{ pid: number }[]>`select pid from pg_locks where locktype = 'virtualxid' and granted`;
     const inTransaction = new Set(open.map(({ pid }) => pid));
-    const sessions = new Map((await readSessions(examination)).map((session) => [session.pid, session]));
+    const sessions = new Map((await readSessions(context)).map((session) => [session.pid, session]));
     // A concurrent index build waits for older transactions by design, and that wait blocks nobody.
     const stuck = waits.filter(({ pid }) => !sessions.get(pid)?.isMaintenance);
     const { lockWait, lockWaiters } = settings.thresholds;
@@ -62,7 +62,7 @@ export const lockPileup: Fault = {
     const found = queues
       .filter(([, behind]) => behind.length >= lockWaiters && longest(behind) >= lockWait)
       .sort(([, a], [, b]) => b.length - a.length)
-      .flatMap(([root, behind]) => finding(root, sessions.get(root), behind, examination) ?? []);
+      .flatMap(([root, behind]) => finding(root, sessions.get(root), behind, context) ?? []);
     return { found, suspects: new Set(queues.flatMap(([, behind]) => behind)).size };
   },
 };
@@ -94,17 +94,17 @@ function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
   return roots;
 }
 
-function finding(pid: number, root: Session | undefined, behind: Wait[], examination: Examination) {
-  const waiting = `${counted(behind.length, 'session')} waiting for up to ${span(longest(behind))}`;
+function finding(pid: number, root: Session | undefined, behind: Wait[], context: CheckContext) {
+  const waiting = `${counted(behind.length, 'session')} waiting for up to ${formatDuration(longest(behind))}`;
   if (pid === PREPARED) {
     const advice = 'Find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.';
     return { key: 'prepared transaction', text: `${waiting} behind a prepared transaction`, targets: [], advice };
   }
   if (!root) return undefined;
-  const seen = { key: keyOf(root), text: `${waiting} behind ${describeSession(root, examination)}`, targets: [] };
+  const seen = { key: keyOf(root), text: `${waiting} behind ${describeSession(root, context)}`, targets: [] };
   if (root.isMaintenance)
     return { ...seen, advice: 'That is maintenance, so the doctor leaves it alone. Wait, or end it yourself.' };
   if (isHidden(root))
     return { ...seen, advice: 'The doctor cannot see into that session, so it does not offer to end it.' };
-  return { ...seen, targets: [remedy.aimAt(root)] };
+  return { ...seen, targets: [remedy.targetOf(root)] };
 }

@@ -22,13 +22,13 @@ export const runawayQuery: Fault = {
   mayBlock: true,
   remedy,
 
-  async examine(examination) {
-    const sessions = await readSessions(examination);
+  async examine(context) {
+    const sessions = await readSessions(context);
     const found = sessions
       .filter(({ state, waitsForLock, isMaintenance }) => state === 'active' && !waitsForLock && !isMaintenance)
-      .filter(({ queryMs }) => queryMs >= examination.settings.thresholds.runawayQuery)
+      .filter(({ queryMs }) => queryMs >= context.settings.thresholds.runawayQuery)
       .sort((a, b) => b.queryMs - a.queryMs)
-      .map((each) => ({ key: keyOf(each), text: describeSession(each, examination), targets: [remedy.aimAt(each)] }));
+      .map((each) => ({ key: keyOf(each), text: describeSession(each, context), targets: [remedy.targetOf(each)] }));
     return { found, unchecked: whyHidden(sessions) };
   },
 };

@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Fault, Remedy } from '../fault.js';
-import { size, span } from '../words.js';
+import { formatBytes, formatDuration } from '../words.js';
 
 const lsn = z.string().nullable();
 const targetSchema = z.object({ slot: z.string(), restartLsn: lsn, confirmedLsn: lsn });
@@ -27,8 +27,8 @@ function unusedSlots(sql: postgres.ISql) {
 }
 
 function describeSlot({ slot, type, bytes, isLost, idleMs }: Slot): string {
-  const unused = idleMs === null ? 'is not in use' : `has been unused for ${span(idleMs)}`;
-  return `${type} slot ${slot} ${unused}, and ${isLost ? 'has lost the WAL that it needs' : `holds back ${size(bytes)} of WAL`}`;
+  const unused = idleMs === null ? 'is not in use' : `has been unused for ${formatDuration(idleMs)}`;
+  return `${type} slot ${slot} ${unused}, and ${isLost ? 'has lost the WAL that it needs' : `holds back ${formatBytes(bytes)} of WAL`}`;
 }
 
 const remedy: Remedy<Target> = {
@@ -71,7 +71,7 @@ export const abandonedSlot: Fault = {
   description: 'A replication slot that nobody reads is holding back WAL',
   prior: 0.05,
   sign: { name: 'slots_are_inactive', vital: 'inactiveSlots', from: 1, otherwise: 0.05 },
-  mayPass: true,
+  mayClear: true,
   remedy,
 
   async examine({ sql, settings: { thresholds } }) {

@@ -2,7 +2,7 @@ import { finished } from 'node:stream';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { Buckets } from '../../../core/kernel/access/rate-limits.js';
+import { TokenBuckets } from '../../../core/kernel/access/rate-limits.js';
 
 const LIVE_LOGS_PER_USER = 100;
 
@@ -11,13 +11,13 @@ const LIVE_LOGS_PER_USER = 100;
  * So an unauthenticated sender cannot use up the limit of a valid token.
  */
 export class RateLimits {
-  readonly #buckets?: Record<'user' | 'webhook' | 'address', Buckets>;
+  readonly #buckets?: Record<'user' | 'webhook' | 'address', TokenBuckets>;
   readonly #liveLogs = new Map<string, number>();
 
   constructor(private readonly perSecond: number | undefined) {
     if (!perSecond) return;
-    const address = new Buckets(Math.ceil(perSecond / 100));
-    this.#buckets = { user: new Buckets(perSecond), webhook: new Buckets(perSecond), address };
+    const address = new TokenBuckets(Math.ceil(perSecond / 100));
+    this.#buckets = { user: new TokenBuckets(perSecond), webhook: new TokenBuckets(perSecond), address };
   }
 
   admit(kind: 'user' | 'webhook', id: string): void {

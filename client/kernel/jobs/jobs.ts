@@ -1,4 +1,4 @@
-import { widerOf } from '../../../core/kernel/jobs/budgets.js';
+import { widerBudget } from '../../../core/kernel/jobs/budgets.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { digest, foreignId, newId } from '../../../core/kernel/base/ids.js';
 import { newJobSchema, type Job, type NewJob } from '../../../core/kernel/jobs/jobs.js';
@@ -137,7 +137,7 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
       throw new LongwatchError('not_retryable', `${id} is a sub-agent's job. Retry ${job.lineage[0]} instead.`);
     for (const feature of backend.lifecycle) await feature.checkRetry?.(sql, job);
     const agent = await findAgent(sql, job.agent);
-    await reopenJob(sql, job, widerOf(job.budget, agent?.info.budget ?? {}), backend.lifecycle);
+    await reopenJob(sql, job, widerBudget(job.budget, agent?.info.budget ?? {}), backend.lifecycle);
     return job;
   });
   await launch(backend, reopened).catch(ignoreTemporalDown);

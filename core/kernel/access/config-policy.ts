@@ -1,5 +1,5 @@
 import { isDeclared } from './conditions.js';
-import { wrong } from '../agents/config-fields.js';
+import { configError } from '../agents/config-fields.js';
 import type { AgentInfo } from '../agents/info.js';
 import { toolPath } from '../agents/config-tools.js';
 import type { AgentsConfig } from '../agents/definitions.js';
@@ -14,7 +14,7 @@ export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, a
   const policy: Policy = asStored({ groups: { [DEFAULT_GROUP]: [], ...config.groups }, roles: config.roles ?? null });
   const checkGroup = (path: string, group: string | null | undefined) => {
     if (group && !Object.hasOwn(policy.groups, group))
-      throw wrong(path, `there is no group ${group}. Choose from ${Object.keys(policy.groups).join(', ')}.`);
+      throw configError(path, `there is no group ${group}. Choose from ${Object.keys(policy.groups).join(', ')}.`);
   };
   for (const [id, role] of Object.entries(policy.roles ?? {})) {
     checkGroup(`roles.${id}.group`, role.group);
@@ -23,7 +23,7 @@ export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, a
   const checkApprovers = (path: string, approval: Approvals[string]) => {
     const stray = typeof approval === 'object' && approval.approvers?.find((role) => !findRole(policy, role));
     if (stray)
-      throw wrong(`${path}.approvers`, `there is no role ${stray}. Choose from ${roleNames(policy).join(', ')}.`);
+      throw configError(`${path}.approvers`, `there is no role ${stray}. Choose from ${roleNames(policy).join(', ')}.`);
   };
   for (const agent of agents) {
     const { info, definition, tools } = agent;
@@ -42,7 +42,7 @@ export function preparePolicy(sections: ConfigSection[], config: AgentsConfig, a
 }
 
 /** Warnings about rules that match no tool or argument. They need the full tool lists, which only a worker has. */
-export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
+export function findPolicyWarnings(policy: Policy, agents: AgentInfo[]): string[] {
   const tools = agents.flatMap((agent) => agent.tools);
   const warnings = new Set<string>();
   for (const [group, rules] of Object.entries(policy.groups)) {
@@ -51,14 +51,14 @@ export function findDoubts(policy: Policy, agents: AgentInfo[]): string[] {
       for (const pattern of [rule.tool].flat())
         if (!tools.some(({ name }) => matchesName(pattern, name)))
           warn(`names ${pattern}, which no tool matches. \`longwatch agents show\` has their names.`);
-      const field = findStrayField(rule, tools);
+      const field = findUnknownField(rule, tools);
       if (field) warn(`tests ${field}, which is not an argument of its tools, so it can never be evaluated.`);
     }
   }
   return [...warnings];
 }
 
-function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputSchema: object }[]): string | undefined {
+function findUnknownField({ tool, when = {} }: Rule, tools: { name: string; inputSchema: object }[]) {
   const matched = tools.filter(({ name }) => matchesName(tool, name));
   return Object.keys(when).find(
     (field) => matched.length > 0 && !matched.some(({ inputSchema }) => isDeclared(inputSchema, field)),
@@ -66,25 +66,26 @@ function findStrayField({ tool, when = {} }: Rule, tools: { name: string; inputS
 }
 
 function checkRule(rule: Rule, path: string, agents: ReadyAgent[], mayHaveTool: (name: string) => boolean): void {
-  const findStray = (patterns: string | string[], exists: (name: string) => boolean) =>
+  const findUnknown = (patterns: string | string[], exists: (name: string) => boolean) =>
     [patterns].flat().find((pattern) => !pattern.includes('*') && !exists(pattern));
 
   const ids = agents.map(({ info }) => info.id);
-  const agent = findStray(rule.agent ?? [], (id) => ids.includes(id));
-  if (agent) throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${ids.join(', ')}.`);
+  const agent = findUnknown(rule.agent ?? [], (id) => ids.includes(id));
+  if (agent) throw configError(`${path}.agent`, `there is no agent ${agent}. Choose from ${ids.join(', ')}.`);
 
   const own = agents.flatMap(({ tools }) => [...tools.values()]);
   const given = agents.flatMap(({ builtIn }) => builtIn);
   const names = [...new Set([...own.map(({ name }) => name), ...given])];
-  const tool = findStray(rule.tool, (name) => names.includes(name) || mayHaveTool(name));
-  if (tool) throw wrong(`${path}.tool`, `no agent has a tool ${tool}. Choose from ${names.join(', ') || 'none'}.`);
+  const tool = findUnknown(rule.tool, (name) => names.includes(name) || mayHaveTool(name));
+  if (tool)
+    throw configError(`${path}.tool`, `no agent has a tool ${tool}. Choose from ${names.join(', ') || 'none'}.`);
 
   // Only the arguments of the config's own tools are known before a worker runs.
   const isKnown = (pattern: string) => !pattern.includes('*') && !given.includes(pattern) && names.includes(pattern);
-  const field = [rule.tool].flat().every(isKnown) && findStrayField(rule, own);
+  const field = [rule.tool].flat().every(isKnown) && findUnknownField(rule, own);
   if (!field) return;
   const known = own.flatMap(({ name, inputSchema: { properties } }) =>
     matchesName(rule.tool, name) && isRecord(properties) ? Object.keys(properties) : [],
   );
-  throw wrong(`${path}.when`, `${field} is not an argument. Choose from ${[...new Set(known)].join(', ')}.`);
+  throw configError(`${path}.when`, `${field} is not an argument. Choose from ${[...new Set(known)].join(', ')}.`);
 }

@@ -8,5 +8,5 @@ export interface JobPolicy {
   /** Decides a call by the groups' rules only. */
   rule(tool: ReadyTool, args: JsonObject): Ruling;
   /** Decides a call with the user's standing rules too, which are read in the same transaction. */
-  ruleInFull(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
+  ruleWithStanding(tool: ReadyTool, args: JsonObject): Promise<Ruling>;
 }

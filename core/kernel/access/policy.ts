@@ -28,7 +28,7 @@ export interface Subject {
 }
 
 /** What policy needs to know of a tool. */
-export interface Governed {
+export interface PolicyTool {
   name: string;
   inputSchema: object;
   asks: boolean;
@@ -46,7 +46,13 @@ interface Finding {
 }
 
 /** Decides a call. `standing` is the user's "always allow" rule that matches it, if there is one. */
-export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: JsonObject, standing?: RuleRef): Ruling {
+export function ruleOn(
+  policy: Policy,
+  subject: Subject,
+  tool: PolicyTool,
+  args: JsonObject,
+  standing?: RuleRef,
+): Ruling {
   const groups = groupsOf(policy, subject);
   if (!groups) {
     const reason = `the role ${subject.role} is not in the config.`;
@@ -54,7 +60,7 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
   }
   const byDefault: Finding = { action: tool.asks ? 'ask' : 'allow', rule: null };
   const findings = groups.flatMap((group) => {
-    const [own = byDefault, ...inherited] = readingsOf(policy, group, subject, tool.name).map((rules) =>
+    const [own = byDefault, ...inherited] = rulesByAgent(policy, group, subject, tool.name).map((rules) =>
       firstMatch(rules, tool, args),
     );
     return [own, ...inherited.filter((each) => each !== undefined)];
@@ -88,11 +94,12 @@ export function ruleOn(policy: Policy, subject: Subject, tool: Governed, args: J
 
 /** False if every call of the tool would be denied, whatever its arguments. */
 export function isOffered(policy: Policy, subject: Subject, tool: string): boolean {
-  const mayPass = (rules: Numbered[]) => {
+  const mayPass = (rules: NumberedRule[]) => {
     const decisive = rules.find(({ rule }) => rule.action !== 'deny' || Object.keys(rule.when ?? {}).length === 0);
     return decisive?.rule.action !== 'deny';
   };
-  return groupsOf(policy, subject)?.every((group) => readingsOf(policy, group, subject, tool).every(mayPass)) ?? false;
+  const groups = groupsOf(policy, subject);
+  return groups?.every((group) => rulesByAgent(policy, group, subject, tool).every(mayPass)) ?? false;
 }
 
 function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
@@ -103,36 +110,36 @@ function groupsOf(policy: Policy, subject: Subject): string[] | undefined {
 
 const DENY_ALL: Rule[] = [{ tool: '*', action: 'deny', reason: 'The config has no such group.' }];
 
-interface Numbered {
+interface NumberedRule {
   rule: Rule;
   id: string;
   /** An `allow` rule for a parent agent. The sub-agent does not inherit it, and a match hides the later rules. */
-  isMute: boolean;
+  isParentAllow: boolean;
 }
 
 /**
  * A group's rules for the calling agent, and then for each parent agent. A sub-agent inherits only the `ask` and `deny`
  * rules that name a parent and not the sub-agent. Its own rules cannot override those.
  */
-function readingsOf({ groups }: Policy, group: string, { agents }: Subject, tool: string): Numbered[][] {
+function rulesByAgent({ groups }: Policy, group: string, { agents }: Subject, tool: string): NumberedRule[][] {
   const rules = (Object.hasOwn(groups, group) && groups[group]) || DENY_ALL;
   const own = agents.at(-1)?.id ?? '';
   return [...new Set(agents.map(({ id }) => id).toReversed())].map((agent) =>
     rules.flatMap((rule, index) => {
-      const isMute = agent !== own && rule.action === 'allow';
-      const isReadAlready = agent !== own && !isMute && concerns(rule, own, tool);
-      return concerns(rule, agent, tool) && !isReadAlready ? { rule, id: `${group}#${index + 1}`, isMute } : [];
+      const isParentAllow = agent !== own && rule.action === 'allow';
+      const isReadAlready = agent !== own && !isParentAllow && concerns(rule, own, tool);
+      return concerns(rule, agent, tool) && !isReadAlready ? { rule, id: `${group}#${index + 1}`, isParentAllow } : [];
     }),
   );
 }
 
 /** Undefined if no rule decides the call. */
-function firstMatch(rules: Numbered[], tool: Governed, args: JsonObject): Finding | undefined {
-  for (const { rule, id, isMute } of rules) {
+function firstMatch(rules: NumberedRule[], tool: PolicyTool, args: JsonObject): Finding | undefined {
+  for (const { rule, id, isParentAllow } of rules) {
     const { truth, unknown } = holds(rule, args, tool.inputSchema);
-    if (truth === false || (isMute && !truth)) continue;
+    if (truth === false || (isParentAllow && !truth)) continue;
     const action = truth || rule.action === 'deny' ? rule.action : 'ask';
-    return isMute ? undefined : { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
+    return isParentAllow ? undefined : { action, rule: { id, text: describeRule(rule) }, reason: rule.reason, unknown };
   }
   return undefined;
 }

@@ -1,28 +1,28 @@
 import { LRUCache } from 'lru-cache';
-import { wrong } from '../agents/config-fields.js';
+import { configError } from '../agents/config-fields.js';
 import type { Env } from '../turns/models.js';
 
-const USUAL_RATE = 200;
+const DEFAULT_RATE = 200;
 const BURST_SECONDS = 10;
-const MOST_KEYS = 50_000;
+const MAX_KEYS = 50_000;
 
 /** Requests a second, or undefined for no limit. */
 export function readRateLimit(env: Env): number | undefined {
-  const given = env.LONGWATCH_RATE_LIMIT?.trim().toLowerCase() || String(USUAL_RATE);
+  const given = env.LONGWATCH_RATE_LIMIT?.trim().toLowerCase() || String(DEFAULT_RATE);
   if (given === 'off') return undefined;
   if (/^[1-9]\d{0,5}$/.test(given)) return Number(given);
-  throw wrong('LONGWATCH_RATE_LIMIT', 'must be requests a second, from 1 to 999999, or off. Write it like 200.');
+  throw configError('LONGWATCH_RATE_LIMIT', 'must be requests a second, from 1 to 999999, or off. Write it like 200.');
 }
 
 /** A token bucket for each key, with ten seconds of burst. The least recently used key is evicted first. */
-export class Buckets {
+export class TokenBuckets {
   readonly #levels: LRUCache<string, { left: number; at: number }>;
 
   constructor(
     private readonly perSecond: number,
-    mostKeys = MOST_KEYS,
+    maxKeys = MAX_KEYS,
   ) {
-    this.#levels = new LRUCache({ max: mostKeys });
+    this.#levels = new LRUCache({ max: maxKeys });
   }
 
   /** Returns 0 if the request is allowed, otherwise the seconds to wait. A refused request uses no token. */

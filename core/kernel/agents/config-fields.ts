@@ -34,6 +34,6 @@ export const approvalOption = switchable(
   fields({ ttl, editable: z.array(z.string()).optional(), approvers }, 'true, false or { ttl, editable, approvers }'),
 );
 
-export function wrong(path: string, problem: string): LongwatchError {
+export function configError(path: string, problem: string): LongwatchError {
   return new LongwatchError('config_invalid', `${path}: ${problem}`);
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { AgentInfo } from './info.js';
 import { DEFAULT_TTL } from '../calls/approvals.js';
-import { wrong } from './config-fields.js';
+import { configError } from './config-fields.js';
 import { defineTool } from './definitions.js';
 import type { Agent, AgentsConfig, Effect, RunnableAgent, SubAgent, Tool } from './definitions.js';
 import { toMs } from '../base/durations.js';
@@ -42,8 +42,9 @@ export function prepareTools(id: string, agent: RunnableAgent, config: AgentsCon
   const { tools = {}, askUser } = agent;
   const own = Object.entries(tools).map(([name, tool]) => {
     const at = toolPath(id, agent, name);
-    if (name.startsWith('longwatch_')) throw wrong(at, 'names that start with longwatch_ are reserved. Rename it.');
-    if (name === ASK_USER && askUser) throw wrong(at, 'askUser adds a tool of this name. Rename yours.');
+    if (name.startsWith('longwatch_'))
+      throw configError(at, 'names that start with longwatch_ are reserved. Rename it.');
+    if (name === ASK_USER && askUser) throw configError(at, 'askUser adds a tool of this name. Rename yours.');
     return 'agent' in tool ? prepareSubAgent(name, tool, at, config) : prepareTool(name, tool, at);
   });
   if (!askUser) return own;
@@ -82,7 +83,7 @@ function prepareSubAgent(
   { agents }: AgentsConfig,
 ): ReadyTool {
   if (!Object.hasOwn(agents, agent))
-    throw wrong(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);
+    throw configError(`${path}.agent`, `there is no agent ${agent}. Choose from ${Object.keys(agents).join(', ')}.`);
   const definition: Tool = {
     description: description ?? agents[agent]?.description ?? `Hand a task to the agent ${agent}, and get its answer.`,
     // The agent's name is in the schema, and so in the hash: an approval does not carry over to another agent.
@@ -97,17 +98,18 @@ function prepareSubAgent(
 export function prepareTool(name: string, definition: Tool, path: string): ReadyTool {
   const inputSchema = jsonSchemaOf(definition.input, `${path}.input`);
   if (inputSchema.type !== 'object')
-    throw wrong(`${path}.input`, 'must describe an object. Wrap it: z.object({ value: … }).');
+    throw configError(`${path}.input`, 'must describe an object. Wrap it: z.object({ value: … }).');
   const { approval, effect = 'write', irreversible = false } = definition;
   const { ttl = DEFAULT_TTL, editable = [], approvers = null } = typeof approval === 'object' ? approval : {};
 
   const known = isRecord(inputSchema.properties) ? Object.keys(inputSchema.properties) : undefined;
   const stray = known && editable.find((field) => !known.includes(field));
-  if (stray) throw wrong(`${path}.approval.editable`, `${stray} is not an argument. Choose from ${known.join(', ')}.`);
+  if (stray)
+    throw configError(`${path}.approval.editable`, `${stray} is not an argument. Choose from ${known.join(', ')}.`);
 
   const timeoutMs = toMs(definition.timeout ?? (definition.local ? LOCAL_TIMEOUT : '5m'));
   if (definition.local && (effect !== 'read' || timeoutMs > toMs(LOCAL_TIMEOUT)))
-    throw wrong(`${path}.local`, `only a read with a timeout of up to ${LOCAL_TIMEOUT} can be local. Remove it.`);
+    throw configError(`${path}.local`, `only a read with a timeout of up to ${LOCAL_TIMEOUT} can be local. Remove it.`);
 
   const asks = irreversible || (approval === undefined ? effect !== 'read' : approval !== false);
   const ttlMs = toMs(ttl);
@@ -119,6 +121,6 @@ export function jsonSchemaOf(schema: z.ZodType, path: string): JsonObject {
     const json = z.toJSONSchema(schema, { io: 'input', target: 'draft-7', override: dropGeneratedDefault });
     return asStored(json) as JsonObject;
   } catch (error) {
-    throw wrong(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
+    throw configError(path, `${messageOf(error)}. Use JSON types, such as z.iso.datetime() for a date.`);
   }
 }

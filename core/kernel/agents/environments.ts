@@ -1,4 +1,4 @@
-import { wrong } from './config-fields.js';
+import { configError } from './config-fields.js';
 import type { Agent, Tool } from './definitions.js';
 
 /**
@@ -40,15 +40,19 @@ export function prepareEnvironment(
   const adapter = agent[ENVIRONMENT];
   const ready = supplied ?? (adapter && prepareAdapter(adapter, path));
   const taken = ready?.toolNames.find((name) => Object.hasOwn(agent.tools ?? {}, name));
-  if (taken) throw wrong(`${path}.tools.${taken}`, "the agent's environment has a tool of this name. Rename yours.");
+  if (taken)
+    throw configError(`${path}.tools.${taken}`, "the agent's environment has a tool of this name. Rename yours.");
   return ready;
 }
 
 function prepareAdapter(adapter: Partial<Environment>, path: string): ReadyEnvironment {
   for (const step of ['restore', 'suspend'] as const) {
     if (typeof adapter[step] !== 'function')
-      throw wrong(path, `its environment cannot ${step}, so a job that parked would lose its work. Add ${step}().`);
+      throw configError(
+        path,
+        `its environment cannot ${step}, so a job that parked would lose its work. Add ${step}().`,
+      );
   }
-  if (!adapter.tools) throw wrong(path, 'its environment has no tools. Add them.');
+  if (!adapter.tools) throw configError(path, 'its environment has no tools. Add them.');
   return { adapter: adapter as Environment, toolNames: Object.keys(adapter.tools) };
 }

@@ -4,7 +4,7 @@ import { DEFAULT_MAX_TURNS } from '../jobs/budgets.js';
 import { budgetOf, INTERVENTION_KINDS } from '../jobs/interventions.js';
 import { findRefusedArgument, modelName, PROVIDERS, splitModelName } from '../turns/models.js';
 import { findPricer, findWindow, listedName } from '../turns/prices.js';
-import { wrong } from './config-fields.js';
+import { configError } from './config-fields.js';
 import type { AgentSource, ConfigSection } from './config-section.js';
 import { describeTool, jsonSchemaOf, prepareTools, toolPath } from './config-tools.js';
 import type { ReadyAgent } from './config.js';
@@ -32,7 +32,7 @@ export function prepareAgent(
   const tools = prepareTools(id, definition, config);
   for (const { name, inputSchema } of tools) {
     const problem = named && findRefusedArgument(named, Object.keys(propertiesOf(inputSchema)));
-    if (problem) throw wrong(`${toolPath(id, definition, name)}.input`, problem);
+    if (problem) throw configError(`${toolPath(id, definition, name)}.input`, problem);
   }
 
   const info = {
@@ -71,7 +71,7 @@ export function prepareAgent(
   const added = [...new Set(parts.flatMap((part) => part.toolNames?.(agent) ?? []))];
   const taken = added.find((name) => Object.hasOwn(definition.tools ?? {}, name));
   if (taken)
-    throw wrong(`${path}.tools.${taken}`, "one of the agent's options adds a tool of this name. Rename yours.");
+    throw configError(`${path}.tools.${taken}`, "one of the agent's options adds a tool of this name. Rename yours.");
   agent.builtIn = [...(agent.environment?.toolNames ?? []), ...added];
   agent.addedInstructions = parts.flatMap((part) => part.instructions?.(agent) ?? []);
   for (const part of parts) Object.assign(agent, part.finish?.(agent, source));
@@ -81,11 +81,14 @@ export function prepareAgent(
 function chooseModel(definition: Agent, { path, env }: AgentSource): ReadyAgent['model'] {
   const model = definition.model ?? (env.LONGWATCH_MODEL || undefined);
   if (!model && !definition.modelOptional)
-    throw wrong(`${path}.model`, "is missing. Set it, or LONGWATCH_MODEL, to a name such as 'anthropic/<model id>'.");
+    throw configError(
+      `${path}.model`,
+      "is missing. Set it, or LONGWATCH_MODEL, to a name such as 'anthropic/<model id>'.",
+    );
   if (typeof model === 'string' && !splitModelName(model)) {
     const where = definition.model ? `${path}.model` : 'LONGWATCH_MODEL';
     const remedy = `Write <provider>/<model id>, with one of ${Object.keys(PROVIDERS).join(', ')}.`;
-    throw wrong(where, `${JSON.stringify(model)} is not a model name. ${remedy}`);
+    throw configError(where, `${JSON.stringify(model)} is not a model name. ${remedy}`);
   }
   return model;
 }

@@ -3,7 +3,7 @@ import { toMs } from '../base/durations.js';
 import { parseOrThrow } from '../base/validation.js';
 import type { Env } from '../turns/models.js';
 import { conclusionSchemaWith } from './conclusions.js';
-import { wrong } from './config-fields.js';
+import { configError } from './config-fields.js';
 import { fingerprintedValues } from './config-fingerprints.js';
 import { configSchemaWith } from './config-schema.js';
 import type { ConfigSection } from './config-section.js';
@@ -66,6 +66,6 @@ function checkCostCaps({ roles = {} }: Config, agents: ReadyConfig['agents']): v
     const [path] = caps.find(([, cap]) => cap?.maxCostUsd !== undefined) ?? [];
     const model = path && findUnpriced(agents, id);
     const remedy = `Add prices: { '${model}': { input, output } } to the config, in dollars per million tokens.`;
-    if (model) throw wrong(`${path}.maxCostUsd`, `${model} has no known price. ${remedy}`);
+    if (model) throw configError(`${path}.maxCostUsd`, `${model} has no known price. ${remedy}`);
   }
 }

@@ -3,7 +3,7 @@ import { LIMITS } from './limits.js';
 import { shorten } from './text.js';
 
 /** Field names that usually say what happened. `NOISE` matches those that are usually useless to a reader. */
-const TELLING =
+const INFORMATIVE =
   /^(action|title|subject|summary|message|text|body|description|status|state|conclusion|severity|error|reason|(full_)?name|login|from|number|ref|amount)$/i;
 const NOISE = /(?<!^html)_url$|^url$|^node_id$|^_links$/;
 const CHARS_PER_FIELD = 45;
@@ -40,7 +40,7 @@ function isInformative([key, value]: Field): boolean {
 }
 
 function rankOf([key, value]: Field): number {
-  return TELLING.test(key) ? 0 : typeof value === 'object' ? 1 : 2;
+  return INFORMATIVE.test(key) ? 0 : typeof value === 'object' ? 1 : 2;
 }
 
 /** Small fields stay whole, and the large ones split what is left. */

@@ -42,17 +42,17 @@ export function findUnstorable(value: unknown, path: string): string | undefined
 
 /** Replaces lone surrogates in values and keys with U+FFFD. A value that has none is not copied. */
 export function wellFormed<T>(value: T): T {
-  if (!hasHalfPair(value)) return value;
+  if (!hasLoneSurrogate(value)) return value;
   if (typeof value === 'string') return value.toWellFormed() as T;
   if (Array.isArray(value)) return value.map(wellFormed) as T;
   const entries = Object.entries(value as object);
   return Object.fromEntries(entries.map(([key, child]) => [key.toWellFormed(), wellFormed(child)])) as T;
 }
 
-function hasHalfPair(value: unknown): boolean {
+function hasLoneSurrogate(value: unknown): boolean {
   if (typeof value === 'string') return !value.isWellFormed();
-  if (Array.isArray(value)) return value.some(hasHalfPair);
-  if (isRecord(value)) for (const key in value) if (!key.isWellFormed() || hasHalfPair(value[key])) return true;
+  if (Array.isArray(value)) return value.some(hasLoneSurrogate);
+  if (isRecord(value)) for (const key in value) if (!key.isWellFormed() || hasLoneSurrogate(value[key])) return true;
   return false;
 }
 

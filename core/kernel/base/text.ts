@@ -21,18 +21,18 @@ export function percentDecode(text: string): string {
   return tryOr(() => decodeURIComponent(text), text);
 }
 
-const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const HIDDEN_CHARACTERS = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Escapes control, bidirectional and invisible characters, so that a terminal shows them and does not act on them. */
 export function visible(text: string, keep = ''): string {
   const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text.replace(UNSEEN, (char) => (keep.includes(char) ? char : char.split('').map(escape).join('')));
+  return text.replace(HIDDEN_CHARACTERS, (char) => (keep.includes(char) ? char : char.split('').map(escape).join('')));
 }
 
 /** Whether any key or value has a character that `visible` escapes, other than a tab or a line end. */
-export function hasUnseen(value: unknown): boolean {
-  if (typeof value === 'string') return value.replace(/\r?\n|\t/g, '').search(UNSEEN) >= 0;
-  return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasUnseen);
+export function hasHiddenCharacters(value: unknown): boolean {
+  if (typeof value === 'string') return value.replace(/\r?\n|\t/g, '').search(HIDDEN_CHARACTERS) >= 0;
+  return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasHiddenCharacters);
 }
 
 /** One line of JSON. Invisible characters become escapes, which a parser reads back as the same text. */

@@ -6,7 +6,7 @@ import { defineTool, type ToolContext } from '../agents/definitions.js';
 import { foreignId } from '../base/ids.js';
 import type { JsonObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import { READ_RESULT, screenful } from './results.js';
+import { READ_RESULT, excerptFrom } from './results.js';
 import { shorten } from '../base/text.js';
 import type { CallPart, Transcript } from '../turns/transcript.js';
 
@@ -28,7 +28,7 @@ export async function readCall(offered: ReadyTool[], part: CallPart, position: n
 }
 
 /** The most that OpenAI and several other providers take in one request. */
-const MOST_TOOLS = 128;
+const MAX_TOOLS = 128;
 
 const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegative() });
 
@@ -37,7 +37,7 @@ const readResultInput = z.object({ callId: foreignId, offset: z.int().nonnegativ
  * tool list, which invalidates the provider's prompt cache and the model's earlier reasoning.
  */
 export function needsResultReader(offered: ReadyTool[], { results }: Transcript): boolean {
-  const hasRoom = offered.length > 0 && offered.length !== MOST_TOOLS;
+  const hasRoom = offered.length > 0 && offered.length !== MAX_TOOLS;
   return hasRoom || [...results.values()].some(({ excerptOf }) => excerptOf !== undefined);
 }
 
@@ -50,7 +50,7 @@ export function readResultTool(find: (callId: string, ctx: ToolContext) => Promi
     async run({ callId, offset }, ctx) {
       const text = await find(callId, ctx);
       if (text === undefined) throw new Error(`there is no stored result for ${callId}`);
-      return screenful(callId, text, Math.min(offset, text.length));
+      return excerptFrom(callId, text, Math.min(offset, text.length));
     },
   });
   return prepareTool(READ_RESULT, tool, READ_RESULT);

@@ -32,7 +32,7 @@ function excerpt(callId: string, part: string, offset: number, total: number): s
 }
 
 /** The part of an output, from `offset` on, that the model is shown at one time. */
-export function screenful(callId: string, text: string, offset: number): string {
+export function excerptFrom(callId: string, text: string, offset: number): string {
   return excerpt(callId, slice(text, offset, LIMITS.excerptChars - FOOTER_CHARS), offset, text.length);
 }
 
@@ -43,7 +43,7 @@ export function resultOf(call: { id: string; edited: boolean; args: unknown }, {
     : '';
   return {
     status: ok ? 'ok' : 'error',
-    text: edit + (isLong ? screenful(call.id, text, 0) : text),
+    text: edit + (isLong ? excerptFrom(call.id, text, 0) : text),
     ...(isLong && { excerptOf: text.length }),
     ...(edit && { offset: edit.length }),
   };

@@ -52,7 +52,7 @@ export function spentLimit({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Bud
 }
 
 /** A retried job's budget: what it had, except where the agent's config now allows more. */
-export function widerOf(job: Budget, agent: Budget): Budget {
+export function widerBudget(job: Budget, agent: Budget): Budget {
   const size = (limit: number | string) => (typeof limit === 'string' ? toMs(limit) : limit);
   const limits = Object.entries(job).map(([field, own]) => {
     const configured = agent[field as keyof Budget];

@@ -30,7 +30,7 @@ interface Asked {
 export async function checkReply(parts: Part[], { output, tools, messages }: Asked): Promise<CheckedReply> {
   if (callsOf(parts).length > 0) return {};
   const text = textOf(parts, 'text');
-  const parsed = output ? await judgeAnswer(output, text) : {};
+  const parsed = output ? await parseTypedAnswer(output, text) : {};
   const made = repliesSinceUser(messages).flatMap((reply) => callsOf(reply.parts));
   const isValidOutput = parsed.output !== undefined;
   if (!isCallAsText(text, { offered: tools, made, isValidOutput })) return parsed;
@@ -47,7 +47,7 @@ function hasDeclaredKeys({ jsonSchema }: OutputSchema, value: unknown): boolean 
 }
 
 /** Reads a final reply as the agent's typed output, or says what is wrong with it. */
-export async function judgeAnswer({ schema }: OutputSchema, text: string): Promise<Pick<Reply, 'output' | 'problem'>> {
+export async function parseTypedAnswer({ schema }: OutputSchema, text: string): Promise<CheckedReply> {
   try {
     const value: unknown = JSON.parse(jsonIn(text));
     if (isDeeperThan(value, LIMITS.nesting)) return { problem: `it is nested more than ${LIMITS.nesting} levels deep` };
@@ -74,7 +74,7 @@ export function correctionFor({ problem, problemCode }: CheckedReply): string {
 }
 
 /** The error that fails the job, if this reply reaches the limit on invalid answers. */
-export function giveUpOn({ problem, problemCode }: CheckedReply, earlier: Message[]) {
+export function invalidAnswerError({ problem, problemCode }: CheckedReply, earlier: Message[]) {
   if (problem === undefined) return undefined;
   const replies = repliesSinceUser(earlier);
   // A real call shows that the model can make one, so only the replies after the last real call count.

@@ -20,7 +20,7 @@ export function tokensOf(bytes: number): number {
 }
 
 /** The byte budget for messages: the window, less the reply and the fixed part of the request. */
-export function roomFor(windowTokens: number, maxOutputTokens: number | undefined, fixedBytes: number): number {
+export function messageBudget(windowTokens: number, maxOutputTokens: number | undefined, fixedBytes: number): number {
   const forReply = Math.min(maxOutputTokens ?? Math.min(windowTokens / 4, 64_000), windowTokens / 2);
   return Math.max(2000, Math.floor((windowTokens - forReply) * BYTES_PER_TOKEN - fixedBytes));
 }

@@ -18,7 +18,7 @@ export const PROVIDERS = {
 } as const;
 
 // Passed explicitly, because an SDK that gets no URL reads the variable itself, and would use a blank value.
-const USUAL_URLS = {
+const DEFAULT_URLS = {
   anthropic: 'https://api.anthropic.com/v1',
   openai: 'https://api.openai.com/v1',
   google: 'https://generativelanguage.googleapis.com/v1beta',
@@ -80,7 +80,7 @@ export function findRefusedArgument(model: string, argumentNames: string[]): str
 
 export function baseUrlOf(provider: ProviderName, env: Env): string {
   const given = env[PROVIDERS[provider].url]?.trim() ?? '';
-  return provider === 'ollama' ? ollamaUrl(given) : given || USUAL_URLS[provider];
+  return provider === 'ollama' ? ollamaUrl(given) : given || DEFAULT_URLS[provider];
 }
 
 /** Ollama's own variable may be a host, a port, both, or a URL. */

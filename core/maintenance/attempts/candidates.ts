@@ -62,7 +62,7 @@ export function candidateOf(base: Release, changes: Changes): Release | { proble
 }
 
 /** A hash of everything that a score depends on, apart from the release. */
-export function groundsOf({ checks, info, definition }: ReadyAgent): string {
+export function scoreInputsDigest({ checks, info, definition }: ReadyAgent): string {
   const tools = info.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
   return digest([checks?.digest, info.model, definition.modelSettings, tools]);
 }

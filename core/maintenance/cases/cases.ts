@@ -45,7 +45,7 @@ export function caseToolNames({ frontier }: MaintenanceInfo): string[] {
 }
 
 /** What is added to the instructions of an agent that has opted in. */
-export function responsibilityOf({ frontier }: MaintenanceInfo): string {
+export function maintenanceInstructions({ frontier }: MaintenanceInfo): string {
   const noticing =
     'You have a standing responsibility to notice when your instructions, skills or tools do not match what you find: ' +
     `a step that cannot work, a rule that people keep overriding, a fact that is out of date. Call ${REPORT_DISCREPANCY} ` +

@@ -2,7 +2,7 @@ import type { Fragment } from 'postgres';
 import { mayApprove, type Approval, type ApprovalKind, type Stranded } from '../../../core/kernel/calls/approvals.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
-import { hasUnseen } from '../../../core/kernel/base/text.js';
+import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
 import { andEqual, firstRow, json, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
@@ -172,7 +172,7 @@ export function showApproval(approval: ListedApproval, viewer: User): Approval {
     editedArgsHash,
     risk,
     preview,
-    hiddenCharacters: hasUnseen([approval.args, approval.editedArgs, preview]),
+    hiddenCharacters: hasHiddenCharacters([approval.args, approval.editedArgs, preview]),
     approvers,
     canAnswer: approval.status === 'pending' && isTheirs,
     offersAlways,

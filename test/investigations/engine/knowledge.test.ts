@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { describeCriterion, judge } from '../../../core/investigations/criteria.js';
+import { describeCriterion, evaluate } from '../../../core/investigations/criteria.js';
 import { entropy } from '../../../core/investigations/fixed-point.js';
 import { givenObservations, observationsOf } from '../../../core/investigations/observations.js';
 import { check, nested } from '../../support/properties.js';
@@ -62,10 +62,10 @@ describe("an investigation's criteria", () => {
   ] as const;
   for (const [criterion, truth] of cases)
     it(`finds ${describeCriterion(criterion)} ${truth ?? 'unknown'}`, () =>
-      assert.equal(judge(criterion, { facts }).truth, truth));
+      assert.equal(evaluate(criterion, { facts }).truth, truth));
 
   it('cites only the evidence that decides', () => {
-    const { cites } = judge({ any: [fails, { fact: 's', exists: true }] }, { facts });
+    const { cites } = evaluate({ any: [fails, { fact: 's', exists: true }] }, { facts });
     assert.deepEqual(
       cites.map(({ id }) => id),
       ['s'],
@@ -73,8 +73,8 @@ describe("an investigation's criteria", () => {
   });
 
   it('counts a mended hypothesis as confirmed, and not the other way round', () => {
-    assert.equal(judge({ hypothesis: 'h', is: 'confirmed' }, { facts, standing: () => 'mended' }).truth, true);
-    assert.equal(judge({ hypothesis: 'h', is: 'mended' }, { facts, standing: () => 'confirmed' }).truth, false);
+    assert.equal(evaluate({ hypothesis: 'h', is: 'confirmed' }, { facts, standing: () => 'mended' }).truth, true);
+    assert.equal(evaluate({ hypothesis: 'h', is: 'mended' }, { facts, standing: () => 'confirmed' }).truth, false);
   });
 
   it('compares with a baseline by value, in whatever order a store gave its fields back', () => {
@@ -82,9 +82,9 @@ describe("an investigation's criteria", () => {
       facts: factsOf({ row: { a: 1, b: 2 }, rows: [{ a: 1, b: 2 }] }),
       baseline: factsOf({ row: { b: 2, a: 1 } }),
     };
-    assert.equal(judge({ fact: 'row', equals: { baseline: 'row' } }, view).truth, true);
-    assert.equal(judge({ fact: 'rows', contains: { baseline: 'row' } }, view).truth, true);
-    assert.equal(judge({ fact: 'row', equals: { baseline: 'rows' } }, view).truth, undefined);
+    assert.equal(evaluate({ fact: 'row', equals: { baseline: 'row' } }, view).truth, true);
+    assert.equal(evaluate({ fact: 'rows', contains: { baseline: 'row' } }, view).truth, true);
+    assert.equal(evaluate({ fact: 'row', equals: { baseline: 'rows' } }, view).truth, undefined);
   });
 });
 

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { Buckets, readRateLimit } from '../../../core/kernel/access/rate-limits.js';
+import { TokenBuckets, readRateLimit } from '../../../core/kernel/access/rate-limits.js';
 
 describe('rate limits', () => {
-  const admitted = (buckets: Buckets, key: string, now: number) =>
+  const admitted = (buckets: TokenBuckets, key: string, now: number) =>
     Array.from({ length: 100 }, () => buckets.take(key, now)).filter((wait) => wait === 0).length;
 
   it("allow ten seconds' worth at once, then the rate, to each key", () => {
-    const buckets = new Buckets(2);
+    const buckets = new TokenBuckets(2);
 
     assert.equal(admitted(buckets, 'a', 0), 20);
     assert.equal(buckets.take('a', 0), 1);
@@ -16,7 +16,7 @@ describe('rate limits', () => {
   });
 
   it('forget the key that was seen longest ago, and not one that keeps asking', () => {
-    const buckets = new Buckets(1, 3);
+    const buckets = new TokenBuckets(1, 3);
     for (const key of ['quiet', 'loud']) admitted(buckets, key, 0);
 
     for (const key of ['x', 'y', 'z']) assert.deepEqual([buckets.take(key, 0), buckets.take('loud', 0)], [0, 1]);

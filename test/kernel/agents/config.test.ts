@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import { findDoubts } from '../../../core/kernel/access/config-policy.js';
+import { findPolicyWarnings } from '../../../core/kernel/access/config-policy.js';
 import { prepareConfig } from '../../../core/features.js';
 import { defineAgent, defineConfig, defineTool } from '../../../core/kernel/agents/definitions.js';
 import { scriptedModel } from '../../../testing/scripted-model.js';
@@ -211,7 +211,7 @@ describe('prepareConfig', () => {
     const move = { name: 'files_move', inputSchema: { properties: { path: {} } } };
 
     assert.deepEqual(
-      findDoubts(policy, [{ ...info, tools: [...info.tools, move] }]).map((doubt) => doubt.split(',')[0]),
+      findPolicyWarnings(policy, [{ ...info, tools: [...info.tools, move] }]).map((doubt) => doubt.split(',')[0]),
       ['rule g#1 names files_mve', 'rule g#1 names my_docs_*', 'rule g#2 tests paht'],
     );
   });

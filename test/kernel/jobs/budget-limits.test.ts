@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { spentLimit, widerOf } from '../../../core/kernel/jobs/budgets.js';
+import { spentLimit, widerBudget } from '../../../core/kernel/jobs/budgets.js';
 import { check } from '../../support/properties.js';
 
 describe('budgets', () => {
@@ -25,7 +25,7 @@ describe('budgets', () => {
 
   it('widens each limit by itself, and compares times by length', () => {
     const agent = { maxTurns: 9, maxTokens: 50, maxWorkTime: '1m' };
-    assert.deepEqual(widerOf(budget, agent), { ...budget, maxTurns: 9, maxWorkTime: '1m' });
+    assert.deepEqual(widerBudget(budget, agent), { ...budget, maxTurns: 9, maxWorkTime: '1m' });
   });
 
   it('never leaves a retried job less room than it had', () => {
@@ -36,7 +36,7 @@ describe('budgets', () => {
     return check(
       fc.property(budgets, budgets, spends, (job, agent, spend) => {
         fc.pre(!spentLimit(job, spend));
-        assert.equal(spentLimit(widerOf(job, agent), spend), undefined);
+        assert.equal(spentLimit(widerBudget(job, agent), spend), undefined);
       }),
     );
   });
