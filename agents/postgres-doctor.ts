@@ -13,7 +13,7 @@ import { runawayQuery } from './doctor/faults/runaway.js';
 import { abandonedSlot } from './doctor/faults/slots.js';
 import { readOptions, type PostgresDoctorOptions } from './doctor/options.js';
 import { summarize } from './doctor/summary.js';
-import { conclude, given, hasWork } from './doctor/watch.js';
+import { conclude, given, hasWork } from './doctor/scheduled-runs.js';
 
 export type { DoctorThresholds, PostgresDoctorOptions } from './doctor/options.js';
 

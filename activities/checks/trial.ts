@@ -4,7 +4,7 @@ import { findFailures } from '../../core/checks/assertions.js';
 import type { CheckCase } from '../../core/checks/cases.js';
 import type { ReadyChecks } from '../../core/checks/definitions.js';
 import type { Trial } from '../../core/checks/trials.js';
-import { judgeInstructions, readVerdict, recordForJudge } from '../../core/checks/verdicts.js';
+import { judgeInstructions, readVerdict, recordForJudge } from '../../core/checks/judge.js';
 import { describeTool } from '../../core/kernel/agents/config-tools.js';
 import * as context from '../../core/kernel/turns/context-window.js';
 import { messageOf } from '../../core/kernel/base/errors.js';

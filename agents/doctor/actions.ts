@@ -8,7 +8,7 @@ import { lockPileup } from './faults/locks.js';
 import { firstLook } from './first-look.js';
 import type { Settings } from './options.js';
 import { findingFilterSchema, survey, type FindingFilter } from './survey.js';
-import { remedyTool } from './treatment.js';
+import { remedyTool } from './remedy-tool.js';
 
 const LONGEST_WAIT_MS = 10_000;
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { vitalsSchema, type Fault } from './fault.js';
 import { accessSchema } from './first-look.js';
 import { surveySchema } from './survey.js';
-import { remedyResultSchema } from './treatment.js';
+import { remedyResultSchema } from './remedy-tool.js';
 
 export type Facts = Record<string, unknown>;
 

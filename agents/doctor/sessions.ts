@@ -2,7 +2,7 @@ import type postgres from 'postgres';
 import { counted, visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
 import type { CheckContext } from './fault.js';
-import { formatDuration } from './words.js';
+import { formatDuration } from './format.js';
 
 const MAINTENANCE_PROGRAMS = [
   APPLICATION,

@@ -3,7 +3,7 @@ import { counted } from '../../core/kernel/base/text.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import type { Survey } from './survey.js';
-import type { RemedyResult } from './treatment.js';
+import type { RemedyResult } from './remedy-tool.js';
 
 type Outcome = Omit<Report, 'summary'>;
 

@@ -7,7 +7,7 @@ import { memoSchema } from './briefing.js';
 import { checkNotes } from './checks.js';
 import type { Finding, LintReport } from '../../core/notes/findings.js';
 import { toNotification } from './findings.js';
-import { acceptFindings, lastDays, mergeModelFindings } from './judgements.js';
+import { acceptFindings, lastDays, mergeModelFindings } from './model-findings.js';
 import { outlineOf, type Outline } from './markdown.js';
 import { partsOf, type Part } from './parts.js';
 import { isDue, loadLintState, todayFor, type ModelFinding, type LintState } from './state.js';

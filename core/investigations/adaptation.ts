@@ -1,11 +1,11 @@
 // Applies the playbook's `adapt` rules to an action's outcome, to decide what happens next.
 import { toMs } from '../kernel/base/durations.js';
-import { findOverBudget, findProbeBlocker, type Situation } from './authority.js';
+import { findOverBudget, findProbeBlocker, type Situation } from './eligibility.js';
 import { assess } from './beliefs.js';
 import { evaluate } from './criteria.js';
 import type { Adaptation, Directive } from './definitions.js';
 import { expire } from './knowledge.js';
-import { argsOf } from './planning.js';
+import { argsOf } from './next-step.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Verification } from './receipts.js';
 import { actionOf, replanning, reviewing, stopped, type IssuedAction, type Move, type Result } from './state.js';

@@ -2,7 +2,7 @@
 // likeliest cause can be verified directly. Only +, * and / are used, whose results IEEE 754 fixes on every machine.
 import type { Question } from './beliefs.js';
 import { ONE, sum } from './fixed-point.js';
-import type { Forecast } from './information.js';
+import type { Forecast } from './information-gain.js';
 
 /** Roughly the most branches that are explored for one choice. */
 const MAX_FUTURES = 4000;

@@ -1,11 +1,11 @@
 // The decision loop. It executes nothing and reads no clock: a state and an input give the next state, a command for its
 // host, and a receipt.
 import { adapt, probe } from './adaptation.js';
-import { findBlocker, findProbeBlocker, findUnverifiable, type Situation } from './authority.js';
+import { findBlocker, findProbeBlocker, findUnverifiable, type Situation } from './eligibility.js';
 import { assess } from './beliefs.js';
 import { ONE } from './fixed-point.js';
 import { expire, observe } from './knowledge.js';
-import { chooseNext } from './planning.js';
+import { chooseNext } from './next-step.js';
 import type { ReadyPlaybook } from './playbooks.js';
 import type { Phase } from './receipts.js';
 import { actionOf, checkRestored, InvestigationError, replanning, reviewing, runOf, stopped } from './state.js';

@@ -1,9 +1,9 @@
-import { findClosedHypothesis, findOverBudget, findPath, isBlocker } from './authority.js';
-import type { Blocker, Path, Situation } from './authority.js';
+import { findClosedHypothesis, findOverBudget, findPath, isBlocker } from './eligibility.js';
+import type { Blocker, Path, Situation } from './eligibility.js';
 import type { Question } from './beliefs.js';
 import { factsRead } from './criteria.js';
 import { ONE, sum, times, toMillionths } from './fixed-point.js';
-import { forecaster, type Forecast, type Forecaster } from './information.js';
+import { forecaster, type Forecast, type Forecaster } from './information-gain.js';
 import { latestOf } from './knowledge.js';
 import { lookAhead } from './lookahead.js';
 import type { ReadyAction } from './playbooks.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { meets } from '../../core/checks/assertions.js';
-import { readVerdict } from '../../core/checks/verdicts.js';
+import { readVerdict } from '../../core/checks/judge.js';
 import { call } from '../support/longwatch.js';
 import { CHECKS, repairable, REPAIRED, writing } from './helpers.js';
 

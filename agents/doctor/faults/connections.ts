@@ -3,7 +3,7 @@ import { APPLICATION } from '../connection.js';
 import type { Fault, Finding } from '../fault.js';
 import { readSessions, usableConnections, whyHidden, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { formatDuration } from '../words.js';
+import { formatDuration } from '../format.js';
 
 const KEY = 'connections';
 const MAX_CLOSED = 100;

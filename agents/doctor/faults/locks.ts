@@ -2,7 +2,7 @@ import { counted } from '../../../core/kernel/base/text.js';
 import type { CheckContext, Fault } from '../fault.js';
 import { describeSession, isHidden, keyOf, readSessions, stamp, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { formatDuration } from '../words.js';
+import { formatDuration } from '../format.js';
 
 /** What `pg_blocking_pids` gives for a prepared transaction, which has no session. */
 const PREPARED = 0;

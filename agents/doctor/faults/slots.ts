@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Fault, Remedy } from '../fault.js';
-import { formatBytes, formatDuration } from '../words.js';
+import { formatBytes, formatDuration } from '../format.js';
 
 const lsn = z.string().nullable();
 const targetSchema = z.object({ slot: z.string(), restartLsn: lsn, confirmedLsn: lsn });

@@ -3,7 +3,7 @@ import { messageOf } from '../kernel/base/errors.js';
 import { asStored, findUnstorable, isDeeperThan, isRecord, type JsonObject } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
-import { authorise, findWaivable, isBlocker, type Blocker, type Situation } from './authority.js';
+import { authorise, findWaivable, isBlocker, type Blocker, type Situation } from './eligibility.js';
 import { describeCriterion, factsRead, evaluate } from './criteria.js';
 import { valuesOf } from './knowledge.js';
 import { findReader, passOver, plan } from './planner.js';
