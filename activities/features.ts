@@ -1,8 +1,7 @@
 import { eventsFeature } from './events/feature.js';
 import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
 import { KERNEL_ACTIVITIES } from './kernel/activities.js';
-import type { BaseServices } from './kernel/base/base-services.js';
-import type { Feature } from './kernel/base/services.js';
+import type { BaseServices, Feature } from './kernel/base/services.js';
 import { maintenanceFeature } from './maintenance/feature.js';
 import { mcpFeature } from './mcp/feature.js';
 import { notesFeature } from './notes/feature.js';

@@ -1,31 +1,15 @@
 import type { Scores } from '../../core/releases/scores.js';
-import { scoresOf, tallyOf, type Trial } from '../../core/checks/trials.js';
+import { scoresOf, tallyOf } from '../../core/checks/trials.js';
 import { configError } from '../../core/kernel/agents/config-fields.js';
-import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
-import type { ReadyAgent } from '../../core/kernel/agents/config.js';
-import type { Env } from '../../core/kernel/turns/models.js';
 import type { Release } from '../../core/releases/releases.js';
-import type { ModelSpend } from '../kernel/models/types.js';
-import { runChecks } from './run.js';
-
-export type { Trial };
+import { runChecks, type RunOptions } from './run.js';
 
 const LISTED_FAILURES = 20;
 
-export interface CompareOptions {
-  /** An agent that has `checks`. */
-  agent: ReadyAgent;
-  /** The agent's tools without `load_skill`. They are never run. */
-  tools: ReadyTool[];
+/** The `agent` must have `checks`. */
+export interface CompareOptions extends Omit<RunOptions, 'checks' | 'releases' | 'showsHidden'> {
   current: Release;
   candidate: Release;
-  env: Env;
-  signal: AbortSignal;
-  /** Finished trials, which are not run again. A key covers the release, the checks' digest, the case and the repeat. */
-  known: Map<string, Trial>;
-  onTrial(key: string, trial: Trial): Promise<void>;
-  /** Called after each model call, the judge's too. False stops the comparison as `budget_spent`. */
-  onSpend(spend: ModelSpend & { costUsd: number }): Promise<boolean>;
 }
 
 export type Comparison =
@@ -59,9 +43,5 @@ export async function compareReleases(options: CompareOptions): Promise<Comparis
       return why === undefined ? [] : [{ name: each.definition.name, release, why }];
     }),
   );
-  return {
-    status: 'scored',
-    scores: scoresOf(checks, trials, options),
-    failures: failures.slice(0, LISTED_FAILURES),
-  };
+  return { status: 'scored', scores: scoresOf(checks, trials, options), failures: failures.slice(0, LISTED_FAILURES) };
 }

@@ -3,8 +3,7 @@ import { pino } from 'pino';
 import type { ReadyTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import type { Env } from '../../core/kernel/turns/models.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
-import type { Feature, Services } from '../kernel/base/services.js';
+import type { BaseServices, Feature, Services } from '../kernel/base/services.js';
 
 interface OfferOptions {
   config: ReadyConfig;
@@ -26,14 +25,7 @@ const SILENT = pino({ enabled: false });
 /** Leaves out `load_skill`, which comes from the release under test. */
 export async function offeredTools(options: OfferOptions, agent: ReadyAgent): Promise<ReadyTool[]> {
   const { config, env, warn, createFeatures } = options;
-  const base: BaseServices = {
-    config,
-    env,
-    log: SILENT,
-    db: ABSENT,
-    changes: ABSENT,
-    shutdown: AbortSignal.abort(),
-  };
+  const base: BaseServices = { config, env, log: SILENT, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
   const offered = [...agent.tools.values()];
   for (const { tools } of createFeatures(base))
     offered.push(

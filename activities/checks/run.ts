@@ -14,6 +14,7 @@ const GRACE_MS = 2000;
 export interface RunOptions extends SessionOptions, Omit<AgentUnderTest, 'release'> {
   checks: ReadyChecks;
   releases: Release[];
+  /** Finished trials, which are not run again. A key covers the release, the checks' digest, the case and the repeat. */
   known: Map<string, Trial>;
   onTrial(key: string, trial: Trial): Promise<void>;
   /** Keeps the failure reasons of hidden cases. Only for the config's author. */

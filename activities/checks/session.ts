@@ -19,10 +19,13 @@ const CAUSED_BY_PROMPT = new Set(['model_refused', 'model_truncated', 'model_con
 /** Why a run has no result. */
 export type Stop = { status: 'provider_outage'; failure: ModelFailure } | { status: 'budget_spent' | 'aborted' };
 
+export type PricedSpend = ModelSpend & { costUsd: number };
+
 export interface SessionOptions {
   env: Env;
   signal: AbortSignal;
-  onSpend(spend: ModelSpend & { costUsd: number }): Promise<boolean>;
+  /** Called after each model call, the judge's too. False stops the run as `budget_spent`. */
+  onSpend(spend: PricedSpend): Promise<boolean>;
 }
 
 export interface ModelRequest extends Pick<ModelCall, 'instructions' | 'tools' | 'transcript'> {

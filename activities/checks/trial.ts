@@ -19,7 +19,7 @@ import { Stopped, type ModelRequest, type Session } from './session.js';
 
 const WHY_CHARS = 800;
 
-export interface TrialOptions extends AgentUnderTest {
+interface TrialOptions extends AgentUnderTest {
   checks: ReadyChecks;
   given: CheckCase;
   session: Session;

@@ -6,8 +6,7 @@ import { defineTool } from '../../core/kernel/agents/definitions.js';
 import { READ_EVENT } from '../../core/events/events.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import { listClaimedEvents } from '../../store/events/events.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
-import type { Feature } from '../kernel/base/services.js';
+import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { checkedPrompt } from '../kernel/jobs/first-message.js';
 
 export const eventsFeature: Feature = {

@@ -91,8 +91,6 @@ function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailur
     return ApplicationFailure.retryable('Postgres or Temporal is unavailable.', 'server_unreachable');
   }
   log.error({ err, ...where }, 'a step failed unexpectedly');
-  return ApplicationFailure.nonRetryable(
-    "A step failed unexpectedly. The worker's log has the cause.",
-    'internal_error',
-  );
+  const message = "A step failed unexpectedly. The worker's log has the cause.";
+  return ApplicationFailure.nonRetryable(message, 'internal_error');
 }

@@ -14,14 +14,13 @@ import { beginProbation, PARENT_JOBS } from '../../core/maintenance/probation.js
 import type { Release } from '../../core/releases/releases.js';
 import { notRun, type CallResult } from '../../core/kernel/calls/results.js';
 import { listCheckedBefore } from '../../store/maintenance/attempts.js';
-import { getCall, listDeniedCalls, type CallRow } from '../../store/kernel/calls/calls.js';
+import { getCall, listDeniedCalls } from '../../store/kernel/calls/calls.js';
 import { findHeldCase } from '../../store/maintenance/cases/claims.js';
-import type { Sql } from '../../store/kernel/base/database.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { notifyAdmins } from '../../store/notifications/notifications.js';
 import { tallyOutcomes } from '../../store/maintenance/probation.js';
 import { activate, findActivation, findHead, insertRelease, type HeadRow } from '../../store/releases/releases.js';
-import type { Services } from '../kernel/base/services.js';
+import type { GuardedCall, Services } from '../kernel/base/services.js';
 import { attemptOf, NO_ATTEMPT, onAttempt, type Attempt } from './attempts.js';
 
 const input = z.object({
@@ -34,10 +33,9 @@ export function needsAdmin(target: ReadyAgent | undefined, job: Pick<JobRow, 'us
   return !target || !skipsApproval(target.definition) || job.userId !== ADMIN;
 }
 
-export function activationTool(
-  services: Services,
-  { asks, ttl, timeout }: { asks: boolean; ttl?: Duration; timeout: Duration },
-): ReadyTool {
+type ActivationTerms = { asks: boolean; ttl?: Duration; timeout: Duration };
+
+export function activationTool(services: Services, { asks, ttl, timeout }: ActivationTerms): ReadyTool {
   const tool = defineTool({
     description: 'Ask for a candidate that has passed its checks to become the active release.',
     input,
@@ -65,12 +63,11 @@ interface Activatable {
   preview: string;
 }
 
+type Problem = { problem: string };
+
 /** Checks all that activation needs except the approval. It runs before a person is asked, and again on activation. */
-async function checkActivatable(
-  { sql, job, row, target, base }: Attempt,
-  id: string,
-  lock = false,
-): Promise<Activatable | { problem: string }> {
+async function checkActivatable(attempt: Attempt, id: string, lock = false): Promise<Activatable | Problem> {
+  const { sql, job, row, target, base } = attempt;
   const checked = row.checked.find(({ releaseId }) => releaseId === id);
   if (checked?.outcome.status !== 'scored')
     return { problem: 'this attempt has no scores for that release. Run the checks first.' };
@@ -97,12 +94,8 @@ async function checkActivatable(
 }
 
 /** Keeps an approver from being asked about a candidate that cannot be activated, or without seeing its diff. */
-export async function objectToActivation(
-  services: Services,
-  sql: Sql,
-  job: JobRow,
-  call: CallRow,
-): Promise<CallResult | undefined> {
+export async function objectToActivation(services: Services, guarded: GuardedCall): Promise<CallResult | undefined> {
+  const { sql, job, call } = guarded;
   const attempt = await attemptOf(services, sql, job);
   if (!attempt) return notRun('invalid', `${NO_ATTEMPT}.`);
   const own = await findActivation(sql, attempt.row.agent, { jobId: job.id });
@@ -116,11 +109,8 @@ export async function objectToActivation(
   return call.preview?.status === 'withheld' ? notRun('skipped', 'its diff could not be shown. Ask again.') : undefined;
 }
 
-async function activateCandidate(
-  attempt: Attempt,
-  { release, summary }: z.output<typeof input>,
-  callId: string,
-): Promise<string> {
+async function activateCandidate(attempt: Attempt, args: z.output<typeof input>, callId: string): Promise<string> {
+  const { release, summary } = args;
   const { sql, job, row, target, base } = attempt;
   const done = `${release} is now the active release of ${row.agent}, on probation. Your work is done.`;
   if ((await findActivation(sql, row.agent, { jobId: job.id }))?.releaseId === release) return done;

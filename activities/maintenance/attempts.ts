@@ -1,9 +1,18 @@
+import { describeVisibleCases } from '../../core/checks/descriptions.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { Briefing } from '../../core/kernel/agents/contexts.js';
+import { briefingOf } from '../../core/maintenance/attempts/briefing.js';
+import { FAILING_CHECK } from '../../core/maintenance/attempts/verdicts.js';
 import type { Release } from '../../core/releases/releases.js';
-import { findAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
+import { findAttempt, saveAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
+import { claimCase } from '../../store/maintenance/cases/claims.js';
+import { resolveEvidence } from '../../store/maintenance/cases/evidence.js';
+import { findHead } from '../../store/releases/releases.js';
+import { withCurrentJob } from '../kernel/base/current-job.js';
+import { agentTools } from '../kernel/calls/tools.js';
 import { loadRelease } from '../releases/load.js';
 import type { Services } from '../kernel/base/services.js';
 
@@ -37,5 +46,49 @@ export async function onAttempt<T>(
     const attempt = await attemptOf(services, sql, job);
     if (!attempt) throw new Error(NO_ATTEMPT);
     return work(attempt);
+  });
+}
+
+const SKIP: Briefing = { text: null };
+
+/** Claims the user's first ready case and loads its evidence. Without evidence or checks, no model is called. */
+export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
+  return withCurrentJob(services, null, async (sql, job) => {
+    const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);
+    const target = held && services.config.agents.get(held.agent);
+    const head = target && (await findHead(sql, held.agent));
+    if (!held || !target || !head) return SKIP;
+
+    const { found, missing } = await resolveEvidence(sql, held);
+    const lacking = [
+      ...(found.length > 0 ? [] : missing.length > 0 ? missing : ['any evidence']),
+      ...(target.checks ? [] : [FAILING_CHECK]),
+    ];
+    const attempt = (await findAttempt(sql, job.id)) ?? {
+      jobId: job.id,
+      caseId: held.id,
+      agent: held.agent,
+      baseId: head.releaseId,
+      baseEpoch: head.epoch,
+      workspace: { changes: {}, calls: [] },
+      checked: [],
+    };
+    await saveAttempt(sql, { ...attempt, missing: lacking.length > 0 ? lacking : null });
+    if (lacking.length > 0 || !target.checks) return SKIP;
+
+    const text = briefingOf({
+      agent: held.agent,
+      cause: held.cause,
+      evidence: found,
+      missing,
+      base: await loadRelease(sql, target, attempt.baseId),
+      configured: target.release,
+      tools: agentTools(services, target).map(({ name, definition }) => ({
+        name,
+        description: definition.description,
+      })),
+      checks: describeVisibleCases(target.checks),
+    });
+    return { text };
   });
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { ATTEMPT_LIMITS, candidateOf, scoreInputsDigest } from '../../core/maintenance/attempts/candidates.js';
 import { ATTEMPT_TOOLS } from '../../core/maintenance/attempts/config.js';
 import type { CheckOutcome } from '../../core/maintenance/attempts/verdicts.js';
@@ -21,9 +22,10 @@ import {
 import { getCall, listCalls } from '../../store/kernel/calls/calls.js';
 import { findRelease } from '../../store/releases/releases.js';
 import { getAccount } from '../../store/kernel/access/users.js';
+import type { PricedSpend } from '../checks/session.js';
 import { newJobTools } from '../kernel/calls/tools.js';
 import { findAdmissionError } from '../kernel/turns/admission.js';
-import { compareReleases, type CompareOptions, type Comparison } from '../checks/compare.js';
+import { compareReleases, type Comparison } from '../checks/compare.js';
 import { commitWithRetries } from '../kernel/base/liveness.js';
 import type { Services } from '../kernel/base/services.js';
 import { chargeModelCall } from '../kernel/turns/spend.js';
@@ -60,7 +62,7 @@ export function checkTool(services: Services): Tool {
 }
 
 /** A case that needs a missing tool, as when its MCP server was never reached, cannot tell two releases apart. */
-function lacksTools(agent: CompareOptions['agent'], tools: ReadyTool[]): boolean {
+function lacksTools(agent: ReadyAgent, tools: ReadyTool[]): boolean {
   try {
     checkOffered(agent, tools);
     return false;
@@ -108,19 +110,12 @@ async function begin(attempt: Attempt, callId: string) {
 }
 
 function record({ sql, row }: Attempt, entry: Checked): Promise<void> {
-  return saveAttempt(sql, {
-    ...row,
-    checked: [...row.checked.filter(({ releaseId }) => releaseId !== entry.releaseId), entry],
-  });
+  const others = row.checked.filter(({ releaseId }) => releaseId !== entry.releaseId);
+  return saveAttempt(sql, { ...row, checked: [...others, entry] });
 }
 
 /** Trials spend the maintenance job's budget and its user's daily cap. Their time counts as the tool call's. */
-async function charge(
-  services: Services,
-  jobId: string,
-  target: CompareOptions['agent'],
-  spend: Parameters<CompareOptions['onSpend']>[0],
-): Promise<boolean> {
+async function charge(services: Services, jobId: string, target: ReadyAgent, spend: PricedSpend): Promise<boolean> {
   const mayGoOn = await commitWithRetries(services, jobId, async (sql, job) => {
     await chargeModelCall(sql, job, { ...target, pricer: () => spend.costUsd }, { usage: spend.usage, workMs: 0 });
     const { maxTokens, maxCostUsd } = job.budget;

@@ -19,7 +19,7 @@ import {
   pinNextListing,
   type PinRow,
 } from '../../store/mcp/listings.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { reportWarnings } from '../notifications/warnings.js';
 import { sendCall } from './calls.js';
 import { Server } from './server.js';

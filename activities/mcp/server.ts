@@ -9,7 +9,7 @@ import { Connection } from './connection.js';
 const FRESH_MS = 60_000;
 const BACKOFF = { firstMs: 250, maxMs: 60_000 };
 
-export type Connected = { connection: Connection; listing: Listing };
+type Connected = { connection: Connection; listing: Listing };
 
 /** A worker's client for one MCP server, shared by all its jobs. It reconnects with back-off. */
 export class Server {

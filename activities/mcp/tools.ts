@@ -107,12 +107,9 @@ function warnOfUnknownTools({ server, only = [], listed }: Offer, path: string):
   return [...unknownIn(`${server.path}.tools`, [...server.tools.keys()]), ...unknownIn(path, only)];
 }
 
-function buildTool(
-  name: string,
-  server: ReadyMcpServer,
-  tool: UsableTool,
-  send: Send,
-): { ready: ReadyTool; unchecked: string[] } {
+type BuiltTool = { ready: ReadyTool; unchecked: string[] };
+
+function buildTool(name: string, server: ReadyMcpServer, tool: UsableTool, send: Send): BuiltTool {
   const { schema, unchecked } = toStandardSchema(tool.inputSchema);
   const { schema: inputSchema, aliases } = withAllowedNames(schemaToShow(schema));
   const input = inputOf(schemaToCheck(schema, unchecked.length > 0), aliases);

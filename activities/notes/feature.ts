@@ -3,8 +3,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import { notePathSchema } from '../../core/notes/paths.js';
 import { noteToolNames, type NotesReader } from '../../core/notes/notes.js';
 import { findNote, noteStatus, ownerOf, readNotes, searchNotes } from '../../store/notes/notes.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
-import type { Feature } from '../kernel/base/services.js';
+import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { readingTools } from './reading-tools.js';
 import { writingTools } from './writing-tools.js';
 

@@ -2,7 +2,7 @@ import { channelBackoffMs, type Failure } from '../../core/notifications/channel
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { send } from './send.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 

@@ -3,7 +3,7 @@ import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { untilAborted } from '../../core/kernel/base/timeouts.js';
 import { outboxOf } from '../../store/notifications/notifications.js';
 import { leaseChannels, type Lease } from '../../store/notifications/outbox.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { deliverNext } from './deliver.js';
 import { SEND_TIMEOUT_MS } from './send.js';
 

@@ -2,8 +2,7 @@ import { approvedCallDroppedText } from '../../core/notifications/texts.js';
 import { notifyOfApproval, notifyUser } from '../../store/notifications/notifications.js';
 import { publishSettings } from '../../store/notifications/settings.js';
 import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
-import type { Feature } from '../kernel/base/services.js';
+import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { startDelivering } from './delivery-loop.js';
 import { notifyTool } from './tool.js';
 

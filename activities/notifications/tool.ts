@@ -8,7 +8,7 @@ import { isTransient } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { notifyFromCall } from '../../store/notifications/notifications.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 
 const { titleChars, bodyChars } = NOTIFICATION_LIMITS;
 

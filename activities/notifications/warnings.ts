@@ -1,6 +1,6 @@
 import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { notifyOfWarnings } from '../../store/notifications/notifications.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 
 /** Writes warnings to the worker's log and notifies the admins. It never throws: a warning must not stop any work. */
 export async function reportWarnings(

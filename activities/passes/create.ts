@@ -8,10 +8,9 @@ import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
 import { insertJob, reopenJob } from '../../store/kernel/jobs/starts.js';
 import { lockPassState } from '../../store/passes/states.js';
-import { markPassIfRestored } from '../../store/passes/sweeps.js';
 import * as sweeps from '../../store/passes/sweeps.js';
 
-export interface PassRequest {
+interface PassRequest {
   agent: AgentRow;
   userId: string;
   /** The sweep's run id. A retry of the sweep's activity uses it to find the pass that the first try created. */
@@ -44,21 +43,12 @@ export async function createPass(
   const { events } = agent.info;
   const batch = events ? await nextBatch(sql, agent.id, userId, events.batch) : [];
   if (events && batch.length === 0) return 'idle';
-  const job = await insertJob(
-    sql,
-    {
-      id: newId('job'),
-      agent: agent.info,
-      taskQueue: agent.taskQueue,
-      userId,
-      columns: { isPass: true, eventCount: batch.length },
-      request: { id: `pass:${sweep}`, hash: 'pass' },
-    },
-    lifecycle,
-  );
+  const seed = { id: newId('job'), agent: agent.info, taskQueue: agent.taskQueue, userId };
+  const columns = { isPass: true, eventCount: batch.length };
+  const job = await insertJob(sql, { ...seed, columns, request: { id: `pass:${sweep}`, hash: 'pass' } }, lifecycle);
   if (!job) return 'busy';
   if (events) await claimEvents(sql, job, batch);
-  await markPassIfRestored(sql, job);
+  await sweeps.markPassIfRestored(sql, job);
   await sweeps.recordPass(sql, job);
   return job;
 }

@@ -2,8 +2,7 @@ import { prepareTool } from '../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
-import type { Feature } from '../kernel/base/services.js';
+import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { LocalFolders } from './local-folders.js';
 import { openWorkspace, workspaceTools } from './workspace.js';
 
@@ -30,10 +29,8 @@ export function workspaceFeature(base: BaseServices): Feature {
         const { environment: ready } = agent;
         if (!ready) return [];
         const unchecked = { problem: 'no command runs without a database' };
-        return prepare(
-          agent,
-          'adapter' in ready ? ready.adapter.tools : workspaceTools(base, folders, ready.workspace, unchecked),
-        );
+        if ('adapter' in ready) return prepare(agent, ready.adapter.tools);
+        return prepare(agent, workspaceTools(base, folders, ready.workspace, unchecked));
       },
     },
     close: () => folders.close(),

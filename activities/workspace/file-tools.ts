@@ -6,7 +6,7 @@ import type { FileToolName, WorkspaceLimits } from '../../core/workspace/config.
 import { getCall } from '../../store/kernel/calls/calls.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { update } from '../../store/kernel/base/update.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { editFile, listFolder, readFile, removeEntry, writeFile, type Files } from './files.js';
 import { makeSaveCheck, pollWorkspace } from './locking.js';
 

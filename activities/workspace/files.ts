@@ -14,11 +14,11 @@ export interface Files {
 }
 
 type Encoding = 'utf8' | 'base64';
+type ReadArgs = { path: string; fromLine?: number; lines?: number; encoding?: Encoding };
+type WriteArgs = { path: string; content: string; encoding?: Encoding; executable?: boolean };
+type EditArgs = { path: string; oldText: string; newText: string; all?: boolean };
 
-export async function readFile(
-  files: Files,
-  { path, fromLine = 1, lines, encoding }: { path: string; fromLine?: number; lines?: number; encoding?: Encoding },
-): Promise<string> {
+export async function readFile(files: Files, { path, fromLine = 1, lines, encoding }: ReadArgs): Promise<string> {
   const file = await requireFile(files, path);
   if (encoding === 'base64') return file.content.toString('base64');
   const text = textOf(file);
@@ -28,10 +28,7 @@ export async function readFile(
   return all.slice(fromLine - 1, lines && fromLine - 1 + lines).join('');
 }
 
-export async function writeFile(
-  files: Files,
-  { path, content, encoding, executable }: { path: string; content: string; encoding?: Encoding; executable?: boolean },
-): Promise<string> {
+export async function writeFile(files: Files, { path, content, encoding, executable }: WriteArgs): Promise<string> {
   const { entry, missing } = await locate(files, path);
   if (entry && entry.kind !== 'file') throw await wrongKind(files, entry);
   const bytes = Buffer.from(content, encoding);
@@ -46,10 +43,7 @@ function asBase64Url(base64: string): string {
   return base64.replace(/[\s=]/g, '').replaceAll('+', '-').replaceAll('/', '_');
 }
 
-export async function editFile(
-  files: Files,
-  { path, oldText, newText, all }: { path: string; oldText: string; newText: string; all?: boolean },
-): Promise<string> {
+export async function editFile(files: Files, { path, oldText, newText, all }: EditArgs): Promise<string> {
   const file = await requireFile(files, path);
   const parts = textOf(file).split(oldText);
   const count = parts.length - 1;

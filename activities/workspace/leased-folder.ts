@@ -18,7 +18,7 @@ import {
   setNotes,
 } from '../../store/workspace/workspaces.js';
 import type { Lease, WorkspaceRow } from '../../store/workspace/workspaces.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { Command, type CommandResult } from './command.js';
 import { reasonOf } from './disk.js';
 import { WorkingCopy } from './working-copy.js';

@@ -1,5 +1,5 @@
 import type { ToolContext } from '../../core/kernel/agents/definitions.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { LeasedFolder, LeaseLost, type ShellSetup } from './leased-folder.js';
 import { listAbandoned, removeTempDir } from './temp-dir.js';
 

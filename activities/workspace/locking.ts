@@ -11,7 +11,7 @@ import {
   setNotes,
   type WorkspaceRow,
 } from '../../store/workspace/workspaces.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 
 const MAX_NOTES = 20;
 

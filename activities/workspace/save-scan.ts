@@ -36,11 +36,8 @@ export async function saveScan(
   const paths = differences(saved, merged);
   const [removed, written] = [paths.filter((path) => !merged.has(path)), paths.filter((path) => merged.has(path))];
   if (removed.length > 0) await deleteFiles(sql, jobId, removed);
-  await putFiles(
-    sql,
-    jobId,
-    written.flatMap((path) => scan.changed.get(path) ?? []),
-  );
+  const files = written.flatMap((path) => scan.changed.get(path) ?? []);
+  await putFiles(sql, jobId, files);
   if (conflicts.length > 0) {
     const message = `A file tool and a background process both changed ${listFirst(conflicts.map(quotePath))}. The file tool's version was kept.`;
     await addNote(sql, workspace, 'workspace_conflict', message);

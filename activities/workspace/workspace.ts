@@ -3,11 +3,11 @@ import { configError } from '../../core/kernel/agents/config-fields.js';
 import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../core/kernel/agents/environments.js';
 import { SHELL_TOOL, type ReadyShell, type ReadyWorkspace } from '../../core/workspace/config.js';
-import type { BaseServices } from '../kernel/base/base-services.js';
+import type { BaseServices } from '../kernel/base/services.js';
 import { fileTools } from './file-tools.js';
 import type { ShellSetup } from './leased-folder.js';
 import type { LocalFolders } from './local-folders.js';
-import { findConfinement, unconfinedWarning } from './sandbox.js';
+import { findConfinement, unconfinedWarning, type Confinement } from './sandbox.js';
 import { makeSaveCheck, pollWorkspace } from './locking.js';
 
 /** The time that a call gets for loading and saving, on top of the commands that it runs or waits for. */
@@ -39,7 +39,7 @@ export function workspaceTools(
   base: BaseServices,
   folders: LocalFolders,
   workspace: ReadyWorkspace,
-  confinement: ShellSetup['confinement'] | undefined,
+  confinement: Confinement | undefined,
 ): Record<string, Tool> {
   const { shell } = workspace;
   // A call may have to wait for another call's command, and then for a dead worker's lease to expire.
@@ -49,11 +49,7 @@ export function workspaceTools(
   return tools;
 }
 
-async function confine(
-  { env, log }: BaseServices,
-  shell: ReadyShell,
-  path: string,
-): Promise<ShellSetup['confinement']> {
+async function confine({ env, log }: BaseServices, shell: ReadyShell, path: string): Promise<Confinement> {
   const confinement = await findConfinement(env, shell);
   if ('bwrap' in confinement) return confinement;
   if (shell.requireConfinement) {

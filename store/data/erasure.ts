@@ -3,14 +3,14 @@ import { transact } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import { textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { closeJob } from '../kernel/jobs/closing.js';
-import { beginEnding } from '../kernel/jobs/endings.js';
-import { jobTreeIds, lockJob, type Ending, type JobRow } from '../kernel/jobs/jobs.js';
+import { beginEnding, cancellation } from '../kernel/jobs/endings.js';
+import { jobTreeIds, lockJob, type JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 
 const JOBS_PER_BATCH = 20;
 const ROWS_PER_BATCH = 1000;
 
-const ENDING: Ending = { status: 'cancelled', error: { code: 'cancelled', message: 'Its user is being deleted.' } };
+const ENDING = cancellation('Its user is being deleted.');
 
 /** After this commit the user cannot sign in, and a trigger cancels any job of theirs that is started or reopened. */
 export async function beginDeletingUser(db: Database, id: string): Promise<void> {

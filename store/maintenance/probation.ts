@@ -14,7 +14,7 @@ import {
 } from '../releases/releases.js';
 import { openRegressionCase } from './cases/sightings.js';
 
-export interface OnProbation {
+interface OnProbation {
   head: HeadRow;
   activation: ActivationRow;
 }

@@ -19,7 +19,7 @@ export interface Lease {
   role: string;
 }
 
-export type PendingMessage = Omit<Message, 'link'>;
+type PendingMessage = Omit<Message, 'link'>;
 
 type LeaseRequest = { id?: string; limit: number; forMs: number };
 

@@ -36,7 +36,7 @@ export async function readServerFacts(sql: Sql): Promise<ServerFacts> {
       current_setting('transaction_read_only') = 'on' as is_read_only, clock_timestamp() as now`);
 }
 
-export interface StuckJobs {
+interface StuckJobs {
   why: 'unstarted' | 'silent' | 'overdue';
   count: number;
   /** The ids of the five oldest. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { configDigest } from '../../activities/kernel/agents/config-digest.js';
 import type { Services } from '../../activities/kernel/base/services.js';
-import { findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
+import { configDigest, findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
 import { callTemporal } from '../../client/kernel/base/backend.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';

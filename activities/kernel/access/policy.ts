@@ -64,13 +64,8 @@ export function policyWithOverrides(
       const ruling = rule(tool, args);
       if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeatAfterRestore(job, tool))
         return ruling;
-      const standing = await findStandingRule(sql, {
-        userId: job.userId,
-        agent: job.agent,
-        tool,
-        args,
-        askedBy: ruling.asking,
-      });
+      const { userId, agent } = job;
+      const standing = await findStandingRule(sql, { userId, agent, tool, args, askedBy: ruling.asking });
       return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
     },
   };

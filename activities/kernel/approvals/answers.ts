@@ -127,14 +127,10 @@ async function takeAnswers(sql: Sql, job: JobRow, { command, sent, approval, cal
   if ('problem' in checked) return rejected('invalid_answers', `${checked.problem}. The question is still open.`);
   const { answers } = checked;
   const output = { ok: true, text: JSON.stringify({ answers }) };
-  await closeApproval(sql, job, approval, {
-    status: 'approved',
-    answers,
-    note: command.note,
-    decidedBy: sent.issuedBy,
-  });
+  const { note } = command;
+  await closeApproval(sql, job, approval, { status: 'approved', answers, note, decidedBy: sent.issuedBy });
   await update(sql, 'calls', call, { output });
-  await settleCall(sql, job, call, withNote(resultOf(call, output), command.note));
+  await settleCall(sql, job, call, withNote(resultOf(call, output), note));
   return APPLIED;
 }
 

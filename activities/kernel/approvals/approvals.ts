@@ -13,13 +13,13 @@ import { listPendingInterventions } from '../../../store/kernel/jobs/interventio
 import { readInterventionState, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countPark, isNewPark } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { configDigest } from '../agents/config-digest.js';
 import { agentOf } from '../agents/lookup.js';
 import { applyIntervention } from '../jobs/interventions.js';
-import { withCurrentJob } from '../base/current-job.js';
+import { withCurrentJob, type WithFacts } from '../base/current-job.js';
 import { isUnattended, denyApproval } from './refusals.js';
 import { buildApprovalRequest, type ApprovalSubject } from './requests.js';
 import type { Services } from '../base/services.js';
+import { configDigest } from './withdrawals.js';
 
 export interface ApprovalStep {
   id: string;
@@ -84,7 +84,7 @@ function findParkLimitError(services: Services, job: JobRow): { owner: JobRow; e
 }
 
 /** The deadline has passed. An answer that our API stored in time still counts, even if its signal is yet to arrive. */
-export function expireApproval(services: Services, step: ApprovalStep): Promise<{ facts: InterventionState }> {
+export function expireApproval(services: Services, step: ApprovalStep): Promise<WithFacts> {
   return ifStillPending(services, step, async (sql, job, approval) => {
     await countPark(sql, job, approval);
     await denyApproval(sql, job, approval, { status: 'expired' }, 'nobody');
@@ -92,7 +92,7 @@ export function expireApproval(services: Services, step: ApprovalStep): Promise<
 }
 
 /** Applies the `approver` function's answer. If the approval is still pending after that, people are asked. */
-export function endConsultation(services: Services, step: ApprovalStep): Promise<{ facts: InterventionState }> {
+export function endConsultation(services: Services, step: ApprovalStep): Promise<WithFacts> {
   return ifStillPending(services, step, async (sql, job, approval) => {
     if (!approval.consulting) return;
     await update(sql, 'approvals', approval, { consulting: false });
@@ -105,7 +105,7 @@ function ifStillPending(
   services: Services,
   { id, turn }: ApprovalStep,
   act: (sql: Sql, job: JobRow, approval: ApprovalRow) => Promise<void>,
-): Promise<{ facts: InterventionState }> {
+): Promise<WithFacts> {
   return withCurrentJob(services, null, async (sql, job) => {
     for (const sent of await listPendingInterventions(sql, job.id))
       await applyIntervention(services, sql, job, sent, turn);

@@ -40,12 +40,9 @@ async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise
   return undefined;
 }
 
-function callRequest(
-  services: Services,
-  job: JobRow,
-  call: CallRow,
-  { kind, tool, ruling }: AuthorizedCall & { kind: CallApprovalKind },
-): NewApproval {
+type Asking = AuthorizedCall & { kind: CallApprovalKind };
+
+function callRequest(services: Services, job: JobRow, call: CallRow, { kind, tool, ruling }: Asking): NewApproval {
   const { ttlMs, effect, irreversible, approvers, editable } = tool;
   if (kind === 'question') {
     const count = questionsOf(call.args).length;
@@ -53,13 +50,8 @@ function callRequest(
   }
   if (tool.reviewReason) return { kind, reason: tool.reviewReason, ttlMs, call, approvers };
   const { rule, overridden } = ruling.action === 'ask' ? ruling : { rule: null, overridden: null };
-  const shared = {
-    ttlMs,
-    call,
-    approvers,
-    risk: { effect, irreversible, rule, overridden },
-    preview: call.preview ?? NO_PREVIEW,
-  };
+  const risk = { effect, irreversible, rule, overridden };
+  const shared = { ttlMs, call, approvers, risk, preview: call.preview ?? NO_PREVIEW };
   if (kind === 'unknown_outcome') {
     const why = isRestored(job)
       ? 'was cut off, or was open when a restored backup was taken'
@@ -70,12 +62,6 @@ function callRequest(
   const mayAutomate = !ruling.needsPerson;
   // "Always allow" is not offered if the agent has an `approver`, because users could bypass the operator's check with it.
   const consulting = mayAutomate && agentOf(services, job)?.definition.approver !== undefined;
-  return {
-    kind: 'tool_call',
-    reason: ruling.reason,
-    ...shared,
-    editable,
-    offersAlways: mayAutomate && !consulting,
-    consulting,
-  };
+  const offersAlways = mayAutomate && !consulting;
+  return { kind: 'tool_call', reason: ruling.reason, ...shared, editable, offersAlways, consulting };
 }

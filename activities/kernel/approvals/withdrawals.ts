@@ -1,6 +1,8 @@
 // An approval is withdrawn when its call could no longer run even if it were approved.
+import { fingerprintConfig } from '../../../core/kernel/agents/config-fingerprints.js';
+import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
 import { BY_LONGWATCH } from '../../../core/kernel/calls/approvals.js';
-import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { isApprovedByPerson, notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { denied, type CallResult } from '../../../core/kernel/calls/results.js';
@@ -13,7 +15,7 @@ import { agentOf } from '../agents/lookup.js';
 import { matchesCallHash, toolChanged } from '../calls/authorize.js';
 import { policyOf } from '../access/policy.js';
 import type { ApprovalObjection, Services } from '../base/services.js';
-import { findTool } from '../calls/tools.js';
+import { agentTools, findTool } from '../calls/tools.js';
 
 export interface Withdrawal extends Partial<ApprovalObjection> {
   approval: ApprovalRow;
@@ -103,4 +105,20 @@ export async function settleRefused(
   const approvals = isApprovedByPerson(call) ? await listApprovalsOfOpenCalls(sql, job) : [];
   const approval = approvals.findLast(({ callId }) => callId === call.id);
   await (approval ? withdraw(services, sql, job, { approval, call, result }) : settleCall(sql, job, call, result));
+}
+
+const digests = new WeakMap<ReadyConfig, string>();
+
+/** A digest of everything in the config that can withdraw an approval. The source code of functions is left out. */
+export function configDigest(services: Services): string {
+  const { config } = services;
+  const known = digests.get(config);
+  if (known) return known;
+
+  const parts = Object.entries(fingerprintConfig(config, 'program').parts).map(([path, { data }]) => [path, data]);
+  // The fingerprint does not see the tools that Longwatch or an environment gives an agent.
+  const tools = [...config.agents.values()].map((agent) => agentTools(services, agent).map(describeTool));
+  const made = digest([parts, tools]);
+  digests.set(config, made);
+  return made;
 }

@@ -9,17 +9,14 @@ const BACKOFF = { firstMs: 325, factor: 1.3, maxMs: 60_000, jitter: 0.5 };
 export type TryAcquireSlot = (user: string, model?: string | null) => boolean;
 
 /** Runs a step that may acquire one slot, and releases the slot when the step ends. */
-export async function withSlot<T>(
-  { limiter }: Services,
-  step: (tryAcquireSlot: TryAcquireSlot) => Promise<T>,
-): Promise<T> {
+export async function withSlot<T>({ limiter }: Services, step: (tryAcquire: TryAcquireSlot) => Promise<T>): Promise<T> {
   let release: (() => void) | undefined;
   const { isLocal } = activityInfo();
   try {
-    return await step(
-      (user, model) =>
-        (release ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model)) !== undefined,
-    );
+    return await step((user, model) => {
+      release ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model);
+      return release !== undefined;
+    });
   } finally {
     release?.();
   }

@@ -1,9 +1,19 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import type { InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { acceptHead } from '../../../store/kernel/turns/transcript.js';
 import type { Services } from './services.js';
+
+/** An activity's input, with the workflow's latest transcript entry. */
+export type AtHead = { head: string | null };
+
+/** An activity's result, with what interventions have done to the job so far. */
+export type WithFacts<Result = unknown> = Result & { facts: InterventionState };
+
+/** Work for a transaction that holds the job's lock. */
+export type JobWork<T> = (sql: Sql, job: JobRow) => Promise<T>;
 
 /** The workflow run that scheduled this activity. This run id changes at a reset, unlike the one seen in a replay. */
 export function currentRun(): { jobId: string; runId: string } {
@@ -19,11 +29,7 @@ export function resetUnsupported(): ApplicationFailure {
 }
 
 /** Runs `work` in a transaction that locks this activity's job, checks that this run owns it, and accepts `head`. */
-export async function withCurrentJob<T>(
-  services: Services,
-  head: string | null,
-  work: (sql: Sql, job: JobRow) => Promise<T>,
-): Promise<T> {
+export async function withCurrentJob<T>(services: Services, head: string | null, work: JobWork<T>): Promise<T> {
   const { jobId, runId } = currentRun();
   return transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);

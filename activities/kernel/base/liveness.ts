@@ -1,9 +1,9 @@
 import { abortWith } from '../../../core/kernel/base/timeouts.js';
 import { retry } from '../../../core/kernel/base/backoff.js';
 import { Context } from '@temporalio/activity';
-import type { Sql } from '../../../store/kernel/base/database.js';
 import { findJob, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
+import type { JobWork } from './current-job.js';
 import { isOutage, withBriefRetries } from './retries.js';
 import type { Services } from './services.js';
 
@@ -38,10 +38,8 @@ export async function watchingJob<T>(
     return true;
   };
   let watching: AbortController | undefined;
-  const timer = setTimeout(
-    () => void changes.until(jobId, (watching = new AbortController()).signal, look),
-    WATCH_AFTER_MS,
-  );
+  const watch = () => void changes.until(jobId, (watching = new AbortController()).signal, look);
+  const timer = setTimeout(watch, WATCH_AFTER_MS);
   try {
     return await work(stop.signal);
   } finally {
@@ -58,15 +56,13 @@ export async function watchingJob<T>(
 export async function commitWithRetries<T>(
   { db, shutdown }: Services,
   jobId: string,
-  store: (sql: Sql, job: JobRow) => Promise<T>,
+  store: JobWork<T>,
 ): Promise<T | undefined> {
   const record = () =>
     transact(db, async (sql) => {
       const job = await lockJob(sql, jobId);
       return job && store(sql, job);
     });
-  return retry(
-    () => withBriefRetries(record),
-    (error) => (isOutage(error) && !shutdown.aborted ? 500 : undefined),
-  );
+  const nextDelayMs = (error: unknown) => (isOutage(error) && !shutdown.aborted ? 500 : undefined);
+  return retry(() => withBriefRetries(record), nextDelayMs);
 }

@@ -1,7 +1,8 @@
+import type { Logger } from 'pino';
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
-import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import type { ReadyAgent, ReadyConfig } from '../../../core/kernel/agents/config.js';
 import type {
   AgentContext,
   Briefing,
@@ -14,13 +15,28 @@ import type { CallResult } from '../../../core/kernel/calls/results.js';
 import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { SignalPosition } from '../../../core/kernel/jobs/protocol.js';
-import type { Sql } from '../../../store/kernel/base/database.js';
+import type { Env } from '../../../core/kernel/turns/models.js';
+import type { Changes } from '../../../store/kernel/base/changes.js';
+import type { Database, Sql } from '../../../store/kernel/base/database.js';
 import type { ApprovalRow } from '../../../store/kernel/calls/approvals.js';
 import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import type { Reply } from '../../../core/kernel/turns/transcript.js';
-import type { BaseServices } from './base-services.js';
+
+/** The services that exist before the features are created. Features are built from these. */
+export interface BaseServices {
+  db: Database;
+  changes: Changes;
+  config: ReadyConfig;
+  env: Env;
+  log: Logger;
+  /**
+   * Aborts when a stopping worker's grace period ends. An activity's own cancellation cannot replace it, because that also
+   * fires when the workflow is terminated. A write must then continue, so that its result is stored.
+   */
+  shutdown: AbortSignal;
+}
 
 /** What a worker hands to every activity. */
 export interface Services extends BaseServices {
@@ -78,13 +94,12 @@ export interface GuardedCall {
   tool: ReadyTool;
 }
 
+export type AuthorizingCall = GuardedCall & { user: User; policy: JobPolicy };
+
 /** A guard can block a call but never allow one, and it must write nothing. */
 export interface CallGuard {
   /** Runs before an approval is opened, and again before each run. Returns the result that the model gets instead. */
-  objectToCall?(
-    services: Services,
-    guarded: GuardedCall & { user: User; policy: JobPolicy },
-  ): Promise<CallResult | undefined>;
+  objectToCall?(services: Services, guarded: AuthorizingCall): Promise<CallResult | undefined>;
   /** Asked before each model call. Returns the error with which the top job fails. */
   objectToTurn?(services: Services, job: JobRow): JobError | undefined;
   /** Returns an objection if the call could no longer run even if approved. Its approval is then withdrawn. */

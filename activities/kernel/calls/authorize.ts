@@ -1,4 +1,3 @@
-import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import { argsHash } from '../../../core/kernel/calls/arguments.js';
 import { isOpenIntent, notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
@@ -17,7 +16,7 @@ import { getUser } from '../../../store/kernel/access/users.js';
 
 import { agentsOf, earlierDenial, isApproved, policyWithOverrides } from '../access/policy.js';
 import { agentOf } from '../agents/lookup.js';
-import type { GuardedCall, Services } from '../base/services.js';
+import type { AuthorizingCall, Services } from '../base/services.js';
 import { findSubAgentRefusal } from './sub-agents.js';
 import { findTool } from './tools.js';
 
@@ -70,10 +69,7 @@ export async function authorizeCall(
   return step.step === 'refuse' ? step : { ...step, tool, args, effect: effectOf(call, tool), user, ruling };
 }
 
-async function findObjection(
-  services: Services,
-  guarded: GuardedCall & { user: User; policy: JobPolicy },
-): Promise<CallResult | undefined> {
+async function findObjection(services: Services, guarded: AuthorizingCall): Promise<CallResult | undefined> {
   const { job, call, tool, user } = guarded;
   const refusal = tool.subAgent && findSubAgentRefusal(services, job, user, tool.subAgent);
   if (refusal) return notRunAgain(call, refusal);

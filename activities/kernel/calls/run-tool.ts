@@ -17,23 +17,18 @@ export interface Invocation {
   context: Omit<ToolContext, 'signal'>;
 }
 
+type OnLate = (output: CallOutput) => void;
+
 /**
  * Runs a tool. Returns undefined if it timed out, threw `OutcomeUnknown`, or `stop` aborted. The tool may still be running
  * then, and `onLate` gets its result. An error after the abort says nothing about its effect, and is dropped.
  */
-export function runTool(
-  invocation: Invocation,
-  stop: AbortSignal,
-  onLate?: (output: CallOutput) => void,
-): Promise<CallOutput | undefined> {
+export function runTool(invocation: Invocation, stop: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
   return observeToolCall(invocation, () => invoke(invocation, stop, onLate));
 }
 
-async function invoke(
-  { tool, args, context }: Invocation,
-  stop: AbortSignal,
-  onLate?: (output: CallOutput) => void,
-): Promise<CallOutput | undefined> {
+async function invoke(invocation: Invocation, stop: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
+  const { tool, args, context } = invocation;
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error(`${tool.name} timed out`)), tool.timeoutMs);
   const detach = abortWith(stop, timeout);

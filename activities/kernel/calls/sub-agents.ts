@@ -9,7 +9,7 @@ import type { User } from '../../../core/kernel/access/users.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { outputForParent } from '../../../store/kernel/jobs/closing.js';
-import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import { beginEnding, cancellation } from '../../../store/kernel/jobs/endings.js';
 import { listLiveChildren, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -76,27 +76,14 @@ async function createSubAgentJob(
   const capabilities = info.capabilities.filter((kind) => parent.capabilities.includes(kind));
   await update(sql, 'calls', call, { runs: 1 });
   await logSubAgentJob(sql, parent, { id, agent: agentId });
-  return insertJob(
-    sql,
-    {
-      id,
-      agent: { ...info, capabilities },
-      taskQueue: parent.taskQueue,
-      userId: parent.userId,
-      prompt,
-      parent: { job: parent, callId: call.id },
-    },
-    lifecycle,
-  );
+  const { taskQueue, userId } = parent;
+  const seed = { id, agent: { ...info, capabilities }, taskQueue, userId, prompt };
+  return insertJob(sql, { ...seed, parent: { job: parent, callId: call.id } }, lifecycle);
 }
 
 function logSubAgentJob(sql: Sql, parent: JobRow, { id, agent }: Pick<JobRow, 'id' | 'agent'>): Promise<void> {
-  return appendLog(sql, parent, {
-    type: 'progress',
-    code: 'sub_agent',
-    message: `${agent} is working on it as ${id}.`,
-    jobId: id,
-  });
+  const message = `${agent} is working on it as ${id}.`;
+  return appendLog(sql, parent, { type: 'progress', code: 'sub_agent', message, jobId: id });
 }
 
 /** Cancels sub-agents for an interrupt. It spares those that a person approved or is being asked about, and returns them. */
@@ -105,11 +92,7 @@ export async function interruptSubAgents(sql: Sql, job: JobRow): Promise<string[
   for (const child of await listLiveChildren(sql, job)) {
     const isApproved = child.parentCallId !== null && isApprovedByPerson(await getCall(sql, child.parentCallId));
     if (isApproved || (await hasPendingApproval(sql, child.id))) spared.push(child.id);
-    else
-      await beginEnding(sql, child, {
-        status: 'cancelled',
-        error: { code: 'cancelled', message: 'A new message interrupted its parent.' },
-      });
+    else await beginEnding(sql, child, cancellation('A new message interrupted its parent.'));
   }
   return spared;
 }

@@ -73,7 +73,7 @@ export async function findTool(
   return (await jobTools(services, sql, job)).find((tool) => tool.name === name);
 }
 
-export interface ValidationContext {
+interface ValidationContext {
   /** Includes tools that policy hides, because the model may call one that it saw before the user lost access. */
   tools: ReadyTool[];
   policy: JobPolicy;
@@ -82,17 +82,11 @@ export interface ValidationContext {
 }
 
 /** Parses a model's tool call and checks it against policy. An invalid or denied call gets its result here. */
-export async function validateCall(
-  { tools, policy, mayAskDirectly }: ValidationContext,
-  part: CallPart,
-  position: number,
-): Promise<NewCall> {
+export async function validateCall(context: ValidationContext, part: CallPart, position: number): Promise<NewCall> {
+  const { tools, policy, mayAskDirectly } = context;
   const named = tools.find(({ name }) => name === part.tool);
-  const parsed = await readCall(
-    tools.filter((each) => policy.offers(each)),
-    part,
-    position,
-  );
+  const offered = tools.filter((each) => policy.offers(each));
+  const parsed = await readCall(offered, part, position);
   const call = { id: part.callId, tool: part.tool, effect: named?.effect ?? 'read', input: parsed.input };
   if ('problem' in parsed) {
     const isWithheld = named && !policy.offers(named);

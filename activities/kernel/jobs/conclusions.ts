@@ -11,11 +11,11 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
 import { unknownAgentError, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
-import { withCurrentJob } from '../base/current-job.js';
+import { withCurrentJob, type AtHead } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 /** Runs the agent's `conclude` function, and saves the result as a draft. It takes effect only when the job completes. */
-export async function concludeJob(services: Services, { head }: { head: string | null }): Promise<void> {
+export async function concludeJob(services: Services, { head }: AtHead): Promise<void> {
   await withHeartbeats(async () => {
     const { job, output, memo } = await withCurrentJob(services, head, async (sql, locked) => {
       await countHookTry(sql, locked);

@@ -16,7 +16,7 @@ import type { BriefOutcome, SignalDelivery, InterventionState } from '../../../c
 import { findSpentLimit } from '../../../store/kernel/jobs/budgets.js';
 import { closeApproval, listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { beginEnding } from '../../../store/kernel/jobs/endings.js';
+import { beginEnding, cancellation } from '../../../store/kernel/jobs/endings.js';
 import {
   findInterventionById,
   findIntervention,
@@ -32,7 +32,7 @@ import { addresseeOf, readInterventionState, isPaused, type JobRow } from '../..
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { applyAnswer } from '../approvals/answers.js';
-import { currentRun, withCurrentJob } from '../base/current-job.js';
+import { currentRun, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import { asksForBudget } from '../approvals/refusals.js';
 import type { Services } from '../base/services.js';
 import { interruptSubAgents } from '../calls/sub-agents.js';
@@ -55,16 +55,8 @@ export async function applySignal(
 
   return withCurrentJob(services, head, async (sql, job) => {
     const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
-    const sent =
-      (await findIntervention(sql, jobId, ref)) ??
-      (await insertIntervention(sql, job, {
-        ref,
-        id: idOf(payload) ?? ref,
-        payload,
-        issuedBy,
-        via: 'temporal',
-        receivedAt,
-      }));
+    const signalled = { ref, id: idOf(payload) ?? ref, payload, issuedBy, via: 'temporal', receivedAt } as const;
+    const sent = (await findIntervention(sql, jobId, ref)) ?? (await insertIntervention(sql, job, signalled));
     // Apply commands that were stored earlier first, even if their signals are late or were never sent.
     for (const earlier of sent.verdict ? [] : await listPendingInterventions(sql, jobId)) {
       if (earlier.ref === sent.ref) break;
@@ -87,22 +79,13 @@ function recheck(services: Services, head: string | null): Promise<SignalResult>
 }
 
 /** Handles a cancel made in Temporal itself. It works even if the agent lacks the `cancel` capability. */
-export async function cancelFromTemporal(
-  services: Services,
-  { head }: { head: string | null },
-): Promise<{ facts: InterventionState }> {
+export async function cancelFromTemporal(services: Services, { head }: AtHead): Promise<WithFacts> {
   const ref = `cancel_${currentRun().runId}`;
   return withCurrentJob(services, head, async (sql, job) => {
     if (!job.ending) {
-      const command = { kind: 'cancel', reason: 'Cancelled in Temporal.' } as const;
-      const sent = await insertIntervention(sql, job, {
-        ref,
-        id: ref,
-        payload: command,
-        issuedBy: null,
-        via: 'temporal',
-      });
-      await recordVerdict(sql, job, sent, await cancel(sql, job, command));
+      const payload = { kind: 'cancel', reason: 'Cancelled in Temporal.' } as const;
+      const sent = await insertIntervention(sql, job, { ref, id: ref, payload, issuedBy: null, via: 'temporal' });
+      await recordVerdict(sql, job, sent, await cancel(sql, job, payload));
     }
     return { facts: await readInterventionState(sql, job) };
   });
@@ -156,7 +139,7 @@ async function applyCommand(services: Services, sql: Sql, job: JobRow, valid: Va
           "a model that this job uses has no known price, so a cost cap cannot be enforced. Add it to the config's prices.",
         );
       }
-      return updateBudget(sql, job, command, sent);
+      return updateBudget(sql, job, { command, sent, turn });
   }
 }
 
@@ -180,19 +163,11 @@ async function injectMessage(
 }
 
 async function cancel(sql: Sql, job: JobRow, { reason }: Command<'cancel'>): Promise<Verdict> {
-  await beginEnding(sql, job, {
-    status: 'cancelled',
-    error: { code: 'cancelled', message: reason || 'No reason was given.' },
-  });
+  await beginEnding(sql, job, cancellation(reason || 'No reason was given.'));
   return APPLIED;
 }
 
-async function updateBudget(
-  sql: Sql,
-  job: JobRow,
-  command: Command<'update_budget'>,
-  sent: InterventionRow,
-): Promise<Verdict> {
+async function updateBudget(sql: Sql, job: JobRow, { command, sent }: ValidCommand<'update_budget'>): Promise<Verdict> {
   await update(sql, 'jobs', job, { budget: { ...job.budget, ...budgetOf(command) } });
   const asked = (await listPendingApprovals(sql, job.id)).find(({ kind }) => kind === 'budget');
   if (!asked) return APPLIED;

@@ -2,7 +2,7 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { z } from 'zod';
 import { ADMIN, foreignId } from '../../../core/kernel/base/ids.js';
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
-import type { InterventionState, JobResult, JobProgress, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
+import type { JobProgress, JobResult, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
 import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { listOpenCalls, toCallRef } from '../../../store/kernel/calls/calls.js';
@@ -17,7 +17,7 @@ import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
 import { agentOf } from '../agents/lookup.js';
-import { currentRun, withCurrentJob, resetUnsupported } from '../base/current-job.js';
+import { currentRun, resetUnsupported, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 
 const inputSchema = z.object({
@@ -27,11 +27,11 @@ const inputSchema = z.object({
   attempt: z.int().optional(),
 });
 
+type Input = z.infer<typeof inputSchema>;
+type Start = { input: unknown; continuedFrom?: string };
+
 /** Makes this run the job's owner, and returns the job's state. Creates the row if the job was started in Temporal. */
-export async function claimJob(
-  services: Services,
-  start: { input: unknown; continuedFrom?: string },
-): Promise<JobSnapshot> {
+export async function claimJob(services: Services, start: Start): Promise<JobSnapshot> {
   const { jobId, runId } = currentRun();
   const input = inputSchema.safeParse(start.input).data;
   if (!input)
@@ -58,12 +58,7 @@ function refusal(code: string, message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, code);
 }
 
-async function createRow(
-  { config, lifecycle }: Services,
-  sql: Sql,
-  id: string,
-  input: z.infer<typeof inputSchema>,
-): Promise<JobRow> {
+async function createRow({ config, lifecycle }: Services, sql: Sql, id: string, input: Input): Promise<JobRow> {
   // Longwatch passes `attempt` only for an existing row. So this is a reset of a job that was pruned or deleted.
   if (input.attempt !== undefined) throw resetUnsupported();
   const agent = config.agents.get(input.agent)?.info;
@@ -71,13 +66,8 @@ async function createRow(
     throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);
   if (!(await findAccount(sql, input.user)))
     throw refusal('unknown_user', 'There is no such user. Add one with `longwatch users add`.');
-  const seed = {
-    id,
-    agent,
-    taskQueue: activityInfo().taskQueue,
-    userId: input.user,
-    prompt: input.prompt?.trim() ? input.prompt : undefined,
-  };
+  const prompt = input.prompt?.trim() ? input.prompt : undefined;
+  const seed = { id, agent, taskQueue: activityInfo().taskQueue, userId: input.user, prompt };
   const job = (await insertJob(sql, seed, lifecycle)) ?? (await lockJob(sql, id));
   if (!job) throw new Error(`job ${id} could be neither created nor found`);
   return job;
@@ -112,21 +102,12 @@ export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> 
   });
   const { head, turns, delivered } = job;
   const asksBudget = pending.some(({ kind }) => kind === 'budget');
-  return {
-    head,
-    turns,
-    delivered,
-    calls,
-    asksBudget,
-    answered: last?.jobId === job.id ? isFinal(last.message) : job.skipsModel,
-  };
+  const answered = last?.jobId === job.id ? isFinal(last.message) : job.skipsModel;
+  return { head, turns, delivered, calls, asksBudget, answered };
 }
 
 /** Stores the workflow's head and attempt, and picks up changes that a parent job made, such as a pause. */
-export async function syncJob(
-  services: Services,
-  { head, attempt }: { head: string | null; attempt: number },
-): Promise<{ facts: InterventionState }> {
+export async function syncJob(services: Services, { head, attempt }: AtHead & { attempt: number }): Promise<WithFacts> {
   return withCurrentJob(services, head, async (sql, job) => {
     if (attempt > job.attempt && !job.ending) await update(sql, 'jobs', job, { attempt });
     if (!job.ending) await refreshStatus(sql, job);
@@ -138,10 +119,7 @@ export async function syncJob(
  * Returns the job's full progress, not just the new head. An earlier activity may have committed and then lost its workflow
  * task. It may have accepted a reply that the workflow, running again with an interrupt, has since dropped.
  */
-export async function deliverMessages(
-  services: Services,
-  { head }: { head: string | null },
-): Promise<JobProgress & { facts: InterventionState }> {
+export async function deliverMessages(services: Services, { head }: AtHead): Promise<WithFacts<JobProgress>> {
   return withCurrentJob(services, head, async (sql, job) => {
     // A message cannot come between a call and its result.
     if (!job.endedAt && (await listOpenCalls(sql, job)).length === 0) await deliverQueued(sql, job);
@@ -150,10 +128,7 @@ export async function deliverMessages(
 }
 
 /** Ends the job, unless it has received a message that the model has not answered yet. */
-export async function finishJob(
-  services: Services,
-  { head }: { head: string | null },
-): Promise<{ result?: JobResult; facts: InterventionState }> {
+export async function finishJob(services: Services, { head }: AtHead): Promise<WithFacts<{ result?: JobResult }>> {
   return withCurrentJob(services, head, async (sql, job) => {
     const isAnswered = job.head === head && job.delivered === job.messages && !isPaused(job);
     if (!job.endedAt && (job.ending || isAnswered))

@@ -11,7 +11,7 @@ import {
   type Transcript,
 } from '../../../core/kernel/turns/transcript.js';
 
-export interface RequestContent {
+interface RequestContent {
   /** The system prompt and the tools. */
   fixed: unknown;
   transcript: Transcript;

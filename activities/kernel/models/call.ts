@@ -1,7 +1,14 @@
-import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { missingVariable, unusableVariable } from '../../../core/kernel/turns/models.js';
+import {
+  baseUrlOf,
+  missingVariable,
+  PROVIDERS,
+  splitModelName,
+  unusableVariable,
+  type Env,
+} from '../../../core/kernel/turns/models.js';
 import type { Part } from '../../../core/kernel/turns/transcript.js';
 import { untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { observeModelCall } from '../telemetry/index.js';
@@ -11,12 +18,11 @@ import { transientFailure, permanentFailure, type ModelFailure } from './failure
 import { failureOf } from './provider-errors.js';
 import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
-import { resolveModel, type StreamingModel } from './resolve.js';
 import { ThinkTagSplitter } from './think-tags.js';
-import type { ModelAnswer, ModelCall, OnDelta } from './types.js';
+import type { ModelAnswer, ModelCall, OnDelta, StreamingModel } from './types.js';
 import { withWorkarounds } from './workarounds.js';
 
-const SILENCE_MS = 5 * 60_000;
+const IDLE_TIMEOUT_MS = 5 * 60_000;
 
 /**
  * Asks the model for one reply. The request is repeated only to try a workaround after the server has rejected it. Failures
@@ -46,11 +52,11 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
   const { instructions = agent.definition.instructions ?? '', closing = '' } = call;
   const began = Date.now();
   const reply = new Reply();
-  const hangUp = new AbortController();
-  const silence = setTimeout(() => hangUp.abort(), SILENCE_MS);
+  const disconnect = new AbortController();
+  const idleTimer = setTimeout(() => disconnect.abort(), IDLE_TIMEOUT_MS);
   const showDelta = call.onDelta && deltasTo(call.onDelta);
   const onEvent = (event: LanguageModelV3StreamPart) => {
-    silence.refresh();
+    idleTimer.refresh();
     if (!signal.aborted) showDelta?.(event);
   };
   let request: ReturnType<typeof buildRequest> | undefined;
@@ -60,8 +66,11 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
     const model = await resolveModel(chosen, env);
     const { modelSettings } = agent.definition;
     request = buildRequest(model, { instructions, modelSettings, tools, transcript, closing }, workarounds);
-    const abortSignal = AbortSignal.any([signal, hangUp.signal]);
-    const read = await untilAborted(stream(model, { ...request.options, abortSignal }, reply, onEvent), hangUp.signal);
+    const abortSignal = AbortSignal.any([signal, disconnect.signal]);
+    const read = await untilAborted(
+      stream(model, { ...request.options, abortSignal }, reply, onEvent),
+      disconnect.signal,
+    );
     parts = reply.toParts();
     const names = tools.map(({ name }) => name);
     failure = read
@@ -73,14 +82,40 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
   } catch (error) {
     failure = failureOf(error, chosen, env, reply.hasOutput);
   } finally {
-    clearTimeout(silence);
-    hangUp.abort();
+    clearTimeout(idleTimer);
+    disconnect.abort();
   }
 
-  const wasTaken = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
-  const usage = request && wasTaken ? reply.usage(request.options) : undefined;
+  const wasAccepted = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
+  const usage = request && wasAccepted ? reply.usage(request.options) : undefined;
   const spend = { usage, workMs: Date.now() - began };
   return failure ? { failure, ...spend } : { parts, request: request?.record, ...spend };
+}
+
+/** Providers are loaded on first use: most installations need one of them. */
+async function resolveModel(model: string | ModelObject, env: Env): Promise<StreamingModel> {
+  // As far as we use it, v4 differs only in one more finish reason, which `findBadEnding` knows.
+  if (typeof model !== 'string') return model as LanguageModelV3;
+
+  const named = splitModelName(model);
+  if (!named) throw new Error(`${model} is not a model name`);
+  const { provider, modelId } = named;
+  const settings = { apiKey: env[PROVIDERS[provider].key]?.trim() || undefined, baseURL: baseUrlOf(provider, env) };
+
+  if (provider === 'anthropic') {
+    const { createAnthropic } = await import('@ai-sdk/anthropic');
+    return createAnthropic(settings)(modelId);
+  }
+  if (provider === 'openai') {
+    const { createOpenAI } = await import('@ai-sdk/openai');
+    return createOpenAI(settings)(modelId);
+  }
+  if (provider === 'google') {
+    const { geminiModel } = await import('./gemini.js');
+    return geminiModel(settings, modelId);
+  }
+  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
+  return createOpenAICompatible({ ...settings, name: provider, includeUsage: true }).chatModel(modelId);
 }
 
 function deltasTo(onDelta: OnDelta): (event: LanguageModelV3StreamPart) => void {

@@ -9,11 +9,11 @@ const USUAL_BYTES_PER_TOKEN = 4;
 /** Ollama's smallest default. */
 const ASSUMED_TOKENS = 4096;
 
-export interface ContextWindow {
+interface ContextWindow {
   tokens: number;
   /** The server cuts a longer request instead of refusing it. */
   cutsSilently: boolean;
-  /** The server did not say, so `tokens` is a guess. */
+  /** The server did not report its window, so `tokens` is a guess. */
   isAssumed?: boolean;
   /** Why the server could not be asked. A request that would need shortening must wait until the server is back. */
   outage?: ModelFailure;
@@ -35,7 +35,7 @@ export async function findContextWindow(
   // The model call that follows reports the missing model.
   if (answer.kind === 'no_model') return { tokens: windowTokens, cutsSilently: false, isAssumed: true };
   const assumed = { tokens: ASSUMED_TOKENS, cutsSilently: true, isAssumed: true };
-  if (answer.kind === 'not_said') return assumed;
+  if (answer.kind === 'not_reported') return assumed;
   const what = `Ollama could not be asked for its context window (${answer.why})`;
   return {
     ...assumed,

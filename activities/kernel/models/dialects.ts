@@ -1,4 +1,4 @@
-// What differs between model servers, as far as a model's provider and id tell.
+// The differences between model servers that can be known from a model's provider and id.
 import type { LanguageModelV3, SharedV3ProviderOptions } from '@ai-sdk/provider';
 
 /** Changes to a request that some servers need. A server's refusal can ask for one: see `wordings.ts`. */

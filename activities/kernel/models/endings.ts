@@ -41,10 +41,8 @@ export function findBadEnding({ finish, badReason, beganCall, unfinishedCalls }:
       return contextFull(reason.raw ?? '');
     case 'outputLimit': {
       const what = `the reply hit the output limit${beganCall ? ' inside a tool call, so nothing ran' : ''}`;
-      return {
-        ...permanentFailure('model_truncated', what, 'Raise modelSettings.maxOutputTokens'),
-        retryable: beganCall,
-      };
+      const failure = permanentFailure('model_truncated', what, 'Raise modelSettings.maxOutputTokens');
+      return { ...failure, retryable: beganCall };
     }
     case 'good':
       return unfinishedCalls.size > 0 ? brokenStream('it ended inside a tool call') : undefined;
@@ -84,9 +82,6 @@ export function findEmptyReply(
   const hadMoreToSay = hasUnclosedTag(parts) || isCallAsText(textOf(parts, 'reasoning'), { offered: tools, made });
   if (mayHaveDoneWork && !hadMoreToSay) return undefined;
   const what = textOf(parts, 'reasoning').trim() ? 'the reply had reasoning and no answer' : 'the reply was empty';
-  return retryableFailure(
-    'model_empty',
-    what,
-    'Tell the model in its instructions always to answer, or choose another',
-  );
+  const fix = 'Tell the model in its instructions always to answer, or choose another';
+  return retryableFailure('model_empty', what, fix);
 }

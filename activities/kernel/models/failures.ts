@@ -36,11 +36,9 @@ export function retryableFailure(code: string, what: string, fix: string): Model
 }
 
 export function contextFull(why: string): ModelFailure {
-  return retryableFailure(
-    'model_context_full',
-    `the conversation does not fit the model's context window (${why})`,
-    'Give the model a larger window or choose another, or send it less',
-  );
+  const what = `the conversation does not fit the model's context window (${why})`;
+  const fix = 'Give the model a larger window or choose another, or send it less';
+  return retryableFailure('model_context_full', what, fix);
 }
 
 export function brokenStream(why: string): ModelFailure {

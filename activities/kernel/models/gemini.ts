@@ -1,7 +1,8 @@
 import { createGoogleGenerativeAI, type GoogleGenerativeAIProviderSettings } from '@ai-sdk/google';
-import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { hasFreeFormObject } from './schemas.js';
+import type { StreamingModel } from './types.js';
 
 interface GeminiRequest {
   tools?: { functionDeclarations?: { name: string; parameters?: unknown; parametersJsonSchema?: unknown }[] }[];
@@ -11,10 +12,7 @@ interface GeminiRequest {
  * The AI SDK's provider sends a tool's schema as `parameters`, in which an object must name its keys. A tool that
  * takes a record is sent as `parametersJsonSchema` instead, for which the provider has no option.
  */
-export function geminiModel(
-  settings: GoogleGenerativeAIProviderSettings,
-  modelId: string,
-): Pick<LanguageModelV3, 'provider' | 'modelId' | 'doStream'> {
+export function geminiModel(settings: GoogleGenerativeAIProviderSettings, modelId: string): StreamingModel {
   const model = createGoogleGenerativeAI(settings)(modelId);
   return {
     provider: model.provider,

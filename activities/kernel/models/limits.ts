@@ -1,8 +1,8 @@
 import { newId } from '../../../core/kernel/base/ids.js';
 import { dropSlotRequest, isSlotGranted, renewSlotRequest } from '../../../store/kernel/turns/model-slots.js';
-import type { BaseServices } from '../base/base-services.js';
+import type { BaseServices } from '../base/services.js';
 
-interface ModelCall {
+interface Caller {
   model: string | null;
   limit: number;
   userId: string;
@@ -12,7 +12,7 @@ interface ModelCall {
 /** Runs `call` when the model has a free slot, counting every worker's calls. Undefined if `signal` aborts first. */
 export async function withinModelLimit<T>(
   { db, changes, config, log }: BaseServices,
-  { model, limit, userId, signal }: ModelCall,
+  { model, limit, userId, signal }: Caller,
   call: () => Promise<T>,
 ): Promise<T | undefined> {
   const request = { id: newId('tkt'), queue: `${config.name} ${model}`, limit, userId, leaseMs: config.heartbeatMs };

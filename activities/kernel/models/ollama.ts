@@ -19,19 +19,19 @@ const detailsSchema = z.object({
   model_info: z.record(z.string(), z.unknown()).nullish(),
 });
 
-export type OllamaAnswer =
+type OllamaAnswer =
   | { kind: 'window'; tokens: number }
   /** Ollama has no such model. */
   | { kind: 'no_model' }
   /** The answer had no window size, as with an old version, or a proxy that forwards only `/v1`. */
-  | { kind: 'not_said' }
+  | { kind: 'not_reported' }
   | { kind: 'failed'; why: string };
 
 /** The window that the model runs with. It is asked for each time, since a restart of Ollama can change it. */
 export async function askOllamaForWindow(modelId: string, env: Env, signal: AbortSignal): Promise<OllamaAnswer> {
   const root = baseUrlOf('ollama', env).replace(/\/v1$/, '');
   const key = env.OLLAMA_API_KEY?.trim();
-  let withoutWindow: OllamaAnswer = { kind: 'not_said' };
+  let withoutWindow: OllamaAnswer = { kind: 'not_reported' };
 
   /** Returns undefined on any failure, and records the reason in `withoutWindow`. */
   async function ask(path: string, body?: object, timeoutMs = ASK_TIMEOUT_MS): Promise<unknown> {

@@ -86,23 +86,18 @@ export function failureOf(error: unknown, model: string | ModelObject, env: Env,
   const workaround = isWorkaround(means) ? means : undefined;
   if (status >= 400 && status < 500 && !call?.isRetryable)
     return { ...rejection(model, status, said, means), workaround };
-  if (status >= 400)
-    return {
-      ...transientFailure('model_unavailable', `the provider answered ${status} (${said})`),
-      cooldownMs,
-      workaround,
-    };
+  if (status >= 400) {
+    const what = `the provider answered ${status} (${said})`;
+    return { ...transientFailure('model_unavailable', what), cooldownMs, workaround };
+  }
   const cause = rootCause(error);
   const hungUp = codeOf(cause) === 'ECONNRESET' || codeOf(cause) === 'UND_ERR_SOCKET';
   const endedEarly = InvalidResponseDataError.isInstance(error) && said.includes('stream ended');
   if (midStream || status === 200 || hungUp || endedEarly) return brokenStream(call ? quote(messageOf(cause)) : said);
   if (call && !status) {
     const what = `${URL.canParse(call.url) ? new URL(call.url).origin : 'the provider'} cannot be reached (${said})`;
-    return retryableFailure(
-      'model_unreachable',
-      what,
-      `Check ${provider ? PROVIDERS[provider].url : 'its address'} and the network`,
-    );
+    const address = provider ? PROVIDERS[provider].url : 'its address';
+    return retryableFailure('model_unreachable', what, `Check ${address} and the network`);
   }
   return { ...transientFailure('model_error', `the model call failed (${said})`), workaround };
 }
@@ -122,7 +117,7 @@ function rejection(
   const choose = "Set the agent's model, or LONGWATCH_MODEL, to one that the provider lists";
   const pull = provider === 'ollama' ? `, or fetch this one with \`ollama pull\`` : '';
   const what = `${modelName(model)} was not found, and may be retired: ${refused}`;
-  // A bare 404 can also be about the address.
+  // A 404 that does not name the model may mean that the base URL is wrong.
   const address = provider && means !== 'no_such_model' ? `, or correct ${PROVIDERS[provider].url}` : '';
   const format =
     address && provider === 'openai'
@@ -131,7 +126,7 @@ function rejection(
   return { ...permanentFailure('model_rejected', what, choose + pull + address + format), isUnknownModel: true };
 }
 
-/** What the server sent. The AI SDK reads only the shape that each provider documents. */
+/** The error's response body. We parse it ourselves, because the AI SDK reads only each provider's documented shape. */
 function bodyOf(error: unknown): unknown {
   if (TypeValidationError.isInstance(error) && isRecord(error.value)) {
     const { value } = error;
@@ -180,7 +175,7 @@ function cooldownOf({ responseHeaders = {}, responseBody = '' }: APICallError): 
   const asked = [
     Number(responseHeaders['retry-after-ms']),
     Number.isNaN(Number(retryAfter)) ? Date.parse(retryAfter) - Date.now() : Number(retryAfter) * 1000,
-    // Google says it in the body.
+    // Google puts the retry delay in the response body.
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(responseBody)?.[1]) * 1000,
   ].filter((ms) => ms > 0);
   return asked.length > 0 ? Math.min(Math.ceil(Math.max(...asked)), 24 * 3_600_000) : undefined;

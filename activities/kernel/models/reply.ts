@@ -6,12 +6,12 @@ import type {
   SharedV3ProviderMetadata,
 } from '@ai-sdk/provider';
 import { newId } from '../../../core/kernel/base/ids.js';
-import { asStored } from '../../../core/kernel/base/json.js';
+import { asStored, isRecord } from '../../../core/kernel/base/json.js';
 import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
 import type { Part, ProviderMetadata } from '../../../core/kernel/turns/transcript.js';
 import { ReasoningFieldReader } from './chat-reasoning.js';
-import { findBadReason } from './raw-endings.js';
 import { separateTaggedReasoning } from './think-tags.js';
+import { FINISH_REASONS } from './wordings.js';
 
 type Prose = Extract<Part, { text: string }>;
 
@@ -53,14 +53,8 @@ export class Reply {
       const { toolCallId: providerId, toolName: tool, input, providerMetadata } = event;
       this.beganCall = true;
       this.unfinishedCalls.delete(providerId);
-      this.#parts.push({
-        type: 'call',
-        callId: newId('call'),
-        providerId,
-        tool,
-        input,
-        metadata: merge(undefined, providerMetadata),
-      });
+      const metadata = merge(undefined, providerMetadata);
+      this.#parts.push({ type: 'call', callId: newId('call'), providerId, tool, input, metadata });
     } else if (event.type === 'raw') {
       this.#reasoningFields.add(event.rawValue);
       this.badReason ??= findBadReason(event.rawValue);
@@ -120,4 +114,30 @@ function merge(
     merged[provider] = { ...fields, ...merged[provider], ...Object.fromEntries(given) };
   }
   return merged;
+}
+
+const KNOWN_BAD = Object.entries(FINISH_REASONS).flatMap(([ending, reasons]) => (ending === 'good' ? [] : reasons));
+
+/**
+ * Returns the finish reason in a raw chunk, if it shows that the reply is incomplete. A stream can hold several reasons.
+ * The AI SDK reports only one, and the one that it drops may be the bad one.
+ */
+function findBadReason(chunk: unknown): string | undefined {
+  if (!isRecord(chunk)) return undefined;
+  if (isRecord(chunk.response)) return findBadStatus(chunk.type, chunk.response);
+  const choice: unknown = Array.isArray(chunk.choices) ? chunk.choices[0] : undefined;
+  if (!isRecord(choice)) return undefined;
+
+  // OpenRouter adds the upstream provider's reason. An unknown reason does not override a good final one.
+  return [choice.finish_reason, choice.native_finish_reason]
+    .filter((reason) => typeof reason === 'string')
+    .find((reason) => KNOWN_BAD.includes(reason.toLowerCase()));
+}
+
+/** For the Responses API. The AI SDK overlooks that a reply is incomplete if it has a call, or no reason is given. */
+function findBadStatus(type: unknown, response: Record<string, unknown>): string | undefined {
+  const { status, incomplete_details: details } = response;
+  if (isRecord(details) && typeof details.reason === 'string') return details.reason;
+  if (type === 'response.incomplete') return 'incomplete';
+  return type === 'response.completed' && typeof status === 'string' && status !== 'completed' ? status : undefined;
 }

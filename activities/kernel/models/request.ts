@@ -15,7 +15,7 @@ import { dialectOf, providerOptionsFor, type Dialect, type Workaround } from './
 import { fromUser, toMessages, withRepliesAfterResults } from './messages.js';
 import { schemaFor } from './schemas.js';
 
-export interface RequestParts {
+interface RequestParts {
   instructions: string;
   modelSettings: ModelSettings | undefined;
   tools: ReadyTool[];
@@ -46,16 +46,14 @@ export function buildRequest(
   ]);
   // The closing text is a user's message, since not every provider takes a second system one.
   const prompt = closing ? [...repeated, fromUser(closing)] : repeated;
+  const givenOptions = (modelSettings?.providerOptions ?? {}) as SharedV3ProviderOptions;
   const options = {
     // Postgres can store a lone surrogate in JSON, but providers reject it with a 400.
     prompt: wellFormed(workarounds.has('reply_after_results') ? withRepliesAfterResults(prompt) : prompt),
     tools: functions.length > 0 ? functions : undefined,
     maxOutputTokens: modelSettings?.maxOutputTokens,
     temperature: modelSettings?.temperature,
-    providerOptions: providerOptionsFor(
-      model.provider,
-      (modelSettings?.providerOptions ?? {}) as SharedV3ProviderOptions,
-    ),
+    providerOptions: providerOptionsFor(model.provider, givenOptions),
     includeRawChunks: dialect.format === 'chat' || dialect.format === 'responses' || undefined,
   };
   return { options, record: binding || isStale ? record : undefined };
@@ -74,11 +72,6 @@ function withCachePoints({ cachePoint }: Dialect, prompt: LanguageModelV3Message
 function toFunction(dialect: Dialect, { name, definition, inputSchema }: ReadyTool): LanguageModelV3FunctionTool {
   // By default, the Responses API makes the schema strict, and the model must then fill in every optional argument.
   const strict = dialect.format === 'responses' ? false : undefined;
-  return {
-    type: 'function',
-    name,
-    description: definition.description,
-    inputSchema: schemaFor(dialect, inputSchema),
-    strict,
-  };
+  const { description } = definition;
+  return { type: 'function', name, description, inputSchema: schemaFor(dialect, inputSchema), strict };
 }

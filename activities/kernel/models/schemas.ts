@@ -130,16 +130,11 @@ function withOneType(schema: JsonObject): JsonObject {
   if (schema.type === undefined) return schema.anyOf || schema.$ref ? schema : { ...schema, anyOf: ANY_VALUE };
   if (!Array.isArray(schema.type)) return schema;
   const constraints = without(schema, ...ANNOTATIONS);
-  const branches = schema.type.map((type) => ({
-    ...(type === 'null'
-      ? {}
-      : without(
-          constraints,
-          ...(type === 'array' ? [] : ['items']),
-          ...(type === 'object' ? [] : ['properties', 'required']),
-        )),
-    type,
-  }));
+  const branches = schema.type.map((type) => {
+    if (type === 'null') return { type };
+    const unused = [...(type === 'array' ? [] : ['items']), ...(type === 'object' ? [] : ['properties', 'required'])];
+    return { ...without(constraints, ...unused), type };
+  });
   return { ...without(schema, ...Object.keys(constraints)), ...anyOf(branches) };
 }
 

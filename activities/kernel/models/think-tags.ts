@@ -12,7 +12,7 @@ const TAGS = [
 ] as const;
 
 /** `markup` is a tag, with the white space around it. */
-export interface Piece {
+interface Piece {
   kind: 'text' | 'reasoning' | 'markup';
   text: string;
 }

@@ -1,3 +1,4 @@
+import type { LanguageModelV3 } from '@ai-sdk/provider';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { Env } from '../../../core/kernel/turns/models.js';
@@ -17,6 +18,8 @@ export interface ModelCall {
   signal: AbortSignal;
   onDelta?: OnDelta;
 }
+
+export type StreamingModel = Pick<LanguageModelV3, 'provider' | 'modelId' | 'doStream'>;
 
 export type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
 

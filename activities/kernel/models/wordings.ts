@@ -36,9 +36,9 @@ type Row = [pattern: RegExp, servers: string, source: string];
 const rows = (means: Meaning, ...list: Row[]): Wording[] =>
   list.map(([pattern, servers, source]) => ({ means, pattern, servers, source }));
 
-/** The first that matches counts. */
+/** The first pattern that matches decides what an error means. */
 // oxfmt-ignore
-export const WORDINGS: Wording[] = [
+const WORDINGS: Wording[] = [
   // These two come first, since such errors quote what the model wrote, which may have any of the words below.
   ...rows('bad_tool_call',
     [/tool_use_failed/, 'Groq', 'groq/groq-typescript#28'],

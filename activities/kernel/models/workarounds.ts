@@ -1,10 +1,10 @@
-// A model's name does not always show which workarounds its server needs. The server's error does, and is not billed.
+// A model's name does not always show which workarounds its server needs. So we learn them from its errors, which cost nothing.
 import type { ModelObject } from '../../../core/kernel/agents/definitions.js';
 import { baseUrlOf, providerOf, type Env } from '../../../core/kernel/turns/models.js';
 import type { Workaround } from './dialects.js';
 import type { ModelFailure } from './failures.js';
 
-/** What each model's server has needed so far. A new process finds out again. */
+/** The workarounds that each model's server has needed. They are kept in memory, so a new process learns them again. */
 const learned = new Map<string | ModelObject, Workaround[]>();
 
 function keyOf(model: string | ModelObject, env: Env): string | ModelObject {

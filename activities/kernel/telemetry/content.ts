@@ -16,7 +16,7 @@ export function textParts(text: string): object[] {
 
 export function inputMessages({ summary, messages, results }: Transcript, closing?: string): object[] {
   const fromUser = (text: string) => ({ role: 'user', parts: textParts(text) });
-  const said = messages.slice(-LAST_MESSAGES).flatMap((message) => {
+  const recent = messages.slice(-LAST_MESSAGES).flatMap((message) => {
     if (message.role === 'user') return [fromUser(message.text)];
     const responses = callsOf(message.parts).map(({ callId: id }) => ({
       role: 'tool',
@@ -24,7 +24,7 @@ export function inputMessages({ summary, messages, results }: Transcript, closin
     }));
     return [{ role: 'assistant', parts: message.parts.map(toPart) }, ...responses];
   });
-  return [...(summary ? [fromUser(summaryText(summary))] : []), ...said, ...(closing ? [fromUser(closing)] : [])];
+  return [...(summary ? [fromUser(summaryText(summary))] : []), ...recent, ...(closing ? [fromUser(closing)] : [])];
 }
 
 export function toPart(part: Part): object {

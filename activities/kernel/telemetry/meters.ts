@@ -2,7 +2,7 @@ import type { EndStatus } from '../../../core/kernel/jobs/jobs.js';
 import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
 
 /** Receives this process's metrics. No field holds a user's id or anything that a user, a model or a tool wrote. */
-export interface Meters {
+interface Meters {
   modelCall(call: {
     agent: string;
     model: string;

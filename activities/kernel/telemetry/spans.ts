@@ -32,25 +32,25 @@ export function jobTraceContext(jobId: string | undefined): Context {
 }
 
 let choosesIds = false;
-let wanted: SpanContext | undefined;
+let nextRootIds: SpanContext | undefined;
 
 /** An id generator for our own provider. It is the only way to give a root span the id that its children already use. */
 export function chooseIds(): { generateTraceId(): string; generateSpanId(): string } {
   choosesIds = true;
   return {
-    generateTraceId: () => wanted?.traceId ?? randomBytes(16).toString('hex'),
-    generateSpanId: () => wanted?.spanId ?? randomBytes(8).toString('hex'),
+    generateTraceId: () => nextRootIds?.traceId ?? randomBytes(16).toString('hex'),
+    generateSpanId: () => nextRootIds?.spanId ?? randomBytes(8).toString('hex'),
   };
 }
 
-/** With the host program's provider we cannot choose ids, so the span is a sibling of the calls, under an unsent parent. */
+/** Starts a job's root span. A host program's provider picks its own ids, so there the span is a sibling of the calls. */
 export function startRoot(tracer: Tracer, jobId: string, name: string, options: SpanOptions): Span {
   if (!choosesIds) return tracer.startSpan(name, options, jobTraceContext(jobId));
-  wanted = idsOf(jobId);
+  nextRootIds = idsOf(jobId);
   try {
     return tracer.startSpan(name, options, ROOT_CONTEXT);
   } finally {
-    wanted = undefined;
+    nextRootIds = undefined;
   }
 }
 

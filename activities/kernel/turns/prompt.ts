@@ -1,8 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
-import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
+import { systemPrompt, type ReadyAgent } from '../../../core/kernel/agents/config.js';
 import * as context from '../../../core/kernel/turns/context-window.js';
-import { outputInstructions } from '../../../core/kernel/turns/answers.js';
 import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
@@ -39,11 +38,10 @@ interface PromptInput {
   signal: AbortSignal;
 }
 
+type Unprepared = { failure: ModelFailure; tokens: number };
+
 /** Loads the transcript up to `head`. If it does not fit the context window, the model summarises the oldest part. */
-export async function preparePrompt(
-  services: Services,
-  input: PromptInput,
-): Promise<Prompt | { failure: ModelFailure; tokens: number }> {
+export async function preparePrompt(services: Services, input: PromptInput): Promise<Prompt | Unprepared> {
   const { agent, job, tools, head, signal } = input;
   const { modelSettings } = agent.definition;
   const load = async (summaryId: string | null) => {
@@ -82,8 +80,7 @@ async function loadInstructions(services: Services, agent: ReadyAgent, job: JobR
   const changes = await Promise.all(
     services.features.flatMap(({ prompts }) => prompts?.instructions?.(services, agent, job) ?? []),
   );
-  const parts = [agent.definition.instructions, agent.output && outputInstructions(agent.output)];
-  const own = { system: parts.filter(Boolean).join('\n\n'), closing: '', record: {} };
+  const own = { system: systemPrompt(agent), closing: '', record: {} };
   return changes.reduce<Instructions>((before, change) => change(before), own);
 }
 
@@ -114,10 +111,6 @@ async function summarise(
     return insertSummary(sql, locked, through, context.toSummary(transcript, count, written, room));
   });
   if (id) return { id };
-  return {
-    failure:
-      'failure' in answer
-        ? answer.failure
-        : transientFailure('model_error', 'the model gave no summary of the older turns', 'Retry the job.'),
-  };
+  if ('failure' in answer) return { failure: answer.failure };
+  return { failure: transientFailure('model_error', 'the model gave no summary of the older turns', 'Retry the job.') };
 }

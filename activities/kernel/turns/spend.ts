@@ -5,17 +5,10 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
 import type { ModelSpend } from '../models/types.js';
 
-export async function chargeModelCall(
-  sql: Sql,
-  job: JobRow,
-  { pricer }: ReadyAgent,
-  { usage, workMs }: ModelSpend,
-): Promise<void> {
-  const charge = usage && {
-    tokens: usage.input + usage.output,
-    costUsd: pricer?.(usage) ?? 0,
-    estimated: usage.estimated,
-  };
-  await addSpend(sql, job, { workMs, ...charge });
-  if (charge) await addDailySpend(sql, job, charge);
+export async function chargeModelCall(sql: Sql, job: JobRow, agent: ReadyAgent, spend: ModelSpend): Promise<void> {
+  const { usage, workMs } = spend;
+  if (!usage) return addSpend(sql, job, { workMs });
+  const spent = { tokens: usage.input + usage.output, costUsd: agent.pricer?.(usage) ?? 0 };
+  await addSpend(sql, job, { ...spent, workMs, estimated: usage.estimated });
+  await addDailySpend(sql, job, spent);
 }

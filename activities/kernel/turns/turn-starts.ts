@@ -94,12 +94,8 @@ async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn
   await reserveTurn(sql, job);
   if (!wasLost(job)) return { agent, job, policy: await policyOf(services, sql, job, user.role) };
   // Record a failure instead of calling the model again, so that the workflow decides on the retry.
-  const lost = transientFailure(
-    'worker_lost',
-    'the worker or its database was lost during the model call',
-    'Retry the job.',
-  );
-  return recordFailure(sql, job, agent, lost);
+  const what = 'the worker or its database was lost during the model call';
+  return recordFailure(sql, job, agent, transientFailure('worker_lost', what, 'Retry the job.'));
 }
 
 /** Temporal retries this activity only if the last try was lost, or if a busy worker sent it back. */

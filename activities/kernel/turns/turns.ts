@@ -6,6 +6,7 @@ import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
 import { callsOf, type Reply } from '../../../core/kernel/turns/transcript.js';
 import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { insertCalls, type NewCall } from '../../../store/kernel/calls/calls.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { insertReply } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import type { ModelSpend } from '../models/types.js';
@@ -46,18 +47,14 @@ async function runTurn(services: Services, turn: Turn, tryAcquireSlot: TryAcquir
   const start = await beginTurn(services, turn, tryAcquireSlot);
   if ('kind' in start) return start;
 
-  return watchingJob(
-    services,
-    turn.jobId,
-    (job) => isAbandoned(job, turn),
-    async (signal) => {
-      const asked = askWithinModelLimit(services, { start, turn, tryAcquireSlot }, signal);
-      // A model that ignores the abort is left to finish. Its tokens are charged, and its reply is discarded.
-      const answered = await untilAborted(asked, signal);
-      services.shutdown.throwIfAborted();
-      return answered?.value ?? STOPPED;
-    },
-  );
+  const shouldAbort = (job: JobRow) => isAbandoned(job, turn);
+  return watchingJob(services, turn.jobId, shouldAbort, async (signal) => {
+    const asked = askWithinModelLimit(services, { start, turn, tryAcquireSlot }, signal);
+    // A model that ignores the abort is left to finish. Its tokens are charged, and its reply is discarded.
+    const answered = await untilAborted(asked, signal);
+    services.shutdown.throwIfAborted();
+    return answered?.value ?? STOPPED;
+  });
 }
 
 /** If the model has a concurrency limit, waits for a free slot first. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { caseText, deadlineSchema, decisionSchema } from '../../../core/maintenance/cases/contracts.js';
+import { callsOf } from '../../../core/kernel/turns/transcript.js';
+import { caseText, deadlineSchema, decisionSchema, type Reference } from '../../../core/maintenance/cases/contracts.js';
 import {
   CASE_LIMITS,
   DECIDE_FRONTIER,
@@ -11,19 +12,19 @@ import { prepareTool, type ReadyTool } from '../../../core/kernel/agents/config-
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import { defineTool } from '../../../core/kernel/agents/definitions.js';
 import { OutcomeUnknown } from '../../../core/kernel/base/errors.js';
-import { foreignId } from '../../../core/kernel/base/ids.js';
+import { digest, foreignId } from '../../../core/kernel/base/ids.js';
 import { ORIENTATION_LIMITS, ORIENTATION_MODES } from '../../../core/orientation/orientation.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
 import { decide, type Decider } from '../../../store/maintenance/cases/decisions.js';
 import { listFrontier } from '../../../store/maintenance/cases/rows.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
-import { isTransient, type Database } from '../../../store/kernel/base/database.js';
+import { isTransient, type Database, type Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { adoptOrientation, findOrientationHead, stageOrientation } from '../../../store/orientation/orientation.js';
-import type { BaseServices } from '../../kernel/base/base-services.js';
-import { toReferences } from './citations.js';
+import type { BaseServices } from '../../kernel/base/services.js';
 
 const LISTED = 20;
 
@@ -70,6 +71,17 @@ function reportTool(db: Database): ReadyTool {
       }),
   });
   return prepareTool(REPORT_DISCREPANCY, tool, REPORT_DISCREPANCY);
+}
+
+/** A model cites calls by the provider's ids, so these are mapped to ours. Any other id is kept as it was cited. */
+async function toReferences(sql: Sql, job: JobRow, ids: string[]): Promise<Reference[]> {
+  if (ids.length === 0 || !job.head) return [];
+  const { messages } = await loadTranscript(sql, job.head, job.summaryId);
+  const calls = messages.flatMap((message) => (message.role === 'assistant' ? callsOf(message.parts) : []));
+  return ids.map((id) => {
+    const call = calls.find(({ providerId, callId }) => id === providerId || id === digest(callId).slice(0, 9));
+    return { kind: !call && id.startsWith('job_') ? 'job' : 'call', ref: call?.callId ?? id };
+  });
 }
 
 function listTool(db: Database, agent: string): ReadyTool {

@@ -6,7 +6,7 @@ export type Database = postgres.Sql;
 /** The pool or a transaction. */
 export type Sql = postgres.ISql;
 
-export interface DatabaseOptions {
+interface DatabaseOptions {
   poolSize?: number;
   /** How long a transaction may be idle before it loses its connection and its locks. */
   silenceMs?: number;

@@ -5,6 +5,10 @@ import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import { update } from '../base/update.js';
 import { withDeferredUsage } from './usage.js';
 
+export function cancellation(message: string): Ending {
+  return { status: 'cancelled', error: { code: 'cancelled', message } };
+}
+
 /** Marks a job as ending. It starts nothing new from here on, and its pending approvals are cancelled. */
 export async function beginEnding(sql: Sql, job: JobRow, ending: Ending): Promise<void> {
   if (job.ending) return;

@@ -3,7 +3,7 @@ import { announce } from '../base/changes.js';
 import type { Database, Sql } from '../base/database.js';
 import { transact } from '../base/transactions.js';
 
-export interface SlotRequest {
+interface SlotRequest {
   id: string;
   /** The installation and the model. */
   queue: string;

@@ -3,7 +3,7 @@ import type { Account } from '../../../core/kernel/access/users.js';
 import type { Sql } from '../base/database.js';
 import type { JobRow, StoredJob } from '../jobs/jobs.js';
 
-export interface TurnStart {
+interface TurnStart {
   job: JobRow;
   user: Account;
   /** The result of `findGroupOverrides`. */
