@@ -5,14 +5,14 @@ import type { AgentStatus, Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
+import { Confirm } from '../ui/dialogs.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Fields, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime, shortTime, duration, Time, useClock } from '../ui/time.js';
-import { Confirm } from '../ui/confirm.js';
+import { duration, exactTime, shortTime, Time, useClock } from '../ui/time.js';
 import type { AgentProps } from './queries.js';
 import { describeSchedule } from './schedule.js';
 

@@ -1,6 +1,8 @@
 import { useState } from 'react';
 import type { AgentStatus } from '../../core/passes/settings.js';
-import { Choice, Field } from '../ui/controls.js';
+import { Button, Choice, TextField } from '../ui/controls.js';
+import { Confirm } from '../ui/dialogs.js';
+import { useChange, type AgentProps } from './queries.js';
 
 export type Schedule = NonNullable<AgentStatus['schedule']>;
 
@@ -13,14 +15,40 @@ export function describeSchedule(schedule: Schedule): string {
   return named ? `${named} at ${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : `Cron ${schedule.cron}`;
 }
 
-/** A schedule's form fields and their value. Switching between interval and cron keeps what was typed in each. */
-export function useScheduleFields(first: Schedule | null, hints: { every: string; cron: string }) {
+/** Changes the user's own schedule, or everyone's. Switching between interval and cron keeps what was typed in each. */
+export function ScheduleDialog({
+  agent,
+  whose,
+  onClose,
+}: AgentProps & { whose: 'mine' | 'everyone'; onClose: () => void }) {
+  const { mutate, isPending, error } = useChange(agent, whose, onClose);
+  const isMine = whose === 'mine';
+  const first = (isMine && agent.mine?.schedule) || agent.schedule;
   const [kind, setKind] = useState<'every' | 'cron'>(first && 'cron' in first ? 'cron' : 'every');
   const [typed, setTyped] = useState({ every: '', cron: '', ...first });
   const text = typed[kind].trim();
-  const schedule: Schedule = kind === 'every' ? { every: text } : { cron: text };
-  const fields = (
-    <>
+  const hints = {
+    every: isMine ? 'A minute or more, such as 15m, 2h or 1d.' : 'Such as 15m, 2h or 1d.',
+    cron: `Five fields, such as 0 7 * * 1-5, in ${isMine ? `your time zone (${agent.mine?.timeZone})` : "each user's time zone"}.`,
+  };
+  const isSet = isMine
+    ? agent.mine?.schedule
+    : JSON.stringify(agent.schedule) !== JSON.stringify(agent.configured.schedule);
+  const reset = isSet && (
+    <Button look="quiet" disabled={isPending} onClick={() => mutate({ schedule: null })}>
+      {isMine ? "Use everyone's" : "Use the config's"}
+    </Button>
+  );
+  return (
+    <Confirm
+      {...{ error, onClose }}
+      title={`${isMine ? 'Your' : "Everyone's"} schedule for ${agent.id}`}
+      label="Save"
+      isBusy={isPending}
+      onSubmit={() => mutate({ schedule: kind === 'every' ? { every: text } : { cron: text } })}
+      other={reset}
+    >
+      {!isMine && <p className="muted">It takes effect at once, and outlasts deploys.</p>}
       <div className="row agents-kinds" role="radiogroup" aria-label="Kind of schedule">
         <Choice type="radio" name="kind" checked={kind === 'every'} onChange={() => setKind('every')}>
           At an interval
@@ -29,19 +57,15 @@ export function useScheduleFields(first: Schedule | null, hints: { every: string
           At set times
         </Choice>
       </div>
-      <Field label={kind === 'every' ? 'Every' : 'Cron expression'} hint={hints[kind]}>
-        {(props) => (
-          <input
-            {...props}
-            required
-            autoCapitalize="none"
-            spellCheck={false}
-            value={typed[kind]}
-            onChange={({ target }) => setTyped({ ...typed, [kind]: target.value })}
-          />
-        )}
-      </Field>
-    </>
+      <TextField
+        label={kind === 'every' ? 'Every' : 'Cron expression'}
+        hint={hints[kind]}
+        required
+        autoCapitalize="none"
+        spellCheck={false}
+        value={typed[kind]}
+        onChange={(value) => setTyped({ ...typed, [kind]: value })}
+      />
+    </Confirm>
   );
-  return { schedule, fields };
 }

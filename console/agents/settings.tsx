@@ -1,26 +1,19 @@
 import { useState, type ReactNode } from 'react';
-import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
-import { useAction, useApi } from '../api/hooks.js';
-import { api } from '../api/client.js';
+import { useApi } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
-import { Button, Field } from '../ui/controls.js';
+import { Button, SelectField } from '../ui/controls.js';
+import { Confirm } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
 import { Failure, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import { Confirm } from '../ui/confirm.js';
 import { hasPasses } from './passes.js';
-import type { AgentProps } from './queries.js';
-import { describeSchedule, useScheduleFields, type Schedule } from './schedule.js';
+import { useChange, type AgentProps } from './queries.js';
+import { describeSchedule, ScheduleDialog, type Schedule } from './schedule.js';
 
 type DialogProps = AgentProps & { onClose: () => void };
 
 const NO_GROUP = "Each role's own";
 const shown = (schedule: Schedule | null) => (schedule ? describeSchedule(schedule) : 'None');
-
-function useChange({ id }: AgentStatus, whose: 'mine' | 'everyone', onDone?: () => void) {
-  const route = whose === 'mine' ? '/agents/:id/mine' : '/agents/:id';
-  return useAction((body: AgentChanges) => api.patch(route, { params: { id }, body }), onDone);
-}
 
 export function Settings({ agent }: AgentProps) {
   const { isAdmin } = useMe();
@@ -69,8 +62,8 @@ export function Settings({ agent }: AgentProps) {
         </Group>
       )}
       {(open === 'enable' || open === 'disable') && <Enabling {...dialog} enabled={open === 'enable'} />}
-      {open === 'schedule' && <SharedSchedule {...dialog} />}
-      {open === 'mine' && <OwnSchedule {...dialog} />}
+      {open === 'schedule' && <ScheduleDialog {...dialog} whose="everyone" />}
+      {open === 'mine' && <ScheduleDialog {...dialog} whose="mine" />}
       {open === 'group' && <SecurityGroup {...dialog} />}
     </Section>
   );
@@ -129,60 +122,6 @@ function Enabling({ agent, enabled, onClose }: DialogProps & { enabled: boolean 
   );
 }
 
-function SharedSchedule({ agent, onClose }: DialogProps) {
-  const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
-  const { schedule, fields } = useScheduleFields(agent.schedule, {
-    every: 'Such as 15m, 2h or 1d.',
-    cron: "Five fields, such as 0 7 * * 1-5, in each user's time zone.",
-  });
-  const isSet = JSON.stringify(agent.schedule) !== JSON.stringify(agent.configured.schedule);
-  return (
-    <Confirm
-      {...{ error, onClose }}
-      title={`Everyone's schedule for ${agent.id}`}
-      label="Save"
-      isBusy={isPending}
-      onSubmit={() => mutate({ schedule })}
-      other={
-        isSet && (
-          <Button look="quiet" disabled={isPending} onClick={() => mutate({ schedule: null })}>
-            Use the config's
-          </Button>
-        )
-      }
-    >
-      <p className="muted">It takes effect at once, and outlasts deploys.</p>
-      {fields}
-    </Confirm>
-  );
-}
-
-function OwnSchedule({ agent, onClose }: DialogProps) {
-  const { mutate, isPending, error } = useChange(agent, 'mine', onClose);
-  const { schedule, fields } = useScheduleFields(agent.mine?.schedule ?? agent.schedule, {
-    every: 'A minute or more, such as 15m, 2h or 1d.',
-    cron: `Five fields, such as 0 7 * * 1-5, in your time zone (${agent.mine?.timeZone}).`,
-  });
-  return (
-    <Confirm
-      {...{ error, onClose }}
-      title={`Your schedule for ${agent.id}`}
-      label="Save"
-      isBusy={isPending}
-      onSubmit={() => mutate({ schedule })}
-      other={
-        agent.mine?.schedule && (
-          <Button look="quiet" disabled={isPending} onClick={() => mutate({ schedule: null })}>
-            Use everyone's
-          </Button>
-        )
-      }
-    >
-      {fields}
-    </Confirm>
-  );
-}
-
 function SecurityGroup({ agent, onClose }: DialogProps) {
   const { mutate, isPending, error } = useChange(agent, 'everyone', onClose);
   const groups = useApi('/groups');
@@ -198,18 +137,14 @@ function SecurityGroup({ agent, onClose }: DialogProps) {
     >
       <Loaded read={groups}>
         {({ items }) => (
-          <Field label="Group" hint="Its rules decide which calls run, ask or are denied, for everyone and at once.">
-            {(props) => (
-              <select {...props} value={group} onChange={({ target }) => setGroup(target.value)}>
-                <option value="">The config's: {configured ?? NO_GROUP}</option>
-                {[...new Set(items.map(({ id }) => id))]
-                  .filter((id) => id !== configured)
-                  .map((id) => (
-                    <option key={id}>{id}</option>
-                  ))}
-              </select>
-            )}
-          </Field>
+          <SelectField
+            label="Group"
+            hint="Its rules decide which calls run, ask or are denied, for everyone and at once."
+            blank={`The config's: ${configured ?? NO_GROUP}`}
+            options={[...new Set(items.map(({ id }) => id))].filter((id) => id !== configured)}
+            value={group}
+            onChange={setGroup}
+          />
         )}
       </Loaded>
     </Confirm>

@@ -3,7 +3,7 @@ import { Link, useLocation } from 'wouter';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
-import { Button, Field, Form } from '../ui/controls.js';
+import { Button, Form, TextAreaField, TextField } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Failure } from '../ui/states.js';
 import type { AgentProps } from './queries.js';
@@ -28,24 +28,22 @@ export function StartJob({ agent }: AgentProps) {
             It takes no prompt, but the first ready case on <Link href="/maintenance">your frontier</Link>.
           </p>
         ) : isPlaybook ? (
-          <Field label="Subject" hint="What to investigate. Leave it empty for the playbook's own.">
-            {(props) => (
-              <input {...props} maxLength={500} value={text} onChange={({ target }) => setText(target.value)} />
-            )}
-          </Field>
+          <TextField
+            label="Subject"
+            hint="What to investigate. Leave it empty for the playbook's own."
+            maxLength={500}
+            value={text}
+            onChange={setText}
+          />
         ) : (
-          <Field label="Prompt">
-            {(props) => (
-              <textarea
-                {...props}
-                rows={3}
-                placeholder="Leave it empty for the agent's usual work"
-                value={text}
-                onChange={({ target }) => setText(target.value)}
-                onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && submit()}
-              />
-            )}
-          </Field>
+          <TextAreaField
+            label="Prompt"
+            rows={3}
+            placeholder="Leave it empty for the agent's usual work"
+            value={text}
+            onChange={setText}
+            onKeyDown={({ key, ctrlKey, metaKey }) => key === 'Enter' && (ctrlKey || metaKey) && submit()}
+          />
         )}
         <Failure error={start.error} />
         <div>

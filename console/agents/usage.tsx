@@ -6,6 +6,7 @@ import type { Usage } from '../../core/kernel/jobs/usage.js';
 import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Section } from '../ui/layout.js';
+import { Select } from '../ui/controls.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { DayChart } from './chart.js';
@@ -15,6 +16,7 @@ const DAYS = 30;
 const DAY_MS = 86_400_000;
 /** There is a row for each user and day, so a large installation has too many to add up in a browser. */
 const MAX_PAGES = 50;
+const WHOSE = Object.entries({ everyone: "Everyone's jobs", mine: 'Your jobs' });
 
 async function readUsage(agent: string, user: string | undefined) {
   const now = Date.now();
@@ -41,10 +43,7 @@ export function UsageCharts({ agent }: AgentProps) {
     refetchInterval: 30_000,
   });
   const choice = me.isAdmin ? (
-    <select aria-label="Whose usage" value={whose} onChange={({ target }) => setWhose(target.value)}>
-      <option value="everyone">Everyone's jobs</option>
-      <option value="mine">Your jobs</option>
-    </select>
+    <Select aria-label="Whose usage" options={WHOSE} value={whose} onChange={setWhose} />
   ) : (
     <span className="muted">Your jobs</span>
   );

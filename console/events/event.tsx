@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
+import { ConfirmButton } from '../ui/dialogs.js';
 import { Fields, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
 import { Block, jsonText, Text } from '../ui/text.js';

@@ -3,6 +3,7 @@ import { Link, useSearchParams } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
+import { Select } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Empty, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -17,19 +18,14 @@ export function EventList() {
   const status = STATUSES.find((each) => each === search.get('status'));
   const pages = usePages('/events', { query: { status, limit: 30 }, every: LIVE_MS });
   const filter = (
-    <select
+    <Select
       className="events-filter"
       aria-label="Status"
+      blank="Any status"
+      options={STATUSES.map((each) => [each, labelOf(each)] as const)}
       value={status ?? ''}
-      onChange={({ target }) => setSearch(target.value ? { status: target.value } : {}, { replace: true })}
-    >
-      <option value="">Any status</option>
-      {STATUSES.map((each) => (
-        <option key={each} value={each}>
-          {labelOf(each)}
-        </option>
-      ))}
-    </select>
+      onChange={(value) => setSearch(value ? { status: value } : {}, { replace: true })}
+    />
   );
   return (
     <Section title="Newest first" actions={filter}>

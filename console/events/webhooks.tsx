@@ -3,17 +3,16 @@ import { useState } from 'react';
 import type { Webhook } from '../../core/events/webhooks.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
-import { FormDialog, Input } from '../ui/form-dialog.js';
-import { Copyable, ShownOnce } from '../settings/secret.js';
-import { Button, Field } from '../ui/controls.js';
+import { ActionDialog, ConfirmButton, InfoDialog } from '../ui/dialogs.js';
+import { Copyable } from '../settings/secret.js';
+import { Button, ExactField, SelectField } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Empty, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { Refusals } from './refusals.js';
 
-const KINDS = new Map([
+const KINDS = new Map<Webhook['kind'], string>([
   ['github', 'GitHub'],
   ['standard', 'Standard Webhooks'],
 ]);
@@ -86,32 +85,22 @@ function AddWebhook({ onClose }: { onClose: () => void }) {
   );
   if (add.data)
     return (
-      <ShownOnce title="Give these to the sender" onClose={onClose}>
+      <InfoDialog title="Give these to the sender" showsSecret onClose={onClose}>
         <Copyable label="URL" value={addressOf(add.data)} hint="The sender must be able to reach this host." />
         <Copyable label="Secret" value={add.data.secret} hint="Copy it now. It is shown only this once." />
-      </ShownOnce>
+      </InfoDialog>
     );
   return (
-    <FormDialog title="Add a webhook" verb="Add" action={add} onClose={onClose}>
-      <Field label="Kind">
-        {(props) => (
-          <select {...props} value={kind} onChange={({ target }) => setKind(target.value as Webhook['kind'])}>
-            {[...KINDS].map(([each, name]) => (
-              <option key={each} value={each}>
-                {name}
-              </option>
-            ))}
-          </select>
-        )}
-      </Field>
-      <Input
+    <ActionDialog title="Add a webhook" label="Add" action={add} onClose={onClose}>
+      <SelectField label="Kind" options={[...KINDS]} value={kind} onChange={setKind} />
+      <ExactField
         label="Source"
         hint="The name that its events get."
         placeholder={kind}
         value={source}
         onChange={setSource}
       />
-      <Input label="Secret" hint="Only if the sender chooses its own." value={secret} onChange={setSecret} />
-    </FormDialog>
+      <ExactField label="Secret" hint="Only if the sender chooses its own." value={secret} onChange={setSecret} />
+    </ActionDialog>
   );
 }

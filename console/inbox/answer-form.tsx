@@ -1,6 +1,6 @@
 import { Check, Pencil } from 'lucide-react';
 import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
-import { Button, Choice, Field, Form } from '../ui/controls.js';
+import { Button, Choice, Form, TextField } from '../ui/controls.js';
 import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
 import { EditForm, useAgentOf } from './edit.js';
@@ -115,9 +115,7 @@ function DenyForm({ isBusy, onAnswer, label, onBack }: AnswerProps & { label: st
   const [note, setNote] = useState('');
   return (
     <Form data-form="d" onSubmit={() => onAnswer({ decision: 'deny', note: note.trim() || undefined })}>
-      <Field label="Note" hint="Optional. The agent reads it.">
-        {(props) => <input {...props} autoFocus value={note} onChange={({ target }) => setNote(target.value)} />}
-      </Field>
+      <TextField label="Note" hint="Optional. The agent reads it." autoFocus value={note} onChange={setNote} />
       <div className="row answers">
         <Button type="submit" look="danger" disabled={isBusy}>
           {label}

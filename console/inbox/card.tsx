@@ -7,7 +7,7 @@ import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime, duration, Time, useClock } from '../ui/time.js';
+import { duration, exactTime, Time, useClock } from '../ui/time.js';
 import { AnswerForm } from './answer-form.js';
 import type { Answer } from './answer.js';
 import { Decision, Request } from './request.js';

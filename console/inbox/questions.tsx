@@ -2,7 +2,7 @@ import { useId, useState, type ReactNode } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { Question } from '../../core/kernel/calls/questions.js';
-import { Button, Choice, Field, Form } from '../ui/controls.js';
+import { Button, Choice, Form, TextAreaField } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
 import type { AnswerProps } from './answer.js';
 
@@ -48,18 +48,14 @@ function QuestionField({ question: { text, choices, multiple }, answer = [], onC
   );
   if (!choices)
     return (
-      <Field label={label}>
-        {(props) => (
-          <textarea
-            {...props}
-            rows={2}
-            required
-            maxLength={LIMITS.answerChars}
-            value={picked[0] ?? ''}
-            onChange={({ target }) => onChange(target.value)}
-          />
-        )}
-      </Field>
+      <TextAreaField
+        label={label}
+        rows={2}
+        required
+        maxLength={LIMITS.answerChars}
+        value={picked[0] ?? ''}
+        onChange={onChange}
+      />
     );
   return (
     <fieldset>

@@ -7,7 +7,7 @@ import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { Button, Dialog } from '../ui/controls.js';
+import { InfoDialog } from '../ui/dialogs.js';
 import { Fields, Meter, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Loaded } from '../ui/states.js';
@@ -140,14 +140,11 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
         </a>
       )}
       {isReading && (
-        <Dialog title="What its latest turn saw" onClose={() => setIsReading(false)}>
+        <InfoDialog title="What its latest turn saw" onClose={() => setIsReading(false)}>
           {orientation.map((revision) => (
             <Revision key={revision} id={revision} />
           ))}
-          <div>
-            <Button onClick={() => setIsReading(false)}>Close</Button>
-          </div>
-        </Dialog>
+        </InfoDialog>
       )}
     </Section>
   );

@@ -5,8 +5,8 @@ import type { Intervention } from '../../core/kernel/jobs/interventions.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
-import { Confirm } from '../ui/confirm.js';
-import { Button, Field } from '../ui/controls.js';
+import { Confirm } from '../ui/dialogs.js';
+import { Button, TextField } from '../ui/controls.js';
 import { withTarget, isStale, Result, accepts, type Target } from './interventions.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
@@ -76,7 +76,6 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
     ) : (
       <Confirm
         isBusy={isBusy}
-        error={null}
         onClose={close}
         title="Cancel this job?"
         label="Cancel the job"
@@ -85,9 +84,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
         onSubmit={() => send(cancel, seen.target)}
       >
         <p className="muted">Its approvals and sub-agents are cancelled too. Writes that are running will finish.</p>
-        <Field label="Reason" hint="Optional. It is kept with the job.">
-          {(props) => <input {...props} value={reason} onChange={({ target }) => setReason(target.value)} />}
-        </Field>
+        <TextField label="Reason" hint="Optional. It is kept with the job." value={reason} onChange={setReason} />
         {result}
       </Confirm>
     );
@@ -110,7 +107,6 @@ function BudgetDialog({ budget, isBusy, onEdit, onSubmit, onClose, children }: B
       title="Change the budget"
       label="Change it"
       isBusy={isBusy || !isChanged}
-      error={null}
       onSubmit={() => onSubmit(totals)}
       onClose={onClose}
     >

@@ -5,8 +5,8 @@ import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { newRequestId } from '../api/request-id.js';
 import { path } from '../ui/links.js';
-import { Confirm } from '../ui/confirm.js';
-import { Field } from '../ui/controls.js';
+import { Confirm } from '../ui/dialogs.js';
+import { TextAreaField } from '../ui/controls.js';
 
 /** With no turn, it is a follow-up. */
 export interface Fork {
@@ -35,16 +35,13 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
       <p className="muted">
         A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. No call runs again.
       </p>
-      <Field label="Prompt" hint="Optional.">
-        {(props) => (
-          <textarea
-            {...props}
-            rows={3}
-            value={text}
-            onChange={({ target }) => setTyped({ text: target.value, requestId: newRequestId() })}
-          />
-        )}
-      </Field>
+      <TextAreaField
+        label="Prompt"
+        hint="Optional."
+        rows={3}
+        value={text}
+        onChange={(value) => setTyped({ text: value, requestId: newRequestId() })}
+      />
     </Confirm>
   );
 }

@@ -1,6 +1,7 @@
 import { Route, Switch, useSearchParams } from 'wouter';
 import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
 import { Page } from '../ui/layout.js';
+import { Select } from '../ui/controls.js';
 import { labelOf } from '../ui/states.js';
 import { JobPage } from './job.js';
 import { JobList } from './list.js';
@@ -32,29 +33,29 @@ function ListPage() {
   const status = STATUSES.find((known) => known === search.get('status'));
   const agents = new Set([...useAgents().map(({ id }) => id), ...(agent ? [agent] : [])]);
 
-  function filter(name: string, value: string) {
+  const filter = (name: string) => (value: string) => {
     const next = new URLSearchParams(search);
     if (value) next.set(name, value);
     else next.delete(name);
     setSearch(next);
-  }
+  };
 
   const filters = (
     <div className="row jobs-filters">
-      <select aria-label="Agent" value={agent ?? ''} onChange={({ target }) => filter('agent', target.value)}>
-        <option value="">All agents</option>
-        {[...agents].map((id) => (
-          <option key={id}>{id}</option>
-        ))}
-      </select>
-      <select aria-label="Status" value={status ?? ''} onChange={({ target }) => filter('status', target.value)}>
-        <option value="">Any status</option>
-        {STATUSES.map((each) => (
-          <option key={each} value={each}>
-            {labelOf(each)}
-          </option>
-        ))}
-      </select>
+      <Select
+        aria-label="Agent"
+        blank="All agents"
+        options={[...agents]}
+        value={agent ?? ''}
+        onChange={filter('agent')}
+      />
+      <Select
+        aria-label="Status"
+        blank="Any status"
+        options={STATUSES.map((each) => [each, labelOf(each)] as const)}
+        value={status ?? ''}
+        onChange={filter('status')}
+      />
     </div>
   );
   return (

@@ -6,7 +6,7 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { useAgents } from '../agents/queries.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { Button } from '../ui/controls.js';
+import { Button, Select } from '../ui/controls.js';
 import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { exactTime, shortTime, Time } from '../ui/time.js';
@@ -61,6 +61,7 @@ export function FrontierList() {
 }
 
 const STATUSES = ['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled'] as const;
+const STATUS_OPTIONS = STATUSES.map((each) => [each, each === 'cancelled' ? 'Abandoned' : labelOf(each)] as const);
 
 export function AllCases() {
   const [status, setStatus] = useState<Case['status']>();
@@ -71,17 +72,12 @@ export function AllCases() {
         <p className="muted">Your cases, closed ones too, newest first. Nobody else sees them.</p>
         <label className="maintenance-filter">
           Status
-          <select
+          <Select
+            blank="Any"
+            options={STATUS_OPTIONS}
             value={status ?? ''}
-            onChange={({ target }) => setStatus(STATUSES.find((each) => each === target.value))}
-          >
-            <option value="">Any</option>
-            {STATUSES.map((each) => (
-              <option key={each} value={each}>
-                {each === 'cancelled' ? 'Abandoned' : labelOf(each)}
-              </option>
-            ))}
-          </select>
+            onChange={(value) => setStatus(value || undefined)}
+          />
         </label>
       </div>
       <Loaded read={cases}>

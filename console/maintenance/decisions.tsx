@@ -2,11 +2,11 @@ import { useState } from 'react';
 import type { Case, CaseDecision, Decided } from '../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { Confirm } from '../ui/confirm.js';
+import { ActionDialog, Confirm } from '../ui/dialogs.js';
 import { useRequestId } from '../api/request-id.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { Button, Choice, Field } from '../ui/controls.js';
+import { Button, Choice, SelectField, TextField } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
 import { OrientationText, ConflictNotice, useRevisions } from '../orientation/revisions.js';
 
@@ -17,15 +17,9 @@ export interface Deciding {
 
 type DialogProps = { of: Case; onClose: () => void };
 
-export function DecisionButtons({
-  of,
-  look,
-  onChoose,
-}: {
-  of: Case;
-  look?: 'quiet';
-  onChoose: (deciding: Deciding) => void;
-}) {
+type ButtonsProps = { of: Case; look?: 'quiet'; onChoose: (deciding: Deciding) => void };
+
+export function DecisionButtons({ of, look, onChoose }: ButtonsProps) {
   if (of.closedAt) return null;
   const isSelected = of.status === 'selected';
   const selectLook = look ? undefined : 'primary';
@@ -49,7 +43,7 @@ export function DecisionButtons({
 }
 
 export function DecisionDialog({ decision, ...props }: Deciding & DialogProps) {
-  const Shown = { select: Select, defer: Defer, abandon: Abandon }[decision];
+  const Shown = { select: SelectCase, defer: Defer, abandon: Abandon }[decision];
   return <Shown {...props} />;
 }
 
@@ -62,16 +56,7 @@ function useDeciding() {
     return api.post('/frontier/decisions', { body: { ...body, id: idFor(body) } });
   }
   const reasonField = (
-    <Field label="Reason (optional)">
-      {(props) => (
-        <input
-          {...props}
-          maxLength={CASE_LIMITS.textChars}
-          value={reason}
-          onChange={({ target }) => setReason(target.value)}
-        />
-      )}
-    </Field>
+    <TextField label="Reason (optional)" maxLength={CASE_LIMITS.textChars} value={reason} onChange={setReason} />
   );
   return { decide, reasonField };
 }
@@ -87,7 +72,7 @@ function Cause({ of, children }: { of: Case; children: string }) {
   );
 }
 
-function Select({ of, onClose }: DialogProps) {
+function SelectCase({ of, onClose }: DialogProps) {
   const { decide, reasonField } = useDeciding();
   const [isOrienting, setOrienting] = useState(false);
   const [text, setText] = useState('');
@@ -135,60 +120,39 @@ function Defer({ of, onClose }: DialogProps) {
   const { decide, reasonField } = useDeciding();
   const [length, setLength] = useState('1d');
   const [time, setTime] = useState('');
-  const { mutate, isPending, error } = useAction(
+  const action = useAction(
     async () => decide({ decision: 'defer', case: of.id, until: length || new Date(time).toISOString() }),
     onClose,
   );
   return (
-    <Confirm title="Defer this case" label="Defer" isBusy={isPending} error={error} onSubmit={mutate} onClose={onClose}>
+    <ActionDialog title="Defer this case" label="Defer" action={action} onClose={onClose}>
       <Cause of={of}>It is set aside, and comes back by itself.</Cause>
-      <Field label="For how long">
-        {(props) => (
-          <select {...props} value={length} onChange={({ target }) => setLength(target.value)}>
-            {DEFERRALS.map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
-          </select>
-        )}
-      </Field>
+      <SelectField label="For how long" options={DEFERRALS} value={length} onChange={setLength} />
       {!length && (
-        <Field label="Comes back at" hint="Within a year from now.">
-          {(props) => (
-            <input
-              {...props}
-              type="datetime-local"
-              required
-              value={time}
-              onChange={({ target }) => setTime(target.value)}
-            />
-          )}
-        </Field>
+        <TextField
+          label="Comes back at"
+          hint="Within a year from now."
+          type="datetime-local"
+          required
+          value={time}
+          onChange={setTime}
+        />
       )}
       {reasonField}
-    </Confirm>
+    </ActionDialog>
   );
 }
 
 function Abandon({ of, onClose }: DialogProps) {
   const { decide, reasonField } = useDeciding();
-  const { mutate, isPending, error } = useAction(() => decide({ decision: 'abandon', case: of.id }), onClose);
+  const action = useAction(() => decide({ decision: 'abandon', case: of.id }), onClose);
   return (
-    <Confirm
-      title="Abandon this case?"
-      label="Abandon"
-      look="danger"
-      isBusy={isPending}
-      error={error}
-      onSubmit={mutate}
-      onClose={onClose}
-    >
+    <ActionDialog title="Abandon this case?" label="Abandon" look="danger" action={action} onClose={onClose}>
       <Cause of={of}>
         It is closed for good, and any attempt at it is cancelled. If the fault comes back, a new case opens.
       </Cause>
       {reasonField}
-    </Confirm>
+    </ActionDialog>
   );
 }
 
@@ -196,22 +160,14 @@ export function Quiet({ agents, onClose }: { agents: string[]; onClose: () => vo
   const { decide, reasonField } = useDeciding();
   const [choices] = useState(agents);
   const [agent, setAgent] = useState(choices[0] ?? '');
-  const { mutate, isPending, error } = useAction(() => decide({ decision: 'quiet', agent }), onClose);
+  const action = useAction(() => decide({ decision: 'quiet', agent }), onClose);
   return (
-    <Confirm title="Quiet an agent" label="Quiet" isBusy={isPending} error={error} onSubmit={mutate} onClose={onClose}>
+    <ActionDialog title="Quiet an agent" label="Quiet" action={action} onClose={onClose}>
       <p className="muted">
         None of its cases is ready until it gets new evidence or you select it. An attempt under way goes on.
       </p>
-      <Field label="Agent">
-        {(props) => (
-          <select {...props} value={agent} onChange={({ target }) => setAgent(target.value)}>
-            {choices.map((id) => (
-              <option key={id}>{id}</option>
-            ))}
-          </select>
-        )}
-      </Field>
+      <SelectField label="Agent" options={choices} value={agent} onChange={setAgent} />
       {reasonField}
-    </Confirm>
+    </ActionDialog>
   );
 }

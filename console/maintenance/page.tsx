@@ -5,6 +5,7 @@ import type { AgentStatus } from '../../core/passes/settings.js';
 import { useAgents } from '../agents/queries.js';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
+import { Select } from '../ui/controls.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { CasePage } from './case.js';
 import { AllCases, FrontierList } from './cases.js';
@@ -94,12 +95,12 @@ function ForAgent({ tab, about, children }: ForAgentProps) {
               <p className="muted">{about}</p>
               <label className="maintenance-filter">
                 Agent
-                <select value={agent?.id ?? ''} onChange={({ target }) => setQuery({ agent: target.value })}>
-                  {!agent && <option value="">Choose one</option>}
-                  {agents.map((each) => (
-                    <option key={each.id}>{each.id}</option>
-                  ))}
-                </select>
+                <Select
+                  blank={!agent && 'Choose one'}
+                  options={agents.map((each) => each.id)}
+                  value={agent?.id ?? ''}
+                  onChange={(value) => setQuery({ agent: value })}
+                />
               </label>
             </div>
             {agent ? children(agent) : <Empty icon={Bot} title={`There is no such agent with ${tab}`} />}

@@ -2,10 +2,8 @@ import { useEffect, useRef, useState } from 'react';
 import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useAction } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
-import { Confirm } from '../ui/confirm.js';
-import { Button, Field, Form } from '../ui/controls.js';
-import { Input } from '../ui/form-dialog.js';
+import { Confirm, ConfirmButton } from '../ui/dialogs.js';
+import { Button, ExactField, Form, TextAreaField } from '../ui/controls.js';
 import { Failure, Notice } from '../ui/states.js';
 import { Block, Diff } from '../ui/text.js';
 import { changesBetween } from './changes.js';
@@ -58,7 +56,7 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
     <div className="card stack">
       <Form id="notes-editor" onSubmit={() => theirs === undefined && submit()}>
         {isNew && (
-          <Input
+          <ExactField
             label="Path"
             placeholder="projects/plan.md"
             required
@@ -70,18 +68,14 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
             }}
           />
         )}
-        <Field label="Text">
-          {(props) => (
-            <textarea
-              {...props}
-              className="notes-editor"
-              autoFocus={!isNew}
-              readOnly={save.isPending}
-              value={text}
-              onChange={({ target }) => onChange({ ...draft, text: target.value })}
-            />
-          )}
-        </Field>
+        <TextAreaField
+          label="Text"
+          className="notes-editor"
+          autoFocus={!isNew}
+          readOnly={save.isPending}
+          value={text}
+          onChange={(value) => onChange({ ...draft, text: value })}
+        />
       </Form>
       <Failure error={save.error} />
       <div className="row">
@@ -110,8 +104,6 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
         <Confirm
           title="Save it for everyone?"
           label="Save"
-          isBusy={false}
-          error={null}
           onSubmit={() => {
             setIsAsking(false);
             save.mutate();

@@ -2,7 +2,7 @@ import { Link, useLocation } from 'wouter';
 import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
+import { ConfirmButton } from '../ui/dialogs.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';

@@ -2,9 +2,9 @@ import { useState } from 'react';
 import type { Channel, ChannelType } from '../../core/notifications/channels.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { Choice, Field } from '../ui/controls.js';
-import { FormDialog, Input } from '../ui/form-dialog.js';
-import { Copyable, ShownOnce } from '../settings/secret.js';
+import { Choice, ExactField, SelectField } from '../ui/controls.js';
+import { ActionDialog, InfoDialog } from '../ui/dialogs.js';
+import { Copyable } from '../settings/secret.js';
 
 const TYPES = {
   ntfy: { name: 'ntfy', field: "Topic's URL", example: 'https://ntfy.sh/your-topic' },
@@ -12,6 +12,7 @@ const TYPES = {
   email: { name: 'Email', field: 'Address', example: 'you@example.com' },
   webhook: { name: 'Webhook', field: 'URL', example: 'https://example.com/hooks/longwatch' },
 } satisfies Record<ChannelType, object>;
+const TYPE_OPTIONS = Object.entries(TYPES).map(([type, { name }]) => [type as ChannelType, name] as const);
 
 type Kind = Channel['kinds'][number];
 const KINDS = new Map<Kind, string>([
@@ -65,28 +66,18 @@ export function AddChannel({ onClose }: { onClose: () => void }) {
   );
   if (add.data?.secret)
     return (
-      <ShownOnce title="The channel is added" onClose={onClose}>
+      <InfoDialog title="The channel is added" showsSecret onClose={onClose}>
         <Copyable
           label="Secret"
           value={add.data.secret}
           hint="The receiver checks each signature with it. It is shown only this once."
         />
-      </ShownOnce>
+      </InfoDialog>
     );
   return (
-    <FormDialog title="Add a channel" verb="Add" action={add} onClose={onClose}>
-      <Field label="Type">
-        {(props) => (
-          <select {...props} value={type} onChange={({ target }) => setType(target.value as ChannelType)}>
-            {Object.entries(TYPES).map(([each, { name }]) => (
-              <option key={each} value={each}>
-                {name}
-              </option>
-            ))}
-          </select>
-        )}
-      </Field>
-      <Input
+    <ActionDialog title="Add a channel" label="Add" action={add} onClose={onClose}>
+      <SelectField label="Type" options={TYPE_OPTIONS} value={type} onChange={setType} />
+      <ExactField
         label={TYPES[type].field}
         type={type === 'email' ? 'email' : 'url'}
         placeholder={TYPES[type].example}
@@ -94,10 +85,12 @@ export function AddChannel({ onClose }: { onClose: () => void }) {
         value={destination}
         onChange={setDestination}
       />
-      {type === 'ntfy' && <Input label="Access token, if the topic is protected" value={token} onChange={setToken} />}
-      <Input label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
+      {type === 'ntfy' && (
+        <ExactField label="Access token, if the topic is protected" value={token} onChange={setToken} />
+      )}
+      <ExactField label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
       <Kinds kinds={kinds} onChange={setKinds} />
-    </FormDialog>
+    </ActionDialog>
   );
 }
 
@@ -109,9 +102,9 @@ export function EditChannel({ channel, onClose }: { channel: Channel; onClose: (
     onClose,
   );
   return (
-    <FormDialog title="Edit the channel" verb="Save" action={save} onClose={onClose}>
-      <Input label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
+    <ActionDialog title="Edit the channel" label="Save" action={save} onClose={onClose}>
+      <ExactField label="Label" placeholder="Optional" maxLength={200} value={label} onChange={setLabel} />
       <Kinds kinds={kinds} onChange={setKinds} />
-    </FormDialog>
+    </ActionDialog>
   );
 }

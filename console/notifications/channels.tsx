@@ -4,12 +4,12 @@ import type { Channel } from '../../core/notifications/channels.js';
 import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
+import { ConfirmButton } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function Channels() {
   const channels = useApi('/channels', { every: LIVE_MS });

@@ -1,9 +1,9 @@
 import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
-import { Confirm } from '../ui/confirm.js';
+import { ActionDialog, Confirm } from '../ui/dialogs.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { Field } from '../ui/controls.js';
+import { SelectField } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
 import { OrientationText, ConflictNotice, useRevisions, type Scope } from './revisions.js';
 
@@ -43,17 +43,7 @@ export function SetOrientation({ scope, onClose }: DialogProps) {
       onClose={onClose}
     >
       <OrientationText value={text} onChange={setText} hint={WHEN} />
-      <Field label="What it is for">
-        {(props) => (
-          <select {...props} value={mode} onChange={({ target }) => setMode(target.value as typeof mode)}>
-            {MODES.map(([value, label]) => (
-              <option key={value} value={value}>
-                {label}
-              </option>
-            ))}
-          </select>
-        )}
-      </Field>
+      <SelectField label="What it is for" options={MODES} value={mode} onChange={setMode} />
       {isConflict(error) && <ConflictNotice live={live} />}
     </Confirm>
   );
@@ -89,22 +79,11 @@ export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: O
 }
 
 export function Discard({ revision, onClose }: DialogProps & { revision: Orientation }) {
-  const { mutate, isPending, error } = useAction(
-    () => api.delete('/orientations/:id', { params: { id: revision.id } }),
-    onClose,
-  );
+  const action = useAction(() => api.delete('/orientations/:id', { params: { id: revision.id } }), onClose);
   return (
-    <Confirm
-      title="Discard this revision?"
-      label="Discard"
-      look="danger"
-      isBusy={isPending}
-      error={error}
-      onSubmit={mutate}
-      onClose={onClose}
-    >
+    <ActionDialog title="Discard this revision?" label="Discard" look="danger" action={action} onClose={onClose}>
       {revision.text.trim() && <Block>{revision.text}</Block>}
       <p>It was never adopted, and is deleted for good.</p>
-    </Confirm>
+    </ActionDialog>
   );
 }

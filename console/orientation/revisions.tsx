@@ -3,7 +3,7 @@ import { useState } from 'react';
 import type { NewOrientation, Orientation } from '../../core/orientation/orientation.js';
 import { useApi } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
-import { Field } from '../ui/controls.js';
+import { TextAreaField } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 
@@ -67,18 +67,15 @@ interface TextProps {
 
 export function OrientationText({ value, hint, onChange }: TextProps) {
   return (
-    <Field label="Orientation" hint={hint && <Text>{hint}</Text>}>
-      {(props) => (
-        <textarea
-          {...props}
-          rows={4}
-          required
-          maxLength={MAX_CHARS}
-          value={value}
-          // Blank text would withdraw the orientation.
-          onChange={({ target }) => onChange(target.value.trim() ? target.value : '')}
-        />
-      )}
-    </Field>
+    <TextAreaField
+      label="Orientation"
+      hint={hint && <Text>{hint}</Text>}
+      rows={4}
+      required
+      maxLength={MAX_CHARS}
+      value={value}
+      // Blank text would withdraw the orientation.
+      onChange={(value) => onChange(value.trim() ? value : '')}
+    />
   );
 }

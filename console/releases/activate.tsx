@@ -2,10 +2,10 @@
 import { Undo2 } from 'lucide-react';
 import { useState } from 'react';
 import type { ReleaseInfo } from '../../core/releases/contracts.js';
-import { Confirm } from '../ui/confirm.js';
+import { Confirm } from '../ui/dialogs.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
-import { Button, Field } from '../ui/controls.js';
+import { Button, TextField } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';
 
@@ -72,11 +72,7 @@ function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: 
             is what changes:
           </p>
           <Loaded read={diff}>{(found) => <Diff>{found.diff.trimEnd()}</Diff>}</Loaded>
-          <Field label="Note (optional)">
-            {(props) => (
-              <input {...props} maxLength={2000} value={note} onChange={({ target }) => setNote(target.value)} />
-            )}
-          </Field>
+          <TextField label="Note (optional)" maxLength={2000} value={note} onChange={setNote} />
         </div>
       )}
     </Confirm>

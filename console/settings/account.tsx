@@ -5,13 +5,14 @@ import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { forgetDrafts } from '../notes/drafts.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
-import { Button, Choice, Field, Form } from '../ui/controls.js';
+import { Button, Choice, Field, Form, Select } from '../ui/controls.js';
+import { InfoDialog } from '../ui/dialogs.js';
 import { Fields, Section } from '../ui/layout.js';
 import { Failure, labelOf } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { capOf } from './caps.js';
-import { Copyable, ShownOnce } from './secret.js';
+import { Copyable } from './secret.js';
 
 export function Account() {
   const me = useMe();
@@ -57,18 +58,13 @@ function TimeZone() {
   const save = useAction(() => api.patch('/users/:id', { params: { id }, body: { timeZone: chosen } }));
   const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zones = [...new Set([timeZone, here, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
+  const options = zones.map((zone) => [zone, zone.replaceAll('_', ' ')] as const);
   return (
     <Form onSubmit={() => save.mutate()}>
       <Field label="Time zone" hint="Your agents' schedules go by it.">
         {(props) => (
           <div className="settings-copy settings-zone">
-            <select {...props} value={chosen} onChange={({ target }) => setChosen(target.value)}>
-              {zones.map((zone) => (
-                <option key={zone} value={zone}>
-                  {zone.replaceAll('_', ' ')}
-                </option>
-              ))}
-            </select>
+            <Select {...props} options={options} value={chosen} onChange={setChosen} />
             <Button type="submit" aria-live="polite" disabled={save.isPending || chosen === timeZone}>
               {save.data?.timeZone === chosen ? 'Saved' : 'Save'}
             </Button>
@@ -116,7 +112,7 @@ function OtherDevice() {
         </Button>
       </div>
       {link.data && (
-        <ShownOnce title="Open this on the other device" onClose={link.reset}>
+        <InfoDialog title="Open this on the other device" showsSecret onClose={link.reset}>
           <Copyable
             label="Link"
             value={link.data.url}
@@ -126,7 +122,7 @@ function OtherDevice() {
               </>
             }
           />
-        </ShownOnce>
+        </InfoDialog>
       )}
     </Section>
   );

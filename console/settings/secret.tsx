@@ -1,6 +1,6 @@
 import { Check, Copy } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
-import { Button, Dialog, Field } from '../ui/controls.js';
+import { Button, Field } from '../ui/controls.js';
 import './settings.css';
 
 export function Copyable({ label, hint, value }: { label: string; hint?: ReactNode; value: string }) {
@@ -29,18 +29,5 @@ export function Copyable({ label, hint, value }: { label: string; hint?: ReactNo
         </div>
       )}
     </Field>
-  );
-}
-
-export function ShownOnce({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
-  return (
-    <Dialog title={title} onClose={onClose}>
-      {children}
-      <div>
-        <Button look="primary" onClick={onClose}>
-          Done
-        </Button>
-      </div>
-    </Dialog>
   );
 }

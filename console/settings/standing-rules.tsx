@@ -4,11 +4,11 @@ import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
+import { ConfirmButton } from '../ui/dialogs.js';
 import { Fields, Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { jsonText, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
 
 export function StandingRules() {
   const pages = usePages('/rules');

@@ -2,14 +2,13 @@ import { KeyRound } from 'lucide-react';
 import { useState } from 'react';
 import { useAction, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { Button } from '../ui/controls.js';
+import { Button, ExactField } from '../ui/controls.js';
+import { ActionDialog, ConfirmButton, InfoDialog } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
 import { Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { ConfirmButton } from '../ui/confirm-button.js';
-import { FormDialog, Input } from '../ui/form-dialog.js';
-import { Copyable, ShownOnce } from './secret.js';
+import { Copyable } from './secret.js';
 
 export function Tokens() {
   const pages = usePages('/tokens');
@@ -61,13 +60,13 @@ function MakeToken({ onClose }: { onClose: () => void }) {
   const make = useAction(() => api.post('/tokens', { body: { label: label.trim() || undefined } }));
   if (make.data)
     return (
-      <ShownOnce title="Your new token" onClose={onClose}>
+      <InfoDialog title="Your new token" showsSecret onClose={onClose}>
         <Copyable label="Token" value={make.data.token} hint="Copy it now. It is shown only this once." />
-      </ShownOnce>
+      </InfoDialog>
     );
   return (
-    <FormDialog title="Make a token" verb="Make" action={make} onClose={onClose}>
-      <Input label="Label" hint="What will use it." maxLength={200} value={label} onChange={setLabel} />
-    </FormDialog>
+    <ActionDialog title="Make a token" label="Make" action={make} onClose={onClose}>
+      <ExactField label="Label" hint="What will use it." maxLength={200} value={label} onChange={setLabel} />
+    </ActionDialog>
   );
 }

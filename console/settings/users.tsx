@@ -3,13 +3,13 @@ import type { Account } from '../../core/kernel/access/users.js';
 import { useAction, useApi, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
-import { Button, Field } from '../ui/controls.js';
+import { Button, ExactField, SelectField } from '../ui/controls.js';
+import { ActionDialog, InfoDialog } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
 import { Badge, Loaded, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
-import { FormDialog, Input } from '../ui/form-dialog.js';
-import { Copyable, ShownOnce } from './secret.js';
+import { Copyable } from './secret.js';
 
 export function Users() {
   const pages = usePages('/users');
@@ -53,36 +53,28 @@ export function Users() {
   );
 }
 
-function Role({ roles, value, onChange }: { roles: string[]; value: string; onChange: (role: string) => void }) {
-  return (
-    <Field label="Role">
-      {(props) => (
-        <select {...props} required value={value} onChange={({ target }) => onChange(target.value)}>
-          {!value && <option value="">Choose one</option>}
-          {roles.map((role) => (
-            <option key={role}>{role}</option>
-          ))}
-        </select>
-      )}
-    </Field>
-  );
-}
-
 function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
   const [id, setId] = useState('');
   const [role, setRole] = useState(roles.includes('member') ? 'member' : '');
   const add = useAction(() => api.post('/users', { body: { id: id.trim(), role } }));
   if (add.data)
     return (
-      <ShownOnce title={`${add.data.id} is added`} onClose={onClose}>
+      <InfoDialog title={`${add.data.id} is added`} showsSecret onClose={onClose}>
         <Copyable label="Token" value={add.data.token} hint="They sign in with it. It is shown only this once." />
-      </ShownOnce>
+      </InfoDialog>
     );
   return (
-    <FormDialog title="Add a user" verb="Add" action={add} onClose={onClose}>
-      <Input label="User id" hint="It cannot be changed later." required value={id} onChange={setId} />
-      <Role roles={roles} value={role} onChange={setRole} />
-    </FormDialog>
+    <ActionDialog title="Add a user" label="Add" action={add} onClose={onClose}>
+      <ExactField label="User id" hint="It cannot be changed later." required value={id} onChange={setId} />
+      <SelectField
+        label="Role"
+        required
+        blank={!role && 'Choose one'}
+        options={roles}
+        value={role}
+        onChange={setRole}
+      />
+    </ActionDialog>
   );
 }
 
@@ -102,17 +94,17 @@ function EditUser({ user, roles, onClose }: { user: Account; roles: string[]; on
   };
   const save = useAction(() => api.patch('/users/:id', { params: { id: user.id }, body: changes }), onClose);
   return (
-    <FormDialog title={`Edit ${user.id}`} verb="Save" action={save} onClose={onClose}>
-      {user.id !== 'admin' && <Role roles={roles} value={role} onChange={setRole} />}
+    <ActionDialog title={`Edit ${user.id}`} label="Save" action={save} onClose={onClose}>
+      {user.id !== 'admin' && <SelectField label="Role" required options={roles} value={role} onChange={setRole} />}
       {isMe && role !== 'admin' && <Notice tone="warn">You will no longer be an admin, and cannot undo this.</Notice>}
       <div className="columns settings-pair">
-        <Input label="Dollars a day" type="number" min={0} step="any" value={cost} onChange={setCost} />
-        <Input label="Tokens a day" type="number" min={1} value={tokens} onChange={setTokens} />
+        <ExactField label="Dollars a day" type="number" min={0} step="any" value={cost} onChange={setCost} />
+        <ExactField label="Tokens a day" type="number" min={1} value={tokens} onChange={setTokens} />
       </div>
       <p className="muted small">
         A cap here takes the place of the role's. With both empty, the role's holds. Changes also reach the jobs that
         are running.
       </p>
-    </FormDialog>
+    </ActionDialog>
   );
 }

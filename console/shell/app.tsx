@@ -7,7 +7,7 @@ import { clearCache, LIVE_MS, ME, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
-import { Page } from '../ui/layout.js';
+import { Page, Section } from '../ui/layout.js';
 import { Empty, Loaded, Loading } from '../ui/states.js';
 import { ErrorBoundary } from './error-boundary.js';
 import { Frame } from './frame.js';

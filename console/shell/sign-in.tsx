@@ -3,7 +3,7 @@ import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 import { clearCache, ME, queries } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { Button, Field, Form } from '../ui/controls.js';
+import { Button, Form, TextField } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
 import { Brand } from './frame.js';
 
@@ -45,18 +45,14 @@ export function SignIn() {
       <Form className="card stack" onSubmit={() => mutate({ token: token.trim() })}>
         <h1>Sign in</h1>
         <Failure error={error} />
-        <Field label="Your token">
-          {(props) => (
-            <input
-              {...props}
-              type="password"
-              autoComplete="current-password"
-              required
-              value={token}
-              onChange={(event) => setToken(event.target.value)}
-            />
-          )}
-        </Field>
+        <TextField
+          label="Your token"
+          type="password"
+          autoComplete="current-password"
+          required
+          value={token}
+          onChange={setToken}
+        />
         <Button type="submit" look="primary" disabled={isPending}>
           Sign in
         </Button>

@@ -1,4 +1,4 @@
-import { useEffect, useId, useRef, type ComponentProps, type ReactNode } from 'react';
+import { useId, type ComponentProps, type ReactNode } from 'react';
 
 interface ButtonProps extends ComponentProps<'button'> {
   look?: 'primary' | 'danger' | 'quiet';
@@ -41,9 +41,9 @@ export function Form({ onSubmit, ...props }: Omit<ComponentProps<'form'>, 'onSub
   );
 }
 
-interface FieldProps {
-  label: ReactNode;
-  hint?: ReactNode;
+type Labelled = { label: ReactNode; hint?: ReactNode };
+
+interface FieldProps extends Labelled {
   /** Renders the input. Spread the given props onto it. */
   children: (props: { id: string; 'aria-describedby': string | undefined }) => ReactNode;
 }
@@ -63,6 +63,63 @@ export function Field({ label, hint, children }: FieldProps) {
   );
 }
 
+/** An element's props, with an `onChange` that gets the new value. */
+type ValueProps<Tag extends 'input' | 'textarea' | 'select', Value = string> = Omit<ComponentProps<Tag>, 'onChange'> & {
+  onChange: (value: Value) => void;
+};
+
+export function TextField({ label, hint, onChange, ...rest }: Labelled & ValueProps<'input'>) {
+  return (
+    <Field label={label} hint={hint}>
+      {(props) => <input {...props} {...rest} onChange={({ target }) => onChange(target.value)} />}
+    </Field>
+  );
+}
+
+/** For a name, an address or a secret, which the browser must not fill in or capitalise. */
+export function ExactField(props: Labelled & ValueProps<'input'>) {
+  return <TextField autoComplete="off" autoCapitalize="off" {...props} />;
+}
+
+export function TextAreaField({ label, hint, onChange, ...rest }: Labelled & ValueProps<'textarea'>) {
+  return (
+    <Field label={label} hint={hint}>
+      {(props) => <textarea {...props} {...rest} onChange={({ target }) => onChange(target.value)} />}
+    </Field>
+  );
+}
+
+interface SelectProps<Value extends string> extends ValueProps<'select', Value> {
+  /** Each is a value and its label, or a value that is its own label. */
+  options: readonly (Value | readonly [value: Value, label: string])[];
+  /** The label of a first option, whose value is empty. */
+  blank?: string | false;
+}
+
+export function Select<Value extends string>({ options, blank, onChange, ...props }: SelectProps<Value>) {
+  return (
+    <select {...props} onChange={({ target }) => onChange(target.value as Value)}>
+      {blank && <option value="">{blank}</option>}
+      {options.map((option) => {
+        const [value, label] = typeof option === 'string' ? [option, option] : option;
+        return (
+          <option key={value} value={value}>
+            {label}
+          </option>
+        );
+      })}
+    </select>
+  );
+}
+
+export function SelectField<Value extends string>({ label, hint, ...rest }: Labelled & SelectProps<Value>) {
+  return (
+    <Field label={label} hint={hint}>
+      {(props) => <Select {...props} {...rest} />}
+    </Field>
+  );
+}
+
 /** A checkbox, or with `type="radio"` one of several. */
 export function Choice({ children, ...props }: ComponentProps<'input'>) {
   return (
@@ -70,26 +127,5 @@ export function Choice({ children, ...props }: ComponentProps<'input'>) {
       <input type="checkbox" {...props} />
       <span>{children}</span>
     </label>
-  );
-}
-
-/** Open for as long as it is rendered. Escape closes it. */
-export function Dialog({ title, onClose, children }: { title: string; onClose: () => void; children: ReactNode }) {
-  const ref = useRef<HTMLDialogElement>(null);
-  const id = useId();
-  useEffect(() => {
-    const opener = document.activeElement;
-    if (!ref.current?.open) ref.current?.showModal();
-    return () => {
-      if (opener instanceof HTMLElement) opener.focus();
-    };
-  }, []);
-  return (
-    <dialog ref={ref} aria-labelledby={id} onClose={onClose}>
-      <div className="stack">
-        <h2 id={id}>{title}</h2>
-        {children}
-      </div>
-    </dialog>
   );
 }

@@ -54,7 +54,7 @@ export function Notice({ tone, title, role, children }: NoticeProps) {
   );
 }
 
-export function Failure({ error }: { error: Error | null }) {
+export function Failure({ error }: { error: Error | null | undefined }) {
   if (!error) return null;
   return (
     <Notice tone="bad" role="alert">

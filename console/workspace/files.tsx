@@ -2,7 +2,7 @@ import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { FileInfo } from '../../core/workspace/tree.js';
 import { refetch, useApi, usePages } from '../api/hooks.js';
-import { Button, Dialog } from '../ui/controls.js';
+import { InfoDialog } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
 import { Loaded, More } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
@@ -43,7 +43,7 @@ export function Files({ job }: { job: Job }) {
 function FileDialog({ jobId, file, onClose }: { jobId: string; file: FileInfo; onClose: () => void }) {
   const read = useApi('/jobs/:id/files/content', { params: { id: jobId }, query: { path: file.path }, every: false });
   return (
-    <Dialog title={visible(file.path)} onClose={onClose}>
+    <InfoDialog title={visible(file.path)} onClose={onClose}>
       <Loaded read={read}>
         {({ encoding, content, kind, size }) => (
           <>
@@ -62,9 +62,6 @@ function FileDialog({ jobId, file, onClose }: { jobId: string; file: FileInfo; o
           </>
         )}
       </Loaded>
-      <div>
-        <Button onClick={onClose}>Close</Button>
-      </div>
-    </Dialog>
+    </InfoDialog>
   );
 }
