@@ -2,7 +2,7 @@ import { Link } from 'wouter';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
-import { Fields, Section } from '../ui/layout.js';
+import { Fact, Facts, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -31,31 +31,27 @@ export function About({ agent }: AgentProps) {
   const isPlaybook = kind === 'playbook';
   return (
     <Section title="About" card>
-      <Fields>
-        {[
-          ['Kind', isPlaybook && 'Playbook'],
-          ['Model', model ? <Text>{model}</Text> : 'None'],
-          ['Budget for a job', limitsOf(budget)],
-          ['Daily cap', dailyBudget && limitsOf(dailyBudget)],
-          [
-            'Events',
-            events && <Text>{`${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}</Text>,
-          ],
-          ['Repairs', maintains && <Text>{maintains.join(', ') || 'No agent'}</Text>],
-          ['Approver', agent.hasApprover && 'In code'],
-          [
-            'Maintenance',
-            !isPlaybook && (
-              <span className="agents-links">
-                {maintenance && <Link href="/maintenance">Cases</Link>}
-                {isAdmin && <Link href={path`/maintenance/releases?agent=${id}`}>Releases</Link>}
-                {model && <Link href={path`/maintenance/orientation?agent=${id}`}>Orientation</Link>}
-              </span>
-            ),
-          ],
-          ['Tools', tools.length === 0 && 'None'],
-        ]}
-      </Fields>
+      <Facts>
+        <Fact name="Kind">{isPlaybook && 'Playbook'}</Fact>
+        <Fact name="Model">{model ? <Text>{model}</Text> : 'None'}</Fact>
+        <Fact name="Budget for a job">{limitsOf(budget)}</Fact>
+        <Fact name="Daily cap">{dailyBudget && limitsOf(dailyBudget)}</Fact>
+        <Fact name="Events">
+          {events && <Text>{`${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}</Text>}
+        </Fact>
+        <Fact name="Repairs">{maintains && <Text>{maintains.join(', ') || 'No agent'}</Text>}</Fact>
+        <Fact name="Approver">{agent.hasApprover && 'In code'}</Fact>
+        <Fact name="Maintenance">
+          {!isPlaybook && (
+            <span className="agents-links">
+              {maintenance && <Link href="/maintenance">Cases</Link>}
+              {isAdmin && <Link href={path`/maintenance/releases?agent=${id}`}>Releases</Link>}
+              {model && <Link href={path`/maintenance/orientation?agent=${id}`}>Orientation</Link>}
+            </span>
+          )}
+        </Fact>
+        <Fact name="Tools">{tools.length === 0 && 'None'}</Fact>
+      </Facts>
       {tools.length > 0 && <Tools tools={tools.slice(0, TOOLS_SHOWN)} label="Tools" />}
       {tools.length > TOOLS_SHOWN && (
         <details>
@@ -73,9 +69,7 @@ function Tools({ tools, label }: { tools: AgentProps['agent']['tools']; label: s
       {tools.map(({ name, description, effect, asks, insists, irreversible, approvers }) => (
         <li key={name}>
           <div className="row">
-            <code>
-              <Text>{name}</Text>
-            </code>
+            <Text as="code">{name}</Text>
             {asks || insists ? (
               <Badge tone="warn">{approvers ? `Asks ${approvers.join(' or ')}` : 'Asks first'}</Badge>
             ) : (

@@ -1,4 +1,4 @@
-import './table.css';
+import { NumberTable } from '../ui/layout.js';
 
 interface Series {
   name: string;
@@ -35,6 +35,7 @@ function roundUp(value: number): number {
 export function DayChart({ title, note, days, series, format, formatTotal, isWhole }: ChartProps) {
   const on = (at: number, some = series) => sum(some.map(({ values }) => values[at] ?? 0));
   const totals = days.map((_, at) => on(at));
+  const activeDays = [...days.keys()].filter((at) => on(at) > 0);
   const most = Math.max(...totals);
   const top = 2 * roundUp(Math.max(most / 2, isWhole || most === 0 ? 1 : 0.0001));
   const total = formatTotal(sum(totals));
@@ -92,33 +93,18 @@ export function DayChart({ title, note, days, series, format, formatTotal, isWho
       </div>
       <details className="small">
         <summary>As a table</summary>
-        <table className="agents-table number" aria-label={`${title} by day`}>
-          <thead>
-            <tr>
-              <th scope="col">Day (UTC)</th>
-              {series.map(({ name }) => (
-                <th key={name} scope="col">
-                  {name}
-                </th>
-              ))}
-            </tr>
-          </thead>
+        <NumberTable label={`${title} by day`} columns={['Day (UTC)', ...series.map(({ name }) => name)]}>
           <tbody>
-            {days
-              .map(
-                (day, at) =>
-                  on(at) > 0 && (
-                    <tr key={day}>
-                      <th scope="row">{dayName(day)}</th>
-                      {series.map(({ name, values }) => (
-                        <td key={name}>{format(values[at] ?? 0)}</td>
-                      ))}
-                    </tr>
-                  ),
-              )
-              .toReversed()}
+            {activeDays.toReversed().map((at) => (
+              <tr key={days[at]}>
+                <th scope="row">{dayName(days[at])}</th>
+                {series.map(({ name, values }) => (
+                  <td key={name}>{format(values[at] ?? 0)}</td>
+                ))}
+              </tr>
+            ))}
           </tbody>
-        </table>
+        </NumberTable>
       </details>
     </figure>
   );

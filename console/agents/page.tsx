@@ -64,15 +64,15 @@ function Agent({ agent }: AgentProps) {
     <>
       <header className="stack tight">
         <div className="row">
-          <h2 className="agents-name">
-            <Text>{agent.id}</Text>
-          </h2>
+          <Text as="h2" className="agents-name">
+            {agent.id}
+          </Text>
           <State agent={agent} />
         </div>
         {agent.description && (
-          <p className="muted">
-            <Text>{agent.description}</Text>
-          </p>
+          <Text as="p" className="muted">
+            {agent.description}
+          </Text>
         )}
       </header>
       <Suspension agent={agent} />

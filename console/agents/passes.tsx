@@ -8,7 +8,7 @@ import { path } from '../ui/links.js';
 import { Confirm } from '../ui/dialogs.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
-import { Fields, Section } from '../ui/layout.js';
+import { Fact, Facts, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
@@ -57,35 +57,30 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
   };
   return (
     <Section title="Passes" card>
-      <Fields>
-        {[
-          [
-            'Wakes',
-            <Text key="wakes">{wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'}</Text>,
-          ],
-          ['Runs', isShared && 'Once for everyone. Only admins may start it.'],
-          ['Next', mine && <Next key="next" agent={agent} />],
-          [
-            'Last pass',
-            mine?.lastPass ? (
-              <span className="row">
-                <Link href={path`/jobs/${mine.lastPass.id}`}>
-                  <Time at={mine.lastPass.startedAt} />
-                </Link>
-                <Status>{mine.lastPass.status}</Status>
-              </span>
-            ) : (
-              mine && 'None yet'
-            ),
-          ],
-          ['Looked for work', mine?.checkedAt && <Time at={mine.checkedAt} />],
-          ['Failures', mine && mine.failures > 0 && `${mine.failures} in a row`],
-          [
-            'Waiting',
-            mine && mine.waitingEvents > 0 && <Link href="/events">{counted(mine.waitingEvents, 'event')}</Link>,
-          ],
-        ]}
-      </Fields>
+      <Facts>
+        <Fact name="Wakes">
+          <Text>{wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'}</Text>
+        </Fact>
+        <Fact name="Runs">{isShared && 'Once for everyone. Only admins may start it.'}</Fact>
+        <Fact name="Next">{mine && <Next agent={agent} />}</Fact>
+        <Fact name="Last pass">
+          {mine?.lastPass ? (
+            <span className="row">
+              <Link href={path`/jobs/${mine.lastPass.id}`}>
+                <Time at={mine.lastPass.startedAt} />
+              </Link>
+              <Status>{mine.lastPass.status}</Status>
+            </span>
+          ) : (
+            mine && 'None yet'
+          )}
+        </Fact>
+        <Fact name="Looked for work">{mine?.checkedAt && <Time at={mine.checkedAt} />}</Fact>
+        <Fact name="Failures">{mine && mine.failures > 0 && `${mine.failures} in a row`}</Fact>
+        <Fact name="Waiting">
+          {mine && mine.waitingEvents > 0 && <Link href="/events">{counted(mine.waitingEvents, 'event')}</Link>}
+        </Fact>
+      </Facts>
       {mayRun && (
         <div className="row">
           <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>

@@ -91,11 +91,7 @@ function Setting({ name, value, configured = value, children }: SettingProps) {
       <span className="muted">{name}</span>
       <div>
         <Text>{value}</Text>
-        {configured !== value && (
-          <p className="muted small">
-            <Text>{`The config's: ${configured}`}</Text>
-          </p>
-        )}
+        {configured !== value && <Text as="p" className="muted small">{`The config's: ${configured}`}</Text>}
       </div>
       {children}
     </div>

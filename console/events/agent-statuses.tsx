@@ -24,9 +24,9 @@ export function AgentStatuses({ agents, isBrief }: { agents: InboxEvent['agents'
         <Badge tone={TONES.get(word)}>
           <Text>{shorten(labelOf(word), 24)}</Text>
         </Badge>
-        <p className={isBrief ? 'events-reason muted small' : undefined}>
-          <Text>{[tries, reason].filter(Boolean).join(' ')}</Text>
-        </p>
+        <Text as="p" className={isBrief ? 'events-reason muted small' : undefined}>
+          {[tries, reason].filter(Boolean).join(' ')}
+        </Text>
         {jobId ? (
           <Link href={path`/jobs/${jobId}`} className="small">
             Pass of {agent}

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { ConfirmButton } from '../ui/dialogs.js';
-import { Fields, Page, Section } from '../ui/layout.js';
+import { Fact, Facts, Page, Section } from '../ui/layout.js';
 import { Loaded } from '../ui/states.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
@@ -30,14 +30,16 @@ export function EventPage({ id }: { id: string }) {
       <Loaded read={event}>
         {({ source, receivedAt, externalId, agents, payload }) => (
           <>
-            <Fields>
-              {[
-                ['Source', <Text key="source">{source}</Text>],
-                ['Received', exactTime(receivedAt)],
-                ["Sender's id", externalId && <Text exact>{externalId}</Text>],
-                ['Id', <Text key="id">{id}</Text>],
-              ]}
-            </Fields>
+            <Facts>
+              <Fact name="Source">
+                <Text>{source}</Text>
+              </Fact>
+              <Fact name="Received">{exactTime(receivedAt)}</Fact>
+              <Fact name="Sender's id">{externalId && <Text exact>{externalId}</Text>}</Fact>
+              <Fact name="Id">
+                <Text>{id}</Text>
+              </Fact>
+            </Facts>
             <Section title="What became of it" card actions={putBack}>
               <AgentStatuses agents={agents} />
             </Section>

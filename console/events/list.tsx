@@ -5,7 +5,7 @@ import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { Select } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { Empty, labelOf, Loaded, More } from '../ui/states.js';
+import { Empty, labelOf, LoadedList, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { summaryOf } from './summary.js';
@@ -27,26 +27,19 @@ export function EventList() {
       onChange={(value) => setSearch(value ? { status: value } : {}, { replace: true })}
     />
   );
+  const empty = status ? (
+    <Empty icon={Radio} title={`No event is ${labelOf(status).toLowerCase()}`} />
+  ) : (
+    <Empty icon={Radio} title="No events yet">
+      An event is something from outside for your agents to look at. <Link href="/events/webhooks">Add a webhook</Link>,
+      or send some with <code>longwatch events add</code>.
+    </Empty>
+  );
   return (
     <Section title="Newest first" actions={filter}>
-      <Loaded read={pages}>
-        {(events) =>
-          events.length > 0 ? (
-            <ul className="card list">
-              {events.map((event) => (
-                <Row key={event.id} event={event} />
-              ))}
-            </ul>
-          ) : status ? (
-            <Empty icon={Radio} title={`No event is ${labelOf(status).toLowerCase()}`} />
-          ) : (
-            <Empty icon={Radio} title="No events yet">
-              An event is something from outside for your agents to look at.{' '}
-              <Link href="/events/webhooks">Add a webhook</Link>, or send some with <code>longwatch events add</code>.
-            </Empty>
-          )
-        }
-      </Loaded>
+      <LoadedList read={pages} empty={empty}>
+        {(event) => <Row key={event.id} event={event} />}
+      </LoadedList>
       <More pages={pages} />
     </Section>
   );
@@ -65,14 +58,12 @@ function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { eve
             from <Text>{source}</Text>
           </span>
         </p>
-        <span className="muted small">
-          <Time at={receivedAt} />
-        </span>
+        <Time className="muted small" at={receivedAt} />
       </div>
       {summary && (
-        <p className="events-gist">
-          <Text>{summary}</Text>
-        </p>
+        <Text as="p" className="events-gist">
+          {summary}
+        </Text>
       )}
       <AgentStatuses agents={agents} isBrief />
     </li>

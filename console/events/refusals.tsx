@@ -20,9 +20,9 @@ export function Refusals({ refusals }: { refusals: Refusal[] }) {
             <summary>Deliveries ({deliveries.length})</summary>
             {deliveries.map(({ at, deliveryId }) => (
               <div key={deliveryId ?? at}>
-                <code>
-                  <Text exact>{deliveryId ?? 'No id'}</Text>
-                </code>{' '}
+                <Text as="code" exact>
+                  {deliveryId ?? 'No id'}
+                </Text>{' '}
                 <Time at={at} />
               </div>
             ))}

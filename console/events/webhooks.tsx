@@ -7,7 +7,7 @@ import { ActionDialog, ConfirmButton, InfoDialog } from '../ui/dialogs.js';
 import { Copyable } from '../settings/secret.js';
 import { Button, ExactField, SelectField } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { Badge, Empty, Loaded } from '../ui/states.js';
+import { Badge, Empty, LoadedList } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { Refusals } from './refusals.js';
@@ -22,23 +22,16 @@ const addressOf = (webhook: Webhook) => location.origin + webhook.path;
 export function Webhooks() {
   const webhooks = useApi('/webhooks');
   const [isAdding, setIsAdding] = useState(false);
+  const empty = (
+    <Empty icon={WebhookIcon} title="No webhooks">
+      A webhook is a URL and a secret to give a sender, such as GitHub. What it posts there becomes your events.
+    </Empty>
+  );
   return (
     <Section title="Your webhooks" actions={<Button onClick={() => setIsAdding(true)}>Add a webhook</Button>}>
-      <Loaded read={webhooks}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty icon={WebhookIcon} title="No webhooks">
-              A webhook is a URL and a secret to give a sender, such as GitHub. What it posts there becomes your events.
-            </Empty>
-          ) : (
-            <ul className="card list">
-              {items.map((webhook) => (
-                <Row key={webhook.id} webhook={webhook} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList read={webhooks} empty={empty}>
+        {(webhook) => <Row key={webhook.id} webhook={webhook} />}
+      </LoadedList>
       {isAdding && <AddWebhook onClose={() => setIsAdding(false)} />}
     </Section>
   );
@@ -50,17 +43,15 @@ function Row({ webhook }: { webhook: Webhook }) {
     <li className="events-head">
       <div className="stack tight">
         <div className="row">
-          <strong>
-            <Text>{source}</Text>
-          </strong>
+          <Text as="strong">{source}</Text>
           <Badge>{KINDS.get(kind) ?? kind}</Badge>
           <span className="muted small">
             Added <Time at={createdAt} />
           </span>
         </div>
-        <code className="muted">
-          <Text>{addressOf(webhook)}</Text>
-        </code>
+        <Text as="code" className="muted">
+          {addressOf(webhook)}
+        </Text>
       </div>
       <ConfirmButton
         verb="Remove"

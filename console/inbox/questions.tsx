@@ -42,9 +42,9 @@ function QuestionField({ question: { text, choices, multiple }, answer = [], onC
   const name = useId();
   const picked = [answer].flat();
   const label = (
-    <span className="question">
-      <Text exact>{text}</Text>
-    </span>
+    <Text className="question" exact>
+      {text}
+    </Text>
   );
   if (!choices)
     return (

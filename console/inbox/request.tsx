@@ -1,6 +1,6 @@
 // What an approval asks, and what became of it. Nothing here is shortened: a person must see all that they approve.
 import type { Approval } from '../../core/kernel/calls/approvals.js';
-import { Fields } from '../ui/layout.js';
+import { Fact, Facts } from '../ui/layout.js';
 import { Badge, labelOf, Notice, type Tone } from '../ui/states.js';
 import { Block, Diff, jsonText, Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
@@ -15,24 +15,19 @@ export function Request({ approval }: { approval: Approval }) {
     return questionsIn(approval).map(({ id, text }) => (
       <div key={id} className="stack tight">
         <Text exact>{text}</Text>
-        {answers?.[id] !== undefined && (
-          <strong>
-            <Text>{[answers[id]].flat().join(', ')}</Text>
-          </strong>
-        )}
+        {answers?.[id] !== undefined && <Text as="strong">{[answers[id]].flat().join(', ')}</Text>}
       </div>
     ));
   }
   if (kind === 'review')
     return (
-      <Fields>
-        {Object.entries(args ?? {}).map(([name, value]) => [
-          labelOf(name),
-          <Text key={name} exact>
-            {String(value)}
-          </Text>,
-        ])}
-      </Fields>
+      <Facts>
+        {Object.entries(args ?? {}).map(([name, value]) => (
+          <Fact key={name} name={labelOf(name)}>
+            <Text exact>{String(value)}</Text>
+          </Fact>
+        ))}
+      </Facts>
     );
   return (
     <>
@@ -47,12 +42,12 @@ export function Request({ approval }: { approval: Approval }) {
       )}
       {risk && (risk.rule || risk.overridden) && (
         <div className="small">
-          <Fields>
-            {[
-              ['Asked by rule', risk.rule && <Text>{`${risk.rule.id}: ${risk.rule.text}`}</Text>],
-              ['Despite rule', risk.overridden && <Text>{`${risk.overridden.id}: ${risk.overridden.text}`}</Text>],
-            ]}
-          </Fields>
+          <Facts>
+            <Fact name="Asked by rule">{risk.rule && <Text>{`${risk.rule.id}: ${risk.rule.text}`}</Text>}</Fact>
+            <Fact name="Despite rule">
+              {risk.overridden && <Text>{`${risk.overridden.id}: ${risk.overridden.text}`}</Text>}
+            </Fact>
+          </Facts>
         </div>
       )}
     </>
@@ -66,9 +61,9 @@ function Preview({ text, isOfProposal }: { text: string; isOfProposal: boolean }
     <section className="stack tight" aria-label="Preview">
       <p className="caption">{isOfProposal ? 'What the proposal would have done' : 'What it would do'}</p>
       {prose && (
-        <p className="preview">
-          <Text exact>{prose}</Text>
-        </p>
+        <Text as="p" className="preview" exact>
+          {prose}
+        </Text>
       )}
       {diff && <Diff>{diff}</Diff>}
     </section>
@@ -86,12 +81,9 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
         <Block>{'{}'}</Block>
       ) : (
         <div className="block mono">
-          <Fields>
-            {fields.map(([name, value]) => [
-              <Text key="name" exact>
-                {/^\w+$/.test(name) ? name : JSON.stringify(name)}
-              </Text>,
-              <span key="value">
+          <Facts>
+            {fields.map(([name, value]) => (
+              <Fact key={name} name={<Text exact>{/^\w+$/.test(name) ? name : JSON.stringify(name)}</Text>}>
                 <Text exact>{jsonText(value)}</Text>
                 {jsonText(value) !== jsonText(proposed.get(name)) && (
                   <span className="muted">
@@ -99,9 +91,9 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
                     (proposed: <Text exact>{jsonText(proposed.get(name))}</Text>)
                   </span>
                 )}
-              </span>,
-            ])}
-          </Fields>
+              </Fact>
+            ))}
+          </Facts>
         </div>
       )}
     </section>

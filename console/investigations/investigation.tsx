@@ -56,9 +56,7 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
       <History series={series} />
       <div className="stack jobs-step" role="group" aria-label="The chosen step">
         <div className="jobs-pair">
-          <h3>
-            <Text>{title}</Text>
-          </h3>
+          <Text as="h3">{title}</Text>
           <div className="row">
             <Button aria-label="Previous step" disabled={step === first} onClick={() => choose(step.step - 1)}>
               <ChevronLeft />

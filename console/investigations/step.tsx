@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Receipt } from '../../core/investigations/receipts.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { Fields } from '../ui/layout.js';
+import { Fact, Facts } from '../ui/layout.js';
 import { labelOf } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { duration } from '../ui/time.js';
@@ -33,10 +33,7 @@ function lines(pairs: [name: string, text: string][]): ReactNode {
     <ul className="jobs-plain">
       {pairs.map(([name, text], at) => (
         <li key={at}>
-          <strong>
-            <Text>{name}</Text>
-          </strong>{' '}
-          <Text>{text}</Text>
+          <Text as="strong">{name}</Text> <Text>{text}</Text>
         </li>
       ))}
     </ul>
@@ -50,20 +47,23 @@ export function StepReasons({ step }: { step: Receipt }) {
   const cites = verification?.cites.length ? ` (${verification.cites.join(', ')})` : '';
   return (
     <div className="small jobs-reasons">
-      <Fields>
-        {[
-          [
-            'Saw',
-            lines(
-              evidence.map(({ id, fact, value }) => [fact, `= ${shorten(JSON.stringify(value) ?? '', 400)} (${id})`]),
-            ),
-          ],
-          ['Expired', expired.length > 0 && <Text>{expired.join(', ')}</Text>],
-          ['Verdict', verification && lines([[`${labelOf(verification.outcome)}:`, verification.why + cites]])],
-          ['Why', <Message key="why">{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>],
-          ['Passed over', lines([...byReason].map(([detail, actions]) => [`${actions.join(', ')}:`, detail]))],
-        ]}
-      </Fields>
+      <Facts>
+        <Fact name="Saw">
+          {lines(
+            evidence.map(({ id, fact, value }) => [fact, `= ${shorten(JSON.stringify(value) ?? '', 400)} (${id})`]),
+          )}
+        </Fact>
+        <Fact name="Expired">{expired.length > 0 && <Text>{expired.join(', ')}</Text>}</Fact>
+        <Fact name="Verdict">
+          {verification && lines([[`${labelOf(verification.outcome)}:`, verification.why + cites]])}
+        </Fact>
+        <Fact name="Why">
+          <Message>{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>
+        </Fact>
+        <Fact name="Passed over">
+          {lines([...byReason].map(([detail, actions]) => [`${actions.join(', ')}:`, detail]))}
+        </Fact>
+      </Facts>
     </div>
   );
 }

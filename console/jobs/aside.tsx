@@ -1,6 +1,6 @@
 import { ExternalLink } from 'lucide-react';
 import toMs from 'ms';
-import { useMemo, useState, type ReactNode } from 'react';
+import { useMemo, useState } from 'react';
 import { Link } from 'wouter';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
@@ -8,7 +8,7 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { InfoDialog } from '../ui/dialogs.js';
-import { Fields, Meter, Section } from '../ui/layout.js';
+import { Fact, Facts, Meter, Section } from '../ui/layout.js';
 import { compact, counted, dollars } from '../ui/numbers.js';
 import { Loaded } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
@@ -97,37 +97,33 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
   return (
     <Section title="Details">
       <div className="small">
-        <Fields>
-          {[
-            [
-              'Agent',
-              <Link key="agent" href={path`/agents/${agent}`}>
-                <Text>{agent}</Text>
-              </Link>,
-            ],
-            ['Called by', job.parent && <JobLink id={job.parent} />],
-            ['Ended', endedAt && <Time at={endedAt} />],
-            ['Attempt', target.attempt],
-            [
-              'Waited',
-              usage.parks > 0 &&
-                `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${duration(usage.waitMs)}` : ''}`,
-            ],
-            ['Release', release && <code title={release}>{shorten(release, 18)}</code>],
-            [
-              'Orientation',
-              orientation.length > 0 && (
-                <button type="button" className="jobs-link" onClick={() => setIsReading(true)}>
-                  {counted(orientation.length, 'revision')}
-                </button>
-              ),
-            ],
-            ...Object.entries(counters ?? {}).map(([name, count]): [ReactNode, number] => [
-              <Text key={name}>{name}</Text>,
-              count,
-            ]),
-          ]}
-        </Fields>
+        <Facts>
+          <Fact name="Agent">
+            <Link href={path`/agents/${agent}`}>
+              <Text>{agent}</Text>
+            </Link>
+          </Fact>
+          <Fact name="Called by">{job.parent && <JobLink id={job.parent} />}</Fact>
+          <Fact name="Ended">{endedAt && <Time at={endedAt} />}</Fact>
+          <Fact name="Attempt">{target.attempt}</Fact>
+          <Fact name="Waited">
+            {usage.parks > 0 &&
+              `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${duration(usage.waitMs)}` : ''}`}
+          </Fact>
+          <Fact name="Release">{release && <code title={release}>{shorten(release, 18)}</code>}</Fact>
+          <Fact name="Orientation">
+            {orientation.length > 0 && (
+              <button type="button" className="jobs-link" onClick={() => setIsReading(true)}>
+                {counted(orientation.length, 'revision')}
+              </button>
+            )}
+          </Fact>
+          {Object.entries(counters ?? {}).map(([name, count]) => (
+            <Fact key={name} name={<Text>{name}</Text>}>
+              {count}
+            </Fact>
+          ))}
+        </Facts>
       </div>
       {temporal?.uiUrl && target.runId && (
         <a

@@ -19,12 +19,12 @@ export function CallRow({ jobId, call, result }: CallProps) {
   const line = (
     <>
       <span className="jobs-line">
-        <strong>
-          <Text exact>{call.tool}</Text>
-        </strong>{' '}
-        <span className="muted small">
-          <Text exact>{summarize(call.args)}</Text>
-        </span>
+        <Text as="strong" exact>
+          {call.tool}
+        </Text>{' '}
+        <Text className="muted small" exact>
+          {summarize(call.args)}
+        </Text>
       </span>
       {!result && <Badge tone="info">No result yet</Badge>}
       {result && result.status !== 'ok' && <Badge tone={TONES[result.status]}>{labelOf(result.status)}</Badge>}

@@ -33,11 +33,7 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
             Edited to <Text exact>{JSON.stringify(editedArgs)}</Text>
           </p>
         )}
-        {note && (
-          <p>
-            <Text>{note}</Text>
-          </p>
-        )}
+        {note && <Text as="p">{note}</Text>}
       </div>
     </div>
   );

@@ -112,9 +112,9 @@ function Reply({ turn, text, reasoning }: { turn?: number; text: string; reasoni
     <div>
       {reasoning && (
         <Collapsible id={`reasoning ${turn}`} line={<span className="muted small">Reasoning</span>}>
-          <p className="muted small">
-            <Text>{reasoning}</Text>
-          </p>
+          <Text as="p" className="muted small">
+            {reasoning}
+          </Text>
         </Collapsible>
       )}
       {text ? <Markdown>{text}</Markdown> : !reasoning && <Note>An empty reply.</Note>}

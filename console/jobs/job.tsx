@@ -69,11 +69,7 @@ function JobView({ job }: { job: Job }) {
   );
   const about = (
     <>
-      {kindLabel(job)}{' '}
-      <code>
-        <Text>{job.id}</Text>
-      </code>
-      , started <Time at={job.createdAt} />
+      {kindLabel(job)} <Text as="code">{job.id}</Text>, started <Time at={job.createdAt} />
     </>
   );
   return (

@@ -71,9 +71,7 @@ function JobRow({ job }: { job: Job }) {
         </p>
       </div>
       <span className="jobs-spent muted small number">{spent.filter(Boolean).join(' · ')}</span>
-      <span className="jobs-when muted small number">
-        <Time at={job.createdAt} />
-      </span>
+      <Time className="jobs-when muted small number" at={job.createdAt} />
       <span className="jobs-status">
         <Status>{job.status}</Status>
       </span>

@@ -58,11 +58,7 @@ function Heading({ children }: { children?: ReactNode }) {
 const COMPONENTS: Components = {
   ...Object.fromEntries(['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((tag) => [tag, Heading])),
   a: Address,
-  img: ({ src = '', alt }) => (
-    <span className="muted">
-      <Text exact>{`[Image${alt ? `: ${alt}` : ''}] (${src})`}</Text>
-    </span>
-  ),
+  img: ({ src = '', alt }) => <Text className="muted" exact>{`[Image${alt ? `: ${alt}` : ''}] (${src})`}</Text>,
   input: ({ checked }) => <code>{checked ? '[x]' : '[ ]'}</code>,
   pre: ({ children }) => <pre className="block text">{children}</pre>,
   span: ({ children }) => <Text>{typeof children === 'string' ? children : ''}</Text>,

@@ -1,6 +1,6 @@
 import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { Fields } from '../ui/layout.js';
+import { Fact, Facts } from '../ui/layout.js';
 import { Block, jsonText, Text } from '../ui/text.js';
 
 /** Arguments or an output: an object by its fields, and anything else as it is. */
@@ -9,16 +9,13 @@ export function Value({ children: value }: { children: unknown }) {
     return <Block>{typeof value === 'string' ? value : jsonText(value)}</Block>;
   return (
     <div className="block mono">
-      <Fields>
-        {Object.entries(value).map(([name, field]) => [
-          <Text key="name" exact>
-            {name}
-          </Text>,
-          <Text key="value" exact>
-            {jsonText(field)}
-          </Text>,
-        ])}
-      </Fields>
+      <Facts>
+        {Object.entries(value).map(([name, field]) => (
+          <Fact key={name} name={<Text exact>{name}</Text>}>
+            <Text exact>{jsonText(field)}</Text>
+          </Fact>
+        ))}
+      </Facts>
     </div>
   );
 }

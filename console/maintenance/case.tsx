@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { Fields, Page, Section } from '../ui/layout.js';
+import { Fact, Facts, Page, Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, Notice, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, Time } from '../ui/time.js';
@@ -35,25 +35,24 @@ function Details({ of }: { of: WholeCase }) {
   return (
     <>
       <div className="card stack">
-        <p className="maintenance-cause">
-          <Text>{cause}</Text>
-        </p>
-        <Fields>
-          {[
-            [
-              'Agent',
-              <Link key="agent" href={path`/agents/${agent}`}>
-                {agent}
-              </Link>,
-            ],
-            ['Kind', labelOf(kind)],
-            ['Seen', labelOf(seen(of))],
-            ['Last seen', <Time key="last" at={impact.lastSeenAt} />],
-            ['Impact', impact.score],
-            ['Comes back', deferredUntil && exactTime(deferredUntil)],
-            ['Held by', heldBy && !closedAt && <Link href={path`/jobs/${heldBy}`}>A maintenance job</Link>],
-          ]}
-        </Fields>
+        <Text as="p" className="maintenance-cause">
+          {cause}
+        </Text>
+        <Facts>
+          <Fact name="Agent">
+            <Link href={path`/agents/${agent}`}>{agent}</Link>
+          </Fact>
+          <Fact name="Kind">{labelOf(kind)}</Fact>
+          <Fact name="Seen">{labelOf(seen(of))}</Fact>
+          <Fact name="Last seen">
+            <Time at={impact.lastSeenAt} />
+          </Fact>
+          <Fact name="Impact">{impact.score}</Fact>
+          <Fact name="Comes back">{deferredUntil && exactTime(deferredUntil)}</Fact>
+          <Fact name="Held by">
+            {heldBy && !closedAt && <Link href={path`/jobs/${heldBy}`}>A maintenance job</Link>}
+          </Fact>
+        </Facts>
         {missing.length > 0 && !closedAt && (
           <Notice tone="warn" title="What is missing:">
             <Text>{missing.join('; ')}</Text>. New evidence or a selection makes it ready again.
@@ -96,9 +95,9 @@ function EvidenceItem({ of: { kind, ref, seenIn, at, text } }: { of: Evidence })
           Open the job
         </Link>
       </div>
-      <p className="muted small">
-        <Text>{text ?? `${ref} does not exist, or is not yours.`}</Text>
-      </p>
+      <Text as="p" className="muted small">
+        {text ?? `${ref} does not exist, or is not yours.`}
+      </Text>
     </li>
   );
 }

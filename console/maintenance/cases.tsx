@@ -7,7 +7,7 @@ import { useAgents } from '../agents/queries.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { Button, Select } from '../ui/controls.js';
-import { Empty, labelOf, Loaded, More, Notice } from '../ui/states.js';
+import { Empty, labelOf, Loaded, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { exactTime, shortTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
@@ -66,6 +66,7 @@ const STATUS_OPTIONS = STATUSES.map((each) => [each, each === 'cancelled' ? 'Aba
 export function AllCases() {
   const [status, setStatus] = useState<Case['status']>();
   const cases = usePages('/cases', { query: { status } });
+  const empty = status ? <Empty icon={Wrench} title="No case has that status" /> : <NoCases title="No cases yet" />;
   return (
     <div className="stack">
       <div className="row apart">
@@ -80,19 +81,9 @@ export function AllCases() {
           />
         </label>
       </div>
-      <Loaded read={cases}>
-        {(items) => {
-          if (items.length === 0)
-            return status ? <Empty icon={Wrench} title="No case has that status" /> : <NoCases title="No cases yet" />;
-          return (
-            <ul className="card list" aria-label="Cases">
-              {items.map((each) => (
-                <CaseRow key={each.id} of={each} />
-              ))}
-            </ul>
-          );
-        }}
-      </Loaded>
+      <LoadedList read={cases} label="Cases" empty={empty}>
+        {(each) => <CaseRow key={each.id} of={each} />}
+      </LoadedList>
       <More pages={cases} />
     </div>
   );

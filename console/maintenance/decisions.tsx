@@ -64,9 +64,7 @@ function useDeciding() {
 function Cause({ of, children }: { of: Case; children: string }) {
   return (
     <div className="stack tight">
-      <p>
-        <Text>{shorten(of.cause, 200)}</Text>
-      </p>
+      <Text as="p">{shorten(of.cause, 200)}</Text>
       <p className="muted">{children}</p>
     </div>
   );

@@ -111,9 +111,7 @@ function Rows({ notes, lint }: { notes: (NoteInfo & { snippet?: string })[]; lin
             <div className="notes-row">
               <div className="row">
                 <Link href={noteHref(note)} className="row-link">
-                  <span className="notes-folder">
-                    <Text>{path.slice(0, name)}</Text>
-                  </span>
+                  <Text className="notes-folder">{path.slice(0, name)}</Text>
                   <Text>{path.slice(name)}</Text>
                 </Link>
                 {count > 0 && <Badge tone="warn">{counted(count, 'finding')}</Badge>}
@@ -124,9 +122,9 @@ function Rows({ notes, lint }: { notes: (NoteInfo & { snippet?: string })[]; lin
               </span>
             </div>
             {snippet && (
-              <p className="muted small">
-                <Text>{snippet.replace(/\s+/g, ' ')}</Text>
-              </p>
+              <Text as="p" className="muted small">
+                {snippet.replace(/\s+/g, ' ')}
+              </Text>
             )}
           </li>
         );

@@ -6,7 +6,7 @@ import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { ConfirmButton } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
-import { Badge, Empty, Failure, Loaded, Notice } from '../ui/states.js';
+import { Badge, Empty, Failure, LoadedList, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms.js';
@@ -14,23 +14,16 @@ import { AddChannel, EditChannel, kindsInWords, typeName } from './channel-forms
 export function Channels() {
   const channels = useApi('/channels', { every: LIVE_MS });
   const [isAdding, setIsAdding] = useState(false);
+  const empty = (
+    <Empty icon={BellRing} title="No channels">
+      Notifications are only in your inbox here. Add ntfy, Slack, email or a webhook to get them elsewhere too.
+    </Empty>
+  );
   return (
     <Section title="Where notifications go" actions={<Button onClick={() => setIsAdding(true)}>Add a channel</Button>}>
-      <Loaded read={channels}>
-        {({ items }) =>
-          items.length === 0 ? (
-            <Empty icon={BellRing} title="No channels">
-              Notifications are only in your inbox here. Add ntfy, Slack, email or a webhook to get them elsewhere too.
-            </Empty>
-          ) : (
-            <ul className="card list">
-              {items.map((channel) => (
-                <Row key={channel.id} channel={channel} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList read={channels} empty={empty}>
+        {(channel) => <Row key={channel.id} channel={channel} />}
+      </LoadedList>
       {isAdding && <AddChannel onClose={() => setIsAdding(false)} />}
     </Section>
   );
@@ -59,9 +52,7 @@ function Row({ channel }: { channel: Channel }) {
       <div className="row apart">
         <div className="stack tight">
           <div className="row">
-            <strong>
-              <Text>{name}</Text>
-            </strong>
+            <Text as="strong">{name}</Text>
             <Health channel={channel} />
           </div>
           <p className="muted small">

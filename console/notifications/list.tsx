@@ -54,11 +54,7 @@ export function Notifications() {
 
 function Row({ notification, onRead }: { notification: Notification; onRead: () => void }) {
   const { kind, title, body, agent, jobId, approval, createdAt } = notification;
-  const when = (
-    <span className="muted small">
-      <Time at={createdAt} />
-    </span>
-  );
+  const when = <Time className="muted small" at={createdAt} />;
   if (approval)
     return (
       <li className="row apart">

@@ -48,9 +48,9 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
               {now.live ? (
                 <Loaded read={live}>
                   {({ text }) => (
-                    <p className="maintenance-live">
-                      <Text>{text}</Text>
-                    </p>
+                    <Text as="p" className="maintenance-live">
+                      {text}
+                    </Text>
                   )}
                 </Loaded>
               ) : (
@@ -98,11 +98,7 @@ function Revision({ of, now, onOpen }: { of: Orientation; now: OrientationHead; 
         {!adoption && <Badge tone="warn">Staged</Badge>}
         {adoption?.delivery === 'stored_only' && <Badge>Stored, not sent</Badge>}
       </div>
-      {!isWithdrawal && (
-        <p>
-          <Text>{text}</Text>
-        </p>
-      )}
+      {!isWithdrawal && <Text as="p">{text}</Text>}
       {!adoption && onOpen && (
         <div className="row">
           <Button onClick={() => onOpen({ dialog: 'adopt', revision: of })}>Adopt</Button>

@@ -67,11 +67,7 @@ function ReleaseRow({ of, repair }: { of: ReleaseInfo; repair: Activation | unde
         </Link>
         <ReleaseBadges of={of} />
       </div>
-      {repair?.note && (
-        <p>
-          <Text>{shorten(repair.note, 200)}</Text>
-        </p>
-      )}
+      {repair?.note && <Text as="p">{shorten(repair.note, 200)}</Text>}
       <p className="muted small">
         {originOf(of)} · <Time at={of.createdAt} />
         {totals && ` · Passed ${totals.candidate} of ${totals.of} trials, up from ${totals.current}`}
@@ -100,9 +96,7 @@ export function Activations({ agent, items }: { agent?: string; items: Activatio
         {items.map((each) => (
           <li key={each.epoch}>
             <div className="row">
-              <strong>
-                <Text>{describe(each)}</Text>
-              </strong>
+              <Text as="strong">{describe(each)}</Text>
               <span className="muted small">
                 <Time at={each.at} /> · epoch {each.epoch}
               </span>
@@ -115,11 +109,7 @@ export function Activations({ agent, items }: { agent?: string; items: Activatio
                 </Link>
               )}
             </div>
-            {each.note && (
-              <p>
-                <Text>{each.note}</Text>
-              </p>
-            )}
+            {each.note && <Text as="p">{each.note}</Text>}
           </li>
         ))}
       </ol>

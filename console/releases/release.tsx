@@ -71,9 +71,9 @@ function Details({ release }: { release: WholeRelease }) {
           {Object.entries(files).map(([name, text]) => (
             <li key={name}>
               <details className="maintenance-file" open={name === 'instructions.md'}>
-                <summary className="mono">
-                  <Text>{name}</Text>
-                </summary>
+                <Text as="summary" className="mono">
+                  {name}
+                </Text>
                 <Block>{text}</Block>
               </details>
             </li>

@@ -1,10 +1,9 @@
 import type { Scores } from '../../core/releases/scores.js';
 import type { Probation } from '../../core/releases/contracts.js';
-import { Meter, Section } from '../ui/layout.js';
+import { Meter, NumberTable, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import '../agents/table.css';
 
 type Trials = Pick<Scores['hidden'], 'current' | 'candidate' | 'of'>;
 
@@ -17,14 +16,7 @@ export function CheckScores({ scores }: { scores: Scores }) {
   const { cases, hidden } = scores;
   return (
     <Section title="Check scores" card>
-      <table className="agents-table number" aria-label="Check scores">
-        <thead>
-          <tr>
-            <th scope="col">Trials passed</th>
-            <th scope="col">Parent</th>
-            <th scope="col">This release</th>
-          </tr>
-        </thead>
+      <NumberTable label="Check scores" columns={['Trials passed', 'Parent', 'This release']}>
         <tbody>
           {cases.map((each) => (
             <ScoreRow key={each.name} {...each} />
@@ -34,7 +26,7 @@ export function CheckScores({ scores }: { scores: Scores }) {
         <tfoot>
           <ScoreRow {...totalsOf(scores)} name="In all" />
         </tfoot>
-      </table>
+      </NumberTable>
     </Section>
   );
 }
@@ -71,15 +63,7 @@ export function ProbationCard({ probation: { status, parent, allowed, seen } }: 
       <p className="muted small">
         {seen.jobs} of {counted(allowed.jobs, 'job')} watched. {words}
       </p>
-      <table className="agents-table number" aria-label="Probation">
-        <thead>
-          <tr>
-            <th scope="col">Jobs</th>
-            <th scope="col">Parent</th>
-            <th scope="col">Allowed</th>
-            <th scope="col">Seen</th>
-          </tr>
-        </thead>
+      <NumberTable label="Probation" columns={['Jobs', 'Parent', 'Allowed', 'Seen']}>
         <tbody>
           {(['failed', 'troubled'] as const).map((name) => (
             <tr key={name}>
@@ -92,7 +76,7 @@ export function ProbationCard({ probation: { status, parent, allowed, seen } }: 
             </tr>
           ))}
         </tbody>
-      </table>
+      </NumberTable>
     </Section>
   );
 }

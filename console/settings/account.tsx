@@ -7,7 +7,7 @@ import { forgetDrafts } from '../notes/drafts.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
 import { Button, Choice, Field, Form, Select } from '../ui/controls.js';
 import { InfoDialog } from '../ui/dialogs.js';
-import { Fields, Section } from '../ui/layout.js';
+import { Fact, Facts, Section } from '../ui/layout.js';
 import { Failure, labelOf } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -37,13 +37,15 @@ export function Account() {
         }
       >
         <Failure error={signOut.error} />
-        <Fields>
-          {[
-            ['User', <Text key="id">{me.id}</Text>],
-            ['Role', <Text key="role">{me.role}</Text>],
-            ['Your own cap', ownCap && capOf(ownCap)],
-          ]}
-        </Fields>
+        <Facts>
+          <Fact name="User">
+            <Text>{me.id}</Text>
+          </Fact>
+          <Fact name="Role">
+            <Text>{me.role}</Text>
+          </Fact>
+          <Fact name="Your own cap">{ownCap && capOf(ownCap)}</Fact>
+        </Facts>
         <TimeZone />
       </Section>
       <Appearance />

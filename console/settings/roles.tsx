@@ -2,7 +2,7 @@ import { Shield } from 'lucide-react';
 import type { GroupInfo, RoleInfo } from '../../core/kernel/access/roles.js';
 import { useApi } from '../api/hooks.js';
 import { Section } from '../ui/layout.js';
-import { Badge, Empty, labelOf, Loaded, type Tone } from '../ui/states.js';
+import { Badge, Empty, labelOf, LoadedList, type Tone } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
 
@@ -21,46 +21,34 @@ export function Roles() {
     <>
       <Section title="Roles">
         <p className="muted">Roles and groups are in the config. To change one, edit it there and deploy.</p>
-        <Loaded read={roles}>
-          {({ items }) =>
-            items.length === 0 ? (
-              <Empty icon={Shield} title="No worker has published its config yet" />
-            ) : (
-              <ul className="card list">
-                {items.map((role) => (
-                  <li key={nameOf(role)}>
-                    <div className="row apart">
-                      <h3>{nameOf(role)}</h3>
-                      <span className="muted small">{capOf(role.dailyBudget)}</span>
-                    </div>
-                    <p className="muted small">
-                      Its jobs are under the group {role.group}
-                      {role.groups.length > 0 && `, and an agent may choose ${role.groups.join(' or ')}`}.
-                    </p>
-                  </li>
-                ))}
-              </ul>
-            )
-          }
-        </Loaded>
+        <LoadedList read={roles} empty={<Empty icon={Shield} title="No worker has published its config yet" />}>
+          {(role) => (
+            <li key={nameOf(role)}>
+              <div className="row apart">
+                <h3>{nameOf(role)}</h3>
+                <span className="muted small">{capOf(role.dailyBudget)}</span>
+              </div>
+              <p className="muted small">
+                Its jobs are under the group {role.group}
+                {role.groups.length > 0 && `, and an agent may choose ${role.groups.join(' or ')}`}.
+              </p>
+            </li>
+          )}
+        </LoadedList>
       </Section>
       {groups.data?.items.length !== 0 && (
         <Section title="Groups">
           <p className="muted">
             The first rule that matches a call decides. If none does, the tool's own default does.
           </p>
-          <Loaded read={groups}>
-            {({ items }) => (
-              <ul className="card list">
-                {items.map((group) => (
-                  <li key={nameOf(group)} className="stack tight">
-                    <h3>{nameOf(group)}</h3>
-                    <Rules rules={group.rules} />
-                  </li>
-                ))}
-              </ul>
+          <LoadedList read={groups}>
+            {(group) => (
+              <li key={nameOf(group)} className="stack tight">
+                <h3>{nameOf(group)}</h3>
+                <Rules rules={group.rules} />
+              </li>
             )}
-          </Loaded>
+          </LoadedList>
         </Section>
       )}
     </>
@@ -77,9 +65,9 @@ function Rules({ rules }: { rules: string[] }) {
           <li key={at}>
             <span className="muted small number">{at + 1}</span>
             <Badge tone={TONES.get(action)}>{labelOf(action)}</Badge>
-            <code>
-              <Text exact>{rest.join(' ')}</Text>
-            </code>
+            <Text as="code" exact>
+              {rest.join(' ')}
+            </Text>
           </li>
         );
       })}

@@ -3,32 +3,26 @@ import { Link } from 'wouter';
 import type { StandingRule } from '../../core/kernel/access/standing-rules.js';
 import { usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
+import { Value } from '../jobs/value.js';
 import { path } from '../ui/links.js';
 import { ConfirmButton } from '../ui/dialogs.js';
-import { Fields, Section } from '../ui/layout.js';
-import { Empty, Loaded, More } from '../ui/states.js';
-import { jsonText, Text } from '../ui/text.js';
+import { Section } from '../ui/layout.js';
+import { Empty, LoadedList, More } from '../ui/states.js';
+import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 
 export function StandingRules() {
   const pages = usePages('/rules');
+  const empty = (
+    <Empty icon={ShieldCheck} title="No standing rules">
+      When you approve a call and choose to always allow it, the rule appears here.
+    </Empty>
+  );
   return (
     <Section title="What you always allow">
-      <Loaded read={pages}>
-        {(rules) =>
-          rules.length === 0 ? (
-            <Empty icon={ShieldCheck} title="No standing rules">
-              When you approve a call and choose to always allow it, the rule appears here.
-            </Empty>
-          ) : (
-            <ul className="card list">
-              {rules.map((rule) => (
-                <Row key={rule.id} rule={rule} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList read={pages} empty={empty}>
+        {(rule) => <Row key={rule.id} rule={rule} />}
+      </LoadedList>
       <More pages={pages} />
     </Section>
   );
@@ -45,9 +39,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
     <li className="stack tight">
       <div className="settings-line">
         <p>
-          <strong>
-            <Text>{`${agent} may run ${tool}`}</Text>
-          </strong>{' '}
+          <Text as="strong">{`${agent} may run ${tool}`}</Text>{' '}
           <Text exact>{['without asking', ...terms].join(', ')}</Text>
         </p>
         <ConfirmButton
@@ -60,20 +52,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
           <Text>{`${agent} will ask you again before it runs ${tool} like this.`}</Text>
         </ConfirmButton>
       </div>
-      {fixed.length > 0 && (
-        <div className="block mono">
-          <Fields>
-            {fixed.map(([name, value]) => [
-              <Text key="name" exact>
-                {name}
-              </Text>,
-              <Text key="value" exact>
-                {jsonText(value)}
-              </Text>,
-            ])}
-          </Fields>
-        </div>
-      )}
+      {fixed.length > 0 && <Value>{args}</Value>}
       <p className="muted small">
         Made <Time at={createdAt} />, with <Link href={path`/approvals/${approvalId}`}>this approval</Link>
       </p>

@@ -5,7 +5,7 @@ import { api } from '../api/client.js';
 import { Button, ExactField } from '../ui/controls.js';
 import { ActionDialog, ConfirmButton, InfoDialog } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
-import { Empty, Loaded, More } from '../ui/states.js';
+import { Empty, LoadedList, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { Copyable } from './secret.js';
@@ -16,39 +16,29 @@ export function Tokens() {
   return (
     <Section title="Your tokens" actions={<Button onClick={() => setIsMaking(true)}>Make a token</Button>}>
       <p className="muted">With one, the command line or a program can do all that you can.</p>
-      <Loaded read={pages}>
-        {(tokens) =>
-          tokens.length === 0 ? (
-            <Empty icon={KeyRound} title="No tokens" />
-          ) : (
-            <ul className="card list">
-              {tokens.map(({ id, label, createdAt }) => (
-                <li key={id} className="settings-line">
-                  <div>
-                    <strong>
-                      <Text>{label || 'No label'}</Text>
-                    </strong>
-                    <p className="muted small">
-                      Made <Time at={createdAt} /> · <Text>{id}</Text>
-                    </p>
-                  </div>
-                  <ConfirmButton
-                    verb="Revoke"
-                    of={label || id}
-                    look="quiet"
-                    question="Revoke this token?"
-                    act={() => api.delete('/tokens/:id', { params: { id } })}
-                  >
-                    Whatever uses <Text>{label ? `“${label}”` : id}</Text> stops working at once, and any browser that
-                    signed in with it is signed out.
-                    {tokens.length === 1 && <strong> It is your only token.</strong>}
-                  </ConfirmButton>
-                </li>
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <LoadedList read={pages} empty={<Empty icon={KeyRound} title="No tokens" />}>
+        {({ id, label, createdAt }) => (
+          <li key={id} className="settings-line">
+            <div>
+              <Text as="strong">{label || 'No label'}</Text>
+              <p className="muted small">
+                Made <Time at={createdAt} /> · <Text>{id}</Text>
+              </p>
+            </div>
+            <ConfirmButton
+              verb="Revoke"
+              of={label || id}
+              look="quiet"
+              question="Revoke this token?"
+              act={() => api.delete('/tokens/:id', { params: { id } })}
+            >
+              Whatever uses <Text>{label ? `“${label}”` : id}</Text> stops working at once, and any browser that signed
+              in with it is signed out.
+              {pages.data?.length === 1 && <strong> It is your only token.</strong>}
+            </ConfirmButton>
+          </li>
+        )}
+      </LoadedList>
       <More pages={pages} />
       {isMaking && <MakeToken onClose={() => setIsMaking(false)} />}
     </Section>

@@ -6,7 +6,7 @@ import { useMe } from '../api/session.js';
 import { Button, ExactField, SelectField } from '../ui/controls.js';
 import { ActionDialog, InfoDialog } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
-import { Badge, Loaded, More, Notice } from '../ui/states.js';
+import { Badge, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
 import { Copyable } from './secret.js';
@@ -22,30 +22,24 @@ export function Users() {
     dailyBudget ? `${capOf(dailyBudget)} (their own)` : capOf(roles.find(({ id }) => id === role)?.dailyBudget);
   return (
     <Section title="Users" actions={<Button onClick={() => setIsAdding(true)}>Add a user</Button>}>
-      <Loaded read={pages}>
-        {(users) => (
-          <ul className="card list">
-            {users.map((user) => (
-              <li key={user.id} className="settings-line">
-                <div>
-                  <div className="row">
-                    <strong>
-                      <Text>{user.id}</Text>
-                    </strong>
-                    <Badge tone={user.role === 'admin' ? 'info' : 'neutral'}>{user.role}</Badge>
-                  </div>
-                  <p className="muted small">
-                    {capFor(user)} · {user.timeZone}
-                  </p>
-                </div>
-                <Button look="quiet" aria-label={`Edit ${user.id}`} onClick={() => setEdited(user)}>
-                  Edit
-                </Button>
-              </li>
-            ))}
-          </ul>
+      <LoadedList read={pages}>
+        {(user) => (
+          <li key={user.id} className="settings-line">
+            <div>
+              <div className="row">
+                <Text as="strong">{user.id}</Text>
+                <Badge tone={user.role === 'admin' ? 'info' : 'neutral'}>{user.role}</Badge>
+              </div>
+              <p className="muted small">
+                {capFor(user)} · {user.timeZone}
+              </p>
+            </div>
+            <Button look="quiet" aria-label={`Edit ${user.id}`} onClick={() => setEdited(user)}>
+              Edit
+            </Button>
+          </li>
         )}
-      </Loaded>
+      </LoadedList>
       <More pages={pages} />
       {isAdding && <AddUser roles={names} onClose={() => setIsAdding(false)} />}
       {edited && <EditUser user={edited} roles={names} onClose={() => setEdited(undefined)} />}

@@ -1,5 +1,5 @@
 import { ChevronLeft } from 'lucide-react';
-import { Fragment, useEffect, type ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Tone } from './states.js';
 import { Text } from './text.js';
@@ -30,9 +30,7 @@ export function Page({ title, badge, about, actions, back, narrow, children }: P
         )}
         <div className="row apart">
           <div className="row">
-            <h1>
-              <Text>{title}</Text>
-            </h1>
+            <Text as="h1">{title}</Text>
             {badge}
           </div>
           {actions && <div className="row">{actions}</div>}
@@ -44,17 +42,9 @@ export function Page({ title, badge, about, actions, back, narrow, children }: P
   );
 }
 
-export function Section({
-  title,
-  actions,
-  card,
-  children,
-}: {
-  title: string;
-  actions?: ReactNode;
-  card?: boolean;
-  children: ReactNode;
-}) {
+type SectionProps = { title: string; actions?: ReactNode; card?: boolean; children: ReactNode };
+
+export function Section({ title, actions, card, children }: SectionProps) {
   return (
     <section className={card ? 'card stack' : 'stack'}>
       <div className="row apart">
@@ -66,16 +56,10 @@ export function Section({
   );
 }
 
+type Tab = { href: string; label: ReactNode };
+
 /** Each tab is a link, so that it has an address and the back button works. */
-export function Tabs({
-  label,
-  current,
-  tabs,
-}: {
-  label: string;
-  current: string;
-  tabs: { href: string; label: ReactNode }[];
-}) {
+export function Tabs({ label, current, tabs }: { label: string; current: string; tabs: Tab[] }) {
   return (
     <nav className="tabs" aria-label={label}>
       {tabs.map((tab) => (
@@ -87,20 +71,37 @@ export function Tabs({
   );
 }
 
-/** Names and values. A pair with nothing to show is left out. */
-export function Fields({ children }: { children: [name: ReactNode, value: ReactNode][] }) {
+/** A list of names and values. Each child is a `Fact`. */
+export function Facts({ children }: { children: ReactNode }) {
+  return <dl className="facts">{children}</dl>;
+}
+
+/** It is left out if it has no value to show. */
+export function Fact({ name, children }: { name: ReactNode; children: ReactNode }) {
+  if (!children && children !== 0) return null;
   return (
-    <dl className="facts">
-      {children.map(
-        ([name, value], at) =>
-          (value || value === 0) && (
-            <Fragment key={at}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </Fragment>
-          ),
-      )}
-    </dl>
+    <>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+}
+
+/** A table with a name in each row, then numbers. */
+export function NumberTable({ label, columns, children }: { label: string; columns: string[]; children: ReactNode }) {
+  return (
+    <table className="number-table number" aria-label={label}>
+      <thead>
+        <tr>
+          {columns.map((name) => (
+            <th key={name} scope="col">
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      {children}
+    </table>
   );
 }
 

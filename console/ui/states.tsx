@@ -125,11 +125,36 @@ export function Loaded<T>({ read, children }: { read: Read<T>; children: (data: 
   );
 }
 
-export function More({
-  pages,
-}: {
-  pages: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown };
-}) {
+interface LoadedListProps<Item> {
+  /** From `usePages`, or from `useApi` for a list with one page. */
+  read: Read<Item[] | { items: Item[] }>;
+  label?: string;
+  /** Shown in place of a list with no items. */
+  empty?: ReactNode;
+  /** Renders one `li`, with its key. */
+  children: (item: Item) => ReactNode;
+}
+
+/** A query's items, as the rows of one card. */
+export function LoadedList<Item>({ read, label, empty, children }: LoadedListProps<Item>) {
+  return (
+    <Loaded read={read}>
+      {(data) => {
+        const items = Array.isArray(data) ? data : data.items;
+        if (items.length === 0 && empty) return empty;
+        return (
+          <ul className="card list" aria-label={label}>
+            {items.map(children)}
+          </ul>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+type Pages = { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown };
+
+export function More({ pages }: { pages: Pages }) {
   if (!pages.hasNextPage) return null;
   return (
     <div>

@@ -16,8 +16,16 @@ export function marked(text: string, { exact = false } = {}): ReactNode {
   });
 }
 
-export function Text({ children, exact }: { children: string; exact?: boolean }) {
-  return <span className="text">{marked(children, { exact })}</span>;
+interface TextProps {
+  /** The element to render. */
+  as?: 'span' | 'p' | 'strong' | 'code' | 'h1' | 'h2' | 'h3' | 'summary';
+  className?: string;
+  exact?: boolean;
+  children: string;
+}
+
+export function Text({ as: Tag = 'span', className = '', exact, children }: TextProps) {
+  return <Tag className={`text ${className}`}>{marked(children, { exact })}</Tag>;
 }
 
 export function Block({ children }: { children: string }) {

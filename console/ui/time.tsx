@@ -43,13 +43,13 @@ export function shortTime(iso: string): string {
 }
 
 /** How long ago, or how long from now. */
-export function Time({ at }: { at: string }) {
+export function Time({ at, className }: { at: string; className?: string }) {
   const text = useClock((now) => {
     const ms = now - Date.parse(at);
     return ms < -2000 ? `in ${duration(-ms)}` : ms < 60_000 ? 'just now' : `${duration(ms)} ago`;
   });
   return (
-    <time dateTime={at} title={exactTime(at)}>
+    <time className={className} dateTime={at} title={exactTime(at)}>
       {text}
     </time>
   );
