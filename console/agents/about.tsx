@@ -43,7 +43,7 @@ export function About({ agent }: AgentProps) {
         <Fact name="Approver">{agent.hasApprover && 'In code'}</Fact>
         <Fact name="Maintenance">
           {!isPlaybook && (
-            <span className="agents-links">
+            <span className="row agents-links">
               {maintenance && <Link href="/maintenance">Cases</Link>}
               {isAdmin && <Link href={path`/maintenance/releases?agent=${id}`}>Releases</Link>}
               {model && <Link href={path`/maintenance/orientation?agent=${id}`}>Orientation</Link>}
@@ -65,7 +65,7 @@ export function About({ agent }: AgentProps) {
 
 function Tools({ tools, label }: { tools: AgentProps['agent']['tools']; label: string }) {
   return (
-    <ul className="agents-tools" aria-label={label}>
+    <ul className="plain agents-tools" aria-label={label}>
       {tools.map(({ name, description, effect, asks, insists, irreversible, approvers }) => (
         <li key={name}>
           <div className="row">
@@ -77,7 +77,7 @@ function Tools({ tools, label }: { tools: AgentProps['agent']['tools']; label: s
             )}
             {irreversible && <Badge tone="bad">Cannot be undone</Badge>}
           </div>
-          <p className="muted small" title={description}>
+          <p className="two-lines muted small" title={description}>
             <Text>{description}</Text>
           </p>
         </li>

@@ -76,12 +76,12 @@ function Agent({ agent }: AgentProps) {
         )}
       </header>
       <Suspension agent={agent} />
-      <div className="columns agents-columns">
+      <div className="columns wide hide-empty">
         <Passes agent={agent} mayRun={mayRun} />
         {mayRun && <StartJob agent={agent} />}
       </div>
       {mayRun && <UsageCharts agent={agent} />}
-      <div className="columns agents-columns uneven">
+      <div className="columns wide uneven">
         <Settings agent={agent} />
         <About agent={agent} />
       </div>

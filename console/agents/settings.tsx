@@ -87,7 +87,7 @@ interface SettingProps {
 
 function Setting({ name, value, configured = value, children }: SettingProps) {
   return (
-    <div className="agents-setting">
+    <div className="split agents-setting">
       <span className="muted">{name}</span>
       <div>
         <Text>{value}</Text>

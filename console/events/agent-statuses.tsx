@@ -20,11 +20,11 @@ export function AgentStatuses({ agents, isBrief }: { agents: InboxEvent['agents'
     const word = (status === 'done' && decision) || status;
     const tries = failures > 0 && status !== 'done' ? `Failed ${counted(failures, 'time')}.` : '';
     return (
-      <div key={agent} className="events-standing">
+      <div key={agent} className="split events-standing">
         <Badge tone={TONES.get(word)}>
           <Text>{shorten(labelOf(word), 24)}</Text>
         </Badge>
-        <Text as="p" className={isBrief ? 'events-reason muted small' : undefined}>
+        <Text as="p" className={isBrief ? 'two-lines muted small' : undefined}>
           {[tries, reason].filter(Boolean).join(' ')}
         </Text>
         {jobId ? (

@@ -49,7 +49,7 @@ function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { eve
   const summary = summaryOf(excerpt);
   return (
     <li className="stack tight">
-      <div className="events-head">
+      <div className="split">
         <p>
           <Link href={path`/events/${id}`} className="row-link">
             <Text>{type}</Text>
@@ -61,7 +61,7 @@ function Row({ event: { id, source, type, excerpt, receivedAt, agents } }: { eve
         <Time className="muted small" at={receivedAt} />
       </div>
       {summary && (
-        <Text as="p" className="events-gist">
+        <Text as="p" className="two-lines">
           {summary}
         </Text>
       )}

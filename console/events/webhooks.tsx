@@ -40,7 +40,7 @@ export function Webhooks() {
 function Row({ webhook }: { webhook: Webhook }) {
   const { id, kind, source, createdAt } = webhook;
   return (
-    <li className="events-head">
+    <li className="split">
       <div className="stack tight">
         <div className="row">
           <Text as="strong">{source}</Text>

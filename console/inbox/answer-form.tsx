@@ -61,7 +61,7 @@ export function AnswerForm(props: AnswerProps) {
   return (
     <div
       ref={root}
-      className="answering"
+      className="divided answering"
       onKeyDown={({ key, nativeEvent }) => key === 'Escape' && !nativeEvent.isComposing && back()}
     >
       {mode === 'e' && (

@@ -13,7 +13,7 @@ export function InputGuard({ canMove = false }: { canMove?: boolean }) {
   return createPortal(
     <div aria-live="polite">
       {isShown && (
-        <p className="away shortcuts-off tone-warn">
+        <p className="line away shortcuts-off tone-warn">
           <Keyboard />
           {hasDraft(document)
             ? 'Shortcuts are off while a note, edit or message is unsent. Click a field to type in it.'

@@ -34,7 +34,7 @@ export function InboxPage() {
         <Loaded read={pending}>
           {({ items, next }) => (
             <>
-              <div className="stack waiting">
+              <div className="stack hide-empty">
                 <Approvals pending={items} />
               </div>
               {next && <Notice tone="info">More are waiting than these. They appear as you answer.</Notice>}

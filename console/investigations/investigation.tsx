@@ -54,8 +54,8 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
       />
       <Legend series={series} step={step.step} descriptions={descriptions} />
       <History series={series} />
-      <div className="stack jobs-step" role="group" aria-label="The chosen step">
-        <div className="jobs-pair">
+      <div className="stack divided jobs-step" role="group" aria-label="The chosen step">
+        <div className="line jobs-pair">
           <Text as="h3">{title}</Text>
           <div className="row">
             <Button aria-label="Previous step" disabled={step === first} onClick={() => choose(step.step - 1)}>
@@ -74,7 +74,7 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
 
 function Key() {
   return ['Confirmed', 'Rejected'].map((verdict) => (
-    <span key={verdict} className="jobs-key muted small" aria-hidden>
+    <span key={verdict} className="line jobs-key muted small" aria-hidden>
       <svg width={16} height={16}>
         <Verdict style={undefined} x={8} y={8} isConfirmed={verdict === 'Confirmed'} />
       </svg>
@@ -104,13 +104,13 @@ function Legend({ series, step, descriptions }: { series: Series[]; step: number
   const faint = series.filter(({ style }) => style === undefined);
   return (
     <>
-      <ul className="jobs-legend small" aria-label={`Hypotheses at step ${step}`}>
+      <ul className="plain jobs-legend small" aria-label={`Hypotheses at step ${step}`}>
         {itemsOf(series.filter(({ style }) => style !== undefined))}
       </ul>
       {faint.length > 0 && (
         <details className="small">
           <summary>{faint.length} more, drawn faintly</summary>
-          <ul className="jobs-legend">{itemsOf(faint)}</ul>
+          <ul className="plain jobs-legend">{itemsOf(faint)}</ul>
         </details>
       )}
     </>

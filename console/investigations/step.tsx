@@ -30,7 +30,7 @@ export function decisionOf({ command, verification }: Receipt): string {
 function lines(pairs: [name: string, text: string][]): ReactNode {
   if (pairs.length === 0) return null;
   return (
-    <ul className="jobs-plain">
+    <ul className="plain stack jobs-plain">
       {pairs.map(([name, text], at) => (
         <li key={at}>
           <Text as="strong">{name}</Text> <Text>{text}</Text>

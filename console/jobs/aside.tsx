@@ -31,7 +31,7 @@ export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
       <Budget job={job} />
       {subAgents.length > 0 && (
         <Section title="Sub-agents">
-          <ul className="jobs-plain small">
+          <ul className="plain stack jobs-plain small">
             {subAgents.slice(-MAX_SUB_AGENTS).map((id) => (
               <li key={id}>
                 <JobLink id={id} />
@@ -69,7 +69,7 @@ function Budget({ job: { usage, budget, kind } }: { job: Job }) {
     <Section title="Budget">
       {shown.map(([name, used, max, format]) => (
         <div key={name} className="stack tight small">
-          <p className="jobs-pair">
+          <p className="line jobs-pair">
             <span className="muted">{name}</span>
             <span className="number">
               {format(used)}

@@ -18,7 +18,7 @@ interface CallProps {
 export function CallRow({ jobId, call, result }: CallProps) {
   const line = (
     <>
-      <span className="jobs-line">
+      <span className="one-line">
         <Text as="strong" exact>
           {call.tool}
         </Text>{' '}
@@ -31,7 +31,7 @@ export function CallRow({ jobId, call, result }: CallProps) {
     </>
   );
   const summary = result?.text && (
-    <p className="jobs-line jobs-gist muted small">
+    <p className="one-line jobs-gist muted small">
       <CornerDownRight />
       <Text>{summarize(result.text)}</Text>
     </p>

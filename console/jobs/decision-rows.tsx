@@ -85,7 +85,7 @@ export function InterventionRow({ entry, isDelivered }: { entry: Entry<'interven
         <Badge tone={tone}>{label}</Badge>
       </p>
       {typeof words === 'string' && !isDelivered && (
-        <p className={isRepeated ? 'muted jobs-line' : 'muted'}>
+        <p className={isRepeated ? 'muted one-line' : 'muted'}>
           <Text>{isRepeated ? summarize(words) : words}</Text>
         </p>
       )}

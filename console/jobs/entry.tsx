@@ -28,7 +28,7 @@ export const EntryRow = memo(function EntryRow(props: EntryProps) {
     <div className={isFromUser ? 'jobs-entry jobs-persons' : 'jobs-entry'}>
       <Icon role="img" aria-label={label} />
       {body}
-      <div className={`jobs-margin muted number${turn ? ' jobs-turn' : ''}`}>
+      <div className={`line jobs-margin muted number${turn ? ' jobs-turn' : ''}`}>
         <time dateTime={entry.at} onPointerEnter={({ currentTarget }) => (currentTarget.title = exactTime(entry.at))}>
           {turn ? `Turn ${turn}` : entry.type === 'tool_call' ? '' : CLOCK.format(new Date(entry.at))}
         </time>
@@ -72,7 +72,7 @@ function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, Re
       ];
     case 'step': {
       const line = (
-        <span className="jobs-line small">
+        <span className="one-line small">
           <span className="muted">Step {entry.step}</span> <Text>{decisionOf(entry)}</Text>
         </span>
       );
@@ -127,7 +127,7 @@ export function DraftRow({ draft }: { draft: Draft }) {
     <div className="jobs-entry">
       <Bot role="img" aria-label="Reply" />
       <Reply turn={draft.turn} text={draft.text} reasoning={draft.reasoning} />
-      <div className="jobs-margin jobs-writing">Writing</div>
+      <div className="line jobs-margin jobs-writing">Writing</div>
     </div>
   );
 }

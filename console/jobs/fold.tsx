@@ -21,7 +21,7 @@ export function Collapsible({ id, line, summary, children }: CollapsibleProps) {
   const [isOpen, toggle] = useOpened(id);
   return (
     <div>
-      <button type="button" className="jobs-fold" aria-expanded={isOpen} onClick={toggle}>
+      <button type="button" className="line jobs-fold" aria-expanded={isOpen} onClick={toggle}>
         {line}
         <ChevronRight />
       </button>

@@ -66,7 +66,7 @@ function JobRow({ job }: { job: Job }) {
           </Link>
           {kindLabel(job) !== 'Job' && <span className="muted small">{kindLabel(job)}</span>}
         </div>
-        <p className="jobs-line muted small">
+        <p className="one-line muted small">
           {job.error ? <Message>{summary}</Message> : <Text>{summary || job.id}</Text>}
         </p>
       </div>

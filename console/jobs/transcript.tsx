@@ -119,7 +119,7 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
         {count === 0 && <p className="muted jobs-entry-none">Nothing has happened yet.</p>}
         <div style={{ height }}>
           <Opened value={opened}>
-            <ol style={{ transform: `translateY(${items[0]?.start ?? 0}px)` }}>
+            <ol className="plain" style={{ transform: `translateY(${items[0]?.start ?? 0}px)` }}>
               {items.map(({ index }) => {
                 const row = rows[index];
                 return (

@@ -61,7 +61,7 @@ function Details({ of }: { of: WholeCase }) {
       </div>
       <Section title="History">
         <div className="card">
-          <ol className="maintenance-timeline" aria-label="History">
+          <ol className="plain maintenance-timeline" aria-label="History">
             {history.map((record, at) => <HistoryItem key={at} of={record} />).toReversed()}
           </ol>
         </div>

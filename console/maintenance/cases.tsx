@@ -71,7 +71,7 @@ export function AllCases() {
     <div className="stack">
       <div className="row apart">
         <p className="muted">Your cases, closed ones too, newest first. Nobody else sees them.</p>
-        <label className="maintenance-filter">
+        <label className="line maintenance-filter">
           Status
           <Select
             blank="Any"
@@ -107,7 +107,7 @@ function NoCases({ title }: { title: string }) {
 
 function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: ReactNode }) {
   return (
-    <li className="maintenance-row">
+    <li className="line maintenance-row">
       {rank && (
         <span className="maintenance-rank muted number" aria-hidden>
           {rank}

@@ -93,7 +93,7 @@ function ForAgent({ tab, about, children }: ForAgentProps) {
           <>
             <div className="row apart">
               <p className="muted">{about}</p>
-              <label className="maintenance-filter">
+              <label className="line maintenance-filter">
                 Agent
                 <Select
                   blank={!agent && 'Choose one'}

@@ -49,7 +49,7 @@ export function FindingText({
 
 export function FindingList({ scope, findings }: { scope: NoteScope; findings: Finding[] }) {
   return (
-    <ul className="notes-findings">
+    <ul className="plain stack tight notes-findings">
       {findings.map((finding, at) => (
         <li key={at}>
           <span className="muted small number">{finding.line ? `Line ${finding.line}` : 'The note'}</span>

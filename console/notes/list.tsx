@@ -38,7 +38,7 @@ export function NoteList({ scope, lint }: ListProps) {
 
   return (
     <div className="stack">
-      <div className="notes-tools">
+      <div className="split centred">
         <input
           type="search"
           aria-label="Search"
@@ -108,10 +108,10 @@ function Rows({ notes, lint }: { notes: (NoteInfo & { snippet?: string })[]; lin
         const count = deleted ? 0 : (findings.get(path)?.length ?? 0);
         return (
           <li key={path} className="stack tight">
-            <div className="notes-row">
+            <div className="split">
               <div className="row">
                 <Link href={noteHref(note)} className="row-link">
-                  <Text className="notes-folder">{path.slice(0, name)}</Text>
+                  <Text className="muted regular">{path.slice(0, name)}</Text>
                   <Text>{path.slice(name)}</Text>
                 </Link>
                 {count > 0 && <Badge tone="warn">{counted(count, 'finding')}</Badge>}

@@ -58,7 +58,7 @@ function Row({ notification, onRead }: { notification: Notification; onRead: () 
   if (approval)
     return (
       <li className="row apart">
-        <Link href={path`/approvals/${approval.id}`} className="row-link past">
+        <Link href={path`/approvals/${approval.id}`} className="row-link regular">
           <Text>{title}</Text>
         </Link>
         <span className="row">

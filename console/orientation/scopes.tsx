@@ -13,7 +13,7 @@ import { useHead, type Scope } from './revisions.js';
 export function Orientations({ agent }: { agent: string }) {
   const { isAdmin } = useMe();
   return (
-    <div className="columns maintenance-columns">
+    <div className="columns wide uneven maintenance-columns">
       <ScopeCard title="For your jobs" scope={{ kind: 'user', agent }} mayChange />
       <ScopeCard title="For everyone's jobs" scope={{ kind: 'agent', agent }} mayChange={isAdmin} />
     </div>
@@ -48,7 +48,7 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
               {now.live ? (
                 <Loaded read={live}>
                   {({ text }) => (
-                    <Text as="p" className="maintenance-live">
+                    <Text as="p" className="block maintenance-live">
                       {text}
                     </Text>
                   )}
@@ -61,7 +61,7 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
                   items.length > 0 && (
                     <>
                       <h3 className="muted small">History</h3>
-                      <ol className="maintenance-timeline" aria-label="History">
+                      <ol className="plain maintenance-timeline" aria-label="History">
                         {items.map((each) => (
                           <Revision key={each.id} of={each} now={now} onOpen={mayChange ? setOpen : undefined} />
                         ))}

@@ -92,7 +92,7 @@ function describe({ cause, actor }: Activation): string {
 export function Activations({ agent, items }: { agent?: string; items: Activation[] }) {
   return (
     <div className="card">
-      <ol className="maintenance-timeline" aria-label="Activations">
+      <ol className="plain maintenance-timeline" aria-label="Activations">
         {items.map((each) => (
           <li key={each.epoch}>
             <div className="row">

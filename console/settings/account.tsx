@@ -65,7 +65,7 @@ function TimeZone() {
     <Form onSubmit={() => save.mutate()}>
       <Field label="Time zone" hint="Your agents' schedules go by it.">
         {(props) => (
-          <div className="settings-copy settings-zone">
+          <div className="split centred settings-copy settings-zone">
             <Select {...props} options={options} value={chosen} onChange={setChosen} />
             <Button type="submit" aria-live="polite" disabled={save.isPending || chosen === timeZone}>
               {save.data?.timeZone === chosen ? 'Saved' : 'Save'}

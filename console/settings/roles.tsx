@@ -58,7 +58,7 @@ export function Roles() {
 function Rules({ rules }: { rules: string[] }) {
   if (rules.length === 0) return <p className="muted small">No rules.</p>;
   return (
-    <ol className="settings-rules">
+    <ol className="plain stack settings-rules">
       {rules.map((rule, at) => {
         const [action = '', ...rest] = rule.split(' ');
         return (

@@ -20,7 +20,7 @@ export function Copyable({ label, hint, value }: { label: string; hint?: ReactNo
   return (
     <Field label={label} hint={hint}>
       {(props) => (
-        <div className="settings-copy">
+        <div className="split centred settings-copy">
           <input {...props} ref={input} className="mono" readOnly value={value} onFocus={(e) => e.target.select()} />
           <Button aria-live="polite" onClick={() => void copy()}>
             {state === 'Copied' ? <Check /> : <Copy />}

@@ -37,7 +37,7 @@ function Row({ rule: { id, agent, tool, args, vary, approvalId, createdAt } }: {
   ].filter(Boolean);
   return (
     <li className="stack tight">
-      <div className="settings-line">
+      <div className="split centred">
         <p>
           <Text as="strong">{`${agent} may run ${tool}`}</Text>{' '}
           <Text exact>{['without asking', ...terms].join(', ')}</Text>

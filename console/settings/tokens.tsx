@@ -18,7 +18,7 @@ export function Tokens() {
       <p className="muted">With one, the command line or a program can do all that you can.</p>
       <LoadedList read={pages} empty={<Empty icon={KeyRound} title="No tokens" />}>
         {({ id, label, createdAt }) => (
-          <li key={id} className="settings-line">
+          <li key={id} className="split centred">
             <div>
               <Text as="strong">{label || 'No label'}</Text>
               <p className="muted small">

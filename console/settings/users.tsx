@@ -24,7 +24,7 @@ export function Users() {
     <Section title="Users" actions={<Button onClick={() => setIsAdding(true)}>Add a user</Button>}>
       <LoadedList read={pages}>
         {(user) => (
-          <li key={user.id} className="settings-line">
+          <li key={user.id} className="split centred">
             <div>
               <div className="row">
                 <Text as="strong">{user.id}</Text>

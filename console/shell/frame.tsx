@@ -19,7 +19,7 @@ const LINKS = [
 
 export function Brand() {
   return (
-    <span className="brand">
+    <span className="line brand">
       <img src={icon} alt="" width={26} height={26} />
       Longwatch
     </span>
@@ -68,7 +68,7 @@ export function Frame({ children }: { children: ReactNode }) {
         <Link href="/settings" className="me" aria-current={current('/settings')}>
           <Settings />
           <span>Settings</span>
-          <span className="who small">
+          <span className="who one-line regular small">
             <Text>{me.id}</Text>
           </span>
         </Link>
@@ -78,7 +78,7 @@ export function Frame({ children }: { children: ReactNode }) {
       </main>
       <div role="status">
         {isOffline && (
-          <p className="away tone-warn">
+          <p className="line away tone-warn">
             <WifiOff />
             Reconnecting. What you see may be out of date.
           </p>

@@ -24,9 +24,9 @@ export function Files({ job }: { job: Job }) {
   if (files.length === 0 && !pages.hasNextPage) return null;
   return (
     <Section title="Files">
-      <ul className="jobs-plain small">
+      <ul className="plain stack jobs-plain small">
         {files.map((file) => (
-          <li key={file.path} className="jobs-pair">
+          <li key={file.path} className="line jobs-pair">
             <button type="button" className="jobs-link" onClick={() => setShown(file)}>
               <Text exact>{file.path}</Text>
             </button>
