@@ -3,7 +3,7 @@ import type { Budget } from '../../core/kernel/jobs/budgets.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
-import { compact, counted, dollars } from '../ui/numbers.js';
+import { counted, dollars, tokenCount } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import type { AgentProps } from './queries.js';
@@ -13,7 +13,7 @@ const TOOLS_SHOWN = 6;
 function limitsOf({ maxTurns, maxTokens, maxCostUsd, maxWorkTime }: Budget): string {
   return [
     maxTurns && counted(maxTurns, 'turn'),
-    maxTokens && `${compact(maxTokens)} tokens`,
+    maxTokens && tokenCount(maxTokens),
     maxCostUsd && dollars(maxCostUsd),
     maxWorkTime && `${maxWorkTime} of work`,
   ]

@@ -1,7 +1,7 @@
 import { Bot } from 'lucide-react';
 import { useEffect } from 'react';
 import { Redirect, useRoute } from 'wouter';
-import { LIVE_MS } from '../api/hooks.js';
+import { LIVE_MS, useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { JobList } from '../jobs/list.js';
@@ -10,7 +10,7 @@ import { Empty, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { About } from './about.js';
 import { Passes, State, Suspension } from './passes.js';
-import { useAgents, type AgentProps } from './queries.js';
+import type { AgentProps } from './queries.js';
 import { Settings } from './settings.js';
 import { StartJob } from './start.js';
 import { UsageCharts } from './usage.js';
@@ -18,7 +18,7 @@ import './agents.css';
 
 export default function AgentsPages() {
   const id = useRoute('/agents/:id')[1]?.id;
-  const agents = useAgents(LIVE_MS);
+  const agents = useApi('/agents', { every: LIVE_MS });
   const isShown = agents.data !== undefined;
   useEffect(() => {
     if (id && isShown) document.querySelector('.tabs [aria-current]')?.scrollIntoView({ block: 'nearest' });

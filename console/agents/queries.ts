@@ -1,10 +1,6 @@
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { api } from '../api/client.js';
-import { useAction, useApi } from '../api/hooks.js';
-
-export function useAgents(every?: number) {
-  return useApi('/agents', { every });
-}
+import { useAction } from '../api/hooks.js';
 
 export interface AgentProps {
   agent: AgentStatus;

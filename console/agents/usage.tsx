@@ -7,7 +7,7 @@ import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { Section } from '../ui/layout.js';
 import { Select } from '../ui/controls.js';
-import { compact, counted, dollars } from '../ui/numbers.js';
+import { compact, counted, dollars, tokenCount } from '../ui/numbers.js';
 import { Empty, Loaded, Notice } from '../ui/states.js';
 import { DayChart } from './chart.js';
 import type { AgentProps } from './queries.js';
@@ -17,6 +17,10 @@ const DAY_MS = 86_400_000;
 /** There is a row for each user and day, so a large installation has too many to add up in a browser. */
 const MAX_PAGES = 50;
 const WHOSE = Object.entries({ everyone: "Everyone's jobs", mine: 'Your jobs' });
+
+/** Spend is in dollars if the model has a price, and otherwise in tokens. */
+const COST = { name: 'Cost', field: 'costUsd', format: dollars, formatTotal: dollars } as const;
+const TOKENS = { name: 'Tokens', field: 'tokens', format: compact, formatTotal: tokenCount, isWhole: true } as const;
 
 async function readUsage(agent: string, user: string | undefined) {
   const now = Date.now();
@@ -42,6 +46,9 @@ export function UsageCharts({ agent }: AgentProps) {
     queryFn: () => readUsage(agent.id, user),
     refetchInterval: 30_000,
   });
+  const { name, field, ...scale } = agent.priced
+    ? COST
+    : { ...TOKENS, note: agent.model ? 'The model has no known price' : 'It has no model' };
   const choice = me.isAdmin ? (
     <Select aria-label="Whose usage" options={WHOSE} value={whose} onChange={setWhose} />
   ) : (
@@ -52,8 +59,8 @@ export function UsageCharts({ agent }: AgentProps) {
       <Loaded read={usage}>
         {({ days, rows, isPartial }) => {
           if (rows.length === 0) return <Empty icon={ChartColumn} title="Nothing has run in this time" />;
-          const byDay = (name: 'costUsd' | 'tokens' | 'completed' | 'failed' | 'cancelled') =>
-            days.map((day) => rows.reduce((sum, row) => (row.day === day ? sum + row[name] : sum), 0));
+          const byDay = (column: 'costUsd' | 'tokens' | 'completed' | 'failed' | 'cancelled') =>
+            days.map((day) => rows.reduce((sum, row) => (row.day === day ? sum + row[column] : sum), 0));
           return (
             <>
               {isPartial && (
@@ -62,25 +69,12 @@ export function UsageCharts({ agent }: AgentProps) {
                 </Notice>
               )}
               <div className="columns">
-                {agent.priced ? (
-                  <DayChart
-                    title="Spend"
-                    days={days}
-                    series={[{ name: 'Cost', colour: 'var(--series-3)', values: byDay('costUsd') }]}
-                    format={dollars}
-                    formatTotal={dollars}
-                  />
-                ) : (
-                  <DayChart
-                    title="Spend"
-                    note={agent.model ? 'The model has no known price' : 'It has no model'}
-                    days={days}
-                    series={[{ name: 'Tokens', colour: 'var(--series-3)', values: byDay('tokens') }]}
-                    format={compact}
-                    formatTotal={(total) => `${compact(total)} tokens`}
-                    isWhole
-                  />
-                )}
+                <DayChart
+                  title="Spend"
+                  days={days}
+                  series={[{ name, colour: 'var(--series-3)', values: byDay(field) }]}
+                  {...scale}
+                />
                 <DayChart
                   title="Outcomes"
                   days={days}

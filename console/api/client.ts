@@ -1,8 +1,11 @@
 // The console reaches the server only through the public HTTP API. The browser adds the session cookie.
 import { ApiClient, ApiError, type ApiRequest } from '../../client/kernel/http/api-client.js';
-import { setOffline } from './connection.js';
+import { createFlag } from '../ui/flag.js';
 
 export { ApiError };
+
+/** Whether the last read found the server down. The page may then be out of date. */
+export const offline = createFlag();
 
 /** Whether the server, or something that it needs, is down. The same request may work later. */
 export function isUnavailable({ status }: ApiError): boolean {
@@ -13,12 +16,12 @@ class ConsoleApi extends ApiClient {
   protected override async request(request: ApiRequest): Promise<unknown> {
     try {
       const result = await super.request(request);
-      setOffline(false);
+      offline.set(false);
       return result;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       const isRead = request.method === 'get';
-      if (isRead) setOffline(isUnavailable(error));
+      if (isRead) offline.set(isUnavailable(error));
       if (error.code === 'server_unreachable')
         error.message = `the server did not answer${isRead ? '' : ', so this may or may not have been done'}.`;
       throw error;

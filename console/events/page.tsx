@@ -1,4 +1,4 @@
-import { Route, Switch } from 'wouter';
+import { useRoute } from 'wouter';
 import { Page, Tabs } from '../ui/layout.js';
 import { EventPage } from './event.js';
 import { EventList } from './list.js';
@@ -11,21 +11,13 @@ const TABS = [
 ];
 
 export default function EventsPages() {
+  const [isWebhooks] = useRoute('/events/webhooks');
+  const id = useRoute('/events/:id')[1]?.id;
+  if (id && !isWebhooks) return <EventPage key={id} id={id} />;
   return (
-    <Switch>
-      <Route path="/events/webhooks">
-        <Page title="Events" narrow>
-          <Tabs label="Events" current="/events/webhooks" tabs={TABS} />
-          <Webhooks />
-        </Page>
-      </Route>
-      <Route path="/events/:id">{({ id }) => <EventPage key={id} id={id} />}</Route>
-      <Route>
-        <Page title="Events" narrow>
-          <Tabs label="Events" current="/events" tabs={TABS} />
-          <EventList />
-        </Page>
-      </Route>
-    </Switch>
+    <Page title="Events" narrow>
+      <Tabs label="Events" current={isWebhooks ? '/events/webhooks' : '/events'} tabs={TABS} />
+      {isWebhooks ? <Webhooks /> : <EventList />}
+    </Page>
   );
 }

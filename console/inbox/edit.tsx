@@ -2,7 +2,7 @@ import { useState, type ChangeEvent } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
-import { Button, Field, Form } from '../ui/controls.js';
+import { Button, Field, Form, Select } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import type { AnswerProps } from './answer.js';
@@ -88,8 +88,7 @@ interface InputProps {
 function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...rest }: InputProps) {
   const props = {
     ...rest,
-    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement>) =>
-      rest.onChange(target.value),
+    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) => rest.onChange(target.value),
   };
   switch (kind) {
     case 'number':
@@ -104,17 +103,13 @@ function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...r
           onFocus={({ target }) => target.select()}
         />
       );
-    case 'choice':
-      return (
-        <select {...props}>
-          {initial === '' && <option value="">Not set</option>}
-          {choices.map((choice) => (
-            <option key={JSON.stringify(choice)} value={JSON.stringify(choice)}>
-              {choices.every((each) => each && typeof each === 'string') ? String(choice) : JSON.stringify(choice)}
-            </option>
-          ))}
-        </select>
+    case 'choice': {
+      const areWords = choices.every((each) => each && typeof each === 'string');
+      const options = choices.map(
+        (each) => [JSON.stringify(each), areWords ? String(each) : JSON.stringify(each)] as const,
       );
+      return <Select {...rest} blank={initial === '' && 'Not set'} options={options} />;
+    }
     case 'text':
       return <input {...props} />;
     default:

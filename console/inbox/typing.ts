@@ -1,25 +1,14 @@
 // Tracks whether the user is typing text. Shortcuts are plain letters, so only the preceding keys tell them from words.
-import { useSyncExternalStore } from 'react';
+import { createFlag } from '../ui/flag.js';
 
 /** A key that follows text within this time may be more of that text. */
 const PAUSE_MS = 1000;
 
 let lastTextAt = 0;
-let areShortcutsOff = false;
-const listeners = new Set<() => void>();
-
-function setShortcutsOff(value: boolean): void {
-  areShortcutsOff = value;
-  for (const listener of listeners) listener();
-}
-
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
+const shortcutsOff = createFlag();
 
 export const typing = {
-  areShortcutsOff: () => areShortcutsOff,
+  areShortcutsOff: shortcutsOff.get,
   isRecent: () => Date.now() - lastTextAt < PAUSE_MS,
 
   /** Records a key that was, or may have been, text. */
@@ -30,19 +19,17 @@ export const typing = {
   /** For text typed outside a field. Moves the focus off the card's controls, so that more text cannot press them. */
   turnShortcutsOff(): void {
     typing.recordText();
-    setShortcutsOff(true);
+    shortcutsOff.set(true);
     document.activeElement?.closest<HTMLElement>('.approval')?.focus({ preventScroll: true });
   },
 
-  turnShortcutsOn: () => setShortcutsOff(false),
+  turnShortcutsOn: () => shortcutsOff.set(false),
 
   /** Call this after an action that ends typing, such as Tab or Escape. */
   end(): void {
     lastTextAt = 0;
-    setShortcutsOff(false);
+    shortcutsOff.set(false);
   },
 };
 
-export function useAreShortcutsOff(): boolean {
-  return useSyncExternalStore(subscribe, typing.areShortcutsOff);
-}
+export const useAreShortcutsOff = shortcutsOff.useValue;

@@ -2,7 +2,7 @@ import { CornerDownRight, RotateCcw } from 'lucide-react';
 import { useCallback, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../core/kernel/base/json.js';
-import { useAction } from '../api/hooks.js';
+import { useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
 import { Approvals } from '../inbox/approvals.js';
@@ -20,7 +20,7 @@ import { ForkDialog, type Fork } from './fork.js';
 import { Investigation } from '../investigations/investigation.js';
 import { kindLabel } from './list.js';
 import { useLog } from './log.js';
-import { isLive, useAgents, useJob } from './queries.js';
+import { isLive, useJob } from './queries.js';
 import { Transcript } from './transcript.js';
 import { Value } from './value.js';
 import './job.css';
@@ -45,7 +45,7 @@ function JobView({ job }: { job: Job }) {
   const [fork, setFork] = useState<Fork>();
   const forkAfter = useCallback((turn: number) => setFork({ turn }), []);
 
-  const agent = useAgents().find(({ id }) => id === job.agent);
+  const agent = useApi('/agents').data?.items.find(({ id }) => id === job.agent);
   const isInvestigation = job.kind === 'investigation';
   const forks = agent !== undefined && !agent.maintains && !isInvestigation;
   const isReport = isInvestigation && isRecord(job.output) && 'summary' in job.output;

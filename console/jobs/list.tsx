@@ -5,7 +5,7 @@ import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { compact, counted, dollars } from '../ui/numbers.js';
+import { counted, dollars, tokenCount } from '../ui/numbers.js';
 import { Empty, Loaded, More, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -53,7 +53,7 @@ function JobRow({ job }: { job: Job }) {
   const { turns, tokens, costUsd } = job.usage;
   const spent = [
     turns > 0 && counted(turns, 'turn'),
-    costUsd > 0 ? dollars(costUsd) : tokens > 0 && `${compact(tokens)} tokens`,
+    costUsd > 0 ? dollars(costUsd) : tokens > 0 && tokenCount(tokens),
   ];
   const summary = shorten(summaryOf(job), 200).replace(/\s+/g, ' ');
   return (

@@ -1,9 +1,10 @@
 // Renders a model's Markdown safely: no image is loaded, and invisible characters and link targets are shown.
-import { Component, memo, type ReactNode } from 'react';
+import { memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { hasHiddenCharacters } from '../../core/kernel/base/text.js';
 import { Text } from '../ui/text.js';
+import { ErrorBoundary } from '../ui/error-boundary.js';
 
 /** Longer text is shown unformatted, because parsing it would block the page. */
 const MAX_CHARS = 30_000;
@@ -70,32 +71,21 @@ const COMPONENTS: Components = {
 };
 
 /** Text that is nested too deeply to parse is shown as it is. */
-class PlainTextFallback extends Component<{ text: string; children: ReactNode }, { failed: boolean }> {
-  override state = { failed: false };
-
-  static getDerivedStateFromError() {
-    return { failed: true };
-  }
-
-  override render() {
-    const { text, children } = this.props;
-    return this.state.failed || text.length > MAX_CHARS ? <Text>{text}</Text> : children;
-  }
-}
-
 export const Markdown = memo(function Markdown({ children }: { children: string }) {
+  const plain = <Text>{children}</Text>;
+  const formatted = (
+    <ReactMarkdown
+      remarkPlugins={[remarkGfm]}
+      rehypePlugins={[() => escapeNodes]}
+      components={COMPONENTS}
+      urlTransform={(url) => url}
+    >
+      {children}
+    </ReactMarkdown>
+  );
   return (
     <div className="jobs-markdown">
-      <PlainTextFallback text={children}>
-        <ReactMarkdown
-          remarkPlugins={[remarkGfm]}
-          rehypePlugins={[() => escapeNodes]}
-          components={COMPONENTS}
-          urlTransform={(url) => url}
-        >
-          {children}
-        </ReactMarkdown>
-      </PlainTextFallback>
+      <ErrorBoundary fallback={plain}>{children.length > MAX_CHARS ? plain : formatted}</ErrorBoundary>
     </div>
   );
 });

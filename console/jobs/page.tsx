@@ -1,11 +1,11 @@
 import { Route, Switch, useSearchParams } from 'wouter';
 import type { JobStatus } from '../../core/kernel/jobs/jobs.js';
+import { useApi } from '../api/hooks.js';
 import { Page } from '../ui/layout.js';
 import { Select } from '../ui/controls.js';
 import { labelOf } from '../ui/states.js';
 import { JobPage } from './job.js';
 import { JobList } from './list.js';
-import { useAgents } from './queries.js';
 
 const STATUSES: JobStatus[] = ['running', 'waiting', 'paused', 'completed', 'failed', 'cancelled'];
 
@@ -30,8 +30,9 @@ function decoded(id: string): string {
 function ListPage() {
   const [search, setSearch] = useSearchParams();
   const agent = search.get('agent') || undefined;
-  const status = STATUSES.find((known) => known === search.get('status'));
-  const agents = new Set([...useAgents().map(({ id }) => id), ...(agent ? [agent] : [])]);
+  const status = STATUSES.find((each) => each === search.get('status'));
+  const known = useApi('/agents').data?.items ?? [];
+  const agents = new Set([...known.map(({ id }) => id), ...(agent ? [agent] : [])]);
 
   const filter = (name: string) => (value: string) => {
     const next = new URLSearchParams(search);

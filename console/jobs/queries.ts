@@ -15,7 +15,3 @@ export function refreshJob(id: string): void {
   refetch('/jobs/:id', { id });
   refetch('/approvals');
 }
-
-export function useAgents() {
-  return useApi('/agents').data?.items ?? [];
-}

@@ -3,7 +3,6 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { useAgents } from '../agents/queries.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { Button, Select } from '../ui/controls.js';
@@ -90,7 +89,7 @@ export function AllCases() {
 }
 
 function NoCases({ title }: { title: string }) {
-  const watched = useAgents().data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : [])) ?? [];
+  const watched = useApi('/agents').data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : [])) ?? [];
   return (
     <Empty icon={watched.length > 0 ? CircleCheck : Wrench} title={title}>
       {watched.length > 0 ? (

@@ -2,13 +2,13 @@ import { useState } from 'react';
 import type { Case, CaseDecision, Decided } from '../../core/maintenance/cases/contracts.js';
 import { CASE_LIMITS } from '../../core/maintenance/cases/cases.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { ActionDialog, Confirm } from '../ui/dialogs.js';
+import { ActionDialog } from '../ui/dialogs.js';
 import { useRequestId } from '../api/request-id.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button, Choice, SelectField, TextField } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
-import { OrientationText, ConflictNotice, useRevisions } from '../orientation/revisions.js';
+import { OrientationText, ReviseDialog, useRevisions } from '../orientation/revisions.js';
 
 export interface Deciding {
   decision: 'select' | 'defer' | 'abandon';
@@ -75,20 +75,14 @@ function SelectCase({ of, onClose }: DialogProps) {
   const [isOrienting, setOrienting] = useState(false);
   const [text, setText] = useState('');
   const revising = useRevisions({ kind: 'user', agent: of.agent });
-  const { mutate, isPending, error } = useAction(() => {
+  const action = useAction(() => {
     const decision = { decision: 'select', case: of.id } as const;
     if (!isOrienting) return decide(decision);
     return revising.revise({ text, mode: 'repair' }, (orientation) => decide({ ...decision, orientation }));
   }, onClose);
+  const isReady = revising.isReady || !isOrienting;
   return (
-    <Confirm
-      title="Select this case"
-      label="Select"
-      isBusy={isPending || (isOrienting && !revising.isReady)}
-      error={revising.isConflict(error) ? null : error}
-      onSubmit={mutate}
-      onClose={onClose}
-    >
+    <ReviseDialog title="Select this case" label="Select" revising={{ ...revising, isReady }} {...{ action, onClose }}>
       <Cause of={of}>It goes first on your frontier, and the agent's maintainers wake.</Cause>
       {reasonField}
       <Choice checked={isOrienting} onChange={({ target }) => setOrienting(target.checked)}>
@@ -101,8 +95,7 @@ function SelectCase({ of, onClose }: DialogProps) {
           hint={revising.live ? `It replaces yours: “${shorten(revising.live.text, 200)}”` : undefined}
         />
       )}
-      {revising.isConflict(error) && <ConflictNotice live={revising.live} />}
-    </Confirm>
+    </ReviseDialog>
   );
 }
 

@@ -2,7 +2,7 @@ import { Bot, Compass } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Redirect, Route, Switch, useLocation, useSearchParams } from 'wouter';
 import type { AgentStatus } from '../../core/passes/settings.js';
-import { useAgents } from '../agents/queries.js';
+import { useApi } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
 import { Select } from '../ui/controls.js';
@@ -24,9 +24,7 @@ export default function MaintenancePages() {
           {({ agent, id }) => <ReleasePage key={`${agent} ${id}`} agent={agent} id={id} />}
         </Route>
       )}
-      <Route>
-        <Overview />
-      </Route>
+      <Route component={Overview} />
     </Switch>
   );
 }
@@ -83,7 +81,7 @@ function ForAgent({ tab, about, children }: ForAgentProps) {
   const [query, setQuery] = useSearchParams();
   const id = query.get('agent') ?? undefined;
   return (
-    <Loaded read={useAgents()}>
+    <Loaded read={useApi('/agents')}>
       {({ items }) => {
         const agents = items.filter(({ kind, model }) => kind !== 'playbook' && (tab === 'releases' || model));
         const usual = agents.find(({ maintenance }) => maintenance) ?? agents[0];

@@ -23,13 +23,8 @@ const LABELS: Partial<Record<FindingKind, string>> = {
 };
 const NOTES_AT_A_TIME = 50;
 
-export function FindingText({
-  scope,
-  finding: { kind, path: own, detail, related },
-}: {
-  scope: NoteScope;
-  finding: Finding;
-}) {
+export function FindingText({ scope, finding }: { scope: NoteScope; finding: Finding }) {
+  const { kind, path: own, detail, related } = finding;
   return (
     <span>
       <span className="notes-kind">{LABELS[kind] ?? labelOf(kind)}</span> {detail && <Text>{detail}</Text>}

@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
-import { ActionDialog, Confirm } from '../ui/dialogs.js';
+import { ActionDialog } from '../ui/dialogs.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { SelectField } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
-import { OrientationText, ConflictNotice, useRevisions, type Scope } from './revisions.js';
+import { OrientationText, ReviseDialog, useRevisions, type Scope } from './revisions.js';
 
 type DialogProps = { scope: Scope; onClose: () => void };
 
@@ -25,47 +25,31 @@ const whose = ({ kind }: Scope) => (kind === 'agent' ? "everyone's jobs" : 'your
 const WHEN = 'It applies from the next model call, in running jobs too.';
 
 export function SetOrientation({ scope, onClose }: DialogProps) {
-  const { revise, live, isReady, isConflict } = useRevisions(scope);
-  const [first] = useState(live);
+  const revising = useRevisions(scope);
+  const [first] = useState(revising.live);
   const [text, setText] = useState(first?.text ?? '');
   const [mode, setMode] = useState(first?.mode ?? 'situate');
-  const { mutate, isPending, error } = useAction(
-    () => revise({ text, mode, placement: first?.placement }, adopt),
-    onClose,
-  );
+  const action = useAction(() => revising.revise({ text, mode, placement: first?.placement }, adopt), onClose);
   return (
-    <Confirm
-      title={`Orient ${scope.agent} for ${whose(scope)}`}
-      label="Save"
-      isBusy={isPending || !isReady}
-      error={isConflict(error) ? null : error}
-      onSubmit={mutate}
-      onClose={onClose}
-    >
+    <ReviseDialog title={`Orient ${scope.agent} for ${whose(scope)}`} label="Save" {...{ revising, action, onClose }}>
       <OrientationText value={text} onChange={setText} hint={WHEN} />
       <SelectField label="What it is for" options={MODES} value={mode} onChange={setMode} />
-      {isConflict(error) && <ConflictNotice live={live} />}
-    </Confirm>
+    </ReviseDialog>
   );
 }
 
 /** Adopts a staged revision or, given none, clears the scope. */
 export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: Orientation }) {
-  const { revise, adoptStaged, live, isReady, isConflict } = useRevisions(scope);
-  const { mutate, isPending, error } = useAction(
-    () => (revision ? adoptStaged(revision.id, adopt) : revise({ text: '' }, adopt)),
-    onClose,
-  );
+  const revising = useRevisions(scope);
+  const { revise, adoptStaged, live } = revising;
+  const action = useAction(() => (revision ? adoptStaged(revision.id, adopt) : revise({ text: '' }, adopt)), onClose);
   const text = revision?.text.trim();
   return (
-    <Confirm
+    <ReviseDialog
       title={`${text ? 'Adopt this' : 'Clear the'} orientation for ${whose(scope)}?`}
       label={text ? 'Adopt' : 'Clear'}
       look={text ? 'primary' : 'danger'}
-      isBusy={isPending || !isReady}
-      error={isConflict(error) ? null : error}
-      onSubmit={mutate}
-      onClose={onClose}
+      {...{ revising, action, onClose }}
     >
       {text && <Block>{text}</Block>}
       <p>
@@ -73,8 +57,7 @@ export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: O
           ? `${live ? 'It replaces the live one. ' : ''}${WHEN}`
           : 'Models are no longer sent it. It stays in the history.'}
       </p>
-      {isConflict(error) && <ConflictNotice live={live} />}
-    </Confirm>
+    </ReviseDialog>
   );
 }
 

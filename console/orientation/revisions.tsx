@@ -4,6 +4,7 @@ import type { NewOrientation, Orientation } from '../../core/orientation/orienta
 import { useApi } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { TextAreaField } from '../ui/controls.js';
+import { Confirm, type ActionDialogProps } from '../ui/dialogs.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 
@@ -48,14 +49,23 @@ export function useRevisions(scope: Scope) {
     });
   }
 
-  return { revise, adoptStaged, isConflict, isReady: seen !== undefined, live: live.data };
+  return { revise, adoptStaged, isReady: seen !== undefined, live: live.data };
 }
 
-export function ConflictNotice({ live }: { live: Orientation | undefined }) {
+type ReviseProps = ActionDialogProps & { revising: { live: Orientation | undefined; isReady: boolean } };
+
+/** A dialog that waits until the head is known, and shows the competing revision after a conflict. */
+export function ReviseDialog({ revising: { live, isReady }, action, children, ...props }: ReviseProps) {
+  const { mutate, isPending, error } = action;
   return (
-    <Notice tone="warn" role="alert" title="The orientation was changed meanwhile, so nothing was done.">
-      <Text>{live ? `It now says: “${live.text}”` : 'There is now none.'}</Text> Try again to replace that.
-    </Notice>
+    <Confirm {...props} isBusy={isPending || !isReady} error={isConflict(error) ? null : error} onSubmit={mutate}>
+      {children}
+      {isConflict(error) && (
+        <Notice tone="warn" role="alert" title="The orientation was changed meanwhile, so nothing was done.">
+          <Text>{live ? `It now says: “${live.text}”` : 'There is now none.'}</Text> Try again to replace that.
+        </Notice>
+      )}
+    </Confirm>
   );
 }
 

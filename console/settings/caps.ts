@@ -1,8 +1,8 @@
 import type { DailyBudget } from '../../core/kernel/jobs/budgets.js';
-import { compact, dollars } from '../ui/numbers.js';
+import { dollars, tokenCount } from '../ui/numbers.js';
 
 export function capOf(budget: DailyBudget | null | undefined): string {
   const { maxCostUsd, maxTokens } = budget ?? {};
-  const limits = [maxCostUsd && dollars(maxCostUsd), maxTokens && `${compact(maxTokens)} tokens`].filter(Boolean);
+  const limits = [maxCostUsd && dollars(maxCostUsd), maxTokens && tokenCount(maxTokens)].filter(Boolean);
   return limits.length > 0 ? `${limits.join(' or ')} a day` : 'No daily cap';
 }

@@ -8,8 +8,9 @@ import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
 import { Page, Section } from '../ui/layout.js';
-import { Empty, Loaded, Loading } from '../ui/states.js';
-import { ErrorBoundary } from './error-boundary.js';
+import { ErrorBoundary } from '../ui/error-boundary.js';
+import { Button } from '../ui/controls.js';
+import { Empty, Loaded, Loading, Notice } from '../ui/states.js';
 import { Frame } from './frame.js';
 import { SignIn } from './sign-in.js';
 
@@ -51,7 +52,7 @@ export function App() {
   return (
     <SessionContext value={me.data}>
       <Frame key={me.data.id}>
-        <ErrorBoundary at={location}>
+        <ErrorBoundary resetKey={location} fallback={<FailedPage />}>
           <Suspense
             fallback={
               <div className="page">
@@ -83,5 +84,19 @@ function Pages() {
         </Page>
       </Route>
     </Switch>
+  );
+}
+
+/** A page can fail to load after an upgrade, when the files that this tab knows of are gone. */
+function FailedPage() {
+  return (
+    <Page title="This page could not be shown" narrow>
+      <Notice tone="bad" role="alert">
+        The server may be down, or Longwatch may have been upgraded since this tab was opened.
+      </Notice>
+      <div>
+        <Button onClick={() => location.reload()}>Reload</Button>
+      </div>
+    </Page>
   );
 }

@@ -1,7 +1,7 @@
 import { Bot, Inbox, ListChecks, NotebookText, Radio, Settings, WifiOff, Wrench } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import { useIsOffline } from '../api/connection.js';
+import { offline } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { usePending } from '../inbox/pending.js';
 import { Text } from '../ui/text.js';
@@ -29,7 +29,7 @@ export function Brand() {
 export function Frame({ children }: { children: ReactNode }) {
   const [location] = useLocation();
   const me = useMe();
-  const isOffline = useIsOffline();
+  const isOffline = offline.useValue();
   const waiting = usePending().data?.items.filter(({ canAnswer }) => canAnswer).length ?? 0;
   const section = `/${location.split('/')[1] ?? ''}`.replace('/approvals', '/');
   const current = (href: string) => (href === section ? 'page' : undefined);

@@ -81,7 +81,7 @@ export function Confirm(props: ConfirmProps) {
   );
 }
 
-interface ActionDialogProps extends Omit<ConfirmProps, 'isBusy' | 'error' | 'onSubmit'> {
+export interface ActionDialogProps extends Omit<ConfirmProps, 'isBusy' | 'error' | 'onSubmit'> {
   action: { mutate: () => void; isPending: boolean; error: Error | null };
 }
 
