@@ -36,10 +36,11 @@ export function About({ agent }: AgentProps) {
         <Fact name="Model">{model ? <Text>{model}</Text> : 'None'}</Fact>
         <Fact name="Budget for a job">{limitsOf(budget)}</Fact>
         <Fact name="Daily cap">{dailyBudget && limitsOf(dailyBudget)}</Fact>
-        <Fact name="Events">
-          {events && <Text>{`${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}</Text>}
-        </Fact>
-        <Fact name="Repairs">{maintains && <Text>{maintains.join(', ') || 'No agent'}</Text>}</Fact>
+        <Fact
+          name="Events"
+          text={events && `${anyOf(events.types, 'Any type')} from ${anyOf(events.sources, 'any source')}`}
+        />
+        <Fact name="Repairs" text={maintains && (maintains.join(', ') || 'No agent')} />
         <Fact name="Approver">{agent.hasApprover && 'In code'}</Fact>
         <Fact name="Maintenance">
           {!isPlaybook && (

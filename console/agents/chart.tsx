@@ -67,12 +67,12 @@ export function DayChart({ title, note, days, series, format, formatTotal, isWho
         </div>
         <svg viewBox={`0 0 ${days.length} 100`} preserveAspectRatio="none">
           {[0, 50, 100].map((y) => (
-            <line key={y} x2={days.length} y1={y} y2={y} />
+            <line key={y} x2={days.length} y1={y} y2={y} stroke="var(--line)" vectorEffect="non-scaling-stroke" />
           ))}
           {days.map((day, at) => (
             <g key={day}>
               <title>{`${dayName(day)}: ${describe(at)}`}</title>
-              <rect className="agents-day" x={at} width={1} height={100} />
+              <rect className="agents-day" x={at} width={1} height={100} fill="transparent" />
               {series.map(({ name, colour, values }, layer) => (
                 <rect
                   key={name}

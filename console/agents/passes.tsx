@@ -5,13 +5,13 @@ import type { AgentStatus, Triggered } from '../../core/passes/settings.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
-import { Confirm } from '../ui/dialogs.js';
+import { ActionDialog } from '../ui/dialogs.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
-import { Message, Text } from '../ui/text.js';
+import { Message } from '../ui/text.js';
 import { duration, exactTime, shortTime, Time, useClock } from '../ui/time.js';
 import type { AgentProps } from './queries.js';
 import { describeSchedule } from './schedule.js';
@@ -42,10 +42,8 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
   const { id, mine, events, scope } = agent;
   const me = useMe();
   const [isAsking, setAsking] = useState(false);
-  const run = useAction(
-    (user: string | undefined) => api.post('/agents/:id/trigger', { params: { id }, body: { user } }),
-    () => setAsking(false),
-  );
+  const close = () => setAsking(false);
+  const run = useAction((user?: string) => api.post('/agents/:id/trigger', { params: { id }, body: { user } }), close);
   if (!hasPasses(agent)) return null;
 
   const isShared = scope === 'instance';
@@ -58,9 +56,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
   return (
     <Section title="Passes" card>
       <Facts>
-        <Fact name="Wakes">
-          <Text>{wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'}</Text>
-        </Fact>
+        <Fact name="Wakes" text={wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'} />
         <Fact name="Runs">{isShared && 'Once for everyone. Only admins may start it.'}</Fact>
         <Fact name="Next">{mine && <Next agent={agent} />}</Fact>
         <Fact name="Last pass">
@@ -83,8 +79,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
       </Facts>
       {mayRun && (
         <div className="row">
-          <Button disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
-            <Play />
+          <Button icon={Play} disabled={run.isPending} onClick={isShared ? ask : () => run.mutate(me.id)}>
             Run now
           </Button>
           {me.isAdmin && !isShared && (
@@ -97,16 +92,9 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
       {run.isPending && <Notice tone="neutral">Looking for work…</Notice>}
       {run.data && <TriggerResult {...run.data} />}
       {isAsking ? (
-        <Confirm
-          title={`Run ${id} for everyone?`}
-          label="Run for everyone"
-          isBusy={run.isPending}
-          error={run.error}
-          onSubmit={() => run.mutate(undefined)}
-          onClose={() => setAsking(false)}
-        >
+        <ActionDialog title={`Run ${id} for everyone?`} label="Run for everyone" action={run} onClose={close}>
           <p>It looks for work now, and starts a pass wherever it finds some.</p>
-        </Confirm>
+        </ActionDialog>
       ) : (
         <Failure error={run.error} />
       )}

@@ -15,12 +15,10 @@ export function describeSchedule(schedule: Schedule): string {
   return named ? `${named} at ${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : `Cron ${schedule.cron}`;
 }
 
+type ScheduleDialogProps = AgentProps & { whose: 'mine' | 'everyone'; onClose: () => void };
+
 /** Changes the user's own schedule, or everyone's. Switching between interval and cron keeps what was typed in each. */
-export function ScheduleDialog({
-  agent,
-  whose,
-  onClose,
-}: AgentProps & { whose: 'mine' | 'everyone'; onClose: () => void }) {
+export function ScheduleDialog({ agent, whose, onClose }: ScheduleDialogProps) {
   const { mutate, isPending, error } = useChange(agent, whose, onClose);
   const isMine = whose === 'mine';
   const first = (isMine && agent.mine?.schedule) || agent.schedule;

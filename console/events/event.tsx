@@ -31,14 +31,10 @@ export function EventPage({ id }: { id: string }) {
         {({ source, receivedAt, externalId, agents, payload }) => (
           <>
             <Facts>
-              <Fact name="Source">
-                <Text>{source}</Text>
-              </Fact>
+              <Fact name="Source" text={source} />
               <Fact name="Received">{exactTime(receivedAt)}</Fact>
               <Fact name="Sender's id">{externalId && <Text exact>{externalId}</Text>}</Fact>
-              <Fact name="Id">
-                <Text>{id}</Text>
-              </Fact>
+              <Fact name="Id" text={id} />
             </Facts>
             <Section title="What became of it" card actions={putBack}>
               <AgentStatuses agents={agents} />

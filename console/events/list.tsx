@@ -19,7 +19,7 @@ export function EventList() {
   const pages = usePages('/events', { query: { status, limit: 30 }, every: LIVE_MS });
   const filter = (
     <Select
-      className="events-filter"
+      className="filter"
       aria-label="Status"
       blank="Any status"
       options={STATUSES.map((each) => [each, labelOf(each)] as const)}

@@ -83,17 +83,16 @@ export function AnswerForm(props: AnswerProps) {
           <div className="row apart">
             <div className="row answers">
               <Button
+                icon={Check}
                 look="primary"
                 data-key="a"
                 disabled={isBusy}
                 onClick={() => onAnswer({ decision: 'approve', ...(always && { always }) })}
               >
-                <Check />
                 {YES[kind] ?? 'Approve'}
               </Button>
               {editable.length > 0 && (
-                <Button data-key="e" disabled={isBusy} onClick={edit}>
-                  <Pencil />
+                <Button icon={Pencil} data-key="e" disabled={isBusy} onClick={edit}>
                   Edit
                 </Button>
               )}

@@ -1,4 +1,4 @@
-import { useState, type ChangeEvent } from 'react';
+import { useState } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
@@ -65,7 +65,7 @@ export function EditForm({ approval, agent, autoFocus, isBusy, onAnswer, onBack 
         <Button look="quiet" onClick={onBack}>
           Back
         </Button>
-        <span className="keys muted small">
+        <span className="keys at-end muted small">
           <span>
             <kbd>Tab</kbd> next field
           </span>
@@ -86,10 +86,8 @@ interface InputProps {
 }
 
 function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...rest }: InputProps) {
-  const props = {
-    ...rest,
-    onChange: ({ target }: ChangeEvent<HTMLInputElement | HTMLTextAreaElement>) => rest.onChange(target.value),
-  };
+  const onChange = ({ target }: { target: { value: string } }) => rest.onChange(target.value);
+  const isJson = kind === 'json';
   switch (kind) {
     case 'number':
       return (
@@ -111,10 +109,10 @@ function Input({ field: { kind, initial, choices = [], isWhole, min, max }, ...r
       return <Select {...rest} blank={initial === '' && 'Not set'} options={options} />;
     }
     case 'text':
-      return <input {...props} />;
+      return <input {...rest} onChange={onChange} />;
     default:
       return (
-        <textarea {...props} rows={5} className={kind === 'json' ? 'mono' : undefined} spellCheck={kind !== 'json'} />
+        <textarea {...rest} onChange={onChange} rows={5} className={isJson ? 'mono' : undefined} spellCheck={!isJson} />
       );
   }
 }

@@ -43,10 +43,8 @@ export function Request({ approval }: { approval: Approval }) {
       {risk && (risk.rule || risk.overridden) && (
         <div className="small">
           <Facts>
-            <Fact name="Asked by rule">{risk.rule && <Text>{`${risk.rule.id}: ${risk.rule.text}`}</Text>}</Fact>
-            <Fact name="Despite rule">
-              {risk.overridden && <Text>{`${risk.overridden.id}: ${risk.overridden.text}`}</Text>}
-            </Fact>
+            <Fact name="Asked by rule" text={risk.rule && `${risk.rule.id}: ${risk.rule.text}`} />
+            <Fact name="Despite rule" text={risk.overridden && `${risk.overridden.id}: ${risk.overridden.text}`} />
           </Facts>
         </div>
       )}

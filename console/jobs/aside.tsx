@@ -27,7 +27,7 @@ export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
   );
   const latest = entries?.findLast((entry) => turnOf(entry) !== undefined);
   return (
-    <div className="jobs-aside">
+    <div className="columns jobs-aside">
       <Budget job={job} />
       {subAgents.length > 0 && (
         <Section title="Sub-agents">

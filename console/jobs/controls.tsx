@@ -19,6 +19,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
   const send = (command: Intervention, target: Target) => sender.send(withTarget(command, target));
   const cancel: Intervention = { kind: 'cancel', reason: reason.trim() || undefined };
   const isPaused = job.status === 'paused';
+  const togglePause = () => send({ kind: 'pause_resume', paused: !isPaused }, job.target);
   const isBusy = sender.isSending || isStale(sender);
 
   function ask(about: 'budget' | 'cancel') {
@@ -34,17 +35,12 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
   const buttons = (
     <>
       {accepts(job, 'pause_resume') && (
-        <Button
-          disabled={sender.isSending}
-          onClick={() => send({ kind: 'pause_resume', paused: !isPaused }, job.target)}
-        >
-          {isPaused ? <Play /> : <Pause />}
+        <Button icon={isPaused ? Play : Pause} disabled={sender.isSending} onClick={togglePause}>
           {isPaused ? 'Resume' : 'Pause'}
         </Button>
       )}
       {accepts(job, 'update_budget') && (
-        <Button onClick={() => ask('budget')}>
-          <Gauge />
+        <Button icon={Gauge} onClick={() => ask('budget')}>
           Budget
         </Button>
       )}

@@ -23,7 +23,7 @@ export function Collapsible({ id, line, summary, children }: CollapsibleProps) {
     <div>
       <button type="button" className="line jobs-fold" aria-expanded={isOpen} onClick={toggle}>
         {line}
-        <ChevronRight />
+        <ChevronRight className="muted" />
       </button>
       {isOpen ? <div className="stack jobs-opened">{children}</div> : summary}
     </div>

@@ -1,11 +1,11 @@
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import type { Job, NewJob } from '../../core/kernel/jobs/jobs.js';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useAction } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { newRequestId } from '../api/request-id.js';
 import { path } from '../ui/links.js';
-import { Confirm } from '../ui/dialogs.js';
+import { ActionDialog } from '../ui/dialogs.js';
 import { TextAreaField } from '../ui/controls.js';
 
 /** With no turn, it is a follow-up. */
@@ -18,20 +18,14 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
   const [, navigate] = useLocation();
   // The same text sent twice starts one job.
   const [{ text, requestId }, setTyped] = useState(() => ({ text: prompt, requestId: newRequestId() }));
+  const body = { agent: job.agent, prompt: text.trim() ? text : undefined, requestId, from: { job: job.id, turn } };
   const start = useAction(
-    (body: NewJob) => api.post('/jobs', { body }),
+    () => api.post('/jobs', { body }),
     ({ id }) => navigate(path`/jobs/${id}`),
   );
-  const body = { agent: job.agent, prompt: text.trim() ? text : undefined, requestId, from: { job: job.id, turn } };
+  const title = turn ? `Fork after turn ${turn}` : 'Follow up';
   return (
-    <Confirm
-      title={turn ? `Fork after turn ${turn}` : 'Follow up'}
-      label="Start the job"
-      isBusy={start.isPending}
-      error={start.error}
-      onSubmit={() => start.mutate(body)}
-      onClose={onClose}
-    >
+    <ActionDialog title={title} label="Start the job" action={start} onClose={onClose}>
       <p className="muted">
         A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. No call runs again.
       </p>
@@ -42,6 +36,6 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
         value={text}
         onChange={(value) => setTyped({ text: value, requestId: newRequestId() })}
       />
-    </Confirm>
+    </ActionDialog>
   );
 }

@@ -54,14 +54,12 @@ function JobView({ job }: { job: Job }) {
     <>
       {controls.buttons}
       {job.status === 'failed' && !job.parent && !agent?.maintains && (
-        <Button look="primary" disabled={retry.isPending} onClick={() => retry.mutate()}>
-          <RotateCcw />
+        <Button icon={RotateCcw} look="primary" disabled={retry.isPending} onClick={() => retry.mutate()}>
           Retry
         </Button>
       )}
       {forks && !isLive(job) && (
-        <Button onClick={() => setFork({})}>
-          <CornerDownRight />
+        <Button icon={CornerDownRight} onClick={() => setFork({})}>
           Follow up
         </Button>
       )}

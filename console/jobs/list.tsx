@@ -6,32 +6,25 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { counted, dollars, tokenCount } from '../ui/numbers.js';
-import { Empty, Loaded, More, Status } from '../ui/states.js';
+import { Empty, LoadedList, More, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import './list.css';
 
 export function JobList({ agent, status }: { agent?: string; status?: Job['status'] }) {
   const jobs = usePages('/jobs', { query: { agent, status }, every: LIVE_MS });
+  const empty = (
+    <Empty icon={ListChecks} title={status ? `No ${status} jobs` : 'No jobs yet'}>
+      {!status && 'When an agent works for you, its job appears here.'}
+    </Empty>
+  );
   return (
-    <Loaded read={jobs}>
-      {(items) =>
-        items.length === 0 ? (
-          <Empty icon={ListChecks} title={status ? `No ${status} jobs` : 'No jobs yet'}>
-            {!status && 'When an agent works for you, its job appears here.'}
-          </Empty>
-        ) : (
-          <div className="stack">
-            <ul className="card list" aria-label="Jobs">
-              {items.map((job) => (
-                <JobRow key={job.id} job={job} />
-              ))}
-            </ul>
-            <More pages={jobs} />
-          </div>
-        )
-      }
-    </Loaded>
+    <div className="stack">
+      <LoadedList read={jobs} label="Jobs" empty={empty}>
+        {(job) => <JobRow key={job.id} job={job} />}
+      </LoadedList>
+      <More pages={jobs} />
+    </div>
   );
 }
 
@@ -57,7 +50,7 @@ function JobRow({ job }: { job: Job }) {
   ];
   const summary = shorten(summaryOf(job), 200).replace(/\s+/g, ' ');
   return (
-    <li className="jobs-row">
+    <li className="split centred jobs-row">
       <div>
         <div className="row">
           <Link href={path`/jobs/${job.id}`} className="row-link">

@@ -42,8 +42,9 @@ function ListPage() {
   };
 
   const filters = (
-    <div className="row jobs-filters">
+    <div className="row">
       <Select
+        className="filter"
         aria-label="Agent"
         blank="All agents"
         options={[...agents]}
@@ -51,6 +52,7 @@ function ListPage() {
         onChange={filter('agent')}
       />
       <Select
+        className="filter"
         aria-label="Status"
         blank="Any status"
         options={STATUSES.map((each) => [each, labelOf(each)] as const)}

@@ -91,12 +91,10 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
         <h2>Transcript</h2>
         {overflows && (
           <div className="row small">
-            <Button look="quiet" onClick={() => jump('start')}>
-              <ArrowUpToLine />
+            <Button icon={ArrowUpToLine} look="quiet" onClick={() => jump('start')}>
               Start
             </Button>
-            <Button look="quiet" onClick={() => jump('end')}>
-              <ArrowDownToLine />
+            <Button icon={ArrowDownToLine} look="quiet" onClick={() => jump('end')}>
               Latest
             </Button>
           </div>

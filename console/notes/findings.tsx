@@ -46,7 +46,7 @@ export function FindingList({ scope, findings }: { scope: NoteScope; findings: F
   return (
     <ul className="plain stack tight notes-findings">
       {findings.map((finding, at) => (
-        <li key={at}>
+        <li key={at} className="split">
           <span className="muted small number">{finding.line ? `Line ${finding.line}` : 'The note'}</span>
           <FindingText scope={scope} finding={finding} />
         </li>

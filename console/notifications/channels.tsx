@@ -40,11 +40,8 @@ function Row({ channel }: { channel: Channel }) {
   const [isEditing, setIsEditing] = useState(false);
   const test = useTest(id);
   const name = label || typeName(type);
-  const counts = Object.entries({
-    delivered: deliveries.delivered,
-    waiting: deliveries.pending,
-    failed: deliveries.failed,
-  })
+  const { delivered, pending: waiting, failed } = deliveries;
+  const counts = Object.entries({ delivered, waiting, failed })
     .filter(([, count]) => count > 0)
     .map(([what, count]) => `${count.toLocaleString()} ${what}`);
   return (

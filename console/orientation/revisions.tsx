@@ -58,7 +58,12 @@ type ReviseProps = ActionDialogProps & { revising: { live: Orientation | undefin
 export function ReviseDialog({ revising: { live, isReady }, action, children, ...props }: ReviseProps) {
   const { mutate, isPending, error } = action;
   return (
-    <Confirm {...props} isBusy={isPending || !isReady} error={isConflict(error) ? null : error} onSubmit={mutate}>
+    <Confirm
+      {...props}
+      isBusy={isPending || !isReady}
+      error={isConflict(error) ? null : error}
+      onSubmit={() => mutate(undefined)}
+    >
       {children}
       {isConflict(error) && (
         <Notice tone="warn" role="alert" title="The orientation was changed meanwhile, so nothing was done.">

@@ -28,8 +28,7 @@ export function SwitchButton({ release }: { release: ReleaseInfo }) {
   return (
     <>
       {to && (
-        <Button onClick={() => setChosen({ release, to })}>
-          {release.isActive && <Undo2 />}
+        <Button icon={release.isActive ? Undo2 : undefined} onClick={() => setChosen({ release, to })}>
           {release.isActive ? 'Roll back' : 'Activate'}
         </Button>
       )}

@@ -102,7 +102,7 @@ export function Activations({ agent, items }: { agent?: string; items: Activatio
               </span>
               {agent && (
                 <Link
-                  className="mono text small maintenance-release"
+                  className="mono text small at-end maintenance-release"
                   href={path`/maintenance/releases/${agent}/${each.release}`}
                 >
                   {each.release}

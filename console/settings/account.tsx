@@ -9,7 +9,6 @@ import { Button, Choice, Field, Form, Select } from '../ui/controls.js';
 import { InfoDialog } from '../ui/dialogs.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
 import { Failure, labelOf } from '../ui/states.js';
-import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { capOf } from './caps.js';
 import { Copyable } from './secret.js';
@@ -38,12 +37,8 @@ export function Account() {
       >
         <Failure error={signOut.error} />
         <Facts>
-          <Fact name="User">
-            <Text>{me.id}</Text>
-          </Fact>
-          <Fact name="Role">
-            <Text>{me.role}</Text>
-          </Fact>
+          <Fact name="User" text={me.id} />
+          <Fact name="Role" text={me.role} />
           <Fact name="Your own cap">{ownCap && capOf(ownCap)}</Fact>
         </Facts>
         <TimeZone />

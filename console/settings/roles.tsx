@@ -6,11 +6,7 @@ import { Badge, Empty, labelOf, LoadedList, type Tone } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
 
-const TONES = new Map<string, Tone>([
-  ['allow', 'good'],
-  ['ask', 'warn'],
-  ['deny', 'bad'],
-]);
+const TONES: Record<string, Tone | undefined> = { allow: 'good', ask: 'warn', deny: 'bad' };
 
 export function Roles() {
   const roles = useApi('/roles');
@@ -62,9 +58,9 @@ function Rules({ rules }: { rules: string[] }) {
       {rules.map((rule, at) => {
         const [action = '', ...rest] = rule.split(' ');
         return (
-          <li key={at}>
+          <li key={at} className="split">
             <span className="muted small number">{at + 1}</span>
-            <Badge tone={TONES.get(action)}>{labelOf(action)}</Badge>
+            <Badge tone={TONES[action]}>{labelOf(action)}</Badge>
             <Text as="code" exact>
               {rest.join(' ')}
             </Text>

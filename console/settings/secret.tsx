@@ -22,8 +22,7 @@ export function Copyable({ label, hint, value }: { label: string; hint?: ReactNo
       {(props) => (
         <div className="split centred settings-copy">
           <input {...props} ref={input} className="mono" readOnly value={value} onFocus={(e) => e.target.select()} />
-          <Button aria-live="polite" onClick={() => void copy()}>
-            {state === 'Copied' ? <Check /> : <Copy />}
+          <Button icon={state === 'Copied' ? Check : Copy} aria-live="polite" onClick={() => void copy()}>
             {state ?? 'Copy'}
           </Button>
         </div>

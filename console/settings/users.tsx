@@ -51,6 +51,7 @@ function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
   const [id, setId] = useState('');
   const [role, setRole] = useState(roles.includes('member') ? 'member' : '');
   const add = useAction(() => api.post('/users', { body: { id: id.trim(), role } }));
+  const blank = !role && 'Choose one';
   if (add.data)
     return (
       <InfoDialog title={`${add.data.id} is added`} showsSecret onClose={onClose}>
@@ -60,14 +61,7 @@ function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
   return (
     <ActionDialog title="Add a user" label="Add" action={add} onClose={onClose}>
       <ExactField label="User id" hint="It cannot be changed later." required value={id} onChange={setId} />
-      <SelectField
-        label="Role"
-        required
-        blank={!role && 'Choose one'}
-        options={roles}
-        value={role}
-        onChange={setRole}
-      />
+      <SelectField label="Role" required blank={blank} options={roles} value={role} onChange={setRole} />
     </ActionDialog>
   );
 }

@@ -7,7 +7,7 @@ import { clearCache, LIVE_MS, ME, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
-import { Page, Section } from '../ui/layout.js';
+import { Page } from '../ui/layout.js';
 import { ErrorBoundary } from '../ui/error-boundary.js';
 import { Button } from '../ui/controls.js';
 import { Empty, Loaded, Loading, Notice } from '../ui/states.js';

@@ -57,7 +57,7 @@ export function Frame({ children }: { children: ReactNode }) {
               <Icon />
               <span>{label}</span>
               {href === '/' && waiting > 0 && (
-                <span className="count">
+                <span className="count at-end">
                   {waiting}
                   <span className="unseen-label"> waiting</span>
                 </span>
@@ -68,7 +68,7 @@ export function Frame({ children }: { children: ReactNode }) {
         <Link href="/settings" className="me" aria-current={current('/settings')}>
           <Settings />
           <span>Settings</span>
-          <span className="who one-line regular small">
+          <span className="who at-end one-line regular small">
             <Text>{me.id}</Text>
           </span>
         </Link>

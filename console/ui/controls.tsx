@@ -1,14 +1,16 @@
+import type { LucideIcon } from 'lucide-react';
 import { useId, type ComponentProps, type ReactNode } from 'react';
 
 interface ButtonProps extends ComponentProps<'button'> {
   look?: 'primary' | 'danger' | 'quiet';
+  icon?: LucideIcon;
 }
 
 /**
  * A disabled button stays focusable, so that keyboard users keep their place during a request.
  * A primary or danger button ignores the second click of a double click, which may have been aimed at another element.
  */
-export function Button({ look, disabled, onClick, ...props }: ButtonProps) {
+export function Button({ look, icon: Icon, disabled, onClick, children, ...props }: ButtonProps) {
   const decides = look === 'primary' || look === 'danger';
   return (
     <button
@@ -17,7 +19,10 @@ export function Button({ look, disabled, onClick, ...props }: ButtonProps) {
       aria-disabled={disabled}
       onClick={(event) => (disabled || (decides && event.detail > 1) ? event.preventDefault() : onClick?.(event))}
       {...props}
-    />
+    >
+      {Icon && <Icon />}
+      {children}
+    </button>
   );
 }
 

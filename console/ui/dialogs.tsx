@@ -82,12 +82,14 @@ export function Confirm(props: ConfirmProps) {
 }
 
 export interface ActionDialogProps extends Omit<ConfirmProps, 'isBusy' | 'error' | 'onSubmit'> {
-  action: { mutate: () => void; isPending: boolean; error: Error | null };
+  action: { mutate: (input: undefined) => void; isPending: boolean; error: Error | null };
 }
 
 /** A `Confirm` that runs one mutation from `useAction`. */
 export function ActionDialog({ action, ...props }: ActionDialogProps) {
-  return <Confirm {...props} isBusy={action.isPending} error={action.error} onSubmit={() => action.mutate()} />;
+  return (
+    <Confirm {...props} isBusy={action.isPending} error={action.error} onSubmit={() => action.mutate(undefined)} />
+  );
 }
 
 interface ConfirmButtonProps {
@@ -112,6 +114,7 @@ export function ConfirmButton({ verb, of, question, look, isMild, act, children 
     async () => asked?.act(),
     () => setAsked(undefined),
   );
+  const submitLook = isMild ? 'primary' : 'danger';
   const close = () => {
     setAsked(undefined);
     action.reset();
@@ -122,13 +125,7 @@ export function ConfirmButton({ verb, of, question, look, isMild, act, children 
         {verb}
       </Button>
       {asked && (
-        <ActionDialog
-          title={question}
-          label={verb}
-          look={isMild ? 'primary' : 'danger'}
-          action={action}
-          onClose={close}
-        >
+        <ActionDialog title={question} label={verb} look={submitLook} action={action} onClose={close}>
           <p>{children}</p>
         </ActionDialog>
       )}

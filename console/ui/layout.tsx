@@ -23,7 +23,7 @@ export function Page({ title, badge, about, actions, back, narrow, children }: P
     <div className={narrow ? 'page narrow' : 'page'}>
       <header className="stack tight">
         {back && (
-          <Link href={back.href} className="back small">
+          <Link href={back.href} className="line back muted small">
             <ChevronLeft />
             {back.label}
           </Link>
@@ -76,13 +76,13 @@ export function Facts({ children }: { children: ReactNode }) {
   return <dl className="facts">{children}</dl>;
 }
 
-/** It is left out if it has no value to show. */
-export function Fact({ name, children }: { name: ReactNode; children: ReactNode }) {
-  if (!children && children !== 0) return null;
+/** Its value is `children`, or the untrusted `text`. It is left out if it has no value to show. */
+export function Fact({ name, text, children }: { name: ReactNode; text?: string | null; children?: ReactNode }) {
+  if (!text && !children && children !== 0) return null;
   return (
     <>
       <dt>{name}</dt>
-      <dd>{children}</dd>
+      <dd>{text ? <Text>{text}</Text> : children}</dd>
     </>
   );
 }
@@ -91,7 +91,7 @@ export function Fact({ name, children }: { name: ReactNode; children: ReactNode 
 export function NumberTable({ label, columns, children }: { label: string; columns: string[]; children: ReactNode }) {
   return (
     <table className="number-table number" aria-label={label}>
-      <thead>
+      <thead className="muted small">
         <tr>
           {columns.map((name) => (
             <th key={name} scope="col">
