@@ -2,19 +2,20 @@ import { ADMIN } from '../core/kernel/base/ids.js';
 import { LIFECYCLE } from '../store/features.js';
 import { isTransient, unreachable } from '../store/kernel/base/database.js';
 import { getUser } from '../store/kernel/access/users.js';
-import { openBackend, type Backend, type Bind, type Caller } from './kernel/base/backend.js';
-import { caseClient, type CaseClient } from './maintenance/client.js';
-import { fileClient, type FileClient } from './workspace/client.js';
-import { noteClient, type NoteClient } from './notes/client.js';
-import { notificationClient, type NotificationClient } from './notifications/client.js';
-import { orientationClient, type OrientationClient } from './orientation/client.js';
-import { passClient, type PassClient } from './passes/client.js';
-import { accessClient, type AccessClient } from './kernel/access/client.js';
-import { releaseClient, type ReleaseClient } from './releases/client.js';
+import { openBackend, type Backend, type Caller } from './kernel/base/backend.js';
+import { deleteUser, type DataClient } from './data/delete-user.js';
+import { eventOperations, type EventClient } from './events/client.js';
+import { accessOperations, type AccessClient } from './kernel/access/client.js';
 import type { ServerOptions } from './kernel/base/servers.js';
-import { dataClient, type DataClient } from './data/client.js';
-import { eventClient, type EventClient } from './events/client.js';
-import { jobClient, type JobClient } from './kernel/jobs/client.js';
+import { jobOperations, type JobClient } from './kernel/jobs/client.js';
+import { followLog } from './kernel/jobs/log.js';
+import * as cases from './maintenance/client.js';
+import * as notes from './notes/client.js';
+import { notificationOperations, type NotificationClient } from './notifications/client.js';
+import * as orientation from './orientation/client.js';
+import { passOperations, type PassClient } from './passes/client.js';
+import * as releases from './releases/client.js';
+import * as files from './workspace/client.js';
 
 export interface ClientOptions extends ServerOptions {
   /** The user that the client acts as, whose permissions it has. @default 'admin' */
@@ -29,17 +30,39 @@ export interface Client
     PassClient,
     EventClient,
     DataClient,
-    FileClient,
-    NoteClient,
+    files.FileClient,
+    notes.NoteClient,
     NotificationClient,
-    ReleaseClient,
-    OrientationClient,
-    CaseClient {
+    releases.ReleaseClient,
+    orientation.OrientationClient,
+    cases.CaseClient {
   /** A client for another user, on the same connections. */
   as(user: string): Client;
   /** Closes the connections, for clients from `as` too. */
   close(): Promise<void>;
 }
+
+type Methods = Omit<Client, 'followLog' | 'as' | 'close'>;
+/** An operation is a method of the client with the caller as its first argument. The HTTP routes call these too. */
+type Operation<Name> = Name extends keyof Methods
+  ? (caller: Caller, ...args: Parameters<Methods[Name]>) => ReturnType<Methods[Name]>
+  : never;
+
+const LISTED = {
+  ...jobOperations,
+  ...accessOperations,
+  ...passOperations,
+  ...eventOperations,
+  deleteUser,
+  ...files,
+  ...notes,
+  ...notificationOperations,
+  ...releases,
+  ...orientation,
+  ...cases,
+};
+// This does not compile if a method has no operation, or if one of those modules exports anything else.
+const OPERATIONS: { [Name in keyof Methods | keyof typeof LISTED]: Operation<Name> } = LISTED;
 
 /** Connections on which every feature takes part in starting and closing jobs. */
 export function connect(options: ServerOptions): Promise<Backend> {
@@ -64,9 +87,9 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
     user: await getUser(backend.db, userId),
     via: 'client',
   });
-  const bind: Bind =
-    (operation) =>
-    async (...args) => {
+  const bind =
+    (operation: (caller: Caller, ...args: never[]) => Promise<unknown>) =>
+    async (...args: never[]) => {
       const backend = await open();
       try {
         return await operation(await callerOn(backend), ...args);
@@ -74,18 +97,12 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
         throw isTransient(error) ? unreachable(backend.db, error) : error;
       }
     };
+  const methods = Object.entries(OPERATIONS).map(([name, operation]) => [name, bind(operation)]);
   return {
-    ...jobClient(bind, async () => callerOn(await open())),
-    ...accessClient(bind),
-    ...passClient(bind),
-    ...eventClient(bind),
-    ...dataClient(bind),
-    ...fileClient(bind),
-    ...noteClient(bind),
-    ...notificationClient(bind),
-    ...releaseClient(bind),
-    ...orientationClient(bind),
-    ...caseClient(bind),
+    ...(Object.fromEntries(methods) as Methods),
+    async *followLog(jobId, options) {
+      yield* followLog(await callerOn(await open()), jobId, options);
+    },
     as: (user) => clientFor(user, open, close),
     close,
   };

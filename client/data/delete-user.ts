@@ -4,13 +4,18 @@ import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { Deletion } from '../../core/kernel/access/users.js';
 import * as store from '../../store/data/erasure.js';
 import { getAccount } from '../../store/kernel/access/users.js';
+import { requireAdmin } from '../kernel/access/roles.js';
 import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../kernel/base/backend.js';
 import { deleteHistories, ignoreNotFound } from '../kernel/jobs/histories.js';
 import { closeIfLost } from '../kernel/jobs/runs.js';
-import { requireAdmin } from '../kernel/access/users.js';
 
 const WAIT_MS = 5000;
 const PENDING_HINT = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';
+
+export interface DataClient {
+  /** Deletes a user with all their data. If it is `pending`, a worker finishes it. */
+  deleteUser(id: string): Promise<Deletion>;
+}
 
 export async function deleteUser(caller: Caller, id: string): Promise<Deletion> {
   requireAdmin(caller, 'delete users');

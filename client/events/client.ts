@@ -1,9 +1,8 @@
 import type { EventQuery, InboxEvent, NewEvent, Receipt, WholeEvent } from '../../core/events/events.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import type { NewWebhook, Webhook } from '../../core/events/webhooks.js';
-import type { Bind } from '../kernel/base/backend.js';
-import { addEvents, getEvent, listEvents, retryEvent } from './inbox.js';
-import { createWebhook, listWebhooks, removeWebhook } from './webhooks.js';
+import * as inbox from './inbox.js';
+import * as webhooks from './webhooks.js';
 
 /** The user's event inbox, and the webhooks that fill it. */
 export interface EventClient {
@@ -17,14 +16,4 @@ export interface EventClient {
   removeWebhook(id: string): Promise<{ removed: true }>;
 }
 
-export function eventClient(bind: Bind): EventClient {
-  return {
-    addEvents: bind(addEvents),
-    listEvents: bind(listEvents),
-    getEvent: bind(getEvent),
-    retryEvent: bind(retryEvent),
-    createWebhook: bind(createWebhook),
-    listWebhooks: bind(listWebhooks),
-    removeWebhook: bind(removeWebhook),
-  };
-}
+export const eventOperations = { ...inbox, ...webhooks };

@@ -9,10 +9,8 @@ import {
   type Receipt,
   type WholeEvent,
 } from '../../core/events/events.js';
-import { foreignId } from '../../core/kernel/base/ids.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
-import { toPage, type Page } from '../../core/kernel/base/pages.js';
-import { shorten } from '../../core/kernel/base/text.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { checkSize, parseOrThrow } from '../../core/kernel/base/validation.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import { findResumingPass, requeueEvent } from '../../store/events/states.js';
@@ -21,6 +19,7 @@ import { wake } from '../../store/passes/states.js';
 import { clearRefusals } from '../../store/events/webhook-refusals.js';
 import type { Caller } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
+import { isId, readPage, unknownId, withoutSeq } from '../kernel/base/lookups.js';
 
 const listSchema = z
   .array(newEventSchema)
@@ -42,19 +41,13 @@ export async function addEvents(
 
 export async function listEvents({ backend, user }: Caller, query: EventQuery = {}): Promise<Page<InboxEvent>> {
   const filter = parseOrThrow(eventQuerySchema, query);
-  const rows = await store.listEvents(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
-  return toPage(rows, filter.limit, ({ seq: _seq, ...event }) => event);
+  return readPage(filter, (page) => store.listEvents(backend.db, user.id, page), withoutSeq);
 }
 
 export async function getEvent({ backend, user }: Caller, id: string): Promise<WholeEvent> {
-  const [found] = foreignId.safeParse(id).success ? await store.listEvents(backend.db, user.id, { id, limit: 1 }) : [];
-  if (!found)
-    throw new LongwatchError(
-      'unknown_event',
-      `you have no event ${shorten(String(id), 100)}. \`longwatch events\` lists yours.`,
-    );
-  const { seq: _seq, ...event } = found;
-  return { ...event, payload: await store.getPayload(backend.db, id) };
+  const [found] = isId(id) ? await store.listEvents(backend.db, user.id, { id, limit: 1 }) : [];
+  if (!found) throw unknownId('event', id);
+  return { ...withoutSeq(found), payload: await store.getPayload(backend.db, id) };
 }
 
 /** Puts an event that was set aside back into the inbox. */

@@ -8,6 +8,7 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import { tooLarge } from '../../core/kernel/base/validation.js';
 import { findWebhook, type WebhookRow } from '../../store/events/webhooks.js';
 import type { Backend } from '../kernel/base/backend.js';
+import { isId } from '../kernel/base/lookups.js';
 import { addEvents } from './inbox.js';
 import { parseJson, readChunks } from '../kernel/http/body.js';
 import type { RateLimits } from '../kernel/http/rate-limits.js';
@@ -34,7 +35,7 @@ export function isVerified(request: HonoRequest): boolean {
 /** Returns null unless the header looks like an id: the owner sees it, and an unverified sender can put any text there. */
 export function deliveryIdOf(request: HonoRequest): string | null {
   const id = request.header('X-GitHub-Delivery') || standardHeader(request, 'id') || '';
-  return (isVerified(request) ? foreignId.safeParse(id).success : /^[\w.-]{1,64}$/.test(id)) ? id : null;
+  return (isVerified(request) ? isId(id) : /^[\w.-]{1,64}$/.test(id)) ? id : null;
 }
 
 /** Stores a signed request as an event of the webhook's owner. The signature is checked on the raw bytes, before parsing. */
@@ -44,7 +45,7 @@ export async function receiveWebhook(
   request: HonoRequest,
   limits: RateLimits,
 ): Promise<Receipt> {
-  const hook = foreignId.safeParse(id).success ? await findWebhook(backend.db, id) : undefined;
+  const hook = isId(id) ? await findWebhook(backend.db, id) : undefined;
   if (!hook)
     throw new LongwatchError(
       'unknown_webhook',
@@ -95,12 +96,8 @@ const standardField = (request: HonoRequest, name: string) =>
 
 function requireMatch(given: string[], wanted: string): void {
   const expected = Buffer.from(wanted);
-  if (
-    given
-      .map((each) => Buffer.from(each))
-      .some((each) => each.length === expected.length && timingSafeEqual(each, expected))
-  )
-    return;
+  const matches = (each: Buffer) => each.length === expected.length && timingSafeEqual(each, expected);
+  if (given.some((each) => matches(Buffer.from(each)))) return;
   throw new LongwatchError(
     'unauthorized',
     "the signature does not match. Check that the sender has the webhook's secret.",

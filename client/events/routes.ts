@@ -1,11 +1,5 @@
 import { z } from 'zod';
-import {
-  eventQuerySchema,
-  eventSchema,
-  newEventSchema,
-  receiptSchema,
-  wholeEventSchema,
-} from '../../core/events/events.js';
+import * as contracts from '../../core/events/events.js';
 import { pageSchema } from '../../core/kernel/base/pages.js';
 import { newWebhookSchema, webhookSchema } from '../../core/events/webhooks.js';
 import { addEvents, getEvent, listEvents, retryEvent } from './inbox.js';
@@ -15,24 +9,24 @@ import { route } from '../kernel/http/route.js';
 export const EVENT_ROUTES = [
   route.post('/api/events', {
     summary: 'Put an event, or a list of them, into your inbox. If one is wrong, none is added.',
-    body: z.union([newEventSchema, z.array(newEventSchema)]),
-    response: receiptSchema,
+    body: z.union([contracts.newEventSchema, z.array(contracts.newEventSchema)]),
+    response: contracts.receiptSchema,
     handle: (caller, { body }) => addEvents(caller, body),
   }),
   route.get('/api/events', {
     summary: 'List your events, newest first, with what each agent decided.',
-    query: eventQuerySchema,
-    response: pageSchema(eventSchema),
+    query: contracts.eventQuerySchema,
+    response: pageSchema(contracts.eventSchema),
     handle: (caller, { query }) => listEvents(caller, query),
   }),
   route.get('/api/events/:id', {
     summary: 'Get an event with its whole payload.',
-    response: wholeEventSchema,
+    response: contracts.wholeEventSchema,
     handle: (caller, { params }) => getEvent(caller, params.id),
   }),
   route.post('/api/events/:id/retry', {
     summary: 'Put an event that was set aside back into the inbox.',
-    response: wholeEventSchema,
+    response: contracts.wholeEventSchema,
     handle: (caller, { params }) => retryEvent(caller, params.id),
   }),
   route.post('/api/webhooks', {

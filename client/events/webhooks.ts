@@ -1,15 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { foreignId } from '../../core/kernel/base/ids.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { shorten } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { remedyFor } from '../../core/events/webhook-refusals.js';
 import { newWebhookSchema, type NewWebhook, type Webhook } from '../../core/events/webhooks.js';
 import { listRefusals } from '../../store/events/webhook-refusals.js';
 import * as store from '../../store/events/webhooks.js';
 import type { Caller } from '../kernel/base/backend.js';
+import { isId, unknownId } from '../kernel/base/lookups.js';
 
 /** The secret is shown this once. */
 export async function createWebhook(
@@ -21,11 +20,8 @@ export async function createWebhook(
     const message = `a user may have ${LIMITS.webhooksPerUser} webhooks. Remove one with \`longwatch webhooks remove\`.`;
     throw new LongwatchError('limit_reached', message);
   }
-  return {
-    ...store.showWebhook(await store.insertWebhook(backend.db, { userId: user.id, kind, source, secret })),
-    refusals: [],
-    secret,
-  };
+  const hook = await store.insertWebhook(backend.db, { userId: user.id, kind, source, secret });
+  return { ...store.showWebhook(hook), refusals: [], secret };
 }
 
 function newSecret(kind: Webhook['kind']): string {
@@ -50,9 +46,6 @@ export async function listWebhooks({ backend, user }: Caller): Promise<Page<Webh
 }
 
 export async function removeWebhook({ backend, user }: Caller, id: string): Promise<{ removed: true }> {
-  if (foreignId.safeParse(id).success && (await store.deleteWebhook(backend.db, user.id, id))) return { removed: true };
-  throw new LongwatchError(
-    'unknown_webhook',
-    `you have no webhook ${shorten(String(id), 100)}. \`longwatch webhooks\` lists yours.`,
-  );
+  if (isId(id) && (await store.deleteWebhook(backend.db, user.id, id))) return { removed: true };
+  throw unknownId('webhook', id);
 }

@@ -11,14 +11,15 @@ import {
   type WholeCase,
 } from '../../core/maintenance/cases/contracts.js';
 import { newId } from '../../core/kernel/base/ids.js';
-import { toPage, type Page } from '../../core/kernel/base/pages.js';
+import type { Page } from '../../core/kernel/base/pages.js';
 import { checkSize, parseOrThrow } from '../../core/kernel/base/validation.js';
 import { decide, type Decider } from '../../store/maintenance/cases/decisions.js';
 import { listEvidence } from '../../store/maintenance/cases/evidence.js';
 import { findLastQuiet, listHistory } from '../../store/maintenance/cases/records.js';
 import * as store from '../../store/maintenance/cases/rows.js';
 import { adoptOrientation } from '../../store/orientation/orientation.js';
-import { ignoreTemporalDown, type Bind, type Caller } from '../kernel/base/backend.js';
+import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
+import { readPage } from '../kernel/base/lookups.js';
 import { signal } from '../kernel/jobs/runs.js';
 
 export interface CaseClient {
@@ -31,19 +32,9 @@ export interface CaseClient {
   decideFrontier(decision: CaseDecision): Promise<Decided>;
 }
 
-export function caseClient(bind: Bind): CaseClient {
-  return {
-    listCases: bind(listCases),
-    getCase: bind(getCase),
-    getFrontier: bind(getFrontier),
-    decideFrontier: bind(decideFrontier),
-  };
-}
-
 export async function listCases({ backend, user }: Caller, query: CaseQuery = {}): Promise<Page<Case>> {
   const filter = parseOrThrow(caseQuerySchema, query);
-  const rows = await store.listCases(backend.db, user.id, { ...filter, limit: filter.limit + 1 });
-  return toPage(rows, filter.limit, store.showCase);
+  return readPage(filter, (page) => store.listCases(backend.db, user.id, page), store.showCase);
 }
 
 export async function getCase({ backend: { db }, user }: Caller, id: string): Promise<WholeCase> {

@@ -1,16 +1,5 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import * as requests from '../../core/notes/requests.js';
-import type {
-  ExportQuery,
-  HistoryQuery,
-  NoteDeletion,
-  NoteImport,
-  NoteQuery,
-  NoteRef,
-  NoteRestore,
-  NoteSearch,
-  NoteWrite,
-} from '../../core/notes/requests.js';
 import {
   unknownNote,
   type Imported,
@@ -24,65 +13,54 @@ import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
 import * as changes from '../../store/notes/changes.js';
 import * as store from '../../store/notes/notes.js';
-import type { Bind, Caller } from '../kernel/base/backend.js';
-import { requireAdmin } from '../kernel/access/users.js';
+import { requireAdmin } from '../kernel/access/roles.js';
+import type { Caller } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 /** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
 export interface NoteClient {
   /** Lists notes in order of path, without their text. */
-  listNotes(query?: NoteQuery): Promise<Page<NoteInfo>>;
+  listNotes(query?: requests.NoteQuery): Promise<Page<NoteInfo>>;
   /** The best matches, by default of both scopes. */
-  searchNotes(search: NoteSearch): Promise<Page<NoteHit>>;
-  readNote(note: NoteRef): Promise<Note>;
+  searchNotes(search: requests.NoteSearch): Promise<Page<NoteHit>>;
+  readNote(note: requests.NoteRef): Promise<Note>;
   /** Without `expectedVersion`, it replaces whatever is there. The same text again makes no new version. */
-  writeNote(note: NoteWrite): Promise<NoteInfo>;
-  deleteNote(note: NoteDeletion): Promise<NoteInfo>;
+  writeNote(note: requests.NoteWrite): Promise<NoteInfo>;
+  deleteNote(note: requests.NoteDeletion): Promise<NoteInfo>;
   /** Lists a note's versions, newest first. It works for a deleted note too. */
-  listNoteVersions(query: HistoryQuery): Promise<Page<NoteInfo>>;
+  listNoteVersions(query: requests.HistoryQuery): Promise<Page<NoteInfo>>;
   /** Writes an earlier version's text as a new version. */
-  restoreNote(note: NoteRestore): Promise<NoteInfo>;
+  restoreNote(note: requests.NoteRestore): Promise<NoteInfo>;
   /** Writes all of them or none, and deletes nothing. */
-  importNotes(notes: NoteImport): Promise<Imported>;
+  importNotes(notes: requests.NoteImport): Promise<Imported>;
   /** Lists notes in order of path, with their text. */
-  exportNotes(query?: ExportQuery): Promise<Page<Note>>;
+  exportNotes(query?: requests.ExportQuery): Promise<Page<Note>>;
 }
 
-export function noteClient(bind: Bind): NoteClient {
-  return {
-    listNotes: bind(listNotes),
-    searchNotes: bind(searchNotes),
-    readNote: bind(readNote),
-    writeNote: bind(writeNote),
-    deleteNote: bind(deleteNote),
-    listNoteVersions: bind(listNoteVersions),
-    restoreNote: bind(restoreNote),
-    importNotes: bind(importNotes),
-    exportNotes: bind(exportNotes),
-  };
-}
-
-export async function listNotes({ backend, user }: Caller, query: NoteQuery = {}): Promise<Page<NoteInfo>> {
+export async function listNotes({ backend, user }: Caller, query: requests.NoteQuery = {}): Promise<Page<NoteInfo>> {
   const { scope, ...range } = parseOrThrow(requests.noteQuerySchema, query);
   return store.listNotes(backend.db, store.ownerOf(user.id, scope), range);
 }
 
-export async function exportNotes({ backend, user }: Caller, query: ExportQuery = {}): Promise<Page<Note>> {
+export async function exportNotes({ backend, user }: Caller, query: requests.ExportQuery = {}): Promise<Page<Note>> {
   const { scope, ...range } = parseOrThrow(requests.exportQuerySchema, query);
   return store.readNotes(backend.db, store.ownerOf(user.id, scope), range);
 }
 
-export async function searchNotes({ backend, user }: Caller, given: NoteSearch): Promise<Page<NoteHit>> {
+export async function searchNotes({ backend, user }: Caller, given: requests.NoteSearch): Promise<Page<NoteHit>> {
   const search = parseOrThrow(requests.noteSearchSchema, given);
   return { items: await store.searchNotes(backend.db, user.id, search), next: null };
 }
 
-export async function readNote({ backend, user }: Caller, given: NoteRef): Promise<Note> {
+export async function readNote({ backend, user }: Caller, given: requests.NoteRef): Promise<Note> {
   const { scope, path, version } = parseOrThrow(requests.noteRefSchema, given);
   return store.getNote(backend.db, store.ownerOf(user.id, scope), path, version);
 }
 
-export async function listNoteVersions({ backend, user }: Caller, query: HistoryQuery): Promise<Page<NoteInfo>> {
+export async function listNoteVersions(
+  { backend, user }: Caller,
+  query: requests.HistoryQuery,
+): Promise<Page<NoteInfo>> {
   const { scope, path, cursor, limit } = parseOrThrow(requests.historyQuerySchema, query);
   const found = await store.listVersions(backend.db, store.ownerOf(user.id, scope), path, { cursor, limit: limit + 1 });
   if (found.length === 0 && !cursor) throw unknownNote(scope, path);
@@ -90,12 +68,12 @@ export async function listNoteVersions({ backend, user }: Caller, query: History
   return { items, next: found.length > limit ? String(items.at(-1)?.version) : null };
 }
 
-export async function writeNote(caller: Caller, given: NoteWrite): Promise<NoteInfo> {
+export async function writeNote(caller: Caller, given: requests.NoteWrite): Promise<NoteInfo> {
   const { scope, ...change } = parseOrThrow(requests.noteWriteSchema, given);
   return edit(caller, scope, (tx) => changes.changeNote(tx, change));
 }
 
-export async function deleteNote(caller: Caller, given: NoteDeletion): Promise<NoteInfo> {
+export async function deleteNote(caller: Caller, given: requests.NoteDeletion): Promise<NoteInfo> {
   const { scope, path, expectedVersion, purge } = parseOrThrow(requests.noteDeletionSchema, given);
   return edit(caller, scope, (tx) =>
     purge
@@ -104,7 +82,7 @@ export async function deleteNote(caller: Caller, given: NoteDeletion): Promise<N
   );
 }
 
-export async function restoreNote(caller: Caller, given: NoteRestore): Promise<NoteInfo> {
+export async function restoreNote(caller: Caller, given: requests.NoteRestore): Promise<NoteInfo> {
   const { scope, path, version, expectedVersion } = parseOrThrow(requests.noteRestoreSchema, given);
   return edit(caller, scope, async (tx) => {
     const earlier = await store.getNote(tx.sql, tx.owner, path, version);
@@ -112,7 +90,7 @@ export async function restoreNote(caller: Caller, given: NoteRestore): Promise<N
   });
 }
 
-export async function importNotes(caller: Caller, given: NoteImport): Promise<Imported> {
+export async function importNotes(caller: Caller, given: requests.NoteImport): Promise<Imported> {
   const { scope, notes } = parseOrThrow(requests.noteImportSchema, given);
   const seen = new Map<string, string>();
   for (const { path } of notes) {

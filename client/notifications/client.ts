@@ -1,9 +1,8 @@
 import type { Channel, ChannelChanges, NewChannel } from '../../core/notifications/channels.js';
 import type { Notification, NotificationCounters, NotificationQuery } from '../../core/notifications/notifications.js';
 import type { Page, TokenQuery } from '../../core/kernel/base/pages.js';
-import type { Bind } from '../kernel/base/backend.js';
-import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from './channels.js';
-import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './inbox.js';
+import * as channels from './channels.js';
+import * as inbox from './inbox.js';
 
 /** The part of the client that is about a user's notifications, and where they go. */
 export interface NotificationClient {
@@ -22,17 +21,4 @@ export interface NotificationClient {
   testChannel(id: string): Promise<Notification>;
 }
 
-export function notificationClient(bind: Bind): NotificationClient {
-  return {
-    listNotifications: bind(listNotifications),
-    getNotification: bind(getNotification),
-    markNotificationRead: bind(markRead),
-    markAllNotificationsRead: bind(markAllRead),
-    listNotificationCounters: bind(listCounters),
-    addChannel: bind(addChannel),
-    listChannels: bind(listChannels),
-    updateChannel: bind(updateChannel),
-    removeChannel: bind(removeChannel),
-    testChannel: bind(testChannel),
-  };
-}
+export const notificationOperations = { ...inbox, ...channels };

@@ -1,13 +1,9 @@
 import { z } from 'zod';
 import { channelChangesSchema, channelSchema, newChannelSchema } from '../../core/notifications/channels.js';
-import {
-  notificationCountersSchema,
-  notificationQuerySchema,
-  notificationSchema,
-} from '../../core/notifications/notifications.js';
+import * as contracts from '../../core/notifications/notifications.js';
 import { pageSchema, tokenQuerySchema } from '../../core/kernel/base/pages.js';
 import { addChannel, listChannels, removeChannel, testChannel, updateChannel } from './channels.js';
-import { getNotification, listCounters, listNotifications, markAllRead, markRead } from './inbox.js';
+import * as inbox from './inbox.js';
 import { route } from '../kernel/http/route.js';
 
 const marked = z.object({ marked: z.int().describe('How many were unread') });
@@ -15,31 +11,31 @@ const marked = z.object({ marked: z.int().describe('How many were unread') });
 export const NOTIFICATION_ROUTES = [
   route.get('/api/notifications', {
     summary: 'List your notifications, newest first, each with its deliveries.',
-    query: notificationQuerySchema,
-    response: pageSchema(notificationSchema),
-    handle: (caller, { query }) => listNotifications(caller, query),
+    query: contracts.notificationQuerySchema,
+    response: pageSchema(contracts.notificationSchema),
+    handle: (caller, { query }) => inbox.listNotifications(caller, query),
   }),
   // Must come before `/:id`, which would match this path too.
   route.get('/api/notifications/counters', {
     summary: "List counters of notifications and deliveries by user: your own or, as an admin, everyone's.",
     query: tokenQuerySchema,
-    response: pageSchema(notificationCountersSchema),
-    handle: (caller, { query }) => listCounters(caller, query),
+    response: pageSchema(contracts.notificationCountersSchema),
+    handle: (caller, { query }) => inbox.listNotificationCounters(caller, query),
   }),
   route.get('/api/notifications/:id', {
     summary: 'Get one of your notifications.',
-    response: notificationSchema,
-    handle: (caller, { params }) => getNotification(caller, params.id),
+    response: contracts.notificationSchema,
+    handle: (caller, { params }) => inbox.getNotification(caller, params.id),
   }),
   route.post('/api/notifications/:id/read', {
     summary: 'Mark one of your notifications as read.',
     response: marked,
-    handle: (caller, { params }) => markRead(caller, params.id),
+    handle: (caller, { params }) => inbox.markNotificationRead(caller, params.id),
   }),
   route.post('/api/notifications/read', {
     summary: 'Mark all your notifications as read.',
     response: marked,
-    handle: (caller) => markAllRead(caller),
+    handle: (caller) => inbox.markAllNotificationsRead(caller),
   }),
   route.post('/api/channels', {
     summary: "Add a channel for your notifications. A webhook's secret is shown this once.",
@@ -66,7 +62,7 @@ export const NOTIFICATION_ROUTES = [
   }),
   route.post('/api/channels/:id/test', {
     summary: 'Queue a test for one of your channels. Get the notification to see how it went.',
-    response: notificationSchema,
+    response: contracts.notificationSchema,
     status: 202,
     handle: (caller, { params }) => testChannel(caller, params.id),
   }),

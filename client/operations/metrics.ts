@@ -16,12 +16,7 @@ const BACKLOG = [
   ['notifications_undelivered', 'deliveries', 'Notifications still to be sent, counted once for each channel'],
 ] as const;
 
-export interface ApiMetrics {
-  countRequests: MiddlewareHandler;
-  read(this: void): Promise<string>;
-}
-
-export function apiMetrics(db: Database): ApiMetrics {
+export function apiMetrics(db: Database): { countRequests: MiddlewareHandler; read: () => Promise<string> } {
   const registry = new Registry();
   const requests = new Counter({
     name: 'longwatch_http_requests_total',

@@ -1,5 +1,5 @@
 // The routes for probes and scrapers, which the API and a worker's port share.
-import { Hono, type Context, type MiddlewareHandler } from 'hono';
+import { Hono, type MiddlewareHandler } from 'hono';
 import { Registry } from 'prom-client';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { ADMIN, digest } from '../../core/kernel/base/ids.js';
@@ -48,16 +48,10 @@ function onlyOperators({ db }: Backend, { metricsToken }: Site): MiddlewareHandl
     if (token && metricsToken && digest(token) === digest(metricsToken)) return next();
     const holder = token && (await findTokenHolder(db, token));
     if (holder && holder.role === ADMIN) return next();
-    throw refusal(c, Boolean(holder));
+    if (!holder) c.header('WWW-Authenticate', 'Bearer');
+    const remedy = `Send "Authorization: Bearer <token>" with LONGWATCH_METRICS_TOKEN or an admin's token.`;
+    throw new LongwatchError(holder ? 'forbidden' : 'unauthorized', `metrics are for operators. ${remedy}`);
   };
-}
-
-function refusal(c: Context, isKnown: boolean): LongwatchError {
-  if (!isKnown) c.header('WWW-Authenticate', 'Bearer');
-  return new LongwatchError(
-    isKnown ? 'forbidden' : 'unauthorized',
-    `metrics are for operators. Send "Authorization: Bearer <token>" with LONGWATCH_METRICS_TOKEN or an admin's token.`,
-  );
 }
 
 /** For `longwatch worker --port`. That port is private, so a token is required only if one is configured. */

@@ -11,7 +11,7 @@ import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { requireScope } from '../../store/orientation/access.js';
 import { listRevisions, requireRevision } from '../../store/orientation/revisions.js';
 import * as store from '../../store/orientation/orientation.js';
-import type { Bind, Caller } from '../kernel/base/backend.js';
+import type { Caller } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 /** Steering text that models are sent beside their instructions: for a whole agent, for one user of it, or for one job. */
@@ -25,16 +25,6 @@ export interface OrientationClient {
   listOrientations(query: OrientationQuery): Promise<OrientationPage>;
   /** Deletes a revision that was never adopted. */
   discardOrientation(id: string): Promise<Orientation>;
-}
-
-export function orientationClient(bind: Bind): OrientationClient {
-  return {
-    stageOrientation: bind(stageOrientation),
-    adoptOrientation: bind(adoptOrientation),
-    getOrientation: bind(getOrientation),
-    listOrientations: bind(listOrientations),
-    discardOrientation: bind(discardOrientation),
-  };
 }
 
 export async function stageOrientation({ backend, user }: Caller, revision: NewOrientation): Promise<Orientation> {

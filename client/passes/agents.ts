@@ -1,3 +1,4 @@
+import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { toMs } from '../../core/kernel/base/durations.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import type { Page } from '../../core/kernel/base/pages.js';
@@ -16,20 +17,14 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import * as store from '../../store/kernel/agents/agents.js';
 import { findWaiting } from '../../store/events/states.js';
 import { wakeForEvents } from '../../store/events/events.js';
+import { only } from '../../store/kernel/base/database.js';
 import { changeAgent } from '../../store/passes/agents.js';
-import {
-  listPassSummaries,
-  lockPassState,
-  rescheduleAgent,
-  runsForUser,
-  setOverride,
-  type PassSummary,
-} from '../../store/passes/states.js';
+import * as states from '../../store/passes/states.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
+import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { syncSchedule, withPauseFromTemporal } from './schedules.js';
-import { requireAdmin } from '../kernel/access/users.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 const TEMPORAL_TIMEOUT_MS = 1000;
@@ -39,9 +34,7 @@ export async function listAgents(caller: Caller): Promise<Page<AgentStatus>> {
 }
 
 export async function getAgent(caller: Caller, id: string): Promise<AgentStatus> {
-  const [status] = await statusesOf(caller, [await requireAgent(caller, id)]);
-  if (!status) throw new Error('an agent has no status');
-  return status;
+  return only(await statusesOf(caller, [await requireAgent(caller, id)]));
 }
 
 export function requirePasses({ id, info }: store.AgentRow): void {
@@ -57,21 +50,21 @@ async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Pr
   const agents = await Promise.all(
     rows.map((row) => within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
   );
-  const summaries = await listPassSummaries(backend.db, user.id);
+  const summaries = await states.listPassSummaries(backend.db, user.id);
   const summaryOf = (id: string) => summaries.find(({ agent }) => agent === id);
   return agents.map((agent) => ({
     ...agent.info,
     configured: { schedule: agent.configured.schedule, group: agent.configured.group },
     enabled: !agent.paused,
     suspension: agent.suspension,
-    mine: hasPasses(agent.info) && runsForUser(agent, user.id) ? ownStatusOf(agent, user, summaryOf(agent.id)) : null,
+    mine: hasPasses(agent.info) && states.runsForUser(agent, user.id) ? ownStatusOf(agent, user, summaryOf(agent.id)) : null,
   }));
 }
 
 function ownStatusOf(
   { info, paused }: store.AgentRow,
   { timeZone }: User,
-  summary: Partial<PassSummary> = {},
+  summary: Partial<states.PassSummary> = {},
 ): AgentStatus['mine'] {
   const { enabled = true, schedule = null, dueAt, wakeAt, queuedAt, checkedAt } = summary;
   const { lastPass, lastStatus, lastStartedAt } = summary;
@@ -110,7 +103,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
     };
     await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
     if (enabled === false) requirePasses(agent);
-    if (schedule !== undefined) await rescheduleAgent(sql, agent);
+    if (schedule !== undefined) await states.rescheduleAgent(sql, agent);
     return agent;
   });
   await syncSchedule(backend, changed).catch(ignoreTemporalDown);
@@ -127,6 +120,10 @@ async function requireGroup({ backend }: Caller, agent: store.AgentRow, group: s
   );
 }
 
+function intervalMs(schedule: AgentInfo['schedule'] | undefined): number {
+  return schedule && 'every' in schedule ? toMs(schedule.every) : Infinity;
+}
+
 /** Changes the settings of the caller's own passes. It cannot enable an agent that an admin has disabled. */
 export async function overrideAgent(caller: Caller, id: string, body: Override): Promise<AgentStatus> {
   const { backend, user } = caller;
@@ -135,19 +132,17 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
   requirePasses(agent);
   if (agent.info.scope === 'instance')
     throw new LongwatchError('invalid_request', `${id} runs once for everyone, so it has no settings of your own.`);
-  const agentIntervalMs =
-    agent.info.schedule && 'every' in agent.info.schedule ? toMs(agent.info.schedule.every) : Infinity;
-  if (given.schedule && 'every' in given.schedule && toMs(given.schedule.every) < Math.min(agentIntervalMs, 60_000))
+  if (intervalMs(given.schedule) < Math.min(intervalMs(agent.info.schedule), 60_000))
     throw new LongwatchError(
       'invalid_request',
       "schedule.every: your own interval must be a minute or more, such as '15m'.",
     );
 
   await transact(backend.db, async (sql) => {
-    const before = await lockPassState(sql, id, user.id);
+    const before = await states.lockPassState(sql, id, user.id);
     const { enabled = before.enabled, schedule = before.schedule } = given;
     if (enabled === before.enabled && given.schedule === undefined) return;
-    await setOverride(sql, agent, user, { enabled, schedule });
+    await states.setOverride(sql, agent, user, { enabled, schedule });
     if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
   });
   return getAgent(caller, id);

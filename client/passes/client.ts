@@ -1,7 +1,6 @@
 import type { Page } from '../../core/kernel/base/pages.js';
 import type { AgentChanges, AgentStatus, Override, Trigger, Triggered } from '../../core/passes/settings.js';
 import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
-import type { Bind } from '../kernel/base/backend.js';
 import { triggerAgent } from './triggers.js';
 
 /** Agents, their schedules and their settings. */
@@ -16,12 +15,4 @@ export interface PassClient {
   triggerAgent(id: string, options?: Trigger): Promise<Triggered>;
 }
 
-export function passClient(bind: Bind): PassClient {
-  return {
-    listAgents: bind(listAgents),
-    getAgent: bind(getAgent),
-    updateAgent: bind(updateAgent),
-    overrideAgent: bind(overrideAgent),
-    triggerAgent: bind(triggerAgent),
-  };
-}
+export const passOperations = { listAgents, getAgent, updateAgent, overrideAgent, triggerAgent };

@@ -1,11 +1,5 @@
 import { pageSchema } from '../../core/kernel/base/pages.js';
-import {
-  agentChangesSchema,
-  agentStatusSchema,
-  overrideSchema,
-  triggeredSchema,
-  triggerSchema,
-} from '../../core/passes/settings.js';
+import * as contracts from '../../core/passes/settings.js';
 import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
 import { triggerAgent } from './triggers.js';
 import { route } from '../kernel/http/route.js';
@@ -13,31 +7,31 @@ import { route } from '../kernel/http/route.js';
 export const PASS_ROUTES = [
   route.get('/api/agents', {
     summary: 'List the agents, with their settings and your last and next pass.',
-    response: pageSchema(agentStatusSchema),
+    response: pageSchema(contracts.agentStatusSchema),
     handle: (caller) => listAgents(caller),
   }),
   route.get('/api/agents/:id', {
     summary: 'Get an agent.',
-    response: agentStatusSchema,
+    response: contracts.agentStatusSchema,
     handle: (caller, { params }) => getAgent(caller, params.id),
   }),
   route.patch('/api/agents/:id', {
     summary: "Change an agent's settings for everyone. Null goes back to the config's. Admins only.",
-    body: agentChangesSchema,
-    response: agentStatusSchema,
+    body: contracts.agentChangesSchema,
+    response: contracts.agentStatusSchema,
     handle: (caller, { params, body }) => updateAgent(caller, params.id, body),
   }),
   route.patch('/api/agents/:id/mine', {
     summary: 'Turn your own passes off or on, or give them a schedule of their own.',
-    body: overrideSchema,
-    response: agentStatusSchema,
+    body: contracts.overrideSchema,
+    response: contracts.agentStatusSchema,
     handle: (caller, { params, body }) => overrideAgent(caller, params.id, body),
   }),
   route.post('/api/agents/:id/trigger', {
     summary: 'Look for work now, for you or, as an admin, for everyone. A pass starts only if there is some.',
-    body: triggerSchema,
+    body: contracts.triggerSchema,
     bodyIsOptional: true,
-    response: triggeredSchema,
+    response: contracts.triggeredSchema,
     mayBePending: true,
     handle: (caller, { params, body }) => triggerAgent(caller, params.id, body),
   }),

@@ -6,11 +6,12 @@ import { triggerSchema, type Trigger, type Triggered } from '../../core/passes/s
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import { findPassSummary } from '../../store/passes/states.js';
+import { isAdmin, requireAdmin } from '../kernel/access/roles.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { requirePasses } from './agents.js';
 import { callTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
-import { getUser, isAdmin, requireAdmin } from '../kernel/access/users.js';
+import { getUser } from '../kernel/access/users.js';
 
 const WAIT_MS = 10_000;
 
@@ -26,6 +27,8 @@ const OUTCOMES: [keyof SweepCounts, Triggered['outcome'], string][] = [
 
 const NOTHING = ['idle', 'nothing_to_do', 'Nothing to do.'] as const;
 
+const notSwept = (outcome: Triggered['outcome'], message: string) => ({ outcome, message, jobId: null, counts: null });
+
 /** "Run now", for the caller or, as an admin, for everyone. It ignores due times and back-off, never `hasWork`. */
 export async function triggerAgent(caller: Caller, id: string, body: Trigger = {}): Promise<Triggered> {
   const { backend } = caller;
@@ -36,19 +39,12 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   const isShared = agent.info.scope === 'instance';
   if (isShared) requireAdmin(caller, `run ${id}, which is for everyone`);
   const { paused } = await withPauseFromTemporal(backend, agent);
-  if (paused && !isAdmin(caller))
-    return { outcome: 'disabled', message: 'An admin has disabled this agent.', jobId: null, counts: null };
+  if (paused && !isAdmin(caller)) return notSwept('disabled', 'An admin has disabled this agent.');
 
   const ownPass = () => findPassSummary(backend.db, id, caller.user.id);
   const before = await ownPass();
   const counts = await sweepNow(backend, agent, isShared ? ADMIN : user);
-  if (!counts)
-    return {
-      outcome: 'pending',
-      message: 'No worker has finished looking yet. Passes start where there is work.',
-      jobId: null,
-      counts: null,
-    };
+  if (!counts) return notSwept('pending', 'No worker has finished looking yet. Passes start where there is work.');
   const [, outcome, message] = OUTCOMES.find(([key]) => counts[key] > 0) ?? NOTHING;
   const rest =
     paused && counts.queued > 0 ? ` The ${counts.queued} that found no room wait until the agent is enabled.` : '';

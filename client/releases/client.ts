@@ -1,24 +1,17 @@
 import { diffFiles } from '../../core/kernel/base/diffs.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { foreignId } from '../../core/kernel/base/ids.js';
 import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../core/kernel/base/pages.js';
-import { diffQuerySchema, switchSchema } from '../../core/releases/contracts.js';
-import type {
-  Activation,
-  DiffQuery,
-  ReleaseDiff,
-  ReleaseInfo,
-  Switch,
-  WholeRelease,
-} from '../../core/releases/contracts.js';
+import { diffQuerySchema, switchSchema, type DiffQuery, type Switch } from '../../core/releases/contracts.js';
+import type { Activation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../../core/releases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import * as store from '../../store/releases/releases.js';
+import { requireAdmin } from '../kernel/access/roles.js';
+import { isId } from '../kernel/base/lookups.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
-import type { Bind, Caller } from '../kernel/base/backend.js';
-import { requireAdmin } from '../kernel/access/users.js';
+import type { Caller } from '../kernel/base/backend.js';
 
 /** For admins. In place of a release's id, `active` names the one that new jobs get. */
 export interface ReleaseClient {
@@ -32,17 +25,6 @@ export interface ReleaseClient {
   rollBack(agent: string, change: Switch): Promise<Activation>;
 }
 
-export function releaseClient(bind: Bind): ReleaseClient {
-  return {
-    listReleases: bind(listReleases),
-    getRelease: bind(getRelease),
-    diffRelease: bind(diffRelease),
-    listActivations: bind(listActivations),
-    activateRelease: bind(activateRelease),
-    rollBack: bind(rollBack),
-  };
-}
-
 async function requireHead(caller: Caller, agent: string): Promise<store.HeadRow> {
   requireAdmin(caller, "see or change an agent's releases");
   const { id, info } = await requireAgent(caller, agent);
@@ -53,8 +35,7 @@ async function requireHead(caller: Caller, agent: string): Promise<store.HeadRow
 }
 
 async function requireRelease(sql: Sql, { agent, releaseId }: store.HeadRow, id: string) {
-  const release =
-    foreignId.safeParse(id).success && (await store.findRelease(sql, agent, id === 'active' ? releaseId : id));
+  const release = isId(id) && (await store.findRelease(sql, agent, id === 'active' ? releaseId : id));
   if (release) return release;
   const remedy = `\`longwatch releases ${agent}\` lists them.`;
   throw new LongwatchError('unknown_release', `${agent} has no release ${shorten(String(id), 100)}. ${remedy}`);
@@ -79,12 +60,9 @@ async function show(sql: Sql, head: store.HeadRow, row: store.ReleaseRow): Promi
 export async function listReleases(caller: Caller, agent: string, query: PageQuery = {}): Promise<Page<ReleaseInfo>> {
   const { db } = caller.backend;
   const head = await requireHead(caller, agent);
-  const { limit, cursor } = parseOrThrow(pageQuerySchema, query);
-  const { items, next } = toPage(
-    await store.listReleases(db, agent, { cursor, limit: limit + 1 }),
-    limit,
-    (row) => row,
-  );
+  const range = parseOrThrow(pageQuerySchema, query);
+  const rows = await store.listReleases(db, agent, { ...range, limit: range.limit + 1 });
+  const { items, next } = toPage(rows, range.limit, (row) => row);
   return { items: await Promise.all(items.map((row) => show(db, head, row))), next };
 }
 
@@ -113,11 +91,8 @@ export async function listActivations(caller: Caller, agent: string, query: Page
   await requireHead(caller, agent);
   const { limit, cursor } = parseOrThrow(pageQuerySchema, query);
   const rows = await store.listActivations(caller.backend.db, agent, { cursor, limit: limit + 1 });
-  return toPage(
-    rows.map((row) => ({ ...row, seq: row.epoch })),
-    limit,
-    store.showActivation,
-  );
+  const numbered = rows.map((row) => ({ ...row, seq: row.epoch }));
+  return toPage(numbered, limit, store.showActivation);
 }
 
 export function activateRelease(caller: Caller, agent: string, id: string, change: Switch): Promise<Activation> {

@@ -5,7 +5,7 @@ import { quotePath } from '../../core/kernel/base/paths.js';
 import { asText, filePathSchema, fileQuerySchema, infoOf } from '../../core/workspace/tree.js';
 import type { FileContent, FileInfo, FileQuery } from '../../core/workspace/tree.js';
 import * as store from '../../store/workspace/files.js';
-import type { Bind, Caller } from '../kernel/base/backend.js';
+import type { Caller } from '../kernel/base/backend.js';
 import { requireJob } from '../kernel/jobs/jobs.js';
 
 export interface FileClient {
@@ -13,10 +13,6 @@ export interface FileClient {
   listFiles(jobId: string, query?: FileQuery): Promise<Page<FileInfo>>;
   /** A saved file, as text if it is UTF-8 and else as base64. A link gives its target, and is not followed. */
   readFile(jobId: string, path: string): Promise<FileContent>;
-}
-
-export function fileClient(bind: Bind): FileClient {
-  return { listFiles: bind(listFiles), readFile: bind(readFile) };
 }
 
 export async function listFiles(caller: Caller, jobId: string, query: FileQuery = {}): Promise<Page<FileInfo>> {

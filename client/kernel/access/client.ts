@@ -4,12 +4,11 @@ import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
 import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
 import type { Usage } from '../../../core/kernel/jobs/usage.js';
 import type { Account, NewToken, NewUser, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
-import type { Bind } from '../base/backend.js';
-import { explainCall, listGroups, listRoles } from './policy.js';
-import { listRules, revokeRule } from './standing-rules.js';
-import { createToken, listTokens, revokeToken } from './tokens.js';
+import * as policy from './policy.js';
+import * as standingRules from './standing-rules.js';
+import * as tokens from './tokens.js';
 import { listUsage } from '../jobs/usage.js';
-import { createUser, getUser, listUsers, updateUser } from './users.js';
+import * as users from './users.js';
 
 /** Users, tokens, roles, standing rules and usage. */
 export interface AccessClient {
@@ -32,20 +31,4 @@ export interface AccessClient {
   listUsage(query?: UsageQuery): Promise<Page<Usage>>;
 }
 
-export function accessClient(bind: Bind): AccessClient {
-  return {
-    createUser: bind(createUser),
-    getUser: bind(getUser),
-    listUsers: bind(listUsers),
-    updateUser: bind(updateUser),
-    createToken: bind(createToken),
-    listTokens: bind(listTokens),
-    revokeToken: bind(revokeToken),
-    listRoles: bind(listRoles),
-    listGroups: bind(listGroups),
-    explainCall: bind(explainCall),
-    listRules: bind(listRules),
-    revokeRule: bind(revokeRule),
-    listUsage: bind(listUsage),
-  };
-}
+export const accessOperations = { ...users, ...tokens, ...policy, ...standingRules, listUsage };

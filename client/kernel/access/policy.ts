@@ -16,7 +16,7 @@ import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import type { Caller } from '../base/backend.js';
 import { requireAgent } from '../jobs/agents.js';
-import { requireAdmin, requireRole } from './users.js';
+import { requireAdmin, requireRole } from './roles.js';
 
 /** Explains which published rule decides a call. None of the tool's code runs, not even its schema. */
 export async function explainCall(caller: Caller, body: CallToExplain): Promise<Explanation> {

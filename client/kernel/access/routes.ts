@@ -4,14 +4,7 @@ import { explainSchema, explanationSchema } from '../../../core/kernel/access/po
 import { groupInfoSchema, roleInfoSchema } from '../../../core/kernel/access/roles.js';
 import { standingRuleSchema } from '../../../core/kernel/access/standing-rules.js';
 import { usageSchema } from '../../../core/kernel/jobs/usage.js';
-import {
-  accountSchema,
-  newTokenSchema,
-  newUserSchema,
-  tokenSchema,
-  userChangesSchema,
-  userSchema,
-} from '../../../core/kernel/access/users.js';
+import * as contracts from '../../../core/kernel/access/users.js';
 import { explainCall, listGroups, listRoles } from './policy.js';
 import { listRules, revokeRule } from './standing-rules.js';
 import { createToken, listTokens, revokeToken } from './tokens.js';
@@ -24,44 +17,44 @@ const revoked = z.object({ revoked: z.literal(true) });
 export const ACCESS_ROUTES = [
   route.get('/api/me', {
     summary: 'Get the user whose token this is.',
-    response: accountSchema,
+    response: contracts.accountSchema,
     handle: (caller) => getUser(caller),
   }),
   route.post('/api/users', {
     summary: 'Add a user, and get their token. Admins only.',
-    body: newUserSchema,
-    response: userSchema.extend({ token: z.string() }),
+    body: contracts.newUserSchema,
+    response: contracts.userSchema.extend({ token: z.string() }),
     status: 201,
     handle: (caller, { body }) => createUser(caller, body),
   }),
   route.get('/api/users', {
     summary: 'List the users, newest first. Admins only.',
     query: pageQuerySchema,
-    response: pageSchema(accountSchema),
+    response: pageSchema(contracts.accountSchema),
     handle: (caller, { query }) => listUsers(caller, query),
   }),
   route.get('/api/users/:id', {
     summary: 'Get yourself or, as an admin, anyone.',
-    response: accountSchema,
+    response: contracts.accountSchema,
     handle: (caller, { params }) => getUser(caller, params.id),
   }),
   route.patch('/api/users/:id', {
     summary: "Change your time zone or, as an admin, anyone's role, time zone or daily budget.",
-    body: userChangesSchema,
-    response: accountSchema,
+    body: contracts.userChangesSchema,
+    response: contracts.accountSchema,
     handle: (caller, { params, body }) => updateUser(caller, params.id, body),
   }),
   route.post('/api/tokens', {
     summary: 'Make another token for yourself. It is shown this once.',
-    body: newTokenSchema,
-    response: tokenSchema.extend({ token: z.string() }),
+    body: contracts.newTokenSchema,
+    response: contracts.tokenSchema.extend({ token: z.string() }),
     status: 201,
     handle: (caller, { body }) => createToken(caller, body),
   }),
   route.get('/api/tokens', {
     summary: "List your tokens or, as an admin, a user's.",
     query: tokenQuerySchema,
-    response: pageSchema(tokenSchema),
+    response: pageSchema(contracts.tokenSchema),
     handle: (caller, { query }) => listTokens(caller, query),
   }),
   route.delete('/api/tokens/:id', {

@@ -1,10 +1,5 @@
 import { z } from 'zod';
-import {
-  serverInfoSchema,
-  signInLinkSchema,
-  signInSchema,
-  type ServerInfo,
-} from '../../../core/kernel/access/sessions.js';
+import { serverInfoSchema, signInLinkSchema, signInSchema } from '../../../core/kernel/access/sessions.js';
 import { userSchema } from '../../../core/kernel/access/users.js';
 import { VERSION } from '../base/package.js';
 import { createSignInLink } from './sessions.js';
@@ -39,7 +34,7 @@ export const CONSOLE_ROUTES = [
   route.get('/api/server', {
     summary: "Get this server's version, and where its Temporal UI is.",
     response: serverInfoSchema,
-    handle: async ({ backend }, { site }): Promise<ServerInfo> => ({
+    handle: async ({ backend }, { site }) => ({
       version: VERSION,
       temporal: { uiUrl: site.temporalUiUrl ?? null, namespace: backend.settings.namespace },
     }),

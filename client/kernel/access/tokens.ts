@@ -1,13 +1,14 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { foreignId } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { tokenQuerySchema, toPage, type Page, type TokenQuery } from '../../../core/kernel/base/pages.js';
+import { tokenQuerySchema, type Page, type TokenQuery } from '../../../core/kernel/base/pages.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { newTokenSchema, type NewToken, type Token } from '../../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import * as store from '../../../store/kernel/access/tokens.js';
 import type { Caller } from '../base/backend.js';
-import { getUser, isAdmin } from './users.js';
+import { isId, readPage } from '../base/lookups.js';
+import { isAdmin } from './roles.js';
+import { getUser } from './users.js';
 
 /** Creates a token for the caller only. An admin who could create another user's token could read that user's jobs. */
 export async function createToken({ backend, user }: Caller, body: NewToken = {}): Promise<Token & { token: string }> {
@@ -22,15 +23,14 @@ export async function createToken({ backend, user }: Caller, body: NewToken = {}
 }
 
 export async function listTokens(caller: Caller, query: TokenQuery = {}): Promise<Page<Token>> {
-  const { user, cursor, limit } = parseOrThrow(tokenQuerySchema, query);
+  const { user, ...range } = parseOrThrow(tokenQuerySchema, query);
   const { id } = await getUser(caller, user);
-  return toPage(await store.listTokens(caller.backend.db, id, { cursor, limit: limit + 1 }), limit, store.showToken);
+  return readPage(range, (page) => store.listTokens(caller.backend.db, id, page), store.showToken);
 }
 
 export async function revokeToken(caller: Caller, id: string): Promise<{ revoked: true }> {
   const owner = isAdmin(caller) ? undefined : caller.user.id;
-  if (foreignId.safeParse(id).success && (await store.deleteToken(caller.backend.db, id, owner)))
-    return { revoked: true };
+  if (isId(id) && (await store.deleteToken(caller.backend.db, id, owner))) return { revoked: true };
   // The caller may have passed the secret token by mistake, so do not echo it in the message.
   const what = String(id).startsWith('tok_') ? `you have no token ${shorten(id, 100)}` : "that is not a token's id";
   throw new LongwatchError('unknown_token', `${what}. \`longwatch tokens\` lists the ids.`);

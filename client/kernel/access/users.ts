@@ -1,8 +1,6 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
-import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
-import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
-import { shorten } from '../../../core/kernel/base/text.js';
+import { pageQuerySchema, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
 import {
   newUserSchema,
   userChangesSchema,
@@ -12,29 +10,13 @@ import {
   type UserChanges,
 } from '../../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
-import type { Sql } from '../../../store/kernel/base/database.js';
-import { listPolicies } from '../../../store/kernel/access/policies.js';
 import { issueToken } from '../../../store/kernel/access/tokens.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { getAccount, insertUser, listAccounts } from '../../../store/kernel/access/users.js';
 import type { Caller } from '../base/backend.js';
-
-export function isAdmin({ user }: Caller): boolean {
-  return user.role === ADMIN;
-}
-
-export function requireAdmin(caller: Caller, action: string): void {
-  if (!isAdmin(caller)) throw new LongwatchError('forbidden', `only an admin may ${action}. Use an admin's token.`);
-}
-
-/** Before any worker has published its config, there is nothing to check a role against. */
-export async function requireRole(sql: Sql, role: string): Promise<void> {
-  const policies = (await listPolicies(sql)).map(({ policy }) => policy);
-  if (policies.length === 0 || policies.some((policy) => findRole(policy, role))) return;
-  const known = [...new Set(policies.flatMap(roleNames))].join(', ');
-  throw new LongwatchError('unknown_role', `the config has no role ${shorten(role, 100)}. Choose from ${known}.`);
-}
+import { readPage, withoutSeq } from '../base/lookups.js';
+import { requireAdmin, requireRole } from './roles.js';
 
 /** The token is shown this once. */
 export async function createUser(caller: Caller, body: NewUser): Promise<User & { token: string }> {
@@ -58,9 +40,7 @@ export async function getUser(caller: Caller, id = caller.user.id): Promise<Acco
 
 export async function listUsers(caller: Caller, query: PageQuery = {}): Promise<Page<Account>> {
   requireAdmin(caller, 'list users');
-  const { cursor, limit } = parseOrThrow(pageQuerySchema, query);
-  const rows = await listAccounts(caller.backend.db, { cursor, limit: limit + 1 });
-  return toPage(rows, limit, ({ seq: _seq, ...account }) => account);
+  return readPage(parseOrThrow(pageQuerySchema, query), (page) => listAccounts(caller.backend.db, page), withoutSeq);
 }
 
 /** A new role or cap holds from the next step of the user's live jobs. */

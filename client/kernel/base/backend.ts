@@ -47,11 +47,6 @@ export interface Caller {
   via: Via;
 }
 
-/** Turns an operation into a method of the client. */
-export type Bind = <Args extends unknown[], Result>(
-  operation: (caller: Caller, ...args: Args) => Promise<Result>,
-) => (...args: Args) => Promise<Result>;
-
 /** Connects to Postgres and Temporal, and runs `migrate`. The error says which server is unreachable. */
 export async function openBackend(
   options: ServerOptions,

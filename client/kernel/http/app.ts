@@ -1,20 +1,20 @@
-import { Hono, type Context } from 'hono';
+import { Hono } from 'hono';
 import type { Logger } from 'pino';
 import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isTransient, unreachable } from '../../../store/kernel/base/database.js';
 import type { Backend } from '../base/backend.js';
-import { sendJson, respond } from './responses.js';
-import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
+import { LOG_PATH } from '../jobs/routes.js';
 import { readJson } from './body.js';
-import { serveConsole } from './console.js';
-import type { Authenticated } from './context.js';
-import { securityHeaders } from './headers.js';
 import { streamLog } from './live-log.js';
+import { respond, sendJson } from './responses.js';
+import { authenticate, bearerOf, closeSession, openSession } from './authentication.js';
+import { serveConsole } from './console.js';
+import type { Authenticated, RequestContext } from './context.js';
+import { securityHeaders } from './headers.js';
 import { openApiDocument } from './openapi.js';
 import { baseOf, checkHostAndOrigin } from './origins.js';
 import { RateLimits } from './rate-limits.js';
 import { SESSION_PATH } from '../access/session-routes.js';
-import { LOG_PATH } from '../jobs/routes.js';
 import type { Route } from './route.js';
 import type { Site } from './site.js';
 
@@ -62,28 +62,22 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
     });
   }
 
+  function explain(err: Error, c: RequestContext): LongwatchError {
+    if (err instanceof LongwatchError) return hadWrongCredentials(c, err) ? limits.refuse(c, err) : err;
+    if (isTransient(err)) return unreachable(backend.db, err);
+    if (codeOf(err) === NUMBER_OUT_OF_RANGE)
+      return new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`);
+    log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
+    return new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause.");
+  }
   app.notFound((c) =>
     respond(c, new LongwatchError('not_found', 'there is no such route. /api/openapi.json lists them.')),
   );
-  app.onError((err, c) => {
-    if (err instanceof LongwatchError) return respond(c, hadWrongCredentials(c, err) ? limits.refuse(c, err) : err);
-    if (isTransient(err)) return respond(c, unreachable(backend.db, err));
-    if (codeOf(err) === NUMBER_OUT_OF_RANGE)
-      return respond(c, new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`));
-    log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
-    return respond(
-      c,
-      new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause."),
-    );
-  });
-  return app;
+  return app.onError((err, c) => respond(c, explain(err, c)));
 }
 
 /** A missing or expired session does not count: the console needs its 401, not a 429, to show the sign-in page. */
-function hadWrongCredentials(
-  { req, var: known }: Context<{ Variables: Authenticated }>,
-  { code }: LongwatchError,
-): boolean {
+function hadWrongCredentials({ req, var: known }: RequestContext, { code }: LongwatchError): boolean {
   if (known.hasWrongCredentials) return true;
   const isSignIn = req.method === 'POST' && req.path === SESSION_PATH;
   return code === 'unauthorized' && (isSignIn || bearerOf(req) !== undefined);

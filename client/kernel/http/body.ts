@@ -5,7 +5,9 @@ import { decodeText } from '../../../core/kernel/base/decode.js';
 import { checkSize, tooLarge } from '../../../core/kernel/base/validation.js';
 
 export async function readJson(request: HonoRequest, isOptional = false): Promise<unknown> {
-  const bytes = await readBytes(request);
+  const chunks: Uint8Array[] = [];
+  await readChunks(request, LIMITS.bodyBytes, (chunk) => chunks.push(chunk));
+  const bytes = Buffer.concat(chunks);
   return isOptional && bytes.length === 0 ? undefined : parseJson(bytes);
 }
 
@@ -21,12 +23,6 @@ export function parseJson(bytes: Uint8Array): unknown {
   }
   checkSize(body);
   return body;
-}
-
-export async function readBytes(request: HonoRequest): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  await readChunks(request, LIMITS.bodyBytes, (chunk) => chunks.push(chunk));
-  return Buffer.concat(chunks);
 }
 
 /** Hono's `bodyLimit` fails on a chunked body unless the adapter may replace the global `Request`. */

@@ -22,8 +22,6 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
   const unsubscribe = await caller.backend.changes.onDelta(jobId, (delta) => onDelta?.(delta));
 
   const response = streamSSE(c, async (stream) => {
-    // Nobody reads or closes the body of a HEAD.
-    if (c.req.method === 'HEAD') return unsubscribe();
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);

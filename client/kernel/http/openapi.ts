@@ -23,17 +23,10 @@ function content(schema: z.ZodType) {
 }
 
 function operationOf({ path, summary, query, body, bodyIsOptional, response, status, mayBePending }: Contract) {
-  const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
-    name,
-    in: 'path',
-    required: true,
-    schema: { type: 'string' },
-  }));
-  const inQuery = Object.entries((query && schemaOf(query).properties) ?? {}).map(([name, schema]) => ({
-    name,
-    in: 'query',
-    schema,
-  }));
+  const pathNames = [...path.matchAll(/:(\w+)/g)].map(([, name]) => name);
+  const inPath = pathNames.map((name) => ({ name, in: 'path', required: true, schema: { type: 'string' } }));
+  const fields = Object.entries((query && schemaOf(query).properties) ?? {});
+  const inQuery = fields.map(([name, schema]) => ({ name, in: 'query', schema }));
   return {
     summary,
     ...(path === SESSION_PATH && { security: [] }),

@@ -31,23 +31,16 @@ export class RateLimits {
   refuse(c: Context, refusal: LongwatchError): LongwatchError {
     const wait = this.#buckets?.address.take(bindingsOf(c).incoming.socket.remoteAddress ?? '');
     if (!wait) return refusal;
-    return limited(
-      'address',
-      `too many requests from this address have failed to authenticate, and ${refusal.message}`,
-      wait,
-    );
+    const what = 'too many requests from this address have failed to authenticate';
+    return limited('address', `${what}, and ${refusal.message}`, wait);
   }
 
   /** Counts a live log for as long as its response is open. */
   holdLiveLog(c: Context, userId: string): void {
     if (!this.#buckets) return;
     const open = () => this.#liveLogs.get(userId) ?? 0;
-    if (open() >= LIVE_LOGS_PER_USER)
-      throw limited(
-        'live_logs',
-        `you have ${LIVE_LOGS_PER_USER} live logs open. Close one, or read the log in pages.`,
-        5,
-      );
+    const tooMany = `you have ${LIVE_LOGS_PER_USER} live logs open. Close one, or read the log in pages.`;
+    if (open() >= LIVE_LOGS_PER_USER) throw limited('live_logs', tooMany, 5);
     this.#liveLogs.set(userId, open() + 1);
     finished(bindingsOf(c).outgoing, () => {
       if (open() > 1) this.#liveLogs.set(userId, open() - 1);

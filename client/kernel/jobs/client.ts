@@ -4,9 +4,8 @@ import type { Job, NewJob } from '../../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
 import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../../../core/kernel/base/pages.js';
 import type { Call } from '../../../core/kernel/calls/results.js';
-import { getApproval, listApprovals } from './approvals.js';
-import type { Bind, Caller } from '../base/backend.js';
-import { getIntervention, intervene } from './interventions.js';
+import * as approvals from './approvals.js';
+import * as interventions from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
 
@@ -30,21 +29,14 @@ export interface JobClient {
   getApproval(id: string): Promise<Approval>;
 }
 
-export function jobClient(bind: Bind, getCaller: () => Promise<Caller>): JobClient {
-  return {
-    startJob: bind(startJob),
-    getJob: bind(getJob),
-    listJobs: bind(listJobs),
-    waitForJob: bind(waitForJob),
-    retryJob: bind(retryJob),
-    readLog: bind(readLog),
-    async *followLog(jobId, options) {
-      yield* followLog(await getCaller(), jobId, options);
-    },
-    getCall: bind(getCall),
-    intervene: bind(intervene),
-    getIntervention: bind(getIntervention),
-    listApprovals: bind(listApprovals),
-    getApproval: bind(getApproval),
-  };
-}
+export const jobOperations = {
+  startJob,
+  getJob,
+  listJobs,
+  waitForJob,
+  retryJob,
+  readLog,
+  getCall,
+  ...interventions,
+  ...approvals,
+};

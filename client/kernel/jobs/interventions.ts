@@ -8,17 +8,10 @@ import { checkSize } from '../../../core/kernel/base/validation.js';
 import { findApproval, listApprovals } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
-import {
-  findInterventionById,
-  findIntervention,
-  insertIntervention,
-  outcomeOf,
-  recordVerdict,
-  refuseReuse,
-  type InterventionRow,
-} from '../../../store/kernel/jobs/interventions.js';
+import * as store from '../../../store/kernel/jobs/interventions.js';
 import { addresseeOf, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { ignoreTemporalDown, type Caller } from '../base/backend.js';
+import { isId } from '../base/lookups.js';
 import { findOwnJob, requireJob } from './jobs.js';
 import { signal } from './runs.js';
 
@@ -37,7 +30,7 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
       return job && receive(sql, job, { ref, id, payload, issuedBy: caller.user.id, via: caller.via });
     }));
   if (!sent) return { id, ...stale('unknown_job', `the job ${shorten(String(jobId), 100)} is unknown.`) };
-  if (sent.verdict) return outcomeOf(sent);
+  if (sent.verdict) return store.outcomeOf(sent);
 
   try {
     await signal(backend, sent);
@@ -50,11 +43,11 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
     };
   }
   const judged = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
-    const current = await findIntervention(backend.db, jobId, sent.ref);
+    const current = await store.findIntervention(backend.db, jobId, sent.ref);
     return current?.verdict ? current : undefined;
   });
   return judged
-    ? outcomeOf(judged)
+    ? store.outcomeOf(judged)
     : { id, outcome: 'pending', detail: 'no worker has answered yet. The command is stored and keeps its time.' };
 }
 
@@ -68,21 +61,25 @@ async function isForApprover({ backend, user }: Caller, jobId: string, payload: 
 async function receive(
   sql: Sql,
   job: JobRow,
-  sending: Parameters<typeof insertIntervention>[2],
-): Promise<InterventionRow> {
-  const earlier = await findInterventionById(sql, job.id, sending.id);
+  sending: Parameters<typeof store.insertIntervention>[2],
+): Promise<store.InterventionRow> {
+  const earlier = await store.findInterventionById(sql, job.id, sending.id);
   const isTaken = earlier && (!earlier.verdict || earlier.verdict.outcome === 'applied');
-  const reuse = isTaken ? refuseReuse(earlier, sending.payload) : undefined;
+  const reuse = isTaken ? store.refuseReuse(earlier, sending.payload) : undefined;
   if (isTaken && !reuse) return earlier;
 
-  const sent = await insertIntervention(sql, job, sending);
+  const sent = await store.insertIntervention(sql, job, sending);
   const screened = reuse ?? validateCommand(sending.payload, addresseeOf(job), false);
-  if (!('command' in screened)) await recordVerdict(sql, job, sent, await explainWithdrawal(sql, sent, screened));
+  if (!('command' in screened)) await store.recordVerdict(sql, job, sent, await explainWithdrawal(sql, sent, screened));
   return sent;
 }
 
 /** A job continues after an approval is withdrawn, so a late answer often finds it finished. This adds the reason. */
-async function explainWithdrawal(sql: Sql, { jobId, payload }: InterventionRow, verdict: Verdict): Promise<Verdict> {
+async function explainWithdrawal(
+  sql: Sql,
+  { jobId, payload }: store.InterventionRow,
+  verdict: Verdict,
+): Promise<Verdict> {
   const id = verdict.outcome === 'stale_target' && approvalIdOf(payload);
   const approval = id && (await findApproval(sql, jobId, id));
   if (!approval || !isWithdrawn(approval)) return verdict;
@@ -95,15 +92,15 @@ function approvalIdOf(payload: unknown): string | undefined {
 }
 
 export async function getIntervention(caller: Caller, jobId: string, id: string): Promise<Outcome> {
-  const areIds = [jobId, id].every((each) => foreignId.safeParse(each).success);
-  const sent = areIds ? await findInterventionById(caller.backend.db, jobId, id) : undefined;
+  const areIds = isId(jobId) && isId(id);
+  const sent = areIds ? await store.findInterventionById(caller.backend.db, jobId, id) : undefined;
   // An approver may look up their own answer in a job that they cannot see.
-  if (sent && sent.via !== 'temporal' && sent.issuedBy === caller.user.id) return outcomeOf(sent);
+  if (sent && sent.via !== 'temporal' && sent.issuedBy === caller.user.id) return store.outcomeOf(sent);
   const job = await requireJob(caller, jobId);
   if (!sent)
     throw new LongwatchError(
       'unknown_intervention',
       `${job.id} has not received that intervention. Send it again with the same id.`,
     );
-  return outcomeOf(sent);
+  return store.outcomeOf(sent);
 }

@@ -1,10 +1,9 @@
 import { widerBudget } from '../../../core/kernel/jobs/budgets.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { digest, foreignId, newId } from '../../../core/kernel/base/ids.js';
+import { digest, newId } from '../../../core/kernel/base/ids.js';
 import { newJobSchema, type Job, type NewJob } from '../../../core/kernel/jobs/jobs.js';
-import { jobQuerySchema, toPage, type JobQuery, type Page } from '../../../core/kernel/base/pages.js';
+import { jobQuerySchema, type JobQuery, type Page } from '../../../core/kernel/base/pages.js';
 import type { Call } from '../../../core/kernel/calls/results.js';
-import { shorten } from '../../../core/kernel/base/text.js';
 import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { checkSize, parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { findAgent } from '../../../store/kernel/agents/agents.js';
@@ -14,28 +13,22 @@ import { listQueued } from '../../../store/kernel/jobs/interventions.js';
 import * as store from '../../../store/kernel/jobs/jobs.js';
 import { insertJob, lockBaseJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
 import { findTurn, getEntry, type EntryRow } from '../../../store/kernel/turns/transcript.js';
+import { requireAdmin } from '../access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../base/backend.js';
+import { isId, readPage, unknownId } from '../base/lookups.js';
 import { requireAgent } from './agents.js';
 import { closeIfLost, launch } from './runs.js';
-import { requireAdmin } from '../access/users.js';
 
 /** Another user's job is reported as unknown, not as forbidden, so that its existence is not revealed. */
 export async function findOwnJob({ backend, user }: Caller, id: string): Promise<store.JobRow | undefined> {
-  const job = foreignId.safeParse(id).success ? await store.findJob(backend.db, id) : undefined;
+  const job = isId(id) ? await store.findJob(backend.db, id) : undefined;
   return job?.userId === user.id ? job : undefined;
 }
 
 export async function requireJob(caller: Caller, id: string): Promise<store.JobRow> {
   const job = await findOwnJob(caller, id);
-  if (!job) throw unknownJob(id);
+  if (!job) throw unknownId('job', id);
   return job;
-}
-
-function unknownJob(id: string): LongwatchError {
-  return new LongwatchError(
-    'unknown_job',
-    `you have no job ${shorten(String(id), 100)}. \`longwatch jobs\` lists yours.`,
-  );
 }
 
 export async function getJob(caller: Caller, id: string): Promise<Job> {
@@ -44,11 +37,7 @@ export async function getJob(caller: Caller, id: string): Promise<Job> {
 
 export async function listJobs({ backend, user }: Caller, query: JobQuery = {}): Promise<Page<Job>> {
   const filter = parseOrThrow(jobQuerySchema, query);
-  return toPage(
-    await store.listJobs(backend.db, user.id, { ...filter, limit: filter.limit + 1 }),
-    filter.limit,
-    store.showJob,
-  );
+  return readPage(filter, (page) => store.listJobs(backend.db, user.id, page), store.showJob);
 }
 
 export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
@@ -81,7 +70,7 @@ async function createRow(caller: Caller, { agent, prompt, from }: NewJob, reques
   const seed = { id: newId('job'), agent: info, taskQueue, userId: caller.user.id, request, base, unread };
   const awaitsReply = base && (unread.length > 0 || !isFinal(base.message));
   return transact(caller.backend.db, async (sql) => {
-    if (base && !(await lockBaseJob(sql, base.jobId))) throw unknownJob(base.jobId);
+    if (base && !(await lockBaseJob(sql, base.jobId))) throw unknownId('job', base.jobId);
     return insertJob(sql, { ...seed, prompt: prompt ?? (awaitsReply ? null : undefined) }, caller.backend.lifecycle);
   });
 }
@@ -126,7 +115,7 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const reopened = await transact(backend.db, async (sql) => {
     for (const feature of backend.lifecycle) await feature.lockForRetry?.(sql, unlocked);
     const job = await store.lockJob(sql, id);
-    if (!job) throw unknownJob(id);
+    if (!job) throw unknownId('job', id);
     if (job.status !== 'failed') {
       throw new LongwatchError(
         'not_retryable',
@@ -146,9 +135,7 @@ export async function retryJob(caller: Caller, id: string): Promise<Job> {
 
 export async function getCall(caller: Caller, jobId: string, callId: string): Promise<Call> {
   const job = await requireJob(caller, jobId);
-  const call = foreignId.safeParse(callId).success
-    ? await findUsersCall(caller.backend.db, caller.user.id, callId)
-    : undefined;
+  const call = isId(callId) ? await findUsersCall(caller.backend.db, caller.user.id, callId) : undefined;
   if (call?.jobId !== job.id)
     throw new LongwatchError('not_found', `${job.id} has no such call. Its log has each call's id.`);
   const { id, tool, args, runs, result, output } = call;

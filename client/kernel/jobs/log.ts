@@ -11,11 +11,8 @@ import { requireJob } from './jobs.js';
 export async function readLog(caller: Caller, jobId: string, query: LogQuery = {}): Promise<Page<LogEntry>> {
   const { after, cursor, limit } = parseOrThrow(logQuerySchema, query);
   const job = await requireJob(caller, jobId);
-  return toPage(
-    await store.readLog(caller.backend.db, job.id, Number(cursor ?? after), limit + 1),
-    limit,
-    (entry) => entry,
-  );
+  const entries = await store.readLog(caller.backend.db, job.id, Number(cursor ?? after), limit + 1);
+  return toPage(entries, limit, (entry) => entry);
 }
 
 export interface FollowOptions {
