@@ -14,20 +14,12 @@ interface Running extends Omit<Dev, 'pid'> {
 }
 
 /** What `dev` prints once it is ready. */
-export function banner({
-  url,
-  consoleUrl,
-  token,
-  temporalAddress,
-  temporalUiUrl,
-  databaseUrl,
-  dataDir,
-  postgres,
-  agents,
-  skillWarnings,
-}: Running): string {
+export function banner(running: Running): string {
+  const { databaseUrl, dataDir, postgres, agents, skillWarnings } = running;
   const row = (label: string, value: string) => `  ${paint('dim', label.padEnd(12))} ${value}`;
   const isScripted = agents.some(({ model }) => model?.startsWith('scripted/'));
+  const database = `${databaseUrl}${postgres === 'pglite' ? ' (PGlite)' : ''}`;
+  const skillNote = `Some skills did not load as they are. ${command('doctor')} lists the warnings (${skillWarnings}).`;
   const nearby = relative('.', dataDir);
   const steps: [string, string][] = [
     ['console', 'print a new link to the console; each signs you in once'],
@@ -40,29 +32,18 @@ export function banner({
     '',
     paint('bold', 'Longwatch is running.'),
     '',
-    row('Console', consoleUrl),
-    row('API', `${url}/api`),
-    row('Admin token', token),
-    row('Temporal UI', temporalUiUrl ?? 'wherever your Temporal has it'),
-    row('Temporal', temporalAddress),
-    row(
-      'Postgres',
-      postgres === 'external' ? 'DATABASE_URL' : `${databaseUrl}${postgres === 'pglite' ? ' (PGlite)' : ''}`,
-    ),
+    row('Console', running.consoleUrl),
+    row('API', `${running.url}/api`),
+    row('Admin token', running.token),
+    row('Temporal UI', running.temporalUiUrl ?? 'wherever your Temporal has it'),
+    row('Temporal', running.temporalAddress),
+    row('Postgres', postgres === 'external' ? 'DATABASE_URL' : database),
     row('Data', dataDir),
     ...agents.map((agent) =>
       row('Agent', `${agent.id}, ${describeSchedule(agent)}, ${agent.model ? `on ${agent.model}` : 'with no model'}`),
     ),
     ...(agents.length === 0 ? [row('Worker', `none; start one with ${command('worker')}`)] : []),
-    ...(skillWarnings > 0
-      ? [
-          '',
-          paint(
-            'yellow',
-            `Some skills did not load as they are. ${command('doctor')} lists the warnings (${skillWarnings}).`,
-          ),
-        ]
-      : []),
+    ...(skillWarnings > 0 ? ['', paint('yellow', skillNote)] : []),
     ...(isScripted
       ? ['', paint('yellow', 'A scripted/ model is a fixed script, not an AI. Everything else here is real.')]
       : []),

@@ -39,7 +39,7 @@ export async function init(folder: string, flags: Flags): Promise<void> {
   report(
     flags,
     { folder: target, files },
-    () => `Wrote a support desk: ${files.join(', ')}.\nStart it with ${command(next)}`,
+    `Wrote a support desk: ${files.join(', ')}.\nStart it with ${command(next)}`,
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { grace, port } from './kernel/base/flags.js';
+import { addCommand, grace, port } from './kernel/base/flags.js';
 import { init } from './init.js';
 import { report, type Flags } from './kernel/base/output.js';
 import type { ServerFlags } from './servers.js';
@@ -14,43 +14,30 @@ const GRACE = ['--grace <time>', 'how long running calls and requests get at shu
 const HOST = ['--host <host>', 'the address to listen on (default 127.0.0.1)'] as const;
 
 export function addServerCommands(program: Command): void {
-  program
-    .command('init')
-    .description('write an example project')
-    .argument('[folder]', 'where to write it', '.')
-    .action(init);
-  program
-    .command('dev')
-    .description('run Temporal, Postgres, a worker, the HTTP API and the console on this machine')
+  addCommand(program, 'init', 'write an example project').argument('[folder]', 'where to write it', '.').action(init);
+  addCommand(program, 'dev', 'run Temporal, Postgres, a worker, the HTTP API and the console on this machine')
     .option(...CONFIG)
     .option(...PORT)
     .option(...ALLOW_HOST)
     .option('--no-worker', 'leave the worker out')
     .option(...GRACE)
     .action(server('dev'));
-  program
-    .command('worker')
-    .description("run a config's agents")
+  addCommand(program, 'worker', "run a config's agents")
     .option(...CONFIG)
     .option('--port <port>', 'serve /healthz, /readyz and /metrics there; 0 picks a free one', port)
     .option(...HOST)
     .option(...GRACE)
     .action(server('worker'));
-  program
-    .command('serve')
-    .description('run the HTTP API and the console')
+  addCommand(program, 'serve', 'run the HTTP API and the console')
     .option(...PORT)
     .option(...HOST)
     .option(...ALLOW_HOST)
     .option(...GRACE)
     .action(server('serve'));
-  program
-    .command('migrate')
-    .description('bring the database schema up to date; workers also do this as they start')
-    .action(async (flags: Flags) => {
+  addCommand(program, 'migrate', 'bring the database schema up to date; workers also do this as they start').action(
+    async (flags: Flags) => {
       const applied = await (await import('../client/kernel/base/database.js')).migrateDatabase(flags);
-      report(flags, { applied }, () =>
-        applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The schema is up to date.',
-      );
-    });
+      report(flags, { applied }, applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The schema is up to date.');
+    },
+  );
 }

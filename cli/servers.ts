@@ -1,5 +1,4 @@
-import { rename, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { connect } from '../client/index.js';
 import type { Backend } from '../client/kernel/base/backend.js';
@@ -16,7 +15,8 @@ import type { Config } from '../core/kernel/agents/definitions.js';
 import { LongwatchError } from '../core/kernel/base/errors.js';
 import { ADMIN } from '../core/kernel/base/ids.js';
 import { skillWarnings } from '../core/releases/config.js';
-import { findConfig, loadConfig, loadDotEnv } from '../workers/load-config.js';
+import { loadDotEnv, openConfig } from '../workers/load-config.js';
+import { writeJson } from '../workers/local/files.js';
 import { startLocalStack } from '../workers/local/stack.js';
 import { createLogger, installRuntime } from '../workers/kernel/logging.js';
 import { measureWork } from '../workers/kernel/metrics.js';
@@ -39,7 +39,7 @@ export interface ServerFlags extends Flags {
 export function dev(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
     // Check the config and flags before anything slow starts.
-    const config = flags.worker || flags.config ? await readConfig(flags) : loadDotEnv('.');
+    const config = flags.worker || flags.config ? await openConfig(flags.config) : loadDotEnv('.');
     const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
     const LONGWATCH_PUBLIC_URL = config?.notifications?.publicUrl || process.env.LONGWATCH_PUBLIC_URL;
     const site = readSite({ ...process.env, LONGWATCH_PUBLIC_URL }, flags.allowHost);
@@ -63,26 +63,16 @@ export function dev(flags: ServerFlags): Promise<void> {
     await migrateDatabase(servers);
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
     if (config && flags.worker) await work(lifetime, config, { ...servers, env: envWithPublicUrl(http.url) }, log);
-    await serveApi(lifetime, http, {
-      servers,
-      site: { ...site, temporalUiUrl: site.temporalUiUrl ?? temporalUiUrl },
-      log,
-      metrics,
-    });
+    site.temporalUiUrl ??= temporalUiUrl;
+    await serveApi(lifetime, http, { servers, site, log, metrics });
     const { url: consoleUrl } = await bannerLinkFor(servers, token, site.publicUrl ?? http.url);
 
     const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
-    await writeDev(dataDir, { pid: process.pid, ...where });
-    report(flags, { ...where, consoleUrl }, () =>
-      banner({
-        ...where,
-        consoleUrl,
-        dataDir,
-        postgres: stack.postgres,
-        agents: agents.map(({ info }) => info),
-        skillWarnings: agents.flatMap(skillWarnings).length,
-      }),
-    );
+    // Other commands find this `dev` by this file. It is kept on exit, so that the admin token is reused.
+    writeJson(join(dataDir, DEV_FILE), { pid: process.pid, ...where } satisfies Dev);
+    const loaded = { agents: agents.map(({ info }) => info), skillWarnings: agents.flatMap(skillWarnings).length };
+    const text = banner({ ...where, ...loaded, consoleUrl, dataDir, postgres: stack.postgres });
+    report(flags, { ...where, consoleUrl }, text);
   });
 }
 
@@ -90,7 +80,7 @@ export function worker(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
     if (flags.host !== undefined && flags.port === undefined)
       throw new LongwatchError('invalid_request', '--host says where --port listens. Add --port, or leave both out.');
-    const config = await readConfig(flags);
+    const config = await openConfig(flags.config);
     const log = createLogger(process.env);
     const probes = flags.port !== undefined && {
       site: readSite(process.env),
@@ -110,11 +100,7 @@ export function worker(flags: ServerFlags): Promise<void> {
     }
     const url = probes ? probes.http.url : undefined;
     const where = url ? ` Its health and metrics are at ${url}.` : '';
-    report(
-      flags,
-      { ready: true, url },
-      () => `The worker is running: ${Object.keys(config.agents).join(', ')}.${where}`,
-    );
+    report(flags, { ready: true, url }, `The worker is running: ${Object.keys(config.agents).join(', ')}.${where}`);
   });
 }
 
@@ -125,23 +111,13 @@ export function serve(flags: ServerFlags): Promise<void> {
     if (!process.env.TEMPORAL_ADDRESS) site.temporalUiUrl ??= findDev(flags.dataDir, process.env)?.temporalUiUrl;
     const http = await listen(flags.host ?? '127.0.0.1', flags.port ?? DEFAULT_PORT);
     await serveApi(lifetime, http, { servers: { dataDir: flags.dataDir }, site, log: createLogger(process.env) });
-    report(
-      flags,
-      { url: http.url },
-      () => `The API is at ${http.url}/api. The console is at ${site.publicUrl ?? http.url}.`,
-    );
+    report(flags, { url: http.url }, `The API is at ${http.url}/api. The console is at ${site.publicUrl ?? http.url}.`);
   });
 }
 
 /** Under `dev`, links in notifications lead to its own server unless a public URL is set. */
 function envWithPublicUrl(url: string | undefined): NodeJS.ProcessEnv {
   return { ...process.env, LONGWATCH_PUBLIC_URL: process.env.LONGWATCH_PUBLIC_URL || url };
-}
-
-async function readConfig(flags: ServerFlags): Promise<Config> {
-  const file = findConfig(flags.config);
-  loadDotEnv(dirname(file));
-  return loadConfig(file);
 }
 
 async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
@@ -169,11 +145,4 @@ async function serveApi(
   lifetime.onStop(() => backend.close());
   lifetime.onStop((graceMs) => http.close(graceMs));
   http.serve(createApp(backend, log, site, metrics));
-}
-
-/** Writes the file by which other commands find this `dev`. It is kept on exit, so that the admin token is reused. */
-async function writeDev(dataDir: string, state: Dev): Promise<void> {
-  const file = join(dataDir, DEV_FILE);
-  await writeFile(`${file}.new`, JSON.stringify(state), { mode: 0o600 });
-  await rename(`${file}.new`, file);
 }

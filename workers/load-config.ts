@@ -36,10 +36,16 @@ export function loadDotEnv(folder: string): void {
       if (name) process.env[name] ??= String(value);
     }
   } catch (cause) {
-    throw new LongwatchError('config_invalid', `${file} cannot be read (${messageOf(cause)}). Save it as UTF-8.`, {
-      cause,
-    });
+    const message = `${file} cannot be read (${messageOf(cause)}). Save it as UTF-8.`;
+    throw new LongwatchError('config_invalid', message, { cause });
   }
+}
+
+/** Finds the config, reads the .env beside it, and loads it. */
+export async function openConfig(named?: string): Promise<Config> {
+  const file = findConfig(named);
+  loadDotEnv(dirname(file));
+  return loadConfig(file);
 }
 
 /** Runs the config file, and reads the folders that it names. What it exports is checked when a worker starts. */
@@ -55,13 +61,8 @@ export async function loadConfig(file: string): Promise<Config> {
       .replace(/\s*Require stack:.*/s, '')
       .replace(/\s+/g, ' ')
       .trim();
-    throw new LongwatchError(
-      'config_invalid',
-      `${shown} could not be loaded (${why}${placeOf(cause)}). Fix that and start again.`,
-      {
-        cause,
-      },
-    );
+    const message = `${shown} could not be loaded (${why}${placeOf(cause)}). Fix that and start again.`;
+    throw new LongwatchError('config_invalid', message, { cause });
   }
   if (isRecord(exported) && exported.default !== undefined)
     return readFolders(exported.default as Config, dirname(file));

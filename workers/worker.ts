@@ -21,6 +21,7 @@ import { LIFECYCLE } from '../store/features.js';
 import { findJob } from '../store/kernel/jobs/jobs.js';
 import { migrate } from '../store/kernel/base/migrate.js';
 import { WORKER_FEATURES } from './features.js';
+import type { WorkerContext } from './kernel/feature.js';
 import { createLogger } from './kernel/logging.js';
 import { keepReporting, registerWorker } from './kernel/presence.js';
 import { publish } from './kernel/publish.js';
@@ -75,14 +76,8 @@ export async function openWorker(
   const backend = await openBackend(options, LIFECYCLE, migrate);
   const [draining, shutdown] = [new AbortController(), new AbortController()];
   setMaxListeners(0, draining.signal, shutdown.signal);
-  const base: BaseServices = {
-    db: backend.db,
-    changes: backend.changes,
-    config: ready,
-    env,
-    log,
-    shutdown: shutdown.signal,
-  };
+  const { db, changes } = backend;
+  const base: BaseServices = { db, changes, config: ready, env, log, shutdown: shutdown.signal };
   const features = createFeatures(base);
   let connection: NativeConnection | undefined;
   const close = async () => {
@@ -97,16 +92,15 @@ export async function openWorker(
     const services = await createServices(backend, { ...base, features, draining: draining.signal });
     const agents = await describeAgents(services);
     for (const doubt of findPolicyWarnings(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
-    await publish({ backend, services }, agents, WORKER_FEATURES);
-    const report = await registerWorker(backend.db, ready, loader);
-    const worker = await createWorker(backend, connection, services, report.id);
+    const context = { backend, services };
+    await publish(context, agents, WORKER_FEATURES);
+    const report = await registerWorker(services, loader);
+    const worker = await createWorker(context, connection, report.id);
 
     const stopping = new AbortController();
     const tasks = [reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
-    const loops = [
-      ...tasks.map((task) => task({ backend, services }, stopping.signal)),
-      keepReporting(backend.db, report, log, stopping.signal),
-    ];
+    const loops = tasks.map((task) => task(context, stopping.signal));
+    loops.push(keepReporting(services, report, stopping.signal));
     const done = worker.run().finally(async () => {
       stopping.abort();
       await Promise.all(loops);
@@ -146,9 +140,8 @@ async function createServices(
 }
 
 function createWorker(
-  backend: Backend,
+  { backend, services }: WorkerContext,
   connection: NativeConnection,
-  services: Services,
   identity: string,
 ): Promise<Worker> {
   const { config } = services;

@@ -4,7 +4,7 @@ import { describeScores } from '../../core/checks/descriptions.js';
 import { visible } from '../../core/kernel/base/text.js';
 import type { AgentResult, CaseResult, EvalOptions } from '../../workers/checks/eval.js';
 import { saveCase } from './save-case.js';
-import { CommandFailed, repeated } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed, repeated } from '../kernel/base/flags.js';
 import { paint, print, printErr, toJson, type Flags } from '../kernel/base/output.js';
 
 /** The exit code when no case failed, but some could not be run. */
@@ -12,9 +12,7 @@ const INCONCLUSIVE = 2;
 
 /** `ignoredTools` are built-in tools whose calls say nothing about what an agent should do. */
 export function addCheckCommands(program: Command, ignoredTools: string[]): void {
-  program
-    .command('eval')
-    .description("run a config's checks here, with no server and no real tool")
+  addCommand(program, 'eval', "run a config's checks here, with no server and no real tool")
     .argument('[agent...]', 'default all agents that have checks')
     .option('--config <file>', 'default longwatch.config.ts, .js or .mjs')
     .option('--case <text>', 'only the cases with this in their name; may be repeated', repeated)
@@ -23,12 +21,8 @@ export function addCheckCommands(program: Command, ignoredTools: string[]): void
     .option('--show-hidden', 'print the names of hidden cases, and why they failed')
     .action(runEval);
 
-  program
-    .command('checks')
-    .description("make cases for an agent's checks")
-    .command('save')
-    .description('write a finished job as a case, to edit')
-    .argument('<job>')
+  const checks = addCommand(program, 'checks', "make cases for an agent's checks");
+  addCommand(checks, 'save <job>', 'write a finished job as a case, to edit')
     .argument('[file]', 'a new .yaml or .json file (default checks/<job>.yaml)')
     .option('--name <name>', "the case's name (default the job's id)")
     .option('--visible', "let every user's maintenance jobs read it")

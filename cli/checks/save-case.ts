@@ -39,15 +39,13 @@ export async function saveCase(
 
   const { agent } = record.job;
   const leftOut = record.log.filter((entry) => entry.type === 'message' && entry.role === 'user').length - 1;
-  report(flags, { file, agent, name, hidden: drafted.hidden, messagesLeftOut: leftOut }, () =>
-    [
-      `Wrote ${visible(file)}${drafted.hidden ? ', as a hidden case' : ''}. It holds the job's content, so read it before you commit it.`,
-      leftOut > 0 && `A case has one prompt, so the job's later messages (${leftOut}) were left out.`,
-      `Name it, or its folder, in the checks of ${visible(agent)}, and run ${command(`eval ${visible(agent)}${drafted.hidden ? ' --show-hidden' : ''}`)}`,
-    ]
-      .filter(Boolean)
-      .join('\n'),
-  );
+  const lines = [
+    `Wrote ${visible(file)}${drafted.hidden ? ', as a hidden case' : ''}. It holds the job's content, so read it before you commit it.`,
+    leftOut > 0 && `A case has one prompt, so the job's later messages (${leftOut}) were left out.`,
+    `Name it, or its folder, in the checks of ${visible(agent)}, and run ${command(`eval ${visible(agent)}${drafted.hidden ? ' --show-hidden' : ''}`)}`,
+  ];
+  const result = { file, agent, name, hidden: drafted.hidden, messagesLeftOut: leftOut };
+  report(flags, result, lines.filter(Boolean).join('\n'));
 }
 
 async function readJob(api: Api, id: string): Promise<JobRecord> {

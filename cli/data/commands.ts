@@ -5,26 +5,24 @@ import { visible } from '../../core/kernel/base/text.js';
 import { confirm, requireTerminal } from '../kernel/base/confirm.js';
 import { report, table, type Flags } from '../kernel/base/output.js';
 import { Api } from '../kernel/base/api.js';
-import { CommandFailed } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed } from '../kernel/base/flags.js';
 
 export function addDataCommands(program: Command): void {
-  program
-    .command('prune')
-    .description('delete old jobs, events and notifications that nothing needs any more')
+  addCommand(program, 'prune', 'delete old jobs, events and notifications that nothing needs any more')
     .requiredOption('--older-than <duration>', 'such as 90d')
     .option('--installation <name>', "only those of the config with this name (default all the database's)")
     .option('--dry-run', 'count them, and delete nothing')
     .action(prune);
-  program
-    .command('restored')
-    .description('after restoring a backup and before starting workers: keep jobs from repeating what they did since')
+  addCommand(
+    program,
+    'restored',
+    'after restoring a backup and before starting workers: keep jobs from repeating what they did since',
+  )
     .option('--yes', 'do not ask first')
     .action(restored);
-  program.commands
-    .find((command) => command.name() === 'users')
-    ?.command('delete')
-    .description('cancel the jobs of a user, and delete them with all their data')
-    .argument('<user>')
+  const users = program.commands.find((command) => command.name() === 'users');
+  if (!users) throw new Error('the users command must be added first');
+  addCommand(users, 'delete <user>', 'cancel the jobs of a user, and delete them with all their data')
     .option('--yes', 'do not ask first')
     .action(deleteUser);
 }
@@ -33,13 +31,12 @@ async function prune(flags: Flags & { olderThan: string; installation?: string; 
   const { olderThan, installation: taskQueue, dryRun = false } = flags;
   const problem = retentionAge.safeParse(olderThan).error?.issues[0]?.message;
   if (problem) throw new LongwatchError('invalid_request', `--older-than ${problem}.`);
-  const pruned = await (
-    await import('../../client/data/prune.js')
-  ).pruneDatabase(flags, olderThan, { taskQueue, dryRun });
+  const { pruneDatabase } = await import('../../client/data/prune.js');
+  const pruned = await pruneDatabase(flags, olderThan, { taskQueue, dryRun });
   const { jobs, events, notifications, sessions, mcpListings } = pruned;
   const counts = { jobs, events, notifications, 'expired sessions': sessions, 'unused MCP listings': mcpListings };
   const rows = Object.entries(counts).map(([kind, count]) => [kind, String(count)]);
-  report(flags, { dryRun, ...pruned }, () => table(['KIND', dryRun ? 'WOULD BE DELETED' : 'DELETED'], rows));
+  report(flags, { dryRun, ...pruned }, table(['KIND', dryRun ? 'WOULD BE DELETED' : 'DELETED'], rows));
 }
 
 async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
@@ -51,14 +48,13 @@ async function restored(flags: Flags & { yes?: boolean }): Promise<void> {
   }
   const found = await (await import('../../client/data/restores.js')).recoverAfterRestore(flags);
   const { jobs, calls, waitingEvents, forgottenJobs } = found;
-  report(flags, found, () =>
-    [
-      `Live jobs: ${jobs}. They go on when a worker starts, and ask a person before each write.`,
-      `Their open calls, which now count as started: ${calls}.`,
-      `Waiting events: ${waitingEvents}. Passes for them, and those that were due, also ask before each write.`,
-      ...forgottenJobs.map((id) => `Stopped ${visible(id)}, which began after the backup and is forgotten.`),
-    ].join('\n'),
-  );
+  const lines = [
+    `Live jobs: ${jobs}. They go on when a worker starts, and ask a person before each write.`,
+    `Their open calls, which now count as started: ${calls}.`,
+    `Waiting events: ${waitingEvents}. Passes for them, and those that were due, also ask before each write.`,
+    ...forgottenJobs.map((id) => `Stopped ${visible(id)}, which began after the backup and is forgotten.`),
+  ];
+  report(flags, found, lines.join('\n'));
 }
 
 async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise<void> {
@@ -70,5 +66,5 @@ async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise
   }
   const deletion = await api.delete('/users/:id', { params: { id } });
   if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);
-  report(flags, deletion, () => `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
+  report(flags, deletion, `Deleted ${visible(id)}. ${deletion.detail ?? ''}`.trim());
 }

@@ -4,46 +4,35 @@ import { shorten, visible } from '../../core/kernel/base/text.js';
 import { countRefusals, groupByCause, UNVERIFIED_NOTE } from '../../core/events/webhook-refusals.js';
 import type { Webhook } from '../../core/events/webhooks.js';
 import { Api } from '../kernel/base/api.js';
-import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
+import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
 import { readInput } from '../kernel/base/input.js';
-import { command, paint, quoted, report, table, toJson, type Flags } from '../kernel/base/output.js';
+import { command, paint, quoted, report, reportTable, table, toJson, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 export function addEventCommands(program: Command): void {
-  const events = program.command('events').description('list your events, or add some');
+  const events = addCommand(program, 'events', 'list your events, or add some');
   paged(events.command('list', { isDefault: true }))
     .description('list your events, newest first, with what each agent decided')
     .option('--status <status>', 'waiting, claimed, done or set_aside')
     .option('--agent <agent>')
     .option('--source <source>')
     .action(list);
-  events
-    .command('add')
-    .description('add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
+  addCommand(events, 'add', 'add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
     .argument('[file]', 'default standard input')
     .option('--source <source>', 'the source of events that have none')
     .option('--type <type>', 'the type of events that have none')
     .action(add);
-  events
-    .command('show')
-    .description('show an event with its whole payload')
-    .argument('<event>')
-    .action(async (id: string, flags: Flags) => {
+  addCommand(events, 'show <event>', 'show an event with its whole payload').action(
+    async (id: string, flags: Flags) => {
       const event = await new Api(flags).get('/events/:id', { params: { id } });
-      report(flags, event, () => formatEvent(event));
-    });
-  events
-    .command('retry')
-    .description('put an event that was set aside back into the inbox')
-    .argument('<event>')
-    .action(async (id: string, flags: Flags) =>
-      report(
-        flags,
-        await new Api(flags).post('/events/:id/retry', { params: { id } }),
-        () => 'It is back in the inbox.',
-      ),
-    );
-  addWebhookCommands(program.command('webhooks').description('receive signed webhooks as events'));
+      report(flags, event, formatEvent(event));
+    },
+  );
+  addCommand(events, 'retry <event>', 'put an event that was set aside back into the inbox').action(
+    async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).post('/events/:id/retry', { params: { id } }), 'It is back in the inbox.'),
+  );
+  addWebhookCommands(addCommand(program, 'webhooks', 'receive signed webhooks as events'));
 }
 
 async function add(file: string | undefined, flags: Flags & { source?: string; type?: string }): Promise<void> {
@@ -51,12 +40,8 @@ async function add(file: string | undefined, flags: Flags & { source?: string; t
   const events = readEvents(await readInput(file), { source: flags.source, type: flags.type });
   const receipt = await new Api(flags).post('/events', { body: events });
   const { accepted, duplicates } = receipt;
-  report(
-    flags,
-    receipt,
-    () =>
-      `Added ${accepted} ${accepted === 1 ? 'event' : 'events'}.${duplicates > 0 ? ` ${duplicates} had been sent before.` : ''}`,
-  );
+  const repeats = duplicates > 0 ? ` ${duplicates} had been sent before.` : '';
+  report(flags, receipt, `Added ${accepted} ${accepted === 1 ? 'event' : 'events'}.${repeats}`);
 }
 
 async function list(flags: PageFlags & { status?: string; agent?: string; source?: string }): Promise<void> {
@@ -70,11 +55,8 @@ async function list(flags: PageFlags & { status?: string; agent?: string; source
     shorten(event.type, 40),
     event.agents.map((each) => `${each.agent}: ${each.decision ?? each.status}`).join(', ') || 'no agent takes it',
   ]);
-  report(flags, page, () =>
-    rows.length > 0
-      ? table(['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows) + moreHint(page.next)
-      : `No events. Add some with ${command('events add <file>')}`,
-  );
+  const empty = `No events. Add some with ${command('events add <file>')}`;
+  reportTable(flags, page, ['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows, empty);
 }
 
 function formatEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {
@@ -102,42 +84,28 @@ function formatRefusals({ id, refusals = [] }: Partial<Webhook>): string[] {
 }
 
 function addWebhookCommands(webhooks: Command): void {
-  webhooks
-    .command('list', { isDefault: true })
-    .description('list your webhooks, and the deliveries that they refused')
-    .action(async (flags: Flags) => {
+  addCommand(webhooks, 'list', 'list your webhooks, and the deliveries that they refused', { isDefault: true }).action(
+    async (flags: Flags) => {
       const api = new Api(flags);
       const page = await api.get('/webhooks');
       const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
-      report(flags, page, () =>
-        rows.length > 0
-          ? [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(formatRefusals)].join('\n\n')
-          : `No webhooks. Make one with ${command('webhooks add github')}`,
-      );
-    });
-  webhooks
-    .command('add')
-    .description('create a webhook URL and its secret')
+      if (rows.length === 0) return report(flags, page, `No webhooks. Make one with ${command('webhooks add github')}`);
+      const parts = [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(formatRefusals)];
+      report(flags, page, parts.join('\n\n'));
+    },
+  );
+  addCommand(webhooks, 'add', 'create a webhook URL and its secret')
     .argument('<kind>', 'github, or standard for Standard Webhooks')
     .option('--source <source>', 'the source of its events (default its kind)')
     .option('--secret <secret>', 'for a sender that chooses the secret')
     .action(async (kind: string, flags: Flags & { source?: string; secret?: string }) => {
       const api = new Api(flags);
-      const hook = await api.post('/webhooks', {
-        body: { kind: kind.toLowerCase() as Webhook['kind'], source: flags.source, secret: flags.secret },
-      });
-      report(
-        flags,
-        hook,
-        () =>
-          `Give the sender these. The secret is shown this once.\n  URL     ${api.url}${hook.path}\n  Secret  ${hook.secret}`,
-      );
+      const body = { kind: kind.toLowerCase() as Webhook['kind'], source: flags.source, secret: flags.secret };
+      const hook = await api.post('/webhooks', { body });
+      const details = `  URL     ${api.url}${hook.path}\n  Secret  ${hook.secret}`;
+      report(flags, hook, `Give the sender these. The secret is shown this once.\n${details}`);
     });
-  webhooks
-    .command('remove')
-    .description('remove a webhook')
-    .argument('<webhook>')
-    .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete('/webhooks/:id', { params: { id } }), () => 'Removed.'),
-    );
+  addCommand(webhooks, 'remove <webhook>', 'remove a webhook').action(async (id: string, flags: Flags) =>
+    report(flags, await new Api(flags).delete('/webhooks/:id', { params: { id } }), 'Removed.'),
+  );
 }

@@ -3,8 +3,8 @@ import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../..
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
-import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
+import { command, moreHint, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 interface ListFlags extends PageFlags, Pick<CaseQuery, 'agent' | 'kind' | 'status' | 'readiness'> {
@@ -22,7 +22,7 @@ interface SelectFlags extends DecisionFlags {
 }
 
 export function addCaseCommands(program: Command): void {
-  const cases = program.command('cases').description('see what keeps going wrong for your agents, and decide on it');
+  const cases = addCommand(program, 'cases', 'see what keeps going wrong for your agents, and decide on it');
   paged(cases.command('list', { isDefault: true }))
     .description('list your frontier: live cases, in the order in which they would be repaired')
     .option('--agent <agent>')
@@ -31,12 +31,10 @@ export function addCaseCommands(program: Command): void {
     .option('--readiness <readiness>', 'gathering, ready or needs_evidence')
     .option('--kind <kind>', 'such as denial, tool_error or report')
     .action(list);
-  cases.command('show').description('show a case with its evidence and history').argument('<case>').action(show);
+  addCommand(cases, 'show <case>', 'show a case with its evidence and history').action(show);
 
   const deciding = (usage: string, description: string) =>
-    cases
-      .command(usage)
-      .description(description)
+    addCommand(cases, usage, description)
       .option('--reason <text>', 'why, for the record')
       .option('--id <id>', 'an idempotency key: a repeat is applied only once');
   deciding('select <case>', 'have a case repaired first')
@@ -59,23 +57,18 @@ async function list(flags: ListFlags): Promise<void> {
   const { all, agent, kind, status, readiness, cursor, limit } = flags;
   if (all || kind || status || readiness || cursor) {
     const page = await api.page('/cases', flags, { query: { agent, kind, status, readiness } });
-    return report(flags, page, () =>
-      page.items.length > 0 ? formatCases(page.items) + moreHint(page.next) : 'No cases.',
-    );
+    return report(flags, page, page.items.length > 0 ? formatCases(page.items) + moreHint(page.next) : 'No cases.');
   }
   const frontier = await api.get('/frontier', { query: { agent, limit } });
   const rest = frontier.total - frontier.items.length;
-  report(flags, frontier, () =>
-    frontier.total > 0
-      ? formatCases(frontier.items) +
-        (rest > 0 ? `\nAnd ${rest} more: raise --limit, or page through them with --all.` : '')
-      : `No live cases. For closed ones: ${command('cases --all')}`,
-  );
+  const more = rest > 0 ? `\nAnd ${rest} more: raise --limit, or page through them with --all.` : '';
+  const empty = `No live cases. For closed ones: ${command('cases --all')}`;
+  report(flags, frontier, frontier.total > 0 ? formatCases(frontier.items) + more : empty);
 }
 
 async function show(id: string, flags: Flags): Promise<void> {
   const found = await new Api(flags).get('/cases/:id', { params: { id } });
-  report(flags, found, () => formatCase(found));
+  report(flags, found, formatCase(found));
 }
 
 function select(id: string, flags: SelectFlags): Promise<void> {
@@ -90,11 +83,8 @@ function select(id: string, flags: SelectFlags): Promise<void> {
 async function decide(flags: DecisionFlags, decision: CaseDecision): Promise<void> {
   const { reason, id } = flags;
   const decided = await new Api(flags).post('/frontier/decisions', { body: { ...decision, reason, id } });
-  report(flags, decided, () =>
-    decided.case
-      ? `${decided.case.id} is ${describeRecord(decided.record)}.`
-      : `Quiet. None of your cases for ${decided.record.agent} is ready until it gets new evidence or is selected.`,
-  );
+  const quiet = `Quiet. None of your cases for ${decided.record.agent} is ready until it gets new evidence or is selected.`;
+  report(flags, decided, decided.case ? `${decided.case.id} is ${describeRecord(decided.record)}.` : quiet);
 }
 
 function describeRecord({ type, until, orientation }: CaseRecord): string {

@@ -1,15 +1,14 @@
-import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
-import { toText } from '../kernel/base/input.js';
+import { addCommand, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { readPipedText } from '../kernel/base/input.js';
 import { writeFolder } from '../kernel/base/write-folder.js';
 import { readFolder, readText, type Skipped } from './read-folder.js';
-import { paint, print, report, table, toJson } from '../kernel/base/output.js';
+import { moreHint, paint, print, report, reportTable, table, toJson } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 interface NoteFlags extends PageFlags {
@@ -27,9 +26,9 @@ interface NoteFlags extends PageFlags {
 const EXPECT = ['--expect <version>', 'refuse unless the note is at this version; 0 if it is new', number] as const;
 
 export function addNoteCommands(program: Command): void {
-  const notes = program.command('notes').description('read, write, search, import and export notes');
+  const notes = addCommand(program, 'notes', 'read, write, search, import and export notes');
   const add = (usage: string, description: string, isDefault = false) =>
-    notes.command(usage, { isDefault }).description(description).option('--shared', 'the shared notes, not your own');
+    addCommand(notes, usage, description, { isDefault }).option('--shared', 'the shared notes, not your own');
 
   paged(add('list', 'list notes by path', true))
     .option('--folder <folder>', 'only those in it')
@@ -69,37 +68,32 @@ async function list(flags: NoteFlags): Promise<void> {
   const page = await new Api(flags).page('/notes', flags, { query });
   const rows = page.items.map((note) => [note.path, ...cellsOf(note)]);
   const more = moreHint(page.next && visible(JSON.stringify(page.next)));
-  report(flags, page, () => (rows.length > 0 ? table(['PATH', ...HEADING], rows) + more : 'No notes.'));
+  report(flags, page, rows.length > 0 ? table(['PATH', ...HEADING], rows) + more : 'No notes.');
 }
 
 async function history(path: string, flags: NoteFlags): Promise<void> {
   const page = await new Api(flags).page('/notes/history', flags, { query: { path, scope: scopeOf(flags) } });
   const rows = page.items.map((note) => [...cellsOf(note), note.author.jobId ?? '']);
-  report(flags, page, () => table([...HEADING, 'JOB'], rows) + moreHint(page.next));
+  reportTable(flags, page, [...HEADING, 'JOB'], rows);
 }
 
 const HEADING = ['VERSION', 'BYTES', 'WRITTEN', 'BY'];
 
 function cellsOf({ version, deleted, bytes, writtenAt, author: { user, agent } }: NoteInfo): string[] {
-  return [
-    String(version),
-    deleted ? 'deleted' : String(bytes),
-    utcTime(writtenAt),
-    agent ? `${agent} for ${user}` : user,
-  ];
+  const by = agent ? `${agent} for ${user}` : user;
+  return [String(version), deleted ? 'deleted' : String(bytes), utcTime(writtenAt), by];
 }
 
 async function search(words: string[], flags: NoteFlags): Promise<void> {
   const scope = flags.shared === flags.private ? undefined : scopeOf(flags);
   const page = await new Api(flags).page('/notes/search', flags, { query: { query: words.join(' '), scope } });
   const hits = page.items.map((hit) => `${visible(hit.path)} ${paint('dim', hit.scope)}\n    ${visible(hit.snippet)}`);
-  report(flags, page, () => hits.join('\n') || 'No note matches.');
+  report(flags, page, hits.join('\n') || 'No note matches.');
 }
 
 async function show(path: string, flags: NoteFlags): Promise<void> {
-  const note = await new Api(flags).get('/notes/content', {
-    query: { path, scope: scopeOf(flags), version: flags.at },
-  });
+  const query = { path, scope: scopeOf(flags), version: flags.at };
+  const note = await new Api(flags).get('/notes/content', { query });
   if (flags.json) print(toJson(note));
   else if (process.stdout.isTTY) print(visible(note.text.replace(/\n$/, ''), '\n\t'));
   else process.stdout.write(note.text);
@@ -113,7 +107,7 @@ async function write(path: string, file: string | undefined, flags: NoteFlags): 
 
 /** Rejects empty input, so that a script that forgot its file does not erase the note. */
 async function readStandardInput(): Promise<string> {
-  const text = process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input');
+  const text = await readPipedText();
   if (text) return text;
   throw new LongwatchError('invalid_request', 'there is no text to write. Name a file, or pipe the text in.');
 }
@@ -130,7 +124,7 @@ async function restore(path: string, version: number, flags: NoteFlags): Promise
 
 function reportChange(flags: NoteFlags, note: NoteInfo): void {
   const path = visible(note.path);
-  report(flags, note, () => (note.deleted ? `Deleted ${path}.` : `${path} is at version ${note.version}.`));
+  report(flags, note, note.deleted ? `Deleted ${path}.` : `${path} is at version ${note.version}.`);
 }
 
 const LISTED_FILES = 20;
@@ -145,14 +139,11 @@ async function importFolder(folder: string, flags: NoteFlags): Promise<void> {
   const imported = await new Api(flags).post('/notes/import', { body });
   const counts = `${imported.created} created, ${imported.updated} updated, ${imported.unchanged} unchanged.`;
   if (failures[0]) {
-    const causes = failures
-      .slice(0, LISTED_FILES)
-      .map(({ message }) => message)
-      .join(' ');
+    const causes = failures.slice(0, LISTED_FILES).map(({ message }) => message);
     const outcome = `Files left out: ${failures.length}. The rest was imported: ${counts}`;
-    throw new LongwatchError(failures[0].code, `${causes} ${outcome}`);
+    throw new LongwatchError(failures[0].code, [...causes, outcome].join(' '));
   }
-  report(flags, { ...imported, skipped }, () => [counts, ...formatSkipped(skipped)].join('\n'));
+  report(flags, { ...imported, skipped }, [counts, ...formatSkipped(skipped)].join('\n'));
 }
 
 function formatSkipped(skipped: Skipped[]): string[] {
@@ -164,5 +155,5 @@ function formatSkipped(skipped: Skipped[]): string[] {
 async function exportFolder(folder: string, flags: NoteFlags): Promise<void> {
   const notes = await new Api(flags).getAll('/notes/export', { query: { scope: scopeOf(flags), limit: 200 } });
   const exported = await writeFolder(folder, notes, flags);
-  report(flags, exported, () => `${exported.written} written, ${exported.unchanged} unchanged.`);
+  report(flags, exported, `${exported.written} written, ${exported.unchanged} unchanged.`);
 }

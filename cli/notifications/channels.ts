@@ -4,7 +4,7 @@ import type { Channel, DeliveryCounts, NewChannel } from '../../core/notificatio
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { CommandFailed } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed } from '../kernel/base/flags.js';
 import { command, report, table, type Flags } from '../kernel/base/output.js';
 
 /** Long enough for a send in progress, and then the test's send, to time out. */
@@ -27,37 +27,28 @@ export function countCells({ pending, delivered, failed, cancelled }: DeliveryCo
 }
 
 export function addChannelCommands(channels: Command): void {
-  channels
-    .command('list', { isDefault: true })
-    .description('list your channels, with their counters')
-    .action(async (flags: Flags) => {
+  addCommand(channels, 'list', 'list your channels, with their counters', { isDefault: true }).action(
+    async (flags: Flags) => {
       const page = await new Api(flags).get('/channels');
-      report(flags, page, () => (page.items.length > 0 ? formatChannels(page.items) : 'No channels.'));
-    });
-  channels
-    .command('add')
-    .description('add a channel')
+      report(flags, page, page.items.length > 0 ? formatChannels(page.items) : 'No channels.');
+    },
+  );
+  addCommand(channels, 'add', 'add a channel')
     .argument('<type>', 'webhook, slack, ntfy or email')
     .argument('<destination>', "the webhook's or the topic's URL, or an email address")
     .option(...KINDS)
     .option(...LABEL)
     .option('--token <token>', "ntfy's access token, for a protected topic")
     .action(add);
-  channels
-    .command('set')
-    .description("change a channel's kinds or label")
-    .argument('<channel>')
+  addCommand(channels, 'set <channel>', "change a channel's kinds or label")
     .option(...KINDS)
     .option(...LABEL)
     .action(set);
-  channels.command('test').description('send a test now, and say how it went').argument('<channel>').action(test);
-  channels
-    .command('remove')
-    .description('remove a channel, and cancel what waits for it')
-    .argument('<channel>')
-    .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete('/channels/:id', { params: { id } }), () => `Removed ${visible(id)}.`),
-    );
+  addCommand(channels, 'test <channel>', 'send a test now, and say how it went').action(test);
+  addCommand(channels, 'remove <channel>', 'remove a channel, and cancel what waits for it').action(
+    async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete('/channels/:id', { params: { id } }), `Removed ${visible(id)}.`),
+  );
 }
 
 export function formatChannels(channels: Channel[]): string {
@@ -78,7 +69,7 @@ async function add(type: string, destination: string, flags: ChannelFlags): Prom
   const body = { type, [type === 'email' ? 'address' : 'url']: destination, label, kinds, token } as NewChannel;
   const made = await new Api(flags).post('/channels', { body });
   const secret = made.secret ? `\nIts signing secret, shown this once:\n${made.secret}` : '';
-  report(flags, made, () => `Added ${made.id}. Try it with ${command(`channels test ${made.id}`)}${secret}`);
+  report(flags, made, `Added ${made.id}. Try it with ${command(`channels test ${made.id}`)}${secret}`);
 }
 
 async function set(id: string, flags: ChannelFlags): Promise<void> {
@@ -86,7 +77,7 @@ async function set(id: string, flags: ChannelFlags): Promise<void> {
   if ((label ?? kinds) === undefined)
     throw new LongwatchError('invalid_request', 'say what to change, with --kinds or --label.');
   const channel = await new Api(flags).patch('/channels/:id', { params: { id }, body: { label, kinds } });
-  report(flags, channel, () => formatChannels([channel]));
+  report(flags, channel, formatChannels([channel]));
 }
 
 async function test(id: string, flags: Flags): Promise<void> {
@@ -98,7 +89,7 @@ async function test(id: string, flags: Flags): Promise<void> {
     sent = await api.get('/notifications/:id', { params: { id: sent.id } });
   }
   const { status, error = 'the channel was removed' } = sent.deliveries[0] ?? {};
-  if (status === 'delivered') return report(flags, sent, () => 'Delivered.');
+  if (status === 'delivered') return report(flags, sent, 'Delivered.');
   if (status === 'pending') throw new CommandFailed('The test is still queued. See that a worker is running.', sent);
   throw new CommandFailed(`The test was not delivered: ${error}.`, sent);
 }

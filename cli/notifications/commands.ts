@@ -4,36 +4,31 @@ import type { Delivery, Notification } from '../../core/notifications/notificati
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { addChannelCommands, COUNT_HEADINGS, countCells } from './channels.js';
-import { moreHint, paged, type PageFlags } from '../kernel/base/flags.js';
-import { paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
+import { moreHint, paint, quoted, report, reportTable, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 export function addNotificationCommands(program: Command): void {
-  const notifications = program.command('notifications').description('read your notifications');
+  const notifications = addCommand(program, 'notifications', 'read your notifications');
   paged(notifications.command('list', { isDefault: true }))
     .description('list your notifications, and how their deliveries stand')
     .option('--unread', 'only those that you have not marked as read')
     .action(list);
-  notifications
-    .command('read')
-    .description('mark a notification as read')
-    .argument('[notification]')
+  addCommand(notifications, 'read [notification]', 'mark a notification as read')
     .option('--all', 'mark all of them')
     .action(markRead);
-  paged(notifications.command('counters'))
-    .description("show counters by user; an admin sees everyone's")
+  paged(addCommand(notifications, 'counters', "show counters by user; an admin sees everyone's"))
     .option('--user <user>')
     .action(showCounters);
 
-  addChannelCommands(program.command('channels').description('choose where your notifications go'));
+  addChannelCommands(addCommand(program, 'channels', 'choose where your notifications go'));
 }
 
 async function list(flags: PageFlags & { unread?: boolean }): Promise<void> {
   const page = await new Api(flags).page('/notifications', flags, { query: { unread: flags.unread } });
-  report(flags, page, () => {
-    if (page.items.length === 0) return flags.unread ? 'Nothing is unread.' : 'No notifications.';
-    return page.items.map(formatNotification).join('\n\n') + moreHint(page.next);
-  });
+  const views = page.items.map(formatNotification);
+  const empty = flags.unread ? 'Nothing is unread.' : 'No notifications.';
+  report(flags, page, views.length > 0 ? views.join('\n\n') + moreHint(page.next) : empty);
 }
 
 export function formatNotification(notification: Notification): string {
@@ -59,7 +54,7 @@ async function markRead(id: string | undefined, flags: Flags & { all?: boolean }
   const result = await (id === undefined
     ? api.post('/notifications/read')
     : api.post('/notifications/:id/read', { params: { id } }));
-  report(flags, result, () => `Marked ${result.marked} as read.`);
+  report(flags, result, `Marked ${result.marked} as read.`);
 }
 
 async function showCounters(flags: PageFlags & { user?: string }): Promise<void> {
@@ -69,5 +64,5 @@ async function showCounters(flags: PageFlags & { user?: string }): Promise<void>
     ...countCells(deliveries),
   ]);
   const heading = ['USER', 'NOTIFICATIONS', 'UNREAD', 'CHANNELS', 'FAILING', ...COUNT_HEADINGS];
-  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreHint(page.next) : 'No such user.'));
+  reportTable(flags, page, heading, rows, 'No such user.');
 }

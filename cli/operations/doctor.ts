@@ -15,15 +15,13 @@ import {
   type CheckResult,
 } from '../../workers/operations/findings.js';
 import { Api } from '../kernel/base/api.js';
-import { CommandFailed } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed } from '../kernel/base/flags.js';
 import { paint, print, report, printErr, type Flags } from '../kernel/base/output.js';
 
 const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim' } as const;
 
 export function addDoctorCommand(program: Command): void {
-  program
-    .command('doctor')
-    .description('check the config, Postgres, Temporal, the workers and the API; it changes nothing')
+  addCommand(program, 'doctor', 'check the config, Postgres, Temporal, the workers and the API; it changes nothing')
     .option('--config <file>', 'default longwatch.config.ts, .js or .mjs, if there is one')
     .option('--models', 'also try each model with a few small real calls, which its provider bills')
     .action(doctor);
@@ -49,7 +47,7 @@ async function doctor(flags: Flags & { config?: string; models?: boolean }): Pro
 
   const result = { ok: !hasFailed(findings), findings };
   const shown = findings.map(show).join('\n');
-  if (result.ok) return report(flags, result, () => shown);
+  if (result.ok) return report(flags, result, shown);
   if (!flags.json) print(shown);
   const failed = new Set(findings.filter(({ status }) => status === 'failure').map(({ check }) => check));
   throw new CommandFailed(`These checks failed: ${[...failed].join(', ')}.`, result);

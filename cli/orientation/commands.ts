@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { buffer } from 'node:stream/consumers';
+
 import { Option, type Command } from 'commander';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import {
@@ -15,9 +15,9 @@ import {
 } from '../../core/orientation/orientation.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { moreHint, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
-import { toText } from '../kernel/base/input.js';
-import { command, paint, quoted, report, table } from '../kernel/base/output.js';
+import { addCommand, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
+import { readPipedText } from '../kernel/base/input.js';
+import { command, moreHint, paint, quoted, report, table } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 interface OrientationFlags extends PageFlags, Pick<NewOrientation, 'mode' | 'placement'> {
@@ -34,11 +34,9 @@ const REVISION_ID = /^ori_[0-9a-f]{20}$/;
 const JOB_ID = /^job_[0-9a-f]{20}$/;
 
 export function addOrientationCommands(program: Command): void {
-  const orientation = program.command('orientation').description("add steering text beside an agent's instructions");
+  const orientation = addCommand(program, 'orientation', "add steering text beside an agent's instructions");
   const scoped = (name: string, description: string) =>
-    orientation
-      .command(name)
-      .description(description)
+    addCommand(orientation, name, description)
       .argument('<target>', 'a job, or an agent: by default, its work for you')
       .addOption(new Option('--everyone', 'the agent for all its users').conflicts(['user', 'job']))
       .addOption(new Option('--user <user>', 'the agent for another user (admins only)').conflicts('job'))
@@ -59,14 +57,12 @@ export function addOrientationCommands(program: Command): void {
   scoped('show', "print a scope's live revision, or the revision with this id").action(show);
   paged(scoped('list', "list a scope's revisions, newest first")).action(list);
   writing('stage', 'store a revision without adopting it').action(stage);
-  orientation
-    .command('adopt <revision>')
-    .description("make a staged revision its scope's head")
+  addCommand(orientation, 'adopt <revision>', "make a staged revision its scope's head")
     .option('--parent <revision>', "the head that you expect, or none (default the revision's own parent)")
     .option('--operation-id <id>', 'an idempotency key: a repeat returns the first receipt')
     .option('--stored-only', 'record it, but do not send it to models')
     .action(adopt);
-  orientation.command('discard <revision>').description('delete a revision that was never adopted').action(discard);
+  addCommand(orientation, 'discard <revision>', 'delete a revision that was never adopted').action(discard);
 }
 
 function scopeOf(target: string, { everyone, user, job }: OrientationFlags): GivenScope {
@@ -83,7 +79,7 @@ function revisionParams(id: string): { id: string } {
 
 /** A script whose variable or pipe is empty must not withdraw the orientation. */
 async function textOf(given: string | undefined): Promise<string> {
-  const text = given ?? (process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input').trimEnd());
+  const text = given ?? (await readPipedText()).trimEnd();
   if (!isWithdrawal({ text })) return text;
   const remedy = 'Give it or pipe it in, or withdraw with `longwatch orientation clear`.';
   throw new LongwatchError('invalid_request', `there is no text. ${remedy}`);
@@ -96,21 +92,17 @@ function postRevision(target: string, text: string, flags: OrientationFlags): Pr
 }
 
 function postAdoption({ id, parent }: Orientation, flags: OrientationFlags): Promise<AdoptionReceipt> {
-  return new Api(flags).post('/orientations/adopt', {
-    body: {
-      revision: id,
-      expectedParent: flags.parent === 'none' ? null : (flags.parent ?? parent),
-      operationId: flags.operationId ?? randomUUID(),
-      delivery: flags.storedOnly ? 'stored_only' : 'next_turn',
-    },
-  });
+  const expectedParent = flags.parent === 'none' ? null : (flags.parent ?? parent);
+  const { operationId = randomUUID() } = flags;
+  const delivery = flags.storedOnly ? 'stored_only' : 'next_turn';
+  return new Api(flags).post('/orientations/adopt', { body: { revision: id, expectedParent, operationId, delivery } });
 }
 
 async function stage(target: string, text: string | undefined, flags: OrientationFlags): Promise<void> {
   const revision = await postRevision(target, await textOf(text), flags);
   const where = visible(describeScope(revision.scope));
   const next = command(`orientation adopt ${revision.id}`);
-  report(flags, revision, () => `Staged ${revision.id} in ${where}. Nothing changes until ${next}`);
+  report(flags, revision, `Staged ${revision.id} in ${where}. Nothing changes until ${next}`);
 }
 
 async function adopt(id: string, flags: OrientationFlags): Promise<void> {
@@ -146,12 +138,12 @@ function reportAdoption(flags: OrientationFlags, revision: Orientation, receipt:
     ? 'Its orientation is withdrawn from the next model call on.'
     : 'It applies from the next model call.';
   const effect = receipt.delivery === 'stored_only' ? 'It is stored only: models are sent what they were.' : delivered;
-  report(flags, receipt, () => `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}`);
+  report(flags, receipt, `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}`);
 }
 
 async function discard(id: string, flags: OrientationFlags): Promise<void> {
   const revision = await new Api(flags).delete('/orientations/:id', { params: revisionParams(id) });
-  report(flags, revision, () => `Discarded ${revision.id}.`);
+  report(flags, revision, `Discarded ${revision.id}.`);
 }
 
 async function show(target: string, flags: OrientationFlags): Promise<void> {
@@ -159,11 +151,11 @@ async function show(target: string, flags: OrientationFlags): Promise<void> {
   let id = target;
   if (!REVISION_ID.test(target)) {
     const { scope, live } = await api.get('/orientations', { query: { ...scopeOf(target, flags), limit: 1 } });
-    if (!live) return report(flags, null, () => `No orientation is live in ${visible(describeScope(scope))}.`);
+    if (!live) return report(flags, null, `No orientation is live in ${visible(describeScope(scope))}.`);
     id = live;
   }
   const revision = await api.get('/orientations/:id', { params: revisionParams(id) });
-  report(flags, revision, () => formatRevision(revision));
+  report(flags, revision, formatRevision(revision));
 }
 
 function formatRevision(revision: Orientation): string {
@@ -202,9 +194,6 @@ async function list(target: string, flags: OrientationFlags): Promise<void> {
     isWithdrawal(revision) ? '(withdrawal)' : shorten(revision.text.replace(/\s+/g, ' '), 50),
   ]);
   const heading = `${visible(describeScope(page.scope))}: head ${page.head ?? 'none'}, live ${page.live ?? 'none'}`;
-  report(flags, page, () =>
-    rows.length > 0
-      ? `${heading}\n${table(['REVISION', 'STATE', 'MODE', 'STAGED', 'BY', 'TEXT'], rows)}${moreHint(page.next)}`
-      : heading,
-  );
+  const listing = table(['REVISION', 'STATE', 'MODE', 'STAGED', 'BY', 'TEXT'], rows) + moreHint(page.next);
+  report(flags, page, rows.length > 0 ? `${heading}\n${listing}` : heading);
 }

@@ -4,8 +4,8 @@ import { LongwatchError } from '../../core/kernel/base/errors.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { CommandFailed } from '../kernel/base/flags.js';
-import { command, paint, report, table, type Flags } from '../kernel/base/output.js';
+import { addCommand, CommandFailed } from '../kernel/base/flags.js';
+import { command, paint, report, reportTable, type Flags } from '../kernel/base/output.js';
 
 interface SetFlags extends Flags {
   mine?: boolean;
@@ -23,40 +23,25 @@ export function describeSchedule({ schedule, events }: Pick<AgentInfo, 'schedule
 }
 
 export function addAgentCommands(program: Command): void {
-  const agents = program.command('agents').description('list agents, change when they wake, or run one now');
-  agents.command('list', { isDefault: true }).description('list the agents, with times in your zone').action(list);
-  agents
-    .command('show')
-    .description("show an agent's settings, and your last and next pass")
-    .argument('<agent>')
-    .action(async (id: string, flags: Flags) =>
-      show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
-    );
-  agents
-    .command('set')
-    .description("change an agent's schedule or security group, at once")
-    .argument('<agent>')
+  const agents = addCommand(program, 'agents', 'list agents, change when they wake, or run one now');
+  addCommand(agents, 'list', 'list the agents, with times in your zone', { isDefault: true }).action(list);
+  addCommand(agents, 'show <agent>', "show an agent's settings, and your last and next pass").action(
+    async (id: string, flags: Flags) => show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
+  );
+  addCommand(agents, 'set <agent>', "change an agent's schedule or security group, at once")
     .option('--every <duration>', 'such as 15m')
     .option('--cron <expression>', "such as '0 7 * * 1-5', in each user's time zone")
     .option('--group <group>', 'its security group')
     .option('--reset', "go back to the config's or, with --mine, to everyone's")
     .option(...MINE)
     .action((id: string, flags: SetFlags) => change(id, flags, changesOf(flags)));
-  for (const [name, enabled] of [
-    ['enable', true],
-    ['disable', false],
-  ] as const) {
-    agents
-      .command(name)
-      .description(enabled ? 'let passes start again' : 'start no more passes; running ones continue')
-      .argument('<agent>')
-      .option(...MINE)
-      .action((id: string, flags: SetFlags) => change(id, flags, { enabled }));
-  }
-  agents
-    .command('trigger')
-    .description('look for work now, for you or, as an admin, for everyone')
-    .argument('<agent>')
+  addCommand(agents, 'enable <agent>', 'let passes start again')
+    .option(...MINE)
+    .action((id: string, flags: SetFlags) => change(id, flags, { enabled: true }));
+  addCommand(agents, 'disable <agent>', 'start no more passes; running ones continue')
+    .option(...MINE)
+    .action((id: string, flags: SetFlags) => change(id, flags, { enabled: false }));
+  addCommand(agents, 'trigger <agent>', 'look for work now, for you or, as an admin, for everyone')
     .option('--user <user>', 'as an admin, only for this user')
     .action(trigger);
 }
@@ -84,7 +69,7 @@ async function trigger(id: string, flags: Flags & { user?: string }): Promise<vo
     throw new CommandFailed(`${outcome}: ${message}`, result, outcome === 'pending' ? 2 : 1);
   const kinds = Object.entries(counts ?? {}).filter(([, users]) => users > 0);
   const others = kinds.length > 1 ? ` Users: ${kinds.map(([kind, users]) => `${users} ${kind}`).join(', ')}.` : '';
-  report(flags, result, () => `${message}${others}${jobId ? ` Follow yours with ${command(`watch ${jobId}`)}` : ''}`);
+  report(flags, result, `${message}${others}${jobId ? ` Follow yours with ${command(`watch ${jobId}`)}` : ''}`);
 }
 
 /** The server gives times in the user's zone already. */
@@ -113,35 +98,28 @@ async function list(flags: Flags): Promise<void> {
   ]);
   const zone = page.items.find(({ mine }) => mine)?.mine?.timeZone;
   const heading = ['AGENT', 'MODEL', 'WAKES', 'STATE', zone ? `NEXT (${zone})` : 'NEXT', 'LAST PASS'];
-  report(flags, page, () => (rows.length > 0 ? table(heading, rows) : 'No worker has published an agent yet.'));
+  reportTable(flags, page, heading, rows, 'No worker has published an agent yet.');
 }
 
 function show(flags: Flags, agent: AgentStatus): void {
   const { id, description, model, configured, group, events, scope, tools, mine } = agent;
   const usual = describeSchedule({ ...configured, events });
   const wakes = describeSchedule(agent);
+  const once = scope === 'instance' ? ', once for everyone' : '';
+  const waiting = `${mine?.waitingEvents ?? 0} of yours waiting`;
+  const failures = mine?.failures ? `; ${mine.failures} failed in a row` : '';
   const rows: [string, string | false | null | undefined][] = [
     ['state', stateOf(agent)],
     ['model', model ?? 'none'],
-    [
-      'wakes',
-      `${wakes}${scope === 'instance' ? ', once for everyone' : ''}${wakes === usual ? '' : ` (the config says ${usual})`}`,
-    ],
+    ['wakes', `${wakes}${once}${wakes === usual ? '' : ` (the config says ${usual})`}`],
     ['for you', mine?.schedule && describeSchedule({ ...mine, events })],
     ['group', `${group ?? "each role's own"}${group === configured.group ? '' : " (set in place of the config's)"}`],
-    [
-      'events',
-      events &&
-        `${events.types.join(', ')} from ${events.sources.join(', ')}; ${mine?.waitingEvents ?? 0} of yours waiting`,
-    ],
+    ['events', events && `${events.types.join(', ')} from ${events.sources.join(', ')}; ${waiting}`],
     ['tools', tools.map(({ name }) => name).join(', ') || 'none'],
     ['next', mine?.nextAt && `${local(mine.nextAt)} ${mine.timeZone}`],
-    [
-      'looked',
-      mine?.checkedAt && `${local(mine.checkedAt)}${mine.failures > 0 ? `; ${mine.failures} failed in a row` : ''}`,
-    ],
+    ['looked', mine?.checkedAt && `${local(mine.checkedAt)}${failures}`],
     ['last pass', mine?.lastPass && `${lastPassOf(agent)}, ${mine.lastPass.id}`],
   ];
   const lines = rows.flatMap(([label, text]) => (text ? `  ${paint('dim', label.padEnd(10))} ${visible(text)}` : []));
-  report(flags, agent, () => [`${paint('bold', id)}  ${visible(description ?? '')}`.trimEnd(), ...lines].join('\n'));
+  report(flags, agent, [`${paint('bold', id)}  ${visible(description ?? '')}`.trimEnd(), ...lines].join('\n'));
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { Probation } from '../../core/releases/contracts.js';
+import type { Probation, WholeRelease } from '../../core/releases/contracts.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { writeFolder } from '../kernel/base/write-folder.js';
-import { moreHint, number, paged, type PageFlags } from '../kernel/base/flags.js';
-import { command, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
+import { addCommand, number, paged, type PageFlags } from '../kernel/base/flags.js';
+import { command, paint, quoted, report, reportTable, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
 
 interface SwitchFlags extends Flags {
@@ -13,15 +13,14 @@ interface SwitchFlags extends Flags {
 }
 
 export function addReleaseCommands(program: Command): void {
-  const releases = program.command('releases').description("list, compare, roll back and export an agent's prompts");
-  const add = (usage: string, description: string, isDefault = false) =>
-    releases.command(usage, { isDefault }).description(description);
+  const releases = addCommand(program, 'releases', "list, compare, roll back and export an agent's prompts");
+  const add = (usage: string, description: string) => addCommand(releases, usage, description);
   const switching = (usage: string, description: string) =>
     add(usage, description)
       .option('--epoch <epoch>', 'refuse unless the agent is still at this epoch', number)
       .option('--note <text>', 'why, for the history');
 
-  paged(add('list <agent>', "list an agent's releases", true)).action(list);
+  paged(addCommand(releases, 'list <agent>', "list an agent's releases", { isDefault: true })).action(list);
   paged(add('history <agent>', 'list who or what activated each release')).action(history);
   add('show <agent> [release]', "print a release's files; by default the active one's").action(show);
   add('diff <agent> [release]', 'show what a release changed')
@@ -46,7 +45,7 @@ async function list(agent: string, flags: PageFlags): Promise<void> {
     describeProbation(activation?.probation),
     utcTime(createdAt),
   ]);
-  report(flags, page, () => table(['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows) + moreHint(page.next));
+  reportTable(flags, page, ['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows);
 }
 
 function describeProbation(probation: Probation | null | undefined): string {
@@ -64,71 +63,56 @@ async function history(agent: string, flags: PageFlags): Promise<void> {
     utcTime(at),
     note ?? '',
   ]);
-  report(flags, page, () => table(['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows) + moreHint(page.next));
+  reportTable(flags, page, ['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows);
 }
 
-async function show(agent: string, id = 'active', flags: Flags): Promise<void> {
-  const release = await new Api(flags).get('/agents/:id/releases/:release', { params: { id: agent, release: id } });
+function getRelease(flags: Flags, agent: string, release = 'active'): Promise<WholeRelease> {
+  return new Api(flags).get('/agents/:id/releases/:release', { params: { id: agent, release } });
+}
+
+async function show(agent: string, id: string | undefined, flags: Flags): Promise<void> {
+  const release = await getRelease(flags, agent, id);
   const files = Object.entries(release.files).map(
     ([path, text]) => `${paint('bold', visible(path))}\n    ${quoted(text.trimEnd())}`,
   );
-  report(flags, release, () =>
-    [`${release.id} of ${release.agent}${release.isActive ? ', active' : ''}`, ...files].join('\n\n'),
-  );
+  const heading = `${release.id} of ${release.agent}${release.isActive ? ', active' : ''}`;
+  report(flags, release, [heading, ...files].join('\n\n'));
 }
 
 async function diff(agent: string, id = 'active', flags: Flags & { from?: string }): Promise<void> {
-  const found = await new Api(flags).get('/agents/:id/releases/:release/diff', {
-    params: { id: agent, release: id },
-    query: { from: flags.from },
-  });
+  const request = { params: { id: agent, release: id }, query: { from: flags.from } };
+  const found = await new Api(flags).get('/agents/:id/releases/:release/diff', request);
   const colour = (line: string) =>
     line.startsWith('+') ? paint('green', line) : line.startsWith('-') ? paint('red', line) : line;
-  report(flags, found, () => visible(found.diff, '\n\t').split('\n').map(colour).join('\n') || 'They are the same.');
+  report(flags, found, visible(found.diff, '\n\t').split('\n').map(colour).join('\n') || 'They are the same.');
 }
 
 /** Activates `release` or, if none is named, rolls back. */
 async function switchTo(agent: string, release: string | undefined, flags: SwitchFlags): Promise<void> {
   const api = new Api(flags);
-  const epoch =
-    flags.epoch ?? (await api.get('/agents/:id/releases/:release', { params: { id: agent, release: 'active' } })).epoch;
+  const epoch = flags.epoch ?? (await getRelease(flags, agent)).epoch;
   const body = { epoch, note: flags.note };
   const done = await (release === undefined
     ? api.post('/agents/:id/rollback', { params: { id: agent }, body })
     : api.post('/agents/:id/releases/:release/activate', { params: { id: agent, release }, body }));
-  report(
-    flags,
-    done,
-    () => `${done.release} is active in place of ${done.previous}. Jobs that have started keep theirs.`,
-  );
+  report(flags, done, `${done.release} is active in place of ${done.previous}. Jobs that have started keep theirs.`);
 }
 
-async function exportRelease(
-  agent: string,
-  folder: string,
-  flags: Flags & { release?: string; force?: boolean },
-): Promise<void> {
+type ExportFlags = Flags & { release?: string; force?: boolean };
+
+async function exportRelease(agent: string, folder: string, flags: ExportFlags): Promise<void> {
   // Loaded only when asked for, so that the other commands start without a YAML parser.
-  const [{ readRelease }, { configuredRelease }] = await Promise.all([
-    import('../../workers/releases/files.js'),
-    import('../../core/releases/config.js'),
-  ]);
-  const { id, files } = await new Api(flags).get('/agents/:id/releases/:release', {
-    params: { id: agent, release: flags.release ?? 'active' },
-  });
-  const written = await writeFolder(
-    folder,
-    Object.entries(files).map(([path, text]) => ({ path, text })),
-    flags,
-  );
-  const extra = Object.keys(configuredRelease(readRelease(folder), folder).files).filter(
-    (path) => !Object.hasOwn(files, path),
-  );
-  report(flags, { release: id, folder, ...written, extra }, () =>
-    [
-      `Wrote ${id} to ${visible(folder)}. To deploy from there, replace the agent's instructions, templates, skills and any fixed prompt with`,
-      `release: '<that folder, from the config>'. Then ${command('eval')} checks it.`,
-      ...(extra.length > 0 ? [`These are not in the release, and were left: ${visible(extra.join(', '))}`] : []),
-    ].join('\n'),
-  );
+  const { readRelease } = await import('../../workers/releases/files.js');
+  const { configuredRelease } = await import('../../core/releases/config.js');
+  const { id, files } = await getRelease(flags, agent, flags.release);
+  const texts = Object.entries(files).map(([path, text]) => ({ path, text }));
+  const written = await writeFolder(folder, texts, flags);
+  const onDisk = Object.keys(configuredRelease(readRelease(folder), folder).files);
+  const extra = onDisk.filter((path) => !Object.hasOwn(files, path));
+  const lines = [
+    `Wrote ${id} to ${visible(folder)}. To deploy from there, replace the agent's instructions, templates, skills and any fixed prompt with`,
+    `release: '<that folder, from the config>'. Then ${command('eval')} checks it.`,
+    ...(extra.length > 0 ? [`These are not in the release, and were left: ${visible(extra.join(', '))}`] : []),
+  ];
+  report(flags, { release: id, folder, ...written, extra }, lines.join('\n'));
 }

@@ -2,13 +2,11 @@ import type { Command } from 'commander';
 import { visible } from '../../core/kernel/base/text.js';
 import type { FileContent } from '../../core/workspace/tree.js';
 import { Api } from '../kernel/base/api.js';
-import { print, report, table, toJson, type Flags } from '../kernel/base/output.js';
+import { addCommand } from '../kernel/base/flags.js';
+import { print, reportTable, toJson, type Flags } from '../kernel/base/output.js';
 
 export function addFileCommands(program: Command): void {
-  program
-    .command('files')
-    .description("list the saved files of a job's workspace, or print one")
-    .argument('<job>')
+  addCommand(program, 'files <job>', "list the saved files of a job's workspace, or print one")
     .argument('[path]', 'the file to print; redirect the output to get its exact bytes')
     .action((id: string, path: string | undefined, flags: Flags) =>
       path === undefined ? list(id, flags) : show(id, path, flags),
@@ -22,7 +20,7 @@ async function list(id: string, flags: Flags): Promise<void> {
     kind === 'file' ? String(size) : '',
     path,
   ]);
-  report(flags, { items, next: null }, () => (rows.length > 0 ? table(['KIND', 'BYTES', 'PATH'], rows) : 'No files.'));
+  reportTable(flags, { items, next: null }, ['KIND', 'BYTES', 'PATH'], rows, 'No files.');
 }
 
 async function show(id: string, path: string, flags: Flags): Promise<void> {

@@ -1,5 +1,5 @@
 // Runs a config's checks in this process, with neither Temporal nor Postgres.
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { offeredTools } from '../../activities/checks/offered-tools.js';
 import { runChecks } from '../../activities/checks/run.js';
 import { createFeatures } from '../../activities/features.js';
@@ -13,7 +13,7 @@ import { prepareConfig } from '../../core/features.js';
 import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { configuredRelease } from '../../core/releases/config.js';
 import type { Release } from '../../core/releases/releases.js';
-import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
+import { openConfig } from '../load-config.js';
 import { readRelease } from '../releases/files.js';
 
 export interface EvalOptions {
@@ -50,9 +50,7 @@ export type AgentResult = {
 
 /** Runs the checks of one agent at a time. Without `names`, it runs every agent that has checks. */
 export async function* evaluate(names: string[], options: EvalOptions): AsyncGenerator<AgentResult> {
-  const file = findConfig(options.config);
-  loadDotEnv(dirname(file));
-  const config = prepareConfig(await loadConfig(file), process.env);
+  const config = prepareConfig(await openConfig(options.config), process.env);
   const chosen = choose(config, names, options);
   if (options.against !== undefined && chosen.length > 1)
     throw new LongwatchError('invalid_request', "--against takes one agent's release. Name the agent.");

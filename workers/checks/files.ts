@@ -1,6 +1,6 @@
 // Reads the files and folders that an agent's `checks` name.
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
 import { LineCounter, parseAllDocuments, visit, type ErrorCode } from 'yaml';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
 import { ORIGIN, type Checks, type CheckSettings } from '../../core/checks/definitions.js';
@@ -11,6 +11,7 @@ import { decodeText } from '../../core/kernel/base/decode.js';
 import { describeIssues } from '../../core/kernel/base/validation.js';
 import { isYamlTooDeep } from '../../core/kernel/base/yaml.js';
 import { normalizeLineEnds } from '../../core/kernel/base/text.js';
+import { listFolder } from '../releases/skills/disk.js';
 
 export const CASE_FILE = /\.(json|ya?ml)$/i;
 const MAX_DEPTH = 8;
@@ -44,13 +45,9 @@ function readNamed(named: string, base: string, path: string): CheckCase[] {
 function filesBelow(folder: string, path: string, depth: number): string[] {
   if (depth > MAX_DEPTH)
     throw configError(path, `${folder} is more than ${MAX_DEPTH} folders deep. Move its cases up.`);
-  return readdirSync(folder)
-    .filter((name) => !name.startsWith('.') && name !== 'node_modules')
-    .sort()
-    .map((name) => join(folder, name))
-    .flatMap((each) =>
-      statSync(each).isDirectory() ? filesBelow(each, path, depth + 1) : CASE_FILE.test(each) ? each : [],
-    );
+  return listFolder(folder).flatMap((each) =>
+    statSync(each).isDirectory() ? filesBelow(each, path, depth + 1) : CASE_FILE.test(each) ? each : [],
+  );
 }
 
 /** A file holds a case, a list of them, or several YAML documents. */

@@ -17,12 +17,8 @@ export function createLogger(env: Env, plain = process.stderr.isTTY): Logger {
 }
 
 function toPlain(entry: unknown): string {
-  const { level, time, msg, err, ...fields } = entry as {
-    level: number;
-    time: number;
-    msg: string;
-    err?: { message?: string };
-  };
+  type Entry = { level: number; time: number; msg: string; err?: { message?: string } };
+  const { level, time, msg, err, ...fields } = entry as Entry;
   const details = [err?.message, Object.keys(fields).length > 0 && JSON.stringify(fields)].filter(Boolean);
   return `${visible([new Date(time).toISOString().slice(11, 19), pino.levels.labels[level], msg, ...details].join('  '))}\n`;
 }

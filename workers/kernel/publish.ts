@@ -12,10 +12,8 @@ export async function publish(worker: WorkerContext, infos: AgentInfo[], feature
   await publishPolicy(db, config.name, config.policy);
   const earlier = await listAgents(db);
   // The schemas that are about to be replaced are saved too, because the build that published them may not have.
-  await saveToolSchemas(
-    db,
-    [...earlier.map(({ info }) => info), ...infos].flatMap(({ tools }) => tools),
-  );
+  const schemas = [...earlier.map(({ info }) => info), ...infos].flatMap(({ tools }) => tools);
+  await saveToolSchemas(db, schemas);
 
   for (const agent of earlier) {
     const isOurs = agent.taskQueue === config.name;

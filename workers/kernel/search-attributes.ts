@@ -27,10 +27,8 @@ export async function ensureSearchAttributes(backend: Backend, log: Logger): Pro
     if (await areUsable()) return true;
     // Report the cause. Our own error's advice is for a Temporal that cannot be reached at all.
     const reason = messageOf((err instanceof Error && err.cause) || err);
-    log.warn(
-      { reason },
-      `jobs will run without search attributes. To have them, add ${names.join(', ')} to the namespace as Keyword`,
-    );
+    const remedy = `To have them, add ${names.join(', ')} to the namespace as Keyword`;
+    log.warn({ reason }, `jobs will run without search attributes. ${remedy}`);
     return false;
   }
 }

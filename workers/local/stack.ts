@@ -52,6 +52,13 @@ export async function startLocalStack(options: LocalStackOptions): Promise<Local
       unlock?.();
     })());
 
+  const unexpectedExit = (name: ServerName, child: Child | undefined) =>
+    new Promise<LongwatchError>((report) => {
+      void child?.exited.then((ending) => {
+        if (!supervisor.stopping) report(serverStopped(name, child, ending));
+      });
+    });
+
   try {
     prepareDataDir(dataDir);
     unlock = lockDataDir(dataDir);
@@ -69,10 +76,7 @@ export async function startLocalStack(options: LocalStackOptions): Promise<Local
       temporalUiUrl: temporal.uiUrl,
       databaseUrl: postgres.url,
       postgres: postgres.kind,
-      failure: Promise.race([
-        unexpectedExit('Temporal', temporal.child, supervisor),
-        unexpectedExit('Postgres', postgres.child, supervisor),
-      ]),
+      failure: Promise.race([unexpectedExit('Temporal', temporal.child), unexpectedExit('Postgres', postgres.child)]),
       stop,
     };
   } catch (error) {
@@ -98,14 +102,6 @@ function rethrowAsFailureOf(name: ServerName): (error: unknown) => never {
     if (error instanceof LongwatchError) throw error;
     throw serverFailed(name, `${name} did not start: ${messageOf(error)}. Fix that`, error);
   };
-}
-
-function unexpectedExit(name: ServerName, child: Child | undefined, supervisor: Supervisor): Promise<LongwatchError> {
-  return new Promise((report) => {
-    void child?.exited.then((ending) => {
-      if (!supervisor.stopping) report(serverStopped(name, child, ending));
-    });
-  });
 }
 
 function dataDirUnusable(dataDir: string, cause: unknown): LongwatchError {

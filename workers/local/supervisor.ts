@@ -8,12 +8,10 @@ import { readJson, writeJson } from './files.js';
 /** Starts children and stops them together. It can record them in a folder, so that the next run finds orphans. */
 export class Supervisor {
   readonly #children: Child[] = [];
-  readonly #records: string | undefined;
+
   #stopping = false;
 
-  constructor(records?: string) {
-    this.#records = records;
-  }
+  constructor(private readonly records?: string) {}
 
   get stopping(): boolean {
     return this.#stopping;
@@ -23,20 +21,20 @@ export class Supervisor {
     if (this.#stopping) throw new Error(`${name} was not started, because the local stack is stopping`);
     const child = new Child(command);
     this.#children.push(child);
-    if (this.#records && child.identity) writeJson(join(this.#records, `${name}.json`), child.identity);
+    if (this.records && child.identity) writeJson(join(this.records, `${name}.json`), child.identity);
     return child;
   }
 
   /** The process that was last started under this name, in this run or an earlier one. */
   recorded(name: string): ProcessIdentity | undefined {
-    return this.#records ? readJson(join(this.#records, `${name}.json`), ProcessIdentity) : undefined;
+    return this.records ? readJson(join(this.records, `${name}.json`), ProcessIdentity) : undefined;
   }
 
   /** Call only while holding the data folder's lock: until then, the recorded processes may have a live owner. */
   async stopOrphans(): Promise<void> {
-    if (!this.#records) return;
-    mkdirSync(this.#records, { recursive: true, mode: 0o700 });
-    const names = readdirSync(this.#records).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);
+    if (!this.records) return;
+    mkdirSync(this.records, { recursive: true, mode: 0o700 });
+    const names = readdirSync(this.records).flatMap((file) => /^(.+)\.json$/.exec(file)?.[1] ?? []);
     const orphans = names.flatMap((name) => this.recorded(name) ?? []).filter(isRunning);
     await Promise.all(orphans.map(({ pid }) => stopGroup(pid, STOP)));
   }

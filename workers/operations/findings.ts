@@ -13,22 +13,17 @@ export interface Finding {
 }
 
 export type CheckResult = Omit<Finding, 'check'>;
+export type CheckResults = CheckResult | CheckResult[];
 
 export const ok = (message: string): CheckResult => ({ status: 'ok', code: null, message, remedy: null });
 export const skipped = (message: string): CheckResult => ({ ...ok(message), status: 'skipped' });
-export const warning = (code: string, message: string, remedy: string): CheckResult => ({
-  status: 'warning',
-  code,
-  message,
-  remedy,
-});
+export function warning(code: string, message: string, remedy: string): CheckResult {
+  return { status: 'warning', code, message, remedy };
+}
 export const failure: typeof warning = (...args) => ({ ...warning(...args), status: 'failure' });
 
 /** Runs one check of `longwatch doctor`. An error that it throws becomes a failure. */
-export async function runCheck(
-  check: string,
-  run: () => CheckResult | CheckResult[] | Promise<CheckResult | CheckResult[]>,
-): Promise<Finding[]> {
+export async function runCheck(check: string, run: () => CheckResults | Promise<CheckResults>): Promise<Finding[]> {
   const results = await (async () => run())().catch(failureOf);
   return [results].flat().map((result) => ({ check, ...result }));
 }

@@ -1,13 +1,13 @@
 // Reports the skills and MCP tools that were left out or changed when they were loaded.
 import type { Offer } from '../../activities/mcp/tools.js';
-import { findDatabaseUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
+import type { ServerOptions } from '../../client/kernel/base/servers.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { skillWarnings } from '../../core/releases/config.js';
-import { within } from '../../core/kernel/base/timeouts.js';
 import type { Warning } from '../../core/kernel/base/warnings.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
+import type { Database } from '../../store/kernel/base/database.js';
 import { findLastListing, getListedTools } from '../../store/mcp/listings.js';
-import { runCheck, ok, TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
+import { readDatabase } from './database.js';
+import { ok, runCheck, skipped, warning, type CheckResult, type Finding } from './findings.js';
 
 /** A config with no skills or no MCP servers gets no finding about them. */
 export async function checkSkillsAndMcp(options: ServerOptions, config: ReadyConfig | undefined): Promise<Finding[]> {
@@ -30,7 +30,7 @@ function checkSkills({ agents }: ReadyConfig): CheckResult[] {
 
 /** Starts no MCP server. It reads the tool listings that workers last stored in Postgres. */
 async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promise<CheckResult[]> {
-  const offers = await readOffers(options, config).catch(() => undefined);
+  const offers = await readDatabase(options, (db) => readOffers(db, config)).catch(() => undefined);
   if (!offers) return [skipped('this needs Postgres, with the current schema.')];
   // The MCP SDK is slow to load.
   const { buildTools } = await import('../../activities/mcp/tools.js');
@@ -45,18 +45,15 @@ async function checkMcpTools(options: ServerOptions, config: ReadyConfig): Promi
   });
 }
 
-async function readOffers(options: ServerOptions, config: ReadyConfig): Promise<Map<string, Offer[]>> {
-  const db = openDatabase(findDatabaseUrl(options));
-  return within(TIMEOUT_MS, async () => {
-    const byAgent = new Map<string, Offer[]>();
-    for (const [id, uses] of config.mcp) {
-      const offers: Offer[] = [];
-      for (const use of uses) {
-        const hash = await findLastListing(db, config.name, use.server.name);
-        if (hash) offers.push({ ...use, listed: await getListedTools(db, hash) });
-      }
-      byAgent.set(id, offers);
+async function readOffers(db: Database, config: ReadyConfig): Promise<Map<string, Offer[]>> {
+  const byAgent = new Map<string, Offer[]>();
+  for (const [id, uses] of config.mcp) {
+    const offers: Offer[] = [];
+    for (const use of uses) {
+      const hash = await findLastListing(db, config.name, use.server.name);
+      if (hash) offers.push({ ...use, listed: await getListedTools(db, hash) });
     }
-    return byAgent;
-  }).finally(() => db.end({ timeout: 0 }));
+    byAgent.set(id, offers);
+  }
+  return byAgent;
 }

@@ -67,11 +67,8 @@ export class ModelProbe {
       const read = await this.#ask([question, call]);
       steps.push(["the call's result", checkRepeats(read, code, "a tool's result")]);
       steps.push(['a second turn with the reasoning sent back', await this.#checkSecondTurn([question, call], read)]);
-      const interjected = await this.#ask([
-        question,
-        call,
-        fromUser('Never mind the code. Reply with the word pineapple.'),
-      ]);
+      const interjection = fromUser('Never mind the code. Reply with the word pineapple.');
+      const interjected = await this.#ask([question, call, interjection]);
       steps.push(['a message after a result', checkRepeats(interjected, 'pineapple', 'that message')]);
     }
     steps.push(['a typed answer', await this.#checkTypedAnswer()]);
@@ -89,11 +86,8 @@ export class ModelProbe {
     const replies = [...messages, answer].filter((message) => message.role === 'assistant');
     if (replies.some(({ request }) => request?.droppedReasoning)) {
       const what = 'the server refused its own reasoning, so each turn goes on without the reasoning before it.';
-      return warning(
-        'reasoning_dropped',
-        what,
-        'Reach the provider directly, or through a gateway that leaves requests as they are.',
-      );
+      const remedy = 'Reach the provider directly, or through a gateway that leaves requests as they are.';
+      return warning('reasoning_dropped', what, remedy);
     }
     if (learnedWorkarounds(this.use.model, process.env).includes('no_reasoning_fields'))
       return ok('works without it; the server takes no reasoning back');
@@ -133,11 +127,8 @@ export class ModelProbe {
     this.#isUnusable = signal.aborted || isAboutProvider(answer.failure);
     const { code, what, fix = 'Try again when the provider has recovered' } = answer.failure;
     const late = `the model did not answer within ${CALL_TIMEOUT_MS / 1000} s.`;
-    return {
-      failed: signal.aborted
-        ? failure('model_timeout', late, 'Check its server, and try again.')
-        : failure(code, `${what}.`, `${fix}.`),
-    };
+    if (signal.aborted) return { failed: failure('model_timeout', late, 'Check its server, and try again.') };
+    return { failed: failure(code, `${what}.`, `${fix}.`) };
   }
 }
 

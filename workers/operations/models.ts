@@ -4,7 +4,7 @@ import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import { missingVariable, modelName, providerOf, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findListing, listedName } from '../../core/kernel/turns/prices.js';
-import { runCheck, ok, skipped, warning, type Finding, type CheckResult } from './findings.js';
+import { ok, runCheck, skipped, warning, type CheckResult, type CheckResults, type Finding } from './findings.js';
 import { ModelProbe, type ModelUse } from './model-probes.js';
 
 /** Below this, instructions and tools leave little room for the work. */
@@ -46,11 +46,8 @@ function listUses({ agents }: ReadyConfig): (ModelUse & { agents: string[] })[] 
     const needsTypedAnswers = output !== undefined;
     const toolLists = tools.size > 0 ? [{ agent: id, tools: [...tools.values()] }] : [];
     if (model) add({ model, definition, pricer, windowTokens, toolLists, needsTypedAnswers }, id);
-    if (checks?.judge)
-      add(
-        { ...checks.judge, definition: {}, windowTokens, toolLists: [], needsTypedAnswers: true },
-        `the judge of ${id}`,
-      );
+    const judge = checks?.judge && { ...checks.judge, definition: {}, windowTokens };
+    if (judge) add({ ...judge, toolLists: [], needsTypedAnswers: true }, `the judge of ${id}`);
   }
   return uses;
 }
@@ -71,7 +68,7 @@ function checkListing({ model, pricer }: ModelUse, isCalled: boolean): CheckResu
   );
 }
 
-async function probe(use: ModelUse, label: string): Promise<CheckResult | CheckResult[]> {
+async function probe(use: ModelUse, label: string): Promise<CheckResults> {
   if (missingVariable(use.model, process.env) ?? unusableVariable(use.model, process.env))
     return skipped(`${label} was not called: see the keys above.`);
   const modelProbe = new ModelProbe(use);
@@ -85,11 +82,8 @@ async function probe(use: ModelUse, label: string): Promise<CheckResult | CheckR
 }
 
 async function checkOllamaWindow(use: ModelUse): Promise<CheckResult> {
-  const { tokens, isAssumed, outage } = await findContextWindow(
-    { ...use, definition: {} },
-    process.env,
-    AbortSignal.timeout(60_000),
-  );
+  const signal = AbortSignal.timeout(60_000);
+  const { tokens, isAssumed, outage } = await findContextWindow({ ...use, definition: {} }, process.env, signal);
   const configured = use.definition.modelSettings?.contextTokens ?? 0;
   if (outage) return warning(outage.code, `${outage.what}.`, `${outage.fix}.`);
   if (isAssumed && configured) return skipped(`Ollama does not say it, so the config's ${configured} tokens are used.`);

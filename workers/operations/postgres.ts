@@ -5,7 +5,17 @@ import { receivesNotifications } from '../../store/kernel/base/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
 import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
-import { runCheck, failure, ok, TIMEOUT_MS, skipped, warning, type Finding, type CheckResult } from './findings.js';
+import {
+  failure,
+  ok,
+  runCheck,
+  skipped,
+  TIMEOUT_MS,
+  warning,
+  type CheckResult,
+  type CheckResults,
+  type Finding,
+} from './findings.js';
 
 const OLDEST_MAJOR = 15;
 const MAX_SKEW_MS = 2000;
@@ -25,8 +35,8 @@ export async function checkPostgres(options: ServerOptions): Promise<{ findings:
 
   if (db && facts) {
     const [sql, known] = [db, facts];
-    const check = async (name: string, run: () => CheckResult | Promise<CheckResult | CheckResult[]>) =>
-      findings.push(...(await runCheck(name, () => within<CheckResult | CheckResult[]>(TIMEOUT_MS, run))));
+    const check = async (name: string, run: () => CheckResult | Promise<CheckResults>) =>
+      findings.push(...(await runCheck(name, () => within<CheckResults>(TIMEOUT_MS, run))));
     await check('durability', () => checkDurability(known));
     await check('clock', () => checkClock(sql));
     await check('notify', () => checkNotify(sql, findListenUrl(options)));
@@ -111,7 +121,7 @@ const STUCK = {
   overdue: ['waiting for an approval that should have expired', 'Start a worker for their agents.'],
 } as const;
 
-async function checkJobs(db: Database): Promise<CheckResult | CheckResult[]> {
+async function checkJobs(db: Database): Promise<CheckResults> {
   const stuck = (await findStuckJobs(db)).map(({ why, count, ids }) => {
     const [what, remedy] = STUCK[why];
     const more = count > ids.length ? ` and ${count - ids.length} more` : '';

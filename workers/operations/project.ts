@@ -6,7 +6,7 @@ import { codeOf } from '../../core/kernel/base/errors.js';
 import { missingVariable, unusableVariable } from '../../core/kernel/turns/models.js';
 import { findConfig, loadConfig, loadDotEnv } from '../load-config.js';
 import { readTracing } from '../kernel/tracing.js';
-import { runCheck, failure, ok, skipped, type Finding, type CheckResult } from './findings.js';
+import { failure, ok, runCheck, skipped, type CheckResults, type Finding } from './findings.js';
 import { checkNode } from './node.js';
 
 /** Loads the config and its .env as a worker would. A machine that only serves the API has none. */
@@ -37,7 +37,7 @@ export async function checkProject(given: {
   return { findings: [...node, ...loaded, ...keys], config };
 }
 
-function checkApiKeys({ agents }: ReadyConfig): CheckResult | CheckResult[] {
+function checkApiKeys({ agents }: ReadyConfig): CheckResults {
   const problems = [...agents.values()].flatMap(({ info, model }) => {
     const missing = model && missingVariable(model, process.env);
     if (missing) return [failure('missing_key', `${info.id}: ${missing.what}.`, `${missing.fix}.`)];

@@ -1,11 +1,6 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
-import {
-  callTemporal,
-  checkTemporal,
-  grpcCodeOf,
-  temporalUnreachable,
-  type Backend,
-} from '../../client/kernel/base/backend.js';
+import { callTemporal, checkTemporal, grpcCodeOf, temporalUnreachable } from '../../client/kernel/base/backend.js';
+import type { Temporal } from '../../client/kernel/base/backend.js';
 import { findTemporalSettings, type ServerOptions } from '../../client/kernel/base/servers.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
@@ -13,10 +8,17 @@ import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
-import { runCheck, failure, ok, skipped, warning, type Finding, type CheckResult } from './findings.js';
+import {
+  failure,
+  ok,
+  runCheck,
+  skipped,
+  warning,
+  type CheckResult,
+  type CheckResults,
+  type Finding,
+} from './findings.js';
 import { diagnoseConfigOnDisk, diagnoseWorkers, POLLED_WITHIN_SECONDS, readDeployment } from './workers.js';
-
-type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 
 const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
 const WORKFLOW_TASKS = 1;
@@ -95,7 +97,7 @@ async function listPollers(server: Temporal, name: string): Promise<string[]> {
   return recent.map(({ identity }) => identity ?? '');
 }
 
-async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<CheckResult | CheckResult[]> {
+async function checkSchedules(server: Temporal, agents: AgentRow[]): Promise<CheckResults> {
   const scheduled = agents.filter(({ info }) => hasPasses(info));
   const problems = (await Promise.all(scheduled.map((agent) => checkSchedule(server, agent)))).flat();
   return problems.length > 0 ? problems : ok(`${scheduled.length} wanted, and none is missing or paused`);

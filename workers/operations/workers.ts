@@ -1,59 +1,43 @@
 // Compares the published config with those of the running workers, and with the one on disk.
-import { findDatabaseUrl, type ServerOptions } from '../../client/kernel/base/servers.js';
+import type { ServerOptions } from '../../client/kernel/base/servers.js';
 import { findDifferences, fingerprintConfig } from '../../core/kernel/agents/config-fingerprints.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
-import { within } from '../../core/kernel/base/timeouts.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
-import {
-  findPublishedConfig,
-  listWorkers,
-  type PublishedConfig,
-  type WorkerRow,
-} from '../../store/kernel/agents/workers.js';
-import { failure, ok, TIMEOUT_MS, warning, type CheckResult } from './findings.js';
+import * as store from '../../store/kernel/agents/workers.js';
+import { listSome } from '../../core/kernel/base/warnings.js';
+import { readDatabase } from './database.js';
+import { failure, ok, warning, type CheckResult } from './findings.js';
 
 /** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
 export const POLLED_WITHIN_SECONDS = 90;
-const MAX_LISTED = 5;
 
 export interface Deployment {
-  workers: WorkerRow[];
-  published?: PublishedConfig;
+  workers: store.WorkerRow[];
+  published?: store.PublishedConfig;
 }
 
-export async function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
-  const db = openDatabase(findDatabaseUrl(options));
-  try {
-    return await within(TIMEOUT_MS, async () => ({
-      workers: await listWorkers(db, taskQueue),
-      published: await findPublishedConfig(db, taskQueue),
-    }));
-  } finally {
-    await db.end({ timeout: 0 });
-  }
+export function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
+  return readDatabase(options, async (db) => ({
+    workers: await store.listWorkers(db, taskQueue),
+    published: await store.findPublishedConfig(db, taskQueue),
+  }));
 }
 
 /** `pollers` has the identities that polled Temporal lately. `deployment` is undefined if Postgres could not be read. */
 export function diagnoseWorkers(queue: string, pollers: string[], deployment: Deployment | undefined): CheckResult[] {
   const rowOf = (id: string) => deployment?.workers.find((worker) => worker.id === id);
   const polling = pollers.filter((id) => rowOf(id)?.status !== 'stopped');
-  if (polling.length === 0)
-    return [
-      failure('no_worker', `no worker polls the task queue ${queue}.`, 'Start `longwatch worker` with its config.'),
-    ];
+  const start = 'Start `longwatch worker` with its config.';
+  if (polling.length === 0) return [failure('no_worker', `no worker polls the task queue ${queue}.`, start)];
   const polled = `${polling.length} polled the task queue ${queue} in the last ${POLLED_WITHIN_SECONDS} s`;
   if (!deployment) return [ok(`${polled}; their configs were not compared, which needs the current schema`)];
 
   const problems = compareLiveWorkers(deployment);
   const unknown = polling.filter((id) => !rowOf(id));
-  if (unknown.length > 0)
-    problems.push(
-      warning(
-        'worker_config_unknown',
-        `${listSome(unknown)} polled the task queue ${queue} and reported no config, so it may run another than the published one.`,
-        `Upgrade or stop it: it has an earlier Longwatch or another database. A stopped one is listed for ${POLLED_WITHIN_SECONDS} s.`,
-      ),
-    );
+  if (unknown.length > 0) {
+    const what = `${listSome(unknown)} polled the task queue ${queue} and reported no config, so it may run another than the published one.`;
+    const remedy = `Upgrade or stop it: it has an earlier Longwatch or another database. A stopped one is listed for ${POLLED_WITHIN_SECONDS}  s.`;
+    problems.push(warning('worker_config_unknown', what, remedy));
+  }
   if (problems.length > 0) return problems;
   const { length } = deployment.workers.filter(({ status }) => status === 'live');
   if (length > 0) return [ok(`${polled}; ${length} running, with the published config`)];
@@ -86,9 +70,4 @@ export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deploym
   if (differences.length === 0) return [];
   const what = `this config is not the published one. They differ in ${listSome(differences)}.`;
   return [warning('config_unpublished', what, 'If this is the one to run, restart the workers with it.')];
-}
-
-function listSome(names: string[]): string {
-  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
-  return names.slice(0, MAX_LISTED).join(', ') + more;
 }

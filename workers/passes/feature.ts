@@ -24,5 +24,5 @@ export const passesWorker: WorkerFeature = {
     }
   },
 
-  tasks: [({ backend, services }, stop) => wakeAgents(backend, services.config.name, services.log, stop)],
+  tasks: [wakeAgents],
 };

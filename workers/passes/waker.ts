@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
-import type { Backend } from '../../client/kernel/base/backend.js';
+
 import { startSweep, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { hasPasses } from '../../core/passes/settings.js';
@@ -8,6 +7,7 @@ import { findAgent } from '../../store/kernel/agents/agents.js';
 import { WAKES } from '../../store/kernel/base/changes.js';
 import { listAgentsToWatch, type WatchedAgent } from '../../store/passes/agents.js';
 import { needsSweep } from '../../store/passes/sweeps.js';
+import type { WorkerContext } from '../kernel/feature.js';
 
 const DEBOUNCE_MS = 50;
 const PAUSED_RECHECK_MS = 2000;
@@ -16,7 +16,10 @@ const PAUSED_RECHECK_MS = 2000;
  * Starts a sweep when a user must be checked between an agent's ticks, and syncs outdated Temporal Schedules. While
  * there is nothing to do, it only reads an index. Every worker may run this loop.
  */
-export async function wakeAgents(backend: Backend, taskQueue: string, log: Logger, stop: AbortSignal): Promise<void> {
+export async function wakeAgents(
+  { backend, services: { config, log } }: WorkerContext,
+  stop: AbortSignal,
+): Promise<void> {
   const skipUntil = new Map<string, number>();
   const attempt = warningOnce((err) => {
     if (!stop.aborted) log.warn({ err }, 'a sweep could not be started, and will be retried');
@@ -35,7 +38,7 @@ export async function wakeAgents(backend: Backend, taskQueue: string, log: Logge
 
   await backend.changes.until(WAKES, stop, async () => {
     await attempt(async (note) => {
-      for (const agent of await listAgentsToWatch(backend.db, taskQueue)) await sweepIfNeeded(agent).catch(note);
+      for (const agent of await listAgentsToWatch(backend.db, config.name)) await sweepIfNeeded(agent).catch(note);
     });
     // Each event of a burst sends a NOTIFY, so pause to handle several in one round.
     await sleep(DEBOUNCE_MS);

@@ -3,88 +3,71 @@ import type { Explanation } from '../../../core/kernel/access/policy.js';
 import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { jsonObject, moreHint, paged, type PageFlags } from '../base/flags.js';
-import { command, paint, report, table, toJson, type Flags } from '../base/output.js';
+import { addCommand, jsonObject, paged, type PageFlags } from '../base/flags.js';
+import { command, paint, report, reportTable, table, toJson, type Flags } from '../base/output.js';
 import { describeDailyBudget } from './users.js';
 
 export function addPolicyCommands(program: Command): void {
-  const policy = program.command('policy').description('show roles and groups, or explain a call');
-  policy.command('show', { isDefault: true }).description("show the config's roles and security groups").action(show);
-  policy
-    .command('explain')
-    .description('say which rule would decide a call; nothing runs')
-    .argument('<agent>')
-    .argument('<tool>')
+  const policy = addCommand(program, 'policy', 'show roles and groups, or explain a call');
+  addCommand(policy, 'show', "show the config's roles and security groups", { isDefault: true }).action(show);
+  addCommand(policy, 'explain <agent> <tool>', 'say which rule would decide a call; nothing runs')
     .option('--args <json>', 'the arguments, as a JSON object')
     .option('--role <role>', 'as an admin, for this role and not for you')
     .action(async (agent: string, tool: string, flags: Flags & { args?: string; role?: string }) => {
       const call = { agent, tool, args: jsonObject('--args', flags.args), role: flags.role };
       const explanation = await new Api(flags).post('/policy/explain', { body: call });
-      report(flags, explanation, () => formatExplanation(explanation));
+      report(flags, explanation, formatExplanation(explanation));
     });
 
-  const rules = program.command('rules').description('list and revoke what you always allow');
+  const rules = addCommand(program, 'rules', 'list and revoke what you always allow');
   paged(rules.command('list', { isDefault: true }))
     .description('list your standing rules')
     .action(async (flags: PageFlags) => {
       const page = await new Api(flags).page('/rules', flags);
-      const rows = page.items.map(({ id, agent, tool, args, vary }) => [
-        id,
-        agent,
-        tool,
-        vary.join(', ') || 'nothing',
-        toJson(args),
+      const rows = page.items.map((rule) => [
+        rule.id,
+        rule.agent,
+        rule.tool,
+        rule.vary.join(', ') || 'nothing',
+        toJson(rule.args),
       ]);
-      report(flags, page, () =>
-        rows.length > 0
-          ? table(['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows) + moreHint(page.next)
-          : `No standing rules. ${command('approve <id> --always')} makes one.`,
-      );
+      const empty = `No standing rules. ${command('approve <id> --always')} makes one.`;
+      reportTable(flags, page, ['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows, empty);
     });
-  rules
-    .command('revoke')
-    .description('revoke a standing rule, so that its calls ask for approval again')
-    .argument('<rule>')
-    .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete('/rules/:id', { params: { id } }), () => `Revoked ${visible(id)}.`),
-    );
+  addCommand(rules, 'revoke <rule>', 'revoke a standing rule, so that its calls ask for approval again').action(
+    async (id: string, flags: Flags) =>
+      report(flags, await new Api(flags).delete('/rules/:id', { params: { id } }), `Revoked ${visible(id)}.`),
+  );
 }
 
 async function show(flags: Flags): Promise<void> {
   const api = new Api(flags);
   const [roles, groups] = await Promise.all([api.getAll('/roles'), api.getAll('/groups')]);
-  report(flags, { roles, groups }, () => {
-    if (roles.length === 0) return 'No worker has published its config yet.';
-    const isShared = new Set(roles.map(({ installation }) => installation)).size > 1;
-    const nameOf = ({ id, installation }: RoleInfo | GroupInfo) => (isShared ? `${installation}/${id}` : id);
-    const rows = roles.map((role) => [
-      nameOf(role),
-      role.group,
-      role.groups.join(', '),
-      describeDailyBudget(role.dailyBudget ?? {}),
-    ]);
-    const lists = groups.map((group) =>
-      [
-        paint('bold', nameOf(group)),
-        ...group.rules.map((rule, index) => `  #${index + 1}  ${visible(rule)}`),
-        paint('dim', `  ${group.rules.length > 0 ? 'otherwise ' : ''}each tool's own default`),
-      ].join('\n'),
-    );
-    return [table(['ROLE', 'GROUP', 'MAY ALSO USE', 'DAILY BUDGET'], rows), ...lists].join('\n\n');
-  });
+  report(flags, { roles, groups }, formatPolicy(roles, groups));
 }
 
-function formatExplanation({
-  action,
-  reason,
-  rule,
-  overridden,
-  role,
-  groups,
-  offered,
-  approvers,
-  needsPerson,
-}: Explanation): string {
+function formatPolicy(roles: RoleInfo[], groups: GroupInfo[]): string {
+  if (roles.length === 0) return 'No worker has published its config yet.';
+  const isShared = new Set(roles.map(({ installation }) => installation)).size > 1;
+  const nameOf = ({ id, installation }: RoleInfo | GroupInfo) => (isShared ? `${installation}/${id}` : id);
+  const rows = roles.map((role) => [
+    nameOf(role),
+    role.group,
+    role.groups.join(', '),
+    describeDailyBudget(role.dailyBudget ?? {}),
+  ]);
+  const lists = groups.map((group) =>
+    [
+      paint('bold', nameOf(group)),
+      ...group.rules.map((rule, index) => `  #${index + 1}  ${visible(rule)}`),
+      paint('dim', `  ${group.rules.length > 0 ? 'otherwise ' : ''}each tool's own default`),
+    ].join('\n'),
+  );
+  return [table(['ROLE', 'GROUP', 'MAY ALSO USE', 'DAILY BUDGET'], rows), ...lists].join('\n\n');
+}
+
+function formatExplanation(explanation: Explanation): string {
+  const { action, reason, rule, overridden, role, groups, offered, approvers, needsPerson } = explanation;
   const who = approvers ? `a person with the role ${approvers.join(' or ')}` : needsPerson && 'a person, each time';
   const lines = [
     groups.length > 0 && `decided by  ${rule ? `${rule.id}: ${rule.text}` : "the tool's own settings"}`,

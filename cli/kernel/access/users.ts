@@ -4,59 +4,49 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Account, User, UserChanges } from '../../../core/kernel/access/users.js';
 import { Api } from '../base/api.js';
-import { moreHint, number, paged, type PageFlags } from '../base/flags.js';
-import { report, table, duration, type Flags } from '../base/output.js';
+import { addCommand, number, paged, type PageFlags } from '../base/flags.js';
+import { duration, moreHint, report, reportTable, table, type Flags } from '../base/output.js';
 import { utcTime } from '../jobs/views.js';
 
 export function addUserCommands(program: Command): void {
-  const users = program.command('users').description('list, add, change and delete users');
+  const users = addCommand(program, 'users', 'list, add, change and delete users');
   paged(users.command('list', { isDefault: true }))
     .description('list the users')
     .action(async (flags: PageFlags) => {
       const page = await new Api(flags).page('/users', flags);
-      report(flags, page, () => formatUsers(page.items) + moreHint(page.next));
+      report(flags, page, formatUsers(page.items) + moreHint(page.next));
     });
-  users
-    .command('me')
-    .description('show whose token you are using')
-    .action(async (flags: Flags) => {
-      const user = await new Api(flags).get('/me');
-      report(flags, user, () => formatUsers([user]));
-    });
-  users
-    .command('add')
-    .description('add a user and print their token')
-    .argument('<user>')
+  addCommand(users, 'me', 'show whose token you are using').action(async (flags: Flags) => {
+    const user = await new Api(flags).get('/me');
+    report(flags, user, formatUsers([user]));
+  });
+  addCommand(users, 'add <user>', 'add a user and print their token')
     .option('--role <role>', "admin, or one of the config's roles (default member)")
     .option('--time-zone <zone>', 'such as Europe/Paris (default UTC)')
     .action(async (id: string, flags: Flags & Partial<User>) => {
       const { role, timeZone } = flags;
       const user = await new Api(flags).post('/users', { body: { id, role, timeZone } });
-      report(flags, user, () => `Added ${user.id}. Their token, shown this once:\n${user.token}`);
+      report(flags, user, `Added ${user.id}. Their token, shown this once:\n${user.token}`);
     });
-  users
-    .command('set')
-    .description("change a user's role, time zone or daily budget")
-    .argument('<user>')
+  addCommand(users, 'set <user>', "change a user's role, time zone or daily budget")
     .option('--role <role>')
     .option('--time-zone <zone>', 'such as Europe/Paris')
     .option('--daily-tokens <n>', "with --daily-cost-usd, their whole daily budget, in place of their role's", number)
     .option('--daily-cost-usd <dollars>', 'with --daily-tokens, their whole daily budget', number)
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
-  users
-    .command('token')
-    .description('make a token straight in the database: for a new server, or a user who has lost theirs')
-    .argument('<user>')
-    .action(async (id: string, flags: Flags) => {
-      const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
-      report(flags, { id, token }, () => token);
-    });
+  addCommand(
+    users,
+    'token <user>',
+    'make a token straight in the database: for a new server, or a user who has lost theirs',
+  ).action(async (id: string, flags: Flags) => {
+    const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
+    report(flags, { id, token }, token);
+  });
 
-  addTokenCommands(program.command('tokens').description('list, make and revoke tokens'));
+  addTokenCommands(addCommand(program, 'tokens', 'list, make and revoke tokens'));
 
-  paged(program.command('usage'))
-    .description("show counters by day, user and agent; an admin sees everyone's")
+  paged(addCommand(program, 'usage', "show counters by day, user and agent; an admin sees everyone's"))
     .option('--user <user>')
     .option('--agent <agent>')
     .option('--since <day>', 'such as 2026-01-31')
@@ -70,31 +60,24 @@ function addTokenCommands(tokens: Command): void {
     .action(async (flags: PageFlags & { user?: string }) => {
       const page = await new Api(flags).page('/tokens', flags, { query: { user: flags.user } });
       const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, utcTime(createdAt), label ?? '']);
-      report(flags, page, () =>
-        rows.length > 0 ? table(['TOKEN', 'USER', 'MADE', 'LABEL'], rows) + moreHint(page.next) : 'No tokens.',
-      );
+      reportTable(flags, page, ['TOKEN', 'USER', 'MADE', 'LABEL'], rows, 'No tokens.');
     });
-  tokens
-    .command('add')
-    .description('make another token for yourself')
+  addCommand(tokens, 'add', 'make another token for yourself')
     .option('--label <text>', 'what it is for')
     .action(async (flags: Flags & { label?: string }) => {
       const made = await new Api(flags).post('/tokens', { body: { label: flags.label } });
-      report(flags, made, () => `Made ${made.id}. The token, shown this once:\n${made.token}`);
+      report(flags, made, `Made ${made.id}. The token, shown this once:\n${made.token}`);
     });
-  tokens
-    .command('revoke')
-    .description("revoke one of your tokens or, as an admin, anyone's")
+  addCommand(tokens, 'revoke', "revoke one of your tokens or, as an admin, anyone's")
     .argument('<id>', 'as listed, starting with tok_')
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete('/tokens/:id', { params: { id } }), () => `Revoked ${visible(id)}.`),
+      report(flags, await new Api(flags).delete('/tokens/:id', { params: { id } }), `Revoked ${visible(id)}.`),
     );
 }
 
-async function setUser(
-  id: string,
-  flags: Flags & Partial<User> & { dailyTokens?: number; dailyCostUsd?: number; roleBudget?: boolean },
-): Promise<void> {
+type SetFlags = Flags & Partial<User> & { dailyTokens?: number; dailyCostUsd?: number; roleBudget?: boolean };
+
+async function setUser(id: string, flags: SetFlags): Promise<void> {
   const { role, timeZone, dailyTokens: maxTokens, dailyCostUsd: maxCostUsd, roleBudget } = flags;
   const own = (maxTokens ?? maxCostUsd) === undefined ? undefined : { maxTokens, maxCostUsd };
   if (own && roleBudget)
@@ -106,7 +89,7 @@ async function setUser(
     );
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
   const user = await new Api(flags).patch('/users/:id', { params: { id }, body: changes });
-  report(flags, user, () => formatUsers([user]));
+  report(flags, user, formatUsers([user]));
 }
 
 export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): string {
@@ -124,21 +107,11 @@ function formatUsers(users: Account[]): string {
 }
 
 async function showUsage(flags: PageFlags & { user?: string; agent?: string; since?: string }): Promise<void> {
-  const { user, agent, since } = flags;
-  const page = await new Api(flags).page('/usage', flags, { query: { user, agent, since } });
-  const rows = page.items.map((row) =>
-    [
-      row.day,
-      row.user,
-      row.agent,
-      row.started,
-      row.failed,
-      row.tokens,
-      `$${row.costUsd.toFixed(2)}`,
-      row.parks,
-      duration(row.waitMs),
-    ].map(String),
+  const query = { user: flags.user, agent: flags.agent, since: flags.since };
+  const page = await new Api(flags).page('/usage', flags, { query });
+  const rows = page.items.map(({ day, user, agent, started, failed, tokens, costUsd, parks, waitMs }) =>
+    [day, user, agent, started, failed, tokens, `$${costUsd.toFixed(2)}`, parks, duration(waitMs)].map(String),
   );
   const heading = ['DAY (UTC)', 'USER', 'AGENT', 'JOBS', 'FAILED', 'TOKENS', 'COST', 'PARKS', 'WAITED'];
-  report(flags, page, () => (rows.length > 0 ? table(heading, rows) + moreHint(page.next) : 'Nothing has been used.'));
+  reportTable(flags, page, heading, rows, 'Nothing has been used.');
 }

@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { findDev } from '../../../client/kernel/base/dev.js';
 import type { FollowOptions } from '../../../client/kernel/jobs/log.js';
+import { retry } from '../../../core/kernel/base/backoff.js';
 import { LongwatchError, type ErrorCode } from '../../../core/kernel/base/errors.js';
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { checkSize } from '../../../core/kernel/base/validation.js';
 import { printErr, type Flags } from './output.js';
-import { ApiClient, type ApiRequest } from '../../../client/kernel/http/api-client.js';
+import { ApiClient, type Accept, type ApiRequest } from '../../../client/kernel/http/api-client.js';
 
 const RECONNECT_FOR_MS = 120_000;
 const MAX_RATE_LIMIT_RETRIES = 30;
@@ -59,24 +60,25 @@ export class Api extends ApiClient {
   }
 
   /** Retries a request that hit a rate limit. That is safe, because the server did nothing with it. */
-  protected override async send(
-    request: ApiRequest,
-    accept: 'application/json' | 'text/event-stream',
-  ): Promise<Response> {
+  protected override async send(request: ApiRequest, accept: Accept): Promise<Response> {
     checkId(request);
     if (request.body) checkSize(request.body);
-    for (let retries = 0; ; retries++) {
-      try {
-        return await super.send(request, accept);
-      } catch (error) {
-        const { code, details } = error instanceof LongwatchError ? error : { code: undefined, details: undefined };
-        if (code !== 'rate_limited' || details?.limit === 'address' || retries === MAX_RATE_LIMIT_RETRIES) throw error;
+    return retry(
+      () => super.send(request, accept),
+      rateLimitDelayMs,
+      async (ms) => {
         if (!this.#hasWaited) printErr("The server's rate limit was reached. Waiting, and going on.");
         this.#hasWaited = true;
-        await sleep(1000 * Math.min(Number(details?.retryAfterSeconds) || 1, 60));
-      }
-    }
+        await sleep(ms);
+      },
+    );
   }
+}
+
+function rateLimitDelayMs(error: unknown, failures: number): number | undefined {
+  if (!(error instanceof LongwatchError) || error.code !== 'rate_limited') return undefined;
+  if (error.details?.limit === 'address' || failures > MAX_RATE_LIMIT_RETRIES) return undefined;
+  return 1000 * Math.min(Number(error.details?.retryAfterSeconds) || 1, 60);
 }
 
 /** Called for every request, because a restarted `dev` may be on another port. */

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError, type Command, type CommandOptions } from 'commander';
 import { toMs } from '../../../core/kernel/base/durations.js';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
@@ -57,12 +57,13 @@ export interface PageFlags extends Flags {
   cursor?: string;
 }
 
+/** `usage` is the command's name, followed by any arguments that need no description. For example: `'show <job>'`. */
+export function addCommand(parent: Command, usage: string, description: string, options?: CommandOptions): Command {
+  return parent.command(usage, options).description(description);
+}
+
 export function paged(command: Command): Command {
   return command
     .option('--limit <n>', 'how many, up to 200 (default 50)')
     .option('--cursor <cursor>', 'where the last page ended');
-}
-
-export function moreHint(next: string | null): string {
-  return next ? `\nThere are more: add --cursor ${next}` : '';
 }

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { firstUndecodableLine, decodeText } from '../../../core/kernel/base/decode.js';
@@ -30,6 +31,11 @@ export async function readInput(file = '-'): Promise<string> {
     const line = firstUndecodableLine(bytes);
     throw new LongwatchError('unreadable_file', `line ${line}: ${name} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
   }
+}
+
+/** The text that was piped in. At a terminal there is none. */
+export async function readPipedText(): Promise<string> {
+  return process.stdin.isTTY ? '' : toText(await buffer(process.stdin), 'standard input');
 }
 
 /** The text of a Markdown file, with Unix line ends and no byte-order mark. */

@@ -1,6 +1,7 @@
 import ms from 'ms';
 import { styleText } from 'node:util';
 import stringWidth from 'string-width';
+import type { Page } from '../../../core/kernel/base/pages.js';
 import { toJson, visible } from '../../../core/kernel/base/text.js';
 
 export { toJson };
@@ -30,9 +31,18 @@ export function printErr(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
-/** A command's result: `value` for a program, or `text` for a person. */
-export function report(flags: Flags, value: unknown, text: () => string): void {
-  print(flags.json ? toJson(value) : text());
+/** Prints a command's result: `value` for a program, or `text` for a person. */
+export function report(flags: Flags, value: unknown, text: string): void {
+  print(flags.json ? toJson(value) : text);
+}
+
+/** Prints a page of a list as a table, or the text `empty` if it has no rows. */
+export function reportTable(flags: Flags, page: Page<unknown>, heading: string[], rows: string[][], empty = ''): void {
+  report(flags, page, rows.length === 0 && empty ? empty : table(heading, rows) + moreHint(page.next));
+}
+
+export function moreHint(next: string | null): string {
+  return next ? `\nThere are more: add --cursor ${next}` : '';
 }
 
 /** Columns line up by width on the screen, where 日 takes two places and a combining accent none. */

@@ -8,12 +8,8 @@ const PAUSE_MS = 1000;
 /** Lines that arrive closer together than this were pasted. */
 const PASTE_MS = 50;
 
-export interface AskOptions {
-  /** Shows the prompt without waiting for a pause. For a prompt whose answer cannot approve anything. */
-  atOnce?: boolean;
-}
-
-export type Ask = (question: string, options?: AskOptions) => Promise<string>;
+/** `atOnce` shows the prompt without waiting for a pause. It is for a prompt whose answer cannot approve anything. */
+export type Ask = (question: string, options?: { atOnce?: boolean }) => Promise<string>;
 
 export function isInteractive(flags: Flags): boolean {
   return !flags.json && process.stdin.isTTY && process.stdout.isTTY;

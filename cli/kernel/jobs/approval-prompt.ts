@@ -93,11 +93,10 @@ async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | unde
     const choice = (await ask(`${yes}, [d]eny, ${more}or [l]ater? `)).toLowerCase();
     if (approval.offersAlways && /^(w|always)$/.test(choice)) return { ...answerTo(approval, 'approve'), always: true };
     if (/^(a|approve|y|yes)$/.test(choice)) return answerTo(approval, 'approve');
-    if (/^(d|deny|n|no)$/.test(choice))
-      return {
-        ...answerTo(approval, 'deny'),
-        note: (await ask('A note, if you like: ', { atOnce: true })) || undefined,
-      };
+    if (/^(d|deny|n|no)$/.test(choice)) {
+      const note = await ask('A note, if you like: ', { atOnce: true });
+      return { ...answerTo(approval, 'deny'), note: note || undefined };
+    }
     if (/^(l|later)$/.test(choice)) return undefined;
     if (!canEdit || !/^(e|edit)$/.test(choice)) continue;
 

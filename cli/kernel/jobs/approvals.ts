@@ -5,11 +5,13 @@ import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
 import { formatApproval } from './approval-view.js';
 import { answerTo, askAtTerminal, howToAnswer, readValue, type Answer } from './approval-prompt.js';
-import { jsonObject, moreHint, paged, repeated, type PageFlags } from '../base/flags.js';
+import { addCommand, jsonObject, paged, repeated, type PageFlags } from '../base/flags.js';
 import { sendAndReport, withId } from './interventions.js';
-import { command, print, report, type Flags } from '../base/output.js';
+import { command, moreHint, print, report, type Flags } from '../base/output.js';
 import { answersFromWords } from './questions.js';
 import { isInteractive } from '../base/terminal.js';
+
+type Choice = Pick<Answer, 'decision'> & Partial<Answer>;
 
 interface AnswerFlags extends Flags {
   note?: string;
@@ -21,15 +23,12 @@ interface AnswerFlags extends Flags {
 }
 
 export function addApprovalCommands(program: Command): void {
-  paged(program.command('approvals'))
-    .description('list what is waiting for you')
+  paged(addCommand(program, 'approvals', 'list what is waiting for you'))
     .option('--status <status>', 'pending, approved, denied, expired, cancelled or all', 'pending')
     .option('--job <job>', "only this job's")
     .action(listApprovals);
 
-  withId(program.command('approve'))
-    .description('approve a call; with no id, go through what is waiting')
-    .argument('[approval]')
+  withId(addCommand(program, 'approve [approval]', 'approve a call; with no id, go through what is waiting'))
     .option('--set <field=value>', 'edit one argument; may be repeated', repeated)
     .option('--args <json>', 'edit arguments, as a JSON object')
     .option('--always', 'and allow this agent the same call from now on')
@@ -40,15 +39,13 @@ export function addApprovalCommands(program: Command): void {
       id === undefined ? reviewPending(flags) : answer(id, 'approve', flags),
     );
 
-  withId(program.command('deny'))
-    .description('deny a call, or decline to answer')
-    .argument('<approval>')
+  withId(addCommand(program, 'deny <approval>', 'deny a call, or decline to answer'))
     .option('--note <text>', 'tell the model why')
     .action((id: string, flags: AnswerFlags) => answer(id, 'deny', flags));
 
-  withId(program.command('answer'))
-    .description("answer an agent's questions; with no answers, at a terminal, one by one")
-    .argument('<approval>')
+  withId(
+    addCommand(program, 'answer <approval>', "answer an agent's questions; with no answers, at a terminal, one by one"),
+  )
     .argument('[answers...]', 'each as <question id>=<text, choice or its number>; repeat an id for several choices')
     .option('--hash <argsHash>', 'answer only if these are the questions that you read')
     .option('--note <text>', 'extra text for the model')
@@ -57,16 +54,13 @@ export function addApprovalCommands(program: Command): void {
 
 async function listApprovals(flags: PageFlags & { status: string; job?: string }): Promise<void> {
   const status = flags.status.toLowerCase();
-  const page = await new Api(flags).page('/approvals', flags, {
-    query: { status: status === 'all' ? undefined : (status as Approval['status']), job: flags.job },
-  });
-  report(flags, page, () => {
-    if (page.items.length === 0) return status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
-    const views = page.items.map(
-      (each) => formatApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
-    );
-    return views.join('\n\n') + moreHint(page.next);
-  });
+  const query = { status: status === 'all' ? undefined : (status as Approval['status']), job: flags.job };
+  const page = await new Api(flags).page('/approvals', flags, { query });
+  const views = page.items.map(
+    (each) => formatApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
+  );
+  const empty = status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
+  report(flags, page, views.length > 0 ? views.join('\n\n') + moreHint(page.next) : empty);
 }
 
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
@@ -92,12 +86,7 @@ async function answerQuestions(id: string, words: string[], flags: AnswerFlags):
   await respond(approval, { decision: 'approve', answers: answersFromWords(approval, words) }, flags, 'Answered.');
 }
 
-async function respond(
-  approval: Approval,
-  fields: Pick<Answer, 'decision'> & Partial<Answer>,
-  flags: AnswerFlags,
-  done: string,
-): Promise<void> {
+async function respond(approval: Approval, fields: Choice, flags: AnswerFlags, done: string): Promise<void> {
   const shown = answerTo(approval, fields.decision);
   const intervention = { ...shown, ...fields, note: flags.note, argsHash: flags.hash ?? shown.argsHash };
   // An approver by role cannot see the job.
@@ -118,12 +107,9 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
 }
 
 async function reviewPending(flags: AnswerFlags): Promise<void> {
-  if (
-    !isInteractive(flags) ||
-    (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined
-  ) {
+  const hasFlags = (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined;
+  if (!isInteractive(flags) || hasFlags)
     throw new LongwatchError('invalid_request', 'say which approval. `longwatch approvals` lists their ids.');
-  }
   const api = new Api(flags);
   const items = (await api.getAll('/approvals', { query: { status: 'pending' } })).filter(({ canAnswer }) => canAnswer);
   if (items.length === 0) print('Nothing is waiting for you.');

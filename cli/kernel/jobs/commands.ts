@@ -3,9 +3,9 @@ import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { CommandFailed, moreHint, number, paged, type PageFlags } from '../base/flags.js';
+import { addCommand, CommandFailed, number, paged, type PageFlags } from '../base/flags.js';
 import { printLiveLog } from './follow.js';
-import { command, print, report, table, printErr, toJson, type Flags } from '../base/output.js';
+import { command, print, printErr, report, reportTable, toJson, type Flags } from '../base/output.js';
 import { logViewer, formatJob, formatResults, utcTime, type LogFormatter } from './views.js';
 
 interface RunFlags extends Flags {
@@ -16,10 +16,7 @@ interface RunFlags extends Flags {
 }
 
 export function addJobCommands(program: Command, formatters: LogFormatter[]): void {
-  program
-    .command('run')
-    .description('start a job and follow it; at a terminal, answer its approvals in place')
-    .argument('<agent>')
+  addCommand(program, 'run <agent>', 'start a job and follow it; at a terminal, answer its approvals in place')
     .argument('[prompt]', "default the agent's own prompt")
     .option('--from <job>', "continue from a finished job's transcript")
     .option('--turn <n>', 'with --from: fork after this turn', number)
@@ -27,36 +24,27 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
     .option('--detach', 'print the job and return at once')
     .action((agent: string, prompt: string | undefined, flags: RunFlags) => run(agent, prompt, flags, formatters));
 
-  paged(program.command('jobs'))
-    .description('list your jobs, newest first')
+  paged(addCommand(program, 'jobs', 'list your jobs, newest first'))
     .option('--agent <agent>')
     .option('--status <status>', 'running, waiting, paused, completed, failed or cancelled')
     .action(listJobs);
 
-  program
-    .command('show')
-    .description('show a job and its log')
-    .argument('<job>')
-    .action((id: string, flags: Flags) => show(id, flags, formatters));
+  addCommand(program, 'show <job>', 'show a job and its log').action((id: string, flags: Flags) =>
+    show(id, flags, formatters),
+  );
 
-  program
-    .command('watch')
-    .description("follow a job's log until it ends")
-    .argument('<job>')
+  addCommand(program, 'watch <job>', "follow a job's log until it ends")
     .option('--after <seq>', 'start after this entry', number)
     .action((id: string, flags: Flags) => watch(id, flags, formatters));
 
-  program
-    .command('retry')
-    .description('resume a failed job from its last committed turn')
-    .argument('<job>')
-    .action(async (id: string, flags: Flags) =>
+  addCommand(program, 'retry <job>', 'resume a failed job from its last committed turn').action(
+    async (id: string, flags: Flags) =>
       reportStarted(flags, await new Api(flags).post('/jobs/:id/retry', { params: { id } })),
-    );
+  );
 }
 
 function reportStarted(flags: Flags, job: Job): void {
-  report(flags, job, () => `${formatJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
+  report(flags, job, `${formatJob(job)}\nFollow it with ${command(`watch ${visible(job.id)}`)}`);
 }
 
 async function run(
@@ -69,9 +57,8 @@ async function run(
   if (turn !== undefined && from === undefined)
     throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
   const api = new Api(flags);
-  const started = await api.post('/jobs', {
-    body: { agent, prompt, requestId, from: from === undefined ? undefined : { job: from, turn } },
-  });
+  const body = { agent, prompt, requestId, from: from === undefined ? undefined : { job: from, turn } };
+  const started = await api.post('/jobs', { body });
   if (flags.detach) return reportStarted(flags, started);
 
   (flags.json ? printErr : print)(`Started ${started.id}. Ctrl-C stops watching, not the job.`);
@@ -83,31 +70,19 @@ async function run(
 }
 
 async function listJobs(flags: PageFlags & { agent?: string; status?: string }): Promise<void> {
-  const { agent, status } = flags;
-  const page = await new Api(flags).page('/jobs', flags, {
-    query: { agent, status: status?.toLowerCase() as Job['status'] },
-  });
-  const rows = page.items.map((job) => [
-    job.id,
-    job.agent,
-    job.status,
-    String(job.usage.turns),
-    utcTime(job.createdAt),
-  ]);
-  report(flags, page, () =>
-    rows.length > 0
-      ? table(['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows) + moreHint(page.next)
-      : `No jobs. Start one with ${command('run <agent>')}`,
-  );
+  const query = { agent: flags.agent, status: flags.status?.toLowerCase() as Job['status'] };
+  const page = await new Api(flags).page('/jobs', flags, { query });
+  const rows = page.items.map((job) => [job.id, job.agent, job.status, `${job.usage.turns}`, utcTime(job.createdAt)]);
+  const empty = `No jobs. Start one with ${command('run <agent>')}`;
+  reportTable(flags, page, ['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows, empty);
 }
 
 async function show(id: string, flags: Flags, formatters: LogFormatter[]): Promise<void> {
   const api = new Api(flags);
   const job = await api.get('/jobs/:id', { params: { id } });
   const log = await api.getAll('/jobs/:id/log', { params: { id } });
-  report(flags, { ...job, log }, () =>
-    [formatJob(job), '', ...log.map(logViewer(formatters)), ...formatResults(job)].join('\n'),
-  );
+  if (flags.json) print(toJson({ ...job, log }));
+  else print([formatJob(job), '', ...log.map(logViewer(formatters)), ...formatResults(job)].join('\n'));
 }
 
 async function watch(id: string, flags: Flags & { after?: number }, formatters: LogFormatter[]): Promise<void> {

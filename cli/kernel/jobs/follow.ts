@@ -62,9 +62,8 @@ function draftLine(isShown: boolean) {
     add: (delta: Delta): void => {
       if (!isShown || isHeld) return;
       // Half the columns, since a character may be two wide and a line that wraps cannot be cleared.
-      text = (text + visible(delta.text.replace(/\s+/g, ' '))).slice(
-        -Math.max(10, Math.floor(process.stdout.columns / 2) - 2),
-      );
+      const room = Math.max(10, Math.floor(process.stdout.columns / 2) - 2);
+      text = (text + visible(delta.text.replace(/\s+/g, ' '))).slice(-room);
       process.stdout.write(CLEAR_LINE + paint('dim', `… ${text.toWellFormed()}`));
     },
     hold(): void {

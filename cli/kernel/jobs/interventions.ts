@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Intervention, Outcome } from '../../../core/kernel/jobs/interventions.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
-import { CommandFailed, number } from '../base/flags.js';
+import { addCommand, CommandFailed, number } from '../base/flags.js';
 import { report, type Flags } from '../base/output.js';
 
 export function send(api: Api, jobId: string, intervention: Intervention): Promise<Outcome> {
@@ -24,7 +24,7 @@ export async function sendAndReport(
   const outcome = await send(new Api(flags), jobId, { ...intervention, id: flags.id });
   if (outcome.outcome !== 'applied')
     throw new CommandFailed(describeOutcome(outcome), outcome, outcome.outcome === 'pending' ? 2 : 1);
-  report(flags, outcome, () => (outcome.detail ? `${done} But ${visible(outcome.detail)}` : done + next));
+  report(flags, outcome, outcome.detail ? `${done} But ${visible(outcome.detail)}` : done + next);
 }
 
 export function withId(command: Command): Command {
@@ -32,20 +32,15 @@ export function withId(command: Command): Command {
 }
 
 export function addInterventionCommands(program: Command): void {
-  const onJob = (name: string, description: string) =>
-    withId(program.command(name).argument('<job>').description(description));
+  const onJob = (name: string, description: string) => withId(addCommand(program, `${name} <job>`, description));
 
   onJob('steer', 'give a live job a message')
     .argument('<text>')
     .option('--interrupt', "abort the model's request in flight; a running write still finishes")
-    .action((job: string, text: string, flags: Flags & { interrupt?: boolean }) =>
-      sendAndReport(
-        flags,
-        job,
-        { kind: 'inject_message', text, priority: flags.interrupt ? 'interrupt' : 'normal' },
-        'Sent.',
-      ),
-    );
+    .action((job: string, text: string, flags: Flags & { interrupt?: boolean }) => {
+      const priority = flags.interrupt ? 'interrupt' : 'normal';
+      return sendAndReport(flags, job, { kind: 'inject_message', text, priority }, 'Sent.');
+    });
 
   onJob('pause', 'hold a job before its next step').action((job: string, flags: Flags) =>
     sendAndReport(flags, job, { kind: 'pause_resume', paused: true }, 'Paused.'),
@@ -68,11 +63,7 @@ export function addInterventionCommands(program: Command): void {
     .option('--max-work-time <duration>', 'time in the model and in tools, such as 10m')
     .action((job: string, flags: Flags & Omit<Extract<Intervention, { kind: 'update_budget' }>, 'kind'>) => {
       const { maxTurns, maxTokens, maxCostUsd, maxWorkTime } = flags;
-      return sendAndReport(
-        flags,
-        job,
-        { kind: 'update_budget', maxTurns, maxTokens, maxCostUsd, maxWorkTime },
-        'Budget updated.',
-      );
+      const totals = { maxTurns, maxTokens, maxCostUsd, maxWorkTime };
+      return sendAndReport(flags, job, { kind: 'update_budget', ...totals }, 'Budget updated.');
     });
 }

@@ -10,10 +10,8 @@ export function utcTime(iso: string): string {
 
 export function formatJob(job: Job): string {
   const { turns, tokens, costUsd, estimated, parks, waitMs } = job.usage;
-  const waits =
-    parks > 0
-      ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waitMs > 0 ? `, for ${duration(waitMs)}` : ''}`
-      : '';
+  const waited = waitMs > 0 ? `, for ${duration(waitMs)}` : '';
+  const waits = parks > 0 ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waited}` : '';
   const usage = `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
   return [
     `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', job.status)}`,
@@ -46,11 +44,10 @@ export function logViewer(formatters: LogFormatter[] = []): (entry: LogEntry) =>
 
 function describe(entry: LogEntry): [string, string] {
   switch (entry.type) {
-    case 'message':
-      return [
-        entry.role === 'user' ? 'user' : 'agent',
-        entry.text || (entry.reasoning ? `(thinking) ${shorten(entry.reasoning, 300)}` : ''),
-      ];
+    case 'message': {
+      const thinking = entry.reasoning ? `(thinking) ${shorten(entry.reasoning, 300)}` : '';
+      return [entry.role === 'user' ? 'user' : 'agent', entry.text || thinking];
+    }
     case 'tool_call':
       return ['call', `${visible(entry.tool)} ${shorten(toJson(entry.args), 300)}`];
     case 'tool_result':
@@ -64,10 +61,8 @@ function describe(entry: LogEntry): [string, string] {
     }
     case 'intervention': {
       const from = `${entry.issuedBy ? `from ${entry.issuedBy} ` : ''}via ${entry.via}`;
-      return [
-        'command',
-        `${entry.kind ?? 'signal'} ${from}: ${entry.outcome}${entry.detail ? ` (${entry.detail})` : ''}`,
-      ];
+      const detail = entry.detail ? ` (${entry.detail})` : '';
+      return ['command', `${entry.kind ?? 'signal'} ${from}: ${entry.outcome}${detail}`];
     }
     case 'progress':
       return ['note', `${entry.code}: ${entry.message}`];

@@ -94,7 +94,7 @@ async function openChanges(db: Database, listener: Database | undefined): Promis
   );
 }
 
-type Temporal = Pick<Backend, 'temporal' | 'settings'>;
+export type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 
 export async function checkTemporal(backend: Temporal): Promise<void> {
   const { namespace } = backend.settings;

@@ -44,6 +44,8 @@ export interface AnyInput {
   body?: unknown;
 }
 
+export type Accept = 'application/json' | 'text/event-stream';
+
 export interface ApiRequest extends AnyInput {
   method: Method;
   path: string;
@@ -113,7 +115,7 @@ export class ApiClient {
   }
 
   /** Sends one request, and throws an `ApiError` unless it succeeds. A stream has no timeout. */
-  protected async send(request: ApiRequest, accept: 'application/json' | 'text/event-stream'): Promise<Response> {
+  protected async send(request: ApiRequest, accept: Accept): Promise<Response> {
     const { url, headers } = this.server();
     const { method, path, body = {} } = request;
     const hasBody = method !== 'get' && method !== 'delete';

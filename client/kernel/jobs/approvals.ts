@@ -7,7 +7,7 @@ import { isId, readPage, unknownId } from '../base/lookups.js';
 
 export async function listApprovals({ backend, user }: Caller, query: ApprovalQuery = {}): Promise<Page<Approval>> {
   const filter = parseOrThrow(approvalQuerySchema, query);
-  const show = (row: Parameters<typeof store.showApproval>[0]) => store.showApproval(row, user);
+  const show = (row: store.ListedApproval) => store.showApproval(row, user);
   return readPage(filter, (page) => store.listApprovals(backend.db, user, page), show);
 }
 

@@ -132,7 +132,7 @@ export async function hasPendingApproval(sql: Sql, jobId: string): Promise<boole
   return pending.length > 0;
 }
 
-type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
+export type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
 
 type ApprovalFilter = Paging & { id?: string; job?: string; status?: string };
 

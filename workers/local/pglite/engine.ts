@@ -1,9 +1,8 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ownProgram } from '../child.js';
-import { type Cluster, startOverAdvice } from '../postgres/cluster.js';
+import { startOverAdvice, type Cluster, type Engine } from '../postgres/cluster.js';
 import type { StackContext } from '../context.js';
 import { logFile } from '../data-dir.js';
-import type { Engine } from '../postgres/engine.js';
 import { serverFailed } from '../server.js';
 
 /** The Postgres major version inside our PGlite. It cannot open a database made by another major version. */

@@ -20,7 +20,7 @@ const PACKAGE_FOLDERS = [
   { parent: '/home/linuxbrew/.linuxbrew/opt', name: /^postgresql(@\d+)?$/ },
 ];
 
-export interface PostgresBinaries {
+export interface Binaries {
   bin: string;
   major: number;
 }
@@ -33,10 +33,7 @@ export interface Wanted {
 }
 
 /** The first suitable server on PATH, else the newest in the packages' folders. */
-export async function findInstalledPostgres(
-  env: NodeJS.ProcessEnv,
-  wanted: Wanted,
-): Promise<PostgresBinaries | undefined> {
+export async function findInstalledPostgres(env: NodeJS.ProcessEnv, wanted: Wanted): Promise<Binaries | undefined> {
   for (const program of [...onPath('postgres', env), ...packagedServers()]) {
     const found = await inspect(program, env, wanted);
     if (found) return found;
@@ -45,10 +42,7 @@ export async function findInstalledPostgres(
 }
 
 /** conda-forge's server, installed into our cache on first use. Undefined if no conda client can install it. */
-export async function findCondaPostgres(
-  context: InstallContext,
-  wanted: Wanted,
-): Promise<PostgresBinaries | undefined> {
+export async function findCondaPostgres(context: InstallContext, wanted: Wanted): Promise<Binaries | undefined> {
   const { env } = context;
   const major = wanted.major ?? CONDA_MAJOR;
   const entry: CacheEntry = {
@@ -72,7 +66,7 @@ export function postgresEnv({ PATH, LD_LIBRARY_PATH }: NodeJS.ProcessEnv): NodeJ
   return { PATH, LD_LIBRARY_PATH, LC_ALL: 'C', TZ: 'UTC' };
 }
 
-async function inspect(program: string, env: NodeJS.ProcessEnv, wanted: Wanted): Promise<PostgresBinaries | undefined> {
+async function inspect(program: string, env: NodeJS.ProcessEnv, wanted: Wanted): Promise<Binaries | undefined> {
   if (!isExecutable(program)) return undefined;
   const bin = [dirname(realpathSync(program)), dirname(program)].find((folder) =>
     ['postgres', 'initdb'].every((name) => isExecutable(join(folder, name))),

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
-import { type Cluster, clusterFolder, startOverAdvice } from './cluster.js';
+import { clusterFolder, startOverAdvice, type Cluster, type Engine } from './cluster.js';
 import type { StackContext } from '../context.js';
 import { pgliteEngine } from '../pglite/engine.js';
 import { postgresAccount } from './account.js';
 import { findCondaPostgres, findInstalledPostgres } from './binary.js';
-import type { Engine } from './engine.js';
 import { nativeEngine } from './native-engine.js';
 
 /** A cluster keeps the engine that made it. A new one gets an installed Postgres, else conda's, else PGlite. */
@@ -26,13 +25,8 @@ export async function chooseEngine(context: StackContext, cluster: Cluster | und
     context.progress(`Postgres could not be installed from conda-forge: ${messageOf(error)}.`);
   });
   if (conda) return { kind: 'conda', ...nativeEngine(context, conda.bin, account) };
-  if (cluster) {
-    throw engineMissing(
-      context,
-      `conda-forge's Postgres ${cluster.major}`,
-      'Put micromamba on PATH and check the network',
-    );
-  }
+  const remedy = 'Put micromamba on PATH and check the network';
+  if (cluster) throw engineMissing(context, `conda-forge's Postgres ${cluster.major}`, remedy);
   return pgliteEngine(context, undefined);
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, wr
 import { join } from 'node:path';
 import { z } from 'zod';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { Child } from '../child.js';
 import { readJson, readText, writeJson } from '../files.js';
 
 export const DATABASE_USER = 'longwatch';
@@ -18,6 +19,13 @@ export interface Cluster {
   kind: PostgresKind;
   major: number;
   password: string;
+}
+
+/** One way to run Postgres on a cluster's folder: a native server, or PGlite. */
+export interface Engine {
+  kind: PostgresKind;
+  initialize(this: void, draft: string): Promise<void>;
+  launch(folder: string, port: number): Child;
 }
 
 export function clusterFolder(dataDir: string): string {

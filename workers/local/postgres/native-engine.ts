@@ -1,14 +1,13 @@
 import { chmodSync, chownSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Account } from '../child.js';
-import { DATABASE_USER } from './cluster.js';
+import { DATABASE_USER, type Engine } from './cluster.js';
 import type { StackContext } from '../context.js';
 import { logFile } from '../data-dir.js';
 import { readText } from '../files.js';
 import { LOOPBACK } from '../ports.js';
 import { needsRealPath, withAccess } from './account.js';
 import { postgresEnv } from './binary.js';
-import type { Engine } from './engine.js';
 import { serverFailed } from '../server.js';
 
 const SETTINGS = [`listen_addresses=${LOOPBACK}`, 'unix_socket_directories='];

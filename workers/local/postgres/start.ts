@@ -20,13 +20,8 @@ export async function startPostgres(context: StackContext): Promise<LocalPostgre
   return startServer('Postgres', async () => {
     const port = await context.ports.choose('postgres');
     const url = databaseUrl(cluster, port);
-    return {
-      url,
-      port,
-      kind: cluster.kind,
-      child: engine.launch(cluster.folder, port),
-      isReady: async () => (await accepts(port)) && answers(url),
-    };
+    const isReady = async () => (await accepts(port)) && answers(url);
+    return { url, port, kind: cluster.kind, child: engine.launch(cluster.folder, port), isReady };
   });
 }
 

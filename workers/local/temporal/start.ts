@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Connection } from '@temporalio/client';
+import { SEARCH_ATTRIBUTES } from '../../../core/kernel/jobs/protocol.js';
 import type { Child } from '../child.js';
 import type { StackContext } from '../context.js';
 import { logFile } from '../data-dir.js';
@@ -10,7 +11,7 @@ import { accepts, anyFreePort, LOOPBACK } from '../ports.js';
 import { startServer } from '../server.js';
 import { findTemporal } from './binary.js';
 
-const SEARCH_ATTRIBUTES = ['LongwatchAgent', 'LongwatchUser', 'LongwatchStatus'];
+const ATTRIBUTES = Object.values(SEARCH_ATTRIBUTES);
 
 const DYNAMIC_CONFIG = [
   'system.enableActivityEagerExecution=true',
@@ -54,7 +55,7 @@ export async function startTemporal(context: StackContext, ui: boolean, extraArg
       uiPort ? ['--ui-port', String(uiPort), ...uiArgs] : ['--headless'],
       ['--db-filename', database, '--sqlite-pragma', 'journal_mode=WAL'],
       DYNAMIC_CONFIG.flatMap((value) => ['--dynamic-config-value', value]),
-      SEARCH_ATTRIBUTES.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
+      ATTRIBUTES.flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
       extraArgs,
     ].flat();
     return {
@@ -87,7 +88,7 @@ async function namespaceAnswers(address: string): Promise<boolean> {
   const connection = Connection.lazy({ address, interceptors: [] });
   try {
     // The server refuses a query on search attributes until it has registered them, which it does last.
-    const query = SEARCH_ATTRIBUTES.map((name) => `${name} = 'none'`).join(' AND ');
+    const query = ATTRIBUTES.map((name) => `${name} = 'none'`).join(' AND ');
     await connection.withDeadline(Date.now() + 5000, () =>
       connection.workflowService.countWorkflowExecutions({ namespace: 'default', query }),
     );

@@ -51,15 +51,11 @@ function findStrays(root: string, { files, folders, stops, skipped }: Walk): War
   const categories = new Set([root, ...folders.filter((each) => stops.some((stop) => stop.startsWith(each + sep)))]);
   const isBesideSkills = (path: string) => path !== root && categories.has(dirname(path));
   const problem = `neither it nor a folder below it has a ${SKILL_FILE}`;
+  const remedy = `Give each skill a folder with a ${SKILL_FILE}. A hidden folder is read only if the config names it.`;
   const empty = stops.length === 0 ? [root] : folders.filter((each) => isBesideSkills(each) && !categories.has(each));
   const loose = files.filter(({ path }) => isBesideSkills(path) && looksLikeSkill(path));
   return [
-    ...empty.map((path) =>
-      leftOut(
-        { path, problem },
-        `Give each skill a folder with a ${SKILL_FILE}. A hidden folder is read only if the config names it.`,
-      ),
-    ),
+    ...empty.map((path) => leftOut({ path, problem }, remedy)),
     ...loose.map(({ path }) =>
       leftOut({ path, problem: 'it is not a folder' }, `Make it a folder with a ${SKILL_FILE}.`),
     ),
