@@ -19,7 +19,7 @@ export function banner(running: Running): string {
   const row = (label: string, value: string) => `  ${paint('dim', label.padEnd(12))} ${value}`;
   const isScripted = agents.some(({ model }) => model?.startsWith('scripted/'));
   const database = `${databaseUrl}${postgres === 'pglite' ? ' (PGlite)' : ''}`;
-  const skillNote = `Some skills did not load as they are. ${command('doctor')} lists the warnings (${skillWarnings}).`;
+  const skillNote = `Some skills loaded with problems. ${command('doctor')} lists the warnings (${skillWarnings}).`;
   const nearby = relative('.', dataDir);
   const steps: [string, string][] = [
     ['console', 'print a new link to the console; each signs you in once'],

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { appendFile, cp, mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
-import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { command, report, type Flags } from './kernel/base/output.js';
 
 const EXAMPLES = join(PACKAGE_ROOT, 'examples');
@@ -29,18 +29,11 @@ export async function init(folder: string, flags: Flags): Promise<void> {
       await writeFile(join(target, 'package.json'), '{ "private": true, "type": "module" }\n');
     await ignore(join(target, '.gitignore'));
   } catch (cause) {
-    throw new LongwatchError(
-      'invalid_request',
-      `${target} cannot be written to (${messageOf(cause)}). Name another folder.`,
-      { cause },
-    );
+    const message = `${target} cannot be written to (${messageOf(cause)}). Name another folder.`;
+    throw invalidRequest(message, { cause });
   }
-  const next = folder === '.' ? 'dev' : `dev --config ${folder}`;
-  report(
-    flags,
-    { folder: target, files },
-    `Wrote a support desk: ${files.join(', ')}.\nStart it with ${command(next)}`,
-  );
+  const start = command(folder === '.' ? 'dev' : `dev --config ${folder}`);
+  report(flags, { folder: target, files }, `Wrote a support desk: ${files.join(', ')}.\nStart it with ${start}`);
 }
 
 async function ignore(file: string): Promise<void> {

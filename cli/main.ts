@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../client/kernel/base/package.js';
-import { LongwatchError, messageOf } from '../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { redactorFor } from '../core/kernel/base/redaction.js';
 import { visible } from '../core/kernel/base/text.js';
 import { CASE_TOOLS } from '../core/maintenance/cases/cases.js';
@@ -99,7 +99,7 @@ function toLongwatchError(error: unknown): LongwatchError {
     return new LongwatchError('internal_error', `${what}. Set LONGWATCH_LOG_LEVEL=debug to see where.`);
   }
   const what = error.message.replace(/^error: |\.$/g, '').replaceAll('\n', ' ');
-  return new LongwatchError('invalid_request', `${what}. Add --help to see the usage.`);
+  return invalidRequest(`${what}. Add --help to see the usage.`);
 }
 
 // A reader such as `head` may close the pipe early.

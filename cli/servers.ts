@@ -12,7 +12,7 @@ import { bannerLinkFor, tokenFor } from '../client/kernel/access/bootstrap.js';
 import { migrateDatabase } from '../client/kernel/base/database.js';
 import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
-import { LongwatchError } from '../core/kernel/base/errors.js';
+import { invalidRequest } from '../core/kernel/base/errors.js';
 import { ADMIN } from '../core/kernel/base/ids.js';
 import { skillWarnings } from '../core/releases/config.js';
 import { loadDotEnv, openConfig } from '../workers/load-config.js';
@@ -79,7 +79,7 @@ export function dev(flags: ServerFlags): Promise<void> {
 export function worker(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
     if (flags.host !== undefined && flags.port === undefined)
-      throw new LongwatchError('invalid_request', '--host says where --port listens. Add --port, or leave both out.');
+      throw invalidRequest('--host says where --port listens. Add --port, or leave both out.');
     const config = await openConfig(flags.config);
     const log = createLogger(process.env);
     const probes = flags.port !== undefined && {

@@ -62,7 +62,7 @@ const LISTED = {
   ...cases,
 };
 // This does not compile if a method has no operation, or if one of those modules exports anything else.
-const OPERATIONS: { [Name in keyof Methods | keyof typeof LISTED]: Operation<Name> } = LISTED;
+const OPERATIONS: { [Name in keyof (Methods & typeof LISTED)]: Operation<Name> } = LISTED;
 
 /** Connections on which every feature takes part in starting and closing jobs. */
 export function connect(options: ServerOptions): Promise<Backend> {

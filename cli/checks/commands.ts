@@ -13,10 +13,10 @@ const INCONCLUSIVE = 2;
 /** `ignoredTools` are built-in tools whose calls say nothing about what an agent should do. */
 export function addCheckCommands(program: Command, ignoredTools: string[]): void {
   addCommand(program, 'eval', "run a config's checks here, with no server and no real tool")
-    .argument('[agent...]', 'default all agents that have checks')
-    .option('--config <file>', 'default longwatch.config.ts, .js or .mjs')
-    .option('--case <text>', 'only the cases with this in their name; may be repeated', repeated)
-    .option('--repeats <n>', "trials of each case, in place of the config's", repeats)
+    .argument('[agent...]', 'the agents to check (default every agent that has checks)')
+    .option('--config <file>', 'the config file (default longwatch.config.ts, .js or .mjs)')
+    .option('--case <text>', 'run only the cases whose name contains this text; may be repeated', repeated)
+    .option('--repeats <n>', "how many times to run each case (default the config's number)", repeats)
     .option('--against <folder>', "run an exported release beside the config's, and compare them")
     .option('--show-hidden', 'print the names of hidden cases, and why they failed')
     .action(runEval);
@@ -25,7 +25,7 @@ export function addCheckCommands(program: Command, ignoredTools: string[]): void
   addCommand(checks, 'save <job>', 'write a finished job as a case, to edit')
     .argument('[file]', 'a new .yaml or .json file (default checks/<job>.yaml)')
     .option('--name <name>', "the case's name (default the job's id)")
-    .option('--visible', "let every user's maintenance jobs read it")
+    .option('--visible', "do not hide the case, so that every user's maintenance jobs can read it")
     .action(saveCase.bind(null, ignoredTools));
 }
 

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { parseDocument, stringify } from 'yaml';
 import { caseSchema, CHECK_LIMITS, type CheckCase } from '../../core/checks/cases.js';
 import { caseFromJob, type JobRecord } from '../../core/checks/from-job.js';
-import { codeOf, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { codeOf, invalidRequest, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { isFinished } from '../../core/kernel/jobs/jobs.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
@@ -29,7 +29,7 @@ export async function saveCase(
   flags: SaveFlags,
 ): Promise<void> {
   const file = named ?? join('checks', `${id.replace(/[^\w-]/g, '_').slice(0, 100)}.yaml`);
-  if (!CASE_FILE.test(file)) throw new LongwatchError('invalid_request', `${file} must end in .yaml, .yml or .json.`);
+  if (!CASE_FILE.test(file)) throw invalidRequest(`${file} must end in .yaml, .yml or .json.`);
   const record = await readJob(new Api(flags), id);
   for (const tool of ignoredTools) record.schemas.delete(tool);
   const { name, ...rest } = caseFromJob(record, flags.name ?? shorten(id, CHECK_LIMITS.nameChars - 1));
@@ -55,7 +55,7 @@ async function readJob(api: Api, id: string): Promise<JobRecord> {
   const log = await api.getAll('/jobs/:id/log', { params: { id } });
   const first = log.find((entry) => entry.type === 'message');
   if (job.kind !== 'job' || first?.role !== 'user')
-    throw new LongwatchError('invalid_request', `${id} gave a model no prompt of its own. Save a job that did.`);
+    throw invalidRequest(`${id} gave a model no prompt of its own. Save a job that did.`);
 
   const { tools } = await api.get('/agents/:id', { params: { id: job.agent } });
   const outputs = new Map<string, string>();
@@ -74,7 +74,7 @@ function writeNew(file: string, drafted: CheckCase): void {
   if (Math.max(Buffer.byteLength(text), Buffer.byteLength(json)) > CHECK_LIMITS.caseBytes)
     throw new LongwatchError('too_large', "the job's results come to over 4 MiB, a case's limit. Save a shorter job.");
   const cannot = (error: unknown) =>
-    new LongwatchError('invalid_request', `${file} cannot be written (${messageOf(error)}). Name another file.`);
+    invalidRequest(`${file} cannot be written (${messageOf(error)}). Name another file.`);
   try {
     mkdirSync(dirname(file), { recursive: true });
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { retentionAge } from '../../core/data/retention.js';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { confirm, requireTerminal } from '../kernel/base/confirm.js';
 import { report, table, type Flags } from '../kernel/base/output.js';
@@ -9,28 +9,24 @@ import { addCommand, CommandFailed } from '../kernel/base/flags.js';
 
 export function addDataCommands(program: Command): void {
   addCommand(program, 'prune', 'delete old jobs, events and notifications that nothing needs any more')
-    .requiredOption('--older-than <duration>', 'such as 90d')
-    .option('--installation <name>', "only those of the config with this name (default all the database's)")
-    .option('--dry-run', 'count them, and delete nothing')
+    .requiredOption('--older-than <duration>', 'delete what is older than this, such as 90d')
+    .option('--installation <name>', 'prune only the installation with this config name (default all)')
+    .option('--dry-run', 'count what would be deleted, and delete nothing')
     .action(prune);
-  addCommand(
-    program,
-    'restored',
-    'after restoring a backup and before starting workers: keep jobs from repeating what they did since',
-  )
-    .option('--yes', 'do not ask first')
+  addCommand(program, 'restored', 'run after restoring a backup, before any worker, so jobs repeat no write')
+    .option('--yes', 'do not ask for confirmation')
     .action(restored);
   const users = program.commands.find((command) => command.name() === 'users');
   if (!users) throw new Error('the users command must be added first');
   addCommand(users, 'delete <user>', 'cancel the jobs of a user, and delete them with all their data')
-    .option('--yes', 'do not ask first')
+    .option('--yes', 'do not ask for confirmation')
     .action(deleteUser);
 }
 
 async function prune(flags: Flags & { olderThan: string; installation?: string; dryRun?: boolean }): Promise<void> {
   const { olderThan, installation: taskQueue, dryRun = false } = flags;
   const problem = retentionAge.safeParse(olderThan).error?.issues[0]?.message;
-  if (problem) throw new LongwatchError('invalid_request', `--older-than ${problem}.`);
+  if (problem) throw invalidRequest(`--older-than ${problem}.`);
   const { pruneDatabase } = await import('../../client/data/prune.js');
   const pruned = await pruneDatabase(flags, olderThan, { taskQueue, dryRun });
   const { jobs, events, notifications, sessions, mcpListings } = pruned;
@@ -62,7 +58,7 @@ async function deleteUser(id: string, flags: Flags & { yes?: boolean }): Promise
   if (!flags.yes) {
     requireTerminal(flags, 'deleting a user cannot be undone.');
     await api.get('/users/:id', { params: { id } });
-    await confirm(`Delete ${visible(id)} and all their data, for good?`, 'Nothing was deleted.');
+    await confirm(`Delete ${visible(id)} and all their data, permanently?`, 'Nothing was deleted.');
   }
   const deletion = await api.delete('/users/:id', { params: { id } });
   if (deletion.outcome === 'pending') throw new CommandFailed(`pending: ${deletion.detail}`, deletion, 2);

@@ -13,12 +13,12 @@ export function addEventCommands(program: Command): void {
   const events = addCommand(program, 'events', 'list your events, or add some');
   paged(events.command('list', { isDefault: true }))
     .description('list your events, newest first, with what each agent decided')
-    .option('--status <status>', 'waiting, claimed, done or set_aside')
-    .option('--agent <agent>')
-    .option('--source <source>')
+    .option('--status <status>', 'filter by status: waiting, claimed, done or set_aside')
+    .option('--agent <agent>', 'filter by agent')
+    .option('--source <source>', 'filter by source')
     .action(list);
   addCommand(events, 'add', 'add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
-    .argument('[file]', 'default standard input')
+    .argument('[file]', 'the file to read (default standard input)')
     .option('--source <source>', 'the source of events that have none')
     .option('--type <type>', 'the type of events that have none')
     .action(add);
@@ -95,9 +95,9 @@ function addWebhookCommands(webhooks: Command): void {
     },
   );
   addCommand(webhooks, 'add', 'create a webhook URL and its secret')
-    .argument('<kind>', 'github, or standard for Standard Webhooks')
+    .argument('<kind>', 'the signature format: github, or standard for Standard Webhooks')
     .option('--source <source>', 'the source of its events (default its kind)')
-    .option('--secret <secret>', 'for a sender that chooses the secret')
+    .option('--secret <secret>', 'the signing secret, if the sender chooses it (default a new random one)')
     .action(async (kind: string, flags: Flags & { source?: string; secret?: string }) => {
       const api = new Api(flags);
       const body = { kind: kind.toLowerCase() as Webhook['kind'], source: flags.source, secret: flags.secret };

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../../core/maintenance/cases/contracts.js';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
@@ -25,17 +25,17 @@ export function addCaseCommands(program: Command): void {
   const cases = addCommand(program, 'cases', 'see what keeps going wrong for your agents, and decide on it');
   paged(cases.command('list', { isDefault: true }))
     .description('list your frontier: live cases, in the order in which they would be repaired')
-    .option('--agent <agent>')
-    .option('--all', 'closed ones too, newest first. The filters below imply it')
-    .option('--status <status>', 'open, deferred, selected, in_progress, resolved or cancelled')
-    .option('--readiness <readiness>', 'gathering, ready or needs_evidence')
-    .option('--kind <kind>', 'such as denial, tool_error or report')
+    .option('--agent <agent>', 'filter by agent')
+    .option('--all', 'include closed cases, and list newest first. The filters below imply --all')
+    .option('--status <status>', 'filter by status: open, deferred, selected, in_progress, resolved or cancelled')
+    .option('--readiness <readiness>', 'filter by readiness: gathering, ready or needs_evidence')
+    .option('--kind <kind>', 'filter by kind, such as denial, tool_error or report')
     .action(list);
   addCommand(cases, 'show <case>', 'show a case with its evidence and history').action(show);
 
   const deciding = (usage: string, description: string) =>
     addCommand(cases, usage, description)
-      .option('--reason <text>', 'why, for the record')
+      .option('--reason <text>', 'the reason to record')
       .option('--id <id>', 'an idempotency key: a repeat is applied only once');
   deciding('select <case>', 'have a case repaired first')
     .option('--adopt <revision>', 'a staged orientation to adopt with it')
@@ -74,7 +74,7 @@ async function show(id: string, flags: Flags): Promise<void> {
 function select(id: string, flags: SelectFlags): Promise<void> {
   const { adopt, expect = 'none' } = flags;
   if (adopt === undefined && flags.expect !== undefined)
-    throw new LongwatchError('invalid_request', '--expect goes with --adopt. Name the revision to adopt.');
+    throw invalidRequest('--expect goes with --adopt. Name the revision to adopt.');
   const expectedParent = expect === 'none' ? null : expect;
   const orientation = adopt === undefined ? undefined : { revision: adopt, expectedParent };
   return decide(flags, { decision: 'select', case: id, orientation });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { visible } from '../../core/kernel/base/text.js';
@@ -28,31 +28,31 @@ const EXPECT = ['--expect <version>', 'refuse unless the note is at this version
 export function addNoteCommands(program: Command): void {
   const notes = addCommand(program, 'notes', 'read, write, search, import and export notes');
   const add = (usage: string, description: string, isDefault = false) =>
-    addCommand(notes, usage, description, { isDefault }).option('--shared', 'the shared notes, not your own');
+    addCommand(notes, usage, description, { isDefault }).option('--shared', 'use the shared notes instead of your own');
 
   paged(add('list', 'list notes by path', true))
-    .option('--folder <folder>', 'only those in it')
-    .option('--deleted', 'the deleted ones, which can be restored')
+    .option('--folder <folder>', 'list only the notes in this folder')
+    .option('--deleted', 'list deleted notes, which can be restored')
     .action(list);
   add('search <words...>', 'search your notes and the shared ones')
-    .option('--private', 'only your own')
-    .option('--limit <n>', 'how many, up to 50 (default 10)')
+    .option('--private', 'search only your own notes')
+    .option('--limit <n>', 'how many results to show, up to 50 (default 10)')
     .action(search);
-  add('show <path>', 'print a note').option('--at <version>', 'an earlier version').action(show);
+  add('show <path>', 'print a note').option('--at <version>', 'print this earlier version').action(show);
   add('write <path> [file]', 'create or replace a note, from a file or standard input')
     .option(...EXPECT)
     .action(write);
   add('delete <path>', 'delete a note')
     .option(...EXPECT)
-    .option('--purge', 'erase its history too, for good')
+    .option('--purge', "also erase the note's history; this cannot be undone")
     .action(remove);
   paged(add('history <path>', "list a note's versions")).action(history);
   add('restore <path>', 'bring back an earlier version')
-    .argument('<version>', 'as its history lists it', number)
+    .argument('<version>', 'a version number from `notes history`', number)
     .option(...EXPECT)
     .action(restore);
   add('import <folder>', "write a folder's Markdown files as notes: all of them or none")
-    .option('--into <folder>', 'a folder of the notes to put them in')
+    .option('--into <folder>', 'put the imported notes in this folder of notes')
     .action(importFolder);
   add('export <folder>', 'write the notes as files')
     .option('--force', 'overwrite files that differ')
@@ -109,7 +109,7 @@ async function write(path: string, file: string | undefined, flags: NoteFlags): 
 async function readStandardInput(): Promise<string> {
   const text = await readPipedText();
   if (text) return text;
-  throw new LongwatchError('invalid_request', 'there is no text to write. Name a file, or pipe the text in.');
+  throw invalidRequest('there is no text to write. Name a file, or pipe the text in.');
 }
 
 async function remove(path: string, flags: NoteFlags): Promise<void> {

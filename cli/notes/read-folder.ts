@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { keyOf } from '../../core/kernel/base/paths.js';
 import { MARKDOWN, notePathSchema } from '../../core/notes/paths.js';
 import { NOTE_LIMITS, noteTooLarge, type NoteFile } from '../../core/notes/notes.js';
@@ -35,8 +35,7 @@ export async function readFolder(root: string, into = ''): Promise<Folder> {
     const note = await readNoteFile(file, `${into}/${path}`);
     if (Buffer.byteLength(note.text) > NOTE_LIMITS.noteBytes) throw noteTooLarge(file);
     const duplicate = notes.get(keyOf(note.path));
-    if (duplicate)
-      throw new LongwatchError('invalid_request', `${file} would be the same note as ${duplicate.path}. Rename one.`);
+    if (duplicate) throw invalidRequest(`${file} would be the same note as ${duplicate.path}. Rename one.`);
     notes.set(keyOf(note.path), note);
   }
 
@@ -59,7 +58,7 @@ export async function readFolder(root: string, into = ''): Promise<Folder> {
 async function readNoteFile(file: string, given: string): Promise<NoteFile> {
   const path = notePathSchema.safeParse(given);
   if (path.success) return { path: path.data, text: await readText(file) };
-  throw new LongwatchError('invalid_request', `${file}: a note's path ${describeIssues(path.error)}. Rename it.`);
+  throw invalidRequest(`${file}: a note's path ${describeIssues(path.error)}. Rename it.`);
 }
 
 export async function readText(file: string): Promise<string> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { Channel, DeliveryCounts, NewChannel } from '../../core/notifications/channels.js';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { addCommand, CommandFailed } from '../kernel/base/flags.js';
@@ -17,8 +17,12 @@ interface ChannelFlags extends Flags {
 }
 
 const kindList = (text: string) => (text === 'none' ? [] : text.split(',').map((kind) => kind.trim()));
-const KINDS = ['--kinds <kinds>', 'which of agent,approval,system it gets (at first all), or none', kindList] as const;
-const LABEL = ['--label <text>', 'what it is for'] as const;
+const KINDS = [
+  '--kinds <kinds>',
+  'what to send: any of agent,approval,system (at first all), or none',
+  kindList,
+] as const;
+const LABEL = ['--label <text>', 'a label that says what it is for'] as const;
 
 export const COUNT_HEADINGS = ['PENDING', 'DELIVERED', 'FAILED', 'CANCELLED'];
 
@@ -34,11 +38,11 @@ export function addChannelCommands(channels: Command): void {
     },
   );
   addCommand(channels, 'add', 'add a channel')
-    .argument('<type>', 'webhook, slack, ntfy or email')
+    .argument('<type>', 'the type of channel: webhook, slack, ntfy or email')
     .argument('<destination>', "the webhook's or the topic's URL, or an email address")
     .option(...KINDS)
     .option(...LABEL)
-    .option('--token <token>', "ntfy's access token, for a protected topic")
+    .option('--token <token>', 'the access token of a protected ntfy topic')
     .action(add);
   addCommand(channels, 'set <channel>', "change a channel's kinds or label")
     .option(...KINDS)
@@ -74,8 +78,7 @@ async function add(type: string, destination: string, flags: ChannelFlags): Prom
 
 async function set(id: string, flags: ChannelFlags): Promise<void> {
   const { label, kinds } = flags;
-  if ((label ?? kinds) === undefined)
-    throw new LongwatchError('invalid_request', 'say what to change, with --kinds or --label.');
+  if ((label ?? kinds) === undefined) throw invalidRequest('say what to change, with --kinds or --label.');
   const channel = await new Api(flags).patch('/channels/:id', { params: { id }, body: { label, kinds } });
   report(flags, channel, formatChannels([channel]));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { Delivery, Notification } from '../../core/notifications/notifications.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
@@ -11,14 +11,14 @@ import { utcTime } from '../kernel/jobs/views.js';
 export function addNotificationCommands(program: Command): void {
   const notifications = addCommand(program, 'notifications', 'read your notifications');
   paged(notifications.command('list', { isDefault: true }))
-    .description('list your notifications, and how their deliveries stand')
-    .option('--unread', 'only those that you have not marked as read')
+    .description('list your notifications, with the status of each delivery')
+    .option('--unread', 'list only the notifications that you have not marked as read')
     .action(list);
   addCommand(notifications, 'read [notification]', 'mark a notification as read')
-    .option('--all', 'mark all of them')
+    .option('--all', 'mark every notification as read')
     .action(markRead);
   paged(addCommand(notifications, 'counters', "show counters by user; an admin sees everyone's"))
-    .option('--user <user>')
+    .option('--user <user>', 'filter by user')
     .action(showCounters);
 
   addChannelCommands(addCommand(program, 'channels', 'choose where your notifications go'));
@@ -48,8 +48,7 @@ function formatDelivery({ type, channel, status, error, retryAt }: Delivery): st
 }
 
 async function markRead(id: string | undefined, flags: Flags & { all?: boolean }): Promise<void> {
-  if ((id === undefined) === !flags.all)
-    throw new LongwatchError('invalid_request', "give either a notification's id or --all.");
+  if ((id === undefined) === !flags.all) throw invalidRequest("give either a notification's id or --all.");
   const api = new Api(flags);
   const result = await (id === undefined
     ? api.post('/notifications/read')

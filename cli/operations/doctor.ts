@@ -22,7 +22,7 @@ const COLOURS = { ok: 'green', warning: 'yellow', failure: 'red', skipped: 'dim'
 
 export function addDoctorCommand(program: Command): void {
   addCommand(program, 'doctor', 'check the config, Postgres, Temporal, the workers and the API; it changes nothing')
-    .option('--config <file>', 'default longwatch.config.ts, .js or .mjs, if there is one')
+    .option('--config <file>', 'the config file (default longwatch.config.ts, .js or .mjs, if there is one)')
     .option('--models', 'also try each model with a few small real calls, which its provider bills')
     .action(doctor);
 }
@@ -66,7 +66,7 @@ async function checkApi(api: Api): Promise<CheckResult> {
     if (isRecord(body) && isRecord(body.error))
       return failure('api_not_ready', `${url} says: ${messageOf(body.error)}`, 'Fix that on the server.');
     await api.get('/me');
-    return ok(`${url} is ready, and takes the token`);
+    return ok(`${url} is ready, and accepts the token`);
   };
   return within(TIMEOUT_MS, ask).catch((error: unknown) => {
     if (error instanceof LongwatchError) throw error;

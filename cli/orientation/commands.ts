@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-
 import { Option, type Command } from 'commander';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import {
   describeScope,
   isWithdrawal,
@@ -37,16 +36,17 @@ export function addOrientationCommands(program: Command): void {
   const orientation = addCommand(program, 'orientation', "add steering text beside an agent's instructions");
   const scoped = (name: string, description: string) =>
     addCommand(orientation, name, description)
-      .argument('<target>', 'a job, or an agent: by default, its work for you')
-      .addOption(new Option('--everyone', 'the agent for all its users').conflicts(['user', 'job']))
-      .addOption(new Option('--user <user>', 'the agent for another user (admins only)').conflicts('job'))
-      .option('--job', 'the target is a job, though its id does not look like one');
+      .argument('<target>', "a job's id, or an agent's id to steer its work for you")
+      .addOption(new Option('--everyone', 'steer the agent for all its users').conflicts(['user', 'job']))
+      .addOption(new Option('--user <user>', 'steer the agent for another user (admins only)').conflicts('job'))
+      .option('--job', 'treat the target as a job, even if its id does not look like one');
+  const placement = 'where the text goes in the prompt (default after_instructions)';
   const writing = (name: string, description: string) =>
     scoped(name, description)
-      .argument('[text]', 'default standard input')
-      .addOption(new Option('--mode <mode>', 'what it is for (default situate)').choices(ORIENTATION_MODES))
-      .addOption(new Option('--placement <where>', '(default after_instructions)').choices(ORIENTATION_PLACEMENTS))
-      .option('--source <source>', 'what it is based on; may be repeated', repeated);
+      .argument('[text]', 'the text of the orientation (default standard input)')
+      .addOption(new Option('--mode <mode>', "the text's purpose (default situate)").choices(ORIENTATION_MODES))
+      .addOption(new Option('--placement <where>', placement).choices(ORIENTATION_PLACEMENTS))
+      .option('--source <source>', 'what the text is based on; may be repeated', repeated);
 
   writing('set', 'stage a text and adopt it, in one step').action(
     async (target: string, text: string | undefined, flags: OrientationFlags) => set(target, await textOf(text), flags),
@@ -60,7 +60,7 @@ export function addOrientationCommands(program: Command): void {
   addCommand(orientation, 'adopt <revision>', "make a staged revision its scope's head")
     .option('--parent <revision>', "the head that you expect, or none (default the revision's own parent)")
     .option('--operation-id <id>', 'an idempotency key: a repeat returns the first receipt')
-    .option('--stored-only', 'record it, but do not send it to models')
+    .option('--stored-only', 'record the revision, but do not send it to models')
     .action(adopt);
   addCommand(orientation, 'discard <revision>', 'delete a revision that was never adopted').action(discard);
 }
@@ -82,7 +82,7 @@ async function textOf(given: string | undefined): Promise<string> {
   const text = given ?? (await readPipedText()).trimEnd();
   if (!isWithdrawal({ text })) return text;
   const remedy = 'Give it or pipe it in, or withdraw with `longwatch orientation clear`.';
-  throw new LongwatchError('invalid_request', `there is no text. ${remedy}`);
+  throw invalidRequest(`there is no text. ${remedy}`);
 }
 
 function postRevision(target: string, text: string, flags: OrientationFlags): Promise<Orientation> {
@@ -137,7 +137,7 @@ function reportAdoption(flags: OrientationFlags, revision: Orientation, receipt:
   const delivered = isWithdrawal(revision)
     ? 'Its orientation is withdrawn from the next model call on.'
     : 'It applies from the next model call.';
-  const effect = receipt.delivery === 'stored_only' ? 'It is stored only: models are sent what they were.' : delivered;
+  const effect = receipt.delivery === 'stored_only' ? 'It is stored only, and not sent to models.' : delivered;
   report(flags, receipt, `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}`);
 }
 

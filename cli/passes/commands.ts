@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
@@ -15,7 +15,7 @@ interface SetFlags extends Flags {
   reset?: boolean;
 }
 
-const MINE = ['--mine', 'only for your own passes; without it, for everyone, which takes an admin'] as const;
+const MINE = ['--mine', 'change only your own passes; changing them for all users needs an admin'] as const;
 
 export function describeSchedule({ schedule, events }: Pick<AgentInfo, 'schedule' | 'events'>): string {
   const timed = schedule && ('every' in schedule ? `every ${schedule.every}` : `cron ${schedule.cron}`);
@@ -29,10 +29,10 @@ export function addAgentCommands(program: Command): void {
     async (id: string, flags: Flags) => show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
   );
   addCommand(agents, 'set <agent>', "change an agent's schedule or security group, at once")
-    .option('--every <duration>', 'such as 15m')
-    .option('--cron <expression>', "such as '0 7 * * 1-5', in each user's time zone")
-    .option('--group <group>', 'its security group')
-    .option('--reset', "go back to the config's or, with --mine, to everyone's")
+    .option('--every <duration>', 'the time between passes, such as 15m')
+    .option('--cron <expression>', "a cron schedule such as '0 7 * * 1-5', in each user's time zone")
+    .option('--group <group>', "the agent's security group")
+    .option('--reset', "go back to the config's settings or, with --mine, to those for all users")
     .option(...MINE)
     .action((id: string, flags: SetFlags) => change(id, flags, changesOf(flags)));
   addCommand(agents, 'enable <agent>', 'let passes start again')
@@ -42,17 +42,14 @@ export function addAgentCommands(program: Command): void {
     .option(...MINE)
     .action((id: string, flags: SetFlags) => change(id, flags, { enabled: false }));
   addCommand(agents, 'trigger <agent>', 'look for work now, for you or, as an admin, for everyone')
-    .option('--user <user>', 'as an admin, only for this user')
+    .option('--user <user>', 'look for work only for this user (admins only)')
     .action(trigger);
 }
 
 function changesOf({ every, cron, group, reset, mine }: SetFlags): AgentChanges {
   const isSet = (every ?? cron ?? group) !== undefined;
   if (isSet === Boolean(reset))
-    throw new LongwatchError(
-      'invalid_request',
-      "give either --reset or what to change, such as --every 15m or --cron '0 7 * * 1-5'.",
-    );
+    throw invalidRequest("give either --reset or what to change, such as --every 15m or --cron '0 7 * * 1-5'.");
   if (reset) return mine ? { schedule: null } : { schedule: null, group: null };
   return { group, schedule: (every ?? cron) === undefined ? undefined : { every, cron } };
 }

@@ -18,20 +18,20 @@ export function addReleaseCommands(program: Command): void {
   const switching = (usage: string, description: string) =>
     add(usage, description)
       .option('--epoch <epoch>', 'refuse unless the agent is still at this epoch', number)
-      .option('--note <text>', 'why, for the history');
+      .option('--note <text>', 'a reason to record in the history');
 
   paged(addCommand(releases, 'list <agent>', "list an agent's releases", { isDefault: true })).action(list);
   paged(add('history <agent>', 'list who or what activated each release')).action(history);
   add('show <agent> [release]', "print a release's files; by default the active one's").action(show);
   add('diff <agent> [release]', 'show what a release changed')
-    .option('--from <release>', 'default the one that it replaced')
+    .option('--from <release>', 'the release to compare with (default the one that it replaced)')
     .action(diff);
   switching('rollback <agent>', 'go back to the release that the active one replaced').action(
     (agent: string, flags: SwitchFlags) => switchTo(agent, undefined, flags),
   );
   switching('activate <agent> <release>', 'make an earlier release the active one again').action(switchTo);
   add('export <agent> <folder>', 'write a release as files, for your repository')
-    .option('--release <release>', 'default the active one')
+    .option('--release <release>', 'the release to export (default the active one)')
     .option('--force', 'overwrite files that differ')
     .action(exportRelease);
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { Deletion } from '../../core/kernel/access/users.js';
 import * as store from '../../store/data/erasure.js';
@@ -20,7 +20,7 @@ export interface DataClient {
 export async function deleteUser(caller: Caller, id: string): Promise<Deletion> {
   requireAdmin(caller, 'delete users');
   if (id === ADMIN)
-    throw new LongwatchError('invalid_request', 'the user admin stays, so that one is always left. Name another user.');
+    throw invalidRequest('the user admin cannot be deleted, so that there is always an admin. Name another user.');
   const { backend } = caller;
   await getAccount(backend.db, id);
   await store.beginDeletingUser(backend.db, id);
@@ -39,7 +39,7 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
   let areHistoriesKept = false;
   try {
     const [writing] = await endJobs(backend, id);
-    if (writing) return pending(`a write of ${writing} has started, and a worker has yet to see it to its end.`);
+    if (writing) return pending(`a write of ${writing} has started, and has not finished yet.`);
     do {
       const jobs = await store.listNewestJobs(db, id);
       if (jobs.some(({ endedAt }) => !endedAt)) return pending('a job of theirs has yet to end.');

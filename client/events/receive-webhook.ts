@@ -1,6 +1,6 @@
 import { createHmac, timingSafeEqual, type Hmac } from 'node:crypto';
 import type { HonoRequest } from 'hono';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import type { NewEvent, Receipt } from '../../core/events/events.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
 import { isRecord } from '../../core/kernel/base/json.js';
@@ -54,9 +54,7 @@ export async function receiveWebhook(
   const event = FORMATS[hook.kind].readEvent(request, await readVerifiedBody(hook, request));
   limits.admit('webhook', id);
   if (Buffer.byteLength(JSON.stringify(event.payload)) > LIMITS.eventBytes)
-    throw new LongwatchError('invalid_request', 'payload: must be at most 1 MiB. Send less.', {
-      details: { limit: 'payload' },
-    });
+    throw invalidRequest('payload: must be at most 1 MiB. Send less.', { details: { limit: 'payload' } });
   return addEvents({ backend, user: { id: hook.userId } }, { ...event, source: hook.source });
 }
 

@@ -1,5 +1,5 @@
-import { LongwatchError } from '../../core/kernel/base/errors.js';
 import * as requests from '../../core/notes/requests.js';
+import { invalidRequest } from '../../core/kernel/base/errors.js';
 import {
   unknownNote,
   type Imported,
@@ -97,7 +97,7 @@ export async function importNotes(caller: Caller, given: requests.NoteImport): P
     const duplicate = seen.get(keyOf(path));
     if (duplicate) {
       const message = `${quotePath(duplicate)} and ${quotePath(path)} would be one note, so nothing was imported. Rename one.`;
-      throw new LongwatchError('invalid_request', message);
+      throw invalidRequest(message);
     }
     seen.set(keyOf(path), path);
   }

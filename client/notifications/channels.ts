@@ -8,7 +8,7 @@ import {
   type NewChannel,
   type Target,
 } from '../../core/notifications/channels.js';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import { TEST_TEXT } from '../../core/notifications/texts.js';
 import { NOTIFICATION_LIMITS, type Notification } from '../../core/notifications/notifications.js';
 import type { Page } from '../../core/kernel/base/pages.js';
@@ -28,12 +28,12 @@ async function requireAllowed(sql: Sql, { role }: User, target: Target): Promise
   const willing = installations.find(({ settings }) => isAllowed(settings, role, target));
   if (willing) return willing.taskQueue;
   if (installations.length === 0)
-    throw new LongwatchError('not_running', 'no worker has said yet where channels may point. Start one first.');
+    throw new LongwatchError('not_running', 'no worker has published the allowed channel hosts yet. Start one first.');
 
   const isEmail = target.type === 'email';
   const lists = installations.map(({ settings }) => (isEmail ? settings.emailDomains : settings.hosts));
   if (lists.every((list) => list === null))
-    throw new LongwatchError('invalid_request', 'email is not set up. Ask an admin to set notifications.email.');
+    throw invalidRequest('email is not set up. Ask an admin to set notifications.email.');
   const known = [...new Set(lists.flatMap((list) => list ?? []))].join(', ') || 'none';
   const setting = isEmail ? 'notifications.email.allowedDomains' : 'notifications.allowedHosts';
   const message = `${destinationOf(target)} is not allowed. Ask an admin to add it to ${setting}, which has ${known}.`;

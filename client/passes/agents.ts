@@ -1,6 +1,6 @@
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { toMs } from '../../core/kernel/base/durations.js';
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import {
   agentChangesSchema,
@@ -57,7 +57,10 @@ async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Pr
     configured: { schedule: agent.configured.schedule, group: agent.configured.group },
     enabled: !agent.paused,
     suspension: agent.suspension,
-    mine: hasPasses(agent.info) && states.runsForUser(agent, user.id) ? ownStatusOf(agent, user, summaryOf(agent.id)) : null,
+    mine:
+      hasPasses(agent.info) && states.runsForUser(agent, user.id)
+        ? ownStatusOf(agent, user, summaryOf(agent.id))
+        : null,
   }));
 }
 
@@ -114,10 +117,7 @@ async function requireGroup({ backend }: Caller, agent: store.AgentRow, group: s
   const { groups = {} } =
     (await listPolicies(backend.db)).find(({ taskQueue }) => taskQueue === agent.taskQueue)?.policy ?? {};
   if (Object.hasOwn(groups, group)) return;
-  throw new LongwatchError(
-    'invalid_request',
-    `group: the config has no group ${group}. Choose from ${Object.keys(groups).join(', ')}.`,
-  );
+  throw invalidRequest(`group: the config has no group ${group}. Choose from ${Object.keys(groups).join(', ')}.`);
 }
 
 function intervalMs(schedule: AgentInfo['schedule'] | undefined): number {
@@ -131,12 +131,9 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
   const agent = await requireAgent(caller, id);
   requirePasses(agent);
   if (agent.info.scope === 'instance')
-    throw new LongwatchError('invalid_request', `${id} runs once for everyone, so it has no settings of your own.`);
+    throw invalidRequest(`${id} runs once for everyone, so it has no settings of your own.`);
   if (intervalMs(given.schedule) < Math.min(intervalMs(agent.info.schedule), 60_000))
-    throw new LongwatchError(
-      'invalid_request',
-      "schedule.every: your own interval must be a minute or more, such as '15m'.",
-    );
+    throw invalidRequest("schedule.every: your own interval must be a minute or more, such as '15m'.");
 
   await transact(backend.db, async (sql) => {
     const before = await states.lockPassState(sql, id, user.id);

@@ -37,7 +37,7 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   const agent = await requireAgent(caller, id);
   requirePasses(agent);
   const isShared = agent.info.scope === 'instance';
-  if (isShared) requireAdmin(caller, `run ${id}, which is for everyone`);
+  if (isShared) requireAdmin(caller, `run ${id}, which runs once for all users`);
   const { paused } = await withPauseFromTemporal(backend, agent);
   if (paused && !isAdmin(caller)) return notSwept('disabled', 'An admin has disabled this agent.');
 
@@ -47,7 +47,7 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
   if (!counts) return notSwept('pending', 'No worker has finished looking yet. Passes start where there is work.');
   const [, outcome, message] = OUTCOMES.find(([key]) => counts[key] > 0) ?? NOTHING;
   const rest =
-    paused && counts.queued > 0 ? ` The ${counts.queued} that found no room wait until the agent is enabled.` : '';
+    paused && counts.queued > 0 ? ` The ${counts.queued} queued passes wait until the agent is enabled.` : '';
   const own = await ownPass();
   const isOwn = own?.lastPass && (own.lastPass !== before?.lastPass || !isFinished(own.lastStatus));
   return {

@@ -1,4 +1,4 @@
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { quotePath } from '../../core/kernel/base/paths.js';
@@ -29,7 +29,7 @@ export async function readFile(caller: Caller, jobId: string, given: string | un
   const file = await store.findFile(caller.backend.db, job.id, path);
   const remedy = `\`longwatch files ${job.id}\` lists its files.`;
   if (!file) throw new LongwatchError('not_found', `${job.id} has no file ${quotePath(path)}. ${remedy}`);
-  if (file.kind === 'folder') throw new LongwatchError('invalid_request', `${quotePath(path)} is a folder. ${remedy}`);
+  if (file.kind === 'folder') throw invalidRequest(`${quotePath(path)} is a folder. ${remedy}`);
   const text = asText(file.content);
   return text === undefined
     ? { ...infoOf(file), encoding: 'base64', content: file.content.toString('base64') }

@@ -10,7 +10,7 @@ import { checkOffered } from '../../core/checks/tool-uses.js';
 import { scoresOf, tallyOf, type Tally } from '../../core/checks/trials.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import { prepareConfig } from '../../core/features.js';
-import { LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../../core/kernel/base/errors.js';
 import { configuredRelease } from '../../core/releases/config.js';
 import type { Release } from '../../core/releases/releases.js';
 import { openConfig } from '../load-config.js';
@@ -53,7 +53,7 @@ export async function* evaluate(names: string[], options: EvalOptions): AsyncGen
   const config = prepareConfig(await openConfig(options.config), process.env);
   const chosen = choose(config, names, options);
   if (options.against !== undefined && chosen.length > 1)
-    throw new LongwatchError('invalid_request', "--against takes one agent's release. Name the agent.");
+    throw invalidRequest("--against takes one agent's release. Name the agent.");
   for (const { agent, checks } of chosen) yield await evaluateAgent(config, agent, checks, options);
 }
 
@@ -75,11 +75,11 @@ function choose({ agents }: ReadyConfig, names: string[], options: EvalOptions) 
     return isChosen ? { agent, checks: { ...checks, cases, repeats: options.repeats ?? checks.repeats } } : [];
   });
   if (chosen.length > 0) return chosen;
-  throw new LongwatchError('invalid_request', "no case's name matches --case. Leave it out to run them all.");
+  throw invalidRequest("no case's name matches --case. Leave it out to run them all.");
 }
 
 function noChecks(what: string): LongwatchError {
-  return new LongwatchError('invalid_request', `${what}. Give an agent some, such as checks: ['./checks'].`);
+  return invalidRequest(`${what}. Give an agent some, such as checks: ['./checks'].`);
 }
 
 async function evaluateAgent(
@@ -133,7 +133,7 @@ function releaseIn(folder: string, { definition }: ReadyAgent): Release {
     return configuredRelease({ ...definition, ...readRelease(resolve(folder), definition.prompt) }, '--against');
   } catch (error) {
     if (error instanceof LongwatchError) throw error;
-    throw new LongwatchError('invalid_request', `--against: ${messageOf(error)}. Name an exported release's folder.`);
+    throw invalidRequest(`--against: ${messageOf(error)}. Name an exported release's folder.`);
   }
 }
 

@@ -2,7 +2,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-
 import type { Services } from '../../activities/kernel/base/services.js';
 import { fingerprintConfig, type ConfigLoader } from '../../core/kernel/agents/config-fingerprints.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';

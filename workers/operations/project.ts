@@ -44,5 +44,5 @@ function checkApiKeys({ agents }: ReadyConfig): CheckResults {
     const unusable = model && unusableVariable(model, process.env);
     return unusable ? [failure('model_misconfigured', `${info.id}: ${unusable}.`, 'Correct it.')] : [];
   });
-  return problems.length > 0 ? problems : ok('no model lacks a variable');
+  return problems.length > 0 ? problems : ok('every model has the environment variables that it needs');
 }

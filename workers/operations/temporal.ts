@@ -84,7 +84,7 @@ async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {
     return warning(
       'search_attributes_missing',
       "jobs run, but Temporal's UI cannot filter them.",
-      `Add ${names.join(', ')} to the namespace as Keyword. A worker does so as it starts, where it may.`,
+      `Add ${names.join(', ')} to the namespace as Keyword. A worker adds them at start-up, if it has permission.`,
     );
   }
 }
@@ -111,7 +111,7 @@ async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: Ag
     if (!state.paused) return [];
     return suspension
       ? [warning('agent_suspended', `${id} kept failing with ${suspension.code}.`, `Fix that, then run ${enable}.`)]
-      : [warning('schedule_paused', `${id} starts no passes.`, `If that is not meant, run ${enable}.`)];
+      : [warning('schedule_paused', `${id} starts no passes.`, `If that is not intended, run ${enable}.`)];
   } catch (error) {
     if (!(error instanceof ScheduleNotFoundError)) throw error;
     return [failure('schedule_missing', `${id} has no Schedule, and starts no passes.`, 'Restart a worker.')];

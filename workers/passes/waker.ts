@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-
 import { startSweep, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { hasPasses } from '../../core/passes/settings.js';

@@ -12,7 +12,7 @@ export function addPolicyCommands(program: Command): void {
   addCommand(policy, 'show', "show the config's roles and security groups", { isDefault: true }).action(show);
   addCommand(policy, 'explain <agent> <tool>', 'say which rule would decide a call; nothing runs')
     .option('--args <json>', 'the arguments, as a JSON object')
-    .option('--role <role>', 'as an admin, for this role and not for you')
+    .option('--role <role>', 'explain the call for this role instead of your own (admins only)')
     .action(async (agent: string, tool: string, flags: Flags & { args?: string; role?: string }) => {
       const call = { agent, tool, args: jsonObject('--args', flags.args), role: flags.role };
       const explanation = await new Api(flags).post('/policy/explain', { body: call });
@@ -24,13 +24,10 @@ export function addPolicyCommands(program: Command): void {
     .description('list your standing rules')
     .action(async (flags: PageFlags) => {
       const page = await new Api(flags).page('/rules', flags);
-      const rows = page.items.map((rule) => [
-        rule.id,
-        rule.agent,
-        rule.tool,
-        rule.vary.join(', ') || 'nothing',
-        toJson(rule.args),
-      ]);
+      const rows = page.items.map(({ id, agent, tool, args, vary }) => {
+        const mayVary = vary.join(', ') || 'nothing';
+        return [id, agent, tool, mayVary, toJson(args)];
+      });
       const empty = `No standing rules. ${command('approve <id> --always')} makes one.`;
       reportTable(flags, page, ['RULE', 'AGENT', 'TOOL', 'MAY VARY', 'FIXED'], rows, empty);
     });

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import type { DailyBudget } from '../../../core/kernel/jobs/budgets.js';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import type { Account, User, UserChanges } from '../../../core/kernel/access/users.js';
 import { Api } from '../base/api.js';
@@ -21,55 +21,53 @@ export function addUserCommands(program: Command): void {
     report(flags, user, formatUsers([user]));
   });
   addCommand(users, 'add <user>', 'add a user and print their token')
-    .option('--role <role>', "admin, or one of the config's roles (default member)")
-    .option('--time-zone <zone>', 'such as Europe/Paris (default UTC)')
+    .option('--role <role>', "the user's role: admin, or one of the config's roles (default member)")
+    .option('--time-zone <zone>', "the user's time zone, such as Europe/Paris (default UTC)")
     .action(async (id: string, flags: Flags & Partial<User>) => {
       const { role, timeZone } = flags;
       const user = await new Api(flags).post('/users', { body: { id, role, timeZone } });
       report(flags, user, `Added ${user.id}. Their token, shown this once:\n${user.token}`);
     });
   addCommand(users, 'set <user>', "change a user's role, time zone or daily budget")
-    .option('--role <role>')
-    .option('--time-zone <zone>', 'such as Europe/Paris')
-    .option('--daily-tokens <n>', "with --daily-cost-usd, their whole daily budget, in place of their role's", number)
-    .option('--daily-cost-usd <dollars>', 'with --daily-tokens, their whole daily budget', number)
+    .option('--role <role>', "the user's new role")
+    .option('--time-zone <zone>', "the user's new time zone, such as Europe/Paris")
+    .option('--daily-tokens <n>', 'a daily token cap; the caps given replace their whole daily budget', number)
+    .option('--daily-cost-usd <dollars>', 'a daily cost cap; the caps given replace their whole budget', number)
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
-  addCommand(
-    users,
-    'token <user>',
-    'make a token straight in the database: for a new server, or a user who has lost theirs',
-  ).action(async (id: string, flags: Flags) => {
-    const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
-    report(flags, { id, token }, token);
-  });
+  addCommand(users, 'token <user>', 'make a token directly in the database, for a new server or a lost token').action(
+    async (id: string, flags: Flags) => {
+      const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
+      report(flags, { id, token }, token);
+    },
+  );
 
   addTokenCommands(addCommand(program, 'tokens', 'list, make and revoke tokens'));
 
   paged(addCommand(program, 'usage', "show counters by day, user and agent; an admin sees everyone's"))
-    .option('--user <user>')
-    .option('--agent <agent>')
-    .option('--since <day>', 'such as 2026-01-31')
+    .option('--user <user>', 'filter by user')
+    .option('--agent <agent>', 'filter by agent')
+    .option('--since <day>', 'the first day to show, such as 2026-01-31')
     .action(showUsage);
 }
 
 function addTokenCommands(tokens: Command): void {
   paged(tokens.command('list', { isDefault: true }))
     .description('list your tokens')
-    .option('--user <user>', "as an admin, this user's")
+    .option('--user <user>', "list this user's tokens (admins only)")
     .action(async (flags: PageFlags & { user?: string }) => {
       const page = await new Api(flags).page('/tokens', flags, { query: { user: flags.user } });
       const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, utcTime(createdAt), label ?? '']);
       reportTable(flags, page, ['TOKEN', 'USER', 'MADE', 'LABEL'], rows, 'No tokens.');
     });
   addCommand(tokens, 'add', 'make another token for yourself')
-    .option('--label <text>', 'what it is for')
+    .option('--label <text>', 'a label that says what it is for')
     .action(async (flags: Flags & { label?: string }) => {
       const made = await new Api(flags).post('/tokens', { body: { label: flags.label } });
       report(flags, made, `Made ${made.id}. The token, shown this once:\n${made.token}`);
     });
   addCommand(tokens, 'revoke', "revoke one of your tokens or, as an admin, anyone's")
-    .argument('<id>', 'as listed, starting with tok_')
+    .argument('<id>', "the token's id, which starts with tok_")
     .action(async (id: string, flags: Flags) =>
       report(flags, await new Api(flags).delete('/tokens/:id', { params: { id } }), `Revoked ${visible(id)}.`),
     );
@@ -80,13 +78,9 @@ type SetFlags = Flags & Partial<User> & { dailyTokens?: number; dailyCostUsd?: n
 async function setUser(id: string, flags: SetFlags): Promise<void> {
   const { role, timeZone, dailyTokens: maxTokens, dailyCostUsd: maxCostUsd, roleBudget } = flags;
   const own = (maxTokens ?? maxCostUsd) === undefined ? undefined : { maxTokens, maxCostUsd };
-  if (own && roleBudget)
-    throw new LongwatchError('invalid_request', 'give either --role-budget or a budget of their own.');
+  if (own && roleBudget) throw invalidRequest('give either --role-budget or a budget of their own.');
   if ((role ?? timeZone ?? own ?? roleBudget) === undefined)
-    throw new LongwatchError(
-      'invalid_request',
-      'say what to change, such as --role support. Add --help to see the rest.',
-    );
+    throw invalidRequest('say what to change, such as --role support. Add --help to see the rest.');
   const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
   const user = await new Api(flags).patch('/users/:id', { params: { id }, body: changes });
   report(flags, user, formatUsers([user]));

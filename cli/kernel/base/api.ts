@@ -67,7 +67,7 @@ export class Api extends ApiClient {
       () => super.send(request, accept),
       rateLimitDelayMs,
       async (ms) => {
-        if (!this.#hasWaited) printErr("The server's rate limit was reached. Waiting, and going on.");
+        if (!this.#hasWaited) printErr("The server's rate limit was reached. Waiting to retry.");
         this.#hasWaited = true;
         await sleep(ms);
       },

@@ -1,11 +1,11 @@
 // Asks for confirmation before a command that cannot be undone, unless it has `--yes`.
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import { CommandFailed } from './flags.js';
 import type { Flags } from './output.js';
 import { isInteractive, openTerminal } from './terminal.js';
 
 export function requireTerminal(flags: Flags, warning: string): void {
-  if (!isInteractive(flags)) throw new LongwatchError('invalid_request', `${warning} Add --yes to go ahead.`);
+  if (!isInteractive(flags)) throw invalidRequest(`${warning} Add --yes to go ahead.`);
 }
 
 export async function confirm(question: string, otherwise: string): Promise<void> {

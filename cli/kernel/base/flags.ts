@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command, type CommandOptions } from 'commander';
 import { toMs } from '../../../core/kernel/base/durations.js';
-import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { Flags } from './output.js';
 
@@ -48,7 +48,7 @@ export function jsonObject(flag: string, text = '{}'): Record<string, unknown> {
     );
   }
   if (isRecord(value)) return value;
-  throw new LongwatchError('invalid_request', `${flag} must be an object. Write it like '{"amount": 20}'.`);
+  throw invalidRequest(`${flag} must be an object. Write it like '{"amount": 20}'.`);
 }
 
 export interface PageFlags extends Flags {
@@ -64,6 +64,6 @@ export function addCommand(parent: Command, usage: string, description: string, 
 
 export function paged(command: Command): Command {
   return command
-    .option('--limit <n>', 'how many, up to 200 (default 50)')
-    .option('--cursor <cursor>', 'where the last page ended');
+    .option('--limit <n>', 'how many results to show, up to 200 (default 50)')
+    .option('--cursor <cursor>', 'show the next page, with the cursor that the previous page printed');
 }

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { firstUndecodableLine, decodeText } from '../../../core/kernel/base/decode.js';
 import { cleanText, lineAt } from '../../../core/kernel/base/text.js';
@@ -11,7 +11,7 @@ const MAX_BYTES = 4 * LIMITS.bodyBytes;
 /** The text of a file or, for none or `-`, of standard input. */
 export async function readInput(file = '-'): Promise<string> {
   const name = file === '-' ? 'standard input' : file;
-  if (file === '-' && process.stdin.isTTY) throw new LongwatchError('invalid_request', 'name a file, or pipe one in.');
+  if (file === '-' && process.stdin.isTTY) throw invalidRequest('name a file, or pipe one in.');
   const chunks: Buffer[] = [];
   let size = 0;
   try {

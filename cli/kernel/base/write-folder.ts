@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
 import { mkdir, readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { codeOf, invalidRequest, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { keyOf } from '../../../core/kernel/base/paths.js';
 import { toText } from './input.js';
 
@@ -41,7 +41,7 @@ export async function writeFolder(
   } catch (cause) {
     if (cause instanceof LongwatchError) throw cause;
     const message = `${root} cannot be written to (${messageOf(cause)}). Choose another folder.`;
-    throw new LongwatchError('invalid_request', message, { cause });
+    throw invalidRequest(message, { cause });
   }
 }
 
@@ -50,10 +50,7 @@ async function findTarget(root: string, { path, text }: TextFile, listings: Map<
   const names = path.split('/');
   // The paths come from the server, so reject any that could leave the folder.
   if (names.some((name) => /^\.|^$|[\\\0]/.test(name)))
-    throw new LongwatchError(
-      'invalid_request',
-      `nothing was written, since ${path} is no path for a file. Check the server.`,
-    );
+    throw invalidRequest(`nothing was written, since ${path} is not a safe file path. Check the server.`);
   let file = root;
   for (const [depth, name] of names.entries()) {
     const entries = listings.get(file) ?? (await list(file));

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import type { Approval } from '../../../core/kernel/calls/approvals.js';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
 import { formatApproval } from './approval-view.js';
@@ -24,14 +24,14 @@ interface AnswerFlags extends Flags {
 
 export function addApprovalCommands(program: Command): void {
   paged(addCommand(program, 'approvals', 'list what is waiting for you'))
-    .option('--status <status>', 'pending, approved, denied, expired, cancelled or all', 'pending')
-    .option('--job <job>', "only this job's")
+    .option('--status <status>', 'filter by status: pending, approved, denied, expired, cancelled or all', 'pending')
+    .option('--job <job>', 'filter by job')
     .action(listApprovals);
 
   withId(addCommand(program, 'approve [approval]', 'approve a call; with no id, go through what is waiting'))
     .option('--set <field=value>', 'edit one argument; may be repeated', repeated)
     .option('--args <json>', 'edit arguments, as a JSON object')
-    .option('--always', 'and allow this agent the same call from now on')
+    .option('--always', 'also allow this agent to make the same call from now on')
     .option('--vary <field>', 'with --always: an argument that may be anything; may be repeated', repeated)
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
     .option('--note <text>', 'a note for the audit record')
@@ -43,9 +43,7 @@ export function addApprovalCommands(program: Command): void {
     .option('--note <text>', 'tell the model why')
     .action((id: string, flags: AnswerFlags) => answer(id, 'deny', flags));
 
-  withId(
-    addCommand(program, 'answer <approval>', "answer an agent's questions; with no answers, at a terminal, one by one"),
-  )
+  withId(addCommand(program, 'answer <approval>', "answer an agent's questions; prompts if you give no answers"))
     .argument('[answers...]', 'each as <question id>=<text, choice or its number>; repeat an id for several choices')
     .option('--hash <argsHash>', 'answer only if these are the questions that you read')
     .option('--note <text>', 'extra text for the model')
@@ -64,11 +62,10 @@ async function listApprovals(flags: PageFlags & { status: string; job?: string }
 }
 
 async function answer(id: string, decision: 'approve' | 'deny', flags: AnswerFlags): Promise<void> {
-  if (flags.vary && !flags.always)
-    throw new LongwatchError('invalid_request', '--vary widens a standing rule. Add --always.');
+  if (flags.vary && !flags.always) throw invalidRequest('--vary widens a standing rule. Add --always.');
   const approval = await new Api(flags).get('/approvals/:id', { params: { id } });
   if (approval.kind === 'question' && decision === 'approve')
-    throw new LongwatchError('invalid_request', `${id} is a question. Use \`longwatch answer ${id}\`.`);
+    throw invalidRequest(`${id} is a question. Use \`longwatch answer ${id}\`.`);
   const always = flags.always && (flags.vary ? { vary: flags.vary } : true);
   const done =
     decision === 'deny' ? 'Denied.' : always ? `Approved, and from now on: ${command('rules')} lists it.` : 'Approved.';
@@ -79,7 +76,7 @@ async function answerQuestions(id: string, words: string[], flags: AnswerFlags):
   const api = new Api(flags);
   const approval = await api.get('/approvals/:id', { params: { id } });
   if (approval.kind !== 'question')
-    throw new LongwatchError('invalid_request', `${id} is not a question. Use \`longwatch approve\` or \`deny\`.`);
+    throw invalidRequest(`${id} is not a question. Use \`longwatch approve\` or \`deny\`.`);
   const hasFlags = (flags.hash ?? flags.note) !== undefined;
   if (words.length === 0 && approval.canAnswer && isInteractive(flags) && !hasFlags)
     return askAtTerminal(api, approval);
@@ -100,7 +97,7 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
   const pairs = set.map((pair): [string, unknown] => {
     const [, field, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (field === undefined || text === undefined)
-      throw new LongwatchError('invalid_request', '--set needs a field and a value. Write it like amount=20.');
+      throw invalidRequest('--set needs a field and a value. Write it like amount=20.');
     return [field, readValue(text, approval.args?.[field])];
   });
   return { ...edit, ...Object.fromEntries(pairs) };
@@ -109,7 +106,7 @@ function editOf(approval: Approval, { args, set = [] }: AnswerFlags): Record<str
 async function reviewPending(flags: AnswerFlags): Promise<void> {
   const hasFlags = (flags.args ?? flags.set ?? flags.hash ?? flags.note ?? flags.always ?? flags.vary) !== undefined;
   if (!isInteractive(flags) || hasFlags)
-    throw new LongwatchError('invalid_request', 'say which approval. `longwatch approvals` lists their ids.');
+    throw invalidRequest('say which approval. `longwatch approvals` lists their ids.');
   const api = new Api(flags);
   const items = (await api.getAll('/approvals', { query: { status: 'pending' } })).filter(({ canAnswer }) => canAnswer);
   if (items.length === 0) print('Nothing is waiting for you.');

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
@@ -17,7 +17,7 @@ interface RunFlags extends Flags {
 
 export function addJobCommands(program: Command, formatters: LogFormatter[]): void {
   addCommand(program, 'run <agent>', 'start a job and follow it; at a terminal, answer its approvals in place')
-    .argument('[prompt]', "default the agent's own prompt")
+    .argument('[prompt]', "the job's first message (default the agent's own prompt)")
     .option('--from <job>', "continue from a finished job's transcript")
     .option('--turn <n>', 'with --from: fork after this turn', number)
     .option('--request-id <id>', 'an idempotency key: the same id returns the same job')
@@ -25,8 +25,8 @@ export function addJobCommands(program: Command, formatters: LogFormatter[]): vo
     .action((agent: string, prompt: string | undefined, flags: RunFlags) => run(agent, prompt, flags, formatters));
 
   paged(addCommand(program, 'jobs', 'list your jobs, newest first'))
-    .option('--agent <agent>')
-    .option('--status <status>', 'running, waiting, paused, completed, failed or cancelled')
+    .option('--agent <agent>', 'filter by agent')
+    .option('--status <status>', 'filter by status: running, waiting, paused, completed, failed or cancelled')
     .action(listJobs);
 
   addCommand(program, 'show <job>', 'show a job and its log').action((id: string, flags: Flags) =>
@@ -55,7 +55,7 @@ async function run(
 ): Promise<void> {
   const { from, turn, requestId } = flags;
   if (turn !== undefined && from === undefined)
-    throw new LongwatchError('invalid_request', '--turn names a turn of another job. Add --from <job>.');
+    throw invalidRequest('--turn names a turn of another job. Add --from <job>.');
   const api = new Api(flags);
   const body = { agent, prompt, requestId, from: from === undefined ? undefined : { job: from, turn } };
   const started = await api.post('/jobs', { body });

@@ -51,16 +51,16 @@ export function addInterventionCommands(program: Command): void {
   );
 
   onJob('cancel', 'end a job; a running write finishes first')
-    .option('--reason <text>')
+    .option('--reason <text>', 'the reason to record')
     .action((job: string, flags: Flags & { reason?: string }) =>
       sendAndReport(flags, job, { kind: 'cancel', reason: flags.reason }, 'Cancelled.'),
     );
 
   onJob('budget', "set new totals for a job's budget")
-    .option('--max-turns <n>', 'model calls', number)
-    .option('--max-tokens <n>', 'input and output tokens', number)
-    .option('--max-cost-usd <dollars>', 'cost', number)
-    .option('--max-work-time <duration>', 'time in the model and in tools, such as 10m')
+    .option('--max-turns <n>', 'the most model calls', number)
+    .option('--max-tokens <n>', 'the most tokens, input and output together', number)
+    .option('--max-cost-usd <dollars>', 'the highest cost, in US dollars', number)
+    .option('--max-work-time <duration>', 'the most time in the model and in tools, such as 10m')
     .action((job: string, flags: Flags & Omit<Extract<Intervention, { kind: 'update_budget' }>, 'kind'>) => {
       const { maxTurns, maxTokens, maxCostUsd, maxWorkTime } = flags;
       const totals = { maxTurns, maxTokens, maxCostUsd, maxWorkTime };

@@ -1,5 +1,5 @@
+import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import type { Approval } from '../../../core/kernel/calls/approvals.js';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { checkAnswers, questionsOf, type Answers, type Question } from '../../../core/kernel/calls/questions.js';
 import { visible } from '../../../core/kernel/base/text.js';
 
@@ -17,7 +17,7 @@ export function answersFromWords(approval: Approval, words: string[]): Answers {
     const question = named ?? (questions.length === 1 ? questions[0] : undefined);
     if (!question) {
       const example = questions.map(({ id }) => `${id}=…`).join(' ');
-      throw new LongwatchError('invalid_request', `say which question each answer is for. Write it like ${example}`);
+      throw invalidRequest(`say which question each answer is for. Write it like ${example}`);
     }
     const typed = named ? word.slice(named.id.length + 1) : word;
     given.set(question.id, [...(given.get(question.id) ?? []), readChoice(question, typed)]);

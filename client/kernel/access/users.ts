@@ -1,4 +1,4 @@
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
 import { pageQuerySchema, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
 import {
@@ -50,10 +50,7 @@ export async function updateUser(caller: Caller, id: string, body: UserChanges):
   const changes: UserChanges = Object.fromEntries(given);
   if (given.some(([field]) => field !== 'timeZone')) requireAdmin(caller, 'change a role or a daily budget');
   if (id === ADMIN && (changes.role ?? ADMIN) !== ADMIN)
-    throw new LongwatchError(
-      'invalid_request',
-      'the user admin keeps its role, so that one is always left. Add another user.',
-    );
+    throw invalidRequest('the user admin must keep its role, so that there is always an admin. Add another user.');
 
   return transact(caller.backend.db, async (sql) => {
     const account = await getAccount(sql, id);

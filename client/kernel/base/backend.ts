@@ -8,14 +8,7 @@ import { Changes, receivesNotifications } from '../../../store/kernel/base/chang
 import { connectDatabase, openDatabase, settingsOf, type Database } from '../../../store/kernel/base/database.js';
 import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
-import {
-  findDatabaseUrl,
-  findListenUrl,
-  findPoolSize,
-  findTemporalSettings,
-  type ServerOptions,
-  type TemporalSettings,
-} from './servers.js';
+import * as servers from './servers.js';
 
 const TEMPORAL_DEADLINE_MS = 5000;
 const AWAY_BACKOFF = { retries: 3, firstMs: 100, factor: 3, maxMs: 600 };
@@ -35,7 +28,7 @@ export interface Backend {
   lifecycle: Lifecycle[];
   connection: Connection;
   temporal: Client;
-  settings: TemporalSettings;
+  settings: servers.TemporalSettings;
   scheduleReads: SharedReads<ScheduleDescription | undefined>;
   close(): Promise<void>;
 }
@@ -49,13 +42,13 @@ export interface Caller {
 
 /** Connects to Postgres and Temporal, and runs `migrate`. The error says which server is unreachable. */
 export async function openBackend(
-  options: ServerOptions,
+  options: servers.ServerOptions,
   lifecycle: Lifecycle[],
   migrate = migrateCompatibly,
 ): Promise<Backend> {
-  const settings = findTemporalSettings(options);
-  const [url, poolSize] = [findDatabaseUrl(options), findPoolSize(options)];
-  const listenUrl = findListenUrl(options);
+  const settings = servers.findTemporalSettings(options);
+  const [url, poolSize] = [servers.findDatabaseUrl(options), servers.findPoolSize(options)];
+  const listenUrl = servers.findListenUrl(options);
   const listener = listenUrl ? openDatabase(listenUrl, { variable: 'LONGWATCH_LISTEN_URL' }) : undefined;
   let connection: Connection;
   try {
@@ -131,7 +124,10 @@ export function grpcCodeOf(error: unknown): number | undefined {
   return grpcErrorOf(error)?.code;
 }
 
-export function temporalUnreachable({ connection, namespace }: TemporalSettings, cause: unknown): LongwatchError {
+export function temporalUnreachable(
+  { connection, namespace }: servers.TemporalSettings,
+  cause: unknown,
+): LongwatchError {
   const why = messageOf(cause)
     .replace(/\s*Resolution note:.*/s, '')
     .replace(/\s+/g, ' ');

@@ -70,11 +70,8 @@ function readTemporalEnv(env: Env): ClientConnectConfig {
       throw new Error('a client certificate needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH');
     return toClientOptions(profile);
   } catch (cause) {
-    throw new LongwatchError(
-      'config_invalid',
-      `the TEMPORAL_* settings cannot be read (${messageOf(cause)}). Correct them.`,
-      { cause },
-    );
+    const message = `the TEMPORAL_* settings cannot be read (${messageOf(cause)}). Correct them.`;
+    throw new LongwatchError('config_invalid', message, { cause });
   }
 }
 

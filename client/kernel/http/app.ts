@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import type { Logger } from 'pino';
-import { codeOf, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { codeOf, invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isTransient, unreachable } from '../../../store/kernel/base/database.js';
 import type { Backend } from '../base/backend.js';
 import { LOG_PATH } from '../jobs/routes.js';
@@ -65,8 +65,7 @@ export function buildApp(backend: Backend, log: Logger, site: Site, routes: Rout
   function explain(err: Error, c: RequestContext): LongwatchError {
     if (err instanceof LongwatchError) return hadWrongCredentials(c, err) ? limits.refuse(c, err) : err;
     if (isTransient(err)) return unreachable(backend.db, err);
-    if (codeOf(err) === NUMBER_OUT_OF_RANGE)
-      return new LongwatchError('invalid_request', `${err.message}. Send a smaller number.`);
+    if (codeOf(err) === NUMBER_OUT_OF_RANGE) return invalidRequest(`${err.message}. Send a smaller number.`);
     log.error({ err, method: c.req.method, path: c.req.path }, 'a request failed');
     return new LongwatchError('internal_error', "the request failed unexpectedly. The server's log has the cause.");
   }

@@ -1,4 +1,4 @@
-import type { HonoRequest, MiddlewareHandler } from 'hono';
+import type { HonoRequest, Next } from 'hono';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { User } from '../../../core/kernel/access/users.js';
@@ -8,7 +8,7 @@ import type { Backend } from '../base/backend.js';
 import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
-import type { Authenticated, RequestContext } from './context.js';
+import type { RequestContext } from './context.js';
 import { requireSameOrigin } from './origins.js';
 import type { RateLimits } from './rate-limits.js';
 import type { Site } from './site.js';
@@ -20,12 +20,8 @@ export function bearerOf(req: Pick<HonoRequest, 'header'>): string | undefined {
 }
 
 /** A bearer token overrides a cookie. Other Authorization schemes are ignored, because a proxy may have added them. */
-export function authenticate(
-  backend: Backend,
-  site: Site,
-  limits: RateLimits,
-): MiddlewareHandler<{ Variables: Authenticated }, string, object> {
-  return async (c, next) => {
+export function authenticate(backend: Backend, site: Site, limits: RateLimits) {
+  return async (c: RequestContext, next: Next) => {
     const token = bearerOf(c.req);
     const secret = token ? undefined : readSessionCookie(c, site);
     if (secret && c.req.method !== 'GET' && c.req.method !== 'HEAD') requireSameOrigin(c.req);

@@ -1,5 +1,5 @@
 import type { HonoRequest } from 'hono';
-import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { decodeText } from '../../../core/kernel/base/decode.js';
 import { checkSize, tooLarge } from '../../../core/kernel/base/validation.js';
@@ -41,7 +41,7 @@ export async function readChunks(
       take(chunk);
     }
   } catch (cause) {
-    throw new LongwatchError('invalid_request', 'the body was cut off. Send it again.', { cause });
+    throw invalidRequest('the body was cut off. Send it again.', { cause });
   }
   if (size <= maxBytes) return;
   // Drain the rest of the body. Cancelling it would reset the connection before the sender could read the error.

@@ -49,11 +49,8 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
     await once(server.listen(port, host), 'listening');
   } catch (cause) {
     const why = codeOf(cause) === 'EADDRINUSE' ? 'is in use' : `cannot be used (${messageOf(cause)})`;
-    throw new LongwatchError(
-      'port_in_use',
-      `port ${port} on ${host} ${why}. Choose another with --port; 0 picks a free one.`,
-      { cause },
-    );
+    const message = `port ${port} on ${host} ${why}. Choose another with --port; 0 picks a free one.`;
+    throw new LongwatchError('port_in_use', message, { cause });
   }
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,

@@ -7,7 +7,7 @@ import type { Call } from '../../../core/kernel/calls/results.js';
 import * as approvals from './approvals.js';
 import * as interventions from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
-import { followLog, readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
+import { readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
 
 export interface JobClient {
   startJob(job: NewJob): Promise<Job>;

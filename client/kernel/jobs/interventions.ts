@@ -32,23 +32,19 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
   if (!sent) return { id, ...stale('unknown_job', `the job ${shorten(String(jobId), 100)} is unknown.`) };
   if (sent.verdict) return store.outcomeOf(sent);
 
+  const pending = (detail: string): Outcome => ({ id, outcome: 'pending', detail });
   try {
     await signal(backend, sent);
   } catch (error) {
     ignoreTemporalDown(error);
-    return {
-      id,
-      outcome: 'pending',
-      detail: 'Temporal cannot be reached. The command is stored, and is delivered when it is back.',
-    };
+    return pending('Temporal cannot be reached. The command is stored, and is delivered when it is back.');
   }
-  const judged = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
+  const answered = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
     const current = await store.findIntervention(backend.db, jobId, sent.ref);
     return current?.verdict ? current : undefined;
   });
-  return judged
-    ? store.outcomeOf(judged)
-    : { id, outcome: 'pending', detail: 'no worker has answered yet. The command is stored and keeps its time.' };
+  if (answered) return store.outcomeOf(answered);
+  return pending('no worker has answered yet. The command is stored, and counts from when it was sent.');
 }
 
 /** The only command allowed on another user's job is an answer to an approval that names the sender's role. */
@@ -58,11 +54,9 @@ async function isForApprover({ backend, user }: Caller, jobId: string, payload: 
   return approval !== undefined && approval.jobId === jobId;
 }
 
-async function receive(
-  sql: Sql,
-  job: JobRow,
-  sending: Parameters<typeof store.insertIntervention>[2],
-): Promise<store.InterventionRow> {
+type Sending = Parameters<typeof store.insertIntervention>[2];
+
+async function receive(sql: Sql, job: JobRow, sending: Sending): Promise<store.InterventionRow> {
   const earlier = await store.findInterventionById(sql, job.id, sending.id);
   const isTaken = earlier && (!earlier.verdict || earlier.verdict.outcome === 'applied');
   const reuse = isTaken ? store.refuseReuse(earlier, sending.payload) : undefined;

@@ -1,5 +1,5 @@
 import { widerBudget } from '../../../core/kernel/jobs/budgets.js';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { digest, newId } from '../../../core/kernel/base/ids.js';
 import { newJobSchema, type Job, type NewJob } from '../../../core/kernel/jobs/jobs.js';
 import { jobQuerySchema, type JobQuery, type Page } from '../../../core/kernel/base/pages.js';
@@ -61,9 +61,9 @@ export async function startJob(caller: Caller, body: NewJob): Promise<Job> {
 
 async function createRow(caller: Caller, { agent, prompt, from }: NewJob, request: store.JobSeed['request']) {
   const { info, taskQueue } = await requireAgent(caller, agent);
-  if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which is for everyone`);
+  if (info.scope === 'instance') requireAdmin(caller, `run ${agent}, which runs once for all users`);
   if (from && info.kind === 'playbook')
-    throw new LongwatchError('invalid_request', `${agent} is a playbook, and reads no transcript. Leave out from.`);
+    throw invalidRequest(`${agent} is a playbook, and reads no transcript. Leave out from.`);
   for (const feature of caller.backend.lifecycle) feature.checkStart?.(info, { agent, prompt, from });
   // The job may be pruned while it is being read.
   const { base, unread } = from ? await inherit(caller, from).finally(() => requireJob(caller, from.job)) : NOTHING;
@@ -99,7 +99,7 @@ async function inherit(caller: Caller, from: NonNullable<NewJob['from']>): Promi
 
   const forkedAt = from.turn === undefined ? null : await findTurn(db, source.id, from.turn);
   if (forkedAt === undefined)
-    throw new LongwatchError('invalid_request', `from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
+    throw invalidRequest(`from.turn: ${source.id} has ${source.turns} turns. Name one of them.`);
   // A fork from the last turn also gets the messages after that turn, because no turn has answered them.
   const takesAll = forkedAt === null || (source.endedAt !== null && source.messages > 0 && from.turn === source.turns);
   const head = takesAll ? source.head : forkedAt;

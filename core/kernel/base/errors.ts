@@ -78,6 +78,10 @@ export class LongwatchError extends Error {
   }
 }
 
+export function invalidRequest(message: string, options?: ErrorOptions & { details?: ErrorDetails }): LongwatchError {
+  return new LongwatchError('invalid_request', message, options);
+}
+
 /** The text of whatever was thrown. Users' code can throw anything, even a value that cannot be printed. */
 export function messageOf(thrown: unknown): string {
   try {
