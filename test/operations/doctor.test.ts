@@ -8,6 +8,7 @@ import { openDatabase } from '../../store/kernel/base/database.js';
 import { scriptedModel } from '../../testing/index.js';
 import { checkServers } from '../../workers/operations/index.js';
 import { compareClocks, checkServerFacts } from '../../workers/operations/postgres.js';
+import { diagnoseWorkers } from '../../workers/operations/workers.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
 import { call, installation, spyTool, uniqueName } from '../support/longwatch.js';
@@ -26,6 +27,12 @@ async function muteAddress() {
 }
 
 describe('longwatch doctor (scripted model)', () => {
+  it('says how long a worker that reported no config stays listed', () => {
+    const findings = diagnoseWorkers('desk', ['1@old'], { workers: [] });
+    assert.deepEqual(codesOf(findings), ['worker_config_unknown']);
+    assert.match(findings[0].remedy, /A stopped one is listed for 90 s\.$/);
+  });
+
   it('fails without a worker, and passes once there is one', async () => {
     const lw = await installation();
     const { url, token } = await lw.serve();

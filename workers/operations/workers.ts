@@ -35,7 +35,7 @@ export function diagnoseWorkers(queue: string, pollers: string[], deployment: De
   const unknown = polling.filter((id) => !rowOf(id));
   if (unknown.length > 0) {
     const what = `${listSome(unknown)} polled the task queue ${queue} and reported no config, so it may run another than the published one.`;
-    const remedy = `Upgrade or stop it: it has an earlier Longwatch or another database. A stopped one is listed for ${POLLED_WITHIN_SECONDS}  s.`;
+    const remedy = `Upgrade or stop it: it has an earlier Longwatch or another database. A stopped one is listed for ${POLLED_WITHIN_SECONDS} s.`;
     problems.push(warning('worker_config_unknown', what, remedy));
   }
   if (problems.length > 0) return problems;
