@@ -13,7 +13,7 @@ const titlesOf = async (person) => (await person.inbox()).map(({ title }) => tit
 const notifier =
   (lw) =>
   (job, title, idempotencyKey = newId('call')) =>
-    lw.first.tools(lw.agent)[0].definition.run({ title }, { jobId: job.id, idempotencyKey });
+    lw.first.tools.forAgent(undefined, lw.agent)[0].definition.run({ title }, { jobId: job.id, idempotencyKey });
 
 describe('notifications from a job (scripted model)', () => {
   it('notifies without approval, and tells of an approval with a link and without its arguments', async () => {
@@ -45,7 +45,7 @@ describe('notifications from a job (scripted model)', () => {
 describe('writing to the outbox', () => {
   it('gives the tool only to agents that ask for it', async () => {
     const { first, agent } = await outbox();
-    assert.deepEqual(first.tools({ ...agent, definition: { instructions: '' } }), []);
+    assert.deepEqual(first.tools.forAgent(undefined, { ...agent, definition: { instructions: '' } }), []);
   });
 
   it('notifies once for each call, up to a limit that sub-agents share and conclusions do not', async () => {

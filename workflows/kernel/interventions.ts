@@ -24,6 +24,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
       queue(() =>
         enqueueStep(
           state,
+          // This is `applySignal`, under the name that histories record.
           () => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
           ({ outcome }) => {
             state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);

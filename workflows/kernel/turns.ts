@@ -59,7 +59,7 @@ async function callModel(state: JobState): Promise<TurnResult> {
   return result && (result.kind === 'failed' || !isAbandoned()) ? result : { kind: 'stopped' };
 }
 
-/** Waits for the retry delay after a failed model call. The attempt number rises only just before the retry. */
+/** Waits out the delay after a failed model call, and then starts a new attempt. */
 async function coolDown(
   state: JobState,
   { attempt, code, notBefore }: NonNullable<JobState['cooldown']>,

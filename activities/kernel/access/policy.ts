@@ -14,7 +14,7 @@ import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import type { Services } from '../base/services.js';
 
-/** No rule applies to reading a stored result, or to asking for a review. */
+/** Rules do not apply to Longwatch's own tools that only read a stored result or ask a person to review the job. */
 function isExempt({ name, reviewReason }: ReadyTool): boolean {
   return name === READ_RESULT || reviewReason !== undefined;
 }

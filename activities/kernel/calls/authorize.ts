@@ -4,7 +4,13 @@ import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { Ruling } from '../../../core/kernel/access/policy.js';
-import { awaitsApproval, effectOf, nextCallStep, type GateStep } from '../../../core/kernel/calls/gate.js';
+import {
+  awaitsApproval,
+  effectOf,
+  nextCallStep,
+  type GateFacts,
+  type GateStep,
+} from '../../../core/kernel/calls/gate.js';
 import { mayHaveRun, notRun, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
@@ -57,15 +63,20 @@ export async function authorizeCall(
     groupsAsk: policy.rule(tool, args).action === 'ask',
     isApproved: isApproved(job, call, tool, ruling),
   };
-  const step = nextCallStep({
+  const facts: GateFacts = {
     ...approval,
     call,
     ruling,
     earlierDenial: awaitsApproval(approval) ? await earlierDenial(sql, job, call) : undefined,
-    objection: agent && (await findObjection(services, { sql, job, agent, call, tool, user, policy })),
+    objection: undefined,
     isInterrupted: isInterrupted(job),
     isReconciled,
-  });
+  };
+  // Guards may run the user's code, so they are not asked when their answer could change nothing.
+  const isDecided = ruling.action === 'deny' || nextCallStep(facts).step === 'reconcile';
+  if (agent && !isDecided)
+    facts.objection = await findObjection(services, { sql, job, agent, call, tool, user, policy });
+  const step = nextCallStep(facts);
   return step.step === 'refuse' ? step : { ...step, tool, args, effect: effectOf(call, tool), user, ruling };
 }
 

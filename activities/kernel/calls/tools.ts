@@ -23,7 +23,7 @@ export function resultReader({ db }: Services): ReadyTool {
   return reader;
 }
 
-/** Cached, because every step needs the tools, and building their JSON Schemas is slow. Workers share no `ReadyAgent`. */
+/** Cached, because building JSON Schemas is slow. Each worker has its own `ReadyAgent`s, so no tool is shared. */
 const toolsByAgent = new WeakMap<ReadyAgent, ReadyTool[]>();
 
 /** The tools that are the same for all of an agent's jobs. */

@@ -138,7 +138,7 @@ async function requestReply(
   if ('failure' in answer) return answer;
 
   const { parts, request } = answer;
-  // Parking suspends the environment, which is slow. Such agents let `runCall` check for a standing rule first.
+  // Waiting for a person first saves the job's workspace, which is slow. So `runCall` looks for a standing rule before that.
   const validation = { tools: [...tools, ...reading], policy, mayAskDirectly: !agent.environment };
   const calls = await Promise.all(callsOf(parts).map((part, position) => validateCall(validation, part, position)));
   const { messages } = transcript;

@@ -38,7 +38,8 @@ export function report(flags: Flags, value: unknown, text: string): void {
 
 /** Prints a page of a list as a table, or the text `empty` if it has no rows. */
 export function reportTable(flags: Flags, page: Page<unknown>, heading: string[], rows: string[][], empty = ''): void {
-  report(flags, page, rows.length === 0 && empty ? empty : table(heading, rows) + moreHint(page.next));
+  if (flags.json) return print(toJson(page));
+  print(rows.length === 0 && empty ? empty : table(heading, rows) + moreHint(page.next));
 }
 
 export function moreHint(next: string | null): string {

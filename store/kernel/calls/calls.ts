@@ -15,7 +15,7 @@ export interface NewCall {
   id: string;
   tool: string;
   effect: Effect;
-  /** The workflow opens the call's approval directly, without running `runCall` first. */
+  /** The rules already say `ask`, so the workflow opens its approval without a `runCall` first. Every call passes the gate. */
   gated: boolean;
   /** `input` is what the model sent, and `args` is what the tool's schema parsed from it. Each is null if parsing failed. */
   input: JsonObject | null;
