@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
@@ -26,29 +26,32 @@ export async function requireCommit(repository: string, commit: string) {
     });
 }
 
-const lockOf = (folder: string) => readFileSync(join(folder, 'package-lock.json'), 'utf8');
-
-/** Whether every package that a release locked is installed here, in the same place and at the same version. */
-function canBorrowPackages(folder: string) {
-  const [wanted, present] = [folder, PACKAGE_ROOT].map((each) => JSON.parse(lockOf(each)).packages);
-  return Object.keys(wanted).every((path) => !path || wanted[path].version === present[path]?.version);
-}
-
-/** Builds a commit by its own build script, once, and gives its folder. From there Node also finds our packages. */
+/**
+ * Builds a commit with its own packages and build script, once, and returns its folder. The folder is not under
+ * node_modules/, where the compiler refuses to write declarations. Call it from one test file only, since files run in parallel.
+ */
 export async function buildOf(commit: string) {
-  const folder = join(PACKAGE_ROOT, 'node_modules', '.cache', 'longwatch-releases', commit);
-  const stamp = join(folder, 'built-beside');
-  const lock = createHash('sha256').update(lockOf(PACKAGE_ROOT)).digest('hex');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return folder;
+  const folder = join(PACKAGE_ROOT, '.cache', 'releases', commit);
+  const stamp = join(folder, 'built');
+  if (existsSync(stamp)) return folder;
 
   await requireCommit(PACKAGE_ROOT, commit);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   await run(PACKAGE_ROOT, 'git', 'archive', '--output', join(folder, 'source.tar'), commit);
   await run(folder, 'tar', '-xf', 'source.tar');
-  if (!canBorrowPackages(folder))
-    await run(folder, 'npm', 'ci', '--prefix=.', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+  await run(
+    folder,
+    'npm',
+    'ci',
+    '--prefix=.',
+    '--include=dev',
+    '--ignore-scripts',
+    '--prefer-offline',
+    '--no-audit',
+    '--no-fund',
+  );
   await run(folder, process.execPath, 'scripts/build.js');
-  writeFileSync(stamp, lock);
+  writeFileSync(stamp, '');
   return folder;
 }
