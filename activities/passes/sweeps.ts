@@ -28,8 +28,8 @@ import type { Services } from '../kernel/base/services.js';
 
 declare module '../kernel/base/services.js' {
   interface Services {
-    /** Queries Temporal, because someone may have resumed the agent's Schedule there. */
-    isPaused(agent: AgentRow): Promise<boolean>;
+    /** Queries Temporal, because someone may have paused, resumed or triggered the agent's Schedule there. */
+    readSchedule(agent: AgentRow, runId: string): Promise<{ isPaused: boolean; wasTriggered: boolean }>;
   }
   interface Feature {
     /** Answers in place of the agent's `whoHasWork`. Undefined for an agent that is not this feature's. */
@@ -53,6 +53,8 @@ export interface SweepPage extends SweepInput {
 export interface SweptPage {
   counts: SweepCounts;
   next: string | null;
+  /** A person started the sweep, so it looks at users who are not due too. */
+  isManual?: boolean;
 }
 
 interface Sweep {
@@ -75,7 +77,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   const agent = await findAgent(services.db, page.agent);
   // Our clock may be behind Temporal's, and a tick that seemed early would find no user due.
   const now = new Date(Math.max(Date.now(), page.scheduledAt ?? 0));
-  const selection = agent && (await selectionOf(services, agent, page, now));
+  const selection = agent && (await selectionOf(services, id, agent, page, now));
   if (!ready || !agent || !selection) return { counts, next: null };
 
   const { claimed, last } = await claimUsers(services.db, agent, selection, id);
@@ -101,11 +103,16 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   });
   await releaseUsers(services.db, agent.id, id, busy.map(sweep.dueTimesOf));
   await releaseUsers(services.db, agent.id, id, idle.map(sweep.dueTimesOf), { isIdle: true });
-  return { counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length }, next: last };
+  return {
+    counts: { ...counts, busy: counts.busy + busy.length, idle: counts.idle + idle.length },
+    next: last,
+    isManual: !('due' in selection || 'wakes' in selection),
+  };
 }
 
 async function selectionOf(
   services: Services,
+  runId: string,
   agent: AgentRow,
   page: SweepPage,
   now: Date,
@@ -116,9 +123,12 @@ async function selectionOf(
   const ticks = page.ticks ?? (schedule ? ticksOf(schedule, agent.anchor) : []);
   const isManual = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
   if (isManual) return user === undefined ? { after } : { user };
-  // A tick may have waited for a worker since before the agent was disabled.
-  const mayBePaused = agent.paused || (!wakes && after === '');
-  if (mayBePaused && (await services.isPaused(agent))) return undefined;
+  // A tick may have waited for a worker since before the agent was disabled, or be a trigger in a tick's second.
+  if (agent.paused || (!wakes && after === '')) {
+    const { isPaused, wasTriggered } = await services.readSchedule(agent, runId);
+    if (wasTriggered) return { after };
+    if (isPaused) return undefined;
+  }
   return wakes ? { wakes } : schedule ? { due: now, after } : undefined;
 }
 

@@ -98,7 +98,8 @@ export async function deleteSchedule(backend: Backend, { id, taskQueue }: AgentR
 }
 
 /** Concurrent calls share one request, because Temporal rejects parallel queries to a busy Schedule. */
-function describeSchedule(backend: Backend, name: string): Promise<ScheduleDescription | undefined> {
+function describeSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promise<ScheduleDescription | undefined> {
+  const name = scheduleId(taskQueue, id);
   return backend.scheduleReads.read(name, () =>
     callTemporal(backend, ({ schedule }) => schedule.getHandle(name).describe()).catch(ignoreMissing),
   );
@@ -107,7 +108,23 @@ function describeSchedule(backend: Backend, name: string): Promise<ScheduleDescr
 /** Returns the agent with its paused state from Temporal, where an operator may have changed it. */
 export async function withPauseFromTemporal(backend: Backend, agent: AgentRow): Promise<AgentRow> {
   if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
-  const described = await describeSchedule(backend, scheduleId(agent.taskQueue, agent.id));
+  return withPauseFrom(await describeSchedule(backend, agent), backend, agent);
+}
+
+/** Whether the agent is paused, and whether a person started the sweep with this run id by triggering the Schedule. */
+export async function readSchedule(backend: Backend, agent: AgentRow, runId: string) {
+  const described = await describeSchedule(backend, agent);
+  const action = described?.raw.info?.recentActions?.find((each) => each.startWorkflowResult?.runId === runId);
+  const { paused } = agent.version === agent.syncedVersion ? await withPauseFrom(described, backend, agent) : agent;
+  // Ticks are on whole seconds. A workflow is told its time rounded down to the second, but this record has it exactly.
+  return { isPaused: paused, wasTriggered: Boolean(action?.scheduleTime?.nanos) };
+}
+
+async function withPauseFrom(
+  described: ScheduleDescription | undefined,
+  backend: Backend,
+  agent: AgentRow,
+): Promise<AgentRow> {
   // A deleted Schedule counts as paused, until a worker starts and recreates it.
   if (!described) return { ...agent, paused: true };
   if (described.state.paused === agent.paused) return agent;

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { APICallError } from '@ai-sdk/provider';
+import { PAGE_SIZE } from '../../store/passes/sweeps.js';
 import { call, spyTool } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { numbered, passing } from './helpers.js';
@@ -65,6 +66,33 @@ describe('passes (scripted model)', () => {
     await lw.schedule.unpause();
     await lw.endedPasses(1, 'bob');
     assert.equal((await ann.getAgent('desk')).enabled, true);
+  });
+
+  it('takes a trigger in Temporal for "run now" on every page of users, even in the same second as a tick', async () => {
+    const working = new Set();
+    const whoHasWork = ({ users }) => users.map(({ id }) => id).filter((id) => working.delete(id));
+    const lw = await passing(['Done.'], { schedule: { every: '1s' }, whoHasWork });
+    await lw.client.updateAgent('desk', { enabled: false });
+    await until(async () => (await lw.schedule.describe()).info.runningActions.length === 0);
+    await lw.db`
+      insert into longwatch.users (id, role, time_zone)
+      select 'user' || n, 'member', 'UTC' from generate_series(1, ${PAGE_SIZE}::integer) n`;
+    await lw.client.createUser({ id: 'zoe' });
+    await lw.client.as('zoe').overrideAgent('desk', { schedule: WEEKLY });
+
+    working.add('admin').add('zoe');
+    await lw.schedule.trigger();
+
+    await lw.endedPasses(1);
+    await lw.endedPasses(1, 'zoe');
+    assert.equal((await lw.client.getAgent('desk')).enabled, false);
+
+    // Zoe is on the second page and is not due for a week, so no tick starts her pass.
+    await lw.schedule.unpause();
+    await until(async () => (await lw.client.getAgent('desk')).enabled);
+    working.add('zoe');
+    await lw.schedule.trigger('BUFFER_ALL');
+    await lw.endedPasses(2, 'zoe');
   });
 
   it('takes settings and overrides live, keeps them and a pause through a deploy, and loses its Schedule with the agent', async () => {

@@ -40,7 +40,7 @@ async function sweeper(agent, users = []) {
     features: createFeatures(basics),
     lifecycle: LIFECYCLE,
     shutdown: stop.signal,
-    isPaused: async ({ paused }) => paused,
+    readSchedule: async ({ paused }) => ({ isPaused: paused, wasTriggered: false }),
     launch: async (job) => void started.push(job),
   };
   let sweeps = 0;

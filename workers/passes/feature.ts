@@ -1,4 +1,4 @@
-import { deleteSchedule, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
+import { deleteSchedule, readSchedule, syncSchedule } from '../../client/passes/schedules.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { markSynced } from '../../store/passes/agents.js';
@@ -8,7 +8,7 @@ import { wakeAgents } from './waker.js';
 
 /** Keeps each agent's Temporal Schedule, and its users' due times, in step with the config. */
 export const passesWorker: WorkerFeature = {
-  services: (backend) => ({ isPaused: async (agent) => (await withPauseFromTemporal(backend, agent)).paused }),
+  services: (backend) => ({ readSchedule: (agent, runId) => readSchedule(backend, agent, runId) }),
 
   removingAgent: ({ backend }, agent) => deleteSchedule(backend, agent),
 

@@ -7,7 +7,7 @@ import type { PASS_ACTIVITIES } from '../../activities/passes/feature.js';
 
 /** An agent's Schedule starts this workflow. It pages through users, and starts a pass for each who is due and has work. */
 export async function sweep(input: SweepInput): Promise<SweepCounts> {
-  const scheduledAt = workflowInfo()
+  let scheduledAt = workflowInfo()
     .typedSearchAttributes.get({ name: 'TemporalScheduledStartTime', type: 'DATETIME' })
     ?.getTime();
   const total = { ...NO_USERS };
@@ -20,6 +20,7 @@ export async function sweep(input: SweepInput): Promise<SweepCounts> {
     });
     for (const key of Object.keys(total) as (keyof SweepCounts)[]) total[key] += page.counts[key] ?? 0;
     after = page.next;
+    if (page.isManual) scheduledAt = undefined;
   }
   return total;
 }
