@@ -46,14 +46,17 @@ const BARRED_RECHECK_MS = 10 * 60_000;
 export interface SweepPage extends SweepInput {
   /** The last user of the previous page. */
   after: string;
-  /** The time for which the Schedule started this sweep. If it is missing or is not a tick, a person started the sweep. */
+  /**
+   * The time for which the Schedule started this sweep, rounded down to the second. If it is missing or is not a tick,
+   * a person started the sweep.
+   */
   scheduledAt: number | undefined;
 }
 
 export interface SweptPage {
   counts: SweepCounts;
   next: string | null;
-  /** A person started the sweep, so it looks at users who are not due too. */
+  /** A person started the sweep, so it also checks users who are not due. */
   isManual?: boolean;
 }
 
@@ -123,7 +126,8 @@ async function selectionOf(
   const ticks = page.ticks ?? (schedule ? ticksOf(schedule, agent.anchor) : []);
   const isManual = !wakes && !due && (scheduledAt === undefined || !isTick(ticks, scheduledAt));
   if (isManual) return user === undefined ? { after } : { user };
-  // A tick may have waited for a worker since before the agent was disabled, or be a trigger in a tick's second.
+  // Ask Temporal, for two reasons. The agent may have been disabled while this sweep waited for a worker. And
+  // `scheduledAt` is rounded down to the second, so a manual trigger in the same second as a tick looks like that tick.
   if (agent.paused || (!wakes && after === '')) {
     const { isPaused, wasTriggered } = await services.readSchedule(agent, runId);
     if (wasTriggered) return { after };

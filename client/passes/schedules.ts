@@ -106,25 +106,13 @@ function describeSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promis
 }
 
 /** Returns the agent with its paused state from Temporal, where an operator may have changed it. */
-export async function withPauseFromTemporal(backend: Backend, agent: AgentRow): Promise<AgentRow> {
-  if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
-  return withPauseFrom(await describeSchedule(backend, agent), backend, agent);
-}
-
-/** Whether the agent is paused, and whether a person started the sweep with this run id by triggering the Schedule. */
-export async function readSchedule(backend: Backend, agent: AgentRow, runId: string) {
-  const described = await describeSchedule(backend, agent);
-  const action = described?.raw.info?.recentActions?.find((each) => each.startWorkflowResult?.runId === runId);
-  const { paused } = agent.version === agent.syncedVersion ? await withPauseFrom(described, backend, agent) : agent;
-  // Ticks are on whole seconds. A workflow is told its time rounded down to the second, but this record has it exactly.
-  return { isPaused: paused, wasTriggered: Boolean(action?.scheduleTime?.nanos) };
-}
-
-async function withPauseFrom(
-  described: ScheduleDescription | undefined,
+export async function withPauseFromTemporal(
   backend: Backend,
   agent: AgentRow,
+  describe = () => describeSchedule(backend, agent),
 ): Promise<AgentRow> {
+  if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
+  const described = await describe();
   // A deleted Schedule counts as paused, until a worker starts and recreates it.
   if (!described) return { ...agent, paused: true };
   if (described.state.paused === agent.paused) return agent;
@@ -133,4 +121,13 @@ async function withPauseFrom(
     if (current?.version === agent.version) await setPaused(sql, current, described.state.paused);
     return current ?? agent;
   });
+}
+
+/** Whether the agent is paused, and whether a person started the sweep with this run id by triggering the Schedule. */
+export async function readSchedule(backend: Backend, agent: AgentRow, runId: string) {
+  const described = await describeSchedule(backend, agent);
+  const { paused } = await withPauseFromTemporal(backend, agent, async () => described);
+  const action = described?.raw.info?.recentActions?.find((each) => each.startWorkflowResult?.runId === runId);
+  // A Schedule fires only on whole seconds, so a fraction of a second means that a person triggered it.
+  return { isPaused: paused, wasTriggered: Boolean(action?.scheduleTime?.nanos) };
 }

@@ -68,7 +68,7 @@ describe('passes (scripted model)', () => {
     assert.equal((await ann.getAgent('desk')).enabled, true);
   });
 
-  it('takes a trigger in Temporal for "run now" on every page of users, even in the same second as a tick', async () => {
+  it('treats a trigger in Temporal as "run now" for every page of users, even in the same second as a tick', async () => {
     const working = new Set();
     const whoHasWork = ({ users }) => users.map(({ id }) => id).filter((id) => working.delete(id));
     const lw = await passing(['Done.'], { schedule: { every: '1s' }, whoHasWork });

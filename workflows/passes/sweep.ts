@@ -20,6 +20,7 @@ export async function sweep(input: SweepInput): Promise<SweepCounts> {
     });
     for (const key of Object.keys(total) as (keyof SweepCounts)[]) total[key] += page.counts[key] ?? 0;
     after = page.next;
+    // Without a scheduled time, later pages know that the sweep is manual and need not ask Temporal again.
     if (page.isManual) scheduledAt = undefined;
   }
   return total;
