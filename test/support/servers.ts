@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { createClient } from '../../client/index.js';
+import { openDatabase } from '../../store/kernel/base/database.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { createLogger, installRuntime } from '../../workers/kernel/logging.js';
 import { connect } from '../../client/index.js';
@@ -75,11 +76,20 @@ export async function startLanes(count: number) {
   };
 }
 
-/** The real Temporal and Postgres that tests share. Each test has a task queue of its own on them. */
+/** The real Temporal and Postgres that a file's tests share. Each test has a task queue of its own on them. */
 export function sharedServers() {
+  return (shared ??= startOnLane());
+}
+
+/** Which files ran on a lane before differs from run to run, so each file starts with an empty database. */
+async function startOnLane() {
   const lanes = JSON.parse(process.env.TEST_LANES ?? '[]');
   const lane = lanes[Number(process.env.MOCHA_WORKER_ID ?? 0) % lanes.length];
-  return (shared ??= start([], lane));
+  if (lane) {
+    const db = openDatabase(lane.DATABASE_URL);
+    await db`drop schema if exists longwatch cascade`.finally(() => db.end());
+  }
+  return start([], lane);
 }
 
 /** The shared Postgres, with a second Temporal that suggests continuing as new once a history has 50 events. */
