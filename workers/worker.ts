@@ -83,6 +83,8 @@ export async function openWorker(
   const close = async () => {
     await Promise.allSettled(features.map(async (feature) => feature.close?.()));
     await Promise.all([connection?.close(), backend.close()]);
+    // The SDK leaves this AsyncLocalStorage enabled. Before Node 24, each one slows every later promise in the process.
+    connection?.callContextStorage.disable();
   };
   try {
     connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
