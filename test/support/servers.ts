@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection, makeGrpcRetryInterceptor } from '@temporalio/client';
 import { createClient } from '../../client/index.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
+import { withDatabase } from '../../client/kernel/base/database.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { createLogger, installRuntime } from '../../workers/kernel/logging.js';
 import { connect } from '../../client/index.js';
@@ -81,14 +81,14 @@ export function sharedServers() {
   return (shared ??= startOnLane());
 }
 
-/** Which files ran on a lane before differs from run to run, so each file starts with an empty database. */
+/**
+ * A lane is the servers of one of Mocha's parallel processes. The order of its test files differs from run to run, so
+ * this empties the database first, and no file sees another's rows.
+ */
 async function startOnLane() {
   const lanes = JSON.parse(process.env.TEST_LANES ?? '[]');
   const lane = lanes[Number(process.env.MOCHA_WORKER_ID ?? 0) % lanes.length];
-  if (lane) {
-    const db = openDatabase(lane.DATABASE_URL);
-    await db`drop schema if exists longwatch cascade`.finally(() => db.end());
-  }
+  if (lane) await withDatabase({ databaseUrl: lane.DATABASE_URL }, (db) => db`drop schema if exists longwatch cascade`);
   return start([], lane);
 }
 
