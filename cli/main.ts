@@ -60,7 +60,7 @@ const COMMANDS: [heading: string, add: (program: Command) => void][] = [
   [REPAIR, addOrientationCommands],
   [ACCESS, addUserCommands],
   [ACCESS, addPolicyCommands],
-  [SYSTEM, addDataCommands], // After addUserCommands, because it adds `users delete`.
+  [SYSTEM, addDataCommands], // Last, because it adds to `users` and `agents`.
 ];
 for (const [heading, add] of COMMANDS) add(program.commandsGroup(heading));
 program.commandsGroup(SYSTEM).helpCommand('help [command]', "show a command's flags");

@@ -4,6 +4,7 @@ import { isTransient, unreachable } from '../store/kernel/base/database.js';
 import { getUser } from '../store/kernel/access/users.js';
 import { openBackend, type Backend, type Caller } from './kernel/base/backend.js';
 import { deleteUser, type DataClient } from './data/delete-user.js';
+import * as retiredAgents from './data/retired-agents.js';
 import { eventOperations, type EventClient } from './events/client.js';
 import { accessOperations, type AccessClient } from './kernel/access/client.js';
 import type { ServerOptions } from './kernel/base/servers.js';
@@ -12,6 +13,7 @@ import { followLog } from './kernel/jobs/log.js';
 import * as cases from './maintenance/client.js';
 import * as notes from './notes/client.js';
 import { notificationOperations, type NotificationClient } from './notifications/client.js';
+import { listWorkers, type WorkerClient } from './operations/workers.js';
 import * as orientation from './orientation/client.js';
 import { passOperations, type PassClient } from './passes/client.js';
 import * as releases from './releases/client.js';
@@ -30,6 +32,8 @@ export interface Client
     PassClient,
     EventClient,
     DataClient,
+    retiredAgents.RetiredAgentClient,
+    WorkerClient,
     files.FileClient,
     notes.NoteClient,
     NotificationClient,
@@ -54,6 +58,8 @@ const LISTED = {
   ...passOperations,
   ...eventOperations,
   deleteUser,
+  ...retiredAgents,
+  listWorkers,
   ...files,
   ...notes,
   ...notificationOperations,

@@ -8,6 +8,7 @@ import { jobRoutes } from './kernel/jobs/routes.js';
 import { CASE_ROUTES } from './maintenance/routes.js';
 import { NOTE_ROUTES } from './notes/routes.js';
 import { NOTIFICATION_ROUTES } from './notifications/routes.js';
+import { WORKER_ROUTES } from './operations/workers.js';
 import { ORIENTATION_ROUTES } from './orientation/routes.js';
 import { PASS_ROUTES } from './passes/routes.js';
 import { RELEASE_ROUTES } from './releases/routes.js';
@@ -23,6 +24,7 @@ const FEATURE_ROUTES = {
   EVENT_ROUTES,
   CASE_ROUTES,
   DATA_ROUTES,
+  WORKER_ROUTES,
 };
 
 // Gives the typed HTTP client the features' routes.

@@ -4,6 +4,7 @@ import { NativeConnection, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { ACTIVITIES, createFeatures } from '../activities/features.js';
 import { bindActivities } from '../activities/kernel/activities.js';
+import { LiveConfigs } from '../activities/kernel/agents/live-configs.js';
 import type { BaseServices, Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
 import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';
@@ -23,8 +24,8 @@ import { migrate } from '../store/kernel/base/migrate.js';
 import { WORKER_FEATURES } from './features.js';
 import type { WorkerContext } from './kernel/feature.js';
 import { createLogger } from './kernel/logging.js';
-import { keepReporting, registerWorker } from './kernel/presence.js';
-import { publish } from './kernel/publish.js';
+import { describeWorker, keepReporting, newWorkerId, register } from './kernel/presence.js';
+import { keepPublishing, prepareToPublish, publish } from './kernel/publish.js';
 import { recheckApprovals } from './kernel/recheck.js';
 import { reconcile } from './kernel/reconciler.js';
 import { readFolders } from './load-config.js';
@@ -80,7 +81,11 @@ export async function openWorker(
   const base: BaseServices = { db, changes, config: ready, env, log, shutdown: shutdown.signal };
   const features = createFeatures(base);
   let connection: NativeConnection | undefined;
+  const stopping = new AbortController();
+  const loops: Promise<void>[] = [];
   const close = async () => {
+    stopping.abort();
+    await Promise.all(loops);
     await Promise.allSettled(features.map(async (feature) => feature.close?.()));
     await Promise.all([connection?.close(), backend.close()]);
     // The SDK leaves this AsyncLocalStorage enabled. Before Node 24, each one slows every later promise in the process.
@@ -95,19 +100,20 @@ export async function openWorker(
     const agents = await describeAgents(services);
     for (const doubt of findPolicyWarnings(ready.policy, agents)) log.warn(`policy_doubtful: ${doubt}`);
     const context = { backend, services };
-    await publish(context, agents, WORKER_FEATURES);
-    const report = await registerWorker(services, loader);
-    const worker = await createWorker(context, connection, report.id);
+    const publisher = {
+      ...context,
+      agents,
+      features: WORKER_FEATURES,
+      report: describeWorker(services, agents, loader),
+    };
+    await prepareToPublish(publisher);
+    loops.push(keepReporting(services, await register(services, publisher.report), stopping.signal));
+    await publish(publisher, { everything: true });
+    const worker = await createWorker(context, connection);
 
-    const stopping = new AbortController();
     const tasks = [reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
-    const loops = tasks.map((task) => task(context, stopping.signal));
-    loops.push(keepReporting(services, report, stopping.signal));
-    const done = worker.run().finally(async () => {
-      stopping.abort();
-      await Promise.all(loops);
-      await close();
-    });
+    loops.push(keepPublishing(publisher, stopping.signal), ...tasks.map((task) => task(context, stopping.signal)));
+    const done = worker.run().finally(close);
     const stop = ({ graceMs = GRACE_MS } = {}) => {
       setTimeout(() => shutdown.abort(), graceMs).unref();
       if (worker.getState() === 'RUNNING') worker.shutdown();
@@ -130,6 +136,7 @@ async function createServices(
     lifecycle: backend.lifecycle,
     searchable: await ensureSearchAttributes(backend, own.log),
     limiter: new ConcurrencyLimiter(own.config.concurrency),
+    liveConfigs: new LiveConfigs(own.config.name, newWorkerId()),
     launch: (job) => launch(backend, job),
 
     closeIfLost: async (jobId) => {
@@ -141,16 +148,12 @@ async function createServices(
   return Object.assign(kernel, ...WORKER_FEATURES.map((feature) => feature.services?.(backend))) as Services;
 }
 
-function createWorker(
-  { backend, services }: WorkerContext,
-  connection: NativeConnection,
-  identity: string,
-): Promise<Worker> {
+function createWorker({ backend, services }: WorkerContext, connection: NativeConnection): Promise<Worker> {
   const { config } = services;
   return Worker.create({
     ...STALL_TOLERANCE,
     connection,
-    identity,
+    identity: services.liveConfigs.workerId,
     namespace: backend.settings.namespace,
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },

@@ -1,5 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
+import { ApplicationFailureCategory } from '@temporalio/common';
+import { backoffMs } from '../../core/kernel/base/backoff.js';
+import { WRONG_WORKER } from '../../core/kernel/jobs/protocol.js';
+import { HandOver } from './agents/hand-over.js';
 import { endConsultation, expireApproval, openApproval } from './approvals/approvals.js';
 import { consultApprover } from './approvals/approver.js';
 import { withHeartbeats } from './base/liveness.js';
@@ -84,6 +88,7 @@ function logFields() {
  */
 function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;
+  if (err instanceof HandOver) return handOverFailure();
   const where = logFields();
   if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
   if (isOutage(err)) {
@@ -93,4 +98,18 @@ function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailur
   log.error({ err, ...where }, 'a step failed unexpectedly');
   const message = "A step failed unexpectedly. The worker's log has the cause.";
   return ApplicationFailure.nonRetryable(message, 'internal_error');
+}
+
+const HAND_OVER_BACKOFF = { firstMs: 10, factor: 1.3, maxMs: 2000, jitter: 0.5 };
+
+/** Temporal would retry a local activity on this same worker. So that one fails, and its workflow runs it as a normal one. */
+function handOverFailure(): ApplicationFailure {
+  const { isLocal, attempt } = Context.current().info;
+  return ApplicationFailure.create({
+    type: WRONG_WORKER,
+    message: "This worker's config does not fit the step. It is offered to other workers.",
+    category: ApplicationFailureCategory.BENIGN,
+    nonRetryable: isLocal,
+    nextRetryDelay: isLocal ? undefined : Math.ceil(backoffMs(HAND_OVER_BACKOFF, attempt)),
+  });
 }

@@ -1,6 +1,5 @@
 import { approvedCallDroppedText } from '../../core/notifications/texts.js';
 import { notifyOfApproval, notifyUser } from '../../store/notifications/notifications.js';
-import { publishSettings } from '../../store/notifications/settings.js';
 import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
 import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { startDelivering } from './delivery-loop.js';
@@ -10,7 +9,6 @@ export function notificationsFeature(base: BaseServices): Feature {
   let stopDelivering: (() => Promise<void>) | undefined;
   return {
     async start() {
-      await publishSettings(base.db, base.config.name, base.config.notifications.published);
       stopDelivering = startDelivering(base);
     },
     tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(base)] : []) },

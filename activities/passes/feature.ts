@@ -2,6 +2,7 @@ import { toMs } from '../../core/kernel/base/durations.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { loadState } from '../../store/passes/states.js';
+import { HandOver, hasNewerVersion } from '../kernel/agents/hand-over.js';
 import { agentOf } from '../kernel/agents/lookup.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 import { sweepPage } from './sweeps.js';
@@ -11,7 +12,12 @@ export const passesFeature: Feature = {
   prompts: { agentContext: ({ db }, { info }, user) => ({ loadState: () => loadState(db, info.id, user.id) }) },
 };
 
-export const PASS_ACTIVITIES = { sweepPage };
+const sweepOnNewestAgent: typeof sweepPage = async (services, page) => {
+  if (hasNewerVersion(await services.liveConfigs.read(services.db), page.agent)) throw new HandOver();
+  return sweepPage(services, page);
+};
+
+export const PASS_ACTIVITIES = { sweepPage: sweepOnNewestAgent };
 
 /** A pass's working time includes that of its sub-agents, but not the time that it spends waiting. */
 function passTimeout(services: Services, job: JobRow): JobError | undefined {

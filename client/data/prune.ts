@@ -12,6 +12,6 @@ export function pruneDatabase(options: ServerOptions, age: Duration, pruning: Pr
     const names = await listTaskQueues(db);
     if (pruning.taskQueue !== undefined && !names.includes(pruning.taskQueue))
       throw new LongwatchError('not_found', `no installation has that name. Choose from: ${names.join(', ')}.`);
-    return prune(db, { jobs: age, events: age, notifications: age }, pruning);
+    return prune(db, { jobs: age, events: age, notifications: age, retiredAgents: age }, pruning);
   });
 }

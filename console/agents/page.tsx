@@ -46,7 +46,7 @@ export default function AgentsPages() {
                 <Agent key={id} agent={agent} />
               ) : (
                 <Empty icon={Bot} title="There is no such agent">
-                  It may have left the config.
+                  It may have left the config. An admin can see retired agents under Settings, Workers.
                 </Empty>
               )}
             </>

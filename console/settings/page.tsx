@@ -7,6 +7,7 @@ import { Roles } from './roles.js';
 import { StandingRules } from './standing-rules.js';
 import { Tokens } from './tokens.js';
 import { Users } from './users.js';
+import { Workers } from './workers.js';
 import './settings.css';
 
 const EVERYONES = [
@@ -18,6 +19,7 @@ const EVERYONES = [
 const ADMINS = [
   { href: '/settings/users', label: 'Users', Tab: Users },
   { href: '/settings/roles', label: 'Roles', Tab: Roles },
+  { href: '/settings/workers', label: 'Workers', Tab: Workers },
 ];
 
 export default function SettingsPages() {

@@ -9,11 +9,18 @@ export interface Retention {
   events?: Duration;
   /** A notification is deleted this long after it was made. @default kept for ever */
   notifications?: Duration;
+  /** An agent's settings and saved state are deleted this long after it left the config. @default kept for ever */
+  retiredAgents?: Duration;
 }
 
 export const retentionAge = duration('1h', '36500d');
 
 export const retentionSchema = fields(
-  { jobs: retentionAge.optional(), events: retentionAge.optional(), notifications: retentionAge.optional() },
+  {
+    jobs: retentionAge.optional(),
+    events: retentionAge.optional(),
+    notifications: retentionAge.optional(),
+    retiredAgents: retentionAge.optional(),
+  },
   "an object such as { jobs: '90d' }",
 );

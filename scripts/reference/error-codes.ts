@@ -49,7 +49,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Check the method, the path and the name.',
       ],
       unknown_agent: [
-        'The published config has no agent of that name.',
+        'No live config has an agent of that name, or the agent is retired.',
         'Check the name with `longwatch agents`. Restart the worker after you add an agent.',
       ],
       unknown_tool: ['The agent has no tool of that name.', 'Check the name with `longwatch agents show <agent>`.'],
@@ -245,7 +245,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         "The job's [workspace](../guides/workspace.md) could not be saved or restored.",
         "Look for the cause in the worker's log, and retry.",
       ],
-      unknown_agent: ["The worker's config no longer has the agent.", 'Put the agent back, and retry.'],
+      unknown_agent: ['No live worker had the agent for a minute.', 'Put the agent back, and retry.'],
       unknown_role: [
         "The config does not have the role of the job's user.",
         "Add the role or change the user's, and retry.",
@@ -409,7 +409,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Revoke one with `longwatch rules revoke`.',
       ],
       unknown_agent: [
-        "The worker's config does not have the agent. The approval is still open.",
+        'No live worker has the agent. The approval is still open.',
         'Put the agent back, then answer again.',
       ],
       budget_not_raised: [
@@ -544,7 +544,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
       no_worker: ['No worker polls the task queue.', 'Start `longwatch worker`.'],
       worker_config_differs: [
         'A worker runs a config other than the published one. This is normal during a rolling deploy.',
-        'Restart every worker with the right config.',
+        'Finish the deploy, or stop the workers that have the wrong config.',
       ],
       worker_config_unknown: [
         'A worker polls Temporal but reports no config. It has an older Longwatch, or another database.',

@@ -1,7 +1,9 @@
 import type { Fragment } from 'postgres';
 import { toMs } from '../../core/kernel/base/durations.js';
 import type { Retention } from '../../core/data/retention.js';
+import { deleteAgents } from '../kernel/agents/agents.js';
 import { andEqual, only, type Database } from '../kernel/base/database.js';
+import { transact } from '../kernel/base/transactions.js';
 import { pruneJobs, type Pruning } from './retention-jobs.js';
 
 const ROWS_PER_BATCH = 500;
@@ -18,13 +20,14 @@ export interface PruneOptions extends Omit<Pruning, 'before'> {
  * concurrently. If one kind of data fails, the others are still pruned, and the first error is thrown at the end.
  */
 export async function prune(db: Database, retention: Retention, options: PruneOptions = {}): Promise<Pruned> {
-  const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, sessions: 0, mcpListings: 0 };
+  const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, retiredAgents: 0, sessions: 0, mcpListings: 0 };
   const { now } = only(await db<{ now: Date }[]>`select now()`);
   // Notifications are pruned before their jobs, so that a dry run reports the same counts as a real run.
   const steps = [
     ['notifications', retention.notifications, pruneNotifications],
     ['jobs', retention.jobs, pruneJobs],
     ['events', retention.events, pruneEvents],
+    ['retiredAgents', retention.retiredAgents, pruneRetiredAgents],
     ['sessions', '0s', pruneSessions],
     ['mcpListings', '1d', pruneListings],
   ] as const;
@@ -52,7 +55,7 @@ function pruneEvents(db: Database, { before, taskQueue, dryRun }: Pruning) {
   const states = db`select from longwatch.event_states s left join longwatch.agents a on a.id = s.agent where s.event_id = t.id`;
   const isOurs = taskQueue
     ? db`not exists (${states} and a.task_queue <> ${taskQueue}) and (exists (${states} and a.task_queue = ${taskQueue})
-        or not exists (select from longwatch.agents where task_queue <> ${taskQueue}))`
+        or not exists (select from longwatch.agents where task_queue <> ${taskQueue} and retired_at is null))`
     : db`true`;
   const where = db`received_at < ${before} and not exists (${states} and s.status <> 'done') and ${isOurs}`;
   return inBatches(db, { table: 'events', key: 'seq', where, dryRun });
@@ -65,6 +68,13 @@ function pruneNotifications(db: Database, { before, taskQueue, dryRun }: Pruning
     and not exists (select from longwatch.deliveries where notification_id = t.id and status = 'pending')
     and not exists (select from longwatch.jobs where id in (t.job_id, t.top_job_id) and ended_at is null)`;
   return inBatches(db, { table: 'notifications', key: 'seq', where, dryRun });
+}
+
+async function* pruneRetiredAgents(db: Database, { before, taskQueue, dryRun }: Pruning): AsyncGenerator<number> {
+  const where = db`retired_at < ${before} ${andEqual(db, { task_queue: taskQueue })}`;
+  yield dryRun
+    ? (await db`select from longwatch.agents where ${where}`).length
+    : await transact(db, (sql) => deleteAgents(sql, where));
 }
 
 function pruneSessions(db: Database, { before, dryRun }: Pruning) {

@@ -7,9 +7,9 @@ export async function publishSettings(sql: Sql, taskQueue: string, settings: Pub
     on conflict (task_queue) do update set settings = excluded.settings, published_at = excluded.published_at`;
 }
 
-/** The settings of installations that still have an agent. The one that started a worker last comes first. */
+/** The settings of installations that still have an agent. The one that published last comes first. */
 export async function listSettings(sql: Sql): Promise<{ taskQueue: string; settings: PublishedSettings }[]> {
   return sql<{ taskQueue: string; settings: PublishedSettings }[]>`
     select task_queue, settings from longwatch.notification_settings
-    where task_queue in (select task_queue from longwatch.agents) order by published_at desc`;
+    where task_queue in (select task_queue from longwatch.agents where retired_at is null) order by published_at desc`;
 }

@@ -29,7 +29,7 @@ export type WatchedAgent = Pick<AgentRow, 'id' | 'paused'> & { isSynced: boolean
 export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<WatchedAgent[]> {
   return sql<WatchedAgent[]>`
     select id, version = synced_version as is_synced, paused from longwatch.agents a where task_queue = ${taskQueue}
-      and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
+      and retired_at is null and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
 }
 
 type AgentChanges = Partial<Pick<AgentRow, 'settings' | 'pauseWanted' | 'suspension'>>;

@@ -17,7 +17,7 @@ const SEE_SET_ASIDE = '`longwatch events --status set_aside` lists them, and `lo
 
 /** Leaves none of the pass's events claimed. The decisions are made in core/passes/next-pass.ts. */
 export async function endPass(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<void> {
-  const agent = await findAgent(sql, job.agent);
+  const agent = await findAgent(sql, job.agent, { orRetired: true });
   const pass: EndedPass = {
     status: job.status,
     code: job.error?.code ?? 'internal_error',

@@ -1,9 +1,10 @@
-// Adds histories of today's workflows to histories/: `SET=005 npx mocha test/replay/record.ts -g <name>`.
+// Adds histories of today's workflows to histories/: `SET=006 npx mocha test/replay/record.ts -g <name>`.
 // Record a new set when a workflow gains commands. Never change or delete one that is committed.
 import { writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { historyToJSON } from '@temporalio/common/proto-utils';
 import { fullDisk } from '../investigations/disk.js';
+import { freeze, handedOver } from '../kernel/deploys/helpers.js';
 import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { until } from '../support/until.js';
@@ -171,6 +172,21 @@ describe('recording histories (scripted model)', () => {
     const id = await lw.start();
     await lw.answer((await lw.parked(id))[0], 'approve');
     await save('local-tools', lw, id);
+  });
+
+  it('steps that are handed to another worker', async () => {
+    const lw = await installation();
+    const tools = { pay: spyTool().tool };
+    const config = {
+      agents: { desk: { model: recordingModel([call('pay'), 'Done.']).model, instructions: '', tools } },
+    };
+    await freeze(lw, await lw.work(config));
+    await lw.work({ agents: { other: config.agents.desk } });
+    const id = await lw.start();
+    await handedOver(lw, id, 'claimJob');
+    await lw.work(config);
+    await lw.answer((await lw.parked(id))[0], 'approve');
+    await save('handed-over', lw, id);
   });
 
   it('a sweep', async () => {

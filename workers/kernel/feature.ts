@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Services } from '../../activities/kernel/base/services.js';
 import type { Backend } from '../../client/kernel/base/backend.js';
-import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
@@ -13,11 +13,13 @@ export interface WorkerFeature {
   services?(backend: Backend): Partial<Services>;
   /** Runs before the worker publishes anything. Throw to refuse the start. */
   beforePublish?(worker: WorkerContext): Promise<void>;
-  /** The agent has left the config, and its row is about to be deleted. */
-  removingAgent?(worker: WorkerContext, agent: AgentRow): Promise<void>;
+  /** Runs in the transaction that publishes the policy, when this worker's config is the newest. */
+  publishingConfig?(sql: Sql, config: ReadyConfig): Promise<void>;
+  /** No live config has the agent, and it is about to be retired. */
+  retiringAgent?(worker: WorkerContext, agent: AgentRow): Promise<void>;
   /** Runs in the transaction that publishes one agent. */
   publishingAgent?(sql: Sql, published: PublishedAgent): Promise<void>;
-  /** Runs once every agent is published. */
+  /** Runs after agents were published or retired: at the start, and when another config has gone. */
   published?(worker: WorkerContext, agents: PublishedAgent[]): Promise<void>;
   tasks?: BackgroundTask[];
 }
@@ -30,7 +32,7 @@ export interface WorkerContext {
 export interface PublishedAgent {
   ready: ReadyAgent;
   agent: AgentRow;
-  /** Its row before this start, unless it is new. */
+  /** Its row before it was published, unless it is new. */
   before: AgentRow | undefined;
 }
 

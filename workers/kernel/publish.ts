@@ -1,38 +1,122 @@
+// Stores agents and policy in Postgres, so that the API needs none of the user's code. Each agent is published by the
+// newest live config that has it, and is retired when no live config does.
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
-import { findAgent, listAgents, publishAgent, removeAgent } from '../../store/kernel/agents/agents.js';
+import { findAgentOutline, type LiveConfig } from '../../core/kernel/agents/live-configs.js';
 import { publishPolicy } from '../../store/kernel/access/policies.js';
+import * as store from '../../store/kernel/agents/agents.js';
+import * as published from '../../store/kernel/agents/published-configs.js';
 import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
+import type { WorkerReport } from '../../store/kernel/agents/workers.js';
+import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-import type { PublishedAgent, WorkerContext, WorkerFeature } from './feature.js';
+import { repeat, type PublishedAgent, type WorkerContext, type WorkerFeature } from './feature.js';
 
-/** Stores the config's agents and policy in Postgres, so that the API needs none of the user's code. */
-export async function publish(worker: WorkerContext, infos: AgentInfo[], features: WorkerFeature[]): Promise<void> {
-  const { db, config } = worker.services;
-  for (const feature of features) await feature.beforePublish?.(worker);
-  await publishPolicy(db, config.name, config.policy);
-  const earlier = await listAgents(db);
+const EVERY_MS = 5000;
+
+/** A worker, with what it would publish. */
+export interface Publisher extends WorkerContext {
+  report: WorkerReport;
+  agents: AgentInfo[];
+  features: WorkerFeature[];
+}
+
+/** Call it before the worker registers, because other workers check calls against its tools from then on. */
+export async function prepareToPublish(publisher: Publisher): Promise<void> {
+  const { db, config } = publisher.services;
+  for (const feature of publisher.features) await feature.beforePublish?.(publisher);
+  const earlier = await store.listAgents(db);
   // The schemas that are about to be replaced are saved too, because the build that published them may not have.
-  const schemas = [...earlier.map(({ info }) => info), ...infos].flatMap(({ tools }) => tools);
+  const schemas = [...earlier.map(({ info }) => info), ...publisher.agents].flatMap(({ tools }) => tools);
   await saveToolSchemas(db, schemas);
+  // An agent's id is unique in the database, so this takes it over from any other installation.
+  const ids = [...config.agents.keys()];
+  await transact(db, (sql) => store.deleteAgents(sql, sql`id = any(${ids}::text[]) and task_queue <> ${config.name}`));
+}
 
-  for (const agent of earlier) {
-    const isOurs = agent.taskQueue === config.name;
-    if (isOurs === config.agents.has(agent.id)) continue;
-    // The agent left the config, or was another installation's. Delete its row last, so a crash here can be recovered.
-    if (isOurs) for (const feature of features) await feature.removingAgent?.(worker, agent);
-    await removeAgent(db, agent.id);
-  }
+/** Takes over when a newer config has gone, and retires the agents that went with it. */
+export function keepPublishing(publisher: Publisher, stop: AbortSignal): Promise<void> {
+  let hasFailed = false;
+  return repeat({ everyMs: EVERY_MS, what: 'publishing the config', log: publisher.services.log, stop }, async () => {
+    const everything = hasFailed;
+    hasFailed = true;
+    await publish(publisher, { everything });
+    hasFailed = false;
+  });
+}
 
+/** Without `everything`, it skips what this config has published already, and what an older build has published. */
+export async function publish(publisher: Publisher, { everything }: { everything: boolean }): Promise<void> {
+  const { db, liveConfigs } = publisher.services;
+  const { taskQueue, configId } = publisher.report;
+  const [configs, origins, publishedId] = await Promise.all([
+    liveConfigs.read(db),
+    store.listAgentOrigins(db),
+    published.findPublishedConfigId(db, taskQueue),
+  ]);
+  // This worker's row is missing, and its next report adds it again.
+  if (!configs.some(({ isOwn }) => isOwn)) return;
+
+  const isDue = ({ id }: AgentInfo) => {
+    const origin = origins.find((each) => each.id === id);
+    return !origin || (origin.taskQueue === taskQueue && (everything || origin.configId !== configId));
+  };
+  const isPolicyDue = configs[0]?.isOwn && (everything || publishedId !== configId);
+  const due = publisher.agents.filter((info) => newestWith(configs, info.id)?.isOwn && isDue(info));
+  const gone = origins
+    .filter((origin) => origin.taskQueue === taskQueue && !origin.retiredAt && (everything || origin.configId))
+    .filter(({ id }) => !newestWith(configs, id));
+  if (!everything && !isPolicyDue && due.length + gone.length === 0) return;
+
+  if (isPolicyDue) await publishShared(publisher);
+  for (const { id } of gone) await retire(publisher, id);
   const agents: PublishedAgent[] = [];
-  for (const info of infos) {
-    const before = earlier.find(({ id, taskQueue }) => id === info.id && taskQueue === config.name);
-    await transact(db, async (sql) => {
-      await publishAgent(sql, config.name, info);
-      const [ready, agent] = [config.agents.get(info.id), await findAgent(sql, info.id)];
-      if (!ready || !agent) return;
-      for (const feature of features) await feature.publishingAgent?.(sql, { ready, agent, before });
-      agents.push({ ready, agent, before });
-    });
-  }
-  for (const feature of features) await feature.published?.(worker, agents);
+  for (const info of due) agents.push(...(await publishAgent(publisher, info)));
+  await published.recordPublishedRows(db, taskQueue);
+  for (const feature of publisher.features) await feature.published?.(publisher, agents);
+}
+
+function newestWith(configs: LiveConfig[], agent: string): LiveConfig | undefined {
+  return configs.find((config) => findAgentOutline(config, agent));
+}
+
+/** Reads the live configs again under the lock, because another worker may be starting. */
+function whileLocked<T>({ services }: Publisher, work: (sql: Sql, configs: LiveConfig[]) => Promise<T>): Promise<T> {
+  return transact(services.db, async (sql) => {
+    await published.lockPublishing(sql, services.config.name);
+    return work(sql, await services.liveConfigs.read(sql));
+  });
+}
+
+function publishShared(publisher: Publisher): Promise<void> {
+  const { config } = publisher.services;
+  return whileLocked(publisher, async (sql, [newest]) => {
+    if (!newest?.isOwn) return;
+    await publishPolicy(sql, config.name, config.policy);
+    for (const feature of publisher.features) await feature.publishingConfig?.(sql, config);
+    await published.recordPublishedConfig(sql, publisher.report);
+  });
+}
+
+function publishAgent(publisher: Publisher, info: AgentInfo): Promise<PublishedAgent[]> {
+  return whileLocked(publisher, async (sql, configs) => {
+    if (!newestWith(configs, info.id)?.isOwn) return [];
+    const before = await store.findAgent(sql, info.id, { orRetired: true });
+    await store.publishAgent(sql, publisher.report, info);
+    const [ready, agent] = [publisher.services.config.agents.get(info.id), await store.findAgent(sql, info.id)];
+    if (!ready || !agent) return [];
+    for (const feature of publisher.features) await feature.publishingAgent?.(sql, { ready, agent, before });
+    return [{ ready, agent, before }];
+  });
+}
+
+async function retire(publisher: Publisher, id: string): Promise<void> {
+  const { db, log } = publisher.services;
+  const agent = await store.findAgent(db, id);
+  if (!agent) return;
+  for (const feature of publisher.features) await feature.retiringAgent?.(publisher, agent);
+  await whileLocked(publisher, async (sql, configs) => {
+    if (newestWith(configs, id)) return;
+    await store.retireAgent(sql, id);
+    log.info({ agent: id }, 'no live config has this agent, so it is retired; its settings and state are kept');
+  });
 }

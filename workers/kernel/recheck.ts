@@ -1,49 +1,57 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Services } from '../../activities/kernel/base/services.js';
-import { configDigest, findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
+import { approvalsDigestOf, findWithdrawals } from '../../activities/kernel/approvals/withdrawals.js';
 import { callTemporal } from '../../client/kernel/base/backend.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
-import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
+import { REPORT_EVERY_MS } from '../../store/kernel/agents/workers.js';
 import { listUncheckedApprovals, markChecked, type UncheckedApprovals } from '../../store/kernel/calls/approvals.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import type { WorkerContext } from './feature.js';
+import { repeat, type WorkerContext } from './feature.js';
 
+const EVERY_MS = 1000;
 const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
 
 /**
- * Runs when a worker starts. Finds the approvals that this config has made obsolete, and signals their jobs to withdraw
- * them, so that the workflow orders the withdrawal against any answer. During a rolling deploy, a worker with the old config
+ * Runs when a worker starts, and whenever a config comes or goes. Finds the approvals that have become obsolete, and signals
+ * their jobs to withdraw them, so that the workflow orders the withdrawal against any answer. A worker with another config
  * may handle the signal and do nothing, so the signal is repeated until the approval is withdrawn.
  */
-export async function recheckApprovals({ backend, services }: WorkerContext, stop: AbortSignal): Promise<void> {
-  const { db, config, log } = services;
-  const attempt = warningOnce((err) => log.warn({ err }, 'parked approvals could not be checked against the config'));
-  const digest = configDigest(services);
-  /** Returns true once the job has nothing to withdraw. */
-  const check = async ({ jobId, ids }: UncheckedApprovals) => {
-    const job = await lockJob(db, jobId);
-    if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) {
-      await markChecked(db, ids, digest);
-      return true;
-    }
-    await callTemporal(backend, ({ workflow }) => workflow.getHandle(jobId).signal(INTERVENE, { kind: RECHECK })).catch(
-      ignoreNotFound,
-    );
-    return false;
-  };
+export function recheckApprovals(worker: WorkerContext, stop: AbortSignal): Promise<void> {
+  const { db, config, liveConfigs, log } = worker.services;
+  let current: { digest: string; left: Set<UncheckedApprovals>; rounds: number; nextAt: number } | undefined;
+  return repeat(
+    { everyMs: EVERY_MS, what: 'checking parked approvals against the config', log, stop },
+    async (note) => {
+      const configs = await liveConfigs.recent(db, REPORT_EVERY_MS);
+      // One worker is enough for each config.
+      if (!configs.some(({ workerId }) => workerId === liveConfigs.workerId)) return;
+      const digest = approvalsDigestOf(configs);
+      if (digest !== current?.digest) {
+        const unchecked = await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(worker.services));
+        current = { digest, left: new Set(unchecked), rounds: 0, nextAt: 0 };
+      }
+      if (Date.now() < current.nextAt) return;
+      for (const each of current.left)
+        if (!stop.aborted && (await check(worker, each, digest).catch(note))) current.left.delete(each);
+      current.nextAt = Date.now() + backoffMs(BACKOFF, ++current.rounds);
+    },
+  );
+}
 
-  let left: Set<UncheckedApprovals> | undefined;
-  for (let round = 1; !stop.aborted; round++) {
-    await attempt(async (note) => {
-      left ??= new Set(await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(services)));
-      for (const each of left) if (!stop.aborted && (await check(each).catch(note)) === true) left.delete(each);
-    });
-    if (left?.size === 0) return;
-    await sleep(backoffMs(BACKOFF, round), undefined, { signal: stop }).catch(() => {});
+/** Returns true once the job has nothing to withdraw. */
+async function check({ backend, services }: WorkerContext, { jobId, ids }: UncheckedApprovals, digest: string) {
+  const { db } = services;
+  const job = await lockJob(db, jobId);
+  if (!job || job.ending || (await findWithdrawals(services, db, job)).length === 0) {
+    await markChecked(db, ids, digest);
+    return true;
   }
+  await callTemporal(backend, ({ workflow }) => workflow.getHandle(jobId).signal(INTERVENE, { kind: RECHECK })).catch(
+    ignoreNotFound,
+  );
+  return false;
 }
 
 async function jobsToRecheck(services: Services): Promise<string[]> {

@@ -2,7 +2,10 @@
 import type { ServerOptions } from '../../client/kernel/base/servers.js';
 import { findDifferences, fingerprintConfig } from '../../core/kernel/agents/config-fingerprints.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { findPublishedConfig, type PublishedConfig } from '../../store/kernel/agents/published-configs.js';
 import * as store from '../../store/kernel/agents/workers.js';
+import type { WorkerConfig } from '../../core/operations/workers.js';
+import { listWorkerConfigs } from '../../store/operations/workers.js';
 import { readDatabase } from './database.js';
 import { failure, ok, warning, type CheckResult } from './findings.js';
 
@@ -12,13 +15,15 @@ const MAX_LISTED = 5;
 
 export interface Deployment {
   workers: store.WorkerRow[];
-  published?: store.PublishedConfig;
+  configs: WorkerConfig[];
+  published?: PublishedConfig;
 }
 
 export function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
   return readDatabase(options, async (db) => ({
     workers: await store.listWorkers(db, taskQueue),
-    published: await store.findPublishedConfig(db, taskQueue),
+    configs: await listWorkerConfigs(db, taskQueue),
+    published: await findPublishedConfig(db, taskQueue),
   }));
 }
 
@@ -45,6 +50,14 @@ export function diagnoseWorkers(queue: string, pollers: string[], deployment: De
   return [warning('worker_silent', what, 'Look at its log, and start it again if it has crashed.')];
 }
 
+/** One line for each config that live workers run. */
+export function describeConfigs({ configs }: Deployment): CheckResult[] {
+  return configs.map(({ id, isPublished, agents, workers }) => {
+    const running = listSome(workers.map((worker) => worker.id));
+    return ok(`${id} (${isPublished ? 'published' : 'older'}) has ${listSome(agents)}, and runs on ${running}`);
+  });
+}
+
 function compareLiveWorkers({ workers, published }: Deployment): CheckResult[] {
   const live = workers.filter(({ status }) => status === 'live');
   if (!published || live.length === 0) return [];
@@ -58,7 +71,7 @@ function compareLiveWorkers({ workers, published }: Deployment): CheckResult[] {
     return failure(
       'worker_config_differs',
       `the worker ${id} runs another config than the published one. They differ in ${listSome(differences)}.`,
-      'Restart every worker with the right config. The last one to start publishes its own.',
+      'Finish the deploy, or stop the workers that have the wrong config.',
     );
   });
 }

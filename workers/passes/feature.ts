@@ -1,6 +1,7 @@
-import { deleteSchedule, readSchedule, syncSchedule } from '../../client/passes/schedules.js';
+import { deleteSchedule, readSchedule, syncSchedule, withPauseFromTemporal } from '../../client/passes/schedules.js';
 import { digest } from '../../core/kernel/base/ids.js';
 import { hasPasses } from '../../core/passes/settings.js';
+import { listRetiredAgents } from '../../store/kernel/agents/agents.js';
 import { markSynced } from '../../store/passes/agents.js';
 import { rescheduleAgent } from '../../store/passes/states.js';
 import type { WorkerFeature } from '../kernel/feature.js';
@@ -10,13 +11,21 @@ import { wakeAgents } from './waker.js';
 export const passesWorker: WorkerFeature = {
   services: (backend) => ({ readSchedule: (agent, runId) => readSchedule(backend, agent, runId) }),
 
-  removingAgent: ({ backend }, agent) => deleteSchedule(backend, agent),
+  /** Stores a pause that was made in Temporal, before the Schedule is deleted. */
+  async retiringAgent({ backend }, agent) {
+    await withPauseFromTemporal(backend, agent);
+  },
 
   async publishingAgent(sql, { agent, before }) {
     if (before && digest(agent.info.schedule) !== digest(before.info.schedule)) await rescheduleAgent(sql, agent);
   },
 
-  async published({ backend }, agents) {
+  async published({ backend, services }, agents) {
+    for (const agent of await listRetiredAgents(backend.db)) {
+      if (agent.taskQueue !== services.config.name || agent.version === agent.syncedVersion) continue;
+      await deleteSchedule(backend, agent);
+      await markSynced(backend.db, agent);
+    }
     for (const { agent, before } of agents) {
       const mayHaveSchedule =
         hasPasses(agent.info) || (before && (hasPasses(before.info) || before.version !== before.syncedVersion));

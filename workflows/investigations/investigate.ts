@@ -1,5 +1,5 @@
 import type { JobResult } from '../../core/kernel/jobs/protocol.js';
-import { local, remote } from '../kernel/activities.js';
+import { remote, type Store } from '../kernel/activities.js';
 import { askPerson, resumeBudgetWait } from '../kernel/approvals.js';
 import { settleToolCalls } from '../kernel/calls.js';
 import { continueAsNewIfDue, finish } from '../kernel/endings.js';
@@ -17,7 +17,7 @@ export async function investigate(state: JobState): Promise<JobResult> {
   while (!state.result) {
     const { place, facts, waitMs, isBudgetSpent } = await enqueueStep(
       state,
-      () => local<Own>().stepInvestigation(),
+      (store: Store<Own>) => store.stepInvestigation(),
       (done) => Object.assign(state, done.place),
     );
     if (place.answered || facts.ending) await finish(state);

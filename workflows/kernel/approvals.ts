@@ -1,5 +1,5 @@
 import type { ApprovalSubject } from '../../activities/kernel/approvals/requests.js';
-import { remote, store } from './activities.js';
+import { remote } from './activities.js';
 import { whileSuspended } from './environments.js';
 import { enqueueStep, waitFor, whileBusy, type JobState } from './state.js';
 
@@ -11,7 +11,7 @@ export function askPerson(state: JobState, question: ApprovalSubject): Promise<v
 async function park(state: JobState, question: ApprovalSubject): Promise<boolean> {
   const { approval, consult } = await enqueueStep(
     state,
-    () => store.openApproval({ head: state.head, question }),
+    (store) => store.openApproval({ head: state.head, question }),
     // Several sub-agents' calls can wait on one budget approval.
     ({ approval: opened }) =>
       opened && (state.approvals = [...state.approvals.filter(({ id }) => id !== opened.id), opened]),
@@ -26,7 +26,7 @@ async function park(state: JobState, question: ApprovalSubject): Promise<boolean
   if (!inTime)
     await enqueueStep(
       state,
-      () => store.expireApproval({ id, turn: state.turn }),
+      (store) => store.expireApproval({ id, turn: state.turn }),
       () => state.commands++,
     );
   return true;
@@ -35,7 +35,8 @@ async function park(state: JobState, question: ApprovalSubject): Promise<boolean
 /** Runs the agent's `approver` function during the wait, so a person's answer or the deadline can still come first. */
 async function consultApprover(state: JobState, id: string): Promise<void> {
   await whileBusy(state, remote('Ask the approver', state.heartbeatMs).consultApprover({ id }));
-  if (state.facts.pending.includes(id)) await enqueueStep(state, () => store.endConsultation({ id, turn: state.turn }));
+  if (state.facts.pending.includes(id))
+    await enqueueStep(state, (store) => store.endConsultation({ id, turn: state.turn }));
 }
 
 /** Resumes the wait for a budget approval that an earlier run opened, so that it can expire even while the job is paused. */

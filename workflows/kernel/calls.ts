@@ -2,7 +2,7 @@ import { patched } from '@temporalio/workflow';
 import type { CallStep } from '../../activities/kernel/calls/calls.js';
 import { runSubAgent } from './sub-agents.js';
 import type { CallNext, CallRef, SubAgentJob } from '../../core/kernel/jobs/protocol.js';
-import { remote, store } from './activities.js';
+import { isWrongWorker, local, remote } from './activities.js';
 import { askPerson } from './approvals.js';
 import { whileRestored, whileSuspended } from './environments.js';
 import { waitWhilePaused } from './interventions.js';
@@ -28,9 +28,14 @@ async function settle(state: JobState, head: string, call: CallRef): Promise<voi
     if (isRunStopping(state)) return;
     // `runCall` reads the decision from Postgres. After a denial or an expiry the call has a result, and nothing runs.
     const step: CallStep = { head, call: call.id, afterChild: child ? true : undefined };
-    const runner = isLocal ? store : remote(call.tool, state.heartbeatMs);
+    const runner = isLocal ? local() : remote(call.tool, state.heartbeatMs);
     isLocal = false;
-    next = await whileRestored(state, () => whileBusy(state, runner.runCall(step)));
+    try {
+      next = await whileRestored(state, () => whileBusy(state, runner.runCall(step)));
+    } catch (error) {
+      if (!isWrongWorker(error)) throw error;
+      next = 'resume';
+    }
   } while (next);
 }
 

@@ -1,6 +1,6 @@
 import { continueAsNew, workflowInfo } from '@temporalio/workflow';
 import type { JobInput, JobResult } from '../../core/kernel/jobs/protocol.js';
-import { remote, store } from './activities.js';
+import { remote } from './activities.js';
 import { suspendAtEnd } from './environments.js';
 import { waitForQueuedSteps, enqueueStep, sync, whileBusy, type JobState } from './state.js';
 
@@ -10,7 +10,7 @@ export async function finish(state: JobState): Promise<void> {
     await whileBusy(state, remote('Conclude', state.heartbeatMs).concludeJob({ head: state.head }));
   await enqueueStep(
     state,
-    () => store.finishJob({ head: state.head }),
+    (store) => store.finishJob({ head: state.head }),
     ({ result }) => (state.result = result),
   );
 }

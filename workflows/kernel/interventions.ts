@@ -2,7 +2,6 @@ import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temp
 import { isDeeperThan } from '../../core/kernel/base/json.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { INTERVENE, NUDGE, type SignalDelivery } from '../../core/kernel/jobs/protocol.js';
-import { store } from './activities.js';
 import { waitForQueuedSteps, enqueueStep, isRunStopping, sync, waitFor, type JobState } from './state.js';
 
 const RECENT_OUTCOMES = 10;
@@ -25,7 +24,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
         enqueueStep(
           state,
           // This is `applySignal`, under the name that histories record.
-          () => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
+          (store) => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
           ({ outcome }) => {
             state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
             state.commands++;
@@ -42,7 +41,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
     setHandler(defineSignal(NUDGE), onNudge, { description: 'For the parent job. It changes nothing by itself.' });
   }
   root.cancelRequested.catch(() =>
-    queue(() => enqueueStep(state, () => store.cancelFromTemporal({ head: state.head }))),
+    queue(() => enqueueStep(state, (store) => store.cancelFromTemporal({ head: state.head }))),
   );
 }
 
@@ -67,7 +66,7 @@ export async function deliverMessages(state: JobState): Promise<void> {
   while (state.facts.messages > state.delivered && state.calls.length === 0 && !isRunStopping(state)) {
     await enqueueStep(
       state,
-      () => store.deliverMessages({ head: state.head }),
+      (store) => store.deliverMessages({ head: state.head }),
       (place) => Object.assign(state, place),
     );
   }

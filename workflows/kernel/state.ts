@@ -7,7 +7,7 @@ import type {
   JobResult,
   JobSnapshot,
 } from '../../core/kernel/jobs/protocol.js';
-import { store } from './activities.js';
+import { anyWorker, isWrongWorker, local, type Store } from './activities.js';
 
 export interface JobState extends JobSnapshot {
   /** The turn under way, or the last one. */
@@ -37,7 +37,14 @@ export interface JobState extends JobSnapshot {
 }
 
 export async function loadState(input: JobInput): Promise<JobState> {
-  const snapshot = await store.claimJob({ input, continuedFrom: workflowInfo().continuedFromExecutionRunId });
+  const start = { input, continuedFrom: workflowInfo().continuedFromExecutionRunId };
+  let snapshot: JobSnapshot;
+  try {
+    snapshot = await local().claimJob(start);
+  } catch (error) {
+    if (!isWrongWorker(error)) throw error;
+    snapshot = await anyWorker().claimJob(start);
+  }
   return {
     ...snapshot,
     turn: snapshot.turns,
@@ -55,14 +62,20 @@ export async function loadState(input: JobInput): Promise<JobState> {
 }
 
 /** Runs a store activity after all earlier ones, and copies its `facts` to the state. This queue orders a job's events. */
-export function enqueueStep<T extends { facts: InterventionState }>(
+export function enqueueStep<T extends { facts: InterventionState }, Own = unknown>(
   state: JobState,
-  step: () => Promise<T>,
+  step: (store: Store<Own>) => Promise<T>,
   apply?: (done: T) => void,
 ): Promise<T> {
   state.queued++;
   const done = state.lastStep.then(async () => {
-    const result = await step();
+    let result: T;
+    try {
+      result = await step(local<Own>());
+    } catch (error) {
+      if (!isWrongWorker(error)) throw error;
+      result = await step(anyWorker<Own>());
+    }
     state.facts = result.facts;
     apply?.(result);
     state.approvals = state.approvals.filter(({ id }) => result.facts.pending.includes(id));
@@ -80,7 +93,7 @@ export async function waitForQueuedSteps(state: JobState): Promise<void> {
 }
 
 export async function sync(state: JobState): Promise<void> {
-  await enqueueStep(state, () => store.syncJob({ head: state.head, attempt: state.attempt }));
+  await enqueueStep(state, (store) => store.syncJob({ head: state.head, attempt: state.attempt }));
 }
 
 export async function whileBusy<T>(state: JobState, activity: Promise<T>): Promise<T> {

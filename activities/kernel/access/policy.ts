@@ -1,9 +1,12 @@
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
+import { rulesThatApply, strictestRuling, type JobRules } from '../../../core/kernel/access/mixed-rules.js';
+import type { Policy } from '../../../core/kernel/access/roles.js';
+import { findAgentOutline, type AgentOutline } from '../../../core/kernel/agents/live-configs.js';
 import { mayApprove } from '../../../core/kernel/calls/approvals.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
-import { isOffered, ruleOn, type Ruling, type Subject } from '../../../core/kernel/access/policy.js';
+import { isOffered, ruleOn, type RuleRef, type Ruling } from '../../../core/kernel/access/policy.js';
 import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { READ_RESULT, type CallResult } from '../../../core/kernel/calls/results.js';
 import type { Settings } from '../../../core/kernel/agents/info.js';
@@ -12,6 +15,7 @@ import { listDeniedCalls, type CallRow } from '../../../store/kernel/calls/calls
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { findStandingRule } from '../../../store/kernel/access/standing-rules.js';
+import { hasAgentsOf } from '../agents/lookup.js';
 import type { Services } from '../base/services.js';
 
 /** Rules do not apply to Longwatch's own tools that only read a stored result or ask a person to review the job. */
@@ -40,35 +44,58 @@ export function agentsOf(job: JobRow): string[] {
 }
 
 /** `overrides` has the groups that an admin has set for the job's agents. */
-export function policyWithOverrides(
-  { config }: Services,
+export async function policyWithOverrides(
+  services: Services,
   sql: Sql,
   job: JobRow,
   role: string,
   overrides: Map<string, Settings['group']>,
-): JobPolicy {
-  const agents = agentsOf(job).map((id) => {
-    const info = config.agents.get(id)?.info;
-    // No group has this name, and a group that does not exist denies everything.
-    return { id, group: info ? (overrides.get(id) ?? info.group) : `(${id})` };
+): Promise<JobPolicy> {
+  const configs = await configsFor(services, sql, job);
+  const all = configs.map(({ policy, agentById }): JobRules => {
+    const agents = agentsOf(job).map((id) => {
+      const agent = agentById(id);
+      // No group has this name, and a group that does not exist denies everything.
+      return { id, group: agent ? (overrides.get(id) ?? agent.group) : `(${id})` };
+    });
+    return { policy, subject: { role, agents }, tools: agentById(job.agent)?.tools.map(({ name }) => name) ?? [] };
   });
-  const subject: Subject = { role, agents };
+  const ruleOnAll = (tool: ReadyTool, args: JsonObject, standing?: RuleRef) =>
+    strictestRuling(
+      rulesThatApply(all, tool.name).map(({ policy, subject }) => ruleOn(policy, subject, tool, args, standing)),
+    );
   const rule = (tool: ReadyTool, args: JsonObject) => {
-    const ruling = isExempt(tool) ? EXEMPT : ruleOn(config.policy, subject, tool, args);
+    const ruling = isExempt(tool) ? EXEMPT : ruleOnAll(tool, args);
     return mayRepeatAfterRestore(job, tool) ? afterRestore(ruling) : ruling;
   };
+  const approvers = configs.filter(({ agentById }) => agentById(job.agent)?.hasApprover).length;
   return {
-    offers: (tool) => isExempt(tool) || isOffered(config.policy, subject, tool.name),
+    approverIn: approvers === 0 ? 'none' : approvers === configs.length ? 'all' : 'some',
+    offers: (tool) =>
+      isExempt(tool) ||
+      rulesThatApply(all, tool.name).every(({ policy, subject }) => isOffered(policy, subject, tool.name)),
     rule,
     async ruleWithStanding(tool, args) {
       const ruling = rule(tool, args);
-      if (ruling.action !== 'ask' || config.agents.get(job.agent)?.info.hasApprover || mayRepeatAfterRestore(job, tool))
-        return ruling;
+      if (ruling.action !== 'ask' || approvers > 0 || mayRepeatAfterRestore(job, tool)) return ruling;
       const { userId, agent } = job;
       const standing = await findStandingRule(sql, { userId, agent, tool, args, askedBy: ruling.asking });
-      return standing ? ruleOn(config.policy, subject, tool, args, standing) : ruling;
+      return standing ? ruleOnAll(tool, args, standing) : ruling;
     },
   };
+}
+
+interface ConfigView {
+  policy: Policy;
+  agentById: (id: string) => Omit<AgentOutline, 'contract'> | undefined;
+}
+
+/** The live configs that have the job's agents, newest first. This worker's own is always among them. */
+async function configsFor({ config, liveConfigs }: Services, sql: Sql, job: JobRow): Promise<ConfigView[]> {
+  const live = (await liveConfigs.recent(sql)).filter((each) => hasAgentsOf(each, job));
+  const views = live.map((each) => ({ policy: each.policy, agentById: (id: string) => findAgentOutline(each, id) }));
+  if (live.some(({ isOwn }) => isOwn)) return views;
+  return [...views, { policy: config.policy, agentById: (id) => config.agents.get(id)?.info }];
 }
 
 /** A call that starts a sub-agent is exempt, because the sub-agent's own writes need approval. */

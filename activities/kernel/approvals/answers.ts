@@ -18,12 +18,14 @@ import { countPark } from '../../../store/kernel/jobs/parks.js';
 import { insertStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { findAccount, getUser } from '../../../store/kernel/access/users.js';
+import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
+import { findJobWithoutAgent, noWorkerHas } from '../agents/lookup.js';
 import { policyOf } from '../access/policy.js';
 import { authorizeCall } from '../calls/authorize.js';
 import { denyApproval } from './refusals.js';
 import type { Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
-import { findMissingAgent, findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
+import { findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
 
 export interface Answer {
   command: Command<'respond_to_approval'>;
@@ -62,15 +64,17 @@ export async function applyAnswer(services: Services, sql: Sql, job: JobRow, ans
       'budget_not_raised',
       'a spent budget is settled by raising it. Send update_budget with a new total.',
     );
-  const missing = approval.kind !== 'question' && findMissingAgent(services, job);
-  if (missing) {
+  const stranded = approval.kind !== 'question' && findJobWithoutAgent(services, job);
+  if (stranded) {
     const remedy = 'Put it back and answer again, or cancel the job. The approval is still open.';
-    return rejected('unknown_agent', `the worker's config has no ${missing}, so nothing would run. ${remedy}`);
+    return rejected('unknown_agent', `${noWorkerHas(stranded)}, so nothing would run. ${remedy}`);
   }
+  const call = await getCall(sql, approval.callId);
+  if (approval.kind !== 'question' && (await isToolElsewhere(services, sql, job, call))) throw new HandOver();
   const withdrawal = await findWithdrawal(services, sql, job, approval);
   if (withdrawal) return refuseAndWithdraw(services, sql, job, withdrawal);
 
-  const accepted = { command, sent, approval, approver, call: await getCall(sql, approval.callId) };
+  const accepted = { command, sent, approval, approver, call };
   if (approval.kind === 'review') return passReview(sql, job, accepted);
   return approval.kind === 'question' ? takeAnswers(sql, job, accepted) : approveCall(services, sql, job, accepted);
 }

@@ -19,7 +19,7 @@ import { withCurrentJob, type WithFacts } from '../base/current-job.js';
 import { isUnattended, denyApproval } from './refusals.js';
 import { buildApprovalRequest, type ApprovalSubject } from './requests.js';
 import type { Services } from '../base/services.js';
-import { configDigest } from './withdrawals.js';
+import { approvalsDigestOf } from './withdrawals.js';
 
 export interface ApprovalStep {
   id: string;
@@ -48,13 +48,15 @@ async function createApproval(
   job: JobRow,
   question: ApprovalSubject,
 ): Promise<ApprovalRow | undefined> {
+  // Read first, so that a config which comes or goes meanwhile leads to a recheck.
+  const configDigest = approvalsDigestOf(await services.liveConfigs.recent(sql));
   const request = await buildApprovalRequest(services, sql, job, question);
   if (!request) return undefined;
   const takesAnswers = job.capabilities.includes('respond_to_approval');
   const approval = await insertApproval(sql, job, {
     ...request,
     consulting: takesAnswers && request.consulting,
-    configDigest: configDigest(services),
+    configDigest,
   });
   if (!approval.consulting) await askPeople(services, sql, job, approval);
   return approval;

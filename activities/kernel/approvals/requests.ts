@@ -8,7 +8,7 @@ import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/c
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import { isRestored, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { agentOf } from '../agents/lookup.js';
+import { findJobWithoutAgent } from '../agents/lookup.js';
 import { authorizeCall, type AuthorizedCall } from '../calls/authorize.js';
 import { asksForBudget, budgetSpentEnding } from './refusals.js';
 import type { Services } from '../base/services.js';
@@ -24,11 +24,12 @@ export async function buildApprovalRequest(
 ): Promise<NewApproval | undefined> {
   if (question.kind === 'budget') return budgetRequest(services, sql, job);
   const call = await getCall(sql, question.call);
-  if (call.result || call.output) return undefined;
+  // Without its agent, the call goes on to `runCall`, which waits for a worker that has it.
+  if (call.result || call.output || findJobWithoutAgent(services, job)) return undefined;
 
   const next = await authorizeCall(services, sql, job, call, { isReconciled: true });
   if (next.step === 'refuse') await settleCall(sql, job, call, next.result);
-  return next.step === 'ask' && next.kind === question.kind ? callRequest(services, job, call, next) : undefined;
+  return next.step === 'ask' && next.kind === question.kind ? callRequest(job, call, next) : undefined;
 }
 
 async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise<NewApproval | undefined> {
@@ -42,7 +43,7 @@ async function budgetRequest(services: Services, sql: Sql, job: JobRow): Promise
 
 type Asking = AuthorizedCall & { kind: CallApprovalKind };
 
-function callRequest(services: Services, job: JobRow, call: CallRow, { kind, tool, ruling }: Asking): NewApproval {
+function callRequest(job: JobRow, call: CallRow, { kind, tool, policy, ruling }: Asking): NewApproval {
   const { ttlMs, effect, irreversible, approvers, editable } = tool;
   if (kind === 'question') {
     const count = questionsOf(call.args).length;
@@ -60,8 +61,8 @@ function callRequest(services: Services, job: JobRow, call: CallRow, { kind, too
     return { kind, reason, ...shared };
   }
   const mayAutomate = !ruling.needsPerson;
+  const consulting = mayAutomate && policy.approverIn === 'all';
   // "Always allow" is not offered if the agent has an `approver`, because users could bypass the operator's check with it.
-  const consulting = mayAutomate && agentOf(services, job)?.definition.approver !== undefined;
-  const offersAlways = mayAutomate && !consulting;
+  const offersAlways = mayAutomate && policy.approverIn === 'none';
   return { kind: 'tool_call', reason: ruling.reason, ...shared, editable, offersAlways, consulting };
 }

@@ -1,8 +1,7 @@
 // An approval is withdrawn when its call could no longer run even if it were approved.
-import { fingerprintConfig } from '../../../core/kernel/agents/config-fingerprints.js';
-import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
+import type { LiveConfig } from '../../../core/kernel/agents/live-configs.js';
 import { BY_LONGWATCH } from '../../../core/kernel/calls/approvals.js';
-import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
+import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { isApprovedByPerson, notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { denied, type CallResult } from '../../../core/kernel/calls/results.js';
@@ -11,11 +10,13 @@ import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/c
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { getUser } from '../../../store/kernel/access/users.js';
-import { agentOf } from '../agents/lookup.js';
-import { matchesCallHash, toolChanged } from '../calls/authorize.js';
+import { matchesCallHash } from '../../../store/kernel/agents/tool-schemas.js';
+import { isToolElsewhere } from '../agents/hand-over.js';
+import { agentOf, findJobWithoutAgent } from '../agents/lookup.js';
+import { toolChanged } from '../calls/authorize.js';
 import { policyOf } from '../access/policy.js';
 import type { ApprovalObjection, Services } from '../base/services.js';
-import { agentTools, findTool } from '../calls/tools.js';
+import { findTool } from '../calls/tools.js';
 
 export interface Withdrawal extends Partial<ApprovalObjection> {
   approval: ApprovalRow;
@@ -24,7 +25,7 @@ export interface Withdrawal extends Partial<ApprovalObjection> {
   result?: CallResult;
 }
 
-/** Finds the job's approvals that the current config has made obsolete. It writes nothing. */
+/** Finds the job's approvals that the live configs have made obsolete. It writes nothing. */
 export async function findWithdrawals(services: Services, sql: Sql, job: JobRow): Promise<Withdrawal[]> {
   const found: Withdrawal[] = [];
   for (const approval of await listApprovalsOfOpenCalls(sql, job)) {
@@ -44,12 +45,16 @@ export async function findWithdrawal(
 ): Promise<Withdrawal | undefined> {
   const agent = agentOf(services, job);
   // Keep the approval if the agent is missing, since it may be put back. Keep a question too, since it needs no tool.
-  if (!agent || findMissingAgent(services, job) || !approval.callId || approval.kind === 'question') return undefined;
+  if (!agent || findJobWithoutAgent(services, job) || !approval.callId || approval.kind === 'question')
+    return undefined;
   const call = await getCall(sql, approval.callId);
   if (call.output || !call.args) return undefined;
 
   const tool = await findTool(services, sql, job, call.tool);
-  if (!tool || !(await matchesCallHash(sql, call, tool))) return { approval, call, result: toolChanged(call, tool) };
+  if (!tool || !(await matchesCallHash(sql, call, tool)))
+    return (await isToolElsewhere(services, sql, job, call))
+      ? undefined
+      : { approval, call, result: toolChanged(call, tool) };
   for (const { guard } of services.features) {
     const objection = await guard?.objectToApproval?.(services, { sql, job, agent, call, tool });
     if (objection) return { approval, call, ...objection };
@@ -65,11 +70,6 @@ export async function findWithdrawal(
   // A pending approval is kept even if the call would now be allowed without one.
   const asksAgain = ruling.action === 'ask' || approval.kind !== 'tool_call';
   return isPending && asksAgain && hasChangedTerms(approval, tool) ? { approval, call } : undefined;
-}
-
-/** The job's agent or an ancestor's, if it is missing from the config. None of the job's calls can run until it is back. */
-export function findMissingAgent(services: Services, job: JobRow): string | undefined {
-  return [...job.ancestors, job].find((each) => !agentOf(services, each))?.agent;
 }
 
 function hasChangedTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boolean {
@@ -107,18 +107,9 @@ export async function settleRefused(
   await (approval ? withdraw(services, sql, job, { approval, call, result }) : settleCall(sql, job, call, result));
 }
 
-const digests = new WeakMap<ReadyConfig, string>();
-
-/** A digest of everything in the config that can withdraw an approval. The source code of functions is left out. */
-export function configDigest(services: Services): string {
-  const { config } = services;
-  const known = digests.get(config);
-  if (known) return known;
-
-  const parts = Object.entries(fingerprintConfig(config, 'program').parts).map(([path, { data }]) => [path, data]);
-  // The fingerprint does not see the tools that Longwatch or an environment gives an agent.
-  const tools = [...config.agents.values()].map((agent) => agentTools(services, agent).map(describeTool));
-  const made = digest([parts, tools]);
-  digests.set(config, made);
-  return made;
+/** A digest of everything that can withdraw an approval on this worker. It changes when a config comes or goes. */
+export function approvalsDigestOf(configs: LiveConfig[]): string {
+  const [first = '', ...others] = new Set(configs.map(({ approvalsDigest }) => approvalsDigest));
+  // Workers with different configs check different approvals, so each needs a digest of its own.
+  return others.length === 0 ? first : digest([configs.find(({ isOwn }) => isOwn)?.approvalsDigest, first, others]);
 }

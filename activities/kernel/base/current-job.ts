@@ -4,6 +4,7 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import { lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { acceptHead } from '../../../store/kernel/turns/transcript.js';
+import { HandOver, handOverIfAgentIsElsewhere } from '../agents/hand-over.js';
 import type { Services } from './services.js';
 
 /** An activity's input, with the workflow's latest transcript entry. */
@@ -28,13 +29,25 @@ export function resetUnsupported(): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, 'reset_unsupported');
 }
 
-/** Runs `work` in a transaction that locks this activity's job, checks that this run owns it, and accepts `head`. */
+/**
+ * Runs `work` in a transaction that locks this activity's job, checks that this run owns it, and accepts `head`. If only
+ * other workers have the job's agent, the step goes to one of them.
+ */
 export async function withCurrentJob<T>(services: Services, head: string | null, work: JobWork<T>): Promise<T> {
   const { jobId, runId } = currentRun();
-  return transact(services.db, async (sql) => {
+  const done = await transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);
     if (job?.runId !== runId) throw resetUnsupported();
     if (!job.endedAt) await acceptHead(sql, job, head);
-    return work(sql, job);
+    try {
+      await handOverIfAgentIsElsewhere(services, sql, job);
+      return await work(sql, job);
+    } catch (error) {
+      // Commit, so that a step whose parts need different workers makes progress on each.
+      if (error instanceof HandOver) return error;
+      throw error;
+    }
   });
+  if (done instanceof HandOver) throw done;
+  return done;
 }

@@ -23,6 +23,7 @@ import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import type { Reply } from '../../../core/kernel/turns/transcript.js';
+import type { LiveConfigs } from '../agents/live-configs.js';
 
 /** The services that exist before the features are created. Features are built from these. */
 export interface BaseServices {
@@ -42,6 +43,7 @@ export interface BaseServices {
 export interface Services extends BaseServices {
   searchable: boolean;
   limiter: ConcurrencyLimiter;
+  liveConfigs: LiveConfigs;
   /** Aborts when the worker stops taking new work. `shutdown` follows after the grace period. */
   draining: AbortSignal;
   features: Feature[];

@@ -1,8 +1,8 @@
-import { argsHash } from '../../../core/kernel/calls/arguments.js';
 import { isOpenIntent, notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
+import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import type { Ruling } from '../../../core/kernel/access/policy.js';
 import {
   awaitsApproval,
@@ -17,10 +17,11 @@ import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
 import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { matchesAnyWording } from '../../../store/kernel/agents/tool-schemas.js';
+import { matchesCallHash } from '../../../store/kernel/agents/tool-schemas.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 
 import { agentsOf, earlierDenial, isApproved, policyWithOverrides } from '../access/policy.js';
+import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import type { AuthorizingCall, Services } from '../base/services.js';
 import { findSubAgentRefusal } from './sub-agents.js';
@@ -35,6 +36,7 @@ export interface AuthorizedCall {
   args: JsonObject;
   effect: Effect;
   user: User;
+  policy: JobPolicy;
   ruling: Ruling;
 }
 
@@ -52,11 +54,13 @@ export async function authorizeCall(
   const { args } = call;
   const agent = agentOf(services, job);
   const tool = await findTool(services, sql, job, call.tool);
-  if (!args || !tool || !(await matchesCallHash(sql, call, tool)))
+  if (!args || !tool || !(await matchesCallHash(sql, call, tool))) {
+    if (await isToolElsewhere(services, sql, job, call)) throw new HandOver();
     return { step: 'refuse', result: toolChanged(call, tool) };
+  }
 
   const [user, groups] = await Promise.all([getUser(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
-  const policy = policyWithOverrides(services, sql, job, user.role, groups);
+  const policy = await policyWithOverrides(services, sql, job, user.role, groups);
   const ruling = await policy.ruleWithStanding(tool, args);
   const approval = {
     tool: { ...tool, hasPreview: tool.definition.preview !== undefined },
@@ -77,7 +81,7 @@ export async function authorizeCall(
   if (agent && !isDecided)
     facts.objection = await findObjection(services, { sql, job, agent, call, tool, user, policy });
   const step = nextCallStep(facts);
-  return step.step === 'refuse' ? step : { ...step, tool, args, effect: effectOf(call, tool), user, ruling };
+  return step.step === 'refuse' ? step : { ...step, tool, args, effect: effectOf(call, tool), user, policy, ruling };
 }
 
 async function findObjection(services: Services, guarded: AuthorizingCall): Promise<CallResult | undefined> {
@@ -89,11 +93,6 @@ async function findObjection(services: Services, guarded: AuthorizingCall): Prom
     if (objection) return objection;
   }
   return undefined;
-}
-
-/** Whether the call's hash matches its arguments and this tool. Changes to the schema's wording alone are allowed. */
-export async function matchesCallHash(sql: Sql, { args, argsHash: hash }: CallRow, tool: ReadyTool): Promise<boolean> {
-  return args !== null && matchesAnyWording(sql, tool, (worded) => argsHash(worded, args) === hash);
 }
 
 export function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {

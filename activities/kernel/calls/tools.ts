@@ -1,4 +1,6 @@
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
+import { strictestTerms } from '../../../core/kernel/access/mixed-rules.js';
+import { findAgentOutline } from '../../../core/kernel/agents/live-configs.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
 import { argsHash } from '../../../core/kernel/calls/arguments.js';
@@ -62,6 +64,7 @@ export function describeAgents(services: Services): Promise<AgentInfo[]> {
   );
 }
 
+/** A job's tool, with the most careful terms that any live config gives it. */
 export async function findTool(
   services: Services,
   sql: Sql,
@@ -70,7 +73,12 @@ export async function findTool(
 ): Promise<ReadyTool | undefined> {
   if (name === READ_RESULT) return resultReader(services);
 
-  return (await jobTools(services, sql, job)).find((tool) => tool.name === name);
+  const tool = (await jobTools(services, sql, job)).find((each) => each.name === name);
+  if (!tool) return undefined;
+  const versions = (await services.liveConfigs.recent(sql)).flatMap((config) =>
+    config.isOwn ? tool : (findAgentOutline(config, job.agent)?.tools.find((each) => each.name === name) ?? []),
+  );
+  return { ...tool, ...strictestTerms([...versions, tool]) };
 }
 
 interface ValidationContext {

@@ -16,6 +16,7 @@ import { getEntry } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
+import { HandOver, handOverIfAgentIsElsewhere, hasNewerVersion, isOutdated } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import { currentRun, resetUnsupported, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
@@ -42,6 +43,9 @@ export async function claimJob(services: Services, start: Start): Promise<JobSna
 
   return transact(services.db, async (sql) => {
     const job = (await lockJob(sql, jobId)) ?? (await createRow(services, sql, jobId, input));
+    await handOverIfAgentIsElsewhere(services, sql, job);
+    // The snapshot says which steps the agent needs, so it comes from the version that will take the turns.
+    if (await isOutdated(services, sql, job)) throw new HandOver();
     const isUnclaimed = job.runId === null && job.attempt === (input.attempt ?? 1);
     const mayClaim = !job.endedAt && (isUnclaimed || job.runId === start.continuedFrom);
     if (mayClaim) await update(sql, 'jobs', job, { runId });
@@ -58,9 +62,11 @@ function refusal(code: string, message: string): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, code);
 }
 
-async function createRow({ config, lifecycle }: Services, sql: Sql, id: string, input: Input): Promise<JobRow> {
+async function createRow(services: Services, sql: Sql, id: string, input: Input): Promise<JobRow> {
+  const { config, lifecycle, liveConfigs } = services;
   // Longwatch passes `attempt` only for an existing row. So this is a reset of a job that was pruned or deleted.
   if (input.attempt !== undefined) throw resetUnsupported();
+  if (hasNewerVersion(await liveConfigs.read(sql), input.agent)) throw new HandOver();
   const agent = config.agents.get(input.agent)?.info;
   if (!agent)
     throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);
@@ -75,6 +81,7 @@ async function createRow({ config, lifecycle }: Services, sql: Sql, id: string, 
 
 async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: string): Promise<JobSnapshot> {
   const { agent, userId: user, attempt, capabilities, prompted, setback: cooldown } = job;
+  const ready = agentOf(services, job);
   return {
     agent,
     user,
@@ -85,9 +92,10 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
     cooldown,
     heartbeatMs: services.config.heartbeatMs,
     searchable: services.searchable,
-    concludes: agentOf(services, job)?.definition.conclude !== undefined,
+    // A missing agent may come back with either. If it has neither, their steps do nothing.
+    concludes: !ready || ready.definition.conclude !== undefined,
+    hasEnvironment: !ready || ready.environment !== undefined,
     investigates: job.kind === 'investigation',
-    hasEnvironment: agentOf(services, job)?.environment !== undefined,
     ...(await readProgress(sql, job)),
     facts: await readInterventionState(sql, job),
   };

@@ -17,12 +17,14 @@ type AdmissionError = JobError & { agent?: string };
  * agent last. A playbook with no sub-agents calls no model, so caps do not apply to it.
  */
 export async function findAdmissionError(
-  { config }: Services,
+  { config, liveConfigs }: Services,
   sql: Sql,
   user: Account,
   agents: string[],
 ): Promise<AdmissionError | undefined> {
-  const role = findRole(config.policy, user.role);
+  // A deploy may be adding the role.
+  const role =
+    findRole(config.policy, user.role) ?? findRole(((await liveConfigs.read(sql))[0] ?? config).policy, user.role);
   if (!role) {
     const remedy = `Give them one of ${roleNames(config.policy).join(', ')} with \`longwatch users set\`, then retry the job.`;
     return {

@@ -7,16 +7,17 @@ import { isFinal, type Reply } from '../../../core/kernel/turns/transcript.js';
 import { findSpentLimit, reserveTurn } from '../../../store/kernel/jobs/budgets.js';
 import { listCalls, toCallRef, type NewCall } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { findReply, type ReplyKey } from '../../../store/kernel/turns/transcript.js';
 import { readTurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { getAccount } from '../../../store/kernel/access/users.js';
-import { unknownAgentError, agentOf } from '../agents/lookup.js';
+import { HandOver, isOutdated, requireNewestAgent } from '../agents/hand-over.js';
+import { agentOf } from '../agents/lookup.js';
 import { admitTurn, findAdmissionError, findTurnObjection } from './admission.js';
 import { transientFailure } from '../models/failures.js';
-import { withCurrentJob } from '../base/current-job.js';
+import { currentRun, withCurrentJob } from '../base/current-job.js';
+import { commitWithRetries } from '../base/liveness.js';
 import { policyOf, policyWithOverrides } from '../access/policy.js';
 import { workerBusyError, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
@@ -50,6 +51,9 @@ export async function beginTurn(
     if ('kind' in started || hasSlot(started)) return started;
     await recordRefusedTry(sql, job);
     return undefined;
+  }).catch(async (error: unknown) => {
+    if (error instanceof HandOver) await commitWithRetries(services, turn.jobId, recordHandOver);
+    throw error;
   });
   if (!start) throw workerBusyError();
   return start;
@@ -65,6 +69,11 @@ async function recordRefusedTry(sql: Sql, job: JobRow): Promise<void> {
   await update(sql, 'jobs', job, { turnedAway: activityTryId(activityInfo().attempt) });
 }
 
+/** If an earlier try was lost, nothing is recorded, so that the worker which takes the turn still sees that. */
+async function recordHandOver(sql: Sql, job: JobRow): Promise<void> {
+  if (job.runId === currentRun().runId && !wasLost(job)) await recordRefusedTry(sql, job);
+}
+
 /** The fast path: most turns start with one read and no lock. Returns undefined if `startLocked` must decide. */
 async function tryStartUnlocked(services: Services, turn: Turn): Promise<StartedTurn | undefined> {
   const { db } = services;
@@ -74,20 +83,19 @@ async function tryStartUnlocked(services: Services, turn: Turn): Promise<Started
   const agent = agentOf(services, job);
   if (!agent || job.endedAt || job.setback || isAbandoned(job, turn) || wasLost(job)) return undefined;
   if (isPaused(job) || findSpentLimit(job) || findTurnObjection(services, job)) return undefined;
-  if (await findAdmissionError(services, db, user, [job.agent])) return undefined;
-  return { agent, job, policy: policyWithOverrides(services, db, job, user.role, groups) };
+  if ((await isOutdated(services, db, job)) || (await findAdmissionError(services, db, user, [job.agent])))
+    return undefined;
+  return { agent, job, policy: await policyWithOverrides(services, db, job, user.role, groups) };
 }
 
 async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | StartedTurn> {
   const settled = await findTurnResult(sql, job, turn);
   if (settled) return settled;
 
-  const agent = agentOf(services, job);
-  if (!agent) {
-    await beginEnding(sql, job, { status: 'failed', error: unknownAgentError(job) });
-    return STOPPED;
-  }
   if (isPaused(job)) return STOPPED;
+  await requireNewestAgent(services, sql, job);
+  const agent = agentOf(services, job);
+  if (!agent || job.ending) return STOPPED;
   if (findSpentLimit(job)) return { kind: 'budget_spent' };
   const user = await getAccount(sql, job.userId);
   if (!(await admitTurn(services, sql, job, user))) return STOPPED;
@@ -98,7 +106,7 @@ async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn
   return recordFailure(sql, job, agent, transientFailure('worker_lost', what, 'Retry the job.'));
 }
 
-/** Temporal retries this activity only if the last try was lost, or if a busy worker sent it back. */
+/** Temporal retries this activity only if the last try was lost, or if a worker sent it back. */
 function wasLost(job: JobRow): boolean {
   const { attempt } = activityInfo();
   return attempt > 1 && job.turnedAway !== activityTryId(attempt - 1);

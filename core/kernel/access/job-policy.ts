@@ -2,8 +2,10 @@ import type { ReadyTool } from '../agents/config-tools.js';
 import type { JsonObject } from '../base/json.js';
 import type { Ruling } from './policy.js';
 
-/** The current policy for a job and its user's current role. It is never stored with the job. */
+/** The rules of the live configs, for a job and its user's current role. It is never stored with the job. */
 export interface JobPolicy {
+  /** How many of the live configs give the agent an `approver` function. */
+  approverIn: 'all' | 'some' | 'none';
   offers(tool: ReadyTool): boolean;
   /** Decides a call by the groups' rules only. */
   rule(tool: ReadyTool, args: JsonObject): Ruling;

@@ -56,6 +56,6 @@ export const AGENT_DEFAULTS = {
   passes: { concurrency: 10, maxWorkTime: '30m', retryDelay: '30s' },
 } as const;
 
-export function jobKindOf({ kind }: AgentInfo): JobKind {
+export function jobKindOf({ kind }: Pick<AgentInfo, 'kind'>): JobKind {
   return kind === 'playbook' ? 'investigation' : 'job';
 }

@@ -8,6 +8,9 @@ export const INTERVENE = 'intervene';
 /** A parent job sends this signal, with no payload, to make its sub-agent read its `InterventionState` again. */
 export const NUDGE = 'nudge';
 
+/** The failure type of an activity that needs a worker with another config. */
+export const WRONG_WORKER = 'wrong_worker';
+
 export const SEARCH_ATTRIBUTES = { agent: 'LongwatchAgent', user: 'LongwatchUser', status: 'LongwatchStatus' } as const;
 
 export interface JobInput {

@@ -10,5 +10,6 @@ export async function publishPolicy(sql: Sql, taskQueue: string, policy: Policy)
 /** Lists the policies of the installations that still have an agent. */
 export async function listPolicies(sql: Sql): Promise<{ taskQueue: string; policy: Policy }[]> {
   return sql<{ taskQueue: string; policy: Policy }[]>`
-    select * from longwatch.policies where task_queue in (select task_queue from longwatch.agents) order by task_queue`;
+    select * from longwatch.policies
+    where task_queue in (select task_queue from longwatch.agents where retired_at is null) order by task_queue`;
 }

@@ -1,3 +1,4 @@
+import type { Fragment } from 'postgres';
 import { AGENT_DEFAULTS, type AgentInfo } from '../../../core/kernel/agents/info.js';
 import { withSettings, type Settings } from '../../../core/kernel/agents/info.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
@@ -13,6 +14,10 @@ export interface AgentRow {
   settings: Settings;
   /** Rises with every change. */
   version: number;
+  /** The config that published it. Null if it is retired, or if only older builds have published it. */
+  configId: string | null;
+  /** When it left the last live config. */
+  retiredAt: Date | null;
 }
 
 function toAgent(row: AgentRow): AgentRow {
@@ -20,19 +25,41 @@ function toAgent(row: AgentRow): AgentRow {
   return { ...row, configured, info: withSettings(configured, row.settings) };
 }
 
-export async function publishAgent(sql: Sql, taskQueue: string, info: AgentInfo): Promise<void> {
+/** This also brings back a retired agent, through a trigger. */
+export async function publishAgent(
+  sql: Sql,
+  from: { taskQueue: string; configId: string },
+  info: AgentInfo,
+): Promise<void> {
   await sql`
-    insert into longwatch.agents as a (id, task_queue, info) values (${info.id}, ${taskQueue}, ${json(sql, info)})
-    on conflict (id) do update set task_queue = excluded.task_queue, info = excluded.info, version = a.version + 1`;
+    insert into longwatch.agents as a (id, task_queue, config_id, info)
+    values (${info.id}, ${from.taskQueue}, ${from.configId}, ${json(sql, info)})
+    on conflict (id) do update set
+      task_queue = excluded.task_queue, config_id = excluded.config_id, info = excluded.info, version = a.version + 1`;
 }
 
-export async function removeAgent(sql: Sql, id: string): Promise<void> {
-  await sql`delete from longwatch.agents where id = ${id}`;
+/** A retired agent starts no job, and keeps its settings and its users' state in case it comes back. */
+export async function retireAgent(sql: Sql, id: string): Promise<void> {
+  await sql`
+    update longwatch.agents set retired_at = now(), config_id = null, version = version + 1
+    where id = ${id} and retired_at is null`;
 }
 
-export async function findAgent(sql: Sql, id: string, { lock = false } = {}): Promise<AgentRow | undefined> {
+/** Deletes agents with their settings and state, and returns how many. Call it in a transaction. */
+export async function deleteAgents(sql: Sql, where: Fragment): Promise<number> {
+  // Without this setting, a trigger takes the deletion for an older build's, and only retires the agents.
+  await sql`select set_config('longwatch.deleting_agents', 'on', true)`;
+  return (await sql`delete from longwatch.agents where ${where}`).count;
+}
+
+export async function findAgent(
+  sql: Sql,
+  id: string,
+  { lock = false, orRetired = false } = {},
+): Promise<AgentRow | undefined> {
   const [agent] = await sql<AgentRow[]>`
-    select * from longwatch.agents where id = ${id} ${lock ? sql`for no key update` : sql``}`;
+    select * from longwatch.agents where id = ${id} ${orRetired ? sql`` : sql`and retired_at is null`}
+    ${lock ? sql`for no key update` : sql``}`;
   return agent && toAgent(agent);
 }
 
@@ -43,7 +70,20 @@ export async function requireAgent(sql: Sql, id: string): Promise<AgentRow> {
 }
 
 export async function listAgents(sql: Sql): Promise<AgentRow[]> {
-  return (await sql<AgentRow[]>`select * from longwatch.agents order by id`).map(toAgent);
+  return (await sql<AgentRow[]>`select * from longwatch.agents where retired_at is null order by id`).map(toAgent);
+}
+
+export async function listRetiredAgents(sql: Sql): Promise<(AgentRow & { retiredAt: Date })[]> {
+  const rows = await sql<(AgentRow & { retiredAt: Date })[]>`
+    select * from longwatch.agents where retired_at is not null order by id`;
+  return rows.map((row) => ({ ...toAgent(row), retiredAt: row.retiredAt }));
+}
+
+export type AgentOrigin = Pick<AgentRow, 'id' | 'taskQueue' | 'configId' | 'retiredAt'>;
+
+/** Where each agent was published from, retired ones included. It leaves out the large `info` column. */
+export async function listAgentOrigins(sql: Sql): Promise<AgentOrigin[]> {
+  return sql<AgentOrigin[]>`select id, task_queue, config_id, retired_at from longwatch.agents order by id`;
 }
 
 /** For each agent, the group that an admin has set to override the config's. */

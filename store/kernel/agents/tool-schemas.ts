@@ -1,7 +1,8 @@
-import type { Signature } from '../../../core/kernel/calls/arguments.js';
+import { argsHash, type Signature } from '../../../core/kernel/calls/arguments.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { isSameButForWording } from '../../../core/kernel/calls/schema-wording.js';
 import { json, type Sql } from '../base/database.js';
+import type { CallRow } from '../calls/calls.js';
 
 /** Keeps the schemas, so that a hash made with one can still be checked after a deploy has reworded it. */
 export async function saveToolSchemas(sql: Sql, tools: Signature[]): Promise<void> {
@@ -22,4 +23,9 @@ export async function matchesAnyWording(
   const earlier = await sql<Signature[]>`
     select tool as name, input_schema from longwatch.tool_schemas where tool = ${tool.name}`;
   return earlier.some((each) => matches(each) && isSameButForWording(each.inputSchema, tool.inputSchema));
+}
+
+/** Whether the call's hash matches its arguments and this tool. Changes to the schema's wording alone are allowed. */
+export async function matchesCallHash(sql: Sql, { args, argsHash: hash }: CallRow, tool: Signature): Promise<boolean> {
+  return args !== null && matchesAnyWording(sql, tool, (worded) => argsHash(worded, args) === hash);
 }

@@ -1,31 +1,65 @@
-// Which workers are running, with which config, and which config is the published one.
+// Which workers are running, and with which config.
 import type { ConfigFingerprint } from '../../../core/kernel/agents/config-fingerprints.js';
-import { firstRow, json, type Sql } from '../base/database.js';
+import { WORKER_WAIT_MS, type ConfigOutline, type WorkerPresence } from '../../../core/kernel/agents/live-configs.js';
+import { andEqual, firstRow, json, onlyRow, type Sql } from '../base/database.js';
 
 export const REPORT_EVERY_MS = 5000;
-const LIVE_SECONDS = (3 * REPORT_EVERY_MS) / 1000;
+const LIVE_MS = 3 * REPORT_EVERY_MS;
 
 export interface WorkerReport {
   id: string;
   taskQueue: string;
+  configId: string;
   fingerprint: ConfigFingerprint;
+  outline: ConfigOutline;
 }
 
-export interface WorkerRow extends WorkerReport {
-  /** `silent` has missed three reports without saying that it stopped, as after a crash. */
-  status: 'live' | 'silent' | 'stopped';
+export type RegisteredWorker = WorkerReport & Pick<WorkerPresence, 'startedAt' | 'configSince'>;
+
+export interface WorkerRow extends WorkerPresence, Pick<WorkerReport, 'taskQueue' | 'fingerprint'> {}
+
+const interval = (sql: Sql, ms: number) => sql`make_interval(secs => ${ms / 1000})`;
+
+/** A worker that joins others with its config does not make that config newer, so a restart does not undo a deploy. */
+export async function registerWorker(sql: Sql, report: WorkerReport): Promise<RegisteredWorker> {
+  const times = await onlyRow(sql<Pick<RegisteredWorker, 'startedAt' | 'configSince'>[]>`
+    select now() as started_at, coalesce(max(config_since), now()) as config_since from longwatch.workers
+    where task_queue = ${report.taskQueue} and config_id = ${report.configId} and ${statusAt(sql, sql`now()`)} = 'live'`);
+  const worker = { ...report, ...times };
+  await insertWorker(sql, worker);
+  return worker;
 }
 
-export interface PublishedConfig {
-  fingerprint: ConfigFingerprint;
-  /** The published agents or policy have since been changed by a worker that left no fingerprint for this task queue. */
-  isOverwritten: boolean;
-}
-
-export async function reportWorker(sql: Sql, { id, taskQueue, fingerprint }: WorkerReport): Promise<void> {
+async function insertWorker(sql: Sql, worker: RegisteredWorker): Promise<void> {
+  const { id, taskQueue, fingerprint, configId, outline, startedAt, configSince } = worker;
   await sql`
-    insert into longwatch.workers (id, task_queue, fingerprint) values (${id}, ${taskQueue}, ${json(sql, fingerprint)})
-    on conflict (id) do update set seen_at = now()`;
+    insert into longwatch.workers (id, task_queue, fingerprint, config_id, outline, started_at, config_since)
+    values (${id}, ${taskQueue}, ${json(sql, fingerprint)}, ${configId}, ${json(sql, outline)}, ${startedAt}, ${configSince})
+    on conflict do nothing`;
+}
+
+/**
+ * If no worker has reported lately, then Postgres was unreachable, and the others may be about to report too. So the
+ * first worker that is back also renews those that were live when it last reported.
+ */
+export async function reportWorker(sql: Sql, worker: RegisteredWorker): Promise<void> {
+  const { id, taskQueue } = worker;
+  const running = sql`select id from longwatch.workers where task_queue = ${taskQueue} and not is_stopped`;
+  const renewed = await sql<{ id: string }[]>`
+    update longwatch.workers set seen_at = now() where id = ${id} or id in (
+      ${running} and seen_at > ${lastReportOf(sql, id)} - ${interval(sql, LIVE_MS)}
+        and not exists (${running} and seen_at > now() - ${interval(sql, 2 * REPORT_EVERY_MS)})
+      for update skip locked)
+    returning id`;
+  if (!renewed.some((row) => row.id === id)) await insertWorker(sql, worker);
+}
+
+function lastReportOf(sql: Sql, id: string) {
+  return sql`coalesce((select seen_at from longwatch.workers where id = ${id}), now())`;
+}
+
+function statusAt(sql: Sql, time: ReturnType<typeof lastReportOf>) {
+  return sql`case when is_stopped then 'stopped' when seen_at > ${time} - ${interval(sql, LIVE_MS)} then 'live' else 'silent' end`;
 }
 
 export async function markWorkerStopped(sql: Sql, id: string): Promise<void> {
@@ -37,33 +71,26 @@ export async function deleteOldWorkers(sql: Sql): Promise<void> {
   await sql`delete from longwatch.workers where seen_at < now() - interval '1 hour'`;
 }
 
-export async function listWorkers(sql: Sql, taskQueue: string): Promise<WorkerRow[]> {
+/**
+ * The workers of the last minute, as the worker `observer` sees them. Time is counted up to its own last report, so it
+ * does not take others for dead during an outage that kept them all from reporting.
+ */
+export async function listRecentWorkers(sql: Sql, taskQueue: string, observer: string): Promise<WorkerPresence[]> {
+  const time = lastReportOf(sql, observer);
+  return sql<WorkerPresence[]>`
+    select id, started_at, seen_at, config_id, config_since, ${statusAt(sql, time)} as status from longwatch.workers
+    where task_queue = ${taskQueue} and config_id is not null and seen_at > ${time} - ${interval(sql, WORKER_WAIT_MS)}`;
+}
+
+export async function findOutline(sql: Sql, workerId: string): Promise<ConfigOutline | undefined> {
+  const row = await firstRow(sql<{ outline: ConfigOutline }[]>`
+    select outline from longwatch.workers where id = ${workerId}`);
+  return row?.outline;
+}
+
+/** The workers of the last hour, in the order in which they started. Without `taskQueue`, those of all installations. */
+export async function listWorkers(sql: Sql, taskQueue?: string): Promise<WorkerRow[]> {
   return sql<WorkerRow[]>`
-    select id, task_queue, fingerprint, case
-        when is_stopped then 'stopped'
-        when seen_at > now() - make_interval(secs => ${LIVE_SECONDS}) then 'live'
-        else 'silent' end as status
-    from longwatch.workers where task_queue = ${taskQueue} order by id`;
-}
-
-/** Call it straight after publishing. */
-export async function recordPublishedConfig(sql: Sql, { taskQueue, fingerprint }: WorkerReport): Promise<void> {
-  await sql`
-    insert into longwatch.published_configs (task_queue, fingerprint, rows_digest)
-    values (${taskQueue}, ${json(sql, fingerprint)}, ${publishedRowsDigest(sql, taskQueue)})
-    on conflict (task_queue) do update set fingerprint = excluded.fingerprint, rows_digest = excluded.rows_digest`;
-}
-
-export async function findPublishedConfig(sql: Sql, taskQueue: string): Promise<PublishedConfig | undefined> {
-  return firstRow(sql<PublishedConfig[]>`
-    select fingerprint, rows_digest <> ${publishedRowsDigest(sql, taskQueue)} as is_overwritten
-    from longwatch.published_configs where task_queue = ${taskQueue}`);
-}
-
-function publishedRowsDigest(sql: Sql, taskQueue: string) {
-  return sql`encode(sha256(convert_to(concat(
-    (select policy::text from longwatch.policies where task_queue = ${taskQueue}),
-    (select string_agg(concat(a.info::text, h.config_id), '' order by a.id)
-      from longwatch.agents a left join longwatch.release_heads h on h.agent = a.id where a.task_queue = ${taskQueue})
-  ), 'UTF8')), 'hex')`;
+    select id, task_queue, fingerprint, started_at, seen_at, config_id, config_since, ${statusAt(sql, sql`now()`)} as status
+    from longwatch.workers where config_id is not null ${andEqual(sql, { task_queue: taskQueue })} order by started_at, id`;
 }

@@ -141,13 +141,16 @@ describe('a deploy that changes a tool (scripted model)', () => {
     assert.deepEqual(paying.runs, []);
   });
 
-  it('closes an approval when the old worker stops only after the new one has started', async () => {
-    const { ann, paying, worker, deploy, history } = await office();
+  it('keeps an approval while a worker has its tool, and closes it when the last one stops', async () => {
+    const { ann, paying, worker, deploy, db } = await office();
     const id = await ann.start(pay(1));
     const approval = await ann.parked(id);
+    const checkedUnder = async () =>
+      (await db`select config_digest from longwatch.approvals where id = ${approval.id}`)[0].configDigest;
+    const before = await checkedUnder();
     await deploy({ tools: { pay: { ...paying.tool, input: changed } } });
-    // The old worker has the workflow cached, so it is offered the first signal.
-    await until(async () => (await history(id)).events.some((event) => event.workflowExecutionSignaledEventAttributes));
+    await until(async () => (await checkedUnder()) !== before);
+    assert.equal((await ann.client.getApproval(approval.id)).status, 'pending');
     await worker.stop();
     assert.match((await closed(ann, approval)).note, /was changed/);
   });

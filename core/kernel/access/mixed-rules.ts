@@ -1,0 +1,52 @@
+// While live configs differ, a call must satisfy all of them. docs/operate/rolling-deploys.md states these rules for users.
+import type { AgentInfo } from '../agents/info.js';
+import { effectOf } from '../calls/gate.js';
+import type { Ruling, Subject } from './policy.js';
+import { findRole, groupsFor, type Policy } from './roles.js';
+import { ACTIONS } from './rules.js';
+
+/** One live config's rules for a job. */
+export interface JobRules {
+  policy: Policy;
+  subject: Subject;
+  /** The names of the tools that this config gives the job's agent. */
+  tools: string[];
+}
+
+/**
+ * The rules that a call of `tool` must satisfy. The newest config's always apply. An older config has no say on a tool,
+ * role or group that it does not know yet, because it would deny everything that a deploy adds.
+ */
+export function rulesThatApply([newest, ...older]: JobRules[], tool: string): JobRules[] {
+  if (!newest) return [];
+  const knowsTool = ({ tools }: JobRules) => tools.includes(tool) || !newest.tools.includes(tool);
+  return [newest, ...older.filter((rules) => knowsTool(rules) && knowsSubject(rules))];
+}
+
+function knowsSubject({ policy, subject }: JobRules): boolean {
+  const role = findRole(policy, subject.role);
+  const requested = subject.agents.map(({ group }) => group);
+  return role !== undefined && groupsFor(role, requested).every((group) => Object.hasOwn(policy.groups, group));
+}
+
+/** Of equally strict rulings, the first gives the reason. A standing rule must cover what any of them asks. */
+export function strictestRuling(rulings: Ruling[]): Ruling {
+  return rulings.reduce((a, b) => ({
+    ...(ACTIONS.indexOf(b.action) > ACTIONS.indexOf(a.action) ? b : a),
+    needsPerson: a.needsPerson || b.needsPerson,
+    asking: [...new Set([...a.asking, ...b.asking])],
+  }));
+}
+
+type Terms = Pick<AgentInfo['tools'][number], 'effect' | 'asks' | 'irreversible' | 'insists' | 'approvers'>;
+
+/** The most careful terms of a tool's versions, given newest first. The newest version that names approvers sets them. */
+export function strictestTerms(versions: Terms[]): Terms {
+  return versions.reduce((a, b) => ({
+    effect: effectOf(a, b),
+    asks: a.asks || b.asks,
+    irreversible: a.irreversible || b.irreversible,
+    insists: a.insists ?? b.insists,
+    approvers: a.approvers ?? b.approvers,
+  }));
+}
