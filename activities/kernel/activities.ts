@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { ApplicationFailureCategory } from '@temporalio/common';
+import type { Logger } from 'pino';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
 import { WRONG_WORKER } from '../../core/kernel/jobs/protocol.js';
 import { HandOver } from './agents/hand-over.js';
@@ -88,7 +89,7 @@ function logFields() {
  */
 function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailure {
   if (err instanceof ApplicationFailure) return err;
-  if (err instanceof HandOver) return handOverFailure();
+  if (err instanceof HandOver) return handOverFailure(log);
   const where = logFields();
   if (shutdown.aborted) return ApplicationFailure.retryable('The worker shut down.', 'worker_lost');
   if (isOutage(err)) {
@@ -100,11 +101,15 @@ function toFailure({ log, shutdown }: Services, err: unknown): ApplicationFailur
   return ApplicationFailure.nonRetryable(message, 'internal_error');
 }
 
+/** About once a minute. */
+const WARN_EVERY_TRIES = 40;
 const HAND_OVER_BACKOFF = { firstMs: 10, factor: 1.3, maxMs: 2000, jitter: 0.5 };
 
 /** Temporal would retry a local activity on this same worker. So that one fails, and its workflow runs it as a normal one. */
-function handOverFailure(): ApplicationFailure {
+function handOverFailure(log: Logger): ApplicationFailure {
   const { isLocal, attempt } = Context.current().info;
+  if (attempt % WARN_EVERY_TRIES === 0)
+    log.warn(logFields(), 'a step needs a worker with another config, and none has taken it; run `longwatch doctor`');
   return ApplicationFailure.create({
     type: WRONG_WORKER,
     message: "This worker's config does not fit the step. It is offered to other workers.",

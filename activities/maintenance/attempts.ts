@@ -1,6 +1,7 @@
 import { describeVisibleCases } from '../../core/checks/descriptions.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Briefing } from '../../core/kernel/agents/contexts.js';
+import { findAgentOutline } from '../../core/kernel/agents/live-configs.js';
 import { briefingOf } from '../../core/maintenance/attempts/briefing.js';
 import { FAILING_CHECK } from '../../core/maintenance/attempts/verdicts.js';
 import type { Release } from '../../core/releases/releases.js';
@@ -11,6 +12,7 @@ import { lockJob, type JobRow } from '../../store/kernel/jobs/jobs.js';
 import { claimCase } from '../../store/maintenance/cases/claims.js';
 import { resolveEvidence } from '../../store/maintenance/cases/evidence.js';
 import { findHead } from '../../store/releases/releases.js';
+import { handOverIfAnyConfig } from '../kernel/agents/hand-over.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
 import { agentTools } from '../kernel/calls/tools.js';
 import { loadRelease } from '../releases/load.js';
@@ -49,12 +51,19 @@ export async function onAttempt<T>(
   });
 }
 
+/** During a deploy, only some workers may have the agent that a job repairs. */
+export async function handOverIfTargetIsElsewhere(services: Services, sql: Sql, target: string): Promise<void> {
+  if (services.config.agents.has(target)) return;
+  await handOverIfAnyConfig(services, sql, (config) => findAgentOutline(config, target) !== undefined);
+}
+
 const SKIP: Briefing = { text: null };
 
 /** Claims the user's first ready case and loads its evidence. Without evidence or checks, no model is called. */
 export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
   return withCurrentJob(services, null, async (sql, job) => {
     const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);
+    if (held) await handOverIfTargetIsElsewhere(services, sql, held.agent);
     const target = held && services.config.agents.get(held.agent);
     const head = target && (await findHead(sql, held.agent));
     if (!held || !target || !head) return SKIP;

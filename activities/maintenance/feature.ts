@@ -7,7 +7,7 @@ import { findAttempt } from '../../store/maintenance/attempts.js';
 import { usersWithReadyCases } from '../../store/maintenance/cases/claims.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 import { activationTool, needsAdmin, objectToActivation } from './activation.js';
-import { openAttempt } from './attempts.js';
+import { handOverIfTargetIsElsewhere, openAttempt } from './attempts.js';
 import { readTool, writeTool } from './candidate-files.js';
 import { caseTools } from './cases/tools.js';
 import { checkTool } from './check-tool.js';
@@ -20,6 +20,8 @@ export const maintenanceFeature: Feature = {
   },
   guard: {
     async objectToCall(services, guarded) {
+      const attempt = guarded.job.isAttempt && (await findAttempt(guarded.sql, guarded.job.id));
+      if (attempt) await handOverIfTargetIsElsewhere(services, guarded.sql, attempt.agent);
       const isActivation = guarded.agent.info.maintains && guarded.call.tool === ATTEMPT_TOOLS.activate;
       return isActivation ? objectToActivation(services, guarded) : undefined;
     },

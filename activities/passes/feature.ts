@@ -2,7 +2,7 @@ import { toMs } from '../../core/kernel/base/durations.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { loadState } from '../../store/passes/states.js';
-import { HandOver, hasNewerVersion } from '../kernel/agents/hand-over.js';
+import { handOverUnlessNewest } from '../kernel/agents/hand-over.js';
 import { agentOf } from '../kernel/agents/lookup.js';
 import type { Feature, Services } from '../kernel/base/services.js';
 import { sweepPage } from './sweeps.js';
@@ -13,7 +13,7 @@ export const passesFeature: Feature = {
 };
 
 const sweepOnNewestAgent: typeof sweepPage = async (services, page) => {
-  if (hasNewerVersion(await services.liveConfigs.read(services.db), page.agent)) throw new HandOver();
+  await handOverUnlessNewest(services, services.db, page.agent);
   return sweepPage(services, page);
 };
 

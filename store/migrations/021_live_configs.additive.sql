@@ -2,7 +2,7 @@
 alter table longwatch.workers
   add column started_at timestamptz not null default now(),
   add column config_id text,
-  -- Since when some worker has run this config without a break. The config with the latest time is the newest.
+  -- Since when workers have run this config, restarts aside. The config with the latest time is the newest.
   add column config_since timestamptz,
   add column outline json;
 

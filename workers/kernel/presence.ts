@@ -13,6 +13,7 @@ import { digest } from '../../core/kernel/base/ids.js';
 import { warningOnce } from '../../core/kernel/base/warn-once.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import * as store from '../../store/kernel/agents/workers.js';
+import type { Sql } from '../../store/kernel/base/database.js';
 
 const LAST_REPORT_MS = 1000;
 
@@ -41,10 +42,22 @@ export function describeWorker(services: Services, agents: AgentInfo[], loader: 
 
 /** When this returns, every other worker knows of this one's config, and applies its rules. */
 export async function register({ db, liveConfigs }: Services, report: store.WorkerReport) {
+  if (await mayFollowOutage(db, report)) await sleep(store.REPORT_EVERY_MS * 1.2);
   const worker = await store.registerWorker(db, report);
   await store.deleteOldWorkers(db);
   if ((await liveConfigs.read(db)).some(({ isOwn }) => !isOwn)) await sleep(CACHE_MS);
   return worker;
+}
+
+/**
+ * Workers with another config fell silent, and none has reported since. If Postgres was down, they are about to. This worker
+ * must not take them for dead, or it would retire their agents and withdraw their approvals.
+ */
+async function mayFollowOutage(sql: Sql, { taskQueue, configId }: store.WorkerReport): Promise<boolean> {
+  const workers = (await store.listWorkers(sql, taskQueue)).sort((a, b) => +b.seenAt - +a.seenAt);
+  return (
+    workers[0]?.status === 'silent' && workers.some((each) => each.status === 'silent' && each.configId !== configId)
+  );
 }
 
 export async function keepReporting({ db, log }: Services, worker: store.RegisteredWorker, stop: AbortSignal) {

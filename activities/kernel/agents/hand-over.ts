@@ -1,4 +1,5 @@
 // A worker whose config does not fit a step hands the step back to Temporal, which offers it to another worker.
+import { activityInfo } from '@temporalio/activity';
 import {
   findAgentOutline,
   isInterchangeable,
@@ -21,8 +22,7 @@ export class HandOver extends Error {}
 /** Hands over any step of a job whose agent only other workers have. */
 export async function handOverIfAgentIsElsewhere(services: Services, sql: Sql, job: JobRow): Promise<void> {
   if (job.endedAt || !findJobWithoutAgent(services, job)) return;
-  const configs = await services.liveConfigs.read(sql);
-  if (configs.some((config) => config.isRunning && hasAgentsOf(config, job))) throw new HandOver();
+  await handOverIfAnyConfig(services, sql, (config) => config.isRunning && hasAgentsOf(config, job));
 }
 
 /** For a step that cannot do without the job's agent. If this returns, the worker has the agent or the job is ending. */
@@ -39,22 +39,40 @@ export async function requireNewestAgent(services: Services, sql: Sql, job: JobR
   if (!job.ending && (await isOutdated(services, sql, job))) throw new HandOver();
 }
 
-/** Whether other workers run a newer version of the job's agent. */
+/** Whether to leave the step to workers that run a newer version of the job's agent. */
 export async function isOutdated({ liveConfigs }: Services, sql: Sql, job: JobRow): Promise<boolean> {
-  const configs = await liveConfigs.recent(sql);
-  return hasNewerVersion(
-    configs.filter((config) => hasAgentsOf(config, job)),
-    job.agent,
-  );
+  const configs = (await liveConfigs.recent(sql)).filter((config) => hasAgentsOf(config, job));
+  return isForNewerWorker(configs, job.agent);
+}
+
+/** For a step that is about an agent and not about a job of that agent, such as a sweep. */
+export async function handOverUnlessNewest({ liveConfigs }: Services, sql: Sql, agent: string): Promise<void> {
+  if (isForNewerWorker(await liveConfigs.read(sql), agent)) throw new HandOver();
 }
 
 /** Whether other workers run an agent that this one lacks, or a newer version that is not interchangeable with its own. */
-export function hasNewerVersion(configs: LiveConfig[], id: string): boolean {
+function isForNewerWorker(configs: LiveConfig[], id: string): boolean {
   const newest = configs.find((config) => config.isRunning && findAgentOutline(config, id));
   if (!newest || newest.isOwn) return false;
   const own = configs.find(({ isOwn }) => isOwn);
   const [theirs, ours] = [newest, own].map((config) => config && findAgentOutline(config, id));
-  return !theirs || !ours || !isInterchangeable(theirs, ours);
+  // The new workers may be too few, or may crash as they start. The older version is then better than none.
+  return !theirs || !ours || (!isInterchangeable(theirs, ours) && pendingMs() < WORKER_WAIT_MS);
+}
+
+/** For how long Temporal has been offering this step to workers. */
+function pendingMs(): number {
+  const { currentAttemptScheduledTimestampMs, scheduledTimestampMs } = activityInfo();
+  return currentAttemptScheduledTimestampMs - scheduledTimestampMs;
+}
+
+/** Hands the step over if another live config `fits`. That includes the newest while its workers may be restarting. */
+export async function handOverIfAnyConfig(
+  services: Services,
+  sql: Sql,
+  fits: (config: LiveConfig) => boolean,
+): Promise<void> {
+  if ((await services.liveConfigs.read(sql)).some((config) => !config.isOwn && fits(config))) throw new HandOver();
 }
 
 /**

@@ -18,8 +18,8 @@ import { countPark } from '../../../store/kernel/jobs/parks.js';
 import { insertStandingRule } from '../../../store/kernel/access/standing-rules.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { findAccount, getUser } from '../../../store/kernel/access/users.js';
-import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
-import { findJobWithoutAgent, noWorkerHas } from '../agents/lookup.js';
+import { HandOver, handOverIfAnyConfig, isToolElsewhere } from '../agents/hand-over.js';
+import { findJobWithoutAgent, hasAgentsOf, noWorkerHas } from '../agents/lookup.js';
 import { policyOf } from '../access/policy.js';
 import { authorizeCall } from '../calls/authorize.js';
 import { denyApproval } from './refusals.js';
@@ -66,6 +66,7 @@ export async function applyAnswer(services: Services, sql: Sql, job: JobRow, ans
     );
   const stranded = approval.kind !== 'question' && findJobWithoutAgent(services, job);
   if (stranded) {
+    await handOverIfAnyConfig(services, sql, (config) => hasAgentsOf(config, job));
     const remedy = 'Put it back and answer again, or cancel the job. The approval is still open.';
     return rejected('unknown_agent', `${noWorkerHas(stranded)}, so nothing would run. ${remedy}`);
   }

@@ -1,5 +1,5 @@
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
-import { strictestTerms } from '../../../core/kernel/access/mixed-rules.js';
+import { hasSameTerms, strictestTerms } from '../../../core/kernel/access/mixed-rules.js';
 import { findAgentOutline } from '../../../core/kernel/agents/live-configs.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
@@ -75,9 +75,13 @@ export async function findTool(
 
   const tool = (await jobTools(services, sql, job)).find((each) => each.name === name);
   if (!tool) return undefined;
-  const versions = (await services.liveConfigs.recent(sql)).flatMap((config) =>
-    config.isOwn ? tool : (findAgentOutline(config, job.agent)?.tools.find((each) => each.name === name) ?? []),
+  const configs = await services.liveConfigs.recent(sql);
+  const described = configs.map((config) =>
+    findAgentOutline(config, job.agent)?.tools.find((each) => each.name === name),
   );
+  const own = described[configs.findIndex(({ isOwn }) => isOwn)];
+  // A tool's terms may depend on the job. So a config that describes it as this one does gives it this job's terms.
+  const versions = described.flatMap((each) => (!each ? [] : own && hasSameTerms(each, own) ? tool : each));
   return { ...tool, ...strictestTerms([...versions, tool]) };
 }
 

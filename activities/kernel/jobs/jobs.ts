@@ -1,5 +1,6 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { z } from 'zod';
+import { findAgentOutline } from '../../../core/kernel/agents/live-configs.js';
 import { ADMIN, foreignId } from '../../../core/kernel/base/ids.js';
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
 import type { JobProgress, JobResult, JobSnapshot } from '../../../core/kernel/jobs/protocol.js';
@@ -16,7 +17,7 @@ import { getEntry } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { findAccount } from '../../../store/kernel/access/users.js';
-import { HandOver, handOverIfAgentIsElsewhere, hasNewerVersion, isOutdated } from '../agents/hand-over.js';
+import { HandOver, handOverIfAgentIsElsewhere, handOverIfAnyConfig, isOutdated } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import { currentRun, resetUnsupported, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
@@ -63,11 +64,11 @@ function refusal(code: string, message: string): ApplicationFailure {
 }
 
 async function createRow(services: Services, sql: Sql, id: string, input: Input): Promise<JobRow> {
-  const { config, lifecycle, liveConfigs } = services;
+  const { config, lifecycle } = services;
   // Longwatch passes `attempt` only for an existing row. So this is a reset of a job that was pruned or deleted.
   if (input.attempt !== undefined) throw resetUnsupported();
-  if (hasNewerVersion(await liveConfigs.read(sql), input.agent)) throw new HandOver();
   const agent = config.agents.get(input.agent)?.info;
+  if (!agent) await handOverIfAnyConfig(services, sql, (other) => findAgentOutline(other, input.agent) !== undefined);
   if (!agent)
     throw refusal('unknown_agent', `There is no such agent. The agents are ${[...config.agents.keys()].join(', ')}.`);
   if (!(await findAccount(sql, input.user)))

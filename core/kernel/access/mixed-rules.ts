@@ -40,6 +40,11 @@ export function strictestRuling(rulings: Ruling[]): Ruling {
 
 type Terms = Pick<AgentInfo['tools'][number], 'effect' | 'asks' | 'irreversible' | 'insists' | 'approvers'>;
 
+export function hasSameTerms(a: Terms, b: Terms): boolean {
+  const flags = ['effect', 'asks', 'irreversible', 'insists'] as const;
+  return flags.every((flag) => a[flag] === b[flag]) && a.approvers?.join() === b.approvers?.join();
+}
+
 /** The most careful terms of a tool's versions, given newest first. The newest version that names approvers sets them. */
 export function strictestTerms(versions: Terms[]): Terms {
   return versions.reduce((a, b) => ({

@@ -30,7 +30,7 @@ export interface WorkerPresence {
   startedAt: Date;
   seenAt: Date;
   configId: string;
-  /** Since when some worker has run this config without a break. */
+  /** Since when workers have run this config, with no break longer than `WORKER_WAIT_MS`. */
   configSince: Date;
 }
 

@@ -20,11 +20,12 @@ export interface WorkerRow extends WorkerPresence, Pick<WorkerReport, 'taskQueue
 
 const interval = (sql: Sql, ms: number) => sql`make_interval(secs => ${ms / 1000})`;
 
-/** A worker that joins others with its config does not make that config newer, so a restart does not undo a deploy. */
+/** A config that a worker ran in the last minute keeps its age, so an old worker's restart does not undo a deploy. */
 export async function registerWorker(sql: Sql, report: WorkerReport): Promise<RegisteredWorker> {
   const times = await onlyRow(sql<Pick<RegisteredWorker, 'startedAt' | 'configSince'>[]>`
     select now() as started_at, coalesce(max(config_since), now()) as config_since from longwatch.workers
-    where task_queue = ${report.taskQueue} and config_id = ${report.configId} and ${statusAt(sql, sql`now()`)} = 'live'`);
+    where task_queue = ${report.taskQueue} and config_id = ${report.configId}
+      and seen_at > now() - ${interval(sql, WORKER_WAIT_MS)}`);
   const worker = { ...report, ...times };
   await insertWorker(sql, worker);
   return worker;

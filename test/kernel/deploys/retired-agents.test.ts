@@ -52,6 +52,8 @@ describe('an agent that leaves the config (scripted model)', () => {
     await lw.schedule.describe();
 
     await lw.deploy({ description: 'Newer' });
+    await lw.worker.stop();
+    await lw.deploy();
     await lw.deploy();
     assert.equal((await lw.client.getAgent('desk')).description, 'Newer');
     const configs = (await lw.client.listWorkers()).items.filter(({ installation }) => installation === lw.name);
