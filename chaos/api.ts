@@ -1,18 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export class Refusal extends Error {
+/** A 4xx response, which sending the request again would not change. */
+export class RefusedError extends Error {
   readonly status: number;
+  readonly code: string | undefined;
 
   constructor(request: string, status: number, body: string) {
     super(`${request} was answered with ${status} ${body}`);
     this.status = status;
+    this.code = (JSON.parse(body) as { error?: { code: string } }).error?.code;
   }
 }
 
 /** A client that sends the same request again until it is acknowledged or refused. */
 export class Api {
   /** Why requests had to be sent again, and how often. */
-  readonly setbacks = new Map<string, number>();
+  readonly resends = new Map<string, number>();
   readonly #tokens: Map<string, string>;
   readonly #url: string;
   readonly #stop: AbortSignal;
@@ -31,6 +34,17 @@ export class Api {
     return this.send(user, 'GET', path);
   }
 
+  /** Every page of a list. `path` has a query already. */
+  async list<T>(user: string, path: string): Promise<T[]> {
+    const all: T[] = [];
+    for (let cursor = ''; ;) {
+      const { items, next } = await this.get<{ items: T[]; next: string | null }>(user, `${path}&limit=200${cursor}`);
+      all.push(...items);
+      if (!next) return all;
+      cursor = `&cursor=${encodeURIComponent(next)}`;
+    }
+  }
+
   async send<T>(user: string, method: string, path: string, body?: object): Promise<T> {
     for (;;) {
       this.#stop.throwIfAborted();
@@ -44,10 +58,10 @@ export class Api {
         .catch(() => undefined);
       if (answer && answer.status < 300) return JSON.parse(answer.text) as T;
       if (answer && answer.status < 500 && answer.status !== 429)
-        throw new Refusal(`${method} ${path}`, answer.status, answer.text);
+        throw new RefusedError(`${method} ${path}`, answer.status, answer.text);
 
       const why = String(answer?.status ?? 'no answer');
-      this.setbacks.set(why, (this.setbacks.get(why) ?? 0) + 1);
+      this.resends.set(why, (this.resends.get(why) ?? 0) + 1);
       const waitMs = Number(answer?.headers.get('retry-after')) * 1000 || 300 + Math.random() * 600;
       await sleep(waitMs, undefined, { signal: this.#stop });
     }

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
@@ -12,9 +13,10 @@ import { Supervisor } from '../workers/local/supervisor.js';
 import { startTemporal } from '../workers/local/temporal/start.js';
 import type { Ledger } from './ledger.js';
 import { Service } from './service.js';
+import { WorkerService, type WorkerVersion } from './worker-service.js';
 
 /** Below the range that the system hands out, so that nothing is given a server's port while it is down. */
-function quietPort(): Promise<number> {
+function unassignedPort(): Promise<number> {
   return getPort({ host: LOOPBACK, port: Array.from({ length: 20 }, () => randomInt(20_000, 30_000)) });
 }
 
@@ -22,8 +24,14 @@ class FixedPorts extends Ports {
   readonly #ports: Record<string, Promise<number>> = {};
 
   override choose(name: string): Promise<number> {
-    return (this.#ports[name] ??= quietPort());
+    return (this.#ports[name] ??= unassignedPort());
   }
+}
+
+interface CliCommand {
+  build: string;
+  args: string[];
+  env?: Record<string, string>;
 }
 
 /** Postgres, Temporal, the API and three workers, each a process of its own, with their data and logs in one folder. */
@@ -31,10 +39,14 @@ export class Installation {
   readonly postgres: Service;
   readonly temporal: Service;
   readonly api: Service;
-  readonly workers: Service[];
+  readonly workers: WorkerService[];
   databaseUrl = '';
+  /** The folder of the last release's build. Set it before a worker is told to run that. */
+  lastReleaseBuild = '';
   #temporalAddress = '';
-  readonly #apiPort = quietPort();
+  #isTemporalToBeEmptied = false;
+  #starts = 0;
+  readonly #apiPort = unassignedPort();
   readonly #folder: string;
   readonly #supervisor: Supervisor;
   readonly #closing = new AbortController();
@@ -45,7 +57,8 @@ export class Installation {
     this.#supervisor = new Supervisor(join(folder, 'processes'));
     const context = {
       dataDir: folder,
-      env: process.env,
+      // Temporal collects garbage less often, which trades memory for CPU time.
+      env: { GOGC: '400', ...process.env },
       progress: console.error,
       supervisor: this.#supervisor,
       ports: new FixedPorts(folder, false),
@@ -62,29 +75,42 @@ export class Installation {
       return child;
     });
     this.temporal = service('temporal', async () => {
+      if (this.#isTemporalToBeEmptied) rmSync(join(folder, 'temporal'), { recursive: true });
+      this.#isTemporalToBeEmptied = false;
       const { address, child } = await startTemporal(context, false, []);
       this.#temporalAddress = address;
       return child;
     });
-    this.api = service('api', async () => this.#run('api', ['serve', '--port', String(await this.#apiPort)], '{"url"'));
-    const config = join(PACKAGE_ROOT, 'chaos', 'longwatch.config.ts');
-    this.workers = ['worker-1', 'worker-2', 'worker-3'].map((name) =>
-      service(name, () => this.#run(name, ['worker', '--config', config], '{"ready"')),
+    this.api = service('api', async () =>
+      this.#run('api', { build: PACKAGE_ROOT, args: ['serve', '--port', String(await this.#apiPort)] }, '{"url"'),
+    );
+
+    // Outside this package, the config's `longwatch` is that of the build that loads it.
+    const [source, copy] = [join(PACKAGE_ROOT, 'chaos'), join(folder, 'config')];
+    cpSync(source, copy, { recursive: true });
+    const launchWorker = (name: string, { config, isLastRelease }: WorkerVersion) => {
+      const [build, configFolder] = isLastRelease ? [this.lastReleaseBuild, copy] : [PACKAGE_ROOT, source];
+      const env = { CHAOS_FOLDER: folder, CHAOS_CONFIG: String(config) };
+      return this.#run(name, { build, args: ['worker', '--config', configFolder], env }, '{"ready"');
+    };
+    this.workers = ['worker-1', 'worker-2', 'worker-3'].map(
+      (name) => new WorkerService(name, (version) => launchWorker(name, version), ledger, this.#closing.signal),
     );
   }
 
-  async #run(name: string, args: string[], readyText: string): Promise<Child> {
+  async #run(name: string, { build, args, env }: CliCommand, readyText: string): Promise<Child> {
     const child = this.#supervisor.start(name, {
       file: process.execPath,
-      args: [join(PACKAGE_ROOT, 'dist', 'cli', 'main.js'), ...args, '--json'],
+      args: [join(build, 'dist', 'cli', 'main.js'), ...args, '--json'],
       env: {
         PATH: process.env.PATH,
         DATABASE_URL: this.databaseUrl,
         TEMPORAL_ADDRESS: this.#temporalAddress,
         LONGWATCH_RATE_LIMIT: 'off',
-        CHAOS_FOLDER: this.#folder,
+        ...env,
       },
-      log: logFile(this.#folder, name),
+      // One log for each start, because waiting for `readyText` reads the whole file again and again.
+      log: logFile(this.#folder, `${name}.${String(++this.#starts).padStart(4, '0')}`),
     });
     if (await child.becomesReady(async () => child.output().includes(readyText))) return child;
     await child.stop();
@@ -101,6 +127,12 @@ export class Installation {
       ...[this.api, ...this.workers].map((each) => each.start()),
     ]);
     return { url: `http://${LOOPBACK}:${await this.#apiPort}`, token };
+  }
+
+  /** Kills Temporal, which comes back without its database. */
+  emptyTemporal(): void {
+    this.#isTemporalToBeEmptied = true;
+    this.temporal.kill();
   }
 
   async stop(): Promise<void> {

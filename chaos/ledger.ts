@@ -1,8 +1,12 @@
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ConfigVersion } from './versions.js';
 
 /** One call in a script. No two calls of a run share an `op`, which starts with the name of its job or event and a dot. */
 export type Args = { op: string; amount: number };
+
+/** A call as the model made it. `config` is that of the worker that took the turn. */
+export type Call = { op: string; tool: string; config: ConfigVersion };
 
 export type Answer = { kind: 'answer'; to: 'tool_call' | 'unknown_outcome'; approves: boolean } & Args;
 
@@ -12,43 +16,64 @@ export type Command =
   | { kind: 'budget'; maxTurns: number };
 
 /** What the tools and the model write, from inside the workers. */
-type Witnessed =
-  | ({ type: 'began'; effect: 'write' | 'idempotent'; gated: boolean; key: string } & Args)
+type WorkerEntry =
+  | ({ type: 'called' } & Call)
+  | ({ type: 'began'; effect: 'write' | 'idempotent'; gated: boolean; key: string; ranOn: ConfigVersion } & Args & Call)
   | { type: 'effect'; op: string }
   | { type: 'reconciled'; op: string; found: boolean }
   | { type: 'told'; op: string; result: 'done' | 'not_run' | 'unknown' }
+  /** The model was told that the call's tool was changed or removed. */
+  | ({ type: 'withdrawn' } & Call)
   | { type: 'heard'; message: string; times: number }
-  | { type: 'outage'; job: string };
+  | { type: 'poisoned'; op: string; worker: number };
 
-/** What the driver writes. `job`, `event` and `sent` come before the request, and the others after its answer. */
-type Driven =
-  | { type: 'job'; job: string }
+/** What the simulated users write. `job`, `event` and `sent` come before the request, and the others after its answer. */
+type UserEntry =
+  | { type: 'job'; job: string; agent: string; purpose: 'load' | 'poison' | 'state' }
+  /** The start was refused with `unknown_agent`. */
+  | { type: 'refused'; job: string }
   | { type: 'started'; job: string; id: string }
+  | { type: 'failed'; job: string; code: string }
   | { type: 'retried'; job: string; code: string }
   | { type: 'ended'; job: string; status: string; code?: string; maxTurns?: number }
   | { type: 'sent'; id: string; job: string; command: Command }
   | { type: 'outcome'; id: string; outcome: string; code?: string }
   | { type: 'event'; event: string }
   | { type: 'event_ended'; event: string; status: 'done' | 'set_aside'; reason: string | null }
+  /** A setting or an agent's state was stored, or read back. */
+  | { type: 'saved' | 'read'; key: string; value: unknown };
+
+/** What the code that runs the processes and injects the faults writes. */
+type DriverEntry =
   | { type: 'fault'; kind: string; target: string }
-  | { type: 'exited'; process: string; how: string }
-  | { type: 'calm'; scheduledFor: string[] }
-  | { type: 'left'; id: string; agent: string; status: string }
+  /** `worker` is a pid. Workers of the last release are left out, because they do not report their config. */
+  | { type: 'worker_up'; worker: number; config: ConfigVersion }
+  | { type: 'worker_frozen' | 'worker_ending'; worker: number }
+  /** The first worker of config 2 is up, or the last one is about to be stopped. */
+  | { type: 'deployed' | 'rolled_back' }
+  | { type: 'exited'; process: string; worker?: number; how: string }
+  /** After this, each of `schedules` must have another pass. */
+  | { type: 'faults_over'; schedules: string[] }
+  /** Found at the end: a job that is still live, or a pass or a sub-agent's job that failed. */
+  | { type: 'still_live'; id: string; agent: string; status: string }
+  | { type: 'found_failed'; id: string; agent: string; code: string }
   | { type: 'error'; message: string };
 
-export type Entry = Witnessed | Driven;
+export type Entry = WorkerEntry | UserEntry | DriverEntry;
 
 export function ownerOf(op: string): string {
   return op.split('.')[0] ?? op;
 }
 
-export function ofType<Type extends Entry['type']>(entries: Entry[], type: Type) {
-  return entries.filter((entry): entry is Extract<Entry, { type: Type }> => entry.type === type);
+export function ofType<Type extends Entry['type']>(entries: readonly Entry[], type: Type) {
+  return entries.filter((entry): entry is Entry & { type: Type } => entry.type === type);
 }
 
 /** One file that every process appends to, so the order of its lines is the order of events, with no clock to trust. */
 export class Ledger {
   readonly #file: string;
+  readonly #entries: Entry[] = [];
+  #bytesRead = 0;
 
   constructor(folder: string) {
     this.#file = join(folder, 'ledger.jsonl');
@@ -59,9 +84,15 @@ export class Ledger {
     appendFileSync(this.#file, `${JSON.stringify({ ...entry, pid: process.pid, at: new Date() })}\n`);
   }
 
-  /** With `containing`, only the lines that hold that text. */
-  read(containing = ''): Entry[] {
-    const whole = readFileSync(this.#file, 'utf8').split('\n').slice(0, -1);
-    return whole.filter((line) => line.includes(containing)).map((line) => JSON.parse(line) as Entry);
+  /** Every entry so far. It parses only the lines that are new since the last call. */
+  read(): readonly Entry[] {
+    const file = openSync(this.#file, 'r');
+    const buffer = Buffer.alloc(fstatSync(file).size - this.#bytesRead);
+    readSync(file, buffer, { position: this.#bytesRead });
+    closeSync(file);
+    const wholeLines = buffer.subarray(0, buffer.lastIndexOf('\n') + 1);
+    this.#bytesRead += wholeLines.length;
+    for (const line of wholeLines.toString().split('\n').slice(0, -1)) this.#entries.push(JSON.parse(line) as Entry);
+    return this.#entries;
   }
 }

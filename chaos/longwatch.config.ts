@@ -1,88 +1,127 @@
-// The workers' config. The model is scripted, and it and the tools write what they see to the ledger.
+// The workers' config, in either of its two versions. The model is scripted, and it and the tools write what they see
+// to the ledger. Workers of the last release load it too, so it imports only `longwatch`, `zod` and this folder.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineConfig, defineTool, type Agent, type ToolContext } from 'longwatch';
 import { scriptedModel, type ScriptedMessage } from 'longwatch/testing';
 import { z } from 'zod';
-import { Ledger, ofType, type Args } from './ledger.js';
-import { USERS, type Script, type Step } from './plan.js';
+import { Counters } from './counters.js';
+import { Ledger, type Args } from './ledger.js';
+import { MAX_POISONINGS, SCHEDULED_USERS, scheduleName, type Script, type Step } from './plan.js';
 import { Traps } from './traps.js';
+import { ADDED_TOOL, CHANGED_TOOL } from './versions.js';
 
 const folder = z.string('This config is for `npm run chaos`.').parse(process.env.CHAOS_FOLDER);
-const [ledger, traps] = [new Ledger(folder), new Traps(folder)];
+const configVersion = z.literal([1, 2]);
+const version = configVersion.parse(Number(process.env.CHAOS_CONFIG));
+const [ledger, traps, counters] = [new Ledger(folder), new Traps(folder), new Counters(folder)];
 const MODEL_RETRIES = 2;
 
-const input = z.object({ op: z.string(), amount: z.number() });
+const input = z.object({ op: z.string(), amount: z.number(), config: configVersion });
 const work = () => sleep(Math.random() * 100);
 
-function acting(effect: 'write' | 'idempotent', gated: boolean) {
-  const pass: Traps['pass'] = (moment) => (effect === 'write' ? traps.pass(moment) : undefined);
+function toolWithEffect(tool: string, effect: 'write' | 'idempotent', gated: boolean) {
+  const spring: Traps['spring'] = (moment) => (effect === 'write' ? traps.spring(moment) : undefined);
   return defineTool({
     description: 'Has an effect',
     input,
     effect,
     approval: gated && { editable: ['amount'] },
-    async run(args: Args, { idempotencyKey }: ToolContext) {
-      ledger.write({ type: 'began', effect, gated, key: idempotencyKey, ...args });
-      pass('intent');
+    async run(args: z.infer<typeof input>, { idempotencyKey }: ToolContext) {
+      ledger.write({ type: 'began', tool, effect, gated, key: idempotencyKey, ranOn: version, ...args });
+      spring('intent');
       await work();
       ledger.write({ type: 'effect', op: args.op });
-      pass('effect');
+      if (tool === 'ship') counters.increment(`shipped-${args.op}`);
+      spring('effect');
       await work();
       return 'Done.';
     },
   });
 }
 
+/** A function that ends its worker. It stops once it has broken the rule, so that the rest of the run can go on. */
+function poisonous(how: 'exit' | 'throw') {
+  return ({ op }: Args) => {
+    if (counters.increment(`poisoned-${op}`) > MAX_POISONINGS + 1) return 'Harmless.';
+    ledger.write({ type: 'poisoned', op, worker: process.pid });
+    if (how === 'exit') process.exit(1);
+    setTimeout(() => {
+      throw new Error(`${op} threw this on purpose`);
+    }, 200);
+    return 'Poisoned.';
+  };
+}
+
+const read = (run: (args: Args) => string) => defineTool({ description: 'Reads', input, effect: 'read', run });
+const gatedWrite = (name: string) => toolWithEffect(name, 'write', true);
+
 const tools = {
-  look: defineTool({ description: 'Reads', input, effect: 'read', run: () => 'Seen.' }),
-  stamp: acting('idempotent', false),
-  file: acting('write', false),
-  pay: acting('write', true),
+  look: read(() => 'Seen.'),
+  stamp: toolWithEffect('stamp', 'idempotent', false),
+  file: toolWithEffect('file', 'write', false),
+  pay: gatedWrite('pay'),
   ship: defineTool({
-    ...acting('write', true),
+    ...gatedWrite('ship'),
     approval: { editable: ['amount'] },
     reconcile({ op }) {
-      const found = ofType(ledger.read(`"${op}"`), 'effect').length > 0;
+      const found = counters.get(`shipped-${op}`) > 0;
       ledger.write({ type: 'reconciled', op, found });
       return found ? 'Done.' : undefined;
     },
   }),
+  [CHANGED_TOOL]: {
+    ...gatedWrite(CHANGED_TOOL),
+    input: version === 1 ? input : input.extend({ express: z.boolean().optional() }),
+  },
+  ...(version === 2 && { [ADDED_TOOL]: gatedWrite(ADDED_TOOL) }),
+  exit_in_run: read(poisonous('exit')),
+  throw_after_run: read(poisonous('throw')),
+  exit_in_preview: { ...gatedWrite('exit_in_preview'), preview: poisonous('exit') },
+  throw_after_preview: { ...gatedWrite('throw_after_preview'), preview: poisonous('throw') },
 };
+const READS = new Set(['look', 'exit_in_run', 'throw_after_run', 'delegate']);
 
-function witness(messages: ScriptedMessage[]): void {
+/** Writes down the messages that the model was sent, and what it was told about its last calls. */
+function recordRequest(job: string, messages: ScriptedMessage[]): void {
   const said = messages
     .slice(1)
     .flatMap(({ role, text }) => (role === 'user' ? (text.match(/say-\w+-\d+/g) ?? []) : []));
   for (const message of new Set(said))
     ledger.write({ type: 'heard', message, times: said.filter((each) => each === message).length });
 
-  for (const call of messages.findLast((message) => message.role === 'assistant')?.calls ?? []) {
-    const told = messages.findLast((message) => message.role === 'tool' && message.id === call.id);
-    if (told?.role !== 'tool' || call.tool === 'look' || call.tool === 'delegate') continue;
-    // An unknown outcome is not flagged as an error, lest a model take it for a failure and call again.
+  for (const { id, tool, args } of messages.findLast((message) => message.role === 'assistant')?.calls ?? []) {
+    const told = messages.findLast((message) => message.role === 'tool' && message.id === id);
+    if (told?.role !== 'tool') continue;
+    const { op, config } = tool === 'delegate' ? { op: job, config: version } : input.parse(args);
+    if (/the tool \w+ was (changed|removed)/.test(told.text)) ledger.write({ type: 'withdrawn', op, tool, config });
+    if (READS.has(tool)) continue;
+    // An unknown outcome is not flagged as an error, so that a model does not take it for a failure and call again.
     const isUnknown = told.isError || told.text.startsWith('Outcome unknown');
     const result = told.text.startsWith('Not run') ? 'not_run' : isUnknown ? 'unknown' : 'done';
-    ledger.write({ type: 'told', op: input.parse(call.args).op, result });
+    ledger.write({ type: 'told', op, result });
   }
 }
 
-const model = scriptedModel(async ({ turn, messages }) => {
+/** Like a real model, it calls only a tool that it is offered. */
+function toCall(step: Step, offered: string[]) {
+  if (step.tool === 'delegate') return step;
+  const tool = step.tool === ADDED_TOOL && !offered.includes(ADDED_TOOL) ? 'pay' : step.tool;
+  ledger.write({ type: 'called', op: step.args.op, tool, config: version });
+  return { tool, args: { ...step.args, config: version } };
+}
+
+const model = scriptedModel(async ({ turn, messages, tools: offered }) => {
   const { name, turns, outageAt } = JSON.parse(messages[0]?.text ?? '') as Script;
-  if (turn === outageAt && ofType(ledger.read(`"${name}"`), 'outage').length <= MODEL_RETRIES) {
-    ledger.write({ type: 'outage', job: name });
+  if (turn === outageAt && counters.increment(`outage-${name}`) <= MODEL_RETRIES + 1)
     throw Object.assign(new Error('a scripted outage'), { statusCode: 503 });
-  }
-  witness(messages);
+  recordRequest(name, messages);
   await work();
-  const calls = turns[turn - 1];
-  return calls ? { calls } : 'Done.';
+  const calls = turns[turn - 1]?.map((step) => toCall(step, offered));
+  return calls ? { calls } : name;
 }, 'chaos');
 
-const filing = (name: string, ops: string[]) =>
-  JSON.stringify({
-    name,
-    turns: [ops.map((op): Step => ({ tool: 'file', args: { op, amount: 1 } }))],
-  } satisfies Script);
+const oneTurnScript = (name: string, tool: 'file' | 'stamp', ops: string[]) =>
+  JSON.stringify({ name, turns: [ops.map((op): Step => ({ tool, args: { op, amount: 1 } }))] } satisfies Script);
 
 const agent = {
   model,
@@ -91,8 +130,25 @@ const agent = {
   tools,
 } satisfies Agent;
 
+const scheduled = (id: keyof typeof SCHEDULED_USERS, tool: 'file' | 'stamp'): Agent => ({
+  ...agent,
+  schedule: { every: '15s' },
+  passes: { retryDelay: '1s' },
+  hasWork: ({ user }) => SCHEDULED_USERS[id].includes(user.id),
+  prompt: ({ jobId, user }) => oneTurnScript(jobId, tool, [`${scheduleName(id, user.id)}.${jobId}`]),
+});
+
+/** Each job saves its own name as the state, and returns the state that it found. See saved-values.ts. */
+const diary: Agent = {
+  ...agent,
+  schedule: { every: '1h' },
+  hasWork: () => false,
+  conclude: async ({ output, loadState }) => ({ state: String(output), output: (await loadState()) ?? 'nothing' }),
+};
+
 export default defineConfig({
   heartbeatTimeout: '3s',
+  groups: { night: [] },
   agents: {
     clerk: { ...agent, tools: { ...tools, delegate: { agent: 'assistant' } } },
     assistant: agent,
@@ -101,17 +157,14 @@ export default defineConfig({
       events: { batch: 5, wake: '1s' },
       passes: { retryDelay: '1s' },
       prompt: ({ jobId, events }) =>
-        filing(
+        oneTurnScript(
           jobId,
+          'file',
           events.map(({ payload }) => `${String(payload)}.0`),
         ),
     },
-    ticker: {
-      ...agent,
-      schedule: { every: '15s' },
-      passes: { retryDelay: '1s' },
-      hasWork: ({ user }) => USERS.includes(user.id),
-      prompt: ({ jobId, user }) => filing(jobId, [`tick-${user.id}.${jobId}`]),
-    },
+    ticker: scheduled('ticker', 'file'),
+    diary,
+    ...(version === 2 && { new_clerk: scheduled('new_clerk', 'stamp'), new_diary: diary }),
   },
 });

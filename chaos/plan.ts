@@ -1,9 +1,23 @@
 import { createHash } from 'node:crypto';
 import type { Args } from './ledger.js';
+import { ADDED_AGENTS, ADDED_TOOL, CHANGED_TOOL } from './versions.js';
 
 export const USERS = ['ada', 'ben', 'cy', 'dee'];
 
-export type Step = { tool: 'look' | 'stamp' | 'pay' | 'ship' | 'file'; args: Args } | Delegation;
+/** The users for whom each scheduled agent has work. */
+export const SCHEDULED_USERS = { ticker: USERS, new_clerk: ['ada'] };
+
+/** The ledger's name for the passes of one agent and user. */
+export const scheduleName = (agent: string, user: string) => `tick-${agent}-${user}`;
+
+/** The poisonous tools. Each is also a kind of fault, which starts a job that calls it. */
+export const POISONS = ['exit_in_run', 'throw_after_run', 'exit_in_preview', 'throw_after_preview'] as const;
+
+/** How many workers one poisonous call may end. */
+export const MAX_POISONINGS = 3;
+
+type Tool = 'look' | 'stamp' | 'pay' | 'ship' | 'file' | typeof ADDED_TOOL | typeof CHANGED_TOOL;
+export type Step = { tool: Tool | (typeof POISONS)[number]; args: Args } | Delegation;
 type Delegation = { tool: 'delegate'; args: { prompt: string } };
 
 /** A job's prompt: the calls that the scripted model makes in each turn. At turn `outageAt` it is down for a while. */
@@ -20,6 +34,8 @@ export interface Steering {
 
 export interface PlannedJob {
   user: string;
+  agent: string;
+  purpose: 'load' | 'poison' | 'state';
   script: Script;
   steering: Steering[];
   /** Sent as the job starts. */
@@ -27,104 +43,136 @@ export interface PlannedJob {
 }
 
 const FAULT_WEIGHTS = {
-  kill_worker: 2,
-  kill_after_intent: 3,
-  kill_after_effect: 3,
-  freeze_worker: 1,
-  freeze_after_intent: 1,
-  freeze_after_effect: 1,
-  term_worker: 2,
-  kill_api: 3,
-  kill_postgres: 2,
-  kill_temporal: 2,
+  kill_worker: 4,
+  kill_after_intent: 6,
+  kill_after_effect: 6,
+  freeze_worker: 2,
+  freeze_after_intent: 2,
+  freeze_after_effect: 2,
+  term_worker: 4,
+  kill_api: 6,
+  kill_postgres: 4,
+  kill_temporal: 4,
+  empty_temporal: 1,
+  exit_in_run: 1,
+  throw_after_run: 1,
+  exit_in_preview: 1,
+  throw_after_preview: 1,
+  deploy: 1,
+  rollback: 1,
+  last_release: 1,
 };
 export type FaultKind = keyof typeof FAULT_WEIGHTS;
 export const FAULT_KINDS = Object.keys(FAULT_WEIGHTS) as FaultKind[];
+
+/** The faults that change what the workers run. They come one at a time, in this order, again and again. */
+export const ROLLOUTS: readonly FaultKind[] = [
+  'deploy',
+  'rollback',
+  'last_release',
+  'deploy',
+  'last_release',
+  'rollback',
+];
 
 export interface Fault {
   kind: FaultKind;
   /** The index of the job that it comes just before. Tied to the load and not the clock, it always meets work. */
   beforeJob: number;
   worker: number;
-  /** How long the process stays down or frozen. */
+  /** How long a process stays down or frozen, a deploy pauses after each worker, or the last release runs. */
   forMs: number;
 }
 
 export interface Plan {
   jobs: PlannedJob[];
   faults: Fault[];
-  scheduledFor: string[];
+  hasSchedules: boolean;
   /** What a person does about the `nth` request for approval of a call. */
-  decide(op: string, nth: number): { decision: 'approve' | 'deny' | 'edit'; afterMs: number };
+  decide(
+    op: string,
+    nth: number,
+    of: { agent: string; tool: string | null },
+  ): { decision: 'approve' | 'deny' | 'edit'; afterMs: number };
 }
 
-/** Dice that depend only on their keys, so that what is rolled for one thing does not depend on when it is rolled. */
-function dice(...keys: (string | number)[]) {
-  let rolls = 0;
+/** Random numbers that depend only on their keys, and not on when or in what order they are asked for. */
+function seededRandom(...keys: (string | number)[]) {
+  let draws = 0;
   const below = (limit: number) =>
     createHash('sha256')
-      .update(JSON.stringify([...keys, rolls++]))
+      .update(JSON.stringify([...keys, draws++]))
       .digest()
       .readUInt32BE() % limit;
   const pick = <const T>(choices: readonly T[]) => choices[below(choices.length)] as T;
   return { below, pick, percent: (share: number) => below(100) < share };
 }
-type Dice = ReturnType<typeof dice>;
+type Random = ReturnType<typeof seededRandom>;
 
 export function makePlan(seed: number, jobs: number, faults: number): Plan {
   return {
-    jobs: Array.from({ length: jobs }, (_, index) => planJob(dice(seed, 'job', index), index)),
-    faults: planFaults(dice(seed, 'faults'), faults, jobs),
-    scheduledFor: USERS,
-    decide(op, nth) {
-      const { pick, below } = dice(seed, op, nth);
+    jobs: Array.from({ length: jobs }, (_, index) => planJob(seededRandom(seed, 'job', index), index)),
+    faults: planFaults(seededRandom(seed, 'faults'), faults, jobs),
+    hasSchedules: true,
+    decide(op, nth, { agent, tool }) {
+      const { pick, below, percent } = seededRandom(seed, op, nth);
       const decision = pick(nth === 1 ? ['approve', 'approve', 'approve', 'edit', 'deny'] : ['approve', 'deny']);
-      return { decision, afterMs: below(1200) };
+      // Some of the calls that a deploy affects wait long enough to meet one.
+      const isAffected = ADDED_AGENTS.includes(agent) || tool === ADDED_TOOL || tool === CHANGED_TOOL;
+      return { decision, afterMs: below(isAffected && percent(50) ? 25_000 : 1200) };
     },
   };
 }
 
-/** One approved payment, whose worker is killed just after it has paid. */
-export function oneCrashPlan(): Plan {
-  const script: Script = { name: 'j0', turns: [[{ tool: 'pay', args: { op: 'j0.0', amount: 1 } }]] };
-  return {
-    jobs: [{ user: 'ada', script, steering: [] }],
-    faults: [{ kind: 'kill_after_effect', beforeJob: 0, worker: 0, forMs: 0 }],
-    scheduledFor: [],
-    decide: (_, nth) => ({ decision: nth === 1 ? 'approve' : 'deny', afterMs: 0 }),
-  };
-}
-
-function planJob({ below, pick, percent }: Dice, index: number): PlannedJob {
+function planJob({ below, pick, percent }: Random, index: number): PlannedJob {
   const name = `j${index}`;
+  const agent = percent(15) ? 'new_clerk' : 'clerk';
   let ops = 0;
   const step = (): Step => ({
-    tool: pick(['look', 'stamp', 'pay', 'pay', 'ship']),
+    tool: pick(['look', 'stamp', 'pay', 'pay', 'ship', 'look', 'stamp', CHANGED_TOOL, ADDED_TOOL, 'ship']),
     args: { op: `${name}.${ops++}`, amount: 1 + below(500) },
   });
   const delegation = (): Step => ({
     tool: 'delegate',
     args: { prompt: JSON.stringify({ name, turns: [[step()]] } satisfies Script) },
   });
-  const turn = () => [percent(12) ? delegation() : step(), ...(percent(30) ? [step()] : [])];
+  const turn = () => [agent === 'clerk' && percent(14) ? delegation() : step(), ...(percent(30) ? [step()] : [])];
   const turns = Array.from({ length: pick([1, 2, 2, 3]) }, turn);
   const kinds = (['message', 'interrupt', 'pause', 'budget', 'cancel'] as const).filter(() => percent(12));
   return {
     user: pick(USERS),
+    agent,
+    purpose: 'load',
     script: { name, turns, outageAt: percent(4) ? 1 + below(turns.length + 1) : undefined },
     steering: kinds.map((kind) => ({ kind, afterMs: below(1500) })),
     event: percent(20) ? { name: `e${index}`, twice: percent(30) } : undefined,
   };
 }
 
-function planFaults({ below, pick }: Dice, count: number, jobs: number): Fault[] {
-  const weighted = FAULT_KINDS.flatMap((kind) => Array<FaultKind>(FAULT_WEIGHTS[kind]).fill(kind));
-  const kinds = Array.from({ length: count }, (_, index) => FAULT_KINDS[index] ?? pick(weighted));
+function planFaults(random: Random, count: number, jobs: number): Fault[] {
+  const { below, pick } = random;
   // Past the heartbeat's timeout, a workflow task's 10 s and, in a long run, a store step's 30 s.
   const freezes = count > 20 ? [6000, 12_000, 12_000, 35_000] : [12_000];
-  return Array.from({ length: count }, (_, index) => {
-    const [kind] = kinds.splice(below(kinds.length), 1) as [FaultKind];
-    const beforeJob = Math.floor(((index + below(100) / 100) / count) * jobs * 0.95);
-    return { kind, beforeJob, worker: below(3), forMs: kind.startsWith('freeze') ? pick(freezes) : below(2000) };
+  const durationOf = (kind: FaultKind) => {
+    if (kind.startsWith('freeze')) return pick(freezes);
+    if (kind === 'last_release') return 10_000 + below(10_000);
+    return ROLLOUTS.includes(kind) ? 4000 + below(8000) : below(2000);
+  };
+  return planFaultKinds(random, count).map((kind, index) => {
+    const beforeJob = Math.floor(((index + below(100) / 100) / count) * (jobs - Math.min(20, jobs / 5)));
+    return { kind, beforeJob, worker: below(3), forMs: durationOf(kind) };
+  });
+}
+
+/** One of each kind, and then by weight. They are shuffled, but rollouts are long, and so are spread evenly. */
+function planFaultKinds({ below, pick }: Random, count: number): FaultKind[] {
+  const weighted = FAULT_KINDS.flatMap((kind) => Array<FaultKind>(FAULT_WEIGHTS[kind]).fill(kind));
+  const drawn = Array.from({ length: count }, (_, index) => FAULT_KINDS[index] ?? pick(weighted));
+  const others = drawn.filter((kind) => !ROLLOUTS.includes(kind));
+  const rollouts = count - others.length;
+  let placed = 0;
+  return drawn.map((_, index) => {
+    const isRollout = placed < rollouts && index >= (placed * count) / rollouts;
+    return (isRollout ? ROLLOUTS[placed++ % ROLLOUTS.length] : others.splice(below(others.length), 1)[0]) as FaultKind;
   });
 }

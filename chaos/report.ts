@@ -1,14 +1,16 @@
-import { RULES, type Violation } from './judge.js';
+import { groupBy } from './ledger-index.js';
 import { ofType, type Entry } from './ledger.js';
+import { RULES, type Violation } from './rules.js';
 
-const SHOWN = 20;
+const MAX_SHOWN = 20;
 
 function tally(names: string[]): string {
-  const counts = [...new Set(names)].toSorted().map((name) => `${name} ${names.filter((n) => n === name).length}`);
+  const same = groupBy(names, (name) => name);
+  const counts = [...new Set(names)].toSorted().map((name) => `${name} ${same(name).length}`);
   return names.length === 0 ? '0' : `${names.length} (${counts.join(', ')})`;
 }
 
-export function report(entries: Entry[], violations: Violation[], setbacks: Map<string, number>): string {
+export function report(entries: readonly Entry[], violations: Violation[], resends: Map<string, number>): string {
   const commands = ofType(entries, 'sent').map(({ command }) => command);
   const answers = (to: string) =>
     commands.flatMap((each) =>
@@ -18,32 +20,45 @@ export function report(entries: Entry[], violations: Violation[], setbacks: Map<
   const written = new Set(writes.map(({ op }) => op));
   const outcomes = ofType(entries, 'outcome');
   const exits = ofType(entries, 'exited');
-  const crashes = exits.filter(({ how }) => !how.startsWith('did not start'));
+  const failedStarts = exits.filter(({ how }) => how.startsWith('did not start'));
+  const poisoned = new Set<number | undefined>(ofType(entries, 'poisoned').map(({ worker }) => worker));
+  const crashes = exits.filter(({ how, worker }) => !how.startsWith('did not start') && !poisoned.has(worker));
+  const purposes = new Map(ofType(entries, 'job').map(({ job, purpose }) => [job, purpose]));
+  const endings = (purpose: string) =>
+    ofType(entries, 'ended').flatMap(({ job, status, code }) =>
+      purposes.get(job) === purpose ? (code ?? status) : [],
+    );
+  const withdrawn = new Map(ofType(entries, 'withdrawn').map(({ op, tool }) => [op, tool]));
   const counts = {
-    Jobs: tally(ofType(entries, 'ended').map(({ status }) => status)),
+    Jobs: tally(endings('load')),
+    'Poisonous jobs': `${tally(endings('poison'))}, which ended ${poisoned.size} workers`,
+    'Other jobs that failed': tally(ofType(entries, 'found_failed').map(({ agent, code }) => `${agent}/${code}`)),
+    'Starts refused': ofType(entries, 'refused').length,
     'Retried by the operator': tally(ofType(entries, 'retried').map(({ code }) => code)),
     Faults: tally(ofType(entries, 'fault').map(({ kind }) => kind)),
     Writes: `${written.size}, started ${writes.length} times`,
     Approvals: tally(answers('tool_call')),
     'Unknown outcomes': tally(answers('unknown_outcome')),
+    'Calls withdrawn': tally([...withdrawn.values()]),
     Reconciles: tally(ofType(entries, 'reconciled').map(({ found }) => (found ? 'found' : 'not found'))),
     Interventions: tally(commands.flatMap(({ kind }) => (kind === 'answer' ? [] : kind))),
     Outcomes: tally(outcomes.flatMap(({ outcome, code }) => (outcome === 'pending' ? [] : (code ?? outcome)))),
     'Pending at first (202)': outcomes.filter(({ outcome }) => outcome === 'pending').length,
     Events: tally(ofType(entries, 'event_ended').map(({ status }) => status)),
-    'Scheduled passes': [...written].filter((op) => op.startsWith('tick-')).length,
-    'Requests sent again': [...setbacks].map(([why, count]) => `${why}: ${count}`).join(', ') || 0,
-    'Restarts that failed': exits.length - crashes.length,
+    'Scheduled passes': new Set(ofType(entries, 'effect').flatMap(({ op }) => (op.startsWith('tick-') ? op : []))).size,
+    'Saved values read back': ofType(entries, 'read').length,
+    'Requests sent again': [...resends].map(([why, count]) => `${why}: ${count}`).join(', ') || 0,
+    'Restarts that failed': failedStarts.length,
     'Unplanned exits': crashes.length,
   };
   const verdicts = Object.entries(RULES).flatMap(([rule, text]) => {
     const broken = violations.filter((each) => each.rule === rule);
     if (broken.length === 0) return `held    ${text}`;
-    return [`BROKEN  ${text} (${broken.length})`, ...broken.slice(0, SHOWN).map(({ what }) => `          ${what}`)];
+    return [`BROKEN  ${text} (${broken.length})`, ...broken.slice(0, MAX_SHOWN).map(({ what }) => `          ${what}`)];
   });
   return [
     ...Object.entries(counts).map(([name, count]) => `${name.padEnd(25)}${count}`),
-    ...crashes.slice(0, SHOWN).map(({ process, how }) => `  ${process} ${how}`),
+    ...crashes.slice(0, MAX_SHOWN).map(({ process, how }) => `  ${process} ${how}`),
     '',
     ...verdicts,
   ].join('\n');

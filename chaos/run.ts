@@ -1,78 +1,126 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../core/kernel/base/errors.js';
 import type { Api } from './api.js';
-import { inflict, type Scene } from './faults.js';
-import { awaitingSchedule } from './judge.js';
-import { People } from './people.js';
-import { USERS, type Plan } from './plan.js';
+import { Deployments } from './deployments.js';
+import { FaultInjector, type FaultContext } from './faults.js';
+import { groupBy } from './ledger-index.js';
+import { ROLLOUTS, SCHEDULED_USERS, scheduleName, USERS, type Plan } from './plan.js';
+import { Progress } from './progress.js';
+import { schedulesWithoutPass } from './rules.js';
+import { SavedValues } from './saved-values.js';
+import { SimulatedUsers } from './users.js';
+import { ADDED_AGENTS } from './versions.js';
 
-const PACE_MS = 500;
-const MOST_LIVE_JOBS = 60;
+/** Enough that the jobs which one fault holds up do not keep the others from starting. */
+const MAX_LIVE_JOBS = 150;
 /** Whatever is left after this long with no job, event or fault coming to an end is stuck. */
-const PATIENCE_MS = 150_000;
+const STALL_LIMIT_MS = 150_000;
 
-/** Plays a plan, then waits for the installation to come to rest. All that it finds goes into the ledger. */
-export async function play(plan: Plan, api: Api, stage: Omit<Scene, 'hasLoad'>): Promise<void> {
-  const { ledger, stop } = stage;
-  const people = new People(api, ledger, plan, stop);
-  const open = { jobs: 0, events: 0, faults: 0, answers: 0, inboxes: 0 };
-  let [started, movedAt] = [0, performance.now()];
-  const scene = { ...stage, hasLoad: () => started < plan.jobs.length || open.jobs > 0 };
+/**
+ * The time between the starts of two jobs. The least is about what two cores can keep up with. It is longer if the jobs
+ * would otherwise run out before the rollouts, which take about 30 seconds each, and then test nothing.
+ */
+function paceMs(jobsLeft: number, rolloutsLeft: number): number {
+  return Math.min(5000, Math.max(400, (rolloutsLeft * 30_000) / jobsLeft));
+}
+
+interface RunContext extends Pick<FaultContext, 'installation' | 'ledger' | 'traps' | 'stop'> {
+  api: Api;
+  /** Called once the first settings and state are saved. */
+  beforeLoad?: () => Promise<void>;
+}
+
+/** Runs a plan, then waits for the installation to come to rest. All that it finds goes into the ledger. */
+export async function runPlan(plan: Plan, context: RunContext): Promise<void> {
+  const { api, installation, ledger, stop } = context;
+  const deployments = new Deployments(installation.workers, ledger, stop);
+  const users = new SimulatedUsers(api, ledger, plan, deployments, stop);
+  const savedValues = new SavedValues(api, ledger, users, deployments);
+  const progress = new Progress(plan, ledger);
+  const { open } = progress;
+  // Jobs that are live may never write: those of an agent that a rollback removed wait for the last deploy.
+  const hasLoad = () => progress.total.jobs < plan.jobs.length || (open.jobs > 0 && progress.stalledMs < 30_000);
+  const faults = new FaultInjector({ ...context, users, deployments, savedValues, hasLoad });
   const wait = (ms: number) => sleep(ms, undefined, { signal: stop });
 
   function begin(kind: keyof typeof open, task: Promise<unknown>): void {
-    open[kind]++;
+    progress.began(kind);
     void task
       .catch((error: unknown) => stop.aborted || ledger.write({ type: 'error', message: messageOf(error) }))
-      .then(() => {
-        open[kind]--;
-        if (kind !== 'answers') movedAt = performance.now();
-      });
+      .then(() => progress.ended(kind));
   }
 
   async function until(what: string, isMet: () => boolean | Promise<boolean>): Promise<void> {
-    const hasPatience = () => performance.now() - movedAt < PATIENCE_MS;
+    progress.waitingFor = what;
     // A request is sent again for ever, so the condition itself may never come back.
     for (let check = Promise.resolve(isMet()); ;) {
       const result = await Promise.race([check, wait(1000)]);
       if (result) return;
-      if (!hasPatience()) throw new Error(`nothing moved for ${PATIENCE_MS / 1000} s, while waiting for ${what}`);
+      if (progress.stalledMs > STALL_LIMIT_MS)
+        throw new Error(`nothing ended for ${STALL_LIMIT_MS / 1000} s, while waiting for ${what}`);
       if (result === false) check = wait(250).then(isMet);
     }
   }
 
+  function finish(what: string, task: Promise<unknown>): Promise<void> {
+    begin('steps', task);
+    return until(what, () => open.steps === 0);
+  }
+
   async function watchInbox(user: string): Promise<never> {
     for (;;) {
-      for (const approval of await people.newApprovals(user)) begin('answers', people.answer(approval));
+      for (const approval of await users.newApprovals(user)) begin('answers', users.answer(approval));
       await wait(500);
     }
   }
 
-  const schedule = (enabled: boolean) => api.send('admin', 'PATCH', '/agents/ticker', { enabled });
-  const liveJobs = async () => (await Promise.all(USERS.map((user) => people.liveJobs(user)))).flat();
-  if (plan.scheduledFor.length === 0) await schedule(false);
+  const scheduled = () =>
+    Object.entries(SCHEDULED_USERS).filter(([agent]) => deployments.isDeployed || !ADDED_AGENTS.includes(agent));
+  const disableSchedules = () =>
+    Promise.all(scheduled().map(([agent]) => api.send('admin', 'PATCH', `/agents/${agent}`, { enabled: false })));
+
+  async function startJobsAndFaults(): Promise<void> {
+    const faultsBefore = groupBy(plan.faults, ({ beforeJob }) => String(beforeJob));
+    const rollouts = plan.faults.filter(({ kind }) => ROLLOUTS.includes(kind)).length;
+    for (const [index, job] of plan.jobs.entries()) {
+      await until('room for a job', () => open.jobs < MAX_LIVE_JOBS);
+      for (const fault of faultsBefore(String(index))) begin('faults', faults.inject(fault));
+      begin('jobs', users.runJob(job));
+      if (job.event) begin('events', users.sendEvent(job.user, job.event));
+      await wait(paceMs(plan.jobs.length - index, rollouts - faults.rolloutsDone));
+    }
+  }
+
+  async function comeToRest(): Promise<void> {
+    await until('the faults to end', () => open.faults === 0);
+    if (deployments.wasEverDeployed && !deployments.isDeployed)
+      await finish('the last deploy', deployments.rollTo(2, 0));
+    const schedules = scheduled().flatMap(([agent, ids]) => ids.map((user) => scheduleName(agent, user)));
+    ledger.write({ type: 'faults_over', schedules: plan.hasSchedules ? schedules : [] });
+    await finish('the saved values', savedValues.readAndSave());
+    await until('jobs and events', () => open.jobs + open.events === 0);
+    await until('the schedules', () => schedulesWithoutPass(ledger.read()).length === 0);
+    await finish('the schedules to be disabled', disableSchedules());
+    await until('the last passes', async () => (await users.liveJobs()).length === 0 && open.answers === 0);
+  }
+
+  if (!plan.hasSchedules) await disableSchedules();
   for (const user of USERS) await api.addUser(user);
   for (const user of USERS) begin('inboxes', watchInbox(user));
-
+  await finish('the first saved values', savedValues.readAndSave());
+  await context.beforeLoad?.();
   try {
-    for (const [index, job] of plan.jobs.entries()) {
-      await until('room for a job', () => open.jobs < MOST_LIVE_JOBS);
-      for (const fault of plan.faults) if (fault.beforeJob === index) begin('faults', inflict(scene, fault));
-      begin('jobs', people.runJob(job));
-      if (job.event) begin('events', people.sendEvent(job.user, job.event));
-      if (++started % 50 === 0) console.error(`${started} of ${plan.jobs.length} jobs started, ${open.jobs} live`);
-      await wait(PACE_MS);
-    }
-    await until('the processes to come back', () => open.faults === 0);
-    ledger.write({ type: 'calm', scheduledFor: plan.scheduledFor });
-    await until('jobs and events', () => open.jobs + open.events === 0);
-    await until('the schedule', () => awaitingSchedule(ledger.read()).length === 0);
-    await schedule(false);
-    await until('the last passes', async () => (await liveJobs()).length === 0 && open.answers === 0);
+    await startJobsAndFaults();
+    await comeToRest();
   } catch (error) {
     stop.throwIfAborted();
     ledger.write({ type: 'error', message: messageOf(error) });
-    const left = await Promise.race([liveJobs(), wait(10_000)]);
-    for (const { id, agent, status } of left ?? []) ledger.write({ type: 'left', id, agent, status });
+    const live = await Promise.race([users.liveJobs(), wait(10_000)]);
+    for (const { id, agent, status } of live ?? []) ledger.write({ type: 'still_live', id, agent, status });
   }
+  const tooLate = wait(30_000).then(() =>
+    ledger.write({ type: 'error', message: 'the failed jobs could not be listed' }),
+  );
+  await Promise.race([users.recordOtherFailures(), tooLate]);
+  progress.stop();
 }

@@ -1,4 +1,4 @@
-// A signal sent from outside would land near a moment. A trap is a file that has the next write raise it at that moment.
+// A signal from outside cannot hit an exact moment. A trap is a file that makes the next write signal its own worker.
 import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -22,7 +22,7 @@ export class Traps {
   }
 
   /** Called by a tool. If a trap is set for this moment, the worker dies or freezes here. */
-  pass(moment: Moment): void {
+  spring(moment: Moment): void {
     const trap = readdirSync(this.#set).find((name) => name.startsWith(moment));
     if (trap && this.take(trap)) process.kill(process.pid, trap.split('.')[1]);
   }

@@ -26,10 +26,10 @@ describe('chaos (real processes, scripted model)', function () {
   });
 
   it('keeps every rule through one fault of each kind', async () => {
-    assert.match(await chaos('--short'), /Jobs: 60\./);
+    assert.match(await chaos('--short'), /Jobs: 120\./);
   });
 
-  it('sees a repeated write when the intent record is broken on purpose', async () => {
-    assert.match(await chaos('--break-intent'), /the judge caught it/);
+  it('sees a repeated write, failed jobs and lost settings when the database is damaged on purpose', async () => {
+    assert.match(await chaos('--sabotage'), /the rules noticed all of it/);
   });
 });

@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
-
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
 
@@ -28,7 +27,7 @@ export async function requireCommit(repository: string, commit: string) {
 
 /**
  * Builds a commit with its own packages and build script, once, and returns its folder. The folder is not under
- * node_modules/, where the compiler refuses to write declarations. Call it from one test file only, since files run in parallel.
+ * node_modules/, where the compiler refuses to write declarations. Several processes may call it at once.
  */
 export async function buildOf(commit: string) {
   const folder = join(PACKAGE_ROOT, '.cache', 'releases', commit);
@@ -36,8 +35,21 @@ export async function buildOf(commit: string) {
   if (existsSync(stamp)) return folder;
 
   await requireCommit(PACKAGE_ROOT, commit);
-  rmSync(folder, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true });
+  mkdirSync(dirname(folder), { recursive: true });
+  const draft = mkdtempSync(`${folder}-`);
+  try {
+    await build(commit, draft);
+    // Another process may have finished first.
+    if (existsSync(stamp)) return folder;
+    rmSync(folder, { recursive: true, force: true });
+    renameSync(draft, folder);
+    return folder;
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+async function build(commit: string, folder: string) {
   await run(PACKAGE_ROOT, 'git', 'archive', '--output', join(folder, 'source.tar'), commit);
   await run(folder, 'tar', '-xf', 'source.tar');
   await run(
@@ -52,6 +64,5 @@ export async function buildOf(commit: string) {
     '--no-fund',
   );
   await run(folder, process.execPath, 'scripts/build.js');
-  writeFileSync(stamp, '');
-  return folder;
+  writeFileSync(join(folder, 'built'), '');
 }
