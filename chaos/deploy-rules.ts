@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { DeployHistory } from './deploy-history.js';
 import { groupBy, type LedgerIndex } from './ledger-index.js';
 import { ofType } from './ledger.js';
-import type { Findings } from './rules.js';
 import { ADDED_AGENTS, ADDED_TOOL, CHANGED_TOOL } from './versions.js';
+import type { Findings } from './violations.js';
 
 export function* checkDeploys(index: LedgerIndex): Findings {
   const history = new DeployHistory(index.entries);

@@ -41,7 +41,7 @@ export interface FaultContext {
 
 /** Injects faults. They overlap, except that each waits for the earlier ones that it must not overlap. */
 export class FaultInjector {
-  /** How many rollouts are over. */
+  rolloutsBegun = 0;
   rolloutsDone = 0;
   readonly #context: FaultContext;
   readonly #unfinished = new Map<Fault, Promise<void>>();
@@ -101,6 +101,7 @@ export class FaultInjector {
 
   async #rollOut({ kind, worker: index, forMs }: Fault): Promise<void> {
     const { installation, deployments, savedValues } = this.#context;
+    this.rolloutsBegun++;
     const worker = kind === 'last_release' && installation.workers[index];
     this.#record(kind, worker ? worker.name : 'workers');
     if (worker) {

@@ -17,7 +17,7 @@ export type Command =
 
 /** What the tools and the model write, from inside the workers. */
 type WorkerEntry =
-  | ({ type: 'called' } & Call)
+  | ({ type: 'called'; worker: number } & Call)
   | ({ type: 'began'; effect: 'write' | 'idempotent'; gated: boolean; key: string; ranOn: ConfigVersion } & Args & Call)
   | { type: 'effect'; op: string }
   | { type: 'reconciled'; op: string; found: boolean }
@@ -46,9 +46,9 @@ type UserEntry =
 /** What the code that runs the processes and injects the faults writes. */
 type DriverEntry =
   | { type: 'fault'; kind: string; target: string }
-  /** `worker` is a pid. Workers of the last release are left out, because they do not report their config. */
+  /** `worker` is a pid. A worker of the last release does not count as up, because it does not report its config. */
   | { type: 'worker_up'; worker: number; config: ConfigVersion }
-  | { type: 'worker_frozen' | 'worker_ending'; worker: number }
+  | { type: 'worker_frozen' | 'worker_ending' | 'last_release_up'; worker: number }
   /** The first worker of config 2 is up, or the last one is about to be stopped. */
   | { type: 'deployed' | 'rolled_back' }
   | { type: 'exited'; process: string; worker?: number; how: string }

@@ -106,7 +106,7 @@ function recordRequest(job: string, messages: ScriptedMessage[]): void {
 function toCall(step: Step, offered: string[]) {
   if (step.tool === 'delegate') return step;
   const tool = step.tool === ADDED_TOOL && !offered.includes(ADDED_TOOL) ? 'pay' : step.tool;
-  ledger.write({ type: 'called', op: step.args.op, tool, config: version });
+  ledger.write({ type: 'called', op: step.args.op, tool, config: version, worker: process.pid });
   return { tool, args: { ...step.args, config: version } };
 }
 
@@ -143,7 +143,7 @@ const diary: Agent = {
   ...agent,
   schedule: { every: '1h' },
   hasWork: () => false,
-  conclude: async ({ output, loadState }) => ({ state: String(output), output: (await loadState()) ?? 'nothing' }),
+  conclude: async (job) => ({ state: String(job.output), output: (await job.loadState()) ?? 'nothing' }),
 };
 
 export default defineConfig({

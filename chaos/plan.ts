@@ -13,8 +13,8 @@ export const scheduleName = (agent: string, user: string) => `tick-${agent}-${us
 /** The poisonous tools. Each is also a kind of fault, which starts a job that calls it. */
 export const POISONS = ['exit_in_run', 'throw_after_run', 'exit_in_preview', 'throw_after_preview'] as const;
 
-/** How many workers one poisonous call may end. */
-export const MAX_POISONINGS = 3;
+/** How many workers one poisonous call may end. Other faults can cut off the tries that would have singled it out. */
+export const MAX_POISONINGS = 6;
 
 type Tool = 'look' | 'stamp' | 'pay' | 'ship' | 'file' | typeof ADDED_TOOL | typeof CHANGED_TOOL;
 export type Step = { tool: Tool | (typeof POISONS)[number]; args: Args } | Delegation;

@@ -1,6 +1,7 @@
 import type { Ledger } from './ledger.js';
 import type { Plan } from './plan.js';
-import { findViolations, RULES } from './rules.js';
+import { findViolations } from './rules.js';
+import { RULES } from './violations.js';
 
 const PRINT_EVERY_MS = 30_000;
 const MAX_SHOWN = 5;

@@ -1,6 +1,6 @@
 import { groupBy } from './ledger-index.js';
 import { ofType, type Entry } from './ledger.js';
-import { RULES, type Violation } from './rules.js';
+import { RULES, type Violation } from './violations.js';
 
 const MAX_SHOWN = 20;
 
@@ -29,6 +29,7 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
       purposes.get(job) === purpose ? (code ?? status) : [],
     );
   const withdrawn = new Map(ofType(entries, 'withdrawn').map(({ op, tool }) => [op, tool]));
+  const lastRelease = new Set(ofType(entries, 'last_release_up').map(({ worker }) => worker));
   const counts = {
     Jobs: tally(endings('load')),
     'Poisonous jobs': `${tally(endings('poison'))}, which ended ${poisoned.size} workers`,
@@ -40,6 +41,7 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     Approvals: tally(answers('tool_call')),
     'Unknown outcomes': tally(answers('unknown_outcome')),
     'Calls withdrawn': tally([...withdrawn.values()]),
+    'Calls by last release': ofType(entries, 'called').filter(({ worker }) => lastRelease.has(worker)).length,
     Reconciles: tally(ofType(entries, 'reconciled').map(({ found }) => (found ? 'found' : 'not found'))),
     Interventions: tally(commands.flatMap(({ kind }) => (kind === 'answer' ? [] : kind))),
     Outcomes: tally(outcomes.flatMap(({ outcome, code }) => (outcome === 'pending' ? [] : (code ?? outcome)))),

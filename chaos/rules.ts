@@ -4,26 +4,7 @@ import { groupBy, indexLedger, type LedgerIndex } from './ledger-index.js';
 import { ofType, ownerOf, type Entry } from './ledger.js';
 import { MAX_POISONINGS } from './plan.js';
 import { CHANGED_TOOL } from './versions.js';
-
-export const RULES = {
-  repeated: 'No write is repeated without a person’s approval',
-  unapproved: 'No write runs unapproved, or with other arguments',
-  misreported: 'The model is told the truth about each call',
-  lost_approval: 'No acknowledged approval is lost',
-  lost_intervention: 'No acknowledged intervention is lost',
-  lost_event: 'Each event is handled, or visibly set aside',
-  stuck: 'No job or schedule is stuck',
-  deploy: 'No job fails because of a deploy that kept its agent and tools',
-  lost_setting: 'No saved state or setting is lost',
-};
-export type Rule = keyof typeof RULES;
-
-export interface Violation {
-  rule: Rule;
-  what: string;
-}
-
-export type Findings = Generator<[Rule, string]>;
+import type { Findings, Rule, Violation } from './violations.js';
 
 /** A write is checked as it starts, which is stricter than by its effect: a start that was cut short counts too. */
 function* checkWrites({ entries, lineOf, answersOn, runsOf }: LedgerIndex): Findings {

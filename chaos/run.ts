@@ -12,7 +12,9 @@ import { SimulatedUsers } from './users.js';
 import { ADDED_AGENTS } from './versions.js';
 
 /** Enough that the jobs which one fault holds up do not keep the others from starting. */
-const MAX_LIVE_JOBS = 150;
+const MAX_LIVE_JOBS = 120;
+/** This near the end, jobs wait for a rollout that is late, so that it does not come after them all. */
+const LAST_JOBS = 100;
 /** Whatever is left after this long with no job, event or fault coming to an end is stuck. */
 const STALL_LIMIT_MS = 150_000;
 
@@ -81,13 +83,16 @@ export async function runPlan(plan: Plan, context: RunContext): Promise<void> {
 
   async function startJobsAndFaults(): Promise<void> {
     const faultsBefore = groupBy(plan.faults, ({ beforeJob }) => String(beforeJob));
-    const rollouts = plan.faults.filter(({ kind }) => ROLLOUTS.includes(kind)).length;
+    const rollouts = plan.faults.filter(({ kind }) => ROLLOUTS.includes(kind));
     for (const [index, job] of plan.jobs.entries()) {
       await until('room for a job', () => open.jobs < MAX_LIVE_JOBS);
       for (const fault of faultsBefore(String(index))) begin('faults', faults.inject(fault));
+      const jobsLeft = plan.jobs.length - index;
+      const isRolloutLate = () => (rollouts[faults.rolloutsBegun]?.beforeJob ?? Infinity) <= index;
+      if (jobsLeft <= LAST_JOBS) await until('a rollout to begin', () => !isRolloutLate());
       begin('jobs', users.runJob(job));
       if (job.event) begin('events', users.sendEvent(job.user, job.event));
-      await wait(paceMs(plan.jobs.length - index, rollouts - faults.rolloutsDone));
+      await wait(paceMs(jobsLeft, rollouts.length - faults.rolloutsDone));
     }
   }
 

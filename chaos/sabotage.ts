@@ -1,8 +1,8 @@
 // Tests the test: damages Longwatch's database from outside, in ways that the rules must notice.
 import postgres from 'postgres';
 import type { Plan, PlannedJob, Script } from './plan.js';
-import type { Rule, Violation } from './rules.js';
 import { CHANGED_TOOL } from './versions.js';
+import type { Rule, Violation } from './violations.js';
 
 const job = (script: Script): PlannedJob => ({ user: 'ada', agent: 'clerk', purpose: 'load', script, steering: [] });
 

@@ -21,8 +21,8 @@ export class WorkerService extends Service {
 
   protected override onChange(change: 'up' | 'frozen' | 'ending', worker: number): void {
     const { config, isLastRelease } = this.#launched;
-    if (isLastRelease) return;
-    this.ledger.write(change === 'up' ? { type: 'worker_up', worker, config } : { type: `worker_${change}`, worker });
+    if (change !== 'up') this.ledger.write({ type: `worker_${change}`, worker });
+    else this.ledger.write(isLastRelease ? { type: 'last_release_up', worker } : { type: 'worker_up', worker, config });
   }
 
   /** Stops it with SIGTERM, unless another fault ends it first, and resolves once it is up with the change. */

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { findViolations, RULES } from '../../chaos/rules.js';
+import { findViolations } from '../../chaos/rules.js';
+import { RULES } from '../../chaos/violations.js';
 
 const op = 'j0.0';
 const command = (id, more, outcome = 'applied', code?: string) => [
@@ -88,7 +89,7 @@ const BREACHES = {
     { start: start('clerk', 'poison'), end: { ...ended, status: 'failed', code: 'workflow_lost' } },
     { last: foundFailed('assistant', 'workflow_lost') },
     { last: { type: 'faults_over', schedules: ['tick-ticker-ada'] } },
-    { last: [1, 2, 3, 4].map(poisoned) },
+    { last: [1, 2, 3, 4, 5, 6, 7].map(poisoned) },
   ],
   deploy: [
     { start: [deployed, start(), rolledBack, failed] },
@@ -133,8 +134,8 @@ const ALLOWED = {
     withdrawal('refund', [ending(1)], 2),
     { ...withdrawal('mail', [ending(1)]), approval: answer('tool_call', true, 'rejected', 'withdrawn') },
   ],
-  'a poisonous call that ended three workers, and failed its own job': [
-    { start: start('clerk', 'poison'), last: [1, 2, 3].map(poisoned), end: { ...ended, status: 'failed' } },
+  'a poisonous call that ended six workers, and failed its own job': [
+    { start: start('clerk', 'poison'), last: [1, 2, 3, 4, 5, 6].map(poisoned), end: { ...ended, status: 'failed' } },
   ],
   'a value that is read as it was saved': [{ last: [value('saved', { every: '7h' }), value('read', { every: '7h' })] }],
 };
