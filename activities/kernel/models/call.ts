@@ -10,19 +10,22 @@ import {
   type Env,
 } from '../../../core/kernel/turns/models.js';
 import type { Part } from '../../../core/kernel/turns/transcript.js';
-import { untilAborted } from '../../../core/kernel/base/timeouts.js';
+import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
+import { limitedFetch } from '../base/responses.js';
 import { observeModelCall } from '../telemetry/index.js';
 import type { Workaround } from './dialects.js';
 import { findBadEnding, findEmptyReply, findLostCall } from './endings.js';
-import { transientFailure, permanentFailure, type ModelFailure } from './failures.js';
+import { transientFailure, permanentFailure, replyTooLarge, replyTooSlow, type ModelFailure } from './failures.js';
 import { failureOf } from './provider-errors.js';
 import { Reply } from './reply.js';
 import { buildRequest } from './request.js';
 import { ThinkTagSplitter } from './think-tags.js';
-import type { ModelAnswer, ModelCall, OnDelta, StreamingModel } from './types.js';
+import type { Fetch, ModelAnswer, ModelCall, OnDelta, StreamingModel } from './types.js';
 import { withWorkarounds } from './workarounds.js';
 
 const IDLE_TIMEOUT_MS = 5 * 60_000;
+const SILENT = transientFailure('model_timeout', 'the provider sent no part of a reply for 5 minutes');
+const RESPONSE_TOO_LARGE = replyTooLarge("the provider's response grew past 256 MiB, or one event in it past 16 MiB");
 
 /**
  * Asks the model for one reply. The request is repeated only to try a workaround after the server has rejected it. Failures
@@ -48,14 +51,20 @@ async function ask(call: ModelCall): Promise<ModelAnswer> {
 }
 
 async function send(call: ModelCall, chosen: string | ModelObject, workarounds: Workaround[]): Promise<ModelAnswer> {
-  const { agent, tools, transcript, env, signal } = call;
+  const { agent, tools, transcript, env, signal, cutOff, maxMs = LIMITS.replyMs } = call;
   const { instructions = agent.definition.instructions ?? '', closing = '' } = call;
   const began = Date.now();
   const reply = new Reply();
+  // Until the call has ended, the reason for this abort is the failure to return.
   const disconnect = new AbortController();
-  const idleTimer = setTimeout(() => disconnect.abort(), IDLE_TIMEOUT_MS);
+  const idleTimer = setTimeout(() => disconnect.abort(SILENT), IDLE_TIMEOUT_MS);
+  const replyTimer = setTimeout(() => disconnect.abort(replyTooSlow(maxMs)), maxMs);
+  const detach = cutOff && abortWith(cutOff, disconnect);
+  const fetch = limitedFetch(LIMITS.response, () => disconnect.abort(RESPONSE_TOO_LARGE));
   const showDelta = call.onDelta && deltasTo(call.onDelta);
   const onEvent = (event: LanguageModelV3StreamPart) => {
+    // This cancels the stream of a model that ignores the abort.
+    disconnect.signal.throwIfAborted();
     idleTimer.refresh();
     if (!signal.aborted) showDelta?.(event);
   };
@@ -63,7 +72,7 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
   let parts: Part[] = [];
   let failure: ModelFailure | undefined;
   try {
-    const model = await resolveModel(chosen, env);
+    const model = await resolveModel(chosen, env, fetch);
     const { modelSettings } = agent.definition;
     request = buildRequest(model, { instructions, modelSettings, tools, transcript, closing }, workarounds);
     const abortSignal = AbortSignal.any([signal, disconnect.signal]);
@@ -78,29 +87,36 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
         findBadEnding(reply) ??
         findLostCall(reply, parts, names) ??
         findEmptyReply(parts, transcript, names))
-      : transientFailure('model_timeout', 'the provider sent no part of a reply for 5 minutes');
+      : (disconnect.signal.reason as ModelFailure);
   } catch (error) {
     failure = failureOf(error, chosen, env, reply.hasOutput);
   } finally {
     clearTimeout(idleTimer);
+    clearTimeout(replyTimer);
+    detach?.();
     disconnect.abort();
   }
 
-  const wasAccepted = !failure || reply.hasOutput || reply.finish !== undefined || signal.aborted;
+  const wasStoppedByUs = signal.aborted || (failure === disconnect.signal.reason && failure !== SILENT);
+  const wasAccepted = !failure || reply.hasOutput || reply.finish !== undefined || wasStoppedByUs;
   const usage = request && wasAccepted ? reply.usage(request.options) : undefined;
   const spend = { usage, workMs: Date.now() - began };
   return failure ? { failure, ...spend } : { parts, request: request?.record, ...spend };
 }
 
 /** Providers are loaded on first use: most installations need one of them. */
-async function resolveModel(model: string | ModelObject, env: Env): Promise<StreamingModel> {
+async function resolveModel(model: string | ModelObject, env: Env, fetch: Fetch): Promise<StreamingModel> {
   // As far as we use it, v4 differs only in one more finish reason, which `findBadEnding` knows.
   if (typeof model !== 'string') return model as LanguageModelV3;
 
   const named = splitModelName(model);
   if (!named) throw new Error(`${model} is not a model name`);
   const { provider, modelId } = named;
-  const settings = { apiKey: env[PROVIDERS[provider].key]?.trim() || undefined, baseURL: baseUrlOf(provider, env) };
+  const settings = {
+    apiKey: env[PROVIDERS[provider].key]?.trim() || undefined,
+    baseURL: baseUrlOf(provider, env),
+    fetch,
+  };
 
   if (provider === 'anthropic') {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
@@ -134,16 +150,13 @@ async function stream(
   onEvent: (event: LanguageModelV3StreamPart) => void,
 ): Promise<ModelFailure | undefined> {
   const response = await model.doStream(request);
+  let events = 0;
   for await (const event of response.stream) {
     onEvent(event);
     if (event.type === 'error') throw event.error;
     reply.add(event);
-    if (reply.chars > LIMITS.replyChars)
-      return permanentFailure(
-        'model_truncated',
-        'the reply grew past 8 million characters',
-        'Set modelSettings.maxOutputTokens',
-      );
+    if (reply.size > LIMITS.replyChars) return replyTooLarge('the reply grew past 8 million characters');
+    if (++events > LIMITS.replyEvents) return replyTooLarge('the reply came in more than 2 million pieces');
   }
   return undefined;
 }

@@ -18,6 +18,8 @@ export class ReasoningFieldReader {
   readonly #names = new Set<(typeof TEXT_FIELDS)[number]>();
   readonly #details: JsonObject[] = [];
   #sawDelta = false;
+  /** The size of the details that are kept. */
+  chars = 0;
 
   add(chunk: unknown): void {
     const choice: unknown = isRecord(chunk) && Array.isArray(chunk.choices) ? chunk.choices[0] : undefined;
@@ -34,8 +36,12 @@ export class ReasoningFieldReader {
     const field = typeof detail.type === 'string' ? STREAMED_DETAILS.get(detail.type) : undefined;
     // A signature ends its block.
     const continues = last && last.type === detail.type && last.index === detail.index && !last.signature;
-    if (!field || !continues) return void this.#details.push(detail);
+    if (!field || !continues) {
+      this.chars += JSON.stringify(detail).length;
+      return void this.#details.push(detail);
+    }
     const pieceOf = (each: JsonObject) => (typeof each[field] === 'string' ? each[field] : '');
+    this.chars += pieceOf(detail).length;
     const whole = pieceOf(last) + pieceOf(detail);
     const given = Object.entries(detail).filter(([, value]) => value !== null && value !== '');
     Object.assign(last, Object.fromEntries(given), { [field]: whole });

@@ -44,3 +44,14 @@ export function contextFull(why: string): ModelFailure {
 export function brokenStream(why: string): ModelFailure {
   return transientFailure('model_stream_broken', `the reply's stream broke off (${why}), so none of it was used`);
 }
+
+/** Not retried, because another try would probably cost as much and end the same way. */
+export function replyTooLarge(what: string): ModelFailure {
+  return permanentFailure('model_truncated', what, "Set modelSettings.maxOutputTokens, or check the model's server");
+}
+
+export function replyTooSlow(maxMs: number): ModelFailure {
+  const what = `the reply had not ended after ${Math.round(maxMs / 60_000)} minutes`;
+  const fix = 'Set modelSettings.maxOutputTokens, or give the job a maxWorkTime that is longer than that';
+  return permanentFailure('model_truncated', what, fix);
+}

@@ -2,7 +2,7 @@ import { createGoogleGenerativeAI, type GoogleGenerativeAIProviderSettings } fro
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { hasFreeFormObject } from './schemas.js';
-import type { StreamingModel } from './types.js';
+import type { Fetch, StreamingModel } from './types.js';
 
 interface GeminiRequest {
   tools?: { functionDeclarations?: { name: string; parameters?: unknown; parametersJsonSchema?: unknown }[] }[];
@@ -12,7 +12,10 @@ interface GeminiRequest {
  * The AI SDK's provider sends a tool's schema as `parameters`, in which an object must name its keys. A tool that
  * takes a record is sent as `parametersJsonSchema` instead, for which the provider has no option.
  */
-export function geminiModel(settings: GoogleGenerativeAIProviderSettings, modelId: string): StreamingModel {
+export function geminiModel(
+  settings: GoogleGenerativeAIProviderSettings & { fetch: Fetch },
+  modelId: string,
+): StreamingModel {
   const model = createGoogleGenerativeAI(settings)(modelId);
   return {
     provider: model.provider,
@@ -20,8 +23,11 @@ export function geminiModel(settings: GoogleGenerativeAIProviderSettings, modelI
     doStream(options) {
       const schemas = freeFormSchemasOf(options);
       if (schemas.size === 0) return model.doStream(options);
-      const fetchWithSchemas: typeof fetch = (url, init) =>
-        fetch(url, { ...init, body: typeof init?.body === 'string' ? withSchemas(init.body, schemas) : init?.body });
+      const fetchWithSchemas: Fetch = (url, init) =>
+        settings.fetch(url, {
+          ...init,
+          body: typeof init?.body === 'string' ? withSchemas(init.body, schemas) : init?.body,
+        });
       return createGoogleGenerativeAI({ ...settings, fetch: fetchWithSchemas })(modelId).doStream(options);
     },
   };

@@ -3,9 +3,13 @@ import { z } from 'zod';
 import { messageOf } from '../../../core/kernel/base/errors.js';
 import { baseUrlOf, type Env } from '../../../core/kernel/turns/models.js';
 import { shorten } from '../../../core/kernel/base/text.js';
+import { limitedFetch } from '../base/responses.js';
 
 const ASK_TIMEOUT_MS = 10_000;
 const LOAD_TIMEOUT_MS = 5 * 60_000;
+const ANSWER_BYTES = 16 * 1024 * 1024;
+
+const fetchWithinLimit = limitedFetch({ eventBytes: ANSWER_BYTES, totalBytes: ANSWER_BYTES });
 
 const runningSchema = z.object({
   models: z.array(
@@ -36,7 +40,7 @@ export async function askOllamaForWindow(modelId: string, env: Env, signal: Abor
   /** Returns undefined on any failure, and records the reason in `withoutWindow`. */
   async function ask(path: string, body?: object, timeoutMs = ASK_TIMEOUT_MS): Promise<unknown> {
     try {
-      const response = await fetch(`${root}/api/${path}`, {
+      const response = await fetchWithinLimit(`${root}/api/${path}`, {
         method: body ? 'POST' : 'GET',
         body: body && JSON.stringify(body),
         headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },

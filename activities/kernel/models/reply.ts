@@ -8,18 +8,24 @@ import type {
 import { newId } from '../../../core/kernel/base/ids.js';
 import { asStored, isRecord } from '../../../core/kernel/base/json.js';
 import type { TokenUsage } from '../../../core/kernel/turns/prices.js';
-import type { Part, ProviderMetadata } from '../../../core/kernel/turns/transcript.js';
+import { callsOf, type Part, type ProviderMetadata } from '../../../core/kernel/turns/transcript.js';
 import { ReasoningFieldReader } from './chat-reasoning.js';
 import { separateTaggedReasoning } from './think-tags.js';
 import { FINISH_REASONS } from './wordings.js';
 
 type Prose = Extract<Part, { text: string }>;
 
+/** What a part of a reply counts for besides its content, so that endless empty parts reach the limit too. */
+const PART_CHARS = 100;
+
 /** A reply as it streams in. */
 export class Reply {
   readonly #parts: Part[] = [];
   readonly #reasoningFields = new ReasoningFieldReader();
-  chars = 0;
+  /** The characters of all deltas. */
+  #chars = 0;
+  /** The characters of what is kept, which includes calls and metadata that came in no delta. */
+  #keptChars = 0;
   /** The model began to write a call, whether or not it finished. */
   beganCall = false;
   /** It called a tool that the provider runs itself. */
@@ -37,23 +43,30 @@ export class Reply {
     return separateTaggedReasoning(this.#reasoningFields.noteOn(this.#parts));
   }
 
+  /** About how many characters the reply holds. */
+  get size(): number {
+    return Math.max(this.#chars, this.#keptChars + this.#reasoningFields.chars);
+  }
+
   get hasOutput(): boolean {
-    return this.chars > 0 || this.beganCall;
+    return this.#chars > 0 || this.beganCall;
   }
 
   add(event: LanguageModelV3StreamPart): void {
-    if ('delta' in event) this.chars += event.delta.length;
+    if ('delta' in event) this.#chars += event.delta.length;
     if (event.type === 'tool-call' && event.providerExecuted) this.callsProviderTool = true;
     if (event.type === 'finish') {
       [this.finish, this.#usage] = [event.finishReason, event.usage];
     } else if (event.type === 'tool-input-start') {
       this.beganCall = true;
+      this.#keptChars += PART_CHARS + event.id.length;
       if (!event.providerExecuted) this.unfinishedCalls.add(event.id);
     } else if (event.type === 'tool-call' && !event.providerExecuted) {
       const { toolCallId: providerId, toolName: tool, input, providerMetadata } = event;
       this.beganCall = true;
       this.unfinishedCalls.delete(providerId);
       const metadata = merge(undefined, providerMetadata);
+      this.#keptChars += PART_CHARS + providerId.length + tool.length + input.length + sizeOf(metadata);
       this.#parts.push({ type: 'call', callId: newId('call'), providerId, tool, input, metadata });
     } else if (event.type === 'raw') {
       this.#reasoningFields.add(event.rawValue);
@@ -71,15 +84,24 @@ export class Reply {
       part = { type, text: '' } as Prose;
       this.#open.set(key, part);
       this.#parts.push(part);
+      this.#keptChars += PART_CHARS + key.length;
     }
-    if ('delta' in event) part.text += event.delta;
-    part.metadata = merge(part.metadata, event.providerMetadata);
+    if ('delta' in event) {
+      part.text += event.delta;
+      this.#keptChars += event.delta.length;
+    }
+    const metadata = merge(part.metadata, event.providerMetadata);
+    if (metadata !== part.metadata) this.#keptChars += sizeOf(metadata) - sizeOf(part.metadata);
+    part.metadata = metadata;
   }
 
   /** The provider's token counts. A missing count is estimated at four characters a token, so that budgets still apply. */
   usage(request: LanguageModelV3CallOptions): TokenUsage {
     const [input, output] = [this.#usage?.inputTokens?.total, this.#usage && outputOf(this.#usage)];
-    const written = Math.max(this.chars, ...this.#parts.map((part) => (part.type === 'call' ? part.input.length : 0)));
+    const written = Math.max(
+      this.#chars,
+      callsOf(this.#parts).reduce((sum, { input }) => sum + input.length, 0),
+    );
     return {
       input: input || Math.ceil(JSON.stringify([request.prompt, request.tools]).length / 4),
       output: output || Math.ceil(written / 4),
@@ -100,6 +122,10 @@ type ProseEvent = Extract<LanguageModelV3StreamPart, { type: `${'text' | 'reason
 
 function isProse(event: LanguageModelV3StreamPart): event is ProseEvent {
   return /^(text|reasoning)-(start|delta|end)$/.test(event.type);
+}
+
+function sizeOf(metadata: ProviderMetadata | undefined): number {
+  return metadata ? JSON.stringify(metadata).length : 0;
 }
 
 /** A part's metadata can come in pieces: its id at the start, its signature at the end. */

@@ -16,10 +16,16 @@ export interface ModelCall {
   closing?: string;
   env: Env;
   signal: AbortSignal;
+  /** Ends the call at once, even if the model ignores `signal`. Its reason is the `ModelFailure` to return. */
+  cutOff?: AbortSignal;
+  /** The most time for one reply. @default an hour */
+  maxMs?: number;
   onDelta?: OnDelta;
 }
 
 export type StreamingModel = Pick<LanguageModelV3, 'provider' | 'modelId' | 'doStream'>;
+
+export type Fetch = typeof fetch;
 
 export type OnDelta = (kind: 'text' | 'reasoning', text: string) => void;
 

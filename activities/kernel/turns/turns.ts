@@ -7,13 +7,13 @@ import { callsOf, type Reply } from '../../../core/kernel/turns/transcript.js';
 import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { insertCalls, type NewCall } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { insertReply } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import type { ModelSpend } from '../models/types.js';
 import { preparePrompt, type Prompt } from './prompt.js';
 import { deltaSender } from './deltas.js';
 import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
-import { callModel } from '../models/call.js';
 import { permanentFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
 import { currentRun } from '../base/current-job.js';
@@ -21,6 +21,7 @@ import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 import { chargeModelCall } from './spend.js';
+import { callModelForJob, OUT_OF_TIME } from './work-time.js';
 import { jobTools, validateCall, resultReader } from '../calls/tools.js';
 import {
   beginTurn,
@@ -102,6 +103,10 @@ async function askModel(
     if (settled && !mustCoolDown) return settled;
 
     if ('failure' in answer) {
+      if (answer.failure === OUT_OF_TIME) {
+        await logProgress(sql, locked, 'reply_cut_off', OUT_OF_TIME.what);
+        return STOPPED;
+      }
       if (answer.failure.code === 'model_context_full')
         await update(sql, 'jobs', locked, { windowTokens: smallerWindow(prompt.tokens, answer.failure.windowTokens) });
       return recordFailure(sql, locked, agent, answer.failure);
@@ -123,7 +128,7 @@ async function requestReply(
 ): Promise<Answer> {
   const reading = needsResultReader(offered, transcript) ? [resultReader(services)] : [];
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
-  const answer = await callModel({
+  const answer = await callModelForJob(services, job, {
     agent,
     instructions: system,
     tools: [...offered, ...reading],

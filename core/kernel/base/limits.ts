@@ -3,8 +3,17 @@ export const LIMITS = {
   bodyBytes: 4 * 1024 * 1024,
   nesting: 64,
   inlineSignalBytes: 64 * 1024,
+  /** A job takes no more injected messages while those that it has not read have this size. */
+  unreadBytes: 8 * 1024 * 1024,
   callsPerReply: 128,
   replyChars: 8 * 1024 * 1024,
+  /** The events in a reply's stream. Each takes memory, however little text it has. */
+  replyEvents: 2_000_000,
+  /** A provider's response, before it is parsed. A token takes a few hundred bytes there. */
+  response: { eventBytes: 16 * 1024 * 1024, totalBytes: 256 * 1024 * 1024 },
+  replyMs: 3_600_000,
+  /** The most that a job's `maxWorkTime` can raise `replyMs` to. */
+  longestReplyMs: 24 * 3_600_000,
   resultChars: 32 * 1024 * 1024,
   /** How much of one result the model is shown at a time. */
   excerptChars: 24_000,
@@ -24,6 +33,8 @@ export const LIMITS = {
   eventExcerptChars: 1500,
   eventsPerRequest: 10_000,
   eventsPerPass: 200,
+  /** A pass takes no more events once their payloads have this size. */
+  eventBytesPerPass: 4 * 1024 * 1024,
   webhooksPerUser: 50,
   /** For each of a briefing's memo and a conclusion's state and output. */
   stateBytes: 1024 * 1024,
@@ -34,4 +45,6 @@ export const LIMITS = {
   subjectChars: 500,
   factBytes: 16 * 1024,
   pageSize: 200,
+  /** A page of jobs, approvals or log entries takes no more items once it has this size. */
+  pageBytes: 8 * 1024 * 1024,
 } as const;
