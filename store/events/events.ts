@@ -105,9 +105,29 @@ export async function getPayload(sql: Sql, id: string): Promise<unknown> {
 
 /** The events that a pass has claimed or, with `id`, one of them. */
 export async function listClaimedEvents(sql: Sql, jobId: string, id?: string): Promise<ClaimedEvent[]> {
-  const events = await sql<(Omit<ClaimedEvent, 'receivedAt'> & { receivedAt: Date })[]>`
-    select e.id, source, type, payload, excerpt, received_at
+  const events = await sql<ClaimedRow[]>`
+    select e.id, source, type, convert_to(payload::text, 'UTF8') as json, excerpt, received_at
     from longwatch.event_states s join longwatch.events e on e.id = s.event_id
     where s.job_id = ${jobId} and s.status = 'claimed' ${andEqual(sql, { 'e.id': id })} order by e.seq`;
-  return events.map((event) => ({ ...event, receivedAt: event.receivedAt.toISOString() }));
+  return events.map(toClaimedEvent);
+}
+
+type ClaimedRow = Omit<ClaimedEvent, 'payload' | 'receivedAt'> & { json: Buffer; receivedAt: Date };
+
+/** Parsed JSON can take many times its size. So a payload stays a buffer, outside the heap, until someone reads it. */
+function toClaimedEvent({ id, source, type, json, excerpt, receivedAt }: ClaimedRow): ClaimedEvent {
+  let parsed: { value: unknown } | undefined;
+  return {
+    id,
+    source,
+    type,
+    get payload() {
+      return (parsed ??= { value: JSON.parse(json.toString()) as unknown }).value;
+    },
+    set payload(value) {
+      parsed = { value };
+    },
+    excerpt,
+    receivedAt: receivedAt.toISOString(),
+  };
 }

@@ -1,14 +1,21 @@
 // The status of each event for each agent. Callers hold the lock on the pass state of that agent and user.
 import type { Conclusion } from '../../core/kernel/agents/contexts.js';
+import { LIMITS } from '../../core/kernel/base/limits.js';
 import { shouldSetAside } from '../../core/passes/failures.js';
+import { firstRowsUpTo } from '../kernel/base/byte-limits.js';
 import { json, onlyRow, textColumn, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 
 /** Untried events come first, oldest first. Failed events follow in separate batches, which halve after each failure. */
 export async function nextBatch(sql: Sql, agent: string, userId: string, size: number): Promise<string[]> {
+  const order = sql`failures, event_seq`;
+  const oldest = sql`
+    select event_id, event_seq, failures, batch_limit, (select payload from longwatch.events where id = event_id)
+    from longwatch.event_states
+    where agent = ${agent} and user_id = ${userId} and status = 'waiting' order by ${order} limit ${size}`;
+  const taken = firstRowsUpTo(sql, oldest, { order, columns: ['payload'], maxBytes: LIMITS.eventBytesPerPass });
   const waiting = await sql<{ eventId: string; failures: number; batchLimit: number | null }[]>`
-    select event_id, failures, batch_limit from longwatch.event_states
-    where agent = ${agent} and user_id = ${userId} and status = 'waiting' order by failures, event_seq limit ${size}`;
+    select event_id, failures, batch_limit from (${taken}) taken order by place`;
   const [first] = waiting;
   return waiting
     .filter(({ failures, batchLimit }) => failures === first?.failures && batchLimit === first.batchLimit)

@@ -16,7 +16,7 @@ import { skipWithout } from '../support/skip.js';
 import { until } from '../support/until.js';
 import { bareJob, describeConfined, sleeper, UNCONFINED } from './helpers.js';
 
-const codesIn = async ({ db, id }) => (await readLog(db, id, 0, 100)).flatMap(({ code }) => code ?? []);
+const codesIn = async ({ db, id }) => (await readLog(db, id, 0, 100)).items.flatMap(({ code }) => code ?? []);
 /** The job's one local folder, once there is one. */
 const folderOf = async (job) => join(job.temp, await until(() => readdirSync(job.temp)[0]), 'files');
 const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.02; done`;

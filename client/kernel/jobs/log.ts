@@ -1,7 +1,7 @@
 import type { Job } from '../../../core/kernel/jobs/jobs.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
-import { logQuerySchema, toPage, type LogQuery, type Page } from '../../../core/kernel/base/pages.js';
+import { logQuerySchema, type LogQuery, type Page } from '../../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { showJob } from '../../../store/kernel/jobs/jobs.js';
 import * as store from '../../../store/kernel/jobs/log.js';
@@ -11,8 +11,7 @@ import { requireJob } from './jobs.js';
 export async function readLog(caller: Caller, jobId: string, query: LogQuery = {}): Promise<Page<LogEntry>> {
   const { after, cursor, limit } = parseOrThrow(logQuerySchema, query);
   const job = await requireJob(caller, jobId);
-  const entries = await store.readLog(caller.backend.db, job.id, Number(cursor ?? after), limit + 1);
-  return toPage(entries, limit, (entry) => entry);
+  return store.readLog(caller.backend.db, job.id, Number(cursor ?? after), limit);
 }
 
 export interface FollowOptions {
@@ -38,7 +37,7 @@ export async function* followLog(caller: Caller, jobId: string, options: FollowO
     for (;;) {
       const entries = await changes.until(jobId, signal, async () => {
         const job = await requireJob(caller, jobId);
-        if (job.logSeq > after) return store.readLog(db, jobId, after, LIMITS.pageSize);
+        if (job.logSeq > after) return (await store.readLog(db, jobId, after, LIMITS.pageSize)).items;
         return job.endedAt ? [] : undefined;
       });
       if (!entries?.length) return;

@@ -56,12 +56,13 @@ export const logQuerySchema = z.object({
 });
 export type LogQuery = z.input<typeof logQuerySchema>;
 
-/** Makes a page from rows that were fetched with one more than `limit`. */
-export function toPage<Row extends { seq: string | number }, T>(
+/** Makes a page from rows that were fetched with one more than `limit`. A query that may stop early sets `hasMore`. */
+export function toPage<Row extends { seq: string | number; hasMore?: boolean }, T>(
   rows: Row[],
   limit: number,
   show: (row: Row) => T,
 ): Page<T> {
   const kept = rows.slice(0, limit);
-  return { items: kept.map(show), next: rows.length > limit ? String(kept.at(-1)?.seq) : null };
+  const hasMore = rows.length > limit || kept.at(-1)?.hasMore;
+  return { items: kept.map(show), next: hasMore ? String(kept.at(-1)?.seq) : null };
 }

@@ -2,9 +2,11 @@ import type { Fragment } from 'postgres';
 import { mayApprove, type Approval, type ApprovalKind, type Stranded } from '../../../core/kernel/calls/approvals.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
+import { firstRowsUpTo } from '../base/byte-limits.js';
 import { andEqual, firstRow, json, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
@@ -143,13 +145,15 @@ export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilte
     select * from longwatch.approvals where ${whose} ${andEqual(sql, { id, status })}
     ${job ? sql`and job_id = any(${jobTreeIds(sql, job)})` : sql``} ${newestFirst(sql, query)}`;
   // Two queries, since an `or` could use neither index for the order.
-  return sql<ListedApproval[]>`
+  const approvals = sql`
     select a.*, j.agent, j.run_id, j.attempt from (
       (${page(sql`user_id = ${viewer.id}`)})
       union all
       (${page(sql`approvers is not null and approvers @> array[${viewer.role}] and user_id <> ${viewer.id}`)})
     ) a join longwatch.jobs j on j.id = a.job_id
     order by a.seq desc limit ${limit}`;
+  const columns = ['args', 'edited_args', 'note'];
+  return firstRowsUpTo<ListedApproval>(sql, approvals, { order: sql`seq desc`, columns, maxBytes: LIMITS.pageBytes });
 }
 
 function contentOf(approval: ApprovalRow) {

@@ -1,4 +1,7 @@
 import type { LogEntry, NewLogEntry } from '../../../core/kernel/jobs/log.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { toPage, type Page } from '../../../core/kernel/base/pages.js';
+import { firstRowsUpTo } from '../base/byte-limits.js';
 import { announcement } from '../base/changes.js';
 import { json, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
@@ -17,10 +20,12 @@ export function logProgress(sql: Sql, job: JobRow, code: string, message: string
   return appendLog(sql, job, { type: 'progress', code, message });
 }
 
-export async function readLog(sql: Sql, jobId: string, after: number, limit: number): Promise<LogEntry[]> {
-  const rows = await sql<{ seq: number; at: Date; entry: NewLogEntry }[]>`
-    select seq, at, entry from longwatch.log where job_id = ${jobId} and seq > ${after}::bigint order by seq limit ${limit}`;
-  return rows.map(({ seq, at, entry }) => ({ seq, at: at.toISOString(), ...entry }));
+export async function readLog(sql: Sql, jobId: string, after: number, limit: number): Promise<Page<LogEntry>> {
+  const entries = sql`
+    select seq, at, entry from longwatch.log where job_id = ${jobId} and seq > ${after}::bigint order by seq limit ${limit + 1}`;
+  const bytes = { order: sql`seq`, columns: ['entry'], maxBytes: LIMITS.pageBytes };
+  const rows = await firstRowsUpTo<{ seq: number; at: Date; entry: NewLogEntry }>(sql, entries, bytes);
+  return toPage(rows, limit, ({ seq, at, entry }) => ({ seq, at: at.toISOString(), ...entry }));
 }
 
 /** Logs why a job that was restored from a backup now needs approval for its writes. */
