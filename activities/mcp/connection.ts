@@ -64,6 +64,7 @@ export class Connection {
     if (!this.#client.getServerCapabilities()?.tools) return listingOf([]);
 
     const entries: unknown[] = [];
+    let bytes = 0;
     let params: { cursor?: string } = {};
     for (let pages = 0; pages < MCP_LIMITS.listedTools; pages++) {
       const request = { method: 'tools/list', params };
@@ -71,6 +72,9 @@ export class Connection {
       signal.throwIfAborted();
       if (!Array.isArray(tools)) throw new Error('its answer to tools/list has no tools');
       if (entries.length + tools.length > MCP_LIMITS.listedTools) break;
+      bytes += Buffer.byteLength(JSON.stringify(tools));
+      if (bytes > MCP_LIMITS.messageBytes)
+        throw new Error(`its list of tools has over ${MCP_LIMITS.messageBytes} bytes`);
       entries.push(...(tools as unknown[]));
       if (typeof nextCursor !== 'string' || !nextCursor) return listingOf(entries);
       params = { cursor: nextCursor };

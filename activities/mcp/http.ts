@@ -11,9 +11,16 @@ import { codeOf } from '../../core/kernel/base/errors.js';
 import type { HttpEndpoint } from '../../core/mcp/endpoints.js';
 import { MCP_LIMITS } from '../../core/mcp/listings.js';
 import { within } from '../../core/kernel/base/timeouts.js';
+import { limitedFetch } from '../kernel/base/responses.js';
 import { NotSent, type ServerTransport } from './transport.js';
 
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
+
+const ONE_MESSAGE = { eventBytes: MCP_LIMITS.messageBytes, totalBytes: MCP_LIMITS.messageBytes };
+
+/** The session's GET stream carries notifications for as long as the session lasts, so only its events are limited. */
+const fetchForSession: typeof fetch = (url, init) =>
+  limitedFetch(init?.method === 'GET' ? { ...ONE_MESSAGE, totalBytes: Infinity } : ONE_MESSAGE)(url, init);
 
 /**
  * When a response stream breaks, the SDK's transport does not say which request it belonged to, so that request would
@@ -29,7 +36,10 @@ export class HttpTransport implements ServerTransport {
 
   constructor(endpoint: HttpEndpoint) {
     this.#endpoint = endpoint;
-    this.#session = new StreamableHTTPClientTransport(endpoint.url, { requestInit: { headers: endpoint.headers } });
+    this.#session = new StreamableHTTPClientTransport(endpoint.url, {
+      requestInit: { headers: endpoint.headers },
+      fetch: fetchForSession,
+    });
     this.#session.onmessage = (message) => this.#receive(message);
   }
 
@@ -71,17 +81,18 @@ export class HttpTransport implements ServerTransport {
       if (this.#requests.has(id)) this.#receive({ jsonrpc: '2.0', id, error });
     };
     // The SDK resumes a stream whose events have ids, with a GET. setImmediate lets it parse the last events first.
-    const onEnd = (isTooLong: boolean) => setImmediate(() => (isTooLong || lastEventId === undefined) && failRequest());
+    const onEnd = () => setImmediate(() => lastEventId === undefined && failRequest());
+    const fetchAnswer = limitedFetch(ONE_MESSAGE, () => setImmediate(failRequest));
 
     const transport = new StreamableHTTPClientTransport(this.#endpoint.url, {
       requestInit: { headers: this.#endpoint.headers },
       sessionId: this.#session.sessionId,
       async fetch(url, init) {
-        if (init?.method !== 'GET') return watchBody(await fetch(url, init), onEnd);
+        if (init?.method !== 'GET') return watchBody(await fetchAnswer(url, init), onEnd);
         // The SDK forgets the id when a resumed stream ends with no new event.
         const headers = new Headers(init.headers);
         headers.set('last-event-id', lastEventId ?? '');
-        const response = await fetch(url, { ...init, headers }).catch(() => Response.error());
+        const response = await fetchAnswer(url, { ...init, headers }).catch(() => Response.error());
         if (response.type === 'error' || response.status >= 400) failRequest();
         return watchBody(response, onEnd);
       },
@@ -106,20 +117,12 @@ export class HttpTransport implements ServerTransport {
   }
 }
 
-/** Wraps a response, to limit its size and to call `onEnd` when its body ends or breaks off. */
-function watchBody(response: Response, onEnd: (isTooLong: boolean) => void): Response {
+/** Wraps a response, to call `onEnd` when its body ends or breaks off. */
+function watchBody(response: Response, onEnd: () => void): Response {
   if (response.status !== 200 || !response.body) return response;
-  let bytes = 0;
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      if (bytes > MCP_LIMITS.messageBytes) throw new Error('too long');
-      controller.enqueue(chunk);
-    },
-  });
-  const ended = () => onEnd(bytes > MCP_LIMITS.messageBytes);
-  response.body.pipeTo(counter.writable).then(ended, ended);
-  return new Response(counter.readable, response);
+  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+  response.body.pipeTo(writable).then(onEnd, onEnd);
+  return new Response(readable, response);
 }
 
 /** The SDK's errors quote the response body and fetch's quote the URL. Both may have secrets, so they are replaced. */

@@ -1,4 +1,5 @@
 // Reads a model's tool call. Jobs and the trials of checks share this code.
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import { parseArguments, readInput } from './arguments.js';
 import { prepareTool, type ReadyTool } from '../agents/config-tools.js';
@@ -43,15 +44,20 @@ export function needsResultReader(offered: ReadyTool[], { results }: Transcript)
 
 /** The tool that reads the rest of a long result. `find` returns a call's whole output. */
 export function readResultTool(find: (callId: string, ctx: ToolContext) => Promise<string | undefined>): ReadyTool {
+  // One reply may ask for many parts at once, and each read loads a whole output.
+  const oneAtATime = pLimit(1);
   const tool = defineTool({
     description: 'Read on in a tool result of which you were shown an excerpt.',
     input: readResultInput,
     effect: 'read',
-    async run({ callId, offset }, ctx) {
-      const text = await find(callId, ctx);
-      if (text === undefined) throw new Error(`there is no stored result for ${callId}`);
-      return excerptFrom(callId, text, Math.min(offset, text.length));
-    },
+    run: ({ callId, offset }, ctx) =>
+      oneAtATime(async () => {
+        ctx.signal.throwIfAborted();
+        const text = await find(callId, ctx);
+        if (text === undefined) throw new Error(`there is no stored result for ${callId}`);
+        // A copy, because a slice of a string keeps the whole string in memory.
+        return structuredClone(excerptFrom(callId, text, Math.min(offset, text.length)));
+      }),
   });
   return prepareTool(READ_RESULT, tool, READ_RESULT);
 }

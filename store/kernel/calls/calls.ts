@@ -46,8 +46,11 @@ export async function getCall(sql: Sql, id: string): Promise<CallRow> {
   return only(await sql<CallRow[]>`select * from longwatch.calls where id = ${id}`);
 }
 
-export async function listCalls(sql: Sql, entryId: string): Promise<CallRow[]> {
-  return sql<CallRow[]>`select * from longwatch.calls where entry_id = ${entryId} order by position`;
+/** A reply's calls, without their outputs, each of which may be huge. */
+export async function listCalls(sql: Sql, entryId: string): Promise<NewCall[]> {
+  return sql<NewCall[]>`
+    select id, tool, effect, gated, input, args, args_hash, result from longwatch.calls
+    where entry_id = ${entryId} order by position`;
 }
 
 /** Only the head can have calls without a result. */

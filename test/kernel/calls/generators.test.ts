@@ -62,6 +62,14 @@ describe('tools that are generators', () => {
     for (const [body, text] of cases) assert.deepEqual(await run({ run: () => body() }), { ok: true, text });
   });
 
+  it('reads a byte stream to its end, and keeps only what can be stored', async () => {
+    // More text than one string can hold.
+    const [piece, count] = [Buffer.alloc(1024 * 1024, 'x'), 520];
+    const { ok, text } = await run({ run: () => yielding(...Array.from({ length: count }, () => piece)) });
+    assert.deepEqual([ok, text.length], [true, 32 * 1024 * 1024]);
+    assert.match(text.slice(-100), new RegExp(`x\\n\\[Cut off: the result had ${count * piece.length} characters`));
+  });
+
   it('gives the error of one that throws after a value', async () => {
     async function* failing() {
       yield 'nearly';
