@@ -297,7 +297,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
       ],
       model_refused: ['The model or a content filter refused to answer.', 'Change the prompt or the instructions.'],
       model_truncated: [
-        'The reply reached the output limit.',
+        'The reply reached the output limit, or [a limit on its size or time](limits.md#model-replies-and-tool-calls).',
         'Raise `modelSettings.maxOutputTokens`, or ask for less.',
       ],
       model_empty: ['The reply had no text and no tool call.', 'Retry. If it happens again, choose another model.'],
@@ -369,6 +369,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
       ],
       turn_superseded: ['The job has moved on to another turn.', 'Look at the job again before you send the command.'],
       malformed: ['The payload is not a valid intervention.', 'Correct the field that `detail` names.'],
+      too_much_unread: ['The job has 8 MiB of messages that it has not read yet.', 'Send the message again later.'],
       id_reused: ['A different command was applied under this `id`.', 'Send it with a new id.'],
       unknown_approval: ['The job has no such approval.', 'Check the id with `longwatch approvals`.'],
       already_decided: ['The approval was answered already.', 'Nothing. The first valid answer counts.'],

@@ -9,7 +9,7 @@ import {
 } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
-import { listPendingInterventions } from '../../../store/kernel/jobs/interventions.js';
+import { pendingInterventions } from '../../../store/kernel/jobs/interventions.js';
 import { readInterventionState, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { countPark, isNewPark } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -109,8 +109,7 @@ function ifStillPending(
   act: (sql: Sql, job: JobRow, approval: ApprovalRow) => Promise<void>,
 ): Promise<WithFacts> {
   return withCurrentJob(services, null, async (sql, job) => {
-    for (const sent of await listPendingInterventions(sql, job.id))
-      await applyIntervention(services, sql, job, sent, turn);
+    for await (const sent of pendingInterventions(sql, job.id)) await applyIntervention(services, sql, job, sent, turn);
     const approval = await findApproval(sql, job.id, id);
     if (approval?.status === 'pending') await act(sql, job, approval);
     return { facts: await readInterventionState(sql, job) };

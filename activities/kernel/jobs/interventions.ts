@@ -21,10 +21,11 @@ import {
   findInterventionById,
   findIntervention,
   insertIntervention,
-  listPendingInterventions,
   outcomeOf,
+  pendingInterventions,
   queueMessage,
   recordVerdict,
+  refuseIfTooMuchUnread,
   refuseReuse,
   type InterventionRow,
 } from '../../../store/kernel/jobs/interventions.js';
@@ -58,7 +59,7 @@ export async function applySignal(
     const signalled = { ref, id: idOf(payload) ?? ref, payload, issuedBy, via: 'temporal', receivedAt } as const;
     const sent = (await findIntervention(sql, jobId, ref)) ?? (await insertIntervention(sql, job, signalled));
     // Apply commands that were stored earlier first, even if their signals are late or were never sent.
-    for (const earlier of sent.verdict ? [] : await listPendingInterventions(sql, jobId)) {
+    for await (const earlier of sent.verdict ? [] : pendingInterventions(sql, jobId)) {
       if (earlier.ref === sent.ref) break;
       if (earlier.receivedAt <= sent.receivedAt) await applyIntervention(services, sql, job, earlier, turn);
     }
@@ -155,6 +156,8 @@ async function injectMessage(
   if (turnsBefore >= (job.budget.maxTurns ?? Infinity) && !asksForBudget(services, job)) {
     return rejected('budget_spent', 'the job has no turn left in which to read it. Raise maxTurns first.');
   }
+  const refusal = await refuseIfTooMuchUnread(sql, job);
+  if (refusal) return refusal;
   await queueMessage(sql, job, sent, interrupts);
   const spared = interrupts ? await interruptSubAgents(sql, job) : [];
   return spared.length === 0

@@ -12,7 +12,7 @@ import { getCall, knownResult, listOpenCalls, settleCall } from '../calls/calls.
 import { getEntry } from '../turns/transcript.js';
 import { takeDraft } from './drafts.js';
 import { beginEnding, endingForSubAgent } from './endings.js';
-import { listPendingInterventions, recordVerdict } from './interventions.js';
+import { pendingInterventions, recordVerdict } from './interventions.js';
 import { listLiveChildren, type Ending, type JobRow } from './jobs.js';
 import type { Closing, ClosingPart, Lifecycle } from './lifecycle.js';
 import { appendLog, logProgress } from './log.js';
@@ -49,7 +49,7 @@ async function close(sql: Sql, job: JobRow, wanted: Ending, lifecycle: Lifecycle
   await update(sql, 'jobs', job, { status, output, counters: concluded?.counters, error, endedAt: new Date() });
   for (const feature of lifecycle) await feature.closed?.(sql, job, closing);
 
-  for (const sent of await listPendingInterventions(sql, job.id)) {
+  for await (const sent of pendingInterventions(sql, job.id)) {
     await recordVerdict(sql, job, sent, stale('finished', `the job is finished (${status}).`));
   }
   await countUsage(sql, job, { [status]: 1 });

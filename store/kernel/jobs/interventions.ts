@@ -1,3 +1,4 @@
+import type { Fragment } from 'postgres';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { shorten } from '../../../core/kernel/base/text.js';
@@ -12,6 +13,7 @@ import {
 } from '../../../core/kernel/jobs/interventions.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { Via } from '../../../core/kernel/jobs/log.js';
+import { firstRowsUpTo } from '../base/byte-limits.js';
 import { announce } from '../base/changes.js';
 import { firstRow, json, onlyRow, type Sql } from '../base/database.js';
 import { findApproval, isTooLate } from '../calls/approvals.js';
@@ -61,9 +63,17 @@ export function refuseReuse(earlier: InterventionRow, payload: unknown): Verdict
   return rejected('id_reused', `the id ${earlier.id} belongs to a different command. Send this one with a new id.`);
 }
 
-export async function listPendingInterventions(sql: Sql, jobId: string): Promise<InterventionRow[]> {
-  return sql<InterventionRow[]>`
-    select * from longwatch.interventions where job_id = ${jobId} and verdict is null order by seq`;
+/** Oldest first. They are read a page at a time, because any number can pile up while no worker runs. */
+export async function* pendingInterventions(sql: Sql, jobId: string): AsyncGenerator<InterventionRow> {
+  const bytes = { order: sql`seq`, columns: ['payload'], maxBytes: LIMITS.pageBytes };
+  for (let after: string | undefined = '0'; after;) {
+    const pending: Fragment = sql`
+      select * from longwatch.interventions where job_id = ${jobId} and verdict is null and seq > ${after}`;
+    const page = await firstRowsUpTo<InterventionRow & { seq: string }>(sql, pending, bytes);
+    yield* page;
+    const last = page.at(-1);
+    after = last?.hasMore ? last.seq : undefined;
+  }
 }
 
 /** Commands whose sender died, or could not reach Temporal, between storing and signalling them. */
@@ -144,6 +154,19 @@ export async function listQueued(sql: Sql, job: JobRow): Promise<string[]> {
     select payload from longwatch.interventions
     where job_id = ${job.id} and message_number > ${job.delivered} order by message_number`;
   return queued.map(({ payload }) => payload.text);
+}
+
+/** Refuses a further message if the job has too much to read already. All unread messages are loaded together. */
+export async function refuseIfTooMuchUnread(sql: Sql, job: JobRow): Promise<Verdict | undefined> {
+  if (job.delivered === job.messages) return undefined;
+  const { isFull } = await onlyRow(sql<{ isFull: boolean }[]>`
+    select sum(octet_length(payload::text)) >= ${LIMITS.unreadBytes} as is_full from longwatch.interventions
+    where job_id = ${job.id} and message_number > ${job.delivered}`);
+  if (!isFull) return undefined;
+  return rejected(
+    'too_much_unread',
+    'the job has 8 MiB of unread messages. Send this one again when it has read them.',
+  );
 }
 
 /** Moves the queued messages into the transcript. */

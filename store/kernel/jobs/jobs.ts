@@ -3,6 +3,8 @@ import type { Spend } from '../../../core/kernel/jobs/budgets.js';
 import type { Addressee } from '../../../core/kernel/jobs/interventions.js';
 import type { EndStatus, Job, JobError } from '../../../core/kernel/jobs/jobs.js';
 import type { Cooldown, InterventionState } from '../../../core/kernel/jobs/protocol.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { firstRowsUpTo } from '../base/byte-limits.js';
 import { andEqual, firstRow, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 
 export interface Ending {
@@ -115,9 +117,10 @@ export async function findJobByRequest(sql: Sql, userId: string, requestId: stri
 type JobFilter = Paging & { agent?: string; status?: string };
 
 export async function listJobs(sql: Sql, userId: string, { agent, status, ...page }: JobFilter): Promise<StoredJob[]> {
-  return sql<StoredJob[]>`
+  const jobs = sql`
     select * from longwatch.jobs where user_id = ${userId}
       ${andEqual(sql, { agent, status })} ${newestFirst(sql, page)}`;
+  return firstRowsUpTo<StoredJob>(sql, jobs, { order: sql`seq desc`, columns: ['output'], maxBytes: LIMITS.pageBytes });
 }
 
 /** The ids of a job and of all its sub-agents' jobs, as an array inside a query. */
