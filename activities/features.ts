@@ -2,9 +2,11 @@ import { eventsFeature } from './events/feature.js';
 import { INVESTIGATION_ACTIVITIES, investigationsFeature } from './investigations/feature.js';
 import { KERNEL_ACTIVITIES } from './kernel/activities.js';
 import type { BaseServices, Feature } from './kernel/base/services.js';
+import { suspectsFeature } from './kernel/user-code/suspects.js';
 import { maintenanceFeature } from './maintenance/feature.js';
 import { mcpFeature } from './mcp/feature.js';
 import { notesFeature } from './notes/feature.js';
+import { crashNotifications } from './notifications/crashes.js';
 import { notificationsFeature } from './notifications/feature.js';
 import { orientationFeature } from './orientation/feature.js';
 import { PASS_ACTIVITIES, passesFeature } from './passes/feature.js';
@@ -14,8 +16,10 @@ import { workspaceFeature } from './workspace/feature.js';
 /** The features that plug into the kernel's activities. Their tools and prompt changes come in this order. */
 export function createFeatures(base: BaseServices): Feature[] {
   return [
+    suspectsFeature(base),
     workspaceFeature(base),
     notificationsFeature(base),
+    crashNotifications,
     notesFeature,
     releasesFeature,
     eventsFeature,

@@ -2,7 +2,6 @@
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../client/kernel/base/package.js';
-import { invalidRequest, LongwatchError, messageOf } from '../core/kernel/base/errors.js';
 import { redactorFor } from '../core/kernel/base/redaction.js';
 import { visible } from '../core/kernel/base/text.js';
 import { CASE_TOOLS } from '../core/maintenance/cases/cases.js';
@@ -16,6 +15,7 @@ import { addDataCommands } from './data/commands.js';
 import { addDoctorCommand } from './operations/doctor.js';
 import { addEventCommands } from './events/commands.js';
 import { addFileCommands } from './workspace/commands.js';
+import { toLongwatchError } from './kernel/base/failures.js';
 import { CommandFailed } from './kernel/base/flags.js';
 import { addInterventionCommands } from './kernel/jobs/interventions.js';
 import { addJobCommands } from './kernel/jobs/commands.js';
@@ -90,16 +90,6 @@ function reportFailure(error: unknown): number {
   printErr(visible(`${code}: ${message}`));
   if (process.env.LONGWATCH_LOG_LEVEL === 'debug') printErr(redactorFor(process.env).text(inspect(error)));
   return 1;
-}
-
-function toLongwatchError(error: unknown): LongwatchError {
-  if (error instanceof LongwatchError) return error;
-  if (!(error instanceof CommanderError)) {
-    const what = redactorFor(process.env).text(messageOf(error));
-    return new LongwatchError('internal_error', `${what}. Set LONGWATCH_LOG_LEVEL=debug to see where.`);
-  }
-  const what = error.message.replace(/^error: |\.$/g, '').replaceAll('\n', ' ');
-  return invalidRequest(`${what}. Add --help to see the usage.`);
 }
 
 // A reader such as `head` may close the pipe early.

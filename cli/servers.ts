@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Logger } from 'pino';
 import { connect } from '../client/index.js';
 import type { Backend } from '../client/kernel/base/backend.js';
@@ -10,14 +11,14 @@ import { readSite, type Site } from '../client/kernel/http/site.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import { bannerLinkFor, tokenFor } from '../client/kernel/access/bootstrap.js';
 import { migrateDatabase } from '../client/kernel/base/database.js';
-import { prepareConfig } from '../core/features.js';
 import type { Config } from '../core/kernel/agents/definitions.js';
 import { invalidRequest } from '../core/kernel/base/errors.js';
 import { ADMIN } from '../core/kernel/base/ids.js';
-import { skillWarnings } from '../core/releases/config.js';
 import { loadDotEnv, openConfig } from '../workers/load-config.js';
 import { writeJson } from '../workers/local/files.js';
 import { startLocalStack } from '../workers/local/stack.js';
+import { RestartingWorker } from '../workers/local/worker-process.js';
+import { handleCrashes } from '../workers/kernel/crashes.js';
 import { createLogger, installRuntime } from '../workers/kernel/logging.js';
 import { measureWork } from '../workers/kernel/metrics.js';
 import { startTracing } from '../workers/kernel/tracing.js';
@@ -36,16 +37,22 @@ export interface ServerFlags extends Flags {
   grace?: number;
 }
 
+const DEV_WORKER = fileURLToPath(new URL('dev-worker.js', import.meta.url));
+
 export function dev(flags: ServerFlags): Promise<void> {
   return runUntilStopped(flags, async (lifetime) => {
     // Check the config and flags before anything slow starts.
-    const config = flags.worker || flags.config ? await openConfig(flags.config) : loadDotEnv('.');
-    const agents = config && flags.worker ? [...prepareConfig(config, process.env).agents.values()] : [];
-    const LONGWATCH_PUBLIC_URL = config?.notifications?.publicUrl || process.env.LONGWATCH_PUBLIC_URL;
+    const child = flags.worker ? new RestartingWorker([DEV_WORKER, JSON.stringify(flags)]) : undefined;
+    // Registered again below, so that a running worker stops before the servers do.
+    if (child) lifetime.onStop(() => child.stop(0));
+    const loaded = await child?.load();
+    Object.assign(process.env, loaded?.env);
+    const config = child ? undefined : flags.config ? await openConfig(flags.config) : loadDotEnv('.');
+    const publicUrl = loaded?.publicUrl ?? config?.notifications?.publicUrl;
+    const LONGWATCH_PUBLIC_URL = publicUrl || process.env.LONGWATCH_PUBLIC_URL;
     const site = readSite({ ...process.env, LONGWATCH_PUBLIC_URL }, flags.allowHost);
     const log = createLogger(process.env, !flags.json);
-    if (flags.worker) await exportTraces(lifetime, log);
-    const metrics = flags.worker ? [measureWork()] : [];
+    const metrics = child ? [() => child.metrics()] : [];
     const http = await listen('127.0.0.1', flags.port ?? DEFAULT_PORT).catch((error: unknown) => {
       if (flags.port !== undefined) throw error;
       return listen('127.0.0.1', 0);
@@ -58,11 +65,10 @@ export function dev(flags: ServerFlags): Promise<void> {
 
     const { temporalAddress, temporalUiUrl, databaseUrl } = stack;
     const servers = { temporalAddress, databaseUrl };
-    // Lets a config point the Postgres doctor agent at this database.
-    process.env.LONGWATCH_DATABASE_URL = databaseUrl;
     await migrateDatabase(servers);
     const token = await tokenFor(servers, ADMIN, readDev(dataDir)?.token);
-    if (config && flags.worker) await work(lifetime, config, { ...servers, env: envWithPublicUrl(http.url) }, log);
+    if (child) lifetime.onStop((graceMs) => child.stop(graceMs));
+    await child?.start({ ...servers, apiUrl: http.url }, log);
     site.temporalUiUrl ??= temporalUiUrl;
     await serveApi(lifetime, http, { servers, site, log, metrics });
     const { url: consoleUrl } = await bannerLinkFor(servers, token, site.publicUrl ?? http.url);
@@ -70,8 +76,8 @@ export function dev(flags: ServerFlags): Promise<void> {
     const where = { url: http.url, token, temporalAddress, temporalUiUrl, databaseUrl };
     // Other commands find this `dev` by this file. It is kept on exit, so that the admin token is reused.
     writeJson(join(dataDir, DEV_FILE), { pid: process.pid, ...where } satisfies Dev);
-    const loaded = { agents: agents.map(({ info }) => info), skillWarnings: agents.flatMap(skillWarnings).length };
-    const text = banner({ ...where, ...loaded, consoleUrl, dataDir, postgres: stack.postgres });
+    const { agents = [], skillWarnings = 0 } = loaded ?? {};
+    const text = banner({ ...where, agents, skillWarnings, consoleUrl, dataDir, postgres: stack.postgres });
     report(flags, { ...where, consoleUrl }, text);
   });
 }
@@ -116,20 +122,19 @@ export function serve(flags: ServerFlags): Promise<void> {
 }
 
 /** Under `dev`, links in notifications lead to its own server unless a public URL is set. */
-function envWithPublicUrl(url: string | undefined): NodeJS.ProcessEnv {
+export function envWithPublicUrl(url: string | undefined): NodeJS.ProcessEnv {
   return { ...process.env, LONGWATCH_PUBLIC_URL: process.env.LONGWATCH_PUBLIC_URL || url };
 }
 
-async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
+export async function exportTraces(lifetime: Lifetime, log: Logger): Promise<void> {
   const flush = await startTracing(log);
   if (flush) lifetime.onStop(flush);
 }
 
-async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<Backend> {
+export async function work(lifetime: Lifetime, config: Config, servers: ServerOptions, log: Logger): Promise<Backend> {
   keepHeapsSmall();
   installRuntime(log);
-  // An unhandled rejection in one tool must not crash the worker and every other job's calls.
-  process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected and nothing handled it'));
+  handleCrashes(log, (error) => lifetime.fail(error));
   const running = await openWorker(config, { ...servers, logger: log });
   lifetime.onStop((graceMs) => running.stop({ graceMs }));
   lifetime.dependOn(running.done);

@@ -14,11 +14,15 @@ import { findInvestigation, insertInvestigation } from '../../store/investigatio
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { appendUserMessage, getEntry } from '../../store/kernel/turns/transcript.js';
 import { update } from '../../store/kernel/base/update.js';
-import { countHookTry, jobContext, runHook } from '../kernel/agents/contexts.js';
+import { closeTries, openTry } from '../../store/kernel/user-code/tries.js';
+import { jobContext, runHook } from '../kernel/agents/contexts.js';
 import { unknownAgentError, agentOf } from '../kernel/agents/lookup.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
 import type { Services } from '../kernel/base/services.js';
+import { jobCode } from '../kernel/user-code/run.js';
+
+const STEP = 'opening';
 
 interface Opening {
   subject: string;
@@ -30,14 +34,14 @@ export async function openInvestigation(services: Services): Promise<void> {
   await withHeartbeats(async () => {
     const before = await withCurrentJob(services, null, async (sql, job) => {
       if (job.ending || (await findInvestigation(sql, job.id))) return undefined;
-      await countHookTry(sql, job);
+      await openTry(sql, job, STEP);
       return job;
     });
     if (!before) return;
     const opening = await loadOpening(services, before);
 
     await withCurrentJob(services, null, async (sql, job) => {
-      await countHookTry(sql, job, { isOver: true });
+      await closeTries(sql, job, STEP);
       if (job.ending || (await findInvestigation(sql, job.id))) return;
       if ('code' in opening) return beginEnding(sql, job, { status: 'failed', error: opening });
       // A follow-up (`from`) can continue this transcript, and a transcript must begin with a user message.
@@ -57,24 +61,28 @@ async function loadOpening(services: Services, job: JobRow): Promise<Opening | J
     const remedy = `Start another job that names it in at most ${LIMITS.subjectChars} characters.`;
     return { code: 'invalid_subject', message: `the prompt of ${job.agent} is the subject to investigate. ${remedy}` };
   }
-  return runHooks(agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
+  return runHooks(services, agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
 }
 
-async function runHooks(playbook: ReadyPlaybook, job: JobRow, context: OpeningContext): Promise<Opening | JobError> {
+async function runHooks(
+  services: Services,
+  playbook: ReadyPlaybook,
+  job: JobRow,
+  context: OpeningContext,
+): Promise<Opening | JobError> {
   const { definition } = playbook;
   const { subject = context.prompt?.trim() ?? job.agent } = definition;
-  let field = 'subject';
-  try {
-    const named = subjectSchema.safeParse(
-      typeof subject === 'string' ? subject : await runHook(job, () => subject(context)),
-    );
+  const naming = await runHook(services, jobCode(job, 'subject', STEP), async () => {
+    const named = subjectSchema.safeParse(typeof subject === 'string' ? subject : await subject(context));
     if (!named.success) throw new Error(`what it gives ${describeIssues(named.error)}`);
-    field = 'given';
-    const given = (await runHook(job, () => definition.given?.(context))) ?? {};
-    return { subject: named.data, given: givenObservations(playbook, given, Date.now()) };
-  } catch (error) {
-    return playbookFailed(field, error);
-  }
+    return named.data;
+  });
+  if (naming.status !== 'returned') return playbookFailed('subject', naming.error);
+  const giving = await runHook(services, jobCode(job, 'given', STEP), async () =>
+    givenObservations(playbook, (await definition.given?.(context)) ?? {}, Date.now()),
+  );
+  if (giving.status !== 'returned') return playbookFailed('given', giving.error);
+  return { subject: naming.value, given: giving.value };
 }
 
 export function playbookFailed(field: string, error: unknown): JobError {

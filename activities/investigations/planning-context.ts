@@ -13,6 +13,7 @@ import type { Sql } from '../../store/kernel/base/database.js';
 import { loadExperience } from '../../store/investigations/experience.js';
 import { findInvestigation } from '../../store/investigations/investigations.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
+import { admitUserCode } from '../kernel/user-code/in-transaction.js';
 import { playbookFailed } from './opening.js';
 
 /** An investigation's locked job, with the current playbook and policy. */
@@ -34,6 +35,8 @@ export async function loadPlanningContext(
   const experience = await loadExperience(sql, job, subject);
   const denied = [...agent.tools.values()].flatMap((tool) => (policy.offers(tool) ? [] : tool.name));
   const { suppress = [] } = playbook.definition;
+  const block = Array.isArray(suppress) ? undefined : admitUserCode(sql, 'suppress');
+  if (block) return playbookFailed('suppress', block);
   try {
     const given: unknown = Array.isArray(suppress)
       ? suppress

@@ -27,9 +27,13 @@ import { readProgress } from '../kernel/jobs/jobs.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
 import { policyOf } from '../kernel/access/policy.js';
 import type { Services } from '../kernel/base/services.js';
+import { admitUserCode } from '../kernel/user-code/in-transaction.js';
 import { inputFrom, issueCall } from './calls.js';
 import { playbookFailed } from './opening.js';
 import { loadPlanningContext, type Investigation } from './planning-context.js';
+
+/** The playbook's functions that a step may call. They run in one transaction, so their tries are counted together. */
+const STEP_CODE = '{args,input,observe,suppress,summarize}';
 
 type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 
@@ -55,6 +59,9 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait
   const investigation: Investigation = { sql, job, agent, playbook: agent.playbook, user, policy };
   if (job.ending?.status === 'cancelled' && !row.state.stop)
     await applyInput(investigation, row.state, { type: 'cancel' });
+  const block = job.ending || isPaused(job) ? undefined : admitUserCode(sql, STEP_CODE);
+  if (block)
+    return fail(investigation, { code: 'playbook_failed', message: `${block.message}. Fix it, then retry the job.` });
 
   while (row && !job.ending && !isPaused(job)) {
     const { state, command, callId, notBefore, given }: InvestigationRow = row;

@@ -25,6 +25,7 @@ import { withHeartbeats } from '../kernel/base/liveness.js';
 import { currentRun } from '../kernel/base/current-job.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
+import { runUserCode, type Outcome } from '../kernel/user-code/run.js';
 
 declare module '../kernel/base/services.js' {
   interface Services {
@@ -37,7 +38,8 @@ declare module '../kernel/base/services.js' {
   }
 }
 
-const HAS_WORK_TIMEOUT_MS = 30_000;
+/** The wait for a turn and the call itself must both fit in the sweep's lease. */
+const HAS_WORK_LIMITS = { timeoutMs: 30_000, maxWaitMs: 30_000 };
 const HAS_WORK_CONCURRENCY = 50;
 /** How long a sweep waits for one `hasWork` result before it moves on. A late result is still acted on. */
 const ANSWER_WAIT_MS = { many: 1000, one: 8000 };
@@ -147,7 +149,8 @@ function dueTimesAt(agent: AgentRow, now: Date): Sweep['dueTimesOf'] {
   };
 }
 
-type Answer = 'yes' | 'no' | 'failed';
+/** `blocked`: the function has crashed a worker. `stopped`: it had no chance to answer. */
+type Answer = 'yes' | 'no' | 'failed' | 'blocked' | 'stopped';
 
 function userOf({ userId: id, role, timeZone }: ClaimedUser): User {
   return { id, role, timeZone };
@@ -155,35 +158,44 @@ function userOf({ userId: id, role, timeZone }: ClaimedUser): User {
 
 function createHasWork({ services, ready }: Sweep, claimed: ClaimedUser[]): (user: ClaimedUser) => Promise<Answer> {
   const { definition, info } = ready;
-  const withTimeout = async <T>(ask: () => T | PromiseLike<T>, user?: string) =>
-    within(HAS_WORK_TIMEOUT_MS, ask).then(
-      (value) => ({ value }),
-      (err: unknown) => services.log.error({ err, agent: info.id, user }, 'hasWork failed, so no pass was started'),
-    );
   const users = claimed.map(userOf);
   const ids = users.map(({ id }) => id);
   const [fromFeature] =
     ids.length > 0 ? services.features.flatMap((feature) => feature.whoHasWork?.(services, ready, ids) ?? []) : [];
   const askAll = async () => new Set(await (fromFeature ?? definition.whoHasWork?.({ users })));
-  const batch = (fromFeature || definition.whoHasWork) && ids.length > 0 ? withTimeout(askAll) : undefined;
+  // A user who joined the page late has lost fewer tries, but the function runs for all of them at once.
+  const lost = Math.max(...claimed.map(({ openChecks }) => openChecks - 1));
+  const batch =
+    (fromFeature || definition.whoHasWork) && ids.length > 0
+      ? runUserCode(services, { agent: info.id, name: 'whoHasWork', subject: 'all', lost }, HAS_WORK_LIMITS, askAll)
+      : undefined;
+  // If every user has a pass to resume, nobody awaits it.
+  batch?.catch(() => {});
 
   return async (user) => {
+    const { userId, openChecks } = user;
     if (user.resumeJob || !(batch || definition.hasWork)) return 'yes';
-    const answer = batch
-      ? await batch.then((all) => all && { value: all.value.has(user.userId) })
-      : await withTimeout(() => definition.hasWork?.(agentContext(services, ready, userOf(user))), user.userId);
-    return !answer ? 'failed' : answer.value ? 'yes' : 'no';
+    if (batch) return answerOf(await batch, (all) => all.has(userId));
+    const code = { agent: info.id, name: 'hasWork', subject: userId, userId, lost: openChecks - 1 };
+    const ask = () => definition.hasWork?.(agentContext(services, ready, userOf(user)));
+    return answerOf(await runUserCode(services, code, HAS_WORK_LIMITS, ask), Boolean);
   };
+}
+
+function answerOf<T>(outcome: Outcome<T>, hasWork: (value: T) => boolean): Answer {
+  if (outcome.status !== 'returned') return outcome.status;
+  return hasWork(outcome.value) ? 'yes' : 'no';
 }
 
 /** Acts on a late `hasWork` result after the sweep has ended. If this worker stops, the lease expires and another retries. */
 function actOnLateAnswer(sweep: Sweep, user: ClaimedUser, asked: Promise<Answer>): void {
-  const { shutdown, log } = sweep.services;
+  const { shutdown, draining, log } = sweep.services;
   untilAborted(asked, shutdown)
     .then((answer) => answer && actOn(sweep, user, answer.value))
-    .catch((err: unknown) =>
-      log.warn({ err, agent: sweep.agent.id, user: user.userId }, 'a late answer to hasWork was lost'),
-    );
+    .catch((err: unknown) => {
+      if (!draining.aborted)
+        log.warn({ err, agent: sweep.agent.id, user: user.userId }, 'a late answer to hasWork was lost');
+    });
 }
 
 async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<keyof SweepCounts> {
@@ -193,6 +205,13 @@ async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<k
   const release = (sql: Sql, outcome?: SweepOutcome) =>
     releaseUsers(sql, agent.id, id, [sweep.dueTimesOf(user)], outcome);
 
+  // The lease expires, and another sweep asks.
+  if (answer === 'stopped') return 'slow';
+  if (answer === 'blocked') {
+    // The block has its own back-off. The user's must not grow too, or a deploy would not end the wait.
+    await release(db, { recheckMs: passRetryDelayMs(agent.info.passes.retryDelay, 1) });
+    return 'failed';
+  }
   if (answer !== 'yes') {
     const recheckMs = passRetryDelayMs(agent.info.passes.retryDelay, failures + 1);
     await release(db, answer === 'no' ? { isIdle: true } : { hasFailed: true, recheckMs });

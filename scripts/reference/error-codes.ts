@@ -173,6 +173,14 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'The local Postgres could not be installed, did not start, or exited.',
         'Read `logs/postgres.log` in the data folder, or set `DATABASE_URL`.',
       ],
+      uncaught_exception: [
+        'The worker stopped after an exception that nothing caught.',
+        "Catch it in the function that the worker's log names.",
+      ],
+      worker_exited: [
+        "`dev`'s worker process ended.",
+        'Read its log. Once `dev` is running, it starts the worker again.',
+      ],
       temporal_failed: [
         'The local Temporal could not be installed, did not start, or exited.',
         'Read `logs/temporal.log` in the data folder, or set `TEMPORAL_ADDRESS`.',
@@ -233,6 +241,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Choose a model that can call tools, and retry.',
       ],
       no_model: ['An agent that has no model was sent a message.', 'Give the agent a model, and retry.'],
+      code_crashed: [
+        'One of your functions [crashed a worker](../guides/agents.md#when-your-code-crashes-a-worker).',
+        'Fix the function that the message names, deploy, and retry.',
+      ],
       prompt_failed: [
         "The agent's `prompt` function threw, timed out or returned something invalid.",
         'Fix the function, and retry.',

@@ -18,6 +18,8 @@ export type Selection = { due: Date; after: string } | { after: string } | { use
 export interface ClaimedUser extends PassState, Omit<User, 'id'> {
   isBusy: boolean;
   hasEvents: boolean;
+  /** How many sweeps have claimed the user, this one included, since one last released them. */
+  openChecks: number;
 }
 
 /** How many more passes may run now. A pass that waits for a person, directly or through a sub-agent, uses no slot. */
@@ -90,14 +92,14 @@ export async function claimUsers(sql: Sql, agent: AgentRow, selection: Selection
         ? sql`(s.checking_by is null or s.checking_by = ${sweep}) and (s.due_at is null or s.due_at <= ${selection.due})`
         : sql`true`;
   await sql`
-    insert into longwatch.pass_states as s (agent, user_id, checking_by, checking_until, checked_at)
-    select ${agent.id}, id, ${sweep}, now() + make_interval(secs => ${LEASE_SECONDS}), now() from unnest(${ids}::text[]) id order by id
+    insert into longwatch.pass_states as s (agent, user_id, checking_by, checking_until, checked_at, open_checks)
+    select ${agent.id}, id, ${sweep}, now() + make_interval(secs => ${LEASE_SECONDS}), now(), 1 from unnest(${ids}::text[]) id order by id
     on conflict (agent, user_id) do update set checking_by = excluded.checking_by, checking_until = excluded.checking_until,
-      checked_at = excluded.checked_at, wake_at = null, burst_at = null
+      checked_at = excluded.checked_at, wake_at = null, burst_at = null, open_checks = s.open_checks + 1
     where ${isStillWanted}`;
   // Read after `wake_at` was cleared. No wake is lost, because a pass that is live now plans the next one when it ends.
   const claimed = await sql<ClaimedUser[]>`
-    select ${stateColumns(sql)}, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
+    select ${stateColumns(sql)}, s.open_checks, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
     from unnest(${ids}::text[]) page (id),
       lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = page.id limit 1) s
       cross join lateral (select role, time_zone from longwatch.users where id = s.user_id limit 1) u
@@ -105,7 +107,7 @@ export async function claimUsers(sql: Sql, agent: AgentRow, selection: Selection
         where agent = s.agent and user_id = s.user_id and is_pass and ended_at is null limit 1) busy on true
       left join lateral (select true as has_events from longwatch.event_states
         where agent = s.agent and user_id = s.user_id and status = 'waiting' limit 1) events on true
-    where s.checking_by = ${sweep} order by s.queued_at`;
+    where s.checking_by = ${sweep} order by s.queued_at, s.user_id`;
   return { claimed, last: 'after' in selection && ids.length === PAGE_SIZE ? (ids.at(-1) ?? null) : null };
 }
 
@@ -141,7 +143,7 @@ export async function releaseUsers(
   );
   const time = (at: 0 | 1) => sql`((select ${times}::text::jsonb) -> s.user_id ->> ${at}::integer)::timestamptz`;
   await sql`
-    update longwatch.pass_states s set checking_by = null, checking_until = null,
+    update longwatch.pass_states s set checking_by = null, checking_until = null, open_checks = 0,
       due_at = case when s.enabled and date_trunc('milliseconds', s.due_at) is not distinct from ${time(0)}
         then ${time(1)} else s.due_at end,
       queued_at = ${isQueued ? sql`coalesce(s.queued_at, clock_timestamp())` : null}

@@ -218,15 +218,16 @@ describe('passes (scripted model)', () => {
     assert.deepEqual([(await lw.temporal.workflow.execute('sweep', due)).started, await lw.passes()], [0, []]);
   });
 
-  it('fails a job whose prompt keeps losing its worker, in place of trying for ever', async () => {
+  it('still runs a prompt that has lost three workers, none of them while it ran alone', async () => {
     let asked = 0;
-    const lw = await passing([], { prompt: () => (asked++, 'Go.') });
+    const lw = await passing(['Done.'], { prompt: () => (asked++, 'Go.') });
     await lw.worker.stop();
     const { id } = await lw.client.startJob({ agent: 'desk' });
-    await lw.db`update longwatch.jobs set hook_tries = 3 where id = ${id}`;
+    await lw.db`update longwatch.jobs set open_tries = '{"prompt":3}' where id = ${id}`;
     await lw.deploy();
 
-    assert.deepEqual([(await lw.ended(id)).error.code, asked], ['prompt_failed', 0]);
+    assert.deepEqual([(await lw.ended(id)).status, asked], ['completed', 1]);
+    assert.deepEqual((await lw.db`select open_tries from longwatch.jobs where id = ${id}`)[0].openTries, {});
   });
 
   it('suspends an agent whose key is refused, tells the admin once, and loses no event', async () => {

@@ -40,6 +40,7 @@ async function sweeper(agent, users = []) {
     features: createFeatures(basics),
     lifecycle: LIFECYCLE,
     shutdown: stop.signal,
+    draining: stop.signal,
     readSchedule: async ({ paused }) => ({ isPaused: paused, wasTriggered: false }),
     launch: async (job) => void started.push(job),
   };

@@ -25,6 +25,7 @@ import { authorizeCall } from '../calls/authorize.js';
 import { denyApproval } from './refusals.js';
 import type { Services } from '../base/services.js';
 import { findTool } from '../calls/tools.js';
+import { admitUserCode } from '../user-code/in-transaction.js';
 import { findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
 
 export interface Answer {
@@ -198,6 +199,8 @@ async function validateArguments(
 ): Promise<ValidArguments | Verdict> {
   const editable = approval.editable.filter((field) => tool.editable.includes(field));
   const proposal = { input: call.input ?? {}, args: call.args ?? {} };
+  const block = command.args && admitUserCode(sql, `tools.${tool.name}.input`);
+  if (block) return rejected('invalid_edit', `${block.message}. The approval is still open.`);
   const edit = await editArguments({ ...tool, editable }, proposal, command.args ?? {});
   if ('problem' in edit) return rejected('invalid_edit', `${edit.problem}. The approval is still open.`);
 

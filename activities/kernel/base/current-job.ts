@@ -5,6 +5,7 @@ import { lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { acceptHead } from '../../../store/kernel/turns/transcript.js';
 import { HandOver, handOverIfAgentIsElsewhere } from '../agents/hand-over.js';
+import { allowingUserCode } from '../user-code/in-transaction.js';
 import type { Services } from './services.js';
 
 /** An activity's input, with the workflow's latest transcript entry. */
@@ -33,7 +34,11 @@ export function resetUnsupported(): ApplicationFailure {
  * Runs `work` in a transaction that locks this activity's job, checks that this run owns it, and accepts `head`. If only
  * other workers have the job's agent, the step goes to one of them.
  */
-export async function withCurrentJob<T>(services: Services, head: string | null, work: JobWork<T>): Promise<T> {
+export function withCurrentJob<T>(services: Services, head: string | null, work: JobWork<T>): Promise<T> {
+  return allowingUserCode(services, work, (each) => inJobTransaction(services, head, each));
+}
+
+async function inJobTransaction<T>(services: Services, head: string | null, work: JobWork<T>): Promise<T> {
   const { jobId, runId } = currentRun();
   const done = await transact(services.db, async (sql) => {
     const job = await lockJob(sql, jobId);

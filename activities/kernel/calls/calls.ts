@@ -4,7 +4,7 @@ import { digest } from '../../../core/kernel/base/ids.js';
 import { isInterruptible } from '../../../core/kernel/calls/gate.js';
 import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallOutput } from '../../../core/kernel/calls/results.js';
-import { untilAborted } from '../../../core/kernel/base/timeouts.js';
+import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { chargeCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
@@ -12,6 +12,7 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
+import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
 import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
@@ -20,6 +21,12 @@ import { workerBusyError, withSlot, type TryAcquireSlot } from '../base/concurre
 import type { Services } from '../base/services.js';
 import { planSubAgent, subAgentJobId } from './sub-agents.js';
 import { settleRefused } from '../approvals/withdrawals.js';
+import type { UserCode } from '../user-code/names.js';
+import { jobCode, runUserCode, startsAtOnce } from '../user-code/run.js';
+import { reviewLostWrite } from '../user-code/suspects.js';
+
+const PREVIEW_MS = 10_000;
+const MIN_RECONCILE_MS = 10_000;
 
 export interface CallStep {
   head: string;
@@ -27,7 +34,22 @@ export interface CallStep {
   afterChild?: boolean;
 }
 
-type Plan = { next: CallNext } | ({ action: 'run' | 'reconcile' | 'preview'; call: CallRow } & Invocation);
+interface Action extends Invocation {
+  /** `wait` is a run that must wait for its turn. Its intent is not committed yet. */
+  action: 'run' | 'wait' | 'reconcile' | 'preview';
+  job: JobRow;
+  call: CallRow;
+  code: UserCode;
+}
+
+type Plan = { next: CallNext } | Action;
+
+interface Planning {
+  callId: string;
+  reconciled: boolean;
+  hasWaited: boolean;
+  tryAcquireSlot: TryAcquireSlot;
+}
 
 /**
  * Runs a call and stores its result, or returns what it needs first: an approval or a sub-agent. Temporal may retry this any
@@ -41,19 +63,24 @@ async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAc
   // A child workflow that was terminated has not closed its own job.
   if (step.afterChild) await services.closeIfLost(subAgentJobId(step.call));
   for (let reconciled = false; ;) {
-    const plan = await withCurrentJob(services, step.head, (sql, job) =>
-      planCall(services, sql, job, { callId: step.call, reconciled, tryAcquireSlot }),
-    );
+    const makePlan = (hasWaited: boolean) =>
+      withCurrentJob(services, step.head, (sql, job) =>
+        planCall(services, sql, job, { callId: step.call, reconciled, hasWaited, tryAcquireSlot }),
+      );
+    const plan = await makePlan(false);
     if ('next' in plan) return plan.next;
     if (plan.action === 'preview') {
       await preview(services, plan);
       continue;
     }
 
-    const began = Date.now();
-    const output = plan.action === 'run' ? await run(services, plan) : await reconcile(services, plan);
-    await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId });
-    if (output) return null;
+    const confirm = async () => {
+      const now = await makePlan(true);
+      return 'action' in now && now.action === 'run';
+    };
+    const hasOutput =
+      plan.action === 'reconcile' ? await reconcile(services, plan) : await run(services, plan, confirm);
+    if (hasOutput) return null;
     services.shutdown.throwIfAborted();
     reconciled = plan.action === 'reconcile';
   }
@@ -63,7 +90,7 @@ async function planCall(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { callId, reconciled, tryAcquireSlot }: { callId: string; reconciled: boolean; tryAcquireSlot: TryAcquireSlot },
+  { callId, reconciled, hasWaited, tryAcquireSlot }: Planning,
 ): Promise<Plan> {
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
   // A sub-agent may have ended this job, and the workflow may not know yet.
@@ -83,8 +110,12 @@ async function planCall(
   // A deploy may have changed the tool so that it cannot run locally. The workflow then retries with a normal activity.
   const { isLocal } = activityInfo();
   if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
-  const invocation = { tool, args, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
-  if (next.step === 'reconcile' || next.step === 'preview') return { action: next.step, ...invocation };
+  const invocation = { tool, args, job, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
+  if (next.step === 'reconcile' || next.step === 'preview') {
+    await openTry(sql, job, `${next.step} ${call.id}`);
+    const code = jobCode(job, `tools.${tool.name}.${next.step}`, `${next.step} ${call.id}`);
+    return { action: next.step, code, ...invocation };
+  }
   if (next.step === 'ask') return { next: next.kind };
   if (isPaused(job)) return { next: 'resume' };
   if (!tryAcquireSlot(job.userId)) {
@@ -92,47 +123,99 @@ async function planCall(
     throw workerBusyError();
   }
 
+  const code = runCode(job, call);
+  if (!tool.subAgent && !hasWaited && !startsAtOnce(services, code))
+    return isLocal ? { next: 'resume' } : { action: 'wait', code, ...invocation };
+
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
     await logProgress(sql, job, 'allowed_by_rule', `${call.tool}: ${ruling.reason}`);
   if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
-  return { action: 'run', ...invocation };
+  return { action: 'run', code, ...invocation };
 }
 
-async function preview(services: Services, invocation: Invocation): Promise<void> {
-  const { context, tool } = invocation;
-  const asked = previewTool(invocation).catch((err: unknown): Preview => {
-    services.log.warn({ err, job: context.jobId, tool: tool.name }, 'a preview failed');
-    return { status: 'withheld', why: "the tool's preview failed or took too long" };
-  });
-  const made = await untilAborted(asked, services.shutdown);
+function runCode(job: JobRow, call: CallRow): UserCode {
+  const lost = call.runs - call.endedRuns;
+  return { agent: job.agent, name: `tools.${call.tool}.run`, subject: call.id, lost, jobId: job.id };
+}
+
+async function preview(services: Services, plan: Action): Promise<void> {
+  const outcome = await runUserCode(services, plan.code, { timeoutMs: PREVIEW_MS }, (signal) =>
+    previewTool(plan, signal),
+  );
   services.shutdown.throwIfAborted();
-  await withCurrentJob(services, null, async (sql) => {
-    const call = await getCall(sql, context.idempotencyKey);
+  const why = `the tool's preview ${outcome.status === 'blocked' ? 'crashed a worker' : 'failed or took too long'}`;
+  const made: Preview = outcome.status === 'returned' ? outcome.value : { status: 'withheld', why };
+  await withCurrentJob(services, null, async (sql, job) => {
+    const call = await getCall(sql, plan.call.id);
+    await closeTries(sql, job, `preview ${call.id}`);
     // A timed-out try of this activity may still be running. It must not put the old preview on a call edited since.
-    if (digest(call.args) === digest(invocation.args)) await update(sql, 'calls', call, { preview: made?.value });
+    if (digest(call.args) === digest(plan.args)) await update(sql, 'calls', call, { preview: made });
   });
 }
 
-async function run(services: Services, plan: Invocation & { call: CallRow }): Promise<CallOutput | undefined> {
-  const { shutdown } = services;
-  if (plan.call.effect !== 'read') {
-    return runTool(plan, shutdown, (output) => {
-      record(services, plan, output, { elapsedMs: 0 }).catch((err: unknown) =>
-        services.log.warn({ err }, 'a late result was not stored'),
-      );
+/** Returns whether the tool gave an output. After a wait, `confirm` authorizes the call again and commits its intent. */
+async function run(services: Services, plan: Action, confirm: () => Promise<boolean>): Promise<boolean> {
+  const { shutdown, log } = services;
+  const isRead = plan.call.effect === 'read' && plan.tool.effect === 'read';
+  const onLate = (output: CallOutput) =>
+    void record(services, plan, output, { elapsedMs: 0 }).catch((err: unknown) =>
+      log.warn({ err }, 'a late result was not stored'),
+    );
+  let began: number | undefined;
+  const start = (stop: AbortSignal) => {
+    const options = {
+      timeoutMs: plan.tool.timeoutMs,
+      stop,
+      ...(plan.action === 'wait' ? { confirm } : { isCleared: true }),
+    };
+    return runUserCode(services, plan.code, options, (signal) => {
+      began = Date.now();
+      return runTool(plan, signal, isRead ? undefined : onLate);
     });
-  }
+  };
   const shouldAbort = (job: JobRow) => job.ending !== null || (isInterrupted(job) && isInterruptible(plan.call));
-  return watchingJob(services, plan.context.jobId, shouldAbort, (stop) => runTool(plan, stop));
+  const outcome = await (isRead ? watchingJob(services, plan.job.id, shouldAbort, start) : start(shutdown));
+  if (outcome.status === 'blocked') await refuseBlocked(services, plan, outcome.error);
+  if (began === undefined) return false;
+
+  const output = outcome.status === 'returned' ? outcome.value : undefined;
+  const ended = (call: CallRow) => ({ endedRuns: call.endedRuns + (output || !shutdown.aborted ? 1 : 0) });
+  await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
+  return output !== undefined;
 }
 
-async function reconcile({ log, shutdown }: Services, invocation: Invocation): Promise<CallOutput | undefined> {
-  const asked = reconcileTool(invocation).catch((err: unknown) => {
-    log.warn({ err, job: invocation.context.jobId, tool: invocation.tool.name }, 'reconcile failed');
-    return undefined;
+function refuseBlocked(services: Services, plan: Action, { message }: Error): Promise<void> {
+  return withCurrentJob(services, null, async (sql, job) => {
+    const call = await getCall(sql, plan.call.id);
+    const result = notRunAgain(call, { status: 'error', text: `Error: ${message}.` });
+    if (!call.result && !call.output) await settleRefused(services, sql, job, call, result);
   });
-  return (await untilAborted(asked, shutdown))?.value;
+}
+
+/** Returns whether the tool's `reconcile` found an output. */
+async function reconcile(services: Services, plan: Action): Promise<boolean> {
+  const { job, call, tool, code } = plan;
+  if (call.runs > call.endedRuns && code.lost === 0) await reviewLostWrite(services, runCode(job, call));
+  const began = Date.now();
+  const options = { timeoutMs: Math.max(tool.timeoutMs, MIN_RECONCILE_MS) };
+  const outcome =
+    tool.definition.reconcile && (await runUserCode(services, code, options, (signal) => reconcileTool(plan, signal)));
+  if (outcome?.status === 'stopped') return false;
+
+  const output = outcome?.status === 'returned' ? outcome.value : undefined;
+  const ended = () => ({ endedRuns: call.runs });
+  await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
+  await withCurrentJob(services, null, (sql, locked) => closeTries(sql, locked, `reconcile ${call.id}`));
+  return output !== undefined;
+}
+
+interface Recording {
+  elapsedMs: number;
+  /** The workflow run that waits for the output. */
+  owner?: string;
+  /** Updates the count of ended runs. */
+  ended?: (call: CallRow) => Pick<CallRow, 'endedRuns'>;
 }
 
 /**
@@ -143,12 +226,16 @@ async function record(
   services: Services,
   { context }: Invocation,
   output: CallOutput | undefined,
-  { elapsedMs, owner }: { elapsedMs: number; owner?: string },
+  { elapsedMs, owner, ended }: Recording,
 ): Promise<void> {
   await commitWithRetries(services, context.jobId, async (sql, job) => {
     const call = await getCall(sql, context.idempotencyKey);
     const isFirst = output && !call.output;
-    const changes = { workMs: await chargeCallTime(sql, job, call, elapsedMs), ...(isFirst && { output }) };
+    const changes = {
+      workMs: await chargeCallTime(sql, job, call, elapsedMs),
+      ...ended?.(call),
+      ...(isFirst && { output }),
+    };
     const hasPendingApproval =
       call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
     if (output && job.runId === owner && !call.result && !hasPendingApproval)

@@ -6,7 +6,7 @@ import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { CallOutput } from '../../../core/kernel/calls/results.js';
 import { slice } from '../../../core/kernel/base/text.js';
-import { abortWith, untilAborted, within } from '../../../core/kernel/base/timeouts.js';
+import { untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { finalValue, returnedValue } from './generators.js';
 import { observeToolCall } from '../telemetry/index.js';
 
@@ -20,38 +20,32 @@ export interface Invocation {
 type OnLate = (output: CallOutput) => void;
 
 /**
- * Runs a tool. Returns undefined if it timed out, threw `OutcomeUnknown`, or `stop` aborted. The tool may still be running
- * then, and `onLate` gets its result. An error after the abort says nothing about its effect, and is dropped.
+ * Runs a tool. Returns undefined if it threw `OutcomeUnknown`, or `signal` aborted. The tool may still be running then, and
+ * `onLate` gets its result. An error after the abort says nothing about its effect, and is dropped.
  */
-export function runTool(invocation: Invocation, stop: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
-  return observeToolCall(invocation, () => invoke(invocation, stop, onLate));
+export function runTool(invocation: Invocation, signal: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
+  return observeToolCall(invocation, () => invoke(invocation, signal, onLate));
 }
 
-async function invoke(invocation: Invocation, stop: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
+async function invoke(invocation: Invocation, signal: AbortSignal, onLate?: OnLate): Promise<CallOutput | undefined> {
   const { tool, args, context } = invocation;
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(new Error(`${tool.name} timed out`)), tool.timeoutMs);
-  const detach = abortWith(stop, timeout);
-  const { signal } = timeout;
   const running = (async () => finalValue(tool.definition.run(args, { ...context, signal }), signal))().then(
     (value): CallOutput => ({ ok: true, text: textOf(value) }),
     (error: unknown) =>
       error instanceof OutcomeUnknown ? undefined : { ok: false, text: bounded(`Error: ${messageOf(error)}`) },
   );
   const finished = await untilAborted(running, signal);
-  clearTimeout(timer);
-  detach();
   if (!finished) void running.then((output) => output?.ok && onLate?.(output));
   return finished?.value;
 }
 
 /** Asks the tool's `reconcile` whether a call happened. Returns undefined if that is unknown. */
-export async function reconcileTool({ tool, args, context }: Invocation): Promise<CallOutput | undefined> {
-  const limitMs = Math.max(tool.timeoutMs, 10_000);
+export async function reconcileTool(
+  { tool, args, context }: Invocation,
+  signal: AbortSignal,
+): Promise<CallOutput | undefined> {
   // Use only a generator's return value. What it yields may be progress, which does not prove that the call happened.
-  const found = await within(limitMs, (signal) =>
-    returnedValue(tool.definition.reconcile?.(args, { ...context, signal }), signal),
-  );
+  const found = await returnedValue(tool.definition.reconcile?.(args, { ...context, signal }), signal);
   // Lookups commonly return these values for "not found". They must not count as the result of a call that happened.
   const isNothing =
     found === undefined || found === null || found === false || (Array.isArray(found) && found.length === 0);
@@ -59,10 +53,8 @@ export async function reconcileTool({ tool, args, context }: Invocation): Promis
 }
 
 /** The tool gets a copy of the arguments, so that it cannot change the ones that are stored and approved. */
-export async function previewTool({ tool, args, context }: Invocation): Promise<Preview> {
-  const text = await within(10_000, (signal) =>
-    finalValue(tool.definition.preview?.(structuredClone(args), { ...context, signal }), signal),
-  );
+export async function previewTool({ tool, args, context }: Invocation, signal: AbortSignal): Promise<Preview> {
+  const text = await finalValue(tool.definition.preview?.(structuredClone(args), { ...context, signal }), signal);
   if (typeof text !== 'string') return { status: 'withheld', why: 'the tool withheld it' };
   const rest = text.length - LIMITS.previewChars;
   const shown = rest > 0 ? `${slice(text, 0, LIMITS.previewChars)}\n[Cut off: ${rest} more characters.]` : text;

@@ -8,17 +8,19 @@ import { answerOf } from '../../../store/kernel/jobs/closing.js';
 import { getDraft, saveDraft } from '../../../store/kernel/jobs/drafts.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
+import { jobContext, runHook } from '../agents/contexts.js';
 import { unknownAgentError, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob, type AtHead } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
+import { jobCode, valueOf } from '../user-code/run.js';
 
 /** Runs the agent's `conclude` function, and saves the result as a draft. It takes effect only when the job completes. */
 export async function concludeJob(services: Services, { head }: AtHead): Promise<void> {
   await withHeartbeats(async () => {
     const { job, output, memo } = await withCurrentJob(services, head, async (sql, locked) => {
-      await countHookTry(sql, locked);
+      if (!locked.ending) await openTry(sql, locked, 'conclude');
       return { job: locked, output: await answerOf(sql, locked), memo: (await getDraft(sql, locked)).memo };
     });
     if (job.ending) return;
@@ -32,7 +34,7 @@ export async function concludeJob(services: Services, { head }: AtHead): Promise
       : unknownAgentError(job);
 
     await withCurrentJob(services, null, async (sql, locked) => {
-      await countHookTry(sql, locked, { isOver: true });
+      await closeTries(sql, locked, 'conclude');
       if (locked.ending || locked.head !== head) return;
       if ('code' in conclusion) await beginEnding(sql, locked, { status: 'failed', error: conclusion });
       else await saveDraft(sql, locked, { ...(await getDraft(sql, locked)), conclusion });
@@ -41,15 +43,17 @@ export async function concludeJob(services: Services, { head }: AtHead): Promise
 }
 
 async function conclude(
-  { config, features }: Services,
+  services: Services,
   agent: Agent,
   job: JobRow,
   context: ConclusionContext,
 ): Promise<Conclusion | JobError> {
+  const { config, features } = services;
   // Made first, because the agent's function could change its context.
   const checks = features.flatMap((feature) => feature.conclusionCheck?.(context) ?? []);
+  const outcome = await runHook(services, jobCode(job, 'conclude'), () => agent.conclude?.(context));
   try {
-    const parsed = config.conclusionSchema.safeParse((await runHook(job, () => agent.conclude?.(context))) ?? {});
+    const parsed = config.conclusionSchema.safeParse(valueOf(outcome) ?? {});
     if (!parsed.success) throw new Error(describeIssues(parsed.error));
     for (const check of checks) check(parsed.data);
     return parsed.data;

@@ -11,11 +11,13 @@ import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { appendUserMessage } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { countHookTry, jobContext, runHook } from '../agents/contexts.js';
+import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
+import { jobContext, runHook } from '../agents/contexts.js';
 import { unknownAgentError, agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
+import { jobCode, valueOf } from '../user-code/run.js';
 
 /** The new head, or `skipsModel` if there is nothing to send to the model, or null if the job must stop. */
 type Prompted = string | { skipsModel: true } | null;
@@ -24,7 +26,7 @@ type Prompted = string | { skipsModel: true } | null;
 export async function writePrompt(services: Services): Promise<Prompted> {
   return withHeartbeats(async () => {
     const before = await withCurrentJob(services, null, async (sql, job) => {
-      if (!job.prompted) await countHookTry(sql, job);
+      if (!job.prompted) await openTry(sql, job, 'prompt');
       return job;
     });
     if (before.prompted) return promptedOf(before);
@@ -32,7 +34,7 @@ export async function writePrompt(services: Services): Promise<Prompted> {
     const briefing = agent ? await firstMessage(services, agent, before) : unknownAgentError(before);
 
     return withCurrentJob(services, null, async (sql, job) => {
-      await countHookTry(sql, job, { isOver: true });
+      await closeTries(sql, job, 'prompt');
       if ('code' in briefing) await beginEnding(sql, job, { status: 'failed', error: briefing });
       else if (!job.prompted && !job.ending) {
         if (briefing.text !== null) await appendUserMessage(sql, job, briefing.text);
@@ -54,9 +56,7 @@ function firstMessage(services: Services, agent: ReadyAgent, job: JobRow): Promi
     if (writing) return writing;
   }
   const { prompt = START_PROMPT } = agent.definition;
-  return checkedPrompt(services, agent, job, (context) =>
-    typeof prompt === 'string' ? prompt : runHook(job, () => prompt(context)),
-  );
+  return checkedPrompt(services, agent, job, (context) => (typeof prompt === 'string' ? prompt : prompt(context)));
 }
 
 /** Calls `write` with the job's context. If it throws or returns no usable message, this returns the job's error. */
@@ -67,8 +67,9 @@ export async function checkedPrompt(
   write: (context: JobContext) => unknown,
 ): Promise<Briefing | JobError> {
   const context = await jobContext(services, agent, job);
+  const outcome = await runHook(services, jobCode(job, 'prompt'), () => write(context));
   try {
-    const given = await write(context);
+    const given = valueOf(outcome);
     if (!given || (typeof given === 'string' && !given.trim())) throw new Error('it returned no text');
     const parsed = briefingSchema.safeParse(typeof given === 'string' ? { text: given } : given);
     if (!parsed.success) throw new Error(describeIssues(parsed.error));

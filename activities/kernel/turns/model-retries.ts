@@ -10,6 +10,8 @@ import { logProgress } from '../../../store/kernel/jobs/log.js';
 import type { ModelFailure } from '../models/failures.js';
 
 const MAX_DELAY_MS = 10 * 60_000;
+/** Ends a turn that crashes workers outside the user's code, such as while it loads the transcript. */
+const MAX_LOST = 10;
 
 /** Stores a failed model call. Returns when to retry, or fails the job if there will be no retry. */
 export async function recordFailure(
@@ -20,8 +22,11 @@ export async function recordFailure(
 ): Promise<TurnResult> {
   const { max = 5, firstDelay = '1s' } = agent.definition.modelRetries ?? {};
   const { code, what, remedy, retryable, cooldownMs = 0 } = failure;
+  // A lost worker may be another job's fault, so it uses up no retry. `runUserCode` limits such tries.
+  if (code === 'worker_lost' && (job.setback?.lost ?? 0) < MAX_LOST)
+    return recordLostTurn(sql, job, what, toMs(firstDelay));
   const count = (job.setback?.count ?? 0) + 1;
-  const triesAgain = retryable && count <= max;
+  const triesAgain = retryable && code !== 'worker_lost' && count <= max;
   const firstMs = toMs(firstDelay);
   const backoff = { firstMs, maxMs: Math.max(MAX_DELAY_MS, firstMs) };
   const delayMs = Math.max(triesAgain ? backoffMs(backoff, count) : 0, cooldownMs);
@@ -36,4 +41,13 @@ export async function recordFailure(
   const tries = count > 1 ? `, after ${count} tries` : '';
   await beginEnding(sql, job, { status: 'failed', error: { code, message: `${what}${tries}. ${remedy}` } });
   return { kind: 'stopped' };
+}
+
+async function recordLostTurn(sql: Sql, job: JobRow, what: string, firstMs: number): Promise<TurnResult> {
+  const { count = 0, lost = 0 } = job.setback ?? {};
+  const delayMs = backoffMs({ firstMs, maxMs: Math.max(MAX_DELAY_MS, firstMs) }, lost + 1);
+  const setback = { attempt: job.attempt, code: 'worker_lost', notBefore: Date.now() + delayMs, count, lost: lost + 1 };
+  await update(sql, 'jobs', job, { setback });
+  await logProgress(sql, job, setback.code, `${what}. Trying again in ${delayMs / 1000} s.`);
+  return { kind: 'failed', cooldown: setback };
 }

@@ -7,11 +7,11 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
 import { commitWithRetries } from '../base/liveness.js';
+import { turnCode } from '../user-code/in-turn.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { transientFailure, type ModelFailure } from '../models/failures.js';
 import type { Instructions, Services } from '../base/services.js';
 import { chargeModelCall } from './spend.js';
-import { callModelForJob } from './work-time.js';
 
 /**
  * A cache of recent transcripts. A finished turn never changes, with one exception: retrying a failed job may resolve a "may
@@ -92,7 +92,7 @@ async function summarise(
 ): Promise<{ id: string } | { failure: ModelFailure }> {
   const text = context.recordOf(transcript, count, room);
   const source = services.features.findLast(({ prompts }) => prompts?.summaryInstructions)?.prompts;
-  const answer = await callModelForJob(services, job, {
+  const answer = await turnCode(services, job).callModel({
     agent,
     instructions: (await source?.summaryInstructions?.(services, agent, job)) ?? context.SUMMARY_INSTRUCTIONS,
     tools: [],

@@ -1,4 +1,4 @@
-import { checkReply, invalidAnswerError } from '../../../core/kernel/turns/answers.js';
+import { invalidAnswerError } from '../../../core/kernel/turns/answers.js';
 import { needsResultReader } from '../../../core/kernel/calls/calls.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { smallerWindow } from '../../../core/kernel/turns/context-window.js';
@@ -21,8 +21,9 @@ import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 import { chargeModelCall } from './spend.js';
-import { callModelForJob, OUT_OF_TIME } from './work-time.js';
-import { jobTools, validateCall, resultReader } from '../calls/tools.js';
+import { OUT_OF_TIME } from './work-time.js';
+import { jobTools, resultReader } from '../calls/tools.js';
+import { turnCode } from '../user-code/in-turn.js';
 import {
   beginTurn,
   findTurnResult,
@@ -126,9 +127,10 @@ async function requestReply(
   { system, transcript, closing, record, tools, offered }: Prompt & Record<'tools' | 'offered', ReadyTool[]>,
   signal: AbortSignal,
 ): Promise<Answer> {
+  const { callModel, validateCall, checkReply } = turnCode(services, job);
   const reading = needsResultReader(offered, transcript) ? [resultReader(services)] : [];
   const deltas = deltaSender(services.db, job.id, { turn: job.turns + 1, attempt: job.attempt });
-  const answer = await callModelForJob(services, job, {
+  const answer = await callModel({
     agent,
     instructions: system,
     tools: [...offered, ...reading],

@@ -9,6 +9,10 @@ export interface Lifetime {
   onStop(close: Closer): void;
   /** Ends the process with an error when `ended` settles, unless it is stopping anyway. */
   dependOn(ended: Promise<unknown>): void;
+  /** Stops as a signal would, with this grace period. */
+  stop(graceMs: number): void;
+  /** Stops as a signal would, but ends the process with this error, even if it was stopping anyway. */
+  fail(error: Error): void;
 }
 
 /** Runs a server until Ctrl-C, SIGTERM or a failure. Then it closes all that was opened, even after a failed start. */
@@ -21,6 +25,7 @@ export async function runUntilStopped(
   const over = new Promise<void>((resolve, reject) => ([finish, fail] = [resolve, reject]));
   over.catch(() => {});
 
+  let failure: Error | undefined;
   let askedAt: number | undefined;
   let isStarting = true;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
@@ -35,11 +40,23 @@ export async function runUntilStopped(
     });
   }
   try {
-    await start({ onStop: (close) => closers.unshift(close), dependOn: (ended) => void ended.then(fail, fail) });
+    await start({
+      onStop: (close) => closers.unshift(close),
+      dependOn: (ended) => void ended.then(fail, fail),
+      stop(graceMs) {
+        grace = graceMs;
+        finish();
+      },
+      fail(error) {
+        failure ??= error;
+        finish();
+      },
+    });
     isStarting = false;
     await over;
   } finally {
     const deadline = performance.now() + grace;
     for (const close of closers) await close(Math.max(0, deadline - performance.now())).catch(() => {});
   }
+  if (failure) throw failure;
 }

@@ -50,6 +50,8 @@ export const ERROR_STATUS = {
   port_in_use: 500,
   postgres_failed: 500,
   temporal_failed: 500,
+  uncaught_exception: 500,
+  worker_exited: 500,
   schema_too_new: 500,
   schema_behind: 503,
   not_running: 503,

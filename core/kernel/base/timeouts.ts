@@ -14,7 +14,7 @@ export async function untilAborted<T>(work: PromiseLike<T>, signal: AbortSignal)
   }
 }
 
-/** Runs users' code that may hang, and throws when it has taken `limitMs`. */
+/** Runs work that may hang, and throws when it has taken `limitMs`. */
 export async function within<T>(limitMs: number, work: (signal: AbortSignal) => T | PromiseLike<T>): Promise<T> {
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(), limitMs);
@@ -24,6 +24,32 @@ export async function within<T>(limitMs: number, work: (signal: AbortSignal) => 
     return done.value;
   } finally {
     clearTimeout(timer);
+  }
+}
+
+/** `failed` means that it threw or timed out. */
+export type Ended<T> = { status: 'returned'; value: T } | { status: 'failed' | 'stopped'; error: unknown };
+
+/** Runs `work` until it ends, `limitMs` passes or `stop` aborts. With no limit, it waits for `work` even after `stop`. */
+export async function runLimited<T>(
+  work: (signal: AbortSignal) => T | PromiseLike<T>,
+  limitMs: number | null,
+  stop: AbortSignal,
+): Promise<Ended<T>> {
+  const limit = new AbortController();
+  const expire = (ms: number) => setTimeout(() => limit.abort(new Error(`no answer within ${ms / 1000} s`)), ms);
+  const timer = limitMs === null ? undefined : expire(limitMs);
+  const detach = abortWith(stop, limit);
+  try {
+    const running = (async () => work(limit.signal))();
+    const done = limitMs === null ? { value: await running } : await untilAborted(running, limit.signal);
+    if (!done) throw limit.signal.reason;
+    return { status: 'returned', value: done.value };
+  } catch (error) {
+    return { status: stop.aborted && limitMs !== null ? 'stopped' : 'failed', error };
+  } finally {
+    clearTimeout(timer);
+    detach();
   }
 }
 

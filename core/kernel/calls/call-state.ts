@@ -8,6 +8,8 @@ export interface CallState {
   effect: Effect;
   /** How many times the tool was started. It rises in a commit before each start: this is the intent record. */
   runs: number;
+  /** How many of those runs ended on a worker that lived on. The others are running, or lost their worker. */
+  endedRuns: number;
   /** How often a `write` may start: once, and once more for each unknown outcome that a person approved. */
   allowedRuns: number;
   argsHash: string | null;

@@ -51,7 +51,8 @@ export function nextCallStep(facts: GateFacts): GateStep {
   if (tool.reviewReason) return { step: 'ask', kind: 'review' };
   if (facts.objection) return refuse(facts.objection);
   if (isStartedWrite && call.runs >= call.allowedRuns) return ask('unknown_outcome');
-  if (!isStartedWrite && call.runs >= LIMITS.runsPerCall) return refuse(tooManyRuns(call));
+  // Runs that lost their worker do not count here. `runUserCode` limits those.
+  if (!isStartedWrite && call.endedRuns >= LIMITS.runsPerCall) return refuse(tooManyRuns(call));
   if (facts.isInterrupted && isInterruptible(call))
     return refuse(notRun('skipped', 'a new message interrupted this turn.'));
 
@@ -79,6 +80,6 @@ export function isInterruptible(call: CallState): boolean {
 }
 
 function tooManyRuns(call: CallState): CallResult {
-  const what = `It timed out or was cut off ${call.runs} times.`;
+  const what = `It timed out or was cut off ${call.endedRuns} times.`;
   return isOpenIntent(call) ? mayHaveRun(what) : { status: 'error', text: `Error: the call did not finish. ${what}` };
 }

@@ -43,15 +43,16 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   prompted: boolean;
   skipsModel: boolean;
   workAtRetry: number;
-  hookTries: number;
+  /** By step, how many tries of a function of the user's have been counted and have not ended. */
+  openTries: Record<string, number>;
   /** The last activity try that a busy worker sent back to Temporal before it called the model. */
   turnedAway: string | null;
   paused: boolean;
   messages: number;
   delivered: number;
   lastInterrupt: number;
-  /** The retry state of model calls: the last failure, and how many have failed in a row. */
-  setback: (Cooldown & { count: number }) | null;
+  /** The retry state of model calls: the last failure, and how many in a row have failed or lost their worker. */
+  setback: (Cooldown & { count: number; lost?: number }) | null;
   /** Set once the job must stop. The job ends when its running writes have finished. */
   ending: Ending | null;
   parks: number;

@@ -15,6 +15,7 @@ const anyFacts = fc
       tool: fc.constant('refund'),
       effect,
       runs: fc.constantFrom(0, 0, 0, 1, 2, LIMITS.runsPerCall),
+      lost: fc.constantFrom(0, 0, 0, 1),
       allowedRuns: fc.integer({ min: 1, max: 3 }),
       approver: fc.constantFrom(null, null, { kind: 'code' }, { kind: 'user', id: 'ann', role: 'member' }),
       preview: fc.constantFrom(null, { status: 'shown', text: 'Refunds 40.' }),
@@ -30,7 +31,12 @@ const anyFacts = fc
   })
   .map(({ call, policy, isApproverValid, ...rest }) => ({
     ...rest,
-    call: { ...call, argsHash: 'hash', approvedHash: call.approver && 'hash' },
+    call: {
+      ...call,
+      endedRuns: Math.max(0, call.runs - call.lost),
+      argsHash: 'hash',
+      approvedHash: call.approver && 'hash',
+    },
     ruling: { action: policy === 'standing rule' ? 'allow' : policy, reason: 'a rule says so.' },
     groupsAsk: policy === 'ask' || policy === 'standing rule',
     isApproved: call.approver !== null && isApproverValid,
@@ -84,7 +90,7 @@ describe('the call gate', () => {
 
   it('limits the runs of a call that is safe to repeat', () => {
     forAll(
-      (facts) => !isWrite(facts) && facts.call.runs >= LIMITS.runsPerCall,
+      (facts) => !isWrite(facts) && facts.call.endedRuns >= LIMITS.runsPerCall,
       (_facts, { step }) => assert.notEqual(step, 'run'),
     );
   });

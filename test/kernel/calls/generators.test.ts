@@ -87,7 +87,7 @@ describe('tools that are generators', () => {
         state.isClosed = true;
       }
     }
-    assert.equal(await run({ run: endless, timeout: '20ms' }, undefined, (output) => late.push(output)), undefined);
+    assert.equal(await run({ run: endless }, AbortSignal.timeout(20), (output) => late.push(output)), undefined);
     await until(() => state.isClosed);
     assert.deepEqual(late, []);
   });
@@ -115,7 +115,8 @@ describe('tools that are generators', () => {
   });
 
   it('does not take a reconcile that finds nothing for proof that the call happened', async () => {
-    const reconcile = (...values) => reconcileTool(invocationOf({ reconcile: () => yielding(...values) }));
+    const { signal } = new AbortController();
+    const reconcile = (...values) => reconcileTool(invocationOf({ reconcile: () => yielding(...values) }), signal);
     assert.equal(await reconcile(), undefined);
     assert.equal(await reconcile('looking', null), undefined);
     assert.equal(await reconcile('looking'), undefined);
@@ -124,7 +125,7 @@ describe('tools that are generators', () => {
       yield 'looking';
       return 'found';
     }
-    assert.deepEqual(await reconcileTool(invocationOf({ reconcile: finding })), { ok: true, text: 'found' });
-    assert.equal((await previewTool(invocationOf({ preview: () => yielding() }))).status, 'withheld');
+    assert.deepEqual(await reconcileTool(invocationOf({ reconcile: finding }), signal), { ok: true, text: 'found' });
+    assert.equal((await previewTool(invocationOf({ preview: () => yielding() }), signal)).status, 'withheld');
   });
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { z } from 'zod';
 import { runTool } from '../../../activities/kernel/calls/run-tool.js';
+import { runLimited } from '../../../core/kernel/base/timeouts.js';
 import { prepareTool } from '../../../core/kernel/agents/config-tools.js';
 
 describe('running a tool', () => {
@@ -14,7 +15,7 @@ describe('running a tool', () => {
       't',
     );
 
-    await runTool({ tool, args: {}, context: {} }, shutdown.signal);
+    await runLimited((signal) => runTool({ tool, args: {}, context: {} }, signal), tool.timeoutMs, shutdown.signal);
 
     assert.deepEqual(getEventListeners(shutdown.signal, 'abort'), []);
     shutdown.abort();

@@ -78,11 +78,9 @@ describe('crashes (real processes and SIGKILL, scripted model)', () => {
     assert.equal((await lw.ended(idempotent)).output, 'paid');
     assert.deepEqual(lw.effects(idempotent), Array(2).fill(lw.effects(idempotent)[0]));
 
-    // A lost approver leaves an ordinary park.
-    await until(async () => (await lw.client.getJob(consulting)).usage.parks === 1);
-    await lw.answer((await lw.parked(consulting))[0], 'deny');
-    assert.match((await lw.ended(consulting)).output, /a person denied/);
-    assert.deepEqual([lw.effects(consulting).length, lw.effects(`approver of ${consulting}`).length], [0, 1]);
+    // A lost approver is asked again. The call that it approves hangs, as the others did.
+    await until(() => lw.effects(consulting).length === 1);
+    assert.equal(lw.effects(`approver of ${consulting}`).length, 2);
 
     // A lost model call is a new attempt.
     const answered = await lw.ended(thinking);

@@ -1,0 +1,132 @@
+// A worker's record of which functions may be crashing workers, and what it does on finding that one is.
+import { fingerprintConfig } from '../../../core/kernel/agents/config-fingerprints.js';
+import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
+import { digest } from '../../../core/kernel/base/ids.js';
+import { afterCrash, findBlock, SUSPECT_AFTER_LOSSES } from '../../../core/kernel/user-code/suspects.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import { transact } from '../../../store/kernel/base/transactions.js';
+import { lockJob } from '../../../store/kernel/jobs/jobs.js';
+import { logProgress } from '../../../store/kernel/jobs/log.js';
+import * as store from '../../../store/kernel/user-code/suspects.js';
+import type { BaseServices, Feature, Services } from '../base/services.js';
+import { hasCrashed, pathOf, type UserCode } from './names.js';
+
+declare module '../base/services.js' {
+  interface Feature {
+    /** Is told, in the transaction that records it, that a function of the user's crashed a worker. */
+    codeCrashed?(services: Services, sql: Sql, code: UserCode, message: string): Promise<void>;
+  }
+}
+
+const REFRESH_MS = 5000;
+
+interface Known {
+  configDigests: Map<string, string>;
+  /** A copy of the stored suspects' ids, so that a function that is not among them costs no query. */
+  suspects: Set<string>;
+}
+
+const knownByConfig = new WeakMap<ReadyConfig, Known>();
+
+function knownOf(config: ReadyConfig): Known {
+  const cached = knownByConfig.get(config);
+  if (cached) return cached;
+  const parts = Object.entries(fingerprintConfig(config, 'command').parts);
+  const digestOf = (id: string) => digest(parts.filter(([path]) => path.startsWith(`agents.${id}.`)));
+  const configDigests = new Map([...config.agents.keys()].map((id) => [id, digestOf(id)]));
+  const known = { configDigests, suspects: new Set<string>() };
+  knownByConfig.set(config, known);
+  return known;
+}
+
+/** Keeps a worker's copy of the suspects up to date. */
+export function suspectsFeature({ db, config, log }: BaseServices): Feature {
+  const refresh = async () => void (knownOf(config).suspects = new Set(await store.listSuspects(db, config.name)));
+  const warn = (err: unknown) => log.debug({ err }, 'the suspected functions could not be read or changed');
+  let timer: NodeJS.Timeout | undefined;
+  return {
+    async start() {
+      await store.deleteOldSuspects(db);
+      await refresh();
+      timer = setInterval(() => void refresh().catch(warn), REFRESH_MS).unref();
+    },
+    async close() {
+      clearInterval(timer);
+      // A fix in an imported module does not change the config's digest. But a deploy stops workers in good order.
+      if (knownOf(config).suspects.size > 0 && !hasCrashed()) await store.unblockSuspects(db, config.name).catch(warn);
+    },
+  };
+}
+
+/** The key includes the agent's config, so a changed agent starts with a clean record. */
+export function keyOf({ config }: Services, { agent, name, subject }: UserCode): store.SuspectKey {
+  const code = digest([agent, knownOf(config).configDigests.get(agent) ?? null, name]);
+  return { taskQueue: config.name, code, subject: digest(subject) };
+}
+
+export function isSuspect(services: Services, code: UserCode): boolean {
+  if (code.lost >= SUSPECT_AFTER_LOSSES) return true;
+  const { suspects } = knownOf(services.config);
+  if (suspects.size === 0) return false;
+  const key = keyOf(services, code);
+  return suspects.has(key.code) || suspects.has(key.code + key.subject);
+}
+
+const reviews = new Set<Promise<unknown>>();
+
+/** A suspect waits for this, or it could crash the worker each time before the last crash was recorded. */
+export async function reviewsDone(): Promise<void> {
+  await Promise.allSettled(reviews);
+}
+
+/** Draws the conclusion from an isolated try that never ended, if there is one. Returns whether that was a crash. */
+export function reviewLostTry(services: Services, code: UserCode): Promise<boolean> {
+  const pending = review(services, code).finally(() => reviews.delete(pending));
+  reviews.add(pending);
+  return pending;
+}
+
+async function review(services: Services, code: UserCode): Promise<boolean> {
+  const { db, config, features } = services;
+  const key = keyOf(services, code);
+  const { openTry } = (await store.readSuspicions(db, key)).own;
+  if (!openTry) return false;
+  knownOf(config).suspects.add(key.code);
+  if (openTry === 'apart') {
+    await store.countLosses(db, key, SUSPECT_AFTER_LOSSES, 0);
+    return false;
+  }
+  const message = await transact(db, async (sql) => {
+    await store.lockSuspect(sql, key);
+    const { own, whole } = afterCrash(await store.readSuspicions(sql, key));
+    await store.recordCrash(sql, key, own);
+    if (whole) await store.recordCrash(sql, { ...key, subject: store.WHOLE }, whole);
+    const text = withRemedy(findBlock(pathOf(code), await store.readSuspicions(sql, key)));
+    for (const feature of features) await feature.codeCrashed?.(services, sql, code, text);
+    return text;
+  });
+  services.log.error({ job: code.jobId, user: code.userId }, `code_crashed: ${message}`);
+  return true;
+}
+
+/** A lost write is not tried again, so its losses count against the tool. Later calls of the tool then run alone. */
+export async function reviewLostWrite(services: Services, code: UserCode): Promise<void> {
+  const { db, config } = services;
+  const key = keyOf(services, code);
+  if (await reviewLostTry(services, code))
+    return logBlock(services, code, findBlock(pathOf(code), await store.readSuspicions(db, key)));
+  await store.countLosses(db, key, 1, config.heartbeatMs / 2);
+  knownOf(config).suspects.add(key.code);
+}
+
+export async function logBlock(services: Services, { jobId }: UserCode, block: string | undefined): Promise<void> {
+  if (!jobId) return;
+  await transact(services.db, async (sql) => {
+    const job = await lockJob(sql, jobId);
+    if (job) await logProgress(sql, job, 'code_crashed', withRemedy(block));
+  });
+}
+
+function withRemedy(block: string | undefined): string {
+  return `${block}. Check it for process.exit, uncaught exceptions, long loops and high memory use.`;
+}

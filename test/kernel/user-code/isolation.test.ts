@@ -1,0 +1,56 @@
+import assert from 'node:assert/strict';
+import { setImmediate } from 'node:timers/promises';
+import { enter, isOpen, leave } from '../../../activities/kernel/user-code/isolation.js';
+import { afterCrash, isolationOf, NO_SUSPICION } from '../../../core/kernel/user-code/suspects.js';
+import { afterTest } from '../../support/cleanup.js';
+
+function queue() {
+  const started = [];
+  const add = (name, code, isolation) => {
+    const entrant = { code, isolation };
+    void enter(entrant, new AbortController().signal).then(() => started.push(name));
+    afterTest(() => leave(entrant));
+    return () => leave(entrant);
+  };
+  return { add, newlyStarted: () => setImmediate().then(() => started.splice(0)) };
+}
+
+describe('isolating suspects', () => {
+  it('runs suspects of one function together, beside ordinary work and not beside other suspects', async () => {
+    const { add, newlyStarted } = queue();
+    const ends = [add('read 1', 'read', 'apart'), add('read 2', 'read', 'apart')];
+    add('preview', 'preview', 'apart');
+    add('ordinary', 'prompt', 'none');
+    assert.deepEqual(await newlyStarted(), ['read 1', 'read 2', 'ordinary']);
+    for (const end of ends) end();
+    assert.deepEqual(await newlyStarted(), ['preview']);
+  });
+
+  it('empties the worker for a suspect that must run alone, and starts nothing beside it', async () => {
+    const { add, newlyStarted } = queue();
+    const [endEarlier, endSuspect] = [add('earlier', 'read', 'none'), add('suspect', 'read', 'alone')];
+    add('later', 'read', 'none');
+    assert.deepEqual([await newlyStarted(), isOpen()], [['earlier'], false]);
+    endEarlier();
+    assert.deepEqual([await newlyStarted(), isOpen()], [['suspect'], false]);
+    endSuspect();
+    assert.deepEqual([await newlyStarted(), isOpen()], [['later'], true]);
+  });
+
+  it('isolates no try after one lost worker, and runs one alone after it was lost apart', () => {
+    const clean = { own: NO_SUSPICION, whole: NO_SUSPICION };
+    const lostApart = { ...clean, own: { ...NO_SUSPICION, openTry: 'apart' } };
+    assert.deepEqual(
+      [isolationOf(1, clean), isolationOf(2, clean), isolationOf(3, lostApart)],
+      ['none', 'apart', 'alone'],
+    );
+  });
+
+  it('blocks a function for everyone at its third crash in a row, and not for an input that is known to be bad', () => {
+    const after = (own, whole) =>
+      afterCrash({ own: { ...NO_SUSPICION, crashes: own }, whole: { ...NO_SUSPICION, crashes: whole } });
+    const minutes = [0, 1, 2, 3, 20].map((crashes) => after(0, crashes).whole.blockMs / 60_000);
+    assert.deepEqual(minutes, [0, 0, 15, 60, 24 * 60]);
+    assert.deepEqual(after(1, 0), { own: { crashes: 2, blockMs: 3_600_000 } });
+  });
+});
