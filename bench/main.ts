@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 import { benchLists } from './lists.js';
 import { benchLongJob } from './long-job.js';
+import { benchLosses } from './losses.js';
 import { benchParked } from './parked.js';
 import { benchPeers } from './peers/race.js';
 import { benchPlanner } from './planner-report.js';
@@ -20,6 +21,7 @@ function onStack(part: (dev: Dev) => Promise<void>) {
 const PARTS = {
   peers: onStack(benchPeers),
   parked: onStack(benchParked),
+  losses: onStack(benchLosses),
   lists: onStack(benchLists),
   steering: onStack(benchSteering),
   long: onStack(benchLongJob),

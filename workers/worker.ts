@@ -8,7 +8,8 @@ import { LiveConfigs } from '../activities/kernel/agents/live-configs.js';
 import type { BaseServices, Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
 import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';
-import { closeIfLost, launch, signalTime } from '../client/kernel/jobs/runs.js';
+import { repairIfLost } from '../client/kernel/jobs/lost-runs.js';
+import { launch, signalTime } from '../client/kernel/jobs/runs.js';
 import type { ServerOptions } from '../client/kernel/base/servers.js';
 import type { ConfigLoader } from '../core/kernel/agents/config-fingerprints.js';
 import { findPolicyWarnings } from '../core/kernel/access/config-policy.js';
@@ -24,6 +25,7 @@ import { migrate } from '../store/kernel/base/migrate.js';
 import { WORKER_FEATURES } from './features.js';
 import type { WorkerContext } from './kernel/feature.js';
 import { createLogger } from './kernel/logging.js';
+import { joinNamespace } from './kernel/namespace.js';
 import { describeWorker, keepReporting, newWorkerId, register } from './kernel/presence.js';
 import { keepPublishing, prepareToPublish, publish } from './kernel/publish.js';
 import { recheckApprovals } from './kernel/recheck.js';
@@ -95,6 +97,7 @@ export async function openWorker(
     connection = await NativeConnection.connect(backend.settings.connection).catch((cause: unknown) => {
       throw temporalUnreachable(backend.settings, cause);
     });
+    const stayInNamespace = await joinNamespace(backend, ready.name);
     for (const feature of features) await feature.start?.();
     const services = await createServices(backend, { ...base, features, draining: draining.signal });
     const agents = await describeAgents(services);
@@ -111,7 +114,7 @@ export async function openWorker(
     await publish(publisher, { everything: true });
     const worker = await createWorker(context, connection);
 
-    const tasks = [reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
+    const tasks = [stayInNamespace, reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
     loops.push(keepPublishing(publisher, stopping.signal), ...tasks.map((task) => task(context, stopping.signal)));
     const done = worker.run().finally(close);
     const stop = ({ graceMs = GRACE_MS } = {}) => {
@@ -141,7 +144,7 @@ async function createServices(
 
     closeIfLost: async (jobId) => {
       const job = await findJob(backend.db, jobId);
-      if (job) await closeIfLost(backend, job);
+      if (job) await repairIfLost(backend, job);
     },
     signalTime: (...signal) => signalTime(backend, ...signal),
   } satisfies Partial<Services>;

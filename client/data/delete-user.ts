@@ -6,8 +6,9 @@ import * as store from '../../store/data/erasure.js';
 import { getAccount } from '../../store/kernel/access/users.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../kernel/base/backend.js';
+import { refreshNamespaceId, requireAnyNamespace } from '../kernel/base/namespaces.js';
 import { deleteHistories, ignoreNotFound } from '../kernel/jobs/histories.js';
-import { closeIfLost } from '../kernel/jobs/runs.js';
+import { repairIfLost } from '../kernel/jobs/lost-runs.js';
 
 const WAIT_MS = 5000;
 const PENDING_HINT = 'Nothing new starts for them. A worker finishes the deletion, and so does asking again.';
@@ -45,6 +46,7 @@ export async function erase(backend: Backend, id: string, stop: AbortSignal): Pr
       if (jobs.some(({ endedAt }) => !endedAt)) return pending('a job of theirs has yet to end.');
       const ids = jobs.map((job) => job.id);
       if (ids.length > 0) {
+        await requireAnyNamespace(db, backend, await refreshNamespaceId(backend));
         // Delete Temporal's histories first, because the rows are the only record of their ids.
         if (!(await deleteHistories(backend, ids))) areHistoriesKept = true;
         await store.deleteJobs(db, ids);
@@ -70,7 +72,7 @@ async function endJobs(backend: Backend, userId: string): Promise<string[]> {
   }
   for (const job of writing) {
     await callTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).cancel()).catch(ignoreNotFound);
-    await closeIfLost(backend, job);
+    await repairIfLost(backend, job);
   }
   return writing.map(({ id }) => id);
 }

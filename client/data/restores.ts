@@ -1,3 +1,4 @@
+import { reopenDatabase } from '../../store/kernel/base/database.js';
 import { migrate } from '../../store/kernel/base/migrate.js';
 import * as store from '../../store/data/restores.js';
 import { openBackend, type Backend } from '../kernel/base/backend.js';
@@ -7,7 +8,7 @@ import type { ServerOptions } from '../kernel/base/servers.js';
 const REASON = 'The database was restored from a backup.';
 
 export interface Restored {
-  /** Jobs that had not ended. They resume when a worker starts. */
+  /** Jobs that had not ended. Workers start new workflows for them. */
   jobs: number;
   /** Their open calls that may have run. */
   calls: number;
@@ -20,8 +21,8 @@ export interface Restored {
 export async function recoverAfterRestore(options: ServerOptions): Promise<Restored> {
   // No job starts or closes here, so no feature takes part.
   const backend = await openBackend(options, [], migrate);
+  const db = reopenDatabase(backend.db, { refusesRestored: false });
   try {
-    const { db } = backend;
     await store.beginRestore(db);
     const running = await terminateRunning(backend);
     const live = await store.listLiveJobs(db);
@@ -36,7 +37,7 @@ export async function recoverAfterRestore(options: ServerOptions): Promise<Resto
     const forgottenJobs = await store.listUnknownJobs(db, running);
     return { jobs: live.length, calls, waitingEvents: await store.countWaitingEvents(db), forgottenJobs };
   } finally {
-    await backend.close();
+    await Promise.all([db.end({ timeout: 2 }), backend.close()]);
   }
 }
 

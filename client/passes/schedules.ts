@@ -9,8 +9,10 @@ import type { SweepInput } from '../../core/passes/protocol.js';
 import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
-import { markSynced, setPaused } from '../../store/passes/agents.js';
+import { reportLoss } from '../../store/kernel/jobs/namespaces.js';
+import { changeAgent, markSynced, setPaused } from '../../store/passes/agents.js';
 import { callTemporal, type Backend } from '../kernel/base/backend.js';
+import { repairInNamespace, requireNamespace } from '../kernel/base/namespaces.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
 export function sweepId({ taskQueue, id }: AgentRow, kind?: string): string {
@@ -27,6 +29,7 @@ export async function syncSchedule(backend: Backend, agent: AgentRow): Promise<v
 async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
   const { id, taskQueue, anchor, paused, pauseWanted, suspension, info } = agent;
   const { schedule } = info;
+  await requireNamespace(backend, taskQueue);
   const ticks = schedule ? ticksOf(schedule, anchor) : [];
   const when = !schedule
     ? 'when events come'
@@ -41,6 +44,7 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       workflowId: sweepId(agent),
       taskQueue,
       args: [{ agent: id, ticks } satisfies SweepInput],
+      memo: { longwatchVersion: agent.version },
       staticSummary: `Look for work for \`${id}\`, due ${when}`,
     },
     // Due times are in Postgres, so after an outage of any length the last missed tick is all that is needed.
@@ -62,7 +66,8 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
       const handle = schedules.getHandle(name);
       const before = await handle.describe();
       // Keep the state unless a change was requested, so that a paused Schedule stays paused after a deploy.
-      const state = pauseWanted === null ? before.state : { ...before.state, paused: pauseWanted, note };
+      const keepsState = pauseWanted === null && !isOutdated(before, agent);
+      const state = keepsState ? before.state : { ...before.state, paused: pauseWanted ?? paused, note };
       await handle.update(() => ({ ...wanted, state }));
       return { hadTimes: Boolean(before.spec.intervals?.length), isPaused: state.paused };
     }
@@ -75,6 +80,7 @@ async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
 /** Does nothing if one of this kind is running. */
 export async function startSweep(backend: Backend, agent: AgentRow, kind: 'due' | 'wakes'): Promise<void> {
   const { id, taskQueue } = agent;
+  await requireNamespace(backend, taskQueue);
   await callTemporal(backend, ({ workflow }) =>
     workflow.start('sweep', {
       workflowId: sweepId(agent, kind),
@@ -92,6 +98,7 @@ function ignoreMissing(error: unknown): undefined {
 }
 
 export async function deleteSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promise<void> {
+  await requireNamespace(backend, taskQueue);
   await callTemporal(backend, ({ schedule }) => schedule.getHandle(scheduleId(taskQueue, id)).delete()).catch(
     ignoreMissing,
   );
@@ -105,7 +112,26 @@ function describeSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promis
   );
 }
 
-/** Returns the agent with its paused state from Temporal, where an operator may have changed it. */
+/** Whether Temporal has lost an update to the Schedule, as after a restore from a backup. Older builds write no version. */
+function isOutdated({ action }: ScheduleDescription, agent: AgentRow): boolean {
+  return Number(action.memo?.longwatchVersion) < agent.syncedVersion;
+}
+
+/** Has a worker write a missing or outdated Schedule again, with the paused state that was last seen. */
+async function requestRewrite(backend: Backend, agent: AgentRow): Promise<AgentRow> {
+  const { id, taskQueue } = agent;
+  const changed = await repairInNamespace(backend, taskQueue, async (sql) => {
+    const current = await findAgent(sql, id, { lock: true });
+    if (current?.version !== agent.version || current.syncedVersion !== agent.syncedVersion) return current;
+    await changeAgent(sql, current, { pauseWanted: current.paused });
+    const message = `The Schedule of ${id} was missing or out of date, and is written again from the database. To stop an agent's passes, run \`longwatch agents disable\`.`;
+    await reportLoss(sql, { taskQueue, title: 'Temporal lost a Schedule', message }, 'part', backend.lifecycle);
+    return current;
+  });
+  return changed ?? agent;
+}
+
+/** Returns the agent with its paused state from Temporal, where an operator may have changed it. Repairs a lost Schedule. */
 export async function withPauseFromTemporal(
   backend: Backend,
   agent: AgentRow,
@@ -113,9 +139,9 @@ export async function withPauseFromTemporal(
 ): Promise<AgentRow> {
   if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return agent;
   const described = await describe();
-  // A deleted Schedule counts as paused, until a worker starts and recreates it.
-  if (!described) return { ...agent, paused: true };
+  if (!described || isOutdated(described, agent)) return requestRewrite(backend, agent);
   if (described.state.paused === agent.paused) return agent;
+  await requireNamespace(backend, agent.taskQueue);
   return transact(backend.db, async (sql) => {
     const current = await findAgent(sql, agent.id, { lock: true });
     if (current?.version === agent.version) await setPaused(sql, current, described.state.paused);

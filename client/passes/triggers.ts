@@ -10,6 +10,7 @@ import { isAdmin, requireAdmin } from '../kernel/access/roles.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
 import { requirePasses } from './agents.js';
 import { callTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
+import { requireNamespace } from '../kernel/base/namespaces.js';
 import { sweepId, withPauseFromTemporal } from './schedules.js';
 import { getUser } from '../kernel/access/users.js';
 
@@ -60,6 +61,7 @@ export async function triggerAgent(caller: Caller, id: string, body: Trigger = {
 
 /** Runs a sweep on a worker, which has `hasWork`. Returns undefined on timeout, and the sweep continues. */
 async function sweepNow(backend: Backend, agent: AgentRow, user: string | undefined): Promise<SweepCounts | undefined> {
+  await requireNamespace(backend, agent.taskQueue);
   const handle = await callTemporal(backend, ({ workflow }) =>
     workflow.start<(input: SweepInput) => Promise<SweepCounts>>('sweep', {
       workflowId: sweepId(agent, user === undefined ? 'now' : `now-${digest(user).slice(0, 16)}`),

@@ -149,6 +149,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Temporal did not answer.',
         'Check `TEMPORAL_ADDRESS` and the server. It is safe to send again with the same id.',
       ],
+      wrong_namespace: [
+        "This process is connected to a different Temporal namespace from the installation's workers.",
+        'Correct the `TEMPORAL_*` variables, or [move all workers](../operate/data.md#moving-to-another-temporal-or-namespace).',
+      ],
     },
   },
   {
@@ -268,10 +272,7 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Someone reset the workflow in Temporal, which could repeat an effect.',
         'Retry the job instead of resetting it.',
       ],
-      workflow_lost: [
-        'Temporal has no record of the workflow.',
-        'Check that the worker uses the right Temporal, and retry.',
-      ],
+      workflow_lost: ['An older version of Longwatch found that Temporal had no record of the workflow.', 'Retry.'],
       internal_error: ['Longwatch has a fault.', "Look for the cause in the worker's log, and retry."],
       cancelled: [
         'The job was cancelled, so its status is `cancelled`. `error.message` has the reason.',
@@ -571,7 +572,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'The config that `doctor` loaded is not the published one.',
         'If it is the one to run, restart the workers with it.',
       ],
-      schedule_missing: ['An agent has no Temporal Schedule, so it starts no passes.', 'Restart a worker.'],
+      schedule_missing: [
+        'An agent has no Temporal Schedule, so it starts no passes.',
+        'A running worker creates it within a minute. Start one if there is none.',
+      ],
       schedule_paused: [
         'An agent is disabled, so it starts no passes.',
         'Run `longwatch agents enable <agent>`, unless you meant it.',

@@ -1,5 +1,5 @@
 // After a restore from a backup, the rows are out of date: any job that could still run may have done more since.
-import { LongwatchError } from '../../core/kernel/base/errors.js';
+import { OIDS } from '../kernel/base/origin.js';
 import { transact } from '../kernel/base/transactions.js';
 import { closeApproval, listPendingApprovals } from '../kernel/calls/approvals.js';
 import { onlyRow, textColumn, type Database, type Sql } from '../kernel/base/database.js';
@@ -7,30 +7,20 @@ import { lockJob } from '../kernel/jobs/jobs.js';
 import { update } from '../kernel/base/update.js';
 import { logRestore } from '../kernel/jobs/log.js';
 
-function oids(sql: Sql) {
-  return sql`(to_regclass('longwatch.jobs')::oid::bigint, to_regclass('longwatch.origin_mark')::oid::bigint)`;
-}
-
-/** Detects a restored dump by its changed table oids. It cannot detect a copy of the server's files. */
-export async function refuseIfJustRestored(sql: Sql): Promise<void> {
-  if ((await sql`select from longwatch.origin where (jobs_oid, mark_oid) = ${oids(sql)}`).length > 0) return;
-  throw new LongwatchError(
-    'restore_unfinished',
-    'the database was restored from a dump, and its jobs could repeat what they have done since. Run `longwatch restored` first.',
-  );
-}
-
-/** Keeps workers from starting until `finishRestore`, even after a crash. */
+/** Keeps every other process from acting until `finishRestore`, even after a crash. */
 export async function beginRestore(sql: Sql): Promise<void> {
   await sql`update longwatch.origin set jobs_oid = 0`;
 }
 
 export async function finishRestore(db: Database): Promise<void> {
   await transact(db, async (sql) => {
+    // The workers may have moved to another namespace since the backup. The first to report records it again.
+    await sql`delete from longwatch.namespaces`;
+    await sql`delete from longwatch.namespace_workers`;
     // Two restores into fresh servers assign the same oids. A new sequence gets a higher oid than either would assign.
     await sql`drop sequence longwatch.origin_mark`;
     await sql`create sequence longwatch.origin_mark`;
-    await sql`update longwatch.origin set (jobs_oid, mark_oid) = ${oids(sql)}`;
+    await sql`update longwatch.origin set (jobs_oid, mark_oid) = ${sql.unsafe(OIDS)}`;
   });
 }
 

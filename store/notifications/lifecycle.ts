@@ -21,4 +21,6 @@ export const notificationsLifecycle: Lifecycle = {
     const body = `${message} Other jobs may be affected too: each has \`closing_failed\` in its log.`;
     await notifyAdmins(sql, job, { title, body });
   },
+
+  lossFound: (sql, { taskQueue, title, message }) => notifyAdmins(sql, { taskQueue }, { title, body: message }),
 };

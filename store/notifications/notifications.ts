@@ -99,7 +99,11 @@ export async function notifyUser(sql: Sql, userId: string, job: JobRow, notifica
 
 type About = { taskQueue: string; agent: string };
 
-export async function notifyAdmins(sql: Sql, about: About, notification: NewNotification): Promise<void> {
+export async function notifyAdmins(
+  sql: Sql,
+  about: Pick<Origin, 'taskQueue' | 'agent'>,
+  notification: NewNotification,
+): Promise<void> {
   const { taskQueue, agent } = about;
   await notify(sql, await usersWith(sql, [ADMIN], null), { taskQueue, agent, kind: 'system' }, notification);
 }

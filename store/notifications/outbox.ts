@@ -5,6 +5,7 @@ import type { ChannelType, Target } from '../../core/notifications/channels.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
 import { andEqual, firstRow, type Sql } from '../kernel/base/database.js';
+import { IS_ORIGINAL } from '../kernel/base/origin.js';
 import { enqueue, insertNotifications } from './notifications.js';
 
 /** The right to make one delivery attempt on a channel. Always lock a channel's row before the rows of its deliveries. */
@@ -23,13 +24,14 @@ type PendingMessage = Omit<Message, 'link'>;
 
 type LeaseRequest = { id?: string; limit: number; forMs: number };
 
-/** Leases channels that have a pending delivery, and are neither leased nor in back-off. */
+/** Leases channels that have a pending delivery, and are neither leased nor in back-off. None is leased after a restore. */
 export async function leaseChannels(sql: Sql, taskQueue: string, { id, limit, forMs }: LeaseRequest): Promise<Lease[]> {
   return sql<Lease[]>`
     with free as materialized (
       select id from longwatch.channels
       where id in (select channel_id from longwatch.deliveries where task_queue = ${taskQueue} and status = 'pending')
         and coalesce(greatest(leased_until, retry_at) <= now(), true) ${andEqual(sql, { id })}
+        and ${sql.unsafe(IS_ORIGINAL)}
       order by failures, seq limit ${limit} for no key update skip locked)
     update longwatch.channels c set lease = ${randomUUID()}, leased_until = now() + make_interval(secs => ${forMs / 1000})
     from free, longwatch.users u where c.id = free.id and u.id = c.user_id
@@ -76,7 +78,8 @@ export async function findNext(sql: Sql, lease: Lease): Promise<PendingMessage |
 export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<boolean> {
   const { count } = await sql`
     update longwatch.deliveries d set attempts = attempts + 1 where d.notification_id = ${id} and ${pendingFor(sql, lease)}
-      and exists (select from longwatch.channels where id = d.channel_id and lease = ${lease.token})`;
+      and exists (select from longwatch.channels where id = d.channel_id and lease = ${lease.token})
+      and ${sql.unsafe(IS_ORIGINAL)}`;
   return count === 1;
 }
 

@@ -3,20 +3,29 @@ import { execFile } from 'node:child_process';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { pino } from 'pino';
+import { readinessCheck } from '../../client/kernel/base/readiness.js';
 import { listRuns } from '../../client/kernel/jobs/histories.js';
 import { recoverAfterRestore } from '../../client/data/restores.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { createClient, startWorker } from '../../index.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
+import { beginRestore, finishRestore } from '../../store/data/restores.js';
+import { readTurnStart } from '../../store/kernel/turns/turn-starts.js';
+import { notifyAdmins } from '../../store/notifications/notifications.js';
+import { beginAttempt, findNext, leaseChannels } from '../../store/notifications/outbox.js';
+import { checkServers } from '../../workers/operations/index.js';
 import { scriptedModel } from '../../testing/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { refundsIn, shell } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
-import { cleanEnv, connectTo, logger, sharedServers } from '../support/servers.js';
+import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
 
 const run = promisify(execFile);
+const warnings: string[] = [];
+const logger = pino({ level: 'warn' }, { write: (line) => warnings.push(line) });
 
 /** The prompt lists the tools to call, one a turn. What follows `delegate` is for a sub-agent. */
 const model = scriptedModel(({ turn, messages }) => {
@@ -188,6 +197,66 @@ describe('backup and restore (scripted model)', function () {
     assert.equal(mail.runs.length, 0);
     await after.client.addEvents([event('c')]);
     await until(() => mail.runs.length === 1);
+  });
+
+  it('under a running worker and client: nothing acts until `restored` has run, and then they carry on', async () => {
+    const { name, site, pay, shared } = await production();
+    const here = await site();
+    await here.work();
+    const { backend, db, disconnect } = await connectTo(here.env);
+    afterTest(disconnect);
+    const job = await here.park('pay pay');
+    const first = await here.asked(job);
+    await here.backUp();
+    await here.answer(job, 'approve');
+    await here.asked(job);
+
+    await db`alter schema longwatch rename to replaced`;
+    await here.restore();
+
+    const refused = { code: 'restore_unfinished' };
+    await assert.rejects(here.answer(job, 'approve'), refused);
+    await assert.rejects(here.client.startJob({ agent: 'desk', prompt: 'mail' }), refused);
+    await assert.rejects(here.client.triggerAgent('desk'), refused);
+    await assert.rejects(readinessCheck(backend)(), refused);
+    const failures = (await checkServers({ env: here.env }, name)).filter(({ status }) => status === 'failure');
+    assert.ok(failures.some(({ code }) => code === refused.code));
+    // A signal goes straight to the worker, whose step must be refused too.
+    const answer = { kind: 'respond_to_approval', approvalId: first.id, decision: 'approve', ...first.target };
+    const handle = shared.temporal.workflow.getHandle(job);
+    await handle.signal('intervene', answer);
+    await until(() => warnings.some((line) => line.includes(job) && line.includes(refused.code)));
+    assert.equal(pay.runs.length, 1);
+
+    await recoverAfterRestore({ env: here.env });
+    assert.equal((await here.asked(job)).kind, 'unknown_outcome');
+    await here.answer(job, 'deny');
+    await here.answer(job, 'approve');
+    assert.deepEqual([await here.ended(job), pay.runs.length], ['completed', 2]);
+  });
+
+  it('starts no model call and sends no notification from a restored database', async () => {
+    const { name, site } = await production();
+    const here = await site();
+    await (await here.work()).stop();
+    const db = openDatabase(here.env.DATABASE_URL);
+    afterTest(() => db.end());
+    const { id } = await here.client.startJob({ agent: 'desk', prompt: 'mail' });
+    await db`insert into longwatch.channels (id, user_id, type, target, kinds) values ('ch', 'admin', 'webhook', '{}', '{system}')`;
+    await notifyAdmins(db, { taskQueue: name }, { title: 'Hello' });
+    const lease = () => leaseChannels(db, name, { limit: 1, forMs: 0 });
+    const [held] = await lease();
+    const message = await findNext(db, held);
+    const mayAct = async () => [
+      Boolean(await readTurnStart(db, id)),
+      await beginAttempt(db, held, message.id),
+      (await lease()).length > 0,
+    ];
+
+    await beginRestore(db);
+    assert.deepEqual(await mayAct(), [false, false, false]);
+    await finishRestore(db);
+    assert.deepEqual(await mayAct(), [true, true, true]);
   });
 
   it('notices a second restore, even if the jobs table gets the oid that the first gave it', async () => {

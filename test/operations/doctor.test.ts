@@ -51,7 +51,7 @@ describe('longwatch doctor (scripted model)', () => {
         .filter(({ check, status }) => status === 'ok' || check === 'durability')
         .map(({ check }) => check)
         .join(' '),
-      'node config keys postgres durability clock notify schema jobs temporal search_attributes workers schedules api',
+      'node config keys postgres durability clock notify schema restore jobs temporal namespace search_attributes workers schedules api',
     );
   });
 
@@ -110,9 +110,11 @@ describe('longwatch doctor (scripted model)', () => {
     };
     const [gone, paused] = [uniqueName('a'), uniqueName('b')];
     const desk = { model, instructions: 'Help.', tools: { slow: slow.tool, pay: pay.tool } };
-    await lw.work({ agents: { desk, [gone]: nightly, [paused]: nightly } });
+    const worker = await lw.work({ agents: { desk, [gone]: nightly, [paused]: nightly } });
     const [silent, parked, overdue] = [await lw.start('slow'), await lw.start('pay'), await lw.start('pay')];
     await Promise.all([until(() => slow.runs.length), lw.parked(parked), lw.parked(overdue)]);
+    // A running worker would create the Schedule again.
+    await worker.stop({ graceMs: 0 });
     await lw.db`update longwatch.log set at = at - interval '1 hour' where job_id in ${lw.db([silent, parked])}`;
     await lw.db`update longwatch.approvals set expires_at = now() - interval '1 hour' where job_id = ${overdue}`;
     afterTest(

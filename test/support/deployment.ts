@@ -69,6 +69,15 @@ export const serversAt = (variables: object) => async () => {
   return { ...shared, ...own };
 };
 
+/** A new namespace on the shared Temporal. It has no search attributes. */
+export async function newNamespace() {
+  const { workflowService } = (await sharedServers()).temporal;
+  const namespace = uniqueName('tenant');
+  await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 } });
+  await until(() => workflowService.countWorkflowExecutions({ namespace }).catch(() => false));
+  return namespace;
+}
+
 /** PgBouncer in transaction mode, with few server connections, which it hands out in turn. Gives the URL through it. */
 export async function pgbouncer(program: string, url: string) {
   const { hostname, port, username, password } = new URL(url);

@@ -1,6 +1,5 @@
 import { erase } from '../../client/data/delete-user.js';
 import { listUsersBeingDeleted } from '../../store/data/erasure.js';
-import { refuseIfJustRestored } from '../../store/data/restores.js';
 import { prune } from '../../store/data/retention.js';
 import { repeat, type BackgroundTask, type WorkerFeature } from '../kernel/feature.js';
 
@@ -26,6 +25,5 @@ const applyRetention: BackgroundTask = async ({ services: { db, config, log } },
 };
 
 export const dataWorker: WorkerFeature = {
-  beforePublish: ({ backend }) => refuseIfJustRestored(backend.db),
   tasks: [finishDeletingUsers, applyRetention],
 };

@@ -1,25 +1,27 @@
+import pLimit from 'p-limit';
 import type { Backend } from '../../client/kernel/base/backend.js';
-import { closeIfLost, launch, signal } from '../../client/kernel/jobs/runs.js';
+import { launch, signal } from '../../client/kernel/jobs/runs.js';
 import { listUnsignalled } from '../../store/kernel/jobs/interventions.js';
-import { listStartedJobs, listUnstartedJobs } from '../../store/kernel/jobs/jobs.js';
+import { listUnstartedJobs } from '../../store/kernel/jobs/restarts.js';
 import { repeat, type BackgroundTask } from './feature.js';
+import { checkRuns } from './run-checks.js';
 
 const ROUND_MS = 2000;
-const BATCH = 50;
+const BATCH = 200;
+const AT_ONCE = 20;
 
-/**
- * Finishes what a crash left half done: starts jobs that have a row but no workflow, signals commands that were only
- * stored, and closes jobs whose workflow is gone. Each round checks the next batch of live jobs.
- */
-export const reconcile: BackgroundTask = ({ backend, services: { config, log } }, stop) => {
-  let after = '0';
-  return repeat({ everyMs: ROUND_MS, what: 'a round of the reconciler', log, stop }, async (note) => {
+/** Finishes what a crash left half done: signals commands that were only stored, and starts jobs that have no workflow. */
+const finishStarts: BackgroundTask = ({ backend, services: { config, log } }, stop) =>
+  repeat({ everyMs: ROUND_MS, what: 'a round of the reconciler', log, stop }, async (note) => {
     const each = <T>(rows: T[], repair: (backend: Backend, row: T) => Promise<void>) =>
-      Promise.all(rows.map((row) => repair(backend, row).catch(note)));
-    await each(await listUnstartedJobs(backend.db, config.name, BATCH), launch);
+      pLimit(AT_ONCE).map(rows, async (row) => {
+        if (!stop.aborted) await repair(backend, row).catch(note);
+      });
     await each(await listUnsignalled(backend.db, config.name, BATCH), signal);
-    const started = await listStartedJobs(backend.db, config.name, after, BATCH);
-    await each(started, closeIfLost);
-    after = started[BATCH - 1]?.seq ?? '0';
+    await each(await listUnstartedJobs(backend.db, config.name, BATCH), launch);
   });
+
+/** Keeps the jobs' workflows in step with their rows. */
+export const reconcile: BackgroundTask = async (worker, stop) => {
+  await Promise.all([finishStarts(worker, stop), checkRuns(worker, stop)]);
 };

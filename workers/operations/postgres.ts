@@ -3,6 +3,7 @@ import { within } from '../../core/kernel/base/timeouts.js';
 import { listAgents, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { receivesNotifications } from '../../store/kernel/base/changes.js';
 import { findRoute, openDatabase, unreachable, type Database } from '../../store/kernel/base/database.js';
+import { refuseIfJustRestored } from '../../store/kernel/base/origin.js';
 import { findStuckJobs, readServerFacts, type ServerFacts } from '../../store/operations/health.js';
 import { readSchemaStatus, type SchemaStatus } from '../../store/kernel/base/migrate.js';
 import {
@@ -45,6 +46,7 @@ export async function checkPostgres(options: ServerOptions): Promise<{ findings:
       if (status.state === 'usable') agents = await listAgents(sql);
       return checkSchema(status);
     });
+    await check('restore', () => (agents ? checkRestore(sql) : skipped('this needs the current schema.')));
     await check('jobs', () => (agents ? checkJobs(sql) : skipped('this needs the current schema.')));
   }
   await db?.end({ timeout: 0 });
@@ -107,6 +109,11 @@ function checkSchema({ state, found, known }: SchemaStatus): CheckResult {
   return state === 'too_new'
     ? failure('schema_too_new', what, 'Upgrade Longwatch.')
     : warning('schema_behind', what, 'Run `longwatch migrate`, or start a worker.');
+}
+
+async function checkRestore(db: Database): Promise<CheckResult> {
+  await refuseIfJustRestored(db);
+  return ok('no restore is unfinished');
 }
 
 const STUCK = {

@@ -1,6 +1,7 @@
 import { Client, Connection, ScheduleNotFoundError } from '@temporalio/client';
 import { callTemporal, checkTemporal, grpcCodeOf, temporalUnreachable } from '../../client/kernel/base/backend.js';
 import type { Temporal } from '../../client/kernel/base/backend.js';
+import { wrongNamespace } from '../../client/kernel/base/namespaces.js';
 import { findTemporalSettings, type ServerOptions } from '../../client/kernel/base/servers.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
@@ -8,6 +9,8 @@ import { SEARCH_ATTRIBUTES } from '../../core/kernel/jobs/protocol.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import { listNamespacesInUse } from '../../store/kernel/jobs/namespaces.js';
+import { readDatabase } from './database.js';
 import {
   failure,
   ok,
@@ -60,6 +63,9 @@ export async function checkTemporalServer(
       ];
     };
     const more = await Promise.all([
+      runCheck('namespace', () =>
+        agents ? checkNamespace(options, server, queues) : skipped('this needs the current schema.'),
+      ),
       runCheck('search_attributes', () => checkSearchAttributes(server)),
       runCheck('workers', async () =>
         queues.length > 0
@@ -72,6 +78,13 @@ export async function checkTemporalServer(
   }
   await connection?.close();
   return findings;
+}
+
+async function checkNamespace(options: ServerOptions, server: Temporal, queues: string[]): Promise<CheckResult> {
+  const [namespaceId, used] = await Promise.all([checkTemporal(server), readDatabase(options, listNamespacesInUse)]);
+  const other = used.find((each) => queues.includes(each.taskQueue) && each.namespaceId !== namespaceId);
+  if (other) throw wrongNamespace(server, other);
+  return ok('no live worker holds the jobs in another');
 }
 
 async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {
@@ -114,6 +127,12 @@ async function checkSchedule(server: Temporal, { id, taskQueue, suspension }: Ag
       : [warning('schedule_paused', `${id} starts no passes.`, `If that is not intended, run ${enable}.`)];
   } catch (error) {
     if (!(error instanceof ScheduleNotFoundError)) throw error;
-    return [failure('schedule_missing', `${id} has no Schedule, and starts no passes.`, 'Restart a worker.')];
+    return [
+      failure(
+        'schedule_missing',
+        `${id} has no Schedule, and starts no passes.`,
+        'A running worker creates it within a minute. Start one if there is none.',
+      ),
+    ];
   }
 }

@@ -5,7 +5,7 @@ import { listRetiredAgents } from '../../store/kernel/agents/agents.js';
 import { markSynced } from '../../store/passes/agents.js';
 import { rescheduleAgent } from '../../store/passes/states.js';
 import type { WorkerFeature } from '../kernel/feature.js';
-import { wakeAgents } from './waker.js';
+import { wakeAgents, watchSchedules } from './waker.js';
 
 /** Keeps each agent's Temporal Schedule, and its users' due times, in step with the config. */
 export const passesWorker: WorkerFeature = {
@@ -33,5 +33,5 @@ export const passesWorker: WorkerFeature = {
     }
   },
 
-  tasks: [wakeAgents],
+  tasks: [wakeAgents, watchSchedules],
 };

@@ -10,12 +10,14 @@ const BACKOFF = { firstMs: 500, factor: 5 };
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM', 'ENOSPC']);
 /** INVALID_ARGUMENT, ALREADY_EXISTS, OUT_OF_RANGE and UNIMPLEMENTED: Temporal is up, but will never accept this request. */
 const PERMANENT_GRPC_CODES = new Set<unknown>([3, 6, 11, 12]);
+/** The last two also end when an operator acts. */
+const OUTAGES = new Set(['database_unreachable', 'restore_unfinished', 'wrong_namespace']);
 
 /** Activities retry through an outage, however long it lasts. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof LongwatchError && error.code === 'temporal_unreachable')
     return !(isRecord(error.cause) && PERMANENT_GRPC_CODES.has(error.cause.code));
-  if (error instanceof LongwatchError) return error.code === 'database_unreachable';
+  if (error instanceof LongwatchError) return OUTAGES.has(error.code);
   return isTransient(error) || SHORTAGES.has(String(codeOf(error)));
 }
 

@@ -12,6 +12,7 @@ import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { deliverQueued } from '../../../store/kernel/jobs/interventions.js';
 import { readInterventionState, isPaused, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
+import { findRestartedChildren } from '../../../store/kernel/jobs/restarts.js';
 import { insertJob } from '../../../store/kernel/jobs/starts.js';
 import { getEntry } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -105,9 +106,10 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
 export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> {
   const last = job.head ? await getEntry(sql, job.head) : undefined;
   const pending = await listPendingApprovals(sql, job.id);
+  const children = await findRestartedChildren(sql, job);
   const calls = (await listOpenCalls(sql, job)).map((call) => {
     const kind = pending.find(({ callId }) => callId === call.id)?.kind;
-    return toCallRef(call, kind === 'budget' ? undefined : kind);
+    return toCallRef(call, kind === 'budget' ? undefined : (kind ?? children.get(call.id)));
   });
   const { head, turns, delivered } = job;
   const asksBudget = pending.some(({ kind }) => kind === 'budget');

@@ -1,4 +1,10 @@
-import { Client, Connection, isGrpcServiceError, type ScheduleDescription } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  isGrpcServiceError,
+  NamespaceNotFoundError,
+  type ScheduleDescription,
+} from '@temporalio/client';
 import { LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import type { Via } from '../../../core/kernel/jobs/log.js';
 import { SharedReads } from '../../../core/kernel/base/shared-reads.js';
@@ -29,6 +35,8 @@ export interface Backend {
   connection: Connection;
   temporal: Client;
   settings: servers.TemporalSettings;
+  /** Temporal's id for the namespace, when it was last asked. */
+  namespaceId: string;
   scheduleReads: SharedReads<ScheduleDescription | undefined>;
   close(): Promise<void>;
 }
@@ -67,10 +75,20 @@ export async function openBackend(
     await Promise.all([db?.end({ timeout: 2 }), listener?.end({ timeout: 2 }), connection.close()]);
   };
   try {
-    db = await connectDatabase(url, { poolSize });
-    await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
+    db = await connectDatabase(url, { poolSize, refusesRestored: true });
+    const [, namespaceId] = await Promise.all([migrate(db), checkTemporal({ temporal, settings })]);
     const changes = await openChanges(db, listener);
-    return { db, changes, lifecycle, connection, temporal, settings, scheduleReads: new SharedReads(), close };
+    return {
+      db,
+      changes,
+      lifecycle,
+      connection,
+      temporal,
+      settings,
+      namespaceId,
+      scheduleReads: new SharedReads(),
+      close,
+    };
   } catch (error) {
     await close();
     throw error;
@@ -89,14 +107,18 @@ async function openChanges(db: Database, listener: Database | undefined): Promis
 
 export type Temporal = Pick<Backend, 'temporal' | 'settings'>;
 
-export async function checkTemporal(backend: Temporal): Promise<void> {
+/** Returns the namespace's id. */
+export async function checkTemporal(backend: Temporal): Promise<string> {
   const { namespace } = backend.settings;
-  await callTemporal(backend, (temporal) => temporal.workflowService.describeNamespace({ namespace }));
+  const { namespaceInfo } = await callTemporal(backend, ({ workflowService }) =>
+    workflowService.describeNamespace({ namespace }),
+  );
+  return namespaceInfo?.id || namespace;
 }
 
 /**
  * Calls Temporal with a deadline, and retries if it is briefly down or busy. The call must be idempotent.
- * Errors that have an SDK class, such as `WorkflowNotFoundError`, are rethrown unchanged.
+ * Other errors that have an SDK class, such as `WorkflowNotFoundError`, are rethrown unchanged.
  */
 export async function callTemporal<T>(
   { temporal, settings }: Temporal,
@@ -107,6 +129,8 @@ export async function callTemporal<T>(
   return retry(
     () => temporal.withDeadline(Date.now() + TEMPORAL_DEADLINE_MS, () => call(temporal)),
     (error) => {
+      // An emptied Temporal has no namespace until someone creates it again.
+      if (error instanceof NamespaceNotFoundError) throw temporalUnreachable(settings, error);
       const grpc = grpcErrorOf(error);
       if (!grpc) return undefined;
       const backoff = grpc.code === BUSY ? busy : TRANSIENT_CODES.has(grpc.code) ? away : undefined;
@@ -137,13 +161,15 @@ export function temporalUnreachable(
 
 function remedyFor(cause: unknown): string {
   const code = grpcCodeOf(cause);
+  if (cause instanceof NamespaceNotFoundError) return 'Create the namespace, or correct TEMPORAL_NAMESPACE.';
   if (code === BUSY) return 'It is busy or at a limit. Try again shortly; if this lasts, give it more capacity.';
   if (code && REFUSED_CODES.has(code)) return 'Check TEMPORAL_API_KEY, and that it may use TEMPORAL_NAMESPACE.';
   if (/certificate|\b(SSL|TLS)\b/.test(messageOf(cause))) return 'Check the TEMPORAL_TLS_* variables.';
   return 'Start it, or correct the TEMPORAL_* variables.';
 }
 
-/** Swallows `temporal_unreachable` and rethrows the rest. Use it for a step that the reconciler retries later. */
+/** Swallows the errors of a Temporal that is down or is the wrong one. Use it for a step that a worker retries later. */
 export function ignoreTemporalDown(error: unknown): void {
-  if (!(error instanceof LongwatchError && error.code === 'temporal_unreachable')) throw error;
+  if (!(error instanceof LongwatchError && ['temporal_unreachable', 'wrong_namespace'].includes(error.code)))
+    throw error;
 }

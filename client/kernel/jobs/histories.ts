@@ -1,10 +1,12 @@
 // Lists, terminates and deletes workflow runs in Temporal.
-import { WorkflowNotFoundError } from '@temporalio/client';
+import { WorkflowNotFoundError, type WorkflowExecutionDescription } from '@temporalio/client';
 import { callTemporal, grpcCodeOf, type Backend } from '../base/backend.js';
 
 const NOT_FOUND = 5;
 /** gRPC's PERMISSION_DENIED and UNIMPLEMENTED. */
 const REFUSALS = new Set<number>([7, 12]);
+/** A busy server can take longer than a call's deadline for its default page of 1,000. */
+const PAGE_SIZE = 100;
 
 interface Run {
   workflowId: string;
@@ -19,7 +21,7 @@ export async function listRuns(backend: Backend, query: string): Promise<Run[]> 
   let nextPageToken: Uint8Array | undefined;
   do {
     const page = await callTemporal(backend, ({ workflowService }) =>
-      workflowService.listWorkflowExecutions({ namespace, query, nextPageToken }),
+      workflowService.listWorkflowExecutions({ namespace, query, pageSize: PAGE_SIZE, nextPageToken }),
     );
     for (const { execution } of page.executions)
       if (execution?.workflowId && execution.runId)
@@ -36,6 +38,25 @@ export function oneOf(field: string, values: string[]): string {
 export function ignoreNotFound(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError || grpcCodeOf(error) === NOT_FOUND) return undefined;
   throw error;
+}
+
+/** Describes the latest run, unless `runId` is given. Unlike `listRuns`, it is always up to date. */
+export function describeRun(
+  backend: Backend,
+  id: string,
+  runId?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  return callTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
+}
+
+/** Temporal deletes a running workflow by terminating it first, so for a moment it looks terminated. */
+export async function isBeingDeleted(backend: Backend, { workflowId, runId }: Run): Promise<boolean> {
+  const request = { namespace: backend.settings.namespace, execution: { workflowId, runId }, maximumPageSize: 1 };
+  const page = await callTemporal(backend, ({ workflowService }) =>
+    workflowService.getWorkflowExecutionHistoryReverse(request),
+  ).catch(ignoreNotFound);
+  const termination = page?.history?.events?.[0]?.workflowExecutionTerminatedEventAttributes;
+  return !page || termination?.reason === 'Delete workflow execution';
 }
 
 export async function terminate(backend: Backend, { workflowId, runId }: Run, reason: string): Promise<void> {

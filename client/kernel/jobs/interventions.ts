@@ -1,5 +1,5 @@
 import { isWithdrawn } from '../../../core/kernel/calls/approvals.js';
-import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { foreignId, newId } from '../../../core/kernel/base/ids.js';
 import { idOf, validateCommand, stale, type Outcome, type Verdict } from '../../../core/kernel/jobs/interventions.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
@@ -33,18 +33,21 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
   if (sent.verdict) return store.outcomeOf(sent);
 
   const pending = (detail: string): Outcome => ({ id, outcome: 'pending', detail });
+  let delay = 'no worker has answered yet.';
   try {
     await signal(backend, sent);
   } catch (error) {
     ignoreTemporalDown(error);
-    return pending('Temporal cannot be reached. The command is stored, and is delivered when it is back.');
+    // A worker in the right namespace sends the signal instead, so the outcome is worth waiting for.
+    if (codeOf(error) === 'wrong_namespace') delay = messageOf(error);
+    else return pending('Temporal cannot be reached. The command is stored, and is delivered when it is back.');
   }
   const answered = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
     const current = await store.findIntervention(backend.db, jobId, sent.ref);
     return current?.verdict ? current : undefined;
   });
   if (answered) return store.outcomeOf(answered);
-  return pending('no worker has answered yet. The command is stored, and counts from when it was sent.');
+  return pending(`${delay} The command is stored, and counts from when it was sent.`);
 }
 
 /** The only command allowed on another user's job is an answer to an approval that names the sender's role. */

@@ -17,7 +17,8 @@ import { requireAdmin } from '../access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../base/backend.js';
 import { isId, readPage, unknownId } from '../base/lookups.js';
 import { requireAgent } from './agents.js';
-import { closeIfLost, launch } from './runs.js';
+import { repairIfLost } from './lost-runs.js';
+import { launch } from './runs.js';
 
 /** Another user's job is reported as unknown, not as forbidden, so that its existence is not revealed. */
 export async function findOwnJob({ backend, user }: Caller, id: string): Promise<store.JobRow | undefined> {
@@ -110,7 +111,7 @@ async function inherit(caller: Caller, from: NonNullable<NewJob['from']>): Promi
 export async function retryJob(caller: Caller, id: string): Promise<Job> {
   const { backend } = caller;
   // A job that was terminated a moment ago may not be marked as failed yet.
-  await closeIfLost(backend, await requireJob(caller, id)).catch(ignoreTemporalDown);
+  await repairIfLost(backend, await requireJob(caller, id)).catch(ignoreTemporalDown);
   const unlocked = await requireJob(caller, id);
   const reopened = await transact(backend.db, async (sql) => {
     for (const feature of backend.lifecycle) await feature.lockForRetry?.(sql, unlocked);

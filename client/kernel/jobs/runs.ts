@@ -1,21 +1,17 @@
 // Keeps a job's workflow in sync with its row. The row is committed first, and every function here is idempotent.
-import {
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-  type WorkflowExecutionDescription,
-} from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, WorkflowNotFoundError } from '@temporalio/client';
 import { digest } from '../../../core/kernel/base/ids.js';
-import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { INTERVENE, type JobInput, type SignalPosition } from '../../../core/kernel/jobs/protocol.js';
-import { closeJob } from '../../../store/kernel/jobs/closing.js';
 import { markSignalled, type InterventionRow } from '../../../store/kernel/jobs/interventions.js';
-import { findJob, lockJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
+import { findJob, recordRun, type StoredJob } from '../../../store/kernel/jobs/jobs.js';
 import { callTemporal, type Backend } from '../base/backend.js';
-import { ignoreNotFound, terminate } from './histories.js';
-import { transact } from '../../../store/kernel/base/transactions.js';
+import { requireNamespace } from '../base/namespaces.js';
+import { describeRun, terminate } from './histories.js';
+import { repairIfLost } from './lost-runs.js';
 
 export async function launch(backend: Backend, job: StoredJob): Promise<void> {
   const input: JobInput = { agent: job.agent, user: job.userId, attempt: job.attempt };
+  await requireNamespace(backend, job.taskQueue);
   try {
     const { firstExecutionRunId } = await callTemporal(backend, ({ workflow }) =>
       workflow.start(job.kind, {
@@ -32,12 +28,12 @@ export async function launch(backend: Backend, job: StoredJob): Promise<void> {
     await recordRun(backend.db, job, firstExecutionRunId);
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    const other = await describe(backend, job.id);
+    const other = await describeRun(backend, job.id);
     const startedFor = Number(other?.memo?.longwatchAttempt ?? 1);
     if (other && startedFor === job.attempt) return recordRun(backend.db, job, other.runId);
     if (!other || startedFor > job.attempt) return;
-    // An earlier attempt's run still holds the workflow id. It is the failed run about to close, or one made by a reset.
-    await terminate(backend, other, 'The job was retried.');
+    // An earlier attempt's run still holds the workflow id. It is about to fail, was made by a reset, or is from a backup.
+    await terminate(backend, other, 'The job was retried or restarted.');
     await launch(backend, job);
   }
 }
@@ -48,56 +44,16 @@ export async function signal(backend: Backend, sent: InterventionRow): Promise<v
   if (!job || job.endedAt) return;
   // The parent starts a sub-agent's workflow. The reconciler sends the command after that.
   if (!job.runId && job.parentCallId) return;
-  if (!job.runId) await launch(backend, job);
+  await (job.runId ? requireNamespace(backend, job.taskQueue) : launch(backend, job));
   try {
     // Signal the workflow id, because continue-as-new may end a run at any time. The job checks the command's target itself.
     const reference = { runId: job.runId, attempt: job.attempt, ref: sent.ref };
     await callTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).signal(INTERVENE, reference));
-    await markSignalled(backend.db, sent.ref);
+    await markSignalled(backend.db, job, sent.ref);
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
-    await closeIfLost(backend, job);
+    await repairIfLost(backend, job);
   }
-}
-
-const LOST_RUN_ERRORS = {
-  TERMINATED: { code: 'terminated', message: 'the workflow was terminated in Temporal. Retry the job to resume it.' },
-  TIMED_OUT: { code: 'timed_out', message: 'the workflow timed out in Temporal. Retry the job to resume it.' },
-  RESET: {
-    code: 'reset_unsupported',
-    message: 'the workflow was reset in Temporal, which could repeat effects. Retry the job instead.',
-  },
-  MISSING: { code: 'workflow_lost', message: 'Temporal has no record of the workflow. Retry the job to resume it.' },
-  OTHER: {
-    code: 'internal_error',
-    message: "the workflow ended unexpectedly. See the worker's log, then retry the job.",
-  },
-} satisfies Record<string, JobError>;
-
-/** Marks a job as `failed` if its workflow ended without closing it, for example because it was terminated. */
-export async function closeIfLost(backend: Backend, job: StoredJob): Promise<void> {
-  if (!job.runId || job.endedAt) return;
-  const latest = await describe(backend, job.id);
-  const owner = latest?.runId === job.runId ? latest : await describe(backend, job.id, job.runId);
-  const wasReset = owner !== undefined && owner !== latest && owner.status.name !== 'CONTINUED_AS_NEW';
-  const status = latest?.status.name;
-  if (status === 'RUNNING' && !wasReset) return;
-  const error =
-    LOST_RUN_ERRORS[
-      wasReset ? 'RESET' : status === 'TERMINATED' || status === 'TIMED_OUT' ? status : status ? 'OTHER' : 'MISSING'
-    ];
-
-  const closed = await transact(backend.db, async (sql) => {
-    const current = await lockJob(sql, job.id);
-    if (!current || current.endedAt || current.runId !== job.runId) return false;
-    await closeJob(sql, current, { status: 'failed', error }, backend.lifecycle);
-    return true;
-  });
-  if (closed && latest && status === 'RUNNING') await terminate(backend, latest, `${error.code}: ${error.message}`);
-}
-
-function describe(backend: Backend, id: string, runId?: string): Promise<WorkflowExecutionDescription | undefined> {
-  return callTemporal(backend, ({ workflow }) => workflow.getHandle(id, runId).describe()).catch(ignoreNotFound);
 }
 
 /**

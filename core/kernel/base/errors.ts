@@ -58,6 +58,7 @@ export const ERROR_STATUS = {
   database_unreachable: 503,
   server_unreachable: 503,
   temporal_unreachable: 503,
+  wrong_namespace: 503,
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_STATUS;

@@ -107,6 +107,8 @@ export interface Addressee {
   capabilities: readonly InterventionKind[];
   runId: string | null;
   attempt: number;
+  /** The runs that Temporal lost just before this attempt, one for each earlier attempt. Commands to them still count. */
+  lostRunIds?: readonly string[];
   /** Known to the workflow only. */
   turn?: number;
 }
@@ -130,10 +132,14 @@ export function validateCommand(
     const detail = `this agent does not take ${command.kind}. It takes ${job.capabilities.join(', ') || 'no interventions'}.`;
     return { outcome: 'capability_not_supported', primitive: command.kind, detail };
   }
-  if (command.runId !== undefined && command.runId !== job.runId) {
+  const { lostRunIds = [] } = job;
+  if (command.runId !== undefined && command.runId !== job.runId && !lostRunIds.includes(command.runId)) {
     return stale('run_superseded', `run id ${command.runId} is superseded; the job is on run ${job.runId}.`);
   }
-  if (command.attempt !== undefined && command.attempt !== job.attempt) {
+  if (
+    command.attempt !== undefined &&
+    (command.attempt > job.attempt || command.attempt < job.attempt - lostRunIds.length)
+  ) {
     const detail = `attempt ${command.attempt} is superseded; the job is on attempt ${job.attempt}.`;
     return stale('attempt_superseded', detail);
   }

@@ -57,8 +57,8 @@ export type CallNext = ApprovalKind | 'resume' | SubAgentJob | null;
 export interface CallRef {
   id: string;
   tool: string;
-  /** The kind of approval that the call needs before it runs. */
-  ask?: CallApprovalKind;
+  /** What the call waits for first, even while the job is paused: an approval, or a sub-agent whose workflow was lost. */
+  ask?: CallApprovalKind | SubAgentJob;
   /** The call's first try runs as a local activity. */
   local?: true;
 }

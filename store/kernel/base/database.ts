@@ -16,6 +16,8 @@ interface DatabaseOptions {
   route?: Route;
   /** Overrides the URL's `query_timeout`. 0 is no limit. */
   queryTimeoutSeconds?: number;
+  /** No transaction commits between a restore from a dump and `longwatch restored`. It needs the schema to exist. */
+  refusesRestored?: boolean;
 }
 
 /** A URL parameter of the same name overrides each of these. Times are in seconds. */

@@ -32,7 +32,12 @@ export function migrateCompatibly(db: Database): Promise<string[]> {
 async function applyPending(db: Database, { mayBreak }: { mayBreak: boolean }): Promise<string[]> {
   const files = await listMigrations();
   // A migration may take any time, so it gets a pool with no query timeout. That connects only if there is work to do.
-  const untimed = reopenDatabase(db, { route: await findRoute(db), poolSize: 1, queryTimeoutSeconds: 0 });
+  const untimed = reopenDatabase(db, {
+    route: await findRoute(db),
+    poolSize: 1,
+    queryTimeoutSeconds: 0,
+    refusesRestored: false,
+  });
   try {
     if ((await readStatus(db, files)).state === 'usable') return [];
     // At a stricter isolation level, a process that waited for the lock would not see the migrations applied meanwhile.

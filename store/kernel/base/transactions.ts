@@ -1,6 +1,7 @@
 import type postgres from 'postgres';
 import { codeOf } from '../../../core/kernel/base/errors.js';
 import { settingsOf, type Database, type Sql } from './database.js';
+import { IS_ORIGINAL, restoreUnfinished } from './origin.js';
 
 export const LOCK_NOT_AVAILABLE = '55P03';
 
@@ -12,22 +13,30 @@ const unawaited = new WeakMap<Sql, Promise<unknown>[]>();
  *
  * Each transaction sets its own timeouts, so that a process that freezes or loses its network cannot hold its locks for
  * ever. They cannot be connection options, because PgBouncer refuses them as startup parameters and keeps no session.
+ *
+ * The same round trip checks for a restored database. Each effect follows a commit, so no effect follows a restore.
  */
 export async function transact<T>(
   db: Database,
   work: (sql: Sql) => Promise<T>,
   mode?: 'isolation level read committed',
 ): Promise<T> {
-  const { route, silenceMs } = settingsOf(db);
+  const { route, silenceMs, refusesRestored } = settingsOf(db);
   const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${Math.ceil(silenceMs * 1.25)}`;
+  // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
+  const opening = [route !== 'pglite' && timeouts, refusesRestored && `select 1 where not ${IS_ORIGINAL}`].filter(
+    Boolean,
+  );
   const writes: Promise<unknown>[] = [];
   try {
     // oxlint-disable-next-line no-restricted-properties
     const { value } = await db.begin(mode ?? '', async (sql) => {
       unawaited.set(sql, writes);
-      // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
-      if (route !== 'pglite') void write(sql, sql.unsafe(timeouts));
-      return { value: await work(sql) };
+      const opened = opening.length > 0 ? sql.unsafe(opening.join('; ')).then(refuseIfAnyRow) : Promise.resolve();
+      void write(sql, opened);
+      const result = await work(sql);
+      await opened;
+      return { value: result };
     });
     return value;
   } catch (thrown) {
@@ -36,6 +45,11 @@ export async function transact<T>(
     if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
     throw error;
   }
+}
+
+/** The driver returns a list of results if there were several statements. */
+function refuseIfAnyRow(results: unknown[]): void {
+  if (results.flat().length > 0) throw restoreUnfinished();
 }
 
 /**

@@ -2,7 +2,7 @@ import { BY_CODE, BY_NOBODY } from '../../../core/kernel/calls/approvals.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { CallState } from '../../../core/kernel/calls/call-state.js';
-import type { CallApprovalKind, CallRef } from '../../../core/kernel/jobs/protocol.js';
+import type { CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import { firstRow, json, only, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
@@ -104,7 +104,7 @@ export async function listFailedTools(sql: Sql, job: JobRow): Promise<string[]> 
   return calls.flatMap(({ tool, result }) => (result?.status === 'error' || result?.status === 'invalid' ? tool : []));
 }
 
-export function toCallRef({ id, tool }: NewCall, ask: CallApprovalKind | undefined): CallRef {
+export function toCallRef({ id, tool }: NewCall, ask: CallRef['ask']): CallRef {
   return { id, tool, ask };
 }
 

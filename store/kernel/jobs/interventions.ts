@@ -76,16 +76,20 @@ export async function* pendingInterventions(sql: Sql, jobId: string): AsyncGener
   }
 }
 
-/** Commands whose sender died, or could not reach Temporal, between storing and signalling them. */
+/** Commands whose sender died, or could not reach Temporal, between storing and signalling them. A sub-agent's wait for its run. */
 export async function listUnsignalled(sql: Sql, taskQueue: string, limit: number): Promise<InterventionRow[]> {
   return sql<InterventionRow[]>`
     select i.* from longwatch.interventions i join longwatch.jobs j on j.id = i.job_id
     where i.verdict is null and not i.signalled and i.received_at < now() - interval '1 second' and j.task_queue = ${taskQueue}
+      and (j.run_id is not null or j.parent_call_id is null)
     order by i.received_at limit ${limit}`;
 }
 
-export async function markSignalled(sql: Sql, ref: string): Promise<void> {
-  await sql`update longwatch.interventions set signalled = true where ref = ${ref}`;
+/** Does nothing if the job has a new attempt, because the signal may then have gone to a run that was lost. */
+export async function markSignalled(sql: Sql, { id, attempt }: JobRow, ref: string): Promise<void> {
+  await sql`
+    update longwatch.interventions set signalled = true
+    where ref = ${ref} and exists (select from longwatch.jobs where id = ${id} and attempt = ${attempt} for share)`;
 }
 
 /** Stores the verdict and logs an audit record. A repeat of an applied command gets no second record. */

@@ -39,6 +39,9 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   windowTokens: number | null;
   runId: string | null;
   attempt: number;
+  /** The attempt that replaced a lost workflow, and the runs that were lost in a row before it. */
+  recoveredAttempt: number | null;
+  lostRunIds: string[] | null;
   head: string | null;
   prompted: boolean;
   skipsModel: boolean;
@@ -137,20 +140,6 @@ export async function listLiveChildren(sql: Sql, job: JobRow): Promise<JobRow[]>
   return rows.map((child) => withParent(job, child));
 }
 
-/** Leaves out sub-agents' jobs, because the parent's workflow starts those. */
-export async function listUnstartedJobs(sql: Sql, taskQueue: string, limit: number): Promise<StoredJob[]> {
-  return sql<StoredJob[]>`
-    select * from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and run_id is null
-      and parent_call_id is null limit ${limit}`;
-}
-
-export async function listStartedJobs(sql: Sql, taskQueue: string, after: string, limit: number): Promise<StoredJob[]> {
-  return sql<StoredJob[]>`
-    select * from longwatch.jobs
-    where task_queue = ${taskQueue} and ended_at is null and run_id is not null and seq > ${after}
-    order by seq limit ${limit}`;
-}
-
 /** Stores the id of the run that was started for this attempt, unless that run has already claimed the job. */
 export async function recordRun(sql: Sql, job: StoredJob, runId: string): Promise<void> {
   await sql`
@@ -183,7 +172,8 @@ export function isInterrupted(job: JobRow): boolean {
 export function addresseeOf(job: JobRow): Addressee {
   const state = job.endedAt ? `is finished (${job.status})` : job.ending && `is ending (${job.ending.status})`;
   const { capabilities, runId, attempt } = job;
-  return { over: state ? `the job ${state}.` : undefined, capabilities, runId, attempt };
+  const lostRunIds = (job.recoveredAttempt === attempt && job.lostRunIds) || [];
+  return { over: state ? `the job ${state}.` : undefined, capabilities, runId, attempt, lostRunIds };
 }
 
 export function showJob(job: StoredJob): Job {

@@ -35,9 +35,18 @@ export interface JobLifecycle {
   closed?(sql: Sql, job: JobRow, closing: Closing): Promise<void>;
   /** Some part of closing failed and was skipped, which an operator should hear about. */
   closingFailed?(sql: Sql, job: JobRow, problem: { title: string; message: string }): Promise<void>;
+  /** Temporal has lost workflows or Schedules, which are being made again. Called once for each loss. */
+  lossFound?(sql: Sql, loss: Loss): Promise<void>;
 
   /** Whether a new job may repeat this call, although it is not a `read`. `job` or one of its sub-agents made the call. */
   isSafeToRepeat?(sql: Sql, job: JobRow, call: { jobId: string; tool: string }): Promise<boolean>;
+}
+
+/** What Temporal lost and what was done about it, for an operator to read. */
+export interface Loss {
+  taskQueue: string;
+  title: string;
+  message: string;
 }
 
 /** What a feature is told about a job that is being closed. */

@@ -49,6 +49,20 @@ describe('screening an intervention', () => {
     assert.equal(verdict({ ...cancel, turn: 0 }, { turn: undefined }), 'passed');
   });
 
+  it('takes a command for a run that Temporal lost, and for none before that', () => {
+    const recovered = { runId: 'new', attempt: 4, lostRunIds: ['lost', 'lost again'] };
+    const codeFor = (runId, attempt) =>
+      validateCommand(
+        { kind: 'cancel', runId, attempt },
+        { over: undefined, capabilities: ['cancel'], ...recovered },
+        true,
+      ).code;
+    assert.deepEqual(
+      [codeFor('lost', 2), codeFor('lost again', 3), codeFor('new', 4), codeFor('older', 2), codeFor('lost', 1)],
+      [undefined, undefined, undefined, 'run_superseded', 'attempt_superseded'],
+    );
+  });
+
   it('reports a finished job before a missing capability, and that before a superseded run', () => {
     const watched = { capabilities: [], runId: 'next' };
     assert.equal(verdict(cancel, { ...watched, over: 'it completed.' }), 'stale_target finished');

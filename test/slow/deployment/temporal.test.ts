@@ -9,15 +9,7 @@ import { call, desk, installation, spyTool, uniqueName } from '../../support/lon
 import { sharedServers } from '../../support/servers.js';
 import { until } from '../../support/until.js';
 import { API_KEY, gateway } from './gateway.js';
-import { ownCertificates, serversAt } from '../../support/deployment.js';
-
-async function newNamespace() {
-  const { workflowService } = (await sharedServers()).temporal;
-  const namespace = uniqueName('tenant');
-  await workflowService.registerNamespace({ namespace, workflowExecutionRetentionPeriod: { seconds: 86_400 } });
-  await until(() => workflowService.countWorkflowExecutions({ namespace }).catch(() => false));
-  return namespace;
-}
+import { newNamespace, ownCertificates, serversAt } from '../../support/deployment.js';
 
 describe('an outside Temporal (scripted model)', () => {
   const file = ownCertificates();
