@@ -114,7 +114,12 @@ export async function openWorker(
     await publish(publisher, { everything: true });
     const worker = await createWorker(context, connection);
 
-    const tasks = [stayInNamespace, reconcile, recheckApprovals, ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? [])];
+    const tasks = [
+      stayInNamespace,
+      reconcile,
+      recheckApprovals,
+      ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? []),
+    ];
     loops.push(keepPublishing(publisher, stopping.signal), ...tasks.map((task) => task(context, stopping.signal)));
     const done = worker.run().finally(close);
     const stop = ({ graceMs = GRACE_MS } = {}) => {

@@ -16,6 +16,7 @@ import { appendUserMessage, getEntry } from '../../store/kernel/turns/transcript
 import { update } from '../../store/kernel/base/update.js';
 import { closeTries, openTry } from '../../store/kernel/user-code/tries.js';
 import { jobContext, runHook } from '../kernel/agents/contexts.js';
+import { requireNewestAgent } from '../kernel/agents/hand-over.js';
 import { unknownAgentError, agentOf } from '../kernel/agents/lookup.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
@@ -34,6 +35,8 @@ export async function openInvestigation(services: Services): Promise<void> {
   await withHeartbeats(async () => {
     const before = await withCurrentJob(services, null, async (sql, job) => {
       if (job.ending || (await findInvestigation(sql, job.id))) return undefined;
+      await requireNewestAgent(services, sql, job);
+      if (job.ending) return undefined;
       await openTry(sql, job, STEP);
       return job;
     });

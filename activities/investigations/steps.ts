@@ -21,7 +21,8 @@ import { readInterventionState, isPaused, type JobRow } from '../../store/kernel
 import { appendLog } from '../../store/kernel/jobs/log.js';
 import { appendEntry } from '../../store/kernel/turns/transcript.js';
 import { getUser } from '../../store/kernel/access/users.js';
-import { unknownAgentError, agentOf } from '../kernel/agents/lookup.js';
+import { HandOver, isOutdated, mustWaitForWorker } from '../kernel/agents/hand-over.js';
+import { agentOf } from '../kernel/agents/lookup.js';
 import { findTurnObjection } from '../kernel/turns/admission.js';
 import { readProgress } from '../kernel/jobs/jobs.js';
 import { withCurrentJob } from '../kernel/base/current-job.js';
@@ -37,6 +38,8 @@ const STEP_CODE = '{args,input,observe,suppress,summarize}';
 
 type StepWait = Pick<StepResult, 'waitMs' | 'isBudgetSpent'> | void;
 
+const WAIT_FOR_WORKER: StepWait = { waitMs: 2000 };
+
 /**
  * Advances the investigation to its next call, wait or end, in one transaction. It returns the job's state, not what
  * changed, so a retry finds the call that the first try made and does not make another.
@@ -51,7 +54,10 @@ export function stepInvestigation(services: Services): Promise<StepResult> {
 
 async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait> {
   const agent = agentOf(services, job);
-  if (!agent?.playbook) return fail({ sql, job }, unknownAgentError(job));
+  // This step is in the job's queue, so the workflow does the waiting, and can take a cancel meanwhile.
+  if (!agent?.playbook)
+    return (await isParked(sql, job)) || !(await mustWaitForWorker(services, sql, job)) ? undefined : WAIT_FOR_WORKER;
+  if (!job.ending && (await isOutdated(services, sql, job))) throw new HandOver();
   let row = await findInvestigation(sql, job.id);
   if (!row) return;
   const user = await getUser(sql, job.userId);
@@ -83,6 +89,11 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait
     if (timeout) return failLimitOwner(sql, job, job.ancestors[0] ?? job, timeout);
     return isOutOfTime(job) ? { isBudgetSpent: true } : issueCall(investigation, state, command);
   }
+}
+
+async function isParked(sql: Sql, job: JobRow): Promise<boolean> {
+  const { paused, pending } = await readInterventionState(sql, job);
+  return paused || pending.length > 0;
 }
 
 /** Only working time is checked, since an action uses no turns or tokens. A sub-agent's are counted as it uses them. */

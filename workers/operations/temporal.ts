@@ -21,7 +21,13 @@ import {
   type CheckResults,
   type Finding,
 } from './findings.js';
-import { diagnoseConfigOnDisk, diagnoseWorkers, POLLED_WITHIN_SECONDS, readDeployment } from './workers.js';
+import {
+  describeConfigs,
+  diagnoseConfigOnDisk,
+  diagnoseWorkers,
+  POLLED_WITHIN_SECONDS,
+  readDeployment,
+} from './workers.js';
 
 const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
 const WORKFLOW_TASKS = 1;
@@ -71,6 +77,11 @@ export async function checkTemporalServer(
         queues.length > 0
           ? (await Promise.all(queues.map(checkQueue))).flat()
           : skipped('neither a config nor the database names a task queue.'),
+      ),
+      runCheck('configs', async () =>
+        agents
+          ? (await Promise.all(queues.map((queue) => readDeployment(options, queue)))).flatMap(describeConfigs)
+          : [],
       ),
       runCheck('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
     ]);

@@ -15,6 +15,7 @@ import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
 import { authorizeCall } from './authorize.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
+import { requireAgent } from '../agents/hand-over.js';
 import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
 import { currentRun, withCurrentJob } from '../base/current-job.js';
 import { workerBusyError, withSlot, type TryAcquireSlot } from '../base/concurrency.js';
@@ -92,6 +93,7 @@ async function planCall(
   job: JobRow,
   { callId, reconciled, hasWaited, tryAcquireSlot }: Planning,
 ): Promise<Plan> {
+  await requireAgent(services, sql, job);
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
   // A sub-agent may have ended this job, and the workflow may not know yet.
   if (job.ending) return { next: 'resume' };

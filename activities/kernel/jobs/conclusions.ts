@@ -10,7 +10,8 @@ import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
 import { jobContext, runHook } from '../agents/contexts.js';
-import { unknownAgentError, agentOf } from '../agents/lookup.js';
+import { requireNewestAgent } from '../agents/hand-over.js';
+import { agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob, type AtHead } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
@@ -20,18 +21,14 @@ import { jobCode, valueOf } from '../user-code/run.js';
 export async function concludeJob(services: Services, { head }: AtHead): Promise<void> {
   await withHeartbeats(async () => {
     const { job, output, memo } = await withCurrentJob(services, head, async (sql, locked) => {
+      await requireNewestAgent(services, sql, locked);
       if (!locked.ending) await openTry(sql, locked, 'conclude');
       return { job: locked, output: await answerOf(sql, locked), memo: (await getDraft(sql, locked)).memo };
     });
-    if (job.ending) return;
     const agent = agentOf(services, job);
-    const conclusion = agent
-      ? await conclude(services, agent.definition, job, {
-          ...(await jobContext(services, agent, job)),
-          output,
-          memo: structuredClone(memo),
-        })
-      : unknownAgentError(job);
+    if (job.ending || !agent) return;
+    const context = { ...(await jobContext(services, agent, job)), output, memo: structuredClone(memo) };
+    const conclusion = await conclude(services, agent.definition, job, context);
 
     await withCurrentJob(services, null, async (sql, locked) => {
       await closeTries(sql, locked, 'conclude');

@@ -7,6 +7,7 @@ import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
+import { requireAgent } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -59,6 +60,8 @@ async function closeEnvironment(services: Services): Promise<void> {
 
 function countTry(services: Services, step: Step): Promise<JobRow> {
   return withCurrentJob(services, null, async (sql, job) => {
+    // A call follows a restore. A job may park or end without its agent.
+    if (step === 'restore') await requireAgent(services, sql, job);
     await openTry(sql, job, `environment.${step}`);
     return job;
   });

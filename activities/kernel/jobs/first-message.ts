@@ -13,7 +13,8 @@ import { appendUserMessage } from '../../../store/kernel/turns/transcript.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
 import { jobContext, runHook } from '../agents/contexts.js';
-import { unknownAgentError, agentOf } from '../agents/lookup.js';
+import { requireNewestAgent } from '../agents/hand-over.js';
+import { agentOf } from '../agents/lookup.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
@@ -26,12 +27,14 @@ type Prompted = string | { skipsModel: true } | null;
 export async function writePrompt(services: Services): Promise<Prompted> {
   return withHeartbeats(async () => {
     const before = await withCurrentJob(services, null, async (sql, job) => {
-      if (!job.prompted) await openTry(sql, job, 'prompt');
+      if (job.prompted) return job;
+      await requireNewestAgent(services, sql, job);
+      if (!job.ending) await openTry(sql, job, 'prompt');
       return job;
     });
-    if (before.prompted) return promptedOf(before);
     const agent = agentOf(services, before);
-    const briefing = agent ? await firstMessage(services, agent, before) : unknownAgentError(before);
+    if (before.prompted || before.ending || !agent) return promptedOf(before);
+    const briefing = await firstMessage(services, agent, before);
 
     return withCurrentJob(services, null, async (sql, job) => {
       await closeTries(sql, job, 'prompt');
