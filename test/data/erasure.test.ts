@@ -15,7 +15,8 @@ import { gate, until } from '../support/until.js';
 
 /** The tables that hold nothing of any one user's. */
 const SHARED = `activations additive_migrations agent_spend agents mcp_last_listings mcp_listings migrations
-  notification_settings origin policies published_configs release_heads releases tool_schemas workers`.split(/\s+/);
+  namespace_workers namespaces notification_settings origin policies published_configs release_heads releases suspects
+  tool_schemas workers`.split(/\s+/);
 
 async function tablesOf(db): Promise<string[]> {
   return (await db`select tablename from pg_tables where schemaname = 'longwatch' order by 1`.values()).flat();

@@ -7,6 +7,7 @@ import { announce } from '../../store/kernel/base/changes.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { insertJob } from '../../store/kernel/jobs/starts.js';
 import { notifyFromJob, outboxOf } from '../../store/notifications/notifications.js';
+import { publishSettings } from '../../store/notifications/settings.js';
 import { scriptedModel } from '../../testing/index.js';
 import { afterTest } from '../support/cleanup.js';
 import { installation, uniqueName } from '../support/longwatch.js';
@@ -21,7 +22,7 @@ export async function outbox(notifications = {}) {
   const { db, name } = lw;
   const agents = { desk: { model: scriptedModel([]), instructions: 'Help.', notify: true } };
   const agent = prepareConfig({ name, agents }, {}).agents.get('desk');
-  await publishAgent(db, name, agent.info);
+  await publishAgent(db, { taskQueue: name, configId: 'test' }, agent.info);
   // Roles and hosts are checked against every installation that has an agent.
   await db`delete from longwatch.agents where task_queue <> ${name}`;
   const logged: string[] = [];
@@ -34,6 +35,7 @@ export async function outbox(notifications = {}) {
     const config = prepareConfig({ name, agents, notifications: settings }, {});
     const shutdown = new AbortController().signal;
     const opened = notificationsFeature({ db, changes: lw.backend.changes, config, env: {}, log, shutdown });
+    await publishSettings(db, name, config.notifications.published);
     await opened.start();
     afterTest(() => opened.close());
     return opened;

@@ -51,7 +51,7 @@ describe('longwatch doctor (scripted model)', () => {
         .filter(({ check, status }) => status === 'ok' || check === 'durability')
         .map(({ check }) => check)
         .join(' '),
-      'node config keys postgres durability clock notify schema restore jobs temporal namespace search_attributes workers schedules api',
+      'node config keys postgres durability clock notify schema restore jobs temporal namespace search_attributes workers configs schedules api',
     );
   });
 

@@ -19,7 +19,9 @@ export async function restartIfRewound(worker: WorkerContext, live: JobRun[], sa
   const { backend } = worker;
   const { db, config } = worker.services;
   // The history of a job that has ended may have been deleted.
-  const expected = saved.filter(({ runId }) => live.some((run) => run.runId === runId));
+  const expected = saved.flatMap((each) =>
+    live.filter(({ runId }) => runId === each.runId).map((run) => ({ ...run, ...each })),
+  );
   const found = await Promise.all(expected.map((each) => readLastEvent(backend, each, each.eventId)));
   const isChanged = found.some((event, at) => event && event.eventTime !== expected[at]?.eventTime);
   // One missing run may have been deleted by hand, which says nothing about the others.
@@ -56,7 +58,6 @@ async function readLastEvent(
       {};
     if (eventTime)
       return {
-        workflowId,
         runId,
         eventId: Number(eventId),
         eventTime: `${Number(eventTime.seconds)}s ${eventTime.nanos}ns`,

@@ -2,7 +2,7 @@
 import { untilAborted } from '../../../core/kernel/base/timeouts.js';
 import type { Isolation } from '../../../core/kernel/user-code/suspects.js';
 
-/** A suspect does not wait for a function that has already run this long, because that would hold up the worker. */
+/** Nothing waits for a function that has already run this long, because that would hold up the worker. */
 const LONG_RUNNING_MS = 60_000;
 
 export interface Entrant {
@@ -63,8 +63,9 @@ function admitWaiting(): void {
 
 function mayStart({ code, isolation }: Entrant): boolean {
   return [...running].every(([other, since]) => {
+    if (performance.now() - since > LONG_RUNNING_MS) return true;
     if (other.isolation === 'alone') return false;
-    if (isolation === 'none' || performance.now() - since > LONG_RUNNING_MS) return true;
+    if (isolation === 'none') return true;
     return isolation === 'apart' && (other.isolation === 'none' || other.code === code);
   });
 }

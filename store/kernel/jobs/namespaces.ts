@@ -13,9 +13,8 @@ export interface Namespace {
   location: string;
 }
 
-/** One event in the history of a job's workflow run. */
+/** One event in the history of a job's workflow run. It leaves out the job's id, which must go when its user does. */
 export interface Checkpoint {
-  workflowId: string;
   runId: string;
   eventId: number;
   eventTime: string;

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
-import { enter, isOpen, leave } from '../../../activities/kernel/user-code/isolation.js';
 import { afterCrash, isolationOf, NO_SUSPICION } from '../../../core/kernel/user-code/suspects.js';
 import { afterTest } from '../../support/cleanup.js';
+
+// The module's state is the process's, and other tests leave models hanging in it. The query makes a new copy.
+const ISOLATION = '../../../activities/kernel/user-code/isolation.js?own';
+const { enter, isOpen, leave } = await import(ISOLATION);
 
 function queue() {
   const started = [];
