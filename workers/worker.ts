@@ -7,6 +7,7 @@ import { bindActivities } from '../activities/kernel/activities.js';
 import { LiveConfigs } from '../activities/kernel/agents/live-configs.js';
 import type { BaseServices, Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
+import { recordUncaught } from '../activities/kernel/user-code/suspects.js';
 import { openBackend, temporalUnreachable, type Backend } from '../client/kernel/base/backend.js';
 import { repairIfLost } from '../client/kernel/jobs/lost-runs.js';
 import { launch, signalTime } from '../client/kernel/jobs/runs.js';
@@ -87,7 +88,7 @@ export async function openWorker(
   const loops: Promise<void>[] = [];
   const close = async () => {
     stopping.abort();
-    await Promise.all(loops);
+    await Promise.allSettled(loops);
     await Promise.allSettled(features.map(async (feature) => feature.close?.()));
     await Promise.all([connection?.close(), backend.close()]);
     // The SDK leaves this AsyncLocalStorage enabled. Before Node 24, each one slows every later promise in the process.
@@ -121,13 +122,19 @@ export async function openWorker(
       ...WORKER_FEATURES.flatMap((feature) => feature.tasks ?? []),
     ];
     loops.push(keepPublishing(publisher, stopping.signal), ...tasks.map((task) => task(context, stopping.signal)));
-    const done = worker.run().finally(close);
+    const done = worker
+      .run()
+      .finally(() => recordUncaught(services))
+      .finally(close)
+      .then(async () => void (await Promise.all(loops)));
     const stop = ({ graceMs = GRACE_MS } = {}) => {
       setTimeout(() => shutdown.abort(), graceMs).unref();
       if (worker.getState() === 'RUNNING') worker.shutdown();
       draining.abort();
       return done;
     };
+    // A task that fails stops the worker, and `done` rejects with its error.
+    Promise.all(loops).catch(() => stop().catch(() => {}));
     return { stop, done, backend };
   } catch (error) {
     await close();

@@ -39,7 +39,7 @@ declare module '../kernel/base/services.js' {
 }
 
 /** The wait for a turn and the call itself must both fit in the sweep's lease. */
-const HAS_WORK_LIMITS = { timeoutMs: 30_000, maxWaitMs: 30_000 };
+const HAS_WORK_LIMITS = { timeoutMs: 30_000, isHurried: true };
 const HAS_WORK_CONCURRENCY = 50;
 /** How long a sweep waits for one `hasWork` result before it moves on. A late result is still acted on. */
 const ANSWER_WAIT_MS = { many: 1000, one: 8000 };
@@ -167,7 +167,12 @@ function createHasWork({ services, ready }: Sweep, claimed: ClaimedUser[]): (use
   const lost = Math.max(...claimed.map(({ openChecks }) => openChecks - 1));
   const batch =
     (fromFeature || definition.whoHasWork) && ids.length > 0
-      ? runUserCode(services, { agent: info.id, name: 'whoHasWork', subject: 'all', lost }, HAS_WORK_LIMITS, askAll)
+      ? runUserCode(
+          services,
+          { agent: info.id, name: 'whoHasWork', subject: ids[0] ?? '', lost },
+          HAS_WORK_LIMITS,
+          askAll,
+        )
       : undefined;
   // If every user has a pass to resume, nobody awaits it.
   batch?.catch(() => {});

@@ -11,7 +11,7 @@ import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { reportLoss } from '../../store/kernel/jobs/namespaces.js';
 import { changeAgent, markSynced, setPaused } from '../../store/passes/agents.js';
-import { callTemporal, type Backend } from '../kernel/base/backend.js';
+import { callTemporal, ignoreTemporalDown, type Backend } from '../kernel/base/backend.js';
 import { repairInNamespace, requireNamespace } from '../kernel/base/namespaces.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 
@@ -142,11 +142,16 @@ export async function withPauseFromTemporal(
   if (!described || isOutdated(described, agent)) return requestRewrite(backend, agent);
   if (described.state.paused === agent.paused) return agent;
   await requireNamespace(backend, agent.taskQueue);
-  return transact(backend.db, async (sql) => {
+  const changed = await transact(backend.db, async (sql) => {
     const current = await findAgent(sql, agent.id, { lock: true });
-    if (current?.version === agent.version) await setPaused(sql, current, described.state.paused);
-    return current ?? agent;
+    if (current?.version !== agent.version) return current;
+    await setPaused(sql, current, described.state.paused);
+    // A new version in the Schedule shows later whether Temporal has gone back to before this change.
+    await changeAgent(sql, current, {});
+    return current;
   });
+  if (changed) await syncSchedule(backend, changed).catch(ignoreTemporalDown);
+  return changed ?? agent;
 }
 
 /** Whether the agent is paused, and whether a person started the sweep with this run id by triggering the Schedule. */

@@ -19,15 +19,17 @@ describe('a Schedule that Temporal lost (scripted model)', () => {
     assert.deepEqual(await lossesOf(lw), ['Temporal lost a Schedule']);
   });
 
-  it('does not enable a disabled agent by going back to an earlier version', async () => {
-    const lw = await passing([], AGENT);
-    const earlier = await lw.schedule.describe();
-    await lw.client.updateAgent('desk', { enabled: false });
-    await until(async () => (await lw.db`select from longwatch.agents where version = synced_version`).length);
+  for (const where of ['Longwatch', 'Temporal'])
+    it(`does not enable an agent that was disabled in ${where} by going back to an earlier version`, async () => {
+      const lw = await passing([], AGENT);
+      const earlier = await lw.schedule.describe();
+      await (where === 'Temporal' ? lw.schedule.pause() : lw.client.updateAgent('desk', { enabled: false }));
+      await until(async () => !(await lw.client.getAgent('desk')).enabled);
+      await until(async () => (await lw.db`select from longwatch.agents where version = synced_version`).length);
 
-    await lw.schedule.update(() => earlier);
+      await lw.schedule.update(() => earlier);
 
-    assert.equal((await lw.client.getAgent('desk')).enabled, false);
-    await until(async () => (await lw.schedule.describe()).state.paused);
-  });
+      assert.equal((await lw.client.getAgent('desk')).enabled, false);
+      await until(async () => (await lw.schedule.describe()).state.paused);
+    });
 });

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { createApp } from '../../client/app.js';
@@ -41,7 +42,7 @@ export async function installation(on = sharedServers) {
       const worker = await startWorker({ name, ...config }, { env: { ...servers.env, ...env }, logger });
       // With workflows on this thread, the SDK installs a formatter that ignores the source maps of the tests.
       Error.prepareStackTrace = prepareStackTrace;
-      afterTest(() => worker.stop({ graceMs: 0 }));
+      afterTest(() => worker.stop({ graceMs: 0 }).catch((error) => assert.equal(error.code, 'wrong_namespace', error)));
       return worker;
     },
     /** Serves the HTTP API from this process. */

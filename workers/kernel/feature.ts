@@ -36,7 +36,7 @@ export interface PublishedAgent {
   before: AgentRow | undefined;
 }
 
-/** Background work that runs until `stop` aborts. Every worker runs it, so it must be safe to run concurrently. */
+/** Background work that runs until `stop` aborts. Every worker runs it, so it must be safe to run concurrently. If it throws, the worker stops. */
 export type BackgroundTask = (worker: WorkerContext, stop: AbortSignal) => Promise<void>;
 
 /** Runs `round` again and again. A failure is logged once, as "`what` failed", and does not end the loop. */

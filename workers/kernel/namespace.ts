@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Backend } from '../../client/kernel/base/backend.js';
 import { locationOf, refreshNamespaceId, wrongNamespace } from '../../client/kernel/base/namespaces.js';
-import { within } from '../../core/kernel/base/timeouts.js';
+import { abortWith, within } from '../../core/kernel/base/timeouts.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import * as store from '../../store/kernel/jobs/namespaces.js';
 import { restartJobs } from '../../store/kernel/jobs/restarts.js';
@@ -23,6 +23,8 @@ const LAST_REPORT_MS = 1000;
 export async function joinNamespace(backend: Backend, taskQueue: string): Promise<BackgroundTask> {
   const workerId = randomUUID();
   const own = { taskQueue, namespaceId: backend.namespaceId, location: locationOf(backend) };
+  // If Postgres was unreachable, they are about to report.
+  if (await store.hasSilentWorkersElsewhere(backend.db, own)) await sleep(3 * REPORT_EVERY_MS);
   // The other workers may have just crashed, or be about to see that their Temporal was emptied.
   const giveUpAt = Date.now() + store.SILENT_SECONDS * 1000 + REPORT_EVERY_MS;
   for (let first: Date | undefined; ; await sleep(RETRY_MS)) {
@@ -56,33 +58,41 @@ function enter(backend: Backend, workerId: string, own: store.Namespace) {
   });
 }
 
-/** Reports the worker's namespace, and follows it to a new one if Temporal is emptied or replaced. */
+/** Reports the worker's namespace, and follows it to a new one if Temporal is emptied or replaced. Fails if the jobs move away. */
 function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundTask {
   return async ({ backend, services }, stop) => {
     const { db, log } = services;
     let own = joined;
     let memberOf = own.namespaceId;
     let triesLeft = 0;
-    await repeat({ everyMs: REPORT_EVERY_MS, what: "checking Temporal's namespace", log, stop }, async (note) => {
-      // Report even while Temporal is down, or a worker that is connected to another could take the jobs.
-      const namespaceId = await within(REPORT_EVERY_MS, () => refreshNamespaceId(backend)).catch(note);
-      if (namespaceId && namespaceId !== own.namespaceId) [own, triesLeft] = [{ ...own, namespaceId }, ATTRIBUTE_TRIES];
-      if (triesLeft > 0) {
-        // A workflow that sets an unregistered search attribute is stuck, so this comes before the jobs restart.
-        services.searchable = await ensureSearchAttributes(backend, log);
-        triesLeft = services.searchable ? 0 : triesLeft - 1;
-      }
-      await store.reportConnection(db, workerId, own, Boolean(namespaceId));
-      const used = await store.findNamespace(db, own.taskQueue);
-      if (used?.namespaceId !== own.namespaceId) {
-        // The installation moved away while this worker was cut off. It must never take the jobs back.
-        if (used && own.namespaceId === memberOf) throw wrongNamespace(backend, used);
-        if (!namespaceId || (await enter(backend, workerId, own))) return;
-      }
-      if (memberOf !== own.namespaceId) log.warn('Temporal was emptied or replaced; jobs restart from the database');
-      memberOf = own.namespaceId;
-    });
+    const over = new AbortController();
+    const detach = abortWith(stop, over);
+    await repeat(
+      { everyMs: REPORT_EVERY_MS, what: "checking Temporal's namespace", log, stop: over.signal },
+      async (note) => {
+        // Report even while Temporal is down, or a worker that is connected to another could take the jobs.
+        const namespaceId = await within(REPORT_EVERY_MS, () => refreshNamespaceId(backend)).catch(note);
+        if (namespaceId && namespaceId !== own.namespaceId)
+          [own, triesLeft] = [{ ...own, namespaceId }, ATTRIBUTE_TRIES];
+        if (triesLeft > 0) {
+          // A workflow that sets an unregistered search attribute is stuck, so this comes before the jobs restart.
+          services.searchable = await ensureSearchAttributes(backend, log);
+          triesLeft = services.searchable ? 0 : triesLeft - 1;
+        }
+        await store.reportConnection(db, workerId, own, Boolean(namespaceId));
+        const used = await store.findNamespace(db, own.taskQueue);
+        if (used?.namespaceId !== own.namespaceId) {
+          // The installation moved away while this worker was cut off. It must not take the jobs back by itself.
+          if (used && own.namespaceId === memberOf) return over.abort(wrongNamespace(backend, used));
+          if (!namespaceId || (await enter(backend, workerId, own))) return;
+        }
+        if (memberOf !== own.namespaceId) log.warn('Temporal was emptied or replaced; jobs restart from the database');
+        memberOf = own.namespaceId;
+      },
+    );
     // If this fails, the worker counts as gone once it has been silent for long enough.
     await within(LAST_REPORT_MS, () => store.deleteConnection(db, workerId)).catch(() => {});
+    detach();
+    if (!stop.aborted) throw over.signal.reason;
   };
 }

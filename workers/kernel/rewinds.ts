@@ -2,8 +2,8 @@
 import { callTemporal, type Backend } from '../../client/kernel/base/backend.js';
 import { repairInNamespace } from '../../client/kernel/base/namespaces.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
-import { reportLoss, saveCheckpoints, type Checkpoint } from '../../store/kernel/jobs/namespaces.js';
-import { listLastActiveRuns, listLiveRuns, restartJobs, type JobRun } from '../../store/kernel/jobs/restarts.js';
+import { clearCheckpoints, reportLoss, saveCheckpoints, type Checkpoint } from '../../store/kernel/jobs/namespaces.js';
+import { listLastActiveRuns, restartJobs, withJobIds, type JobRun } from '../../store/kernel/jobs/restarts.js';
 import type { WorkerContext } from './feature.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
@@ -15,19 +15,16 @@ const TRANSIENT_EVENTS = new Set<unknown>([5, 6]);
  * The checkpoints are the last events of the jobs that were active last. If Temporal still has those, it has everything
  * older too, and new ones are saved. Otherwise any job may be behind, so all are restarted, and this returns true.
  */
-export async function restartIfRewound(worker: WorkerContext, live: JobRun[], saved: Checkpoint[]): Promise<boolean> {
+export async function restartIfRewound(worker: WorkerContext, saved: Checkpoint[]): Promise<boolean> {
   const { backend } = worker;
   const { db, config } = worker.services;
-  // The history of a job that has ended may have been deleted.
-  const expected = saved.flatMap((each) =>
-    live.filter(({ runId }) => runId === each.runId).map((run) => ({ ...run, ...each })),
-  );
+  const expected = await withJobIds(db, config.name, saved);
   const found = await Promise.all(expected.map((each) => readLastEvent(backend, each, each.eventId)));
   const isChanged = found.some((event, at) => event && event.eventTime !== expected[at]?.eventTime);
   // One missing run may have been deleted by hand, which says nothing about the others.
   const areAllMissing = found.length > 1 && found.every((event) => !event);
   if (isChanged || areAllMissing) {
-    await restartAll(worker, expected);
+    await restartAll(worker, saved);
     return true;
   }
   const active = await listLastActiveRuns(db, config.name, CHECKPOINTS);
@@ -43,7 +40,7 @@ export async function restartIfRewound(worker: WorkerContext, live: JobRun[], sa
 /** The last event of a run whose id is at most `upTo`. Returns undefined if Temporal does not have the run. */
 async function readLastEvent(
   backend: Backend,
-  { workflowId, runId }: JobRun,
+  { workflowId, runId, jobSeq }: JobRun & Pick<Checkpoint, 'jobSeq'>,
   upTo = Infinity,
 ): Promise<Checkpoint | undefined> {
   const request = { namespace: backend.settings.namespace, execution: { workflowId, runId } };
@@ -58,6 +55,7 @@ async function readLastEvent(
       {};
     if (eventTime)
       return {
+        jobSeq,
         runId,
         eventId: Number(eventId),
         eventTime: `${Number(eventTime.seconds)}s ${eventTime.nanos}ns`,
@@ -67,13 +65,12 @@ async function readLastEvent(
   return undefined;
 }
 
-async function restartAll({ backend, services }: WorkerContext, expected: Checkpoint[]): Promise<void> {
+async function restartAll({ backend, services }: WorkerContext, saved: Checkpoint[]): Promise<void> {
   const taskQueue = services.config.name;
   services.searchable = await ensureSearchAttributes(backend, services.log);
   await repairInNamespace(backend, taskQueue, async (sql) => {
     // Another worker may have restarted the jobs meanwhile.
-    const live = await listLiveRuns(sql, taskQueue);
-    if (!live.some(({ runId }) => expected.some((each) => each.runId === runId))) return;
+    if (!(await clearCheckpoints(sql, taskQueue, saved))) return;
     const { length } = await restartJobs(sql, taskQueue);
     const message = `Temporal no longer has the latest events of some workflows, as after a restore from a backup. Every live job (${length}) was restarted from the database.`;
     await reportLoss(sql, { taskQueue, title: 'Temporal lost recent history', message }, 'whole', backend.lifecycle);

@@ -6,7 +6,7 @@ import { refreshNamespaceId, requireNamespace } from '../../client/kernel/base/n
 import { listRuns, oneOf } from '../../client/kernel/jobs/histories.js';
 import { repairIfLost } from '../../client/kernel/jobs/lost-runs.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
-import { claimCheck, scheduleCheck } from '../../store/kernel/jobs/namespaces.js';
+import { claimCheck, saveCheckpoints, scheduleCheck } from '../../store/kernel/jobs/namespaces.js';
 import { listLiveRuns, type JobRun } from '../../store/kernel/jobs/restarts.js';
 import { repeat, type BackgroundTask } from './feature.js';
 import { restartIfRewound } from './rewinds.js';
@@ -30,11 +30,15 @@ export const checkRuns: BackgroundTask = (worker, stop) => {
     let runs: JobRun[] = [];
     try {
       runs = await listLiveRuns(db, config.name);
-      if (runs.length === 0) return;
+      if (runs.length === 0) {
+        // They would outlive their jobs' histories.
+        if (checkpoints.length > 0) await saveCheckpoints(db, config.name, []);
+        return;
+      }
       // If Temporal is down or was emptied, stop here and not after a request for each job.
       await refreshNamespaceId(backend);
       await requireNamespace(backend, config.name);
-      if (await restartIfRewound(worker, runs, checkpoints).catch(note)) return;
+      if (await restartIfRewound(worker, checkpoints).catch(note)) return;
 
       const repair = (suspects: JobRun[]) =>
         pLimit(AT_ONCE).map(suspects, async ({ workflowId }) => {

@@ -16,7 +16,7 @@ import { commitWithRetries, watchingJob } from '../base/liveness.js';
 import { currentRun, withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 import { settleRefused } from '../approvals/withdrawals.js';
-import type { UserCode } from '../user-code/names.js';
+import { hasCrashed, type UserCode } from '../user-code/names.js';
 import { runUserCode } from '../user-code/run.js';
 import { reviewLostWrite } from '../user-code/suspects.js';
 
@@ -78,7 +78,9 @@ export async function run(services: Services, plan: Action, confirm: () => Promi
   if (began === undefined) return false;
 
   const output = outcome.status === 'returned' ? outcome.value : undefined;
-  const ended = (call: CallRow) => ({ endedRuns: call.endedRuns + (output || !shutdown.aborted ? 1 : 0) });
+  // A stop does not use up a read's runs, and an orderly one does not count against a write's tool.
+  const hasEnded = (call: CallRow) => output || !shutdown.aborted || (call.effect === 'write' && !hasCrashed());
+  const ended = (call: CallRow) => ({ endedRuns: call.endedRuns + (hasEnded(call) ? 1 : 0) });
   await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
   return output !== undefined;
 }

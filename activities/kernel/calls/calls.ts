@@ -2,7 +2,7 @@ import { activityInfo } from '@temporalio/activity';
 import type { CallNext } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf } from '../../../core/kernel/calls/results.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
-import { getCall, settleCall } from '../../../store/kernel/calls/calls.js';
+import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
@@ -30,7 +30,8 @@ type Plan = { next: CallNext } | Action;
 interface Planning {
   callId: string;
   reconciled: boolean;
-  hasWaited: boolean;
+  /** The call as it was when it began to wait for its turn. */
+  waited: CallRow | undefined;
   tryAcquireSlot: TryAcquireSlot;
 }
 
@@ -46,11 +47,11 @@ async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAc
   // A child workflow that was terminated has not closed its own job.
   if (step.afterChild) await services.closeIfLost(subAgentJobId(step.call));
   for (let reconciled = false; ;) {
-    const makePlan = (hasWaited: boolean) =>
+    const makePlan = (waited?: CallRow) =>
       withCurrentJob(services, step.head, (sql, job) =>
-        planCall(services, sql, job, { callId: step.call, reconciled, hasWaited, tryAcquireSlot }),
+        planCall(services, sql, job, { callId: step.call, reconciled, waited, tryAcquireSlot }),
       );
-    const plan = await makePlan(false);
+    const plan = await makePlan();
     if ('next' in plan) return plan.next;
     if (plan.action === 'preview') {
       await preview(services, plan);
@@ -58,7 +59,7 @@ async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAc
     }
 
     const confirm = async () => {
-      const now = await makePlan(true);
+      const now = await makePlan(plan.call);
       return 'action' in now && now.action === 'run';
     };
     const hasOutput =
@@ -73,7 +74,7 @@ async function planCall(
   services: Services,
   sql: Sql,
   job: JobRow,
-  { callId, reconciled, hasWaited, tryAcquireSlot }: Planning,
+  { callId, reconciled, waited, tryAcquireSlot }: Planning,
 ): Promise<Plan> {
   await requireAgent(services, sql, job);
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
@@ -81,6 +82,8 @@ async function planCall(
   if (job.ending) return { next: 'resume' };
   if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
   if (call.result) return { next: null };
+  // A timed-out try of this activity may still be waiting. It must not run the old arguments of a call edited since.
+  if (waited && waited.argsHash !== call.argsHash) return { next: 'resume' };
   // A pending approval must be answered, even if a new rule would now allow the call.
   const pending = approvals.find((approval) => approval.callId === call.id);
   if (pending) return { next: pending.kind };
@@ -108,7 +111,7 @@ async function planCall(
   }
 
   const code = runCode(job, call);
-  if (!tool.subAgent && !hasWaited && !startsAtOnce(services, code))
+  if (!tool.subAgent && !waited && !startsAtOnce(services, code))
     return isLocal ? { next: 'resume' } : { action: 'wait', code, ...invocation };
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)

@@ -14,10 +14,11 @@ import type { ModelSpend } from '../models/types.js';
 import { preparePrompt, type Prompt } from './prompt.js';
 import { deltaSender } from './deltas.js';
 import { commitWithRetries, watchingJob, withHeartbeats } from '../base/liveness.js';
-import { permanentFailure, type ModelFailure } from '../models/failures.js';
+import { permanentFailure, transientFailure, type ModelFailure } from '../models/failures.js';
 import { withinModelLimit } from '../models/limits.js';
 import { currentRun } from '../base/current-job.js';
 import { withSlot, type TryAcquireSlot } from '../base/concurrency.js';
+import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
 import { chargeModelCall } from './spend.js';
@@ -147,11 +148,20 @@ async function requestReply(
   const { parts, request } = answer;
   // Waiting for a person first saves the job's workspace, which is slow. So `runCall` looks for a standing rule before that.
   const validation = { tools: [...tools, ...reading], policy, mayAskDirectly: !agent.environment };
-  const calls = await Promise.all(callsOf(parts).map((part, position) => validateCall(validation, part, position)));
-  const { messages } = transcript;
-  const names = [...offered, ...reading].map(({ name }) => name);
-  const checked = await checkReply(parts, { output: agent.output, tools: names, messages });
-  const error = invalidAnswerError(checked, messages);
-  if (error) return { ...spend, failure: permanentFailure(error.code, error.what, error.fix) };
-  return { ...spend, reply: { parts, request, ...checked, ...record }, calls };
+  try {
+    const calls = await Promise.all(callsOf(parts).map((part, position) => validateCall(validation, part, position)));
+    const { messages } = transcript;
+    const names = [...offered, ...reading].map(({ name }) => name);
+    const checked = await checkReply(parts, { output: agent.output, tools: names, messages });
+    const error = invalidAnswerError(checked, messages);
+    if (error) return { ...spend, failure: permanentFailure(error.code, error.what, error.fix) };
+    return { ...spend, reply: { parts, request, ...checked, ...record }, calls };
+  } catch (error) {
+    // The reply must be charged, even if a stopping worker or an outage keeps its schemas from running.
+    if (!services.draining.aborted && !isOutage(error)) throw error;
+    return {
+      ...spend,
+      failure: transientFailure('worker_lost', 'the worker or its database was lost after the model call'),
+    };
+  }
 }

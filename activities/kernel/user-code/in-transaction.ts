@@ -50,7 +50,12 @@ export async function allowingUserCode<T>(
       return work(sql, job);
     });
   // A call that runs alone is authorized during its turn, and must not wait for itself.
-  const options = { timeoutMs: null, stop: cancellationSignal(), skipsWait: isRunningFor(code.jobId ?? '') };
+  const options = {
+    timeoutMs: null,
+    isHurried: true,
+    stop: cancellationSignal(),
+    skipsWait: isRunningFor(code.jobId ?? ''),
+  };
   const outcome = await runUserCode(services, code, options, () => runAgain());
   if (outcome.status === 'stopped') throw workerBusyError();
   return outcome.status === 'blocked' ? runAgain(outcome.error) : valueOf(outcome);

@@ -10,12 +10,17 @@ export interface Entrant {
   code: string;
   isolation: Isolation;
   jobId?: string;
+  /** For a function with a short deadline: how long it waits for one that is running. @default `LONG_RUNNING_MS` */
+  patienceMs?: number;
 }
+
+/** `changed`: another try of the function has ended, so the entrant may no longer need isolating. */
+export type Admission = 'entered' | 'changed';
 
 /** With the time at which each started. */
 const running = new Map<Entrant, number>();
 /** In order of arrival, with the function that lets each go on. */
-const waiting = new Map<Entrant, () => void>();
+const waiting = new Map<Entrant, (admission: Admission) => void>();
 let isolated = 0;
 let recheck: NodeJS.Timeout | undefined;
 
@@ -34,16 +39,23 @@ export function enterNow(entrant: Entrant): void {
   running.set(entrant, performance.now());
 }
 
-/** Waits for the entrant's turn. Returns false if `stop` aborted first. Either way, call `leave` afterwards. */
-export async function enter(entrant: Entrant, stop: AbortSignal): Promise<boolean> {
+/** Waits for the entrant's turn. Returns undefined if `stop` aborted first. Either way, call `leave` afterwards. */
+export async function enter(entrant: Entrant, stop: AbortSignal): Promise<Admission | undefined> {
   if (entrant.isolation !== 'none') isolated++;
-  const admitted = new Promise<void>((resolve) => waiting.set(entrant, resolve));
+  const admitted = new Promise<Admission>((resolve) => waiting.set(entrant, resolve));
   admitWaiting();
-  return (await untilAborted(admitted, stop)) !== undefined;
+  return (await untilAborted(admitted, stop))?.value;
 }
 
 export function leave(entrant: Entrant): void {
-  if ((running.delete(entrant) || waiting.delete(entrant)) && entrant.isolation !== 'none') isolated--;
+  const hasRun = running.delete(entrant);
+  if ((hasRun || waiting.delete(entrant)) && entrant.isolation !== 'none') isolated--;
+  for (const [other, admit] of hasRun && entrant.isolation !== 'none' ? waiting : []) {
+    if (other.code !== entrant.code || other.isolation === 'none') continue;
+    waiting.delete(other);
+    isolated--;
+    admit('changed');
+  }
   admitWaiting();
 }
 
@@ -52,7 +64,7 @@ function admitWaiting(): void {
     if (mayStart(entrant)) {
       waiting.delete(entrant);
       running.set(entrant, performance.now());
-      admit();
+      admit('entered');
     }
     // Later arrivals stay behind it, or a busy worker would never empty.
     if (entrant.isolation === 'alone') break;
@@ -61,9 +73,9 @@ function admitWaiting(): void {
   if (waiting.size > 0) recheck = setTimeout(admitWaiting, 1000).unref();
 }
 
-function mayStart({ code, isolation }: Entrant): boolean {
+function mayStart({ code, isolation, patienceMs = LONG_RUNNING_MS }: Entrant): boolean {
   return [...running].every(([other, since]) => {
-    if (performance.now() - since > LONG_RUNNING_MS) return true;
+    if (performance.now() - since > patienceMs) return true;
     if (other.isolation === 'alone') return false;
     if (isolation === 'none') return true;
     return isolation === 'apart' && (other.isolation === 'none' || other.code === code);

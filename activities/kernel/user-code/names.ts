@@ -33,10 +33,17 @@ export function currentUserCode(): UserCode | undefined {
 }
 
 let isCrashing = false;
+let origin: UserCode | undefined;
 
 /** Says that the process is stopping because of an uncaught exception. Tries that the stop cuts off then count as lost. */
 export function noteCrash(): void {
   isCrashing = true;
+  origin ??= currentUserCode();
+}
+
+/** The function that the uncaught exception came from, if that is known. */
+export function crashOrigin(): UserCode | undefined {
+  return origin;
 }
 
 export function hasCrashed(): boolean {

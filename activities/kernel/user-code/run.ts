@@ -16,7 +16,7 @@ import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
 import { enter, enterNow, isOpen, leave, type Entrant } from './isolation.js';
 import { hasCrashed, noteStart, pathOf, type UserCode } from './names.js';
-import { isSuspect, keyOf, logBlock, reviewLostTry, reviewsDone } from './suspects.js';
+import { isSuspect, keyOf, logBlock, markRunning, reviewLostTry, reviewsDone } from './suspects.js';
 
 /** `blocked`: it has crashed a worker, and was not called. `stopped` also covers a try that never started. */
 export type Outcome<T> = Ended<T> | { status: 'blocked'; error: Error };
@@ -26,8 +26,8 @@ export interface RunOptions {
   timeoutMs: number | null;
   /** @default the worker's shutdown */
   stop?: AbortSignal;
-  /** How long it may wait for its turn, while a suspect runs. @default no limit */
-  maxWaitMs?: number;
+  /** Its caller has a deadline of 30 seconds, so it waits less than that for its turn. @default false */
+  isHurried?: boolean;
   /** `startsAtOnce` has said yes, and the caller has acted on that. */
   isCleared?: boolean;
   /** Starts it without waiting for its turn. */
@@ -35,6 +35,8 @@ export interface RunOptions {
   /** Runs after any wait, just before the function. If it returns false, the function is not called. */
   confirm?: () => Promise<boolean>;
 }
+
+const HURRIED = { patienceMs: 15_000, maxWaitMs: 20_000 };
 
 type Work<T> = (signal: AbortSignal) => T | PromiseLike<T>;
 
@@ -71,7 +73,7 @@ export async function runUserCode<T>(
     !options.isCleared && isSuspect(services, code)
       ? await callSuspect(services, code, options, call)
       : await inTurn(services, { code: pathOf(code), isolation: 'none', jobId: code.jobId }, options, call);
-  return outcome ?? { status: 'stopped', error: new Error('it was not started') };
+  return typeof outcome === 'object' ? outcome : { status: 'stopped', error: new Error('it was not started') };
 }
 
 /** The function's value. Throws why it has none. */
@@ -110,14 +112,18 @@ async function callSuspect<T>(
       if (isolation === 'alone')
         log.warn({ job: code.jobId, user: code.userId }, `${pathOf(code)} keeps losing its worker, so it runs alone`);
       if (isolation !== 'none') await openIsolatedTry(db, key, isolation);
+      const markEnded = markRunning(key);
       let ended: Ended<T> | undefined;
       try {
         return (ended = await call());
       } finally {
         const cleared = ended && ended.status !== 'stopped' ? [key.subject, WHOLE] : [key.subject];
         const nextDelayMs = (error: unknown) => (isOutage(error) && !shutdown.aborted ? 500 : undefined);
-        if (!hasCrashed()) await retry(() => clearSuspicion(db, key, cleared), nextDelayMs);
-        else if (ended?.status === 'returned') await clearSuspicion(db, key, [key.subject]);
+        const clear = async () => {
+          if (!hasCrashed()) await retry(() => clearSuspicion(db, key, cleared), nextDelayMs);
+          else if (ended?.status === 'returned') await clearSuspicion(db, key, [key.subject]);
+        };
+        await clear().finally(markEnded);
       }
     });
     if (outcome !== 'changed') return outcome;
@@ -128,19 +134,20 @@ async function callSuspect<T>(
 async function inTurn<T>(
   { draining, shutdown }: Services,
   entrant: Entrant,
-  { stop = shutdown, maxWaitMs, isCleared, skipsWait }: RunOptions,
+  { stop = shutdown, isHurried, isCleared, skipsWait }: RunOptions,
   work: () => Promise<T>,
-): Promise<T | undefined> {
+): Promise<T | 'changed' | undefined> {
+  if (isHurried) entrant.patienceMs = HURRIED.patienceMs;
   try {
     if (isCleared || skipsWait || (entrant.isolation === 'none' && isOpen())) enterNow(entrant);
     else {
       const wait = new AbortController();
-      const limits = [stop, draining, ...(maxWaitMs ? [AbortSignal.timeout(maxWaitMs)] : [])];
+      const limits = [stop, draining, ...(isHurried ? [AbortSignal.timeout(HURRIED.maxWaitMs)] : [])];
       const detachers = limits.map((limit) => abortWith(limit, wait));
-      const hasEntered = await enter(entrant, wait.signal);
+      const admission = await enter(entrant, wait.signal);
       for (const detach of detachers) detach();
       if (draining.aborted) throw workerBusyError();
-      if (!hasEntered) return undefined;
+      if (admission !== 'entered') return admission;
     }
     return await work();
   } finally {

@@ -2,14 +2,14 @@
 import { fingerprintConfig } from '../../../core/kernel/agents/config-fingerprints.js';
 import type { ReadyConfig } from '../../../core/kernel/agents/config.js';
 import { digest } from '../../../core/kernel/base/ids.js';
-import { afterCrash, findBlock, SUSPECT_AFTER_LOSSES } from '../../../core/kernel/user-code/suspects.js';
+import { afterCrash, blockAfter, findBlock, SUSPECT_AFTER_LOSSES } from '../../../core/kernel/user-code/suspects.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import * as store from '../../../store/kernel/user-code/suspects.js';
 import type { BaseServices, Feature, Services } from '../base/services.js';
-import { hasCrashed, pathOf, type UserCode } from './names.js';
+import { crashOrigin, hasCrashed, pathOf, type UserCode } from './names.js';
 
 declare module '../base/services.js' {
   interface Feature {
@@ -72,6 +72,15 @@ export function isSuspect(services: Services, code: UserCode): boolean {
   return suspects.has(key.code) || suspects.has(key.code + key.subject);
 }
 
+/** The isolated tries that are running in this process. Their rows are open, but they are not lost. */
+const runningHere = new Set<store.SuspectKey>();
+
+/** Returns the function to call once the try's row is closed. */
+export function markRunning(key: store.SuspectKey): () => void {
+  runningHere.add(key);
+  return () => runningHere.delete(key);
+}
+
 const reviews = new Set<Promise<unknown>>();
 
 /** A suspect waits for this, or it could crash the worker each time before the last crash was recorded. */
@@ -89,6 +98,7 @@ export function reviewLostTry(services: Services, code: UserCode): Promise<boole
 async function review(services: Services, code: UserCode): Promise<boolean> {
   const { db, config, features } = services;
   const key = keyOf(services, code);
+  if ([...runningHere].some((each) => each.code === key.code && each.subject === key.subject)) return false;
   const { openTry } = (await store.readSuspicions(db, key)).own;
   if (!openTry) return false;
   knownOf(config).suspects.add(key.code);
@@ -117,6 +127,26 @@ export async function reviewLostWrite(services: Services, code: UserCode): Promi
     return logBlock(services, code, findBlock(pathOf(code), await store.readSuspicions(db, key)));
   await store.countLosses(db, key, 1, config.heartbeatMs / 2);
   knownOf(config).suspects.add(key.code);
+}
+
+/**
+ * Call it once a worker has stopped. A function that returns and throws later loses no try, so its uncaught exceptions are
+ * counted apart. One may come from a connection that other functions share, so it takes several to block the function.
+ */
+export async function recordUncaught(services: Services): Promise<void> {
+  const code = crashOrigin();
+  if (!code) return;
+  const key = { ...keyOf(services, code), subject: store.WHOLE };
+  await transact(services.db, async (sql) => {
+    await store.lockSuspect(sql, key);
+    const count = await store.countUncaught(sql, key);
+    const block = count && blockAfter(count);
+    if (block && block.blockMs > 0) await store.recordCrash(sql, key, block);
+    else if (count !== 1) return;
+    const what = `an uncaught exception from ${pathOf(code)} stopped a worker`;
+    const text = withRemedy(findBlock(pathOf(code), await store.readSuspicions(sql, key)) ?? what);
+    for (const feature of services.features) await feature.codeCrashed?.(services, sql, code, text);
+  }).catch((err: unknown) => services.log.warn({ err }, 'the uncaught exception could not be recorded'));
 }
 
 export async function logBlock(services: Services, { jobId }: UserCode, block: string | undefined): Promise<void> {

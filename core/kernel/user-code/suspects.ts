@@ -39,9 +39,13 @@ export function isolationOf(lost: number, { own, whole }: Suspicions): Isolation
 export function afterCrash({ own, whole }: Suspicions): Record<'own', Block> & Partial<Record<'whole', Block>> {
   const blocked = { own: { crashes: own.crashes + 1, blockMs: backoffMs(BLOCK, own.crashes + 1) } };
   if (own.crashes > 0 && whole.crashes === 0) return blocked;
-  const crashes = whole.crashes + 1;
+  return { ...blocked, whole: blockAfter(whole.crashes + 1) };
+}
+
+/** For how long a function is blocked for everyone. */
+export function blockAfter(crashes: number): Block {
   const excess = crashes - BLOCK_ALL_AFTER_CRASHES;
-  return { ...blocked, whole: { crashes, blockMs: excess < 0 ? 0 : backoffMs(BLOCK, excess + 1) } };
+  return { crashes, blockMs: excess < 0 ? 0 : backoffMs(BLOCK, excess + 1) };
 }
 
 export interface Block {
@@ -53,6 +57,6 @@ export interface Block {
 export function findBlock(path: string, { own, whole }: Suspicions): string | undefined {
   const until = whole.blockedUntil ?? own.blockedUntil;
   if (!until) return undefined;
-  const forWhom = whole.blockedUntil ? 'for anyone' : 'with this input';
-  return `${path} crashed or blocked a worker while it ran alone, and is not called ${forWhom} until the next deploy or ${until.toISOString()}`;
+  const forWhom = whole.blockedUntil ? 'for anyone' : 'for this job, call or user';
+  return `${path} crashed or blocked a worker, and is not called ${forWhom} until the next deploy or ${until.toISOString()}`;
 }

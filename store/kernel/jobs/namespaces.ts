@@ -15,6 +15,7 @@ export interface Namespace {
 
 /** One event in the history of a job's workflow run. It leaves out the job's id, which must go when its user does. */
 export interface Checkpoint {
+  jobSeq: string;
   runId: string;
   eventId: number;
   eventTime: string;
@@ -64,6 +65,18 @@ export async function reportConnection(
       confirmed_at = case when ${isConfirmed} then now() else w.confirmed_at end`;
 }
 
+/** Whether a worker of another namespace has neither stopped nor reported lately. */
+export async function hasSilentWorkersElsewhere(
+  sql: Sql,
+  { taskQueue, namespaceId, location }: Namespace,
+): Promise<boolean> {
+  const rows = await sql`
+    select from longwatch.namespaces join longwatch.namespace_workers using (task_queue, namespace_id)
+    where task_queue = ${taskQueue} and namespace_id <> ${namespaceId} and location <> ${location}
+    having max(seen_at) <= now() - make_interval(secs => ${SILENT_SECONDS})`;
+  return rows.length > 0;
+}
+
 /** Also deletes what crashed workers have left. */
 export async function deleteConnection(sql: Sql, workerId: string): Promise<void> {
   await sql`delete from longwatch.namespace_workers where id = ${workerId} or seen_at < now() - interval '1 day'`;
@@ -96,6 +109,14 @@ export async function scheduleCheck(sql: Sql, taskQueue: string, inMs: number): 
 
 export async function saveCheckpoints(sql: Sql, taskQueue: string, checkpoints: Checkpoint[]): Promise<void> {
   await sql`update longwatch.namespaces set checkpoints = ${json(sql, checkpoints)} where task_queue = ${taskQueue}`;
+}
+
+/** Returns false if they are no longer the saved ones. */
+export async function clearCheckpoints(sql: Sql, taskQueue: string, checkpoints: Checkpoint[]): Promise<boolean> {
+  const cleared = await sql`
+    update longwatch.namespaces set checkpoints = '[]'
+    where task_queue = ${taskQueue} and checkpoints::text = ${json(sql, checkpoints)}::text`;
+  return cleared.count > 0;
 }
 
 /**

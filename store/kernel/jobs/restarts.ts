@@ -3,6 +3,7 @@ import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import type { SubAgentJob } from '../../../core/kernel/jobs/protocol.js';
 import { json, textColumn, type Sql } from '../base/database.js';
 import type { StoredJob } from './jobs.js';
+import type { Checkpoint } from './namespaces.js';
 
 export interface JobRun {
   workflowId: string;
@@ -26,11 +27,28 @@ export async function listLiveRuns(sql: Sql, taskQueue: string): Promise<JobRun[
 }
 
 /** The live jobs that wrote to their logs last. */
-export async function listLastActiveRuns(sql: Sql, taskQueue: string, limit: number): Promise<JobRun[]> {
-  return sql<JobRun[]>`
-    select id as workflow_id, run_id from longwatch.jobs j where ${liveRuns(sql, taskQueue)}
+export async function listLastActiveRuns(sql: Sql, taskQueue: string, limit: number) {
+  return sql<(JobRun & Pick<Checkpoint, 'jobSeq'>)[]>`
+    select id as workflow_id, run_id, seq as job_seq from longwatch.jobs j where ${liveRuns(sql, taskQueue)}
     order by coalesce((select at from longwatch.log where job_id = j.id and seq = j.log_seq), created_at) desc
     limit ${limit}`;
+}
+
+/** The checkpoints whose runs Temporal should still have, also of top jobs that have just ended. */
+export async function withJobIds(
+  sql: Sql,
+  taskQueue: string,
+  checkpoints: Checkpoint[],
+): Promise<(Checkpoint & JobRun)[]> {
+  const seqs = checkpoints.map(({ jobSeq }) => jobSeq);
+  // One branch for each index. Deleting a user deletes their histories.
+  const runs = await sql<JobRun[]>`
+    select j.id as workflow_id, run_id from longwatch.jobs j join longwatch.users u on u.id = j.user_id
+    where j.seq = any(${seqs}::bigint[]) and not u.is_leaving
+      and (ended_at is null and task_queue = ${taskQueue} or ended_at is not null and parent_call_id is null)`;
+  return checkpoints.flatMap((each) =>
+    runs.filter(({ runId }) => runId === each.runId).map((run) => ({ ...run, ...each })),
+  );
 }
 
 /**

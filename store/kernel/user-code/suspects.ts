@@ -53,6 +53,21 @@ export async function countLosses(sql: Sql, key: SuspectKey, losses: number, sam
     where s.updated_at <= now() - make_interval(secs => ${sameCrashMs / 1000})`;
 }
 
+const UNCAUGHT = 'uncaught';
+
+/**
+ * Counts an uncaught exception from the function, and returns how many there have been with under an hour between them.
+ * Returns undefined for one that follows another within five seconds, because one cause can stop several workers.
+ */
+export async function countUncaught(sql: Sql, { taskQueue, code }: SuspectKey): Promise<number | undefined> {
+  const [row] = await sql<{ crashes: number }[]>`
+    insert into longwatch.suspects as s (task_queue, code, subject, crashes) values (${taskQueue}, ${code}, ${UNCAUGHT}, 1)
+    on conflict (task_queue, code, subject) do update set updated_at = now(),
+      crashes = case when s.updated_at > now() - interval '1 hour' then s.crashes + 1 else 1 end
+    where s.updated_at <= now() - interval '5 seconds' returning crashes`;
+  return row?.crashes;
+}
+
 /** Serialises the counting of one function's crashes, until the commit. */
 export async function lockSuspect(sql: Sql, { code }: SuspectKey): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext('longwatch suspects'), hashtext(${code}))`;

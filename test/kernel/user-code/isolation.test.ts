@@ -9,9 +9,11 @@ const { enter, isOpen, leave } = await import(ISOLATION);
 
 function queue() {
   const started = [];
-  const add = (name, code, isolation) => {
-    const entrant = { code, isolation };
-    void enter(entrant, new AbortController().signal).then(() => started.push(name));
+  const add = (name, code, isolation, patienceMs?) => {
+    const entrant = { code, isolation, patienceMs };
+    void enter(entrant, new AbortController().signal).then((how) =>
+      started.push(how === 'entered' ? name : `${name} ${how}`),
+    );
     afterTest(() => leave(entrant));
     return () => leave(entrant);
   };
@@ -38,6 +40,24 @@ describe('isolating suspects', () => {
     assert.deepEqual([await newlyStarted(), isOpen()], [['suspect'], false]);
     endSuspect();
     assert.deepEqual([await newlyStarted(), isOpen()], [['later'], true]);
+  });
+
+  it('has the waiting tries of a function decided again when one ends, so that they hold up nothing', async () => {
+    const { add, newlyStarted } = queue();
+    const endFirst = add('first', 'pay', 'alone');
+    add('second', 'pay', 'alone');
+    add('model', 'model', 'none');
+    assert.deepEqual(await newlyStarted(), ['first']);
+    endFirst();
+    assert.deepEqual([await newlyStarted(), isOpen()], [['second changed', 'model'], true]);
+  });
+
+  it('starts a suspect that is out of patience beside what is still running', async () => {
+    const { add, newlyStarted } = queue();
+    add('model', 'model', 'none');
+    assert.deepEqual(await newlyStarted(), ['model']);
+    add('hasWork', 'hasWork', 'alone', 0);
+    assert.deepEqual(await newlyStarted(), ['hasWork']);
   });
 
   it('isolates no try after one lost worker, and runs one alone after it was lost apart', () => {

@@ -44,6 +44,13 @@ describe('two Temporal namespaces and one database (scripted model)', () => {
     await assert.rejects(there.temporal.workflow.getHandle(started.id).describe(), { name: 'WorkflowNotFoundError' });
   });
 
+  it('stops a worker whose jobs moved away while it was cut off', async () => {
+    const { lw, there } = await twoNamespaces();
+    const { namespaceId } = there.backend;
+    await lw.db`update longwatch.namespaces set namespace_id = ${namespaceId}, location = 'elsewhere' where task_queue = ${lw.name}`;
+    await assert.rejects(lw.worker.done, { code: 'wrong_namespace', message: /run in elsewhere/ });
+  });
+
   it('moves with its workers and back, and the runs that were left behind do nothing', async () => {
     const { lw, pay, there, workThere } = await twoNamespaces();
     const cards = [...(await lw.parked(await lw.start())), ...(await lw.parked(await lw.start()))];

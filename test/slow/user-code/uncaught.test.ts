@@ -27,6 +27,24 @@ describe('an uncaught exception (real processes, scripted model)', function () {
     assert.equal((await lw.ended(later)).output, 'seen');
   });
 
+  it('blocks a tool that returns and then throws, once it has stopped three workers', async () => {
+    const lw = await supervised();
+    lw.book('disconnect');
+    for (const exits of [1, 2, 3]) {
+      await lw.ended(await lw.start('leak'));
+      await until(() => lw.exits.length === exits);
+      await lw.db`update longwatch.suspects set updated_at = updated_at - interval '1 minute' where task_queue = ${lw.name}`;
+    }
+
+    assert.match((await lw.ended(await lw.start('leak'))).output, /tools\.leak\.run crashed .* not called for anyone/);
+    const [first, blocked, ...rest] = (await lw.notices())
+      .map(({ body }) => body)
+      .sort()
+      .reverse();
+    assert.match(first, /^an uncaught exception from agents\.desk\.tools\.leak\.run/);
+    assert.deepEqual([/for anyone/.test(blocked), rest, lw.exits.length], [true, [], 3]);
+  });
+
   it('makes `dev` start its worker again, as process.exit does, while its API and metrics stay up', async () => {
     const [lw, ledger] = [await installation(), newLedger()];
     const here = shell({ ...lw.env, INSTALLATION: lw.name, LEDGER: ledger.file, POISON: 'write' });
