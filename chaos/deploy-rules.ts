@@ -45,8 +45,15 @@ function* checkUnknownAgents({ entries, commands, jobs }: LedgerIndex, history: 
 }
 
 /** A call may be withdrawn only if its tool differs between the configs, and no worker with its version stayed up. */
-function* checkWithdrawals({ entries, lineOf }: LedgerIndex, history: DeployHistory): Findings {
+function* checkWithdrawals({ entries, jobs, lineOf }: LedgerIndex, history: DeployHistory): Findings {
   const callsOf = groupBy(ofType(entries, 'called'), ({ op }) => op);
+  const lastReleases = ofType(entries, 'fault').flatMap((fault) =>
+    fault.kind === 'last_release' ? lineOf(fault) : [],
+  );
+  /** The last release does not wait for an agent that a rollback removed. It withdraws the job's calls at once. */
+  const metLastRelease = (op: string, from: number, to: number) =>
+    ADDED_AGENTS.includes(jobs.get(op.split('.')[0] ?? '')?.agent ?? '') &&
+    lastReleases.some((line) => line > from && line < to && history.wasRemoved(line, line));
   const seen = new Set<string>();
   for (const withdrawal of ofType(entries, 'withdrawn')) {
     const { op, tool, config } = withdrawal;
@@ -54,6 +61,7 @@ function* checkWithdrawals({ entries, lineOf }: LedgerIndex, history: DeployHist
     if (seen.has(op)) continue;
     seen.add(op);
     const call = callsOf(op).find((each) => each.config === config);
+    if (call && metLastRelease(op, lineOf(call), lineOf(withdrawal))) continue;
     if (tool !== CHANGED_TOOL && tool !== ADDED_TOOL)
       yield ['deploy', `${op} was withdrawn, and no deploy changes ${tool}`];
     else if (!call || history.wasUpThroughout(config, lineOf(call), lineOf(withdrawal)))

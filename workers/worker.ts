@@ -79,12 +79,13 @@ export async function openWorker(
 
   const backend = await openBackend(options, LIFECYCLE, migrate);
   const [draining, shutdown] = [new AbortController(), new AbortController()];
-  setMaxListeners(0, draining.signal, shutdown.signal);
+
   const { db, changes } = backend;
   const base: BaseServices = { db, changes, config: ready, env, log, shutdown: shutdown.signal };
   const features = createFeatures(base);
   let connection: NativeConnection | undefined;
   const stopping = new AbortController();
+  setMaxListeners(0, draining.signal, shutdown.signal, stopping.signal);
   const loops: Promise<void>[] = [];
   const close = async () => {
     stopping.abort();
@@ -126,7 +127,9 @@ export async function openWorker(
       .run()
       .finally(() => recordUncaught(services))
       .finally(close)
-      .then(async () => void (await Promise.all(loops)));
+      .then(async () => {
+        await Promise.all(loops);
+      });
     const stop = ({ graceMs = GRACE_MS } = {}) => {
       setTimeout(() => shutdown.abort(), graceMs).unref();
       if (worker.getState() === 'RUNNING') worker.shutdown();

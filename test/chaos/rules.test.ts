@@ -35,6 +35,18 @@ const withdrawal = (tool, meanwhile = [], config = 1) => ({
   ],
 });
 
+/** A call of an unchanged tool is withdrawn, after the last release has run beside a rollback. */
+const besideLastRelease = (agent, fault = 'last_release') => ({
+  ...withdrawal('pay'),
+  start: [
+    deployed,
+    start(agent),
+    { type: 'called', op, tool: 'pay', config: 1 },
+    rolledBack,
+    { type: 'fault', kind: fault },
+  ],
+});
+
 /** The ledger of a job that was sent a message, and made one approved payment, with some parts replaced. */
 function rulesBrokenBy(changes = {}, options = {}) {
   const parts = {
@@ -103,6 +115,8 @@ const BREACHES = {
     { last: [rolledBack, foundFailed('ticker', 'unknown_agent')] },
     { last: [deployed, foundFailed('new_clerk', 'unknown_agent')] },
     withdrawal('pay', [ending(1)]),
+    besideLastRelease('clerk'),
+    besideLastRelease('new_clerk', 'kill_worker'),
     withdrawal('mail'),
     withdrawal('mail', [up(2, 1), ending(2), up(3, 2)]),
     withdrawal('refund', [], 2),
@@ -134,6 +148,7 @@ const ALLOWED = {
     withdrawal('refund', [ending(1)], 2),
     { ...withdrawal('mail', [ending(1)]), approval: answer('tool_call', true, 'rejected', 'withdrawn') },
   ],
+  'a withdrawal by the last release, in a job whose agent a rollback removed': [besideLastRelease('new_clerk')],
   'a poisonous call that ended six workers, and failed its own job': [
     { start: start('clerk', 'poison'), last: [1, 2, 3, 4, 5, 6].map(poisoned), end: { ...ended, status: 'failed' } },
   ],

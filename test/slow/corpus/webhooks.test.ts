@@ -54,6 +54,11 @@ describe("GitHub's webhooks (scripted model)", () => {
     const passes = (await lw.client.listJobs()).items;
     assert.deepEqual(
       passes.flatMap(({ error }) => error?.code ?? []),
+      [],
+    );
+    const progress = (await Promise.all(passes.map(({ id }) => lw.log(id, 'progress')))).flat();
+    assert.deepEqual(
+      progress.map(({ code }) => code),
       ['worker_lost'],
     );
     assert.equal(

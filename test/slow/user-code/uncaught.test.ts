@@ -37,10 +37,7 @@ describe('an uncaught exception (real processes, scripted model)', function () {
     }
 
     assert.match((await lw.ended(await lw.start('leak'))).output, /tools\.leak\.run crashed .* not called for anyone/);
-    const [first, blocked, ...rest] = (await lw.notices())
-      .map(({ body }) => body)
-      .sort()
-      .reverse();
+    const [first, blocked, ...rest] = (await lw.notices()).map(({ body }) => body).sort((a, b) => b.localeCompare(a));
     assert.match(first, /^an uncaught exception from agents\.desk\.tools\.leak\.run/);
     assert.deepEqual([/for anyone/.test(blocked), rest, lw.exits.length], [true, [], 3]);
   });
