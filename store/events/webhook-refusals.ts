@@ -45,7 +45,7 @@ async function notifyOwner(sql: Sql, hook: WebhookRow, refusal: RefusalRow): Pro
     where id = ${hook.id} and (${notifiedAt} is null or ${notifiedAt} <= now() - ${pause})`;
   if (count === 0) return;
 
-  // A webhook belongs to no installation, so the one that started last sends this. With none, it stays in the inbox.
+  // A webhook belongs to no installation, so the one that published last sends this. With none, it stays in the inbox.
   const [installation] = await listSettings(sql);
   const origin = { taskQueue: installation?.taskQueue ?? '', kind: 'system' } as const;
   const ids = await insertNotifications(sql, [hook.userId], origin, refusalNotification(hook, refusal));

@@ -2,6 +2,7 @@ import { pino } from 'pino';
 import { notificationsFeature } from '../../activities/notifications/feature.js';
 import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
+import { publishPolicy } from '../../store/kernel/access/policies.js';
 import { publishAgent } from '../../store/kernel/agents/agents.js';
 import { announce } from '../../store/kernel/base/changes.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
@@ -21,7 +22,9 @@ export async function outbox(notifications = {}) {
   const lw = await installation();
   const { db, name } = lw;
   const agents = { desk: { model: scriptedModel([]), instructions: 'Help.', notify: true } };
-  const agent = prepareConfig({ name, agents }, {}).agents.get('desk');
+  const plain = prepareConfig({ name, agents }, {});
+  const agent = plain.agents.get('desk');
+  await publishPolicy(db, name, plain.policy);
   await publishAgent(db, { taskQueue: name, configId: 'test' }, agent.info);
   // Roles and hosts are checked against every installation that has an agent.
   await db`delete from longwatch.agents where task_queue <> ${name}`;
