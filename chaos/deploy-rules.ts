@@ -4,6 +4,7 @@ import { DeployHistory } from './deploy-history.js';
 import { groupBy, type LedgerIndex } from './ledger-index.js';
 import { ofType } from './ledger.js';
 import { ADDED_AGENTS, ADDED_TOOL, CHANGED_TOOL } from './versions.js';
+import { scheduleName } from './plan.js';
 import type { Findings } from './violations.js';
 
 export function* checkDeploys(index: LedgerIndex): Findings {
@@ -50,10 +51,13 @@ function* checkWithdrawals({ entries, jobs, lineOf }: LedgerIndex, history: Depl
   const lastReleases = ofType(entries, 'fault').flatMap((fault) =>
     fault.kind === 'last_release' ? lineOf(fault) : [],
   );
+  const isOfAddedAgent = (op: string) =>
+    ADDED_AGENTS.some(
+      (agent) => jobs.get(op.split('.')[0] ?? '')?.agent === agent || op.startsWith(scheduleName(agent, '')),
+    );
   /** The last release does not wait for an agent that a rollback removed. It withdraws the job's calls at once. */
   const metLastRelease = (op: string, from: number, to: number) =>
-    ADDED_AGENTS.includes(jobs.get(op.split('.')[0] ?? '')?.agent ?? '') &&
-    lastReleases.some((line) => line > from && line < to && history.wasRemoved(line, line));
+    isOfAddedAgent(op) && lastReleases.some((line) => line > from && line < to && history.wasRemoved(line, line));
   const seen = new Set<string>();
   for (const withdrawal of ofType(entries, 'withdrawn')) {
     const { op, tool, config } = withdrawal;

@@ -22,6 +22,7 @@ import { GRACE_MS } from '../core/kernel/base/timeouts.js';
 import { PACKAGE_ROOT } from '../client/kernel/base/package.js';
 import { LIFECYCLE } from '../store/features.js';
 import { findJob } from '../store/kernel/jobs/jobs.js';
+import { isTransient, unreachable } from '../store/kernel/base/database.js';
 import { migrate } from '../store/kernel/base/migrate.js';
 import { WORKER_FEATURES } from './features.js';
 import type { WorkerContext } from './kernel/feature.js';
@@ -141,7 +142,7 @@ export async function openWorker(
     return { stop, done, backend };
   } catch (error) {
     await close();
-    throw error;
+    throw isTransient(error) ? unreachable(db, error) : error;
   }
 }
 

@@ -47,6 +47,13 @@ const besideLastRelease = (agent, fault = 'last_release') => ({
   ],
 });
 
+/** The same for the call of a scheduled pass, which no user started. */
+const passBesideLastRelease = (agent) => {
+  const call = { op: `tick-${agent}-ada.job_1`, tool: 'stamp', config: 2 };
+  const lastRelease = { type: 'fault', kind: 'last_release' };
+  return { last: [deployed, { type: 'called', ...call }, rolledBack, lastRelease, { type: 'withdrawn', ...call }] };
+};
+
 /** The ledger of a job that was sent a message, and made one approved payment, with some parts replaced. */
 function rulesBrokenBy(changes = {}, options = {}) {
   const parts = {
@@ -116,6 +123,7 @@ const BREACHES = {
     { last: [deployed, foundFailed('new_clerk', 'unknown_agent')] },
     withdrawal('pay', [ending(1)]),
     besideLastRelease('clerk'),
+    passBesideLastRelease('ticker'),
     besideLastRelease('new_clerk', 'kill_worker'),
     withdrawal('mail'),
     withdrawal('mail', [up(2, 1), ending(2), up(3, 2)]),
@@ -148,7 +156,10 @@ const ALLOWED = {
     withdrawal('refund', [ending(1)], 2),
     { ...withdrawal('mail', [ending(1)]), approval: answer('tool_call', true, 'rejected', 'withdrawn') },
   ],
-  'a withdrawal by the last release, in a job whose agent a rollback removed': [besideLastRelease('new_clerk')],
+  'a withdrawal by the last release, in a job whose agent a rollback removed': [
+    besideLastRelease('new_clerk'),
+    passBesideLastRelease('new_clerk'),
+  ],
   'a poisonous call that ended six workers, and failed its own job': [
     { start: start('clerk', 'poison'), last: [1, 2, 3, 4, 5, 6].map(poisoned), end: { ...ended, status: 'failed' } },
   ],
