@@ -158,7 +158,7 @@ async function createServices(
     liveConfigs: new LiveConfigs(own.config.name, newWorkerId()),
     launch: (job) => launch(backend, job),
 
-    closeIfLost: async (jobId) => {
+    repairIfLost: async (jobId) => {
       const job = await findJob(backend.db, jobId);
       if (job) await repairIfLost(backend, job);
     },

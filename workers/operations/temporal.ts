@@ -79,9 +79,7 @@ export async function checkTemporalServer(
           : skipped('neither a config nor the database names a task queue.'),
       ),
       runCheck('configs', async () =>
-        agents
-          ? (await Promise.all(queues.map((queue) => readDeployment(options, queue)))).flatMap(describeConfigs)
-          : [],
+        agents ? (await Promise.all(queues.map((queue) => describeConfigs(options, queue)))).flat() : [],
       ),
       runCheck('schedules', () => (ours ? checkSchedules(server, ours) : skipped('this needs the current schema.'))),
     ]);
@@ -95,7 +93,7 @@ async function checkNamespace(options: ServerOptions, server: Temporal, queues: 
   const [namespaceId, used] = await Promise.all([checkTemporal(server), readDatabase(options, listNamespacesInUse)]);
   const other = used.find((each) => queues.includes(each.taskQueue) && each.namespaceId !== namespaceId);
   if (other) throw wrongNamespace(server, other);
-  return ok('no live worker holds the jobs in another');
+  return ok('no live worker uses another Temporal namespace');
 }
 
 async function checkSearchAttributes(server: Temporal): Promise<CheckResult> {

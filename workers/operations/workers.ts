@@ -4,7 +4,6 @@ import { findDifferences, fingerprintConfig } from '../../core/kernel/agents/con
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
 import { findPublishedConfig, type PublishedConfig } from '../../store/kernel/agents/published-configs.js';
 import * as store from '../../store/kernel/agents/workers.js';
-import type { WorkerConfig } from '../../core/operations/workers.js';
 import { listWorkerConfigs } from '../../store/operations/workers.js';
 import { readDatabase } from './database.js';
 import { failure, ok, warning, type CheckResult } from './findings.js';
@@ -15,14 +14,12 @@ const MAX_LISTED = 5;
 
 export interface Deployment {
   workers: store.WorkerRow[];
-  configs: WorkerConfig[];
   published?: PublishedConfig;
 }
 
 export function readDeployment(options: ServerOptions, taskQueue: string): Promise<Deployment> {
   return readDatabase(options, async (db) => ({
     workers: await store.listWorkers(db, taskQueue),
-    configs: await listWorkerConfigs(db, taskQueue),
     published: await findPublishedConfig(db, taskQueue),
   }));
 }
@@ -51,7 +48,8 @@ export function diagnoseWorkers(queue: string, pollers: string[], deployment: De
 }
 
 /** One line for each config that live workers run. */
-export function describeConfigs({ configs }: Deployment): CheckResult[] {
+export async function describeConfigs(options: ServerOptions, taskQueue: string): Promise<CheckResult[]> {
+  const configs = await readDatabase(options, (db) => listWorkerConfigs(db, taskQueue));
   return configs.map(({ id, isPublished, agents, workers }) => {
     const running = listSome(workers.map((worker) => worker.id));
     return ok(`${id} (${isPublished ? 'published' : 'older'}) has ${listSome(agents)}, and runs on ${running}`);

@@ -2,6 +2,7 @@
 import { activityInfo } from '@temporalio/activity';
 import {
   findAgentOutline,
+  findToolOutline,
   isInterchangeable,
   WORKER_WAIT_MS,
   type LiveConfig,
@@ -96,7 +97,7 @@ export async function mustWaitForWorker(services: Services, sql: Sql, job: JobRo
 export async function isToolElsewhere(services: Services, sql: Sql, job: JobRow, call: CallRow): Promise<boolean> {
   const fitting: LiveConfig[] = [];
   for (const config of await services.liveConfigs.read(sql)) {
-    const tool = findAgentOutline(config, job.agent)?.tools.find(({ name }) => name === call.tool);
+    const tool = findToolOutline(config, job.agent, call.tool);
     if (tool && hasAgentsOf(config, job) && (await matchesCallHash(sql, call, tool))) fitting.push(config);
   }
   return fitting.length > 0 && !fitting.some(({ isOwn }) => isOwn);

@@ -51,8 +51,8 @@ export interface Services extends BaseServices {
   /** Starts the workflow of a job whose row is committed. */
   launch(job: JobRow): Promise<void>;
 
-  /** Records `failed` for a job whose workflow ended without doing so. */
-  closeIfLost(jobId: string): Promise<void>;
+  /** Fails a job whose workflow ended without closing it, and restarts one whose workflow is gone. */
+  repairIfLost(jobId: string): Promise<void>;
   /** When the running workflow received an `intervene` signal, by Temporal's clock. */
   signalTime(workflowId: string, runId: string, position: SignalPosition): Promise<Date>;
 }

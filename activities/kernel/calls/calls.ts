@@ -45,7 +45,7 @@ export async function runCall(services: Services, step: CallStep): Promise<CallN
 
 async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAcquireSlot): Promise<CallNext> {
   // A child workflow that was terminated has not closed its own job.
-  if (step.afterChild) await services.closeIfLost(subAgentJobId(step.call));
+  if (step.afterChild) await services.repairIfLost(subAgentJobId(step.call));
   for (let reconciled = false; ;) {
     const makePlan = (waited?: CallRow) =>
       withCurrentJob(services, step.head, (sql, job) =>

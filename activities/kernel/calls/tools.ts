@@ -1,6 +1,6 @@
 import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import { hasSameTerms, strictestTerms } from '../../../core/kernel/access/mixed-rules.js';
-import { findAgentOutline } from '../../../core/kernel/agents/live-configs.js';
+import { findToolOutline } from '../../../core/kernel/agents/live-configs.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { AgentInfo } from '../../../core/kernel/agents/info.js';
 import { argsHash } from '../../../core/kernel/calls/arguments.js';
@@ -76,12 +76,12 @@ export async function findTool(
   const tool = (await jobTools(services, sql, job)).find((each) => each.name === name);
   if (!tool) return undefined;
   const configs = await services.liveConfigs.recent(sql);
-  const described = configs.map((config) =>
-    findAgentOutline(config, job.agent)?.tools.find((each) => each.name === name),
-  );
+  const described = configs.map((config) => findToolOutline(config, job.agent, name));
   const own = described[configs.findIndex(({ isOwn }) => isOwn)];
-  // A tool's terms may depend on the job. So a config that describes it as this one does gives it this job's terms.
-  const versions = described.flatMap((each) => (!each ? [] : own && hasSameTerms(each, own) ? tool : each));
+  // An outline has a tool's terms for a new job, and this job's may differ. So an outline that equals ours adds nothing.
+  const versions = described
+    .filter((each) => each !== undefined)
+    .map((each) => (own && hasSameTerms(each, own) ? tool : each));
   return { ...tool, ...strictestTerms([...versions, tool]) };
 }
 

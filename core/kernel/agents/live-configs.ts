@@ -70,6 +70,14 @@ export function findAgentOutline({ agents }: ConfigOutline, id: string): AgentOu
   return agents.find((agent) => agent.id === id);
 }
 
+export function findToolOutline(
+  config: ConfigOutline,
+  agent: string,
+  tool: string,
+): AgentOutline['tools'][number] | undefined {
+  return findAgentOutline(config, agent)?.tools.find(({ name }) => name === tool);
+}
+
 /** `info` is the agent as it is published, with all its tools. */
 export function outlineAgent({ definition }: ReadyAgent, info: AgentInfo, { parts }: ConfigFingerprint): AgentOutline {
   const { id, kind, group, hasApprover, tools } = info;
