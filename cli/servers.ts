@@ -22,6 +22,7 @@ import { handleCrashes } from '../workers/kernel/crashes.js';
 import { createLogger, installRuntime } from '../workers/kernel/logging.js';
 import { measureWork } from '../workers/kernel/metrics.js';
 import { startTracing } from '../workers/kernel/tracing.js';
+import { killIfBlocked } from '../workers/kernel/watchdog.js';
 import { openWorker } from '../workers/worker.js';
 import { banner } from './banner.js';
 import { keepHeapsSmall } from './kernel/base/heap.js';
@@ -136,6 +137,7 @@ export async function work(lifetime: Lifetime, config: Config, servers: ServerOp
   installRuntime(log);
   handleCrashes(log, (error) => lifetime.fail(error));
   const running = await openWorker(config, { ...servers, logger: log });
+  killIfBlocked(running.heartbeatMs);
   lifetime.onStop((graceMs) => running.stop({ graceMs }));
   lifetime.dependOn(running.done);
   return running.backend;

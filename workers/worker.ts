@@ -57,7 +57,7 @@ export interface RunningWorker {
 
 /** Checks the config, migrates the database, publishes the agents and their Schedules, and starts working. */
 export async function startWorker(config: Config, options: WorkerOptions = {}): Promise<RunningWorker> {
-  const { backend: _backend, ...running } = await openWorker(config, options, 'program');
+  const { backend: _backend, heartbeatMs: _heartbeatMs, ...running } = await openWorker(config, options, 'program');
   return running;
 }
 
@@ -66,7 +66,7 @@ export async function openWorker(
   config: Config,
   options: WorkerOptions,
   loader: ConfigLoader = 'command',
-): Promise<RunningWorker & { backend: Backend }> {
+): Promise<RunningWorker & { backend: Backend; heartbeatMs: number }> {
   const env = options.env ?? process.env;
   const ready = prepareConfig(readFolders(config, '.'), env);
   const log = options.logger ?? createLogger(env);
@@ -139,7 +139,7 @@ export async function openWorker(
     };
     // A task that fails stops the worker, and `done` rejects with its error.
     Promise.all(loops).catch(() => stop().catch(() => {}));
-    return { stop, done, backend };
+    return { stop, done, backend, heartbeatMs: ready.heartbeatMs };
   } catch (error) {
     await close();
     throw isTransient(error) ? unreachable(db, error) : error;

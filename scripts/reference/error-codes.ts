@@ -177,6 +177,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'The local Postgres could not be installed, did not start, or exited.',
         'Read `logs/postgres.log` in the data folder, or set `DATABASE_URL`.',
       ],
+      worker_blocked: [
+        'The event loop was blocked for 30 times `heartbeatTimeout`, so the worker killed itself.',
+        'Look for an endless loop or a synchronous call in your functions.',
+      ],
       uncaught_exception: [
         'The worker stopped after an exception that nothing caught.',
         "Catch it in the function that the worker's log names.",

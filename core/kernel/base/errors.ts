@@ -51,6 +51,7 @@ export const ERROR_STATUS = {
   postgres_failed: 500,
   temporal_failed: 500,
   uncaught_exception: 500,
+  worker_blocked: 500,
   worker_exited: 500,
   schema_too_new: 500,
   schema_behind: 503,

@@ -42,6 +42,14 @@ describe('functions that crash their worker (real processes, scripted model)', f
     assert.deepEqual([crashes, lw.exits.length], [['tools.pay.preview of desk crashed a worker'], 4]);
   });
 
+  it('kills a worker that a tool has blocked for good, so that it is started again', async () => {
+    const lw = await supervised({ POISON: 'write', DEATH: 'loop' });
+    const id = await lw.start('send');
+
+    assert.match((await lw.worker().closed).stderr, /^worker_blocked: the event loop has been blocked for 30 s/m);
+    assert.equal((await lw.parked(id))[0].kind, 'unknown_outcome');
+  });
+
   it('blocks a hasWork that exits for all of 1,000 users, tells the admins, and tries it again after a deploy', async () => {
     const lw = await supervised({ POISON: 'hasWork' });
     await lw.db`insert into longwatch.users (id, role, time_zone) select 'user' || n, 'member', 'UTC' from generate_series(1, 999) n`;
