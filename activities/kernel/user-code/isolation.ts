@@ -10,7 +10,7 @@ export interface Entrant {
   code: string;
   isolation: Isolation;
   jobId?: string;
-  /** For a function with a short deadline: how long it waits for one that is running. @default `LONG_RUNNING_MS` */
+  /** For a function with a short deadline: how long it waits for one that is not running alone. @default `LONG_RUNNING_MS` */
   patienceMs?: number;
 }
 
@@ -75,9 +75,10 @@ function admitWaiting(): void {
 
 function mayStart({ code, isolation, patienceMs = LONG_RUNNING_MS }: Entrant): boolean {
   return [...running].every(([other, since]) => {
-    if (performance.now() - since > patienceMs) return true;
-    if (other.isolation === 'alone') return false;
-    if (isolation === 'none') return true;
+    const ageMs = performance.now() - since;
+    // Impatience is no reason to join one that runs alone, because it would be blamed for the entrant's crash.
+    if (other.isolation === 'alone') return ageMs > LONG_RUNNING_MS;
+    if (isolation === 'none' || ageMs > patienceMs) return true;
     return isolation === 'apart' && (other.isolation === 'none' || other.code === code);
   });
 }

@@ -18,18 +18,24 @@ export function pathOf({ agent, name }: UserCode): string {
   return `agents.${agent}.${name}`;
 }
 
-/** Uses the SDK's own AsyncLocalStorage, because before Node 24 a second one would slow every promise. */
-const lastStarted = new WeakMap<Context, UserCode>();
+const codeByContext = new WeakMap<Context, UserCode>();
 
-export function noteStart(code: UserCode): void {
+/**
+ * Runs `work` so that it, and every timer or socket that it makes, can be traced to `code`. Each call gets a copy of the
+ * activity's context, because before Node 24 a second AsyncLocalStorage would slow every promise.
+ */
+export function runAs<T>(code: UserCode, work: () => T): T {
   const activity = asyncLocalStorage.getStore();
-  if (activity) lastStarted.set(activity, code);
+  if (!activity) return work();
+  const context = Object.create(activity) as Context;
+  codeByContext.set(context, code);
+  return asyncLocalStorage.run(context, work);
 }
 
-/** The last function started by the activity that made the running callback, timer or socket. It may have returned. */
+/** The function that made the running callback, timer or socket. It may have returned. */
 export function currentUserCode(): UserCode | undefined {
-  const activity = asyncLocalStorage.getStore();
-  return activity && lastStarted.get(activity);
+  const context = asyncLocalStorage.getStore();
+  return context && codeByContext.get(context);
 }
 
 let isCrashing = false;
@@ -48,4 +54,9 @@ export function crashOrigin(): UserCode | undefined {
 
 export function hasCrashed(): boolean {
   return isCrashing;
+}
+
+/** Whether the process is stopping because of an uncaught exception that may have come from this function. */
+export function mayHaveCrashed(code: UserCode): boolean {
+  return isCrashing && (!origin || pathOf(origin) === pathOf(code));
 }

@@ -15,7 +15,7 @@ import { workerBusyError } from '../base/concurrency.js';
 import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
 import { enter, enterNow, isOpen, leave, type Entrant } from './isolation.js';
-import { hasCrashed, noteStart, pathOf, type UserCode } from './names.js';
+import { mayHaveCrashed, pathOf, runAs, type UserCode } from './names.js';
 import { isSuspect, keyOf, logBlock, markRunning, reviewLostTry, reviewsDone } from './suspects.js';
 
 /** `blocked`: it has crashed a worker, and was not called. `stopped` also covers a try that never started. */
@@ -63,8 +63,7 @@ export async function runUserCode<T>(
   const { timeoutMs, stop = services.shutdown, confirm } = options;
   const call = async (): Promise<Ended<T> | undefined> => {
     if ((stop.aborted && !options.isCleared) || (confirm && !(await confirm()))) return undefined;
-    noteStart(code);
-    const ended = await runLimited(work, timeoutMs, stop);
+    const ended = await runAs(code, () => runLimited(work, timeoutMs, stop));
     if (ended.status === 'failed' && timeoutMs !== null)
       services.log.warn({ err: ended.error, job: code.jobId, user: code.userId }, `${pathOf(code)} failed`);
     return ended;
@@ -97,6 +96,7 @@ async function callSuspect<T>(
     const wasLostApart = isolation === 'apart' && (await hasOldTryApart(db, key, process.uptime()));
     return { block: findBlock(pathOf(code), suspicions), isolation: wasLostApart ? 'alone' : isolation };
   };
+  const deadline = options.isHurried ? AbortSignal.timeout(HURRIED.maxWaitMs) : undefined;
   await reviewLostTry(services, code);
   for (;;) {
     const { block, isolation } = await decide();
@@ -104,7 +104,8 @@ async function callSuspect<T>(
       await logBlock(services, code, block);
       return { status: 'blocked', error: new Error(block) };
     }
-    const outcome = await inTurn(services, { code: pathOf(code), isolation, jobId: code.jobId }, options, async () => {
+    const entrant = { code: pathOf(code), isolation, jobId: code.jobId };
+    const outcome = await inTurn(services, entrant, { ...options, deadline }, async () => {
       await reviewsDone();
       // Another try of this function may have returned or crashed during the wait.
       const now = await decide();
@@ -120,8 +121,8 @@ async function callSuspect<T>(
         const cleared = ended && ended.status !== 'stopped' ? [key.subject, WHOLE] : [key.subject];
         const nextDelayMs = (error: unknown) => (isOutage(error) && !shutdown.aborted ? 500 : undefined);
         const clear = async () => {
-          if (!hasCrashed()) await retry(() => clearSuspicion(db, key, cleared), nextDelayMs);
-          else if (ended?.status === 'returned') await clearSuspicion(db, key, [key.subject]);
+          if (!mayHaveCrashed(code)) await retry(() => clearSuspicion(db, key, cleared), nextDelayMs);
+          else if (!ended || ended.status === 'returned') await clearSuspicion(db, key, [key.subject]);
         };
         await clear().finally(markEnded);
       }
@@ -134,7 +135,7 @@ async function callSuspect<T>(
 async function inTurn<T>(
   { draining, shutdown }: Services,
   entrant: Entrant,
-  { stop = shutdown, isHurried, isCleared, skipsWait }: RunOptions,
+  { stop = shutdown, isHurried, isCleared, skipsWait, deadline }: RunOptions & { deadline?: AbortSignal },
   work: () => Promise<T>,
 ): Promise<T | 'changed' | undefined> {
   if (isHurried) entrant.patienceMs = HURRIED.patienceMs;
@@ -142,7 +143,7 @@ async function inTurn<T>(
     if (isCleared || skipsWait || (entrant.isolation === 'none' && isOpen())) enterNow(entrant);
     else {
       const wait = new AbortController();
-      const limits = [stop, draining, ...(isHurried ? [AbortSignal.timeout(HURRIED.maxWaitMs)] : [])];
+      const limits = [stop, draining, ...(isHurried ? [deadline ?? AbortSignal.timeout(HURRIED.maxWaitMs)] : [])];
       const detachers = limits.map((limit) => abortWith(limit, wait));
       const admission = await enter(entrant, wait.signal);
       for (const detach of detachers) detach();

@@ -141,8 +141,10 @@ export async function recordUncaught(services: Services): Promise<void> {
     await store.lockSuspect(sql, key);
     const count = await store.countUncaught(sql, key);
     const block = count && blockAfter(count);
-    if (block && block.blockMs > 0) await store.recordCrash(sql, key, block);
-    else if (count !== 1) return;
+    if (block && block.blockMs > 0) {
+      await store.recordCrash(sql, key, block);
+      await store.recordCrash(sql, { ...key, subject: store.UNCAUGHT }, block);
+    } else if (count !== 1) return;
     const what = `an uncaught exception from ${pathOf(code)} stopped a worker`;
     const text = withRemedy(findBlock(pathOf(code), await store.readSuspicions(sql, key)) ?? what);
     for (const feature of services.features) await feature.codeCrashed?.(services, sql, code, text);

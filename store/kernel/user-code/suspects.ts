@@ -4,6 +4,8 @@ import { textColumn, type Sql } from '../base/database.js';
 
 /** The subject of the row about a function as a whole. */
 export const WHOLE = '';
+/** The subject of the row that counts a function's uncaught exceptions. A try that returns does not delete it. */
+export const UNCAUGHT = 'uncaught';
 
 export interface SuspectKey {
   taskQueue: string;
@@ -53,17 +55,16 @@ export async function countLosses(sql: Sql, key: SuspectKey, losses: number, sam
     where s.updated_at <= now() - make_interval(secs => ${sameCrashMs / 1000})`;
 }
 
-const UNCAUGHT = 'uncaught';
-
 /**
  * Counts an uncaught exception from the function, and returns how many there have been with under an hour between them.
+ * Time for which the function was blocked does not count, so that the block of one that is not fixed keeps growing.
  * Returns undefined for one that follows another within five seconds, because one cause can stop several workers.
  */
 export async function countUncaught(sql: Sql, { taskQueue, code }: SuspectKey): Promise<number | undefined> {
   const [row] = await sql<{ crashes: number }[]>`
     insert into longwatch.suspects as s (task_queue, code, subject, crashes) values (${taskQueue}, ${code}, ${UNCAUGHT}, 1)
     on conflict (task_queue, code, subject) do update set updated_at = now(),
-      crashes = case when s.updated_at > now() - interval '1 hour' then s.crashes + 1 else 1 end
+      crashes = case when greatest(s.updated_at, s.blocked_until) > now() - interval '1 hour' then s.crashes + 1 else 1 end
     where s.updated_at <= now() - interval '5 seconds' returning crashes`;
   return row?.crashes;
 }

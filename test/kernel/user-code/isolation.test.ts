@@ -60,6 +60,16 @@ describe('isolating suspects', () => {
     assert.deepEqual(await newlyStarted(), ['hasWork']);
   });
 
+  it('keeps a function that is out of patience away from a suspect that runs alone', async () => {
+    const { add, newlyStarted } = queue();
+    const endModel = add('model', 'model', 'alone');
+    add('hasWork', 'hasWork', 'apart', 0);
+    add('playbook', 'playbook', 'none', 0);
+    assert.deepEqual(await newlyStarted(), ['model']);
+    endModel();
+    assert.deepEqual(await newlyStarted(), ['hasWork', 'playbook']);
+  });
+
   it('isolates no try after one lost worker, and runs one alone after it was lost apart', () => {
     const clean = { own: NO_SUSPICION, whole: NO_SUSPICION };
     const lostApart = { ...clean, own: { ...NO_SUSPICION, openTry: 'apart' } };

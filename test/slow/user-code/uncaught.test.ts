@@ -27,7 +27,7 @@ describe('an uncaught exception (real processes, scripted model)', function () {
     assert.equal((await lw.ended(later)).output, 'seen');
   });
 
-  it('blocks a tool that returns and then throws, once it has stopped three workers', async () => {
+  it('blocks a tool that returns and then throws, once it has stopped three workers, and then for longer', async () => {
     const lw = await supervised();
     lw.book('disconnect');
     for (const exits of [1, 2, 3]) {
@@ -40,6 +40,19 @@ describe('an uncaught exception (real processes, scripted model)', function () {
     const [first, blocked, ...rest] = (await lw.notices()).map(({ body }) => body).sort((a, b) => b.localeCompare(a));
     assert.match(first, /^an uncaught exception from agents\.desk\.tools\.leak\.run/);
     assert.deepEqual([/for anyone/.test(blocked), rest, lw.exits.length], [true, [], 3]);
+
+    const skipBlock = () => lw.db`
+      update longwatch.suspects set updated_at = updated_at - (blocked_until - now()) - interval '1 minute',
+        blocked_until = now() - interval '1 minute' where task_queue = ${lw.name} and blocked_until > now()`;
+    for (const exits of [4, 5]) {
+      await skipBlock();
+      await lw.ended(await lw.start('leak'));
+      await until(() => lw.exits.length === exits);
+    }
+    const [{ hours }] = await lw.db`
+      select round(extract(epoch from max(blocked_until) - now()) / 3600)::int as hours
+      from longwatch.suspects where task_queue = ${lw.name}`;
+    assert.equal(hours, 4);
   });
 
   it('makes `dev` start its worker again, as process.exit does, while its API and metrics stay up', async () => {
