@@ -124,7 +124,7 @@ async function requestRewrite(backend: Backend, agent: AgentRow): Promise<AgentR
     const current = await findAgent(sql, id, { lock: true });
     if (current?.version !== agent.version || current.syncedVersion !== agent.syncedVersion) return current;
     await changeAgent(sql, current, { pauseWanted: current.paused });
-    const message = `The Schedule of ${id} was missing or out of date, and is written again from the database. To stop an agent's passes, run \`longwatch agents disable\`.`;
+    const message = `The Schedule of ${id} was missing or out of date, and is written again from the database. Jobs may be affected too: each has \`recovered\` in its log. To stop an agent's passes, run \`longwatch agents disable\`.`;
     await reportLoss(sql, { taskQueue, title: 'Temporal lost a Schedule', message }, 'part', backend.lifecycle);
     return current;
   });

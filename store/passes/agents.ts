@@ -51,11 +51,15 @@ export async function setPaused(sql: Sql, agent: AgentRow, paused: boolean): Pro
     where agent = ${agent.id} and not_before is not null and wake_at is not null`;
 }
 
-/** Always writes `synced_version`. If a stale version reached Temporal last, the versions then differ and are synced again. */
+/**
+ * Always writes `synced_version`. If a stale version reached Temporal last, the versions then differ and are synced again.
+ * That includes the paused state, which the stale write may have undone.
+ */
 export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<void> {
   await sql`
     update longwatch.agents set synced_version = ${version},
-      pause_wanted = case when version = ${version} then null else pause_wanted end
+      pause_wanted = case when version = ${version} then null
+        when synced_version > ${version} then coalesce(pause_wanted, paused) else pause_wanted end
     where id = ${id}`;
 }
 

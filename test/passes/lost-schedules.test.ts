@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { syncSchedule } from '../../client/passes/schedules.js';
+import { findAgent } from '../../store/kernel/agents/agents.js';
 import { lossesOf } from '../support/losses.js';
 import { until } from '../support/until.js';
 import { passing } from './helpers.js';
@@ -17,6 +19,23 @@ describe('a Schedule that Temporal lost (scripted model)', () => {
       assert.equal(state.paused, !enabled);
     }
     assert.deepEqual(await lossesOf(lw), ['Temporal lost a Schedule']);
+  });
+
+  it('does not enable a disabled agent when an earlier write reaches Temporal last', async () => {
+    const lw = await passing([], AGENT);
+    const isSynced = async () =>
+      (await lw.db`select from longwatch.agents where task_queue = ${lw.name} and version = synced_version`).length;
+    const earlier = { ...(await findAgent(lw.db, 'desk')), pauseWanted: false };
+    await lw.client.updateAgent('desk', { enabled: false });
+    await until(isSynced);
+
+    await syncSchedule(lw.backend, earlier);
+
+    await until(isSynced);
+    assert.deepEqual(
+      [(await lw.schedule.describe()).state.paused, (await lw.client.getAgent('desk')).enabled],
+      [true, false],
+    );
   });
 
   for (const where of ['Longwatch', 'Temporal'])

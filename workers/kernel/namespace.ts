@@ -83,7 +83,9 @@ function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundT
         const used = await store.findNamespace(db, own.taskQueue);
         if (used?.namespaceId !== own.namespaceId) {
           // The installation moved away while this worker was cut off. It must not take the jobs back by itself.
-          if (used && own.namespaceId === memberOf) return over.abort(wrongNamespace(backend, used));
+          // At the same address it is the same Temporal, emptied, and the worker follows once it can reach it.
+          const hasMovedAway = used && own.namespaceId === memberOf && (namespaceId || used.location !== own.location);
+          if (hasMovedAway) return over.abort(wrongNamespace(backend, used));
           if (!namespaceId || (await enter(backend, workerId, own))) return;
         }
         if (memberOf !== own.namespaceId) log.warn('Temporal was emptied or replaced; jobs restart from the database');

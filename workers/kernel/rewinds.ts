@@ -73,6 +73,6 @@ async function restartAll({ backend, services }: WorkerContext, saved: Checkpoin
     if (!(await clearCheckpoints(sql, taskQueue, saved))) return;
     const { length } = await restartJobs(sql, taskQueue);
     const message = `Temporal no longer has the latest events of some workflows, as after a restore from a backup. Every live job (${length}) was restarted from the database.`;
-    await reportLoss(sql, { taskQueue, title: 'Temporal lost recent history', message }, 'whole', backend.lifecycle);
+    await reportLoss(sql, { taskQueue, title: 'Temporal lost recent history', message }, 'part', backend.lifecycle);
   });
 }

@@ -120,7 +120,7 @@ export async function clearCheckpoints(sql: Sql, taskQueue: string, checkpoints:
 }
 
 /**
- * Tells the features of a loss, under the namespace's lock. A part (one workflow or Schedule) that is found within a
+ * Tells the features of a loss, under the namespace's lock. A part (workflows or a Schedule) that is found within a
  * minute of the last one belongs to the same loss, and is not reported again.
  */
 export async function reportLoss(

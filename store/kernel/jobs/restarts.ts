@@ -34,7 +34,10 @@ export async function listLastActiveRuns(sql: Sql, taskQueue: string, limit: num
     limit ${limit}`;
 }
 
-/** The checkpoints whose runs Temporal should still have, also of top jobs that have just ended. */
+/**
+ * The checkpoints whose runs Temporal should still have. That includes runs that were just found lost and replaced, and
+ * those of top jobs that ended within the hour, which is the shortest retention that Temporal allows.
+ */
 export async function withJobIds(
   sql: Sql,
   taskQueue: string,
@@ -43,9 +46,10 @@ export async function withJobIds(
   const seqs = checkpoints.map(({ jobSeq }) => jobSeq);
   // One branch for each index. Deleting a user deletes their histories.
   const runs = await sql<JobRun[]>`
-    select j.id as workflow_id, run_id from longwatch.jobs j join longwatch.users u on u.id = j.user_id
+    select j.id as workflow_id, unnest(lost_run_ids || run_id) as run_id
+    from longwatch.jobs j join longwatch.users u on u.id = j.user_id
     where j.seq = any(${seqs}::bigint[]) and not u.is_leaving
-      and (ended_at is null and task_queue = ${taskQueue} or ended_at is not null and parent_call_id is null)`;
+      and (ended_at is null and task_queue = ${taskQueue} or ended_at > now() - interval '1 hour' and parent_call_id is null)`;
   return checkpoints.flatMap((each) =>
     runs.filter(({ runId }) => runId === each.runId).map((run) => ({ ...run, ...each })),
   );

@@ -19,9 +19,9 @@ async function ownTemporal() {
   afterTest(() => stack.stop());
   return {
     address: stack.temporalAddress,
-    async restart(change: (folder: string) => void) {
+    async restart(change: (folder: string) => unknown) {
       await stack.stop();
-      change(join(dataDir, 'temporal'));
+      await change(join(dataDir, 'temporal'));
       stack = await start();
     },
   };
@@ -70,6 +70,25 @@ describe('Temporal loses its data under running workers (scripted model)', () =>
     assert.deepEqual([schedule.state.paused, pay.runs.length], [true, 2]);
     await until(async () => (await lw.temporal.workflow.count(`${SEARCH_ATTRIBUTES.agent} = 'desk'`)).count === 3);
     assert.deepEqual(await lossesOf(lw), ['Temporal lost its data']);
+  });
+
+  it('all of it, while a worker is cut off: that worker follows the others once it can reach Temporal', async () => {
+    const temporal = await ownTemporal();
+    const lw = await desk(['Done.'], {}, {}, serversAt({ TEMPORAL_ADDRESS: temporal.address }));
+    await lw.ended(await lw.start());
+    const lastReport = async () =>
+      +(await lw.db`select seen_at from longwatch.namespace_workers where task_queue = ${lw.name}`)[0].seenAt;
+    const nextReport = async (last) => until(async () => (await lastReport()) > last);
+
+    await temporal.restart(async (folder) => {
+      empty(folder);
+      await nextReport(await lastReport());
+      await lw.db`update longwatch.namespaces set namespace_id = 'where the others went' where task_queue = ${lw.name}`;
+      await nextReport(await lastReport());
+      await nextReport(await lastReport());
+    });
+
+    assert.equal((await lw.ended(await lw.start())).status, 'completed');
   });
 
   it('back to an older backup: a job whose workflow is behind its row goes on from the row', async () => {
