@@ -3,6 +3,7 @@ import { toMs } from '../../core/kernel/base/durations.js';
 import type { Retention } from '../../core/data/retention.js';
 import { deleteAgents } from '../kernel/agents/agents.js';
 import { andEqual, only, type Database } from '../kernel/base/database.js';
+import { refuseIfJustRestored } from '../kernel/base/origin.js';
 import { transact } from '../kernel/base/transactions.js';
 import { pruneJobs, type Pruning } from './retention-jobs.js';
 
@@ -20,6 +21,7 @@ export interface PruneOptions extends Omit<Pruning, 'before'> {
  * concurrently. If one kind of data fails, the others are still pruned, and the first error is thrown at the end.
  */
 export async function prune(db: Database, retention: Retention, options: PruneOptions = {}): Promise<Pruned> {
+  await refuseIfJustRestored(db);
   const pruned: Pruned = { jobs: 0, events: 0, notifications: 0, retiredAgents: 0, sessions: 0, mcpListings: 0 };
   const { now } = only(await db<{ now: Date }[]>`select now()`);
   // Notifications are pruned before their jobs, so that a dry run reports the same counts as a real run.

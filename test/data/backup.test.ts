@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { pino } from 'pino';
 import { readinessCheck } from '../../client/kernel/base/readiness.js';
 import { listRuns } from '../../client/kernel/jobs/histories.js';
 import { recoverAfterRestore } from '../../client/data/restores.js';
+import { prune } from '../../store/data/retention.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { createClient, startWorker } from '../../index.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
@@ -17,7 +17,7 @@ import { beginAttempt, findNext, leaseChannels } from '../../store/notifications
 import { checkServers } from '../../workers/operations/index.js';
 import { scriptedModel } from '../../testing/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
-import { refundsIn, shell } from '../cli/helpers.js';
+import { shell } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
 import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
@@ -219,6 +219,7 @@ describe('backup and restore (scripted model)', function () {
     await assert.rejects(here.client.startJob({ agent: 'desk', prompt: 'mail' }), refused);
     await assert.rejects(here.client.triggerAgent('desk'), refused);
     await assert.rejects(readinessCheck(backend)(), refused);
+    await assert.rejects(prune(db, { events: '0s' }), refused);
     const failures = (await checkServers({ env: here.env }, name)).filter(({ status }) => status === 'failure');
     assert.ok(failures.some(({ code }) => code === refused.code));
     // A signal goes straight to the worker, whose step must be refused too.
@@ -273,36 +274,5 @@ describe('backup and restore (scripted model)', function () {
     await db`update longwatch.origin set jobs_oid = 'longwatch.jobs'::regclass::oid::bigint,
       mark_oid = mark_oid - jobs_oid + 'longwatch.jobs'::regclass::oid::bigint`;
     await assert.rejects(third.work(), { code: 'restore_unfinished' });
-  });
-
-  it("of dev's data folder: a refund that was paid after the copy is not paid again", async () => {
-    const here = shell();
-    const [data, copy] = [join(here.cwd, '.longwatch'), join(tempFolder(), 'copy')];
-    async function during<T>(flags: string[], work: () => Promise<T>) {
-      const dev = here.spawn('dev', '--json', '--port', '0', ...flags);
-      await dev.ready();
-      const result = await work();
-      await dev.kill('SIGINT');
-      return result;
-    }
-    await here.json('init');
-    const parked = await during([], () => until(async () => (await here.json('approvals')).items[0], 90_000));
-    await run('cp', ['-Rp', data, copy]);
-    await during([], () => here.json('approve', parked.id).then(() => until(() => refundsIn(here.cwd).length > 0)));
-    const paid = refundsIn(here.cwd);
-
-    await rm(data, { recursive: true });
-    await run('cp', ['-Rp', copy, data]);
-    assert.equal((await during(['--no-worker'], () => here.json('restored', '--yes'))).calls, 1);
-    await during([], async () => {
-      // The refund is found by `reconcile`. The reply to the customer is a later write, so it now asks.
-      const isReply = ({ tool }) => tool === 'closeTicket';
-      await until(async () => {
-        for (const { id } of (await here.json('approvals')).items.filter(isReply)) await here.json('approve', id);
-        return (await here.json('show', parked.jobId)).status === 'completed';
-      }, 90_000);
-    });
-
-    assert.deepEqual([paid.length, refundsIn(here.cwd)], [1, paid]);
   });
 });

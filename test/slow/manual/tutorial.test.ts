@@ -4,11 +4,11 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { shell } from '../cli/helpers.js';
-import { afterTest } from '../support/cleanup.js';
-import { cleanEnv } from '../support/servers.js';
-import { until } from '../support/until.js';
-import { blocksOf, projectWith, TUTORIAL, tutorialFiles } from './pages.js';
+import { shell } from '../../cli/helpers.js';
+import { afterTest } from '../../support/cleanup.js';
+import { cleanEnv } from '../../support/servers.js';
+import { until } from '../../support/until.js';
+import { blocksOf, projectWith, TUTORIAL, tutorialFiles } from '../../surface/pages.js';
 
 /** The words after `prefix`, in the page's first command that begins with it. */
 function wordsAfter(prefix: string): string[] {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { strictProvider, wireCall } from '../kernel/models/strict-provider.js';
-import { until } from '../support/until.js';
-import { refundsIn, shell } from './helpers.js';
+import { strictProvider, wireCall } from '../../kernel/models/strict-provider.js';
+import { until } from '../../support/until.js';
+import { refundsIn, shell } from '../../cli/helpers.js';
 
 const STEPS = [
   ['listCharges', { customer: 'acct_1' }],

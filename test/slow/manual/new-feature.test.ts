@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../client/kernel/base/package.js';
-import { scriptedModel } from '../../testing/index.js';
-import { afterTest } from '../support/cleanup.js';
-import { call, installation } from '../support/longwatch.js';
-import { logger } from '../support/servers.js';
-import { blocksOf, NEW_FEATURE, read } from './pages.js';
-import { projectWith } from './project.js';
+import { PACKAGE_ROOT } from '../../../client/kernel/base/package.js';
+import { scriptedModel } from '../../../testing/index.js';
+import { afterTest } from '../../support/cleanup.js';
+import { call, installation } from '../../support/longwatch.js';
+import { logger } from '../../support/servers.js';
+import { blocksOf, NEW_FEATURE, read } from '../../surface/pages.js';
+import { projectWith } from '../../surface/project.js';
 
 /** A diff on the page names its file, adds an import, and adds one line after a line of context. */
 function applyDiff(diff: string) {
