@@ -2,6 +2,7 @@
 import type { ServerOptions } from '../../client/kernel/base/servers.js';
 import { findDifferences, fingerprintConfig } from '../../core/kernel/agents/config-fingerprints.js';
 import type { ReadyConfig } from '../../core/kernel/agents/config.js';
+import { listSome } from '../../core/kernel/base/warnings.js';
 import { findPublishedConfig, type PublishedConfig } from '../../store/kernel/agents/published-configs.js';
 import * as store from '../../store/kernel/agents/workers.js';
 import { listWorkerConfigs } from '../../store/operations/workers.js';
@@ -10,7 +11,6 @@ import { failure, ok, warning, type CheckResult } from './findings.js';
 
 /** A poll lasts a minute, and Temporal lists a poller for some minutes after its last. */
 export const POLLED_WITHIN_SECONDS = 90;
-const MAX_LISTED = 5;
 
 export interface Deployment {
   workers: store.WorkerRow[];
@@ -81,9 +81,4 @@ export function diagnoseConfigOnDisk(config: ReadyConfig, { published }: Deploym
   if (differences.length === 0) return [];
   const what = `this config is not the published one. They differ in ${listSome(differences)}.`;
   return [warning('config_unpublished', what, 'If this is the one to run, restart the workers with it.')];
-}
-
-function listSome(names: string[]): string {
-  const more = names.length > MAX_LISTED ? ` and ${names.length - MAX_LISTED} more` : '';
-  return names.slice(0, MAX_LISTED).join(', ') + more;
 }
