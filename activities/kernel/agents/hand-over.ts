@@ -13,7 +13,7 @@ import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
-import { recordWorkerWait } from '../../../store/kernel/jobs/worker-waits.js';
+import { endWorkerWait, recordWorkerWait } from '../../../store/kernel/jobs/worker-waits.js';
 import type { Services } from '../base/services.js';
 import { findJobWithoutAgent, hasAgentsOf, noWorkerHas, unknownAgentError } from './lookup.js';
 
@@ -22,8 +22,12 @@ export class HandOver extends Error {}
 
 /** Hands over any step of a job whose agent only other workers have. */
 export async function handOverIfAgentIsElsewhere(services: Services, sql: Sql, job: JobRow): Promise<void> {
-  if (job.endedAt || !findJobWithoutAgent(services, job)) return;
-  await handOverIfAnyConfig(services, sql, (config) => config.isRunning && hasAgentsOf(config, job));
+  if (job.endedAt) return;
+  if (!findJobWithoutAgent(services, job)) return endWorkerWait(sql, job);
+  const configs = await services.liveConfigs.read(sql);
+  if (!configs.some((config) => !config.isOwn && config.isRunning && hasAgentsOf(config, job))) return;
+  await endWorkerWait(sql, job);
+  throw new HandOver();
 }
 
 /** For a step that cannot do without the job's agent. If this returns, the worker has the agent or the job is ending. */

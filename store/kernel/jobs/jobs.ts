@@ -50,6 +50,8 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   openTries: Record<string, number>;
   /** The last activity try that a busy worker sent back to Temporal before it called the model. */
   turnedAway: string | null;
+  /** When a step last found that no live worker has the job's agent. Null once that wait is over. */
+  workerWaitSeenAt: Date | null;
   paused: boolean;
   messages: number;
   delivered: number;

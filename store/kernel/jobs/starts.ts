@@ -55,6 +55,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle
     workAtRetry: job.workMs,
     windowTokens: null,
     parksAtRetry: job.parks,
+    workerWaitSeenAt: null,
     ending: null,
     error: null,
     endedAt: null,

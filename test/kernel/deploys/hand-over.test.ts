@@ -113,10 +113,10 @@ describe('workers with different configs (scripted model)', () => {
 
 describe('a job whose agent no live worker has (scripted model)', () => {
   /** The job has one approved call left to run, and only a worker without its agent is running. */
-  async function stranded() {
+  async function stranded(script = [call('pay'), 'Paid.']) {
     const lw = await installation();
     const pay = spyTool();
-    const config = { agents: { desk: agentWith([call('pay'), 'Paid.'], { tools: { pay: pay.tool } }) } };
+    const config = { agents: { desk: agentWith(script, { tools: { pay: pay.tool } }) } };
     const worker = await lw.work(config);
     const id = await lw.start();
     const [approval] = await lw.parked(id);
@@ -128,6 +128,8 @@ describe('a job whose agent no live worker has (scripted model)', () => {
     await handedOver(lw, id, 'runCall');
     return { ...lw, id, pay, config };
   }
+
+  const waitsOf = async (lw) => (await codesOf(lw, lw.id)).filter((code) => code === 'waiting_for_worker').length;
 
   it('waits, says why, and goes on when the agent is back', async () => {
     const lw = await stranded();
@@ -146,9 +148,29 @@ describe('a job whose agent no live worker has (scripted model)', () => {
     assert.match(error.message, /no live worker has the agent desk/);
     await assert.rejects(lw.start(), /desk is retired/);
 
-    await lw.work(lw.config);
+    // The retry has a minute of its own.
     await lw.client.retryJob(lw.id);
+    await until(async () => (await waitsOf(lw)) === 2 || (await lw.client.getJob(lw.id)).endedAt);
+    await lw.work(lw.config);
     assert.equal((await lw.ended(lw.id)).status, 'completed');
+  });
+
+  it('waits another whole minute if the agent was back for a moment', async () => {
+    const lw = await stranded([call('pay'), call('pay'), 'Paid.']);
+    const worker = await lw.work(lw.config);
+    const [approval] = await lw.parked(lw.id);
+    await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: true });
+    await lw.answer(approval, 'approve');
+    await worker.stop();
+    await lw.work({ agents: { other } });
+    await lw.db`
+      update longwatch.jobs set worker_wait_since = now() - interval '1 minute',
+        worker_wait_seen_at = worker_wait_seen_at + interval '1 hour' where id = ${lw.id}`;
+
+    await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: false });
+
+    await until(async () => (await waitsOf(lw)) === 2 || (await lw.client.getJob(lw.id)).endedAt);
+    assert.equal((await lw.client.getJob(lw.id)).status, 'running');
   });
 
   it('can be cancelled while it waits', async () => {
