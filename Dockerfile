@@ -9,7 +9,7 @@ RUN node scripts/build.js && npm prune --omit=dev --ignore-scripts --no-audit --
 FROM node:22-bookworm-slim
 # A worker's connection to Temporal trusts the system's certificate authorities, and the slim image has none.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates \
+  && apt-get install -y --no-install-recommends ca-certificates tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/longwatch/package.json /opt/longwatch/package.json
 COPY --from=build /opt/longwatch/node_modules /opt/longwatch/node_modules
@@ -21,5 +21,6 @@ WORKDIR /app
 # The image's user "node", by number so that Kubernetes can tell that it is not root.
 USER 1000:1000
 EXPOSE 7411
-ENTRYPOINT ["longwatch"]
+# Linux does not let a container's first process kill itself, which a blocked worker must do.
+ENTRYPOINT ["tini", "-s", "--", "longwatch"]
 CMD ["worker"]

@@ -3,7 +3,6 @@ name: longwatch
 
 x-longwatch: &longwatch
   build: .
-  init: true
   read_only: true
   tmpfs: ['/tmp:exec,mode=1777']
   cap_drop: [ALL]
