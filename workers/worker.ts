@@ -29,7 +29,7 @@ import type { WorkerContext } from './kernel/feature.js';
 import { createLogger } from './kernel/logging.js';
 import { joinNamespace } from './kernel/namespace.js';
 import { describeWorker, keepReporting, newWorkerId, register } from './kernel/presence.js';
-import { keepPublishing, prepareToPublish, publish } from './kernel/publish.js';
+import { keepPublishing, prepareToPublish, publishAtStart } from './kernel/publish.js';
 import { recheckApprovals } from './kernel/recheck.js';
 import { reconcile } from './kernel/reconciler.js';
 import { readFolders } from './load-config.js';
@@ -114,7 +114,7 @@ export async function openWorker(
     };
     await prepareToPublish(publisher);
     loops.push(keepReporting(services, await register(services, publisher.report), stopping.signal));
-    await publish(publisher, { everything: true });
+    await publishAtStart(publisher);
     const worker = await createWorker(context, connection);
 
     const tasks = [

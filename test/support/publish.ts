@@ -2,7 +2,7 @@ import { LiveConfigs } from '../../activities/kernel/agents/live-configs.js';
 import { markWorkerStopped } from '../../store/kernel/agents/workers.js';
 import { WORKER_FEATURES } from '../../workers/features.js';
 import { describeWorker, newWorkerId, register } from '../../workers/kernel/presence.js';
-import { prepareToPublish, publish } from '../../workers/kernel/publish.js';
+import { prepareToPublish, publishAtStart } from '../../workers/kernel/publish.js';
 import { logger } from './servers.js';
 
 /** Publishes agents as a starting worker does, and starts no worker. */
@@ -13,6 +13,6 @@ export async function publishAgents(backend, config, agents) {
   const publisher = { backend, services, agents, report, features: WORKER_FEATURES };
   await prepareToPublish(publisher);
   await register(services, report);
-  await publish(publisher, { everything: true });
+  await publishAtStart(publisher);
   await markWorkerStopped(backend.db, report.id);
 }

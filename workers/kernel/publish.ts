@@ -1,7 +1,9 @@
 // Stores agents and policy in Postgres, so that the API needs none of the user's code. Each agent is published by the
 // newest live config that has it, and is retired when no live config does.
+import { grpcCodeOf } from '../../client/kernel/base/backend.js';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { findAgentOutline, type LiveConfig } from '../../core/kernel/agents/live-configs.js';
+import { retry } from '../../core/kernel/base/backoff.js';
 import { publishPolicy } from '../../store/kernel/access/policies.js';
 import * as store from '../../store/kernel/agents/agents.js';
 import * as published from '../../store/kernel/agents/published-configs.js';
@@ -12,6 +14,8 @@ import { transact } from '../../store/kernel/base/transactions.js';
 import { repeat, type PublishedAgent, type WorkerContext, type WorkerFeature } from './feature.js';
 
 const EVERY_MS = 5000;
+const TRIES_AT_START = 4;
+const DEADLINE_EXCEEDED = 4;
 
 /** A worker, with what it would publish. */
 export interface Publisher extends WorkerContext {
@@ -33,6 +37,14 @@ export async function prepareToPublish(publisher: Publisher): Promise<void> {
   await transact(db, (sql) => store.deleteAgents(sql, sql`id = any(${ids}::text[]) and task_queue <> ${config.name}`));
 }
 
+/** Tries again after a timeout, because a Temporal that has just restarted can take ten seconds to answer about a Schedule. */
+export function publishAtStart(publisher: Publisher): Promise<void> {
+  return retry(
+    () => publish(publisher, { everything: true }),
+    (error, failures) => (grpcCodeOf(error) === DEADLINE_EXCEEDED && failures < TRIES_AT_START ? 0 : undefined),
+  );
+}
+
 /** Takes over when a newer config has gone, and retires the agents that went with it. */
 export function keepPublishing(publisher: Publisher, stop: AbortSignal): Promise<void> {
   let hasFailed = false;
@@ -45,7 +57,7 @@ export function keepPublishing(publisher: Publisher, stop: AbortSignal): Promise
 }
 
 /** Without `everything`, it skips what this config has published already, and what an older build has published. */
-export async function publish(publisher: Publisher, { everything }: { everything: boolean }): Promise<void> {
+async function publish(publisher: Publisher, { everything }: { everything: boolean }): Promise<void> {
   const { db, liveConfigs } = publisher.services;
   const { taskQueue, configId } = publisher.report;
   const [configs, origins, publishedId] = await Promise.all([
