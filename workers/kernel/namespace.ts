@@ -83,7 +83,7 @@ function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundT
         const used = await store.findNamespace(db, own.taskQueue);
         if (used?.namespaceId !== own.namespaceId) {
           // The installation moved away while this worker was cut off. It must not take the jobs back by itself.
-          // At the same address it is the same Temporal, emptied, and the worker follows once it can reach it.
+          // If the address is unchanged and Temporal is not answering, it may only have been emptied, so keep waiting.
           const hasMovedAway = used && own.namespaceId === memberOf && (namespaceId || used.location !== own.location);
           if (hasMovedAway) return over.abort(wrongNamespace(backend, used));
           if (!namespaceId || (await enter(backend, workerId, own))) return;

@@ -1,4 +1,5 @@
-// The thread that watchdog.ts starts. It counts its own ticks, because the clock also moves while a machine sleeps.
+// The thread that kills a process whose event loop is blocked. It counts its own timer's ticks, and not the time that
+// has passed, so that a machine's sleep does not look like a block.
 import { writeSync } from 'node:fs';
 import { workerData } from 'node:worker_threads';
 

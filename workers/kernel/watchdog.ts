@@ -6,7 +6,7 @@ import type { Watch } from './watchdog-thread.js';
 /** Long enough that a slow synchronous call still finishes: five minutes by default. */
 const HEARTBEAT_TIMEOUTS = 30;
 
-/** Use it only in processes that Longwatch owns. */
+/** Kills the process once its event loop has been blocked for too long. Use it only in processes that Longwatch owns. */
 export function killIfBlocked(heartbeatMs: number): void {
   // A breakpoint blocks the event loop too.
   if (inspector.url()) return;
@@ -16,6 +16,6 @@ export function killIfBlocked(heartbeatMs: number): void {
     everyMs: heartbeatMs,
   };
   setInterval(() => Atomics.store(watch.missed, 0, 0), heartbeatMs).unref();
-  // The user's preloads and loaders have no place in that thread.
+  // Empty `execArgv` and `env` keep the user's `--import` and NODE_OPTIONS from loading code into that thread.
   new Worker(new URL('./watchdog-thread.js', import.meta.url), { workerData: watch, execArgv: [], env: {} }).unref();
 }

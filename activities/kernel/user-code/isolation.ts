@@ -76,7 +76,7 @@ function admitWaiting(): void {
 function mayStart({ code, isolation, patienceMs = LONG_RUNNING_MS }: Entrant): boolean {
   return [...running].every(([other, since]) => {
     const ageMs = performance.now() - since;
-    // Impatience is no reason to join one that runs alone, because it would be blamed for the entrant's crash.
+    // `patienceMs` does not apply here: a suspect that runs alone would be blamed if the entrant crashed the worker.
     if (other.isolation === 'alone') return ageMs > LONG_RUNNING_MS;
     if (isolation === 'none' || ageMs > patienceMs) return true;
     return isolation === 'apart' && (other.isolation === 'none' || other.code === code);

@@ -96,6 +96,7 @@ async function callSuspect<T>(
     const wasLostApart = isolation === 'apart' && (await hasOldTryApart(db, key, process.uptime()));
     return { block: findBlock(pathOf(code), suspicions), isolation: wasLostApart ? 'alone' : isolation };
   };
+  // One time limit covers all the waits of the loop below.
   const deadline = options.isHurried ? AbortSignal.timeout(HURRIED.maxWaitMs) : undefined;
   await reviewLostTry(services, code);
   for (;;) {

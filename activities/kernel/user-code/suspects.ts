@@ -143,6 +143,7 @@ export async function recordUncaught(services: Services): Promise<void> {
     const block = count && blockAfter(count);
     if (block && block.blockMs > 0) {
       await store.recordCrash(sql, key, block);
+      // `countUncaught` reads from this row when the block ends.
       await store.recordCrash(sql, { ...key, subject: store.UNCAUGHT }, block);
     } else if (count !== 1) return;
     const what = `an uncaught exception from ${pathOf(code)} stopped a worker`;
