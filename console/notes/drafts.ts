@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import type { NoteScope } from '../../core/notes/notes.js';
 import { useMe } from '../api/session.js';
+import { markDraft } from '../ui/unsaved.js';
 
 export interface Draft {
   path: string;
@@ -9,20 +10,12 @@ export interface Draft {
   base: { version: number; text: string };
 }
 
-/** Drafts survive navigation and signing in again. They are only in memory, and signing out clears them. */
+/** Drafts survive navigation and signing in again. They are only in memory, so signing out asks first. */
 const drafts = new Map<string, Draft>();
 
 export function isChanged({ text, base }: Draft): boolean {
   return text !== base.text;
 }
-
-export function forgetDrafts(): void {
-  drafts.clear();
-}
-
-addEventListener('beforeunload', (event) => {
-  if ([...drafts.values()].some(isChanged)) event.preventDefault();
-});
 
 /** Without `path`, returns the draft of a new note. */
 export function useDraft(scope: NoteScope, path?: string) {
@@ -31,6 +24,7 @@ export function useDraft(scope: NoteScope, path?: string) {
   const keep = (next: Draft | undefined) => {
     if (next && isChanged(next)) drafts.set(key, next);
     else drafts.delete(key);
+    markDraft(key, drafts.has(key) ? (path ? `your changes to ${path}` : 'a new note') : undefined);
     setDraft(next);
   };
   return [draft, keep] as const;

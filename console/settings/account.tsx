@@ -1,9 +1,8 @@
-import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { useMe } from '../api/session.js';
-import { forgetDrafts } from '../notes/drafts.js';
+import { SignOut } from '../shell/sign-out.js';
 import { applyTheme, savedTheme, THEMES } from '../shell/theme.js';
 import { Button, Choice, Field, Form, Select } from '../ui/controls.js';
 import { InfoDialog } from '../ui/dialogs.js';
@@ -16,26 +15,9 @@ import { Copyable } from './secret.js';
 export function Account() {
   const me = useMe();
   const ownCap = useApi('/me').data?.dailyBudget;
-  // Reloading the page clears the user's data from memory.
-  const signOut = useMutation({
-    mutationFn: () => api.delete('/session'),
-    onSuccess() {
-      forgetDrafts();
-      location.replace('/');
-    },
-  });
   return (
     <>
-      <Section
-        title="You"
-        card
-        actions={
-          <Button disabled={signOut.isPending} onClick={() => signOut.mutate()}>
-            Sign out
-          </Button>
-        }
-      >
-        <Failure error={signOut.error} />
+      <Section title="You" card actions={<SignOut />}>
         <Facts>
           <Fact name="User" text={me.id} />
           <Fact name="Role" text={me.role} />

@@ -5,6 +5,7 @@ import { offline } from '../api/client.js';
 import { useMe } from '../api/session.js';
 import { usePending } from '../inbox/pending.js';
 import { Text } from '../ui/text.js';
+import { LeaveGuard } from './discard.js';
 import icon from './icon.svg';
 import './frame.css';
 
@@ -76,6 +77,7 @@ export function Frame({ children }: { children: ReactNode }) {
       <main id="main" ref={main} tabIndex={-1}>
         {children}
       </main>
+      <LeaveGuard />
       <div role="status">
         {isOffline && (
           <p className="line away tone-warn">

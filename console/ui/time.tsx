@@ -28,19 +28,25 @@ export function duration(ms: number, parts = 1): string {
   return counts.flatMap(([count, unit]) => (count > 0 ? `${count} ${unit}` : [])).join(' ');
 }
 
-export function exactTime(iso: string): string {
-  return new Date(iso).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
-}
-
-/** Such as `Dec 26, 3:15 PM`. */
-export function shortTime(iso: string): string {
-  return new Date(iso).toLocaleString(undefined, {
-    month: 'short',
-    day: 'numeric',
+/** Times are in this device's time zone. They name it, because a schedule or a colleague may go by another. */
+function timeFormat(options: Intl.DateTimeFormatOptions): (iso: string) => string {
+  const format = new Intl.DateTimeFormat(undefined, {
     hour: 'numeric',
     minute: '2-digit',
+    timeZoneName: 'short',
+    ...options,
   });
+  return (iso) => format.format(new Date(iso));
 }
+
+/** Such as `Dec 26, 2026, 3:15:09 PM EST`. */
+export const exactTime = timeFormat({ year: 'numeric', month: 'short', day: 'numeric', second: '2-digit' });
+
+/** Such as `Dec 26, 3:15 PM EST`. */
+export const shortTime = timeFormat({ month: 'short', day: 'numeric' });
+
+/** Such as `3:15 PM EST`. */
+export const clockTime = timeFormat({});
 
 /** How long ago, or how long from now. */
 export function Time({ at, className }: { at: string; className?: string }) {
