@@ -18,6 +18,7 @@ export const newUserSchema = z.strictObject({
 export type NewUser = z.input<typeof newUserSchema>;
 
 export const accountSchema = userSchema.extend({
+  disabled: z.boolean().describe('They cannot sign in or use a token, and nothing runs for them'),
   dailyBudget: dailyBudgetSchema.nullable().describe("Their own, in place of their role's"),
 });
 export type Account = z.infer<typeof accountSchema>;

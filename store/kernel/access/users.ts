@@ -7,7 +7,7 @@ import { firstRow, newestFirst, type Paging, type Sql } from '../base/database.j
 export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
   if (!userId.safeParse(id).success) return undefined;
   return firstRow(sql<Account[]>`
-    select id, role, time_zone, daily_budget from longwatch.users where id = ${id}`);
+    select id, role, time_zone, disabled, daily_budget from longwatch.users where id = ${id}`);
 }
 
 export async function getAccount(sql: Sql, id: string): Promise<Account> {
@@ -32,5 +32,5 @@ export async function insertUser(sql: Sql, { id, role, timeZone }: User): Promis
 
 export async function listAccounts(sql: Sql, page: Paging): Promise<(Account & { seq: string })[]> {
   return sql<(Account & { seq: string })[]>`
-    select seq, id, role, time_zone, daily_budget from longwatch.users where true ${newestFirst(sql, page)}`;
+    select seq, id, role, time_zone, disabled, daily_budget from longwatch.users where true ${newestFirst(sql, page)}`;
 }

@@ -21,12 +21,12 @@ type Row = StoredJob & Omit<Account, 'id'> & { settings: Settings | null; isRepl
  */
 export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
   const [row] = await sql<Row[]>`
-    select j.*, u.role, u.time_zone, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
+    select j.*, u.role, u.time_zone, u.disabled, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
       exists (select from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head) as is_replied
     from longwatch.jobs j join longwatch.users u on u.id = j.user_id where j.id = ${jobId} and j.parent_call_id is null
       and ${sql.unsafe(IS_ORIGINAL)}`;
   if (!row) return undefined;
-  const { role, timeZone, dailyBudget, settings, isReplied, ...job } = row;
-  const user = { id: job.userId, role, timeZone, dailyBudget };
+  const { role, timeZone, disabled, dailyBudget, settings, isReplied, ...job } = row;
+  const user = { id: job.userId, role, timeZone, disabled, dailyBudget };
   return { job: { ...job, ancestors: [] }, user, groups: new Map([[job.agent, settings?.group]]), isReplied };
 }

@@ -1,0 +1,1 @@
+alter table longwatch.users add column disabled boolean not null default false;
