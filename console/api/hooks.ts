@@ -1,4 +1,13 @@
-import { MutationCache, QueryCache, QueryClient, useInfiniteQuery, useMutation, useQuery } from '@tanstack/react-query';
+import {
+  MutationCache,
+  notifyManager,
+  QueryCache,
+  QueryClient,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+} from '@tanstack/react-query';
+import { useSyncExternalStore } from 'react';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { api, ApiError, isUnavailable } from './client.js';
 import type { AnyInput, Input, Item, LastArg, ListPath, Path } from '../../client/kernel/http/api-client.js';
@@ -26,6 +35,18 @@ export const queries: QueryClient = new QueryClient({
 /** Clears cached data when another user signs in. */
 export function clearCache(): void {
   queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+}
+
+/** Whether the page shows data whose last refresh failed on the server. */
+export function useIsOutOfDate(): boolean {
+  const cache = queries.getQueryCache();
+  return useSyncExternalStore(
+    (notify) => cache.subscribe(notifyManager.batchCalls(notify)),
+    () =>
+      cache
+        .findAll({ type: 'active' })
+        .some(({ state: { data, error } }) => data !== undefined && error instanceof ApiError && error.status >= 500),
+  );
 }
 
 interface Polling {

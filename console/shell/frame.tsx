@@ -2,6 +2,7 @@ import { Bot, Inbox, ListChecks, NotebookText, Radio, Settings, WifiOff, Wrench 
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { offline } from '../api/client.js';
+import { useIsOutOfDate } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { usePending } from '../inbox/pending.js';
 import { Text } from '../ui/text.js';
@@ -31,6 +32,7 @@ export function Frame({ children }: { children: ReactNode }) {
   const [location] = useLocation();
   const me = useMe();
   const isOffline = offline.useValue();
+  const isOutOfDate = useIsOutOfDate();
   const waiting = usePending().data?.items.filter(({ canAnswer }) => canAnswer).length ?? 0;
   const section = `/${location.split('/')[1] ?? ''}`.replace('/approvals', '/');
   const current = (href: string) => (href === section ? 'page' : undefined);
@@ -79,10 +81,10 @@ export function Frame({ children }: { children: ReactNode }) {
       </main>
       <LeaveGuard />
       <div role="status">
-        {isOffline && (
+        {(isOffline || isOutOfDate) && (
           <p className="line away tone-warn">
             <WifiOff />
-            Reconnecting. What you see may be out of date.
+            {isOffline ? 'Reconnecting.' : 'The server reported an error.'} What you see may be out of date.
           </p>
         )}
       </div>

@@ -1,10 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { useEffect, useState } from 'react';
-import { useLocation } from 'wouter';
+import { Link, useLocation } from 'wouter';
+import type { User } from '../../core/kernel/access/users.js';
 import { clearCache, ME, queries } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button, Form, TextField } from '../ui/controls.js';
 import { Failure } from '../ui/states.js';
+import { Text } from '../ui/text.js';
 import { Brand } from './frame.js';
 
 /** A link's code is in the fragment, which no server or proxy logs. It leaves the address bar as soon as it is read. */
@@ -16,9 +18,11 @@ function takeCode(): string | undefined {
 
 /** Shown in place of the requested page, which opens after sign-in. */
 export function SignIn() {
+  // Someone who opens a used link again is often still signed in by it.
+  const me = queries.getQueryData<User | null>(ME);
   const [at, go] = useLocation();
   const [token, setToken] = useState('');
-  const { mutate, error, isPending } = useMutation({
+  const { mutate, error, isPending, variables } = useMutation({
     mutationFn: (proof: { token: string } | { code: string }) => api.post('/session', { body: proof }),
     async onSuccess(user) {
       // A request that started before the cookie was set would report that nobody is signed in.
@@ -45,6 +49,14 @@ export function SignIn() {
       <Form className="card stack" onSubmit={() => mutate({ token: token.trim() })}>
         <h1>Sign in</h1>
         <Failure error={error} />
+        {me && !isPending && (
+          <Link href="/" replace className="button primary">
+            <Text>{`Continue as ${me.id}`}</Text>
+          </Link>
+        )}
+        {!me && error && variables && 'code' in variables && (
+          <p>Sign in with your token, or get a new link as below.</p>
+        )}
         <TextField
           label="Your token"
           type="password"
@@ -53,13 +65,20 @@ export function SignIn() {
           value={token}
           onChange={setToken}
         />
-        <Button type="submit" look="primary" disabled={isPending}>
+        <Button type="submit" look={me ? undefined : 'primary'} disabled={isPending}>
           Sign in
         </Button>
       </Form>
       <p className="muted small">
-        Or open a one-time link: <code>npx longwatch console</code> prints one.
+        No token? Ask an admin for one. If you are signed in on another device, open Settings there and choose “Make a
+        link”.
       </p>
+      <details className="muted small">
+        <summary>If you run this server</summary>
+        <p>
+          <code>npx longwatch console</code> prints a new link.
+        </p>
+      </details>
     </main>
   );
 }

@@ -4,6 +4,7 @@ import type { Outcome } from '../../core/kernel/jobs/interventions.js';
 import { ApiError } from '../api/client.js';
 import { Button } from './controls.js';
 import { Message } from './text.js';
+import { withoutFieldPaths } from './wording.js';
 
 export type Tone = 'neutral' | 'good' | 'warn' | 'bad' | 'info';
 
@@ -56,9 +57,12 @@ export function Notice({ tone, title, role, children }: NoticeProps) {
 
 export function Failure({ error }: { error: Error | null | undefined }) {
   if (!error) return null;
+  const { code, status = 0 } = error instanceof ApiError ? error : {};
   return (
     <Notice tone="bad" role="alert">
-      <Message>{error.message}</Message> {error instanceof ApiError && <code className="muted">{error.code}</code>}
+      <Message>{code === 'invalid_request' ? withoutFieldPaths(error.message) : error.message}</Message>
+      {/* The person cannot mend a fault of the server's, and whoever they tell will want its code. */}
+      {status >= 500 && <span className="muted"> Error code: {code}</span>}
     </Notice>
   );
 }
@@ -71,13 +75,16 @@ const OUTCOMES: Record<string, [Tone, string, string?] | undefined> = {
   rejected: ['bad', 'Rejected.'],
 };
 
+const FIELD_ERRORS = new Set<unknown>(['malformed', 'invalid_edit']);
+
 /** Shows the outcome of a command sent to a job. */
 export function OutcomeNotice({ outcome }: { outcome: Outcome | undefined }) {
   if (!outcome) return null;
+  const { code, detail = '' } = outcome;
   const [tone, title, usual] = OUTCOMES[outcome.outcome] ?? ['neutral', `${labelOf(outcome.outcome)}.`];
   return (
     <Notice tone={tone} title={title} role="status">
-      <Message>{usual ?? outcome.detail ?? ''}</Message>
+      <Message>{usual ?? (FIELD_ERRORS.has(code) ? withoutFieldPaths(detail) : detail)}</Message>
     </Notice>
   );
 }

@@ -1,6 +1,9 @@
 // Renders untrusted text from users, models and tools: always as a text node, with invisible characters escaped.
-import type { ReactNode } from 'react';
+import { useContext, type ReactNode } from 'react';
 import { visible } from '../../core/kernel/base/text.js';
+import { SessionContext } from '../api/session.js';
+import { exactTime } from './time.js';
+import { withoutCommands, withoutSettingNames } from './wording.js';
 
 /** Emoji and some scripts need these joiners, so they are escaped only in `exact` text, such as tool arguments. */
 const JOINERS = '\u200c\u200d\ufe0f';
@@ -60,9 +63,14 @@ export function Diff({ children }: { children: string }) {
 /** Only these first words are capitalised. Any other may be a name, whose case matters. */
 const OPENING_WORD = /^(the|there|this|that|its?|an?|no|nothing|only|your?|invalid|with|rule)(?= )/;
 
-/** One of the API's messages, which begin in lower case and have `commands` in them. */
+const TIMESTAMP = /\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g;
+
+/** One of the API's messages, in the console's words. They begin in lower case, and have `code` in them. */
 export function Message({ children }: { children: string }) {
-  const sentence = children.replace(OPENING_WORD, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+  const isAdmin = useContext(SessionContext)?.role === 'admin';
+  const sentence = withoutSettingNames(withoutCommands(children, isAdmin))
+    .replace(TIMESTAMP, (iso) => (Number.isNaN(Date.parse(iso)) ? iso : exactTime(iso)))
+    .replace(OPENING_WORD, (word) => word.charAt(0).toUpperCase() + word.slice(1));
   return (
     <span className="text">
       {sentence

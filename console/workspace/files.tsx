@@ -1,19 +1,17 @@
+import { Download } from 'lucide-react';
 import { useEffect, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { FileInfo } from '../../core/workspace/tree.js';
 import { refetch, useApi, usePages } from '../api/hooks.js';
 import { InfoDialog } from '../ui/dialogs.js';
+import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { Loaded, More } from '../ui/states.js';
+import { fileSize } from '../ui/numbers.js';
+import { Failure, Loaded, More } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
 import { slice, visible } from '../../core/kernel/base/text.js';
 
 const MAX_CHARS = 200_000;
-
-function sizeOf(bytes: number): string {
-  if (bytes < 1000) return `${bytes} B`;
-  return bytes < 1e6 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
-}
 
 export function Files({ job }: { job: Job }) {
   const pages = usePages('/jobs/:id/files', { params: { id: job.id }, query: { limit: 30 } });
@@ -21,16 +19,17 @@ export function Files({ job }: { job: Job }) {
   useEffect(() => refetch('/jobs/:id/files', { id: job.id }), [job.id, job.endedAt]);
 
   const files = pages.data?.filter(({ kind }) => kind !== 'folder') ?? [];
-  if (files.length === 0 && !pages.hasNextPage) return null;
+  if (files.length === 0 && !pages.hasNextPage && !pages.error) return null;
   return (
     <Section title="Files">
+      <Failure error={pages.error} />
       <ul className="plain stack jobs-plain small">
         {files.map((file) => (
           <li key={file.path} className="line jobs-pair">
             <button type="button" className="jobs-link" onClick={() => setShown(file)}>
               <Text exact>{file.path}</Text>
             </button>
-            <span className="muted number">{file.kind === 'link' ? 'Link' : sizeOf(file.size)}</span>
+            <span className="muted number">{file.kind === 'link' ? 'Link' : fileSize(file.size)}</span>
           </li>
         ))}
       </ul>
@@ -53,15 +52,28 @@ function FileDialog({ jobId, file, onClose }: { jobId: string; file: FileInfo; o
                 <Block>{slice(content, 0, MAX_CHARS)}</Block>
               </div>
             )}
-            {(encoding !== 'utf8' || content.length > MAX_CHARS) && (
-              <p className="muted">
-                {encoding === 'utf8' ? 'This is its start.' : 'It is not text.'} <code>longwatch files</code> gets all{' '}
-                {sizeOf(size)} of it.
-              </p>
+            {encoding !== 'utf8' && <p className="muted">It is not text, so it cannot be shown here.</p>}
+            {encoding === 'utf8' && content.length > MAX_CHARS && <p className="muted">This is only its start.</p>}
+            {kind !== 'link' && (
+              <div>
+                <Button icon={Download} onClick={() => download(file.path, content, encoding)}>
+                  Download {fileSize(size)}
+                </Button>
+              </div>
             )}
           </>
         )}
       </Loaded>
     </InfoDialog>
   );
+}
+
+function download(path: string, content: string, encoding: string): void {
+  const bytes = encoding === 'utf8' ? content : Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0));
+  const link = document.createElement('a');
+  // With this type, a browser never shows a model's HTML as a page of the console.
+  link.href = URL.createObjectURL(new Blob([bytes], { type: 'application/octet-stream' }));
+  link.download = visible(path.split('/').at(-1) ?? path);
+  link.click();
+  URL.revokeObjectURL(link.href);
 }

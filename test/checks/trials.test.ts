@@ -22,7 +22,7 @@ describe('a trial, with a scripted model', () => {
       'Error: gone',
       'Not run: a person denied this call.',
       'Error: no result was recorded for this call of refund.',
-      'Not run: invalid arguments: amount: Invalid input: expected number, received string.',
+      'Not run: invalid arguments: amount: must be a number.',
       'Not run: there is no tool "wire". Your tools: lookup, refund.',
     ]);
     assert.deepEqual([tried.why, touched], [null, []]);

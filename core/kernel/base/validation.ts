@@ -4,6 +4,35 @@ import { isDeeperThan } from './json.js';
 import { LIMITS } from './limits.js';
 import { shorten } from './text.js';
 
+const TYPES: Record<string, string | undefined> = {
+  string: 'text',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+  record: 'an object',
+};
+const UNITS: Record<string, string | undefined> = { string: 'character', array: 'item', set: 'item' };
+
+function describeBound(origin: string, bound: number | bigint, comparison: string): string {
+  const unit = UNITS[origin];
+  const amount = `${comparison} ${bound.toLocaleString('en', { maximumFractionDigits: 20 })}`;
+  return unit ? `must have ${amount} ${unit}${bound === 1 ? '' : 's'}` : `must be ${amount}`;
+}
+
+/** Plain words in place of zod's own, such as "Too big: expected string to have <=200 characters". A schema's message wins. */
+export const plainErrors: z.core.$ZodErrorMap = (issue) => {
+  if (issue.code === 'invalid_type')
+    return issue.input === undefined ? 'is required' : `must be ${TYPES[issue.expected] ?? `a ${issue.expected}`}`;
+  if (issue.code === 'invalid_value') return `must be ${issue.values.map(String).join(' or ')}`;
+  if (issue.origin === 'date') return undefined;
+  if (issue.code === 'too_big')
+    return describeBound(issue.origin, issue.maximum, issue.exact ? 'exactly' : issue.inclusive ? 'at most' : 'below');
+  if (issue.code !== 'too_small') return undefined;
+  if (issue.origin === 'string' && issue.minimum === 1 && !issue.exact) return 'must not be empty';
+  return describeBound(issue.origin, issue.minimum, issue.exact ? 'exactly' : issue.inclusive ? 'at least' : 'above');
+};
+
 /** One line that names each wrong field. */
 export function describeIssues(error: Pick<z.ZodError, 'issues'>): string {
   const lines = error.issues.slice(0, 5).map((issue) => {
@@ -15,7 +44,7 @@ export function describeIssues(error: Pick<z.ZodError, 'issues'>): string {
 }
 
 export function parseOrThrow<T>(schema: z.ZodType<T>, value: unknown, code: ErrorCode = 'invalid_request'): T {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value, { error: plainErrors });
   if (parsed.success) return parsed.data;
   throw new LongwatchError(code, `${describeIssues(parsed.error)}. Correct it and try again.`);
 }

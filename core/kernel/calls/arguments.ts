@@ -5,7 +5,7 @@ import { asStored, findRoundedInteger, findUnstorable, isDeeperThan, isRecord } 
 import type { Json, JsonObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import { shorten } from '../base/text.js';
-import { describeIssues } from '../base/validation.js';
+import { describeIssues, plainErrors } from '../base/validation.js';
 import { within } from '../base/timeouts.js';
 
 type Checked = { args: JsonObject } | { problem: string };
@@ -43,7 +43,7 @@ function tooLong(number: string): string {
 /** Parses the arguments with the tool's schema, once. The stored result is what is later shown, hashed and run. */
 export async function parseArguments(tool: ReadyTool, input: JsonObject): Promise<Checked> {
   try {
-    const parsed = await within(5000, () => tool.definition.input.safeParseAsync(input));
+    const parsed = await within(5000, () => tool.definition.input.safeParseAsync(input, { error: plainErrors }));
     if (!parsed.success) return { problem: `invalid arguments: ${describeIssues(parsed.error)}` };
     const path = findUnstorable(parsed.data, 'args') ?? (isRecord(parsed.data) ? undefined : 'args');
     if (path) return { problem: `${path} is not plain JSON once parsed, so it cannot be stored as it would run` };

@@ -19,12 +19,17 @@ type Installation = Pick<Awaited<ReturnType<typeof installation>>, 'serve' | 'db
 interface Visit {
   viewport?: { width: number; height: number };
   dark?: boolean;
+  /** The device's time zone. */
+  timezoneId?: string;
   /** Origins of other servers that the test itself runs. */
   alsoReach?: string[];
 }
 
 /** A browser that knows nobody. The test fails on a page error, a breach of the policy or a request to anywhere else. */
-export async function openPage(url: string, { viewport = DESKTOP, dark = false, alsoReach = [] }: Visit = {}) {
+export async function openPage(
+  url: string,
+  { viewport = DESKTOP, dark = false, timezoneId = 'UTC', alsoReach = [] }: Visit = {},
+) {
   const browser = await sharedBrowser();
   const context = await browser.newContext({
     baseURL: url,
@@ -32,7 +37,7 @@ export async function openPage(url: string, { viewport = DESKTOP, dark = false, 
     colorScheme: dark ? 'dark' : 'light',
     reducedMotion: 'reduce',
     locale: 'en-US',
-    timezoneId: 'UTC',
+    timezoneId,
   });
   context.setDefaultTimeout(20_000);
   const problems: string[] = [];
@@ -77,25 +82,30 @@ async function settle(page: Page) {
   })()`);
 }
 
-/** No serious or critical axe violation, in light and in dark, and no sideways scroll. */
-export async function assertAccessible(page: Page) {
+/** What axe finds in the current theme, and any sideways scroll. */
+export async function findViolations(page: Page) {
   // What the debugger evaluates is exempt from the page's policy, as a script tag would not be.
   if (!(await page.evaluate('"axe" in window'))) await page.evaluate(`${AXE}; undefined`);
+  await settle(page);
+  const { violations } = await page.evaluate<AxeResults>('axe.run({ resultTypes: ["violations"], preload: false })');
+  const found = violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target.join(' ')}: ${node.failureSummary}`));
+  const excess = await page.evaluate<number>(
+    'document.documentElement.scrollWidth - document.documentElement.clientWidth',
+  );
+  return excess > 0 ? [...found, `the page scrolls sideways by ${excess}px`] : found;
+}
+
+/** No axe violation, in light and in dark, and no sideways scroll. */
+export async function assertAccessible(page: Page) {
   const wasDark = await page.evaluate('matchMedia("(prefers-color-scheme: dark)").matches');
   const found: string[] = [];
   for (const colorScheme of wasDark ? (['light', 'dark'] as const) : (['dark', 'light'] as const)) {
     await page.emulateMedia({ colorScheme });
-    await settle(page);
-    const { violations } = await page.evaluate<AxeResults>('axe.run({ resultTypes: ["violations"], preload: false })');
-    for (const { id, impact, nodes } of violations)
-      if (impact === 'serious' || impact === 'critical')
-        found.push(...nodes.map((node) => `${colorScheme}: ${id} at ${node.target.join(' ')}: ${node.failureSummary}`));
+    found.push(...(await findViolations(page)).map((violation) => `${colorScheme}: ${violation}`));
   }
   assert.deepEqual(found, []);
-  const excess = await page.evaluate<number>(
-    'document.documentElement.scrollWidth - document.documentElement.clientWidth',
-  );
-  assert.ok(excess <= 0, `the page scrolls sideways by ${excess}px`);
 }
 
 /** Saves `<name>-desktop.png` and `<name>-phone.png` in the folder that `SCREENSHOTS` names, if it names one. */

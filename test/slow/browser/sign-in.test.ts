@@ -46,6 +46,13 @@ describe('signing in to the console (scripted model)', () => {
     assert.equal(late.url(), `${admin.url}/signin`);
     await assertAccessible(late);
     await shoot(late, 'sign-in-used-link');
+    assert.match(await late.locator('main').innerText(), /Sign in with your token.*Ask an admin for one/s);
+    assert.doesNotMatch(await late.locator('main').innerText(), /npx|longwatch console/);
+
+    await page.goto(link);
+    await page.getByText(/link has been used or has expired/).waitFor();
+    await page.getByRole('link', { name: 'Continue as admin' }).click();
+    await heading(page, 'Inbox');
   });
 
   it('takes a token after refusing a wrong one, and asks again after sign-out', async () => {

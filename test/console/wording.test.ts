@@ -1,0 +1,103 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import { z } from 'zod';
+import { withoutCommands, withoutFieldPaths, withoutSettingNames } from '../../console/ui/wording.js';
+import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { anyText, check } from '../support/properties.js';
+
+/** A message, what a member reads, and what an admin reads if that differs. */
+const COMMANDS = [
+  [
+    'too many. Revoke one with `longwatch rules revoke`, or answer without always.',
+    'too many. Revoke one under Settings, Standing rules, or answer without always.',
+  ],
+  ['no such token. `longwatch tokens` lists the ids.', 'no such token. There is more under Settings, Tokens.'],
+  [
+    'Delivery failed. To try it:\nnpx longwatch channels test ch_1',
+    'Delivery failed. To try it, look under Settings, Channels.',
+  ],
+  [
+    'It waits. To answer:\nnpx longwatch approvals\nnpx longwatch approve apr_1\nThat is all.',
+    'It waits. To answer, look in the Inbox.\nThat is all.',
+  ],
+  [
+    'It was reset. Use `longwatch retry` to resume it. Nothing is lost.',
+    "It was reset. Do that on the job's page to resume it. Nothing is lost.",
+  ],
+  [
+    'no role. Give them one with `longwatch users set`, then retry the job.',
+    'no role. Ask an admin for help.',
+    'no role. Give them one under Settings, Users, then retry the job.',
+  ],
+  [
+    'it was restored. Run `longwatch restored` first. Then run `longwatch doctor`. Sorry.',
+    'it was restored. Ask an admin for help. Sorry.',
+    'it was restored. Run `longwatch restored` first. Then run `longwatch doctor`. Sorry.',
+  ],
+  [
+    'Some are left out. `longwatch doctor` lists them.',
+    'Some are left out.',
+    'Some are left out. `longwatch doctor` lists them.',
+  ],
+];
+
+function refusalOf(schema, value) {
+  try {
+    parseOrThrow(schema, value);
+  } catch (error) {
+    return withoutFieldPaths(error.message).replace('. Correct it and try again.', '');
+  }
+  return 'accepted';
+}
+
+describe("the console's wording of the API's messages", () => {
+  it('points to a page instead of a command, and shows other commands only to admins', () => {
+    for (const [message, member, admin = member] of COMMANDS) {
+      assert.equal(withoutCommands(message, false), member);
+      assert.equal(withoutCommands(message, true), admin);
+    }
+  });
+
+  it('never shows a member a command, whatever is around it', () => {
+    const parts = fc.array(fc.constantFrom(...COMMANDS.map(([message]) => message), 'A fact.', 'Version 1.2 is out!'));
+    return check(
+      fc.property(parts, fc.constantFrom(' ', '\n', '\n\n'), (each, gap) =>
+        assert.doesNotMatch(withoutCommands(each.join(gap), false), /longwatch|npx/),
+      ),
+    );
+  });
+
+  it('leaves text with no command as it is', () =>
+    check(fc.property(anyText, (text) => assert.equal(withoutCommands(text, false), text))));
+
+  it('names a setting in words, unless it is a path in the config', () => {
+    assert.equal(withoutSettingNames('maxCostUsd is spent (2 of 2)'), 'the cost limit is spent (2 of 2)');
+    assert.equal(withoutSettingNames('agents.desk.hasWork crashed'), 'agents.desk.hasWork crashed');
+  });
+
+  it('names a wrong field in words, and says what is wrong without the terms of zod', () => {
+    const schema = z
+      .object({
+        timeZone: z.string().min(1).max(2000),
+        dailyBudget: z.object({ maxCostUsd: z.number().positive().max(0.5), maxTokens: z.int() }).partial(),
+        kinds: z.array(z.enum(['agent', 'system'])).max(1),
+        schedule: z.object({ cron: z.string().refine(() => false, 'February has no day 30') }),
+      })
+      .partial();
+    for (const [value, expected] of [
+      [{ timeZone: '' }, 'the time zone must not be empty'],
+      [{ timeZone: 'x'.repeat(2001) }, 'the time zone must have at most 2,000 characters'],
+      [{ timeZone: 1 }, 'the time zone must be text'],
+      [{ dailyBudget: { maxCostUsd: 1 } }, 'the cost limit must be at most 0.5'],
+      [
+        { dailyBudget: { maxCostUsd: 0, maxTokens: 1.5 } },
+        'the cost limit must be above 0; the token limit must be a whole number',
+      ],
+      [{ kinds: ['other'] }, 'the kinds must be agent or system'],
+      [{ kinds: ['agent', 'agent'] }, 'the kinds must have at most 1 item'],
+      [{ schedule: {} }, 'the cron expression is required'],
+      [{ schedule: { cron: '0 0 30 2 *' } }, 'the cron expression: February has no day 30'],
+    ])
+      assert.equal(refusalOf(schema, value), expected);
+  });
+});

@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { call, desk, installation, uniqueName } from '../../support/longwatch.js';
+import { needsChromium } from './chromium.js';
+import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
+import { button } from './inbox.js';
+
+const newMember = async (lw) => (await lw.client.createUser({ id: uniqueName('u') })).id;
+
+describe('the console for someone who is not an engineer (scripted model)', () => {
+  before(needsChromium);
+
+  it('asks before signing out discards a note, and keeps it if the answer is no', async () => {
+    const lw = await installation();
+    const { page } = await signedIn(lw, { user: await newMember(lw), path: '/notes/new', viewport: PHONE });
+    const text = page.getByRole('textbox', { name: 'Text' });
+    const settings = page.getByRole('link', { name: /^Settings/ });
+    await text.fill('Half a thought');
+
+    await settings.click();
+    await button(page, 'Sign out').click();
+    await page.getByRole('dialog').getByText('a new note').waitFor();
+    await shoot(page, 'sign-out-unsaved', { fullPage: false });
+    await assertAccessible(page);
+    await button(page, 'Keep it').click();
+    await page.goBack();
+    assert.equal(await text.inputValue(), 'Half a thought');
+
+    await settings.click();
+    await button(page, 'Sign out').click();
+    await button(page, 'Discard and sign out').click();
+    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+  });
+
+  it('names a wrong field in words, and sends a member to a page instead of a command', async () => {
+    const lw = await installation();
+    const user = await newMember(lw);
+    const { page } = await signedIn(lw, { user, path: '/settings/channels' });
+    await button(page, 'Add a channel').click();
+    await page.getByLabel('Type').selectOption('webhook');
+    await page.getByRole('dialog').getByLabel('URL').fill('ftp://localhost/hook');
+    await button(page.getByRole('dialog'), 'Add').click();
+    assert.match(await page.getByRole('alert').innerText(), /^The URL must be an http or https URL[^_]*again\.$/);
+
+    await page.goto('/jobs/job_none');
+    assert.doesNotMatch(await page.getByRole('alert').innerText(), /longwatch|unknown_job/);
+    await page.goto('/maintenance/cases/case_none');
+    assert.match(await page.getByRole('alert').innerText(), /There is more under Maintenance\.$/);
+  });
+
+  it("names the zone of a time, and downloads a job's file", async () => {
+    const lw = await desk([call('workspace_write', { path: 'out/réport.html', content: '<b>é</b>' }), 'Done.'], {
+      workspace: true,
+    });
+    const job = await lw.start();
+    await lw.ended(job);
+    const { page } = await signedIn(lw, { path: `/jobs/${job}`, timezoneId: 'Asia/Kolkata' });
+
+    await button(page, 'out/réport.html').click();
+    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download 9 bytes').click()]);
+    assert.deepEqual(
+      [download.suggestedFilename(), readFileSync(await download.path(), 'utf8')],
+      ['réport.html', '<b>é</b>'],
+    );
+    assert.match(await page.locator('time[title]').first().getAttribute('title'), /M GMT\+5:30$/);
+  });
+});
