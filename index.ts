@@ -8,6 +8,7 @@ export type { Agent, Config, SubAgent, Tool, ToolContext } from './core/kernel/a
 export { LongwatchError } from './core/kernel/base/errors.js';
 export type { InboxEvent, NewEvent } from './core/events/events.js';
 export type { AgentContext, Conclusion, ConclusionContext, JobContext } from './core/kernel/agents/contexts.js';
+export type { EarlierMessage } from './core/kernel/jobs/earlier.js';
 export type { Intervention, Outcome } from './core/kernel/jobs/interventions.js';
 export type { Job } from './core/kernel/jobs/jobs.js';
 export type { Delta, LogEntry } from './core/kernel/jobs/log.js';

@@ -4,6 +4,7 @@ import { EVENT_ROUTES } from './events/routes.js';
 import { ACCESS_ROUTES } from './kernel/access/routes.js';
 import { CONSOLE_ROUTES } from './kernel/access/session-routes.js';
 import type { Route } from './kernel/http/route.js';
+import { EARLIER_ROUTES } from './kernel/jobs/earlier.js';
 import { jobRoutes } from './kernel/jobs/routes.js';
 import { CASE_ROUTES } from './maintenance/routes.js';
 import { NOTE_ROUTES } from './notes/routes.js';
@@ -34,5 +35,5 @@ declare module './kernel/http/api-client.js' {
   }
 }
 
-const KERNEL_ROUTES = [...jobRoutes(logEntrySchema), ...CONSOLE_ROUTES, ...ACCESS_ROUTES];
+const KERNEL_ROUTES = [...jobRoutes(logEntrySchema), ...EARLIER_ROUTES, ...CONSOLE_ROUTES, ...ACCESS_ROUTES];
 export const ROUTES: Route[] = [KERNEL_ROUTES, ...Object.values(FEATURE_ROUTES)].flat();

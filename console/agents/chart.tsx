@@ -59,7 +59,11 @@ export function DayChart({ title, note, days, series, format, formatTotal, isWho
             ))}
         </div>
       </figcaption>
-      <div className="agents-plot muted number" role="img" aria-label={`${title} by day: ${total} in all${peak}.`}>
+      <div
+        className="agents-plot muted number"
+        role="img"
+        aria-label={`${title} by day in UTC: ${total} in all${peak}.`}
+      >
         <div className="agents-scale">
           <span>{format(top)}</span>
           <span>{format(top / 2)}</span>
@@ -88,6 +92,7 @@ export function DayChart({ title, note, days, series, format, formatTotal, isWho
         </svg>
         <div className="agents-days">
           <span>{dayName(days[0])}</span>
+          <span>Days in UTC</span>
           <span>{dayName(days.at(-1))}</span>
         </div>
       </div>

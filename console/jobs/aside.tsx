@@ -6,16 +6,18 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { useApi } from '../api/hooks.js';
+import { useMe } from '../api/session.js';
 import { path } from '../ui/links.js';
 import { InfoDialog } from '../ui/dialogs.js';
 import { Fact, Facts, Meter, Section } from '../ui/layout.js';
-import { compact, counted, dollars } from '../ui/numbers.js';
+import { compact, counted, dollars, whole } from '../ui/numbers.js';
 import { Loaded } from '../ui/states.js';
 import { Block, Text } from '../ui/text.js';
 import { duration, Time } from '../ui/time.js';
 import { turnOf } from './draft.js';
 import { Files } from '../workspace/files.js';
 import { JobLink } from './job-link.js';
+import { counterName } from './wording.js';
 
 /** Each sub-agent shown here is polled. The transcript lists all of them. */
 const MAX_SUB_AGENTS = 6;
@@ -51,7 +53,7 @@ export function Aside({ job, entries }: { job: Job; entries?: LogEntry[] }) {
 
 function Budget({ job: { usage, budget, kind } }: { job: Job }) {
   const limits: [string, number, number | undefined, (amount: number) => string][] = [
-    ['Turns', usage.turns, budget.maxTurns, (turns) => turns.toLocaleString()],
+    ['Turns', usage.turns, budget.maxTurns, whole],
     [usage.estimated ? 'Tokens, estimated' : 'Tokens', usage.tokens, budget.maxTokens, compact],
     ['Cost', usage.costUsd, budget.maxCostUsd, dollars],
     [
@@ -93,7 +95,8 @@ function Budget({ job: { usage, budget, kind } }: { job: Job }) {
 function Details({ job, orientation }: { job: Job; orientation: string[] }) {
   const { id, agent, release, target, usage, counters, endedAt } = job;
   const [isReading, setIsReading] = useState(false);
-  const temporal = useApi('/server', { every: false }).data?.temporal;
+  const { isAdmin } = useMe();
+  const temporal = useApi('/server', { every: false, enabled: isAdmin }).data?.temporal;
   return (
     <Section title="Details">
       <div className="small">
@@ -104,28 +107,31 @@ function Details({ job, orientation }: { job: Job; orientation: string[] }) {
             </Link>
           </Fact>
           <Fact name="Called by">{job.parent && <JobLink id={job.parent} />}</Fact>
+          <Fact name="Continues">{job.continues && <JobLink id={job.continues} />}</Fact>
           <Fact name="Ended">{endedAt && <Time at={endedAt} />}</Fact>
-          <Fact name="Attempt">{target.attempt}</Fact>
           <Fact name="Waited">
             {usage.parks > 0 &&
               `${usage.parks === 1 ? 'once' : counted(usage.parks, 'time')}${usage.waitMs >= 1000 ? `, ${duration(usage.waitMs)}` : ''}`}
           </Fact>
-          <Fact name="Release">{release && <code title={release}>{shorten(release, 18)}</code>}</Fact>
+          <Fact name="Release">{isAdmin && release && <code title={release}>{shorten(release, 18)}</code>}</Fact>
           <Fact name="Orientation">
             {orientation.length > 0 && (
               <button type="button" className="jobs-link" onClick={() => setIsReading(true)}>
-                {counted(orientation.length, 'revision')}
+                Read it
               </button>
             )}
           </Fact>
           {Object.entries(counters ?? {}).map(([name, count]) => (
-            <Fact key={name} name={<Text>{name}</Text>}>
-              {count}
+            <Fact key={name} name={<Text>{counterName(name)}</Text>}>
+              {whole(count)}
             </Fact>
           ))}
+          <Fact name="Reference">
+            <Text as="code">{id}</Text>
+          </Fact>
         </Facts>
       </div>
-      {temporal?.uiUrl && target.runId && (
+      {isAdmin && temporal?.uiUrl && target.runId && (
         <a
           className="row small"
           href={`${temporal.uiUrl.replace(/\/+$/, '')}${path`/namespaces/${temporal.namespace}/workflows/${id}/${target.runId}/history`}`}
@@ -153,9 +159,7 @@ function Revision({ id }: { id: string }) {
     <Loaded read={useApi('/orientations/:id', { params: { id }, every: false })}>
       {({ scope, text }) => (
         <div className="stack tight">
-          <p className="caption">
-            {SCOPES[scope.kind]} · {id}
-          </p>
+          <p className="caption">{SCOPES[scope.kind]}</p>
           <Block>{text}</Block>
         </div>
       )}

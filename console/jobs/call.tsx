@@ -7,15 +7,23 @@ import { Collapsible, useOpened } from './fold.js';
 import type { Entry } from './rows.js';
 import { summarize, Value } from './value.js';
 
-const TONES: Record<string, Tone | undefined> = { error: 'bad', invalid: 'bad', denied: 'warn', unknown: 'warn' };
+const STATUSES: Record<string, [Tone, string] | undefined> = {
+  error: ['bad', 'Error'],
+  invalid: ['bad', 'Not valid'],
+  denied: ['warn', 'Denied'],
+  expired: ['neutral', 'Not approved in time'],
+  skipped: ['neutral', 'Not run'],
+  unknown: ['warn', 'May have run'],
+};
 
 interface CallProps {
   jobId: string;
-  call: Entry<'tool_call'>;
-  result?: Entry<'tool_result'>;
+  call: Pick<Entry<'tool_call'>, 'callId' | 'tool' | 'args'>;
+  result?: Pick<Entry<'tool_result'>, 'status' | 'text'>;
 }
 
 export function CallRow({ jobId, call, result }: CallProps) {
+  const [tone, label] = (result && STATUSES[result.status]) ?? ['neutral', labelOf(result?.status ?? '')];
   const line = (
     <>
       <span className="one-line">
@@ -27,7 +35,7 @@ export function CallRow({ jobId, call, result }: CallProps) {
         </Text>
       </span>
       {!result && <Badge tone="info">No result yet</Badge>}
-      {result && result.status !== 'ok' && <Badge tone={TONES[result.status]}>{labelOf(result.status)}</Badge>}
+      {result && result.status !== 'ok' && <Badge tone={tone}>{label}</Badge>}
     </>
   );
   const summary = result?.text && (
@@ -42,12 +50,12 @@ export function CallRow({ jobId, call, result }: CallProps) {
         <p className="caption">Arguments</p>
         <Value>{call.args}</Value>
       </div>
-      {result && <Result jobId={jobId} result={result} />}
+      {result && <Result jobId={jobId} callId={call.callId} text={result.text} />}
     </Collapsible>
   );
 }
 
-function Result({ jobId, result: { callId, text } }: { jobId: string; result: Entry<'tool_result'> }) {
+function Result({ jobId, callId, text }: { jobId: string; callId: string; text: string }) {
   const [isWhole, toggle] = useOpened(`${callId} whole`);
   const whole = useApi('/jobs/:id/calls/:callId', { params: { id: jobId, callId }, enabled: isWhole, every: false });
   // The log has no flag for a truncated result, so look for the marker that the model was given.

@@ -1,41 +1,35 @@
 import { Gauge, Pause, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import type { Budget } from '../../core/kernel/jobs/budgets.js';
-import type { Intervention } from '../../core/kernel/jobs/interventions.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
 import { Confirm } from '../ui/dialogs.js';
 import { Button, TextField } from '../ui/controls.js';
-import { withTarget, isStale, Result, accepts, type Target } from './interventions.js';
+import { Result, accepts } from './interventions.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
 export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } {
-  // A dialog acts on the job as it was when the dialog opened.
+  // The budget dialog shows the limits as they were when it opened.
   const [asking, setAsking] = useState<{ about: 'budget' | 'cancel'; seen: Job }>();
   const [reason, setReason] = useState('');
   const close = () => setAsking(undefined);
   const sender = useIntervention(job.id, close);
-  const send = (command: Intervention, target: Target) => sender.send(withTarget(command, target));
-  const cancel: Intervention = { kind: 'cancel', reason: reason.trim() || undefined };
-  const isPaused = job.status === 'paused';
-  const togglePause = () => send({ kind: 'pause_resume', paused: !isPaused }, job.target);
-  const isBusy = sender.isSending || isStale(sender);
+  const { send, isSending: isBusy } = sender;
+  // A pause or resume that waits for a worker counts, so that the button can undo it.
+  const waiting = job.pendingInterventions.findLast(({ kind }) => kind === 'pause_resume');
+  const isPaused = waiting?.paused ?? job.status === 'paused';
+  const togglePause = () => send({ kind: 'pause_resume', paused: !isPaused });
 
   function ask(about: 'budget' | 'cancel') {
     sender.reset();
     setAsking({ about, seen: job });
   }
 
-  function sendAgain() {
-    if (asking) setAsking({ ...asking, seen: { ...asking.seen, target: job.target } });
-    if (sender.command) send(sender.command.kind === 'cancel' ? cancel : sender.command, job.target);
-  }
-
   const buttons = (
     <>
       {accepts(job, 'pause_resume') && (
-        <Button icon={isPaused ? Play : Pause} disabled={sender.isSending} onClick={togglePause}>
+        <Button icon={isPaused ? Play : Pause} disabled={isBusy} onClick={togglePause}>
           {isPaused ? 'Resume' : 'Pause'}
         </Button>
       )}
@@ -53,7 +47,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
     </>
   );
 
-  const result = <Result job={job} sender={sender} onAgain={sendAgain} />;
+  const result = <Result job={job} sender={sender} />;
   if (!asking) return { buttons, below: result };
 
   const { about, seen } = asking;
@@ -63,9 +57,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
         isBusy={isBusy}
         onClose={close}
         budget={seen.budget}
-        // After an edit, hide "Send again", which would send the old values.
-        onEdit={() => isStale(sender) && sender.reset()}
-        onSubmit={(totals) => send({ kind: 'update_budget', ...totals }, seen.target)}
+        onSubmit={(totals) => send({ kind: 'update_budget', ...totals })}
       >
         {result}
       </BudgetDialog>
@@ -77,9 +69,11 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
         label="Cancel the job"
         back="Back"
         look="danger"
-        onSubmit={() => send(cancel, seen.target)}
+        onSubmit={() => send({ kind: 'cancel', reason: reason.trim() || undefined })}
       >
-        <p className="muted">Its approvals and sub-agents are cancelled too. Writes that are running will finish.</p>
+        <p className="muted">
+          Its approvals and sub-agents are cancelled too. A change that it is already making will finish first.
+        </p>
         <TextField label="Reason" hint="Optional. It is kept with the job." value={reason} onChange={setReason} />
         {result}
       </Confirm>
@@ -90,13 +84,12 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
 interface BudgetDialogProps {
   budget: Budget;
   isBusy: boolean;
-  onEdit: () => void;
   onSubmit: (totals: Budget) => void;
   onClose: () => void;
   children: ReactNode;
 }
 
-function BudgetDialog({ budget, isBusy, onEdit, onSubmit, onClose, children }: BudgetDialogProps) {
+function BudgetDialog({ budget, isBusy, onSubmit, onClose, children }: BudgetDialogProps) {
   const { fields, totals, isChanged } = useBudgetFields(budget, { showsAll: true });
   return (
     <Confirm
@@ -107,7 +100,7 @@ function BudgetDialog({ budget, isBusy, onEdit, onSubmit, onClose, children }: B
       onClose={onClose}
     >
       <p className="muted">These are new totals. They hold from the next turn.</p>
-      <div onChange={onEdit}>{fields}</div>
+      {fields}
       {children}
     </Confirm>
   );

@@ -3,7 +3,7 @@ import type { LucideIcon } from 'lucide-react';
 import { memo, type ReactNode } from 'react';
 import { labelOf, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
-import { exactTime } from '../ui/time.js';
+import { clockTime, exactTime } from '../ui/time.js';
 import { CallRow } from './call.js';
 import type { Draft } from './draft.js';
 import { Collapsible } from './fold.js';
@@ -11,9 +11,8 @@ import { ApprovalRow, InterventionRow } from './decision-rows.js';
 import { decisionOf, StepReasons } from '../investigations/step.js';
 import { JobLink } from './job-link.js';
 import { Markdown } from './markdown.js';
-import type { Row } from './rows.js';
-
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
+import type { Entry, Row } from './rows.js';
+import { describeError, describeProgress } from './wording.js';
 
 interface EntryProps extends Row {
   jobId: string;
@@ -30,7 +29,7 @@ export const EntryRow = memo(function EntryRow(props: EntryProps) {
       {body}
       <div className={`line jobs-margin muted number${turn ? ' jobs-turn' : ''}`}>
         <time dateTime={entry.at} onPointerEnter={({ currentTarget }) => (currentTarget.title = exactTime(entry.at))}>
-          {turn ? `Turn ${turn}` : entry.type === 'tool_call' ? '' : CLOCK.format(new Date(entry.at))}
+          {turn ? `Turn ${turn}` : entry.type === 'tool_call' ? '' : clockTime(entry.at)}
         </time>
         {turn && onFork && (
           <button type="button" title={`Fork after turn ${turn}`} onClick={() => onFork(turn)}>
@@ -62,7 +61,7 @@ function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, Re
     case 'intervention':
       return [Hand, 'Intervention', <InterventionRow key={key} entry={entry} isDelivered={closing !== undefined} />];
     case 'progress':
-      if (!entry.jobId) return [Info, 'Note', <Note key={key}>{entry.message}</Note>];
+      if (!entry.jobId) return [Info, 'Note', <Progress key={key} entry={entry} />];
       return [
         Workflow,
         'Sub-agent',
@@ -90,7 +89,7 @@ function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, Re
         'End',
         <div key={key}>
           <Status>{entry.status}</Status>
-          {entry.error && <Note>{entry.error.message}</Note>}
+          {entry.error && <Note>{describeError(entry.error)}</Note>}
         </div>,
       ];
     default:
@@ -104,6 +103,16 @@ function Note({ children }: { children: string }) {
     <p className="muted small jobs-note">
       <Message>{children}</Message>
     </p>
+  );
+}
+
+function Progress({ entry }: { entry: Entry<'progress'> }) {
+  const { text, details } = describeProgress(entry);
+  if (!details) return <Note>{text}</Note>;
+  return (
+    <Collapsible id={String(entry.seq)} line={<span className="muted small jobs-wraps">{text}</span>}>
+      <Note>{details}</Note>
+    </Collapsible>
   );
 }
 

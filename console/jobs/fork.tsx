@@ -7,6 +7,7 @@ import { newRequestId } from '../api/request-id.js';
 import { path } from '../ui/links.js';
 import { ActionDialog } from '../ui/dialogs.js';
 import { TextAreaField } from '../ui/controls.js';
+import { useUnsaved } from '../ui/unsaved.js';
 
 /** With no turn, it is a follow-up. */
 export interface Fork {
@@ -23,11 +24,13 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
     () => api.post('/jobs', { body }),
     ({ id }) => navigate(path`/jobs/${id}`),
   );
+  useUnsaved('the prompt for the new job', text.trim() !== '');
   const title = turn ? `Fork after turn ${turn}` : 'Follow up';
   return (
     <ActionDialog title={title} label="Start the job" action={start} onClose={onClose}>
       <p className="muted">
-        A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. No call runs again.
+        A new job goes on from {turn ? 'there' : 'the end of this one'}, with its own budget. Nothing that was done is
+        done again.
       </p>
       <TextAreaField
         label="Prompt"

@@ -1,45 +1,42 @@
+// The console's commands name no run or attempt. Those change by themselves, and a person means the job as a whole.
 import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
-import { Button } from '../ui/controls.js';
-import { Failure, OutcomeNotice } from '../ui/states.js';
-import { isLive } from './queries.js';
-
-export type Target = Job['target'];
-export type Sender = ReturnType<typeof useIntervention>;
+import { Failure, Notice, OutcomeNotice } from '../ui/states.js';
+import { Message } from '../ui/text.js';
+import { isCancelling, isLive } from './queries.js';
+import { withLimitsInWords } from './wording.js';
 
 export function accepts(job: Job, kind: Intervention['kind']): boolean {
-  return isLive(job) && job.capabilities.includes(kind);
+  return isLive(job) && !job.ending && !isCancelling(job) && job.capabilities.includes(kind);
 }
 
-export function withTarget(command: Intervention, { runId, attempt }: Target): Intervention {
-  return { ...command, runId: runId ?? undefined, attempt };
+/** These replace the API's messages, whose ids and field names mean nothing to a user. */
+const DETAILS: Record<string, string | undefined> = {
+  run_superseded: 'This was meant for an earlier run of the job.',
+  attempt_superseded: 'This was meant for an earlier attempt of the job.',
+  no_price: "The price of the agent's model is not known, so its cost cannot be limited. An admin can add the price.",
+};
+
+export function detailOf({ code = '', detail }: Pick<Outcome, 'code' | 'detail'>): string | undefined {
+  return DETAILS[code] ?? (detail && withLimitsInWords(detail));
 }
 
-export function isStale({ outcome }: Sender): boolean {
-  return outcome?.outcome === 'stale_target';
-}
-
-/** Replaces the API's message for `run_superseded`, whose run ids mean nothing to a user. */
-export function detailOf({ code, detail }: Pick<Outcome, 'code' | 'detail'>): string | undefined {
-  return code === 'run_superseded' ? 'This was meant for an earlier run of the job.' : detail;
-}
-
-/** "Send again" is a separate button, so that a double click on the first button cannot resend. */
-export function Result({ job, sender, onAgain }: { job: Job; sender: Sender; onAgain: () => void }) {
+export function Result({ job, sender }: { job: Job; sender: ReturnType<typeof useIntervention> }) {
   const { error, outcome } = sender;
-  // The page says how the job ended, and the transcript keeps what was applied.
-  if (outcome?.outcome === 'applied' && !isLive(job)) return null;
+  // The page says that the job is stopping or how it ended, and lists the commands that wait for a worker.
+  if (outcome?.outcome === 'applied' && (!isLive(job) || job.ending)) return null;
+  if (outcome?.outcome === 'pending' && job.pendingInterventions.some(({ id }) => id === outcome.id)) return null;
+  if (outcome?.outcome === 'applied' && outcome.code)
+    return (
+      <Notice tone="warn" role="status" title="Saved, but the job cannot go on.">
+        <Message>{detailOf(outcome) ?? ''}</Message>
+      </Notice>
+    );
   return (
     <>
       <Failure error={error} />
       <OutcomeNotice outcome={outcome && { ...outcome, detail: detailOf(outcome) }} />
-      {isStale(sender) && isLive(job) && outcome?.code !== 'finished' && (
-        <div className="row">
-          <Button onClick={onAgain}>Send again</Button>
-          <span className="muted small">To the job as it is now, on attempt {job.target.attempt}.</span>
-        </div>
-      )}
     </>
   );
 }

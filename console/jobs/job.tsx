@@ -2,6 +2,7 @@ import { CornerDownRight, RotateCcw } from 'lucide-react';
 import { useCallback, useState } from 'react';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { isRecord } from '../../core/kernel/base/json.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import { useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
@@ -10,8 +11,8 @@ import { InputGuard } from '../inbox/input-guard.js';
 import { usePending } from '../inbox/pending.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
-import { Failure, Loaded, Loading, Notice, Status } from '../ui/states.js';
-import { Message, Text } from '../ui/text.js';
+import { Failure, Loaded, Loading } from '../ui/states.js';
+import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { Aside } from './aside.js';
 import { Composer } from './composer.js';
@@ -20,12 +21,14 @@ import { ForkDialog, type Fork } from './fork.js';
 import { Investigation } from '../investigations/investigation.js';
 import { kindLabel } from './list.js';
 import { useLog } from './log.js';
-import { isLive, useJob } from './queries.js';
+import { isCancelling, isLive, useJob } from './queries.js';
+import { Ended, JobStatus, PendingCommands, Stopping } from './status.js';
 import { Transcript } from './transcript.js';
 import { Value } from './value.js';
 import './job.css';
 
 const BACK = { href: '/jobs', label: 'Jobs' };
+const TITLE_CHARS = 80;
 
 export function JobPage({ id }: { id: string }) {
   const read = useJob(id);
@@ -39,7 +42,9 @@ export function JobPage({ id }: { id: string }) {
 
 function JobView({ job }: { job: Job }) {
   const { entries, draft, error } = useLog(job);
-  const pending = usePending(job.id).data?.items ?? [];
+  const approvals = usePending(job.id);
+  // An answer would be handled after the cancel, and refused.
+  const pending = isCancelling(job) ? [] : (approvals.data?.items ?? []);
   const controls = useControls(job);
   const retry = useAction(() => api.post('/jobs/:id/retry', { params: { id: job.id } }));
   const [fork, setFork] = useState<Fork>();
@@ -67,13 +72,13 @@ function JobView({ job }: { job: Job }) {
   );
   const about = (
     <>
-      {kindLabel(job)} <Text as="code">{job.id}</Text>, started <Time at={job.createdAt} />
+      {kindLabel(job)} by <Text>{job.agent}</Text>, started <Time at={job.createdAt} />
     </>
   );
   return (
     <Page
-      title={job.agent}
-      badge={<Status>{job.status}</Status>}
+      title={shorten(job.promptExcerpt ?? job.agent, TITLE_CHARS)}
+      badge={<JobStatus job={job} />}
       about={about}
       actions={actions}
       back={job.parent ? { href: path`/jobs/${job.parent}`, label: 'The job that called it' } : BACK}
@@ -82,10 +87,13 @@ function JobView({ job }: { job: Job }) {
         <div className="stack jobs-main">
           {controls.below}
           <Failure error={retry.error} />
-          <Ending job={job} />
+          <PendingCommands job={job} />
+          <Stopping job={job} />
+          <Ended job={job} />
           <h2 className="unseen-label">Approvals</h2>
           <InputGuard />
           <Approvals pending={pending} />
+          {!approvals.data && <Failure error={approvals.error} />}
           {isInvestigation && entries && <Investigation job={job} entries={entries} />}
           {job.output !== null && job.output !== undefined && typeof job.output !== 'string' && !isReport && (
             <Section title="Output" card>
@@ -94,13 +102,7 @@ function JobView({ job }: { job: Job }) {
           )}
           {entries ? (
             <div className="card jobs-transcript">
-              <Transcript
-                jobId={job.id}
-                entries={entries}
-                draft={draft}
-                hasTurns={!isInvestigation}
-                onFork={forks ? forkAfter : undefined}
-              />
+              <Transcript job={job} entries={entries} draft={draft} onFork={forks ? forkAfter : undefined} />
               <Composer job={job} onFollowUp={forks ? (prompt) => setFork({ prompt }) : undefined} />
             </div>
           ) : error ? (
@@ -113,15 +115,5 @@ function JobView({ job }: { job: Job }) {
       </div>
       {fork && <ForkDialog job={job} {...fork} onClose={() => setFork(undefined)} />}
     </Page>
-  );
-}
-
-function Ending({ job: { status, error } }: { job: Job }) {
-  if (!error || (status !== 'failed' && status !== 'cancelled')) return null;
-  const isFailed = status === 'failed';
-  return (
-    <Notice tone={isFailed ? 'bad' : 'neutral'} title={isFailed ? 'It failed.' : 'It was cancelled.'}>
-      <Message>{error.message}</Message> {isFailed && <code className="muted">{error.code}</code>}
-    </Notice>
   );
 }

@@ -5,10 +5,12 @@ import { isRecord } from '../../core/kernel/base/json.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { LIVE_MS, usePages } from '../api/hooks.js';
 import { path } from '../ui/links.js';
-import { counted, dollars, tokenCount } from '../ui/numbers.js';
-import { Empty, LoadedList, More, Status } from '../ui/states.js';
+import { counted, dollars, tokenCount, whole } from '../ui/numbers.js';
+import { Empty, LoadedList, More } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
+import { JobStatus } from './status.js';
+import { counterName, describeError } from './wording.js';
 import './list.css';
 
 export function JobList({ agent, status }: { agent?: string; status?: Job['status'] }) {
@@ -28,17 +30,20 @@ export function JobList({ agent, status }: { agent?: string; status?: Job['statu
   );
 }
 
-export function kindLabel({ kind, parent, isPass }: Job): string {
-  return parent ? 'Sub-agent' : kind === 'investigation' ? 'Investigation' : isPass ? 'Pass' : 'Job';
+export function kindLabel({ kind, parent, isPass, continues }: Job): string {
+  if (parent) return 'Sub-agent';
+  if (continues) return 'Continued job';
+  return kind === 'investigation' ? 'Investigation' : isPass ? 'Pass' : 'Job';
 }
 
-function summaryOf({ status, error, output, counters }: Job): string {
+function summaryOf({ status, error, output, counters, pendingInterventions }: Job): string {
+  if (pendingInterventions.length > 0) return 'What was sent to it is waiting for a worker.';
   // A message may begin with a name, whose case matters.
-  if (error) return `${status === 'cancelled' ? 'Reason' : 'Error'}: ${error.message}`;
+  if (error) return `${status === 'cancelled' ? 'Reason' : 'Error'}: ${describeError(error)}`;
   if (typeof output === 'string' && output) return output;
   if (isRecord(output) && typeof output.summary === 'string') return output.summary;
   return Object.entries(counters ?? {})
-    .map(([name, count]) => `${name} ${count}`)
+    .map(([name, count]) => `${counterName(name)} ${whole(count)}`)
     .join(', ');
 }
 
@@ -49,24 +54,24 @@ function JobRow({ job }: { job: Job }) {
     costUsd > 0 ? dollars(costUsd) : tokens > 0 && tokenCount(tokens),
   ];
   const summary = shorten(summaryOf(job), 200).replace(/\s+/g, ' ');
+  const about = [job.promptExcerpt && job.agent, kindLabel(job) !== 'Job' && kindLabel(job)];
   return (
     <li className="split centred jobs-row">
       <div>
-        <div className="row">
-          <Link href={path`/jobs/${job.id}`} className="row-link">
-            <Text>{job.agent}</Text>
-            <span className="unseen-label"> {job.id}</span>
-          </Link>
-          {kindLabel(job) !== 'Job' && <span className="muted small">{kindLabel(job)}</span>}
-        </div>
+        <Link href={path`/jobs/${job.id}`} className="row-link one-line">
+          <Text>{job.promptExcerpt ?? job.agent}</Text>
+          <span className="unseen-label"> {job.id}</span>
+        </Link>
         <p className="one-line muted small">
-          {job.error ? <Message>{summary}</Message> : <Text>{summary || job.id}</Text>}
+          <Text>{about.filter(Boolean).join(' · ')}</Text>
+          {summary && about.some(Boolean) && ' · '}
+          {job.error ? <Message>{summary}</Message> : <Text>{summary}</Text>}
         </p>
       </div>
       <span className="jobs-spent muted small number">{spent.filter(Boolean).join(' · ')}</span>
       <Time className="jobs-when muted small number" at={job.createdAt} />
       <span className="jobs-status">
-        <Status>{job.status}</Status>
+        <JobStatus job={job} />
       </span>
     </li>
   );

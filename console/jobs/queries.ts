@@ -5,6 +5,11 @@ export function isLive(job: Job): boolean {
   return job.endedAt === null;
 }
 
+/** A cancel was applied and the job has not ended yet, or a cancel waits for a worker. */
+export function isCancelling({ ending, pendingInterventions }: Job): boolean {
+  return ending ? ending.status === 'cancelled' : pendingInterventions.some(({ kind }) => kind === 'cancel');
+}
+
 /** A finished job is still polled slowly, because someone may retry it. */
 export function useJob(id: string) {
   const known = queries.getQueryData<Job>(['/jobs/:id', { id }, undefined]);

@@ -1,9 +1,11 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDownToLine, ArrowUpToLine } from 'lucide-react';
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { Button } from '../ui/controls.js';
 import type { Draft } from './draft.js';
+import { EarlierBar, EarlierRow, useEarlier } from './earlier.js';
 import { DraftRow, EntryRow } from './entry.js';
 import { Opened } from './fold.js';
 import { rowsOf } from './rows.js';
@@ -13,11 +15,9 @@ const ROW_PX = 40;
 const NEAR_PX = 8;
 
 interface TranscriptProps {
-  jobId: string;
+  job: Job;
   entries: LogEntry[];
   draft?: Draft;
-  /** False for an investigation, which has steps instead of turns. */
-  hasTurns: boolean;
   onFork?: (turn: number) => void;
 }
 
@@ -25,13 +25,20 @@ function isAtEnd({ scrollHeight, scrollTop, clientHeight }: HTMLElement): boolea
   return scrollHeight - scrollTop - clientHeight <= NEAR_PX;
 }
 
-export function Transcript({ jobId, entries, draft, hasTurns, onFork }: TranscriptProps) {
+export function Transcript({ job, entries, draft, onFork }: TranscriptProps) {
+  // An investigation has steps instead of turns.
+  const hasTurns = job.kind !== 'investigation';
+  const earlier = useEarlier(job);
+  const inherited = earlier.data ?? [];
+  const before = inherited.length;
   const rows = useMemo(() => rowsOf(entries, hasTurns), [entries, hasTurns]);
-  const count = rows.length + (draft ? 1 : 0);
+  const count = before + rows.length + (draft ? 1 : 0);
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count,
     getScrollElement: () => scroller.current,
+    // Counted from the job's own first row, so that a row keeps its key when earlier ones are loaded.
+    getItemKey: useCallback((index: number) => index - before, [before]),
     estimateSize: () => ROW_PX,
     overscan: 8,
     paddingStart: 10,
@@ -56,6 +63,16 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
   useLayoutEffect(() => {
     if (follows.current) jump('end');
   }, [height, count, draft]);
+
+  // When a further page of earlier messages arrives, show where it joins those that were there.
+  const shownBefore = useRef(0);
+  useLayoutEffect(() => {
+    if (shownBefore.current > 0 && before > shownBefore.current) {
+      follows.current = false;
+      list.scrollToIndex(before - shownBefore.current, { align: 'end' });
+    }
+    shownBefore.current = before;
+  }, [list, before]);
 
   // The box also changes size with the window, and when the composer comes or goes.
   const [overflows, setOverflows] = useState(false);
@@ -85,6 +102,15 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
     lastTop.current = box.scrollTop;
   }
 
+  function rowAt(index: number) {
+    const age = before - 1 - index;
+    const message = inherited[age];
+    if (message)
+      return <EarlierRow message={message} opensJob={inherited[age + 1]?.job !== message.job} isLast={age === 0} />;
+    const row = rows[index - before];
+    return row ? <EntryRow {...row} jobId={job.id} onFork={onFork} /> : draft && <DraftRow draft={draft} />;
+  }
+
   return (
     <>
       <div className="row apart jobs-heading">
@@ -100,6 +126,7 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
           </div>
         )}
       </div>
+      {job.continues && <EarlierBar earlier={earlier} />}
       <div
         ref={scroller}
         className="jobs-scroller"
@@ -118,20 +145,17 @@ export function Transcript({ jobId, entries, draft, hasTurns, onFork }: Transcri
         <div style={{ height }}>
           <Opened value={opened}>
             <ol className="plain" style={{ transform: `translateY(${items[0]?.start ?? 0}px)` }}>
-              {items.map(({ index }) => {
-                const row = rows[index];
-                return (
-                  <li
-                    key={index}
-                    ref={list.measureElement}
-                    data-index={index}
-                    aria-posinset={index + 1}
-                    aria-setsize={count}
-                  >
-                    {row ? <EntryRow {...row} jobId={jobId} onFork={onFork} /> : draft && <DraftRow draft={draft} />}
-                  </li>
-                );
-              })}
+              {items.map(({ index, key }) => (
+                <li
+                  key={key}
+                  ref={list.measureElement}
+                  data-index={index}
+                  aria-posinset={index + 1}
+                  aria-setsize={count}
+                >
+                  {rowAt(index)}
+                </li>
+              ))}
             </ol>
           </Opened>
         </div>

@@ -435,8 +435,8 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'Raise the budget with `longwatch budget`.',
       ],
       budget_spent: [
-        'The job stops at `maxTurns`, and has no turn left to read the message.',
-        'Raise the budget first.',
+        'The job stops at `maxTurns`, and has no turn left to read the message. With `applied`: the new budget is stored, but a limit is spent.',
+        'Raise the budget.',
       ],
       no_price: ['A cost cap was set, but the model has no known price.', "Add the model to the config's `prices`."],
     },

@@ -173,11 +173,17 @@ async function cancel(sql: Sql, job: JobRow, { reason }: Command<'cancel'>): Pro
 async function updateBudget(sql: Sql, job: JobRow, { command, sent }: ValidCommand<'update_budget'>): Promise<Verdict> {
   await update(sql, 'jobs', job, { budget: { ...job.budget, ...budgetOf(command) } });
   const asked = (await listPendingApprovals(sql, job.id)).find(({ kind }) => kind === 'budget');
-  if (!asked) return APPLIED;
   const spent = findSpentLimit(job);
-  if (spent?.isOwn) return { ...APPLIED, detail: `the job is still waiting: ${spent.limit}.` };
-  if (sent.receivedAt > asked.expiresAt)
-    return { ...APPLIED, detail: 'it came after the approval expired, so the job fails. Retry it.' };
-  await closeApproval(sql, job, asked, { status: 'approved', decidedBy: sent.issuedBy });
-  return APPLIED;
+  if (asked && spent?.isOwn) return notEnough('budget_spent', `the job is still waiting: ${spent.limit}.`);
+  if (asked && sent.receivedAt > asked.expiresAt)
+    return notEnough('expired', 'it came after the approval expired, so the job fails. Retry it.');
+  if (asked) await closeApproval(sql, job, asked, { status: 'approved', decidedBy: sent.issuedBy });
+  if (!spent) return APPLIED;
+  const whose = spent.isOwn ? '' : "a parent job's ";
+  return notEnough('budget_spent', `the job cannot take another turn: ${whose}${spent.limit}.`);
+}
+
+/** The new totals are stored, because lowering a limit is allowed. The code says that the job cannot go on with them. */
+function notEnough(code: string, detail: string): Verdict {
+  return { ...APPLIED, code, detail };
 }

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import { invalidRequest } from '../../../core/kernel/base/errors.js';
 import type { Job } from '../../../core/kernel/jobs/jobs.js';
-import { visible } from '../../../core/kernel/base/text.js';
+import { shorten, visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
 import { addCommand, CommandFailed, number, paged, type PageFlags } from '../base/flags.js';
 import { printLiveLog } from './follow.js';
 import { command, print, printErr, report, reportTable, toJson, type Flags } from '../base/output.js';
-import { logViewer, formatJob, formatResults, utcTime, type LogFormatter } from './views.js';
+import { logViewer, formatJob, formatResults, statusOf, utcTime, type LogFormatter } from './views.js';
+
+const PROMPT_CHARS = 40;
 
 interface RunFlags extends Flags {
   from?: string;
@@ -72,9 +74,16 @@ async function run(
 async function listJobs(flags: PageFlags & { agent?: string; status?: string }): Promise<void> {
   const query = { agent: flags.agent, status: flags.status?.toLowerCase() as Job['status'] };
   const page = await new Api(flags).page('/jobs', flags, { query });
-  const rows = page.items.map((job) => [job.id, job.agent, job.status, `${job.usage.turns}`, utcTime(job.createdAt)]);
+  const rows = page.items.map((job) => [
+    job.id,
+    job.agent,
+    statusOf(job),
+    `${job.usage.turns}`,
+    utcTime(job.createdAt),
+    shorten(job.promptExcerpt ?? '', PROMPT_CHARS),
+  ]);
   const empty = `No jobs. Start one with ${command('run <agent>')}`;
-  reportTable(flags, page, ['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED'], rows, empty);
+  reportTable(flags, page, ['JOB', 'AGENT', 'STATUS', 'TURNS', 'STARTED', 'PROMPT'], rows, empty);
 }
 
 async function show(id: string, flags: Flags, formatters: LogFormatter[]): Promise<void> {

@@ -4,6 +4,7 @@ import { visible } from '../../../core/kernel/base/text.js';
 import { Api } from '../base/api.js';
 import { addCommand, CommandFailed, number } from '../base/flags.js';
 import { report, type Flags } from '../base/output.js';
+import { formatRunningWrites } from './views.js';
 
 export function send(api: Api, jobId: string, intervention: Intervention): Promise<Outcome> {
   return api.post('/jobs/:id/interventions', { params: { id: jobId }, body: intervention });
@@ -13,7 +14,13 @@ export function describeOutcome({ outcome, code, detail }: Outcome): string {
   return `${outcome}${code ? ` (${code})` : ''}${detail ? `: ${detail}` : ''}`;
 }
 
-/** Exits with 0 for `applied`, 2 for `pending` (it may be applied later), and 1 otherwise. */
+/** Exits with 2 for `pending` (it may be applied later), and 1 for a refusal. */
+async function sendOrFail(flags: Flags & { id?: string }, jobId: string, intervention: Intervention): Promise<Outcome> {
+  const outcome = await send(new Api(flags), jobId, { ...intervention, id: flags.id });
+  if (outcome.outcome === 'applied') return outcome;
+  throw new CommandFailed(describeOutcome(outcome), outcome, outcome.outcome === 'pending' ? 2 : 1);
+}
+
 export async function sendAndReport(
   flags: Flags & { id?: string },
   jobId: string,
@@ -21,10 +28,14 @@ export async function sendAndReport(
   done: string,
   next = '',
 ): Promise<void> {
-  const outcome = await send(new Api(flags), jobId, { ...intervention, id: flags.id });
-  if (outcome.outcome !== 'applied')
-    throw new CommandFailed(describeOutcome(outcome), outcome, outcome.outcome === 'pending' ? 2 : 1);
+  const outcome = await sendOrFail(flags, jobId, intervention);
   report(flags, outcome, outcome.detail ? `${done} But ${visible(outcome.detail)}` : done + next);
+}
+
+async function cancel(id: string, flags: Flags & { reason?: string }): Promise<void> {
+  const outcome = await sendOrFail(flags, id, { kind: 'cancel', reason: flags.reason });
+  const writes = formatRunningWrites(await new Api(flags).get('/jobs/:id', { params: { id } }));
+  report(flags, outcome, writes ? `Cancelling. ${writes}` : 'Cancelled.');
 }
 
 export function withId(command: Command): Command {
@@ -52,9 +63,7 @@ export function addInterventionCommands(program: Command): void {
 
   onJob('cancel', 'end a job; a running write finishes first')
     .option('--reason <text>', 'the reason to record')
-    .action((job: string, flags: Flags & { reason?: string }) =>
-      sendAndReport(flags, job, { kind: 'cancel', reason: flags.reason }, 'Cancelled.'),
-    );
+    .action(cancel);
 
   onJob('budget', "set new totals for a job's budget")
     .option('--max-turns <n>', 'the most model calls', number)

@@ -8,15 +8,32 @@ export function utcTime(iso: string): string {
   return `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 }
 
+/** A job that is stopping keeps the status `running`, which would mislead a person. */
+export function statusOf({ status, ending, pendingInterventions }: Job): string {
+  if (ending) return ending.status === 'cancelled' ? 'cancelling' : 'stopping';
+  return pendingInterventions.some(({ kind }) => kind === 'cancel') ? 'cancelling' : status;
+}
+
+/** Names the writes that keep a stopping job from ending, if there are any. */
+export function formatRunningWrites({ ending }: Job): string | undefined {
+  if (!ending?.waitsFor.length) return undefined;
+  return `It ends when its running writes have finished: ${visible(ending.waitsFor.join(', '))}.`;
+}
+
 export function formatJob(job: Job): string {
   const { turns, tokens, costUsd, estimated, parks, waitMs } = job.usage;
   const waited = waitMs > 0 ? `, for ${duration(waitMs)}` : '';
   const waits = parks > 0 ? `; parked ${parks === 1 ? 'once' : `${parks} times`}${waited}` : '';
   const usage = `${turns} ${turns === 1 ? 'turn' : 'turns'}, ${estimated ? 'about ' : ''}${tokens} tokens${costUsd > 0 ? `, $${costUsd.toFixed(4)}` : ''}`;
-  return [
-    `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', job.status)}`,
+  const pending = job.pendingInterventions.map(({ kind }) => kind).join(', ');
+  const lines = [
+    `${paint('bold', visible(job.id))}  ${job.agent} for ${job.user}  ${paint('bold', statusOf(job))}`,
     paint('dim', `run ${job.target.runId ?? 'not started'}, attempt ${job.target.attempt}; ${usage}${waits}`),
-  ].join('\n');
+    job.continues && paint('dim', `continues ${visible(job.continues)}`),
+    formatRunningWrites(job),
+    pending && `Received, and waiting for a worker: ${pending}.`,
+  ];
+  return lines.filter(Boolean).join('\n');
 }
 
 /** What the log does not show: counters, and an output that is neither the model's text nor a report. */

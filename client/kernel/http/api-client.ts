@@ -4,6 +4,7 @@ import { LongwatchError, messageOf, type ErrorCode, type ErrorDetails } from '..
 import type { Page } from '../../../core/kernel/base/pages.js';
 import type { ACCESS_ROUTES } from '../access/routes.js';
 import type { CONSOLE_ROUTES, SESSION_CONTRACTS } from '../access/session-routes.js';
+import type { EARLIER_ROUTES } from '../jobs/earlier.js';
 import type { jobRoutes } from '../jobs/routes.js';
 import type { Method, ParamNames } from './route.js';
 
@@ -11,7 +12,12 @@ const TIMEOUT_MS = 30_000;
 
 /** The routes that the client knows. client/routes.ts adds those of the features. */
 export interface RouteLists {
-  kernel: ReturnType<typeof jobRoutes> | typeof ACCESS_ROUTES | typeof CONSOLE_ROUTES | typeof SESSION_CONTRACTS;
+  kernel:
+    | ReturnType<typeof jobRoutes>
+    | typeof EARLIER_ROUTES
+    | typeof ACCESS_ROUTES
+    | typeof CONSOLE_ROUTES
+    | typeof SESSION_CONTRACTS;
 }
 
 type Routes = { [R in RouteLists[keyof RouteLists][number] as `${R['method']} ${R['path']}`]: R };

@@ -1,10 +1,12 @@
 import type { Approval } from '../../../core/kernel/calls/approvals.js';
+import type { EarlierMessage } from '../../../core/kernel/jobs/earlier.js';
 import type { Intervention, Outcome } from '../../../core/kernel/jobs/interventions.js';
 import type { Job, NewJob } from '../../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../../core/kernel/jobs/log.js';
-import type { ApprovalQuery, JobQuery, LogQuery, Page } from '../../../core/kernel/base/pages.js';
+import type { ApprovalQuery, JobQuery, LogQuery, Page, PageQuery } from '../../../core/kernel/base/pages.js';
 import type { Call } from '../../../core/kernel/calls/results.js';
 import * as approvals from './approvals.js';
+import { listEarlierMessages } from './earlier.js';
 import * as interventions from './interventions.js';
 import { getCall, getJob, listJobs, retryJob, startJob } from './jobs.js';
 import { readLog, waitForJob, type FollowOptions, type WaitOptions } from './log.js';
@@ -20,6 +22,8 @@ export interface JobClient {
   readLog(jobId: string, query?: LogQuery): Promise<Page<LogEntry>>;
   /** The log so far, then each entry as it happens, until the job ends. */
   followLog(jobId: string, options?: FollowOptions): AsyncIterable<LogEntry>;
+  /** The conversation that a follow-up or a fork inherited from earlier jobs, newest first. */
+  listEarlierMessages(jobId: string, query?: PageQuery): Promise<Page<EarlierMessage>>;
   /** A tool call with its whole output, of which the log may hold only an excerpt. */
   getCall(jobId: string, callId: string): Promise<Call>;
   /** Sends a command to a job. A refusal does not throw, so check that the outcome is `applied`. */
@@ -36,6 +40,7 @@ export const jobOperations = {
   waitForJob,
   retryJob,
   readLog,
+  listEarlierMessages,
   getCall,
   ...interventions,
   ...approvals,

@@ -12,6 +12,7 @@ import { findUsersCall, listCalls } from '../../../store/kernel/calls/calls.js';
 import { listQueued } from '../../../store/kernel/jobs/interventions.js';
 import * as store from '../../../store/kernel/jobs/jobs.js';
 import { insertJob, lockBaseJob, reopenJob } from '../../../store/kernel/jobs/starts.js';
+import { showJob, showJobs } from '../../../store/kernel/jobs/views.js';
 import { findTurn, getEntry, type EntryRow } from '../../../store/kernel/turns/transcript.js';
 import { requireAdmin } from '../access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../base/backend.js';
@@ -33,12 +34,14 @@ export async function requireJob(caller: Caller, id: string): Promise<store.JobR
 }
 
 export async function getJob(caller: Caller, id: string): Promise<Job> {
-  return store.showJob(await requireJob(caller, id));
+  return showJob(caller.backend.db, await requireJob(caller, id));
 }
 
 export async function listJobs({ backend, user }: Caller, query: JobQuery = {}): Promise<Page<Job>> {
   const filter = parseOrThrow(jobQuerySchema, query);
-  return readPage(filter, (page) => store.listJobs(backend.db, user.id, page), store.showJob);
+  const list = (page: typeof filter) => store.listJobs(backend.db, user.id, page);
+  const { items, next } = await readPage(filter, list, (row) => row);
+  return { items: await showJobs(backend.db, items), next };
 }
 
 export async function startJob(caller: Caller, body: NewJob): Promise<Job> {

@@ -3,8 +3,8 @@ import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { logQuerySchema, type LogQuery, type Page } from '../../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
-import { showJob } from '../../../store/kernel/jobs/jobs.js';
 import * as store from '../../../store/kernel/jobs/log.js';
+import { showJob } from '../../../store/kernel/jobs/views.js';
 import type { Caller } from '../base/backend.js';
 import { requireJob } from './jobs.js';
 
@@ -63,5 +63,5 @@ export async function waitForJob(caller: Caller, id: string, options: WaitOption
     return job.endedAt || (orParked && job.status !== 'running') ? job : undefined;
   });
   if (!found) throw signal.reason;
-  return showJob(found);
+  return showJob(caller.backend.db, found);
 }

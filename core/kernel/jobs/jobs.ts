@@ -22,13 +22,33 @@ export const targetSchema = z.object({
   attempt: z.int(),
 });
 
+const pendingInterventionSchema = z.object({
+  id: z.string(),
+  kind: z.enum(INTERVENTION_KINDS),
+  receivedAt: z.iso.datetime(),
+  paused: z.boolean().optional().describe('For pause_resume, true for a pause'),
+  excerpt: z.string().optional().describe('For inject_message, the start of its text'),
+});
+export type PendingIntervention = z.infer<typeof pendingInterventionSchema>;
+
+const endingSchema = z.object({
+  status: jobStatusSchema.extract(['completed', 'failed', 'cancelled']).describe('The status that it will end with'),
+  waitsFor: z.array(z.string()).describe("The tools whose writes are still running, its sub-agents' too"),
+});
+
 export const jobSchema = z.object({
   id: z.string(),
   kind: jobKindSchema.describe("Its workflow's type. A playbook's jobs are investigations"),
   agent: z.string(),
   user: z.string(),
   parent: z.string().nullable().describe('For a sub-agent, the job that called it'),
+  continues: z.string().nullable().describe('For a follow-up or a fork, the job whose conversation it continues'),
+  promptExcerpt: z.string().nullable().describe('The first 200 characters of its prompt, on one line'),
   status: jobStatusSchema,
+  ending: endingSchema.nullable().describe('Set while a live job is stopping, as after a cancel'),
+  pendingInterventions: z
+    .array(pendingInterventionSchema)
+    .describe('Up to 10 commands that are stored and wait for a worker, oldest first'),
   target: targetSchema,
   capabilities: z.array(z.enum(INTERVENTION_KINDS)),
   usage: z.object({

@@ -13,7 +13,18 @@ export interface Ending {
 }
 
 /** The fields of a `Job` that `showJob` computes or converts. */
-type Derived = 'user' | 'parent' | 'target' | 'usage' | 'release' | 'createdAt' | 'endedAt';
+type Derived =
+  | 'user'
+  | 'parent'
+  | 'target'
+  | 'usage'
+  | 'release'
+  | 'createdAt'
+  | 'endedAt'
+  | 'continues'
+  | 'promptExcerpt'
+  | 'ending'
+  | 'pendingInterventions';
 
 export interface JobRow extends Omit<Job, Derived>, Spend {
   seq: string;
@@ -27,6 +38,10 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   /** How many events the job claimed, if it is a pass. */
   eventCount: number;
   requestHash: string | null;
+  /** For a follow-up or a fork, the job that owns the transcript entry which it builds on. */
+  baseJob: string | null;
+  /** Empty if the job has no prompt. Null until `fillPromptExcerpts` has looked, unless the job was started with one. */
+  promptExcerpt: string | null;
   /** The ids of the parent jobs of a sub-agent's job, from the top job down. */
   lineage: string[];
   /** The rows for `lineage`. Their budgets, pauses and policies apply to this job too. */
@@ -176,28 +191,4 @@ export function addresseeOf(job: JobRow): Addressee {
   const { capabilities, runId, attempt } = job;
   const lostRunIds = (job.recoveredAttempt === attempt && job.lostRunIds) || [];
   return { over: state ? `the job ${state}.` : undefined, capabilities, runId, attempt, lostRunIds };
-}
-
-export function showJob(job: StoredJob): Job {
-  const { id, agent, status, runId, attempt, capabilities, budget, output, error } = job;
-  const { turns, tokens, costUsd, workMs, estimated } = job;
-  return {
-    id,
-    kind: job.kind,
-    agent,
-    user: job.userId,
-    parent: job.lineage.at(-1) ?? null,
-    status,
-    target: { runId, attempt },
-    capabilities,
-    usage: { turns: turns + job.subTurns, tokens, costUsd, workMs, parks: job.parks, waitMs: job.waitMs, estimated },
-    budget,
-    release: job.releaseId,
-    isPass: job.isPass,
-    counters: job.counters,
-    output,
-    error,
-    createdAt: job.createdAt.toISOString(),
-    endedAt: job.endedAt?.toISOString() ?? null,
-  };
 }

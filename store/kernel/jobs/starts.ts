@@ -1,6 +1,7 @@
 import postgres from 'postgres';
 import { jobKindOf } from '../../../core/kernel/agents/info.js';
 import type { Budget } from '../../../core/kernel/jobs/budgets.js';
+import { excerptOf } from '../../../core/kernel/jobs/excerpts.js';
 import { json, type Sql } from '../base/database.js';
 import { update } from '../base/update.js';
 import { reopenUnsettledCalls } from '../calls/calls.js';
@@ -8,7 +9,7 @@ import { appendUserMessage } from '../turns/transcript.js';
 import { withParent, type JobRow, type JobSeed, type StoredJob } from './jobs.js';
 import type { Lifecycle } from './lifecycle.js';
 import { logProgress } from './log.js';
-import { countUsage } from './usage.js';
+import { countUsage, uncountOutcome } from './usage.js';
 
 /** Returns undefined if a unique key, such as its id or request id, is taken. Call it in a transaction. */
 export async function insertJob(sql: Sql, given: JobSeed, lifecycle: Lifecycle[]): Promise<JobRow | undefined> {
@@ -19,13 +20,14 @@ export async function insertJob(sql: Sql, given: JobSeed, lifecycle: Lifecycle[]
   const [row] = await sql<StoredJob[]>`
     insert into longwatch.jobs
       (id, agent, user_id, task_queue, request_id, request_hash, capabilities, budget, head, summary_id, prompted,
-       lineage, parent_call_id, parent_attempt, kind, base_job
+       lineage, parent_call_id, parent_attempt, kind, base_job, prompt_excerpt
        ${columns.map(([name]) => sql`, ${sql(postgres.fromCamel(name))}`)})
     values (
       ${seed.id}, ${agent.id}, ${seed.userId}, ${seed.taskQueue}, ${request?.id ?? null}, ${request?.hash ?? null},
       ${json(sql, agent.capabilities)}, ${json(sql, agent.budget)}, ${base?.id ?? null}, ${base?.summaryId ?? null},
       ${seed.prompt !== undefined}, ${parent ? [...parent.job.lineage, parent.job.id] : []}::text[],
-      ${parent?.callId ?? null}, ${parent?.job.attempt ?? null}, ${jobKindOf(agent)}, ${base?.jobId ?? null}
+      ${parent?.callId ?? null}, ${parent?.job.attempt ?? null}, ${jobKindOf(agent)}, ${base?.jobId ?? null},
+      ${seed.prompt ? excerptOf(seed.prompt) : null}
       ${columns.map(([, value]) => sql`, ${value}`)})
     on conflict do nothing returning *`;
   if (!row) return undefined;
@@ -45,6 +47,7 @@ export async function lockBaseJob(sql: Sql, id: string): Promise<boolean> {
 /** Makes a failed job live again, for a new run to claim. A provider's cooldown still applies. */
 export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle: Lifecycle[]): Promise<void> {
   const attempt = job.attempt + 1;
+  const ended = { ...job };
   await update(sql, 'jobs', job, {
     status: 'running',
     runId: null,
@@ -64,6 +67,7 @@ export async function reopenJob(sql: Sql, job: JobRow, budget: Budget, lifecycle
   const phrases = [`Retried as attempt ${attempt}`];
   for (const feature of lifecycle) phrases.push((await feature.reopened?.(sql, job)) ?? '');
   await logProgress(sql, job, 'retried', `${phrases.filter(Boolean).join(', ')}.`);
+  await uncountOutcome(sql, ended);
 }
 
 /** When the job was last retried, if ever. It matches text, because Postgres's JSON operators reject some log entries. */

@@ -1,3 +1,4 @@
+import { isFinished } from '../../../core/kernel/jobs/jobs.js';
 import type { Counters, Usage } from '../../../core/kernel/jobs/usage.js';
 import { andEqual, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
@@ -9,6 +10,11 @@ export type Spent = Pick<Counters, 'tokens' | 'costUsd'>;
 
 function today(sql: Sql) {
   return sql`(now() at time zone 'UTC')::date`;
+}
+
+/** An outcome counts on the day of the job's `endedAt`, so that a retry finds it again. */
+function dayOf(sql: Sql, endedAt: Date) {
+  return sql`${endedAt.toISOString().slice(0, 10)}::text::date`;
 }
 
 interface Count {
@@ -34,16 +40,26 @@ export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counte
   if (held) return void held.push({ job, counters });
   const { started = 0, completed = 0, failed = 0, cancelled = 0 } = counters;
   const { tokens = 0, costUsd = 0, parks = 0, waitMs = 0 } = counters;
+  const day = job.endedAt && completed + failed + cancelled > 0 ? dayOf(sql, job.endedAt) : today(sql);
   const statement = sql`
     insert into longwatch.usage as u (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
     values (
-      ${job.userId}, ${today(sql)}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
+      ${job.userId}, ${day}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
       ${parks}, ${waitMs})
     on conflict (user_id, day, agent) do update set
       started = u.started + excluded.started, completed = u.completed + excluded.completed,
       failed = u.failed + excluded.failed, cancelled = u.cancelled + excluded.cancelled,
       tokens = u.tokens + excluded.tokens, cost_usd = u.cost_usd + excluded.cost_usd,
       parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`;
+  await write(sql, statement);
+}
+
+/** Takes back the outcome of a job that is retried, so that each job counts once. What it spent stays counted. */
+export async function uncountOutcome(sql: Sql, { userId, agent, status, endedAt }: JobRow): Promise<void> {
+  if (!endedAt || !isFinished(status)) return;
+  const statement = sql`
+    update longwatch.usage set ${sql(status)} = greatest(0, ${sql(status)} - 1)
+    where user_id = ${userId} and day = ${dayOf(sql, endedAt)} and agent = ${agent}`;
   await write(sql, statement);
 }
 

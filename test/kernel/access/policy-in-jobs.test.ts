@@ -261,7 +261,7 @@ describe('policy in jobs (scripted model)', () => {
       agent: 'desk',
       started: 2,
       completed: 2,
-      failed: 1,
+      failed: 0,
       cancelled: 0,
       ...spent,
     });

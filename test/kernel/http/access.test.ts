@@ -86,6 +86,7 @@ describe('HTTP access (scripted model)', () => {
       ['POST /api/jobs', '', [404, 404, 201], { agent: 'desk', from: { job: id, turn: 1 } }],
       ['GET /api/jobs/:id', job, [404, 404, 200]],
       ['GET /api/jobs/:id/log', `${job}/log`, [404, 404, 200]],
+      ['GET /api/jobs/:id/earlier', `${job}/earlier`, [404, 404, 200]],
       ['GET /api/jobs/:id/calls/:callId', `${job}/calls/${callId}`, [404, 404, 200]],
       ['GET /api/jobs/:id/interventions/:interventionId', `${job}/interventions/sent`, [404, 404, 200]],
       ['POST /api/jobs/:id/retry', `${job}/retry`, [404, 404, 409]],

@@ -17,9 +17,13 @@ describe('budgets (scripted model)', () => {
     );
 
     assert.equal((await lw.answer(first, 'approve')).code, 'budget_not_raised');
-    assert.match((await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 1 })).detail, /still waiting/);
+    const tooLow = await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 1 });
+    assert.deepEqual(
+      [tooLow.outcome, tooLow.code, tooLow.detail],
+      ['applied', 'budget_spent', 'the job is still waiting: maxTurns is spent (2 of 1).'],
+    );
     assert.equal((await lw.client.intervene(id, { kind: 'update_budget', maxCostUsd: 1 })).code, 'no_price');
-    await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 3 });
+    assert.equal((await lw.client.intervene(id, { kind: 'update_budget', maxTurns: 3 })).code, undefined);
     assert.equal((await lw.client.getApproval(first.id)).status, 'approved');
     await lw.answer((await lw.parked(id))[0], 'deny');
 
@@ -58,14 +62,15 @@ describe('budgets (scripted model)', () => {
     assert.ok(usage.estimated && usage.tokens >= 1000 && usage.turns < 5, JSON.stringify(usage));
   });
 
-  it('takes a lower budget at the next turn', async () => {
+  it('takes a lower budget at the next turn, and says that it is spent already', async () => {
     const lw = await desk(endless, { tools: { look: spyTool().tool } });
     const id = await lw.start();
     const [approval] = await lw.parked(id);
 
-    await lw.client.intervene(id, { kind: 'update_budget', maxTokens: 1000 });
+    const { outcome, code } = await lw.client.intervene(id, { kind: 'update_budget', maxTokens: 1000 });
     await lw.answer(approval, 'approve');
 
+    assert.deepEqual([outcome, code], ['applied', 'budget_spent']);
     assert.deepEqual([(await lw.parked(id))[0].kind, lw.requests.length], ['budget', 1]);
   });
 

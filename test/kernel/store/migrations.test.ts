@@ -8,7 +8,8 @@ import { jobSchema } from '../../../core/kernel/jobs/jobs.js';
 import { listApprovals, showApproval } from '../../../store/kernel/calls/approvals.js';
 import { getCall } from '../../../store/kernel/calls/calls.js';
 import { openDatabase } from '../../../store/kernel/base/database.js';
-import { findJob, showJob } from '../../../store/kernel/jobs/jobs.js';
+import { findJob } from '../../../store/kernel/jobs/jobs.js';
+import { showJob } from '../../../store/kernel/jobs/views.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
 import { findTokenHolder, listTokens } from '../../../store/kernel/access/tokens.js';
 import { startLocalStack } from '../../../workers/local/stack.js';
@@ -96,7 +97,7 @@ describe('migrations', () => {
     assert.deepEqual((await getCall(db, 'call_1')).approver, { kind: 'operator' });
     const job = await findJob(db, 'job_1');
     assert.deepEqual(
-      [jobSchema.parse(showJob(job)).usage.parks, job.waitingSince.toISOString()],
+      [jobSchema.parse(await showJob(db, job)).usage.parks, job.waitingSince.toISOString()],
       [1, parked.createdAt],
     );
     assert.equal(new Set((await listTokens(db, 'admin', { limit: 5 })).map(({ id }) => id)).size, 2);

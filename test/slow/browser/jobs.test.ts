@@ -6,6 +6,7 @@ import { needsChromium } from './chromium.js';
 
 const button = (within, name) => within.getByRole('button', { name, exact: true });
 const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
+const PROMPT = `Settle ticket 4411. ${'The customer was charged twice for the Team plan. '.repeat(20)}`;
 const refusal = () => Object.assign(new Error('the provider refused the request'), { statusCode: 400 });
 
 describe('jobs in the console (a real browser, scripted model)', () => {
@@ -21,7 +22,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await assertAccessible(page);
     await shoot(page, 'jobs-empty');
 
-    const run = async (agent) => (await client.waitForJob((await client.startJob({ agent, prompt: 'Go.' })).id)).id;
+    const run = async (agent) => (await client.waitForJob((await client.startJob({ agent, prompt: PROMPT })).id)).id;
     const oldest = await run('desk');
     await lw.db`
       insert into longwatch.jobs (id, agent, user_id, task_queue, is_pass, capabilities, budget, lineage, prompted, status, ended_at)
@@ -42,6 +43,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await page.getByLabel('Status').selectOption('failed');
     await shows(1);
     await rows.getByText(/^Error: /).waitFor();
+    await rows.getByRole('link', { name: /^Settle ticket 4411\. The customer/ }).waitFor();
     await page.getByLabel('Agent', { exact: true }).selectOption('desk');
     await page.getByText('No failed jobs').waitFor();
     assert.equal(new URL(page.url()).search, '?status=failed&agent=desk');
@@ -49,9 +51,17 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await shows(1);
     await rows.getByRole('link').click();
     await page.waitForURL(`/jobs/${failed}`);
+    await page.getByRole('heading', { level: 1, name: /^Settle ticket 4411\./ }).waitFor();
+    await page.getByText('Details for an admin').waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /model_\w+|Attempt|Release|Temporal/);
+    await assertAccessible(page);
+    await shoot(page, 'job-failed-member');
 
     await page.goto(`/jobs/${await lw.start()}`);
-    await page.getByRole('alert').getByText('unknown_job').waitFor();
+    await page
+      .getByRole('alert')
+      .getByText(/you have no job/i)
+      .waitFor();
     await assertAccessible(page);
     await shoot(page, 'job-unknown');
   });
@@ -86,6 +96,11 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await shoot(page, 'job-budget', { fullPage: false });
     await button(page, 'Change it').click();
     await page.getByText('1 of 77').waitFor();
+    await button(page, 'Budget').click();
+    await page.getByRole('dialog').getByLabel('Turns').fill('1');
+    await button(page, 'Change it').click();
+    const warning = page.getByRole('status').filter({ hasText: 'Saved, but the job cannot go on.' });
+    await warning.getByText('the limit on turns is reached (1 of 1)').waitFor();
     await button(page, 'Cancel').click();
     await page.getByLabel('Reason').fill('The customer withdrew it.');
     await button(page, 'Cancel the job').click();
@@ -97,49 +112,82 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await shoot(page, 'job-cancelled');
     assert.deepEqual(
       (await lw.log(id, 'intervention')).map(({ kind, outcome, via }) => `${kind} ${outcome} ${via}`),
-      ['pause_resume', 'pause_resume', 'update_budget', 'cancel'].map((kind) => `${kind} applied console`),
+      ['pause_resume', 'pause_resume', 'update_budget', 'update_budget', 'cancel'].map(
+        (kind) => `${kind} applied console`,
+      ),
     );
   });
 
-  it('refuses a message that was written to an earlier attempt, and aims it anew only when asked to', async () => {
-    const outage = gate();
-    let calls = 0;
-    const lw = await desk(async () => {
-      await (++calls === 1 ? outage : gate()).opened;
-      throw refusal();
-    });
+  it('takes a message, a budget and a cancel that were begun before the model was retried', async () => {
+    let outage = gate();
+    const overloaded = async () => {
+      await outage.opened;
+      outage = gate();
+      throw Object.assign(new Error('overloaded'), { statusCode: 503 });
+    };
+    const lw = await desk(overloaded, { modelRetries: { max: 10, firstDelay: '10ms' } });
     const id = await lw.start('Settle ticket 4411.');
     const { page } = await signedIn(lw, { path: `/jobs/${id}` });
-    await until(() => calls === 1);
-    const box = page.getByRole('textbox', { name: 'Message' });
-    await box.fill('Check for fraud first.');
-    outage.open();
-    await page.getByText('The job ended before it got this.').waitFor();
-    await button(page, 'Retry').click();
-    await until(() => calls === 2);
+    async function retryModel() {
+      const attempt = async () => (await lw.client.getJob(id)).target.attempt;
+      const before = await attempt();
+      outage.open();
+      await until(async () => (await attempt()) > before);
+    }
 
-    await button(page, 'Interrupt').click();
-    await page.getByRole('status').getByText('The job had moved on, so nothing changed.').waitFor();
-    await transcriptOf(page).getByText('The job had moved on', { exact: true }).waitFor();
-    const sent = async () =>
-      (await lw.log(id, 'intervention')).map(({ command, outcome }) => [command.attempt, outcome]);
-    assert.deepEqual(await sent(), [[1, 'stale_target']]);
+    await page.getByRole('textbox', { name: 'Message' }).fill('Check for fraud first.');
+    await page.getByRole('main').getByRole('link', { name: 'Jobs' }).click();
+    await page.getByRole('dialog').getByText('your message to the job').waitFor();
+    await button(page, 'Keep it').click();
+    await retryModel();
+    await button(page, 'Send').click();
+    await transcriptOf(page).getByText('Message by admin').waitFor();
+    await button(page, 'Budget').click();
+    await page.getByRole('dialog').getByLabel('Turns').fill('77');
+    await retryModel();
+    await button(page, 'Change it').click();
+    await button(page, 'Cancel').and(page.locator('.danger')).click();
+    await retryModel();
+    await button(page, 'Cancel the job').click();
+
+    await page.getByText('It was cancelled.').waitFor();
+    await transcriptOf(page).getByText('The model did not answer. Trying again').first().waitFor();
     assert.deepEqual(
-      [await box.inputValue(), await button(page, 'Send').isDisabled()],
-      ['Check for fraud first.', true],
+      (await lw.log(id, 'intervention')).map(({ kind, outcome }) => `${kind} ${outcome}`),
+      ['inject_message applied', 'update_budget applied', 'cancel applied'],
     );
     await assertAccessible(page);
-    await shoot(page, 'job-stale');
-
-    await button(page, 'Send again').click();
-    await until(() => lw.requests.at(-1).messages.at(-1).text.includes('Check for fraud first.'));
-    assert.deepEqual(await sent(), [
-      [1, 'stale_target'],
-      [2, 'applied'],
-    ]);
+    await shoot(page, 'job-retried-model');
   });
 
-  it('says that a command was rejected, and follows one that no worker has answered until one does', async () => {
+  it('shows a job as cancelling while its write finishes, after a reload and in the list', async () => {
+    const bank = gate();
+    const refund = spyTool({ run: () => bank.opened });
+    const lw = await desk([call('refund', { amount: 49 })], { tools: { refund: refund.tool } });
+    const id = await lw.start('Refund ticket 4411.');
+    await lw.answer((await lw.parked(id))[0], 'approve');
+    await until(() => refund.runs.length === 1);
+    const { page } = await signedIn(lw, { path: `/jobs/${id}` });
+    const waiting = page.getByRole('status').getByText('It is waiting for refund to finish');
+    await button(page, 'Cancel').click();
+    await button(page, 'Cancel the job').click();
+    await waiting.waitFor();
+
+    await page.goto('/jobs');
+    const row = page.getByRole('listitem').filter({ hasText: 'Refund ticket 4411.' });
+    await row.getByText('Cancelling').waitFor();
+    await row.getByRole('link').click();
+    await waiting.waitFor();
+    await transcriptOf(page).getByText('Cancel by admin').waitFor();
+    assert.equal(await page.getByRole('button', { name: /^(Pause|Budget|Cancel|Send)$/ }).count(), 0);
+    await assertAccessible(page);
+    await shoot(page, 'job-cancelling');
+    bank.open();
+    await page.getByText('It was cancelled.').waitFor();
+    assert.equal(await page.getByText('Cancelling').count(), 0);
+  });
+
+  it('says that a command was rejected, and shows those that wait for a worker, also after a reload', async () => {
     const lw = await desk([call('refund', { amount: 49 })], { tools: { refund: spyTool().tool } });
     const id = await lw.start();
     await lw.parked(id);
@@ -155,26 +203,57 @@ describe('jobs in the console (a real browser, scripted model)', () => {
 
     await lw.worker.stop();
     await button(page, 'Pause').click();
-    await page.getByRole('status').getByText('No worker has answered yet.').waitFor();
-    await lw.deploy();
-    await page.getByRole('status').getByText('Applied.').waitFor();
+    await page.getByRole('textbox', { name: 'Message' }).fill('Check for fraud first.');
+    await button(page, 'Send').click();
+    await until(async () => (await lw.client.getJob(id)).pendingInterventions.length === 2);
+    await page.reload();
+    const received = page.getByRole('status').filter({ hasText: 'Received, waiting for a worker.' });
+    await received.getByText('Pause, sent').waitFor();
+    await received.getByText('Check for fraud first.').waitFor();
     await button(page, 'Resume').waitFor();
+    await button(page, 'Cancel').click();
+    await button(page, 'Cancel the job').click();
+    await received.getByText('Cancel, sent').waitFor();
+    await page.reload();
+    await page.getByText('Cancelling', { exact: true }).waitFor();
+    assert.equal(await page.getByRole('button', { name: /^(Resume|Budget|Cancel|Send|Approve)$/ }).count(), 0);
+    await assertAccessible(page);
+    await shoot(page, 'job-pending');
+
+    await lw.deploy();
+    await page.getByText('It was cancelled.').waitFor();
+    assert.equal(await received.count(), 0);
   });
 
-  it('follows a finished job up in one new job, which knows what was said', async () => {
-    const lw = await desk(({ messages }) => `Heard ${messages.length}.`);
-    const id = await lw.start('Settle ticket 4411.');
+  it('follows a finished job up in one new job, which shows what was said, a page at a time', async () => {
+    const lw = await desk(
+      ({ messages, turn }) => (turn <= 50 ? call('lookup', { turn }) : `Heard ${messages.length}.`),
+      { tools: { lookup: spyTool({ effect: 'read' }).tool }, budget: { maxTurns: 60 } },
+    );
+    const { id } = await lw.ended(await lw.start('Settle ticket 4411.'));
     const { page } = await signedIn(lw, { path: `/jobs/${id}` });
+    const transcript = transcriptOf(page);
     await button(page, 'Follow up').click();
     await page.getByLabel('Prompt').fill('Now tell the customer.');
     await button(page, 'Start the job').dblclick();
-    await transcriptOf(page).getByText('Heard 3.').waitFor();
-
-    assert.deepEqual(
-      lw.requests.at(-1).messages.map(({ text }) => text),
-      ['Settle ticket 4411.', 'Heard 1.', 'Now tell the customer.'],
-    );
+    await transcript.getByText('Heard 103.').waitFor();
+    await transcript.getByText('Heard 101.').waitFor();
+    assert.match(await transcript.innerText(), /Heard 101\.\s+This job\s+Now tell the customer\./);
     assert.equal((await lw.db`select from longwatch.jobs where task_queue = ${lw.name}`).length, 2);
+    await page.getByText('Only the last part is shown.').waitFor();
+    await shoot(page, 'job-follow-up');
+
+    await button(page, 'Show earlier messages').click();
+    await transcript.getByText('Settle ticket 4411.').waitFor();
+    await page.getByText('All of it is shown.').waitFor();
+    assert.equal(await transcript.getByRole('link', { name: 'desk' }).getAttribute('href'), `/jobs/${id}`);
+    await assertAccessible(page);
+
+    await page.route('**/earlier*', (route) => route.abort());
+    await page.reload();
+    await page.getByRole('alert').getByText('did not answer').first().waitFor();
+    await page.unroute('**/earlier*');
+    await transcript.getByText('Heard 101.').waitFor();
   });
 
   it('retries a failed job, links to it in Temporal UI, and forks it after a turn', async () => {
@@ -211,6 +290,11 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await button(page, 'Start the job').click();
     await transcriptOf(page).getByText('Gave credit instead.').waitFor();
     await button(page, 'Follow up').waitFor();
+    await transcriptOf(page).getByText('Earlier job').waitFor();
+    const conversation = await transcriptOf(page).innerText();
+    assert.match(conversation, /Earlier job[^]*Settle ticket 4411[^]*lookup[^]*after turn 1[^]*This job\s+Give credit/);
+    assert.doesNotMatch(conversation, /Refunded the charge/);
+    await assertAccessible(page);
     await shoot(page, 'job-forked');
     assert.notEqual(new URL(page.url()).pathname, `/jobs/${id}`);
     assert.deepEqual(

@@ -115,7 +115,7 @@ describe("a job's transcript (a real browser, scripted model)", () => {
     await shoot(page, 'job-opened');
 
     await transcriptOf(page).getByRole('link', { name: 'clerk' }).click();
-    await page.getByRole('heading', { name: 'clerk' }).waitFor();
+    await page.getByRole('heading', { name: 'Is it fraud?' }).waitFor();
     await transcriptOf(page).getByText('It is not fraud.').waitFor();
     await assertAccessible(page);
     await shoot(page, 'job-sub-agent');

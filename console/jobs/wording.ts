@@ -1,0 +1,80 @@
+// Puts the server's messages about a job, which are written for an operator, into words for anyone.
+import type { JobError } from '../../core/kernel/jobs/jobs.js';
+import { labelOf } from '../ui/states.js';
+import type { Entry } from './rows.js';
+
+const LIMIT_NAMES = { Turns: 'turns', Tokens: 'tokens', CostUsd: 'cost in dollars', WorkTime: 'working time' };
+
+/** For example, `maxTurns is spent (2 of 2)` becomes `the limit on turns is reached (2 of 2)`. */
+export function withLimitsInWords(message: string): string {
+  return message.replace(
+    /(job's )?\bmax(Turns|Tokens|CostUsd|WorkTime)\b( is spent)?/g,
+    (_, owner: string | undefined, limit: keyof typeof LIMIT_NAMES, isSpent: string | undefined) =>
+      `${owner ?? 'the '}limit on ${LIMIT_NAMES[limit]}${isSpent ? ' is reached' : ''}`,
+  );
+}
+
+const CAUSES: [cause: string, codes: string[]][] = [
+  ['It used up its budget.', ['budget_spent']],
+  ['The job that called it used up its budget.', ['parent_budget_spent']],
+  ['The job that called it stopped.', ['parent_ended']],
+  ["Today's spending limit was reached.", ['daily_budget_spent']],
+  ['It worked for longer than a scheduled job may.', ['pass_timeout']],
+  ['It asked for approval too many times.', ['too_many_parks']],
+  [
+    "The agent's model is not set up correctly.",
+    ['missing_key', 'model_misconfigured', 'model_unauthorized', 'no_model', 'no_price'],
+  ],
+  ["The model's provider refused the request.", ['model_forbidden', 'model_rejected']],
+  ["The account with the model's provider is out of credit.", ['model_quota']],
+  ["The model's provider was too busy.", ['model_rate_limited']],
+  [
+    'The model did not answer.',
+    ['model_unavailable', 'model_unreachable', 'model_stream_broken', 'model_timeout', 'model_error', 'model_empty'],
+  ],
+  ['The model declined to answer.', ['model_refused']],
+  ['The conversation was too long for the model.', ['model_context_full']],
+  ["The model's reply was too long.", ['model_truncated']],
+  ["The model's answer was not in the form that the agent needs.", ['invalid_output', 'call_as_text']],
+  [
+    "There is a fault in the agent's own code.",
+    ['code_crashed', 'prompt_failed', 'conclude_failed', 'planning_failed', 'playbook_failed'],
+  ],
+  ['Its files could not be saved or restored.', ['environment_failed']],
+  ['Its agent is not available.', ['unknown_agent']],
+  ['Your role no longer exists.', ['unknown_role']],
+  ['It was stopped from outside Longwatch.', ['terminated', 'timed_out', 'reset_unsupported', 'workflow_lost']],
+  ['The worker that ran it stopped.', ['worker_lost']],
+  ['There is a fault in Longwatch.', ['internal_error']],
+];
+
+/** Why a job or a model call failed. Undefined if the server's own message says it best. */
+export function causeOf({ code }: Pick<JobError, 'code'>): string | undefined {
+  return CAUSES.find(([, codes]) => codes.includes(code))?.[0];
+}
+
+export function describeError(error: JobError): string {
+  return causeOf(error) ?? error.message;
+}
+
+const NOTES: Record<string, string | undefined> = {
+  retried: 'The job was retried.',
+  recovered: 'The job was restarted after a server fault, and continues from where it was.',
+  orientation: 'The guidance that the agent follows changed here.',
+  waiting_for_worker: 'It is waiting for a worker that can run this agent.',
+};
+
+/** Where `text` replaces the entry's own message, `details` keeps that. */
+export function describeProgress({ code, message }: Entry<'progress'>): { text: string; details?: string } {
+  const [again] = /(Trying again in .*|The model is asked again\.)$/.exec(message) ?? [];
+  const cause = causeOf({ code });
+  const text = NOTES[code] ?? (cause && again ? `${cause} ${again}` : cause);
+  if (text) return { text, details: message };
+  if (code === 'verdict') return { text: message.replace(/^\w+/, labelOf) };
+  return { text: withLimitsInWords(message).replace(/ \(call_\w+\)/, '') };
+}
+
+/** An agent names its counters in code, as in `ticketsClosed` or `tickets_closed`. */
+export function counterName(name: string): string {
+  return labelOf(name.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (letter) => ` ${letter.toLowerCase()}`));
+}
