@@ -1,12 +1,13 @@
 import { ADMIN } from '../core/kernel/base/ids.js';
 import { LIFECYCLE } from '../store/features.js';
 import { isTransient, unreachable } from '../store/kernel/base/database.js';
-import { getUser } from '../store/kernel/access/users.js';
+import { getEnabledUser } from '../store/kernel/access/users.js';
 import { openBackend, type Backend, type Caller } from './kernel/base/backend.js';
 import { deleteUser, type DataClient } from './data/delete-user.js';
 import * as retiredAgents from './data/retired-agents.js';
 import { eventOperations, type EventClient } from './events/client.js';
 import { accessOperations, type AccessClient } from './kernel/access/client.js';
+import { whileEnabled } from './kernel/access/disabling.js';
 import type { ServerOptions } from './kernel/base/servers.js';
 import { jobOperations, type JobClient } from './kernel/jobs/client.js';
 import { followLog } from './kernel/jobs/log.js';
@@ -90,7 +91,7 @@ export function createClient(options: ClientOptions = {}): Client {
 function clientFor(userId: string, open: () => Promise<Backend>, close: () => Promise<void>): Client {
   const callerOn = async (backend: Backend): Promise<Caller> => ({
     backend,
-    user: await getUser(backend.db, userId),
+    user: await getEnabledUser(backend.db, userId),
     via: 'client',
   });
   const bind =
@@ -107,7 +108,8 @@ function clientFor(userId: string, open: () => Promise<Backend>, close: () => Pr
   return {
     ...(Object.fromEntries(methods) as Methods),
     async *followLog(jobId, options) {
-      yield* followLog(await callerOn(await open()), jobId, options);
+      const caller = await callerOn(await open());
+      yield* whileEnabled(caller, followLog(caller, jobId, options));
     },
     as: (user) => clientFor(user, open, close),
     close,

@@ -87,7 +87,7 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
 
   const { claimed, last } = await claimUsers(services.db, agent, selection, id);
   const sweep: Sweep = { services, id, agent, ready, selection, dueTimesOf: dueTimesAt(agent, now) };
-  const isWanted = ({ userId, enabled }: ClaimedUser) => runsForUser(agent, userId) && (enabled || 'user' in selection);
+  const isWanted = (each: ClaimedUser) => isServed(agent, each) && (each.enabled || 'user' in selection);
   const mayHaveWork = (each: ClaimedUser) =>
     isWanted(each) && (each.hasEvents || !agent.info.events || each.resumeJob !== null);
   const busy = claimed.filter(({ isBusy }) => isBusy);
@@ -138,13 +138,19 @@ async function selectionOf(
   return wakes ? { wakes } : schedule ? { due: now, after } : undefined;
 }
 
+/** Others get no pass, and no due time, so that sweeps stop visiting them. */
+function isServed(agent: AgentRow, { userId, isUserDisabled }: ClaimedUser): boolean {
+  return runsForUser(agent, userId) && !isUserDisabled;
+}
+
 /** Caches the next due time, because computing it for a cron is slow and most users share one schedule. */
 function dueTimesAt(agent: AgentRow, now: Date): Sweep['dueTimesOf'] {
   const known = new Map<string, Date | null>();
-  return ({ userId, dueAt, schedule, timeZone }) => {
+  return (user) => {
+    const { userId, dueAt, schedule, timeZone } = user;
     const key = `${timeZone} ${JSON.stringify(schedule)}`;
     if (!known.has(key)) known.set(key, dueAfter(agent, schedule, timeZone, now));
-    const next = runsForUser(agent, userId) ? (known.get(key) ?? null) : null;
+    const next = isServed(agent, user) ? (known.get(key) ?? null) : null;
     return { userId, wasDue: dueAt, nextDue: dueAt && dueAt > now ? dueAt : next };
   };
 }

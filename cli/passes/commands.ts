@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { invalidRequest } from '../../core/kernel/base/errors.js';
+import type { Obstacle } from '../../core/passes/outlook.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { addCommand, CommandFailed } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, report, reportTable, type Flags } from '../kernel/base/output.js';
+import { utcTime } from '../kernel/jobs/views.js';
 
 interface SetFlags extends Flags {
   mine?: boolean;
@@ -17,8 +19,28 @@ interface SetFlags extends Flags {
 
 const MINE = ['--mine', 'change only your own passes; changing them for all users needs an admin'] as const;
 
-export function describeSchedule({ schedule, events }: Pick<AgentInfo, 'schedule' | 'events'>): string {
-  const timed = schedule && ('every' in schedule ? `every ${schedule.every}` : `cron ${schedule.cron}`);
+const OBSTACLES: Record<Obstacle, string> = {
+  suspended: 'the agent is suspended',
+  agent_disabled: 'the agent is disabled',
+  turned_off: 'your passes are off',
+  pass_waiting: 'a pass waits for an answer',
+  pass_paused: 'a pass is paused',
+  unknown_role: 'your role is not in the config',
+  no_price: 'a cost cap needs a price for the model',
+  user_cap_spent: "the user's daily cap is spent",
+  agent_cap_spent: "the agent's daily cap is spent",
+  no_worker: 'only if a worker is started',
+  pass_running: 'only if the running pass has ended',
+  queued: 'waits for room among the running passes',
+  backing_off: 'after a failure',
+};
+
+type Wakes = Pick<AgentInfo, 'schedule' | 'events'> & Partial<Pick<AgentInfo, 'scope'>>;
+
+/** `zone` is the time zone in which a cron expression is read. */
+export function describeSchedule({ schedule, events, scope }: Wakes, zone?: string): string {
+  const where = zone ?? (scope === 'instance' ? "admin's zone" : "each user's zone");
+  const timed = schedule && ('every' in schedule ? `every ${schedule.every}` : `cron ${schedule.cron} in ${where}`);
   return [timed, events && events.wakeMs !== null && 'on events'].filter(Boolean).join(' and ') || 'on demand';
 }
 
@@ -28,6 +50,9 @@ export function addAgentCommands(program: Command): void {
   addCommand(agents, 'show <agent>', "show an agent's settings, and your last and next pass").action(
     async (id: string, flags: Flags) => show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
   );
+  paged(
+    addCommand(agents, 'passes <agent>', 'list your passes, or those that the agent runs once for everyone'),
+  ).action(listPasses);
   addCommand(agents, 'set <agent>', "change an agent's schedule or security group, at once")
     .option('--every <duration>', 'the time between passes, such as 15m')
     .option('--cron <expression>', "a cron schedule such as '0 7 * * 1-5', in each user's time zone")
@@ -79,6 +104,12 @@ function stateOf({ enabled, suspension, mine }: AgentStatus): string {
   return mine?.enabled === false ? 'disabled for you' : 'enabled';
 }
 
+function nextOf({ mine }: AgentStatus, zone = ''): string {
+  const time = mine?.nextAt && `${local(mine.nextAt)} ${zone}`.trim();
+  if (!mine?.blocked) return time ?? '-';
+  return `${time ?? 'none'} (${OBSTACLES[mine.blocked.reason]})`;
+}
+
 function lastPassOf({ mine }: AgentStatus): string {
   return mine?.lastPass ? `${local(mine.lastPass.startedAt)} ${mine.lastPass.status}` : '-';
 }
@@ -88,9 +119,9 @@ async function list(flags: Flags): Promise<void> {
   const rows = page.items.map((agent) => [
     agent.id,
     agent.model ?? 'none',
-    describeSchedule({ ...agent, schedule: agent.mine?.schedule ?? agent.schedule }),
+    describeSchedule({ ...agent, schedule: agent.mine?.schedule ?? agent.schedule }, agent.scheduleTimeZone),
     stateOf(agent),
-    local(agent.mine?.nextAt),
+    nextOf(agent),
     lastPassOf(agent),
   ]);
   const zone = page.items.find(({ mine }) => mine)?.mine?.timeZone;
@@ -98,22 +129,36 @@ async function list(flags: Flags): Promise<void> {
   reportTable(flags, page, heading, rows, 'No worker has published an agent yet.');
 }
 
+async function listPasses(id: string, flags: PageFlags): Promise<void> {
+  const page = await new Api(flags).page('/agents/:id/passes', flags, { params: { id } });
+  const rows = page.items.map((pass) => [
+    pass.id,
+    pass.user,
+    utcTime(pass.startedAt),
+    pass.status,
+    pass.errorCode ?? '',
+  ]);
+  reportTable(flags, page, ['JOB', 'USER', 'STARTED', 'STATUS', 'ERROR'], rows, 'No pass has run.');
+}
+
 function show(flags: Flags, agent: AgentStatus): void {
   const { id, description, model, configured, group, events, scope, tools, mine } = agent;
-  const usual = describeSchedule({ ...configured, events });
-  const wakes = describeSchedule(agent);
+  const zone = scope === 'instance' ? agent.scheduleTimeZone : undefined;
+  const usual = describeSchedule({ ...configured, events }, zone);
+  const wakes = describeSchedule(agent, zone);
   const once = scope === 'instance' ? ', once for everyone' : '';
-  const waiting = `${mine?.waitingEvents ?? 0} of yours waiting`;
+  const waiting = `${mine?.waitingEvents ?? 0}${scope === 'instance' ? '' : ' of yours'} waiting`;
   const failures = mine?.failures ? `; ${mine.failures} failed in a row` : '';
   const rows: [string, string | false | null | undefined][] = [
     ['state', stateOf(agent)],
     ['model', model ?? 'none'],
     ['wakes', `${wakes}${once}${wakes === usual ? '' : ` (the config says ${usual})`}`],
-    ['for you', mine?.schedule && describeSchedule({ ...mine, events })],
+    ['for you', mine?.schedule && describeSchedule({ ...mine, events }, mine.timeZone)],
     ['group', `${group ?? "each role's own"}${group === configured.group ? '' : " (set in place of the config's)"}`],
     ['events', events && `${events.types.join(', ')} from ${events.sources.join(', ')}; ${waiting}`],
     ['tools', tools.map(({ name }) => name).join(', ') || 'none'],
-    ['next', mine?.nextAt && `${local(mine.nextAt)} ${mine.timeZone}`],
+    ['next', (mine?.nextAt ?? mine?.blocked) && nextOf(agent, mine?.timeZone)],
+    ['held by', mine?.blocked?.jobId],
     ['looked', mine?.checkedAt && `${local(mine.checkedAt)}${failures}`],
     ['last pass', mine?.lastPass && `${lastPassOf(agent)}, ${mine.lastPass.id}`],
   ];

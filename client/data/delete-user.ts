@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { invalidRequest } from '../../core/kernel/base/errors.js';
-import { ADMIN } from '../../core/kernel/base/ids.js';
 import type { Deletion } from '../../core/kernel/access/users.js';
 import * as store from '../../store/data/erasure.js';
 import { getAccount } from '../../store/kernel/access/users.js';
+import { lockForRemoval } from '../kernel/access/disabling.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../kernel/base/backend.js';
 import { refreshNamespaceId, requireAnyNamespace } from '../kernel/base/namespaces.js';
@@ -20,11 +19,9 @@ export interface DataClient {
 
 export async function deleteUser(caller: Caller, id: string): Promise<Deletion> {
   requireAdmin(caller, 'delete users');
-  if (id === ADMIN)
-    throw invalidRequest('the user admin cannot be deleted, so that there is always an admin. Name another user.');
   const { backend } = caller;
   await getAccount(backend.db, id);
-  await store.beginDeletingUser(backend.db, id);
+  await store.beginDeletingUser(backend.db, id, (sql) => lockForRemoval(sql, caller, id, 'delete'));
   const timeout = AbortSignal.timeout(WAIT_MS);
   for (;;) {
     const deletion = await erase(backend, id, timeout);

@@ -1,33 +1,32 @@
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { toMs } from '../../core/kernel/base/durations.js';
 import { invalidRequest, LongwatchError } from '../../core/kernel/base/errors.js';
-import type { Page } from '../../core/kernel/base/pages.js';
+import { pageQuerySchema, type Page, type PageQuery } from '../../core/kernel/base/pages.js';
 import {
   agentChangesSchema,
   hasPasses,
-  inZone,
   overrideSchema,
   type AgentChanges,
   type AgentStatus,
   type Override,
+  type Pass,
 } from '../../core/passes/settings.js';
-import type { User } from '../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
-import { within } from '../../core/kernel/base/timeouts.js';
 import * as store from '../../store/kernel/agents/agents.js';
 import { findWaiting } from '../../store/events/states.js';
 import { wakeForEvents } from '../../store/events/events.js';
 import { only } from '../../store/kernel/base/database.js';
 import { changeAgent } from '../../store/passes/agents.js';
+import * as history from '../../store/passes/history.js';
 import * as states from '../../store/passes/states.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
+import { readPage } from '../kernel/base/lookups.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
-import { syncSchedule, withPauseFromTemporal } from './schedules.js';
+import { syncSchedule } from './schedules.js';
+import { passUserOf, statusesOf } from './statuses.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-
-const TEMPORAL_TIMEOUT_MS = 1000;
 
 export async function listAgents(caller: Caller): Promise<Page<AgentStatus>> {
   return { items: await statusesOf(caller, await store.listAgents(caller.backend.db)), next: null };
@@ -45,48 +44,12 @@ export function requirePasses({ id, info }: store.AgentRow): void {
   );
 }
 
-async function statusesOf({ backend, user }: Caller, rows: store.AgentRow[]): Promise<AgentStatus[]> {
-  // If Temporal is down, use the last known pause state.
-  const agents = await Promise.all(
-    rows.map((row) => within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
-  );
-  const summaries = await states.listPassSummaries(backend.db, user.id);
-  const summaryOf = (id: string) => summaries.find(({ agent }) => agent === id);
-  return agents.map((agent) => ({
-    ...agent.info,
-    configured: { schedule: agent.configured.schedule, group: agent.configured.group },
-    enabled: !agent.paused,
-    suspension: agent.suspension,
-    mine:
-      hasPasses(agent.info) && states.runsForUser(agent, user.id)
-        ? ownStatusOf(agent, user, summaryOf(agent.id))
-        : null,
-  }));
-}
-
-function ownStatusOf(
-  { info, paused }: store.AgentRow,
-  { timeZone }: User,
-  summary: Partial<states.PassSummary> = {},
-): AgentStatus['mine'] {
-  const { enabled = true, schedule = null, dueAt, wakeAt, queuedAt, checkedAt } = summary;
-  const { lastPass, lastStatus, lastStartedAt } = summary;
-  const now = new Date();
-  const times = [dueAt ?? (info.schedule && now), wakeAt, queuedAt].flatMap((time) => (time ? [time.getTime()] : []));
-  const next = enabled && !paused && times.length > 0 && new Date(Math.max(now.getTime(), Math.min(...times)));
-  return {
-    enabled,
-    schedule,
-    timeZone,
-    nextAt: next ? inZone(next, timeZone) : null,
-    checkedAt: checkedAt ? inZone(checkedAt, timeZone) : null,
-    failures: summary.failures ?? 0,
-    waitingEvents: summary.waitingEvents ?? 0,
-    lastPass:
-      lastPass && lastStatus && lastStartedAt
-        ? { id: lastPass, status: lastStatus, startedAt: inZone(lastStartedAt, timeZone) }
-        : null,
-  };
+/** The caller's passes or, for an admin, those that an agent runs once for everyone. */
+export async function listPasses(caller: Caller, id: string, query: PageQuery = {}): Promise<Page<Pass>> {
+  const range = parseOrThrow(pageQuerySchema, query);
+  const userId = passUserOf(caller, await requireAgent(caller, id));
+  if (userId !== caller.user.id) requireAdmin(caller, `see the passes of ${id}, which runs once for all users`);
+  return readPage(range, (page) => history.listPasses(caller.backend.db, id, userId, page), history.showPass);
 }
 
 /** Null resets a setting to the config's value. Settings survive deploys. */

@@ -1,6 +1,6 @@
-import { pageSchema } from '../../core/kernel/base/pages.js';
+import { pageQuerySchema, pageSchema } from '../../core/kernel/base/pages.js';
 import * as contracts from '../../core/passes/settings.js';
-import { getAgent, listAgents, overrideAgent, updateAgent } from './agents.js';
+import { getAgent, listAgents, listPasses, overrideAgent, updateAgent } from './agents.js';
 import { triggerAgent } from './triggers.js';
 import { route } from '../kernel/http/route.js';
 
@@ -14,6 +14,12 @@ export const PASS_ROUTES = [
     summary: 'Get an agent.',
     response: contracts.agentStatusSchema,
     handle: (caller, { params }) => getAgent(caller, params.id),
+  }),
+  route.get('/api/agents/:id/passes', {
+    summary: 'List your passes, newest first or, as an admin, those of an agent that runs once for everyone.',
+    query: pageQuerySchema,
+    response: pageSchema(contracts.passSchema),
+    handle: (caller, { params, query }) => listPasses(caller, params.id, query),
   }),
   route.patch('/api/agents/:id', {
     summary: "Change an agent's settings for everyone. Null goes back to the config's. Admins only.",

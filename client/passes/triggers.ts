@@ -34,17 +34,18 @@ const notSwept = (outcome: Triggered['outcome'], message: string) => ({ outcome,
 export async function triggerAgent(caller: Caller, id: string, body: Trigger = {}): Promise<Triggered> {
   const { backend } = caller;
   const { user: named } = parseOrThrow(triggerSchema, body);
-  const user = named === undefined && isAdmin(caller) ? undefined : (await getUser(caller, named)).id;
+  const user = named === undefined && isAdmin(caller) ? undefined : await getUser(caller, named);
   const agent = await requireAgent(caller, id);
   requirePasses(agent);
   const isShared = agent.info.scope === 'instance';
   if (isShared) requireAdmin(caller, `run ${id}, which runs once for all users`);
+  if (user?.disabled && !isShared) return notSwept('disabled', `The user ${user.id} is disabled.`);
   const { paused } = await withPauseFromTemporal(backend, agent);
   if (paused && !isAdmin(caller)) return notSwept('disabled', 'An admin has disabled this agent.');
 
   const ownPass = () => findPassSummary(backend.db, id, caller.user.id);
   const before = await ownPass();
-  const counts = await sweepNow(backend, agent, isShared ? ADMIN : user);
+  const counts = await sweepNow(backend, agent, isShared ? ADMIN : user?.id);
   if (!counts) return notSwept('pending', 'No worker has finished looking yet. Passes start where there is work.');
   const [, outcome, message] = OUTCOMES.find(([key]) => counts[key] > 0) ?? NOTHING;
   const rest =

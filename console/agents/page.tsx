@@ -9,6 +9,7 @@ import { Page, Section, Tabs } from '../ui/layout.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { About } from './about.js';
+import { SharedPasses } from './history.js';
 import { Passes, State, Suspension } from './passes.js';
 import type { AgentProps } from './queries.js';
 import { Settings } from './settings.js';
@@ -58,7 +59,7 @@ export default function AgentsPages() {
 }
 
 function Agent({ agent }: AgentProps) {
-  const { isAdmin } = useMe();
+  const { id: me, isAdmin } = useMe();
   const mayRun = isAdmin || agent.scope !== 'instance';
   return (
     <>
@@ -85,6 +86,7 @@ function Agent({ agent }: AgentProps) {
         <Settings agent={agent} />
         <About agent={agent} />
       </div>
+      {agent.mine && agent.mine.user !== me && <SharedPasses agent={agent} user={agent.mine.user} />}
       {mayRun && (
         <Section title="Your jobs">
           <JobList agent={agent.id} />

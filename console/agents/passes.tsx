@@ -12,11 +12,11 @@ import { Fact, Facts, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message } from '../ui/text.js';
-import { duration, exactTime, shortTime, Time, useClock } from '../ui/time.js';
+import { Time } from '../ui/time.js';
+import { PassLink } from './history.js';
+import { Next } from './next.js';
 import type { AgentProps } from './queries.js';
 import { describeSchedule } from './schedule.js';
-
-const HOUR_MS = 3_600_000;
 
 export function hasPasses({ schedule, events }: AgentStatus): boolean {
   return schedule !== null || events !== null;
@@ -48,7 +48,11 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
 
   const isShared = scope === 'instance';
   const schedule = mine?.schedule ?? agent.schedule;
-  const wakes = [schedule && describeSchedule(schedule), events && events.wakeMs !== null && 'on events'];
+  const wakes = [
+    schedule && describeSchedule(schedule, agent.scheduleTimeZone),
+    events && events.wakeMs !== null && 'on events',
+  ];
+  const waiting = mine !== null && mine.waitingEvents > 0 && counted(mine.waitingEvents, 'event');
   const ask = () => {
     run.reset();
     setAsking(true);
@@ -58,13 +62,11 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
       <Facts>
         <Fact name="Wakes" text={wakes.filter(Boolean).join(', and ').replace(/^on/, 'On') || 'On demand'} />
         <Fact name="Runs">{isShared && 'Once for everyone. Only admins may start it.'}</Fact>
-        <Fact name="Next">{mine && <Next agent={agent} />}</Fact>
+        <Fact name="Next">{mine && <Next mine={mine} takesEvents={events !== null && events.wakeMs !== null} />}</Fact>
         <Fact name="Last pass">
           {mine?.lastPass ? (
             <span className="row">
-              <Link href={path`/jobs/${mine.lastPass.id}`}>
-                <Time at={mine.lastPass.startedAt} />
-              </Link>
+              <PassLink {...mine.lastPass} user={mine.user} />
               <Status>{mine.lastPass.status}</Status>
             </span>
           ) : (
@@ -74,7 +76,7 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
         <Fact name="Looked for work">{mine?.checkedAt && <Time at={mine.checkedAt} />}</Fact>
         <Fact name="Failures">{mine && mine.failures > 0 && `${mine.failures} in a row`}</Fact>
         <Fact name="Waiting">
-          {mine && mine.waitingEvents > 0 && <Link href="/events">{counted(mine.waitingEvents, 'event')}</Link>}
+          {waiting && (mine?.user === me.id ? <Link href="/events">{waiting}</Link> : waiting)}
         </Fact>
       </Facts>
       {mayRun && (
@@ -99,26 +101,6 @@ export function Passes({ agent, mayRun }: AgentProps & { mayRun: boolean }) {
         <Failure error={run.error} />
       )}
     </Section>
-  );
-}
-
-function Next({ agent: { enabled, mine, events } }: AgentProps) {
-  const at = mine?.nextAt;
-  const wait = useClock((now) => {
-    const ms = Date.parse(at ?? '') - now;
-    return ms > 2000 && duration(ms, ms < HOUR_MS ? 1 : 2);
-  });
-  if (!enabled) return 'Not until it is enabled';
-  if (!mine?.enabled) return 'Not while your passes are off';
-  if (!at) return events ? 'When an event comes' : 'None is due';
-  if (!wait) return 'Due now';
-  return (
-    <span className="row agents-when">
-      In {wait}
-      <time className="muted" dateTime={at} title={exactTime(at)}>
-        {shortTime(at)}
-      </time>
-    </span>
   );
 }
 

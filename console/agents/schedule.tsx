@@ -8,11 +8,22 @@ export type Schedule = NonNullable<AgentStatus['schedule']>;
 
 const DAYS: Record<string, string | undefined> = { '*': 'Every day', '1-5': 'Weekdays' };
 
-export function describeSchedule(schedule: Schedule): string {
+/** `zone` is the time zone in which set times are read. Without it, that is each user's own. */
+export function describeSchedule(schedule: Schedule, zone: string | undefined): string {
   if ('every' in schedule) return `Every ${schedule.every}`;
   const [, minute = '', hour = '', days = ''] = /^(\d\d?) (\d\d?) \* \* (\S+)$/.exec(schedule.cron) ?? [];
   const named = DAYS[days];
-  return named ? `${named} at ${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : `Cron ${schedule.cron}`;
+  const when = named ? `${named} at ${hour.padStart(2, '0')}:${minute.padStart(2, '0')}` : `Cron ${schedule.cron}`;
+  return `${when}, ${inZone(zone)}`;
+}
+
+function inZone(zone: string | undefined): string {
+  return zone ? `${zone.replaceAll('_', ' ')} time` : "in each user's time zone";
+}
+
+/** The zone of the schedule that an admin sets. Undefined if each user has passes of their own. */
+export function everyonesZone({ scope, scheduleTimeZone }: AgentStatus): string | undefined {
+  return scope === 'instance' ? scheduleTimeZone : undefined;
 }
 
 type ScheduleDialogProps = AgentProps & { whose: 'mine' | 'everyone'; onClose: () => void };
@@ -27,7 +38,7 @@ export function ScheduleDialog({ agent, whose, onClose }: ScheduleDialogProps) {
   const text = typed[kind].trim();
   const hints = {
     every: isMine ? 'A minute or more, such as 15m, 2h or 1d.' : 'Such as 15m, 2h or 1d.',
-    cron: `Five fields, such as 0 7 * * 1-5, in ${isMine ? `your time zone (${agent.mine?.timeZone})` : "each user's time zone"}.`,
+    cron: `Five fields, such as 0 7 * * 1-5, ${inZone(isMine ? agent.scheduleTimeZone : everyonesZone(agent))}.`,
   };
   const isSet = isMine
     ? agent.mine?.schedule

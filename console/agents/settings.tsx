@@ -8,12 +8,13 @@ import { Failure, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { hasPasses } from './passes.js';
 import { useChange, type AgentProps } from './queries.js';
-import { describeSchedule, ScheduleDialog, type Schedule } from './schedule.js';
+import { describeSchedule, everyonesZone, ScheduleDialog, type Schedule } from './schedule.js';
 
 type DialogProps = AgentProps & { onClose: () => void };
 
 const NO_GROUP = "Each role's own";
-const shown = (schedule: Schedule | null) => (schedule ? describeSchedule(schedule) : 'None');
+const shown = (schedule: Schedule | null, zone: string | undefined) =>
+  schedule ? describeSchedule(schedule, zone) : 'None';
 
 export function Settings({ agent }: AgentProps) {
   const { isAdmin } = useMe();
@@ -23,6 +24,7 @@ export function Settings({ agent }: AgentProps) {
   const mine = agent.scope === 'instance' ? null : agent.mine;
   if (!isAdmin && !mine) return null;
 
+  const zone = everyonesZone(agent);
   const dialog = { agent, onClose: () => setOpen(undefined) };
   const change = (what: string, opens: typeof open) => (
     <Button look="quiet" aria-label={`Change ${what}`} onClick={() => setOpen(opens)}>
@@ -38,7 +40,10 @@ export function Settings({ agent }: AgentProps) {
               {mine.enabled ? 'Turn off' : 'Turn on'}
             </Button>
           </Setting>
-          <Setting name="Schedule" value={mine.schedule ? shown(mine.schedule) : "Same as everyone's"}>
+          <Setting
+            name="Schedule"
+            value={mine.schedule ? shown(mine.schedule, agent.scheduleTimeZone) : "Same as everyone's"}
+          >
             {change('your schedule', 'mine')}
           </Setting>
           <Failure error={own.error} />
@@ -53,7 +58,7 @@ export function Settings({ agent }: AgentProps) {
               </Button>
             </Setting>
           )}
-          <Setting name="Schedule" value={shown(schedule)} configured={shown(configured.schedule)}>
+          <Setting name="Schedule" value={shown(schedule, zone)} configured={shown(configured.schedule, zone)}>
             {change("everyone's schedule", 'schedule')}
           </Setting>
           <Setting name="Group" value={group ?? NO_GROUP} configured={configured.group ?? NO_GROUP}>

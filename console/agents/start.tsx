@@ -6,6 +6,7 @@ import { path } from '../ui/links.js';
 import { Button, Form, TextAreaField, TextField } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { Failure } from '../ui/states.js';
+import { useUnsaved } from '../ui/unsaved.js';
 import type { AgentProps } from './queries.js';
 import { useRequestId } from '../api/request-id.js';
 
@@ -20,6 +21,7 @@ export function StartJob({ agent }: AgentProps) {
   // A callback passed to `mutate` does not run if the user has left the page in the meantime.
   const submit = () => start.mutate(undefined, { onSuccess: ({ id }) => navigate(path`/jobs/${id}`) });
   const isPlaybook = agent.kind === 'playbook';
+  useUnsaved(`your ${isPlaybook ? 'subject' : 'prompt'} for ${agent.id}`, text.trim() !== '' && !start.isSuccess);
   return (
     <Section title={isPlaybook ? 'Start an investigation' : 'Start a job'} card>
       <Form onSubmit={submit}>

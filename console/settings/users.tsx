@@ -1,98 +1,117 @@
-import { useState } from 'react';
-import type { Account } from '../../core/kernel/access/users.js';
-import { useAction, useApi, usePages } from '../api/hooks.js';
-import { api } from '../api/client.js';
+import { SearchX } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { Link, useSearch } from 'wouter';
+import type { Account, ListedAccount } from '../../core/kernel/access/users.js';
+import { useApi, usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
-import { Button, ExactField, SelectField } from '../ui/controls.js';
-import { ActionDialog, InfoDialog } from '../ui/dialogs.js';
+import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { Badge, LoadedList, More, Notice } from '../ui/states.js';
+import { path } from '../ui/links.js';
+import { Badge, Empty, Failure, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
-import { Copyable } from './secret.js';
+import { TokensOfUser } from './tokens.js';
+import { AddUser, EditUser } from './user-forms.js';
+import { DeleteUser, DisableUser, EnableUser } from './user-removal.js';
+
+const DEBOUNCE_MS = 200;
+
+type Verb = 'Edit' | 'Disable' | 'Enable' | 'Delete';
 
 export function Users() {
-  const pages = usePages('/users');
-  const roles = useApi('/roles').data?.items ?? [];
-  const [isAdding, setIsAdding] = useState(false);
-  const [edited, setEdited] = useState<Account>();
+  const tokensOf = new URLSearchParams(useSearch()).get('tokens');
+  // Kept here, so that the search is still there after a look at someone's tokens.
+  const [typed, setTyped] = useState('');
+  return tokensOf ? <TokensOfUser user={tokensOf} /> : <UserList typed={typed} onType={setTyped} />;
+}
+
+function UserList({ typed, onType }: { typed: string; onType: (text: string) => void }) {
+  const [search, setSearch] = useState(typed.trim());
+  useEffect(() => {
+    const timer = setTimeout(() => setSearch(typed.trim()), DEBOUNCE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  const pages = usePages('/users', { query: { search: search || undefined } });
+  const roles = useApi('/roles');
+  const [open, setOpen] = useState<{ verb: 'Add' } | { verb: Verb; user: Account }>();
+  const [news, setNews] = useState<string>();
+  const show = (dialog: typeof open) => {
+    setNews(undefined);
+    setOpen(dialog);
+  };
+  const onClose = () => setOpen(undefined);
+
+  const configured = roles.data?.items;
   // If the config lists no roles, any name is valid, so the roles in use are offered too.
-  const names = [...new Set([...roles.map(({ id }) => id), ...(pages.data ?? []).map(({ role }) => role)])];
+  const names = [
+    ...new Set([...(configured ?? []).map(({ id }) => id), ...(pages.data ?? []).map(({ role }) => role)]),
+  ];
   const capFor = ({ role, dailyBudget }: Account) =>
-    dailyBudget ? `${capOf(dailyBudget)} (their own)` : capOf(roles.find(({ id }) => id === role)?.dailyBudget);
+    dailyBudget
+      ? `${capOf(dailyBudget)} (their own)`
+      : configured && capOf(configured.find(({ id }) => id === role)?.dailyBudget);
   return (
-    <Section title="Users" actions={<Button onClick={() => setIsAdding(true)}>Add a user</Button>}>
-      <LoadedList read={pages}>
-        {(user) => (
-          <li key={user.id} className="split centred">
-            <div>
-              <div className="row">
-                <Text as="strong">{user.id}</Text>
-                <Badge tone={user.role === 'admin' ? 'info' : 'neutral'}>{user.role}</Badge>
-              </div>
-              <p className="muted small">
-                {capFor(user)} · {user.timeZone}
-              </p>
-            </div>
-            <Button look="quiet" aria-label={`Edit ${user.id}`} onClick={() => setEdited(user)}>
-              Edit
-            </Button>
-          </li>
-        )}
+    <Section title="Users" actions={<Button onClick={() => show({ verb: 'Add' })}>Add a user</Button>}>
+      <input
+        type="search"
+        aria-label="Search the users"
+        placeholder="Search the users"
+        autoCapitalize="off"
+        maxLength={128}
+        value={typed}
+        onChange={({ target }) => onType(target.value)}
+      />
+      {news && (
+        <Notice tone="neutral" role="status">
+          <Text>{news}</Text>
+        </Notice>
+      )}
+      {!pages.error && !configured && <Failure error={roles.error} />}
+      <LoadedList read={pages} label="Users" empty={<Empty icon={SearchX} title="No user matches" />}>
+        {(user) => <UserRow key={user.id} user={user} cap={capFor(user)} onOpen={(verb) => show({ verb, user })} />}
       </LoadedList>
       <More pages={pages} />
-      {isAdding && <AddUser roles={names} onClose={() => setIsAdding(false)} />}
-      {edited && <EditUser user={edited} roles={names} onClose={() => setEdited(undefined)} />}
+      {open?.verb === 'Add' && <AddUser roles={names} onClose={onClose} />}
+      {open?.verb === 'Edit' && <EditUser user={open.user} roles={names} onClose={onClose} />}
+      {open?.verb === 'Disable' && <DisableUser id={open.user.id} onClose={onClose} />}
+      {open?.verb === 'Enable' && <EnableUser id={open.user.id} onClose={onClose} />}
+      {open?.verb === 'Delete' && <DeleteUser id={open.user.id} onClose={onClose} onDone={setNews} />}
     </Section>
   );
 }
 
-function AddUser({ roles, onClose }: { roles: string[]; onClose: () => void }) {
-  const [id, setId] = useState('');
-  const [role, setRole] = useState(roles.includes('member') ? 'member' : '');
-  const add = useAction(() => api.post('/users', { body: { id: id.trim(), role } }));
-  const blank = !role && 'Choose one';
-  if (add.data)
-    return (
-      <InfoDialog title={`${add.data.id} is added`} showsSecret onClose={onClose}>
-        <Copyable label="Token" value={add.data.token} hint="They sign in with it. It is shown only this once." />
-      </InfoDialog>
-    );
-  return (
-    <ActionDialog title="Add a user" label="Add" action={add} onClose={onClose}>
-      <ExactField label="User id" hint="It cannot be changed later." required value={id} onChange={setId} />
-      <SelectField label="Role" required blank={blank} options={roles} value={role} onChange={setRole} />
-    </ActionDialog>
+function UserRow({ user, cap, onOpen }: { user: ListedAccount; cap?: string; onOpen: (verb: Verb) => void }) {
+  const { id, role, timeZone, disabled, deleting } = user;
+  const isMe = useMe().id === id;
+  const isBuiltIn = id === 'admin';
+  const button = (verb: Verb) => (
+    <Button look="quiet" aria-label={`${verb} ${id}`} onClick={() => onOpen(verb)}>
+      {verb}
+    </Button>
   );
-}
-
-function EditUser({ user, roles, onClose }: { user: Account; roles: string[]; onClose: () => void }) {
-  const isMe = useMe().id === user.id;
-  const before = {
-    cost: String(user.dailyBudget?.maxCostUsd ?? ''),
-    tokens: String(user.dailyBudget?.maxTokens ?? ''),
-  };
-  const [role, setRole] = useState(user.role);
-  const [cost, setCost] = useState(before.cost);
-  const [tokens, setTokens] = useState(before.tokens);
-  const cap = { maxCostUsd: cost ? Number(cost) : undefined, maxTokens: tokens ? Number(tokens) : undefined };
-  const changes = {
-    ...(role !== user.role && { role }),
-    ...((cost !== before.cost || tokens !== before.tokens) && { dailyBudget: cost || tokens ? cap : null }),
-  };
-  const save = useAction(() => api.patch('/users/:id', { params: { id: user.id }, body: changes }), onClose);
   return (
-    <ActionDialog title={`Edit ${user.id}`} label="Save" action={save} onClose={onClose}>
-      {user.id !== 'admin' && <SelectField label="Role" required options={roles} value={role} onChange={setRole} />}
-      {isMe && role !== 'admin' && <Notice tone="warn">You will no longer be an admin, and cannot undo this.</Notice>}
-      <div className="columns settings-pair">
-        <ExactField label="Dollars a day" type="number" min={0} step="any" value={cost} onChange={setCost} />
-        <ExactField label="Tokens a day" type="number" min={1} value={tokens} onChange={setTokens} />
+    <li className="row apart">
+      <div className="settings-user">
+        <div className="row">
+          <Text as="strong">{id}</Text>
+          <Badge tone={role === 'admin' ? 'info' : 'neutral'}>{role}</Badge>
+          {isMe && <Badge>You</Badge>}
+          {deleting ? <Badge tone="bad">Being deleted</Badge> : disabled && <Badge tone="warn">Disabled</Badge>}
+        </div>
+        <p className="muted small">
+          {[cap, timeZone, isBuiltIn && 'Built in, so it cannot be disabled or deleted'].filter(Boolean).join(' · ')}
+        </p>
       </div>
-      <p className="muted small">
-        A cap here takes the place of the role's. With both empty, the role's holds. Changes also reach the jobs that
-        are running.
-      </p>
-    </ActionDialog>
+      {!deleting && (
+        <div className="row settings-actions">
+          {button('Edit')}
+          <Link className="button quiet" aria-label={`Tokens of ${id}`} href={path`/settings/users?tokens=${id}`}>
+            Tokens
+          </Link>
+          {!isMe && !isBuiltIn && button(disabled ? 'Enable' : 'Disable')}
+          {!isMe && !isBuiltIn && button('Delete')}
+        </div>
+      )}
+    </li>
   );
 }

@@ -3,6 +3,7 @@ import { agentInfoSchema, type AgentInfo } from '../kernel/agents/info.js';
 import { fields } from '../kernel/agents/config-fields.js';
 import { name } from '../kernel/base/ids.js';
 import { jobStatusSchema } from '../kernel/jobs/jobs.js';
+import { obstacleSchema } from './outlook.js';
 import { scheduleSchema, type Schedule } from './schedules.js';
 
 const changes = {
@@ -43,6 +44,9 @@ export const maintenanceInfoSchema = z.object({
 export const agentStatusSchema = z.object({
   ...agentInfoSchema.omit({ tools: true }).shape,
   schedule: shownScheduleSchema,
+  scheduleTimeZone: z
+    .string()
+    .describe("The zone of a cron schedule: yours or, with the scope instance, the user admin's"),
   events: z
     .object({
       sources: z.array(z.string()),
@@ -66,19 +70,46 @@ export const agentStatusSchema = z.object({
   suspension: suspensionSchema.nullable().describe('Set if it was disabled because its key kept failing'),
   mine: z
     .object({
+      user: z
+        .string()
+        .describe('Whose jobs the passes are: yours or, with the scope instance, those of the user admin'),
       enabled: z.boolean(),
       schedule: shownScheduleSchema.describe("Your own, in place of the agent's"),
       timeZone: z.string(),
-      nextAt: localTime.nullable(),
+      nextAt: localTime
+        .nullable()
+        .describe(
+          'The next look for work, with the offset of your time zone. Null if none is due, or none until someone acts',
+        ),
+      blocked: z
+        .object({
+          reason: obstacleSchema,
+          jobId: z.string().nullable().describe('The job that is the cause, if one is'),
+        })
+        .nullable()
+        .describe('What prevents or may delay the next pass'),
       checkedAt: localTime.nullable().describe('When it last looked for work, whether or not it found any'),
       failures: z.int().describe('Passes, or looks for work, that have failed in a row'),
       waitingEvents: z.int(),
       lastPass: z.object({ id: z.string(), status: jobStatusSchema, startedAt: localTime }).nullable(),
     })
     .nullable()
-    .describe('Where it stands with you. Null if it runs no passes for you'),
+    .describe(
+      'Where it stands with you. Null if it runs no passes for you. Every admin sees those of the scope instance',
+    ),
 });
 export type AgentStatus = z.infer<typeof agentStatusSchema>;
+
+/** A pass without its content, which only its own user may read. */
+export const passSchema = z.object({
+  id: z.string(),
+  user: z.string(),
+  status: jobStatusSchema,
+  errorCode: z.string().nullable(),
+  startedAt: z.iso.datetime(),
+  endedAt: z.iso.datetime().nullable(),
+});
+export type Pass = z.infer<typeof passSchema>;
 
 export const triggerSchema = z.strictObject({
   user: z.string().optional().describe('For admins: only this user, not all'),

@@ -31,6 +31,10 @@ export const ERROR_GROUPS: ErrorGroup[] = [
         'The token, session or webhook signature is missing or wrong.',
         "Send a valid token, sign in again, or check the webhook's secret.",
       ],
+      user_disabled: [
+        'An admin has [disabled the user](../guides/permissions.md#disabling-a-user). A job that was live then fails with this code too.',
+        'Ask an admin to enable the user. Their tokens then work again, and the job can be retried.',
+      ],
       forbidden: ['Your role may not do this.', 'Ask an admin.'],
       foreign_host: [
         'The server does not answer to this `Host`.',

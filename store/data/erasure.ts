@@ -12,15 +12,18 @@ const ROWS_PER_BATCH = 1000;
 
 const ENDING = cancellation('Its user is being deleted.');
 
-/** After this commit the user cannot sign in, and a trigger cancels any job of theirs that is started or reopened. */
-export async function beginDeletingUser(db: Database, id: string): Promise<void> {
-  await transact(db, async (sql) => {
-    // Unlike the update below, this lock waits for every transaction that is inserting a job for the user.
-    await sql`select from longwatch.users where id = ${id} for update`;
+/**
+ * After this commit the user cannot sign in, and a trigger cancels any job of theirs that is started or reopened.
+ * `lock` locks the user's row, or throws to refuse.
+ */
+export async function beginDeletingUser(db: Database, id: string, lock: (sql: Sql) => Promise<void>): Promise<void> {
+  const markAsLeaving = async (sql: Sql) => {
+    await lock(sql);
     await sql`update longwatch.users set is_leaving = true where id = ${id}`;
     await sql`delete from longwatch.tokens where user_id = ${id}`;
     await sql`delete from longwatch.webhooks where user_id = ${id}`;
-  });
+  };
+  await transact(db, markAsLeaving, 'isolation level read committed');
   await db`
     insert into longwatch.pass_states (agent, user_id, enabled)
     select a.id, u.id, false from longwatch.agents a, longwatch.users u where u.id = ${id} order by a.id for key share

@@ -1,12 +1,14 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
-import { hasAllEvents, releaseClaimed } from '../events/states.js';
+import { hasPasses } from '../../core/passes/settings.js';
+import { wakeForEvents } from '../events/events.js';
+import { findWaiting, hasAllEvents, releaseClaimed } from '../events/states.js';
 import { listAgents } from '../kernel/agents/agents.js';
 import type { Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 import { trackApiKeyFailures } from './agents.js';
 import { endPass } from './endings.js';
-import { findPassSummary, rescheduleUser, saveState, runsForUser, wake } from './states.js';
+import { findPassSummary, rescheduleUser, restartSchedule, saveState, runsForUser, wake } from './states.js';
 import { findLivePass, lockPassStarts } from './sweeps.js';
 
 export const passesLifecycle: Lifecycle = {
@@ -44,6 +46,17 @@ export const passesLifecycle: Lifecycle = {
   async userAdded(sql, { id }) {
     for (const agent of await listAgents(sql))
       if (agent.info.schedule && runsForUser(agent, id)) await wake(sql, agent.id, [id]);
+  },
+
+  /** Only work that was left waiting starts at once: a pass that was stopped after it had acted, and events. */
+  async userEnabled(sql, user) {
+    for (const agent of await listAgents(sql)) {
+      if (!hasPasses(agent.info) || !runsForUser(agent, user.id)) continue;
+      const { resumeJob } = await restartSchedule(sql, agent, user);
+      if (resumeJob) await wake(sql, agent.id, [user.id]);
+      else if ((await findWaiting(sql, agent.id, user.id, new Date())).hasOlder)
+        await wakeForEvents(sql, agent, [user.id]);
+    }
   },
 
   async timeZoneChanged(sql, user) {

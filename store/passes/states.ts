@@ -65,7 +65,7 @@ type Override = Pick<PassState, 'enabled' | 'schedule'>;
 
 export async function setOverride(sql: Sql, agent: AgentRow, user: User, override: Override): Promise<void> {
   const { enabled, schedule } = override;
-  // A disabled user has no due times, so the queries for overdue users never scan their row.
+  // A user whose passes are off has no due times, so the queries for overdue users never scan their row.
   await sql`
     update longwatch.pass_states set enabled = ${enabled}, schedule = ${json(sql, schedule)},
       due_at = ${enabled ? dueAfter(agent, schedule, user.timeZone, new Date()) : null}
@@ -82,6 +82,16 @@ export async function rescheduleAgent(sql: Sql, agent: AgentRow): Promise<void> 
     update longwatch.pass_states s set due_at = z.due_at::timestamptz
     from longwatch.users u join unnest(${zones}::text[], ${times}::text[]) z (time_zone, due_at) using (time_zone)
     where s.agent = ${agent.id} and s.user_id = u.id and s.enabled and s.schedule is null and (s.due_at > now() or s.checking_by is not null or z.due_at is null)`;
+}
+
+/** For a user who was disabled: skips the due times that they missed, and ends any back-off. Returns the state as it was. */
+export async function restartSchedule(sql: Sql, agent: AgentRow, user: User): Promise<PassState> {
+  const state = await lockPassState(sql, agent.id, user.id);
+  await sql`
+    update longwatch.pass_states set due_at = ${dueAfter(agent, state.schedule, user.timeZone, new Date())},
+      wake_at = null, burst_at = null, queued_at = null, not_before = null, failures = 0
+    where agent = ${agent.id} and user_id = ${user.id} and enabled`;
+  return state;
 }
 
 /** Recomputes due times after the user's time zone changed. */

@@ -16,6 +16,8 @@ const LEASE_SECONDS = 90;
 export type Selection = { due: Date; after: string } | { after: string } | { user: string } | { wakes: true };
 
 export interface ClaimedUser extends PassState, Omit<User, 'id'> {
+  /** An admin has disabled the user. `enabled` is their own setting for this agent. */
+  isUserDisabled: boolean;
   isBusy: boolean;
   hasEvents: boolean;
   /** How many sweeps have claimed the user, this one included, since one last released them. */
@@ -69,7 +71,7 @@ async function selectUsers(sql: Sql, agent: AgentRow, selection: Selection, swee
   return textColumn(sql`
     select u.id as user_id from longwatch.users u
     left join lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = u.id limit 1) s on true
-    where u.id > ${selection.after} and s.enabled is not false
+    where u.id > ${selection.after} and s.enabled is not false and not u.disabled
       ${agent.info.scope === 'instance' ? sql`and u.id = ${ADMIN}` : sql``}
       ${due ? sql`and (s.due_at is null or s.due_at <= ${due}) and s.queued_at is null and (s.checking_by is null or s.checking_by = ${sweep})` : sql``}
     order by u.id limit ${PAGE_SIZE}`);
@@ -99,10 +101,11 @@ export async function claimUsers(sql: Sql, agent: AgentRow, selection: Selection
     where ${isStillWanted}`;
   // Read after `wake_at` was cleared. No wake is lost, because a pass that is live now plans the next one when it ends.
   const claimed = await sql<ClaimedUser[]>`
-    select ${stateColumns(sql)}, s.open_checks, u.role, u.time_zone, busy.is_busy is not null as is_busy, events.has_events is not null as has_events
+    select ${stateColumns(sql)}, s.open_checks, u.role, u.time_zone, u.disabled as is_user_disabled,
+      busy.is_busy is not null as is_busy, events.has_events is not null as has_events
     from unnest(${ids}::text[]) page (id),
       lateral (select * from longwatch.pass_states where agent = ${agent.id} and user_id = page.id limit 1) s
-      cross join lateral (select role, time_zone from longwatch.users where id = s.user_id limit 1) u
+      cross join lateral (select role, time_zone, disabled from longwatch.users where id = s.user_id limit 1) u
       left join lateral (select true as is_busy from longwatch.jobs
         where agent = s.agent and user_id = s.user_id and is_pass and ended_at is null limit 1) busy on true
       left join lateral (select true as has_events from longwatch.event_states

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { createClient } from '../../index.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
 import { beginDeletingUser } from '../../store/data/erasure.js';
+import { lockUser } from '../../store/kernel/access/users.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { issueSecret } from '../../store/kernel/access/sessions.js';
 import { insertSummary } from '../../store/kernel/turns/transcript.js';
@@ -222,7 +223,7 @@ describe('deleting a user (scripted model)', () => {
     const { id, client, asked } = await newUser(lw);
     await asked((await client.startJob({ agent: 'desk', prompt: 'Go.' })).id);
 
-    await beginDeletingUser(lw.db, id);
+    await beginDeletingUser(lw.db, id, (sql) => lockUser(sql, id));
 
     await until(() => isGone(lw, id));
     assert.equal(pay.runs.length, 0);

@@ -1,12 +1,15 @@
 import pLimit from 'p-limit';
+import { stopJob } from '../../client/kernel/access/disabling.js';
 import type { Backend } from '../../client/kernel/base/backend.js';
 import { launch, signal } from '../../client/kernel/jobs/runs.js';
+import { listJobsToStop } from '../../store/kernel/access/disabled-jobs.js';
 import { listUnsignalled } from '../../store/kernel/jobs/interventions.js';
 import { listUnstartedJobs } from '../../store/kernel/jobs/restarts.js';
 import { repeat, type BackgroundTask } from './feature.js';
 import { checkRuns } from './run-checks.js';
 
 const ROUND_MS = 2000;
+const STOP_ROUND_MS = 5000;
 const BATCH = 200;
 const AT_ONCE = 20;
 
@@ -21,7 +24,14 @@ const finishStarts: BackgroundTask = ({ backend, services: { config, log } }, st
     await each(await listUnstartedJobs(backend.db, config.name, BATCH), launch);
   });
 
+/** Stops the jobs that are left of a disabled user, as after a crash or while Temporal was down. */
+const finishStops: BackgroundTask = ({ backend, services: { config, log } }, stop) =>
+  repeat({ everyMs: STOP_ROUND_MS, what: "stopping disabled users' jobs", log, stop }, async (note) => {
+    for (const id of await listJobsToStop(backend.db, config.name, BATCH))
+      if (!stop.aborted) await stopJob(backend, id).catch(note);
+  });
+
 /** Keeps the jobs' workflows in step with their rows. */
 export const reconcile: BackgroundTask = async (worker, stop) => {
-  await Promise.all([finishStarts(worker, stop), checkRuns(worker, stop)]);
+  await Promise.all([finishStarts(worker, stop), finishStops(worker, stop), checkRuns(worker, stop)]);
 };

@@ -18,7 +18,7 @@ import type { CallRow } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { matchesCallHash } from '../../../store/kernel/agents/tool-schemas.js';
-import { getUser } from '../../../store/kernel/access/users.js';
+import { getAccount } from '../../../store/kernel/access/users.js';
 
 import { agentsOf, earlierDenial, isApproved, policyWithOverrides } from '../access/policy.js';
 import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
@@ -59,7 +59,10 @@ export async function authorizeCall(
     return { step: 'refuse', result: toolChanged(call, tool) };
   }
 
-  const [user, groups] = await Promise.all([getUser(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
+  const [account, groups] = await Promise.all([getAccount(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
+  if (account.disabled)
+    return { step: 'refuse', result: notRunAgain(call, notRun('skipped', 'the user is disabled.')) };
+  const user: User = { id: account.id, role: account.role, timeZone: account.timeZone };
   const policy = await policyWithOverrides(services, sql, job, user.role, groups);
   const ruling = await policy.ruleWithStanding(tool, args);
   const approval = {

@@ -1,11 +1,11 @@
-import { spentLimit, type DailyBudget } from '../../../core/kernel/jobs/budgets.js';
+import { USER_DISABLED } from '../../../core/kernel/access/disabling.js';
 import type { JobError } from '../../../core/kernel/jobs/jobs.js';
 import { findRole, roleNames } from '../../../core/kernel/access/roles.js';
 import type { Account } from '../../../core/kernel/access/users.js';
+import { findBarringCap, type DailyCap } from '../../../store/kernel/access/daily-caps.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { failLimitOwner } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { spentToday } from '../../../store/kernel/jobs/usage.js';
 import { agentsOf } from '../access/policy.js';
 import type { Services } from '../base/services.js';
 
@@ -13,7 +13,7 @@ import type { Services } from '../base/services.js';
 type AdmissionError = JobError & { agent?: string };
 
 /**
- * Checks the user's role and the daily caps before a model call. `agents` lists the top job's agent first, and the calling
+ * Checks the user, their role and the daily caps before a model call. `agents` lists the top job's agent first, and the calling
  * agent last. A playbook with no sub-agents calls no model, so caps do not apply to it.
  */
 export async function findAdmissionError(
@@ -22,6 +22,7 @@ export async function findAdmissionError(
   user: Account,
   agents: string[],
 ): Promise<AdmissionError | undefined> {
+  if (user.disabled) return USER_DISABLED;
   // A deploy may be adding the role.
   const role =
     findRole(config.policy, user.role) ?? findRole(((await liveConfigs.read(sql))[0] ?? config).policy, user.role);
@@ -32,25 +33,22 @@ export async function findAdmissionError(
       message: `${user.id} has the role ${user.role}, which is not in the config. ${remedy}`,
     };
   }
-  const caps: ['user' | 'agent', string, DailyBudget | null | undefined][] = [
-    ['user', user.id, user.dailyBudget ?? role.dailyBudget],
-    ...agents.map((id): (typeof caps)[number] => ['agent', id, config.agents.get(id)?.info.dailyBudget]),
+  const caps: DailyCap[] = [
+    { holder: 'user', id: user.id, budget: user.dailyBudget ?? role.dailyBudget },
+    ...agents.map((id): DailyCap => ({ holder: 'agent', id, budget: config.agents.get(id)?.info.dailyBudget })),
   ];
   const { info, tools } = config.agents.get(agents.at(-1) ?? '') ?? {};
   if (info?.kind === 'playbook' && ![...(tools?.values() ?? [])].some(({ subAgent }) => subAgent)) return undefined;
-  for (const [holder, id, cap] of caps) {
-    if (!cap) continue;
-    if (cap.maxCostUsd !== undefined && !info?.priced) {
-      const what = `the ${holder} ${id} has a daily cost cap, and ${info?.model} has no known price`;
-      return { code: 'no_price', message: `${what}. Add it to the config's prices, then retry the job.` };
-    }
-    const limit = spentLimit(cap, { ...(await spentToday(sql, holder, id)), turns: 0, workMs: 0 });
-    const remedy = 'Retry the job after 00:00 UTC, or once an admin has raised the cap.';
-    const agent = holder === 'agent' ? id : undefined;
-    if (limit)
-      return { agent, code: 'daily_budget_spent', message: `for the ${holder} ${id}, the daily ${limit}. ${remedy}` };
+  const cap = await findBarringCap(sql, caps, info?.priced ?? false);
+  if (!cap) return undefined;
+  const { holder, id, spent } = cap;
+  if (!spent) {
+    const what = `the ${holder} ${id} has a daily cost cap, and ${info?.model} has no known price`;
+    return { code: 'no_price', message: `${what}. Add it to the config's prices, then retry the job.` };
   }
-  return undefined;
+  const remedy = 'Retry the job after 00:00 UTC, or once an admin has raised the cap.';
+  const agent = holder === 'agent' ? id : undefined;
+  return { agent, code: 'daily_budget_spent', message: `for the ${holder} ${id}, the daily ${spent}. ${remedy}` };
 }
 
 /** Returns false if the job may not take a turn. It then fails the job, or the ancestor whose limit was reached. */

@@ -5,15 +5,16 @@ import { visible } from '../../../core/kernel/base/text.js';
 import type { Account, User, UserChanges } from '../../../core/kernel/access/users.js';
 import { Api } from '../base/api.js';
 import { addCommand, number, paged, type PageFlags } from '../base/flags.js';
-import { duration, moreHint, report, reportTable, table, type Flags } from '../base/output.js';
+import { command, duration, moreHint, printErr, report, reportTable, table, type Flags } from '../base/output.js';
 import { utcTime } from '../jobs/views.js';
 
 export function addUserCommands(program: Command): void {
-  const users = addCommand(program, 'users', 'list, add, change and delete users');
+  const users = addCommand(program, 'users', 'list, add, change, disable and delete users');
   paged(users.command('list', { isDefault: true }))
     .description('list the users')
-    .action(async (flags: PageFlags) => {
-      const page = await new Api(flags).page('/users', flags);
+    .option('--search <text>', 'list only users whose id contains this, in any letter case')
+    .action(async (flags: PageFlags & { search?: string }) => {
+      const page = await new Api(flags).page('/users', flags, { query: { search: flags.search } });
       report(flags, page, formatUsers(page.items) + moreHint(page.next));
     });
   addCommand(users, 'me', 'show whose token you are using').action(async (flags: Flags) => {
@@ -23,11 +24,7 @@ export function addUserCommands(program: Command): void {
   addCommand(users, 'add <user>', 'add a user and print their token')
     .option('--role <role>', "the user's role: admin, or one of the config's roles (default member)")
     .option('--time-zone <zone>', "the user's time zone, such as Europe/Paris (default UTC)")
-    .action(async (id: string, flags: Flags & Partial<User>) => {
-      const { role, timeZone } = flags;
-      const user = await new Api(flags).post('/users', { body: { id, role, timeZone } });
-      report(flags, user, `Added ${user.id}. Their token, shown this once:\n${user.token}`);
-    });
+    .action(addUser);
   addCommand(users, 'set <user>', "change a user's role, time zone or daily budget")
     .option('--role <role>', "the user's new role")
     .option('--time-zone <zone>', "the user's new time zone, such as Europe/Paris")
@@ -35,6 +32,12 @@ export function addUserCommands(program: Command): void {
     .option('--daily-cost-usd <dollars>', 'a daily cost cap; the caps given replace their whole budget', number)
     .option('--role-budget', "go back to their role's daily budget")
     .action(setUser);
+  addCommand(users, 'disable <user>', 'sign a user out, refuse their tokens, and stop their jobs and passes').action(
+    (id: string, flags: Flags) => changeUser(id, flags, { disabled: true }),
+  );
+  addCommand(users, 'enable <user>', "let a disabled user's tokens and passes work again").action(
+    (id: string, flags: Flags) => changeUser(id, flags, { disabled: false }),
+  );
   addCommand(users, 'token <user>', 'make a token directly in the database, for a new server or a lost token').action(
     async (id: string, flags: Flags) => {
       const token = await (await import('../../../client/kernel/access/bootstrap.js')).tokenFor(flags, id);
@@ -57,8 +60,14 @@ function addTokenCommands(tokens: Command): void {
     .option('--user <user>', "list this user's tokens (admins only)")
     .action(async (flags: PageFlags & { user?: string }) => {
       const page = await new Api(flags).page('/tokens', flags, { query: { user: flags.user } });
-      const rows = page.items.map(({ id, user, label, createdAt }) => [id, user, utcTime(createdAt), label ?? '']);
-      reportTable(flags, page, ['TOKEN', 'USER', 'MADE', 'LABEL'], rows, 'No tokens.');
+      const rows = page.items.map(({ id, user, label, createdAt, current }) => [
+        id,
+        user,
+        utcTime(createdAt),
+        current ? 'yes' : '',
+        label ?? '',
+      ]);
+      reportTable(flags, page, ['TOKEN', 'USER', 'MADE', 'IN USE HERE', 'LABEL'], rows, 'No tokens.');
     });
   addCommand(tokens, 'add', 'make another token for yourself')
     .option('--label <text>', 'a label that says what it is for')
@@ -69,7 +78,25 @@ function addTokenCommands(tokens: Command): void {
   addCommand(tokens, 'revoke', "revoke one of your tokens or, as an admin, anyone's")
     .argument('<id>', "the token's id, which starts with tok_")
     .action(async (id: string, flags: Flags) =>
-      report(flags, await new Api(flags).delete('/tokens/:id', { params: { id } }), `Revoked ${visible(id)}.`),
+      report(
+        flags,
+        await new Api(flags).delete('/tokens/:id', { params: { id } }),
+        `Revoked ${visible(id)}, with its sessions and sign-in links. Jobs, tokens and webhooks that were made with it remain.`,
+      ),
+    );
+}
+
+async function addUser(id: string, flags: Flags & Partial<User>): Promise<void> {
+  const { role, timeZone } = flags;
+  const api = new Api(flags);
+  const user = await api.post('/users', { body: { id, role, timeZone } });
+  report(flags, user, `Added ${user.id}. Their token, shown this once:\n${user.token}`);
+  // The user exists and the token is printed, so a failed look-up must not fail the command.
+  const alike = await api.get('/users', { query: { id } }).catch(() => undefined);
+  const twin = alike?.items.find((other) => other.id !== id && other.id.toLowerCase() === id.toLowerCase());
+  if (twin)
+    printErr(
+      `Warning: there is also a user ${twin.id}. Letter case counts, so these are two users. If you meant the same person, run ${command(`users delete ${id}`)}`,
     );
 }
 
@@ -81,7 +108,10 @@ async function setUser(id: string, flags: SetFlags): Promise<void> {
   if (own && roleBudget) throw invalidRequest('give either --role-budget or a budget of their own.');
   if ((role ?? timeZone ?? own ?? roleBudget) === undefined)
     throw invalidRequest('say what to change, such as --role support. Add --help to see the rest.');
-  const changes: UserChanges = { role, timeZone, dailyBudget: roleBudget ? null : own };
+  await changeUser(id, flags, { role, timeZone, dailyBudget: roleBudget ? null : own });
+}
+
+async function changeUser(id: string, flags: Flags, changes: UserChanges): Promise<void> {
   const user = await new Api(flags).patch('/users/:id', { params: { id }, body: changes });
   report(flags, user, formatUsers([user]));
 }
@@ -90,14 +120,15 @@ export function describeDailyBudget({ maxTokens, maxCostUsd }: DailyBudget): str
   return [maxTokens && `${maxTokens} tokens`, maxCostUsd && `$${maxCostUsd}`].filter(Boolean).join(', ') || 'no cap';
 }
 
-function formatUsers(users: Account[]): string {
-  const rows = users.map(({ id, role, timeZone, dailyBudget }) => [
+function formatUsers(users: (Account & { deleting?: boolean })[]): string {
+  const rows = users.map(({ id, role, timeZone, dailyBudget, disabled, deleting }) => [
     id,
     role,
     timeZone,
     dailyBudget ? describeDailyBudget(dailyBudget) : "the role's",
+    deleting ? 'being deleted' : disabled ? 'disabled' : 'enabled',
   ]);
-  return table(['USER', 'ROLE', 'TIME ZONE', 'DAILY BUDGET'], rows);
+  return table(['USER', 'ROLE', 'TIME ZONE', 'DAILY BUDGET', 'STATE'], rows);
 }
 
 async function showUsage(flags: PageFlags & { user?: string; agent?: string; since?: string }): Promise<void> {

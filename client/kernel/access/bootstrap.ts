@@ -1,7 +1,7 @@
 import { BANNER_LINK_SECONDS, type SignInLink } from '../../../core/kernel/access/sessions.js';
 import { migrateCompatibly } from '../../../store/kernel/base/migrate.js';
 import { findTokenHolder, issueToken } from '../../../store/kernel/access/tokens.js';
-import { getUser } from '../../../store/kernel/access/users.js';
+import { getEnabledUser } from '../../../store/kernel/access/users.js';
 import type { ServerOptions } from '../base/servers.js';
 import { createSignInLink } from './sessions.js';
 import { withDatabase } from '../base/database.js';
@@ -10,7 +10,7 @@ import { withDatabase } from '../base/database.js';
 export function tokenFor(options: ServerOptions, userId: string, known?: string): Promise<string> {
   return withDatabase(options, async (db) => {
     await migrateCompatibly(db);
-    const user = await getUser(db, userId);
+    const user = await getEnabledUser(db, userId);
     return known && (await findTokenHolder(db, known))?.id === user.id ? known : (await issueToken(db, user.id)).token;
   });
 }

@@ -3,7 +3,16 @@ import type { CallToExplain, Explanation } from '../../../core/kernel/access/pol
 import type { GroupInfo, RoleInfo } from '../../../core/kernel/access/roles.js';
 import type { StandingRule } from '../../../core/kernel/access/standing-rules.js';
 import type { Usage } from '../../../core/kernel/jobs/usage.js';
-import type { Account, NewToken, NewUser, Token, User, UserChanges } from '../../../core/kernel/access/users.js';
+import type {
+  Account,
+  AddedUser,
+  ListedAccount,
+  NewToken,
+  NewUser,
+  Token,
+  UserChanges,
+  UserQuery,
+} from '../../../core/kernel/access/users.js';
 import * as policy from './policy.js';
 import * as standingRules from './standing-rules.js';
 import * as tokens from './tokens.js';
@@ -12,10 +21,11 @@ import * as users from './users.js';
 
 /** Users, tokens, roles, standing rules and usage. */
 export interface AccessClient {
-  createUser(user: NewUser): Promise<User & { token: string }>;
+  createUser(user: NewUser): Promise<AddedUser>;
   /** Without an id, returns the user that the client acts as. */
   getUser(id?: string): Promise<Account>;
-  listUsers(query?: PageQuery): Promise<Page<Account>>;
+  listUsers(query?: UserQuery): Promise<Page<ListedAccount>>;
+  /** `disabled: true` ends the user's sessions, refuses their tokens, and stops their jobs and passes. */
   updateUser(id: string, changes: UserChanges): Promise<Account>;
   createToken(token?: NewToken): Promise<Token & { token: string }>;
   listTokens(query?: TokenQuery): Promise<Page<Token>>;

@@ -23,14 +23,14 @@ export const ACCESS_ROUTES = [
   route.post('/api/users', {
     summary: 'Add a user, and get their token. Admins only.',
     body: contracts.newUserSchema,
-    response: contracts.userSchema.extend({ token: z.string() }),
+    response: contracts.addedUserSchema,
     status: 201,
     handle: (caller, { body }) => createUser(caller, body),
   }),
   route.get('/api/users', {
     summary: 'List the users, newest first. Admins only.',
-    query: pageQuerySchema,
-    response: pageSchema(contracts.accountSchema),
+    query: contracts.userQuerySchema,
+    response: pageSchema(contracts.listedAccountSchema),
     handle: (caller, { query }) => listUsers(caller, query),
   }),
   route.get('/api/users/:id', {
@@ -39,7 +39,8 @@ export const ACCESS_ROUTES = [
     handle: (caller, { params }) => getUser(caller, params.id),
   }),
   route.patch('/api/users/:id', {
-    summary: "Change your time zone or, as an admin, anyone's role, time zone or daily budget.",
+    summary:
+      "Change your time zone or, as an admin, anyone's role, time zone or daily budget, or disable or enable them.",
     body: contracts.userChangesSchema,
     response: contracts.accountSchema,
     handle: (caller, { params, body }) => updateUser(caller, params.id, body),
@@ -54,8 +55,11 @@ export const ACCESS_ROUTES = [
   route.get('/api/tokens', {
     summary: "List your tokens or, as an admin, a user's.",
     query: tokenQuerySchema,
-    response: pageSchema(contracts.tokenSchema),
-    handle: (caller, { query }) => listTokens(caller, query),
+    response: pageSchema(contracts.listedTokenSchema),
+    async handle(caller, { query, tokenId }) {
+      const { items, next } = await listTokens(caller, query);
+      return { items: items.map((token) => ({ ...token, current: token.id === tokenId })), next };
+    },
   }),
   route.delete('/api/tokens/:id', {
     summary: "Revoke one of your tokens or, as an admin, anyone's.",

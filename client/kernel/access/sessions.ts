@@ -5,6 +5,7 @@ import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { findSessionHolder, issueSecret, redeemLink } from '../../../store/kernel/access/sessions.js';
 import { findTokenHolder } from '../../../store/kernel/access/tokens.js';
+import { refuseIfDisabled } from './disabling.js';
 
 const BAD_TOKEN = 'the token is not valid. Copy it again, or ask an admin for a new one.';
 const BAD_LINK = 'this link has been used or has expired. `longwatch console` prints a new one.';
@@ -22,6 +23,7 @@ export async function signIn(sql: Sql, body: unknown): Promise<{ user: User; sec
 
 async function redeemToken(sql: Sql, token: string): Promise<string | undefined> {
   const holder = await findTokenHolder(sql, token);
+  if (!holder) await refuseIfDisabled(sql, token);
   return holder && (await issueSecret(sql, 'session', holder.tokenId, SESSION_SECONDS))?.secret;
 }
 

@@ -1,25 +1,31 @@
 import { invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
 import { ADMIN } from '../../../core/kernel/base/ids.js';
-import { pageQuerySchema, type Page, type PageQuery } from '../../../core/kernel/base/pages.js';
+import type { Page } from '../../../core/kernel/base/pages.js';
 import {
   newUserSchema,
   userChangesSchema,
+  userQuerySchema,
   type Account,
+  type AddedUser,
+  type ListedAccount,
   type NewUser,
-  type User,
   type UserChanges,
+  type UserQuery,
 } from '../../../core/kernel/access/users.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { deleteSessionsOf } from '../../../store/kernel/access/sessions.js';
 import { issueToken } from '../../../store/kernel/access/tokens.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { getAccount, insertUser, listAccounts } from '../../../store/kernel/access/users.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
 import type { Caller } from '../base/backend.js';
 import { readPage, withoutSeq } from '../base/lookups.js';
+import { lockForRemoval, stopJobsOf } from './disabling.js';
 import { requireAdmin, requireRole } from './roles.js';
 
 /** The token is shown this once. */
-export async function createUser(caller: Caller, body: NewUser): Promise<User & { token: string }> {
+export async function createUser(caller: Caller, body: NewUser): Promise<AddedUser> {
   requireAdmin(caller, 'add users');
   const user = parseOrThrow(newUserSchema, body);
   return transact(caller.backend.db, async (sql) => {
@@ -38,26 +44,39 @@ export async function getUser(caller: Caller, id = caller.user.id): Promise<Acco
   return getAccount(caller.backend.db, id);
 }
 
-export async function listUsers(caller: Caller, query: PageQuery = {}): Promise<Page<Account>> {
+export async function listUsers(caller: Caller, query: UserQuery = {}): Promise<Page<ListedAccount>> {
   requireAdmin(caller, 'list users');
-  return readPage(parseOrThrow(pageQuerySchema, query), (page) => listAccounts(caller.backend.db, page), withoutSeq);
+  return readPage(parseOrThrow(userQuerySchema, query), (page) => listAccounts(caller.backend.db, page), withoutSeq);
 }
 
-/** A new role or cap holds from the next step of the user's live jobs. */
+/** A new role or cap holds from the next step of the user's live jobs. Disabling the user stops those jobs. */
 export async function updateUser(caller: Caller, id: string, body: UserChanges): Promise<Account> {
   if (id !== caller.user.id) requireAdmin(caller, 'change other users');
   const given = Object.entries(parseOrThrow(userChangesSchema, body)).filter(([, value]) => value !== undefined);
   const changes: UserChanges = Object.fromEntries(given);
+  if (changes.disabled !== undefined) requireAdmin(caller, 'disable or enable a user');
   if (given.some(([field]) => field !== 'timeZone')) requireAdmin(caller, 'change a role or a daily budget');
   if (id === ADMIN && (changes.role ?? ADMIN) !== ADMIN)
     throw invalidRequest('the user admin must keep its role, so that there is always an admin. Add another user.');
 
-  return transact(caller.backend.db, async (sql) => {
-    const account = await getAccount(sql, id);
-    const hasMoved = (changes.timeZone ?? account.timeZone) !== account.timeZone;
-    if (changes.role) await requireRole(sql, changes.role);
-    if (given.length > 0) await update(sql, 'users', account, changes);
-    if (hasMoved) for (const feature of caller.backend.lifecycle) await feature.timeZoneChanged?.(sql, account);
-    return account;
-  });
+  const { db } = caller.backend;
+  const account = await transact(db, (sql) => applyChanges(sql, caller, id, changes), 'isolation level read committed');
+  if (changes.disabled) await stopJobsOf(caller.backend, id);
+  return account;
+}
+
+async function applyChanges(sql: Sql, caller: Caller, id: string, changes: UserChanges): Promise<Account> {
+  const { lifecycle } = caller.backend;
+  if (changes.disabled) await lockForRemoval(sql, caller, id, 'disable');
+  const account = await getAccount(sql, id);
+  const before = { ...account };
+  if (changes.role) await requireRole(sql, changes.role);
+  if (Object.keys(changes).length > 0) await update(sql, 'users', account, changes);
+  // On enabling too, because an older build or a concurrent sign-in may have made a session meanwhile.
+  if (account.disabled !== before.disabled) await deleteSessionsOf(sql, id);
+  if (account.disabled) return account;
+  if (before.disabled) for (const feature of lifecycle) await feature.userEnabled?.(sql, account);
+  if (account.timeZone !== before.timeZone)
+    for (const feature of lifecycle) await feature.timeZoneChanged?.(sql, account);
+  return account;
 }

@@ -5,6 +5,7 @@ import type { User } from '../../../core/kernel/access/users.js';
 import { deleteSession, findSessionHolder } from '../../../store/kernel/access/sessions.js';
 import { findTokenHolder, type TokenHolder } from '../../../store/kernel/access/tokens.js';
 import type { Backend } from '../base/backend.js';
+import { refuseIfDisabled } from '../access/disabling.js';
 import { signIn } from '../access/sessions.js';
 import { readJson } from './body.js';
 import { readSessionCookie, writeSessionCookie } from './cookie.js';
@@ -34,6 +35,7 @@ export function authenticate(backend: Backend, site: Site, limits: RateLimits) {
     if (!holder) {
       c.header('WWW-Authenticate', 'Bearer');
       if (secret) throw new LongwatchError('unauthorized', 'the session has ended. Sign in again.');
+      if (token) await refuseIfDisabled(backend.db, token);
       const what = token ? 'the token is not valid' : 'the request has no token';
       throw new LongwatchError('unauthorized', `${what}. ${TOKEN_HINT}`);
     }

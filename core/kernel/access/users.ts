@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { tryOr } from '../base/errors.js';
 import { dailyBudgetSchema } from '../jobs/budgets.js';
 import { fields } from '../agents/config-fields.js';
-import { name, userId } from '../base/ids.js';
+import { foreignId, name, userId } from '../base/ids.js';
+import { pageQuerySchema } from '../base/pages.js';
 
 export const userSchema = z.object({ id: z.string(), role: z.string(), timeZone: z.string() });
 export type User = z.infer<typeof userSchema>;
@@ -10,22 +11,46 @@ export type User = z.infer<typeof userSchema>;
 const isTimeZone = (timeZone: string) => tryOr(() => new Intl.DateTimeFormat('en', { timeZone }), false);
 const timeZone = z.string().refine(isTimeZone, "must be an IANA time zone such as 'Europe/Paris'");
 
+const disabled = z
+  .boolean('must be true or false')
+  .describe('They cannot sign in or use a token, and nothing runs for them');
+
 export const newUserSchema = z.strictObject({
   id: userId,
   role: name.default('member'),
   timeZone: timeZone.default('UTC'),
+  disabled: disabled.default(false),
 });
 export type NewUser = z.input<typeof newUserSchema>;
 
+export const addedUserSchema = userSchema.extend({ disabled, token: z.string() });
+export type AddedUser = z.infer<typeof addedUserSchema>;
+
 export const accountSchema = userSchema.extend({
-  disabled: z.boolean().describe('They cannot sign in or use a token, and nothing runs for them'),
+  disabled,
   dailyBudget: dailyBudgetSchema.nullable().describe("Their own, in place of their role's"),
 });
 export type Account = z.infer<typeof accountSchema>;
 
+export const listedAccountSchema = accountSchema.extend({
+  deleting: z.boolean().describe('Their deletion has begun, and a worker is finishing it'),
+});
+export type ListedAccount = z.infer<typeof listedAccountSchema>;
+
+export const userQuerySchema = pageQuerySchema.extend({
+  search: foreignId.optional().describe('Only users whose id contains this, in any letter case'),
+  id: foreignId.optional().describe('Only users with this id, in any letter case'),
+});
+export type UserQuery = z.input<typeof userQuerySchema>;
+
 export const userChangesSchema = fields(
-  { role: name.optional(), timeZone: timeZone.optional(), dailyBudget: dailyBudgetSchema.nullable().optional() },
-  'an object with role, timeZone or dailyBudget',
+  {
+    role: name.optional(),
+    timeZone: timeZone.optional(),
+    dailyBudget: dailyBudgetSchema.nullable().optional(),
+    disabled: disabled.optional(),
+  },
+  'an object with role, timeZone, dailyBudget or disabled',
 );
 export type UserChanges = z.input<typeof userChangesSchema>;
 
@@ -42,6 +67,10 @@ export const tokenSchema = z.object({
   createdAt: z.iso.datetime(),
 });
 export type Token = z.infer<typeof tokenSchema>;
+
+export const listedTokenSchema = tokenSchema.extend({
+  current: z.boolean().describe('This request was sent with it, or with a session that came from it'),
+});
 
 export const newTokenSchema = z.strictObject({ label: z.string().max(200).optional() });
 export type NewToken = z.input<typeof newTokenSchema>;

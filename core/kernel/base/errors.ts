@@ -5,6 +5,7 @@ export const ERROR_STATUS = {
   too_deep: 400,
   unreadable_file: 400,
   unauthorized: 401,
+  user_disabled: 401,
   forbidden: 403,
   host_not_allowed: 403,
   foreign_host: 403,

@@ -55,9 +55,14 @@ export async function findSessionHolder(sql: Sql, secret: string): Promise<Token
   return firstRow(sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, s.token_id
     from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
-    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving`);
+    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving and not u.disabled`);
 }
 
 export async function deleteSession(sql: Sql, secret: string): Promise<void> {
   await sql`delete from longwatch.sessions where hash = ${digest(secret)} and kind = 'session'`;
+}
+
+/** Deletes their sign-in links too. */
+export async function deleteSessionsOf(sql: Sql, userId: string): Promise<void> {
+  await sql`delete from longwatch.sessions where token_id in (select id from longwatch.tokens where user_id = ${userId})`;
 }

@@ -25,7 +25,15 @@ export type TokenHolder = User & { tokenId: string };
 export async function findTokenHolder(sql: Sql, token: string): Promise<TokenHolder | undefined> {
   return firstRow(sql<TokenHolder[]>`
     select u.id, u.role, u.time_zone, t.id as token_id
-    from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and not u.is_leaving`);
+    from longwatch.users u join longwatch.tokens t on t.user_id = u.id
+    where t.hash = ${digest(token)} and not u.is_leaving and not u.disabled`);
+}
+
+/** The id of the token's user, if they are disabled. */
+export async function findDisabledHolder(sql: Sql, token: string): Promise<string | undefined> {
+  const holder = await firstRow(sql<{ id: string }[]>`
+    select u.id from longwatch.users u join longwatch.tokens t on t.user_id = u.id where t.hash = ${digest(token)} and u.disabled`);
+  return holder?.id;
 }
 
 export async function listTokens(sql: Sql, userId: string, page: Paging): Promise<TokenRow[]> {

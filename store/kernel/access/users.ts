@@ -1,7 +1,8 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
-import { userId } from '../../../core/kernel/base/ids.js';
+import { ADMIN, userId } from '../../../core/kernel/base/ids.js';
 import { shorten } from '../../../core/kernel/base/text.js';
-import type { Account, User } from '../../../core/kernel/access/users.js';
+import { userDisabled } from '../../../core/kernel/access/disabling.js';
+import type { Account, ListedAccount, User } from '../../../core/kernel/access/users.js';
 import { firstRow, newestFirst, type Paging, type Sql } from '../base/database.js';
 
 export async function findAccount(sql: Sql, id: string): Promise<Account | undefined> {
@@ -23,14 +24,55 @@ export async function getUser(sql: Sql, id: string): Promise<User> {
   return { id, role, timeZone };
 }
 
+/** The user whom a client acts as. */
+export async function getEnabledUser(sql: Sql, id: string): Promise<User> {
+  const { role, timeZone, disabled } = await getAccount(sql, id);
+  if (disabled) throw userDisabled(id);
+  return { id, role, timeZone };
+}
+
 /** False if the id is taken. */
-export async function insertUser(sql: Sql, { id, role, timeZone }: User): Promise<boolean> {
+export async function insertUser(
+  sql: Sql,
+  { id, role, timeZone, disabled }: Omit<Account, 'dailyBudget'>,
+): Promise<boolean> {
   const { count } = await sql`
-    insert into longwatch.users (id, role, time_zone) values (${id}, ${role}, ${timeZone}) on conflict do nothing`;
+    insert into longwatch.users (id, role, time_zone, disabled) values (${id}, ${role}, ${timeZone}, ${disabled})
+    on conflict do nothing`;
   return count === 1;
 }
 
-export async function listAccounts(sql: Sql, page: Paging): Promise<(Account & { seq: string })[]> {
-  return sql<(Account & { seq: string })[]>`
-    select seq, id, role, time_zone, disabled, daily_budget from longwatch.users where true ${newestFirst(sql, page)}`;
+type AccountRow = ListedAccount & { seq: string };
+type AccountFilter = Paging & { search?: string; id?: string };
+
+export async function listAccounts(sql: Sql, { search, id, ...page }: AccountFilter): Promise<AccountRow[]> {
+  const fold = caseFolder(sql, `${search ?? ''}${id ?? ''}`);
+  return sql<AccountRow[]>`
+    select seq, id, role, time_zone, disabled, daily_budget, is_leaving as deleting from longwatch.users where true
+      ${search ? sql`and strpos(${fold(sql`id`)}, ${fold(sql`${search}::text`)}) > 0` : sql``}
+      ${id ? sql`and ${fold(sql`id`)} = ${fold(sql`${id}::text`)}` : sql``} ${newestFirst(sql, page)}`;
+}
+
+/** Puts the given letters in lower case. Postgres's `lower` would leave out all but ASCII in some locales. */
+function caseFolder(sql: Sql, letters: string) {
+  const cased = Array.from(letters).filter((each) => each.toUpperCase().length === each.toLowerCase().length);
+  const upper = cased.map((each) => each.toUpperCase()).join('');
+  const lower = cased.map((each) => each.toLowerCase()).join('');
+  return (text: ReturnType<typeof newestFirst>) => sql`translate(${text}, ${upper}, ${lower})`;
+}
+
+/**
+ * Makes those who disable or delete a user take turns until the commit, so that two admins cannot remove each other.
+ * Returns false if `adminId` is no longer an enabled admin. Call it under read committed.
+ */
+export async function lockRemovals(sql: Sql, adminId: string): Promise<boolean> {
+  await sql`select pg_advisory_xact_lock(hashtext('longwatch users'), 0)`;
+  const admins = await sql`
+    select from longwatch.users where id = ${adminId} and role = ${ADMIN} and not disabled and not is_leaving`;
+  return admins.length > 0;
+}
+
+/** Unlike an update, this lock waits for every transaction that is starting a job for the user. */
+export async function lockUser(sql: Sql, id: string): Promise<void> {
+  await sql`select from longwatch.users where id = ${id} for update`;
 }

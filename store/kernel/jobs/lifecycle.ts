@@ -72,6 +72,8 @@ export interface ClosingPart<T> {
 /** How a feature takes part in the transactions that add or change a user. */
 export interface UserLifecycle {
   userAdded?(sql: Sql, user: User): Promise<void>;
+  /** The user was disabled, and no longer is. */
+  userEnabled?(sql: Sql, user: User): Promise<void>;
   timeZoneChanged?(sql: Sql, user: User): Promise<void>;
 }
 

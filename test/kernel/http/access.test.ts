@@ -137,6 +137,7 @@ describe('HTTP access (scripted model)', () => {
       ['GET /api/agents/:id/releases/:release/diff', `${release}/diff`, [403, 200, 403]],
       ['POST /api/agents/:id/releases/:release/activate', `${release}/activate`, [403, 409, 403], { epoch: 0 }],
       ['POST /api/agents/:id/rollback', '/api/agents/desk/rollback', [403, 409, 403], { epoch: 0 }],
+      ['GET /api/agents/:id/passes', '/api/agents/desk/passes', [200, 200, 200]],
       ['GET /api/agents/:id/activations', '/api/agents/desk/activations', [403, 200, 403]],
       ['POST /api/orientations', '', [403, 201, 201], { scope, text: 'x' }],
       ['GET /api/orientations', `/api/orientations?kind=user&agent=desk&user=${owner.id}`, [403, 200, 200]],
@@ -156,6 +157,7 @@ describe('HTTP access (scripted model)', () => {
       ['PATCH /api/users/:id', user, [403, 200, 200], { timeZone: 'Asia/Tokyo' }],
       ['PATCH /api/users/:id', user, [403, 200, 403], { role: 'member' }],
       ['PATCH /api/users/:id', user, [403, 200, 403], { dailyBudget: null }],
+      ['PATCH /api/users/:id', user, [403, 200, 403], { disabled: false }],
       ['DELETE /api/users/:id', `/api/users/${(await addMember()).id}`, [403, 200, 403]],
       ['POST /api/tokens', '', [201, 201, 201], {}],
       ['POST /api/tokens', '', [400, 400, 400], { user: owner.id }],
@@ -243,7 +245,7 @@ describe('HTTP access (scripted model)', () => {
     const user = { id: uniqueName('u'), role: 'staff', timeZone: 'Europe/Paris' };
 
     const { status, body } = await admin.post('/api/users', user);
-    assert.deepEqual([status, body], [201, { ...user, token: body.token }]);
+    assert.deepEqual([status, body], [201, { ...user, disabled: false, token: body.token }]);
     assert.deepEqual(refusal(await admin.post('/api/users', user)), [409, 'already_exists']);
     assert.match(
       (await admin.post('/api/users', { id: uniqueName('u') })).body.error.message,
@@ -262,6 +264,7 @@ describe('HTTP access (scripted model)', () => {
       id: member.id,
       role: 'staff',
       timeZone: 'UTC',
+      disabled: false,
       dailyBudget: { maxTokens: 5 },
     });
 

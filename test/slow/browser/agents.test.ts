@@ -5,7 +5,7 @@ import { scriptedModel } from '../../../testing/index.js';
 import { fullDisk } from '../../investigations/disk.js';
 import { emptyDatabase } from '../../passes/helpers.js';
 import { afterTest } from '../../support/cleanup.js';
-import { installation, recordingModel, spyTool } from '../../support/longwatch.js';
+import { call, installation, recordingModel, spyTool } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
 import { needsChromium } from './chromium.js';
@@ -195,7 +195,7 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await dialog.getByLabel('At set times').check();
     await dialog.getByLabel('Cron expression').fill('0 7 * * 1-5');
     await page.keyboard.press('Enter');
-    await fact(page, 'Wakes').getByText('Weekdays at 07:00').waitFor();
+    await fact(page, 'Wakes').getByText('Weekdays at 07:00, Asia/Tokyo time').waitFor();
     assert.match((await mine()).nextAt, /T07:00:00.*\+09:00/);
     assert.deepEqual((await lw.client.getAgent('desk')).schedule, { every: '6h' });
     await button(page, 'Turn off').click();
@@ -218,6 +218,30 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await shoot(page, 'agent-playbook');
     await page.goto('/agents/gone');
     await page.getByText('There is no such agent').waitFor();
+  });
+
+  it('says that a parked pass blocks the next, and shows a second admin the passes for everyone', async () => {
+    const model = scriptedModel([call('refund'), 'Done.']);
+    const janitor = { model, instructions: 'Tidy.', scope: 'instance', schedule: { cron: '0 7 * * *' }, tools: TOOLS };
+    const { lw, page } = await agents({ others: { janitor }, path: '/agents/janitor' });
+    await lw.client.triggerAgent('janitor');
+    await lw.client.updateUser('ann', { role: 'admin' });
+    const second = (await signedIn(lw, { user: 'ann', path: '/agents/janitor' })).page;
+
+    const link = fact(page, 'Next').getByRole('link', { name: 'Open the waiting pass' });
+    const job = (await link.getAttribute('href')).split('/').at(-1);
+    assert.equal(await fact(page, 'Next').locator('time').count(), 0);
+    await shoot(page, 'agent-blocked');
+    await fact(second, 'Next').getByText('Only the user admin can open that pass.').waitFor();
+    await fact(second, 'Wakes').getByText('Every day at 07:00, UTC time').waitFor();
+
+    await lw.answer((await lw.parked(job))[0], 'approve');
+    await second.getByRole('list', { name: 'Passes' }).getByText('Completed').waitFor();
+    await fact(second, 'Last pass').getByText('Completed').waitFor();
+    assert.match(await fact(second, 'Next').locator('time').getAttribute('datetime'), /T16:00:00\+09:00/);
+    assert.equal(await fact(second, 'Last pass').getByRole('link').count(), 0);
+    await shoot(second, 'agent-second-admin');
+    await assertAccessible(second);
   });
 
   it('says why an agent was suspended, and takes up its events again once it is enabled', async () => {

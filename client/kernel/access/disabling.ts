@@ -1,0 +1,70 @@
+// What disabling a user does beyond their row, and who may be disabled or deleted.
+import { userDisabled } from '../../../core/kernel/access/disabling.js';
+import { invalidRequest, LongwatchError } from '../../../core/kernel/base/errors.js';
+import { ADMIN } from '../../../core/kernel/base/ids.js';
+import { RECHECK } from '../../../core/kernel/calls/approvals.js';
+import type { LogEntry } from '../../../core/kernel/jobs/log.js';
+import { INTERVENE } from '../../../core/kernel/jobs/protocol.js';
+import { endIfUserIsDisabled, listLiveTopJobsOf } from '../../../store/kernel/access/disabled-jobs.js';
+import { findDisabledHolder } from '../../../store/kernel/access/tokens.js';
+import { findAccount, lockRemovals, lockUser } from '../../../store/kernel/access/users.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../base/backend.js';
+import { ignoreNotFound } from '../jobs/histories.js';
+
+/**
+ * Locks a user whom the caller is about to disable or delete, or refuses. The caller is an enabled admin until the commit,
+ * so one always remains. Call it first in a transaction, under read committed.
+ */
+export async function lockForRemoval(
+  sql: Sql,
+  { user }: Caller,
+  id: string,
+  verb: 'disable' | 'delete',
+): Promise<void> {
+  if (id === ADMIN)
+    throw invalidRequest(`the user admin cannot be ${verb}d, so that there is always an admin. Name another user.`);
+  if (id === user.id) throw invalidRequest(`you cannot ${verb} yourself. Ask another admin.`);
+  if (!(await lockRemovals(sql, user.id)))
+    throw new LongwatchError('forbidden', `you are no longer an enabled admin, so you cannot ${verb} a user.`);
+  await lockUser(sql, id);
+}
+
+/** Call it after the commit that disables the user. If it is cut short, a worker's `stopJob` does the rest. */
+export async function stopJobsOf(backend: Backend, userId: string): Promise<void> {
+  const ending = [];
+  // Postgres goes first for all of them, because Temporal may be down.
+  for (const id of await listLiveTopJobsOf(backend.db, userId)) ending.push(await endIfUserIsDisabled(backend.db, id));
+  try {
+    for (const job of ending) await tellWorkflow(backend, job);
+  } catch (error) {
+    ignoreTemporalDown(error);
+  }
+}
+
+export async function stopJob(backend: Backend, id: string): Promise<void> {
+  await tellWorkflow(backend, await endIfUserIsDisabled(backend.db, id));
+}
+
+/** Makes a parked workflow read its row again. One that has yet to start reads it anyway. */
+async function tellWorkflow(backend: Backend, job: JobRow | undefined): Promise<void> {
+  if (!job?.runId) return;
+  await callTemporal(backend, ({ workflow }) => workflow.getHandle(job.id).signal(INTERVENE, { kind: RECHECK })).catch(
+    ignoreNotFound,
+  );
+}
+
+/** For a token that was not accepted: says so if the reason is that its user is disabled. */
+export async function refuseIfDisabled(sql: Sql, token: string): Promise<void> {
+  const id = await findDisabledHolder(sql, token);
+  if (id) throw userDisabled(id);
+}
+
+/** Passes on a log's entries until the caller is disabled. */
+export async function* whileEnabled({ backend, user }: Caller, log: AsyncIterable<LogEntry>): AsyncGenerator<LogEntry> {
+  for await (const entry of log) {
+    if ((await findAccount(backend.db, user.id))?.disabled) throw userDisabled(user.id);
+    yield entry;
+  }
+}
