@@ -84,7 +84,10 @@ describe("an agent's next pass (scripted model)", () => {
     await lw.worker.stop({ graceMs: 0 });
     const { model } = recordingModel([call('helper', { prompt: 'Go.' })]);
     await lw.work({
-      agents: { helper, desk: { model, instructions: 'Help.', subAgents: ['helper'], schedule: { every: '1h' } } },
+      agents: {
+        helper,
+        desk: { model, instructions: 'Help.', tools: { helper: { agent: 'helper' } }, schedule: { every: '1h' } },
+      },
     });
 
     const { blocked, lastPass } = await blockedBy(lw.client, 'pass_waiting');

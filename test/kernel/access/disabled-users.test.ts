@@ -123,7 +123,11 @@ describe('disabled users (scripted model)', () => {
       model: recordingModel([call('pay')]).model,
       tools: { pay: spyTool().tool },
     };
-    const lw = await desk([call('helper', { prompt: 'Go.' })], { subAgents: ['helper'] }, { agents: { helper } });
+    const lw = await desk(
+      [call('helper', { prompt: 'Go.' })],
+      { tools: { helper: { agent: 'helper' } } },
+      { agents: { helper } },
+    );
     const { id } = await lw.client.createUser({ id: uniqueName('u') });
     const job = await lw.client.as(id).startJob({ agent: 'desk', prompt: 'Go.' });
     const approval = await until(async () => (await lw.client.as(id).listApprovals({ status: 'pending' })).items[0]);
