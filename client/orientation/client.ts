@@ -45,9 +45,13 @@ export async function listOrientations(
   { backend, user }: Caller,
   query: contracts.OrientationQuery,
 ): Promise<contracts.OrientationPage> {
-  const { limit, cursor, ...given } = parseOrThrow(contracts.scopedPageSchema, query);
+  const { limit, cursor, state, ...given } = parseOrThrow(contracts.scopedPageSchema, query);
   const { scope, access } = await requireScope(backend.db, given, user);
   // Read the head first, so that the list always includes it.
   const head = await store.findOrientationHead(backend.db, scope);
-  return { scope, ...head, ...(await listRevisions(backend.db, scope, { user: user.id, access }, { limit, cursor })) };
+  return {
+    scope,
+    ...head,
+    ...(await listRevisions(backend.db, scope, { user: user.id, access }, { limit, cursor, state })),
+  };
 }

@@ -101,17 +101,25 @@ export type OrientationHead = z.infer<typeof headSchema>;
 export const orientationPageSchema = pageSchema(orientationSchema).extend({ scope: scopeSchema, ...headSchema.shape });
 export type OrientationPage = z.infer<typeof orientationPageSchema>;
 
+const revisionQuerySchema = pageQuerySchema.extend({
+  state: z
+    .enum(['staged', 'adopted'])
+    .optional()
+    .describe('Only those that await adoption, or only those that were adopted, latest adoption first'),
+});
+export type RevisionQuery = z.output<typeof revisionQuerySchema>;
+
 /** A scope with its fields side by side, as a query string has them. */
-export const orientationQuerySchema = pageQuerySchema.extend({
+export const orientationQuerySchema = revisionQuerySchema.extend({
   kind: z.enum(['agent', 'user', 'job']),
   agent: foreignId.optional(),
   user: foreignId.optional(),
   job: foreignId.optional(),
 });
 export const scopedPageSchema = z.discriminatedUnion('kind', [
-  agentScope.extend(pageQuerySchema.shape),
-  ownUserScope.extend(pageQuerySchema.shape),
-  jobScope.extend(pageQuerySchema.shape),
+  agentScope.extend(revisionQuerySchema.shape),
+  ownUserScope.extend(revisionQuerySchema.shape),
+  jobScope.extend(revisionQuerySchema.shape),
 ]);
 export type OrientationQuery = z.input<typeof scopedPageSchema>;
 

@@ -1,10 +1,15 @@
 // Reads orientation revisions, and hides what the reader may not see.
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { foreignId } from '../../core/kernel/base/ids.js';
-import type { AdoptionReceipt, Orientation, OrientationScope } from '../../core/orientation/orientation.js';
+import type {
+  AdoptionReceipt,
+  Orientation,
+  OrientationScope,
+  RevisionQuery,
+} from '../../core/orientation/orientation.js';
 import { toPage, type Page } from '../../core/kernel/base/pages.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
+import { newestFirst, type Sql } from '../kernel/base/database.js';
 import { findAccess, stampOf, type Access, type OrientationActor } from './access.js';
 
 export interface AdoptionRow {
@@ -95,10 +100,14 @@ export async function listRevisions(
   sql: Sql,
   scope: OrientationScope,
   reader: Reader,
-  page: Paging,
+  { state, limit, cursor }: RevisionQuery,
 ): Promise<Page<Orientation>> {
+  // A revision that was staged early may be adopted late.
+  const byAdoption = state === 'adopted';
   const rows = await sql<RevisionRow[]>`
     ${readableBy(sql, reader)} and o.scope_key = ${scopeKey(scope)}
-    ${newestFirst(sql, { ...page, limit: page.limit + 1 }, 'o.seq')}`;
-  return toPage(rows, page.limit, (row) => show(row, reader));
+    ${state ? sql`and (a.revision_id is not null) = ${byAdoption}` : sql``}
+    ${newestFirst(sql, { cursor, limit: limit + 1 }, byAdoption ? 'a.position' : 'o.seq')}`;
+  const numbered = rows.map((row) => ({ row, seq: byAdoption && row.revisionId !== null ? row.position : row.seq }));
+  return toPage(numbered, limit, ({ row }) => show(row, reader));
 }
