@@ -131,7 +131,7 @@ async function activateCandidate(attempt: Attempt, args: z.output<typeof input>,
     probation: terms && beginProbation(record, terms),
   });
   if (!approver) {
-    const body = `${release} passed its checks, and is active. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;
+    const body = `${release} passed its checks, and was activated. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;
     const title = `${row.agent} has repaired itself`;
     await notifyAdmins(sql, { taskQueue: job.taskQueue, agent: row.agent }, { title, body });
   }

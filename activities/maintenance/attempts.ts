@@ -3,7 +3,7 @@ import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Briefing } from '../../core/kernel/agents/contexts.js';
 import { findAgentOutline } from '../../core/kernel/agents/live-configs.js';
 import { briefingOf } from '../../core/maintenance/attempts/briefing.js';
-import { FAILING_CHECK } from '../../core/maintenance/attempts/verdicts.js';
+import { FAILING_CHECK } from '../../core/maintenance/cases/cases.js';
 import type { Release } from '../../core/releases/releases.js';
 import { findAttempt, saveAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
 import type { Sql } from '../../store/kernel/base/database.js';

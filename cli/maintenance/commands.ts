@@ -2,10 +2,12 @@ import type { Command } from 'commander';
 import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
+import { isActive } from '../../core/releases/standing.js';
 import { Api } from '../kernel/base/api.js';
 import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, moreHint, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
+import { formatStanding } from '../releases/views.js';
 
 interface ListFlags extends PageFlags, Pick<CaseQuery, 'agent' | 'kind' | 'status' | 'readiness'> {
   all?: boolean;
@@ -92,7 +94,8 @@ function describeRecord({ type, until, orientation }: CaseRecord): string {
   return `${type}${deadline}${orientation ? `, with ${orientation.revision} adopted` : ''}`;
 }
 
-function stateOf({ status, readiness, deferredUntil, closedAt }: Case): string {
+function stateOf({ status, readiness, deferredUntil, closedAt, repair }: Case): string {
+  if (repair && !isActive(repair)) return repair.removal?.isRollback ? 'repair rolled back' : 'repair replaced';
   if (deferredUntil) return `deferred until ${utcTime(deferredUntil)}`;
   return closedAt || status !== 'open' ? status : readiness;
 }
@@ -110,7 +113,7 @@ function formatCases(cases: Case[]): string {
 }
 
 function formatCase(found: WholeCase): string {
-  const { id, agent, kind, cause, impact, missing, provenance, heldBy } = found;
+  const { id, agent, kind, cause, impact, missing, provenance, heldBy, repair, regressed } = found;
   const source = `from ${provenance.source}${provenance.jobId ? ` in ${provenance.jobId}` : ''}`;
   const evidence = found.evidence.flatMap(({ ref, at, text }) => [
     `  ${visible(ref)}  ${paint('dim', utcTime(at))}`,
@@ -125,6 +128,8 @@ function formatCase(found: WholeCase): string {
     paint('dim', `impact ${impact.score}; seen ${seen(found)}, last at ${utcTime(impact.lastSeenAt)}; ${source}`),
     `    ${quoted(cause)}`,
     ...(missing.length > 0 ? [`Missing: ${visible(missing.join(', '))}`] : []),
+    ...(regressed ? [`The release ${formatStanding(regressed)}`] : []),
+    ...(repair ? [`Its repair ${formatStanding(repair)}`] : []),
     '',
     'Evidence',
     ...evidence,

@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
-import type { Probation, WholeRelease } from '../../core/releases/contracts.js';
+import type { Probation, ReleaseInfo, WholeRelease } from '../../core/releases/contracts.js';
+import { describeRemoval } from '../../core/releases/standing.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { writeFolder } from '../kernel/base/write-folder.js';
 import { addCommand, number, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, quoted, report, reportTable, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
+import { formatStanding } from './views.js';
 
 interface SwitchFlags extends Flags {
   epoch?: number;
@@ -38,32 +40,41 @@ export function addReleaseCommands(program: Command): void {
 
 async function list(agent: string, flags: PageFlags): Promise<void> {
   const page = await new Api(flags).page('/agents/:id/releases', flags, { params: { id: agent } });
-  const rows = page.items.map(({ id, origin, isActive, isConfigured, epoch, activation, createdAt }) => [
-    id,
-    origin === 'config' ? 'config' : 'self-made',
-    [isActive && `active (epoch ${epoch})`, isConfigured && 'in the config'].filter(Boolean).join(', '),
-    describeProbation(activation?.probation),
-    utcTime(createdAt),
+  const rows = page.items.map((release) => [
+    release.id,
+    release.origin === 'config' ? 'config' : 'self-made',
+    describeState(release),
+    describeProbation(release.probation),
+    utcTime(release.createdAt),
   ]);
   reportTable(flags, page, ['RELEASE', 'FROM', 'STATE', 'PROBATION', 'MADE'], rows);
 }
 
-function describeProbation(probation: Probation | null | undefined): string {
+function describeState({ isActive, isConfigured, epoch, standing: { removal } }: ReleaseInfo): string {
+  const state = isActive
+    ? `active (epoch ${epoch})`
+    : removal && `${describeRemoval(removal)} at ${utcTime(removal.at)}`;
+  return [state, isConfigured && 'in the config'].filter(Boolean).join(', ');
+}
+
+function describeProbation(probation: Probation | null): string {
   if (!probation) return '';
   const { status, seen, allowed } = probation;
-  return `${status}: ${seen.jobs} of ${allowed.jobs} jobs, ${seen.troubled} troubled`;
+  const word = status === 'superseded' ? 'ended early' : status;
+  return `${word}: ${seen.jobs} of ${allowed.jobs} jobs, ${seen.troubled} troubled`;
 }
 
 async function history(agent: string, flags: PageFlags): Promise<void> {
   const page = await new Api(flags).page('/agents/:id/activations', flags, { params: { id: agent } });
-  const rows = page.items.map(({ epoch, release, cause, actor, at, note }) => [
+  const rows = page.items.map(({ epoch, release, previous, cause, actor, at, note }) => [
     String(epoch),
     release,
-    actor ? `${cause}, by ${actor}` : cause,
+    previous ?? '',
+    `${cause === 'probation' ? 'rollback on probation' : cause}${actor ? `, by ${actor}` : ''}`,
     utcTime(at),
     note ?? '',
   ]);
-  reportTable(flags, page, ['EPOCH', 'RELEASE', 'CAUSE', 'AT', 'NOTE'], rows);
+  reportTable(flags, page, ['EPOCH', 'ACTIVATED', 'IN PLACE OF', 'CAUSE', 'AT', 'NOTE'], rows);
 }
 
 function getRelease(flags: Flags, agent: string, release = 'active'): Promise<WholeRelease> {
@@ -75,8 +86,7 @@ async function show(agent: string, id: string | undefined, flags: Flags): Promis
   const files = Object.entries(release.files).map(
     ([path, text]) => `${paint('bold', visible(path))}\n    ${quoted(text.trimEnd())}`,
   );
-  const heading = `${release.id} of ${release.agent}${release.isActive ? ', active' : ''}`;
-  report(flags, release, [heading, ...files].join('\n\n'));
+  report(flags, release, [formatStanding(release.standing), ...files].join('\n\n'));
 }
 
 async function diff(agent: string, id = 'active', flags: Flags & { from?: string }): Promise<void> {
@@ -84,7 +94,11 @@ async function diff(agent: string, id = 'active', flags: Flags & { from?: string
   const found = await new Api(flags).get('/agents/:id/releases/:release/diff', request);
   const colour = (line: string) =>
     line.startsWith('+') ? paint('green', line) : line.startsWith('-') ? paint('red', line) : line;
-  report(flags, found, visible(found.diff, '\n\t').split('\n').map(colour).join('\n') || 'They are the same.');
+  const heading = found.from
+    ? `${found.to} compared with ${found.from}:`
+    : `${found.to} replaced no release, so all its text is shown as added:`;
+  const lines = visible(found.diff, '\n\t').split('\n').map(colour).join('\n');
+  report(flags, found, `${heading}\n${lines || 'They are the same.'}`);
 }
 
 /** Activates `release` or, if none is named, rolls back. */

@@ -1,13 +1,15 @@
 import { diffFiles } from '../../core/kernel/base/diffs.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { pageQuerySchema, toPage, type Page, type PageQuery } from '../../core/kernel/base/pages.js';
-import { diffQuerySchema, switchSchema, type DiffQuery, type Switch } from '../../core/releases/contracts.js';
+import { activationQuerySchema, diffQuerySchema, switchSchema } from '../../core/releases/contracts.js';
+import type { ActivationQuery, DiffQuery, Switch } from '../../core/releases/contracts.js';
 import type { Activation, ReleaseDiff, ReleaseInfo, WholeRelease } from '../../core/releases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
 import * as store from '../../store/releases/releases.js';
+import { readStanding } from '../../store/releases/standing.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { isId } from '../kernel/base/lookups.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
@@ -18,7 +20,7 @@ export interface ReleaseClient {
   listReleases(agent: string, query?: PageQuery): Promise<Page<ReleaseInfo>>;
   getRelease(agent: string, id: string): Promise<WholeRelease>;
   diffRelease(agent: string, id: string, query?: DiffQuery): Promise<ReleaseDiff>;
-  listActivations(agent: string, query?: PageQuery): Promise<Page<Activation>>;
+  listActivations(agent: string, query?: ActivationQuery): Promise<Page<Activation>>;
   /** Makes an earlier release the active one again. */
   activateRelease(agent: string, id: string, change: Switch): Promise<Activation>;
   /** Goes back to the release that the active one replaced. */
@@ -44,15 +46,22 @@ async function requireRelease(sql: Sql, { agent, releaseId }: store.HeadRow, id:
 async function show(sql: Sql, head: store.HeadRow, row: store.ReleaseRow): Promise<ReleaseInfo> {
   const { id, agent, origin, parentId: parent } = row;
   const activation = await store.findActivation(sql, agent, { releaseId: id });
+  const isActive = id === head.releaseId;
+  const history = origin === 'maintenance' ? await store.listActivations(sql, agent, { releaseId: id }) : [];
+  const repair = history.find(({ cause }) => cause === 'maintenance');
   return {
     id,
     agent,
     origin,
     parent,
-    isActive: id === head.releaseId,
+    isActive,
     isConfigured: id === head.configId,
     epoch: head.epoch,
     activation: activation ? store.showActivation(activation) : null,
+    standing: await readStanding(sql, head, id, { showsNotes: true }),
+    repair: repair ? store.showActivation(repair) : null,
+    probation: history.find(({ probation }) => probation)?.probation ?? null,
+    rollsBackTo: isActive ? ((await store.findReplaced(sql, agent, id)) ?? null) : null,
     createdAt: row.createdAt.toISOString(),
   };
 }
@@ -87,10 +96,16 @@ export async function diffRelease(
   return { from: from?.id ?? null, to: to.id, diff: await diffFiles(from?.files ?? {}, to.files) };
 }
 
-export async function listActivations(caller: Caller, agent: string, query: PageQuery = {}): Promise<Page<Activation>> {
-  await requireHead(caller, agent);
-  const { limit, cursor } = parseOrThrow(pageQuerySchema, query);
-  const rows = await store.listActivations(caller.backend.db, agent, { cursor, limit: limit + 1 });
+export async function listActivations(
+  caller: Caller,
+  agent: string,
+  query: ActivationQuery = {},
+): Promise<Page<Activation>> {
+  const { db } = caller.backend;
+  const head = await requireHead(caller, agent);
+  const { limit, cursor, release } = parseOrThrow(activationQuerySchema, query);
+  const involving = release && (await requireRelease(db, head, release)).id;
+  const rows = await store.listActivations(db, agent, { involving, cursor, limit: limit + 1 });
   const numbered = rows.map((row) => ({ ...row, seq: row.epoch }));
   return toPage(numbered, limit, store.showActivation);
 }

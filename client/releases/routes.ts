@@ -35,7 +35,7 @@ export const RELEASE_ROUTES = [
   }),
   route.get('/api/agents/:id/activations', {
     summary: 'List who or what activated each release, with its scores and its probation.',
-    query: pageQuerySchema,
+    query: contracts.activationQuerySchema,
     response: pageSchema(contracts.activationSchema),
     handle: (caller, { params, query }) => listActivations(caller, params.id, query),
   }),

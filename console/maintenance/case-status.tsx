@@ -1,5 +1,5 @@
 import type { Case } from '../../core/maintenance/cases/contracts.js';
-import { counted } from '../ui/numbers.js';
+import { isActive } from '../../core/releases/standing.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 
 const STATUS_LABELS: Record<string, [Tone, string] | undefined> = {
@@ -9,18 +9,21 @@ const STATUS_LABELS: Record<string, [Tone, string] | undefined> = {
   selected: ['info', 'Selected'],
   in_progress: ['info', 'In progress'],
   resolved: ['good', 'Resolved'],
+  repair_on_probation: ['info', 'Repair on probation'],
+  repair_rolled_back: ['bad', 'Repair rolled back'],
+  repair_replaced: ['neutral', 'Repair replaced'],
   cancelled: ['neutral', 'Abandoned'],
 };
 
-/** Readiness matters only while a case is open. */
-export function CaseStatus({ of: { status, readiness } }: { of: Case }) {
-  const word = status === 'open' ? readiness : status;
-  const [tone, label] = STATUS_LABELS[word] ?? ['neutral', labelOf(word)];
-  return <Badge tone={tone}>{label}</Badge>;
+/** A case is resolved only for as long as its repair is active. Readiness matters only while it is open. */
+function stateOf({ status, readiness, repair }: Case): string {
+  if (repair && !isActive(repair)) return repair.removal?.isRollback ? 'repair_rolled_back' : 'repair_replaced';
+  if (repair?.isOnProbation) return 'repair_on_probation';
+  return status === 'open' ? readiness : status;
 }
 
-export function seen({ impact: { occurrences, jobs } }: Case): string {
-  return occurrences === 1
-    ? 'once'
-    : `${occurrences === 2 ? 'twice' : `${occurrences} times`} in ${counted(jobs, 'job')}`;
+export function CaseStatus({ of }: { of: Case }) {
+  const word = stateOf(of);
+  const [tone, label] = STATUS_LABELS[word] ?? ['neutral', labelOf(word)];
+  return <Badge tone={tone}>{label}</Badge>;
 }

@@ -1,14 +1,19 @@
 import { useState } from 'react';
 import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
+import { isActive } from '../../core/releases/standing.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
+import { useMe } from '../api/session.js';
+import { ReleaseLink, StandingNotice } from '../releases/standing.js';
 import { path } from '../ui/links.js';
 import { Fact, Facts, Page, Section } from '../ui/layout.js';
-import { Badge, labelOf, Loaded, Notice, type Tone } from '../ui/states.js';
+import { whole } from '../ui/numbers.js';
+import { Badge, labelOf, Loaded, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { exactTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, type Deciding } from './decisions.js';
-import { seen, CaseStatus } from './case-status.js';
+import { CaseStatus } from './case-status.js';
+import { causeOf, describeMissing, evidenceText, kindOf, seen, verdictOf } from './case-words.js';
 
 export function CasePage({ id }: { id: string }) {
   const read = useApi('/cases/:id', { params: { id }, every: LIVE_MS });
@@ -18,7 +23,9 @@ export function CasePage({ id }: { id: string }) {
     <Page
       title="Case"
       back={
-        shown?.closedAt ? { href: '/maintenance/cases', label: 'Cases' } : { href: '/maintenance', label: 'Frontier' }
+        shown?.closedAt
+          ? { href: '/maintenance/cases', label: 'All cases' }
+          : { href: '/maintenance', label: 'To repair' }
       }
       badge={shown && <CaseStatus of={shown} />}
       actions={shown && <DecisionButtons of={shown} onChoose={setDeciding} />}
@@ -31,31 +38,47 @@ export function CasePage({ id }: { id: string }) {
 }
 
 function Details({ of }: { of: WholeCase }) {
-  const { agent, kind, cause, impact, missing, heldBy, deferredUntil, closedAt, evidence, history } = of;
+  const { agent, impact, missing, heldBy, deferredUntil, closedAt, repair, regressed, evidence, history } = of;
+  const { isAdmin } = useMe();
   return (
     <>
       <div className="card stack">
         <Text as="p" className="maintenance-cause">
-          {cause}
+          {causeOf(of)}
         </Text>
         <Facts>
           <Fact name="Agent">
             <Link href={path`/agents/${agent}`}>{agent}</Link>
           </Fact>
-          <Fact name="Kind">{labelOf(kind)}</Fact>
+          <Fact name="Kind">{kindOf(of)}</Fact>
           <Fact name="Seen">{labelOf(seen(of))}</Fact>
           <Fact name="Last seen">
             <Time at={impact.lastSeenAt} />
           </Fact>
-          <Fact name="Impact">{impact.score}</Fact>
+          <Fact name="Impact">{whole(impact.score)}</Fact>
           <Fact name="Comes back">{deferredUntil && exactTime(deferredUntil)}</Fact>
-          <Fact name="Held by">
+          <Fact name="Worked on by">
             {heldBy && !closedAt && <Link href={path`/jobs/${heldBy}`}>A maintenance job</Link>}
           </Fact>
+          <Fact name="Release that did worse">
+            {isAdmin && regressed && <ReleaseLink agent={agent} id={regressed.release} />}
+          </Fact>
+          <Fact name="Its repair">{isAdmin && repair && <ReleaseLink agent={agent} id={repair.release} />}</Fact>
         </Facts>
+        {regressed && <StandingNotice agent={agent} of={regressed} subject="The release that did worse" />}
+        {repair && (
+          <StandingNotice
+            agent={agent}
+            of={repair}
+            subject="The repair for this case"
+            consequence={
+              isActive(repair) ? undefined : 'The case stays closed. If the fault comes back, a new one opens.'
+            }
+          />
+        )}
         {missing.length > 0 && !closedAt && (
-          <Notice tone="warn" title="What is missing:">
-            <Text>{missing.join('; ')}</Text>. New evidence or a selection makes it ready again.
+          <Notice tone="warn" title="It cannot be repaired yet.">
+            {describeMissing(missing)}
           </Notice>
         )}
       </div>
@@ -81,12 +104,14 @@ function Details({ of }: { of: WholeCase }) {
   );
 }
 
+const EVIDENCE_LABELS: Record<string, string | undefined> = { call: 'Tool call', intervention: 'Message' };
+
 function EvidenceItem({ of: { kind, ref, seenIn, at, text } }: { of: Evidence }) {
   return (
     <li className="stack tight">
       <div className="row apart">
         <span>
-          <strong>{labelOf(kind)}</strong>{' '}
+          <strong>{EVIDENCE_LABELS[kind] ?? labelOf(kind)}</strong>{' '}
           <span className="muted small">
             · <Time at={at} />
           </span>
@@ -96,7 +121,7 @@ function EvidenceItem({ of: { kind, ref, seenIn, at, text } }: { of: Evidence })
         </Link>
       </div>
       <Text as="p" className="muted small">
-        {text ?? `${ref} does not exist, or is not yours.`}
+        {text === null ? 'What the agent cited does not exist, or is not yours.' : evidenceText(text)}
       </Text>
     </li>
   );
@@ -107,19 +132,20 @@ const HISTORY_LABELS: Record<string, string | undefined> = {
   claimed: 'An attempt began',
   released: 'The attempt ended',
   needs_evidence: 'The attempt ended',
+  resolved: 'Closed',
+  quieted: 'Put on hold',
 };
 
-const VERDICTS: Record<string, Tone | undefined> = { activated: 'good', candidate_failed: 'bad', no_change: 'neutral' };
-
-function HistoryItem({ of: { type, by, jobId, reason, until, orientation, agent, at } }: { of: CaseRecord }) {
-  // An attempt's record gives its reason as `verdict: why`.
-  const [, verdict, why = reason] = (by === '(maintenance)' && /^([a-z_]+): (.*)$/s.exec(reason ?? '')) || [];
+function HistoryItem({ of }: { of: CaseRecord }) {
+  const { type, by, jobId, reason, until, orientation, agent, at } = of;
+  const verdict = verdictOf(of);
+  const why = verdict ? verdict.why : reason;
   const who = by === '(agent)' ? 'the agent' : !by.startsWith('(') && by;
   return (
     <li>
       <div className="row">
         <strong>{HISTORY_LABELS[type] ?? labelOf(type)}</strong>
-        {verdict && <Badge tone={VERDICTS[verdict] ?? 'warn'}>{labelOf(verdict)}</Badge>}
+        {verdict && <Badge tone={verdict.tone}>{verdict.label}</Badge>}
         <span className="muted small">
           {who && <Text>{`by ${who} · `}</Text>}
           <Time at={at} />

@@ -3,14 +3,18 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
+import { describeRemoval, isActive } from '../../core/releases/standing.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
+import { useMe } from '../api/session.js';
 import { path } from '../ui/links.js';
 import { Button, Select } from '../ui/controls.js';
+import { whole } from '../ui/numbers.js';
 import { Empty, labelOf, Loaded, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { exactTime, shortTime, Time } from '../ui/time.js';
 import { DecisionButtons, DecisionDialog, Quiet, type Deciding } from './decisions.js';
-import { seen, CaseStatus } from './case-status.js';
+import { CaseStatus } from './case-status.js';
+import { causeOf, kindOf, seen } from './case-words.js';
 
 export function FrontierList() {
   const frontier = useApi('/frontier', { query: { limit: 200 }, every: LIVE_MS });
@@ -26,10 +30,10 @@ export function FrontierList() {
           ) : (
             <>
               <div className="row apart">
-                <p className="muted">Your live cases, in the order in which a maintainer takes them.</p>
-                <Button onClick={() => setQuieting(true)}>Quiet an agent</Button>
+                <p className="muted">Your open cases, in the order in which they will be repaired.</p>
+                <Button onClick={() => setQuieting(true)}>Put repairs on hold</Button>
               </div>
-              <ol className="card list" aria-label="Frontier">
+              <ol className="card list" aria-label="To repair">
                 {items.map((each, at) => (
                   <CaseRow key={each.id} of={each} rank={at + 1}>
                     <DecisionButtons of={each} look="quiet" onChoose={setDeciding} />
@@ -40,12 +44,13 @@ export function FrontierList() {
           )}
           {total > items.length && (
             <Notice tone="info">
-              These are the first {items.length} of {total}.
+              These are the first {whole(items.length)} of {whole(total)}. The rest are in{' '}
+              <Link href="/maintenance/cases">all cases</Link>.
             </Notice>
           )}
           {lastQuiet && items.length > 0 && (
             <p className="muted small">
-              Quiet was last chosen for <Text>{lastQuiet.agent}</Text>, <Time at={lastQuiet.at} />
+              Repairs of <Text>{lastQuiet.agent}</Text> were last put on hold <Time at={lastQuiet.at} />
               <Text>{lastQuiet.reason ? `: ${lastQuiet.reason}` : '.'}</Text>
             </p>
           )}
@@ -60,7 +65,11 @@ export function FrontierList() {
 }
 
 const STATUSES = ['open', 'deferred', 'selected', 'in_progress', 'resolved', 'cancelled'] as const;
-const STATUS_OPTIONS = STATUSES.map((each) => [each, each === 'cancelled' ? 'Abandoned' : labelOf(each)] as const);
+const STATUS_NAMES: Partial<Record<Case['status'], string>> = {
+  resolved: 'Closed by a repair',
+  cancelled: 'Abandoned',
+};
+const STATUS_OPTIONS = STATUSES.map((each) => [each, STATUS_NAMES[each] ?? labelOf(each)] as const);
 
 export function AllCases() {
   const [status, setStatus] = useState<Case['status']>();
@@ -89,12 +98,19 @@ export function AllCases() {
 }
 
 function NoCases({ title }: { title: string }) {
-  const watched = useApi('/agents').data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : [])) ?? [];
+  const { isAdmin } = useMe();
+  const watched = useApi('/agents').data?.items.flatMap(({ id, maintenance }) => (maintenance ? id : []));
+  if (watched?.length !== 0) {
+    return (
+      <Empty icon={CircleCheck} title={title}>
+        {watched && <Text>{`A case opens when something goes wrong in your jobs of ${watched.join(', ')}.`}</Text>}
+      </Empty>
+    );
+  }
   return (
-    <Empty icon={watched.length > 0 ? CircleCheck : Wrench} title={title}>
-      {watched.length > 0 ? (
-        <Text>{`A case opens when something goes wrong in your jobs of ${watched.join(', ')}.`}</Text>
-      ) : (
+    <Empty icon={Wrench} title={title}>
+      No agent is set up to keep track of its faults.{' '}
+      {isAdmin && (
         <>
           An agent opts in with <code>maintenance: true</code> in its definition, and a <code>maintainer()</code> in the
           config repairs it.
@@ -105,23 +121,30 @@ function NoCases({ title }: { title: string }) {
 }
 
 function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: ReactNode }) {
+  const removal = of.repair && !isActive(of.repair) && of.repair.removal;
   return (
     <li className="line maintenance-row">
       {rank && (
         <span className="maintenance-rank muted number" aria-hidden>
-          {rank}
+          {whole(rank)}
         </span>
       )}
       <div className="stack tight">
         <div className="row">
           <Link href={path`/maintenance/cases/${of.id}`} className="row-link">
-            <Text>{shorten(of.cause, 200)}</Text>
+            <Text>{shorten(causeOf(of), 200)}</Text>
           </Link>
           <CaseStatus of={of} />
         </div>
+        {removal && (
+          <p className="small">
+            <Text>{`Its repair was ${describeRemoval(removal)}`}</Text> <Time at={removal.at} />.
+          </p>
+        )}
+        {of.regressed && isActive(of.regressed) && <p className="small">That repair is active again.</p>}
         <p className="muted small">
-          <Text>{of.agent}</Text> · {labelOf(of.kind)} · Seen {seen(of)} · <Time at={of.impact.lastSeenAt} /> · Impact{' '}
-          {of.impact.score}
+          <Text>{of.agent}</Text> · {kindOf(of)} · Seen {seen(of)} · <Time at={of.impact.lastSeenAt} /> · Impact{' '}
+          {whole(of.impact.score)}
           {of.deferredUntil && (
             <>
               {' '}

@@ -33,8 +33,8 @@ function Overview() {
   const { isAdmin } = useMe();
   const [location] = useLocation();
   const tabs = [
-    { href: '/maintenance', label: 'Frontier' },
-    { href: '/maintenance/cases', label: 'Cases' },
+    { href: '/maintenance', label: 'To repair' },
+    { href: '/maintenance/cases', label: 'All cases' },
     ...(isAdmin ? [{ href: '/maintenance/releases', label: 'Releases' }] : []),
     { href: '/maintenance/orientation', label: 'Orientation' },
   ];
@@ -46,7 +46,10 @@ function Overview() {
         <Route path="/maintenance/cases" component={AllCases} />
         <Route path="/maintenance/releases">
           {isAdmin ? (
-            <ForAgent tab="releases" about="An agent's instructions, templates and skills, as they have been.">
+            <ForAgent
+              tab="releases"
+              about="Each release is one version of an agent's instructions, templates and skills."
+            >
               {({ id }) => <Releases key={id} agent={id} />}
             </ForAgent>
           ) : (
@@ -54,10 +57,7 @@ function Overview() {
           )}
         </Route>
         <Route path="/maintenance/orientation">
-          <ForAgent
-            tab="orientation"
-            about="Steering text that a model is sent beside its instructions, with no deploy."
-          >
+          <ForAgent tab="orientation" about="Extra guidance that an agent is given along with its instructions.">
             {({ id }) => <Orientations key={id} agent={id} />}
           </ForAgent>
         </Route>

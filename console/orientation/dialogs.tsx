@@ -1,72 +1,141 @@
 import { useState } from 'react';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
-import { ActionDialog } from '../ui/dialogs.js';
+import { ActionDialog, Confirm } from '../ui/dialogs.js';
 import { useAction } from '../api/hooks.js';
-import { api } from '../api/client.js';
-import { SelectField } from '../ui/controls.js';
+import { api, ApiError } from '../api/client.js';
+import { useRequestId } from '../api/request-id.js';
+import { Button, SelectField } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
-import { OrientationText, ReviseDialog, useRevisions, type Scope } from './revisions.js';
+import { useUnsaved } from '../ui/unsaved.js';
+import { Conflict, plainRefusal } from './conflict.js';
+import { OrientationText, useRevisions, type Scope, type Seen } from './revisions.js';
 
 type DialogProps = { scope: Scope; onClose: () => void };
 
-const MODES = [
-  ['situate', 'Situate: what is so at present'],
-  ['form', 'Form: an approach to take'],
-  ['elaborate', 'Elaborate: more on the instructions'],
-  ['repair', 'Repair: a mistake to stop making'],
+export const MODES = [
+  ['situate', 'The present situation'],
+  ['form', 'An approach to take'],
+  ['elaborate', 'More on the instructions'],
+  ['repair', 'A mistake to stop making'],
 ] as const;
 
-/** A revision can be adopted only once, so its id also works as the idempotency key. */
-function adopt(adoption: { revision: string; expectedParent: string | null }): Promise<AdoptionReceipt> {
-  return api.post('/orientations/adopt', { body: { ...adoption, operationId: `console_${adoption.revision}` } });
+function useAdopt() {
+  const idFor = useRequestId();
+  return (adoption: { revision: string; expectedParent: string | null }): Promise<AdoptionReceipt> =>
+    api.post('/orientations/adopt', { body: { ...adoption, operationId: idFor(adoption) } });
 }
 
 const whose = ({ kind }: Scope) => (kind === 'agent' ? "everyone's jobs" : 'your jobs');
-const WHEN = 'It applies from the next model call, in running jobs too.';
+const WHEN = 'Once adopted, it applies from the next model call, in running jobs too.';
 
-export function SetOrientation({ scope, onClose }: DialogProps) {
-  const revising = useRevisions(scope);
-  const [first] = useState(revising.live);
-  const [text, setText] = useState(first?.text ?? '');
-  const [mode, setMode] = useState(first?.mode ?? 'situate');
-  const action = useAction(() => revising.revise({ text, mode, placement: first?.placement }, adopt), onClose);
+/** Someone who may not adopt can only stage the text, which proposes it to the admins. */
+export function SetOrientation({ scope, seen, mayAdopt, onClose }: DialogProps & { seen: Seen; mayAdopt: boolean }) {
+  const revising = useRevisions(scope, seen.head);
+  const adopt = useAdopt();
+  const { text: firstText = '', mode: firstMode = 'situate', placement } = seen.live ?? {};
+  const [text, setText] = useState(firstText);
+  const [mode, setMode] = useState(firstMode);
+  useUnsaved(`The orientation for ${whose(scope)}`, text !== firstText);
+  const draft = { text, mode, placement };
+  const { mutate, isPending, error } = useAction(
+    async (adopts: boolean) => (adopts ? revising.revise(draft, adopt) : revising.stage(draft)),
+    onClose,
+  );
   return (
-    <ReviseDialog title={`Orient ${scope.agent} for ${whose(scope)}`} label="Save" {...{ revising, action, onClose }}>
-      <OrientationText value={text} onChange={setText} hint={WHEN} />
-      <SelectField label="What it is for" options={MODES} value={mode} onChange={setMode} />
-    </ReviseDialog>
+    <Confirm
+      title={`Orient ${scope.agent} for ${whose(scope)}`}
+      label={mayAdopt ? 'Save and adopt' : 'Propose'}
+      other={
+        mayAdopt && (
+          <Button
+            disabled={isPending}
+            onClick={({ currentTarget }) => currentTarget.form?.reportValidity() && mutate(false)}
+          >
+            Stage without adopting
+          </Button>
+        )
+      }
+      isBusy={isPending}
+      error={plainRefusal(error)}
+      onSubmit={() => mutate(mayAdopt)}
+      onClose={onClose}
+    >
+      <OrientationText
+        value={text}
+        onChange={setText}
+        hint={mayAdopt ? `${WHEN} A staged text is only kept for later.` : 'Nothing changes until an admin adopts it.'}
+      />
+      <SelectField label="What it is about" options={MODES} value={mode} onChange={setMode} />
+      {mayAdopt && <Conflict revising={revising} error={error} />}
+    </Confirm>
   );
 }
 
-/** Adopts a staged revision or, given none, clears the scope. */
-export function Adopt({ scope, revision, onClose }: DialogProps & { revision?: Orientation }) {
-  const revising = useRevisions(scope);
-  const { revise, adoptStaged, live } = revising;
-  const action = useAction(() => (revision ? adoptStaged(revision.id, adopt) : revise({ text: '' }, adopt)), onClose);
-  const text = revision?.text.trim();
+export function Clear({ scope, seen, onClose }: DialogProps & { seen: Seen }) {
+  const revising = useRevisions(scope, seen.head);
+  const adopt = useAdopt();
+  const action = useAction(() => revising.revise({ text: '' }, adopt), onClose);
   return (
-    <ReviseDialog
-      title={`${text ? 'Adopt this' : 'Clear the'} orientation for ${whose(scope)}?`}
-      label={text ? 'Adopt' : 'Clear'}
-      look={text ? 'primary' : 'danger'}
-      {...{ revising, action, onClose }}
+    <ActionDialog
+      title={`Clear the orientation for ${whose(scope)}?`}
+      label="Clear"
+      look="danger"
+      action={{ ...action, error: plainRefusal(action.error) }}
+      onClose={onClose}
     >
-      {text && <Block>{text}</Block>}
-      <p>
-        {text
-          ? `${live ? 'It replaces the live one. ' : ''}${WHEN}`
-          : 'Models are no longer sent it. It stays in the history.'}
-      </p>
-    </ReviseDialog>
+      <p>Models are no longer sent it. It stays in the history.</p>
+      <Conflict revising={revising} error={action.error} overrule="Clear the newer orientation" />
+    </ActionDialog>
+  );
+}
+
+/** A staged revision is adopted against the head that it was written for, however long ago that was. */
+export function Adopt({ scope, revision: { id, parent, text }, onClose }: DialogProps & { revision: Orientation }) {
+  const revising = useRevisions(scope, parent);
+  const adopt = useAdopt();
+  const { mutate, isPending, error } = useAction(
+    () => adopt({ revision: id, expectedParent: revising.expectedParent }),
+    onClose,
+  );
+  const isAdopted = revising.head.data?.head === id && !isPending;
+  return (
+    <Confirm
+      title={`Adopt this orientation for ${whose(scope)}?`}
+      label={isAdopted ? undefined : 'Adopt'}
+      isBusy={isPending}
+      error={isAdopted ? null : plainRefusal(error)}
+      onSubmit={mutate}
+      onClose={onClose}
+    >
+      {text.trim() ? <Block>{text}</Block> : <p>It is blank, so it clears the orientation.</p>}
+      {isAdopted ? (
+        <p role="status">It has been adopted meanwhile.</p>
+      ) : (
+        <>
+          <p>{`${revising.live.data ? 'It replaces the live one. ' : ''}${WHEN}`}</p>
+          <Conflict revising={revising} error={error} />
+        </>
+      )}
+    </Confirm>
   );
 }
 
 export function Discard({ revision, onClose }: DialogProps & { revision: Orientation }) {
   const action = useAction(() => api.delete('/orientations/:id', { params: { id: revision.id } }), onClose);
+  const wasAdopted = action.error instanceof ApiError && action.error.code === 'invalid_request';
+  const error = wasAdopted
+    ? new Error('It was adopted meanwhile, so it stays in the history.')
+    : plainRefusal(action.error);
   return (
-    <ActionDialog title="Discard this revision?" label="Discard" look="danger" action={action} onClose={onClose}>
+    <ActionDialog
+      title="Discard this staged text?"
+      label="Discard"
+      look="danger"
+      action={{ ...action, error }}
+      onClose={onClose}
+    >
       {revision.text.trim() && <Block>{revision.text}</Block>}
-      <p>It was never adopted, and is deleted for good.</p>
+      <p>It is deleted for good.</p>
     </ActionDialog>
   );
 }

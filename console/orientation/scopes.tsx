@@ -1,5 +1,5 @@
-import { useState } from 'react';
-import type { Orientation, OrientationHead } from '../../core/orientation/orientation.js';
+import { useState, type ReactNode } from 'react';
+import type { Orientation, OrientationStamp } from '../../core/orientation/orientation.js';
 import { usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
@@ -7,35 +7,34 @@ import { Section } from '../ui/layout.js';
 import { Badge, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Adopt, Discard, SetOrientation } from './dialogs.js';
-import { useHead, type Scope } from './revisions.js';
+import { Adopt, Clear, Discard, MODES, SetOrientation } from './dialogs.js';
+import { nameOf, useHead, type Scope, type Seen } from './revisions.js';
 
 export function Orientations({ agent }: { agent: string }) {
   const { isAdmin } = useMe();
   return (
     <div className="columns wide uneven maintenance-columns">
-      <ScopeCard title="For your jobs" scope={{ kind: 'user', agent }} mayChange />
-      <ScopeCard title="For everyone's jobs" scope={{ kind: 'agent', agent }} mayChange={isAdmin} />
+      <ScopeCard title="For your jobs" scope={{ kind: 'user', agent }} mayAdopt />
+      <ScopeCard title="For everyone's jobs" scope={{ kind: 'agent', agent }} mayAdopt={isAdmin} />
     </div>
   );
 }
 
-type Open = { dialog: 'set' | 'clear' } | { dialog: 'adopt' | 'discard'; revision: Orientation };
+type Open = { dialog: 'set' | 'clear'; seen: Seen } | { dialog: 'adopt' | 'discard'; revision: Orientation };
 
-function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; mayChange: boolean }) {
-  const { head, live } = useHead(scope);
-  const revisions = usePages('/orientations', { query: { ...scope, limit: 10 } });
+function ScopeCard({ title, scope, mayAdopt }: { title: string; scope: Scope; mayAdopt: boolean }) {
+  const { head, live, shown: seen } = useHead(scope);
   const [open, setOpen] = useState<Open>();
   const dialog = { scope, onClose: () => setOpen(undefined) };
-  const actions = mayChange && head.data && (
+  const actions = head.data && (
     <>
-      {head.data.live && (
-        <Button look="quiet" onClick={() => setOpen({ dialog: 'clear' })}>
+      {mayAdopt && head.data.live && (
+        <Button look="quiet" disabled={!seen} onClick={() => seen && setOpen({ dialog: 'clear', seen })}>
           Clear
         </Button>
       )}
-      <Button disabled={live.isLoading} onClick={() => setOpen({ dialog: 'set' })}>
-        {head.data.live ? 'Change' : 'Set'}
+      <Button disabled={!seen} onClick={() => seen && setOpen({ dialog: 'set', seen })}>
+        {!mayAdopt ? 'Propose' : head.data.live ? 'Change' : 'Set'}
       </Button>
     </>
   );
@@ -56,26 +55,31 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
               ) : (
                 <p className="muted">None is live.</p>
               )}
-              <Loaded read={revisions}>
-                {(items) =>
-                  items.length > 0 && (
-                    <>
-                      <h3 className="muted small">History</h3>
-                      <ol className="plain maintenance-timeline" aria-label="History">
-                        {items.map((each) => (
-                          <Revision key={each.id} of={each} now={now} onOpen={mayChange ? setOpen : undefined} />
-                        ))}
-                      </ol>
-                    </>
-                  )
-                }
-              </Loaded>
-              <More pages={revisions} />
+              <Revisions title="Staged, not adopted" scope={scope} state="staged">
+                {(revision) => (
+                  <Revision
+                    key={revision.id}
+                    of={revision}
+                    badge={revision.parent !== now.head && <Badge tone="warn">Out of date</Badge>}
+                  >
+                    <div className="row">
+                      {mayAdopt && <Button onClick={() => setOpen({ dialog: 'adopt', revision })}>Adopt</Button>}
+                      <Button look="quiet" onClick={() => setOpen({ dialog: 'discard', revision })}>
+                        Discard
+                      </Button>
+                      {!mayAdopt && <span className="muted small">Waiting for an admin.</span>}
+                    </div>
+                  </Revision>
+                )}
+              </Revisions>
+              <Revisions title="History" scope={scope} state="adopted">
+                {(revision) => <Revision key={revision.id} of={revision} isLive={revision.id === now.live} />}
+              </Revisions>
             </>
           )}
         </Loaded>
-        {open?.dialog === 'set' && <SetOrientation {...dialog} />}
-        {open?.dialog === 'clear' && <Adopt {...dialog} />}
+        {open?.dialog === 'set' && <SetOrientation {...dialog} seen={open.seen} mayAdopt={mayAdopt} />}
+        {open?.dialog === 'clear' && <Clear {...dialog} seen={open.seen} />}
         {open?.dialog === 'adopt' && <Adopt {...dialog} revision={open.revision} />}
         {open?.dialog === 'discard' && <Discard {...dialog} revision={open.revision} />}
       </Section>
@@ -83,30 +87,56 @@ function ScopeCard({ title, scope, mayChange }: { title: string; scope: Scope; m
   );
 }
 
-function Revision({ of, now, onOpen }: { of: Orientation; now: OrientationHead; onOpen?: (open: Open) => void }) {
-  const { id, text, mode, author, adoption, stagedAt } = of;
-  const isWithdrawal = text.trim() === '';
-  const by = author && (author.jobId ? `a job of ${author.user}` : author.user);
+interface RevisionsProps {
+  title: string;
+  scope: Scope;
+  state: 'staged' | 'adopted';
+  children: (revision: Orientation) => ReactNode;
+}
+
+function Revisions({ title, scope, state, children }: RevisionsProps) {
+  const revisions = usePages('/orientations', { query: { ...scope, state, limit: 10 } });
   return (
-    <li className={id === now.live ? 'tone-good' : undefined}>
+    <Loaded read={revisions}>
+      {(items) =>
+        items.length > 0 && (
+          <>
+            <h3 className="muted small">{title}</h3>
+            <ol className="plain maintenance-timeline" aria-label={title}>
+              {items.map(children)}
+            </ol>
+            <More pages={revisions} />
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function describePeople(author: OrientationStamp | null, adopter?: OrientationStamp | null): string {
+  const [wrote, adopted] = [author && nameOf(author), adopter && nameOf(adopter)];
+  if (!wrote) return '';
+  return adopted && adopted !== wrote ? ` · ${wrote}, adopted by ${adopted}` : ` · ${wrote}`;
+}
+
+type RevisionProps = { of: Orientation; isLive?: boolean; badge?: ReactNode; children?: ReactNode };
+
+function Revision({ of: { text, mode, author, adoption, stagedAt }, isLive, badge, children }: RevisionProps) {
+  const isWithdrawal = text.trim() === '';
+  const about = MODES.find(([each]) => each === mode)?.[1] ?? labelOf(mode);
+  return (
+    <li className={isLive ? 'tone-good' : undefined}>
       <div className="row small muted">
         <span>
-          {isWithdrawal ? 'Cleared' : labelOf(mode)}
-          {by && <Text>{` · ${by}`}</Text>} · <Time at={adoption?.adoptedAt ?? stagedAt} />
+          {isWithdrawal ? (adoption ? 'Cleared' : 'Clears the orientation') : about}
+          <Text>{describePeople(author, adoption?.actor)}</Text> · <Time at={adoption?.adoptedAt ?? stagedAt} />
         </span>
-        {id === now.live && <Badge tone="good">Live</Badge>}
-        {!adoption && <Badge tone="warn">Staged</Badge>}
+        {isLive && <Badge tone="good">Live</Badge>}
         {adoption?.delivery === 'stored_only' && <Badge>Stored, not sent</Badge>}
+        {badge}
       </div>
       {!isWithdrawal && <Text as="p">{text}</Text>}
-      {!adoption && onOpen && (
-        <div className="row">
-          <Button onClick={() => onOpen({ dialog: 'adopt', revision: of })}>Adopt</Button>
-          <Button look="quiet" onClick={() => onOpen({ dialog: 'discard', revision: of })}>
-            Discard
-          </Button>
-        </div>
-      )}
+      {children}
     </li>
   );
 }

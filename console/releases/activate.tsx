@@ -8,6 +8,9 @@ import { api, ApiError } from '../api/client.js';
 import { Button, TextField } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';
+import { useUnsaved } from '../ui/unsaved.js';
+import { ActivationDetails } from './activations.js';
+import { Changes } from './standing.js';
 
 /** The diff from `from`, which defaults to the release that this one replaced. */
 export function useDiff(agent: string, id: string, from?: string) {
@@ -20,28 +23,36 @@ interface Switch {
   to: string;
 }
 
-/** Rolls the active release back, or activates any other. */
+/** The active release can be rolled back, if it replaced another. Any other can be activated. */
+function switchOf(release: ReleaseInfo): Switch | undefined {
+  const to = release.isActive ? release.rollsBackTo : release.id;
+  return to ? { release, to } : undefined;
+}
+
 export function SwitchButton({ release }: { release: ReleaseInfo }) {
   const [chosen, setChosen] = useState<Switch>();
-  const replaced = useDiff(release.agent, release.id).data?.from;
-  const to = release.isActive ? replaced : release.id;
+  const offered = switchOf(release);
   return (
     <>
-      {to && (
-        <Button icon={release.isActive ? Undo2 : undefined} onClick={() => setChosen({ release, to })}>
+      {offered && (
+        <Button icon={release.isActive ? Undo2 : undefined} onClick={() => setChosen(offered)}>
           {release.isActive ? 'Roll back' : 'Activate'}
         </Button>
       )}
-      {chosen && <SwitchDialog {...chosen} onClose={() => setChosen(undefined)} />}
+      {chosen && <SwitchDialog {...chosen} onReview={setChosen} onClose={() => setChosen(undefined)} />}
     </>
   );
 }
 
-function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: Switch & { onClose: () => void }) {
+type DialogProps = Switch & { onReview: (next: Switch) => void; onClose: () => void };
+
+function SwitchDialog({ release, to, onReview, onClose }: DialogProps) {
+  const { agent, id, epoch, isActive, standing, activation } = release;
   const [note, setNote] = useState('');
-  const diff = useDiff(agent, to, isActive ? id : 'active');
+  useUnsaved('Your reason for changing the release', note.trim() !== '');
+  const diff = useDiff(agent, to, standing.activeRelease);
   const body = { epoch, note: note.trim() || undefined };
-  const { mutate, isPending, error } = useAction(
+  const { mutate, reset, isPending, error } = useAction(
     () =>
       isActive
         ? api.post('/agents/:id/rollback', { params: { id: agent }, body })
@@ -50,30 +61,84 @@ function SwitchDialog({ release: { agent, id, epoch, isActive }, to, onClose }: 
   );
   const isConflict = error instanceof ApiError && error.code === 'epoch_conflict';
   const label = isActive ? 'Roll back' : 'Activate';
+  function review(next: Switch) {
+    reset();
+    onReview(next);
+  }
   return (
     <Confirm
       title={isActive ? `Roll back ${agent}?` : `Activate this release of ${agent}?`}
       label={isConflict ? undefined : label}
-      isBusy={isPending || !diff.data || !diff.isFetchedAfterMount}
+      isBusy={isPending || !diff.data}
       error={isConflict ? null : error}
       onSubmit={mutate}
       onClose={onClose}
     >
-      {isConflict ? (
-        <Notice tone="warn" role="alert" title="Nothing was changed.">
-          A release was activated while you were looking, by a person, a deploy, a repair or probation. Look at which is
-          active now, then decide again.
-        </Notice>
-      ) : (
-        <div className="stack maintenance-switch">
-          <p>
-            Everyone's new jobs get <code className="text">{to}</code>. Live jobs keep the release that they have. This
-            is what changes:
-          </p>
-          <Loaded read={diff}>{(found) => <Diff>{found.diff.trimEnd()}</Diff>}</Loaded>
-          <TextField label="Note (optional)" maxLength={2000} value={note} onChange={setNote} />
-        </div>
-      )}
+      <div className="stack maintenance-switch">
+        {isConflict ? (
+          <Conflict seen={release} onReview={review} />
+        ) : (
+          <>
+            {!isActive && standing.removal?.isRollback && (
+              <Notice tone="warn" title="This release was taken out before.">
+                <Changes of={standing} />
+              </Notice>
+            )}
+            <p>
+              Everyone's new jobs get <code className="text">{to}</code>
+              {!isActive && release.origin === 'maintenance' && ', without probation'}.{' '}
+              {isActive &&
+                activation?.cause === 'person' &&
+                activation.previous !== to &&
+                'That is the release which this one first replaced, and not the one that was active last. '}
+              Jobs that have started keep the release that they have. Compared with the active release, this changes:
+            </p>
+            <Loaded read={diff}>{(found) => <Diff>{found.diff.trimEnd()}</Diff>}</Loaded>
+          </>
+        )}
+        <TextField label="Reason (optional)" maxLength={2000} value={note} onChange={setNote} />
+      </div>
     </Confirm>
+  );
+}
+
+/** Shows the activation that came first, and offers to look at the same change again if it can still be made. */
+function Conflict({ seen, onReview }: { seen: ReleaseInfo; onReview: (next: Switch) => void }) {
+  const { agent, id } = seen;
+  const latest = useApi('/agents/:id/activations', { params: { id: agent }, query: { limit: 1 } });
+  const now = useApi('/agents/:id/releases/:release', { params: { id: agent, release: id } });
+  const activation = latest.data?.items.find(({ epoch }) => epoch > seen.epoch);
+  const release = now.data?.epoch === activation?.epoch ? now.data : undefined;
+  const next = release?.isActive === seen.isActive && switchOf(release);
+  return (
+    <>
+      <Notice tone="warn" role="alert" title="Nothing was changed.">
+        The active release changed while you were looking. This is what happened last:
+      </Notice>
+      <Loaded read={{ ...latest, data: activation }}>
+        {(found) => (
+          <div className="stack tight">
+            <ActivationDetails agent={agent} of={found} own={id} />
+          </div>
+        )}
+      </Loaded>
+      {activation && (
+        <Loaded read={{ ...now, data: release }}>
+          {({ isActive }) =>
+            next ? (
+              <div>
+                <Button onClick={() => onReview(next)}>Review the change again</Button>
+              </div>
+            ) : (
+              <p>
+                {isActive
+                  ? 'This release is active already.'
+                  : 'This release is no longer active, so there is nothing to roll back.'}
+              </p>
+            )
+          }
+        </Loaded>
+      )}
+    </>
   );
 }

@@ -1,14 +1,14 @@
-import { Link } from 'wouter';
 import type { WholeRelease } from '../../core/releases/contracts.js';
-import { useApi, usePages } from '../api/hooks.js';
+import { useApi } from '../api/hooks.js';
 import { path } from '../ui/links.js';
 import { Page, Section } from '../ui/layout.js';
-import { Loaded, More } from '../ui/states.js';
+import { Loaded } from '../ui/states.js';
 import { Block, Diff, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { Activations, originOf, ReleaseBadges, repairOf } from './list.js';
-import { CheckScores, ProbationCard } from './scores.js';
 import { SwitchButton, useDiff } from './activate.js';
+import { Activations } from './activations.js';
+import { CheckScores, ProbationCard } from './scores.js';
+import { originOf, ReleaseBadges, ReleaseLink, StandingNotice } from './standing.js';
 
 export function ReleasePage({ agent, id }: { agent: string; id: string }) {
   const read = useApi('/agents/:id/releases/:release', { params: { id: agent, release: id } });
@@ -33,28 +33,19 @@ export function ReleasePage({ agent, id }: { agent: string; id: string }) {
 }
 
 function Details({ release }: { release: WholeRelease }) {
-  const { agent, id, files } = release;
+  const { agent, id, files, standing, repair, probation } = release;
   const diff = useDiff(agent, id);
-  const activations = usePages('/agents/:id/activations', { params: { id: agent }, query: { limit: 200 } });
-  const own = activations.data?.filter((each) => each.release === id) ?? [];
-  const repair = repairOf(release, own);
   return (
     <>
+      {standing.removal && <StandingNotice agent={agent} of={standing} subject="This release" />}
       <Loaded read={diff}>
         {({ from, diff: text }) =>
           from && (
-            <Section
-              title="What changed"
-              actions={
-                <span className="muted small">
-                  From{' '}
-                  <Link className="mono text" href={path`/maintenance/releases/${agent}/${from}`}>
-                    {from}
-                  </Link>
-                </span>
-              }
-              card
-            >
+            <Section title="What it changed" card>
+              <p className="muted small">
+                Compared with <ReleaseLink agent={agent} id={from} />, which it replaced
+                {from === standing.activeRelease && ' and which is active again'}.
+              </p>
               <Diff>{text.trimEnd()}</Diff>
             </Section>
           )
@@ -62,8 +53,8 @@ function Details({ release }: { release: WholeRelease }) {
       </Loaded>
       {repair?.scores && (
         <div className="columns">
-          <CheckScores scores={repair.scores} />
-          {repair.probation && <ProbationCard probation={repair.probation} />}
+          <CheckScores scores={repair.scores} agent={agent} parent={repair.previous} />
+          {probation && <ProbationCard probation={probation} standing={standing} />}
         </div>
       )}
       <Section title="Files">
@@ -80,10 +71,7 @@ function Details({ release }: { release: WholeRelease }) {
           ))}
         </ul>
       </Section>
-      <Section title="Activations">
-        <Loaded read={activations}>{() => own.length > 0 && <Activations items={own} />}</Loaded>
-        <More pages={activations} />
-      </Section>
+      <Activations agent={agent} release={id} />
     </>
   );
 }

@@ -20,5 +20,5 @@ export function evaluateProbation(probation: Probation, seen: Tally): Probation 
 
 export function describeFailure({ seen, parent }: Probation): string {
   const of = ({ jobs, troubled, failed }: Tally) => `${troubled} of ${jobs} had trouble and ${failed} failed`;
-  return `Of its first jobs, ${of(seen)}. Of its parent's last, ${of(parent)}.`;
+  return `Of its first jobs, ${of(seen)}. Of the earlier release's last jobs, ${of(parent)}.`;
 }

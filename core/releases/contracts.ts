@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { scoresSchema } from './scores.js';
 import { foreignId } from '../kernel/base/ids.js';
+import { pageQuerySchema } from '../kernel/base/pages.js';
 
 const tallySchema = z.object({
   jobs: z.int(),
@@ -32,6 +33,28 @@ export const activationSchema = z.object({
 });
 export type Activation = z.infer<typeof activationSchema>;
 
+export const activationQuerySchema = pageQuerySchema.extend({
+  release: foreignId.optional().describe('Only those that made this release active, or took its place'),
+});
+export type ActivationQuery = z.input<typeof activationQuerySchema>;
+
+const changeSchema = activationSchema.pick({ cause: true, actor: true, at: true }).extend({
+  note: z.string().nullable().describe('Null unless you are an admin'),
+});
+export type ReleaseChange = z.infer<typeof changeSchema>;
+
+export const standingSchema = z.object({
+  release: z.string(),
+  activeRelease: z.string().describe('The release that new jobs get now'),
+  isOnProbation: z.boolean(),
+  removal: changeSchema
+    .extend({ isRollback: z.boolean().describe('It was rolled back, or an older release was activated or deployed') })
+    .nullable()
+    .describe('The last time that another release took its place'),
+  comeback: changeSchema.nullable().describe('What made it active again after that, if it is active now'),
+});
+export type Standing = z.infer<typeof standingSchema>;
+
 export const releaseSchema = z.object({
   id: z.string(),
   agent: z.string(),
@@ -41,6 +64,12 @@ export const releaseSchema = z.object({
   isConfigured: z.boolean().describe('The config of the last deploy has this text'),
   epoch: z.int().describe("The agent's, now. Name it to activate or roll back"),
   activation: activationSchema.nullable().describe('Its latest'),
+  standing: standingSchema.describe('What has become of it'),
+  repair: activationSchema
+    .nullable()
+    .describe("A self-made one's first activation, whose scores compare it with its parent"),
+  probation: probationSchema.nullable().describe('Its latest, which may be from an earlier activation'),
+  rollsBackTo: z.string().nullable().describe('For the active one: the release that a rollback would activate'),
   createdAt: z.iso.datetime(),
 });
 export type ReleaseInfo = z.infer<typeof releaseSchema>;

@@ -1,10 +1,6 @@
 import type { Changes } from '../../core/maintenance/attempts/candidates.js';
-import {
-  FAILING_CHECK,
-  verdictOf,
-  type AttemptResult,
-  type CheckOutcome,
-} from '../../core/maintenance/attempts/verdicts.js';
+import { verdictOf, type AttemptResult, type CheckOutcome } from '../../core/maintenance/attempts/verdicts.js';
+import { FAILING_CHECK } from '../../core/maintenance/cases/cases.js';
 import { logProgress } from '../kernel/jobs/log.js';
 import { releaseCase } from './cases/claims.js';
 import { firstRow, json, only, type Sql } from '../kernel/base/database.js';

@@ -87,9 +87,9 @@ export async function recordOutcome(sql: Sql, job: JobRow, outcome: JobOutcome, 
   if (!parent) return;
 
   const { agent, userId, releaseId: release, taskQueue } = job;
-  const note = `${release} did worse than its parent. ${describeFailure(probation)}`;
+  const note = `${release} did worse than the release before it. ${describeFailure(probation)}`;
   await activate(sql, head, { releaseId: parent, cause: 'probation', note });
-  const body = `${note} ${parent} is active again. To see what was undone:\nnpx longwatch releases diff ${agent} ${release}`;
+  const body = `${note} ${parent} was activated again. To see what was undone:\nnpx longwatch releases diff ${agent} ${release}`;
   await notifyAdmins(sql, { taskQueue, agent }, { title: `A release of ${agent} was rolled back`, body });
   // A case belongs to one user, so only that user's jobs are its evidence.
   const troubled = await sql<{ id: string }[]>`

@@ -32,6 +32,6 @@ export async function activateConfigured(
     head.releaseId === head.configId ? undefined : `${why}, so the config's replaces the ${kind} ${head.releaseId}.`;
   await activate(sql, head, { releaseId, cause: 'deploy', note });
   if (!note) return;
-  const body = `${note} To see what that undoes:\nnpx longwatch releases diff ${agent} ${releaseId}`;
+  const body = `${note} To see what that undoes:\nnpx longwatch releases diff ${agent} ${releaseId} --from ${head.releaseId}`;
   await notifyAdmins(sql, { taskQueue, agent }, { title: `A deploy replaced a ${kind} of ${agent}`, body });
 }

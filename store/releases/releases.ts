@@ -98,14 +98,21 @@ export async function saveProbation(sql: Sql, { agent, epoch }: ActivationRow, p
   await sql`update longwatch.activations set probation = ${json(sql, probation)} where agent = ${agent} and epoch = ${epoch}`;
 }
 
-type Filter = Partial<Paging> & { epoch?: number; releaseId?: string; jobId?: string };
+interface Filter extends Partial<Paging> {
+  epoch?: number;
+  releaseId?: string;
+  jobId?: string;
+  /** A release that was either activated or replaced. */
+  involving?: string;
+}
 
 export async function listActivations(sql: Sql, agent: string, filter: Filter): Promise<ActivationRow[]> {
-  const { epoch, releaseId, jobId, cursor, limit = null } = filter;
+  const { epoch, releaseId, jobId, involving, cursor, limit = null } = filter;
   return sql<ActivationRow[]>`
     select * from longwatch.activations where agent = ${agent}
       ${epoch === undefined ? sql`` : sql`and epoch = ${epoch}`}
       ${andEqual(sql, { release_id: releaseId, job_id: jobId })}
+      ${involving ? sql`and ${involving} in (release_id, previous_id)` : sql``}
       ${cursor ? sql`and epoch < ${cursor}::bigint` : sql``}
     order by epoch desc limit ${limit}`;
 }

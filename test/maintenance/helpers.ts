@@ -98,3 +98,15 @@ export async function repairable({ agent: more = {}, options = {}, config = {} }
     worker: await deploy(),
   };
 }
+
+/** Has a maintenance attempt of `user` activate this text. */
+export async function activated(lw, user, text) {
+  lw.scripts.fixer = writing(text);
+  await user.report();
+  const id = await user.attempt();
+  await lw.answer(await lw.admin.asked(id), 'approve');
+  return (await user.ended(id)).output.release;
+}
+
+/** Options for an agent whose repairs fail probation at their first trouble. */
+export const strictly = (jobs) => ({ agent: { maintenance: { threshold: 50, probation: { jobs, tolerance: 0 } } } });

@@ -1,16 +1,5 @@
 import assert from 'node:assert/strict';
-import { CHECKS, repairable, REPAIRED, writing } from './helpers.js';
-
-/** Has a maintenance attempt of `user` activate this text. */
-async function activated(lw, user, text) {
-  lw.scripts.fixer = writing(text);
-  await user.report();
-  const id = await user.attempt();
-  await lw.answer(await lw.admin.asked(id), 'approve');
-  return (await user.ended(id)).output.release;
-}
-
-const strictly = (jobs) => ({ agent: { maintenance: { threshold: 50, probation: { jobs, tolerance: 0 } } } });
+import { activated, CHECKS, repairable, REPAIRED, strictly } from './helpers.js';
 
 describe('probation (scripted models)', () => {
   it('holds against a release neither the trouble that a retried job had before, nor a report', async () => {
@@ -58,7 +47,12 @@ describe('probation (scripted models)', () => {
     await activated(lw, other, 'Refund at most $5. Improvise.');
 
     await user.ended(await user.run('Live'));
-    assert.equal((await lw.active()).id, second);
+    const { id, probation, standing } = await lw.active();
+    assert.deepEqual(
+      [id, probation.status, standing.isOnProbation, standing.comeback.cause],
+      [second, 'watching', true, 'probation'],
+    );
+    assert.deepEqual([standing.removal.cause, standing.removal.isRollback], ['maintenance', false]);
     await user.ended(await user.run('Live'));
     assert.equal((await lw.active()).id, first);
   });

@@ -19,6 +19,7 @@ import { parseOrThrow } from '../../../core/kernel/base/validation.js';
 import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
 import { decide, type Decider } from '../../../store/maintenance/cases/decisions.js';
 import { listFrontier } from '../../../store/maintenance/cases/rows.js';
+import { showCase } from '../../../store/maintenance/cases/views.js';
 import { fileReport } from '../../../store/maintenance/cases/sightings.js';
 import { isTransient, type Database, type Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
@@ -90,7 +91,8 @@ function listTool(db: Database, agent: string): ReadyTool {
     input: z.object({}),
     effect: 'read',
     async run(_, { user }) {
-      const { items, total } = await listFrontier(db, user.id, { agent, limit: LISTED });
+      const { rows, total } = await listFrontier(db, user.id, { agent, limit: LISTED });
+      const items = await Promise.all(rows.map((row) => showCase(db, row)));
       const cases = items.map(({ id, kind, cause, impact, readiness, status, deferredUntil }) => {
         return { id, kind, cause: shorten(cause, 300), impact, readiness, status, deferredUntil };
       });

@@ -1,6 +1,7 @@
 // A maintenance attempt's verdict comes from the records that it stored, never from what its model said.
 import { isImprovement, type Scores } from '../../releases/scores.js';
 import type { EndStatus } from '../../kernel/jobs/jobs.js';
+import { FAILING_CHECK } from '../cases/cases.js';
 
 export type Verdict =
   | 'activated'
@@ -41,9 +42,6 @@ export interface Records {
   isOvertaken: boolean;
 }
 
-/** What is missing when no candidate could show a gain. */
-export const FAILING_CHECK = 'a check that the active release fails';
-
 const BUDGET_CODES = ['budget_spent', 'daily_budget_spent', 'pass_timeout'];
 /** The provider did answer, so these failures are not outages. */
 const ANSWERED_CODES = ['model_refused', 'model_truncated', 'model_empty', 'model_context_full', 'model_rejected'];
@@ -53,7 +51,7 @@ type Found = Omit<AttemptResult, 'agent' | 'case'> & { isWorthRepeating?: true }
 export function verdictOf({ status, code = '', activated, missing, checks, isOvertaken }: Records): Found {
   if (activated) {
     const { release, scores } = activated;
-    return { verdict: 'activated', why: `${release} is active`, release, scores: scores ?? undefined };
+    return { verdict: 'activated', why: `${release} was activated`, release, scores: scores ?? undefined };
   }
   if (missing) return needs(missing);
   if (status === 'cancelled') return { verdict: 'cancelled', why: 'the job was cancelled' };

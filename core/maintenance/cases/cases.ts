@@ -21,6 +21,9 @@ export const CASE_LIMITS = {
   deferral: '365d',
 } as const;
 
+/** What is missing when no candidate could show a gain. */
+export const FAILING_CHECK = 'a check that the active release fails';
+
 /** A fault that needed a person weighs more than one that the agent may have worked around. */
 export const WEIGHTS = {
   tool_error: 1,

@@ -3,6 +3,7 @@ import { CASE_LIMITS, WEIGHTS, type CaseKind } from './cases.js';
 import { duration } from '../../kernel/base/durations.js';
 import { foreignId } from '../../kernel/base/ids.js';
 import { adoptionReceiptSchema, adoptionSchema } from '../../orientation/orientation.js';
+import { standingSchema } from '../../releases/contracts.js';
 import { pageQuerySchema } from '../../kernel/base/pages.js';
 
 const kindSchema = z.enum(Object.keys(WEIGHTS) as CaseKind[]);
@@ -25,6 +26,8 @@ export const caseContract = z.object({
   readiness: readinessSchema,
   missing: z.array(z.string()).describe('What a case that needs evidence lacks'),
   status: statusSchema,
+  repair: standingSchema.nullable().describe('The release that resolved it, which may no longer be active'),
+  regressed: standingSchema.nullable().describe('For a regression: the release that failed probation'),
   provenance: z.object({
     source: z.enum(['observer', 'report', 'probation']),
     jobId: z.string().nullable().describe('The job that first reported it'),

@@ -11,7 +11,8 @@ import { hasPasses } from '../../../core/passes/settings.js';
 import { listAgents, requireAgent } from '../../kernel/agents/agents.js';
 import { runsForUser, wake } from '../../passes/states.js';
 import { addRecord, findRecordByRequest, showRecord, type NewRecord, type RecordRow } from './records.js';
-import { changeCase, lockCases, requireCase, showCase, type CaseRow } from './rows.js';
+import { changeCase, lockCases, requireCase, type CaseRow } from './rows.js';
+import { showCase } from './views.js';
 import type { Database, Sql } from '../../kernel/base/database.js';
 import { transact } from '../../kernel/base/transactions.js';
 import { insertIntervention, type InterventionRow } from '../../kernel/jobs/interventions.js';
@@ -19,6 +20,7 @@ import { lockJob, type JobRow } from '../../kernel/jobs/jobs.js';
 
 export interface Decider {
   userId: string;
+  isAdmin?: boolean;
   /** Set when an agent decides. An agent may decide only on its own cases. */
   job?: JobRow;
   via: Via;
@@ -41,7 +43,7 @@ export async function decide(db: Database, decider: Decider, decision: CheckedDe
     const outcome = await transact(db, (sql) => tryToDecide(sql, decider, decision));
     if (!outcome) continue;
     const { record, row, cancel } = outcome;
-    return { decided: { record: showRecord(record), case: row ? showCase(row) : null }, cancel };
+    return { decided: { record: showRecord(record), case: row ? await showCase(db, row, decider) : null }, cancel };
   }
 }
 

@@ -53,5 +53,7 @@ export async function findLastQuiet(sql: Sql, userId: string, agent?: string): P
 
 export function showRecord({ type, agent, actor, jobId, reason, until, orientation, at }: RecordRow): CaseRecord {
   const deadline = until?.toISOString() ?? null;
-  return { type, agent, by: actor, jobId, reason, until: deadline, orientation, at: at.toISOString() };
+  // Older builds stored "… is active", which stops being true at a rollback.
+  const why = type === 'resolved' && reason ? reason.replace(/ is active$/, ' was activated') : reason;
+  return { type, agent, by: actor, jobId, reason: why, until: deadline, orientation, at: at.toISOString() };
 }

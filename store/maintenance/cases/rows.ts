@@ -1,5 +1,5 @@
 import type { Case, CaseQuery } from '../../../core/maintenance/cases/contracts.js';
-import { LIST_FRONTIER, WEIGHTS, type CaseKind } from '../../../core/maintenance/cases/cases.js';
+import { LIST_FRONTIER, type CaseKind } from '../../../core/maintenance/cases/cases.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { foreignId } from '../../../core/kernel/base/ids.js';
 import { maintenanceInfo } from '../../../core/maintenance/config.js';
@@ -11,6 +11,8 @@ export interface CaseRow extends Pick<Case, 'id' | 'agent' | 'cause' | 'status' 
   seq: string;
   userId: string;
   kind: CaseKind;
+  /** What duplicates share. For a regression, it is the release's id. */
+  key: string;
   provenance: Case['provenance']['source'];
   reportedIn: string | null;
   occurrences: number;
@@ -87,30 +89,10 @@ export async function listFrontier(
   sql: Sql,
   userId: string,
   { agent, limit }: { agent?: string; limit: number },
-): Promise<{ items: Case[]; total: number }> {
+): Promise<{ rows: CaseRow[]; total: number }> {
   const rows = await sql<(CaseRow & { total: number })[]>`
     select *, count(*) over ()::int as total from longwatch.cases
     where user_id = ${userId} and closed_at is null ${andEqual(sql, { agent })}
     order by ${byRank(sql)} limit ${limit}`;
-  return { items: rows.map(showCase), total: rows[0]?.total ?? 0 };
-}
-
-export function showCase(row: CaseRow): Case {
-  const { id, agent, kind, cause, score, occurrences, jobs, readiness, missing, status } = row;
-  return {
-    id,
-    agent,
-    user: row.userId,
-    kind,
-    cause,
-    impact: { score, weight: WEIGHTS[kind], occurrences, jobs, lastSeenAt: row.lastSeenAt.toISOString() },
-    readiness,
-    missing,
-    status,
-    provenance: { source: row.provenance, jobId: row.reportedIn },
-    heldBy: status === 'in_progress' ? row.heldBy : null,
-    deferredUntil: row.deferredUntil?.toISOString() ?? null,
-    createdAt: row.createdAt.toISOString(),
-    closedAt: row.closedAt?.toISOString() ?? null,
-  };
+  return { rows, total: rows[0]?.total ?? 0 };
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { maintained } from '../../maintenance/cases/helpers.js';
-import { FIRST, repairable, REPAIRED } from '../../maintenance/helpers.js';
+import { activated, FIRST, repairable, REPAIRED, strictly } from '../../maintenance/helpers.js';
 import { idleAgent, newMember, orient } from '../../orientation/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
 import { installation } from '../../support/longwatch.js';
@@ -29,13 +29,13 @@ describe('maintenance (a real browser, scripted models)', () => {
     const { page } = await signedIn(lw, { user, path: '/maintenance/releases' });
     await page.getByText('Nothing needs repair').waitFor();
     const tabs = page.getByRole('navigation', { name: 'Maintenance' }).getByRole('link');
-    assert.deepEqual(await tabs.allTextContents(), ['Frontier', 'Cases', 'Orientation']);
+    assert.deepEqual(await tabs.allTextContents(), ['To repair', 'All cases', 'Orientation']);
     await assertAccessible(page);
     await shoot(page, 'frontier-empty');
 
     const ids = {};
     for (const cause of [TWICE, TWICE, TWICE, CURRENCY, CURRENCY, MARKUP]) ids[cause] = await report(cause);
-    const rows = page.getByRole('list', { name: 'Frontier' }).getByRole('listitem');
+    const rows = page.getByRole('list', { name: 'To repair' }).getByRole('listitem');
     const row = (hasText) => rows.filter({ hasText });
     const dialog = page.getByRole('dialog');
     await row(MARKUP).waitFor();
@@ -45,6 +45,11 @@ describe('maintenance (a real browser, scripted models)', () => {
     await dialog.getByLabel('Reason').fill('Two customers complained.');
     await dialog.getByLabel('Also orient').check();
     await dialog.getByRole('textbox', { name: 'Orientation' }).fill("Quote the customer's own currency.");
+    await orient(client, { kind: 'user', agent }, 'Keep replies short.');
+    await button(dialog, 'Select').click();
+    await dialog.getByRole('alert').getByText('Nothing was changed.').waitFor();
+    assert.equal((await client.getCase(ids[CURRENCY])).status, 'open');
+    await dialog.getByLabel('Replace the newer orientation').check();
     await assertAccessible(page);
     await shoot(page, 'frontier-select', { fullPage: false });
     await confirm(page, 'Select');
@@ -57,7 +62,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     await dialog.getByLabel('For how long').selectOption('Until a set time');
     await dialog.getByLabel('Comes back at').fill('2020-01-01T09:00');
     await button(dialog, 'Defer').click();
-    await dialog.getByRole('alert').waitFor();
+    await dialog.getByRole('alert').getByText('Choose a time within a year').waitFor();
     await shoot(page, 'frontier-defer', { fullPage: false });
     await dialog.getByLabel('For how long').selectOption('A week');
     await confirm(page, 'Defer');
@@ -67,11 +72,20 @@ describe('maintenance (a real browser, scripted models)', () => {
     await assertAccessible(page);
     await shoot(page, 'frontier');
 
-    await button(page, 'Quiet an agent').click();
+    await button(page, 'Put repairs on hold').click();
     await dialog.getByLabel('Reason').fill('On holiday.');
-    await confirm(page, 'Quiet');
+    await confirm(page, 'Put on hold');
     await page.getByText('On holiday.').waitFor();
     await row(TWICE).getByText('Gathering evidence').waitFor();
+
+    await button(row(TWICE), 'Defer').click();
+    await dialog.getByLabel('Reason').fill('Not now.');
+    await client.decideFrontier({ decision: 'abandon', case: ids[TWICE] });
+    await dialog.getByRole('status').getByText('Abandoned').waitFor();
+    await button(dialog, 'Defer').click();
+    await dialog.getByRole('alert').getByText('Nothing was changed').waitFor();
+    assert.equal(await dialog.getByLabel('Reason').inputValue(), 'Not now.');
+    await confirm(page, 'Cancel');
 
     await row(CURRENCY).getByRole('link').click();
     await page.getByRole('list', { name: 'History' }).getByText('Two customers complained.').waitFor();
@@ -82,7 +96,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     await confirm(page, 'Abandon');
     assert.equal((await client.getCase(ids[CURRENCY])).status, 'cancelled');
 
-    await page.getByRole('link', { name: 'Cases', exact: true }).click();
+    await page.getByRole('link', { name: 'All cases', exact: true }).click();
     const cases = page.getByRole('list', { name: 'Cases' });
     await cases.getByText(MARKUP).waitFor();
     assert.equal(await cases.locator('img, b').count(), 0);
@@ -91,7 +105,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     await page.getByLabel('Status').selectOption('Abandoned');
     await cases.getByText(MARKUP).waitFor({ state: 'detached' });
     await cases.getByText(CURRENCY).waitFor();
-    assert.equal(await cases.getByRole('listitem').count(), 1);
+    assert.equal(await cases.getByRole('listitem').count(), 2);
   });
 
   it('shows a repair with its diff and scores, and rolls it back only from the epoch that was seen', async () => {
@@ -102,12 +116,13 @@ describe('maintenance (a real browser, scripted models)', () => {
     const attempt = await admin.attempt();
     await lw.answer(await admin.asked(attempt), 'approve');
     const { release } = (await admin.ended(attempt)).output;
-    const { page } = await signedIn(lw, { path: `/maintenance/cases/${(await admin.cases())[0].id}` });
-    await page.getByRole('list', { name: 'History' }).getByText('Resolved').waitFor();
+    const casePath = `/maintenance/cases/${(await admin.cases())[0].id}`;
+    const { page } = await signedIn(lw, { path: casePath });
+    await page.getByText('The repair for this case is active, on probation.').waitFor();
     await shoot(page, 'case-resolved');
 
     await page.goto('/maintenance/releases');
-    await page.getByText('Passed 6 of 6 trials, up from 4').waitFor();
+    await page.getByText('It passed 6 of 6 trials then. The release that it was made from passed 4.').waitFor();
     await assertAccessible(page);
     await shoot(page, 'releases');
     await page.getByRole('list', { name: 'Releases' }).getByRole('link', { name: release }).click();
@@ -115,7 +130,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     const scores = page.getByRole('table', { name: 'Check scores' });
     await scores.getByRole('row', { name: 'small refund 0 of 2 Better 2 of 2' }).waitFor();
     await scores.getByRole('row', { name: '1 hidden check 2 of 2 2 of 2' }).waitFor();
-    await page.getByText('On probation').waitFor();
+    await page.getByText('On probation', { exact: true }).waitFor();
     await assertAccessible(page);
     await shoot(page, 'release');
     await page.emulateMedia({ colorScheme: 'dark' });
@@ -127,17 +142,17 @@ describe('maintenance (a real browser, scripted models)', () => {
     await dialog.locator('.removed', { hasText: '-Refund at most $20.' }).waitFor();
     await assertAccessible(page);
     await shoot(page, 'release-rollback', { fullPage: false });
+    await dialog.getByLabel('Reason').fill('It refuses fair refunds.');
     await client.rollBack(agent, { epoch: 2 });
     await client.activateRelease(agent, release, { epoch: 3 });
     await button(dialog, 'Roll back').click();
     await dialog.getByRole('alert').getByText('Nothing was changed.').waitFor();
     assert.equal((await lw.active()).files['instructions.md'], REPAIRED);
+    await dialog.getByText('Activation by admin').waitFor();
+    await button(dialog, 'Review the change again').waitFor();
     await shoot(page, 'release-conflict', { fullPage: false });
-    await confirm(page, 'Close');
-
-    await page.getByText('On probation').waitFor({ state: 'detached' });
-    await button(page, 'Roll back').click();
-    await dialog.getByLabel('Note').fill('It refuses fair refunds.');
+    await button(dialog, 'Review the change again').click();
+    await dialog.locator('.removed', { hasText: '-Refund at most $20.' }).waitFor();
     await confirm(page, 'Roll back');
     const { id, files, activation } = await lw.active();
     assert.deepEqual(
@@ -146,16 +161,59 @@ describe('maintenance (a real browser, scripted models)', () => {
     );
     assert.equal(await admin.settle('deny'), 100);
 
+    const rolledBack = /It was rolled back by admin on .* Reason: It refuses fair refunds\./;
+    await page.getByText('This release is no longer active.').waitFor();
+    await page.getByText(rolledBack).waitFor();
+    await page.getByText(`Compared with ${first.id}, which it replaced and which is active again.`).waitFor();
+    await page.getByRole('list', { name: 'History' }).getByText('It refuses fair refunds.').waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'release-rolled-back');
+    await page.goto(casePath);
+    await page.getByText('Repair rolled back').waitFor();
+    await page.getByText(rolledBack).waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /Resolved|is active|probation/);
+    await assertAccessible(page);
+    await shoot(page, 'case-rolled-back');
+
+    await page.getByRole('link', { name: release }).click();
     await button(page, 'Activate').click();
+    await dialog.locator('.added').waitFor();
+    await shoot(page, 'release-activate', { fullPage: false });
     await confirm(page, 'Activate');
     assert.equal((await lw.active()).id, release);
+    await page.getByText('This release is active again.').waitFor();
     await page.getByRole('link', { name: 'Releases', exact: true }).click();
-    await page.getByRole('list', { name: 'Activations' }).getByText('It refuses fair refunds.').waitFor();
-    await page.getByText('Passed 6 of 6 trials, up from 4').waitFor();
+    await page.getByRole('list', { name: 'Releases' }).getByText('It was then activated again by admin').waitFor();
+    await assertAccessible(page);
     await shoot(page, 'releases-history');
   });
 
-  it('keeps the history of an orientation, and replaces no change that the person has not seen', async () => {
+  it('tells a member that probation rolled their repair back, that it came back, and that a deploy replaced it', async () => {
+    const lw = await repairable(strictly(1));
+    const user = await lw.member();
+    const release = await activated(lw, user, `${REPAIRED}Improvise.`);
+    const [repaired] = await user.cases();
+    await user.ended(await user.run('Live'));
+    const { page } = await signedIn(lw, { user: repaired.user, path: '/maintenance/cases' });
+    const row = (hasText) => page.getByRole('list', { name: 'Cases' }).getByRole('listitem').filter({ hasText });
+    await row('Repair rolled back').getByText('rolled back automatically for failing probation').waitFor();
+    await shoot(page, 'cases-rolled-back');
+
+    await lw.client.activateRelease(lw.agent, release, { epoch: 3, note: 'For admins only.' });
+    await page.reload();
+    await row('did worse in use').getByText('That repair is active again.').waitFor();
+    await row('Resolved').getByRole('link').click();
+    await page.getByText('It was then activated again by admin').waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /For admins only|rel_|job_/);
+
+    await lw.worker.stop();
+    await lw.deploy({ instructions: 'Newer.' });
+    await page.getByText('Repair replaced').waitFor();
+    await page.getByText('It was replaced by a deploy').waitFor();
+    await assertAccessible(page);
+  });
+
+  it('stages an orientation, and adopts none over a change that the person has not accepted', async () => {
     const lw = await idleAgent();
     const member = await newMember(lw);
     const [own, shared] = ['user', 'agent'].map((kind) => ({ kind, agent: lw.agent }));
@@ -163,51 +221,85 @@ describe('maintenance (a real browser, scripted models)', () => {
     await orient(member, own, 'I look after the accounts in Europe.');
     const { page } = await signedIn(lw, { user: member.id, path: '/maintenance/orientation', viewport: PHONE });
     const [mine, everyones] = ['For your jobs', "For everyone's jobs"].map((name) => page.getByRole('group', { name }));
+    const [history, staged] = ['History', 'Staged'].map((name) => mine.getByRole('list', { name }));
     const dialog = page.getByRole('dialog');
     const text = dialog.getByRole('textbox', { name: 'Orientation' });
+    const overrule = dialog.getByLabel('Replace the newer orientation');
     const liveText = async () => {
       const { live } = await member.listOrientations(own);
       return live && (await member.getOrientation(live)).text;
     };
-    await everyones.getByText('Card payments are delayed').first().waitFor();
-    assert.equal(await everyones.getByRole('button').count(), 0);
+    async function assertRefused(label, now) {
+      const answered = page.waitForResponse('**/orientations/adopt');
+      await button(dialog, label).click();
+      assert.equal((await answered).status(), 409);
+      await dialog.getByRole('alert').getByText('Nothing was changed.').waitFor();
+      await dialog.getByRole('group', { name: 'Now' }).getByText(now).waitFor();
+      assert.equal(await liveText(), now);
+    }
+    async function stage(words) {
+      await button(mine, 'Change').click();
+      await text.fill(words);
+      await confirm(page, 'Stage without adopting');
+      await staged.getByText(words).waitFor();
+    }
+
+    await stage('Sign each reply with the name of the team.');
+    assert.equal(await liveText(), 'I look after the accounts in Europe.');
 
     await button(mine, 'Change').click();
     assert.equal(await text.inputValue(), 'I look after the accounts in Europe.');
     await text.fill('I look after the accounts in Europe and Asia.');
     await orient(member, own, 'Keep replies short.');
-    await button(dialog, 'Save').click();
-    await dialog.getByRole('alert').getByText('It now says: “Keep replies short.”').waitFor();
-    assert.equal(await liveText(), 'Keep replies short.');
+    await assertRefused('Save and adopt', 'Keep replies short.');
+    await assertRefused('Save and adopt', 'Keep replies short.');
+    await dialog.getByRole('group', { name: 'Before' }).getByText('I look after the accounts in Europe.').waitFor();
     await assertAccessible(page);
     await shoot(page, 'orientation-conflict', { fullPage: false });
-    await confirm(page, 'Save');
+    await overrule.check();
+    await orient(member, own, 'Keep replies very short.');
+    await assertRefused('Save and adopt', 'Keep replies very short.');
+    assert.equal(await overrule.isChecked(), false);
+    await overrule.check();
+    await confirm(page, 'Save and adopt');
     assert.equal(await liveText(), 'I look after the accounts in Europe and Asia.');
 
-    await member.stageOrientation({ scope: own, text: 'Sign each reply with the name of the team.', mode: 'form' });
-    await page.reload();
-    const history = mine.getByRole('list', { name: 'History' });
-    await history.getByText('Staged').waitFor();
+    await staged.getByText('Out of date').waitFor();
+    await assertAccessible(page);
+    await shoot(page, 'orientation');
+    await button(staged, 'Adopt').click();
+    await assertRefused('Adopt', 'I look after the accounts in Europe and Asia.');
+    await overrule.check();
+    await confirm(page, 'Adopt');
+    await history.getByText('Sign each reply').waitFor();
     assert.deepEqual(await history.getByRole('paragraph').allTextContents(), [
       'Sign each reply with the name of the team.',
       'I look after the accounts in Europe and Asia.',
+      'Keep replies very short.',
       'Keep replies short.',
       'I look after the accounts in Europe.',
     ]);
-    await assertAccessible(page);
-    await shoot(page, 'orientation');
-    await button(history, 'Adopt').click();
-    await confirm(page, 'Adopt');
-    assert.equal(await liveText(), 'Sign each reply with the name of the team.');
 
-    await member.stageOrientation({ scope: own, text: 'Never mind.' });
-    await page.reload();
-    await button(history, 'Discard').click();
+    await mine.locator('.maintenance-live', { hasText: 'Sign each reply' }).waitFor();
+    await stage('Never mind.');
+    await button(staged, 'Discard').click();
     await confirm(page, 'Discard');
-    await history.getByText('Never mind.').waitFor({ state: 'detached' });
+    await staged.waitFor({ state: 'detached' });
     await button(mine, 'Clear').click();
     await confirm(page, 'Clear');
     await mine.getByText('None is live.').waitFor();
     assert.equal(await liveText(), null);
+
+    assert.deepEqual(await everyones.getByRole('button').allTextContents(), ['Propose']);
+    await button(everyones, 'Propose').click();
+    await text.fill('Card payments work again.');
+    await confirm(page, 'Propose');
+    await everyones.getByText('Waiting for an admin.').waitFor();
+    const { items } = await lw.client.listOrientations({ ...shared, state: 'staged' });
+    assert.deepEqual(
+      items.map((each) => each.text),
+      ['Card payments work again.'],
+    );
+    await assertAccessible(page);
   });
 });

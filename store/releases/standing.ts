@@ -1,0 +1,32 @@
+// What has become of a release. It is read from the activations each time, so that no copy of it can go out of date.
+import type { ReleaseChange, Standing } from '../../core/releases/contracts.js';
+import { firstRow, type Sql } from '../kernel/base/database.js';
+import { findActivation, type ActivationRow, type HeadRow } from './releases.js';
+
+/** A note may have another user's content, so `showsNotes` is for admins only. */
+export async function readStanding(
+  sql: Sql,
+  { agent, epoch, releaseId: activeRelease }: HeadRow,
+  release: string,
+  { showsNotes }: { showsNotes: boolean },
+): Promise<Standing> {
+  // Activations after the head's epoch are ignored, so that the answer describes one moment.
+  const removal = await firstRow(sql<(ActivationRow & { isRollback: boolean })[]>`
+    select a.*, a.cause in ('rollback', 'probation') or successor.seq < removed.seq as is_rollback
+    from longwatch.activations a
+      join longwatch.releases successor on successor.agent = a.agent and successor.id = a.release_id
+      join longwatch.releases removed on removed.agent = a.agent and removed.id = a.previous_id
+    where a.agent = ${agent} and a.previous_id = ${release} and a.epoch <= ${epoch}
+    order by a.epoch desc limit 1`);
+  const current = release === activeRelease ? await findActivation(sql, agent, { epoch }) : undefined;
+  const show = ({ cause, actor, note, at }: ActivationRow): ReleaseChange => {
+    return { cause, actor, note: showsNotes ? note : null, at: at.toISOString() };
+  };
+  return {
+    release,
+    activeRelease,
+    isOnProbation: current?.probation?.status === 'watching',
+    removal: removal ? { ...show(removal), isRollback: removal.isRollback } : null,
+    comeback: removal && current ? show(current) : null,
+  };
+}
