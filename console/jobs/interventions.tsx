@@ -4,8 +4,8 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
 import { Failure, Notice, OutcomeNotice } from '../ui/states.js';
 import { Message } from '../ui/text.js';
+import { withoutFieldPaths } from '../ui/wording.js';
 import { isCancelling, isLive } from './queries.js';
-import { withLimitsInWords } from './wording.js';
 
 export function accepts(job: Job, kind: Intervention['kind']): boolean {
   return isLive(job) && !job.ending && !isCancelling(job) && job.capabilities.includes(kind);
@@ -19,7 +19,7 @@ const DETAILS: Record<string, string | undefined> = {
 };
 
 export function detailOf({ code = '', detail }: Pick<Outcome, 'code' | 'detail'>): string | undefined {
-  return DETAILS[code] ?? (detail && withLimitsInWords(detail));
+  return DETAILS[code] ?? (detail && code === 'malformed' ? withoutFieldPaths(detail) : detail);
 }
 
 export function Result({ job, sender }: { job: Job; sender: ReturnType<typeof useIntervention> }) {

@@ -3,17 +3,6 @@ import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import { labelOf } from '../ui/states.js';
 import type { Entry } from './rows.js';
 
-const LIMIT_NAMES = { Turns: 'turns', Tokens: 'tokens', CostUsd: 'cost in dollars', WorkTime: 'working time' };
-
-/** For example, `maxTurns is spent (2 of 2)` becomes `the limit on turns is reached (2 of 2)`. */
-export function withLimitsInWords(message: string): string {
-  return message.replace(
-    /(job's )?\bmax(Turns|Tokens|CostUsd|WorkTime)\b( is spent)?/g,
-    (_, owner: string | undefined, limit: keyof typeof LIMIT_NAMES, isSpent: string | undefined) =>
-      `${owner ?? 'the '}limit on ${LIMIT_NAMES[limit]}${isSpent ? ' is reached' : ''}`,
-  );
-}
-
 const CAUSES: [cause: string, codes: string[]][] = [
   ['It used up its budget.', ['budget_spent']],
   ['The job that called it used up its budget.', ['parent_budget_spent']],
@@ -71,7 +60,7 @@ export function describeProgress({ code, message }: Entry<'progress'>): { text: 
   const text = NOTES[code] ?? (cause && again ? `${cause} ${again}` : cause);
   if (text) return { text, details: message };
   if (code === 'verdict') return { text: message.replace(/^\w+/, labelOf) };
-  return { text: withLimitsInWords(message).replace(/ \(call_\w+\)/, '') };
+  return { text: message.replace(/ \(call_\w+\)/, '') };
 }
 
 /** An agent names its counters in code, as in `ticketsClosed` or `tickets_closed`. */

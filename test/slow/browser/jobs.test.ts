@@ -100,7 +100,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await page.getByRole('dialog').getByLabel('Turns').fill('1');
     await button(page, 'Change it').click();
     const warning = page.getByRole('status').filter({ hasText: 'Saved, but the job cannot go on.' });
-    await warning.getByText('the limit on turns is reached (1 of 1)').waitFor();
+    await warning.getByText('the turn limit is spent (1 of 1)').waitFor();
     await button(page, 'Cancel').click();
     await page.getByLabel('Reason').fill('The customer withdrew it.');
     await button(page, 'Cancel the job').click();
