@@ -167,7 +167,8 @@ async function approveCall(services: Services, sql: Sql, job: JobRow, accepted: 
   if (next && next.step === 'refuse')
     return refuseAndWithdraw(services, sql, job, { approval, call, result: next.result });
   const refusal =
-    tool && validated && command.always && (await makeStandingRule(sql, job, accepted, { tool, ...validated }));
+    command.always &&
+    (tool && validated ? await makeStandingRule(sql, job, accepted, { tool, ...validated }) : NOT_ALWAYS);
   if (refusal) return refusal;
 
   await update(sql, 'calls', call, changes);

@@ -85,7 +85,8 @@ export async function withdraw(services: Services, sql: Sql, job: JobRow, withdr
   const { approval, call, result } = withdrawal;
   const why = result?.text ?? ASKED_AGAIN;
   const wasApproved = approval.status === 'approved';
-  const note = wasApproved ? `${why} (${approval.decidedBy ?? 'An operator'} had approved it.)` : why;
+  const theirNote = approval.note ? ` Their note: ${approval.note}` : '';
+  const note = wasApproved ? `${why} (${approval.decidedBy ?? 'An operator'} had approved it.${theirNote})` : why;
   await closeApproval(sql, job, approval, { status: 'cancelled', decidedBy: BY_LONGWATCH, note });
   if (result) await settleCall(sql, job, call, result);
   await withdrawal.onWithdrawn?.(sql);

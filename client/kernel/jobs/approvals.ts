@@ -1,7 +1,7 @@
 import type { Approval } from '../../../core/kernel/calls/approvals.js';
 import { approvalQuerySchema, type ApprovalQuery, type Page } from '../../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
-import * as store from '../../../store/kernel/calls/approvals.js';
+import * as store from '../../../store/kernel/calls/approval-lists.js';
 import type { Caller } from '../base/backend.js';
 import { isId, readPage, unknownId } from '../base/lookups.js';
 

@@ -5,7 +5,8 @@ import { idOf, validateCommand, stale, type Outcome, type Verdict } from '../../
 import { isRecord } from '../../../core/kernel/base/json.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { checkSize } from '../../../core/kernel/base/validation.js';
-import { findApproval, listApprovals } from '../../../store/kernel/calls/approvals.js';
+import { listApprovals } from '../../../store/kernel/calls/approval-lists.js';
+import { findApproval } from '../../../store/kernel/calls/approvals.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import * as store from '../../../store/kernel/jobs/interventions.js';

@@ -25,6 +25,7 @@ export const LIMITS = {
   previewChars: 16_000,
   answerChars: 5000,
   strandedPerQuestion: 10,
+  approvalSearchChars: 200,
   standingRulesPerUser: 200,
   tokensPerUser: 100,
   sessionsPerUser: 20,

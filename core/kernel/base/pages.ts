@@ -42,9 +42,18 @@ export const jobQuerySchema = z.object({
 });
 export type JobQuery = z.input<typeof jobQuerySchema>;
 
+const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false').optional();
+
 export const approvalQuerySchema = z.object({
   job: foreignId.optional(),
   status: approvalStatusSchema.optional(),
+  decided: flag.describe('Whether its status is other than pending'),
+  canAnswer: flag.describe('Whether it is pending, and yours to answer'),
+  search: z
+    .string()
+    .max(LIMITS.approvalSearchChars)
+    .optional()
+    .describe('Text in its tool, agent, arguments, edit, answers, note, user or decider. Case is ignored'),
   ...pageQuerySchema.shape,
 });
 export type ApprovalQuery = z.input<typeof approvalQuerySchema>;

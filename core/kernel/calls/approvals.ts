@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { budgetSchema } from '../jobs/budgets.js';
 import { targetSchema } from '../jobs/jobs.js';
 import { ruleRefSchema } from '../access/policy.js';
 import { answersSchema } from './questions.js';
@@ -35,6 +36,30 @@ export type Stranded = z.infer<typeof strandedSchema>;
 
 const args = z.record(z.string(), z.unknown()).nullable();
 
+const callOutcomeSchema = z.object({
+  status: z.enum(['not_started', 'running', 'succeeded', 'failed', 'unknown', 'not_run', 'asked_again']),
+  detail: z.string().nullable().describe("Why it failed or did not run. Only the job's user gets a tool's error"),
+});
+export type CallOutcome = z.infer<typeof callOutcomeSchema>;
+
+const sentAnswerSchema = z.object({
+  decision: z.enum(['approve', 'deny']).describe('A new budget is approve'),
+  args: args.describe('The edit'),
+  answers: answersSchema.nullable(),
+  budget: budgetSchema.nullable().describe('The new totals'),
+  always: z.boolean(),
+  note: z.string().nullable(),
+  by: z.string(),
+  at: z.iso.datetime(),
+});
+export type SentAnswer = z.infer<typeof sentAnswerSchema>;
+
+const rejectedAnswerSchema = z.object({
+  ...sentAnswerSchema.shape,
+  code: z.string().nullable(),
+  detail: z.string().nullable(),
+});
+
 /** What the log holds of an approval. */
 export const approvalContentSchema = z.object({
   kind: approvalKindSchema,
@@ -68,6 +93,9 @@ export const approvalSchema = z.object({
   offersAlways: z.boolean().describe('An answer may make a standing rule'),
   answers: answersSchema.nullable(),
   stranded: z.array(strandedSchema).describe('Answers to a question that came too late, and were never applied'),
+  pendingAnswer: sentAnswerSchema.nullable().describe('An answer that is stored, and waits for a worker'),
+  rejectedAnswer: rejectedAnswerSchema.nullable().describe('The last answer, if it left the approval pending'),
+  callOutcome: callOutcomeSchema.nullable().describe('What came of the call. Null unless a call was approved'),
   createdAt: z.iso.datetime(),
   decidedAt: z.iso.datetime().nullable(),
 });

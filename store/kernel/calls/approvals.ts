@@ -1,20 +1,23 @@
-import type { Fragment } from 'postgres';
-import { mayApprove, type Approval, type ApprovalKind, type Stranded } from '../../../core/kernel/calls/approvals.js';
+import type { Approval, ApprovalKind, Stranded } from '../../../core/kernel/calls/approvals.js';
 import { newId } from '../../../core/kernel/base/ids.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
-import { LIMITS } from '../../../core/kernel/base/limits.js';
-import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
-import type { User } from '../../../core/kernel/access/users.js';
 import type { CallRow } from './calls.js';
-import { firstRowsUpTo } from '../base/byte-limits.js';
-import { andEqual, firstRow, json, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
+import { firstRow, json, onlyRow, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
 import { refreshStatus } from '../jobs/parks.js';
 import { update } from '../base/update.js';
 
 /** The fields of an `Approval` that `showApproval` computes or converts. */
-type Derived = 'agent' | 'user' | 'target' | 'hiddenCharacters' | 'canAnswer' | 'stranded' | `${string}At`;
+type Derived =
+  | 'agent'
+  | 'user'
+  | 'target'
+  | 'hiddenCharacters'
+  | 'canAnswer'
+  | 'stranded'
+  | 'callOutcome'
+  | `${string}${'At' | 'Answer'}`;
 
 export interface ApprovalRow extends Omit<Approval, Derived> {
   seq: string;
@@ -134,55 +137,8 @@ export async function hasPendingApproval(sql: Sql, jobId: string): Promise<boole
   return pending.length > 0;
 }
 
-export type ListedApproval = ApprovalRow & Pick<JobRow, 'agent' | 'runId' | 'attempt'>;
-
-type ApprovalFilter = Paging & { id?: string; job?: string; status?: string };
-
-/** Lists the approvals of the viewer's own jobs, and those that the viewer's role may answer. */
-export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilter): Promise<ListedApproval[]> {
-  const { id, job, status, limit } = query;
-  const page = (whose: Fragment) => sql`
-    select * from longwatch.approvals where ${whose} ${andEqual(sql, { id, status })}
-    ${job ? sql`and job_id = any(${jobTreeIds(sql, job)})` : sql``} ${newestFirst(sql, query)}`;
-  // Two queries, since an `or` could use neither index for the order.
-  const approvals = sql`
-    select a.*, j.agent, j.run_id, j.attempt from (
-      (${page(sql`user_id = ${viewer.id}`)})
-      union all
-      (${page(sql`approvers is not null and approvers @> array[${viewer.role}] and user_id <> ${viewer.id}`)})
-    ) a join longwatch.jobs j on j.id = a.job_id
-    order by a.seq desc limit ${limit}`;
-  const columns = ['args', 'edited_args', 'note'];
-  return firstRowsUpTo<ListedApproval>(sql, approvals, { order: sql`seq desc`, columns, maxBytes: LIMITS.pageBytes });
-}
-
-function contentOf(approval: ApprovalRow) {
+export function contentOf(approval: ApprovalRow) {
   const { kind, status, reason, tool, args, argsHash, editable, editedArgs, note, decidedBy } = approval;
   const expiresAt = approval.expiresAt.toISOString();
   return { kind, status, reason, tool, args, argsHash, editable, editedArgs, note, decidedBy, expiresAt };
-}
-
-export function showApproval(approval: ListedApproval, viewer: User): Approval {
-  const { id, jobId, agent, userId, runId, attempt, editedArgsHash, risk, preview, approvers, offersAlways, answers } =
-    approval;
-  const isTheirs = mayApprove({ kind: 'user', ...viewer }, { owner: userId, approvers, needsPerson: true });
-  return {
-    id,
-    jobId,
-    agent,
-    user: userId,
-    target: { runId, attempt },
-    ...contentOf(approval),
-    editedArgsHash,
-    risk,
-    preview,
-    hiddenCharacters: hasHiddenCharacters([approval.args, approval.editedArgs, preview]),
-    approvers,
-    canAnswer: approval.status === 'pending' && isTheirs,
-    offersAlways,
-    answers,
-    stranded: approval.stranded ?? [],
-    createdAt: approval.createdAt.toISOString(),
-    decidedAt: approval.decidedAt?.toISOString() ?? null,
-  };
 }

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { approvalSchema } from '../../../core/kernel/calls/approvals.js';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { jobSchema } from '../../../core/kernel/jobs/jobs.js';
-import { listApprovals, showApproval } from '../../../store/kernel/calls/approvals.js';
+import { listApprovals, showApproval } from '../../../store/kernel/calls/approval-lists.js';
 import { getCall } from '../../../store/kernel/calls/calls.js';
 import { openDatabase } from '../../../store/kernel/base/database.js';
 import { findJob } from '../../../store/kernel/jobs/jobs.js';

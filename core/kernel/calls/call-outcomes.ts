@@ -1,0 +1,51 @@
+// What came of an approved call, and the words for it. The console imports this file, so it imports no schema.
+import { shorten } from '../base/text.js';
+import type { Approval, ApprovalKind, ApprovalStatus, CallOutcome } from './approvals.js';
+import type { CallOutput, CallResult } from './results.js';
+
+const DETAIL_CHARS = 2000;
+
+export interface ApprovedCall {
+  runs: number;
+  result: CallResult | null;
+  /** What the tool returned, if `result` does not say. It may have come after the job stopped waiting for it. */
+  lateOutput: CallOutput | null;
+  /** The approvals that were opened for the same call after this one. */
+  laterApprovals: { kind: ApprovalKind; status: ApprovalStatus }[];
+}
+
+/** A tool's error and a rule's reason are part of the job, so they are left out unless the viewer `readsJob`. */
+export function callOutcomeOf(call: ApprovedCall, { readsJob }: { readsJob: boolean }): CallOutcome {
+  const { runs, result, lateOutput, laterApprovals } = call;
+  const only = (status: CallOutcome['status']) => ({ status, detail: null });
+  const withDetail = (status: CallOutcome['status'], text: string, isShown = readsJob) =>
+    isShown ? { status, detail: shorten(text.replace(/^(Error|Not run): /, ''), DETAIL_CHARS) } : only(status);
+
+  // A later approval may have changed the arguments, so what ran is not this one's outcome.
+  if (laterApprovals.some(({ kind }) => kind === 'tool_call')) return only('asked_again');
+  if (lateOutput) return lateOutput.ok ? only('succeeded') : withDetail('failed', lateOutput.text);
+  if (!result) {
+    if (laterApprovals.some(({ status }) => status === 'pending')) return only('unknown');
+    return only(runs > 0 ? 'running' : 'not_started');
+  }
+  if (result.status === 'ok') return only('succeeded');
+  if (result.status === 'unknown') return only('unknown');
+  if (result.status === 'error' && runs > 0) return withDetail('failed', result.text.slice(result.offset));
+  return withDetail('not_run', result.text, readsJob || result.status === 'skipped');
+}
+
+const OUTCOMES: Record<CallOutcome['status'], string> = {
+  not_started: 'approved, not started yet',
+  running: 'approved, still running',
+  succeeded: 'approved and done',
+  failed: 'approved, then failed',
+  unknown: 'approved, outcome unknown',
+  not_run: 'approved, but never ran',
+  asked_again: 'approved, then asked again',
+};
+
+/** An approval's status together with its pending answer or its call's outcome, such as `approved, then failed`. */
+export function describeStatus({ status, pendingAnswer, callOutcome }: Approval): string {
+  if (pendingAnswer) return 'received, waiting for a worker';
+  return (callOutcome && OUTCOMES[callOutcome.status]) ?? status;
+}

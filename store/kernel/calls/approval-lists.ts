@@ -1,0 +1,113 @@
+// Approvals as a user sees them: with their job, the answers that were sent, and what came of the call.
+import type { Fragment } from 'postgres';
+import type { User } from '../../../core/kernel/access/users.js';
+import { LIMITS } from '../../../core/kernel/base/limits.js';
+import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
+import { BY_LONGWATCH, isWithdrawn, mayApprove } from '../../../core/kernel/calls/approvals.js';
+import type { Approval, CallOutcome } from '../../../core/kernel/calls/approvals.js';
+import { callOutcomeOf, type ApprovedCall } from '../../../core/kernel/calls/call-outcomes.js';
+import { firstRowsUpTo } from '../base/byte-limits.js';
+import { andEqual, newestFirst, type Paging, type Sql } from '../base/database.js';
+import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
+import { matchesSearch } from './approval-search.js';
+import { contentOf, type ApprovalRow } from './approvals.js';
+import { isAnswerTo, lastAnswerTo, showLastAnswer, type StoredAnswer } from './sent-answers.js';
+
+export interface ListedApproval extends ApprovalRow, Pick<JobRow, 'agent' | 'runId' | 'attempt'> {
+  lastAnswer?: StoredAnswer | null;
+  approvedCall?: ApprovedCall | null;
+  /** Whether someone had approved it before it was withdrawn. */
+  wasApproved?: boolean | null;
+}
+
+interface ApprovalFilter extends Paging {
+  id?: string;
+  job?: string;
+  status?: string;
+  decided?: boolean;
+  canAnswer?: boolean;
+  search?: string;
+}
+
+/** Lists the approvals of the viewer's own jobs, and those that the viewer's role may answer. */
+export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilter): Promise<ListedApproval[]> {
+  const page = (whose: Fragment) => sql`
+    select * from longwatch.approvals a where ${whose} ${andFilters(sql, viewer, query)} ${newestFirst(sql, query)}`;
+  // Two queries, since an `or` could use neither index for the order.
+  const approvals = sql`
+    select a.*, j.agent, j.run_id, j.attempt,
+      case when a.status = 'pending' then (${lastAnswerTo(sql)}) end as last_answer,
+      case when a.status = 'approved' and a.kind in ('tool_call', 'unknown_outcome') then (${callOf(sql)}) end as approved_call,
+      case when a.status = 'cancelled' and a.decided_by::text = ${JSON.stringify(BY_LONGWATCH)} then exists (
+        select from longwatch.interventions i where ${isAnswerTo(sql)} and i.verdict::text like '%"outcome":"applied"%'
+      ) end as was_approved
+    from (
+      (${page(sql`user_id = ${viewer.id}`)})
+      union all
+      (${page(sql`approvers is not null and approvers @> array[${viewer.role}] and user_id <> ${viewer.id}`)})
+      order by seq desc limit ${query.limit}
+    ) a join longwatch.jobs j on j.id = a.job_id`;
+  const columns = ['args', 'edited_args', 'note', 'last_answer', 'approved_call'];
+  return firstRowsUpTo<ListedApproval>(sql, approvals, { order: sql`seq desc`, columns, maxBytes: LIMITS.pageBytes });
+}
+
+function andFilters(sql: Sql, { role }: User, { id, job, status, decided, canAnswer, search }: ApprovalFilter) {
+  const whether = (isTrue: boolean | undefined, condition: Fragment) =>
+    isTrue !== undefined && (isTrue ? sql`and (${condition})` : sql`and not (${condition})`);
+  return sql` `.join([
+    andEqual(sql, { id, status }),
+    !!job && sql`and job_id = any(${jobTreeIds(sql, job)})`,
+    whether(decided, sql`status <> 'pending'`),
+    // An approval without `approvers` is listed only for the job's user, who answers it.
+    whether(canAnswer, sql`status = 'pending' and (approvers is null or ${role} = any(approvers))`),
+    !!search && sql`and ${matchesSearch(sql, search)}`,
+  ]);
+}
+
+/** The `ApprovedCall` of the approval `a`. A result is matched as text, because `->>` fails on JSON that holds a NUL. */
+function callOf(sql: Sql) {
+  return sql`
+    select json_build_object(
+      'runs', c.runs,
+      'result', c.result,
+      'lateOutput', case when c.result is null or c.result::text like '%"status":"unknown"%' then c.output end,
+      'laterApprovals', array(
+        select json_build_object('kind', later.kind, 'status', later.status) from longwatch.approvals later
+        where later.call_id = c.id and later.seq > a.seq))
+    from longwatch.calls c where c.id = a.call_id`;
+}
+
+function outcomeFor(viewer: User, approval: ListedApproval): CallOutcome | null {
+  const { approvedCall, wasApproved, kind, userId } = approval;
+  // Its note has the reason. Withdrawing leave to run a call again says nothing about the run before.
+  if (isWithdrawn(approval) && wasApproved)
+    return { status: kind === 'tool_call' ? 'not_run' : 'unknown', detail: null };
+  return approvedCall ? callOutcomeOf(approvedCall, { readsJob: viewer.id === userId }) : null;
+}
+
+export function showApproval(approval: ListedApproval, viewer: User): Approval {
+  const { id, jobId, agent, userId, runId, attempt, editedArgsHash, risk, preview, approvers, offersAlways, answers } =
+    approval;
+  const isTheirs = mayApprove({ kind: 'user', ...viewer }, { owner: userId, approvers, needsPerson: true });
+  return {
+    id,
+    jobId,
+    agent,
+    user: userId,
+    target: { runId, attempt },
+    ...contentOf(approval),
+    editedArgsHash,
+    risk,
+    preview,
+    hiddenCharacters: hasHiddenCharacters([approval.args, approval.editedArgs, preview]),
+    approvers,
+    canAnswer: approval.status === 'pending' && isTheirs,
+    offersAlways,
+    answers,
+    stranded: approval.stranded ?? [],
+    ...showLastAnswer(id, approval.lastAnswer),
+    callOutcome: outcomeFor(viewer, approval),
+    createdAt: approval.createdAt.toISOString(),
+    decidedAt: approval.decidedAt?.toISOString() ?? null,
+  };
+}
