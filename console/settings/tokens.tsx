@@ -69,7 +69,7 @@ function TokenList({ user }: { user: string }) {
               in with it, or with a link that came from it, are signed out.
               <span className="settings-aside">
                 Jobs and scheduled passes go on, and any tokens, webhooks, channels and standing rules that were made
-                with it keep working.{!isMine && ' To lock this person out, disable them.'}
+                with it keep working.{!isMine && user !== 'admin' && ' To lock this person out, disable them.'}
               </span>
             </ConfirmButton>
           </li>

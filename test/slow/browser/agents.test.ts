@@ -107,6 +107,11 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await lw.ended(await lw.start('Fail.'));
     await pastUsage(lw.db, 'ann');
     await page.getByLabel('Prompt').fill('  Look at ticket 7.  ');
+    assert.equal(
+      await page.evaluate('dispatchEvent(new Event("beforeunload", { cancelable: true }))'),
+      false,
+      'a reload asks first',
+    );
     await button(page, 'Start').dblclick();
     await page.waitForURL(/\/jobs\/job_/);
     await lw.ended(page.url().split('/').at(-1));
