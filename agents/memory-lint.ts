@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { fields } from '../core/kernel/agents/config-fields.js';
 import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
 import { parseOptions } from '../core/kernel/base/validation.js';
+import { describeLint } from '../core/notes/lint.js';
 import { noteScopeSchema, type NoteScope } from '../core/notes/notes.js';
 import { answerSchema, instructionsFor } from './lint/answer.js';
 import { brief } from './lint/briefing.js';
@@ -14,7 +15,7 @@ const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget',
 export interface MemoryLintOptions extends Pick<Agent, (typeof SETTINGS)[number]> {
   /** When to lint the notes. @default { cron: '0 6 * * 1' } */
   schedule?: Agent['schedule'];
-  /** `'private'` lints each user's notes for them. `'shared'` lints the shared notes for `admin`. @default 'private' */
+  /** `'private'` lints each user's notes for them. `'shared'` lints the shared notes for the admins. @default 'private' */
   scope?: NoteScope;
   /** How many characters of notes the model gets in one pass, from 12,000 to 200,000. @default 80_000 */
   charsPerPass?: number;
@@ -36,7 +37,7 @@ export function memoryLint(options: MemoryLintOptions = {}): Agent {
   const { scope: _scope, charsPerPass: _chars, schedule = { cron: '0 6 * * 1' }, ...settings } = options;
   return defineAgent({
     ...settings,
-    description: `Finds dead links, duplicates, contradictions and expired facts in ${scope} notes.`,
+    description: describeLint(scope),
     instructions: instructionsFor(scope),
     modelOptional: true,
     scope: scope === 'shared' ? 'instance' : 'user',

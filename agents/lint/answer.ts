@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { NoteScope } from '../../core/notes/notes.js';
-import { PRIVATE_KINDS, SHARED_KINDS } from './state.js';
+import { PRIVATE_KINDS, SHARED_KINDS } from '../../core/notes/model-findings.js';
 
 const place = z.object({ path: z.string(), line: z.int() });
 export type Place = z.infer<typeof place>;

@@ -5,12 +5,13 @@ import type { NoteScope } from '../../core/notes/notes.js';
 import { answerSchema } from './answer.js';
 import { memoSchema } from './briefing.js';
 import { checkNotes } from './checks.js';
-import type { Finding, LintReport } from '../../core/notes/findings.js';
+import { byPlace, type Finding, type LintReport } from '../../core/notes/findings.js';
+import { placeFinding, type LinePlaces, type ModelFinding } from '../../core/notes/model-findings.js';
 import { toNotification } from './findings.js';
 import { acceptFindings, lastDays, mergeModelFindings } from './model-findings.js';
-import { outlineOf, type Outline } from './markdown.js';
+import { outlineOf, type Outline } from '../../core/notes/outline.js';
 import { partsOf, type Part } from './parts.js';
-import { isDue, loadLintState, todayFor, type ModelFinding, type LintState } from './state.js';
+import { isDue, loadLintState, todayFor, type LintState } from './state.js';
 
 /** With the limits on notes, these keep the state under 1 MiB. */
 const MAX_CODE_FINDINGS = 5000;
@@ -44,7 +45,7 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
       detail: scope === 'shared' ? null : finding.detail,
       isNew: !told.has(finding.id),
     })),
-  ).toSorted((a, b) => a.path.localeCompare(b.path, 'en') || (a.line ?? 0) - (b.line ?? 0));
+  ).toSorted(byPlace);
   const fresh = findings.filter(({ isNew }) => isNew);
   for (const { id } of fresh) told.add(id);
 
@@ -68,7 +69,7 @@ export async function conclude(ctx: ConclusionContext, scope: NoteScope): Promis
   return {
     output,
     state,
-    notifications: fresh.length > 0 ? [toNotification(scope, fresh, ctx.jobId)] : [],
+    notifications: fresh.length > 0 ? [toNotification(scope, fresh)] : [],
     counters: { notes, findings: findings.length, newFindings: fresh.length, discarded: review.discarded, unreviewed },
   };
 }
@@ -95,17 +96,15 @@ function takeAnswer(ctx: ConclusionContext, scope: NoteScope, earlier: LintState
 /** Finds the current position of each model finding. It is dropped if one of its lines was changed or removed. */
 function place(judgements: ModelFinding[], parts: Part[]): { stored: ModelFinding; finding: Finding }[] {
   const wanted = new Set(judgements.flatMap(({ lines }) => lines));
-  const places = new Map<string, { path: string; line: number }>();
+  const places: LinePlaces = new Map();
   for (const { path, lines } of parts)
     for (const { hash, number } of lines)
       if (wanted.has(hash) && !places.has(hash)) places.set(hash, { path, line: number });
 
   return judgements
     .flatMap((stored) => {
-      const { id, kind, lines, detail } = stored;
-      const [first, ...others] = lines.flatMap((line) => places.get(line) ?? []);
-      if (!first || others.length < lines.length - 1) return [];
-      return [{ stored, finding: { id, kind, ...first, related: others.map(({ path }) => path), detail } }];
+      const finding = placeFinding(stored, places);
+      return finding ? [{ stored, finding }] : [];
     })
     .toSorted((a, b) => Number(a.stored.isOpen) - Number(b.stored.isOpen))
     .slice(-MAX_MODEL_FINDINGS);

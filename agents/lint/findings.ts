@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Finding, FindingKind } from '../../core/notes/findings.js';
 import type { NoteScope } from '../../core/notes/notes.js';
 import type { NewNotification } from '../../core/notifications/notifications.js';
@@ -18,18 +17,9 @@ const LABELS: Record<FindingKind, string> = {
   unattributed_fact: 'unattributed fact',
 };
 
-/** A hash that is kept short, because the state holds thousands. */
-export function hash(...parts: string[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('base64url').slice(0, 11);
-}
-
-export function toDetail(text: string): string {
-  return shorten(text.toWellFormed().replace(/[\s\p{Cc}]+/gu, ' '), 160);
-}
-
 const LISTED = 10;
 
-export function toNotification(scope: NoteScope, fresh: Finding[], jobId: string): NewNotification {
+export function toNotification(scope: NoteScope, fresh: Finding[]): NewNotification {
   const lines = fresh.slice(0, LISTED).map(({ kind, path, line, related: [other], detail }) => {
     const where = `${shorten(path, 100)}${line ? `:${line}` : ''}`;
     const what = `${LABELS[kind]}${detail ? `: ${detail}` : ''}${other ? ` (see ${shorten(other, 100)})` : ''}`;
@@ -38,6 +28,6 @@ export function toNotification(scope: NoteScope, fresh: Finding[], jobId: string
   const rest = fresh.length > LISTED ? `And ${fresh.length - LISTED} more. ` : '';
   return {
     title: `${fresh.length} new finding${fresh.length === 1 ? '' : 's'} in ${scope === 'shared' ? 'the shared' : 'your'} notes`,
-    body: `${lines.join('\n')}\n\n${rest}\`longwatch show ${jobId}\` lists all that are open.`,
+    body: `${lines.join('\n')}\n\n${rest}In the console, the Findings tab under Notes lists all that are open.`,
   };
 }

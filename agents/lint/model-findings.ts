@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { keyOf } from '../../core/kernel/base/paths.js';
+import { toDetail } from '../../core/notes/findings.js';
+import { hash } from '../../core/notes/hashes.js';
+import type { ModelFinding } from '../../core/notes/model-findings.js';
 import { notePathSchema } from '../../core/notes/paths.js';
 import type { Answer, Place } from './answer.js';
 import type { Memo } from './briefing.js';
-import { hash, toDetail } from './findings.js';
 import type { Part } from './parts.js';
-import type { ModelFinding } from './state.js';
 
 const day = z.iso.date();
 

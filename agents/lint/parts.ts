@@ -1,7 +1,7 @@
 import { keyOf } from '../../core/kernel/base/paths.js';
 import type { NoteFile } from '../../core/notes/notes.js';
 import { slice } from '../../core/kernel/base/text.js';
-import { hash } from './findings.js';
+import { hash, lineHash } from '../../core/notes/hashes.js';
 
 const PART_CHARS = 8000;
 const PIECE_CHARS = 2000;
@@ -28,13 +28,13 @@ export function partsOf({ path, text }: NoteFile): Part[] {
   for (const [index, line] of text.split('\n').entries()) {
     if (!line.trim()) continue;
     if (linesLeft-- <= 0) break;
-    const lineHash = hash(key, line.trim());
+    const ofLine = lineHash(key, line);
     for (const piece of piecesOf(line.trimEnd())) {
       const chars = piece.length + LINE_OVERHEAD;
       let group = groups.at(-1);
       if (!group || group.chars + chars > PART_CHARS)
         groups.push((group = { lines: [], chars: path.length + PART_OVERHEAD }));
-      group.lines.push({ number: index + 1, text: piece, hash: lineHash });
+      group.lines.push({ number: index + 1, text: piece, hash: ofLine });
       group.chars += chars;
     }
   }

@@ -1,20 +1,7 @@
 import { z } from 'zod';
 import type { AgentContext } from '../../core/kernel/agents/contexts.js';
+import { modelFindingSchema } from '../../core/notes/model-findings.js';
 import type { NoteScope } from '../../core/notes/notes.js';
-
-export const PRIVATE_KINDS = ['contradiction', 'expired_fact'] as const;
-export const SHARED_KINDS = [...PRIVATE_KINDS, 'personal_matter', 'unattributed_fact'] as const;
-
-const modelFindingSchema = z.object({
-  id: z.string(),
-  kind: z.enum(SHARED_KINDS),
-  /** The hash of its line and, for a contradiction, of the other line. */
-  lines: z.array(z.string()),
-  detail: z.string().nullable(),
-  /** False once the model reread the lines and did not report them. It is kept so that it is never new again. */
-  isOpen: z.boolean(),
-});
-export type ModelFinding = z.infer<typeof modelFindingSchema>;
 
 const stateSchema = z.object({
   /** The revision of the notes when they were last checked. */

@@ -51,6 +51,7 @@ export function addNoteCommands(program: Command): void {
     .argument('<version>', 'a version number from `notes history`', number)
     .option(...EXPECT)
     .action(restore);
+  paged(add('findings [path]', 'list what the memory lint finds in the notes as they are now')).action(findings);
   add('import <folder>', "write a folder's Markdown files as notes: all of them or none")
     .option('--into <folder>', 'put the imported notes in this folder of notes')
     .action(importFolder);
@@ -82,6 +83,21 @@ const HEADING = ['VERSION', 'BYTES', 'WRITTEN', 'BY'];
 function cellsOf({ version, deleted, bytes, writtenAt, author: { user, agent } }: NoteInfo): string[] {
   const by = agent ? `${agent} for ${user}` : user;
   return [String(version), deleted ? 'deleted' : String(bytes), utcTime(writtenAt), by];
+}
+
+async function findings(path: string | undefined, flags: NoteFlags): Promise<void> {
+  const api = new Api(flags);
+  const scope = scopeOf(flags);
+  const page = await api.page('/notes/findings', flags, { query: { path, scope } });
+  const rows = page.items.map((each) => [
+    each.line ? `${each.path}:${each.line}` : each.path,
+    each.kind,
+    each.detail ?? '',
+    each.related.join(', '),
+  ]);
+  if (rows.length > 0) return reportTable(flags, page, ['NOTE', 'KIND', 'DETAIL', 'SEE'], rows);
+  const { agent } = await api.get('/notes/lint', { query: { scope } });
+  report(flags, page, agent ? 'No findings.' : `No memory lint is set up for the ${scope} notes.`);
 }
 
 async function search(words: string[], flags: NoteFlags): Promise<void> {

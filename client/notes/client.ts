@@ -1,5 +1,8 @@
 import * as requests from '../../core/notes/requests.js';
 import { invalidRequest } from '../../core/kernel/base/errors.js';
+import type { Finding } from '../../core/notes/findings.js';
+import type { NoteLink } from '../../core/notes/link-targets.js';
+import type { FindingCounts, NoteLint } from '../../core/notes/lint.js';
 import {
   unknownNote,
   type Imported,
@@ -16,6 +19,8 @@ import * as store from '../../store/notes/notes.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import type { Caller } from '../kernel/base/backend.js';
 import { transact } from '../../store/kernel/base/transactions.js';
+
+export { countNoteFindings, getNoteLint, listNoteFindings } from './findings.js';
 
 /** `scope` defaults to the user's private notes. Everyone reads the shared ones, and admins change them. */
 export interface NoteClient {
@@ -35,6 +40,14 @@ export interface NoteClient {
   importNotes(notes: requests.NoteImport): Promise<Imported>;
   /** Lists notes in order of path, with their text. */
   exportNotes(query?: requests.ExportQuery): Promise<Page<Note>>;
+  /** Where each link in a note leads now, by the rules of the memory lint. */
+  listNoteLinks(note: requests.NoteRef): Promise<Page<NoteLink>>;
+  /** How the memory lint stands with a scope. The lint of the shared notes is for admins, as are the next two. */
+  getNoteLint(query?: requests.LintQuery): Promise<NoteLint>;
+  /** The findings that hold for the notes as they are now, by path and line. None if the scope has no lint. */
+  listNoteFindings(query?: requests.FindingQuery): Promise<Page<Finding>>;
+  /** How many findings each of these notes has. */
+  countNoteFindings(notes: requests.FindingCountsRequest): Promise<FindingCounts>;
 }
 
 export async function listNotes({ backend, user }: Caller, query: requests.NoteQuery = {}): Promise<Page<NoteInfo>> {
@@ -55,6 +68,13 @@ export async function searchNotes({ backend, user }: Caller, given: requests.Not
 export async function readNote({ backend, user }: Caller, given: requests.NoteRef): Promise<Note> {
   const { scope, path, version } = parseOrThrow(requests.noteRefSchema, given);
   return store.getNote(backend.db, store.ownerOf(user.id, scope), path, version);
+}
+
+export async function listNoteLinks(caller: Caller, given: requests.NoteRef): Promise<Page<NoteLink>> {
+  const note = await readNote(caller, given);
+  // The Markdown and YAML parsers load only once a request needs them.
+  const { resolveLinks } = await import('./analysis.js');
+  return { items: await resolveLinks(caller.backend.db, store.ownerOf(caller.user.id, note.scope), note), next: null };
 }
 
 export async function listNoteVersions(

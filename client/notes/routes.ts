@@ -1,4 +1,7 @@
 import * as requests from '../../core/notes/requests.js';
+import { findingSchema } from '../../core/notes/findings.js';
+import { noteLinkSchema } from '../../core/notes/link-targets.js';
+import { findingCountsSchema, noteLintSchema } from '../../core/notes/lint.js';
 import { importedSchema, noteHitSchema, noteInfoSchema, noteSchema } from '../../core/notes/notes.js';
 import { pageSchema } from '../../core/kernel/base/pages.js';
 import * as notes from './client.js';
@@ -58,5 +61,29 @@ export const NOTE_ROUTES = [
     query: requests.exportQuerySchema,
     response: pageSchema(noteSchema),
     handle: (caller, { query }) => notes.exportNotes(caller, query),
+  }),
+  route.get('/api/notes/links', {
+    summary: 'List where the links in a note lead now, by the rules of the memory lint.',
+    query: requests.noteRefSchema,
+    response: pageSchema(noteLinkSchema),
+    handle: (caller, { query }) => notes.listNoteLinks(caller, query),
+  }),
+  route.get('/api/notes/lint', {
+    summary: "Get the memory lint's last check and its count of findings. For the shared notes, admins only.",
+    query: requests.lintQuerySchema,
+    response: noteLintSchema,
+    handle: (caller, { query }) => notes.getNoteLint(caller, query),
+  }),
+  route.get('/api/notes/findings', {
+    summary: 'List the findings that hold for the notes as they are now. For the shared notes, admins only.',
+    query: requests.findingQuerySchema,
+    response: pageSchema(findingSchema),
+    handle: (caller, { query }) => notes.listNoteFindings(caller, query),
+  }),
+  route.post('/api/notes/findings/count', {
+    summary: 'Count the findings of each of these notes. It changes nothing. For the shared notes, admins only.',
+    body: requests.findingCountsRequestSchema,
+    response: findingCountsSchema,
+    handle: (caller, { body }) => notes.countNoteFindings(caller, body),
   }),
 ];

@@ -3,12 +3,12 @@ import { memo, type ReactNode } from 'react';
 import ReactMarkdown, { type Components } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
 import { hasHiddenCharacters } from '../../core/kernel/base/text.js';
+import { Address, ImageAddress } from '../ui/address.js';
 import { Text } from '../ui/text.js';
 import { ErrorBoundary } from '../ui/error-boundary.js';
 
 /** Longer text is shown unformatted, because parsing it would block the page. */
 const MAX_CHARS = 30_000;
-const PROTOCOLS = new Set(['http:', 'https:', 'mailto:']);
 
 interface Node {
   type: string;
@@ -27,27 +27,6 @@ function escapeNodes(parent: Node): void {
   });
 }
 
-function Address({ href = '', children }: { href?: string; children?: ReactNode }) {
-  if (href.startsWith('#user-content-fn')) return children;
-  const url = URL.canParse(href) ? new URL(href) : undefined;
-  // A URL with credentials is not linked, because the part before the @ can look like the host.
-  const isFollowed = url && PROTOCOLS.has(url.protocol) && !url.username && !url.password;
-  const address = isFollowed ? (
-    <a href={url.href} target="_blank" rel="noopener noreferrer" referrerPolicy="no-referrer">
-      {url.href}
-    </a>
-  ) : (
-    <Text exact>{href}</Text>
-  );
-  return children === href ? (
-    address
-  ) : (
-    <>
-      {children} <span className="muted">({address})</span>
-    </>
-  );
-}
-
 function Heading({ children }: { children?: ReactNode }) {
   return (
     <p>
@@ -58,8 +37,9 @@ function Heading({ children }: { children?: ReactNode }) {
 
 const COMPONENTS: Components = {
   ...Object.fromEntries(['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((tag) => [tag, Heading])),
-  a: Address,
-  img: ({ src = '', alt }) => <Text className="muted" exact>{`[Image${alt ? `: ${alt}` : ''}] (${src})`}</Text>,
+  a: ({ href = '', children }) =>
+    href.startsWith('#user-content-fn') ? children : <Address href={href}>{children}</Address>,
+  img: ({ src = '', alt }) => <ImageAddress src={src} alt={alt} />,
   input: ({ checked }) => <code>{checked ? '[x]' : '[ ]'}</code>,
   pre: ({ children }) => <pre className="block text">{children}</pre>,
   span: ({ children }) => <Text>{typeof children === 'string' ? children : ''}</Text>,

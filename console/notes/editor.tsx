@@ -45,6 +45,9 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
     (saved) => saved && onEnd(saved),
   );
 
+  // The failure was about what the fields held before.
+  const forgetFailure = () => save.isError && save.reset();
+
   const [isAsking, setIsAsking] = useState(false);
   const submit = () => (scope === 'shared' ? setIsAsking(true) : save.mutate());
   const conflict = useRef<HTMLDivElement>(null);
@@ -58,23 +61,29 @@ export function Editor({ scope, draft, onChange, onEnd }: EditorProps) {
         {isNew && (
           <ExactField
             label="Path"
+            hint="The note's name. A slash puts it in a folder."
             placeholder="projects/plan.md"
             required
-            autoFocus
+            autoFocus={!path}
             value={path}
             onChange={(value) => {
               setTheirs(undefined);
+              forgetFailure();
               onChange({ ...draft, path: value });
             }}
           />
         )}
         <TextAreaField
           label="Text"
+          hint="It is shown as Markdown. To link to another note, write its name like this: [[plan]]"
           className="notes-editor"
-          autoFocus={!isNew}
+          autoFocus={path !== ''}
           readOnly={save.isPending}
           value={text}
-          onChange={(value) => onChange({ ...draft, text: value })}
+          onChange={(value) => {
+            forgetFailure();
+            onChange({ ...draft, text: value });
+          }}
         />
       </Form>
       <Failure error={save.error} />

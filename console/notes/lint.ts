@@ -1,72 +1,50 @@
-import { useQuery } from '@tanstack/react-query';
-import type { LintReport } from '../../core/notes/findings.js';
-import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
-import type { AgentStatus } from '../../core/passes/settings.js';
-import { LIVE_MS, useApi } from '../api/hooks.js';
+import { useQueries } from '@tanstack/react-query';
+import { useEffect, useRef } from 'react';
+import type { NoteLint } from '../../core/notes/lint.js';
+import type { NoteScope } from '../../core/notes/notes.js';
 import { api } from '../api/client.js';
+import { refetch, useApi, usePages } from '../api/hooks.js';
+import { useMe } from '../api/session.js';
 
-export type Finding = LintReport['findings'][number];
+const PATHS_AT_A_TIME = 100;
 
-export interface Lint extends LintReport {
-  agent: AgentStatus;
-  jobId: string;
-  at: string;
+/** Only admins may read the lint of the shared notes. For others it has no data. */
+export function useLint(scope: NoteScope, every?: number) {
+  const enabled = useMe().isAdmin || scope === 'private';
+  const lint = useApi('/notes/lint', { query: { scope }, every, enabled });
+  return enabled ? lint : { ...lint, data: undefined, error: null };
 }
 
-/** Reports can be 1 MiB, so they are polled slowly. A new pass triggers a refetch sooner; a job started by hand does not. */
-const REPORT_MS = 60_000;
+/** Changes whenever the findings may have. */
+function editionOf(lint: NoteLint | undefined): string | undefined {
+  return lint && `${lint.revision} ${lint.lastCheck?.at}`;
+}
 
-function isReport(output: unknown): output is LintReport {
-  const { scope, findings, unreviewed } = (output ?? {}) as Partial<LintReport>;
-  return (
-    (scope === 'private' || scope === 'shared') &&
-    typeof unreviewed === 'number' &&
-    Array.isArray(findings) &&
-    findings.every((each: Partial<Finding> | null) => typeof each?.path === 'string' && Array.isArray(each.related))
+/** Findings in pages. They are read again as soon as the lint's count may have changed, so that the two agree. */
+export function useFindings(scope: NoteScope, { path, enabled }: { path?: string; enabled: boolean }) {
+  const edition = editionOf(useLint(scope).data);
+  const seen = useRef(edition);
+  useEffect(() => {
+    if (seen.current !== edition) refetch('/notes/findings');
+    seen.current = edition;
+  }, [edition]);
+  return usePages('/notes/findings', { query: { scope, path, limit: path ? 20 : 100 }, enabled });
+}
+
+/** How many findings each of these notes has, by path. */
+export function useFindingCounts(scope: NoteScope, paths: string[]): Map<string, number> {
+  const lint = useLint(scope).data;
+  const batches = Array.from({ length: lint?.findings ? Math.ceil(paths.length / PATHS_AT_A_TIME) : 0 }, (_, at) =>
+    paths.slice(at * PATHS_AT_A_TIME, (at + 1) * PATHS_AT_A_TIME),
   );
-}
-
-async function lastReport(id: string) {
-  const [job] = (await api.get('/jobs', { query: { agent: id, status: 'completed', limit: 1 } })).items;
-  return job && isReport(job.output) ? [{ ...job.output, id, jobId: job.id, at: job.endedAt ?? job.createdAt }] : [];
-}
-
-/** The latest lint report for each scope. A lint agent may have any name, so it is recognised by its settings and output. */
-export function useLints() {
-  const agents = useApi('/agents', { every: 2 * LIVE_MS });
-  const candidates = agents.data?.items.filter(({ mine, tools, events }) => mine && !events && tools.length === 0);
-  const reports = useQuery({
-    queryKey: ['lints', candidates?.map(({ id, mine }) => [id, mine?.lastPass])],
-    queryFn: async () => (await Promise.all((candidates ?? []).map(({ id }) => lastReport(id)))).flat(),
-    enabled: candidates !== undefined,
-    placeholderData: (earlier) => earlier,
-    staleTime: LIVE_MS,
-    refetchInterval: REPORT_MS,
+  const reads = useQueries({
+    queries: batches.map((batch) => ({
+      queryKey: ['finding counts', scope, editionOf(lint), batch],
+      async queryFn() {
+        const { counts } = await api.post('/notes/findings/count', { body: { scope, paths: batch } });
+        return batch.map((path, at) => [path, counts[at] ?? 0] as const);
+      },
+    })),
   });
-  const latest = (scope: NoteScope): Lint | undefined => {
-    const [report] = (reports.data ?? [])
-      .filter((each) => each.scope === scope)
-      .toSorted((a, b) => b.at.localeCompare(a.at));
-    const agent = candidates?.find(({ id }) => id === report?.id);
-    return report && agent && { ...report, agent };
-  };
-  return {
-    data: reports.data && { private: latest('private'), shared: latest('shared') },
-    error: agents.error ?? reports.error,
-    refetch: () => (agents.error ? agents.refetch() : reports.refetch()),
-  };
-}
-
-export function byPath(findings: Finding[] = []): Map<string, Finding[]> {
-  const groups = new Map<string, Finding[]>();
-  for (const finding of findings) {
-    const group = groups.get(finding.path) ?? [];
-    group.push(finding);
-    groups.set(finding.path, group);
-  }
-  return groups;
-}
-
-export function hasChangedSince(lint: Lint, { writtenAt }: NoteInfo): boolean {
-  return Date.parse(writtenAt) > Date.parse(lint.at);
+  return new Map(reads.flatMap(({ data }) => data ?? []));
 }

@@ -3,23 +3,23 @@ import { useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
+import { useMe } from '../api/session.js';
 import { Choice } from '../ui/controls.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { listHref, noteHref, useQueryString } from './links.js';
-import { byPath, type Lint } from './lint.js';
+import { useFindingCounts } from './lint.js';
 
 const MAX_HITS = 50;
 const DEBOUNCE_MS = 250;
 
 interface ListProps {
   scope: NoteScope;
-  lint: Lint | undefined;
 }
 
-export function NoteList({ scope, lint }: ListProps) {
+export function NoteList({ scope }: ListProps) {
   const [, go] = useLocation();
   const query = useQueryString();
   const words = query.get('q') ?? '';
@@ -50,12 +50,12 @@ export function NoteList({ scope, lint }: ListProps) {
           Deleted
         </Choice>
       </div>
-      {words.trim() ? <Hits {...{ scope, lint, words }} /> : <Listing {...{ scope, lint, deleted }} />}
+      {words.trim() ? <Hits {...{ scope, words }} /> : <Listing {...{ scope, deleted }} />}
     </div>
   );
 }
 
-function Hits({ scope, lint, words }: ListProps & { words: string }) {
+function Hits({ scope, words }: ListProps & { words: string }) {
   const hits = useApi('/notes/search', { query: { scope, query: words, limit: MAX_HITS } });
   return (
     <Loaded read={hits}>
@@ -67,7 +67,7 @@ function Hits({ scope, lint, words }: ListProps & { words: string }) {
           {items.length === 0 ? (
             <Empty icon={SearchX} title="No note has those words" />
           ) : (
-            <Rows notes={items} lint={lint} />
+            <Rows scope={scope} notes={items} />
           )}
           {items.length === MAX_HITS && <p className="muted">These are the {MAX_HITS} best matches.</p>}
         </>
@@ -76,7 +76,8 @@ function Hits({ scope, lint, words }: ListProps & { words: string }) {
   );
 }
 
-function Listing({ scope, lint, deleted }: ListProps & { deleted: boolean }) {
+function Listing({ scope, deleted }: ListProps & { deleted: boolean }) {
+  const { isAdmin } = useMe();
   const pages = usePages('/notes', { query: { scope, deleted, limit: 100 } });
   const empty = deleted ? (
     <Empty icon={Trash2} title="No deleted notes" />
@@ -86,26 +87,34 @@ function Listing({ scope, lint, deleted }: ListProps & { deleted: boolean }) {
     </Empty>
   ) : (
     <Empty icon={NotebookText} title="No notes yet">
-      Notes are the memory that you and your agents share. Nobody else sees yours. Write one, or bring a folder with{' '}
-      <code>longwatch notes import</code>.
+      Notes are the memory that you and your agents share. Nobody else sees yours. Choose New note to write one.
+      {isAdmin && (
+        <>
+          {' '}
+          To bring in a folder, run <code>longwatch notes import</code>.
+        </>
+      )}
     </Empty>
   );
   return (
     <>
-      <Loaded read={pages}>{(notes) => (notes.length === 0 ? empty : <Rows notes={notes} lint={lint} />)}</Loaded>
+      <Loaded read={pages}>{(notes) => (notes.length === 0 ? empty : <Rows scope={scope} notes={notes} />)}</Loaded>
       <More pages={pages} />
     </>
   );
 }
 
-function Rows({ notes, lint }: { notes: (NoteInfo & { snippet?: string })[]; lint: Lint | undefined }) {
-  const findings = byPath(lint?.findings);
+function Rows({ scope, notes }: ListProps & { notes: (NoteInfo & { snippet?: string })[] }) {
+  const counts = useFindingCounts(
+    scope,
+    notes.filter(({ deleted }) => !deleted).map(({ path }) => path),
+  );
   return (
     <ul className="card list">
       {notes.map((note) => {
         const { path, snippet, deleted, author, writtenAt } = note;
         const name = path.lastIndexOf('/') + 1;
-        const count = deleted ? 0 : (findings.get(path)?.length ?? 0);
+        const count = counts.get(path) ?? 0;
         return (
           <li key={path} className="stack tight">
             <div className="split">

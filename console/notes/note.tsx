@@ -1,26 +1,28 @@
+import { FileQuestion } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
 import type { Note, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
-import { api } from '../api/client.js';
+import { api, ApiError } from '../api/client.js';
 import { ConfirmButton } from '../ui/dialogs.js';
 import { Button } from '../ui/controls.js';
 import { Page, Section } from '../ui/layout.js';
 import { counted } from '../ui/numbers.js';
-import { Badge, Loaded, More, Notice } from '../ui/states.js';
+import { Badge, Empty, Loaded, More, Notice } from '../ui/states.js';
 import { Time } from '../ui/time.js';
-import { listHref, noteHref } from './links.js';
+import { listHref, newNoteHref, noteHref } from './links.js';
+import { Content } from './content.js';
 import { useDraft } from './drafts.js';
 import { Editor } from './editor.js';
-import { FindingList } from './findings.js';
-import { Lines } from './lines.js';
-import { hasChangedSince, type Lint } from './lint.js';
+import { FindingList } from './finding.js';
+import { useFindings, useLint } from './lint.js';
 import { Author, Versions } from './versions.js';
 
 const backTo = (scope: NoteScope) => ({ href: listHref(scope), label: scope === 'shared' ? 'Shared notes' : 'Notes' });
 
-export function NewNotePage({ scope }: { scope: NoteScope }) {
+/** `path` is what the field starts with, as when a dead link is followed. */
+export function NewNotePage({ scope, path }: { scope: NoteScope; path: string | undefined }) {
   const [, go] = useLocation();
-  const [draft = { path: '', text: '', base: { version: 0, text: '' } }, keep] = useDraft(scope);
+  const [draft = { path: path ?? '', text: '', base: { version: 0, text: '' } }, keep] = useDraft(scope, path);
   const end = (saved?: NoteInfo) => {
     keep(undefined);
     go(saved ? noteHref(saved) : listHref(scope), { replace: true });
@@ -38,10 +40,9 @@ interface NoteProps {
   /** Defaults to the latest version that is not a deletion. */
   version: number | undefined;
   mayChange: boolean;
-  lint: Lint | undefined;
 }
 
-export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
+export function NotePage({ scope, path, version, mayChange }: NoteProps) {
   const [draft, keep] = useDraft(scope, path);
   const history = usePages('/notes/history', { query: { scope, path, limit: 10 } });
   const latest = history.data?.[0];
@@ -53,8 +54,11 @@ export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
   });
   const note = content.data;
   const isCurrent = shown === latest?.version;
-  const findings = (isCurrent && lint?.findings.filter((each) => each.path === latest?.path)) || [];
-  const isStale = lint && latest && hasChangedSince(lint, latest);
+  const lint = useLint(scope);
+  const hasFindings = isCurrent && Boolean(lint.data?.findings);
+  const findings = useFindings(scope, { path, enabled: hasFindings });
+  const own = (hasFindings && findings.data) || [];
+  const isMissing = history.error instanceof ApiError && history.error.code === 'unknown_note';
 
   const actions =
     mayChange &&
@@ -81,25 +85,31 @@ export function NotePage({ scope, path, version, mayChange, lint }: NoteProps) {
       back={backTo(scope)}
       narrow
     >
-      {lint && findings.length > 0 && (
-        <Section title={counted(findings.length, 'finding')} card>
-          <FindingList scope={scope} findings={findings} />
-          <p className="muted small">
-            The <Link href="/notes/findings">lint</Link> ran <Time at={lint.at} />.
-            {isStale && ' The note has changed since, so these may be fixed or on other lines.'}
-          </p>
+      {own.length > 0 && !isMissing && (
+        <Section title={findings.hasNextPage ? 'Findings' : counted(own.length, 'finding')} card>
+          <FindingList scope={scope} findings={own} />
+          <More pages={findings} />
         </Section>
+      )}
+      {(lint.error ?? findings.error) && !history.error && (
+        <Notice tone="warn">The findings for this note could not be loaded.</Notice>
       )}
       {/* Outside `Loaded`, so that nothing that happens to the note takes away what is being typed. */}
       {draft ? (
         <Editor scope={scope} draft={draft} onChange={keep} onEnd={() => keep(undefined)} />
+      ) : isMissing ? (
+        <Empty icon={FileQuestion} title="There is no such note">
+          {mayChange && <Link href={newNoteHref(scope, path)}>Create it</Link>}
+        </Empty>
       ) : (
         <Loaded read={history}>
           {(versions) => (
             <>
               {latest && !isCurrent && <NotCurrent latest={latest} hasText={shown !== undefined} />}
               {shown !== undefined && (
-                <Loaded read={content}>{(found) => <Lines note={found} findings={isStale ? [] : findings} />}</Loaded>
+                <Loaded read={content}>
+                  {(found) => <Content note={found} version={version} findings={own} mayChange={mayChange} />}
+                </Loaded>
               )}
               <Section title="Versions">
                 <Versions versions={versions} shown={shown} />

@@ -5,7 +5,7 @@ import { useMe } from '../api/session.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { noteHref } from './links.js';
+import { goToTop, noteHref } from './links.js';
 
 export function Author({ author: { user, agent, jobId } }: { author: NoteAuthor }) {
   const isMe = useMe().id === user;
@@ -23,7 +23,7 @@ export function Versions({ versions, shown }: { versions: NoteInfo[]; shown: num
             {each.deleted || each.version === shown ? (
               <span>Version {each.version}</span>
             ) : (
-              <Link href={noteHref(each, at === 0 ? undefined : each.version)} onClick={() => scrollTo(0, 0)}>
+              <Link href={noteHref(each, at === 0 ? {} : { version: each.version })} onClick={goToTop}>
                 Version {each.version}
               </Link>
             )}

@@ -1,3 +1,5 @@
+import { z } from 'zod';
+import { shorten } from '../kernel/base/text.js';
 import type { NoteScope } from './notes.js';
 
 export type FindingKind =
@@ -21,7 +23,7 @@ export interface Finding {
   line: number | null;
   /** The other notes that it concerns. */
   related: string[];
-  /** A link's target, or the model's reason. Always null for a shared note. */
+  /** A link's target, or the model's reason. In a job's output, it is always null for a shared note. */
   detail: string | null;
 }
 
@@ -35,4 +37,33 @@ export interface LintReport {
   omitted: number;
   /** How many notes the model has yet to read, in whole or in part. */
   unreviewed: number;
+}
+
+export const findingSchema = z.object({
+  id: z.string(),
+  kind: z.enum([
+    'dead_link',
+    'dead_anchor',
+    'dead_index_entry',
+    'ambiguous_link',
+    'orphan',
+    'duplicate',
+    'bad_front_matter',
+    'contradiction',
+    'expired_fact',
+    'personal_matter',
+    'unattributed_fact',
+  ]),
+  path: z.string(),
+  line: z.int().nullable(),
+  related: z.array(z.string()).describe('The other notes that it concerns'),
+  detail: z.string().nullable().describe("A link's target, or the model's reason"),
+}) satisfies z.ZodType<Finding>;
+
+export function toDetail(text: string): string {
+  return shorten(text.toWellFormed().replace(/[\s\p{Cc}]+/gu, ' '), 160);
+}
+
+export function byPlace(a: Finding, b: Finding): number {
+  return a.path.localeCompare(b.path, 'en') || (a.line ?? 0) - (b.line ?? 0);
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { namesOf } from '../kernel/base/paths.js';
+import { MARKDOWN } from './extension.js';
 
 const PATH_BYTES = 512;
 const NAME_BYTES = 255;
-
-export const MARKDOWN = /\.(md|markdown)$/i;
 
 function tidy(path: string): string {
   return namesOf(path.normalize('NFC')).join('/');

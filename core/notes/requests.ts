@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { noteFolderSchema, notePathSchema as path } from './paths.js';
 import { NOTE_LIMITS, noteFileSchema, noteScopeSchema } from './notes.js';
+import { LIMITS } from '../kernel/base/limits.js';
 import { pageQuerySchema } from '../kernel/base/pages.js';
 
 const scope = noteScopeSchema.default('private');
@@ -48,3 +49,12 @@ export type NoteRestore = z.input<typeof noteRestoreSchema>;
 
 export const noteImportSchema = z.strictObject({ scope, notes: z.array(noteFileSchema).max(NOTE_LIMITS.scopeNotes) });
 export type NoteImport = z.input<typeof noteImportSchema>;
+
+export const lintQuerySchema = z.object({ scope });
+export type LintQuery = z.input<typeof lintQuerySchema>;
+
+export const findingQuerySchema = pageQuerySchema.extend({ scope, path: path.optional() });
+export type FindingQuery = z.input<typeof findingQuerySchema>;
+
+export const findingCountsRequestSchema = z.strictObject({ scope, paths: z.array(path).max(LIMITS.pageSize) });
+export type FindingCountsRequest = z.input<typeof findingCountsRequestSchema>;

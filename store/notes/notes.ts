@@ -1,9 +1,10 @@
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { queryWords, snippetOf, toTsQuery } from '../../core/notes/search.js';
-import { unknownNote, type Note, type NoteHit, type NoteInfo, type NoteScope } from '../../core/notes/notes.js';
+import { NOTE_LIMITS, unknownNote } from '../../core/notes/notes.js';
+import type { Note, NoteFile, NoteHit, NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import type { Page } from '../../core/kernel/base/pages.js';
 import { keyOf, quotePath } from '../../core/kernel/base/paths.js';
-import type { Paging, Sql } from '../kernel/base/database.js';
+import { onlyRow, type Paging, type Sql } from '../kernel/base/database.js';
 
 /** The owner of shared notes. It cannot clash with a user's id, which is never empty. */
 const EVERYONE = '';
@@ -87,6 +88,37 @@ export async function noteStatus(sql: Sql, owner: string): Promise<{ count: numb
   const [row] = await sql<{ count: number; revision: number }[]>`
     select count, revision from longwatch.note_owners where id = ${owner}`;
   return row ?? { count: 0, revision: 0 };
+}
+
+/** Changes whenever the owner's notes do. Unlike the revision, it is not used again by a later user with the same id. */
+export async function notesStamp(sql: Sql, owner: string): Promise<string> {
+  const { stamp } = await onlyRow(sql<{ stamp: string }[]>`
+    select concat_ws(' ', (select revision from longwatch.note_owners where id = ${owner}), max(v.written_at)) as stamp
+    from longwatch.notes n join longwatch.note_versions v on v.note_id = n.id and v.version = n.version
+    where n.owner = ${owner}`);
+  return stamp;
+}
+
+export interface NoteStamp {
+  id: string;
+  version: number;
+  /** No other text, of any note, has the same one. */
+  stamp: string;
+}
+
+/** One for each of the owner's notes, by path. */
+export async function listNoteStamps(sql: Sql, owner: string): Promise<NoteStamp[]> {
+  return sql<NoteStamp[]>`
+    select n.id::text, n.version, concat_ws(' ', n.id, n.version, v.written_at) as stamp
+    ${inRange(sql, owner, { limit: NOTE_LIMITS.scopeNotes })}`;
+}
+
+/** The texts of these versions. One that has been purged since is left out. */
+export async function readStamped(sql: Sql, notes: NoteStamp[]): Promise<(NoteFile & { id: string })[]> {
+  const [ids, versions] = [notes.map(({ id }) => id), notes.map(({ version }) => version)];
+  return sql<(NoteFile & { id: string })[]>`
+    select n.id::text, n.path, v.text from unnest(${ids}::bigint[], ${versions}::int[]) wanted (note_id, version)
+    join longwatch.note_versions v using (note_id, version) join longwatch.notes n on n.id = v.note_id`;
 }
 
 type Search = { query: string; scope?: NoteScope; limit: number };

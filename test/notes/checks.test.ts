@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { checkNotes } from '../../agents/lint/checks.js';
-import { outlineOf } from '../../agents/lint/markdown.js';
+import { outlineOf } from '../../core/notes/outline.js';
 import { partsOf } from '../../agents/lint/parts.js';
 import { brief, toFiles } from './helpers.js';
 

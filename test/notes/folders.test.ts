@@ -115,13 +115,15 @@ describe('notes in a folder', () => {
       ),
       shell.run('notes', 'import', good),
     ]);
-    const [found, exported] = await Promise.all([
+    const [found, exported, findings] = await Promise.all([
       shell.run('notes', 'search', 'zoe'),
       shell.json('notes', 'export', 'out'),
+      shell.run('notes', 'findings'),
     ]);
 
     assert.equal(imported.stdout, '1 created, 0 updated, 0 unchanged.\nSkipped photo.png: not Markdown.\n');
     assert.equal(found.stdout, 'trips/Zoë.md private\n    To \\u001b[31mKyoto.\n');
+    assert.equal(findings.stdout, 'No memory lint is set up for the private notes.\n');
     assert.deepEqual(exported, { written: 2, unchanged: 0 });
     assert.equal(read(shell.cwd, 'out/trips/Zoë.md'), read(good, 'trips/Zoë.md'));
   });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { checkNotes } from '../../agents/lint/checks.js';
-import { outlineOf } from '../../agents/lint/markdown.js';
+import { outlineOf } from '../../core/notes/outline.js';
 import { brief, toFiles } from './helpers.js';
 
 const findings = async (notes: Record<string, string>) => brief(await checkNotes(toFiles(notes).map(outlineOf)));

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFolder } from '../../../cli/kernel/base/write-folder.js';
 import { readFolder } from '../../../cli/notes/read-folder.js';
+import { treeOf } from '../../../console/notes/tree.js';
 import { brief, linter, writer } from '../../notes/helpers.js';
 import { tempFolder } from '../../support/cleanup.js';
 import { corpusPath, needsCorpus } from './corpus.js';
@@ -30,6 +31,21 @@ describe("Foam's user guide as notes (scripted model)", () => {
     const { findings, notifications } = await lint.pass();
 
     assert.deepEqual([brief(findings), notifications.length, await lint.hasWork()], [FINDINGS, 1, false]);
+  });
+
+  it('can be formatted, and has the same three broken links for a reader as for the lint', async () => {
+    const { user, notes } = await imported();
+    const broken: string[] = [];
+    for (const { path, text } of notes) {
+      assert.equal(typeof treeOf(text), 'object', path);
+      for (const { kind } of (await user.listNoteLinks({ path })).items)
+        if (kind.startsWith('dead') || kind === 'ambiguous_link') broken.push(`${path} ${kind}`);
+    }
+
+    assert.deepEqual(
+      broken,
+      FINDINGS.filter((finding) => finding.includes(' dead_')).map((finding) => finding.replace(/:\d+/, '')),
+    );
   });
 
   it('is read by the model in five passes at most, each note once', async () => {

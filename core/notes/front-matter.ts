@@ -1,6 +1,6 @@
 import { visit, type Document } from 'yaml';
-import { findFrontMatter, FRONT_MATTER_CHARS, parseYaml, splitFields } from '../../core/kernel/base/front-matter.js';
-import type { Field } from '../../core/kernel/base/front-matter.js';
+import { findFrontMatter, FRONT_MATTER_CHARS, parseYaml, splitFields } from '../kernel/base/front-matter.js';
+import type { Field } from '../kernel/base/front-matter.js';
 
 export interface FrontMatter {
   /** The rest of the note, with the front matter's lines left empty so that the others keep their numbers. */
@@ -11,6 +11,8 @@ export interface FrontMatter {
   /** Its text values, which may hold wiki links. */
   values: { text: string; line: number }[];
   badLine?: number;
+  /** Its YAML, or nothing if the note has no front matter. */
+  source: string;
 }
 
 type Properties = Pick<FrontMatter, 'aliases' | 'isIndex' | 'values'>;
@@ -23,18 +25,19 @@ export function readFrontMatter(text: string): FrontMatter {
   // If it does not start with a field, it is prose between two horizontal rules.
   const first = block?.source.split('\n').find((line) => !/^\s*(#|$)/.test(line)) ?? '';
   if (!block || block.end > FRONT_MATTER_CHARS || !/^[^:]+:(\s|$)/.test(first))
-    return { body: text, aliases: [], isIndex: false, values: [] };
+    return { body: text, aliases: [], isIndex: false, values: [], source: '' };
 
   const { source, start, end } = block;
   const body = text.slice(0, end).replace(/[^\n]/g, '') + text.slice(end);
   const lineAt: LineAt = (offset) => text.slice(0, start + offset).split('\n').length;
   const whole = parseYaml(source);
-  if ('document' in whole) return { body, ...propertiesIn(whole.document, source, lineAt) };
+  if ('document' in whole) return { body, source, ...propertiesIn(whole.document, source, lineAt) };
 
   // The error is one finding. Losing the aliases and links with it would add false dead links and orphans.
   const fields = splitFields(source).map((field) => readField(field, (offset) => lineAt(field.offset + offset)));
   return {
     body,
+    source,
     aliases: fields.flatMap(({ aliases }) => aliases),
     isIndex: fields.some(({ isIndex }) => isIndex),
     values: fields.flatMap(({ values }) => values),

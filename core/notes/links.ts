@@ -1,17 +1,26 @@
 import { posix } from 'node:path';
-import { keyOf } from '../../core/kernel/base/paths.js';
-import { percentDecode } from '../../core/kernel/base/text.js';
-import { MARKDOWN } from '../../core/notes/paths.js';
-import { ancestorsOf } from '../../core/workspace/paths.js';
-import { INDEX_NAMES, type Link, type Outline } from './markdown.js';
+import { keyOf } from '../kernel/base/paths.js';
+import { percentDecode } from '../kernel/base/text.js';
+import { MARKDOWN } from './extension.js';
+import type { NoteLink } from './link-targets.js';
+import { anchorKey, linkKey, URL_START, type Link } from './markdown.js';
+import { INDEX_NAMES, type Outline } from './outline.js';
+import { notePathSchema } from './paths.js';
 
 export interface Destination {
   /** None for a dead link, and several for an ambiguous one. */
   notes: Outline[];
   anchor: string;
+  /** The path that the link spells out. A new note there would mend a dead link. */
+  wanted: string;
 }
 
-const URL_START = /^([a-z][a-z\d+.-]*:|\/\/|www\.)/i;
+/** What a link leads to, if it is not meant for a note. */
+type NotANote = { kind: 'web' | 'attachment' | 'folder'; name: string };
+
+/** How many of the notes that an ambiguous link may mean are named. */
+const CANDIDATES = 5;
+
 /** Any file's extension, but not the end of `Release 1.2`, `Dr. Who` or `St.Louis`. */
 const EXTENSION = /\.(\d?[a-z][a-z\d]*|\d?[A-Z][A-Z\d]*)$/;
 /** These are files in any letter case. */
@@ -38,43 +47,61 @@ export class Links {
       const key = keyOf(note.path);
       const names = key.split('/');
       this.#byPath.set(key, note);
-      for (const folder of ancestorsOf(key)) this.#folders.add(folder);
+      for (let end = 1; end < names.length; end++) this.#folders.add(names.slice(0, end).join('/'));
       for (const from of names.keys()) append(this.#byEnding, names.slice(from).join('/'), note);
       for (const alias of new Set(note.aliases.map(keyOf))) append(this.#byAlias, alias, note);
     }
   }
 
-  /** Undefined for a link to something other than a note, such as a web page, an image or a folder. */
-  follow(from: Outline, { target, isWiki, isEmbed, definedAs }: Link): Destination | undefined {
+  follow(from: Outline, { target, isWiki, isEmbed, definedAs }: Link): Destination | NotANote {
     if (!isWiki) return this.#followUrl(from, target);
     const [name, anchor] = split(target);
     if (definedAs !== undefined) {
       const defined = this.#followUrl(from, definedAs);
-      if (defined?.notes.length) return { notes: defined.notes, anchor };
-      if (URL_START.test(definedAs)) return undefined;
+      if ('notes' in defined && defined.notes.length > 0) return { ...defined, anchor };
+      if (URL_START.test(definedAs)) return defined;
     }
-    if (name === '') return { notes: [from], anchor };
-    const byPath = EXPLICIT_PATH.test(name) ? this.#at(pathFrom(from, name)) : this.#named(from, name);
+    if (name === '') return { notes: [from], anchor, wanted: from.path };
+    const isExplicit = EXPLICIT_PATH.test(name);
+    const wanted = isExplicit ? pathFrom(from, name) : name;
+    const byPath = isExplicit ? this.#at(wanted) : this.#named(from, name);
     const notes = byPath.length > 0 ? byPath : (this.#byAlias.get(keyOf(name)) ?? []);
-    const isOther = (isAttachment(name) && (isEmbed || !looksLikeNote(name))) || name.includes('://');
-    return notes.length === 0 && isOther ? undefined : { notes, anchor };
+    if (notes.length > 0) return { notes, anchor, wanted };
+    if (name.includes('://')) return { kind: 'web', name: target };
+    if (isAttachment(name) && (isEmbed || !looksLikeNote(name))) return { kind: 'attachment', name };
+    return { notes, anchor, wanted };
+  }
+
+  /** Where each of a note's links leads, as the API tells it. */
+  describe(from: Outline): NoteLink[] {
+    return from.links.map((link) => this.#describe(from, link));
+  }
+
+  #describe(from: Outline, link: Link): NoteLink {
+    const found = this.follow(from, link);
+    const blank = { key: linkKey(link), target: link.target, paths: [], anchor: null, name: null };
+    if ('kind' in found) return { ...blank, ...found };
+    const kind = verdictOn(found);
+    const name = kind === 'dead_link' ? (notePathSchema.safeParse(found.wanted).data ?? null) : null;
+    return { ...blank, kind, paths: candidatesOf(found), anchor: found.anchor || null, name };
   }
 
   /** From the note's own folder, as in any Markdown. Failing that by name, as Obsidian does. */
-  #followUrl(from: Outline, url: string): Destination | undefined {
-    if (URL_START.test(url)) return undefined;
+  #followUrl(from: Outline, url: string): Destination | NotANote {
+    if (URL_START.test(url)) return { kind: 'web', name: url };
     const [address, fragment] = split(url);
     // A question mark starts a query, unless it is part of the file's name.
     const name = percentDecode(/^[^=]*\.md$/i.test(address) ? address : address.replace(/\?.*/, ''));
     const anchor = percentDecode(fragment);
-    if (name === '') return { notes: [from], anchor };
-    const path = pathFrom(from, name);
-    const notes = this.#at(path);
-    if (notes.length > 0) return { notes, anchor };
-    if (this.#folders.has(keyOf(path))) return undefined;
+    if (name === '') return { notes: [from], anchor, wanted: from.path };
+    const wanted = pathFrom(from, name);
+    const notes = this.#at(wanted);
+    if (notes.length > 0) return { notes, anchor, wanted };
+    if (this.#folders.has(keyOf(wanted))) return { kind: 'folder', name };
     const named = EXPLICIT_PATH.test(name) ? [] : this.#named(from, name);
-    if (named.length === 0 && (isAttachment(name) || this.#folders.has(keyOf(name)))) return undefined;
-    return { notes: named, anchor };
+    if (named.length === 0 && isAttachment(name)) return { kind: 'attachment', name };
+    if (named.length === 0 && this.#folders.has(keyOf(name))) return { kind: 'folder', name };
+    return { notes: named, anchor, wanted };
   }
 
   #at(path: string): Outline[] {
@@ -103,6 +130,18 @@ export class Links {
     this.#nearest.set(key, below);
     return below.length > 0 ? below : notes;
   }
+}
+
+export function verdictOn({ notes: [note, another], anchor }: Destination) {
+  if (!note) return 'dead_link';
+  if (another) return 'ambiguous_link';
+  const key = anchorKey(anchor);
+  // A browser takes #top to the start of any page.
+  return key === '' || key === 'top' || note.anchors.has(key) ? 'note' : 'dead_anchor';
+}
+
+export function candidatesOf({ notes }: Destination): string[] {
+  return notes.slice(0, CANDIDATES).map(({ path }) => path);
 }
 
 function isAttachment(name: string): boolean {
