@@ -4,8 +4,8 @@ import { REVIEW } from '../../core/investigations/agents.js';
 import { assess } from '../../core/investigations/beliefs.js';
 import { observationsOf } from '../../core/investigations/observations.js';
 import type { Command } from '../../core/investigations/receipts.js';
-import { percent } from '../../core/investigations/reports.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
+import { inWords, quote, standingInWords } from '../../core/investigations/wording/phrases.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
 import { insertCalls, listStartedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
@@ -38,12 +38,11 @@ export async function issueCall(investigation: Investigation, state: State, comm
 
 function believed({ playbook }: Investigation, { knowledge }: State): string {
   const held = [...assess(playbook, knowledge).beliefs.values()].filter(({ confidence }) => confidence > 0);
+  const describe = (name: string) => playbook.hypotheses.get(name)?.description.trim() || inWords(name);
   return held
     .sort((a, b) => b.confidence - a.confidence)
-    .map(
-      ({ hypothesis, standing, confidence }) => `${hypothesis} ${standing === 'open' ? percent(confidence) : standing}`,
-    )
-    .join(', ');
+    .map((belief) => `${quote(describe(belief.hypothesis))} is ${standingInWords(belief)}`)
+    .join('; ');
 }
 
 const OUTCOME_BY_STATUS = {

@@ -1,9 +1,10 @@
 import { spentLimit } from '../../core/kernel/jobs/budgets.js';
 import { InvestigationError } from '../../core/investigations/state.js';
+import { labelsFor } from '../../core/investigations/labels.js';
 import { advance } from '../../core/investigations/machine.js';
 import type { Report, Stop } from '../../core/investigations/receipts.js';
 import { reportOn } from '../../core/investigations/reports.js';
-import type { Input, State } from '../../core/investigations/state.js';
+import type { Input, State, Transition } from '../../core/investigations/state.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import type { Json } from '../../core/kernel/base/json.js';
 import type { StepResult } from '../../core/investigations/protocol.js';
@@ -114,15 +115,17 @@ async function applyInput(
       : await loadPlanningContext(investigation, state.subject);
   if ('code' in context) return fail(investigation, context);
   const { now } = context;
+  const record = (transition: Transition) =>
+    recordTransition(sql, job, transition, labelsFor(playbook, state.subject, transition.receipt), now);
   try {
     const transition = advance(playbook, state, input, context);
     const { lesson } = transition;
     if (lesson && playbook.memory)
       await recordLesson(sql, job, { subject: state.subject, memory: playbook.memory, lesson, now });
-    return await recordTransition(sql, job, transition, now);
+    return await record(transition);
   } catch (error) {
     if (!(error instanceof InvestigationError)) throw error;
-    if (error.committed) await recordTransition(sql, job, error.committed, now);
+    if (error.committed) await record(error.committed);
     const remedy =
       error.code === 'planning_failed'
         ? 'Fix it, then retry the job.'

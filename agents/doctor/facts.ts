@@ -14,7 +14,11 @@ export function factNames({ topic }: Pick<Fault, 'topic'>) {
 const refusedSchema = z.array(z.string());
 
 export function factSchemas(faults: Fault[]): Record<string, z.ZodType> {
-  const schemas: Record<string, z.ZodType> = { access: accessSchema, vitals: vitalsSchema, refused: refusedSchema };
+  const schemas: Record<string, z.ZodType> = {
+    access: accessSchema,
+    vitals: vitalsSchema.describe('rough counts of sessions, locks, slots and tables'),
+    refused: refusedSchema.describe('what a remedy had been refused for'),
+  };
   for (const fault of faults) {
     const { diagnosis, remedyResult, later } = factNames(fault);
     schemas[diagnosis] = surveySchema;

@@ -18,6 +18,7 @@ export type Vitals = z.infer<typeof vitalsSchema>;
 
 export const findingSchema = z.object({
   key: z.string().describe('The same for as long as it is the same trouble'),
+  where: z.string().optional().describe("Follows the fault's title in a headline, such as 'in session 42'"),
   text: z.string(),
   targets: z.array(z.record(z.string(), z.unknown())).describe('What a remedy would act on'),
   advice: z.string().optional().describe('What to do, where no remedy is offered'),
@@ -29,7 +30,9 @@ export interface CheckResult {
   found: Finding[];
   /** How many things may still become findings. The default is the number of findings. */
   suspects?: number;
-  /** Why the check was incomplete, if it was. */
+  /** What was measured, and against what limit. It is reported if nothing was found. */
+  normal?: string;
+  /** Why the check was incomplete, if it was, then a semicolon and what to do about that. */
   unchecked?: string | undefined;
 }
 
@@ -55,6 +58,10 @@ export interface Remedy<Target = unknown> {
   apply(target: Target, visit: Connection, settings: Settings): Promise<Attempt>;
   /** Waits a little, for an effect that is not immediate. */
   settle?(targets: Target[], visit: Connection): Promise<void>;
+  /** Advice to show if the remedy did not run. */
+  byHand: string;
+  /** Advice to show once the remedy has worked. */
+  afterwards: string;
   /** Advice to show if the fault is still there after the remedy. */
   ifItFails?: string;
 }

@@ -4,8 +4,16 @@ import type { Settings } from './options.js';
 import { isClient, usableConnections } from './sessions.js';
 import type { Vitals } from './fault.js';
 
-export const accessSchema = z.object({ status: z.enum(['open', 'full', 'failed']), error: z.string().optional() });
+export const accessSchema = z.object({
+  status: z.enum(['open', 'full', 'failed']),
+  error: z.string().optional(),
+  text: z.string().optional(),
+  advice: z.string().optional(),
+});
 export type Access = z.infer<typeof accessSchema>;
+
+export const IF_UNREACHABLE =
+  "Check that the server is up and taking connections, and that the doctor's address and password for it are right.";
 
 /** One query for rough counts. They only decide which faults are checked first. */
 export async function readVitals({ transaction }: Connection, settings: Settings): Promise<Vitals | undefined> {
@@ -35,9 +43,13 @@ export async function firstLook(
   signal?: AbortSignal,
 ): Promise<{ access: Access; vitals?: Vitals }> {
   try {
-    return { access: { status: 'open' }, vitals: await visit(settings, (open) => readVitals(open, settings), signal) };
+    return {
+      access: { status: 'open', text: 'the doctor could connect' },
+      vitals: await visit(settings, (open) => readVitals(open, settings), signal),
+    };
   } catch (error) {
     if (!(error instanceof ConnectionFailed)) throw error;
-    return { access: { status: error.isFull ? 'full' : 'failed', error: error.message } };
+    const text = `the doctor could not read from the server: ${error.message}`;
+    return { access: { status: error.isFull ? 'full' : 'failed', error: error.message, text, advice: IF_UNREACHABLE } };
   }
 }

@@ -102,7 +102,7 @@ export async function conclude(ctx: ConclusionContext, faults: Fault[], settings
   const [title = '', ...body] = report.summary.split('\n');
   const isNews = hasActed || hasRecovered || seen.some((key) => !told.has(key));
   return {
-    notifications: isNews ? [{ title, body: body.join('\n') }] : [],
+    notifications: isNews ? [{ title, body: body.join('\n').trim() }] : [],
     state: {
       address,
       ...(await skippedChecks(report, faults, settings)),

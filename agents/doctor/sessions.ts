@@ -2,7 +2,7 @@ import type postgres from 'postgres';
 import { counted, visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
 import type { CheckContext } from './fault.js';
-import { formatDuration } from './format.js';
+import { formatDuration, withLimit } from './format.js';
 
 const MAINTENANCE_PROGRAMS = [
   APPLICATION,
@@ -89,12 +89,24 @@ export function whyHidden(sessions: Session[]): string | undefined {
   return `it cannot see into ${counted(hidden.length, 'session')}; ${remedy}`;
 }
 
+/** What a check for sessions that take too long measured, where it found none. `ms` is the time of each that it judged. */
+export function describeLongest(what: string, ms: number[], limitMs: number): string {
+  const longest =
+    ms.length > 0 ? `the longest ${what} had lasted ${formatDuration(Math.max(...ms))}` : `there was no ${what}`;
+  return withLimit(`${longest}, maintenance aside`, formatDuration(limitMs));
+}
+
 /** One transaction has one key, whichever fault it shows up in. */
 export function keyOf({ pid, xactStart, backendStart }: Session): string {
   return `session ${pid} ${xactStart ?? backendStart}`;
 }
 
-export function describeSession(session: Session, { excerpt }: Pick<CheckContext, 'excerpt'>): string {
+/** `limitMs` is the threshold for its time, if one applies. */
+export function describeSession(
+  session: Session,
+  { excerpt }: Pick<CheckContext, 'excerpt'>,
+  limitMs?: number,
+): string {
   const { pid, user, database, application, backendType, state, query } = session;
   const who = [
     !session.isClient && backendType,
@@ -107,5 +119,5 @@ export function describeSession(session: Session, { excerpt }: Pick<CheckContext
   const isActive = state === 'active';
   const time = formatDuration(isActive ? session.queryMs : session.stateMs);
   const statement = query ? `, ${isActive ? 'running' : 'after'} ${JSON.stringify(excerpt(query))}` : '';
-  return `${name}, ${state} for ${time}${statement}`;
+  return `${name}, ${state} for ${limitMs === undefined ? time : withLimit(time, formatDuration(limitMs))}${statement}`;
 }

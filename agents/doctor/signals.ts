@@ -17,7 +17,7 @@ type Target = z.infer<typeof targetSchema>;
 
 const COLUMNS = { xactStart: 'xact_start', queryStart: 'query_start', stateChange: 'state_change' } as const;
 
-interface Signal extends Pick<Remedy, 'name' | 'description' | 'risk' | 'ifItFails'> {
+interface Signal extends Pick<Remedy, 'name' | 'description' | 'risk' | 'byHand' | 'afterwards' | 'ifItFails'> {
   send: 'pg_terminate_backend' | 'pg_cancel_backend';
   /** The timestamp that distinguishes this transaction, query or idle period from a later one. */
   since: keyof typeof COLUMNS;

@@ -18,6 +18,8 @@ export const surveySchema = z.object({
   found: z.array(findingSchema).describe('The worst of them, after any that a remedy has treated'),
   uncured: z.int().describe('How many of them a remedy has treated'),
   unchecked: z.string().nullable(),
+  text: z.string().optional().describe('With no findings, what was measured or why nothing was'),
+  advice: z.string().optional().describe('What a person should do, if no remedy follows'),
 });
 export type Survey = z.infer<typeof surveySchema>;
 
@@ -29,6 +31,7 @@ export const findingFilterSchema = z.object({
 export type FindingFilter = z.infer<typeof findingFilterSchema>;
 
 const REFUSED = 'Its remedy was not approved earlier. To be asked again now, start the doctor with any prompt.';
+const CHECK_AGAIN = 'Have someone put that right, then run the doctor again.';
 
 /** It does not throw: a failure is returned in `unchecked`. */
 export async function survey(fault: Fault, settings: Settings, filter: FindingFilter = {}, signal?: AbortSignal) {
@@ -36,23 +39,42 @@ export async function survey(fault: Fault, settings: Settings, filter: FindingFi
     return await visit(settings, (open) => surveyDuring(open, fault, settings, filter), signal);
   } catch (error) {
     const isProof = error instanceof ConnectionFailed && error.isFull && fault.name === 'connection_exhaustion';
-    if (isProof) return toSurvey({ found: [refusedConnection(error.message)] }, filter);
-    return { ...toSurvey({ found: [], unchecked: messageOf(error) }, filter), looked: false };
+    if (isProof) return toSurvey(fault, { found: [refusedConnection(error.message)] }, filter);
+    return { ...toSurvey(fault, { found: [], unchecked: messageOf(error) }, filter), looked: false };
   }
 }
 
 export async function surveyDuring(open: Connection, fault: Fault, settings: Settings, filter: FindingFilter = {}) {
   const { transaction, excerpt } = open;
-  return toSurvey(await transaction('read only', (sql) => fault.examine({ sql, settings, excerpt })), filter);
+  return toSurvey(fault, await transaction('read only', (sql) => fault.examine({ sql, settings, excerpt })), filter);
 }
 
-function toSurvey({ found, suspects = found.length, unchecked }: CheckResult, filter: FindingFilter): Survey {
+function toSurvey(fault: Fault, result: CheckResult, filter: FindingFilter): Survey {
+  const { found, suspects = found.length, normal, unchecked } = result;
   const uncured = found.filter(({ key }) => filter.treated?.includes(key));
   const listed = [...new Set([...uncured, ...found])].slice(0, MAX_FINDINGS).map((each) => applyFilter(each, filter));
   while (Buffer.byteLength(JSON.stringify(listed)) > MAX_BYTES) listed.pop();
   const treatable = listed.filter(({ targets }) => targets.length > 0).length;
   const counts = { count: found.length, suspects, treatable };
-  return { looked: true, ...counts, found: listed, uncured: uncured.length, unchecked: unchecked ?? null };
+  const measured = { looked: true, ...counts, found: listed, uncured: uncured.length, unchecked: unchecked ?? null };
+  const text = unchecked ? `the check for ${fault.title} was incomplete: ${splitGap(unchecked).why}` : normal;
+  const advice = adviceFor(fault, measured, filter.treated !== undefined);
+  return { ...measured, ...(found.length === 0 && text && { text }), ...(advice && { advice }) };
+}
+
+export function adviceFor({ remedy }: Fault, survey: Survey, isAfterRemedy: boolean): string | undefined {
+  const { found, count, suspects, uncured, unchecked } = survey;
+  if (uncured > 0) return remedy?.ifItFails ?? remedy?.byHand;
+  if (count > 0)
+    return isAfterRemedy ? 'Run the doctor again, to treat the rest.' : (found[0]?.advice ?? remedy?.byHand);
+  if (unchecked) return splitGap(unchecked).advice;
+  return isAfterRemedy && suspects === 0 ? remedy?.afterwards : undefined;
+}
+
+/** Takes a check's `unchecked` apart. */
+export function splitGap(unchecked: string): { why: string; advice: string } {
+  const [, why = unchecked, fix] = /^(.*); ((?:grant|turn|examine) .*)$/.exec(unchecked) ?? [];
+  return { why, advice: fix ? `Have the database's administrator ${fix}.` : CHECK_AGAIN };
 }
 
 function applyFilter(finding: Finding, { refused, only }: FindingFilter): Finding {

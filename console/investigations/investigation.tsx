@@ -1,49 +1,62 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
-import type { Receipt, Report } from '../../core/investigations/receipts.js';
+import type { Step } from '../../core/investigations/labels.js';
+import { accountOf, HEADINGS, isDefaultSummary } from '../../core/investigations/wording/account.js';
+import { namesIn, type Names } from '../../core/investigations/wording/names.js';
+import { capitalize, standingInWords } from '../../core/investigations/wording/phrases.js';
+import { reportOf } from '../../core/investigations/wording/progress.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
-import { isRecord } from '../../core/kernel/base/json.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { Button } from '../ui/controls.js';
-import { Section } from '../ui/layout.js';
-import { Badge, labelOf } from '../ui/states.js';
+import { Fact, Facts, Section } from '../ui/layout.js';
+import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Chart } from './chart.js';
 import { Sample, Verdict } from './marks.js';
-import { changesOf, isConfirmed, percent, seriesOf, type Series } from './series.js';
+import { changesOf, isConfirmed, seriesOf, type Series } from './series.js';
 import { decisionOf, StepReasons } from './step.js';
 import './investigation.css';
 
 export function Investigation({ job, entries }: { job: Job; entries: LogEntry[] }) {
   const steps = useMemo(() => entries.filter((entry) => entry.type === 'step'), [entries]);
-  const report = isRecord(job.output) ? (job.output as Partial<Report>) : {};
+  const account = useMemo(() => accountOf(job, entries), [job, entries]);
+  const names = useMemo(() => namesIn(steps, reportOf(job)), [steps, job]);
+  const { summary, stop } = reportOf(job);
   return (
     <>
-      {typeof report.summary === 'string' && (
+      <div className="jobs-account">
         <Section
           title="Summary"
           card
-          actions={report.stop && report.stop !== 'objective_complete' && <Badge tone="warn">Halted</Badge>}
+          actions={stop && stop !== 'objective_complete' && <Badge tone="warn">Stopped early</Badge>}
         >
-          <Text>{report.summary}</Text>
+          <Facts>
+            {HEADINGS.map(([part, heading]) => (
+              <Fact key={part} name={heading} text={account[part]} />
+            ))}
+          </Facts>
+        </Section>
+      </div>
+      {typeof summary === 'string' && !isDefaultSummary(summary, reportOf(job)) && (
+        <Section title="Full report" card>
+          <Text>{summary}</Text>
         </Section>
       )}
-      <Confidence steps={steps} described={report.hypotheses} />
+      <Confidence steps={steps} names={names} />
     </>
   );
 }
 
-function Confidence({ steps, described }: { steps: Receipt[]; described?: Report['hypotheses'] }) {
+function Confidence({ steps, names }: { steps: Step[]; names: Names }) {
   const series = useMemo(() => seriesOf(steps), [steps]);
   // Show the latest step until the user picks one.
   const [chosen, choose] = useState<number>();
   const [first, last] = [steps[0], steps.at(-1)];
   if (!first || !last) return null;
   const step = steps.find((each) => each.step === chosen) ?? last;
-  const title = `Step ${step.step}: ${decisionOf(step)}`;
-  const descriptions = new Map(described?.map(({ hypothesis, description }) => [hypothesis, description]));
+  const title = `Step ${step.step}: ${decisionOf(step, names)}`;
   return (
-    <Section title="Confidence by step" card actions={<Key />}>
+    <Section title="How likely each problem seemed" card actions={<Key />}>
       <Chart
         series={series}
         first={first.step}
@@ -52,8 +65,8 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
         description={title}
         onChoose={choose}
       />
-      <Legend series={series} step={step.step} descriptions={descriptions} />
-      <History series={series} />
+      <Legend series={series} step={step.step} names={names} />
+      <History series={series} names={names} />
       <div className="stack divided jobs-step" role="group" aria-label="The chosen step">
         <div className="line jobs-pair">
           <Text as="h3">{title}</Text>
@@ -66,14 +79,14 @@ function Confidence({ steps, described }: { steps: Receipt[]; described?: Report
             </Button>
           </div>
         </div>
-        <StepReasons step={step} />
+        <StepReasons step={step} names={names} />
       </div>
     </Section>
   );
 }
 
 function Key() {
-  return ['Confirmed', 'Rejected'].map((verdict) => (
+  return ['Confirmed', 'Ruled out'].map((verdict) => (
     <span key={verdict} className="line jobs-key muted small" aria-hidden>
       <svg width={16} height={16}>
         <Verdict style={undefined} x={8} y={8} isConfirmed={verdict === 'Confirmed'} />
@@ -83,20 +96,20 @@ function Key() {
   ));
 }
 
-function Legend({ series, step, descriptions }: { series: Series[]; step: number; descriptions: Map<string, string> }) {
+function Legend({ series, step, names }: { series: Series[]; step: number; names: Names }) {
   const itemsOf = (some: Series[]) =>
     some.map(({ name, style, points }) => {
       const point = points.find((each) => each.step === step);
       return (
-        <li key={name} title={descriptions.get(name)}>
+        <li key={name}>
           <Sample style={style} />
-          <Text>{name}</Text>
+          <Text>{names.problem(name)}</Text>
           {!point ? (
-            <span className="muted">Not raised</span>
+            <span className="muted">Not suspected</span>
           ) : point.standing === 'open' ? (
-            <span className="number">{percent(point.confidence)}</span>
+            <span className="number">{standingInWords(point)}</span>
           ) : (
-            <Badge tone={isConfirmed(point) ? 'good' : 'neutral'}>{labelOf(point.standing)}</Badge>
+            <Badge tone={isConfirmed(point) ? 'good' : 'neutral'}>{capitalize(standingInWords(point))}</Badge>
           )}
         </li>
       );
@@ -104,7 +117,7 @@ function Legend({ series, step, descriptions }: { series: Series[]; step: number
   const faint = series.filter(({ style }) => style === undefined);
   return (
     <>
-      <ul className="plain jobs-legend small" aria-label={`Hypotheses at step ${step}`}>
+      <ul className="plain jobs-legend small" aria-label={`Possible problems at step ${step}`}>
         {itemsOf(series.filter(({ style }) => style !== undefined))}
       </ul>
       {faint.length > 0 && (
@@ -118,14 +131,16 @@ function Legend({ series, step, descriptions }: { series: Series[]; step: number
 }
 
 /** The chart in words. */
-function History({ series }: { series: Series[] }) {
+function History({ series, names }: { series: Series[]; names: Names }) {
   return (
-    <ul className="unseen-label" aria-label="How confidence changed">
+    <ul className="unseen-label" aria-label="How each likelihood changed">
       {series.map((each) => {
-        const changes = changesOf(each).map(
-          ({ step, standing, confidence }) => `${standing === 'open' ? percent(confidence) : standing} at step ${step}`,
+        const changes = changesOf(each).map((point) => `${standingInWords(point)} at step ${point.step}`);
+        return (
+          <li key={each.name}>
+            <Text>{`${names.problem(each.name)}: ${changes.join(', ') || 'never suspected'}`}</Text>
+          </li>
         );
-        return <li key={each.name}>{`${each.name}: ${changes.join(', ') || 'never raised'}`}</li>;
       })}
     </ul>
   );

@@ -43,9 +43,3 @@ export function changesOf({ points }: Series): Point[] {
       standing !== points[at - 1]?.standing || confidence !== points[at - 1]?.confidence,
   );
 }
-
-/** Shows <1% or >99% rather than rounding to 0% or 100%. */
-export function percent(confidence: number): string {
-  const whole = Math.round(confidence * 100);
-  return whole === 0 && confidence > 0 ? '<1%' : whole === 100 && confidence < 1 ? '>99%' : `${whole}%`;
-}

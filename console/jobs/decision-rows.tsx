@@ -1,4 +1,5 @@
 // Transcript rows for approvals and interventions.
+import { actionName } from '../../core/investigations/wording/phrases.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
@@ -8,12 +9,13 @@ import { summarize } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
   const { kind, tool, status, reason, decidedBy, editedArgs, note } = approval;
+  const action = actionName(tool ?? 'a tool');
   const titles: Record<string, string | undefined> = {
-    tool_call: `Asked to run ${tool}`,
+    tool_call: `Asked to run ${action}`,
     question: 'Asked a question',
-    unknown_outcome: `Asked whether to run ${tool} again`,
+    unknown_outcome: `Asked whether to run ${action} again`,
     budget: 'Asked for more budget',
-    review: 'Asked for a review',
+    review: 'Asked whether to go on',
   };
   return (
     <div className="small">
@@ -27,7 +29,7 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
         )}
       </p>
       <div className="muted">
-        {kind !== 'tool_call' && kind !== 'question' && <Message>{reason}</Message>}
+        {kind !== 'tool_call' && kind !== 'question' && kind !== 'review' && <Message>{reason}</Message>}
         {editedArgs && (
           <p>
             Edited to <Text exact>{JSON.stringify(editedArgs)}</Text>

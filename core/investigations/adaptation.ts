@@ -7,9 +7,20 @@ import type { Adaptation, Directive } from './definitions.js';
 import { expire } from './knowledge.js';
 import { argsOf } from './next-step.js';
 import type { ReadyAction } from './playbooks.js';
-import type { Verification } from './receipts.js';
+import type { ActionOutcome, Verification } from './receipts.js';
 import { actionOf, replanning, reviewing, stopped, type IssuedAction, type Move, type Result } from './state.js';
 import { isProvisional } from './verification.js';
+import { actionName } from './wording/phrases.js';
+
+/** What a reviewer is told of an action, if the rule gives no reason. */
+const REVIEWED: Record<ActionOutcome, string> = {
+  success: 'gave the result that it was looking for',
+  false_positive: 'showed that the early signs were misleading',
+  confirmed_negative: 'did not give the result that it was looking for',
+  blocked: 'could not be done, or could not be checked',
+  unknown: 'gave no clear answer',
+  needs_review: 'gave a result that a person should look at',
+};
 
 export interface VerifiedAction {
   issued: IssuedAction;
@@ -59,7 +70,7 @@ function defaultFor({ action, verification }: VerifiedAction): Directive {
 
 function follow(situation: Situation, directive: Directive, verified: VerifiedAction): Move {
   const { state } = situation;
-  const { action, outcome, stage, why } = verified.verification;
+  const { action, outcome, stage } = verified.verification;
   const cause = `${action} came out ${outcome}`;
   switch (directive.do) {
     case 'complete':
@@ -69,7 +80,7 @@ function follow(situation: Situation, directive: Directive, verified: VerifiedAc
     case 'replan':
       return replanning(state, cause);
     case 'ask_person': {
-      const reason = directive.reason ?? `${cause} (${why}). Approve to go on.`;
+      const reason = directive.reason ?? `${actionName(action)} ${REVIEWED[outcome]}. Approve to go on.`;
       return reviewing(state, { action, reason, waives: false });
     }
     case 'schedule':

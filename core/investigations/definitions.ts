@@ -235,7 +235,10 @@ export const SHARED_FIELDS = [
 export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (typeof SHARED_FIELDS)[number]> {
   /** What is investigated. Experience is kept by subject. @default the job's prompt, or else the playbook's name */
   subject?: string | ((ctx: OpeningContext) => string | PromiseLike<string>);
-  /** A schema for each thing that can be known. */
+  /**
+   * A schema for each thing that can be known. People are shown a fact under its schema's `.describe()` text, and an
+   * object by its `text` and `advice` fields, if it has them.
+   */
   facts: Facts;
   /** Returns the facts that are known at the start, such as from an event. @default none */
   given?(ctx: OpeningContext): Known<Facts> | PromiseLike<Known<Facts>>;

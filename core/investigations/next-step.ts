@@ -10,6 +10,7 @@ import { findReader, passOver, plan } from './planner.js';
 import type { ReadyAction } from './playbooks.js';
 import type { Exclusion, Stop } from './receipts.js';
 import { actionOf, InvestigationError, reviewing, stopped, type Move } from './state.js';
+import { actionName, whyNotChosen } from './wording/phrases.js';
 
 /** An action that an `adapt` rule asked for comes first, then the objective, then the planner's choice. */
 export function chooseNext(situation: Situation, refusals: Exclusion[] = []): Move {
@@ -35,7 +36,7 @@ function chooseAsked(situation: Situation, action: ReadyAction, first: ReadyActi
   const waivable = findWaivable(situation, action);
   if (!waivable) return issue(situation, action, 'a rule asked for it');
   if (isWaived) return issue(situation, action, 'a rule asked for it, and a review allowed it', true);
-  const reason = `A rule asks for ${action.name}, but ${waivable.detail}. Approve to run it this once.`;
+  const reason = `The playbook calls for ${actionName(action.name)}, but ${whyNotChosen(waivable.reason)}. Approve to run it this once.`;
   return findLimit(situation, action) ?? reviewing(situation.state, { action: action.name, reason, waives: true });
 }
 

@@ -3,6 +3,7 @@ import { latestOf, valuesOf } from './knowledge.js';
 import type { ReadyPlaybook } from './playbooks.js';
 import type { Report, Stop } from './receipts.js';
 import type { State } from './state.js';
+import { percent, whyStopped } from './wording/phrases.js';
 
 /** It calls the playbook's `summarize`, and so may throw. */
 export function reportOn(playbook: ReadyPlaybook, state: State, stop: Stop): Report {
@@ -28,12 +29,6 @@ function summarize({ stop, hypotheses }: Omit<Report, 'summary'>): string {
     if (standing === 'confirmed') return `Confirmed: ${description}`;
     return standing === 'mended' ? `Mended: ${description}` : [];
   });
-  const ending = stop === 'objective_complete' ? [] : [`It halted: ${stop}.`];
+  const ending = stop === 'objective_complete' ? [] : [`It stopped because ${whyStopped(stop)}.`];
   return [...(lines.length > 0 ? lines : ['Nothing was confirmed.']), ...ending].join('\n');
-}
-
-/** A percentage that is never rounded to 0% or 100%. */
-export function percent(confidence: number): string {
-  const whole = Math.round(confidence * 100);
-  return whole === 0 && confidence > 0 ? '<1%' : whole === 100 && confidence < 1 ? '>99%' : `${whole}%`;
 }

@@ -5,6 +5,7 @@ import { budgetOf } from '../kernel/jobs/interventions.js';
 import { stamp } from '../kernel/jobs/log.js';
 import { asAgent, reviewTool } from './agents.js';
 import { isPlaybook, type Playbook } from './definitions.js';
+import { labelsSchema } from './labels.js';
 import { preparePlaybook, type ReadyPlaybook } from './playbooks.js';
 import { receiptSchema } from './receipts.js';
 import { playbookSchema } from './schema.js';
@@ -29,7 +30,12 @@ declare module '../kernel/jobs/log.js' {
   }
 }
 
-export const stepEntry = z.object({ ...stamp, type: z.literal('step'), ...receiptSchema.shape });
+export const stepEntry = z.object({
+  ...stamp,
+  type: z.literal('step'),
+  ...receiptSchema.shape,
+  labels: labelsSchema.optional().describe("The playbook's own words. Older builds logged none"),
+});
 
 export const section: ConfigSection = {
   agent: { approvals: ({ review }) => ({ review }) },

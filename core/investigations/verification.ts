@@ -2,14 +2,8 @@ import { canSettle, describeCriterion, evaluate, VERDICTS, type View } from './c
 import type { Verdicts } from './definitions.js';
 import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
-import type { ActionOutcome, Verification } from './receipts.js';
+import { CALL_PROBLEMS, ONLY_RAN, type ActionOutcome, type Verification } from './receipts.js';
 import type { IssuedAction, Result } from './state.js';
-
-const CALLS = {
-  failed: ['blocked', 'the call failed'],
-  refused: ['blocked', 'the call was not allowed'],
-  unknown: ['unknown', 'the call may or may not have run'],
-} as const;
 
 /** Decides the outcome from `fresh`, the evidence of this call. Earlier evidence serves only as a baseline. */
 export function verify(action: ReadyAction, result: Result, fresh: Evidence[], baseline: Evidence[]): Verification {
@@ -17,7 +11,7 @@ export function verify(action: ReadyAction, result: Result, fresh: Evidence[], b
   function verdict(outcome: ActionOutcome, why: string, cites: Evidence[] = []): Verification {
     return { action: action.name, stage, outcome, cites: cites.map(({ id }) => id), why };
   }
-  if (call !== 'ok') return verdict(CALLS[call][0], CALLS[call][1]);
+  if (call !== 'ok') return verdict(call === 'unknown' ? 'unknown' : 'blocked', CALL_PROBLEMS[call]);
 
   const verdicts = action[stage];
   const view: View = { facts: latestOf(fresh), baseline: latestOf(baseline) };
@@ -31,7 +25,7 @@ export function verify(action: ReadyAction, result: Result, fresh: Evidence[], b
   if (canSettle(verdicts) || stage === 'active') return verdict('unknown', 'none of its verdicts holds');
   if (action.active) return verdict('unknown', 'only its probe can tell');
   if (fresh.length === 0 && action.reveals.length > 0) return verdict('unknown', 'it showed nothing');
-  return verdict('success', 'it ran', fresh);
+  return verdict('success', ONLY_RAN, fresh);
 }
 
 /** The outcome of an action with a probe is not final until the probe has run. */

@@ -1,4 +1,5 @@
 import type { Observation } from '../../core/investigations/knowledge.js';
+import type { Labels } from '../../core/investigations/labels.js';
 import type { Command } from '../../core/investigations/receipts.js';
 import type { State, Transition } from '../../core/investigations/state.js';
 import { firstRow, json, type Sql } from '../kernel/base/database.js';
@@ -27,6 +28,7 @@ export async function recordTransition(
   sql: Sql,
   job: JobRow,
   { state, command, receipt }: Transition,
+  labels: Labels,
   now: number,
 ): Promise<InvestigationRow> {
   const notBefore = 'waitMs' in command && command.waitMs > 0 ? new Date(now + command.waitMs) : null;
@@ -34,7 +36,7 @@ export async function recordTransition(
     update longwatch.investigations
     set state = ${json(sql, state)}, given = null, command = ${json(sql, command)}, call_id = null, not_before = ${notBefore}
     where job_id = ${job.id}`;
-  await appendLog(sql, job, { type: 'step', ...receipt });
+  await appendLog(sql, job, { type: 'step', ...receipt, labels });
   return { state, given: null, command, callId: null, notBefore };
 }
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { stepFormatter } from '../../cli/investigations/log-view.js';
 import { logViewer } from '../../cli/kernel/jobs/views.js';
 import { logEntrySchema } from '../../core/features.js';
+import { accountOf } from '../../core/investigations/wording/account.js';
 import { uniqueName } from '../support/longwatch.js';
 import { hastyServers } from '../support/servers.js';
 import { gate, until } from '../support/until.js';
@@ -29,10 +30,18 @@ describe('investigations as jobs', () => {
     // 0.4 × 0.9 against 0.5 × 0.1 and 0.1 × 0.1.
     assert.match(
       shown,
-      /chose checkLogs: [^]*believed +86% logs, from growth\n +12% dumps\n +passed over checkDumps: /,
+      /Chose “check logs”, to test “Logs fill the disk”[^]*believed +Logs fill the disk: 86% likely\n +Core dumps fill the disk: 12% likely\n +not chosen +Check dumps: /,
     );
-    assert.match(shown, /chose rotate: [^]*passed over usage: as before\n +checkLogs: its outcome was success/);
-    assert.match(shown, /active +success: used < used before \(e4\)/);
+    assert.match(shown, /What to do +Someone needs to approve or deny its request to run “rotate”/);
+    const last = shown.split('\n').slice(-4);
+    Object.values(accountOf(job, log)).forEach((text, at) => assert.ok(last[at].endsWith(text), last[at]));
+    assert.doesNotMatch(
+      log
+        .slice(-3)
+        .map(logViewer([stepFormatter]))
+        .join('\n'),
+      /Suspected/,
+    );
 
     const payloads = JSON.stringify(await lw.history(id), (_, value) =>
       value?.metadata && value.data ? Buffer.from(value.data, 'base64').toString() : value,
@@ -82,7 +91,7 @@ describe('investigations as jobs', () => {
       subject: 'a',
       action: 'checkLogs',
       reason: 'Are these logs needed?',
-      believed: 'logs confirmed',
+      believed: '“Logs fill the disk” is confirmed',
     });
     assert.equal((await lw.answer(toApprove, 'approve', { args: { action: 'rotate' } })).code, 'invalid_edit');
     assert.equal((await lw.answer(toApprove, 'approve', { always: true })).code, 'always_not_offered');

@@ -2,6 +2,7 @@ import type postgres from 'postgres';
 import { z } from 'zod';
 import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault, Remedy } from '../fault.js';
+import { formatShare, withLimit } from '../format.js';
 import { nameOf, readTables, whyNoStatistics, type Table } from '../tables.js';
 
 const targetSchema = z.object({ oid: z.int(), table: z.string() });
@@ -22,7 +23,11 @@ const remedy: Remedy<Target> = {
   target: targetSchema,
   risk: 0.2,
   timeout: '6h',
-  ifItFails: 'An old transaction, a prepared one, a replication slot or a standby may still need those rows.',
+  byHand: "Have the database's administrator vacuum that table, and check why it was not cleaned up automatically.",
+  afterwards:
+    "If it comes back, have the database's administrator check why the table is not cleaned up automatically.",
+  ifItFails:
+    "An old transaction, a prepared one, a replication slot or a standby may still need those rows, so have the database's administrator look for one.",
 
   async describe(targets, { sql }) {
     const lines = [];
@@ -72,9 +77,19 @@ export const deadRowBloat: Fault = {
       sql,
       sql`s.n_dead_tup >= ${thresholds.deadRows}::bigint and s.n_dead_tup >= ${thresholds.deadShare}::float8 * (s.n_dead_tup + s.n_live_tup)`,
     );
+    const limit = `${counted(thresholds.deadRows, 'dead row')} that make up ${formatShare(thresholds.deadShare)} of a table`;
     const found = tables
       .toSorted((a, b) => b.deadRows - a.deadRows)
-      .map((each) => ({ key: `bloat ${each.oid}`, text: describeTable(each), targets: [targetSchema.parse(each)] }));
-    return { found, unchecked: await whyNoStatistics(sql) };
+      .map((each) => ({
+        key: `bloat ${each.oid}`,
+        where: `in ${nameOf(each)}`,
+        text: withLimit(describeTable(each), limit),
+        targets: [targetSchema.parse(each)],
+      }));
+    return {
+      found,
+      normal: withLimit('no table had too many dead rows', limit),
+      unchecked: await whyNoStatistics(sql),
+    };
   },
 };

@@ -3,12 +3,15 @@ import { APPLICATION } from '../connection.js';
 import type { Fault, Finding } from '../fault.js';
 import { readSessions, usableConnections, whyHidden, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { formatDuration } from '../format.js';
+import { formatDuration, formatShare, withLimit } from '../format.js';
 
 const KEY = 'connections';
 const MAX_CLOSED = 100;
 /** The remedy aims this far under the threshold, so that the next client does not bring the fault back. */
 const MARGIN = 0.8;
+
+const MAKE_ROOM =
+  "Have the applications keep fewer connections open, or have the server's limit (max_connections) raised.";
 
 const remedy = signalling({
   name: 'close_idle_connections',
@@ -18,7 +21,8 @@ const remedy = signalling({
   send: 'pg_terminate_backend',
   since: 'stateChange',
   stillHolds: (sql) => sql`a.state = 'idle'`,
-  ifItFails: "Make the clients' pools smaller, or raise max_connections.",
+  byHand: MAKE_ROOM,
+  afterwards: 'Ask whoever runs that application to keep fewer connections open, or they may run out again.',
 });
 
 export const connectionExhaustion: Fault = {
@@ -38,7 +42,11 @@ export const connectionExhaustion: Fault = {
     const [server] = await sql<{ usable: number; holders: number[] }[]>`
       select ${usableConnections(sql)} as usable,
         to_json(array(select distinct pid from pg_locks where locktype = 'advisory')) as holders`;
-    if (!server || clients.length / server.usable < connectionShare) return { found: [] };
+    if (!server) return { found: [] };
+    const inUse = `${clients.length} of ${server.usable} connections`;
+    const limit = formatShare(connectionShare);
+    if (clients.length / server.usable < connectionShare)
+      return { found: [], normal: withLimit(`${inUse} were in use`, limit) };
 
     // A session that holds an advisory lock or listens is idle on purpose.
     const targets = clients
@@ -47,16 +55,17 @@ export const connectionExhaustion: Fault = {
       .sort((a, b) => b.stateMs - a.stateMs)
       .slice(0, Math.min(MAX_CLOSED, clients.length - Math.floor(server.usable * connectionShare * MARGIN)))
       .map((session) => remedy.targetOf(session));
-    const text = `${clients.length} of ${server.usable} connections are in use, ${biggestUser(clients, excerpt)}`;
-    if (targets.length > 0) return { found: [{ key: KEY, text, targets }] };
+    const text = withLimit(`${inUse} are in use, ${biggestUser(clients, excerpt)}`, limit);
+    const finding = { key: KEY, where: `with ${inUse} in use`, text, targets };
+    if (targets.length > 0) return { found: [finding] };
     const why = whyHidden(clients) ?? `none that is safe to close has been idle for ${formatDuration(idleConnection)}`;
-    return { found: [{ key: KEY, text, targets, advice: `No remedy is offered: ${why}. ${remedy.ifItFails}` }] };
+    return { found: [{ ...finding, advice: `${MAKE_ROOM} No remedy is offered: ${why}.` }] };
   },
 };
 
 /** The finding for when the server refuses the doctor's own connection. */
 export function refusedConnection(error: string): Finding {
-  const advice = 'Close some clients. A superuser, or a role with pg_use_reserved_connections, may still get in.';
+  const advice = "Have the database's administrator close some connections; a superuser may still get in.";
   return { key: KEY, text: `the server refused the doctor's own connection: ${error}`, targets: [], advice };
 }
 

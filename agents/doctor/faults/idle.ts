@@ -1,5 +1,5 @@
 import type { Fault } from '../fault.js';
-import { describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
+import { describeLongest, describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
 import { signalling } from '../signals.js';
 
 const remedy = signalling({
@@ -9,6 +9,8 @@ const remedy = signalling({
   send: 'pg_terminate_backend',
   since: 'stateChange',
   stillHolds: (sql) => sql`a.state like 'idle in transaction%'`,
+  byHand: 'Ask whoever runs that application to finish the transaction, or have the session ended.',
+  afterwards: 'Tell whoever runs that application that its unsaved changes were undone, and ask why it left them open.',
 });
 
 export const idleTransaction: Fault = {
@@ -23,11 +25,24 @@ export const idleTransaction: Fault = {
 
   async examine(context) {
     const sessions = await readSessions(context);
-    const found = sessions
-      .filter(({ state, isMaintenance }) => state?.startsWith('idle in transaction') && !isMaintenance)
-      .filter(({ stateMs }) => stateMs >= context.settings.thresholds.idleTransaction)
+    const limit = context.settings.thresholds.idleTransaction;
+    const idle = sessions.filter(
+      ({ state, isMaintenance }) => state?.startsWith('idle in transaction') && !isMaintenance,
+    );
+    const found = idle
+      .filter(({ stateMs }) => stateMs >= limit)
       .sort((a, b) => b.stateMs - a.stateMs)
-      .map((each) => ({ key: keyOf(each), text: describeSession(each, context), targets: [remedy.targetOf(each)] }));
-    return { found, unchecked: whyHidden(sessions) };
+      .map((each) => ({
+        key: keyOf(each),
+        where: `in session ${each.pid}`,
+        text: describeSession(each, context, limit),
+        targets: [remedy.targetOf(each)],
+      }));
+    const normal = describeLongest(
+      'idle transaction',
+      idle.map(({ stateMs }) => stateMs),
+      limit,
+    );
+    return { found, normal, unchecked: whyHidden(sessions) };
   },
 };

@@ -1,12 +1,13 @@
 import { counted } from '../../../core/kernel/base/text.js';
 import type { Fault } from '../fault.js';
+import { withLimit } from '../format.js';
 import { nameOf, readTables, whyNoStatistics } from '../tables.js';
 
 export const missingIndex: Fault = {
   name: 'missing_index',
   topic: 'indexes',
   title: 'missing index',
-  description: 'A large table is scanned again and again for want of an index',
+  description: 'A large table is read in full again and again, and may lack an index',
   prior: 0.1,
   sign: { name: 'large_tables_are_scanned', vital: 'tablesMostlyScanned', from: 1, otherwise: 0.2 },
 
@@ -18,16 +19,25 @@ export const missingIndex: Fault = {
         and s.seq_tup_read > coalesce(s.idx_tup_fetch, 0)
         and coalesce((to_jsonb(s) ->> 'last_seq_scan')::timestamptz > now() - interval '1 day', true)`,
     );
+    const limit = `${counted(thresholds.scans, 'scan')} of ${counted(thresholds.scanRows, 'row')}`;
     const found = tables
       .toSorted((a, b) => b.scannedRows - a.scannedRows)
       .map((each) => ({
         key: `scans ${each.oid}`,
-        text: `${nameOf(each)} has had ${counted(each.scans, 'sequential scan')}, of ${counted(each.scannedRows / each.scans, 'row')} on average`,
+        where: `on ${nameOf(each)}`,
+        text: withLimit(
+          `${nameOf(each)} has had ${counted(each.scans, 'sequential scan')}, of ${counted(each.scannedRows / each.scans, 'row')} on average`,
+          limit,
+        ),
         targets: [],
         advice:
-          'The statistics do not say which columns its queries filter on, so there is no remedy. ' +
-          `EXPLAIN them, CREATE INDEX CONCURRENTLY, then run pg_stat_reset_single_table_counters(${each.oid}) and ANALYZE.`,
+          `Ask a developer whether ${nameOf(each)} needs an index, since the doctor cannot tell on which columns ` +
+          `(EXPLAIN its queries, CREATE INDEX CONCURRENTLY, then run pg_stat_reset_single_table_counters(${each.oid}) and ANALYZE).`,
       }));
-    return { found, unchecked: await whyNoStatistics(sql) };
+    return {
+      found,
+      normal: withLimit('no table looked short of an index', limit),
+      unchecked: await whyNoStatistics(sql),
+    };
   },
 };

@@ -2,7 +2,7 @@ import { counted } from '../../../core/kernel/base/text.js';
 import type { CheckContext, Fault } from '../fault.js';
 import { describeSession, isHidden, keyOf, readSessions, stamp, type Session } from '../sessions.js';
 import { signalling } from '../signals.js';
-import { formatDuration } from '../format.js';
+import { formatDuration, withLimit } from '../format.js';
 
 /** What `pg_blocking_pids` gives for a prepared transaction, which has no session. */
 const PREPARED = 0;
@@ -21,6 +21,9 @@ const remedy = signalling({
   risk: 0.6,
   send: 'pg_terminate_backend',
   since: 'xactStart',
+  byHand: 'Ask whoever runs the blocking session to finish its transaction, or have that session ended.',
+  afterwards:
+    'Tell whoever ran the blocking session that its unsaved changes were undone, and ask why it held the lock so long.',
   // Some session still waits behind it, other than in a leader election (see `isElection`).
   stillHolds: (sql) => sql`exists (
     with recursive behind (pid, counts) as (
@@ -63,11 +66,18 @@ export const lockPileup: Fault = {
       .filter(([, behind]) => behind.length >= lockWaiters && longest(behind) >= lockWait)
       .sort(([, a], [, b]) => b.length - a.length)
       .flatMap(([root, behind]) => finding(root, sessions.get(root), behind, context) ?? []);
-    return { found, suspects: new Set(queues.flatMap(([, behind]) => behind)).size };
+    const waiting = [...new Set(queues.flatMap(([, behind]) => behind))];
+    const normal = waiting.length > 0 ? describeWaits(waiting, context) : 'no session was stuck behind a lock';
+    return { found, normal, suspects: waiting.length };
   },
 };
 
 const longest = (waits: Wait[]) => Math.max(...waits.map(({ ms }) => ms));
+
+function describeWaits(waits: Wait[], { settings: { thresholds } }: CheckContext): string {
+  const limit = `${counted(thresholds.lockWaiters, 'session')} for ${formatDuration(thresholds.lockWait)}`;
+  return withLimit(`${counted(waits.length, 'session')} waiting for up to ${formatDuration(longest(waits))}`, limit);
+}
 
 /**
  * Detects leader election, where a standby waits for the leader's session-level advisory lock. Postgres does not show a
@@ -95,16 +105,30 @@ function byRoot(stuck: Wait[], waits: Wait[]): Map<number, Wait[]> {
 }
 
 function finding(pid: number, root: Session | undefined, behind: Wait[], context: CheckContext) {
-  const waiting = `${counted(behind.length, 'session')} waiting for up to ${formatDuration(longest(behind))}`;
+  const waiting = describeWaits(behind, context);
   if (pid === PREPARED) {
-    const advice = 'Find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.';
-    return { key: 'prepared transaction', text: `${waiting} behind a prepared transaction`, targets: [], advice };
+    const advice =
+      "Have the database's administrator finish that transaction: find it in pg_prepared_xacts, then COMMIT PREPARED or ROLLBACK PREPARED.";
+    const where = 'behind a prepared transaction';
+    return { key: 'prepared transaction', where, text: `${waiting} ${where}`, targets: [], advice };
   }
   if (!root) return undefined;
-  const seen = { key: keyOf(root), text: `${waiting} behind ${describeSession(root, context)}`, targets: [] };
+  const seen = {
+    key: keyOf(root),
+    where: `behind session ${pid}`,
+    text: `${waiting} behind ${describeSession(root, context)}`,
+    targets: [],
+  };
   if (root.isMaintenance)
-    return { ...seen, advice: 'That is maintenance, so the doctor leaves it alone. Wait, or end it yourself.' };
+    return {
+      ...seen,
+      advice: 'Wait for that session to finish, or have it ended: it is maintenance, which the doctor leaves alone.',
+    };
   if (isHidden(root))
-    return { ...seen, advice: 'The doctor cannot see into that session, so it does not offer to end it.' };
+    return {
+      ...seen,
+      advice:
+        "Have the database's administrator look at that session: the doctor cannot see into it, so does not offer to end it.",
+    };
   return { ...seen, targets: [remedy.targetOf(root)] };
 }

@@ -1,5 +1,5 @@
 import type { Fault } from '../fault.js';
-import { describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
+import { describeLongest, describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
 import { signalling } from '../signals.js';
 
 const remedy = signalling({
@@ -9,7 +9,11 @@ const remedy = signalling({
   send: 'pg_cancel_backend',
   since: 'queryStart',
   stillHolds: (sql) => sql`a.state = 'active'`,
-  ifItFails: 'A query that survives a cancel ends only with its session: see pg_terminate_backend.',
+  byHand: 'Ask whoever started that query whether it is still needed, and have it cancelled if not.',
+  afterwards:
+    'Tell whoever started that query that it was cancelled, so that they can make it faster before they run it again.',
+  ifItFails:
+    "The query survived being cancelled, so have the database's administrator end its session (pg_terminate_backend).",
 });
 
 export const runawayQuery: Fault = {
@@ -24,11 +28,24 @@ export const runawayQuery: Fault = {
 
   async examine(context) {
     const sessions = await readSessions(context);
-    const found = sessions
-      .filter(({ state, waitsForLock, isMaintenance }) => state === 'active' && !waitsForLock && !isMaintenance)
-      .filter(({ queryMs }) => queryMs >= context.settings.thresholds.runawayQuery)
+    const limit = context.settings.thresholds.runawayQuery;
+    const running = sessions.filter(
+      ({ state, waitsForLock, isMaintenance }) => state === 'active' && !waitsForLock && !isMaintenance,
+    );
+    const found = running
+      .filter(({ queryMs }) => queryMs >= limit)
       .sort((a, b) => b.queryMs - a.queryMs)
-      .map((each) => ({ key: keyOf(each), text: describeSession(each, context), targets: [remedy.targetOf(each)] }));
-    return { found, unchecked: whyHidden(sessions) };
+      .map((each) => ({
+        key: keyOf(each),
+        where: `in session ${each.pid}`,
+        text: describeSession(each, context, limit),
+        targets: [remedy.targetOf(each)],
+      }));
+    const normal = describeLongest(
+      'running query',
+      running.map(({ queryMs }) => queryMs),
+      limit,
+    );
+    return { found, normal, unchecked: whyHidden(sessions) };
   },
 };

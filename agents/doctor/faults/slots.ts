@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import { z } from 'zod';
 import type { Fault, Remedy } from '../fault.js';
-import { formatBytes, formatDuration } from '../format.js';
+import { formatBytes, formatDuration, withLimit } from '../format.js';
 
 const lsn = z.string().nullable();
 const targetSchema = z.object({ slot: z.string(), restartLsn: lsn, confirmedLsn: lsn });
@@ -28,7 +28,7 @@ function unusedSlots(sql: postgres.ISql) {
 
 function describeSlot({ slot, type, bytes, isLost, idleMs }: Slot): string {
   const unused = idleMs === null ? 'is not in use' : `has been unused for ${formatDuration(idleMs)}`;
-  return `${type} slot ${slot} ${unused}, and ${isLost ? 'has lost the WAL that it needs' : `holds back ${formatBytes(bytes)} of WAL`}`;
+  return `${type} slot ${slot} ${unused}, and ${isLost ? 'has lost the write-ahead log that it needs' : `holds back ${formatBytes(bytes)} of write-ahead log`}`;
 }
 
 const remedy: Remedy<Target> = {
@@ -37,6 +37,9 @@ const remedy: Remedy<Target> = {
     'Drops each abandoned replication slot. A standby or subscriber that still needs one may have to be rebuilt.',
   target: targetSchema,
   risk: 0.8,
+  byHand:
+    'Find out which standby or subscriber used that slot, then reconnect it or have the slot dropped before the disk fills.',
+  afterwards: 'If a standby or subscriber still needed that slot, have it set up again.',
 
   async describe(targets, { sql }) {
     const slots = await unusedSlots(sql);
@@ -68,18 +71,28 @@ export const abandonedSlot: Fault = {
   name: 'abandoned_slot',
   topic: 'slots',
   title: 'abandoned replication slot',
-  description: 'A replication slot that nobody reads is holding back WAL',
+  description: 'A replication slot that nobody reads is keeping old data on disk',
   prior: 0.05,
   sign: { name: 'slots_are_inactive', vital: 'inactiveSlots', from: 1, otherwise: 0.05 },
   mayClear: true,
   remedy,
 
   async examine({ sql, settings: { thresholds } }) {
-    const found = (await unusedSlots(sql))
+    const unused = await unusedSlots(sql);
+    const [largest] = unused;
+    const limitFor = ({ idleMs }: Slot) =>
+      `${formatBytes(thresholds.slotBytes)}${idleMs === null ? '' : `, or ${formatDuration(thresholds.slotIdle)} unused`}`;
+    const measured = (slot: Slot) => (slot.isLost ? describeSlot(slot) : withLimit(describeSlot(slot), limitFor(slot)));
+    const found = unused
       .filter(
         ({ bytes, isLost, idleMs }) => isLost || bytes >= thresholds.slotBytes || (idleMs ?? 0) >= thresholds.slotIdle,
       )
-      .map((each) => ({ key: `slot ${each.slot}`, text: describeSlot(each), targets: [targetSchema.parse(each)] }));
-    return { found };
+      .map((each) => ({
+        key: `slot ${each.slot}`,
+        where: each.slot,
+        text: measured(each),
+        targets: [targetSchema.parse(each)],
+      }));
+    return { found, normal: largest ? measured(largest) : 'no replication slot was unused' };
   },
 };

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { postgresDoctor } from '../../../agents/index.js';
+import { accountOf } from '../../../core/investigations/wording/account.js';
 import { startWorker } from '../../../index.js';
 import { installation } from '../../support/longwatch.js';
 import { deadAddress } from '../../support/ports.js';
@@ -80,6 +81,7 @@ describe('postgresDoctor', () => {
     assert.deepEqual(standings, {});
     assert.equal(stop, 'objective_complete');
     assert.match(summary, /^Postgres 127.0.0.1:\d+\/postgres is healthy/);
+    assert.match(summary, /longest idle transaction had lasted .*limit is 5 min.* \d+ of 15 connections were in use/);
     const everything = JSON.stringify([await lw.log(jobId), await lw.client.getJob(jobId)]);
     assert.equal(everything.includes(new URL(patient.url()).password), false);
   });
@@ -87,7 +89,17 @@ describe('postgresDoctor', () => {
   it('names the root of a lock pile-up, and ends only that', async () => {
     const { root, waiters } = await patient.pileUp();
 
-    const { standings, summary, asked } = await examine('locks');
+    const jobId = await start('locks');
+    await lw.parked(jobId);
+    const waiting = accountOf(await lw.client.getJob(jobId), await lw.log(jobId));
+    const { standings, summary, asked } = await finish(jobId);
+
+    assert.match(waiting.seen, new RegExp(`^The checks showed: 2 sessions waiting .* behind session ${root.pid} `));
+    assert.equal(waiting.toDo, 'Someone needs to approve or deny its request to run “end blocker”.');
+    assert.match(
+      summary,
+      new RegExp(`Concluded: Confirmed and fixed: .*ended session ${root.pid}.*\\nWhat to do: Tell whoever`),
+    );
 
     assert.deepEqual(standings, { lock_pileup: 'mended' });
     assert.match(summary, new RegExp(`2 sessions waiting .* behind session ${root.pid} .*update accounts`));
@@ -104,7 +116,7 @@ describe('postgresDoctor', () => {
     const { standings, summary } = await examine('queue');
 
     assert.deepEqual(standings, { lock_pileup: 'confirmed' });
-    assert.match(summary, /It may not be over: a later look found 1 session still waiting/);
+    assert.match(summary, /it may not be over: a later check found 1 session still waiting/);
   });
 
   it('asks once about an idle transaction that is the root of a pile-up', async () => {
@@ -128,7 +140,11 @@ describe('postgresDoctor', () => {
       asked.map(({ args }) => args.targets.map(({ pid }) => pid)),
       [[root.pid], [other.pid]],
     );
-    assert.match(summary, /not approved/);
+    assert.match(
+      summary,
+      /not fixed: the remedy was not approved.*\nWhat to do: Ask whoever runs the blocking session/,
+    );
+    assert.match(summary, new RegExp(`Also seen \\(idle transaction\\):\\n- session ${other.pid} `));
     for (const { pid } of [root, other]) assert.equal((await patient.activity(pid)).state, 'idle in transaction');
   });
 
@@ -167,8 +183,24 @@ describe('postgresDoctor', () => {
       missing_index: 'confirmed',
     });
     assert.deepEqual(tools, ['end_idle_transaction', 'cancel_query', 'drop_slot', 'vacuum_table']);
-    assert.match(summary, /table public.orders has had 60 sequential scans[^]*CREATE INDEX CONCURRENTLY/);
-    assert.ok(summary.includes(`table public.${ODD_TABLE} has 11,000 dead rows`));
+    assert.match(
+      summary,
+      /^Found at Postgres \S+: missing index on table public.orders, idle transaction in session \d+ \(fixed\)/,
+    );
+    assert.match(
+      summary,
+      /Table public.orders has had 60 sequential scans.*limit is 50 scans[^]*CREATE INDEX CONCURRENTLY/,
+    );
+    assert.match(
+      summary,
+      new RegExp(`Session ${idle.pid} .* idle in transaction for [\\d.]+ m?s \\(the limit is 1 ms\\)`),
+    );
+    assert.match(summary, new RegExp(`Session ${runaway.pid} .*limit is 1 ms\\), running "select pg_sleep`));
+    assert.match(summary, /slot old_standby .* holds back \d+ [KM]iB .*limit is 49 KiB/);
+    assert.equal(summary.match(/^Suspected: .+\nSeen: .+\nConcluded: .+\nWhat to do: .+$/gm).length, 5);
+    assert.ok(
+      summary.includes(`Table public.${ODD_TABLE} has 11,000 dead rows and 1,000 live rows (the limit is 10,000`),
+    );
     assert.equal(await patient.activity(idle.pid), undefined);
     assert.equal(await runaway.ended, '57014');
     assert.ok(await patient.activity(runaway.pid));
@@ -187,7 +219,7 @@ describe('postgresDoctor', () => {
     assert.match(summary, /vacuumed table public.orders[^]*still found[^]*An old transaction/);
   });
 
-  it('says that the tables it vacuumed were mended when others remain', async () => {
+  it('tells the tables that it vacuumed from others that remain', async () => {
     for (let at = 0; at < 11; at++)
       await patient.admin().unsafe(`create table t${at} as select generate_series(1, ${100 - at}); delete from t${at}`);
     await patient.admin()`select pg_stat_force_next_flush()`;
@@ -196,7 +228,10 @@ describe('postgresDoctor', () => {
     const { standings, summary } = await examine('tables');
 
     assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
-    assert.match(summary, /What it treated was mended, but a later look found others:\s+- table public.t10 [^\n]*$/);
+    assert.match(
+      summary,
+      /a later check found 1 other that it had not treated: table public.t10 .*\nWhat to do: Run the doctor again/,
+    );
   });
 
   it('does nothing if the URL has moved to another database while the approval waited', async () => {
@@ -210,7 +245,10 @@ describe('postgresDoctor', () => {
 
     assert.deepEqual(standings, { dead_row_bloat: 'confirmed' });
     assert.match(asked[0].args.address, /^127.0.0.1:\d+\/postgres$/);
-    assert.match(summary, /Remedy: failed: the option url now points to \S+template1, .* so nothing was done/);
+    assert.match(
+      summary,
+      /changed nothing \(failed: the option url now points to \S+template1, .* so nothing was done/,
+    );
   });
 
   it('closes idle connections when they run out, and no more than it needs to', async () => {
@@ -242,8 +280,14 @@ describe('postgresDoctor', () => {
     const absent = await examine('other');
 
     assert.deepEqual(blind.standings, { idle_transaction: 'open', runaway_query: 'open' });
-    assert.match(blind.summary, /^Could not check everything[^]*grant pg_monitor/);
-    assert.match(absent.summary, /^Could not examine Postgres 127.0.0.1:\d+\/shop: .*ECONNREFUSED/);
+    assert.match(
+      blind.summary,
+      /^Could not check everything[^]*cannot see into \d+ sessions?[^]*What to do: .*grant pg_monitor/,
+    );
+    assert.match(
+      absent.summary,
+      /^Could not examine Postgres 127.0.0.1:\d+\/shop: .*ECONNREFUSED[^]*What to do: Check that the server is up/,
+    );
   });
 
   it('takes a lock wait that passes for a false positive', async () => {
@@ -290,8 +334,8 @@ describe('postgresDoctor', () => {
     await finish((await tick()).jobId);
     assert.equal((await tick()).outcome, 'nothing_to_do');
     assert.deepEqual(await titles(), [
-      'Found at it: idle transaction.',
-      'Found at it: idle transaction, missing index.',
+      `Found at it: idle transaction in session ${idle.pid}.`,
+      `Found at it: idle transaction in session ${idle.pid}, missing index on table public.orders.`,
       'it is healthy.',
     ]);
   });

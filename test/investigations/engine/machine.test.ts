@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { advance } from '../../../core/investigations/machine.js';
-import { percent, reportOn } from '../../../core/investigations/reports.js';
+import { reportOn } from '../../../core/investigations/reports.js';
+import { percent } from '../../../core/investigations/wording/phrases.js';
 import {
   cause,
   investigate,
@@ -297,7 +298,10 @@ describe('the decision loop', () => {
       host.answer({ b: true });
       host.plan();
       const { summary, facts, actions, spent } = reportOn(host.playbook, host.state, host.state.stop);
-      assert.equal(summary, 'Mended: a cause\nNot settled, at 25%: another\nIt halted: no_eligible_action.');
+      assert.equal(
+        summary,
+        'Mended: a cause\nNot settled, at 25%: another\nIt stopped because there was nothing more that it could try.',
+      );
       assert.deepEqual([facts, actions, spent], [{ a: true, b: true }, { confirm: 'success', fix: 'success' }, 3]);
     });
 

@@ -6,41 +6,59 @@ import { needsChromium } from './chromium.js';
 describe('an investigation in the console (a real browser)', () => {
   before(needsChromium);
 
-  it('charts confidence as the steps arrive, and says at each what was chosen, what was passed over, and why', async () => {
+  it('leads with four plain sentences, charts the steps as they arrive, and keeps the numbers behind a disclosure', async () => {
     const lw = await investigator();
     const id = await lw.investigate();
     const { page } = await signedIn(lw, { path: `/jobs/${id}` });
     const chart = page.getByRole('slider', { name: 'Step' });
     const chosen = page.getByRole('group', { name: 'The chosen step' });
-    await chosen.getByRole('heading', { name: 'Chose rotate' }).waitFor();
-    await page.getByRole('article').waitFor();
+    const summary = page.locator('section', { has: page.getByRole('heading', { name: 'Summary' }) });
+    await chosen.getByRole('heading', { name: 'Chose “rotate”, to fix “Logs fill the disk”' }).waitFor();
+    await summary.getByText('Someone needs to approve or deny its request to run “rotate”.').waitFor();
+    assert.ok((await summary.boundingBox()).y < (await page.getByRole('article').boundingBox()).y);
     await shoot(page, 'investigation-waiting');
     await page.getByRole('button', { name: 'Approve', exact: true }).click();
-    await page.getByRole('heading', { name: 'Summary' }).waitFor();
-    await chosen.getByRole('heading', { name: 'Completed' }).waitFor();
+    await summary.getByText('Nothing more is needed.').waitFor();
+    await chosen.getByRole('heading', { name: 'Finished' }).waitFor();
+    assert.deepEqual(await summary.locator('dt, dd').allTextContents(), [
+      'Suspected',
+      'Looking at web-1, it suspected “Logs fill the disk” and “Core dumps fill the disk”.',
+      'Seen',
+      'The checks showed: log gb was 80; used was 97; growing was true; later: used was 40.',
+      'Concluded',
+      'It confirmed “Logs fill the disk”, and ran the fix, which a later check showed to have worked.',
+      'What to do',
+      'Nothing more is needed.',
+    ]);
 
     const receipts = await receiptsOf(lw, id);
-    const history = await page.getByRole('list', { name: 'How confidence changed' }).locator('li').allTextContents();
+    const history = await page
+      .getByRole('list', { name: 'How each likelihood changed' })
+      .locator('li')
+      .allTextContents();
     assert.match(
       history.join('\n'),
-      /^logs: \d+% at step .*confirmed at step .*mended at step \d+\ndumps: \d+% at step/,
+      /^Logs fill the disk: \d+% likely at step .*confirmed at step .*treated at step \d+\nCore dumps fill the disk: \d+% likely/,
     );
     assert.equal(await chart.getAttribute('aria-valuenow'), String(receipts.at(-1).step));
 
-    const { step, why, passedOver, beliefs } = receipts.find(({ command }) => command.action === 'checkLogs');
+    const { step, why, passedOver } = receipts.find(({ command }) => command.action === 'checkLogs');
     await chart.press('Home');
     for (let at = receipts[0].step; at < step; at++) await chart.press('ArrowRight');
-    await chosen.getByRole('heading', { name: `Step ${step}: Chose checkLogs` }).waitFor();
+    await chosen.getByRole('heading', { name: `Step ${step}: Chose “check logs”` }).waitFor();
+    assert.match(await chosen.innerText(), /expected to tell the most[^]*Check dumps: another step came first/);
+    assert.doesNotMatch(await chosen.innerText(), /bits|checkDumps/);
+    await chosen.getByText('Technical details').press('Enter');
     const told = (await chosen.innerText()).toLowerCase();
     assert.ok(passedOver.some(({ action }) => action === 'checkDumps'));
     for (const text of [why, ...passedOver.flatMap(({ action, detail }) => [action, detail])])
       assert.ok(told.includes(text.toLowerCase()), `"${text}" is not in: ${told}`);
     assert.deepEqual(
       await page
-        .getByRole('list', { name: `Hypotheses at step ${step}` })
+        .getByRole('list', { name: `Possible problems at step ${step}` })
         .locator('li')
         .allTextContents(),
-      beliefs.map(({ hypothesis, confidence }) => `${hypothesis}${Math.round(confidence * 100)}%`),
+      ['Logs fill the disk86% likely', 'Core dumps fill the disk12% likely'],
     );
     await assertAccessible(page);
     await shoot(page, 'investigation');
@@ -48,7 +66,7 @@ describe('an investigation in the console (a real browser)', () => {
     await shoot(page, 'investigation-dark');
 
     await chart.click({ position: { x: 5, y: 50 } });
-    await chosen.getByRole('heading', { name: `Step ${receipts[0].step}: Chose usage` }).waitFor();
+    await chosen.getByRole('heading', { name: `Step ${receipts[0].step}: Chose “usage”` }).waitFor();
     assert.ok(await page.getByRole('button', { name: 'Previous step' }).isDisabled());
   });
 });
