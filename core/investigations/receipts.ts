@@ -101,14 +101,12 @@ const verificationSchema = z.object({
 });
 export type Verification = z.infer<typeof verificationSchema>;
 
-/** A verification's `why`, by how its call went wrong. These and `ONLY_RAN` are read back from stored logs. */
+/** A verification's `why`, by how its call went wrong. These are read back from stored logs. */
 export const CALL_PROBLEMS = {
   failed: 'the call failed',
   refused: 'the call was not allowed',
   unknown: 'the call may or may not have run',
 };
-/** The `why` of a success that no criterion tested. */
-export const ONLY_RAN = 'it ran';
 
 const directiveSchema = z.object({
   do: z.enum(['complete', 'schedule', 'replan', 'retry', 'verify_actively', 'ask_person', 'halt']),

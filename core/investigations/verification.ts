@@ -2,7 +2,7 @@ import { canSettle, describeCriterion, evaluate, VERDICTS, type View } from './c
 import type { Verdicts } from './definitions.js';
 import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
-import { CALL_PROBLEMS, ONLY_RAN, type ActionOutcome, type Verification } from './receipts.js';
+import { CALL_PROBLEMS, type ActionOutcome, type Verification } from './receipts.js';
 import type { IssuedAction, Result } from './state.js';
 
 /** Decides the outcome from `fresh`, the evidence of this call. Earlier evidence serves only as a baseline. */
@@ -25,7 +25,7 @@ export function verify(action: ReadyAction, result: Result, fresh: Evidence[], b
   if (canSettle(verdicts) || stage === 'active') return verdict('unknown', 'none of its verdicts holds');
   if (action.active) return verdict('unknown', 'only its probe can tell');
   if (fresh.length === 0 && action.reveals.length > 0) return verdict('unknown', 'it showed nothing');
-  return verdict('success', ONLY_RAN, fresh);
+  return verdict('success', 'it ran', fresh);
 }
 
 /** The outcome of an action with a probe is not final until the probe has run. */

@@ -44,6 +44,7 @@ export function nextMove(progress: Progress): string {
 }
 
 function whileLive({ pending, status }: Progress): string {
+  if (status === 'stopping') return 'nothing for now: it is stopping';
   const tool = pending?.tool ? actionName(pending.tool) : 'its next step';
   if (pending?.kind === 'review') return 'someone needs to read its request and say whether it may go on';
   if (pending?.kind === 'budget') return 'someone needs to raise its budget, or let it stop';

@@ -3,13 +3,13 @@ import { isRecord } from '../../kernel/base/json.js';
 import { isFinished, type Job } from '../../kernel/jobs/jobs.js';
 import type { LogEntry } from '../../kernel/jobs/log.js';
 import type { Step } from '../labels.js';
-import { ONLY_RAN, type Report, type Standing, type Stop } from '../receipts.js';
+import type { Report, Standing, Stop } from '../receipts.js';
 import { namesIn, type Names } from './names.js';
 import { quote } from './phrases.js';
 import { fixesIn, type Fix, type FixState } from './remedies.js';
 import { checksIn, type Check } from './seen.js';
 
-export type JobState = Pick<Job, 'status' | 'output' | 'error'>;
+export type JobState = Pick<Job, 'status' | 'output' | 'error'> & Partial<Pick<Job, 'ending' | 'pendingInterventions'>>;
 type Approval = Extract<LogEntry, { type: 'approval' }>;
 
 export interface Problem {
@@ -28,7 +28,7 @@ export interface Progress {
   names: Names;
   /** The most suspected first. */
   problems: Problem[];
-  status: Job['status'];
+  status: Job['status'] | 'stopping';
   /** Undefined until the job has ended. */
   ending: Stop | 'failed' | 'out_of_time' | undefined;
   pending: Approval | undefined;
@@ -44,6 +44,7 @@ export function progressOf(job: JobState, entries: LogEntry[]): Progress {
   const names = namesIn(steps, report);
   // A reader may have the job's end before it has the last of the log.
   const isOver = isFinished(job.status) && entries.some(({ type }) => type === 'end');
+  const isStopping = !!job.ending || job.pendingInterventions?.some(({ kind }) => kind === 'cancel');
   const fixes = fixesIn(entries, names);
   const peaks = peaksIn(steps);
   const problems = (steps.at(-1)?.beliefs ?? []).map(({ hypothesis, standing }) => {
@@ -57,7 +58,7 @@ export function progressOf(job: JobState, entries: LogEntry[]): Progress {
     checks: checksIn(steps),
     names,
     problems: problems.sort((a, b) => (b.peak ?? 0) - (a.peak ?? 0)),
-    status: job.status,
+    status: isStopping ? 'stopping' : job.status,
     ending: isOver ? endingOf(job, report) : undefined,
     pending: isOver ? undefined : [...approvals.values()].find(({ status }) => status === 'pending'),
   };
@@ -98,6 +99,5 @@ export function outcomeOf({ standing, fix, hypothesis }: Problem, { checks }: Pr
   if (standing !== 'mended')
     return fix?.state === 'reported' || fix?.state === 'verified' ? 'unchecked' : (fix?.state ?? 'untried');
   const mending = checks.findLast(({ settled }) => settled.includes(hypothesis));
-  if (fix && fix.action === mending?.action) return fix.state;
-  return mending && mending.why !== ONLY_RAN ? 'gone' : 'unchecked';
+  return fix && fix.action === mending?.action ? fix.state : 'gone';
 }

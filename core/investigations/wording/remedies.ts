@@ -1,6 +1,6 @@
 // Reads from the log what became of the fix for each confirmed problem.
 import type { LogEntry } from '../../kernel/jobs/log.js';
-import { CALL_PROBLEMS, ONLY_RAN, type Verification } from '../receipts.js';
+import { CALL_PROBLEMS, type Verification } from '../receipts.js';
 import type { Names } from './names.js';
 
 export type FixState =
@@ -74,5 +74,5 @@ function stateByVerdict({ stage, outcome, why }: Verification, state: FixState):
   // A sub-agent that failed or was cancelled has the result `error`, whatever it had done by then.
   if (state === 'failed' && why !== CALL_PROBLEMS.failed) return why === CALL_PROBLEMS.unknown ? 'unsure' : 'denied';
   if (state !== 'unchecked') return state;
-  return outcome === 'blocked' ? 'blocked' : outcome === 'success' && why !== ONLY_RAN ? 'reported' : state;
+  return outcome === 'blocked' ? 'blocked' : outcome === 'success' ? 'reported' : state;
 }

@@ -103,8 +103,13 @@ describe("an investigation's account", () => {
     ['could not check its fix', [[...LOGS, {}, 'failed']], /no check has shown that it worked/, /check that the fix/],
     [
       'never checks its fix',
-      [[...LOGS, {}], { actions: { rotate: { active: undefined } } }],
-      /no check has shown/,
+      [
+        [...LOGS, { used: 40 }],
+        {
+          actions: { rotate: { active: undefined, reveals: ['used'], passive: { success: { fact: 'used', lt: 90 } } } },
+        },
+      ],
+      /reported success but was not checked afterwards/,
       /check that the fix/,
     ],
     [
@@ -167,6 +172,8 @@ describe("an investigation's account", () => {
     assert.match(after('waiting', { ...asked('review'), tool: 'longwatch_review' }).toDo, /whether it may go on/);
     assert.match(after('waiting', { ...asked('budget'), tool: null }).toDo, /raise its budget/);
     assert.match(after('paused').toDo, /^Resume it/);
+    const cancelling = { ...RUNNING, pendingInterventions: [{ kind: 'cancel' }] };
+    assert.match(accountOf(cancelling, [...log, asked('tool_call')]).toDo, /it is stopping/);
     assert.match(after('running', asked('tool_call'), asked('tool_call', 'expired')).concluded, /nobody approved/);
     const cancelled = after('cancelled', asked('tool_call'), asked('tool_call', 'cancelled'), { type: 'end' });
     assert.match(cancelled.concluded, /but ran no fix; it stopped because it was cancelled/);
