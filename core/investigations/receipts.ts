@@ -101,13 +101,6 @@ const verificationSchema = z.object({
 });
 export type Verification = z.infer<typeof verificationSchema>;
 
-/** A verification's `why`, by how its call went wrong. These are read back from stored logs. */
-export const CALL_PROBLEMS = {
-  failed: 'the call failed',
-  refused: 'the call was not allowed',
-  unknown: 'the call may or may not have run',
-};
-
 const directiveSchema = z.object({
   do: z.enum(['complete', 'schedule', 'replan', 'retry', 'verify_actively', 'ask_person', 'halt']),
   rule: z.int().nullable().describe("Its number in the playbook's adapt, from 1. Null for a default"),

@@ -1,8 +1,9 @@
+import { CALL_PROBLEMS } from './call-problems.js';
 import { canSettle, describeCriterion, evaluate, VERDICTS, type View } from './criteria.js';
 import type { Verdicts } from './definitions.js';
 import { latestOf, settle, verdictOn, type Evidence, type Knowledge } from './knowledge.js';
 import type { ReadyAction } from './playbooks.js';
-import { CALL_PROBLEMS, type ActionOutcome, type Verification } from './receipts.js';
+import type { ActionOutcome, Verification } from './receipts.js';
 import type { IssuedAction, Result } from './state.js';
 
 /** Decides the outcome from `fresh`, the evidence of this call. Earlier evidence serves only as a baseline. */

@@ -1,6 +1,6 @@
 // Where an investigation stands, read from its job and its log.
 import { isRecord } from '../../kernel/base/json.js';
-import { isFinished, type Job } from '../../kernel/jobs/jobs.js';
+import type { Job } from '../../kernel/jobs/jobs.js';
 import type { LogEntry } from '../../kernel/jobs/log.js';
 import type { Step } from '../labels.js';
 import type { Report, Standing, Stop } from '../receipts.js';
@@ -34,6 +34,8 @@ export interface Progress {
   pending: Approval | undefined;
 }
 
+const ENDED = new Set<Job['status']>(['completed', 'failed', 'cancelled']);
+
 export function reportOf({ output }: Pick<Job, 'output'>): Partial<Report> {
   return isRecord(output) ? output : {};
 }
@@ -43,7 +45,7 @@ export function progressOf(job: JobState, entries: LogEntry[]): Progress {
   const report = reportOf(job);
   const names = namesIn(steps, report);
   // A reader may have the job's end before it has the last of the log.
-  const isOver = isFinished(job.status) && entries.some(({ type }) => type === 'end');
+  const isOver = ENDED.has(job.status) && entries.some(({ type }) => type === 'end');
   const isStopping = !!job.ending || job.pendingInterventions?.some(({ kind }) => kind === 'cancel');
   const fixes = fixesIn(entries, names);
   const peaks = peaksIn(steps);

@@ -1,6 +1,7 @@
 // Reads from the log what became of the fix for each confirmed problem.
 import type { LogEntry } from '../../kernel/jobs/log.js';
-import { CALL_PROBLEMS, type Verification } from '../receipts.js';
+import { CALL_PROBLEMS } from '../call-problems.js';
+import type { Verification } from '../receipts.js';
 import type { Names } from './names.js';
 
 export type FixState =

@@ -1,6 +1,7 @@
 // One step in plain words. The console and the CLI both show these.
 import type { Step } from '../labels.js';
-import { CALL_PROBLEMS, type Verification } from '../receipts.js';
+import { CALL_PROBLEMS } from '../call-problems.js';
+import type { Verification } from '../receipts.js';
 import { describeEvidence } from './evidence.js';
 import type { Names } from './names.js';
 import {

@@ -33,13 +33,13 @@ function finished(playbook, state) {
   return { status: 'completed', output: reportOn(playbook, state, state.stop), error: null };
 }
 
-const unlabelled = (log) => log.map(({ labels: _, ...entry }) => entry);
+const unlabelled = (log) => log.map(({ labels: _labels, ...entry }) => entry);
 
 /** Runs the full-disk playbook, giving each call the next of `answers`, until it stops or they run out. */
 function disk(answers, changes = {}) {
   const host = investigate(fullDisk(changes).playbook);
   const log = [];
-  const { send } = host;
+  const send = host.send.bind(host);
   host.send = (input) => {
     const before = host.last?.command;
     const receipt = send(input);
