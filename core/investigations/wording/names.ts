@@ -8,7 +8,7 @@ export interface Names {
   /** A hypothesis's description, or else its name in words. */
   problem(this: void, hypothesis: string): string;
   fact(this: void, fact: string): string;
-  /** The description of an action's tool. */
+  /** The description of an action's tool, unless that only repeats its name. */
   purpose(this: void, action: string): string | undefined;
   verifies(this: void, action: string): string[];
   /** The hypothesis that an action is a remedy for. */
@@ -29,7 +29,7 @@ export function namesIn(steps: Step[], report: Partial<Report> = {}): Names {
     subject: report.subject ?? steps.at(-1)?.labels?.subject,
     problem: (name) => asPhrase(problems.get(name)) || capitalize(inWords(name)),
     fact: (name) => asPhrase(facts.get(name)) || inWords(name),
-    purpose: (action) => tools.get(action),
+    purpose: (action) => (tools.get(action) === action ? undefined : tools.get(action)),
     verifies: (action) => verifies.get(action) ?? [],
     mends: (action) => remedies.get(action),
   };
