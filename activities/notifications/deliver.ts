@@ -1,12 +1,10 @@
-import { channelBackoffMs, type Failure } from '../../core/notifications/channel-failures.js';
+import { channelBackoffMs, NOT_ALLOWED, type Failure } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
 import type { BaseServices } from '../kernel/base/services.js';
 import { send } from './send.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-
-const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
 
 /** Attempts the next delivery of a leased channel, records the outcome, and releases the lease. */
 export async function deliverNext(
@@ -33,7 +31,7 @@ export async function deliverNext(
 
   const message = { ...next, link: approvalLink(published.publicUrl, next.approvalId) };
   const failure = await send({ channel, target, smtp }, message, stop);
-  if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next.id));
+  if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next));
   else if (stop.aborted) await releaseLease();
   else await fail(failure);
 }

@@ -1,5 +1,5 @@
-import { approvedCallDroppedText } from '../../core/notifications/texts.js';
-import { notifyOfApproval, notifyUser } from '../../store/notifications/notifications.js';
+import { reportApprovedCalls, reportDroppedCall } from '../../store/notifications/approved-calls.js';
+import { notifyOfApproval } from '../../store/notifications/notifications.js';
 import { reportIfUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
 import type { BaseServices, Feature } from '../kernel/base/services.js';
 import { startDelivering } from './delivery-loop.js';
@@ -14,11 +14,13 @@ export function notificationsFeature(base: BaseServices): Feature {
     tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(base)] : []) },
     approvals: {
       async opened(sql, job, approval) {
+        if (approval.kind === 'unknown_outcome' && approval.callId)
+          await reportApprovedCalls(sql, job, approval.callId);
         await notifyOfApproval(sql, job, approval);
         await reportIfUnanswerable(sql, job, approval);
       },
-      approvedCallDropped: (sql, job, approval, approver) =>
-        notifyUser(sql, approver, job, approvedCallDroppedText({ ...approval, agent: job.agent })),
+      approvedCallDropped: reportDroppedCall,
+      approvedCallFailed: (sql, job, call) => reportApprovedCalls(sql, job, call.id),
     },
     close: async () => stopDelivering?.(),
   };

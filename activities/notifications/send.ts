@@ -27,29 +27,48 @@ interface Route {
   smtp: Smtp | undefined;
 }
 
-/** Returns undefined if the receiver accepted the message. It never throws, because a library's error may quote a secret. */
-export async function send(route: Route, message: Message, stop: AbortSignal): Promise<Failure | undefined> {
+/** Returns undefined if the receiver accepted the message. */
+export function send(route: Route, message: Message, stop: AbortSignal): Promise<Failure | undefined> {
+  return attempt(stop, (signal) => dispatch(route, message, signal));
+}
+
+/** Marks a message as read on the topic's devices, and dismisses it. */
+export function clearFromNtfy(target: NtfyTarget, id: string, stop: AbortSignal): Promise<Failure | undefined> {
+  const { root = '', topic = '' } = splitTopic(target.url) ?? {};
+  const url = `${root.replace(/\/$/, '')}/${topic}/${id}/clear`;
+  return attempt(stop, (signal) => request('ntfy', { method: 'PUT', url, headers: ntfyHeaders(target) }, signal));
+}
+
+/** It never throws, because a library's error may quote a secret. */
+async function attempt(
+  stop: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Failure | undefined>,
+): Promise<Failure | undefined> {
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(), SEND_TIMEOUT_MS);
   const detach = abortWith(stop, limit);
-  const sent = await untilAborted(dispatch(route, message, limit.signal).catch(connectionFailure), limit.signal);
+  const sent = await untilAborted(work(limit.signal).catch(connectionFailure), limit.signal);
   clearTimeout(timer);
   detach();
   return sent ? sent.value : { error: `there was no answer within ${SEND_TIMEOUT_MS / 1000} s` };
 }
 
 async function dispatch({ channel, target, smtp }: Route, message: Message, signal: AbortSignal) {
-  if (target.type !== 'email') return post(target, message, signal);
+  if (target.type !== 'email') return request(target.type, await requestFor(target, message), signal);
   return smtp ? sendEmail(smtp, { channel, to: target.address }, message, signal) : { error: 'email is not set up' };
 }
 
 type HttpTarget = Exclude<Target, { type: 'email' }>;
-type HttpRequest = { url: string; body: string; headers?: Record<string, string> };
+type NtfyTarget = Extract<Target, { type: 'ntfy' }>;
+type HttpRequest = { method?: 'PUT'; url: string; body?: string; headers?: Record<string, string> };
 
-async function post(target: HttpTarget, message: Message, signal: AbortSignal): Promise<Failure | undefined> {
-  const { url, body, headers } = await requestFor(target, message);
+async function request(
+  type: HttpTarget['type'],
+  { method, url, body, headers }: HttpRequest,
+  signal: AbortSignal,
+): Promise<Failure | undefined> {
   const response = await fetch(url, {
-    method: 'POST',
+    method: method ?? 'POST',
     headers: { 'content-type': 'application/json', 'user-agent': 'longwatch', ...headers },
     body,
     // A redirect could lead to a host that is not allowed.
@@ -58,15 +77,18 @@ async function post(target: HttpTarget, message: Message, signal: AbortSignal): 
   });
   await response.body?.cancel().catch(() => {});
   if (response.ok) return undefined;
-  return httpFailure(target.type, response.status, response.headers.get('retry-after'), Date.now());
+  return httpFailure(type, response.status, response.headers.get('retry-after'), Date.now());
+}
+
+function ntfyHeaders({ token }: NtfyTarget): HttpRequest['headers'] {
+  return token ? { authorization: `Bearer ${token}` } : undefined;
 }
 
 async function requestFor(target: HttpTarget, message: Message): Promise<HttpRequest> {
   if (target.type === 'slack') return { url: target.url, body: slackBody(message) };
   if (target.type === 'ntfy') {
     const { root = '', topic = '' } = splitTopic(target.url) ?? {};
-    const headers = target.token ? { authorization: `Bearer ${target.token}` } : undefined;
-    return { url: root, body: ntfyBody(message, topic), headers };
+    return { url: root, body: ntfyBody(message, topic), headers: ntfyHeaders(target) };
   }
   const { Webhook } = await import('standardwebhooks');
   const [body, now] = [webhookBody(message), new Date()];

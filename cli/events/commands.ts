@@ -16,6 +16,7 @@ export function addEventCommands(program: Command): void {
     .option('--status <status>', 'filter by status: waiting, claimed, done or set_aside')
     .option('--agent <agent>', 'filter by agent')
     .option('--source <source>', 'filter by source')
+    .option('--decision <decision>', "filter by an agent's decision, such as triage's notify or ignore")
     .action(list);
   addCommand(events, 'add', 'add the events in a file of JSON or JSON Lines: all of them or, if one is wrong, none')
     .argument('[file]', 'the file to read (default standard input)')
@@ -44,9 +45,11 @@ async function add(file: string | undefined, flags: Flags & { source?: string; t
   report(flags, receipt, `Added ${accepted} ${accepted === 1 ? 'event' : 'events'}.${repeats}`);
 }
 
-async function list(flags: PageFlags & { status?: string; agent?: string; source?: string }): Promise<void> {
-  const { status, agent, source } = flags;
-  const query = { status: status?.toLowerCase().replace(/[ -]/, '_') as EventQuery['status'], agent, source };
+async function list(
+  flags: PageFlags & { status?: string; agent?: string; source?: string; decision?: string },
+): Promise<void> {
+  const { status, agent, source, decision } = flags;
+  const query = { status: status?.toLowerCase().replace(/[ -]/, '_') as EventQuery['status'], agent, source, decision };
   const page = await new Api(flags).page('/events', flags, { query });
   const rows = page.items.map((event) => [
     event.id,
@@ -54,9 +57,14 @@ async function list(flags: PageFlags & { status?: string; agent?: string; source
     shorten(event.source, 30),
     shorten(event.type, 40),
     event.agents.map((each) => `${each.agent}: ${each.decision ?? each.status}`).join(', ') || 'no agent takes it',
+    // An older server sends no summary.
+    shorten(event.summary ?? '', 100),
   ]);
-  const empty = `No events. Add some with ${command('events add <file>')}`;
-  reportTable(flags, page, ['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE'], rows, empty);
+  const empty =
+    (status ?? agent ?? source ?? decision)
+      ? 'No event matches.'
+      : `No events. Add some with ${command('events add <file>')}`;
+  reportTable(flags, page, ['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE', 'WHAT'], rows, empty);
 }
 
 function formatEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {
@@ -83,14 +91,28 @@ function formatRefusals({ id, refusals = [] }: Partial<Webhook>): string[] {
   return [`${paint('yellow', `${id} refused ${countRefusals(refusals)}:`)}\n${causes.join('\n\n')}`];
 }
 
+const DELIVERIES_SHOWN = 5;
+
+/** An older server lists no deliveries. */
+function formatDeliveries({ id, deliveries = [] }: Partial<Webhook>): string[] {
+  if (deliveries.length === 0) return [];
+  const rows = deliveries
+    .slice(0, DELIVERIES_SHOWN)
+    .map(({ at, outcome, event, reason }) => [utcTime(at), outcome, event?.id ?? '', reason ?? '']);
+  return [`The last deliveries to ${id}:\n${table(['CAME', 'OUTCOME', 'EVENT', 'WHY'], rows)}`];
+}
+
 function addWebhookCommands(webhooks: Command): void {
-  addCommand(webhooks, 'list', 'list your webhooks, and the deliveries that they refused', { isDefault: true }).action(
+  addCommand(webhooks, 'list', 'list your webhooks, with their last deliveries', { isDefault: true }).action(
     async (flags: Flags) => {
       const api = new Api(flags);
       const page = await api.get('/webhooks');
-      const rows = page.items.map(({ id, kind, source, path }) => [id, kind, source, api.url + path]);
+      const rows = page.items.map(({ id, kind, source, path, url }) => [id, kind, source, url ?? api.url + path]);
       if (rows.length === 0) return report(flags, page, `No webhooks. Make one with ${command('webhooks add github')}`);
-      const parts = [table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows), ...page.items.flatMap(formatRefusals)];
+      const parts = [
+        table(['WEBHOOK', 'KIND', 'SOURCE', 'URL'], rows),
+        ...page.items.flatMap((hook) => [...formatDeliveries(hook), ...formatRefusals(hook)]),
+      ];
       report(flags, page, parts.join('\n\n'));
     },
   );
@@ -102,7 +124,7 @@ function addWebhookCommands(webhooks: Command): void {
       const api = new Api(flags);
       const body = { kind: kind.toLowerCase() as Webhook['kind'], source: flags.source, secret: flags.secret };
       const hook = await api.post('/webhooks', { body });
-      const details = `  URL     ${api.url}${hook.path}\n  Secret  ${hook.secret}`;
+      const details = `  URL     ${hook.url ?? api.url + hook.path}\n  Secret  ${hook.secret}`;
       report(flags, hook, `Give the sender these. The secret is shown this once.\n${details}`);
     });
   addCommand(webhooks, 'remove <webhook>', 'remove a webhook').action(async (id: string, flags: Flags) =>

@@ -12,7 +12,7 @@ export function addNotificationCommands(program: Command): void {
   const notifications = addCommand(program, 'notifications', 'read your notifications');
   paged(notifications.command('list', { isDefault: true }))
     .description('list your notifications, with the status of each delivery')
-    .option('--unread', 'list only the notifications that you have not marked as read')
+    .option('--unread', 'list only the notifications that are neither marked as read nor resolved')
     .action(list);
   addCommand(notifications, 'read [notification]', 'mark a notification as read')
     .option('--all', 'mark every notification as read')
@@ -32,13 +32,14 @@ async function list(flags: PageFlags & { unread?: boolean }): Promise<void> {
 }
 
 export function formatNotification(notification: Notification): string {
-  const { id, kind, agent, title, body, approval, link, createdAt, readAt, deliveries } = notification;
-  const what = approval ? `approval, ${approval.status}` : kind === 'agent' ? `from ${agent}` : kind;
-  const isSettled = approval !== null && approval.status !== 'pending';
+  const { id, kind, agent, title, body, approval, link, createdAt, readAt, resolution, deliveries } = notification;
+  const what =
+    approval && kind === 'approval' ? `approval, ${approval.status}` : kind === 'agent' ? `from ${agent}` : kind;
+  const state = resolution ? '  resolved' : readAt ? '' : '  unread';
   return [
-    `${paint('bold', id)}  ${utcTime(createdAt)}  ${visible(what)}${readAt ? '' : '  unread'}`,
+    `${paint('bold', id)}  ${utcTime(createdAt)}  ${visible(what)}${state}`,
     `    ${paint('bold', visible(title))}`,
-    ...(isSettled ? [] : [body, link]).flatMap((text) => (text ? [`    ${quoted(text)}`] : [])),
+    ...(resolution ? [resolution] : [body, link]).flatMap((text) => (text ? [`    ${quoted(text)}`] : [])),
     ...deliveries.map((delivery) => paint('dim', `  ${formatDelivery(delivery)}`)),
   ].join('\n');
 }

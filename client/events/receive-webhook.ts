@@ -26,6 +26,12 @@ interface Format {
 }
 
 const verifiedRequests = new WeakSet<HonoRequest>();
+const duplicateRequests = new WeakSet<HonoRequest>();
+
+/** Whether `receiveWebhook` found that the request's event had arrived before. */
+export function isDuplicate(request: HonoRequest): boolean {
+  return duplicateRequests.has(request);
+}
 
 /** Whether `receiveWebhook` found the request's signature to be right. */
 export function isVerified(request: HonoRequest): boolean {
@@ -53,9 +59,13 @@ export async function receiveWebhook(
     );
   const event = FORMATS[hook.kind].readEvent(request, await readVerifiedBody(hook, request));
   limits.admit('webhook', id);
+  if (hook.isOwnerDisabled)
+    throw new LongwatchError('forbidden', "the webhook's owner is disabled. Ask an admin to enable them.");
   if (Buffer.byteLength(JSON.stringify(event.payload)) > LIMITS.eventBytes)
     throw invalidRequest('payload: must be at most 1 MiB. Send less.', { details: { limit: 'payload' } });
-  return addEvents({ backend, user: { id: hook.userId } }, { ...event, source: hook.source });
+  const receipt = await addEvents({ backend, user: { id: hook.userId } }, { ...event, source: hook.source });
+  if (receipt.duplicates > 0) duplicateRequests.add(request);
+  return receipt;
 }
 
 async function readVerifiedBody({ kind, secret }: WebhookRow, request: HonoRequest): Promise<Buffer> {

@@ -34,12 +34,12 @@ export const EVENT_ROUTES = [
     body: newWebhookSchema,
     response: webhookSchema.extend({ secret: z.string() }),
     status: 201,
-    handle: (caller, { body }) => createWebhook(caller, body),
+    handle: (caller, { body, site }) => createWebhook(caller, body, site),
   }),
   route.get('/api/webhooks', {
-    summary: 'List your webhooks.',
+    summary: 'List your webhooks, each with its last deliveries.',
     response: pageSchema(webhookSchema),
-    handle: (caller) => listWebhooks(caller),
+    handle: (caller, { site }) => listWebhooks(caller, site),
   }),
   route.delete('/api/webhooks/:id', {
     summary: 'Remove one of your webhooks.',

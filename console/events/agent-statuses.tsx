@@ -4,7 +4,7 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { path } from '../ui/links.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
-import { Text } from '../ui/text.js';
+import { Message, Text } from '../ui/text.js';
 
 const TONES = new Map<string, Tone>([
   ['waiting', 'warn'],
@@ -24,9 +24,10 @@ export function AgentStatuses({ agents, isBrief }: { agents: InboxEvent['agents'
         <Badge tone={TONES.get(word)}>
           <Text>{shorten(labelOf(word), 24)}</Text>
         </Badge>
-        <Text as="p" className={isBrief ? 'two-lines muted small' : undefined}>
-          {[tries, reason].filter(Boolean).join(' ')}
-        </Text>
+        <p className={isBrief ? 'two-lines muted small' : undefined}>
+          {/* An agent wrote the reason for a decision, and Longwatch any other. */}
+          {tries} {reason && (status === 'done' ? <Text>{reason}</Text> : <Message>{reason}</Message>)}
+        </p>
         {jobId ? (
           <Link href={path`/jobs/${jobId}`} className="small">
             Pass of {agent}

@@ -28,9 +28,10 @@ export function EventPage({ id }: { id: string }) {
   return (
     <Page title={event.data?.type ?? 'Event'} back={{ href: '/events', label: 'Events' }} narrow>
       <Loaded read={event}>
-        {({ source, receivedAt, externalId, agents, payload }) => (
+        {({ summary, source, receivedAt, externalId, agents, payload }) => (
           <>
             <Facts>
+              <Fact name="What happened" text={summary} />
               <Fact name="Source" text={source} />
               <Fact name="Received">{exactTime(receivedAt)}</Fact>
               <Fact name="Sender's id">{externalId && <Text exact>{externalId}</Text>}</Fact>

@@ -4,20 +4,23 @@ import { Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 
-/** The deliveries that one webhook refused, by cause. */
+/** The deliveries that one webhook refused and that have not arrived since, by cause. */
 export function Refusals({ refusals }: { refusals: Refusal[] }) {
   if (refusals.length === 0) return null;
   return (
     <div className="stack tight events-refusals">
-      <strong>Refused {countRefusals(refusals)}</strong>
-      {groupByCause(refusals).map(({ code, message, remedy, verified, deliveries }) => (
-        <Notice key={[verified, code, message].join()} tone={verified ? 'bad' : 'warn'} title={code}>
-          <Message>{message}</Message> {!verified && UNVERIFIED_NOTE}
+      <strong>Refused {countRefusals(refusals)}, still missing</strong>
+      {groupByCause(refusals).map(({ code, message, reason, remedy, verified, deliveries }) => (
+        <Notice key={[verified, code, message].join()} tone={verified ? 'bad' : 'warn'} title={reason}>
+          {!verified && UNVERIFIED_NOTE}
           <p>
             <Message>{remedy}</Message>
           </p>
-          <details open={deliveries.length <= 3}>
-            <summary>Deliveries ({deliveries.length})</summary>
+          <details>
+            <summary>Details ({deliveries.length})</summary>
+            <p>
+              <Message>{message}</Message>
+            </p>
             {deliveries.map(({ at, deliveryId }) => (
               <div key={deliveryId ?? at}>
                 <Text as="code" exact>

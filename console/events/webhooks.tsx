@@ -1,7 +1,7 @@
 import { Webhook as WebhookIcon } from 'lucide-react';
 import { useState } from 'react';
 import type { Webhook } from '../../core/events/webhooks.js';
-import { useAction, useApi } from '../api/hooks.js';
+import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { ActionDialog, ConfirmButton, InfoDialog } from '../ui/dialogs.js';
 import { Copyable } from '../settings/secret.js';
@@ -10,6 +10,7 @@ import { Section } from '../ui/layout.js';
 import { Badge, Empty, LoadedList } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
+import { Deliveries } from './deliveries.js';
 import { Refusals } from './refusals.js';
 
 const KINDS = new Map<Webhook['kind'], string>([
@@ -17,10 +18,16 @@ const KINDS = new Map<Webhook['kind'], string>([
   ['standard', 'Standard Webhooks'],
 ]);
 
-const addressOf = (webhook: Webhook) => location.origin + webhook.path;
+const addressOf = ({ url, path }: Webhook) => url ?? location.origin + path;
+
+function hintFor(address: string): string {
+  return /^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(address).hostname)
+    ? 'This address works only on the computer that runs Longwatch. A sender elsewhere needs a public address, which an admin can set up.'
+    : 'The sender must be able to reach this address.';
+}
 
 export function Webhooks() {
-  const webhooks = useApi('/webhooks');
+  const webhooks = useApi('/webhooks', { every: LIVE_MS });
   const [isAdding, setIsAdding] = useState(false);
   const empty = (
     <Empty icon={WebhookIcon} title="No webhooks">
@@ -63,6 +70,7 @@ function Row({ webhook }: { webhook: Webhook }) {
         What <Text>{source}</Text> posts to it will be refused. The events that it has sent are kept.
       </ConfirmButton>
       <Refusals refusals={webhook.refusals} />
+      <Deliveries source={source} deliveries={webhook.deliveries} />
     </li>
   );
 }
@@ -77,7 +85,7 @@ function AddWebhook({ onClose }: { onClose: () => void }) {
   if (add.data)
     return (
       <InfoDialog title="Give these to the sender" showsSecret onClose={onClose}>
-        <Copyable label="URL" value={addressOf(add.data)} hint="The sender must be able to reach this host." />
+        <Copyable label="URL" value={addressOf(add.data)} hint={hintFor(addressOf(add.data))} />
         <Copyable label="Secret" value={add.data.secret} hint="Copy it now. It is shown only this once." />
       </InfoDialog>
     );

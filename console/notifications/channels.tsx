@@ -1,7 +1,7 @@
 import { BellRing } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { Channel } from '../../core/notifications/channels.js';
-import { LIVE_MS, useAction, useApi } from '../api/hooks.js';
+import { LIVE_MS, refetch, useAction, useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { ConfirmButton } from '../ui/dialogs.js';
@@ -38,7 +38,7 @@ function Health({ channel: { failures, kinds, deliveries } }: { channel: Channel
 function Row({ channel }: { channel: Channel }) {
   const { id, type, label, destination, kinds, error, retryAt, deliveries } = channel;
   const [isEditing, setIsEditing] = useState(false);
-  const test = useTest(id);
+  const test = useTest(channel);
   const name = label || typeName(type);
   const { delivered, pending: waiting, failed } = deliveries;
   const counts = Object.entries({ delivered, waiting, failed })
@@ -102,24 +102,33 @@ function Row({ channel }: { channel: Channel }) {
   );
 }
 
-/** The API only queues the test, so its notification is polled until a worker has tried to send it. */
-function useTest(channel: string) {
-  const [isFollowed, setIsFollowed] = useState(false);
+/**
+ * The API only queues the test, so its notification is polled until a worker has tried to send it. The result is given
+ * only for as long as the channel's own state agrees with it.
+ */
+function useTest({ id, error }: Channel) {
+  const [phase, setPhase] = useState<'none' | 'queued' | 'ended' | 'shown'>('none');
   const action = useAction(
-    () => api.post('/channels/:id/test', { params: { id: channel } }),
-    () => setIsFollowed(true),
+    () => api.post('/channels/:id/test', { params: { id } }),
+    () => setPhase('queued'),
   );
   const later = useApi('/notifications/:id', {
     params: { id: action.data?.id ?? '' },
-    enabled: isFollowed && action.isSuccess,
+    enabled: phase === 'queued' && action.isSuccess,
     every: 500,
   });
   const delivery = (later.data ?? action.data)?.deliveries[0];
-  if (isFollowed && delivery && delivery.status !== 'pending') setIsFollowed(false);
+  const isCurrent = delivery?.error === error;
+  if (phase === 'queued' && delivery && delivery.status !== 'pending') setPhase('ended');
+  if (phase === 'ended' && isCurrent) setPhase('shown');
+  if (phase === 'shown' && !isCurrent) setPhase('none');
+  useEffect(() => {
+    if (phase === 'ended') refetch('/channels');
+  }, [phase]);
   return {
     send: () => action.mutate(),
-    error: action.error,
-    isSending: action.isPending || delivery?.status === 'pending',
-    delivery,
+    error: action.error ?? later.error,
+    isSending: action.isPending || (phase === 'queued' && action.isSuccess && !later.error),
+    delivery: phase === 'shown' ? delivery : undefined,
   };
 }

@@ -1,20 +1,21 @@
 import { Bell } from 'lucide-react';
 import { Link } from 'wouter';
-import type { Notification } from '../../core/notifications/notifications.js';
+import type { Delivery, Notification } from '../../core/notifications/notifications.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { path } from '../ui/links.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { Empty, Failure, Loaded, More, Status } from '../ui/states.js';
+import { Badge, Empty, Failure, LoadedList, More } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
+import { typeName } from './channel-forms.js';
 
-/** A notification about an approval is never unread: while pending, the approval itself is shown above. */
-const isUnread = ({ readAt, approval }: Notification) => readAt === null && !approval;
+const isUnread = ({ readAt, resolution }: Notification) => readAt === null && !resolution;
 
 export function Notifications() {
-  const pages = usePages('/notifications', { query: { limit: 20 }, every: LIVE_MS });
+  // A request for approval is shown above while it waits, and in the history afterwards.
+  const pages = usePages('/notifications', { query: { exceptKind: 'approval', limit: 20 }, every: LIVE_MS });
   const read = useAction((id?: string) =>
     id ? api.post('/notifications/:id/read', { params: { id } }) : api.post('/notifications/read'),
   );
@@ -23,62 +24,39 @@ export function Notifications() {
       Mark all as read
     </Button>
   );
+  const empty = (
+    <Empty icon={Bell} title="No notifications">
+      What your agents have to tell you appears here. <Link href="/settings/channels">Add a channel</Link> to get it on
+      your phone too.
+    </Empty>
+  );
   return (
     <Section title="Notifications" actions={readAll}>
-      <Failure error={read.error} />
-      <Loaded read={pages}>
-        {(all) => {
-          const shown = all.filter(({ approval }) => approval?.status !== 'pending');
-          if (shown.length === 0 && !pages.hasNextPage)
-            return (
-              <Empty icon={Bell} title="No notifications">
-                What your agents have to tell you appears here. <Link href="/settings/channels">Add a channel</Link> to
-                get it on your phone too.
-              </Empty>
-            );
-          return (
-            shown.length > 0 && (
-              <ul className="card list">
-                {shown.map((each) => (
-                  <Row key={each.id} notification={each} onRead={() => read.mutate(each.id)} />
-                ))}
-              </ul>
-            )
-          );
-        }}
-      </Loaded>
+      <Failure error={pages.data?.some(isUnread) ? read.error : null} />
+      <LoadedList read={pages} empty={empty}>
+        {(each) => <Row key={each.id} notification={each} onRead={() => read.mutate(each.id)} />}
+      </LoadedList>
       <More pages={pages} />
     </Section>
   );
 }
 
 function Row({ notification, onRead }: { notification: Notification; onRead: () => void }) {
-  const { kind, title, body, agent, jobId, approval, createdAt } = notification;
-  const when = <Time className="muted small" at={createdAt} />;
-  if (approval)
-    return (
-      <li className="row apart">
-        <Link href={path`/approvals/${approval.id}`} className="row-link regular">
-          <Text>{title}</Text>
-        </Link>
-        <span className="row">
-          <Status>{approval.status}</Status>
-          {when}
-        </span>
-      </li>
-    );
+  const { title, resolution, createdAt } = notification;
   return (
     <li className={isUnread(notification) ? 'stack tight unread' : 'stack tight'}>
       <div className="row apart">
-        <strong>
+        <strong className={resolution ? 'muted' : undefined}>
           {isUnread(notification) && <span className="unseen-label">Unread: </span>}
           <Text>{title}</Text>
         </strong>
-        {when}
+        <Time className="muted small" at={createdAt} />
       </div>
-      {body && <p>{kind === 'system' ? <Message>{body}</Message> : <Text>{body}</Text>}</p>}
+      <Body notification={notification} />
       <div className="row apart small">
-        <span className="muted">{jobId ? <Link href={path`/jobs/${jobId}`}>See the job of {agent}</Link> : agent}</span>
+        <span className="muted">
+          <Origin notification={notification} />
+        </span>
         {isUnread(notification) && (
           <Button look="quiet" onClick={onRead}>
             Mark as read
@@ -87,4 +65,40 @@ function Row({ notification, onRead }: { notification: Notification; onRead: () 
       </div>
     </li>
   );
+}
+
+const TEST_RESULTS: Record<Delivery['status'], string> = {
+  pending: 'is waiting to be sent',
+  delivered: 'was delivered',
+  failed: 'was not delivered',
+  cancelled: 'was cancelled',
+};
+
+function Body({ notification: { kind, body, resolution, deliveries } }: { notification: Notification }) {
+  if (resolution)
+    return (
+      <>
+        <p>
+          <Badge tone="good">Resolved</Badge> {resolution}
+        </p>
+        <details className="muted small">
+          <summary>What it said</summary>
+          <Message>{body}</Message>
+        </details>
+      </>
+    );
+  // A test's own text says that the channel works, which is true only where it arrived.
+  if (kind === 'test')
+    return deliveries.map(({ channel, type, status }) => (
+      <p key={channel}>
+        The test of your {typeName(type)} channel {TEST_RESULTS[status]}.
+      </p>
+    ));
+  return body && <p>{kind === 'system' ? <Message>{body}</Message> : <Text>{body}</Text>}</p>;
+}
+
+/** An approver may open the approval, but not another user's job. */
+function Origin({ notification: { agent, jobId, approval } }: { notification: Notification }) {
+  if (approval) return <Link href={path`/approvals/${approval.id}`}>See the approval</Link>;
+  return jobId ? <Link href={path`/jobs/${jobId}`}>See the job of {agent}</Link> : agent;
 }

@@ -39,6 +39,7 @@ export const eventSchema = z.object({
   source: z.string(),
   type: z.string(),
   externalId: z.string().nullable().describe('The id that its sender gave it'),
+  summary: z.string().describe('One line that says what happened'),
   excerpt: z.string(),
   receivedAt: z.iso.datetime(),
   agents: z
@@ -63,6 +64,7 @@ export const eventQuerySchema = pageQuerySchema.extend({
   status: eventStatusSchema.optional(),
   agent: foreignId.optional(),
   source: foreignId.optional(),
+  decision: foreignId.optional().describe("What an agent decided, such as triage's notify or ignore"),
 });
 export type EventQuery = z.input<typeof eventQuerySchema>;
 

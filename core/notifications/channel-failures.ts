@@ -10,6 +10,8 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
+export const NOT_ALLOWED: Failure = { error: 'the config does not allow this destination', refused: 'channel' };
+
 const BACKOFF = { firstMs: 2000, maxMs: 300_000, jitter: 0.2 };
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const SMTP_LOGIN_NEEDED = 530;

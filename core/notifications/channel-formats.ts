@@ -1,12 +1,19 @@
 import { wellFormed } from '../kernel/base/json.js';
 import type { Notification } from './notifications.js';
+import { isCondition } from './topics.js';
 import { toJson, visible } from '../kernel/base/text.js';
 
 /** An outgoing notification. Its title and body are untrusted text, and Longwatch sets the rest. */
 export interface Message extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId' | 'link'> {
   user: string;
   approvalId: string | null;
+  topic: string | null;
   createdAt: Date;
+}
+
+/** Whether what the message says can stop being true. */
+export function canResolve({ kind, topic }: Pick<Message, 'kind' | 'topic'>): boolean {
+  return kind === 'approval' || isCondition(topic);
 }
 
 /** Emoji and several scripts need these joiners, and they can neither reorder nor hide text. */
@@ -83,8 +90,10 @@ export function slackBody(message: Message): string {
 export function ntfyBody(message: Message, topic: string): string {
   const bytes = (char: string) => Buffer.byteLength(JSON.stringify(char)) - 2;
   const title = fit(headerOf(message), NTFY_TITLE_BYTES, bytes);
+  // The message is cleared by its sequence id once it is resolved.
+  const more = { click: message.link ?? undefined, sequence_id: canResolve(message) ? message.id : undefined };
   const around = (body: string) =>
-    JSON.stringify({ topic, title, message: paragraphs(body, signatureOf(message)), click: message.link ?? undefined });
+    JSON.stringify({ topic, title, message: paragraphs(body, signatureOf(message)), ...more });
   return around(fit(bodyOf(message), NTFY_BYTES - Buffer.byteLength(around('.')), bytes));
 }
 

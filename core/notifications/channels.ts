@@ -50,7 +50,7 @@ export const deliveryCountsSchema = z.object({
   pending: z.int(),
   delivered: z.int().describe('The other side accepted them'),
   failed: z.int().describe('Refused, or given up on'),
-  cancelled: z.int().describe('Their approval was settled, or their channel removed, before they went out'),
+  cancelled: z.int().describe('Resolved before they went out, or their channel was removed or their user disabled'),
   attempts: z.int().describe('Sends begun, whatever came of them'),
 });
 export type DeliveryCounts = z.infer<typeof deliveryCountsSchema>;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { approvalStatusSchema } from '../kernel/calls/approvals.js';
 import { channelTypeSchema, deliveryCountsSchema } from './channels.js';
 import { pageQuerySchema } from '../kernel/base/pages.js';
+import type { About } from './topics.js';
 
 /** docs/guides/notifications.md gives each one to users. */
 export const NOTIFICATION_LIMITS = {
@@ -16,6 +17,9 @@ export const NOTIFICATION_LIMITS = {
 export const newNotificationSchema = z.object({ title: z.string(), body: z.string().optional() });
 export type NewNotification = z.input<typeof newNotificationSchema>;
 
+/** A notification that Longwatch itself writes. */
+export type Notice = NewNotification & About;
+
 const deliverySchema = z.object({
   channel: z.string(),
   type: channelTypeSchema,
@@ -27,23 +31,30 @@ const deliverySchema = z.object({
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
+const kindSchema = z.enum(['agent', 'approval', 'system', 'test']);
+
 export const notificationSchema = z.object({
   id: z.string(),
-  kind: z.enum(['agent', 'approval', 'system', 'test']),
+  kind: kindSchema,
   title: z.string(),
   body: z.string(),
   agent: z.string().nullable(),
   jobId: z.string().nullable(),
-  approval: z.object({ id: z.string(), status: approvalStatusSchema }).nullable(),
+  approval: z
+    .object({ id: z.string(), status: approvalStatusSchema })
+    .nullable()
+    .describe('The approval that it asks for, or whose call it reports on'),
   link: z.string().nullable().describe("The approval's page. Null where no public URL is set"),
   createdAt: z.iso.datetime(),
   readAt: z.iso.datetime().nullable(),
+  resolution: z.string().nullable().describe('Set once what it reports has ended. It then no longer counts as unread'),
   deliveries: z.array(deliverySchema),
 });
 export type Notification = z.infer<typeof notificationSchema>;
 
 export const notificationQuerySchema = pageQuerySchema.extend({
   unread: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
+  exceptKind: kindSchema.optional().describe('Leave out this kind'),
 });
 export type NotificationQuery = z.input<typeof notificationQuerySchema>;
 

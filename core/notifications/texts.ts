@@ -1,5 +1,5 @@
 import type { Approval } from '../kernel/calls/approvals.js';
-import type { NewNotification } from './notifications.js';
+import type { NewNotification, Notice } from './notifications.js';
 
 type Asked = Pick<Approval, 'id' | 'kind' | 'tool' | 'agent' | 'user'> & { expiresAt: Date };
 
@@ -24,10 +24,12 @@ function toMinute(time: Date): string {
   return `${time.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
 
-export function noApproverText(asked: Asked & { approvers: string[] }): NewNotification {
+export function noApproverText(asked: Asked & { approvers: string[] }): Notice {
   const { id, kind, tool, agent, user, approvers, expiresAt } = asked;
   const what = kind === 'review' ? 'a review' : `a call of ${tool}`;
   return {
+    topic: 'no_approver',
+    subject: id,
     title: `Nobody can answer an approval of ${agent}`,
     body: [
       `A job of ${user} waits for ${what} (${id}) until ${toMinute(expiresAt)}, but no user has the role ${approvers.join(' or ')}.`,
@@ -37,15 +39,10 @@ export function noApproverText(asked: Asked & { approvers: string[] }): NewNotif
   };
 }
 
-export function approvedCallDroppedText({ id, tool, agent }: Pick<Asked, 'id' | 'tool' | 'agent'>): NewNotification {
+export function gaveUpText({ id, type }: { id: string; type: string }, error: string): Notice {
   return {
-    title: `${agent} did not run ${tool}, which you approved`,
-    body: `Its tool or its permissions changed before it could start. The approval ${id} has the reason:\nnpx longwatch approvals --status all`,
-  };
-}
-
-export function gaveUpText({ id, type }: { id: string; type: string }, error: string): NewNotification {
-  return {
+    topic: 'channel_failing',
+    subject: id,
     title: `Your ${type} channel is not getting notifications`,
     body: `Delivery to ${id} failed: ${error}. What it missed is in your inbox. To try it:\nnpx longwatch channels test ${id}`,
   };

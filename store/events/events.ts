@@ -1,13 +1,17 @@
 import { takesEvent, type CheckedEvent, type InboxEvent, type Receipt } from '../../core/events/events.js';
+import { summaryOf } from '../../core/events/summary.js';
 import { excerptOf } from '../../core/kernel/base/excerpts.js';
 import type { ClaimedEvent } from '../../core/events/events.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import type { Json } from '../../core/kernel/base/json.js';
+import { tryOr } from '../../core/kernel/base/errors.js';
 import { listAgents, type AgentRow } from '../kernel/agents/agents.js';
-import { andEqual, newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
+import { andEqual, json, newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
 import { lockPassState, runsForUser, wake } from '../passes/states.js';
 
-interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents'> {
+interface EventRow extends Omit<InboxEvent, 'receivedAt' | 'agents' | 'summary'> {
+  /** Null if an older build stored the event. */
+  summary: string | null;
   seq: string;
   userId: string;
   receivedAt: Date;
@@ -28,14 +32,15 @@ export async function insertEvents(sql: Sql, userId: string, given: CheckedEvent
   const column = (read: (event: (typeof events)[number]) => string | null) => sql`${events.map(read)}::text[]`;
 
   const added = await sql<Routable[]>`
-    insert into longwatch.events (id, user_id, source, type, external_id, payload, excerpt, unrouted)
-    select id, ${userId}, source, type, external_id, payload::json, excerpt::json, unrouted::boolean
+    insert into longwatch.events (id, user_id, source, type, external_id, payload, excerpt, summary, unrouted)
+    select id, ${userId}, source, type, external_id, payload::json, excerpt::json, summary::json, unrouted::boolean
     from unnest(
       ${column(({ id }) => id)}, ${column(({ source }) => source)}, ${column(({ type }) => type)},
       ${column(({ externalId }) => externalId)}, ${column(({ payload }) => JSON.stringify(payload))},
       ${column(({ payload }) => JSON.stringify(excerptOf(payload as Json)))},
+      ${column((event) => JSON.stringify(summaryOf(event)))},
       ${column((event) => String(!agents.some((agent) => isSubscribed(agent, event))))}
-    ) with ordinality e (id, source, type, external_id, payload, excerpt, unrouted, place)
+    ) with ordinality e (id, source, type, external_id, payload, excerpt, summary, unrouted, place)
     order by place on conflict do nothing returning id, user_id, source, type`;
   for (const agent of agents) await route(sql, agent, added);
 
@@ -76,24 +81,33 @@ export async function routeUnrouted(sql: Sql, agents: AgentRow[], after: string)
   return events.at(-1)?.seq;
 }
 
-type EventFilter = Paging & { id?: string; status?: string; agent?: string; source?: string };
+type EventFilter = Paging & { id?: string; status?: string; agent?: string; source?: string; decision?: string };
+/** An event without a stored summary gets one from its payload or, above this size, from its excerpt. */
+const MAX_SUMMARIZED_BYTES = 100_000;
+
 type ListedEvent = InboxEvent & { seq: string };
 
 export async function listEvents(sql: Sql, userId: string, filter: EventFilter): Promise<ListedEvent[]> {
-  const { id, status, agent, source } = filter;
+  const { id, status, agent, source, decision } = filter;
   const hasState = sql`
     and exists (select from longwatch.event_states s where s.event_id = e.id and s.user_id = ${userId}
-      ${andEqual(sql, { 's.status': status, 's.agent': agent })})`;
-  const events = await sql<EventRow[]>`
-    select id, seq, source, type, external_id, excerpt, received_at from longwatch.events e where user_id = ${userId}
-    ${andEqual(sql, { id, source })} ${(status ?? agent) ? hasState : sql``} ${newestFirst(sql, filter)}`;
+      ${andEqual(sql, { 's.status': status, 's.agent': agent })}
+      ${decision ? sql`and s.status = 'done' and s.decision::text = ${json(sql, decision)}::text` : sql``})`;
+  const events = await sql<(EventRow & { payload: unknown })[]>`
+    select id, seq, source, type, external_id, summary, excerpt, received_at,
+      case when summary is null and octet_length(payload::text) <= ${MAX_SUMMARIZED_BYTES} then payload end as payload
+    from longwatch.events e where user_id = ${userId}
+    ${andEqual(sql, { id, source })} ${(status ?? agent ?? decision) ? hasState : sql``} ${newestFirst(sql, filter)}`;
   const states = await sql<(InboxEvent['agents'][number] & { eventId: string })[]>`
     select event_id, agent, status, job_id, decision, reason, failures from longwatch.event_states
     where event_id = any(${events.map((event) => event.id)}::text[]) order by agent`;
   const byEvent = new Map(events.map((event): [string, InboxEvent['agents']] => [event.id, []]));
   for (const { eventId, ...state } of states) byEvent.get(eventId)?.push(state);
-  return events.map((event) => ({
+  return events.map(({ payload, ...event }) => ({
     ...event,
+    summary:
+      event.summary ??
+      summaryOf({ type: event.type, payload: payload ?? tryOr((): unknown => JSON.parse(event.excerpt), null) }),
     receivedAt: event.receivedAt.toISOString(),
     agents: byEvent.get(event.id) ?? [],
   }));

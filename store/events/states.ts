@@ -37,7 +37,7 @@ export async function hasAllEvents(sql: Sql, job: JobRow): Promise<boolean> {
 }
 
 export async function reclaimEvents(sql: Sql, job: JobRow): Promise<void> {
-  await sql`update longwatch.event_states set status = 'claimed' where job_id = ${job.id} and status = 'set_aside'`;
+  await sql`update longwatch.event_states set status = 'claimed', reason = null where job_id = ${job.id} and status = 'set_aside'`;
 }
 
 function claimedBy(sql: Sql, job: JobRow) {
@@ -111,7 +111,7 @@ export async function findResumingPass(sql: Sql, eventId: string): Promise<strin
 export async function requeueEvent(sql: Sql, id: string): Promise<string[]> {
   return textColumn(sql`
     update longwatch.event_states set status = 'waiting', failures = 0, lone_failures = 0, batch_limit = 1, first_failed_at = null,
-      last_failed_at = null
+      last_failed_at = null, reason = null
     where event_id = ${id} and status = 'set_aside' returning agent`);
 }
 

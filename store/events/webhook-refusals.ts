@@ -6,7 +6,7 @@ import { listSettings } from '../notifications/settings.js';
 import { enqueue, insertNotifications } from '../notifications/notifications.js';
 import type { WebhookRow } from './webhooks.js';
 
-export interface RefusalRow extends Omit<Refusal, 'at' | 'remedy'> {
+export interface RefusalRow extends Omit<Refusal, 'at' | 'reason' | 'remedy'> {
   webhookId: string;
   at: Date;
 }

@@ -1,6 +1,6 @@
 import { newId } from '../../core/kernel/base/ids.js';
 import type { Webhook } from '../../core/events/webhooks.js';
-import { onlyRow, type Sql } from '../kernel/base/database.js';
+import { firstRow, onlyRow, type Sql } from '../kernel/base/database.js';
 
 export interface WebhookRow extends Pick<Webhook, 'id' | 'kind' | 'source'> {
   seq: string;
@@ -16,8 +16,12 @@ export async function insertWebhook(sql: Sql, hook: Omit<WebhookRow, 'id' | 'seq
     values (${newId('hook')}, ${userId}, ${kind}, ${source}, ${secret}) returning *`);
 }
 
-export async function findWebhook(sql: Sql, id: string): Promise<WebhookRow | undefined> {
-  return (await sql<WebhookRow[]>`select * from longwatch.webhooks where id = ${id}`)[0];
+type OwnedWebhook = WebhookRow & { isOwnerDisabled: boolean };
+
+export async function findWebhook(sql: Sql, id: string): Promise<OwnedWebhook | undefined> {
+  return firstRow(sql<OwnedWebhook[]>`
+    select w.*, u.disabled as is_owner_disabled
+    from longwatch.webhooks w join longwatch.users u on u.id = w.user_id where w.id = ${id}`);
 }
 
 export async function listWebhooks(sql: Sql, userId: string): Promise<WebhookRow[]> {
@@ -28,6 +32,10 @@ export async function deleteWebhook(sql: Sql, userId: string, id: string): Promi
   return (await sql`delete from longwatch.webhooks where id = ${id} and user_id = ${userId}`).count === 1;
 }
 
-export function showWebhook({ id, kind, source, createdAt }: WebhookRow): Omit<Webhook, 'refusals'> {
-  return { id, kind, source, path: `/hooks/${id}`, createdAt: createdAt.toISOString() };
+export function showWebhook(
+  { id, kind, source, createdAt }: WebhookRow,
+  publicUrl: string | null | undefined,
+): Omit<Webhook, 'refusals' | 'deliveries'> {
+  const path = `/hooks/${id}`;
+  return { id, kind, source, path, url: publicUrl ? publicUrl + path : null, createdAt: createdAt.toISOString() };
 }

@@ -1,7 +1,9 @@
-import { destinationOf } from '../../core/notifications/channel-hosts.js';
+import { NOT_ALLOWED } from '../../core/notifications/channel-failures.js';
+import { destinationOf, isAllowed } from '../../core/notifications/channel-hosts.js';
 import type { Channel, Target } from '../../core/notifications/channels.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { andEqual, json, type Sql } from '../kernel/base/database.js';
+import { listSettings } from './settings.js';
 
 export const REMOVED = 'the channel was removed';
 
@@ -55,6 +57,20 @@ export async function updateChannel(sql: Sql, id: string, { label, kinds }: Part
 
 export async function endBackOff(sql: Sql, id: string): Promise<void> {
   await sql`update longwatch.channels set retry_at = null where id = ${id}`;
+}
+
+/** Clears the error of channels whose destination was not allowed, and now is by every installation. */
+export async function clearOutdatedErrors(sql: Sql): Promise<void> {
+  const hasError = sql`c.failures > 0 and c.target is not null and c.error = ${NOT_ALLOWED.error}`;
+  const refused = await sql<{ id: string; target: Target; role: string }[]>`
+    select c.id, c.target, u.role from longwatch.channels c join longwatch.users u on u.id = c.user_id where ${hasError}`;
+  const installations = refused.length > 0 ? await listSettings(sql) : [];
+  if (installations.length === 0) return;
+  for (const { id, target, role } of refused)
+    if (installations.every(({ settings }) => isAllowed(settings, role, target)))
+      await sql`
+        update longwatch.channels c set failures = 0, error = null, owner_told = false, retry_at = null
+        where id = ${id} and ${hasError}`;
 }
 
 /** Erases the channel's secrets and cancels its pending deliveries. Call it in a transaction. */

@@ -6,13 +6,18 @@ import {
   type Notification,
   type NotificationCounters,
 } from '../../core/notifications/notifications.js';
+import { resolutionOf } from '../../core/notifications/topics.js';
 import { deliveryCounts } from './channels.js';
-import { andEqual, newestFirst, type Paging, type Sql } from '../kernel/base/database.js';
+import { isResolved } from './conditions.js';
+import { andEqual, newestFirst, only, type Paging, type Sql } from '../kernel/base/database.js';
 
 interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId'> {
   seq: string;
   approvalId: string | null;
+  /** Null if there is no approval, or the user may no longer open it. */
   approvalStatus: ApprovalStatus | null;
+  topic: string | null;
+  isResolved: boolean;
   settings: PublishedSettings | null;
   createdAt: Date;
   readAt: Date | null;
@@ -25,16 +30,23 @@ interface DeliveryRow extends Omit<Delivery, 'retryAt' | 'endedAt'> {
 }
 
 type Listed = NotificationRow & { deliveries: DeliveryRow[] };
-type Filter = Paging & { id?: string; unread?: boolean };
+type Filter = Paging & { id?: string; unread?: boolean; exceptKind?: string };
 type CountersRow = NotificationCounters & { seq: string };
 
-export async function listNotifications(sql: Sql, userId: string, { id, unread, ...page }: Filter): Promise<Listed[]> {
+function isUnread(sql: Sql) {
+  return sql`n.read_at is null and not ${isResolved(sql)}`;
+}
+
+export async function listNotifications(sql: Sql, userId: string, filter: Filter): Promise<Listed[]> {
+  const { id, unread, exceptKind, ...page } = filter;
   const rows = await sql<NotificationRow[]>`
-    select n.*, a.status as approval_status, s.settings from longwatch.notifications n
-    left join longwatch.approvals a on a.id = n.approval_id
+    select n.*, a.status as approval_status, s.settings, ${isResolved(sql)} as is_resolved from longwatch.notifications n
+    left join longwatch.approvals a on a.id = n.approval_id and (n.kind = 'approval' or a.user_id = n.user_id
+      or (select role from longwatch.users where id = ${userId}) = any(a.approvers))
     left join longwatch.notification_settings s using (task_queue)
     where n.user_id = ${userId} and not n.held ${andEqual(sql, { 'n.id': id })}
-    ${unread ? sql`and n.read_at is null` : sql``} ${newestFirst(sql, page, 'n.seq')}`;
+    ${unread ? sql`and ${isUnread(sql)}` : sql``} ${exceptKind ? sql`and n.kind <> ${exceptKind}` : sql``}
+    ${newestFirst(sql, page, 'n.seq')}`;
   // A pending delivery may not have been tried yet, so it shows its channel's error.
   const deliveries = await sql<DeliveryRow[]>`
     select d.notification_id, c.id as channel, c.type, d.status, d.attempts, d.ended_at,
@@ -47,10 +59,13 @@ export async function listNotifications(sql: Sql, userId: string, { id, unread, 
 
 /** Without `id`, marks all of the user's notifications. Returns how many were unread. */
 export async function markRead(sql: Sql, userId: string, id?: string): Promise<number> {
-  const { count } = await sql`
-    update longwatch.notifications set read_at = now()
-    where user_id = ${userId} and read_at is null and not held ${andEqual(sql, { id })}`;
-  return count;
+  const marked = await sql<{ count: number }[]>`
+    with marked as (
+      update longwatch.notifications n set read_at = now()
+      where user_id = ${userId} and read_at is null and not held ${andEqual(sql, { id })}
+      returning ${isResolved(sql)} as is_resolved)
+    select count(*)::int from marked where not is_resolved`;
+  return only(marked).count;
 }
 
 export async function listCounters(sql: Sql, { user, ...page }: Paging & { user?: string }): Promise<CountersRow[]> {
@@ -60,8 +75,8 @@ export async function listCounters(sql: Sql, { user, ...page }: Paging & { user?
     from (
       select id, seq from longwatch.users where true ${andEqual(sql, { id: user })} ${newestFirst(sql, page)}
     ) u, lateral (
-      select count(*)::int as notifications, count(*) filter (where read_at is null)::int as unread
-      from longwatch.notifications where user_id = u.id and not held
+      select count(*)::int as notifications, count(*) filter (where ${isUnread(sql)})::int as unread
+      from longwatch.notifications n where user_id = u.id and not held
     ) n, lateral (
       select count(*)::int as channels, count(*) filter (where failures > 0)::int as failing_channels
       from longwatch.channels where user_id = u.id and target is not null
@@ -77,11 +92,13 @@ export function showNotification(row: Listed): Notification {
     title,
     body,
     agent,
-    jobId,
+    // Whoever may no longer open the approval may not open its job either.
+    jobId: approvalId && !approvalStatus ? null : jobId,
     approval: approvalId && approvalStatus ? { id: approvalId, status: approvalStatus } : null,
-    link: approvalLink(row.settings?.publicUrl, approvalId),
+    link: approvalLink(row.settings?.publicUrl, approvalStatus && approvalId),
     createdAt: row.createdAt.toISOString(),
     readAt: row.readAt?.toISOString() ?? null,
+    resolution: row.isResolved ? resolutionOf(row.topic) : null,
     deliveries: row.deliveries.map(({ notificationId: _id, retryAt, endedAt, ...delivery }) => ({
       ...delivery,
       retryAt: retryAt?.toISOString() ?? null,

@@ -1,6 +1,7 @@
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import { json } from '../kernel/base/database.js';
 import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
+import { reportApprovedCalls } from './approved-calls.js';
 import { notifyAdmins, notifyFromJob, releaseHeld } from './notifications.js';
 
 export const notificationsLifecycle: Lifecycle = {
@@ -9,6 +10,12 @@ export const notificationsLifecycle: Lifecycle = {
     const { notifications = [] } = conclusion ?? {};
     for (const notification of notifications) await notifyFromJob(sql, job, notification, 'agent');
     return { notified: notifications.length + (job.eventCount > 0 ? await releaseHeld(sql, job) : 0) };
+  },
+
+  /** Closing gives a result to each call that had none. Only a job that has parked can have a call that a person approved. */
+  async closed(_sql, job, { isolate }) {
+    if (job.parks > 0)
+      await isolate({ what: 'report on its approved calls', run: (sql) => reportApprovedCalls(sql, job) });
   },
 
   /** Notifies the admins at most once an hour for each title, since the same fault may hit every job. */

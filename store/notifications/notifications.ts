@@ -1,17 +1,17 @@
 import { ADMIN, newId } from '../../core/kernel/base/ids.js';
-import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { approvalText } from '../../core/notifications/texts.js';
 import {
   NOTIFICATION_LIMITS,
   type NewNotification,
+  type Notice,
   type Notification,
 } from '../../core/notifications/notifications.js';
-import { shorten, visible } from '../../core/kernel/base/text.js';
-import { transact } from '../kernel/base/transactions.js';
+import { shorten } from '../../core/kernel/base/text.js';
 import type { ApprovalRow } from '../kernel/calls/approvals.js';
 import { announce } from '../kernel/base/changes.js';
-import { json, only, textColumn, type Database, type Sql } from '../kernel/base/database.js';
+import { json, only, textColumn, type Sql } from '../kernel/base/database.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
+import { isActiveUser } from './conditions.js';
 
 interface Origin {
   taskQueue: string;
@@ -32,35 +32,38 @@ export async function insertNotifications(
   sql: Sql,
   userIds: string[],
   { taskQueue, kind, agent, jobId, approvalId, call }: Origin,
-  { title, body = '' }: NewNotification,
+  { title, body = '', ...about }: Notice,
 ): Promise<string[]> {
+  // An agent's own notification may carry any fields.
+  const { topic = null, subject = null } = kind === 'system' ? about : {};
   const cut = (text: string, limit: number) => json(sql, text.length > limit ? shorten(text, limit - 1) : text);
   const ids = userIds.map(() => newId('ntf'));
   await sql`
     insert into longwatch.notifications
-      (id, user_id, task_queue, kind, title, body, agent, job_id, approval_id, call_id, top_job_id, held)
+      (id, user_id, task_queue, kind, title, body, agent, job_id, approval_id, call_id, top_job_id, held, topic, subject)
     select id, user_id, ${taskQueue}, ${kind}, ${cut(title, NOTIFICATION_LIMITS.titleChars)},
       ${cut(body, NOTIFICATION_LIMITS.bodyChars)}, ${agent ?? null}, ${jobId ?? null}, ${approvalId ?? null},
-      ${call?.id ?? null}, ${call?.topJobId ?? null}, ${call?.held ?? false}
+      ${call?.id ?? null}, ${call?.topJobId ?? null}, ${call?.held ?? false}, ${topic}, ${subject}
     from unnest(${ids}::text[], ${userIds}::text[]) as made (id, user_id)`;
   return ids;
 }
 
 type Targets = { to?: string; except?: string };
 
-/** Adds a delivery for each of the users' channels that accepts the notification's kind, or only for the channel `to`. */
+/** Adds a delivery for each of the users' channels that accepts the notification's kind, or only for the channel `to`. A disabled user gets none. */
 export async function enqueue(sql: Sql, taskQueue: string, ids: string[], { to, except }: Targets = {}): Promise<void> {
   const { count } = await sql`
     insert into longwatch.deliveries (notification_id, channel_id, task_queue)
     select n.id, c.id, n.task_queue from longwatch.notifications n join longwatch.channels c using (user_id)
     where n.id = any(${ids}::text[]) and c.target is not null
+      and not (select disabled from longwatch.users where id = n.user_id)
       ${to ? sql`and c.id = ${to}` : sql`and n.kind = any(c.kinds)`}
       ${except ? sql`and c.id <> ${except}` : sql``}
     order by n.seq`;
   if (count > 0) await announce(sql, outboxOf(taskQueue));
 }
 
-async function notify(sql: Sql, userIds: string[], origin: Origin, notification: NewNotification): Promise<void> {
+async function notify(sql: Sql, userIds: string[], origin: Origin, notification: Notice): Promise<void> {
   const ids = await insertNotifications(sql, userIds, origin, notification);
   if (!origin.call?.held) await enqueue(sql, origin.taskQueue, ids);
 }
@@ -71,14 +74,14 @@ function originOf({ id, taskQueue, agent }: JobRow, kind: Origin['kind']): Origi
 
 async function usersWith(sql: Sql, roles: string[], limit: number | null): Promise<string[]> {
   return textColumn(sql`
-    select id from longwatch.users where role = any(${roles}::text[]) and not is_leaving
+    select id from longwatch.users where role = any(${roles}::text[]) and ${isActiveUser(sql)}
     order by seq limit ${limit} for key share`);
 }
 
 export async function notifyFromJob(
   sql: Sql,
   job: JobRow,
-  notification: NewNotification,
+  notification: Notice,
   kind: 'agent' | 'system',
 ): Promise<void> {
   await notify(sql, [job.userId], originOf(job, kind), notification);
@@ -91,37 +94,25 @@ export async function notifyOfApproval(sql: Sql, job: JobRow, approval: Approval
   await notify(sql, users, { ...originOf(job, 'approval'), approvalId: id }, text);
 }
 
-/** Sends a system notification about a job, which may be another user's. A deleted user gets none. */
-export async function notifyUser(sql: Sql, userId: string, job: JobRow, notification: NewNotification): Promise<void> {
-  const found = await sql`select from longwatch.users where id = ${userId} and not is_leaving for key share`;
-  if (found.length > 0) await notify(sql, [userId], originOf(job, 'system'), notification);
+/** Sends each user one system notification about an approval of a job, which may be another user's. A deleted user gets none. */
+export async function notifyUsers(
+  sql: Sql,
+  userIds: string[],
+  { job, approvalId }: { job: JobRow; approvalId: string },
+  notice: Notice,
+): Promise<void> {
+  const found = await textColumn(sql`
+    select id from longwatch.users where id = any(${userIds}::text[]) and not is_leaving order by seq for key share`);
+  await notify(sql, found, { ...originOf(job, 'system'), approvalId }, notice);
 }
-
-type About = { taskQueue: string; agent: string };
 
 export async function notifyAdmins(
   sql: Sql,
   about: Pick<Origin, 'taskQueue' | 'agent'>,
-  notification: NewNotification,
+  notification: Notice,
 ): Promise<void> {
   const { taskQueue, agent } = about;
   await notify(sql, await usersWith(sql, [ADMIN], null), { taskQueue, agent, kind: 'system' }, notification);
-}
-
-/** Notifies the admins, unless they still have the same notification from an earlier start or from another worker. */
-export async function notifyOfWarnings(db: Database, origin: About, title: string, warnings: Warning[]): Promise<void> {
-  const lines = visible(warnings.map(warningText).join('\n'), '\n');
-  const ending = `\n\n\`longwatch doctor\` lists every warning (${warnings.length}).`;
-  const body = shorten(lines, NOTIFICATION_LIMITS.bodyChars - ending.length - 1) + ending;
-  await transact(db, async (sql) => {
-    await sql`select pg_advisory_xact_lock(hashtext('longwatch warnings'), hashtext(${origin.agent}))`;
-    const sent = await sql`
-      select from longwatch.notifications
-      where user_id in (select id from longwatch.users where role = ${ADMIN}) and kind = 'system'
-        and task_queue = ${origin.taskQueue} and agent = ${origin.agent} and body::text = ${json(sql, body)}::text
-      limit 1`;
-    if (sent.length === 0) await notifyAdmins(sql, origin, { title, body });
-  });
 }
 
 /** For a call of the notify tool, which may run twice or late. The lock on the top job keeps the count within `limit`. */

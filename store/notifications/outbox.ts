@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Failure } from '../../core/notifications/channel-failures.js';
-import type { Message } from '../../core/notifications/channel-formats.js';
+import { canResolve, type Message } from '../../core/notifications/channel-formats.js';
 import type { ChannelType, Target } from '../../core/notifications/channels.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
+import { isResolved } from './conditions.js';
 import { andEqual, firstRow, type Sql } from '../kernel/base/database.js';
 import { IS_ORIGINAL } from '../kernel/base/origin.js';
 import { enqueue, insertNotifications } from './notifications.js';
@@ -18,6 +19,7 @@ export interface Lease {
   failures: number;
   userId: string;
   role: string;
+  isUserDisabled: boolean;
 }
 
 type PendingMessage = Omit<Message, 'link'>;
@@ -36,7 +38,7 @@ export async function leaseChannels(sql: Sql, taskQueue: string, { id, limit, fo
     update longwatch.channels c set lease = ${randomUUID()}, leased_until = now() + make_interval(secs => ${forMs / 1000})
     from free, longwatch.users u where c.id = free.id and u.id = c.user_id
     returning c.lease as token, ${taskQueue}::text as task_queue, c.id as channel_id, c.type, c.target, c.failures,
-      c.user_id, u.role`;
+      c.user_id, u.role, u.disabled as is_user_disabled`;
 }
 
 /** Returns false if the lease expired and another worker has taken it. */
@@ -50,16 +52,17 @@ function pendingFor(sql: Sql, { channelId, taskQueue }: Lease) {
   return sql`d.channel_id = ${channelId} and d.task_queue = ${taskQueue} and d.status = 'pending'`;
 }
 
-/** Cancels deliveries for closed approvals, and all for a removed channel, since a job may add one during the removal. */
+/** Cancels deliveries that are no longer true or wanted. A job may add one while its channel is being removed. */
 export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
-  const openApproval = sql`
-    select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
-      and (a.approvers is null or ${lease.role} = any(a.approvers))`;
+  const whyAll = !lease.target ? REMOVED : lease.isUserDisabled ? 'the user is disabled' : null;
+  const isForOthers = sql`
+    n.kind = 'approval' and exists (
+      select from longwatch.approvals where id = n.approval_id and not approvers @> array[${lease.role}])`;
   await sql`
-    update longwatch.deliveries d
-    set status = 'cancelled', ended_at = now(), error = ${lease.target ? 'the approval no longer waits for you' : REMOVED}
+    update longwatch.deliveries d set status = 'cancelled', ended_at = now(), error = coalesce(${whyAll}::text,
+      case when n.kind = 'approval' then 'the approval no longer waits for you' else 'it was resolved first' end)
     from longwatch.notifications n where n.id = d.notification_id and ${pendingFor(sql, lease)}
-      ${lease.target ? sql`and n.approval_id is not null and not exists (${openApproval})` : sql``}`;
+      ${whyAll ? sql`` : sql`and (${isResolved(sql)} or ${isForOthers})`}`;
 }
 
 /**
@@ -68,7 +71,7 @@ export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
  */
 export async function findNext(sql: Sql, lease: Lease): Promise<PendingMessage | undefined> {
   return firstRow(sql<PendingMessage[]>`
-    select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.user_id as "user", n.created_at
+    select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.topic, n.user_id as "user", n.created_at
     from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
     where ${pendingFor(sql, lease)}
     order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`);
@@ -84,14 +87,15 @@ export async function beginAttempt(sql: Sql, lease: Lease, id: string): Promise<
 }
 
 /** Records a delivery even if the lease was lost or the channel removed, since it did arrive. Call it in a transaction. */
-export async function recordDelivery(sql: Sql, lease: Lease, id: string): Promise<void> {
+export async function recordDelivery(sql: Sql, lease: Lease, message: PendingMessage): Promise<void> {
   await sql`
     update longwatch.channels set failures = 0, error = null, owner_told = false
     where id = ${lease.channelId} and lease = ${lease.token}`;
   await release(sql, lease);
   await sql`
-    update longwatch.deliveries set status = 'delivered', error = null, ended_at = now()
-    where notification_id = ${id} and channel_id = ${lease.channelId} and status <> 'delivered'`;
+    update longwatch.deliveries set status = 'delivered', error = null, ended_at = now(),
+      is_clearable = ${lease.type === 'ntfy' && canResolve(message)}
+    where notification_id = ${message.id} and channel_id = ${lease.channelId} and status <> 'delivered'`;
 }
 
 /** Starts the channel's back-off, and fails deliveries that were refused or are too old. Call it in a transaction. */

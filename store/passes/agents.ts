@@ -80,5 +80,9 @@ async function countKeyFailure(sql: Sql, id: string, code: string): Promise<void
   await changeAgent(sql, agent, { pauseWanted: true, suspension: { code, at: new Date().toISOString() } });
   const what = `${KEY_FAILURES} passes in a row failed with ${code} on ${agent.info.model}.`;
   const body = `${what} Fix the API key, then run \`longwatch agents enable ${id}\`. No event is lost meanwhile.`;
-  await notifyAdmins(sql, { taskQueue: agent.taskQueue, agent: id }, { title: `${id} is suspended`, body });
+  await notifyAdmins(
+    sql,
+    { taskQueue: agent.taskQueue, agent: id },
+    { title: `${id} is suspended`, body, topic: 'agent_suspended' },
+  );
 }

@@ -64,7 +64,12 @@ async function settleCompleted(sql: Sql, job: JobRow, { events }: PassOutcome, p
   if (events !== 'set_aside') return;
   await releaseClaimed(sql, job, 'set_aside', 'The pass acted, but came to no decision on it.');
   const body = `Its pass ${job.id} acted, but came to no decision on them. ${SEE_SET_ASIDE}`;
-  await notifyFromJob(sql, job, { title: `${job.agent} has set events aside`, body }, 'system');
+  await notifyFromJob(
+    sql,
+    job,
+    { title: `${job.agent} has set events aside`, body, topic: 'events_set_aside' },
+    'system',
+  );
 }
 
 async function settleCancelled(sql: Sql, job: JobRow, { events }: PassOutcome): Promise<void> {
@@ -80,7 +85,12 @@ async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code 
     await releaseClaimed(sql, job, events, `The pass failed (${code}) after it had acted. ${then}`);
     const body = `It failed (${code}) after it had acted, so it is not started over. ${then}`;
     if (recovery === 'leave')
-      return notifyFromJob(sql, job, { title: `A pass of ${job.agent} needs you`, body }, 'system');
+      return notifyFromJob(
+        sql,
+        job,
+        { title: `A pass of ${job.agent} needs you`, body, topic: 'pass_stopped' },
+        'system',
+      );
   } else if (events !== 'none') {
     const reason = `The pass failed (${code}).`;
     if (events === 'blame') await countEventFailure(sql, job, code, reason);
@@ -90,11 +100,21 @@ async function settleFailed(sql: Sql, job: JobRow, outcome: PassOutcome, { code 
   }
   if (failures !== FAILURES_BEFORE_NOTIFYING) return;
   const body = `${failures} passes in a row have failed, the last with ${code}. \`longwatch show ${job.id}\` has the cause.`;
-  await notifyFromJob(sql, job, { title: `Passes of ${job.agent} keep failing`, body }, 'system');
+  await notifyFromJob(
+    sql,
+    job,
+    { title: `Passes of ${job.agent} keep failing`, body, topic: 'passes_failing' },
+    'system',
+  );
 }
 
 async function countEventFailure(sql: Sql, job: JobRow, code: string, reason: string): Promise<void> {
   if (!(await countFailureOnClaimed(sql, job, code, reason))) return;
   const body = `Every pass that handled this event failed. ${reason} ${SEE_SET_ASIDE}`;
-  await notifyFromJob(sql, job, { title: `${job.agent} has set an event aside`, body }, 'system');
+  await notifyFromJob(
+    sql,
+    job,
+    { title: `${job.agent} has set an event aside`, body, topic: 'events_set_aside' },
+    'system',
+  );
 }

@@ -11,6 +11,7 @@ import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries } from '../../../store/kernel/user-code/tries.js';
+import { reportIfFailed } from './approved-calls.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { commitWithRetries, watchingJob } from '../base/liveness.js';
 import { currentRun, withCurrentJob } from '../base/current-job.js';
@@ -90,6 +91,7 @@ function refuseBlocked(services: Services, plan: Action, { message }: Error): Pr
     const call = await getCall(sql, plan.call.id);
     const result = notRunAgain(call, { status: 'error', text: `Error: ${message}.` });
     if (!call.result && !call.output) await settleRefused(services, sql, job, call, result);
+    await reportIfFailed(services, sql, job, call);
   });
 }
 
@@ -138,10 +140,12 @@ async function record(
     };
     const hasPendingApproval =
       call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
-    if (output && job.runId === owner && !call.result && !hasPendingApproval)
-      return settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
-
-    await update(sql, 'calls', call, changes);
-    if (isFirst) await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
+    if (output && job.runId === owner && !call.result && !hasPendingApproval) {
+      await settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
+    } else {
+      await update(sql, 'calls', call, changes);
+      if (isFirst) await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
+    }
+    await reportIfFailed(services, sql, job, call);
   });
 }

@@ -8,6 +8,7 @@ import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { openTry } from '../../../store/kernel/user-code/tries.js';
+import { reportIfFailed } from './approved-calls.js';
 import { authorizeCall } from './authorize.js';
 import { requireAgent } from '../agents/hand-over.js';
 import { withHeartbeats } from '../base/liveness.js';
@@ -80,8 +81,12 @@ async function planCall(
   const [call, approvals] = await Promise.all([getCall(sql, callId), listPendingApprovals(sql, job.id)]);
   // A sub-agent may have ended this job, and the workflow may not know yet.
   if (job.ending) return { next: 'resume' };
+  const proceed = async (next: CallNext): Promise<Plan> => {
+    await reportIfFailed(services, sql, job, call);
+    return { next };
+  };
   if (call.output) await settleCall(sql, job, call, resultOf(call, call.output));
-  if (call.result) return { next: null };
+  if (call.result) return proceed(null);
   // A timed-out try of this activity may still be waiting. It must not run the old arguments of a call edited since.
   if (waited && waited.argsHash !== call.argsHash) return { next: 'resume' };
   // A pending approval must be answered, even if a new rule would now allow the call.
@@ -91,7 +96,7 @@ async function planCall(
   const next = await authorizeCall(services, sql, job, call, { isReconciled: reconciled });
   if (next.step === 'refuse') {
     await settleRefused(services, sql, job, call, next.result);
-    return { next: null };
+    return proceed(null);
   }
   const { tool, args, effect, user, ruling } = next;
   // A deploy may have changed the tool so that it cannot run locally. The workflow then retries with a normal activity.
@@ -116,7 +121,7 @@ async function planCall(
 
   if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
     await logProgress(sql, job, 'allowed_by_rule', `${call.tool}: ${ruling.reason}`);
-  if (tool.subAgent) return { next: await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }) };
+  if (tool.subAgent) return proceed(await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }));
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
   return { action: 'run', code, ...invocation };
 }

@@ -1,4 +1,4 @@
-// Records each delivery that a webhook refuses, because the sender may never retry it.
+// Records what came of each delivery to a webhook, because the sender may never retry one that was refused.
 import type { MiddlewareHandler } from 'hono';
 import type { Logger } from 'pino';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
@@ -7,31 +7,36 @@ import { shorten, visible } from '../../core/kernel/base/text.js';
 import { REFUSAL_LIMITS } from '../../core/events/webhook-refusals.js';
 import { isTransient, type Database } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-import { recordRefusal, type RefusalRow } from '../../store/events/webhook-refusals.js';
-import { deliveryIdOf, isVerified } from './receive-webhook.js';
+import { logDelivery, type DeliveryRow } from '../../store/events/webhook-deliveries.js';
+import { recordRefusal } from '../../store/events/webhook-refusals.js';
+import { deliveryIdOf, isDuplicate, isVerified } from './receive-webhook.js';
 
 const WEBHOOK_ID = /^hook_[0-9a-f]{20}$/;
 const MESSAGE_CHARS = 400;
 const MAX_BUFFERED = 100;
 const RETRY_MS = 2000;
 
+/** `message` is set for a refusal. */
+type Delivery = DeliveryRow & { message?: string };
+
 /** Register this middleware before the other request checks, so that it records their refusals too. */
-export function recordRefusals(db: Database, log: Logger): MiddlewareHandler {
-  const recorder = new RefusalRecorder(db, log);
+export function recordDeliveries(db: Database, log: Logger): MiddlewareHandler {
+  const recorder = new DeliveryRecorder(db, log);
   return async (c, next) => {
     const webhookId = c.req.param('id') ?? '';
     await next();
-    if (c.res.ok || !WEBHOOK_ID.test(webhookId)) return;
+    if (!WEBHOOK_ID.test(webhookId)) return;
+    const delivery = { webhookId, verified: isVerified(c.req), deliveryId: deliveryIdOf(c.req), at: new Date() };
+    if (c.res.ok)
+      return recorder.add({ ...delivery, outcome: isDuplicate(c.req) ? 'duplicate' : 'accepted', code: null });
+
     const { code, message } = describeRefusal(c.error, webhookId);
     if (code === 'unknown_webhook') return;
-
     const recorded = recorder.add({
-      webhookId,
-      verified: isVerified(c.req),
-      deliveryId: deliveryIdOf(c.req),
+      ...delivery,
+      outcome: 'refused',
       code,
       message: shorten(visible(message), MESSAGE_CHARS),
-      at: new Date(),
     });
     // If Postgres is down, do not make the sender wait for a second timeout.
     if (code !== 'database_unreachable') await recorded;
@@ -50,11 +55,13 @@ function describeRefusal(error: Error | undefined, webhookId: string): { code: s
     : { code: 'internal_error', message: "the request failed unexpectedly. The server's log has the cause." };
 }
 
-/** Stores refusals at a limited rate for each webhook, and buffers a few in memory while Postgres is down. */
-class RefusalRecorder {
+/** Stores deliveries at a limited rate for each webhook, and buffers a few in memory while Postgres is down. */
+class DeliveryRecorder {
+  /** These have a rate of their own, so that a busy sender does not crowd out its refusals. */
+  readonly #accepted = new TokenBuckets(REFUSAL_LIMITS.verified.recordedPerSecond);
   readonly #verified = new TokenBuckets(REFUSAL_LIMITS.verified.recordedPerSecond);
   readonly #unverified = new TokenBuckets(REFUSAL_LIMITS.unverified.recordedPerSecond);
-  readonly #held: RefusalRow[] = [];
+  readonly #held: Delivery[] = [];
 
   constructor(
     private readonly db: Database,
@@ -62,20 +69,25 @@ class RefusalRecorder {
   ) {}
 
   /** Never rejects. */
-  async add(refusal: RefusalRow): Promise<void> {
-    const buckets = refusal.verified ? this.#verified : this.#unverified;
-    if (buckets.take(refusal.webhookId) > 0 || (await this.#write(refusal))) return;
+  async add(delivery: Delivery): Promise<void> {
+    const buckets =
+      delivery.outcome !== 'refused' ? this.#accepted : delivery.verified ? this.#verified : this.#unverified;
+    if (buckets.take(delivery.webhookId) > 0 || (await this.#write(delivery))) return;
     if (this.#held.length >= MAX_BUFFERED) return;
-    if (this.#held.push(refusal) === 1) this.#retryLater();
+    if (this.#held.push(delivery) === 1) this.#retryLater();
   }
 
   /** Returns false after a transient error, when the write should be retried. */
-  async #write(refusal: RefusalRow): Promise<boolean> {
+  async #write(delivery: Delivery): Promise<boolean> {
+    const { code, message } = delivery;
     try {
-      await transact(this.db, (sql) => recordRefusal(sql, refusal));
+      await transact(this.db, async (sql) => {
+        if (code && message) await recordRefusal(sql, { ...delivery, code, message });
+        await logDelivery(sql, delivery);
+      });
     } catch (err) {
       if (isTransient(err)) return false;
-      this.log.error({ err, webhook: refusal.webhookId }, 'a refused delivery could not be recorded');
+      this.log.error({ err, webhook: delivery.webhookId }, 'a delivery could not be recorded');
     }
     return true;
   }

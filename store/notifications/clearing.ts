@@ -1,0 +1,26 @@
+import type { Target } from '../../core/notifications/channels.js';
+import type { Sql } from '../kernel/base/database.js';
+import { IS_ORIGINAL } from '../kernel/base/origin.js';
+import { isResolved } from './conditions.js';
+
+export interface Clearing {
+  notificationId: string;
+  channelId: string;
+  /** Null if the channel was removed, or its user is disabled. */
+  target: Target | null;
+  role: string;
+}
+
+/** Takes delivered messages whose notifications are resolved. Each is given to one worker, once. */
+export async function takeClearings(sql: Sql, taskQueue: string, limit: number): Promise<Clearing[]> {
+  return sql<Clearing[]>`
+    with due as materialized (
+      select d.notification_id, d.channel_id
+      from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
+      where d.is_clearable and d.task_queue = ${taskQueue} and ${isResolved(sql)} and ${sql.unsafe(IS_ORIGINAL)}
+      limit ${limit} for no key update of d skip locked)
+    update longwatch.deliveries d set is_clearable = false
+    from due join longwatch.channels c on c.id = due.channel_id join longwatch.users u on u.id = c.user_id
+    where d.notification_id = due.notification_id and d.channel_id = due.channel_id
+    returning d.notification_id, d.channel_id, case when not u.disabled then c.target end as target, u.role`;
+}

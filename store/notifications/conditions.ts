@@ -1,0 +1,65 @@
+// Whether what a notification reports is still true. It is read from the state itself, so no way of ending is missed.
+import type { Fragment } from 'postgres';
+import { REFUSAL_DAYS, RESOLUTIONS, type Condition } from '../../core/notifications/topics.js';
+import type { Sql } from '../kernel/base/database.js';
+
+/** The users who count as able to answer an approval, and who are sent notifications. */
+export function isActiveUser(sql: Sql): Fragment {
+  return sql`not is_leaving and not disabled`;
+}
+
+/** For each condition, a query that has a row while the condition of the notification `n` holds. */
+function conditionQueries(sql: Sql): Record<Condition, Fragment> {
+  const agent = sql`select from longwatch.agents where id = n.agent and retired_at is null`;
+  const setAside = sql`select from longwatch.event_states where job_id = n.job_id and status = 'set_aside'`;
+  const refusals = sql`
+    select from longwatch.webhook_refusals
+    where webhook_id = n.subject and refused_at > now() - make_interval(days => ${REFUSAL_DAYS})`;
+  return {
+    agent_suspended: sql`${agent} and suspension is not null`,
+    passes_failing: sql`
+      select from longwatch.pass_states where agent = n.agent and user_id = n.user_id and failures > 0 and exists (${agent})`,
+    pass_stopped: sql`
+      select from longwatch.jobs where id = n.job_id and status = 'failed' and (event_count = 0 or exists (${setAside}))`,
+    events_set_aside: setAside,
+    no_approver: sql`
+      select from longwatch.approvals asked where id = n.subject and status = 'pending' and expires_at > now()
+        and not exists (select from longwatch.users where role = any(asked.approvers) and ${isActiveUser(sql)})`,
+    channel_failing: sql`select from longwatch.channels where id = n.subject and target is not null and owner_told`,
+    verified_refusals: sql`${refusals} and is_verified`,
+    unverified_refusals: sql`${refusals} and not is_verified`,
+    code_blocked: sql`
+      select from longwatch.suspects where task_queue = n.task_queue and code = n.subject and blocked_until > now()`,
+    // `notifyOfWarnings` resolves these too, when the warnings change.
+    load_warnings: agent,
+    call_unknown: sql`select from longwatch.calls where id = n.subject and output is null`,
+  };
+}
+
+function hasEnded(sql: Sql): Fragment {
+  const cases = Object.entries(conditionQueries(sql)).map(
+    ([topic, holds]) => sql`when ${topic} then not exists (${holds} offset 0)`,
+  );
+  // `offset 0` keeps Postgres from hashing a whole table where a look-up by index will do.
+  return sql`case n.topic ${sql` `.join(cases)} else false end`;
+}
+
+/** Whether the notification `n` asked for an approval that has closed, or reported a condition that has ended. */
+export function isResolved(sql: Sql): Fragment {
+  return sql`(case
+    when n.kind = 'approval' then not exists (
+      select from longwatch.approvals where id = n.approval_id and status = 'pending' and expires_at > now() offset 0)
+    when n.topic is null then false
+    else n.resolved_at is not null or ${hasEnded(sql)} end)`;
+}
+
+/** Stores which conditions have ended, so that an old notification stays resolved when its condition comes back. */
+export async function markResolved(sql: Sql, taskQueue: string): Promise<void> {
+  // A notification that was made while no installation had an agent has an empty task queue.
+  await sql`
+    update longwatch.notifications set resolved_at = now() where id in (
+      select id from longwatch.notifications n
+      where topic = any(${Object.keys(RESOLUTIONS)}::text[]) and resolved_at is null and task_queue in (${taskQueue}, '')
+        and ${hasEnded(sql)}
+      limit 1000 for no key update skip locked)`;
+}
