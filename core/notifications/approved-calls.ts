@@ -20,13 +20,10 @@ export function troubleWith({ runs, output, result }: ApprovedCall, isInDoubt: b
   return runs > 0 ? 'call_failed' : 'call_not_run';
 }
 
-const WORDS: Record<CallTopic, [outcome: string, advice: string]> = {
-  call_failed: ['then failed', 'It ran, but did not succeed. Check whether it still needs doing.'],
-  call_unknown: [
-    'but its outcome is unknown',
-    'It timed out or was cut off, and may have run. Check before you repeat it.',
-  ],
-  call_not_run: ['but did not run', 'Its job stopped, or its tool or permissions changed, before it could start.'],
+const ADVICE: Record<CallTopic, string> = {
+  call_failed: 'It ran, but did not succeed. Check whether it still needs doing.',
+  call_unknown: 'It timed out or was cut off, and may have run. Check before you repeat it.',
+  call_not_run: 'Its job stopped, or its tool or permissions changed, before it could start.',
 };
 
 /** This text is sent to outside channels, so it holds neither the call's arguments nor its error. */
@@ -34,6 +31,10 @@ export function approvedCallText(
   topic: CallTopic,
   { tool, agent, user }: Record<'tool' | 'agent' | 'user', string>,
 ): NewNotification {
-  const [outcome, advice] = WORDS[topic];
-  return { title: `${tool} was approved, ${outcome}`, body: `${agent} asked for it in a job of ${user}. ${advice}` };
+  const title = {
+    call_failed: `${tool} was approved, then failed`,
+    call_unknown: `${tool} was approved, but its outcome is unknown`,
+    call_not_run: `${agent} did not run ${tool}, which was approved`,
+  }[topic];
+  return { title, body: `${agent} asked for it in a job of ${user}. ${ADVICE[topic]}` };
 }

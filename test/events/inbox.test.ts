@@ -115,7 +115,10 @@ describe('the ways into the inbox', () => {
       assertFails(cli.run('events', 'add', 'latin.jsonl'), 'unreadable_file', /line 2: .*Save it as UTF-8/),
     ]);
     assert.deepEqual([idle.stdout, await lw.events()], ['Nothing to do.\n', []]);
-    assert.match(set.stdout, /wakes +cron 0 7 29 2 \* \(the config says every 1w\)[^]*next +\d+-02-29 07:00 UTC/);
+    assert.match(
+      set.stdout,
+      /wakes +cron 0 7 29 2 \* in each user's zone \(the config says every 1w\)[^]*next +\d+-02-29 07:00 UTC/,
+    );
 
     assert.equal((await cli.run('events', 'add', 'événements.jsonl')).stdout, 'Added 2 events.\n');
     const { id } = await lw.ended((await cli.json('agents', 'trigger', 'desk')).jobId);

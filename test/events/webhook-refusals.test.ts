@@ -57,7 +57,7 @@ describe('a refused webhook delivery', () => {
     for (const { message, remedy } of await refusals()) assert.match(message + remedy, /1 MiB.*longwatch events add/);
     const [notification, ...more] = await notifications();
     assert.deepEqual([notification.kind, more], ['system', []]);
-    assert.match(notification.body, /delivery big .*too_large[^]*Recent deliveries/);
+    assert.match(notification.body, /delivery big .*1 MiB[^]*Recent deliveries/);
     assert.deepEqual((await (await addMember()).get('/api/notifications')).body.items, []);
     const { stdout } = await shell({ LONGWATCH_URL: member.url, LONGWATCH_TOKEN: member.token }).run('webhooks');
     assert.match(stdout, /refused 2 deliveries:\n +too_large: [^]*longwatch events add.*\n.* huge\n.* big\n/);
@@ -143,6 +143,32 @@ describe('a refused webhook delivery', () => {
     assert.deepEqual(await traces(), [['missing', 'invalid_json', true]]);
   });
 
+  it('is announced as resolved once nothing of its sort is missing', async () => {
+    const { send, notifications } = await githubWebhook();
+    await send('a', '{');
+    await send('b', '{}', { secret: 'another' });
+
+    await send('a');
+
+    assert.deepEqual(
+      (await notifications()).map(({ resolution }) => resolution !== null),
+      [false, true],
+    );
+  });
+
+  it('leaves a trace while the owner is disabled', async () => {
+    const { lw, member, send } = await githubWebhook();
+
+    await lw.client.updateUser(member.id, { disabled: true });
+    assert.deepEqual(refusal(await send('d1')), [403, 'forbidden']);
+    await lw.client.updateUser(member.id, { disabled: false });
+
+    const client = lw.client.as(member.id);
+    const [{ deliveries, refusals }] = (await client.listWebhooks()).items;
+    assert.deepEqual([deliveries[0].reason, refusals.length], ["The webhook's owner was disabled.", 1]);
+    assert.deepEqual((await client.listEvents()).items, []);
+  });
+
   it("from a stranger floods neither the owner nor the database, and hides none of the sender's", async () => {
     const { lw, hook, send, traces, notifications } = await githubWebhook();
     const lastSeq = async () => Number((await lw.db`select max(seq) from longwatch.webhook_refusals`)[0].max);
@@ -184,6 +210,54 @@ describe('a refused webhook delivery', () => {
     assert.deepEqual(
       channel.requests.map(({ body }) => /delivery (d\d+)/.exec(body.data.body)[1]),
       ['d1', 'd52'],
+    );
+  });
+});
+
+describe('a webhook', () => {
+  it('lists its last deliveries, with their events or why they made none', async () => {
+    const { member, send } = await githubWebhook();
+    await send('late', '{}', { secret: 'another' });
+    const [id] = (await send('late')).body.ids;
+    await send('late');
+    await send('broken', '{');
+
+    const [{ deliveries }] = (await member.get('/api/webhooks')).body.items;
+
+    assert.deepEqual(
+      deliveries.map(({ outcome, event, reason, remedy }) => [outcome, event?.id, reason, remedy !== null]),
+      [
+        ['refused', undefined, 'Its content was not valid JSON.', true],
+        ['duplicate', id, 'It had arrived before, so nothing was added.', false],
+        ['accepted', id, null, false],
+        ['refused', id, "It was not signed with this webhook's secret.", false],
+      ],
+    );
+  });
+
+  it("keeps 20 of its sender's deliveries, whatever a stranger sends", async () => {
+    const { lw, hook, send } = await githubWebhook();
+
+    for (let n = 0; n < 22; n++) await send(`d${n}`);
+    for (let n = 0; n < 7; n++) await send(`x${n}`, '{}', { secret: 'guess' });
+
+    const kept =
+      await lw.db`select delivery_id from longwatch.webhook_deliveries where webhook_id = ${hook.id} order by seq`;
+    assert.deepEqual([kept.length, kept[0].deliveryId, kept[20].deliveryId], [25, 'd2', 'x2']);
+  });
+
+  it('has the public URL in the API and the CLI', async () => {
+    const { lw, member, hook } = await githubWebhook();
+    const { url } = await lw.serve({ publicUrl: 'https://agents.example.test/lw' });
+    const cli = shell({ LONGWATCH_URL: url, LONGWATCH_TOKEN: member.token });
+
+    const [listed] = (await caller({ url, token: member.token }).get('/api/webhooks')).body.items;
+
+    assert.deepEqual([hook.url, listed.url], [null, `https://agents.example.test/lw${hook.path}`]);
+    assert.ok((await cli.run('webhooks')).stdout.includes(listed.url));
+    assert.match(
+      (await cli.run('webhooks', 'add', 'github')).stdout,
+      /URL +https:\/\/agents.example.test\/lw\/hooks\//,
     );
   });
 });

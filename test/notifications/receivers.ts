@@ -10,7 +10,8 @@ export async function receiver(answer: Answer = () => 200) {
   const requests = [];
   const server = createServer((incoming, response) => {
     void text(incoming).then(async (raw) => {
-      const request = { path: incoming.url, headers: incoming.headers, raw, body: JSON.parse(raw || 'null') };
+      const { method, url: path, headers } = incoming;
+      const request = { method, path, headers, raw, body: JSON.parse(raw || 'null') };
       requests.push(request);
       response.statusCode = await self.answer(request, response);
       response.end('a private answer');

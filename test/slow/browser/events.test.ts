@@ -24,6 +24,7 @@ describe('events in the console (scripted model)', () => {
       assert.equal(await page.evaluate('window.ran'), undefined);
     };
     await page.getByText('No events yet').waitFor();
+    assert.doesNotMatch(await page.locator('main').innerText(), /longwatch /);
     const payload = { title: MARKUP, body: `${'word '.repeat(400)}the very end\u202e` };
     await lw.client.addEvents({ source: '<b>desk</b>', type: 'ticket.opened', payload });
 
@@ -34,6 +35,11 @@ describe('events in the console (scripted model)', () => {
     await assertAccessible(page);
 
     await shoot(page, 'events-list');
+    await page.getByLabel('Decision').selectOption('Ignore');
+    await page.waitForURL('**/events?decision=ignore');
+    await page.reload();
+    await page.getByText('No event has this decision').waitFor();
+    await page.getByLabel('Decision').selectOption('Notify');
     await row.getByRole('link', { name: 'ticket.opened' }).click();
     await page.getByText('the very end\\u202e').waitFor();
     await assertInert();
@@ -56,7 +62,9 @@ describe('events in the console (scripted model)', () => {
     await lw.client.addEvents({ source: 'ci', type: 'build.failed' });
     assert.equal((await lw.settled())[0].status, 'set_aside');
 
-    const { page } = await signedIn(lw, { path: '/events' });
+    const { page } = await signedIn(lw);
+    await page.getByText('Unread: desk has set events aside').waitFor();
+    await page.goto('/events');
     await page.getByLabel('Status').selectOption('Done');
     await page.getByText('No event is done').waitFor();
     await page.getByLabel('Status').selectOption('Set aside');
@@ -67,6 +75,12 @@ describe('events in the console (scripted model)', () => {
     await page.getByRole('dialog').getByRole('button', { name: 'Put back' }).click();
     await page.getByText('Routine.').waitFor();
     assert.equal((await lw.events())[0].decision, 'ignore');
+
+    await page.goto('/');
+    await page.getByText('Resolved Its events are no longer set aside.').waitFor();
+    assert.equal(await page.getByRole('button', { name: /Mark (all )?as read/ }).count(), 0);
+    await shoot(page, 'notifications-resolved');
+    await assertAccessible(page);
   });
 
   it('adds a webhook whose secret works and is shown once, and removes it', async () => {
@@ -112,13 +126,39 @@ describe('events in the console (scripted model)', () => {
     await deliver('d3', '{}', 'an old secret');
 
     await page.getByText('Refused 3 deliveries').waitFor();
-    for (const text of ['limit of 1 MiB', '72d3162e', '<b>id</b>', 'may not be from your sender', 'press Redeliver'])
-      await page.getByText(text).waitFor();
+    for (const text of ['limit of 1 MiB', 'may not be from your sender', 'press Redeliver'])
+      await page.getByText(text).first().waitFor();
+    for (const details of await page.getByText('Details (1)').all()) await details.click();
+    for (const id of ['72d3162e', '<b>id</b>']) await page.getByText(id).waitFor();
     assert.equal(await page.locator('main :is(img, script, b)').count(), 0);
     await assertAccessible(page);
     await shoot(page, 'events-refusals');
 
-    await deliver('d3', '{}');
+    const push = JSON.stringify({
+      repository: { full_name: 'acme/shop', description: 'Our shop' },
+      sender: { login: 'dev-1' },
+      ref: 'refs/heads/main',
+      commits: [{}],
+    });
+    for (let times = 0; times < 2; times++) await deliver('d3', push);
     await page.getByText('Refused 2 deliveries').waitFor();
+    const last = page.getByRole('list', { name: 'Last deliveries to github' }).getByRole('listitem');
+    await last.filter({ hasText: /Duplicate.*had arrived before/ }).waitFor();
+    await last.filter({ hasText: /Refused.*not signed.*did arrive/ }).waitFor();
+    await shoot(page, 'events-deliveries');
+    await last.filter({ hasText: 'Accepted' }).getByRole('link').click();
+    await page.getByText('dev-1 pushed a commit to the branch main in acme/shop').waitFor();
+    await assertAccessible(page);
+  });
+
+  it("shows a webhook's public URL, however the console was reached", async () => {
+    const lw = await installation();
+    const { id: user } = await lw.client.createUser({ id: uniqueName('u') });
+    const { path } = await lw.client.as(user).createWebhook({ kind: 'github' });
+    const serve = () => lw.serve({ publicUrl: 'http://agents.example.test' });
+    const { page } = await signedIn({ db: lw.db, serve }, { user, path: '/events/webhooks' });
+
+    await page.getByText(`http://agents.example.test${path}`).waitFor();
+    await assertAccessible(page);
   });
 });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
+import { summaryOf } from '../../../core/events/summary.js';
 import { excerptOf } from '../../../core/kernel/base/excerpts.js';
 import { caller } from '../../kernel/http/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
@@ -69,6 +70,22 @@ describe("GitHub's webhooks (scripted model)", () => {
     const urgent = events.filter(({ type }) => type.startsWith('issues.')).map(({ id }) => id);
     assert.ok(urgent.length > 0);
     assert.deepEqual(notified.toSorted(), urgent.toSorted());
+  });
+
+  it('each have a summary that says who did what, and not what the repository is', () => {
+    const byMachines = /^(check_|workflow_|status|page_build|deployment_status|ping|security_advisory)/;
+    const wrong = readLines('github-webhooks/events.jsonl').flatMap(({ event, payload }) => {
+      const line = summaryOf({ type: [event, payload.action].filter(Boolean).join('.'), payload });
+      const { sender, repository, issue, pull_request: pull } = payload;
+      const isRight =
+        (byMachines.test(event) ? /^(The|GitHub) /.test(line) : line.startsWith(`${sender.login} `)) &&
+        [(issue ?? pull)?.title, repository?.full_name].every((text) => !text || line.includes(text)) &&
+        !(repository?.description && line.includes(repository.description)) &&
+        !/undefined|caused an event| $/.test(line);
+      return isRight ? [] : [`${event}: ${line}`];
+    });
+
+    assert.deepEqual(wrong, []);
   });
 
   it('keep their action, title and repository in an excerpt', () => {

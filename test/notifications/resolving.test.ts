@@ -1,0 +1,205 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import { clearResolved } from '../../activities/notifications/clear.js';
+import { prepareConfig } from '../../core/features.js';
+import { gaveUpText } from '../../core/notifications/texts.js';
+import { closeApproval, insertApproval } from '../../store/kernel/calls/approvals.js';
+import { recordCrash, unblockSuspects } from '../../store/kernel/user-code/suspects.js';
+import { clearOutdatedErrors } from '../../store/notifications/channels.js';
+import { markResolved } from '../../store/notifications/conditions.js';
+import { notifyAdmins, notifyFromJob, notifyOfApproval } from '../../store/notifications/notifications.js';
+import { notifyOfWarnings } from '../../store/notifications/warnings.js';
+import { obedientDesk, pay, payTool } from '../kernel/access/helpers.js';
+import { uniqueName } from '../support/longwatch.js';
+import { logger } from '../support/servers.js';
+import { until } from '../support/until.js';
+import { counts, hasFailed, isIdle, outbox } from './helpers.js';
+import { receiver } from './receivers.js';
+
+/** Whether each notification is resolved, oldest first. */
+const resolvedOf = async (person) => (await person.inbox()).map(({ resolution }) => resolution !== null);
+
+async function unreadOf({ client, id }) {
+  const [{ unread }] = (await client.listNotificationCounters({ user: id })).items;
+  assert.equal((await client.listNotifications({ unread: true })).items.length, unread);
+  return unread;
+}
+
+describe('a notification whose condition has ended', () => {
+  it('is resolved, not unread and not sent, and stays so when the condition comes back', async () => {
+    const server = await receiver();
+    const lw = await outbox({ allowedHosts: [server.url] });
+    await lw.first.close();
+    const ann = await lw.person();
+    const { id } = await ann.webhook(server.url);
+    const setFailures = (failures: number) => lw.db`
+      insert into longwatch.pass_states (agent, user_id, failures) values ('desk', ${ann.id}, ${failures})
+      on conflict (agent, user_id) do update set failures = excluded.failures`;
+    await setFailures(5);
+    await notifyFromJob(lw.db, ann.job, { title: 'failing', topic: 'passes_failing' }, 'system');
+    await ann.notify({ title: 'plain', topic: 'passes_failing' });
+    assert.deepEqual([await resolvedOf(ann), await unreadOf(ann)], [[false, false], 2]);
+
+    await setFailures(0);
+    assert.deepEqual([await resolvedOf(ann), await unreadOf(ann)], [[true, false], 1]);
+    await markResolved(lw.db, lw.name);
+    await setFailures(1);
+    await lw.open();
+
+    assert.deepEqual((await ann.when(id, isIdle)).deliveries, counts({ cancelled: 1, delivered: 1, attempts: 1 }));
+    assert.deepEqual([server.titles(), await resolvedOf(ann)], [['plain'], [true, false]]);
+    assert.deepEqual(await ann.client.markAllNotificationsRead(), { marked: 1 });
+  });
+
+  it('is resolved when a failing channel works again', async () => {
+    const server = await receiver(() => 410);
+    const lw = await outbox({ allowedHosts: [server.url] });
+    const ann = await lw.person();
+    const { id } = await ann.webhook(server.url);
+    await ann.notify('lost');
+    await ann.when(id, hasFailed(1));
+    assert.deepEqual(await resolvedOf(ann), [false, false]);
+
+    server.answer = () => 200;
+    await ann.client.testChannel(id);
+    await ann.when(id, ({ error }) => error === null);
+
+    assert.deepEqual(await resolvedOf(ann), [false, true, false]);
+  });
+
+  it("is resolved, and the channel's error goes, when the config allows its destination again", async () => {
+    const server = await receiver();
+    const lw = await outbox({ allowedHosts: [server.url] });
+    const ann = await lw.person();
+    const { id } = await ann.webhook(server.url);
+    await lw.first.close();
+    await lw.open({});
+    await ann.notify('refused');
+    await ann.when(id, hasFailed(1));
+    await clearOutdatedErrors(lw.db);
+    assert.match((await ann.channel(id)).error, /does not allow/);
+
+    await lw.open();
+    await clearOutdatedErrors(lw.db);
+
+    assert.deepEqual([(await ann.channel(id)).error, await resolvedOf(ann)], [null, [false, true]]);
+  });
+
+  it('is resolved when a block is lifted, or the warnings change, and a warning that returns is told again', async () => {
+    const lw = await outbox();
+    const admin = await lw.person('admin');
+    const origin = { taskQueue: lw.name, agent: 'desk' };
+    const warning = { code: 'no_name', message: 'A skill has no name.', remedy: 'Name it.' };
+    await recordCrash(lw.db, { taskQueue: lw.name, code: 'c', subject: '' }, { crashes: 3, blockMs: 60_000 });
+    await notifyAdmins(lw.db, origin, { title: 'blocked', topic: 'code_blocked', subject: 'c' });
+    for (const subject of ['skills', 'skills', 'MCP tools']) await notifyOfWarnings(lw.db, origin, subject, [warning]);
+    assert.deepEqual(await resolvedOf(admin), [false, false, false]);
+
+    await unblockSuspects(lw.db, lw.name);
+    await notifyOfWarnings(lw.db, origin, 'skills', []);
+    await notifyOfWarnings(lw.db, origin, 'skills', [warning]);
+
+    assert.deepEqual(await resolvedOf(admin), [true, true, false, false]);
+  });
+
+  it('is resolved too if it was stored before notifications had topics', async () => {
+    const lw = await outbox({ allowedHosts: ['example.test'] });
+    await lw.first.close();
+    const ann = await lw.person();
+    const channel = await ann.webhook('https://example.test/hook', { kinds: [] });
+    await lw.db`update longwatch.channels set owner_told = true where id = ${channel.id}`;
+    const { title, body } = gaveUpText(channel, 'the server answered 410');
+    for (const text of [{ title: 'desk is suspended' }, { title, body }, { title: 'Temporal lost a workflow\0' }])
+      await notifyFromJob(lw.db, ann.job, text, 'system');
+    const folder = new URL('../../store/migrations/', import.meta.url);
+    const file = readdirSync(folder).find((name) => name.includes('_notices.'));
+    const [backfill] = /^update longwatch.notifications[^;]*/m.exec(readFileSync(new URL(file, folder), 'utf8'));
+
+    await lw.db.unsafe(`${backfill} and user_id = $1`, [ann.id]);
+
+    assert.deepEqual(await resolvedOf(ann), [true, false, false]);
+  });
+
+  it('is cleared from ntfy once, and an older server that refuses does not make the channel fail', async () => {
+    const server = await receiver(({ path }) => (path === '/' ? 200 : 404));
+    const notifications = { allowedHosts: [server.url] };
+    const lw = await outbox(notifications);
+    const ann = await lw.person();
+    const { id } = await ann.client.addChannel({ type: 'ntfy', url: `${server.url}/alerts`, token: 'tk_1' });
+    const agents = { desk: { model: 'ollama/any', instructions: 'Help.' } };
+    const config = prepareConfig({ name: lw.name, agents, notifications }, {});
+    const clear = () => clearResolved({ db: lw.db, config, log: logger }, new AbortController().signal);
+    const approval = await lw.locked(ann.job.id, async (sql, job) => {
+      const opened = await insertApproval(sql, job, { kind: 'budget', reason: '', ttlMs: 60_000 });
+      await notifyOfApproval(sql, job, opened);
+      return opened;
+    });
+    await ann.when(id, isIdle);
+    await clear();
+    assert.equal(server.requests.length, 1);
+
+    await lw.locked(ann.job.id, (sql, job) => closeApproval(sql, job, approval, { status: 'denied' }));
+    await Promise.all([clear(), clear()]);
+    await clear();
+
+    const [sent, cleared, ...more] = server.requests;
+    assert.deepEqual(
+      [cleared.method, cleared.path, cleared.headers.authorization, more],
+      ['PUT', `/alerts/${sent.body.sequence_id}/clear`, 'Bearer tk_1', []],
+    );
+    assert.deepEqual([(await ann.channel(id)).failures, await unreadOf(ann)], [0, 0]);
+  });
+});
+
+describe('a disabled user', () => {
+  it('is sent nothing, whether it was queued before or after', async () => {
+    const server = await receiver();
+    const lw = await outbox({ allowedHosts: [server.url] });
+    await lw.first.close();
+    const ann = await lw.person();
+    const { id } = await ann.webhook(server.url);
+    await ann.notify('before');
+
+    await lw.client.updateUser(ann.id, { disabled: true });
+    await ann.notify('meanwhile');
+    await lw.open();
+    await until(
+      async () =>
+        (await lw.db`select from longwatch.deliveries where channel_id = ${id} and status = 'cancelled'`).length,
+    );
+    await lw.client.updateUser(ann.id, { disabled: false });
+    await ann.notify('after');
+    await ann.when(id, isIdle);
+
+    assert.deepEqual([server.titles(), (await ann.inbox()).length], [['after'], 3]);
+  });
+
+  it('cannot answer an approval, which the admins hear each time, until that ends (scripted model)', async () => {
+    const role = uniqueName('finance');
+    const lw = await obedientDesk({ tools: { pay: payTool({ approval: { approvers: [role] } }).tool } });
+    const [ann, bob] = [await lw.person(), await lw.person(role)];
+    const job = await ann.start(pay(1));
+    const { id } = await ann.parked(job);
+    const reports = async () =>
+      (await lw.client.listNotifications({ limit: 200 })).items.filter(({ body }) => body.includes(id)).toReversed();
+    const areResolved = (...wanted: boolean[]) =>
+      until(async () => (await reports()).map(({ resolution }) => resolution !== null).join() === wanted.join());
+
+    await lw.client.updateUser(bob.id, { disabled: true });
+    await areResolved(false);
+    await lw.client.updateUser(bob.id, { disabled: false });
+    await areResolved(true);
+    await until(
+      async () =>
+        (
+          await lw.db`
+      select from longwatch.approvals a join longwatch.notifications n on n.subject = a.id
+      where a.id = ${id} and n.user_id = 'admin' and not a.reported_unanswerable and n.resolved_at is not null`
+        ).length,
+    );
+    await lw.client.updateUser(bob.id, { disabled: true });
+    await areResolved(true, false);
+    await ann.client.intervene(job, { kind: 'cancel' });
+    await areResolved(true, true);
+  });
+});
