@@ -54,17 +54,17 @@ async function list(
   const rows = page.items.map((event) => [
     event.id,
     utcTime(event.receivedAt),
+    // An older server sends no summary.
+    shorten(event.summary ?? '', 80),
     shorten(event.source, 30),
     shorten(event.type, 40),
     event.agents.map((each) => `${each.agent}: ${each.decision ?? each.status}`).join(', ') || 'no agent takes it',
-    // An older server sends no summary.
-    shorten(event.summary ?? '', 100),
   ]);
   const empty =
     (status ?? agent ?? source ?? decision)
       ? 'No event matches.'
       : `No events. Add some with ${command('events add <file>')}`;
-  reportTable(flags, page, ['EVENT', 'CAME', 'SOURCE', 'TYPE', 'STATE', 'WHAT'], rows, empty);
+  reportTable(flags, page, ['EVENT', 'CAME', 'WHAT', 'SOURCE', 'TYPE', 'STATE'], rows, empty);
 }
 
 function formatEvent({ id, source, type, externalId, receivedAt, agents, payload }: WholeEvent): string {

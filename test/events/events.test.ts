@@ -269,11 +269,14 @@ describe('events (scripted model)', () => {
     await lw.db`update longwatch.pass_states set failures = 4`;
     await lw.client.triggerAgent('desk');
     const [{ jobId }] = await lw.settled();
+    const unread = async () => (await lw.client.listNotifications({ unread: true })).items.map(({ title }) => title);
+    assert.equal((await unread()).length, 2);
 
     isDown = false;
     await lw.ended((await lw.client.retryJob(jobId)).id);
 
     assert.deepEqual(await titlesOf(lw.client), ['desk has set an event aside', 'Passes of desk keep failing', 'held']);
+    assert.deepEqual(await unread(), ['held']);
   });
 
   it("gives triage no tool that could obey an event's order to rewrite the user's notes", async () => {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
+import { APICallError } from '@ai-sdk/provider';
 import { clearResolved } from '../../activities/notifications/clear.js';
 import { prepareConfig } from '../../core/features.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
@@ -10,7 +11,8 @@ import { markResolved } from '../../store/notifications/conditions.js';
 import { notifyAdmins, notifyFromJob, notifyOfApproval } from '../../store/notifications/notifications.js';
 import { notifyOfWarnings } from '../../store/notifications/warnings.js';
 import { obedientDesk, pay, payTool } from '../kernel/access/helpers.js';
-import { uniqueName } from '../support/longwatch.js';
+import { numbered, passing } from '../passes/helpers.js';
+import { call, spyTool, uniqueName } from '../support/longwatch.js';
 import { logger } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { counts, hasFailed, isIdle, outbox } from './helpers.js';
@@ -49,6 +51,42 @@ describe('a notification whose condition has ended', () => {
     assert.deepEqual((await ann.when(id, isIdle)).deliveries, counts({ cancelled: 1, delivered: 1, attempts: 1 }));
     assert.deepEqual([server.titles(), await resolvedOf(ann)], [['plain'], [true, false]]);
     assert.deepEqual(await ann.client.markAllNotificationsRead(), { marked: 1 });
+  });
+
+  it('is resolved when a suspended agent is enabled (scripted model)', async () => {
+    let isRevoked = true;
+    const refusal = new APICallError({ message: 'no', url: 'http://provider', requestBodyValues: {}, statusCode: 401 });
+    const agent = { events: { wake: '1ms' }, passes: { retryDelay: '20ms' } };
+    const lw = await passing(() => (isRevoked ? Promise.reject(refusal) : 'Done.'), agent);
+    await lw.client.addEvents(numbered(1));
+    const { id, title } = await until(async () => (await lw.client.listNotifications({ unread: true })).items[0]);
+
+    isRevoked = false;
+    await lw.client.updateAgent('desk', { enabled: true });
+
+    const { resolution } = await lw.client.getNotification(id);
+    assert.deepEqual([title, resolution], ['desk is suspended', 'The agent is no longer suspended.']);
+  });
+
+  it('is resolved when a pass that needed its user is retried (scripted model)', async () => {
+    const script = ({ turn }) => (turn === 1 ? call('act') : 'Done.');
+    const agent = {
+      events: { wake: '1ms' },
+      tools: { act: spyTool({ approval: false }).tool },
+      budget: { maxTurns: 1 },
+      onBudgetSpent: 'stop',
+    };
+    const lw = await passing(script, agent);
+    await lw.client.addEvents(numbered(1));
+    const { id, title, jobId } = await until(
+      async () => (await lw.client.listNotifications({ unread: true })).items[0],
+    );
+
+    await lw.worker.stop();
+    await lw.client.retryJob(jobId);
+
+    const { resolution } = await lw.client.getNotification(id);
+    assert.deepEqual([title, resolution !== null], ['A pass of desk needs you', true]);
   });
 
   it('is resolved when a failing channel works again', async () => {
