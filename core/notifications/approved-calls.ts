@@ -1,23 +1,14 @@
 // What people are told when a call that they approved does not succeed.
-import type { CallOutput, CallResult } from '../kernel/calls/results.js';
+import { callOutcomeOf, type ApprovedCall } from '../kernel/calls/call-outcomes.js';
 import type { NewNotification } from './notifications.js';
 import type { Topic } from './topics.js';
 
 export type CallTopic = Extract<Topic, `call_${string}`>;
 
-interface ApprovedCall {
-  runs: number;
-  output: CallOutput | null;
-  result: CallResult | null;
-}
-
-/** Returns undefined if the call succeeded or is still going. `isInDoubt` if a person is being asked whether it ran. */
-export function troubleWith({ runs, output, result }: ApprovedCall, isInDoubt: boolean): CallTopic | undefined {
-  if (output) return output.ok ? undefined : 'call_failed';
-  if (!result) return isInDoubt ? 'call_unknown' : undefined;
-  if (result.status === 'ok') return undefined;
-  if (result.status === 'unknown') return 'call_unknown';
-  return runs > 0 ? 'call_failed' : 'call_not_run';
+/** Returns undefined if the call succeeded, is still going, or waits for a new approval. */
+export function troubleWith(call: ApprovedCall): CallTopic | undefined {
+  const { status } = callOutcomeOf(call, { readsJob: false });
+  return status === 'failed' || status === 'unknown' || status === 'not_run' ? `call_${status}` : undefined;
 }
 
 const ADVICE: Record<CallTopic, string> = {

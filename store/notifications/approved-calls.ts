@@ -1,6 +1,7 @@
 // Notifies the approver and the job's user of an approved call that did not succeed. Callers hold the job's lock.
+import { isApprovedByPerson } from '../../core/kernel/calls/call-state.js';
 import { approvedCallText, troubleWith, type CallTopic } from '../../core/notifications/approved-calls.js';
-import { textColumn, type Sql } from '../kernel/base/database.js';
+import { andEqual, textColumn, type Sql } from '../kernel/base/database.js';
 import type { ApprovalRow } from '../kernel/calls/approvals.js';
 import { getCall, type CallRow } from '../kernel/calls/calls.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
@@ -8,17 +9,15 @@ import { notifyUsers } from './notifications.js';
 
 /** Reports the job's approved calls that have gone wrong, or only `callId`. It is safe to call any number of times. */
 export async function reportApprovedCalls(sql: Sql, job: JobRow, callId?: string): Promise<void> {
-  const approvals = await sql<{ id: string; callId: string; isInDoubt: boolean }[]>`
-    select distinct on (call_id) id, call_id, exists (
-      select from longwatch.approvals
-      where job_id = a.job_id and call_id = a.call_id and seq > a.seq and kind = 'unknown_outcome') as is_in_doubt
-    from longwatch.approvals a
-    where job_id = ${job.id} and status = 'approved' and kind in ('tool_call', 'unknown_outcome')
-      ${callId ? sql`and call_id = ${callId}` : sql``}
-    order by call_id, seq desc`;
-  for (const approval of approvals) {
+  const approvals = await sql<Pick<ApprovalRow, 'id' | 'callId' | 'kind' | 'status'>[]>`
+    select id, call_id, kind, status from longwatch.approvals
+    where job_id = ${job.id} and kind in ('tool_call', 'unknown_outcome') ${andEqual(sql, { call_id: callId })} order by seq`;
+  for (const [at, approval] of approvals.entries()) {
+    if (approval.status !== 'approved' || !approval.callId) continue;
+    const laterApprovals = approvals.slice(at + 1).filter((later) => later.callId === approval.callId);
+    if (laterApprovals.some(({ status }) => status === 'approved')) continue;
     const call = await getCall(sql, approval.callId);
-    const topic = call.approver?.kind !== 'code' && troubleWith(call, approval.isInDoubt);
+    const topic = isApprovedByPerson(call) && troubleWith({ ...call, lateOutput: call.output, laterApprovals });
     if (topic) await notifyOnce(sql, job, { approvalId: approval.id, call, topic });
   }
 }

@@ -55,14 +55,20 @@ function pendingFor(sql: Sql, { channelId, taskQueue }: Lease) {
 /** Cancels deliveries that are no longer true or wanted. A job may add one while its channel is being removed. */
 export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
   const whyAll = !lease.target ? REMOVED : lease.isUserDisabled ? 'the user is disabled' : null;
-  const isForOthers = sql`
-    n.kind = 'approval' and exists (
-      select from longwatch.approvals where id = n.approval_id and not approvers @> array[${lease.role}])`;
+  const openApproval = sql`
+    select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
+      and (a.approvers is null or ${lease.role} = any(a.approvers))`;
+  // Those with a topic are picked out first, so that a long queue of others does not make the query look costly.
+  const resolved = sql`
+    with notices as materialized (
+      select n.* from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
+      where ${pendingFor(sql, lease)} and n.topic is not null)
+    select id from notices n where ${isResolved(sql)}`;
   await sql`
     update longwatch.deliveries d set status = 'cancelled', ended_at = now(), error = coalesce(${whyAll}::text,
       case when n.kind = 'approval' then 'the approval no longer waits for you' else 'it was resolved first' end)
     from longwatch.notifications n where n.id = d.notification_id and ${pendingFor(sql, lease)}
-      ${whyAll ? sql`` : sql`and (${isResolved(sql)} or ${isForOthers})`}`;
+      ${whyAll ? sql`` : sql`and (n.kind = 'approval' and not exists (${openApproval}) or n.id in (${resolved}))`}`;
 }
 
 /**
