@@ -68,6 +68,8 @@ async function fill(lw, hookUrl: string) {
   const webhook = await client.createWebhook({ kind: 'github', source: marker });
   await db`insert into longwatch.webhook_refusals (webhook_id, is_verified, code, message, refused_at)
     values (${webhook.id}, true, 'invalid_json', ${marker}, now())`;
+  await db`insert into longwatch.webhook_deliveries (webhook_id, is_verified, delivery_id, outcome, received_at)
+    values (${webhook.id}, true, ${marker}, 'accepted', now())`;
   const staged = await lw.client.stageOrientation({ scope: { kind: 'user', agent: 'desk', user }, text: marker });
   await lw.client.adoptOrientation({
     revision: staged.id,
