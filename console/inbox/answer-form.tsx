@@ -1,10 +1,11 @@
-import { Check, Pencil } from 'lucide-react';
+import { Check, MessageSquarePlus, Pencil } from 'lucide-react';
 import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'react';
-import { Button, Choice, Form, TextField } from '../ui/controls.js';
+import { Button, Form, TextAreaField, TextField } from '../ui/controls.js';
 import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
 import { EditForm, useAgentOf } from './edit.js';
 import { hasDraft } from './keys.js';
+import { AlwaysAllow, useNote, type AlwaysProps } from './note.js';
 import { QuestionForm } from './questions.js';
 import { typing } from './typing.js';
 import type { AnswerProps } from './answer.js';
@@ -19,8 +20,10 @@ const NO: Record<string, string | undefined> = {
 export function AnswerForm(props: AnswerProps) {
   const { approval, isBusy, onAnswer } = props;
   const { kind, editable, offersAlways } = approval;
-  const [mode, setMode] = useState<'d' | 'e'>();
+  const [mode, setMode] = useState<'d' | 'e' | 'n'>();
   const [always, setAlways] = useState(false);
+  const alwaysProps = { always, onAlways: setAlways };
+  const yes = YES[kind] ?? 'Approve';
   const no = NO[kind] ?? 'Deny';
 
   // Going back returns the focus to the button that opened the form.
@@ -67,13 +70,14 @@ export function AnswerForm(props: AnswerProps) {
       {mode === 'e' && (
         <div ref={editForm} data-form="e" role="group" aria-label="Edit" tabIndex={-1}>
           {agent.isFetched ? (
-            <EditForm {...props} agent={agent.data} autoFocus={focusesField} onBack={back} />
+            <EditForm {...props} {...alwaysProps} agent={agent.data} autoFocus={focusesField} onBack={back} />
           ) : (
             <Loading />
           )}
         </div>
       )}
       {mode === 'd' && <DenyForm {...props} label={no} onBack={back} />}
+      {mode === 'n' && <NoteForm {...props} {...alwaysProps} label={yes} onBack={back} />}
       <div ref={buttons} hidden={mode !== undefined}>
         {kind === 'question' ? (
           <QuestionForm {...props}>{deny}</QuestionForm>
@@ -89,7 +93,7 @@ export function AnswerForm(props: AnswerProps) {
                 disabled={isBusy}
                 onClick={() => onAnswer({ decision: 'approve', ...(always && { always }) })}
               >
-                {YES[kind] ?? 'Approve'}
+                {yes}
               </Button>
               {editable.length > 0 && (
                 <Button icon={Pencil} data-key="e" disabled={isBusy} onClick={edit}>
@@ -97,12 +101,11 @@ export function AnswerForm(props: AnswerProps) {
                 </Button>
               )}
               {deny}
+              <Button icon={MessageSquarePlus} look="quiet" data-key="n" disabled={isBusy} onClick={() => setMode('n')}>
+                Add a note
+              </Button>
             </div>
-            {offersAlways && (
-              <Choice checked={always} onChange={({ target }) => setAlways(target.checked)}>
-                <span className="muted">Always allow this exact call</span>
-              </Choice>
-            )}
+            {offersAlways && <AlwaysAllow {...alwaysProps}>Always allow this exact call</AlwaysAllow>}
           </div>
         )}
       </div>
@@ -110,11 +113,39 @@ export function AnswerForm(props: AnswerProps) {
   );
 }
 
-function DenyForm({ isBusy, onAnswer, label, onBack }: AnswerProps & { label: string; onBack: () => void }) {
-  const [note, setNote] = useState('');
+type FormProps = AnswerProps & { label: string; onBack: () => void };
+
+/** Its note is a text area, in which Enter makes a new line on every device, and never approves. */
+function NoteForm(props: FormProps & AlwaysProps) {
+  const { approval, isBusy, onAnswer, label, onBack, always } = props;
+  const { note, field } = useNote(props, 'approve');
   return (
-    <Form data-form="d" onSubmit={() => onAnswer({ decision: 'deny', note: note.trim() || undefined })}>
-      <TextField label="Note" hint="Optional. The agent reads it." autoFocus value={note} onChange={setNote} />
+    <Form data-form="n" onSubmit={() => onAnswer({ decision: 'approve', note, ...(always && { always }) })}>
+      <TextAreaField {...field} rows={2} autoFocus />
+      {approval.offersAlways && <AlwaysAllow {...props}>Always allow this exact call</AlwaysAllow>}
+      <div className="row answers">
+        <Button type="submit" icon={Check} look="primary" disabled={isBusy}>
+          {label}
+        </Button>
+        <Button look="quiet" onClick={onBack}>
+          Back
+        </Button>
+        <span className="keys at-end muted small">
+          <span>
+            <kbd>Ctrl</kbd> <kbd>Enter</kbd> approve
+          </span>
+        </span>
+      </div>
+    </Form>
+  );
+}
+
+function DenyForm(props: FormProps) {
+  const { isBusy, onAnswer, label, onBack } = props;
+  const { note, field } = useNote(props, 'deny');
+  return (
+    <Form data-form="d" onSubmit={() => onAnswer({ decision: 'deny', note })}>
+      <TextField {...field} autoFocus />
       <div className="row answers">
         <Button type="submit" look="danger" disabled={isBusy}>
           {label}

@@ -10,5 +10,7 @@ export type Answer =
 export interface AnswerProps {
   approval: Approval;
   isBusy: boolean;
+  /** What the form holds has gone to the server, so leaving the page loses nothing. */
+  isSent: boolean;
   onAnswer: (answer: Answer) => void;
 }

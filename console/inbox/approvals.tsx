@@ -1,6 +1,6 @@
 import { useState } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
-import { useApi } from '../api/hooks.js';
+import { LIVE_MS, useApi } from '../api/hooks.js';
 import { ApprovalCard } from './card.js';
 
 /**
@@ -17,8 +17,26 @@ export function Approvals({ pending }: { pending: Approval[] }) {
   });
 }
 
-/** Once an approval is no longer pending, it is fetched by id to show its outcome. */
+/** Once an approval has left the list, it is fetched by id. */
 function TrackedApproval({ approval, isPending }: { approval: Approval; isPending: boolean }) {
-  const later = useApi('/approvals/:id', { params: { id: approval.id }, enabled: !isPending, every: false });
-  return <ApprovalCard approval={(!isPending && later.data) || approval} />;
+  const { data, error } = useApproval(approval.id, { enabled: !isPending });
+  if (isPending) return <ApprovalCard approval={approval} />;
+  return <ApprovalCard approval={data ?? approval} readError={data ? null : error} />;
+}
+
+/** Reads an approval, again and again until the outcome of its call is settled. */
+export function useApproval(id: string, { enabled }: { enabled: boolean }) {
+  const [every, setEvery] = useState<number | false>(LIVE_MS);
+  const read = useApi('/approvals/:id', { params: { id }, enabled, every });
+  const wanted = read.data ? refreshIntervalOf(read.data) : LIVE_MS;
+  if (wanted !== every) setEvery(wanted);
+  return read;
+}
+
+const SLOW_MS = 10_000;
+
+function refreshIntervalOf({ status, callOutcome }: Approval): number | false {
+  if (callOutcome?.status === 'not_started' || callOutcome?.status === 'running') return LIVE_MS;
+  // A late result or another run can still settle an unknown outcome.
+  return status === 'pending' || callOutcome?.status === 'unknown' ? SLOW_MS : false;
 }

@@ -5,73 +5,84 @@ import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { useIntervention } from '../api/interventions.js';
 import { path } from '../ui/links.js';
 import { useMe } from '../api/session.js';
-import { Badge, Failure, Notice, OutcomeNotice, Status } from '../ui/states.js';
-import { Message, Text } from '../ui/text.js';
+import { Badge, Failure, Notice } from '../ui/states.js';
+import { Text } from '../ui/text.js';
 import { duration, exactTime, Time, useClock } from '../ui/time.js';
 import { AnswerForm } from './answer-form.js';
 import type { Answer } from './answer.js';
-import { Decision, Request } from './request.js';
+import { AnswerOutcome, LastRejection, Received } from './received.js';
+import { Decision, Reason, Request } from './request.js';
+import { ApprovalStatus } from './status.js';
+import { typing } from './typing.js';
+import { titleOf, whoAnswers } from './wording.js';
 import './inbox.css';
 
-function titleOf({ kind, agent, tool }: Approval): string {
-  const titles: Record<string, string | undefined> = {
-    tool_call: `asks to run ${tool}`,
-    question: 'has a question',
-    unknown_outcome: `does not know whether ${tool} ran`,
-    budget: 'has spent its budget',
-    review: 'asks for a review',
-  };
-  return `${agent} ${titles[kind] ?? 'waits for you'}`;
-}
-
-/** A new card ignores answers for this long, because a click was probably meant for what was there before. */
+/** A new or reopened card ignores answers for this long, because a click was probably meant for what was there before. */
 const CLICK_GUARD_MS = 600;
 
-export function ApprovalCard({ approval }: { approval: Approval }) {
-  const { id, jobId, kind, status, argsHash, user, canAnswer, approvers, expiresAt, createdAt } = approval;
+export function ApprovalCard({ approval, readError }: { approval: Approval; readError?: Error | null }) {
+  const { id, jobId, kind, status, argsHash, user, canAnswer, pendingAnswer, expiresAt, createdAt } = approval;
   const heading = useId();
   const card = useRef<HTMLElement>(null);
   const isMine = useMe().id === user;
   const isPending = status === 'pending';
-  const { send, command, outcome, error } = useIntervention(jobId);
+  const { send, isSending: isInFlight, outcome, error } = useIntervention(jobId);
   // Set synchronously in the event handler, so that the form is disabled before the next key press.
-  const [isSending, setIsSending] = useState(false);
+  const [isPressed, setIsPressed] = useState(false);
+  const isSending = isPressed || isInFlight;
   function answer(given: Answer) {
     // The focus moves now. By the time the server replies, the person may be typing somewhere else.
     card.current?.focus({ preventScroll: true });
-    setIsSending(true);
+    setIsPressed(true);
     // The hash binds the answer to the arguments that are on the screen.
     send(
       'kind' in given
         ? given
         : { kind: 'respond_to_approval', approvalId: id, argsHash: argsHash ?? undefined, ...given },
-      { onSettled: () => setIsSending(false) },
+      { onSettled: () => setIsPressed(false) },
     );
   }
+
+  // The approval still shows as pending until the next refetch. A budget that is still too low is applied with a code.
+  const isAnswered = outcome?.outcome === 'applied' && !outcome.code;
+  // An answer that a worker takes at once is never shown as waiting for one.
+  const received = isSending || isAnswered ? null : pendingAnswer;
+  const isOpen = isPending && !received;
 
   // An answered card keeps its height, or the next one's buttons would move up to where these were.
   const height = useRef(0);
   useLayoutEffect(() => {
     const element = card.current;
     if (!element) return undefined;
-    if (!isPending) {
-      if (element.nextElementSibling) element.style.minHeight = `${height.current}px`;
-      return undefined;
-    }
-    const observer = new ResizeObserver(() => (height.current = element.offsetHeight));
+    element.style.minHeight = !isOpen && element.nextElementSibling ? `${height.current}px` : '';
+    if (!isPending) return undefined;
+    const observer = new ResizeObserver(() => (height.current = element.getBoundingClientRect().height));
     observer.observe(element);
     return () => observer.disconnect();
-  }, [isPending]);
+  }, [isOpen, isPending]);
+
+  // Someone else's answer can arrive while the person is typing here.
+  const form = useRef<HTMLFieldSetElement>(null);
+  const [isHeld, hasSent] = [received !== null, outcome !== undefined];
+  useLayoutEffect(() => {
+    const isInUse =
+      form.current?.contains(document.activeElement) || (!hasSent && form.current?.querySelector('[data-form]'));
+    if (isHeld && isInUse) typing.turnShortcutsOff();
+  }, [isHeld, hasSent]);
 
   const [isNew, setIsNew] = useState(true);
   useEffect(() => {
+    if (!isOpen) return undefined;
     const timer = setTimeout(() => setIsNew(false), CLICK_GUARD_MS);
-    return () => clearTimeout(timer);
-  }, []);
-  // The approval still shows as pending until the next refetch.
-  const isAnswered = command?.kind === 'respond_to_approval' && outcome?.outcome === 'applied';
+    return () => {
+      clearTimeout(timer);
+      setIsNew(true);
+    };
+  }, [isOpen]);
   // Until a worker has answered, the form must go on showing what was sent.
   const isSent = isSending || isAnswered || outcome?.outcome === 'pending';
+  const isLocked = isSent || !isOpen;
+  const isRefused = outcome !== undefined && outcome.outcome !== 'pending' && outcome.code !== undefined;
 
   return (
     <article ref={card} className="card stack approval" aria-labelledby={heading} tabIndex={-1}>
@@ -80,12 +91,12 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           <h3 id={heading}>
             <Text>{titleOf(approval)}</Text>
           </h3>
-          {isPending ? <TimeLeft until={expiresAt} /> : <Status>{status}</Status>}
+          {isOpen ? <TimeLeft until={expiresAt} /> : <ApprovalStatus approval={approval} />}
         </div>
         <p className="muted">
           {kind !== 'question' && kind !== 'review' && (
             <>
-              <Message>{approval.reason}</Message>{' '}
+              <Reason approval={approval} />{' '}
             </>
           )}
           Asked <Time at={createdAt} />, in{' '}
@@ -104,19 +115,22 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           They are shown here as \u escapes.
         </Notice>
       )}
-      <Request approval={approval} />
+      <Request approval={approval} hasForm={isOpen && canAnswer} />
       {isPending && canAnswer && (
-        <fieldset disabled={isSent}>
-          <AnswerForm approval={approval} isBusy={isNew || isSent} onAnswer={answer} />
+        // The form keeps what was typed while it is hidden, in case the worker rejects the answer.
+        <fieldset ref={form} disabled={isLocked} hidden={!isOpen}>
+          <AnswerForm approval={approval} isBusy={isNew || isLocked} isSent={isSent} onAnswer={answer} />
         </fieldset>
       )}
-      {isPending && !canAnswer && (
+      {isOpen && !canAnswer && (
         <Notice tone="neutral">
-          It is for {approvers ? `the role ${approvers.join(' or ')}` : <Text>{user}</Text>} to answer.
+          <Text>{whoAnswers(approval)}</Text>
         </Notice>
       )}
-      {isPending && <Failure error={error} />}
-      {(outcome?.outcome !== 'applied' || outcome.detail) && <OutcomeNotice outcome={outcome} />}
+      {isOpen && <Failure error={error ?? readError} />}
+      {received && <Received approval={approval} answer={received} />}
+      {!received && outcome && (isOpen || isRefused) && <AnswerOutcome outcome={outcome} />}
+      {isOpen && !outcome && !isSending && <LastRejection approval={approval} />}
       {!isPending && <Decision approval={approval} />}
     </article>
   );

@@ -2,11 +2,13 @@ import { useState } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import type { AgentStatus } from '../../core/passes/settings.js';
 import { useApi } from '../api/hooks.js';
-import { Button, Field, Form, Select } from '../ui/controls.js';
+import { Button, Field, Form, Select, TextAreaField } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
-import { Text } from '../ui/text.js';
+import { jsonText, Text } from '../ui/text.js';
+import { useUnsaved } from '../ui/unsaved.js';
 import type { AnswerProps } from './answer.js';
-import { editsOf, fieldOf, type FieldSpec } from './fields.js';
+import { editsOf, fieldOf, isChanged, keyOf, nameOf, valueOf, type FieldSpec, type Typed } from './fields.js';
+import { AlwaysAllow, useNote, type AlwaysProps } from './note.js';
 import { NumberInput } from './number-input.js';
 
 /** Fetches the agent for its tools' schemas as the card appears, so that the edit form opens without delay. */
@@ -14,14 +16,16 @@ export function useAgentOf({ agent, editable }: Approval) {
   return useApi('/agents/:id', { params: { id: agent }, every: false, enabled: editable.length > 0 });
 }
 
-interface EditFormProps extends AnswerProps {
+interface EditFormProps extends AnswerProps, AlwaysProps {
   agent: AgentStatus | undefined;
   autoFocus: boolean;
   onBack: () => void;
 }
 
-export function EditForm({ approval, agent, autoFocus, isBusy, onAnswer, onBack }: EditFormProps) {
-  const [typed, setTyped] = useState(new Map<string, string>());
+export function EditForm(props: EditFormProps) {
+  const { approval, agent, autoFocus, always, isBusy, isSent, onAnswer, onBack } = props;
+  const [typed, setTyped] = useState<Typed>(new Map());
+  const { note, field: noteField } = useNote(props, 'approve');
   const [problem, setProblem] = useState<string>();
   // The fields stay as they were when the form opened, even if a deploy changes the schema.
   const [fields] = useState(() => {
@@ -29,30 +33,27 @@ export function EditForm({ approval, agent, autoFocus, isBusy, onAnswer, onBack 
     const proposed = new Map(Object.entries(approval.args ?? {}));
     return approval.editable.map((name) => fieldOf(schema, name, proposed.get(name)));
   });
+  useUnsaved(`your edit of ${approval.tool}`, !isSent && fields.some((field) => isChanged(field, typed)));
   function submit() {
     const edits = editsOf(fields, typed);
     setProblem('problem' in edits ? edits.problem : undefined);
-    if ('args' in edits) onAnswer({ decision: 'approve', args: edits.args });
+    if ('args' in edits) onAnswer({ decision: 'approve', args: edits.args, note, ...(always && { always }) });
   }
   return (
     <Form onSubmit={submit}>
       {fields.map((field, at) => (
-        <Field
-          key={field.name}
-          label={<Text exact>{field.name}</Text>}
-          hint={field.description && <Text>{field.description}</Text>}
-        >
-          {(props) => (
-            <Input
-              {...props}
-              field={field}
-              autoFocus={autoFocus && at === 0}
-              value={typed.get(field.name) ?? field.initial}
-              onChange={(value) => setTyped(new Map(typed).set(field.name, value))}
-            />
-          )}
-        </Field>
+        <EditField
+          key={keyOf(field)}
+          field={field}
+          typed={typed}
+          autoFocus={autoFocus && at === 0}
+          onType={(changed, text) => setTyped(new Map(typed).set(keyOf(changed), text))}
+        />
       ))}
+      <div className="divided stack">
+        <TextAreaField {...noteField} rows={1} />
+        {approval.offersAlways && <AlwaysAllow {...props}>Always allow this exact call, as edited</AlwaysAllow>}
+      </div>
       {problem && (
         <Notice tone="bad" role="alert">
           <Text>{problem}</Text>
@@ -75,6 +76,54 @@ export function EditForm({ approval, agent, autoFocus, isBusy, onAnswer, onBack 
         </span>
       </div>
     </Form>
+  );
+}
+
+interface EditFieldProps {
+  field: FieldSpec;
+  typed: Typed;
+  autoFocus: boolean;
+  onType: (field: FieldSpec, text: string) => void;
+}
+
+function EditField(props: EditFieldProps) {
+  const { field, typed, autoFocus, onType } = props;
+  const text = typed.get(keyOf(field));
+  // The button that turns the parts into JSON goes with them, so the focus moves to the JSON.
+  const replacesParts = field.parts !== undefined;
+  if (field.parts && text === undefined) {
+    const now = valueOf(field, typed);
+    return (
+      <>
+        {field.parts.map((part, at) => (
+          <EditField key={keyOf(part)} {...props} field={part} autoFocus={autoFocus && at === 0} />
+        ))}
+        {field.path.length === 1 && (
+          <div>
+            <Button
+              look="quiet"
+              disabled={'problem' in now}
+              onClick={() => 'value' in now && onType(field, jsonText(now.value))}
+            >
+              <Text exact>{`Add or remove parts of ${nameOf(field)}`}</Text>
+            </Button>
+          </div>
+        )}
+      </>
+    );
+  }
+  return (
+    <Field label={<Text exact>{nameOf(field)}</Text>} hint={field.description && <Text>{field.description}</Text>}>
+      {(labelled) => (
+        <Input
+          {...labelled}
+          field={field}
+          autoFocus={autoFocus || replacesParts}
+          value={text ?? field.initial}
+          onChange={(value) => onType(field, value)}
+        />
+      )}
+    </Field>
   );
 }
 

@@ -3,6 +3,7 @@ import { useEffect } from 'react';
 import { typing } from './typing.js';
 
 const FIELD = 'textarea, select, input:not([type="checkbox"], [type="radio"])';
+const OPEN_NOTE = '[data-form="d"] input:enabled, [data-form="n"] textarea:enabled';
 /** Keys that edit text and have a name in place of a character. The last three come from input methods. */
 const TEXT_KEYS = new Set(['Backspace', 'Delete', 'Dead', 'Process', 'Unidentified']);
 
@@ -61,10 +62,10 @@ function onPress(event: KeyboardEvent, target: HTMLElement, card: HTMLElement | 
 }
 
 function onCharacter(event: KeyboardEvent, card: HTMLElement | null, canMove: boolean): void {
-  const note = card?.querySelector<HTMLInputElement>('[data-form="d"] input:enabled');
+  const note = card?.querySelector<HTMLInputElement | HTMLTextAreaElement>(OPEN_NOTE);
   if (note) {
     // The character goes into the open note, unless it is the D that asks for the note.
-    if (event.key === 'd' && note.value === '') event.preventDefault();
+    if (event.key === 'd' && note.value === '' && note.closest('[data-form="d"]')) event.preventDefault();
     note.focus();
     typing.turnShortcutsOn();
     typing.recordText();

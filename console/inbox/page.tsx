@@ -1,12 +1,15 @@
 import { CircleCheck } from 'lucide-react';
-import { LIVE_MS, useApi } from '../api/hooks.js';
-import { Page, Section } from '../ui/layout.js';
-import { Empty, Loaded, Notice } from '../ui/states.js';
+import { useLocation } from 'wouter';
+import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
+import { Page, Section, Tabs } from '../ui/layout.js';
+import { Empty, Loaded, LoadedList, More, Notice } from '../ui/states.js';
 import { Approvals } from './approvals.js';
 import { ApprovalCard } from './card.js';
+import { History, HISTORY } from './history.js';
 import { InputGuard } from './input-guard.js';
 import { Notifications } from '../notifications/list.js';
 import { usePending } from './pending.js';
+import { ApprovalRow } from './row.js';
 
 const KEYS = (
   <p className="keys muted small">
@@ -25,10 +28,25 @@ const KEYS = (
   </p>
 );
 
+const TABS = [
+  { href: '/', label: 'Waiting' },
+  { href: HISTORY, label: 'History' },
+];
+
 export function InboxPage() {
-  const pending = usePending();
+  const [location] = useLocation();
   return (
     <Page title="Inbox" narrow>
+      <Tabs label="Inbox" current={location} tabs={TABS} />
+      {location === HISTORY ? <History /> : <Waiting />}
+    </Page>
+  );
+}
+
+function Waiting() {
+  const pending = usePending();
+  return (
+    <>
       <InputGuard canMove />
       <Section title="Waiting for you" actions={pending.data?.items[0] && KEYS}>
         <Loaded read={pending}>
@@ -47,8 +65,23 @@ export function InboxPage() {
           )}
         </Loaded>
       </Section>
+      <WaitingForOthers />
       <Notifications />
-    </Page>
+    </>
+  );
+}
+
+/** The viewer's own jobs that wait for someone else. It is a list of its own, so that it cannot crowd out the one above. */
+function WaitingForOthers() {
+  const others = usePages('/approvals', { query: { status: 'pending', canAnswer: false, limit: 5 }, every: LIVE_MS });
+  if (!others.error && !others.data?.length) return null;
+  return (
+    <Section title="Waiting for others">
+      <LoadedList read={others} label="Waiting for others">
+        {(approval) => <ApprovalRow key={approval.id} approval={approval} />}
+      </LoadedList>
+      <More pages={others} />
+    </Section>
   );
 }
 

@@ -4,14 +4,16 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import type { Question } from '../../core/kernel/calls/questions.js';
 import { Button, Choice, Form, TextAreaField } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
+import { useUnsaved } from '../ui/unsaved.js';
 import type { AnswerProps } from './answer.js';
 
 export function questionsIn({ args }: Approval): Question[] {
   return Array.isArray(args?.questions) ? (args.questions as Question[]) : [];
 }
 
-export function QuestionForm({ approval, isBusy, onAnswer, children }: AnswerProps & { children: ReactNode }) {
+export function QuestionForm({ approval, isBusy, isSent, onAnswer, children }: AnswerProps & { children: ReactNode }) {
   const [answers, setAnswers] = useState(new Map<string, string | string[]>());
+  useUnsaved(`your answer to ${approval.agent}`, !isSent && [...answers.values()].some(({ length }) => length > 0));
   return (
     <Form onSubmit={() => onAnswer({ decision: 'approve', answers: Object.fromEntries(answers) })}>
       {questionsIn(approval).map((question) => (

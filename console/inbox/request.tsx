@@ -1,17 +1,30 @@
 // What an approval asks, and what became of it. Nothing here is shortened: a person must see all that they approve.
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { Fact, Facts } from '../ui/layout.js';
-import { Badge, labelOf, Notice, type Tone } from '../ui/states.js';
-import { Block, Diff, jsonText, Text } from '../ui/text.js';
-import { exactTime } from '../ui/time.js';
+import { FieldName, Json } from '../jobs/value.js';
+import { Badge, labelOf, Notice } from '../ui/states.js';
+import { Block, Diff, jsonText, Message, Text } from '../ui/text.js';
 import { questionsIn } from './questions.js';
+import { toneOf } from './status.js';
+import { decisionOf, troubleOf } from './wording.js';
 
 const EFFECTS = { read: 'Only reads', idempotent: 'Changes something; safe to repeat', write: 'Changes something' };
 
-export function Request({ approval }: { approval: Approval }) {
-  const { kind, args, preview, risk, status, canAnswer, answers } = approval;
+/** Why it was asked. What the reason tells the person to do is left out once they no longer can. */
+export function Reason({ approval: { reason, status } }: { approval: Approval }) {
+  return (
+    <Message>
+      {status === 'pending' ? reason : reason.replace(/ (Raise it to continue|Approve to run it again;.*)\.$/, '')}
+    </Message>
+  );
+}
+
+/** With `hasForm`, questions are left to the form that answers them. */
+export function Request({ approval, hasForm }: { approval: Approval; hasForm: boolean }) {
+  const { kind, args, preview, risk, pendingAnswer } = approval;
+  const answers = approval.answers ?? pendingAnswer?.answers;
   if (kind === 'question') {
-    if (status === 'pending' && canAnswer) return null;
+    if (hasForm) return null;
     return questionsIn(approval).map(({ id, text }) => (
       <div key={id} className="stack tight">
         <Text exact>{text}</Text>
@@ -68,7 +81,6 @@ function Preview({ text, isOfProposal }: { text: string; isOfProposal: boolean }
   );
 }
 
-/** As JSON, so that the number 5 and the text "5" look different. */
 function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
   const fields = Object.entries(editedArgs ?? args ?? {});
   const proposed = new Map(Object.entries(args ?? {}));
@@ -81,13 +93,12 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
         <div className="block mono">
           <Facts>
             {fields.map(([name, value]) => (
-              <Fact key={name} name={<Text exact>{/^\w+$/.test(name) ? name : JSON.stringify(name)}</Text>}>
-                <Text exact>{jsonText(value)}</Text>
+              <Fact key={name} name={<FieldName>{name}</FieldName>}>
+                <Json>{value}</Json>
                 {jsonText(value) !== jsonText(proposed.get(name)) && (
-                  <span className="muted">
-                    {' '}
-                    (proposed: <Text exact>{jsonText(proposed.get(name))}</Text>)
-                  </span>
+                  <div className="muted">
+                    (proposed: <Json>{proposed.get(name)}</Json>)
+                  </div>
                 )}
               </Fact>
             ))}
@@ -99,20 +110,11 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
 }
 
 export function Decision({ approval }: { approval: Approval }) {
-  const { kind, status, decidedBy, editedArgs, note, expiresAt } = approval;
-  const by = decidedBy ? ` by ${decidedBy}` : '';
-  const yes =
-    kind === 'question' ? 'Answered' : kind === 'budget' ? 'Raised' : editedArgs ? 'Approved as edited' : 'Approved';
-  const decisions: Record<string, [Tone, string] | undefined> = {
-    approved: ['good', `${yes}${by}.`],
-    denied: ['neutral', `Denied${by}.`],
-    expired: ['warn', `Nobody answered by ${exactTime(expiresAt)}, so it counts as denied.`],
-    cancelled: ['neutral', decidedBy === '(longwatch)' ? 'Withdrawn.' : 'Its job ended before anyone answered.'],
-  };
-  const [tone, text] = decisions[status] ?? ['neutral', status];
+  const trouble = troubleOf(approval);
   return (
-    <Notice tone={tone} role="status">
-      <Text>{note ? `${text} ${note}` : text}</Text>
+    <Notice tone={toneOf(approval)} role="status">
+      <Text as="p">{decisionOf(approval)}</Text>
+      {trouble && <Text as="strong">{trouble}</Text>}
     </Notice>
   );
 }

@@ -72,6 +72,7 @@ function Pages() {
   return (
     <Switch>
       <Route path="/" component={InboxPage} />
+      <Route path="/history" component={InboxPage} />
       <Route path="/approvals/:id">{({ id }) => <ApprovalPage key={id} id={id} />}</Route>
       {Object.entries(SECTIONS).map(([name, Section]) => (
         <Route key={name} path={`/${name}/*?`}>

@@ -60,6 +60,31 @@ describe('permission commands (scripted model)', () => {
     await assertFails(cli.run('users', 'me'), 'unauthorized', /not valid/);
   });
 
+  it('searches past approvals, with their lines, note and outcome, and always allows a call as edited', async () => {
+    const pay = spyTool({
+      input: z.object({ amount: z.number(), memo: z.string() }),
+      approval: { editable: ['amount'] },
+      run: () => Promise.reject(new Error('declined')),
+    });
+    const lw = await desk([call('pay', { amount: 5, memo: 'Rent\namount: 1' }), 'Done.'], { tools: { pay: pay.tool } });
+    const { url } = await lw.serve();
+    const user = await lw.client.createUser({ id: uniqueName('u') });
+    const [cli, client] = [shell({ LONGWATCH_URL: url, LONGWATCH_TOKEN: user.token }), lw.client.as(user.id)];
+    const job = await client.startJob({ agent: 'desk' });
+    const { id } = await until(async () => (await client.listApprovals()).items[0]);
+    await cli.json('approve', id, '--set', 'amount=4', '--always', '--note', 'Less 20%');
+    await client.waitForJob(job.id);
+    assert.equal((await client.listRules()).items[0].args.amount, 4);
+
+    const [found, pending] = await Promise.all([
+      cli.run('approvals', '--search', '20%'),
+      cli.run('approvals', '--search', '20%', '--status', 'pending'),
+    ]);
+    assert.match(found.stdout, /\n {4}memo:\n {6}> Rent\n {6}> amount: 1\n/);
+    assert.match(found.stdout, /approved +by u\w+ at .*\n.*note +Less 20%\n.*error +declined\n.*approved, then failed/);
+    assert.equal(pending.stdout, 'No approval matches.\n');
+  });
+
   it('asks each question at a terminal until its answer fits', async () => {
     const typed = ['Because.', 'lots', '3, 2'];
     const prompts = [];

@@ -29,7 +29,8 @@ export function readValue(typed: string, current: unknown): unknown {
   }
 }
 
-export function howToAnswer({ id, jobId, kind, args, canAnswer }: Approval): string {
+export function howToAnswer({ id, jobId, kind, args, canAnswer, pendingAnswer }: Approval): string {
+  if (pendingAnswer) return 'An answer is stored, and need not be given again.';
   if (!canAnswer) return 'It is for someone else to answer.';
   const blanks = questionsOf(args).map((question) => `${question.id}=…`);
   const budget = `budget ${visible(jobId)} --max-<turns|tokens|cost-usd|work-time> <total>`;
@@ -41,7 +42,7 @@ export function howToAnswer({ id, jobId, kind, args, canAnswer }: Approval): str
 export async function askAtTerminal(api: Api, approval: Approval): Promise<void> {
   if (hasQuit) return print(howToAnswer(approval));
   print(`\n${formatApproval(approval)}`);
-  if (approval.kind === 'budget' || !approval.canAnswer) return print(howToAnswer(approval));
+  if (approval.kind === 'budget' || !approval.canAnswer || approval.pendingAnswer) return print(howToAnswer(approval));
 
   const over = new AbortController();
   const { ask, close } = openTerminal(over);
@@ -105,7 +106,9 @@ async function chooseAnswer(approval: Approval, ask: Ask): Promise<Answer | unde
       const typed = await ask(`${visible(field)} [${toJson(args[field])}]: `, { atOnce: true });
       if (typed) args[field] = readValue(typed, args[field]);
     }
-    if (/^y(es)?$/i.test(await ask(`Approve ${approval.tool} ${toJson(args)}? [y/N] `)))
-      return { ...answerTo(approval, 'approve'), args };
+    const hint = approval.offersAlways ? ' Type w to always allow it as edited.' : '';
+    const confirmed = await ask(`Approve ${approval.tool} ${toJson(args)}?${hint} [y/N] `);
+    const always = (approval.offersAlways && /^(w|always)$/i.test(confirmed)) || undefined;
+    if (always || /^y(es)?$/i.test(confirmed)) return { ...answerTo(approval, 'approve'), args, always };
   }
 }

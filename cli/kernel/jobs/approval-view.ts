@@ -1,6 +1,7 @@
 import { isWithdrawn, type Approval } from '../../../core/kernel/calls/approvals.js';
+import { describeStatus } from '../../../core/kernel/calls/call-outcomes.js';
 import { questionsOf } from '../../../core/kernel/calls/questions.js';
-import { visible } from '../../../core/kernel/base/text.js';
+import { hasLines, visible } from '../../../core/kernel/base/text.js';
 import { paint, quoted, toJson } from '../base/output.js';
 import { utcTime } from './views.js';
 
@@ -13,13 +14,16 @@ const EFFECTS = {
 /** Never shortened: a person must see all that they approve. */
 export function formatApproval(approval: Approval): string {
   const { id, agent, user, jobId, reason, status, approvers, hiddenCharacters } = approval;
-  const state = status === 'pending' ? `expires ${utcTime(approval.expiresAt)}` : status;
+  const state =
+    status === 'pending' && !approval.pendingAnswer
+      ? `expires ${utcTime(approval.expiresAt)}`
+      : describeStatus(approval);
   const lines = [
     hiddenCharacters &&
       paint('red', '! It holds invisible or direction-changing characters, shown here as \\u escapes.'),
     ...(approval.kind === 'question' ? formatQuestions(approval) : formatCall(approval)),
     approvers && remark('answered by', `the role ${approvers.join(' or ')}`),
-    isWithdrawn(approval) && remark('withdrawn', approval.note ?? ''),
+    ...formatDecision(approval),
     paint('dim', `${visible(jobId)} for ${visible(user)}, ${state}`),
   ];
   const heading = `${paint('bold', id)}  ${agent}: ${paint('yellow', visible(reason))}`;
@@ -31,11 +35,35 @@ function remark(label: string, text: string): string {
   return `${paint('dim', `│ ${label.padEnd(11)}`)} ${quoted(text, `    ${paint('dim', '│')}${' '.repeat(13)}`)}`;
 }
 
+function formatDecision(approval: Approval): (string | null | undefined)[] {
+  const { status, decidedBy, decidedAt, note, callOutcome, pendingAnswer, rejectedAnswer } = approval;
+  if (isWithdrawn(approval)) return [remark('withdrawn', note ?? '')];
+  const byAt = (by: string, at: string | null) => `by ${by}${at ? ` at ${utcTime(at)}` : ''}`;
+  return [
+    pendingAnswer && remark('received', `${pendingAnswer.decision}, ${byAt(pendingAnswer.by, pendingAnswer.at)}`),
+    rejectedAnswer &&
+      remark('rejected', `the answer ${byAt(rejectedAnswer.by, rejectedAnswer.at)}: ${rejectedAnswer.detail}`),
+    decidedBy && remark(status, byAt(decidedBy, decidedAt)),
+    note && remark('note', note),
+    callOutcome?.detail && remark(callOutcome.status === 'failed' ? 'error' : 'not run', callOutcome.detail),
+  ];
+}
+
+/** Each line of a text is indented and begins with `>`, so that it cannot look like another argument or a remark. */
+function formatField(name: string, value: unknown, suffix = ''): string[] {
+  const label = /^\w+$/.test(name) ? name : toJson(name);
+  if (!hasLines(value)) return [`${label}: ${toJson(value)}${suffix}`];
+  const lines =
+    typeof value === 'string'
+      ? value.split(/\r?\n/).map((line) => `${paint('dim', '>')} ${visible(line, '\t')}`)
+      : Object.entries(value as object).flatMap(([key, part]) => formatField(key, part));
+  return [`${label}:${suffix}`, ...lines.map((line) => `  ${line}`)];
+}
+
 function formatCall({ args, editedArgs, editable, preview, risk }: Approval): (string | null)[] {
-  const fields = Object.entries(editedArgs ?? args ?? {}).map(([name, value]) => {
-    const label = /^\w+$/.test(name) ? name : toJson(name);
-    return `${label}: ${toJson(value)}${editable.includes(name) ? paint('dim', '  (editable)') : ''}`;
-  });
+  const fields = Object.entries(editedArgs ?? args ?? {}).flatMap(([name, value]) =>
+    formatField(name, value, editable.includes(name) ? paint('dim', '  (editable)') : ''),
+  );
   return [
     ...fields,
     editedArgs && remark('proposed', toJson(args)),

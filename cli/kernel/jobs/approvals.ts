@@ -13,6 +13,8 @@ import { isInteractive } from '../base/terminal.js';
 
 type Choice = Pick<Answer, 'decision'> & Partial<Answer>;
 
+type ListFlags = PageFlags & { status: string; job?: string; search?: string };
+
 interface AnswerFlags extends Flags {
   note?: string;
   hash?: string;
@@ -26,6 +28,10 @@ export function addApprovalCommands(program: Command): void {
   paged(addCommand(program, 'approvals', 'list what is waiting for you'))
     .option('--status <status>', 'filter by status: pending, approved, denied, expired, cancelled or all', 'pending')
     .option('--job <job>', 'filter by job')
+    .option(
+      '--search <text>',
+      'find text in the tool, agent, arguments, edit, note or people; looks at every status unless you give one',
+    )
     .action(listApprovals);
 
   withId(addCommand(program, 'approve [approval]', 'approve a call; with no id, go through what is waiting'))
@@ -34,7 +40,7 @@ export function addApprovalCommands(program: Command): void {
     .option('--always', 'also allow this agent to make the same call from now on')
     .option('--vary <field>', 'with --always: an argument that may be anything; may be repeated', repeated)
     .option('--hash <argsHash>', 'approve only if this is the call that you read')
-    .option('--note <text>', 'a note for the audit record')
+    .option('--note <text>', 'a note for the history; the model is not sent it')
     .action((id: string | undefined, flags: AnswerFlags) =>
       id === undefined ? reviewPending(flags) : answer(id, 'approve', flags),
     );
@@ -50,14 +56,20 @@ export function addApprovalCommands(program: Command): void {
     .action(answerQuestions);
 }
 
-async function listApprovals(flags: PageFlags & { status: string; job?: string }): Promise<void> {
-  const status = flags.status.toLowerCase();
-  const query = { status: status === 'all' ? undefined : (status as Approval['status']), job: flags.job };
+async function listApprovals(flags: ListFlags, self: Command): Promise<void> {
+  const { job, search } = flags;
+  const searchesAll = search !== undefined && self.getOptionValueSource('status') === 'default';
+  const status = searchesAll ? 'all' : flags.status.toLowerCase();
+  const query = { status: status === 'all' ? undefined : (status as Approval['status']), job, search };
   const page = await new Api(flags).page('/approvals', flags, { query });
   const views = page.items.map(
     (each) => formatApproval(each) + (each.status === 'pending' ? `\n    ${howToAnswer(each)}` : ''),
   );
-  const empty = status === 'pending' ? 'Nothing is waiting for you.' : 'No approvals.';
+  const empty = search
+    ? 'No approval matches.'
+    : status === 'pending'
+      ? 'Nothing is waiting for you.'
+      : 'No approvals.';
   report(flags, page, views.length > 0 ? views.join('\n\n') + moreHint(page.next) : empty);
 }
 
@@ -108,7 +120,9 @@ async function reviewPending(flags: AnswerFlags): Promise<void> {
   if (!isInteractive(flags) || hasFlags)
     throw invalidRequest('say which approval. `longwatch approvals` lists their ids.');
   const api = new Api(flags);
-  const items = (await api.getAll('/approvals', { query: { status: 'pending' } })).filter(({ canAnswer }) => canAnswer);
+  const items = (await api.getAll('/approvals', { query: { status: 'pending', canAnswer: true } })).filter(
+    ({ canAnswer, pendingAnswer }) => canAnswer && !pendingAnswer,
+  );
   if (items.length === 0) print('Nothing is waiting for you.');
   for (const { id } of items.toReversed()) {
     // Read it again: it may have been answered elsewhere while the user looked at the previous one.

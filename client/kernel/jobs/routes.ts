@@ -62,7 +62,7 @@ export const jobRoutes = (logEntrySchema: z.ZodType<LogEntry>) => [
     handle: (caller, { params }) => retryJob(caller, params.id),
   }),
   route.get('/api/approvals', {
-    summary: 'List the approvals of your jobs and those that name your role, newest first.',
+    summary: 'List or search the approvals of your jobs and those that name your role, newest first.',
     query: approvalQuerySchema,
     response: pageSchema(approvalSchema),
     handle: (caller, { query }) => listApprovals(caller, query),

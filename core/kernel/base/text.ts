@@ -35,6 +35,12 @@ export function hasHiddenCharacters(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.entries(value).flat().some(hasHiddenCharacters);
 }
 
+/** Whether a value is a text of several lines, or holds one at any depth. */
+export function hasLines(value: unknown): boolean {
+  if (typeof value === 'string') return value.includes('\n');
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLines);
+}
+
 /** One line of JSON. Invisible characters become escapes, which a parser reads back as the same text. */
 export function toJson(value: unknown): string {
   return visible(JSON.stringify(value) ?? 'null');

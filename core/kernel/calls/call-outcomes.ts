@@ -45,7 +45,9 @@ const OUTCOMES: Record<CallOutcome['status'], string> = {
 };
 
 /** An approval's status together with its pending answer or its call's outcome, such as `approved, then failed`. */
-export function describeStatus({ status, pendingAnswer, callOutcome }: Approval): string {
+export function describeStatus({ kind, status, pendingAnswer, callOutcome }: Approval): string {
   if (pendingAnswer) return 'received, waiting for a worker';
+  if (kind === 'question' && status === 'approved') return 'answered';
+  if (kind === 'question' && status === 'denied') return 'declined';
   return (callOutcome && OUTCOMES[callOutcome.status]) ?? status;
 }

@@ -102,6 +102,19 @@ describe('an answer that no worker has taken (scripted model)', () => {
   });
 });
 
+describe('"always allow" with an edit (scripted model)', () => {
+  it('approves nothing if another rule would decide the edited call', async () => {
+    const paying = payTool();
+    const groups = { default: [{ tool: 'pay', when: { amount: { gt: 100 } }, action: 'ask' }] };
+    const lw = await obedientDesk({ tools: { pay: paying.tool } }, { groups });
+    const ann = await lw.person();
+    const approval = await ann.parked(await ann.start(pay(5)));
+    const { code } = await ann.answer(approval, 'approve', { args: { amount: 500 }, always: true });
+    assert.deepEqual([code, (await read(ann, approval)).status], ['always_not_offered', 'pending']);
+    assert.deepEqual([paying.runs, (await ann.client.listRules()).items], [[], []]);
+  });
+});
+
 describe('listing approvals (scripted model)', () => {
   it('searches for literal text, filters by who can answer, and shows the past to a new approver', async () => {
     const role = uniqueName('support');

@@ -42,7 +42,7 @@ async function withCards(calls, agent = {}) {
       });
     await refetch();
     await card(at)
-      .getByText(/^Denied by/)
+      .getByText(/^(Denied|Declined) by/)
       .waitFor();
   }
   await add(...calls);
@@ -153,6 +153,21 @@ describe('typing in the console (a real browser, scripted model)', () => {
     assert.deepEqual(await sent(), [['approve', { amount: 5, method: 'credit', reason: 'Paid twice' }]]);
   });
 
+  it("approves nothing by Enter in an approval's note, or on its checkbox", async () => {
+    const { page, clickText, type, press, pause, sent } = await withCards([refundOf('a')]);
+    await button(page, 'Add a note').click();
+    await type('a\n');
+    await pause();
+    await clickText(0);
+    await type('done\n');
+    await pause();
+    await page.getByRole('checkbox').click();
+    await press('Enter');
+    assert.deepEqual(await sent(), []);
+    await page.getByLabel('Note').press('Control+Enter');
+    assert.deepEqual(await sent(), [['approve', 'a\ndone']]);
+  });
+
   it('approves nothing with the rest of a note that was sent, or whose card has closed', async () => {
     const { card, type, press, pause, sent, denyElsewhere } = await withCards(['a', 'b', 'c'].map(refundOf));
     await type('jdIs it a duplicate?\nja\n');
@@ -240,17 +255,27 @@ describe('typing in the console (a real browser, scripted model)', () => {
       denyElsewhere: (at) => desk.denyElsewhere(at),
     };
     const step = fc.tuple(fc.constantFrom(...Object.keys(steps)), text, fc.nat(20));
-    const sequence = fc.tuple(fc.nat(20), fc.boolean(), fc.array(step, { minLength: 3, maxLength: 6 }));
+    const forms = fc.constantFrom('deny', 'deny', 'approve', 'edit');
+    const opened = new Set<string>();
+    const sequence = fc.tuple(fc.nat(20), fc.boolean(), forms, fc.array(step, { minLength: 3, maxLength: 6 }));
     const seed = Number(process.env.SEED ?? 1);
 
-    for (const [choice, byKey, actions] of fc.sample(sequence, { seed, numRuns: 15 })) {
+    for (const [choice, byKey, form, actions] of fc.sample(sequence, { seed, numRuns: 24 })) {
       const open = await waiting();
       const at = open[choice % open.length];
       // It arrives during the sequence.
       const arrival = open.length < 4 && desk.add(choice % 4 ? refundOf(`r${jobs.length}`) : QUESTION);
       const deny = card(at).getByRole('button', { name: /^(Deny|Decline)$/ });
-      await deny.click({ trial: byKey });
-      if (byKey) await desk.clickText(at).then(() => type('d'));
+      const addNote = button(card(at), 'Add a note');
+      if (form !== 'deny' && (await addNote.count()) > 0) {
+        await (form === 'approve' ? addNote : button(card(at), 'Edit')).click();
+        if (form === 'edit') await card(at).getByLabel('Note').click();
+        opened.add(form);
+      } else {
+        await deny.click({ trial: byKey });
+        if (byKey) await desk.clickText(at).then(() => type('d'));
+        opened.add('deny');
+      }
       assert.ok(await hasFocus(card(at).getByLabel('Note')));
       for (const [name, typed, pick] of actions) {
         await steps[name](at, typed, pick);
@@ -271,6 +296,7 @@ describe('typing in the console (a real browser, scripted model)', () => {
       await desk.pause();
     }
     assert.deepEqual(desk.refund.args(), []);
+    if (!process.env.SEED) assert.equal(opened.size, 3, 'each kind of note was typed in');
   });
 });
 

@@ -119,25 +119,6 @@ describe('the inbox (a real browser, scripted model)', () => {
     assert.equal(await place(), before);
   });
 
-  it('holds an edit as it was sent until a worker has answered', async () => {
-    const { lw, page, ask, refund, output } = await inbox();
-    const id = await ask('refund', { chargeId: 'a', amount: 49 });
-    await lw.worker.stop();
-    await button(page, 'Edit').click();
-    await page.getByLabel('amount').fill('20');
-    await button(page, 'Approve as edited').click();
-    await page.getByText('No worker has answered yet.').waitFor();
-    assert.deepEqual(
-      [await page.getByLabel('amount').isEditable(), await button(page, 'Back').isEnabled()],
-      [false, false],
-    );
-
-    await lw.deploy();
-    await page.getByText(/^Approved as edited by/).waitFor();
-    await output(id);
-    assert.equal(refund.args()[0].amount, 20);
-  });
-
   it('runs each type of argument as it was edited', async () => {
     const ship = spyTool({
       input: z.object({
@@ -210,7 +191,7 @@ describe('the inbox (a real browser, scripted model)', () => {
     });
     await page.getByText(/^Answered by/).waitFor();
     await page.goto('/approvals/apr_0');
-    await page.getByRole('alert').getByText('unknown_approval').waitFor();
+    await page.getByRole('alert').getByText('You have no approval apr_0.').waitFor();
   });
 
   it('shows markup as text and hidden characters as escapes, and sends back an untouched text as it was', async () => {
@@ -234,7 +215,7 @@ describe('the inbox (a real browser, scripted model)', () => {
   it('raises a spent budget, passes a review, and says what became of one that was answered elsewhere', async () => {
     const adapt = [{ on: 'success', of: 'checkLogs', do: 'ask_person', reason: 'Are these logs still needed?' }];
     const config = { agents: { disk: fullDisk({ adapt, suppress: ['rotate'] }).playbook } };
-    const { page, ask, client, output } = await inbox({ budget: { maxTurns: 1 } }, { config });
+    const { page, ask, client, output } = await inbox({ budget: { maxTurns: 1, maxTokens: 80_000 } }, { config });
     const id = await ask('refund', { chargeId: 'a', amount: 1 });
     const reviewed = (await client.startJob({ agent: 'disk', prompt: 'web-1' })).id;
     await page.getByRole('article', { name: 'desk asks to run refund' }).waitFor();
@@ -248,7 +229,16 @@ describe('the inbox (a real browser, scripted model)', () => {
     await page.getByText(/^Denied by .* Not today\.$/).waitFor();
 
     const budget = page.getByRole('article', { name: 'desk has spent its budget' });
+    await budget.getByText('1 spent so far. The job needs a higher limit to go on.').waitFor();
     await budget.getByLabel('Turns').fill('5');
+    await budget.getByLabel('Tokens').fill('1');
+    await button(budget, 'Raise and go on').click();
+    assert.match(
+      await budget.getByLabel('Tokens').evaluate((input) => input.validationMessage),
+      /needs a higher limit/,
+    );
+    await shoot(page, 'inbox-budget');
+    await budget.getByLabel('Tokens').fill('90000');
     await page.getByText('Are these logs still needed?').waitFor();
     await assertAccessible(page);
     await shoot(page, 'inbox-kinds');
@@ -256,6 +246,7 @@ describe('the inbox (a real browser, scripted model)', () => {
     await button(page, 'Let it go on').click();
 
     assert.match(await output(id), /denied/);
+    assert.equal((await client.readLog(id)).items.filter(({ kind }) => kind === 'update_budget').length, 1);
     assert.equal((await output(reviewed)).stop, 'objective_complete');
   });
 

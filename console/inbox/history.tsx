@@ -1,0 +1,87 @@
+import { History as HistoryIcon, SearchX } from 'lucide-react';
+import { useEffect, useState } from 'react';
+import { useLocation } from 'wouter';
+// The router's own hook decodes the query once too often, which breaks a search for `%`.
+import { useSearch } from 'wouter/use-browser-location';
+import { LIMITS } from '../../core/kernel/base/limits.js';
+import { usePages } from '../api/hooks.js';
+import { Select } from '../ui/controls.js';
+import { counted } from '../ui/numbers.js';
+import { Empty, LoadedList, More } from '../ui/states.js';
+import { ApprovalRow } from './row.js';
+
+export const HISTORY = '/history';
+
+const DEBOUNCE_MS = 250;
+const DECISIONS = [
+  ['approved', 'Approved'],
+  ['denied', 'Denied'],
+  ['expired', 'Expired'],
+  ['cancelled', 'Cancelled'],
+] as const;
+
+function hrefOf(filters: { q: string; decision: string | undefined }): string {
+  const given = Object.entries(filters).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  return given.length > 0 ? `${HISTORY}?${new URLSearchParams(given).toString()}` : HISTORY;
+}
+
+export function History() {
+  const [, go] = useLocation();
+  const query = new URLSearchParams(useSearch());
+  const q = query.get('q') ?? '';
+  const decision = DECISIONS.find(([each]) => each === query.get('decision'))?.[0];
+
+  // The search text, until the debounce puts it into the URL.
+  const [typed, setTyped] = useState<string>();
+  useEffect(() => {
+    if (typed === undefined) return undefined;
+    const timer = setTimeout(() => {
+      go(hrefOf({ q: typed, decision }), { replace: true });
+      setTyped(undefined);
+    }, DEBOUNCE_MS);
+    return () => clearTimeout(timer);
+  }, [typed, decision, go]);
+
+  const search = q.trim() || undefined;
+  const approvals = usePages('/approvals', { query: { decided: true, status: decision, search, limit: 25 } });
+  const empty =
+    search || decision ? (
+      <Empty icon={SearchX} title="No decision matches">
+        The search looks for your exact text in the tool, agent, arguments, edit, answers, note and people.
+      </Empty>
+    ) : (
+      <Empty icon={HistoryIcon} title="No decisions yet">
+        Approvals and questions appear here when they are answered, or can no longer be.
+      </Empty>
+    );
+  return (
+    <div className="stack">
+      <h2 className="unseen-label">History</h2>
+      <div className="split centred" role="search">
+        <input
+          type="search"
+          aria-label="Search"
+          placeholder="Search the history"
+          maxLength={LIMITS.approvalSearchChars}
+          value={typed ?? q}
+          onChange={({ target }) => setTyped(target.value)}
+        />
+        <Select
+          className="filter"
+          aria-label="Decision"
+          blank="Any decision"
+          options={DECISIONS}
+          value={decision ?? ''}
+          onChange={(chosen) => go(hrefOf({ q, decision: chosen }))}
+        />
+      </div>
+      <p className="unseen-label" role="status">
+        {approvals.data && `${counted(approvals.data.length, 'decision')} shown`}
+      </p>
+      <LoadedList read={approvals} label="History" empty={empty}>
+        {(approval) => <ApprovalRow key={approval.id} approval={approval} />}
+      </LoadedList>
+      <More pages={approvals} />
+    </div>
+  );
+}

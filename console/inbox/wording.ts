@@ -1,0 +1,62 @@
+// The sentences that cards and history rows share.
+import type { Approval } from '../../core/kernel/calls/approvals.js';
+import { exactTime } from '../ui/time.js';
+
+/** With `isPast`, it reads as a record: "desk asked to run refund". */
+export function titleOf({ kind, agent, tool }: Approval, { isPast = false } = {}): string {
+  const titles: Record<string, [now: string, past: string] | undefined> = {
+    tool_call: [`asks to run ${tool}`, `asked to run ${tool}`],
+    question: ['has a question', 'had a question'],
+    unknown_outcome: [`does not know whether ${tool} ran`, `asked whether to run ${tool} again`],
+    budget: ['has spent its budget', 'spent its budget'],
+    review: ['asks for a review', 'asked for a review'],
+  };
+  const [now, past] = titles[kind] ?? ['waits for an answer', 'waited for an answer'];
+  return `${agent} ${isPast ? past : now}`;
+}
+
+export function whoAnswers({ approvers, user }: Approval): string {
+  return `It is for ${approvers ? `the role ${approvers.join(' or ')}` : user} to answer.`;
+}
+
+export function verbOf(kind: Approval['kind'], { isYes, isEdited }: { isYes: boolean; isEdited: boolean }): string {
+  if (kind === 'question') return isYes ? 'Answered' : 'Declined';
+  if (!isYes) return 'Denied';
+  return kind === 'budget' ? 'Raised' : isEdited ? 'Approved as edited' : 'Approved';
+}
+
+const DECIDERS = new Map([
+  ['(approver)', " by the agent's automatic approver"],
+  ['(unattended)', ' automatically, because this agent waits for nobody'],
+]);
+
+/** Who decided, when, and with what note. */
+export function decisionOf({ kind, status, decidedBy, decidedAt, editedArgs, note, expiresAt }: Approval): string {
+  const when = decidedAt ? `, ${exactTime(decidedAt)}` : '';
+  if (status === 'expired') return `Nobody answered by ${exactTime(expiresAt)}, so it counts as denied.`;
+  if (status === 'cancelled')
+    return decidedBy === '(longwatch)'
+      ? `Withdrawn${when}. ${note ?? ''}`
+      : `Its job ended before an answer was taken${when}.`;
+  const by = decidedBy ? (DECIDERS.get(decidedBy) ?? ` by ${decidedBy}`) : ' by an operator';
+  const verb = verbOf(kind, { isYes: status === 'approved', isEdited: editedArgs !== null });
+  return `${verb}${by}${when}.${note ? ` Note: ${note}` : ''}`;
+}
+
+/** What went wrong with an approved call. Undefined if its status badge says all that there is to say. */
+export function troubleOf({ status, callOutcome, user }: Approval): string | undefined {
+  const detail = callOutcome?.detail;
+  switch (callOutcome?.status) {
+    case 'failed':
+      return detail ? `It then failed: ${detail}` : `It then failed. The error is in the job, which ${user} can read.`;
+    case 'not_run':
+      // A withdrawal's note has the reason.
+      return status === 'cancelled' ? undefined : `It never ran${detail ? `: ${detail}` : '.'}`;
+    case 'unknown':
+      return 'It was started, but no result came back. It may have taken effect, so check before you repeat it.';
+    case 'asked_again':
+      return 'Who may approve it changed, so approval was asked for again.';
+    default:
+      return undefined;
+  }
+}
