@@ -9,6 +9,7 @@ import { InfoDialog } from '../ui/dialogs.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
 import { Failure, labelOf } from '../ui/states.js';
 import { Time } from '../ui/time.js';
+import { currentZoneName, DEVICE_ZONE, zoneLabel, zoneOptions } from '../ui/zones.js';
 import { capOf } from './caps.js';
 import { Copyable } from './secret.js';
 
@@ -32,18 +33,17 @@ export function Account() {
 }
 
 function TimeZone() {
-  const { id, timeZone } = useMe();
+  const { id, timeZone: stored } = useMe();
+  const timeZone = currentZoneName(stored);
   const [chosen, setChosen] = useState(timeZone);
   const save = useAction(() => api.patch('/users/:id', { params: { id }, body: { timeZone: chosen } }));
-  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const zones = [...new Set([timeZone, here, 'UTC', ...Intl.supportedValuesOf('timeZone')])];
-  const options = zones.map((zone) => [zone, zone.replaceAll('_', ' ')] as const);
+  const hint = `Your agents' schedules go by it. This device shows times in its own zone, ${zoneLabel(DEVICE_ZONE)}.`;
   return (
     <Form onSubmit={() => save.mutate()}>
-      <Field label="Time zone" hint="Your agents' schedules go by it.">
+      <Field label="Time zone" hint={hint}>
         {(props) => (
           <div className="split centred settings-copy settings-zone">
-            <Select {...props} options={options} value={chosen} onChange={setChosen} />
+            <Select {...props} options={zoneOptions(timeZone)} value={chosen} onChange={setChosen} />
             <Button type="submit" aria-live="polite" disabled={save.isPending || chosen === timeZone}>
               {save.data?.timeZone === chosen ? 'Saved' : 'Save'}
             </Button>

@@ -48,6 +48,22 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     assert.match(await page.getByRole('alert').innerText(), /There is more under Maintenance\.$/);
   });
 
+  it('offers time zones by their current names, also where an old one is stored', async () => {
+    const lw = await installation();
+    const { id: user } = await lw.client.createUser({ id: uniqueName('u'), timeZone: 'Europe/Kiev' });
+    const { page } = await signedIn(lw, { user, path: '/settings', timezoneId: 'Asia/Calcutta' });
+    const zones = page.getByLabel('Time zone');
+
+    assert.equal(await zones.inputValue(), 'Europe/Kyiv');
+    const labels = await zones.locator('option').allTextContents();
+    assert.deepEqual(labels.slice(0, 3), ['Europe/Kyiv', 'Asia/Kolkata', 'UTC']);
+    assert.doesNotMatch(labels.join(), /Calcutta|Kiev|Saigon|Rangoon|Godthab/);
+    await zones.selectOption('Asia/Ho_Chi_Minh');
+    await button(page, 'Save').click();
+    await button(page, 'Saved').waitFor();
+    assert.equal((await lw.client.as(user).getUser()).timeZone, 'Asia/Ho_Chi_Minh');
+  });
+
   it("names the zone of a time, and downloads a job's file", async () => {
     const lw = await desk([call('workspace_write', { path: 'out/réport.html', content: '<b>é</b>' }), 'Done.'], {
       workspace: true,
