@@ -1,7 +1,7 @@
-import { useEffect, useId, useRef, useState, type ReactNode } from 'react';
+import { useEffect, useId, useRef, useState, type ReactNode, type SyntheticEvent } from 'react';
 import { useAction } from '../api/hooks.js';
 import { Button, Form } from './controls.js';
-import { Failure } from './states.js';
+import { Failure, Notice } from './states.js';
 
 interface DialogProps {
   title: string;
@@ -9,10 +9,22 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** Open for as long as it is rendered. Escape closes it. */
+/** Open for as long as it is rendered. Escape closes it, but warns once if that would discard typed text. */
 function Dialog({ title, onClose, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
+  const typedIn = useRef(new Set<HTMLInputElement | HTMLTextAreaElement>());
+  const [isWarning, setIsWarning] = useState(false);
+  function onInput({ target }: SyntheticEvent) {
+    if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === 'text'))
+      typedIn.current.add(target);
+    setIsWarning(false);
+  }
+  function onCancel(event: SyntheticEvent) {
+    if (isWarning || ![...typedIn.current].some((field) => field.isConnected && field.value.trim())) return;
+    event.preventDefault();
+    setIsWarning(true);
+  }
   useEffect(() => {
     const opener = document.activeElement;
     if (!ref.current?.open) ref.current?.showModal();
@@ -21,10 +33,15 @@ function Dialog({ title, onClose, children }: DialogProps) {
     };
   }, []);
   return (
-    <dialog ref={ref} aria-labelledby={id} onClose={onClose}>
+    <dialog ref={ref} aria-labelledby={id} onInput={onInput} onCancel={onCancel} onClose={onClose}>
       <div className="stack">
         <h2 id={id}>{title}</h2>
         {children}
+        {isWarning && (
+          <Notice tone="warn" role="alert">
+            Press Escape again to close this and discard what you typed.
+          </Notice>
+        )}
       </div>
     </dialog>
   );
