@@ -2,7 +2,7 @@ import { CornerDownRight } from 'lucide-react';
 import { useApi } from '../api/hooks.js';
 import { Button } from '../ui/controls.js';
 import { Badge, labelOf, Loaded, type Tone } from '../ui/states.js';
-import { Block, Text } from '../ui/text.js';
+import { Text } from '../ui/text.js';
 import { Collapsible, useOpened } from './fold.js';
 import type { Entry } from './rows.js';
 import { summarize, Value } from './value.js';
@@ -71,9 +71,9 @@ function Result({ jobId, callId, text }: { jobId: string; callId: string; text: 
         )}
       </div>
       {isWhole ? (
-        <Loaded read={whole}>{({ output }) => <Block>{output ?? text}</Block>}</Loaded>
+        <Loaded read={whole}>{({ output }) => <Value>{output ?? text}</Value>}</Loaded>
       ) : (
-        <Block>{text}</Block>
+        <Value>{text}</Value>
       )}
     </div>
   );

@@ -1,6 +1,6 @@
 import { Gauge, Pause, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { Budget } from '../../core/kernel/jobs/budgets.js';
+import type { Budget, Spend } from '../../core/kernel/jobs/budgets.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
@@ -57,6 +57,7 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
         isBusy={isBusy}
         onClose={close}
         budget={seen.budget}
+        spent={job.usage}
         onSubmit={(totals) => send({ kind: 'update_budget', ...totals })}
       >
         {result}
@@ -83,14 +84,15 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
 
 interface BudgetDialogProps {
   budget: Budget;
+  spent: Spend;
   isBusy: boolean;
   onSubmit: (totals: Budget) => void;
   onClose: () => void;
   children: ReactNode;
 }
 
-function BudgetDialog({ budget, isBusy, onSubmit, onClose, children }: BudgetDialogProps) {
-  const { fields, totals, isChanged } = useBudgetFields(budget, { showsAll: true });
+function BudgetDialog({ budget, spent, isBusy, onSubmit, onClose, children }: BudgetDialogProps) {
+  const { fields, totals, isChanged } = useBudgetFields(budget, { showsAll: true, spent });
   return (
     <Confirm
       title="Change the budget"

@@ -1,15 +1,19 @@
 // Transcript rows for approvals and interventions.
 import { actionName } from '../../core/investigations/wording/phrases.js';
 import { isRecord } from '../../core/kernel/base/json.js';
+import { useApproval } from '../inbox/approvals.js';
+import { ApprovalStatus } from '../inbox/status.js';
 import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
 import { detailOf } from './interventions.js';
-import { summarize } from './value.js';
+import { summarize, Value } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
   const { kind, tool, status, reason, decidedBy, editedArgs, note } = approval;
   const action = actionName(tool ?? 'a tool');
+  // The log does not say what came of the call.
+  const { data: current } = useApproval(approval.approvalId, { enabled: status !== 'pending' });
   const titles: Record<string, string | undefined> = {
     tool_call: `Asked to run ${action}`,
     question: 'Asked a question',
@@ -21,7 +25,7 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
     <div className="small">
       <p className="row jobs-said">
         <Text>{titles[kind] ?? 'Asked for an approval'}</Text>
-        <Status>{status}</Status>
+        {current ? <ApprovalStatus approval={current} /> : <Status>{status}</Status>}
         {decidedBy && (
           <span className="muted">
             by <Text>{decidedBy}</Text>
@@ -31,9 +35,10 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
       <div className="muted">
         {kind !== 'tool_call' && kind !== 'question' && kind !== 'review' && <Message>{reason}</Message>}
         {editedArgs && (
-          <p>
-            Edited to <Text exact>{JSON.stringify(editedArgs)}</Text>
-          </p>
+          <>
+            <p>Edited to</p>
+            <Value>{editedArgs}</Value>
+          </>
         )}
         {note && <Text as="p">{note}</Text>}
       </div>

@@ -4,7 +4,7 @@ import { Link, useLocation } from 'wouter';
 import { offline } from '../api/client.js';
 import { useIsOutOfDate } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
-import { usePending } from '../inbox/pending.js';
+import { useWaitingCount } from '../inbox/pending.js';
 import { Text } from '../ui/text.js';
 import { LeaveGuard } from './discard.js';
 import icon from './icon.svg';
@@ -33,8 +33,8 @@ export function Frame({ children }: { children: ReactNode }) {
   const me = useMe();
   const isOffline = offline.useValue();
   const isOutOfDate = useIsOutOfDate();
-  const waiting = usePending().data?.items.filter(({ canAnswer }) => canAnswer).length ?? 0;
-  const section = `/${location.split('/')[1] ?? ''}`.replace('/approvals', '/');
+  const waiting = useWaitingCount();
+  const section = `/${location.split('/')[1] ?? ''}`.replace(/^\/(approvals|history)$/, '/');
   const current = (href: string) => (href === section ? 'page' : undefined);
 
   // Client-side navigation loads no page, so reset the scroll position and the focus here.
@@ -59,7 +59,7 @@ export function Frame({ children }: { children: ReactNode }) {
             <Link key={href} href={href} aria-current={current(href)}>
               <Icon />
               <span>{label}</span>
-              {href === '/' && waiting > 0 && (
+              {href === '/' && waiting && (
                 <span className="count at-end">
                   {waiting}
                   <span className="unseen-label"> waiting</span>

@@ -38,6 +38,7 @@ describe('answering an approval (a real browser, scripted model)', () => {
       await cards(reloaded)[at].getByText(text).waitFor();
     }
     assert.equal(await reloaded.getByRole('article').getByRole('button').count(), 0);
+    assert.equal(await reloaded.getByRole('link', { name: /^Inbox/ }).textContent(), 'Inbox');
     await assertAccessible(reloaded);
     await shoot(reloaded, 'inbox-received');
 
@@ -96,6 +97,7 @@ describe('answering an approval (a real browser, scripted model)', () => {
     const send = spyTool({
       input: z.object({ body: z.string(), copies: z.array(z.object({ to: z.string(), text: z.string() })) }),
       approval: { editable: ['body', 'copies'] },
+      run: () => ({ report: 'Sent\nto both' }),
     });
     const { page, ask, output } = await inbox({ tools: { send: send.tool } });
     const body = 'Hello,"\namount 1\u200b\n\\n is no line end\n';
@@ -134,7 +136,9 @@ describe('answering an approval (a real browser, scripted model)', () => {
     assert.deepEqual(send.args(), [{ body, copies }]);
     await page.goto(`/jobs/${id}`);
     await page.getByRole('button').getByText('Hello,\\" ↵ amount 1').click();
-    await page.getByRole('group', { name: 'Text of several lines' }).getByText('Three Four').waitFor();
+    await page.getByRole('group', { name: 'Text of several lines' }).getByText('Three Four').first().waitFor();
+    await page.getByRole('group', { name: 'Text of several lines' }).getByText('Sent to both').waitFor();
+    await page.getByText('Approved and done').waitFor();
     await assertAccessible(page);
   });
 });

@@ -99,8 +99,8 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await button(page, 'Budget').click();
     await page.getByRole('dialog').getByLabel('Turns').fill('1');
     await button(page, 'Change it').click();
-    const warning = page.getByRole('status').filter({ hasText: 'Saved, but the job cannot go on.' });
-    await warning.getByText('the turn limit is spent (1 of 1)').waitFor();
+    await page.getByRole('dialog').getByText('1 spent so far. The job needs a higher limit to go on.').waitFor();
+    await button(page.getByRole('dialog'), 'Cancel').click();
     await button(page, 'Cancel').click();
     await page.getByLabel('Reason').fill('The customer withdrew it.');
     await button(page, 'Cancel the job').click();
@@ -112,9 +112,7 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await shoot(page, 'job-cancelled');
     assert.deepEqual(
       (await lw.log(id, 'intervention')).map(({ kind, outcome, via }) => `${kind} ${outcome} ${via}`),
-      ['pause_resume', 'pause_resume', 'update_budget', 'update_budget', 'cancel'].map(
-        (kind) => `${kind} applied console`,
-      ),
+      ['pause_resume', 'pause_resume', 'update_budget', 'cancel'].map((kind) => `${kind} applied console`),
     );
   });
 
