@@ -51,6 +51,8 @@ export async function applyAnswer(services: Services, sql: Sql, job: JobRow, ans
     );
   const approver = await approverOf(sql, sent);
   if (!approver) return rejected('not_an_approver', 'whoever sent this answer has been deleted since.');
+  if (await isFromDisabledUser(sql, sent))
+    return rejected('not_an_approver', `the user ${sent.issuedBy} is disabled. The approval is still open.`);
   const refusal = validateAnswer(approval, approver, answer);
   if (refusal) return refusal;
 
@@ -96,6 +98,11 @@ async function approverOf(sql: Sql, { via, issuedBy }: InterventionRow): Promise
   if (via === 'approver') return { kind: 'code' };
   const user = await findAccount(sql, issuedBy ?? '');
   return user && { kind: 'user', id: user.id, role: user.role };
+}
+
+/** The name that a signal claims gives it no rights, but no answer may be recorded under a disabled user's name. */
+async function isFromDisabledUser(sql: Sql, { via, issuedBy }: InterventionRow): Promise<boolean> {
+  return via !== 'approver' && (await findAccount(sql, issuedBy ?? ''))?.disabled === true;
 }
 
 function validateAnswer(approval: ApprovalRow, approver: Approver, { command, sent }: Answer): Verdict | undefined {

@@ -1,4 +1,7 @@
 import assert from 'node:assert/strict';
+import { transact } from '../../../store/kernel/base/transactions.js';
+import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
+import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
 import { until } from '../../support/until.js';
 import { caller, collect, idleDesk, refusal, served, session, signIn } from '../http/helpers.js';
@@ -148,6 +151,34 @@ describe('disabled users (scripted model)', () => {
 
     assert.deepEqual((await endedRow(lw, workflowId)).error, { code: 'cancelled', message: 'Its user is disabled.' });
     assert.deepEqual(lw.requests, []);
+  });
+
+  it('takes no answer from a disabled approver, sent earlier or by signal, and says that nobody can answer', async () => {
+    const role = uniqueName('r');
+    const payment = payTool({ approval: { approvers: [role] } });
+    const lw = await obedientDesk({ tools: { pay: payment.tool } });
+    const [owner, approver] = [await lw.person(), await lw.person(role)];
+    const job = await owner.start(pay(1));
+    const { id: approvalId } = await owner.parked(job);
+    const { target } = await owner.client.getJob(job);
+    const approve = { kind: 'respond_to_approval', approvalId, decision: 'approve' };
+    const stored = { ref: 'cmd_stored', id: 'stored', payload: approve, issuedBy: approver.id, via: 'http' } as const;
+
+    await setDisabled(lw, approver.id, true);
+    await transact(lw.db, async (sql) => insertIntervention(sql, await lockJob(sql, job), stored));
+    await lw.signal(job, { ...target, ...approve, id: 'signalled', issuedBy: approver.id });
+
+    for (const id of ['stored', 'signalled']) {
+      const { code } = await until(() =>
+        owner.client.getIntervention(job, id).then(
+          (sent) => sent.outcome !== 'pending' && sent,
+          () => false,
+        ),
+      );
+      assert.equal(code, 'not_an_approver');
+    }
+    await until(async () => (await owner.client.readLog(job)).items.some(({ code }) => code === 'no_approver'));
+    assert.deepEqual(payment.runs, []);
   });
 
   it('keeps admins from removing themselves, the user admin, or each other at once', async () => {
