@@ -1,5 +1,7 @@
+import { ADMIN } from '../../core/kernel/base/ids.js';
 import { channelBackoffMs, NOT_ALLOWED, type Failure } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
+import { withoutCommands } from '../../core/notifications/commands.js';
 import { approvalLink } from '../../core/notifications/notifications.js';
 import * as outbox from '../../store/notifications/outbox.js';
 import type { BaseServices } from '../kernel/base/services.js';
@@ -29,7 +31,10 @@ export async function deliverNext(
   if (!isAllowed(published, lease.role, target)) return fail(NOT_ALLOWED);
   if (!(await outbox.beginAttempt(db, lease, next.id))) return releaseLease();
 
-  const message = { ...next, link: approvalLink(published.publicUrl, next.approvalId) };
+  // Most people do not have the CLI. An agent's own text, and what a webhook hands to a program, stay as they are.
+  const keepsCommands = lease.role === ADMIN || next.kind === 'agent' || target.type === 'webhook';
+  const body = keepsCommands ? next.body : withoutCommands(next.body, false);
+  const message = { ...next, body, link: approvalLink(published.publicUrl, next.approvalId) };
   const failure = await send({ channel, target, smtp }, message, stop);
   if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next));
   else if (stop.aborted) await releaseLease();

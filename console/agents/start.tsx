@@ -27,7 +27,7 @@ export function StartJob({ agent }: AgentProps) {
       <Form onSubmit={submit}>
         {agent.maintains ? (
           <p className="muted">
-            It takes no prompt, but the first ready case on <Link href="/maintenance">your frontier</Link>.
+            It takes no prompt, but the first ready case on <Link href="/maintenance">your list to repair</Link>.
           </p>
         ) : isPlaybook ? (
           <TextField

@@ -3,7 +3,7 @@ import type { Approval, SentAnswer } from '../../core/kernel/calls/approvals.js'
 import type { Outcome } from '../../core/kernel/jobs/interventions.js';
 import { Fact, Facts } from '../ui/layout.js';
 import { labelOf, Notice, OutcomeNotice } from '../ui/states.js';
-import { Message, Text } from '../ui/text.js';
+import { Text } from '../ui/text.js';
 import { exactTime } from '../ui/time.js';
 import { withoutSettingNames } from '../ui/wording.js';
 import { FieldName, Json } from '../jobs/value.js';
@@ -52,14 +52,7 @@ const REASONS: Record<string, string | undefined> = {
 /** What became of the answer that was sent from this card. */
 export function AnswerOutcome({ outcome }: { outcome: Outcome }) {
   const detail = REASONS[outcome.code ?? ''] ?? outcome.detail;
-  if (outcome.outcome !== 'applied') return <OutcomeNotice outcome={{ ...outcome, detail }} />;
-  return (
-    detail && (
-      <Notice tone="warn" role="status" title="Saved, but the job cannot go on.">
-        <Message>{detail}</Message>
-      </Notice>
-    )
-  );
+  return detail && <OutcomeNotice outcome={{ ...outcome, detail }} />;
 }
 
 /** The last answer, whoever sent it and from wherever, if it left the approval open. */

@@ -69,7 +69,7 @@ function Preview({ text, isOfProposal }: { text: string; isOfProposal: boolean }
   const at = text.search(/^(--- [a/].*\n\+\+\+ .*\n)?@@ -\d/m);
   const [prose, diff] = at < 0 ? [text, ''] : [text.slice(0, at).trimEnd(), text.slice(at)];
   return (
-    <section className="stack tight" aria-label="Preview">
+    <div className="stack tight" role="group" aria-label="Preview">
       <p className="caption">{isOfProposal ? 'What the proposal would have done' : 'What it would do'}</p>
       {prose && (
         <Text as="p" className="preview" exact>
@@ -77,7 +77,7 @@ function Preview({ text, isOfProposal }: { text: string; isOfProposal: boolean }
         </Text>
       )}
       {diff && <Diff>{diff}</Diff>}
-    </section>
+    </div>
   );
 }
 
@@ -85,7 +85,7 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
   const fields = Object.entries(editedArgs ?? args ?? {});
   const proposed = new Map(Object.entries(args ?? {}));
   return (
-    <section className="stack tight" aria-label="Arguments">
+    <div className="stack tight" role="group" aria-label="Arguments">
       <p className="caption">Exact arguments</p>
       {fields.length === 0 ? (
         <Block>{'{}'}</Block>
@@ -105,7 +105,7 @@ function Arguments({ approval: { args, editedArgs } }: { approval: Approval }) {
           </Facts>
         </div>
       )}
-    </section>
+    </div>
   );
 }
 

@@ -17,26 +17,34 @@ import { changesOf, isConfirmed, seriesOf, type Series } from './series.js';
 import { decisionOf, StepReasons } from './step.js';
 import './investigation.css';
 
-export function Investigation({ job, entries }: { job: Job; entries: LogEntry[] }) {
-  const steps = useMemo(() => entries.filter((entry) => entry.type === 'step'), [entries]);
+type Props = { job: Job; entries: LogEntry[] };
+
+export function Summary({ job, entries }: Props) {
   const account = useMemo(() => accountOf(job, entries), [job, entries]);
+  const { stop } = reportOf(job);
+  return (
+    <div className="jobs-account">
+      <Section
+        title="Summary"
+        card
+        actions={stop && stop !== 'objective_complete' && <Badge tone="warn">Stopped early</Badge>}
+      >
+        <Facts>
+          {HEADINGS.map(([part, heading]) => (
+            <Fact key={part} name={heading} text={account[part]} />
+          ))}
+        </Facts>
+      </Section>
+    </div>
+  );
+}
+
+export function Investigation({ job, entries }: Props) {
+  const steps = useMemo(() => entries.filter((entry) => entry.type === 'step'), [entries]);
   const names = useMemo(() => namesIn(steps, reportOf(job)), [steps, job]);
-  const { summary, stop } = reportOf(job);
+  const { summary } = reportOf(job);
   return (
     <>
-      <div className="jobs-account">
-        <Section
-          title="Summary"
-          card
-          actions={stop && stop !== 'objective_complete' && <Badge tone="warn">Stopped early</Badge>}
-        >
-          <Facts>
-            {HEADINGS.map(([part, heading]) => (
-              <Fact key={part} name={heading} text={account[part]} />
-            ))}
-          </Facts>
-        </Section>
-      </div>
       {typeof summary === 'string' && !isDefaultSummary(summary, reportOf(job)) && (
         <Section title="Full report" card>
           <Text>{summary}</Text>

@@ -3,7 +3,7 @@ import { actionName } from '../../core/investigations/wording/phrases.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { useApproval } from '../inbox/approvals.js';
 import { ApprovalStatus } from '../inbox/status.js';
-import { Badge, labelOf, Status, type Tone } from '../ui/states.js';
+import { Badge, isNotEnough, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
 import { detailOf } from './interventions.js';
@@ -48,6 +48,7 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
 
 const OUTCOMES: Record<string, [Tone, string] | undefined> = {
   applied: ['good', 'Applied'],
+  not_enough: ['warn', 'Not enough'],
   pending: ['info', 'Pending'],
   stale_target: ['warn', 'The job had moved on'],
   capability_not_supported: ['neutral', 'Not taken by this agent'],
@@ -82,7 +83,7 @@ export function InterventionRow({ entry, isDelivered }: { entry: Entry<'interven
   const { outcome, issuedBy, via, kind } = entry;
   const detail = detailOf(entry);
   const [what, words] = describe(entry);
-  const [tone, label] = OUTCOMES[outcome] ?? ['neutral', labelOf(outcome)];
+  const [tone, label] = OUTCOMES[isNotEnough(entry) ? 'not_enough' : outcome] ?? ['neutral', labelOf(outcome)];
   // An applied message appears in full later, at the turn where the model read it.
   const isRepeated = kind === 'inject_message' && outcome === 'applied';
   return (

@@ -16,6 +16,8 @@ import { describeError, describeProgress } from './wording.js';
 
 interface EntryProps extends Row {
   jobId: string;
+  /** An investigation's reply is its report, which quotes what it observed and is not Markdown. */
+  isPlainText: boolean;
   onFork?: (turn: number) => void;
 }
 
@@ -41,13 +43,13 @@ export const EntryRow = memo(function EntryRow(props: EntryProps) {
   );
 });
 
-function partsOf({ entry, closing, jobId }: EntryProps): [LucideIcon, string, ReactNode] {
+function partsOf({ entry, closing, jobId, isPlainText }: EntryProps): [LucideIcon, string, ReactNode] {
   const key = String(entry.seq);
   switch (entry.type) {
     case 'message':
-      return entry.role === 'user'
-        ? [User, 'Message', <Text key={key}>{entry.text}</Text>]
-        : [Bot, 'Reply', <Reply key={key} turn={entry.turn} text={entry.text} reasoning={entry.reasoning} />];
+      if (entry.role === 'user') return [User, 'Message', <Text key={key}>{entry.text}</Text>];
+      if (isPlainText) return [Bot, 'Report', <Text key={key}>{entry.text}</Text>];
+      return [Bot, 'Reply', <Reply key={key} turn={entry.turn} text={entry.text} reasoning={entry.reasoning} />];
     case 'tool_call': {
       const result = closing?.type === 'tool_result' ? closing : undefined;
       return [Wrench, 'Call', <CallRow key={key} jobId={jobId} call={entry} result={result} />];

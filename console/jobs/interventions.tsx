@@ -2,8 +2,7 @@
 import type { Intervention, Outcome } from '../../core/kernel/jobs/interventions.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { useIntervention } from '../api/interventions.js';
-import { Failure, Notice, OutcomeNotice } from '../ui/states.js';
-import { Message } from '../ui/text.js';
+import { Failure, OutcomeNotice } from '../ui/states.js';
 import { withoutFieldPaths } from '../ui/wording.js';
 import { isCancelling, isLive } from './queries.js';
 
@@ -27,12 +26,6 @@ export function Result({ job, sender }: { job: Job; sender: ReturnType<typeof us
   // The page says that the job is stopping or how it ended, and lists the commands that wait for a worker.
   if (outcome?.outcome === 'applied' && (!isLive(job) || job.ending)) return null;
   if (outcome?.outcome === 'pending' && job.pendingInterventions.some(({ id }) => id === outcome.id)) return null;
-  if (outcome?.outcome === 'applied' && outcome.code)
-    return (
-      <Notice tone="warn" role="status" title="Saved, but the job cannot go on.">
-        <Message>{detailOf(outcome) ?? ''}</Message>
-      </Notice>
-    );
   return (
     <>
       <Failure error={error} />

@@ -18,7 +18,7 @@ import { Aside } from './aside.js';
 import { Composer } from './composer.js';
 import { useControls } from './controls.js';
 import { ForkDialog, type Fork } from './fork.js';
-import { Investigation } from '../investigations/investigation.js';
+import { Investigation, Summary } from '../investigations/investigation.js';
 import { kindLabel } from './list.js';
 import { useLog } from './log.js';
 import { isCancelling, isLive, useJob } from './queries.js';
@@ -90,6 +90,7 @@ function JobView({ job }: { job: Job }) {
           <PendingCommands job={job} />
           <Stopping job={job} />
           <Ended job={job} />
+          {isInvestigation && entries && <Summary job={job} entries={entries} />}
           <h2 className="unseen-label">Approvals</h2>
           <InputGuard />
           <Approvals pending={pending} />

@@ -108,7 +108,11 @@ export function Transcript({ job, entries, draft, onFork }: TranscriptProps) {
     if (message)
       return <EarlierRow message={message} opensJob={inherited[age + 1]?.job !== message.job} isLast={age === 0} />;
     const row = rows[index - before];
-    return row ? <EntryRow {...row} jobId={job.id} onFork={onFork} /> : draft && <DraftRow draft={draft} />;
+    return row ? (
+      <EntryRow {...row} jobId={job.id} isPlainText={!hasTurns} onFork={onFork} />
+    ) : (
+      draft && <DraftRow draft={draft} />
+    );
   }
 
   return (

@@ -69,11 +69,17 @@ export function Failure({ error }: { error: Error | null | undefined }) {
 
 const OUTCOMES: Record<string, [Tone, string, string?] | undefined> = {
   applied: ['good', 'Applied.'],
+  not_enough: ['warn', 'Saved, but the job cannot go on.'],
   pending: ['info', 'Sent.', 'No worker has answered yet. It is stored, and may still be applied.'],
   stale_target: ['warn', 'The job had moved on, so nothing changed.'],
   capability_not_supported: ['neutral', 'This agent does not take that.'],
   rejected: ['bad', 'Rejected.'],
 };
+
+/** A new budget is applied, with a code, even if the job cannot go on with it. */
+export function isNotEnough({ outcome, code }: Pick<Outcome, 'outcome' | 'code'>): boolean {
+  return outcome === 'applied' && code !== undefined;
+}
 
 const FIELD_ERRORS = new Set<unknown>(['malformed', 'invalid_edit']);
 
@@ -81,7 +87,10 @@ const FIELD_ERRORS = new Set<unknown>(['malformed', 'invalid_edit']);
 export function OutcomeNotice({ outcome }: { outcome: Outcome | undefined }) {
   if (!outcome) return null;
   const { code, detail = '' } = outcome;
-  const [tone, title, usual] = OUTCOMES[outcome.outcome] ?? ['neutral', `${labelOf(outcome.outcome)}.`];
+  const [tone, title, usual] = OUTCOMES[isNotEnough(outcome) ? 'not_enough' : outcome.outcome] ?? [
+    'neutral',
+    `${labelOf(outcome.outcome)}.`,
+  ];
   return (
     <Notice tone={tone} title={title} role="status">
       <Message>{usual ?? (FIELD_ERRORS.has(code) ? withoutFieldPaths(detail) : detail)}</Message>

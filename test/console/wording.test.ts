@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { withoutCommands, withoutFieldPaths, withoutSettingNames } from '../../console/ui/wording.js';
+import { withoutFieldPaths, withoutSettingNames } from '../../console/ui/wording.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
+import { withoutCommands } from '../../core/notifications/commands.js';
 import { anyText, check } from '../support/properties.js';
 
 /** A message, what a member reads, and what an admin reads if that differs. */
@@ -18,7 +19,7 @@ const COMMANDS = [
   ],
   [
     'It waits. To answer:\nnpx longwatch approvals\nnpx longwatch approve apr_1\nThat is all.',
-    'It waits. To answer, look in the Inbox.\nThat is all.',
+    "It waits. To answer, look in the console's Inbox.\nThat is all.",
   ],
   [
     'It was reset. Use `longwatch retry` to resume it. Nothing is lost.',

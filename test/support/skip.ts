@@ -6,6 +6,7 @@ const REMEDIES = {
   chromium: 'Install Chromium or Chrome, or set CHROMIUM to its executable.',
   corpus: 'Set LONGWATCH_CORPUS to the folder of recorded data.',
   linux: 'Run the tests on Linux.',
+  ntfy: 'Install the ntfy server, version 2.16 or later.',
   openssl: 'Install OpenSSL.',
   pgbouncer: 'Install PgBouncer.',
   postgres: 'Install Postgres. These tests cannot run on PGlite.',

@@ -3,7 +3,7 @@ import { budgetSchema } from './budgets.js';
 import { digest, foreignId } from '../base/ids.js';
 import { asStored, findUnstorable, isRecord } from '../base/json.js';
 import { answersSchema } from '../calls/questions.js';
-import { describeIssues } from '../base/validation.js';
+import { describeIssues, plainErrors } from '../base/validation.js';
 
 export const INTERVENTION_KINDS = [
   'inject_message',
@@ -95,7 +95,7 @@ export function idOf(payload: unknown): string | undefined {
 /** Whether two payloads ask for the same thing, ignoring their id, sender and target. */
 export function isSameCommand(one: unknown, other: unknown): boolean {
   const essence = (payload: unknown) => {
-    const command = asStored(interventionSchema.safeParse(payload).data ?? {});
+    const command = asStored(interventionSchema.safeParse(payload, { error: plainErrors }).data ?? {});
     return digest(Object.fromEntries(Object.entries(command).filter(([key]) => !(key in envelope))));
   };
   return essence(one) === essence(other);

@@ -215,7 +215,7 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     assert.equal(await page.getByRole('main').getByRole('button').count(), 0);
     await shoot(page, 'agent-shared');
     await open('fixer');
-    await page.getByRole('link', { name: 'your frontier' }).waitFor();
+    await page.getByRole('link', { name: 'your list to repair' }).waitFor();
     await shoot(page, 'agent-maintainer');
     await open('disk');
     await page.getByLabel('Subject').waitFor();

@@ -108,7 +108,7 @@ describe('answering an approval (a real browser, scripted model)', () => {
         { to: 'sales', text: 'Three\r\nFour' },
       ],
     });
-    const shown = page.getByRole('region', { name: 'Arguments' });
+    const shown = page.getByRole('group', { name: 'Arguments' });
     await shown.waitFor();
     assert.deepEqual(await shown.getByRole('term').allTextContents(), ['body', 'copies']);
     assert.deepEqual(await shown.getByRole('group').allTextContents(), [

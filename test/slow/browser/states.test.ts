@@ -63,6 +63,7 @@ describe('every page of the console (scripted models)', function () {
     });
 
     await page.unrouteAll({ behavior: 'ignoreErrors' });
+    await page.goto('/notes/note?path=plan.md');
     await page.getByRole('heading', { name: 'Plan', exact: true }).waitFor();
     await page.route(isPageData, (route) => route.fulfill({ status: 500, json: { error } }));
     await page.getByText('The server reported an error. What you see may be out of date.').waitFor();
