@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { Webhook } from 'standardwebhooks';
+import { insertApproval } from '../../store/kernel/calls/approvals.js';
+import { notifyOfApproval } from '../../store/notifications/notifications.js';
 import { beginAttempt, findNext, leaseChannels, recordFailure } from '../../store/notifications/outbox.js';
 import { tcpProxy } from '../support/proxy.js';
 import { gate, until } from '../support/until.js';
@@ -41,6 +43,25 @@ describe('delivering notifications', () => {
     assert.deepEqual([mail.subject, mail.html], ['<!channel> é Bcc: eve@example.test', false]);
     assert.equal(mail.text, '<b>Hi</b>\n.\nRCPT TO:<eve@example.test>\\u0000\n\nWritten by the agent desk\n');
     assert.match(mail.messageId, new RegExp(`^<${data.id}\\.chan_\\w+@example.test>$`));
+  });
+
+  it('sends a member to the console, and gives commands only to admins and to programs', async () => {
+    const server = await receiver();
+    const lw = await outbox({ allowedHosts: [server.url] });
+    const [member, admin] = [await lw.person(), await lw.person('admin')];
+    await member.client.addChannel({ type: 'slack', url: `${server.url}/member` });
+    await admin.client.addChannel({ type: 'slack', url: `${server.url}/admin` });
+    await member.webhook(`${server.url}/program`);
+
+    for (const { job } of [member, admin])
+      await lw.locked(job.id, async (sql, row) =>
+        notifyOfApproval(sql, row, await insertApproval(sql, row, { kind: 'budget', reason: '', ttlMs: 60_000 })),
+      );
+    await until(() => server.requests.length === 3);
+
+    const sent = (path) => server.requests.find((request) => request.path === path).raw;
+    assert.match(sent('/member'), /To read and answer, look in the console's Inbox\."/);
+    for (const path of ['/admin', '/program']) assert.match(sent(path), /npx longwatch approvals/);
   });
 
   it('resumes after a channel was down for an hour, and the counters say only what is true', async () => {

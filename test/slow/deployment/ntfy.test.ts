@@ -22,7 +22,7 @@ async function ntfyServer() {
 
 describe('a real ntfy server (scripted model)', () => {
   before(function () {
-    const version = semver.coerce(spawnSync('ntfy', ['--version'], { encoding: 'utf8' }).stdout);
+    const version = /^ntfy (\d+\.\d+\.\d+)/m.exec(spawnSync('ntfy', ['--help'], { encoding: 'utf8' }).stdout)?.[1];
     if (!version || semver.lt(version, '2.16.0')) skipWithout(this, 'ntfy');
   });
 
