@@ -9,6 +9,7 @@ import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';
 import { Button } from '../ui/controls.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
+import { whole } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Chart } from './chart.js';
@@ -130,7 +131,7 @@ function Legend({ series, step, names }: { series: Series[]; step: number; names
       </ul>
       {faint.length > 0 && (
         <details className="small">
-          <summary>{faint.length} more, drawn faintly</summary>
+          <summary>{whole(faint.length)} more, drawn faintly</summary>
           <ul className="plain jobs-legend">{itemsOf(faint)}</ul>
         </details>
       )}

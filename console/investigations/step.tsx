@@ -5,6 +5,7 @@ import { grouped } from '../../core/investigations/wording/phrases.js';
 import { detailsOf, titleOf } from '../../core/investigations/wording/steps.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { Fact, Facts } from '../ui/layout.js';
+import { whole } from '../ui/numbers.js';
 import { labelOf } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { duration } from '../ui/time.js';
@@ -64,7 +65,7 @@ function TechnicalDetails({ step }: { step: Step }) {
         <Message>{directive?.rule ? `${why} (rule ${directive.rule})` : why}</Message>
       </Fact>
       <Fact name="Passed over">{lines(reasons.map(([detail, actions]) => [`${actions.join(', ')}:`, detail]))}</Fact>
-      <Fact name="Cost so far">{spent}</Fact>
+      <Fact name="Cost so far">{whole(spent)}</Fact>
     </Facts>
   );
 }

@@ -89,7 +89,7 @@ const OUTCOMES: Record<Exclude<Outcome, 'untried'>, string> = {
 };
 
 function describeConclusion(progress: Progress): string {
-  const { problems, ending } = progress;
+  const { problems, ending, failure } = progress;
   const found = grouped(problems.filter(isFound).map((each) => [each.name, describeFix(each, progress)]));
   const rejected = problems.filter(({ standing }) => standing === 'rejected');
   const unsettled = problems.filter(isUnsettled);
@@ -98,9 +98,9 @@ function describeConclusion(progress: Progress): string {
   if (found.length === 0 && rejected.length > 0) clauses.push(`it ruled out ${namesOf(rejected, 2)}`);
   if (unsettled.length > 0)
     clauses.push(`it ${ending ? 'neither confirmed nor ruled out' : 'has yet to settle'} ${namesOf(unsettled, 2)}`);
-  if (ending === 'failed') clauses.push('an error stopped it before the end');
-  else if (ending && ending !== 'objective_complete')
-    clauses.push(`it stopped because ${whyStopped(ending === 'out_of_time' ? 'budget' : ending)}`);
+  if (failure) clauses.push(failure.why);
+  else if (ending && ending !== 'failed' && ending !== 'objective_complete')
+    clauses.push(`it stopped because ${whyStopped(ending)}`);
   return clauses.join('; ');
 }
 

@@ -34,12 +34,11 @@ const FOR_ENDINGS: Partial<Record<NonNullable<Progress['ending']>, string>> = {
 };
 
 export function nextMove(progress: Progress): string {
-  const { ending, problems } = progress;
+  const { ending, failure, problems } = progress;
   if (!ending) return whileLive(progress);
   const found = problems.filter(isFound);
   const isUnsure = found.some((each) => outcomeOf(each, progress) === 'unsure');
-  if (ending === 'failed' && !isUnsure) return 'have someone correct the cause of the error, then retry the job';
-  if (ending === 'out_of_time' && !isUnsure) return 'have its budget raised, then retry the job';
+  if (failure && !isUnsure) return failure.toDo;
   return forProblems(found, progress) ?? forGaps(progress) ?? forAllClear(found, progress);
 }
 

@@ -15,7 +15,7 @@ export type Evidence = Receipt['evidence'][number];
 /** Undefined for a value that is too detailed for a sentence. */
 export function describeEvidence({ fact, value }: Evidence, names: Names): string | undefined {
   const [text, ...others] = textsIn(value, 'text');
-  if (text) return others.length > 0 ? `${text} (and ${others.length} more)` : text;
+  if (text) return others.length > 0 ? `${text} (and ${describeValue(others.length)} more)` : text;
   if (!isRecord(value)) return `${names.fact(fact)} was ${describeValue(value)}`;
   const fields = Object.entries(value);
   if (fields.length === 0 || fields.length > MAX_PARTS || !fields.every(([, each]) => isScalar(each))) return undefined;
@@ -40,12 +40,12 @@ function textsIn(value: unknown, key: 'text' | 'advice'): string[] {
 
 function describeValue(value: unknown): string {
   if (typeof value === 'string') return quote(oneLine(value, VALUE_CHARS));
-  if (typeof value === 'number') return value.toLocaleString('en-US', { maximumSignificantDigits: 15 });
+  if (typeof value === 'number') return value.toLocaleString(undefined, { maximumSignificantDigits: 15 });
   if (typeof value === 'boolean') return String(value);
   if (!Array.isArray(value) || value.length === 0) return 'empty';
   return value.length <= MAX_PARTS && value.every(isScalar)
     ? listOf(value.map(describeValue))
-    : `a list of ${value.length}`;
+    : `a list of ${describeValue(value.length)}`;
 }
 
 function oneLine(text: string, length: number): string {

@@ -4,6 +4,7 @@ import type { Job } from '../../kernel/jobs/jobs.js';
 import type { LogEntry } from '../../kernel/jobs/log.js';
 import type { Step } from '../labels.js';
 import type { Report, Standing, Stop } from '../receipts.js';
+import { failureOf, type Failure } from './failures.js';
 import { namesIn, type Names } from './names.js';
 import { quote } from './phrases.js';
 import { fixesIn, type Fix, type FixState } from './remedies.js';
@@ -30,7 +31,9 @@ export interface Progress {
   problems: Problem[];
   status: Job['status'] | 'stopping';
   /** Undefined until the job has ended. */
-  ending: Stop | 'failed' | 'out_of_time' | undefined;
+  ending: Stop | 'failed' | undefined;
+  /** Defined if the ending is `failed`. */
+  failure: Failure | undefined;
   pending: Approval | undefined;
 }
 
@@ -62,6 +65,7 @@ export function progressOf(job: JobState, entries: LogEntry[]): Progress {
     problems: problems.sort((a, b) => (b.peak ?? 0) - (a.peak ?? 0)),
     status: isStopping ? 'stopping' : job.status,
     ending: isOver ? endingOf(job, report) : undefined,
+    failure: isOver && job.status === 'failed' ? failureOf(job.error?.code) : undefined,
     pending: isOver ? undefined : [...approvals.values()].find(({ status }) => status === 'pending'),
   };
 }
@@ -80,9 +84,8 @@ function atEnd(fix: Fix | undefined): Fix | undefined {
   return fix.state === 'started' ? { ...fix, state: 'unsure' } : fix;
 }
 
-function endingOf({ status, error }: JobState, { stop }: Partial<Report>): Progress['ending'] {
-  if (status === 'failed') return error?.code.endsWith('budget_spent') ? 'out_of_time' : 'failed';
-  return status === 'cancelled' ? 'cancelled' : (stop ?? 'objective_complete');
+function endingOf({ status }: JobState, { stop }: Partial<Report>): Progress['ending'] {
+  return status === 'failed' || status === 'cancelled' ? status : (stop ?? 'objective_complete');
 }
 
 export function isFound({ standing }: Pick<Problem, 'standing'>): boolean {

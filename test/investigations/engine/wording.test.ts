@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { z } from 'zod';
 import { labelsFor } from '../../../core/investigations/labels.js';
@@ -179,7 +180,7 @@ describe("an investigation's account", () => {
     assert.match(cancelled.concluded, /but ran no fix; it stopped because it was cancelled/);
   });
 
-  it('tells a failure from a spent budget, even before the first step, and forgets both after a retry', () => {
+  it('says why a job failed and what to do, even before the first step, and forgets that after a retry', () => {
     const failed = (code) => accountOf({ ...RUNNING, status: 'failed', error: { code } }, [{ type: 'end' }]);
     assert.deepEqual(failed('playbook_failed'), {
       suspected: 'It suspected nothing.',
@@ -187,7 +188,15 @@ describe("an investigation's account", () => {
       concluded: 'It reached no conclusion; an error stopped it before the end.',
       toDo: 'Have someone correct the cause of the error, then retry the job.',
     });
-    assert.match(failed('budget_spent').concluded, /ran out of budget/);
+    for (const [code, concluded, toDo] of [
+      ['budget_spent', /because it ran out of budget/, /^Have its budget raised/],
+      ['parent_budget_spent', /the job that called it ran out/, /retry that job/],
+      ['daily_budget_spent', /a daily spending limit was reached/, /^Retry the job once the limit has reset/],
+      ['user_disabled', /an admin disabled the user/, /^Retry the job once that user is enabled/],
+    ]) {
+      assert.match(failed(code).concluded, concluded);
+      assert.match(failed(code).toDo, toDo);
+    }
     assert.match(accountOf(RUNNING, [{ type: 'end' }]).toDo, /still working/);
   });
 
@@ -203,6 +212,14 @@ describe("an investigation's account", () => {
     assert.match(seen, /^The checks showed: core.1 takes 9 GB \(and 1 more\); The percentage in use was 97/);
     assert.equal(toDo, 'For “Dumps”, its check advises: Delete it.');
     assert.deepEqual(['check_logs', 'pingDNSServer', 'a-b'].map(inWords), ['check logs', 'ping DNS server', 'a b']);
+  });
+
+  it("writes numbers in the reader's locale", () => {
+    const script = `
+      import { describeEvidence } from '${new URL('../../../dist/core/investigations/wording/evidence.js', import.meta.url)}';
+      console.log(describeEvidence({ fact: 'size', value: 12345.5 }, { fact: String }));`;
+    const options = { env: { LC_ALL: 'de_DE.UTF-8' }, encoding: 'utf8' } as const;
+    assert.equal(execFileSync(process.execPath, ['--input-type=module', '-e', script], options), 'size was 12.345,5\n');
   });
 
   it("tells the default summary from a playbook's own", () => {

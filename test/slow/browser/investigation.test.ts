@@ -7,7 +7,7 @@ describe('an investigation in the console (a real browser)', () => {
   before(needsChromium);
 
   it('leads with four plain sentences, charts the steps as they arrive, and keeps the numbers behind a disclosure', async () => {
-    const lw = await investigator();
+    const lw = await investigator({ actions: { rotate: { cost: 1200 } }, limits: { maxCost: 2000 } });
     const id = await lw.investigate();
     const { page } = await signedIn(lw, { path: `/jobs/${id}` });
     const chart = page.getByRole('slider', { name: 'Step' });
@@ -60,6 +60,8 @@ describe('an investigation in the console (a real browser)', () => {
         .allTextContents(),
       ['Logs fill the disk86% likely', 'Core dumps fill the disk12% likely'],
     );
+    await chart.press('End');
+    await chosen.getByText('1,206', { exact: true }).waitFor();
     await assertAccessible(page);
     await shoot(page, 'investigation');
     await page.emulateMedia({ colorScheme: 'dark' });
