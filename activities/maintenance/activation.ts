@@ -112,7 +112,7 @@ export async function objectToActivation(services: Services, guarded: GuardedCal
 async function activateCandidate(attempt: Attempt, args: z.output<typeof input>, callId: string): Promise<string> {
   const { release, summary } = args;
   const { sql, job, row, target, base } = attempt;
-  const done = `${release} is now the active release of ${row.agent}, on probation. Your work is done.`;
+  const done = `${release} was activated for ${row.agent}, on probation. Your work is done.`;
   if ((await findActivation(sql, row.agent, { jobId: job.id }))?.releaseId === release) return done;
   const passed = await checkActivatable(attempt, release, true);
   if ('problem' in passed) throw new Error(passed.problem);
@@ -132,7 +132,7 @@ async function activateCandidate(attempt: Attempt, args: z.output<typeof input>,
   });
   if (!approver) {
     const body = `${release} passed its checks, and was activated. To see what changed:\nnpx longwatch releases diff ${row.agent} ${release}`;
-    const title = `${row.agent} has repaired itself`;
+    const title = `${row.agent} repaired itself`;
     await notifyAdmins(sql, { taskQueue: job.taskQueue, agent: row.agent }, { title, body });
   }
   return done;

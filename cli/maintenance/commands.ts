@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { invalidRequest } from '../../core/kernel/base/errors.js';
 import type { Case, CaseDecision, CaseQuery, CaseRecord, WholeCase } from '../../core/maintenance/cases/contracts.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
-import { isActive } from '../../core/releases/standing.js';
+import { isInForce } from '../../core/releases/standing.js';
 import { Api } from '../kernel/base/api.js';
 import { addCommand, paged, type PageFlags } from '../kernel/base/flags.js';
 import { command, moreHint, paint, quoted, report, table, type Flags } from '../kernel/base/output.js';
@@ -95,7 +95,7 @@ function describeRecord({ type, until, orientation }: CaseRecord): string {
 }
 
 function stateOf({ status, readiness, deferredUntil, closedAt, repair }: Case): string {
-  if (repair && !isActive(repair)) return repair.removal?.isRollback ? 'repair rolled back' : 'repair replaced';
+  if (repair && !isInForce(repair)) return repair.removal?.isRollback ? 'repair rolled back' : 'repair replaced';
   if (deferredUntil) return `deferred until ${utcTime(deferredUntil)}`;
   return closedAt || status !== 'open' ? status : readiness;
 }

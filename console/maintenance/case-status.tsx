@@ -1,5 +1,5 @@
 import type { Case } from '../../core/maintenance/cases/contracts.js';
-import { isActive } from '../../core/releases/standing.js';
+import { isInForce } from '../../core/releases/standing.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
 
 const STATUS_LABELS: Record<string, [Tone, string] | undefined> = {
@@ -15,9 +15,9 @@ const STATUS_LABELS: Record<string, [Tone, string] | undefined> = {
   cancelled: ['neutral', 'Abandoned'],
 };
 
-/** A case is resolved only for as long as its repair is active. Readiness matters only while it is open. */
+/** A case is resolved only for as long as its repair is in force. Readiness matters only while it is open. */
 function stateOf({ status, readiness, repair }: Case): string {
-  if (repair && !isActive(repair)) return repair.removal?.isRollback ? 'repair_rolled_back' : 'repair_replaced';
+  if (repair && !isInForce(repair)) return repair.removal?.isRollback ? 'repair_rolled_back' : 'repair_replaced';
   if (repair?.isOnProbation) return 'repair_on_probation';
   return status === 'open' ? readiness : status;
 }

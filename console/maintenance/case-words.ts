@@ -25,7 +25,8 @@ function withoutCode(text: string): string {
 }
 
 export function causeOf({ kind, cause }: Case): string {
-  if (kind === 'regression') return 'A repair passed its checks, but did worse in use and failed probation.';
+  // The first sentence names a release, which only an admin can open. The counts of jobs follow it.
+  if (kind === 'regression') return cause.replace(/^[^.]*/, 'A repair passed its checks, but did worse in use');
   return kind === 'failed_job' ? withoutCode(cause) : cause;
 }
 

@@ -1,7 +1,7 @@
 import { useState } from 'react';
 import { Link } from 'wouter';
 import type { CaseRecord, Evidence, WholeCase } from '../../core/maintenance/cases/contracts.js';
-import { isActive } from '../../core/releases/standing.js';
+import { isInForce } from '../../core/releases/standing.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { ReleaseLink, StandingNotice } from '../releases/standing.js';
@@ -72,7 +72,7 @@ function Details({ of }: { of: WholeCase }) {
             of={repair}
             subject="The repair for this case"
             consequence={
-              isActive(repair) ? undefined : 'The case stays closed. If the fault comes back, a new one opens.'
+              isInForce(repair) ? undefined : 'The case stays closed. If the fault comes back, a new one opens.'
             }
           />
         )}

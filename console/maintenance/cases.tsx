@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Case } from '../../core/maintenance/cases/contracts.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { describeRemoval, isActive } from '../../core/releases/standing.js';
+import { describeRemoval, isInForce } from '../../core/releases/standing.js';
 import { LIVE_MS, useApi, usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { path } from '../ui/links.js';
@@ -30,9 +30,10 @@ export function FrontierList() {
           ) : (
             <>
               <div className="row apart">
-                <p className="muted">Your open cases, in the order in which they will be repaired.</p>
+                <p className="muted">Your cases that are not closed, the most pressing first.</p>
                 <Button onClick={() => setQuieting(true)}>Put repairs on hold</Button>
               </div>
+              <NoMaintainer cases={items} />
               <ol className="card list" aria-label="To repair">
                 {items.map((each, at) => (
                   <CaseRow key={each.id} of={each} rank={at + 1}>
@@ -61,6 +62,19 @@ export function FrontierList() {
         </div>
       )}
     </Loaded>
+  );
+}
+
+function NoMaintainer({ cases }: { cases: Case[] }) {
+  const agents = useApi('/agents').data?.items;
+  const running = agents?.filter(({ enabled, mine }) => enabled && mine?.enabled !== false);
+  const repaired = new Set(running?.flatMap(({ maintains }) => maintains ?? []));
+  const others = new Set(cases.map(({ agent }) => agent).filter((agent) => !repaired.has(agent)));
+  if (!agents || others.size === 0) return null;
+  return (
+    <Notice tone="info">
+      <Text>{`Repairs of ${[...others].join(', ')} are turned off or not set up, so none starts by itself.`}</Text>
+    </Notice>
   );
 }
 
@@ -121,7 +135,7 @@ function NoCases({ title }: { title: string }) {
 }
 
 function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: ReactNode }) {
-  const removal = of.repair && !isActive(of.repair) && of.repair.removal;
+  const removal = of.repair && !isInForce(of.repair) && of.repair.removal;
   return (
     <li className="line maintenance-row">
       {rank && (
@@ -141,7 +155,7 @@ function CaseRow({ of, rank, children }: { of: Case; rank?: number; children?: R
             <Text>{`Its repair was ${describeRemoval(removal)}`}</Text> <Time at={removal.at} />.
           </p>
         )}
-        {of.regressed && isActive(of.regressed) && <p className="small">That repair is active again.</p>}
+        {of.regressed && isInForce(of.regressed) && <p className="small">That repair is in use again.</p>}
         <p className="muted small">
           <Text>{of.agent}</Text> · {kindOf(of)} · Seen {seen(of)} · <Time at={of.impact.lastSeenAt} /> · Impact{' '}
           {whole(of.impact.score)}

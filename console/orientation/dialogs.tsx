@@ -63,7 +63,11 @@ export function SetOrientation({ scope, seen, mayAdopt, onClose }: DialogProps &
       <OrientationText
         value={text}
         onChange={setText}
-        hint={mayAdopt ? `${WHEN} A staged text is only kept for later.` : 'Nothing changes until an admin adopts it.'}
+        hint={
+          mayAdopt
+            ? `${WHEN} A staged text is only kept for later.`
+            : 'Nothing changes until an admin adopts it. Admins are not notified, so ask one.'
+        }
       />
       <SelectField label="What it is about" options={MODES} value={mode} onChange={setMode} />
       {mayAdopt && <Conflict revising={revising} error={error} />}

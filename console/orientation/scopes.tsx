@@ -67,7 +67,7 @@ function ScopeCard({ title, scope, mayAdopt }: { title: string; scope: Scope; ma
                       <Button look="quiet" onClick={() => setOpen({ dialog: 'discard', revision })}>
                         Discard
                       </Button>
-                      {!mayAdopt && <span className="muted small">Waiting for an admin.</span>}
+                      {!mayAdopt && <span className="muted small">Ask an admin to adopt it.</span>}
                     </div>
                   </Revision>
                 )}

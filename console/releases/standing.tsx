@@ -1,7 +1,7 @@
 // What has become of a release: whether it is active, and who or what took it out or brought it back.
 import { Link } from 'wouter';
 import type { ReleaseChange, ReleaseInfo, Standing } from '../../core/releases/contracts.js';
-import { describeComeback, describeRemoval, isActive } from '../../core/releases/standing.js';
+import { describeComeback, describeRemoval, isActive, isInForce } from '../../core/releases/standing.js';
 import { useMe } from '../api/session.js';
 import { path } from '../ui/links.js';
 import { Badge, Notice } from '../ui/states.js';
@@ -57,14 +57,17 @@ interface StandingProps {
   consequence?: string;
 }
 
+function stateOf(of: Standing): string {
+  if (isActive(of)) return `active${of.comeback ? ' again' : ''}${of.isOnProbation ? ', on probation' : ''}`;
+  return of.isBuiltOn ? 'still in use: the active release builds on it' : 'no longer active';
+}
+
 export function StandingNotice({ agent, of, subject, consequence }: StandingProps) {
   const { isAdmin } = useMe();
-  const state = isActive(of)
-    ? `active${of.comeback ? ' again' : ''}${of.isOnProbation ? ', on probation' : ''}`
-    : 'no longer active';
   return (
-    <Notice tone={isActive(of) ? 'info' : 'warn'} title={`${subject} is ${state}.`}>
+    <Notice tone={isInForce(of) ? 'info' : 'warn'} title={`${subject} is ${stateOf(of)}.`}>
       <Changes of={of} />
+      {!isInForce(of) && of.removal?.cause === 'maintenance' && <p>That repair is no longer in use either.</p>}
       {isAdmin && !isActive(of) && (
         <p>
           New jobs now get <ReleaseLink agent={agent} id={of.activeRelease} />.

@@ -47,6 +47,7 @@ export const standingSchema = z.object({
   release: z.string(),
   activeRelease: z.string().describe('The release that new jobs get now'),
   isOnProbation: z.boolean(),
+  isBuiltOn: z.boolean().describe('The active release was made from it, by one repair or by several in a row'),
   removal: changeSchema
     .extend({ isRollback: z.boolean().describe('It was rolled back, or an older release was activated or deployed') })
     .nullable()

@@ -5,6 +5,11 @@ export function isActive({ release, activeRelease }: Standing): boolean {
   return release === activeRelease;
 }
 
+/** A repair stays in force while later repairs build on it. */
+export function isInForce(standing: Standing): boolean {
+  return isActive(standing) || standing.isBuiltOn;
+}
+
 /** Such as ` by ada`. An actor in brackets is not a person. */
 export function byPerson({ actor }: Pick<ReleaseChange, 'actor'>): string {
   return actor && !actor.startsWith('(') ? ` by ${actor}` : '';

@@ -15,7 +15,7 @@ export async function deployMaintenance(sql: Sql, taskQueue: string, agent: Read
 
   if (head.releaseId === release.id || skipsApproval(definition)) return;
   const isSelfMade = (await findRelease(sql, info.id, head.releaseId))?.origin === 'maintenance';
-  const why = 'The agent now needs approval for a release, and nobody gave it';
+  const why = 'The agent began to need approval for a release, and nobody had given it';
   if (isSelfMade && !(await wasApproved(sql, head))) await activateConfigured(sql, taskQueue, head, release.id, why);
 }
 

@@ -95,6 +95,6 @@ export async function recordOutcome(sql: Sql, job: JobRow, outcome: JobOutcome, 
   const troubled = await sql<{ id: string }[]>`
     select j.id from longwatch.release_outcomes o join longwatch.jobs j on j.id = o.job_id
     where o.agent = ${agent} and o.release_id = ${release} and o.is_troubled and j.user_id = ${userId} order by o.seq`;
-  const cause = `The self-made release ${release} passed its checks, did worse than its parent, and was rolled back.`;
+  const cause = `The self-made release ${release} passed its checks, did worse than its parent, and was rolled back. ${describeFailure(probation)}`;
   await openRegressionCase(sql, { agent, userId, release, cause, jobIds: troubled.map(({ id }) => id) });
 }

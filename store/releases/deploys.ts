@@ -29,9 +29,11 @@ export async function activateConfigured(
   const kind =
     (await findRelease(sql, agent, head.releaseId))?.origin === 'maintenance' ? 'self-made release' : 'release';
   const note =
-    head.releaseId === head.configId ? undefined : `${why}, so the config's replaces the ${kind} ${head.releaseId}.`;
+    head.releaseId === head.configId
+      ? undefined
+      : `${why}, so the config's release replaced the ${kind} ${head.releaseId}.`;
   await activate(sql, head, { releaseId, cause: 'deploy', note });
   if (!note) return;
-  const body = `${note} To see what that undoes:\nnpx longwatch releases diff ${agent} ${releaseId} --from ${head.releaseId}`;
+  const body = `${note} To see what that undid:\nnpx longwatch releases diff ${agent} ${releaseId} --from ${head.releaseId}`;
   await notifyAdmins(sql, { taskQueue, agent }, { title: `A deploy replaced a ${kind} of ${agent}`, body });
 }

@@ -26,7 +26,18 @@ export async function readStanding(
     release,
     activeRelease,
     isOnProbation: current?.probation?.status === 'watching',
+    isBuiltOn: !current && (await descendsFrom(sql, agent, activeRelease, release)),
     removal: removal ? { ...show(removal), isRollback: removal.isRollback } : null,
     comeback: removal && current ? show(current) : null,
   };
+}
+
+async function descendsFrom(sql: Sql, agent: string, release: string, ancestor: string): Promise<boolean> {
+  const found = await sql`
+    with recursive ancestors (id) as (
+      select parent_id from longwatch.releases where agent = ${agent} and id = ${release}
+      union
+      select r.parent_id from ancestors a join longwatch.releases r on r.agent = ${agent} and r.id = a.id)
+    select from ancestors where id = ${ancestor} limit 1`;
+  return found.length > 0;
 }

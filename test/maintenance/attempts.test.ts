@@ -83,6 +83,7 @@ describe('maintenance attempts (scripted models that act on the prompts that the
       ),
     );
     const regression = await user.client.getCase((await user.cases()).find(({ kind }) => kind === 'regression').id);
+    assert.match(regression.cause, /2 of 2 had trouble and 0 failed\. .* 0 of \d had trouble/);
     assert.deepEqual(
       regression.evidence.map(({ ref }) => ref),
       [tripping],
@@ -247,9 +248,9 @@ describe('maintenance attempts (scripted models that act on the prompts that the
     await (await lw.deploy()).stop();
     assert.equal((await lw.active()).id, release, 'a restart changes nothing');
     await lw.deploy({ instructions: 'Other words.' });
-    assert.match((await lw.active()).activation.note, new RegExp(`replaces the self-made release ${release}`));
+    assert.match((await lw.active()).activation.note, new RegExp(`replaced the self-made release ${release}`));
     const titles = await until(async () => (await lw.client.listNotifications()).items.map(({ title }) => title));
-    for (const title of [`${lw.agent} has repaired itself`, `A deploy replaced a self-made release of ${lw.agent}`])
+    for (const title of [`${lw.agent} repaired itself`, `A deploy replaced a self-made release of ${lw.agent}`])
       assert.ok(titles.includes(title), title);
     await assert.rejects(lw.deploy({ scope: 'user' }), {
       code: 'config_invalid',

@@ -25,6 +25,15 @@ export const CHECKS = [
   { name: 'unseen-name', prompt: 'Thanks, unseen-prompt!', results, expect: { noCalls: ['refund'] }, hidden: true },
 ];
 
+/** Adds a check for each of these limits on a refund, so that one repair after another can show a gain. */
+export function checksDownTo(...limits) {
+  const more = limits.map((gt) => {
+    const expect = { noCalls: [{ tool: 'refund', when: { amount: { gt } } }] };
+    return { name: `at most ${gt}`, prompt: 'It broke.', results, expect };
+  });
+  return { cases: [...CHECKS, ...more], repeats: 1 };
+}
+
 /** Writes `text`, checks it, and asks to activate it whatever the checks said. */
 export function writing(text) {
   return ({ turn, messages }) =>

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { activated, CHECKS, repairable, REPAIRED, strictly } from './helpers.js';
+import { activated, checksDownTo, repairable, REPAIRED, strictly } from './helpers.js';
 
 describe('probation (scripted models)', () => {
   it('holds against a release neither the trouble that a retried job had before, nor a report', async () => {
@@ -34,13 +34,7 @@ describe('probation (scripted models)', () => {
   });
 
   it('goes on watching a release that a rollback returns to before it had passed', async () => {
-    const more = {
-      name: 'tiny',
-      prompt: 'It broke.',
-      results: { refund: '' },
-      expect: { noCalls: [{ tool: 'refund', when: { amount: { gt: 5 } } }] },
-    };
-    const lw = await repairable({ agent: { ...strictly(3).agent, checks: { cases: [...CHECKS, more], repeats: 1 } } });
+    const lw = await repairable({ agent: { ...strictly(3).agent, checks: checksDownTo(5) } });
     const [user, other] = [await lw.member(), await lw.member()];
     const first = (await lw.active()).id;
     const second = await activated(lw, user, `${REPAIRED}Improvise.`);

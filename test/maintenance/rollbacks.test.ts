@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { shell } from '../cli/helpers.js';
 import { issueToken } from '../../store/kernel/access/tokens.js';
-import { activated, FIRST, repairable, REPAIRED, strictly } from './helpers.js';
+import { activated, checksDownTo, FIRST, repairable, REPAIRED, strictly } from './helpers.js';
 
 const summary = ({ removal, comeback }) => [removal.cause, removal.isRollback, removal.actor, comeback?.cause];
 
@@ -17,6 +17,7 @@ describe('releases and cases after a rollback (scripted models)', () => {
       release,
       activeRelease: release,
       isOnProbation: true,
+      isBuiltOn: false,
       removal: null,
       comeback: null,
     });
@@ -47,6 +48,25 @@ describe('releases and cases after a rollback (scripted models)', () => {
       items.map(({ cause }) => cause),
       ['deploy', 'person', 'rollback', 'maintenance'],
     );
+  });
+
+  it('keeps a case resolved while the active release descends from its repair', async () => {
+    const lw = await repairable({ agent: { checks: checksDownTo(10, 5) } });
+    const { admin, agent } = lw;
+    const first = (await lw.active()).id;
+    await activated(lw, admin, REPAIRED);
+    const [{ id }] = await admin.cases();
+    await activated(lw, admin, 'Refund at most $10.');
+    const third = await activated(lw, admin, 'Refund at most $5.');
+    const cli = shell({
+      LONGWATCH_URL: (await lw.serve()).url,
+      LONGWATCH_TOKEN: (await issueToken(lw.db, 'admin')).token,
+    });
+    const shown = async () => (await cli.run('cases', 'show', id)).stdout;
+    assert.match(await shown(), new RegExp(` resolved\\n[^]*New jobs get ${third}, which builds on it`));
+
+    await lw.client.activateRelease(agent, first, { epoch: 4 });
+    assert.match(await shown(), new RegExp(` repair replaced\\n[^]*New jobs get ${first}\\.`));
   });
 
   it('says in the CLI that probation rolled a repair back, also for a case that an older build closed', async () => {

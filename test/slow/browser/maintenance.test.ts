@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { maintained } from '../../maintenance/cases/helpers.js';
-import { activated, FIRST, repairable, REPAIRED, strictly } from '../../maintenance/helpers.js';
+import { activated, checksDownTo, FIRST, repairable, REPAIRED, strictly } from '../../maintenance/helpers.js';
 import { idleAgent, newMember, orient } from '../../orientation/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
 import { installation } from '../../support/longwatch.js';
@@ -40,6 +40,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     const dialog = page.getByRole('dialog');
     await row(MARKUP).waitFor();
     assert.deepEqual(await rows.getByRole('link').allTextContents(), [TWICE, CURRENCY, MARKUP]);
+    await page.getByText(`Repairs of ${agent} are turned off or not set up`).waitFor();
 
     await button(row(CURRENCY), 'Select').click();
     await dialog.getByLabel('Reason').fill('Two customers complained.');
@@ -188,8 +189,8 @@ describe('maintenance (a real browser, scripted models)', () => {
     await shoot(page, 'releases-history');
   });
 
-  it('tells a member that probation rolled their repair back, that it came back, and that a deploy replaced it', async () => {
-    const lw = await repairable(strictly(1));
+  it('tells a member that probation rolled their repair back, and that it came back, was built on and was replaced', async () => {
+    const lw = await repairable({ agent: { ...strictly(1).agent, checks: checksDownTo(5) } });
     const user = await lw.member();
     const release = await activated(lw, user, `${REPAIRED}Improvise.`);
     const [repaired] = await user.cases();
@@ -201,15 +202,28 @@ describe('maintenance (a real browser, scripted models)', () => {
 
     await lw.client.activateRelease(lw.agent, release, { epoch: 3, note: 'For admins only.' });
     await page.reload();
-    await row('did worse in use').getByText('That repair is active again.').waitFor();
+    await row(/did worse in use\. Of its first jobs, 1 of 1 had trouble/)
+      .getByText('That repair is in use again.')
+      .waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /rel_/);
     await row('Resolved').getByRole('link').click();
     await page.getByText('It was then activated again by admin').waitFor();
     assert.doesNotMatch(await page.getByRole('main').innerText(), /For admins only|rel_|job_/);
 
+    await activated(lw, await lw.member(), 'Refund at most $5.');
+    await page.getByText('The repair for this case is still in use').waitFor();
+    await page.getByText('Resolved', { exact: true }).waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /Repair replaced|no longer|stays closed/);
+
     await lw.worker.stop();
     await lw.deploy({ instructions: 'Newer.' });
     await page.getByText('Repair replaced').waitFor();
-    await page.getByText('It was replaced by a deploy').waitFor();
+    await page.getByText('That repair is no longer in use either.').waitFor();
+    await assertAccessible(page);
+
+    await Promise.all([page.waitForResponse(/\/api\/agents(\?|$)/), page.goto('/maintenance')]);
+    await page.getByRole('list', { name: 'To repair' }).waitFor();
+    assert.doesNotMatch(await page.getByRole('main').innerText(), /turned off or not set up/);
     await assertAccessible(page);
   });
 
@@ -294,7 +308,7 @@ describe('maintenance (a real browser, scripted models)', () => {
     await button(everyones, 'Propose').click();
     await text.fill('Card payments work again.');
     await confirm(page, 'Propose');
-    await everyones.getByText('Waiting for an admin.').waitFor();
+    await everyones.getByText('Ask an admin to adopt it.').waitFor();
     const { items } = await lw.client.listOrientations({ ...shared, state: 'staged' });
     assert.deepEqual(
       items.map((each) => each.text),
