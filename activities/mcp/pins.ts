@@ -46,7 +46,8 @@ export class Pins {
   /** The hash last saved for each server. Entries expire hourly, because a listing not saved for a day may be pruned. */
   readonly #saved = new LRUCache<string, string>({ max: 1000, ttl: 3_600_000 });
   readonly #built = new LRUCache<string, BuiltTools>({ max: 200 });
-  readonly #reported = new WeakSet<BuiltTools>();
+  /** The build whose warnings were last reported, by agent. */
+  readonly #reported = new Map<string, BuiltTools>();
 
   constructor(base: BaseServices) {
     this.#base = base;
@@ -137,8 +138,8 @@ export class Pins {
   }
 
   async #report(agent: ReadyAgent, built: BuiltTools): Promise<void> {
-    if (this.#reported.has(built)) return;
-    this.#reported.add(built);
+    if (this.#reported.get(agent.info.id) === built) return;
+    this.#reported.set(agent.info.id, built);
     await reportWarnings(this.#base, agent.info.id, 'MCP tools', built.warnings);
   }
 

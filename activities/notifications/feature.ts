@@ -14,9 +14,9 @@ export function notificationsFeature(base: BaseServices): Feature {
     tools: { forAgent: (_services, { definition }) => (definition.notify ? [notifyTool(base)] : []) },
     approvals: {
       async opened(sql, job, approval) {
+        await notifyOfApproval(sql, job, approval);
         if (approval.kind === 'unknown_outcome' && approval.callId)
           await reportApprovedCalls(sql, job, approval.callId);
-        await notifyOfApproval(sql, job, approval);
         await reportIfUnanswerable(sql, job, approval);
       },
       approvedCallDropped: reportDroppedCall,

@@ -13,7 +13,7 @@ import { requireAdmin } from '../kernel/access/roles.js';
 import type { Caller } from '../kernel/base/backend.js';
 import type { CurrentFindings } from './analysis.js';
 
-const NONE: CurrentFindings = { listed: [], total: 0, counts: new Map() };
+const NONE: CurrentFindings = { listed: [], total: 0, counts: new Map(), unchecked: 0 };
 
 /** A finding in the shared notes may point at a personal matter, so those are for admins. */
 async function load(caller: Caller, scope: NoteScope) {
@@ -43,6 +43,7 @@ export async function getNoteLint(caller: Caller, query: requests.LintQuery = {}
     revision: status.revision,
     findings: found.total,
     omitted: found.total - found.listed.length,
+    unchecked: found.unchecked,
     lastCheck: completed ? { ...show(completed), unreviewed: completed.counters?.unreviewed ?? 0, isCurrent } : null,
     laterCheck:
       latest && latest.status !== 'completed'

@@ -17,14 +17,15 @@ export function isChanged({ text, base }: Draft): boolean {
   return text !== base.text;
 }
 
-/** Without `path`, returns the draft of a new note. */
-export function useDraft(scope: NoteScope, path?: string) {
-  const key = JSON.stringify([useMe().id, scope, path]);
+/** For a new note, `path` is the one that the form began with, if any. */
+export function useDraft(kind: 'new' | 'edit', scope: NoteScope, path: string | undefined) {
+  const key = JSON.stringify([useMe().id, kind, scope, path]);
   const [draft, setDraft] = useState(drafts.get(key));
   const keep = (next: Draft | undefined) => {
     if (next && isChanged(next)) drafts.set(key, next);
     else drafts.delete(key);
-    markDraft(key, drafts.has(key) ? (path ? `your changes to ${path}` : 'a new note') : undefined);
+    const what = kind === 'edit' ? `your changes to ${path}` : next?.path ? `the new note ${next.path}` : 'a new note';
+    markDraft(key, drafts.has(key) ? what : undefined);
     setDraft(next);
   };
   return [draft, keep] as const;

@@ -88,6 +88,12 @@ function Report({ scope, lint, agentId, error }: ReportProps) {
           <More pages={findings} />
         </>
       )}
+      {lint.unchecked > 0 && (
+        <p className="muted">
+          There are too many links to check them all. Those in {counted(lint.unchecked, 'note')} are left out, and notes
+          that nothing links to are not listed.
+        </p>
+      )}
       {lint.omitted > 0 && (
         <p className="muted">The list is full, and leaves out {counted(lint.omitted, 'finding')}.</p>
       )}

@@ -22,7 +22,7 @@ const backTo = (scope: NoteScope) => ({ href: listHref(scope), label: scope === 
 /** `path` is what the field starts with, as when a dead link is followed. */
 export function NewNotePage({ scope, path }: { scope: NoteScope; path: string | undefined }) {
   const [, go] = useLocation();
-  const [draft = { path: path ?? '', text: '', base: { version: 0, text: '' } }, keep] = useDraft(scope, path);
+  const [draft = { path: path ?? '', text: '', base: { version: 0, text: '' } }, keep] = useDraft('new', scope, path);
   const end = (saved?: NoteInfo) => {
     keep(undefined);
     go(saved ? noteHref(saved) : listHref(scope), { replace: true });
@@ -43,7 +43,7 @@ interface NoteProps {
 }
 
 export function NotePage({ scope, path, version, mayChange }: NoteProps) {
-  const [draft, keep] = useDraft(scope, path);
+  const [draft, keep] = useDraft('edit', scope, path);
   const history = usePages('/notes/history', { query: { scope, path, limit: 10 } });
   const latest = history.data?.[0];
   const shown = version ?? history.data?.find(({ deleted }) => !deleted)?.version;

@@ -104,7 +104,8 @@ export function refusalNotification(hook: Sender, refusal: Cause & Pick<Refusal,
   const what = verified
     ? `${deliveryId ? `The delivery ${deliveryId}` : 'A delivery'} was refused. ${reason}`
     : `A request was refused. ${reason} ${UNVERIFIED_NOTE}`;
-  const more = `Further refusals of this sort are not announced for ${limitsFor(refusal).hoursBetweenNotifications} h. To list them:\nnpx longwatch webhooks`;
+  const unless = verified ? ', unless every missing delivery arrives first' : '';
+  const more = `Further refusals of this sort are not announced for ${limitsFor(refusal).hoursBetweenNotifications} h${unless}. To list them:\nnpx longwatch webhooks`;
   return {
     topic: verified ? 'verified_refusals' : 'unverified_refusals',
     subject: hook.id,

@@ -4,7 +4,7 @@ import { percentDecode } from '../kernel/base/text.js';
 import { MARKDOWN } from './extension.js';
 import type { NoteLink } from './link-targets.js';
 import { anchorKey, linkKey, URL_START, type Link } from './markdown.js';
-import { INDEX_NAMES, type Outline } from './outline.js';
+import { hasAnchor, INDEX_NAMES, type Outline } from './outline.js';
 import { notePathSchema } from './paths.js';
 
 export interface Destination {
@@ -137,7 +137,7 @@ export function verdictOn({ notes: [note, another], anchor }: Destination) {
   if (another) return 'ambiguous_link';
   const key = anchorKey(anchor);
   // A browser takes #top to the start of any page.
-  return key === '' || key === 'top' || note.anchors.has(key) ? 'note' : 'dead_anchor';
+  return key === '' || key === 'top' || hasAnchor(note, key) ? 'note' : 'dead_anchor';
 }
 
 export function candidatesOf({ notes }: Destination): string[] {

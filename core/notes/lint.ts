@@ -16,6 +16,7 @@ export const noteLintSchema = z.object({
   revision: z.int().describe('Rises with every change to the notes'),
   findings: z.int().describe('How many hold for the notes as they are now'),
   omitted: z.int().describe('How many of those cannot be listed'),
+  unchecked: z.int().describe("How many notes' links are not checked, because the scope has too many links"),
   lastCheck: z
     .object({
       jobId,

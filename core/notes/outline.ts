@@ -20,8 +20,8 @@ type LinkAt = Link & { line: number };
 export interface Outline {
   path: string;
   links: LinkAt[];
-  /** Its headings and block ids, as `anchorKey` spells them. */
-  anchors: Set<string>;
+  /** Its headings and block ids, as `anchorKey` spells them: sorted, between line breaks. A set takes many times the memory. */
+  anchors: string;
   aliases: string[];
   isIndex: boolean;
   badLine?: number;
@@ -30,6 +30,8 @@ export interface Outline {
 }
 
 export const INDEX_NAMES = ['index.md', 'readme.md', 'memory.md'];
+
+const MAX_ALIASES = 50;
 
 export function outlineOf({ path, text }: { path: string; text: string }): Outline {
   const { body, aliases, isIndex, values, badLine } = readFrontMatter(text);
@@ -41,12 +43,25 @@ export function outlineOf({ path, text }: { path: string; text: string }): Outli
   return {
     path,
     links: firstOfEach([...inFrontMatter, ...blocks.flatMap((block) => linksIn(block, env))]),
-    anchors: new Set([...anchorsByBlock(blocks).values()].flat()),
-    aliases,
+    anchors: ['', ...[...anchorsByBlock(blocks).values()].flat().toSorted(), ''].join('\n'),
+    aliases: aliases.slice(0, MAX_ALIASES),
     isIndex: isIndex || INDEX_NAMES.includes(path.toLowerCase().split('/').at(-1) ?? ''),
     badLine,
     bodyHash: plain ? hash(plain) : null,
   };
+}
+
+/** A binary search, since thousands of links may lead to a note with thousands of headings. */
+export function hasAnchor({ anchors }: Outline, key: string): boolean {
+  for (let [low, high] = [0, anchors.length - 1]; low < high;) {
+    const start = anchors.lastIndexOf('\n', Math.floor((low + high) / 2));
+    const end = anchors.indexOf('\n', start + 1);
+    const found = anchors.slice(start + 1, end);
+    if (found === key) return true;
+    if (found < key) low = end;
+    else high = start;
+  }
+  return false;
 }
 
 /** Removes repeated links, and applies the limit on links. */

@@ -21,11 +21,14 @@ const ADVICE: Record<CallTopic, string> = {
 export function approvedCallText(
   topic: CallTopic,
   { tool, agent, user }: Record<'tool' | 'agent' | 'user', string>,
+  hasEarlierRun: boolean,
 ): NewNotification {
   const title = {
     call_failed: `${tool} was approved, then failed`,
     call_unknown: `${tool} was approved, but its outcome is unknown`,
     call_not_run: `${agent} did not run ${tool}, which was approved`,
   }[topic];
-  return { title, body: `${agent} asked for it in a job of ${user}. ${ADVICE[topic]}` };
+  const earlier = hasEarlierRun ? ' An earlier run may have had an effect, so check before you repeat it.' : '';
+  const advice = ADVICE[topic] + (topic === 'call_unknown' ? '' : earlier);
+  return { title, body: `${agent} asked for it in a job of ${user}. ${advice}` };
 }

@@ -4,15 +4,15 @@
 export const RESOLUTIONS = {
   agent_suspended: 'The agent is no longer suspended.',
   passes_failing: 'The run of failures has ended.',
-  pass_stopped: 'The pass was retried, or its events were put back.',
+  pass_stopped:
+    'The pass was retried, or an event of it was put back. Any others then stay set aside until you put them back.',
   events_set_aside: 'Its events are no longer set aside.',
   no_approver: 'The approval has closed, or someone can now answer it.',
   channel_failing: 'The channel is no longer failing, or was removed.',
   verified_refusals: 'The webhook no longer lists such a delivery as missing.',
   unverified_refusals: 'The webhook no longer lists such a delivery as missing.',
-  code_blocked: 'The function is no longer blocked.',
   load_warnings: 'These warnings are no longer the current ones.',
-  call_unknown: 'Its outcome is now known.',
+  call_unknown: 'Its outcome is now known. If it was run again, an earlier run may have had an effect too.',
 } as const;
 export type Condition = keyof typeof RESOLUTIONS;
 

@@ -2,6 +2,7 @@ import type { CheckedEvent } from '../../core/events/events.js';
 import { limitsFor, REFUSAL_LIMITS, refusalNotification } from '../../core/events/webhook-refusals.js';
 import type { Refusal } from '../../core/events/webhooks.js';
 import type { Sql } from '../kernel/base/database.js';
+import { hasOpenNotice } from '../notifications/conditions.js';
 import { listSettings } from '../notifications/settings.js';
 import { enqueue, insertNotifications } from '../notifications/notifications.js';
 import type { WebhookRow } from './webhooks.js';
@@ -23,6 +24,8 @@ export async function recordRefusal(sql: Sql, refusal: RefusalRow): Promise<void
     for no key update`;
   if (!hook) return;
 
+  // Asked before this refusal is stored, which would make a resolved notification hold again.
+  const skipsPause = verified && !(await hasOpenNotice(sql, 'verified_refusals', webhookId));
   const sameKind = sql`webhook_id = ${webhookId} and is_verified = ${verified}`;
   // A sender's retries of one delivery replace each other, so they use one row.
   await sql`
@@ -34,15 +37,15 @@ export async function recordRefusal(sql: Sql, refusal: RefusalRow): Promise<void
   await sql`
     delete from longwatch.webhook_refusals where seq in (
       select seq from longwatch.webhook_refusals where ${sameKind} order by seq desc offset ${limitsFor(refusal).kept})`;
-  await notifyOwner(sql, hook, refusal);
+  await notifyOwner(sql, hook, refusal, skipsPause);
 }
 
-async function notifyOwner(sql: Sql, hook: WebhookRow, refusal: RefusalRow): Promise<void> {
+async function notifyOwner(sql: Sql, hook: WebhookRow, refusal: RefusalRow, skipsPause: boolean): Promise<void> {
   const notifiedAt = sql(refusal.verified ? 'verified_refusal_notified_at' : 'unverified_refusal_notified_at');
   const pause = sql`make_interval(hours => ${limitsFor(refusal).hoursBetweenNotifications})`;
   const { count } = await sql`
     update longwatch.webhooks set ${notifiedAt} = now()
-    where id = ${hook.id} and (${notifiedAt} is null or ${notifiedAt} <= now() - ${pause})`;
+    where id = ${hook.id} and (${skipsPause} or ${notifiedAt} is null or ${notifiedAt} <= now() - ${pause})`;
   if (count === 0) return;
 
   // A webhook belongs to no installation, so the one that published last sends this. With none, it stays in the inbox.

@@ -2,6 +2,8 @@ alter table longwatch.notifications
   -- What a system notification reports, and about which channel, webhook, call or the like.
   add column topic text,
   add column subject text,
+  -- The approval whose call it reports on. Older workers drop a delivery whose `approval_id` is no longer pending.
+  add column reported_approval_id text,
   -- When a worker saw that its condition had ended. It then stays resolved, even if the condition comes back.
   add column resolved_at timestamptz;
 

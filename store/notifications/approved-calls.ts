@@ -18,7 +18,8 @@ export async function reportApprovedCalls(sql: Sql, job: JobRow, callId?: string
     if (laterApprovals.some(({ status }) => status === 'approved')) continue;
     const call = await getCall(sql, approval.callId);
     const topic = isApprovedByPerson(call) && troubleWith({ ...call, lateOutput: call.output, laterApprovals });
-    if (topic) await notifyOnce(sql, job, { approvalId: approval.id, call, topic });
+    const askedAgain = laterApprovals.find(({ status }) => status === 'pending')?.id;
+    if (topic) await notifyOnce(sql, job, { approvalId: approval.id, askedAgain, call, topic });
   }
 }
 
@@ -26,14 +27,15 @@ export async function reportDroppedCall(sql: Sql, job: JobRow, { id, callId }: A
   if (callId) await notifyOnce(sql, job, { approvalId: id, call: await getCall(sql, callId), topic: 'call_not_run' });
 }
 
-type Trouble = { approvalId: string; call: CallRow; topic: CallTopic };
+type Trouble = { approvalId: string; askedAgain?: string; call: CallRow; topic: CallTopic };
 
-async function notifyOnce(sql: Sql, job: JobRow, { approvalId, call, topic }: Trouble): Promise<void> {
+async function notifyOnce(sql: Sql, job: JobRow, { approvalId, askedAgain, call, topic }: Trouble): Promise<void> {
   const aboutCall = sql`from longwatch.notifications where job_id = ${job.id} and subject = ${call.id}`;
-  if ((await sql`select ${aboutCall} and approval_id = ${approvalId} and topic = ${topic}`).length > 0) return;
+  if ((await sql`select ${aboutCall} and reported_approval_id = ${approvalId} and topic = ${topic}`).length > 0) return;
   // Someone else may have approved a second run. Whoever heard that the first was in doubt hears how it ended.
   const toldBefore = await textColumn(sql`select user_id ${aboutCall}`);
   const users = [job.userId, ...(call.approver?.kind === 'user' ? [call.approver.id] : []), ...toldBefore];
-  const text = approvedCallText(topic, { tool: call.tool, agent: job.agent, user: job.userId });
-  await notifyUsers(sql, users, { job, approvalId }, { ...text, topic, subject: call.id });
+  const hasEarlierRun = call.effect !== 'read' && call.runs > (topic === 'call_not_run' ? 0 : 1);
+  const text = approvedCallText(topic, { tool: call.tool, agent: job.agent, user: job.userId }, hasEarlierRun);
+  await notifyUsers(sql, users, { job, approvalId, askedAgain }, { ...text, topic, subject: call.id });
 }

@@ -19,8 +19,10 @@ function conditionQueries(sql: Sql): Record<Condition, Fragment> {
     agent_suspended: sql`${agent} and suspension is not null`,
     passes_failing: sql`
       select from longwatch.pass_states where agent = n.agent and user_id = n.user_id and failures > 0 and exists (${agent})`,
+    // A pass can be resumed only with all of its events.
     pass_stopped: sql`
-      select from longwatch.jobs where id = n.job_id and status = 'failed' and (event_count = 0 or exists (${setAside}))`,
+      select from longwatch.jobs
+      where id = n.job_id and status = 'failed' and event_count = (select count(*) from (${setAside}) kept)`,
     events_set_aside: setAside,
     no_approver: sql`
       select from longwatch.approvals asked where id = n.subject and status = 'pending' and expires_at > now()
@@ -28,11 +30,12 @@ function conditionQueries(sql: Sql): Record<Condition, Fragment> {
     channel_failing: sql`select from longwatch.channels where id = n.subject and target is not null and owner_told`,
     verified_refusals: sql`${refusals} and is_verified`,
     unverified_refusals: sql`${refusals} and not is_verified`,
-    code_blocked: sql`
-      select from longwatch.suspects where task_queue = n.task_queue and code = n.subject and blocked_until > now()`,
     // `notifyOfWarnings` resolves these too, when the warnings change.
     load_warnings: agent,
-    call_unknown: sql`select from longwatch.calls where id = n.subject and output is null`,
+    // A later run that fails says nothing of the first. The output is read as text, as JSON operators refuse a NUL in it.
+    call_unknown: sql`
+      select from longwatch.calls
+      where id = n.subject and (output is null or runs > 1 and output::text not like '%"ok":true%')`,
   };
 }
 
@@ -51,6 +54,15 @@ export function isResolved(sql: Sql): Fragment {
       select from longwatch.approvals where id = n.approval_id and status = 'pending' and expires_at > now() offset 0)
     when n.topic is null then false
     else n.resolved_at is not null or ${hasEnded(sql)} end)`;
+}
+
+/** Whether a notification of this condition is unresolved. It stores which have ended, and locks the others. */
+export async function hasOpenNotice(sql: Sql, topic: Condition, subject: string): Promise<boolean> {
+  const notices = await sql<{ resolvedAt: Date | null }[]>`
+    update longwatch.notifications n
+    set resolved_at = case when not exists (${conditionQueries(sql)[topic]}) then now() end
+    where topic = ${topic} and subject = ${subject} and resolved_at is null returning resolved_at`;
+  return notices.some(({ resolvedAt }) => !resolvedAt);
 }
 
 /** Stores which conditions have ended, so that an old notification stays resolved when its condition comes back. */

@@ -39,9 +39,12 @@ function isUnread(sql: Sql) {
 
 export async function listNotifications(sql: Sql, userId: string, filter: Filter): Promise<Listed[]> {
   const { id, unread, exceptKind, ...page } = filter;
+  const approvalId = sql`coalesce(n.approval_id, n.reported_approval_id)`;
   const rows = await sql<NotificationRow[]>`
-    select n.*, a.status as approval_status, s.settings, ${isResolved(sql)} as is_resolved from longwatch.notifications n
-    left join longwatch.approvals a on a.id = n.approval_id and (n.kind = 'approval' or a.user_id = n.user_id
+    select n.id, n.seq, n.kind, n.title, n.body, n.agent, n.job_id, n.topic, n.created_at, n.read_at, s.settings,
+      ${approvalId} as approval_id, a.status as approval_status, ${isResolved(sql)} as is_resolved
+    from longwatch.notifications n
+    left join longwatch.approvals a on a.id = ${approvalId} and (n.kind = 'approval' or a.user_id = n.user_id
       or (select role from longwatch.users where id = ${userId}) = any(a.approvers))
     left join longwatch.notification_settings s using (task_queue)
     where n.user_id = ${userId} and not n.held ${andEqual(sql, { 'n.id': id })}

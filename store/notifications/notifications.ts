@@ -19,6 +19,7 @@ interface Origin {
   agent?: string;
   jobId?: string;
   approvalId?: string;
+  reportedApprovalId?: string;
   call?: { id: string; topJobId: string; held: boolean };
 }
 
@@ -31,7 +32,7 @@ export function outboxOf(taskQueue: string): string {
 export async function insertNotifications(
   sql: Sql,
   userIds: string[],
-  { taskQueue, kind, agent, jobId, approvalId, call }: Origin,
+  { taskQueue, kind, agent, jobId, approvalId, reportedApprovalId, call }: Origin,
   { title, body = '', ...about }: Notice,
 ): Promise<string[]> {
   // An agent's own notification may carry any fields.
@@ -40,25 +41,36 @@ export async function insertNotifications(
   const ids = userIds.map(() => newId('ntf'));
   await sql`
     insert into longwatch.notifications
-      (id, user_id, task_queue, kind, title, body, agent, job_id, approval_id, call_id, top_job_id, held, topic, subject)
+      (id, user_id, task_queue, kind, title, body, agent, job_id, approval_id, call_id, top_job_id, held, topic, subject,
+        reported_approval_id)
     select id, user_id, ${taskQueue}, ${kind}, ${cut(title, NOTIFICATION_LIMITS.titleChars)},
       ${cut(body, NOTIFICATION_LIMITS.bodyChars)}, ${agent ?? null}, ${jobId ?? null}, ${approvalId ?? null},
-      ${call?.id ?? null}, ${call?.topJobId ?? null}, ${call?.held ?? false}, ${topic}, ${subject}
+      ${call?.id ?? null}, ${call?.topJobId ?? null}, ${call?.held ?? false}, ${topic}, ${subject},
+      ${reportedApprovalId ?? null}
     from unnest(${ids}::text[], ${userIds}::text[]) as made (id, user_id)`;
   return ids;
 }
 
-type Targets = { to?: string; except?: string };
+interface Targets {
+  to?: string;
+  except?: string;
+  /** Leaves out the channels that are sent the request for this approval. */
+  exceptAsked?: string;
+}
 
 /** Adds a delivery for each of the users' channels that accepts the notification's kind, or only for the channel `to`. A disabled user gets none. */
-export async function enqueue(sql: Sql, taskQueue: string, ids: string[], { to, except }: Targets = {}): Promise<void> {
+export async function enqueue(sql: Sql, taskQueue: string, ids: string[], targets: Targets = {}): Promise<void> {
+  const { to, except, exceptAsked } = targets;
+  const asked = sql`
+    select channel_id from longwatch.deliveries
+    where notification_id in (select id from longwatch.notifications where approval_id = ${exceptAsked ?? null})`;
   const { count } = await sql`
     insert into longwatch.deliveries (notification_id, channel_id, task_queue)
     select n.id, c.id, n.task_queue from longwatch.notifications n join longwatch.channels c using (user_id)
     where n.id = any(${ids}::text[]) and c.target is not null
       and not (select disabled from longwatch.users where id = n.user_id)
       ${to ? sql`and c.id = ${to}` : sql`and n.kind = any(c.kinds)`}
-      ${except ? sql`and c.id <> ${except}` : sql``}
+      ${except ? sql`and c.id <> ${except}` : sql``} ${exceptAsked ? sql`and c.id not in (${asked})` : sql``}
     order by n.seq`;
   if (count > 0) await announce(sql, outboxOf(taskQueue));
 }
@@ -94,16 +106,25 @@ export async function notifyOfApproval(sql: Sql, job: JobRow, approval: Approval
   await notify(sql, users, { ...originOf(job, 'approval'), approvalId: id }, text);
 }
 
-/** Sends each user one system notification about an approval of a job, which may be another user's. A deleted user gets none. */
+/**
+ * Sends each user one system notification about an approval of a job, which may be another user's. A deleted user gets
+ * none. A channel that is sent the request for the approval `askedAgain` is not sent this too.
+ */
 export async function notifyUsers(
   sql: Sql,
   userIds: string[],
-  { job, approvalId }: { job: JobRow; approvalId: string },
+  { job, approvalId, askedAgain }: { job: JobRow; approvalId: string; askedAgain?: string },
   notice: Notice,
 ): Promise<void> {
   const found = await textColumn(sql`
     select id from longwatch.users where id = any(${userIds}::text[]) and not is_leaving order by seq for key share`);
-  await notify(sql, found, { ...originOf(job, 'system'), approvalId }, notice);
+  const ids = await insertNotifications(
+    sql,
+    found,
+    { ...originOf(job, 'system'), reportedApprovalId: approvalId },
+    notice,
+  );
+  await enqueue(sql, job.taskQueue, ids, { exceptAsked: askedAgain });
 }
 
 export async function notifyAdmins(

@@ -77,7 +77,8 @@ export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
  */
 export async function findNext(sql: Sql, lease: Lease): Promise<PendingMessage | undefined> {
   return firstRow(sql<PendingMessage[]>`
-    select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.approval_id, n.topic, n.user_id as "user", n.created_at
+    select n.id, n.kind, n.title, n.body, n.agent, n.job_id, n.topic, n.user_id as "user", n.created_at,
+      coalesce(n.approval_id, n.reported_approval_id) as approval_id
     from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
     where ${pendingFor(sql, lease)}
     order by n.kind = 'test' desc, ${lease.failures > 0 ? sql`d.attempts,` : sql``} d.seq limit 1`);

@@ -156,6 +156,23 @@ describe('a refused webhook delivery', () => {
     );
   });
 
+  it('is announced within the hour if those announced before have arrived', async () => {
+    const { send, notifications } = await githubWebhook();
+    await send('a', '{');
+    await send('a');
+
+    await send('b', '{');
+    await send('c', '{');
+
+    assert.deepEqual(
+      (await notifications()).map(({ body, resolution }) => [/delivery (\w) was/.exec(body)[1], resolution !== null]),
+      [
+        ['b', false],
+        ['a', true],
+      ],
+    );
+  });
+
   it('leaves a trace while the owner is disabled', async () => {
     const { lw, member, send } = await githubWebhook();
 

@@ -198,6 +198,30 @@ describe('jobs with MCP tools (scripted model)', () => {
     assert.deepEqual(await lw.progress(id), []);
   });
 
+  it('leaves the admins with the warnings of the current listing, when an earlier listing comes back', async () => {
+    const faulty = [listed('good'), listed('text', { inputSchema: { type: 'string' } })];
+    const server = stub(faulty);
+    const lw = await mcpDesk({ s: server.config });
+    const areOpen = async () =>
+      (
+        await lw.db`select resolved_at from longwatch.notifications where task_queue = ${lw.name} and user_id = 'admin' order by seq`
+      ).map(({ resolvedAt }) => !resolvedAt);
+    async function offer(tools) {
+      server.list(tools);
+      process.kill(server.pids().at(-1), 'SIGKILL');
+      await until(async () => {
+        const id = await lw.run();
+        await lw.ended(id);
+        return (await lw.progress(id)).includes('mcp_tool_left_out') === (tools === faulty);
+      });
+    }
+
+    await offer([listed('good')]);
+    assert.deepEqual(await areOpen(), [false]);
+    await offer(faulty);
+    assert.deepEqual(await areOpen(), [false, true]);
+  });
+
   it("names a tool that is left out once in each job's log, once to the admins, and in the doctor's findings", async () => {
     const mcpServers = {
       s: stub([listed('good'), listed('text', { inputSchema: { type: 'string' } })]).config,

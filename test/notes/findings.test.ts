@@ -85,6 +85,21 @@ describe('the findings in notes as they are now (scripted model)', () => {
     await assert.rejects(member.listNoteFindings({ scope }), { code: 'forbidden' });
   });
 
+  it('checks at most 100,000 links, says how many notes that leaves out, and still follows their links', async () => {
+    const lw = await emptyInstallation();
+    await lw.work({ agents: { lint: memoryLint() } }).then((worker) => worker.stop());
+    const links = Array.from({ length: 5000 }, (_, n) => `[[x${n}]]`).join(' ');
+    const full = Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`full${n}`, `${n} ${links}`]));
+    const user = await writer({ ...full, last: '[[target#There]] [[gone]]', target: '# There' });
+
+    const { findings, unchecked } = await user.getNoteLint();
+    assert.deepEqual([findings, unchecked], [100_000, 1]);
+    assert.deepEqual(
+      (await user.listNoteLinks({ path: 'last' })).items.map(({ kind }) => kind),
+      ['note', 'dead_link'],
+    );
+  });
+
   it("shows a new user nothing of a deleted user's, whose id they have", async () => {
     const lw = await emptyInstallation();
     await lw.work({ agents: { lint: memoryLint() } });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { treeOf, type Node } from '../../console/notes/tree.js';
 import { linkKey, urlLink, wikiLink } from '../../core/notes/markdown.js';
 import { NOTE_LIMITS } from '../../core/notes/notes.js';
-import { outlineOf } from '../../core/notes/outline.js';
+import { hasAnchor, outlineOf } from '../../core/notes/outline.js';
 import { toFiles, writer } from './helpers.js';
 
 async function linksOf(user, path: string, more = {}) {
@@ -11,6 +11,19 @@ async function linksOf(user, path: string, more = {}) {
 }
 
 describe("where a note's links lead", () => {
+  it('finds each heading of a note and no other, and reads its first 50 aliases', () => {
+    const keys = Array.from({ length: 60 }, (_, n) => `h${n * 7}`);
+    for (let count = 0; count <= keys.length; count++) {
+      const text = ['#', ...keys.slice(0, count).map((key) => `# ${key}`)].slice(count % 2).join('\n');
+      const outline = outlineOf({ path: 'a.md', text });
+      assert.deepEqual(
+        ['a', ...keys, 'z'].filter((key) => hasAnchor(outline, key)),
+        keys.slice(0, count),
+      );
+    }
+    assert.deepEqual(outlineOf({ path: 'a.md', text: `---\naliases: ${keys.join()}\n---` }).aliases, keys.slice(0, 50));
+  });
+
   it('names the note, the attachment, or the path that would mend a dead link', async () => {
     const user = await writer({
       'daily/monday': [

@@ -48,6 +48,13 @@ describe('an approved call that does not succeed (scripted model)', () => {
       const { raw, body } = server.requests.find((request) => request.body.data.user === person.id);
       assert.deepEqual([body.data.title, body.data.link, raw.includes('private')], [FAILED, link, false]);
     }
+    // An older worker would cancel the delivery of any that had an `approval_id`.
+    const stored =
+      await lw.db`select approval_id from longwatch.notifications where job_id = ${job} and kind = 'system'`;
+    assert.deepEqual(
+      stored.map(({ approvalId }) => approvalId),
+      [null, null],
+    );
     await lw.client.updateUser(bob.id, { role: 'member' });
     const [{ approval: hidden, jobId, link: noLink }] = await noticesOf(bob);
     assert.deepEqual([hidden, jobId, noLink], [null, null, null]);
@@ -76,22 +83,57 @@ describe('an approved call that does not succeed (scripted model)', () => {
     assert.deepEqual([await titlesOf(ann), await titlesOf(bob)], [[UNKNOWN], [UNKNOWN]]);
   });
 
-  it('is no longer unknown once a second run has an outcome, which both approvers hear of', async () => {
-    let runs = 0;
-    const run = () => (++runs === 1 ? Promise.reject(new OutcomeUnknown('no answer')) : fail());
-    const { lw, role, ann, bob, job, approval } = await office({ run });
-    const eve = await lw.person(role);
+  for (const [ending, second, expected] of [
+    [
+      'stays unknown when a second run fails, which both approvers hear of',
+      fail,
+      [
+        [UNKNOWN, false],
+        [FAILED, false],
+      ],
+    ],
+    ['is no longer unknown once a second run succeeds', () => 'paid\0', [[UNKNOWN, true]]],
+  ])
+    it(ending, async () => {
+      let runs = 0;
+      const run = () => (++runs === 1 ? Promise.reject(new OutcomeUnknown('no answer')) : second());
+      const { lw, role, ann, bob, job, approval } = await office({ run });
+      const eve = await lw.person(role);
 
-    await bob.answer(approval, 'approve');
-    await eve.answer(await ann.parked(job), 'approve');
-    await ann.ended(job);
+      await bob.answer(approval, 'approve');
+      await eve.answer(await ann.parked(job), 'approve');
+      await ann.ended(job);
 
-    const states = (await noticesOf(bob)).map(({ title, resolution }) => [title, resolution]);
-    assert.deepEqual(states, [
-      [UNKNOWN, 'Its outcome is now known.'],
-      [FAILED, null],
-    ]);
-    assert.deepEqual(await titlesOf(eve), [FAILED]);
+      const notices = await noticesOf(bob);
+      assert.deepEqual(
+        notices.map(({ title, resolution }) => [title, resolution !== null]),
+        expected,
+      );
+      assert.match(notices.at(-1).resolution ?? notices.at(-1).body, /earlier run may have had an effect/);
+      assert.deepEqual(await titlesOf(eve), second === fail ? [FAILED] : []);
+    });
+
+  it('is not sent as unknown to a channel that is asked whether to run it again', async () => {
+    const server = await receiver();
+    const config = { notifications: { allowedHosts: [server.url] } };
+    const lw = await obedientDesk({ tools: { pay: payTool({ run: never, timeout: '100ms' }).tool } }, config);
+    afterTest(() => lw.db`truncate longwatch.notification_settings`);
+    const ann = await lw.person();
+    const add = (kinds) => ann.client.addChannel({ type: 'webhook', url: server.url, kinds });
+    const [both, systemOnly] = [await add(['approval', 'system']), await add(['system'])];
+    const job = await ann.start(pay(1));
+
+    await ann.answer(await ann.parked(job), 'approve');
+    await ann.parked(job);
+
+    const { items } = await ann.client.listNotifications({ limit: 2 });
+    assert.deepEqual(
+      items.map(({ title, deliveries }) => [title, deliveries.map(({ channel }) => channel)]),
+      [
+        [UNKNOWN, [systemOnly.id]],
+        ['desk does not know whether pay ran', [both.id]],
+      ],
+    );
   });
 
   it('is reported when every try of an idempotent tool times out', async () => {

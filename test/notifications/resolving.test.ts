@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { APICallError } from '@ai-sdk/provider';
+import { keyOf } from '../../activities/kernel/user-code/suspects.js';
 import { clearResolved } from '../../activities/notifications/clear.js';
+import { crashNotifications } from '../../activities/notifications/crashes.js';
 import { prepareConfig } from '../../core/features.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { closeApproval, insertApproval } from '../../store/kernel/calls/approvals.js';
 import { recordCrash, unblockSuspects } from '../../store/kernel/user-code/suspects.js';
 import { clearOutdatedErrors } from '../../store/notifications/channels.js';
 import { markResolved } from '../../store/notifications/conditions.js';
-import { notifyAdmins, notifyFromJob, notifyOfApproval } from '../../store/notifications/notifications.js';
+import { notifyFromJob, notifyOfApproval } from '../../store/notifications/notifications.js';
 import { notifyOfWarnings } from '../../store/notifications/warnings.js';
 import { obedientDesk, pay, payTool } from '../kernel/access/helpers.js';
 import { numbered, passing } from '../passes/helpers.js';
@@ -89,6 +91,29 @@ describe('a notification whose condition has ended', () => {
     assert.deepEqual([title, resolution !== null], ['A pass of desk needs you', true]);
   });
 
+  it('is resolved when a pass that needed its user loses one of its events (scripted model)', async () => {
+    const script = ({ turn }) => (turn === 1 ? call('act') : 'Done.');
+    const tools = { act: spyTool({ approval: false }).tool };
+    const lw = await passing(script, {
+      events: { wake: '1ms' },
+      tools,
+      budget: { maxTurns: 1 },
+      onBudgetSpent: 'stop',
+    });
+    await lw.client.addEvents(numbered(2));
+    const { id, jobId } = await until(async () => (await lw.client.listNotifications({ unread: true })).items[0]);
+
+    await lw.worker.stop();
+    await lw.client.retryEvent((await lw.events())[0].id);
+
+    assert.deepEqual(
+      (await lw.events()).map(({ status }) => status),
+      ['waiting', 'set_aside'],
+    );
+    assert.match((await lw.client.getNotification(id)).resolution, /others then stay set aside/);
+    await assert.rejects(lw.client.retryJob(jobId));
+  });
+
   it('is resolved when a failing channel works again', async () => {
     const server = await receiver(() => 410);
     const lw = await outbox({ allowedHosts: [server.url] });
@@ -123,21 +148,18 @@ describe('a notification whose condition has ended', () => {
     assert.deepEqual([(await ann.channel(id)).error, await resolvedOf(ann)], [null, [false, true]]);
   });
 
-  it('is resolved when a block is lifted, or the warnings change, and a warning that returns is told again', async () => {
+  it('is resolved when the warnings change, and a warning that returns is told again', async () => {
     const lw = await outbox();
     const admin = await lw.person('admin');
     const origin = { taskQueue: lw.name, agent: 'desk' };
     const warning = { code: 'no_name', message: 'A skill has no name.', remedy: 'Name it.' };
-    await recordCrash(lw.db, { taskQueue: lw.name, code: 'c', subject: '' }, { crashes: 3, blockMs: 60_000 });
-    await notifyAdmins(lw.db, origin, { title: 'blocked', topic: 'code_blocked', subject: 'c' });
     for (const subject of ['skills', 'skills', 'MCP tools']) await notifyOfWarnings(lw.db, origin, subject, [warning]);
-    assert.deepEqual(await resolvedOf(admin), [false, false, false]);
+    assert.deepEqual(await resolvedOf(admin), [false, false]);
 
-    await unblockSuspects(lw.db, lw.name);
     await notifyOfWarnings(lw.db, origin, 'skills', []);
     await notifyOfWarnings(lw.db, origin, 'skills', [warning]);
 
-    assert.deepEqual(await resolvedOf(admin), [true, true, false, false]);
+    assert.deepEqual(await resolvedOf(admin), [true, false, false]);
   });
 
   it('is resolved too if it was stored before notifications had topics', async () => {
@@ -186,6 +208,29 @@ describe('a notification whose condition has ended', () => {
       ['PUT', `/alerts/${sent.body.sequence_id}/clear`, 'Bearer tk_1', []],
     );
     assert.deepEqual([(await ann.channel(id)).failures, await unreadOf(ann)], [0, 0]);
+  });
+});
+
+describe('the report of a crash', () => {
+  it('stays unread and is delivered, though its function is not blocked any more', async () => {
+    const server = await receiver();
+    const lw = await outbox({ allowedHosts: [server.url] });
+    await lw.first.close();
+    const admin = await lw.person('admin');
+    const { id } = await admin.webhook(server.url);
+    const services = {
+      config: prepareConfig({ name: lw.name, agents: { desk: { model: 'ollama/any', instructions: 'Help.' } } }, {}),
+    };
+    const code = { agent: 'desk', name: 'hasWork', subject: '' };
+    await recordCrash(lw.db, keyOf(services, code), { crashes: 3, blockMs: 60_000 });
+    await crashNotifications.codeCrashed(services, lw.db, code, 'It is blocked.');
+
+    await unblockSuspects(lw.db, lw.name);
+    await markResolved(lw.db, lw.name);
+    await lw.open();
+
+    await admin.when(id, isIdle);
+    assert.deepEqual([server.titles(), await unreadOf(admin)], [['hasWork of desk crashed a worker'], 1]);
   });
 });
 

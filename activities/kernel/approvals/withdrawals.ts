@@ -80,7 +80,7 @@ function hasChangedTerms({ approvers, risk }: ApprovalRow, tool: ReadyTool): boo
 const ASKED_AGAIN =
   'A deploy changed who approves this call, or its risk, so a new approval takes the place of this one.';
 
-/** Cancels the approval, with the reason as its note. If a user had already approved it, they are notified. */
+/** Cancels the approval, with the reason as its note. If a person had already approved it, the features are told. */
 export async function withdraw(services: Services, sql: Sql, job: JobRow, withdrawal: Withdrawal): Promise<void> {
   const { approval, call, result } = withdrawal;
   const why = result?.text ?? ASKED_AGAIN;
@@ -90,9 +90,8 @@ export async function withdraw(services: Services, sql: Sql, job: JobRow, withdr
   await closeApproval(sql, job, approval, { status: 'cancelled', decidedBy: BY_LONGWATCH, note });
   if (result) await settleCall(sql, job, call, result);
   await withdrawal.onWithdrawn?.(sql);
-  if (!wasApproved || call.approver?.kind !== 'user') return;
-  for (const { approvals } of services.features)
-    await approvals?.approvedCallDropped?.(sql, job, approval, call.approver.id);
+  if (!wasApproved || !isApprovedByPerson(call)) return;
+  for (const { approvals } of services.features) await approvals?.approvedCallDropped?.(sql, job, approval);
 }
 
 /** Stores the result of a call that `authorizeCall` refused. If a person had approved it, that approval is withdrawn. */

@@ -141,8 +141,8 @@ export interface Instructions {
 export interface ApprovalListener {
   /** The approval now waits for a person. */
   opened?(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void>;
-  /** The user `approver` had approved the call, but it will not run. */
-  approvedCallDropped?(sql: Sql, job: JobRow, approval: ApprovalRow, approver: string): Promise<void>;
+  /** A person had approved the call, but it will not run. */
+  approvedCallDropped?(sql: Sql, job: JobRow, approval: ApprovalRow): Promise<void>;
   /**
    * A call that a person approved has ended without success. It may be told more than once of one call. It is not told of
    * a call that ends as its job closes: `JobLifecycle.closed` covers those.

@@ -200,6 +200,22 @@ describe('a deploy that changes a tool (scripted model)', () => {
     assert.deepEqual([paying.runs, (await ann.client.listRules()).items], [[], []]);
   });
 
+  it("tells the job's user that a call which a signal approved will not run", async () => {
+    const { ann, redeploy, signal } = await office();
+    const id = await ann.start(pay(1));
+    const { id: approvalId, target } = await ann.parked(id);
+    await ann.client.intervene(id, { kind: 'pause_resume', paused: true });
+    await signal(id, { ...target, kind: 'respond_to_approval', approvalId, decision: 'approve' });
+    await until(async () => (await ann.client.getApproval(approvalId)).status === 'approved');
+    await redeploy({ input: changed });
+
+    const told = await until(async () => (await ann.client.listNotifications({ exceptKind: 'approval' })).items[0]);
+    assert.deepEqual(
+      [told.title, told.approval],
+      ['desk did not run pay, which was approved', { id: approvalId, status: 'cancelled' }],
+    );
+  });
+
   it('tells whoever approved the call of a paused job that it will not run', async () => {
     const role = uniqueName();
     const { ann, paying, redeploy, person } = await office({ approval: { approvers: [role] } });

@@ -158,6 +158,22 @@ describe('notes in the console (scripted model)', () => {
     await assertAccessible(page);
   });
 
+  it('keeps the draft of a new note apart from a note that has since been written at its path', async () => {
+    const member = await writer();
+    const { page } = await signedIn(await installation(), { user: member.id, path: '/notes/new?path=plan.md' });
+    await page.getByRole('textbox', { name: 'Text' }).fill('Mine.');
+    await member.writeNote({ path: 'plan', text: 'Theirs.' });
+
+    await page.getByRole('link', { name: 'Notes' }).first().click();
+    await page.getByRole('link', { name: 'plan.md' }).click();
+    await page.getByText('Theirs.').waitFor();
+    await page.getByRole('link', { name: 'Settings' }).click();
+    await page.getByRole('button', { name: 'Sign out' }).click();
+
+    assert.deepEqual(await page.getByRole('dialog').getByRole('listitem').allTextContents(), ['the new note plan.md']);
+    await assertAccessible(page);
+  });
+
   it('keeps what was typed through a conflict and a visit to another page', async () => {
     const member = await writer({ plan: 'First.\n' });
     const { page } = await signedIn(await installation(), { user: member.id, path: '/notes', viewport: PHONE });
