@@ -1,7 +1,7 @@
 import type { Target } from '../../core/notifications/channels.js';
 import type { Sql } from '../kernel/base/database.js';
 import { IS_ORIGINAL } from '../kernel/base/origin.js';
-import { isResolved } from './conditions.js';
+import { resolvedAmong } from './conditions.js';
 
 export interface Clearing {
   notificationId: string;
@@ -13,11 +13,11 @@ export interface Clearing {
 
 /** Takes delivered messages whose notifications are resolved. Each is given to one worker, once. */
 export async function takeClearings(sql: Sql, taskQueue: string, limit: number): Promise<Clearing[]> {
+  const clearable = sql`select notification_id from longwatch.deliveries where is_clearable and task_queue = ${taskQueue}`;
   return sql<Clearing[]>`
     with due as materialized (
-      select d.notification_id, d.channel_id
-      from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
-      where d.is_clearable and d.task_queue = ${taskQueue} and ${isResolved(sql)} and ${sql.unsafe(IS_ORIGINAL)}
+      select d.notification_id, d.channel_id from longwatch.deliveries d
+      where d.is_clearable and d.notification_id in (${resolvedAmong(sql, clearable)}) and ${sql.unsafe(IS_ORIGINAL)}
       limit ${limit} for no key update of d skip locked)
     update longwatch.deliveries d set is_clearable = false
     from due join longwatch.channels c on c.id = due.channel_id join longwatch.users u on u.id = c.user_id

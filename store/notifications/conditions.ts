@@ -56,6 +56,17 @@ export function isResolved(sql: Sql): Fragment {
     else n.resolved_at is not null or ${hasEnded(sql)} end)`;
 }
 
+/**
+ * Selects those of the notifications `ids` that are resolved. Use it to filter many rows. Postgres prices `isResolved` as
+ * if every case ran for every row, and then spends seconds on JIT compilation. The array hides how many rows there are.
+ */
+export function resolvedAmong(sql: Sql, ids: Fragment): Fragment {
+  return sql`
+    select n.id from unnest(array(${ids})) picked (id),
+      lateral (select * from longwatch.notifications where id = picked.id offset 0) n
+    where ${isResolved(sql)}`;
+}
+
 /** Whether a notification of this condition is unresolved. It stores which have ended, and locks the others. */
 export async function hasOpenNotice(sql: Sql, topic: Condition, subject: string): Promise<boolean> {
   const notices = await sql<{ resolvedAt: Date | null }[]>`
@@ -68,10 +79,11 @@ export async function hasOpenNotice(sql: Sql, topic: Condition, subject: string)
 /** Stores which conditions have ended, so that an old notification stays resolved when its condition comes back. */
 export async function markResolved(sql: Sql, taskQueue: string): Promise<void> {
   // A notification that was made while no installation had an agent has an empty task queue.
+  const open = sql`
+    select id from longwatch.notifications
+    where topic = any(${Object.keys(RESOLUTIONS)}::text[]) and resolved_at is null and task_queue in (${taskQueue}, '')`;
   await sql`
     update longwatch.notifications set resolved_at = now() where id in (
-      select id from longwatch.notifications n
-      where topic = any(${Object.keys(RESOLUTIONS)}::text[]) and resolved_at is null and task_queue in (${taskQueue}, '')
-        and ${hasEnded(sql)}
+      select id from longwatch.notifications where id in (${resolvedAmong(sql, open)}) and resolved_at is null
       limit 1000 for no key update skip locked)`;
 }

@@ -1,3 +1,4 @@
+import type { Fragment } from 'postgres';
 import type { ApprovalStatus } from '../../core/kernel/calls/approvals.js';
 import type { PublishedSettings } from '../../core/notifications/settings.js';
 import {
@@ -8,7 +9,7 @@ import {
 } from '../../core/notifications/notifications.js';
 import { resolutionOf } from '../../core/notifications/topics.js';
 import { deliveryCounts } from './channels.js';
-import { isResolved } from './conditions.js';
+import { isResolved, resolvedAmong } from './conditions.js';
 import { andEqual, newestFirst, only, type Paging, type Sql } from '../kernel/base/database.js';
 
 interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | 'body' | 'agent' | 'jobId'> {
@@ -33,8 +34,17 @@ type Listed = NotificationRow & { deliveries: DeliveryRow[] };
 type Filter = Paging & { id?: string; unread?: boolean; exceptKind?: string };
 type CountersRow = NotificationCounters & { seq: string };
 
-function isUnread(sql: Sql) {
-  return sql`n.read_at is null and not ${isResolved(sql)}`;
+/** Selects the notifications of these users that are resolved, though not marked as read. */
+function resolvedUnread(sql: Sql, users: Fragment): Fragment {
+  const candidates = sql`
+    select id from longwatch.notifications
+    where user_id in (${users}) and read_at is null and resolved_at is null and (kind = 'approval' or topic is not null)`;
+  return resolvedAmong(sql, candidates);
+}
+
+/** `resolved` selects from `resolvedUnread`. */
+function isUnread(sql: Sql, resolved: Fragment): Fragment {
+  return sql`n.read_at is null and n.resolved_at is null and n.id not in (${resolved})`;
 }
 
 export async function listNotifications(sql: Sql, userId: string, filter: Filter): Promise<Listed[]> {
@@ -48,7 +58,8 @@ export async function listNotifications(sql: Sql, userId: string, filter: Filter
       or (select role from longwatch.users where id = ${userId}) = any(a.approvers))
     left join longwatch.notification_settings s using (task_queue)
     where n.user_id = ${userId} and not n.held ${andEqual(sql, { 'n.id': id })}
-    ${unread ? sql`and ${isUnread(sql)}` : sql``} ${exceptKind ? sql`and n.kind <> ${exceptKind}` : sql``}
+    ${unread ? sql`and ${isUnread(sql, resolvedUnread(sql, sql`${userId}`))}` : sql``}
+    ${exceptKind ? sql`and n.kind <> ${exceptKind}` : sql``}
     ${newestFirst(sql, page, 'n.seq')}`;
   // A pending delivery may not have been tried yet, so it shows its channel's error.
   const deliveries = await sql<DeliveryRow[]>`
@@ -73,12 +84,12 @@ export async function markRead(sql: Sql, userId: string, id?: string): Promise<n
 
 export async function listCounters(sql: Sql, { user, ...page }: Paging & { user?: string }): Promise<CountersRow[]> {
   return sql<CountersRow[]>`
+    with u as (select id, seq from longwatch.users where true ${andEqual(sql, { id: user })} ${newestFirst(sql, page)}),
+      resolved as materialized (${resolvedUnread(sql, sql`select id from u`)})
     select u.seq, u.id as "user", n.*, c.*,
       ${deliveryCounts(sql, sql`select id from longwatch.channels where user_id = u.id`)} as deliveries
-    from (
-      select id, seq from longwatch.users where true ${andEqual(sql, { id: user })} ${newestFirst(sql, page)}
-    ) u, lateral (
-      select count(*)::int as notifications, count(*) filter (where ${isUnread(sql)})::int as unread
+    from u, lateral (
+      select count(*)::int as notifications, count(*) filter (where ${isUnread(sql, sql`select id from resolved`)})::int as unread
       from longwatch.notifications n where user_id = u.id and not held
     ) n, lateral (
       select count(*)::int as channels, count(*) filter (where failures > 0)::int as failing_channels

@@ -4,7 +4,7 @@ import { canResolve, type Message } from '../../core/notifications/channel-forma
 import type { ChannelType, Target } from '../../core/notifications/channels.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
-import { isResolved } from './conditions.js';
+import { resolvedAmong } from './conditions.js';
 import { andEqual, firstRow, type Sql } from '../kernel/base/database.js';
 import { IS_ORIGINAL } from '../kernel/base/origin.js';
 import { enqueue, insertNotifications } from './notifications.js';
@@ -58,12 +58,10 @@ export async function cancelStale(sql: Sql, lease: Lease): Promise<void> {
   const openApproval = sql`
     select from longwatch.approvals a where a.id = n.approval_id and a.status = 'pending' and a.expires_at > now()
       and (a.approvers is null or ${lease.role} = any(a.approvers))`;
-  // Those with a topic are picked out first, so that a long queue of others does not make the query look costly.
-  const resolved = sql`
-    with notices as materialized (
-      select n.* from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
-      where ${pendingFor(sql, lease)} and n.topic is not null)
-    select id from notices n where ${isResolved(sql)}`;
+  const notices = sql`
+    select n.id from longwatch.deliveries d join longwatch.notifications n on n.id = d.notification_id
+    where ${pendingFor(sql, lease)} and n.topic is not null`;
+  const resolved = resolvedAmong(sql, notices);
   await sql`
     update longwatch.deliveries d set status = 'cancelled', ended_at = now(), error = coalesce(${whyAll}::text,
       case when n.kind = 'approval' then 'the approval no longer waits for you' else 'it was resolved first' end)

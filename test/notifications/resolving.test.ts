@@ -9,12 +9,13 @@ import { gaveUpText } from '../../core/notifications/texts.js';
 import { closeApproval, insertApproval } from '../../store/kernel/calls/approvals.js';
 import { recordCrash, unblockSuspects } from '../../store/kernel/user-code/suspects.js';
 import { clearOutdatedErrors } from '../../store/notifications/channels.js';
-import { markResolved } from '../../store/notifications/conditions.js';
+import { markResolved, resolvedAmong } from '../../store/notifications/conditions.js';
 import { notifyFromJob, notifyOfApproval } from '../../store/notifications/notifications.js';
 import { notifyOfWarnings } from '../../store/notifications/warnings.js';
 import { obedientDesk, pay, payTool } from '../kernel/access/helpers.js';
 import { numbered, passing } from '../passes/helpers.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
+import { afterTest } from '../support/cleanup.js';
 import { logger } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { counts, hasFailed, isIdle, outbox } from './helpers.js';
@@ -178,6 +179,24 @@ describe('a notification whose condition has ended', () => {
     await lw.db.unsafe(`${backfill} and user_id = $1`, [ann.id]);
 
     assert.deepEqual(await resolvedOf(ann), [true, false, false]);
+  });
+
+  it('is found among 10,000 by a query that Postgres prices too low to compile', async () => {
+    const { db, name, person } = await outbox();
+    const ann = await person();
+    afterTest(() => db`delete from longwatch.notifications where user_id = ${ann.id}`);
+    await db`
+      insert into longwatch.notifications (id, user_id, task_queue, kind, title, body, held, topic, agent)
+      select ${ann.id} || n, ${ann.id}, ${name}, 'system', '"a"', '""', false, 'load_warnings',
+        case when n <= 3 then 'desk' else 'gone' end
+      from generate_series(1, 10000) n`;
+    await db`analyze longwatch.notifications`;
+
+    const [top] = await db`explain ${resolvedAmong(db, db`select id from longwatch.notifications`)}`.values();
+
+    const cost = Number(/\.\.([\d.]+)/.exec(top[0])[1]);
+    assert.ok(cost < 10_000, `it costs ${cost}, and JIT starts at 100,000`);
+    assert.equal(await unreadOf(ann), 3);
   });
 
   it('is cleared from ntfy once, and an older server that refuses does not make the channel fail', async () => {
