@@ -3,9 +3,9 @@ import { useEffect, useLayoutEffect, useRef, useState, type MouseEvent } from 'r
 import { Button, Form, TextAreaField, TextField } from '../ui/controls.js';
 import { Loading } from '../ui/states.js';
 import { RaiseBudget } from './budget.js';
-import { EditForm, useAgentOf } from './edit.js';
+import { EditForm, useAgentOf, useEdit } from './edit.js';
 import { hasDraft } from './keys.js';
-import { AlwaysAllow, useNote, type AlwaysProps } from './note.js';
+import { AlwaysAllow, useNote, type AlwaysProps, type Note } from './note.js';
 import { QuestionForm } from './questions.js';
 import { typing } from './typing.js';
 import type { AnswerProps } from './answer.js';
@@ -23,6 +23,8 @@ export function AnswerForm(props: AnswerProps) {
   const [mode, setMode] = useState<'d' | 'e' | 'n'>();
   const [always, setAlways] = useState(false);
   const alwaysProps = { always, onAlways: setAlways };
+  // These outlive their forms, so that going back loses nothing. Only a form that shows them sends them.
+  const [yesNote, noNote, editProps] = [useNote(props, 'approve'), useNote(props, 'deny'), useEdit(props)];
   const yes = YES[kind] ?? 'Approve';
   const no = NO[kind] ?? 'Deny';
 
@@ -44,11 +46,12 @@ export function AnswerForm(props: AnswerProps) {
   }, []);
 
   // Only a click puts the focus in a field. E or Enter may be the start of a text, which must not become an argument.
+  // A kept edit does not get the focus either, because Enter in a changed number approves.
   const agent = useAgentOf(approval);
   const [focusesField, setFocusesField] = useState(false);
   const editForm = useRef<HTMLDivElement>(null);
   function edit({ detail }: MouseEvent) {
-    setFocusesField(detail > 0 && agent.isFetched);
+    setFocusesField(detail > 0 && agent.isFetched && !editProps.edit);
     setMode('e');
   }
   useLayoutEffect(() => {
@@ -70,14 +73,22 @@ export function AnswerForm(props: AnswerProps) {
       {mode === 'e' && (
         <div ref={editForm} data-form="e" role="group" aria-label="Edit" tabIndex={-1}>
           {agent.isFetched ? (
-            <EditForm {...props} {...alwaysProps} agent={agent.data} autoFocus={focusesField} onBack={back} />
+            <EditForm
+              {...props}
+              {...alwaysProps}
+              {...yesNote}
+              {...editProps}
+              agent={agent.data}
+              autoFocus={focusesField}
+              onBack={back}
+            />
           ) : (
             <Loading />
           )}
         </div>
       )}
-      {mode === 'd' && <DenyForm {...props} label={no} onBack={back} />}
-      {mode === 'n' && <NoteForm {...props} {...alwaysProps} label={yes} onBack={back} />}
+      {mode === 'd' && <DenyForm {...props} {...noNote} label={no} onBack={back} />}
+      {mode === 'n' && <NoteForm {...props} {...yesNote} {...alwaysProps} label={yes} onBack={back} />}
       <div ref={buttons} hidden={mode !== undefined}>
         {kind === 'question' ? (
           <QuestionForm {...props}>{deny}</QuestionForm>
@@ -113,12 +124,11 @@ export function AnswerForm(props: AnswerProps) {
   );
 }
 
-type FormProps = AnswerProps & { label: string; onBack: () => void };
+type FormProps = AnswerProps & Note & { label: string; onBack: () => void };
 
 /** Its note is a text area, in which Enter makes a new line on every device, and never approves. */
 function NoteForm(props: FormProps & AlwaysProps) {
-  const { approval, isBusy, onAnswer, label, onBack, always } = props;
-  const { note, field } = useNote(props, 'approve');
+  const { approval, isBusy, onAnswer, label, onBack, always, note, field } = props;
   return (
     <Form data-form="n" onSubmit={() => onAnswer({ decision: 'approve', note, ...(always && { always }) })}>
       <TextAreaField {...field} rows={2} autoFocus />
@@ -141,8 +151,7 @@ function NoteForm(props: FormProps & AlwaysProps) {
 }
 
 function DenyForm(props: FormProps) {
-  const { isBusy, onAnswer, label, onBack } = props;
-  const { note, field } = useNote(props, 'deny');
+  const { isBusy, onAnswer, label, onBack, note, field } = props;
   return (
     <Form data-form="d" onSubmit={() => onAnswer({ decision: 'deny', note })}>
       <TextField {...field} autoFocus />

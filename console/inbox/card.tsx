@@ -10,7 +10,7 @@ import { Text } from '../ui/text.js';
 import { duration, exactTime, Time, useClock } from '../ui/time.js';
 import { AnswerForm } from './answer-form.js';
 import type { Answer } from './answer.js';
-import { AnswerOutcome, LastRejection, Received } from './received.js';
+import { AnswerOutcome, LastRejection, Received, withBudgetCode } from './received.js';
 import { Decision, Reason, Request } from './request.js';
 import { ApprovalStatus } from './status.js';
 import { typing } from './typing.js';
@@ -20,13 +20,21 @@ import './inbox.css';
 /** A new or reopened card ignores answers for this long, because a click was probably meant for what was there before. */
 const CLICK_GUARD_MS = 600;
 
-export function ApprovalCard({ approval, readError }: { approval: Approval; readError?: Error | null }) {
+export interface CardProps {
+  approval: Approval;
+  readError?: Error | null;
+  /** A cancel of the job is ahead of any answer that is sent now. */
+  isCancelling?: boolean;
+}
+
+export function ApprovalCard({ approval, readError, isCancelling = false }: CardProps) {
   const { id, jobId, kind, status, argsHash, user, canAnswer, pendingAnswer, expiresAt, createdAt } = approval;
   const heading = useId();
   const card = useRef<HTMLElement>(null);
   const isMine = useMe().id === user;
   const isPending = status === 'pending';
-  const { send, isSending: isInFlight, outcome, error } = useIntervention(jobId);
+  const { send, isSending: isInFlight, command, outcome: reported, error } = useIntervention(jobId);
+  const outcome = reported && command?.kind === 'update_budget' ? withBudgetCode(reported) : reported;
   // Set synchronously in the event handler, so that the form is disabled before the next key press.
   const [isPressed, setIsPressed] = useState(false);
   const isSending = isPressed || isInFlight;
@@ -47,7 +55,7 @@ export function ApprovalCard({ approval, readError }: { approval: Approval; read
   const isAnswered = outcome?.outcome === 'applied' && !outcome.code;
   // An answer that a worker takes at once is never shown as waiting for one.
   const received = isSending || isAnswered ? null : pendingAnswer;
-  const isOpen = isPending && !received;
+  const isOpen = isPending && !received && !isCancelling;
 
   // An answered card keeps its height, or the next one's buttons would move up to where these were.
   const height = useRef(0);
@@ -61,9 +69,9 @@ export function ApprovalCard({ approval, readError }: { approval: Approval; read
     return () => observer.disconnect();
   }, [isOpen, isPending]);
 
-  // Someone else's answer can arrive while the person is typing here.
+  // Someone else's answer, or a cancel, can arrive while the person is typing here.
   const form = useRef<HTMLFieldSetElement>(null);
-  const [isHeld, hasSent] = [received !== null, outcome !== undefined];
+  const [isHeld, hasSent] = [received !== null || isCancelling, outcome !== undefined];
   useLayoutEffect(() => {
     const isInUse =
       form.current?.contains(document.activeElement) || (!hasSent && form.current?.querySelector('[data-form]'));
@@ -128,6 +136,11 @@ export function ApprovalCard({ approval, readError }: { approval: Approval; read
         </Notice>
       )}
       {isOpen && <Failure error={error ?? readError} />}
+      {isPending && isCancelling && !received && (
+        <Notice tone="neutral" role="status">
+          The job is being cancelled, so this can no longer be answered.
+        </Notice>
+      )}
       {received && <Received approval={approval} answer={received} />}
       {!received && outcome && (isOpen || isRefused) && <AnswerOutcome outcome={outcome} />}
       {isOpen && !outcome && !isSending && <LastRejection approval={approval} />}

@@ -8,7 +8,7 @@ import { jsonText, Text } from '../ui/text.js';
 import { useUnsaved } from '../ui/unsaved.js';
 import type { AnswerProps } from './answer.js';
 import { editsOf, fieldOf, isChanged, keyOf, nameOf, valueOf, type FieldSpec, type Typed } from './fields.js';
-import { AlwaysAllow, useNote, type AlwaysProps } from './note.js';
+import { AlwaysAllow, type AlwaysProps, type Note } from './note.js';
 import { NumberInput } from './number-input.js';
 
 /** Fetches the agent for its tools' schemas as the card appears, so that the edit form opens without delay. */
@@ -16,24 +16,31 @@ export function useAgentOf({ agent, editable }: Approval) {
   return useApi('/agents/:id', { params: { id: agent }, every: false, enabled: editable.length > 0 });
 }
 
-interface EditFormProps extends AnswerProps, AlwaysProps {
+/** What was typed into the edit form, with the fields that showed it. */
+export function useEdit({ approval, isSent }: AnswerProps) {
+  const [edit, onEdit] = useState<{ fields: FieldSpec[]; typed: Typed }>();
+  const isEdited = edit?.fields.some((field) => isChanged(field, edit.typed)) ?? false;
+  useUnsaved(`your edit of ${approval.tool}`, isEdited && !isSent);
+  return { edit, onEdit };
+}
+
+interface EditFormProps extends AnswerProps, AlwaysProps, Note, ReturnType<typeof useEdit> {
   agent: AgentStatus | undefined;
   autoFocus: boolean;
   onBack: () => void;
 }
 
 export function EditForm(props: EditFormProps) {
-  const { approval, agent, autoFocus, always, isBusy, isSent, onAnswer, onBack } = props;
-  const [typed, setTyped] = useState<Typed>(new Map());
-  const { note, field: noteField } = useNote(props, 'approve');
+  const { approval, agent, autoFocus, always, isBusy, onAnswer, onBack, edit, onEdit, note, field: noteField } = props;
   const [problem, setProblem] = useState<string>();
   // The fields stay as they were when the form opened, even if a deploy changes the schema.
-  const [fields] = useState(() => {
+  const [blank] = useState(() => {
     const schema = agent?.tools.find(({ name }) => name === approval.tool)?.inputSchema;
     const proposed = new Map(Object.entries(approval.args ?? {}));
-    return approval.editable.map((name) => fieldOf(schema, name, proposed.get(name)));
+    const fields = approval.editable.map((name) => fieldOf(schema, name, proposed.get(name)));
+    return { fields, typed: new Map<string, string>() };
   });
-  useUnsaved(`your edit of ${approval.tool}`, !isSent && fields.some((field) => isChanged(field, typed)));
+  const { fields, typed } = edit ?? blank;
   function submit() {
     const edits = editsOf(fields, typed);
     setProblem('problem' in edits ? edits.problem : undefined);
@@ -47,7 +54,7 @@ export function EditForm(props: EditFormProps) {
           field={field}
           typed={typed}
           autoFocus={autoFocus && at === 0}
-          onType={(changed, text) => setTyped(new Map(typed).set(keyOf(changed), text))}
+          onType={(changed, text) => onEdit({ fields, typed: new Map(typed).set(keyOf(changed), text) })}
         />
       ))}
       <div className="divided stack">
@@ -65,6 +72,9 @@ export function EditForm(props: EditFormProps) {
         </Button>
         <Button look="quiet" onClick={onBack}>
           Back
+        </Button>
+        <Button look="quiet" disabled={!edit} onClick={() => onEdit(undefined)}>
+          Undo changes
         </Button>
         <span className="keys at-end muted small">
           <span>

@@ -1,5 +1,4 @@
 import { History as HistoryIcon, SearchX } from 'lucide-react';
-import { useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 // The router's own hook decodes the query once too often, which breaks a search for `%`.
 import { useSearch } from 'wouter/use-browser-location';
@@ -7,12 +6,12 @@ import { LIMITS } from '../../core/kernel/base/limits.js';
 import { usePages } from '../api/hooks.js';
 import { Select } from '../ui/controls.js';
 import { counted } from '../ui/numbers.js';
+import { useSearchBox } from '../ui/search.js';
 import { Empty, LoadedList, More } from '../ui/states.js';
-import { ApprovalRow } from './row.js';
+import { ApprovalItem } from './row.js';
 
 export const HISTORY = '/history';
 
-const DEBOUNCE_MS = 250;
 const DECISIONS = [
   ['approved', 'Approved'],
   ['denied', 'Denied'],
@@ -30,17 +29,7 @@ export function History() {
   const query = new URLSearchParams(useSearch());
   const q = query.get('q') ?? '';
   const decision = DECISIONS.find(([each]) => each === query.get('decision'))?.[0];
-
-  // The search text, until the debounce puts it into the URL.
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return undefined;
-    const timer = setTimeout(() => {
-      go(hrefOf({ q: typed, decision }), { replace: true });
-      setTyped(undefined);
-    }, DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [typed, decision, go]);
+  const box = useSearchBox(q, (typed) => go(hrefOf({ q: typed, decision }), { replace: true }));
 
   const search = q.trim() || undefined;
   const approvals = usePages('/approvals', { query: { decided: true, status: decision, search, limit: 25 } });
@@ -58,14 +47,7 @@ export function History() {
     <div className="stack">
       <h2 className="unseen-label">History</h2>
       <div className="split centred" role="search">
-        <input
-          type="search"
-          aria-label="Search"
-          placeholder="Search the history"
-          maxLength={LIMITS.approvalSearchChars}
-          value={typed ?? q}
-          onChange={({ target }) => setTyped(target.value)}
-        />
+        <input {...box} aria-label="Search" placeholder="Search the history" maxLength={LIMITS.approvalSearchChars} />
         <Select
           className="filter"
           aria-label="Decision"
@@ -79,7 +61,7 @@ export function History() {
         {approvals.data && `${counted(approvals.data.length, 'decision')} shown`}
       </p>
       <LoadedList read={approvals} label="History" empty={empty}>
-        {(approval) => <ApprovalRow key={approval.id} approval={approval} />}
+        {(approval) => <ApprovalItem key={approval.id} approval={approval} />}
       </LoadedList>
       <More pages={approvals} />
     </div>

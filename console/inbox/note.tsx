@@ -5,6 +5,8 @@ import { Choice } from '../ui/controls.js';
 import { useUnsaved } from '../ui/unsaved.js';
 import type { AnswerProps } from './answer.js';
 
+export type Note = ReturnType<typeof useNote>;
+
 /** The props of a note's field, and the note to send. */
 export function useNote({ approval, isSent }: AnswerProps, decision: 'approve' | 'deny') {
   const [value, onChange] = useState('');

@@ -9,7 +9,7 @@ import { History, HISTORY } from './history.js';
 import { InputGuard } from './input-guard.js';
 import { Notifications } from '../notifications/list.js';
 import { usePending } from './pending.js';
-import { ApprovalRow } from './row.js';
+import { ApprovalItem } from './row.js';
 
 const KEYS = (
   <p className="keys muted small">
@@ -78,7 +78,7 @@ function WaitingForOthers() {
   return (
     <Section title="Waiting for others">
       <LoadedList read={others} label="Waiting for others">
-        {(approval) => <ApprovalRow key={approval.id} approval={approval} />}
+        {(approval) => <ApprovalItem key={approval.id} approval={approval} />}
       </LoadedList>
       <More pages={others} />
     </Section>

@@ -49,6 +49,11 @@ const REASONS: Record<string, string | undefined> = {
   unknown_agent: 'Its agent is not available, so nothing would run. Answer again when an admin has put it back.',
 };
 
+/** An older worker reports a raise that was not enough with a detail, but no code. */
+export function withBudgetCode<T extends { code?: string | null; detail?: string | null }>(verdict: T): T {
+  return verdict.detail && !verdict.code ? { ...verdict, code: 'budget_spent' } : verdict;
+}
+
 /** What became of the answer that was sent from this card. */
 export function AnswerOutcome({ outcome }: { outcome: Outcome }) {
   const detail = REASONS[outcome.code ?? ''] ?? outcome.detail;
@@ -58,7 +63,7 @@ export function AnswerOutcome({ outcome }: { outcome: Outcome }) {
 /** The last answer, whoever sent it and from wherever, if it left the approval open. */
 export function LastRejection({ approval: { rejectedAnswer } }: { approval: Approval }) {
   if (!rejectedAnswer) return null;
-  const { by, at, code, detail } = rejectedAnswer;
+  const { by, at, code, detail } = rejectedAnswer.budget ? withBudgetCode(rejectedAnswer) : rejectedAnswer;
   const outcome = code === 'budget_spent' ? 'applied' : 'rejected';
   return (
     <div className="stack tight">

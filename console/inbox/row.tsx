@@ -14,7 +14,7 @@ import { decisionOf, titleOf, troubleOf, whoAnswers } from './wording.js';
 const LINE_CHARS = 300;
 
 /** An approval in a list. It shortens long texts, and links to the page that has them whole. */
-export function ApprovalRow({ approval }: { approval: Approval }) {
+export function ApprovalItem({ approval }: { approval: Approval }) {
   const { id, status, user, createdAt } = approval;
   const isPending = status === 'pending';
   const whose = useMe().id === user ? 'your job' : `a job of ${user}`;

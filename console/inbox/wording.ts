@@ -1,9 +1,14 @@
-// The sentences that cards and history rows share.
+// The sentences that cards, history rows and the transcript share.
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { exactTime } from '../ui/time.js';
 
 /** With `isPast`, it reads as a record: "desk asked to run refund". */
-export function titleOf({ kind, agent, tool }: Approval, { isPast = false } = {}): string {
+export function titleOf(approval: Approval, { isPast = false } = {}): string {
+  return `${approval.agent} ${requestOf(approval, { isPast })}`;
+}
+
+/** The title without the agent, such as "asks to run refund". */
+export function requestOf({ kind, tool }: Pick<Approval, 'kind' | 'tool'>, { isPast }: { isPast: boolean }): string {
   const titles: Record<string, [now: string, past: string] | undefined> = {
     tool_call: [`asks to run ${tool}`, `asked to run ${tool}`],
     question: ['has a question', 'had a question'],
@@ -12,7 +17,7 @@ export function titleOf({ kind, agent, tool }: Approval, { isPast = false } = {}
     review: ['asks for a review', 'asked for a review'],
   };
   const [now, past] = titles[kind] ?? ['waits for an answer', 'waited for an answer'];
-  return `${agent} ${isPast ? past : now}`;
+  return isPast ? past : now;
 }
 
 export function whoAnswers({ approvers, user }: Approval): string {
@@ -30,15 +35,21 @@ const DECIDERS = new Map([
   ['(unattended)', ' automatically, because this agent waits for nobody'],
 ]);
 
+export function byWhom(id: string): string {
+  return DECIDERS.get(id) ?? ` by ${id}`;
+}
+
+type Decided = Pick<Approval, 'kind' | 'status' | 'decidedBy' | 'decidedAt' | 'editedArgs' | 'note' | 'expiresAt'>;
+
 /** Who decided, when, and with what note. */
-export function decisionOf({ kind, status, decidedBy, decidedAt, editedArgs, note, expiresAt }: Approval): string {
+export function decisionOf({ kind, status, decidedBy, decidedAt, editedArgs, note, expiresAt }: Decided): string {
   const when = decidedAt ? `, ${exactTime(decidedAt)}` : '';
   if (status === 'expired') return `Nobody answered by ${exactTime(expiresAt)}, so it counts as denied.`;
   if (status === 'cancelled')
     return decidedBy === '(longwatch)'
       ? `Withdrawn${when}. ${note ?? ''}`
       : `Its job ended before an answer was taken${when}.`;
-  const by = decidedBy ? (DECIDERS.get(decidedBy) ?? ` by ${decidedBy}`) : ' by an operator';
+  const by = decidedBy ? byWhom(decidedBy) : ' by an operator';
   const verb = verbOf(kind, { isYes: status === 'approved', isEdited: editedArgs !== null });
   return `${verb}${by}${when}.${note ? ` Note: ${note}` : ''}`;
 }
@@ -53,7 +64,7 @@ export function troubleOf({ status, callOutcome, user }: Approval): string | und
       // A withdrawal's note has the reason.
       return status === 'cancelled' ? undefined : `It never ran${detail ? `: ${detail}` : '.'}`;
     case 'unknown':
-      return 'It was started, but no result came back. It may have taken effect, so check before you repeat it.';
+      return `It was started, but no result came back. It may have taken effect, so check before you repeat it.${detail ? ` It was run again, and that run failed: ${detail}` : ''}`;
     case 'asked_again':
       return 'Who may approve it changed, so approval was asked for again.';
     default:

@@ -1,8 +1,9 @@
 // Transcript rows for approvals and interventions.
-import { actionName } from '../../core/investigations/wording/phrases.js';
+import { actionName, capitalize } from '../../core/investigations/wording/phrases.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { useApproval } from '../inbox/approvals.js';
 import { ApprovalStatus } from '../inbox/status.js';
+import { byWhom, decisionOf, requestOf } from '../inbox/wording.js';
 import { Badge, isNotEnough, labelOf, Status, type Tone } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import type { Entry } from './rows.js';
@@ -10,27 +11,15 @@ import { detailOf } from './interventions.js';
 import { summarize, Value } from './value.js';
 
 export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
-  const { kind, tool, status, reason, decidedBy, editedArgs, note } = approval;
-  const action = actionName(tool ?? 'a tool');
+  const { kind, tool, status, reason, editedArgs } = approval;
+  const title = requestOf({ kind, tool: actionName(tool ?? 'a tool') }, { isPast: true });
   // The log does not say what came of the call.
   const { data: current } = useApproval(approval.approvalId, { enabled: status !== 'pending' });
-  const titles: Record<string, string | undefined> = {
-    tool_call: `Asked to run ${action}`,
-    question: 'Asked a question',
-    unknown_outcome: `Asked whether to run ${action} again`,
-    budget: 'Asked for more budget',
-    review: 'Asked whether to go on',
-  };
   return (
     <div className="small">
       <p className="row jobs-said">
-        <Text>{titles[kind] ?? 'Asked for an approval'}</Text>
+        <Text>{capitalize(title)}</Text>
         {current ? <ApprovalStatus approval={current} /> : <Status>{status}</Status>}
-        {decidedBy && (
-          <span className="muted">
-            by <Text>{decidedBy}</Text>
-          </span>
-        )}
       </p>
       <div className="muted">
         {kind !== 'tool_call' && kind !== 'question' && kind !== 'review' && <Message>{reason}</Message>}
@@ -40,7 +29,7 @@ export function ApprovalRow({ approval }: { approval: Entry<'approval'> }) {
             <Value>{editedArgs}</Value>
           </>
         )}
-        {note && <Text as="p">{note}</Text>}
+        {status !== 'pending' && <Text as="p">{decisionOf({ ...approval, decidedAt: null })}</Text>}
       </div>
     </div>
   );
@@ -89,7 +78,7 @@ export function InterventionRow({ entry, isDelivered }: { entry: Entry<'interven
   return (
     <div className="small">
       <p className="row jobs-said">
-        <Text>{`${what}${issuedBy ? ` by ${issuedBy}` : ''}${VIA_LABELS[via] ?? ''}`}</Text>
+        <Text>{`${what}${issuedBy ? byWhom(issuedBy) : ''}${VIA_LABELS[via] ?? ''}`}</Text>
         <Badge tone={tone}>{label}</Badge>
       </p>
       {typeof words === 'string' && !isDelivered && (

@@ -93,7 +93,7 @@ function JobView({ job }: { job: Job }) {
           {isInvestigation && entries && <Summary job={job} entries={entries} />}
           <h2 className="unseen-label">Approvals</h2>
           <InputGuard />
-          <Approvals pending={pending} />
+          <Approvals pending={pending} isCancelling={isCancelling(job)} />
           {!approvals.data && <Failure error={approvals.error} />}
           {isInvestigation && entries && <Investigation job={job} entries={entries} />}
           {job.output !== null && job.output !== undefined && typeof job.output !== 'string' && !isReport && (

@@ -1,11 +1,11 @@
 import { NotebookText, SearchX, Trash2 } from 'lucide-react';
-import { useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { Choice } from '../ui/controls.js';
 import { counted } from '../ui/numbers.js';
+import { useSearchBox } from '../ui/search.js';
 import { Badge, Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -13,7 +13,6 @@ import { listHref, noteHref, useQueryString } from './links.js';
 import { useFindingCounts } from './lint.js';
 
 const MAX_HITS = 50;
-const DEBOUNCE_MS = 250;
 
 interface ListProps {
   scope: NoteScope;
@@ -25,26 +24,17 @@ export function NoteList({ scope }: ListProps) {
   const words = query.get('q') ?? '';
   const deleted = query.has('deleted');
   const home = listHref(scope);
-  // The search text, until the debounce puts it into the URL.
-  const [typed, setTyped] = useState<string>();
-  useEffect(() => {
-    if (typed === undefined) return undefined;
-    const timer = setTimeout(() => {
-      go(typed ? `${home}?${new URLSearchParams({ q: typed }).toString()}` : home, { replace: true });
-      setTyped(undefined);
-    }, DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [typed, home, go]);
+  const box = useSearchBox(words, (q) =>
+    go(q ? `${home}?${new URLSearchParams({ q }).toString()}` : home, { replace: true }),
+  );
 
   return (
     <div className="stack">
       <div className="split centred">
         <input
-          type="search"
+          {...box}
           aria-label="Search"
           placeholder={scope === 'shared' ? 'Search the shared notes' : 'Search your notes'}
-          value={typed ?? words}
-          onChange={({ target }) => setTyped(target.value)}
         />
         <Choice checked={deleted} onChange={() => go(deleted ? home : `${home}?deleted`, { replace: true })}>
           Deleted

@@ -24,6 +24,7 @@ export function DisableUser(props: Props) {
           has already begun, such as a payment, is allowed to finish.
         </li>
         <li>No scheduled pass starts for them, and they cannot answer approvals.</li>
+        <li>Deliveries to their webhooks are refused, and nothing is sent to their notification channels.</li>
       </ul>
       <p>Nothing is deleted, and you can enable them again.</p>
     </ActionDialog>
@@ -38,6 +39,7 @@ export function EnableUser(props: Props) {
         <li>Their tokens work again. They have to sign in anew.</li>
         <li>Their passes start at the next scheduled time. Missed ones are not made up.</li>
         <li>Events that are waiting get handled, and a pass that was stopped midway through changes goes on.</li>
+        <li>Their webhooks and channels work again. Deliveries that were refused have to be sent again.</li>
         <li>Their other stopped jobs stay stopped until they retry them.</li>
       </ul>
     </ActionDialog>

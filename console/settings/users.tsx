@@ -1,5 +1,5 @@
 import { SearchX } from 'lucide-react';
-import { useEffect, useState } from 'react';
+import { useState } from 'react';
 import { Link, useSearch } from 'wouter';
 import type { Account, ListedAccount } from '../../core/kernel/access/users.js';
 import { useApi, usePages } from '../api/hooks.js';
@@ -7,6 +7,7 @@ import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
 import { path } from '../ui/links.js';
+import { useSearchBox } from '../ui/search.js';
 import { Badge, Empty, Failure, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { capOf } from './caps.js';
@@ -14,24 +15,18 @@ import { TokensOfUser } from './tokens.js';
 import { AddUser, EditUser } from './user-forms.js';
 import { DeleteUser, DisableUser, EnableUser } from './user-removal.js';
 
-const DEBOUNCE_MS = 200;
-
 type Verb = 'Edit' | 'Disable' | 'Enable' | 'Delete';
 
 export function Users() {
   const tokensOf = new URLSearchParams(useSearch()).get('tokens');
   // Kept here, so that the search is still there after a look at someone's tokens.
-  const [typed, setTyped] = useState('');
-  return tokensOf ? <TokensOfUser user={tokensOf} /> : <UserList typed={typed} onType={setTyped} />;
+  const [search, setSearch] = useState('');
+  return tokensOf ? <TokensOfUser user={tokensOf} /> : <UserList search={search} onSearch={setSearch} />;
 }
 
-function UserList({ typed, onType }: { typed: string; onType: (text: string) => void }) {
-  const [search, setSearch] = useState(typed.trim());
-  useEffect(() => {
-    const timer = setTimeout(() => setSearch(typed.trim()), DEBOUNCE_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  const pages = usePages('/users', { query: { search: search || undefined } });
+function UserList({ search, onSearch }: { search: string; onSearch: (text: string) => void }) {
+  const box = useSearchBox(search, onSearch);
+  const pages = usePages('/users', { query: { search: search.trim() || undefined } });
   const roles = useApi('/roles');
   const [open, setOpen] = useState<{ verb: 'Add' } | { verb: Verb; user: Account }>();
   const [news, setNews] = useState<string>();
@@ -53,13 +48,11 @@ function UserList({ typed, onType }: { typed: string; onType: (text: string) => 
   return (
     <Section title="Users" actions={<Button onClick={() => show({ verb: 'Add' })}>Add a user</Button>}>
       <input
-        type="search"
+        {...box}
         aria-label="Search the users"
         placeholder="Search the users"
         autoCapitalize="off"
         maxLength={128}
-        value={typed}
-        onChange={({ target }) => onType(target.value)}
       />
       {news && (
         <Notice tone="neutral" role="status">

@@ -1,5 +1,6 @@
 alter table longwatch.users add column disabled boolean not null default false;
 create index on longwatch.users (id) where disabled;
+create index on longwatch.jobs (task_queue) where ended_at is null and ending is not null;
 
 -- However a job comes to life, and whichever build starts it, for a disabled user it ends before it can start anything.
 -- A new job is cancelled, so that an older build counts no failure against it. A retried job can be retried again.

@@ -25,11 +25,18 @@ const finishStarts: BackgroundTask = ({ backend, services: { config, log } }, st
   });
 
 /** Stops the jobs that are left of a disabled user, as after a crash or while Temporal was down. */
-const finishStops: BackgroundTask = ({ backend, services: { config, log } }, stop) =>
-  repeat({ everyMs: STOP_ROUND_MS, what: "stopping disabled users' jobs", log, stop }, async (note) => {
-    for (const id of await listJobsToStop(backend.db, config.name, BATCH))
-      if (!stop.aborted) await stopJob(backend, id).catch(note);
+const finishStops: BackgroundTask = ({ backend, services: { config, log } }, stop) => {
+  // A job stays listed until its write has finished, but one signal is enough for each attempt.
+  let told = new Set<string>();
+  return repeat({ everyMs: STOP_ROUND_MS, what: "stopping disabled users' jobs", log, stop }, async (note) => {
+    const stillTold = new Set<string>();
+    for (const { id, attempt } of await listJobsToStop(backend.db, config.name)) {
+      const key = `${id} ${attempt}`;
+      if (told.has(key) || (!stop.aborted && (await stopJob(backend, id).catch(note)))) stillTold.add(key);
+    }
+    told = stillTold;
   });
+};
 
 /** Keeps the jobs' workflows in step with their rows. */
 export const reconcile: BackgroundTask = async (worker, stop) => {

@@ -13,9 +13,11 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { callTemporal, ignoreTemporalDown, type Backend, type Caller } from '../base/backend.js';
 import { ignoreNotFound } from '../jobs/histories.js';
 
+const CHECK_EVERY_MS = 1000;
+
 /**
- * Locks a user whom the caller is about to disable or delete, or refuses. The caller is an enabled admin until the commit,
- * so one always remains. Call it first in a transaction, under read committed.
+ * Locks a user whom the caller is about to disable or delete, or refuses. Of two admins who remove each other, one
+ * is refused. Call it first in a transaction, under read committed.
  */
 export async function lockForRemoval(
   sql: Sql,
@@ -25,8 +27,9 @@ export async function lockForRemoval(
 ): Promise<void> {
   if (id === ADMIN)
     throw invalidRequest(`the user admin cannot be ${verb}d, so that there is always an admin. Name another user.`);
-  if (id === user.id) throw invalidRequest(`you cannot ${verb} yourself. Ask another admin.`);
-  if (!(await lockRemovals(sql, user.id)))
+  if (id === user.id && verb === 'disable') throw invalidRequest('you cannot disable yourself. Ask another admin.');
+  // An admin who is deleting themselves may ask again.
+  if (!(await lockRemovals(sql, user.id)) && id !== user.id)
     throw new LongwatchError('forbidden', `you are no longer an enabled admin, so you cannot ${verb} a user.`);
   await lockUser(sql, id);
 }
@@ -43,8 +46,11 @@ export async function stopJobsOf(backend: Backend, userId: string): Promise<void
   }
 }
 
-export async function stopJob(backend: Backend, id: string): Promise<void> {
-  await tellWorkflow(backend, await endIfUserIsDisabled(backend.db, id));
+/** Returns whether the job is ending. */
+export async function stopJob(backend: Backend, id: string): Promise<boolean> {
+  const job = await endIfUserIsDisabled(backend.db, id);
+  await tellWorkflow(backend, job);
+  return job !== undefined;
 }
 
 /** Makes a parked workflow read its row again. One that has yet to start reads it anyway. */
@@ -61,10 +67,14 @@ export async function refuseIfDisabled(sql: Sql, token: string): Promise<void> {
   if (id) throw userDisabled(id);
 }
 
-/** Passes on a log's entries until the caller is disabled. */
+/** Passes on a log's entries until the caller is disabled, which it checks at most once a second. */
 export async function* whileEnabled({ backend, user }: Caller, log: AsyncIterable<LogEntry>): AsyncGenerator<LogEntry> {
+  let checkedAt = Date.now();
   for await (const entry of log) {
-    if ((await findAccount(backend.db, user.id))?.disabled) throw userDisabled(user.id);
+    if (Date.now() - checkedAt >= CHECK_EVERY_MS) {
+      if ((await findAccount(backend.db, user.id))?.disabled) throw userDisabled(user.id);
+      checkedAt = Date.now();
+    }
     yield entry;
   }
 }

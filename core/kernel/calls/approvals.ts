@@ -38,7 +38,10 @@ const args = z.record(z.string(), z.unknown()).nullable();
 
 const callOutcomeSchema = z.object({
   status: z.enum(['not_started', 'running', 'succeeded', 'failed', 'unknown', 'not_run', 'asked_again']),
-  detail: z.string().nullable().describe("Why it failed or did not run. Only the job's user gets a tool's error"),
+  detail: z
+    .string()
+    .nullable()
+    .describe("Why a run failed, or why it did not run. Only the job's user gets a tool's error"),
 });
 export type CallOutcome = z.infer<typeof callOutcomeSchema>;
 

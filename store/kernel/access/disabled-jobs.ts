@@ -12,12 +12,17 @@ export async function listLiveTopJobsOf(sql: Sql, userId: string): Promise<strin
 }
 
 /** Includes a job that is still ending although its user is enabled again, because its workflow may not know yet. */
-export async function listJobsToStop(sql: Sql, taskQueue: string, limit: number): Promise<string[]> {
-  // It matches text, because Postgres's JSON operators reject some endings.
-  return textColumn(sql`
-    select id from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and parent_call_id is null
-      and (user_id in (select id from longwatch.users where disabled) or strpos(ending::text, ${`"code":"${USER_DISABLED.code}"`}) > 0)
-    order by random() limit ${limit}`);
+export async function listJobsToStop(sql: Sql, taskQueue: string): Promise<Pick<JobRow, 'id' | 'attempt'>[]> {
+  const live = sql`
+    select id, attempt from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null and parent_call_id is null`;
+  // Each branch starts from an index that is usually empty: `offset 0` keeps Postgres from starting with the jobs.
+  // The ending is matched as text, because Postgres's JSON operators reject some endings.
+  return sql<Pick<JobRow, 'id' | 'attempt'>[]>`
+    select j.* from longwatch.users u,
+      lateral (${live} and user_id = u.id and status in ('running', 'waiting', 'paused') offset 0) j
+    where u.disabled
+    union
+    ${live} and ending is not null and strpos(ending::text, ${`"code":"${USER_DISABLED.code}"`}) > 0`;
 }
 
 /** Marks a job and its sub-agents as ending, if their user is disabled. Returns the job if it is ending. */

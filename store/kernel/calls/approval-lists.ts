@@ -5,7 +5,7 @@ import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { hasHiddenCharacters } from '../../../core/kernel/base/text.js';
 import { BY_LONGWATCH, isWithdrawn, mayApprove } from '../../../core/kernel/calls/approvals.js';
 import type { Approval, CallOutcome } from '../../../core/kernel/calls/approvals.js';
-import { callOutcomeOf, type ApprovedCall } from '../../../core/kernel/calls/call-outcomes.js';
+import { overallOutcomeOf, type ApprovedCall } from '../../../core/kernel/calls/call-outcomes.js';
 import { firstRowsUpTo } from '../base/byte-limits.js';
 import { andEqual, newestFirst, type Paging, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
@@ -68,7 +68,9 @@ function andFilters(sql: Sql, { role }: User, { id, job, status, decided, canAns
 function callOf(sql: Sql) {
   return sql`
     select json_build_object(
+      'effect', c.effect,
       'runs', c.runs,
+      'allowedRuns', c.allowed_runs,
       'result', c.result,
       'lateOutput', case when c.result is null or c.result::text like '%"status":"unknown"%' then c.output end,
       'laterApprovals', array(
@@ -82,7 +84,7 @@ function outcomeFor(viewer: User, approval: ListedApproval): CallOutcome | null 
   // Its note has the reason. Withdrawing leave to run a call again says nothing about the run before.
   if (isWithdrawn(approval) && wasApproved)
     return { status: kind === 'tool_call' ? 'not_run' : 'unknown', detail: null };
-  return approvedCall ? callOutcomeOf(approvedCall, { readsJob: viewer.id === userId }) : null;
+  return approvedCall ? overallOutcomeOf(approvedCall, { readsJob: viewer.id === userId }) : null;
 }
 
 export function showApproval(approval: ListedApproval, viewer: User): Approval {

@@ -26,7 +26,7 @@ export function lastAnswerTo(sql: Sql) {
     select json_build_object('payload', i.payload, 'by', u.id, 'at', i.received_at, 'verdict', i.verdict)
     from longwatch.interventions i
     join longwatch.users u on u.id = case when i.via <> 'temporal' then i.issued_by #>> '{}' end
-    where ${isAnswerTo(sql)} and coalesce(u.role = any(a.approvers), u.id = a.user_id)
+    where ${isAnswerTo(sql)} and not u.disabled and coalesce(u.role = any(a.approvers), u.id = a.user_id)
     order by case when i.verdict is null then i.seq end, i.seq desc limit 1`;
 }
 

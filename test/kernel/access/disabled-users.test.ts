@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import { whileEnabled } from '../../../client/kernel/access/disabling.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
 import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
-import { until } from '../../support/until.js';
+import { gate, until } from '../../support/until.js';
 import { caller, collect, idleDesk, refusal, served, session, signIn } from '../http/helpers.js';
 import { obedientDesk, pay, payTool } from './helpers.js';
 
@@ -27,10 +28,12 @@ describe('disabled users (scripted model)', () => {
     const followed = lw.client.as(id).followLog(job)[Symbol.asyncIterator]();
     await lw.client.as(id).intervene(job, { kind: 'nonsense' });
     await followed.next();
+    const checkedAt = Date.now();
 
     assert.equal((await admin.patch(`/api/users/${id}`, { disabled: true })).body.disabled, true);
 
     await Promise.all(streams.map(collect));
+    await until(() => Date.now() > checkedAt + 1000);
     await assert.rejects(followed.next(), { code: 'user_disabled' });
     await assert.rejects(lw.client.as(id).listJobs(), { code: 'user_disabled' });
     assert.deepEqual(refusal(await member.get('/api/me')), [401, 'user_disabled']);
@@ -41,6 +44,19 @@ describe('disabled users (scripted model)', () => {
     assert.equal((await member.get('/api/me')).body.disabled, false);
     assert.equal((await browser.get('/api/me')).status, 401);
     assert.equal((await signIn(url, { code })).status, 401);
+  });
+
+  it('is looked up at most once a second while a log is followed', async () => {
+    const lw = await installation();
+    let queries = 0;
+    const db = (...query) => (queries++, lw.db(...(query as [TemplateStringsArray])));
+    const entries = (async function* () {
+      yield* Array.from({ length: 500 }, (_, seq) => ({ seq }));
+    })();
+    const startedAt = Date.now();
+    const passed = await collect(whileEnabled({ backend: { db }, user: { id: 'admin' } } as never, entries as never));
+    assert.equal(passed.length, 500);
+    assert.ok(queries <= (Date.now() - startedAt) / 1000, `${queries} queries`);
   });
 
   it('adds an admin who is disabled from the start, whose token does not read the metrics either', async () => {
@@ -119,6 +135,29 @@ describe('disabled users (scripted model)', () => {
     assert.deepEqual(payment.runs, []);
   });
 
+  it('signals a job once, however long its write takes', async () => {
+    const held = gate();
+    const slow = spyTool({ approval: false, run: () => held.opened.then(() => 'Paid.') });
+    const lw = await obedientDesk({ tools: { slow: slow.tool, pay: payTool().tool } });
+    const [person, later] = [await lw.person(), await lw.person()];
+    const [job, parked] = [await person.start({ tool: 'slow', args: {} }), await later.start(pay(1))];
+    await until(() => slow.runs.length === 1);
+    await later.parked(parked);
+    const signals = async () =>
+      (await lw.temporal.workflow.getHandle(job).fetchHistory()).events.filter(
+        (event) => event.workflowExecutionSignaledEventAttributes,
+      ).length;
+
+    await lw.db`update longwatch.users set disabled = true where id = ${person.id}`;
+    await until(signals);
+    await lw.db`update longwatch.users set disabled = true where id = ${later.id}`;
+    await endedRow(lw, parked);
+
+    assert.equal(await signals(), 1);
+    held.open();
+    assert.deepEqual(await endOf(lw, job), STOPPED);
+  });
+
   it('stops a sub-agent that waits for approval, with its parent', async () => {
     const helper = {
       instructions: 'Pay.',
@@ -166,6 +205,7 @@ describe('disabled users (scripted model)', () => {
 
     await setDisabled(lw, approver.id, true);
     await transact(lw.db, async (sql) => insertIntervention(sql, await lockJob(sql, job), stored));
+    assert.equal((await owner.client.getApproval(approvalId)).pendingAnswer, null);
     await lw.signal(job, { ...target, ...approve, id: 'signalled', issuedBy: approver.id });
 
     for (const id of ['stored', 'signalled']) {
@@ -181,16 +221,17 @@ describe('disabled users (scripted model)', () => {
     assert.deepEqual(payment.runs, []);
   });
 
-  it('keeps admins from removing themselves, the user admin, or each other at once', async () => {
+  it('lets admins delete themselves, but not disable themselves, or remove the user admin or each other at once', async () => {
     const { client } = await installation();
     const addAdmin = async () => (await client.createUser({ id: uniqueName('u'), role: 'admin' })).id;
     const disable = (by, id) => client.as(by).updateUser(id, { disabled: true });
     const remove = (by, id) => client.as(by).deleteUser(id);
     const second = await addAdmin();
-    for (const act of [disable, remove]) {
-      await assert.rejects(act(second, second), { code: 'invalid_request', message: /yourself/ });
+    await assert.rejects(disable(second, second), { code: 'invalid_request', message: /yourself/ });
+    for (const act of [disable, remove])
       await assert.rejects(act(second, 'admin'), { code: 'invalid_request', message: /always an admin/ });
-    }
+    assert.deepEqual(await remove(second, second), { outcome: 'deleted' });
+    await assert.rejects(client.getUser(second), { code: 'unknown_user' });
 
     for (const [first, other] of [
       [disable, disable],

@@ -67,8 +67,40 @@ describe('what came of an approved call (scripted model)', () => {
     await ann.answer(first, 'approve');
     await outcome(ann, first, 'unknown');
     const second = await ann.parked(first.jobId);
+    await ann.client.intervene(first.jobId, { kind: 'pause_resume', paused: true });
     await ann.answer(second, 'approve');
+    assert.equal((await read(ann, first)).callOutcome.status, 'unknown');
+    assert.equal((await read(ann, second)).callOutcome.status, 'not_started');
+    await ann.client.intervene(first.jobId, { kind: 'pause_resume', paused: false });
     assert.deepEqual(await outcome(ann, second, 'succeeded'), { status: 'succeeded', detail: null });
+  });
+
+  it('stays unknown if the next run fails, because the first may have had its effect', async () => {
+    const paying = payTool({
+      run: () => Promise.reject(paying.runs.length > 1 ? new Error('already paid') : new OutcomeUnknown()),
+    });
+    const lw = await obedientDesk({ tools: { pay: paying.tool } });
+    const ann = await lw.person();
+    const first = await ann.parked(await ann.start(pay(5)));
+    await ann.answer(first, 'approve');
+    await outcome(ann, first, 'unknown');
+    const second = await ann.parked(first.jobId);
+    await ann.answer(second, 'approve');
+    await ann.ended(first.jobId);
+    for (const approval of [first, second])
+      assert.deepEqual((await read(ann, approval)).callOutcome, { status: 'unknown', detail: 'already paid' });
+  });
+
+  it('does not say of a read that was cut off that it never ran', async () => {
+    const look = spyTool({ effect: 'read', approval: true, run: () => new Promise(() => {}) });
+    const lw = await obedientDesk({ tools: { look: look.tool } });
+    const ann = await lw.person();
+    const approval = await ann.parked(await ann.start({ tool: 'look', args: {} }));
+    await ann.answer(approval, 'approve');
+    await until(() => look.runs.length === 1);
+    await ann.client.intervene(approval.jobId, { kind: 'cancel' });
+    await ann.ended(approval.jobId);
+    assert.equal((await read(ann, approval)).callOutcome.status, 'failed');
   });
 });
 

@@ -37,17 +37,20 @@ describe("usage's counts of outcomes (scripted model)", () => {
     assert.deepEqual([await totals(), usage.tokens], [{ started: 1, completed: 1, failed: 0, tokens: 1000 }, 1000]);
   });
 
-  it('are corrected on upgrade, where an older build counted every ending', async () => {
-    const [stillFailed, recovered] = [await failedTwice(), await failedTwice()];
+  it('are corrected on upgrade for the last 30 days, where an older build counted every ending', async () => {
+    const [stillFailed, recovered, old] = [await failedTwice(), await failedTwice(), await failedTwice()];
     await recovered.recover();
     const { db } = recovered.lw;
-    await db`update longwatch.usage set failed = 2 where user_id in (${stillFailed.user}, ${recovered.user})`;
+    await db`update longwatch.usage set failed = 2 where user_id in (${stillFailed.user}, ${recovered.user}, ${old.user})`;
+    await db`update longwatch.usage set day = day - 40 where user_id = ${old.user}`;
+    await db`update longwatch.log set at = at - interval '960 hours' where job_id = ${old.id}`;
 
     const file = readdirSync(MIGRATIONS).find((name) => name.includes('_job_lists.'));
     const migration = readFileSync(new URL(file, MIGRATIONS), 'utf8');
-    await db.unsafe(migration.slice(migration.indexOf('with endings')));
+    await db.unsafe(migration.slice(migration.indexOf('with suspects')));
 
     assert.deepEqual(await stillFailed.totals(), { started: 1, completed: 0, failed: 1, tokens: 0 });
+    assert.equal((await old.totals()).failed, 2);
     assert.deepEqual(await recovered.totals(), { started: 1, completed: 1, failed: 0, tokens: 1000 });
   });
 });

@@ -93,6 +93,70 @@ describe('answering an approval (a real browser, scripted model)', () => {
     await assertAccessible(page);
   });
 
+  it('keeps a note and an edit after Escape or Back, and sends only what is on the screen', async () => {
+    const { page, ask, client, refund, output } = await inbox();
+    const id = await ask('refund', { chargeId: 'a', amount: 49 });
+    const [note, amount] = [page.getByLabel('Note'), page.getByLabel('amount')];
+    await button(page, 'Deny').click();
+    await note.fill('Not a duplicate');
+    await note.press('Escape');
+    await button(page, 'Edit').click();
+    assert.equal(await note.inputValue(), '');
+    await amount.fill('20');
+    await note.fill('Only the difference');
+    await button(page, 'Back').click();
+
+    await button(page, 'Deny').click();
+    assert.equal(await note.inputValue(), 'Not a duplicate');
+    await note.press('Escape');
+    await button(page, 'Edit').click();
+    assert.deepEqual([await amount.inputValue(), await note.inputValue()], ['20', 'Only the difference']);
+    await page.keyboard.press('Enter');
+    await assertAccessible(page);
+    await shoot(page, 'inbox-kept-edit');
+    await note.press('Escape');
+    await page.getByRole('link', { name: 'History' }).click();
+    await page.getByRole('dialog').getByText('your edit of refund').waitFor();
+    await button(page, 'Keep it').click();
+
+    await button(page, 'Approve').click();
+    await output(id);
+    const [approval] = (await client.listApprovals({ job: id })).items;
+    assert.deepEqual([refund.args()[0].amount, approval.note], [49, null]);
+    await assertAccessible(page);
+  });
+
+  it("leaves a budget open after an older worker's reply to a low raise, and closes it while a cancel waits", async () => {
+    const { lw, page, ask, client } = await inbox({ budget: { maxTurns: 1 } });
+    const id = await ask('missing', {});
+    await page.goto(`/jobs/${id}`);
+    const card = page.getByRole('article');
+    const json = { id: 'low', outcome: 'applied', detail: 'the job is still waiting: its turns are spent.' };
+    await page.route('**/interventions', (route) => route.fulfill({ json }));
+    await card.getByLabel('Turns').fill('2');
+    await button(card, 'Raise and go on').click();
+    await card.getByText('Saved, but the job cannot go on.').waitFor();
+    await card.getByLabel('Turns').fill('3');
+
+    await lw.worker.stop();
+    await client.intervene(id, { kind: 'cancel' });
+    await card.getByText('The job is being cancelled').waitFor();
+    assert.equal(await card.getByRole('button').count(), 0);
+    await shoot(page, 'job-card-cancelling');
+    await assertAccessible(page);
+  });
+
+  it('says in the transcript who decided, in words', async () => {
+    const { page, client } = await inbox({ approver: () => 'approve' });
+    const prompt = JSON.stringify(['refund', { chargeId: 'a', amount: 49 }]);
+    const { id } = await client.waitForJob((await client.startJob({ agent: 'desk', prompt })).id);
+    await page.goto(`/jobs/${id}`);
+    await page.getByText('Asked to run “refund”').waitFor();
+    await page.getByText("Approved by the agent's automatic approver.").waitFor();
+    assert.equal(await page.getByText('(approver)').count(), 0);
+    await assertAccessible(page);
+  });
+
   it('shows and edits a text by its lines, at any depth, and lets none look like another argument', async () => {
     const send = spyTool({
       input: z.object({ body: z.string(), copies: z.array(z.object({ to: z.string(), text: z.string() })) }),
@@ -128,8 +192,7 @@ describe('answering an approval (a real browser, scripted model)', () => {
       { to: 'sales', text: 'Three\r\nFour' },
     ];
     assert.deepEqual(JSON.parse(await page.getByLabel('copies').inputValue()), copies);
-    await button(page, 'Back').click();
-    await button(page, 'Edit').click();
+    await button(page, 'Undo changes').click();
     await page.getByLabel('copies › 1 › text').fill('One\nand a half');
     await button(page, 'Approve as edited').click();
     await output(id);

@@ -226,7 +226,10 @@ describe('the inbox (a real browser, scripted model)', () => {
       decision: 'deny',
       note: 'Not today.',
     });
-    await page.getByText(/^Denied by .* Not today\.$/).waitFor();
+    await page
+      .getByRole('article')
+      .getByText(/^Denied by .* Not today\.$/)
+      .waitFor();
 
     const budget = page.getByRole('article', { name: 'desk has spent its budget' });
     await budget.getByText('1 spent so far. The job needs a higher limit to go on.').waitFor();

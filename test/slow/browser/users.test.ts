@@ -36,6 +36,7 @@ describe('managing users in the console', () => {
     await button(dialog, 'Done').click();
 
     await button(page, 'Disable ann').click();
+    await page.getByText('Deliveries to their webhooks are refused').waitFor();
     await shoot(page, 'users-disable', { fullPage: false });
     await button(dialog, 'Disable').click();
     await page.getByText('Disabled', { exact: true }).waitFor();
