@@ -9,7 +9,7 @@ import { ActionDialog } from '../ui/dialogs.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Fact, Facts, Section } from '../ui/layout.js';
-import { counted } from '../ui/numbers.js';
+import { counted, whole } from '../ui/numbers.js';
 import { Badge, Failure, Notice, Status, type Tone } from '../ui/states.js';
 import { Message } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -124,7 +124,7 @@ const COUNTS = [
 ] as const;
 
 function TriggerResult({ outcome, message, jobId, counts }: Triggered) {
-  const users = COUNTS.flatMap(([name, words]) => (counts?.[name] ? `${counts[name]} ${words}` : []));
+  const users = COUNTS.flatMap(([name, words]) => (counts?.[name] ? `${whole(counts[name])} ${words}` : []));
   return (
     <Notice tone={TONES[outcome] ?? 'neutral'} role="status">
       <Message>{message}</Message> {users.length > 1 && `Users: ${users.join(', ')}. `}

@@ -1,6 +1,7 @@
 import { Link } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { shorten } from '../../core/kernel/base/text.js';
+import { withoutErrorCode } from '../jobs/wording.js';
 import { path } from '../ui/links.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';
@@ -26,7 +27,8 @@ export function AgentStatuses({ agents, isBrief }: { agents: InboxEvent['agents'
         </Badge>
         <p className={isBrief ? 'two-lines muted small' : undefined}>
           {/* An agent wrote the reason for a decision, and Longwatch any other. */}
-          {tries} {reason && (status === 'done' ? <Text>{reason}</Text> : <Message>{reason}</Message>)}
+          {tries}{' '}
+          {reason && (status === 'done' ? <Text>{reason}</Text> : <Message>{withoutErrorCode(reason)}</Message>)}
         </p>
         {jobId ? (
           <Link href={path`/jobs/${jobId}`} className="small">

@@ -72,7 +72,7 @@ export function Ended({ job: { status, error } }: { job: Job }) {
       {cause ?? <Message>{error.message}</Message>}
       <details className="small" open={isAdmin}>
         <summary>{isAdmin ? 'Technical details' : 'Details for an admin'}</summary>
-        {cause && <Message>{error.message}</Message>} <code className="muted">{error.code}</code>
+        {(cause ?? !isAdmin) && <Text>{error.message}</Text>} <code className="muted">{error.code}</code>
       </details>
     </Notice>
   );

@@ -31,6 +31,7 @@ const CAUSES: [cause: string, codes: string[]][] = [
   ],
   ['Its files could not be saved or restored.', ['environment_failed']],
   ['Its agent is not available.', ['unknown_agent']],
+  ['An admin had disabled your account.', ['user_disabled']],
   ['Your role no longer exists.', ['unknown_role']],
   ['It was stopped from outside Longwatch.', ['terminated', 'timed_out', 'reset_unsupported', 'workflow_lost']],
   ['The worker that ran it stopped.', ['worker_lost']],
@@ -40,6 +41,13 @@ const CAUSES: [cause: string, codes: string[]][] = [
 /** Why a job or a model call failed. Undefined if the server's own message says it best. */
 export function causeOf({ code }: Pick<JobError, 'code'>): string | undefined {
   return CAUSES.find(([, codes]) => codes.includes(code))?.[0];
+}
+
+/** For a message about a failed pass, which gives the cause as a code: "It failed (model_refused) after it had acted." */
+export function withoutErrorCode(message: string): string {
+  const [mention = '', code = ''] = /(?<=failed)(?: \(|, the last with )(\w+)\)?/.exec(message) ?? [];
+  const cause = causeOf({ code });
+  return cause ? message.replace(mention, '').replace(/\.(?= |$)/, `. ${cause}`) : message;
 }
 
 export function describeError(error: JobError): string {

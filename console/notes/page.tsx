@@ -1,6 +1,7 @@
 import { Link, Redirect, useLocation } from 'wouter';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
+import { whole } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
 import { listHref, newNoteHref, useQueryString } from './links.js';
 import { Findings } from './findings.js';
@@ -46,5 +47,5 @@ export default function NotesPages() {
 
 function FindingsLabel() {
   const open = (useLint('private').data?.findings ?? 0) + (useLint('shared').data?.findings ?? 0);
-  return <>Findings {open > 0 && <Badge tone="warn">{open.toLocaleString()}</Badge>}</>;
+  return <>Findings {open > 0 && <Badge tone="warn">{whole(open)}</Badge>}</>;
 }

@@ -6,6 +6,7 @@ import { api } from '../api/client.js';
 import { Button } from '../ui/controls.js';
 import { ConfirmButton } from '../ui/dialogs.js';
 import { Section } from '../ui/layout.js';
+import { whole } from '../ui/numbers.js';
 import { Badge, Empty, Failure, LoadedList, Notice } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
@@ -43,7 +44,7 @@ function Row({ channel }: { channel: Channel }) {
   const { delivered, pending: waiting, failed } = deliveries;
   const counts = Object.entries({ delivered, waiting, failed })
     .filter(([, count]) => count > 0)
-    .map(([what, count]) => `${count.toLocaleString()} ${what}`);
+    .map(([what, count]) => `${whole(count)} ${what}`);
   return (
     <li className="stack">
       <div className="row apart">

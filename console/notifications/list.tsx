@@ -3,6 +3,7 @@ import { Link } from 'wouter';
 import type { Delivery, Notification } from '../../core/notifications/notifications.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
+import { withoutErrorCode } from '../jobs/wording.js';
 import { path } from '../ui/links.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
@@ -83,7 +84,7 @@ function Body({ notification: { kind, body, resolution, deliveries } }: { notifi
         </p>
         <details className="muted small">
           <summary>What it said</summary>
-          <Message>{body}</Message>
+          <Message>{withoutErrorCode(body)}</Message>
         </details>
       </>
     );
@@ -94,7 +95,7 @@ function Body({ notification: { kind, body, resolution, deliveries } }: { notifi
         The test of your {typeName(type)} channel {TEST_RESULTS[status]}.
       </p>
     ));
-  return body && <p>{kind === 'system' ? <Message>{body}</Message> : <Text>{body}</Text>}</p>;
+  return body && <p>{kind === 'system' ? <Message>{withoutErrorCode(body)}</Message> : <Text>{body}</Text>}</p>;
 }
 
 /** An approver may open the approval, but not another user's job. */

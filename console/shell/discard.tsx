@@ -1,5 +1,5 @@
-import { useEffect, useState } from 'react';
-import { useLocation } from 'wouter';
+import { useEffect, useRef, useState } from 'react';
+import { useLocation, useSearch } from 'wouter';
 import { Confirm } from '../ui/dialogs.js';
 import { Text } from '../ui/text.js';
 import { listUnsaved } from '../ui/unsaved.js';
@@ -34,29 +34,47 @@ export function DiscardDialog({ verb, unsaved, onDiscard, onClose }: DiscardProp
   );
 }
 
-/** Asks before a link replaces a page that has unsent text. */
+/** Asks before a link, or the browser's Back or Forward, replaces a page that has unsent text. */
 export function LeaveGuard() {
-  const [, go] = useLocation();
-  const [asked, setAsked] = useState<{ href: string; unsaved: string[] }>();
+  const [pathname, go] = useLocation();
+  const search = useSearch();
+  const [asked, setAsked] = useState<{ unsaved: string[]; leave: () => void }>();
+  const hasAgreed = useRef(false);
   useEffect(() => {
+    const here = new URL(location.href);
+    hasAgreed.current = false;
+
+    /** Keeps the event from the router, and returns true, if the person must be asked first. */
+    function holdBack(event: Event, to: { pathname: string }, leave: () => void): boolean {
+      const unsaved = listUnsaved('page');
+      if (hasAgreed.current || to.pathname === here.pathname || unsaved.length === 0) return false;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      setAsked({ unsaved, leave });
+      return true;
+    }
     function onClick(event: MouseEvent) {
       const link = event.target instanceof Element ? event.target.closest('a') : null;
-      if (link?.origin !== location.origin || link.pathname === location.pathname) return;
-      const opensElsewhere = link.target || link.download || event.ctrlKey || event.metaKey || event.shiftKey;
-      const unsaved = listUnsaved('page');
-      if (opensElsewhere || unsaved.length === 0) return;
-      event.preventDefault();
-      event.stopPropagation();
-      setAsked({ href: link.pathname + link.search + link.hash, unsaved });
+      if (link?.origin !== here.origin || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      holdBack(event, link, () => go(link.pathname + link.search + link.hash));
     }
-    addEventListener('click', onClick, { capture: true });
-    return () => removeEventListener('click', onClick, { capture: true });
-  }, []);
+    // The address has changed by now, so it is put back. The page that was asked for is then the one before.
+    function onPopState(event: PopStateEvent) {
+      if (holdBack(event, location, () => history.back())) history.pushState(null, '', here);
+    }
+
+    const ended = new AbortController();
+    addEventListener('click', onClick, { capture: true, signal: ended.signal });
+    addEventListener('popstate', onPopState, { capture: true, signal: ended.signal });
+    return () => ended.abort();
+  }, [go, pathname, search]);
+
   if (!asked) return null;
   const close = () => setAsked(undefined);
-  function leave(href: string) {
+  function discard() {
+    hasAgreed.current = true;
     close();
-    go(href);
+    asked?.leave();
   }
-  return <DiscardDialog verb="leave" unsaved={asked.unsaved} onDiscard={() => leave(asked.href)} onClose={close} />;
+  return <DiscardDialog verb="leave" unsaved={asked.unsaved} onDiscard={discard} onClose={close} />;
 }

@@ -9,15 +9,14 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** Open for as long as it is rendered. Escape closes it, but warns once if that would discard typed text. */
+/** Open for as long as it is rendered. Escape or Cancel closes it, but warns once if that would discard typed text. */
 function Dialog({ title, onClose, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
-  const typedIn = useRef(new Set<HTMLInputElement | HTMLTextAreaElement>());
+  const typedIn = useRef(new Set<HTMLTextAreaElement>());
   const [isWarning, setIsWarning] = useState(false);
   function onInput({ target }: SyntheticEvent) {
-    if (target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === 'text'))
-      typedIn.current.add(target);
+    if (target instanceof HTMLTextAreaElement) typedIn.current.add(target);
     setIsWarning(false);
   }
   function onCancel(event: SyntheticEvent) {
@@ -39,7 +38,7 @@ function Dialog({ title, onClose, children }: DialogProps) {
         {children}
         {isWarning && (
           <Notice tone="warn" role="alert">
-            Press Escape again to close this and discard what you typed.
+            Closing this discards what you typed. To do so, close it again.
           </Notice>
         )}
       </div>
@@ -77,6 +76,10 @@ interface ConfirmProps extends DialogProps {
 /** A dialog that makes one change, and stays open to say why if that is refused. */
 export function Confirm(props: ConfirmProps) {
   const { title, label, back = 'Cancel', look = 'primary', isBusy, error, onSubmit, onClose, other, children } = props;
+  /** Does what Escape does. */
+  function cancel({ currentTarget }: SyntheticEvent<HTMLElement>) {
+    if (currentTarget.closest('dialog')?.dispatchEvent(new Event('cancel', { cancelable: true }))) onClose();
+  }
   return (
     <Dialog title={title} onClose={onClose}>
       <Form onSubmit={() => label && !isBusy && onSubmit()}>
@@ -85,7 +88,7 @@ export function Confirm(props: ConfirmProps) {
         <div className="row apart">
           <div className="row">{other}</div>
           <div className="row">
-            <Button onClick={onClose}>{label ? back : 'Close'}</Button>
+            <Button onClick={cancel}>{label ? back : 'Close'}</Button>
             {label && (
               <Button type="submit" look={look} disabled={isBusy}>
                 {label}

@@ -4,7 +4,7 @@ import type { Outcome } from '../../core/kernel/jobs/interventions.js';
 import { ApiError } from '../api/client.js';
 import { Button } from './controls.js';
 import { Message } from './text.js';
-import { withoutFieldPaths } from './wording.js';
+import { withoutArgumentPaths, withoutFieldPaths } from './wording.js';
 
 export type Tone = 'neutral' | 'good' | 'warn' | 'bad' | 'info';
 
@@ -81,19 +81,22 @@ export function isNotEnough({ outcome, code }: Pick<Outcome, 'outcome' | 'code'>
   return outcome === 'applied' && code !== undefined;
 }
 
-const FIELD_ERRORS = new Set<unknown>(['malformed', 'invalid_edit']);
+const REWORDINGS: Record<string, ((detail: string) => string) | undefined> = {
+  malformed: withoutFieldPaths,
+  invalid_edit: withoutArgumentPaths,
+};
 
 /** Shows the outcome of a command sent to a job. */
 export function OutcomeNotice({ outcome }: { outcome: Outcome | undefined }) {
   if (!outcome) return null;
-  const { code, detail = '' } = outcome;
+  const { code = '', detail = '' } = outcome;
   const [tone, title, usual] = OUTCOMES[isNotEnough(outcome) ? 'not_enough' : outcome.outcome] ?? [
     'neutral',
     `${labelOf(outcome.outcome)}.`,
   ];
   return (
     <Notice tone={tone} title={title} role="status">
-      <Message>{usual ?? (FIELD_ERRORS.has(code) ? withoutFieldPaths(detail) : detail)}</Message>
+      <Message>{usual ?? REWORDINGS[code]?.(detail) ?? detail}</Message>
     </Notice>
   );
 }

@@ -12,7 +12,10 @@ const SETTINGS: Record<string, string> = {
 const SETTING = new RegExp(`(?<![.\`\\w])(${Object.keys(SETTINGS).join('|')})\\b`, 'g');
 
 export function withoutSettingNames(message: string): string {
-  return message.replace(SETTING, (name) => SETTINGS[name] ?? name);
+  return message.replace(SETTING, (name, _group, at: number) => {
+    const words = SETTINGS[name] ?? name;
+    return /('s|the|daily|a) $/.test(message.slice(0, at)) ? words.replace(/^the /, '') : words;
+  });
 }
 
 /** The fields that a form labels differently from their names. */
@@ -29,14 +32,15 @@ const FIELDS = new Map(
 );
 
 /** Turns `dailyBudget.maxCostUsd: must be above 0` into `the cost limit must be above 0`. */
-export function withoutFieldPaths(message: string): string {
-  return message.replace(/^invalid arguments: /, '').replace(/(?<=^|; )([a-z][\w.]*): (?=(\w+))/g, (_, path, verb) => {
-    const field =
-      String(path)
-        .split('.')
-        .findLast((part) => !/^\d+$/.test(part)) ?? '';
-    const words = field.replace(/(?<=[a-z])(?=[A-Z])|_/g, ' ').toLowerCase();
-    const label = FIELDS.get(field) ?? `the ${words}`;
-    return /^(must|is|has|may|can|cannot)$/.test(String(verb)) ? `${label} ` : `${label}: `;
+export function withoutFieldPaths(message: string, labels = FIELDS): string {
+  return message.replace(/(?<=^|; )([a-z][\w.]*): (?=(\w+))/g, (_, path: string, verb: string) => {
+    const field = path.split('.').findLast((part) => !/^\d+$/.test(part)) ?? '';
+    const label = labels.get(field) ?? `the ${field.replace(/(?<=[a-z])(?=[A-Z])|_/g, ' ').toLowerCase()}`;
+    return /^(must|is|has|may|can|cannot)$/.test(verb) ? `${label} ` : `${label}: `;
   });
+}
+
+/** The same for the arguments of a tool, whose names mean what its author meant. */
+export function withoutArgumentPaths(message: string): string {
+  return withoutFieldPaths(message.replace(/^invalid arguments: /, ''), new Map());
 }

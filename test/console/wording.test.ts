@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { withoutFieldPaths, withoutSettingNames } from '../../console/ui/wording.js';
+import { withoutArgumentPaths, withoutFieldPaths, withoutSettingNames } from '../../console/ui/wording.js';
 import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { withoutCommands } from '../../core/notifications/commands.js';
 import { anyText, check } from '../support/properties.js';
@@ -9,26 +9,32 @@ import { anyText, check } from '../support/properties.js';
 /** A message, what a member reads, and what an admin reads if that differs. */
 const COMMANDS = [
   [
-    'too many. Revoke one with `longwatch rules revoke`, or answer without always.',
-    'too many. Revoke one under Settings, Standing rules, or answer without always.',
+    'too many. Revoke one with `longwatch rules revoke`, or not.',
+    'too many. Revoke one on the Standing rules page, or not.',
   ],
-  ['no such token. `longwatch tokens` lists the ids.', 'no such token. There is more under Settings, Tokens.'],
+  ['no such token. `longwatch tokens` lists the ids.', 'no such token. The Tokens page lists the ids.'],
+  [
+    'New passes handle them; `longwatch events --status set_aside` lists any others.',
+    'New passes handle them; the Events page lists any others.',
+  ],
   [
     'Delivery failed. To try it:\nnpx longwatch channels test ch_1',
-    'Delivery failed. To try it, look under Settings, Channels.',
+    'Delivery failed. To try it, go to the Channels page.',
   ],
   [
     'It waits. To answer:\nnpx longwatch approvals\nnpx longwatch approve apr_1\nThat is all.',
-    "It waits. To answer, look in the console's Inbox.\nThat is all.",
+    "It waits. To answer, go to the console's Inbox page.\nThat is all.",
+  ],
+  ['It was reset. Use `longwatch retry` to resume it. Good.', "It was reset. Go to the job's page to resume it. Good."],
+  [
+    'Nobody can. Give someone the role:\nnpx longwatch users set <user> --role finance\n',
+    'Nobody can. Ask an admin for help.',
+    'Nobody can. Give someone the role on the Users page.',
   ],
   [
-    'It was reset. Use `longwatch retry` to resume it. Nothing is lost.',
-    "It was reset. Do that on the job's page to resume it. Nothing is lost.",
-  ],
-  [
-    'no role. Give them one with `longwatch users set`, then retry the job.',
-    'no role. Ask an admin for help.',
-    'no role. Give them one under Settings, Users, then retry the job.',
+    'It stopped. Fix the API key, then run `longwatch agents enable desk`.',
+    'It stopped. Ask an admin for help.',
+    "It stopped. Fix the API key, then enable it on the agent's page.",
   ],
   [
     'it was restored. Run `longwatch restored` first. Then run `longwatch doctor`. Sorry.',
@@ -68,12 +74,22 @@ describe("the console's wording of the API's messages", () => {
     );
   });
 
+  it('keeps a fact that only quotes a command', () => {
+    const error = 'The backup failed while running `longwatch migrate`, and 3 rows were lost.';
+    assert.equal(withoutCommands(error, false), error);
+  });
+
   it('leaves text with no command as it is', () =>
     check(fc.property(anyText, (text) => assert.equal(withoutCommands(text, false), text))));
 
   it('names a setting in words, unless it is a path in the config', () => {
     assert.equal(withoutSettingNames('maxCostUsd is spent (2 of 2)'), 'the cost limit is spent (2 of 2)');
+    assert.equal(withoutSettingNames("the agent's hasWork failed"), "the agent's check for work failed");
     assert.equal(withoutSettingNames('agents.desk.hasWork crashed'), 'agents.desk.hasWork crashed');
+  });
+
+  it("calls a tool's argument by its own name, even if a form of the console has a field of that name", () => {
+    assert.equal(withoutArgumentPaths('invalid arguments: id: must be a number'), 'the id must be a number');
   });
 
   it('names a wrong field in words, and says what is wrong without the terms of zod', () => {

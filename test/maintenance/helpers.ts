@@ -60,6 +60,7 @@ export async function repairable({ agent: more = {}, options = {}, config = {} }
     lw.work({
       ...config,
       agents: {
+        ...config.agents,
         [agent]: {
           model: desk.model,
           modelRetries,

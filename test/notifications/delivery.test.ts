@@ -60,7 +60,7 @@ describe('delivering notifications', () => {
     await until(() => server.requests.length === 3);
 
     const sent = (path) => server.requests.find((request) => request.path === path).raw;
-    assert.match(sent('/member'), /To read and answer, look in the console's Inbox\."/);
+    assert.match(sent('/member'), /To read and answer, go to the console's Inbox page\."/);
     for (const path of ['/admin', '/program']) assert.match(sent(path), /npx longwatch approvals/);
   });
 

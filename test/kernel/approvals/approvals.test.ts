@@ -180,7 +180,8 @@ describe('approvals (scripted model)', () => {
       const outcome = await lw.answer(approval, 'approve', fields);
       assert.deepEqual([outcome.outcome, outcome.code], ['rejected', code], JSON.stringify(fields));
     }
-    assert.deepEqual([await lw.parked(id), refund.runs], [[approval], []]);
+    const [still] = await lw.parked(id);
+    assert.deepEqual([{ ...still, rejectedAnswer: null }, refund.runs], [approval, []]);
 
     assert.equal(
       (await lw.answer(approval, 'approve', { argsHash: approval.argsHash, args: { amount: 20 } })).outcome,

@@ -1,4 +1,5 @@
 // An installation with something on every page, and a way to give each of its lists 10,000 rows.
+import { memoryLint } from '../../../agents/index.js';
 import { repairable } from '../../maintenance/helpers.js';
 import { orient } from '../../orientation/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
@@ -29,10 +30,16 @@ export const LISTS = [
   '/settings/workers',
 ];
 
+/** The pages on which `crowd` fills a list. */
+export const CROWDED =
+  /^\/($|history|jobs$|jobs\/job_|agents\/desk|maintenance(\/(cases|releases|orientation))?$|events$|notes(\/(shared|findings))?$|settings\/users)/;
+
 /** Everything in it was made as a user would. Its worker has stopped, so that copied rows stay as they are. */
 export async function furnished() {
   await emptyDatabase((await installation()).db);
-  const lw = await repairable({ agent: { notify: true } });
+  const lw = await repairable({
+    config: { agents: { lint: memoryLint(), sharedLint: memoryLint({ scope: 'shared' }) } },
+  });
   const { admin, client, agent } = lw;
   await Promise.all([1, 2].map(() => admin.settle('deny', 'Never over $20.')));
   const attempt = await admin.attempt();
@@ -49,6 +56,7 @@ export async function furnished() {
   await client.addEvents({ source: 'desk', type: 'ticket.opened', payload: { title: 'The printer is on fire' } });
   await client.createWebhook({ kind: 'github' });
   await client.writeNote({ path: 'plan.md', text: '# Plan\n\nSee [[budget]].' });
+  await client.writeNote({ scope: 'shared', path: 'office.md', text: 'It opens at 9.' });
   await orient(client, { kind: 'user', agent }, 'Be brief.');
   const [event] = (await client.listEvents()).items;
   const cases = await admin.cases();
@@ -80,6 +88,7 @@ async function copyRows(db, table: string, where: string, changes: string) {
 export async function crowd({ db, job, caseId }) {
   const earlier = `'created_at', now() - n * interval '1 minute'`;
   const ofJob = `'job_id', 'job_' || n, 'call_id', 'call_' || n`;
+  const newPath = `'path', 'folder/note-' || n || '.md', 'key', 'folder/note-' || n || '.md'`;
   for (const [table, where, changes] of [
     ['users', 'true', `'id', 'user-' || n, 'role', 'member'`],
     ['jobs', `status = 'completed' and not is_pass`, `'id', 'job_' || n, 'request_id', null`],
@@ -89,13 +98,19 @@ export async function crowd({ db, job, caseId }) {
     ['log', `job_id = '${job}' and entry->>'type' = 'message'`, `'seq', 100 + n`],
     ['notifications', 'true', `'id', 'ntf_' || n, 'kind', 'agent', 'call_id', null, 'approval_id', null`],
     ['events', 'true', `'id', 'evt_' || n, 'external_id', n`],
-    ['notes', 'true', `'path', 'folder/note-' || n || '.md', 'key', 'folder/note-' || n || '.md'`],
+    ['notes', `path = 'plan.md'`, newPath],
+    ['notes', `path = 'office.md'`, newPath],
     ['cases', 'closed_at is null', `'id', 'case_' || n, 'key', 'key ' || n, 'held_by', null`],
     ['case_sightings', `case_id = '${caseId}'`, `'id', 'seen_' || n`],
     ['case_records', `case_id = '${caseId}'`, `'request_id', null`],
     ['releases', 'true', `'id', 'rel_' || n`],
+    ['activations', 'true', `'epoch', -n`],
     ['orientations', 'true', `'id', 'ori_' || n`],
   ])
     await copyRows(db, table, where, changes);
+  await db`
+    insert into longwatch.note_versions (note_id, version, text, author)
+    select n.id, 1, 'See [[missing ' || n.id || ']].', first.author
+    from longwatch.notes n, (select author from longwatch.note_versions limit 1) first where n.path like 'folder/%'`;
   await db`analyze`;
 }

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import type { Page } from 'playwright-core';
 import { emptyDatabase } from '../../passes/helpers.js';
-import { installation } from '../../support/longwatch.js';
+import { installation, uniqueName } from '../../support/longwatch.js';
 import { needsChromium } from './chromium.js';
-import { crowd, furnished, LISTS } from './crowd.js';
+import { crowd, CROWDED, furnished, LISTS } from './crowd.js';
 import { findViolations, PHONE, shoot, signedIn } from './helpers.js';
 import { findKeyboardFaults } from './keyboard.js';
 
@@ -13,12 +13,17 @@ const FORMS = ['/settings', '/notes/new'];
 const isPageData = ({ pathname }: URL) => pathname.startsWith('/api/') && pathname !== '/api/me';
 
 /** Opens each page, and gathers what `inspect`, axe and the keyboard find, so that one run reports every fault. */
-async function assertEach(page: Page, state: string, paths: string[], inspect: () => Promise<string | false>) {
+async function assertEach(
+  page: Page,
+  state: string,
+  paths: string[],
+  inspect: (path: string) => Promise<string | false>,
+) {
   const faults: string[] = [];
   for (const path of paths) {
     await page.goto(path);
     await page.locator('main h1').waitFor();
-    const found = [await inspect(), ...(await findViolations(page)), ...(await findKeyboardFaults(page))];
+    const found = [await inspect(path), ...(await findViolations(page)), ...(await findKeyboardFaults(page))];
     faults.push(...found.flatMap((fault) => (fault ? `${path}: ${fault}` : [])));
     await shoot(page, `${state}${path.replace(/\W+/g, '-')}`, { fullPage: false });
   }
@@ -41,6 +46,19 @@ describe('every page of the console (scripted models)', function () {
       if (await count(page, '[role=alert]')) return 'shows an error';
       return (await count(page, ':is(.empty, li, form)')) === 0 && 'is blank';
     });
+  });
+
+  it('shows a member no command and no error', async () => {
+    const lw = await installation();
+    const { id: user } = await lw.client.createUser({ id: uniqueName('u') });
+    const { page } = await signedIn(lw, { user });
+    for (const path of [...LISTS, ...FORMS]) {
+      await page.goto(path);
+      await page.locator('main h1').waitFor();
+      await loaded(page);
+      assert.doesNotMatch(await page.locator('main').textContent(), /npx|longwatch [a-z]/, path);
+      assert.equal(await count(page, '[role=alert]'), 0, path);
+    }
   });
 
   it('shows that it is loading, and then that it failed, and never that it is empty', async () => {
@@ -73,10 +91,11 @@ describe('every page of the console (scripted models)', function () {
     const lw = await furnished();
     await crowd(lw);
     const { page } = await signedIn(lw, { viewport: PHONE });
-    await assertEach(page, 'crowded', [...LISTS, ...lw.details], async () => {
+    await assertEach(page, 'crowded', [...LISTS, ...lw.details], async (path) => {
       await loaded(page);
       if (await count(page, '[role=alert]')) return 'shows an error';
       const rows = await count(page, ':is(li, article, option, tr)');
+      if (CROWDED.test(path) && rows < 10) return `has only ${rows} rows`;
       return rows > 500 && `has ${rows} rows at once`;
     });
   });

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { notifyFromJob } from '../../../store/notifications/notifications.js';
+import { outbox } from '../../notifications/helpers.js';
 import { call, desk, installation, uniqueName } from '../../support/longwatch.js';
 import { needsChromium } from './chromium.js';
 import { assertAccessible, PHONE, shoot, signedIn } from './helpers.js';
@@ -32,6 +34,51 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     await page.getByRole('heading', { name: 'Sign in' }).waitFor();
   });
 
+  it('asks before a link, the Back button or closing a dialog discards a prompt', async () => {
+    const lw = await desk(['Done.']);
+    const job = await lw.start();
+    await lw.ended(job);
+    const { page } = await signedIn(lw, { path: '/settings' });
+    const [prompt, dialog] = [page.getByLabel('Prompt'), page.getByRole('dialog')];
+    await page.goto(`/jobs/${job}`);
+    await button(page, 'Follow up').first().click();
+    await prompt.fill('And another thing');
+    await button(dialog, 'Cancel').click();
+    await dialog.getByText('Closing this discards what you typed').waitFor();
+    await prompt.press('s');
+    await prompt.press('Escape');
+    await dialog.getByText('Closing this discards what you typed').waitFor();
+    await button(dialog, 'Cancel').click();
+    await dialog.waitFor({ state: 'detached' });
+
+    await page.getByRole('link', { name: 'Agents', exact: true }).click();
+    await page.getByRole('link', { name: 'desk', exact: true }).click();
+    await prompt.fill('A long request');
+    for (const leave of [
+      () => page.getByRole('link', { name: 'Notes' }).click(),
+      () => page.evaluate('history.back()'),
+    ]) {
+      await leave();
+      await button(dialog, 'Keep it').click();
+      assert.deepEqual([new URL(page.url()).pathname, await prompt.inputValue()], ['/agents/desk', 'A long request']);
+    }
+    await page.evaluate('history.back()');
+    await button(dialog, 'Discard and leave').click();
+    await prompt.waitFor({ state: 'detached' });
+  });
+
+  it('says why passes failed in words, and where to look', async () => {
+    const lw = await outbox();
+    const ann = await lw.person();
+    const body = '3 passes in a row have failed, the last with model_quota. `longwatch show job_1` has the cause.';
+    await lw.locked(ann.job.id, (sql, job) => notifyFromJob(sql, job, { title: 'Passes fail', body }, 'system'));
+    const { page } = await signedIn(lw, { user: ann.id });
+
+    const words =
+      "3 passes in a row have failed. The account with the model's provider is out of credit. The job's page has the cause.";
+    await page.getByText(words).waitFor();
+  });
+
   it('names a wrong field in words, and sends a member to a page instead of a command', async () => {
     const lw = await installation();
     const user = await newMember(lw);
@@ -45,7 +92,7 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     await page.goto('/jobs/job_none');
     assert.doesNotMatch(await page.getByRole('alert').innerText(), /longwatch|unknown_job/);
     await page.goto('/maintenance/cases/case_none');
-    assert.match(await page.getByRole('alert').innerText(), /There is more under Maintenance\.$/);
+    assert.match(await page.getByRole('alert').innerText(), /The Maintenance page lists yours\.$/);
   });
 
   it('offers time zones by their current names, also where an old one is stored', async () => {
