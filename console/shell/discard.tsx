@@ -34,6 +34,10 @@ export function DiscardDialog({ verb, unsaved, onDiscard, onClose }: DiscardProp
   );
 }
 
+// Chromium calls the window's listeners in the order in which they were added, so this one is added before the router's.
+let onPopState: ((event: PopStateEvent) => void) | undefined;
+addEventListener('popstate', (event) => onPopState?.(event));
+
 /** Asks before a link, or the browser's Back or Forward, replaces a page that has unsent text. */
 export function LeaveGuard() {
   const [pathname, go] = useLocation();
@@ -59,14 +63,14 @@ export function LeaveGuard() {
       holdBack(event, link, () => go(link.pathname + link.search + link.hash));
     }
     // The address has changed by now, so it is put back. The page that was asked for is then the one before.
-    function onPopState(event: PopStateEvent) {
+    onPopState = (event) => {
       if (holdBack(event, location, () => history.back())) history.pushState(null, '', here);
-    }
-
-    const ended = new AbortController();
-    addEventListener('click', onClick, { capture: true, signal: ended.signal });
-    addEventListener('popstate', onPopState, { capture: true, signal: ended.signal });
-    return () => ended.abort();
+    };
+    addEventListener('click', onClick, { capture: true });
+    return () => {
+      onPopState = undefined;
+      removeEventListener('click', onClick, { capture: true });
+    };
   }, [go, pathname, search]);
 
   if (!asked) return null;

@@ -103,8 +103,8 @@ export async function crowd({ db, job, caseId }) {
     ['cases', 'closed_at is null', `'id', 'case_' || n, 'key', 'key ' || n, 'held_by', null`],
     ['case_sightings', `case_id = '${caseId}'`, `'id', 'seen_' || n`],
     ['case_records', `case_id = '${caseId}'`, `'request_id', null`],
-    ['releases', 'true', `'id', 'rel_' || n`],
-    ['activations', 'true', `'epoch', -n`],
+    ['releases', `agent like 'desk%'`, `'id', 'rel_' || n`],
+    ['activations', `agent like 'desk%'`, `'epoch', -n`],
     ['orientations', 'true', `'id', 'ori_' || n`],
   ])
     await copyRows(db, table, where, changes);

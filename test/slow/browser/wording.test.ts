@@ -38,9 +38,8 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     const lw = await desk(['Done.']);
     const job = await lw.start();
     await lw.ended(job);
-    const { page } = await signedIn(lw, { path: '/settings' });
+    const { page } = await signedIn(lw, { path: `/jobs/${job}` });
     const [prompt, dialog] = [page.getByLabel('Prompt'), page.getByRole('dialog')];
-    await page.goto(`/jobs/${job}`);
     await button(page, 'Follow up').first().click();
     await prompt.fill('And another thing');
     await button(dialog, 'Cancel').click();
@@ -51,8 +50,7 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     await button(dialog, 'Cancel').click();
     await dialog.waitFor({ state: 'detached' });
 
-    await page.getByRole('link', { name: 'Agents', exact: true }).click();
-    await page.getByRole('link', { name: 'desk', exact: true }).click();
+    await page.evaluate(`history.pushState(null, '', '/agents/desk')`);
     await prompt.fill('A long request');
     for (const leave of [
       () => page.getByRole('link', { name: 'Notes' }).click(),
@@ -64,7 +62,7 @@ describe('the console for someone who is not an engineer (scripted model)', () =
     }
     await page.evaluate('history.back()');
     await button(dialog, 'Discard and leave').click();
-    await prompt.waitFor({ state: 'detached' });
+    await page.getByRole('heading', { name: 'Transcript' }).waitFor();
   });
 
   it('says why passes failed in words, and where to look', async () => {
