@@ -22,7 +22,7 @@ export function withoutSettingNames(message: string): string {
 const FIELDS = new Map(
   Object.entries({
     ...SETTINGS,
-    id: 'the name',
+    id: 'the user id',
     url: 'the URL',
     every: 'the interval',
     cron: 'the cron expression',
@@ -36,7 +36,7 @@ export function withoutFieldPaths(message: string, labels = FIELDS): string {
   return message.replace(/(?<=^|; )([a-z][\w.]*): (?=(\w+))/g, (_, path: string, verb: string) => {
     const field = path.split('.').findLast((part) => !/^\d+$/.test(part)) ?? '';
     const label = labels.get(field) ?? `the ${field.replace(/(?<=[a-z])(?=[A-Z])|_/g, ' ').toLowerCase()}`;
-    return /^(must|is|has|may|can|cannot)$/.test(verb) ? `${label} ` : `${label}: `;
+    return /^(must|is|has|may|can|cannot|never)$/.test(verb) ? `${label} ` : `${label}: `;
   });
 }
 
