@@ -43,6 +43,10 @@ const READS = [
   '/approvals',
   '/approvals?status=pending',
   '/approvals?status=expired',
+  '/approvals?status=pending&canAnswer=true&limit=200',
+  '/approvals?status=pending&canAnswer=false',
+  '/approvals?decided=true',
+  '/notifications?exceptKind=approval',
   '/notifications',
   '/agents',
 ];

@@ -75,7 +75,7 @@ function callOf(sql: Sql) {
       'lateOutput', case when c.result is null or c.result::text like '%"status":"unknown"%' then c.output end,
       'laterApprovals', array(
         select json_build_object('kind', later.kind, 'status', later.status) from longwatch.approvals later
-        where later.call_id = c.id and later.seq > a.seq))
+        where later.job_id = a.job_id and later.call_id = c.id and later.seq > a.seq))
     from longwatch.calls c where c.id = a.call_id`;
 }
 
