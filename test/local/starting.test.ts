@@ -68,6 +68,18 @@ describe('starting the local stack', () => {
     );
   });
 
+  it("takes Temporal's crash at its listener for a taken port, though the port is free again", async () => {
+    const crash = [
+      'panic: runtime error: invalid memory address or nil pointer dereference',
+      'go.temporal.io/server/service/frontend.NewHTTPAPIServer',
+    ];
+    const PATH = fakeProgram(sandbox.folder(), 'temporal', `echo "${crash.join('\n')}"; exit 2`);
+    await assert.rejects(
+      sandbox.start(sandbox.folder(), { ...NO_POSTGRES, PATH }),
+      failsWith('port_in_use', /3 times in a row/),
+    );
+  });
+
   it('starts two stacks at once that both want the same ports', async () => {
     const port = await anyFreePort();
     const start = () => sandbox.start(sandbox.folder(), NO_POSTGRES);

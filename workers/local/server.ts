@@ -9,6 +9,8 @@ const SERVERS = {
 } as const;
 export type ServerName = keyof typeof SERVERS;
 
+/** Temporal 1.31 does not say that its port was taken. It crashes as it sets up its HTTP API on the listener that it lacks. */
+const PORT_TAKEN = /address already in use|nil pointer dereference.*frontend\.NewHTTPAPIServer/is;
 const PORT_TRIES = 3;
 const SHARED_MEMORY_WAIT_MS = 15_000;
 
@@ -28,8 +30,8 @@ export async function startServer<T extends Launched>(name: ServerName, launch: 
 
     const [output, ending] = [child.output(), child.describe()];
     await child.stop();
-    // A port can be taken between our finding it free and the server binding it. Temporal may then crash without saying why.
-    if (/address already in use/i.test(output) || (await accepts(launched.port))) {
+    // A port can be taken between our finding it free and the server binding it, and may be free again by now.
+    if (PORT_TAKEN.test(output) || (await accepts(launched.port))) {
       if (tries >= PORT_TRIES) throw portsTaken(name, child);
     } else if (output.includes('pre-existing shared memory block') && performance.now() < deadline) {
       // The backends of a Postgres that was killed take a moment to exit.
