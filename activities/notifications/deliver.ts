@@ -1,4 +1,5 @@
 import { ADMIN } from '../../core/kernel/base/ids.js';
+import { withoutErrorCode } from '../../core/notifications/causes.js';
 import { channelBackoffMs, NOT_ALLOWED, type Failure } from '../../core/notifications/channel-failures.js';
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
 import { withoutCommands } from '../../core/notifications/commands.js';
@@ -33,7 +34,7 @@ export async function deliverNext(
 
   // Most people do not have the CLI. An agent's own text, and what a webhook hands to a program, stay as they are.
   const keepsCommands = lease.role === ADMIN || next.kind === 'agent' || target.type === 'webhook';
-  const body = keepsCommands ? next.body : withoutCommands(next.body, false);
+  const body = keepsCommands ? next.body : withoutCommands(withoutErrorCode(next.body), false);
   const message = { ...next, body, link: approvalLink(published.publicUrl, next.approvalId) };
   const failure = await send({ channel, target, smtp }, message, stop);
   if (!failure) await transact(db, (sql) => outbox.recordDelivery(sql, lease, next));

@@ -1,7 +1,7 @@
 import { Link } from 'wouter';
 import type { InboxEvent } from '../../core/events/events.js';
 import { shorten } from '../../core/kernel/base/text.js';
-import { withoutErrorCode } from '../jobs/wording.js';
+import { withoutErrorCode } from '../../core/notifications/causes.js';
 import { path } from '../ui/links.js';
 import { counted } from '../ui/numbers.js';
 import { Badge, labelOf, type Tone } from '../ui/states.js';

@@ -26,6 +26,7 @@ export function AnswerForm(props: AnswerProps) {
   // These outlive their forms, so that going back loses nothing. Only a form that shows them sends them.
   const [yesNote, noNote, editProps] = [useNote(props, 'approve'), useNote(props, 'deny'), useEdit(props)];
   const yes = YES[kind] ?? 'Approve';
+  const kept = [editProps.isEdited && 'edit', yesNote.note && 'note'].filter(Boolean).join(' and ');
   const no = NO[kind] ?? 'Deny';
 
   // Going back returns the focus to the button that opened the form.
@@ -104,7 +105,7 @@ export function AnswerForm(props: AnswerProps) {
                 disabled={isBusy}
                 onClick={() => onAnswer({ decision: 'approve', ...(always && { always }) })}
               >
-                {yes}
+                {kept ? `${yes} without your ${kept}` : yes}
               </Button>
               {editable.length > 0 && (
                 <Button icon={Pencil} data-key="e" disabled={isBusy} onClick={edit}>

@@ -1,34 +1,27 @@
 import { useState } from 'react';
 import type { Approval } from '../../core/kernel/calls/approvals.js';
 import { LIVE_MS, useApi } from '../api/hooks.js';
-import { ApprovalCard, type CardProps } from './card.js';
+import { ApprovalCard } from './card.js';
 
 /**
  * Every approval that has been pending since this was first shown, oldest first. New ones come last and answered ones stay,
  * so that no other approval's button ever slides under a finger.
  */
-export function Approvals({ pending, isCancelling }: { pending: Approval[]; isCancelling?: boolean }) {
+export function Approvals({ pending }: { pending: Approval[] }) {
   const [seen, setSeen] = useState<Approval[]>([]);
   const added = pending.filter(({ id }) => !seen.some((each) => each.id === id)).toReversed();
   if (added.length > 0) setSeen([...seen, ...added]);
   return [...seen, ...added].map((earlier) => {
     const now = pending.find(({ id }) => id === earlier.id);
-    return (
-      <TrackedApproval
-        key={earlier.id}
-        approval={now ?? earlier}
-        isPending={now !== undefined}
-        isCancelling={isCancelling}
-      />
-    );
+    return <TrackedApproval key={earlier.id} approval={now ?? earlier} isPending={now !== undefined} />;
   });
 }
 
 /** Once an approval has left the list, it is fetched by id. */
-function TrackedApproval({ approval, isPending, isCancelling }: CardProps & { isPending: boolean }) {
+function TrackedApproval({ approval, isPending }: { approval: Approval; isPending: boolean }) {
   const { data, error } = useApproval(approval.id, { enabled: !isPending });
   if (isPending) return <ApprovalCard approval={approval} />;
-  return <ApprovalCard approval={data ?? approval} readError={data ? null : error} isCancelling={isCancelling} />;
+  return <ApprovalCard approval={data ?? approval} readError={data ? null : error} />;
 }
 
 /** Reads an approval, again and again until the outcome of its call is settled. */

@@ -20,15 +20,14 @@ import './inbox.css';
 /** A new or reopened card ignores answers for this long, because a click was probably meant for what was there before. */
 const CLICK_GUARD_MS = 600;
 
-export interface CardProps {
+interface CardProps {
   approval: Approval;
   readError?: Error | null;
-  /** A cancel of the job is ahead of any answer that is sent now. */
-  isCancelling?: boolean;
 }
 
-export function ApprovalCard({ approval, readError, isCancelling = false }: CardProps) {
-  const { id, jobId, kind, status, argsHash, user, canAnswer, pendingAnswer, expiresAt, createdAt } = approval;
+export function ApprovalCard({ approval, readError }: CardProps) {
+  const { id, jobId, kind, status, argsHash, user, canAnswer, pendingAnswer, isCancelling, expiresAt, createdAt } =
+    approval;
   const heading = useId();
   const card = useRef<HTMLElement>(null);
   const isMine = useMe().id === user;

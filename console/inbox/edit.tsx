@@ -21,7 +21,7 @@ export function useEdit({ approval, isSent }: AnswerProps) {
   const [edit, onEdit] = useState<{ fields: FieldSpec[]; typed: Typed }>();
   const isEdited = edit?.fields.some((field) => isChanged(field, edit.typed)) ?? false;
   useUnsaved(`your edit of ${approval.tool}`, isEdited && !isSent);
-  return { edit, onEdit };
+  return { edit, isEdited, onEdit };
 }
 
 interface EditFormProps extends AnswerProps, AlwaysProps, Note, ReturnType<typeof useEdit> {

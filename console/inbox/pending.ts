@@ -12,6 +12,6 @@ export function usePending(job?: string) {
 /** How many approvals still need the viewer's answer, such as `3` or `200+`. Undefined if none does. */
 export function useWaitingCount(): string | undefined {
   const { items = [], next } = usePending().data ?? {};
-  const count = items.filter(({ pendingAnswer }) => !pendingAnswer).length;
+  const count = items.filter(({ pendingAnswer, isCancelling }) => !pendingAnswer && !isCancelling).length;
   return count > 0 ? `${whole(count)}${next ? '+' : ''}` : undefined;
 }

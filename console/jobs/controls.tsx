@@ -6,7 +6,6 @@ import { useIntervention } from '../api/interventions.js';
 import { useBudgetFields } from '../inbox/budget.js';
 import { Confirm } from '../ui/dialogs.js';
 import { Button, TextField } from '../ui/controls.js';
-import { useUnsaved } from '../ui/unsaved.js';
 import { Result, accepts } from './interventions.js';
 
 /** The buttons go in the page's header, and their dialogs and outcomes below it. */
@@ -14,7 +13,6 @@ export function useControls(job: Job): { buttons: ReactNode; below: ReactNode } 
   // The budget dialog shows the limits as they were when it opened.
   const [asking, setAsking] = useState<{ about: 'budget' | 'cancel'; seen: Job }>();
   const [reason, setReason] = useState('');
-  useUnsaved('your reason for cancelling', asking?.about === 'cancel' && reason.trim() !== '');
   const close = () => setAsking(undefined);
   const sender = useIntervention(job.id, close);
   const { send, isSending: isBusy } = sender;

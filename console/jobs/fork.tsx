@@ -7,7 +7,6 @@ import { newRequestId } from '../api/request-id.js';
 import { path } from '../ui/links.js';
 import { ActionDialog } from '../ui/dialogs.js';
 import { TextAreaField } from '../ui/controls.js';
-import { useUnsaved } from '../ui/unsaved.js';
 
 /** With no turn, it is a follow-up. */
 export interface Fork {
@@ -24,7 +23,6 @@ export function ForkDialog({ job, turn, prompt = '', onClose }: Fork & { job: Jo
     () => api.post('/jobs', { body }),
     ({ id }) => navigate(path`/jobs/${id}`),
   );
-  useUnsaved('the prompt for the new job', text.trim() !== '');
   const title = turn ? `Fork after turn ${turn}` : 'Follow up';
   return (
     <ActionDialog title={title} label="Start the job" action={start} onClose={onClose}>

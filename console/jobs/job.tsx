@@ -21,7 +21,7 @@ import { ForkDialog, type Fork } from './fork.js';
 import { Investigation, Summary } from '../investigations/investigation.js';
 import { kindLabel } from './list.js';
 import { useLog } from './log.js';
-import { isCancelling, isLive, useJob } from './queries.js';
+import { isLive, useJob } from './queries.js';
 import { Ended, JobStatus, PendingCommands, Stopping } from './status.js';
 import { Transcript } from './transcript.js';
 import { Value } from './value.js';
@@ -43,8 +43,6 @@ export function JobPage({ id }: { id: string }) {
 function JobView({ job }: { job: Job }) {
   const { entries, draft, error } = useLog(job);
   const approvals = usePending(job.id);
-  // An answer would be handled after the cancel, and refused.
-  const pending = isCancelling(job) ? [] : (approvals.data?.items ?? []);
   const controls = useControls(job);
   const retry = useAction(() => api.post('/jobs/:id/retry', { params: { id: job.id } }));
   const [fork, setFork] = useState<Fork>();
@@ -93,7 +91,7 @@ function JobView({ job }: { job: Job }) {
           {isInvestigation && entries && <Summary job={job} entries={entries} />}
           <h2 className="unseen-label">Approvals</h2>
           <InputGuard />
-          <Approvals pending={pending} isCancelling={isCancelling(job)} />
+          <Approvals pending={approvals.data?.items ?? []} />
           {!approvals.data && <Failure error={approvals.error} />}
           {isInvestigation && entries && <Investigation job={job} entries={entries} />}
           {job.output !== null && job.output !== undefined && typeof job.output !== 'string' && !isReport && (

@@ -1,11 +1,11 @@
 // What a job is doing, beyond its `status`: stopping, waiting for a worker to take a command, or why it ended.
 import type { Job, PendingIntervention } from '../../core/kernel/jobs/jobs.js';
+import { causeOf } from '../../core/notifications/causes.js';
 import { useMe } from '../api/session.js';
 import { Badge, Notice, Status } from '../ui/states.js';
 import { Message, Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { isCancelling } from './queries.js';
-import { causeOf } from './wording.js';
 
 export function JobStatus({ job }: { job: Job }) {
   if (isCancelling(job)) return <Badge tone="warn">Cancelling</Badge>;

@@ -10,7 +10,6 @@ import { api, ApiError } from '../api/client.js';
 import { TextField } from '../ui/controls.js';
 import { Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
-import { useUnsaved } from '../ui/unsaved.js';
 import { plainRefusal } from '../orientation/conflict.js';
 import { CaseStatus } from './case-status.js';
 import { causeOf } from './case-words.js';
@@ -20,7 +19,6 @@ export type DialogProps = { of: Case; onClose: () => void };
 /** Sends a decision with the reason that is typed into `reasonField`. */
 export function useDeciding() {
   const [reason, setReason] = useState('');
-  useUnsaved('The reason for your decision', reason.trim() !== '');
   const idFor = useRequestId();
   function decide(decision: CaseDecision): Promise<Decided> {
     const body = { ...decision, reason: reason.trim() || undefined };

@@ -3,7 +3,6 @@ import { shorten } from '../../core/kernel/base/text.js';
 import { useAction } from '../api/hooks.js';
 import { Choice } from '../ui/controls.js';
 import { Loaded } from '../ui/states.js';
-import { useUnsaved } from '../ui/unsaved.js';
 import { Conflict } from '../orientation/conflict.js';
 import { OrientationText, useHead, useRevisions, type Seen } from '../orientation/revisions.js';
 import { CaseDialog, useDeciding, type DialogProps } from './case-dialog.js';
@@ -12,7 +11,6 @@ export function SelectCase({ of, onClose }: DialogProps) {
   const { decide, reasonField } = useDeciding();
   const [isOrienting, setOrienting] = useState(false);
   const [text, setText] = useState('');
-  useUnsaved('The orientation for your jobs', isOrienting && text !== '');
   const scope = { kind: 'user', agent: of.agent } as const;
   const { head, live, shown } = useHead(scope);
   // The text is written against the first orientation that the dialog shows.

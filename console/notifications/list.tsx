@@ -1,9 +1,9 @@
 import { Bell } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Delivery, Notification } from '../../core/notifications/notifications.js';
+import { withoutErrorCode } from '../../core/notifications/causes.js';
 import { LIVE_MS, useAction, usePages } from '../api/hooks.js';
 import { api } from '../api/client.js';
-import { withoutErrorCode } from '../jobs/wording.js';
 import { path } from '../ui/links.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';

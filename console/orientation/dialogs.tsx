@@ -6,7 +6,6 @@ import { api, ApiError } from '../api/client.js';
 import { useRequestId } from '../api/request-id.js';
 import { Button, SelectField } from '../ui/controls.js';
 import { Block } from '../ui/text.js';
-import { useUnsaved } from '../ui/unsaved.js';
 import { Conflict, plainRefusal } from './conflict.js';
 import { OrientationText, useRevisions, type Scope, type Seen } from './revisions.js';
 
@@ -35,7 +34,6 @@ export function SetOrientation({ scope, seen, mayAdopt, onClose }: DialogProps &
   const { text: firstText = '', mode: firstMode = 'situate', placement } = seen.live ?? {};
   const [text, setText] = useState(firstText);
   const [mode, setMode] = useState(firstMode);
-  useUnsaved(`The orientation for ${whose(scope)}`, text !== firstText);
   const draft = { text, mode, placement };
   const { mutate, isPending, error } = useAction(
     async (adopts: boolean) => (adopts ? revising.revise(draft, adopt) : revising.stage(draft)),

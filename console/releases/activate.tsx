@@ -8,7 +8,6 @@ import { api, ApiError } from '../api/client.js';
 import { Button, TextField } from '../ui/controls.js';
 import { Loaded, Notice } from '../ui/states.js';
 import { Diff } from '../ui/text.js';
-import { useUnsaved } from '../ui/unsaved.js';
 import { ActivationDetails } from './activations.js';
 import { Changes } from './standing.js';
 
@@ -49,7 +48,6 @@ type DialogProps = Switch & { onReview: (next: Switch) => void; onClose: () => v
 function SwitchDialog({ release, to, onReview, onClose }: DialogProps) {
   const { agent, id, epoch, isActive, standing, activation } = release;
   const [note, setNote] = useState('');
-  useUnsaved('Your reason for changing the release', note.trim() !== '');
   const diff = useDiff(agent, to, standing.activeRelease);
   const body = { epoch, note: note.trim() || undefined };
   const { mutate, reset, isPending, error } = useAction(

@@ -2,6 +2,7 @@ import { useEffect, useId, useRef, useState, type ReactNode, type SyntheticEvent
 import { useAction } from '../api/hooks.js';
 import { Button, Form } from './controls.js';
 import { Failure, Notice } from './states.js';
+import { useUnsaved } from './unsaved.js';
 
 interface DialogProps {
   title: string;
@@ -9,18 +10,25 @@ interface DialogProps {
   children: ReactNode;
 }
 
+/** A name or a number is quicker typed again than a warning is read. */
+const WORTH_A_WARNING_CHARS = 15;
+
 /** Open for as long as it is rendered. Escape or Cancel closes it, but warns once if that would discard typed text. */
 function Dialog({ title, onClose, children }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
-  const typedIn = useRef(new Set<HTMLTextAreaElement>());
+  const [typed, setTyped] = useState(new Map<Element, string>());
+  useUnsaved(`what you typed under “${title}”`, [...typed.values()].some(Boolean));
   const [isWarning, setIsWarning] = useState(false);
   function onInput({ target }: SyntheticEvent) {
-    if (target instanceof HTMLTextAreaElement) typedIn.current.add(target);
+    const isText =
+      target instanceof HTMLTextAreaElement || (target instanceof HTMLInputElement && target.type === 'text');
+    if (isText) setTyped(new Map(typed).set(target, target.value.trim()));
     setIsWarning(false);
   }
   function onCancel(event: SyntheticEvent) {
-    if (isWarning || ![...typedIn.current].some((field) => field.isConnected && field.value.trim())) return;
+    if (isWarning || ![...typed].some(([field, text]) => field.isConnected && text.length >= WORTH_A_WARNING_CHARS))
+      return;
     event.preventDefault();
     setIsWarning(true);
   }

@@ -88,7 +88,7 @@ export function explainRefusal({ kind }: Sender, { code, verified }: Cause): Pic
   if (!fix)
     return {
       reason,
-      remedy: `The same content would be refused again. Copy it from ${where}, and shorten or correct it. Add it with \`longwatch events add\`, with this webhook's source and the delivery's id.`,
+      remedy: `The same content would be refused again. Read it in ${where}, and have the sender shorten or correct what it sends. \`longwatch events add\` takes a corrected copy, with your token, this webhook's source and the delivery's id.`,
     };
   const again =
     kind === 'github'

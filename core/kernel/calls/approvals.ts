@@ -98,6 +98,9 @@ export const approvalSchema = z.object({
   stranded: z.array(strandedSchema).describe('Answers to a question that came too late, and were never applied'),
   pendingAnswer: sentAnswerSchema.nullable().describe('An answer that is stored, and waits for a worker'),
   rejectedAnswer: rejectedAnswerSchema.nullable().describe('The last answer, if it left the approval pending'),
+  isCancelling: z
+    .boolean()
+    .describe('It is pending, and a cancel of its job waits for a worker ahead of any new answer'),
   callOutcome: callOutcomeSchema.nullable().describe('What came of the call. Null unless a call was approved'),
   createdAt: z.iso.datetime(),
   decidedAt: z.iso.datetime().nullable(),

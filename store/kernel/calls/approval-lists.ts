@@ -11,9 +11,10 @@ import { andEqual, newestFirst, type Paging, type Sql } from '../base/database.j
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import { matchesSearch } from './approval-search.js';
 import { contentOf, type ApprovalRow } from './approvals.js';
-import { isAnswerTo, lastAnswerTo, showLastAnswer, type StoredAnswer } from './sent-answers.js';
+import { hasPendingCancel, isAnswerTo, lastAnswerTo, showLastAnswer, type StoredAnswer } from './sent-answers.js';
 
 export interface ListedApproval extends ApprovalRow, Pick<JobRow, 'agent' | 'runId' | 'attempt'> {
+  isCancelling?: boolean | null;
   lastAnswer?: StoredAnswer | null;
   approvedCall?: ApprovedCall | null;
   /** Whether someone had approved it before it was withdrawn. */
@@ -37,6 +38,7 @@ export async function listApprovals(sql: Sql, viewer: User, query: ApprovalFilte
   const approvals = sql`
     select a.*, j.agent, j.run_id, j.attempt,
       case when a.status = 'pending' then (${lastAnswerTo(sql)}) end as last_answer,
+      case when a.status = 'pending' then ${hasPendingCancel(sql)} end as is_cancelling,
       case when a.status = 'approved' and a.kind in ('tool_call', 'unknown_outcome') then (${callOf(sql)}) end as approved_call,
       case when a.status = 'cancelled' and a.decided_by::text = ${JSON.stringify(BY_LONGWATCH)} then exists (
         select from longwatch.interventions i where ${isAnswerTo(sql)} and i.verdict::text like '%"outcome":"applied"%'
@@ -108,6 +110,7 @@ export function showApproval(approval: ListedApproval, viewer: User): Approval {
     answers,
     stranded: approval.stranded ?? [],
     ...showLastAnswer(id, approval.lastAnswer),
+    isCancelling: approval.isCancelling ?? false,
     callOutcome: outcomeFor(viewer, approval),
     createdAt: approval.createdAt.toISOString(),
     decidedAt: approval.decidedAt?.toISOString() ?? null,

@@ -10,6 +10,7 @@ import { update } from '../base/update.js';
 
 /** The fields of an `Approval` that `showApproval` computes or converts. */
 type Derived =
+  | 'isCancelling'
   | 'agent'
   | 'user'
   | 'target'

@@ -30,6 +30,13 @@ export function lastAnswerTo(sql: Sql) {
     order by case when i.verdict is null then i.seq end, i.seq desc limit 1`;
 }
 
+/** Whether a cancel of the job `j`, or of one above it, waits for a worker. An answer's edit can hold the same text. */
+export function hasPendingCancel(sql: Sql) {
+  return sql`exists (
+    select from longwatch.interventions i where i.job_id = any(j.lineage || j.id) and i.verdict is null
+      and strpos(i.payload::text, '"kind":"cancel"') > 0 and strpos(i.payload::text, '"approvalId":') = 0)`;
+}
+
 export function showLastAnswer(
   approvalId: string,
   stored: StoredAnswer | null | undefined,

@@ -72,7 +72,7 @@ function pastUsage(db, user) {
   return db`
     insert into longwatch.usage (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
     select ${user}, (now() at time zone 'UTC')::date - n, 'desk', 0, done, (n % 6 = 0)::int * 2, (n % 10 = 0)::int,
-      done * 9000, done * 0.25, 0, 0
+      done * 9000, done * 25, 0, 0
     from generate_series(1, 29) n, lateral (select case when n % 7 < 2 then 1 else 4 + n % 5 end as done) d`;
 }
 
@@ -104,7 +104,10 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     await page.getByText('Users: 1 started, 1 with nothing to do.').waitFor();
     await until(async () => (await lw.client.as('ann').listJobs()).items[0]?.endedAt);
 
-    await lw.ended(await lw.start('Fail.'));
+    // It fails twice, and still counts as one job.
+    const failing = (await lw.ended(await lw.start('Fail.'))).id;
+    await lw.client.retryJob(failing);
+    await lw.ended(failing);
     await pastUsage(lw.db, 'ann');
     await page.getByLabel('Prompt').fill('  Look at ticket 7.  ');
     assert.equal(
@@ -126,7 +129,12 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     const total = (name) => items.reduce((sum, row) => sum + row[name], 0);
     for (const text of [`${total('completed')} completed`, '2 cancelled', '9 failed'])
       await outcomes.getByText(text, { exact: true }).waitFor();
-    assert.equal(await spend.locator('strong').textContent(), `$${total('costUsd').toFixed(2)}`);
+    assert.equal(
+      await spend.locator('strong').textContent(),
+      `$${total('costUsd')
+        .toFixed(2)
+        .replace(/(?=\d{3}\.)/, ',')}`,
+    );
     await assertAccessible(page);
     await shoot(page, 'agent');
     await page.emulateMedia({ colorScheme: 'dark' });

@@ -119,7 +119,8 @@ describe('answering an approval (a real browser, scripted model)', () => {
     await page.getByRole('dialog').getByText('your edit of refund').waitFor();
     await button(page, 'Keep it').click();
 
-    await button(page, 'Approve').click();
+    assert.equal(await button(page, 'Approve').count(), 0);
+    await button(page, 'Approve without your edit and note').click();
     await output(id);
     const [approval] = (await client.listApprovals({ job: id })).items;
     assert.deepEqual([refund.args()[0].amount, approval.note], [49, null]);

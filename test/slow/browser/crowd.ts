@@ -1,5 +1,6 @@
 // An installation with something on every page, and a way to give each of its lists 10,000 rows.
 import { memoryLint } from '../../../agents/index.js';
+import { fullDisk } from '../../investigations/disk.js';
 import { repairable } from '../../maintenance/helpers.js';
 import { orient } from '../../orientation/helpers.js';
 import { emptyDatabase } from '../../passes/helpers.js';
@@ -32,13 +33,13 @@ export const LISTS = [
 
 /** The pages on which `crowd` fills a list. */
 export const CROWDED =
-  /^\/($|history|jobs$|jobs\/job_|agents\/desk|maintenance(\/(cases|releases|orientation))?$|events$|notes(\/(shared|findings))?$|settings\/users)/;
+  /^\/($|history|jobs$|agents\/desk|maintenance(\/(cases|releases|orientation))?$|events$|notes(\/(shared|findings))?$|settings\/users$)/;
 
 /** Everything in it was made as a user would. Its worker has stopped, so that copied rows stay as they are. */
 export async function furnished() {
   await emptyDatabase((await installation()).db);
   const lw = await repairable({
-    config: { agents: { lint: memoryLint(), sharedLint: memoryLint({ scope: 'shared' }) } },
+    config: { agents: { disk: fullDisk().playbook, lint: memoryLint(), sharedLint: memoryLint({ scope: 'shared' }) } },
   });
   const { admin, client, agent } = lw;
   await Promise.all([1, 2].map(() => admin.settle('deny', 'Never over $20.')));
@@ -51,6 +52,8 @@ export async function furnished() {
   await admin.report(allowed);
   const job = await admin.run('It broke.');
   const approval = await admin.asked(job);
+  const investigation = await admin.run('web-1', 'disk');
+  await admin.asked(investigation);
   await lw.worker.stop();
 
   await client.addEvents({ source: 'desk', type: 'ticket.opened', payload: { title: 'The printer is on fire' } });
@@ -63,11 +66,14 @@ export async function furnished() {
   const details = [
     `/approvals/${approval.id}`,
     `/jobs/${job}`,
+    `/jobs/${investigation}`,
     `/agents/${agent}`,
     `/maintenance/cases/${cases[0].id}`,
     `/maintenance/releases/${agent}/${release}`,
     `/events/${event.id}`,
     '/notes/note?path=plan.md',
+    '/notes/note?path=plan.md&version=1',
+    '/settings/users?tokens=admin',
   ];
   return { ...lw, job, details, caseId: cases[0].id };
 }

@@ -214,7 +214,13 @@ describe('jobs in the console (a real browser, scripted model)', () => {
     await received.getByText('Cancel, sent').waitFor();
     await page.reload();
     await page.getByText('Cancelling', { exact: true }).waitFor();
+    await page.getByText('The job is being cancelled, so this can no longer be answered.').waitFor();
     assert.equal(await page.getByRole('button', { name: /^(Resume|Budget|Cancel|Send|Approve)$/ }).count(), 0);
+    const [waiting] = await lw.parked(id);
+    await page.goto(`/approvals/${waiting.id}`);
+    await page.getByText('The job is being cancelled, so this can no longer be answered.').waitFor();
+    await page.goBack();
+    await received.waitFor();
     await assertAccessible(page);
     await shoot(page, 'job-pending');
 
