@@ -1,5 +1,6 @@
 // The steps of deleting a user. Each commits separately and is safe to repeat.
-import { transact } from '../kernel/base/transactions.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
+import { DEADLOCK, transact } from '../kernel/base/transactions.js';
 import { isSubAgentOfCall } from '../kernel/calls/calls.js';
 import { textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { closeJob } from '../kernel/jobs/closing.js';
@@ -9,6 +10,7 @@ import type { Lifecycle } from '../kernel/jobs/lifecycle.js';
 
 const JOBS_PER_BATCH = 20;
 const ROWS_PER_BATCH = 1000;
+const DEADLOCK_TRIES = 5;
 
 const ENDING = cancellation('Its user is being deleted.');
 
@@ -23,7 +25,7 @@ export async function beginDeletingUser(db: Database, id: string, lock: (sql: Sq
     await sql`delete from longwatch.tokens where user_id = ${id}`;
     await sql`delete from longwatch.webhooks where user_id = ${id}`;
   };
-  await transact(db, markAsLeaving, 'isolation level read committed');
+  await transactAgainstLockOrder(db, markAsLeaving);
   await db`
     insert into longwatch.pass_states (agent, user_id, enabled)
     select a.id, u.id, false from longwatch.agents a, longwatch.users u where u.id = ${id} order by a.id for key share
@@ -93,5 +95,19 @@ export function deleteAccount(db: Database, id: string): Promise<boolean> {
     await sql`delete from longwatch.users where id = ${id}`;
     return true;
   };
-  return transact(db, remove, 'isolation level read committed');
+  return transactAgainstLockOrder(db, remove);
+}
+
+/**
+ * A deletion locks the user, and then their rows. Others lock a row first and the user later, through a foreign key, as a
+ * sweep does when it starts a pass. No order suits both, so this tries again if Postgres aborts it to end a deadlock.
+ */
+async function transactAgainstLockOrder<T>(db: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await transact(db, work, 'isolation level read committed');
+    } catch (error) {
+      if (codeOf(error) !== DEADLOCK || tries === DEADLOCK_TRIES) throw error;
+    }
+  }
 }

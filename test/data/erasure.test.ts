@@ -10,8 +10,9 @@ import { assertFails, shell } from '../cli/helpers.js';
 import { caller } from '../kernel/http/helpers.js';
 import { receiver } from '../notifications/receivers.js';
 import { afterTest } from '../support/cleanup.js';
-import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
+import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { tcpProxy } from '../support/proxy.js';
+import { skipOnPglite } from '../support/skip.js';
 import { gate, until } from '../support/until.js';
 
 /** The tables that hold nothing of any one user's. */
@@ -217,6 +218,25 @@ describe('deleting a user (scripted model)', () => {
     assert.equal((await lw.client.getOrientation(staged.id)).author.user, id);
     await lw.answer(approval, 'approve');
     assert.equal((await lw.ended(job)).status, 'completed');
+  });
+
+  it('goes on after a deadlock with a transaction that holds a row of theirs, and then needs the user', async function () {
+    await skipOnPglite(this);
+    const lw = await installation();
+    const { id } = await lw.client.createUser({ id: uniqueName('u') });
+    await lw.client.as(id).writeNote({ path: 'a.md', text: 'A note.' });
+
+    const { deletion } = await lw.db.begin(async (sql) => {
+      // Postgres aborts whichever of the two notices first.
+      await sql`set local deadlock_timeout = '30s'`;
+      await sql`select from longwatch.note_owners where user_id = ${id} for update`;
+      const deletion = lw.client.deleteUser(id).catch((error) => error);
+      await until(async () => (await lw.db`select from pg_stat_activity where wait_event_type = 'Lock'`).length > 0);
+      await sql`select from longwatch.users where id = ${id} for key share`;
+      return { deletion };
+    });
+
+    assert.deepEqual(await deletion, { outcome: 'deleted' });
   });
 
   it('is taken up by a worker when whoever began it has died', async () => {

@@ -1,11 +1,10 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { findRoute, isTransient, only, unreachable, reopenDatabase, type Database, type Sql } from './database.js';
-import { transact, LOCK_NOT_AVAILABLE } from './transactions.js';
+import { transact, DEADLOCK, LOCK_NOT_AVAILABLE } from './transactions.js';
 
 const FOLDER = new URL('../../migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
-const DEADLOCK = '40P01';
 
 /** How the database's schema compares with this build's. */
 export interface SchemaStatus {

@@ -3,6 +3,7 @@ import { codeOf } from '../../../core/kernel/base/errors.js';
 import { settingsOf, type Database, type Sql } from './database.js';
 import { IS_ORIGINAL, restoreUnfinished } from './origin.js';
 
+export const DEADLOCK = '40P01';
 export const LOCK_NOT_AVAILABLE = '55P03';
 
 /** For each transaction, the outcomes of the writes that were not awaited: undefined, or the error. */
