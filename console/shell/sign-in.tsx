@@ -24,6 +24,8 @@ export function SignIn() {
   const [token, setToken] = useState('');
   const { mutate, error, isPending, variables } = useMutation({
     mutationFn: (proof: { token: string } | { code: string }) => api.post('/session', { body: proof }),
+    // A 401 is taken to mean that nobody is signed in, but this one is only about the link or token.
+    onError: () => queries.invalidateQueries({ queryKey: ME }),
     async onSuccess(user) {
       // A request that started before the cookie was set would report that nobody is signed in.
       await queries.cancelQueries({ queryKey: ME });

@@ -49,6 +49,12 @@ describe('signing in to the console (scripted model)', () => {
     assert.match(await late.locator('main').innerText(), /Sign in with your token.*Ask an admin for one/s);
     assert.doesNotMatch(await late.locator('main').innerText(), /npx|longwatch console/);
 
+    // The refusal comes after the page has learnt who is signed in, and must not make it forget.
+    await page.route('**/api/session', async (route) => {
+      await page.waitForResponse('**/api/me');
+      await page.waitForResponse('**/api/me');
+      await route.continue();
+    });
     await page.goto(link);
     await page.getByText(/link has been used or has expired/).waitFor();
     await page.getByRole('link', { name: 'Continue as admin' }).click();
