@@ -91,7 +91,7 @@ async function copyRows(db, table: string, where: string, changes: string) {
   if (count !== ROWS) throw new Error(`there is no row in ${table} to copy`);
 }
 
-export async function crowd({ db, job, caseId }) {
+export async function crowd({ db, agent, job, caseId }) {
   const earlier = `'created_at', now() - n * interval '1 minute'`;
   const ofJob = `'job_id', 'job_' || n, 'call_id', 'call_' || n`;
   const newPath = `'path', 'folder/note-' || n || '.md', 'key', 'folder/note-' || n || '.md'`;
@@ -109,8 +109,8 @@ export async function crowd({ db, job, caseId }) {
     ['cases', 'closed_at is null', `'id', 'case_' || n, 'key', 'key ' || n, 'held_by', null`],
     ['case_sightings', `case_id = '${caseId}'`, `'id', 'seen_' || n`],
     ['case_records', `case_id = '${caseId}'`, `'request_id', null`],
-    ['releases', `agent like 'desk%'`, `'id', 'rel_' || n`],
-    ['activations', `agent like 'desk%'`, `'epoch', -n`],
+    ['releases', `agent = '${agent}'`, `'id', 'rel_' || n`],
+    ['activations', `agent = '${agent}'`, `'epoch', -n`],
     ['orientations', 'true', `'id', 'ori_' || n`],
   ])
     await copyRows(db, table, where, changes);
