@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import { counted, visible } from '../../core/kernel/base/text.js';
 import { APPLICATION } from './connection.js';
-import type { CheckContext } from './fault.js';
+import type { CheckContext, CheckResult, Finding } from './fault.js';
 import { formatDuration, withLimit } from './format.js';
 
 const MAINTENANCE_PROGRAMS = [
@@ -89,11 +89,35 @@ export function whyHidden(sessions: Session[]): string | undefined {
   return `it cannot see into ${counted(hidden.length, 'session')}; ${remedy}`;
 }
 
-/** What a check for sessions that take too long measured, where it found none. `ms` is the time of each that it judged. */
-export function describeLongest(what: string, ms: number[], limitMs: number): string {
-  const longest =
-    ms.length > 0 ? `the longest ${what} had lasted ${formatDuration(Math.max(...ms))}` : `there was no ${what}`;
-  return withLimit(`${longest}, maintenance aside`, formatDuration(limitMs));
+interface TimeLimit {
+  /** What takes too long, such as "idle transaction". */
+  what: string;
+  limitMs: number;
+  appliesTo(session: Session): boolean;
+  timeOf(session: Session): number;
+  targetOf(session: Session): Finding['targets'][number];
+}
+
+/** Finds the sessions that are over a time limit, the longest first. Maintenance is exempt. */
+export async function checkTimeLimit(context: CheckContext, limit: TimeLimit): Promise<CheckResult> {
+  const { what, limitMs } = limit;
+  const sessions = await readSessions(context);
+  const timed = sessions
+    .filter((each) => limit.appliesTo(each) && !each.isMaintenance)
+    .sort((a, b) => limit.timeOf(b) - limit.timeOf(a));
+  const found = timed
+    .filter((each) => limit.timeOf(each) >= limitMs)
+    .map((each) => ({
+      key: keyOf(each),
+      where: `in session ${each.pid}`,
+      text: describeSession(each, context, limitMs),
+      targets: [limit.targetOf(each)],
+    }));
+  const longest = timed[0]
+    ? `the longest ${what} had lasted ${formatDuration(limit.timeOf(timed[0]))}`
+    : `there was no ${what}`;
+  const normal = withLimit(`${longest}, maintenance aside`, formatDuration(limitMs));
+  return { found, normal, unchecked: whyHidden(sessions) };
 }
 
 /** One transaction has one key, whichever fault it shows up in. */

@@ -1,7 +1,6 @@
 import type { Report } from '../../core/investigations/receipts.js';
 import { HEADINGS, type Account } from '../../core/investigations/wording/account.js';
-import { capitalize } from '../../core/investigations/wording/phrases.js';
-import { counted } from '../../core/kernel/base/text.js';
+import { capitalize, counted } from '../../core/kernel/base/text.js';
 import { accessOf, factsOf } from './facts.js';
 import type { Fault } from './fault.js';
 import { IF_UNREACHABLE } from './first-look.js';

@@ -1,7 +1,7 @@
 import { History as HistoryIcon, SearchX } from 'lucide-react';
 import { useLocation } from 'wouter';
 // The router's own hook decodes the query once too often, which breaks a search for `%`.
-import { useSearch } from 'wouter/use-browser-location';
+import { useQueryString } from '../ui/links.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { usePages } from '../api/hooks.js';
 import { Select } from '../ui/controls.js';
@@ -26,7 +26,7 @@ function hrefOf(filters: { q: string; decision: string | undefined }): string {
 
 export function History() {
   const [, go] = useLocation();
-  const query = new URLSearchParams(useSearch());
+  const query = useQueryString();
   const q = query.get('q') ?? '';
   const decision = DECISIONS.find(([each]) => each === query.get('decision'))?.[0];
   const box = useSearchBox(q, (typed) => go(hrefOf({ q: typed, decision }), { replace: true }));

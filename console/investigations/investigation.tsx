@@ -1,9 +1,10 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useMemo, useState } from 'react';
+import { capitalize } from '../../core/kernel/base/text.js';
 import type { Step } from '../../core/investigations/labels.js';
 import { accountOf, HEADINGS, isDefaultSummary } from '../../core/investigations/wording/account.js';
 import { namesIn, type Names } from '../../core/investigations/wording/names.js';
-import { capitalize, standingInWords } from '../../core/investigations/wording/phrases.js';
+import { standingInWords } from '../../core/investigations/wording/phrases.js';
 import { reportOf } from '../../core/investigations/wording/progress.js';
 import type { Job } from '../../core/kernel/jobs/jobs.js';
 import type { LogEntry } from '../../core/kernel/jobs/log.js';

@@ -1,5 +1,6 @@
 // Transcript rows for approvals and interventions.
-import { actionName, capitalize } from '../../core/investigations/wording/phrases.js';
+import { capitalize } from '../../core/kernel/base/text.js';
+import { actionName } from '../../core/investigations/wording/phrases.js';
 import { isRecord } from '../../core/kernel/base/json.js';
 import { useApproval } from '../inbox/approvals.js';
 import { ApprovalStatus } from '../inbox/status.js';

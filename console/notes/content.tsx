@@ -1,5 +1,6 @@
 // A note's text, formatted or as its source.
 import { useEffect, useMemo } from 'react';
+import { useQueryString } from '../ui/links.js';
 import type { Finding } from '../../core/notes/findings.js';
 import { MAX_LINKS } from '../../core/notes/markdown.js';
 import type { Note } from '../../core/notes/notes.js';
@@ -10,7 +11,7 @@ import { counted } from '../ui/numbers.js';
 import { Notice } from '../ui/states.js';
 import { Formatted } from './formatted.js';
 import { Lines } from './lines.js';
-import { noteHref, useQueryString } from './links.js';
+import { noteHref } from './links.js';
 import { reveal, TargetsContext } from './note-link.js';
 import { Properties } from './properties.js';
 import { treeOf, type NoteTree, type TreeProblem } from './tree.js';

@@ -1,4 +1,3 @@
-import { useSearch } from 'wouter/use-browser-location';
 import type { NoteScope } from '../../core/notes/notes.js';
 
 export function listHref(scope: NoteScope): string {
@@ -32,9 +31,4 @@ export function newNoteHref(scope: NoteScope, path?: string): string {
 export function goToTop(): void {
   scrollTo(0, 0);
   document.querySelector('main')?.focus({ preventScroll: true });
-}
-
-/** The router's own hook decodes the query twice, which would change a path such as `100%25.md`. */
-export function useQueryString(): URLSearchParams {
-  return new URLSearchParams(useSearch());
 }

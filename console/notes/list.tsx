@@ -1,5 +1,6 @@
 import { NotebookText, SearchX, Trash2 } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
+import { useQueryString } from '../ui/links.js';
 import type { NoteInfo, NoteScope } from '../../core/notes/notes.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
@@ -9,7 +10,7 @@ import { useSearchBox } from '../ui/search.js';
 import { Badge, Empty, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
-import { listHref, noteHref, useQueryString } from './links.js';
+import { listHref, noteHref } from './links.js';
 import { useFindingCounts } from './lint.js';
 
 const MAX_HITS = 50;

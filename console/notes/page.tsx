@@ -1,9 +1,10 @@
 import { Link, Redirect, useLocation } from 'wouter';
+import { useQueryString } from '../ui/links.js';
 import { useMe } from '../api/session.js';
 import { Page, Tabs } from '../ui/layout.js';
 import { whole } from '../ui/numbers.js';
 import { Badge } from '../ui/states.js';
-import { listHref, newNoteHref, useQueryString } from './links.js';
+import { listHref, newNoteHref } from './links.js';
 import { Findings } from './findings.js';
 import { useLint } from './lint.js';
 import { NoteList } from './list.js';

@@ -1,12 +1,12 @@
 import { SearchX } from 'lucide-react';
 import { useState } from 'react';
-import { Link, useSearch } from 'wouter';
+import { Link } from 'wouter';
 import type { Account, ListedAccount } from '../../core/kernel/access/users.js';
 import { useApi, usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
 import { Button } from '../ui/controls.js';
 import { Section } from '../ui/layout.js';
-import { path } from '../ui/links.js';
+import { path, useQueryString } from '../ui/links.js';
 import { useSearchBox } from '../ui/search.js';
 import { Badge, Empty, Failure, LoadedList, More, Notice } from '../ui/states.js';
 import { Text } from '../ui/text.js';
@@ -18,7 +18,7 @@ import { DeleteUser, DisableUser, EnableUser } from './user-removal.js';
 type Verb = 'Edit' | 'Disable' | 'Enable' | 'Delete';
 
 export function Users() {
-  const tokensOf = new URLSearchParams(useSearch()).get('tokens');
+  const tokensOf = useQueryString().get('tokens');
   // Kept here, so that the search is still there after a look at someone's tokens.
   const [search, setSearch] = useState('');
   return tokensOf ? <TokensOfUser user={tokensOf} /> : <UserList search={search} onSearch={setSearch} />;

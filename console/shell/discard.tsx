@@ -62,7 +62,7 @@ export function LeaveGuard() {
       if (link?.origin !== here.origin || link.target || event.ctrlKey || event.metaKey || event.shiftKey) return;
       holdBack(event, link, () => go(link.pathname + link.search + link.hash));
     }
-    // The address has changed by now, so it is put back. The page that was asked for is then the one before.
+    // The browser has already moved, so this page is pushed again. `history.back()` then goes where the person wanted.
     onPopState = (event) => {
       if (holdBack(event, location, () => history.back())) history.pushState(null, '', here);
     };

@@ -24,7 +24,7 @@ export function SignIn() {
   const [token, setToken] = useState('');
   const { mutate, error, isPending, variables } = useMutation({
     mutationFn: (proof: { token: string } | { code: string }) => api.post('/session', { body: proof }),
-    // A 401 is taken to mean that nobody is signed in, but this one is only about the link or token.
+    // Any 401 clears the signed-in user. A refused link or token does not end a session, so read the user again.
     onError: () => queries.invalidateQueries({ queryKey: ME }),
     async onSuccess(user) {
       // A request that started before the cookie was set would report that nobody is signed in.

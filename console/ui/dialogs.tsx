@@ -10,8 +10,8 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** A name or a number is quicker typed again than a warning is read. */
-const WORTH_A_WARNING_CHARS = 15;
+/** Shorter text, such as a name or a number, is discarded with no warning. */
+const MIN_CHARS_TO_WARN = 15;
 
 /** Open for as long as it is rendered. Escape or Cancel closes it, but warns once if that would discard typed text. */
 function Dialog({ title, onClose, children }: DialogProps) {
@@ -27,8 +27,7 @@ function Dialog({ title, onClose, children }: DialogProps) {
     setIsWarning(false);
   }
   function onCancel(event: SyntheticEvent) {
-    if (isWarning || ![...typed].some(([field, text]) => field.isConnected && text.length >= WORTH_A_WARNING_CHARS))
-      return;
+    if (isWarning || ![...typed].some(([field, text]) => field.isConnected && text.length >= MIN_CHARS_TO_WARN)) return;
     event.preventDefault();
     setIsWarning(true);
   }

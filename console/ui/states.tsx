@@ -61,7 +61,7 @@ export function Failure({ error }: { error: Error | null | undefined }) {
   return (
     <Notice tone="bad" role="alert">
       <Message>{code === 'invalid_request' ? withoutFieldPaths(error.message) : error.message}</Message>
-      {/* The person cannot mend a fault of the server's, and whoever they tell will want its code. */}
+      {/* Only a server error shows its code, so that the person can report it. */}
       {status >= 500 && <span className="muted"> Error code: {code}</span>}
     </Notice>
   );

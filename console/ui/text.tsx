@@ -1,6 +1,6 @@
 // Renders untrusted text from users, models and tools: always as a text node, with invisible characters escaped.
 import { useContext, type ReactNode } from 'react';
-import { visible } from '../../core/kernel/base/text.js';
+import { capitalize, visible } from '../../core/kernel/base/text.js';
 import { withoutCommands } from '../../core/notifications/commands.js';
 import { SessionContext } from '../api/session.js';
 import { exactTime } from './time.js';
@@ -71,7 +71,7 @@ export function Message({ children }: { children: string }) {
   const isAdmin = useContext(SessionContext)?.role === 'admin';
   const sentence = withoutSettingNames(withoutCommands(children, isAdmin))
     .replace(TIMESTAMP, (iso) => (Number.isNaN(Date.parse(iso)) ? iso : exactTime(iso)))
-    .replace(OPENING_WORD, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+    .replace(OPENING_WORD, capitalize);
   return (
     <span className="text">
       {sentence

@@ -1,6 +1,6 @@
 // One line that says what an event is about, for lists.
 import { isRecord } from '../kernel/base/json.js';
-import { shorten } from '../kernel/base/text.js';
+import { capitalize, shorten } from '../kernel/base/text.js';
 import { describeGithubEvent } from './github-summary.js';
 
 const SUMMARY_CHARS = 200;
@@ -23,8 +23,7 @@ export function summaryOf({ type, payload }: { type: string; payload: unknown })
 
 /** Turns `invoice.payment_failed` into `Invoice payment failed`. */
 function inWords(type: string): string {
-  const words = type.replace(/[._:]+/g, ' ').trim();
-  return words.charAt(0).toUpperCase() + words.slice(1);
+  return capitalize(type.replace(/[._:]+/g, ' ').trim());
 }
 
 /** A field such as `title` or `message`, or else the first few fields. */

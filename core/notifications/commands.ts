@@ -1,4 +1,5 @@
 // Longwatch's messages name commands, and stored ones cannot change. This rewords them for people who use the console.
+import { capitalize } from '../kernel/base/text.js';
 
 interface Page {
   command: RegExp;
@@ -53,7 +54,7 @@ function rewordSentence(sentence: string, isAdmin: boolean): string {
       const page = PAGES.find(({ command }) => command.test(inline ?? block ?? ''));
       if (page && (isAdmin || !page.isForAdmins)) {
         const words = block ? afterColon(page, sentence) : inPlaceOf(verb?.toLowerCase(), page);
-        return at === 0 ? words.charAt(0).toUpperCase() + words.slice(1) : words;
+        return at === 0 ? capitalize(words) : words;
       }
       if (!isAdmin && (verb ?? block)) replacement = ASK_AN_ADMIN;
       else if (!isAdmin && at === 0) replacement = '';

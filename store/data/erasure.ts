@@ -25,7 +25,7 @@ export async function beginDeletingUser(db: Database, id: string, lock: (sql: Sq
     await sql`delete from longwatch.tokens where user_id = ${id}`;
     await sql`delete from longwatch.webhooks where user_id = ${id}`;
   };
-  await transactAgainstLockOrder(db, markAsLeaving);
+  await transactRetryingDeadlocks(db, markAsLeaving);
   await db`
     insert into longwatch.pass_states (agent, user_id, enabled)
     select a.id, u.id, false from longwatch.agents a, longwatch.users u where u.id = ${id} order by a.id for key share
@@ -95,14 +95,14 @@ export function deleteAccount(db: Database, id: string): Promise<boolean> {
     await sql`delete from longwatch.users where id = ${id}`;
     return true;
   };
-  return transactAgainstLockOrder(db, remove);
+  return transactRetryingDeadlocks(db, remove);
 }
 
 /**
  * A deletion locks the user, and then their rows. Others lock a row first and the user later, through a foreign key, as a
  * sweep does when it starts a pass. No order suits both, so this tries again if Postgres aborts it to end a deadlock.
  */
-async function transactAgainstLockOrder<T>(db: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
+async function transactRetryingDeadlocks<T>(db: Database, work: (sql: Sql) => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await transact(db, work, 'isolation level read committed');

@@ -1,5 +1,5 @@
 import type { Fault } from '../fault.js';
-import { describeLongest, describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
+import { checkTimeLimit } from '../sessions.js';
 import { signalling } from '../signals.js';
 
 const remedy = signalling({
@@ -23,26 +23,12 @@ export const idleTransaction: Fault = {
   mayBlock: true,
   remedy,
 
-  async examine(context) {
-    const sessions = await readSessions(context);
-    const limit = context.settings.thresholds.idleTransaction;
-    const idle = sessions.filter(
-      ({ state, isMaintenance }) => state?.startsWith('idle in transaction') && !isMaintenance,
-    );
-    const found = idle
-      .filter(({ stateMs }) => stateMs >= limit)
-      .sort((a, b) => b.stateMs - a.stateMs)
-      .map((each) => ({
-        key: keyOf(each),
-        where: `in session ${each.pid}`,
-        text: describeSession(each, context, limit),
-        targets: [remedy.targetOf(each)],
-      }));
-    const normal = describeLongest(
-      'idle transaction',
-      idle.map(({ stateMs }) => stateMs),
-      limit,
-    );
-    return { found, normal, unchecked: whyHidden(sessions) };
-  },
+  examine: (context) =>
+    checkTimeLimit(context, {
+      what: 'idle transaction',
+      limitMs: context.settings.thresholds.idleTransaction,
+      appliesTo: ({ state }) => state?.startsWith('idle in transaction') ?? false,
+      timeOf: ({ stateMs }) => stateMs,
+      targetOf: (session) => remedy.targetOf(session),
+    }),
 };

@@ -1,5 +1,5 @@
 import type { Fault } from '../fault.js';
-import { describeLongest, describeSession, keyOf, readSessions, whyHidden } from '../sessions.js';
+import { checkTimeLimit } from '../sessions.js';
 import { signalling } from '../signals.js';
 
 const remedy = signalling({
@@ -26,26 +26,12 @@ export const runawayQuery: Fault = {
   mayBlock: true,
   remedy,
 
-  async examine(context) {
-    const sessions = await readSessions(context);
-    const limit = context.settings.thresholds.runawayQuery;
-    const running = sessions.filter(
-      ({ state, waitsForLock, isMaintenance }) => state === 'active' && !waitsForLock && !isMaintenance,
-    );
-    const found = running
-      .filter(({ queryMs }) => queryMs >= limit)
-      .sort((a, b) => b.queryMs - a.queryMs)
-      .map((each) => ({
-        key: keyOf(each),
-        where: `in session ${each.pid}`,
-        text: describeSession(each, context, limit),
-        targets: [remedy.targetOf(each)],
-      }));
-    const normal = describeLongest(
-      'running query',
-      running.map(({ queryMs }) => queryMs),
-      limit,
-    );
-    return { found, normal, unchecked: whyHidden(sessions) };
-  },
+  examine: (context) =>
+    checkTimeLimit(context, {
+      what: 'running query',
+      limitMs: context.settings.thresholds.runawayQuery,
+      appliesTo: ({ state, waitsForLock }) => state === 'active' && !waitsForLock,
+      timeOf: ({ queryMs }) => queryMs,
+      targetOf: (session) => remedy.targetOf(session),
+    }),
 };

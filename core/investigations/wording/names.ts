@@ -1,7 +1,8 @@
 // What to call the parts of a playbook, from whatever an investigation has stored about them.
+import { capitalize } from '../../kernel/base/text.js';
 import type { Labels, Step } from '../labels.js';
 import type { Report } from '../receipts.js';
-import { capitalize, inWords } from './phrases.js';
+import { inWords } from './phrases.js';
 
 export interface Names {
   subject: string | undefined;

@@ -1,4 +1,5 @@
 // Plain words for names, lists and the engine's codes.
+import { capitalize } from '../../kernel/base/text.js';
 import type { Exclusion, Standing, Stop } from '../receipts.js';
 
 /** `checkLogs` and `check_logs` both give "check logs". An acronym keeps its capitals. */
@@ -16,10 +17,6 @@ export function quote(text: string): string {
 
 export function actionName(name: string): string {
   return quote(inWords(name));
-}
-
-export function capitalize(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function sentence(text: string): string {

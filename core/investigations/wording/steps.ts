@@ -1,20 +1,11 @@
 // One step in plain words. The console and the CLI both show these.
+import { capitalize } from '../../kernel/base/text.js';
 import type { Step } from '../labels.js';
 import { CALL_PROBLEMS } from '../call-problems.js';
 import type { Verification } from '../receipts.js';
 import { describeEvidence } from './evidence.js';
 import type { Names } from './names.js';
-import {
-  actionName,
-  capitalize,
-  grouped,
-  inWords,
-  listOf,
-  quote,
-  sentence,
-  whyNotChosen,
-  whyStopped,
-} from './phrases.js';
+import { actionName, grouped, inWords, listOf, quote, sentence, whyNotChosen, whyStopped } from './phrases.js';
 
 /** How older builds worded a review for which the playbook gave no reason. */
 const OLDER_REASON = /^(\S+ came out |A rule asks for )/;

@@ -63,3 +63,7 @@ export function cleanText(text: string): string {
     .replace(/^\ufeff+/, '')
     .replaceAll('\0', '\ufffd');
 }
+
+export function capitalize(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
