@@ -146,6 +146,27 @@ describe("an agent's tab (a real browser, scripted model)", () => {
     assert.deepEqual(await outcomes.getByRole('cell').allTextContents(), ['2', '0', '1']);
   });
 
+  it('starts no pass for a disabled user, and starts one once they are enabled', async () => {
+    const { lw, page, waiting } = await agents();
+    async function switchAnnAndRun(verb: string, next: string) {
+      await page.goto('/settings/users');
+      await button(page, `${verb} ann`).click();
+      await button(page.getByRole('dialog'), verb).click();
+      await button(page, `${next} ann`).waitFor();
+      waiting.add('ann');
+      await page.goto('/agents/desk');
+      await button(page, 'Run for everyone').click();
+      await button(page.getByRole('dialog'), 'Run for everyone').click();
+    }
+
+    await switchAnnAndRun('Disable', 'Enable');
+    await page.getByRole('status').getByText('Nothing to do.').waitFor();
+    assert.deepEqual([...waiting], ['ann'], 'nothing looked for her work');
+
+    await switchAnnAndRun('Enable', 'Disable');
+    await until(async () => (await lw.client.as('ann').listJobs()).items[0]?.status === 'completed');
+  });
+
   it('puts a changed schedule in force, and keeps what was typed when one is refused', async () => {
     const { lw, page, waiting } = await agents();
     const dialog = page.getByRole('dialog');
