@@ -3,6 +3,7 @@ import { budgetSchema, dailyBudgetSchema } from '../jobs/budgets.js';
 import { approvalOption, either, fields, fn, switchable, ttl } from './config-fields.js';
 import { duration } from '../base/durations.js';
 import { name } from '../base/ids.js';
+import { LIMITS } from '../base/limits.js';
 import { INTERVENTION_KINDS } from '../jobs/interventions.js';
 import { isRecord } from '../base/json.js';
 import { roleSchema } from '../access/roles.js';
@@ -58,6 +59,7 @@ const agentFields = {
     { max: z.int().min(0).max(100).optional(), firstDelay: duration('1ms', '1h').optional() },
     '{ max, firstDelay }',
   ).optional(),
+  turnsPerActivity: z.int().min(1).max(LIMITS.turnsPerActivity).optional(),
   description: z.string().optional(),
   instructions: z.string('must be a string that tells the model what to do'),
   tools: z.record(name, tool, { error: 'must be an object of tools by name, such as { lookup, refund }' }).optional(),

@@ -144,6 +144,12 @@ export interface Agent {
     /** The wait before the first retry. It doubles with each further retry. @default '1s' */
     firstDelay?: Duration;
   };
+  /**
+   * How many turns one Temporal activity may take, up to 50. It goes on to the next turn only while the model calls nothing
+   * but allowed reads. More is faster and cheaper, but Temporal UI shows fewer steps, and the `status` query's turn lags.
+   * @default 1
+   */
+  turnsPerActivity?: number;
   /** What the agent is for. People see it, and so does a model that has it as a sub-agent. @default none */
   description?: string;
   /** The system prompt. It is required, unless `release` supplies it. @default none */

@@ -6,6 +6,7 @@ export const LIMITS = {
   /** A job takes no more injected messages while those that it has not read have this size. */
   unreadBytes: 8 * 1024 * 1024,
   callsPerReply: 128,
+  turnsPerActivity: 50,
   replyChars: 8 * 1024 * 1024,
   /** The events in a reply's stream. Each takes memory, however little text it has. */
   replyEvents: 2_000_000,
