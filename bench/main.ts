@@ -4,7 +4,7 @@ import { benchLists } from './lists.js';
 import { benchLongJob } from './long-job.js';
 import { benchLosses } from './losses.js';
 import { benchParked } from './parked.js';
-import { benchPeers } from './peers/race.js';
+import { benchDelay, benchPeers, benchWrites } from './peers/races.js';
 import { benchPlanner } from './planner-report.js';
 import { startDev, type Dev } from './stack.js';
 import { benchSteering } from './steering.js';
@@ -20,6 +20,8 @@ function onStack(part: (dev: Dev) => Promise<void>) {
 
 const PARTS = {
   peers: onStack(benchPeers),
+  writes: onStack(benchWrites),
+  delay: onStack(benchDelay),
   parked: onStack(benchParked),
   losses: onStack(benchLosses),
   lists: onStack(benchLists),

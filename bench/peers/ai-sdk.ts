@@ -3,7 +3,7 @@ import type { LanguageModelV4 } from '@ai-sdk/provider';
 import { AiSdkPlugin } from '@temporalio/ai-sdk';
 import * as sdk from '@temporalio/worker';
 import { customProvider } from 'ai';
-import { counted } from './contender.js';
+import { counted, toolFor } from './contender.js';
 import { ANSWER, nextPage, readPage } from './script.js';
 import { competeOnTemporal } from './temporal.js';
 
@@ -21,7 +21,7 @@ const scripted: LanguageModelV4 = {
     return {
       content: [
         page
-          ? { type: 'tool-call', toolCallId: `call_${page}`, toolName: 'read', input: JSON.stringify({ page }) }
+          ? { type: 'tool-call', toolCallId: `call_${page}`, toolName: toolFor(page), input: JSON.stringify({ page }) }
           : { type: 'text', text: ANSWER },
       ],
       finishReason: { unified: page ? 'tool-calls' : 'stop', raw: undefined },
@@ -34,9 +34,11 @@ const scripted: LanguageModelV4 = {
   },
 };
 
+const run = counted(async (page: number) => readPage(page));
+
 await competeOnTemporal(sdk, {
   taskQueue: 'ai-sdk',
   workflowsPath: fileURLToPath(new URL('ai-sdk-workflow.ts', import.meta.url)),
   plugins: [new AiSdkPlugin({ modelProvider: customProvider({ languageModels: { scripted } }) })],
-  activities: { read: counted(async (page: number) => readPage(page)) },
+  activities: { read: run, write: run },
 });

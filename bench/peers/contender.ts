@@ -17,9 +17,17 @@ export interface Timing {
   workflowId?: string;
 }
 
+export interface Setup {
+  servers: Servers;
+  hasWrites: boolean;
+}
+
 export type Runner = (turns: number) => Promise<Finished>;
 
-export const servers = JSON.parse(process.argv[2] ?? '{}') as Servers;
+export const { servers, hasWrites } = JSON.parse(process.argv[2] ?? '{}') as Setup;
+
+/** The tool that the model calls for a page. */
+export const toolFor = (page: number) => (hasWrites && page % 3 === 0 ? 'write' : 'read');
 
 let toolRuns = 0;
 

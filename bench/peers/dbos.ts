@@ -1,8 +1,8 @@
 import { DBOS } from '@dbos-inc/dbos-sdk';
-import { compete, counted, servers } from './contender.js';
+import { compete, counted, servers, toolFor } from './contender.js';
 import { ANSWER, nextPage, readPage } from './script.js';
 
-const read = counted(readPage);
+const run = counted(readPage);
 
 const work = DBOS.registerWorkflow(
   async (turns: number) => {
@@ -10,7 +10,7 @@ const work = DBOS.registerWorkflow(
     for (;;) {
       const page = await DBOS.runStep(async () => nextPage(messages[0] ?? '', messages.at(-1)), { name: 'model' });
       if (!page) return ANSWER;
-      messages.push(await DBOS.runStep(async () => read(page), { name: 'read' }));
+      messages.push(await DBOS.runStep(async () => run(page), { name: toolFor(page) }));
     }
   },
   { name: 'work' },

@@ -5,17 +5,17 @@ import { END, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph
 import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
 import { ToolNode, toolsCondition } from '@langchain/langgraph/prebuilt';
 import { z } from 'zod';
-import { compete, counted, servers } from './contender.js';
-import { ANSWER, DESCRIPTION, nextPage, readPage } from './script.js';
+import { compete, counted, servers, toolFor } from './contender.js';
+import { ANSWER, DESCRIPTIONS, nextPage, readPage } from './script.js';
 
-const read = tool(
-  counted(({ page }: { page: number }) => readPage(page)),
-  { name: 'read', description: DESCRIPTION, schema: z.object({ page: z.number() }) },
+const run = counted(({ page }: { page: number }) => readPage(page));
+const tools = Object.entries(DESCRIPTIONS).map(([name, description]) =>
+  tool(run, { name, description, schema: z.object({ page: z.number() }) }),
 );
 
 function model({ messages }: typeof MessagesAnnotation.State) {
   const page = nextPage(messages[0]?.text ?? '', messages.at(-1)?.text);
-  const calls = page ? [{ id: `call_${page}`, name: 'read', args: { page } }] : [];
+  const calls = page ? [{ id: `call_${page}`, name: toolFor(page), args: { page } }] : [];
   return { messages: [new AIMessage({ content: page ? '' : ANSWER, tool_calls: calls })] };
 }
 
@@ -23,7 +23,7 @@ const checkpointer = PostgresSaver.fromConnString(servers.databaseUrl);
 await checkpointer.setup();
 const graph = new StateGraph(MessagesAnnotation)
   .addNode('model', model)
-  .addNode('tools', new ToolNode([read]))
+  .addNode('tools', new ToolNode(tools))
   .addEdge(START, 'model')
   .addConditionalEdges('model', toolsCondition, ['tools', END])
   .addEdge('tools', 'model')

@@ -3,31 +3,30 @@ import { z } from 'zod';
 import { createClient, defineTool, startWorker } from '../../dist/index.js';
 import { scriptedModel } from '../../dist/testing/index.js';
 import { createLogger, installRuntime } from '../../dist/workers/kernel/logging.js';
-import { compete, counted, servers } from './contender.js';
-import { ANSWER, DESCRIPTION, INSTRUCTIONS, nextPage, readPage } from './script.js';
+import { compete, counted, hasWrites, servers, toolFor } from './contender.js';
+import { ANSWER, DESCRIPTIONS, INSTRUCTIONS, nextPage, readPage } from './script.js';
 
-const local = process.argv[3] === 'local';
-const name = local ? 'local' : 'remote';
+const turnsPerActivity = process.argv[3] ? Number(process.argv[3]) : undefined;
+// The name is also the task queue, which the two settings must not share.
+const name = `turns-${turnsPerActivity ?? 'default'}`;
 
-const read = defineTool({
-  description: DESCRIPTION,
-  input: z.object({ page: z.number() }),
-  effect: 'read',
-  local,
-  run: counted(({ page }) => readPage(page)),
-});
+const input = z.object({ page: z.number() });
+const run = counted(({ page }: { page: number }) => readPage(page));
+const read = defineTool({ description: DESCRIPTIONS.read, input, effect: 'read', run });
+const write = defineTool({ description: DESCRIPTIONS.write, input, effect: 'write', approval: false, run });
+const tools = { read, ...(hasWrites && { write }) };
 
 const model = scriptedModel(({ messages }) => {
   const page = nextPage(messages[0]?.text ?? '', messages.at(-1)?.text);
   return {
-    ...(page ? { calls: [{ tool: 'read', args: { page } }] } : { text: ANSWER }),
+    ...(page ? { calls: [{ tool: toolFor(page), args: { page } }] } : { text: ANSWER }),
     usage: { input: 1, output: 1 },
   };
 });
 
 const logger = createLogger({ LONGWATCH_LOG_LEVEL: 'warn' });
 installRuntime(logger);
-const agents = { reader: { model, instructions: INSTRUCTIONS, tools: { read }, budget: { maxTurns: 1000 } } };
+const agents = { reader: { model, instructions: INSTRUCTIONS, tools, turnsPerActivity, budget: { maxTurns: 1000 } } };
 await startWorker({ name, agents }, { ...servers, env: {}, logger });
 const client = createClient({ ...servers, env: {} });
 const temporal = new Client({ connection: await Connection.connect({ address: servers.temporalAddress }) });

@@ -1,34 +1,48 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import postgres from 'postgres';
-import { report } from '../report.js';
-import { percentile, type Dev } from '../stack.js';
-import type { Order, Timing } from './contender.js';
+import { percentile, type Dev, type Servers } from '../stack.js';
+import type { Order, Setup, Timing } from './contender.js';
 
 const CONTENDERS = {
   Longwatch: ['longwatch.ts'],
-  'Longwatch, local tool': ['longwatch.ts', 'local'],
+  'Longwatch, 25 turns an activity': ['longwatch.ts', '25'],
   '@temporalio/ai-sdk': ['ai-sdk.ts'],
   LangGraph: ['langgraph.ts'],
   DBOS: ['dbos.ts'],
   'Two empty activities': ['floor.ts'],
 };
-type Name = keyof typeof CONTENDERS;
+export type Name = keyof typeof CONTENDERS;
 
 const CROWD = { turns: 20, jobs: 50 };
 
+export interface Race {
+  /** How many times each contender runs a job of 20 turns, a job of 200, and 50 jobs at once. */
+  rounds: { short: number; long: number; crowd: number };
+  /** Where the contenders connect. */
+  servers: Servers;
+  hasWrites?: boolean;
+}
+
+/** Medians of ms a turn (`short`, `long`) and of turns a second (`crowd`), and the bytes that a long job leaves. */
+export type Figures = Record<'short' | 'long' | 'crowd' | 'history' | 'stored', number>;
+
 /** A process and a database of its own, on the servers that all share. */
-async function enter(dev: Dev, name: Name, number: number) {
+async function enter(dev: Dev, { servers, hasWrites = false }: Race, name: Name, number: number) {
   const [file = '', ...args] = CONTENDERS[name];
-  await dev.sql`create database ${dev.sql(`contender_${number}`)}`;
-  const databaseUrl = new URL(`/contender_${number}`, dev.databaseUrl).href;
-  const servers = JSON.stringify({ databaseUrl, temporalAddress: dev.temporalAddress });
-  const child = fork(new URL(file, import.meta.url), [servers, ...args], { env: { PATH: process.env.PATH } });
+  const database = `contender_${number}`;
+  await dev.sql`create database ${dev.sql(database)}`;
+  const databaseUrl = new URL(`/${database}`, servers.databaseUrl).href;
+  const setup = JSON.stringify({
+    servers: { databaseUrl, temporalAddress: servers.temporalAddress },
+    hasWrites,
+  } satisfies Setup);
+  const child = fork(new URL(file, import.meta.url), [setup, ...args], { env: { PATH: process.env.PATH } });
   const died = new AbortController();
   child.once('exit', () => died.abort(new Error(`${name} has died`)));
   const reply = async () => (await once(child, 'message', { signal: died.signal }))[0] as Timing;
   await reply();
-  const sql = postgres(databaseUrl, { max: 1 });
+  const sql = postgres(new URL(`/${database}`, dev.databaseUrl).href, { max: 1 });
   return {
     name,
     samples: { short: [] as number[], long: [] as number[], crowd: [] as number[], history: 0, stored: 0 },
@@ -43,58 +57,34 @@ async function enter(dev: Dev, name: Name, number: number) {
 }
 
 /** Contenders take turns within each round, so that a slow minute of the machine falls on all of them. */
-export async function benchPeers(dev: Dev): Promise<void> {
+export async function runRace(dev: Dev, race: Race): Promise<Map<Name, Figures>> {
+  const { rounds } = race;
   const field: Awaited<ReturnType<typeof enter>>[] = [];
   try {
-    for (const name of Object.keys(CONTENDERS) as Name[]) field.push(await enter(dev, name, field.length));
+    for (const name of Object.keys(CONTENDERS) as Name[]) field.push(await enter(dev, race, name, field.length));
     for (const { run } of field) await run({ turns: 20, jobs: 10 });
-    for (let round = 0; round < 9; round++)
+    for (let round = 0; round < rounds.short; round++)
       for (const { run, samples } of field) samples.short.push((await run({ turns: 20, jobs: 1 })).ms / 20);
-    for (let round = 0; round < 3; round++)
+    for (let round = 0; round < rounds.long; round++)
       for (const { run, bytes, samples } of field) {
         const before = await bytes();
         const { ms, workflowId } = await run({ turns: 200, jobs: 1 });
         samples.long.push(ms / 200);
-        samples.stored += ((await bytes()) - before) / 3;
+        samples.stored += ((await bytes()) - before) / rounds.long;
         samples.history = workflowId ? await dev.historyBytes(workflowId) : 0;
       }
-    for (const { run, samples } of field) samples.crowd.push((CROWD.turns * CROWD.jobs * 1000) / (await run(CROWD)).ms);
+    for (let round = 0; round < rounds.crowd; round++)
+      for (const { run, samples } of field)
+        samples.crowd.push((CROWD.turns * CROWD.jobs * 1000) / (await run(CROWD)).ms);
   } finally {
     await Promise.all(field.map(({ leave }) => leave()));
   }
 
   const median = (samples: number[]) => percentile(samples, 0.5);
-  const figures = new Map(
+  return new Map(
     field.map(({ name, samples: { short, long, crowd, ...sizes } }) => [
       name,
       { short: median(short), long: median(long), crowd: median(crowd), ...sizes },
     ]),
   );
-  const rows = [...figures].map(([name, { short, long, crowd, history, stored }]) => [
-    name,
-    {
-      'ms a turn, of 20': Number(short.toFixed(1)),
-      'ms a turn, of 200': Number(long.toFixed(1)),
-      'turns a second, 50 jobs': Math.round(crowd),
-      'history, KiB': Math.round(history / 1024),
-      'Postgres, KiB': Math.round(stored / 1024),
-    },
-  ]);
-  console.table(Object.fromEntries(rows));
-
-  const WORDS = { short: 'time at 20 turns', long: 'time at 200 turns', history: 'history at 200 turns' };
-  const compare = (ours: Name, what: keyof typeof WORDS, theirs: Name, target: number | null) =>
-    report(
-      `${ours} over ${theirs}, ${WORDS[what]}`,
-      (figures.get(ours)?.[what] ?? Number.NaN) / (figures.get(theirs)?.[what] ?? Number.NaN),
-      target,
-    );
-  for (const ours of ['Longwatch', 'Longwatch, local tool'] as const) {
-    compare(ours, 'short', '@temporalio/ai-sdk', 0.7);
-    compare(ours, 'long', '@temporalio/ai-sdk', 0.35);
-    compare(ours, 'short', 'Two empty activities', 1.25);
-    compare(ours, 'long', 'Two empty activities', 1.25);
-    compare(ours, 'long', 'LangGraph', ours === 'Longwatch' ? null : 1);
-    compare(ours, 'history', '@temporalio/ai-sdk', 0.01);
-  }
 }

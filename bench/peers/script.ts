@@ -1,6 +1,6 @@
-// The scripted model and the tool that every contender runs. Neither takes any time.
+// The scripted model and the tools that every contender runs. None takes any time, and `write` returns what `read` does.
 export const INSTRUCTIONS = 'Read as many pages as you are asked to.';
-export const DESCRIPTION = 'Read a page';
+export const DESCRIPTIONS = { read: 'Read a page', write: 'Write a page' };
 export const ANSWER = 'Done.';
 
 export function readPage(page: number): string {
