@@ -1,5 +1,6 @@
 // Runs every part, or those named, such as --peers. With --check, a missed target makes it exit non-zero.
 import { parseArgs } from 'node:util';
+import { benchIdle } from './idle.js';
 import { benchLists } from './lists.js';
 import { benchLongJob } from './long-job.js';
 import { benchLosses } from './losses.js';
@@ -28,6 +29,7 @@ const PARTS = {
   steering: onStack(benchSteering),
   long: onStack(benchLongJob),
   sweeps: onStack(benchSweeps),
+  idle: onStack(benchIdle),
   planner: benchPlanner,
 };
 

@@ -24,7 +24,8 @@ export async function startDev() {
     const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     createInterface(child.stderr).on('line', (line) => line.startsWith('Stopping.') || console.error(line));
     children.push(child);
-    for await (const line of createInterface(child.stdout)) return { line, pid: child.pid };
+    const stop = async () => void (child.kill('SIGTERM') && (await once(child, 'exit')));
+    for await (const line of createInterface(child.stdout)) return { line, pid: child.pid, stop };
     throw new Error(`longwatch ${command[0]} did not start`);
   }
 
@@ -48,6 +49,8 @@ export async function startDev() {
     databaseUrl,
     temporalAddress,
     request,
+    /** Runs another `longwatch` command, and gives the first line that it prints. */
+    start,
     /** `longwatch worker` with the benchmark's config. Gives its process id. */
     startWorker: async (env?: NodeJS.ProcessEnv) => (await start(['worker', '--config', 'bench'], env)).pid,
     /** Over HTTP, and it must be applied. */
