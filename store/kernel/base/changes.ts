@@ -56,6 +56,12 @@ export class Changes {
     return this.db !== undefined;
   }
 
+  /** Calls `listener` for each NOTIFY of `key`, and never polls. Returns a function that unsubscribes. */
+  onHint(key: string, listener: () => void): () => void {
+    this.#hints.on(`job:${key}`, listener);
+    return () => this.#hints.off(`job:${key}`, listener);
+  }
+
   /** Subscribes to a job's deltas, and returns a function that unsubscribes. The process runs LISTEN at the first use. */
   async onDelta(jobId: string, listener: (delta: Delta) => void): Promise<() => void> {
     const hear = (json: string) => listener(JSON.parse(json) as Delta);
