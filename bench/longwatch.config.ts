@@ -1,4 +1,4 @@
-import { defineConfig, defineTool } from '../dist/index.js';
+import { defineConfig, defineTool, type Agent } from '../dist/index.js';
 import { scriptedModel } from '../dist/testing/index.js';
 import { z } from 'zod';
 
@@ -25,9 +25,13 @@ const payer = scriptedModel(({ messages }) => {
   return last?.role === 'tool' ? last.text : { calls: [{ tool: 'pay' }] };
 });
 
+const reading: Agent = { model: reader, instructions: 'Read.', tools: { read }, budget: { maxTurns: 10_000 } };
+const talking: Agent = { ...reading, model: 'compatible/endless', instructions: 'Read, then talk.' };
+
 export default defineConfig({
   agents: {
-    reader: { model: reader, instructions: 'Read.', tools: { read }, budget: { maxTurns: 10_000 } },
+    reader: reading,
+    reader25: { ...reading, turnsPerActivity: 25 },
     payer: { model: payer, instructions: 'Pay.', tools: { pay } },
     sleeper: {
       model: scriptedModel([]),
@@ -35,6 +39,7 @@ export default defineConfig({
       schedule: { cron: '0 7 29 2 *' },
       hasWork: () => false,
     },
-    talker: { model: 'compatible/endless', instructions: 'Talk.' },
+    talker: talking,
+    talker25: { ...talking, turnsPerActivity: 25 },
   },
 });
