@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { NativeConnection, Worker, type ActivityInboundCallsInterceptor } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { ACTIVITIES, createFeatures } from '../activities/features.js';
 import { bindActivities } from '../activities/kernel/activities.js';
 import { LiveConfigs } from '../activities/kernel/agents/live-configs.js';
+import { Rounds } from '../activities/kernel/base/rounds.js';
 import type { BaseServices, Services } from '../activities/kernel/base/services.js';
 import { describeAgents } from '../activities/kernel/calls/tools.js';
 import { recordUncaught } from '../activities/kernel/user-code/suspects.js';
@@ -82,7 +83,8 @@ export async function openWorker(
   const [draining, shutdown] = [new AbortController(), new AbortController()];
 
   const { db, changes } = backend;
-  const base: BaseServices = { db, changes, config: ready, env, log, shutdown: shutdown.signal };
+  const rounds = new Rounds(db, changes, log);
+  const base: BaseServices = { db, changes, rounds, config: ready, env, log, shutdown: shutdown.signal };
   const features = createFeatures(base);
   let connection: NativeConnection | undefined;
   const stopping = new AbortController();
@@ -168,7 +170,10 @@ async function createServices(
 }
 
 function createWorker({ backend, services }: WorkerContext, connection: NativeConnection): Promise<Worker> {
-  const { config } = services;
+  const { config, rounds } = services;
+  const inbound: ActivityInboundCallsInterceptor = {
+    execute: (input, next) => next(input).finally(() => rounds.expectWork()),
+  };
   return Worker.create({
     ...STALL_TOLERANCE,
     connection,
@@ -177,6 +182,7 @@ function createWorker({ backend, services }: WorkerContext, connection: NativeCo
     taskQueue: config.name,
     workflowBundle: { codePath: WORKFLOW_BUNDLE },
     activities: bindActivities(services, ACTIVITIES),
+    interceptors: { activity: [() => ({ inbound })] },
     maxConcurrentActivityTaskExecutions: config.concurrency.worker,
     // The SDK's default grows with the machine's memory, and parked jobs would fill it. An evicted workflow is replayed.
     maxCachedWorkflows: Math.max(250, 2 * config.concurrency.worker),

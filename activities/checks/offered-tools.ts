@@ -25,7 +25,15 @@ const SILENT = pino({ enabled: false });
 /** Leaves out `load_skill`, which comes from the release under test. */
 export async function offeredTools(options: OfferOptions, agent: ReadyAgent): Promise<ReadyTool[]> {
   const { config, env, warn, createFeatures } = options;
-  const base: BaseServices = { config, env, log: SILENT, db: ABSENT, changes: ABSENT, shutdown: AbortSignal.abort() };
+  const base: BaseServices = {
+    config,
+    env,
+    log: SILENT,
+    db: ABSENT,
+    changes: ABSENT,
+    rounds: ABSENT,
+    shutdown: AbortSignal.abort(),
+  };
   const offered = [...agent.tools.values()];
   for (const { tools } of createFeatures(base))
     offered.push(

@@ -1,5 +1,6 @@
 import { isAllowed } from '../../core/notifications/channel-hosts.js';
-import { takeClearings } from '../../store/notifications/clearing.js';
+import { takeClearings, type Clearing } from '../../store/notifications/clearing.js';
+import type { RoundTask } from '../kernel/base/rounds.js';
 import type { BaseServices } from '../kernel/base/services.js';
 import { clearFromNtfy } from './send.js';
 
@@ -9,16 +10,18 @@ const PER_ROUND = 20;
  * Clears resolved notifications from the devices that ntfy sent them to. Each is tried once, and a failure does not
  * count against the channel, because servers before ntfy 2.16 refuse the request.
  */
-export async function clearResolved(
-  { db, config, log }: Pick<BaseServices, 'db' | 'config' | 'log'>,
+export function clearingResolved(
+  { config, log }: Pick<BaseServices, 'config' | 'log'>,
   stop: AbortSignal,
-): Promise<void> {
-  const due = await takeClearings(db, config.name, PER_ROUND);
-  await Promise.all(
-    due.map(async ({ notificationId, channelId: channel, target, role }) => {
-      if (target?.type !== 'ntfy' || !isAllowed(config.notifications.published, role, target)) return;
-      const failure = await clearFromNtfy(target, notificationId, stop);
-      if (failure) log.debug({ channel }, `a resolved notification was not cleared: ${failure.error}`);
-    }),
-  );
+): RoundTask<Clearing[]> {
+  async function clear({ notificationId, channelId: channel, target, role }: Clearing): Promise<void> {
+    if (target?.type !== 'ntfy' || !isAllowed(config.notifications.published, role, target)) return;
+    const failure = await clearFromNtfy(target, notificationId, stop);
+    if (failure) log.debug({ channel }, `a resolved notification was not cleared: ${failure.error}`);
+  }
+  return {
+    what: 'clearing resolved messages',
+    query: (sql) => takeClearings(sql, config.name, PER_ROUND),
+    handle: async (due) => void (await Promise.all(due.map(clear))),
+  };
 }

@@ -69,8 +69,8 @@ export async function clearOutdatedErrors(sql: Sql): Promise<void> {
   for (const { id, target, role } of refused)
     if (installations.every(({ settings }) => isAllowed(settings, role, target)))
       await sql`
-        update longwatch.channels c set failures = 0, error = null, owner_told = false, retry_at = null
-        where id = ${id} and ${hasError}`;
+        update longwatch.channels set failures = 0, error = null, owner_told = false, retry_at = null
+        where id in (select id from longwatch.channels c where id = ${id} and ${hasError} for no key update skip locked)`;
 }
 
 /** Erases the channel's secrets and cancels its pending deliveries. Call it in a transaction. */

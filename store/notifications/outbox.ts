@@ -5,7 +5,7 @@ import type { ChannelType, Target } from '../../core/notifications/channels.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
 import { REMOVED } from './channels.js';
 import { resolvedAmong } from './conditions.js';
-import { andEqual, firstRow, type Sql } from '../kernel/base/database.js';
+import { andEqual, firstRow, onlyRow, type Sql } from '../kernel/base/database.js';
 import { IS_ORIGINAL } from '../kernel/base/origin.js';
 import { enqueue, insertNotifications } from './notifications.js';
 
@@ -39,6 +39,15 @@ export async function leaseChannels(sql: Sql, taskQueue: string, { id, limit, fo
     from free, longwatch.users u where c.id = free.id and u.id = c.user_id
     returning c.lease as token, ${taskQueue}::text as task_queue, c.id as channel_id, c.type, c.target, c.failures,
       c.user_id, u.role, u.disabled as is_user_disabled`;
+}
+
+/** How long until a channel with a pending delivery ends its back-off. Infinity if none is in back-off. */
+export async function findNextRetryMs(sql: Sql, taskQueue: string): Promise<number> {
+  const { ms } = await onlyRow(sql<{ ms: number | null }[]>`
+    select (1000 * extract(epoch from min(retry_at) - now()))::float8 as ms from longwatch.channels
+    where retry_at > now()
+      and id in (select channel_id from longwatch.deliveries where task_queue = ${taskQueue} and status = 'pending')`);
+  return ms ?? Infinity;
 }
 
 /** Returns false if the lease expired and another worker has taken it. */

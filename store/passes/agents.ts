@@ -23,15 +23,6 @@ declare module '../kernel/agents/agents.js' {
   }
 }
 
-export type WatchedAgent = Pick<AgentRow, 'id' | 'paused'> & { isSynced: boolean };
-
-/** Leaves out the large `info` column, because this query runs twice a second. */
-export async function listAgentsToWatch(sql: Sql, taskQueue: string): Promise<WatchedAgent[]> {
-  return sql<WatchedAgent[]>`
-    select id, version = synced_version as is_synced, paused from longwatch.agents a where task_queue = ${taskQueue}
-      and retired_at is null and (version <> synced_version or exists (select from longwatch.pass_states where agent = a.id))`;
-}
-
 type AgentChanges = Partial<Pick<AgentRow, 'settings' | 'pauseWanted' | 'suspension'>>;
 
 /** Changes a locked agent, and raises its `version` so that a worker updates its Temporal Schedule. */

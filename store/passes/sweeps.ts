@@ -6,6 +6,7 @@ import { update } from '../kernel/base/update.js';
 import type { JobRow } from '../kernel/jobs/jobs.js';
 import { logRestore } from '../kernel/jobs/log.js';
 import { stateColumns, type PassState } from './states.js';
+import { usersToWake } from './wakes.js';
 
 export const PAGE_SIZE = 1000;
 
@@ -32,18 +33,6 @@ export async function countFreeSlots(sql: Sql, { id, info }: AgentRow): Promise<
       select from longwatch.jobs below where below.parent_call_id is not null and below.lineage @> array[j.id]
         and below.status in ('waiting', 'paused'))`);
   return Math.max(0, info.passes.concurrency - working);
-}
-
-/** Users to check between ticks: expired lease, woken, overdue by a minute (as after a pause), or due by their own schedule. */
-function usersToWake(sql: Sql, agent: string) {
-  const users = sql`select user_id from longwatch.pass_states where agent = ${agent}`;
-  const isFree = sql`checking_until is null and queued_at is null`;
-  // One branch for each index, because this query runs twice a second.
-  return sql`
-    ${users} and checking_until <= now()
-    union all ${users} and wake_at <= now() and ${isFree}
-    union all ${users} and due_at <= now() - interval '1 minute' and ${isFree}
-    union all ${users} and schedule is not null and due_at <= now() and ${isFree}`;
 }
 
 function queuedUsers(sql: Sql, agent: string) {

@@ -1,4 +1,5 @@
 import { pino } from 'pino';
+import { Rounds } from '../../activities/kernel/base/rounds.js';
 import { notificationsFeature } from '../../activities/notifications/feature.js';
 import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
@@ -37,7 +38,9 @@ export async function outbox(notifications = {}) {
   async function open(settings = notifications) {
     const config = prepareConfig({ name, agents, notifications: settings }, {});
     const shutdown = new AbortController().signal;
-    const opened = notificationsFeature({ db, changes: lw.backend.changes, config, env: {}, log, shutdown });
+    const { changes } = lw.backend;
+    const rounds = new Rounds(db, changes, log);
+    const opened = notificationsFeature({ db, changes, rounds, config, env: {}, log, shutdown });
     await publishSettings(db, name, config.notifications.published);
     await opened.start();
     afterTest(() => opened.close());

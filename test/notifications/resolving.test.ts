@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { APICallError } from '@ai-sdk/provider';
 import { keyOf } from '../../activities/kernel/user-code/suspects.js';
-import { clearResolved } from '../../activities/notifications/clear.js';
+import { clearingResolved } from '../../activities/notifications/clear.js';
 import { crashNotifications } from '../../activities/notifications/crashes.js';
 import { prepareConfig } from '../../core/features.js';
 import { gaveUpText } from '../../core/notifications/texts.js';
@@ -207,7 +207,8 @@ describe('a notification whose condition has ended', () => {
     const { id } = await ann.client.addChannel({ type: 'ntfy', url: `${server.url}/alerts`, token: 'tk_1' });
     const agents = { desk: { model: 'ollama/any', instructions: 'Help.' } };
     const config = prepareConfig({ name: lw.name, agents, notifications }, {});
-    const clear = () => clearResolved({ db: lw.db, config, log: logger }, new AbortController().signal);
+    const task = clearingResolved({ config, log: logger }, new AbortController().signal);
+    const clear = async () => task.handle(await task.query(lw.db));
     const approval = await lw.locked(ann.job.id, async (sql, job) => {
       const opened = await insertApproval(sql, job, { kind: 'budget', reason: '', ttlMs: 60_000 });
       await notifyOfApproval(sql, job, opened);

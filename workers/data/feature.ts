@@ -6,14 +6,22 @@ import { repeat, type BackgroundTask, type WorkerFeature } from '../kernel/featu
 const ERASE_EVERY_MS = 5000;
 const PRUNE_EVERY_MS = 3_600_000;
 
-const finishDeletingUsers: BackgroundTask = ({ backend, services: { log } }, stop) =>
-  repeat({ everyMs: ERASE_EVERY_MS, what: 'deleting a user', log, stop }, async (note) => {
-    for (const id of await listUsersBeingDeleted(backend.db)) {
-      if (stop.aborted) return;
-      const { outcome, detail } = (await erase(backend, id, stop).catch(note)) ?? {};
-      if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');
-    }
-  });
+const finishDeletingUsers: BackgroundTask = ({ backend, services: { log, rounds } }, stop) =>
+  rounds.run(
+    {
+      what: 'deleting a user',
+      everyMs: ERASE_EVERY_MS,
+      query: listUsersBeingDeleted,
+      async handle(ids, note) {
+        for (const id of ids) {
+          if (stop.aborted) return;
+          const { outcome, detail } = (await erase(backend, id, stop).catch(note)) ?? {};
+          if (outcome === 'deleted') log[detail ? 'warn' : 'info']({ user: id, detail }, 'a user was deleted');
+        }
+      },
+    },
+    stop,
+  );
 
 const applyRetention: BackgroundTask = async ({ services: { db, config, log } }, stop) => {
   const { name, retention } = config;

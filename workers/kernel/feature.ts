@@ -36,10 +36,13 @@ export interface PublishedAgent {
   before: AgentRow | undefined;
 }
 
-/** Background work that runs until `stop` aborts. Every worker runs it, so it must be safe to run concurrently. If it throws, the worker stops. */
+/**
+ * Background work that runs until `stop` aborts. Every worker runs it, so it must be safe to run concurrently. If it throws,
+ * the worker stops. To look for work in Postgres, use `services.rounds`, which adds no transaction to an idle worker.
+ */
 export type BackgroundTask = (worker: WorkerContext, stop: AbortSignal) => Promise<void>;
 
-/** Runs `round` again and again. A failure is logged once, as "`what` failed", and does not end the loop. */
+/** Runs `round` again and again, by itself. A failure is logged once, as "`what` failed", and does not end the loop. */
 export async function repeat(
   { everyMs, what, log, stop }: { everyMs: number; what: string; log: Logger; stop: AbortSignal },
   round: Round,
@@ -51,14 +54,21 @@ export async function repeat(
   }
 }
 
-/** A task that lists up to 50 rows every two seconds, and handles them concurrently. */
+/** A task that lists up to 50 rows in each round, and handles them concurrently. */
 export function handleRows<Row>(
   what: string,
   list: (sql: Sql, taskQueue: string, limit: number) => Promise<Row[]>,
   handle: (backend: Backend, row: Row) => Promise<void>,
 ): BackgroundTask {
-  return ({ backend, services: { config, log } }, stop) =>
-    repeat({ everyMs: 2000, what, log, stop }, async (note) => {
-      await Promise.all((await list(backend.db, config.name, 50)).map((row) => handle(backend, row).catch(note)));
-    });
+  return ({ backend, services: { config, rounds } }, stop) =>
+    rounds.run(
+      {
+        what,
+        query: (sql) => list(sql, config.name, 50),
+        async handle(rows, note) {
+          await Promise.all(rows.map((row) => handle(backend, row).catch(note)));
+        },
+      },
+      stop,
+    );
 }

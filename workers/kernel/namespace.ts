@@ -10,7 +10,10 @@ import { restartJobs } from '../../store/kernel/jobs/restarts.js';
 import { repeat, type BackgroundTask } from './feature.js';
 import { ensureSearchAttributes } from './search-attributes.js';
 
-const REPORT_EVERY_MS = 2000;
+const REPORT_EVERY_MS = 5000;
+/** Temporal is asked more often than Postgres is told, and a change is reported at once. */
+const ASK_EVERY_MS = REPORT_EVERY_MS / 3;
+const ASK_TIMEOUT_MS = 2000;
 const RETRY_MS = 500;
 /** A namespace that was just created may not take search attributes yet. */
 const ATTRIBUTE_TRIES = 5;
@@ -24,9 +27,9 @@ export async function joinNamespace(backend: Backend, taskQueue: string): Promis
   const workerId = randomUUID();
   const own = { taskQueue, namespaceId: backend.namespaceId, location: locationOf(backend) };
   // If Postgres was unreachable, they are about to report.
-  if (await store.hasSilentWorkersElsewhere(backend.db, own)) await sleep(3 * REPORT_EVERY_MS);
+  if (await store.hasSilentWorkersElsewhere(backend.db, own)) await sleep(1.2 * REPORT_EVERY_MS);
   // The other workers may have just crashed, or be about to see that their Temporal was emptied.
-  const giveUpAt = Date.now() + store.SILENT_SECONDS * 1000 + REPORT_EVERY_MS;
+  const giveUpAt = Date.now() + store.SILENT_SECONDS * 1000 + ASK_TIMEOUT_MS;
   for (let first: Date | undefined; ; await sleep(RETRY_MS)) {
     const used = await enter(backend, workerId, own);
     if (!used) return stayInNamespace(workerId, own);
@@ -65,13 +68,14 @@ function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundT
     let own = joined;
     let memberOf = own.namespaceId;
     let triesLeft = 0;
+    let reportAt = 0;
     const over = new AbortController();
     const detach = abortWith(stop, over);
     await repeat(
-      { everyMs: REPORT_EVERY_MS, what: "checking Temporal's namespace", log, stop: over.signal },
+      { everyMs: ASK_EVERY_MS, what: "checking Temporal's namespace", log, stop: over.signal },
       async (note) => {
         // Report even while Temporal is down, or a worker that is connected to another could take the jobs.
-        const namespaceId = await within(REPORT_EVERY_MS, () => refreshNamespaceId(backend)).catch(note);
+        const namespaceId = await within(ASK_TIMEOUT_MS, () => refreshNamespaceId(backend)).catch(note);
         if (namespaceId && namespaceId !== own.namespaceId)
           [own, triesLeft] = [{ ...own, namespaceId }, ATTRIBUTE_TRIES];
         if (triesLeft > 0) {
@@ -79,8 +83,9 @@ function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundT
           services.searchable = await ensureSearchAttributes(backend, log);
           triesLeft = services.searchable ? 0 : triesLeft - 1;
         }
-        await store.reportConnection(db, workerId, own, Boolean(namespaceId));
-        const used = await store.findNamespace(db, own.taskQueue);
+        if (namespaceId === memberOf && performance.now() < reportAt) return;
+        reportAt = 0;
+        const used = await store.reportConnection(db, workerId, own, Boolean(namespaceId));
         if (used?.namespaceId !== own.namespaceId) {
           // The installation moved away while this worker was cut off. It must not take the jobs back by itself.
           // If the address is unchanged and Temporal is not answering, it may only have been emptied, so keep waiting.
@@ -90,6 +95,7 @@ function stayInNamespace(workerId: string, joined: store.Namespace): BackgroundT
         }
         if (memberOf !== own.namespaceId) log.warn('Temporal was emptied or replaced; jobs restart from the database');
         memberOf = own.namespaceId;
+        reportAt = performance.now() + REPORT_EVERY_MS - ASK_EVERY_MS / 2;
       },
     );
     // If this fails, the worker counts as gone once it has been silent for long enough.

@@ -11,7 +11,7 @@ import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
 import type { WorkerReport } from '../../store/kernel/agents/workers.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-import { repeat, type PublishedAgent, type WorkerContext, type WorkerFeature } from './feature.js';
+import type { PublishedAgent, WorkerContext, WorkerFeature } from './feature.js';
 
 const EVERY_MS = 5000;
 const TRIES_AT_START = 4;
@@ -48,25 +48,34 @@ export function publishAtStart(publisher: Publisher): Promise<void> {
 /** Takes over when a newer config has gone, and retires the agents that went with it. */
 export function keepPublishing(publisher: Publisher, stop: AbortSignal): Promise<void> {
   let hasFailed = false;
-  return repeat({ everyMs: EVERY_MS, what: 'publishing the config', log: publisher.services.log, stop }, async () => {
-    const everything = hasFailed;
-    hasFailed = true;
-    await publish(publisher, { everything });
-    hasFailed = false;
-  });
+  return publisher.services.rounds.run(
+    {
+      what: 'publishing the config',
+      everyMs: EVERY_MS,
+      query: (sql) => findChanges(publisher, sql, hasFailed),
+      async handle(changes) {
+        if (!changes) return;
+        const everything = hasFailed;
+        hasFailed = true;
+        await publish(publisher, { everything });
+        hasFailed = false;
+      },
+    },
+    stop,
+  );
 }
 
 /** Without `everything`, it skips what this config has published already, and what an older build has published. */
-async function publish(publisher: Publisher, { everything }: { everything: boolean }): Promise<void> {
-  const { db, liveConfigs } = publisher.services;
+async function findChanges(publisher: Publisher, sql: Sql, everything: boolean) {
+  const { liveConfigs } = publisher.services;
   const { taskQueue, configId } = publisher.report;
   const [configs, origins, publishedId] = await Promise.all([
-    liveConfigs.read(db),
-    store.listAgentOrigins(db),
-    published.findPublishedConfigId(db, taskQueue),
+    liveConfigs.read(sql),
+    store.listAgentOrigins(sql),
+    published.findPublishedConfigId(sql, taskQueue),
   ]);
   // This worker's row is missing, and its next report adds it again.
-  if (!configs.some(({ isOwn }) => isOwn)) return;
+  if (!configs.some(({ isOwn }) => isOwn)) return undefined;
 
   const isDue = ({ id }: AgentInfo) => {
     const origin = origins.find((each) => each.id === id);
@@ -77,8 +86,15 @@ async function publish(publisher: Publisher, { everything }: { everything: boole
   const gone = origins
     .filter((origin) => origin.taskQueue === taskQueue && !origin.retiredAt && (everything || origin.configId))
     .filter(({ id }) => !newestWith(configs, id));
-  if (!everything && !isPolicyDue && due.length + gone.length === 0) return;
+  return everything || isPolicyDue || due.length + gone.length > 0 ? { isPolicyDue, due, gone } : undefined;
+}
 
+async function publish(publisher: Publisher, { everything }: { everything: boolean }): Promise<void> {
+  const { db } = publisher.services;
+  const { taskQueue } = publisher.report;
+  const changes = await findChanges(publisher, db, everything);
+  if (!changes) return;
+  const { isPolicyDue, due, gone } = changes;
   if (isPolicyDue) await publishShared(publisher);
   for (const { id } of gone) await retire(publisher, id);
   const agents: PublishedAgent[] = [];

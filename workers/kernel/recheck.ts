@@ -5,12 +5,10 @@ import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
 import { RECHECK } from '../../core/kernel/calls/approvals.js';
 import { INTERVENE } from '../../core/kernel/jobs/protocol.js';
 import { backoffMs } from '../../core/kernel/base/backoff.js';
-import { REPORT_EVERY_MS } from '../../store/kernel/agents/workers.js';
 import { listUncheckedApprovals, markChecked, type UncheckedApprovals } from '../../store/kernel/calls/approvals.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
-import { repeat, type WorkerContext } from './feature.js';
+import type { WorkerContext } from './feature.js';
 
-const EVERY_MS = 1000;
 const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
 
 /**
@@ -19,24 +17,29 @@ const BACKOFF = { firstMs: 1000, maxMs: 600_000 };
  * may handle the signal and do nothing, so the signal is repeated until the approval is withdrawn.
  */
 export function recheckApprovals(worker: WorkerContext, stop: AbortSignal): Promise<void> {
-  const { db, config, liveConfigs, log } = worker.services;
-  let current: { digest: string; left: Set<UncheckedApprovals>; rounds: number; nextAt: number } | undefined;
-  return repeat(
-    { everyMs: EVERY_MS, what: 'checking parked approvals against the config', log, stop },
-    async (note) => {
-      const configs = await liveConfigs.recent(db, REPORT_EVERY_MS);
-      // One worker is enough for each config.
-      if (!configs.some(({ workerId }) => workerId === liveConfigs.workerId)) return;
-      const digest = approvalsDigestOf(configs);
-      if (digest !== current?.digest) {
-        const unchecked = await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(worker.services));
-        current = { digest, left: new Set(unchecked), rounds: 0, nextAt: 0 };
-      }
-      if (Date.now() < current.nextAt) return;
-      for (const each of current.left)
-        if (!stop.aborted && (await check(worker, each, digest).catch(note))) current.left.delete(each);
-      current.nextAt = Date.now() + backoffMs(BACKOFF, ++current.rounds);
+  const { db, config, liveConfigs, rounds } = worker.services;
+  let current: { digest: string; left: Set<UncheckedApprovals>; tries: number; nextAt: number } | undefined;
+  return rounds.run(
+    {
+      what: 'checking parked approvals against the config',
+      query: (sql) => liveConfigs.read(sql),
+      async handle(configs, note) {
+        // One worker is enough for each config.
+        if (!configs.some(({ workerId }) => workerId === liveConfigs.workerId)) return undefined;
+        const digest = approvalsDigestOf(configs);
+        if (digest !== current?.digest) {
+          const unchecked = await listUncheckedApprovals(db, config.name, digest, await jobsToRecheck(worker.services));
+          current = { digest, left: new Set(unchecked), tries: 0, nextAt: 0 };
+        }
+        if (Date.now() >= current.nextAt) {
+          for (const each of current.left)
+            if (!stop.aborted && (await check(worker, each, digest).catch(note))) current.left.delete(each);
+          current.nextAt = Date.now() + backoffMs(BACKOFF, ++current.tries);
+        }
+        return current.left.size > 0 ? current.nextAt - Date.now() : undefined;
+      },
     },
+    stop,
   );
 }
 

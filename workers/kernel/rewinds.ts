@@ -1,7 +1,9 @@
 // Detects a Temporal that was restored from an older backup. Its workflows then look healthy, but are behind their jobs' rows.
+import { isDeepStrictEqual } from 'node:util';
 import { callTemporal, type Backend } from '../../client/kernel/base/backend.js';
 import { repairInNamespace } from '../../client/kernel/base/namespaces.js';
 import { ignoreNotFound } from '../../client/kernel/jobs/histories.js';
+import type { Sql } from '../../store/kernel/base/database.js';
 import { clearCheckpoints, reportLoss, saveCheckpoints, type Checkpoint } from '../../store/kernel/jobs/namespaces.js';
 import { listLastActiveRuns, restartJobs, withJobIds, type JobRun } from '../../store/kernel/jobs/restarts.js';
 import type { WorkerContext } from './feature.js';
@@ -11,14 +13,32 @@ const CHECKPOINTS = 3;
 /** A workflow task's Scheduled and Started events. Temporal may show these and then discard them. */
 const TRANSIENT_EVENTS = new Set<unknown>([5, 6]);
 
+export interface Checkpoints {
+  saved: Checkpoint[];
+  /** Those of `saved` that Temporal should still have. */
+  expected: (Checkpoint & JobRun)[];
+  /** The runs to take the next checkpoints from. */
+  active: (JobRun & Pick<Checkpoint, 'jobSeq'>)[];
+}
+
+export async function loadCheckpoints(sql: Sql, taskQueue: string, saved: Checkpoint[]): Promise<Checkpoints> {
+  const [expected, active] = await Promise.all([
+    withJobIds(sql, taskQueue, saved),
+    listLastActiveRuns(sql, taskQueue, CHECKPOINTS),
+  ]);
+  return { saved, expected, active };
+}
+
 /**
  * The checkpoints are the last events of the jobs that were active last. If Temporal still has those, it has everything
  * older too, and new ones are saved. Otherwise any job may be behind, so all are restarted, and this returns true.
  */
-export async function restartIfRewound(worker: WorkerContext, saved: Checkpoint[]): Promise<boolean> {
+export async function restartIfRewound(
+  worker: WorkerContext,
+  { saved, expected, active }: Checkpoints,
+): Promise<boolean> {
   const { backend } = worker;
   const { db, config } = worker.services;
-  const expected = await withJobIds(db, config.name, saved);
   const found = await Promise.all(expected.map((each) => readLastEvent(backend, each, each.eventId)));
   const isChanged = found.some((event, at) => event && event.eventTime !== expected[at]?.eventTime);
   // One missing run may have been deleted by hand, which says nothing about the others.
@@ -27,13 +47,9 @@ export async function restartIfRewound(worker: WorkerContext, saved: Checkpoint[
     await restartAll(worker, saved);
     return true;
   }
-  const active = await listLastActiveRuns(db, config.name, CHECKPOINTS);
   const events = await Promise.all(active.map((run) => readLastEvent(backend, run)));
-  await saveCheckpoints(
-    db,
-    config.name,
-    events.filter((event) => event !== undefined),
-  );
+  const next = events.filter((event) => event !== undefined);
+  if (!isDeepStrictEqual(next, saved)) await saveCheckpoints(db, config.name, next);
   return false;
 }
 

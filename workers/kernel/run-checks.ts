@@ -1,59 +1,91 @@
-// Compares the live jobs with Temporal, to find workflows that have ended or are gone. One worker at a time does so.
-import { randomInt } from 'node:crypto';
+// Compares the live jobs with Temporal, to find workflows that have ended or are gone. The workers take turns.
+// A check that finds nothing wrong uses Postgres only in the round's transaction, so parked jobs add no transaction.
 import pLimit from 'p-limit';
 import { callTemporal, type Backend } from '../../client/kernel/base/backend.js';
-import { refreshNamespaceId, requireNamespace } from '../../client/kernel/base/namespaces.js';
-import { listRuns, oneOf } from '../../client/kernel/jobs/histories.js';
+import { refreshNamespaceId } from '../../client/kernel/base/namespaces.js';
+import { describeRun, listRuns, oneOf } from '../../client/kernel/jobs/histories.js';
 import { repairIfLost } from '../../client/kernel/jobs/lost-runs.js';
+import { sampleOf } from '../../core/kernel/base/samples.js';
+import type { Round } from '../../core/kernel/base/warn-once.js';
+import type { Sql } from '../../store/kernel/base/database.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { claimCheck, saveCheckpoints, scheduleCheck } from '../../store/kernel/jobs/namespaces.js';
 import { listLiveRuns, type JobRun } from '../../store/kernel/jobs/restarts.js';
-import { repeat, type BackgroundTask } from './feature.js';
-import { restartIfRewound } from './rewinds.js';
+import type { BackgroundTask, WorkerContext } from './feature.js';
+import { loadCheckpoints, restartIfRewound, type Checkpoints } from './rewinds.js';
 
-const ROUND_MS = 2000;
-/** A check costs more with more jobs, so the pause after it grows with their number. */
+/** A check costs more with more jobs, so the time until the next one grows with their number. */
 const PAUSE = { perJobMs: 10, maxMs: 10_000 };
-/** After this time, another worker takes the place of one that died during a check. */
+/** No other check starts during a batch of repairs, unless it takes longer than this, as when its worker has died. */
 const LEASE_MS = 20_000;
+/** A few runs are looked up whatever the visibility store says, in case it is wrong for good. */
 const SAMPLE = 5;
 const BATCH = 500;
 const AT_ONCE = 10;
 
-export const checkRuns: BackgroundTask = (worker, stop) => {
-  const { backend } = worker;
-  const { db, config, log } = worker.services;
-  return repeat({ everyMs: ROUND_MS, what: "checking the jobs' workflows", log, stop }, async (note) => {
-    await requireNamespace(backend, config.name);
-    const checkpoints = await claimCheck(db, config.name, LEASE_MS);
-    if (!checkpoints) return;
-    let runs: JobRun[] = [];
-    try {
-      runs = await listLiveRuns(db, config.name);
-      if (runs.length === 0) {
-        // They would outlive their jobs' histories.
-        if (checkpoints.length > 0) await saveCheckpoints(db, config.name, []);
-        return;
-      }
-      // If Temporal is down or was emptied, stop here and not after a request for each job.
-      await refreshNamespaceId(backend);
-      await requireNamespace(backend, config.name);
-      if (await restartIfRewound(worker, checkpoints).catch(note)) return;
+interface Check {
+  namespaceId: string;
+  runs: JobRun[];
+  checkpoints: Checkpoints;
+}
 
-      const repair = (suspects: JobRun[]) =>
-        pLimit(AT_ONCE).map(suspects, async ({ workflowId }) => {
-          const job = stop.aborted ? undefined : await findJob(db, workflowId);
-          if (job) await repairIfLost(backend, job).catch(note);
-        });
-      await repair(sampleOf(runs));
-      if (runs.length <= SAMPLE) return;
-      for (let from = 0; from < runs.length && !stop.aborted; from += BATCH)
-        await findUnlisted(backend, runs.slice(from, from + BATCH)).then(repair, note);
-    } finally {
-      await scheduleCheck(db, config.name, Math.min(PAUSE.maxMs, runs.length * PAUSE.perJobMs));
-    }
-  });
-};
+export const checkRuns: BackgroundTask = (worker, stop) =>
+  worker.services.rounds.run(
+    {
+      what: "checking the jobs' workflows",
+      query: (sql) => claim(sql, worker),
+      handle: async (check, note) => check && compare(worker, check, stop, note),
+    },
+    stop,
+  );
+
+async function claim(sql: Sql, { backend: { namespaceId }, services }: WorkerContext): Promise<Check | undefined> {
+  const taskQueue = services.config.name;
+  const saved = await claimCheck(sql, { taskQueue, namespaceId });
+  if (!saved) return undefined;
+  const runs = await listLiveRuns(sql, taskQueue);
+  if (runs.length === 0) {
+    // They would outlive their jobs' histories.
+    await saveCheckpoints(sql, taskQueue, []);
+    return undefined;
+  }
+  await scheduleCheck(sql, taskQueue, pauseAfter(runs));
+  return { namespaceId, runs, checkpoints: await loadCheckpoints(sql, taskQueue, saved) };
+}
+
+function pauseAfter(runs: JobRun[]): number {
+  return Math.min(PAUSE.maxMs, runs.length * PAUSE.perJobMs);
+}
+
+async function compare(worker: WorkerContext, check: Check, stop: AbortSignal, note: Parameters<Round>[0]) {
+  const { backend } = worker;
+  const { db, config } = worker.services;
+  const { namespaceId, runs, checkpoints } = check;
+  // If Temporal is down or was emptied, stop here and not after a request for each job.
+  if ((await refreshNamespaceId(backend)) !== namespaceId) return;
+  if (await restartIfRewound(worker, checkpoints).catch(note)) return;
+
+  const repair = (suspects: JobRun[]) =>
+    pLimit(AT_ONCE).map(suspects, async (run) => {
+      if (!stop.aborted) await repairUnlessRunning(backend, run).catch(note);
+    });
+  await repair(sampleOf(runs, SAMPLE));
+  if (runs.length <= SAMPLE) return;
+  for (let from = 0; from < runs.length && !stop.aborted; from += BATCH) {
+    const suspects = (await findUnlisted(backend, runs.slice(from, from + BATCH)).catch(note)) ?? [];
+    const isSlow = suspects.length > AT_ONCE;
+    if (isSlow) await scheduleCheck(db, config.name, LEASE_MS);
+    await repair(suspects);
+    if (isSlow) await scheduleCheck(db, config.name, pauseAfter(runs));
+  }
+}
+
+async function repairUnlessRunning(backend: Backend, { workflowId, runId }: JobRun): Promise<void> {
+  const latest = await describeRun(backend, workflowId);
+  if (latest?.runId === runId && latest.status.name === 'RUNNING') return;
+  const job = await findJob(backend.db, workflowId);
+  if (job) await repairIfLost(backend, job);
+}
 
 /**
  * The runs that Temporal's visibility store does not show as running. It is eventually consistent, so these are only
@@ -68,10 +100,4 @@ export async function findUnlisted(backend: Backend, batch: JobRun[]): Promise<J
   if (count === batch.length) return [];
   const running = new Set((await listRuns(backend, query)).map(({ runId }) => runId));
   return batch.filter(({ runId }) => !running.has(runId));
-}
-
-/** A few runs are looked up whatever the visibility store says, in case it is wrong for good. */
-function sampleOf(runs: JobRun[]): JobRun[] {
-  const from = randomInt(runs.length);
-  return [...runs.slice(from), ...runs.slice(0, from)].slice(0, SAMPLE);
 }

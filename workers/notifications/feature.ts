@@ -1,9 +1,9 @@
-import { clearResolved } from '../../activities/notifications/clear.js';
+import { clearingResolved } from '../../activities/notifications/clear.js';
 import { clearOutdatedErrors } from '../../store/notifications/channels.js';
 import { markResolved } from '../../store/notifications/conditions.js';
 import { publishSettings } from '../../store/notifications/settings.js';
 import { listUnanswerable, reportUnanswerable } from '../../store/notifications/unanswerable-approvals.js';
-import { handleRows, repeat, type WorkerFeature } from '../kernel/feature.js';
+import { handleRows, type WorkerFeature } from '../kernel/feature.js';
 
 export const notificationsWorker: WorkerFeature = {
   publishingConfig: (sql, { name, notifications }) => publishSettings(sql, name, notifications.published),
@@ -12,14 +12,14 @@ export const notificationsWorker: WorkerFeature = {
     handleRows('reporting approvals that nobody can answer', listUnanswerable, ({ db }, row) =>
       reportUnanswerable(db, row),
     ),
-    ({ services: { db, config, log } }, stop) =>
-      repeat({ everyMs: 2000, what: 'resolving notifications', log, stop }, async () => {
-        await clearOutdatedErrors(db);
-        await markResolved(db, config.name);
-      }),
-    ({ services }, stop) =>
-      repeat({ everyMs: 2000, what: 'clearing resolved messages', log: services.log, stop }, () =>
-        clearResolved(services, stop),
+    ({ services: { config, rounds } }, stop) =>
+      rounds.run(
+        {
+          what: 'resolving notifications',
+          query: (sql) => clearOutdatedErrors(sql).then(() => markResolved(sql, config.name)),
+        },
+        stop,
       ),
+    ({ services }, stop) => services.rounds.run(clearingResolved(services, stop), stop),
   ],
 };

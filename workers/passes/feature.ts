@@ -5,7 +5,8 @@ import { listRetiredAgents } from '../../store/kernel/agents/agents.js';
 import { markSynced } from '../../store/passes/agents.js';
 import { rescheduleAgent } from '../../store/passes/states.js';
 import type { WorkerFeature } from '../kernel/feature.js';
-import { wakeAgents, watchSchedules } from './waker.js';
+import { checkSchedules } from './schedule-checks.js';
+import { wakeAgents } from './waker.js';
 
 /** Keeps each agent's Temporal Schedule, and its users' due times, in step with the config. */
 export const passesWorker: WorkerFeature = {
@@ -33,5 +34,5 @@ export const passesWorker: WorkerFeature = {
     }
   },
 
-  tasks: [wakeAgents, watchSchedules],
+  tasks: [wakeAgents, checkSchedules],
 };

@@ -19,9 +19,9 @@ export class LiveConfigs {
     readonly workerId: string,
   ) {}
 
-  /** Newest first, and at most `maxAgeMs` old. */
-  async recent(sql: Sql, maxAgeMs = CACHE_MS): Promise<LiveConfig[]> {
-    return this.#last && performance.now() - this.#last.at < maxAgeMs ? this.#last.configs : this.read(sql);
+  /** Newest first, and at most `CACHE_MS` old. */
+  async recent(sql: Sql): Promise<LiveConfig[]> {
+    return this.#last && performance.now() - this.#last.at < CACHE_MS ? this.#last.configs : this.read(sql);
   }
 
   /** Newest first, as they are now. */

@@ -24,11 +24,13 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../../store/kernel/jobs/lifecycle.js';
 import type { Reply } from '../../../core/kernel/turns/transcript.js';
 import type { LiveConfigs } from '../agents/live-configs.js';
+import type { Rounds } from './rounds.js';
 
 /** The services that exist before the features are created. Features are built from these. */
 export interface BaseServices {
   db: Database;
   changes: Changes;
+  rounds: Rounds;
   config: ReadyConfig;
   env: Env;
   log: Logger;

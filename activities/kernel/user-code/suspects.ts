@@ -40,18 +40,19 @@ function knownOf(config: ReadyConfig): Known {
 }
 
 /** Keeps a worker's copy of the suspects up to date. */
-export function suspectsFeature({ db, config, log }: BaseServices): Feature {
-  const refresh = async () => void (knownOf(config).suspects = new Set(await store.listSuspects(db, config.name)));
-  const warn = (err: unknown) => log.debug({ err }, 'the suspected functions could not be read or changed');
-  let timer: NodeJS.Timeout | undefined;
+export function suspectsFeature({ db, config, log, rounds }: BaseServices): Feature {
+  const query = (sql: Sql) => store.listSuspects(sql, config.name);
+  const handle = async (ids: string[]) => void (knownOf(config).suspects = new Set(ids));
+  const warn = (err: unknown) => log.debug({ err }, 'the suspected functions could not be unblocked');
+  const closing = new AbortController();
   return {
     async start() {
       await store.deleteOldSuspects(db);
-      await refresh();
-      timer = setInterval(() => void refresh().catch(warn), REFRESH_MS).unref();
+      await handle(await query(db));
+      void rounds.run({ what: 'reading the suspected functions', everyMs: REFRESH_MS, query, handle }, closing.signal);
     },
     async close() {
-      clearInterval(timer);
+      closing.abort();
       // A fix in an imported module does not change the config's digest. But a deploy stops workers in good order.
       if (knownOf(config).suspects.size > 0 && !hasCrashed()) await store.unblockSuspects(db, config.name).catch(warn);
     },

@@ -1,4 +1,5 @@
 // Which Temporal namespace an installation runs in, and which workers are connected to it.
+import type { Fragment } from 'postgres';
 import { firstRow, json, onlyRow, type Sql } from '../base/database.js';
 import { IS_ORIGINAL, restoreUnfinished } from '../base/origin.js';
 import type { Lifecycle, Loss } from './lifecycle.js';
@@ -25,8 +26,13 @@ export interface Checkpoint {
  * Returns undefined until a worker has started. It throws if the database was just restored, so that one query decides
  * whether a process may start a workflow.
  */
-export async function findNamespace(sql: Sql, taskQueue: string): Promise<Namespace | undefined> {
+export function findNamespace(sql: Sql, taskQueue: string): Promise<Namespace | undefined> {
+  return findNamespaceWith(sql, sql``, taskQueue);
+}
+
+async function findNamespaceWith(sql: Sql, withClause: Fragment, taskQueue: string): Promise<Namespace | undefined> {
   const { isOriginal, namespaceId, location } = await onlyRow(sql<(Partial<Namespace> & { isOriginal: boolean })[]>`
+    ${withClause}
     select is_original, namespace_id, location from (select ${sql.unsafe(IS_ORIGINAL)} as is_original) as origin
       left join longwatch.namespaces on task_queue = ${taskQueue}`);
   if (!isOriginal) throw restoreUnfinished();
@@ -52,17 +58,21 @@ export async function changeNamespace(sql: Sql, { taskQueue, namespaceId, locati
     where task_queue = ${taskQueue}`;
 }
 
-/** `isConfirmed` is false if Temporal did not answer, so that the id is the last one known. */
-export async function reportConnection(
+/**
+ * Records that a worker is connected to this namespace, and returns the installation's, as `findNamespace` does.
+ * `isConfirmed` is false if Temporal did not answer, so that the id is the last one known.
+ */
+export function reportConnection(
   sql: Sql,
   workerId: string,
   { taskQueue, namespaceId }: Namespace,
   isConfirmed: boolean,
-): Promise<void> {
-  await sql`
+): Promise<Namespace | undefined> {
+  const report = sql`
     insert into longwatch.namespace_workers as w (id, task_queue, namespace_id) values (${workerId}, ${taskQueue}, ${namespaceId})
     on conflict (id) do update set namespace_id = excluded.namespace_id, seen_at = now(),
       confirmed_at = case when ${isConfirmed} then now() else w.confirmed_at end`;
+  return findNamespaceWith(sql, sql`with reported as (${report})`, taskQueue);
 }
 
 /** Whether a worker of another namespace has neither stopped nor reported lately. */
@@ -94,11 +104,20 @@ export async function listNamespacesInUse(sql: Sql): Promise<(Namespace & { conf
     group by task_queue, namespace_id, location`;
 }
 
-/** Gives the next check of the live jobs to one worker, for `forMs`. Returns undefined if no check is due. */
-export async function claimCheck(sql: Sql, taskQueue: string, forMs: number): Promise<Checkpoint[] | undefined> {
+/**
+ * Returns the checkpoints if a check of the live jobs is due in this namespace, and locks out other workers until the
+ * commit. With no live job and no checkpoint, none is due.
+ */
+export async function claimCheck(
+  sql: Sql,
+  { taskQueue, namespaceId }: Omit<Namespace, 'location'>,
+): Promise<Checkpoint[] | undefined> {
   const claimed = await firstRow(sql<{ checkpoints: Checkpoint[] }[]>`
-    update longwatch.namespaces set check_at = now() + make_interval(secs => ${forMs / 1000})
-    where task_queue = ${taskQueue} and check_at <= now() returning checkpoints`);
+    select checkpoints from longwatch.namespaces
+    where task_queue = ${taskQueue} and namespace_id = ${namespaceId} and check_at <= now() and ${sql.unsafe(IS_ORIGINAL)}
+      and (checkpoints::text <> '[]' or (
+        select true from longwatch.jobs where task_queue = ${taskQueue} and ended_at is null order by seq limit 1))
+    for no key update skip locked`);
   return claimed?.checkpoints;
 }
 

@@ -30,7 +30,7 @@ export async function listLiveRuns(sql: Sql, taskQueue: string): Promise<JobRun[
 export async function listLastActiveRuns(sql: Sql, taskQueue: string, limit: number) {
   return sql<(JobRun & Pick<Checkpoint, 'jobSeq'>)[]>`
     select id as workflow_id, run_id, seq as job_seq from longwatch.jobs j where ${liveRuns(sql, taskQueue)}
-    order by coalesce((select at from longwatch.log where job_id = j.id and seq = j.log_seq), created_at) desc
+    order by coalesce((select at from longwatch.log where job_id = j.id and seq = j.log_seq), created_at) desc, j.seq
     limit ${limit}`;
 }
 
