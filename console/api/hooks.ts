@@ -9,10 +9,11 @@ import {
 } from '@tanstack/react-query';
 import { useSyncExternalStore } from 'react';
 import type { Page } from '../../core/kernel/base/pages.js';
+import { isAttended } from './attention.js';
 import { api, ApiError, isUnavailable } from './client.js';
 import type { AnyInput, Input, Item, LastArg, ListPath, Path } from '../../client/kernel/http/api-client.js';
 
-/** How often live data is polled while the tab is visible. */
+/** How often live data is polled while someone is using the tab. A hidden tab polls nothing. */
 export const LIVE_MS = 2000;
 const DEFAULT_POLL_MS = 10_000;
 
@@ -55,10 +56,15 @@ interface Polling {
   enabled?: boolean;
 }
 
+/** Lengthens a short interval in a tab that was left open, because each request costs the database several queries. */
+export function paced(every: number | false): number | false {
+  return every === false || isAttended() ? every : Math.max(every, DEFAULT_POLL_MS);
+}
+
 /** Retries soon while the server is down, and stops polling after a 4xx. */
 function intervalAfter(error: Error | null, every: number | false = DEFAULT_POLL_MS): number | false {
-  if (!(error instanceof ApiError)) return every;
-  return isUnavailable(error) ? LIVE_MS : error.status < 500 ? false : every;
+  if (!(error instanceof ApiError)) return paced(every);
+  return isUnavailable(error) ? LIVE_MS : error.status < 500 ? false : paced(every);
 }
 
 export function useApi<P extends Path<'get'>>(path: P, ...args: LastArg<Input<'get', P> & Polling>) {

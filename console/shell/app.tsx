@@ -3,7 +3,7 @@ import { Compass } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
 import type { User } from '../../core/kernel/access/users.js';
-import { clearCache, LIVE_MS, ME, queries } from '../api/hooks.js';
+import { clearCache, LIVE_MS, ME, paced, queries } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { SessionContext } from '../api/session.js';
 import { ApprovalPage, InboxPage } from '../inbox/page.js';
@@ -39,7 +39,7 @@ export function App() {
   const me = useQuery({
     queryKey: ME,
     queryFn: findMe,
-    refetchInterval: ({ state }) => state.data !== null && LIVE_MS,
+    refetchInterval: ({ state }) => state.data !== null && paced(LIVE_MS),
   });
   if (location === '/signin' || me.data === null) return <SignIn />;
   if (!me.data)

@@ -70,9 +70,10 @@ export async function askAtTerminal(api: Api, approval: Approval): Promise<void>
   }
 }
 
+/** Checks once a second, and after a minute every ten seconds, because a prompt may be left open for days. */
 async function abortWhenAnswered(api: Api, { id }: Approval, over: AbortController): Promise<void> {
-  while (!over.signal.aborted) {
-    await sleep(1000, undefined, { ref: false });
+  for (let checks = 0; !over.signal.aborted; checks++) {
+    await sleep(checks < 60 ? 1000 : 10_000, undefined, { ref: false });
     const current = await api.get('/approvals/:id', { params: { id } }).catch(() => undefined);
     if (!current || current.status === 'pending') continue;
     const by = current.decidedBy ? ` by ${visible(current.decidedBy)}` : '';
