@@ -24,7 +24,7 @@ export async function startDev() {
     const child = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     createInterface(child.stderr).on('line', (line) => line.startsWith('Stopping.') || console.error(line));
     children.push(child);
-    const stop = async () => void (child.kill('SIGTERM') && (await once(child, 'exit')));
+    const stop = async () => child.kill('SIGTERM') && (await once(child, 'exit'));
     for await (const line of createInterface(child.stdout)) return { line, pid: child.pid, stop };
     throw new Error(`longwatch ${command[0]} did not start`);
   }

@@ -132,7 +132,7 @@ export class LeasedFolder {
     if (folder) {
       const renew = () => Promise.all([renewLease(db, this.#lease), touchTempDir(folder.tempDir)]).catch(warn);
       const timer = setInterval(() => void renew(), this.#lease.leaseMs / 5);
-      await changes.until(this.jobId, this.#ended.signal, async () => {
+      await changes.poll(this.jobId, this.#ended.signal, async () => {
         await this.#handleRequests().catch(warn);
       });
       clearInterval(timer);

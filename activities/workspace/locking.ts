@@ -34,7 +34,7 @@ export async function pollWorkspace<T>(
     await addNote(sql, workspace, 'workspace_lost', LOST);
     return attempt(sql, await lockWorkspace(sql, jobId, config.heartbeatMs));
   };
-  const found = await changes.until(jobId, signal, async () => {
+  const found = await changes.poll(jobId, signal, async () => {
     try {
       return await transact(db, attemptOnce);
     } catch (error) {

@@ -215,7 +215,7 @@ describe('the unconfined shell (real Postgres)', () => {
     const db = openDatabase(url.href);
     afterTest(() => db.end({ timeout: 0 }));
     const [stale, fresh] = [
-      await job.worker({ db, changes: new Changes(db) }, UNCONFINED),
+      await job.worker({ db, changes: new Changes(db, db) }, UNCONFINED),
       await job.worker({}, UNCONFINED),
     ];
     const outcome = stale.sh(`echo stale > f; echo stale > g; ${waitFor('$HOME/end')}`).catch((error) => error);

@@ -30,9 +30,9 @@ export async function watchingJob<T>(
 ): Promise<T> {
   const stop = new AbortController();
   const detach = abortWith(shutdown, stop);
-  const look = async () => {
-    // A failed read does not abort the work. The next poll tries again.
-    const job = await findJob(db, jobId).catch(() => undefined);
+  const look = async (lookAgain: () => undefined) => {
+    // A failed read does not abort the work. It is tried again.
+    const job = await findJob(db, jobId).catch(lookAgain);
     if (!job || !shouldAbort(job)) return undefined;
     stop.abort();
     return true;

@@ -24,7 +24,7 @@ export async function withinModelLimit<T>(
   try {
     await lastRenewal;
     const look = async () => (await isSlotGranted(db, request.id).catch(() => false)) || undefined;
-    isGranted = (await changes.until(request.id, signal, look)) ?? false;
+    isGranted = (await changes.poll(request.id, signal, look)) ?? false;
     return isGranted ? await call() : undefined;
   } finally {
     clearInterval(renewing);

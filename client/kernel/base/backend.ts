@@ -97,8 +97,8 @@ export async function openBackend(
 
 async function openChanges(db: Database, listener: Database | undefined): Promise<Changes> {
   // LISTEN does not work through a pooler: it stays on the server connection, which the pooler gives to another client.
-  if (!listener) return new Changes(settingsOf(db).route === 'pooler' ? undefined : db);
-  if (await receivesNotifications(listener, db)) return new Changes(listener);
+  if (!listener) return new Changes(db, settingsOf(db).route === 'pooler' ? undefined : db);
+  if (await receivesNotifications(listener, db)) return new Changes(db, listener);
   throw new LongwatchError(
     'config_invalid',
     'LONGWATCH_LISTEN_URL gets no notifications from DATABASE_URL. Point it at the same database, past any pooler, or unset it.',

@@ -2,8 +2,8 @@ import type { HonoRequest, Next } from 'hono';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { isRecord } from '../../../core/kernel/base/json.js';
 import type { User } from '../../../core/kernel/access/users.js';
-import { deleteSession, findSessionHolder } from '../../../store/kernel/access/sessions.js';
-import { findTokenHolder, type TokenHolder } from '../../../store/kernel/access/tokens.js';
+import { deleteSession, findSessionHolder, sessionValidity } from '../../../store/kernel/access/sessions.js';
+import { findTokenHolder, tokenValidity } from '../../../store/kernel/access/tokens.js';
 import type { Backend } from '../base/backend.js';
 import { refuseIfDisabled } from '../access/disabling.js';
 import { signIn } from '../access/sessions.js';
@@ -26,12 +26,10 @@ export function authenticate(backend: Backend, site: Site, limits: RateLimits) {
     const token = bearerOf(c.req);
     const secret = token ? undefined : readSessionCookie(c, site);
     if (secret && c.req.method !== 'GET' && c.req.method !== 'HEAD') requireSameOrigin(c.req);
-    const find = async (): Promise<TokenHolder | undefined> => {
-      if (token) return findTokenHolder(backend.db, token);
-      return secret ? findSessionHolder(backend.db, secret) : undefined;
-    };
+    const credential = token ?? secret;
+    const [findHolder, validity] = token ? [findTokenHolder, tokenValidity] : [findSessionHolder, sessionValidity];
 
-    const holder = await find();
+    const holder = credential && (await findHolder(backend.db, credential));
     if (!holder) {
       c.header('WWW-Authenticate', 'Bearer');
       if (secret) throw new LongwatchError('unauthorized', 'the session has ended. Sign in again.');
@@ -44,7 +42,10 @@ export function authenticate(backend: Backend, site: Site, limits: RateLimits) {
     const program = c.req.header('user-agent') === 'longwatch-cli' ? 'cli' : 'http';
     c.set('caller', { backend, user, via: secret ? 'console' : program });
     c.set('tokenId', tokenId);
-    c.set('isStillValid', async () => (await find()) !== undefined);
+    c.set('untilInvalid', async (signal) => {
+      const look = async () => ((await findHolder(backend.db, credential)) ? undefined : 'invalid');
+      await backend.changes.watch(validity(credential), signal, look);
+    });
     await next();
   };
 }

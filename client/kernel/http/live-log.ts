@@ -9,11 +9,10 @@ import { followLog } from '../jobs/log.js';
 import type { Authenticated } from './context.js';
 
 const KEEP_ALIVE_MS = 15_000;
-const TOKEN_CHECK_MS = 1000;
 const MAX_UNSENT_DELTAS = 100;
 
 /** The log as server-sent events. Each event's id is its `seq`, so `Last-Event-ID` resumes with no gap and no repeat. */
-export async function streamLog(c: Context, { caller, isStillValid }: Authenticated, jobId: string): Promise<Response> {
+export async function streamLog(c: Context, { caller, untilInvalid }: Authenticated, jobId: string): Promise<Response> {
   const { after } = parseOrThrow(logQuerySchema, { after: c.req.header('last-event-id') || c.req.query('after') });
   await requireJob(caller, jobId);
 
@@ -23,10 +22,10 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
 
   const response = streamSSE(c, async (stream) => {
     const gone = new AbortController();
-    stream.onAbort(() => gone.abort());
+    const close = () => gone.abort();
+    stream.onAbort(close);
+    untilInvalid(gone.signal).then(close, close);
     const keepAlive = setInterval(() => void stream.write(':\n\n'), KEEP_ALIVE_MS);
-    const checkToken = async () => (await isStillValid()) || gone.abort();
-    const checking = setInterval(() => void checkToken().catch(() => gone.abort()), TOKEN_CHECK_MS);
     let unsent = 0;
     // Deltas are best effort: a slow client loses some. Log entries are never dropped.
     onDelta = (delta) => {
@@ -44,7 +43,7 @@ export async function streamLog(c: Context, { caller, isStillValid }: Authentica
     } finally {
       unsubscribe();
       clearInterval(keepAlive);
-      clearInterval(checking);
+      close();
     }
   });
   // Hono's `no-cache` would let a transcript be stored. The second header keeps nginx from holding events back.

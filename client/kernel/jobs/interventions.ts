@@ -43,7 +43,8 @@ export async function intervene(caller: Caller, jobId: string, payload: unknown)
     if (codeOf(error) === 'wrong_namespace') delay = messageOf(error);
     else return pending('Temporal cannot be reached. The command is stored, and is delivered when it is back.');
   }
-  const answered = await backend.changes.until(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
+  // The verdict on a repeated command does not change the job's row.
+  const answered = await backend.changes.poll(jobId, AbortSignal.timeout(OUTCOME_WAIT_MS), async () => {
     const current = await store.findIntervention(backend.db, jobId, sent.ref);
     return current?.verdict ? current : undefined;
   });

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { digest } from '../../../core/kernel/base/ids.js';
 import { LIMITS } from '../../../core/kernel/base/limits.js';
 import { firstRow, type Sql } from '../base/database.js';
-import type { TokenHolder } from './tokens.js';
+import type { VersionQuery, Watched } from '../base/shared-poll.js';
+import { validTokens, type TokenHolder } from './tokens.js';
 
 type Kind = 'session' | 'link';
 
@@ -51,11 +52,22 @@ async function trim(sql: Sql, kind: Kind, tokenId: string): Promise<void> {
       where place > ${MAX_PER_USER[kind]} or expires_at <= now())`;
 }
 
+/** The sessions that are accepted, as `s`, joined to `validTokens`. */
+function validSessions(sql: Sql) {
+  return sql`${validTokens(sql)} join longwatch.sessions s on s.token_id = t.id and s.kind = 'session' and s.expires_at > now()`;
+}
+
 export async function findSessionHolder(sql: Sql, secret: string): Promise<TokenHolder | undefined> {
   return firstRow(sql<TokenHolder[]>`
-    select u.id, u.role, u.time_zone, s.token_id
-    from longwatch.sessions s join longwatch.tokens t on t.id = s.token_id join longwatch.users u on u.id = t.user_id
-    where s.hash = ${digest(secret)} and s.kind = 'session' and s.expires_at > now() and not u.is_leaving and not u.disabled`);
+    select u.id, u.role, u.time_zone, s.token_id from ${validSessions(sql)} where s.hash = ${digest(secret)}`);
+}
+
+const sessionVersions: VersionQuery = (sql, hashes) => sql`
+  select s.hash as key, 'valid' as version from ${validSessions(sql)} where s.hash = any(${hashes}::text[])`;
+
+/** Changes when `findSessionHolder` stops finding the session. */
+export function sessionValidity(secret: string): Watched {
+  return { versions: sessionVersions, key: digest(secret) };
 }
 
 export async function deleteSession(sql: Sql, secret: string): Promise<void> {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { digest } from '../../../core/kernel/base/ids.js';
 import type { Token, User } from '../../../core/kernel/access/users.js';
 import { andEqual, firstRow, json, newestFirst, only, type Paging, type Sql } from '../base/database.js';
+import type { VersionQuery, Watched } from '../base/shared-poll.js';
 
 interface TokenRow {
   id: string;
@@ -22,11 +23,22 @@ export async function issueToken(sql: Sql, userId: string, label?: string): Prom
 /** A user, and the id of the token that authenticated them. */
 export type TokenHolder = User & { tokenId: string };
 
+/** The tokens that are accepted, as `t`, with their users, as `u`. */
+export function validTokens(sql: Sql) {
+  return sql`longwatch.tokens t join longwatch.users u on u.id = t.user_id and not u.is_leaving and not u.disabled`;
+}
+
 export async function findTokenHolder(sql: Sql, token: string): Promise<TokenHolder | undefined> {
   return firstRow(sql<TokenHolder[]>`
-    select u.id, u.role, u.time_zone, t.id as token_id
-    from longwatch.users u join longwatch.tokens t on t.user_id = u.id
-    where t.hash = ${digest(token)} and not u.is_leaving and not u.disabled`);
+    select u.id, u.role, u.time_zone, t.id as token_id from ${validTokens(sql)} where t.hash = ${digest(token)}`);
+}
+
+const tokenVersions: VersionQuery = (sql, hashes) => sql`
+  select t.hash as key, 'valid' as version from ${validTokens(sql)} where t.hash = any(${hashes}::text[])`;
+
+/** Changes when `findTokenHolder` stops finding the token. */
+export function tokenValidity(token: string): Watched {
+  return { versions: tokenVersions, key: digest(token) };
 }
 
 /** The id of the token's user, if they are disabled. */
