@@ -7,12 +7,13 @@ import type { Command } from '../../core/investigations/receipts.js';
 import type { Input, Result, State } from '../../core/investigations/state.js';
 import { inWords, quote, standingInWords } from '../../core/investigations/wording/phrases.js';
 import type { CallPart } from '../../core/kernel/turns/transcript.js';
-import { insertCalls, listStartedEffects, type CallRow } from '../../store/kernel/calls/calls.js';
+import { insertCalls, listStartedEffects, toCallRow, type CallRow } from '../../store/kernel/calls/calls.js';
 import { recordIssued } from '../../store/investigations/investigations.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import type { Lifecycle } from '../../store/kernel/jobs/lifecycle.js';
-import { logProgress } from '../../store/kernel/jobs/log.js';
-import { appendEntry, logCalls } from '../../store/kernel/turns/transcript.js';
+import { appendLog, logProgress } from '../../store/kernel/jobs/log.js';
+import { callEntries } from '../../store/kernel/turns/replies.js';
+import { appendEntry } from '../../store/kernel/turns/transcript.js';
 import { subAgentJobId } from '../kernel/calls/sub-agents.js';
 import { validateCall } from '../kernel/calls/tools.js';
 import type { Investigation } from './planning-context.js';
@@ -31,8 +32,8 @@ export async function issueCall(investigation: Investigation, state: State, comm
   const tools = [...agent.tools.values(), ...(agent.review ? [agent.review] : [])];
   const call = await validateCall({ tools, policy, mayAskDirectly: false }, part, 0);
   const entryId = await appendEntry(sql, job, { v: 1, role: 'assistant', parts: [part] });
-  await insertCalls(sql, job.id, entryId, [call]);
-  await logCalls(sql, job, [call], state.cycles);
+  await insertCalls(sql, [toCallRow(call, job.id, entryId)]);
+  await appendLog(sql, job, ...callEntries([call], state.cycles));
   await recordIssued(sql, job, callId);
 }
 

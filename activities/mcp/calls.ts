@@ -1,7 +1,7 @@
 import { messageOf, OutcomeUnknown } from '../../core/kernel/base/errors.js';
 import { findChange, type Listing } from '../../core/mcp/listings.js';
 import { within } from '../../core/kernel/base/timeouts.js';
-import { getCall } from '../../store/kernel/calls/calls.js';
+import { findCall } from '../../store/kernel/calls/calls.js';
 import type { Database } from '../../store/kernel/base/database.js';
 import type { Server } from './server.js';
 import type { McpCall } from './tools.js';
@@ -18,11 +18,12 @@ export async function sendCall(
   onChanged: (live: Listing) => Promise<void>,
 ): Promise<string> {
   const notRun = async (why: string): Promise<never> => {
-    const { runs, effect } = await getCall(db, context.idempotencyKey).catch(() => {
+    // A read that runs inside its turn may have no row yet.
+    const call = await findCall(db, context.idempotencyKey).catch(() => {
       throw new OutcomeUnknown('nothing was sent this time, but earlier runs could not be looked up');
     });
     const what = `the MCP server ${server.config.name} ${why}`;
-    if (runs <= 1 || effect === 'read') throw new Error(`not run: ${what}`);
+    if (!call || call.runs <= 1 || call.effect === 'read') throw new Error(`not run: ${what}`);
     throw new Error(`an earlier try of this call may have run, so check before you repeat it. Not sent again: ${what}`);
   };
 

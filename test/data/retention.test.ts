@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
-import { insertCalls } from '../../store/kernel/calls/calls.js';
+import { insertCalls, toCallRow } from '../../store/kernel/calls/calls.js';
 import { insertJob, lockBaseJob } from '../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
 import { openDatabase } from '../../store/kernel/base/database.js';
@@ -268,7 +268,7 @@ describe('retention (scripted model)', () => {
               argsHash: null,
               result: { status: 'ok', text: row.head },
             };
-            await insertCalls(sql, row.id, row.head, [stored as never]);
+            await insertCalls(sql, [toCallRow(stored as never, row.id, row.head)]);
             if (summarises && before && made === 1) await insertSummary(sql, row, before, { text: row.id } as never);
           }
           if (age !== 'live')

@@ -24,7 +24,10 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
         enqueueStep(
           state,
           // This is `applySignal`, under the name that histories record.
-          (store) => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
+          (store) => {
+            const { head, turn, isTakingTurn } = state;
+            return store.judgeSignal({ head, turn, isTakingTurn, delivery: { ...sent, seen: seen() } });
+          },
           ({ outcome }) => {
             state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
             state.commands++;
@@ -67,7 +70,7 @@ export async function deliverMessages(state: JobState): Promise<void> {
     await enqueueStep(
       state,
       (store) => store.deliverMessages({ head: state.head }),
-      (place) => Object.assign(state, place),
+      (progress) => Object.assign(state, progress, { turn: Math.max(state.turn, progress.turns) }),
     );
   }
 }

@@ -16,13 +16,15 @@ export async function takeTurn(state: JobState): Promise<void> {
   if (state.cooldown) return coolDown(state, state.cooldown);
 
   state.turn = state.turns + 1;
+  state.isTakingTurn = true;
   const result = await callModel(state);
+  state.isTakingTurn = false;
   switch (result.kind) {
     case 'reply':
       state.head = result.head;
       state.calls = result.calls;
       state.answered = result.answered;
-      state.turns++;
+      state.turn = state.turns = result.turns ?? state.turn;
       return;
     case 'failed':
       state.cooldown = result.cooldown;
@@ -40,10 +42,11 @@ async function callModel(state: JobState): Promise<TurnResult> {
   const { head, attempt } = state;
   if (!head) throw new Error('a turn needs a message to answer');
 
+  const isEnvironmentLive = state.environment.status === 'live' || undefined;
   const scope = new CancellationScope();
   let result: TurnResult | undefined;
   scope
-    .run(() => remote(`Turn ${state.turn}`, state.heartbeatMs).takeTurn({ head, attempt }))
+    .run(() => remote(`Turn ${state.turn}`, state.heartbeatMs).takeTurn({ head, attempt, isEnvironmentLive }))
     .then(
       (done) => (result = done),
       (error: unknown) => isCancellation(error) || state.fault.reject(error),

@@ -8,18 +8,24 @@ const BACKOFF = { firstMs: 325, factor: 1.3, maxMs: 60_000, jitter: 0.5 };
 /** Returns true if this step has, or can now get, a slot for the user. It never waits. */
 export type TryAcquireSlot = (user: string, model?: string | null) => boolean;
 
+export interface Slot {
+  tryAcquire: TryAcquireSlot;
+  release: () => void;
+}
+
 /** Runs a step that may acquire one slot, and releases the slot when the step ends. */
-export async function withSlot<T>({ limiter }: Services, step: (tryAcquire: TryAcquireSlot) => Promise<T>): Promise<T> {
-  let release: (() => void) | undefined;
+export async function withSlot<T>({ limiter }: Services, step: (slot: Slot) => Promise<T>): Promise<T> {
+  let held: (() => void) | undefined;
   const { isLocal } = activityInfo();
-  try {
-    return await step((user, model) => {
-      release ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model);
-      return release !== undefined;
-    });
-  } finally {
-    release?.();
-  }
+  const tryAcquire: TryAcquireSlot = (user, model) => {
+    held ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model);
+    return held !== undefined;
+  };
+  const release = () => {
+    held?.();
+    held = undefined;
+  };
+  return step({ tryAcquire, release }).finally(release);
 }
 
 /** Throwing this hands the step back to Temporal, where it waits without a worker and adds nothing to history. */

@@ -3,7 +3,7 @@ import type { InterventionState } from '../../../core/kernel/jobs/protocol.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
-import { acceptHead } from '../../../store/kernel/turns/transcript.js';
+import { acceptHead } from '../../../store/kernel/turns/replies.js';
 import { HandOver, handOverIfAgentIsElsewhere } from '../agents/hand-over.js';
 import { allowingUserCode } from '../user-code/in-transaction.js';
 import type { Services } from './services.js';

@@ -7,14 +7,14 @@ import { notRunAgain } from '../../../core/kernel/calls/call-state.js';
 import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { chargeCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
-import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries } from '../../../store/kernel/user-code/tries.js';
 import { reportIfFailed } from './approved-calls.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { commitWithRetries, watchingJob } from '../base/liveness.js';
-import { currentRun, withCurrentJob } from '../base/current-job.js';
+import { currentRun, withCurrentJob, type JobWork } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 import { settleRefused } from '../approvals/withdrawals.js';
 import { hasCrashed, type UserCode } from '../user-code/names.js';
@@ -53,8 +53,25 @@ export async function preview(services: Services, plan: Action): Promise<void> {
   });
 }
 
+/** One run of a tool. It has no output if it timed out, was aborted, or threw `OutcomeUnknown`. */
+export interface Run {
+  output: CallOutput | undefined;
+  elapsedMs: number;
+}
+
 /** Returns whether the tool gave an output. After a wait, `confirm` authorizes the call again and commits its intent. */
 export async function run(services: Services, plan: Action, confirm: () => Promise<boolean>): Promise<boolean> {
+  const ran = await execute(services, plan, confirm);
+  if (ran) await recordRun(services, plan, ran);
+  return ran?.output !== undefined;
+}
+
+/** Runs the tool, and leaves it to the caller to store the run. Returns undefined if the tool was not started. */
+export async function execute(
+  services: Services,
+  plan: Action,
+  confirm?: () => Promise<boolean>,
+): Promise<Run | undefined> {
   const { shutdown, log } = services;
   const isRead = plan.call.effect === 'read' && plan.tool.effect === 'read';
   const onLate = (output: CallOutput) =>
@@ -73,17 +90,27 @@ export async function run(services: Services, plan: Action, confirm: () => Promi
       return runTool(plan, signal, isRead ? undefined : onLate);
     });
   };
-  const shouldAbort = (job: JobRow) => job.ending !== null || (isInterrupted(job) && isInterruptible(plan.call));
+  // The workflow does not wait for a read inside a turn, so it may have delivered the interrupt already.
+  const shouldAbort = (job: JobRow) =>
+    job.ending !== null || (job.lastInterrupt > plan.job.delivered && isInterruptible(plan.call));
   const outcome = await (isRead ? watchingJob(services, plan.job.id, shouldAbort, start) : start(shutdown));
   if (outcome.status === 'blocked') await refuseBlocked(services, plan, outcome.error);
-  if (began === undefined) return false;
+  if (began === undefined) return undefined;
+  return { output: outcome.status === 'returned' ? outcome.value : undefined, elapsedMs: Date.now() - began };
+}
 
-  const output = outcome.status === 'returned' ? outcome.value : undefined;
+/** Stores a run, and returns what `andThen` returns in the same transaction. */
+export function recordRun<T>(
+  services: Services,
+  plan: Action,
+  { output, elapsedMs }: Run,
+  andThen?: JobWork<T>,
+): Promise<T | undefined> {
   // A stop does not use up a read's runs, and an orderly one does not count against a write's tool.
-  const hasEnded = (call: CallRow) => output || !shutdown.aborted || (call.effect === 'write' && !hasCrashed());
+  const hasEnded = (call: CallRow) =>
+    output || !services.shutdown.aborted || (call.effect === 'write' && !hasCrashed());
   const ended = (call: CallRow) => ({ endedRuns: call.endedRuns + (hasEnded(call) ? 1 : 0) });
-  await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
-  return output !== undefined;
+  return record(services, plan, output, { elapsedMs, owner: currentRun().runId, ended, andThen });
 }
 
 function refuseBlocked(services: Services, plan: Action, { message }: Error): Promise<void> {
@@ -112,25 +139,26 @@ export async function reconcile(services: Services, plan: Action): Promise<boole
   return output !== undefined;
 }
 
-interface Recording {
+interface Recording<T> {
   elapsedMs: number;
   /** The workflow run that waits for the output. */
   owner?: string;
   /** Updates the count of ended runs. */
   ended?: (call: CallRow) => Pick<CallRow, 'endedRuns'>;
+  andThen?: JobWork<T>;
 }
 
 /**
  * Stores a tool's output even if another run owns the job by now, because it proves that the call must not run again. The
  * output becomes the call's result only if the job is still waiting for this run of the tool.
  */
-async function record(
+function record<T>(
   services: Services,
   { context }: Invocation,
   output: CallOutput | undefined,
-  { elapsedMs, owner, ended }: Recording,
-): Promise<void> {
-  await commitWithRetries(services, context.jobId, async (sql, job) => {
+  { elapsedMs, owner, ended, andThen }: Recording<T>,
+): Promise<T | undefined> {
+  return commitWithRetries(services, context.jobId, async (sql, job) => {
     const call = await getCall(sql, context.idempotencyKey);
     const isFirst = output && !call.output;
     const changes = {
@@ -147,5 +175,6 @@ async function record(
       if (isFirst) await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
     }
     await reportIfFailed(services, sql, job, call);
+    return andThen?.(sql, job);
   });
 }

@@ -12,6 +12,7 @@ import {
   type GateStep,
 } from '../../../core/kernel/calls/gate.js';
 import { mayHaveRun, notRun, type CallResult } from '../../../core/kernel/calls/results.js';
+import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import type { User } from '../../../core/kernel/access/users.js';
 import { findGroupOverrides } from '../../../store/kernel/agents/agents.js';
 import type { CallRow } from '../../../store/kernel/calls/calls.js';
@@ -19,7 +20,7 @@ import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { matchesCallHash } from '../../../store/kernel/agents/tool-schemas.js';
 import { getAccount } from '../../../store/kernel/access/users.js';
-
+import type { JobAccess } from '../../../store/kernel/turns/turn-starts.js';
 import { agentsOf, earlierDenial, isApproved, policyWithOverrides } from '../access/policy.js';
 import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
@@ -42,14 +43,14 @@ export interface AuthorizedCall {
 
 /**
  * Decides the next step for a call that has no result. Every call passes here before a person is asked, and again just
- * before each run. It reads the current tool, role and rules, and writes nothing.
+ * before each run. It reads the current tool, role and rules, and writes nothing. Pass `access` only if it was just read.
  */
 export async function authorizeCall(
   services: Services,
   sql: Sql,
   job: JobRow,
   call: CallRow,
-  { isReconciled }: { isReconciled: boolean },
+  { isReconciled, access }: { isReconciled: boolean; access?: JobAccess },
 ): Promise<Authorization> {
   const { args } = call;
   const agent = agentOf(services, job);
@@ -59,7 +60,7 @@ export async function authorizeCall(
     return { step: 'refuse', result: toolChanged(call, tool) };
   }
 
-  const [account, groups] = await Promise.all([getAccount(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
+  const { user: account, groups } = access ?? (await readAccess(sql, job));
   if (account.disabled)
     return { step: 'refuse', result: notRunAgain(call, notRun('skipped', 'the user is disabled.')) };
   const user: User = { id: account.id, role: account.role, timeZone: account.timeZone };
@@ -87,6 +88,11 @@ export async function authorizeCall(
   return step.step === 'refuse' ? step : { ...step, tool, args, effect: effectOf(call, tool), user, policy, ruling };
 }
 
+async function readAccess(sql: Sql, job: JobRow): Promise<JobAccess> {
+  const [user, groups] = await Promise.all([getAccount(sql, job.userId), findGroupOverrides(sql, agentsOf(job))]);
+  return { user, groups };
+}
+
 async function findObjection(services: Services, guarded: AuthorizingCall): Promise<CallResult | undefined> {
   const { job, call, tool, user } = guarded;
   const refusal = tool.subAgent && findSubAgentRefusal(services, job, user, tool.subAgent);
@@ -96,6 +102,12 @@ async function findObjection(services: Services, guarded: AuthorizingCall): Prom
     if (objection) return objection;
   }
   return undefined;
+}
+
+/** The log entry for a call that is about to run without the approval that its tool would otherwise need. */
+export function noteIfAllowedByRule(call: CallRow, { tool, ruling }: AuthorizedCall): NewLogEntry | undefined {
+  if (!tool.asks || ruling.action !== 'allow' || call.runs > 0 || call.approvedHash) return undefined;
+  return { type: 'progress', code: 'allowed_by_rule', message: `${call.tool}: ${ruling.reason}` };
 }
 
 export function toolChanged(call: CallRow, tool: ReadyTool | undefined): CallResult {

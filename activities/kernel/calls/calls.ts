@@ -6,10 +6,10 @@ import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/c
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
-import { logProgress } from '../../../store/kernel/jobs/log.js';
+import { appendLog } from '../../../store/kernel/jobs/log.js';
 import { openTry } from '../../../store/kernel/user-code/tries.js';
 import { reportIfFailed } from './approved-calls.js';
-import { authorizeCall } from './authorize.js';
+import { authorizeCall, noteIfAllowedByRule } from './authorize.js';
 import { requireAgent } from '../agents/hand-over.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -41,7 +41,7 @@ interface Planning {
  * number of times. The call's intent record (`runs`), not the retry policy, decides whether the tool starts.
  */
 export async function runCall(services: Services, step: CallStep): Promise<CallNext> {
-  return withHeartbeats(() => withSlot(services, (tryAcquireSlot) => advance(services, step, tryAcquireSlot)));
+  return withHeartbeats(() => withSlot(services, ({ tryAcquire }) => advance(services, step, tryAcquire)));
 }
 
 async function advance(services: Services, step: CallStep, tryAcquireSlot: TryAcquireSlot): Promise<CallNext> {
@@ -98,7 +98,7 @@ async function planCall(
     await settleRefused(services, sql, job, call, next.result);
     return proceed(null);
   }
-  const { tool, args, effect, user, ruling } = next;
+  const { tool, args, effect, user } = next;
   // A deploy may have changed the tool so that it cannot run locally. The workflow then retries with a normal activity.
   const { isLocal } = activityInfo();
   if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
@@ -119,8 +119,8 @@ async function planCall(
   if (!tool.subAgent && !waited && !startsAtOnce(services, code))
     return isLocal ? { next: 'resume' } : { action: 'wait', code, ...invocation };
 
-  if (tool.asks && ruling.action === 'allow' && call.runs === 0 && !call.approvedHash)
-    await logProgress(sql, job, 'allowed_by_rule', `${call.tool}: ${ruling.reason}`);
+  const note = noteIfAllowedByRule(call, next);
+  if (note) await appendLog(sql, job, note);
   if (tool.subAgent) return proceed(await planSubAgent(services, sql, job, { call, agentId: tool.subAgent }));
   await update(sql, 'calls', call, { runs: call.runs + 1, effect });
   return { action: 'run', code, ...invocation };

@@ -41,10 +41,16 @@ import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
 type SignalResult = { outcome: BriefOutcome; facts: InterventionState };
 
+interface SignalStep extends AtHead {
+  turn: number;
+  isTakingTurn?: boolean;
+  delivery: SignalDelivery;
+}
+
 /** Applies or refuses one signal. Its effect, its outcome and its audit record commit together. */
 export async function applySignal(
   services: Services,
-  { head, turn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
+  { head, turn: workflowTurn, isTakingTurn, delivery }: SignalStep,
 ): Promise<SignalResult> {
   const { jobId, runId } = currentRun();
   const { nth, payload, unreadable } = delivery;
@@ -55,6 +61,8 @@ export async function applySignal(
   const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, delivery);
 
   return withCurrentJob(services, head, async (sql, job) => {
+    // The workflow does not know how far an activity that takes several turns has come.
+    const turn = isTakingTurn ? Math.max(workflowTurn, job.turns, job.reservedTurn) : workflowTurn;
     const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
     const signalled = { ref, id: idOf(payload) ?? ref, payload, issuedBy, via: 'temporal', receivedAt } as const;
     const sent = (await findIntervention(sql, jobId, ref)) ?? (await insertIntervention(sql, job, signalled));

@@ -3,13 +3,13 @@ import type { JobPolicy } from '../../../core/kernel/access/job-policy.js';
 import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import type { ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
-import { isFinal, type Reply } from '../../../core/kernel/turns/transcript.js';
+import { isFinal } from '../../../core/kernel/turns/transcript.js';
 import { findSpentLimit, reserveTurn } from '../../../store/kernel/jobs/budgets.js';
-import { listCalls, toCallRef, type NewCall } from '../../../store/kernel/calls/calls.js';
+import { toCallRef } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { isInterrupted, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { findReply, type ReplyKey } from '../../../store/kernel/turns/transcript.js';
-import { readTurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { findReply, type ReplyKey, type StoredReply } from '../../../store/kernel/turns/replies.js';
+import { readTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { getAccount } from '../../../store/kernel/access/users.js';
 import { HandOver, isOutdated, requireNewestAgent } from '../agents/hand-over.js';
@@ -18,7 +18,8 @@ import { admitTurn, findAdmissionError, findTurnObjection } from './admission.js
 import { transientFailure } from '../models/failures.js';
 import { currentRun, withCurrentJob } from '../base/current-job.js';
 import { commitWithRetries } from '../base/liveness.js';
-import { policyOf, policyWithOverrides } from '../access/policy.js';
+import { readProgress } from '../jobs/jobs.js';
+import { agentsOf, policyOf, policyWithOverrides } from '../access/policy.js';
 import { workerBusyError, type TryAcquireSlot } from '../base/concurrency.js';
 import type { Services } from '../base/services.js';
 import { recordFailure } from './model-retries.js';
@@ -27,6 +28,11 @@ export const STOPPED: TurnResult = { kind: 'stopped' };
 
 export interface Turn extends ReplyKey {
   runId: string;
+  /** The id that the model's reply will get. */
+  replyId: string;
+  /** Counts the turns of this activity, from 1. */
+  nth: number;
+  isEnvironmentLive?: boolean;
 }
 
 export interface StartedTurn {
@@ -43,7 +49,9 @@ export async function beginTurn(
   tryAcquireSlot: TryAcquireSlot,
 ): Promise<TurnResult | StartedTurn> {
   const hasSlot = ({ job, agent }: StartedTurn) => tryAcquireSlot(job.userId, agent.info.model);
-  const unlocked = await tryStartUnlocked(services, turn);
+  // Most turns start with one read and no lock. A sub-agent's cannot, because it is charged to its ancestors first.
+  const read = await readTurnStart(services.db, turn.jobId);
+  const unlocked = read?.job.ancestors.length === 0 && (await startIfClear(services, services.db, read, turn));
   if (unlocked && hasSlot(unlocked)) return unlocked;
 
   const start = await withCurrentJob(services, turn.parentId, async (sql, job) => {
@@ -74,21 +82,24 @@ async function recordHandOver(sql: Sql, job: JobRow): Promise<void> {
   if (job.runId === currentRun().runId && !wasLost(job)) await recordRefusedTry(sql, job);
 }
 
-/** The fast path: most turns start with one read and no lock. Returns undefined if `startLocked` must decide. */
-async function tryStartUnlocked(services: Services, turn: Turn): Promise<StartedTurn | undefined> {
-  const { db } = services;
-  const read = await readTurnStart(db, turn.jobId);
-  if (!read || read.isReplied) return undefined;
-  const { job, user, groups } = read;
+/** Starts a turn that nothing stands in the way of. Returns undefined if `startLocked` must decide. */
+export async function startIfClear(
+  services: Services,
+  sql: Sql,
+  { job, user, groups, isReplied }: TurnStart,
+  turn: Turn,
+): Promise<StartedTurn | undefined> {
   const agent = agentOf(services, job);
-  if (!agent || job.endedAt || job.setback || isAbandoned(job, turn) || wasLost(job)) return undefined;
+  if (!agent || isReplied || job.endedAt || job.setback || isAbandoned(job, turn) || wasLost(job)) return undefined;
   if (isPaused(job) || findSpentLimit(job) || findTurnObjection(services, job)) return undefined;
-  if ((await isOutdated(services, db, job)) || (await findAdmissionError(services, db, user, [job.agent])))
+  if ((await isOutdated(services, sql, job)) || (await findAdmissionError(services, sql, user, agentsOf(job))))
     return undefined;
-  return { agent, job, policy: await policyWithOverrides(services, db, job, user.role, groups) };
+  return { agent, job, policy: await policyWithOverrides(services, sql, job, user.role, groups) };
 }
 
 async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | StartedTurn> {
+  if (job.head !== turn.parentId && isCurrentAttempt(job, turn) && !isInterrupted(job))
+    return catchUp(services, sql, job, turn);
   const settled = await findTurnResult(sql, job, turn);
   if (settled) return settled;
 
@@ -101,7 +112,23 @@ async function startLocked(services: Services, sql: Sql, job: JobRow, turn: Turn
   if (!(await admitTurn(services, sql, job, user))) return STOPPED;
   await reserveTurn(sql, job);
   if (!wasLost(job)) return { agent, job, policy: await policyOf(services, sql, job, user.role) };
-  // Record a failure instead of calling the model again, so that the workflow decides on the retry.
+  return recordLoss(sql, job, agent);
+}
+
+/** An earlier try of this activity has committed turns that the workflow has not heard of. None of them is repeated. */
+async function catchUp(services: Services, sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult> {
+  const { head, turns, calls, answered } = await readProgress(sql, job);
+  if (!head) return STOPPED;
+  const unaccepted = await findReply(sql, { ...turn, parentId: head });
+  if (unaccepted) return toReplyResult(unaccepted, turns + 1);
+  const agent = agentOf(services, job);
+  const wasInTurn = job.reservedTurn > turns && job.setback?.attempt !== turn.attempt;
+  if (agent && wasInTurn && wasLost(job)) await recordLoss(sql, job, agent);
+  return { kind: 'reply', head, turns, calls, answered };
+}
+
+/** Records a failure instead of calling the model again, so that the workflow decides on the retry. */
+function recordLoss(sql: Sql, job: JobRow, agent: ReadyAgent): Promise<TurnResult> {
   const what = 'the worker or its database was lost during the model call';
   return recordFailure(sql, job, agent, transientFailure('worker_lost', what, 'Retry the job.'));
 }
@@ -130,15 +157,19 @@ export async function findTurnResult(sql: Sql, job: JobRow, turn: Turn): Promise
   if (isAbandoned(job, turn)) return STOPPED;
   if (job.setback?.attempt === turn.attempt) return { kind: 'failed', cooldown: job.setback };
   const found = await findReply(sql, turn);
-  return found && toReplyResult(found.id, found.message, await listCalls(sql, found.id));
+  return found && toReplyResult(found, job.turns + 1);
 }
 
-export function toReplyResult(head: string, reply: Reply, calls: NewCall[], tools: ReadyTool[] = []): TurnResult {
+export function toReplyResult(
+  { id: head, reply, calls }: StoredReply,
+  turns: number,
+  tools: ReadyTool[] = [],
+): TurnResult {
   const open = calls
     .filter((call) => !call.result)
     .map((call) => ({
       ...toCallRef(call, call.gated ? 'tool_call' : undefined),
       local: tools.find(({ name }) => name === call.tool)?.definition.local || undefined,
     }));
-  return { kind: 'reply', head, calls: open, answered: isFinal({ v: 1, role: 'assistant', ...reply }) };
+  return { kind: 'reply', head, turns, calls: open, answered: isFinal({ v: 1, role: 'assistant', ...reply }) };
 }

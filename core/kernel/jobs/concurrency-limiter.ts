@@ -13,7 +13,7 @@ export interface Concurrency {
 class SlotPool {
   readonly #held = new Map<string, number>();
 
-  constructor(private free: number) {}
+  constructor(public free: number) {}
 
   admits(user: string): boolean {
     return (this.#held.get(user) ?? 0) < HELD_PER_FREE_SLOT * this.free;
@@ -46,6 +46,19 @@ export class ConcurrencyLimiter {
   /** Returns the function that releases the slot, or undefined if the user already has their share. */
   tryAcquire(user: string, model?: string | null): (() => void) | undefined {
     return acquireInAll(user, [this.#worker, this.#models.get(model ?? '') ?? []].flat());
+  }
+
+  /** A slot for each of `count` tool calls, or none at all. */
+  tryAcquireEach(user: string, count: number): (() => void)[] | undefined {
+    const releases = Array.from({ length: count }, () => this.tryAcquire(user)).filter((each) => each !== undefined);
+    if (releases.length === count) return releases;
+    for (const release of releases) release();
+    return undefined;
+  }
+
+  /** Whether another job's call could start, even after one more of ours has. */
+  get hasRoom(): boolean {
+    return this.#worker.free > 1;
   }
 
   /** As `tryAcquire`, for a tool that runs as a local activity. */

@@ -112,8 +112,16 @@ export interface JobSnapshot extends JobProgress {
   facts: InterventionState;
 }
 
+export interface TurnStep {
+  head: string;
+  attempt: number;
+  /** The job's environment has been restored, so the turn may run calls. */
+  isEnvironmentLive?: boolean;
+}
+
 export type TurnResult =
-  | { kind: 'reply'; head: string; calls: CallRef[]; answered: boolean }
+  /** The activity's last reply, and those of its calls that have no result. An older worker gives no `turns`. */
+  | { kind: 'reply'; head: string; calls: CallRef[]; answered: boolean; turns?: number }
   | { kind: 'failed'; cooldown: Cooldown }
   | { kind: 'budget_spent' }
   /** The job is ending, or was interrupted or paused. Its `InterventionState` says which. */

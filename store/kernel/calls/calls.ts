@@ -2,6 +2,7 @@ import { BY_CODE, BY_NOBODY } from '../../../core/kernel/calls/approvals.js';
 import type { Effect } from '../../../core/kernel/agents/definitions.js';
 import type { JsonObject } from '../../../core/kernel/base/json.js';
 import type { CallState } from '../../../core/kernel/calls/call-state.js';
+import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import type { CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
 import { firstRow, json, only, type Sql } from '../base/database.js';
@@ -33,13 +34,27 @@ export interface CallRow extends NewCall, CallState {
   settledAt: Date | null;
 }
 
-export async function insertCalls(sql: Sql, jobId: string, entryId: string, calls: NewCall[]): Promise<void> {
-  const insert = (call: NewCall, position: number) => sql`
-    insert into longwatch.calls (id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash, result)
+/** The row that a new call has before anything has happened to it. */
+export function toCallRow(call: NewCall, jobId: string, entryId: string): CallRow {
+  const runs = { runs: 0, endedRuns: 0, allowedRuns: 1, workMs: 0, output: null, unsettled: false, settledAt: null };
+  return { ...call, ...runs, jobId, entryId, edited: false, approvedHash: null, approver: null, preview: null };
+}
+
+/** Inserts all the calls of one reply, in their order. */
+export async function insertCalls(sql: Sql, calls: CallRow[]): Promise<void> {
+  const insert = (call: CallRow, position: number) => sql`
+    insert into longwatch.calls (
+      id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash,
+      runs, ended_runs, work_ms, output, result, settled_at)
     values (
-      ${call.id}, ${jobId}, ${entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
-      ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash}, ${json(sql, call.result)})`;
+      ${call.id}, ${call.jobId}, ${call.entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
+      ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash},
+      ${call.runs}, ${call.endedRuns}, ${call.workMs}, ${json(sql, call.output)}, ${json(sql, call.result)}, ${call.settledAt})`;
   await write(sql, Promise.all(calls.map(insert)));
+}
+
+export async function findCall(sql: Sql, id: string): Promise<CallRow | undefined> {
+  return firstRow(sql<CallRow[]>`select * from longwatch.calls where id = ${id}`);
 }
 
 export async function getCall(sql: Sql, id: string): Promise<CallRow> {
@@ -121,11 +136,11 @@ export async function settleCall(
   await update(sql, 'calls', call, { ...more, result, unsettled: false, settledAt: new Date() });
   // An unsettled call's result was logged when the job failed. What the retry found out is logged as progress instead.
   if (wasUnsettled) return logProgress(sql, job, 'outcome_settled', `${call.tool} (${call.id}): ${result.text}`);
-  await logResult(sql, job, call, result);
+  await appendLog(sql, job, resultEntry(call, result));
 }
 
-export function logResult(sql: Sql, job: JobRow, { id, tool }: NewCall, { status, text }: CallResult): Promise<void> {
-  return appendLog(sql, job, { type: 'tool_result', callId: id, tool, status, text });
+export function resultEntry({ id, tool }: NewCall, { status, text }: CallResult): NewLogEntry {
+  return { type: 'tool_result', callId: id, tool, status, text };
 }
 
 /** What the tool returned, if it has returned by now, else `fallback`. */

@@ -17,10 +17,11 @@ export async function addSpend(sql: Sql, job: JobRow, spend: Partial<Charge>): P
   await write(sql, statement);
 }
 
-/** Charges a sub-agent's turn to its ancestors in advance. Otherwise concurrent siblings could each take the last turn. */
+/** Records that a turn has begun. It is charged to ancestors at once, or concurrent siblings could each take the last turn. */
 export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
-  if (job.lineage.length === 0 || job.reservedTurn > job.turns) return;
-  await sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`;
+  if (job.reservedTurn > job.turns) return;
+  if (job.lineage.length > 0)
+    await write(sql, sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`);
   await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
 }
 

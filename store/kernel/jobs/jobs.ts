@@ -49,7 +49,10 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   parentCallId: string | null;
   parentAttempt: number | null;
   subTurns: number;
+  /** The last turn that began under the job's lock: a sub-agent's, or one that followed another in the same activity. */
   reservedTurn: number;
+  /** The orientation revisions that the last reply's prompt had. */
+  seenOrientation: string[];
   summaryId: string | null;
   windowTokens: number | null;
   runId: string | null;

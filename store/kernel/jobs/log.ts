@@ -8,10 +8,12 @@ import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 
 /** The job's lock makes entries commit in `seq` order, so a reader that resumes after a given `seq` misses none. */
-export async function appendLog(sql: Sql, job: JobRow, entry: NewLogEntry): Promise<void> {
+export async function appendLog(sql: Sql, job: JobRow, ...entries: NewLogEntry[]): Promise<void> {
   const statement = sql`
-    with counted as (update longwatch.jobs set log_seq = log_seq + 1 where id = ${job.id} returning id, log_seq)
-    insert into longwatch.log (job_id, seq, entry) select id, log_seq, ${json(sql, entry)} from counted
+    with counted as (update longwatch.jobs set log_seq = log_seq + ${entries.length} where id = ${job.id} returning id, log_seq)
+    insert into longwatch.log (job_id, seq, entry)
+    select id, log_seq - ${entries.length} + position, entry
+    from counted, json_array_elements(${json(sql, entries)}) with ordinality as added (entry, position)
     returning ${announcement(sql, job.id)}`;
   await write(sql, statement);
 }

@@ -1,0 +1,72 @@
+// Starts a reply's reads inside its turn. A read changes nothing, so it needs no intent record before it starts.
+import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
+import { toCallRow, type CallRow, type NewCall } from '../../../store/kernel/calls/calls.js';
+import { isPaused } from '../../../store/kernel/jobs/jobs.js';
+import { readTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { agentOf } from '../agents/lookup.js';
+import type { Slot } from '../base/concurrency.js';
+import type { Services } from '../base/services.js';
+import { execute, runCode, type Action, type Run } from '../calls/actions.js';
+import { authorizeCall, noteIfAllowedByRule } from '../calls/authorize.js';
+import { startsAtOnce } from '../user-code/run.js';
+import { isAbandoned, type Turn } from './turn-starts.js';
+
+interface AllowedRead {
+  plan: Action;
+  note: NewLogEntry | undefined;
+}
+
+export interface StartedRead extends AllowedRead {
+  run: Promise<Run>;
+}
+
+/**
+ * Starts all the calls that have no result, or none. With none, each becomes a step of the workflow. That is so for a reply
+ * with any other kind of call, because the workflow could not start that one until the slowest read had ended.
+ */
+export async function startReads(
+  services: Services,
+  turn: Turn,
+  calls: NewCall[],
+  slot: Slot,
+): Promise<StartedRead[] | undefined> {
+  const open = calls.filter(({ result }) => !result).map((call) => toCallRow(call, turn.jobId, turn.replyId));
+  if (open.length === 0 || open.some(({ effect, gated }) => effect !== 'read' || gated)) return undefined;
+  // An error must not lose the reply. The call's own step meets it again, and retries or reports it.
+  const reads = await authorizeReads(services, turn, open).catch(() => undefined);
+  if (!reads?.[0] || services.draining.aborted) return undefined;
+  if (!reads.every(({ plan }) => startsAtOnce(services, plan.code))) return undefined;
+
+  slot.release();
+  const releases = services.limiter.tryAcquireEach(reads[0].plan.job.userId, reads.length);
+  return releases && reads.map((read, index) => ({ ...read, run: runRead(services, read).finally(releases[index]) }));
+}
+
+async function runRead(services: Services, { plan }: AllowedRead): Promise<Run> {
+  return (await execute(services, plan)) ?? { output: undefined, elapsedMs: 0 };
+}
+
+/** Reads the job, the user and the groups again, because the model call may have taken minutes. */
+async function authorizeReads(services: Services, turn: Turn, calls: CallRow[]): Promise<AllowedRead[] | undefined> {
+  const now = await readTurnStart(services.db, turn.jobId);
+  if (!now || now.isReplied || isAbandoned(now.job, turn) || isPaused(now.job)) return undefined;
+  // A read may be what crashed the last try. As a step of its own, its start is counted first.
+  if (now.job.setback) return undefined;
+  if (agentOf(services, now.job)?.environment && !turn.isEnvironmentLive) return undefined;
+  const reads = await Promise.all(calls.map((call) => authorizeRead(services, now, call)));
+  return reads.every((read) => read !== undefined) ? reads : undefined;
+}
+
+async function authorizeRead(
+  services: Services,
+  { job, ...access }: TurnStart,
+  call: CallRow,
+): Promise<AllowedRead | undefined> {
+  const next = await authorizeCall(services, services.db, job, call, { isReconciled: false, access });
+  if (next.step !== 'run' || next.effect !== 'read' || next.tool.subAgent) return undefined;
+  const context = { user: next.user, jobId: job.id, idempotencyKey: call.id };
+  // The tool gets a copy of the arguments, which are not stored yet.
+  const invocation = { tool: next.tool, args: structuredClone(next.args), context };
+  const plan: Action = { action: 'run', code: runCode(job, call), job, call, ...invocation };
+  return { plan, note: noteIfAllowedByRule(call, next) };
+}
