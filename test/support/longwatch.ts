@@ -65,6 +65,11 @@ export async function installation(on = sharedServers) {
     /** A signal as a person would send it through Temporal. */
     signal: (jobId: string, payload: unknown) => temporal.workflow.getHandle(jobId).signal('intervene', payload),
     history: (jobId: string, runId?: string) => temporal.workflow.getHandle(jobId, runId).fetchHistory(),
+    /** The names of the normal activities that the job's latest run has scheduled. */
+    async activities(jobId: string) {
+      const { events } = await temporal.workflow.getHandle(jobId).fetchHistory();
+      return events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+    },
   };
 }
 

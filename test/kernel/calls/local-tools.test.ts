@@ -3,23 +3,22 @@ import { prepareConfig } from '../../../core/features.js';
 import { gate } from '../../support/until.js';
 import { call, desk, spyTool } from '../../support/longwatch.js';
 
-async function activitiesOf(lw, id) {
-  const { events } = await lw.history(id);
-  return events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
-}
+/** A reply with a write leaves its reads to the workflow. */
+const save = spyTool({ approval: false }).tool;
 
 describe('local tools (scripted model)', () => {
-  it('run with no activity of their own, and leave their results out of history', async () => {
+  it('run beside a write with no activity of their own, and leave their results out of history', async () => {
     const look = spyTool({ effect: 'read', local: true, run: () => 'a private result' });
-    const lw = await desk([{ calls: [{ tool: 'look' }, { tool: 'look' }] }, 'Done.'], { tools: { look: look.tool } });
+    const calls = ['look', 'look', 'save'].map((tool) => ({ tool }));
+    const lw = await desk([{ calls }, 'Done.'], { tools: { look: look.tool, save } });
     const id = await lw.start();
 
     assert.equal((await lw.ended(id)).status, 'completed');
     assert.deepEqual(
       lw.results().map(({ text }) => text),
-      ['a private result', 'a private result'],
+      ['a private result', 'a private result', 'done'],
     );
-    assert.deepEqual(await activitiesOf(lw, id), ['takeTurn', 'takeTurn']);
+    assert.deepEqual(await lw.activities(id), ['takeTurn', 'runCall', 'takeTurn']);
     const markers = (await lw.history(id)).events.flatMap((event) => event.markerRecordedEventAttributes ?? []);
     const payloads = markers.flatMap(({ details }) => Object.values(details).flatMap((each) => each.payloads));
     const recorded = payloads.map(({ data }) => Buffer.from(data).toString()).join();
@@ -31,12 +30,12 @@ describe('local tools (scripted model)', () => {
     const { open, opened } = gate();
     const run = () => (look.runs.length >= 40 && open(), opened.then(() => 'seen'));
     const look = spyTool({ effect: 'read', local: true, run });
-    const calls = Array.from({ length: 40 }, () => ({ tool: 'look' }));
-    const lw = await desk([{ calls }, 'Done.'], { tools: { look: look.tool } });
+    const calls = [...Array(40).fill('look'), 'save'].map((tool) => ({ tool }));
+    const lw = await desk([{ calls }, 'Done.'], { tools: { look: look.tool, save } });
     const { id, status } = await lw.ended(await lw.start());
 
     assert.equal(status, 'completed');
-    const ordinary = (await activitiesOf(lw, id)).filter((name) => name === 'runCall').length;
+    const ordinary = (await lw.activities(id)).filter((name) => name === 'runCall').length - 1;
     assert.ok(ordinary > 0 && ordinary < 40, `${ordinary} of 40 calls were ordinary activities`);
   });
 

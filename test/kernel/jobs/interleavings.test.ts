@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { desk, spyTool } from '../../support/longwatch.js';
+import { installation, recordingModel, spyTool } from '../../support/longwatch.js';
 import { hastyServers } from '../../support/servers.js';
 import { until } from '../../support/until.js';
 
@@ -23,6 +23,9 @@ const command = fc.oneof(
 const step = fc.record({ command, byHand: fc.boolean(), twice: fc.boolean(), gapMs: fc.nat(250) });
 const scenario = fc.array(step, { minLength: 4, maxLength: 10 });
 
+/** By turn. Reads that come alone run inside their turn, whether they are quick or slow. */
+const CALLS = [['peek'], ['read', 'write', 'gated'], ['peek', 'read'], ['peek'], ['read', 'write', 'gated']];
+
 describe('random interleavings of interventions (scripted model)', () => {
   it(`act once, get honest outcomes, and leave every call with one result (seed ${SEED})`, async function () {
     this.timeout(120_000);
@@ -36,17 +39,17 @@ describe('random interleavings of interventions (scripted model)', () => {
       const reply = ++replies;
       await sleep(60);
       if (reply % 7 === 0) throw new Error('down');
-      return {
-        text: `reply ${reply}`,
-        calls: turn > 2 ? [] : ['read', 'write', 'gated'].map((tool) => ({ tool, args: { reply } })),
-      };
+      return { text: `reply ${reply}`, calls: (CALLS[turn - 1] ?? []).map((tool) => ({ tool, args: { reply } })) };
     };
-    const tools = { read: read.tool, write: write.tool, gated: gated.tool };
-    const lw = await desk(script, { tools, modelRetries: { firstDelay: '20ms', max: 50 } }, {}, hastyServers);
+    const tools = { read: read.tool, write: write.tool, gated: gated.tool, peek: spyTool({ effect: 'read' }).tool };
+    const agent = { instructions: 'Help.', tools, modelRetries: { firstDelay: '20ms', max: 50 } };
+    const { model, requests: allRequests } = recordingModel(script);
+    const lw = await installation(hastyServers);
+    await lw.work({ agents: { single: { ...agent, model }, batching: { ...agent, model, turnsPerActivity: 25 } } });
     const seen = new Set();
 
     async function play(steps, n) {
-      const id = await lw.start(`job ${n}`);
+      const { id } = await lw.client.startJob({ agent: n % 2 ? 'batching' : 'single', prompt: `job ${n}` });
       const sendings = [];
       for (const [index, { command, byHand, twice, gapMs }] of steps.entries()) {
         await sleep(gapMs);
@@ -80,14 +83,14 @@ describe('random interleavings of interventions (scripted model)', () => {
     async function check(job, prompt, sendings) {
       const log = await lw.log(job.id);
       const ofType = (type) => log.filter((entry) => entry.type === type);
-      const requests = lw.requests.filter(({ messages }) => messages[0].text === prompt);
+      const requests = allRequests.filter(({ messages }) => messages[0].text === prompt);
       seen.add(job.status);
 
-      // Only a reply that the workflow accepted reaches the transcript, the log, an approval or a tool.
+      // Only an accepted reply reaches the transcript, the log, an approval or a tool that has an effect.
       const accepted = ofType('message')
         .filter(({ role }) => role === 'assistant')
         .map(({ text }) => text);
-      const runs = [read, write, gated].flatMap((spy) => spy.runs).filter(({ ctx }) => ctx.jobId === job.id);
+      const runs = [write, gated].flatMap((spy) => spy.runs).filter(({ ctx }) => ctx.jobId === job.id);
       for (const { messages } of requests) {
         const shown = messages.filter(({ role }) => role === 'assistant').map(({ text }) => text);
         assert.deepEqual(shown, accepted.slice(0, shown.length));
@@ -103,7 +106,9 @@ describe('random interleavings of interventions (scripted model)', () => {
       // Every call has exactly one result, and an effect happened exactly when its result says so.
       const ids = (entries) => entries.map(({ callId }) => callId).toSorted();
       assert.deepEqual(ids(ofType('tool_result')), ids(ofType('tool_call')));
-      for (const { callId, tool, status } of ofType('tool_result').filter(({ tool }) => tool !== 'read')) {
+      for (const { callId, tool, status } of ofType('tool_result').filter(
+        ({ tool }) => tool === 'write' || tool === 'gated',
+      )) {
         seen.add(status);
         assert.equal(runs.filter(({ ctx }) => ctx.idempotencyKey === callId).length, status === 'ok' ? 1 : 0);
         if (tool === 'gated' && status === 'ok')
