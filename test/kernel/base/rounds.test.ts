@@ -11,7 +11,7 @@ async function openRounds({ listens = true } = {}) {
   const { db, backend } = await sharedServers();
   const warnings = [];
   const log = pino({}, { write: (line) => warnings.push(JSON.parse(line).msg) });
-  const rounds = new Rounds(db, listens ? backend.changes : new Changes(undefined), log);
+  const rounds = new Rounds(db, listens ? backend.changes : new Changes(db, undefined), log);
   const stop = new AbortController();
   /** Starts a task, and returns the ids of the transactions in which it has looked. */
   function start(more = {}) {
