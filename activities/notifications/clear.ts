@@ -22,6 +22,8 @@ export function clearingResolved(
   return {
     what: 'clearing resolved messages',
     query: (sql) => takeClearings(sql, config.name, PER_ROUND),
-    handle: async (due) => void (await Promise.all(due.map(clear))),
+    async handle(due) {
+      await Promise.all(due.map(clear));
+    },
   };
 }

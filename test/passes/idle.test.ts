@@ -43,7 +43,7 @@ async function idleWorker() {
 }
 
 describe('an idle worker (scripted model)', () => {
-  it('makes one transaction a round, with no statement or Temporal request for each agent or parked job', async () => {
+  it('makes one transaction a round, with no statement for each agent or parked job, and reads few Schedules', async () => {
     const lw = await idleWorker();
     const transactions = recordTransactions(lw.worker.backend.db);
     const isRound = (statements) => statements.some((text) => text.includes('select checkpoints'));
