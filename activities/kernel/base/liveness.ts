@@ -1,6 +1,7 @@
 import { abortWith } from '../../../core/kernel/base/timeouts.js';
 import { retry } from '../../../core/kernel/base/backoff.js';
 import { Context } from '@temporalio/activity';
+import type { Sql } from '../../../store/kernel/base/database.js';
 import { findJob, lockJob, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import type { JobWork } from './current-job.js';
@@ -53,16 +54,15 @@ export async function watchingJob<T>(
  * Stores something that was paid for or has already happened. It locks the job, but does not check which run owns it. It
  * retries through outages, so that a Postgres restart loses nothing. Returns undefined if the job is gone.
  */
-export async function commitWithRetries<T>(
-  { db, shutdown }: Services,
-  jobId: string,
-  store: JobWork<T>,
-): Promise<T | undefined> {
-  const record = () =>
-    transact(db, async (sql) => {
-      const job = await lockJob(sql, jobId);
-      return job && store(sql, job);
-    });
+export function commitWithRetries<T>(services: Services, jobId: string, store: JobWork<T>): Promise<T | undefined> {
+  return transactWithRetries(services, async (sql) => {
+    const job = await lockJob(sql, jobId);
+    return job && store(sql, job);
+  });
+}
+
+/** As `commitWithRetries`, for work that locks the job itself. */
+export function transactWithRetries<T>({ db, shutdown }: Services, work: (sql: Sql) => Promise<T>): Promise<T> {
   const nextDelayMs = (error: unknown) => (isOutage(error) && !shutdown.aborted ? 500 : undefined);
-  return retry(() => withBriefRetries(record), nextDelayMs);
+  return retry(() => withBriefRetries(() => transact(db, work)), nextDelayMs);
 }

@@ -84,6 +84,7 @@ async function createRow(services: Services, sql: Sql, id: string, input: Input)
 async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: string): Promise<JobSnapshot> {
   const { agent, userId: user, attempt, capabilities, prompted, setback: cooldown } = job;
   const ready = agentOf(services, job);
+  const [progress, facts] = await Promise.all([readProgress(sql, job), readInterventionState(sql, job)]);
   return {
     agent,
     user,
@@ -98,16 +99,19 @@ async function readSnapshot(services: Services, sql: Sql, job: JobRow, runId: st
     concludes: !ready || ready.definition.conclude !== undefined,
     hasEnvironment: !ready || ready.environment !== undefined,
     investigates: job.kind === 'investigation',
-    ...(await readProgress(sql, job)),
-    facts: await readInterventionState(sql, job),
+    ...progress,
+    facts,
   };
 }
 
 export async function readProgress(sql: Sql, job: JobRow): Promise<JobProgress> {
-  const last = job.head ? await getEntry(sql, job.head) : undefined;
-  const pending = await listPendingApprovals(sql, job.id);
-  const children = await findRestartedChildren(sql, job);
-  const calls = (await listOpenCalls(sql, job)).map((call) => {
+  const [last, pending, children, open] = await Promise.all([
+    job.head ? getEntry(sql, job.head) : undefined,
+    listPendingApprovals(sql, job.id),
+    findRestartedChildren(sql, job),
+    listOpenCalls(sql, job),
+  ]);
+  const calls = open.map((call) => {
     const kind = pending.find(({ callId }) => callId === call.id)?.kind;
     return toCallRef(call, kind === 'budget' ? undefined : (kind ?? children.get(call.id)));
   });

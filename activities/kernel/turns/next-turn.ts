@@ -3,7 +3,7 @@ import { cancellationSignal } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { reserveTurn } from '../../../store/kernel/jobs/budgets.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
-import { readTurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import type { TurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { agentOf } from '../agents/lookup.js';
 import type { Services } from '../base/services.js';
 import { startIfClear, type StartedTurn, type Turn } from './turn-starts.js';
@@ -20,9 +20,13 @@ export function mayGoOn(services: Services, turn: Turn, job: JobRow): boolean {
  * Call it under the job's lock, after the turn's own writes. It makes every check that a new activity would. If one fails, it
  * returns undefined, and that activity acts on it.
  */
-export async function beginNextTurn(services: Services, sql: Sql, turn: Turn): Promise<StartedTurn | undefined> {
-  const read = await readTurnStart(sql, turn.jobId);
-  const next = read && (await startIfClear(services, sql, read, { ...turn, parentId: turn.replyId }));
+export async function beginNextTurn(
+  services: Services,
+  sql: Sql,
+  now: TurnStart,
+  turn: Turn,
+): Promise<StartedTurn | undefined> {
+  const next = await startIfClear(services, sql, now, { ...turn, parentId: turn.replyId });
   if (next) await reserveTurn(sql, next.job);
   return next;
 }

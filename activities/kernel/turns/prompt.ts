@@ -1,27 +1,17 @@
-import { LRUCache } from 'lru-cache';
 import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { systemPrompt, type ReadyAgent } from '../../../core/kernel/agents/config.js';
 import * as context from '../../../core/kernel/turns/context-window.js';
 import { textOf, type Transcript } from '../../../core/kernel/turns/transcript.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
-import { insertSummary, loadTranscript } from '../../../store/kernel/turns/transcript.js';
+import { insertSummary } from '../../../store/kernel/turns/transcript.js';
 import { commitWithRetries } from '../base/liveness.js';
 import { turnCode } from '../user-code/in-turn.js';
 import { findContextWindow, refuseIfItWouldBeCut } from '../models/context-window.js';
 import { transientFailure, type ModelFailure } from '../models/failures.js';
 import type { Instructions, Services } from '../base/services.js';
 import { chargeModelCall } from './spend.js';
-
-/**
- * A cache of recent transcripts. A finished turn never changes, with one exception: retrying a failed job may resolve a "may
- * have run" result that a fork inherited. The fork may then keep seeing "may have run", which is the safe answer.
- */
-const recent = new LRUCache<string, Transcript>({
-  maxSize: 32 * 1024 * 1024,
-  sizeCalculation: context.sizeOfTranscript,
-  max: 500,
-});
+import { recentTranscript } from './transcript-cache.js';
 
 /** What a turn sends to the model. */
 export interface Prompt extends Instructions {
@@ -44,12 +34,7 @@ type Unprepared = { failure: ModelFailure; tokens: number };
 export async function preparePrompt(services: Services, input: PromptInput): Promise<Prompt | Unprepared> {
   const { agent, job, tools, head, signal } = input;
   const { modelSettings } = agent.definition;
-  const load = async (summaryId: string | null) => {
-    const key = `${summaryId} ${job.id}`;
-    const loaded = await loadTranscript(services.db, head, summaryId, recent.get(key));
-    recent.set(key, loaded);
-    return loaded;
-  };
+  const load = (summaryId: string | null) => recentTranscript(services.db, job.id, head, summaryId);
   const [instructions, stored, window] = await Promise.all([
     loadInstructions(services, agent, job),
     load(job.summaryId),

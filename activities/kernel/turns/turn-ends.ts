@@ -9,7 +9,8 @@ import { listOpenCalls, toCallRow, type CallRow } from '../../../store/kernel/ca
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { insertAcceptedReply, insertReply, type StoredReply } from '../../../store/kernel/turns/replies.js';
-import { commitWithRetries } from '../base/liveness.js';
+import { lockTurnStart, readTurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { transactWithRetries } from '../base/liveness.js';
 import type { Services } from '../base/services.js';
 import { recordRun, type Run } from '../calls/actions.js';
 import type { Answer } from './ask-model.js';
@@ -25,6 +26,7 @@ import {
   type StartedTurn,
   type Turn,
 } from './turn-starts.js';
+import { rememberTurn } from './transcript-cache.js';
 import { OUT_OF_TIME } from './work-time.js';
 
 /** A reply waits this long for its reads, to commit with their results. It was paid for, so it does not wait longer. */
@@ -51,8 +53,10 @@ export async function storeAnswer(
   answer: Answer,
   signal: AbortSignal,
 ): Promise<TurnResult> {
-  const result = await commitWithRetries(services, turn.jobId, async (sql, job) => {
-    const settled = signal.aborted ? STOPPED : await findTurnResult(sql, job, turn);
+  return transactWithRetries(services, async (sql) => {
+    const { job, isReplied } = (await lockTurnStart(sql, turn.jobId)) ?? {};
+    if (!job) return STOPPED;
+    const settled = signal.aborted ? STOPPED : await findTurnResult(sql, job, turn, isReplied);
     // The commit went through, and only its acknowledgement was lost.
     if (settled?.kind === 'reply' && settled.head === turn.replyId) return settled;
     await chargeModelCall(sql, job, agent, answer);
@@ -74,7 +78,6 @@ export async function storeAnswer(
       await update(sql, 'jobs', job, { windowTokens: smallerWindow(promptTokens, failure.windowTokens) });
     return recordFailure(sql, job, agent, failure);
   });
-  return result ?? STOPPED;
 }
 
 /** Stores a reply and its reads' results in one commit. If the reads are slow, the reply commits first. */
@@ -92,10 +95,13 @@ export async function storeReads(
   // A reply's calls overlap, so the job is charged only for the longest.
   const workMs = answer.workMs + Math.max(...stored.calls.map((call) => call.workMs));
 
-  const ended = await commitWithRetries(services, turn.jobId, async (sql, job): Promise<TurnEnd> => {
+  const ended = await transactWithRetries(services, async (sql): Promise<TurnEnd> => {
+    const now = await lockTurnStart(sql, turn.jobId);
+    if (!now) return { result: STOPPED };
+    const { job, isReplied } = now;
     // The commit went through, and only its acknowledgement was lost.
     if (job.head === stored.id) return { result: toReplyResult(stored, job.turns) };
-    const settled = await findTurnResult(sql, job, turn);
+    const settled = await findTurnResult(sql, job, turn, isReplied);
     await chargeModelCall(sql, job, agent, { usage: answer.usage, workMs });
     if (settled) return { result: settled };
     await insertAcceptedReply(
@@ -104,11 +110,15 @@ export async function storeReads(
       stored,
       reads.flatMap(({ note }) => note ?? []),
     );
-    const next = runs && mayGoOn(services, turn, job) ? await beginNextTurn(services, sql, turn) : undefined;
+    const next = runs && mayGoOn(services, turn, job) ? await beginNextTurn(services, sql, now, turn) : undefined;
     return { result: toReplyResult(stored, job.turns), next };
   });
-  const result = ended?.result;
-  if (runs || result?.kind !== 'reply' || result.head !== stored.id) return ended ?? { result: STOPPED };
+  const { result } = ended;
+  if (result.kind !== 'reply' || result.head !== stored.id) return ended;
+  if (runs) {
+    rememberTurn(turn, stored);
+    return ended;
+  }
 
   const reading = recordSlowReads(services, turn, reads, result);
   // A turn that is being aborted does not wait for this.
@@ -144,10 +154,11 @@ async function recordSlowReads(
   reads: StartedRead[],
   result: Extract<TurnResult, { kind: 'reply' }>,
 ): Promise<TurnEnd> {
-  const goOnIfLast = async (sql: Sql, job: JobRow) =>
-    mayGoOn(services, turn, job) && (await listOpenCalls(sql, job)).length === 0
-      ? beginNextTurn(services, sql, turn)
-      : undefined;
+  const goOnIfLast = async (sql: Sql, job: JobRow) => {
+    if (!mayGoOn(services, turn, job)) return undefined;
+    const [open, now] = await Promise.all([listOpenCalls(sql, job), readTurnStart(sql, job.id)]);
+    return now && open.length === 0 ? beginNextTurn(services, sql, now, turn) : undefined;
+  };
   const ended = new Set<string>();
   const nexts = await Promise.all(
     reads.map(async ({ plan, run }) => {

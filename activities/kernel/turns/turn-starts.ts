@@ -153,10 +153,15 @@ export function isAbandoned(job: JobRow, turn: Turn): boolean {
 }
 
 /** The turn's result, if an earlier try of this activity or an intervention has already decided it. */
-export async function findTurnResult(sql: Sql, job: JobRow, turn: Turn): Promise<TurnResult | undefined> {
+export async function findTurnResult(
+  sql: Sql,
+  job: JobRow,
+  turn: Turn,
+  mayHaveReply = true,
+): Promise<TurnResult | undefined> {
   if (isAbandoned(job, turn)) return STOPPED;
   if (job.setback?.attempt === turn.attempt) return { kind: 'failed', cooldown: job.setback };
-  const found = await findReply(sql, turn);
+  const found = mayHaveReply ? await findReply(sql, turn) : undefined;
   return found && toReplyResult(found, job.turns + 1);
 }
 

@@ -31,7 +31,7 @@ export async function callModelForJob(services: Services, job: JobRow, call: Mod
     const workMs = Date.now() - chargedUntil;
     const charged = await commitWithRetries(services, job.id, async (sql, locked) => {
       await addSpend(sql, locked, { workMs });
-      return withMoreWork(locked, workMs);
+      return locked;
     });
     chargedUntil += workMs;
     latest = charged ?? withMoreWork(latest, workMs);

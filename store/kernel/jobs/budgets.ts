@@ -9,12 +9,18 @@ type Charge = Omit<Spend, 'turns'> & { estimated: boolean };
 
 /** Charges a job and its ancestors. */
 export async function addSpend(sql: Sql, job: JobRow, spend: Partial<Charge>): Promise<void> {
+  const { tokens = 0, costUsd = 0, workMs = 0, estimated = false } = spend;
   const statement = sql`
     update longwatch.jobs set
-      tokens = tokens + ${spend.tokens ?? 0}, cost_usd = cost_usd + ${spend.costUsd ?? 0},
-      work_ms = work_ms + ${spend.workMs ?? 0}, estimated = estimated or ${spend.estimated ?? false}
+      tokens = tokens + ${tokens}, cost_usd = cost_usd + ${costUsd}, work_ms = work_ms + ${workMs}, estimated = estimated or ${estimated}
     where id = any(${[...job.lineage, job.id]}::text[])`;
   await write(sql, statement);
+  for (const each of [...job.ancestors, job]) {
+    each.tokens += tokens;
+    each.costUsd += costUsd;
+    each.workMs += workMs;
+    each.estimated ||= estimated;
+  }
 }
 
 /** Records that a turn has begun. It is charged to ancestors at once, or concurrent siblings could each take the last turn. */
@@ -22,6 +28,7 @@ export async function reserveTurn(sql: Sql, job: JobRow): Promise<void> {
   if (job.reservedTurn > job.turns) return;
   if (job.lineage.length > 0)
     await write(sql, sql`update longwatch.jobs set sub_turns = sub_turns + 1 where id = any(${job.lineage}::text[])`);
+  for (const ancestor of job.ancestors) ancestor.subTurns++;
   await update(sql, 'jobs', job, { reservedTurn: job.turns + 1 });
 }
 

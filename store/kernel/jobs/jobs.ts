@@ -117,9 +117,14 @@ export async function findJob(sql: Sql, id: string): Promise<JobRow | undefined>
   return readWithAncestors(sql, id, { lock: false });
 }
 
+/** The ids of a job and of its ancestors, as an array inside a query. */
+export function lineageOf(sql: Sql, id: string) {
+  return sql`(select lineage || id from longwatch.jobs where id = ${id})::text[]`;
+}
+
 async function readWithAncestors(sql: Sql, id: string, { lock }: { lock: boolean }): Promise<JobRow | undefined> {
   const rows = await sql<StoredJob[]>`
-    select * from longwatch.jobs where id = any((select lineage || id from longwatch.jobs where id = ${id})::text[])
+    select * from longwatch.jobs where id = any(${lineageOf(sql, id)})
     order by cardinality(lineage) ${lock ? sql`for no key update` : sql``}`;
   return rows.reduce<JobRow | undefined>(withParent, undefined);
 }

@@ -2,7 +2,8 @@ import type { Settings } from '../../../core/kernel/agents/info.js';
 import type { Account } from '../../../core/kernel/access/users.js';
 import type { Sql } from '../base/database.js';
 import { IS_ORIGINAL } from '../base/origin.js';
-import { withParent, type JobRow, type StoredJob } from '../jobs/jobs.js';
+import { write } from '../base/transactions.js';
+import { lineageOf, withParent, type JobRow, type StoredJob } from '../jobs/jobs.js';
 
 /** What decides a job's permissions, besides the config. */
 export interface JobAccess {
@@ -28,7 +29,7 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
     select j.*, u.role, u.time_zone, u.disabled, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
       exists (select from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head) as is_replied
     from longwatch.jobs j join longwatch.users u on u.id = j.user_id
-    where j.id = any((select lineage || id from longwatch.jobs where id = ${jobId})::text[]) and ${sql.unsafe(IS_ORIGINAL)}
+    where j.id = any(${lineageOf(sql, jobId)}) and ${sql.unsafe(IS_ORIGINAL)}
     order by cardinality(j.lineage)`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
   return rows.reduce<TurnStart | undefined>((parent, row) => {
@@ -36,4 +37,16 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
     const user = { id: job.userId, role, timeZone, disabled, dailyBudget };
     return { job: withParent(parent?.job, job), user, groups, isReplied };
   }, undefined);
+}
+
+/** Locks the job as `lockJob` does, and reads it in the same round trip. */
+export async function lockTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
+  // The read is a statement of its own, so that it sees the entries of a transaction that the lock waited for.
+  await write(
+    sql,
+    sql`
+    select from longwatch.jobs where id = any(${lineageOf(sql, jobId)})
+    order by cardinality(lineage) for no key update`,
+  );
+  return readTurnStart(sql, jobId);
 }

@@ -88,7 +88,10 @@ describe('reads inside a turn (scripted model)', () => {
   it('obey a pause, and a change of permissions, that came during the model call', async () => {
     const [look, thinking] = [spyTool({ effect: 'read' }), gate()];
     const script = ({ turn }) => (turn > 1 ? 'Done.' : thinking.opened.then(() => call('look')));
-    const config = { groups: { blind: [{ tool: 'look', action: 'deny' }] }, roles: { member: {}, intern: { group: 'blind' } } };
+    const config = {
+      groups: { blind: [{ tool: 'look', action: 'deny' }] },
+      roles: { member: {}, intern: { group: 'blind' } },
+    };
     const lw = await desk(script, { tools: { look: look.tool } }, config);
     const user = await lw.client.createUser({ id: uniqueName('u'), role: 'member' });
     const demoted = (await lw.client.as(user.id).startJob({ agent: 'desk', prompt: 'Go.' })).id;

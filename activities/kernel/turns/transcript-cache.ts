@@ -1,0 +1,47 @@
+// A cache of recent transcripts. A finished turn never changes, with one exception: retrying a failed job may resolve a "may
+// have run" result that a fork inherited. The fork may then keep seeing "may have run", which is the safe answer.
+import { LRUCache } from 'lru-cache';
+import { asStored } from '../../../core/kernel/base/json.js';
+import { sizeOfTranscript } from '../../../core/kernel/turns/context-window.js';
+import type { Message, Transcript } from '../../../core/kernel/turns/transcript.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
+import type { ReplyKey, StoredReply } from '../../../store/kernel/turns/replies.js';
+import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
+
+interface Cached {
+  summaryId: string | null;
+  transcript: Transcript;
+}
+
+const byJob = new LRUCache<string, Cached>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: ({ transcript }) => sizeOfTranscript(transcript),
+  max: 500,
+});
+
+/** The transcript up to `head`. Only the entries that this worker has not seen are read. */
+export async function recentTranscript(
+  sql: Sql,
+  jobId: string,
+  head: string,
+  summaryId: string | null,
+): Promise<Transcript> {
+  const cached = byJob.get(jobId);
+  const known = cached?.summaryId === summaryId ? cached.transcript : undefined;
+  if (known?.entryIds?.at(-1) === head) return known;
+  const transcript = await loadTranscript(sql, head, summaryId, known);
+  byJob.set(jobId, { summaryId, transcript });
+  return transcript;
+}
+
+/** Adds a committed turn in which every call has its result, so that the next turn need not read it back. */
+export function rememberTurn({ jobId, parentId }: ReplyKey, { id, reply, calls }: StoredReply): void {
+  const cached = byJob.get(jobId);
+  if (cached?.transcript.entryIds?.at(-1) !== parentId) return;
+  const { summary, messages, entryIds } = cached.transcript;
+  const results = new Map(cached.transcript.results);
+  for (const call of calls) if (call.result) results.set(call.id, call.result);
+  const message = asStored<Message>({ v: 1, role: 'assistant', ...reply });
+  const transcript = { summary, messages: [...messages, message], entryIds: [...entryIds, id], results };
+  byJob.set(jobId, { ...cached, transcript });
+}
