@@ -174,6 +174,23 @@ describe('recording histories (scripted model)', () => {
     await save('local-tools', lw, id);
   });
 
+  it('several turns in one activity', async () => {
+    const replies = [
+      () => call('look'),
+      () => call('look'),
+      forever,
+      () => call('look'),
+      () => call('pay'),
+      () => 'Done.',
+    ];
+    const tools = { look: spyTool({ effect: 'read' }).tool, pay: spyTool({ approval: false }).tool };
+    const lw = await desk(() => replies.shift()(), { tools, turnsPerActivity: 25 });
+    const id = await lw.start();
+    await until(() => lw.requests.length === 3);
+    await lw.client.intervene(id, { kind: 'inject_message', text: 'Stop.', priority: 'interrupt' });
+    await save('several-turns', lw, id);
+  });
+
   it('steps that are handed to another worker', async () => {
     const lw = await installation();
     const tools = { pay: spyTool().tool };

@@ -1,12 +1,12 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { shorten } from '../../../core/kernel/base/text.js';
-import { listAgents, listRetiredAgents, type AgentRow } from '../../../store/kernel/agents/agents.js';
+import { findAgent, listAgents, listRetiredAgents, type AgentRow } from '../../../store/kernel/agents/agents.js';
 import type { Caller } from '../base/backend.js';
 
 export async function requireAgent({ backend }: Caller, id: string): Promise<AgentRow> {
-  const agents = await listAgents(backend.db);
-  const agent = agents.find((known) => known.id === id);
+  const agent = await findAgent(backend.db, id);
   if (agent) return agent;
+  const agents = await listAgents(backend.db);
   if ((await listRetiredAgents(backend.db)).some((retired) => retired.id === id))
     throw new LongwatchError('unknown_agent', `${id} is retired, because no live config has it. Deploy one that does.`);
   const remedy =

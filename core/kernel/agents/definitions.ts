@@ -47,8 +47,8 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string 
   /** How long one run may take before `ctx.signal` aborts. @default `'5m'`, or `'2s'` for a `local` tool */
   timeout?: Duration;
   /**
-   * Runs the tool as a local activity. That saves a round trip to Temporal, but delays signals while it runs. Only for
-   * a `read` with a timeout of at most 2 seconds.
+   * Where the call cannot run inside its turn, as beside a write, runs it as a local activity. That saves a round trip
+   * to Temporal, but delays signals while it runs. Only for a `read` with a timeout of at most 2 seconds.
    * @default false
    */
   local?: boolean;
