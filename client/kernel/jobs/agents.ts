@@ -1,10 +1,11 @@
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
+import { name } from '../../../core/kernel/base/ids.js';
 import { shorten } from '../../../core/kernel/base/text.js';
 import { findAgent, listAgents, listRetiredAgents, type AgentRow } from '../../../store/kernel/agents/agents.js';
 import type { Caller } from '../base/backend.js';
 
 export async function requireAgent({ backend }: Caller, id: string): Promise<AgentRow> {
-  const agent = await findAgent(backend.db, id);
+  const agent = name.safeParse(id).success && (await findAgent(backend.db, id));
   if (agent) return agent;
   const agents = await listAgents(backend.db);
   if ((await listRetiredAgents(backend.db)).some((retired) => retired.id === id))
