@@ -24,10 +24,7 @@ export function acceptInterventions(state: JobState, root: CancellationScope): v
         enqueueStep(
           state,
           // This is `applySignal`, under the name that histories record.
-          (store) => {
-            const { head, turn, isTakingTurn } = state;
-            return store.judgeSignal({ head, turn, isTakingTurn, delivery: { ...sent, seen: seen() } });
-          },
+          (store) => store.judgeSignal({ head: state.head, turn: state.turn, delivery: { ...sent, seen: seen() } }),
           ({ outcome }) => {
             state.recentOutcomes = [...state.recentOutcomes, outcome].slice(-RECENT_OUTCOMES);
             state.commands++;

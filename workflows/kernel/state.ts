@@ -10,9 +10,8 @@ import type {
 import { anyWorker, isWrongWorker, local, type Store } from './activities.js';
 
 export interface JobState extends JobSnapshot {
-  /** The turn under way, or the last one. While `isTakingTurn`, the activity may have gone on to later turns. */
+  /** The turn under way, or the last one. It lags while one activity takes several turns. */
   turn: number;
-  isTakingTurn: boolean;
   approvals: ApprovalRef[];
   recentOutcomes: BriefOutcome[];
   /** Rises whenever a command may have changed `facts`. The job then nudges its sub-agents. */
@@ -49,7 +48,6 @@ export async function loadState(input: JobInput): Promise<JobState> {
   return {
     ...snapshot,
     turn: snapshot.turns,
-    isTakingTurn: false,
     approvals: [],
     recentOutcomes: [],
     commands: 0,

@@ -16,9 +16,7 @@ export async function takeTurn(state: JobState): Promise<void> {
   if (state.cooldown) return coolDown(state, state.cooldown);
 
   state.turn = state.turns + 1;
-  state.isTakingTurn = true;
   const result = await callModel(state);
-  state.isTakingTurn = false;
   switch (result.kind) {
     case 'reply':
       state.head = result.head;

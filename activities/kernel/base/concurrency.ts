@@ -10,20 +10,23 @@ export type TryAcquireSlot = (user: string, model?: string | null) => boolean;
 
 export interface Slot {
   tryAcquire: TryAcquireSlot;
+  /** Frees the slot before the step ends. It cannot be acquired again. */
   release: () => void;
 }
 
 /** Runs a step that may acquire one slot, and releases the slot when the step ends. */
 export async function withSlot<T>({ limiter }: Services, step: (slot: Slot) => Promise<T>): Promise<T> {
   let held: (() => void) | undefined;
+  let isReleased = false;
   const { isLocal } = activityInfo();
   const tryAcquire: TryAcquireSlot = (user, model) => {
-    held ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model);
+    // Work that the step has abandoned may still ask, and nothing would release its slot.
+    if (!isReleased) held ??= isLocal ? limiter.tryAcquireLocal(user) : limiter.tryAcquire(user, model);
     return held !== undefined;
   };
   const release = () => {
-    held?.();
-    held = undefined;
+    if (!isReleased) held?.();
+    isReleased = true;
   };
   return step({ tryAcquire, release }).finally(release);
 }

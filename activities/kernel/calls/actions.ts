@@ -8,13 +8,14 @@ import { listPendingApprovals } from '../../../store/kernel/calls/approvals.js';
 import { chargeCallTime } from '../../../store/kernel/jobs/budgets.js';
 import { getCall, settleCall, type CallRow } from '../../../store/kernel/calls/calls.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
+import type { Sql } from '../../../store/kernel/base/database.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries } from '../../../store/kernel/user-code/tries.js';
 import { reportIfFailed } from './approved-calls.js';
 import { previewTool, reconcileTool, runTool, type Invocation } from './run-tool.js';
 import { commitWithRetries, watchingJob } from '../base/liveness.js';
-import { currentRun, withCurrentJob, type JobWork } from '../base/current-job.js';
+import { currentRun, withCurrentJob } from '../base/current-job.js';
 import type { Services } from '../base/services.js';
 import { settleRefused } from '../approvals/withdrawals.js';
 import { hasCrashed, type UserCode } from '../user-code/names.js';
@@ -61,8 +62,8 @@ export interface Run {
 
 /** Returns whether the tool gave an output. After a wait, `confirm` authorizes the call again and commits its intent. */
 export async function run(services: Services, plan: Action, confirm: () => Promise<boolean>): Promise<boolean> {
-  const ran = await execute(services, plan, confirm);
-  if (ran) await recordRun(services, plan, ran);
+  const ran = await execute(services, plan, { confirm });
+  if (ran) await commitWithRetries(services, plan.job.id, (sql, job) => storeRun(services, sql, job, plan, ran));
   return ran?.output !== undefined;
 }
 
@@ -70,19 +71,19 @@ export async function run(services: Services, plan: Action, confirm: () => Promi
 export async function execute(
   services: Services,
   plan: Action,
-  confirm?: () => Promise<boolean>,
+  { confirm, dropped }: { confirm?: () => Promise<boolean>; dropped?: AbortSignal },
 ): Promise<Run | undefined> {
   const { shutdown, log } = services;
   const isRead = plan.call.effect === 'read' && plan.tool.effect === 'read';
   const onLate = (output: CallOutput) =>
-    void record(services, plan, output, { elapsedMs: 0 }).catch((err: unknown) =>
+    void record(services, plan, { output, elapsedMs: 0 }).catch((err: unknown) =>
       log.warn({ err }, 'a late result was not stored'),
     );
   let began: number | undefined;
   const start = (stop: AbortSignal) => {
     const options = {
       timeoutMs: plan.tool.timeoutMs,
-      stop,
+      stop: dropped ? AbortSignal.any([stop, dropped]) : stop,
       ...(plan.action === 'wait' ? { confirm } : { isCleared: true }),
     };
     return runUserCode(services, plan.code, options, (signal) => {
@@ -99,18 +100,18 @@ export async function execute(
   return { output: outcome.status === 'returned' ? outcome.value : undefined, elapsedMs: Date.now() - began };
 }
 
-/** Stores a run, and returns what `andThen` returns in the same transaction. */
-export function recordRun<T>(
+export function storeRun(
   services: Services,
+  sql: Sql,
+  job: JobRow,
   plan: Action,
   { output, elapsedMs }: Run,
-  andThen?: JobWork<T>,
-): Promise<T | undefined> {
+): Promise<void> {
   // A stop does not use up a read's runs, and an orderly one does not count against a write's tool.
   const hasEnded = (call: CallRow) =>
     output || !services.shutdown.aborted || (call.effect === 'write' && !hasCrashed());
   const ended = (call: CallRow) => ({ endedRuns: call.endedRuns + (hasEnded(call) ? 1 : 0) });
-  return record(services, plan, output, { elapsedMs, owner: currentRun().runId, ended, andThen });
+  return storeOutput(services, sql, job, plan.call.id, { output, elapsedMs, owner: currentRun().runId, ended });
 }
 
 function refuseBlocked(services: Services, plan: Action, { message }: Error): Promise<void> {
@@ -134,47 +135,48 @@ export async function reconcile(services: Services, plan: Action): Promise<boole
 
   const output = outcome?.status === 'returned' ? outcome.value : undefined;
   const ended = () => ({ endedRuns: call.runs });
-  await record(services, plan, output, { elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
+  await record(services, plan, { output, elapsedMs: Date.now() - began, owner: currentRun().runId, ended });
   await withCurrentJob(services, null, (sql, locked) => closeTries(sql, locked, `reconcile ${call.id}`));
   return output !== undefined;
 }
 
-interface Recording<T> {
-  elapsedMs: number;
+interface Recording extends Run {
   /** The workflow run that waits for the output. */
   owner?: string;
   /** Updates the count of ended runs. */
   ended?: (call: CallRow) => Pick<CallRow, 'endedRuns'>;
-  andThen?: JobWork<T>;
+}
+
+async function record(services: Services, { job, call }: Action, recording: Recording): Promise<void> {
+  await commitWithRetries(services, job.id, (sql, locked) => storeOutput(services, sql, locked, call.id, recording));
 }
 
 /**
  * Stores a tool's output even if another run owns the job by now, because it proves that the call must not run again. The
  * output becomes the call's result only if the job is still waiting for this run of the tool.
  */
-function record<T>(
+async function storeOutput(
   services: Services,
-  { context }: Invocation,
-  output: CallOutput | undefined,
-  { elapsedMs, owner, ended, andThen }: Recording<T>,
-): Promise<T | undefined> {
-  return commitWithRetries(services, context.jobId, async (sql, job) => {
-    const call = await getCall(sql, context.idempotencyKey);
-    const isFirst = output && !call.output;
-    const changes = {
-      workMs: await chargeCallTime(sql, job, call, elapsedMs),
-      ...ended?.(call),
-      ...(isFirst && { output }),
-    };
-    const hasPendingApproval =
-      call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
-    if (output && job.runId === owner && !call.result && !hasPendingApproval) {
-      await settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
-    } else {
-      await update(sql, 'calls', call, changes);
-      if (isFirst) await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
-    }
-    await reportIfFailed(services, sql, job, call);
-    return andThen?.(sql, job);
-  });
+  sql: Sql,
+  job: JobRow,
+  callId: string,
+  { output, elapsedMs, owner, ended }: Recording,
+): Promise<void> {
+  const call = await getCall(sql, callId);
+  const isFirst = output && !call.output;
+  const changes = {
+    workMs: await chargeCallTime(sql, job, call, elapsedMs),
+    ...ended?.(call),
+    ...(isFirst && { output }),
+  };
+  const hasPendingApproval =
+    call.effect === 'write' && (await listPendingApprovals(sql, job.id)).some(({ callId }) => callId === call.id);
+  if (output && job.runId === owner && !call.result && !hasPendingApproval) {
+    await settleCall(sql, job, call, resultOf(call, call.output ?? output), changes);
+  } else {
+    await update(sql, 'calls', call, changes);
+    if (isFirst && call.effect !== 'read')
+      await logProgress(sql, job, 'late_result', `${call.tool} (${call.id}) finished after all.`);
+  }
+  await reportIfFailed(services, sql, job, call);
 }

@@ -32,6 +32,7 @@ import {
 import { addresseeOf, readInterventionState, isPaused, type JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { refreshStatus } from '../../../store/kernel/jobs/parks.js';
 import { update } from '../../../store/kernel/base/update.js';
+import { agentOf } from '../agents/lookup.js';
 import { applyAnswer } from '../approvals/answers.js';
 import { currentRun, withCurrentJob, type AtHead, type WithFacts } from '../base/current-job.js';
 import { asksForBudget } from '../approvals/refusals.js';
@@ -41,16 +42,10 @@ import { findWithdrawals, withdraw } from '../approvals/withdrawals.js';
 
 type SignalResult = { outcome: BriefOutcome; facts: InterventionState };
 
-interface SignalStep extends AtHead {
-  turn: number;
-  isTakingTurn?: boolean;
-  delivery: SignalDelivery;
-}
-
 /** Applies or refuses one signal. Its effect, its outcome and its audit record commit together. */
 export async function applySignal(
   services: Services,
-  { head, turn: workflowTurn, isTakingTurn, delivery }: SignalStep,
+  { head, turn: workflowTurn, delivery }: { head: string | null; turn: number; delivery: SignalDelivery },
 ): Promise<SignalResult> {
   const { jobId, runId } = currentRun();
   const { nth, payload, unreadable } = delivery;
@@ -61,8 +56,7 @@ export async function applySignal(
   const receivedAt = stored ? stored.receivedAt : await services.signalTime(jobId, runId, delivery);
 
   return withCurrentJob(services, head, async (sql, job) => {
-    // The workflow does not know how far an activity that takes several turns has come.
-    const turn = isTakingTurn ? Math.max(workflowTurn, job.turns, job.reservedTurn) : workflowTurn;
+    const turn = currentTurn(services, job, workflowTurn);
     const issuedBy = isRecord(payload) && typeof payload.issuedBy === 'string' ? payload.issuedBy : null;
     const signalled = { ref, id: idOf(payload) ?? ref, payload, issuedBy, via: 'temporal', receivedAt } as const;
     const sent = (await findIntervention(sql, jobId, ref)) ?? (await insertIntervention(sql, job, signalled));
@@ -76,6 +70,12 @@ export async function applySignal(
     const { detail: _content, ...outcome } = outcomeOf(sent);
     return { outcome, facts: await readInterventionState(sql, job) };
   });
+}
+
+/** The turn under way, or the last one. The workflow does not know how far an activity with several turns has come. */
+function currentTurn(services: Services, job: JobRow, workflowTurn: number): number {
+  const { turnsPerActivity = 1 } = agentOf(services, job)?.definition ?? {};
+  return Math.max(workflowTurn, job.turns, turnsPerActivity > 1 ? job.reservedTurn : 0);
 }
 
 /** Handles the signal that a worker sends after a deploy. It is not a user's command, so only its withdrawals are logged. */

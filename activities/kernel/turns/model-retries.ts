@@ -2,16 +2,26 @@ import type { ReadyAgent } from '../../../core/kernel/agents/config.js';
 import { toMs } from '../../../core/kernel/base/durations.js';
 import { backoffMs } from '../../../core/kernel/base/backoff.js';
 import type { TurnResult } from '../../../core/kernel/jobs/protocol.js';
+import { SUSPECT_AFTER_LOSSES } from '../../../core/kernel/user-code/suspects.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { beginEnding } from '../../../store/kernel/jobs/endings.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { update } from '../../../store/kernel/base/update.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
+import { openTry } from '../../../store/kernel/user-code/tries.js';
 import type { ModelFailure } from '../models/failures.js';
 
 const MAX_DELAY_MS = 10 * 60_000;
 /** Ends a turn that crashes workers outside the user's code, such as while it loads the transcript. */
 const MAX_LOST = 10;
+
+/** Unlike `setback`, this count in `openTries` lasts until the job is retried. */
+const LOST_TURNS = 'turn';
+
+/** Whether a read inside a turn may be what keeps crashing workers. As a step of its own, it is counted before it starts. */
+export function mayHaveCrashedInTurn(job: JobRow): boolean {
+  return !!job.setback?.lost || (job.openTries[LOST_TURNS] ?? 0) >= SUSPECT_AFTER_LOSSES;
+}
 
 /** Stores a failed model call. Returns when to retry, or fails the job if there will be no retry. */
 export async function recordFailure(
@@ -48,6 +58,7 @@ async function recordLostTurn(sql: Sql, job: JobRow, what: string, firstMs: numb
   const delayMs = backoffMs({ firstMs, maxMs: Math.max(MAX_DELAY_MS, firstMs) }, lost + 1);
   const setback = { attempt: job.attempt, code: 'worker_lost', notBefore: Date.now() + delayMs, count, lost: lost + 1 };
   await update(sql, 'jobs', job, { setback });
+  await openTry(sql, job, LOST_TURNS);
   await logProgress(sql, job, setback.code, `${what}. Trying again in ${delayMs / 1000} s.`);
   return { kind: 'failed', cooldown: setback };
 }

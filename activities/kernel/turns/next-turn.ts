@@ -1,32 +1,43 @@
 // Decides, in the commit that ends a turn of reads, whether the same activity takes the next turn.
-import { cancellationSignal } from '@temporalio/activity';
+import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import { reserveTurn } from '../../../store/kernel/jobs/budgets.js';
-import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import type { TurnStart } from '../../../store/kernel/turns/turn-starts.js';
-import { agentOf } from '../agents/lookup.js';
 import type { Services } from '../base/services.js';
 import { startIfClear, type StartedTurn, type Turn } from './turn-starts.js';
 
-/** The checks that need no query. A full worker gives its slot back after each turn, so that other jobs get theirs. */
-export function mayGoOn(services: Services, turn: Turn, job: JobRow): boolean {
-  const { turnsPerActivity = 1 } = agentOf(services, job)?.definition ?? {};
-  const isWorkerFree = !services.draining.aborted && services.limiter.hasRoom;
-  const hasUnread = job.messages > job.delivered;
-  return turn.nth < turnsPerActivity && isWorkerFree && !hasUnread && !cancellationSignal().aborted;
+/** An activity times out after two days, and one turn may take most of that. */
+const GO_ON_FOR_MS = 3_600_000;
+
+/** A turn that has begun. */
+export interface TakenTurn {
+  turn: Turn;
+  start: StartedTurn;
+}
+
+export function isLastOfActivity({ turn, start }: TakenTurn): boolean {
+  const ageMs = Date.now() - activityInfo().currentAttemptScheduledTimestampMs;
+  return turn.nth >= (start.agent.definition.turnsPerActivity ?? 1) || ageMs > GO_ON_FOR_MS;
 }
 
 /**
- * Call it under the job's lock, after the turn's own writes. It makes every check that a new activity would. If one fails, it
- * returns undefined, and that activity acts on it.
+ * Call it under the job's lock, once the turn's calls have their results. It makes every check that a new activity would.
+ * If one fails, it returns undefined, and the workflow decides what comes next.
  */
 export async function beginNextTurn(
   services: Services,
   sql: Sql,
   now: TurnStart,
-  turn: Turn,
+  taken: TakenTurn,
 ): Promise<StartedTurn | undefined> {
-  const next = await startIfClear(services, sql, now, { ...turn, parentId: turn.replyId });
-  if (next) await reserveTurn(sql, next.job);
+  const { job } = now;
+  if (isLastOfActivity(taken) || now.hasPendingCommand || job.messages > job.delivered) return undefined;
+  // A full worker gives its slot back after each turn, so that other jobs get theirs.
+  if (services.draining.aborted || !services.limiter.hasRoom) return undefined;
+  const isReplaced = cancellationSignal().aborted || job.turnedAway !== taken.start.job.turnedAway;
+  if (isReplaced) return undefined;
+
+  const next = await startIfClear(services, sql, now, { ...taken.turn, parentId: taken.turn.replyId });
+  if (next) await reserveTurn(sql, job);
   return next;
 }

@@ -3,12 +3,15 @@ import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import { toCallRow, type CallRow, type NewCall } from '../../../store/kernel/calls/calls.js';
 import { isPaused } from '../../../store/kernel/jobs/jobs.js';
 import { readTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { HandOver } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import type { Slot } from '../base/concurrency.js';
+import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
 import { execute, runCode, type Action, type Run } from '../calls/actions.js';
 import { authorizeCall, noteIfAllowedByRule } from '../calls/authorize.js';
 import { startsAtOnce } from '../user-code/run.js';
+import { mayHaveCrashedInTurn } from './model-retries.js';
 import { isAbandoned, type Turn } from './turn-starts.js';
 
 interface AllowedRead {
@@ -18,6 +21,8 @@ interface AllowedRead {
 
 export interface StartedRead extends AllowedRead {
   run: Promise<Run>;
+  /** Aborts the read, because its reply was not stored. */
+  drop: () => void;
 }
 
 /**
@@ -33,25 +38,32 @@ export async function startReads(
   const open = calls.filter(({ result }) => !result).map((call) => toCallRow(call, turn.jobId, turn.replyId));
   if (open.length === 0 || open.some(({ effect, gated }) => effect !== 'read' || gated)) return undefined;
   // An error must not lose the reply. The call's own step meets it again, and retries or reports it.
-  const reads = await authorizeReads(services, turn, open).catch(() => undefined);
+  const reads = await authorizeReads(services, turn, open).catch((err: unknown) => {
+    if (!(err instanceof HandOver) && !isOutage(err))
+      services.log.warn({ err, job: turn.jobId }, 'a read could not start in its turn');
+    return undefined;
+  });
   if (!reads?.[0] || services.draining.aborted) return undefined;
   if (!reads.every(({ plan }) => startsAtOnce(services, plan.code))) return undefined;
 
   slot.release();
   const releases = services.limiter.tryAcquireEach(reads[0].plan.job.userId, reads.length);
-  return releases && reads.map((read, index) => ({ ...read, run: runRead(services, read).finally(releases[index]) }));
+  return releases && reads.map((read, index) => startRead(services, read, releases[index]));
 }
 
-async function runRead(services: Services, { plan }: AllowedRead): Promise<Run> {
-  return (await execute(services, plan)) ?? { output: undefined, elapsedMs: 0 };
+function startRead(services: Services, read: AllowedRead, releaseSlot?: () => void): StartedRead {
+  const dropped = new AbortController();
+  const run = execute(services, read.plan, { dropped: dropped.signal })
+    .then((ran) => ran ?? { output: undefined, elapsedMs: 0 })
+    .finally(releaseSlot);
+  return { ...read, run, drop: () => dropped.abort() };
 }
 
 /** Reads the job, the user and the groups again, because the model call may have taken minutes. */
 async function authorizeReads(services: Services, turn: Turn, calls: CallRow[]): Promise<AllowedRead[] | undefined> {
   const now = await readTurnStart(services.db, turn.jobId);
-  if (!now || now.isReplied || isAbandoned(now.job, turn) || isPaused(now.job)) return undefined;
-  // A read may be what crashed the last try. As a step of its own, its start is counted first.
-  if (now.job.setback) return undefined;
+  if (!now || now.isReplied || now.hasPendingCommand) return undefined;
+  if (isAbandoned(now.job, turn) || isPaused(now.job) || mayHaveCrashedInTurn(now.job)) return undefined;
   if (agentOf(services, now.job)?.environment && !turn.isEnvironmentLive) return undefined;
   const reads = await Promise.all(calls.map((call) => authorizeRead(services, now, call)));
   return reads.every((read) => read !== undefined) ? reads : undefined;

@@ -122,8 +122,11 @@ async function catchUp(services: Services, sql: Sql, job: JobRow, turn: Turn): P
   const unaccepted = await findReply(sql, { ...turn, parentId: head });
   if (unaccepted) return toReplyResult(unaccepted, turns + 1);
   const agent = agentOf(services, job);
-  const wasInTurn = job.reservedTurn > turns && job.setback?.attempt !== turn.attempt;
-  if (agent && wasInTurn && wasLost(job)) await recordLoss(sql, job, agent);
+  if (agent && wasLost(job)) {
+    // Either record also stops the lost try, if it is still running, from taking another turn.
+    const hadBegunNextTurn = job.reservedTurn > turns && job.setback?.attempt !== turn.attempt;
+    await (hadBegunNextTurn ? recordLoss(sql, job, agent) : recordRefusedTry(sql, job));
+  }
   return { kind: 'reply', head, turns, calls, answered };
 }
 

@@ -8,8 +8,10 @@ import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import type { Services } from '../base/services.js';
 import { withinModelLimit } from '../models/limits.js';
 import { askModel } from './ask-model.js';
+import type { TakenTurn } from './next-turn.js';
 import { startReads } from './reads.js';
-import { storeAnswer, storeReads, type Reading, type TurnEnd } from './turn-ends.js';
+import { finishSlowReads } from './slow-reads.js';
+import { storeAnswer, storeReads, type TurnEnd } from './turn-ends.js';
 import { beginTurn, isAbandoned, requeueTurn, STOPPED, type StartedTurn, type Turn } from './turn-starts.js';
 
 /**
@@ -43,6 +45,7 @@ async function runTurn(services: Services, turn: Turn, begun?: StartedTurn): Pro
     const start = begun ?? (await beginTurn(services, turn, slot.tryAcquire));
     if ('kind' in start) return { result: start };
 
+    // The turn's own commit may move the head.
     const shouldAbort = (job: JobRow) => job.head !== turn.replyId && isAbandoned(job, turn);
     return watchingJob(services, turn.jobId, shouldAbort, async (signal) => {
       // A model that ignores the abort is left to finish. Its tokens are charged, and its reply is discarded.
@@ -51,21 +54,17 @@ async function runTurn(services: Services, turn: Turn, begun?: StartedTurn): Pro
       return answered?.value ?? { result: STOPPED };
     });
   });
-  return 'reading' in ended ? ended.reading : ended;
+  // By now the turn has given up its place among the model's calls.
+  return finishSlowReads(services, ended);
 }
 
-interface RunningTurn {
-  turn: Turn;
-  start: StartedTurn;
+interface RunningTurn extends TakenTurn {
   slot: Slot;
   signal: AbortSignal;
 }
 
 /** If the model has a concurrency limit, waits for a free slot first. */
-async function answerWithinModelLimit(
-  services: Services,
-  running: RunningTurn,
-): Promise<TurnEnd | Reading | undefined> {
+async function answerWithinModelLimit(services: Services, running: RunningTurn): Promise<TurnEnd | undefined> {
   const { turn, start, slot, signal } = running;
   const { model } = start.agent.info;
   const limit = services.config.concurrency.models.get(model ?? '');
@@ -83,11 +82,11 @@ async function answerWithinModelLimit(
 }
 
 /** Returns once the model's answer is committed. */
-async function answer(services: Services, { turn, start, slot, signal }: RunningTurn): Promise<TurnEnd | Reading> {
+async function answer(services: Services, { turn, start, slot, signal }: RunningTurn): Promise<TurnEnd> {
   const answered = await askModel(services, turn, start, signal);
   if ('reply' in answered && !signal.aborted) {
     const reads = await startReads(services, turn, answered.calls, slot);
-    if (reads) return storeReads(services, turn, start.agent, answered, reads);
+    if (reads) return storeReads(services, { turn, start }, answered, reads);
   }
-  return { result: await storeAnswer(services, turn, start.agent, answered, signal) };
+  return storeAnswer(services, { turn, start }, answered, signal);
 }

@@ -66,7 +66,7 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   workAtRetry: number;
   /** By step, how many tries of a function of the user's have been counted and have not ended. */
   openTries: Record<string, number>;
-  /** The last activity try that a busy worker sent back to Temporal before it called the model. */
+  /** The last activity try that ended before it called the model: a worker sent it back, or it replaced a lost try. */
   turnedAway: string | null;
   /** When a step last found that no live worker has the job's agent. Null once that wait is over. */
   workerWaitSeenAt: Date | null;

@@ -34,17 +34,21 @@ export function insertReply(sql: Sql, job: JobRow, stored: StoredReply<CallRow>)
   return insert(sql, job, stored, { accepted: false });
 }
 
-/** Stores a reply whose reads have started in its own turn, and may have ended. `notes` are logged before their results. */
+export async function isReplyStored(sql: Sql, id: string): Promise<boolean> {
+  return (await sql`select from longwatch.entries where id = ${id}`).length > 0;
+}
+
+/** Stores a reply whose reads have started in its own turn. `reads` has their rows as they are now, and `notes` are logged. */
 export async function insertAcceptedReply(
   sql: Sql,
   job: JobRow,
-  stored: StoredReply<CallRow>,
-  notes: NewLogEntry[],
+  made: StoredReply<CallRow>,
+  { reads, notes }: { reads: CallRow[]; notes: NewLogEntry[] },
 ): Promise<void> {
-  await insert(sql, job, stored, { accepted: true });
-  const asMade = stored.calls.map((call) => (call.runs > 0 ? { ...call, result: null } : call));
-  const results = stored.calls.flatMap((call) => (call.runs > 0 && call.result ? resultEntry(call, call.result) : []));
-  await advanceTo(sql, job, { ...stored, calls: asMade }, [...notes, ...results]);
+  const calls = made.calls.map((call) => reads.find(({ id }) => id === call.id) ?? call);
+  await insert(sql, job, { ...made, calls }, { accepted: true });
+  const results = reads.flatMap((read) => (read.result ? resultEntry(read, read.result) : []));
+  await advanceTo(sql, job, made, [...notes, ...results]);
 }
 
 async function insert(

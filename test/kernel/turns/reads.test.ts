@@ -126,6 +126,27 @@ describe('reads inside a turn (scripted model)', () => {
     for (const id of [interrupted, cancelled]) assert.equal((await lw.log(id, 'tool_result')).length, 1);
   });
 
+  it('become steps of their own for good once the job has lost two turns, since one of them may be the cause', async () => {
+    const lost = new Set();
+    const script = ({ turn }) => {
+      if (turn > 2 || lost.has(turn)) return turn > 4 ? 'Done.' : call('look');
+      lost.add(turn);
+      return new Promise(() => {});
+    };
+    const agent = { tools: { look: spyTool({ effect: 'read' }).tool }, modelRetries: { firstDelay: '10ms' } };
+    const lw = await desk(script, agent);
+    const id = await lw.start();
+    let { worker } = lw;
+    for (const count of [1, 2]) {
+      await until(() => lost.size === count);
+      await worker.stop({ graceMs: 0 });
+      worker = await lw.deploy();
+    }
+
+    assert.equal((await lw.ended(id)).status, 'completed');
+    assert.equal((await lw.activities(id)).filter((name) => name === 'runCall').length, 4);
+  });
+
   it("stay within the worker's limit on calls at once", async () => {
     const slow = slowRead();
     const lw = await desk(

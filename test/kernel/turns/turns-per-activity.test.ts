@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { prepareConfig } from '../../../core/features.js';
-import { call, desk, spyTool } from '../../support/longwatch.js';
+import { insertIntervention } from '../../../store/kernel/jobs/interventions.js';
+import { findJob } from '../../../store/kernel/jobs/jobs.js';
+import { call, desk, spyTool, uniqueName } from '../../support/longwatch.js';
 import { gate, until } from '../../support/until.js';
 
 /** An agent that reads for `reads` turns and then answers. The first model call of turn 3 waits for `release`. */
@@ -66,6 +68,33 @@ describe('turnsPerActivity (scripted model)', () => {
     assert.equal(lw.requests[3].messages.at(-1).text, 'Stop.');
   });
 
+  it('scopes a command to the turn that an interrupt dropped, while the job is paused', async () => {
+    const lw = await reader();
+    await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: true });
+    await lw.client.intervene(lw.id, { kind: 'inject_message', text: 'Stop.', priority: 'interrupt' });
+    await until(() => lw.requests[2].signal.aborted);
+    const resume = (turn) => lw.client.intervene(lw.id, { kind: 'pause_resume', paused: false, turn });
+    assert.deepEqual([(await resume(1)).outcome, (await resume(3)).outcome], ['stale_target', 'applied']);
+  });
+
+  it('leaves the job to its workflow once a command is stored, even before that is signalled', async () => {
+    const lw = await reader();
+    const sent = { ref: uniqueName(), id: 'late', payload: { kind: 'cancel' }, issuedBy: null, via: 'client' } as const;
+    await insertIntervention(lw.db, await findJob(lw.db, lw.id), sent);
+    // This keeps the reconciler from signalling it.
+    await lw.db`update longwatch.interventions set signalled = true where ref = ${sent.ref}`;
+    lw.release();
+
+    await lw.ended(lw.id);
+    assert.deepEqual((await lw.activities(lw.id)).slice(0, 5), [
+      'takeTurn',
+      'runCall',
+      'takeTurn',
+      'runCall',
+      'takeTurn',
+    ]);
+  });
+
   it('starts nothing after a pause, or past a lowered budget', async () => {
     const lw = await reader();
     await lw.client.intervene(lw.id, { kind: 'pause_resume', paused: true });
@@ -122,6 +151,18 @@ describe('turnsPerActivity (scripted model)', () => {
       (await lw.log(lw.id, 'progress')).map(({ code }) => code),
       ['worker_lost'],
     );
+  });
+
+  it('runs a slow read again when its worker is lost, and does not ask the model again', async () => {
+    const look = spyTool({ effect: 'read', run: () => (look.runs.length === 2 ? new Promise(() => {}) : 'seen') });
+    const lw = await desk([call('look'), call('look'), 'Done.'], { tools: { look: look.tool }, turnsPerActivity: 25 });
+    const id = await lw.start();
+    await until(async () => (await lw.log(id, 'tool_call')).length === 2);
+    await lw.worker.stop({ graceMs: 0 });
+    await lw.deploy();
+
+    assert.equal((await lw.ended(id)).output, 'Done.');
+    assert.deepEqual([lw.requests.length, look.runs.length, (await lw.log(id, 'tool_result')).length], [3, 3, 2]);
   });
 
   it('retries a later turn whose model call failed', async () => {
