@@ -11,6 +11,8 @@ import type { SimulatedUsers } from './users.js';
 const TRAP_MOMENTS: Partial<Record<FaultKind, Moment>> = {
   kill_after_intent: 'intent',
   kill_after_effect: 'effect',
+  kill_in_reads: 'reads',
+  freeze_in_reads: 'reads',
   freeze_after_intent: 'intent',
   freeze_after_effect: 'effect',
 };
@@ -35,7 +37,7 @@ export interface FaultContext {
   deployments: Deployments;
   savedValues: SavedValues;
   stop: AbortSignal;
-  /** Whether any more writes are to be expected. */
+  /** Whether any more reads and writes are to be expected. */
   hasLoad(): boolean;
 }
 

@@ -90,7 +90,7 @@ export class Installation {
     cpSync(source, copy, { recursive: true });
     const launchWorker = (name: string, { config, isLastRelease }: WorkerVersion) => {
       const [build, configFolder] = isLastRelease ? [this.lastReleaseBuild, copy] : [PACKAGE_ROOT, source];
-      const env = { CHAOS_FOLDER: folder, CHAOS_CONFIG: String(config) };
+      const env = { CHAOS_FOLDER: folder, CHAOS_CONFIG: String(config), CHAOS_LAST_RELEASE: String(isLastRelease) };
       return this.#run(name, { build, args: ['worker', '--config', configFolder], env }, '{"ready"');
     };
     this.workers = ['worker-1', 'worker-2', 'worker-3'].map(

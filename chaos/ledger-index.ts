@@ -39,6 +39,7 @@ export function indexLedger(entries: readonly Entry[], isRunOver: boolean) {
     jobs: new Map(ofType(entries, 'job').map((entry) => [entry.job, entry])),
     effects: new Set(ofType(entries, 'effect').map(({ op }) => op)),
     retriesOf: groupBy(ofType(entries, 'retried'), ({ job }) => job),
+    asksOf: groupBy(ofType(entries, 'asked'), ({ job }) => job),
     runsOf: groupBy(ofType(entries, 'began'), ({ op }) => op),
     wasCancelled: (job: string) => commandsTo(job).some(({ kind, isApplied }) => kind === 'cancel' && isApplied),
     /** A person was told that the call may have run, and chose not to run it again. */

@@ -17,6 +17,8 @@ export type Command =
 
 /** What the tools and the model write, from inside the workers. */
 type WorkerEntry =
+  /** The model was asked for a turn. `isMidActivity` if the turns before it were meant to run in the same activity. */
+  | { type: 'asked'; job: string; turn: number; worker: number; isMidActivity: boolean }
   | ({ type: 'called'; worker: number } & Call)
   | ({ type: 'began'; effect: 'write' | 'idempotent'; gated: boolean; key: string; ranOn: ConfigVersion } & Args & Call)
   | { type: 'effect'; op: string }
@@ -36,6 +38,8 @@ type UserEntry =
   | { type: 'failed'; job: string; code: string }
   | { type: 'retried'; job: string; code: string }
   | { type: 'ended'; job: string; status: string; code?: string; maxTurns?: number }
+  /** An ended job's log: the turn of each call or answer, and the ids of its calls and results. `callsPerTurn` is its script's. */
+  | { type: 'logged'; job: string; callsPerTurn: number[]; turns: number[]; calls: string[]; results: string[] }
   | { type: 'sent'; id: string; job: string; command: Command }
   | { type: 'outcome'; id: string; outcome: string; code?: string }
   | { type: 'event'; event: string }

@@ -6,13 +6,15 @@ import { scriptedModel, type ScriptedMessage } from 'longwatch/testing';
 import { z } from 'zod';
 import { Counters } from './counters.js';
 import { Ledger, type Args } from './ledger.js';
-import { MAX_POISONINGS, SCHEDULED_USERS, scheduleName, type Script, type Step } from './plan.js';
+import { MAX_POISONINGS, SCHEDULED_USERS, scheduleName, TURNS_PER_ACTIVITY, type Script, type Step } from './plan.js';
 import { Traps } from './traps.js';
 import { ADDED_TOOL, CHANGED_TOOL } from './versions.js';
 
 const folder = z.string('This config is for `npm run chaos`.').parse(process.env.CHAOS_FOLDER);
 const configVersion = z.literal([1, 2]);
 const version = configVersion.parse(Number(process.env.CHAOS_CONFIG));
+// The last release does not know `turnsPerActivity`.
+const isLastRelease = process.env.CHAOS_LAST_RELEASE === 'true';
 const [ledger, traps, counters] = [new Ledger(folder), new Traps(folder), new Counters(folder)];
 const MODEL_RETRIES = 2;
 
@@ -52,11 +54,12 @@ function poisonous(how: 'exit' | 'throw') {
   };
 }
 
-const read = (run: (args: Args) => string) => defineTool({ description: 'Reads', input, effect: 'read', run });
+const read = (run: (args: Args) => string | Promise<string>) =>
+  defineTool({ description: 'Reads', input, effect: 'read', run });
 const gatedWrite = (name: string) => toolWithEffect(name, 'write', true);
 
 const tools = {
-  look: read(() => 'Seen.'),
+  look: read(() => work().then(() => 'Seen.')),
   stamp: toolWithEffect('stamp', 'idempotent', false),
   file: toolWithEffect('file', 'write', false),
   pay: gatedWrite('pay'),
@@ -110,25 +113,36 @@ function toCall(step: Step, offered: string[]) {
   return { tool, args: { ...step.args, config: version } };
 }
 
-const model = scriptedModel(async ({ turn, messages, tools: offered }) => {
-  const { name, turns, outageAt } = JSON.parse(messages[0]?.text ?? '') as Script;
-  if (turn === outageAt && counters.increment(`outage-${name}`) <= MODEL_RETRIES + 1)
-    throw Object.assign(new Error('a scripted outage'), { statusCode: 503 });
-  recordRequest(name, messages);
-  await work();
-  const calls = turns[turn - 1]?.map((step) => toCall(step, offered));
-  return calls ? { calls } : name;
-}, 'chaos');
+/** Whether the two turns before this one only read, so that an activity of many turns has committed some. */
+const followsReads = (turns: Step[][], turn: number) =>
+  [turns[turn - 3], turns[turn - 2]].every((steps) => steps?.every(({ tool }) => tool === 'look'));
+
+const scripted = (hasLongActivities: boolean) =>
+  scriptedModel(async ({ turn, messages, tools: offered }) => {
+    const { name, turns, outageAt } = JSON.parse(messages[0]?.text ?? '') as Script;
+    if (turn === outageAt && counters.increment(`outage-${name}`) <= MODEL_RETRIES + 1)
+      throw Object.assign(new Error('a scripted outage'), { statusCode: 503 });
+    recordRequest(name, messages);
+    const isMidActivity = hasLongActivities && followsReads(turns, turn);
+    ledger.write({ type: 'asked', job: name, turn, worker: process.pid, isMidActivity });
+    if (isMidActivity) traps.spring('reads');
+    await work();
+    const calls = turns[turn - 1]?.map((step) => toCall(step, offered));
+    return calls ? { calls } : name;
+  }, 'chaos');
 
 const oneTurnScript = (name: string, tool: 'file' | 'stamp', ops: string[]) =>
   JSON.stringify({ name, turns: [ops.map((op): Step => ({ tool, args: { op, amount: 1 } }))] } satisfies Script);
 
 const agent = {
-  model,
+  model: scripted(false),
   modelRetries: { max: MODEL_RETRIES, firstDelay: '100ms' },
   instructions: 'Follow the script.',
   tools,
 } satisfies Agent;
+
+const clerk: Agent = { ...agent, tools: { ...tools, delegate: { agent: 'assistant' } } };
+const longActivities = !isLastRelease && { model: scripted(true), turnsPerActivity: TURNS_PER_ACTIVITY };
 
 const scheduled = (id: keyof typeof SCHEDULED_USERS, tool: 'file' | 'stamp'): Agent => ({
   ...agent,
@@ -150,7 +164,8 @@ export default defineConfig({
   heartbeatTimeout: '3s',
   groups: { night: [] },
   agents: {
-    clerk: { ...agent, tools: { ...tools, delegate: { agent: 'assistant' } } },
+    clerk,
+    quick_clerk: { ...clerk, ...longActivities },
     assistant: agent,
     sorter: {
       ...agent,
@@ -165,6 +180,6 @@ export default defineConfig({
     },
     ticker: scheduled('ticker', 'file'),
     diary,
-    ...(version === 2 && { new_clerk: scheduled('new_clerk', 'stamp'), new_diary: diary }),
+    ...(version === 2 && { new_clerk: { ...scheduled('new_clerk', 'stamp'), ...longActivities }, new_diary: diary }),
   },
 });

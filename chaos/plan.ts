@@ -10,6 +10,9 @@ export const SCHEDULED_USERS = { ticker: USERS, new_clerk: ['ada'] };
 /** The ledger's name for the passes of one agent and user. */
 export const scheduleName = (agent: string, user: string) => `tick-${agent}-${user}`;
 
+/** The setting of the agents `quick_clerk` and `new_clerk`. The others have the default. */
+export const TURNS_PER_ACTIVITY = 25;
+
 /** The poisonous tools. Each is also a kind of fault, which starts a job that calls it. */
 export const POISONS = ['exit_in_run', 'throw_after_run', 'exit_in_preview', 'throw_after_preview'] as const;
 
@@ -46,9 +49,11 @@ const FAULT_WEIGHTS = {
   kill_worker: 4,
   kill_after_intent: 6,
   kill_after_effect: 6,
+  kill_in_reads: 6,
   freeze_worker: 2,
   freeze_after_intent: 2,
   freeze_after_effect: 2,
+  freeze_in_reads: 2,
   term_worker: 4,
   kill_api: 6,
   kill_postgres: 4,
@@ -126,18 +131,24 @@ export function makePlan(seed: number, jobs: number, faults: number): Plan {
 
 function planJob({ below, pick, percent }: Random, index: number): PlannedJob {
   const name = `j${index}`;
-  const agent = percent(15) ? 'new_clerk' : 'clerk';
+  const agent = percent(15) ? 'new_clerk' : pick(['clerk', 'clerk', 'quick_clerk']);
   let ops = 0;
-  const step = (): Step => ({
-    tool: pick(['look', 'stamp', 'pay', 'pay', 'ship', 'look', 'stamp', CHANGED_TOOL, ADDED_TOOL, 'ship']),
-    args: { op: `${name}.${ops++}`, amount: 1 + below(500) },
-  });
+  const call = (tool: Tool): Step => ({ tool, args: { op: `${name}.${ops++}`, amount: 1 + below(500) } });
+  const step = () =>
+    call(pick(['look', 'stamp', 'pay', 'pay', 'ship', 'look', 'stamp', CHANGED_TOOL, ADDED_TOOL, 'ship']));
   const delegation = (): Step => ({
     tool: 'delegate',
-    args: { prompt: JSON.stringify({ name, turns: [[step()]] } satisfies Script) },
+    args: { prompt: JSON.stringify({ name: `${name}-${ops}`, turns: [[step()]] } satisfies Script) },
   });
-  const turn = () => [agent === 'clerk' && percent(14) ? delegation() : step(), ...(percent(30) ? [step()] : [])];
-  const turns = Array.from({ length: pick([1, 2, 2, 3]) }, turn);
+  const turn = () => [agent !== 'new_clerk' && percent(14) ? delegation() : step(), ...(percent(30) ? [step()] : [])];
+  const reads = (length: number) =>
+    Array.from({ length }, () => Array.from({ length: pick([1, 1, 2]) }, () => call('look')));
+  // Most jobs that can take many turns in an activity begin with a run of reads, where their steering meets them.
+  const runs = agent === 'clerk' ? [0, 0, 0, 2] : [0, 4, 6, 8];
+  const turns = [
+    ...reads(agent !== 'clerk' && percent(5) ? TURNS_PER_ACTIVITY + 2 : pick(runs)),
+    ...Array.from({ length: pick([1, 2, 2, 3]) }, () => [turn(), ...reads(percent(25) ? pick(runs) / 2 : 0)]).flat(),
+  ];
   const kinds = (['message', 'interrupt', 'pause', 'budget', 'cancel'] as const).filter(() => percent(12));
   return {
     user: pick(USERS),

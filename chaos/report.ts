@@ -10,6 +10,17 @@ function tally(names: string[]): string {
   return names.length === 0 ? '0' : `${names.length} (${counts.join(', ')})`;
 }
 
+/** The kinds of the interventions that were sent while the job's last model call was in the middle of an activity. */
+function sentMidActivity(entries: readonly Entry[]): string[] {
+  const isMidActivity = new Map<string, boolean>();
+  return entries.flatMap((entry) => {
+    if (entry.type === 'asked') isMidActivity.set(entry.job, entry.isMidActivity);
+    if (entry.type === 'ended') isMidActivity.delete(entry.job);
+    const isSteering = entry.type === 'sent' && !['answer', 'resume'].includes(entry.command.kind);
+    return isSteering && isMidActivity.get(entry.job) ? entry.command.kind : [];
+  });
+}
+
 export function report(entries: readonly Entry[], violations: Violation[], resends: Map<string, number>): string {
   const commands = ofType(entries, 'sent').map(({ command }) => command);
   const answers = (to: string) =>
@@ -18,6 +29,8 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     );
   const writes = ofType(entries, 'began').filter(({ effect }) => effect === 'write');
   const written = new Set(writes.map(({ op }) => op));
+  const asks = ofType(entries, 'asked');
+  const turns = new Set(asks.map(({ job, turn }) => `${job} ${turn}`));
   const outcomes = ofType(entries, 'outcome');
   const exits = ofType(entries, 'exited');
   const failedStarts = exits.filter(({ how }) => how.startsWith('did not start'));
@@ -37,6 +50,7 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     'Starts refused': ofType(entries, 'refused').length,
     'Retried by the operator': tally(ofType(entries, 'retried').map(({ code }) => code)),
     Faults: tally(ofType(entries, 'fault').map(({ kind }) => kind)),
+    Turns: `${turns.size}, asked for ${asks.length} times, ${asks.filter((ask) => ask.isMidActivity).length} of them in runs of reads`,
     Writes: `${written.size}, started ${writes.length} times`,
     Approvals: tally(answers('tool_call')),
     'Unknown outcomes': tally(answers('unknown_outcome')),
@@ -44,6 +58,7 @@ export function report(entries: readonly Entry[], violations: Violation[], resen
     'Calls by last release': ofType(entries, 'called').filter(({ worker }) => lastRelease.has(worker)).length,
     Reconciles: tally(ofType(entries, 'reconciled').map(({ found }) => (found ? 'found' : 'not found'))),
     Interventions: tally(commands.flatMap(({ kind }) => (kind === 'answer' ? [] : kind))),
+    'Sent in runs of reads': tally(sentMidActivity(entries)),
     Outcomes: tally(outcomes.flatMap(({ outcome, code }) => (outcome === 'pending' ? [] : (code ?? outcome)))),
     'Pending at first (202)': outcomes.filter(({ outcome }) => outcome === 'pending').length,
     Events: tally(ofType(entries, 'event_ended').map(({ status }) => status)),

@@ -3,6 +3,7 @@ import { checkDeploys, checkSavedValues } from './deploy-rules.js';
 import { groupBy, indexLedger, type LedgerIndex } from './ledger-index.js';
 import { ofType, ownerOf, type Entry } from './ledger.js';
 import { MAX_POISONINGS } from './plan.js';
+import { checkTurns } from './turn-rules.js';
 import { CHANGED_TOOL } from './versions.js';
 import type { Findings, Rule, Violation } from './violations.js';
 
@@ -142,6 +143,7 @@ export function schedulesWithoutPass(entries: readonly Entry[]): string[] {
 const CHECKS = [
   checkWrites,
   checkResults,
+  checkTurns,
   checkAnswers,
   checkInterventions,
   checkEvents,

@@ -1,8 +1,8 @@
-// A signal from outside cannot hit an exact moment. A trap is a file that makes the next write signal its own worker.
+// A signal from outside cannot hit an exact moment. A trap is a file that makes the next write, or turn in a run of reads, signal its own worker.
 import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-export type Moment = 'intent' | 'effect';
+export type Moment = 'intent' | 'effect' | 'reads';
 
 export class Traps {
   readonly #set: string;
@@ -21,7 +21,7 @@ export class Traps {
     return trap;
   }
 
-  /** Called by a tool. If a trap is set for this moment, the worker dies or freezes here. */
+  /** Called by a tool or the model. If a trap is set for this moment, the worker dies or freezes here. */
   spring(moment: Moment): void {
     const trap = readdirSync(this.#set).find((name) => name.startsWith(moment));
     if (trap && this.take(trap)) process.kill(process.pid, trap.split('.')[1]);

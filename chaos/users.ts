@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Approval, InboxEvent, Intervention, Job, Outcome } from 'longwatch';
+import type { Approval, InboxEvent, Intervention, Job, LogEntry, Outcome } from 'longwatch';
 import { RefusedError, type Api } from './api.js';
 import type { Deployments } from './deployments.js';
 import { ownerOf, type Args, type Command, type Ledger } from './ledger.js';
-import { USERS, type Plan, type PlannedJob, type Steering } from './plan.js';
+import { USERS, type Plan, type PlannedJob, type Script, type Steering } from './plan.js';
 import { ADDED_AGENTS } from './versions.js';
 
 const RETRYABLE = new Set(['worker_lost', 'model_unavailable']);
@@ -71,9 +71,30 @@ export class SimulatedUsers {
       else if (status === 'paused' && owesResume) owesResume = !(await this.#resume(to));
       else if (endedAt) {
         this.#ledger.write({ type: 'ended', job: name, status, code, maxTurns: budget.maxTurns });
+        await this.#recordLog(to, planned.script);
         return job;
       }
     }
+  }
+
+  async #recordLog({ user, id, name }: JobRef, script: Script): Promise<void> {
+    const log: LogEntry[] = [];
+    for (let isMore = true; isMore;) {
+      const path = `/jobs/${id}/log?limit=200&after=${log.at(-1)?.seq ?? 0}`;
+      const { items, next } = await this.#api.get<{ items: LogEntry[]; next: unknown }>(user, path);
+      log.push(...items);
+      isMore = next !== null;
+    }
+    const callIds = (type: 'tool_call' | 'tool_result') =>
+      log.flatMap((entry) => (entry.type === type ? entry.callId : []));
+    this.#ledger.write({
+      type: 'logged',
+      job: name,
+      callsPerTurn: script.turns.map((steps) => steps.length),
+      turns: log.flatMap((entry) => (entry.type === 'tool_call' || entry.type === 'message' ? (entry.turn ?? []) : [])),
+      calls: callIds('tool_call'),
+      results: callIds('tool_result'),
+    });
   }
 
   /** A job for `new_clerk` goes to `clerk` while there is no such agent. */

@@ -2,6 +2,8 @@ export const RULES = {
   repeated: 'No write is repeated without a person’s approval',
   unapproved: 'No write runs unapproved, or with other arguments',
   misreported: 'The model is told the truth about each call',
+  repeated_turn: 'A crash repeats no committed turn',
+  wrong_log: 'A log has each turn once, and one result for each call',
   lost_approval: 'No acknowledged approval is lost',
   lost_intervention: 'No acknowledged intervention is lost',
   lost_event: 'Each event is handled, or visibly set aside',

@@ -24,6 +24,24 @@ const rejected = command('early', { kind: 'answer', to: 'tool_call', approves: t
 const foundFailed = (agent, code) => ({ type: 'found_failed', id: 'job_1', agent, code });
 const value = (type, stored) => ({ type, key: 'diary.schedule', value: stored });
 
+const asked = (turn, worker = 1) => ({ type: 'asked', job: 'j0', turn, worker });
+/** The log of a job whose script has two calls in its first turn, and one in its second. */
+const logged = (changes) => ({
+  last: {
+    type: 'logged',
+    job: 'j0',
+    callsPerTurn: [2, 1],
+    turns: [1, 1, 2, 3],
+    calls: ['a'],
+    results: ['a'],
+    ...changes,
+  },
+});
+/** The command is applied during turn 1, and `later` happens after it. */
+const steered = (more, ...later) => ({ message: [], heard: [], last: [asked(1), command('steer', more), ...later] });
+const heardSteer = { type: 'heard', message: 'steer', times: 1 };
+const cancelled = { end: { ...ended, status: 'cancelled' } };
+
 /** The approved call is withdrawn. Worker 1 has its config, and `meanwhile` happens while the call waits. */
 const withdrawal = (tool, meanwhile = [], config = 1) => ({
   start: [up(1, config), start(), { type: 'called', op, tool, config }, ...meanwhile],
@@ -86,6 +104,19 @@ const BREACHES = {
     { run: { ...began, tool: 'mail', config: 1, ranOn: 2 } },
   ],
   misreported: [{ told: { type: 'told', op, result: 'not_run' } }, { approval: [], run: [], effect: [] }],
+  repeated_turn: [
+    { last: [asked(1), asked(2), ending(1), asked(1, 2)] },
+    { last: [frozen(2), up(2, 1), asked(1), asked(2), asked(3), ending(1), asked(2, 2)] },
+  ],
+  wrong_log: [
+    ...[
+      [1, 1, 3],
+      [1, 1, 2, 2, 3],
+      [1, 2, 3],
+      [2, 1, 1],
+    ].map((turns) => logged({ turns })),
+    ...[[], ['a', 'a'], ['a', 'b']].map((results) => logged({ results })),
+  ],
   lost_approval: [
     { run: [], effect: [], told: [] },
     { approval: answer('tool_call').slice(0, 1) },
@@ -98,6 +129,11 @@ const BREACHES = {
     { heard: command('stop', { kind: 'cancel' }) },
     { message: command('hold', { kind: 'pause' }) },
     { message: command('more', { kind: 'budget', maxTurns: 9 }) },
+    steered({ kind: 'message' }, asked(2), asked(3), heardSteer),
+    steered({ kind: 'interrupt' }, asked(2), asked(3), heardSteer),
+    steered({ kind: 'pause' }, asked(2), asked(3), command('go', { kind: 'resume' })),
+    { ...steered({ kind: 'cancel' }, asked(2), asked(3)), ...cancelled },
+    { ...steered({ kind: 'budget', maxTurns: 1 }, asked(2), asked(3)), end: { ...ended, maxTurns: 1 } },
   ],
   lost_event: [[], { type: 'event_ended', event: 'e0', status: 'done', reason: null }].map((end) => ({
     event: [{ type: 'event', event: 'e0' }, end].flat(),
@@ -139,6 +175,21 @@ const BREACHES = {
 const ALLOWED = {
   'a write that ran once': [{}],
   'a write that ran again because a person said so': [{ run: [began, ...answer('unknown_outcome'), began] }],
+  'a turn that is taken again because it was not committed, or by a worker that was frozen before it': [
+    { last: [asked(1), asked(2), ending(1), asked(2, 2), asked(3, 2)] },
+    { last: [asked(1), frozen(1), asked(2, 2), asked(3, 2), ending(2), up(1, 1), asked(2)] },
+  ],
+  'a log that is whole, or that ends early': [
+    logged({}),
+    logged({ turns: [1, 1] }),
+    logged({ turns: [1, 1, 2, 3, 4] }),
+  ],
+  'one turn that begins as an intervention is applied': [
+    steered({ kind: 'message' }, asked(2), asked(2), heardSteer, asked(3)),
+    steered({ kind: 'pause' }, asked(2), command('go', { kind: 'resume' }), asked(3)),
+    { ...steered({ kind: 'cancel' }, asked(2)), ...cancelled },
+    { ...steered({ kind: 'budget', maxTurns: 3 }, asked(2), asked(3)), end: { ...ended, maxTurns: 3 } },
+  ],
   'a job that failed because a rollback removed its agent': [
     { start: [deployed, start('new_clerk'), rolledBack, deployed, failed, retried] },
     { start: [deployed, start('new_clerk')], run: [rolledBack, failed, deployed, retried], effect: [], told: [] },

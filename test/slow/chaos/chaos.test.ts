@@ -29,7 +29,7 @@ describe('chaos (real processes, scripted model)', function () {
     assert.match(await chaos('--short'), /Jobs: 120\./);
   });
 
-  it('sees a repeated write, failed jobs and lost settings when the database is damaged on purpose', async () => {
+  it('sees a repeated write and turn, a wrong log, failed jobs and lost settings when the database is damaged on purpose', async () => {
     assert.match(await chaos('--sabotage'), /the rules noticed all of it/);
   });
 });
