@@ -1,5 +1,6 @@
 // Runs every part, or those named, such as --peers. With --check, a missed target makes it exit non-zero.
 import { parseArgs } from 'node:util';
+import { benchActions } from './actions/actions.js';
 import { benchIdle } from './idle.js';
 import { benchLists } from './lists.js';
 import { benchLongJob } from './long-job.js';
@@ -30,6 +31,7 @@ const PARTS = {
   long: onStack(benchLongJob),
   sweeps: onStack(benchSweeps),
   idle: onStack(benchIdle),
+  actions: onStack(benchActions),
   planner: benchPlanner,
 };
 

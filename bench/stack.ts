@@ -48,6 +48,7 @@ export async function startDev() {
     sql,
     databaseUrl,
     temporalAddress,
+    dataDir,
     request,
     /** Runs another `longwatch` command, and gives the first line that it prints. */
     start,
