@@ -32,7 +32,8 @@ export interface Script {
 
 export interface Steering {
   kind: 'message' | 'interrupt' | 'pause' | 'budget' | 'cancel';
-  afterMs: number;
+  /** Milliseconds after the job's start or its last steering, or as soon as it is in the middle of a run of reads. */
+  after: number | 'reads';
 }
 
 export interface PlannedJob {
@@ -143,19 +144,23 @@ function planJob({ below, pick, percent }: Random, index: number): PlannedJob {
   const turn = () => [agent !== 'new_clerk' && percent(14) ? delegation() : step(), ...(percent(30) ? [step()] : [])];
   const reads = (length: number) =>
     Array.from({ length }, () => Array.from({ length: pick([1, 1, 2]) }, () => call('look')));
-  // Most jobs that can take many turns in an activity begin with a run of reads, where their steering meets them.
+  // Most jobs that can take many turns in an activity begin with a run of reads, and are steered more, first in that run.
   const runs = agent === 'clerk' ? [0, 0, 0, 2] : [0, 4, 6, 8];
+  const firstRun = agent !== 'clerk' && percent(5) ? TURNS_PER_ACTIVITY + 2 : pick(runs);
+  const isSteeredInReads = firstRun >= 4;
   const turns = [
-    ...reads(agent !== 'clerk' && percent(5) ? TURNS_PER_ACTIVITY + 2 : pick(runs)),
+    ...reads(firstRun),
     ...Array.from({ length: pick([1, 2, 2, 3]) }, () => [turn(), ...reads(percent(25) ? pick(runs) / 2 : 0)]).flat(),
   ];
-  const kinds = (['message', 'interrupt', 'pause', 'budget', 'cancel'] as const).filter(() => percent(12));
+  const kinds = (['message', 'interrupt', 'pause', 'budget', 'cancel'] as const).filter(() =>
+    percent(isSteeredInReads ? 18 : 12),
+  );
   return {
     user: pick(USERS),
     agent,
     purpose: 'load',
     script: { name, turns, outageAt: percent(4) ? 1 + below(turns.length + 1) : undefined },
-    steering: kinds.map((kind) => ({ kind, afterMs: below(1500) })),
+    steering: kinds.map((kind, at) => ({ kind, after: at === 0 && isSteeredInReads ? 'reads' : below(1500) })),
     event: percent(20) ? { name: `e${index}`, twice: percent(30) } : undefined,
   };
 }

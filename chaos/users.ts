@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval, InboxEvent, Intervention, Job, LogEntry, Outcome } from 'longwatch';
 import { RefusedError, type Api } from './api.js';
 import type { Deployments } from './deployments.js';
-import { ownerOf, type Args, type Command, type Ledger } from './ledger.js';
+import { ofType, ownerOf, type Args, type Command, type Ledger } from './ledger.js';
 import { USERS, type Plan, type PlannedJob, type Script, type Steering } from './plan.js';
 import { ADDED_AGENTS } from './versions.js';
 
 const RETRYABLE = new Set(['worker_lost', 'model_unavailable']);
 const PAUSE_MS = 2500;
 const RAISED_TURNS = 80;
+const MAX_WAIT_FOR_READS_MS = 30_000;
 
 /** `name` is the ledger's name for the job or event on whose behalf `id` works. */
 interface JobRef {
@@ -118,9 +119,19 @@ export class SimulatedUsers {
     });
   }
 
+  /** It gives up in the end, because the job may have failed first, or be on a worker of the last release. */
+  async #waitForReads(job: string): Promise<void> {
+    const deadline = performance.now() + MAX_WAIT_FOR_READS_MS;
+    for (let seen = 0; performance.now() < deadline; await this.#wait(50)) {
+      const entries = this.#ledger.read();
+      if (ofType(entries.slice(seen), 'asked').some((ask) => ask.job === job && ask.isMidActivity)) return;
+      seen = entries.length;
+    }
+  }
+
   /** False if it was refused, as it is by a job that has ended, or has failed and is yet to be retried. */
-  async #steer(to: JobRef, { kind, afterMs }: Steering): Promise<boolean> {
-    await this.#wait(afterMs);
+  async #steer(to: JobRef, { kind, after }: Steering): Promise<boolean> {
+    await (after === 'reads' ? this.#waitForReads(to.name) : this.#wait(after));
     switch (kind) {
       case 'message':
       case 'interrupt': {
