@@ -49,8 +49,8 @@ function reportActions(what: string, actions: Actions, less?: Actions, times = 1
 async function countJobs(stack: Stack): Promise<number> {
   let total = 0;
   for (const { words, suffix } of SETTINGS) {
-    const run = async (tool: string, times: number) => {
-      const actions = await runJob(stack, `clerk${suffix}`, Array<string>(times).fill(tool));
+    const run = async (tool: string, times: number, ...rest: string[]) => {
+      const actions = await runJob(stack, `clerk${suffix}`, [...Array<string>(times).fill(tool), ...rest]);
       total += totalOf(actions);
       return actions;
     };
@@ -59,6 +59,7 @@ async function countJobs(stack: Stack): Promise<number> {
     reportActions(`a turn of reads, ${words}`, await run('read', 100), bare, 100);
     reportActions(`a turn with an allowed write, ${words}`, writes, bare, 5);
     reportActions(`an approval of that write, ${words}`, await run('ask', 5), writes, 5);
+    reportActions(`a job of 10 reads, a write and an answer, ${words}`, await run('read', 10, 'write'));
   }
   return total;
 }
