@@ -13,6 +13,11 @@ const JOBS_PER_USER = 10;
 const SETTLE_MS = 12_000;
 const WINDOW_MS = 30_000;
 
+interface User {
+  id: string;
+  token: string;
+}
+
 interface Owner {
   token: string;
   jobs: string[];
@@ -24,9 +29,10 @@ export async function benchIdle(dev: Dev): Promise<void> {
   const watchers = `${USERS * JOBS_PER_USER} watchers of parked jobs`;
 
   await withWorkerAndApi(dev, 1, dev.databaseUrl, () => measure(dev, '1 agent'));
+  const users = await addUsers(dev);
   const owners = await withWorkerAndApi(dev, AGENTS, dev.databaseUrl, async (url) => {
     await measure(dev, `${AGENTS} agents`);
-    const parked = await parkJobs(dev);
+    const parked = await parkJobs(dev, users);
     await whileWatching(url, parked, () => measure(dev, `${AGENTS} agents and ${watchers}`));
     return parked;
   });
@@ -67,16 +73,32 @@ async function withWorkerAndApi<T>(dev: Dev, agents: number, databaseUrl: string
     dev.start(['serve', '--port', '0'], env),
   ]);
   try {
+    await waitForFirstSweeps(dev);
     return await work((JSON.parse(api.line) as { url: string }).url);
   } finally {
     await Promise.all([worker.stop(), api.stop()]);
   }
 }
 
-async function parkJobs({ client }: Dev): Promise<Owner[]> {
+/** A new agent asks at once whether each user has work. That is not idleness, so wait until those sweeps have ended. */
+async function waitForFirstSweeps({ sql }: Dev): Promise<void> {
+  let before: string | undefined;
+  for (const deadline = Date.now() + 180_000; Date.now() < deadline; await sleep(3000)) {
+    const [row] = await sql<{ version: string }[]>`
+      select coalesce(sum(xmin::text::bigint), 0) as version from longwatch.pass_states`;
+    if (row?.version === before) return;
+    before = row?.version;
+  }
+  throw new Error("the agents' first sweeps did not end");
+}
+
+function addUsers({ client }: Dev): Promise<User[]> {
+  return Promise.all(Array.from({ length: USERS }, (_, n) => client.createUser({ id: `watcher${n}`, role: 'member' })));
+}
+
+async function parkJobs({ client }: Dev, users: User[]): Promise<Owner[]> {
   const owners: Owner[] = [];
-  for (let n = 0; n < USERS; n++) {
-    const { id, token } = await client.createUser({ id: `watcher${n}`, role: 'member' });
+  for (const { id, token } of users) {
     const park = async () => {
       const job = await client.as(id).startJob({ agent: 'idler0', prompt: 'Go.' });
       const { status } = await client.as(id).waitForJob(job.id, { orParked: true });
