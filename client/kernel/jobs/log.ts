@@ -3,6 +3,8 @@ import { LIMITS } from '../../../core/kernel/base/limits.js';
 import type { Delta, LogEntry } from '../../../core/kernel/jobs/log.js';
 import { logQuerySchema, type LogQuery, type Page } from '../../../core/kernel/base/pages.js';
 import { parseOrThrow } from '../../../core/kernel/base/validation.js';
+import { jobVersions } from '../../../store/kernel/base/changes.js';
+import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import * as store from '../../../store/kernel/jobs/log.js';
 import { showJob } from '../../../store/kernel/jobs/views.js';
 import type { Caller } from '../base/backend.js';
@@ -35,8 +37,7 @@ export async function* followLog(caller: Caller, jobId: string, options: FollowO
   const unsubscribe = options.onDelta && (await changes.onDelta(jobId, options.onDelta));
   try {
     for (;;) {
-      const entries = await changes.until(jobId, signal, async () => {
-        const job = await requireJob(caller, jobId);
+      const entries = await watchJob(caller, jobId, signal, async (job) => {
         if (job.logSeq > after) return (await store.readLog(db, jobId, after, LIMITS.pageSize)).items;
         return job.endedAt ? [] : undefined;
       });
@@ -58,10 +59,24 @@ export interface WaitOptions {
 
 export async function waitForJob(caller: Caller, id: string, options: WaitOptions = {}): Promise<Job> {
   const { orParked = false, signal = new AbortController().signal } = options;
-  const found = await caller.backend.changes.until(id, signal, async () => {
-    const job = await requireJob(caller, id);
-    return job.endedAt || (orParked && job.status !== 'running') ? job : undefined;
-  });
+  const found = await watchJob(caller, id, signal, (job) =>
+    job.endedAt || (orParked && job.status !== 'running') ? job : undefined,
+  );
   if (!found) throw signal.reason;
   return showJob(caller.backend.db, found);
+}
+
+/** Gives `look` the caller's job now and after each change, until it returns a value or `signal` aborts. */
+function watchJob<T>(
+  caller: Caller,
+  id: string,
+  signal: AbortSignal,
+  look: (job: JobRow) => T | undefined | Promise<T | undefined>,
+): Promise<T | undefined> {
+  let isParked = false;
+  return caller.backend.changes.watch({ versions: jobVersions, key: id, isIdle: () => isParked }, signal, async () => {
+    const job = await requireJob(caller, id);
+    isParked = job.status !== 'running';
+    return look(job);
+  });
 }

@@ -67,7 +67,7 @@ const sessionVersions: VersionQuery = (sql, hashes) => sql`
 
 /** Changes when `findSessionHolder` stops finding the session. */
 export function sessionValidity(secret: string): Watched {
-  return { versions: sessionVersions, key: digest(secret) };
+  return { versions: sessionVersions, key: digest(secret), isIdle: () => true };
 }
 
 export async function deleteSession(sql: Sql, secret: string): Promise<void> {

@@ -38,7 +38,7 @@ const tokenVersions: VersionQuery = (sql, hashes) => sql`
 
 /** Changes when `findTokenHolder` stops finding the token. */
 export function tokenValidity(token: string): Watched {
-  return { versions: tokenVersions, key: digest(token) };
+  return { versions: tokenVersions, key: digest(token), isIdle: () => true };
 }
 
 /** The id of the token's user, if they are disabled. */

@@ -42,7 +42,7 @@ export async function receivesNotifications(listener: Database, db: Database, wi
 }
 
 /** A row's `xmin` is the transaction that last wrote it, so any update of a job or of an ancestor gives a new version. */
-const jobVersions: VersionQuery = (sql, ids) => sql`
+export const jobVersions: VersionQuery = (sql, ids) => sql`
   select job.id as key, (
     select string_agg(xmin::text, ' ' order by id) from longwatch.jobs where id = any(job.lineage || job.id)) as version
   from longwatch.jobs job where job.id = any(${ids}::text[])`;

@@ -14,15 +14,21 @@ export interface Watched {
   /** Watchers that give the same function share one subquery. */
   versions: VersionQuery;
   key: string;
+  /** Whether a poll once a second is enough for now. @default never */
+  isIdle?: () => boolean;
 }
 
 interface Entry {
   /** Undefined before the first poll, and if the last one failed or did not find the key. */
   version?: string;
-  listeners: Set<() => void>;
+  /** Each listener, with its `isIdle`. */
+  listeners: Map<() => void, Watched['isIdle']>;
 }
 
-/** Polls for all the watchers of a process with one statement, twice a second. With no watcher it makes no query. */
+/**
+ * Polls for all the watchers of a process with one statement: twice a second, or once while all of them are idle.
+ * With no watcher it makes no query.
+ */
 export class SharedPoll {
   readonly #entries = new Map<VersionQuery, Map<string, Entry>>();
   /** Set from when a poll is scheduled until it has ended. */
@@ -31,10 +37,10 @@ export class SharedPoll {
   constructor(private readonly db: Database) {}
 
   /** Calls `listener` after each poll, unless it shows that nothing changed. Returns a function that unsubscribes. */
-  subscribe({ versions, key }: Watched, listener: () => void): () => void {
+  subscribe({ versions, key, isIdle }: Watched, listener: () => void): () => void {
     const entries = this.#entries.get(versions) ?? new Map<string, Entry>();
-    const entry = entries.get(key) ?? { listeners: new Set() };
-    entry.listeners.add(listener);
+    const entry: Entry = entries.get(key) ?? { listeners: new Map() };
+    entry.listeners.set(listener, isIdle);
     this.#entries.set(versions, entries.set(key, entry));
     this.#timer ??= this.#schedule();
     return () => {
@@ -47,14 +53,20 @@ export class SharedPoll {
     };
   }
 
-  #schedule(): NodeJS.Timeout {
+  #schedule(maySkip = true): NodeJS.Timeout {
     const round = async () => {
-      await this.#poll();
+      const skips = maySkip && this.#areAllIdle();
+      if (!skips) await this.#poll();
       // The last watcher may have left meanwhile, and a new one may have scheduled its own poll.
-      if (this.#timer === timer) this.#timer = this.#schedule();
+      if (this.#timer === timer) this.#timer = this.#schedule(!skips);
     };
     const timer = setTimeout(() => void round(), POLL_MS);
     return timer;
+  }
+
+  #areAllIdle(): boolean {
+    const entries = [...this.#entries.values()].flatMap((byKey) => [...byKey.values()]);
+    return entries.every(({ listeners }) => [...listeners.values()].every((isIdle) => isIdle?.()));
   }
 
   async #poll(): Promise<void> {
@@ -73,7 +85,7 @@ export class SharedPoll {
       const version = found.get(entry);
       if (version !== undefined && version === entry.version) continue;
       entry.version = version;
-      for (const listener of entry.listeners) listener();
+      for (const listener of entry.listeners.keys()) listener();
     }
   }
 }

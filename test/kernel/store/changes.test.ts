@@ -87,6 +87,17 @@ describe('watching jobs without NOTIFY', () => {
     assert.deepEqual([await watching, looks], [true, 4]);
   });
 
+  it('sees a parked job change when every watcher is idle', async () => {
+    const id = await lw.start();
+    await lw.db`update longwatch.jobs set status = 'paused', paused = true where id = ${id}`;
+    const waiting = waitForJob({ backend, user: { id: 'admin' } } as never, id, { signal });
+    await until(() => counts.others === 2);
+
+    await lw.db`update longwatch.jobs set status = 'cancelled', ended_at = now() where id = ${id}`;
+
+    assert.equal((await waiting).status, 'cancelled');
+  });
+
   it('lets each watcher find out for itself that Postgres is down', async () => {
     let looks = 0;
     const watching = backend.changes.until(await lw.start(), signal, async () => {
