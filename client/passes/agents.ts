@@ -19,6 +19,7 @@ import { only } from '../../store/kernel/base/database.js';
 import { changeAgent } from '../../store/passes/agents.js';
 import * as history from '../../store/passes/history.js';
 import * as states from '../../store/passes/states.js';
+import { refreshZones } from '../../store/passes/zones.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
@@ -69,8 +70,10 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
     };
     await changeAgent(sql, agent, { settings, ...(enabled !== undefined && { pauseWanted: !enabled }) });
     if (enabled === false) requirePasses(agent);
-    if (schedule !== undefined) await states.rescheduleAgent(sql, agent);
-    return agent;
+    if (schedule === undefined) return agent;
+    await refreshZones(sql, [agent]);
+    await states.rescheduleAgent(sql, agent);
+    return store.requireAgent(sql, id);
   });
   await syncSchedule(backend, changed).catch(ignoreTemporalDown);
   return getAgent(caller, id);
@@ -99,10 +102,13 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
     throw invalidRequest("schedule.every: your own interval must be a minute or more, such as '15m'.");
 
   await transact(backend.db, async (sql) => {
+    // The agent's zones may change, and an agent is locked before its pass states.
+    const locked = await store.lockAgents(sql, [id]);
     const before = await states.lockPassState(sql, id, user.id);
     const { enabled = before.enabled, schedule = before.schedule } = given;
     if (enabled === before.enabled && given.schedule === undefined) return;
     await states.setOverride(sql, agent, user, { enabled, schedule });
+    await refreshZones(sql, locked);
     if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
   });
   return getAgent(caller, id);

@@ -1,23 +1,17 @@
 // Keeps an agent's Temporal Schedule in sync with its row. Postgres owns the times, and Temporal owns the paused state.
-import {
-  ScheduleAlreadyRunning,
-  ScheduleNotFoundError,
-  type ScheduleDescription,
-  type ScheduleOptions,
-} from '@temporalio/client';
+import { ScheduleNotFoundError, type ScheduleDescription } from '@temporalio/client';
 import type { SweepInput } from '../../core/passes/protocol.js';
-import { scheduleId, ticksOf } from '../../core/passes/schedules.js';
+import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { reportLoss } from '../../store/kernel/jobs/namespaces.js';
 import { changeAgent, markSynced, setPaused } from '../../store/passes/agents.js';
+import { hasDueUsers } from '../../store/passes/sweeps.js';
 import { callTemporal, ignoreTemporalDown, type Backend } from '../kernel/base/backend.js';
 import { repairInNamespace, requireNamespace } from '../kernel/base/namespaces.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-
-export function sweepId({ taskQueue, id }: AgentRow, kind?: string): string {
-  return ['sweep', taskQueue, id, kind].filter(Boolean).join('-');
-}
+import { isAsWanted, sweepId, wantedSchedule } from './schedule-options.js';
+import { isOutdated, writeSchedule } from './schedule-writes.js';
 
 /** Idempotent, so any process may call it. */
 export async function syncSchedule(backend: Backend, agent: AgentRow): Promise<void> {
@@ -25,56 +19,11 @@ export async function syncSchedule(backend: Backend, agent: AgentRow): Promise<v
   await markSynced(backend.db, agent);
 }
 
-/** An agent that only wakes for events has a Schedule with no times, so that it too can be paused and triggered. */
 async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
-  const { id, taskQueue, anchor, paused, pauseWanted, suspension, info } = agent;
-  const { schedule } = info;
-  await requireNamespace(backend, taskQueue);
-  const ticks = schedule ? ticksOf(schedule, anchor) : [];
-  const when = !schedule
-    ? 'when events come'
-    : 'every' in schedule
-      ? `every ${schedule.every}`
-      : `at \`${schedule.cron}\``;
-  const wanted = {
-    spec: { intervals: ticks.map(({ everyMs, offsetMs }) => ({ every: everyMs, offset: offsetMs })) },
-    action: {
-      type: 'startWorkflow',
-      workflowType: 'sweep',
-      workflowId: sweepId(agent),
-      taskQueue,
-      args: [{ agent: id, ticks } satisfies SweepInput],
-      memo: { longwatchVersion: agent.version },
-      staticSummary: `Look for work for \`${id}\`, due ${when}`,
-    },
-    // Due times are in Postgres, so after an outage of any length the last missed tick is all that is needed.
-    policies: { overlap: 'BUFFER_ONE', catchupWindow: Math.max(10_000, ...ticks.map(({ everyMs }) => everyMs)) },
-  } satisfies Partial<ScheduleOptions>;
-  const note = suspension
-    ? `Suspended: passes kept failing with ${suspension.code}.`
-    : paused
-      ? 'Disabled in Longwatch.'
-      : '';
-
-  const name = scheduleId(taskQueue, id);
-  const { hadTimes, isPaused } = await callTemporal(backend, async ({ schedule: schedules }) => {
-    try {
-      await schedules.create({ scheduleId: name, ...wanted, state: { paused, note } });
-      return { hadTimes: false, isPaused: paused };
-    } catch (error) {
-      if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-      const handle = schedules.getHandle(name);
-      const before = await handle.describe();
-      // Keep the state unless a change was requested, so that a paused Schedule stays paused after a deploy.
-      const keepsState = pauseWanted === null && !isOutdated(before, agent);
-      const state = keepsState ? before.state : { ...before.state, paused: pauseWanted ?? paused, note };
-      await handle.update(() => ({ ...wanted, state }));
-      return { hadTimes: Boolean(before.spec.intervals?.length), isPaused: state.paused };
-    }
-  });
-  // Users who have had no pass yet are due now. That includes those missed because the agent was disabled early.
-  if (schedule && !isPaused && (!hadTimes || pauseWanted === false || agent.syncedVersion === 0))
-    await startSweep(backend, agent, 'due');
+  await requireNamespace(backend, agent.taskQueue);
+  const { paused } = await writeSchedule(backend, agent);
+  // Users who have had no pass yet are due now. So are those whose time came while the Schedule was paused, or lacked it.
+  if (agent.info.schedule && !paused && (await hasDueUsers(backend.db, agent))) await startSweep(backend, agent, 'due');
 }
 
 /** Does nothing if one of this kind is running. */
@@ -112,11 +61,6 @@ function describeSchedule(backend: Backend, { id, taskQueue }: AgentRow): Promis
   );
 }
 
-/** Whether Temporal has lost an update to the Schedule, as after a restore from a backup. Older builds write no version. */
-function isOutdated({ action }: ScheduleDescription, agent: AgentRow): boolean {
-  return Number(action.memo?.longwatchVersion) < agent.syncedVersion;
-}
-
 /** Has a worker write a missing or outdated Schedule again, with the paused state that was last seen. */
 async function requestRewrite(backend: Backend, agent: AgentRow): Promise<AgentRow> {
   const { id, taskQueue } = agent;
@@ -152,6 +96,17 @@ export async function withPauseFromTemporal(
   });
   if (changed) await syncSchedule(backend, changed).catch(ignoreTemporalDown);
   return changed ?? agent;
+}
+
+/** Saves the Schedule's paused state, and writes it again if it is lost, edited or due for new times. */
+export async function checkSchedule(backend: Backend, agent: AgentRow): Promise<void> {
+  if (!hasPasses(agent.info) || agent.version !== agent.syncedVersion) return;
+  const described = await describeSchedule(backend, agent);
+  await withPauseFromTemporal(backend, agent, async () => described);
+  if (!described || isAsWanted(described, wantedSchedule(agent))) return;
+  // Raising the version would let an older worker write the Schedule, with times for every zone.
+  const current = await findAgent(backend.db, agent.id);
+  if (current?.version === agent.version) await syncSchedule(backend, current);
 }
 
 /** Whether the agent is paused, and whether a person started the sweep with this run id by triggering the Schedule. */

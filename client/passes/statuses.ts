@@ -1,20 +1,21 @@
 // Reads where each agent stands with the caller.
 import { findRole, type Policy } from '../../core/kernel/access/roles.js';
-import type { Account } from '../../core/kernel/access/users.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import { outlookOf, type Bar } from '../../core/passes/outlook.js';
 import { hasPasses, inZone, type AgentStatus } from '../../core/passes/settings.js';
-import { findBarringCap, type DailyCap } from '../../store/kernel/access/daily-caps.js';
+import { listAgentsSpentToday, pickBarringCap, type DailyCap } from '../../store/kernel/access/daily-caps.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { getAccount } from '../../store/kernel/access/users.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
-import { listWorkers } from '../../store/kernel/agents/workers.js';
+import { listServedTaskQueues } from '../../store/kernel/agents/workers.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { spentToday } from '../../store/kernel/jobs/usage.js';
 import { listLivePasses } from '../../store/passes/history.js';
 import { listPassSummaries, type PassSummary } from '../../store/passes/states.js';
 import { isAdmin } from '../kernel/access/roles.js';
-import type { Caller } from '../kernel/base/backend.js';
+import type { Backend, Caller } from '../kernel/base/backend.js';
+import { findPossiblePauses } from './schedule-lists.js';
 import { withPauseFromTemporal } from './schedules.js';
 
 const TEMPORAL_TIMEOUT_MS = 1000;
@@ -26,10 +27,7 @@ export function passUserOf({ user }: Caller, { info }: AgentRow): string {
 
 export async function statusesOf(caller: Caller, rows: AgentRow[]): Promise<AgentStatus[]> {
   const { backend } = caller;
-  // If Temporal is down, use the last known pause state.
-  const agents = await Promise.all(
-    rows.map((row) => within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row)),
-  );
+  const agents = await withPauses(backend, rows);
   const standings = new Map<string, Promise<Standing>>();
   return Promise.all(
     agents.map(async (agent) => {
@@ -41,11 +39,21 @@ export async function statusesOf(caller: Caller, rows: AgentRow[]): Promise<Agen
   );
 }
 
+/** If Temporal is down, this keeps the last known pause state. */
+async function withPauses(backend: Backend, rows: AgentRow[]): Promise<AgentRow[]> {
+  const suspects = new Set(await within(TEMPORAL_TIMEOUT_MS, () => findPossiblePauses(backend, rows)).catch(() => []));
+  return Promise.all(
+    rows.map(async (row) =>
+      suspects.has(row) ? within(TEMPORAL_TIMEOUT_MS, () => withPauseFromTemporal(backend, row)).catch(() => row) : row,
+    ),
+  );
+}
+
 type Standing = Awaited<ReturnType<typeof readStanding>>;
 
 /** What decides the next pass of these agents for one user. */
 async function readStanding(sql: Sql, userId: string, agents: AgentRow[]) {
-  const [account, summaries, livePasses, policies, workers] = await Promise.all([
+  const [account, summaries, livePasses, policies, served, spentBy] = await Promise.all([
     getAccount(sql, userId),
     listPassSummaries(sql, userId),
     listLivePasses(
@@ -54,9 +62,17 @@ async function readStanding(sql: Sql, userId: string, agents: AgentRow[]) {
       agents.map(({ id }) => id),
     ),
     listPolicies(sql),
-    listWorkers(sql),
+    listServedTaskQueues(sql),
+    readSpending(sql, userId, agents),
   ]);
-  return { account, summaries, livePasses, policies, workers };
+  return { account, summaries, livePasses, policies, served, spentBy };
+}
+
+/** What the user and the agents that have a daily cap have spent today. */
+async function readSpending(sql: Sql, userId: string, agents: AgentRow[]) {
+  const capped = agents.filter(({ info }) => info.dailyBudget).map(({ id }) => id);
+  const [byUser, byAgent] = await Promise.all([spentToday(sql, 'user', userId), listAgentsSpentToday(sql, capped)]);
+  return ({ holder, id }: DailyCap) => (holder === 'user' ? byUser : (byAgent.get(id) ?? { tokens: 0, costUsd: 0 }));
 }
 
 async function statusOf(caller: Caller, agent: AgentRow, standing: Standing): Promise<AgentStatus> {
@@ -71,11 +87,7 @@ async function statusOf(caller: Caller, agent: AgentRow, standing: Standing): Pr
   };
 }
 
-async function passStatusOf(
-  { backend, user }: Caller,
-  agent: AgentRow,
-  standing: Standing,
-): Promise<AgentStatus['mine']> {
+async function passStatusOf({ user }: Caller, agent: AgentRow, standing: Standing): Promise<AgentStatus['mine']> {
   const { id, info, taskQueue, paused, suspension } = agent;
   const summary: Partial<PassSummary> = standing.summaries.find((each) => each.agent === id) ?? {};
   const { enabled = true, schedule = null, failures = 0, checkedAt, lastPass, lastStatus, lastStartedAt } = summary;
@@ -86,8 +98,8 @@ async function passStatusOf(
     agent: !paused ? 'enabled' : suspension ? 'suspended' : 'disabled',
     isOn: enabled,
     live: standing.livePasses.find((each) => each.agent === id),
-    bar: policy && (await findBar(backend.db, standing.account, agent, policy)),
-    hasWorker: standing.workers.some((each) => each.taskQueue === taskQueue && each.status === 'live'),
+    bar: policy && (await findBar(standing, agent, policy)),
+    hasWorker: standing.served.includes(taskQueue),
     dueAt: summary.dueAt ?? (info.schedule && now),
     wakeAt: summary.wakeAt ?? null,
     isQueued: Boolean(summary.queuedAt),
@@ -113,7 +125,11 @@ async function passStatusOf(
 }
 
 /** Caps apply to a playbook only if it has sub-agents, which workers do not publish. So a playbook's caps are left out. */
-async function findBar(sql: Sql, user: Account, { id, info }: AgentRow, policy: Policy): Promise<Bar | undefined> {
+async function findBar(
+  { account: user, spentBy }: Standing,
+  { id, info }: AgentRow,
+  policy: Policy,
+): Promise<Bar | undefined> {
   const role = findRole(policy, user.role);
   if (!role) return 'unknown_role';
   if (info.kind === 'playbook') return undefined;
@@ -121,6 +137,6 @@ async function findBar(sql: Sql, user: Account, { id, info }: AgentRow, policy: 
     { holder: 'user', id: user.id, budget: user.dailyBudget ?? role.dailyBudget },
     { holder: 'agent', id, budget: info.dailyBudget },
   ];
-  const cap = await findBarringCap(sql, caps, info.priced);
+  const cap = await pickBarringCap(caps, info.priced, spentBy);
   return cap && (cap.spent ? `${cap.holder}_cap_spent` : 'no_price');
 }

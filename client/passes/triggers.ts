@@ -11,7 +11,8 @@ import { requireAgent } from '../kernel/jobs/agents.js';
 import { requirePasses } from './agents.js';
 import { callTemporal, type Backend, type Caller } from '../kernel/base/backend.js';
 import { requireNamespace } from '../kernel/base/namespaces.js';
-import { sweepId, withPauseFromTemporal } from './schedules.js';
+import { sweepId } from './schedule-options.js';
+import { withPauseFromTemporal } from './schedules.js';
 import { getUser } from '../kernel/access/users.js';
 
 const WAIT_MS = 10_000;

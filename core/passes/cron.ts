@@ -33,7 +33,30 @@ const OPTIONS: CronOptions = {
 /** For an expression that `findCronProblem` has passed. */
 export function openCron(expression: string, timeZone: string): Cron {
   const pattern = splitFields(expression).map((text, at) => rewriteField(text, FIELDS[at]));
-  return new Cron(pattern.join(' '), { ...OPTIONS, timezone: timeZone });
+  // Croner is several times faster with an offset than with a zone's name.
+  return new Cron(pattern.join(' '), {
+    ...OPTIONS,
+    ...(timeZone === 'UTC' ? { utcOffset: 0 } : { timezone: timeZone }),
+  });
+}
+
+/** The clock times that an expression names, as minutes since midnight, and a test of the day since 1970. */
+export function splitCron(expression: string): { times: number[]; hasDay(day: number): boolean } {
+  const cron = openCron(expression, 'UTC');
+  const first = cron.nextRun(new Date(0)) ?? new Date(0);
+  const [firstDay, firstHour, firstMinute] = [
+    Math.floor(+first / 86_400_000),
+    first.getUTCHours(),
+    first.getUTCMinutes(),
+  ];
+  const has = (day: number, hour: number, minute: number) =>
+    cron.match(new Date(Date.UTC(1970, 0, 1 + day, hour, minute)));
+  const hours = [...Array(24).keys()].filter((hour) => has(firstDay, hour, firstMinute));
+  const minutes = [...Array(60).keys()].filter((minute) => has(firstDay, firstHour, minute));
+  return {
+    times: hours.flatMap((hour) => minutes.map((minute) => hour * 60 + minute)),
+    hasDay: (day) => has(day, firstHour, firstMinute),
+  };
 }
 
 /** Why the expression cannot be used, worded to follow the name of the setting. Undefined if it can be. */

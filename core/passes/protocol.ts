@@ -11,7 +11,7 @@ export interface SweepInput {
   wakes?: true;
   /** Only users who are due, although the Schedule did not start this sweep. */
   due?: true;
-  /** When the Schedule that started this sweep was to fire, which a deploy may have changed since. */
+  /** When the Schedule that started this sweep could have fired, which a deploy may have changed since. */
   ticks?: Tick[];
 }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { findCronProblem, openCron } from './cron.js';
+import { findCronProblem, openCron, splitCron } from './cron.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
 
 export type Schedule =
@@ -50,20 +50,19 @@ export interface Tick {
 
 const QUARTER_HOUR = 15 * 60_000;
 
-/**
- * When the agent's one Temporal Schedule fires: at every moment at which a user in any zone could come due. A time that
- * a clock change skips comes due at the change, and is served by the next tick.
- */
+/** Every moment at which a user in any zone could come due, apart from clock changes. */
 export function ticksOf(schedule: Schedule, anchor: Date): Tick[] {
   if ('every' in schedule) {
     const everyMs = toMs(schedule.every);
     return [{ everyMs, offsetMs: anchor.getTime() % everyMs }];
   }
-  // Zones differ by whole quarter hours, so only the minute within the quarter matters. Sixty runs cover every minute.
-  const runs = openCron(schedule.cron, 'UTC').nextRuns(60, new Date(0));
-  const offsets = new Set(runs.map((run) => run.getTime() % QUARTER_HOUR));
+  // Zones differ by whole quarter hours, so only the minute within the quarter matters.
+  const offsets = new Set(splitCron(schedule.cron).times.map((time) => (time * 60_000) % QUARTER_HOUR));
   return [...offsets].toSorted((a, b) => a - b).map((offsetMs) => ({ everyMs: QUARTER_HOUR, offsetMs }));
 }
+
+/** A time that a clock change skips comes due at the change, so a cron's Schedule may fire then too. */
+export const CLOCK_CHANGES: Tick = { everyMs: QUARTER_HOUR, offsetMs: 0 };
 
 export function isTick(ticks: Tick[], time: number): boolean {
   return ticks.some(({ everyMs, offsetMs }) => time % everyMs === offsetMs);

@@ -5,6 +5,7 @@ import { name } from '../kernel/base/ids.js';
 import { jobStatusSchema } from '../kernel/jobs/jobs.js';
 import { obstacleSchema } from './outlook.js';
 import { scheduleSchema, type Schedule } from './schedules.js';
+import { offsetAt } from './zone-offsets.js';
 
 const changes = {
   enabled: z.boolean('must be true or false').optional(),
@@ -136,8 +137,7 @@ export type Triggered = z.infer<typeof triggeredSchema>;
 
 /** An instant as the clocks of a time zone show it, such as 2026-03-01T07:00:00+01:00. */
 export function inZone(time: Date, timeZone: string): string {
-  const shown = time.toLocaleString('en', { timeZone, timeZoneName: 'longOffset' });
-  const [offset = '+00:00', sign = '+', hours = '0', minutes = '0'] = /([+-])(\d\d):(\d\d)/.exec(shown) ?? [];
-  const shiftMs = (Number(hours) * 60 + Number(minutes)) * (sign === '-' ? -60_000 : 60_000);
-  return new Date(time.getTime() + shiftMs).toISOString().slice(0, 19) + offset;
+  const offset = offsetAt(timeZone, time);
+  const size = new Date(Math.abs(offset) * 60_000).toISOString().slice(11, 16);
+  return `${new Date(time.getTime() + offset * 60_000).toISOString().slice(0, 19)}${offset < 0 ? '-' : '+'}${size}`;
 }

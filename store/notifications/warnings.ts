@@ -1,7 +1,7 @@
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { warningText, type Warning } from '../../core/kernel/base/warnings.js';
 import { NOTIFICATION_LIMITS } from '../../core/notifications/notifications.js';
-import { json, type Database } from '../kernel/base/database.js';
+import { json, textColumn, type Database, type Sql } from '../kernel/base/database.js';
 import { transact } from '../kernel/base/transactions.js';
 import { notifyAdmins } from './notifications.js';
 
@@ -30,4 +30,11 @@ export async function notifyOfWarnings(
       return;
     await notifyAdmins(sql, origin, { title, body, topic: 'load_warnings', subject });
   });
+}
+
+/** The agents with a notification of warnings that has not been resolved. */
+export async function listWarnedAgents(sql: Sql, taskQueue: string): Promise<string[]> {
+  return textColumn(sql`
+    select distinct agent from longwatch.notifications
+    where topic = 'load_warnings' and resolved_at is null and task_queue = ${taskQueue}`);
 }

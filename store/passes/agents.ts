@@ -20,6 +20,8 @@ declare module '../kernel/agents/agents.js' {
     keyFailures: number;
     /** The `version` that the Schedule was last updated from. */
     syncedVersion: number;
+    /** The time zones for which the Schedule fires, in order. Null if they are not known yet. */
+    scheduleZones: string[] | null;
   }
 }
 
@@ -30,6 +32,14 @@ export async function changeAgent(sql: Sql, agent: AgentRow, changes: AgentChang
   await update(sql, 'agents', agent, { ...changes, version: agent.version + 1 });
   agent.info = withSettings(agent.configured, agent.settings);
   if (typeof changes.pauseWanted === 'boolean') await setPaused(sql, agent, changes.pauseWanted);
+}
+
+/** Has a worker write these agents' Schedules again. */
+export async function requestSync(sql: Sql, agents: AgentRow[]): Promise<void> {
+  if (agents.length === 0) return;
+  await sql`
+    update longwatch.agents set version = version + 1 where id in (
+      select id from longwatch.agents where id = any(${agents.map(({ id }) => id)}::text[]) order by id for no key update)`;
 }
 
 /** Resuming an agent also ends its users' back-off, because whoever resumes it has probably fixed the cause. */

@@ -66,6 +66,11 @@ async function selectUsers(sql: Sql, agent: AgentRow, selection: Selection, swee
     order by u.id limit ${PAGE_SIZE}`);
 }
 
+/** Whether a sweep of those who are due would find anyone. */
+export async function hasDueUsers(sql: Sql, agent: AgentRow): Promise<boolean> {
+  return (await selectUsers(sql, agent, { due: new Date(), after: '' }, '')).length > 0;
+}
+
 type Claim = { claimed: ClaimedUser[]; last: string | null };
 
 /**

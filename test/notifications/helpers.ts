@@ -4,7 +4,7 @@ import { notificationsFeature } from '../../activities/notifications/feature.js'
 import { prepareConfig } from '../../core/features.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import { publishPolicy } from '../../store/kernel/access/policies.js';
-import { publishAgent } from '../../store/kernel/agents/agents.js';
+import { publishAgents } from '../../store/kernel/agents/agents.js';
 import { announce } from '../../store/kernel/base/changes.js';
 import { lockJob } from '../../store/kernel/jobs/jobs.js';
 import { insertJob } from '../../store/kernel/jobs/starts.js';
@@ -26,7 +26,7 @@ export async function outbox(notifications = {}) {
   const plain = prepareConfig({ name, agents }, {});
   const agent = plain.agents.get('desk');
   await publishPolicy(db, name, plain.policy);
-  await publishAgent(db, { taskQueue: name, configId: 'test' }, agent.info);
+  await publishAgents(db, { taskQueue: name, configId: 'test' }, [agent.info]);
   // Roles and hosts are checked against every installation that has an agent.
   await db`delete from longwatch.agents where task_queue <> ${name}`;
   const logged: string[] = [];

@@ -5,6 +5,7 @@ import type { Backend } from '../../client/kernel/base/backend.js';
 import type { ReadyAgent, ReadyConfig } from '../../core/kernel/agents/config.js';
 import { warningOnce, type Round } from '../../core/kernel/base/warn-once.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import type { WorkerReport } from '../../store/kernel/agents/workers.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 
 /** A feature's hooks into a worker's start-up and background work. The list is in workers/features.ts. */
@@ -17,10 +18,10 @@ export interface WorkerFeature {
   publishingConfig?(sql: Sql, config: ReadyConfig): Promise<void>;
   /** No live config has the agent, and it is about to be retired. */
   retiringAgent?(worker: WorkerContext, agent: AgentRow): Promise<void>;
-  /** Runs in the transaction that publishes one agent. */
+  /** Runs for each agent, for all at once, in the transaction that publishes them. */
   publishingAgent?(sql: Sql, published: PublishedAgent): Promise<void>;
   /** Runs after agents were published or retired: at the start, and when another config has gone. */
-  published?(worker: WorkerContext, agents: PublishedAgent[]): Promise<void>;
+  published?(worker: WorkerContext & { report: WorkerReport }, agents: PublishedAgent[]): Promise<void>;
   tasks?: BackgroundTask[];
 }
 

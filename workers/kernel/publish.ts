@@ -4,17 +4,19 @@ import { grpcCodeOf } from '../../client/kernel/base/backend.js';
 import type { AgentInfo } from '../../core/kernel/agents/info.js';
 import { findAgentOutline, type LiveConfig } from '../../core/kernel/agents/live-configs.js';
 import { retry } from '../../core/kernel/base/backoff.js';
+import { codeOf } from '../../core/kernel/base/errors.js';
 import { publishPolicy } from '../../store/kernel/access/policies.js';
 import * as store from '../../store/kernel/agents/agents.js';
 import * as published from '../../store/kernel/agents/published-configs.js';
 import { saveToolSchemas } from '../../store/kernel/agents/tool-schemas.js';
 import type { WorkerReport } from '../../store/kernel/agents/workers.js';
 import type { Sql } from '../../store/kernel/base/database.js';
-import { transact } from '../../store/kernel/base/transactions.js';
+import { DEADLOCK, transact } from '../../store/kernel/base/transactions.js';
 import type { PublishedAgent, WorkerContext, WorkerFeature } from './feature.js';
 
 const EVERY_MS = 5000;
 const TRIES_AT_START = 4;
+const DEADLOCK_TRIES = 5;
 const DEADLINE_EXCEEDED = 4;
 
 /** A worker, with what it would publish. */
@@ -97,8 +99,7 @@ async function publish(publisher: Publisher, { everything }: { everything: boole
   const { isPolicyDue, due, gone } = changes;
   if (isPolicyDue) await publishShared(publisher);
   for (const { id } of gone) await retire(publisher, id);
-  const agents: PublishedAgent[] = [];
-  for (const info of due) agents.push(...(await publishAgent(publisher, info)));
+  const agents = await publishAgents(publisher, due);
   await published.recordPublishedRows(db, taskQueue);
   for (const feature of publisher.features) await feature.published?.(publisher, agents);
 }
@@ -125,16 +126,28 @@ function publishShared(publisher: Publisher): Promise<void> {
   });
 }
 
-function publishAgent(publisher: Publisher, info: AgentInfo): Promise<PublishedAgent[]> {
-  return whileLocked(publisher, async (sql, configs) => {
-    if (!newestWith(configs, info.id)?.isOwn) return [];
-    const before = await store.findAgent(sql, info.id, { orRetired: true });
-    await store.publishAgent(sql, publisher.report, info);
-    const [ready, agent] = [publisher.services.config.agents.get(info.id), await store.findAgent(sql, info.id)];
-    if (!ready || !agent) return [];
-    for (const feature of publisher.features) await feature.publishingAgent?.(sql, { ready, agent, before });
-    return [{ ready, agent, before }];
+/** One transaction for all. It may deadlock with a job that locks several agents' rows as it ends, and is then tried again. */
+function publishAgents(publisher: Publisher, due: AgentInfo[]): Promise<PublishedAgent[]> {
+  return retry(
+    () => whileLocked(publisher, (sql, configs) => storeAgents(publisher, sql, due, configs)),
+    (error, failures) => (codeOf(error) === DEADLOCK && failures < DEADLOCK_TRIES ? 0 : undefined),
+  );
+}
+
+async function storeAgents(publisher: Publisher, sql: Sql, due: AgentInfo[], configs: LiveConfig[]) {
+  const infos = due.filter(({ id }) => newestWith(configs, id)?.isOwn);
+  const ids = infos.map(({ id }) => id);
+  const earlier = new Map((await store.lockAgents(sql, ids)).map((agent) => [agent.id, agent]));
+  const agents = (await store.publishAgents(sql, publisher.report, infos)).flatMap((agent): PublishedAgent[] => {
+    const ready = publisher.services.config.agents.get(agent.id);
+    return ready ? [{ ready, agent, before: earlier.get(agent.id) }] : [];
   });
+  for (const feature of publisher.features) {
+    // The agents' queries share round trips. All must end before the transaction does, even if one fails.
+    const steps = agents.map(async (agent) => feature.publishingAgent?.(sql, agent));
+    await Promise.all(steps).finally(() => Promise.allSettled(steps));
+  }
+  return agents;
 }
 
 async function retire(publisher: Publisher, id: string): Promise<void> {

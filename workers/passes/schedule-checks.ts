@@ -1,13 +1,16 @@
-// Compares the agents with their Temporal Schedules. That saves a pause that was made in Temporal, and repairs a lost Schedule.
+// Compares the agents with their Temporal Schedules. That saves a pause that was made in Temporal, repairs a lost Schedule,
+// and keeps its times up to date.
 import { callTemporal, type Backend } from '../../client/kernel/base/backend.js';
 import { requireNamespace } from '../../client/kernel/base/namespaces.js';
-import { withPauseFromTemporal } from '../../client/passes/schedules.js';
+import { checkSchedule } from '../../client/passes/schedules.js';
 import { scheduleId } from '../../core/passes/schedules.js';
 import { sampleOf } from '../../core/kernel/base/samples.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { listAgents, type AgentRow } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
+import { transact } from '../../store/kernel/base/transactions.js';
 import { digestAgentVersions } from '../../store/passes/wakes.js';
+import { findChangedZones, refreshZones } from '../../store/passes/zones.js';
 import type { BackgroundTask } from '../kernel/feature.js';
 
 const EVERY_MS = 30_000;
@@ -30,15 +33,22 @@ export const checkSchedules: BackgroundTask = ({ backend, services: { config, ro
   return rounds.run(
     {
       what: 'checking the Schedules',
-      query: agentsIfDue,
-      async handle(agents, note) {
-        if (!agents) return;
+      async query(sql) {
+        const agents = await agentsIfDue(sql);
+        // Users may have been disabled or deleted, or changed by an older build.
+        return agents && { agents, hasNewZones: (await findChangedZones(sql, agents)).length > 0 };
+      },
+      async handle(found, note) {
+        if (!found) return;
+        const { agents, hasNewZones } = found;
+        if (hasNewZones)
+          await transact(backend.db, (sql) => refreshZones(sql, agents), 'isolation level read committed');
         const { namespaceId } = backend;
         if (namespaceId !== last.namespaceId) await requireNamespace(backend, config.name);
         last = { namespaceId, at: Date.now() };
         // Where Schedules cannot be listed, each one is read.
         const suspects = await pickSchedulesToRead(backend, agents).catch(() => agents);
-        for (const agent of suspects) if (!stop.aborted) await withPauseFromTemporal(backend, agent).catch(note);
+        for (const agent of suspects) if (!stop.aborted) await checkSchedule(backend, agent).catch(note);
       },
     },
     stop,

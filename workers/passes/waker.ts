@@ -11,6 +11,8 @@ import type { BackgroundTask } from '../kernel/feature.js';
 
 /** A paused agent whose users wait may have been resumed in Temporal. A few are looked up there, about once a round. */
 const PAUSED = { sample: 5, pauseMs: 0.75 * ROUND_MS };
+/** A deploy, or a user in a new time zone, may outdate every Schedule. Sweeps are started between such batches. */
+const SYNCS_AT_ONCE = 10;
 
 /** Starts a sweep when a user must be checked between an agent's ticks, and syncs outdated Temporal Schedules. */
 export const wakeAgents: BackgroundTask = ({ backend, services: { config, rounds } }, stop) => {
@@ -20,20 +22,21 @@ export const wakeAgents: BackgroundTask = ({ backend, services: { config, rounds
     const listed = await listAgentsToWake(sql, config.name, ROUND_MS);
     const due = listed.filter(({ isSynced, inMs }) => isSynced && inMs !== null && inMs <= 0);
     const paused = Date.now() < skipPausedUntil ? [] : due.filter((each) => each.paused);
+    const outdated = listed.filter(({ isSynced }) => !isSynced);
     const picked = [
-      ...listed.filter(({ isSynced }) => !isSynced),
+      ...sampleOf(outdated, SYNCS_AT_ONCE),
       ...due.filter((each) => !each.paused),
       ...sampleOf(paused, PAUSED.sample),
     ];
     const agents = await Promise.all(picked.map(({ id }) => findAgent(sql, id)));
     return {
       agents: agents.flatMap((agent) => (agent && (isOutdated(agent) || hasPasses(agent.info)) ? agent : [])),
+      hasMoreToSync: outdated.length > SYNCS_AT_ONCE,
       nextInMs: Math.min(...listed.flatMap(({ inMs }) => (inMs !== null && inMs > 0 ? inMs : []))),
     };
   }
 
   async function wake(agent: AgentRow): Promise<void> {
-    if (isOutdated(agent)) return syncSchedule(backend, agent);
     if (agent.paused) skipPausedUntil = Date.now() + PAUSED.pauseMs;
     else if (!(await needsSweep(backend.db, agent.id))) return;
     if (!(await withPauseFromTemporal(backend, agent)).paused) await startSweep(backend, agent, 'wakes');
@@ -44,8 +47,10 @@ export const wakeAgents: BackgroundTask = ({ backend, services: { config, rounds
       what: 'starting a sweep',
       hint: WAKES,
       query: findAgents,
-      async handle({ agents, nextInMs }, note) {
-        for (const agent of agents) if (!stop.aborted) await wake(agent).catch(note);
+      async handle({ agents, hasMoreToSync, nextInMs }, note) {
+        const syncs = agents.filter(isOutdated).map((agent) => syncSchedule(backend, agent).then(() => true, note));
+        for (const agent of agents) if (!isOutdated(agent) && !stop.aborted) await wake(agent).catch(note);
+        if ((await Promise.all(syncs)).includes(true) && hasMoreToSync) return 0;
         // A sweep that was already running may end without these users.
         return Math.min(nextInMs, agents.some(({ paused }) => !paused) ? SOON_MS : Infinity);
       },

@@ -1,5 +1,6 @@
 import { reportWarnings } from '../../activities/notifications/warnings.js';
 import { skillWarnings } from '../../core/releases/config.js';
+import { listWarnedAgents } from '../../store/notifications/warnings.js';
 import { deployRelease } from '../../store/releases/deploys.js';
 import type { WorkerFeature } from '../kernel/feature.js';
 
@@ -9,6 +10,11 @@ export const releasesWorker: WorkerFeature = {
   },
 
   async published({ services }, agents) {
-    for (const { agent, ready } of agents) await reportWarnings(services, agent.id, 'skills', skillWarnings(ready));
+    const warned = await listWarnedAgents(services.db, services.config.name);
+    for (const { agent, ready } of agents) {
+      const warnings = skillWarnings(ready);
+      if (warnings.length > 0 || warned.includes(agent.id))
+        await reportWarnings(services, agent.id, 'skills', warnings);
+    }
   },
 };

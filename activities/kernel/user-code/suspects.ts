@@ -31,10 +31,7 @@ const knownByConfig = new WeakMap<ReadyConfig, Known>();
 function knownOf(config: ReadyConfig): Known {
   const cached = knownByConfig.get(config);
   if (cached) return cached;
-  const parts = Object.entries(fingerprintConfig(config, 'command').parts);
-  const digestOf = (id: string) => digest(parts.filter(([path]) => path.startsWith(`agents.${id}.`)));
-  const configDigests = new Map([...config.agents.keys()].map((id) => [id, digestOf(id)]));
-  const known = { configDigests, suspects: new Set<string>() };
+  const known = { configDigests: new Map<string, string>(), suspects: new Set<string>() };
   knownByConfig.set(config, known);
   return known;
 }
@@ -59,9 +56,18 @@ export function suspectsFeature({ db, config, log, rounds }: BaseServices): Feat
   };
 }
 
+function digestOfAgent(config: ReadyConfig, id: string): string | null {
+  const { configDigests } = knownOf(config);
+  if (config.agents.has(id) && !configDigests.has(id)) {
+    const parts = Object.entries(fingerprintConfig(config, 'command').parts);
+    configDigests.set(id, digest(parts.filter(([path]) => path.startsWith(`agents.${id}.`))));
+  }
+  return configDigests.get(id) ?? null;
+}
+
 /** The key includes the agent's config, so a changed agent starts with a clean record. */
 export function keyOf({ config }: Services, { agent, name, subject }: UserCode): store.SuspectKey {
-  const code = digest([agent, knownOf(config).configDigests.get(agent) ?? null, name]);
+  const code = digest([agent, digestOfAgent(config, agent), name]);
   return { taskQueue: config.name, code, subject: digest(subject) };
 }
 

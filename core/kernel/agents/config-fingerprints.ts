@@ -31,12 +31,22 @@ export function fingerprintedValues(sections: ConfigSection[], written: Config, 
   return { ...values, ...insertAfter<unknown>(own, added) };
 }
 
+/** Hashing a large config is slow, and converting its schemas is most of that. */
+const knownParts = new WeakMap<ReadyConfig, ConfigFingerprint['parts']>();
+const knownSchemas = new WeakMap<z.ZodType, unknown>();
+
 /** For a function, only its own source is hashed, and not what it imports or closes over. */
 export function fingerprintConfig(config: ReadyConfig, loader: ConfigLoader): ConfigFingerprint {
+  const parts = knownParts.get(config) ?? digestParts(config);
+  knownParts.set(config, parts);
+  return { loader, parts };
+}
+
+function digestParts(config: ReadyConfig): ConfigFingerprint['parts'] {
   const parts = Object.entries(config.fingerprinted)
     .filter(([, value]) => value !== undefined)
     .map(([path, value]) => [path, { data: digestOf(value, false), withCode: digestOf(value, true) }] as const);
-  return { loader, parts: Object.fromEntries(parts) };
+  return Object.fromEntries(parts);
 }
 
 /** The paths at which two configs differ. An agent that only one of them has is named once. */
@@ -71,5 +81,7 @@ function toPlain(value: unknown, withCode: boolean, parents: unknown[]): unknown
 /** A schema that is never sent to a model may have no JSON form. That must not stop a worker from starting. */
 function describeSchema(schema: z.ZodType): unknown {
   const options = { io: 'input', unrepresentable: 'any', override: dropGeneratedDefault } as const;
-  return tryOr(() => z.toJSONSchema(schema, options), 'schema');
+  const described = knownSchemas.get(schema) ?? tryOr(() => z.toJSONSchema(schema, options), 'schema');
+  knownSchemas.set(schema, described);
+  return described;
 }

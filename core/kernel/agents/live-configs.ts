@@ -85,9 +85,9 @@ export function outlineAgent({ definition }: ReadyAgent, info: AgentInfo, { part
     typeof value === 'function' && name !== 'approver' ? name : [],
   );
   // A playbook's stored state refers to all its parts.
-  const isReliedOn = (path: string) =>
-    kind === 'agent' ? path === `agents.${id}.output` : path.startsWith(`agents.${id}.`);
-  const data = Object.entries(parts).flatMap(([path, part]) => (isReliedOn(path) ? part.data : []));
+  const reliedOn =
+    kind === 'agent' ? [`agents.${id}.output`] : Object.keys(parts).filter((path) => path.startsWith(`agents.${id}.`));
+  const data = reliedOn.flatMap((path) => parts[path]?.data ?? []);
   return { id, kind, group, hasApprover, tools, contract: digest([kind, functions.sort(), data.sort()]) };
 }
 

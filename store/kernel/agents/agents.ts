@@ -3,7 +3,7 @@ import { AGENT_DEFAULTS, type AgentInfo } from '../../../core/kernel/agents/info
 import { withSettings, type Settings } from '../../../core/kernel/agents/info.js';
 import { LongwatchError } from '../../../core/kernel/base/errors.js';
 import { shorten } from '../../../core/kernel/base/text.js';
-import { json, type Sql } from '../base/database.js';
+import type { Sql } from '../base/database.js';
 
 export interface AgentRow {
   id: string;
@@ -12,7 +12,7 @@ export interface AgentRow {
   info: AgentInfo;
   configured: AgentInfo;
   settings: Settings;
-  /** Rises with every change. */
+  /** Rises with every change that must reach Temporal. */
   version: number;
   /** The config that published it. Null if it is retired, or if only older builds have published it. */
   configId: string | null;
@@ -25,17 +25,26 @@ function toAgent(row: AgentRow): AgentRow {
   return { ...row, configured, info: withSettings(configured, row.settings) };
 }
 
-/** This also brings back a retired agent, through a trigger. */
-export async function publishAgent(
+/** Returns their rows. This also brings back a retired agent, through a trigger. */
+export async function publishAgents(
   sql: Sql,
   from: { taskQueue: string; configId: string },
-  info: AgentInfo,
-): Promise<void> {
-  await sql`
-    insert into longwatch.agents as a (id, task_queue, config_id, info)
-    values (${info.id}, ${from.taskQueue}, ${from.configId}, ${json(sql, info)})
-    on conflict (id) do update set
-      task_queue = excluded.task_queue, config_id = excluded.config_id, info = excluded.info, version = a.version + 1`;
+  infos: AgentInfo[],
+): Promise<AgentRow[]> {
+  const [ids, texts] = [infos.map(({ id }) => id), infos.map((info) => JSON.stringify(info))];
+  const rows = await sql<AgentRow[]>`
+    insert into longwatch.agents (id, task_queue, config_id, info)
+    select id, ${from.taskQueue}, ${from.configId}, info::json from unnest(${ids}::text[], ${texts}::text[]) given (id, info)
+    on conflict (id) do update set task_queue = excluded.task_queue, config_id = excluded.config_id, info = excluded.info
+    returning *`;
+  return rows.map(toAgent);
+}
+
+/** Locks them in the order of their ids, so that two callers cannot deadlock. Retired agents are included. */
+export async function lockAgents(sql: Sql, ids: string[]): Promise<AgentRow[]> {
+  const rows = await sql<AgentRow[]>`
+    select * from longwatch.agents where id = any(${ids}::text[]) order by id for no key update`;
+  return rows.map(toAgent);
 }
 
 /** A retired agent starts no job, and keeps its settings and its users' state in case it comes back. */

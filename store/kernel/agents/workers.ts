@@ -1,7 +1,7 @@
 // Which workers are running, and with which config.
 import type { ConfigFingerprint } from '../../../core/kernel/agents/config-fingerprints.js';
 import { WORKER_WAIT_MS, type ConfigOutline, type WorkerPresence } from '../../../core/kernel/agents/live-configs.js';
-import { andEqual, firstRow, json, onlyRow, type Sql } from '../base/database.js';
+import { andEqual, firstRow, json, onlyRow, textColumn, type Sql } from '../base/database.js';
 
 export const REPORT_EVERY_MS = 5000;
 const LIVE_MS = 3 * REPORT_EVERY_MS;
@@ -94,4 +94,10 @@ export async function listWorkers(sql: Sql, taskQueue?: string): Promise<WorkerR
   return sql<WorkerRow[]>`
     select id, task_queue, fingerprint, started_at, seen_at, config_id, config_since, ${statusAt(sql, sql`now()`)} as status
     from longwatch.workers where config_id is not null ${andEqual(sql, { task_queue: taskQueue })} order by started_at, id`;
+}
+
+/** The installations that have a live worker. */
+export async function listServedTaskQueues(sql: Sql): Promise<string[]> {
+  return textColumn(sql`
+    select distinct task_queue from longwatch.workers where config_id is not null and ${statusAt(sql, sql`now()`)} = 'live'`);
 }

@@ -8,7 +8,7 @@ const SHARDS = 16;
 
 export type Spent = Pick<Counters, 'tokens' | 'costUsd'>;
 
-function today(sql: Sql) {
+export function today(sql: Sql) {
   return sql`(now() at time zone 'UTC')::date`;
 }
 
