@@ -1,5 +1,6 @@
 // Runs every part, or those named, such as --peers. With --check, a missed target makes it exit non-zero.
 import { parseArgs } from 'node:util';
+import { benchAgents } from './agents.js';
 import { benchActions } from './actions/actions.js';
 import { benchIdle } from './idle.js';
 import { benchLists } from './lists.js';
@@ -32,6 +33,7 @@ const PARTS = {
   sweeps: onStack(benchSweeps),
   idle: onStack(benchIdle),
   actions: onStack(benchActions),
+  agents: benchAgents,
   planner: benchPlanner,
 };
 

@@ -44,6 +44,7 @@ export async function startDev() {
   }
 
   return {
+    url,
     client,
     sql,
     databaseUrl,
