@@ -3,6 +3,7 @@ import type { LanguageModelV3Message } from '@ai-sdk/provider';
 import { correctionFor } from '../../../core/kernel/turns/answers.js';
 import { readInput } from '../../../core/kernel/calls/arguments.js';
 import { digest } from '../../../core/kernel/base/ids.js';
+import type { JsonObject } from '../../../core/kernel/base/json.js';
 import { mayHaveRun, type CallResult } from '../../../core/kernel/calls/results.js';
 import {
   callsOf,
@@ -85,9 +86,20 @@ function toContent({ format }: Dialect, part: Part, idOf: (call: CallPart) => st
   if (isBlankText(part) && format === 'anthropic') return [];
   if (part.type !== 'call')
     return part.text || providerOptions ? [{ type: part.type, text: part.text, providerOptions }] : [];
-  const read = readInput(part.input);
-  const input = 'args' in read ? read.args : {};
+  const input = argumentsOf(part);
   return [{ type: 'tool-call', toolCallId: idOf(part), toolName: wireName(part.tool), input, providerOptions }];
+}
+
+/** Each request has all the earlier calls, and a worker keeps a job's transcript between turns. */
+const parsedArguments = new WeakMap<CallPart, JsonObject>();
+
+function argumentsOf(call: CallPart): JsonObject {
+  const known = parsedArguments.get(call);
+  if (known) return known;
+  const read = readInput(call.input);
+  const args = 'args' in read ? read.args : {};
+  parsedArguments.set(call, args);
+  return args;
 }
 
 /** The chat-completions provider files a thought signature under its own name, but looks for it under `google`. */

@@ -135,6 +135,7 @@ export function hasUnclosedTag(parts: Part[]): boolean {
 
 /** The reverse of `separateTaggedReasoning`: the parts as the model wrote them. */
 export function restoreTaggedReasoning(parts: Part[]): Part[] {
+  if (!parts.some((part) => part.type === 'reasoning')) return parts;
   return parts.flatMap((part, index) => {
     if (part.type === 'reasoning' && part.tagged !== undefined) return [];
     const before = parts[index - 1];

@@ -46,15 +46,17 @@ export async function preparePrompt(services: Services, input: PromptInput): Pro
   const room = context.messageBudget(windowTokens, modelSettings?.maxOutputTokens, fixedBytes);
 
   let transcript = context.excerptResults(stored, room);
-  const count = context.countToSummarise(transcript, room);
-  const mustShorten = count > 0 || context.sizeOfTranscript(transcript) < context.sizeOfTranscript(stored);
+  let size = context.sizeOfTranscript(transcript);
+  const count = size > room ? context.countToSummarise(transcript, room) : 0;
+  const mustShorten = count > 0 || (transcript !== stored && size < context.sizeOfTranscript(stored));
   if (window.outage && mustShorten) return { failure: window.outage, tokens: windowTokens };
   if (count > 0) {
     const summarised = await summarise(services, input, { transcript, count, room });
     if ('failure' in summarised) return { ...summarised, tokens: windowTokens };
     transcript = context.excerptResults(await load(summarised.id), room);
+    size = context.sizeOfTranscript(transcript);
   }
-  const bytes = context.sizeOfTranscript(transcript) + fixedBytes;
+  const bytes = size + fixedBytes;
   const tokens = Math.min(windowTokens, context.tokensOf(bytes));
   const failure = refuseIfItWouldBeCut(window, bytes);
   if (failure) return { failure, tokens };

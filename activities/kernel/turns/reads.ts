@@ -25,6 +25,12 @@ export interface StartedRead extends AllowedRead {
   drop: () => void;
 }
 
+export interface StartedReads {
+  reads: StartedRead[];
+  /** The job as it was when they were authorized. */
+  checked: TurnStart;
+}
+
 /**
  * Starts all the calls that have no result, or none. With none, each becomes a step of the workflow. That is so for a reply
  * with any other kind of call, because the workflow could not start that one until the slowest read had ended.
@@ -34,21 +40,22 @@ export async function startReads(
   turn: Turn,
   calls: NewCall[],
   slot: Slot,
-): Promise<StartedRead[] | undefined> {
+): Promise<StartedReads | undefined> {
   const open = calls.filter(({ result }) => !result).map((call) => toCallRow(call, turn.jobId, turn.replyId));
   if (open.length === 0 || open.some(({ effect, gated }) => effect !== 'read' || gated)) return undefined;
   // An error must not lose the reply. The call's own step meets it again, and retries or reports it.
-  const reads = await authorizeReads(services, turn, open).catch((err: unknown) => {
+  const allowed = await authorizeReads(services, turn, open).catch((err: unknown) => {
     if (!(err instanceof HandOver) && !isOutage(err))
       services.log.warn({ err, job: turn.jobId }, 'a read could not start in its turn');
     return undefined;
   });
-  if (!reads?.[0] || services.draining.aborted) return undefined;
+  if (!allowed || services.draining.aborted) return undefined;
+  const { reads, checked } = allowed;
   if (!reads.every(({ plan }) => startsAtOnce(services, plan.code))) return undefined;
 
   slot.release();
-  const releases = services.limiter.tryAcquireEach(reads[0].plan.job.userId, reads.length);
-  return releases && reads.map((read, index) => startRead(services, read, releases[index]));
+  const releases = services.limiter.tryAcquireEach(checked.job.userId, reads.length);
+  return releases && { checked, reads: reads.map((read, index) => startRead(services, read, releases[index])) };
 }
 
 function startRead(services: Services, read: AllowedRead, releaseSlot?: () => void): StartedRead {
@@ -60,13 +67,17 @@ function startRead(services: Services, read: AllowedRead, releaseSlot?: () => vo
 }
 
 /** Reads the job, the user and the groups again, because the model call may have taken minutes. */
-async function authorizeReads(services: Services, turn: Turn, calls: CallRow[]): Promise<AllowedRead[] | undefined> {
+async function authorizeReads(
+  services: Services,
+  turn: Turn,
+  calls: CallRow[],
+): Promise<{ reads: AllowedRead[]; checked: TurnStart } | undefined> {
   const now = await readTurnStart(services.db, turn.jobId);
   if (!now || now.isReplied || now.hasPendingCommand) return undefined;
   if (isAbandoned(now.job, turn) || isPaused(now.job) || mayHaveCrashedInTurn(now.job)) return undefined;
   if (agentOf(services, now.job)?.environment && !turn.isEnvironmentLive) return undefined;
   const reads = await Promise.all(calls.map((call) => authorizeRead(services, now, call)));
-  return reads.every((read) => read !== undefined) ? reads : undefined;
+  return reads.every((read) => read !== undefined) ? { reads, checked: now } : undefined;
 }
 
 async function authorizeRead(

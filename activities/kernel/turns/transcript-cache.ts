@@ -11,11 +11,12 @@ import { loadTranscript } from '../../../store/kernel/turns/transcript.js';
 interface Cached {
   summaryId: string | null;
   transcript: Transcript;
+  bytes: number;
 }
 
 const byJob = new LRUCache<string, Cached>({
   maxSize: 32 * 1024 * 1024,
-  sizeCalculation: ({ transcript }) => sizeOfTranscript(transcript),
+  sizeCalculation: ({ bytes }) => bytes,
   max: 500,
 });
 
@@ -30,7 +31,7 @@ export async function recentTranscript(
   const known = cached?.summaryId === summaryId ? cached.transcript : undefined;
   if (known?.entryIds?.at(-1) === head) return known;
   const transcript = await loadTranscript(sql, head, summaryId, known);
-  byJob.set(jobId, { summaryId, transcript });
+  byJob.set(jobId, { summaryId, transcript, bytes: sizeOfTranscript(transcript) });
   return transcript;
 }
 
@@ -43,5 +44,5 @@ export function rememberTurn({ jobId, parentId }: ReplyKey, { id, reply, calls }
   for (const call of calls) if (call.result) results.set(call.id, call.result);
   const message = asStored<Message>({ v: 1, role: 'assistant', ...reply });
   const transcript = { summary, messages: [...messages, message], entryIds: [...entryIds, id], results };
-  byJob.set(jobId, { ...cached, transcript });
+  byJob.set(jobId, { ...cached, transcript, bytes: cached.bytes + sizeOfTranscript({ messages: [message], results }) });
 }

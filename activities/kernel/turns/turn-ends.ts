@@ -20,7 +20,7 @@ import type { ModelSpend } from '../models/types.js';
 import type { Answer } from './ask-model.js';
 import { recordFailure } from './model-retries.js';
 import { beginNextTurn, type TakenTurn } from './next-turn.js';
-import type { StartedRead } from './reads.js';
+import type { StartedRead, StartedReads } from './reads.js';
 import { chargeModelCall } from './spend.js';
 import { rememberTurn } from './transcript-cache.js';
 import {
@@ -54,7 +54,7 @@ export function storeAnswer(
   signal: AbortSignal,
 ): Promise<TurnEnd> {
   const { turn, start } = taken;
-  return commitTurn(services, taken, answer, async (sql, { job, isReplied }) => {
+  return commitTurn(services, taken, { spend: answer }, async (sql, { job, isReplied }) => {
     const settled = signal.aborted ? STOPPED : await findTurnResult(sql, job, turn, isReplied);
     // A provider's cooldown applies even if an interrupt has abandoned the call that received it.
     const mustCoolDown = 'failure' in answer && answer.failure.cooldownMs && isCurrentAttempt(job, turn);
@@ -81,7 +81,7 @@ export async function storeReads(
   services: Services,
   taken: TakenTurn,
   answer: Replied,
-  reads: StartedRead[],
+  { reads, checked }: StartedReads,
 ): Promise<TurnEnd> {
   const { turn } = taken;
   const runs = await waitIfQuick(reads);
@@ -91,7 +91,7 @@ export async function storeReads(
   const spend = { usage: answer.usage, workMs: answer.workMs + Math.max(...rows.map(({ workMs }) => workMs)) };
   const dropReads = () => reads.forEach(({ drop }) => drop());
 
-  const ended = await commitTurn(services, taken, spend, async (sql, now) => {
+  const ended = await commitTurn(services, taken, { spend, checked }, async (sql, now) => {
     const settled = await findTurnResult(sql, now.job, turn, now.isReplied);
     if (settled) return { result: settled };
     await insertAcceptedReply(sql, now.job, made, { reads: rows, notes: reads.flatMap(({ note }) => note ?? []) });
@@ -114,12 +114,14 @@ export async function storeReads(
 function commitTurn(
   services: Services,
   { turn, start }: TakenTurn,
-  spend: ModelSpend,
+  { spend, checked }: { spend: ModelSpend; checked?: TurnStart },
   store: (sql: Sql, now: TurnStart) => Promise<TurnEnd>,
 ): Promise<TurnEnd> {
   let sent: TurnEnd | undefined;
+  let tries = 0;
   return transactWithRetries(services, async (sql) => {
-    const now = await lockTurnStart(sql, turn.jobId);
+    // A try changes the job's object, even if it does not commit.
+    const now = await lockTurnStart(sql, turn.jobId, tries++ === 0 ? checked : undefined);
     if (!now) return { result: STOPPED };
     // The last try's commit went through, and only its acknowledgement was lost. The job may have changed since.
     if (sent && (await isReplyStored(sql, turn.replyId))) return { ...sent, next: undefined };

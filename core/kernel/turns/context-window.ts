@@ -30,11 +30,14 @@ export function smallerWindow(refusedTokens: number, namedLimit = Infinity): num
   return Math.min(Math.floor((refusedTokens * 2) / 3), namedLimit);
 }
 
-/** Cuts the longest results of each reply that is over its share. Each reply is handled independently. */
+/** Cuts the longest results of each reply that is over its share. With nothing to cut, returns the same transcript. */
 export function excerptResults(transcript: Transcript, room: number): Transcript {
+  const isLong = (message: Message) =>
+    message.role !== 'user' && sizeOf(message, transcript.results) > room * SHARE.reply;
+  const long = transcript.messages.filter(isLong);
+  if (long.length === 0) return transcript;
   const results = new Map(transcript.results);
-  for (const message of transcript.messages) {
-    if (sizeOf(message, results) <= room * SHARE.reply) continue;
+  for (const message of long) {
     const own = resultsOf(message, results).toSorted(([, a], [, b]) => a.text.length - b.text.length);
     let left = room * SHARE.reply;
     own.forEach(([callId, result], index) => {

@@ -18,10 +18,18 @@ export interface TurnStart extends JobAccess {
   isReplied: boolean;
   /** The job or an ancestor has a stored command that its workflow has not applied yet. */
   hasPendingCommand: boolean;
+  /** Changes when any of the above may have. */
+  version: string;
 }
 
 type Row = StoredJob &
-  Omit<Account, 'id'> & { settings: Settings | null } & Pick<TurnStart, 'isReplied' | 'hasPendingCommand'>;
+  Omit<Account, 'id'> & { settings: Settings | null } & Pick<TurnStart, 'isReplied' | 'hasPendingCommand' | 'version'>;
+
+const HAS_PENDING_COMMAND = 'exists (select from longwatch.interventions where job_id = j.id and verdict is null)';
+
+/** A row's `xmin` is the transaction that last wrote it. A new reply shows in the job's, because each is charged to the job. */
+const VERSION = `concat_ws(' ', j.xmin, (select xmin from longwatch.users where id = j.user_id),
+  (select xmin from longwatch.agents where id = j.agent), ${HAS_PENDING_COMMAND})`;
 
 /**
  * Reads what decides whether a job may take a turn or run a read, in one query with no lock. Returns undefined in a
@@ -31,32 +39,31 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
   const rows = await sql<Row[]>`
     select j.*, u.role, u.time_zone, u.disabled, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
       exists (select from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head) as is_replied,
-      exists (select from longwatch.interventions where job_id = j.id and verdict is null) as has_pending_command
+      ${sql.unsafe(HAS_PENDING_COMMAND)} as has_pending_command, ${sql.unsafe(VERSION)} as version
     from longwatch.jobs j join longwatch.users u on u.id = j.user_id
     where j.id = any(${lineageOf(sql, jobId)}) and ${sql.unsafe(IS_ORIGINAL)}
     order by cardinality(j.lineage)`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
+  const hasPendingCommand = rows.some((row) => row.hasPendingCommand);
+  const version = versionOf(rows);
   return rows.reduce<TurnStart | undefined>((parent, row) => {
-    const { role, timeZone, disabled, dailyBudget, settings: _settings, isReplied, hasPendingCommand, ...job } = row;
-    const user = { id: job.userId, role, timeZone, disabled, dailyBudget };
-    return {
-      job: withParent(parent?.job, job),
-      user,
-      groups,
-      isReplied,
-      hasPendingCommand: hasPendingCommand || !!parent?.hasPendingCommand,
-    };
+    const { role, timeZone, disabled, dailyBudget, isReplied } = row;
+    const user = { id: row.userId, role, timeZone, disabled, dailyBudget };
+    return { job: withParent(parent?.job, row), user, groups, isReplied, hasPendingCommand, version };
   }, undefined);
 }
 
-/** Locks the job as `lockJob` does, and reads it in the same round trip. */
-export async function lockTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
-  // The read is a statement of its own, so that it sees the entries of a transaction that the lock waited for.
-  await write(
-    sql,
-    sql`
-    select from longwatch.jobs where id = any(${lineageOf(sql, jobId)})
-    order by cardinality(lineage) for no key update`,
-  );
+/** Locks the job as `lockJob` does, and reads it unless it is still as `known` has it. Usually one round trip. */
+export async function lockTurnStart(sql: Sql, jobId: string, known?: TurnStart): Promise<TurnStart | undefined> {
+  const lock = sql<{ version: string }[]>`
+    select ${sql.unsafe(VERSION)} as version from longwatch.jobs j where id = any(${lineageOf(sql, jobId)})
+    order by cardinality(lineage) for no key update`;
+  if (!known) await write(sql, lock);
+  else if (versionOf(await lock) === known.version) return known;
+  // This is a statement of its own, so that it sees the entries of a transaction that the lock waited for.
   return readTurnStart(sql, jobId);
+}
+
+function versionOf(rows: { version: string }[]): string {
+  return rows.map(({ version }) => version).join();
 }
