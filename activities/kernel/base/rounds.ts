@@ -1,9 +1,11 @@
 // A worker's background tasks look for work together, in one transaction. So an idle worker costs Postgres one
 // transaction a round, however many tasks it has.
 import type { Logger } from 'pino';
+import { runLimited } from '../../../core/kernel/base/timeouts.js';
 import { warningOnce, type Round } from '../../../core/kernel/base/warn-once.js';
 import type { Changes } from '../../../store/kernel/base/changes.js';
 import type { Database, Sql } from '../../../store/kernel/base/database.js';
+import { holdOffMigrations } from '../../../store/kernel/base/migrate.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 
 export const ROUND_MS = 2000;
@@ -11,6 +13,8 @@ export const ROUND_MS = 2000;
 export const SOON_MS = 500;
 /** Each event of a burst sends a NOTIFY, so a task pauses to handle several at once. */
 const MIN_PAUSE_MS = 50;
+/** A transaction that takes longer counts as failed, so that one silent connection does not hold up every task. */
+const LIMIT_MS = 5000;
 
 export interface RoundTask<Found> {
   /** A failure is logged once, as "`what` failed", and does not end the task. */
@@ -36,6 +40,10 @@ interface Member {
   attempt: (round: Round) => Promise<void>;
   /** Set from the start of its query until it has handled the result. It takes part in no round meanwhile. */
   running?: Promise<void>;
+  /** Gives up the transaction that it is in. Unset once that commits, because what it claimed must then be handled. */
+  abandon?: AbortController;
+  /** Whether the last transaction that it was in failed. */
+  wasInFailure?: boolean;
   startedAt: number;
   /** When it wants to look, whether or not a round is due. */
   earlyAt: number;
@@ -50,6 +58,7 @@ export class Rounds {
     private readonly db: Database,
     private readonly changes: Changes,
     private readonly log: Logger,
+    private readonly limitMs = LIMIT_MS,
   ) {}
 
   /** Runs the task now and in each round. Resolves once `stop` has aborted and the task has finished what it was doing. */
@@ -66,6 +75,7 @@ export class Rounds {
     if (unsubscribe) unsubscribe();
     this.#members.delete(member);
     this.#setTimer();
+    member.abandon?.abort();
     await member.running;
   }
 
@@ -106,13 +116,13 @@ export class Rounds {
   }
 
   #start(due: Member[], now: number): void {
-    const together = transact(this.db, (sql) => queryAll(sql, due), 'isolation level read committed');
+    const together = this.#queryTogether(due);
     for (const [at, member] of due.entries()) {
       const { task } = member;
       [member.startedAt, member.earlyAt] = [now, Infinity];
       member.running = member
         .attempt(async (note) => {
-          const results = await together.catch(() => undefined);
+          const results = await together;
           if (!results && !this.#members.has(member)) return;
           // One failed query undoes them all. Each is then tried by itself, so that the other tasks still work.
           const found = results ? results[at] : await task.query(this.db);
@@ -124,6 +134,30 @@ export class Rounds {
           this.#setTimer();
         });
     }
+  }
+
+  /** Returns undefined if the transaction fails, takes too long, or has a task that stops. */
+  async #queryTogether(due: Member[]): Promise<unknown[] | undefined> {
+    const abandon = new AbortController();
+    for (const member of due) member.abandon = abandon;
+    const work = async (sql: Sql, abandoned: AbortSignal) => {
+      abandoned.throwIfAborted();
+      await holdOffMigrations(sql);
+      const results = await queryAll(sql, due);
+      abandoned.throwIfAborted();
+      for (const member of due) member.abandon = undefined;
+      return results;
+    };
+    const ended = await runLimited(
+      (abandoned) => transact(this.db, (sql) => work(sql, abandoned), 'isolation level read committed'),
+      this.limitMs,
+      abandon.signal,
+    );
+    // Kept for each task, or a success of the others in between would have one task's failure logged again and again.
+    if (ended.status === 'failed' && !due.some(({ wasInFailure }) => wasInFailure))
+      this.log.warn({ err: ended.error }, "the background tasks' transaction failed, so each task queries by itself");
+    for (const member of due) [member.abandon, member.wasInFailure] = [undefined, ended.status === 'failed'];
+    return ended.status === 'returned' ? ended.value : undefined;
   }
 }
 

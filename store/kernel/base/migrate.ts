@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { codeOf, LongwatchError, messageOf } from '../../../core/kernel/base/errors.js';
 import { findRoute, isTransient, only, unreachable, reopenDatabase, type Database, type Sql } from './database.js';
-import { transact, DEADLOCK, LOCK_NOT_AVAILABLE } from './transactions.js';
+import { transact, write, DEADLOCK, LOCK_NOT_AVAILABLE } from './transactions.js';
 
 const FOLDER = new URL('../../migrations/', import.meta.url);
 const LOCK = 7_014_650_113;
@@ -105,6 +105,11 @@ async function apply(sql: Sql, files: string[], { isEmpty }: { isEmpty: boolean 
       create table if not exists ${table} (version integer primary key, applied_at timestamptz not null default now());
       insert into ${table} (version) values (${Number.parseInt(file, 10)})`);
   }
+}
+
+/** Call this first in a transaction that may use `jobs` after another table, or it can deadlock with a migration. */
+export function holdOffMigrations(sql: Sql): Promise<void> {
+  return write(sql, sql`lock table longwatch.jobs in access share mode`);
 }
 
 /** An additive migration changes nothing that older builds rely on, so they go on using the database. */
