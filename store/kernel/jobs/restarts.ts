@@ -20,10 +20,10 @@ function liveRuns(sql: Sql, taskQueue: string) {
   return sql`j.task_queue = ${taskQueue} and j.ended_at is null and j.run_id is not null`;
 }
 
-export async function listLiveRuns(sql: Sql, taskQueue: string): Promise<JobRun[]> {
-  return sql<
-    JobRun[]
-  >`select id as workflow_id, run_id from longwatch.jobs j where ${liveRuns(sql, taskQueue)} order by seq`;
+export async function listLiveRuns(sql: Sql, taskQueue: string, limit?: number): Promise<JobRun[]> {
+  return sql<JobRun[]>`
+    select id as workflow_id, run_id from longwatch.jobs j where ${liveRuns(sql, taskQueue)}
+    order by seq ${limit === undefined ? sql`` : sql`limit ${limit}`}`;
 }
 
 /** The live jobs that wrote to their logs last. */
