@@ -5,6 +5,8 @@ import type { Database, Sql } from './database.js';
 export const POLL_MS = 500;
 /** A poll that takes longer counts as failed, so that one silent connection does not hold up every watcher. */
 const POLL_LIMIT_MS = 1000;
+/** Such a poll keeps its connection until it ends. While this many do, further polls fail without a query. */
+const MAX_OUTSTANDING = 2;
 
 /** Selects the text columns `key` and `version` for those of `keys` that exist. */
 export type VersionQuery = (sql: Sql, keys: string[]) => Fragment;
@@ -33,6 +35,7 @@ export class SharedPoll {
   readonly #entries = new Map<VersionQuery, Map<string, Entry>>();
   /** Set from when a poll is scheduled until it has ended. */
   #timer: NodeJS.Timeout | undefined;
+  #outstanding = 0;
 
   constructor(private readonly db: Database) {}
 
@@ -69,6 +72,18 @@ export class SharedPoll {
     return entries.every(({ listeners }) => [...listeners.values()].every((isIdle) => isIdle?.()));
   }
 
+  async #run<T>(read: (sql: Sql) => Promise<T>): Promise<T> {
+    if (this.#outstanding >= MAX_OUTSTANDING) throw new Error('earlier polls have not ended');
+    return within(POLL_LIMIT_MS, async () => {
+      this.#outstanding++;
+      try {
+        return await read(this.db);
+      } finally {
+        this.#outstanding--;
+      }
+    });
+  }
+
   async #poll(): Promise<void> {
     const kinds = [...this.#entries].map(([versions, entries]) => ({ versions, entries: new Map(entries) }));
     const read = (sql: Sql) => {
@@ -79,7 +94,7 @@ export class SharedPoll {
       return sql<{ kind: number; key: string; version: string }[]>`${sql` union all `.join(selects)}`;
     };
     // After a failure every watcher reads for itself, and so gets the error to handle in its own way.
-    const rows = await within(POLL_LIMIT_MS, () => read(this.db)).catch(() => []);
+    const rows = await this.#run(read).catch(() => []);
     const found = new Map(rows.map(({ kind, key, version }) => [kinds[kind]?.entries.get(key), version]));
     for (const entry of kinds.flatMap(({ entries }) => [...entries.values()])) {
       const version = found.get(entry);

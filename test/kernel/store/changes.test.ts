@@ -55,11 +55,12 @@ describe('watching jobs without NOTIFY', () => {
     const waits = own.map((id) => waitForJob({ backend, user: { id: 'admin' } } as never, id, { signal }));
     void Promise.allSettled(waits);
 
-    // The first poll that has a watcher makes it look once more.
-    await polled(2);
-    const { others } = counts;
-    await polled(2);
-    assert.equal(counts.others, others);
+    // A watcher looks once more after its first poll, and after a slow one. So wait for polls with no other query.
+    await until(async () => {
+      const { others } = counts;
+      await polled(3);
+      return counts.others === others;
+    });
 
     await admin.patch(`/api/users/${member.id}`, { disabled: true });
     await bySession.delete('/api/session');
@@ -80,18 +81,18 @@ describe('watching jobs without NOTIFY', () => {
       if (paused && ++failures === 1) return lookAgain();
       return paused || undefined;
     });
-    await until(() => looks === 2);
+    await until(() => looks >= 2);
 
     await lw.db`update longwatch.jobs set paused = true where id = ${parent}`;
 
-    assert.deepEqual([await watching, looks], [true, 4]);
+    assert.deepEqual([await watching, failures], [true, 2]);
   });
 
   it('sees a parked job change when every watcher is idle', async () => {
     const id = await lw.start();
     await lw.db`update longwatch.jobs set status = 'paused', paused = true where id = ${id}`;
     const waiting = waitForJob({ backend, user: { id: 'admin' } } as never, id, { signal });
-    await until(() => counts.others === 2);
+    await until(() => counts.others >= 2);
 
     await lw.db`update longwatch.jobs set status = 'cancelled', ended_at = now() where id = ${id}`;
 
@@ -104,7 +105,7 @@ describe('watching jobs without NOTIFY', () => {
       looks++;
       if (failsPolls) throw new Error('down');
     });
-    await until(() => looks === 2);
+    await until(() => looks >= 2);
 
     failsPolls = true;
 
