@@ -9,7 +9,7 @@ import {
 } from '@tanstack/react-query';
 import { useSyncExternalStore } from 'react';
 import type { Page } from '../../core/kernel/base/pages.js';
-import { isAttended } from './attention.js';
+import { isAttended, onReturn } from './attention.js';
 import { api, ApiError, isUnavailable } from './client.js';
 import type { AnyInput, Input, Item, LastArg, ListPath, Path } from '../../client/kernel/http/api-client.js';
 
@@ -32,6 +32,9 @@ export const queries: QueryClient = new QueryClient({
     mutations: { networkMode: 'always' },
   },
 });
+
+// A query keeps its long interval until its next fetch.
+onReturn(() => void queries.refetchQueries({ type: 'active', stale: true }, { cancelRefetch: false }));
 
 /** Clears cached data when another user signs in. */
 export function clearCache(): void {
