@@ -19,7 +19,7 @@ import { only } from '../../store/kernel/base/database.js';
 import { changeAgent } from '../../store/passes/agents.js';
 import * as history from '../../store/passes/history.js';
 import * as states from '../../store/passes/states.js';
-import { refreshZones } from '../../store/passes/zones.js';
+import { addZoneOf, refreshZones } from '../../store/passes/zones.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
@@ -101,15 +101,18 @@ export async function overrideAgent(caller: Caller, id: string, body: Override):
   if (intervalMs(given.schedule) < Math.min(intervalMs(agent.info.schedule), 60_000))
     throw invalidRequest("schedule.every: your own interval must be a minute or more, such as '15m'.");
 
-  await transact(backend.db, async (sql) => {
-    // The agent's zones may change, and an agent is locked before its pass states.
-    const locked = await store.lockAgents(sql, [id]);
-    const before = await states.lockPassState(sql, id, user.id);
-    const { enabled = before.enabled, schedule = before.schedule } = given;
-    if (enabled === before.enabled && given.schedule === undefined) return;
-    await states.setOverride(sql, agent, user, { enabled, schedule });
-    await refreshZones(sql, locked);
-    if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
-  });
+  await transact(
+    backend.db,
+    async (sql) => {
+      // First, because an agent is locked before its pass states.
+      if (given.enabled !== false && !given.schedule) await addZoneOf(sql, [agent], user);
+      const before = await states.lockPassState(sql, id, user.id);
+      const { enabled = before.enabled, schedule = before.schedule } = given;
+      if (enabled === before.enabled && given.schedule === undefined) return;
+      await states.setOverride(sql, agent, user, { enabled, schedule });
+      if ((await findWaiting(sql, id, user.id, new Date())).hasOlder) await wakeForEvents(sql, agent, [user.id]);
+    },
+    'isolation level read committed',
+  );
   return getAgent(caller, id);
 }

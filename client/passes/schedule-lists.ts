@@ -2,10 +2,13 @@
 import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
-import { callTemporal, type Backend } from '../kernel/base/backend.js';
+import { callTemporal, grpcCodeOf, type Backend } from '../kernel/base/backend.js';
 
 /** Up to this many Schedules are described one by one, which is exact. */
 const FEW = 5;
+/** gRPC's INVALID_ARGUMENT and UNIMPLEMENTED. */
+const UNSUPPORTED_CODES = new Set<number | undefined>([3, 12]);
+const PAUSED = 'TemporalSchedulePaused = true';
 
 /** The ids of the namespace's Schedules that match the query. */
 export function listScheduleIds(backend: Backend, query = ''): Promise<Set<string>> {
@@ -25,7 +28,12 @@ export function listScheduleIds(backend: Backend, query = ''): Promise<Set<strin
 export async function findPossiblePauses(backend: Backend, all: AgentRow[]): Promise<AgentRow[]> {
   const agents = all.filter(({ info }) => hasPasses(info));
   if (agents.length <= FEW) return agents;
-  // A Temporal that does not take this query has each Schedule described.
-  const paused = await listScheduleIds(backend, 'TemporalSchedulePaused = true').catch(() => undefined);
+  const paused = await backend.scheduleLists
+    .read(PAUSED, () => listScheduleIds(backend, PAUSED))
+    .catch((error: unknown) => {
+      // A Temporal that does not take this query has each Schedule described.
+      if (UNSUPPORTED_CODES.has(grpcCodeOf(error))) return undefined;
+      throw error;
+    });
   return agents.filter((agent) => paused?.has(scheduleId(agent.taskQueue, agent.id)) !== agent.paused);
 }

@@ -4,6 +4,7 @@ import { MONTHS, type ScheduleDescription, type ScheduleOptions, type ScheduleSp
 import { calendarsOf, type Calendar } from '../../core/passes/calendars.js';
 import type { SweepInput } from '../../core/passes/protocol.js';
 import { CLOCK_CHANGES, ticksOf, type Tick } from '../../core/passes/schedules.js';
+import { isKnownZone } from '../../core/passes/zone-offsets.js';
 import type { AgentRow } from '../../store/kernel/agents/agents.js';
 
 /** Temporal deletes a Schedule that has no times a week after its last change, so such a one is written again sooner. */
@@ -48,7 +49,7 @@ export function wantedSchedule(agent: AgentRow) {
 
 function timesOf({ info: { schedule }, scheduleZones: zones }: AgentRow, ticks: Tick[]) {
   if (zones?.length === 0) return { intervals: [], calendars: [] };
-  if (zones && schedule && 'cron' in schedule)
+  if (zones?.every(isKnownZone) && schedule && 'cron' in schedule)
     return { intervals: [], calendars: calendarsOf(schedule.cron, zones, new Date()).map(toCalendarSpec) };
   return { intervals: ticks.map(({ everyMs, offsetMs }) => ({ every: everyMs, offset: offsetMs })), calendars: [] };
 }

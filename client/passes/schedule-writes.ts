@@ -1,9 +1,10 @@
 // Creates or updates a Schedule in Temporal, without undoing a pause that someone makes meanwhile.
 import { randomUUID } from 'node:crypto';
 import { ScheduleAlreadyRunning, type Client, type ScheduleDescription } from '@temporalio/client';
+// Not part of the SDK's public API. Check these functions at each upgrade of the SDK.
 import * as encoding from '@temporalio/client/lib/schedule-helpers';
 import { scheduleId } from '../../core/passes/schedules.js';
-import type { AgentRow } from '../../store/kernel/agents/agents.js';
+import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { callTemporal, type Backend } from '../kernel/base/backend.js';
 import { isAsWanted, versionOf, wantedSchedule, type WantedSchedule } from './schedule-options.js';
 
@@ -14,8 +15,11 @@ export function isOutdated(described: ScheduleDescription, agent: AgentRow): boo
   return versionOf(described) < agent.syncedVersion;
 }
 
-/** Changes nothing if the Schedule is as it should be. Returns its state. */
-export function writeSchedule(backend: Backend, agent: AgentRow): Promise<State> {
+/** Changes nothing if the Schedule is as it should be. Returns undefined if a later sync has overtaken this one. */
+export function writeSchedule(
+  backend: Backend,
+  agent: AgentRow,
+): Promise<{ paused: boolean; isCreated: boolean } | undefined> {
   const { id, taskQueue, paused, pauseWanted, suspension } = agent;
   const name = scheduleId(taskQueue, id);
   const wanted = wantedSchedule(agent);
@@ -28,23 +32,31 @@ export function writeSchedule(backend: Backend, agent: AgentRow): Promise<State>
   return callTemporal(backend, async (temporal) => {
     try {
       await temporal.schedule.create({ scheduleId: name, ...wanted, state: { paused, note } });
-      return { paused, note };
+      return { paused, isCreated: true };
     } catch (error) {
       if (!(error instanceof ScheduleAlreadyRunning)) throw error;
     }
     const handle = temporal.schedule.getHandle(name);
     let seen = await handle.describe();
-    if (pauseWanted === null && isAsWanted(seen, wanted)) return seen.state;
+    if (pauseWanted === null && isAsWanted(seen, wanted)) return { paused: seen.state.paused, isCreated: false };
     // The call's deadline ends this loop.
     do {
+      // A higher version does not prove that this write is stale, because a restored database has lower ones.
+      if (versionOf(seen) >= agent.version && (await hasMovedOn(backend, agent))) return undefined;
       // Keep the state unless a change was requested, so that a paused Schedule stays paused after a deploy.
       const keepsState = pauseWanted === null && !isOutdated(seen, agent);
       const state = keepsState ? seen.state : { ...seen.state, paused: pauseWanted ?? paused, note };
       await updateUnlessChanged(temporal, seen, wanted, state);
       seen = await handle.describe();
-    } while (!(versionOf(seen) >= agent.version));
-    return seen.state;
+    } while (versionOf(seen) !== agent.version);
+    return { paused: seen.state.paused, isCreated: false };
   });
+}
+
+/** Whether the row has a newer version by now, or another process has sent its pause or resume. */
+async function hasMovedOn({ db }: Backend, { id, version, pauseWanted }: AgentRow): Promise<boolean> {
+  const current = await findAgent(db, id);
+  return !current || current.version > version || current.pauseWanted !== pauseWanted;
 }
 
 /** Temporal drops this update if the Schedule has changed since it was described. The SDK's `update` cannot ask for that. */

@@ -5,7 +5,7 @@ import { scheduleId } from '../../core/passes/schedules.js';
 import { hasPasses } from '../../core/passes/settings.js';
 import { findAgent, type AgentRow } from '../../store/kernel/agents/agents.js';
 import { reportLoss } from '../../store/kernel/jobs/namespaces.js';
-import { changeAgent, markSynced, setPaused } from '../../store/passes/agents.js';
+import { changeAgent, markSynced, markUpdated, setPaused } from '../../store/passes/agents.js';
 import { hasDueUsers } from '../../store/passes/sweeps.js';
 import { callTemporal, ignoreTemporalDown, type Backend } from '../kernel/base/backend.js';
 import { repairInNamespace, requireNamespace } from '../kernel/base/namespaces.js';
@@ -15,15 +15,17 @@ import { isOutdated, writeSchedule } from './schedule-writes.js';
 
 /** Idempotent, so any process may call it. */
 export async function syncSchedule(backend: Backend, agent: AgentRow): Promise<void> {
-  await (hasPasses(agent.info) ? putSchedule(backend, agent) : deleteSchedule(backend, agent));
-  await markSynced(backend.db, agent);
-}
-
-async function putSchedule(backend: Backend, agent: AgentRow): Promise<void> {
+  if (!hasPasses(agent.info)) {
+    await deleteSchedule(backend, agent);
+    return markSynced(backend.db, agent);
+  }
   await requireNamespace(backend, agent.taskQueue);
-  const { paused } = await writeSchedule(backend, agent);
+  const written = await writeSchedule(backend, agent);
+  if (!written) return;
+  const { paused, isCreated } = written;
   // Users who have had no pass yet are due now. So are those whose time came while the Schedule was paused, or lacked it.
   if (agent.info.schedule && !paused && (await hasDueUsers(backend.db, agent))) await startSweep(backend, agent, 'due');
+  await (isCreated ? markSynced : markUpdated)(backend.db, agent);
 }
 
 /** Does nothing if one of this kind is running. */

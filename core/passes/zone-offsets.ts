@@ -14,6 +14,15 @@ export function offsetAt(timeZone: string, time: Date | number): number {
   return (Number(hours) * 60 + Number(minutes)) * (sign === '-' ? -1 : 1);
 }
 
+/** A process with newer time zone data may have stored a zone that this one does not know. */
+export function isKnownZone(timeZone: string): boolean {
+  try {
+    return Number.isFinite(offsetAt(timeZone, 0));
+  } catch {
+    return false;
+  }
+}
+
 /** A period with no clock change. `from` and `to` are minutes since 1970, and `to` is not part of it. */
 export interface Period {
   from: number;

@@ -53,8 +53,8 @@ export async function setPaused(sql: Sql, agent: AgentRow, paused: boolean): Pro
 }
 
 /**
- * Always writes `synced_version`. If a stale version reached Temporal last, the versions then differ and are synced again.
- * That includes the paused state, which the stale write may have undone.
+ * Call it after a Schedule was created or deleted, which a stale version can do last. The versions then differ and are
+ * synced again. That includes the paused state, which the stale write may have undone.
  */
 export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<void> {
   await sql`
@@ -62,6 +62,14 @@ export async function markSynced(sql: Sql, { id, version }: AgentRow): Promise<v
       pause_wanted = case when version = ${version} then null
         when synced_version > ${version} then coalesce(pause_wanted, paused) else pause_wanted end
     where id = ${id}`;
+}
+
+/** An update never replaces a later version in Temporal, so one that is recorded late leaves nothing to repair. */
+export async function markUpdated(sql: Sql, { id, version }: AgentRow): Promise<void> {
+  await sql`
+    update longwatch.agents set synced_version = ${version},
+      pause_wanted = case when version = ${version} then null else pause_wanted end
+    where id = ${id} and (version = ${version} or synced_version < ${version})`;
 }
 
 /** Counts or resets API key failures. It runs first when a pass closes, as an agent is locked before its pass states. */

@@ -10,7 +10,7 @@ import { trackApiKeyFailures } from './agents.js';
 import { endPass } from './endings.js';
 import { findPassSummary, rescheduleUser, restartSchedule, saveState, runsForUser, wake } from './states.js';
 import { findLivePass, lockPassStarts } from './sweeps.js';
-import { refreshZones } from './zones.js';
+import { addZoneOf } from './zones.js';
 
 export const passesLifecycle: Lifecycle = {
   async lockForRetry(sql, job) {
@@ -46,15 +46,14 @@ export const passesLifecycle: Lifecycle = {
   /** A new user's first pass is due at once, not at the agent's next tick. */
   async userAdded(sql, { id, timeZone }) {
     const agents = (await listAgents(sql)).filter((agent) => agent.info.schedule && runsForUser(agent, id));
-    const lackingZone = agents.filter(({ scheduleZones }) => !scheduleZones?.includes(timeZone));
-    await refreshZones(sql, lackingZone);
+    await addZoneOf(sql, agents, { id, timeZone });
     for (const agent of agents) await wake(sql, agent.id, [id]);
   },
 
   /** Only work that was left waiting starts at once: a pass that was stopped after it had acted, and events. */
   async userEnabled(sql, user) {
     const agents = await listAgents(sql);
-    await refreshZones(sql, agents);
+    await addZoneOf(sql, agents, user);
     for (const agent of agents) {
       if (!hasPasses(agent.info) || !runsForUser(agent, user.id)) continue;
       const { resumeJob } = await restartSchedule(sql, agent, user);
@@ -66,7 +65,7 @@ export const passesLifecycle: Lifecycle = {
 
   async timeZoneChanged(sql, user) {
     const agents = await listAgents(sql);
-    await refreshZones(sql, agents);
+    await addZoneOf(sql, agents, user);
     await rescheduleUser(sql, agents, user);
   },
 };

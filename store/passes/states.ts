@@ -49,7 +49,7 @@ export async function listPassSummaries(sql: Sql, userId: string, agent?: string
       (select count(*)::int from longwatch.event_states e
         where e.agent = s.agent and e.user_id = s.user_id and e.status = 'waiting') as waiting_events
     from longwatch.pass_states s left join longwatch.jobs j on j.id = s.last_pass
-    where s.user_id = ${userId} ${andEqual(sql, { 's.agent': agent })}`;
+    where s.user_id = ${userId} ${andEqual(sql, { 's.agent': agent })} order by s.agent`;
 }
 
 export async function findPassSummary(sql: Sql, agent: string, userId: string): Promise<PassSummary | undefined> {
@@ -94,7 +94,7 @@ export async function restartSchedule(sql: Sql, agent: AgentRow, user: User): Pr
   return state;
 }
 
-/** Recomputes due times after the user's time zone changed. */
+/** Recomputes due times after the user's time zone changed. It locks in the order of the agents' ids, as a deploy does. */
 export async function rescheduleUser(sql: Sql, agents: AgentRow[], user: User): Promise<void> {
   for (const { agent: id, schedule } of await listPassSummaries(sql, user.id)) {
     const agent = agents.find((each) => each.id === id);

@@ -71,6 +71,16 @@ export async function hasDueUsers(sql: Sql, agent: AgentRow): Promise<boolean> {
   return (await selectUsers(sql, agent, { due: new Date(), after: '' }, '')).length > 0;
 }
 
+/** Whether a user has no due time yet. Only a sweep of those who are due finds such a user. */
+export async function hasNewUsers(sql: Sql, { id, info }: AgentRow): Promise<boolean> {
+  const found = await sql`
+    select from longwatch.users u where not u.disabled ${info.scope === 'instance' ? sql`and u.id = ${ADMIN}` : sql``}
+      and not exists (select from longwatch.pass_states s where s.agent = ${id} and s.user_id = u.id
+        and (s.due_at is not null or not s.enabled or s.queued_at is not null or s.checking_by is not null))
+    limit 1`;
+  return found.length > 0;
+}
+
 type Claim = { claimed: ClaimedUser[]; last: string | null };
 
 /**

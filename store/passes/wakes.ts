@@ -50,7 +50,7 @@ export async function listAgentsToWake(sql: Sql, taskQueue: string, withinMs: nu
 export async function digestAgentVersions(sql: Sql, taskQueue: string): Promise<string> {
   const { digest } = await onlyRow(sql<{ digest: string }[]>`
     select encode(sha256(convert_to(concat(
-      string_agg(concat_ws(' ', id, version, synced_version, anchor), ' ' order by id)), 'UTF8')), 'hex') as digest
+      string_agg(concat_ws(' ', id, version, synced_version, anchor, schedule_zones), ' ' order by id)), 'UTF8')), 'hex') as digest
     from longwatch.agents where task_queue = ${taskQueue} and retired_at is null`);
   return digest;
 }

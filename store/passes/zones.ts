@@ -1,11 +1,18 @@
 // The time zones for which each agent's Schedule fires: those of the users who follow the agent's own schedule.
+import type { User } from '../../core/kernel/access/users.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import { lockAgents, type AgentRow } from '../kernel/agents/agents.js';
 import { announce, WAKES } from '../kernel/base/changes.js';
 import type { Sql } from '../kernel/base/database.js';
+import { runsForUser } from './states.js';
 
-/** The agents whose stored zones are out of date, each with the zones that it should have. */
-export async function findChangedZones(sql: Sql, all: AgentRow[]): Promise<{ agent: AgentRow; zones: string[] }[]> {
+interface ZoneChange {
+  agent: AgentRow;
+  zones: string[];
+}
+
+/** The agents whose stored zones are out of date, each with the zones that it should have. It reads every user. */
+export async function findChangedZones(sql: Sql, all: AgentRow[]): Promise<ZoneChange[]> {
   const agents = all.filter(({ info }) => info.schedule);
   if (agents.length === 0) return [];
   const ids = agents.map(({ id }) => id);
@@ -36,10 +43,41 @@ export async function refreshZones(sql: Sql, agents: AgentRow[]): Promise<void> 
   const ids = (await findChangedZones(sql, agents)).map(({ agent }) => agent.id);
   if (ids.length === 0) return;
   // Read again under the lock, so that a zone that another transaction has just added is kept.
-  const changed = await findChangedZones(sql, await lockAgents(sql, ids));
-  const zonesById = JSON.stringify(Object.fromEntries(changed.map(({ agent, zones }) => [agent.id, zones])));
+  await storeZones(sql, await findChangedZones(sql, await lockAgents(sql, ids)));
+}
+
+/**
+ * Like `refreshZones`, but only adds one user's zone, so its cost does not grow with the number of users. The workers'
+ * periodic check drops the zones that nobody needs, and adds one that a concurrent change made this miss.
+ */
+export async function addZoneOf(
+  sql: Sql,
+  agents: AgentRow[],
+  { id, timeZone }: Pick<User, 'id' | 'timeZone'>,
+): Promise<void> {
+  const lacksZone = (agent: AgentRow) =>
+    agent.info.schedule && runsForUser(agent, id) && agent.scheduleZones?.includes(timeZone) === false;
+  const ids = agents.filter(lacksZone).map((agent) => agent.id);
+  if (ids.length === 0) return;
+  const lacking = (await lockAgents(sql, ids)).filter(lacksZone);
+  await storeZones(
+    sql,
+    lacking.map((agent) => ({ agent, zones: [...(agent.scheduleZones ?? []), timeZone].toSorted() })),
+  );
+}
+
+async function storeZones(sql: Sql, changes: ZoneChange[]): Promise<void> {
+  const zonesById = JSON.stringify(Object.fromEntries(changes.map(({ agent, zones }) => [agent.id, zones])));
+  const outdated = changes.filter(mayChangeTimes).map(({ agent }) => agent.id);
   await sql`
-    update longwatch.agents a set schedule_zones = array(select json_array_elements_text(c.value)), version = a.version + 1
+    update longwatch.agents a set schedule_zones = array(select json_array_elements_text(c.value)),
+      version = a.version + (a.id = any(${outdated}::text[]))::integer
     from json_each(${zonesById}::text::json) c where a.id = c.key`;
-  await announce(sql, WAKES);
+  if (outdated.length > 0) await announce(sql, WAKES);
+}
+
+/** An interval is the same in every zone, so for it only matters whether there is any. */
+function mayChangeTimes({ agent: { info, scheduleZones }, zones }: ZoneChange): boolean {
+  const isInterval = info.schedule && 'every' in info.schedule;
+  return !isInterval || (scheduleZones?.length === 0) !== (zones.length === 0);
 }

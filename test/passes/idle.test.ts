@@ -57,11 +57,10 @@ describe('an idle worker (scripted model)', () => {
 
     await lw.worker.stop();
     const agents = await listAgents(lw.db);
-    const picked = async () => (await pickSchedulesToRead(lw.backend, agents)).map(({ id }) => id);
-    await until(async () => (await picked()).length < AGENTS);
+    const picked = async () => (await pickSchedulesToRead(lw.backend, agents, [])).map(({ id }) => id);
+    await until(async () => (await picked()).length === 0);
     const [paused, lost] = [lw.ids[1], lw.ids[4]];
     await Promise.all([lw.scheduleOf(paused).pause(), lw.scheduleOf(lost).delete()]);
-    // The suspects come before the sample, which is a run of neighbours.
     await until(() => picked().then((ids) => ids[0] === paused && ids[1] === lost));
   });
 });

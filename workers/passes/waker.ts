@@ -20,11 +20,14 @@ export const wakeAgents: BackgroundTask = ({ backend, services: { config, rounds
 
   async function findAgents(sql: Sql) {
     const listed = await listAgentsToWake(sql, config.name, ROUND_MS);
-    const due = listed.filter(({ isSynced, inMs }) => isSynced && inMs !== null && inMs <= 0);
+    const waiting = listed.filter(({ inMs }) => inMs !== null && inMs <= 0);
+    const due = waiting.filter(({ isSynced }) => isSynced);
     const paused = Date.now() < skipPausedUntil ? [] : due.filter((each) => each.paused);
     const outdated = listed.filter(({ isSynced }) => !isSynced);
+    // A pause made in Temporal is read only once the agent is synced. So those whose users wait are synced first.
+    const urgent = waiting.filter((each) => !each.isSynced && !each.paused);
     const picked = [
-      ...sampleOf(outdated, SYNCS_AT_ONCE),
+      ...new Set([...sampleOf(urgent, SYNCS_AT_ONCE), ...sampleOf(outdated, SYNCS_AT_ONCE)]),
       ...due.filter((each) => !each.paused),
       ...sampleOf(paused, PAUSED.sample),
     ];

@@ -28,15 +28,19 @@ import { requireAdmin, requireRole } from './roles.js';
 export async function createUser(caller: Caller, body: NewUser): Promise<AddedUser> {
   requireAdmin(caller, 'add users');
   const user = parseOrThrow(newUserSchema, body);
-  return transact(caller.backend.db, async (sql) => {
-    await requireRole(sql, user.role);
-    if (!(await insertUser(sql, user))) {
-      const message = `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`;
-      throw new LongwatchError('already_exists', message);
-    }
-    for (const feature of caller.backend.lifecycle) await feature.userAdded?.(sql, user);
-    return { ...user, token: (await issueToken(sql, user.id)).token };
-  });
+  return transact(
+    caller.backend.db,
+    async (sql) => {
+      await requireRole(sql, user.role);
+      if (!(await insertUser(sql, user))) {
+        const message = `there is a user ${user.id} already. \`longwatch users token\` gives them a new token.`;
+        throw new LongwatchError('already_exists', message);
+      }
+      for (const feature of caller.backend.lifecycle) await feature.userAdded?.(sql, user);
+      return { ...user, token: (await issueToken(sql, user.id)).token };
+    },
+    'isolation level read committed',
+  );
 }
 
 export async function getUser(caller: Caller, id = caller.user.id): Promise<Account> {

@@ -38,6 +38,7 @@ export interface Backend {
   /** Temporal's id for the namespace, when it was last asked. */
   namespaceId: string;
   scheduleReads: SharedReads<ScheduleDescription | undefined>;
+  scheduleLists: SharedReads<Set<string>>;
   close(): Promise<void>;
 }
 
@@ -87,6 +88,7 @@ export async function openBackend(
       settings,
       namespaceId,
       scheduleReads: new SharedReads(),
+      scheduleLists: new SharedReads(),
       close,
     };
   } catch (error) {

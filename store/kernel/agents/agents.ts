@@ -25,7 +25,7 @@ function toAgent(row: AgentRow): AgentRow {
   return { ...row, configured, info: withSettings(configured, row.settings) };
 }
 
-/** Returns their rows. This also brings back a retired agent, through a trigger. */
+/** Returns their rows, in the order of their ids. This also brings back a retired agent, through a trigger. */
 export async function publishAgents(
   sql: Sql,
   from: { taskQueue: string; configId: string },
@@ -33,10 +33,12 @@ export async function publishAgents(
 ): Promise<AgentRow[]> {
   const [ids, texts] = [infos.map(({ id }) => id), infos.map((info) => JSON.stringify(info))];
   const rows = await sql<AgentRow[]>`
-    insert into longwatch.agents (id, task_queue, config_id, info)
-    select id, ${from.taskQueue}, ${from.configId}, info::json from unnest(${ids}::text[], ${texts}::text[]) given (id, info)
-    on conflict (id) do update set task_queue = excluded.task_queue, config_id = excluded.config_id, info = excluded.info
-    returning *`;
+    with stored as (
+      insert into longwatch.agents (id, task_queue, config_id, info)
+      select id, ${from.taskQueue}, ${from.configId}, info::json from unnest(${ids}::text[], ${texts}::text[]) given (id, info)
+      on conflict (id) do update set task_queue = excluded.task_queue, config_id = excluded.config_id, info = excluded.info
+      returning *)
+    select * from stored order by id`;
   return rows.map(toAgent);
 }
 
