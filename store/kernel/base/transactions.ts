@@ -22,13 +22,19 @@ export async function transact<T>(
   work: (sql: Sql) => Promise<T>,
   mode?: 'isolation level read committed',
 ): Promise<T> {
-  const { silenceMs } = settingsOf(db);
+  const { route, silenceMs, refusesRestored } = settingsOf(db);
+  // These must be SET commands, and not `set_config`, because that is how our server for PGlite notices and disarms them.
+  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${Math.ceil(silenceMs * 1.25)}`;
+  // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
+  const opening = [route !== 'pglite' && timeouts, refusesRestored && `select 1 where not ${IS_ORIGINAL}`].filter(
+    Boolean,
+  );
   const writes: Promise<unknown>[] = [];
   try {
     // oxlint-disable-next-line no-restricted-properties
     const { value } = await db.begin(mode ?? '', async (sql) => {
       unawaited.set(sql, writes);
-      const opened = open(db, sql);
+      const opened = opening.length > 0 ? sql.unsafe(opening.join('; ')).then(refuseIfAnyRow) : Promise.resolve();
       void write(sql, opened);
       const result = await work(sql);
       await opened;
@@ -43,17 +49,9 @@ export async function transact<T>(
   }
 }
 
-/** One statement, which Postgres plans once for each connection. */
-function open(db: Database, sql: Sql): Promise<void> {
-  const { route, silenceMs, refusesRestored } = settingsOf(db);
-  // Our server for PGlite drops a silent client by itself, and is slow to follow a change of settings.
-  if (route === 'pglite' && !refusesRestored) return Promise.resolve();
-  const timeouts = `, set_config('idle_in_transaction_session_timeout', '${silenceMs}', true),
-    set_config('lock_timeout', '${Math.ceil(silenceMs * 1.25)}', true)`;
-  const columns = `${refusesRestored ? IS_ORIGINAL : 'true'} as may_run${route === 'pglite' ? '' : timeouts}`;
-  return sql<{ mayRun: boolean }[]>`select ${sql.unsafe(columns)}`.then(([row]) => {
-    if (!row?.mayRun) throw restoreUnfinished();
-  });
+/** The driver returns a list of results if there were several statements. */
+function refuseIfAnyRow(results: unknown[]): void {
+  if (results.flat().length > 0) throw restoreUnfinished();
 }
 
 /**
