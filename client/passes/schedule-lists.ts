@@ -31,7 +31,7 @@ export async function findPossiblePauses(backend: Backend, all: AgentRow[]): Pro
   const paused = await backend.scheduleLists
     .read(PAUSED, () => listScheduleIds(backend, PAUSED))
     .catch((error: unknown) => {
-      // A Temporal that does not take this query has each Schedule described.
+      // If the server does not support this query, every agent is returned, and the caller describes each Schedule.
       if (UNSUPPORTED_CODES.has(grpcCodeOf(error))) return undefined;
       throw error;
     });

@@ -34,7 +34,7 @@ export async function changeAgent(sql: Sql, agent: AgentRow, changes: AgentChang
   if (typeof changes.pauseWanted === 'boolean') await setPaused(sql, agent, changes.pauseWanted);
 }
 
-/** Has a worker write these agents' Schedules again. */
+/** Raises these agents' versions, so that a worker writes their Schedules again. */
 export async function requestSync(sql: Sql, agents: AgentRow[]): Promise<void> {
   if (agents.length === 0) return;
   await sql`

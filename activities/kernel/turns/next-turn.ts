@@ -6,7 +6,7 @@ import type { TurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import type { Services } from '../base/services.js';
 import { startIfClear, type StartedTurn, type Turn } from './turn-starts.js';
 
-/** An activity times out after two days, and one turn may take most of that. */
+/** An activity this old starts no further turn. It times out after two days, and one turn may take most of that. */
 const GO_ON_FOR_MS = 3_600_000;
 
 /** A turn that has begun. */
@@ -34,6 +34,7 @@ export async function beginNextTurn(
   if (isLastOfActivity(taken) || now.hasPendingCommand || job.messages > job.delivered) return undefined;
   // A full worker gives its slot back after each turn, so that other jobs get theirs.
   if (services.draining.aborted || !services.limiter.hasRoom) return undefined;
+  // A retry of this activity changes `turnedAway`, to stop a try that timed out and is still running: see `catchUp`.
   const isReplaced = cancellationSignal().aborted || job.turnedAway !== taken.start.job.turnedAway;
   if (isReplaced) return undefined;
 

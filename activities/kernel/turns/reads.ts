@@ -32,8 +32,8 @@ export interface StartedReads {
 }
 
 /**
- * Starts all the calls that have no result, or none. With none, each becomes a step of the workflow. That is so for a reply
- * with any other kind of call, because the workflow could not start that one until the slowest read had ended.
+ * Starts the reply's calls if all of them are allowed reads. Otherwise it returns undefined, and the workflow runs each call
+ * as a step. A write or an approval must not wait for a slow read, and the workflow learns nothing until this activity ends.
  */
 export async function startReads(
   services: Services,

@@ -120,7 +120,7 @@ function commitTurn(
   let sent: TurnEnd | undefined;
   let tries = 0;
   return transactWithRetries(services, async (sql) => {
-    // A try changes the job's object, even if it does not commit.
+    // A failed try has already changed `checked.job` in memory, so a retry must read the job again.
     const now = await lockTurnStart(sql, turn.jobId, tries++ === 0 ? checked : undefined);
     if (!now) return { result: STOPPED };
     // The last try's commit went through, and only its acknowledgement was lost. The job may have changed since.

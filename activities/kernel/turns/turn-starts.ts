@@ -82,7 +82,7 @@ async function recordHandOver(sql: Sql, job: JobRow): Promise<void> {
   if (job.runId === currentRun().runId && !wasLost(job)) await recordRefusedTry(sql, job);
 }
 
-/** Starts a turn that nothing stands in the way of. Returns undefined if `startLocked` must decide. */
+/** Starts the turn if no pause, limit, retry or deploy affects it. Otherwise returns undefined, and `startLocked` decides. */
 export async function startIfClear(
   services: Services,
   sql: Sql,
