@@ -1,4 +1,4 @@
-import { abortWith } from '../../../core/kernel/base/timeouts.js';
+import { abortWith, DONE } from '../../../core/kernel/base/timeouts.js';
 import { retry } from '../../../core/kernel/base/backoff.js';
 import { Context } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
@@ -22,30 +22,36 @@ export async function withHeartbeats<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Runs `work` with a signal that aborts at shutdown or on `shouldAbort`. Heartbeats would deliver an interrupt too late. */
+/**
+ * Runs `work` with a signal that aborts at shutdown or on `shouldAbort`. Heartbeats would deliver an interrupt too late.
+ * After `stopWatching`, only a shutdown aborts it.
+ */
 export async function watchingJob<T>(
   { changes, db, shutdown }: Services,
   jobId: string,
   shouldAbort: (job: JobRow) => boolean,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (signal: AbortSignal, stopWatching: () => void) => Promise<T>,
 ): Promise<T> {
   const stop = new AbortController();
   const detach = abortWith(shutdown, stop);
+  let watching: AbortController | undefined;
   const look = async (lookAgain: () => undefined) => {
     // A failed read does not abort the work. It is tried again.
     const job = await findJob(db, jobId).catch(lookAgain);
-    if (!job || !shouldAbort(job)) return undefined;
+    if (!job || watching?.signal.aborted || !shouldAbort(job)) return undefined;
     stop.abort();
     return true;
   };
-  let watching: AbortController | undefined;
   const watch = () => void changes.until(jobId, (watching = new AbortController()).signal, look);
   const timer = setTimeout(watch, WATCH_AFTER_MS);
-  try {
-    return await work(stop.signal);
-  } finally {
+  const stopWatching = () => {
     clearTimeout(timer);
-    watching?.abort();
+    watching?.abort(DONE);
+  };
+  try {
+    return await work(stop.signal, stopWatching);
+  } finally {
+    stopWatching();
     detach();
   }
 }

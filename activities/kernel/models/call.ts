@@ -10,7 +10,7 @@ import {
   type Env,
 } from '../../../core/kernel/turns/models.js';
 import type { Part } from '../../../core/kernel/turns/transcript.js';
-import { abortWith, untilAborted } from '../../../core/kernel/base/timeouts.js';
+import { abortWith, DONE, untilAborted } from '../../../core/kernel/base/timeouts.js';
 import { limitedFetch } from '../base/responses.js';
 import { observeModelCall } from '../telemetry/index.js';
 import type { Workaround } from './dialects.js';
@@ -94,7 +94,7 @@ async function send(call: ModelCall, chosen: string | ModelObject, workarounds: 
     clearTimeout(idleTimer);
     clearTimeout(replyTimer);
     detach?.();
-    disconnect.abort();
+    disconnect.abort(DONE);
   }
 
   const wasStoppedByUs = signal.aborted || (failure === disconnect.signal.reason && failure !== SILENT);

@@ -1,23 +1,27 @@
 // Decides, in the commit that ends a turn of reads, whether the same activity takes the next turn.
 import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
-import { reserveTurn } from '../../../store/kernel/jobs/budgets.js';
+import { findSpentLimit, reserveTurn } from '../../../store/kernel/jobs/budgets.js';
 import type { TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
-import { startIfClear, type StartedTurn, type Turn } from './turn-starts.js';
+import { startIfClear, type StartedTurn, type TakenTurn } from './turn-starts.js';
 
 /** An activity this old starts no further turn. It times out after two days, and one turn may take most of that. */
 const GO_ON_FOR_MS = 3_600_000;
 
-/** A turn that has begun. */
-export interface TakenTurn {
-  turn: Turn;
-  start: StartedTurn;
-}
-
 export function isLastOfActivity({ turn, start }: TakenTurn): boolean {
   const ageMs = Date.now() - activityInfo().currentAttemptScheduledTimestampMs;
   return turn.nth >= (start.agent.definition.turnsPerActivity ?? 1) || ageMs > GO_ON_FOR_MS;
+}
+
+/** Whether the activity should try to begin another turn. `now` is the job once the turn's calls have their results. */
+export function mayGoOn(services: Services, { job, hasPendingCommand }: TurnStart, taken: TakenTurn): boolean {
+  if (isLastOfActivity(taken) || hasPendingCommand || job.messages > job.delivered || findSpentLimit(job)) return false;
+  // A full worker gives its slot back after each turn, so that other jobs get theirs.
+  if (services.draining.aborted || !services.limiter.hasRoom) return false;
+  // A retry of this activity changes `turnedAway`, to stop a try that timed out and is still running: see `catchUp`.
+  return !cancellationSignal().aborted && job.turnedAway === taken.start.job.turnedAway;
 }
 
 /**
@@ -30,15 +34,26 @@ export async function beginNextTurn(
   now: TurnStart,
   taken: TakenTurn,
 ): Promise<StartedTurn | undefined> {
-  const { job } = now;
-  if (isLastOfActivity(taken) || now.hasPendingCommand || job.messages > job.delivered) return undefined;
-  // A full worker gives its slot back after each turn, so that other jobs get theirs.
-  if (services.draining.aborted || !services.limiter.hasRoom) return undefined;
-  // A retry of this activity changes `turnedAway`, to stop a try that timed out and is still running: see `catchUp`.
-  const isReplaced = cancellationSignal().aborted || job.turnedAway !== taken.start.job.turnedAway;
-  if (isReplaced) return undefined;
-
-  const next = await startIfClear(services, sql, now, { ...taken.turn, parentId: taken.turn.replyId });
-  if (next) await reserveTurn(sql, job);
+  const next = mayGoOn(services, now, taken) ? await startIfClear(services, sql, now, following(taken)) : undefined;
+  if (next) await reserveTurn(sql, now.job);
   return next;
+}
+
+/** As `beginNextTurn`, just after an optimistic commit that `mayGoOn` allowed to reserve the turn. */
+export async function beginReservedTurn(
+  services: Services,
+  now: TurnStart,
+  taken: TakenTurn,
+): Promise<StartedTurn | undefined> {
+  try {
+    const next = await startIfClear(services, services.db, now, following(taken));
+    return next && { ...next, known: now };
+  } catch (error) {
+    if (isOutage(error)) return undefined;
+    throw error;
+  }
+}
+
+function following({ turn }: TakenTurn) {
+  return { ...turn, parentId: turn.replyId };
 }

@@ -2,7 +2,7 @@
 import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import { toCallRow, type CallRow, type NewCall } from '../../../store/kernel/calls/calls.js';
 import { isPaused } from '../../../store/kernel/jobs/jobs.js';
-import { readTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { readTurnStart, rereadTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { HandOver } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import type { Slot } from '../base/concurrency.js';
@@ -12,7 +12,7 @@ import { execute, runCode, type Action, type Run } from '../calls/actions.js';
 import { authorizeCall, noteIfAllowedByRule } from '../calls/authorize.js';
 import { startsAtOnce } from '../user-code/run.js';
 import { mayHaveCrashedInTurn } from './model-retries.js';
-import { isAbandoned, type Turn } from './turn-starts.js';
+import { isAbandoned, type TakenTurn } from './turn-starts.js';
 
 interface AllowedRead {
   plan: Action;
@@ -37,14 +37,15 @@ export interface StartedReads {
  */
 export async function startReads(
   services: Services,
-  turn: Turn,
+  taken: TakenTurn,
   calls: NewCall[],
   slot: Slot,
 ): Promise<StartedReads | undefined> {
+  const { turn } = taken;
   const open = calls.filter(({ result }) => !result).map((call) => toCallRow(call, turn.jobId, turn.replyId));
   if (open.length === 0 || open.some(({ effect, gated }) => effect !== 'read' || gated)) return undefined;
   // An error must not lose the reply. The call's own step meets it again, and retries or reports it.
-  const allowed = await authorizeReads(services, turn, open).catch((err: unknown) => {
+  const allowed = await authorizeReads(services, taken, open).catch((err: unknown) => {
     if (!(err instanceof HandOver) && !isOutage(err))
       services.log.warn({ err, job: turn.jobId }, 'a read could not start in its turn');
     return undefined;
@@ -69,10 +70,10 @@ function startRead(services: Services, read: AllowedRead, releaseSlot?: () => vo
 /** Reads the job, the user and the groups again, because the model call may have taken minutes. */
 async function authorizeReads(
   services: Services,
-  turn: Turn,
+  { turn, start: { known } }: TakenTurn,
   calls: CallRow[],
 ): Promise<{ reads: AllowedRead[]; checked: TurnStart } | undefined> {
-  const now = await readTurnStart(services.db, turn.jobId);
+  const now = await (known ? rereadTurnStart(services.db, known) : readTurnStart(services.db, turn.jobId));
   if (!now || now.isReplied || now.hasPendingCommand) return undefined;
   if (isAbandoned(now.job, turn) || isPaused(now.job) || mayHaveCrashedInTurn(now.job)) return undefined;
   if (agentOf(services, now.job)?.environment && !turn.isEnvironmentLive) return undefined;

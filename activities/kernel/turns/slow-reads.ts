@@ -5,7 +5,7 @@ import type { Services } from '../base/services.js';
 import { storeRun } from '../calls/actions.js';
 import { beginNextTurn, isLastOfActivity } from './next-turn.js';
 import type { StartedRead } from './reads.js';
-import type { TurnEnd } from './turn-ends.js';
+import type { TurnEnd } from './commits.js';
 
 /** Commits each read's result as it comes. A read that gave none, as after a timeout, is left for the workflow to run again. */
 export async function finishSlowReads(services: Services, ended: TurnEnd): Promise<TurnEnd> {

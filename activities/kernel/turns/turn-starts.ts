@@ -40,6 +40,13 @@ export interface StartedTurn {
   /** The job's row when the turn began. */
   job: JobRow;
   policy: JobPolicy;
+  /** What the turn began with, unless it began under the job's lock. */
+  known?: TurnStart;
+}
+
+export interface TakenTurn {
+  turn: Turn;
+  start: StartedTurn;
 }
 
 /** Returns what the model call needs, or the turn's result if the model must not be called. */
@@ -52,7 +59,7 @@ export async function beginTurn(
   // Most turns start with one read and no lock. A sub-agent's cannot, because it is charged to its ancestors first.
   const read = await readTurnStart(services.db, turn.jobId);
   const unlocked = read?.job.ancestors.length === 0 && (await startIfClear(services, services.db, read, turn));
-  if (unlocked && hasSlot(unlocked)) return unlocked;
+  if (unlocked && hasSlot(unlocked)) return { ...unlocked, known: read };
 
   const start = await withCurrentJob(services, turn.parentId, async (sql, job) => {
     const started = await startLocked(services, sql, job, turn);

@@ -8,11 +8,19 @@ import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import type { Services } from '../base/services.js';
 import { withinModelLimit } from '../models/limits.js';
 import { askModel } from './ask-model.js';
-import type { TakenTurn } from './next-turn.js';
+import type { TurnEnd } from './commits.js';
 import { startReads } from './reads.js';
 import { finishSlowReads } from './slow-reads.js';
-import { storeAnswer, storeReads, type TurnEnd } from './turn-ends.js';
-import { beginTurn, isAbandoned, requeueTurn, STOPPED, type StartedTurn, type Turn } from './turn-starts.js';
+import { storeAnswer, storeReads } from './turn-ends.js';
+import {
+  beginTurn,
+  isAbandoned,
+  requeueTurn,
+  STOPPED,
+  type StartedTurn,
+  type TakenTurn,
+  type Turn,
+} from './turn-starts.js';
 
 /**
  * Calls the model, and runs the reply's calls if they are all allowed reads. While they are, it takes up to the agent's
@@ -45,11 +53,11 @@ async function runTurn(services: Services, turn: Turn, begun?: StartedTurn): Pro
     const start = begun ?? (await beginTurn(services, turn, slot.tryAcquire));
     if ('kind' in start) return { result: start };
 
-    // The turn's own commit may move the head.
-    const shouldAbort = (job: JobRow) => job.head !== turn.replyId && isAbandoned(job, turn);
-    return watchingJob(services, turn.jobId, shouldAbort, async (signal) => {
+    const shouldAbort = (job: JobRow) => isAbandoned(job, turn);
+    return watchingJob(services, turn.jobId, shouldAbort, async (signal, stopWatching) => {
       // A model that ignores the abort is left to finish. Its tokens are charged, and its reply is discarded.
-      const answered = await untilAborted(answerWithinModelLimit(services, { turn, start, slot, signal }), signal);
+      const running = { turn, start, slot, signal, stopWatching };
+      const answered = await untilAborted(answerWithinModelLimit(services, running), signal);
       services.shutdown.throwIfAborted();
       return answered?.value ?? { result: STOPPED };
     });
@@ -61,6 +69,7 @@ async function runTurn(services: Services, turn: Turn, begun?: StartedTurn): Pro
 interface RunningTurn extends TakenTurn {
   slot: Slot;
   signal: AbortSignal;
+  stopWatching: () => void;
 }
 
 /** If the model has a concurrency limit, waits for a free slot first. */
@@ -82,10 +91,12 @@ async function answerWithinModelLimit(services: Services, running: RunningTurn):
 }
 
 /** Returns once the model's answer is committed. */
-async function answer(services: Services, { turn, start, slot, signal }: RunningTurn): Promise<TurnEnd> {
+async function answer(services: Services, { turn, start, slot, signal, stopWatching }: RunningTurn): Promise<TurnEnd> {
   const answered = await askModel(services, turn, start, signal);
+  // From here on, each step checks the job itself.
+  stopWatching();
   if ('reply' in answered && !signal.aborted) {
-    const reads = await startReads(services, turn, answered.calls, slot);
+    const reads = await startReads(services, { turn, start }, answered.calls, slot);
     if (reads) return storeReads(services, { turn, start }, answered, reads);
   }
   return storeAnswer(services, { turn, start }, answered, signal);

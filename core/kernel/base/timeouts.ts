@@ -1,6 +1,9 @@
 /** How long running calls get to finish when a process is stopped. */
 export const GRACE_MS = 20_000;
 
+/** A reason for an abort that only cleans up. The default reason captures a stack trace each time. */
+export const DONE = new DOMException('the work has ended', 'AbortError');
+
 /** Settles as `work` does, or with undefined once `signal` aborts. Work that ignores the signal is left running. */
 export async function untilAborted<T>(work: PromiseLike<T>, signal: AbortSignal): Promise<{ value: T } | undefined> {
   let stop = () => {};

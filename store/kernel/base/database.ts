@@ -5,6 +5,8 @@ import { badUrl, readParameters } from './database-url.js';
 export type Database = postgres.Sql;
 /** The pool or a transaction. */
 export type Sql = postgres.ISql;
+/** A `where` clause for an `insert … select`, which makes the insert depend on another part of the same statement. */
+export type Guard = postgres.Fragment;
 
 interface DatabaseOptions {
   poolSize?: number;

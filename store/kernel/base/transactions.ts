@@ -24,7 +24,7 @@ export async function transact<T>(
 ): Promise<T> {
   const { route, silenceMs, refusesRestored } = settingsOf(db);
   // These must be SET commands, and not `set_config`, because that is how our server for PGlite notices and disarms them.
-  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${Math.ceil(silenceMs * 1.25)}`;
+  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${lockTimeoutMs(silenceMs)}`;
   // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
   const opening = [route !== 'pglite' && timeouts, refusesRestored && `select 1 where not ${IS_ORIGINAL}`].filter(
     Boolean,
@@ -44,6 +44,28 @@ export async function transact<T>(
   } catch (thrown) {
     // The driver says only that the commit was refused. Callers need the cause, such as a deadlock.
     const error = (await Promise.all(writes)).find(Boolean) ?? thrown;
+    if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
+    throw error;
+  }
+}
+
+function lockTimeoutMs(silenceMs: number): number {
+  return Math.ceil(silenceMs * 1.25);
+}
+
+/**
+ * Runs one statement as a transaction of its own. It is never idle, so it needs only the lock timeout of `transact`. For
+ * that, it must evaluate the condition `limitLockWaits` before it waits for a lock. It must also check `IS_ORIGINAL` itself.
+ */
+export async function commitAlone<T>(
+  db: Database,
+  statement: (limitLockWaits: postgres.Fragment) => Promise<T>,
+): Promise<T> {
+  const { route, silenceMs } = settingsOf(db);
+  const setting = db`set_config('lock_timeout', ${String(lockTimeoutMs(silenceMs))}, true) is not null`;
+  try {
+    return await statement(route === 'pglite' ? db`true` : setting);
+  } catch (error) {
     if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
     throw error;
   }

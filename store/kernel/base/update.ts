@@ -22,7 +22,7 @@ export async function update<Row extends { id: string }>(
   const assignments = fields.map(([field, value], index) => {
     const written = JSON_FIELDS[table].includes(field)
       ? json(sql, value)
-      : (value as string | number | boolean | Date | null);
+      : (value as string | number | boolean | Date | string[] | null);
     return sql`${index ? sql`,` : sql``} ${sql(postgres.fromCamel(field))} = ${written}`;
   });
   await write(sql, sql`update longwatch.${sql(table)} set ${assignments} where id = ${row.id}`);

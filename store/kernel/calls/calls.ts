@@ -5,7 +5,7 @@ import type { CallState } from '../../../core/kernel/calls/call-state.js';
 import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import type { CallRef } from '../../../core/kernel/jobs/protocol.js';
 import { resultOf, type CallResult } from '../../../core/kernel/calls/results.js';
-import { firstRow, json, only, type Sql } from '../base/database.js';
+import { firstRow, json, onlyRow, type Guard, type Sql } from '../base/database.js';
 import { jobTreeIds, type JobRow } from '../jobs/jobs.js';
 import type { Lifecycle } from '../jobs/lifecycle.js';
 import { appendLog, logProgress } from '../jobs/log.js';
@@ -42,23 +42,33 @@ export function toCallRow(call: NewCall, jobId: string, entryId: string): CallRo
 
 /** Inserts all the calls of one reply, in their order. */
 export async function insertCalls(sql: Sql, calls: CallRow[]): Promise<void> {
-  const insert = (call: CallRow, position: number) => sql`
-    insert into longwatch.calls (
-      id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash,
-      runs, ended_runs, work_ms, output, result, settled_at)
-    values (
-      ${call.id}, ${call.jobId}, ${call.entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
-      ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash},
-      ${call.runs}, ${call.endedRuns}, ${call.workMs}, ${json(sql, call.output)}, ${json(sql, call.result)}, ${call.settledAt})`;
-  await write(sql, Promise.all(calls.map(insert)));
+  await write(sql, Promise.all(callInserts(sql, calls)));
+}
+
+export function callInserts(sql: Sql, calls: CallRow[], guard: Guard = sql``) {
+  return calls.map(
+    (call, position) => sql`
+      insert into longwatch.calls (
+        id, job_id, entry_id, position, tool, effect, gated, input, args, args_hash,
+        runs, ended_runs, work_ms, output, result, settled_at)
+      select
+        ${call.id}, ${call.jobId}, ${call.entryId}, ${position}, ${json(sql, call.tool)}, ${call.effect}, ${call.gated},
+        ${json(sql, call.input)}, ${json(sql, call.args)}, ${call.argsHash},
+        ${call.runs}, ${call.endedRuns}, ${call.workMs}, ${json(sql, call.output)}, ${json(sql, call.result)}, ${call.settledAt}
+      ${guard}`,
+  );
+}
+
+function selectCall(sql: Sql, id: string) {
+  return sql<CallRow[]>`select * from longwatch.calls where id = ${id}`;
 }
 
 export async function findCall(sql: Sql, id: string): Promise<CallRow | undefined> {
-  return firstRow(sql<CallRow[]>`select * from longwatch.calls where id = ${id}`);
+  return firstRow(selectCall(sql, id));
 }
 
 export async function getCall(sql: Sql, id: string): Promise<CallRow> {
-  return only(await sql<CallRow[]>`select * from longwatch.calls where id = ${id}`);
+  return onlyRow(selectCall(sql, id));
 }
 
 /** A reply's calls, without their outputs, each of which may be huge. */

@@ -5,7 +5,7 @@ import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
-type Charge = Omit<Spend, 'turns'> & { estimated: boolean };
+export type Charge = Omit<Spend, 'turns'> & { estimated: boolean };
 
 /** Charges a job and its ancestors. */
 export async function addSpend(sql: Sql, job: JobRow, spend: Partial<Charge>): Promise<void> {

@@ -10,12 +10,18 @@ import { write } from '../base/transactions.js';
 /** The job's lock makes entries commit in `seq` order, so a reader that resumes after a given `seq` misses none. */
 export async function appendLog(sql: Sql, job: JobRow, ...entries: NewLogEntry[]): Promise<void> {
   const statement = sql`
-    with counted as (update longwatch.jobs set log_seq = log_seq + ${entries.length} where id = ${job.id} returning id, log_seq)
+    with job as (update longwatch.jobs set log_seq = log_seq + ${entries.length} where id = ${job.id} returning id, log_seq)
+    ${logInsert(sql, job.id, entries)}`;
+  await write(sql, statement);
+}
+
+/** For a statement whose part `job` adds the number of entries to the job's `log_seq`, and returns `id` and `log_seq`. */
+export function logInsert(sql: Sql, jobId: string, entries: NewLogEntry[]) {
+  return sql`
     insert into longwatch.log (job_id, seq, entry)
     select id, log_seq - ${entries.length} + position, entry
-    from counted, json_array_elements(${json(sql, entries)}) with ordinality as added (entry, position)
-    returning ${announcement(sql, job.id)}`;
-  await write(sql, statement);
+    from job, json_array_elements(${json(sql, entries)}) with ordinality as added (entry, position)
+    returning ${announcement(sql, jobId)}`;
 }
 
 export function logProgress(sql: Sql, job: JobRow, code: string, message: string): Promise<void> {

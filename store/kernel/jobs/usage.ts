@@ -1,6 +1,6 @@
 import { isFinished } from '../../../core/kernel/jobs/jobs.js';
 import type { Counters, Usage } from '../../../core/kernel/jobs/usage.js';
-import { andEqual, newestFirst, onlyRow, type Paging, type Sql } from '../base/database.js';
+import { andEqual, newestFirst, onlyRow, type Guard, type Paging, type Sql } from '../base/database.js';
 import type { JobRow } from './jobs.js';
 import { write } from '../base/transactions.js';
 
@@ -38,20 +38,24 @@ export async function withDeferredUsage(sql: Sql, work: () => Promise<void>): Pr
 export async function countUsage(sql: Sql, job: JobRow, counters: Partial<Counters>): Promise<void> {
   const held = deferredCounts.get(sql);
   if (held) return void held.push({ job, counters });
+  await write(sql, usageUpsert(sql, job, counters));
+}
+
+export function usageUpsert(sql: Sql, job: JobRow, counters: Partial<Counters>, guard: Guard = sql``) {
   const { started = 0, completed = 0, failed = 0, cancelled = 0 } = counters;
   const { tokens = 0, costUsd = 0, parks = 0, waitMs = 0 } = counters;
   const day = job.endedAt && completed + failed + cancelled > 0 ? dayOf(sql, job.endedAt) : today(sql);
-  const statement = sql`
+  return sql`
     insert into longwatch.usage as u (user_id, day, agent, started, completed, failed, cancelled, tokens, cost_usd, parks, wait_ms)
-    values (
+    select
       ${job.userId}, ${day}, ${job.agent}, ${started}, ${completed}, ${failed}, ${cancelled}, ${tokens}, ${costUsd},
-      ${parks}, ${waitMs})
+      ${parks}, ${waitMs}
+    ${guard}
     on conflict (user_id, day, agent) do update set
       started = u.started + excluded.started, completed = u.completed + excluded.completed,
       failed = u.failed + excluded.failed, cancelled = u.cancelled + excluded.cancelled,
       tokens = u.tokens + excluded.tokens, cost_usd = u.cost_usd + excluded.cost_usd,
       parks = u.parks + excluded.parks, wait_ms = u.wait_ms + excluded.wait_ms`;
-  await write(sql, statement);
 }
 
 /** Takes back the outcome of a job that is retried, so that each job counts once. What it spent stays counted. */
@@ -65,14 +69,19 @@ export async function uncountOutcome(sql: Sql, { userId, agent, status, endedAt 
 
 /** Adds to today's spend of the job's user, of its agent, and of its ancestors' agents. */
 export async function addDailySpend(sql: Sql, job: JobRow, { tokens, costUsd }: Spent): Promise<void> {
+  await countUsage(sql, job, { tokens, costUsd });
+  await write(sql, agentSpendUpsert(sql, job, { tokens, costUsd }));
+}
+
+/** Run it after `usageUpsert`, so that all transactions lock the two tables in one order. */
+export function agentSpendUpsert(sql: Sql, job: JobRow, { tokens, costUsd }: Spent, guard: Guard = sql``) {
   // Sorted, so that two jobs lock the rows in one order.
   const agents = [...new Set([job, ...job.ancestors].map(({ agent }) => agent))].toSorted();
-  await countUsage(sql, job, { tokens, costUsd });
-  const statement = sql`
+  return sql`
     insert into longwatch.agent_spend as s (agent, day, shard, tokens, cost_usd)
     select agent, ${today(sql)}, ${Number(job.seq) % SHARDS}, ${tokens}, ${costUsd} from unnest(${agents}::text[]) agent
+    ${guard}
     on conflict (agent, day, shard) do update set tokens = s.tokens + excluded.tokens, cost_usd = s.cost_usd + excluded.cost_usd`;
-  await write(sql, statement);
 }
 
 export async function spentToday(sql: Sql, holder: 'user' | 'agent', id: string): Promise<Spent> {

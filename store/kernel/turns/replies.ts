@@ -1,10 +1,10 @@
 // A model's reply counts only once it is accepted. That makes it the job's head, and adds it to the log.
 import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import { callsOf, textOf, type Message, type Reply } from '../../../core/kernel/turns/transcript.js';
-import { firstRow, json, type Sql } from '../base/database.js';
+import { firstRow, json, type Guard, type Sql } from '../base/database.js';
 import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
-import { insertCalls, listCalls, resultEntry, type CallRow, type NewCall } from '../calls/calls.js';
+import { callInserts, listCalls, resultEntry, type CallRow, type NewCall } from '../calls/calls.js';
 import type { JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
 import type { EntryRow } from './transcript.js';
@@ -29,40 +29,32 @@ export async function findReply(sql: Sql, { jobId, attempt, parentId }: ReplyKey
   return found && { ...found, calls: await listCalls(sql, found.id) };
 }
 
-/** Stores a reply outside the transcript. It stays hidden until the workflow accepts it: see `acceptHead`. */
-export function insertReply(sql: Sql, job: JobRow, stored: StoredReply<CallRow>): Promise<void> {
-  return insert(sql, job, stored, { accepted: false });
-}
-
 export async function isReplyStored(sql: Sql, id: string): Promise<boolean> {
   return (await sql`select from longwatch.entries where id = ${id}`).length > 0;
 }
 
-/** Stores a reply whose reads have started in its own turn. `reads` has their rows as they are now, and `notes` are logged. */
-export async function insertAcceptedReply(
-  sql: Sql,
-  job: JobRow,
-  made: StoredReply<CallRow>,
-  { reads, notes }: { reads: CallRow[]; notes: NewLogEntry[] },
-): Promise<void> {
-  const calls = made.calls.map((call) => reads.find(({ id }) => id === call.id) ?? call);
-  await insert(sql, job, { ...made, calls }, { accepted: true });
-  const results = reads.flatMap((read) => (read.result ? resultEntry(read, read.result) : []));
-  await advanceTo(sql, job, made, [...notes, ...results]);
+export interface NewReply extends StoredReply<CallRow> {
+  /**
+   * Set if the reply's reads have started in its own turn, which accepts the reply at once. `rows` has those calls as they
+   * are now, and `notes` are logged. Any other reply stays hidden until the workflow accepts it: see `acceptHead`.
+   */
+  reads?: { rows: CallRow[]; notes: NewLogEntry[] };
 }
 
-async function insert(
-  sql: Sql,
-  job: JobRow,
-  { id, reply, calls }: StoredReply<CallRow>,
-  { accepted }: { accepted: boolean },
-): Promise<void> {
+export async function insertReply(sql: Sql, job: JobRow, made: NewReply): Promise<void> {
+  await write(sql, Promise.all(replyInserts(sql, job, made)));
+  if (made.reads) await accept(sql, job, made);
+}
+
+/** The inserts of a reply's entry, and then of each of its calls. */
+export function replyInserts(sql: Sql, job: JobRow, { id, reply, calls, reads }: NewReply, guard: Guard = sql``) {
   const message: Message = { v: 1, role: 'assistant', ...reply };
-  const statement = sql`
+  const entry = sql`
     insert into longwatch.entries (id, job_id, parent_id, attempt, turn, summary_id, accepted, message)
-    values (${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, ${accepted}, ${json(sql, message)})`;
-  await write(sql, statement);
-  await insertCalls(sql, calls);
+    select ${id}, ${job.id}, ${job.head}, ${job.attempt}, ${job.turns + 1}, ${job.summaryId}, ${reads !== undefined}, ${json(sql, message)}
+    ${guard}`;
+  const rows = calls.map((call) => reads?.rows.find((read) => read.id === call.id) ?? call);
+  return [entry, ...callInserts(sql, rows, guard)];
 }
 
 /** Activities get the workflow's head as input. The first one to see a new reply adds it to the transcript and the log. */
@@ -74,33 +66,34 @@ export async function acceptHead(sql: Sql, job: JobRow, head: string | null): Pr
   ]);
   if (entry?.message.role !== 'assistant') return;
   if (entry.parentId !== job.head) throw new Error(`reply ${head} does not follow the head of job ${job.id}`);
-  await advanceTo(sql, job, { id: head, reply: entry.message, calls });
+  await accept(sql, job, { id: head, reply: entry.message, calls });
 }
 
-async function advanceTo(
-  sql: Sql,
-  job: JobRow,
-  { id, reply, calls }: StoredReply,
-  after: NewLogEntry[] = [],
-): Promise<void> {
+type AcceptedReply = StoredReply & Pick<NewReply, 'reads'>;
+
+async function accept(sql: Sql, job: JobRow, made: AcceptedReply): Promise<void> {
+  const { changes, entries } = acceptanceOf(job, made);
+  await update(sql, 'jobs', job, changes);
+  await appendLog(sql, job, ...entries);
+}
+
+/** What accepting a reply changes in its job, and adds to the log. */
+export function acceptanceOf(job: JobRow, { id, reply, calls, reads }: AcceptedReply) {
   const turn = job.turns + 1;
-  await update(sql, 'jobs', job, { head: id, turns: turn, setback: null });
   const { parts, problem, problemCode = 'invalid_output', orientation } = reply;
-  const entries = await noteOrientation(sql, job, orientation ?? []);
+  const seenOrientation = orientation ?? [];
+  const entries: NewLogEntry[] = [];
+  if (String(seenOrientation) !== String(job.seenOrientation)) {
+    const message = `From turn ${turn}, the model sees ${seenOrientation.join(', ') || 'no orientation'}.`;
+    entries.push({ type: 'progress', code: 'orientation', message });
+  }
   const [text, reasoning] = [textOf(parts, 'text'), textOf(parts, 'reasoning') || undefined];
   if (text || reasoning || callsOf(parts).length === 0)
     entries.push({ type: 'message', role: 'assistant', text, reasoning, turn, orientation });
   if (problem) entries.push({ type: 'progress', code: problemCode, message: `${problem}. The model is asked again.` });
-  await appendLog(sql, job, ...entries, ...callEntries(calls, turn, orientation), ...after);
-}
-
-/** Returns a log entry if this turn saw other orientation than the last one. */
-async function noteOrientation(sql: Sql, job: JobRow, seen: string[]): Promise<NewLogEntry[]> {
-  if (String(seen) === String(job.seenOrientation)) return [];
-  await write(sql, sql`update longwatch.jobs set seen_orientation = ${seen}::text[] where id = ${job.id}`);
-  job.seenOrientation = seen;
-  const message = `From turn ${job.turns}, the model sees ${seen.join(', ') || 'no orientation'}.`;
-  return [{ type: 'progress', code: 'orientation', message }];
+  entries.push(...callEntries(calls, turn, orientation), ...(reads?.notes ?? []));
+  for (const read of reads?.rows ?? []) if (read.result) entries.push(resultEntry(read, read.result));
+  return { changes: { head: id, turns: turn, setback: null, seenOrientation }, entries };
 }
 
 /** The log entries for a reply's calls, and for the results that they have so far. */

@@ -18,7 +18,7 @@ export interface TurnStart extends JobAccess {
   isReplied: boolean;
   /** The job or an ancestor has a stored command that its workflow has not applied yet. */
   hasPendingCommand: boolean;
-  /** Changes when any of the above may have. */
+  /** Changes when any of the above may have. It does not cover a sub-agent's ancestors. */
   version: string;
 }
 
@@ -28,7 +28,7 @@ type Row = StoredJob &
 const HAS_PENDING_COMMAND = 'exists (select from longwatch.interventions where job_id = j.id and verdict is null)';
 
 /** A row's `xmin` is the transaction that last wrote it. A new reply shows in the job's, because each is charged to the job. */
-const VERSION = `concat_ws(' ', j.xmin, (select xmin from longwatch.users where id = j.user_id),
+export const VERSION = `concat_ws(' ', j.xmin, (select xmin from longwatch.users where id = j.user_id),
   (select xmin from longwatch.agents where id = j.agent), ${HAS_PENDING_COMMAND})`;
 
 /**
@@ -45,25 +45,31 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
     order by cardinality(j.lineage)`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
   const hasPendingCommand = rows.some((row) => row.hasPendingCommand);
-  const version = versionOf(rows);
   return rows.reduce<TurnStart | undefined>((parent, row) => {
-    const { role, timeZone, disabled, dailyBudget, isReplied } = row;
+    const { role, timeZone, disabled, dailyBudget, isReplied, version } = row;
     const user = { id: row.userId, role, timeZone, disabled, dailyBudget };
     return { job: withParent(parent?.job, row), user, groups, isReplied, hasPendingCommand, version };
   }, undefined);
 }
 
-/** Locks the job as `lockJob` does, and reads it unless it is still as `known` has it. Usually one round trip. */
-export async function lockTurnStart(sql: Sql, jobId: string, known?: TurnStart): Promise<TurnStart | undefined> {
-  const lock = sql<{ version: string }[]>`
-    select ${sql.unsafe(VERSION)} as version from longwatch.jobs j where id = any(${lineageOf(sql, jobId)})
-    order by cardinality(lineage) for no key update`;
-  if (!known) await write(sql, lock);
-  else if (versionOf(await lock) === known.version) return known;
-  // This is a statement of its own, so that it sees the entries of a transaction that the lock waited for.
-  return readTurnStart(sql, jobId);
+/** As `readTurnStart`, but usually with a much smaller query, which only finds that `known` still holds. */
+export async function rereadTurnStart(sql: Sql, known: TurnStart): Promise<TurnStart | undefined> {
+  const isUnchanged =
+    known.job.lineage.length === 0 &&
+    (await sql`select from longwatch.jobs j where ${isAsKnown(sql, known)}`).length > 0;
+  return isUnchanged ? known : readTurnStart(sql, known.job.id);
 }
 
-function versionOf(rows: { version: string }[]): string {
-  return rows.map(({ version }) => version).join();
+/** An SQL condition that selects a top job, as `j`, if `known` still holds. */
+export function isAsKnown(sql: Sql, { job, version }: TurnStart) {
+  return sql`j.id = ${job.id} and ${sql.unsafe(VERSION)} = ${version} and ${sql.unsafe(IS_ORIGINAL)}`;
+}
+
+/** Locks the job as `lockJob` does, and reads it in the same round trip. */
+export async function lockTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
+  const lock = sql`
+    select from longwatch.jobs where id = any(${lineageOf(sql, jobId)}) order by cardinality(lineage) for no key update`;
+  await write(sql, lock);
+  // This is a statement of its own, so that it sees the entries of a transaction that the lock waited for.
+  return readTurnStart(sql, jobId);
 }
