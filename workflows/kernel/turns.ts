@@ -1,4 +1,4 @@
-import { CancellationScope, condition, isCancellation } from '@temporalio/workflow';
+import { CancellationScope, condition, isCancellation, workflowInfo } from '@temporalio/workflow';
 import type { TurnResult } from '../../core/kernel/jobs/protocol.js';
 import { remote } from './activities.js';
 import { askPerson } from './approvals.js';
@@ -15,14 +15,19 @@ export async function writePrompt(state: JobState): Promise<void> {
 export async function takeTurn(state: JobState): Promise<void> {
   if (state.cooldown) return coolDown(state, state.cooldown);
 
-  state.turn = state.turns + 1;
-  const result = await callModel(state);
+  let result: TurnResult;
+  do {
+    state.turn = state.turns + 1;
+    result = await callModel(state);
+    if (result.kind !== 'reply') break;
+    state.head = result.head;
+    state.calls = result.calls;
+    state.answered = result.answered;
+    state.turn = state.turns = result.turns ?? state.turn;
+  } while (isOnlyTurnDue(state));
+
   switch (result.kind) {
     case 'reply':
-      state.head = result.head;
-      state.calls = result.calls;
-      state.answered = result.answered;
-      state.turn = state.turns = result.turns ?? state.turn;
       return;
     case 'failed':
       state.cooldown = result.cooldown;
@@ -33,6 +38,13 @@ export async function takeTurn(state: JobState): Promise<void> {
     case 'stopped':
       return sync(state);
   }
+}
+
+/** Whether every other step of `agentLoop` would do nothing. They are skipped, because the SDK traces each promise's stack. */
+function isOnlyTurnDue(state: JobState): boolean {
+  const { facts } = state;
+  const hasWork = state.calls.length > 0 || state.answered || state.queued > 0 || facts.messages > state.delivered;
+  return !hasWork && !facts.paused && !isRunStopping(state) && !workflowInfo().continueAsNewSuggested;
 }
 
 async function callModel(state: JobState): Promise<TurnResult> {
