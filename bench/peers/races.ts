@@ -45,7 +45,7 @@ function print(title: string, figures: Map<Name, Figures>, { hasTargets = false 
 }
 
 export async function benchPeers(dev: Dev): Promise<void> {
-  const figures = await runRace(dev, { servers: dev, rounds: { short: 9, long: 3, crowd: 1 } });
+  const figures = await runRace(dev, { servers: dev, rounds: { short: 9, long: 3, crowd: 3 } });
   print('Every call is a read', figures, { hasTargets: true });
 }
 

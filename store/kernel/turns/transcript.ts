@@ -4,6 +4,7 @@ import type { Message, Summary, Transcript } from '../../../core/kernel/turns/tr
 import { json, only, type Sql } from '../base/database.js';
 import type { JobRow } from '../jobs/jobs.js';
 import { appendLog } from '../jobs/log.js';
+import { write } from '../base/transactions.js';
 import { update } from '../base/update.js';
 
 export interface EntryRow {
@@ -23,9 +24,10 @@ export async function getEntry(sql: Sql, id: string): Promise<EntryRow> {
 /** Appends an entry that is not a model's reply. It is accepted at once, without waiting for the workflow. */
 export async function appendEntry(sql: Sql, job: JobRow, message: Message): Promise<string> {
   const id = newId('msg');
-  await sql`
+  const statement = sql`
     insert into longwatch.entries (id, job_id, parent_id, summary_id, accepted, message)
     values (${id}, ${job.id}, ${job.head}, ${job.summaryId}, true, ${json(sql, message)})`;
+  await write(sql, statement);
   await update(sql, 'jobs', job, { head: id });
   return id;
 }

@@ -25,7 +25,11 @@ export interface TurnStart extends JobAccess {
 type Row = StoredJob &
   Omit<Account, 'id'> & { settings: Settings | null } & Pick<TurnStart, 'isReplied' | 'hasPendingCommand' | 'version'>;
 
-const HAS_PENDING_COMMAND = 'exists (select from longwatch.interventions where job_id = j.id and verdict is null)';
+// Each `limit 1` in this file forces an index lookup. Without it, a plan that was made while the tables were small scans them.
+const HAS_PENDING_COMMAND =
+  '(select true from longwatch.interventions where job_id = j.id and verdict is null limit 1) is not null';
+const IS_REPLIED =
+  '(select true from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head limit 1) is not null';
 
 /** A row's `xmin` is the transaction that last wrote it. A new reply shows in the job's, because each is charged to the job. */
 export const VERSION = `concat_ws(' ', j.xmin, (select xmin from longwatch.users where id = j.user_id),
@@ -38,11 +42,12 @@ export const VERSION = `concat_ws(' ', j.xmin, (select xmin from longwatch.users
 export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart | undefined> {
   const rows = await sql<Row[]>`
     select j.*, u.role, u.time_zone, u.disabled, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
-      exists (select from longwatch.entries where job_id = j.id and attempt = j.attempt and parent_id = j.head) as is_replied,
+      ${sql.unsafe(IS_REPLIED)} as is_replied,
       ${sql.unsafe(HAS_PENDING_COMMAND)} as has_pending_command, ${sql.unsafe(VERSION)} as version
-    from longwatch.jobs j join longwatch.users u on u.id = j.user_id
-    where j.id = any(${lineageOf(sql, jobId)}) and ${sql.unsafe(IS_ORIGINAL)}
-    order by cardinality(j.lineage)`;
+    from unnest(${lineageOf(sql, jobId)}) with ordinality as family (id, depth),
+      lateral (select * from longwatch.jobs where id = family.id limit 1) j,
+      lateral (select * from longwatch.users where id = j.user_id limit 1) u
+    where ${sql.unsafe(IS_ORIGINAL)} order by depth`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
   const hasPendingCommand = rows.some((row) => row.hasPendingCommand);
   return rows.reduce<TurnStart | undefined>((parent, row) => {
