@@ -48,7 +48,7 @@ export async function insertReplyIfUnchanged(
 
   const [stored] = await commitAlone(
     sql,
-    (limitLockWaits) => sql<{ version: string }[]>`
+    (limitLockWaits) => sql<{ logSeq: number; version: string }[]>`
       with job as (
         update longwatch.jobs j set
           tokens = ${after.tokens}, cost_usd = ${after.costUsd}, work_ms = ${after.workMs}, estimated = ${after.estimated},
@@ -62,7 +62,9 @@ export async function insertReplyIfUnchanged(
       user_spend as (${usageUpsert(sql, job, spent, ifUnchanged)} returning 1),
       agent_spend as (${agentSpendUpsert(sql, job, spent, sql`where exists (select from user_spend)`)})
       ${inserts.map((insert, index) => sql`, ${sql(`insert_${index}`)} as (${insert})`)}
-      select version from job`,
+      select log_seq, version from job`,
   );
-  return stored && { ...known, job: after, isReplied: !made.reads, version: stored.version };
+  return (
+    stored && { ...known, job: { ...after, logSeq: stored.logSeq }, isReplied: !made.reads, version: stored.version }
+  );
 }

@@ -43,17 +43,17 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
   const rows = await sql<Row[]>`
     select j.*, u.role, u.time_zone, u.disabled, u.daily_budget, (select settings from longwatch.agents where id = j.agent),
       ${sql.unsafe(IS_REPLIED)} as is_replied,
-      ${sql.unsafe(HAS_PENDING_COMMAND)} as has_pending_command, ${sql.unsafe(VERSION)} as version
+      ${sql.unsafe(HAS_PENDING_COMMAND)} as has_pending_command
     from unnest(${lineageOf(sql, jobId)}) with ordinality as family (id, depth),
-      lateral (select * from longwatch.jobs where id = family.id limit 1) j,
+      lateral (select *, ${sql.unsafe(VERSION)} as version from longwatch.jobs j where id = family.id limit 1) j,
       lateral (select * from longwatch.users where id = j.user_id limit 1) u
     where ${sql.unsafe(IS_ORIGINAL)} order by depth`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
   const hasPendingCommand = rows.some((row) => row.hasPendingCommand);
   return rows.reduce<TurnStart | undefined>((parent, row) => {
-    const { role, timeZone, disabled, dailyBudget, isReplied, version } = row;
+    const { role, timeZone, disabled, dailyBudget, isReplied, version, ...job } = row;
     const user = { id: row.userId, role, timeZone, disabled, dailyBudget };
-    return { job: withParent(parent?.job, row), user, groups, isReplied, hasPendingCommand, version };
+    return { job: withParent(parent?.job, job), user, groups, isReplied, hasPendingCommand, version };
   }, undefined);
 }
 
