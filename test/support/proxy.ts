@@ -8,6 +8,7 @@ export async function tcpProxy(target: string) {
   const sockets = new Set<Socket>();
   let isDown = false;
   let refused = 0;
+  let unanswered: string | undefined;
 
   const server = createServer((near) => {
     if (isDown) return void (refused++, near.on('error', () => {}).resetAndDestroy());
@@ -20,6 +21,14 @@ export async function tcpProxy(target: string) {
       from.on('error', () => {}).on('close', () => (sockets.delete(from), to.destroy()));
       from.pipe(to);
     }
+    near.on('data', (sent) => {
+      if (!unanswered || !sent.includes(unanswered)) return;
+      unanswered = undefined;
+      far
+        .unpipe(near)
+        .once('data', () => near.destroy())
+        .resume();
+    });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const cut = () => ((isDown = true), sockets.forEach((socket) => socket.destroy()));
@@ -30,6 +39,9 @@ export async function tcpProxy(target: string) {
     /** Open connections stay open, and carry nothing more. */
     stall: () => sockets.forEach((socket) => socket.unpipe()),
     cut,
+    /** The next request that holds this text reaches the server. Its connection then closes in place of the answer. */
+    loseAnswerTo: (text: string) => (unanswered = text),
+    hasLostAnswer: () => unanswered === undefined,
     restore: () => (isDown = false),
     refused: () => refused,
     /** Carried so far, both ways, by the connections that are open. */

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { call, desk, spyTool, uniqueName } from '../../support/longwatch.js';
+import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
+import { tcpProxy } from '../../support/proxy.js';
 import { gate, until } from '../../support/until.js';
 
 const calls = (...tools) => ({ calls: tools.map((tool) => ({ tool })) });
@@ -49,6 +50,26 @@ describe('reads inside a turn (scripted model)', () => {
       union select xmin::text from longwatch.calls where job_id = ${id}
       union select xmin::text from longwatch.log where job_id = ${id} and seq between 2 and 8`;
     assert.equal(commits.length, 1);
+  });
+
+  it('are stored and charged once if the acknowledgement of their commit is lost', async () => {
+    const lw = await installation();
+    const url = new URL(lw.env.DATABASE_URL);
+    const proxy = await tcpProxy(url.host);
+    url.host = proxy.address;
+    const [look, usage] = [spyTool({ effect: 'read', run: () => 'A rare sight.' }), { input: 9, output: 1 }];
+    const { model, requests } = recordingModel([
+      { ...call('look'), usage },
+      { text: 'Done.', usage },
+    ]);
+    const agent = { model, instructions: 'Help.', tools: { look: look.tool }, turnsPerActivity: 25 };
+    await lw.work({ agents: { desk: agent } }, { DATABASE_URL: url.href });
+    proxy.loseAnswerTo('A rare sight.');
+    const job = await lw.ended(await lw.start());
+
+    assert.ok(proxy.hasLostAnswer());
+    assert.deepEqual([job.output, job.usage.tokens, requests.length, look.runs.length], ['Done.', 20, 2, 1]);
+    assert.equal((await lw.log(job.id, 'tool_result')).length, 1);
   });
 
   it('commit the reply while a slow one runs, and each result as it comes', async () => {

@@ -123,6 +123,25 @@ describe('turnsPerActivity (scripted model)', () => {
     }
   });
 
+  it("stops at the user's daily cap", async () => {
+    const script = () => ({ ...call('look'), usage: { input: 9, output: 1 } });
+    const lw = await desk(script, { tools: { look: spyTool({ effect: 'read' }).tool }, turnsPerActivity: 25 });
+    const user = await lw.client.createUser({ id: uniqueName('u'), role: 'member' });
+    await lw.client.updateUser(user.id, { dailyBudget: { maxTokens: 30 } });
+    const as = lw.client.as(user.id);
+    const { error } = await as.waitForJob((await as.startJob({ agent: 'desk', prompt: 'Go.' })).id);
+    assert.deepEqual([error.code, lw.requests.length], ['daily_budget_spent', 3]);
+  });
+
+  it('takes no further turn once a retry of its activity has marked the job', async () => {
+    const lw = await reader();
+    await lw.db`update longwatch.jobs set turned_away = 'a later try' where id = ${lw.id}`;
+    lw.release();
+
+    await lw.ended(lw.id);
+    assert.deepEqual(await lw.activities(lw.id), ['takeTurn', 'takeTurn']);
+  });
+
   it('leaves the next step to another worker once its own is draining', async () => {
     const lw = await reader();
     const stopped = lw.worker.stop();
