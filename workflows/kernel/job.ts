@@ -32,6 +32,7 @@ export async function runJob(input: JobInput, loop: (state: JobState) => Promise
 export async function agentLoop(state: JobState): Promise<JobResult> {
   await writePrompt(state);
 
+  // A new step here needs a condition in `isOnlyTurnDue`, or it is skipped between turns of reads.
   while (!state.result) {
     await Promise.all([settleToolCalls(state), resumeBudgetWait(state)]);
     await waitWhilePaused(state);

@@ -43,8 +43,9 @@ export async function takeTurn(state: JobState): Promise<void> {
 /** Whether every other step of `agentLoop` would do nothing. They are skipped, because the SDK traces each promise's stack. */
 function isOnlyTurnDue(state: JobState): boolean {
   const { facts } = state;
-  const hasWork = state.calls.length > 0 || state.answered || state.queued > 0 || facts.messages > state.delivered;
-  return !hasWork && !facts.paused && !isRunStopping(state) && !workflowInfo().continueAsNewSuggested;
+  const hasWork = state.calls.length > 0 || state.answered || state.asksBudget || state.queued > 0;
+  const hasMessage = facts.messages > state.delivered;
+  return !hasWork && !hasMessage && !facts.paused && !isRunStopping(state) && !workflowInfo().continueAsNewSuggested;
 }
 
 async function callModel(state: JobState): Promise<TurnResult> {

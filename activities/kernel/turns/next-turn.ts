@@ -1,8 +1,10 @@
-// Decides, in the commit that ends a turn of reads, whether the same activity takes the next turn.
+// Decides, as a turn of reads commits, whether the same activity takes the next turn.
 import { activityInfo, cancellationSignal } from '@temporalio/activity';
 import type { Sql } from '../../../store/kernel/base/database.js';
+import { update } from '../../../store/kernel/base/update.js';
 import { findSpentLimit, reserveTurn } from '../../../store/kernel/jobs/budgets.js';
 import type { TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { commitWithRetries } from '../base/liveness.js';
 import { isOutage } from '../base/retries.js';
 import type { Services } from '../base/services.js';
 import { startIfClear, type StartedTurn, type TakenTurn } from './turn-starts.js';
@@ -45,13 +47,16 @@ export async function beginReservedTurn(
   now: TurnStart,
   taken: TakenTurn,
 ): Promise<StartedTurn | undefined> {
-  try {
-    const next = await startIfClear(services, services.db, now, following(taken));
-    return next && { ...next, known: now };
-  } catch (error) {
-    if (isOutage(error)) return undefined;
-    throw error;
-  }
+  const next = await startIfClear(services, services.db, now, following(taken)).catch((error: unknown) => {
+    if (!isOutage(error)) throw error;
+    return undefined;
+  });
+  if (next) return { ...next, known: now };
+  await commitWithRetries(services, now.job.id, async (sql, job) => {
+    // A retry of this activity must not take the reservation for a model call that was lost.
+    if (job.head === taken.turn.replyId) await update(sql, 'jobs', job, { reservedTurn: job.turns });
+  });
+  return undefined;
 }
 
 function following({ turn }: TakenTurn) {

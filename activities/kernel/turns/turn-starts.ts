@@ -40,7 +40,7 @@ export interface StartedTurn {
   /** The job's row when the turn began. */
   job: JobRow;
   policy: JobPolicy;
-  /** What the turn began with, unless it began under the job's lock. */
+  /** The job as last read, for an optimistic commit to compare with. Missing if it is known to be out of date. */
   known?: TurnStart;
 }
 

@@ -21,6 +21,7 @@ import {
   type TakenTurn,
   type Turn,
 } from './turn-starts.js';
+import { CHARGE_EVERY_MS } from './work-time.js';
 
 /**
  * Calls the model, and runs the reply's calls if they are all allowed reads. While they are, it takes up to the agent's
@@ -92,12 +93,15 @@ async function answerWithinModelLimit(services: Services, running: RunningTurn):
 
 /** Returns once the model's answer is committed. */
 async function answer(services: Services, { turn, start, slot, signal, stopWatching }: RunningTurn): Promise<TurnEnd> {
+  const askedAt = Date.now();
   const answered = await askModel(services, turn, start, signal);
   // From here on, each step checks the job itself.
   stopWatching();
+  // A long call has changed the job's row, by charging its time.
+  const taken = { turn, start: Date.now() - askedAt < CHARGE_EVERY_MS ? start : { ...start, known: undefined } };
   if ('reply' in answered && !signal.aborted) {
-    const reads = await startReads(services, { turn, start }, answered.calls, slot);
-    if (reads) return storeReads(services, { turn, start }, answered, reads);
+    const reads = await startReads(services, taken, answered.calls, slot);
+    if (reads) return storeReads(services, taken, answered, reads);
   }
-  return storeAnswer(services, { turn, start }, answered, signal);
+  return storeAnswer(services, taken, answered, signal);
 }

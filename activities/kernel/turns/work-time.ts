@@ -12,7 +12,7 @@ import { findTurnObjection } from './admission.js';
 
 /** The check needs no query. Most calls end before the first charge, and so cost no query at all. */
 const CHECK_EVERY_MS = 250;
-const CHARGE_EVERY_MS = 5000;
+export const CHARGE_EVERY_MS = 5000;
 
 /** Not a failure of the model, so it is not retried as one. The next turn finds the spent limit, and acts on it. */
 export const OUT_OF_TIME = transientFailure(

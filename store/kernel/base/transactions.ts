@@ -10,7 +10,7 @@ export const LOCK_NOT_AVAILABLE = '55P03';
 const unawaited = new WeakMap<Sql, Promise<unknown>[]>();
 
 /**
- * The one way to run a transaction. If `work` or any `write` in it fails, nothing commits and that error is thrown.
+ * The one way to run a transaction of several statements. If `work` or any `write` in it fails, nothing commits and that error is thrown.
  *
  * Each transaction sets its own timeouts, so that a process that freezes or loses its network cannot hold its locks for
  * ever. They cannot be connection options, because PgBouncer refuses them as startup parameters and keeps no session.
@@ -24,7 +24,7 @@ export async function transact<T>(
 ): Promise<T> {
   const { route, silenceMs, refusesRestored } = settingsOf(db);
   // These must be SET commands, and not `set_config`, because that is how our server for PGlite notices and disarms them.
-  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${lockTimeoutMs(silenceMs)}`;
+  const timeouts = `set local idle_in_transaction_session_timeout = ${silenceMs}; set local lock_timeout = ${Math.ceil(silenceMs * 1.25)}`;
   // Our server for PGlite drops a silent client by itself, and is slow to follow a SET.
   const opening = [route !== 'pglite' && timeouts, refusesRestored && `select 1 where not ${IS_ORIGINAL}`].filter(
     Boolean,
@@ -44,28 +44,6 @@ export async function transact<T>(
   } catch (thrown) {
     // The driver says only that the commit was refused. Callers need the cause, such as a deadlock.
     const error = (await Promise.all(writes)).find(Boolean) ?? thrown;
-    if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
-    throw error;
-  }
-}
-
-function lockTimeoutMs(silenceMs: number): number {
-  return Math.ceil(silenceMs * 1.25);
-}
-
-/**
- * Runs one statement as a transaction of its own. It is never idle, so it needs only the lock timeout of `transact`. For
- * that, it must evaluate the condition `limitLockWaits` before it waits for a lock. It must also check `IS_ORIGINAL` itself.
- */
-export async function commitAlone<T>(
-  db: Database,
-  statement: (limitLockWaits: postgres.Fragment) => Promise<T>,
-): Promise<T> {
-  const { route, silenceMs } = settingsOf(db);
-  const setting = db`set_config('lock_timeout', ${String(lockTimeoutMs(silenceMs))}, true) is not null`;
-  try {
-    return await statement(route === 'pglite' ? db`true` : setting);
-  } catch (error) {
     if (codeOf(error) === LOCK_NOT_AVAILABLE) await endSilentSessions(db, silenceMs).catch(() => {});
     throw error;
   }

@@ -80,9 +80,9 @@ const CONCLUSION_FAILED: Ending = {
 };
 
 async function conclude(sql: Sql, job: JobRow, lifecycle: Lifecycle[]): Promise<Pick<JobRow, 'output' | 'counters'>> {
-  const [draft, answer] = await Promise.all([takeDraft(sql, job), answerOf(sql, job)]);
+  const draft = await takeDraft(sql, job);
   const { conclusion } = draft;
-  const output = conclusion?.output === undefined ? answer : conclusion.output;
+  const output = conclusion?.output === undefined ? await answerOf(sql, job) : conclusion.output;
   let counters = conclusion ? { ...conclusion.counters } : null;
   for (const feature of lifecycle) {
     const counted = await feature.conclude?.(sql, job, draft);

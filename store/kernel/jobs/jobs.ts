@@ -49,7 +49,7 @@ export interface JobRow extends Omit<Job, Derived>, Spend {
   parentCallId: string | null;
   parentAttempt: number | null;
   subTurns: number;
-  /** The last turn that began under the job's lock: a sub-agent's, or one that followed another in the same activity. */
+  /** The last turn that was recorded before it began, as a sub-agent's is, and one that follows another in its activity. */
   reservedTurn: number;
   /** The orientation revisions that the last reply's prompt had. */
   seenOrientation: string[];

@@ -1,6 +1,5 @@
 // Commits a reply with one statement, in one round trip, where a transaction that locks and reads the job takes three.
-import type { Database } from '../base/database.js';
-import { commitAlone } from '../base/transactions.js';
+import { firstRow, settingsOf, type Database } from '../base/database.js';
 import type { Charge } from '../jobs/budgets.js';
 import type { JobRow } from '../jobs/jobs.js';
 import { logInsert } from '../jobs/log.js';
@@ -10,6 +9,9 @@ import { isAsKnown, VERSION, type TurnStart } from './turn-starts.js';
 
 /** Each number of calls makes another prepared statement on each connection. */
 const MAX_CALLS = 10;
+
+/** The statement's connection is shared, so other queries may be waiting behind it. `transact` can wait longer for a lock. */
+const LIMIT_LOCK_WAITS = "set_config('lock_timeout', '500ms', true) is not null";
 
 export interface ChargedReply {
   made: NewReply;
@@ -31,7 +33,7 @@ export function jobAfter(job: JobRow, { made, charge }: ChargedReply): JobRow {
 /**
  * Stores what `addSpend`, `addDailySpend` and `insertReply` would, if `known` still holds and nobody has the job's lock.
  * `after` comes from `jobAfter`, and may also reserve the next turn. Returns the new state, or undefined if it stored nothing.
- * A sub-agent's reply is never stored, because its ancestors must be locked and charged too.
+ * It declines a reply with over `MAX_CALLS` calls, and a sub-agent's, whose ancestors must be locked and charged too.
  */
 export async function insertReplyIfUnchanged(
   sql: Database,
@@ -46,9 +48,9 @@ export async function insertReplyIfUnchanged(
   const ifUnchanged = sql`where exists (select from job)`;
   const inserts = [...replyInserts(sql, job, made, ifUnchanged), logInsert(sql, job.id, entries)];
 
-  const [stored] = await commitAlone(
-    sql,
-    (limitLockWaits) => sql<{ logSeq: number; version: string }[]>`
+  const limitLockWaits = sql.unsafe(settingsOf(sql).route === 'pglite' ? 'true' : LIMIT_LOCK_WAITS);
+  const stored = await firstRow(
+    sql<{ logSeq: number; version: string }[]>`
       with job as (
         update longwatch.jobs j set
           tokens = ${after.tokens}, cost_usd = ${after.costUsd}, work_ms = ${after.workMs}, estimated = ${after.estimated},

@@ -49,11 +49,26 @@ export async function readTurnStart(sql: Sql, jobId: string): Promise<TurnStart 
       lateral (select * from longwatch.users where id = j.user_id limit 1) u
     where ${sql.unsafe(IS_ORIGINAL)} order by depth`;
   const groups = new Map(rows.map(({ agent, settings }) => [agent, settings?.group]));
-  const hasPendingCommand = rows.some((row) => row.hasPendingCommand);
   return rows.reduce<TurnStart | undefined>((parent, row) => {
-    const { role, timeZone, disabled, dailyBudget, isReplied, version, ...job } = row;
-    const user = { id: row.userId, role, timeZone, disabled, dailyBudget };
-    return { job: withParent(parent?.job, job), user, groups, isReplied, hasPendingCommand, version };
+    const {
+      role,
+      timeZone,
+      disabled,
+      dailyBudget,
+      settings: _group,
+      isReplied,
+      hasPendingCommand,
+      version,
+      ...job
+    } = row;
+    return {
+      job: withParent(parent?.job, job),
+      user: { id: job.userId, role, timeZone, disabled, dailyBudget },
+      groups,
+      isReplied,
+      hasPendingCommand: hasPendingCommand || (parent?.hasPendingCommand ?? false),
+      version,
+    };
   }, undefined);
 }
 

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { newId } from '../../../core/kernel/base/ids.js';
 import { findAgent } from '../../../store/kernel/agents/agents.js';
-import { openDatabase } from '../../../store/kernel/base/database.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { toCallRow } from '../../../store/kernel/calls/calls.js';
 import { addSpend } from '../../../store/kernel/jobs/budgets.js';
@@ -13,7 +12,6 @@ import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
 import { insertReplyIfUnchanged, jobAfter } from '../../../store/kernel/turns/optimistic-commit.js';
 import { insertReply } from '../../../store/kernel/turns/replies.js';
 import { readTurnStart, rereadTurnStart } from '../../../store/kernel/turns/turn-starts.js';
-import { afterTest } from '../../support/cleanup.js';
 import { desk, uniqueName } from '../../support/longwatch.js';
 import { anyText, check } from '../../support/properties.js';
 
@@ -21,7 +19,7 @@ const CHARGE = { tokens: 7, costUsd: 0.1, workMs: 3, estimated: false };
 
 /** Jobs that have rows and no workflow. Each has a user and an agent of its own, so that its spend is told apart. */
 async function store() {
-  const { db, client, worker, env } = await desk([]);
+  const { db, client, worker } = await desk([]);
   await worker.stop();
   const { info } = await findAgent(db, 'desk');
   async function newJob(agent = uniqueName('a')) {
@@ -44,7 +42,7 @@ async function store() {
       .replaceAll(id, 'job')
       .replaceAll(/msg_\w+/g, 'prompt');
   }
-  return { db, client, env, newJob, rowsOf };
+  return { db, client, newJob, rowsOf };
 }
 
 function replyTo({ id: jobId, turns }, { text = 'Hi.', calls = 1, reads = true, orientation = [] } = {}) {
@@ -138,9 +136,7 @@ describe('the optimistic commit of a reply', () => {
   });
 
   it("does not wait for the job's lock, and limits its wait for any other", async () => {
-    const { db, env, newJob } = await store();
-    const impatient = openDatabase(env.DATABASE_URL, { silenceMs: 40 });
-    afterTest(() => impatient.end());
+    const { db, newJob } = await store();
     const known = await newJob();
     await transact(db, async (sql) => {
       await lockJob(sql, known.job.id);
@@ -148,7 +144,7 @@ describe('the optimistic commit of a reply', () => {
     });
     await transact(db, async (sql) => {
       await sql`select from longwatch.usage where user_id = ${known.job.userId} for update`;
-      await assert.rejects(commit(impatient, known), { code: '55P03' });
+      await assert.rejects(commit(db, known), { code: '55P03' });
     });
     assert.equal((await commit(db, known)).job.turns, 1);
   });
