@@ -59,7 +59,8 @@ describe('PgBouncer in transaction mode (scripted model)', () => {
     const id = await lw.start();
     const following = collect(await admin.follow(id));
 
-    await until(() => slow.runs.length);
+    // A read starts before its reply is committed. An interrupt in that time would drop the reply.
+    await until(async () => slow.runs.length && (await lw.log(id, 'tool_call')).length);
     await lw.client.intervene(id, { kind: 'inject_message', text: 'Just pay.', priority: 'interrupt' });
     await until(() => slow.runs[0].ctx.signal.aborted);
     await lw.answer((await lw.parked(id))[0], 'approve');
