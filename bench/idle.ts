@@ -1,7 +1,7 @@
 // What an idle worker and API cost Postgres, in transactions a second as pg_stat_database counts them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import postgres from 'postgres';
-import { startPgBouncer } from './pgbouncer.js';
+import { findProgram, startPgBouncer } from '../test/support/pgbouncer.js';
 import { report } from './report.js';
 import type { Dev } from './stack.js';
 
@@ -37,8 +37,9 @@ export async function benchIdle(dev: Dev): Promise<void> {
     return parked;
   });
 
-  const pooler = await startPgBouncer(dev.databaseUrl);
-  if (!pooler) return console.log('skipped: the measurement without NOTIFY needs pgbouncer');
+  const pgbouncer = findProgram('pgbouncer');
+  if (!pgbouncer) return console.log('skipped: the measurement without NOTIFY needs pgbouncer');
+  const pooler = await startPgBouncer(pgbouncer, dev.databaseUrl);
   await withWorkerAndApi(dev, AGENTS, pooler.url, (url) =>
     whileWatching(url, owners, () => measure(dev, `${AGENTS} agents and ${watchers}, without NOTIFY`)),
   ).finally(() => pooler.stop());

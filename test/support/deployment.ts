@@ -1,24 +1,21 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { connectDatabase, openDatabase } from '../../store/kernel/base/database.js';
-import { accepts } from '../../workers/local/ports.js';
-import { postgresAccount } from '../../workers/local/postgres/account.js';
 import { startLocalStack } from '../../workers/local/stack.js';
-import { afterTest, tempFolder } from './cleanup.js';
+import { afterTest } from './cleanup.js';
 import { uniqueName } from './longwatch.js';
-import { deadAddress } from './ports.js';
+import { findProgram, startPgBouncer } from './pgbouncer.js';
 import { cleanEnv, connectTo, sharedServers } from './servers.js';
 import { until } from './until.js';
 import { skipWithout } from './skip.js';
 
 /** A program's path. Without it, the test or suite is skipped. */
 export function need(context: Mocha.Context, program: 'openssl' | 'pgbouncer') {
-  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin'];
-  return folders.map((folder) => join(folder, program)).find(existsSync) ?? skipWithout(context, program);
+  return findProgram(program) ?? skipWithout(context, program);
 }
 
 /** Gives the suite a Postgres server of its own. PGlite has no TLS, second database or concurrent transactions. */
@@ -78,38 +75,11 @@ export async function newNamespace() {
   return namespace;
 }
 
-/** PgBouncer in transaction mode, with few server connections, which it hands out in turn. Gives the URL through it. */
-export async function pgbouncer(program: string, url: string) {
-  const { hostname, port, username, password } = new URL(url);
-  const address = await deadAddress();
-  const listenPort = Number(address.split(':')[1]);
-  const folder = tempFolder();
-  const account = postgresAccount(folder);
-  const settings = `[databases]
-* = host=${hostname} port=${port}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = ${listenPort}
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = users.txt
-pool_mode = transaction
-default_pool_size = 4
-server_round_robin = 1
-`;
-  writeFileSync(join(folder, 'pgbouncer.ini'), settings);
-  writeFileSync(join(folder, 'users.txt'), `"${username}" "${password}"\n`);
-  if (account) chmodSync(folder, 0o755);
-  const child = spawn(program, ['pgbouncer.ini'], { cwd: folder, ...account, stdio: ['ignore', 'ignore', 'pipe'] });
-  let log = '';
-  child.stderr.on('data', (text) => (log += text));
-  const closed = once(child, 'close');
-  afterTest(() => (child.kill('SIGKILL'), closed));
-  await until(() => {
-    if (child.exitCode !== null) throw new Error(`PgBouncer did not start: ${log}`);
-    return accepts(listenPort);
-  });
-  return changed(url, { host: address });
+/** Starts PgBouncer for this test, and gives the URL through it. */
+export async function pgbouncer(program: string, databaseUrl: string) {
+  const { url, stop } = await startPgBouncer(program, databaseUrl);
+  afterTest(stop);
+  return url;
 }
 
 /** A way to Postgres on which the connections that are open can stop carrying its answers. */
