@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { MockActivityEnvironment } from '@temporalio/testing';
 import fc from 'fast-check';
+import { withSlot } from '../../../activities/kernel/base/concurrency.js';
 import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
 
 function fill(limiter, user, model?) {
@@ -9,7 +11,7 @@ function fill(limiter, user, model?) {
 }
 
 describe("a worker's concurrency limiter", () => {
-  it('go three quarters to one user alone, and three quarters of the rest to the next', () => {
+  it('gives three quarters to one user alone, and three quarters of the rest to the next', () => {
     const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map() });
     assert.deepEqual(
       ['a', 'b', 'c', 'd'].map((user) => fill(limiter, user).length),
@@ -17,7 +19,14 @@ describe("a worker's concurrency limiter", () => {
     );
   });
 
-  it("let one user reach a model's limit, and keep its line from filling the worker", () => {
+  it('gives no slot to work that outlives its step, since nothing would release it', async () => {
+    const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map() });
+    const step = () => withSlot({ limiter }, async (slot) => slot);
+    const { tryAcquire } = await new MockActivityEnvironment().run(step);
+    assert.deepEqual([tryAcquire('a'), fill(limiter, 'a').length], [false, 75]);
+  });
+
+  it("lets one user reach a model's limit, and keeps its line from filling the worker", () => {
     const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map([['slow', 12]]) });
     const lined = Array.from({ length: 200 }, (_, n) => fill(limiter, `user${n}`, 'slow').length);
     assert.ok(lined[0] >= 12);
@@ -28,14 +37,14 @@ describe("a worker's concurrency limiter", () => {
     assert.ok(limiter.tryAcquire('user199', 'other'));
   });
 
-  it('keep the lines of many models from filling the worker together', () => {
+  it('keeps the lines of many models from filling the worker together', () => {
     const models = new Map(['a', 'b', 'c', 'd', 'e'].map((model) => [model, 3]));
     const limiter = new ConcurrencyLimiter({ worker: 100, models });
     for (const model of models.keys()) for (let n = 0; n < 100; n++) fill(limiter, `user${n}`, model);
     assert.ok(fill(limiter, 'other').length >= 40);
   });
 
-  it('end up level among users who all want more, whoever came first and whichever calls end', () => {
+  it('ends up level among users who all want more, whoever came first and whichever calls end', () => {
     const ends = fc.array(fc.nat(), { minLength: 600, maxLength: 600 });
     fc.assert(
       fc.property(fc.integer({ min: 2, max: 6 }), fc.integer({ min: 20, max: 100 }), ends, (count, worker, picks) => {

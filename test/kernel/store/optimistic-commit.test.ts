@@ -14,6 +14,7 @@ import { insertReply } from '../../../store/kernel/turns/replies.js';
 import { readTurnStart, rereadTurnStart } from '../../../store/kernel/turns/turn-starts.js';
 import { desk, uniqueName } from '../../support/longwatch.js';
 import { anyText, check } from '../../support/properties.js';
+import { skipOnPglite } from '../../support/skip.js';
 
 const CHARGE = { tokens: 7, costUsd: 0.1, workMs: 3, estimated: false };
 
@@ -135,7 +136,8 @@ describe('the optimistic commit of a reply', () => {
     }
   });
 
-  it("does not wait for the job's lock, and limits its wait for any other", async () => {
+  it("does not wait for the job's lock, and limits its wait for any other", async function () {
+    await skipOnPglite(this);
     const { db, newJob } = await store();
     const known = await newJob();
     await transact(db, async (sql) => {

@@ -1,7 +1,11 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { transact } from '../../../store/kernel/base/transactions.js';
+import { update } from '../../../store/kernel/base/update.js';
+import { lockJob } from '../../../store/kernel/jobs/jobs.js';
 import { call, desk, installation, recordingModel, spyTool, uniqueName } from '../../support/longwatch.js';
 import { tcpProxy } from '../../support/proxy.js';
+import { skipOnPglite } from '../../support/skip.js';
 import { gate, until } from '../../support/until.js';
 
 const calls = (...tools) => ({ calls: tools.map((tool) => ({ tool })) });
@@ -145,6 +149,25 @@ describe('reads inside a turn (scripted model)', () => {
     assert.equal(slow.runs.length, 2);
     assert.equal(lw.requests.at(-1).messages.at(-1).text, 'Stop.');
     for (const id of [interrupted, cancelled]) assert.equal((await lw.log(id, 'tool_result')).length, 1);
+  });
+
+  it('are aborted if their reply is not stored, as when its turn was given up for lost', async function () {
+    await skipOnPglite(this);
+    const [slow, thinking] = [slowRead(), gate()];
+    const script = () => (lw.requests.length > 1 ? 'Done.' : thinking.opened.then(() => call('slow')));
+    const lw = await desk(script, { tools: { slow: slow.tool } });
+    const id = await lw.start();
+    await until(() => lw.requests.length);
+    // The read starts without the job's lock, and its reply's commit waits for it.
+    await transact(lw.db, async (sql) => {
+      const job = await lockJob(sql, id);
+      thinking.open();
+      await until(() => slow.runs.length);
+      await update(sql, 'jobs', job, { setback: { attempt: 1, code: 'worker_lost', notBefore: 0, count: 0 } });
+    });
+
+    assert.equal((await lw.ended(id)).output, 'Done.');
+    assert.deepEqual([slow.runs[0].ctx.signal.aborted, await lw.log(id, 'tool_call')], [true, []]);
   });
 
   it('become steps of their own for good once the job has lost two turns, since one of them may be the cause', async () => {

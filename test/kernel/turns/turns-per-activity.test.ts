@@ -123,14 +123,15 @@ describe('turnsPerActivity (scripted model)', () => {
     }
   });
 
-  it("stops at the user's daily cap", async () => {
+  it("stops at the user's daily cap, and keeps no turn reserved", async () => {
     const script = () => ({ ...call('look'), usage: { input: 9, output: 1 } });
     const lw = await desk(script, { tools: { look: spyTool({ effect: 'read' }).tool }, turnsPerActivity: 25 });
     const user = await lw.client.createUser({ id: uniqueName('u'), role: 'member' });
     await lw.client.updateUser(user.id, { dailyBudget: { maxTokens: 30 } });
     const as = lw.client.as(user.id);
-    const { error } = await as.waitForJob((await as.startJob({ agent: 'desk', prompt: 'Go.' })).id);
+    const { id, error } = await as.waitForJob((await as.startJob({ agent: 'desk', prompt: 'Go.' })).id);
     assert.deepEqual([error.code, lw.requests.length], ['daily_budget_spent', 3]);
+    assert.equal((await findJob(lw.db, id)).reservedTurn, 3);
   });
 
   it('takes no further turn once a retry of its activity has marked the job', async () => {

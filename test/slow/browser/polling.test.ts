@@ -7,7 +7,7 @@ import { signedIn } from './helpers.js';
 describe('what an open console tab polls', () => {
   before(needsChromium);
 
-  it('is less when nobody uses the tab, and nothing when it is hidden', async () => {
+  it('is less when nobody uses the tab, resumes when someone returns, and is nothing when it is hidden', async () => {
     const { page } = await signedIn(await installation());
     await page.clock.install();
     await page.reload();
@@ -30,7 +30,12 @@ describe('what an open console tab polls', () => {
     await page.clock.fastForward(60_000);
     await countRequests(6);
     const unattended = await countRequests(20);
+    // With the clock stopped, no poll can come due.
+    await page.clock.pauseAt((await page.evaluate('Date.now()')) + 60_000);
+    await countRequests(2);
+    const refetched = page.waitForRequest('**/api/**');
     await page.mouse.move(5, 5);
+    await refetched;
     await countRequests(10);
     const attended = await countRequests(20);
     await page.evaluate(`Object.defineProperty(document, 'visibilityState', { value: 'hidden' }); undefined`);
