@@ -19,6 +19,7 @@ import { scriptedModel } from '../../testing/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
+import { newDatabase } from '../support/databases.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
 import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';
@@ -48,10 +49,7 @@ async function production(agent = {}) {
   const desk = { model, instructions: 'Help.', tools, schedule: { every: '365d' }, hasWork: () => false, ...agent };
 
   async function site(TEMPORAL_ADDRESS = shared.env.TEMPORAL_ADDRESS) {
-    const database = uniqueName('db');
-    await shared.db`create database ${shared.db(database)}`;
-    afterTest(() => shared.db`drop database ${shared.db(database)} with (force)`);
-    const DATABASE_URL = Object.assign(new URL(shared.env.DATABASE_URL), { pathname: database }).href;
+    const { url: DATABASE_URL } = await newDatabase();
     const env = { ...cleanEnv, DATABASE_URL, TEMPORAL_ADDRESS };
     const client = createClient({ env });
     afterTest(() => client.close());

@@ -15,7 +15,8 @@ import { prune } from '../../store/data/retention.js';
 import { appendEntry, getEntry, insertSummary, loadTranscript } from '../../store/kernel/turns/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
-import { call, desk, installation, spyTool, uniqueName } from '../support/longwatch.js';
+import { newDatabase } from '../support/databases.js';
+import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { skipOnPglite } from '../support/skip.js';
 import { LIFECYCLE } from '../../store/features.js';
@@ -206,11 +207,8 @@ describe('retention (scripted model)', () => {
   });
 
   it('deletes an old event that no agent took, unless another installation might yet, and though jobs fail to go', async function () {
-    const shared = await installation();
     await skipOnPglite(this);
-    const name = uniqueName('pruned');
-    await shared.db`create database ${shared.db(name)}`;
-    const db = openDatabase(Object.assign(new URL(shared.env.DATABASE_URL), { pathname: name }).href);
+    const db = openDatabase((await newDatabase()).url);
     afterTest(() => db.end());
     await migrate(db);
     const addOld = async () => {

@@ -11,6 +11,7 @@ import { compareClocks, checkServerFacts } from '../../workers/operations/postgr
 import { diagnoseWorkers } from '../../workers/operations/workers.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
+import { newDatabase } from '../support/databases.js';
 import { call, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
 import { gate, until } from '../support/until.js';
@@ -83,10 +84,8 @@ describe('longwatch doctor (scripted model)', () => {
   it('leaves an empty database empty, and finds unsafe commits and a missing namespace', async function () {
     const lw = await installation();
     await skipOnPglite(this);
-    const name = uniqueName('empty');
-    await lw.db`create database ${lw.db(name)}`;
+    const { name, url: databaseUrl } = await newDatabase();
     await lw.db`alter database ${lw.db(name)} set synchronous_commit = off`;
-    const databaseUrl = Object.assign(new URL(lw.env.DATABASE_URL), { pathname: name }).href;
 
     const findings = await checkServers({ databaseUrl, env: { ...lw.env, TEMPORAL_NAMESPACE: name } }, undefined);
 

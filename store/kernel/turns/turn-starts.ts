@@ -25,7 +25,8 @@ export interface TurnStart extends JobAccess {
 type Row = StoredJob &
   Omit<Account, 'id'> & { settings: Settings | null } & Pick<TurnStart, 'isReplied' | 'hasPendingCommand' | 'version'>;
 
-// Each `limit 1` in this file forces an index lookup. Without it, a plan that was made while the tables were small scans them.
+// Each `limit 1` in this file makes Postgres choose an index in a new database. Without it, the plan scans the tables as they
+// grow, until autovacuum first analyses them.
 const HAS_PENDING_COMMAND =
   '(select true from longwatch.interventions where job_id = j.id and verdict is null limit 1) is not null';
 const IS_REPLIED =

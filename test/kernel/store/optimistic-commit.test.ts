@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { newId } from '../../../core/kernel/base/ids.js';
 import { findAgent } from '../../../store/kernel/agents/agents.js';
+import { openDatabase } from '../../../store/kernel/base/database.js';
+import { migrate } from '../../../store/kernel/base/migrate.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { toCallRow } from '../../../store/kernel/calls/calls.js';
 import { addSpend } from '../../../store/kernel/jobs/budgets.js';
@@ -12,6 +14,8 @@ import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
 import { insertReplyIfUnchanged, jobAfter } from '../../../store/kernel/turns/optimistic-commit.js';
 import { insertReply } from '../../../store/kernel/turns/replies.js';
 import { readTurnStart, rereadTurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { afterTest } from '../../support/cleanup.js';
+import { newDatabase } from '../../support/databases.js';
 import { desk, uniqueName } from '../../support/longwatch.js';
 import { anyText, check } from '../../support/properties.js';
 import { skipOnPglite } from '../../support/skip.js';
@@ -153,15 +157,21 @@ describe('the optimistic commit of a reply', () => {
 });
 
 describe("the read at a turn's start", () => {
-  it('scans no table that grows, even with a plan made while it was small', async () => {
-    const { db, newJob } = await store();
-    const { job } = await newJob();
+  it('uses indexes in a new database, whose tables have no statistics yet', async function () {
+    await skipOnPglite(this);
+    const agent = (await findAgent((await store()).db, 'desk')).info;
+    // Autovacuum may have analysed the shared database, and Postgres rightly scans a table that it knows to be tiny.
+    const db = openDatabase((await newDatabase()).url);
+    afterTest(() => db.end());
+    await migrate(db);
+    const seed = { id: newId('job'), agent, taskQueue: 'none', userId: 'admin', prompt: 'Go.' };
+    const job = await transact(db, (sql) => insertJob(sql, seed, []));
     await transact(db, async (sql) => {
       const scans = () => sql`
         select relname, seq_scan from pg_stat_xact_user_tables where relname in ('jobs', 'entries', 'interventions') order by 1`;
       const before = await scans();
       await sql`set local plan_cache_mode = force_generic_plan`;
-      await readTurnStart(sql, job.id);
+      assert.equal((await readTurnStart(sql, job.id)).job.id, job.id);
       assert.deepEqual([...(await scans())], [...before]);
     });
   });
