@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { mock } from 'node:test';
 import { findInstalledPostgres } from '../../workers/local/postgres/binary.js';
 import { anyFreePort, Ports } from '../../workers/local/ports.js';
 import { envWith, failsWith, fakeProgram, NO_POSTGRES, NO_TEMPORAL, runningIn, useSandbox } from './helpers.js';
@@ -93,6 +94,26 @@ describe('starting the local stack', () => {
     const stacks = await Promise.all([start(), start()]).finally(() => (Ports.prototype.choose = choose));
 
     assert.notEqual(stacks[0].temporalAddress, stacks[1].temporalAddress);
+  });
+
+  it('does not take another Temporal for its own because something listens on its HTTP port', async () => {
+    const other = await sandbox.start(sandbox.folder(), NO_POSTGRES);
+    // Like Temporal's CLI when it checks that the port is free, this listens and answers nothing.
+    const loser = join(sandbox.folder(), 'loser.cjs');
+    writeFileSync(
+      loser,
+      `let connections = 0;
+      require('node:net').createServer((socket) => {
+        socket.destroy();
+        if (++connections === 2) (console.log('bind: address already in use'), process.exit(1));
+      }).listen(process.argv[process.argv.indexOf('--http-port') + 1], '127.0.0.1');`,
+    );
+    const PATH = fakeProgram(sandbox.folder(), 'temporal', `exec '${process.execPath}' '${loser}' "$@"`);
+    const choose = mock.method(Ports.prototype, 'choose', async () => Number(other.temporalAddress.split(':')[1]));
+
+    const starting = sandbox.start(sandbox.folder(), { ...NO_POSTGRES, PATH }).finally(() => choose.mock.restore());
+
+    await assert.rejects(starting, failsWith('port_in_use', /Temporal/));
   });
 
   it("moves to a free port when last time's is taken", async () => {

@@ -63,9 +63,9 @@ export async function startTemporal(context: StackContext, ui: boolean, extraArg
       port,
       uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : null,
       child: supervisor.start('temporal', { file, args, env, log: logFile(dataDir, 'temporal') }),
-      // Another Temporal may have won the race for the port. The HTTP port opens only if ours did.
+      // Another Temporal may have won the race for the port. Ours answers on its HTTP port only if it won.
       isReady: async () =>
-        (await accepts(httpPort)) && (!uiPort || (await accepts(uiPort))) && namespaceAnswers(address),
+        (await answersHttp(httpPort)) && (!uiPort || (await accepts(uiPort))) && namespaceAnswers(address),
     };
   });
   rmSync(unfinished, { force: true });
@@ -82,6 +82,12 @@ async function hasFlag(file: string, flag: string, env: NodeJS.ProcessEnv): Prom
   const help = promisify(execFile)(file, ['server', 'start-dev', '--help'], { env, timeout: 30_000 });
   // If the CLI is broken, starting the server reports that, with its log.
   return help.then(({ stdout }) => stdout.includes(flag)).catch(() => false);
+}
+
+/** Any HTTP response counts. An open port does not, because the CLI listens on it for a moment to check that it is free. */
+async function answersHttp(port: number): Promise<boolean> {
+  await fetch(`http://${LOOPBACK}:${port}/`, { method: 'HEAD', signal: AbortSignal.timeout(5000) });
+  return true;
 }
 
 async function namespaceAnswers(address: string): Promise<boolean> {
