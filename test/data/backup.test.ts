@@ -19,7 +19,7 @@ import { scriptedModel } from '../../testing/index.js';
 import { startLocalStack } from '../../workers/local/stack.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest, tempFolder } from '../support/cleanup.js';
-import { newDatabase } from '../support/databases.js';
+import { newDatabase } from '../support/deployment.js';
 import { call, spyTool, uniqueName } from '../support/longwatch.js';
 import { cleanEnv, connectTo, sharedServers } from '../support/servers.js';
 import { until } from '../support/until.js';

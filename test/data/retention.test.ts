@@ -6,7 +6,6 @@ import { findAgent } from '../../store/kernel/agents/agents.js';
 import { insertCalls, toCallRow } from '../../store/kernel/calls/calls.js';
 import { insertJob, lockBaseJob } from '../../store/kernel/jobs/starts.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
 import { insertEvents } from '../../store/events/events.js';
 import { findJob } from '../../store/kernel/jobs/jobs.js';
 import { saveListing } from '../../store/mcp/listings.js';
@@ -15,7 +14,7 @@ import { prune } from '../../store/data/retention.js';
 import { appendEntry, getEntry, insertSummary, loadTranscript } from '../../store/kernel/turns/transcript.js';
 import { assertFails, shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
-import { newDatabase } from '../support/databases.js';
+import { newDatabase, pool } from '../support/deployment.js';
 import { call, desk, spyTool, uniqueName } from '../support/longwatch.js';
 import { gate, until } from '../support/until.js';
 import { skipOnPglite } from '../support/skip.js';
@@ -208,8 +207,7 @@ describe('retention (scripted model)', () => {
 
   it('deletes an old event that no agent took, unless another installation might yet, and though jobs fail to go', async function () {
     await skipOnPglite(this);
-    const db = openDatabase((await newDatabase()).url);
-    afterTest(() => db.end());
+    const db = pool((await newDatabase()).url);
     await migrate(db);
     const addOld = async () => {
       await db.begin((sql) => insertEvents(sql, 'admin', [{ source: 's', type: 't', payload: {} }]));

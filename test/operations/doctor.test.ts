@@ -4,14 +4,13 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { scheduleId } from '../../core/passes/schedules.js';
-import { openDatabase } from '../../store/kernel/base/database.js';
 import { scriptedModel } from '../../testing/index.js';
 import { checkServers } from '../../workers/operations/index.js';
 import { compareClocks, checkServerFacts } from '../../workers/operations/postgres.js';
 import { diagnoseWorkers } from '../../workers/operations/workers.js';
 import { shell } from '../cli/helpers.js';
 import { afterTest } from '../support/cleanup.js';
-import { newDatabase } from '../support/databases.js';
+import { newDatabase, pool } from '../support/deployment.js';
 import { call, installation, spyTool, uniqueName } from '../support/longwatch.js';
 import { deadAddress } from '../support/ports.js';
 import { gate, until } from '../support/until.js';
@@ -90,8 +89,7 @@ describe('longwatch doctor (scripted model)', () => {
     const findings = await checkServers({ databaseUrl, env: { ...lw.env, TEMPORAL_NAMESPACE: name } }, undefined);
 
     assert.deepEqual(codesOf(findings), ['not_durable', 'schema_behind', 'namespace_missing']);
-    const db = openDatabase(databaseUrl);
-    afterTest(() => db.end());
+    const db = pool(databaseUrl);
     assert.equal((await db`select from pg_namespace where nspname = 'longwatch'`).length, 0);
   });
 

@@ -35,12 +35,22 @@ export function ownPostgres() {
   });
   return {
     dataFolder: () => join(dataDir, 'postgres', 'data'),
-    async emptyDatabase() {
-      const name = uniqueName();
-      await admin`create database ${admin(name)}`;
-      return changed(stack.databaseUrl, { pathname: name });
-    },
+    emptyDatabase: async () => (await createDatabase(admin, stack.databaseUrl)).url,
   };
+}
+
+async function createDatabase(admin, serverUrl: string) {
+  const name = uniqueName();
+  await admin`create database ${admin(name)}`;
+  return { name, url: changed(serverUrl, { pathname: name }) };
+}
+
+/** An empty database on the shared Postgres, which is dropped after the test. PGlite cannot make one. */
+export async function newDatabase() {
+  const { db, env } = await sharedServers();
+  const database = await createDatabase(db, env.DATABASE_URL);
+  afterTest(() => db`drop database ${db(database.name)} with (force)`);
+  return database;
 }
 
 export const changed = (url: string, parts: Partial<URL>) => Object.assign(new URL(url), parts).href;

@@ -1,15 +1,15 @@
-// The benchmark uses this too, so it needs nothing of Mocha.
+// The benchmark uses this too, so it must not use Mocha's hooks.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { chmod, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { accepts, anyFreePort } from '../../workers/local/ports.js';
 import { postgresAccount } from '../../workers/local/postgres/account.js';
+import { until } from './until.js';
 
-/** Debian puts PgBouncer in /usr/sbin, which is not on a user's PATH. */
+/** Looks for a program on the PATH, and in /usr/sbin, where Debian puts PgBouncer. */
 export function findProgram(name: string): string | undefined {
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
   return folders.map((folder) => join(folder, name)).find(existsSync);
@@ -47,12 +47,14 @@ server_round_robin = 1
     await rm(folder, { recursive: true, force: true });
   }
 
-  while (!(await accepts(port))) {
-    if (child.exitCode !== null) {
-      await stop();
-      throw new Error(`PgBouncer did not start: ${log}`);
-    }
-    await sleep(50);
+  try {
+    await until(() => {
+      if (child.exitCode !== null) throw new Error(`It exited with code ${child.exitCode}.`);
+      return accepts(port);
+    });
+  } catch (cause) {
+    await stop();
+    throw new Error(`PgBouncer did not start: ${log}`, { cause });
   }
   url.host = `127.0.0.1:${port}`;
   return { url: url.href, stop };

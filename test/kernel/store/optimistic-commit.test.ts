@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { newId } from '../../../core/kernel/base/ids.js';
 import { findAgent } from '../../../store/kernel/agents/agents.js';
-import { openDatabase } from '../../../store/kernel/base/database.js';
 import { migrate } from '../../../store/kernel/base/migrate.js';
 import { transact } from '../../../store/kernel/base/transactions.js';
 import { toCallRow } from '../../../store/kernel/calls/calls.js';
@@ -14,8 +13,7 @@ import { addDailySpend } from '../../../store/kernel/jobs/usage.js';
 import { insertReplyIfUnchanged, jobAfter } from '../../../store/kernel/turns/optimistic-commit.js';
 import { insertReply } from '../../../store/kernel/turns/replies.js';
 import { readTurnStart, rereadTurnStart } from '../../../store/kernel/turns/turn-starts.js';
-import { afterTest } from '../../support/cleanup.js';
-import { newDatabase } from '../../support/databases.js';
+import { newDatabase, pool } from '../../support/deployment.js';
 import { desk, uniqueName } from '../../support/longwatch.js';
 import { anyText, check } from '../../support/properties.js';
 import { skipOnPglite } from '../../support/skip.js';
@@ -156,13 +154,12 @@ describe('the optimistic commit of a reply', () => {
   });
 });
 
-describe("the read at a turn's start", () => {
+describe('the query that starts a turn', () => {
   it('uses indexes in a new database, whose tables have no statistics yet', async function () {
     await skipOnPglite(this);
     const agent = (await findAgent((await store()).db, 'desk')).info;
-    // Autovacuum may have analysed the shared database, and Postgres rightly scans a table that it knows to be tiny.
-    const db = openDatabase((await newDatabase()).url);
-    afterTest(() => db.end());
+    // Autovacuum may have analysed the shared database, and Postgres scans a table that it knows to be tiny.
+    const db = pool((await newDatabase()).url);
     await migrate(db);
     const seed = { id: newId('job'), agent, taskQueue: 'none', userId: 'admin', prompt: 'Go.' };
     const job = await transact(db, (sql) => insertJob(sql, seed, []));
