@@ -26,7 +26,7 @@ describe("a worker's concurrency limiter", () => {
     assert.deepEqual([tryAcquire('a'), fill(limiter, 'a').length], [false, 75]);
   });
 
-  it("lets one user reach a model's limit, and keeps its line from filling the worker", () => {
+  it("lets one user reach a model's limit, and keeps the calls that wait for it from filling the worker", () => {
     const limiter = new ConcurrencyLimiter({ worker: 100, models: new Map([['slow', 12]]) });
     const lined = Array.from({ length: 200 }, (_, n) => fill(limiter, `user${n}`, 'slow').length);
     assert.ok(lined[0] >= 12);
@@ -37,14 +37,14 @@ describe("a worker's concurrency limiter", () => {
     assert.ok(limiter.tryAcquire('user199', 'other'));
   });
 
-  it('keeps the lines of many models from filling the worker together', () => {
+  it('keeps the calls that wait for many models from filling the worker together', () => {
     const models = new Map(['a', 'b', 'c', 'd', 'e'].map((model) => [model, 3]));
     const limiter = new ConcurrencyLimiter({ worker: 100, models });
     for (const model of models.keys()) for (let n = 0; n < 100; n++) fill(limiter, `user${n}`, model);
     assert.ok(fill(limiter, 'other').length >= 40);
   });
 
-  it('ends up level among users who all want more, whoever came first and whichever calls end', () => {
+  it('ends with equal shares for users who all want more, whoever came first and whichever calls end', () => {
     const ends = fc.array(fc.nat(), { minLength: 600, maxLength: 600 });
     fc.assert(
       fc.property(fc.integer({ min: 2, max: 6 }), fc.integer({ min: 20, max: 100 }), ends, (count, worker, picks) => {

@@ -151,7 +151,7 @@ describe('reads inside a turn (scripted model)', () => {
     for (const id of [interrupted, cancelled]) assert.equal((await lw.log(id, 'tool_result')).length, 1);
   });
 
-  it('are aborted if their reply is not stored, as when its turn was given up for lost', async function () {
+  it('are aborted if their reply is not stored, as when the turn was marked as lost with its worker', async function () {
     await skipOnPglite(this);
     const [slow, thinking] = [slowRead(), gate()];
     const script = () => (lw.requests.length > 1 ? 'Done.' : thinking.opened.then(() => call('slow')));
