@@ -11,6 +11,8 @@ If it does not pass, improve it or stop. Changing nothing is a good result when 
 type Passed = 'model' | 'modelSettings' | 'modelRetries' | 'passes' | 'dailyBudget' | 'group';
 
 export interface MaintainerOptions extends Pick<Agent, Passed>, Maintains {
+  /** The maintainer's system prompt. @default the built-in prompt */
+  instructions?: string;
   /** When to look for cases that are ready. @default { every: '15m' } */
   schedule?: Agent['schedule'];
   /** Limits for one attempt, which fails when they are spent. @default { maxTurns: 10 } */
@@ -18,12 +20,12 @@ export interface MaintainerOptions extends Pick<Agent, Passed>, Maintains {
 }
 
 /** Makes one attempt at a time on each user's ready cases. While there is none, it costs nothing. */
-export function maintainer({ agents, toolTimeout, ...options }: MaintainerOptions = {}): Agent {
+export function maintainer({ agents, toolTimeout, briefing, ...options }: MaintainerOptions = {}): Agent {
   return defineAgent({
     description: "Repairs other agents' instructions, through checks and an admin's approval.",
     ...options,
-    instructions: INSTRUCTIONS,
-    maintains: { agents, toolTimeout },
+    instructions: options.instructions ?? INSTRUCTIONS,
+    maintains: { agents, toolTimeout, briefing },
     schedule: options.schedule ?? { every: '15m' },
     budget: { ...options.budget, maxTurns: options.budget?.maxTurns ?? 10 },
     onBudgetSpent: 'stop',

@@ -10,6 +10,7 @@ import * as maintenance from './maintenance/section.js';
 import * as mcp from './mcp/section.js';
 import * as notes from './notes/section.js';
 import * as notifications from './notifications/section.js';
+import * as orientation from './orientation/section.js';
 import * as passes from './passes/section.js';
 import * as releases from './releases/section.js';
 import * as workspace from './workspace/section.js';
@@ -29,6 +30,7 @@ export const FEATURES = [
   checks,
   maintenance,
   investigations,
+  orientation,
   data,
 ] as const;
 

@@ -137,7 +137,7 @@ async function askJudge(state: State, rubric: string): Promise<string | undefine
   const definition = { ...agent.definition, modelSettings: undefined };
   const answer = await session.ask({
     agent: checks.judge ? { ...checks.judge, definition } : agent,
-    instructions: judgeInstructions(rubric),
+    instructions: judgeInstructions(rubric, checks.judgePrompt),
     tools: [],
     transcript: asUserMessage(recordForJudge(whole, calls.revealing)),
     spent,

@@ -2,7 +2,7 @@ import { describeVisibleCases } from '../../core/checks/descriptions.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
 import type { Briefing } from '../../core/kernel/agents/contexts.js';
 import { findAgentOutline } from '../../core/kernel/agents/live-configs.js';
-import { briefingOf } from '../../core/maintenance/attempts/briefing.js';
+import { briefingOf, type Brief } from '../../core/maintenance/attempts/briefing.js';
 import { FAILING_CHECK } from '../../core/maintenance/cases/cases.js';
 import type { Release } from '../../core/releases/releases.js';
 import { findAttempt, saveAttempt, type AttemptRow } from '../../store/maintenance/attempts.js';
@@ -62,7 +62,7 @@ export async function handOverIfTargetIsElsewhere(services: Services, sql: Sql, 
 const SKIP: Briefing = { text: null };
 
 /** Claims the user's first ready case and loads its evidence. Without evidence or checks, no model is called. */
-export function openAttempt(services: Services, { info }: ReadyAgent): Promise<Briefing> {
+export function openAttempt(services: Services, { info, definition }: ReadyAgent): Promise<Briefing> {
   return withCurrentJob(services, null, async (sql, job) => {
     const held = job.ending ? undefined : await claimCase(sql, job, info.maintains ?? []);
     if (held) await handOverIfTargetIsElsewhere(services, sql, held.agent);
@@ -88,7 +88,7 @@ export function openAttempt(services: Services, { info }: ReadyAgent): Promise<B
     if (lacking.length > 0 || !target.checks) return SKIP;
 
     await markUntrusted(sql, job, await listCaseSources(sql, job.userId, [held.id]));
-    const text = briefingOf({
+    const brief: Brief = {
       agent: held.agent,
       cause: held.cause,
       evidence: found,
@@ -100,7 +100,7 @@ export function openAttempt(services: Services, { info }: ReadyAgent): Promise<B
         description: definition.description,
       })),
       checks: describeVisibleCases(target.checks),
-    });
-    return { text };
+    };
+    return { text: briefingOf(brief, definition.maintains?.briefing) };
   });
 }

@@ -12,6 +12,7 @@ import {
   type Orientation,
   type OrientationHead,
 } from '../../core/orientation/orientation.js';
+import { isOffer } from '../../core/orientation/offers.js';
 import { shorten, visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
 import { addCommand, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
@@ -62,7 +63,11 @@ export function addOrientationCommands(program: Command): void {
     .option('--operation-id <id>', 'an idempotency key: a repeat returns the first receipt')
     .option('--stored-only', 'record the revision, but do not send it to models')
     .action(adopt);
-  addCommand(orientation, 'discard <revision>', 'delete a revision that was never adopted').action(discard);
+  addCommand(
+    orientation,
+    'discard <revision>',
+    "delete a revision that was never adopted, or decline an agent's offer",
+  ).action(discard);
 }
 
 function scopeOf(target: string, { everyone, user, job }: OrientationFlags): GivenScope {
@@ -138,12 +143,13 @@ function reportAdoption(flags: OrientationFlags, revision: Orientation, receipt:
     ? 'Its orientation is withdrawn from the next model call on.'
     : 'It applies from the next model call.';
   const effect = receipt.delivery === 'stored_only' ? 'It is stored only, and not sent to models.' : delivered;
-  report(flags, receipt, `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}`);
+  const mark = revision.untrusted.length > 0 ? `\n${describeMark(revision)}` : '';
+  report(flags, receipt, `Adopted ${receipt.revision} in ${visible(describeScope(receipt.scope))}. ${effect}${mark}`);
 }
 
 async function discard(id: string, flags: OrientationFlags): Promise<void> {
   const revision = await new Api(flags).delete('/orientations/:id', { params: revisionParams(id) });
-  report(flags, revision, `Discarded ${revision.id}.`);
+  report(flags, revision, `${isOffer(revision) ? 'Declined' : 'Discarded'} ${revision.id}.`);
 }
 
 async function show(target: string, flags: OrientationFlags): Promise<void> {
@@ -159,7 +165,7 @@ async function show(target: string, flags: OrientationFlags): Promise<void> {
 }
 
 function formatRevision(revision: Orientation): string {
-  const { id, scope, mode, placement, parent, sources, stagedAt, adoption, text } = revision;
+  const { id, scope, mode, placement, parent, sources, untrusted, stagedAt, adoption, text } = revision;
   const how = adoption?.delivery === 'stored_only' ? ', stored only' : '';
   const adopted = adoption ? `adopted ${utcTime(adoption.adoptedAt)}${how}` : 'not adopted';
   const by = revision.author ? ` by ${visible(authorOf(revision))}` : '';
@@ -167,17 +173,23 @@ function formatRevision(revision: Orientation): string {
     `${paint('bold', id)}  ${visible(describeScope(scope))}  ${mode}, ${placement}`,
     paint('dim', `staged ${utcTime(stagedAt)}${by}${parent ? ` on ${parent}` : ''}; ${adopted}`),
     ...(sources ?? []).map((source) => paint('dim', `source: ${visible(source)}`)),
+    ...(untrusted.length > 0 ? [paint('yellow', describeMark(revision))] : []),
     '',
     isWithdrawal(revision) ? 'It withdraws the orientation.' : `    ${quoted(text)}`,
   ].join('\n');
 }
 
 function authorOf({ author }: Orientation): string {
-  return author?.jobId ? `${author.jobId} for ${author.user}` : (author?.user ?? '');
+  return author?.byAgent ? `the agent, in ${author.jobId ?? 'a job'} for ${author.user}` : (author?.user ?? '');
 }
 
-function stateOf({ id, adoption }: Orientation, { head, live }: OrientationHead): string {
-  if (!adoption) return 'staged';
+function describeMark({ untrusted }: Orientation): string {
+  return `It may hold untrusted content, and marks each job that is sent it: ${visible(untrusted.join(', '))}.`;
+}
+
+function stateOf(revision: Orientation, { head, live }: OrientationHead): string {
+  const { id, adoption } = revision;
+  if (!adoption) return isOffer(revision) ? 'offered' : 'staged';
   if (id === live) return 'live';
   if (adoption.delivery === 'stored_only') return 'stored only';
   return id === head ? 'adopted' : 'replaced';
@@ -187,7 +199,7 @@ async function list(target: string, flags: OrientationFlags): Promise<void> {
   const page = await new Api(flags).page('/orientations', flags, { query: scopeOf(target, flags) });
   const rows = page.items.map((revision) => [
     revision.id,
-    stateOf(revision, page),
+    stateOf(revision, page) + (revision.untrusted.length > 0 ? ', untrusted' : ''),
     revision.mode,
     utcTime(revision.stagedAt),
     authorOf(revision),

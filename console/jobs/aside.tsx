@@ -158,9 +158,12 @@ const SCOPES: Record<string, string | undefined> = { agent: 'For everyone', user
 function Revision({ id }: { id: string }) {
   return (
     <Loaded read={useApi('/orientations/:id', { params: { id }, every: false })}>
-      {({ scope, text }) => (
+      {({ scope, text, author }) => (
         <div className="stack tight">
-          <p className="caption">{SCOPES[scope.kind]}</p>
+          <p className="caption">
+            {SCOPES[scope.kind]}
+            {author?.byAgent && ', written by the agent'}
+          </p>
           <Block>{text}</Block>
         </div>
       )}

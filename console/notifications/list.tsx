@@ -99,7 +99,9 @@ function Body({ notification: { kind, body, resolution, deliveries } }: { notifi
 }
 
 /** An approver may open the approval, but not another user's job. */
-function Origin({ notification: { agent, jobId, approval } }: { notification: Notification }) {
+function Origin({ notification: { agent, jobId, approval, orientation } }: { notification: Notification }) {
+  if (orientation && agent)
+    return <Link href={path`/maintenance/orientation?agent=${agent}`}>See the orientation of {agent}</Link>;
   if (approval) return <Link href={path`/approvals/${approval.id}`}>See the approval</Link>;
   return jobId ? <Link href={path`/jobs/${jobId}`}>See the job of {agent}</Link> : agent;
 }

@@ -1,13 +1,14 @@
 import { useState } from 'react';
+import { isOffer } from '../../core/orientation/offers.js';
 import type { AdoptionReceipt, Orientation } from '../../core/orientation/orientation.js';
 import { ActionDialog, Confirm } from '../ui/dialogs.js';
 import { useAction } from '../api/hooks.js';
 import { api, ApiError } from '../api/client.js';
 import { useRequestId } from '../api/request-id.js';
 import { Button, SelectField } from '../ui/controls.js';
-import { Block } from '../ui/text.js';
+import { Block, Text } from '../ui/text.js';
 import { Conflict, plainRefusal } from './conflict.js';
-import { OrientationText, useRevisions, type Scope, type Seen } from './revisions.js';
+import { nameOf, OrientationText, UntrustedMark, useRevisions, type Scope, type Seen } from './revisions.js';
 
 type DialogProps = { scope: Scope; onClose: () => void };
 
@@ -67,6 +68,7 @@ export function SetOrientation({ scope, seen, mayAdopt, onClose }: DialogProps &
             : 'Nothing changes until an admin adopts it. Admins are not notified, so ask one.'
         }
       />
+      <UntrustedMark of={seen.live}>Your text stays marked unless you replace every line.</UntrustedMark>
       <SelectField label="What it is about" options={MODES} value={mode} onChange={setMode} />
       {mayAdopt && <Conflict revising={revising} error={error} />}
     </Confirm>
@@ -92,7 +94,8 @@ export function Clear({ scope, seen, onClose }: DialogProps & { seen: Seen }) {
 }
 
 /** A staged revision is adopted against the head that it was written for, however long ago that was. */
-export function Adopt({ scope, revision: { id, parent, text }, onClose }: DialogProps & { revision: Orientation }) {
+export function Adopt({ scope, revision, onClose }: DialogProps & { revision: Orientation }) {
+  const { id, parent, text, author } = revision;
   const revising = useRevisions(scope, parent);
   const adopt = useAdopt();
   const { mutate, isPending, error } = useAction(
@@ -110,6 +113,8 @@ export function Adopt({ scope, revision: { id, parent, text }, onClose }: Dialog
       onClose={onClose}
     >
       {text.trim() ? <Block>{text}</Block> : <p>It is blank, so it clears the orientation.</p>}
+      {author?.byAgent && <Text as="p">{`Written by ${nameOf(author)}.`}</Text>}
+      <UntrustedMark of={revision} />
       {isAdopted ? (
         <p role="status">It has been adopted meanwhile.</p>
       ) : (
@@ -130,8 +135,8 @@ export function Discard({ revision, onClose }: DialogProps & { revision: Orienta
     : plainRefusal(action.error);
   return (
     <ActionDialog
-      title="Discard this staged text?"
-      label="Discard"
+      title={isOffer(revision) ? 'Decline this offer?' : 'Discard this staged text?'}
+      label={isOffer(revision) ? 'Decline' : 'Discard'}
       look="danger"
       action={{ ...action, error }}
       onClose={onClose}

@@ -5,6 +5,7 @@ import { useApi } from '../api/hooks.js';
 import { api } from '../api/client.js';
 import { TextAreaField } from '../ui/controls.js';
 import { Text } from '../ui/text.js';
+import { UntrustedNotice } from '../ui/untrusted.js';
 
 export type Scope = { kind: 'agent' | 'user'; agent: string };
 
@@ -16,7 +17,15 @@ export interface Seen {
 
 const MAX_CHARS = 8000;
 
-export const nameOf = ({ user, jobId }: OrientationStamp) => (jobId ? `a job of ${user}` : user);
+export const nameOf = ({ user, byAgent }: OrientationStamp) => (byAgent ? `the agent, in a job of ${user}` : user);
+
+export function UntrustedMark({ of, children }: { of: Orientation | undefined; children?: string }) {
+  return (
+    <UntrustedNotice title="This text may hold untrusted content." sources={of?.untrusted ?? []}>
+      {children ?? 'Each job that is sent it counts as having read that content.'}
+    </UntrustedNotice>
+  );
+}
 
 export function useRevision(id: string | null | undefined) {
   return useApi('/orientations/:id', { params: { id: id ?? '' }, enabled: Boolean(id), every: false });

@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { isOffer } from '../../core/orientation/offers.js';
 import type { Orientation, OrientationStamp } from '../../core/orientation/orientation.js';
 import { usePages } from '../api/hooks.js';
 import { useMe } from '../api/session.js';
@@ -8,7 +9,7 @@ import { Badge, labelOf, Loaded, More } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { Time } from '../ui/time.js';
 import { Adopt, Clear, Discard, MODES, SetOrientation } from './dialogs.js';
-import { nameOf, useHead, type Scope, type Seen } from './revisions.js';
+import { nameOf, UntrustedMark, useHead, type Scope, type Seen } from './revisions.js';
 
 export function Orientations({ agent }: { agent: string }) {
   const { isAdmin } = useMe();
@@ -46,10 +47,13 @@ function ScopeCard({ title, scope, mayAdopt }: { title: string; scope: Scope; ma
             <>
               {now.live ? (
                 <Loaded read={live}>
-                  {({ text }) => (
-                    <Text as="p" className="block maintenance-live">
-                      {text}
-                    </Text>
+                  {(revision) => (
+                    <>
+                      <Text as="p" className="block maintenance-live">
+                        {revision.text}
+                      </Text>
+                      <UntrustedMark of={revision} />
+                    </>
                   )}
                 </Loaded>
               ) : (
@@ -65,9 +69,13 @@ function ScopeCard({ title, scope, mayAdopt }: { title: string; scope: Scope; ma
                     <div className="row">
                       {mayAdopt && <Button onClick={() => setOpen({ dialog: 'adopt', revision })}>Adopt</Button>}
                       <Button look="quiet" onClick={() => setOpen({ dialog: 'discard', revision })}>
-                        Discard
+                        {isOffer(revision) ? 'Decline' : 'Discard'}
                       </Button>
-                      {!mayAdopt && <span className="muted small">Ask an admin to adopt it.</span>}
+                      {!mayAdopt && (
+                        <span className="muted small">
+                          {isOffer(revision) ? 'The admins have been told.' : 'Ask an admin to adopt it.'}
+                        </span>
+                      )}
                     </div>
                   </Revision>
                 )}
@@ -121,7 +129,8 @@ function describePeople(author: OrientationStamp | null, adopter?: OrientationSt
 
 type RevisionProps = { of: Orientation; isLive?: boolean; badge?: ReactNode; children?: ReactNode };
 
-function Revision({ of: { text, mode, author, adoption, stagedAt }, isLive, badge, children }: RevisionProps) {
+function Revision({ of: revision, isLive, badge, children }: RevisionProps) {
+  const { text, mode, author, adoption, stagedAt, untrusted } = revision;
   const isWithdrawal = text.trim() === '';
   const about = MODES.find(([each]) => each === mode)?.[1] ?? labelOf(mode);
   return (
@@ -133,6 +142,8 @@ function Revision({ of: { text, mode, author, adoption, stagedAt }, isLive, badg
         </span>
         {isLive && <Badge tone="good">Live</Badge>}
         {adoption?.delivery === 'stored_only' && <Badge>Stored, not sent</Badge>}
+        {isOffer(revision) && <Badge tone="info">Offered by the agent</Badge>}
+        {untrusted.length > 0 && <Badge tone="warn">Untrusted</Badge>}
         {badge}
       </div>
       {!isWithdrawal && <Text as="p">{text}</Text>}

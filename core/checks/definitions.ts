@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { either, fields, configError } from '../kernel/agents/config-fields.js';
+import { either, fields, configError, template } from '../kernel/agents/config-fields.js';
 import { jsonSchemaOf } from '../kernel/agents/config-tools.js';
 import type { Agent, ModelObject, Price } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
@@ -11,6 +11,7 @@ import { findPricer, listedName, type Pricer } from '../kernel/turns/prices.js';
 import { configuredRelease } from '../releases/config.js';
 import { render } from '../releases/templates.js';
 import { caseAsJson, caseSchema, CHECK_LIMITS, type CheckCase } from './cases.js';
+import { JUDGE_PLACEHOLDERS } from './judge.js';
 import { checkToolUses, type KnownTools } from './tool-uses.js';
 
 export interface CheckSettings {
@@ -26,6 +27,12 @@ export interface CheckSettings {
   maxRepeats?: number;
   /** The model that grades a case's `judge` rubric. @default the agent's model */
   judge?: string | ModelObject;
+  /**
+   * The template of the judge's instructions. It must have `{{rubric}}`, and may have `{{format}}`, the JSON in which the
+   * judge must reply.
+   * @default the built-in prompt
+   */
+  judgePrompt?: string;
   /** A trial fails if it has not answered after this many turns. @default 10 */
   maxTurns?: number;
   /** How long one whole comparison may take. After that, it is inconclusive. @default '10m' */
@@ -52,10 +59,11 @@ const settings = fields(
     repeats: z.int().min(1).max(CHECK_LIMITS.repeats).optional(),
     maxRepeats: z.int().min(1).max(CHECK_LIMITS.maxRepeats).optional(),
     judge: model.optional(),
+    judgePrompt: template(JUDGE_PLACEHOLDERS),
     maxTurns: z.int().min(1).max(CHECK_LIMITS.turns).optional(),
     timeout: duration('1ms', '6h').optional(),
   },
-  "a list such as ['./checks'], or { cases, repeats, maxRepeats, judge, maxTurns, timeout }",
+  "a list such as ['./checks'], or { cases, repeats, maxRepeats, judge, judgePrompt, maxTurns, timeout }",
 );
 
 export const checksField = either((value) => (Array.isArray(value) ? cases : settings)).optional();
@@ -78,6 +86,8 @@ export interface ReadyChecks {
   maxTurns: number;
   /** Undefined where the agent's own model judges. */
   judge: { model: string | ModelObject; pricer: Pricer | undefined } | undefined;
+  /** Undefined for the built-in prompt. */
+  judgePrompt: string | undefined;
   /** Changes whenever a case or a setting does. */
   digest: string;
   /** For one whole comparison. */
@@ -92,7 +102,7 @@ export function prepareChecks(
 ): ReadyChecks | undefined {
   const { checks = [] } = agent;
   const given: CheckSettings = Array.isArray(checks) ? { cases: checks } : checks;
-  const { repeats = 3, maxRepeats = 12, maxTurns = 10, timeout = '10m', judge } = given;
+  const { repeats = 3, maxRepeats = 12, maxTurns = 10, timeout = '10m', judge, judgePrompt } = given;
   if (given.cases.length === 0) return undefined;
   if (!agent.model && !known.env.LONGWATCH_MODEL)
     throw configError(path, 'the agent has no model to check. Give it one, or remove its checks.');
@@ -113,8 +123,9 @@ export function prepareChecks(
     maxRepeats,
     maxTurns,
     judge: judge ? { model: judge, pricer } : undefined,
+    judgePrompt,
     // `maxRepeats` counts only if it is written, so that scores from before it existed still match their checks.
-    digest: digest({ sources, repeats, maxRepeats: given.maxRepeats, maxTurns, timeout, judgeName }),
+    digest: digest({ sources, repeats, maxRepeats: given.maxRepeats, maxTurns, timeout, judgeName, judgePrompt }),
     timeoutMs: toMs(timeout),
   };
 }

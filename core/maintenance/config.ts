@@ -1,6 +1,6 @@
 // The options `maintenance`, for an agent that is repaired, and `maintains`, for the agent that repairs it.
 import { z } from 'zod';
-import { fields, switchable, ttl } from '../kernel/agents/config-fields.js';
+import { fields, switchable, template, ttl } from '../kernel/agents/config-fields.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 import { name } from '../kernel/base/ids.js';
 import type { AgentStatus } from '../passes/settings.js';
@@ -11,6 +11,12 @@ export interface MaintenanceSettings {
   threshold?: number;
   /** Gives the agent tools to select, defer and abandon its own cases. @default false */
   frontier?: boolean;
+  /**
+   * The template of the paragraph that asks the agent to report its faults. It may have `{{tool}}`, the name of the tool
+   * that takes a report.
+   * @default the built-in paragraph
+   */
+  responsibility?: string;
   /**
    * Whether an admin must approve a release that has passed its checks. Only an agent with `scope: 'instance'` that is
    * not a sub-agent may set false.
@@ -40,6 +46,7 @@ export const maintenanceField = switchable(
     {
       threshold: z.int().min(1).max(1000).optional(),
       frontier: z.boolean().optional(),
+      responsibility: template({ required: [], optional: ['tool'] }),
       approval: switchable(fields({ ttl }, 'true, false or { ttl }')),
       probation: fields(
         { jobs: z.int().min(1).max(1000).optional(), tolerance: z.int().min(0).max(1000).optional() },
@@ -62,14 +69,30 @@ export function maintenanceInfo(given: boolean | MaintenanceSettings | undefined
   return { threshold, frontier, probation };
 }
 
+/** The config's template of the standing responsibility, if it has one. */
+export function responsibilityOf(given: boolean | MaintenanceSettings | undefined): string | undefined {
+  return typeof given === 'object' ? given.responsibility : undefined;
+}
+
 export interface Maintains {
   /** The agents to repair. @default every agent that has `maintenance` */
   agents?: string[];
   /** How long one call of the maintainer's tools may take, apart from `run_checks`. @default '30s' */
   toolTimeout?: Duration;
+  /**
+   * The template of an attempt's first message. It must have `{{cause}}` and `{{evidence}}`, and may have `{{agent}}`,
+   * `{{method}}`, `{{tools}}`, `{{files}}`, `{{newFiles}}`, `{{instructions}}` and `{{checks}}`.
+   * @default the built-in message
+   */
+  briefing?: string;
 }
 
+const briefing = template({
+  required: ['cause', 'evidence'],
+  optional: ['agent', 'method', 'tools', 'files', 'newFiles', 'instructions', 'checks'],
+});
+
 export const maintainsField = fields(
-  { agents: z.array(name).min(1).optional(), toolTimeout: duration('1ms', '12h').optional() },
-  '{ agents, toolTimeout }',
+  { agents: z.array(name).min(1).optional(), toolTimeout: duration('1ms', '12h').optional(), briefing },
+  '{ agents, toolTimeout, briefing }',
 ).optional();

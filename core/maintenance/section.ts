@@ -3,7 +3,7 @@ import { modelName } from '../kernel/turns/models.js';
 import { LOAD_SKILL } from '../releases/skills.js';
 import { ATTEMPT_TOOLS, checkMaintenance } from './attempts/config.js';
 import { caseToolNames, maintenanceInstructions } from './cases/cases.js';
-import { maintainsField, maintenanceField, maintenanceInfo } from './config.js';
+import { maintainsField, maintenanceField, maintenanceInfo, responsibilityOf } from './config.js';
 import type { Maintains, MaintenanceInfo, MaintenanceSettings } from './config.js';
 
 declare module '../kernel/agents/definitions.js' {
@@ -35,7 +35,10 @@ export const section: ConfigSection = {
       ...(maintenance ? [LOAD_SKILL, ...caseToolNames(maintenance)] : []),
       ...(maintains ? Object.values(ATTEMPT_TOOLS) : []),
     ],
-    instructions: ({ info }) => (info.maintenance ? maintenanceInstructions(info.maintenance) : undefined),
+    instructions: ({ info, definition }) =>
+      info.maintenance
+        ? maintenanceInstructions(info.maintenance, responsibilityOf(definition.maintenance))
+        : undefined,
     // A maintainer runs the checks of the agents that it repairs.
     finish: ({ info }) => ({
       alsoPaysFor: (agents) =>

@@ -44,6 +44,7 @@ export const notificationSchema = z.object({
     .object({ id: z.string(), status: approvalStatusSchema })
     .nullable()
     .describe('The approval that it asks for, or whose call it reports on'),
+  orientation: z.string().optional().describe('The revision of orientation that it offers'),
   link: z.string().nullable().describe("The approval's page. Null where no public URL is set"),
   createdAt: z.iso.datetime(),
   readAt: z.iso.datetime().nullable(),

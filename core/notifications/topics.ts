@@ -12,6 +12,7 @@ export const RESOLUTIONS = {
   verified_refusals: 'The webhook no longer lists such a delivery as missing.',
   unverified_refusals: 'The webhook no longer lists such a delivery as missing.',
   load_warnings: 'These warnings are no longer the current ones.',
+  orientation_offered: 'The offer has been adopted, declined or withdrawn.',
   call_unknown: 'Its outcome is now known. If it was run again, an earlier run may have had an effect too.',
 } as const;
 export type Condition = keyof typeof RESOLUTIONS;

@@ -1,5 +1,6 @@
 // Steering text that is sent beside an agent's instructions. It is kept as revisions, in one chain for each scope.
 import { z } from 'zod';
+import { sourcesSchema } from '../kernel/access/untrusted.js';
 import { foreignId } from '../kernel/base/ids.js';
 import { pageQuerySchema, pageSchema } from '../kernel/base/pages.js';
 
@@ -9,6 +10,10 @@ export const ORIENTATION_LIMITS = {
   sourceChars: 500,
   /** The most revisions awaiting adoption that a user may have. Their jobs may stage the same number again. */
   stagedPerUser: 100,
+  /** The most revisions that one job may stage, whether or not they are adopted. */
+  revisionsPerJob: 20,
+  /** The most revisions for all of one agent's users that a user's jobs may have waiting for an admin. */
+  offersPerUser: 3,
 } as const;
 
 export const ORIENTATION_MODES = ['form', 'situate', 'elaborate', 'repair'] as const;
@@ -32,6 +37,7 @@ export type GivenScope = z.infer<typeof givenScopeSchema>;
 const stampSchema = z.object({
   user: z.string(),
   jobId: z.string().nullable().describe('The job that acted for the user. Shown to that user only'),
+  byAgent: z.literal(true).optional().describe('The agent did it in a job of the user, who did not do it themselves'),
 });
 export type OrientationStamp = z.infer<typeof stampSchema>;
 
@@ -82,6 +88,9 @@ export const orientationSchema = z.object({
   placement: placementSchema,
   author: stampSchema.nullable().describe(withheld),
   sources: z.array(z.string()).nullable().describe(withheld),
+  untrusted: sourcesSchema.describe(
+    'The sources of untrusted content that it may hold. They mark each job that is sent it',
+  ),
   parent: z.string().nullable(),
   stagedAt: z.iso.datetime(),
   adoption: adoptionReceiptSchema
@@ -124,7 +133,9 @@ export const scopedPageSchema = z.discriminatedUnion('kind', [
 export type OrientationQuery = z.input<typeof scopedPageSchema>;
 
 /** What a model call needs of a revision. */
-export type LiveOrientation = Pick<Orientation, 'id' | 'scope' | 'text' | 'mode' | 'placement'> & { isByJob: boolean };
+export type LiveOrientation = Pick<Orientation, 'id' | 'scope' | 'text' | 'mode' | 'placement' | 'untrusted'> & {
+  authorJob: string | null;
+};
 
 export function isWithdrawal({ text }: Pick<Orientation, 'text'>): boolean {
   return text.trim() === '';

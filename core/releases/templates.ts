@@ -1,3 +1,4 @@
+import { fillTemplate, placeholdersIn } from '../kernel/base/templates.js';
 import { START_PROMPT, SUMMARY_INSTRUCTIONS } from '../kernel/turns/context-window.js';
 import type { Release } from './releases.js';
 
@@ -12,17 +13,15 @@ export const BUILT_IN_TEMPLATES = new Map([
   ['summary', SUMMARY_INSTRUCTIONS],
 ]);
 
-const PLACEHOLDER = /\{\{\s*([A-Za-z_]\w*)\s*\}\}/g;
-
 /** `start` and `summary` are given no values, so braces in them are only text. */
 export function placeholdersOf(template: string, text: string): string[] {
   if (template === 'start' || template === 'summary') return [];
-  return [...new Set([...text.matchAll(PLACEHOLDER)].map(([, name = '']) => name))].sort();
+  return placeholdersIn(text);
 }
 
 /**
  * Renders the template from the first release that has it, or else the built-in one. A template that needs a missing
- * value is skipped, because it may predate a deploy. Values are inserted once, so braces in them stay text.
+ * value is skipped, because it may predate a deploy.
  */
 export function render(releases: Release[], template: string, values: Record<string, unknown> = {}): string {
   const texts = [...releases.map(({ templates }) => templates), BUILT_IN_TEMPLATES].flatMap(
@@ -33,8 +32,5 @@ export function render(releases: Release[], template: string, values: Record<str
   const text = texts.find((each) => !lacks(each));
   if (texts[0] === undefined) throw new Error(`there is no template ${template}`);
   if (text === undefined) throw new Error(`the template ${template} needs a value for ${lacks(texts[0])}`);
-  if (placeholdersOf(template, text).length === 0) return text;
-  return text.replace(PLACEHOLDER, (_, name: string) =>
-    typeof values[name] === 'string' ? values[name] : JSON.stringify(values[name]),
-  );
+  return placeholdersOf(template, text).length === 0 ? text : fillTemplate(text, values);
 }

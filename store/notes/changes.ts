@@ -1,8 +1,7 @@
-import { mergeSources } from '../../core/kernel/access/untrusted.js';
+import { mergeSources, sourcesKept } from '../../core/kernel/access/untrusted.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { cleanText } from '../../core/kernel/base/text.js';
 import { indexOf } from '../../core/notes/search.js';
-import { sourcesKept } from '../../core/notes/untrusted.js';
 import {
   NOTE_LIMITS,
   noteTooLarge,

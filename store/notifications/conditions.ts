@@ -32,6 +32,9 @@ function conditionQueries(sql: Sql): Record<Condition, Fragment> {
     unverified_refusals: sql`${refusals} and not is_verified`,
     // `notifyOfWarnings` resolves these too, when the warnings change.
     load_warnings: agent,
+    orientation_offered: sql`
+      select from longwatch.orientations
+      where id = n.subject and not exists (select from longwatch.orientation_adoptions where revision_id = n.subject)`,
     // A later run that fails says nothing of the first. The output is read as text, as JSON operators refuse a NUL in it.
     call_unknown: sql`
       select from longwatch.calls

@@ -18,6 +18,7 @@ interface NotificationRow extends Pick<Notification, 'id' | 'kind' | 'title' | '
   /** Null if there is no approval, or the user may no longer open it. */
   approvalStatus: ApprovalStatus | null;
   topic: string | null;
+  subject: string | null;
   isResolved: boolean;
   settings: PublishedSettings | null;
   createdAt: Date;
@@ -51,7 +52,7 @@ export async function listNotifications(sql: Sql, userId: string, filter: Filter
   const { id, unread, exceptKind, ...page } = filter;
   const approvalId = sql`coalesce(n.approval_id, n.reported_approval_id)`;
   const rows = await sql<NotificationRow[]>`
-    select n.id, n.seq, n.kind, n.title, n.body, n.agent, n.job_id, n.topic, n.created_at, n.read_at, s.settings,
+    select n.id, n.seq, n.kind, n.title, n.body, n.agent, n.job_id, n.topic, n.subject, n.created_at, n.read_at, s.settings,
       ${approvalId} as approval_id, a.status as approval_status, ${isResolved(sql)} as is_resolved
     from longwatch.notifications n
     left join longwatch.approvals a on a.id = ${approvalId} and (n.kind = 'approval' or a.user_id = n.user_id
@@ -109,6 +110,7 @@ export function showNotification(row: Listed): Notification {
     // Whoever may no longer open the approval may not open its job either.
     jobId: approvalId && !approvalStatus ? null : jobId,
     approval: approvalId && approvalStatus ? { id: approvalId, status: approvalStatus } : null,
+    ...(row.topic === 'orientation_offered' && row.subject && { orientation: row.subject }),
     link: approvalLink(row.settings?.publicUrl, approvalStatus && approvalId),
     createdAt: row.createdAt.toISOString(),
     readAt: row.readAt?.toISOString() ?? null,

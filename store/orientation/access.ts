@@ -16,12 +16,16 @@ export type JobRef = Pick<JobRow, 'id' | 'agent' | 'userId'>;
 /**
  * - `owner` reads every revision, and adopts.
  * - `guest`, an admin in another user's scope, reads and adopts only what they wrote themselves.
- * - `served`, a user in a whole agent's scope, reads what they wrote and what was delivered, and adopts nothing.
+ * - `served`, a user or a job in a whole agent's scope, reads what they wrote and what was delivered, and adopts nothing.
  */
 export type Access = 'owner' | 'guest' | 'served';
 
 export function stampOf(actor: OrientationActor): OrientationStamp {
-  return 'job' in actor ? { user: actor.job.userId, jobId: actor.job.id } : { user: actor.id, jobId: null };
+  return 'job' in actor ? toStamp(actor.job.userId, actor.job.id) : toStamp(actor.id, null);
+}
+
+export function toStamp(user: string, jobId: string | null): OrientationStamp {
+  return jobId === null ? { user, jobId } : { user, jobId, byAgent: true };
 }
 
 export async function findAccess(
@@ -32,7 +36,9 @@ export async function findAccess(
   if ('job' in actor) {
     const { id, agent, userId } = actor.job;
     if (scope.kind === 'job') return scope.job === id ? 'owner' : undefined;
-    return scope.kind === 'user' && scope.agent === agent && scope.user === userId ? 'owner' : undefined;
+    if (scope.agent !== agent) return undefined;
+    if (scope.kind === 'agent') return 'served';
+    return scope.user === userId ? 'owner' : undefined;
   }
   if (scope.kind === 'job') return (await findJob(sql, scope.job))?.userId === actor.id ? 'owner' : undefined;
   if (actor.role !== ADMIN && (await findAgent(sql, scope.agent))?.info.scope === 'instance') return undefined;
@@ -41,7 +47,7 @@ export async function findAccess(
   return actor.role === ADMIN ? 'guest' : undefined;
 }
 
-type ScopeAccess = { scope: OrientationScope; access: Access };
+export type ScopeAccess = { scope: OrientationScope; access: Access };
 
 /** Defaults the scope's user to the actor. Throws if the scope does not exist or the actor has no access. */
 export async function requireScope(sql: Sql, given: GivenScope, actor: OrientationActor): Promise<ScopeAccess> {
@@ -56,7 +62,7 @@ export async function requireScope(sql: Sql, given: GivenScope, actor: Orientati
 /** The error does not reveal whether the job or the user exists. */
 function refusal(scope: OrientationScope, actor: OrientationActor): LongwatchError {
   if ('job' in actor) {
-    const message = 'a job may orient only itself, or its own agent for its own user. Choose one of those scopes.';
+    const message = 'a job may not reach another job, user or agent. Choose a scope that it belongs to.';
     return new LongwatchError('forbidden', message);
   }
   if (scope.kind === 'job') {

@@ -1,5 +1,6 @@
 // Call the functions that write in a transaction. Each checks its input and the actor's permission, and throws before
 // it writes, so the transaction stays usable.
+import { sourcesKept } from '../../core/kernel/access/untrusted.js';
 import { LongwatchError } from '../../core/kernel/base/errors.js';
 import { newId } from '../../core/kernel/base/ids.js';
 import {
@@ -7,7 +8,6 @@ import {
   describeScope,
   isWithdrawal,
   newOrientationSchema,
-  ORIENTATION_LIMITS,
   type Adoption,
   type AdoptionReceipt,
   type LiveOrientation,
@@ -21,7 +21,9 @@ import { parseOrThrow } from '../../core/kernel/base/validation.js';
 import { findAgent } from '../kernel/agents/agents.js';
 import { json, only, type Sql } from '../kernel/base/database.js';
 import { findJob } from '../kernel/jobs/jobs.js';
-import { requireScope, stampOf, type JobRef, type OrientationActor } from './access.js';
+import { listSourcesOf } from '../kernel/jobs/untrusted.js';
+import { requireScope, stampOf, toStamp, type JobRef, type OrientationActor, type ScopeAccess } from './access.js';
+import { requireRoomForJob, requireRoomForPerson } from './limits.js';
 import { requireRevision, scopeKey, type AdoptionRow } from './revisions.js';
 
 /** `head` and `live` are null until a revision has been adopted. This checks no permission. */
@@ -39,7 +41,7 @@ export async function listLiveOrientation(sql: Sql, { id, agent, userId }: JobRe
     scopeKey({ kind: 'job', job: id }),
   ];
   return sql<LiveOrientation[]>`
-    select o.id, o.scope, o.text, o.mode, o.placement, o.author_job is not null as is_by_job
+    select o.id, o.scope, o.text, o.mode, o.placement, o.untrusted, o.author_job
     from longwatch.orientation_heads h join longwatch.orientations o on o.id = h.live_id
     where h.scope_key = any(${keys}::text[]) order by array_position(${keys}::text[], h.scope_key)`;
 }
@@ -55,19 +57,22 @@ export async function stageOrientation(
   author: OrientationActor,
 ): Promise<Orientation> {
   const wanted = parseOrThrow(newOrientationSchema, given);
-  const { scope } = await requireScope(sql, wanted.scope, author);
+  const { scope, access } = await requireScope(sql, wanted.scope, author);
   if (wanted.parent) await requireAdopted(sql, scope, wanted.parent);
   const parent = wanted.parent === undefined ? (await findOrientationHead(sql, scope)).head : wanted.parent;
   const stamp = stampOf(author);
-  await requireUnderStagingLimit(sql, stamp);
+  await lock(sql, 'author', JSON.stringify([stamp.user, stamp.jobId === null]));
+  await ('job' in author ? requireRoomForJob(sql, author.job, scope) : requireRoomForPerson(sql, author.id));
+  const untrusted = await sourcesBehindText(sql, { scope, access }, wanted.text, author);
 
   const id = newId('ori');
   await sql`
     insert into longwatch.orientations
-      (id, scope_key, scope, job_id, text, mode, placement, sources, parent_id, author_user, author_job)
+      (id, scope_key, scope, job_id, text, mode, placement, sources, parent_id, author_user, author_job, untrusted)
     values (
       ${id}, ${scopeKey(scope)}, ${json(sql, scope)}, ${scope.kind === 'job' ? scope.job : null}, ${json(sql, wanted.text)},
-      ${wanted.mode}, ${wanted.placement}, ${json(sql, wanted.sources)}, ${parent}, ${stamp.user}, ${stamp.jobId})`;
+      ${wanted.mode}, ${wanted.placement}, ${json(sql, wanted.sources)}, ${parent}, ${stamp.user}, ${stamp.jobId},
+      ${untrusted}::text[])`;
   return (await requireRevision(sql, id, author)).revision;
 }
 
@@ -80,16 +85,24 @@ async function requireAdopted(sql: Sql, scope: OrientationScope, id: string): Pr
   throw new LongwatchError('unknown_orientation', message);
 }
 
-/** Revisions staged by a user's jobs are counted separately, so that jobs cannot use up the user's own limit. */
-async function requireUnderStagingLimit(sql: Sql, { user, jobId }: OrientationStamp): Promise<void> {
-  await lock(sql, 'author', JSON.stringify([user, jobId === null]));
-  const staged = await sql<{ id: string }[]>`
-    select id from longwatch.orientations o where author_user = ${user} and (author_job is null) = ${jobId === null}
-      and not exists (select from longwatch.orientation_adoptions where revision_id = o.id)
-    order by seq`;
-  if (staged.length < ORIENTATION_LIMITS.stagedPerUser) return;
-  const remedy = `Adopt one, or drop the oldest with \`longwatch orientation discard ${staged[0]?.id}\`.`;
-  throw new LongwatchError('limit_reached', `${staged.length} revisions are staged and not adopted. ${remedy}`);
+/** The sources of untrusted content behind a new text: what its job has read, or what a person kept of the live text. */
+async function sourcesBehindText(
+  sql: Sql,
+  { scope, access }: ScopeAccess,
+  text: string,
+  author: OrientationActor,
+): Promise<string[]> {
+  if ('job' in author) {
+    const read = await listSourcesOf(sql, [author.job.id]);
+    // Everyone sees the sources of a whole agent's orientation, and those of a user's job are private.
+    return scope.kind === 'agent' && read.length > 0 ? [`a job of ${scope.agent}`] : read;
+  }
+  // A guest may not read the live text, so they cannot have edited it.
+  if (access === 'guest') return [];
+  const [live] = await sql<Pick<Orientation, 'text' | 'untrusted'>[]>`
+    select o.text, o.untrusted from longwatch.orientation_heads h join longwatch.orientations o on o.id = h.live_id
+    where h.scope_key = ${scopeKey(scope)}`;
+  return sourcesKept(live, text);
 }
 
 /** Deletes a revision that was never adopted. */
@@ -124,9 +137,7 @@ export async function adoptOrientation(sql: Sql, given: Adoption, actor: Orienta
   }
   const revision = await lockRevision(sql, wanted.id, actor);
   const { head, live } = await findOrientationHead(sql, revision.scope);
-  if (head !== adoption.expectedParent) throw conflict(revision, adoption.expectedParent, head);
-  if (revision.adoption)
-    throw new LongwatchError('already_exists', `${revision.id} has been adopted before. Stage its text again.`);
+  requireAdoptable(revision, adoption.expectedParent, head);
   const isDelivered = adoption.delivery === 'next_turn';
   if (isDelivered) await requireDeliverable(sql, revision.scope);
 
@@ -146,7 +157,17 @@ export async function adoptOrientation(sql: Sql, given: Adoption, actor: Orienta
   return toReceipt(only(rows), revision.scope);
 }
 
-async function findReceipt(sql: Sql, by: OrientationStamp, operationId: string): Promise<AdoptionReceipt | undefined> {
+export function requireAdoptable(revision: Orientation, expectedParent: string | null, head: string | null): void {
+  if (head !== expectedParent) throw conflict(revision, expectedParent, head);
+  if (revision.adoption)
+    throw new LongwatchError('already_exists', `${revision.id} has been adopted before. Stage its text again.`);
+}
+
+export async function findReceipt(
+  sql: Sql,
+  by: OrientationStamp,
+  operationId: string,
+): Promise<AdoptionReceipt | undefined> {
   const [row] = await sql<(AdoptionRow & { scope: OrientationScope })[]>`
     select a.*, o.scope from longwatch.orientation_adoptions a join longwatch.orientations o on o.id = a.revision_id
     where actor_user = ${by.user} and operation_id = ${operationId} and actor_job is not distinct from ${by.jobId}`;
@@ -161,7 +182,7 @@ function toReceipt(row: AdoptionRow, scope: OrientationScope): AdoptionReceipt {
     parent: row.parentId,
     position: row.position,
     delivery: row.delivery,
-    actor: { user: row.actorUser, jobId: row.actorJob },
+    actor: toStamp(row.actorUser, row.actorJob),
     adoptedAt: row.adoptedAt.toISOString(),
   };
 }

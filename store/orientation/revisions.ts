@@ -10,7 +10,7 @@ import type {
 import { toPage, type Page } from '../../core/kernel/base/pages.js';
 import { shorten } from '../../core/kernel/base/text.js';
 import { newestFirst, type Sql } from '../kernel/base/database.js';
-import { findAccess, stampOf, type Access, type OrientationActor } from './access.js';
+import { findAccess, stampOf, toStamp, type Access, type OrientationActor } from './access.js';
 
 export interface AdoptionRow {
   revisionId: string;
@@ -23,7 +23,7 @@ export interface AdoptionRow {
   adoptedAt: Date;
 }
 
-type RevisionRow = Pick<Orientation, 'id' | 'scope' | 'text' | 'mode' | 'placement'> & {
+type RevisionRow = Pick<Orientation, 'id' | 'scope' | 'text' | 'mode' | 'placement' | 'untrusted'> & {
   seq: string;
   sources: string[];
   writtenAgainst: string | null;
@@ -44,7 +44,7 @@ export function scopeKey(scope: OrientationScope): string {
 
 function readableBy(sql: Sql, { user, access }: Reader) {
   return sql`
-    select o.id, o.seq, o.scope, o.text, o.mode, o.placement, o.sources, o.parent_id as written_against,
+    select o.id, o.seq, o.scope, o.text, o.mode, o.placement, o.sources, o.untrusted, o.parent_id as written_against,
       o.author_user, o.author_job, o.staged_at, a.*
     from longwatch.orientations o left join longwatch.orientation_adoptions a on a.revision_id = o.id
     where (${access === 'owner'} or o.author_user = ${user} or (${access === 'served'} and a.delivery = 'next_turn'))`;
@@ -53,7 +53,7 @@ function readableBy(sql: Sql, { user, access }: Reader) {
 function show(row: RevisionRow, reader: Reader): Orientation {
   const seesWho = reader.access === 'owner' || row.authorUser === reader.user;
   const stamp = (user: string, jobId: string | null) =>
-    seesWho ? { user, jobId: user === reader.user ? jobId : null } : null;
+    seesWho ? { ...toStamp(user, jobId), jobId: user === reader.user ? jobId : null } : null;
   const { id, scope, text, mode, placement } = row;
   return {
     id,
@@ -63,6 +63,7 @@ function show(row: RevisionRow, reader: Reader): Orientation {
     placement,
     author: stamp(row.authorUser, row.authorJob),
     sources: seesWho ? row.sources : null,
+    untrusted: row.untrusted,
     parent: row.writtenAgainst,
     stagedAt: row.stagedAt.toISOString(),
     adoption:

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { idleAgent } from '../orientation/helpers.js';
-import { assertFails, memberShell } from './helpers.js';
+import { selfSteering, stage } from '../orientation/steering-helpers.js';
+import { READ } from '../untrusted/helpers.js';
+import { assertFails, memberShell, shell } from './helpers.js';
 
 describe('orientation commands', () => {
   it('sets, stages, adopts, lists and clears, and shows the text inert', async () => {
@@ -29,5 +31,25 @@ describe('orientation commands', () => {
     assert.equal((await json('adopt', staged.id, '--parent', first.revision)).position, 2);
     assert.match((await run('clear', lw.agent)).stdout, /withdrawn/);
     assert.equal(await json('show', lw.agent), null);
+  });
+
+  it("shows an admin an agent's offers with their mark, and adopts or declines them", async () => {
+    const lw = await selfSteering();
+    const job = await lw.user.run(stage('agent', 'Clean.'), READ, stage('agent', 'Marked.'));
+    const [clean, , marked] = await lw.user.results(job.id);
+    const { url, token } = await lw.serve();
+    const cli = await shell({ LONGWATCH_URL: url, LONGWATCH_TOKEN: token });
+    const run = async (...args: string[]) => (await cli.run('orientation', ...args)).stdout;
+
+    const [listed, shown] = await Promise.all([run('list', lw.agent, '--everyone'), run('show', marked.revision)]);
+    assert.match(
+      listed,
+      new RegExp(`offered, untrusted .*the agent, in a job for ${lw.user.id} +Marked.\n.* offered  `),
+    );
+    assert.match(shown, new RegExp(`may hold untrusted content.*: a job of ${lw.agent}`));
+
+    const [declined, adopted] = await Promise.all([run('discard', clean.revision), run('adopt', marked.revision)]);
+    assert.match(declined, /^Declined/);
+    assert.match(adopted, /^Adopted[^]*marks each job/);
   });
 });

@@ -128,7 +128,11 @@ describe('adopting orientation', () => {
     assert.deepEqual((await lw.client.listOrientations(mine)).items, []);
 
     for (const scope of [mine, { kind: 'job', job: own.id }])
-      assert.deepEqual((await lw.db.begin((sql) => set(sql, scope))).actor, { user: 'admin', jobId: own.id });
+      assert.deepEqual((await lw.db.begin((sql) => set(sql, scope))).actor, {
+        user: 'admin',
+        jobId: own.id,
+        byAgent: true,
+      });
     const beyond = [
       { kind: 'agent', agent },
       { kind: 'job', job: other.id },
@@ -143,7 +147,7 @@ describe('adopting orientation', () => {
     const shared = await lw.client.stageOrientation({ scope: beyond[0], text: 'x' });
     await assert.rejects(
       lw.db.begin((sql) => adoptOrientation(sql, adoptionOf(shared), actor)),
-      { code: 'unknown_orientation' },
+      { code: 'forbidden' },
     );
   });
 

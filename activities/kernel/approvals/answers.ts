@@ -24,7 +24,7 @@ import { policyOf } from '../access/policy.js';
 import { authorizeCall } from '../calls/authorize.js';
 import { denyApproval } from './refusals.js';
 import type { Services } from '../base/services.js';
-import { findTool } from '../calls/tools.js';
+import { findToolOfCall } from '../calls/tools.js';
 import { admitUserCode } from '../user-code/in-transaction.js';
 import { findWithdrawal, withdraw, type Withdrawal } from './withdrawals.js';
 
@@ -156,7 +156,7 @@ async function passReview(sql: Sql, job: JobRow, { command, sent, approval, call
 
 async function approveCall(services: Services, sql: Sql, job: JobRow, accepted: AcceptedAnswer): Promise<Verdict> {
   const { command, sent, approval, approver, call } = accepted;
-  const tool = await findTool(services, sql, job, call.tool);
+  const tool = await findToolOfCall(services, sql, job, call);
   // The tool can be missing here only if the call already has a late result, and then it does not run again.
   const validated = tool && (await validateArguments(services, sql, job, accepted, tool));
   if (validated && 'outcome' in validated) return validated;

@@ -83,6 +83,11 @@ export interface ToolSource {
   forJob?(services: Services, sql: Sql, agent: ReadyAgent, job: JobRow): Promise<ReadyTool[]>;
   /** What `forJob` would give a new job, for the published description of the agent. */
   forNewJob?(services: Services, agent: ReadyAgent): Promise<ReadyTool[]>;
+  /**
+   * Whether this call of one of the source's tools is harmless, although the tool asks by default. Rules and
+   * `guardUntrusted` still apply to it. It may query only `guarded.sql`, and must write nothing.
+   */
+  needsNoApproval?(guarded: GuardedCall): Promise<boolean>;
   /** Runs before each model call, outside any transaction, so it may call other servers. */
   beforeTurn?(agent: ReadyAgent, job: JobRow, signal: AbortSignal): Promise<void>;
   /** The agent's tools in a process that has no database and runs none of them. Defaults to `forAgent`. */

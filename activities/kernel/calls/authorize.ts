@@ -26,7 +26,7 @@ import { HandOver, isToolElsewhere } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import type { AuthorizingCall, Services } from '../base/services.js';
 import { findSubAgentRefusal } from './sub-agents.js';
-import { findTool } from './tools.js';
+import { findToolOfCall } from './tools.js';
 
 export type Authorization =
   | Extract<GateStep, { step: 'refuse' }>
@@ -54,7 +54,7 @@ export async function authorizeCall(
 ): Promise<Authorization> {
   const { args } = call;
   const agent = agentOf(services, job);
-  const tool = await findTool(services, sql, job, call.tool);
+  const tool = await findToolOfCall(services, sql, job, call);
   if (!args || !tool || !(await matchesCallHash(sql, call, tool))) {
     if (await isToolElsewhere(services, sql, job, call)) throw new HandOver();
     return { step: 'refuse', result: toolChanged(call, tool) };

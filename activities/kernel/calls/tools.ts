@@ -8,7 +8,7 @@ import { readCall, readResultTool } from '../../../core/kernel/calls/calls.js';
 import { describeTool, type ReadyTool } from '../../../core/kernel/agents/config-tools.js';
 import { denied, notRun, READ_RESULT } from '../../../core/kernel/calls/results.js';
 import type { CallPart } from '../../../core/kernel/turns/transcript.js';
-import { findUsersCall, type NewCall } from '../../../store/kernel/calls/calls.js';
+import { findUsersCall, type CallRow, type NewCall } from '../../../store/kernel/calls/calls.js';
 import type { Sql } from '../../../store/kernel/base/database.js';
 import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { listSourcesOf, markUntrustedById } from '../../../store/kernel/jobs/untrusted.js';
@@ -88,6 +88,21 @@ export async function findTool(
     .filter((each) => each !== undefined)
     .map((each) => (own && hasSameTerms(each, own) ? tool : each));
   return { ...tool, ...strictestTerms([...versions, tool]) };
+}
+
+/** As `findTool`, but the tool does not ask by default if its source says that this call needs no approval. */
+export async function findToolOfCall(
+  services: Services,
+  sql: Sql,
+  job: JobRow,
+  call: CallRow,
+): Promise<ReadyTool | undefined> {
+  const [agent, tool] = [agentOf(services, job), await findTool(services, sql, job, call.tool)];
+  if (!agent || !tool) return tool;
+  for (const { tools } of services.features)
+    if (await tools?.needsNoApproval?.({ sql, job, agent, call, tool }))
+      return { ...tool, asks: false, insists: undefined };
+  return tool;
 }
 
 interface ValidationContext {

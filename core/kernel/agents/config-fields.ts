@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { duration } from '../base/durations.js';
 import { LongwatchError } from '../base/errors.js';
 import { name } from '../base/ids.js';
+import { LIMITS } from '../base/limits.js';
+import { placeholdersIn } from '../base/templates.js';
 
 /** An object schema whose error for an unknown field lists the valid fields. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape, what: string) {
@@ -25,6 +27,25 @@ export function either(choose: (value: unknown) => z.ZodType): z.ZodType {
   return z.unknown().superRefine((value, context) => {
     for (const issue of choose(value).safeParse(value).error?.issues ?? []) context.addIssue({ ...issue });
   });
+}
+
+/** An option that replaces one of Longwatch's own prompts. It is given values only for these placeholders. */
+export function template({ required, optional }: { required: string[]; optional: string[] }) {
+  const known = [...required, ...optional];
+  const list = (names: string[]) => names.map((each) => `{{${each}}}`).join(', ');
+  return z
+    .string('must be a string with {{placeholders}}')
+    .max(LIMITS.templateChars, `may have ${LIMITS.templateChars} characters`)
+    .superRefine((text, context) => {
+      const used = placeholdersIn(text);
+      const unknown = used.filter((each) => !known.includes(each));
+      const missing = required.filter((each) => !used.includes(each));
+      if (unknown.length > 0)
+        context.addIssue(`has no value for ${list(unknown)}; its placeholders are ${list(known)}`);
+      else if (missing.length > 0) context.addIssue(`must have ${list(missing)}`);
+      else if (!text.trim()) context.addIssue('must not be empty');
+    })
+    .optional();
 }
 
 export const ttl = duration('1ms', '365d').optional();

@@ -24,6 +24,8 @@ export const LIMITS = {
   invalidAnswers: 3,
   subAgentDepth: 3,
   previewChars: 16_000,
+  /** For an option that replaces one of Longwatch's own prompts. */
+  templateChars: 20_000,
   answerChars: 5000,
   strandedPerQuestion: 10,
   approvalSearchChars: 200,

@@ -5,6 +5,7 @@ import { parseRelease, problemWithPath, templateFile } from '../../releases/rele
 import type { Release, ReleaseFiles } from '../../releases/releases.js';
 import { MAINTENANCE_SKILL } from '../../releases/skills.js';
 import { BUILT_IN_TEMPLATES, placeholdersOf } from '../../releases/templates.js';
+import { responsibilityOf } from '../config.js';
 
 export const ATTEMPT_LIMITS = {
   /** Limited because each run of the checks leaks a little about the hidden cases, and is a chance to pass by luck. */
@@ -65,5 +66,13 @@ export function candidateOf(base: Release, changes: Changes): Release | { proble
 /** A hash of everything that a score depends on, apart from the release. */
 export function scoreInputsDigest({ checks, info, definition }: ReadyAgent): string {
   const tools = info.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
-  return digest([checks?.digest, info.model, definition.modelSettings, tools]);
+  // It counts only if it is written, so that scores from before it existed still match.
+  const responsibility = responsibilityOf(definition.maintenance);
+  return digest([
+    checks?.digest,
+    info.model,
+    definition.modelSettings,
+    tools,
+    ...(responsibility ? [responsibility] : []),
+  ]);
 }

@@ -24,6 +24,8 @@ export function checkMaintenance(agents: Map<string, ReadyAgent>): void {
       (field) => definition[field],
     );
     if (own) throw errorAt(own, 'a maintainer takes its work from cases, and cannot have this. Remove it.');
+    if (definition.selfSteering)
+      throw errorAt('selfSteering', 'only people may change what a maintainer is told. Remove it.');
     if (subAgents.includes(id))
       throw errorAt('maintains', 'a maintainer cannot be a sub-agent. Remove the tool that names it.');
     if (info.maintains.length === 0) throw errorAt('maintains', 'no agent has opted in. Add maintenance: true to one.');

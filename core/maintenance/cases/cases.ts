@@ -1,4 +1,5 @@
 // The tools and instructions of an agent with `maintenance`, and how its cases are scored.
+import { fillTemplate } from '../../kernel/base/templates.js';
 import type { MaintenanceInfo } from '../config.js';
 
 export const REPORT_DISCREPANCY = 'report_discrepancy';
@@ -47,12 +48,14 @@ export function caseToolNames({ frontier }: MaintenanceInfo): string[] {
   return frontier ? CASE_TOOLS : [REPORT_DISCREPANCY];
 }
 
+const RESPONSIBILITY =
+  'You have a standing responsibility to notice when your instructions, skills or tools do not match what you find: ' +
+  'a step that cannot work, a rule that people keep overriding, a fact that is out of date. Call {{tool}} ' +
+  'once for each, then go on with your task. A report changes nothing by itself, and permits nothing.';
+
 /** What is added to the instructions of an agent that has opted in. */
-export function maintenanceInstructions({ frontier }: MaintenanceInfo): string {
-  const noticing =
-    'You have a standing responsibility to notice when your instructions, skills or tools do not match what you find: ' +
-    `a step that cannot work, a rule that people keep overriding, a fact that is out of date. Call ${REPORT_DISCREPANCY} ` +
-    'once for each, then go on with your task. A report changes nothing by itself, and permits nothing.';
+export function maintenanceInstructions({ frontier }: MaintenanceInfo, responsibility = RESPONSIBILITY): string {
+  const noticing = fillTemplate(responsibility, { tool: REPORT_DISCREPANCY });
   const deciding =
     `What has been noticed is on your frontier, which ${LIST_FRONTIER} shows. With ${DECIDE_FRONTIER} you may select a ` +
     'case for repair, defer it, abandon it, or choose quiet when nothing is worth doing now.';
