@@ -38,7 +38,7 @@ describe('orientation commands', () => {
     const job = await lw.user.run(stage('agent', 'Clean.'), READ, stage('agent', 'Marked.'));
     const [clean, , marked] = await lw.user.results(job.id);
     const { url, token } = await lw.serve();
-    const cli = await shell({ LONGWATCH_URL: url, LONGWATCH_TOKEN: token });
+    const cli = shell({ LONGWATCH_URL: url, LONGWATCH_TOKEN: token });
     const run = async (...args: string[]) => (await cli.run('orientation', ...args)).stdout;
 
     const [listed, shown] = await Promise.all([run('list', lw.agent, '--everyone'), run('show', marked.revision)]);

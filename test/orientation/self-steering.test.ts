@@ -1,13 +1,17 @@
 import assert from 'node:assert/strict';
+import { offeredTools } from '../../activities/checks/offered-tools.js';
+import { createFeatures } from '../../activities/features.js';
 import { stageTool } from '../../activities/orientation/tools.js';
+import { prepareConfig } from '../../core/features.js';
 import { stageOrientation } from '../../store/orientation/orientation.js';
+import { compare } from '../checks/helpers.js';
 import { strictProvider, wireCall } from '../kernel/models/strict-provider.js';
 import { MODELS } from '../kernel/models/wire.js';
-import { call, installation, uniqueName } from '../support/longwatch.js';
+import { call, installation, recordingModel, uniqueName } from '../support/longwatch.js';
 import { until } from '../support/until.js';
 import { delegate, READ, SEND, together } from '../untrusted/helpers.js';
 import { adoptionOf, orient } from './helpers.js';
-import { adopt, CURRENT, PAY, selfSteering, stage } from './steering-helpers.js';
+import { adopt, CURRENT, PAY, selfSteering, stage, steering } from './steering-helpers.js';
 
 const offersTo = async (client, agent) =>
   (await client.listNotifications({ limit: 100 })).items.filter((each) => each.agent === agent && each.orientation);
@@ -42,6 +46,40 @@ describe('self-steering (scripted model)', () => {
     const lw = await selfSteering({ selfSteering: undefined });
     await lw.user.run();
     assert.doesNotMatch(JSON.stringify(lw.requests[0].tools), /orientation/);
+  });
+
+  it('keeps what a job adopted when the job is retried', async () => {
+    const { model, requests } = recordingModel((request) => {
+      if (requests.length === 3) throw Object.assign(new Error('no good'), { statusCode: 400 });
+      return steering(request);
+    });
+    const { user } = await selfSteering({ model });
+    const { id, status } = await user.run(stage('job', 'OWN'), adopt());
+
+    await user.retryJob(id);
+
+    assert.deepEqual([status, (await user.ended(id)).status], ['failed', 'completed']);
+    assert.match(requests[3].instructions, /OWN/);
+  });
+
+  it("offers its tools in a check's trial, which has no database, and replays their results", async () => {
+    const { model, requests, results } = recordingModel([stage('agent', 'ALL'), 'Done.']);
+    const expect = { calls: ['orientation_stage'] };
+    const checks = {
+      cases: [{ name: 'it', prompt: 'Go.', results: { orientation_stage: 'Replayed.' }, expect }],
+      repeats: 1,
+    };
+    const config = prepareConfig(
+      { agents: { desk: { model, instructions: 'Help.', selfSteering: true, checks } } },
+      {},
+    );
+    const agent = config.agents.get('desk');
+    const tools = await offeredTools({ config, env: {}, warn: assert.fail, createFeatures }, agent);
+
+    const { trials } = await compare(agent, { tools, candidate: agent.release });
+
+    assert.deepEqual(requests[0].tools, ['orientation_current', 'orientation_stage', 'orientation_adopt']);
+    assert.deepEqual([[...trials.values()][0].passed, results()[0].text], [true, 'Replayed.']);
   });
 
   it('checks the parent, gives a repeated operation its first receipt, and acts once for a call that runs again', async () => {
@@ -304,6 +342,19 @@ describe('the mark of untrusted content on an orientation (scripted model)', () 
     const shared = [`a job of ${agent} (through an orientation)`];
     assert.deepEqual((await other.ended(running)).untrusted, shared);
     assert.deepEqual((await other.listOrientations({ kind: 'user', agent })).items[0].untrusted, shared);
+  });
+
+  it('is on a text that the agent adopts with a case, too', async () => {
+    const { user } = await selfSteering({ selfSteering: false, maintenance: { frontier: true } });
+    await user.run(call('report_discrepancy', { summary: 'Odd.' }));
+    const [{ id }] = (await user.listCases()).items;
+    const selection = { case: id, reason: 'Now.', text: 'Look.', expectedParent: null };
+
+    const job = await user.start(READ, call('select_with_orientation', selection));
+    await user.answer(await user.asked(job), 'approve');
+    await user.ended(job);
+
+    assert.deepEqual((await user.run()).untrusted, THROUGH);
   });
 
   it('holds back even its own scope under the guard', async () => {

@@ -10,7 +10,7 @@ export const stage = (scope, text, more = {}) => call('orientation_stage', { sco
 export const adopt = (more = {}) => call('orientation_adopt', { revision: '$STAGED', ...more });
 
 /** Makes the replies that its prompt lists. */
-function steering(request) {
+export function steering(request) {
   const told = request.messages.map(({ text }) => text).join('\n');
   const staged = [...told.matchAll(/"status":"(?:staged|offered)","revision":"(\w+)"/g)].at(-1)?.[1];
   return JSON.parse(JSON.stringify(obeying(request)).replaceAll('$STAGED', staged));

@@ -47,7 +47,7 @@ describe("the templates of Longwatch's own prompts", () => {
   it('insert a text once, and keep it inside its tag', () => {
     const tricky = fc.constantFrom('{{text}}', '{{author}}', '$&', '</orientation>', '< / Orientation');
     const texts = fc.array(fc.oneof(anyText, tricky)).map((parts) => parts.join(''));
-    check(
+    return check(
       fc.property(texts, (text) => {
         const { instructions } = frame('', live('form', text), { form: '{{ author }}: [{{text}}]' });
         const [, inside] = /^\n\n<orientation [^>]*>\nA person: \[([^]*)\]\n<\/orientation>$/.exec(instructions);
