@@ -11,6 +11,7 @@ import { notificationsFeature } from './notifications/feature.js';
 import { orientationFeature } from './orientation/feature.js';
 import { PASS_ACTIVITIES, passesFeature } from './passes/feature.js';
 import { releasesFeature } from './releases/feature.js';
+import { settingsFeature } from './settings/feature.js';
 import { workspaceFeature } from './workspace/feature.js';
 
 /** The features that plug into the kernel's activities. Their tools and prompt changes come in this order. */
@@ -28,6 +29,7 @@ export function createFeatures(base: BaseServices): Feature[] {
     orientationFeature,
     passesFeature,
     investigationsFeature,
+    settingsFeature(base),
   ];
 }
 

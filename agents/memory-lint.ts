@@ -10,23 +10,25 @@ import { hasWork } from './lint/state.js';
 
 export type { Finding, LintReport } from '../core/notes/findings.js';
 
-const SETTINGS = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
+const PASSED = ['model', 'modelSettings', 'schedule', 'budget', 'dailyBudget', 'passes'] as const;
 
-export interface MemoryLintOptions extends Pick<Agent, (typeof SETTINGS)[number]> {
+export interface MemoryLintOptions extends Pick<Agent, (typeof PASSED)[number]> {
   /** When to lint the notes. @default { cron: '0 6 * * 1' } */
   schedule?: Agent['schedule'];
   /** `'private'` lints each user's notes for them. `'shared'` lints the shared notes for the admins. @default 'private' */
   scope?: NoteScope;
-  /** How many characters of notes the model gets in one pass, from 12,000 to 200,000. @default 80_000 */
+  /** How many characters of notes the model gets in one pass, from 12,000 to 200,000. It is the default of the setting of this name. @default 80_000 */
   charsPerPass?: number;
 }
+
+const charsSchema = z.int().min(12_000).max(200_000);
 
 const optionsSchema = fields(
   {
     scope: noteScopeSchema.default('private'),
-    charsPerPass: z.int().min(12_000).max(200_000).default(80_000),
+    charsPerPass: charsSchema.default(80_000),
     // These are checked with the rest of the config.
-    ...Object.fromEntries(SETTINGS.map((name) => [name, z.unknown().optional()])),
+    ...Object.fromEntries(PASSED.map((name) => [name, z.unknown().optional()])),
   },
   'an object of options',
 );
@@ -34,9 +36,14 @@ const optionsSchema = fields(
 /** Looks for faults in notes, by default on Monday mornings. It has no tools, so it can change nothing. */
 export function memoryLint(options: MemoryLintOptions = {}): Agent {
   const { scope, charsPerPass } = parseOptions('memoryLint', optionsSchema, options);
-  const { scope: _scope, charsPerPass: _chars, schedule = { cron: '0 6 * * 1' }, ...settings } = options;
+  const { scope: _scope, charsPerPass: _chars, schedule = { cron: '0 6 * * 1' }, ...passed } = options;
   return defineAgent({
-    ...settings,
+    ...passed,
+    settings: z.object({
+      charsPerPass: charsSchema
+        .default(charsPerPass)
+        .describe('How many characters of notes the model gets in one pass'),
+    }),
     description: describeLint(scope),
     instructions: instructionsFor(scope),
     modelOptional: true,
@@ -45,7 +52,7 @@ export function memoryLint(options: MemoryLintOptions = {}): Agent {
     onBudgetSpent: 'stop',
     output: answerSchema(scope),
     hasWork: (ctx) => hasWork(ctx, scope),
-    prompt: (ctx) => brief(ctx, scope, charsPerPass),
+    prompt: (ctx) => brief(ctx, scope, ctx.settings.charsPerPass),
     // The Markdown and YAML parsers load only once a pass needs them.
     conclude: async (ctx) => (await import('./lint/conclusion.js')).conclude(ctx, scope),
   });

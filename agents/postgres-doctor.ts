@@ -17,19 +17,21 @@ const MAX_WORK_TIME = '8h';
 
 /** Diagnoses a Postgres server without a model, and runs the remedies that a person approves. */
 export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
-  const { settings, passed } = readOptions(options);
-  const faults = FAULTS.filter(({ name }) => !settings.skip.includes(name));
+  const { declared, settingsIn, passed } = readOptions(options);
+  const { skip } = settingsIn({});
+  const faults = FAULTS.filter(({ name }) => !skip.includes(name));
   const playbook = definePlaybook({
     description: 'Finds what ails a Postgres server, and mends it once a person approves.',
     // Its reports show other people's queries, so by default only `admin` gets them.
     scope: 'instance',
     ...passed,
-    subject: async () => subjectAt(await addressOf(settings)),
+    settings: declared,
+    subject: async (ctx) => subjectAt(await addressOf(settingsIn(ctx))),
     facts: factSchemas(faults),
     limits: limitsFor(passed.limits),
     hypotheses: Object.fromEntries(faults.map(({ name, description, prior }) => [name, { description, prior }])),
     signs: signsFor(faults),
-    actions: actionsFor(faults, settings, remediesFirst(faults, passed.limits)),
+    actions: actionsFor(faults, settingsIn, remediesFirst(faults, passed.limits)),
     summarize: (report) => summarize(faults, report),
   });
   if (!passed.schedule && !passed.events) return playbook;
@@ -38,9 +40,9 @@ export function postgresDoctor(options: PostgresDoctorOptions): Playbook {
     ...playbook,
     passes: withWorkTime(passed.passes),
     // With `events` there is no `hasWork`: an event always starts a check, and false would leave it in the inbox.
-    ...(!passed.events && { hasWork: (ctx) => hasWork(ctx, faults, settings) }),
-    given: (ctx) => given(ctx, settings),
-    conclude: (ctx) => conclude(ctx, faults, settings),
+    ...(!passed.events && { hasWork: (ctx) => hasWork(ctx, faults, settingsIn(ctx)) }),
+    given: (ctx) => given(ctx, settingsIn(ctx)),
+    conclude: (ctx) => conclude(ctx, faults, settingsIn(ctx)),
   };
 }
 

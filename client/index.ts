@@ -18,6 +18,7 @@ import { listWorkers, type WorkerClient } from './operations/workers.js';
 import * as orientation from './orientation/client.js';
 import { passOperations, type PassClient } from './passes/client.js';
 import * as releases from './releases/client.js';
+import { listSettingChanges, type SettingClient } from './settings/history.js';
 import * as files from './workspace/client.js';
 
 export interface ClientOptions extends ServerOptions {
@@ -31,6 +32,7 @@ export interface Client
     JobClient,
     AccessClient,
     PassClient,
+    SettingClient,
     EventClient,
     DataClient,
     retiredAgents.RetiredAgentClient,
@@ -57,6 +59,7 @@ const LISTED = {
   ...jobOperations,
   ...accessOperations,
   ...passOperations,
+  listSettingChanges,
   ...eventOperations,
   deleteUser,
   ...retiredAgents,

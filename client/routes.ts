@@ -13,6 +13,7 @@ import { WORKER_ROUTES } from './operations/workers.js';
 import { ORIENTATION_ROUTES } from './orientation/routes.js';
 import { PASS_ROUTES } from './passes/routes.js';
 import { RELEASE_ROUTES } from './releases/routes.js';
+import { SETTING_ROUTES } from './settings/history.js';
 import { FILE_ROUTES } from './workspace/routes.js';
 
 const FEATURE_ROUTES = {
@@ -22,6 +23,7 @@ const FEATURE_ROUTES = {
   ORIENTATION_ROUTES,
   RELEASE_ROUTES,
   PASS_ROUTES,
+  SETTING_ROUTES,
   EVENT_ROUTES,
   CASE_ROUTES,
   DATA_ROUTES,

@@ -13,6 +13,7 @@ import * as notifications from './notifications/section.js';
 import * as orientation from './orientation/section.js';
 import * as passes from './passes/section.js';
 import * as releases from './releases/section.js';
+import * as settings from './settings/section.js';
 import * as workspace from './workspace/section.js';
 
 /**
@@ -32,6 +33,7 @@ export const FEATURES = [
   investigations,
   orientation,
   data,
+  settings,
 ] as const;
 
 /** Checks a user's config and fills in its defaults. */

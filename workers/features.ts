@@ -6,6 +6,7 @@ import { maintenanceWorker } from './maintenance/feature.js';
 import { notificationsWorker } from './notifications/feature.js';
 import { passesWorker } from './passes/feature.js';
 import { releasesWorker } from './releases/feature.js';
+import { settingsWorker } from './settings/feature.js';
 
 /** The features that take part in a worker's start and upkeep, in the order in which they run. */
 export const WORKER_FEATURES: WorkerFeature[] = [
@@ -16,4 +17,5 @@ export const WORKER_FEATURES: WorkerFeature[] = [
   eventsWorker,
   investigationsWorker,
   notificationsWorker,
+  settingsWorker,
 ];

@@ -5,6 +5,7 @@ import { givenObservations } from '../../core/investigations/observations.js';
 import type { ReadyPlaybook } from '../../core/investigations/playbooks.js';
 import { subjectSchema } from '../../core/investigations/schema.js';
 import { begin } from '../../core/investigations/state.js';
+import type { WithSettings } from '../../core/kernel/agents/contexts.js';
 import type { JobError } from '../../core/kernel/jobs/jobs.js';
 import { LIMITS } from '../../core/kernel/base/limits.js';
 import { shorten } from '../../core/kernel/base/text.js';
@@ -64,14 +65,14 @@ async function loadOpening(services: Services, job: JobRow): Promise<Opening | J
     const remedy = `Start another job that names it in at most ${LIMITS.subjectChars} characters.`;
     return { code: 'invalid_subject', message: `the prompt of ${job.agent} is the subject to investigate. ${remedy}` };
   }
-  return runHooks(services, agent.playbook, job, { ...(await jobContext(services, agent, job)), prompt });
+  return runHooks(services, agent.playbook, job, { settings: {}, ...(await jobContext(services, agent, job)), prompt });
 }
 
 async function runHooks(
   services: Services,
   playbook: ReadyPlaybook,
   job: JobRow,
-  context: OpeningContext,
+  context: OpeningContext & WithSettings,
 ): Promise<Opening | JobError> {
   const { definition } = playbook;
   const { subject = context.prompt?.trim() ?? job.agent } = definition;

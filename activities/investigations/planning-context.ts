@@ -14,6 +14,7 @@ import { loadExperience } from '../../store/investigations/experience.js';
 import { findInvestigation } from '../../store/investigations/investigations.js';
 import type { JobRow } from '../../store/kernel/jobs/jobs.js';
 import { admitUserCode } from '../kernel/user-code/in-transaction.js';
+import { loadJobSettings } from '../settings/load.js';
 import { playbookFailed } from './opening.js';
 
 /** An investigation's locked job, with the current playbook and policy. */
@@ -24,6 +25,16 @@ export interface Investigation {
   playbook: ReadyPlaybook;
   user: User;
   policy: JobPolicy;
+}
+
+/** The playbook with the values of its settings that this investigation began with. */
+export async function withSettings(
+  sql: Sql,
+  job: JobRow,
+  agent: ReadyAgent,
+  playbook: ReadyPlaybook,
+): Promise<ReadyPlaybook> {
+  return { ...playbook, settings: await loadJobSettings(sql, agent, job) };
 }
 
 export async function loadPlanningContext(
@@ -40,7 +51,7 @@ export async function loadPlanningContext(
   try {
     const given: unknown = Array.isArray(suppress)
       ? suppress
-      : suppress({ subject, user: { ...user }, now: new Date(now) });
+      : suppress({ subject, user: { ...user }, now: new Date(now), settings: playbook.settings });
     if (given instanceof Promise) given.catch(() => {});
     if (!Array.isArray(given)) throw new Error('it must give a list of names, and not a promise');
     const suppressed = given.map(String);

@@ -32,7 +32,7 @@ import type { Services } from '../kernel/base/services.js';
 import { admitUserCode } from '../kernel/user-code/in-transaction.js';
 import { inputFrom, issueCall } from './calls.js';
 import { playbookFailed } from './opening.js';
-import { loadPlanningContext, type Investigation } from './planning-context.js';
+import { loadPlanningContext, withSettings, type Investigation } from './planning-context.js';
 
 /** The playbook's functions that a step may call. They run in one transaction, so their tries are counted together. */
 const STEP_CODE = '{args,input,observe,suppress,summarize}';
@@ -63,7 +63,8 @@ async function step(services: Services, sql: Sql, job: JobRow): Promise<StepWait
   if (!row) return;
   const user = await getUser(sql, job.userId);
   const policy = await policyOf(services, sql, job, user.role);
-  const investigation: Investigation = { sql, job, agent, playbook: agent.playbook, user, policy };
+  const playbook = await withSettings(sql, job, agent, agent.playbook);
+  const investigation: Investigation = { sql, job, agent, playbook, user, policy };
   if (job.ending?.status === 'cancelled' && !row.state.stop)
     await applyInput(investigation, row.state, { type: 'cancel' });
   const block = job.ending || isPaused(job) ? undefined : admitUserCode(sql, STEP_CODE);

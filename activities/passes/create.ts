@@ -19,6 +19,8 @@ interface PassRequest {
   isFirstInLine: boolean;
   /** The failed pass to resume. When it is set, the sweep did not call `hasWork`. */
   resumeJob: string | null;
+  /** The most events to claim, if one of the agent's settings says so. */
+  batchSize?: number;
 }
 
 /** Inserts a pass's job and claims its events, in the caller's transaction. The workflow is started after the commit. */
@@ -41,7 +43,7 @@ export async function createPass(
     return 'stale';
   }
   const { events } = agent.info;
-  const batch = events ? await nextBatch(sql, agent.id, userId, events.batch) : [];
+  const batch = events ? await nextBatch(sql, agent.id, userId, request.batchSize ?? events.batch) : [];
   if (events && batch.length === 0) return 'idle';
   const seed = { id: newId('job'), agent: agent.info, taskQueue: agent.taskQueue, userId };
   const columns = { isPass: true, eventCount: batch.length };

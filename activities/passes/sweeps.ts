@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
+import { batchFrom } from '../../core/events/section.js';
 import type { ReadyAgent } from '../../core/kernel/agents/config.js';
+import type { SettingValues } from '../../core/kernel/agents/contexts.js';
 import { passRetryDelayMs } from '../../core/passes/failures.js';
 import { NO_USERS, type SweepCounts, type SweepInput } from '../../core/passes/protocol.js';
 import { isTick, ticksOf } from '../../core/passes/schedules.js';
@@ -23,6 +25,7 @@ import { findAdmissionError } from '../kernel/turns/admission.js';
 import { agentContext } from '../kernel/agents/contexts.js';
 import { withHeartbeats } from '../kernel/base/liveness.js';
 import { currentRun } from '../kernel/base/current-job.js';
+import { loadSettingsOf } from '../settings/load.js';
 import { createPass } from './create.js';
 import type { Services } from '../kernel/base/services.js';
 import { runUserCode, type Outcome } from '../kernel/user-code/run.js';
@@ -69,6 +72,8 @@ interface Sweep {
   ready: ReadyAgent;
   selection: Selection;
   dueTimesOf: (user: ClaimedUser) => DueTimes;
+  /** The values of the agent's settings for a user of this page, or with null for everyone. */
+  settingsOf: (userId: string | null) => SettingValues;
 }
 
 /** Starts a pass for each user of one page who is due and has work. */
@@ -86,7 +91,12 @@ export async function sweepUsers(services: Services, id: string, page: SweepPage
   if (!ready || !agent || !selection) return { counts, next: null };
 
   const { claimed, last } = await claimUsers(services.db, agent, selection, id);
-  const sweep: Sweep = { services, id, agent, ready, selection, dueTimesOf: dueTimesAt(agent, now) };
+  const settingsOf = await loadSettingsOf(
+    services.db,
+    ready,
+    claimed.map(({ userId }) => userId),
+  );
+  const sweep: Sweep = { services, id, agent, ready, selection, dueTimesOf: dueTimesAt(agent, now), settingsOf };
   const isWanted = (each: ClaimedUser) => isServed(agent, each) && (each.enabled || 'user' in selection);
   const mayHaveWork = (each: ClaimedUser) =>
     isWanted(each) && (each.hasEvents || !agent.info.events || each.resumeJob !== null);
@@ -162,13 +172,17 @@ function userOf({ userId: id, role, timeZone }: ClaimedUser): User {
   return { id, role, timeZone };
 }
 
-function createHasWork({ services, ready }: Sweep, claimed: ClaimedUser[]): (user: ClaimedUser) => Promise<Answer> {
+function createHasWork(
+  { services, ready, settingsOf }: Sweep,
+  claimed: ClaimedUser[],
+): (user: ClaimedUser) => Promise<Answer> {
   const { definition, info } = ready;
   const users = claimed.map(userOf);
   const ids = users.map(({ id }) => id);
   const [fromFeature] =
     ids.length > 0 ? services.features.flatMap((feature) => feature.whoHasWork?.(services, ready, ids) ?? []) : [];
-  const askAll = async () => new Set(await (fromFeature ?? definition.whoHasWork?.({ users })));
+  const askAll = async () =>
+    new Set(await (fromFeature ?? definition.whoHasWork?.({ users, settings: settingsOf(null), settingsOf })));
   // A user who joined the page late has lost fewer tries, but the function runs for all of them at once.
   const lost = Math.max(...claimed.map(({ openChecks }) => openChecks - 1));
   const batch =
@@ -188,7 +202,8 @@ function createHasWork({ services, ready }: Sweep, claimed: ClaimedUser[]): (use
     if (user.resumeJob || !(batch || definition.hasWork)) return 'yes';
     if (batch) return answerOf(await batch, (all) => all.has(userId));
     const code = { agent: info.id, name: 'hasWork', subject: userId, userId, lost: openChecks - 1 };
-    const ask = () => definition.hasWork?.(agentContext(services, ready, userOf(user)));
+    const ask = () =>
+      definition.hasWork?.({ ...agentContext(services, ready, userOf(user)), settings: settingsOf(userId) });
     return answerOf(await runUserCode(services, code, HAS_WORK_LIMITS, ask), Boolean);
   };
 }
@@ -235,9 +250,14 @@ async function actOn(sweep: Sweep, user: ClaimedUser, answer: Answer): Promise<k
     await release(db, { recheckMs: BARRED_RECHECK_MS });
     return 'barred';
   }
+  const batchSize = batchFrom(sweep.settingsOf(userId), sweep.ready.info.batchSetting);
   const { pass } = await transact(db, async (sql) => {
     const isFirstInLine = queuedAt !== null || 'user' in selection;
-    const made = await createPass(sql, { agent, userId, sweep: id, isFirstInLine, resumeJob }, services.lifecycle);
+    const made = await createPass(
+      sql,
+      { agent, userId, sweep: id, isFirstInLine, resumeJob, batchSize },
+      services.lifecycle,
+    );
     await release(sql, { isQueued: made === 'queued', recheckMs: made === 'stale' ? 0 : undefined });
     return { pass: made };
   });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { WithSettings } from '../../core/kernel/agents/contexts.js';
 import { defineTool } from '../../core/kernel/agents/definitions.js';
 import type { Action, Criterion } from '../../core/investigations/definitions.js';
 import { addressOfSubject } from './connection.js';
@@ -7,7 +8,7 @@ import { RARE, type Fault, type Remedy } from './fault.js';
 import { lockPileup } from './faults/locks.js';
 import { unexplainedAfter, unexplainedSymptom } from './faults/unexplained.js';
 import { firstLook } from './first-look.js';
-import type { Settings } from './options.js';
+import type { SettingsIn } from './options.js';
 import { findingFilterSchema, survey, type FindingFilter } from './survey.js';
 import { watchSchema } from './symptoms/symptom.js';
 import { remedyTool } from './remedy-tool.js';
@@ -17,14 +18,14 @@ const LONGEST_WAIT_MS = 10_000;
 type Actions = Record<string, Action>;
 
 /** Builds the playbook's actions. `faults` are in the order in which their remedies run. A rare fault is checked only while `rareNeeds` hold. */
-export function actionsFor(faults: Fault[], settings: Settings, rareNeeds: Criterion[]): Actions {
+export function actionsFor(faults: Fault[], settingsIn: SettingsIn, rareNeeds: Criterion[]): Actions {
   const actions: Actions = {
     first_look: {
       tool: defineTool({
         description: 'Takes rough counts of sessions, locks, slots and tables, and watches who waits or fails',
         input: z.object({ address: z.string() }),
         effect: 'read',
-        run: ({ address }, { signal }) => firstLook({ ...settings, address }, signal),
+        run: ({ address }, ctx) => firstLook({ ...settingsIn(ctx), address }, ctx.signal),
       }),
       args: addressed(() => ({})),
       reveals: ['access', 'vitals', 'symptoms'],
@@ -37,13 +38,15 @@ export function actionsFor(faults: Fault[], settings: Settings, rareNeeds: Crite
   };
   for (const [at, fault] of faults.entries()) {
     const look =
-      fault === unexplainedSymptom ? secondWatch(faults, settings) : probe(fault, factNames(fault).diagnosis, settings);
+      fault === unexplainedSymptom
+        ? secondWatch(faults, settingsIn)
+        : probe(fault, factNames(fault).diagnosis, settingsIn);
     const requires = { all: [accessFor(fault), ...(fault.prior <= RARE ? rareNeeds : [])] };
-    Object.assign(actions, checkActions(fault, look, requires, settings));
+    Object.assign(actions, checkActions(fault, look, requires, settingsIn));
     // Falls fast enough to outweigh any difference in risk, and keeps each score below 0.002, the lowest of a check.
     const gain = 0.004 / 4 ** at;
     if (fault.remedy)
-      Object.assign(actions, remedyActions(fault, fault.remedy, gain, faults.includes(lockPileup), settings));
+      Object.assign(actions, remedyActions(fault, fault.remedy, gain, faults.includes(lockPileup), settingsIn));
   }
   return actions;
 }
@@ -53,16 +56,18 @@ function addressed(args: (facts: Facts) => object): Action['args'] {
   return (facts, subject) => ({ address: addressOfSubject(subject), ...args(facts) });
 }
 
-const pause = ({ thresholds }: Settings) => `${Math.min(thresholds.lockWait, LONGEST_WAIT_MS)}ms`;
+function pause(settingsIn: SettingsIn) {
+  return (ctx: WithSettings) => `${Math.min(settingsIn(ctx).thresholds.lockWait, LONGEST_WAIT_MS)}ms`;
+}
 
-function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Facts) => FindingFilter): Action {
+function probe(fault: Fault, fact: string, settingsIn: SettingsIn, args?: (facts: Facts) => FindingFilter): Action {
   return {
     tool: defineTool({
       description: `Checks whether this is so: ${fault.description}`,
       input: findingFilterSchema.extend({ address: z.string() }),
       effect: 'read',
-      run: async ({ address, ...sparing }, { signal }) => ({
-        [fact]: await survey(fault, { ...settings, address }, sparing, signal),
+      run: async ({ address, ...sparing }, ctx) => ({
+        [fact]: await survey(fault, { ...settingsIn(ctx), address }, sparing, ctx.signal),
       }),
     }),
     args: addressed((facts) => ({
@@ -75,15 +80,15 @@ function probe(fault: Fault, fact: string, settings: Settings, args?: (facts: Fa
 }
 
 /** Checks for the symptoms of the first look that no finding explains. */
-function secondWatch(faults: Fault[], settings: Settings): Action {
+function secondWatch(faults: Fault[], settingsIn: SettingsIn): Action {
   const fact = factNames(unexplainedSymptom).diagnosis;
   return {
     tool: defineTool({
       description: `Checks whether this is so: ${unexplainedSymptom.description}`,
       input: z.object({ address: z.string(), first: watchSchema.optional(), explained: z.array(z.string()) }),
       effect: 'read',
-      run: async ({ address, first, explained }, { signal }) => ({
-        [fact]: await survey(unexplainedAfter(first, explained), { ...settings, address }, {}, signal),
+      run: async ({ address, first, explained }, ctx) => ({
+        [fact]: await survey(unexplainedAfter(first, explained), { ...settingsIn(ctx), address }, {}, ctx.signal),
       }),
     }),
     args: addressed((facts) => ({
@@ -102,7 +107,7 @@ function accessFor({ name }: Fault): Criterion {
   return name === 'connection_limit' ? { any: [open, { fact: 'access.isLimited', equals: true }] } : open;
 }
 
-function checkActions(fault: Fault, look: Action, requires: Criterion, settings: Settings): Actions {
+function checkActions(fault: Fault, look: Action, requires: Criterion, settingsIn: SettingsIn): Actions {
   const fact = factNames(fault).diagnosis;
   const none = (field: string): Criterion => ({ fact: `${fact}.${field}`, equals: 0 });
   const blocked = { all: [none('count'), { fact: `${fact}.unchecked`, exists: true }] };
@@ -115,16 +120,22 @@ function checkActions(fault: Fault, look: Action, requires: Criterion, settings:
   if (!fault.mayClear) return { [`check_${fault.topic}`]: check };
 
   const again = `confirm_${fault.topic}`;
-  const wait = pause(settings);
+  const wait = pause(settingsIn);
   const active = { probe: again, wait, blocked, success: { not: none('count') }, falsePositive: none('count') };
-  const confirm = probe(fault, fact, settings, (facts) => {
+  const confirm = probe(fault, fact, settingsIn, (facts) => {
     const earlier = factsOf(fault, facts).diagnosis?.found.filter(({ blockerHold }) => blockerHold) ?? [];
     return earlier.length > 0 ? { earlier } : {};
   });
   return { [`check_${fault.topic}`]: { ...check, active }, [again]: confirm };
 }
 
-function remedyActions(fault: Fault, remedy: Remedy, gain: number, watchesLocks: boolean, settings: Settings): Actions {
+function remedyActions(
+  fault: Fault,
+  remedy: Remedy,
+  gain: number,
+  watchesLocks: boolean,
+  settingsIn: SettingsIn,
+): Actions {
   const { diagnosis, remedyResult, later } = factNames(fault);
   const verify = `verify_${fault.topic}`;
   const isTreatable = (fact: string): Criterion => ({ fact: `${fact}.treatable`, gt: 0 });
@@ -137,7 +148,7 @@ function remedyActions(fault: Fault, remedy: Remedy, gain: number, watchesLocks:
   };
   const remains = { fact: `${later}.count`, gt: 0 };
   const action: Action = {
-    tool: remedyTool(remedy, remedyResult, settings),
+    tool: remedyTool(remedy, remedyResult, settingsIn),
     args: addressed((facts) => ({ targets: offered(fault, facts).flatMap(({ targets }) => targets) })),
     reveals: [remedyResult],
     requires: isTreatable(diagnosis),
@@ -147,14 +158,14 @@ function remedyActions(fault: Fault, remedy: Remedy, gain: number, watchesLocks:
     passive: { blocked: { fact: `${remedyResult}.done`, equals: 0 }, success: { fact: `${remedyResult}.done`, gt: 0 } },
     active: {
       probe: verify,
-      ...(fault.mayReturn && { wait: pause(settings) }),
+      ...(fault.mayReturn && { wait: pause(settingsIn) }),
       success: cleared,
       confirmedNegative: remains,
     },
     // A remedy can fix all its targets and still fail verification while others remain. A person approves each run.
     learns: false,
   };
-  const check = probe(fault, later, settings, (facts) => ({ treated: treatedKeys(fault, facts) }));
+  const check = probe(fault, later, settingsIn, (facts) => ({ treated: treatedKeys(fault, facts) }));
   const actions = { [remedy.name]: action, [verify]: { ...check, gain: 0 } };
   if (!fault.mayBlock || !watchesLocks) return actions;
 
@@ -165,7 +176,7 @@ function remedyActions(fault: Fault, remedy: Remedy, gain: number, watchesLocks:
     ...actions,
     [remedy.name]: { ...action, requires },
     [`revisit_${fault.topic}`]: {
-      ...probe(fault, later, settings, (facts) => ({ only: besideRoots(fault, facts) })),
+      ...probe(fault, later, settingsIn, (facts) => ({ only: besideRoots(fault, facts) })),
       requires: piledUp,
       mends: fault.name,
       gain,

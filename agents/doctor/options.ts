@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { approvers, fields, ttl } from '../../core/kernel/agents/config-fields.js';
-import { duration, toMs, type Duration } from '../../core/kernel/base/durations.js';
+import type { SettingValues } from '../../core/kernel/agents/contexts.js';
+import type { Duration } from '../../core/kernel/base/durations.js';
 import type { Playbook } from '../../core/investigations/definitions.js';
 import { parseOptions } from '../../core/kernel/base/validation.js';
 import { isUrl, URL_FORM, type Database, type Url } from './connection.js';
+import { declareSettings, OTHER_TUNABLES, THRESHOLDS, tuningOf, type Tuning } from './tunables.js';
 
 const FAULT_NAMES = [
   'lock_pileup',
@@ -93,7 +95,7 @@ export interface PostgresDoctorOptions extends Pick<Playbook, (typeof PASSED)[nu
   scope?: Playbook['scope'];
   /** Limits on its passes. The working time leaves room for a long vacuum. @default { maxWorkTime: '8h' } */
   passes?: Playbook['passes'];
-  /** The points from which something is reported as a fault. @default {} */
+  /** The points from which something is reported as a fault. Each is the default of the setting of its name. @default {} */
   thresholds?: DoctorThresholds;
   /** Faults that it does not look for. @default none */
   skip?: FaultName[];
@@ -115,10 +117,6 @@ export interface PostgresDoctorOptions extends Pick<Playbook, (typeof PASSED)[nu
   remindAfter?: Duration;
 }
 
-const millis = (usual: Duration, min = '1ms', max = '365d') => duration(min, max).default(usual).transform(toMs);
-const count = (usual: number) => z.int({ error: 'must be a whole number from 1' }).min(1).default(usual);
-const share = (usual: number) => z.number({ error: 'must be above 0 and at most 1' }).gt(0).max(1).default(usual);
-
 const optionsSchema = fields(
   {
     // These are checked with the rest of the config.
@@ -127,44 +125,32 @@ const optionsSchema = fields(
       (url) => typeof url === 'function' || isUrl(url),
       `must be ${URL_FORM}, or a function that gives one`,
     ),
-    thresholds: fields(
-      {
-        lockWait: millis('5s'),
-        lockWaiters: count(1),
-        idleTransaction: millis('5m'),
-        longTransaction: duration('1ms', '365d').transform(toMs).optional(),
-        runawayQuery: millis('5m'),
-        connectionShare: share(0.9),
-        idleConnection: millis('5m'),
-        slotBytes: count(2 ** 30),
-        slotIdle: millis('1d'),
-        deadRows: count(10_000),
-        deadShare: share(0.3),
-        scans: count(50),
-        scanRows: count(10_000),
-        sequenceShare: share(0.9),
-        replicationLag: millis('1m'),
-        snapshotAge: count(10_000_000),
-      },
-      'an object of thresholds',
-    ).prefault({}),
+    thresholds: fields(THRESHOLDS, 'an object of thresholds').prefault({}),
     skip: z
       .array(z.enum(FAULT_NAMES))
       .refine((names) => new Set(names).size < FAULT_NAMES.length, 'must leave a fault to look for')
       .default([]),
-    maintenance: z.array(z.string().min(1)).default([]),
+    maintenance: OTHER_TUNABLES.maintenance,
     approval: fields({ ttl, approvers }, '{ ttl, approvers }').prefault({}),
-    timeout: millis('5s', '100ms', '1m'),
-    remindAfter: millis('24h', '1s'),
+    timeout: OTHER_TUNABLES.timeout,
+    remindAfter: OTHER_TUNABLES.remindAfter,
   },
   'an object of options, with a url',
 );
 
-/** Every duration is in milliseconds. */
-export type Settings = z.output<typeof optionsSchema> & Pick<Database, 'address'>;
+type Options = z.output<typeof optionsSchema>;
+
+/** What the checks and remedies work with. Every duration is in milliseconds. */
+export type Settings = Omit<Options, keyof Tuning> & Tuning & Pick<Database, 'address'>;
+
+/** The options, with the values of the doctor's declared settings in a context in place of their defaults. */
+export type SettingsIn = (ctx: { settings?: SettingValues }) => Settings;
 
 export function readOptions(options: PostgresDoctorOptions) {
-  const settings = parseOptions('postgresDoctor', optionsSchema, options);
+  const parsed = parseOptions('postgresDoctor', optionsSchema, options);
+  const { thresholds, maintenance, timeout, remindAfter } = parsed;
+  const declared = declareSettings({ ...thresholds, maintenance, timeout, remindAfter });
+  const settingsIn: SettingsIn = ({ settings }) => ({ ...parsed, ...tuningOf({ ...declared.parse({}), ...settings }) });
   const given = PASSED.filter((field) => options[field] !== undefined).map((field) => [field, options[field]]);
-  return { settings, passed: Object.fromEntries(given) as Pick<Playbook, (typeof PASSED)[number]> };
+  return { declared, settingsIn, passed: Object.fromEntries(given) as Pick<Playbook, (typeof PASSED)[number]> };
 }

@@ -4,7 +4,7 @@ import { defineTool, type Tool } from '../../core/kernel/agents/definitions.js';
 import { messageOf } from '../../core/kernel/base/errors.js';
 import { visit, type Connection } from './connection.js';
 import { attemptSchema, type Attempt, type Remedy } from './fault.js';
-import type { Settings } from './options.js';
+import type { Settings, SettingsIn } from './options.js';
 
 const MOST_ATTEMPTS = 10;
 
@@ -16,17 +16,18 @@ export const remedyResultSchema = z.object({
 });
 export type RemedyResult = z.infer<typeof remedyResultSchema>;
 
-export function remedyTool(remedy: Remedy, fact: string, settings: Settings): Tool {
+export function remedyTool(remedy: Remedy, fact: string, settingsIn: SettingsIn): Tool {
   return defineTool({
     description: remedy.description,
     input: z.object({ address: z.string(), targets: z.array(remedy.target).min(1) }),
     effect: 'idempotent',
     // So that no rule, standing rule or `approver` function can replace a person's approval.
     irreversible: true,
-    approval: settings.approval,
+    approval: settingsIn({}).approval,
     timeout: remedy.timeout ?? '10m',
 
-    async preview({ address, targets }, { signal }) {
+    async preview({ address, targets }, { signal, ...ctx }) {
+      const settings = settingsIn(ctx);
       const lines = await visit(
         { ...settings, address },
         ({ transaction, excerpt }) =>
@@ -36,7 +37,8 @@ export function remedyTool(remedy: Remedy, fact: string, settings: Settings): To
       return [remedy.description, `At ${address}:`, ...lines.map((line) => `- ${line}`)].join('\n');
     },
 
-    async run({ address, targets }, { signal }) {
+    async run({ address, targets }, { signal, ...ctx }) {
+      const settings = settingsIn(ctx);
       const attempts = await visit(
         { ...settings, address },
         (open) => treat(remedy, targets, open, settings),

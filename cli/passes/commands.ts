@@ -5,9 +5,16 @@ import type { Obstacle } from '../../core/passes/outlook.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { visible } from '../../core/kernel/base/text.js';
 import { Api } from '../kernel/base/api.js';
-import { addCommand, CommandFailed, paged, type PageFlags } from '../kernel/base/flags.js';
+import { addCommand, CommandFailed, paged, repeated, type PageFlags } from '../kernel/base/flags.js';
 import { command, paint, report, reportTable, type Flags } from '../kernel/base/output.js';
 import { utcTime } from '../kernel/jobs/views.js';
+import {
+  addSettingCommands,
+  describeNotices,
+  describeSettings,
+  describeValues,
+  patchOf,
+} from '../settings/commands.js';
 
 interface SetFlags extends Flags {
   mine?: boolean;
@@ -15,6 +22,7 @@ interface SetFlags extends Flags {
   cron?: string;
   group?: string;
   reset?: boolean;
+  unset?: string[];
 }
 
 const MINE = ['--mine', 'change only your own passes; changing them for all users needs an admin'] as const;
@@ -45,7 +53,7 @@ export function describeSchedule({ schedule, events, scope }: Wakes, zone?: stri
 }
 
 export function addAgentCommands(program: Command): void {
-  const agents = addCommand(program, 'agents', 'list agents, change when they wake, or run one now');
+  const agents = addCommand(program, 'agents', 'list agents, change their settings, or run one now');
   addCommand(agents, 'list', 'list the agents, with times in your zone', { isDefault: true }).action(list);
   addCommand(agents, 'show <agent>', "show an agent's settings, and your last and next pass").action(
     async (id: string, flags: Flags) => show(flags, await new Api(flags).get('/agents/:id', { params: { id } })),
@@ -53,13 +61,20 @@ export function addAgentCommands(program: Command): void {
   paged(
     addCommand(agents, 'passes <agent>', 'list your passes, or those that the agent runs once for everyone'),
   ).action(listPasses);
-  addCommand(agents, 'set <agent>', "change an agent's schedule or security group, at once")
+  addCommand(agents, 'set <agent>', "change an agent's settings, schedule or security group, at once")
+    .argument('[name=value...]', 'values for the settings that the agent declares, as text or JSON')
+    .option(
+      '--unset <name>',
+      "go back to one setting's default or, with --mine, to its value for all users; repeatable",
+      repeated,
+    )
     .option('--every <duration>', 'the time between passes, such as 15m')
     .option('--cron <expression>', "a cron schedule such as '0 7 * * 1-5', in each user's time zone")
     .option('--group <group>', "the agent's security group")
     .option('--reset', "go back to the config's settings or, with --mine, to those for all users")
-    .option(...MINE)
-    .action((id: string, flags: SetFlags) => change(id, flags, changesOf(flags)));
+    .option('--mine', 'change it only for yourself; changing it for all users needs an admin')
+    .action(set);
+  addSettingCommands(agents);
   addCommand(agents, 'enable <agent>', 'let passes start again')
     .option(...MINE)
     .action((id: string, flags: SetFlags) => change(id, flags, { enabled: true }));
@@ -71,17 +86,31 @@ export function addAgentCommands(program: Command): void {
     .action(trigger);
 }
 
-function changesOf({ every, cron, group, reset, mine }: SetFlags): AgentChanges {
-  const isSet = (every ?? cron ?? group) !== undefined;
+async function set(id: string, assignments: string[], flags: SetFlags): Promise<void> {
+  const { every, cron, group, reset, mine, unset = [] } = flags;
+  const hasValues = assignments.length + unset.length > 0;
+  const isSet = hasValues || (every ?? cron ?? group) !== undefined;
   if (isSet === Boolean(reset))
-    throw invalidRequest("give either --reset or what to change, such as --every 15m or --cron '0 7 * * 1-5'.");
-  if (reset) return mine ? { schedule: null } : { schedule: null, group: null };
-  return { group, schedule: (every ?? cron) === undefined ? undefined : { every, cron } };
+    throw invalidRequest(
+      "give either --reset or what to change, such as batch=20, --every 15m or --cron '0 7 * * 1-5'.",
+    );
+  const read = () => new Api(flags).get('/agents/:id', { params: { id } });
+  if (reset && !mine) return change(id, flags, { schedule: null, group: null, settings: null });
+  if (reset) {
+    // A user has no schedule of their own for an agent without passes.
+    const agent = await read();
+    const hasOnlySettings = !agent.mine && agent.settingFields.length > 0;
+    return change(id, flags, { schedule: hasOnlySettings ? undefined : null, settings: null });
+  }
+  const settings = hasValues ? patchOf((await read()).settingFields, assignments, unset) : undefined;
+  return change(id, flags, { group, schedule: (every ?? cron) === undefined ? undefined : { every, cron }, settings });
 }
 
 async function change(id: string, flags: SetFlags, changes: AgentChanges): Promise<void> {
   const path = flags.mine ? '/agents/:id/mine' : '/agents/:id';
-  show(flags, await new Api(flags).patch(path, { params: { id }, body: changes }));
+  const agent = await new Api(flags).patch(path, { params: { id }, body: changes });
+  if (changes.settings && !changes.schedule && !changes.group) report(flags, agent, describeSettings(agent));
+  else show(flags, agent);
 }
 
 async function trigger(id: string, flags: Flags & { user?: string }): Promise<void> {
@@ -157,6 +186,7 @@ function show(flags: Flags, agent: AgentStatus): void {
     ['group', `${group ?? "each role's own"}${group === configured.group ? '' : " (set in place of the config's)"}`],
     ['events', events && `${events.types.join(', ')} from ${events.sources.join(', ')}; ${waiting}`],
     ['tools', tools.map(({ name }) => name).join(', ') || 'none'],
+    ['settings', describeValues(agent)],
     ['guard', agent.guardUntrusted && 'after untrusted content, only reads run without a person or a rule for it'],
     ['next', (mine?.nextAt ?? mine?.blocked) && nextOf(agent, mine?.timeZone)],
     ['held by', mine?.blocked?.jobId],
@@ -164,5 +194,9 @@ function show(flags: Flags, agent: AgentStatus): void {
     ['last pass', mine?.lastPass && `${lastPassOf(agent)}, ${mine.lastPass.id}`],
   ];
   const lines = rows.flatMap(([label, text]) => (text ? `  ${paint('dim', label.padEnd(10))} ${visible(text)}` : []));
-  report(flags, agent, [`${paint('bold', id)}  ${visible(description ?? '')}`.trimEnd(), ...lines].join('\n'));
+  report(
+    flags,
+    agent,
+    [`${paint('bold', id)}  ${visible(description ?? '')}`.trimEnd(), ...lines, ...describeNotices(agent)].join('\n'),
+  );
 }

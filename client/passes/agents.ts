@@ -25,6 +25,7 @@ import { requireAdmin } from '../kernel/access/roles.js';
 import { ignoreTemporalDown, type Caller } from '../kernel/base/backend.js';
 import { readPage } from '../kernel/base/lookups.js';
 import { requireAgent } from '../kernel/jobs/agents.js';
+import { checkPatch, storePatch } from '../settings/changes.js';
 import { syncSchedule } from './schedules.js';
 import { passUserOf, statusesOf } from './statuses.js';
 import { transact } from '../../store/kernel/base/transactions.js';
@@ -57,12 +58,16 @@ export async function listPasses(caller: Caller, id: string, query: PageQuery = 
 export async function updateAgent(caller: Caller, id: string, body: AgentChanges): Promise<AgentStatus> {
   requireAdmin(caller, "change an agent's settings for everyone (with --mine, you may change your own)");
   const { backend } = caller;
-  const { enabled, schedule, group } = parseOrThrow(agentChangesSchema, body);
+  const { enabled, schedule, group, settings: values } = parseOrThrow(agentChangesSchema, body);
   const found = await requireAgent(caller, id);
   if (group) await requireGroup(caller, found, group);
+  const patch = values === undefined ? undefined : await checkPatch(caller, found, 'everyone', values);
 
   const changed = await transact(backend.db, async (sql) => {
     const agent = (await store.findAgent(sql, id, { lock: true })) ?? found;
+    if (patch) await storePatch(sql, patch);
+    // Declared settings are no concern of the agent's Schedule.
+    if (patch && [enabled, schedule, group].every((each) => each === undefined)) return undefined;
     const settings = {
       ...agent.settings,
       ...(schedule !== undefined && { schedule }),
@@ -75,7 +80,7 @@ export async function updateAgent(caller: Caller, id: string, body: AgentChanges
     await states.rescheduleAgent(sql, agent);
     return store.requireAgent(sql, id);
   });
-  await syncSchedule(backend, changed).catch(ignoreTemporalDown);
+  if (changed) await syncSchedule(backend, changed).catch(ignoreTemporalDown);
   return getAgent(caller, id);
 }
 
@@ -90,21 +95,29 @@ function intervalMs(schedule: AgentInfo['schedule'] | undefined): number {
   return schedule && 'every' in schedule ? toMs(schedule.every) : Infinity;
 }
 
-/** Changes the settings of the caller's own passes. It cannot enable an agent that an admin has disabled. */
+/** Changes the caller's own passes, and their own values of declared settings. It cannot enable an agent that an admin has disabled. */
 export async function overrideAgent(caller: Caller, id: string, body: Override): Promise<AgentStatus> {
   const { backend, user } = caller;
   const given = parseOrThrow(overrideSchema, body);
   const agent = await requireAgent(caller, id);
-  requirePasses(agent);
-  if (agent.info.scope === 'instance')
+  const isAboutPasses = given.settings === undefined || given.enabled !== undefined || given.schedule !== undefined;
+  if (isAboutPasses) requirePasses(agent);
+  // A user may still reset the values that they set before a deploy changed the scope.
+  if (
+    agent.info.scope === 'instance' &&
+    (isAboutPasses || Object.values(given.settings ?? {}).some((each) => each !== null))
+  )
     throw invalidRequest(`${id} runs once for everyone, so it has no settings of your own.`);
   if (intervalMs(given.schedule) < Math.min(intervalMs(agent.info.schedule), 60_000))
     throw invalidRequest("schedule.every: your own interval must be a minute or more, such as '15m'.");
+  const patch = given.settings === undefined ? undefined : await checkPatch(caller, agent, 'mine', given.settings);
 
   await transact(
     backend.db,
     async (sql) => {
-      // First, because an agent is locked before its pass states.
+      // These come first, because an agent is locked before its pass states.
+      if (patch) await storePatch(sql, patch);
+      if (!isAboutPasses) return;
       if (given.enabled !== false && !given.schedule) await addZoneOf(sql, [agent], user);
       const before = await states.lockPassState(sql, id, user.id);
       const { enabled = before.enabled, schedule = before.schedule } = given;

@@ -28,7 +28,8 @@ export const PASS_ROUTES = [
     handle: (caller, { params, body }) => updateAgent(caller, params.id, body),
   }),
   route.patch('/api/agents/:id/mine', {
-    summary: 'Turn your own passes off or on, or give them a schedule of their own.',
+    summary:
+      'Turn your own passes off or on, give them a schedule of their own, or set your own values of declared settings.',
     body: contracts.overrideSchema,
     response: contracts.agentStatusSchema,
     handle: (caller, { params, body }) => overrideAgent(caller, params.id, body),

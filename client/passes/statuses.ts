@@ -1,9 +1,11 @@
 // Reads where each agent stands with the caller.
+import { batchFrom } from '../../core/events/section.js';
 import { findRole, type Policy } from '../../core/kernel/access/roles.js';
 import { ADMIN } from '../../core/kernel/base/ids.js';
 import { within } from '../../core/kernel/base/timeouts.js';
 import { outlookOf, type Bar } from '../../core/passes/outlook.js';
 import { hasPasses, inZone, type AgentStatus } from '../../core/passes/settings.js';
+import type { SettingsStatus } from '../../core/settings/contracts.js';
 import { listAgentsSpentToday, pickBarringCap, type DailyCap } from '../../store/kernel/access/daily-caps.js';
 import { listPolicies } from '../../store/kernel/access/policies.js';
 import { getAccount } from '../../store/kernel/access/users.js';
@@ -15,6 +17,7 @@ import { listLivePasses } from '../../store/passes/history.js';
 import { listPassSummaries, type PassSummary } from '../../store/passes/states.js';
 import { isAdmin } from '../kernel/access/roles.js';
 import type { Backend, Caller } from '../kernel/base/backend.js';
+import { readSettings } from '../settings/statuses.js';
 import { findPossiblePauses } from './schedule-lists.js';
 import { withPauseFromTemporal } from './schedules.js';
 
@@ -27,14 +30,14 @@ export function passUserOf({ user }: Caller, { info }: AgentRow): string {
 
 export async function statusesOf(caller: Caller, rows: AgentRow[]): Promise<AgentStatus[]> {
   const { backend } = caller;
-  const agents = await withPauses(backend, rows);
+  const [agents, settingsOf] = await Promise.all([withPauses(backend, rows), readSettings(caller, rows)]);
   const standings = new Map<string, Promise<Standing>>();
   return Promise.all(
     agents.map(async (agent) => {
       const userId = passUserOf(caller, agent);
       const standing = standings.get(userId) ?? readStanding(backend.db, userId, agents);
       standings.set(userId, standing);
-      return statusOf(caller, agent, await standing);
+      return statusOf(caller, agent, await standing, settingsOf(agent));
     }),
   );
 }
@@ -75,10 +78,18 @@ async function readSpending(sql: Sql, userId: string, agents: AgentRow[]) {
   return ({ holder, id }: DailyCap) => (holder === 'user' ? byUser : (byAgent.get(id) ?? { tokens: 0, costUsd: 0 }));
 }
 
-async function statusOf(caller: Caller, agent: AgentRow, standing: Standing): Promise<AgentStatus> {
+async function statusOf(
+  caller: Caller,
+  agent: AgentRow,
+  standing: Standing,
+  settings: SettingsStatus,
+): Promise<AgentStatus> {
   const maySee = standing.account.id === caller.user.id || isAdmin(caller);
+  const { declaredSettings: _declared, batchSetting, events, ...info } = agent.info;
   return {
-    ...agent.info,
+    ...info,
+    ...settings,
+    events: events && { ...events, batch: batchFrom(settings.settings, batchSetting) ?? events.batch },
     scheduleTimeZone: standing.account.timeZone,
     configured: { schedule: agent.configured.schedule, group: agent.configured.group },
     enabled: !agent.paused,

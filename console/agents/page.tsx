@@ -9,6 +9,7 @@ import { Page, Section, Tabs } from '../ui/layout.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Text } from '../ui/text.js';
 import { About } from './about.js';
+import { DeclaredSettings } from './declared-settings.js';
 import { SharedPasses } from './history.js';
 import { Passes, State, Suspension } from './passes.js';
 import type { AgentProps } from './queries.js';
@@ -86,6 +87,7 @@ function Agent({ agent }: AgentProps) {
         <Settings agent={agent} />
         <About agent={agent} />
       </div>
+      <DeclaredSettings agent={agent} />
       {agent.mine && agent.mine.user !== me && <SharedPasses agent={agent} user={agent.mine.user} />}
       {mayRun && (
         <Section title="Your jobs">

@@ -1,6 +1,7 @@
+import type { Page } from '../../core/kernel/base/pages.js';
 import type { AgentChanges, AgentStatus } from '../../core/passes/settings.js';
 import { api } from '../api/client.js';
-import { useAction } from '../api/hooks.js';
+import { queries, useAction } from '../api/hooks.js';
 
 export interface AgentProps {
   agent: AgentStatus;
@@ -8,5 +9,13 @@ export interface AgentProps {
 
 export function useChange({ id }: AgentStatus, whose: 'mine' | 'everyone', onDone?: () => void) {
   const route = whose === 'mine' ? '/agents/:id/mine' : '/agents/:id';
-  return useAction((body: AgentChanges) => api.patch(route, { params: { id }, body }), onDone);
+  return useAction(async (body: AgentChanges) => {
+    const changed = await api.patch(route, { params: { id }, body });
+    // Otherwise a form would show its old values until the list has been read again.
+    queries.setQueryData<Page<AgentStatus>>(
+      ['/agents', undefined, undefined],
+      (page) => page && { ...page, items: page.items.map((each) => (each.id === id ? changed : each)) },
+    );
+    return changed;
+  }, onDone);
 }

@@ -1,7 +1,10 @@
 import { z } from 'zod';
-import { fields, switchable } from '../kernel/agents/config-fields.js';
+import { configError, either, fields, switchable } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
+import type { SettingValues } from '../kernel/agents/contexts.js';
+import type { Agent } from '../kernel/agents/definitions.js';
 import { duration, toMs, type Duration } from '../kernel/base/durations.js';
+import { isRecord } from '../kernel/base/json.js';
 import { LIMITS } from '../kernel/base/limits.js';
 import { shorten } from '../kernel/base/text.js';
 import type { AgentStatus } from '../passes/settings.js';
@@ -12,8 +15,16 @@ export interface EventInterest {
   sources?: string[];
   /** The event types that the agent takes, such as `['issues.*']`. @default ['*'] */
   types?: string[];
-  /** The most events that one pass claims. @default 50, or 1 for a playbook whose `subject` is a function */
-  batch?: number;
+  /**
+   * The most events that one pass claims. `{ setting }` names the field of the agent's `settings` that says so.
+   * @default 50, or 1 for a playbook whose `subject` is a function
+   */
+  batch?:
+    | number
+    | {
+        /** The name of a setting that takes only whole numbers from 1 to 200. */
+        setting: string;
+      };
   /**
    * Starts a pass once no new event has arrived for this long. `true` means `'2s'`.
    * With `false`, events wait for the schedule.
@@ -30,7 +41,10 @@ declare module '../kernel/agents/definitions.js' {
 }
 
 declare module '../kernel/agents/info.js' {
-  interface AgentInfo extends Pick<AgentStatus, 'events'> {}
+  interface AgentInfo extends Pick<AgentStatus, 'events'> {
+    /** The declared setting that says how many events a pass claims. `events.batch` is then its default. */
+    batchSetting?: string;
+  }
 }
 
 declare module '../kernel/agents/contexts.js' {
@@ -46,11 +60,29 @@ declare module '../kernel/agents/contexts.js' {
 
 const patterns = z.array(z.string().min(1).max(255), "must be a list such as ['issues.*']").min(1).optional();
 
+export const batchSchema = z.int().min(1).max(LIMITS.eventsPerPass);
+
+/** The batch size that these values of an agent's settings give, if the agent takes it from a setting. */
+export function batchFrom(values: SettingValues, setting: string | undefined): number | undefined {
+  return setting === undefined ? undefined : batchSchema.safeParse(values[setting]).data;
+}
+
+function defaultBatch({ settings }: Agent, setting: string, path: string): number {
+  const field = settings && Object.hasOwn(settings.shape, setting) ? (settings.shape[setting] as z.ZodType) : undefined;
+  const isBounded = [0, 1.5, LIMITS.eventsPerPass + 1].every((value) => !field?.safeParse(value).success);
+  const batch = batchSchema.safeParse(field?.safeParse(undefined).data).data;
+  if (batch && isBounded) return batch;
+  const example = `z.int().min(1).max(${LIMITS.eventsPerPass}).default(50)`;
+  throw configError(`${path}.events.batch.setting`, `must name a field of the agent's settings such as ${example}.`);
+}
+
 const interest = fields(
   {
     sources: patterns,
     types: patterns,
-    batch: z.int().min(1).max(LIMITS.eventsPerPass).optional(),
+    batch: either((value) =>
+      isRecord(value) ? fields({ setting: z.string() }, '{ setting }') : batchSchema,
+    ).optional(),
     wake: switchable(duration('1ms', '1h')),
   },
   'an object such as { wake: true }',
@@ -65,11 +97,15 @@ const decision = fields(
 export const section: ConfigSection = {
   agent: {
     fields: { schedule: { events: interest.optional() } },
-    info({ events, schedule }) {
+    info(agent, { path }) {
+      const { events, schedule } = agent;
       if (!events) return { events: null };
       // With no schedule, nothing else would ever start a pass.
       const { sources = ['*'], types = ['*'], batch = 50, wake = !schedule } = events;
-      return { events: { sources, types, batch, wakeMs: wake === false ? null : toMs(wake === true ? '2s' : wake) } };
+      const wakeMs = wake === false ? null : toMs(wake === true ? '2s' : wake);
+      if (typeof batch === 'number') return { events: { sources, types, batch, wakeMs } };
+      const usual = defaultBatch(agent, batch.setting, path);
+      return { events: { sources, types, batch: usual, wakeMs }, batchSetting: batch.setting };
     },
     toolNames: ({ definition }) => (definition.events ? [READ_EVENT] : []),
   },

@@ -6,6 +6,7 @@ import { evaluate } from './criteria.js';
 import type { Adaptation, Directive } from './definitions.js';
 import { expire } from './knowledge.js';
 import { argsOf } from './next-step.js';
+import { probeWaitMs } from './probe-waits.js';
 import type { ReadyAction } from './playbooks.js';
 import type { ActionOutcome, Verification } from './receipts.js';
 import { actionOf, replanning, reviewing, stopped, type IssuedAction, type Move, type Result } from './state.js';
@@ -125,7 +126,7 @@ export function probe(situation: Situation, issued: IssuedAction, retryMs?: numb
     const move = blocker.reason === 'over_budget' ? stopped(blocked, 'budget', why) : replanning(blocked, why);
     return { ...move, passedOver: [{ action: action.name, ...blocker }] };
   }
-  const waitMs = retryMs ?? toMs(active.wait ?? '0s');
+  const waitMs = retryMs ?? probeWaitMs(situation.playbook, name, active);
   return {
     state: {
       ...state,

@@ -1,8 +1,8 @@
 // A playbook, as its author writes it.
 import type { z } from 'zod';
-import type { Agent, SubAgent, Tool } from '../kernel/agents/definitions.js';
+import type { Agent, SubAgent, Tool, TypedAgent } from '../kernel/agents/definitions.js';
 import type { Duration } from '../kernel/base/durations.js';
-import type { JobContext } from '../kernel/agents/contexts.js';
+import type { JobContext, SettingsSchema, WithSettings } from '../kernel/agents/contexts.js';
 import type { InterventionKind } from '../kernel/jobs/interventions.js';
 import type { User } from '../kernel/access/users.js';
 import type { ActionOutcome, Report, Standing } from './receipts.js';
@@ -105,18 +105,20 @@ type Schemas = Record<string, z.ZodType>;
 /** The facts that have been observed and have not expired. */
 export type Known<Facts extends Schemas> = { [Name in keyof Facts]?: z.output<Facts[Name]> };
 
-export interface Action<Facts extends Schemas = Schemas> {
+export interface Action<Facts extends Schemas = Schemas, Settings extends SettingsSchema = SettingsSchema> {
   /**
    * The tool to call. Rules, approvals and the log know it by the action's name. A sub-agent with an `output` schema
    * lets a model do this step.
    */
   tool: Tool | SubAgent;
   /** The call's arguments. A function must return the same arguments for the same facts. @default none */
-  args?: Record<string, unknown> | Method<[facts: Known<Facts>, subject: string], Record<string, unknown>>;
+  args?:
+    | Record<string, unknown>
+    | Method<[facts: Known<Facts>, subject: string, ctx: WithSettings<Settings>], Record<string, unknown>>;
   /** The facts that the result gives. Without `observe`, they are its fields of these names. @default none */
   reveals?: (keyof Facts & string)[];
   /** Takes the facts from the result, which is parsed if it is JSON. @default the fields that `reveals` names */
-  observe?(result: unknown): Known<Facts>;
+  observe?(result: unknown, ctx: WithSettings<Settings>): Known<Facts>;
   /** How often the action's evidence is right, from 0 to 1. @default 1 */
   reliability?: number;
   /** How long the action's evidence counts. @default until the investigation ends */
@@ -150,8 +152,8 @@ export interface Action<Facts extends Schemas = Schemas> {
   active?: Verdicts & {
     /** The action to run as the probe. */
     probe: string;
-    /** How long to wait before the probe. @default '0s' */
-    wait?: Duration;
+    /** How long to wait before the probe. A function can take it from the settings. @default '0s' */
+    wait?: Duration | Method<[ctx: WithSettings<Settings>], Duration>;
   };
   /** With false, `experience` never suppresses the action. @default true */
   learns?: boolean;
@@ -216,6 +218,7 @@ export interface OpeningContext extends JobContext {
 
 export const SHARED_FIELDS = [
   'description',
+  'settings',
   'budget',
   'onBudgetSpent',
   'dailyBudget',
@@ -233,22 +236,25 @@ export const SHARED_FIELDS = [
   'conclude',
 ] as const;
 
-export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (typeof SHARED_FIELDS)[number]> {
+export interface Playbook<
+  Facts extends Schemas = Schemas,
+  Settings extends SettingsSchema = SettingsSchema,
+> extends Pick<Agent, (typeof SHARED_FIELDS)[number]> {
   /** What is investigated. Experience is kept by subject. @default the job's prompt, or else the playbook's name */
-  subject?: string | ((ctx: OpeningContext) => string | PromiseLike<string>);
+  subject?: string | ((ctx: OpeningContext & WithSettings<Settings>) => string | PromiseLike<string>);
   /**
    * A schema for each thing that can be known. People are shown a fact under its schema's `.describe()` text, and an
    * object by its `text` and `advice` fields, if it has them.
    */
   facts: Facts;
   /** Returns the facts that are known at the start, such as from an event. @default none */
-  given?(ctx: OpeningContext): Known<Facts> | PromiseLike<Known<Facts>>;
+  given?(ctx: OpeningContext & WithSettings<Settings>): Known<Facts> | PromiseLike<Known<Facts>>;
   /** The possible explanations, by name. */
   hypotheses: Record<string, Hypothesis>;
   /** Observations that make some hypotheses more likely than others, by name. @default none */
   signs?: Record<string, Sign>;
   /** The steps that the planner may choose from, by name. */
-  actions: Record<string, Action<NoInfer<Facts>>>;
+  actions: Record<string, Action<NoInfer<Facts>, NoInfer<Settings>>>;
   /** Rules for what follows an outcome. The first one that matches is used. @default none */
   adapt?: Adaptation[];
   /**
@@ -261,7 +267,7 @@ export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (
   /** Limits for one investigation. @default {} */
   limits?: PlaybookLimits;
   /** Actions that must not run now. A function is called again before each action. @default none */
-  suppress?: string[] | ((ctx: { subject: string; user: User; now: Date }) => string[]);
+  suppress?: string[] | ((ctx: { subject: string; user: User; now: Date } & WithSettings<Settings>) => string[]);
   /** Suppresses an action for a subject after it has been useless there. `false` turns this off. @default {} */
   experience?:
     | false
@@ -279,7 +285,7 @@ export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (
     approvers?: string[];
   };
   /** Writes the report's summary. @default a plain list of what was found */
-  summarize?(report: Omit<Report, 'summary'> & { facts: Known<NoInfer<Facts>> }): string;
+  summarize?(report: Omit<Report, 'summary'> & { facts: Known<NoInfer<Facts>> }, ctx: WithSettings<Settings>): string;
   /**
    * The interventions that its jobs accept. An investigation reads no messages.
    * @default all others, but `update_budget` only with a `budget` or a sub-agent
@@ -287,9 +293,13 @@ export interface Playbook<Facts extends Schemas = Schemas> extends Pick<Agent, (
   capabilities?: Exclude<InterventionKind, 'inject_message'>[];
 }
 
-/** Infers the facts that `args`, `observe` and `summarize` see. The result goes into a config's `agents`. */
-export function definePlaybook<Facts extends Schemas>(playbook: Playbook<Facts>): Playbook {
-  return playbook as Playbook;
+type TypedFields = 'settings' | 'approver' | 'hasWork' | 'whoHasWork' | 'conclude';
+
+/** Infers the facts and the settings that the playbook's functions see. The result goes into a config's `agents`. */
+export function definePlaybook<Facts extends Schemas, Settings extends SettingsSchema = SettingsSchema>(
+  playbook: Omit<Playbook<Facts, Settings>, TypedFields> & Pick<TypedAgent<z.ZodType, Settings>, TypedFields>,
+): Playbook {
+  return playbook as unknown as Playbook;
 }
 
 export function isPlaybook(definition: object): definition is Playbook {

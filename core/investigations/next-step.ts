@@ -130,10 +130,13 @@ function issue(situation: Situation, action: ReadyAction, why: string, isWaived 
   };
 }
 
-export function argsOf({ state, assessment }: Situation, { name, definition }: ReadyAction): JsonObject {
+export function argsOf({ playbook, state, assessment }: Situation, { name, definition }: ReadyAction): JsonObject {
   const { args = {} } = definition;
   try {
-    const value: unknown = typeof args === 'function' ? args(valuesOf(assessment.facts), state.subject) : args;
+    const value: unknown =
+      typeof args === 'function'
+        ? args(valuesOf(assessment.facts), state.subject, { settings: playbook.settings })
+        : args;
     if (value instanceof Promise) value.catch(() => {});
     if (!isRecord(value) || isDeeperThan(value, LIMITS.nesting) || findUnstorable(value, 'args'))
       throw new Error('it must give an object of plain JSON, and not a promise');

@@ -18,7 +18,7 @@ export function observationsOf(
   if (reveals.length === 0 && !definition.observe) return [];
   try {
     const result = tryOr((): unknown => JSON.parse(text), text);
-    const found: unknown = definition.observe ? definition.observe(result) : result;
+    const found: unknown = definition.observe ? definition.observe(result, { settings: playbook.settings }) : result;
     if (found instanceof Promise) found.catch(() => {});
     if (!isRecord(found) || found instanceof Promise) throw new Error('the facts must be the fields of an object');
     const stray = definition.observe && Object.keys(found).find((fact) => !reveals.includes(fact));

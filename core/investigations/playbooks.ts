@@ -1,4 +1,5 @@
 import { configError } from '../kernel/agents/config-fields.js';
+import type { SettingValues } from '../kernel/agents/contexts.js';
 import { toMs } from '../kernel/base/durations.js';
 import { factsRead } from './criteria.js';
 import type { Action, Adaptation, Criterion, Playbook, PlaybookLimits } from './definitions.js';
@@ -48,6 +49,8 @@ export interface ReadyPlaybook {
   objective: Criterion | undefined;
   limits: Required<PlaybookLimits>;
   memory: ExperienceSettings | undefined;
+  /** The values of its settings, which its functions are given. Each investigation has a copy with its own. */
+  settings: SettingValues;
 }
 
 /** For a playbook whose shape has been checked. */
@@ -74,6 +77,7 @@ export function preparePlaybook(definition: Playbook, path: string): ReadyPlaybo
     objective,
     limits: { maxCost, maxRisk: toMillionths(maxRisk), maxCycles, maxTransitions, maxSchedules },
     memory: experience ? { after: experience.after ?? 3, halfLifeMs: toMs(experience.halfLife ?? '7d') } : undefined,
+    settings: {},
   };
 }
 

@@ -17,7 +17,8 @@ export function reportOn(playbook: ReadyPlaybook, state: State, stop: Stop): Rep
   const facts = valuesOf(latestOf(knowledge.evidence));
   const actions = Object.fromEntries(runs.map(({ action, outcome }) => [action, outcome]));
   const found = { subject, stop, hypotheses, facts, actions, spent };
-  const summary: unknown = playbook.definition.summarize?.(structuredClone(found)) ?? summarize(found);
+  const summary: unknown =
+    playbook.definition.summarize?.(structuredClone(found), { settings: playbook.settings }) ?? summarize(found);
   if (summary instanceof Promise) summary.catch(() => {});
   if (typeof summary !== 'string' || !summary.trim()) throw new Error('it must give a text, and not a promise');
   return { summary, ...found };

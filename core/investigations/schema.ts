@@ -78,7 +78,8 @@ const verdicts = {
   confirmedNegative: criterion.optional(),
 };
 
-const wait = duration('0ms', '7d');
+export const wait = duration('0ms', '7d');
+const probeWait = either((value) => (typeof value === 'function' ? z.unknown() : wait));
 const isArgs = (value: unknown) => isRecord(value) || typeof value === 'function';
 const oneLine = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, 'must be one line of up to 1,000 characters');
 
@@ -100,7 +101,7 @@ function actionSchema(tool: z.ZodType) {
       verifies: names.optional(),
       mends: name.optional(),
       passive: fields(verdicts, 'verdicts such as { success, confirmedNegative }').optional(),
-      active: fields({ probe: name, wait: wait.optional(), ...verdicts }, '{ probe, success, … }').optional(),
+      active: fields({ probe: name, wait: probeWait.optional(), ...verdicts }, '{ probe, success, … }').optional(),
       learns: z.boolean().optional(),
     },
     'an action such as { tool, reveals }',

@@ -3,7 +3,7 @@ import type { User } from '../kernel/access/users.js';
 import { storable } from '../kernel/agents/conclusions.js';
 import { fields, fn, configError } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
-import type { AgentContext } from '../kernel/agents/contexts.js';
+import type { AgentContext, SettingsSchema, SettingValues, WithSettings } from '../kernel/agents/contexts.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 import { asStored } from '../kernel/base/json.js';
 import { scheduleSchema, type Schedule } from './schedules.js';
@@ -18,6 +18,15 @@ export interface PassSettings {
   retryDelay?: Duration;
 }
 
+/** What `whoHasWork` is given. Only a context that a test builds by hand can lack the settings. */
+export interface UsersContext<Values = SettingValues> {
+  users: User[];
+  /** The values of the agent's `settings` for everyone. */
+  settings?: Values;
+  /** The values for one of `users`, with that user's own. */
+  settingsOf?: (userId: string) => Values;
+}
+
 declare module '../kernel/agents/definitions.js' {
   interface Agent {
     /** When to start a pass, which is a job that nobody had to ask for. @default no schedule */
@@ -29,7 +38,11 @@ declare module '../kernel/agents/definitions.js' {
     /** Called when a pass is due. If it returns false, there is no job and no model call. @default always true */
     hasWork?(ctx: AgentContext): Awaitable<boolean>;
     /** Replaces `hasWork` for many users: takes up to 1,000, and returns the ids of those with work. @default none */
-    whoHasWork?(ctx: { users: User[] }): Awaitable<Iterable<string>>;
+    whoHasWork?(ctx: UsersContext): Awaitable<Iterable<string>>;
+  }
+  interface TypedAgent<Output extends z.ZodType, Settings extends SettingsSchema> {
+    hasWork?(ctx: AgentContext & WithSettings<Settings>): Awaitable<boolean>;
+    whoHasWork?(ctx: Required<UsersContext<z.output<Settings>>>): Awaitable<Iterable<string>>;
   }
 }
 

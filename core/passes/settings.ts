@@ -3,6 +3,7 @@ import { agentInfoSchema, type AgentInfo } from '../kernel/agents/info.js';
 import { fields } from '../kernel/agents/config-fields.js';
 import { name } from '../kernel/base/ids.js';
 import { jobStatusSchema } from '../kernel/jobs/jobs.js';
+import { settingsPatchSchema, settingsStatusSchema } from '../settings/contracts.js';
 import { obstacleSchema } from './outlook.js';
 import { scheduleSchema, type Schedule } from './schedules.js';
 import { offsetAt } from './zone-offsets.js';
@@ -13,6 +14,7 @@ const changes = {
     .transform((given) => given as Schedule)
     .nullable()
     .optional(),
+  settings: settingsPatchSchema.optional(),
 };
 
 export const agentChangesSchema = fields(
@@ -68,6 +70,7 @@ export const agentStatusSchema = z.object({
   maintenance: maintenanceInfoSchema.nullable().describe('Set if it has opted in'),
   maintains: z.array(z.string()).nullable().describe('For a maintainer, the agents that it repairs'),
   tools: agentInfoSchema.shape.tools,
+  ...settingsStatusSchema.shape,
   configured: z
     .object({ schedule: shownScheduleSchema, group: agentInfoSchema.shape.group })
     .describe("The config's, for which a setting may stand in"),

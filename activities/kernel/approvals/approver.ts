@@ -9,6 +9,7 @@ import type { JobRow } from '../../../store/kernel/jobs/jobs.js';
 import { getUser } from '../../../store/kernel/access/users.js';
 import { logProgress } from '../../../store/kernel/jobs/log.js';
 import { closeTries, openTry } from '../../../store/kernel/user-code/tries.js';
+import { addedCallContext } from '../agents/contexts.js';
 import { agentOf } from '../agents/lookup.js';
 import { watchingJob, withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -44,8 +45,9 @@ export async function consultApprover(services: Services, { id }: { id: string }
 async function ask(services: Services, job: JobRow, approval: ApprovalRow): Promise<object | 'failed' | undefined> {
   const user = await getUser(services.db, job.userId);
   const shown = showApproval({ ...approval, agent: job.agent, runId: job.runId, attempt: job.attempt }, user);
+  const added = await addedCallContext(services, services.db, job, approval.callId ?? undefined);
   const asking = (signal: AbortSignal) =>
-    agentOf(services, job)?.definition.approver?.(shown, { user, jobId: job.id, signal });
+    agentOf(services, job)?.definition.approver?.(shown, { ...added, user, jobId: job.id, signal });
   const code = jobCode(job, 'approver', approval.id);
   const outcome = await watchingJob(
     services,

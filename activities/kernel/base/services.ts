@@ -10,6 +10,7 @@ import type {
   ConclusionContext,
   JobContext,
 } from '../../../core/kernel/agents/contexts.js';
+import type { ToolContext } from '../../../core/kernel/agents/definitions.js';
 import type { Environment } from '../../../core/kernel/agents/environments.js';
 import type { CallResult } from '../../../core/kernel/calls/results.js';
 import { ConcurrencyLimiter } from '../../../core/kernel/jobs/concurrency-limiter.js';
@@ -127,6 +128,11 @@ export interface ApprovalObjection {
 export interface PromptSource {
   agentContext?(services: Services, agent: ReadyAgent, user: User): Partial<AgentContext>;
   jobContext?(services: Services, agent: ReadyAgent, job: JobRow): Promise<Partial<JobContext>>;
+  /**
+   * Adds to the context of a tool's functions and of an `approver`. It may run under the job's lock, so it may query only
+   * `sql`. `callId` is undefined for a read that starts inside its turn, before the call is stored.
+   */
+  callContext?(sql: Sql, agent: ReadyAgent, job: JobRow, callId: string | undefined): Promise<Partial<ToolContext>>;
   /** Writes the first message of a job that was started without one. The last source in the list that answers wins. */
   firstMessage?(services: Services, agent: ReadyAgent, job: JobRow): Promise<Briefing | JobError> | undefined;
   /** Loads what it needs for a turn, and returns how it changes the instructions. Changes apply in the list's order. */

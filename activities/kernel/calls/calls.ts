@@ -11,6 +11,7 @@ import { markUntrusted } from '../../../store/kernel/jobs/untrusted.js';
 import { openTry } from '../../../store/kernel/user-code/tries.js';
 import { reportIfFailed } from './approved-calls.js';
 import { authorizeCall, noteIfAllowedByRule } from './authorize.js';
+import { addedCallContext } from '../agents/contexts.js';
 import { requireAgent } from '../agents/hand-over.js';
 import { withHeartbeats } from '../base/liveness.js';
 import { withCurrentJob } from '../base/current-job.js';
@@ -103,7 +104,8 @@ async function planCall(
   // A deploy may have changed the tool so that it cannot run locally. The workflow then retries with a normal activity.
   const { isLocal } = activityInfo();
   if (isLocal && !(tool.definition.local && effect === 'read')) return { next: 'resume' };
-  const invocation = { tool, args, job, call, context: { user, jobId: job.id, idempotencyKey: call.id } };
+  const added = await addedCallContext(services, sql, job, call.id);
+  const invocation = { tool, args, job, call, context: { ...added, user, jobId: job.id, idempotencyKey: call.id } };
   const markIfUntrusted = () => markUntrusted(sql, job, tool.untrusted ? [tool.name] : []);
   if (next.step === 'reconcile') await markIfUntrusted();
   if (next.step === 'reconcile' || next.step === 'preview') {

@@ -4,6 +4,7 @@ import type { NewLogEntry } from '../../../core/kernel/jobs/log.js';
 import { toCallRow, type CallRow, type NewCall } from '../../../store/kernel/calls/calls.js';
 import { isPaused } from '../../../store/kernel/jobs/jobs.js';
 import { readTurnStart, rereadTurnStart, type TurnStart } from '../../../store/kernel/turns/turn-starts.js';
+import { addedCallContext } from '../agents/contexts.js';
 import { HandOver } from '../agents/hand-over.js';
 import { agentOf } from '../agents/lookup.js';
 import type { Slot } from '../base/concurrency.js';
@@ -91,7 +92,8 @@ async function authorizeRead(
   if (next.step !== 'run' || next.effect !== 'read' || next.tool.subAgent) return undefined;
   // The job must be marked before such a tool starts, which the call's own step does under the job's lock.
   if (next.tool.untrusted && !hasAllSources(job.untrusted, [next.tool.name])) return undefined;
-  const context = { user: next.user, jobId: job.id, idempotencyKey: call.id };
+  const added = await addedCallContext(services, services.db, job);
+  const context = { ...added, user: next.user, jobId: job.id, idempotencyKey: call.id };
   // The tool gets a copy of the arguments, which are not stored yet.
   const invocation = { tool: next.tool, args: structuredClone(next.args), context };
   const plan: Action = { action: 'run', code: runCode(job, call), job, call, ...invocation };

@@ -1,10 +1,21 @@
+import type { z } from 'zod';
 import type { User } from '../access/users.js';
+
+export type SettingsSchema = z.ZodObject;
+export type SettingValues = Record<string, unknown>;
+
+/** The part of a context that has the values of the settings which the agent declares. */
+export interface WithSettings<Settings extends SettingsSchema = SettingsSchema> {
+  settings: z.output<Settings>;
+}
 
 /** What an agent's own functions are given. */
 export interface AgentContext {
   user: User;
   /** False only for an agent with `modelOptional`. */
   hasModel: boolean;
+  /** The values of the agent's `settings` for this user. Only a context that a test builds by hand can lack them. */
+  settings?: SettingValues;
 }
 
 export interface JobContext extends AgentContext {

@@ -2,7 +2,15 @@ import type { z } from 'zod';
 import type { Approval } from '../calls/approvals.js';
 import type { Budget, DailyBudget } from '../jobs/budgets.js';
 import type { Duration } from '../base/durations.js';
-import type { Briefing, Conclusion, ConclusionContext, JobContext } from './contexts.js';
+import type {
+  Briefing,
+  Conclusion,
+  ConclusionContext,
+  JobContext,
+  SettingsSchema,
+  SettingValues,
+  WithSettings,
+} from './contexts.js';
 import type { InterventionKind } from '../jobs/interventions.js';
 import type { Role } from '../access/roles.js';
 import type { Rule } from '../access/rules.js';
@@ -16,6 +24,11 @@ export interface ToolContext {
   idempotencyKey: string;
   /** Aborts at the tool's timeout. For a `read`, also when the job is cancelled or interrupted. */
   signal: AbortSignal;
+  /**
+   * The values of the agent's `settings` for this user. They are the same for a call's preview, approver and every run.
+   * Only a context that a test builds by hand can lack them.
+   */
+  settings?: SettingValues;
 }
 
 export interface Tool<Input extends z.ZodType = z.ZodType, Field extends string = string> {
@@ -264,23 +277,47 @@ export interface RunnableAgent extends Agent {
 /** A config in which every other kind of agent has been converted to a plain one. */
 export type AgentsConfig = Omit<Config, 'agents'> & { agents: Record<string, RunnableAgent> };
 
-/** Infers the arguments of `run` and `reconcile` from `input`. */
-export function defineTool<Input extends z.ZodType>(tool: Tool<Input, keyof z.output<Input> & string>): Tool<Input> {
+/** A tool as its author writes it, whose functions always get settings. */
+export interface TypedTool<Input extends z.ZodType> extends Tool<Input, keyof z.output<Input> & string> {
+  run(args: z.output<Input>, ctx: ToolContext & WithSettings): unknown;
+  preview?(args: z.output<Input>, ctx: ToolContext & WithSettings): ReturnType<NonNullable<Tool['preview']>>;
+  reconcile?(args: z.output<Input>, ctx: ToolContext & WithSettings): unknown;
+}
+
+/**
+ * Infers the arguments of `run` and `reconcile` from `input`. For typed settings, declare the context as
+ * `ToolContext & { settings: z.output<typeof settings> }`.
+ */
+export function defineTool<Input extends z.ZodType>(tool: TypedTool<Input>): Tool<Input> {
   return tool;
 }
 
-/** An agent whose `conclude` knows the type of the model's answer. */
-export interface TypedAgent<Output extends z.ZodType> extends Agent {
+/** An agent whose functions know the types of its settings, and whose `conclude` knows that of the model's answer. */
+export interface TypedAgent<Output extends z.ZodType, Settings extends SettingsSchema = SettingsSchema> extends Omit<
+  Agent,
+  'prompt'
+> {
   output?: Output;
-  conclude?(ctx: ConclusionContext & { output: z.output<Output> | null }): Awaitable<Conclusion | undefined>;
+  settings?: Settings;
+  approver?(
+    approval: Approval,
+    ctx: Omit<ToolContext, 'idempotencyKey'> & WithSettings<Settings>,
+  ): ApproverAnswer | PromiseLike<ApproverAnswer>;
+  /** The first message of a job that was started without one. @default a built-in message, with any claimed events */
+  prompt?: string | ((ctx: JobContext & WithSettings<Settings>) => Awaitable<string | Briefing>);
+  conclude?(
+    ctx: ConclusionContext & WithSettings<Settings> & { output: z.output<Output> | null },
+  ): Awaitable<Conclusion | undefined>;
 }
 
 /**
  * Infers the type of `ctx.output` in `conclude` from the `output` schema. The type includes null, which is the value
- * when `prompt` skipped the model. With no schema, it is `unknown`.
+ * when `prompt` skipped the model. With no schema, it is `unknown`. The type of `ctx.settings` comes from `settings`.
  */
-export function defineAgent<Output extends z.ZodType = z.ZodType>(agent: TypedAgent<Output>): Agent {
-  return agent;
+export function defineAgent<Output extends z.ZodType = z.ZodType, Settings extends SettingsSchema = SettingsSchema>(
+  agent: TypedAgent<Output, Settings>,
+): Agent {
+  return agent as Agent;
 }
 
 /** A config is checked when a worker starts, where each error can name its whole path. */

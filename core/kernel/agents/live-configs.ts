@@ -88,7 +88,9 @@ export function outlineAgent({ definition }: ReadyAgent, info: AgentInfo, { part
   );
   // A playbook's stored state refers to all its parts.
   const reliedOn =
-    kind === 'agent' ? [`agents.${id}.output`] : Object.keys(parts).filter((path) => path.startsWith(`agents.${id}.`));
+    kind === 'agent'
+      ? [`agents.${id}.output`, `agents.${id}.settings`]
+      : Object.keys(parts).filter((path) => path.startsWith(`agents.${id}.`));
   const data = reliedOn.flatMap((path) => parts[path]?.data ?? []);
   return {
     id,

@@ -41,6 +41,12 @@ export const LIMITS = {
   eventsPerPass: 200,
   /** A pass takes no more events once their payloads have this size. */
   eventBytesPerPass: 4 * 1024 * 1024,
+  settingsPerAgent: 100,
+  /** The values of one agent's settings for everyone, and again those of each user. */
+  settingsBytes: 32 * 1024,
+  /** How many changes to one agent's settings are remembered: of those for everyone, and of each user's own. */
+  settingChanges: 1000,
+  settingChangesPerUser: 100,
   webhooksPerUser: 50,
   /** For each of a briefing's memo and a conclusion's state and output. */
   stateBytes: 1024 * 1024,

@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import { z } from 'zod';
+import { definePlaybook } from '../../index.js';
+import { call, installation, spyTool } from '../support/longwatch.js';
+import { until } from '../support/until.js';
+import { settings, tunableDesk } from './helpers.js';
+
+const withLimit = (limit) => settings.extend({ limit });
+
+describe('settings in a job', () => {
+  it('runs a call with the values that its approver saw, and later calls with new ones', async () => {
+    const pay = spyTool({ preview: (_args, ctx) => `Up to ${ctx.settings.limit}` });
+    const seen = [];
+    const note = (name) => (ctx) => void seen.push([name, ctx.settings.limit]);
+    const lw = await tunableDesk(
+      {
+        tools: { pay: pay.tool },
+        prompt: (ctx) => `The limit is ${ctx.settings.limit}.`,
+        approver: (_approval, ctx) => note('approver')(ctx),
+        conclude: note('conclude'),
+      },
+      [call('pay'), call('look'), 'Done.'],
+    );
+    const job = (await lw.client.startJob({ agent: 'desk' })).id;
+    await until(() => seen.length > 0);
+    const [approval] = await lw.parked(job);
+
+    await lw.set({ limit: 99 });
+    // The call keeps the old default too.
+    await lw.redeploy({ settings: withLimit(z.int().default(30)) });
+    await lw.answer(approval, 'approve');
+
+    assert.equal((await lw.ended(job)).status, 'completed');
+    assert.equal(approval.preview.text, 'Up to 10');
+    assert.deepEqual([pay.runs[0].ctx.settings.limit, lw.look.runs[0].ctx.settings.limit], [10, 99]);
+    assert.deepEqual(
+      [seen[0], seen.at(-1)],
+      [
+        ['approver', 10],
+        ['conclude', 99],
+      ],
+    );
+    // What the model was sent before the change is the start of what it was sent after.
+    const [first, last] = [lw.requests[0], lw.requests.at(-1)];
+    assert.equal(first.messages[0].text, 'The limit is 10.');
+    assert.deepEqual({ ...last, turn: 1, messages: last.messages.slice(0, 1) }, first);
+  });
+
+  it('withdraws an approval when a deploy refuses the value that it was asked with', async () => {
+    const pay = spyTool();
+    const lw = await tunableDesk({ tools: { pay: pay.tool } }, [call('pay'), 'Done.']);
+    await lw.set({ limit: 50 });
+    const job = await lw.start();
+    await lw.parked(job);
+
+    await lw.redeploy({ settings: withLimit(z.int().max(20).default(10)) });
+
+    await lw.ended(job);
+    assert.deepEqual(pay.runs, []);
+    assert.match(lw.results()[0].text, /no longer accepts the value that the setting limit had/);
+  });
+
+  it('logs a notice once, however many calls meet it', async () => {
+    const twice = {
+      calls: [
+        { tool: 'look', args: { n: 1 } },
+        { tool: 'look', args: { n: 2 } },
+      ],
+    };
+    const lw = await tunableDesk({}, [twice, call('look'), 'Done.']);
+    await lw.set({ limit: 50 });
+    await lw.redeploy({ settings: withLimit(z.int().max(20).default(10)) });
+
+    const { job } = await lw.seen();
+
+    const log = await lw.log(job);
+    assert.equal(lw.look.runs.length, 3);
+    assert.equal(log.filter(({ code }) => code === 'setting_ignored').length, 1);
+    assert.deepEqual(
+      log.map(({ seq }) => seq),
+      log.map((_, at) => at + 1),
+    );
+  });
+
+  it('uses the new config for a value that only it accepts, while an old worker still runs', async () => {
+    const pay = spyTool();
+    const lw = await tunableDesk({ tools: { pay: pay.tool } }, [call('look'), call('pay'), 'Done.']);
+    await lw.deploy({ settings: withLimit(z.int().max(1000).default(10)) });
+    await lw.set({ limit: 500 });
+
+    const jobs = await Promise.all(Array.from({ length: 4 }, () => lw.start()));
+    for (const job of jobs) await lw.answer((await lw.parked(job))[0], 'approve');
+    await Promise.all(jobs.map(lw.ended));
+
+    assert.deepEqual(
+      [...lw.look.runs, ...pay.runs].map(({ ctx }) => ctx.settings.limit),
+      Array(8).fill(500),
+    );
+  });
+
+  it('gives an investigation the values that it began with, in every function', async () => {
+    const lw = await installation();
+    const seen = new Map<string, Set<number>>();
+    const note = (name, ctx, result?) => (seen.set(name, (seen.get(name) ?? new Set()).add(ctx.settings.full)), result);
+    const measure = spyTool({ effect: 'read', run: (_args, ctx) => note('read', ctx, { used: 50 }) });
+    const clean = spyTool({ run: (_args, ctx) => note('write', ctx, 'cleaned') });
+    const disk = definePlaybook({
+      settings: z.object({ full: z.int().default(90) }),
+      subject: (ctx) => note('subject', ctx, 'disk'),
+      given: (ctx) => note('given', ctx, {}),
+      suppress: (ctx) => note('suppress', ctx, []),
+      summarize: (_report, ctx) => note('summarize', ctx, 'Looked.'),
+      conclude: (ctx) => note('conclude', ctx),
+      facts: { isFull: z.boolean(), after: z.boolean() },
+      hypotheses: { full: { description: 'The disk is full', prior: 0.5 } },
+      actions: {
+        measure: {
+          tool: measure.tool,
+          reveals: ['isFull'],
+          observe: ({ used }, ctx) => note('observe', ctx, { isFull: used > ctx.settings.full }),
+          verifies: ['full'],
+          passive: { success: { fact: 'isFull', equals: true }, confirmedNegative: { fact: 'isFull', equals: false } },
+        },
+        clean: {
+          tool: clean.tool,
+          mends: 'full',
+          active: { probe: 'again', wait: (ctx) => note('wait', ctx, '1ms'), success: { fact: 'after', equals: true } },
+        },
+        again: {
+          tool: measure.tool,
+          args: (_facts, _subject, ctx) => note('args', ctx, {}),
+          reveals: ['after'],
+          observe: () => ({ after: true }),
+        },
+      },
+    });
+    await lw.work({ agents: { disk } });
+    await lw.client.updateAgent('disk', { settings: { full: 40 } });
+    const job = (await lw.client.startJob({ agent: 'disk' })).id;
+    const [approval] = await lw.parked(job);
+
+    await lw.client.updateAgent('disk', { settings: { full: 60 } });
+    await lw.answer(approval, 'approve');
+
+    assert.equal((await lw.ended(job)).output.hypotheses[0].standing, 'mended');
+    const names = ['args', 'conclude', 'given', 'observe', 'read', 'subject', 'summarize', 'suppress', 'wait', 'write'];
+    assert.deepEqual(Object.fromEntries(seen), Object.fromEntries(names.map((name) => [name, new Set([40])])));
+    const next = await lw.ended((await lw.client.startJob({ agent: 'disk' })).id);
+    assert.equal(next.output.hypotheses[0].standing, 'rejected');
+  });
+});
