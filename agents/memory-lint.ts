@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { fields } from '../core/kernel/agents/config-fields.js';
+import type { JobContext } from '../core/kernel/agents/contexts.js';
 import { defineAgent, type Agent } from '../core/kernel/agents/definitions.js';
 import { parseOptions } from '../core/kernel/base/validation.js';
 import { describeLint } from '../core/notes/lint.js';
@@ -52,7 +53,8 @@ export function memoryLint(options: MemoryLintOptions = {}): Agent {
     onBudgetSpent: 'stop',
     output: answerSchema(scope),
     hasWork: (ctx) => hasWork(ctx, scope),
-    prompt: (ctx) => brief(ctx, scope, ctx.settings.charsPerPass),
+    prompt: (ctx: JobContext & { settings?: { charsPerPass: number } }) =>
+      brief(ctx, scope, ctx.settings?.charsPerPass ?? charsPerPass),
     // The Markdown and YAML parsers load only once a pass needs them.
     conclude: async (ctx) => (await import('./lint/conclusion.js')).conclude(ctx, scope),
   });

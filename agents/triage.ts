@@ -63,7 +63,8 @@ export function triage({ preferences = 'preferences.md', ...options }: TriageOpt
     budget: { maxTurns: 8, ...options.budget },
     unattended: 'deny',
     output: answerSchema,
-    prompt: (context) => brief(context, context.settings.preferences),
+    prompt: (context: JobContext & { settings?: { preferences: string } }) =>
+      brief(context, context.settings?.preferences ?? preferences),
     conclude,
   });
 }

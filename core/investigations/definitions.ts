@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import type { Agent, SubAgent, Tool, TypedAgent } from '../kernel/agents/definitions.js';
 import type { Duration } from '../kernel/base/durations.js';
-import type { JobContext, SettingsSchema, WithSettings } from '../kernel/agents/contexts.js';
+import type { JobContext, WithSettings } from '../kernel/agents/contexts.js';
 import type { InterventionKind } from '../kernel/jobs/interventions.js';
 import type { User } from '../kernel/access/users.js';
 import type { ActionOutcome, Report, Standing } from './receipts.js';
@@ -105,7 +105,7 @@ type Schemas = Record<string, z.ZodType>;
 /** The facts that have been observed and have not expired. */
 export type Known<Facts extends Schemas> = { [Name in keyof Facts]?: z.output<Facts[Name]> };
 
-export interface Action<Facts extends Schemas = Schemas, Settings extends SettingsSchema = SettingsSchema> {
+export interface Action<Facts extends Schemas = Schemas, Settings extends z.ZodObject = z.ZodObject> {
   /**
    * The tool to call. Rules, approvals and the log know it by the action's name. A sub-agent with an `output` schema
    * lets a model do this step.
@@ -236,10 +236,10 @@ export const SHARED_FIELDS = [
   'conclude',
 ] as const;
 
-export interface Playbook<
-  Facts extends Schemas = Schemas,
-  Settings extends SettingsSchema = SettingsSchema,
-> extends Pick<Agent, (typeof SHARED_FIELDS)[number]> {
+export interface Playbook<Facts extends Schemas = Schemas, Settings extends z.ZodObject = z.ZodObject> extends Pick<
+  Agent,
+  (typeof SHARED_FIELDS)[number]
+> {
   /** What is investigated. Experience is kept by subject. @default the job's prompt, or else the playbook's name */
   subject?: string | ((ctx: OpeningContext & WithSettings<Settings>) => string | PromiseLike<string>);
   /**
@@ -296,7 +296,7 @@ export interface Playbook<
 type TypedFields = 'settings' | 'approver' | 'hasWork' | 'whoHasWork' | 'conclude';
 
 /** Infers the facts and the settings that the playbook's functions see. The result goes into a config's `agents`. */
-export function definePlaybook<Facts extends Schemas, Settings extends SettingsSchema = SettingsSchema>(
+export function definePlaybook<Facts extends Schemas, Settings extends z.ZodObject = z.ZodObject>(
   playbook: Omit<Playbook<Facts, Settings>, TypedFields> & Pick<TypedAgent<z.ZodType, Settings>, TypedFields>,
 ): Playbook {
   return playbook as unknown as Playbook;

@@ -3,7 +3,7 @@ import type { User } from '../kernel/access/users.js';
 import { storable } from '../kernel/agents/conclusions.js';
 import { fields, fn, configError } from '../kernel/agents/config-fields.js';
 import type { ConfigSection } from '../kernel/agents/config-section.js';
-import type { AgentContext, SettingsSchema, SettingValues, WithSettings } from '../kernel/agents/contexts.js';
+import type { AgentContext, SettingValues, WithSettings } from '../kernel/agents/contexts.js';
 import { duration, type Duration } from '../kernel/base/durations.js';
 import { asStored } from '../kernel/base/json.js';
 import { scheduleSchema, type Schedule } from './schedules.js';
@@ -40,7 +40,7 @@ declare module '../kernel/agents/definitions.js' {
     /** Replaces `hasWork` for many users: takes up to 1,000, and returns the ids of those with work. @default none */
     whoHasWork?(ctx: UsersContext): Awaitable<Iterable<string>>;
   }
-  interface TypedAgent<Output extends z.ZodType, Settings extends SettingsSchema> {
+  interface TypedAgent<Output extends z.ZodType, Settings extends z.ZodObject> {
     hasWork?(ctx: AgentContext & WithSettings<Settings>): Awaitable<boolean>;
     whoHasWork?(ctx: Required<UsersContext<z.output<Settings>>>): Awaitable<Iterable<string>>;
   }

@@ -1,7 +1,7 @@
 // Works out the values that apply from the stored ones, with the config's own schema. Only a worker has that.
 import type { z } from 'zod';
 import type { ReadyAgent } from '../kernel/agents/config.js';
-import type { SettingsSchema, SettingValues } from '../kernel/agents/contexts.js';
+import type { SettingValues } from '../kernel/agents/contexts.js';
 import { messageOf, tryOr } from '../kernel/base/errors.js';
 import type { JsonObject } from '../kernel/base/json.js';
 import { shorten } from '../kernel/base/text.js';
@@ -10,7 +10,7 @@ import type { DeclaredSetting, Problems, StoredValues, Whose } from './contracts
 import { defaultsOf, findUndeclared } from './declared.js';
 
 export interface AgentSettings {
-  schema: SettingsSchema;
+  schema: z.ZodObject;
   declared: DeclaredSetting[];
 }
 
@@ -28,7 +28,7 @@ export interface Resolved {
 
 /** A problem is worded for the setting `about`. The schema's refinements and transforms are the user's code, and may throw. */
 export function parseValues(
-  schema: SettingsSchema,
+  schema: z.ZodObject,
   written: JsonObject,
   about?: string,
 ): { values: SettingValues } | { problem: string } {
@@ -80,7 +80,7 @@ function addThoseThatFit({ schema, declared }: AgentSettings, base: JsonObject, 
   return { used, problems: { ...undeclared, ...Object.fromEntries(unfit) } };
 }
 
-function fitsAlone(schema: SettingsSchema, name: string, value: unknown): boolean {
+function fitsAlone(schema: z.ZodObject, name: string, value: unknown): boolean {
   return tryOr(() => (schema.shape[name] as z.ZodType).safeParse(structuredClone(value)).success, false);
 }
 

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { configError } from '../kernel/agents/config-fields.js';
 import type { AgentSource, ConfigSection } from '../kernel/agents/config-section.js';
 import { jsonSchemaOf } from '../kernel/agents/config-tools.js';
-import type { SettingsSchema } from '../kernel/agents/contexts.js';
 import type { Agent } from '../kernel/agents/definitions.js';
 import { without } from '../kernel/base/json-schema.js';
 import { LIMITS } from '../kernel/base/limits.js';
@@ -17,7 +16,7 @@ declare module '../kernel/agents/definitions.js' {
      * `.meta({ perUser: true })`. Every user can read the values for everyone, so keep secrets out.
      * @default none
      */
-    settings?: SettingsSchema;
+    settings?: z.ZodObject;
   }
 }
 
@@ -34,7 +33,7 @@ const zodObject = z.custom(
   'must be a zod 4 object whose fields have defaults, such as z.object({ batch: z.int().default(50) })',
 );
 
-function declaredSettings(schema: SettingsSchema, { scope }: { scope?: string }, path: string): DeclaredSetting[] {
+function declaredSettings(schema: z.ZodObject, { scope }: { scope?: string }, path: string): DeclaredSetting[] {
   const fields = Object.entries<z.ZodType>(schema.shape);
   if (fields.length > LIMITS.settingsPerAgent)
     throw configError(path, `has ${fields.length} fields. Keep at most ${LIMITS.settingsPerAgent}.`);

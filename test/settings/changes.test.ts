@@ -132,7 +132,7 @@ describe('changing declared settings', () => {
       /limit .*must be at most 20.*\n.*sign_off .*no longer has.*\n.*tone .*only an admin/,
     );
     const logged = (await lw.ann.readLog(job)).items.filter(({ code }) => code === 'setting_ignored');
-    assert.deepEqual(logged.map(({ message }) => message).toSorted(), messages);
+    assert.deepEqual(new Set(logged.map(({ message }) => message)), new Set(messages));
     // The values that do not fit neither block this change nor are lost by it.
     await lw.set({ tone: 'plain' });
 

@@ -9,7 +9,7 @@ const withLimit = (limit) => settings.extend({ limit });
 
 describe('settings in a job', () => {
   it('runs a call with the values that its approver saw, and later calls with new ones', async () => {
-    const pay = spyTool({ preview: (_args, ctx) => `Up to ${ctx.settings.limit}` });
+    const pay = spyTool({ preview: (_args, ctx) => `Up to ${Number(ctx.settings.limit)}` });
     const seen = [];
     const note = (name) => (ctx) => void seen.push([name, ctx.settings.limit]);
     const lw = await tunableDesk(

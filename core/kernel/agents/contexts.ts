@@ -1,11 +1,10 @@
 import type { z } from 'zod';
 import type { User } from '../access/users.js';
 
-export type SettingsSchema = z.ZodObject;
 export type SettingValues = Record<string, unknown>;
 
 /** The part of a context that has the values of the settings which the agent declares. */
-export interface WithSettings<Settings extends SettingsSchema = SettingsSchema> {
+export interface WithSettings<Settings extends z.ZodObject = z.ZodObject> {
   settings: z.output<Settings>;
 }
 

@@ -2,15 +2,7 @@ import type { z } from 'zod';
 import type { Approval } from '../calls/approvals.js';
 import type { Budget, DailyBudget } from '../jobs/budgets.js';
 import type { Duration } from '../base/durations.js';
-import type {
-  Briefing,
-  Conclusion,
-  ConclusionContext,
-  JobContext,
-  SettingsSchema,
-  SettingValues,
-  WithSettings,
-} from './contexts.js';
+import type { Briefing, Conclusion, ConclusionContext, JobContext, SettingValues, WithSettings } from './contexts.js';
 import type { InterventionKind } from '../jobs/interventions.js';
 import type { Role } from '../access/roles.js';
 import type { Rule } from '../access/rules.js';
@@ -293,7 +285,7 @@ export function defineTool<Input extends z.ZodType>(tool: TypedTool<Input>): Too
 }
 
 /** An agent whose functions know the types of its settings, and whose `conclude` knows that of the model's answer. */
-export interface TypedAgent<Output extends z.ZodType, Settings extends SettingsSchema = SettingsSchema> extends Omit<
+export interface TypedAgent<Output extends z.ZodType, Settings extends z.ZodObject = z.ZodObject> extends Omit<
   Agent,
   'prompt'
 > {
@@ -314,7 +306,7 @@ export interface TypedAgent<Output extends z.ZodType, Settings extends SettingsS
  * Infers the type of `ctx.output` in `conclude` from the `output` schema. The type includes null, which is the value
  * when `prompt` skipped the model. With no schema, it is `unknown`. The type of `ctx.settings` comes from `settings`.
  */
-export function defineAgent<Output extends z.ZodType = z.ZodType, Settings extends SettingsSchema = SettingsSchema>(
+export function defineAgent<Output extends z.ZodType = z.ZodType, Settings extends z.ZodObject = z.ZodObject>(
   agent: TypedAgent<Output, Settings>,
 ): Agent {
   return agent as Agent;
