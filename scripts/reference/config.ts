@@ -52,6 +52,12 @@ class ConfigWriter extends TypeWriter {
     return sections;
   }
 
+  /** A zod schema is only named. Its own fields are no options. */
+  override write(type: Type): string {
+    const text = super.write(type);
+    return text.startsWith('ZodObject<') && type.isObjectType() ? 'ZodObject' : text;
+  }
+
   protected override structure(type: Type): string {
     const fields = this.fieldsOf(type).map(({ name }) => name);
     const [index] = type.isObjectType() && !this.source.checker.isArrayType(type) ? type.getIndexInfos() : [];

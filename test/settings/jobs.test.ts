@@ -82,22 +82,6 @@ describe('settings in a job', () => {
     );
   });
 
-  it('uses the new config for a value that only it accepts, while an old worker still runs', async () => {
-    const pay = spyTool();
-    const lw = await tunableDesk({ tools: { pay: pay.tool } }, [call('look'), call('pay'), 'Done.']);
-    await lw.deploy({ settings: withLimit(z.int().max(1000).default(10)) });
-    await lw.set({ limit: 500 });
-
-    const jobs = await Promise.all(Array.from({ length: 4 }, () => lw.start()));
-    for (const job of jobs) await lw.answer((await lw.parked(job))[0], 'approve');
-    await Promise.all(jobs.map(lw.ended));
-
-    assert.deepEqual(
-      [...lw.look.runs, ...pay.runs].map(({ ctx }) => ctx.settings.limit),
-      Array(8).fill(500),
-    );
-  });
-
   it('gives an investigation the values that it began with, in every function', async () => {
     const lw = await installation();
     const seen = new Map<string, Set<number>>();

@@ -38,6 +38,52 @@ describe('the options that features add', () => {
   }
 });
 
+describe('ctx.settings', () => {
+  it('has the types of the declared schema, and a context that is built by hand may leave it out', () => {
+    const sample = `
+      import { defineAgent, definePlaybook, defineTool, type ToolContext } from 'longwatch';
+      import { z } from 'zod';
+      const settings = z.object({ n: z.string().default('1').transform(Number) });
+      const base = { description: '', input: z.object({}) };
+      const loose = defineTool({ ...base, run: (_args, ctx) => ctx.settings.anything });
+      const typed = defineTool({
+        ...base,
+        run: (_args, ctx: ToolContext & { settings: z.output<typeof settings> }) => ctx.settings.n.toFixed(),
+      });
+      declare const context: Omit<ToolContext, 'settings'>;
+      loose.run({}, context);
+      defineAgent({
+        settings,
+        tools: { loose, typed },
+        prompt: (ctx) => ctx.settings.n.toFixed(),
+        hasWork: (ctx) => ctx.settings.n > 1,
+        whoHasWork: (ctx) => [ctx.settingsOf('ann').n.toFixed()],
+        approver: (_approval, ctx) => (ctx.settings.n > 1 ? 'deny' : undefined),
+        // @ts-expect-error
+        conclude: (ctx) => ({ state: ctx.settings.stray }),
+      });
+      definePlaybook({
+        settings,
+        facts: { big: z.boolean() },
+        hypotheses: {},
+        subject: (ctx) => ctx.settings.n.toFixed(),
+        hasWork: (ctx) => ctx.settings.n > 1,
+        actions: {
+          look: {
+            tool: typed,
+            args: (facts, _subject, ctx) => ({ big: facts.big, n: ctx.settings.n.toFixed() }),
+            observe: (_result, ctx) => ({ big: ctx.settings.n > 1 }),
+            active: { probe: 'look', wait: (ctx) => ctx.settings.n.toFixed() + 's' },
+          },
+        },
+        // @ts-expect-error
+        summarize: (_report, ctx) => ctx.settings.n,
+      });`;
+
+    assert.deepEqual(compileAlone(sample), PASSES);
+  });
+});
+
 describe('defineAgent', () => {
   const head = `
     import { defineAgent, defineConfig, type Agent, type ConclusionContext } from 'longwatch';
