@@ -41,7 +41,7 @@ declare module '../kernel/agents/definitions.js' {
     whoHasWork?(ctx: UsersContext): Awaitable<Iterable<string>>;
   }
   interface TypedAgent<Output extends z.ZodType, Settings extends z.ZodObject> {
-    hasWork?(ctx: AgentContext & WithSettings<Settings>): Awaitable<boolean>;
+    hasWork?(ctx: Omit<AgentContext, 'settings'> & WithSettings<Settings>): Awaitable<boolean>;
     whoHasWork?(ctx: Required<UsersContext<z.output<Settings>>>): Awaitable<Iterable<string>>;
   }
 }

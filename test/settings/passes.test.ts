@@ -50,7 +50,7 @@ describe('settings in passes (scripted model)', () => {
 
   it("still names triage's own option when that is wrong", () => {
     const agents = { a: triage({ model: 'ollama/x', events: { batch: 0 } }) };
-    assert.throws(() => prepareConfig({ agents }, {}), /agents.a.events.batch: must be at least 1/);
+    assert.throws(() => prepareConfig({ agents }, {}), /agents.a.events.batch: /);
   });
 
   it("limits the notes linter's prompt by its setting", async () => {

@@ -293,12 +293,12 @@ export interface TypedAgent<Output extends z.ZodType, Settings extends z.ZodObje
   settings?: Settings;
   approver?(
     approval: Approval,
-    ctx: Omit<ToolContext, 'idempotencyKey'> & WithSettings<Settings>,
+    ctx: Omit<ToolContext, 'idempotencyKey' | 'settings'> & WithSettings<Settings>,
   ): ApproverAnswer | PromiseLike<ApproverAnswer>;
   /** The first message of a job that was started without one. @default a built-in message, with any claimed events */
-  prompt?: string | ((ctx: JobContext & WithSettings<Settings>) => Awaitable<string | Briefing>);
+  prompt?: string | ((ctx: Omit<JobContext, 'settings'> & WithSettings<Settings>) => Awaitable<string | Briefing>);
   conclude?(
-    ctx: ConclusionContext & WithSettings<Settings> & { output: z.output<Output> | null },
+    ctx: Omit<ConclusionContext, 'settings'> & WithSettings<Settings> & { output: z.output<Output> | null },
   ): Awaitable<Conclusion | undefined>;
 }
 
