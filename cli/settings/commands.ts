@@ -63,7 +63,7 @@ export function describeValues({ id, settings, settingFields }: AgentSettings): 
 export function describeNotices({ id, settingNotices }: AgentSettings): string[] {
   return settingNotices.map(({ name, whose, value, message }) => {
     const reset = command(`agents set ${id} --unset ${name}${whose === 'mine' ? ' --mine' : ''}`);
-    return `${paint('yellow', 'Notice:')} ${visible(`${message} It is ${cell(value)}.`)} To reset it: ${reset}`;
+    return `${paint('yellow', 'Notice:')} ${visible(`${message} The stored value is ${cell(value)}.`)} To reset it: ${reset}`;
   });
 }
 

@@ -109,15 +109,17 @@ function withinLimit(values: JsonObject): JsonObject {
   throw new LongwatchError('too_large', message);
 }
 
-/** Undefined if no worker that runs the agent's config answers in time. */
+/** Undefined if no worker that runs the agent's config takes the values in time. */
 async function askWorker({ backend, user }: Caller, agent: AgentRow, proposed: StoredValues) {
   const { db, changes } = backend;
   const workers = await listWorkers(db, agent.taskQueue);
   if (!workers.some(({ status, configId }) => status === 'live' && configId === agent.configId)) return undefined;
   const id = await insertProposal(db, agent.id, user.id, proposed);
-  try {
-    return await changes.poll(id, AbortSignal.timeout(WORKER_ANSWER_MS), () => findAnswer(db, id));
-  } finally {
-    await deleteProposal(db, id);
-  }
+  const answer = await changes.poll(id, AbortSignal.timeout(WORKER_ANSWER_MS), () => findAnswer(db, id));
+  const wasTaken = await deleteProposal(db, id);
+  if (answer || !wasTaken) return answer;
+  // These values may be what stopped the worker. Once stored, they would stop every worker that reads them.
+  throw invalidRequest(
+    "settings: a worker began to check the values, and did not finish. Nothing was changed. Try again, and if this repeats, see the worker's log.",
+  );
 }

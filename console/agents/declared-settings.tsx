@@ -24,7 +24,7 @@ export function DeclaredSettings({ agent }: AgentProps) {
   const mine = fields.filter(({ perUser }) => perUser);
   const fixed = fields.filter(({ perUser }) => !perUser);
   return (
-    <Section title="How it behaves" card>
+    <Section title="Its own settings" card>
       {notices.map((notice) => (
         <Unfit key={`${notice.whose} ${notice.name}`} agent={agent} notice={notice} />
       ))}
@@ -33,7 +33,7 @@ export function DeclaredSettings({ agent }: AgentProps) {
         <SettingForm agent={agent} whose="everyone" title="For everyone" fields={fields} />
       )}
       {!isAdmin && fixed.length > 0 && (
-        <div className="stack tight">
+        <div className="stack tight divided">
           <h3 className="muted small">For everyone. Only an admin can change these</h3>
           <dl className="columns agents-fields">
             {fixed.map((field) => (
@@ -65,7 +65,7 @@ function Unfit({ agent, notice: { name, whose, value, message } }: AgentProps & 
   return (
     <Notice tone="warn">
       <div className="stack tight">
-        <Text as="p">{`${message} It is ${shown(value)}.`}</Text>
+        <Text as="p">{`${message} The stored value is ${shown(value)}.`}</Text>
         {(isAdmin || whose === 'mine') && (
           <div>
             <Button disabled={isPending} onClick={() => mutate({ settings: { [name]: null } })}>

@@ -53,7 +53,7 @@ export function SettingForm({ agent, whose, title, fields }: FormProps) {
   }
 
   return (
-    <Form aria-label={`Settings ${title.toLowerCase()}`} onSubmit={save}>
+    <Form className="stack divided" aria-label={`Settings ${title.toLowerCase()}`} onSubmit={save}>
       <h3 className="muted small">{title}</h3>
       <div className="columns agents-fields" ref={group}>
         {fields.map((field) => (

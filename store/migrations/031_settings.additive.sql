@@ -36,6 +36,8 @@ create table longwatch.setting_proposals (
   agent text not null references longwatch.agents on delete cascade,
   proposed_by text not null references longwatch.users on delete cascade,
   proposed json not null,
+  -- A worker has begun to check them.
+  is_taken boolean not null default false,
   -- Null until a worker has answered.
   problems json,
   created_at timestamptz not null default now()

@@ -22,10 +22,14 @@ export async function insertProposal(sql: Sql, agent: string, userId: string, pr
   return id;
 }
 
-export async function listOpenProposals(sql: Sql, agents: string[], configId: string): Promise<Proposal[]> {
+/** Only one worker tries each, so that a value on which a refinement crashes or hangs cannot stop them all. */
+export async function takeProposals(sql: Sql, agents: string[], configId: string): Promise<Proposal[]> {
   return sql<Proposal[]>`
-    select p.id, agent, proposed from longwatch.setting_proposals p join longwatch.agents a on a.id = p.agent
-    where problems is null and agent = any(${agents}::text[]) and config_id = ${configId} order by p.created_at limit 50`;
+    update longwatch.setting_proposals set is_taken = true where id = any(array(
+      select id from longwatch.setting_proposals where not is_taken
+        and agent in (select id from longwatch.agents where id = any(${agents}::text[]) and config_id = ${configId})
+      order by created_at limit 50 for update skip locked))
+    returning id, agent, proposed`;
 }
 
 export async function answerProposal(sql: Sql, id: string, problems: Answer): Promise<void> {
@@ -40,10 +44,12 @@ export async function findAnswer(sql: Sql, id: string): Promise<Answer | undefin
   return row?.problems ?? undefined;
 }
 
-/** Also deletes those that a process left behind when it died. */
-export async function deleteProposal(sql: Sql, id: string): Promise<void> {
-  await sql`
+/** Returns whether a worker had taken it. Also deletes those that a process left behind when it died. */
+export async function deleteProposal(sql: Sql, id: string): Promise<boolean> {
+  const deleted = await sql<{ id: string; isTaken: boolean }[]>`
     delete from longwatch.setting_proposals where id in (
       select id from longwatch.setting_proposals where id = ${id} or created_at < now() - interval '1 minute'
-      order by id for update)`;
+      order by id for update)
+    returning id, is_taken`;
+  return deleted.some((row) => row.id === id && row.isTaken);
 }

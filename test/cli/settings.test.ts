@@ -25,7 +25,7 @@ describe("the commands for an agent's settings", () => {
     const shown = await admin.run('agents', 'settings', 'desk');
     assert.match(
       shown.stdout,
-      /Notice: The value of limit .*at most 20.* It is 50\. .*agents set desk --unset limit\n/,
+      /Notice: The value of limit .*at most 20.* The stored value is 50\. .*agents set desk --unset limit\n/,
     );
     assert.equal((await admin.json(...set, '--unset', 'limit', '--unset', 'tags')).settingNotices.length, 1);
     assert.match((await admin.run('agents', 'changes', 'desk')).stdout, /admin +everyone +limit +50 +not set/);

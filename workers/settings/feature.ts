@@ -4,7 +4,7 @@ import { resolveSettings, settingsOf } from '../../core/settings/resolve.js';
 import { findAgent } from '../../store/kernel/agents/agents.js';
 import type { Sql } from '../../store/kernel/base/database.js';
 import { transact } from '../../store/kernel/base/transactions.js';
-import { answerProposal, listOpenProposals } from '../../store/settings/proposals.js';
+import { answerProposal, takeProposals } from '../../store/settings/proposals.js';
 import * as store from '../../store/settings/values.js';
 import type { BackgroundTask, WorkerFeature } from '../kernel/feature.js';
 
@@ -34,7 +34,7 @@ const checkValues: BackgroundTask = async ({ services: { db, config, rounds, liv
       async query(sql) {
         const configId = (await liveConfigs.recent(sql)).find(({ isOwn }) => isOwn)?.id ?? '';
         const [proposals, unchecked] = await Promise.all([
-          listOpenProposals(sql, ids, configId),
+          takeProposals(sql, ids, configId),
           store.listAgentsToCheck(sql, ids, configId),
         ]);
         return { configId, proposals, unchecked };

@@ -17,7 +17,7 @@ export interface ToolContext {
   /** Aborts at the tool's timeout. For a `read`, also when the job is cancelled or interrupted. */
   signal: AbortSignal;
   /**
-   * The values of the agent's `settings` for this user. They are the same for a call's preview, approver and every run.
+   * The values of the agent's `settings` for this user. A call that needs approval runs with those that its preview had.
    * Only a context that a test builds by hand can lack them.
    */
   settings?: SettingValues;

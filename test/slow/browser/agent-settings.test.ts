@@ -81,7 +81,7 @@ describe("the form for an agent's settings", () => {
     const { page } = await signedIn(lw, { user: lw.member, path: '/agents/desk', viewport: PHONE });
     const form = page.getByRole('form', { name: 'Settings for you' });
 
-    await page.getByText(/Your value for tone no longer fits.* It is warm\./).waitFor();
+    await page.getByText(/Your value for tone no longer fits.* The stored value is warm\./).waitFor();
     assert.equal(await page.getByRole('form', { name: 'Settings for everyone' }).count(), 0);
     assert.equal(await page.locator('.agents-fields dd').innerText(), '50');
     assert.equal(await form.getByLabel('Sign off', { exact: true }).inputValue(), 'Regards');
