@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { z } from 'zod';
 import { createClient } from '../../index.js';
 import { fileReport } from '../../store/maintenance/cases/sightings.js';
 import { beginDeletingUser } from '../../store/data/erasure.js';
@@ -50,6 +51,7 @@ async function fill(lw, hookUrl: string) {
   const { id: user, client, asked } = await newUser(lw);
   const marker = uniqueName('marker');
   await client.addChannel({ type: 'webhook', url: hookUrl, label: marker });
+  await client.overrideAgent('desk', { settings: { signature: marker } });
   const { id: first } = await client.startJob({ agent: 'desk', prompt: marker });
   const approvalId = (await asked(first)).id;
   await client.intervene(first, {
@@ -97,6 +99,10 @@ async function fill(lw, hookUrl: string) {
   await db`insert into longwatch.model_tickets (id, line, user_id, round, is_called, expires_at)
     values (${marker}, ${marker}, ${user}, 0, false, now())`;
   await db`insert into longwatch.mcp_pins (job_id, server) values (${first}, ${marker})`;
+  // What only a value that no longer fits, or a request that is under way, would leave.
+  await db`insert into longwatch.setting_notices values (${first}, 'digest')`;
+  await db`insert into longwatch.setting_proposals (id, agent, proposed_by, proposed, is_taken, created_at)
+    values (${marker}, 'desk', ${user}, ${text}, true, now() + interval '1 hour')`;
 
   const ids = await db`select id from longwatch.tokens where user_id = ${user}
     union all select id from longwatch.channels where user_id = ${user}
@@ -120,7 +126,8 @@ describe('deleting a user (scripted model)', () => {
       };
     };
     const tools = { pay: spyTool().tool, delegate: { agent: 'desk' } };
-    const agent = { tools, workspace: true, events: { wake: false } };
+    const settings = z.object({ signature: z.string().default('').meta({ perUser: true }) });
+    const agent = { tools, settings, workspace: true, events: { wake: false } };
     const lw = await desk(script, agent, { notifications: { allowedHosts: [hook.url] } });
     const [leaver, stayer] = [await fill(lw, hook.url), await fill(lw, hook.url)];
     afterTest(() => lw.client.deleteUser(stayer.user));

@@ -106,6 +106,7 @@ describe('HTTP access (scripted model)', () => {
       ['GET /api/agents/:id', '/api/agents/desk', [200, 200, 200]],
       ['PATCH /api/agents/:id', '/api/agents/desk', [403, 200, 403], { group: null }],
       ['PATCH /api/agents/:id/mine', '/api/agents/desk/mine', [200, 200, 200], { enabled: true }],
+      ['GET /api/agents/:id/setting-changes', '/api/agents/desk/setting-changes', [200, 200, 200]],
       ['POST /api/events', '', [200, 200, 200], { source: 's', type: 't' }],
       ['GET /api/events', '', [200, 200, 200]],
       ['GET /api/events/:id', event, [404, 404, 200]],
